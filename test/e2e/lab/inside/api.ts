@@ -1,0 +1,51 @@
+// A client for the lab's API server, and the few fields of its objects that the lab reads.
+import { randomUUID } from 'node:crypto';
+import type { IncomingMessage } from 'node:http';
+import { request } from 'node:https';
+import { text } from 'node:stream/consumers';
+
+export const API_SERVER = 'https://127.0.0.1:6443';
+export const ADMIN_TOKEN = randomUUID();
+export const DEFAULT_PODS = '/api/v1/namespaces/default/pods';
+
+export interface ApiObject {
+  metadata: { name: string; namespace?: string; uid: string; annotations?: Record<string, string> };
+}
+
+export interface List<Item = ApiObject> {
+  items: Item[];
+}
+
+export type Phase = 'Pending' | 'Running' | 'Succeeded' | 'Failed';
+
+export interface Pod extends ApiObject {
+  spec: { nodeName?: string };
+  status: { phase: Phase; reason?: string };
+}
+
+type Verb = 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
+
+export async function api<Reply = unknown>(verb: Verb, path: string, body?: object): Promise<Reply> {
+  const reply = await apiIfFound<Reply>(verb, path, body);
+  if (reply === undefined) throw new Error(`${verb} ${path}: not found`);
+  return reply;
+}
+
+/** Gives undefined where the object does not exist. */
+export async function apiIfFound<Reply = unknown>(verb: Verb, path: string, body?: object): Promise<Reply | undefined> {
+  const headers = {
+    authorization: `Bearer ${ADMIN_TOKEN}`,
+    'content-type': verb === 'PATCH' ? 'application/merge-patch+json' : 'application/json',
+  };
+  const response = await new Promise<IncomingMessage>((resolve, reject) => {
+    // The API server makes itself a certificate when it starts.
+    request(`${API_SERVER}${path}`, { method: verb, headers, rejectUnauthorized: false }, resolve)
+      .on('error', reject)
+      .end(JSON.stringify(body));
+  });
+  const reply = await text(response);
+  const status = response.statusCode ?? 500;
+  if (status === 404) return undefined;
+  if (status >= 300) throw new Error(`${verb} ${path}: ${reply}`);
+  return response.headers['content-type']?.includes('json') ? JSON.parse(reply) : (reply as Reply);
+}

@@ -1,0 +1,106 @@
+// etcd, the API server and, on request, the controller manager and scheduler.
+import type { ChildProcess } from 'node:child_process';
+import { generateKeyPairSync } from 'node:crypto';
+import { writeFileSync } from 'node:fs';
+import { until } from '../until.ts';
+import { ADMIN_TOKEN, API_SERVER, api } from './api.ts';
+import { assertRunning, startProgram } from './programs.ts';
+import { KUBECONFIG, MINOR, NODE_IP } from './settings.ts';
+
+const ETCD = 'http://127.0.0.1:2379';
+const SERVICE_ACCOUNT_KEY = '/run/service-account.key';
+const TOKEN_FILE = '/run/tokens.csv';
+
+let apiServer: ChildProcess | undefined;
+let controllerManager: ChildProcess | undefined;
+let resumeTimer: NodeJS.Timeout | undefined;
+
+export async function startControlPlane({ controllers }: { controllers: boolean }): Promise<void> {
+  writeCredentials();
+  const programs = [startEtcd(), startApiServer()];
+  await until('the API server', () => {
+    programs.forEach(assertRunning);
+    return isApiServerReady();
+  });
+  if (controllers) startControllers();
+}
+
+export function hasControllers(): boolean {
+  return controllerManager !== undefined;
+}
+
+export function pauseApiServer(ms: number): void {
+  clearTimeout(resumeTimer);
+  apiServer?.kill('SIGSTOP');
+  resumeTimer = setTimeout(resumeApiServer, ms);
+}
+
+export function resumeApiServer(): void {
+  clearTimeout(resumeTimer);
+  apiServer?.kill('SIGCONT');
+}
+
+function writeCredentials(): void {
+  const { privateKey } = generateKeyPairSync('rsa', { modulusLength: 2048 });
+  writeFileSync(SERVICE_ACCOUNT_KEY, privateKey.export({ type: 'pkcs1', format: 'pem' }));
+  writeFileSync(TOKEN_FILE, `${ADMIN_TOKEN},admin,1,system:masters\n`);
+  const kubeconfig = {
+    apiVersion: 'v1',
+    kind: 'Config',
+    'current-context': 'lab',
+    clusters: [{ name: 'lab', cluster: { server: API_SERVER, 'insecure-skip-tls-verify': true } }],
+    users: [{ name: 'lab', user: { token: ADMIN_TOKEN } }],
+    contexts: [{ name: 'lab', context: { cluster: 'lab', user: 'lab' } }],
+  };
+  writeFileSync(KUBECONFIG, JSON.stringify(kubeconfig));
+}
+
+function startEtcd(): ChildProcess {
+  return startProgram('etcd', [
+    '--data-dir=/run/etcd',
+    `--listen-client-urls=${ETCD}`,
+    `--advertise-client-urls=${ETCD}`,
+    '--election-timeout=250',
+    '--heartbeat-interval=50',
+  ]);
+}
+
+function startApiServer(): ChildProcess {
+  apiServer = startProgram('kube-apiserver', [
+    `--etcd-servers=${ETCD}`,
+    '--cert-dir=/run/apiserver',
+    '--bind-address=127.0.0.1',
+    `--advertise-address=${NODE_IP}`,
+    '--service-cluster-ip-range=198.51.100.0/24',
+    `--token-auth-file=${TOKEN_FILE}`,
+    '--authorization-mode=RBAC',
+    `--service-account-key-file=${SERVICE_ACCOUNT_KEY}`,
+    `--service-account-signing-key-file=${SERVICE_ACCOUNT_KEY}`,
+    '--service-account-issuer=https://localhost',
+    // The kubelet could not mount a token, and no controller would lift a new node's not-ready taint.
+    '--disable-admission-plugins=ServiceAccount,TaintNodesByCondition',
+    '--kubelet-preferred-address-types=InternalIP',
+    '--allow-privileged',
+    // Passes kubectl's WebSocket on as it is, because exec.ts speaks no SPDY.
+    ...(MINOR >= 30 ? ['--feature-gates=TranslateStreamCloseWebsocketRequests=false'] : []),
+  ]);
+  return apiServer;
+}
+
+async function isApiServerReady(): Promise<boolean> {
+  try {
+    await api('GET', '/readyz');
+    await api('GET', '/api/v1/namespaces/default');
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+function startControllers(): void {
+  const common = [`--kubeconfig=${KUBECONFIG}`, '--leader-elect=false', '--secure-port=0'];
+  // Without the node lifecycle controller, no pod is evicted however long a kubelet is silent.
+  const controllers = '--controllers=daemonset,garbagecollector,namespace,serviceaccount';
+  controllerManager = startProgram('kube-controller-manager', [...common, controllers]);
+  startProgram('kube-scheduler', common);
+}

@@ -41,6 +41,9 @@ export function createPod(name: string, container: object, spec: object = {}): P
 
 /** Resolves once the kubelet has dropped the pod. */
 export async function deletePod(name: string): Promise<void> {
+  // A kubelet that has just started may not answer yet, and 1.25 would leave a static pod's containers running.
+  await until('the kubelet to have its pods back', () => kubeletHasEveryPod().catch(() => false));
+
   const fullName = fullNameOf(name);
   if (existsSync(manifestFile(fullName))) {
     rmSync(manifestFile(fullName));
@@ -49,8 +52,7 @@ export async function deletePod(name: string): Promise<void> {
   }
   await until(`the kubelet to drop ${name}`, async () => {
     if (runningContainers(fullName).length > 0 || (await findPod(fullName))) return false;
-    const { items } = await api<List<Pod>>('GET', `/api/v1/nodes/${NODE}/proxy/pods`);
-    return !items.some(({ metadata }) => metadata.namespace === 'default' && metadata.name === fullName);
+    return !(await kubeletPodKeys()).includes(`default/${fullName}`);
   });
 }
 
@@ -111,6 +113,22 @@ function fullNameOf(name: string): string {
 
 function findPod(fullName: string): Promise<Pod | undefined> {
   return apiIfFound<Pod>('GET', `${DEFAULT_PODS}/${fullName}`);
+}
+
+async function kubeletPodKeys(): Promise<string[]> {
+  const { items } = await api<{ items: Pod[] | null }>('GET', `/api/v1/nodes/${NODE}/proxy/pods`);
+  return items?.map(keyOf) ?? [];
+}
+
+async function kubeletHasEveryPod(): Promise<boolean> {
+  const known = await kubeletPodKeys();
+  const { items } = await listPods();
+  const running = items.filter(({ spec, status }) => spec.nodeName === NODE && status.phase === 'Running');
+  return running.every((pod) => known.includes(keyOf(pod)));
+}
+
+function keyOf({ metadata }: Pod): string {
+  return `${metadata.namespace}/${metadata.name}`;
 }
 
 function waitForPod(name: string, phases: Phase[]): Promise<void> {

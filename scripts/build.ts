@@ -1,0 +1,54 @@
+// Builds dist/: the bundle, its launcher and code cache, and the licences of what is bundled.
+import { execFileSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import { readFileSync, rmSync } from 'node:fs';
+import { type BuildOptions, build } from 'esbuild';
+import { writeLicences } from './licences.ts';
+
+const BUNDLE = 'dist/podres.cjs';
+
+const COMMON: BuildOptions = {
+  bundle: true,
+  platform: 'node',
+  target: 'node20',
+  format: 'cjs',
+  logLevel: 'warning',
+  // A script that is compiled from a cache, or is part of an executable, cannot use import().
+  supported: { 'dynamic-import': false },
+};
+
+rmSync('dist', { recursive: true, force: true });
+
+const { metafile } = await build({
+  ...COMMON,
+  entryPoints: ['src/cli/main.ts'],
+  outfile: BUNDLE,
+  metafile: true,
+  // The main file of jsonc-parser loads its parts in a way that a bundler cannot follow.
+  alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' },
+  minifyWhitespace: true,
+  minifySyntax: true,
+  legalComments: 'none',
+  lineLimit: 400,
+  banner: { js: '(function podresBundle() {' },
+  footer: { js: '})();' },
+});
+
+const bundle = readFileSync(BUNDLE);
+await build({
+  ...COMMON,
+  entryPoints: ['src/cli/launcher.ts'],
+  outfile: 'dist/launcher.cjs',
+  define: { BUNDLE_HASH: JSON.stringify(createHash('sha256').update(bundle).digest('hex').slice(0, 16)) },
+});
+writeLicences(Object.keys(metafile.inputs), 'dist/THIRD-PARTY-LICENSES.txt');
+
+// Each run adds the functions it used to the code cache. The demo dials, draws, saves, reads and compares.
+for (const args of [['--help'], ['demo']]) {
+  const env = { ...process.env, PODRES_WRITE_CODE_CACHE: '1' };
+  try {
+    execFileSync(process.execPath, ['bin/podres.cjs', ...args], { env, stdio: ['ignore', 'ignore', 'inherit'] });
+  } catch {
+    console.warn(`podres ${args} failed here, so podres will start a little more slowly.`);
+  }
+}

@@ -1,0 +1,44 @@
+// Turns proto/ into the wire types, and into the schema that the bundle carries.
+import { execFileSync } from 'node:child_process';
+import { rmSync, writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { loadSync, type MessageTypeDefinition } from '@grpc/proto-loader';
+
+const OUT = 'src/formats/wire/generated';
+const PROTOS = ['proto/v1.proto', 'proto/v1alpha1.proto'];
+
+rmSync(OUT, { recursive: true, force: true });
+const typeGenerator = createRequire(import.meta.url).resolve('@grpc/proto-loader/build/bin/proto-loader-gen-types.js');
+execFileSync(process.execPath, [
+  typeGenerator,
+  ...['--longs=Number', '--defaults', '--grpcLib=@grpc/grpc-js', `--outDir=${OUT}`, ...PROTOS],
+]);
+
+interface MessageDescriptor {
+  name: string;
+  field: { name: string; number: number; label: string; type: string; typeName: string }[];
+}
+
+const messageTypes = Object.entries(loadSync(PROTOS, { keepCase: true })).filter(
+  (entry): entry is [string, MessageTypeDefinition<object, object>] => 'fileDescriptorProtos' in entry[1],
+);
+
+// v1alpha1 is a subset of v1, so the readers need the v1 messages alone.
+const messages = messageTypes
+  .filter(([name]) => name.startsWith('v1.'))
+  .map(([, definition]) => definition.type as MessageDescriptor)
+  .map(({ name, field }) => ({
+    name,
+    fields: field.map(({ name, number, label, type, typeName }) => ({
+      name,
+      number,
+      repeated: label === 'LABEL_REPEATED',
+      type: type === 'TYPE_MESSAGE' ? typeName.replace(/^.*\./, '') : type.replace('TYPE_', '').toLowerCase(),
+    })),
+  }));
+writeFileSync(`${OUT}/messages.json`, JSON.stringify(messages));
+
+// The stand-in kubelet hands these to proto-loader again, so that it needs no file at run time.
+const [firstType] = Object.values(loadSync(PROTOS)).filter((definition) => 'fileDescriptorProtos' in definition);
+const files = (firstType as MessageTypeDefinition<object, object>).fileDescriptorProtos;
+writeFileSync(`${OUT}/descriptors.json`, JSON.stringify(files.map((file) => file.toString('base64'))));

@@ -1,0 +1,31 @@
+// Sentences on what a snapshot cannot tell.
+import { describeFilter } from '../model/filter.ts';
+import type { Snapshot, Topic } from '../model/snapshot.ts';
+
+const TOPIC_NAMES: Record<Topic, string> = {
+  pods: 'pods that hold nothing',
+  devices: 'devices',
+  cpus: 'CPUs',
+  memory: 'memory',
+  claims: 'DRA claims',
+};
+
+export function nameTopics(topics: readonly Topic[]): string {
+  const names = topics.map((topic) => TOPIC_NAMES[topic]);
+  return names.length > 1 ? `${names.slice(0, -1).join(', ')} and ${names.at(-1)}` : names.join();
+}
+
+/** `subject` is what to call the snapshot, as the start of a sentence. */
+export function sourceCaveats(snapshot: Snapshot, subject: string): string[] {
+  const caveats = [...snapshot.caveats];
+  if (snapshot.settled === false) {
+    caveats.push(`${subject} was taken before the kubelet had settled, so pods may be missing from it.`);
+  }
+  for (const filter of snapshot.filters) {
+    caveats.push(`${subject} covers only ${describeFilter(filter)}: the rest of the node was left out.`);
+  }
+  if (snapshot.apis.length === 0 && snapshot.checkpoints.length > 0 && !snapshot.podList) {
+    caveats.push(`${subject} comes from checkpoints, which can keep pods that are gone: confirm against a live list.`);
+  }
+  return caveats;
+}

@@ -1,0 +1,44 @@
+import { type Finding, holderLabel, holderOf, newFinding } from '../../model/finding.ts';
+import { podLabel } from '../../model/pod.ts';
+import type { Api, Pod } from '../../model/snapshot.ts';
+import type { NodeView } from '../node-view.ts';
+
+export function podInOneApi(pod: Pod, api: Api): Finding {
+  const isAlpha = api === 'v1alpha1';
+  return newFinding({
+    code: 'api-difference',
+    severity: 'note',
+    ...holderOf(pod),
+    message: `${podLabel(pod)} is listed by ${api} only${isAlpha ? ', so it has most likely finished' : ''}.`,
+    hint: isAlpha
+      ? 'From 1.34, v1 hides finished pods and v1alpha1 lists them until they are deleted.'
+      : 'v1alpha1 lists every pod, so this one came or went between the two calls.',
+  });
+}
+
+export function containerInOneApi(pod: Pod, container: string | null, api: Api): Finding {
+  const holder = holderOf(pod, container);
+  return newFinding({
+    code: 'api-difference',
+    severity: 'note',
+    ...holder,
+    message: `${holderLabel(holder)} is listed by ${api} only${api === 'v1' ? ', so it is a sidecar' : ''}.`,
+    hint: 'v1alpha1 never lists sidecars, the init containers that keep running.',
+  });
+}
+
+function onlyApi({ listedBy }: { listedBy: Api[] }): Api | undefined {
+  return listedBy.length === 1 ? listedBy[0] : undefined;
+}
+
+export function apiDifferences({ snapshot }: NodeView): Finding[] {
+  if (snapshot.apis.length < 2) return [];
+  return snapshot.pods.flatMap((pod) => {
+    const podApi = onlyApi(pod);
+    if (podApi) return [podInOneApi(pod, podApi)];
+    return pod.containers.flatMap((container) => {
+      const api = onlyApi(container);
+      return api ? [containerInOneApi(pod, container.name, api)] : [];
+    });
+  });
+}

@@ -1,0 +1,72 @@
+import { groupBy, indexBy, keyOf, unique } from '../../model/collections.ts';
+import { type Finding, holderLabel, holderOf, newFinding } from '../../model/finding.ts';
+import { describeResources, type Holding, holdingsOf } from '../../model/holding.ts';
+import { unfinishedPods } from '../../model/pod.ts';
+import type { Checkpoint, Pod, ResourceKind } from '../../model/snapshot.ts';
+import { isListed } from '../hidden-holdings.ts';
+import type { NodeView } from '../node-view.ts';
+import { withClaimsOnPod } from '../pod-claims.ts';
+
+const NAMES: Record<ResourceKind, string> = { devices: 'device', cpus: 'CPU', memory: 'memory', claims: 'DRA' };
+
+function slotOf({ container, resource }: Holding): string {
+  return keyOf(container, resource);
+}
+
+function contentOf(holding: Holding | undefined): string | undefined {
+  return holding && keyOf(slotOf(holding), holding.ids.join());
+}
+
+function findingOf(pod: Pod, listed: Holding | undefined, recorded: Holding | undefined): Finding {
+  const { kind, resource, container } = (listed ?? recorded) as Holding;
+  const holder = holderOf(pod, container);
+  const show = (holding: Holding | undefined): string => (holding ? describeResources(holding) : `no ${resource}`);
+  return newFinding({
+    code: 'checkpoint-mismatch',
+    severity: 'warning',
+    ...holder,
+    resource,
+    ids: listed?.ids ?? [],
+    previousIds: recorded?.ids ?? [],
+    message: `${holderLabel(holder)} has ${show(listed)} in List and ${show(recorded)} in the ${NAMES[kind]} checkpoint.`,
+    hint:
+      'The next kubelet will believe the checkpoint. Check again to rule out a pod that was just starting, ' +
+      'then look for a full or read-only disk, and recreate the pod.',
+  });
+}
+
+function mismatchesWith({ kind, pods: entries }: Checkpoint, view: NodeView): Finding[] {
+  const { snapshot } = view;
+  // An old kubelet, or a closed feature gate, lists no memory or claims whatever the pods hold.
+  const mayBeUnreported = (kind === 'memory' || kind === 'claims') && !view.holdings.some((each) => each.kind === kind);
+  // The oldest CPU checkpoint has no pod UIDs.
+  if (!snapshot.reports.includes(kind) || mayBeUnreported || entries.some(({ uid }) => uid === null)) return [];
+
+  const byUid = groupBy(entries, (entry) => entry.uid);
+  const listedUids = new Set(snapshot.pods.map((pod) => pod.uid));
+  // A recreated pod goes by its old UID until it has a log directory, and its entry then looks like a stranger's.
+  const strangers = entries.filter(({ uid, name }) => !listedUids.has(uid) && name === null);
+  const ofStrangers = new Set(snapshot.podList ? [] : strangers.flatMap(holdingsOf).map(contentOf));
+
+  return unfinishedPods(snapshot)
+    .filter((pod) => pod.uid !== null)
+    .flatMap((pod) => {
+      const isComparable = (each: Holding): boolean =>
+        each.kind === kind && (each.container === null || isListed(pod, each.container));
+      const listed = indexBy(holdingsOf(withClaimsOnPod(pod)).filter(isComparable), slotOf);
+      const recorded = indexBy((byUid.get(pod.uid) ?? []).flatMap(holdingsOf).filter(isComparable), slotOf);
+      return (
+        unique([...listed.keys(), ...recorded.keys()])
+          .map((slot) => [listed.get(slot), recorded.get(slot)] as const)
+          .filter(([inList, inFile]) => contentOf(inList) !== contentOf(inFile) && !ofStrangers.has(contentOf(inList)))
+          // A claim is missing from List until it is prepared.
+          .filter(([inList]) => kind !== 'claims' || inList !== undefined || pod.phase === 'Running')
+          .map(([inList, inFile]) => findingOf(pod, inList, inFile))
+      );
+    });
+}
+
+export function checkpointMismatches(view: NodeView): Finding[] {
+  if (view.snapshot.apis.length === 0) return [];
+  return view.snapshot.checkpoints.flatMap((checkpoint) => mismatchesWith(checkpoint, view));
+}

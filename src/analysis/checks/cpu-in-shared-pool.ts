@@ -1,0 +1,23 @@
+import { checkpointOf } from '../../model/evidence.ts';
+import { type Finding, holderLabel, holderOf, newFinding } from '../../model/finding.ts';
+import { describeResources, holdingsOf } from '../../model/holding.ts';
+import type { NodeView } from '../node-view.ts';
+
+export function cpusInSharedPool({ snapshot }: NodeView): Finding[] {
+  const checkpoint = checkpointOf(snapshot, 'cpus');
+  const shared = new Set(checkpoint?.sharedCpuIds.map(String));
+  return (checkpoint?.pods ?? []).flatMap(holdingsOf).flatMap((holding) => {
+    const ids = holding.ids.filter((id) => shared.has(id));
+    if (ids.length === 0) return [];
+    const holder = holderOf(holding.pod, holding.container);
+    return newFinding({
+      code: 'cpu-in-shared-pool',
+      severity: 'fault',
+      ...holder,
+      resource: holding.resource,
+      ids,
+      message: `The CPU checkpoint has ${describeResources({ ...holding, ids })} both in the shared pool and pinned to ${holderLabel(holder)}.`,
+      hint: 'The kubelet will not start with this file. Drain the node, move cpu_manager_state away, and start the kubelet.',
+    });
+  });
+}

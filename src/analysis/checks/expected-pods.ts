@@ -1,0 +1,54 @@
+import { type Finding, holderOf, newFinding } from '../../model/finding.ts';
+import { globMatcher } from '../../model/glob.ts';
+import { describeResources, holdingsOf } from '../../model/holding.ts';
+import { someOf } from '../../model/phrases.ts';
+import { isHiddenByV1, isTerminal, podLabel } from '../../model/pod.ts';
+import type { Pod } from '../../model/snapshot.ts';
+import type { NodeView } from '../node-view.ts';
+
+function explain(pod: Pod, { snapshot, statusOf }: NodeView): { state: string; hint: string } {
+  const leftOver = 'A finished pod stays listed until it is deleted: delete it, or the Job that made it.';
+  if (isTerminal(pod.phase)) return { state: `it ${pod.phase}`, hint: leftOver };
+  if (isHiddenByV1(pod, snapshot)) return { state: 'it has finished', hint: leftOver };
+  if (pod.phase) return { state: `it is ${pod.phase}`, hint: 'It is a live pod: find out what created it.' };
+  if (snapshot.podList && !statusOf(pod)) {
+    return {
+      state: 'the pod list does not have it',
+      hint: 'It is probably deleted, and the kubelet has yet to drop it.',
+    };
+  }
+  return {
+    state: 'its phase is unknown',
+    hint: 'It may have finished, or be awaiting deletion. A pod list tells: add one with --with.',
+  };
+}
+
+function unexpectedPod(pod: Pod, view: NodeView): Finding {
+  const { state, hint } = explain(pod, view);
+  const held = someOf(holdingsOf(pod).map(describeResources), 4, '; ') || 'nothing';
+  const message = `${podLabel(pod)} is not expected: ${state}, and it holds ${held}.`;
+  return newFinding({ code: 'unexpected-pod', severity: 'fault', ...holderOf(pod), message, hint });
+}
+
+function missingPod(glob: string): Finding {
+  const slash = glob.indexOf('/');
+  return newFinding({
+    code: 'missing-pod',
+    severity: 'fault',
+    namespace: slash < 0 ? null : glob.slice(0, slash),
+    pod: glob.slice(slash + 1),
+    message: `No listed pod matches ${glob}.`,
+    hint: 'It was deleted, runs on another node or has not reached this kubelet: see `kubectl get pods -A -o wide`.',
+  });
+}
+
+/** A glob without a slash matches the name in any namespace. */
+export function unexpectedAndMissingPods(view: NodeView, globs: string[]): Finding[] {
+  if (globs.length === 0) return [];
+  const expectations = globs.map((glob) => ({ glob, matches: globMatcher(glob.includes('/') ? glob : `*/${glob}`) }));
+  const pods = view.snapshot.pods.filter((pod) => pod.name !== null);
+  const seesEveryPod = view.snapshot.reports.includes('pods') && view.snapshot.filters.length === 0;
+  const unexpected = pods.filter((pod) => !expectations.some(({ matches }) => matches(podLabel(pod))));
+  const unmet = expectations.filter(({ matches }) => seesEveryPod && !pods.some((pod) => matches(podLabel(pod))));
+  return [...unexpected.map((pod) => unexpectedPod(pod, view)), ...unmet.map(({ glob }) => missingPod(glob))];
+}

@@ -1,0 +1,35 @@
+import { groupsOf, sortedNumbers } from '../../model/collections.ts';
+import { type Finding, holderLabel, holderOf, newFinding } from '../../model/finding.ts';
+import { describeResources } from '../../model/holding.ts';
+import { unfinishedPods } from '../../model/pod.ts';
+import type { Container, Pod } from '../../model/snapshot.ts';
+import type { NodeView } from '../node-view.ts';
+
+function nodesOf(items: { numaNodes: number[] }[]): number[] {
+  return sortedNumbers(items.flatMap((item) => item.numaNodes));
+}
+
+function splitsOf(pod: Pod, container: Container): Finding[] {
+  const near = nodesOf(container.memory.length > 0 ? container.memory : pod.memory);
+  if (near.length === 0) return [];
+  const far = container.devices.filter(
+    ({ numaNodes }) => numaNodes.length > 0 && !numaNodes.some((node) => near.includes(node)),
+  );
+  return groupsOf(far, (device) => device.resource).map((devices) => {
+    const holder = holderOf(pod, container.name);
+    const held = { resource: devices[0].resource, ids: devices.map((device) => device.id) };
+    const what = describeResources({ kind: 'devices', ...held });
+    return newFinding({
+      code: 'numa-split',
+      severity: 'note',
+      ...holder,
+      ...held,
+      message: `${holderLabel(holder)} has ${what} on NUMA node ${nodesOf(devices)} and its memory on ${near}.`,
+      hint: 'Traffic between them crosses sockets. The topology manager policy single-numa-node prevents this.',
+    });
+  });
+}
+
+export function numaSplits({ snapshot }: NodeView): Finding[] {
+  return unfinishedPods(snapshot).flatMap((pod) => pod.containers.flatMap((container) => splitsOf(pod, container)));
+}

@@ -1,0 +1,56 @@
+// Shared by the conflicts within one view and those that only a diff can see.
+import { groupBy, groupsOf, keyOf } from '../model/collections.ts';
+import { type Finding, type Holder, holderLabel, newFinding, type Severity } from '../model/finding.ts';
+import { describeResources, type Holding, type Resources } from '../model/holding.ts';
+import { someOf } from '../model/phrases.ts';
+
+/** One ID in the hands of one holder. */
+export interface Grip {
+  holding: Holding;
+  id: string;
+}
+
+export interface Conflict extends Resources {
+  holdings: Holding[];
+}
+
+export function gripsOf(holdings: Holding[]): Grip[] {
+  return holdings.flatMap((holding) => holding.ids.map((id) => ({ holding, id })));
+}
+
+/** The grips of each ID that more than one holding has. */
+export function contestedIds(holdings: Holding[]): Grip[][] {
+  return groupsOf(holdings, ({ kind, resource }) => keyOf(kind, resource))
+    .filter((group) => group.length > 1)
+    .flatMap((group) => [...groupBy(gripsOf(group), (grip) => grip.id).values()])
+    .filter((grips) => grips.length > 1);
+}
+
+/** IDs that the same holdings contest are one conflict. */
+export function conflictsOf(contested: Grip[][]): Conflict[] {
+  const numbers = new Map<Holding, number>();
+  const numberOf = ({ holding }: Grip): number => numbers.get(holding) ?? numbers.set(holding, numbers.size).size - 1;
+  return groupsOf(contested, (grips) => grips.map(numberOf).join()).flatMap((group) => {
+    const holdings = group[0].map((grip) => grip.holding);
+    const ids = group.flatMap(([grip]) => grip?.id ?? []);
+    return holdings[0] ? [{ kind: holdings[0].kind, resource: holdings[0].resource, ids, holdings }] : [];
+  });
+}
+
+export function doubleAllocation(
+  contested: Resources,
+  [holder, ...otherHolders]: [Holder, ...Holder[]],
+  { severity, others, hint }: { severity: Severity; others: string; hint: string },
+): Finding {
+  const names = someOf(otherHolders.map(holderLabel), 4);
+  return newFinding({
+    code: 'double-allocation',
+    severity,
+    ...holder,
+    resource: contested.resource,
+    ids: contested.ids,
+    otherHolders,
+    message: `${holderLabel(holder)} holds ${describeResources(contested)}, which ${names} ${others}.`,
+    hint,
+  });
+}

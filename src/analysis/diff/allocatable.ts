@@ -1,0 +1,52 @@
+import { indexBy, without } from '../../model/collections.ts';
+import { type Finding, newFinding } from '../../model/finding.ts';
+import { describeResources, type Resources, resourcesOf } from '../../model/holding.ts';
+import type { Allocatable, Snapshot } from '../../model/snapshot.ts';
+
+/** Some kubelets leave out the CPUs that were pinned when they started. */
+function pinnedCpus({ pods, checkpoints }: Snapshot): number[] {
+  const holders = [...pods, ...checkpoints.flatMap((checkpoint) => checkpoint.pods)];
+  return holders.flatMap((pod) => [pod, ...pod.containers]).flatMap((owner) => owner.cpuIds);
+}
+
+function bytesOf({ memory }: Allocatable, type: string): number {
+  return memory.reduce((total, block) => total + (block.type === type ? block.bytes : 0), 0);
+}
+
+function findingOf(resources: Resources, gone: string[], added: string[], hasShrunk: boolean): Finding {
+  const show = (ids: string[]): string => describeResources({ ...resources, ids });
+  const parts = [
+    ...(gone.length > 0 ? [`no longer offers ${show(gone)}`] : []),
+    ...(added.length > 0 ? [`now offers ${show(added)}`] : []),
+  ];
+  return newFinding({
+    code: 'allocatable-changed',
+    severity: hasShrunk ? 'warning' : 'note',
+    resource: resources.resource,
+    ids: gone.length > 0 && added.length === 0 ? gone : added,
+    previousIds: added.length > 0 ? gone : [],
+    message: `The node ${parts.join(' and ')}.`,
+    hint:
+      resources.kind === 'devices'
+        ? "Devices come and go with their health and with their plugin: see the plugin's pod and log."
+        : "The kubelet's reservations or policy changed, or the machine's CPUs, memory or huge pages did.",
+  });
+}
+
+export function allocatableChanges(before: Snapshot, after: Snapshot): Finding[] {
+  const { allocatable: earlier } = before;
+  const { allocatable: later } = after;
+  if (!earlier || !later) return [];
+  const pinned = [...pinnedCpus(before), ...pinnedCpus(after)];
+  const offers = (allocatable: Allocatable): Map<string, Resources> =>
+    indexBy(resourcesOf({ ...allocatable, cpuIds: without(allocatable.cpuIds, pinned) }), ({ resource }) => resource);
+  const [had, has] = [offers(earlier), offers(later)];
+  return [...new Map([...had, ...has])].flatMap(([resource, resources]) => {
+    const [oldIds, newIds] = [had.get(resource)?.ids ?? [], has.get(resource)?.ids ?? []];
+    const [gone, added] = [without(oldIds, newIds), without(newIds, oldIds)];
+    if (gone.length + added.length === 0) return [];
+    const hasShrunk =
+      resources.kind === 'memory' ? bytesOf(later, resource) < bytesOf(earlier, resource) : gone.length > 0;
+    return [findingOf(resources, gone, added, hasShrunk)];
+  });
+}

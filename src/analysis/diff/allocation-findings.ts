@@ -1,0 +1,73 @@
+// The four things that can happen to an allocation, in words.
+import { type Finding, type Holder, holderLabel, newFinding } from '../../model/finding.ts';
+import { describeResources, type Resources } from '../../model/holding.ts';
+import type { ResourceKind } from '../../model/snapshot.ts';
+
+const CAUSES: Record<ResourceKind, string> = {
+  devices:
+    'The kubelet has forgotten it, usually because its device checkpoint was deleted or unreadable. The container ' +
+    'may still use the device while another pod is given it: recreate this pod.',
+  cpus: 'cpu_manager_state was removed or the CPU policy changed. Recreate the pod if it depends on its CPUs.',
+  memory:
+    'memory_manager_state was removed or the memory policy changed. Recreate the pod if it depends on its NUMA node.',
+  claims:
+    'The kubelet has forgotten the claim, usually because dra_manager_state was deleted, and will not unprepare its ' +
+    'devices: recreate this pod.',
+};
+
+const RULE_OUT_FINISHED =
+  ' A finished pod looks the same through 1.33: rule that out with `kubectl get pod`, or add a pod list with --with.';
+
+function harmOf({ kind }: Resources): 'fault' | 'warning' {
+  return kind === 'cpus' || kind === 'memory' ? 'warning' : 'fault';
+}
+
+function subject(holder: Holder, { resource, ids }: Resources): Holder & Pick<Finding, 'resource' | 'ids'> {
+  return { ...holder, resource, ids };
+}
+
+export function gained(holder: Holder, resources: Resources): Finding {
+  return newFinding({
+    code: 'allocation-gained',
+    severity: 'note',
+    ...subject(holder, resources),
+    message: `${holderLabel(holder)} gained ${describeResources(resources)}.`,
+    hint: 'A new allocation needs no action.',
+  });
+}
+
+export function released(holder: Holder, resources: Resources, isHarmless: boolean): Finding {
+  return newFinding({
+    code: 'allocation-released',
+    severity: isHarmless ? 'note' : 'warning',
+    ...subject(holder, resources),
+    message: `${holderLabel(holder)} released ${describeResources(resources)}.`,
+    hint: isHarmless
+      ? 'The pod finished or was deleted.'
+      : 'The pod went or ended, and a restart may have done that: look for a failed admission with `kubectl get pod`.',
+  });
+}
+
+export function lost(holder: Holder, resources: Resources, mayHaveFinished: boolean): Finding {
+  return newFinding({
+    code: 'allocation-lost',
+    severity: harmOf(resources),
+    ...subject(holder, resources),
+    message: `${holderLabel(holder)} lost ${describeResources(resources)}.`,
+    hint: CAUSES[resources.kind] + (mayHaveFinished ? RULE_OUT_FINISHED : ''),
+  });
+}
+
+export function changed(holder: Holder, now: Resources, previousIds: string[], isProbablyNewPod: boolean): Finding {
+  const previous = describeResources({ ...now, ids: previousIds }).slice(now.resource.length + 1);
+  return newFinding({
+    code: 'allocation-changed',
+    severity: isProbablyNewPod ? 'note' : harmOf(now),
+    ...subject(holder, now),
+    previousIds,
+    message: `${holderLabel(holder)} has ${describeResources(now)} instead of ${previous}.`,
+    hint: isProbablyNewPod
+      ? 'The kubelet did not restart, so the pod was probably recreated under its old name.'
+      : `Unless the pod was recreated under its old name, it was allocated anew. ${CAUSES[now.kind]}`,
+  });
+}

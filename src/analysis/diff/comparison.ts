@@ -1,0 +1,109 @@
+// Brings two snapshots down to what both can see.
+import { common, keyOf, unique, without } from '../../model/collections.ts';
+import { withNames } from '../../model/evidence.ts';
+import { filterSnapshot } from '../../model/filter.ts';
+import { nameKey } from '../../model/pod.ts';
+import { type Container, RESOURCE_KINDS, type ResourceKind, type Snapshot } from '../../model/snapshot.ts';
+import { Trouble } from '../../model/trouble.ts';
+import { nameTopics, sourceCaveats } from '../caveats.ts';
+import { type NodeView, viewOf } from '../node-view.ts';
+import { withClaimsOnPod } from '../pod-claims.ts';
+import { cpuKey, type PodContainer, sharedPools, v1Containers, withoutPools } from '../shared-pool.ts';
+
+export interface Comparison {
+  before: NodeView;
+  after: NodeView;
+  kinds: ResourceKind[];
+  kubeletRestarted: boolean | null;
+  rebooted: boolean | null;
+  caveats: string[];
+}
+
+function differs(a: string | null, b: string | null): boolean | null {
+  return a === null || b === null ? null : a !== b;
+}
+
+/** A side that shows no pool by itself may still list one: the set of a container that has the pool on the other. */
+function withoutPoolsOfEither(snapshot: Snapshot, other: Snapshot): Snapshot {
+  const own = sharedPools(snapshot);
+  if (own.size > 0) return withoutPools(snapshot, own);
+  const pools = sharedPools(other);
+  if (pools.size === 0) return snapshot;
+  const nameOf = ({ pod, container }: PodContainer): string => keyOf(nameKey(pod), container.name);
+  const inPool = v1Containers(other).filter(({ container }) => pools.has(cpuKey(container)));
+  const names = new Set(inPool.map(nameOf));
+  const containers = v1Containers(snapshot);
+  const isNewKubelet = containers.some(({ container }) => container.cpuIds.length === 0);
+  const sets = containers.filter((each) => names.has(nameOf(each))).map(({ container }) => cpuKey(container));
+  return withoutPools(snapshot, new Set(isNewKubelet ? pools : [...pools, ...sets]));
+}
+
+/** Pods that hold nothing stay: hiding them would turn a lost allocation into a removed pod. */
+function underFiltersOf(other: Snapshot, snapshot: Snapshot): Snapshot {
+  return other.filters.reduce((narrowed, filter) => filterSnapshot(narrowed, filter, false), snapshot);
+}
+
+/** 1.31 gave claim devices their names. CDI names, which is all they had before, cannot be matched to those. */
+function claimsChangedForm(before: Snapshot, after: Snapshot): boolean {
+  const formsOf = ({ claims }: Container): boolean[] =>
+    claims.flatMap(({ devices }) => devices.map(({ device }) => device === null));
+  const forms = [before, after].flatMap(({ pods }) => pods.flatMap(({ containers }) => containers.flatMap(formsOf)));
+  return unique(forms).length > 1;
+}
+
+function coverageCaveats(before: Snapshot, after: Snapshot, kinds: ResourceKind[]): string[] {
+  const caveats: string[] = [];
+  const leftOut = without(common(RESOURCE_KINDS, [...before.reports, ...after.reports]), kinds);
+  if (leftOut.length > 0)
+    caveats.push(`Not compared, because the two sides do not report them alike: ${nameTopics(leftOut)}.`);
+  if (before.apis.length > 0 && after.apis.length > 0 && common(before.apis, after.apis).length === 0) {
+    caveats.push('The two sides come from different API versions, which differ on sidecars and finished pods.');
+  }
+  if (before.allocatable && !after.allocatable)
+    caveats.push('AFTER has no allocatable reply, so that was not compared.');
+  if (differs(before.node, after.node))
+    caveats.push(`BEFORE is from node ${before.node} and AFTER from ${after.node}.`);
+  if (before.capturedAt && after.capturedAt && Date.parse(before.capturedAt) > Date.parse(after.capturedAt)) {
+    caveats.push('BEFORE was captured later than AFTER: the two may be swapped.');
+  }
+  return caveats;
+}
+
+function prepare(snapshot: Snapshot, other: Snapshot): Snapshot {
+  const needsNames = snapshot.pods.some((pod) => pod.name === null);
+  const named = needsNames ? withNames(snapshot, [...other.pods, ...(other.podList ?? [])]) : snapshot;
+  const narrowed = underFiltersOf(other, withoutPoolsOfEither(named, other));
+  const lacksContainers = other.apis.length === 0 && other.reports.includes('claims');
+  return lacksContainers ? { ...narrowed, pods: narrowed.pods.map(withClaimsOnPod) } : narrowed;
+}
+
+export function compare(wholeBefore: Snapshot, wholeAfter: Snapshot): Comparison {
+  const before = prepare(wholeBefore, wholeAfter);
+  const after = prepare(wholeAfter, wholeBefore);
+  const skipsClaims = claimsChangedForm(before, after);
+  const kinds = common(common(RESOURCE_KINDS, before.reports), after.reports).filter(
+    (kind) => kind !== 'claims' || !skipsClaims,
+  );
+  const areDisjoint =
+    before.pods.length + after.pods.length === 0 &&
+    [wholeBefore, wholeAfter].every(({ filters, pods }) => filters.length > 0 && pods.length > 0);
+  if (areDisjoint || (kinds.length === 0 && !skipsClaims && !(before.allocatable && after.allocatable))) {
+    throw new Trouble(
+      'BEFORE and AFTER have nothing in common to compare',
+      'They cover different pods or different kinds of resource. Compare two captures of the same thing.',
+    );
+  }
+  const rebooted = differs(before.bootId, after.bootId);
+  return {
+    before: viewOf(before),
+    after: viewOf(after),
+    kinds,
+    kubeletRestarted: rebooted || differs(before.kubeletStartedAt, after.kubeletStartedAt),
+    rebooted,
+    caveats: [
+      ...sourceCaveats(wholeBefore, 'BEFORE'),
+      ...sourceCaveats(wholeAfter, 'AFTER'),
+      ...coverageCaveats(before, after, kinds),
+    ],
+  };
+}

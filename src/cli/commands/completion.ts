@@ -1,0 +1,32 @@
+import { Argument } from 'commander';
+import type { CommandSpec, Invocation } from '../command.ts';
+import { bashCompletion } from '../completion/bash.ts';
+import { fishCompletion } from '../completion/fish.ts';
+import { type CommandWords, wordsOf } from '../completion/words.ts';
+import { zshCompletion } from '../completion/zsh.ts';
+import { FINE, type Status } from '../context.ts';
+import { checkedChoice } from '../flags.ts';
+
+const WRITERS: Record<string, (commands: CommandWords[]) => string> = {
+  bash: bashCompletion,
+  zsh: zshCompletion,
+  fish: fishCompletion,
+};
+const SHELLS = Object.keys(WRITERS);
+
+async function completion({ args: [shell = ''], program, context }: Invocation<object>): Promise<Status> {
+  context.stdout.write(WRITERS[shell]?.(wordsOf(program)) ?? '');
+  return FINE;
+}
+
+export const completionCommand: CommandSpec<object> = {
+  name: 'completion',
+  summary: 'print the completion script for bash, zsh or fish',
+  description: 'Print the script that completes commands, flags and their values in a shell.',
+  examples: ['source <(podres completion bash)', 'source <(podres completion zsh)', 'podres completion fish | source'],
+  arguments: () => [
+    new Argument('<shell>', 'the shell').choices(SHELLS).argParser((text) => checkedChoice(text, SHELLS)),
+  ],
+  options: () => [],
+  run: completion,
+};

@@ -1,0 +1,45 @@
+import { Argument, Option } from 'commander';
+import { isTaken } from '../../formats/save-file.ts';
+import { counted } from '../../model/phrases.ts';
+import { Trouble } from '../../model/trouble.ts';
+import { answersOf } from '../../replay/answers.ts';
+import type { CommandSpec, Invocation } from '../command.ts';
+import { FINE, note, type Status } from '../context.ts';
+import { evidenceFlag, type SourceFlags } from '../flags.ts';
+import { LIVE, openSource } from '../sources/open.ts';
+import { everything } from '../sources/source.ts';
+
+type Flags = SourceFlags & { socket: string };
+
+async function replay({ args: [text], flags, context }: Invocation<Flags>): Promise<Status> {
+  const socket = flags.socket.replace(/^unix:(\/\/)?/, '');
+  if (text === LIVE) throw new Trouble('replay serves a saved node', 'Save this one first: `podres snapshot NAME`.');
+  const source = await openSource(text, flags, everything(), context);
+  const snapshot = source.isFleet ? undefined : await source.nodes[0]?.read();
+  if (!snapshot) throw new Trouble('replay serves one node, and the source has many', "Name one node's file.");
+  if (snapshot.apis.length === 0)
+    throw new Trouble('the source has no List reply to serve', 'Give a snapshot or a List reply.');
+  if (isTaken(socket)) {
+    throw new Trouble(
+      `${socket} already exists`,
+      "replay never replaces a path: it could be a kubelet's socket. Choose another.",
+    );
+  }
+
+  const signal = context.interruption();
+  const standIn = await (await import('../../replay/server.ts')).serveKubelet(socket, answersOf(snapshot));
+  note(context, `Serving ${counted(snapshot.pods.length, 'pod')} on ${socket}. Ctrl-C ends it.`);
+  if (!signal.aborted) await new Promise((done) => signal.addEventListener('abort', done));
+  standIn.stop();
+  return FINE;
+}
+
+export const replayCommand: CommandSpec<Flags> = {
+  name: 'replay',
+  summary: 'serve a saved node as a kubelet would',
+  description: 'Serve a saved node on a socket as a kubelet would, to develop and test other clients.',
+  examples: ['podres replay before.json --socket /tmp/kubelet.sock'],
+  arguments: () => [new Argument('<source>', 'a file, or - for stdin')],
+  options: () => [new Option('--socket <path>', 'the socket to create').makeOptionMandatory(), evidenceFlag()],
+  run: replay,
+};

@@ -1,0 +1,69 @@
+// The bundle's entry: the only file that touches the process.
+import { causeOf, errorCode } from '../model/trouble.ts';
+import { type Context, type Stream, TROUBLE } from './context.ts';
+import { run } from './run.ts';
+
+/** The build wraps the bundle in this function, so it knows its own source as a file, an executable or stdin. */
+declare const podresBundle: () => void;
+
+let stop: AbortController | undefined;
+let isOutputLost = false;
+
+function interruption(): AbortSignal {
+  if (!stop) {
+    const controller = new AbortController();
+    // Once only: a second Ctrl-C ends the process as usual.
+    for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => controller.abort());
+    stop = controller;
+  }
+  return stop.signal;
+}
+
+/** A reader that has seen enough, such as `head`, is no failure. A full disk is. */
+function onOutputError(error: Error): void {
+  stop?.abort();
+  if (errorCode(error) === 'EPIPE' || isOutputLost) return;
+  isOutputLost = true;
+  process.exitCode = TROUBLE;
+  process.stderr.write(`podres: cannot write the output: ${causeOf(error)}\n`);
+}
+
+/** Node sets a stream up when it is first used, which takes time. */
+function streamOf(name: 'stdout' | 'stderr', onError: (error: Error) => void): Stream {
+  let stream: NodeJS.WriteStream | undefined;
+  const open = (): NodeJS.WriteStream => {
+    stream ??= process[name].on('error', onError);
+    return stream;
+  };
+  return {
+    write: (text: string) => void open().write(text),
+    columns: () => (open().isTTY ? open().columns || 80 : null),
+  };
+}
+
+function sleep(ms: number, signal?: AbortSignal): Promise<void> {
+  return new Promise((done) => {
+    const wake = (): void => {
+      clearTimeout(timer);
+      signal?.removeEventListener('abort', wake);
+      done();
+    };
+    const timer = setTimeout(wake, signal?.aborted ? 0 : Math.max(0, ms));
+    signal?.addEventListener('abort', wake);
+  });
+}
+
+const context: Context = {
+  stdin: () => process.stdin,
+  stdout: streamOf('stdout', onOutputError),
+  stderr: streamOf('stderr', () => {}),
+  env: process.env,
+  clock: { now: Date.now, sleep },
+  interruption,
+  ownSource: () => `(${podresBundle})();`,
+};
+
+// process.exit() would cut off what a slow pipe has not yet taken.
+void run(process.argv.slice(2), context).then((status) => {
+  process.exitCode = isOutputLost ? TROUBLE : status;
+});

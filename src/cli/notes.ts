@@ -1,0 +1,41 @@
+// What `list`, `get` and `devices` say on stderr beside their answer.
+import { sourceCaveats } from '../analysis/caveats.ts';
+import { duplicateEntries } from '../analysis/checks/duplicate-entries.ts';
+import { groupBy } from '../model/collections.ts';
+import { someOf } from '../model/phrases.ts';
+import { formatDuration } from '../model/quantity.ts';
+import { kubeletAge, type Snapshot } from '../model/snapshot.ts';
+import { type Context, note } from './context.ts';
+import type { Source } from './sources/source.ts';
+
+const YOUNG_MS = 30_000;
+
+/** Says each sentence once, with the nodes it is about unless that is all of them. */
+export function mergeByNode(items: { node: string | null; caveats: string[] }[]): string[] {
+  const sentences = items.flatMap(({ node, caveats }) => caveats.map((caveat) => ({ node: node ?? '', caveat })));
+  return [...groupBy(sentences, ({ caveat }) => caveat)].map(([caveat, group]) =>
+    group.length === items.length
+      ? caveat
+      : `${someOf(
+          group.map(({ node }) => node),
+          4,
+        )}: ${caveat}`,
+  );
+}
+
+export function notesOn(snapshot: Snapshot, { isLive }: Source): { node: string | null; caveats: string[] } {
+  const age = kubeletAge(snapshot);
+  const isYoung = isLive && age !== null && age < YOUNG_MS;
+  const caveats = [
+    ...(isYoung
+      ? [`The kubelet started ${formatDuration(Math.max(0, age))} ago, and may not list every pod yet.`]
+      : []),
+    ...sourceCaveats(snapshot, 'The source'),
+    ...duplicateEntries({ snapshot }).map(({ message }) => `${message} See \`podres check\`.`),
+  ];
+  return { node: snapshot.node, caveats };
+}
+
+export function printNotes(context: Context, notes: ReturnType<typeof notesOn>[]): void {
+  for (const sentence of mergeByNode(notes)) note(context, sentence);
+}

@@ -1,0 +1,51 @@
+// From arguments to an exit status. Every error is reported here.
+import { type Command, CommanderError } from 'commander';
+import { causeOf, Trouble } from '../model/trouble.ts';
+import { type Context, FINE, type Status, TROUBLE } from './context.ts';
+import { reportTrouble } from './output.ts';
+import { buildProgram } from './program.ts';
+import { STDIN_PATH } from './sources/file-name.ts';
+
+/** kubectl takes flags before the command too, and commander would take `-@v1` for a flag. */
+function rearranged(argv: string[], program: Command): string[] {
+  const args = argv.map((arg) => (arg.startsWith('-@') ? STDIN_PATH + arg.slice(1) : arg));
+  if (!args[0]?.startsWith('-')) return args;
+  const options = program.commands.flatMap((command) => command.options);
+  const takesValue = (arg = ''): boolean =>
+    options.some(({ required, long, short }) => required && [long, short].includes(arg));
+  const at = args.findIndex((arg, index) => !arg.startsWith('-') && !takesValue(args[index - 1]));
+  return at < 0 ? args : [...args.slice(at, at + 1), ...args.toSpliced(at, 1)];
+}
+
+function usageTrouble({ message }: CommanderError, command: Command | undefined): Trouble {
+  const [, cause = message, rest] =
+    /^error: (.*?)(?:(?:\. |\n)(.*?)\.?)?$/s.exec(message.replace(/\((Did you .*)\)$/, '$1')) ?? [];
+  const help = `See \`podres ${command ? `${command.name()} ` : ''}--help\`.`;
+  return new Trouble(cause, rest ? `${rest}${rest.endsWith('?') ? '' : '.'} ${help}` : help);
+}
+
+function asTrouble(error: unknown, command: Command | undefined): Trouble {
+  if (error instanceof Trouble) return error;
+  if (error instanceof CommanderError) return usageTrouble(error, command);
+  const advice = 'This is a bug in podres. Please report it, with the output of a run with PODRES_DEBUG=1.';
+  return new Trouble(`unexpected failure: ${causeOf(error)}`, advice);
+}
+
+export async function run(argv: string[], context: Context): Promise<Status> {
+  let status: Status = FINE;
+  const program = buildProgram(context, (result) => {
+    status = result;
+  });
+  const args = rearranged(argv, program);
+  try {
+    await program.parseAsync(args, { from: 'user' });
+    return status;
+  } catch (error) {
+    const hasPrinted = error instanceof CommanderError && /^commander\.(help|version)/.test(error.code);
+    if (hasPrinted) return error.exitCode === 0 ? FINE : TROUBLE;
+    if (context.env.PODRES_DEBUG && error instanceof Error) context.stderr.write(`${error.stack}\n`);
+    const command = program.commands.find((each) => each.name() === args[0]);
+    reportTrouble(context, asTrouble(error, command));
+    return TROUBLE;
+  }
+}

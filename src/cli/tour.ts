@@ -1,0 +1,82 @@
+// `podres demo`: the real commands, against the stand-in kubelet in a made-up host root.
+import { mkdirSync, mkdtempSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { causeOf, Trouble } from '../model/trouble.ts';
+import { wrap } from '../render/terminal.ts';
+import { answersOf } from '../replay/answers.ts';
+import { SAMPLE_NODE, SAMPLE_NODE_NAME } from '../replay/sample-node.ts';
+import { type StandIn, serveKubelet } from '../replay/server.ts';
+import { type Context, FINE, type Status, type Stream, TROUBLE } from './context.ts';
+import type { OutputFlags } from './flags.ts';
+import { styleOf } from './output.ts';
+import { run } from './run.ts';
+
+const SOCKET = 'kubelet/pod-resources/kubelet.sock';
+const EMPTY_FOR_MS = 400;
+const DAY_MS = 24 * 3600 * 1000;
+
+function makeHostRoot(): string {
+  try {
+    const root = mkdtempSync(join(tmpdir(), 'podres-'));
+    const files = { 'etc/hostname': SAMPLE_NODE_NAME, 'proc/sys/kernel/random/boot_id': 'sample' };
+    for (const path of [...Object.keys(files), SOCKET]) mkdirSync(dirname(join(root, path)), { recursive: true });
+    for (const [path, text] of Object.entries(files)) writeFileSync(join(root, path), text);
+    return root;
+  } catch (error) {
+    throw new Trouble(`the demo cannot make its directory in ${tmpdir()}: ${causeOf(error)}`, 'Set TMPDIR to another.');
+  }
+}
+
+/** The commands are shown as they would be typed on a node, so the sample's paths are left out of what they print. */
+function withoutPaths(stream: Stream, root: string): Stream {
+  const write = (text: string): void =>
+    stream.write(text.replaceAll(/ --root-dir \S+ --host-root \S+/g, '').replaceAll(`${root}/`, ''));
+  return { ...stream, write };
+}
+
+export async function tour(flags: Pick<OutputFlags, 'color'>, context: Context): Promise<Status> {
+  const { stdout, clock } = context;
+  const { paint, width } = await styleOf(context, flags);
+  const signal = context.interruption();
+  const root = makeHostRoot();
+  const socket = join(root, SOCKET);
+  const transcript = withoutPaths(stdout, root);
+  const statuses: Status[] = [];
+  const say = (text: string): void => stdout.write(`${paint.faint(wrap(text, width ?? 80, '# '))}\n`);
+  const show = async (...args: string[]): Promise<void> => {
+    if (signal.aborted) return;
+    transcript.write(`${paint.strong(`$ podres ${args.join(' ')}`)}\n`);
+    const place = ['--root-dir', '/kubelet', '--host-root', root];
+    const colour = args[0] === 'snapshot' ? [] : ['--color', flags.color];
+    statuses.push(await run([...args, ...place, ...colour], { ...context, stdout: transcript, stderr: transcript }));
+    stdout.write('\n');
+  };
+
+  let kubelet: StandIn | undefined;
+  try {
+    kubelet = await serveKubelet(socket, answersOf(SAMPLE_NODE.healthy));
+    const yesterday = new Date(clock.now() - DAY_MS);
+    utimesSync(socket, yesterday, yesterday);
+    say('A sample node with GPUs, SR-IOV and pinned CPUs, served on a real socket.');
+    await show('list');
+    await show('devices', 'nvidia1');
+    await show('snapshot', join(root, 'before'));
+
+    say(
+      'The kubelet restarts without its device checkpoint. Like a real one, it first answers that there are no pods.',
+    );
+    kubelet.stop();
+    const wholeAt = clock.now() + EMPTY_FOR_MS;
+    kubelet = await serveKubelet(socket, (path, request) =>
+      answersOf(clock.now() < wholeAt ? SAMPLE_NODE.starting : SAMPLE_NODE.restarted)(path, request),
+    );
+    await show('diff', join(root, 'before'));
+    say('List alone shows no conflict here: only the comparison does. On a node, run');
+    say("podres diff --run 'systemctl restart kubelet'");
+  } finally {
+    kubelet?.stop();
+    rmSync(root, { recursive: true, force: true });
+  }
+  return statuses.includes(TROUBLE) ? TROUBLE : FINE;
+}

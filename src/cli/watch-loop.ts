@@ -1,0 +1,78 @@
+// Polling a kubelet through its outages.
+import { advanceWatch, startWatch } from '../analysis/watch.ts';
+import type { Look } from '../kubelet/look.ts';
+import { Unsettled } from '../kubelet/settle.ts';
+import type { Clock } from '../model/clock.ts';
+import { type Finding, newFinding } from '../model/finding.ts';
+import { formatDuration } from '../model/quantity.ts';
+import type { Snapshot } from '../model/snapshot.ts';
+import { Trouble } from '../model/trouble.ts';
+
+export interface Watch {
+  look(): Promise<Look>;
+  /** Waits until a kubelet that has just started has what `before` had. */
+  settle(before: Snapshot): Promise<Snapshot>;
+  addEvidence(snapshot: Snapshot): Promise<Snapshot>;
+  report(findings: Finding[]): void;
+  intervalMs: number;
+  clock: Clock;
+  signal: AbortSignal;
+}
+
+function kubeletDown(node: string | null, cause: string): Finding {
+  const hint = 'The watch goes on, and compares what the kubelet lists when it is back.';
+  return newFinding({ code: 'kubelet-down', severity: 'note', node, message: `The kubelet is away: ${cause}.`, hint });
+}
+
+function kubeletUp(node: string | null, awayMs: number): Finding {
+  const message = `The kubelet answers again, after about ${formatDuration(awayMs)}.`;
+  return newFinding({
+    code: 'kubelet-up',
+    severity: 'note',
+    node,
+    message,
+    hint: 'Changes follow once it has its pods back.',
+  });
+}
+
+/** Runs until the signal fires. False if the kubelet was away or unsettled then, so that its state is unknown. */
+export async function watchFrom(first: Snapshot, watch: Watch): Promise<boolean> {
+  const { clock, signal, report } = watch;
+  const { node } = first;
+  let state = startWatch(await watch.addEvidence(first));
+  let startedAt = first.kubeletStartedAt;
+  let seenAt = clock.now();
+  let isDown = false;
+  let isSettled = true;
+
+  const noteDown = (cause: string): void => {
+    if (!isDown) report([kubeletDown(node, cause)]);
+    isDown = true;
+    isSettled = false;
+  };
+
+  const poll = async (): Promise<Snapshot> => {
+    const { snapshot } = await watch.look();
+    if (snapshot.kubeletStartedAt !== startedAt) noteDown('it restarted between two polls');
+    if (isDown) report([kubeletUp(node, clock.now() - seenAt)]);
+    [isDown, seenAt, startedAt] = [false, clock.now(), snapshot.kubeletStartedAt];
+    if (isSettled) return snapshot;
+    const settled = await watch.settle(state.baseline);
+    // However long the API server stays away, an empty answer after an outage is not taken for removed pods.
+    if (settled.pods.length === 0 && state.baseline.pods.length > 0) throw new Unsettled('no pods', settled);
+    [isSettled, startedAt] = [true, settled.kubeletStartedAt];
+    return settled;
+  };
+
+  for (await clock.sleep(watch.intervalMs, signal); !signal.aborted; await clock.sleep(watch.intervalMs, signal)) {
+    try {
+      const step = advanceWatch(state, await watch.addEvidence(await poll()));
+      state = step.state;
+      report(step.findings);
+    } catch (error) {
+      if (!(error instanceof Trouble)) throw error;
+      if (!(error instanceof Unsettled) && !signal.aborted) noteDown(error.message);
+    }
+  }
+  return isSettled;
+}

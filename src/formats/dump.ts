@@ -1,0 +1,25 @@
+import type { Allocatable, Api, Checkpoint, PodStatus, Snapshot, SnapshotList } from '../model/snapshot.ts';
+import type { Trouble } from '../model/trouble.ts';
+import type { WirePod } from './wire/schema.ts';
+
+/** One thing that a file holds. */
+export type Content =
+  | { kind: 'list'; pods: WirePod[] }
+  | { kind: 'pod'; pods: [WirePod] }
+  /** `{}`: an empty List reply, or an empty allocatable reply. */
+  | { kind: 'empty' }
+  | { kind: 'allocatable'; allocatable: Allocatable }
+  | { kind: 'podList'; statuses: PodStatus[] }
+  | { kind: 'checkpoint'; checkpoint: Checkpoint }
+  | { kind: 'snapshot'; snapshot: Snapshot }
+  | { kind: 'snapshotList'; list: SnapshotList }
+  /** A reply that cannot be read. It is an error only if it is the one picked. */
+  | { kind: 'broken'; trouble: Trouble };
+
+export type Dump = Content & {
+  /** What the dump, or the text before it, says of its API version. */
+  api: Api | null;
+  /** Null in a binary file. */
+  line: number | null;
+  unknownFields: Set<string>;
+};

@@ -1,0 +1,137 @@
+// How each text format is spotted inside other text, and read from there.
+import type { Api } from '../model/snapshot.ts';
+import { endOfJson, parseJson, parseJsonText } from './json.ts';
+import { apiInLabel } from './logs/api-label.ts';
+import { parseGogo } from './logs/gogo.ts';
+import { parseGomega } from './logs/gomega.ts';
+import { blockAt } from './logs/prefix.ts';
+import { parseProtobufText } from './logs/protobuf-text.ts';
+import { TextTrouble } from './tree.ts';
+import { endOfYaml, parseYaml, type YamlDocument } from './yaml.ts';
+
+export interface Found {
+  documents: YamlDocument[];
+  end: number;
+  /** Where the dump itself tells. */
+  api?: Api | null;
+}
+
+export interface Finder {
+  /** `log`: a reply that a program printed among other lines. The others are documents. */
+  format: 'log' | 'json' | 'yaml';
+  /** Matches where a dump starts. No capturing groups. */
+  anchor: RegExp;
+  read(text: string, start: number): Found | Promise<Found>;
+}
+
+function one(value: unknown, offset: number, end: number): Found {
+  return { documents: [{ value, offset }], end };
+}
+
+function readGogo(text: string, start: number): Found {
+  const { value, end } = parseGogo(text, start);
+  // Every field is always printed, and only v1 has CpuIds.
+  const dump = text.slice(start, end);
+  const shape = dump.includes(',CpuIds:') ? 'v1' : 'v1alpha1';
+  return { ...one(value, start, end), api: dump.includes('&ContainerResources{') ? shape : null };
+}
+
+function readProtobufText(text: string, start: number): Found {
+  const { value, end } = parseProtobufText(text, start);
+  return one(value, start, end);
+}
+
+async function readGomega(text: string, start: number): Promise<Found> {
+  const parsed = await parseGomega(text, start);
+  if (!parsed) return { documents: [], end: start + 1 };
+  const header = text.slice(start, text.indexOf('|', start));
+  return { ...one(parsed.value, start, parsed.end), api: apiInLabel(header) };
+}
+
+async function readJson(text: string, start: number): Promise<Found> {
+  const end = endOfJson(text, start);
+  return one(await parseJson(text, start, end), start, end);
+}
+
+/** A piece of a larger document must not pass for a smaller node. */
+async function readJsonDocument(text: string, start: number): Promise<Found> {
+  const found = await readJson(text, start);
+  if (/^\s*(?:[\]}]|,\s*[{["\]}])/.test(text.slice(found.end, found.end + 200))) {
+    throw new TextTrouble('the JSON is damaged, or its beginning is missing', found.end);
+  }
+  return found;
+}
+
+async function readPrefixedJson(text: string, start: number): Promise<Found> {
+  const block = blockAt(text, start);
+  const lines = ['{'];
+  for (const line of block.lines) {
+    lines.push(line.text);
+    if (line.text.search(/\S/) > block.indent || line.text.trim() === '') continue;
+    const value = await parseJsonText(lines.join('\n')).catch((error: Error) => {
+      throw new TextTrouble(error.message, line.end);
+    });
+    return one(value, start, line.end);
+  }
+  throw new TextTrouble('the JSON is cut short', text.length);
+}
+
+async function readYaml(text: string, start: number): Promise<Found> {
+  const end = endOfYaml(text, start);
+  return { documents: await parseYaml(text.slice(start, end), start), end };
+}
+
+function readGrpcurlError(text: string, start: number): Found {
+  const [error = ''] = /^(?:ERROR:\s+Code:.*\s+Message:)?.*/.exec(text.slice(start, start + 1000)) ?? [];
+  return one({ code: null, message: error.replaceAll(/\s+/g, ' ') }, start, start + error.length);
+}
+
+/** Where two match at one place, the first wins. */
+export const FINDERS: Finder[] = [
+  {
+    format: 'log',
+    anchor: /\[?&PodResources\{|\[\]\*PodResources\{|&(?:ListPod|GetPod|Allocatable)ResourcesResponse\{/,
+    read: readGogo,
+  },
+  {
+    format: 'log',
+    anchor:
+      /\bpod_resources(?::\s?| )[{<](?=[ \t]*$| ?name: ?\\?"|\w{0,4}:?$)|\[name:\\?"(?=[^"\n]{1,254}"\s+namespace:)/,
+    read: readProtobufText,
+  },
+  {
+    format: 'log',
+    anchor:
+      /\bname:\\?"(?=[^"\n]{1,254}"\s+namespace:\\?"[^"\n]{1,64}"\s+containers:)|\bdevices:\s?[{<](?=\s*resource_name: ?\\?")/,
+    read: readProtobufText,
+  },
+  // Upstream's labels: whatever follows one is a slice of pods, if only an empty or a cut-off one.
+  { format: 'log', anchor: /\[(?<=(?:\.PodResources:|got (?:non-empty )?resources:) ?\[)(?!\{|\]\*)/, read: readGogo },
+  {
+    format: 'log',
+    anchor: /<(?:\[\])?\*?\w+\.(?:PodResources|(?:ListPod|GetPod|Allocatable)ResourcesResponse) \|/,
+    read: readGomega,
+  },
+  {
+    format: 'json',
+    anchor: /^(?:ERROR:\s+Code:|Failed to dial target host|Error invoking method)/,
+    read: readGrpcurlError,
+  },
+  {
+    format: 'json',
+    anchor: /\{(?<=(?:^|\})[ \t]*\{)|\[(?<=^[ \t]*\[)(?=\s*(?:[{[\]/#]|(?![\s\S])))/,
+    read: readJsonDocument,
+  },
+  {
+    format: 'log',
+    anchor: /\{(?="pod_?[rR]esources":)|\[(?=\{"name":"[^"\n]{1,253}","namespace":"[^"\n]{1,63}","containers":)/,
+    read: readJson,
+  },
+  { format: 'log', anchor: /\{(?=\n.{0,300}"pod_?[rR]esources":)/, read: readPrefixedJson },
+  {
+    format: 'yaml',
+    anchor:
+      /^(?:- +|-\n +)?["']?(?:kind|apiVersion|items|metadata|allocatable|pod_?[rR]esources|name|namespace|containers|devices|cpu_?[iI]ds|memory|Checksum|Data|checksum|policyName)["']?:(?=\s|$)/,
+    read: readYaml,
+  },
+];

@@ -1,0 +1,50 @@
+// Files and streams to bytes, within the size limit.
+import { closeSync, createReadStream, fstatSync, openSync, readFileSync } from 'node:fs';
+import { MAX_BYTES, MAX_BYTES_TEXT } from '../model/limits.ts';
+import { causeOf, errorCode, Trouble } from '../model/trouble.ts';
+
+const TOO_LARGE = `it is larger than the limit of ${MAX_BYTES_TEXT}`;
+const CUT_IT_DOWN = 'If it is a log, keep the lines with the dump: grep PodResources FILE | podres list -';
+
+export async function readStream(stream: AsyncIterable<Buffer>): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of stream) {
+    size += chunk.length;
+    if (size > MAX_BYTES) throw new Trouble(TOO_LARGE, CUT_IT_DOWN);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}
+
+async function readOpenFile(descriptor: number): Promise<Buffer> {
+  const stats = fstatSync(descriptor);
+  if (!stats.isFile()) return readStream(createReadStream('', { fd: descriptor, autoClose: false }));
+  if (stats.size > MAX_BYTES) throw new Trouble(TOO_LARGE, CUT_IT_DOWN);
+  return readFileSync(descriptor);
+}
+
+export async function readFileBytes(path: string): Promise<Buffer> {
+  let descriptor: number | undefined;
+  try {
+    descriptor = openSync(path, 'r');
+    return await readOpenFile(descriptor);
+  } catch (error) {
+    if (error instanceof Trouble) throw error;
+    const advice = errorCode(error) === 'EACCES' ? 'Run podres as a user who may read it, with sudo if need be.' : null;
+    throw new Trouble(`it cannot be read: ${causeOf(error)}`, advice);
+  } finally {
+    if (descriptor !== undefined) closeSync(descriptor);
+  }
+}
+
+export async function gunzipIfNeeded(bytes: Buffer): Promise<Buffer> {
+  if (bytes[0] !== 0x1f || bytes[1] !== 0x8b) return bytes;
+  const { gunzipSync } = await import('node:zlib');
+  try {
+    return gunzipSync(bytes, { maxOutputLength: MAX_BYTES, chunkSize: 1 << 20 });
+  } catch (error) {
+    if (errorCode(error) === 'ERR_BUFFER_TOO_LARGE') throw new Trouble(`${TOO_LARGE} once decompressed`);
+    throw new Trouble(`the gzip data is cut short or damaged: ${causeOf(error)}`);
+  }
+}

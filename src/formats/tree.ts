@@ -1,0 +1,28 @@
+// What the JSON, YAML and text parsers return, before it has a meaning.
+import { MAX_NESTING } from '../model/limits.ts';
+import { Trouble } from '../model/trouble.ts';
+
+export type Tree = Record<string, unknown>;
+
+export function isTree(value: unknown): value is Tree {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+/** Errors name a value's type and never the value: it could be a secret. */
+export function typeName(value: unknown): string {
+  if (value === null || value === undefined) return 'nothing';
+  if (Array.isArray(value)) return 'a list';
+  return typeof value === 'object' ? 'an object' : `a ${typeof value}`;
+}
+
+export const TOO_DEEP = `the nesting is deeper than the limit of ${MAX_NESTING}`;
+
+/** Trouble at an offset of the text being read. The caller turns that into a line. */
+export class TextTrouble extends Trouble {
+  constructor(
+    message: string,
+    readonly offset: number,
+  ) {
+    super(message);
+  }
+}

@@ -1,0 +1,37 @@
+import * as v from 'valibot';
+import { MAX_CPU_OR_NUMA_ID } from '../model/limits.ts';
+import { Trouble } from '../model/trouble.ts';
+import { typeName } from './tree.ts';
+
+export const wholeNumber = v.pipe(
+  v.number(),
+  v.integer('expected a whole number'),
+  v.minValue(0, 'expected a number that is not negative'),
+  v.maxValue(Number.MAX_SAFE_INTEGER, 'the number is too large'),
+);
+
+export const cpuOrNumaId = v.pipe(wholeNumber, v.maxValue(MAX_CPU_OR_NUMA_ID, 'the ID is past the limit of 65,535'));
+
+/** valibot takes a list for an object, and so would read `[]` as an object with no keys. */
+export function mapOf<Value extends v.GenericSchema>(
+  value: Value,
+): v.GenericSchema<unknown, Record<string, v.InferOutput<Value>>> {
+  return v.pipe(
+    v.unknown(),
+    v.check((input) => !Array.isArray(input), 'expected an object, found a list'),
+    v.record(v.string(), value),
+  ) as v.GenericSchema<unknown, Record<string, v.InferOutput<Value>>>;
+}
+
+function describeIssue(issue: v.BaseIssue<unknown>): string {
+  const place = (issue.path ?? []).map(({ key }) => (typeof key === 'number' ? `[${key}]` : `.${key}`)).join('');
+  if (issue.kind !== 'schema') return `${place}: ${issue.message}`;
+  if (issue.input === undefined) return `${place} is missing`;
+  return `${place || 'the document'}: expected ${issue.expected?.toLowerCase()}, found ${typeName(issue.input)}`;
+}
+
+export function validated<Output>(what: string, schema: v.GenericSchema<unknown, Output>, value: unknown): Output {
+  const result = v.safeParse(schema, value, { abortEarly: true });
+  if (result.success) return result.output;
+  throw new Trouble(`not a whole ${what}: ${describeIssue(result.issues[0])}`);
+}

@@ -1,0 +1,65 @@
+// A parsed JSON, YAML or text document to a message, whatever the spelling of its keys and numbers.
+import { Trouble } from '../../model/trouble.ts';
+import { isTree, typeName } from '../tree.ts';
+import {
+  emptyMessage,
+  type Field,
+  fieldNamed,
+  type Message,
+  type Messages,
+  type MessageType,
+  messageType,
+} from './schema.ts';
+
+interface Reading {
+  path: (string | number)[];
+  unknownFields: Set<string>;
+}
+
+function wrongType({ path }: Reading, expected: string, value: unknown): Trouble {
+  const place = path.map((step) => (typeof step === 'number' ? `[${step}]` : `.${step}`)).join('');
+  return new Trouble(`${place || 'the document'}: expected ${expected}, found ${typeName(value)}`);
+}
+
+function readValue(reading: Reading, type: Field['type'], value: unknown): unknown {
+  if (type === 'string') {
+    if (typeof value === 'string') return value;
+    throw wrongType(reading, 'a string', value);
+  }
+  if (type !== 'integer') return readMessage(reading, type, value);
+  const number = typeof value === 'string' && /^-?\d+$/.test(value) ? Number(value) : value;
+  if (Number.isInteger(number)) return number;
+  throw wrongType(reading, 'a whole number', value);
+}
+
+function readList(reading: Reading, type: Field['type'], list: unknown): unknown[] {
+  if (!Array.isArray(list)) throw wrongType(reading, 'a list', list);
+  return list.map((item, index) => {
+    reading.path.push(index);
+    const value = readValue(reading, type, item);
+    reading.path.pop();
+    return value;
+  });
+}
+
+function readMessage(reading: Reading, type: MessageType, tree: unknown): Message {
+  if (!isTree(tree)) throw wrongType(reading, 'an object', tree);
+  const message = emptyMessage(type);
+  for (const key in tree) {
+    const field = fieldNamed(type, key);
+    if (!field) reading.unknownFields.add(`${type.name}.${key.slice(0, 60)}`);
+    if (!field || tree[key] === null) continue;
+    reading.path.push(key);
+    message[field.name] = (field.repeated ? readList : readValue)(reading, field.type, tree[key]);
+    reading.path.pop();
+  }
+  return message;
+}
+
+export function messageFromTree<Name extends keyof Messages>(
+  name: Name,
+  tree: unknown,
+  unknownFields: Set<string>,
+): Messages[Name] {
+  return readMessage({ path: [], unknownFields }, messageType(name), tree) as unknown as Messages[Name];
+}

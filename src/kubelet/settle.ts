@@ -1,0 +1,91 @@
+// A kubelet that has just started answers with no pods, then with some. This waits until its answer can be believed.
+import type { Clock } from '../model/clock.ts';
+import { formatDuration } from '../model/quantity.ts';
+import { kubeletAge, type Snapshot, withCaveats } from '../model/snapshot.ts';
+import { Outage, Trouble } from '../model/trouble.ts';
+import { shortfallOf } from './expectation.ts';
+import type { Look } from './look.ts';
+
+/** At most four calls a look: well under a tenth of the rate limit that all agents on the node share. */
+export const POLL_MS = 500;
+
+const API_SERVER_ADVICE = 'A kubelet lists its pods only once it has reached the API server.';
+
+export interface Waiting {
+  waitMs: number;
+  before: Snapshot | null;
+  clock: Clock;
+  progress(message: string): void;
+  signal?: AbortSignal | undefined;
+}
+
+/** The wait ran out on an empty answer. `snapshot` saves it all the same. */
+export class Unsettled extends Trouble {
+  constructor(
+    message: string,
+    readonly snapshot: Snapshot,
+  ) {
+    super(message, `${API_SERVER_ADVICE} Check that it can, or allow more time with --wait.`);
+  }
+}
+
+async function tryLook(look: () => Promise<Look>): Promise<Look | Outage> {
+  try {
+    return await look();
+  } catch (error) {
+    if (error instanceof Outage) return error;
+    throw error;
+  }
+}
+
+function fingerprint({ kubeletStartedAt, pods, allocatable }: Snapshot): string {
+  return JSON.stringify([kubeletStartedAt, pods, allocatable]);
+}
+
+function settled(snapshot: Snapshot, caveats: string[] = []): Snapshot {
+  return withCaveats({ ...snapshot, settled: true }, caveats);
+}
+
+/** What to make of an answer when there is no time left, or the kubelet is no longer young. */
+function lastWord(look: Look, { before, waitMs }: Waiting, hasWaited: boolean): Snapshot {
+  const { missing, isEmpty } = shortfallOf(look, before);
+  const wait = formatDuration(waitMs);
+  if (isEmpty && hasWaited) {
+    const message = `after ${wait} the kubelet still lists no pod; missing: ${missing}`;
+    throw new Unsettled(message, { ...look.snapshot, settled: false });
+  }
+  if (isEmpty && before) return settled(look.snapshot, [`The kubelet lists no pod at all. ${API_SERVER_ADVICE}`]);
+  return settled(look.snapshot, missing && hasWaited ? [`The wait of ${wait} ended without ${missing}.`] : []);
+}
+
+export async function settle(look: () => Promise<Look>, waiting: Waiting): Promise<Snapshot> {
+  const { waitMs, before, clock, signal } = waiting;
+  if (waitMs === 0) return (await look()).snapshot;
+  const deadline = clock.now() + waitMs;
+  let previous: string | undefined;
+  let reported: string | undefined;
+
+  for (;;) {
+    const result = await tryLook(look);
+    const isLate = clock.now() >= deadline;
+    let awaited: string | null;
+    if (result instanceof Outage) {
+      if (isLate) throw new Trouble(`after waiting ${formatDuration(waitMs)}: ${result.message}`, result.advice);
+      awaited = 'the kubelet, which does not answer';
+    } else {
+      const { missing, isEmpty } = shortfallOf(result, before);
+      const hasWaited = reported !== undefined;
+      const isOld = (kubeletAge(result.snapshot) ?? waitMs) >= waitMs;
+      if (isLate || (isOld && !(isEmpty && hasWaited))) return lastWord(result, waiting, hasWaited);
+      // Pods arrive one at a time, and not all are expected. So a whole-looking answer must also hold still.
+      const current = fingerprint(result.snapshot);
+      if (!missing && current === previous) return settled(result.snapshot);
+      previous = current;
+      awaited = missing && `the kubelet, which has just started, to list ${missing}`;
+    }
+    if (awaited && awaited !== reported) waiting.progress(`Waiting for ${awaited}...`);
+    reported = awaited ?? reported;
+    await clock.sleep(Math.min(POLL_MS, deadline - clock.now()), signal);
+    if (signal?.aborted) throw new Trouble('interrupted while waiting for the kubelet');
+  }
+}

@@ -1,0 +1,58 @@
+/** Code-unit order, the same in every locale. Null comes last. */
+export function compareText(a: string | null, b: string | null): number {
+  if (a === b) return 0;
+  if (a === null || b === null) return a === null ? 1 : -1;
+  return a < b ? -1 : 1;
+}
+
+export function unique<T>(items: Iterable<T>): T[] {
+  return [...new Set(items)];
+}
+
+export function sortedNumbers(numbers: number[]): number[] {
+  return numbers.length < 2 ? numbers : unique(numbers).sort((a, b) => a - b);
+}
+
+export function sortedText<T extends string>(texts: T[]): T[] {
+  return texts.length < 2 ? texts : unique(texts).sort();
+}
+
+export type Group<T> = [T, ...T[]];
+
+export function groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Map<K, Group<T>> {
+  const groups = new Map<K, Group<T>>();
+  for (const item of items) {
+    const key = keyOf(item);
+    const group = groups.get(key);
+    if (group) group.push(item);
+    else groups.set(key, [item]);
+  }
+  return groups;
+}
+
+export function groupsOf<T>(items: Iterable<T>, keyOf: (item: T) => unknown): Group<T>[] {
+  return [...groupBy(items, keyOf).values()];
+}
+
+export function indexBy<T, K>(items: T[], keyOf: (item: T) => K): Map<K, T> {
+  return new Map(items.map((item) => [keyOf(item), item]));
+}
+
+export function without<T>(items: T[], removed: Iterable<T>): T[] {
+  const set = new Set(removed);
+  return items.filter((item) => !set.has(item));
+}
+
+export function common<T>(items: readonly T[], others: Iterable<unknown>): T[] {
+  const set = new Set(others);
+  return items.filter((item) => set.has(item));
+}
+
+export function sum(numbers: number[]): number {
+  return numbers.reduce((total, number) => total + number, 0);
+}
+
+/** Several parts as one map key. */
+export function keyOf(...parts: (string | number | null)[]): string {
+  return parts.join('\0');
+}

@@ -1,0 +1,32 @@
+import { checkedId } from './limits.ts';
+import { Trouble } from './trouble.ts';
+
+function parseRange(part: string): [number, number] {
+  const match = /^\s*(\d+)(?:-(\d+))?\s*$/.exec(part);
+  const first = Number(match?.[1]);
+  const last = Number(match?.[2] ?? first);
+  if (!match || last < first) throw new Trouble(`"${part.slice(0, 40)}" is not a CPU or a range of CPUs such as 2-5`);
+  return [checkedId(first, 'CPU'), checkedId(last, 'CPU')];
+}
+
+/** `2-4,8` to 2, 3, 4, 8. */
+export function parseCpuSet(text: string): number[] {
+  if (text.trim() === '') return [];
+  const ranges = text.split(',').map(parseRange);
+  const ids: number[] = [];
+  for (const [first, last] of ranges.sort((a, b) => a[0] - b[0])) {
+    for (let id = Math.max(first, (ids.at(-1) ?? -1) + 1); id <= last; id++) ids.push(id);
+  }
+  return ids;
+}
+
+/** Sorted IDs to `2-4,8`. */
+export function formatCpuSet(ids: number[]): string {
+  const ranges: [number, number][] = [];
+  for (const id of ids) {
+    const current = ranges.at(-1);
+    if (current && current[1] === id - 1) current[1] = id;
+    else ranges.push([id, id]);
+  }
+  return ranges.map(([first, last]) => (first === last ? first : `${first}-${last}`)).join(',');
+}

@@ -1,0 +1,33 @@
+// Finding a device by what a person has at hand. Conflicts are always judged on full IDs, never with this.
+
+const PCI_ADDRESS = /^(?:([0-9a-f]{4,8}):)?([0-9a-f]{2}:[0-9a-f]{2}\.[0-7])$/;
+const UUID = /[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12}/;
+
+/** How plugins spell a share or a partition: `::1`, `/vgpu1`, `/gi4`, `-_-7`, `-3`. */
+const SHARE_SUFFIX = /^(?:::\d+|\/.+|-_-\d+|-\d+)$/;
+
+function samePciAddress(query: string, id: string): boolean {
+  const [, queryDomain, queryAddress] = PCI_ADDRESS.exec(query) ?? [];
+  if (!queryAddress) return false;
+  const [, domain, address] = PCI_ADDRESS.exec(id) ?? [];
+  // nvidia-smi prints the domain with eight digits, the kernel with four.
+  const sameDomain = !queryDomain || !domain || Number.parseInt(queryDomain, 16) === Number.parseInt(domain, 16);
+  return address === queryAddress && sameDomain;
+}
+
+/** With or without the `GPU-` or `MIG-` before it. */
+function startsUuid(query: string, id: string): boolean {
+  const uuid = UUID.exec(id);
+  if (!uuid) return false;
+  const withinUuid = id.startsWith(query) && query.length > uuid.index && query.length <= uuid.index + uuid[0].length;
+  return withinUuid || uuid[0].startsWith(query);
+}
+
+export function deviceIdMatcher(text: string): (id: string) => boolean {
+  const query = text.trim().toLowerCase();
+  return (fullId: string): boolean => {
+    const id = fullId.toLowerCase();
+    const isShare = id.startsWith(query) && SHARE_SUFFIX.test(id.slice(query.length));
+    return query !== '' && (id === query || isShare || startsUuid(query, id) || samePciAddress(query, id));
+  };
+}

@@ -1,0 +1,92 @@
+// One shape for the four kinds of resource, so that they are compared, checked and drawn alike.
+import { groupsOf, sortedNumbers, sortedText } from './collections.ts';
+import { formatCpuSet } from './cpu-set.ts';
+import { someOf } from './phrases.ts';
+import { exactBytes } from './quantity.ts';
+import type { Claim, ClaimDevice, Container, Device, MemoryBlock, Pod, ResourceKind } from './snapshot.ts';
+
+export const CPU = 'cpu';
+
+export interface Resources {
+  kind: ResourceKind;
+  resource: string;
+  ids: string[];
+}
+
+/** What one container has of one resource. */
+export interface Holding extends Resources {
+  pod: Pod;
+  /** Null for what the pod holds as a whole. */
+  container: string | null;
+}
+
+export function memoryId({ bytes, numaNodes }: MemoryBlock): string {
+  return numaNodes.length > 0 ? `${exactBytes(bytes)}@${numaNodes.join(',')}` : exactBytes(bytes);
+}
+
+export function claimResource(claim: Claim, device: ClaimDevice): string {
+  return device.driver ?? claim.className ?? 'dra';
+}
+
+export function claimDeviceIds({ pool, device, cdi }: ClaimDevice): string[] {
+  return device === null ? cdi : [`${pool}/${device}`];
+}
+
+export function claimLabel(claim: Claim): string {
+  return `${claim.namespace}/${claim.name}`;
+}
+
+export interface ClaimEntry {
+  claim: Claim;
+  device: ClaimDevice;
+  resource: string;
+}
+
+export function claimEntries(claims: Claim[]): ClaimEntry[] {
+  return claims.flatMap((claim) =>
+    claim.devices.map((device) => ({ claim, device, resource: claimResource(claim, device) })),
+  );
+}
+
+/** A container, a pod or what a node offers. */
+export interface Owner {
+  devices?: Device[];
+  cpuIds: number[];
+  memory: MemoryBlock[];
+  claims?: Claim[];
+}
+
+export function resourcesOf(owner: Owner): Resources[] {
+  const all: Resources[] = [];
+  for (const group of groupsOf(owner.devices ?? [], (device) => device.resource)) {
+    all.push({ kind: 'devices', resource: group[0].resource, ids: group.map((device) => device.id) });
+  }
+  if (owner.cpuIds.length > 0) all.push({ kind: 'cpus', resource: CPU, ids: owner.cpuIds.map(String) });
+  for (const group of groupsOf(owner.memory, (block) => block.type)) {
+    all.push({ kind: 'memory', resource: group[0].type, ids: group.map(memoryId) });
+  }
+  for (const group of groupsOf(claimEntries(owner.claims ?? []), (entry) => entry.resource)) {
+    const ids = sortedText(group.flatMap((entry) => claimDeviceIds(entry.device)));
+    if (ids.length > 0) all.push({ kind: 'claims', resource: group[0].resource, ids });
+  }
+  return all;
+}
+
+export function holdingsOf(pod: Pod): Holding[] {
+  const holdings: Holding[] = [];
+  const add = (container: string | null, owner: Owner): void => {
+    for (const { kind, resource, ids } of resourcesOf(owner)) holdings.push({ kind, resource, ids, pod, container });
+  };
+  add(null, pod);
+  for (const container of pod.containers) add(container.name, container);
+  return holdings;
+}
+
+export function holdsAnything({ devices, cpuIds, memory, claims }: Container): boolean {
+  return devices.length + cpuIds.length + memory.length + claims.length > 0;
+}
+
+/** `nvidia.com/gpu GPU-0, GPU-1` or `cpu 2-5`. */
+export function describeResources({ kind, resource, ids }: Resources): string {
+  return `${resource} ${kind === 'cpus' ? formatCpuSet(sortedNumbers(ids.map(Number))) : someOf(ids)}`;
+}

@@ -1,0 +1,117 @@
+// Order and row splitting mean nothing: every reader passes its result through here.
+import { compareText, type Group, sortedNumbers, sortedText, sum } from './collections.ts';
+import type { Allocatable, Claim, ClaimDevice, Container, Device, MemoryBlock, Pod } from './snapshot.ts';
+
+/** Sorts, and merges each run of items that compare equal. */
+function sortAndMerge<T>(items: T[], compare: (a: T, b: T) => number, merge: (group: Group<T>) => T): T[] {
+  const merged: T[] = [];
+  let run: Group<T> | undefined;
+  for (const item of items.length < 2 ? items : items.toSorted(compare)) {
+    if (run && compare(run[0], item) === 0) {
+      run.push(item);
+    } else {
+      if (run) merged.push(merge(run));
+      run = [item];
+    }
+  }
+  if (run) merged.push(merge(run));
+  return merged;
+}
+
+/** `flatMap` is slow enough to show on large nodes, and nearly every group has one member. */
+function gather<T, U>(group: Group<T>, itemsOf: (member: T) => U[]): U[] {
+  return group.length === 1 ? itemsOf(group[0]) : group.flatMap(itemsOf);
+}
+
+export function normaliseDevices(devices: Device[]): Device[] {
+  return sortAndMerge(
+    devices,
+    (a, b) => compareText(a.resource, b.resource) || compareText(a.id, b.id),
+    (group) => ({
+      resource: group[0].resource,
+      id: group[0].id,
+      numaNodes: sortedNumbers(gather(group, (device) => device.numaNodes)),
+    }),
+  );
+}
+
+function normaliseMemory(blocks: MemoryBlock[]): MemoryBlock[] {
+  return sortAndMerge(
+    blocks.map(({ type, bytes, numaNodes }) => ({ type, bytes, numaNodes: sortedNumbers(numaNodes) })),
+    (a, b) => compareText(a.type, b.type) || compareText(a.numaNodes.join(), b.numaNodes.join()) || a.bytes - b.bytes,
+    ([block]) => block,
+  );
+}
+
+function compareClaimDevices(a: ClaimDevice, b: ClaimDevice): number {
+  return (
+    compareText(a.driver, b.driver) ||
+    compareText(a.pool, b.pool) ||
+    compareText(a.device, b.device) ||
+    compareText(a.shareId, b.shareId) ||
+    // From 1.31 CDI names accumulate from entry to entry, so they identify only a device that has no name.
+    (a.device === null ? compareText(sortedText(a.cdi).join(), sortedText(b.cdi).join()) : 0)
+  );
+}
+
+function mergeClaimDevices(group: Group<ClaimDevice>): ClaimDevice {
+  return {
+    ...group[0],
+    cdi: sortedText(gather(group, (device) => device.cdi)),
+    repeats: sum(group.map((device) => device.repeats)),
+  };
+}
+
+function normaliseClaims(claims: Claim[]): Claim[] {
+  return sortAndMerge(
+    claims,
+    (a, b) => compareText(a.namespace, b.namespace) || compareText(a.name, b.name),
+    (group) => ({
+      ...group[0],
+      devices: sortAndMerge(
+        gather(group, (claim) => claim.devices),
+        compareClaimDevices,
+        mergeClaimDevices,
+      ),
+    }),
+  );
+}
+
+function mergeContainers(group: Group<Container>): Container {
+  return {
+    name: group[0].name,
+    listedBy: sortedText(gather(group, (container) => container.listedBy)),
+    devices: normaliseDevices(gather(group, (container) => container.devices)),
+    cpuIds: sortedNumbers(gather(group, (container) => container.cpuIds)),
+    memory: normaliseMemory(gather(group, (container) => container.memory)),
+    claims: normaliseClaims(gather(group, (container) => container.claims)),
+  };
+}
+
+function comparePods(a: Pod, b: Pod): number {
+  return (
+    compareText(a.namespace, b.namespace) ||
+    compareText(a.name, b.name) ||
+    compareText(a.uid, b.uid) ||
+    // The oldest CPU checkpoint knows container IDs only: each stands for a pod of its own.
+    (a.name === null && a.uid === null ? compareText(a.containers[0]?.name ?? null, b.containers[0]?.name ?? null) : 0)
+  );
+}
+
+export function normalisePods(pods: Pod[]): Pod[] {
+  return sortAndMerge(pods, comparePods, (group) => ({
+    ...group[0],
+    listedBy: sortedText(gather(group, (pod) => pod.listedBy)),
+    cpuIds: sortedNumbers(gather(group, (pod) => pod.cpuIds)),
+    memory: normaliseMemory(gather(group, (pod) => pod.memory)),
+    containers: sortAndMerge(
+      gather(group, (pod) => pod.containers),
+      (a, b) => compareText(a.name, b.name),
+      mergeContainers,
+    ),
+  }));
+}
+
+export function normaliseAllocatable({ devices, cpuIds, memory }: Allocatable): Allocatable {
+  return { devices: normaliseDevices(devices), cpuIds: sortedNumbers(cpuIds), memory: normaliseMemory(memory) };
+}

@@ -1,0 +1,18 @@
+export function counted(count: number, noun: string, plural = `${noun}s`): string {
+  return `${count} ${count === 1 ? noun : plural}`;
+}
+
+/** The first few items, and how many more there are. */
+export function someOf(items: string[], most = 8, separator = ', '): string {
+  if (items.length <= most) return items.join(separator);
+  return `${items.slice(0, most).join(separator)} +${items.length - most} more`;
+}
+
+export function sentence(text: string): string {
+  return `${text.charAt(0).toUpperCase()}${text.slice(1)}.`;
+}
+
+/** For commands that podres suggests. It runs none of them. */
+export function shellWord(word: string): string {
+  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}

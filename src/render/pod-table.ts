@@ -1,0 +1,108 @@
+// `list` and `get`: one row for each container and resource.
+import { groupsOf, indexBy, sortedNumbers } from '../model/collections.ts';
+import { formatCpuSet } from '../model/cpu-set.ts';
+import { CPU, claimDeviceIds, claimEntries, claimLabel, type Owner } from '../model/holding.ts';
+import { isHiddenByV1, nameKey, podLabel } from '../model/pod.ts';
+import { formatBytes } from '../model/quantity.ts';
+import type { ClaimDevice, Container, Pod, Snapshot } from '../model/snapshot.ts';
+import { type Column, drawTable, idCell, NONE } from './table.ts';
+import type { Style } from './terminal.ts';
+
+export interface ResourceRow {
+  resource: string;
+  holds: string;
+  numaNodes: number[];
+  claim: string;
+}
+
+interface Row extends ResourceRow {
+  node: string | null;
+  pod: Pod;
+  container: Container | null;
+  status: string;
+}
+
+const IDLE: ResourceRow = { resource: NONE, holds: '', numaNodes: [], claim: '' };
+
+function claimCells(device: ClaimDevice): string[] {
+  return claimDeviceIds(device).map((id) => (device.repeats > 1 ? `${id}(x${device.repeats})` : id));
+}
+
+export function resourceRows(owner: Owner, style: Style): ResourceRow[] {
+  const { devices = [], claims = [] } = owner;
+  return [
+    ...groupsOf(devices, (device) => device.resource).map((group) => ({
+      ...IDLE,
+      resource: group[0].resource,
+      holds: idCell(
+        group.map((device) => device.id),
+        style,
+      ),
+      numaNodes: sortedNumbers(group.flatMap((device) => device.numaNodes)),
+    })),
+    ...(owner.cpuIds.length > 0 ? [{ ...IDLE, resource: CPU, holds: formatCpuSet(owner.cpuIds) }] : []),
+    ...owner.memory.map(({ type, bytes, numaNodes }) => ({
+      ...IDLE,
+      resource: type,
+      holds: formatBytes(bytes),
+      numaNodes,
+    })),
+    ...claims.flatMap((claim) => {
+      const rows = groupsOf(claimEntries([claim]), (entry) => entry.resource).map((group) => ({
+        ...IDLE,
+        resource: group[0].resource,
+        holds: idCell(
+          group.flatMap((entry) => claimCells(entry.device)),
+          style,
+        ),
+      }));
+      return (rows.length > 0 ? rows : [IDLE]).map((row) => ({ ...row, claim: claimLabel(claim) }));
+    }),
+  ];
+}
+
+/** As kubectl's STATUS column: the reason, where a pod has one. */
+export function statusFinder(snapshot: Snapshot): (pod: Pod) => string {
+  const statuses = indexBy(snapshot.podList ?? [], nameKey);
+  return (pod: Pod): string => {
+    if (pod.phase) return statuses.get(nameKey(pod))?.reason ?? pod.phase;
+    return isHiddenByV1(pod, snapshot) ? 'Finished' : '';
+  };
+}
+
+function rowsOf(snapshot: Snapshot, style: Style): Row[] {
+  const statusOf = statusFinder(snapshot);
+  return snapshot.pods.flatMap((pod) => {
+    const status = statusOf(pod);
+    const place = (container: Container | null, rows: ResourceRow[]): Row[] =>
+      rows.map(({ resource, holds, numaNodes, claim }) => {
+        return { resource, holds, numaNodes, claim, node: snapshot.node, pod, container, status };
+      });
+    const ofContainers = pod.containers.flatMap((container) => {
+      const rows = resourceRows(container, style);
+      return place(container, rows.length > 0 ? rows : [IDLE]);
+    });
+    const rows = [...place(null, resourceRows(pod, style)), ...ofContainers];
+    return rows.length > 0 ? rows : place(null, [IDLE]);
+  });
+}
+
+export function podTable(snapshots: Snapshot[], showsNodes: boolean, style: Style): string {
+  const rows = snapshots.flatMap((snapshot) => rowsOf(snapshot, style));
+  const { wide, paint } = style;
+  const columns: Column<Row>[] = [
+    { header: 'NODE', cell: (row) => row.node ?? '', isShown: showsNodes },
+    { header: 'NAMESPACE', cell: (row) => row.pod.namespace ?? '' },
+    { header: 'POD', cell: (row) => row.pod.name ?? podLabel(row.pod) },
+    { header: 'CONTAINER', cell: (row) => row.container?.name ?? '<pod>' },
+    { header: 'STATUS', cell: (row) => row.status, isShown: rows.some((row) => row.status) },
+    { header: 'RESOURCE', cell: (row) => row.resource, paint: (row) => (row.resource === NONE ? paint.faint : String) },
+    { header: 'NUMA', cell: (row) => row.numaNodes.join(','), isShown: wide },
+    { header: 'CLAIM', cell: (row) => row.claim, isShown: rows.some((row) => row.claim) },
+    { header: 'API', cell: (row) => (row.container ?? row.pod).listedBy.join(','), isShown: wide },
+    { header: 'UID', cell: (row) => row.pod.uid ?? '', isShown: wide && rows.some((row) => row.pod.uid) },
+    // Last, because one long list of IDs would push every later column off the screen.
+    { header: 'HOLDS', cell: (row) => row.holds },
+  ];
+  return drawTable(columns, rows, style);
+}

@@ -1,0 +1,56 @@
+export type Paint = (text: string) => string;
+export type Palette = Record<'fault' | 'warning' | 'note' | 'good' | 'strong' | 'faint', Paint>;
+
+export interface Style {
+  paint: Palette;
+  /** Null in a pipe, where sentences stay on one line for grep. */
+  width: number | null;
+  wide: boolean;
+  headers: boolean;
+}
+
+export async function paletteOf(useColour: boolean): Promise<Palette> {
+  if (!useColour) return { fault: String, warning: String, note: String, good: String, strong: String, faint: String };
+  // chalk's own detection ignores NO_COLOR, so the level is set here.
+  const chalk = new (await import('chalk')).Chalk({ level: 1 });
+  return {
+    fault: chalk.red.bold,
+    warning: chalk.yellow,
+    note: chalk.cyan,
+    good: chalk.green,
+    strong: chalk.bold,
+    faint: chalk.dim,
+  };
+}
+
+/** Control characters, and the marks that reorder text on the screen. */
+const UNSAFE = /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
+
+export function unicodeEscape(character: string): string {
+  return `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+}
+
+/** Every name, ID and message passes through here on its way to a terminal. */
+export function printable(text: string): string {
+  return text.replaceAll(UNSAFE, unicodeEscape);
+}
+
+/** Breaks at spaces only, so that an ID or a path can still be copied. `lead` replaces the first line's indent. */
+export function wrap(text: string, width: number | null, indent = '', lead = indent): string {
+  if (width === null) return lead + printable(text);
+  const lines: string[] = [];
+  let line = '';
+  for (const word of printable(text).split(' ')) {
+    if (line !== '' && indent.length + line.length + 1 + word.length > width) {
+      lines.push(line);
+      line = word;
+    } else {
+      line = line === '' ? word : `${line} ${word}`;
+    }
+  }
+  return lead + [...lines, line].join(`\n${indent}`);
+}
+
+export function asLines(lines: string[]): string {
+  return lines.length > 0 ? `${lines.join('\n')}\n` : '';
+}

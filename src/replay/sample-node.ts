@@ -1,0 +1,68 @@
+// The node of `podres demo`: four GPUs and four SR-IOV virtual functions on two NUMA nodes.
+import { parseCpuSet } from '../model/cpu-set.ts';
+import { listingSnapshot } from '../model/listing.ts';
+import { normalisePods } from '../model/normalise.ts';
+import {
+  type Container,
+  type Device,
+  type MemoryBlock,
+  newContainer,
+  newPod,
+  type Pod,
+  type Snapshot,
+} from '../model/snapshot.ts';
+
+export const SAMPLE_NODE_NAME = 'gpu-7';
+
+/** GKE's spelling of GPU IDs keeps the tables narrow. */
+function gpu(index: number): Device {
+  return { resource: 'nvidia.com/gpu', id: `nvidia${index}`, numaNodes: [index >> 1] };
+}
+
+function virtualFunction(index: number): Device {
+  return { resource: 'intel.com/sriov', id: `0000:af:02.${index}`, numaNodes: [1] };
+}
+
+function memory(type: string, gibibytes: number, numaNode: number): MemoryBlock {
+  return { type, bytes: gibibytes * 2 ** 30, numaNodes: [numaNode] };
+}
+
+function pod(namespace: string, name: string, container: Partial<Container>): Pod {
+  return newPod({ namespace, name, listedBy: ['v1'], containers: [newContainer({ ...container, listedBy: ['v1'] })] });
+}
+
+function nodeWith(pods: Pod[]): Snapshot {
+  const allocatable = {
+    devices: [0, 1, 2, 3].flatMap((index) => [gpu(index), virtualFunction(index)]),
+    cpuIds: parseCpuSet('2-31'),
+    memory: [0, 1].flatMap((node) => [memory('memory', 120, node), memory('hugepages-1Gi', 8, node)]),
+  };
+  return { ...listingSnapshot('v1', normalisePods(pods)), allocatable };
+}
+
+function residents(trainerGpus: Device[]): Pod[] {
+  return [
+    pod('kube-system', 'gpu-plugin-x7k2p', { name: 'plugin' }),
+    pod('ml', 'train-0', {
+      name: 'trainer',
+      devices: trainerGpus,
+      cpuIds: parseCpuSet('2-9'),
+      memory: [memory('memory', 64, 0)],
+    }),
+    pod('ml', 'serve-0', { name: 'server', devices: [gpu(2)] }),
+    pod('telco', 'upf-0', {
+      name: 'dpdk',
+      devices: [virtualFunction(1)],
+      cpuIds: parseCpuSet('16-19'),
+      memory: [memory('hugepages-1Gi', 4, 1)],
+    }),
+  ];
+}
+
+export const SAMPLE_NODE = {
+  healthy: nodeWith(residents([gpu(0), gpu(1)])),
+  /** What every kubelet says in its first second. */
+  starting: listingSnapshot('v1', []),
+  /** The kubelet has forgotten the trainer's GPUs, and has given one of them to a new pod. */
+  restarted: nodeWith([...residents([]), pod('ml', 'notebook', { name: 'jupyter', devices: [gpu(1)] })]),
+};

@@ -1,9 +1,10 @@
-// Builds dist/: the bundle, its launcher and code cache, and the licences of what is bundled.
+// Builds dist/: the bundle, its launcher and code cache, the JSON Schemas and the licences of what is bundled.
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { readFileSync, rmSync } from 'node:fs';
 import { type BuildOptions, build } from 'esbuild';
 import { writeLicences } from './licences.ts';
+import { writeSchemas } from './schemas.ts';
 
 const BUNDLE = 'dist/podres.cjs';
 
@@ -42,6 +43,7 @@ await build({
   define: { BUNDLE_HASH: JSON.stringify(createHash('sha256').update(bundle).digest('hex').slice(0, 16)) },
 });
 writeLicences(Object.keys(metafile.inputs), 'dist/THIRD-PARTY-LICENSES.txt');
+writeSchemas('dist/schemas');
 
 // Each run adds the functions it used to the code cache. The demo dials, draws, saves, reads and compares.
 for (const args of [['--help'], ['demo']]) {

@@ -17,13 +17,24 @@ export function failsOn(findings: Pick<Finding, 'severity'>[], { failOn }: Repor
 }
 
 /** This command again, as far as it says what to read. Standard input is needed for the pod list. */
-export function commandFor(name: string, sources: (string | undefined)[], flags: SourceFlags): string {
-  const place = { '--socket': flags.socket, '--root-dir': flags.rootDir, '--host-root': flags.hostRoot };
+export function commandFor(
+  name: string,
+  sources: (string | undefined)[],
+  flags: SourceFlags & { expect?: string[] },
+): string {
+  const { socket, rootDir, hostRoot, expect } = flags;
+  const kept = {
+    '--socket': socket,
+    '--root-dir': rootDir,
+    '--host-root': hostRoot,
+    '--with': flags.with,
+    '--expect': expect,
+  };
   const words = [
-    ...sources.flatMap((source) => (source === '-' ? 'FILE' : (source ?? []))),
-    ...Object.entries(place).flatMap(([flag, value]) => (value === undefined ? [] : [flag, value])),
+    ...sources.flatMap((source) => source ?? []),
+    ...Object.entries(kept).flatMap(([flag, values]) => [values ?? []].flat().flatMap((value) => [flag, value])),
   ];
-  return ['podres', name, ...words.map(shellWord)].join(' ');
+  return ['podres', name, ...words.map((word) => (word === '-' ? 'FILE' : shellWord(word)))].join(' ');
 }
 
 /** `command` is the podres command that a pod list could be piped into. */

@@ -43,9 +43,10 @@ const STATIC_MEMORY_POLICY = {
 
 let kubelet: ChildProcess | undefined;
 
-export function configureKubelet(staticManagers: boolean): void {
+export function configureKubelet(staticManagers: boolean, featureGates: Record<string, boolean>): void {
   const config = {
     ...BASE_CONFIG,
+    featureGates,
     ...(staticManagers ? STATIC_CPU_POLICY : {}),
     ...(staticManagers && MINOR >= 22 ? STATIC_MEMORY_POLICY : {}),
   };

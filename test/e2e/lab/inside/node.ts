@@ -14,6 +14,7 @@ import { KUBELET_ROOT, STATIC_POD_DIR } from './settings.ts';
 export interface ResetOptions {
   /** The static CPU policy and, where the kubelet has one, the static memory policy. */
   staticManagers?: boolean;
+  featureGates?: Record<string, boolean>;
 }
 
 export interface RestartOptions {
@@ -24,7 +25,7 @@ export interface RestartOptions {
 }
 
 /** A node as new: only the pod default/device-plugin runs, and its devices are on offer. */
-export async function reset({ staticManagers = false }: ResetOptions = {}): Promise<void> {
+export async function reset({ staticManagers = false, featureGates = {} }: ResetOptions = {}): Promise<void> {
   resumeApiServer();
   await killKubelet();
   stopDraDriver();
@@ -34,7 +35,7 @@ export async function reset({ staticManagers = false }: ResetOptions = {}): Prom
   for (const dir of [KUBELET_ROOT, STATIC_POD_DIR, '/var/log']) makeEmpty(dir);
   await clearCluster();
 
-  configureKubelet(staticManagers);
+  configureKubelet(staticManagers, featureGates);
   await withPromptPlugins(async () => {
     await startKubelet();
     await createPod('device-plugin', { name: 'plugin', image: PLUGIN_IMAGE });

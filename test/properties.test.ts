@@ -1,0 +1,150 @@
+import fc from 'fast-check';
+import { describe, expect, it } from 'vitest';
+import { check } from '../src/analysis/check.ts';
+import { diff } from '../src/analysis/diff.ts';
+import { inventoryOf } from '../src/analysis/inventory.ts';
+import type { WirePod } from '../src/formats/wire/schema.ts';
+import { podsFromWire } from '../src/formats/wire/to-model.ts';
+import { formatCpuSet, parseCpuSet } from '../src/model/cpu-set.ts';
+import { listingSnapshot } from '../src/model/listing.ts';
+import { Trouble } from '../src/model/trouble.ts';
+import { toJson, toYaml } from '../src/render/data.ts';
+import { SEEDED, wirePods } from './support/arbitraries.ts';
+import { read } from './support/read.ts';
+import { DELIMITED_BY_POD, SELF_DELIMITING, WRITERS } from './support/writers.ts';
+
+const snapshotOf = (pods: WirePod[]) => listingSnapshot('v1', podsFromWire(pods, 'v1'));
+
+/** Null for a clear error. Anything else that is thrown fails the test. */
+function readOrRefuse(bytes: Buffer) {
+  return read(bytes).catch((error) => {
+    if (error instanceof Trouble) return null;
+    throw error;
+  });
+}
+
+function shuffled(value, random: Iterator<number>) {
+  if (Array.isArray(value)) {
+    const keyed = value.map((item) => ({ item: shuffled(item, random), key: random.next().value }));
+    return keyed.sort((a, b) => a.key - b.key).map(({ item }) => item);
+  }
+  if (value === null || typeof value !== 'object') return value;
+  return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, shuffled(inner, random)]));
+}
+
+/** One entry for each device and NUMA node, as kubelets since 1.21 send them. */
+function resplit(pods: WirePod[]): WirePod[] {
+  const split = ({ resourceName, deviceIds, topology }) =>
+    deviceIds.flatMap((id) =>
+      (topology?.nodes ?? [null]).map((node) => ({
+        resourceName,
+        deviceIds: [id],
+        topology: node && { nodes: [node] },
+      })),
+    );
+  return pods.map((pod) => ({
+    ...pod,
+    containers: pod.containers.map((each) => ({ ...each, devices: each.devices.flatMap(split) })),
+  }));
+}
+
+describe('any node', () => {
+  it('is the same however its entries are ordered or split', () => {
+    const property = fc.property(wirePods, fc.infiniteStream(fc.nat()), (pods, random) => {
+      expect(snapshotOf(shuffled(resplit(pods), random))).toEqual(snapshotOf(pods));
+    });
+    fc.assert(property, SEEDED);
+  });
+
+  it('has no difference from itself', () => {
+    const property = fc.property(wirePods, (pods) => {
+      expect(diff(snapshotOf(pods), snapshotOf(pods)).findings).toEqual([]);
+    });
+    fc.assert(property, SEEDED);
+  });
+
+  it('has each device that it gives up named in the diff', () => {
+    const property = fc.property(wirePods, wirePods, (earlier, later) => {
+      const [before, after] = [snapshotOf(earlier), snapshotOf(later)];
+      const held = (snapshot) => inventoryOf(snapshot).devices.map(({ resource, id }) => `${resource} ${id}`);
+      const named = diff(before, after).findings.flatMap((each) =>
+        [...each.ids, ...each.previousIds].map((id) => `${each.resource} ${id}`),
+      );
+      expect([...named, ...held(after)]).toEqual(expect.arrayContaining(held(before)));
+    });
+    fc.assert(property, SEEDED);
+  });
+
+  it.each([toJson, toYaml])('reads back equal from a snapshot saved with %o', async (write) => {
+    const property = fc.asyncProperty(wirePods, fc.string({ unit: 'binary' }), async (pods, node) => {
+      const snapshot = { ...snapshotOf(pods), node };
+      expect(await read(await write(snapshot))).toEqual(snapshot);
+    });
+    await fc.assert(property, { ...SEEDED, numRuns: 40 });
+  });
+});
+
+it('reads back any CPU set', () => {
+  const property = fc.property(fc.uniqueArray(fc.nat(40)), (ids) => {
+    const sorted = ids.toSorted((a, b) => a - b);
+    expect(parseCpuSet(formatCpuSet(sorted))).toEqual(sorted);
+  });
+  fc.assert(property, SEEDED);
+});
+
+describe.each(Object.entries(WRITERS))('a node written as %s', (_, write) => {
+  it('reads back equal', async () => {
+    const property = fc.asyncProperty(wirePods, async (pods) => {
+      expect(await read(write(pods))).toEqual(snapshotOf(pods));
+    });
+    await fc.assert(property, { ...SEEDED, numRuns: 30 });
+  });
+
+  it('gives a result or a clear error when it is cut or mutated', async () => {
+    const edits = fc.array(fc.record({ at: fc.nat(), remove: fc.nat(3), insert: fc.uint8Array({ maxLength: 2 }) }), {
+      maxLength: 3,
+    });
+    const property = fc.asyncProperty(wirePods, edits, fc.option(fc.nat(), { freq: 2 }), async (pods, changes, cut) => {
+      let bytes = Buffer.from(write(pods));
+      for (const { at, remove, insert } of changes) {
+        const place = at % bytes.length;
+        bytes = Buffer.concat([bytes.subarray(0, place), insert, bytes.subarray(place + remove)]);
+      }
+      const snapshot = await readOrRefuse(cut === null ? bytes : bytes.subarray(0, cut % bytes.length));
+      if (snapshot) expect(check(snapshot).podCount).toBe(snapshot.pods.length);
+    });
+    await fc.assert(property, SEEDED);
+  });
+});
+
+describe('a dump that is cut short', () => {
+  const samples = fc.sample(wirePods, { ...SEEDED, numRuns: 30 }).filter((pods) => pods.length > 1);
+  const [pods] = samples.sort((a, b) => JSON.stringify(a).length - JSON.stringify(b).length);
+
+  async function* everyCut(content: string | Buffer) {
+    const bytes = Buffer.from(content);
+    for (let length = 0; length <= bytes.length; length++) {
+      const snapshot = await readOrRefuse(bytes.subarray(0, length));
+      if (snapshot) yield { snapshot, text: bytes.subarray(0, length).toString() };
+    }
+  }
+
+  it.each([...Object.entries(SELF_DELIMITING), ['a snapshot', (pods) => toJson(snapshotOf(pods))]])(
+    'is never read as a smaller node from %s',
+    async (_, write) => {
+      for await (const { snapshot, text } of everyCut(write(pods))) expect(snapshot, text).toEqual(snapshotOf(pods));
+    },
+  );
+
+  it("is never read as a smaller node from podres's own YAML", async () => {
+    const lines = (await toYaml(snapshotOf(pods))).trimEnd().split('\n');
+    for (const count of lines.keys())
+      expect(await readOrRefuse(Buffer.from(lines.slice(0, count).join('\n')))).toBeNull();
+  });
+
+  it.each(Object.entries(DELIMITED_BY_POD))('never gives a part of a pod from %s', async (_, write) => {
+    for await (const { snapshot, text } of everyCut(write(pods))) {
+      expect(snapshot, text).toEqual(snapshotOf(pods.slice(0, Math.max(1, snapshot.pods.length))));
+    }
+  });
+});

@@ -2,7 +2,7 @@
 import { groupsOf, indexBy, sortedNumbers } from '../model/collections.ts';
 import { formatCpuSet } from '../model/cpu-set.ts';
 import { CPU, claimDeviceIds, claimEntries, claimLabel, type Owner } from '../model/holding.ts';
-import { isHiddenByV1, nameKey, podLabel } from '../model/pod.ts';
+import { isHiddenByV1, isTerminal, nameKey, podLabel } from '../model/pod.ts';
 import { formatBytes } from '../model/quantity.ts';
 import type { ClaimDevice, Container, Pod, Snapshot } from '../model/snapshot.ts';
 import { type Column, drawTable, idCell, NONE } from './table.ts';
@@ -65,8 +65,9 @@ export function resourceRows(owner: Owner, style: Style): ResourceRow[] {
 export function statusFinder(snapshot: Snapshot): (pod: Pod) => string {
   const statuses = indexBy(snapshot.podList ?? [], nameKey);
   return (pod: Pod): string => {
-    if (pod.phase) return statuses.get(nameKey(pod))?.reason ?? pod.phase;
-    return isHiddenByV1(pod, snapshot) ? 'Finished' : '';
+    // The API server can take seconds to learn that the kubelet has ended a pod.
+    if (isHiddenByV1(pod, snapshot) && !isTerminal(pod.phase)) return 'Finished';
+    return pod.phase ? (statuses.get(nameKey(pod))?.reason ?? pod.phase) : '';
   };
 }
 

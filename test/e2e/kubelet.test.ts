@@ -31,14 +31,15 @@ describe.each(VERSIONS)('Kubernetes %s', (version) => {
     await node.snapshot('before');
     const held = await node.expectListedAsGiven('app');
 
-    await lab.restartContainers('app');
-    expect(await node.json(['diff', 'before'])).toMatchObject({ status: 0, findings: [], kubeletRestarted: false });
     await lab.restartKubelet();
     expect(await node.json(['diff', 'before'])).toMatchObject({ status: 0, findings: [], kubeletRestarted: true });
     await lab.restartKubelet();
     await lab.waitForPlugins();
     await lab.restartPlugins();
     expect(await node.json(['diff', 'before'])).toMatchObject({ status: 0, findings: [], rebooted: false });
+    // Last, because 1.34 can fail a pod's admission at the next kubelet restart once it has an exited container.
+    await lab.restartContainers('app');
+    expect(await node.json(['diff', 'before'])).toMatchObject({ status: 0, findings: [] });
 
     await lab.runPod('second', ONE_DEVICE);
     expect(await node.expectListedAsGiven('app')).toEqual(held);

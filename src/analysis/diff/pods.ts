@@ -82,7 +82,7 @@ function hasJustFinished(before: Pod, after: Pod, comparison: Comparison): boole
 
 function ending(before: Pod, after: Pod, comparison: Comparison): Finding[] {
   if (hasJustFinished(before, after, comparison)) {
-    const what = `has finished${after.phase ? ` (${after.phase})` : ''}`;
+    const what = `has finished${isTerminal(after.phase) ? ` (${after.phase})` : ''}`;
     const finished = note(
       'pod-finished',
       after,

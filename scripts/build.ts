@@ -1,8 +1,8 @@
 // Builds dist/: the bundle, its launcher and code cache, the JSON Schemas and the licences of what is bundled.
-import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { readFileSync, rmSync } from 'node:fs';
-import { type BuildOptions, build } from 'esbuild';
+import { type BuildOptions, build, type Plugin } from 'esbuild';
+import { writeCodeCaches } from './code-cache.ts';
 import { writeLicences } from './licences.ts';
 import { writeSchemas } from './schemas.ts';
 
@@ -18,6 +18,17 @@ const COMMON: BuildOptions = {
   supported: { 'dynamic-import': false },
 };
 
+/** commander loads child_process, and with it most of Node's networking, for a feature that podres does not use. */
+const withoutUnusedImport: Plugin = {
+  name: 'commander-without-child-process',
+  setup(bundler): void {
+    bundler.onResolve({ filter: /^node:child_process$/ }, ({ path, importer }) =>
+      importer.includes('node_modules/commander/') ? { path, namespace: 'unused' } : undefined,
+    );
+    bundler.onLoad({ filter: /./, namespace: 'unused' }, () => ({ contents: '' }));
+  },
+};
+
 rmSync('dist', { recursive: true, force: true });
 
 const { metafile } = await build({
@@ -27,8 +38,8 @@ const { metafile } = await build({
   metafile: true,
   // The main file of jsonc-parser loads its parts in a way that a bundler cannot follow.
   alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' },
-  minifyWhitespace: true,
-  minifySyntax: true,
+  plugins: [withoutUnusedImport],
+  minify: true,
   legalComments: 'none',
   lineLimit: 400,
   banner: { js: '(function podresBundle() {' },
@@ -45,12 +56,4 @@ await build({
 writeLicences(Object.keys(metafile.inputs), 'dist/THIRD-PARTY-LICENSES.txt');
 writeSchemas('dist/schemas');
 
-// Each run adds the functions it used to the code cache. The demo dials, draws, saves, reads and compares.
-for (const args of [['--help'], ['demo']]) {
-  const env = { ...process.env, PODRES_WRITE_CODE_CACHE: '1' };
-  try {
-    execFileSync(process.execPath, ['bin/podres.cjs', ...args], { env, stdio: ['ignore', 'ignore', 'inherit'] });
-  } catch {
-    console.warn(`podres ${args} failed here, so podres will start a little more slowly.`);
-  }
-}
+writeCodeCaches();

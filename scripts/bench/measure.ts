@@ -18,7 +18,8 @@ async function costOf(command: string[]): Promise<Cost> {
   // Where it is set, this variable makes every start of Node nearly three times slower.
   const env = { ...process.env, NODE_EXTRA_CA_CERTS: undefined };
   const start = performance.now();
-  const child = spawn('time', ['-f', '%M', ...command], { env, stdio: ['ignore', 'ignore', 'pipe'] });
+  const child = spawn('time', ['-f', '%M', ...command], { env, stdio: ['ignore', 'pipe', 'pipe'] });
+  child.stdout.resume();
   const [chunks, [status]] = await Promise.all([child.stderr.toArray(), once(child, 'close')]);
   const ms = performance.now() - start;
   const stderr = Buffer.concat(chunks).toString().trim();

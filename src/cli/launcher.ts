@@ -6,8 +6,15 @@ import { Script } from 'node:vm';
 /** Set by the build. V8 would accept the cache of any source of the same length, so the name has to tell them apart. */
 declare const BUNDLE_HASH: string;
 
+/** The cache with grpc-js in it takes longer to load. A wrong guess costs only time. */
+function mayDial(args: string[]): boolean {
+  const readsFiles = /^(diff [^-]\S* [^-]|(list|check) [^-])/.test(args.join(' '));
+  return !readsFiles && !args.includes('--help');
+}
+
+const variant = mayDial(process.argv.slice(2)) ? 'live' : 'files';
 const bundle = join(__dirname, 'podres.cjs');
-const cache = join(__dirname, `podres-${BUNDLE_HASH}-${process.version}-${process.arch}.cache`);
+const cache = join(__dirname, `podres-${BUNDLE_HASH}-${variant}-${process.version}-${process.arch}.cache`);
 
 function readCache(): Buffer | undefined {
   try {

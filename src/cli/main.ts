@@ -1,6 +1,7 @@
-// The bundle's entry: the only file that touches the process.
+// The bundle's entry: it hands the process's streams, clock, environment and signals to the commands.
 import { causeOf, errorCode } from '../model/trouble.ts';
-import { type Context, type Stream, TROUBLE } from './context.ts';
+import { type Context, TROUBLE } from './context.ts';
+import { processStream } from './process-stream.ts';
 import { run } from './run.ts';
 
 /** The build wraps the bundle in this function, so it knows its own source as a file, an executable or stdin. */
@@ -20,25 +21,12 @@ function interruption(): AbortSignal {
 }
 
 /** A reader that has seen enough, such as `head`, is no failure. A full disk is. */
-function onOutputError(error: Error): void {
+function onOutputError(error: unknown): void {
   stop?.abort();
   if (errorCode(error) === 'EPIPE' || isOutputLost) return;
   isOutputLost = true;
   process.exitCode = TROUBLE;
   process.stderr.write(`podres: cannot write the output: ${causeOf(error)}\n`);
-}
-
-/** Node sets a stream up when it is first used, which takes time. */
-function streamOf(name: 'stdout' | 'stderr', onError: (error: Error) => void): Stream {
-  let stream: NodeJS.WriteStream | undefined;
-  const open = (): NodeJS.WriteStream => {
-    stream ??= process[name].on('error', onError);
-    return stream;
-  };
-  return {
-    write: (text: string) => void open().write(text),
-    columns: () => (open().isTTY ? open().columns || 80 : null),
-  };
 }
 
 function sleep(ms: number, signal?: AbortSignal): Promise<void> {
@@ -55,8 +43,8 @@ function sleep(ms: number, signal?: AbortSignal): Promise<void> {
 
 const context: Context = {
   stdin: () => process.stdin,
-  stdout: streamOf('stdout', onOutputError),
-  stderr: streamOf('stderr', () => {}),
+  stdout: processStream('stdout', onOutputError),
+  stderr: processStream('stderr', () => {}),
   env: process.env,
   clock: { now: Date.now, sleep },
   interruption,

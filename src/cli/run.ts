@@ -33,7 +33,7 @@ function asTrouble(error: unknown, command: Command | undefined): Trouble {
 
 export async function run(argv: string[], context: Context): Promise<Status> {
   let status: Status = FINE;
-  const program = buildProgram(context, (result) => {
+  const program = buildProgram(argv, context, (result) => {
     status = result;
   });
   const args = rearranged(argv, program);

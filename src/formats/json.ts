@@ -7,19 +7,8 @@ const BACKSLASH = 92;
 const NEWLINE = 10;
 const CUT_SHORT = 'the JSON is cut short';
 
-const OPEN = 1;
-const CLOSE = 2;
-const PLAIN = 3;
-const COMMENT = 4;
-const CHARACTER_KINDS = new Uint8Array(128);
-for (const [kind, characters] of [
-  [OPEN, '{['],
-  [CLOSE, '}]'],
-  [PLAIN, ' \t\n,:0123456789+-.Eetrufalsn'],
-  [COMMENT, '/#'],
-] as const) {
-  for (const character of characters) CHARACTER_KINDS[character.charCodeAt(0)] = kind;
-}
+/** Space, punctuation, numbers, literals and simple strings. The bound keeps the engine's own stack small. */
+const PLAIN_RUN = /(?:[ \t\n,:\d+\-.Eetrufalsn]+|"[^"\\\n]*"){0,1000}/y;
 
 function closingQuote(text: string, start: number): number {
   for (let at = start + 1; at < text.length; at++) {
@@ -42,14 +31,18 @@ function endOfComment(text: string, start: number): number {
 export function endOfJson(text: string, start: number): number {
   let depth = 0;
   for (let at = start; at < text.length; at++) {
-    const code = text.charCodeAt(at);
-    const kind = CHARACTER_KINDS[code];
-    if (kind === PLAIN) continue;
-    if (code === QUOTE) at = closingQuote(text, at);
-    else if (kind === COMMENT) at = endOfComment(text, at);
-    else if (kind === OPEN) depth++;
-    else if (kind !== CLOSE) throw new TextTrouble(`the JSON is cut short or damaged at "${text.charAt(at)}"`, at);
-    else if (--depth === 0) return at + 1;
+    PLAIN_RUN.lastIndex = at;
+    PLAIN_RUN.test(text);
+    const isStuck = PLAIN_RUN.lastIndex === at;
+    at = PLAIN_RUN.lastIndex;
+    const character = text.charAt(at);
+    if (character === '{' || character === '[') depth++;
+    else if (character === '}' || character === ']') depth--;
+    else if (character === '"') at = closingQuote(text, at);
+    else if (character === '/' || character === '#') at = endOfComment(text, at);
+    else if (isStuck) throw new TextTrouble(`the JSON is cut short or damaged at "${character}"`, at);
+    else at--;
+    if (depth === 0) return at + 1;
     if (depth > MAX_NESTING) throw new TextTrouble(TOO_DEEP, at);
   }
   throw new TextTrouble(CUT_SHORT, text.length);

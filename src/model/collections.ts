@@ -30,12 +30,18 @@ export function groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Map<K,
   return groups;
 }
 
-export function groupsOf<T>(items: Iterable<T>, keyOf: (item: T) => unknown): Group<T>[] {
+export function groupsOf<T>(items: T[], keyOf: (item: T) => unknown): Group<T>[] {
+  // Most containers hold nothing or one thing, and a Map for each shows in the profile.
+  if (items.length < 2) return items.map((item) => [item]);
   return [...groupBy(items, keyOf).values()];
 }
 
 export function indexBy<T, K>(items: T[], keyOf: (item: T) => K): Map<K, T> {
   return new Map(items.map((item) => [keyOf(item), item]));
+}
+
+export function areEqual<T>(a: T[], b: T[]): boolean {
+  return a.length === b.length && a.every((item, index) => item === b[index]);
 }
 
 export function without<T>(items: T[], removed: Iterable<T>): T[] {

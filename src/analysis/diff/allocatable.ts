@@ -1,4 +1,4 @@
-import { indexBy, without } from '../../model/collections.ts';
+import { areEqual, indexBy, without } from '../../model/collections.ts';
 import { type Finding, newFinding } from '../../model/finding.ts';
 import { describeResources, type Resources, resourcesOf } from '../../model/holding.ts';
 import type { Allocatable, Snapshot } from '../../model/snapshot.ts';
@@ -43,8 +43,8 @@ export function allocatableChanges(before: Snapshot, after: Snapshot): Finding[]
   const [had, has] = [offers(earlier), offers(later)];
   return [...new Map([...had, ...has])].flatMap(([resource, resources]) => {
     const [oldIds, newIds] = [had.get(resource)?.ids ?? [], has.get(resource)?.ids ?? []];
+    if (areEqual(oldIds, newIds)) return [];
     const [gone, added] = [without(oldIds, newIds), without(newIds, oldIds)];
-    if (gone.length + added.length === 0) return [];
     const hasShrunk =
       resources.kind === 'memory' ? bytesOf(later, resource) < bytesOf(earlier, resource) : gone.length > 0;
     return [findingOf(resources, gone, added, hasShrunk)];

@@ -1,5 +1,5 @@
 // What happened to the allocations of a pod that is on both sides.
-import { indexBy, keyOf, without } from '../../model/collections.ts';
+import { areEqual, indexBy, keyOf, without } from '../../model/collections.ts';
 import { type Finding, holderOf } from '../../model/finding.ts';
 import { type Holding, holdingsOf } from '../../model/holding.ts';
 import type { Container, Pod, Snapshot } from '../../model/snapshot.ts';
@@ -74,7 +74,7 @@ export function allocationChanges(before: Pod, later: Pod, comparison: Compariso
   for (const [slot, holding] of new Map([...earlierSlots, ...laterSlots])) {
     const had = earlierSlots.get(slot)?.ids ?? [];
     const has = laterSlots.get(slot)?.ids ?? [];
-    if (had.length === has.length && had.every((id, index) => id === has[index])) continue;
+    if (areEqual(had, has)) continue;
     const [ids, added] = [without(had, has), without(has, had)];
     if (ids.length > 0) addShrinkage(changes, before, { ...holding, pod: after, ids }, added, comparison);
     else changes.findings.push(gained(holderOf(after, holding.container), { ...holding, ids: added }));

@@ -6,6 +6,7 @@ const LABEL =
 
 /** The API version named last in the text before a dump. */
 export function apiInLabel(text: string): Api | null {
+  if (!text.toLowerCase().includes('v1')) return null;
   const match = [...text.matchAll(LABEL)].at(-1);
   if (!match) return null;
   return match[1] || match[2] ? 'v1alpha1' : 'v1';

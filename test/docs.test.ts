@@ -1,0 +1,59 @@
+// The manual says what the program does.
+import { existsSync, readdirSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { describe, expect, it } from 'vitest';
+import { CODES } from '../src/model/finding.ts';
+import { SAMPLE_NODE } from '../src/replay/sample-node.ts';
+import { page } from './support/docs.ts';
+import { publicInterface } from './support/interface.ts';
+import { standIn } from './support/kubelet.ts';
+import { FIXTURES, ROOT, scratch, shell } from './support/podres.ts';
+import { lacks } from './support/tools.ts';
+
+const PAGES = ['README.md', ...readdirSync(`${ROOT}/docs`).map((name) => `docs/${name}`)];
+
+/** Each `$ command` of a console block with its output, and the fixture folder named last above it. */
+function examplesIn(path: string) {
+  const text = page(path);
+  return [...text.matchAll(/^\$ (.*)\n((?:(?!\$ |```).*\n)*)/gm)].map(({ 1: command, 2: output, index }) => {
+    const folder = [...text.slice(0, index).matchAll(/^In `(.+)`:$/gm)].at(-1)?.[1];
+    return { path, command, output, folder };
+  });
+}
+
+/** The manual shows a terminal, where sentences are wrapped. */
+const words = (text: string) => text.trim().split(/\s+/).join(' ');
+
+describe.each(PAGES.flatMap(examplesIn))('$path', ({ command, output, folder }) => {
+  it.skipIf(command.includes('| jq') && lacks('jq'))(`prints what it says for: ${command}`, async () => {
+    const { socket } = await standIn(SAMPLE_NODE.healthy);
+    const snapshots = {
+      'before.json': { ...SAMPLE_NODE.healthy, bootId: 'a', kubeletStartedAt: '2026-03-01T10:00:00.000Z' },
+      'after.json': { ...SAMPLE_NODE.restarted, bootId: 'a', kubeletStartedAt: '2026-03-02T10:00:00.000Z' },
+    };
+    const cwd = folder ? join(FIXTURES, folder) : scratch(snapshots);
+    const { stdout } = await shell(`(${command}) 2>&1`, { cwd, env: { PODRES_SOCKET: socket } });
+    expect(words(stdout)).toBe(words(output));
+  });
+});
+
+it('gives every code its meaning, its causes and what to do', () => {
+  const rows = [
+    ...page('docs/findings.md').matchAll(/^\| `([a-z-]+)` \| (?:diff|check|both|watch)(?: \| [^|]+){3} \|$/gm),
+  ];
+  expect(rows.map(([, code]) => code).sort()).toEqual([...CODES].sort());
+});
+
+it('mentions every flag', () => {
+  const manual = PAGES.map(page).join('\n');
+  const flags = publicInterface().flatMap((line) => /^flag \S+ (.*)/.exec(line)?.[1] ?? []);
+  const isMentioned = (flag: string) =>
+    flag.split(/,? /).some((name) => name.startsWith('-') && manual.includes(`\`${name}`));
+  expect(flags.filter((flag) => !isMentioned(flag))).toEqual([]);
+});
+
+it.each(PAGES)('%s has no broken link, and the README leads to it', (path) => {
+  const links = [...page(path).matchAll(/\]\(([^)#]+)/g)].map(([, link]) => join(ROOT, dirname(path), link));
+  expect(links.filter((link) => !existsSync(link))).toEqual([]);
+  expect(`(README.md) ${page('README.md')}`).toContain(`(${path})`);
+});

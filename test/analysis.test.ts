@@ -216,6 +216,11 @@ describe('check', () => {
     ]);
   });
 
+  it('says which pods a pod list of one namespace leaves unknown', () => {
+    const { caveats } = check(withPodList(node([pod('a'), pod('b')]), [status('a', 'Running')]));
+    expect(caveats).toEqual([expect.stringMatching(/pod list lacks.*: ns\/b\.$/)]);
+  });
+
   it('names the expected pod that is missing', () => {
     expect(brief(check(node([pod('a')]), ['a', 'ns/b-*']).findings)).toEqual(['fault missing-pod b-*']);
   });

@@ -29,6 +29,7 @@ const SAVINGS: Record<string, (text: string) => string | Buffer> = {
   "kubectl's notice above": (text) => `Defaulted container "agent" out of: agent, log\n${text}`,
   'a code fence': (text) => `Here it is:\n\n\`\`\`text\n${text}\n\`\`\`\n\nThanks.\n`,
   'indentation as a whole': (text) => text.replaceAll(/^/gm, '    '),
+  'no-break spaces': (text) => text.replaceAll(' ', '\u00a0'),
   gzip: (text) => gzipSync(text),
 };
 

@@ -1,5 +1,7 @@
 // Sentences on what a snapshot cannot tell.
 import { describeFilter } from '../model/filter.ts';
+import { someOf } from '../model/phrases.ts';
+import { podLabel } from '../model/pod.ts';
 import type { Snapshot, Topic } from '../model/snapshot.ts';
 
 const TOPIC_NAMES: Record<Topic, string> = {
@@ -26,6 +28,11 @@ export function sourceCaveats(snapshot: Snapshot, subject: string): string[] {
   }
   if (snapshot.apis.length === 0 && snapshot.checkpoints.length > 0 && !snapshot.podList) {
     caveats.push(`${subject} comes from checkpoints, which can keep pods that are gone: confirm against a live list.`);
+  }
+  const unknown = snapshot.podList && snapshot.pods.filter((pod) => pod.name !== null && pod.phase === null);
+  if (unknown?.length) {
+    const names = someOf(unknown.map(podLabel), 3);
+    caveats.push(`${subject} has pods that its pod list lacks, so their phases are unknown: ${names}.`);
   }
   return caveats;
 }

@@ -44,14 +44,19 @@ function writableDirectory(): string {
 async function saveBefore(source: Source, context: Context): Promise<string> {
   const name = `podres-before-${timeStamp(context.clock.now())}-${process.pid}${source.isFleet ? '' : '.json'}`;
   const path = join(writableDirectory(), name);
-  const { nodeCount, failures, unsettled } = await saveSource(source, path, false, context);
-  const cause = unsettled[0]?.message ?? (nodeCount === 0 ? failures[0]?.error : undefined);
-  if (cause === undefined) return resolve(path);
-  rmSync(path, { recursive: true, force: true });
-  throw new Trouble(
-    `the command was not run, because there is no "before" to compare with: ${cause}`,
-    unsettled[0]?.advice,
-  );
+  try {
+    const { nodeCount, failures, unsettled } = await saveSource(source, path, false, context);
+    const trouble = unsettled[0] ?? (nodeCount === 0 && failures[0] ? new Trouble(failures[0].error) : null);
+    if (trouble) throw trouble;
+    return resolve(path);
+  } catch (error) {
+    rmSync(path, { recursive: true, force: true });
+    if (!(error instanceof Trouble)) throw error;
+    throw new Trouble(
+      `the command was not run, because "before" could not be captured: ${error.message}`,
+      error.advice,
+    );
+  }
 }
 
 /**

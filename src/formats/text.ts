@@ -26,8 +26,8 @@ export function toCleanText(bytes: Buffer): string {
   if (text.includes('\ufeff')) text = text.replaceAll(/^\ufeff+|(?<=\})\ufeff/gm, '');
   if (text.includes('\r')) text = text.replaceAll(/\r{1,2}\n|\r/g, '\n');
   if (text.includes('\x1b')) text = text.replaceAll(COLOUR_CODES, '');
-  // Web pages and chats indent with no-break spaces.
-  if (text.includes('\u00a0')) text = text.replaceAll(/^[ \u00a0]+/gm, (indent) => ' '.repeat(indent.length));
+  // Web pages and chats turn spaces into no-break spaces.
+  if (text.includes('\u00a0')) text = text.replaceAll(/(?<=^|[:,-])[ \u00a0]+/gm, (gap) => ' '.repeat(gap.length));
   return dedent(text);
 }
 

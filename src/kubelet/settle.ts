@@ -2,7 +2,7 @@
 import type { Clock } from '../model/clock.ts';
 import { formatDuration } from '../model/quantity.ts';
 import { kubeletAge, type Snapshot, withCaveats } from '../model/snapshot.ts';
-import { Outage, Trouble } from '../model/trouble.ts';
+import { Interrupted, Outage, Trouble } from '../model/trouble.ts';
 import { shortfallOf } from './expectation.ts';
 import type { Look } from './look.ts';
 
@@ -60,12 +60,13 @@ function lastWord(look: Look, { before, waitMs }: Waiting, hasWaited: boolean): 
 
 export async function settle(look: () => Promise<Look>, waiting: Waiting): Promise<Snapshot> {
   const { waitMs, before, clock, signal } = waiting;
-  if (waitMs === 0) return (await look()).snapshot;
   const deadline = clock.now() + waitMs;
   let previous: string | undefined;
   let reported: string | undefined;
 
   for (;;) {
+    if (signal?.aborted) throw new Interrupted('stopped while still waiting for the kubelet');
+    if (waitMs === 0) return (await look()).snapshot;
     const result = await tryLook(look);
     const isLate = clock.now() >= deadline;
     let awaited: string | null;
@@ -86,6 +87,5 @@ export async function settle(look: () => Promise<Look>, waiting: Waiting): Promi
     if (awaited && awaited !== reported) waiting.progress(`Waiting for ${awaited}...`);
     reported = awaited ?? reported;
     await clock.sleep(Math.min(POLL_MS, deadline - clock.now()), signal);
-    if (signal?.aborted) throw new Trouble('interrupted while waiting for the kubelet');
   }
 }

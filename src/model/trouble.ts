@@ -11,6 +11,9 @@ export class Trouble extends Error {
 /** Trouble that a restarting kubelet would explain, so that waiting may cure it. */
 export class Outage extends Trouble {}
 
+/** The user has asked to stop, so no further node is tried. */
+export class Interrupted extends Trouble {}
+
 export function errorCode(error: unknown): string | undefined {
   const code = (error as { code?: unknown } | null)?.code;
   return typeof code === 'string' ? code : undefined;

@@ -1,6 +1,6 @@
 import { mapPooled } from '../../cluster/pool.ts';
 import type { NodeFailure, Snapshot } from '../../model/snapshot.ts';
-import { inOneLine, Trouble } from '../../model/trouble.ts';
+import { Interrupted, inOneLine, Trouble } from '../../model/trouble.ts';
 import { progressBar } from '../../render/messages.ts';
 import { CLEAR_LINE, type Context } from '../context.ts';
 import type { NodeSource, Source } from './source.ts';
@@ -26,7 +26,7 @@ export async function eachNode<T>(
     try {
       return { results: [await job(node)], failures: [] };
     } catch (error) {
-      if (!(error instanceof Trouble) || node.name === null) throw error;
+      if (!(error instanceof Trouble) || error instanceof Interrupted || node.name === null) throw error;
       if (!isFleet) throw new Trouble(`node ${node.name}: ${error.message}`, error.advice);
       counts.failed++;
       return { results: [], failures: [{ node: node.name, error: inOneLine(error) }] };

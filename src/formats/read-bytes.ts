@@ -38,13 +38,25 @@ export async function readFileBytes(path: string): Promise<Buffer> {
   }
 }
 
+/** Deflate expands to at most this many times its size. */
+const GREATEST_EXPANSION = 1032;
+
+/** A dry run that keeps nothing, so that a small file which expands to gigabytes costs no memory. */
+async function checkExpandedSize(bytes: Buffer): Promise<void> {
+  const { createGunzip } = await import('node:zlib');
+  let size = 0;
+  for await (const chunk of createGunzip({ chunkSize: 1 << 18 }).end(bytes)) {
+    size += (chunk as Buffer).length;
+    if (size > MAX_BYTES) throw new Trouble(`${TOO_LARGE} once decompressed`);
+  }
+}
+
 export async function gunzipIfNeeded(bytes: Buffer): Promise<Buffer> {
   if (bytes[0] !== 0x1f || bytes[1] !== 0x8b) return bytes;
-  const { gunzipSync } = await import('node:zlib');
   try {
-    return gunzipSync(bytes, { maxOutputLength: MAX_BYTES, chunkSize: 1 << 20 });
+    if (bytes.length * GREATEST_EXPANSION > MAX_BYTES) await checkExpandedSize(bytes);
+    return (await import('node:zlib')).gunzipSync(bytes);
   } catch (error) {
-    if (errorCode(error) === 'ERR_BUFFER_TOO_LARGE') throw new Trouble(`${TOO_LARGE} once decompressed`);
-    throw new Trouble(`the gzip data is cut short or damaged: ${causeOf(error)}`);
+    throw error instanceof Trouble ? error : new Trouble(`the gzip data is cut short or damaged: ${causeOf(error)}`);
   }
 }

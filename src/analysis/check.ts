@@ -17,8 +17,8 @@ import { numaSplits } from './checks/numa-split.ts';
 import { unmetRequests } from './checks/request-unmet.ts';
 import { sharedCpuPools } from './checks/shared-cpu-pool.ts';
 import { strandedAllocations } from './checks/stranded-allocation.ts';
+import { withoutPools } from './cpu-pool.ts';
 import { type NodeView, viewOf } from './node-view.ts';
-import { withoutPools } from './shared-pool.ts';
 
 const CHECKS: ((view: NodeView) => Finding[])[] = [
   doubleAllocations,

@@ -8,10 +8,10 @@ import { normaliseDevices } from '../model/normalise.ts';
 import { isFinished } from '../model/pod.ts';
 import type { Device, ResourceKind, Snapshot } from '../model/snapshot.ts';
 import { gripsOf } from './conflict.ts';
+import { withoutPools } from './cpu-pool.ts';
 import { hiddenHoldings } from './hidden-holdings.ts';
 import { viewOf } from './node-view.ts';
 import { cpuOccupancy, memoryOccupancy } from './occupancy.ts';
-import { withoutPools } from './shared-pool.ts';
 
 /** Nothing is free unless the source shows every holder of that kind. */
 function showsEveryHolder(snapshot: Snapshot, kind: ResourceKind): boolean {

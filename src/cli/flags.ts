@@ -33,7 +33,7 @@ export interface OutputFlags {
   color: 'auto' | 'always' | 'never';
 }
 
-export interface FilterFlags {
+interface FilterFlags {
   namespace?: string;
   pod?: string;
   container?: string;
@@ -41,7 +41,10 @@ export interface FilterFlags {
   holding?: boolean;
 }
 
-export interface ReportFlags extends OutputFlags, FilterFlags {
+/** The flags of every command that reads a node and prints something about it. */
+export interface ViewFlags extends SourceFlags, OutputFlags, FilterFlags {}
+
+export interface ReportFlags extends ViewFlags {
   failOn: Severity | 'never';
 }
 
@@ -51,7 +54,7 @@ export function checkedChoice(text: string, choices: readonly string[]): string 
   throw new InvalidArgumentError(`${near ? `Did you mean ${near}? ` : ''}The choices are ${choices.join(', ')}.`);
 }
 
-export function choiceFlag(flags: string, description: string, choices: readonly string[]): Option {
+function choiceFlag(flags: string, description: string, choices: readonly string[]): Option {
   return new Option(flags, description).choices(choices).argParser((text) => checkedChoice(text, choices));
 }
 

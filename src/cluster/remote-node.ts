@@ -15,7 +15,7 @@ const KUBECTL_TIMEOUTS = 2;
 
 /** exec goes through the kubelet, which is first away and then does not know the agent's pod yet. */
 const KUBELET_AWAY =
-  /dialing backend|error sending request|connection (refused|reset)|pod does not exist|container not found|\bEOF\b|unable to upgrade connection|close 1006/i;
+  /dialing backend|sending request|connection (refused|reset)|unable to upgrade|container not found|\bEOF\b|close 1006/i;
 
 async function withOneRetry<T>(attempt: () => Promise<T>): Promise<T> {
   try {

@@ -5,7 +5,7 @@ import type { Content } from './dump.ts';
 import { readReply } from './reply.ts';
 import { isTree, type Tree } from './tree.ts';
 
-export function savedError(text: string): Content {
+function savedError(text: string): Content {
   const trouble = new Trouble(
     `this is a saved error, not a reply: ${text.slice(0, 300)}`,
     'The capture failed, so it says nothing about the node. Capture it again.',

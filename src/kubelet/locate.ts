@@ -6,7 +6,7 @@ import { errorCode, Outage, Trouble } from '../model/trouble.ts';
 import { asNodePath, insideHost } from './host-path.ts';
 
 export const DEFAULT_ROOT_DIR = '/var/lib/kubelet';
-export const SOCKET_DIRECTORY = 'pod-resources';
+const SOCKET_DIRECTORY = 'pod-resources';
 
 const KNOWN_ROOT_DIRS = [
   DEFAULT_ROOT_DIR,

@@ -11,7 +11,7 @@ export function isActive(filter: Filter): boolean {
 }
 
 /** Under such a filter, a pod that is not shown may still be on the node. */
-export function hidesIdlePods(filter: Filter): boolean {
+function hidesIdlePods(filter: Filter): boolean {
   return filter.holding || filter.resource !== null;
 }
 

@@ -20,7 +20,7 @@ export interface Holding extends Resources {
   container: string | null;
 }
 
-export function memoryId({ bytes, numaNodes }: MemoryBlock): string {
+function memoryId({ bytes, numaNodes }: MemoryBlock): string {
   return numaNodes.length > 0 ? `${exactBytes(bytes)}@${numaNodes.join(',')}` : exactBytes(bytes);
 }
 

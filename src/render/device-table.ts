@@ -19,7 +19,7 @@ function holdersCell(holders: Holder[]): string {
   return holders.map((holder) => holderPodLabel(holder) + (holder.container ? `/${holder.container}` : '')).join(',');
 }
 
-export function isTokenResource(devices: InventoryDevice[], style: Style): boolean {
+function isTokenResource(devices: InventoryDevice[], style: Style): boolean {
   return devices.length > MOST_DEVICES_LISTED && !style.wide;
 }
 

@@ -3,7 +3,7 @@ import { buildProgram } from '../../src/cli/program.ts';
 import { CODES } from '../../src/model/finding.ts';
 import { ROOT } from './podres.ts';
 
-export const SCHEMA_NAMES = ['Snapshot', 'SnapshotList', 'Report', 'DeviceList'];
+const SCHEMA_NAMES = ['Snapshot', 'SnapshotList', 'Report', 'DeviceList'];
 
 export function jsonSchema(name: string) {
   return JSON.parse(readFileSync(`${ROOT}/dist/schemas/${name}.json`, 'utf8'));

@@ -7,7 +7,7 @@ import { expect, onTestFinished } from 'vitest';
 import type { Finding } from '../../src/model/finding.ts';
 
 export const ROOT = resolve(import.meta.dirname, '../..');
-export const BIN = join(ROOT, 'bin/podres.cjs');
+const BIN = join(ROOT, 'bin/podres.cjs');
 export const FIXTURES = join(ROOT, 'test/fixtures');
 
 export interface RunOptions {

@@ -3,7 +3,7 @@ import { type Finding, newFinding } from '../../model/finding.ts';
 import { CPU } from '../../model/holding.ts';
 import { counted } from '../../model/phrases.ts';
 import type { Snapshot } from '../../model/snapshot.ts';
-import { cpuKey, sharedPools, v1Containers } from '../shared-pool.ts';
+import { cpuKey, sharedPools, v1Containers } from '../cpu-pool.ts';
 
 /** Takes the snapshot as it came, with the pool still in it. */
 export function sharedCpuPools(snapshot: Snapshot): Finding[] {

@@ -6,9 +6,9 @@ import { nameKey } from '../../model/pod.ts';
 import { type Container, RESOURCE_KINDS, type ResourceKind, type Snapshot } from '../../model/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
 import { nameTopics, sourceCaveats } from '../caveats.ts';
+import { cpuKey, type PodContainer, sharedPools, v1Containers, withoutPools } from '../cpu-pool.ts';
 import { type NodeView, viewOf } from '../node-view.ts';
 import { withClaimsOnPod } from '../pod-claims.ts';
-import { cpuKey, type PodContainer, sharedPools, v1Containers, withoutPools } from '../shared-pool.ts';
 
 export interface Comparison {
   before: NodeView;

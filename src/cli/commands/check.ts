@@ -12,14 +12,13 @@ import {
   outputFlags,
   type ReportFlags,
   repeatableFlag,
-  type SourceFlags,
 } from '../flags.ts';
 import { commandFor, nodesSentence, printReport, reportOf } from '../reporting.ts';
 import { eachNode, readPods } from '../sources/each-node.ts';
 import { openSource } from '../sources/open.ts';
 import { everything } from '../sources/source.ts';
 
-type Flags = SourceFlags & ReportFlags & { expect?: string[] };
+type Flags = ReportFlags & { expect?: string[] };
 
 async function check({ args: [text], flags, context }: Invocation<Flags>): Promise<Status> {
   const source = await openSource(text, flags, everything(), context);

@@ -10,23 +10,14 @@ import { Trouble } from '../../model/trouble.ts';
 import type { Style } from '../../render/terminal.ts';
 import { type CommandSpec, type Invocation, SOURCE_HELP } from '../command.ts';
 import { FINDINGS, FINE, note, type Status, TROUBLE } from '../context.ts';
-import {
-  clusterFlags,
-  type FilterFlags,
-  filterFlags,
-  filterOf,
-  kubeletFlags,
-  type OutputFlags,
-  outputFlags,
-  type SourceFlags,
-} from '../flags.ts';
+import { clusterFlags, filterFlags, filterOf, kubeletFlags, outputFlags, type ViewFlags } from '../flags.ts';
 import { notesOn, printNotes } from '../notes.ts';
 import { isText, print, reportFailures, reportTrouble } from '../output.ts';
 import { eachNode, readPods } from '../sources/each-node.ts';
 import { openSource } from '../sources/open.ts';
 import { everything } from '../sources/source.ts';
 
-type Flags = SourceFlags & OutputFlags & FilterFlags & { from?: string; map?: boolean };
+type Flags = ViewFlags & { from?: string; map?: boolean };
 
 const FREE_UNKNOWN = 'What is free is unknown (?) where the source does not say what is allocatable.';
 

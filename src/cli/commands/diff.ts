@@ -8,22 +8,14 @@ import { Trouble } from '../../model/trouble.ts';
 import { restartSentence } from '../../render/report.ts';
 import { type CommandSpec, type Invocation, SOURCE_HELP } from '../command.ts';
 import { type Context, type Status, TROUBLE } from '../context.ts';
-import {
-  clusterFlags,
-  failOnFlag,
-  filterFlags,
-  kubeletFlags,
-  outputFlags,
-  type ReportFlags,
-  type SourceFlags,
-} from '../flags.ts';
+import { clusterFlags, failOnFlag, filterFlags, kubeletFlags, outputFlags, type ReportFlags } from '../flags.ts';
 import { commandFor, nodesSentence, printReport, reportOf } from '../reporting.ts';
 import { eachNode } from '../sources/each-node.ts';
 import { LIVE, openBareSource, withGivenEvidence } from '../sources/open.ts';
 import { type NodePairs, pairNodes } from '../sources/pair-nodes.ts';
 import { everything, type NodeSource, type Source } from '../sources/source.ts';
 
-type Flags = SourceFlags & ReportFlags & { run?: string };
+type Flags = ReportFlags & { run?: string };
 
 interface Result {
   status: Status;

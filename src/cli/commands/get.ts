@@ -8,16 +8,7 @@ import { Trouble } from '../../model/trouble.ts';
 import type { Style } from '../../render/terminal.ts';
 import { type CommandSpec, type Invocation, SOURCE_HELP } from '../command.ts';
 import { FINDINGS, FINE, note, type Status, TROUBLE } from '../context.ts';
-import {
-  clusterFlags,
-  type FilterFlags,
-  filterFlags,
-  filterOf,
-  kubeletFlags,
-  type OutputFlags,
-  outputFlags,
-  type SourceFlags,
-} from '../flags.ts';
+import { clusterFlags, filterFlags, filterOf, kubeletFlags, outputFlags, type ViewFlags } from '../flags.ts';
 import { notesOn, printNotes } from '../notes.ts';
 import { print, reportFailures, reportTrouble } from '../output.ts';
 import { printablePods } from '../pod-output.ts';
@@ -25,9 +16,7 @@ import { eachNode, readPods } from '../sources/each-node.ts';
 import { openSource } from '../sources/open.ts';
 import { nearest } from '../suggest.ts';
 
-type Flags = SourceFlags & OutputFlags & FilterFlags;
-
-function queryOf(text: string, { namespace }: Flags): PodQuery {
+function queryOf(text: string, { namespace }: ViewFlags): PodQuery {
   const [, given, name] = /^(?:([^/]+)\/)?([^/*?[]+)$/.exec(text) ?? [];
   if (!name)
     throw new Trouble(
@@ -63,7 +52,7 @@ async function describe(found: Snapshot[], style: Style): Promise<string> {
   return found.flatMap((snapshot) => snapshot.pods.map((pod) => podDetail(pod, snapshot, style))).join('\n');
 }
 
-async function get({ args: [name = '', text], flags, context }: Invocation<Flags>): Promise<Status> {
+async function get({ args: [name = '', text], flags, context }: Invocation<ViewFlags>): Promise<Status> {
   const query = queryOf(name, flags);
   const source = await openSource(text, flags, { api: 'both', allocatable: false, files: false, pod: query }, context);
   const { results, failures } = await eachNode(source, context, readPods);
@@ -88,7 +77,7 @@ async function get({ args: [name = '', text], flags, context }: Invocation<Flags
   return found.length > 0 ? FINE : FINDINGS;
 }
 
-export const getCommand: CommandSpec<Flags> = {
+export const getCommand: CommandSpec<ViewFlags> = {
   name: 'get',
   summary: 'show one pod in full',
   description: 'Show one pod in full. It uses v1 Get, and List where Get is missing or gated off.',

@@ -8,13 +8,11 @@ import { type Context, FINE, note, type Status, TROUBLE } from '../context.ts';
 import {
   clusterFlags,
   DATA_FORMATS,
-  type FilterFlags,
   filterFlags,
   filterOf,
   kubeletFlags,
-  type OutputFlags,
   outputFlags,
-  type SourceFlags,
+  type ViewFlags,
 } from '../flags.ts';
 import { notesOn, printNotes } from '../notes.ts';
 import { isText, print, reportFailures } from '../output.ts';
@@ -23,9 +21,7 @@ import { eachNode, readPods } from '../sources/each-node.ts';
 import { openSource } from '../sources/open.ts';
 import type { Source } from '../sources/source.ts';
 
-type Flags = SourceFlags & OutputFlags & FilterFlags;
-
-async function printRaw({ nodes: [node] }: Source, flags: Flags, context: Context): Promise<Status> {
+async function printRaw({ nodes: [node] }: Source, flags: ViewFlags, context: Context): Promise<Status> {
   if (!node?.rawReply || isActive(filterOf(flags)) || flags.api === 'both' || flags.with) {
     throw new Trouble(
       "-o raw prints one reply of this machine's kubelet as it came",
@@ -36,7 +32,7 @@ async function printRaw({ nodes: [node] }: Source, flags: Flags, context: Contex
   return FINE;
 }
 
-async function list({ args: [text], flags, context }: Invocation<Flags>): Promise<Status> {
+async function list({ args: [text], flags, context }: Invocation<ViewFlags>): Promise<Status> {
   const source = await openSource(text, flags, { api: 'auto', allocatable: false, files: false }, context);
   if (flags.output === 'raw') return printRaw(source, flags, context);
   const { results, failures } = await eachNode(source, context, readPods);
@@ -56,7 +52,7 @@ async function list({ args: [text], flags, context }: Invocation<Flags>): Promis
   return failures.length > 0 ? TROUBLE : FINE;
 }
 
-export const listCommand: CommandSpec<Flags> = {
+export const listCommand: CommandSpec<ViewFlags> = {
   name: 'list',
   summary: 'show who holds which devices, CPUs, memory and claims',
   description:

@@ -16,7 +16,6 @@ import {
   kubeletFlags,
   outputFlags,
   type ReportFlags,
-  type SourceFlags,
 } from '../flags.ts';
 import { styleOf } from '../output.ts';
 import { failsOn } from '../reporting.ts';
@@ -25,7 +24,7 @@ import { lookerFor, settledReader } from '../sources/live.ts';
 import { everything } from '../sources/source.ts';
 import { watchFrom } from '../watch-loop.ts';
 
-type Flags = SourceFlags & ReportFlags & { interval: number; for?: number };
+type Flags = ReportFlags & { interval: number; for?: number };
 
 /** A pod list goes stale, so its file is read at each poll. While it is half written, the last one serves. */
 async function freshEvidence(names: string[], context: Context): Promise<(snapshot: Snapshot) => Promise<Snapshot>> {

@@ -2,6 +2,7 @@
 import { describe, expect, it } from 'vitest';
 import { check } from '../src/analysis/check.ts';
 import { diff } from '../src/analysis/diff.ts';
+import { inventoryOf } from '../src/analysis/inventory.ts';
 import { advanceWatch, startWatch } from '../src/analysis/watch.ts';
 import { deviceIdMatcher } from '../src/model/device-id.ts';
 import { withCheckpoints, withPodList } from '../src/model/evidence.ts';
@@ -138,6 +139,44 @@ describe('diff leaves out what one side cannot see', () => {
     const devices = await read(deviceCheckpoint({ u1: ['G0'] }));
     expect(() => diff(cpus, devices)).toThrow('nothing in common');
   });
+});
+
+describe('a checkpoint without names against a List without UIDs', () => {
+  it('says that equal assignments prove little', async () => {
+    const { findings, caveats } = diff(
+      await read(deviceCheckpoint({ u1: ['G0'] })),
+      node([pod('a'), pod('b', gpus('G0'))]),
+    );
+    expect([findings, caveats]).toEqual([
+      [],
+      expect.arrayContaining([expect.stringContaining('unchanged if another pod now has it')]),
+    ]);
+  });
+
+  it('does not pair pods that share only a part of what they hold', () => {
+    const entry = pod('', { ...gpus('G0'), cpuIds: [1] }, { namespace: null, name: null, uid: 'u1', listedBy: [] });
+    const before = node([entry], { apis: [], reports: ['devices', 'cpus'] });
+    expect(alarms(diff(before, node([pod('b', { ...gpus('G0'), cpuIds: [2] })])).findings)).toEqual([
+      'warning allocation-released u1 1',
+      'warning allocation-released u1 G0',
+    ]);
+  });
+});
+
+it('says that a loss looks like a release where AFTER hides idle pods', () => {
+  const after = filterSnapshot(node([pod('a')]), { ...NO_FILTER, holding: true });
+  expect(diff(node([pod('a', gpus('G0'))]), after).caveats).toContainEqual(
+    expect.stringContaining('as if it had released it'),
+  );
+});
+
+it('trusts no empty List that the evidence contradicts', async () => {
+  const { checkpoints } = await read(deviceCheckpoint({ u1: ['G0'] }));
+  const empty = withCheckpoints(node([], offering('G0')), checkpoints);
+  expect([check(empty).caveats, inventoryOf(empty).devices]).toEqual([[expect.stringContaining('lists no pod')], []]);
+  expect(alarms(check(withPodList(empty, [status('a', 'Running', { uid: 'u1' })])).findings)).toEqual([
+    'warning checkpoint-mismatch a',
+  ]);
 });
 
 it('warns, and no more, when CPUs or memory are lost or swapped', () => {

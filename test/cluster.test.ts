@@ -89,7 +89,18 @@ describe('through kubectl', () => {
       status: 0,
       kubeletRestarted: false,
     });
+    expect(await podres(['snapshot', 'before', '--node', 'b', '--force'], options)).toMatchObject({ status: 0 });
+    expect(await podres(['diff', 'before', '--all-nodes'], options)).toMatchObject({ status: 0 });
     expect(readdirSync(options.cwd)).toEqual(['before']);
+    expect(await podres(['check', 'before/a.json', '--node', 'b'], options)).toMatchObject({
+      status: 2,
+      stderr: expect.stringContaining('from node a'),
+    });
+  });
+
+  it('suggests a command that reads the same node', async () => {
+    const { options } = fakeCluster({ a: { socket: (await standIn(HEALTHY)).socket } });
+    expect((await podres(['check', '--node', 'a'], options)).stdout).toContain('| podres check --node a --with -');
   });
 
   it('has its own advice for a missing kubectl and a missing DaemonSet', async () => {

@@ -198,8 +198,14 @@ describe('diff', () => {
     ]);
     expect(await json('diff before after -n telco')).toMatchObject({
       status: 0,
-      caveats: expect.arrayContaining(['The filters hide 4 findings.']),
+      caveats: expect.arrayContaining(['The filters hide 2 faults, 2 notes.']),
     });
+  });
+
+  it('gives no all-clear when the filters hide the findings', async () => {
+    expect((await withSample().run('diff before after --resource gpu')).stdout).toMatch(
+      /No finding matches the filters.\n$/,
+    );
   });
 
   it('gives status 1 from the severity of --fail-on', async () => {
@@ -293,6 +299,10 @@ describe('usage', () => {
     ['list nothing', 'no file nothing, and no nothing.json'],
     ['list before -o raw', '-o raw prints one reply'],
     ['diff', 'needs a BEFORE'],
+    ['list --from before', 'Usage: podres list [options] [source]'],
+    ['watch --node a', 'watch does not take --node'],
+    ['snapshot . --from before', 'is a directory'],
+    ['replay before --socket nowhere/k.sock', 'no such file or directory'],
     ['diff - -', 'only once'],
   ])('podres %s says: %s', async (command, message) => {
     expect(await withSample().run(command, '{}')).toEqual({

@@ -125,6 +125,7 @@ it.each([
   ['a pod without a namespace', '{"podResources":[{"name":"a","containers":[]}]}', /pod a: its namespace is missing/],
   ['a pod list', '{"kind":"List","items":[{"kind":"Pod","metadata":{"name":"a"}}]}', /pod list.*\n.*--with/],
   ['a report', '{"kind":"Report","formatVersion":1,"findings":[]}', /does not describe a whole node/],
+  ["a snapshot's pods alone", JSON.stringify(PODS), /does not describe a whole node/],
   ['a newer snapshot', '{"kind":"Snapshot","formatVersion":2}', /formatVersion 2/],
   ['a snapshot without pods', JSON.stringify({ ...node([]), pods: undefined }), /\.pods is missing/],
   ['cut-off gzip', gzipSync(JSON_TEXT).subarray(0, 40), /gzip data is cut short/],
@@ -149,6 +150,20 @@ it.each([
   expect({ status, stdout }).toEqual({ status: 2, stdout: '' });
   expect(stderr).toMatch(/^podres: input: /);
   expect(stderr).toMatch(message);
+});
+
+it('reaches a whole document before a damaged one only when it is picked', async () => {
+  const cwd = scratch({ two: `${JSON_TEXT}\n${JSON_TEXT.slice(0, 90)}` });
+  expect((await podres(['list', 'two'], { cwd })).status).toBe(2);
+  expect((await podresJson(['list', 'two@1'], { cwd })).pods).toEqual(PODS);
+});
+
+it('takes only {} as evidence that nothing is allocatable', async () => {
+  const cwd = scratch({ reply: REPLY, object: '{}', array: '[]' });
+  const runs = ['object', 'array', 'object@v1alpha1'].map((file) =>
+    podres(['check', 'reply', '--with', file], { cwd }),
+  );
+  expect((await Promise.all(runs)).map(({ status }) => status)).toEqual([1, 0, 0]);
 });
 
 it('refuses more than 256 MiB from a file or a stream', async () => {

@@ -142,6 +142,13 @@ describe('diff', () => {
     ).toMatchObject({ findings: [] });
   });
 
+  it.each([
+    ['1.34.3/dra/before', 'dra_manager_state'],
+    ['1.25.3/static-policies/before', 'memory_manager_state'],
+  ])('finds nothing in %s between %s and List, even without a pod list', async (step, file) => {
+    expect((await podresJson(['diff', file, 'v1-list.bin'], { cwd: `${RECORDINGS}/${step}` })).findings).toEqual([]);
+  });
+
   it('does not take an init container in the checkpoint for a loss', async () => {
     const cwd = `${RECORDINGS}/1.34.3/init-and-sidecar`;
     const { findings } = await podresJson(['diff', 'kubelet_internal_checkpoint', 'v1-list.bin'], { cwd });

@@ -63,8 +63,8 @@ describe('a young kubelet', () => {
       stderr: expect.stringMatching(/still lists no pod; missing: 1 pod \(uid:u1\)/),
     });
     expect(JSON.parse(readFileSync(`${options.cwd}/after.json`, 'utf8')).settled).toBe(false);
-    expect((await podresJson(['diff', 'before', 'after'], options)).caveats[0]).toContain(
-      'before the kubelet had settled',
+    expect((await podresJson(['diff', 'before', 'after'], options)).caveats).toContainEqual(
+      expect.stringContaining('before the kubelet had settled'),
     );
   });
 
@@ -111,6 +111,13 @@ describe('diff --run', () => {
     });
     expect([status, findings, readdirSync(cwd)]).toEqual([0, [], []]);
     expect(stderr).toContain('42');
+  });
+
+  it('keeps "before" after a warning, and suggests it for the next diff', async () => {
+    const kubelet = await standIn(lookByLook(WHOLE, node([STATIC, pod('app', gpus('G0'))], offering('G0'))));
+    const { status, stdout, stderr } = await podres(['diff', '--run', 'true', ...kubelet.flags], { cwd: scratch() });
+    expect([status, keptIn(stderr).pods.length]).toEqual([1, 2]);
+    expect(stdout).toMatch(/\| podres diff \S+podres-before-\S+ /);
   });
 
   it('keeps "before" when the command fails', async () => {

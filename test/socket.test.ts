@@ -111,9 +111,10 @@ describe("the node's files", () => {
   });
 
   it('are read by the command that the error for a dead socket shows', async () => {
-    const hostRoot = scratch({ ...files, 'var/lib/k0s/kubelet/cpu_manager_state': '' });
+    const hostRoot = scratch({ ...files, 'var/lib/kubelet/cpu_manager_state': '{"policyN' });
     await staleSocket(join(hostRoot, 'var/lib/kubelet', SOCKET));
     const { stderr } = await podres(['list', '--host-root', hostRoot]);
+    expect(stderr).toContain('cpu_manager_state was left out');
     expect((await shell(/podres list .*/.exec(stderr)?.[0] ?? 'false')).stdout).toMatch(
       /ns +app +main +example.com\/gpu +G0/,
     );

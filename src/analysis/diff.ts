@@ -1,13 +1,15 @@
 // What changed between two views of a node.
+import type { Finding } from '../model/finding.ts';
 import type { Holding } from '../model/holding.ts';
 import type { Snapshot } from '../model/snapshot.ts';
 import { type Analysis, analysisOf } from './analysis.ts';
 import { allocatableChanges } from './diff/allocatable.ts';
-import { compare } from './diff/comparison.ts';
+import { type Comparison, compare } from './diff/comparison.ts';
 import { lostConflicts, staysInUse } from './diff/lost-conflicts.ts';
 import { newProblems } from './diff/new-problems.ts';
-import { type PodPair, pairPods } from './diff/pairs.ts';
+import { pairPods } from './diff/pairs.ts';
 import { podChanges } from './diff/pods.ts';
+import type { NodeView } from './node-view.ts';
 
 export interface Difference extends Analysis {
   kubeletRestarted: boolean | null;
@@ -16,11 +18,19 @@ export interface Difference extends Analysis {
   losses: Holding[];
 }
 
-function unmatchedCaveats(pairs: PodPair[]): string[] {
-  const alone = pairs.flatMap(({ before, after }) => (before && after ? [] : (before ?? after ?? [])));
-  const areUnmatched = alone.some((pod) => pod.name === null) && alone.some((pod) => pod.name !== null && !pod.uid);
-  return areUnmatched
-    ? ['One side has only UIDs and the other only names, so a lost allocation looks released: add a pod list.']
+/** Where a loss cannot be told from a release. */
+function blindSpots({ before, after }: Comparison, findings: Finding[]): string[] {
+  const hasOnlyNames = ({ snapshot }: NodeView): boolean =>
+    snapshot.pods.some((pod) => pod.name !== null && pod.uid === null);
+  if ((before.hasNamelessPods && hasOnlyNames(after)) || (after.hasNamelessPods && hasOnlyNames(before))) {
+    return [
+      'One side has only UIDs and the other only names, so pods were paired by what they hold: a lost allocation ' +
+        'looks released, or unchanged if another pod now has it. Add a pod list.',
+    ];
+  }
+  const hidesLosses = !after.snapshot.reports.includes('pods') && !after.snapshot.podList;
+  return hidesLosses && findings.some(({ code }) => code === 'allocation-released')
+    ? ['AFTER leaves out pods that hold nothing, so a pod that lost its allocation looks as if it had released it.']
     : [];
 }
 
@@ -29,7 +39,7 @@ export function diff(before: Snapshot, after: Snapshot, earlierLosses: Holding[]
   const comparison = compare(before, after);
   const { kubeletRestarted, rebooted } = comparison;
   const [earlier, later] = [comparison.before.snapshot, comparison.after.snapshot];
-  const pairs = pairPods(earlier.pods, later.pods);
+  const pairs = pairPods(earlier.pods, later.pods, comparison.kinds);
   const changes = pairs.map((pair) => podChanges(pair, comparison));
   const ofPods = changes.flatMap((each) => each.findings);
   const losses = rebooted ? [] : changes.flatMap((each) => each.losses).filter(staysInUse);
@@ -39,7 +49,7 @@ export function diff(before: Snapshot, after: Snapshot, earlierLosses: Holding[]
     ...newProblems(comparison, ofPods),
     ...allocatableChanges(earlier, later),
   ];
-  const caveats = [...comparison.caveats, ...unmatchedCaveats(pairs)];
+  const caveats = [...comparison.caveats, ...blindSpots(comparison, findings)];
   const analysis = analysisOf({ ...later, node: after.node ?? before.node }, findings, caveats);
   return { ...analysis, kubeletRestarted, rebooted, losses };
 }

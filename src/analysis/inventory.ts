@@ -1,6 +1,6 @@
 // Every device of a node, with its state and its holders.
 import { compareText, groupBy, groupsOf, indexBy, keyOf, sum } from '../model/collections.ts';
-import { offeredDevices } from '../model/evidence.ts';
+import { isImplausiblyEmpty, offeredDevices } from '../model/evidence.ts';
 import { holderOf } from '../model/finding.ts';
 import { CPU, type Holding, holdingsOf } from '../model/holding.ts';
 import type { DeviceState, Inventory, InventoryDevice, ResourceTotal } from '../model/inventory.ts';
@@ -15,7 +15,8 @@ import { cpuOccupancy, memoryOccupancy } from './occupancy.ts';
 
 /** Nothing is free unless the source shows every holder of that kind. */
 function showsEveryHolder(snapshot: Snapshot, kind: ResourceKind): boolean {
-  return snapshot.reports.includes(kind) && snapshot.filters.length === 0 && snapshot.settled !== false;
+  const isWhole = snapshot.filters.length === 0 && snapshot.settled !== false && !isImplausiblyEmpty(snapshot);
+  return isWhole && snapshot.reports.includes(kind);
 }
 
 function pluginDevices(snapshot: Snapshot, holdings: Holding[], offered: Device[] | null): InventoryDevice[] {
@@ -28,11 +29,12 @@ function pluginDevices(snapshot: Snapshot, holdings: Holding[], offered: Device[
   // Old kubelets put devices without topology on node 0 in List, so the allocatable reply is believed first.
   const described = indexBy(snapshot.allocatable?.devices ?? [], keyOfDevice);
   const known = normaliseDevices([...(offered ?? []), ...containers.flatMap(({ devices }) => devices)]);
+  const knowsFree = showsEveryHolder(snapshot, 'devices');
   return known.flatMap((device) => {
     const key = keyOfDevice(device);
     const holders = grips.get(key)?.map(({ holding }) => holderOf(holding.pod, holding.container)) ?? [];
     const isOffered = offeredIds.has(key);
-    if (holders.length === 0 && !(isOffered && showsEveryHolder(snapshot, 'devices'))) return [];
+    if (holders.length === 0 && !(isOffered && knowsFree)) return [];
     const state: DeviceState = holders.length === 0 ? 'free' : offered && !isOffered ? 'unavailable' : 'held';
     return { node: snapshot.node, ...(described.get(key) ?? device), state, holders };
   });

@@ -1,6 +1,8 @@
 // What `list`, `get` and `devices` say on stderr beside their answer.
 import { sourceCaveats } from '../analysis/caveats.ts';
 import { duplicateEntries } from '../analysis/checks/duplicate-entries.ts';
+import { unmetRequests } from '../analysis/checks/request-unmet.ts';
+import { viewOf } from '../analysis/node-view.ts';
 import { groupBy } from '../model/collections.ts';
 import { someOf } from '../model/phrases.ts';
 import { formatDuration } from '../model/quantity.ts';
@@ -26,12 +28,20 @@ export function mergeByNode(items: { node: string | null; caveats: string[] }[])
 export function notesOn(snapshot: Snapshot, { isLive }: Source): { node: string | null; caveats: string[] } {
   const age = kubeletAge(snapshot);
   const isYoung = isLive && age !== null && age < YOUNG_MS;
+  // These devices are in use, and would pass for free.
+  const forgotten = snapshot.podList
+    ? unmetRequests(viewOf(snapshot)).filter(({ severity }) => severity === 'fault')
+    : [];
+  const lacksNames = snapshot.pods.some(({ name }) => name === null);
   const caveats = [
     ...(isYoung
       ? [`The kubelet started ${formatDuration(Math.max(0, age))} ago, and may not list every pod yet.`]
       : []),
     ...sourceCaveats(snapshot, 'The source'),
-    ...duplicateEntries({ snapshot }).map(({ message }) => `${message} See \`podres check\`.`),
+    ...(lacksNames
+      ? ['Some pods have only a UID: a pod list (--with) or, on the node, --host-root / names them.']
+      : []),
+    ...[...duplicateEntries({ snapshot }), ...forgotten].map(({ message }) => `${message} See \`podres check\`.`),
   ];
   return { node: snapshot.node, caveats };
 }

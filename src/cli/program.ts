@@ -40,7 +40,8 @@ function examplesText(examples: string[]): string {
   return `\nExamples:\n${examples.map((example) => `  ${example}`).join('\n')}`;
 }
 
-export function buildProgram(argv: string[], context: Context, finish: (status: Status) => void): Command {
+/** Defining every command's flags would take a twentieth of a short run, so `argv` limits that to those it names. */
+export function buildProgram(argv: string[] | null, context: Context, finish: (status: Status) => void): Command {
   const { stdout, stderr } = context;
   const program = new Command('podres')
     .description(`${description}.`)
@@ -64,8 +65,7 @@ export function buildProgram(argv: string[], context: Context, finish: (status: 
   for (const spec of COMMANDS) {
     const command = program.command(spec.name, { hidden: spec.summary === null });
     command.summary(spec.summary ?? '').description(spec.description);
-    // Defining every command's flags would take a twentieth of a short run.
-    if (!argv.includes(spec.name) && !argv.includes(completionCommand.name)) continue;
+    if (argv && !argv.includes(spec.name) && !argv.includes(completionCommand.name)) continue;
     command.addHelpText('after', examplesText(spec.examples));
     for (const argument of spec.arguments()) command.addArgument(argument);
     for (const option of spec.options()) command.addOption(option);

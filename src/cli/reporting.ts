@@ -1,10 +1,12 @@
 // The shared end of `diff` and `check`: analyses to a report, its output and the exit status.
 import type { Analysis } from '../analysis/analysis.ts';
+import { DEFAULT_AGENT_NAMESPACE } from '../cluster/manifest.ts';
+import { without } from '../model/collections.ts';
 import { filterFindings } from '../model/filter.ts';
 import { type Finding, holderPodLabel, isAtLeast, type Report, sortFindings } from '../model/finding.ts';
 import { counted, shellWord } from '../model/phrases.ts';
 import { FORMAT_VERSION } from '../model/snapshot.ts';
-import { type ReportFacts, reportText } from '../render/report.ts';
+import { countsOf, type ReportFacts, reportText, tally } from '../render/report.ts';
 import type { Style } from '../render/terminal.ts';
 import { type Context, FINDINGS, FINE, note, type Status, TROUBLE } from './context.ts';
 import { filterOf, type ReportFlags, type SourceFlags } from './flags.ts';
@@ -22,16 +24,21 @@ export function commandFor(
   sources: (string | undefined)[],
   flags: SourceFlags & { expect?: string[] },
 ): string {
-  const { socket, rootDir, hostRoot, expect } = flags;
   const kept = {
-    '--socket': socket,
-    '--root-dir': rootDir,
-    '--host-root': hostRoot,
+    '--socket': flags.socket,
+    '--root-dir': flags.rootDir,
+    '--host-root': flags.hostRoot,
+    '--node': flags.node,
+    '--node-selector': flags.nodeSelector,
+    '--context': flags.context,
+    '--kubeconfig': flags.kubeconfig,
+    '--agent-namespace': flags.agentNamespace === DEFAULT_AGENT_NAMESPACE ? undefined : flags.agentNamespace,
     '--with': flags.with,
-    '--expect': expect,
+    '--expect': flags.expect,
   };
   const words = [
     ...sources.flatMap((source) => source ?? []),
+    ...(flags.allNodes ? ['--all-nodes'] : []),
     ...Object.entries(kept).flatMap(([flag, values]) => [values ?? []].flat().flatMap((value) => [flag, value])),
   ];
   return ['podres', name, ...words.map((word) => (word === '-' ? 'FILE' : shellWord(word)))].join(' ');
@@ -42,14 +49,18 @@ export function reportOf({ results, failures }: Outcome<Analysis>, flags: Report
   const all = results.flatMap(({ findings }) => findings);
   const findings = sortFindings(filterFindings(all, filterOf(flags)));
   const caveats = mergeByNode(results);
-  if (findings.length < all.length)
-    caveats.push(`The filters hide ${counted(all.length - findings.length, 'finding')}.`);
+  const hidden = without(all, findings);
+  if (hidden.length > 0) caveats.push(`The filters hide ${tally(countsOf(hidden))}.`);
   if (results.some(({ knowsPhases }) => !knowsPhases)) {
     caveats.push(
       `Pod phases were not checked, so a failed pod may be missed: kubectl get pods -A -o json | ${command} --with -`,
     );
   }
   return { kind: 'Report', formatVersion: FORMAT_VERSION, findings, caveats, failures };
+}
+
+export function hidesFindings({ results }: Outcome<Analysis>, { findings }: Report): boolean {
+  return results.flatMap((result) => result.findings).length > findings.length;
 }
 
 export function nodesSentence({ results, failures }: Outcome<Analysis>, report: Report, verb: string): string {

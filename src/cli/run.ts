@@ -24,9 +24,22 @@ function usageTrouble({ message }: CommanderError, command: Command | undefined)
   return new Trouble(cause, rest ? `${rest}${rest.endsWith('?') ? '' : '.'} ${help}` : help);
 }
 
-function asTrouble(error: unknown, command: Command | undefined): Trouble {
+/** A flag of another command is no typing slip, and the nearest spelling would only mislead. */
+function misplacedFlag({ message }: CommanderError, command: Command | undefined, context: Context): Trouble | null {
+  const flag = /unknown option '([^'=]+)/.exec(message)?.[1];
+  const program = buildProgram(null, context, () => {});
+  const commands = program.createHelp().visibleCommands(program);
+  const takers = commands.filter(({ options }) =>
+    options.some(({ long, short }) => [long, short].includes(flag ?? '')),
+  );
+  if (!command || takers.length === 0) return null;
+  const advice = `It is a flag of ${takers.map((each) => each.name()).join(', ')}. Usage: podres ${command.name()} ${command.usage()}`;
+  return new Trouble(`${command.name()} does not take ${flag}`, advice);
+}
+
+function asTrouble(error: unknown, command: Command | undefined, context: Context): Trouble {
   if (error instanceof Trouble) return error;
-  if (error instanceof CommanderError) return usageTrouble(error, command);
+  if (error instanceof CommanderError) return misplacedFlag(error, command, context) ?? usageTrouble(error, command);
   const advice = 'This is a bug in podres. Please report it, with the output of a run with PODRES_DEBUG=1.';
   return new Trouble(`unexpected failure: ${causeOf(error)}`, advice);
 }
@@ -45,7 +58,7 @@ export async function run(argv: string[], context: Context): Promise<Status> {
     if (hasPrinted) return error.exitCode === 0 ? FINE : TROUBLE;
     if (context.env.PODRES_DEBUG && error instanceof Error) context.stderr.write(`${error.stack}\n`);
     const command = program.commands.find((each) => each.name() === args[0]);
-    reportTrouble(context, asTrouble(error, command));
+    reportTrouble(context, asTrouble(error, command, context));
     return TROUBLE;
   }
 }

@@ -1,6 +1,7 @@
 // Saving a source as a file, a directory of nodes or standard output.
-import { extname } from 'node:path';
+import { extname, join } from 'node:path';
 import { openCaptureDirectory, refuseTakenDirectory } from '../cluster/capture-directory.ts';
+import { isDirectory } from '../formats/node-directory.ts';
 import { alreadyExists, isTaken, saveFile } from '../formats/save-file.ts';
 import { Unsettled } from '../kubelet/settle.ts';
 import type { NodeFailure, Snapshot } from '../model/snapshot.ts';
@@ -86,6 +87,14 @@ export async function saveSource(
 ): Promise<Saved> {
   if (source.isFleet && name !== STDOUT && !name?.endsWith('.json')) {
     return saveDirectory(source, name ?? `nodes-${timeStamp(context.clock.now())}`, force, context);
+  }
+  // NAME.json beside a directory NAME would never be found under that name.
+  if (name !== undefined && name !== STDOUT && isDirectory(name)) {
+    if (source.nodes[0]?.name) return saveDirectory(source, name, force, context);
+    throw new Trouble(
+      `${name} is a directory`,
+      `Choose another name, or name a file in it: ${join(name, 'NODE.json')}`,
+    );
   }
   const named = name === undefined ? undefined : filePath(name);
   // Said before any wait, and checked again when the file is written.

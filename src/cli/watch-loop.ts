@@ -19,9 +19,9 @@ export interface Watch {
   signal: AbortSignal;
 }
 
-function kubeletDown(node: string | null, cause: string): Finding {
+function kubeletDown(node: string | null, message: string): Finding {
   const hint = 'The watch goes on, and compares what the kubelet lists when it is back.';
-  return newFinding({ code: 'kubelet-down', severity: 'note', node, message: `The kubelet is away: ${cause}.`, hint });
+  return newFinding({ code: 'kubelet-down', severity: 'note', node, message, hint });
 }
 
 function kubeletUp(node: string | null, awayMs: number): Finding {
@@ -45,15 +45,15 @@ export async function watchFrom(first: Snapshot, watch: Watch): Promise<boolean>
   let isDown = false;
   let isSettled = true;
 
-  const noteDown = (cause: string): void => {
-    if (!isDown) report([kubeletDown(node, cause)]);
+  const noteDown = (message: string): void => {
+    if (!isDown) report([kubeletDown(node, message)]);
     isDown = true;
     isSettled = false;
   };
 
   const poll = async (): Promise<Snapshot> => {
     const { snapshot } = await watch.look();
-    if (snapshot.kubeletStartedAt !== startedAt) noteDown('it restarted between two polls');
+    if (snapshot.kubeletStartedAt !== startedAt) noteDown('The kubelet restarted between two polls.');
     if (isDown) report([kubeletUp(node, clock.now() - seenAt)]);
     [isDown, seenAt, startedAt] = [false, clock.now(), snapshot.kubeletStartedAt];
     if (isSettled) return snapshot;
@@ -71,7 +71,7 @@ export async function watchFrom(first: Snapshot, watch: Watch): Promise<boolean>
       report(step.findings);
     } catch (error) {
       if (!(error instanceof Trouble)) throw error;
-      if (!(error instanceof Unsettled) && !signal.aborted) noteDown(error.message);
+      if (!(error instanceof Unsettled) && !signal.aborted) noteDown(`No answer: ${error.message}.`);
     }
   }
   return isSettled;

@@ -34,6 +34,11 @@ function explainExec(error: unknown, { agentNamespace }: Cluster): unknown {
       `Ask for the rights to get pods, and to get and create pods/exec, in namespace ${agentNamespace}.`,
     );
   }
+  const apiAdvice = 'Check that `kubectl get nodes` works.';
+  if (/Unauthorized|must be logged in/.test(error.message))
+    return new Trouble(error.message, `Log in again. ${apiAdvice}`);
+  // On a control-plane node, the API server may be restarting along with the kubelet.
+  if (/connect(ion)? to the server/.test(error.message)) return new Outage(error.message, apiAdvice);
   if (KUBELET_AWAY.test(error.message)) return new Outage(error.message, "The node's kubelet is down or restarting.");
   return new Trouble(error.message, 'Check the agent pod, and that its image has Node 20 or newer.');
 }

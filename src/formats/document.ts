@@ -46,10 +46,14 @@ async function readOwnDocument(tree: Tree): Promise<Content | null> {
   }
   if (tree.kind === 'SnapshotList') return (await import('./snapshot-file.ts')).readSnapshotList(tree);
   const isOtherOutput = tree.kind === 'Report' || tree.kind === 'DeviceList' || ('pod' in tree && 'resource' in tree);
-  if (!isOtherOutput) return null;
-  throw new Trouble(
+  if (isOtherOutput) throw partOfOwnOutput();
+  return null;
+}
+
+function partOfOwnOutput(): Trouble {
+  return new Trouble(
     'this is podres output that does not describe a whole node',
-    'Save a node with `podres snapshot` or `podres list -o json`.',
+    'Save a node with `podres snapshot`, or keep all that `podres list -o json` prints.',
   );
 }
 
@@ -57,6 +61,7 @@ async function readOwnDocument(tree: Tree): Promise<Content | null> {
 export async function readDocument(value: unknown, unknownFields: Set<string>): Promise<Content | null> {
   const podObjects = podObjectsIn(value);
   if (podObjects) return { kind: 'podList', statuses: (await import('./pod-list.ts')).readPodList(podObjects) };
+  if ([value].flat().some((each) => isTree(each) && 'listedBy' in each)) throw partOfOwnOutput();
   if (!isTree(value)) return readReply(value, unknownFields);
   if ('code' in value && typeof value.message === 'string' && !('pod' in value)) return savedError(value.message);
   const checkpoint = await readCheckpoint(value);

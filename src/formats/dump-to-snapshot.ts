@@ -57,6 +57,8 @@ function join(snapshot: Snapshot, dump: Dump): Snapshot {
   if (dump.kind === 'podList') return withPodList(snapshot, dump.statuses);
   if (dump.kind === 'checkpoint') return withCheckpoints(snapshot, [dump.checkpoint]);
   if (dump.kind === 'allocatable') return { ...snapshot, allocatable: dump.allocatable };
+  if (dump.kind === 'empty' && isOtherApi && dump.api !== null) return withListing(snapshot, api, []);
+  if (dump.kind === 'empty' && dump.isArray) return withPodList(snapshot, []);
   if (dump.kind === 'empty') return { ...snapshot, allocatable: { devices: [], cpuIds: [], memory: [] } };
   if (dump.kind === 'list' && isOtherApi) return withListing(snapshot, api, podsOf(dump.pods, api));
   throw new Trouble(

@@ -6,8 +6,8 @@ import type { WirePod } from './wire/schema.ts';
 export type Content =
   | { kind: 'list'; pods: WirePod[] }
   | { kind: 'pod'; pods: [WirePod] }
-  /** `{}`: an empty List reply, or an empty allocatable reply. */
-  | { kind: 'empty' }
+  /** `{}` or `[]`: an empty List as a source. As evidence, an empty allocatable reply or pod list. */
+  | { kind: 'empty'; isArray?: true }
   | { kind: 'allocatable'; allocatable: Allocatable }
   | { kind: 'podList'; statuses: PodStatus[] }
   | { kind: 'checkpoint'; checkpoint: Checkpoint }

@@ -31,7 +31,8 @@ export async function readFileBytes(path: string): Promise<Buffer> {
     return await readOpenFile(descriptor);
   } catch (error) {
     if (error instanceof Trouble) throw error;
-    const advice = errorCode(error) === 'EACCES' ? 'Run podres as a user who may read it, with sudo if need be.' : null;
+    const advice =
+      errorCode(error) === 'EACCES' ? 'Run podres as a user who may read it, with sudo if need be.' : 'Check the path.';
     throw new Trouble(`it cannot be read: ${causeOf(error)}`, advice);
   } finally {
     if (descriptor !== undefined) closeSync(descriptor);

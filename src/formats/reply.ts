@@ -27,7 +27,7 @@ function listOf(tree: Tree, unknownFields: Set<string>): Content {
 /** Null if the value is no reply at all. */
 export function readReply(value: unknown, unknownFields: Set<string>): Content | null {
   if (Array.isArray(value)) {
-    if (value.length === 0) return { kind: 'empty' };
+    if (value.length === 0) return { kind: 'empty', isArray: true };
     return value.some(isPod) ? listOf({ podResources: value }, unknownFields) : null;
   }
   if (!isTree(value)) return null;

@@ -22,8 +22,8 @@ interface Scan {
   /** Where the last dump ended. */
   labelStart: number;
   dumps: { dump: Dump; format: Finder['format'] }[];
-  /** Documents that failed. In a log they are noise; anywhere else they are the error. */
-  damaged: Trouble[];
+  /** Documents that failed. In a log they are noise; anywhere else they count. */
+  damaged: Dump[];
   unrelated: Trouble[];
 }
 
@@ -54,8 +54,15 @@ async function readAt(scan: Scan, { format, read }: Finder, start: number): Prom
     const offset = error instanceof TextTrouble ? error.offset : start;
     const line = scan.lineAt(start);
     const trouble = new Trouble(`line ${scan.lineAt(offset)}: ${error.message}`, error.advice);
-    if (format !== 'log') scan.damaged.push(trouble);
-    else scan.dumps.push({ format, dump: { kind: 'broken', trouble, api: label, line, unknownFields: new Set() } });
+    const dump: Dump = {
+      kind: 'broken',
+      trouble,
+      api: format === 'log' ? label : null,
+      line,
+      unknownFields: new Set(),
+    };
+    if (format === 'log') scan.dumps.push({ format, dump });
+    else scan.damaged.push(dump);
     // The pods inside a broken dump are no dumps of their own.
     return format === 'yaml' ? null : endOfLine(scan.text, offset);
   }
@@ -88,7 +95,8 @@ async function scanText(text: string): Promise<Scan> {
 export async function findDumps(text: string): Promise<Dump[]> {
   const { dumps, damaged, unrelated } = await scanText(text);
   const isLog = dumps.some(({ format, dump }) => format === 'log' && dump.kind !== 'broken');
-  if (damaged[0] && !isLog) throw damaged[0];
+  // It comes last, so that it is the one taken unless an earlier, whole dump is picked.
+  if (damaged[0] && !isLog) return [...dumps.flatMap(({ dump }) => (dump.kind === 'broken' ? [] : dump)), damaged[0]];
   const trustsEmpty = !isLog && (dumps.length > 1 || text.trim().length <= MOST_TEXT_AROUND_EMPTY_REPLY);
   const kept = dumps
     .filter(({ format, dump }) => format === 'log' || dump.kind !== 'empty' || (trustsEmpty && unrelated.length === 0))

@@ -9,29 +9,39 @@ import { checkpointPaths } from './node-files.ts';
 
 async function readCheckpoint(path: string): Promise<Checkpoint> {
   if (!statSync(path).isFile()) throw new Trouble('it is not a regular file');
-  const [dump] = await readDumps(await readFileBytes(path));
+  const dump = (await readDumps(await readFileBytes(path))).at(-1);
+  if (dump?.kind === 'broken') throw dump.trouble;
   if (dump?.kind !== 'checkpoint') throw new Trouble('it is not a checkpoint');
   return dump.checkpoint;
 }
 
-/** A checkpoint that cannot be read is a caveat: the node may be broken in just that way. */
-export async function readCheckpoints(location: Location): Promise<{ checkpoints: Checkpoint[]; caveats: string[] }> {
-  const checkpoints: Checkpoint[] = [];
-  const caveats: string[] = [];
-  for (const path of checkpointPaths(location)) {
-    try {
-      checkpoints.push(await readCheckpoint(path));
-    } catch (error) {
-      caveats.push(`The checkpoint ${path} was left out: ${causeOf(error)}.`);
-    }
-  }
-  return { checkpoints, caveats };
+interface Checkpoints {
+  checkpoints: Checkpoint[];
+  /** Of those that could be read. */
+  paths: string[];
+  caveats: string[];
 }
 
-/** The command that reads the checkpoints of a kubelet that does not answer, if it left any. */
-export function checkpointCommand(location: Location): string | null {
-  const [source, ...others] = checkpointPaths(location).map(shellWord);
-  if (!source) return null;
+/** A checkpoint that cannot be read is a caveat: the node may be broken in just that way. */
+export async function readCheckpoints(location: Location): Promise<Checkpoints> {
+  const found: Checkpoints = { checkpoints: [], paths: [], caveats: [] };
+  for (const path of checkpointPaths(location)) {
+    try {
+      found.checkpoints.push(await readCheckpoint(path));
+      found.paths.push(path);
+    } catch (error) {
+      found.caveats.push(`The checkpoint ${path} was left out: ${causeOf(error)}.`);
+    }
+  }
+  return found;
+}
+
+/** How to read what a kubelet that does not answer has left behind. A damaged checkpoint may be why it is down. */
+export async function checkpointAdvice(location: Location): Promise<string[]> {
+  const { paths, caveats } = await readCheckpoints(location);
+  const [source, ...others] = paths.map(shellWord);
+  if (!source) return caveats;
   const names = location.hostRoot === null ? [] : [`--host-root ${shellWord(location.hostRoot)}`];
-  return ['podres list', source, ...others.map((path) => `--with ${path}`), ...names].join(' ');
+  const command = ['podres list', source, ...others.map((path) => `--with ${path}`), ...names].join(' ');
+  return ['Its checkpoints can be read without it:', `  ${command}`, ...caveats];
 }

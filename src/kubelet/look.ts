@@ -8,7 +8,7 @@ import { checkSocketPathLength } from '../model/limits.ts';
 import type { PodIdentity } from '../model/pod.ts';
 import { type Snapshot, withCaveats } from '../model/snapshot.ts';
 import { errorCode, Outage } from '../model/trouble.ts';
-import { checkpointCommand, readCheckpoints } from './checkpoints.ts';
+import { checkpointAdvice, readCheckpoints } from './checkpoints.ts';
 import type { Kubelet } from './client.ts';
 import { type PodQuery, withFetchedPod } from './get-pod.ts';
 import { type ApiChoice, type Listing, listPods } from './listing.ts';
@@ -76,10 +76,9 @@ async function lookAt(location: Location, options: LookOptions, clock: Clock): P
   return { snapshot, reply: listing.reply, logged };
 }
 
-function withCheckpointAdvice(outage: Outage, candidates: Location[]): Outage {
-  const command = candidates.map(checkpointCommand).find((each) => each !== null);
-  if (!command) return outage;
-  return new Outage(outage.message, `${outage.advice}\nIts checkpoints can be read without it:\n  ${command}`);
+async function withCheckpointAdvice(outage: Outage, candidates: Location[]): Promise<Outage> {
+  const advice = (await Promise.all(candidates.map(checkpointAdvice))).find((lines) => lines.length > 0) ?? [];
+  return new Outage(outage.message, [outage.advice, ...advice].join('\n'));
 }
 
 /** Once a kubelet has answered, later looks stay with it: two answers are never from two kubelets. */
@@ -94,7 +93,7 @@ export function localLooker(target: Target, options: LookOptions, clock: Clock):
       known = location;
       return look;
     } catch (error) {
-      throw error instanceof Outage ? withCheckpointAdvice(error, candidates) : error;
+      throw error instanceof Outage ? await withCheckpointAdvice(error, candidates) : error;
     }
   };
 }

@@ -1,5 +1,6 @@
 // A kubelet that has just started answers with no pods, then with some. This waits until its answer can be believed.
 import type { Clock } from '../model/clock.ts';
+import { LISTS_NO_POD } from '../model/evidence.ts';
 import { formatDuration } from '../model/quantity.ts';
 import { kubeletAge, type Snapshot, withCaveats } from '../model/snapshot.ts';
 import { Interrupted, Outage, Trouble } from '../model/trouble.ts';
@@ -8,8 +9,6 @@ import type { Look } from './look.ts';
 
 /** At most four calls a look: well under a tenth of the rate limit that all agents on the node share. */
 export const POLL_MS = 500;
-
-const API_SERVER_ADVICE = 'A kubelet lists its pods only once it has reached the API server.';
 
 export interface Waiting {
   waitMs: number;
@@ -25,7 +24,7 @@ export class Unsettled extends Trouble {
     message: string,
     readonly snapshot: Snapshot,
   ) {
-    super(message, `${API_SERVER_ADVICE} Check that it can, or allow more time with --wait.`);
+    super(message, 'Check that it can reach the API server, which it needs first, or allow more time with --wait.');
   }
 }
 
@@ -54,7 +53,7 @@ function lastWord(look: Look, { before, waitMs }: Waiting, hasWaited: boolean): 
     const message = `after ${wait} the kubelet still lists no pod; missing: ${missing}`;
     throw new Unsettled(message, { ...look.snapshot, settled: false });
   }
-  if (isEmpty && before) return settled(look.snapshot, [`The kubelet lists no pod at all. ${API_SERVER_ADVICE}`]);
+  if (isEmpty) return settled(look.snapshot, [LISTS_NO_POD]);
   return settled(look.snapshot, missing && hasWaited ? [`The wait of ${wait} ended without ${missing}.`] : []);
 }
 
@@ -65,7 +64,11 @@ export async function settle(look: () => Promise<Look>, waiting: Waiting): Promi
   let reported: string | undefined;
 
   for (;;) {
-    if (signal?.aborted) throw new Interrupted('stopped while still waiting for the kubelet');
+    if (signal?.aborted)
+      throw new Interrupted(
+        'stopped while still waiting for the kubelet',
+        '`podres list` says why it does not answer.',
+      );
     if (waitMs === 0) return (await look()).snapshot;
     const result = await tryLook(look);
     const isLate = clock.now() >= deadline;

@@ -8,10 +8,6 @@ export function someOf(items: string[], most = 8, separator = ', '): string {
   return `${items.slice(0, most).join(separator)} +${items.length - most} more`;
 }
 
-export function sentence(text: string): string {
-  return `${text.charAt(0).toUpperCase()}${text.slice(1)}.`;
-}
-
 /** For commands that podres suggests. It runs none of them. */
 export function shellWord(word: string): string {
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;

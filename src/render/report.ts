@@ -10,6 +10,8 @@ const INDENT = '    ';
 export interface ReportFacts {
   /** What to say when nothing was found. */
   allClear: string;
+  /** Whether the filters hide any finding. */
+  hidden: boolean;
   /** Sentences on the kubelet's restart, and on the nodes covered. */
   context: string[];
 }
@@ -70,20 +72,27 @@ function byKind(findings: Finding[], style: Style): string[] {
   });
 }
 
+type Counts = Record<Finding['severity'], number>;
+
+export function countsOf(findings: Finding[]): Counts {
+  const counts = { note: 0, warning: 0, fault: 0 };
+  for (const { severity } of findings) counts[severity]++;
+  return counts;
+}
+
 /** `2 faults, 1 note`. */
-export function tally(counts: Record<Finding['severity'], number>): string {
+export function tally(counts: Counts): string {
   const present = SEVERITIES.toReversed().filter((severity) => counts[severity] > 0);
   return present.map((severity) => counted(counts[severity], severity)).join(', ');
 }
 
-function verdict({ findings, failures }: Report, { allClear }: ReportFacts, { paint }: Style): string {
-  const counts = { note: 0, warning: 0, fault: 0 };
-  for (const { severity } of findings) counts[severity]++;
+function verdict({ findings, failures }: Report, { allClear, hidden }: ReportFacts, { paint }: Style): string {
   const unread = failures.length > 0 ? ` ${counted(failures.length, 'node')} could not be read.` : '';
   const [worst] = findings;
+  if (!worst && hidden) return paint.warning(`No finding matches the filters.${unread}`);
   if (!worst) return unread ? paint.warning(`No findings, but${unread}`) : paint.good(allClear);
-  const calm = worst.severity === 'note' ? 'No fault and no warning: ' : '';
-  return paint[worst.severity](`${calm}${tally(counts)}.${unread}`);
+  const calm = worst.severity === 'note' && !hidden ? 'No fault and no warning: ' : '';
+  return paint[worst.severity](`${calm}${tally(countsOf(findings))}.${unread}`);
 }
 
 /** A caveat that ends in a command keeps that command on one line, to be copied. */

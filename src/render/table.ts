@@ -57,14 +57,13 @@ export function drawTable<Row>(allColumns: Column<Row>[], rows: Row[], style: St
   return asLines(lines.map((line) => line.trimEnd()));
 }
 
-/** Room for the IDs of two GPUs. */
-const MOST_ID_CHARACTERS = 82;
+const MOST_ID_CHARACTERS = 80;
 const MOST_IDS = 8;
 
 /** IDs for one cell, shortened with a count unless the style is wide. */
 export function idCell(ids: string[], style: Style): string {
   if (style.wide) return ids.join(',');
   let shown = Math.min(ids.length, MOST_IDS);
-  while (shown > 1 && ids.slice(0, shown).join(',').length > MOST_ID_CHARACTERS) shown--;
+  while (shown > 2 && ids.slice(0, shown).join(',').length > MOST_ID_CHARACTERS) shown--;
   return ids.slice(0, shown).join(',') + (shown < ids.length ? ` +${ids.length - shown} more` : '');
 }

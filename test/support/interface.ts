@@ -22,7 +22,7 @@ function keysOf(schema, path: string): string[] {
 
 /** What scripts can rely on, one name a line. */
 export function publicInterface(): string[] {
-  const program = buildProgram(['completion'], { stdout: {}, stderr: {} }, () => {});
+  const program = buildProgram(null, { stdout: {}, stderr: {} }, () => {});
   const commands = program.createHelp().visibleCommands(program);
   return [
     ...commands.flatMap((command) => [

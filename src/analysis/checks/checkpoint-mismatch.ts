@@ -1,4 +1,5 @@
 import { groupBy, indexBy, keyOf, unique } from '../../model/collections.ts';
+import { isImplausiblyEmpty, LISTS_NO_POD } from '../../model/evidence.ts';
 import { type Finding, holderLabel, holderOf, newFinding } from '../../model/finding.ts';
 import { describeResources, type Holding, holdingsOf } from '../../model/holding.ts';
 import { unfinishedPods } from '../../model/pod.ts';
@@ -68,5 +69,9 @@ function mismatchesWith({ kind, pods: entries }: Checkpoint, view: NodeView): Fi
 
 export function checkpointMismatches(view: NodeView): Finding[] {
   if (view.snapshot.apis.length === 0) return [];
+  if (isImplausiblyEmpty(view.snapshot)) {
+    const running = view.snapshot.checkpoints.flatMap(({ pods }) => pods.filter(({ phase }) => phase === 'Running'));
+    return running.flatMap(holdingsOf).map((held) => ({ ...findingOf(held.pod, undefined, held), hint: LISTS_NO_POD }));
+  }
   return view.snapshot.checkpoints.flatMap((checkpoint) => mismatchesWith(checkpoint, view));
 }

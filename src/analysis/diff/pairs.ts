@@ -1,7 +1,8 @@
-import { keyOf } from '../../model/collections.ts';
-import { ownerFinder } from '../../model/evidence.ts';
+import { areEqual, groupBy, keyOf } from '../../model/collections.ts';
+import { holdingsOf } from '../../model/holding.ts';
 import { nameKey } from '../../model/pod.ts';
-import type { Pod } from '../../model/snapshot.ts';
+import type { Pod, ResourceKind } from '../../model/snapshot.ts';
+import { isListed } from '../hidden-holdings.ts';
 
 export interface PodPair {
   before: Pod | undefined;
@@ -30,18 +31,35 @@ const FINDERS: Finder[] = [
   byKey((pod) => (pod.name === null && pod.uid === null ? keyOf(pod.containers[0]?.name ?? null) : null)),
 ];
 
-/** A checkpoint's pod has no name and a listed one may have no UID: then only an equal assignment can pair them. */
-function pairByAssignment(nameless: Set<Pod>, listed: Set<Pod>): [Pod, Pod][] {
+function assignmentsOf(pod: Pod, kinds: ResourceKind[], isCounted: (container: string | null) => boolean): string[] {
+  return holdingsOf(pod)
+    .filter(({ kind, container }) => kinds.includes(kind) && isCounted(container))
+    .map(({ container, resource, ids }) => keyOf(container, resource, ids.join()));
+}
+
+/**
+ * A checkpoint's pod has no name and a listed one may have no UID. The two are then taken for one pod if they hold
+ * exactly the same, init containers apart. It is a guess: the next pod can be given just what another has lost.
+ */
+function pairByAssignment(nameless: Set<Pod>, listed: Set<Pod>, kinds: ResourceKind[]): [Pod, Pod][] {
   const entries = [...nameless].filter((pod) => pod.name === null);
   if (entries.length === 0) return [];
-  const find = ownerFinder([...listed].filter((pod) => pod.name !== null));
+  const unidentified = [...listed].filter((pod) => pod.name !== null && pod.uid === null);
+  const all = (pod: Pod): string[] => assignmentsOf(pod, kinds, () => true);
+  const byFirstAssignment = groupBy(unidentified, (pod) => all(pod)[0]);
   return entries.flatMap((entry) => {
-    const owner = find(entry);
+    const holdsTheSame = (pod: Pod): boolean =>
+      areEqual(
+        all(pod),
+        assignmentsOf(entry, kinds, (container) => container === null || isListed(pod, container)),
+      );
+    const candidates = all(entry).flatMap((assignment) => byFirstAssignment.get(assignment) ?? []);
+    const owner = candidates.find((pod) => listed.has(pod) && holdsTheSame(pod));
     return owner && listed.delete(owner) && nameless.delete(entry) ? [[entry, owner] as [Pod, Pod]] : [];
   });
 }
 
-export function pairPods(beforePods: Pod[], afterPods: Pod[]): PodPair[] {
+export function pairPods(beforePods: Pod[], afterPods: Pod[], kinds: ResourceKind[]): PodPair[] {
   const pairs: PodPair[] = [];
   const earlier = new Set(beforePods);
   const later = new Set(afterPods);
@@ -54,8 +72,8 @@ export function pairPods(beforePods: Pod[], afterPods: Pod[]): PodPair[] {
   }
   return [
     ...pairs,
-    ...pairByAssignment(earlier, later).map(([before, after]) => ({ before, after })),
-    ...pairByAssignment(later, earlier).map(([after, before]) => ({ before, after })),
+    ...pairByAssignment(earlier, later, kinds).map(([before, after]) => ({ before, after })),
+    ...pairByAssignment(later, earlier, kinds).map(([after, before]) => ({ before, after })),
     ...[...earlier].map((before) => ({ before, after: undefined })),
     ...[...later].map((after) => ({ before: undefined, after })),
   ];

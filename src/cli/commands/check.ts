@@ -13,7 +13,7 @@ import {
   type ReportFlags,
   repeatableFlag,
 } from '../flags.ts';
-import { commandFor, nodesSentence, printReport, reportOf } from '../reporting.ts';
+import { commandFor, hidesFindings, nodesSentence, printReport, reportOf } from '../reporting.ts';
 import { eachNode, readPods } from '../sources/each-node.ts';
 import { openSource } from '../sources/open.ts';
 import { everything } from '../sources/source.ts';
@@ -26,6 +26,7 @@ async function check({ args: [text], flags, context }: Invocation<Flags>): Promi
   const report = reportOf(outcome, flags, commandFor('check', [text], flags));
   const pods = counted(sum(outcome.results.map(({ podCount }) => podCount)), 'pod');
   const facts = {
+    hidden: hidesFindings(outcome, report),
     allClear: `Nothing wrong found among ${pods}.`,
     context: source.isFleet ? [nodesSentence(outcome, report, 'checked')] : [],
   };

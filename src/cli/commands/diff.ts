@@ -7,9 +7,9 @@ import type { Snapshot } from '../../model/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
 import { restartSentence } from '../../render/report.ts';
 import { type CommandSpec, type Invocation, SOURCE_HELP } from '../command.ts';
-import { type Context, type Status, TROUBLE } from '../context.ts';
+import type { Context, Status } from '../context.ts';
 import { clusterFlags, failOnFlag, filterFlags, kubeletFlags, outputFlags, type ReportFlags } from '../flags.ts';
-import { commandFor, nodesSentence, printReport, reportOf } from '../reporting.ts';
+import { commandFor, hidesFindings, nodesSentence, printReport, reportOf } from '../reporting.ts';
 import { eachNode } from '../sources/each-node.ts';
 import { LIVE, openBareSource, withGivenEvidence } from '../sources/open.ts';
 import { type NodePairs, pairNodes } from '../sources/pair-nodes.ts';
@@ -62,27 +62,28 @@ async function compare(
   after: Source,
   flags: Flags,
   context: Context,
-  command: string,
+  command: (isWorthKeeping: boolean) => string,
 ): Promise<Result> {
   const pairs = await pairNodes(before, await withGivenEvidence(after, flags, context));
   const { isFleet } = pairs.after;
   const outcome = await eachNode(pairs.after, context, (node) => diffPair(node, pairs));
   const { results } = outcome;
+  const isHarmed = results.some(({ findings }) => findings.some(({ severity }) => isAtLeast(severity, 'warning')));
+  const isWorthKeeping = isHarmed || outcome.failures.length > 0;
   const report: Report = {
-    ...reportOf(outcome, flags, command),
+    ...reportOf(outcome, flags, command(isWorthKeeping)),
     kubeletRestarted: onAnyNode(results.map((result) => result.kubeletRestarted)),
     rebooted: onAnyNode(results.map((result) => result.rebooted)),
   };
   report.caveats.unshift(...oneSidedCaveats(pairs));
   const facts = {
+    hidden: hidesFindings(outcome, report),
     allClear: `No changes${pairs.onlyBefore.length + pairs.onlyAfter.length > 0 ? ' on the nodes compared' : ''}.`,
     context: isFleet
       ? [restartsSentence(results), nodesSentence(outcome, report, 'compared')]
       : [restartSentence(report)],
   };
-  const status = await printReport(context, flags, report, facts, isFleet);
-  const isHarmed = results.some(({ findings }) => findings.some(({ severity }) => isAtLeast(severity, 'warning')));
-  return { status, isWorthKeeping: isHarmed || status === TROUBLE };
+  return { status: await printReport(context, flags, report, facts, isFleet), isWorthKeeping };
 }
 
 /** With a live AFTER, --node-selector chooses among the live nodes only. */
@@ -99,12 +100,14 @@ async function aroundCommand(
   const { runInShell, withSavedBefore } = await import('../around-command.ts');
   const signal = context.interruption();
   const live = await openBareSource(LIVE, flags, everything(signal), context);
+  const isCapturedNow = beforeText === undefined || beforeText === LIVE;
   const runAndCompare = async (path: string): Promise<Result> => {
     const before = await openBefore(path, flags, context);
     await runInShell(shellCommand, context, signal);
-    return compare(before, live, flags, context, commandFor('check', [], flags));
+    const command = (isKept: boolean): string =>
+      isKept || !isCapturedNow ? commandFor('diff', [path], flags) : commandFor('check', [], flags);
+    return compare(before, live, flags, context, command);
   };
-  const isCapturedNow = beforeText === undefined || beforeText === LIVE;
   return (await (isCapturedNow ? withSavedBefore(live, context, runAndCompare) : runAndCompare(beforeText))).status;
 }
 
@@ -122,7 +125,7 @@ async function diff({ args: [beforeText, afterText = LIVE], flags, context }: In
   const before = await openBefore(beforeText, flags, context);
   const after = await openBareSource(afterText, flags, everything(), context);
   const command = commandFor('diff', [beforeText, afterText === LIVE ? undefined : afterText], flags);
-  return (await compare(before, after, flags, context, command)).status;
+  return (await compare(before, after, flags, context, () => command)).status;
 }
 
 export const diffCommand: CommandSpec<Flags> = {

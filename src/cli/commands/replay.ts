@@ -1,7 +1,9 @@
+import { accessSync, constants } from 'node:fs';
+import { dirname } from 'node:path';
 import { Argument, Option } from 'commander';
 import { isTaken } from '../../formats/save-file.ts';
 import { counted } from '../../model/phrases.ts';
-import { Trouble } from '../../model/trouble.ts';
+import { causeOf, Trouble } from '../../model/trouble.ts';
 import { answersOf } from '../../replay/answers.ts';
 import type { CommandSpec, Invocation } from '../command.ts';
 import { FINE, note, type Status } from '../context.ts';
@@ -24,6 +26,12 @@ async function replay({ args: [text], flags, context }: Invocation<Flags>): Prom
       `${socket} already exists`,
       "replay never replaces a path: it could be a kubelet's socket. Choose another.",
     );
+  }
+
+  try {
+    accessSync(dirname(socket), constants.W_OK);
+  } catch (error) {
+    throw new Trouble(`cannot make a socket in ${dirname(socket)}: ${causeOf(error)}`, 'Choose another directory.');
   }
 
   const signal = context.interruption();

@@ -62,7 +62,7 @@ async function watchUntil(signal: AbortSignal, flags: Flags, context: Context): 
   for (const caveat of first.caveats) note(context, caveat);
   note(
     context,
-    `Watching ${counted(first.pods.length, 'pod')}, every ${formatDuration(flags.interval)}. Ctrl-C ends it.`,
+    `Watching ${counted(first.pods.length, 'pod')}, every ${formatDuration(flags.interval)}. Only changes are reported: see \`podres check\` for the present. Ctrl-C ends it.`,
   );
 
   const counts = { note: 0, warning: 0, fault: 0 };

@@ -4,6 +4,8 @@ import { Trouble } from '../../model/trouble.ts';
 
 export const STDIN_PATH = '/dev/stdin';
 
+const DAMAGED = 'Nothing was read from it. Look at that place in the file, or capture it again.';
+
 export interface FileName {
   path: string;
   pick: Pick | null;
@@ -37,6 +39,6 @@ export async function aboutFile<T>(path: string, work: () => T | Promise<T>): Pr
   try {
     return await work();
   } catch (error) {
-    throw error instanceof Trouble ? new Trouble(`${labelOf(path)}: ${error.message}`, error.advice) : error;
+    throw error instanceof Trouble ? new Trouble(`${labelOf(path)}: ${error.message}`, error.advice ?? DAMAGED) : error;
   }
 }

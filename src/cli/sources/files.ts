@@ -1,4 +1,5 @@
 // Files, stdin and directories as a source.
+import { existsSync } from 'node:fs';
 import type { Dump } from '../../formats/dump.ts';
 import { snapshotOf, withEvidence } from '../../formats/dump-to-snapshot.ts';
 import { failuresIn, isDirectory, nodeFilesIn } from '../../formats/node-directory.ts';
@@ -76,6 +77,7 @@ function listedNodes(
 
 export function fileSource(text: string, flags: SourceFlags, context: Context): Promise<Source> {
   const name = resolveFileName(text);
+  if (existsSync(`${name.path}.json`)) note(context, `Reading ${name.path}, not ${name.path}.json, which exists too.`);
   return aboutFile(name.path, async () => {
     if (isDirectory(name.path)) return directorySource(name, flags, context);
     const dumps = await dumpsIn(name.path, context);

@@ -72,5 +72,14 @@ export async function openSource(
   needs: Needs,
   context: Context,
 ): Promise<Source> {
-  return withGivenEvidence(await openBareSource(text ?? LIVE, flags, needs, context), flags, context);
+  const source = await openBareSource(text ?? LIVE, flags, needs, context);
+  const [lone] = source.isLive || source.isFleet ? [] : source.nodes;
+  const saved = flags.node && (await lone?.read())?.node;
+  if (saved && !flags.node?.includes(saved)) {
+    throw new Trouble(
+      `${text} is from node ${saved}, not from ${flags.node?.join(' or ')}`,
+      'Check --node and the file.',
+    );
+  }
+  return withGivenEvidence(source, flags, context);
 }

@@ -271,7 +271,7 @@ describe('output', () => {
       'get x evil',
     ]) {
       const { stdout, stderr } = await run(command);
-      expect(stdout + stderr, command).toContain('\\u001b');
+      expect(stdout + stderr, command).toMatch(/\\u001b|\\e/);
       expect(stdout + stderr, command).not.toMatch(/[^\n -~]|^FAULT/m);
     }
   });

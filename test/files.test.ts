@@ -80,6 +80,13 @@ it.each([
   expect((await read(text)).apis).toEqual([api]);
 });
 
+it('finds both of two dumps on one line', async () => {
+  const slice = (name: string) => `[name:"${name}" namespace:"ns" containers:{name:"c"}]`;
+  expect((await read(`v1alpha: ${slice('a')}, v1: ${slice('b')}`)).pods).toMatchObject([
+    { name: 'b', listedBy: ['v1'] },
+  ]);
+});
+
 it('tolerates the fields of a newer kubelet, with one note', async () => {
   const newer = { podResources: [APP, IDLE].map((each) => ({ ...each, uid: 'u' })), generation: '1' };
   const { pods, stderr } = await podresJson(['list', '-'], { input: JSON.stringify(newer) });
@@ -137,6 +144,7 @@ it.each([
   ['deep JSON', '['.repeat(100_000), /limit of 64/],
   ['deep YAML', `podResources: ${'['.repeat(100_000)}`, /limit of 64/],
   ['deep YAML lists', `podResources:\n${'- '.repeat(100_000)}a`, /limit of 64/],
+  ['YAML that multiplies itself', `podResources: [&a [1], ${'*a, '.repeat(1000)}]`, /aliases exceeded/],
   ['deep protobuf text', `pod_resources:{name:"a" ${'x:{'.repeat(100_000)}`, /limit of 64/],
   ['deep gogo text', '&PodResources{A:'.repeat(100_000), /limit of 64/],
   [

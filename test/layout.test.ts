@@ -7,11 +7,11 @@ import { ROOT } from './support/podres.ts';
 const MAY_IMPORT = {
   model: [],
   analysis: ['model'],
-  formats: ['model', 'node:fs', 'node:path', 'node:zlib', 'valibot', 'yaml', 'jsonc-parser'],
+  formats: ['model', 'node:fs', 'node:path', 'node:zlib', 'valibot', 'js-yaml', 'jsonc-parser'],
   kubelet: ['model', 'formats', 'node:fs', 'node:path', 'node:os', 'node:net', '@grpc/grpc-js'],
   cluster: ['model', 'formats', 'node:fs', 'node:path', 'node:child_process', 'valibot'],
   replay: ['model', 'formats', '@grpc/grpc-js', '@grpc/proto-loader'],
-  render: ['model', 'chalk', 'cli-table3', 'yaml'],
+  render: ['model', 'chalk', 'cli-table3', 'js-yaml'],
 };
 
 const SRC = join(ROOT, 'src');

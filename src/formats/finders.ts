@@ -7,10 +7,10 @@ import { parseGomega } from './logs/gomega.ts';
 import { blockAt } from './logs/prefix.ts';
 import { parseProtobufText } from './logs/protobuf-text.ts';
 import { TextTrouble } from './tree.ts';
-import { endOfYaml, parseYaml, type YamlDocument } from './yaml.ts';
+import { endOfYaml, parseYaml } from './yaml.ts';
 
 export interface Found {
-  documents: YamlDocument[];
+  documents: unknown[];
   end: number;
   /** Where the dump itself tells. */
   api?: Api | null;
@@ -24,33 +24,29 @@ export interface Finder {
   read(text: string, start: number): Found | Promise<Found>;
 }
 
-function one(value: unknown, offset: number, end: number): Found {
-  return { documents: [{ value, offset }], end };
-}
-
 function readGogo(text: string, start: number): Found {
   const { value, end } = parseGogo(text, start);
   // Every field is always printed, and only v1 has CpuIds.
   const dump = text.slice(start, end);
   const shape = dump.includes(',CpuIds:') ? 'v1' : 'v1alpha1';
-  return { ...one(value, start, end), api: dump.includes('&ContainerResources{') ? shape : null };
+  return { documents: [value], end, api: dump.includes('&ContainerResources{') ? shape : null };
 }
 
 function readProtobufText(text: string, start: number): Found {
   const { value, end } = parseProtobufText(text, start);
-  return one(value, start, end);
+  return { documents: [value], end };
 }
 
 async function readGomega(text: string, start: number): Promise<Found> {
   const parsed = await parseGomega(text, start);
   if (!parsed) return { documents: [], end: start + 1 };
   const header = text.slice(start, text.indexOf('|', start));
-  return { ...one(parsed.value, start, parsed.end), api: apiInLabel(header) };
+  return { documents: [parsed.value], end: parsed.end, api: apiInLabel(header) };
 }
 
 async function readJson(text: string, start: number): Promise<Found> {
   const end = endOfJson(text, start);
-  return one(await parseJson(text, start, end), start, end);
+  return { documents: [await parseJson(text, start, end)], end };
 }
 
 /** A piece of a larger document must not pass for a smaller node. */
@@ -71,7 +67,7 @@ async function readPrefixedJson(text: string, start: number): Promise<Found> {
     const value = await parseJsonText(lines.join('\n')).catch((error: Error) => {
       throw new TextTrouble(error.message, line.end);
     });
-    return one(value, start, line.end);
+    return { documents: [value], end: line.end };
   }
   throw new TextTrouble('the JSON is cut short', text.length);
 }
@@ -83,7 +79,7 @@ async function readYaml(text: string, start: number): Promise<Found> {
 
 function readGrpcurlError(text: string, start: number): Found {
   const [error = ''] = /^(?:ERROR:\s+Code:.*\s+Message:)?.*/.exec(text.slice(start, start + 1000)) ?? [];
-  return one({ code: null, message: error.replaceAll(/\s+/g, ' ') }, start, start + error.length);
+  return { documents: [{ code: null, message: error.replaceAll(/\s+/g, ' ') }], end: start + error.length };
 }
 
 /** Where two match at one place, the first wins. */

@@ -37,13 +37,13 @@ function labelBefore({ text, labelStart }: Scan, start: number, format: Finder['
 /** Gives the offset at which to go on, or null if nothing could be read here. */
 async function readAt(scan: Scan, { format, read }: Finder, start: number): Promise<number | null> {
   const label = apiInLabel(labelBefore(scan, start, format));
+  const line = scan.lineAt(start);
   const known = scan.dumps.length;
   try {
     const { documents, end, api } = await read(scan.text, start);
-    for (const { value, offset } of documents) {
+    for (const value of documents) {
       const unknownFields = new Set<string>();
       const content = await readDocument(value, unknownFields);
-      const line = scan.lineAt(offset);
       if (content) scan.dumps.push({ format, dump: { ...content, api: api ?? label, line, unknownFields } });
       else scan.unrelated.push(new Trouble(`line ${line}: this document is not about a kubelet's pods`, WHAT_IS_READ));
     }
@@ -52,7 +52,6 @@ async function readAt(scan: Scan, { format, read }: Finder, start: number): Prom
   } catch (error) {
     if (!(error instanceof Trouble)) throw error;
     const offset = error instanceof TextTrouble ? error.offset : start;
-    const line = scan.lineAt(start);
     const trouble = new Trouble(`line ${scan.lineAt(offset)}: ${error.message}`, error.advice);
     const dump: Dump = {
       kind: 'broken',

@@ -18,45 +18,34 @@ export function endOfYaml(text: string, start: number): number {
   return foreignLine ?? text.length;
 }
 
-/** The parser recurses, so the depth is judged on the tokens first. */
-async function checkNesting(yaml: string, offset: number): Promise<void> {
-  const { Lexer, Parser } = await import('yaml');
-  const parser = new Parser();
-  for (const lexeme of new Lexer().lex(yaml)) {
-    Array.from(parser.next(lexeme));
-    // The stack also holds the document and the scalar being read.
-    if (parser.stack.length > MAX_NESTING + 2) throw new TextTrouble(TOO_DEEP, offset + parser.offset);
-  }
-}
-
 /** What a cut at a line's end leaves of a reply, or of kubectl's list, whose `kind` comes last. */
 function looksCutShort(value: unknown): boolean {
   if (!isTree(value)) return false;
   return value.podResources === null || value.pod_resources === null || ('items' in value && !('kind' in value));
 }
 
-export interface YamlDocument {
-  value: unknown;
-  offset: number;
-}
+/** kubectl writes none, and each one can multiply the size of what is read. */
+const MOST_ALIASES = 12;
 
-/** `offset` is where `yaml` starts in the file. */
-export async function parseYaml(yaml: string, offset: number): Promise<YamlDocument[]> {
-  await checkNesting(yaml, offset);
-  const { parseAllDocuments } = await import('yaml');
-  const documents = parseAllDocuments(yaml, { prettyErrors: false, logLevel: 'silent', merge: true });
-  return documents.flatMap((document) => {
-    const [error] = document.errors;
-    // The library's own message can quote the input, and so a secret.
-    const cause = error?.code.toLowerCase().replaceAll('_', ' ');
-    if (error) throw new TextTrouble(`invalid or cut-off YAML: ${cause}`, offset + error.pos[0]);
-    let value: unknown;
-    try {
-      value = document.toJS();
-    } catch {
-      throw new TextTrouble('invalid YAML: an alias is unresolved or used too often', offset + document.range[0]);
-    }
-    if (looksCutShort(value)) throw new TextTrouble('the YAML is cut short', offset + document.range[1]);
-    return value === null ? [] : [{ value, offset: offset + document.range[0] }];
-  });
+/** The documents of `yaml`, which starts at `offset` in the file. */
+export async function parseYaml(yaml: string, offset: number): Promise<unknown[]> {
+  const { CORE_SCHEMA, loadAll, mergeTag, YAMLException } = await import('js-yaml');
+  let documents: unknown[];
+  try {
+    // The library counts the innermost scalar as a level too.
+    documents = loadAll(yaml, {
+      schema: CORE_SCHEMA.withTags(mergeTag),
+      maxDepth: MAX_NESTING + 1,
+      maxAliases: MOST_ALIASES,
+    });
+  } catch (error) {
+    if (!(error instanceof YAMLException)) throw error;
+    // The message, and what follows a quote, colon or "!" in the reason, come from the input and could be a secret.
+    const cause = error.reason.includes('maxDepth')
+      ? TOO_DEEP
+      : `invalid or cut-off YAML: ${error.reason.replace(/ ?["':!].*/s, '')}`;
+    throw new TextTrouble(cause, offset + (error.mark?.position ?? 0));
+  }
+  if (documents.some(looksCutShort)) throw new TextTrouble('the YAML is cut short', offset + yaml.length);
+  return documents.filter((document) => document !== null);
 }

@@ -13,16 +13,13 @@ export function toJsonLines(values: unknown[]): string {
   return escapeRest(asLines(values.map((value) => JSON.stringify(value))));
 }
 
+/** Go reads YAML 1.1, in which a PCI address can be a number. The library quotes such strings. */
 export async function toYaml(value: object): Promise<string> {
-  const { Document, visit } = await import('yaml');
+  const { dump } = await import('js-yaml');
   // YAML does not show a cut. With a required key at the very end, the reader can tell.
   const { formatVersion, ...rest } = value as { formatVersion?: number };
-  // Go reads YAML 1.1, in which an unquoted PCI address can be a number.
-  const document = new Document({ ...rest, formatVersion }, { aliasDuplicateObjects: false, compat: 'yaml-1.1' });
-  visit(document, {
-    Scalar(_, scalar): void {
-      if (typeof scalar.value === 'string' && /[^ -~]/.test(scalar.value)) scalar.type = 'QUOTE_DOUBLE';
-    },
-  });
-  return escapeRest(document.toString({ lineWidth: 0, doubleQuotedAsJSON: true, indentSeq: false }));
+  // An escape means something only between double quotes.
+  const forceQuotes = /[^ -~]|\\/.test(JSON.stringify(value));
+  const options = { lineWidth: -1, noRefs: true, seqNoIndent: true, quoteStyle: 'double', forceQuotes } as const;
+  return escapeRest(dump({ ...rest, formatVersion }, options));
 }

@@ -99,7 +99,7 @@ export function podTable(snapshots: Snapshot[], showsNodes: boolean, style: Styl
     { header: 'STATUS', cell: (row) => row.status, isShown: rows.some((row) => row.status) },
     { header: 'RESOURCE', cell: (row) => row.resource, paint: (row) => (row.resource === NONE ? paint.faint : String) },
     { header: 'NUMA', cell: (row) => row.numaNodes.join(','), isShown: wide },
-    { header: 'CLAIM', cell: (row) => row.claim, isShown: rows.some((row) => row.claim) },
+    { header: 'CLAIM', cell: (row) => row.claim, isShown: wide && rows.some((row) => row.claim) },
     { header: 'API', cell: (row) => (row.container ?? row.pod).listedBy.join(','), isShown: wide },
     { header: 'UID', cell: (row) => row.pod.uid ?? '', isShown: wide && rows.some((row) => row.pod.uid) },
     // Last, because one long list of IDs would push every later column off the screen.

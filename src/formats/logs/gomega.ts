@@ -35,8 +35,7 @@ export async function parseGomega(text: string, start: number): Promise<Parsed |
   if (length === '0') return { value: { pod_resources: [] }, end: headerEnd };
 
   const { yaml, end } = gatherYaml(text, block);
-  const [document] = await parseYaml(`${header.replace(/^[^>]*>:?/, '')}\n${yaml}`, headerEnd);
-  const value = document?.value;
+  const [value] = await parseYaml(`${header.replace(/^[^>]*>:?/, '')}\n${yaml}`, headerEnd);
   if (length !== undefined && !(Array.isArray(value) && value.length === Number(length))) {
     throw new TextTrouble(`the gomega dump is cut short or damaged: its header announces ${length} pods`, start);
   }

@@ -101,9 +101,9 @@ function gatherLines(text: string, start: number): { source: string; end: number
 }
 
 /** Parses a copy of the dump, whose offsets are not the log's. */
-function parseCopy(source: string, end: number): Parsed {
+function parseCopy(copy: Cursor, end: number): Parsed {
   try {
-    return { value: readRoot({ text: source, at: 0 }), end };
+    return { value: readRoot(copy), end };
   } catch (error) {
     throw error instanceof TextTrouble ? new TextTrouble(error.message, end) : error;
   }
@@ -113,11 +113,15 @@ export function parseProtobufText(text: string, start: number): Parsed {
   const line = text.slice(start, endOfLine(text, start));
   if (/^\w+:?\s*[{<]\s*$/.test(line)) {
     const { source, end } = gatherLines(text, start);
-    return parseCopy(source, end);
+    return parseCopy({ text: source, at: 0 }, end);
   }
   const isInsideString = line[line.indexOf('"') - 1] === '\\';
-  if (!isInsideString) return parseCopy(line, start + line.length);
+  if (!isInsideString) {
+    // Another dump may follow on the same line.
+    const copy = { text: line, at: 0 };
+    return { ...parseCopy(copy, start + line.length), end: start + copy.at };
+  }
   const closingQuote = findQuote(line, 0);
   if (closingQuote < 0) throw unreadable({ text, at: start + line.length }, 'the end of the quoted dump');
-  return parseCopy(unescapeGo(line.slice(0, closingQuote)), start + closingQuote);
+  return parseCopy({ text: unescapeGo(line.slice(0, closingQuote)), at: 0 }, start + closingQuote);
 }

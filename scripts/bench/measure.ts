@@ -2,7 +2,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 
-export interface Cost {
+interface Cost {
   ms: number;
   mib: number;
 }

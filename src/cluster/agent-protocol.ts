@@ -9,7 +9,7 @@ export interface AgentRequest {
   allocatable: boolean;
 }
 
-export interface AgentFailure {
+interface AgentFailure {
   message: string;
   advice: string | null;
   isOutage: boolean;

@@ -9,7 +9,7 @@ import { parseProtobufText } from './logs/protobuf-text.ts';
 import { TextTrouble } from './tree.ts';
 import { endOfYaml, parseYaml } from './yaml.ts';
 
-export interface Found {
+interface Found {
   documents: unknown[];
   end: number;
   /** Where the dump itself tells. */

@@ -7,8 +7,8 @@ import { Interrupted, Outage, Trouble } from '../model/trouble.ts';
 import { shortfallOf } from './expectation.ts';
 import type { Look } from './look.ts';
 
-/** At most four calls a look: well under a tenth of the rate limit that all agents on the node share. */
-export const POLL_MS = 500;
+/** Three or four calls a look: under a tenth of the rate limit that all agents on the node share. */
+const POLL_MS = 500;
 
 export interface Waiting {
   waitMs: number;
@@ -64,11 +64,7 @@ export async function settle(look: () => Promise<Look>, waiting: Waiting): Promi
   let reported: string | undefined;
 
   for (;;) {
-    if (signal?.aborted)
-      throw new Interrupted(
-        'stopped while still waiting for the kubelet',
-        '`podres list` says why it does not answer.',
-      );
+    if (signal?.aborted) throw new Interrupted('stopped while waiting for the kubelet', 'See `podres list`.');
     if (waitMs === 0) return (await look()).snapshot;
     const result = await tryLook(look);
     const isLate = clock.now() >= deadline;

@@ -64,7 +64,7 @@ function gogo(type: string, message): string {
 const oneLine = (message, separator = ' ') => textFields(goJson(message), separator);
 const behindPrefix = (text: string) => `${text.replaceAll(/^/gm, (_, at) => `2026-03-01T10:00:0${at % 10}.1Z `)}\n`;
 
-export const protobuf = (podResources: WirePod[]): Buffer => List.responseSerialize({ podResources });
+const protobuf = (podResources: WirePod[]): Buffer => List.responseSerialize({ podResources });
 
 function framed(pods: WirePod[]): Buffer {
   const head = Buffer.alloc(5);

@@ -8,7 +8,7 @@ export const API_SERVER = 'https://127.0.0.1:6443';
 export const ADMIN_TOKEN = randomUUID();
 export const DEFAULT_PODS = '/api/v1/namespaces/default/pods';
 
-export interface ApiObject {
+interface ApiObject {
   metadata: { name: string; namespace?: string; uid: string; annotations?: Record<string, string> };
 }
 

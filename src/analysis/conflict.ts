@@ -1,6 +1,6 @@
 // Shared by the conflicts within one view and those that only a diff can see.
-import { groupBy, groupsOf, keyOf } from '../model/collections.ts';
-import { type Finding, type Holder, holderLabel, newFinding, type Severity } from '../model/finding.ts';
+import { type Group, groupBy, groupsOf, keyOf } from '../model/collections.ts';
+import { type Finding, type Holder, holderLabel, holderOf, newFinding, type Severity } from '../model/finding.ts';
 import { describeResources, type Holding, type Resources } from '../model/holding.ts';
 import { someOf } from '../model/phrases.ts';
 
@@ -38,10 +38,11 @@ export function conflictsOf(contested: Grip[][]): Conflict[] {
 }
 
 export function doubleAllocation(
-  contested: Resources,
-  [holder, ...otherHolders]: [Holder, ...Holder[]],
+  contested: Conflict,
   { severity, others, hint }: { severity: Severity; others: string; hint: string },
 ): Finding {
+  const holders = contested.holdings.map(({ pod, container }) => holderOf(pod, container));
+  const [holder, ...otherHolders] = holders as Group<Holder>;
   const names = someOf(otherHolders.map(holderLabel), 4);
   return newFinding({
     code: 'double-allocation',

@@ -27,12 +27,11 @@ function usageTrouble({ message }: CommanderError, command: Command | undefined)
 /** A flag of another command is no typing slip, and the nearest spelling would only mislead. */
 function misplacedFlag({ message }: CommanderError, command: Command | undefined, context: Context): Trouble | null {
   const flag = /unknown option '([^'=]+)/.exec(message)?.[1];
+  if (!command || flag === undefined) return null;
   const program = buildProgram(null, context, () => {});
   const commands = program.createHelp().visibleCommands(program);
-  const takers = commands.filter(({ options }) =>
-    options.some(({ long, short }) => [long, short].includes(flag ?? '')),
-  );
-  if (!command || takers.length === 0) return null;
+  const takers = commands.filter(({ options }) => options.some(({ long, short }) => [long, short].includes(flag)));
+  if (takers.length === 0) return null;
   const advice = `It is a flag of ${takers.map((each) => each.name()).join(', ')}. Usage: podres ${command.name()} ${command.usage()}`;
   return new Trouble(`${command.name()} does not take ${flag}`, advice);
 }

@@ -4,6 +4,7 @@ import { openCaptureDirectory, refuseTakenDirectory } from '../cluster/capture-d
 import { isDirectory } from '../formats/node-directory.ts';
 import { alreadyExists, isTaken, saveFile } from '../formats/save-file.ts';
 import { Unsettled } from '../kubelet/settle.ts';
+import { sum } from '../model/collections.ts';
 import type { NodeFailure, Snapshot } from '../model/snapshot.ts';
 import { Trouble } from '../model/trouble.ts';
 import { toJson } from '../render/data.ts';
@@ -58,7 +59,7 @@ function summaryOf({ node, caveats, pods }: Snapshot): Summary {
 }
 
 function savedOf(path: string, summaries: Summary[], failures: NodeFailure[], unsettled: Trouble[]): Saved {
-  const podCount = summaries.reduce((total, summary) => total + summary.podCount, 0);
+  const podCount = sum(summaries.map((summary) => summary.podCount));
   return { path, nodeCount: summaries.length, podCount, caveats: mergeByNode(summaries), failures, unsettled };
 }
 

@@ -83,7 +83,7 @@ async function scanText(text: string): Promise<Scan> {
     const end = await readAt(scan, finder, match.index);
     at = Math.max(end ?? 0, match.index + 1);
     // After one failed document only a log can still be read, and a log is no place to try YAML line by line.
-    if (end === null || scan.damaged.length > 0) {
+    if (finders === FINDERS && (end === null || scan.damaged.length > 0)) {
       finders = FINDERS.filter(({ format }) => format === 'log');
       anchors = anchorsOf(finders);
     }

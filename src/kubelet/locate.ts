@@ -38,8 +38,13 @@ export interface Location {
   isNamedSocket: boolean;
 }
 
+/** A socket may be given as a path or as the `unix://` address that grpcurl takes. */
+export function socketPath(socket: string): string {
+  return socket.replace(/^unix:(\/\/)?/, '');
+}
+
 function namedSocket(socket: string, hostRoot: string | null): Location {
-  const path = socket.replace(/^unix:(\/\/)?/, '');
+  const path = socketPath(socket);
   const nodePath = hostRoot === null ? resolve(path) : asNodePath(hostRoot, path);
   const rootDir = basename(dirname(nodePath)) === SOCKET_DIRECTORY ? dirname(dirname(nodePath)) : null;
   return { socket: hostRoot === null ? path : insideHost(hostRoot, nodePath), hostRoot, rootDir, isNamedSocket: true };

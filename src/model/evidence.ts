@@ -1,6 +1,6 @@
 // Joining what List cannot say to a snapshot: pod lists, checkpoints and UIDs.
-import { compareText, groupsOf, indexBy, keyOf } from './collections.ts';
-import { holdingsOf } from './holding.ts';
+import { compareText, groupsOf, indexBy } from './collections.ts';
+import { assignmentKey, holdingsOf } from './holding.ts';
 import { normalisePods } from './normalise.ts';
 import { isTerminal, nameKey, type PodIdentity } from './pod.ts';
 import {
@@ -121,7 +121,7 @@ export function offeredDevices(snapshot: Snapshot): Allocatable['devices'] | nul
 function fingerprints(pod: Pod): string[] {
   return holdingsOf(pod)
     .filter(({ kind }) => kind === 'devices' || kind === 'cpus')
-    .map(({ container, resource, ids }) => keyOf(container, resource, ids.join()));
+    .map(assignmentKey);
 }
 
 /** Finds the pod that a checkpoint entry belongs to: by UID or, where that is unknown, by an equal assignment. */

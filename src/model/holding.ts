@@ -1,5 +1,5 @@
 // One shape for the four kinds of resource, so that they are compared, checked and drawn alike.
-import { groupsOf, sortedNumbers, sortedText } from './collections.ts';
+import { groupsOf, keyOf, sortedNumbers, sortedText } from './collections.ts';
 import { formatCpuSet } from './cpu-set.ts';
 import { someOf } from './phrases.ts';
 import { exactBytes } from './quantity.ts';
@@ -28,8 +28,12 @@ export function claimResource(claim: Claim, device: ClaimDevice): string {
   return device.driver ?? claim.className ?? 'dra';
 }
 
-export function claimDeviceIds({ pool, device, cdi }: ClaimDevice): string[] {
-  return device === null ? cdi : [`${pool}/${device}`];
+export function pooledId({ pool, device }: ClaimDevice): string {
+  return `${pool}/${device}`;
+}
+
+export function claimDeviceIds(claimed: ClaimDevice): string[] {
+  return claimed.device === null ? claimed.cdi : [pooledId(claimed)];
 }
 
 export function claimLabel(claim: Claim): string {
@@ -80,6 +84,11 @@ export function holdingsOf(pod: Pod): Holding[] {
   add(null, pod);
   for (const container of pod.containers) add(container.name, container);
   return holdings;
+}
+
+/** Equal for the same IDs in a container of the same name, whichever pod or source they come from. */
+export function assignmentKey({ container, resource, ids }: Holding): string {
+  return keyOf(container, resource, ids.join());
 }
 
 export function holdsAnything({ devices, cpuIds, memory, claims }: Container): boolean {

@@ -9,7 +9,7 @@ const BORDERS = ['top', 'bottom', 'left', 'right', 'mid'].flatMap((side) =>
 
 /**
  * cli-table3 knows the width of every script, but takes time quadratic in the rows: 10 s for 10,000.
- * No node has this many rows of pods, so only longer tables are padded by counting characters.
+ * Tables longer than this are padded by counting characters instead.
  */
 const MOST_MEASURED_ROWS = 300;
 

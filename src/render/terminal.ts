@@ -36,8 +36,8 @@ export function printable(text: string): string {
 }
 
 /** Breaks at spaces only, so that an ID or a path can still be copied. `lead` replaces the first line's indent. */
-export function wrap(text: string, width: number | null, indent = '', lead = indent): string {
-  if (width === null) return lead + printable(text);
+export function wrap(text: string, width: number | null, indent = ''): string {
+  if (width === null) return indent + printable(text);
   const lines: string[] = [];
   let line = '';
   for (const word of printable(text).split(' ')) {
@@ -48,7 +48,7 @@ export function wrap(text: string, width: number | null, indent = '', lead = ind
       line = line === '' ? word : `${line} ${word}`;
     }
   }
-  return lead + [...lines, line].join(`\n${indent}`);
+  return indent + [...lines, line].join(`\n${indent}`);
 }
 
 export function asLines(lines: string[]): string {

@@ -1,7 +1,7 @@
 import { groupBy, indexBy, keyOf, unique } from '../../model/collections.ts';
 import { isImplausiblyEmpty, LISTS_NO_POD } from '../../model/evidence.ts';
 import { type Finding, holderLabel, holderOf, newFinding } from '../../model/finding.ts';
-import { describeResources, type Holding, holdingsOf } from '../../model/holding.ts';
+import { assignmentKey, describeResources, type Holding, holdingsOf } from '../../model/holding.ts';
 import { unfinishedPods } from '../../model/pod.ts';
 import type { Checkpoint, Pod, ResourceKind } from '../../model/snapshot.ts';
 import { isListed } from '../hidden-holdings.ts';
@@ -15,7 +15,7 @@ function slotOf({ container, resource }: Holding): string {
 }
 
 function contentOf(holding: Holding | undefined): string | undefined {
-  return holding && keyOf(slotOf(holding), holding.ids.join());
+  return holding && assignmentKey(holding);
 }
 
 function findingOf(pod: Pod, listed: Holding | undefined, recorded: Holding | undefined): Finding {

@@ -1,6 +1,6 @@
-import { type Group, keyOf, unique } from '../../model/collections.ts';
-import { type Finding, type Holder, holderOf } from '../../model/finding.ts';
-import { claimEntries, claimLabel, type Holding, holdingsOf } from '../../model/holding.ts';
+import { keyOf, unique } from '../../model/collections.ts';
+import type { Finding } from '../../model/finding.ts';
+import { claimEntries, claimLabel, type Holding, holdingsOf, pooledId } from '../../model/holding.ts';
 import { isConfirmedLive, isTerminal } from '../../model/pod.ts';
 import type { Pod } from '../../model/snapshot.ts';
 import { type Conflict, conflictsOf, contestedIds, doubleAllocation, type Grip } from '../conflict.ts';
@@ -25,7 +25,7 @@ function spansPods(grips: Grip[]): boolean {
 function spansUnsharedClaims(grips: Grip[]): boolean {
   const entries = grips.flatMap(({ holding: { pod, container, resource }, id }) =>
     claimEntries(pod.containers.find(({ name }) => name === container)?.claims ?? []).filter(
-      ({ device }) => device.driver === resource && `${device.pool}/${device.device}` === id,
+      ({ device }) => device.driver === resource && pooledId(device) === id,
     ),
   );
   const claims = unique(entries.map(({ claim }) => claimLabel(claim)));
@@ -49,18 +49,17 @@ function conflictsAmong(holdings: Holding[], isKnown: (grip: Grip) => boolean = 
 function findingOf(conflict: Conflict, isLive: (pod: Pod) => boolean): Finding {
   const livePods = unique(conflict.holdings.map(({ pod }) => pod)).filter(isLive);
   const cause = conflict.kind === 'claims' ? 'claims' : livePods.length > 1 ? 'live' : 'checkpoint';
-  const holders = conflict.holdings.map(({ pod, container }) => holderOf(pod, container)) as Group<Holder>;
   const claims = conflict.kind === 'claims' ? ` through another claim (${claimsOn(conflict).join(', ')})` : '';
-  return doubleAllocation(conflict, holders, {
+  return doubleAllocation(conflict, {
     severity: cause === 'live' ? 'fault' : 'warning',
-    others: `also ${holders.length > 2 ? 'hold' : 'holds'}${claims}`,
+    others: `also ${conflict.holdings.length > 2 ? 'hold' : 'holds'}${claims}`,
     hint: HINTS[cause],
   });
 }
 
 function claimsOn({ holdings, ids }: Conflict): string[] {
   const entries = holdings.flatMap(({ pod }) => claimEntries(pod.containers.flatMap(({ claims }) => claims)));
-  const contested = entries.filter(({ device }) => ids.includes(`${device.pool}/${device.device}`));
+  const contested = entries.filter(({ device }) => ids.includes(pooledId(device)));
   return unique(contested.map(({ claim }) => claimLabel(claim)));
 }
 

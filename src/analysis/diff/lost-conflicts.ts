@@ -1,7 +1,7 @@
 // The double allocation that List cannot show: the kubelet forgot a device, and gave it to another pod.
-import { type Group, keyOf } from '../../model/collections.ts';
-import { type Finding, type Holder, holderOf } from '../../model/finding.ts';
-import { claimLabel, type Holding } from '../../model/holding.ts';
+import { keyOf } from '../../model/collections.ts';
+import type { Finding } from '../../model/finding.ts';
+import { claimLabel, type Holding, pooledId } from '../../model/holding.ts';
 import { nameKey } from '../../model/pod.ts';
 import type { Pod } from '../../model/snapshot.ts';
 import { conflictsOf, contestedIds, doubleAllocation, type Grip, gripsOf } from '../conflict.ts';
@@ -28,7 +28,7 @@ function mayShareClaim({ holding, id }: Grip, formerClaims: Set<string>): boolea
   return !claims.some(
     (claim) =>
       !formerClaims.has(claimLabel(claim)) &&
-      claim.devices.some(({ pool, device, shareId }) => `${pool}/${device}` === id && shareId === null),
+      claim.devices.some((device) => pooledId(device) === id && device.shareId === null),
   );
 }
 
@@ -53,8 +53,7 @@ export function lostConflicts(losses: Holding[], { before, after, rebooted }: Co
     return losers.length > 0 && takers[0] ? [[takers[0], ...losers]] : [];
   });
   return conflictsOf(contested).map((conflict) => {
-    const holders = conflict.holdings.map(({ pod, container }) => holderOf(pod, container)) as Group<Holder>;
     const severity = conflict.kind === 'claims' ? 'warning' : 'fault';
-    return doubleAllocation(conflict, holders, { severity, others: 'lost and may still be using', hint: HINT });
+    return doubleAllocation(conflict, { severity, others: 'lost and may still be using', hint: HINT });
   });
 }

@@ -1,5 +1,5 @@
 import { areEqual, groupBy, keyOf } from '../../model/collections.ts';
-import { holdingsOf } from '../../model/holding.ts';
+import { assignmentKey, holdingsOf } from '../../model/holding.ts';
 import { nameKey } from '../../model/pod.ts';
 import type { Pod, ResourceKind } from '../../model/snapshot.ts';
 import { isListed } from '../hidden-holdings.ts';
@@ -34,7 +34,7 @@ const FINDERS: Finder[] = [
 function assignmentsOf(pod: Pod, kinds: ResourceKind[], isCounted: (container: string | null) => boolean): string[] {
   return holdingsOf(pod)
     .filter(({ kind, container }) => kinds.includes(kind) && isCounted(container))
-    .map(({ container, resource, ids }) => keyOf(container, resource, ids.join()));
+    .map(assignmentKey);
 }
 
 /**

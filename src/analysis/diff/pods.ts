@@ -108,9 +108,9 @@ export function podChanges(pair: PodPair, comparison: Comparison): Changes {
       losses: [],
     };
   }
-  if (isFinished(after, comparison.after.snapshot)) return { findings: ending(before, after, comparison), losses: [] };
   // Without a phase now, a pod that BEFORE knew to be finished still is.
-  if (isTerminal(before.phase) && after.phase === null)
+  const staysFinished = isTerminal(before.phase) && after.phase === null;
+  if (staysFinished || isFinished(after, comparison.after.snapshot))
     return { findings: ending(before, after, comparison), losses: [] };
   return allocationChanges(before, after, comparison);
 }

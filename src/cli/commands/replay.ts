@@ -2,6 +2,7 @@ import { accessSync, constants } from 'node:fs';
 import { dirname } from 'node:path';
 import { Argument, Option } from 'commander';
 import { isTaken } from '../../formats/save-file.ts';
+import { socketPath } from '../../kubelet/locate.ts';
 import { counted } from '../../model/phrases.ts';
 import { causeOf, Trouble } from '../../model/trouble.ts';
 import { answersOf } from '../../replay/answers.ts';
@@ -14,7 +15,7 @@ import { everything } from '../sources/source.ts';
 type Flags = SourceFlags & { socket: string };
 
 async function replay({ args: [text], flags, context }: Invocation<Flags>): Promise<Status> {
-  const socket = flags.socket.replace(/^unix:(\/\/)?/, '');
+  const socket = socketPath(flags.socket);
   if (text === LIVE) throw new Trouble('replay serves a saved node', 'Save this one first: `podres snapshot NAME`.');
   const source = await openSource(text, flags, everything(), context);
   const snapshot = source.isFleet ? undefined : await source.nodes[0]?.read();

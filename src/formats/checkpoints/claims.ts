@@ -28,7 +28,10 @@ const schema = v.object({ entries: claims, ClaimInfoStateList: claims });
 
 function claimOf(saved: v.InferOutput<typeof claim>): Claim {
   const unnamed = Object.values(saved.CDIDevices).map((cdi) => ({
-    ...{ driver: null, pool: null, device: null, shareId: null },
+    driver: null,
+    pool: null,
+    device: null,
+    shareId: null,
     cdi,
     repeats: 1,
   }));

@@ -6,7 +6,7 @@ import { type Cursor, checkDepth, expect, type Parsed, take, unreadable } from '
 import { findQuote, unescapeGo } from './go-string.ts';
 import { blockAt } from './prefix.ts';
 
-/** Go puts one or two spaces between fields, and has been known to use a no-break space. */
+/** Go varies the space between fields, so any white space will do. */
 const SPACE = /\s*/y;
 const FIELD = /(\w+)(?::\s*|\s*(?=[{<]))/y;
 const NEXT_FIELD = /\s*(?=\w+(?::\s?[{<"\d]|\s?[{<]))/y;

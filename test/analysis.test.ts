@@ -179,6 +179,33 @@ it('trusts no empty List that the evidence contradicts', async () => {
   ]);
 });
 
+describe('a List of static pods only', () => {
+  const HASH = 'a'.repeat(32);
+  const listed = (fields: object) =>
+    node([pod('etcd-n1', gpus('G1'), fields)], { ...offering('G0', 'G1', 'G2'), node: 'n1' });
+  const recording = async (snapshot: Snapshot, entries: Record<string, string[]>) =>
+    withCheckpoints(snapshot, (await read(deviceCheckpoint(entries))).checkpoints);
+  const states = (snapshot: Snapshot) => inventoryOf(snapshot).devices.map(({ id, state }) => `${id} ${state}`);
+
+  it.each([
+    ['UID', { uid: HASH }],
+    ['name', {}],
+  ])('told by %s, frees nothing while the checkpoint has other pods', async (_, fields) => {
+    const snapshot = await recording(listed(fields), { u1: ['G0'], [HASH]: ['G1'] });
+    expect([check(snapshot).caveats, states(snapshot)]).toEqual([
+      [expect.stringContaining('only static pods')],
+      ['G1 held'],
+    ]);
+    const statuses = [status('a', 'Running', { uid: 'u1' }), status('etcd-n1', 'Running', { uid: HASH })];
+    expect(alarms(check(withPodList(snapshot, statuses)).findings)).toEqual(['warning checkpoint-mismatch a']);
+  });
+
+  it('is believed where no other pod is known, as on a standalone kubelet', async () => {
+    const snapshot = await recording(listed({ uid: HASH }), { [HASH]: ['G1'], ['b'.repeat(32)]: ['G0'] });
+    expect([check(snapshot).caveats, states(snapshot)]).toEqual([[], ['G0 free', 'G1 held', 'G2 free']]);
+  });
+});
+
 it('warns, and no more, when CPUs or memory are lost or swapped', () => {
   const memory = [{ type: 'memory', bytes: 2 ** 30, numaNodes: [0] }];
   const before = node([pod('a', { cpuIds: [2], memory }), pod('b', { cpuIds: [3] })], FIRST);

@@ -12,6 +12,7 @@ const STATIC_ONLY = node([STATIC], offering());
 const WITHOUT_PLUGIN = { ...WHOLE, ...offering() };
 const LOST = node([STATIC, pod('app')], offering('G0', 'G1'));
 const CHECKPOINT = 'var/lib/kubelet/device-plugins/kubelet_internal_checkpoint';
+const STATIC_LOGS = { [`var/log/pods/ns_static_${'a'.repeat(32)}/x`]: '' };
 
 const savedBefore = () => ({ cwd: scratch({ 'before.json': WHOLE }) });
 
@@ -34,7 +35,7 @@ describe('a young kubelet', () => {
       'its device checkpoint of before 1.20',
       { [CHECKPOINT]: JSON.stringify(deviceCheckpoint({ u1: ['G0'] })).replace('{"-1":["G0"]}', '["G0"]') },
     ],
-    ['its log directories', { [`var/log/pods/ns_static_${'a'.repeat(32)}/x`]: '', 'var/log/pods/ns_app_u1/x': '' }],
+    ['its log directories', { ...STATIC_LOGS, 'var/log/pods/ns_app_u1/x': '' }],
   ])('is waited for on the word of %s', async (_, files) => {
     const staticOnly = { ...WHOLE, pods: [STATIC] };
     const kubelet = await standIn(lookByLook(staticOnly, staticOnly, staticOnly, WHOLE), { young: true, files });
@@ -85,6 +86,12 @@ it('answers at once for an old kubelet, with one look', async () => {
     stderr: '',
   });
   expect(kubelet.calls).toHaveLength(3);
+});
+
+it('names the API server as the likely cause when only static pods are left', async () => {
+  const kubelet = await standIn(STATIC_ONLY, { files: STATIC_LOGS });
+  const { caveats } = await podresJson(['diff', 'before', ...kubelet.flags], savedBefore());
+  expect(caveats).toContainEqual(expect.stringMatching(/only static pods.*API server/));
 });
 
 it('waits for a kubelet that is down, and says so when it stays down', async () => {
@@ -183,11 +190,14 @@ describe('watch', () => {
     expect([status, stderr]).toEqual([1, expect.stringContaining('2 faults, 4 notes')]);
   });
 
-  it('does not take an empty answer for removed pods when the wait runs out', async () => {
-    const kubelet = await standIn(WHOLE);
+  it.each([
+    ['an empty answer', EMPTY],
+    ['static pods alone', STATIC_ONLY],
+  ])('does not take %s for removed pods when the wait runs out', async (_, partial) => {
+    const kubelet = await standIn(WHOLE, { files: STATIC_LOGS });
     const run = startPodres(['watch', '--interval', '50ms', '--wait', '200ms', ...kubelet.flags]);
     await run.saw('Watching');
-    await kubelet.restart(lookByLook(...Array(12).fill(EMPTY), { ...WHOLE, pods: [...WHOLE.pods, pod('marker')] }));
+    await kubelet.restart(lookByLook(...Array(12).fill(partial), { ...WHOLE, pods: [...WHOLE.pods, pod('marker')] }));
     await run.saw('marker');
     expect(run.output.stdout.match(/NOTE \S+/g)).toEqual(['NOTE kubelet-down', 'NOTE kubelet-up', 'NOTE pod-added']);
   });

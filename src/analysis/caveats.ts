@@ -1,6 +1,7 @@
 // Sentences on what a snapshot cannot tell.
+
+import { apiServerCaveat, awaitsApiServer } from '../model/api-server.ts';
 import { unique } from '../model/collections.ts';
-import { isImplausiblyEmpty, LISTS_NO_POD } from '../model/evidence.ts';
 import { describeFilter } from '../model/filter.ts';
 import { someOf } from '../model/phrases.ts';
 import { podLabel } from '../model/pod.ts';
@@ -21,7 +22,7 @@ export function nameTopics(topics: readonly Topic[]): string {
 
 /** `subject` is what to call the snapshot, as the start of a sentence. */
 export function sourceCaveats(snapshot: Snapshot, subject: string): string[] {
-  const caveats = unique([...snapshot.caveats, ...(isImplausiblyEmpty(snapshot) ? [LISTS_NO_POD] : [])]);
+  const caveats = unique([...snapshot.caveats, ...(awaitsApiServer(snapshot) ? [apiServerCaveat(snapshot)] : [])]);
   if (snapshot.settled === false) {
     caveats.push(`${subject} was taken before the kubelet had settled, so pods may be missing from it.`);
   }

@@ -1,6 +1,8 @@
 // Every device of a node, with its state and its holders.
+
+import { awaitsApiServer } from '../model/api-server.ts';
 import { compareText, groupBy, groupsOf, indexBy, keyOf, sum } from '../model/collections.ts';
-import { isImplausiblyEmpty, offeredDevices } from '../model/evidence.ts';
+import { offeredDevices } from '../model/evidence.ts';
 import { holderOf } from '../model/finding.ts';
 import { CPU, type Holding, holdingsOf } from '../model/holding.ts';
 import type { DeviceState, Inventory, InventoryDevice, ResourceTotal } from '../model/inventory.ts';
@@ -15,7 +17,7 @@ import { cpuOccupancy, memoryOccupancy } from './occupancy.ts';
 
 /** Nothing is free unless the source shows every holder of that kind. */
 function showsEveryHolder(snapshot: Snapshot, kind: ResourceKind): boolean {
-  const isWhole = snapshot.filters.length === 0 && snapshot.settled !== false && !isImplausiblyEmpty(snapshot);
+  const isWhole = snapshot.filters.length === 0 && snapshot.settled !== false && !awaitsApiServer(snapshot);
   return isWhole && snapshot.reports.includes(kind);
 }
 

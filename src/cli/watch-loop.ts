@@ -2,6 +2,7 @@
 import { advanceWatch, startWatch } from '../analysis/watch.ts';
 import type { Look } from '../kubelet/look.ts';
 import { Unsettled } from '../kubelet/settle.ts';
+import { apiServerCaveat, lacksApiServerPods } from '../model/api-server.ts';
 import type { Clock } from '../model/clock.ts';
 import { type Finding, newFinding } from '../model/finding.ts';
 import { formatDuration } from '../model/quantity.ts';
@@ -58,8 +59,8 @@ export async function watchFrom(first: Snapshot, watch: Watch): Promise<boolean>
     [isDown, seenAt, startedAt] = [false, clock.now(), snapshot.kubeletStartedAt];
     if (isSettled) return snapshot;
     const settled = await watch.settle(state.baseline);
-    // However long the API server stays away, an empty answer after an outage is not taken for removed pods.
-    if (settled.pods.length === 0 && state.baseline.pods.length > 0) throw new Unsettled('no pods', settled);
+    // However long the API server stays away, the pods that come from it are not taken for removed.
+    if (lacksApiServerPods(settled, state.baseline.pods)) throw new Unsettled(apiServerCaveat(settled), settled);
     [isSettled, startedAt] = [true, settled.kubeletStartedAt];
     return settled;
   };

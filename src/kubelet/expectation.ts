@@ -1,8 +1,9 @@
 // What a young kubelet's answer still lacks, judged by an earlier snapshot and by the node's files.
+import { lacksApiServerPods, listsOnlyStaticPods } from '../model/api-server.ts';
 import { unique, without } from '../model/collections.ts';
 import { checkpointOf, offeredDevices, ownerFinder } from '../model/evidence.ts';
 import { counted, someOf } from '../model/phrases.ts';
-import { isStaticUid, nameKey, type PodIdentity, podLabel, unfinishedPods } from '../model/pod.ts';
+import { nameKey, type PodIdentity, podLabel, unfinishedPods } from '../model/pod.ts';
 import type { Pod, Snapshot } from '../model/snapshot.ts';
 import type { Look } from './look.ts';
 
@@ -22,8 +23,8 @@ function missingPods({ snapshot, logged = [] }: Look, before: Snapshot | null): 
     pod.name === null ? !findOwner(pod) : !listed.has(nameKey(pod)),
   );
   // Static pods need no API server, so they come first. Log directories linger, and so count only until then.
-  const awaitsApiServer = !before?.reports.includes('pods') && snapshot.pods.every((pod) => isStaticUid(pod.uid));
-  const others = awaitsApiServer ? logged.filter((pod) => !listed.has(nameKey(pod))) : [];
+  const goesByLogs = !before?.reports.includes('pods') && listsOnlyStaticPods(snapshot);
+  const others = goesByLogs ? logged.filter((pod) => !listed.has(nameKey(pod))) : [];
   return [...earlier, ...unlistedCheckpointPods(snapshot, before), ...others];
 }
 
@@ -44,11 +45,14 @@ export interface Shortfall {
   missing: string | null;
   /** No pod is listed, though some are expected. */
   isEmpty: boolean;
+  /** No pod is listed, or only static ones, though others are expected. */
+  lacksApiServer: boolean;
 }
 
 export function shortfallOf(look: Look, before: Snapshot | null): Shortfall {
   const { snapshot } = look;
-  const pods = unique(missingPods(look, before).map(podLabel));
+  const unlisted = missingPods(look, before);
+  const pods = unique(unlisted.map(podLabel));
   const resources = missingResources(snapshot, before);
   const parts = [
     ...(pods.length > 0 ? [`${counted(pods.length, 'pod')} (${someOf(pods, 4)})`] : []),
@@ -56,5 +60,9 @@ export function shortfallOf(look: Look, before: Snapshot | null): Shortfall {
   ];
   const listsNothing = snapshot.pods.length === 0;
   if (listsNothing && pods.length === 0 && !before) parts.unshift('any pod');
-  return { missing: parts.join(' and ') || null, isEmpty: listsNothing && pods.length > 0 };
+  return {
+    missing: parts.join(' and ') || null,
+    isEmpty: listsNothing && pods.length > 0,
+    lacksApiServer: lacksApiServerPods(snapshot, unlisted),
+  };
 }

@@ -1,6 +1,7 @@
 // A kubelet that has just started answers with no pods, then with some. This waits until its answer can be believed.
+
+import { apiServerCaveat } from '../model/api-server.ts';
 import type { Clock } from '../model/clock.ts';
-import { LISTS_NO_POD } from '../model/evidence.ts';
 import { formatDuration } from '../model/quantity.ts';
 import { kubeletAge, type Snapshot, withCaveats } from '../model/snapshot.ts';
 import { Interrupted, Outage, Trouble } from '../model/trouble.ts';
@@ -47,14 +48,16 @@ function settled(snapshot: Snapshot, caveats: string[] = []): Snapshot {
 
 /** What to make of an answer when there is no time left, or the kubelet is no longer young. */
 function lastWord(look: Look, { before, waitMs }: Waiting, hasWaited: boolean): Snapshot {
-  const { missing, isEmpty } = shortfallOf(look, before);
+  const { missing, isEmpty, lacksApiServer } = shortfallOf(look, before);
   const wait = formatDuration(waitMs);
   if (isEmpty && hasWaited) {
     const message = `after ${wait} the kubelet still lists no pod; missing: ${missing}`;
     throw new Unsettled(message, { ...look.snapshot, settled: false });
   }
-  if (isEmpty) return settled(look.snapshot, [LISTS_NO_POD]);
-  return settled(look.snapshot, missing && hasWaited ? [`The wait of ${wait} ended without ${missing}.`] : []);
+  return settled(look.snapshot, [
+    ...(missing && hasWaited ? [`The wait of ${wait} ended without ${missing}.`] : []),
+    ...(lacksApiServer ? [apiServerCaveat(look.snapshot)] : []),
+  ]);
 }
 
 export async function settle(look: () => Promise<Look>, waiting: Waiting): Promise<Snapshot> {

@@ -2,7 +2,7 @@
 import { compareText, groupsOf, indexBy } from './collections.ts';
 import { assignmentKey, holdingsOf } from './holding.ts';
 import { normalisePods } from './normalise.ts';
-import { isTerminal, nameKey, type PodIdentity } from './pod.ts';
+import { nameKey, type PodIdentity } from './pod.ts';
 import {
   type Allocatable,
   type Checkpoint,
@@ -98,16 +98,6 @@ export function withCheckpoints(snapshot: Snapshot, added: Checkpoint[]): Snapsh
 
 export function checkpointOf(snapshot: Snapshot, kind: ResourceKind): Checkpoint | undefined {
   return snapshot.checkpoints.find((checkpoint) => checkpoint.kind === kind);
-}
-
-export const LISTS_NO_POD =
-  'The kubelet lists no pod, though some are expected: it lists them only once it has reached the API server.';
-
-/** An empty List that the evidence contradicts. */
-export function isImplausiblyEmpty({ apis, filters, pods, checkpoints, podList }: Snapshot): boolean {
-  if (apis.length === 0 || filters.length > 0 || pods.length > 0) return false;
-  const known = podList ?? checkpoints.flatMap((checkpoint) => checkpoint.pods);
-  return known.some(({ phase }) => !isTerminal(phase));
 }
 
 /** The allocatable devices, with the device checkpoint standing in for a missing reply. */

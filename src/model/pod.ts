@@ -36,11 +36,6 @@ export function isConfirmedLive(pod: Pod, snapshot: Snapshot): boolean {
   return (pod.listedBy.length > 0 || pod.phase !== null) && !isFinished(pod, snapshot);
 }
 
-/** A static pod's UID is the hash of its manifest. */
-export function isStaticUid(uid: string | null): boolean {
-  return uid !== null && /^[0-9a-f]{32}$/.test(uid);
-}
-
 /** Whether a pod's `status.reason` says that the kubelet could not give it its devices, CPUs or topology. */
 export function isAdmissionFailure(reason: string | null): boolean {
   return /^(UnexpectedAdmissionError|TopologyAffinityError|SMTAlignmentError|OutOf.+\/.+)$/.test(reason ?? '');

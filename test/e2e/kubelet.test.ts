@@ -215,6 +215,28 @@ describe('Kubernetes 1.34.3 only', () => {
     );
   });
 
+  it('is not fooled by static pods when the API server stays away for longer than the wait', async () => {
+    const { lab } = node;
+    await lab.runPod('app', ONE_DEVICE);
+    await lab.runPod('static-app', { static: true });
+    await node.snapshot('before');
+    const watch = node.start(['watch', '-o', 'jsonl', '--wait', '1s']);
+    await watch.saw('Watching 3 pods');
+
+    await lab.restartKubelet({ pauseApiServerMs: 600_000 });
+    await expect.poll(async () => (await node.json(['list'])).pods.length, { timeout: 40_000 }).toBe(1);
+    const { caveats } = await node.json(['diff', 'before', '--wait', '1s']);
+    expect(caveats).toContainEqual(expect.stringContaining('only static pods'));
+    expect((await node.json(['devices'])).devices.filter(({ state }) => state === 'free')).toEqual([]);
+
+    await lab.resumeApiServer();
+    await lab.runPod('marker', {});
+    await watch.saw('marker');
+    watch.child.kill('SIGINT');
+    const seen = brief(jsonLines((await watch.done).stdout));
+    expect(seen.filter((finding) => / (pod-removed|allocation-\w+) /.test(finding))).toEqual([]);
+  });
+
   it('sees a DRA claim survive a restart', async () => {
     await node.lab.runClaimPod('accel', ['accel-0', 'accel-1']);
     const { pods } = await node.json(['get', 'accel']);

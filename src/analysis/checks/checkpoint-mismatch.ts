@@ -1,5 +1,6 @@
+import { apiServerCaveat, awaitsApiServer } from '../../model/api-server.ts';
 import { groupBy, indexBy, keyOf, unique } from '../../model/collections.ts';
-import { isImplausiblyEmpty, LISTS_NO_POD } from '../../model/evidence.ts';
+import { podFinder } from '../../model/evidence.ts';
 import { type Finding, holderLabel, holderOf, newFinding } from '../../model/finding.ts';
 import { assignmentKey, describeResources, type Holding, holdingsOf } from '../../model/holding.ts';
 import { unfinishedPods } from '../../model/pod.ts';
@@ -67,11 +68,20 @@ function mismatchesWith({ kind, pods: entries }: Checkpoint, view: NodeView): Fi
     });
 }
 
+/** Without its API server, the kubelet does not list the pods that go on running. */
+function unlistedRunningPods({ snapshot }: NodeView): Finding[] {
+  const findListed = podFinder(snapshot.pods);
+  return snapshot.checkpoints
+    .flatMap(({ pods }) => pods.filter((entry) => entry.phase === 'Running' && !findListed(entry)))
+    .flatMap(holdingsOf)
+    .map((held) => ({ ...findingOf(held.pod, undefined, held), hint: apiServerCaveat(snapshot) }));
+}
+
 export function checkpointMismatches(view: NodeView): Finding[] {
-  if (view.snapshot.apis.length === 0) return [];
-  if (isImplausiblyEmpty(view.snapshot)) {
-    const running = view.snapshot.checkpoints.flatMap(({ pods }) => pods.filter(({ phase }) => phase === 'Running'));
-    return running.flatMap(holdingsOf).map((held) => ({ ...findingOf(held.pod, undefined, held), hint: LISTS_NO_POD }));
-  }
-  return view.snapshot.checkpoints.flatMap((checkpoint) => mismatchesWith(checkpoint, view));
+  const { snapshot } = view;
+  if (snapshot.apis.length === 0) return [];
+  return [
+    ...(awaitsApiServer(snapshot) ? unlistedRunningPods(view) : []),
+    ...snapshot.checkpoints.flatMap((checkpoint) => mismatchesWith(checkpoint, view)),
+  ];
 }

@@ -66,6 +66,7 @@ function labOf(layout: Layout, sandbox: Sandbox) {
     stopKubelet: remote('stopKubelet'),
     startKubelet: remote('startKubelet'),
     restartKubelet: remote('restartKubelet'),
+    resumeApiServer: remote('resumeApiServer'),
     reboot: remote('reboot'),
     restartPlugins: remote('restartPlugins'),
     waitForPlugins: remote('waitForPlugins'),

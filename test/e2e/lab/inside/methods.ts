@@ -1,5 +1,5 @@
 // What a test can ask for over the control socket.
-import { startControlPlane } from './control-plane.ts';
+import { resumeApiServer, startControlPlane } from './control-plane.ts';
 import { restartPlugins, waitForPlugins } from './device-plugins.ts';
 import { runClaimPod } from './dra.ts';
 import { startKubelet, stopKubelet } from './kubelet.ts';
@@ -20,6 +20,7 @@ export const methods = {
   stopKubelet,
   startKubelet,
   restartKubelet,
+  resumeApiServer,
   reboot,
   restartPlugins,
   waitForPlugins,

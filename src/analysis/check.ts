@@ -11,13 +11,13 @@ import { cpusInSharedPool } from './checks/cpu-in-shared-pool.ts';
 import { devicesNotAllocatable } from './checks/device-not-allocatable.ts';
 import { doubleAllocations } from './checks/double-allocation.ts';
 import { duplicateEntries } from './checks/duplicate-entries.ts';
-import { unexpectedAndMissingPods } from './checks/expected-pods.ts';
+import { hasEveryPod, unexpectedAndMissingPods } from './checks/expected-pods.ts';
 import { finishedPods } from './checks/finished-pod.ts';
 import { numaSplits } from './checks/numa-split.ts';
 import { unmetRequests } from './checks/request-unmet.ts';
 import { sharedCpuPools } from './checks/shared-cpu-pool.ts';
 import { strandedAllocations } from './checks/stranded-allocation.ts';
-import { withoutPools } from './cpu-pool.ts';
+import { sharedPools, withoutPools } from './cpu-pool.ts';
 import { type NodeView, viewOf } from './node-view.ts';
 
 const CHECKS: ((view: NodeView) => Finding[])[] = [
@@ -38,7 +38,7 @@ function caveatsOf(snapshot: Snapshot, expected: string[]): string[] {
   const caveats = sourceCaveats(snapshot, 'This view');
   const unseen = without([...RESOURCE_KINDS], snapshot.reports);
   if (unseen.length > 0) caveats.push(`Not checked, because the source cannot report them: ${nameTopics(unseen)}.`);
-  if (expected.length > 0 && (!snapshot.reports.includes('pods') || snapshot.filters.length > 0)) {
+  if (expected.length > 0 && !hasEveryPod(snapshot)) {
     caveats.push('The source does not have every pod, so no expected pod was called missing.');
   }
   return caveats;
@@ -46,11 +46,12 @@ function caveatsOf(snapshot: Snapshot, expected: string[]): string[] {
 
 /** `expected` are the globs of `--expect`. */
 export function check(snapshot: Snapshot, expected: string[] = []): Analysis {
-  const view = viewOf(withoutPools(snapshot));
+  const pools = sharedPools(snapshot);
+  const view = viewOf(withoutPools(snapshot, pools));
   const findings = [
     ...CHECKS.flatMap((run) => run(view)),
     ...unexpectedAndMissingPods(view, expected),
-    ...sharedCpuPools(snapshot),
+    ...sharedCpuPools(snapshot, pools),
   ];
   return analysisOf(snapshot, findings, caveatsOf(snapshot, expected));
 }

@@ -1,23 +1,18 @@
 // JSON as people paste it: inside other text, with comments and trailing commas.
 import { MAX_NESTING } from '../model/limits.ts';
+import { endOfLine, findQuote } from './text.ts';
 import { TextTrouble, TOO_DEEP } from './tree.ts';
 
-const QUOTE = 34;
-const BACKSLASH = 92;
-const NEWLINE = 10;
 const CUT_SHORT = 'the JSON is cut short';
 
 /** Space, punctuation, numbers, literals and simple strings. The bound keeps the engine's own stack small. */
 const PLAIN_RUN = /(?:[ \t\n,:\d+\-.Eetrufalsn]+|"[^"\\\n]*"){0,1000}/y;
 
 function closingQuote(text: string, start: number): number {
-  for (let at = start + 1; at < text.length; at++) {
-    const code = text.charCodeAt(at);
-    if (code === QUOTE) return at;
-    if (code === BACKSLASH) at++;
-    else if (code === NEWLINE) throw new TextTrouble('a JSON string is cut short or broken across lines', at);
-  }
-  throw new TextTrouble(CUT_SHORT, text.length);
+  const quote = findQuote(text, start + 1);
+  if (quote >= 0) return quote;
+  const end = endOfLine(text, start);
+  throw new TextTrouble(end < text.length ? 'a JSON string is cut short or broken across lines' : CUT_SHORT, end);
 }
 
 function endOfComment(text: string, start: number): number {

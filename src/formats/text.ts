@@ -40,6 +40,15 @@ export function endOfLine(text: string, at: number): number {
   return end < 0 ? text.length : end;
 }
 
+/** The next quote on this line that is not escaped, or -1. */
+export function findQuote(text: string, from: number): number {
+  for (let at = from; at < text.length && text[at] !== '\n'; at++) {
+    if (text[at] === '"') return at;
+    if (text[at] === '\\') at++;
+  }
+  return -1;
+}
+
 export interface Line {
   text: string;
   start: number;

@@ -9,10 +9,19 @@ export function isTree(value: unknown): value is Tree {
 }
 
 /** Errors name a value's type and never the value: it could be a secret. */
-export function typeName(value: unknown): string {
+function typeName(value: unknown): string {
   if (value === null || value === undefined) return 'nothing';
   if (Array.isArray(value)) return 'a list';
   return typeof value === 'object' ? 'an object' : `a ${typeof value}`;
+}
+
+/** As jq spells it: `.pods[0].name`. */
+export function placeOf(path: unknown[]): string {
+  return path.map((step) => (typeof step === 'number' ? `[${step}]` : `.${step}`)).join('') || 'the document';
+}
+
+export function wrongTypeAt(path: unknown[], expected: string, value: unknown): string {
+  return `${placeOf(path)}: expected ${expected}, found ${typeName(value)}`;
 }
 
 export const TOO_DEEP = `the nesting is deeper than the limit of ${MAX_NESTING}`;

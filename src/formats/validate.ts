@@ -1,7 +1,7 @@
 import * as v from 'valibot';
 import { MAX_CPU_OR_NUMA_ID } from '../model/limits.ts';
 import { Trouble } from '../model/trouble.ts';
-import { typeName } from './tree.ts';
+import { placeOf, wrongTypeAt } from './tree.ts';
 
 export const wholeNumber = v.pipe(
   v.number(),
@@ -24,10 +24,10 @@ export function mapOf<Value extends v.GenericSchema>(
 }
 
 function describeIssue(issue: v.BaseIssue<unknown>): string {
-  const place = (issue.path ?? []).map(({ key }) => (typeof key === 'number' ? `[${key}]` : `.${key}`)).join('');
-  if (issue.kind !== 'schema') return `${place}: ${issue.message}`;
-  if (issue.input === undefined) return `${place} is missing`;
-  return `${place || 'the document'}: expected ${issue.expected?.toLowerCase()}, found ${typeName(issue.input)}`;
+  const path = (issue.path ?? []).map(({ key }) => key);
+  if (issue.kind !== 'schema') return `${placeOf(path)}: ${issue.message}`;
+  if (issue.input === undefined) return `${placeOf(path)} is missing`;
+  return wrongTypeAt(path, `${issue.expected?.toLowerCase()}`, issue.input);
 }
 
 export function validated<Output>(what: string, schema: v.GenericSchema<unknown, Output>, value: unknown): Output {

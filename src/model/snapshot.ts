@@ -1,3 +1,5 @@
+import { unique } from './collections.ts';
+
 export const FORMAT_VERSION = 1;
 
 export const APIS = ['v1', 'v1alpha1'] as const;
@@ -189,7 +191,7 @@ export function newContainer(fields: Partial<Container>): Container {
 }
 
 export function withCaveats(snapshot: Snapshot, caveats: string[]): Snapshot {
-  return { ...snapshot, caveats: [...new Set([...snapshot.caveats, ...caveats])] };
+  return { ...snapshot, caveats: unique([...snapshot.caveats, ...caveats]) };
 }
 
 /** Milliseconds from the kubelet's start to the capture, both by the node's own clock. */

@@ -35,7 +35,7 @@ export function printable(text: string): string {
   return text.replaceAll(UNSAFE, unicodeEscape);
 }
 
-/** Breaks at spaces only, so that an ID or a path can still be copied. `lead` replaces the first line's indent. */
+/** Breaks at spaces only, so that an ID or a path can still be copied. */
 export function wrap(text: string, width: number | null, indent = ''): string {
   if (width === null) return indent + printable(text);
   const lines: string[] = [];

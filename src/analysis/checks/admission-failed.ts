@@ -1,3 +1,4 @@
+import { unique } from '../../model/collections.ts';
 import { podFinder } from '../../model/evidence.ts';
 import { type Finding, holderOf, newFinding } from '../../model/finding.ts';
 import { CPU, describeResources, type Holding, holdingsOf } from '../../model/holding.ts';
@@ -31,7 +32,7 @@ function findingOf(status: PodStatus, holdings: Holding[]): Finding {
   const text = `${status.reason}: ${status.rejection ?? 'no message'}`;
   const resource = resourceNamedIn(text, status);
   const held = holdings.filter((holding) => holding.resource === resource);
-  const ids = [...new Set(held.flatMap((holding) => holding.ids))];
+  const ids = unique(held.flatMap((holding) => holding.ids));
   const had = held[0] ? `, which had ${describeResources({ ...held[0], ids })},` : '';
   const cause = CAUSES.find(([pattern]) => pattern.test(text))?.[1] ?? "The kubelet's log has the cause.";
   return newFinding({

@@ -3,7 +3,7 @@ import { globMatcher } from '../../model/glob.ts';
 import { describeResources, holdingsOf } from '../../model/holding.ts';
 import { someOf } from '../../model/phrases.ts';
 import { isHiddenByV1, isTerminal, podLabel } from '../../model/pod.ts';
-import type { Pod } from '../../model/snapshot.ts';
+import type { Pod, Snapshot } from '../../model/snapshot.ts';
 import type { NodeView } from '../node-view.ts';
 
 function explain(pod: Pod, { snapshot, statusOf }: NodeView): { state: string; hint: string } {
@@ -42,13 +42,18 @@ function missingPod(glob: string): Finding {
   });
 }
 
+export function hasEveryPod({ reports, filters }: Snapshot): boolean {
+  return reports.includes('pods') && filters.length === 0;
+}
+
 /** A glob without a slash matches the name in any namespace. */
 export function unexpectedAndMissingPods(view: NodeView, globs: string[]): Finding[] {
   if (globs.length === 0) return [];
   const expectations = globs.map((glob) => ({ glob, matches: globMatcher(glob.includes('/') ? glob : `*/${glob}`) }));
   const pods = view.snapshot.pods.filter((pod) => pod.name !== null);
-  const seesEveryPod = view.snapshot.reports.includes('pods') && view.snapshot.filters.length === 0;
   const unexpected = pods.filter((pod) => !expectations.some(({ matches }) => matches(podLabel(pod))));
-  const unmet = expectations.filter(({ matches }) => seesEveryPod && !pods.some((pod) => matches(podLabel(pod))));
+  const unmet = expectations.filter(
+    ({ matches }) => hasEveryPod(view.snapshot) && !pods.some((pod) => matches(podLabel(pod))),
+  );
   return [...unexpected.map((pod) => unexpectedPod(pod, view)), ...unmet.map(({ glob }) => missingPod(glob))];
 }

@@ -3,11 +3,11 @@ import { type Finding, newFinding } from '../../model/finding.ts';
 import { CPU } from '../../model/holding.ts';
 import { counted } from '../../model/phrases.ts';
 import type { Snapshot } from '../../model/snapshot.ts';
-import { cpuKey, sharedPools, v1Containers } from '../cpu-pool.ts';
+import { cpuKey, v1Containers } from '../cpu-pool.ts';
 
 /** Takes the snapshot as it came, with the pool still in it. */
-export function sharedCpuPools(snapshot: Snapshot): Finding[] {
-  return [...sharedPools(snapshot)].map((key) => {
+export function sharedCpuPools(snapshot: Snapshot, pools: Set<string>): Finding[] {
+  return [...pools].map((key) => {
     const ids = key.split(',');
     const users = v1Containers(snapshot).filter(({ container }) => cpuKey(container) === key);
     return newFinding({

@@ -23,11 +23,19 @@ function differs(a: string | null, b: string | null): boolean | null {
   return a === null || b === null ? null : a !== b;
 }
 
+/** BEFORE or AFTER as it came, and the CPU sets that are its shared pool. */
+interface Side {
+  snapshot: Snapshot;
+  pools: Set<string>;
+}
+
+function sideOf(snapshot: Snapshot): Side {
+  return { snapshot, pools: sharedPools(snapshot) };
+}
+
 /** A side that shows no pool by itself may still list one: the set of a container that has the pool on the other. */
-function withoutPoolsOfEither(snapshot: Snapshot, other: Snapshot): Snapshot {
-  const own = sharedPools(snapshot);
+function withoutPoolsOfEither({ snapshot, pools: own }: Side, { snapshot: other, pools }: Side): Snapshot {
   if (own.size > 0) return withoutPools(snapshot, own);
-  const pools = sharedPools(other);
   if (pools.size === 0) return snapshot;
   const nameOf = ({ pod, container }: PodContainer): string => keyOf(nameKey(pod), container.name);
   const inPool = v1Containers(other).filter(({ container }) => pools.has(cpuKey(container)));
@@ -69,17 +77,20 @@ function coverageCaveats(before: Snapshot, after: Snapshot, kinds: ResourceKind[
   return caveats;
 }
 
-function prepare(snapshot: Snapshot, other: Snapshot): Snapshot {
+function prepare(side: Side, otherSide: Side): Snapshot {
+  const snapshot = withoutPoolsOfEither(side, otherSide);
+  const { snapshot: other } = otherSide;
   const needsNames = snapshot.pods.some((pod) => pod.name === null);
   const named = needsNames ? withNames(snapshot, [...other.pods, ...(other.podList ?? [])]) : snapshot;
-  const narrowed = underFiltersOf(other, withoutPoolsOfEither(named, other));
+  const narrowed = underFiltersOf(other, named);
   const lacksContainers = other.apis.length === 0 && other.reports.includes('claims');
   return lacksContainers ? { ...narrowed, pods: narrowed.pods.map(withClaimsOnPod) } : narrowed;
 }
 
 export function compare(wholeBefore: Snapshot, wholeAfter: Snapshot): Comparison {
-  const before = prepare(wholeBefore, wholeAfter);
-  const after = prepare(wholeAfter, wholeBefore);
+  const [earlier, later] = [sideOf(wholeBefore), sideOf(wholeAfter)];
+  const before = prepare(earlier, later);
+  const after = prepare(later, earlier);
   const skipsClaims = claimsChangedForm(before, after);
   const kinds = common(common(RESOURCE_KINDS, before.reports), after.reports).filter(
     (kind) => kind !== 'claims' || !skipsClaims,

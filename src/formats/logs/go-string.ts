@@ -19,12 +19,3 @@ export function unescapeGo(text: string): string {
     return bytes ? decodeBytes(bytes) : (SIMPLE_ESCAPES[simple] ?? simple);
   });
 }
-
-/** The next quote on this line that is not escaped, or -1. */
-export function findQuote(text: string, from: number): number {
-  for (let at = from; at < text.length && text[at] !== '\n'; at++) {
-    if (text[at] === '"') return at;
-    if (text[at] === '\\') at++;
-  }
-  return -1;
-}

@@ -1,6 +1,6 @@
 // A parsed JSON, YAML or text document to a message, whatever the spelling of its keys and numbers.
 import { Trouble } from '../../model/trouble.ts';
-import { isTree, typeName } from '../tree.ts';
+import { isTree, wrongTypeAt } from '../tree.ts';
 import {
   emptyMessage,
   type Field,
@@ -17,8 +17,7 @@ interface Reading {
 }
 
 function wrongType({ path }: Reading, expected: string, value: unknown): Trouble {
-  const place = path.map((step) => (typeof step === 'number' ? `[${step}]` : `.${step}`)).join('');
-  return new Trouble(`${place || 'the document'}: expected ${expected}, found ${typeName(value)}`);
+  return new Trouble(wrongTypeAt(path, expected, value));
 }
 
 function readValue(reading: Reading, type: Field['type'], value: unknown): unknown {

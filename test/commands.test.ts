@@ -312,6 +312,20 @@ describe('usage', () => {
     });
   });
 
+  it.each([
+    [['diff', 'before', 'after', '--pod', ''], 'the value after --pod is empty'],
+    [['check', 'after', '-n', ''], 'the value after -n is empty'],
+    [['check', 'after', '--expect='], 'the value after --expect is empty'],
+    [['diff', 'before', '--run', ''], 'the value after --run is empty'],
+    [['snapshot', '', '--from', 'before'], 'an argument is empty'],
+  ])('refuses what an unset shell variable leaves: %j', async (args, message) => {
+    expect(await podres(args, { cwd: withSample().cwd })).toEqual({
+      status: 2,
+      stdout: '',
+      stderr: expect.stringContaining(message),
+    });
+  });
+
   it('has examples in the help of every command, within 80 columns', async () => {
     const commands = [...(await podres(['--help'])).stdout.matchAll(/^ {2}(?!podres|help)([a-z]+) {2}/gm)].map(
       ([, name]) => name,

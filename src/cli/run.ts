@@ -17,6 +17,17 @@ function rearranged(argv: string[], program: Command): string[] {
   return at < 0 ? args : [...args.slice(at, at + 1), ...args.toSpliced(at, 1)];
 }
 
+/** An empty filter would hide every finding, and an empty --context would read whichever cluster is current. */
+function refuseEmptyValues(args: string[]): void {
+  const at = args.findIndex((arg) => /^(--[\w-]+=)?$/.test(arg));
+  if (at < 0) return;
+  const flag = /^--?[A-Za-z][\w-]*(?==?$)/.exec(args[at] || (args[at - 1] ?? ''))?.[0];
+  throw new Trouble(
+    flag ? `the value after ${flag} is empty` : 'an argument is empty',
+    'A shell variable may be unset. Give a value, or leave it out.',
+  );
+}
+
 function usageTrouble({ message }: CommanderError, command: Command | undefined): Trouble {
   const [, cause = message, rest] =
     /^error: (.*?)(?:(?:\. |\n)(.*?)\.?)?$/s.exec(message.replace(/\((Did you .*)\)$/, '$1')) ?? [];
@@ -50,6 +61,7 @@ export async function run(argv: string[], context: Context): Promise<Status> {
   });
   const args = rearranged(argv, program);
   try {
+    refuseEmptyValues(args);
     await program.parseAsync(args, { from: 'user' });
     return status;
   } catch (error) {

@@ -12,7 +12,7 @@ import { everything } from '../sources/source.ts';
 type Flags = SourceFlags & { from?: string; force?: boolean };
 
 async function snapshot({ args: [name], flags, context }: Invocation<Flags>): Promise<Status> {
-  if (name === LIVE || name === '') {
+  if (name === LIVE) {
     throw new Trouble(
       `"${name}" cannot name a snapshot`,
       'As a source, `live` means the running node. Choose another name.',

@@ -13,7 +13,7 @@ export interface FileName {
 
 function existingPath(name: string): string | undefined {
   if (name === '-' || name === STDIN_PATH) return STDIN_PATH;
-  return [name, `${name}.json`].find((path) => name !== '' && existsSync(path));
+  return [name, `${name}.json`].find((path) => existsSync(path));
 }
 
 export function labelOf(path: string): string {

@@ -1,6 +1,7 @@
 // Waiting for a kubelet, `diff --run` and `watch`.
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, utimesSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
+import { answersOf } from '../src/replay/answers.ts';
 import { lookByLook, standIn } from './support/kubelet.ts';
 import { deviceCheckpoint, gpus, node, offering, pod } from './support/nodes.ts';
 import { brief, jsonLines, podres, podresJson, scratch, startPodres } from './support/podres.ts';
@@ -105,6 +106,17 @@ it('waits for a kubelet that is down, and says so when it stays down', async () 
   await run.saw('does not answer');
   await kubelet.restart();
   expect(await run.done).toMatchObject({ status: 0 });
+});
+
+it('does not join the answers of two kubelets, though the new socket has the old inode', async () => {
+  const kubelet = await standIn((path, request) => {
+    utimesSync(kubelet.socket, new Date(), new Date());
+    return answersOf(WHOLE)(path, request);
+  });
+  expect(await podres(['list', ...kubelet.flags])).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining('restarted while it was being read'),
+  });
 });
 
 describe('diff --run', () => {

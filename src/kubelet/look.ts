@@ -54,20 +54,21 @@ async function ask(kubelet: Kubelet, socket: string, options: LookOptions): Prom
 async function lookAt(location: Location, options: LookOptions, clock: Clock): Promise<Look> {
   const { socket } = location;
   checkSocketPathLength(socket);
-  const { ino, mtimeMs } = statSocket(socket);
+  // Each start of the kubelet makes the socket anew. Its inode may be the old one's, but not its time.
+  const { mtimeMs } = statSocket(socket);
   // Files first: List makes the kubelet drop the records of finished pods.
   const logged = options.files ? loggedPods(location.hostRoot) : [];
   const { checkpoints, caveats } = options.files ? await readCheckpoints(location) : { checkpoints: [], caveats: [] };
 
   const kubelet = (await import('./client.ts')).dial(socket, options.timeoutMs, clock);
   const listing = await ask(kubelet, socket, options).finally(kubelet.close);
-  if (statSocket(socket).ino !== ino) throw new Outage('the kubelet restarted while it was being read', 'Try again.');
+  if (statSocket(socket).mtimeMs !== mtimeMs)
+    throw new Outage('the kubelet restarted while it was being read', 'Try again.');
 
   let snapshot: Snapshot = {
     ...withCaveats(listing.snapshot, caveats),
     node: nodeNameOf(location),
     capturedAt: new Date(clock.now()).toISOString(),
-    // Each start of the kubelet makes the socket anew.
     kubeletStartedAt: new Date(mtimeMs).toISOString(),
     bootId: bootIdOf(location),
     numaCpus: options.allocatable ? numaCpusOf(location.hostRoot) : [],

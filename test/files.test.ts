@@ -135,11 +135,11 @@ it.each([
   ["a snapshot's pods alone", JSON.stringify(PODS), /does not describe a whole node/],
   ['a newer snapshot', '{"kind":"Snapshot","formatVersion":2}', /formatVersion 2/],
   ['a snapshot without pods', JSON.stringify({ ...node([]), pods: undefined }), /\.pods is missing/],
-  ['cut-off gzip', gzipSync(JSON_TEXT).subarray(0, 40), /gzip data is cut short/],
+  ['cut-off gzip', gzipSync(JSON_TEXT).subarray(0, 40), /gzip data is cut short.*\n.*download the file again/],
   [
     'gzip that expands to 4 GiB',
     Buffer.concat(Array(256).fill(gzipSync(Buffer.alloc(2 ** 24)))),
-    /limit of 256 MiB once decompressed/,
+    /limit of 256 MiB once decompressed\n.*zgrep/,
   ],
   ['deep JSON', '['.repeat(100_000), /limit of 64/],
   ['deep YAML', `podResources: ${'['.repeat(100_000)}`, /limit of 64/],

@@ -4,7 +4,7 @@ import { MAX_BYTES, MAX_BYTES_TEXT } from '../model/limits.ts';
 import { causeOf, errorCode, Trouble } from '../model/trouble.ts';
 
 const TOO_LARGE = `it is larger than the limit of ${MAX_BYTES_TEXT}`;
-const CUT_IT_DOWN = 'If it is a log, keep the lines with the dump: grep PodResources FILE | podres list -';
+const CUT_IT_DOWN = 'If it is a log, keep the lines with the dump: zgrep PodResources FILE | podres list -';
 
 export async function readStream(stream: AsyncIterable<Buffer>): Promise<Buffer> {
   const chunks: Buffer[] = [];
@@ -48,7 +48,7 @@ async function checkExpandedSize(bytes: Buffer): Promise<void> {
   let size = 0;
   for await (const chunk of createGunzip({ chunkSize: 1 << 18 }).end(bytes)) {
     size += (chunk as Buffer).length;
-    if (size > MAX_BYTES) throw new Trouble(`${TOO_LARGE} once decompressed`);
+    if (size > MAX_BYTES) throw new Trouble(`${TOO_LARGE} once decompressed`, CUT_IT_DOWN);
   }
 }
 
@@ -58,6 +58,7 @@ export async function gunzipIfNeeded(bytes: Buffer): Promise<Buffer> {
     if (bytes.length * GREATEST_EXPANSION > MAX_BYTES) await checkExpandedSize(bytes);
     return (await import('node:zlib')).gunzipSync(bytes);
   } catch (error) {
-    throw error instanceof Trouble ? error : new Trouble(`the gzip data is cut short or damaged: ${causeOf(error)}`);
+    if (error instanceof Trouble) throw error;
+    throw new Trouble(`the gzip data is cut short or damaged: ${causeOf(error)}`, 'Copy or download the file again.');
   }
 }

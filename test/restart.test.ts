@@ -214,6 +214,36 @@ describe('watch', () => {
     expect(run.output.stdout.match(/NOTE \S+/g)).toEqual(['NOTE kubelet-down', 'NOTE kubelet-up', 'NOTE pod-added']);
   });
 
+  it('reports at Ctrl-C what happened since the last poll', async () => {
+    const kubelet = await standIn(WHOLE);
+    const run = startPodres(['watch', '--interval', '1h', '-o', 'jsonl', ...kubelet.flags]);
+    await run.saw('Watching');
+    kubelet.answer(LOST);
+    run.child.kill('SIGINT');
+    const { status, stdout } = await run.done;
+    expect([status, brief(jsonLines(stdout))]).toEqual([0, ['note allocation-released app G0']]);
+  });
+
+  it('says so when it ends before a restart was compared', async () => {
+    const kubelet = await standIn(WHOLE);
+    const run = startPodres(['watch', '--interval', '1h', ...kubelet.flags]);
+    await run.saw('Watching');
+    await kubelet.restart(LOST);
+    run.child.kill('SIGINT');
+    expect((await run.done).stderr).toContain('What it has kept is unknown');
+  });
+
+  it('counts what the filters hid', async () => {
+    const kubelet = await standIn(lookByLook(WHOLE, { ...WHOLE, pods: [...WHOLE.pods, pod('extra')] }));
+    expect(
+      await podres(['watch', '--for', '2s', '--interval', '50ms', '--pod', 'app', ...kubelet.flags]),
+    ).toMatchObject({
+      status: 0,
+      stdout: '',
+      stderr: expect.stringContaining('The filters hid 1 note.'),
+    });
+  });
+
   it('is quiet on a quiet node, and ends after --for', async () => {
     const kubelet = await standIn(WHOLE);
     const result = await podres(['watch', '--for', '1s', '--interval', '100ms', ...kubelet.flags]);

@@ -7,7 +7,10 @@ import type { Clock } from '../model/clock.ts';
 import { type Finding, newFinding } from '../model/finding.ts';
 import { formatDuration } from '../model/quantity.ts';
 import type { Snapshot } from '../model/snapshot.ts';
-import { Trouble } from '../model/trouble.ts';
+import { Interrupted, Trouble } from '../model/trouble.ts';
+
+/** At the end, a change that was seen only once gets its second poll after this long at most. */
+const LAST_CONFIRMATION_MS = 500;
 
 export interface Watch {
   look(): Promise<Look>;
@@ -65,15 +68,25 @@ export async function watchFrom(first: Snapshot, watch: Watch): Promise<boolean>
     return settled;
   };
 
-  for (await clock.sleep(watch.intervalMs, signal); !signal.aborted; await clock.sleep(watch.intervalMs, signal)) {
+  const step = async (): Promise<void> => {
     try {
-      const step = advanceWatch(state, await watch.addEvidence(await poll()));
-      state = step.state;
-      report(step.findings);
+      const next = advanceWatch(state, await watch.addEvidence(await poll()));
+      state = next.state;
+      report(next.findings);
     } catch (error) {
       if (!(error instanceof Trouble)) throw error;
-      if (!(error instanceof Unsettled) && !signal.aborted) noteDown(`No answer: ${error.message}.`);
+      if (!(error instanceof Unsettled || error instanceof Interrupted)) noteDown(`No answer: ${error.message}.`);
     }
+  };
+
+  // The signal cuts a sleep short, so the last poll covers the time up to the end.
+  while (!signal.aborted) {
+    await clock.sleep(watch.intervalMs, signal);
+    if (!signal.aborted || isSettled) await step();
+  }
+  while (isSettled && state.doubts.size > 0) {
+    await clock.sleep(Math.min(watch.intervalMs, LAST_CONFIRMATION_MS));
+    await step();
   }
   return isSettled;
 }

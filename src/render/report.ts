@@ -111,10 +111,17 @@ export function reportText(report: Report, facts: ReportFacts, isFleet: boolean,
   ]);
 }
 
-export function watchLines(finding: Finding, time: string, style: Style): string {
-  const hint = finding.severity === 'note' && !style.wide ? [] : [wrap(`Hint: ${finding.hint}`, style.width, INDENT)];
-  const line = `${time} ${headline(finding, style)} ${printable(finding.message)}`;
-  return asLines([line, ...hint.map((text) => style.paint.faint(text))]);
+/** A finding is one line, for grep, unless the terminal is too narrow for it. */
+export function watchLines(findings: Finding[], time: string, style: Style): string {
+  const hintFor = hinter(style);
+  return asLines(
+    findings.flatMap((finding) => {
+      const { severity, code, message } = finding;
+      const fits = `${time} ${severity} ${code} ${message}`.length <= (style.width ?? Number.POSITIVE_INFINITY);
+      const rest = fits ? ` ${printable(message)}` : `\n${wrap(message, style.width, INDENT)}`;
+      return [`${time} ${headline(finding, style)}${rest}`, ...hintFor(finding)];
+    }),
+  );
 }
 
 export function restartSentence({ kubeletRestarted, rebooted }: Pick<Report, 'kubeletRestarted' | 'rebooted'>): string {

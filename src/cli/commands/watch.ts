@@ -1,3 +1,4 @@
+import { without } from '../../model/collections.ts';
 import { filterFindings } from '../../model/filter.ts';
 import { type Finding, SEVERITIES } from '../../model/finding.ts';
 import { counted } from '../../model/phrases.ts';
@@ -66,13 +67,16 @@ async function watchUntil(signal: AbortSignal, flags: Flags, context: Context): 
   );
 
   const counts = { note: 0, warning: 0, fault: 0 };
+  const hidden = { ...counts };
   const report = (findings: Finding[]): void => {
     const time = new Date(clock.now()).toISOString();
     const isOutage = findings.some(({ code }) => code.startsWith('kubelet-'));
-    for (const finding of isOutage ? findings : filterFindings(findings, filterOf(flags))) {
-      counts[finding.severity]++;
-      stdout.write(flags.output === 'jsonl' ? toJsonLines([{ time, ...finding }]) : watchLines(finding, time, style));
-    }
+    const shown = isOutage ? findings : filterFindings(findings, filterOf(flags));
+    for (const { severity } of shown) counts[severity]++;
+    for (const { severity } of without(findings, shown)) hidden[severity]++;
+    if (shown.length === 0) return;
+    const records = shown.map((finding) => ({ time, ...finding }));
+    stdout.write(flags.output === 'jsonl' ? toJsonLines(records) : watchLines(shown, time, style));
   };
   const isKnown = await watchFrom(first, {
     look,
@@ -85,11 +89,11 @@ async function watchUntil(signal: AbortSignal, flags: Flags, context: Context): 
   });
 
   note(context, `Watched for ${formatDuration(clock.now() - startedAt)}: ${tally(counts) || 'no findings'}.`);
-  if (!isKnown && !context.interruption().aborted) {
-    throw new Trouble(
-      'the kubelet was not back when the time was over',
-      'What it has kept is unknown: see `podres check`.',
-    );
+  if (tally(hidden)) note(context, `The filters hid ${tally(hidden)}.`);
+  if (!isKnown) {
+    const advice = 'What it has kept is unknown: see `podres check`.';
+    if (!context.interruption().aborted) throw new Trouble('the kubelet was not back when the time was over', advice);
+    note(context, `The kubelet was not fully back at the end. ${advice}`);
   }
   const seen = SEVERITIES.filter((severity) => counts[severity] > 0).map((severity) => ({ severity }));
   return failsOn(seen, flags) ? FINDINGS : FINE;

@@ -326,6 +326,21 @@ describe('usage', () => {
     });
   });
 
+  it.each([
+    ['list before --resource gpu', '--resource gpu. Did you mean nvidia.com/gpu or cpu?'],
+    ['devices --from before --resource gpu', '--resource gpu. Did you mean nvidia.com/gpu or cpu?'],
+    ['get train-0 before --container trianer', '--container trianer. Did you mean trainer?'],
+    ['check before -n telko', '--namespace telko. Did you mean telco?'],
+    ['diff before after --pod ml/trian-0', '--pod ml/trian-0. Did you mean ml/train-0?'],
+  ])('podres %s points out the filter that matches nothing', async (command, message) => {
+    expect((await withSample().run(command)).stderr).toContain(`Nothing here matches ${message}\n`);
+  });
+
+  it.each(['diff after before --pod notebook', 'check before -n ml --resource *gpu --container trainer --pod ml/*'])(
+    'podres %s has no such note',
+    async (command) => expect((await withSample().run(command)).stderr).toBe(''),
+  );
+
   it('has examples in the help of every command, within 80 columns', async () => {
     const commands = [...(await podres(['--help'])).stdout.matchAll(/^ {2}(?!podres|help)([a-z]+) {2}/gm)].map(
       ([, name]) => name,

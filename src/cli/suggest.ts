@@ -1,6 +1,6 @@
 import { distance } from 'fastest-levenshtein';
 
-/** The few candidates that `word` could be a slip for, nearest first. `spellingOf` gives the part to compare. */
+/** The few candidates that `word` could be a slip for, those that contain it first. `spellingOf` gives the part to compare. */
 export function nearest(
   word: string,
   candidates: readonly string[],
@@ -12,10 +12,10 @@ export function nearest(
     .map((candidate) => {
       const spelling = spellingOf(candidate).toLowerCase();
       const edits = distance(wanted, spelling);
-      return { candidate, edits, isNear: (edits <= allowed && edits < wanted.length) || spelling.includes(wanted) };
+      return { candidate, edits, contains: spelling.includes(wanted) };
     })
-    .filter(({ isNear }) => isNear)
-    .sort((a, b) => a.edits - b.edits)
+    .filter(({ edits, contains }) => contains || (edits <= allowed && edits < wanted.length))
+    .sort((a, b) => Number(b.contains) - Number(a.contains) || a.edits - b.edits)
     .slice(0, 3)
     .map(({ candidate }) => candidate);
 }

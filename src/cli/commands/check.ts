@@ -4,10 +4,12 @@ import { sum } from '../../model/collections.ts';
 import { counted } from '../../model/phrases.ts';
 import { type CommandSpec, type Invocation, SOURCE_HELP } from '../command.ts';
 import type { Status } from '../context.ts';
+import { filterAudit } from '../filter-audit.ts';
 import {
   clusterFlags,
   failOnFlag,
   filterFlags,
+  filterOf,
   kubeletFlags,
   outputFlags,
   type ReportFlags,
@@ -22,7 +24,11 @@ type Flags = ReportFlags & { expect?: string[] };
 
 async function check({ args: [text], flags, context }: Invocation<Flags>): Promise<Status> {
   const source = await openSource(text, flags, everything(), context);
-  const outcome = await eachNode(source, context, async (node) => checkNode(await readPods(node), flags.expect));
+  const audit = filterAudit(filterOf(flags));
+  const outcome = await eachNode(source, context, async (node) =>
+    checkNode(audit.see(await readPods(node)), flags.expect),
+  );
+  audit.tell(context);
   const report = reportOf(outcome, flags, commandFor('check', [text], flags));
   const pods = counted(sum(outcome.results.map(({ podCount }) => podCount)), 'pod');
   const facts = {

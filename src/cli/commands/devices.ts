@@ -1,7 +1,7 @@
 import { Argument, Option } from 'commander';
 import { inventoryOf } from '../../analysis/inventory.ts';
 import { deviceIdMatcher } from '../../model/device-id.ts';
-import { selectorOf } from '../../model/filter.ts';
+import { isActive, selectorOf } from '../../model/filter.ts';
 import { holderPodLabel } from '../../model/finding.ts';
 import { CPU } from '../../model/holding.ts';
 import type { DeviceList, Inventory, InventoryDevice } from '../../model/inventory.ts';
@@ -10,6 +10,7 @@ import { Trouble } from '../../model/trouble.ts';
 import type { Style } from '../../render/terminal.ts';
 import { type CommandSpec, type Invocation, SOURCE_HELP } from '../command.ts';
 import { FINDINGS, FINE, note, type Status, TROUBLE } from '../context.ts';
+import { filterAudit } from '../filter-audit.ts';
 import { clusterFlags, filterFlags, filterOf, kubeletFlags, outputFlags, type ViewFlags } from '../flags.ts';
 import { notesOn, printNotes } from '../notes.ts';
 import { isText, print, reportFailures, reportTrouble } from '../output.ts';
@@ -63,8 +64,9 @@ async function devices({ args: [id], flags, context }: Invocation<Flags>): Promi
     throw new Trouble('--map draws whole NUMA nodes, as text', 'Leave out the ID, -o and every filter but --resource.');
   }
   const source = await openSource(flags.from, flags, everything(), context);
+  const audit = filterAudit(filter);
   const { results, failures } = await eachNode(source, context, async (node) => {
-    const snapshot = await readPods(node);
+    const snapshot = audit.see(await readPods(node));
     return { inventory: inventoryOf(snapshot), notes: notesOn(snapshot, source) };
   });
   const inventory = select(
@@ -86,7 +88,9 @@ async function devices({ args: [id], flags, context }: Invocation<Flags>): Promi
       context,
       new Trouble(`no known device matches ${id}`, '`podres devices` shows all; a file goes after --from.'),
     );
-  else if (isText(flags) && list.devices.length + list.totals.length === 0) note(context, 'No devices.');
+  else if (isText(flags) && list.devices.length + list.totals.length === 0)
+    note(context, isActive(filter) ? 'No device matches the filters.' : 'No devices.');
+  audit.tell(context);
   if (isText(flags) && !flags.map && list.totals.some(({ free, kind }) => free === null && kind !== 'claims'))
     note(context, FREE_UNKNOWN);
   printNotes(

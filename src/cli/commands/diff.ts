@@ -8,7 +8,16 @@ import { Trouble } from '../../model/trouble.ts';
 import { restartSentence } from '../../render/report.ts';
 import { type CommandSpec, type Invocation, SOURCE_HELP } from '../command.ts';
 import type { Context, Status } from '../context.ts';
-import { clusterFlags, failOnFlag, filterFlags, kubeletFlags, outputFlags, type ReportFlags } from '../flags.ts';
+import { type FilterAudit, filterAudit } from '../filter-audit.ts';
+import {
+  clusterFlags,
+  failOnFlag,
+  filterFlags,
+  filterOf,
+  kubeletFlags,
+  outputFlags,
+  type ReportFlags,
+} from '../flags.ts';
 import { commandFor, hidesFindings, nodesSentence, printReport, reportOf } from '../reporting.ts';
 import { eachNode } from '../sources/each-node.ts';
 import { LIVE, openBareSource, withGivenEvidence } from '../sources/open.ts';
@@ -23,7 +32,7 @@ interface Result {
   isWorthKeeping: boolean;
 }
 
-async function diffPair(after: NodeSource, pairs: NodePairs): Promise<Difference> {
+async function diffPair(after: NodeSource, pairs: NodePairs, audit: FilterAudit): Promise<Difference> {
   const before = await pairs
     .beforeOf(after)
     ?.read()
@@ -32,7 +41,7 @@ async function diffPair(after: NodeSource, pairs: NodePairs): Promise<Difference
     });
   const later = await after.read(before);
   // Only a failed node goes without its pair, and then one of the two reads has thrown.
-  return diffNode(before as Snapshot, later);
+  return diffNode(audit.see(before as Snapshot), audit.see(later));
 }
 
 /** True if it holds for any node, false if for none, and null if that is unknown. */
@@ -66,7 +75,9 @@ async function compare(
 ): Promise<Result> {
   const pairs = await pairNodes(before, await withGivenEvidence(after, flags, context));
   const { isFleet } = pairs.after;
-  const outcome = await eachNode(pairs.after, context, (node) => diffPair(node, pairs));
+  const audit = filterAudit(filterOf(flags));
+  const outcome = await eachNode(pairs.after, context, (node) => diffPair(node, pairs, audit));
+  audit.tell(context);
   const { results } = outcome;
   const isHarmed = results.some(({ findings }) => findings.some(({ severity }) => isAtLeast(severity, 'warning')));
   const isWorthKeeping = isHarmed || outcome.failures.length > 0;

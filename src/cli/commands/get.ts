@@ -8,6 +8,7 @@ import { Trouble } from '../../model/trouble.ts';
 import type { Style } from '../../render/terminal.ts';
 import { type CommandSpec, type Invocation, SOURCE_HELP } from '../command.ts';
 import { FINDINGS, FINE, note, type Status, TROUBLE } from '../context.ts';
+import { filterAudit } from '../filter-audit.ts';
 import { clusterFlags, filterFlags, filterOf, kubeletFlags, outputFlags, type ViewFlags } from '../flags.ts';
 import { notesOn, printNotes } from '../notes.ts';
 import { print, reportFailures, reportTrouble } from '../output.ts';
@@ -59,11 +60,15 @@ async function get({ args: [name = '', text], flags, context }: Invocation<ViewF
   const found = results
     .map((snapshot) => filterSnapshot(snapshot, { ...NO_FILTER, namespace: query.namespace, pod: query.name }))
     .filter(({ pods }) => pods.length > 0);
-  const shown = found.map((snapshot) => filterSnapshot(snapshot, { ...filterOf(flags), namespace: null }));
+  const filter = { ...filterOf(flags), namespace: null };
+  const audit = filterAudit(filter);
+  const shown = found.map((snapshot) => filterSnapshot(audit.see(snapshot), filter));
 
   if (found.length > 0) {
     const text = (style: Style): Promise<string> => describe(shown, style);
     await print(context, flags, { ...printablePods(shown, failures, source.isFleet), text });
+    if (shown.every(({ pods }) => pods.length === 0)) note(context, 'Nothing in the pod matches the filters.');
+    audit.tell(context);
   } else {
     reportTrouble(context, notFound(name, query, results));
   }

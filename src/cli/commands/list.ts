@@ -5,6 +5,7 @@ import { Trouble } from '../../model/trouble.ts';
 import { toJson } from '../../render/data.ts';
 import { type CommandSpec, type Invocation, SOURCE_HELP } from '../command.ts';
 import { type Context, FINE, note, type Status, TROUBLE } from '../context.ts';
+import { filterAudit } from '../filter-audit.ts';
 import {
   clusterFlags,
   DATA_FORMATS,
@@ -37,7 +38,8 @@ async function list({ args: [text], flags, context }: Invocation<ViewFlags>): Pr
   if (flags.output === 'raw') return printRaw(source, flags, context);
   const { results, failures } = await eachNode(source, context, readPods);
   const filter = filterOf(flags);
-  const shown = results.map((snapshot) => filterSnapshot(snapshot, filter));
+  const audit = filterAudit(filter);
+  const shown = results.map((snapshot) => filterSnapshot(audit.see(snapshot), filter));
 
   await print(context, flags, printablePods(shown, failures, source.isFleet));
   const notes = results.map((snapshot) => notesOn(snapshot, source));
@@ -47,6 +49,7 @@ async function list({ args: [text], flags, context }: Invocation<ViewFlags>): Pr
     else
       for (const [index, { pods }] of results.entries()) if (pods.length === 0) notes[index]?.caveats.push('No pods.');
   }
+  audit.tell(context);
   printNotes(context, notes);
   reportFailures(context, failures);
   return failures.length > 0 ? TROUBLE : FINE;

@@ -9,6 +9,7 @@ import { toJsonLines } from '../../render/data.ts';
 import { tally, watchLines } from '../../render/report.ts';
 import type { CommandSpec, Invocation } from '../command.ts';
 import { type Context, FINDINGS, FINE, note, type Status } from '../context.ts';
+import { filterAudit } from '../filter-audit.ts';
 import {
   durationFlag,
   failOnFlag,
@@ -59,7 +60,9 @@ async function watchUntil(signal: AbortSignal, flags: Flags, context: Context): 
   const needs = everything(signal);
   const look = lookerFor(flags, needs, context);
   const settle = settledReader(look, flags, needs, context);
-  const first = await settle();
+  const audit = filterAudit(filterOf(flags));
+  const first = audit.see(await settle());
+  audit.tell(context);
   for (const caveat of first.caveats) note(context, caveat);
   note(
     context,

@@ -1,0 +1,64 @@
+// A filter that names nothing on the node is probably a slip, and its empty output would read as an all-clear.
+import { globMatcher } from '../model/glob.ts';
+import { holdingsOf, resourcesOf } from '../model/holding.ts';
+import type { Filter, Snapshot } from '../model/snapshot.ts';
+import { type Context, note } from './context.ts';
+import { nearest } from './suggest.ts';
+
+const NAMED_FLAGS = ['namespace', 'pod', 'container', 'resource'] as const;
+type NamedFlag = (typeof NAMED_FLAGS)[number];
+
+export interface FilterAudit {
+  /** Takes in the names of one more view, and hands it back. */
+  see(snapshot: Snapshot): Snapshot;
+  /** Notes each filter that no view had a name for. */
+  tell(context: Context): void;
+}
+
+function namesIn(snapshot: Snapshot, flag: NamedFlag, value: string): (string | null)[] {
+  const holders = [...snapshot.pods, ...snapshot.checkpoints.flatMap(({ pods }) => pods)];
+  const statuses = snapshot.podList ?? [];
+  const pods = [...holders, ...statuses];
+  switch (flag) {
+    case 'namespace':
+      return pods.map(({ namespace }) => namespace);
+    case 'pod':
+      return pods.map(({ namespace, name }) => (name && value.includes('/') ? `${namespace}/${name}` : name));
+    case 'container':
+      return pods.flatMap(({ containers }) => containers.map(({ name }) => name));
+    case 'resource':
+      return [
+        ...holders.flatMap(holdingsOf),
+        ...(snapshot.allocatable ? resourcesOf(snapshot.allocatable) : []),
+        ...snapshot.checkpoints.flatMap(({ registered }) => registered),
+        ...statuses.flatMap(({ containers }) => containers.flatMap(({ requests }) => requests)),
+      ].map(({ resource }) => resource);
+  }
+}
+
+function missNote(flag: NamedFlag, value: string, names: string[]): string[] {
+  if (names.some(flag === 'namespace' ? (name: string): boolean => name === value : globMatcher(value))) return [];
+  const near = nearest(value, names);
+  return [`Nothing here matches --${flag} ${value}.${near.length > 0 ? ` Did you mean ${near.join(' or ')}?` : ''}`];
+}
+
+export function filterAudit(filter: Filter): FilterAudit {
+  const given = NAMED_FLAGS.flatMap((flag) => {
+    const value = filter[flag];
+    return value === null ? [] : { flag, value, names: new Set<string>() };
+  });
+  let hasSeenAny = false;
+  return {
+    see(snapshot: Snapshot): Snapshot {
+      hasSeenAny = true;
+      for (const { flag, value, names } of given) {
+        for (const name of namesIn(snapshot, flag, value)) if (name !== null) names.add(name);
+      }
+      return snapshot;
+    },
+    tell(context: Context): void {
+      const misses = hasSeenAny ? given.flatMap(({ flag, value, names }) => missNote(flag, value, [...names])) : [];
+      for (const miss of misses) note(context, miss);
+    },
+  };
+}

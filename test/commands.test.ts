@@ -298,6 +298,9 @@ describe('usage', () => {
     ['list --node a --socket b', 'cannot be used with'],
     ['list nothing', 'no file nothing, and no nothing.json'],
     ['list before -o raw', '-o raw prints one reply'],
+    ['list pods', 'leave out "pods"'],
+    ['get pod train-0', 'leave out "pod"'],
+    ['check before --with nothing', 'no nothing.json\n  Check the name and the directory.\n'],
     ['diff', 'needs a BEFORE'],
     ['list --from before', 'Usage: podres list [options] [source]'],
     ['watch --node a', 'watch does not take --node'],
@@ -355,12 +358,12 @@ describe('usage', () => {
 });
 
 describe('replay', () => {
-  it('serves a saved node until it is interrupted, and removes its socket', async () => {
+  it.each(['SIGINT', 'SIGHUP'] as const)('serves a saved node until %s, and removes its socket', async (signal) => {
     const { cwd, json } = withSample();
     const replay = startPodres(['replay', 'before', '--socket', 'k.sock'], { cwd });
     await replay.saw('Serving 4 pods');
     expect(await json('diff before --socket k.sock')).toMatchObject({ status: 0, findings: [] });
-    replay.child.kill('SIGINT');
+    replay.child.kill(signal);
     expect([(await replay.done).status, existsSync(`${cwd}/k.sock`)]).toEqual([0, false]);
   });
 

@@ -14,7 +14,7 @@ export interface Context {
   stderr: Stream;
   env: Record<string, string | undefined>;
   clock: Clock;
-  /** From the first call on, Ctrl-C and SIGTERM fire this signal instead of ending the process. */
+  /** From the first call on, Ctrl-C, SIGTERM and SIGHUP fire this signal instead of ending the process. */
   interruption(): AbortSignal;
   /** The source of the running bundle. */
   ownSource(): string;

@@ -14,7 +14,7 @@ function interruption(): AbortSignal {
   if (!stop) {
     const controller = new AbortController();
     // Once only: a second Ctrl-C ends the process as usual.
-    for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => controller.abort());
+    for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(signal, () => controller.abort());
     stop = controller;
   }
   return stop.signal;

@@ -14,6 +14,7 @@ import { notesOn, printNotes } from '../notes.ts';
 import { print, reportFailures, reportTrouble } from '../output.ts';
 import { printablePods } from '../pod-output.ts';
 import { eachNode, readPods } from '../sources/each-node.ts';
+import { refuseResourceType } from '../sources/file-name.ts';
 import { openSource } from '../sources/open.ts';
 import { nearest } from '../suggest.ts';
 
@@ -54,6 +55,7 @@ async function describe(found: Snapshot[], style: Style): Promise<string> {
 }
 
 async function get({ args: [name = '', text], flags, context }: Invocation<ViewFlags>): Promise<Status> {
+  refuseResourceType(name, text);
   const query = queryOf(name, flags);
   const source = await openSource(text, flags, { api: 'both', allocatable: false, files: false, pod: query }, context);
   const { results, failures } = await eachNode(source, context, readPods);

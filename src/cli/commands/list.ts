@@ -19,6 +19,7 @@ import { notesOn, printNotes } from '../notes.ts';
 import { isText, print, reportFailures } from '../output.ts';
 import { printablePods } from '../pod-output.ts';
 import { eachNode, readPods } from '../sources/each-node.ts';
+import { refuseResourceType } from '../sources/file-name.ts';
 import { openSource } from '../sources/open.ts';
 import type { Source } from '../sources/source.ts';
 
@@ -34,6 +35,7 @@ async function printRaw({ nodes: [node] }: Source, flags: ViewFlags, context: Co
 }
 
 async function list({ args: [text], flags, context }: Invocation<ViewFlags>): Promise<Status> {
+  refuseResourceType(text, text);
   const source = await openSource(text, flags, { api: 'auto', allocatable: false, files: false }, context);
   if (flags.output === 'raw') return printRaw(source, flags, context);
   const { results, failures } = await eachNode(source, context, readPods);

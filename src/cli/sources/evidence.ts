@@ -26,7 +26,7 @@ function splitByNode(dump: Dump): (node: string) => Dump {
 
 export async function loadEvidence(names: string[], isFleet: boolean, context: Context): Promise<Evidence> {
   const pieces: { path: string; dumpFor(node: string): Dump }[] = [];
-  for (const { path, pick } of names.map(resolveFileName)) {
+  for (const { path, pick } of names.map((name) => resolveFileName(name))) {
     await aboutFile(path, async () => {
       const dumps = await dumpsIn(path, context);
       for (const dump of pick === null ? dumps : [pickDump(dumps, pick)]) {

@@ -21,7 +21,7 @@ export function labelOf(path: string): string {
 }
 
 /** `NAME`, `NAME.json`, `-`, and any of them with `@PICK`. A file that has an @ in its name comes first. */
-export function resolveFileName(text: string): FileName {
+export function resolveFileName(text: string, advice = ''): FileName {
   const whole = existingPath(text);
   if (whole) return { path: whole, pick: null };
   const at = text.lastIndexOf('@');
@@ -30,7 +30,16 @@ export function resolveFileName(text: string): FileName {
   const name = text.replace(/@(v1|v1alpha1|\d+)$/, '');
   throw new Trouble(
     `there is no file ${name}${name.endsWith('.json') ? '' : `, and no ${name}.json`}`,
-    'Check the name and the directory. `podres snapshot NAME` saves the live node as NAME.json.',
+    `Check the name and the directory.${advice && ` ${advice}`}`,
+  );
+}
+
+/** `get pod NAME` and `list pods` are habits from kubectl. A file of that name comes first. */
+export function refuseResourceType(word: string | undefined, source: string | undefined): void {
+  if (!/^(po|pods?)$/.test(word ?? '') || source === undefined || existingPath(source.replace(/@\w+$/, ''))) return;
+  throw new Trouble(
+    `there is no file ${source}`,
+    `Unlike kubectl, podres takes no resource type: leave out "${word}".`,
   );
 }
 

@@ -76,7 +76,7 @@ function listedNodes(
 }
 
 export function fileSource(text: string, flags: SourceFlags, context: Context): Promise<Source> {
-  const name = resolveFileName(text);
+  const name = resolveFileName(text, '`podres snapshot NAME` saves the live node as NAME.json.');
   if (existsSync(`${name.path}.json`)) note(context, `Reading ${name.path}, not ${name.path}.json, which exists too.`);
   return aboutFile(name.path, async () => {
     if (isDirectory(name.path)) return directorySource(name, flags, context);

@@ -91,7 +91,7 @@ describe('through kubectl', () => {
     });
     expect(await podres(['snapshot', 'before', '--node', 'b', '--force'], options)).toMatchObject({ status: 0 });
     expect(await podres(['diff', 'before', '--all-nodes'], options)).toMatchObject({ status: 0 });
-    expect(readdirSync(options.cwd)).toEqual(['before']);
+    expect(readdirSync(options.cwd)).toEqual(['before', expect.stringMatching(/^podres-before-/)]);
     expect(await podres(['check', 'before/a.json', '--node', 'b'], options)).toMatchObject({
       status: 2,
       stderr: expect.stringContaining('from node a'),

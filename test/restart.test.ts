@@ -125,7 +125,8 @@ describe('diff --run', () => {
   it("keeps the command's output out of the report, and leaves no file when all is well", async () => {
     const kubelet = await standIn(WHOLE);
     const cwd = scratch();
-    const { status, findings, stderr } = await podresJson(['diff', '--run', 'echo $((6 * 7))', ...kubelet.flags], {
+    const restart = `echo $((6 * 7)); touch ${kubelet.socket}`;
+    const { status, findings, stderr } = await podresJson(['diff', '--run', restart, ...kubelet.flags], {
       cwd,
     });
     expect([status, findings, readdirSync(cwd)]).toEqual([0, [], []]);
@@ -134,9 +135,16 @@ describe('diff --run', () => {
 
   it('keeps "before" after a warning, and suggests it for the next diff', async () => {
     const kubelet = await standIn(lookByLook(WHOLE, node([STATIC, pod('app', gpus('G0'))], offering('G0'))));
-    const { status, stdout, stderr } = await podres(['diff', '--run', 'true', ...kubelet.flags], { cwd: scratch() });
+    const restart = `touch ${kubelet.socket}`;
+    const { status, stdout, stderr } = await podres(['diff', '--run', restart, ...kubelet.flags], { cwd: scratch() });
     expect([status, keptIn(stderr).pods.length]).toEqual([1, 2]);
     expect(stdout).toMatch(/\| podres diff \S+podres-before-\S+ /);
+  });
+
+  it('keeps "before" while the restart may be yet to come', async () => {
+    const kubelet = await standIn(WHOLE);
+    const { status, stderr } = await podres(['diff', '--run', 'true', ...kubelet.flags], { cwd: scratch() });
+    expect([status, keptIn(stderr).pods.length]).toEqual([0, 2]);
   });
 
   it('keeps "before" when the command fails', async () => {

@@ -14,6 +14,8 @@ import type { NodeView } from './node-view.ts';
 export interface Difference extends Analysis {
   kubeletRestarted: boolean | null;
   rebooted: boolean | null;
+  /** Whether a kind of resource was left out, or pods could not be told apart. */
+  isPartial: boolean;
   /** The devices that pods lost in this step, and may still be using. */
   losses: Holding[];
 }
@@ -49,7 +51,9 @@ export function diff(before: Snapshot, after: Snapshot, earlierLosses: Holding[]
     ...newProblems(comparison, ofPods),
     ...allocatableChanges(earlier, later),
   ];
-  const caveats = [...comparison.caveats, ...blindSpots(comparison, findings)];
+  const blind = blindSpots(comparison, findings);
+  const caveats = [...comparison.caveats, ...blind];
+  const isPartial = comparison.leftOut.length + blind.length > 0;
   const analysis = analysisOf({ ...later, node: after.node ?? before.node }, findings, caveats);
-  return { ...analysis, kubeletRestarted, rebooted, losses };
+  return { ...analysis, kubeletRestarted, rebooted, isPartial, losses };
 }

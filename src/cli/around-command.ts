@@ -77,6 +77,6 @@ export async function withSavedBefore<T extends { isWorthKeeping: boolean }>(
     return result;
   } catch (error) {
     const advice = error instanceof Trouble && error.advice ? `${error.advice}\n` : '';
-    throw new Trouble(causeOf(error), `${advice}${kept}\nGive that path to \`podres diff\` when the kubelet is back.`);
+    throw new Trouble(causeOf(error), `${advice}${kept}\nGive that path to \`podres diff\` to compare later.`);
   }
 }

@@ -14,6 +14,8 @@ export interface Comparison {
   before: NodeView;
   after: NodeView;
   kinds: ResourceKind[];
+  /** The kinds that a side reports, and that cannot be compared. */
+  leftOut: ResourceKind[];
   kubeletRestarted: boolean | null;
   rebooted: boolean | null;
   caveats: string[];
@@ -59,9 +61,8 @@ function claimsChangedForm(before: Snapshot, after: Snapshot): boolean {
   return unique(forms).length > 1;
 }
 
-function coverageCaveats(before: Snapshot, after: Snapshot, kinds: ResourceKind[]): string[] {
+function coverageCaveats(before: Snapshot, after: Snapshot, leftOut: ResourceKind[]): string[] {
   const caveats: string[] = [];
-  const leftOut = without(common(RESOURCE_KINDS, [...before.reports, ...after.reports]), kinds);
   if (leftOut.length > 0)
     caveats.push(`Not compared, because the two sides do not report them alike: ${nameTopics(leftOut)}.`);
   if (before.apis.length > 0 && after.apis.length > 0 && common(before.apis, after.apis).length === 0) {
@@ -104,17 +105,19 @@ export function compare(wholeBefore: Snapshot, wholeAfter: Snapshot): Comparison
       'They cover different pods or different kinds of resource. Compare two captures of the same thing.',
     );
   }
+  const leftOut = without(common(RESOURCE_KINDS, [...before.reports, ...after.reports]), kinds);
   const rebooted = differs(before.bootId, after.bootId);
   return {
     before: viewOf(before),
     after: viewOf(after),
     kinds,
+    leftOut,
     kubeletRestarted: rebooted || differs(before.kubeletStartedAt, after.kubeletStartedAt),
     rebooted,
     caveats: [
       ...sourceCaveats(wholeBefore, 'BEFORE'),
       ...sourceCaveats(wholeAfter, 'AFTER'),
-      ...coverageCaveats(before, after, kinds),
+      ...coverageCaveats(before, after, leftOut),
     ],
   };
 }

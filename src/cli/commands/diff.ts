@@ -28,7 +28,7 @@ type Flags = ReportFlags & { run?: string };
 
 interface Result {
   status: Status;
-  /** A lost device can still turn into a double allocation, which only this BEFORE will show. */
+  /** A loss can still turn into a double allocation, and `reboot` returns before the kubelet goes. */
   isWorthKeeping: boolean;
 }
 
@@ -66,6 +66,11 @@ function oneSidedCaveats({ onlyBefore, onlyAfter }: NodePairs): string[] {
     );
 }
 
+function allClearSentence(results: Difference[], { onlyBefore, onlyAfter }: NodePairs): string {
+  if (results.some(({ isPartial }) => isPartial)) return 'No changes in what could be compared.';
+  return onlyBefore.length + onlyAfter.length > 0 ? 'No changes on the nodes compared.' : 'No changes.';
+}
+
 async function compare(
   before: Source,
   after: Source,
@@ -80,7 +85,8 @@ async function compare(
   audit.tell(context);
   const { results } = outcome;
   const isHarmed = results.some(({ findings }) => findings.some(({ severity }) => isAtLeast(severity, 'warning')));
-  const isWorthKeeping = isHarmed || outcome.failures.length > 0;
+  const mayYetRestart = results.some(({ kubeletRestarted }) => !kubeletRestarted);
+  const isWorthKeeping = isHarmed || mayYetRestart || outcome.failures.length > 0;
   const report: Report = {
     ...reportOf(outcome, flags, command(isWorthKeeping)),
     kubeletRestarted: onAnyNode(results.map((result) => result.kubeletRestarted)),
@@ -89,7 +95,7 @@ async function compare(
   report.caveats.unshift(...oneSidedCaveats(pairs));
   const facts = {
     hidden: hidesFindings(outcome, report),
-    allClear: `No changes${pairs.onlyBefore.length + pairs.onlyAfter.length > 0 ? ' on the nodes compared' : ''}.`,
+    allClear: allClearSentence(results, pairs),
     context: isFleet
       ? [restartsSentence(results), nodesSentence(outcome, report, 'compared')]
       : [restartSentence(report)],

@@ -20,7 +20,7 @@ const REBOOTED = { ...RESTARTED, bootId: 'b' };
 const BOTH_APIS = { apis: ['v1', 'v1alpha1'] };
 const IN_BOTH = { listedBy: ['v1', 'v1alpha1'] };
 const asking = (count: number, state = 'running') => ({
-  containers: [{ name: 'main', role: 'app', state, requests: [{ resource: GPU, count }] }],
+  containers: [{ name: 'main', role: 'app', state, requests: [{ resource: GPU, count }], claims: [] }],
 });
 
 describe('diff, after pod a held G0', () => {
@@ -188,12 +188,12 @@ describe('a List of static pods only', () => {
   const states = (snapshot: Snapshot) => inventoryOf(snapshot).devices.map(({ id, state }) => `${id} ${state}`);
 
   it.each([
-    ['UID', { uid: HASH }],
-    ['name', {}],
-  ])('told by %s, frees nothing while the checkpoint has other pods', async (_, fields) => {
+    ['UID', { uid: HASH }, []],
+    ['name', {}, [expect.stringContaining('checkpoints were not compared')]],
+  ])('told by %s, frees nothing while the checkpoint has other pods', async (_, fields, otherCaveats) => {
     const snapshot = await recording(listed(fields), { u1: ['G0'], [HASH]: ['G1'] });
     expect([check(snapshot).caveats, states(snapshot)]).toEqual([
-      [expect.stringContaining('only static pods')],
+      [expect.stringContaining('only static pods'), ...otherCaveats],
       ['G1 held'],
     ]);
     const statuses = [status('a', 'Running', { uid: 'u1' }), status('etcd-n1', 'Running', { uid: HASH })];

@@ -79,6 +79,22 @@ describe('check, with all the evidence', () => {
     expect(brief((await podresJson(['check', ...withAllEvidence(step)])).findings)).toEqual(expected);
   });
 
+  it.each([
+    ['before', []],
+    ['after', [expect.stringContaining('List shows none for them: default/one, default/two.')]],
+  ])('names the running pods without their DRA claims %s the checkpoint is deleted', async (step, expected) => {
+    const cwd = `${RECORDINGS}/1.34.3/dra`;
+    const { caveats } = await podresJson(['check', `${step}/v1-list.bin`, '--with', 'before/pods.json'], { cwd });
+    expect(caveats).toEqual(expected);
+  });
+
+  it('says that a checkpoint cannot be compared without UIDs', async () => {
+    const cwd = `${RECORDINGS}/1.34.3/kubelet-restart/before`;
+    const check = ['check', 'v1-list.bin', '--with', 'kubelet_internal_checkpoint'];
+    expect((await podresJson(check, { cwd })).caveats[0]).toContain('checkpoints were not compared');
+    expect((await podresJson([...check, '--with', 'pods.json'], { cwd })).caveats).toEqual([]);
+  });
+
   it('explains a failed admission', async () => {
     const { findings } = await podresJson(['check', ...withAllEvidence('1.31.4/reboot/after')]);
     expect(alarms(findings)).toEqual([
@@ -117,6 +133,14 @@ describe('diff', () => {
       'note allocation-released done 3,4',
       'note allocation-released done 128Mi@0',
     ]);
+  });
+
+  it.each([
+    ['v1-list.bin', 'No changes.'],
+    ['cpu_manager_state', 'No changes in what could be compared.'],
+  ])('ends a clean diff of List against %s with "%s"', async (file, verdict) => {
+    const { stdout } = await podres(['diff', 'v1-list.bin', file], { cwd: `${RECORDINGS}/1.34.3/dra/before` });
+    expect(stdout.trim().split('\n').at(-1)).toBe(verdict);
   });
 
   it('warns when a device leaves allocatable', async () => {

@@ -6,7 +6,7 @@ import { type Analysis, analysisOf } from './analysis.ts';
 import { nameTopics, sourceCaveats } from './caveats.ts';
 import { failedAdmissions } from './checks/admission-failed.ts';
 import { apiDifferences } from './checks/api-difference.ts';
-import { checkpointMismatches } from './checks/checkpoint-mismatch.ts';
+import { checkpointMismatches, uncomparedCheckpointCaveats } from './checks/checkpoint-mismatch.ts';
 import { cpusInSharedPool } from './checks/cpu-in-shared-pool.ts';
 import { devicesNotAllocatable } from './checks/device-not-allocatable.ts';
 import { doubleAllocations } from './checks/double-allocation.ts';
@@ -14,7 +14,7 @@ import { duplicateEntries } from './checks/duplicate-entries.ts';
 import { hasEveryPod, unexpectedAndMissingPods } from './checks/expected-pods.ts';
 import { finishedPods } from './checks/finished-pod.ts';
 import { numaSplits } from './checks/numa-split.ts';
-import { unmetRequests } from './checks/request-unmet.ts';
+import { unlistedClaimCaveats, unmetRequests } from './checks/request-unmet.ts';
 import { sharedCpuPools } from './checks/shared-cpu-pool.ts';
 import { strandedAllocations } from './checks/stranded-allocation.ts';
 import { sharedPools, withoutPools } from './cpu-pool.ts';
@@ -34,8 +34,13 @@ const CHECKS: ((view: NodeView) => Finding[])[] = [
   numaSplits,
 ];
 
-function caveatsOf(snapshot: Snapshot, expected: string[]): string[] {
-  const caveats = sourceCaveats(snapshot, 'This view');
+function caveatsOf(view: NodeView, expected: string[]): string[] {
+  const { snapshot } = view;
+  const caveats = [
+    ...sourceCaveats(snapshot, 'This view'),
+    ...unlistedClaimCaveats(view),
+    ...uncomparedCheckpointCaveats(snapshot),
+  ];
   const unseen = without([...RESOURCE_KINDS], snapshot.reports);
   if (unseen.length > 0) caveats.push(`Not checked, because the source cannot report them: ${nameTopics(unseen)}.`);
   if (expected.length > 0 && !hasEveryPod(snapshot)) {
@@ -53,5 +58,5 @@ export function check(snapshot: Snapshot, expected: string[] = []): Analysis {
     ...unexpectedAndMissingPods(view, expected),
     ...sharedCpuPools(snapshot, pools),
   ];
-  return analysisOf(snapshot, findings, caveatsOf(snapshot, expected));
+  return analysisOf(snapshot, findings, caveatsOf(view, expected));
 }

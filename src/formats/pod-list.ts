@@ -1,6 +1,6 @@
 // Pod objects to the little that podres keeps of them. Only the keys named here are ever looked at.
 import * as v from 'valibot';
-import { compareText, indexBy } from '../model/collections.ts';
+import { compareText, indexBy, sortedText } from '../model/collections.ts';
 import { isAdmissionFailure, isTerminal } from '../model/pod.ts';
 import { CONTAINER_STATES, type ContainerStatus, type PodStatus } from '../model/snapshot.ts';
 import { Trouble } from '../model/trouble.ts';
@@ -10,10 +10,12 @@ const maybeText = v.nullish(v.string(), null);
 const quantities = v.nullish(mapOf(v.union([v.string(), v.number()])), {});
 const present = v.nullish(v.object({ finishedAt: maybeText }));
 
+const claims = v.nullish(v.array(v.object({ name: v.string() })), []);
+
 const containerSpec = v.object({
   name: v.string(),
   restartPolicy: maybeText,
-  resources: v.nullish(v.object({ limits: quantities, requests: quantities }), {}),
+  resources: v.nullish(v.object({ limits: quantities, requests: quantities, claims }), {}),
 });
 
 const containerStatuses = v.nullish(
@@ -94,6 +96,7 @@ function statusOf(pod: PodObject): PodStatus {
     role,
     state: CONTAINER_STATES.find((state) => states.get(container.name)?.state[state]) ?? null,
     requests: requestsOf(container, pod),
+    claims: sortedText(container.resources.claims.map(({ name }) => name)),
   });
   const ends = [...states.values()].flatMap(({ state }) => state.terminated?.finishedAt ?? []);
   return {

@@ -64,6 +64,7 @@ const podStatus = v.object({
       role: v.picklist(CONTAINER_ROLES),
       state: v.nullable(v.picklist(CONTAINER_STATES)),
       requests: v.array(v.object({ resource: text, count: wholeNumber })),
+      claims: v.optional(v.array(text), []),
     }),
   ),
 });

@@ -91,7 +91,11 @@ function selectStatuses(statuses: PodStatus[], selects: Selector): PodStatus[] {
       ...status,
       containers: status.containers
         .filter((container) => selects.container(container.name))
-        .map((each) => ({ ...each, requests: each.requests.filter(({ resource }) => selects.resource(resource)) })),
+        .map((each) => ({
+          ...each,
+          requests: each.requests.filter(({ resource }) => selects.resource(resource)),
+          claims: selects.resource(null) ? each.claims : [],
+        })),
     }));
 }
 

@@ -88,6 +88,8 @@ export interface ContainerStatus {
   state: (typeof CONTAINER_STATES)[number] | null;
   /** Extended resources only. */
   requests: { resource: string; count: number }[];
+  /** The DRA claims it asks for, by their names in the pod's spec. */
+  claims: string[];
 }
 
 /** All that is kept of a Pod object: nothing here can hold a secret. */

@@ -4,7 +4,7 @@ import { podFinder } from '../../model/evidence.ts';
 import { type Finding, holderLabel, holderOf, newFinding } from '../../model/finding.ts';
 import { assignmentKey, describeResources, type Holding, holdingsOf } from '../../model/holding.ts';
 import { unfinishedPods } from '../../model/pod.ts';
-import type { Checkpoint, Pod, ResourceKind } from '../../model/snapshot.ts';
+import type { Checkpoint, Pod, ResourceKind, Snapshot } from '../../model/snapshot.ts';
 import { isListed } from '../hidden-holdings.ts';
 import type { NodeView } from '../node-view.ts';
 import { withClaimsOnPod } from '../pod-claims.ts';
@@ -84,4 +84,13 @@ export function checkpointMismatches(view: NodeView): Finding[] {
     ...(awaitsApiServer(snapshot) ? unlistedRunningPods(view) : []),
     ...snapshot.checkpoints.flatMap((checkpoint) => mismatchesWith(checkpoint, view)),
   ];
+}
+
+/** A checkpoint knows pods by UID, and List by name. */
+export function uncomparedCheckpointCaveats({ apis, pods, checkpoints }: Snapshot): string[] {
+  const hasEntries = checkpoints.some((checkpoint) => checkpoint.pods.length > 0);
+  const lacksUids = apis.length > 0 && pods.length > 0 && pods.every(({ uid }) => uid === null);
+  return hasEntries && lacksUids
+    ? ['The checkpoints were not compared with List: that takes the UIDs of a pod list.']
+    : [];
 }

@@ -1,6 +1,6 @@
 import { distance } from 'fastest-levenshtein';
 
-/** The few candidates that `word` could be a slip for, those that contain it first. `spellingOf` gives the part to compare. */
+/** The few candidates that `word` could be a slip for, likeliest first. `spellingOf` gives the part to compare. */
 export function nearest(
   word: string,
   candidates: readonly string[],

@@ -1,4 +1,5 @@
 // A filter that names nothing on the node is probably a slip, and its empty output would read as an all-clear.
+import { podNameFor } from '../model/filter.ts';
 import { globMatcher } from '../model/glob.ts';
 import { holdingsOf, resourcesOf } from '../model/holding.ts';
 import type { Filter, Snapshot } from '../model/snapshot.ts';
@@ -23,7 +24,7 @@ function namesIn(snapshot: Snapshot, flag: NamedFlag, value: string): (string | 
     case 'namespace':
       return pods.map(({ namespace }) => namespace);
     case 'pod':
-      return pods.map(({ namespace, name }) => (name && value.includes('/') ? `${namespace}/${name}` : name));
+      return pods.map(({ namespace, name }) => podNameFor(value, namespace, name));
     case 'container':
       return pods.flatMap(({ containers }) => containers.map(({ name }) => name));
     case 'resource':

@@ -30,12 +30,16 @@ function nameTest(glob: string | null): NameTest {
   return (name: string | null): boolean => name !== null && matches(name);
 }
 
+/** What a `--pod` glob is held against: with a slash in it, `namespace/name`. */
+export function podNameFor(glob: string | null, namespace: string | null, name: string | null): string | null {
+  return glob?.includes('/') && name !== null ? `${namespace}/${name}` : name;
+}
+
 export function selectorOf(filter: Filter): Selector {
   const podName = nameTest(filter.pod);
   const container = nameTest(filter.container);
   const pod = (namespace: string | null, name: string | null): boolean =>
-    (filter.namespace === null || namespace === filter.namespace) &&
-    podName(filter.pod?.includes('/') && name !== null ? `${namespace}/${name}` : name);
+    (filter.namespace === null || namespace === filter.namespace) && podName(podNameFor(filter.pod, namespace, name));
   return {
     pod,
     container,

@@ -63,6 +63,7 @@ export function unmetRequests(view: NodeView, earlier?: Snapshot): Finding[] {
 
 /** No finding: behind a closed feature gate, a healthy node looks the same. */
 export function unlistedClaimCaveats(view: NodeView): string[] {
+  if (!view.snapshot.podList) return [];
   const labels = runningContainers(view)
     .filter(
       ({ container, status }) =>

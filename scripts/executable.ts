@@ -1,39 +1,55 @@
-// Builds build/podres, a Node single executable application: a copy of a Node binary with the bundle inside.
-// Usage: npm run executable [-- --node PATH] [--out PATH]
-import { execFileSync } from 'node:child_process';
-import { chmodSync, copyFileSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
+// Builds one Linux file that needs no Node: Bun's runtime with the bundle inside.
+// Usage: npm run executable [-- --arch x64|arm64] [--node PATH] [--out PATH]
+import { spawnSync } from 'node:child_process';
+import { mkdirSync, readFileSync, statSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { parseArgs } from 'node:util';
+import { bunFor } from './bun.ts';
 
-const FUSE = 'NODE_SEA_FUSE_fce680ab2cc467b6e072b8b5df1996b2';
+/** The e_machine field of an ELF header -> the architecture. */
+const ARCHITECTURES: Record<number, string> = { 62: 'x64', 183: 'arm64' };
+const E_MACHINE_OFFSET = 18;
 
-const { values } = parseArgs({ options: { node: { type: 'string' }, out: { type: 'string' } } });
-const { node = process.execPath, out = 'build/podres' } = values;
+/** podres runs as root, often in a directory that others can write to. Each of these files could run their code. */
+const NO_AUTOLOAD = ['dotenv', 'bunfig', 'tsconfig', 'package-json'].map((file) => `--no-compile-autoload-${file}`);
 
-function fail(message: string): never {
-  console.error(message);
-  process.exit(1);
+function architectureOf(program: string): string {
+  const bytes = readFileSync(program);
+  const arch = bytes.toString('latin1', 1, 4) === 'ELF' && ARCHITECTURES[bytes.readUInt16LE(E_MACHINE_OFFSET)];
+  if (!arch) throw new Error(`${program} is not a Linux program for x64 or arm64. Use --arch in place of --node.`);
+  return arch;
 }
 
-const binary = readFileSync(node);
-if (binary.toString('latin1', 1, 4) !== 'ELF') fail(`${node} is not a Linux program. Give a Linux node with --node.`);
-if (!binary.includes(FUSE)) fail(`${node} is a stub over a shared library. Give an official build with --node.`);
-if (!binary.includes(process.version)) fail(`${node} must be the same version as this Node, ${process.version}.`);
+function chooseArchitecture(flag: string | undefined, node: string | undefined): string {
+  const ofNode = node === undefined ? undefined : architectureOf(node);
+  const arch = flag ?? ofNode ?? process.arch;
+  if (!Object.values(ARCHITECTURES).includes(arch)) throw new Error(`--arch must be x64 or arm64, not "${arch}".`);
+  if (ofNode && ofNode !== arch) throw new Error(`${node} is for ${ofNode}, but --arch says ${arch}. Give only one.`);
+  return arch;
+}
 
-const scratch = mkdtempSync(join(tmpdir(), 'podres-executable-'));
-const [config, blob] = [join(scratch, 'config.json'), join(scratch, 'podres.blob')];
-// A code cache fits only the kind of processor that made it.
-const useCodeCache = node === process.execPath;
-writeFileSync(
-  config,
-  JSON.stringify({ main: 'dist/podres.cjs', output: blob, disableExperimentalSEAWarning: true, useCodeCache }),
-);
-execFileSync(process.execPath, ['--experimental-sea-config', config], { stdio: 'pipe' });
+function compile(arch: string, out: string): void {
+  // Bun puts its output in the place of whatever is there, a directory too.
+  if (statSync(out, { throwIfNoEntry: false })?.isFile() === false) throw new Error(`--out ${out} is not a file.`);
+  // Without the runtime's path, Bun would download it by itself, past the registry and the recorded hash.
+  const target = [`--target=bun-linux-${arch}`, `--compile-executable-path=${bunFor('linux', arch)}`];
+  const args = ['build', 'dist/podres.cjs', '--compile', '--bytecode', '--minify', ...target, ...NO_AUTOLOAD];
+  mkdirSync(dirname(out), { recursive: true });
+  const { status, error } = spawnSync(bunFor(process.platform, process.arch), [...args, `--outfile=${out}`], {
+    stdio: ['ignore', 'ignore', 'inherit'],
+  });
+  if (status !== 0) throw error ?? new Error(`Bun could not build ${out}.`);
+}
 
-mkdirSync(dirname(out), { recursive: true });
-copyFileSync(node, out);
-chmodSync(out, 0o755);
-execFileSync('node_modules/.bin/postject', [out, 'NODE_SEA_BLOB', blob, '--sentinel-fuse', FUSE], { stdio: 'pipe' });
-rmSync(scratch, { recursive: true });
-console.log(`Built ${out}`);
+try {
+  const { values } = parseArgs({
+    options: { arch: { type: 'string' }, node: { type: 'string' }, out: { type: 'string' } },
+  });
+  const { out = 'build/podres' } = values;
+  const arch = chooseArchitecture(values.arch, values.node);
+  compile(arch, out);
+  console.log(`Built ${out} for Linux on ${arch} (${Math.round(statSync(out).size / 1e6)} MB)`);
+} catch (error) {
+  console.error((error as Error).message);
+  process.exitCode = 1;
+}

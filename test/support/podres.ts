@@ -1,5 +1,6 @@
-// Runs the built binary. It never sees the machine's kubelet or kubeconfig.
-import { spawn } from 'node:child_process';
+// Runs the built binary, or the executable that PODRES_EXECUTABLE names.
+// It never sees the machine's kubelet, container runtime or kubeconfig.
+import { execFileSync, spawn } from 'node:child_process';
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
@@ -7,8 +8,17 @@ import { expect, onTestFinished } from 'vitest';
 import type { Finding } from '../../src/model/finding.ts';
 
 export const ROOT = resolve(import.meta.dirname, '../..');
-const BIN = join(ROOT, 'bin/podres.cjs');
 export const FIXTURES = join(ROOT, 'test/fixtures');
+
+const EXECUTABLE = process.env.PODRES_EXECUTABLE && resolve(process.env.PODRES_EXECUTABLE);
+const PODRES = EXECUTABLE ? [EXECUTABLE] : [process.execPath, join(ROOT, 'bin/podres.cjs')];
+
+/** For tests of the executable itself: the one under test, or else a new one. */
+export function executable(): string {
+  if (EXECUTABLE) return EXECUTABLE;
+  execFileSync(join(ROOT, 'node_modules/.bin/tsx'), ['scripts/executable.ts'], { cwd: ROOT });
+  return join(ROOT, 'build/podres');
+}
 
 export interface RunOptions {
   input?: string | Buffer;
@@ -32,6 +42,7 @@ export function start(program: string, args: string[], { input = '', cwd = FIXTU
   const guards = {
     PODRES_SOCKET: args.includes('--host-root') ? undefined : '/nonexistent/podres-test.sock',
     KUBECONFIG: '/nonexistent/podres-test-kubeconfig',
+    CONTAINER_RUNTIME_ENDPOINT: undefined,
     NO_COLOR: undefined,
     NODE_EXTRA_CA_CERTS: undefined,
   };
@@ -58,7 +69,8 @@ export function start(program: string, args: string[], { input = '', cwd = FIXTU
 }
 
 export function startPodres(args: string[], options?: RunOptions) {
-  return start(process.execPath, [BIN, ...args], options);
+  const [program, ...script] = PODRES;
+  return start(program, [...script, ...args], options);
 }
 
 export function podres(args: string[], options?: RunOptions) {
@@ -75,7 +87,7 @@ export async function podresJson(args: string[], options?: RunOptions) {
 /** A bash script in which `podres` is the built binary. */
 export function shell(script: string, options: RunOptions = {}) {
   const bin = scratch();
-  writeFileSync(join(bin, 'podres'), `#!/bin/sh\nexec "${process.execPath}" "${BIN}" "$@"\n`, { mode: 0o755 });
+  writeFileSync(join(bin, 'podres'), `#!/bin/sh\nexec "${PODRES.join('" "')}" "$@"\n`, { mode: 0o755 });
   const PATH = `${bin}:${options.env?.PATH ?? process.env.PATH}`;
   return start('bash', ['-c', script], { ...options, env: { ...options.env, PATH } }).done;
 }

@@ -1,0 +1,60 @@
+// The pinned Bun, from its makers' npm packages. Each is over 100 MB, so they are fetched on first use, not by `npm ci`.
+import { execFileSync, spawnSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+
+/** The runtime of 1.5.0 is 50 MB larger, which is more than the executable's budget allows. */
+const VERSION = '1.4.5';
+const CACHE = 'build/bun';
+
+/** Each hash is what `npm view NAME@VERSION dist.integrity` prints. */
+const PACKAGES: Record<string, { name: string; hash: string }> = {
+  'linux-x64': {
+    name: '@oven/bun-linux-x64',
+    hash: 'sha512-IWX9BELoGHAUtMonkeSaNaZwXzRk+oDw6Mk+HBFXd3KHYIBNBsIGRupMZPcgNoDbJpLu6gAJjIoIVPZtt1aJ1g==',
+  },
+  'linux-arm64': {
+    name: '@oven/bun-linux-aarch64',
+    hash: 'sha512-4BXmsSKnjOrlGWqZV4x/oWa7AVoR+B6lCXddMzOAXBIm3t50eslg9wb66gmtW1AamEQ1l1CDvmmruysEhqOWMg==',
+  },
+  'darwin-x64': {
+    name: '@oven/bun-darwin-x64',
+    hash: 'sha512-qkLPMGHZM9NI6CeHTWwVezzmlo6cC4Ta7yUAjYIWXS366qQcOlcp75t2uZyiuVRBMPS0h9qE0tCcvCHGaFqjJg==',
+  },
+  'darwin-arm64': {
+    name: '@oven/bun-darwin-aarch64',
+    hash: 'sha512-4MIFXHmctH2EhAxLXm2/qxNtv17dFtLJylvaOCsrgq6KSqHTs6eW5YSrJjRbJxYUJaR901fsN8JfZOa+CsWpWQ==',
+  },
+};
+
+function download(spec: string, hash: string, directory: string): string {
+  const args = ['pack', spec, '--ignore-scripts', '--loglevel=error', '--pack-destination', directory];
+  const { status, stdout } = spawnSync('npm', args, { encoding: 'utf8', stdio: ['ignore', 'pipe', 'inherit'] });
+  if (status !== 0) throw new Error(`npm could not fetch ${spec}.`);
+  const tarball = join(directory, stdout.trim());
+  const actual = `sha512-${createHash('sha512').update(readFileSync(tarball)).digest('base64')}`;
+  if (actual !== hash) throw new Error(`${spec} does not have the hash that scripts/bun.ts records, but ${actual}.`);
+  return tarball;
+}
+
+/** The path of Bun's program for a platform and architecture, as Node names them. */
+export function bunFor(platform: string, arch: string): string {
+  const pinned = PACKAGES[`${platform}-${arch}`];
+  if (!pinned) throw new Error(`The build needs Linux or macOS on x64 or arm64, and this is ${platform} on ${arch}.`);
+  const program = resolve(CACHE, `${VERSION}-${platform}-${arch}`);
+  if (existsSync(program)) return program;
+
+  const spec = `${pinned.name}@${VERSION}`;
+  console.error(`Fetching ${spec}`);
+  mkdirSync(CACHE, { recursive: true });
+  // The program gets its name last, so that an interrupted fetch does not pass for a finished one.
+  const directory = mkdtempSync(`${program}-`);
+  try {
+    execFileSync('tar', ['-xzf', download(spec, pinned.hash, directory), '-C', directory]);
+    renameSync(join(directory, 'package/bin/bun'), program);
+  } finally {
+    rmSync(directory, { recursive: true });
+  }
+  return program;
+}

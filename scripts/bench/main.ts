@@ -1,5 +1,5 @@
 // Usage: npm run bench [-- PATTERN]. Prints a Markdown table; the status is 1 if a budget is missed.
-import { spawnSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import { mkdirSync, mkdtempSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
 import { cpus, tmpdir, totalmem } from 'node:os';
 import { join } from 'node:path';
@@ -8,8 +8,8 @@ import type { Snapshot } from '../../src/model/snapshot.ts';
 import { toJson } from '../../src/render/data.ts';
 import { answersOf } from '../../src/replay/answers.ts';
 import { serveKubelet } from '../../src/replay/server.ts';
-import { measurePair, type Pairing } from './measure.ts';
 import { benchNode } from './nodes.ts';
+import { HEADER, LINEAR, mebibytes, type Program, seconds, sizeRow, timeRow, times } from './row.ts';
 
 const TOOLS = {
   grpcurl: 'micromamba create -p DIR -c conda-forge grpcurl, then put DIR/bin on PATH',
@@ -65,106 +65,88 @@ const large = await prepare('11,000 pods', benchNode(11_000, 6000));
 const tokens = await prepare('10,000 devices', benchNode(110, 10_000));
 const manyTokens = await prepare('100,000 devices', benchNode(110, 100_000));
 
-const podres = (...args: string[]): string[] => [process.execPath, 'bin/podres.cjs', ...args];
-const listJson = (size: Size): string[] => podres('list', '-o', 'json', '--socket', size.socket);
-const grpcurl = (size: Size): string[] => [
-  ...'grpcurl -plaintext -max-msg-sz 268435456 -proto proto/v1.proto'.split(' '),
-  `unix://${size.socket}`,
-  'v1.PodResourcesLister/List',
-];
+const executable = join(directory, 'podres');
+const RUNTIMES = { Node: [process.execPath, 'bin/podres.cjs'], executable: [executable] };
+type Runtime = keyof typeof RUNTIMES;
+
+function podres(runtime: Runtime, work: string, size: Size): Program {
+  const source = work === 'diff' ? [size.file, size.file] : ['--socket', size.socket];
+  return {
+    name: `${runtime}, \`${work}\`, ${size.name}`,
+    command: [...RUNTIMES[runtime], ...work.split(' '), ...source],
+  };
+}
+
+function grpcurl({ socket }: Size): Program {
+  const flags = '-plaintext -max-msg-sz 268435456 -proto proto/v1.proto'.split(' ');
+  return { name: 'grpcurl', command: ['grpcurl', ...flags, `unix://${socket}`, 'v1.PodResourcesLister/List'] };
+}
+
+function grpcurlAndJq(filter: string, size: Size): Program {
+  return { name: 'grpcurl and jq', command: ['sh', '-c', `"$@" | jq -r '${filter}'`, 'sh', ...grpcurl(size).command] };
+}
+
+const JQ_NAMES = '.podResources[] | .namespace + "/" + .name';
 const JQ_TABLE = '.podResources[] | [.namespace, .name, (.containers[].devices[]?.deviceIds[])] | @tsv';
-const grpcurlAndJq = (size: Size): string[] => ['sh', '-c', `"$@" | jq -r '${JQ_TABLE}'`, 'sh', ...grpcurl(size)];
-const BARE_NODE = [process.execPath, '-e', '0'];
+const BARE_NODE: Program = { name: '`node -e 0`', command: [process.execPath, '-e', '0'] };
 
-const WORK: Record<string, (size: Size) => string[]> = {
-  list: (size: Size) => podres('list', '--socket', size.socket),
-  devices: (size: Size) => podres('devices', '--socket', size.socket),
-  check: (size: Size) => podres('check', '--socket', size.socket),
-  diff: (size: Size) => podres('diff', size.file, size.file),
-};
+/** The least that a diff of two directories has to do. */
+const READ_AND_PARSE = `for (const directory of process.argv.slice(1))
+  for (const file of fs.readdirSync(directory)) JSON.parse(fs.readFileSync(path.join(directory, file), 'utf8'));`;
 
-const BUDGETS = {
-  none: ['', (): boolean => true],
-  live: ['3.5×', ({ ratio }: Pairing): boolean => ratio.ms <= 3.5],
-  offline: ['2.2×', ({ ratio }: Pairing): boolean => ratio.ms <= 2.2],
-  big: ['0.6×, 350 MiB', ({ ratio, subject }: Pairing): boolean => ratio.ms <= 0.6 && subject.mib <= 350],
-  linear: ['12×', ({ ratio }: Pairing): boolean => ratio.ms <= 12 && ratio.mib <= 12],
-  fleet: ['10 s, 500 MiB', ({ subject }: Pairing): boolean => subject.ms <= 10_000 && subject.mib <= 500],
-} as const;
+async function executableRows(): Promise<void> {
+  sizeRow('executable, size', executable, 120);
+  await timeRow(podres('executable', 'list -o name', small), grpcurlAndJq(JQ_NAMES, small), 21, times(1.2));
+  await timeRow(podres('executable', 'list', small), grpcurlAndJq(JQ_TABLE, small), 21);
+  await timeRow(podres('executable', 'list -o json', small), grpcurl(small), 21);
+  await timeRow(podres('executable', 'list -o json', manyTokens), grpcurl(manyTokens), 7, times(0.2), mebibytes(350));
+}
 
-async function row(
-  work: string,
-  subject: string[],
-  beside: string,
-  reference: string[],
-  pairs: number,
-  budget: keyof typeof BUDGETS,
-): Promise<void> {
-  if (!new RegExp(process.argv[2] ?? '').test(work)) return;
-  const result = await measurePair(subject, reference, pairs);
-  const [limit, holds] = BUDGETS[budget];
-  if (!holds(result)) process.exitCode = 1;
-  const [own, other] = [result.subject, result.reference].map(
-    ({ ms, mib }) => `${ms.toFixed(0)} ms, ${mib.toFixed(0)} MiB`,
-  );
-  console.log(
-    `| ${work} | ${own} | ${beside} | ${other} | ${result.ratio.ms.toFixed(2)}× | ${limit}${holds(result) ? '' : ' MISSED'} |`,
+async function startUpRows(): Promise<void> {
+  await timeRow({ name: 'Node, `--help`', command: [...RUNTIMES.Node, '--help'] }, BARE_NODE, 21, times(2.2));
+  await timeRow(podres('Node', 'diff', small), BARE_NODE, 21, times(2.2));
+  await timeRow(podres('Node', 'list -o json', small), BARE_NODE, 21, times(3.5));
+  await timeRow(podres('Node', 'list', small), BARE_NODE, 21, times(3));
+}
+
+async function grpcurlRows(): Promise<void> {
+  for (const size of [small, medium, large]) await timeRow(podres('Node', 'list -o json', size), grpcurl(size), 7);
+  await timeRow(podres('Node', 'list -o json', manyTokens), grpcurl(manyTokens), 7, times(0.6), mebibytes(350));
+  for (const size of [small, manyTokens]) await timeRow(podres('Node', 'list', size), grpcurlAndJq(JQ_TABLE, size), 5);
+}
+
+async function growthRows(): Promise<void> {
+  const steps = [
+    [medium, small],
+    [large, medium],
+    [manyTokens, tokens],
+  ] as const;
+  for (const work of ['list', 'devices', 'check', 'diff']) {
+    for (const [size, tenth] of steps) {
+      await timeRow(podres('Node', work, size), { ...podres('Node', work, tenth), name: tenth.name }, 5, LINEAR);
+    }
+  }
+}
+
+async function fleetRow(): Promise<void> {
+  const fleet = fleetOf(1000);
+  await timeRow(
+    { name: 'Node, `diff`, 1,000 nodes of 110 pods', command: [...RUNTIMES.Node, 'diff', fleet, fleet] },
+    { name: 'reading and parsing the files', command: [process.execPath, '-e', READ_AND_PARSE, fleet, fleet] },
+    3,
+    times(3),
+    seconds(10),
+    mebibytes(200),
   );
 }
 
 try {
+  execFileSync('node_modules/.bin/tsx', ['scripts/executable.ts', '--out', executable]);
   console.log(
     `Node ${process.version}, ${cpus().length} × ${cpus()[0]?.model}, ${Math.round(totalmem() / 2 ** 30)} GiB\n`,
   );
-  console.log('| Work | podres | Beside | Its cost | Time ratio | Budget |\n|---|---|---|---|---|---|');
-  await row('`--help`', podres('--help'), '`node -e 0`', BARE_NODE, 21, 'offline');
-  await row(
-    '`diff` of two files, 110 pods',
-    podres('diff', small.file, small.file),
-    '`node -e 0`',
-    BARE_NODE,
-    21,
-    'offline',
-  );
-  await row('`list -o json`, 110 pods', listJson(small), '`node -e 0`', BARE_NODE, 21, 'live');
-  for (const size of [small, medium, large, manyTokens]) {
-    await row(
-      `\`list -o json\`, ${size.name}`,
-      listJson(size),
-      'grpcurl',
-      grpcurl(size),
-      7,
-      size === manyTokens ? 'big' : 'none',
-    );
-  }
-  for (const size of [small, manyTokens]) {
-    await row(
-      `\`list\`, ${size.name}`,
-      podres('list', '--socket', size.socket),
-      'grpcurl and jq',
-      grpcurlAndJq(size),
-      5,
-      'none',
-    );
-  }
-  for (const [name, command] of Object.entries(WORK)) {
-    for (const [size, tenth] of [
-      [medium, small],
-      [large, medium],
-      [manyTokens, tokens],
-    ] as const) {
-      await row(`\`${name}\`, ${size.name}`, command(size), tenth.name, command(tenth), 5, 'linear');
-    }
-  }
-  const [fleet, tenth] = [fleetOf(1000), fleetOf(100)];
-  await row(
-    '`diff`, 1,000 nodes of 110 pods',
-    podres('diff', fleet, fleet),
-    '100 nodes',
-    podres('diff', tenth, tenth),
-    3,
-    'fleet',
-  );
+  console.log(HEADER);
+  for (const rows of [executableRows, startUpRows, grpcurlRows, growthRows, fleetRow]) await rows();
 } finally {
   for (const stop of stops) stop();
   rmSync(directory, { recursive: true });

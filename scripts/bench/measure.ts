@@ -15,8 +15,8 @@ export interface Pairing {
 }
 
 async function costOf(command: string[]): Promise<Cost> {
-  // Where it is set, this variable makes every start of Node nearly three times slower.
-  const env = { ...process.env, NODE_EXTRA_CA_CERTS: undefined };
+  // The first makes every start of Node nearly three times slower. The second leads to the machine's own runtime.
+  const env = { ...process.env, NODE_EXTRA_CA_CERTS: undefined, CONTAINER_RUNTIME_ENDPOINT: undefined };
   const start = performance.now();
   const child = spawn('time', ['-f', '%M', ...command], { env, stdio: ['ignore', 'pipe', 'pipe'] });
   child.stdout.resume();

@@ -1,14 +1,12 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { check } from '../src/analysis/check.ts';
-import { diff } from '../src/analysis/diff.ts';
-import { inventoryOf } from '../src/analysis/inventory.ts';
 import type { WirePod } from '../src/formats/wire/schema.ts';
 import { podsFromWire } from '../src/formats/wire/to-model.ts';
 import { formatCpuSet, parseCpuSet } from '../src/model/cpu-set.ts';
 import { listingSnapshot } from '../src/model/listing.ts';
 import { Trouble } from '../src/model/trouble.ts';
 import { toJson, toYaml } from '../src/render/data.ts';
+import { check, diff, inventoryOf } from './support/analysis.ts';
 import { SEEDED, wirePods } from './support/arbitraries.ts';
 import { read } from './support/read.ts';
 import { DELIMITED_BY_POD, SELF_DELIMITING, WRITERS } from './support/writers.ts';
@@ -52,6 +50,13 @@ describe('any node', () => {
   it('is the same however its entries are ordered or split', () => {
     const property = fc.property(wirePods, fc.infiniteStream(fc.nat()), (pods, random) => {
       expect(snapshotOf(shuffled(resplit(pods), random))).toEqual(snapshotOf(pods));
+    });
+    fc.assert(property, SEEDED);
+  });
+
+  it('has each pod counted once, however often the reply repeats it', () => {
+    const property = fc.property(wirePods, (pods) => {
+      expect(check(snapshotOf([...pods, ...pods])).podCount).toBe(pods.length);
     });
     fc.assert(property, SEEDED);
   });
@@ -111,7 +116,11 @@ describe.each(Object.entries(WRITERS))('a node written as %s', (_, write) => {
         bytes = Buffer.concat([bytes.subarray(0, place), insert, bytes.subarray(place + remove)]);
       }
       const snapshot = await readOrRefuse(cut === null ? bytes : bytes.subarray(0, cut % bytes.length));
-      if (snapshot) expect(check(snapshot).podCount).toBe(snapshot.pods.length);
+      if (!snapshot) return;
+      // Whatever is accepted is a sound node: it can be saved, and is judged the same when it is opened again.
+      const reopened = await read(await toJson(snapshot));
+      expect(reopened).toEqual(snapshot);
+      expect([check(reopened).findings, diff(snapshot, reopened).findings]).toEqual([check(snapshot).findings, []]);
     });
     await fc.assert(property, SEEDED);
   });

@@ -1,0 +1,83 @@
+import { expect, it } from 'vitest';
+import {
+  check,
+  fromCheckpoints,
+  hasCaveat,
+  hintOf,
+  lines,
+  linesOf,
+  messageOf,
+  withCheckpoints,
+  withPodList,
+} from '../../support/analysis.ts';
+import {
+  asking,
+  checkpoint,
+  claiming,
+  cpus,
+  device,
+  entry,
+  GPU,
+  gpus,
+  NIC,
+  node,
+  offering,
+  pod,
+  registered,
+  specs,
+  status,
+} from '../../support/nodes.ts';
+
+const CODE = 'request-unmet';
+const idle = node([pod('a')]);
+const offered = node([pod('a')], offering('G0'));
+const asked = (snapshot, spec = asking(1), phase = 'Running') =>
+  check(withPodList(snapshot, [status('a', phase, spec)]));
+const FAULT = ['fault a/main gpu count 1'];
+const recording = (file) => withCheckpoints(idle, [file]);
+
+it.each([
+  ['it holds what it asks for', asked(node([pod('a', gpus('G0'))])), []],
+  ['it holds more', asked(node([pod('a', gpus('G0', 'G1'))])), []],
+  ['it asks for 2 and holds 1', asked(node([pod('a', gpus('G0'))]), asking(2)), ['fault a/main gpu G0 count 1']],
+  [
+    'it holds another resource',
+    asked(node([pod('a', { devices: [device('N0', [], NIC)] })])),
+    ['warning a/main gpu count 1'],
+  ],
+  ['the resource may be a mere number on the Node', asked(idle, asking(2)), ['warning a/main gpu count 2']],
+  ['the resource is allocatable', asked(offered), FAULT],
+  ['another pod holds the resource', asked(node([pod('a'), pod('b', gpus('G0'))])), FAULT],
+  ['its plugin is registered', asked(recording(checkpoint('devices', [], registered()))), FAULT],
+  ['the checkpoint has a holder', asked(recording(checkpoint('devices', [entry('u2', gpus('G0'))]))), FAULT],
+  ['the container is waiting', asked(offered, asking(1, { state: 'waiting' })), []],
+  ['the container runs in a Pending pod', asked(offered, asking(1), 'Pending'), FAULT],
+  ['only the pod is known to run', asked(offered, asking(1, { state: null })), FAULT],
+  ['the pod is Pending', asked(offered, asking(1, { state: null }), 'Pending'), []],
+  ['the pod has finished', asked(offered, asking(1), 'Failed'), []],
+  ['a container that is not listed asks', asked(offered, asking(1, { name: 'side' })), []],
+  [
+    'only a checkpoint has the container',
+    asked(fromCheckpoints(checkpoint('cpus', [entry('u1', cpus(1))])), { uid: 'u1', ...asking(1) }),
+    [],
+  ],
+  ['there is no pod list', check(offered), []],
+])('judges a request when %s', (_, result, expected) => {
+  expect(linesOf(CODE, result)).toEqual(expected);
+});
+
+it('says how sure it is', () => {
+  expect(messageOf(CODE, asked(offered))).toBe(`ns/a (container main) is running, asks for 1 of ${GPU} and holds 0.`);
+  expect(hintOf(CODE, asked(offered))).toContain('has forgotten the allocation');
+  expect(hintOf(CODE, asked(idle))).toContain('Otherwise all is well');
+});
+
+it.each([
+  ['List shows none', idle, { claims: ['c'] }, true],
+  ['List shows it', node([pod('a', claiming('c', 'd'))]), { claims: ['c'] }, false],
+  ['the container is waiting', idle, { claims: ['c'], state: 'waiting' }, false],
+  ['none is asked for', idle, {}, false],
+])('has at most a caveat for a DRA claim when %s', (_, snapshot, spec, expected) => {
+  const result = asked(snapshot, specs(spec));
+  expect([lines(result), hasCaveat(result)]).toEqual([[], expected]);
+});

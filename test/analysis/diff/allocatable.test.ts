@@ -1,0 +1,51 @@
+import { expect, it } from 'vitest';
+import { diff, hintOf, lines, linesOf, messageOf, withCheckpoints } from '../../support/analysis.ts';
+import { allocatable, block, checkpoint, cpus, entry, GPU, gpus, memory, node, pod } from '../../support/nodes.ts';
+
+const CODE = 'allocatable-changed';
+const offers = (fields, pods = []) => node(pods, allocatable(fields));
+const pages = (gibibytes) => block(gibibytes, [0], 'hugepages-1Gi');
+
+it.each([
+  ['the same', gpus('G0'), gpus('G0'), []],
+  ['a device less', gpus('G0', 'G1'), gpus('G0'), ['warning gpu G1']],
+  ['a device more', gpus('G0'), gpus('G0', 'G1'), ['note gpu G1']],
+  ['another device', gpus('G0'), gpus('G1'), ['warning gpu G1 was G0']],
+  ['a resource less', gpus('G0'), {}, ['warning gpu G0']],
+  ['a resource more', {}, gpus('G0'), ['note gpu G0']],
+  ['a CPU less', cpus(1, 2), cpus(1), ['warning cpu 2']],
+  ['less memory', memory(2), memory(1), ['warning memory 1Gi@0 was 2Gi@0']],
+  ['more memory', memory(1), memory(2), ['note memory 2Gi@0 was 1Gi@0']],
+  ['memory on another node', memory(1), memory(1, [1]), ['note memory 1Gi@1 was 1Gi@0']],
+  [
+    'huge pages for memory',
+    { memory: [block(4), pages(1)] },
+    { memory: [block(3), pages(2)] },
+    ['warning memory 3Gi@0 was 4Gi@0', 'note hugepages-1Gi 2Gi@0 was 1Gi@0'],
+  ],
+])('judges a node that offers %s', (_, earlier, later, expected) => {
+  expect(linesOf(CODE, diff(offers(earlier), offers(later)))).toEqual(expected);
+});
+
+it.each([
+  ['a container', offers(cpus(1), [pod('a', cpus(2))])],
+  ['a pod', offers(cpus(1), [pod('a', {}, cpus(2))])],
+  ["a checkpoint's entry", withCheckpoints(offers(cpus(1)), [checkpoint('cpus', [entry('u1', cpus(2))])])],
+])('does not miss a CPU that is pinned to %s on either side', (_, pinned) => {
+  const whole = offers(cpus(1, 2));
+  expect([linesOf(CODE, diff(whole, pinned)), linesOf(CODE, diff(pinned, whole))]).toEqual([[], []]);
+});
+
+it('compares nothing without both replies', () => {
+  expect([lines(diff(offers(gpus('G0')), node([]))), lines(diff(node([]), offers(gpus('G0'))))]).toEqual([[], []]);
+});
+
+it.each([
+  [`no longer offers ${GPU} G0 and now offers ${GPU} G1`, gpus('G0'), gpus('G1'), "plugin's pod"],
+  ['no longer offers cpu 2-3', cpus(1, 2, 3), cpus(1), 'reservations or policy'],
+  ['now offers cpu 2', cpus(1), cpus(1, 2), 'reservations or policy'],
+])('says that the node %s', (what, earlier, later, hint) => {
+  const result = diff(offers(earlier), offers(later));
+  expect(messageOf(CODE, result)).toBe(`The node ${what}.`);
+  expect(hintOf(CODE, result)).toContain(hint);
+});

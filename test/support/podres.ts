@@ -16,8 +16,9 @@ const PODRES = EXECUTABLE ? [EXECUTABLE] : [process.execPath, join(ROOT, 'bin/po
 /** For tests of the executable itself: the one under test, or else a new one. */
 export function executable(): string {
   if (EXECUTABLE) return EXECUTABLE;
-  execFileSync(join(ROOT, 'node_modules/.bin/tsx'), ['scripts/executable.ts'], { cwd: ROOT });
-  return join(ROOT, 'build/podres');
+  const out = join(ROOT, 'build/test/podres');
+  execFileSync(join(ROOT, 'node_modules/.bin/tsx'), ['scripts/executable.ts', '--out', out], { cwd: ROOT });
+  return out;
 }
 
 export interface RunOptions {

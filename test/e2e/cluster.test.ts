@@ -10,7 +10,7 @@ import { useNode } from './node.ts';
 const EXECUTABLE = join(ROOT, 'build/podres');
 
 describe('Kubernetes 1.34.3 with a scheduler and controllers', () => {
-  const node = useNode('1.34.3', { controllers: true });
+  const node = useNode('1.34.3', { controllers: true, runtime: 'hidden' });
   const viaKubectl = () => ({ cwd: node.cwd, env: { PATH: `${node.lab.kubectlDir}:${process.env.PATH}` } });
 
   beforeAll(() => {
@@ -40,7 +40,7 @@ describe('Kubernetes 1.34.3 with a scheduler and controllers', () => {
     const { devices } = await node.lab.given('app');
     expect((await withoutNode(['list'])).stdout).toMatch(new RegExp(`app +main +${DEVICE} +${devices}`));
     expect(await withoutNode(['snapshot', 'before'])).toMatchObject({ status: 0 });
-    await node.lab.restartKubelet({ deleteCheckpoint: true });
+    await node.lab.restartKubelet({ deleteCheckpoint: 'devices' });
     const { status, stdout } = await withoutNode(['diff', 'before', '-o', 'json']);
     expect([status, alarms(JSON.parse(stdout).findings)]).toEqual([1, [`fault allocation-lost app ${devices}`]]);
   });
@@ -57,7 +57,7 @@ describe('Kubernetes 1.34.3 with a scheduler and controllers', () => {
     expect(saved).toMatchObject({ status: 2, stderr: expect.stringContaining('node ghost:') });
     expect(readdirSync(join(node.cwd, 'before')).sort()).toEqual(['.failures', `${NODE}.json`]);
 
-    await node.lab.restartKubelet({ deleteCheckpoint: true });
+    await node.lab.restartKubelet({ deleteCheckpoint: 'devices' });
     const report = await podresJson(['diff', 'before', '--all-nodes'], viaKubectl());
     expect(report).toMatchObject({ status: 2, kubeletRestarted: true, failures: [{ node: 'ghost' }] });
     expect(alarms(report.findings)).toEqual([`fault allocation-lost app ${devices}`, 'fault request-unmet app']);

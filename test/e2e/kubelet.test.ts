@@ -1,4 +1,5 @@
 // The built binary on real kubelets, judged by what the runtime really gave each container.
+// podres cannot see the runtime here, so its verdicts rest on the kubelet alone.
 import { describe, expect, it } from 'vitest';
 import { codeBlocks } from '../support/docs.ts';
 import { alarms, brief, jsonLines, podresJson, shell } from '../support/podres.ts';
@@ -10,7 +11,7 @@ const ONE_DEVICE = { limits: { [DEVICE]: 1 } };
 describe.each(VERSIONS)('Kubernetes %s', (version) => {
   const minor = Number(version.split('.')[1]);
   const apis = minor >= 20 ? ['v1', 'v1alpha1'] : ['v1alpha1'];
-  const node = useNode(version);
+  const node = useNode(version, { runtime: 'hidden' });
 
   it('lists the plugin pod and the pod with a device over each API', async () => {
     await node.lab.runPod('app', ONE_DEVICE);
@@ -75,7 +76,7 @@ describe.each(VERSIONS)('Kubernetes %s', (version) => {
     const idsOf = (findings, code: string, pod: string) =>
       findings.flatMap((finding) => (finding.code === code && finding.pod === pod ? finding.ids : [])).sort();
 
-    await lab.restartKubelet({ deleteCheckpoint: true });
+    await lab.restartKubelet({ deleteCheckpoint: 'devices' });
     const afterLoss = await node.json(['diff', 'before']);
     expect(afterLoss.status).toBe(1);
     expect(idsOf(afterLoss.findings, 'allocation-lost', 'app')).toEqual(held);
@@ -198,7 +199,7 @@ describe.each(VERSIONS)('Kubernetes %s', (version) => {
 });
 
 describe('Kubernetes 1.34.3 only', () => {
-  const node = useNode('1.34.3');
+  const node = useNode('1.34.3', { runtime: 'hidden' });
 
   it('names the device of a pod that fails admission after a reboot', async () => {
     await node.lab.runPod('app', ONE_DEVICE);
@@ -238,7 +239,7 @@ describe('Kubernetes 1.34.3 only', () => {
   });
 
   it('sees a DRA claim survive a restart', async () => {
-    await node.lab.runClaimPod('accel', ['accel-0', 'accel-1']);
+    await node.lab.runPod('accel', { claim: { name: 'accel', devices: ['accel-0', 'accel-1'] } });
     const { pods } = await node.json(['get', 'accel']);
     expect(pods[0].containers[0].claims[0].devices.at(-1).cdi).toEqual((await node.lab.given('accel')).cdi.toSorted());
     const restart = node.lab.shellCommand('restartKubelet');
@@ -256,7 +257,7 @@ describe('Kubernetes 1.34.3 only', () => {
   });
 
   it('gets a pod from List when Get is gated off', async () => {
-    await node.lab.reset({ featureGates: { KubeletPodResourcesGet: false } });
+    await node.lab.reset({ config: { featureGates: { KubeletPodResourcesGet: false } } });
     await node.lab.runPod('app', ONE_DEVICE);
     const { dial } = await import('../../src/kubelet/client.ts');
     const kubelet = dial(node.lab.socket, 10_000, { now: Date.now, sleep: async () => {} });

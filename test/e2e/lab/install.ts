@@ -1,7 +1,9 @@
 // Global setup of the e2e tests: checks that the machine can run the lab, then installs its programs.
 import { spawnSync } from 'node:child_process';
-import { existsSync, mkdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { chmodSync, existsSync, mkdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { installContainerd } from './debian.ts';
+import { buildImages } from './images.ts';
 import { VERSIONS } from './names.ts';
 import { ENV_DIR, installedMarker, LAB_DIR, layoutOf, RUN_DIR } from './paths.ts';
 import { UNSHARE_OPTIONS } from './sandbox.ts';
@@ -15,6 +17,7 @@ const TOOLS = {
   findmnt: 'util-linux',
   hostname: 'hostname',
   ip: 'iproute2',
+  jq: 'jq',
   micromamba: 'micromamba',
   mount: 'util-linux',
   nsenter: 'util-linux',
@@ -24,23 +27,25 @@ const TOOLS = {
   unshare: 'util-linux',
 };
 
-/** Environment -> its conda-forge packages. */
-const ENVIRONMENTS: Record<string, string[]> = {
-  etcd: ['etcd'],
-  kubectl: ['kubernetes-client=1.34.3'],
-  ...Object.fromEntries(
-    VERSIONS.map((version) => [`k8s-${version}`, [`kubernetes-node=${version}`, `kubernetes-server=${version}`]]),
-  ),
-};
-
 export default function setup(): void {
+  installKubernetes(VERSIONS);
+  // For anyone else, the tests with containerd fail and say why.
+  if (process.getuid?.() !== 0) return;
+  install('crun', fromCondaForge('crun'));
+  install('containerd', installContainerd);
+  install('images', buildImages);
+}
+
+export function installKubernetes(versions: string[]): void {
   const missing = missingPrerequisites();
   if (missing.length > 0) {
     throw new Error(`The kubelet lab needs:\n${missing.map((what) => `  - ${what}`).join('\n')}`);
   }
   createLabDir();
-  for (const [environment, packages] of Object.entries(ENVIRONMENTS)) {
-    if (!existsSync(installedMarker(environment))) install(environment, packages);
+  install('etcd', fromCondaForge('etcd'));
+  install('kubectl', fromCondaForge('kubernetes-client=1.34.3'));
+  for (const version of versions) {
+    install(`k8s-${version}`, fromCondaForge(`kubernetes-node=${version}`, `kubernetes-server=${version}`));
   }
 }
 
@@ -73,18 +78,35 @@ function createLabDir(): void {
   if (statSync(LAB_DIR).uid !== process.getuid?.()) {
     throw new Error(`${LAB_DIR} belongs to another user. Set PODRES_LAB_DIR to a directory of your own.`);
   }
+  // A lab with containerd runs as another user, who has to pass through.
+  for (const dir of [LAB_DIR, ENV_DIR, RUN_DIR]) {
+    mkdirSync(dir, { recursive: true });
+    chmodSync(dir, 0o711);
+  }
 }
 
-function install(environment: string, packages: string[]): void {
+function install(environment: string, fill: (prefix: string) => void): void {
+  if (existsSync(installedMarker(environment))) return;
   const prefix = join(ENV_DIR, environment);
-  console.log(`Installing ${packages.join(' ')} into ${prefix}`);
+  console.log(`Installing ${prefix}`);
   rmSync(prefix, { recursive: true, force: true });
 
-  const options = ['--quiet', '--yes', '--prefix', prefix, '--override-channels', '--channel', 'conda-forge'];
-  const { status } = spawnSync('micromamba', ['create', ...options, ...packages], {
-    env: { MAMBA_ROOT_PREFIX: join(LAB_DIR, 'mamba'), ...process.env },
-    stdio: ['ignore', 'inherit', 'inherit'],
-  });
-  if (status !== 0) throw new Error(`micromamba could not install ${packages.join(' ')}`);
+  const umask = process.umask(0o022);
+  try {
+    fill(prefix);
+  } finally {
+    process.umask(umask);
+  }
   writeFileSync(installedMarker(environment), '');
+}
+
+function fromCondaForge(...packages: string[]): (prefix: string) => void {
+  return (prefix) => {
+    const options = ['--quiet', '--yes', '--prefix', prefix, '--override-channels', '--channel', 'conda-forge'];
+    const { status } = spawnSync('micromamba', ['create', ...options, ...packages], {
+      env: { MAMBA_ROOT_PREFIX: join(LAB_DIR, 'mamba'), ...process.env },
+      stdio: ['ignore', 'inherit', 'inherit'],
+    });
+    if (status !== 0) throw new Error(`micromamba could not install ${packages.join(' ')}`);
+  };
 }

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Usage (from sandbox.ts only): isolate.sh STATE_DIR ENV_DIR CODE_DIR NODE_BINARY COMMAND...
+# Usage (from sandbox.ts only): isolate.sh STATE_DIR ENV_DIR CODE_DIR NODE_BINARY RUNTIME COMMAND...
 # Runs as PID 1 of fresh user, network, mount, PID, UTS and IPC namespaces. Builds a private root in which
 # STATE_DIR is the only writable path of the machine, drops every capability, and becomes COMMAND.
 # A kubelet changes sysctls, cgroups, mounts and firewall rules wherever it can: never start one outside of this.
@@ -8,8 +8,9 @@ if [ $$ != 1 ]; then
   echo "isolate.sh must be started by sandbox.ts" >&2
   exit 1
 fi
-STATE=$1 ENV=$2 CODE=$3 NODE=$4
-shift 4
+STATE=$1 ENV=$2 CODE=$3 NODE=$4 RUNTIME=$5
+shift 5
+exec 3<&- # the user namespace, where sandbox.ts made it beforehand
 ROOT=$STATE/root
 HOST=$STATE/host # the part of the node's file system that tests can see
 
@@ -48,10 +49,11 @@ set_up_network() {
 }
 
 build_root() {
-  mkdir -p "$ROOT" "$HOST"/var/{lib/kubelet,log}
+  mkdir -p "$ROOT" "$HOST"/{var/{lib/kubelet,log},run/containerd}
   mount -t tmpfs tmpfs "$ROOT"
-  mkdir -p "$ROOT"/{proc,dev,etc,tmp,run,root,old,lab/bin,var,sys/{block,class/net,bus/cpu/devices,fs/cgroup}}
+  mkdir -p "$ROOT"/{proc,dev,etc,tmp,run,root,old,lab/bin,var}
   ln -s ../run "$ROOT/var/run"
+  ln -s ../run "$HOST/var/run"
   for dir in /usr /bin /sbin /lib /lib64; do
     if [ -L $dir ]; then
       cp -P $dir "$ROOT$dir"
@@ -65,6 +67,7 @@ build_root() {
   bind "$STATE" /lab/state
   bind "$HOST/var/lib/kubelet" /var/lib/kubelet
   bind "$HOST/var/log" /var/log
+  bind "$HOST/run/containerd" /run/containerd
   for device in null zero random urandom; do
     bind /dev/$device /dev/$device
   done
@@ -98,29 +101,54 @@ build_proc() {
 # /sys is made up: 2 NUMA nodes, each with 4 CPUs, 8 GiB and 256 huge pages of 2 MiB.
 build_sys() {
   local cpus=/sys/devices/system/cpu nodes=/sys/devices/system/node cpuinfo=''
-  write "$ROOT$cpus/online" 0-7
-  write "$ROOT$nodes/online" 0-1
-  write "$ROOT/sys/kernel/mm/hugepages/hugepages-2048kB/nr_hugepages" 512
-  write "$ROOT$nodes/node0/distance" '10 20'
-  write "$ROOT$nodes/node1/distance" '20 10'
+  mkdir -p "$HOST"/sys/{block,class/net,bus/cpu/devices,fs/cgroup}
+  write "$HOST$cpus/online" 0-7
+  write "$HOST$nodes/online" 0-1
+  write "$HOST/sys/kernel/mm/hugepages/hugepages-2048kB/nr_hugepages" 512
+  write "$HOST$nodes/node0/distance" '10 20'
+  write "$HOST$nodes/node1/distance" '20 10'
   for node in 0 1; do
     local cpulist=$((node * 4))-$((node * 4 + 3))
-    write "$ROOT$nodes/node$node/cpulist" $cpulist
     write "$HOST$nodes/node$node/cpulist" $cpulist
-    write "$ROOT$nodes/node$node/meminfo" "Node $node MemTotal: 8388608 kB"
-    write "$ROOT$nodes/node$node/hugepages/hugepages-2048kB/nr_hugepages" 256
+    write "$HOST$nodes/node$node/meminfo" "Node $node MemTotal: 8388608 kB"
+    write "$HOST$nodes/node$node/hugepages/hugepages-2048kB/nr_hugepages" 256
     for core in 0 1 2 3; do
       local cpu=$((node * 4 + core))
-      write "$ROOT$cpus/cpu$cpu/online" 1
-      write "$ROOT$cpus/cpu$cpu/topology/core_id" $core
-      write "$ROOT$cpus/cpu$cpu/topology/physical_package_id" $node
-      mkdir "$ROOT$cpus/cpu$cpu/cache"
-      ln -s $cpus/cpu$cpu "$ROOT$nodes/node$node/"
-      ln -s $cpus/cpu$cpu "$ROOT/sys/bus/cpu/devices/"
+      write "$HOST$cpus/cpu$cpu/online" 1
+      write "$HOST$cpus/cpu$cpu/topology/core_id" $core
+      write "$HOST$cpus/cpu$cpu/topology/physical_package_id" $node
+      mkdir "$HOST$cpus/cpu$cpu/cache"
+      ln -s ../../cpu/cpu$cpu "$HOST$nodes/node$node/"
+      ln -s ../../../devices/system/cpu/cpu$cpu "$HOST/sys/bus/cpu/devices/"
       cpuinfo+="processor\t: $cpu\ncpu MHz\t\t: 2000.000\nphysical id\t: $node\ncore id\t\t: $core\n\n"
     done
   done
   fake_proc cpuinfo "$cpuinfo"
+  bind_read_only "$HOST/sys" /sys
+}
+
+# Every made-up device is /dev/null under another name.
+prepare_for_containers() {
+  mkdir -p "$STATE/containerd" "$ROOT"/dev/{accel,dri,vfio,shm}
+  bind "$STATE/containerd" /var/lib/containerd
+  for device in full tty kfd kvm nvidiactl nvidia-uvm nvidia{0..10} accel/accel{0..3} dri/{card{0,1},renderD12{8,9}} \
+    vfio/{vfio,40,41}; do
+    bind /dev/null /dev/$device
+  done
+  write "$ROOT/etc/resolv.conf" ''
+}
+
+# The one program that keeps its capabilities. They count in this user namespace only, whose root owns nothing outside.
+start_containerd() {
+  local outside_id
+  read -r _ outside_id _ </proc/self/uid_map
+  if [ "$outside_id" = 0 ]; then
+    echo "the lab's root is the machine's root: not starting containerd" >&2
+    exit 1
+  fi
+  env -i AWS_EC2_METADATA_DISABLED=true PATH=/lab/env/containerd/usr/bin:/usr/bin:/bin \
+    setpriv --no-new-privs unshare --mount --cgroup --propagation slave /lab/src/containerd/start.sh \
+    </dev/null >>/lab/state/logs/containerd.log 2>&1 &
 }
 
 # The kubelet will not start without real cgroup mounts, so it gets a read-only view of them.
@@ -143,6 +171,7 @@ set_up_network
 build_root
 build_proc
 build_sys
+[ "$RUNTIME" != containerd ] || prepare_for_containers
 show_cgroups
 enter_root
 
@@ -150,6 +179,8 @@ if grep -E ' (cgroup2?|proc|sysfs) rw' /proc/mounts; then
   echo "a kernel file system is writable: not starting" >&2
   exit 1
 fi
+
+[ "$RUNTIME" != containerd ] || start_containerd
 
 # Old kubelets ask the EC2 metadata service for registry credentials at start unless told not to.
 exec setpriv --no-new-privs --bounding-set=-all --inh-caps=-all \

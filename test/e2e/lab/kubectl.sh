@@ -16,6 +16,7 @@ use_kubeconfig() { # The caller's file is out of sight in the sandbox, so kubect
   local copy
   copy=$(mktemp "$STATE/kubeconfig.XXXXXX")
   cat -- "$1" >"$copy"
+  chown --reference="$STATE" "$copy"
   args+=("--kubeconfig=/lab/state/${copy##*/}")
 }
 while [ $# -gt 0 ] && [ "$1" != -- ]; do
@@ -27,7 +28,11 @@ while [ $# -gt 0 ] && [ "$1" != -- ]; do
   shift
 done
 
+# A lab with containerd belongs to another user, whom kubectl has to become.
+as=()
+[ ! -O "$STATE" ] || as=(--preserve-credentials)
+
 # nsenter forks and forwards no signal. --pdeathsig ends kubectl when the caller kills this process.
-exec nsenter --target "$PID" --user --net --mount --pid --preserve-credentials \
+exec nsenter --target "$PID" --user --net --mount --pid "${as[@]}" \
   setpriv --no-new-privs --bounding-set=-all --inh-caps=-all --pdeathsig=KILL \
   env -i HOME=/root KUBECONFIG=/lab/state/kubeconfig /lab/env/kubectl/bin/kubectl "${args[@]}" "$@"

@@ -7,4 +7,23 @@ export const NODE = 'lab-node';
 export const DEVICE = 'example.com/resource';
 /** GPU-0 to GPU-3, two on each NUMA node. */
 export const GPU = 'example.com/gpu';
+/** accel-0 to accel-3. */
 export const DRA_DRIVER = 'dra.example.com';
+
+/** `hidden` is the stand-in, on a socket that the host root does not show. */
+export type RuntimeName = 'stand-in' | 'hidden' | 'containerd';
+
+/** The pod that the device plugins live and die with. */
+export const PLUGIN_POD = 'device-plugin';
+
+/** All have busybox. `cuda` sets NVIDIA_VISIBLE_DEVICES=all, as the CUDA base images do. */
+export const IMAGES = { app: 'lab/app:1', cuda: 'lab/cuda:1', node: 'lab/node:1' };
+
+/** Under the kubelet's root. */
+export const CHECKPOINTS = {
+  devices: 'device-plugins/kubelet_internal_checkpoint',
+  cpu: 'cpu_manager_state',
+  memory: 'memory_manager_state',
+  dra: 'dra_manager_state',
+};
+export type Checkpoint = keyof typeof CHECKPOINTS;

@@ -4,20 +4,13 @@ import { closeSync, cpSync, existsSync, mkdirSync, openSync, readFileSync } from
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
+import { handOver, openUserNamespace } from './lab-user.ts';
+import type { RuntimeName } from './names.ts';
 import { ENV_DIR, type Layout } from './paths.ts';
 import { until } from './until.ts';
 
-export const UNSHARE_OPTIONS = [
-  '--user',
-  '--map-root-user',
-  '--net',
-  '--mount',
-  '--pid',
-  '--uts',
-  '--ipc',
-  '--fork',
-  '--kill-child',
-];
+const NAMESPACES = ['--net', '--mount', '--pid', '--uts', '--ipc', '--fork', '--kill-child'];
+export const UNSHARE_OPTIONS = ['--user', '--map-root-user', ...NAMESPACES];
 
 export interface Sandbox {
   /** The sandbox's PID 1, as the machine numbers it. */
@@ -31,18 +24,12 @@ export function sourcePath(name: string): string {
 }
 
 /** Resolves once the control socket listens. */
-export async function startSandbox(layout: Layout, version: string): Promise<Sandbox> {
+export async function startSandbox(layout: Layout, version: string, runtime: RuntimeName): Promise<Sandbox> {
   await bundle(layout.code);
   mkdirSync(layout.logs, { recursive: true });
 
   const logFile = join(layout.logs, 'lab.log');
-  const log = openSync(logFile, 'a');
-  const isolate = ['bash', sourcePath('isolate.sh'), layout.state, ENV_DIR, layout.code, process.execPath];
-  // Nothing is ever written to stdin. It closes when this process ends, however it ends, and PID 1 then exits.
-  const unshare = spawn('unshare', [...UNSHARE_OPTIONS, ...isolate, 'node', '/lab/src/main.cjs', version], {
-    stdio: ['pipe', log, log],
-  });
-  closeSync(log);
+  const unshare = await isolate(layout, runtime, logFile, ['node', '/lab/src/main.cjs', version, runtime]);
   const closed = new Promise((resolve) => unshare.once('close', resolve));
 
   async function stop(): Promise<void> {
@@ -65,6 +52,38 @@ export async function startSandbox(layout: Layout, version: string): Promise<San
   }
 }
 
+async function isolate(
+  layout: Layout,
+  runtime: RuntimeName,
+  logFile: string,
+  command: string[],
+): Promise<ChildProcess> {
+  const isReal = runtime === 'containerd';
+  // The lab's own user may be able to reach neither this checkout nor this Node, so it gets copies.
+  const node = isReal ? join(ENV_DIR, 'images/node') : process.execPath;
+  const script = [
+    'bash',
+    join(layout.code, 'isolate.sh'),
+    layout.state,
+    ENV_DIR,
+    layout.code,
+    node,
+    runtime,
+    ...command,
+  ];
+  if (isReal) handOver(layout);
+
+  const log = openSync(logFile, 'a');
+  const userNamespace = isReal ? [await openUserNamespace()] : [];
+  const [program, args] = isReal
+    ? ['nsenter', ['--user=/proc/self/fd/3', 'unshare', ...NAMESPACES]]
+    : ['unshare', UNSHARE_OPTIONS];
+  // Nothing is ever written to stdin. It closes when this process ends, however it ends, and PID 1 then exits.
+  const child = spawn(program, [...args, ...script], { cwd: '/', stdio: ['pipe', log, log, ...userNamespace] });
+  for (const descriptor of [log, ...userNamespace]) closeSync(descriptor);
+  return child;
+}
+
 function hasExited(child: ChildProcess): boolean {
   return child.exitCode !== null || child.signalCode !== null;
 }
@@ -79,4 +98,5 @@ async function bundle(codeDir: string): Promise<void> {
     logLevel: 'error',
   });
   cpSync(sourcePath('inside/proto'), join(codeDir, 'proto'), { recursive: true });
+  for (const name of ['isolate.sh', 'containerd']) cpSync(sourcePath(name), join(codeDir, name), { recursive: true });
 }

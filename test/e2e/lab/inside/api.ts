@@ -19,8 +19,8 @@ export interface List<Item = ApiObject> {
 export type Phase = 'Pending' | 'Running' | 'Succeeded' | 'Failed';
 
 export interface Pod extends ApiObject {
-  spec: { nodeName?: string };
-  status: { phase: Phase; reason?: string };
+  spec: { nodeName?: string; containers: { name: string; resources: { limits?: Record<string, string> } }[] };
+  status: { phase: Phase; reason?: string; qosClass?: string; containerStatuses?: { containerID?: string }[] };
 }
 
 type Verb = 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';

@@ -2,9 +2,11 @@
 import { until } from '../until.ts';
 import { api, apiIfFound, type List } from './api.ts';
 import { hasControllers } from './control-plane.ts';
+import { SLICES } from './dra.ts';
 
 export async function clearCluster(): Promise<void> {
   await api('DELETE', '/api/v1/nodes');
+  await apiIfFound('DELETE', SLICES);
   await until('an empty cluster', async () => {
     // A controller can put back what was just deleted, so go on until a round finds nothing.
     const found = [

@@ -1,5 +1,4 @@
-// The runtime's books. No process, cgroup or image is ever made.
-import { EventEmitter } from 'node:events';
+// The stand-in runtime's books. No process, cgroup or image is ever made.
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 
@@ -29,13 +28,23 @@ export interface Resources {
   mems: string;
 }
 
+export interface HostPath {
+  containerPath: string;
+  hostPath: string;
+}
+
 export interface Container extends Entry {
   image: { id: string };
   imageRef: string;
   command: string[];
   envs: { key: string; value: string }[];
   cdiDevices: { id: string }[];
-  resources: Resources;
+  mounts: HostPath[];
+  devices: HostPath[];
+  linux: { resources: Resources; security: { privileged: boolean } | null };
+  meta: { name: string; attempt: number };
+  annotations: Record<string, string>;
+  pid: number;
   logPath: string;
   startedAt?: number;
   finishedAt?: number;
@@ -45,7 +54,6 @@ export interface Container extends Entry {
 
 export const sandboxes = new Map<string, Sandbox>();
 export const containers = new Map<string, Container>();
-export const containerEvents = new EventEmitter<{ start: [Container]; exit: [Container] }>();
 
 export function nowInNanoseconds(): number {
   return Date.now() * 1e6;
@@ -60,7 +68,6 @@ export function startContainer(container: Container): void {
 
   const [program, code = 0, afterMs = 0] = container.command;
   if (program === 'exit') setTimeout(() => exitContainer(container, Number(code)), Number(afterMs));
-  containerEvents.emit('start', container);
 }
 
 export function exitContainer(container: Container, exitCode: number): void {
@@ -69,7 +76,6 @@ export function exitContainer(container: Container, exitCode: number): void {
   container.finishedAt = nowInNanoseconds();
   container.exitCode = exitCode;
   container.reason = exitCode === 0 ? 'Completed' : 'Error';
-  containerEvents.emit('exit', container);
 }
 
 export function stopSandbox(id: string, exitCode = KILLED): void {
@@ -91,12 +97,6 @@ export function powerOff(): void {
 export function forgetEverything(): void {
   sandboxes.clear();
   containers.clear();
-}
-
-export function runningContainers(podName: string): Container[] {
-  return [...containers.values()].filter(
-    ({ state, labels }) => state === ContainerState.running && labels['io.kubernetes.pod.name'] === podName,
-  );
 }
 
 function containersIn(sandboxId: string): Container[] {

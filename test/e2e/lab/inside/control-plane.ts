@@ -5,7 +5,7 @@ import { writeFileSync } from 'node:fs';
 import { until } from '../until.ts';
 import { ADMIN_TOKEN, API_SERVER, api } from './api.ts';
 import { assertRunning, startProgram } from './programs.ts';
-import { KUBECONFIG, MINOR, NODE_IP } from './settings.ts';
+import { KUBECONFIG, MINOR, NODE_IP, RUNTIME } from './settings.ts';
 
 const ETCD = 'http://127.0.0.1:2379';
 const SERVICE_ACCOUNT_KEY = '/run/service-account.key';
@@ -82,7 +82,7 @@ function startApiServer(): ChildProcess {
     '--kubelet-preferred-address-types=InternalIP',
     '--allow-privileged',
     // Passes kubectl's WebSocket on as it is, because exec.ts speaks no SPDY.
-    ...(MINOR >= 30 ? ['--feature-gates=TranslateStreamCloseWebsocketRequests=false'] : []),
+    ...(MINOR >= 30 && RUNTIME !== 'containerd' ? ['--feature-gates=TranslateStreamCloseWebsocketRequests=false'] : []),
   ]);
   return apiServer;
 }

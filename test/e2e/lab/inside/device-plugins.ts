@@ -1,67 +1,78 @@
-// Device plugins that speak the real protocol about made-up hardware.
+// Device plugins that speak the real protocol about the made-up hardware of ../vendors.ts.
 import { existsSync, rmSync } from 'node:fs';
-import { basename } from 'node:path';
+import { basename, dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ServerWritableStream } from '@grpc/grpc-js';
-import { DEVICE, GPU, NODE } from '../names.ts';
+import { DEVICE, NODE, PLUGIN_POD } from '../names.ts';
 import { until } from '../until.ts';
+import type { Vendor } from '../vendors.ts';
 import { apiIfFound } from './api.ts';
-import { containerEvents } from './containers.ts';
 import { callOnce, type Listener, loadService, serve } from './grpc.ts';
-import { KUBELET_ROOT } from './settings.ts';
+import { DEVICE_MANAGER_SOCKET } from './kubelet.ts';
+import { HARDWARE, runningContainers } from './runtime.ts';
 
-export const DEVICE_PLUGIN_DIR = `${KUBELET_ROOT}/device-plugins`;
-export const PLUGIN_IMAGE = 'lab/device-plugin:1';
-/** A container is told its devices in one variable for each resource. */
-export const DEVICES_VARIABLE_PREFIX = 'LAB_DEVICES_';
-
-const KUBELET_SOCKET = `${DEVICE_PLUGIN_DIR}/kubelet.sock`;
 /** Real plugins take a moment to notice a new kubelet, which meanwhile admits pods without them. */
-const REGISTRATION_DELAY_MS = 1000;
+export const USUAL_PLUGIN_DELAY_MS = 1000;
 /** The kubelet admits pods against its own copy of the Node, which trails the API server's. */
 const NODE_CACHE_LAG_MS = 200;
+const POLL_MS = 100;
 
-interface Plugin {
+interface Plugin extends Vendor {
   resource: string;
-  /** Device ID -> its NUMA nodes. */
-  devices: Record<string, number[]>;
+  isRemoved?: boolean;
   listener?: Listener;
   /** The kubelet's ListAndWatch call. */
   watcher?: ServerWritableStream<unknown, object>;
 }
 
-const plugins: Plugin[] = [
-  { resource: DEVICE, devices: { 'Dev-1': [], 'Dev-2': [], 'Dev-3': [], 'Dev-4': [] } },
-  { resource: GPU, devices: { 'GPU-0': [0], 'GPU-1': [0], 'GPU-2': [1], 'GPU-3': [1] } },
-];
+interface Choice {
+  available: string[];
+  required: string[];
+  size: number;
+}
+
+const plugins: Plugin[] = Object.entries(HARDWARE).map(([resource, vendor]) => ({ resource, ...vendor }));
+const unhealthy = new Set<string>();
 
 const pluginService = loadService('deviceplugin', 'v1beta1.DevicePlugin');
 const registrationService = loadService('deviceplugin', 'v1beta1.Registration');
 
-let containerRuns = false;
-let registrationDelayMs = REGISTRATION_DELAY_MS;
+let containerId: string | undefined;
+let delayMs = USUAL_PLUGIN_DELAY_MS;
 
 /** The plugins live and die with the plugin pod's container, as they would on a node. */
-export function followPluginContainer(): void {
-  containerEvents.on('start', ({ image }) => {
-    if (image.id.endsWith(PLUGIN_IMAGE)) containerRuns = true;
-  });
-  containerEvents.on('exit', ({ image }) => {
-    if (!image.id.endsWith(PLUGIN_IMAGE)) return;
-    containerRuns = false;
-    plugins.forEach(disconnect);
-  });
+export async function followPluginContainer(): Promise<never> {
   for (const plugin of plugins) void keepRegistered(plugin);
+  while (true) {
+    const [container] = await runningContainers(PLUGIN_POD);
+    if (container?.id !== containerId) plugins.forEach(disconnect);
+    containerId = container?.id;
+    await sleep(POLL_MS);
+  }
 }
 
-/** Spares `action` the registration delay. */
-export async function withPromptPlugins(action: () => Promise<void>): Promise<void> {
-  registrationDelayMs = 0;
-  try {
-    await action();
-  } finally {
-    registrationDelayMs = REGISTRATION_DELAY_MS;
-  }
+export function resetPlugins(): void {
+  unhealthy.clear();
+  for (const plugin of plugins) plugin.isRemoved = false;
+}
+
+/** How long the plugins wait before they register with a new kubelet. */
+export function setPluginDelay(ms: number): void {
+  delayMs = ms;
+}
+
+/** It stays away until the next `reset()`. */
+export function removePlugin(resource: string): void {
+  const plugin = plugins.find((candidate) => candidate.resource === resource);
+  if (!plugin) throw new Error(`no plugin offers ${resource}`);
+  plugin.isRemoved = true;
+  disconnect(plugin);
+}
+
+export function setDeviceHealth(id: string, isHealthy: boolean): void {
+  if (isHealthy) unhealthy.delete(id);
+  else unhealthy.add(id);
+  plugins.forEach(publish);
 }
 
 export async function restartPlugins(): Promise<void> {
@@ -79,41 +90,53 @@ export function waitForPlugins(): Promise<void> {
 }
 
 async function areDevicesOnOffer(): Promise<boolean> {
-  if (!plugins.every(({ watcher }) => watcher && !watcher.cancelled)) return false;
+  const present = plugins.filter(({ isRemoved }) => !isRemoved);
+  if (!present.every(({ watcher }) => watcher && !watcher.cancelled)) return false;
   const node = await apiIfFound<{ status: { allocatable?: Record<string, string> } }>('GET', `/api/v1/nodes/${NODE}`);
-  return plugins.every(({ resource }) => Number(node?.status.allocatable?.[resource]) > 0);
+  return present.every(({ resource, devices }) => {
+    const healthy = Object.keys(devices).filter((id) => !unhealthy.has(id));
+    return Number(node?.status.allocatable?.[resource]) === healthy.length;
+  });
 }
 
 async function keepRegistered(plugin: Plugin): Promise<never> {
   // A starting kubelet deletes every plugin's socket: that is the signal to register again.
-  const mustRegister = () => containerRuns && !existsSync(socketOf(plugin)) && existsSync(KUBELET_SOCKET);
+  const mustRegister = () =>
+    containerId && !plugin.isRemoved && !existsSync(socketOf(plugin)) && existsSync(DEVICE_MANAGER_SOCKET);
+  let since = performance.now();
   while (true) {
-    if (mustRegister()) {
-      await sleep(registrationDelayMs);
-      if (mustRegister()) await register(plugin).catch(() => disconnect(plugin));
-    }
-    await sleep(50);
+    if (!mustRegister()) since = performance.now();
+    else if (performance.now() - since >= delayMs) await register(plugin).catch(() => disconnect(plugin));
+    await sleep(POLL_MS / 2);
   }
 }
 
 async function register(plugin: Plugin): Promise<void> {
   disconnect(plugin);
   await sleep(20); // closing a server unlinks its socket's path
+  // With the lowest free ID, a forgotten device is always the one handed out again. DEVICE is left to the kubelet.
+  const options = { prefers: plugin.resource !== DEVICE };
   plugin.listener = await serve(socketOf(plugin), [pluginService], {
+    GetDevicePluginOptions: () => options,
+    GetPreferredAllocation: ({ containers }: { containers: Choice[] }) => ({ containers: containers.map(lowestIds) }),
     ListAndWatch(call: ServerWritableStream<unknown, object>) {
       plugin.watcher = call;
-      call.write({ devices: inventoryOf(plugin) });
+      publish(plugin);
     },
-    Allocate({ containers }: { containers: { ids: string[] }[] }) {
-      const variable = DEVICES_VARIABLE_PREFIX + basename(plugin.resource).toUpperCase();
-      return { containers: containers.map(({ ids }) => ({ envs: { [variable]: ids.join(',') } })) };
-    },
+    Allocate: ({ containers }: { containers: { ids: string[] }[] }) => ({
+      containers: containers.map(({ ids }) => plugin.allocate(ids)),
+    }),
   });
-  await callOnce(KUBELET_SOCKET, registrationService, 'Register', {
+  await callOnce(DEVICE_MANAGER_SOCKET, registrationService, 'Register', {
     version: 'v1beta1',
     endpoint: basename(socketOf(plugin)),
     resource: plugin.resource,
+    options,
   });
+}
+
+function lowestIds({ available, required, size }: Choice): { ids: string[] } {
+  return { ids: [...new Set([...required, ...available.sort()])].slice(0, size) };
 }
 
 function disconnect(plugin: Plugin): void {
@@ -123,14 +146,16 @@ function disconnect(plugin: Plugin): void {
   rmSync(socketOf(plugin), { force: true });
 }
 
-function inventoryOf(plugin: Plugin): object[] {
-  return Object.entries(plugin.devices).map(([id, numaNodes]) => ({
-    id,
-    health: 'Healthy',
-    topology: numaNodes.length > 0 ? { nodes: numaNodes.map((node) => ({ id: node })) } : null,
-  }));
+function publish({ devices, watcher }: Plugin): void {
+  watcher?.write({
+    devices: Object.entries(devices).map(([id, numaNodes]) => ({
+      id,
+      health: unhealthy.has(id) ? 'Unhealthy' : 'Healthy',
+      topology: numaNodes.length > 0 ? { nodes: numaNodes.map((node) => ({ id: node })) } : null,
+    })),
+  });
 }
 
-function socketOf(plugin: Plugin): string {
-  return `${DEVICE_PLUGIN_DIR}/${basename(plugin.resource)}.sock`;
+function socketOf({ resource }: Plugin): string {
+  return `${dirname(DEVICE_MANAGER_SOCKET)}/${resource.replace('/', '_')}.sock`;
 }

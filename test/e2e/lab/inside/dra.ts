@@ -1,16 +1,50 @@
-// Dynamic Resource Allocation: a driver that prepares whatever a claim was allocated, and pods that use it.
+// Dynamic Resource Allocation: a driver that publishes four devices, and prepares whatever a claim was allocated.
 import { DRA_DRIVER, NODE } from '../names.ts';
 import { until } from '../until.ts';
-import { api, DEFAULT_PODS, type Pod } from './api.ts';
+import { api, apiIfFound, type Pod } from './api.ts';
 import { type Listener, loadService, serve } from './grpc.ts';
-import { createPod, waitPhase } from './pods.ts';
 import { KUBELET_ROOT, MINOR } from './settings.ts';
 
 const CLAIMS = '/apis/resource.k8s.io/v1/namespaces/default/resourceclaims';
+export const SLICES = '/apis/resource.k8s.io/v1/resourceslices';
 const DRIVER_SOCKET = `${KUBELET_ROOT}/plugins_registry/${DRA_DRIVER}.sock`;
+const NUMBERS = [0, 1, 2, 3];
+
+export const DRA_CDI_SPEC = {
+  cdiVersion: '0.5.0',
+  kind: `${DRA_DRIVER}/accel`,
+  devices: NUMBERS.map((minor) => ({
+    name: `accel-${minor}`,
+    containerEdits: { deviceNodes: [{ path: `/dev/accel/accel${minor}`, type: 'c', major: 261, minor }] },
+  })),
+};
+
+const SLICE = {
+  metadata: { name: NODE },
+  spec: {
+    driver: DRA_DRIVER,
+    nodeName: NODE,
+    pool: { name: NODE, generation: 1, resourceSliceCount: 1 },
+    devices: NUMBERS.map((number) => ({
+      name: `accel-${number}`,
+      attributes: {
+        uuid: { string: `ACCEL-0000000${number}-1111-2222-3333-444444444444` },
+        'resource.kubernetes.io/pciBusID': { string: `0000:8${number}:00.0` },
+      },
+    })),
+  },
+};
+
+export interface Claim {
+  name: string;
+  devices: string[];
+}
 
 interface AllocatedClaim {
-  status: { allocation: { devices: { results: { request: string; pool: string; device: string }[] } } };
+  status: {
+    allocation: { devices: { results: { request: string; pool: string; device: string }[] } };
+    reservedFor?: object[];
+  };
 }
 
 interface ClaimsRequest {
@@ -18,41 +52,41 @@ interface ClaimsRequest {
 }
 
 let driver: Listener | undefined;
-
-/** Runs a pod with a ResourceClaim of the same name, which holds these devices. */
-export async function runClaimPod(name: string, deviceNames: string[]): Promise<void> {
-  if (MINOR < 34) throw new Error('claims need Kubernetes 1.34');
-  if (!driver) await startDraDriver();
-
-  // The lab does the scheduler's part, and binds the pod last so that the kubelet never sees it without its claim.
-  const pod = await createPod(
-    name,
-    { resources: { claims: [{ name }] } },
-    { nodeName: undefined, schedulerName: 'lab', resourceClaims: [{ name, resourceClaimName: name }] },
-  );
-  await allocateClaim(pod, deviceNames);
-  await api('POST', `${DEFAULT_PODS}/${name}/binding`, { metadata: { name }, target: { kind: 'Node', name: NODE } });
-  await waitPhase(name, 'Running');
-}
+let publisher: NodeJS.Timeout | undefined;
 
 export function stopDraDriver(): void {
+  clearInterval(publisher);
   driver?.close();
   driver = undefined;
 }
 
-async function allocateClaim({ metadata: { name, uid } }: Pod, deviceNames: string[]): Promise<void> {
+/** The scheduler's part. A claim that exists already is shared with the pods that have it. */
+export async function allocateClaim({ name, devices }: Claim, { metadata }: Pod): Promise<void> {
   const request = 'devices';
-  const exactly = { deviceClassName: 'accel', allocationMode: 'ExactCount', count: deviceNames.length };
-  await api('POST', CLAIMS, { metadata: { name }, spec: { devices: { requests: [{ name: request, exactly }] } } });
+  const exactly = { deviceClassName: 'accel', allocationMode: 'ExactCount', count: devices.length };
+  const claim =
+    (await apiIfFound<AllocatedClaim>('GET', `${CLAIMS}/${name}`)) ??
+    (await api<AllocatedClaim>('POST', CLAIMS, {
+      metadata: { name },
+      spec: { devices: { requests: [{ name: request, exactly }] } },
+    }));
 
-  const results = deviceNames.map((device) => ({ request, driver: DRA_DRIVER, pool: NODE, device }));
-  await api('PATCH', `${CLAIMS}/${name}/status`, {
-    status: { allocation: { devices: { results } }, reservedFor: [{ resource: 'pods', name, uid }] },
-  });
+  const results = devices.map((device) => ({ request, driver: DRA_DRIVER, pool: NODE, device }));
+  const reservedFor = [
+    ...(claim.status.reservedFor ?? []),
+    { resource: 'pods', name: metadata.name, uid: metadata.uid },
+  ];
+  await api('PATCH', `${CLAIMS}/${name}/status`, { status: { allocation: { devices: { results } }, reservedFor } });
+}
+
+export async function deleteClaim(name: string): Promise<void> {
+  await api('DELETE', `${CLAIMS}/${name}`);
 }
 
 /** Its socket stays in place, so each later kubelet finds the driver by itself. */
-async function startDraDriver(): Promise<void> {
+export async function startDraDriver(): Promise<void> {
+  if (MINOR < 34) throw new Error('claims need Kubernetes 1.34');
+  if (driver) return;
   let registered = false;
   const services = [
     loadService('dra', 'k8s.io.kubelet.pkg.apis.dra.v1.DRAPlugin'),
@@ -69,6 +103,13 @@ async function startDraDriver(): Promise<void> {
     }),
   });
   await until('the DRA driver to register', () => registered);
+  await publishSlice();
+  // A starting kubelet deletes its node's slices, and a driver puts them back.
+  publisher = setInterval(() => publishSlice().catch(console.error), 500);
+}
+
+async function publishSlice(): Promise<void> {
+  if (!(await apiIfFound('GET', `${SLICES}/${NODE}`))) await api('POST', SLICES, SLICE);
 }
 
 async function prepare({ claims }: ClaimsRequest): Promise<object> {
@@ -79,7 +120,7 @@ async function prepare({ claims }: ClaimsRequest): Promise<object> {
       requests: [request],
       pool,
       device,
-      cdi: [`${DRA_DRIVER}/accel=${device}`],
+      cdi: [`${DRA_CDI_SPEC.kind}=${device}`],
     }));
     prepared[uid] = { devices };
   }

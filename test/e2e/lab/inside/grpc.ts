@@ -63,27 +63,33 @@ function unary(handler: Handler): grpc.handleUnaryCall<unknown, unknown> {
   };
 }
 
-export async function callOnce(
-  socket: string,
-  service: ServiceDefinition,
-  name: string,
-  request: object,
-): Promise<void> {
-  const method = service[name];
-  if (!method) throw new Error(`no method ${name}`);
+export function dial(socket: string, service: ServiceDefinition) {
   // A local subchannel pool keeps this client from inheriting an earlier one's reconnect back-off.
   const client = new grpc.Client(`unix:${socket}`, grpc.credentials.createInsecure(), {
     'grpc.use_local_subchannel_pool': 1,
   });
-  try {
-    await new Promise<void>((resolve, reject) => {
+  return {
+    close: () => client.close(),
+    call<Reply>(name: string, request: object = {}): Promise<Reply> {
+      const method = service[name];
+      if (!method) throw new Error(`no method ${name}`);
       const { path, requestSerialize, responseDeserialize } = method;
-      const options = { deadline: Date.now() + 10_000 };
-      client.makeUnaryRequest(path, requestSerialize, responseDeserialize, request, options, (error) =>
-        error ? reject(error) : resolve(),
-      );
-    });
-  } finally {
-    client.close();
-  }
+      const options = { deadline: Date.now() + 30_000 };
+      return new Promise((resolve, reject) => {
+        client.makeUnaryRequest(path, requestSerialize, responseDeserialize, request, options, (error, reply) =>
+          error ? reject(error) : resolve(reply as Reply),
+        );
+      });
+    },
+  };
+}
+
+export function callOnce<Reply>(
+  socket: string,
+  service: ServiceDefinition,
+  name: string,
+  request?: object,
+): Promise<Reply> {
+  const { call, close } = dial(socket, service);
+  return call<Reply>(name, request).finally(close);
 }

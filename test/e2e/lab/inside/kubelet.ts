@@ -1,13 +1,17 @@
 // The kubelet process and its configuration.
 import type { ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
-import { writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { connect } from 'node:net';
+import { dump, load } from 'js-yaml';
 import { until } from '../until.ts';
 import { assertRunning, isRunning, startProgram } from './programs.ts';
 import { KUBECONFIG, KUBELET_ROOT, MINOR, NODE_IP, RUNTIME_SOCKET, STATE_DIR, STATIC_POD_DIR } from './settings.ts';
 
-const CONFIG_FILE = `${STATE_DIR}/kubelet.json`;
+const CONFIG_FILE = `${KUBELET_ROOT}/config.yaml`;
+/** The host root shows the kubelet as this process. */
+const PROCESS_DIR = `${STATE_DIR}/host/proc/1234`;
+export const DEVICE_MANAGER_SOCKET = `${KUBELET_ROOT}/device-plugins/kubelet.sock`;
 const POD_RESOURCES_SOCKET = `${KUBELET_ROOT}/pod-resources/kubelet.sock`;
 
 const BASE_CONFIG = {
@@ -43,20 +47,40 @@ const STATIC_MEMORY_POLICY = {
 
 let kubelet: ChildProcess | undefined;
 
-export function configureKubelet(staticManagers: boolean, featureGates: Record<string, boolean>): void {
+export function configureKubelet(staticManagers: boolean, fields: object): void {
   const config = {
     ...BASE_CONFIG,
-    featureGates,
     ...(staticManagers ? STATIC_CPU_POLICY : {}),
     ...(staticManagers && MINOR >= 22 ? STATIC_MEMORY_POLICY : {}),
+    ...fields,
   };
-  writeFileSync(CONFIG_FILE, JSON.stringify(config, null, 2));
+  writeFileSync(CONFIG_FILE, dump(config));
+}
+
+/** Sets top-level fields of config.yaml. The kubelet reads them at its next start. */
+export function editKubeletConfig(fields: object): void {
+  writeFileSync(CONFIG_FILE, dump({ ...(load(readFileSync(CONFIG_FILE, 'utf8')) as object), ...fields }));
 }
 
 /** Resolves as soon as the pod-resources socket accepts connections, which is before the kubelet has its pods. */
 export async function startKubelet(): Promise<void> {
+  const started = spawnKubelet();
+  await until('the pod-resources socket', () => {
+    assertRunning(started);
+    return acceptsConnections(POD_RESOURCES_SOCKET);
+  });
+}
+
+/** False if the kubelet refuses to start. It opens the device manager's socket once it has accepted every checkpoint. */
+export async function tryStartKubelet(): Promise<boolean> {
+  const started = spawnKubelet();
+  await until('the kubelet to start or exit', () => !isRunning(started) || acceptsConnections(DEVICE_MANAGER_SOCKET));
+  return isRunning(started);
+}
+
+function spawnKubelet(): ChildProcess {
   if (kubelet && isRunning(kubelet)) throw new Error('the kubelet is already running');
-  const started = startProgram('kubelet', [
+  kubelet = startProgram('kubelet', [
     `--config=${CONFIG_FILE}`,
     `--kubeconfig=${KUBECONFIG}`,
     `--container-runtime-endpoint=unix://${RUNTIME_SOCKET}`,
@@ -65,11 +89,10 @@ export async function startKubelet(): Promise<void> {
     `--node-ip=${NODE_IP}`,
     '--v=2',
   ]);
-  kubelet = started;
-  await until('the pod-resources socket', () => {
-    assertRunning(started);
-    return acceptsConnections(POD_RESOURCES_SOCKET);
-  });
+  mkdirSync(PROCESS_DIR, { recursive: true });
+  writeFileSync(`${PROCESS_DIR}/comm`, 'kubelet\n');
+  writeFileSync(`${PROCESS_DIR}/cmdline`, `${kubelet.spawnargs.join('\0')}\0`);
+  return kubelet.on('exit', () => rmSync(PROCESS_DIR, { recursive: true }));
 }
 
 export function stopKubelet(): Promise<void> {

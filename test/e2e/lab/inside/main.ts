@@ -2,9 +2,8 @@
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { followPluginContainer } from './device-plugins.ts';
-import { serveExec } from './exec.ts';
 import { methods } from './methods.ts';
-import { serveRuntime } from './runtime.ts';
+import { runtime } from './runtime.ts';
 import { STATE_DIR } from './settings.ts';
 
 async function main(): Promise<void> {
@@ -12,9 +11,8 @@ async function main(): Promise<void> {
   // The test process holds the other end of stdin.
   process.stdin.on('end', () => process.exit(0)).resume();
 
-  serveExec();
-  await serveRuntime();
-  followPluginContainer();
+  await runtime.start();
+  void followPluginContainer();
   createServer(answer).listen(`${STATE_DIR}/control.sock`);
 }
 

@@ -1,30 +1,29 @@
 // What a test can ask for over the control socket.
 import { resumeApiServer, startControlPlane } from './control-plane.ts';
-import { restartPlugins, waitForPlugins } from './device-plugins.ts';
-import { runClaimPod } from './dra.ts';
-import { startKubelet, stopKubelet } from './kubelet.ts';
-import { addNodeWithoutKubelet, reboot, reset, restartKubelet } from './node.ts';
-import { deletePod, exitContainers, given, listPods, restartContainers, runPod, waitPhase } from './pods.ts';
+import { removePlugin, restartPlugins, setDeviceHealth, setPluginDelay, waitForPlugins } from './device-plugins.ts';
+import { deleteClaim, startDraDriver } from './dra.ts';
+import { editKubeletConfig, startKubelet, stopKubelet, tryStartKubelet } from './kubelet.ts';
+import * as node from './node.ts';
+import * as pods from './pods.ts';
+import { givenToAll } from './runtime.ts';
 
 export const methods = {
+  ...node,
+  ...pods,
   startControlPlane,
-  reset,
-  runPod,
-  runClaimPod,
-  deletePod,
-  waitPhase,
-  exitContainers,
-  restartContainers,
-  given,
-  pods: listPods,
+  resumeApiServer,
+  containers: givenToAll,
+  editKubeletConfig,
   stopKubelet,
   startKubelet,
-  restartKubelet,
-  resumeApiServer,
-  reboot,
+  tryStartKubelet,
   restartPlugins,
   waitForPlugins,
-  addNodeWithoutKubelet,
+  setPluginDelay,
+  removePlugin,
+  setDeviceHealth,
+  startDraDriver,
+  deleteClaim,
 };
 
 export type Methods = typeof methods;

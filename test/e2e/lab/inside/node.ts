@@ -1,61 +1,77 @@
 // What happens to a node as a whole.
 import { randomUUID } from 'node:crypto';
 import { mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { CHECKPOINTS, type Checkpoint, PLUGIN_POD } from '../names.ts';
 import { api } from './api.ts';
 import { clearCluster } from './clear-cluster.ts';
-import { forgetEverything, powerOff } from './containers.ts';
 import { pauseApiServer, resumeApiServer } from './control-plane.ts';
-import { DEVICE_PLUGIN_DIR, PLUGIN_IMAGE, waitForPlugins, withPromptPlugins } from './device-plugins.ts';
+import { resetPlugins, setPluginDelay, USUAL_PLUGIN_DELAY_MS, waitForPlugins } from './device-plugins.ts';
 import { stopDraDriver } from './dra.ts';
 import { configureKubelet, killKubelet, startKubelet, stopKubelet } from './kubelet.ts';
-import { createPod, waitPhase } from './pods.ts';
+import { addPod, waitPhase } from './pods.ts';
+import { logOf } from './programs.ts';
+import { runtime } from './runtime.ts';
 import { KUBELET_ROOT, STATIC_POD_DIR } from './settings.ts';
 
 export interface ResetOptions {
   /** The static CPU policy and, where the kubelet has one, the static memory policy. */
   staticManagers?: boolean;
-  featureGates?: Record<string, boolean>;
+  /** Top-level fields of the kubelet's configuration, such as `featureGates` or `topologyManagerPolicy`. */
+  config?: object;
 }
 
 export interface RestartOptions {
-  /** Deletes the device manager's checkpoint while the kubelet is down. */
-  deleteCheckpoint?: boolean;
+  /** Done while the kubelet is down. */
+  deleteCheckpoint?: Checkpoint;
+  corruptCheckpoint?: Checkpoint;
   /** Freezes the API server for this long, from the moment the kubelet is down. */
   pauseApiServerMs?: number;
 }
 
 /** A node as new: only the pod default/device-plugin runs, and its devices are on offer. */
-export async function reset({ staticManagers = false, featureGates = {} }: ResetOptions = {}): Promise<void> {
+export async function reset({ staticManagers = false, config = {} }: ResetOptions = {}): Promise<void> {
   resumeApiServer();
   await killKubelet();
   stopDraDriver();
-  powerOff();
-  forgetEverything();
+  await runtime.powerOff();
+  await runtime.forgetEverything();
+  resetPlugins();
   // Old pod logs would raise the restart counts of new pods.
   for (const dir of [KUBELET_ROOT, STATIC_POD_DIR, '/var/log']) makeEmpty(dir);
+  writeFileSync(logOf('kubelet'), '');
   await clearCluster();
 
-  configureKubelet(staticManagers, featureGates);
-  await withPromptPlugins(async () => {
-    await startKubelet();
-    await createPod('device-plugin', { name: 'plugin', image: PLUGIN_IMAGE });
-    await waitForPlugins();
-  });
-  await waitPhase('device-plugin', 'Running');
+  configureKubelet(staticManagers, config);
+  setPluginDelay(0);
+  await startKubelet();
+  await addPod(PLUGIN_POD);
+  await waitForPlugins();
+  setPluginDelay(USUAL_PLUGIN_DELAY_MS);
+  await waitPhase(PLUGIN_POD, 'Running');
 }
 
 /** Like `systemctl restart`, this resolves before the new kubelet has its pods back. */
-export async function restartKubelet({ deleteCheckpoint, pauseApiServerMs }: RestartOptions = {}): Promise<void> {
+export async function restartKubelet(options: RestartOptions = {}): Promise<void> {
   await stopKubelet();
-  if (deleteCheckpoint) rmSync(`${DEVICE_PLUGIN_DIR}/kubelet_internal_checkpoint`);
-  if (pauseApiServerMs) pauseApiServer(pauseApiServerMs);
+  if (options.deleteCheckpoint) deleteCheckpoint(options.deleteCheckpoint);
+  if (options.corruptCheckpoint) corruptCheckpoint(options.corruptCheckpoint);
+  if (options.pauseApiServerMs) pauseApiServer(options.pauseApiServerMs);
   await startKubelet();
+}
+
+export function deleteCheckpoint(name: Checkpoint): void {
+  rmSync(`${KUBELET_ROOT}/${CHECKPOINTS[name]}`, { force: true });
+}
+
+/** As a full disk or a power cut leaves it. A kubelet starts over such a device checkpoint, but over no other. */
+export function corruptCheckpoint(name: Checkpoint): void {
+  writeFileSync(`${KUBELET_ROOT}/${CHECKPOINTS[name]}`, '{"cut off');
 }
 
 /** Resolves as early as restartKubelet. The plugins return with their pod, after the kubelet has admitted the rest. */
 export async function reboot(): Promise<void> {
   await killKubelet();
-  powerOff();
+  await runtime.powerOff();
   writeFileSync('/proc/sys/kernel/random/boot_id', `${randomUUID()}\n`); // a private file: see isolate.sh
   await startKubelet();
 }

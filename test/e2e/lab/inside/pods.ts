@@ -3,60 +3,69 @@ import { existsSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { NODE } from '../names.ts';
 import { until } from '../until.ts';
 import { api, apiIfFound, DEFAULT_PODS, type List, type Phase, type Pod } from './api.ts';
-import { type Container, exitContainer, runningContainers } from './containers.ts';
-import { DEVICES_VARIABLE_PREFIX } from './device-plugins.ts';
+import { allocateClaim, startDraDriver } from './dra.ts';
+import { type PodOptions, podManifest } from './pod-manifest.ts';
+import { type Given, givenTo, type RunningContainer, runningContainers, runtime } from './runtime.ts';
 import { STATIC_POD_DIR } from './settings.ts';
 
-export interface PodOptions {
-  limits?: Record<string, string | number>;
-  restartPolicy?: 'Always' | 'OnFailure' | 'Never';
-  /** `['exit', code, afterMs]` ends the container. With any other command it runs until it is stopped. */
-  command?: (string | number)[];
-  static?: boolean;
-}
-
-/** What the runtime handed a container: the truth to hold a pod-resources answer against. */
-export interface Given {
-  devices: string[];
-  cdi: string[];
-  cpus: string;
-  mems: string;
-}
-
-/** Runs one container, `main`, and resolves once the pod has started or failed. */
+/** Resolves once the pod has started or failed. */
 export async function runPod(name: string, options: PodOptions = {}): Promise<void> {
-  const container = { resources: { limits: options.limits }, command: options.command?.map(String) };
-  const spec = { restartPolicy: options.restartPolicy };
-  if (options.static) {
-    writeStaticPod(name, podManifest(name, container, spec));
-  } else {
-    await createPod(name, container, spec);
-  }
+  await addPod(name, options);
   await waitForPod(name, ['Running', 'Succeeded', 'Failed']);
 }
 
-export function createPod(name: string, container: object, spec: object = {}): Promise<Pod> {
-  return api<Pod>('POST', DEFAULT_PODS, podManifest(name, container, { nodeName: NODE, ...spec }));
+/** Does not wait, so it works while the kubelet is down. */
+export async function addPod(name: string, options: PodOptions = {}): Promise<void> {
+  const manifest = podManifest(name, options);
+  if (options.static) return writeStaticPod(name, manifest);
+
+  if (options.claim) await startDraDriver();
+  const pod = await api<Pod>('POST', DEFAULT_PODS, manifest);
+  if (!options.claim) return;
+  // The pod is bound last, so that the kubelet never sees it without its claim.
+  await allocateClaim(options.claim, pod);
+  await api('POST', `${DEFAULT_PODS}/${name}/binding`, { metadata: { name }, target: { kind: 'Node', name: NODE } });
 }
 
-/** Resolves once the kubelet has dropped the pod. */
-export async function deletePod(name: string): Promise<void> {
+/** Resolves once the kubelet has dropped the pod and its containers have ended. */
+export async function deletePod(name: string, graceSeconds = 0): Promise<void> {
   // A kubelet that has just started may not answer yet, and 1.25 would leave a static pod's containers running.
   await until('the kubelet to have its pods back', () => kubeletHasEveryPod().catch(() => false));
 
   const fullName = fullNameOf(name);
-  if (existsSync(manifestFile(fullName))) {
-    rmSync(manifestFile(fullName));
-  } else {
-    await api('DELETE', `${DEFAULT_PODS}/${fullName}?gracePeriodSeconds=0`);
-  }
+  await requestDeletion(name, graceSeconds);
   await until(`the kubelet to drop ${name}`, async () => {
-    if (runningContainers(fullName).length > 0 || (await findPod(fullName))) return false;
-    return !(await kubeletPodKeys()).includes(`default/${fullName}`);
+    if ((await runningContainers(fullName)).length > 0 || (await findPod(fullName))) return false;
+    return !(await kubeletHas(fullName));
   });
 }
 
-export function listPods(): Promise<List<Pod>> {
+/** Does not wait, so it works while the kubelet is down. */
+export async function requestDeletion(name: string, graceSeconds = 0): Promise<void> {
+  const fullName = fullNameOf(name);
+  if (existsSync(manifestFile(fullName))) rmSync(manifestFile(fullName));
+  else await api('DELETE', `${DEFAULT_PODS}/${fullName}?gracePeriodSeconds=${graceSeconds}`);
+}
+
+/**
+ * Deletes the pod, and then forces it, as people do with one that is stuck in Terminating. A container whose command
+ * is `sleep` runs on for `graceSeconds`, although the kubelet has dropped its pod by the time this resolves.
+ */
+export async function forceDeletePod(name: string, graceSeconds = 600): Promise<void> {
+  const { metadata } = await api<Pod>('GET', `${DEFAULT_PODS}/${name}`);
+  await requestDeletion(name, graceSeconds);
+  await until(`the kubelet to begin stopping ${name}`, async () => {
+    const { items } = await api<List<{ reason: string }>>(
+      'GET',
+      `/api/v1/events?fieldSelector=involvedObject.uid=${metadata.uid}`,
+    );
+    return items.some(({ reason }) => reason === 'Killing');
+  });
+  await requestDeletion(name);
+  await until(`the kubelet to drop ${name}`, async () => !(await kubeletHas(name)));
+}
+
+export function pods(): Promise<List<Pod>> {
   return api('GET', '/api/v1/pods');
 }
 
@@ -64,34 +73,23 @@ export function waitPhase(name: string, phase: Phase): Promise<void> {
   return waitForPod(name, [phase]);
 }
 
-export function exitContainers(name: string, code: number): void {
-  for (const container of containersOf(name)) exitContainer(container, code);
+export async function exitContainers(name: string, code: number): Promise<void> {
+  for (const { id } of await containersOf(name)) await runtime.exit(id, code);
 }
 
 /** Resolves once the next attempt runs. From a pod's second restart on, the kubelet backs off for 10 s or more. */
-export async function restartContainers(name: string): Promise<void> {
-  const count = containersOf(name).length;
-  exitContainers(name, 1);
-  await until(`${name} to run again`, () => runningContainers(fullNameOf(name)).length === count);
+export async function restartContainers(name: string, container?: string): Promise<void> {
+  const before = await containersOf(name, container);
+  for (const { id } of before) await runtime.exit(id, 1);
+  await until(`${name} to run again`, async () => {
+    const now = await runningContainers(fullNameOf(name));
+    return before.every((old) => now.some(({ id, container }) => container === old.container && id !== old.id));
+  });
 }
 
-export function given(name: string): Given {
-  const [container] = containersOf(name);
-  const allocations = container.envs.filter(({ key }) => key.startsWith(DEVICES_VARIABLE_PREFIX));
-  return {
-    devices: allocations.flatMap(({ value }) => value.split(',')).sort(),
-    cdi: container.cdiDevices.map(({ id }) => id).sort(),
-    ...container.resources,
-  };
-}
-
-function podManifest(name: string, container: object, spec: object): object {
-  return {
-    apiVersion: 'v1',
-    kind: 'Pod',
-    metadata: { name },
-    spec: { containers: [{ name: 'main', image: 'lab/app:1', ...container }], dnsPolicy: 'Default', ...spec },
-  };
+export async function given(name: string, container = 'main'): Promise<Given> {
+  const [running] = await containersOf(name, container);
+  return givenTo(running);
 }
 
 /** The kubelet must not read half a file, and it skips those whose name starts with a dot. */
@@ -120,9 +118,13 @@ async function kubeletPodKeys(): Promise<string[]> {
   return items?.map(keyOf) ?? [];
 }
 
+async function kubeletHas(fullName: string): Promise<boolean> {
+  return (await kubeletPodKeys()).includes(`default/${fullName}`);
+}
+
 async function kubeletHasEveryPod(): Promise<boolean> {
   const known = await kubeletPodKeys();
-  const { items } = await listPods();
+  const { items } = await pods();
   const running = items.filter(({ spec, status }) => spec.nodeName === NODE && status.phase === 'Running');
   return running.every((pod) => known.includes(keyOf(pod)));
 }
@@ -138,8 +140,9 @@ function waitForPod(name: string, phases: Phase[]): Promise<void> {
   });
 }
 
-function containersOf(name: string): [Container, ...Container[]] {
-  const [first, ...others] = runningContainers(fullNameOf(name));
-  if (!first) throw new Error(`${name} has no running container`);
+async function containersOf(name: string, only?: string): Promise<[RunningContainer, ...RunningContainer[]]> {
+  const running = await runningContainers(fullNameOf(name));
+  const [first, ...others] = running.filter(({ container }) => only === undefined || container === only);
+  if (!first) throw new Error(`${name} has no running container ${only ?? ''}`);
   return [first, ...others];
 }

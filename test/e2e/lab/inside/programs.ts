@@ -6,10 +6,14 @@ import { STATE_DIR, VERSION } from './settings.ts';
 
 export function startProgram(name: string, args: string[]): ChildProcess {
   const environment = name === 'etcd' ? 'etcd' : `k8s-${VERSION}`;
-  const log = openSync(`${STATE_DIR}/logs/${name}.log`, 'a');
+  const log = openSync(logOf(name), 'a');
   const child = spawn(`/lab/env/${environment}/bin/${name}`, args, { stdio: ['ignore', log, log] });
   closeSync(log);
   return child;
+}
+
+export function logOf(name: string): string {
+  return `${STATE_DIR}/logs/${name}.log`;
 }
 
 export function isRunning(child: ChildProcess): boolean {

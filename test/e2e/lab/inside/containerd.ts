@@ -1,0 +1,71 @@
+// The real containerd that isolate.sh has started, driven over the CRI.
+import { execFile } from 'node:child_process';
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { promisify } from 'node:util';
+import { until } from '../until.ts';
+import { NVIDIA_CDI_SPEC } from '../vendors.ts';
+import { type Container, ContainerState, type Entry } from './containers.ts';
+import { DRA_CDI_SPEC } from './dra.ts';
+import { callOnce, dial, loadService } from './grpc.ts';
+import type { Runtime } from './runtime.ts';
+import { RUNTIME_SOCKET } from './settings.ts';
+
+const service = loadService('cri', 'runtime.v1.RuntimeService');
+const { call } = dial(RUNTIME_SOCKET, service);
+
+export const containerd: Runtime = {
+  async start() {
+    mkdirSync('/run/cdi', { recursive: true });
+    writeFileSync('/run/cdi/nvidia.json', JSON.stringify(NVIDIA_CDI_SPEC));
+    writeFileSync('/run/cdi/dra.json', JSON.stringify(DRA_CDI_SPEC));
+    await until('containerd (see containerd.log)', () =>
+      callOnce(RUNTIME_SOCKET, service, 'Version').then(Boolean, () => false),
+    );
+    const importing = ['images', 'import', '--no-unpack', '/lab/env/images/images.tar'];
+    await promisify(execFile)('/lab/env/containerd/usr/bin/ctr', ['-a', RUNTIME_SOCKET, '-n', 'k8s.io', ...importing]);
+  },
+
+  list: async () => (await call<{ items: Entry[] }>('ListContainers')).items,
+
+  async lookInside(id) {
+    const script = 'cat /proc/1/environ; printf "\\0"; find /dev -type c; find /tmp /var/run -type c -o -type f';
+    const [environ = '', paths = ''] = (await exec(id, script)).split('\0\0');
+    const { status, info } = await statusOf(id);
+    const { config } = JSON.parse(info.info) as { config: { CDI_devices?: { name: string }[] } };
+    return {
+      env: Object.fromEntries(environ.split('\0').map((variable) => variable.split(/=(.*)/s))),
+      paths: paths.split('\n').filter(Boolean),
+      cdi: config.CDI_devices?.map(({ name }) => name) ?? [],
+      cpus: status.linux.resources.cpus,
+      mems: status.linux.resources.mems,
+    };
+  },
+
+  /** The images' `idle` exits with the code in that file. Any other command is killed. */
+  async exit(id, code) {
+    await exec(id, `echo ${code} >/exit-code`);
+    await call('StopContainer', { id, seconds: 2 });
+    await until('the container to end', async () => (await statusOf(id)).status.state !== ContainerState.running);
+  },
+
+  powerOff: () => onEverySandbox('StopPodSandbox'),
+  forgetEverything: () => onEverySandbox('RemovePodSandbox'),
+};
+
+function statusOf(id: string): Promise<{ status: Container; info: { info: string } }> {
+  return call('ContainerStatus', { id, verbose: true });
+}
+
+async function exec(id: string, script: string): Promise<string> {
+  const { stdout } = await call<{ stdout: Buffer }>('ExecSync', { id, argv: ['sh', '-c', script] });
+  return stdout.toString();
+}
+
+/** A sandbox that a killed kubelet was just creating refuses for a moment. */
+function onEverySandbox(method: string): Promise<void> {
+  return until(method, async () => {
+    const { items } = await call<{ items: Entry[] }>('ListPodSandbox');
+    const results = await Promise.allSettled(items.map(({ id }) => call(method, { id })));
+    return results.every(({ status }) => status === 'fulfilled');
+  });
+}

@@ -21,6 +21,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { curlCommand, type MethodName, remoteMethod } from './control.ts';
 import type { Methods } from './inside/methods.ts';
+import type { ResetOptions } from './inside/node.ts';
 import { assertLabUserCanWork } from './lab-user.ts';
 import type { RuntimeName } from './names.ts';
 import { installedMarker, type Layout, layoutOf, RUN_DIR } from './paths.ts';
@@ -33,6 +34,8 @@ export interface LabOptions {
   /** Also run kube-controller-manager and kube-scheduler, so that a DaemonSet gets its pods. */
   controllers?: boolean;
   runtime?: RuntimeName;
+  /** For the first `reset()`. */
+  reset?: ResetOptions;
 }
 
 export type Lab = ReturnType<typeof labOf>;
@@ -40,7 +43,7 @@ export type Lab = ReturnType<typeof labOf>;
 /** Resolves with the node as `reset()` leaves it. */
 export async function startLab(
   version: string,
-  { controllers = false, runtime = 'stand-in' }: LabOptions = {},
+  { controllers = false, runtime = 'stand-in', reset }: LabOptions = {},
 ): Promise<Lab> {
   if (!existsSync(installedMarker(`k8s-${version}`))) {
     throw new Error(`Kubernetes ${version} is not installed: the lab's install.ts has to run first`);
@@ -54,7 +57,7 @@ export async function startLab(
     writeKubectl(layout, sandbox.pid);
     await remoteMethod(layout.controlSocket, 'startControlPlane')({ controllers });
     const lab = labOf(layout, sandbox);
-    await lab.reset();
+    await lab.reset(reset);
     return lab;
   } catch (cause) {
     await sandbox?.stop();
@@ -107,7 +110,6 @@ function labOf(layout: Layout, sandbox: Sandbox) {
     removePlugin: remote('removePlugin'),
     setDeviceHealth: remote('setDeviceHealth'),
     startDraDriver: remote('startDraDriver'),
-    deleteClaim: remote('deleteClaim'),
     addNodeWithoutKubelet: remote('addNodeWithoutKubelet'),
 
     /** Gives stdout, and fails if kubectl does. */

@@ -79,10 +79,6 @@ export async function allocateClaim({ name, devices }: Claim, { metadata }: Pod)
   await api('PATCH', `${CLAIMS}/${name}/status`, { status: { allocation: { devices: { results } }, reservedFor } });
 }
 
-export async function deleteClaim(name: string): Promise<void> {
-  await api('DELETE', `${CLAIMS}/${name}`);
-}
-
 /** Its socket stays in place, so each later kubelet finds the driver by itself. */
 export async function startDraDriver(): Promise<void> {
   if (MINOR < 34) throw new Error('claims need Kubernetes 1.34');

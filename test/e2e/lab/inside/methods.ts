@@ -1,7 +1,7 @@
 // What a test can ask for over the control socket.
 import { resumeApiServer, startControlPlane } from './control-plane.ts';
 import { removePlugin, restartPlugins, setDeviceHealth, setPluginDelay, waitForPlugins } from './device-plugins.ts';
-import { deleteClaim, startDraDriver } from './dra.ts';
+import { startDraDriver } from './dra.ts';
 import { editKubeletConfig, startKubelet, stopKubelet, tryStartKubelet } from './kubelet.ts';
 import * as node from './node.ts';
 import * as pods from './pods.ts';
@@ -23,7 +23,6 @@ export const methods = {
   removePlugin,
   setDeviceHealth,
   startDraDriver,
-  deleteClaim,
 };
 
 export type Methods = typeof methods;

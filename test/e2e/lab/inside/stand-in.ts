@@ -115,7 +115,8 @@ function createContainer({ sandboxId, config }: { sandboxId: string; config: Con
 /** As PID 1 of a real container, `sleep` ignores SIGTERM and lasts to the end of its grace period. */
 async function stopContainer({ id, seconds }: Id & { seconds: number }): Promise<void> {
   const container = find(containers, id);
-  if (container.command[0] === 'sleep' && container.state === ContainerState.running) await sleep(seconds * 1000);
+  const end = container.command[0] === 'sleep' ? performance.now() + seconds * 1000 : 0;
+  while (container.state === ContainerState.running && performance.now() < end) await sleep(100);
   exitContainer(container, KILLED);
 }
 

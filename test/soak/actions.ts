@@ -33,8 +33,11 @@ export interface World {
   lab: Lab;
   minor: number;
   pods: Map<string, Add>;
-  /** Told to finish, or seen to have ended. */
+  toldToFinish: Set<string>;
+  /** As last seen. A static pod that was refused runs again after the next restart. */
   ended: Set<string>;
+  /** Did not come to rest in time, and are not waited for again. */
+  stuck: Set<string>;
   /** Force-deleted, and still running. */
   orphans: Set<string>;
   /** A second crash under one kubelet would sit in back-off. */
@@ -47,7 +50,9 @@ export function newWorld(lab: Lab, minor: number): World {
     lab,
     minor,
     pods: new Map(),
+    toldToFinish: new Set(),
     ended: new Set(),
+    stuck: new Set(),
     orphans: new Set(),
     crashed: new Set(),
     unhealthy: new Set(),
@@ -62,14 +67,14 @@ export async function perform(world: World, action: Action): Promise<void> {
       world.pods.set(action.options.static ? `${action.name}-${NODE}` : action.name, action);
       return lab.addPod(action.name, action.options);
     case 'delete':
-      for (const names of [world.pods, world.ended, world.crashed]) names.delete(action.name);
+      for (const names of [world.pods, world.toldToFinish, world.stuck, world.crashed]) names.delete(action.name);
       return lab.requestDeletion(action.name, action.graceSeconds);
     case 'force-delete':
       world.pods.delete(action.name);
       world.orphans.add(action.name);
       return lab.forceDeletePod(action.name);
     case 'finish':
-      if (!world.orphans.delete(action.name)) world.ended.add(action.name);
+      if (!world.orphans.delete(action.name)) world.toldToFinish.add(action.name);
       return lab.exitContainers(action.name, action.code);
     case 'crash':
       world.crashed.add(action.name);

@@ -98,7 +98,7 @@ export function judge(dir: string): Score {
     steps: steps.length,
     restarts: actions.flat().filter(startsKubelet).length,
     harms: steps.flatMap(({ owed }) => owed).length,
-    restless: steps.filter(({ truth }) => truth.unrest).length,
+    restless: steps.filter(({ truth }) => truth.unrest.length > 0).length,
     mistakes,
   };
 }

@@ -90,9 +90,9 @@ export function* randomPlan(world: World, seed: string, latest: () => Truth): Ge
   }
 
   function inTrouble(): string[] {
-    const { harms, unrest } = latest();
+    const { harms } = latest();
     return [...world.pods.keys()].filter(
-      (name) => unrest?.pod === name || harms.some(({ pods }) => pods.includes(name)),
+      (name) => world.stuck.has(name) || harms.some(({ pods }) => pods.includes(name)),
     );
   }
 

@@ -97,7 +97,7 @@ async function record(world: World, played: Omit<Step, 'truth'>, dir: string): P
     await saveSnapshots(world.lab, dir);
     if (!(await stillHolds(truth, world))) {
       if (attempt < SNAPSHOT_TRIES) continue;
-      truth.unrest = { pod: 'the node', why: 'never held still' };
+      truth.unrest.push({ pod: 'the node', why: 'never held still' });
     }
     const step = { ...played, truth };
     savePodList(dir, truth.pods);
@@ -108,6 +108,6 @@ async function record(world: World, played: Omit<Step, 'truth'>, dir: string): P
 
 function progressOf({ actions, startedAt, truth: { unrest } }: Step, owed: Harm[]): string {
   const seconds = ((Date.now() - startedAt) / 1000).toFixed(1);
-  const remarks = [...owed.map(describeHarm), ...(unrest ? [`${unrest.pod} ${unrest.why}`] : [])];
+  const remarks = [...owed.map(describeHarm), ...unrest.map(({ pod, why }) => `${pod} ${why}`)];
   return [...actions.map(describe), `${seconds} s`, ...remarks.map((remark) => `[${remark}]`)].join(' ');
 }

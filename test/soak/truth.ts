@@ -45,8 +45,8 @@ interface Unrest {
 
 export interface Truth extends View {
   harms: Harm[];
-  /** Set if the node did not come to rest in time. */
-  unrest?: Unrest;
+  /** What did not come to rest in time. */
+  unrest: Unrest[];
 }
 
 /** Waits until the kubelet has done all that was asked, and nothing has changed for `quietMs`. */
@@ -54,15 +54,18 @@ export async function rest(world: World, quietMs: number): Promise<Truth> {
   let view = await look(world);
   let since = performance.now();
   await holdsWithin(PATIENCE_MS, 0, async () => {
-    if (!unrestIn(view, world) && performance.now() - since >= quietMs) return true;
+    const isAtRest = unrestIn(view, world).every(({ pod }) => world.stuck.has(pod));
+    if (isAtRest && performance.now() - since >= quietMs) return true;
     const before = fingerprint(view);
     await sleep(POLL_MS);
     view = await look(world);
     if (fingerprint(view) !== before) since = performance.now();
     return false;
   });
-  for (const { metadata } of view.pods.filter(hasEnded)) world.ended.add(metadata.name);
-  return { ...view, harms: harmsOf(view, world.minor), unrest: unrestIn(view, world) };
+  world.ended = new Set(view.pods.filter(hasEnded).map(({ metadata }) => metadata.name));
+  const unrest = unrestIn(view, world);
+  for (const { pod } of unrest) world.stuck.add(pod);
+  return { ...view, harms: harmsOf(view, world.minor), unrest };
 }
 
 export async function stillHolds(truth: Truth, world: World): Promise<boolean> {
@@ -106,20 +109,17 @@ function fingerprint({ containers, pods, list }: View): string {
   ]);
 }
 
-function unrestIn(view: View, world: World): Unrest | undefined {
+function unrestIn(view: View, world: World): Unrest[] {
   const wanted = [PLUGIN_POD, ...world.pods.keys()];
   const present = [
     ...view.pods.map(({ metadata }) => metadata.name),
     ...view.list.map(({ name }) => name),
     ...view.containers.map(({ pod }) => pod).filter((pod) => !world.orphans.has(pod)),
   ];
-  const leftover = present.find((name) => !wanted.includes(name));
-  if (leftover) return { pod: leftover, why: 'is deleted, but still there' };
-  for (const pod of wanted) {
-    const why = whyBusy(pod, view, world);
-    if (why) return { pod, why };
-  }
-  return undefined;
+  return [...new Set([...wanted, ...present])].flatMap((pod) => {
+    const why = wanted.includes(pod) ? whyBusy(pod, view, world) : 'is deleted, but still there';
+    return why ? [{ pod, why }] : [];
+  });
 }
 
 function whyBusy(name: string, { pods, containers, list, cpuState }: View, world: World): string | undefined {
@@ -127,7 +127,7 @@ function whyBusy(name: string, { pods, containers, list, cpuState }: View, world
   const running = containers.filter((container) => container.pod === name);
   if (!pod) return 'is not in the API';
   if (hasEnded(pod)) return running.length > 0 ? 'has ended, but runs' : undefined;
-  if (world.ended.has(name)) return 'has not finished';
+  if (world.toldToFinish.has(name)) return 'has not finished';
   if (!list.some((listed) => listed.name === name)) return 'is not listed';
 
   const reported = pod.status.containerStatuses?.filter(({ containerID }) =>

@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { toJsonSchema } from '@valibot/to-json-schema';
-import { deviceListSchema, reportSchema } from '../src/formats/output-schemas.ts';
-import { snapshotListSchema, snapshotSchema } from '../src/formats/snapshot-schema.ts';
+import { deviceListSchema, reportSchema } from '../src/store/output-schemas.ts';
+import { snapshotListSchema, snapshotSchema } from '../src/store/snapshot-schema.ts';
 
 const SCHEMAS = {
   Snapshot: snapshotSchema,

@@ -5,13 +5,30 @@ import { expect, it } from 'vitest';
 import { ROOT } from './support/podres.ts';
 
 const MAY_IMPORT = {
-  model: [],
+  model: ['fastest-levenshtein'],
   analysis: ['model'],
-  formats: ['model', 'node:fs', 'node:path', 'node:zlib', 'valibot', 'js-yaml', 'jsonc-parser'],
-  kubelet: ['model', 'formats', 'node:fs', 'node:path', 'node:os', 'node:net', '@grpc/grpc-js'],
-  cluster: ['model', 'formats', 'node:fs', 'node:path', 'node:child_process', 'valibot'],
-  replay: ['model', 'formats', '@grpc/grpc-js', '@grpc/proto-loader'],
-  render: ['model', 'chalk', 'cli-table3', 'js-yaml'],
+  formats: ['js-yaml', 'jsonc-parser', 'model', 'node:fs', 'node:zlib', 'valibot'],
+  evidence: ['formats', 'model', 'valibot'],
+  node: ['@grpc/grpc-js', 'evidence', 'formats', 'model', 'node:fs', 'node:net', 'node:os', 'node:path', 'sources'],
+  cluster: ['evidence', 'formats', 'model', 'node:child_process', 'node:path', 'store', 'valibot'],
+  store: ['formats', 'model', 'node:fs', 'node:path', 'sources', 'valibot'],
+  sources: [
+    'analysis',
+    'cli',
+    'cluster',
+    'evidence',
+    'formats',
+    'model',
+    'node',
+    'node:child_process',
+    'node:fs',
+    'node:os',
+    'node:path',
+    'render',
+    'store',
+  ],
+  replay: ['@grpc/grpc-js', '@grpc/proto-loader', 'formats', 'model'],
+  render: ['chalk', 'cli-table3', 'commander', 'js-yaml', 'model'],
 };
 
 const SRC = join(ROOT, 'src');
@@ -32,6 +49,8 @@ it.each(Object.entries(MAY_IMPORT))('%s imports only what it may, and leaves the
   );
   expect([...new Set(imported)].sort()).toEqual([layer, ...allowed].sort());
   // The manifest's one mention is the agent's own script.
-  const users = sources(layer).filter(({ path, text }) => /\bprocess\.\w/.test(text) && !path.endsWith('manifest.ts'));
+  const users = sources(layer).filter(
+    ({ path, text }) => /\bprocess\.\w/.test(text) && !/manifest|around-command/.test(path),
+  );
   expect(users.map(({ path }) => path)).toEqual([]);
 });

@@ -18,7 +18,7 @@ import { unlistedClaimCaveats, unmetRequests } from './checks/request-unmet.ts';
 import { sharedCpuPools } from './checks/shared-cpu-pool.ts';
 import { strandedAllocations } from './checks/stranded-allocation.ts';
 import { sharedPools, withoutPools } from './cpu-pool.ts';
-import { type NodeView, viewOf } from './node-view.ts';
+import { type NodeView, viewOf } from './view.ts';
 
 const CHECKS: ((view: NodeView) => Finding[])[] = [
   doubleAllocations,

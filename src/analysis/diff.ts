@@ -9,7 +9,7 @@ import { lostConflicts, staysInUse } from './diff/lost-conflicts.ts';
 import { newProblems } from './diff/new-problems.ts';
 import { pairPods } from './diff/pairs.ts';
 import { podChanges } from './diff/pods.ts';
-import type { NodeView } from './node-view.ts';
+import type { NodeView } from './view.ts';
 
 export interface Difference extends Analysis {
   kubeletRestarted: boolean | null;

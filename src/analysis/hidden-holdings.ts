@@ -4,7 +4,7 @@ import { ownerFinder } from '../model/evidence.ts';
 import { type Holding, holdingsOf } from '../model/holding.ts';
 import { unfinishedPods } from '../model/pod.ts';
 import type { Pod } from '../model/snapshot.ts';
-import type { NodeView } from './node-view.ts';
+import type { NodeView } from './view.ts';
 
 /** What only these containers of a pod hold: a later container reuses an init container's devices and CPUs. */
 export function heldOnlyBy(pod: Pod, recorded: Holding[], isHidden: (container: string) => boolean): Holding[] {

@@ -3,8 +3,8 @@ import { podNameFor } from '../model/filter.ts';
 import { globMatcher } from '../model/glob.ts';
 import { holdingsOf, resourcesOf } from '../model/holding.ts';
 import type { Filter, Snapshot } from '../model/snapshot.ts';
+import { nearest } from '../model/suggest.ts';
 import { type Context, note } from './context.ts';
-import { nearest } from './suggest.ts';
 
 const NAMED_FLAGS = ['namespace', 'pod', 'container', 'resource'] as const;
 type NamedFlag = (typeof NAMED_FLAGS)[number];

@@ -1,11 +1,11 @@
 // The flags that several commands share.
 import { InvalidArgumentError, Option } from 'commander';
 import { DEFAULT_AGENT_NAMESPACE } from '../cluster/manifest.ts';
-import { API_CHOICES, type ApiChoice } from '../kubelet/listing.ts';
 import { SEVERITIES, type Severity } from '../model/finding.ts';
 import { parseDuration } from '../model/quantity.ts';
 import type { Filter } from '../model/snapshot.ts';
-import { nearest } from './suggest.ts';
+import { nearest } from '../model/suggest.ts';
+import { API_CHOICES, type ApiChoice } from '../node/listing.ts';
 
 export type Format = 'table' | 'wide' | 'json' | 'jsonl' | 'yaml' | 'name' | 'raw';
 

@@ -2,13 +2,13 @@
 import { sourceCaveats } from '../analysis/caveats.ts';
 import { duplicateEntries } from '../analysis/checks/duplicate-entries.ts';
 import { unmetRequests } from '../analysis/checks/request-unmet.ts';
-import { viewOf } from '../analysis/node-view.ts';
+import { viewOf } from '../analysis/view.ts';
 import { groupBy } from '../model/collections.ts';
 import { someOf } from '../model/phrases.ts';
 import { formatDuration } from '../model/quantity.ts';
 import { kubeletAge, type Snapshot } from '../model/snapshot.ts';
+import type { Source } from '../sources/source.ts';
 import { type Context, note } from './context.ts';
-import type { Source } from './sources/source.ts';
 
 const YOUNG_MS = 30_000;
 

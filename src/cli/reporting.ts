@@ -8,11 +8,11 @@ import { counted, shellWord } from '../model/phrases.ts';
 import { FORMAT_VERSION } from '../model/snapshot.ts';
 import { countsOf, type ReportFacts, reportText, tally } from '../render/report.ts';
 import type { Style } from '../render/terminal.ts';
+import type { Outcome } from '../sources/each-node.ts';
 import { type Context, FINDINGS, FINE, note, type Status, TROUBLE } from './context.ts';
 import { filterOf, type ReportFlags, type SourceFlags } from './flags.ts';
 import { mergeByNode } from './notes.ts';
 import { print, reportFailures } from './output.ts';
-import type { Outcome } from './sources/each-node.ts';
 
 export function failsOn(findings: Pick<Finding, 'severity'>[], { failOn }: ReportFlags): boolean {
   return failOn !== 'never' && findings.some(({ severity }) => isAtLeast(severity, failOn));

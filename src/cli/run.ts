@@ -1,10 +1,10 @@
 // From arguments to an exit status. Every error is reported here.
 import { type Command, CommanderError } from 'commander';
 import { causeOf, Trouble } from '../model/trouble.ts';
+import { STDIN_PATH } from '../sources/file/name.ts';
 import { type Context, FINE, type Status, TROUBLE } from './context.ts';
 import { reportTrouble } from './output.ts';
 import { buildProgram } from './program.ts';
-import { STDIN_PATH } from './sources/file-name.ts';
 
 /** kubectl takes flags before the command too, and commander would take `-@v1` for a flag. */
 function rearranged(argv: string[], program: Command): string[] {

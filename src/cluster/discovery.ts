@@ -1,9 +1,9 @@
 // Which nodes are meant, and which agent pod stands on each.
 import * as v from 'valibot';
-import { isNodeName } from '../formats/node-directory.ts';
 import { validated } from '../formats/validate.ts';
 import { groupBy, sortedText } from '../model/collections.ts';
 import { Trouble } from '../model/trouble.ts';
+import { isNodeName } from '../store/node-directory.ts';
 import { isForbidden, type Kubectl, KubectlFailure } from './kubectl.ts';
 import { AGENT_LABEL, AGENT_NAME, AGENT_VOLUME } from './manifest.ts';
 

@@ -1,10 +1,10 @@
 // One node through kubectl: its kubelet by way of the agent, its pods from the API server.
-import { readPodList } from '../formats/pod-list.ts';
-import { readSnapshot } from '../formats/snapshot-file.ts';
+import { readPodList } from '../evidence/pods/parse.ts';
 import { isTree } from '../formats/tree.ts';
 import { withPodList } from '../model/evidence.ts';
 import { type Snapshot, withCaveats } from '../model/snapshot.ts';
 import { Outage, Trouble } from '../model/trouble.ts';
+import { readSnapshot } from '../store/snapshot-file.ts';
 import { type AgentReply, type AgentRequest, agentArguments } from './agent-protocol.ts';
 import { type Agent, type Cluster, parseKubectlJson } from './discovery.ts';
 import { isForbidden, KubectlFailure } from './kubectl.ts';

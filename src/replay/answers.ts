@@ -1,8 +1,9 @@
 // What a kubelet in the state of a snapshot would answer, refusals and their wording included.
-import { allocatableToWire, podToWire } from '../formats/wire/from-model.ts';
+
 import type { GetPodResourcesRequest } from '../formats/wire/generated/v1/GetPodResourcesRequest.ts';
 import { asSeenBy } from '../model/listing.ts';
 import type { Api, Snapshot } from '../model/snapshot.ts';
+import { allocatableToWire, podToWire } from './to-wire.ts';
 
 /** From a method's path and its request to the reply: a message, or its bytes. */
 export type Answers = (path: string, request: object) => object | Promise<object>;

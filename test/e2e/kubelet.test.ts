@@ -259,7 +259,7 @@ describe('Kubernetes 1.34.3 only', () => {
   it('gets a pod from List when Get is gated off', async () => {
     await node.lab.reset({ config: { featureGates: { KubeletPodResourcesGet: false } } });
     await node.lab.runPod('app', ONE_DEVICE);
-    const { dial } = await import('../../src/kubelet/client.ts');
+    const { dial } = await import('../../src/node/client.ts');
     const kubelet = dial(node.lab.socket, 10_000, { now: Date.now, sleep: async () => {} });
     expect(await kubelet.get('default', 'app').finally(kubelet.close)).toBeNull();
 

@@ -1,7 +1,7 @@
 // The one way from the tests of the rules into src/, so that they outlast a move or a new name there.
 import { check } from '../../src/analysis/check.ts';
 import { diff } from '../../src/analysis/diff.ts';
-import { inventoryOf } from '../../src/analysis/inventory.ts';
+import { inventoryOf } from '../../src/analysis/inventory/index.ts';
 import { advanceWatch, startWatch } from '../../src/analysis/watch.ts';
 import { withCheckpoints, withPodList } from '../../src/model/evidence.ts';
 import { filterSnapshot, NO_FILTER } from '../../src/model/filter.ts';

@@ -1,6 +1,6 @@
-import { snapshotOf } from '../../src/formats/dump-to-snapshot.ts';
-import { joinLonePods, pickDump } from '../../src/formats/pick.ts';
-import { readDumps } from '../../src/formats/read-dumps.ts';
+import { joinLonePods, pickDump } from '../../src/sources/file/pick.ts';
+import { readDumps } from '../../src/sources/file/read-dumps.ts';
+import { snapshotOf } from '../../src/sources/file/to-snapshot.ts';
 
 /** A file's content as a SOURCE, without a process: for tests that read thousands. */
 export async function read(content: string | Buffer | object) {

@@ -4,7 +4,7 @@ import { type Finding, holderOf, newFinding } from '../../model/finding.ts';
 import { CPU, describeResources, type Holding, holdingsOf } from '../../model/holding.ts';
 import { isAdmissionFailure, podLabel } from '../../model/pod.ts';
 import type { Pod, PodStatus } from '../../model/snapshot.ts';
-import type { NodeView } from '../node-view.ts';
+import type { NodeView } from '../view.ts';
 
 /** By the kubelet's wording; the first match counts. */
 const CAUSES: [RegExp, string][] = [

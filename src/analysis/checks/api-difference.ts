@@ -1,7 +1,7 @@
 import { type Finding, holderLabel, holderOf, newFinding } from '../../model/finding.ts';
 import { podLabel } from '../../model/pod.ts';
 import type { Api, Pod } from '../../model/snapshot.ts';
-import type { NodeView } from '../node-view.ts';
+import type { NodeView } from '../view.ts';
 
 export function podInOneApi(pod: Pod, api: Api): Finding {
   const isAlpha = api === 'v1alpha1';

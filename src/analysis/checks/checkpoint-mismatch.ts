@@ -6,8 +6,8 @@ import { assignmentKey, describeResources, type Holding, holdingsOf } from '../.
 import { unfinishedPods } from '../../model/pod.ts';
 import type { Checkpoint, Pod, ResourceKind, Snapshot } from '../../model/snapshot.ts';
 import { isListed } from '../hidden-holdings.ts';
-import type { NodeView } from '../node-view.ts';
 import { withClaimsOnPod } from '../pod-claims.ts';
+import type { NodeView } from '../view.ts';
 
 const NAMES: Record<ResourceKind, string> = { devices: 'device', cpus: 'CPU', memory: 'memory', claims: 'DRA' };
 

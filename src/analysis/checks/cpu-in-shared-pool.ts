@@ -1,7 +1,7 @@
 import { checkpointOf } from '../../model/evidence.ts';
 import { type Finding, holderLabel, holderOf, newFinding } from '../../model/finding.ts';
 import { describeResources, holdingsOf } from '../../model/holding.ts';
-import type { NodeView } from '../node-view.ts';
+import type { NodeView } from '../view.ts';
 
 export function cpusInSharedPool({ snapshot }: NodeView): Finding[] {
   const checkpoint = checkpointOf(snapshot, 'cpus');

@@ -3,7 +3,7 @@ import { offeredDevices } from '../../model/evidence.ts';
 import { type Finding, holderLabel, holderOf, newFinding } from '../../model/finding.ts';
 import { describeResources } from '../../model/holding.ts';
 import { isConfirmedLive } from '../../model/pod.ts';
-import type { NodeView } from '../node-view.ts';
+import type { NodeView } from '../view.ts';
 
 export function devicesNotAllocatable({ snapshot, holdings }: NodeView): Finding[] {
   const offered = offeredDevices(snapshot);

@@ -4,7 +4,7 @@ import { claimEntries, claimLabel, type Holding, holdingsOf, pooledId } from '..
 import { isConfirmedLive, isTerminal } from '../../model/pod.ts';
 import type { Pod } from '../../model/snapshot.ts';
 import { type Conflict, conflictsOf, contestedIds, doubleAllocation, type Grip } from '../conflict.ts';
-import type { NodeView } from '../node-view.ts';
+import type { NodeView } from '../view.ts';
 
 const HINTS = {
   live:

@@ -4,7 +4,7 @@ import { describeResources, holdingsOf } from '../../model/holding.ts';
 import { someOf } from '../../model/phrases.ts';
 import { isHiddenByV1, isTerminal, podLabel } from '../../model/pod.ts';
 import type { Pod, Snapshot } from '../../model/snapshot.ts';
-import type { NodeView } from '../node-view.ts';
+import type { NodeView } from '../view.ts';
 
 function explain(pod: Pod, { snapshot, statusOf }: NodeView): { state: string; hint: string } {
   const leftOver = 'A finished pod stays listed until it is deleted: delete it, or the Job that made it.';

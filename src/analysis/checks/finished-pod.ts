@@ -2,7 +2,7 @@ import { type Finding, holderLabel, holderOf, newFinding } from '../../model/fin
 import { describeResources, type Holding, holdingsOf } from '../../model/holding.ts';
 import { isTerminal } from '../../model/pod.ts';
 import type { Pod } from '../../model/snapshot.ts';
-import type { NodeView } from '../node-view.ts';
+import type { NodeView } from '../view.ts';
 
 function findingOf(pod: Pod, stale?: Holding): Finding {
   const holder = holderOf(pod, stale?.container);

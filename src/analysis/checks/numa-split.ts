@@ -3,7 +3,7 @@ import { type Finding, holderLabel, holderOf, newFinding } from '../../model/fin
 import { describeResources } from '../../model/holding.ts';
 import { unfinishedPods } from '../../model/pod.ts';
 import type { Container, Pod } from '../../model/snapshot.ts';
-import type { NodeView } from '../node-view.ts';
+import type { NodeView } from '../view.ts';
 
 function nodesOf(items: { numaNodes: number[] }[]): number[] {
   return sortedNumbers(items.flatMap((item) => item.numaNodes));

@@ -4,7 +4,7 @@ import { type Finding, holderLabel, holderOf, newFinding } from '../../model/fin
 import { someOf } from '../../model/phrases.ts';
 import { podLabel, unfinishedPods } from '../../model/pod.ts';
 import type { Container, ContainerStatus, Pod, Snapshot } from '../../model/snapshot.ts';
-import type { NodeView } from '../node-view.ts';
+import type { NodeView } from '../view.ts';
 
 /** An extended resource can also be a mere number on the Node, for which no device is ever assigned. */
 function pluginResources(snapshot: Snapshot): string[] {

@@ -2,7 +2,7 @@ import { type Finding, holderLabel, holderOf, newFinding } from '../../model/fin
 import { describeResources, type Holding } from '../../model/holding.ts';
 import type { Pod } from '../../model/snapshot.ts';
 import { heldOnlyBy, isListed, recordedHoldings } from '../hidden-holdings.ts';
-import type { NodeView } from '../node-view.ts';
+import type { NodeView } from '../view.ts';
 
 function isFinishedInit(pod: Pod, container: string, { statusOf }: NodeView): boolean {
   const status = statusOf(pod)?.containers.find(({ name }) => name === container);

@@ -7,8 +7,8 @@ import { type Container, RESOURCE_KINDS, type ResourceKind, type Snapshot } from
 import { Trouble } from '../../model/trouble.ts';
 import { nameTopics, sourceCaveats } from '../caveats.ts';
 import { cpuKey, type PodContainer, sharedPools, v1Containers, withoutPools } from '../cpu-pool.ts';
-import { type NodeView, viewOf } from '../node-view.ts';
 import { withClaimsOnPod } from '../pod-claims.ts';
+import { type NodeView, viewOf } from '../view.ts';
 
 export interface Comparison {
   before: NodeView;

@@ -4,7 +4,7 @@ import { type Code, type Finding, holderOf, newFinding } from '../../model/findi
 import { isFinished, isHiddenByV1, isTerminal, podLabel } from '../../model/pod.ts';
 import type { Pod } from '../../model/snapshot.ts';
 import { podInOneApi } from '../checks/api-difference.ts';
-import type { NodeView } from '../node-view.ts';
+import type { NodeView } from '../view.ts';
 import { gained, released } from './allocation-findings.ts';
 import { allocationChanges, type Changes, comparableHoldings } from './allocations.ts';
 import type { Comparison } from './comparison.ts';

@@ -1,11 +1,11 @@
 import { Option } from 'commander';
 import { AGENT_COMMAND, type AgentReply } from '../../cluster/agent-protocol.ts';
-import { numaCpusOf } from '../../kubelet/node-files.ts';
 import { Outage, Trouble } from '../../model/trouble.ts';
+import { numaCpusOf } from '../../node/node-files.ts';
+import { lookerFor } from '../../sources/live.ts';
 import type { CommandSpec, Invocation } from '../command.ts';
 import { type Context, FINE, type Status } from '../context.ts';
 import { callFlags, type SourceFlags } from '../flags.ts';
-import { lookerFor } from '../sources/live.ts';
 
 type Flags = SourceFlags & { allocatable?: boolean };
 

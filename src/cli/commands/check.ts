@@ -2,6 +2,9 @@ import { Argument } from 'commander';
 import { check as checkNode } from '../../analysis/check.ts';
 import { sum } from '../../model/collections.ts';
 import { counted } from '../../model/phrases.ts';
+import { eachNode, readPods } from '../../sources/each-node.ts';
+import { openSource } from '../../sources/open.ts';
+import { everything } from '../../sources/source.ts';
 import { type CommandSpec, type Invocation, SOURCE_HELP } from '../command.ts';
 import type { Status } from '../context.ts';
 import { filterAudit } from '../filter-audit.ts';
@@ -16,9 +19,6 @@ import {
   repeatableFlag,
 } from '../flags.ts';
 import { commandFor, hidesFindings, nodesSentence, printReport, reportOf } from '../reporting.ts';
-import { eachNode, readPods } from '../sources/each-node.ts';
-import { openSource } from '../sources/open.ts';
-import { everything } from '../sources/source.ts';
 
 type Flags = ReportFlags & { expect?: string[] };
 

@@ -1,9 +1,9 @@
 import { Argument } from 'commander';
+import { bashCompletion } from '../../render/completion/bash.ts';
+import { fishCompletion } from '../../render/completion/fish.ts';
+import { type CommandWords, wordsOf } from '../../render/completion/words.ts';
+import { zshCompletion } from '../../render/completion/zsh.ts';
 import type { CommandSpec, Invocation } from '../command.ts';
-import { bashCompletion } from '../completion/bash.ts';
-import { fishCompletion } from '../completion/fish.ts';
-import { type CommandWords, wordsOf } from '../completion/words.ts';
-import { zshCompletion } from '../completion/zsh.ts';
 import { FINE, type Status } from '../context.ts';
 import { checkedChoice } from '../flags.ts';
 

@@ -1,5 +1,5 @@
 import { Argument, Option } from 'commander';
-import { inventoryOf } from '../../analysis/inventory.ts';
+import { inventoryOf } from '../../analysis/inventory/index.ts';
 import { deviceIdMatcher } from '../../model/device-id.ts';
 import { isActive, selectorOf } from '../../model/filter.ts';
 import { holderPodLabel } from '../../model/finding.ts';
@@ -8,15 +8,15 @@ import type { DeviceList, Inventory, InventoryDevice } from '../../model/invento
 import { type Filter, FORMAT_VERSION } from '../../model/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
 import type { Style } from '../../render/terminal.ts';
+import { eachNode, readPods } from '../../sources/each-node.ts';
+import { openSource } from '../../sources/open.ts';
+import { everything } from '../../sources/source.ts';
 import { type CommandSpec, type Invocation, SOURCE_HELP } from '../command.ts';
 import { FINDINGS, FINE, note, type Status, TROUBLE } from '../context.ts';
 import { filterAudit } from '../filter-audit.ts';
 import { clusterFlags, filterFlags, filterOf, kubeletFlags, outputFlags, type ViewFlags } from '../flags.ts';
 import { notesOn, printNotes } from '../notes.ts';
 import { isText, print, reportFailures, reportTrouble } from '../output.ts';
-import { eachNode, readPods } from '../sources/each-node.ts';
-import { openSource } from '../sources/open.ts';
-import { everything } from '../sources/source.ts';
 
 type Flags = ViewFlags & { from?: string; map?: boolean };
 

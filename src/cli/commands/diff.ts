@@ -6,6 +6,10 @@ import { counted } from '../../model/phrases.ts';
 import type { Snapshot } from '../../model/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
 import { restartSentence } from '../../render/report.ts';
+import { eachNode } from '../../sources/each-node.ts';
+import { LIVE, openBareSource, withGivenEvidence } from '../../sources/open.ts';
+import { type NodePairs, pairNodes } from '../../sources/pair-nodes.ts';
+import { everything, type NodeSource, type Source } from '../../sources/source.ts';
 import { type CommandSpec, type Invocation, SOURCE_HELP } from '../command.ts';
 import type { Context, Status } from '../context.ts';
 import { type FilterAudit, filterAudit } from '../filter-audit.ts';
@@ -19,10 +23,6 @@ import {
   type ReportFlags,
 } from '../flags.ts';
 import { commandFor, hidesFindings, nodesSentence, printReport, reportOf } from '../reporting.ts';
-import { eachNode } from '../sources/each-node.ts';
-import { LIVE, openBareSource, withGivenEvidence } from '../sources/open.ts';
-import { type NodePairs, pairNodes } from '../sources/pair-nodes.ts';
-import { everything, type NodeSource, type Source } from '../sources/source.ts';
 
 type Flags = ReportFlags & { run?: string };
 
@@ -114,7 +114,7 @@ async function aroundCommand(
   flags: Flags,
   context: Context,
 ): Promise<Status> {
-  const { runInShell, withSavedBefore } = await import('../around-command.ts');
+  const { runInShell, withSavedBefore } = await import('../../sources/around-command.ts');
   const signal = context.interruption();
   const live = await openBareSource(LIVE, flags, everything(signal), context);
   const isCapturedNow = beforeText === undefined || beforeText === LIVE;

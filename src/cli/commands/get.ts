@@ -1,11 +1,15 @@
 import { Argument } from 'commander';
-import type { PodQuery } from '../../kubelet/get-pod.ts';
 import { unique } from '../../model/collections.ts';
 import { filterSnapshot, NO_FILTER } from '../../model/filter.ts';
 import { isHiddenByV1, podLabel } from '../../model/pod.ts';
 import type { Snapshot } from '../../model/snapshot.ts';
+import { nearest } from '../../model/suggest.ts';
 import { Trouble } from '../../model/trouble.ts';
+import type { PodQuery } from '../../node/get-pod.ts';
 import type { Style } from '../../render/terminal.ts';
+import { eachNode, readPods } from '../../sources/each-node.ts';
+import { refuseResourceType } from '../../sources/file/name.ts';
+import { openSource } from '../../sources/open.ts';
 import { type CommandSpec, type Invocation, SOURCE_HELP } from '../command.ts';
 import { FINDINGS, FINE, note, type Status, TROUBLE } from '../context.ts';
 import { filterAudit } from '../filter-audit.ts';
@@ -13,10 +17,6 @@ import { clusterFlags, filterFlags, filterOf, kubeletFlags, outputFlags, type Vi
 import { notesOn, printNotes } from '../notes.ts';
 import { print, reportFailures, reportTrouble } from '../output.ts';
 import { printablePods } from '../pod-output.ts';
-import { eachNode, readPods } from '../sources/each-node.ts';
-import { refuseResourceType } from '../sources/file-name.ts';
-import { openSource } from '../sources/open.ts';
-import { nearest } from '../suggest.ts';
 
 function queryOf(text: string, { namespace }: ViewFlags): PodQuery {
   const [, given, name] = /^(?:([^/]+)\/)?([^/*?[]+)$/.exec(text) ?? [];

@@ -3,6 +3,10 @@ import { toProtobufJson } from '../../formats/wire/to-json.ts';
 import { filterSnapshot, isActive } from '../../model/filter.ts';
 import { Trouble } from '../../model/trouble.ts';
 import { toJson } from '../../render/data.ts';
+import { eachNode, readPods } from '../../sources/each-node.ts';
+import { refuseResourceType } from '../../sources/file/name.ts';
+import { openSource } from '../../sources/open.ts';
+import type { Source } from '../../sources/source.ts';
 import { type CommandSpec, type Invocation, SOURCE_HELP } from '../command.ts';
 import { type Context, FINE, note, type Status, TROUBLE } from '../context.ts';
 import { filterAudit } from '../filter-audit.ts';
@@ -18,10 +22,6 @@ import {
 import { notesOn, printNotes } from '../notes.ts';
 import { isText, print, reportFailures } from '../output.ts';
 import { printablePods } from '../pod-output.ts';
-import { eachNode, readPods } from '../sources/each-node.ts';
-import { refuseResourceType } from '../sources/file-name.ts';
-import { openSource } from '../sources/open.ts';
-import type { Source } from '../sources/source.ts';
 
 async function printRaw({ nodes: [node] }: Source, flags: ViewFlags, context: Context): Promise<Status> {
   if (!node?.rawReply || isActive(filterOf(flags)) || flags.api === 'both' || flags.with) {

@@ -1,6 +1,6 @@
 import { Option } from 'commander';
 import { DEFAULT_IMAGE, manifestOf } from '../../cluster/manifest.ts';
-import { DEFAULT_ROOT_DIR } from '../../kubelet/locate.ts';
+import { DEFAULT_ROOT_DIR } from '../../node/locate.ts';
 import { toYaml } from '../../render/data.ts';
 import type { CommandSpec, Invocation } from '../command.ts';
 import { FINE, type Status } from '../context.ts';

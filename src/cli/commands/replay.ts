@@ -1,16 +1,16 @@
 import { accessSync, constants } from 'node:fs';
 import { dirname } from 'node:path';
 import { Argument, Option } from 'commander';
-import { isTaken } from '../../formats/save-file.ts';
-import { socketPath } from '../../kubelet/locate.ts';
 import { counted } from '../../model/phrases.ts';
 import { causeOf, Trouble } from '../../model/trouble.ts';
+import { socketPath } from '../../node/locate.ts';
 import { answersOf } from '../../replay/answers.ts';
+import { LIVE, openSource } from '../../sources/open.ts';
+import { everything } from '../../sources/source.ts';
+import { isTaken } from '../../store/save-file.ts';
 import type { CommandSpec, Invocation } from '../command.ts';
 import { FINE, note, type Status } from '../context.ts';
 import { evidenceFlag, type SourceFlags } from '../flags.ts';
-import { LIVE, openSource } from '../sources/open.ts';
-import { everything } from '../sources/source.ts';
 
 type Flags = SourceFlags & { socket: string };
 

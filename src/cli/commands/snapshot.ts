@@ -1,13 +1,13 @@
 import { Argument, Option } from 'commander';
 import { counted } from '../../model/phrases.ts';
 import { Trouble } from '../../model/trouble.ts';
+import { STDOUT, saveSource } from '../../sources/capture.ts';
+import { LIVE, openSource } from '../../sources/open.ts';
+import { everything } from '../../sources/source.ts';
 import { type CommandSpec, type Invocation, SOURCE_HELP } from '../command.ts';
 import { FINE, note, type Status, TROUBLE } from '../context.ts';
 import { clusterFlags, kubeletFlags, type SourceFlags } from '../flags.ts';
 import { reportFailures, reportTrouble } from '../output.ts';
-import { STDOUT, saveSource } from '../saving.ts';
-import { LIVE, openSource } from '../sources/open.ts';
-import { everything } from '../sources/source.ts';
 
 type Flags = SourceFlags & { from?: string; force?: boolean };
 

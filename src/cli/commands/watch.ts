@@ -7,6 +7,10 @@ import type { Snapshot } from '../../model/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
 import { toJsonLines } from '../../render/data.ts';
 import { tally, watchLines } from '../../render/report.ts';
+import { loadEvidence } from '../../sources/given-evidence.ts';
+import { lookerFor, settledReader } from '../../sources/live.ts';
+import { everything } from '../../sources/source.ts';
+import { watchFrom } from '../../sources/watch.ts';
 import type { CommandSpec, Invocation } from '../command.ts';
 import { type Context, FINDINGS, FINE, note, type Status } from '../context.ts';
 import { filterAudit } from '../filter-audit.ts';
@@ -21,10 +25,6 @@ import {
 } from '../flags.ts';
 import { styleOf } from '../output.ts';
 import { failsOn } from '../reporting.ts';
-import { loadEvidence } from '../sources/evidence.ts';
-import { lookerFor, settledReader } from '../sources/live.ts';
-import { everything } from '../sources/source.ts';
-import { watchFrom } from '../watch-loop.ts';
 
 type Flags = ReportFlags & { interval: number; for?: number };
 

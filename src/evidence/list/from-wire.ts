@@ -1,0 +1,96 @@
+import type { ContainerDevices__Output } from '../../formats/wire/generated/v1/ContainerDevices.ts';
+import type { ContainerMemory__Output } from '../../formats/wire/generated/v1/ContainerMemory.ts';
+import type { ContainerResources__Output } from '../../formats/wire/generated/v1/ContainerResources.ts';
+import type { DynamicResource__Output } from '../../formats/wire/generated/v1/DynamicResource.ts';
+import type { TopologyInfo__Output } from '../../formats/wire/generated/v1/TopologyInfo.ts';
+import type { WireAllocatable, WirePod } from '../../formats/wire/schema.ts';
+import { checkedId } from '../../model/limits.ts';
+import { normaliseAllocatable, normalisePods } from '../../model/normalise.ts';
+import type { Allocatable, Api, Claim, Container, Device, MemoryBlock, Pod } from '../../model/snapshot.ts';
+import { Trouble } from '../../model/trouble.ts';
+
+/** No kubelet leaves these empty, so an empty one means damaged or unrelated input. */
+function required(value: string, what: string): string {
+  if (value === '') throw new Trouble(`${what} is missing`);
+  return value;
+}
+
+function numaNodesOf(topology: TopologyInfo__Output | null): number[] {
+  return topology ? topology.nodes.map((node) => checkedId(node.ID, 'NUMA node')) : [];
+}
+
+function cpuIdsOf(ids: number[]): number[] {
+  return ids.map((id) => checkedId(id, 'CPU'));
+}
+
+function devicesOf(entries: ContainerDevices__Output[]): Device[] {
+  const devices: Device[] = [];
+  for (const entry of entries) {
+    const resource = required(entry.resourceName, "a device's resource name");
+    const numaNodes = numaNodesOf(entry.topology);
+    for (const id of entry.deviceIds) devices.push({ resource, id, numaNodes });
+  }
+  return devices;
+}
+
+function memoryOf({ memoryType, size, topology }: ContainerMemory__Output): MemoryBlock {
+  if (!Number.isSafeInteger(size) || size < 0) throw new Trouble(`${size} is not a size of memory`);
+  return { type: required(memoryType, 'a memory type'), bytes: size, numaNodes: numaNodesOf(topology) };
+}
+
+function claimOf(claim: DynamicResource__Output): Claim {
+  return {
+    namespace: claim.claimNamespace,
+    name: required(claim.claimName, "a claim's name"),
+    className: claim.className || null,
+    devices: claim.claimResources.map((entry) => ({
+      driver: entry.driverName || null,
+      pool: entry.poolName || null,
+      device: entry.deviceName || null,
+      shareId: entry.shareId || null,
+      cdi: entry.cdiDevices.map((cdi) => cdi.name),
+      repeats: 1,
+    })),
+  };
+}
+
+function containerOf(container: ContainerResources__Output, listedBy: Api[]): Container {
+  return {
+    name: required(container.name, "a container's name"),
+    listedBy,
+    devices: devicesOf(container.devices),
+    cpuIds: cpuIdsOf(container.cpuIds),
+    memory: container.memory.map(memoryOf),
+    claims: container.dynamicResources.map(claimOf),
+  };
+}
+
+function podOf(pod: WirePod, listedBy: Api[]): Pod {
+  return {
+    namespace: required(pod.namespace, 'its namespace'),
+    name: required(pod.name, 'its name'),
+    uid: null,
+    phase: null,
+    listedBy,
+    cpuIds: cpuIdsOf(pod.cpuIds),
+    memory: pod.memory.map(memoryOf),
+    containers: pod.containers.map((container) => containerOf(container, listedBy)),
+  };
+}
+
+export function podsFromWire(pods: WirePod[], api: Api): Pod[] {
+  return normalisePods(
+    pods.map((pod, index) => {
+      try {
+        return podOf(pod, [api]);
+      } catch (error) {
+        if (!(error instanceof Trouble)) throw error;
+        throw new Trouble(`pod ${pod.name.slice(0, 253) || `number ${index + 1}`}: ${error.message}`);
+      }
+    }),
+  );
+}
+
+export function allocatableFromWire({ devices, cpuIds, memory }: WireAllocatable): Allocatable {
+  return normaliseAllocatable({ devices: devicesOf(devices), cpuIds: cpuIdsOf(cpuIds), memory: memory.map(memoryOf) });
+}

@@ -1,0 +1,25 @@
+import type { WirePod } from '../../formats/wire/schema.ts';
+import type { Allocatable, Api, Checkpoint, PodStatus, Snapshot, SnapshotList } from '../../model/snapshot.ts';
+import type { Trouble } from '../../model/trouble.ts';
+
+/** One thing that a file holds. */
+export type Content =
+  | { kind: 'list'; pods: WirePod[] }
+  | { kind: 'pod'; pods: [WirePod] }
+  /** `{}` or `[]`: an empty List as a source. As evidence, an empty allocatable reply or pod list. */
+  | { kind: 'empty'; isArray?: true }
+  | { kind: 'allocatable'; allocatable: Allocatable }
+  | { kind: 'podList'; statuses: PodStatus[] }
+  | { kind: 'checkpoint'; checkpoint: Checkpoint }
+  | { kind: 'snapshot'; snapshot: Snapshot }
+  | { kind: 'snapshotList'; list: SnapshotList }
+  /** A reply that cannot be read. It is an error only if it is the one picked. */
+  | { kind: 'broken'; trouble: Trouble };
+
+export type Dump = Content & {
+  /** What the dump, or the text before it, says of its API version. */
+  api: Api | null;
+  /** Null in a binary file. */
+  line: number | null;
+  unknownFields: Set<string>;
+};

@@ -1,0 +1,53 @@
+import { existsSync } from 'node:fs';
+import { Trouble } from '../../model/trouble.ts';
+import { type Pick, parsePick } from './pick.ts';
+
+export const STDIN_PATH = '/dev/stdin';
+
+const DAMAGED = 'Nothing was read from it. Look at that place in the file, or capture it again.';
+
+export interface FileName {
+  path: string;
+  pick: Pick | null;
+}
+
+function existingPath(name: string): string | undefined {
+  if (name === '-' || name === STDIN_PATH) return STDIN_PATH;
+  return [name, `${name}.json`].find((path) => existsSync(path));
+}
+
+export function labelOf(path: string): string {
+  return path === STDIN_PATH ? 'standard input' : path;
+}
+
+/** `NAME`, `NAME.json`, `-`, and any of them with `@PICK`. A file that has an @ in its name comes first. */
+export function resolveFileName(text: string, advice = ''): FileName {
+  const whole = existingPath(text);
+  if (whole) return { path: whole, pick: null };
+  const at = text.lastIndexOf('@');
+  const path = at > 0 ? existingPath(text.slice(0, at)) : undefined;
+  if (path) return { path, pick: parsePick(text.slice(at + 1)) };
+  const name = text.replace(/@(v1|v1alpha1|\d+)$/, '');
+  throw new Trouble(
+    `there is no file ${name}${name.endsWith('.json') ? '' : `, and no ${name}.json`}`,
+    `Check the name and the directory.${advice && ` ${advice}`}`,
+  );
+}
+
+/** `get pod NAME` and `list pods` are habits from kubectl. A file of that name comes first. */
+export function refuseResourceType(word: string | undefined, source: string | undefined): void {
+  if (!/^(po|pods?)$/.test(word ?? '') || source === undefined || existingPath(source.replace(/@\w+$/, ''))) return;
+  throw new Trouble(
+    `there is no file ${source}`,
+    `Unlike kubectl, podres takes no resource type: leave out "${word}".`,
+  );
+}
+
+/** Puts the file's name before whatever goes wrong with it. */
+export async function aboutFile<T>(path: string, work: () => T | Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    throw error instanceof Trouble ? new Trouble(`${labelOf(path)}: ${error.message}`, error.advice ?? DAMAGED) : error;
+  }
+}

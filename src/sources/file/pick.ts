@@ -1,0 +1,72 @@
+// Choosing one of a file's dumps, as in `FILE@v1` and `FILE@2`.
+import { unique } from '../../model/collections.ts';
+import { counted } from '../../model/phrases.ts';
+import { nameKey } from '../../model/pod.ts';
+import { APIS, type Api } from '../../model/snapshot.ts';
+import { Trouble } from '../../model/trouble.ts';
+import type { Dump } from './dump.ts';
+
+export type Pick = Api | number;
+
+export function parsePick(text: string): Pick {
+  const api = APIS.find((each) => each === text);
+  if (api) return api;
+  if (/^\d+$/.test(text)) return Number(text);
+  throw new Trouble(`@${text} picks nothing`, "After the @ comes v1, v1alpha1 or a dump's number.");
+}
+
+const KIND_NAMES: Record<Dump['kind'], string> = {
+  list: 'a List reply',
+  pod: 'one pod',
+  empty: 'an empty reply',
+  allocatable: 'an allocatable reply',
+  podList: 'a pod list',
+  checkpoint: 'a checkpoint',
+  snapshot: 'a snapshot',
+  snapshotList: 'a list of snapshots',
+  broken: 'unreadable',
+};
+
+export function describeDump(dump: Dump): string {
+  const what = dump.kind === 'list' ? counted(dump.pods.length, 'pod') : KIND_NAMES[dump.kind];
+  return [dump.api, what, dump.line && `line ${dump.line}`].filter(Boolean).join(', ');
+}
+
+/** `jq '.podResources[]'` and a loop over the pods print one node as a row of pods. */
+export function joinLonePods(dumps: Dump[]): Dump[] {
+  const pods = dumps.flatMap((dump) => (dump.kind === 'pod' ? dump.pods : []));
+  const [first] = dumps;
+  if (!first || dumps.length < 2 || unique(pods.map(nameKey)).length < dumps.length) return dumps;
+  const unknownFields = new Set(dumps.flatMap((dump) => [...dump.unknownFields]));
+  return [{ ...first, kind: 'list', pods, unknownFields }];
+}
+
+/** Lower is better: a whole node, then v1, which tells more than v1alpha1. */
+function rank({ kind, api }: Dump): number {
+  if (kind === 'podList') return 5;
+  if (kind === 'allocatable') return 4;
+  if (kind === 'checkpoint') return 3;
+  if (kind === 'pod') return 2;
+  return api === 'v1alpha1' ? 1 : 0;
+}
+
+function lastOfBest(dumps: Dump[]): Dump | undefined {
+  return dumps.reduce<Dump | undefined>((best, dump) => (best && rank(best) < rank(dump) ? best : dump), undefined);
+}
+
+function candidatesFor(dumps: Dump[], pick: Pick | null): Dump[] {
+  if (pick === null) return dumps;
+  if (typeof pick === 'number') return dumps.filter((_, index) => index + 1 === pick);
+  const labelled = dumps.filter((dump) => dump.api === pick);
+  if (labelled.length > 0) return labelled;
+  // Beside a labelled dump, one without a label counts as v1.
+  const mayRelabel = pick === 'v1' || dumps.every((dump) => dump.api === null);
+  return mayRelabel ? dumps.filter((dump) => dump.api === null) : [];
+}
+
+export function pickDump(dumps: Dump[], pick: Pick | null): Dump {
+  const dump = lastOfBest(candidatesFor(dumps, pick));
+  if (dump) return typeof pick === 'string' ? { ...dump, api: pick } : dump;
+  const found = dumps.slice(0, 30).map((each, index) => `  @${index + 1}  ${describeDump(each)}`);
+  throw new Trouble(`it has no dump @${pick}`, [`It has ${counted(dumps.length, 'dump')}:`, ...found].join('\n'));
+}

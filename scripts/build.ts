@@ -1,8 +1,9 @@
 // Builds dist/: the bundle, its launcher and code cache, the JSON Schemas and the licences of what is bundled.
 import { createHash } from 'node:crypto';
 import { readFileSync, rmSync } from 'node:fs';
-import { type BuildOptions, build, type Plugin } from 'esbuild';
+import { type BuildOptions, build } from 'esbuild';
 import { writeCodeCaches } from './code-cache.ts';
+import { deferredPackages } from './deferred-packages.ts';
 import { writeLicences } from './licences.ts';
 import { writeSchemas } from './schemas.ts';
 
@@ -18,17 +19,6 @@ const COMMON: BuildOptions = {
   supported: { 'dynamic-import': false },
 };
 
-/** commander loads child_process, and with it most of Node's networking, for a feature that podres does not use. */
-const withoutUnusedImport: Plugin = {
-  name: 'commander-without-child-process',
-  setup(bundler): void {
-    bundler.onResolve({ filter: /^node:child_process$/ }, ({ path, importer }) =>
-      importer.includes('node_modules/commander/') ? { path, namespace: 'unused' } : undefined,
-    );
-    bundler.onLoad({ filter: /./, namespace: 'unused' }, () => ({ contents: '' }));
-  },
-};
-
 rmSync('dist', { recursive: true, force: true });
 
 const { metafile } = await build({
@@ -38,7 +28,7 @@ const { metafile } = await build({
   metafile: true,
   // The main file of jsonc-parser loads its parts in a way that a bundler cannot follow.
   alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' },
-  plugins: [withoutUnusedImport],
+  plugins: [deferredPackages],
   minify: true,
   legalComments: 'none',
   lineLimit: 400,

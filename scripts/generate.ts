@@ -1,6 +1,6 @@
-// Turns proto/ into the wire types, and into the schema that the bundle carries.
+// Turns proto/ into the wire types, and into the schema that the bundle carries. Lists the checks.
 import { execFileSync } from 'node:child_process';
-import { rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { loadSync, type MessageTypeDefinition } from '@grpc/proto-loader';
 
@@ -42,3 +42,15 @@ writeFileSync(`${OUT}/messages.json`, JSON.stringify(messages));
 const [firstType] = Object.values(loadSync(PROTOS)).filter((definition) => 'fileDescriptorProtos' in definition);
 const files = (firstType as MessageTypeDefinition<object, object>).fileDescriptorProtos;
 writeFileSync(`${OUT}/descriptors.json`, JSON.stringify(files.map((file) => file.toString('base64'))));
+
+// So that a new check is one file, and cannot be written and then left out.
+const checks = readdirSync('src/analysis/checks').sort();
+mkdirSync('src/analysis/generated', { recursive: true });
+writeFileSync(
+  'src/analysis/generated/checks.ts',
+  [
+    "import type { Check } from '../check.ts';",
+    ...checks.map((file, index) => `import { check as check${index} } from '../checks/${file}';`),
+    `export const CHECKS: Check[] = [${checks.map((_, index) => `check${index}`).join(', ')}];\n`,
+  ].join('\n'),
+);

@@ -2,7 +2,7 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { CODES } from '../src/model/finding.ts';
+import { findingsPage } from '../scripts/findings-page.ts';
 import { SAMPLE_NODE } from '../src/replay/sample-node.ts';
 import { page } from './support/docs.ts';
 import { publicInterface } from './support/interface.ts';
@@ -37,11 +37,8 @@ describe.each(PAGES.flatMap(examplesIn))('$path', ({ command, output, folder }) 
   });
 });
 
-it('gives every code its meaning, its causes and what to do', () => {
-  const rows = [
-    ...page('docs/findings.md').matchAll(/^\| `([a-z-]+)` \| (?:diff|check|both|watch)(?: \| [^|]+){3} \|$/gm),
-  ];
-  expect(rows.map(([, code]) => code).sort()).toEqual([...CODES].sort());
+it('gives every code the section that the catalogue has for it', () => {
+  expect(page('docs/findings.md')).toBe(findingsPage(page('docs/findings.md')));
 });
 
 it('mentions every flag', () => {

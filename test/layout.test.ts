@@ -2,55 +2,87 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { expect, it } from 'vitest';
+import { page } from './support/docs.ts';
 import { ROOT } from './support/podres.ts';
 
 const MAY_IMPORT = {
-  model: ['fastest-levenshtein'],
-  analysis: ['model'],
-  formats: ['js-yaml', 'jsonc-parser', 'model', 'node:fs', 'node:zlib', 'valibot'],
-  evidence: ['formats', 'model', 'valibot'],
-  node: ['@grpc/grpc-js', 'evidence', 'formats', 'model', 'node:fs', 'node:net', 'node:os', 'node:path', 'sources'],
-  cluster: ['evidence', 'formats', 'model', 'node:child_process', 'node:path', 'store', 'valibot'],
-  store: ['formats', 'model', 'node:fs', 'node:path', 'sources', 'valibot'],
-  sources: [
-    'analysis',
-    'cli',
-    'cluster',
-    'evidence',
-    'formats',
-    'model',
-    'node',
-    'node:child_process',
-    'node:fs',
-    'node:os',
-    'node:path',
-    'render',
-    'store',
-  ],
-  replay: ['@grpc/grpc-js', '@grpc/proto-loader', 'formats', 'model'],
-  render: ['chalk', 'cli-table3', 'commander', 'js-yaml', 'model'],
+  model: [],
+  formats: ['model'],
+  evidence: ['model', 'formats'],
+  analysis: ['model', 'evidence'],
+  render: ['model', 'evidence'],
+  store: ['model', 'formats', 'evidence'],
+  node: ['model', 'formats', 'evidence'],
+  cluster: ['model', 'formats', 'evidence', 'store', 'node'],
+  replay: ['model', 'formats', 'evidence', 'render'],
+  sources: ['model', 'formats', 'evidence', 'analysis', 'render', 'store', 'node', 'cluster'],
+  cli: ['model', 'formats', 'evidence', 'analysis', 'render', 'store', 'node', 'cluster', 'replay', 'sources'],
 };
 
 const SRC = join(ROOT, 'src');
-const sources = (layer: string) =>
-  readdirSync(join(SRC, layer), { recursive: true, encoding: 'utf8' })
-    .filter((file) => file.endsWith('.ts') && !file.includes('generated'))
-    .map((file) => ({ path: join(SRC, layer, file), text: readFileSync(join(SRC, layer, file), 'utf8') }));
+const files = readdirSync(SRC, { recursive: true, encoding: 'utf8' })
+  .filter((path) => path.endsWith('.ts') && !path.includes('wire/generated'))
+  .map((path) => {
+    const text = readFileSync(join(SRC, path), 'utf8');
+    const imports = [...text.matchAll(/^(?:import|export) (type )?[^;]*? from '([^']+)'/gm)].map(
+      ([, isType, name]) => ({
+        isType,
+        name: name.startsWith('.') ? relative(SRC, join(SRC, dirname(path), name)) : name,
+        isOwn: name.startsWith('.'),
+      }),
+    );
+    return { path, layer: path.split('/')[0], text, imports };
+  });
+const pathsWith = (pattern: RegExp) => files.filter(({ text }) => pattern.test(text)).map(({ path }) => path);
 
-it('has no layer without a rule', () => {
-  expect(readdirSync(SRC).sort()).toEqual([...Object.keys(MAY_IMPORT), 'cli'].sort());
+it('has no layer without a rule, and the manual has the same rules', () => {
+  expect(readdirSync(SRC).sort()).toEqual(Object.keys(MAY_IMPORT).sort());
+  const rows = [...page('docs/architecture.md').matchAll(/^\| `(\w+)\/` \|.*\| (.*) \|$/gm)];
+  const documented = rows.map(([, layer, allowed]) => [layer, allowed.match(/(?<=`)\w+(?=`)/g) ?? []]);
+  expect(Object.fromEntries(documented)).toEqual({ ...MAY_IMPORT, cli: [] });
 });
 
-it.each(Object.entries(MAY_IMPORT))('%s imports only what it may, and leaves the process to cli', (layer, allowed) => {
-  const imported = sources(layer).flatMap(({ path, text }) =>
-    [...text.matchAll(/(?:\} from |^import .* from |import\()'([^']+)'/gm)].map(([, name]) =>
-      name.startsWith('.') ? relative(SRC, join(dirname(path), name)).split('/')[0] : name,
-    ),
+it.each(Object.entries(MAY_IMPORT))('%s imports only the layers that it may', (layer, allowed) => {
+  const strays = files
+    .filter((file) => file.layer === layer)
+    .flatMap(({ path, imports }) =>
+      imports
+        .filter(({ name, isOwn }) => isOwn && ![layer, '..', ...allowed].includes(name.split('/')[0]))
+        .map(({ name }) => `${path} imports ${name}`),
+    );
+  expect(strays).toEqual([]);
+});
+
+it('keeps the model, the analysis and the rendering away from files, sockets and processes', () => {
+  expect(pathsWith(/from '(node:(?!util)|@grpc)/).filter((path) => /^(model|analysis|render)\//.test(path))).toEqual(
+    [],
   );
-  expect([...new Set(imported)].sort()).toEqual([layer, ...allowed].sort());
-  // The manifest's one mention is the agent's own script.
-  const users = sources(layer).filter(
-    ({ path, text }) => /\bprocess\.\w/.test(text) && !/manifest|around-command/.test(path),
-  );
-  expect(users.map(({ path }) => path)).toEqual([]);
+});
+
+it('leaves the streams, the environment and the arguments of the process to cli', () => {
+  const users = pathsWith(/\bprocess\.(std|env|argv|exitCode)/);
+  expect(users.filter((path) => !path.startsWith('cli/'))).toEqual([]);
+});
+
+it('loads on demand only in the table of commands', () => {
+  expect(pathsWith(/\bimport\(/)).toEqual(['cli/table.ts']);
+});
+
+it('has no import cycle', () => {
+  let left = files.map(({ path, imports }) => ({
+    path,
+    needs: imports.flatMap(({ name, isType }) => (isType ? [] : name)),
+  }));
+  for (let count = -1; count !== left.length; ) {
+    count = left.length;
+    const paths = new Set(left.map(({ path }) => path));
+    const needed = new Set(left.flatMap(({ needs }) => needs));
+    left = left.filter(({ path, needs }) => needed.has(path) && needs.some((name) => paths.has(name)));
+  }
+  expect(left.map(({ path }) => path)).toEqual([]);
+});
+
+it('keeps cli under 18% of the source', () => {
+  const linesIn = (chosen) => chosen.reduce((total, { text }) => total + text.split('\n').length, 0);
+  expect(linesIn(files.filter(({ layer }) => layer === 'cli')) / linesIn(files)).toBeLessThan(0.18);
 });

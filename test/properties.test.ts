@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import type { WirePod } from '../src/formats/wire/schema.ts';
 import { podsFromWire } from '../src/evidence/list/from-wire.ts';
+import type { WirePod } from '../src/formats/wire/schema.ts';
 import { formatCpuSet, parseCpuSet } from '../src/model/cpu-set.ts';
 import { listingSnapshot } from '../src/model/listing.ts';
 import { Trouble } from '../src/model/trouble.ts';

@@ -84,15 +84,15 @@ describe('check, with all the evidence', () => {
     ['after', [expect.stringContaining('List shows none for them: default/one, default/two.')]],
   ])('names the running pods without their DRA claims %s the checkpoint is deleted', async (step, expected) => {
     const cwd = `${RECORDINGS}/1.34.3/dra`;
-    const { caveats } = await podresJson(['check', `${step}/v1-list.bin`, '--with', 'before/pods.json'], { cwd });
-    expect(caveats).toEqual(expected);
+    const { gaps } = await podresJson(['check', `${step}/v1-list.bin`, '--with', 'before/pods.json'], { cwd });
+    expect(gaps.flatMap(({ evidence, message }) => (evidence ? [] : message))).toEqual(expected);
   });
 
   it('says that a checkpoint cannot be compared without UIDs', async () => {
     const cwd = `${RECORDINGS}/1.34.3/kubelet-restart/before`;
     const check = ['check', 'v1-list.bin', '--with', 'kubelet_internal_checkpoint'];
     expect((await podresJson(check, { cwd })).caveats[0]).toContain('checkpoints were not compared');
-    expect((await podresJson([...check, '--with', 'pods.json'], { cwd })).caveats).toEqual([]);
+    expect((await podresJson([...check, '--with', 'pods.json'], { cwd })).caveats.join()).not.toContain('compared');
   });
 
   it('explains a failed admission', async () => {
@@ -136,7 +136,7 @@ describe('diff', () => {
   });
 
   it.each([
-    ['v1-list.bin', 'No changes.'],
+    ['v1-list.bin', 'No changes in what could be compared.'],
     ['cpu_manager_state', 'No changes in what could be compared.'],
   ])('ends a clean diff of List against %s with "%s"', async (file, verdict) => {
     const { stdout } = await podres(['diff', 'v1-list.bin', file], { cwd: `${RECORDINGS}/1.34.3/dra/before` });

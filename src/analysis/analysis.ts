@@ -1,24 +1,31 @@
-import { unique } from '../model/collections.ts';
+import { EVIDENCE_NAMES } from '../evidence/table.ts';
+import { common } from '../model/collections.ts';
+import { evidenceOf, namesOf } from '../model/evidence.ts';
 import { type Finding, sortFindings } from '../model/finding.ts';
-import type { Snapshot } from '../model/snapshot.ts';
+import type { Gap } from '../model/gap.ts';
+import type { EvidenceName, Snapshot } from '../model/snapshot.ts';
+
+/** What an answer about one node rests on. */
+export interface Basis {
+  node: string | null;
+  evidence: EvidenceName[];
+  gaps: Gap[];
+}
 
 /** What `check` or `diff` found on one node. */
-export interface Analysis {
-  node: string | null;
+export interface Analysis extends Basis {
   findings: Finding[];
-  caveats: string[];
-  /** False when the verdict was reached without a pod list. */
-  knowsPhases: boolean;
   podCount: number;
 }
 
-export function analysisOf(snapshot: Snapshot, findings: Finding[], caveats: string[]): Analysis {
+export function basisOf(snapshot: Snapshot, gaps: Gap[]): Basis {
   const { node } = snapshot;
-  return {
-    node,
-    findings: sortFindings(findings.map((finding) => ({ ...finding, node }))),
-    caveats: unique(caveats),
-    knowsPhases: snapshot.podList !== null || snapshot.pods.some((pod) => pod.phase !== null),
-    podCount: snapshot.pods.length,
-  };
+  const evidence = common(EVIDENCE_NAMES, namesOf(evidenceOf(snapshot)));
+  return { node, evidence, gaps };
+}
+
+export function analysisOf(snapshot: Snapshot, findings: Finding[], gaps: Gap[]): Analysis {
+  const { node, pods } = snapshot;
+  const named = sortFindings(findings.map((finding) => ({ ...finding, node })));
+  return { ...basisOf(snapshot, gaps), findings: named, podCount: pods.length };
 }

@@ -1,62 +1,39 @@
-// What is wrong in one view of a node.
-import { without } from '../model/collections.ts';
+// What a check is. Each file of checks/ exports one, and the build finds it there.
+import type { Code } from '../model/catalogue.ts';
 import type { Finding } from '../model/finding.ts';
-import { RESOURCE_KINDS, type Snapshot } from '../model/snapshot.ts';
-import { type Analysis, analysisOf } from './analysis.ts';
-import { nameTopics, sourceCaveats } from './caveats.ts';
-import { failedAdmissions } from './checks/admission-failed.ts';
-import { apiDifferences } from './checks/api-difference.ts';
-import { checkpointMismatches, uncomparedCheckpointCaveats } from './checks/checkpoint-mismatch.ts';
-import { cpusInSharedPool } from './checks/cpu-in-shared-pool.ts';
-import { devicesNotAllocatable } from './checks/device-not-allocatable.ts';
-import { doubleAllocations } from './checks/double-allocation.ts';
-import { duplicateEntries } from './checks/duplicate-entries.ts';
-import { hasEveryPod, unexpectedAndMissingPods } from './checks/expected-pods.ts';
-import { finishedPods } from './checks/finished-pod.ts';
-import { numaSplits } from './checks/numa-split.ts';
-import { unlistedClaimCaveats, unmetRequests } from './checks/request-unmet.ts';
-import { sharedCpuPools } from './checks/shared-cpu-pool.ts';
-import { strandedAllocations } from './checks/stranded-allocation.ts';
-import { sharedPools, withoutPools } from './cpu-pool.ts';
-import { type NodeView, viewOf } from './view.ts';
+import type { Gap } from '../model/gap.ts';
+import type { Evidence, EvidenceName } from '../model/snapshot.ts';
+import type { NodeView } from './view.ts';
 
-const CHECKS: ((view: NodeView) => Finding[])[] = [
-  doubleAllocations,
-  failedAdmissions,
-  unmetRequests,
-  cpusInSharedPool,
-  devicesNotAllocatable,
-  checkpointMismatches,
-  duplicateEntries,
-  apiDifferences,
-  finishedPods,
-  strandedAllocations,
-  numaSplits,
-];
+export const EVENTS = ['restart', 'reboot'] as const;
 
-function caveatsOf(view: NodeView, expected: string[]): string[] {
-  const { snapshot } = view;
-  const caveats = [
-    ...sourceCaveats(snapshot, 'This view'),
-    ...unlistedClaimCaveats(view),
-    ...uncomparedCheckpointCaveats(snapshot),
-  ];
-  const unseen = without([...RESOURCE_KINDS], snapshot.reports);
-  if (unseen.length > 0) caveats.push(`Not checked, because the source cannot report them: ${nameTopics(unseen)}.`);
-  if (expected.length > 0 && !hasEveryPod(snapshot)) {
-    caveats.push('The source does not have every pod, so no expected pod was called missing.');
-  }
-  return caveats;
+export interface Question {
+  /** The globs of `--expect`. */
+  expected: string[];
+  /** What `--before` names. */
+  event: (typeof EVENTS)[number] | null;
+  /** BEFORE, in a diff. */
+  earlier: NodeView | null;
 }
 
-/** `expected` are the globs of `--expect`. */
-export function check(snapshot: Snapshot, expected: string[] = []): Analysis {
-  const pools = sharedPools(snapshot);
-  const view = viewOf(withoutPools(snapshot, pools));
-  const findings = [
-    ...CHECKS.flatMap((run) => run(view)),
-    ...unexpectedAndMissingPods(view, expected),
-    ...sharedCpuPools(snapshot, pools),
-  ];
-  return analysisOf(snapshot, findings, caveatsOf(view, expected));
+export const PLAIN_QUESTION: Question = { expected: [], event: null, earlier: null };
+
+export type Has<Name extends EvidenceName> = { evidence: Pick<Evidence, Name> };
+
+export interface Check<Name extends EvidenceName = EvidenceName> {
+  codes: Code[];
+  /** Where one is missing, the runner adds a gap, so that a check which was skipped never reads as passed. */
+  needs: Name[];
+  /** Whether skipping it here could hide something. Unless this is given, it can if the check gives more than notes. */
+  matters?(view: NodeView, question: Question): boolean;
+  inDiff: 'when-new' | 'never';
+  run(view: NodeView & Has<Name>, question: Question): Finding[];
+  /** What it could not tell, although its needs were met. */
+  gaps?(view: NodeView & Has<Name>, question: Question): Gap[];
+  /** In a diff, what counts as known already, where that is not simply what it finds in BEFORE. */
+  known?(earlier: NodeView, later: NodeView & Has<Name>): Finding[];
+}
+
+export function defineCheck<Name extends EvidenceName = never>(check: Check<Name>): Check<Name> {
+  return check;
 }

@@ -1,6 +1,8 @@
 // Shared by the conflicts within one view and those that only a diff can see.
-import { type Group, groupBy, groupsOf, keyOf } from '../model/collections.ts';
-import { type Finding, type Holder, holderLabel, holderOf, newFinding, type Severity } from '../model/finding.ts';
+
+import type { Severity } from '../model/catalogue.ts';
+import { type Group, groupBy, groupsOf, keyOf, unique } from '../model/collections.ts';
+import { type Finding, type Holder, holderLabel, holderOf, newFinding } from '../model/finding.ts';
 import { describeResources, type Holding, type Resources } from '../model/holding.ts';
 import { someOf } from '../model/phrases.ts';
 
@@ -51,6 +53,7 @@ export function doubleAllocation(
     resource: contested.resource,
     ids: contested.ids,
     otherHolders,
+    witnesses: unique(contested.holdings.map(({ witness }) => witness)),
     message: `${holderLabel(holder)} holds ${describeResources(contested)}, which ${names} ${others}.`,
     hint,
   });

@@ -1,6 +1,7 @@
 // Through 1.22, List shows the whole shared CPU pool for every container that has no CPUs of its own.
+
+import { checkpointOf } from '../evidence/checkpoints/index.ts';
 import { groupsOf } from '../model/collections.ts';
-import { checkpointOf } from '../model/evidence.ts';
 import type { Container, Pod, Snapshot } from '../model/snapshot.ts';
 
 export interface PodContainer {
@@ -19,27 +20,34 @@ export function v1Containers(snapshot: Snapshot): PodContainer[] {
   );
 }
 
-/** The keys of the CPU sets that are the pool. */
-export function sharedPools(snapshot: Snapshot): Set<string> {
+/** A CPU set that is the pool, and how many containers list it. */
+export interface Pool {
+  key: string;
+  containerCount: number;
+}
+
+export function sharedPools(snapshot: Snapshot): Pool[] {
   const containers = v1Containers(snapshot);
   const withCpus = containers.filter(({ container }) => container.cpuIds.length > 0);
   const sets = groupsOf(withCpus, ({ container }) => cpuKey(container)).map((group) => ({
     key: cpuKey(group[0].container),
-    pods: new Set(group.map(({ pod }) => pod)).size,
+    containerCount: group.length,
+    podCount: new Set(group.map(({ pod }) => pod)).size,
   }));
   const checkpoint = checkpointOf(snapshot, 'cpus');
   const recorded = sets.find(({ key }) => key === checkpoint?.sharedCpuIds.join());
-  if (recorded) return new Set([recorded.key]);
-
+  if (recorded) return [recorded];
+  // The other sign is that no container is without CPUs, and a filter may have hidden just that one.
+  if (withCpus.length < containers.length || snapshot.filters.length > 0) return [];
   const pinned = new Set(checkpoint?.pods.flatMap((pod) => pod.containers.map(cpuKey)));
-  const commonest = sets.filter(({ key }) => !pinned.has(key)).sort((a, b) => b.pods - a.pods)[0];
-  const isPool = commonest && commonest.pods > 1 && withCpus.length === containers.length;
-  return new Set(isPool ? [commonest.key] : []);
+  const commonest = sets.filter(({ key }) => !pinned.has(key)).sort((a, b) => b.podCount - a.podCount)[0];
+  return commonest && commonest.podCount > 1 ? [commonest] : [];
 }
 
-export function withoutPools(snapshot: Snapshot, pools = sharedPools(snapshot)): Snapshot {
-  if (pools.size === 0) return snapshot;
+export function withoutPools(snapshot: Snapshot, pools: Pick<Pool, 'key'>[]): Snapshot {
+  if (pools.length === 0) return snapshot;
+  const keys = new Set(pools.map(({ key }) => key));
   const clear = (container: Container): Container =>
-    pools.has(cpuKey(container)) ? { ...container, cpuIds: [] } : container;
+    keys.has(cpuKey(container)) ? { ...container, cpuIds: [] } : container;
   return { ...snapshot, pods: snapshot.pods.map((pod) => ({ ...pod, containers: pod.containers.map(clear) })) };
 }

@@ -1,39 +1,54 @@
 // What changed between two views of a node.
+import { common, unique } from '../model/collections.ts';
+import { namesOf } from '../model/evidence.ts';
 import type { Finding } from '../model/finding.ts';
+import { type Gap, newGap } from '../model/gap.ts';
 import type { Holding } from '../model/holding.ts';
-import type { Snapshot } from '../model/snapshot.ts';
+import { pairPods } from '../model/identity.ts';
+import type { EvidenceName, Snapshot } from '../model/snapshot.ts';
 import { type Analysis, analysisOf } from './analysis.ts';
+import { explained } from './causes.ts';
 import { allocatableChanges } from './diff/allocatable.ts';
 import { type Comparison, compare } from './diff/comparison.ts';
 import { lostConflicts, staysInUse } from './diff/lost-conflicts.ts';
-import { newProblems } from './diff/new-problems.ts';
-import { pairPods } from './diff/pairs.ts';
 import { podChanges } from './diff/pods.ts';
+import { holderKey, newProblems } from './run-checks.ts';
 import type { NodeView } from './view.ts';
 
 export interface Difference extends Analysis {
   kubeletRestarted: boolean | null;
   rebooted: boolean | null;
-  /** Whether a kind of resource was left out, or pods could not be told apart. */
-  isPartial: boolean;
   /** The devices that pods lost in this step, and may still be using. */
   losses: Holding[];
 }
 
 /** Where a loss cannot be told from a release. */
-function blindSpots({ before, after }: Comparison, findings: Finding[]): string[] {
+function blindSpots({ before, after }: Comparison, findings: Finding[]): Gap[] {
   const hasOnlyNames = ({ snapshot }: NodeView): boolean =>
     snapshot.pods.some((pod) => pod.name !== null && pod.uid === null);
   if ((before.hasNamelessPods && hasOnlyNames(after)) || (after.hasNamelessPods && hasOnlyNames(before))) {
-    return [
+    const message =
       'One side has only UIDs and the other only names, so pods were paired by what they hold: a lost allocation ' +
-        'looks released, or unchanged if another pod now has it. Add a pod list.',
-    ];
+      'looks released, or unchanged if another pod now has it. Add a pod list.';
+    return [newGap('pods-unidentified', message, { skipped: ['allocation-lost'] })];
   }
   const hidesLosses = !after.snapshot.reports.includes('pods') && !after.snapshot.podList;
-  return hidesLosses && findings.some(({ code }) => code === 'allocation-released')
-    ? ['AFTER leaves out pods that hold nothing, so a pod that lost its allocation looks as if it had released it.']
-    : [];
+  const message =
+    'AFTER leaves out pods that hold nothing, so a pod that lost its allocation looks as if it had released it.';
+  const hasReleases = findings.some(({ code }) => code === 'allocation-released');
+  return hidesLosses && hasReleases ? [newGap('not-reported', message, { skipped: ['allocation-lost'] })] : [];
+}
+
+/** The records that were compared, and what told how the pods fared. */
+function witnessesOf({ before, after }: Comparison): EvidenceName[] {
+  const records = [before, after].map(({ evidence }): EvidenceName => (evidence.list ? 'list' : 'checkpoints'));
+  return unique([...records, ...common(namesOf(after.evidence), ['pods', 'runtime'])]);
+}
+
+/** A pod's coming or finishing explains its API difference. */
+function untold(problems: Finding[], ofPods: Finding[]): Finding[] {
+  const told = new Set(ofPods.filter(({ code }) => code === 'pod-finished' || code === 'pod-added').map(holderKey));
+  return problems.filter((problem) => problem.code !== 'api-difference' || !told.has(holderKey(problem)));
 }
 
 /** `earlierLosses` are from before BEFORE: `watch` carries them from step to step. */
@@ -43,17 +58,18 @@ export function diff(before: Snapshot, after: Snapshot, earlierLosses: Holding[]
   const [earlier, later] = [comparison.before.snapshot, comparison.after.snapshot];
   const pairs = pairPods(earlier.pods, later.pods, comparison.kinds);
   const changes = pairs.map((pair) => podChanges(pair, comparison));
-  const ofPods = changes.flatMap((each) => each.findings);
+  const witnesses = witnessesOf(comparison);
+  const ofPods = changes.flatMap((each) => each.findings).map((finding) => ({ ...finding, witnesses }));
+  const problems = newProblems(comparison.before, comparison.after);
   const losses = rebooted ? [] : changes.flatMap((each) => each.losses).filter(staysInUse);
   const findings = [
     ...ofPods,
     ...lostConflicts([...earlierLosses, ...losses], comparison),
-    ...newProblems(comparison, ofPods),
+    ...untold(problems.findings, ofPods),
     ...allocatableChanges(earlier, later),
   ];
-  const blind = blindSpots(comparison, findings);
-  const caveats = [...comparison.caveats, ...blind];
-  const isPartial = comparison.leftOut.length + blind.length > 0;
-  const analysis = analysisOf({ ...later, node: after.node ?? before.node }, findings, caveats);
-  return { ...analysis, kubeletRestarted, rebooted, isPartial, losses };
+  const gaps = [...comparison.gaps, ...blindSpots(comparison, findings), ...problems.gaps];
+  const withCauses = explained(findings, comparison.after, comparison.before);
+  const analysis = analysisOf({ ...later, node: after.node ?? before.node }, withCauses, gaps);
+  return { ...analysis, kubeletRestarted, rebooted, losses };
 }

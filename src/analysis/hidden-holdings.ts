@@ -1,8 +1,7 @@
 // List never shows an init container, nor before 1.30 a sidecar. What they hold is in the checkpoints only.
 import { keyOf } from '../model/collections.ts';
-import { ownerFinder } from '../model/evidence.ts';
 import { type Holding, holdingsOf } from '../model/holding.ts';
-import { unfinishedPods } from '../model/pod.ts';
+import { hasContainer, ownerFinder } from '../model/identity.ts';
 import type { Pod } from '../model/snapshot.ts';
 import type { NodeView } from './view.ts';
 
@@ -18,22 +17,18 @@ export function heldOnlyBy(pod: Pod, recorded: Holding[], isHidden: (container: 
 }
 
 /** Each unfinished pod with what the checkpoints record for it, one checkpoint at a time. */
-export function recordedHoldings({ snapshot }: NodeView): { pod: Pod; recorded: Holding[] }[] {
+export function recordedHoldings({ snapshot, pods }: NodeView): { pod: Pod; recorded: Holding[] }[] {
   const entries = snapshot.checkpoints.flatMap((checkpoint) => checkpoint.pods);
   if (entries.length === 0) return [];
-  const findOwner = ownerFinder(unfinishedPods(snapshot));
+  const findOwner = ownerFinder(pods);
   return entries.flatMap((entry) => {
     const pod = findOwner(entry);
     return pod ? [{ pod, recorded: holdingsOf(entry) }] : [];
   });
 }
 
-export function isListed(pod: Pod, container: string | null): boolean {
-  return pod.containers.some(({ name }) => name === container);
-}
-
 export function hiddenHoldings(view: NodeView): Holding[] {
   return recordedHoldings(view).flatMap(({ pod, recorded }) =>
-    heldOnlyBy(pod, recorded, (name) => !isListed(pod, name)),
+    heldOnlyBy(pod, recorded, (name) => !hasContainer(pod, name)),
   );
 }

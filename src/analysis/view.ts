@@ -1,25 +1,65 @@
-// What every check starts from.
-import { podFinder } from '../model/evidence.ts';
+// All the evidence of one node, joined. Every check, the diff and the inventory start from here.
+import { type Life, lifeOf, unfinishedPods } from '../evidence/life.ts';
+import { EVIDENCE } from '../evidence/table.ts';
+import { evidenceOf } from '../model/evidence.ts';
 import { type Holding, holdingsOf } from '../model/holding.ts';
-import { type PodIdentity, unfinishedPods } from '../model/pod.ts';
-import type { PodStatus, Snapshot } from '../model/snapshot.ts';
+import type { Evidence, EvidenceName, Pod, Snapshot } from '../model/snapshot.ts';
+import { type Pool, sharedPools, withoutPools } from './cpu-pool.ts';
 
-export interface NodeView {
+export interface NodeView extends Life {
   /** Without the shared CPU pool. */
   snapshot: Snapshot;
-  /** Of the pods that are not known to be finished. */
+  evidence: Partial<Evidence>;
+  pools: Pool[];
+  /** Those that are not known to be finished. */
+  pods: Pod[];
+  /** What the kubelet records for those pods. */
   holdings: Holding[];
+  /** A checkpoint knows pods by UID only, and List by name only. */
   hasNamelessPods: boolean;
   hasPodsWithoutUid: boolean;
-  statusOf(pod: PodIdentity): PodStatus | undefined;
+  /** Who holds what by one witness, finished or not. */
+  witnessed(witness: EvidenceName): Holding[];
 }
 
-export function viewOf(snapshot: Snapshot): NodeView {
+function holdingsBy<Name extends EvidenceName>(witness: Name, snapshot: Snapshot): Holding[] {
+  const value = evidenceOf(snapshot)[witness];
+  return (value && EVIDENCE[witness].holdings?.(value, snapshot)) ?? [];
+}
+
+export function viewOf(listed: Snapshot, pools = sharedPools(listed)): NodeView {
+  const snapshot = withoutPools(listed, pools);
+  const life = lifeOf(snapshot);
+  const pods = unfinishedPods(snapshot, life);
+  const byWitness: Partial<Record<EvidenceName, Holding[]>> = {};
   return {
+    ...life,
     snapshot,
-    holdings: unfinishedPods(snapshot).flatMap(holdingsOf),
+    evidence: evidenceOf(snapshot),
+    pools,
+    pods,
+    holdings: pods.flatMap(holdingsOf),
     hasNamelessPods: snapshot.pods.some((pod) => pod.name === null),
     hasPodsWithoutUid: snapshot.pods.some((pod) => pod.uid === null),
-    statusOf: podFinder(snapshot.podList ?? []),
+    witnessed(witness: EvidenceName): Holding[] {
+      byWitness[witness] ??= holdingsBy(witness, snapshot);
+      return byWitness[witness];
+    },
   };
+}
+
+/** A checkpoint keeps the entries of pods that are gone, so only a listing or a phase confirms a pod. */
+export function isConfirmedLive(pod: Pod, view: NodeView): boolean {
+  return (pod.listedBy.length > 0 || pod.phase !== null) && !view.isFinished(pod);
+}
+
+/** Whether the node has, or could have, devices. Where it has none, the evidence on devices is not missed. */
+export function mayHaveDevices({ snapshot, holdings }: NodeView): boolean {
+  const { allocatable, checkpoints, podList } = snapshot;
+  return (
+    allocatable?.devices.length !== 0 ||
+    holdings.some(({ kind }) => kind === 'devices' || kind === 'claims') ||
+    checkpoints.some(({ registered }) => registered.length > 0) ||
+    (podList ?? []).some(({ containers }) => containers.some(({ requests }) => requests.length > 0))
+  );
 }

@@ -1,9 +1,12 @@
 // A diff from poll to poll, with a memory of what was lost.
-import { keyOf, without } from '../model/collections.ts';
-import { podFinder } from '../model/evidence.ts';
-import type { Code, Finding } from '../model/finding.ts';
+
+import { unfinishedPods } from '../evidence/life.ts';
+import type { Code } from '../model/catalogue.ts';
+import { without } from '../model/collections.ts';
+import type { Finding } from '../model/finding.ts';
+import { findingKey } from '../model/finding.ts';
 import { type Holding, holdingsOf } from '../model/holding.ts';
-import { unfinishedPods } from '../model/pod.ts';
+import { podFinder } from '../model/identity.ts';
 import type { Snapshot } from '../model/snapshot.ts';
 import { diff } from './diff.ts';
 
@@ -26,10 +29,6 @@ export function startWatch(baseline: Snapshot, losses: Holding[] = []): WatchSta
   return { baseline, losses, doubts: new Set(), pollsInDoubt: 0 };
 }
 
-function identityOf({ code, namespace, pod, container, resource }: Finding): string {
-  return keyOf(code, namespace, pod, container, resource);
-}
-
 /** A loss is forgotten when its pod goes, finishes or has the devices again. So memory does not grow with time. */
 function stillLost(losses: Holding[], snapshot: Snapshot): Holding[] {
   if (losses.length === 0) return [];
@@ -46,7 +45,7 @@ function stillLost(losses: Holding[], snapshot: Snapshot): Holding[] {
 export function advanceWatch(state: WatchState, snapshot: Snapshot): { state: WatchState; findings: Finding[] } {
   const remembered = stillLost(state.losses, snapshot);
   const { findings, losses, rebooted } = diff(state.baseline, snapshot, remembered);
-  const doubts = new Set(findings.filter(({ code }) => !IMMEDIATE.includes(code)).map(identityOf));
+  const doubts = new Set(findings.filter(({ code }) => !IMMEDIATE.includes(code)).map(findingKey));
   const isConfirmed = [...doubts].every((doubt) => state.doubts.has(doubt));
   if (!isConfirmed && state.pollsInDoubt < MOST_POLLS_IN_DOUBT) {
     return { state: { ...state, losses: remembered, doubts, pollsInDoubt: state.pollsInDoubt + 1 }, findings: [] };

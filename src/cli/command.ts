@@ -4,15 +4,16 @@ import type { Context, Status } from './context.ts';
 export interface Invocation<Flags> {
   args: (string | undefined)[];
   flags: Flags;
+  /** Each flag as it was typed, with its value if it has one. */
+  given: string[][];
   context: Context;
   program: Command;
+  /** Runs another podres command in this process. */
+  runAgain(argv: string[], context: Context): Promise<Status>;
 }
 
 /** One command: help, completion and parsing all come from this. */
 export interface CommandSpec<Flags = never> {
-  name: string;
-  /** One line, for the list of commands. Null hides the command. */
-  summary: string | null;
   description: string;
   examples: string[];
   arguments(): Argument[];
@@ -20,4 +21,4 @@ export interface CommandSpec<Flags = never> {
   run(invocation: Invocation<Flags>): Promise<Status>;
 }
 
-export const SOURCE_HELP = 'live (the default), a file, - for stdin, or a directory of nodes';
+export const SOURCE_HELP = 'live (the default), a file, - for stdin, a directory of nodes or a bundle';

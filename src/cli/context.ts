@@ -1,5 +1,6 @@
-import type { Clock } from '../model/clock.ts';
+import { progressBar } from '../render/messages.ts';
 import { wrap } from '../render/terminal.ts';
+import type { Progress, Surroundings } from '../sources/request.ts';
 
 export interface Stream {
   write(text: string): void;
@@ -8,16 +9,9 @@ export interface Stream {
 }
 
 /** All that a command may use of the process. */
-export interface Context {
-  stdin(): AsyncIterable<Buffer>;
+export interface Context extends Surroundings {
   stdout: Stream;
   stderr: Stream;
-  env: Record<string, string | undefined>;
-  clock: Clock;
-  /** From the first call on, Ctrl-C, SIGTERM and SIGHUP fire this signal instead of ending the process. */
-  interruption(): AbortSignal;
-  /** The source of the running bundle. */
-  ownSource(): string;
 }
 
 export const FINE = 0;
@@ -25,10 +19,18 @@ export const FINDINGS = 1;
 export const TROUBLE = 2;
 export type Status = typeof FINE | typeof FINDINGS | typeof TROUBLE;
 
-export const CLEAR_LINE = '\r\x1b[K';
+const CLEAR_LINE = '\r\x1b[K';
 
-/** Notes go to stderr. On a terminal they replace the progress bar, which is drawn again below. */
-export function note({ stderr }: Context, message: string): void {
-  const width = stderr.columns();
-  stderr.write(`${width === null ? '' : CLEAR_LINE}${wrap(message, width)}\n`);
+/** On a terminal a sentence replaces the progress bar, which is drawn again below it. */
+export function speakingTo(stderr: Stream): Pick<Context, 'stderr' | 'tell' | 'showProgress'> {
+  return {
+    stderr,
+    tell(message: string): void {
+      const width = stderr.columns();
+      stderr.write(`${width === null ? '' : CLEAR_LINE}${wrap(message, width)}\n`);
+    },
+    showProgress(progress: Progress | null): void {
+      if (stderr.columns() !== null) stderr.write(CLEAR_LINE + (progress ? progressBar(progress) : ''));
+    },
+  };
 }

@@ -1,11 +1,15 @@
 // The flags that several commands share.
+
 import { InvalidArgumentError, Option } from 'commander';
+import type { Requirement } from '../analysis/gates.ts';
 import { DEFAULT_AGENT_NAMESPACE } from '../cluster/manifest.ts';
-import { SEVERITIES, type Severity } from '../model/finding.ts';
+import { EVIDENCE_NAMES } from '../evidence/table.ts';
+import type { Code, Severity } from '../model/catalogue.ts';
+import { CODES, SEVERITIES } from '../model/catalogue.ts';
 import { parseDuration } from '../model/quantity.ts';
-import type { Filter } from '../model/snapshot.ts';
 import { nearest } from '../model/suggest.ts';
 import { API_CHOICES, type ApiChoice } from '../node/listing.ts';
+import type { Needs } from '../node/reader.ts';
 
 export type Format = 'table' | 'wide' | 'json' | 'jsonl' | 'yaml' | 'name' | 'raw';
 
@@ -14,6 +18,7 @@ export interface SourceFlags {
   socket?: string;
   rootDir?: string;
   hostRoot?: string;
+  runtimeEndpoint?: string;
   api?: ApiChoice;
   timeout: number;
   wait?: number;
@@ -33,7 +38,7 @@ export interface OutputFlags {
   color: 'auto' | 'always' | 'never';
 }
 
-interface FilterFlags {
+export interface FilterFlags {
   namespace?: string;
   pod?: string;
   container?: string;
@@ -41,11 +46,16 @@ interface FilterFlags {
   holding?: boolean;
 }
 
+export interface GateFlags {
+  require?: Requirement[];
+}
+
 /** The flags of every command that reads a node and prints something about it. */
-export interface ViewFlags extends SourceFlags, OutputFlags, FilterFlags {}
+export interface ViewFlags extends SourceFlags, OutputFlags, FilterFlags, GateFlags {}
 
 export interface ReportFlags extends ViewFlags {
   failOn: Severity | 'never';
+  ignore?: Code[];
 }
 
 export function checkedChoice(text: string, choices: readonly string[]): string {
@@ -54,7 +64,7 @@ export function checkedChoice(text: string, choices: readonly string[]): string 
   throw new InvalidArgumentError(`${near ? `Did you mean ${near}? ` : ''}The choices are ${choices.join(', ')}.`);
 }
 
-function choiceFlag(flags: string, description: string, choices: readonly string[]): Option {
+export function choiceFlag(flags: string, description: string, choices: readonly string[]): Option {
   return new Option(flags, description).choices(choices).argParser((text) => checkedChoice(text, choices));
 }
 
@@ -85,31 +95,48 @@ export function repeatableFlag(flags: string, description: string): Option {
   ]);
 }
 
+/** Help would be swamped by the choices, so it leaves them to the error and to completion. */
+function repeatableChoice(flags: string, description: string, choices: readonly string[]): Option {
+  return repeatableFlag(flags, description)
+    .choices(choices)
+    .argParser((text, earlier: string[] = []) => [...earlier, checkedChoice(text, choices)]);
+}
+
+export function requireFlag(choices: readonly Requirement[] = EVIDENCE_NAMES): Option {
+  return repeatableChoice('--require <what>', 'status 2 unless this was read, or is so', choices);
+}
+
+export function ignoreFlag(): Option {
+  return repeatableChoice('--ignore <code>', 'count these findings, and do not show them or fail on them', CODES);
+}
+
 function inGroup(heading: string, options: Option[]): Option[] {
   return options.map((option) => option.helpGroup(heading));
 }
 
-export function callFlags(defaultApi: ApiChoice): Option[] {
-  return [
-    choiceFlag('--api <version>', `the API to ask; ${defaultApi} unless given`, API_CHOICES),
-    durationFlag('timeout', 'the limit for one call', { preset: '10s' }),
-  ];
+export function waitFlag(description = 'how long to wait for a restarting kubelet; 0 never waits'): Option {
+  return durationFlag('wait', description, { preset: '30s', allowsZero: true });
 }
 
-export function kubeletFlags(defaultApi: ApiChoice, { waits = false } = {}): Option[] {
-  const wait = 'how long to wait for a restarting kubelet; 0 never waits';
+export function runtimeFlag(description = 'the CRI socket, or none; also CONTAINER_RUNTIME_ENDPOINT'): Option {
+  return new Option('--runtime-endpoint <path>', description);
+}
+
+/** `more` are those that only some commands have. */
+export function kubeletFlags({ api }: Needs, more: Option[] = []): Option[] {
   return inGroup('Kubelet:', [
     new Option('--socket <path>', 'the pod-resources socket; also PODRES_SOCKET'),
     new Option('--root-dir <dir>', "the kubelet's root directory").conflicts('socket'),
     new Option('--host-root <dir>', "where the node's file system is mounted"),
-    ...callFlags(defaultApi),
-    ...(waits ? [durationFlag('wait', wait, { preset: '30s', allowsZero: true })] : []),
+    choiceFlag('--api <version>', `the API to ask; ${api} unless given`, API_CHOICES),
+    durationFlag('timeout', 'the limit for one call', { preset: '10s' }),
+    ...more,
     evidenceFlag(),
   ]);
 }
 
 export function evidenceFlag(): Option {
-  return repeatableFlag('--with <file>', 'add a pod list, allocatable reply or checkpoint');
+  return repeatableFlag('--with <file>', 'add evidence, such as a pod list or a log');
 }
 
 export function agentNamespaceFlag(): Option {
@@ -169,14 +196,4 @@ export function failOnFlag(preset: Severity): Option {
   return choiceFlag('--fail-on <severity>', description, [...SEVERITIES, 'never'])
     .default(preset)
     .helpGroup('Output:');
-}
-
-export function filterOf({ namespace, pod, container, resource, holding }: FilterFlags): Filter {
-  return {
-    namespace: namespace ?? null,
-    pod: pod ?? null,
-    container: container ?? null,
-    resource: resource ?? null,
-    holding: holding ?? false,
-  };
 }

@@ -1,6 +1,8 @@
 // The bundle's entry: it hands the process's streams, clock, environment and signals to the commands.
+
+import { setTimeout } from 'node:timers/promises';
 import { causeOf, errorCode } from '../model/trouble.ts';
-import { type Context, TROUBLE } from './context.ts';
+import { type Context, speakingTo, TROUBLE } from './context.ts';
 import { processStream } from './process-stream.ts';
 import { run } from './run.ts';
 
@@ -30,23 +32,15 @@ function onOutputError(error: unknown): void {
 }
 
 function sleep(ms: number, signal?: AbortSignal): Promise<void> {
-  return new Promise((done) => {
-    const wake = (): void => {
-      clearTimeout(timer);
-      signal?.removeEventListener('abort', wake);
-      done();
-    };
-    const timer = setTimeout(wake, signal?.aborted ? 0 : Math.max(0, ms));
-    signal?.addEventListener('abort', wake);
-  });
+  return setTimeout(Math.max(0, ms), undefined, { signal }).catch(() => {});
 }
 
 const context: Context = {
   stdin: () => process.stdin,
   stdout: processStream('stdout', onOutputError),
-  stderr: processStream('stderr', () => {}),
+  ...speakingTo(processStream('stderr', () => {})),
   env: process.env,
-  clock: { now: Date.now, sleep },
+  clock: { now: Date.now, monotonic: () => performance.now(), sleep },
   interruption,
   ownSource: () => `(${podresBundle})();`,
 };

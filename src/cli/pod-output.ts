@@ -1,15 +1,31 @@
+// What `list`, `get` and `devices` share.
+import { type Basis, basisOf } from '../analysis/analysis.ts';
+import { listingGaps, youthGaps } from '../analysis/remarks.ts';
+import { gapsOf } from '../analysis/report.ts';
+import { type Gap, gapSentence } from '../model/gap.ts';
 import { podLabel } from '../model/pod.ts';
-import type { NodeFailure, Snapshot } from '../model/snapshot.ts';
+import { type NodeFailure, type Snapshot, snapshotDocument } from '../model/snapshot.ts';
 import { assignmentsOf } from '../render/assignments.ts';
+import { podTable } from '../render/pod-table.ts';
 import type { Style } from '../render/terminal.ts';
-import { type Printable, snapshotDocument } from './output.ts';
+import type { Source } from '../sources/source.ts';
+import type { Context } from './context.ts';
+import type { Printable } from './output.ts';
 
-/** The pods of `list` and `get`. cli-table3 loads only if a table is drawn. */
-export function printablePods(snapshots: Snapshot[], failures: NodeFailure[], isFleet: boolean): Printable {
+export function listingBasis(snapshot: Snapshot, { way }: Source, more: Gap[] = []): Basis {
+  return basisOf(snapshot, [...(way === 'file' ? [] : youthGaps(snapshot)), ...listingGaps(snapshot), ...more]);
+}
+
+export function tellGaps(context: Context, bases: Basis[], source: Source): void {
+  for (const { message } of source.gaps ?? []) context.tell(message);
+  for (const gap of gapsOf(bases, null)) context.tell(gapSentence(gap, bases.length));
+}
+
+export function printablePods(snapshots: Snapshot[], failures: NodeFailure[], { extent }: Source): Printable {
   return {
-    document: () => snapshotDocument(snapshots, failures, isFleet),
+    document: () => snapshotDocument(snapshots, failures, extent),
     records: () => snapshots.flatMap(assignmentsOf),
     names: () => snapshots.flatMap(({ pods }) => pods.map(podLabel)),
-    text: async (style: Style) => (await import('../render/pod-table.ts')).podTable(snapshots, isFleet, style),
+    text: (style: Style) => podTable(snapshots, extent, style),
   };
 }

@@ -1,34 +1,14 @@
-import { Command } from 'commander';
+import { Command, Help, type Option } from 'commander';
 import { description, version } from '../../package.json';
-import type { CommandSpec } from './command.ts';
-import { agentCommand } from './commands/agent.ts';
-import { checkCommand } from './commands/check.ts';
-import { completionCommand } from './commands/completion.ts';
-import { demoCommand } from './commands/demo.ts';
-import { devicesCommand } from './commands/devices.ts';
-import { diffCommand } from './commands/diff.ts';
-import { getCommand } from './commands/get.ts';
-import { listCommand } from './commands/list.ts';
-import { manifestCommand } from './commands/manifest.ts';
-import { replayCommand } from './commands/replay.ts';
-import { snapshotCommand } from './commands/snapshot.ts';
-import { watchCommand } from './commands/watch.ts';
+import type { CommandSpec, Invocation } from './command.ts';
 import type { Context, Status } from './context.ts';
+import { COMMANDS } from './table.ts';
 
-const COMMANDS: CommandSpec[] = [
-  listCommand,
-  getCommand,
-  devicesCommand,
-  snapshotCommand,
-  diffCommand,
-  checkCommand,
-  watchCommand,
-  demoCommand,
-  replayCommand,
-  manifestCommand,
-  completionCommand,
-  agentCommand,
-];
+interface Runner extends Pick<Invocation<never>, 'runAgain'> {
+  finish(status: Status): void;
+}
+
+const MOST_CHOICES_SHOWN = 7;
 
 const EXAMPLES = [
   'podres list',
@@ -40,8 +20,33 @@ function examplesText(examples: string[]): string {
   return `\nExamples:\n${examples.map((example) => `  ${example}`).join('\n')}`;
 }
 
+function define(command: Command, spec: CommandSpec, context: Context, runner: Runner): void {
+  const given: string[][] = [];
+  command.description(`${spec.description}\n${examplesText(spec.examples)}`);
+  for (const argument of spec.arguments()) command.addArgument(argument);
+  for (const option of spec.options()) {
+    command.addOption(option);
+    command.on(`option:${option.name()}`, (...value: string[]) =>
+      given.push([option.long ?? '', ...value.slice(0, option.required ? 1 : 0)]),
+    );
+  }
+  command.action(async () => {
+    const program = command.parent as Command;
+    runner.finish(
+      await spec.run({
+        args: command.processedArgs,
+        flags: command.opts() as never,
+        given,
+        context,
+        program,
+        runAgain: runner.runAgain,
+      }),
+    );
+  });
+}
+
 /** Defining every command's flags would take a twentieth of a short run, so `argv` limits that to those it names. */
-export function buildProgram(argv: string[] | null, context: Context, finish: (status: Status) => void): Command {
+export async function buildProgram(argv: string[] | null, context: Context, runner: Runner): Promise<Command> {
   const { stdout, stderr } = context;
   const program = new Command('podres')
     .description(`${description}.`)
@@ -60,18 +65,18 @@ export function buildProgram(argv: string[] | null, context: Context, finish: (s
       getOutHasColors: () => false,
       getErrHasColors: () => false,
     })
-    .configureHelp({ subcommandTerm: (command: Command) => command.name() });
-
-  for (const spec of COMMANDS) {
-    const command = program.command(spec.name, { hidden: spec.summary === null });
-    command.summary(spec.summary ?? '').description(spec.description);
-    if (argv && !argv.includes(spec.name) && !argv.includes(completionCommand.name)) continue;
-    command.addHelpText('after', examplesText(spec.examples));
-    for (const argument of spec.arguments()) command.addArgument(argument);
-    for (const option of spec.options()) command.addOption(option);
-    command.action(async () => {
-      finish(await spec.run({ args: command.processedArgs, flags: command.opts() as never, context, program }));
+    .configureHelp({
+      subcommandTerm: (command: Command) => command.name(),
+      optionDescription(option: Option): string {
+        const isLong = (option.argChoices?.length ?? 0) > MOST_CHOICES_SHOWN;
+        return isLong ? option.description : Help.prototype.optionDescription.call(this, option);
+      },
     });
+
+  for (const [name, { summary, load }] of Object.entries(COMMANDS)) {
+    const command = program.command(name, { hidden: summary === null }).summary(summary ?? '');
+    if (!argv || argv.includes(name) || argv.includes('completion'))
+      define(command, (await load()).command, context, runner);
   }
   return program;
 }

@@ -1,9 +1,9 @@
 // From arguments to an exit status. Every error is reported here.
 import { type Command, CommanderError } from 'commander';
+import { STDIN_PATH } from '../model/limits.ts';
 import { causeOf, Trouble } from '../model/trouble.ts';
-import { STDIN_PATH } from '../sources/file/name.ts';
+import { troubleText } from '../render/messages.ts';
 import { type Context, FINE, type Status, TROUBLE } from './context.ts';
-import { reportTrouble } from './output.ts';
 import { buildProgram } from './program.ts';
 
 /** kubectl takes flags before the command too, and commander would take `-@v1` for a flag. */
@@ -36,10 +36,14 @@ function usageTrouble({ message }: CommanderError, command: Command | undefined)
 }
 
 /** A flag of another command is no typing slip, and the nearest spelling would only mislead. */
-function misplacedFlag({ message }: CommanderError, command: Command | undefined, context: Context): Trouble | null {
+async function misplacedFlag(
+  { message }: CommanderError,
+  command: Command | undefined,
+  context: Context,
+): Promise<Trouble | null> {
   const flag = /unknown option '([^'=]+)/.exec(message)?.[1];
   if (!command || flag === undefined) return null;
-  const program = buildProgram(null, context, () => {});
+  const program = await buildProgram(null, context, { runAgain: run, finish: () => {} });
   const commands = program.createHelp().visibleCommands(program);
   const takers = commands.filter(({ options }) => options.some(({ long, short }) => [long, short].includes(flag)));
   if (takers.length === 0) return null;
@@ -47,17 +51,21 @@ function misplacedFlag({ message }: CommanderError, command: Command | undefined
   return new Trouble(`${command.name()} does not take ${flag}`, advice);
 }
 
-function asTrouble(error: unknown, command: Command | undefined, context: Context): Trouble {
+async function asTrouble(error: unknown, command: Command | undefined, context: Context): Promise<Trouble> {
   if (error instanceof Trouble) return error;
-  if (error instanceof CommanderError) return misplacedFlag(error, command, context) ?? usageTrouble(error, command);
+  if (error instanceof CommanderError)
+    return (await misplacedFlag(error, command, context)) ?? usageTrouble(error, command);
   const advice = 'This is a bug in podres. Please report it, with the output of a run with PODRES_DEBUG=1.';
   return new Trouble(`unexpected failure: ${causeOf(error)}`, advice);
 }
 
 export async function run(argv: string[], context: Context): Promise<Status> {
   let status: Status = FINE;
-  const program = buildProgram(argv, context, (result) => {
-    status = result;
+  const program = await buildProgram(argv, context, {
+    runAgain: run,
+    finish(result: Status): void {
+      status = result;
+    },
   });
   const args = rearranged(argv, program);
   try {
@@ -69,7 +77,7 @@ export async function run(argv: string[], context: Context): Promise<Status> {
     if (hasPrinted) return error.exitCode === 0 ? FINE : TROUBLE;
     if (context.env.PODRES_DEBUG && error instanceof Error) context.stderr.write(`${error.stack}\n`);
     const command = program.commands.find((each) => each.name() === args[0]);
-    reportTrouble(context, asTrouble(error, command, context));
+    context.stderr.write(troubleText(await asTrouble(error, command, context), context.stderr.columns()));
     return TROUBLE;
   }
 }

@@ -1,12 +1,16 @@
 // What podres says to the copy of itself that it sends to a node. Both ends are always the same version.
+import type { PodIdentity } from '../model/identity.ts';
 import type { Snapshot } from '../model/snapshot.ts';
+import { Outage, Trouble } from '../model/trouble.ts';
+import type { Target } from '../node/locate.ts';
+import type { Needs, NodeReader } from '../node/reader.ts';
 
 export const AGENT_COMMAND = 'agent';
 
 export interface AgentRequest {
-  api: string;
+  target: Target;
+  needs: Needs;
   timeoutMs: number;
-  allocatable: boolean;
 }
 
 interface AgentFailure {
@@ -15,9 +19,14 @@ interface AgentFailure {
   isOutage: boolean;
 }
 
-export type AgentReply = { snapshot: Snapshot } | { failure: AgentFailure };
+export type AgentReply = { snapshot: Snapshot; logged: PodIdentity[] } | { failure: AgentFailure };
 
-export function agentArguments(socket: string, { api, timeoutMs, allocatable }: AgentRequest): string[] {
-  const flags = [`--socket=${socket}`, `--api=${api}`, `--timeout=${timeoutMs}ms`];
-  return [AGENT_COMMAND, ...flags, ...(allocatable ? ['--allocatable'] : [])];
+export async function agentReply(reader: NodeReader): Promise<AgentReply> {
+  try {
+    const { snapshot, logged = [] } = await reader.look();
+    return { snapshot, logged };
+  } catch (error) {
+    if (!(error instanceof Trouble)) throw error;
+    return { failure: { message: error.message, advice: error.advice, isOutage: error instanceof Outage } };
+  }
 }

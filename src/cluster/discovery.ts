@@ -2,8 +2,8 @@
 import * as v from 'valibot';
 import { validated } from '../formats/validate.ts';
 import { groupBy, sortedText } from '../model/collections.ts';
+import { isNodeName } from '../model/limits.ts';
 import { Trouble } from '../model/trouble.ts';
-import { isNodeName } from '../store/node-directory.ts';
 import { isForbidden, type Kubectl, KubectlFailure } from './kubectl.ts';
 import { AGENT_LABEL, AGENT_NAME, AGENT_VOLUME } from './manifest.ts';
 

@@ -19,6 +19,18 @@ export function isForbidden(error: Trouble): boolean {
   return error instanceof KubectlFailure && /forbidden/i.test(error.message);
 }
 
+/** kubectl has to connect, and to send the bundle, before a call's own time limit starts. */
+export const KUBECTL_TIMEOUTS = 2;
+
+export async function withOneRetry<T>(attempt: () => Promise<T>): Promise<T> {
+  try {
+    return await attempt();
+  } catch (error) {
+    if (!(error instanceof KubectlFailure) || isForbidden(error)) throw error;
+    return attempt();
+  }
+}
+
 function cannotStart(error: unknown): Trouble {
   if (errorCode(error) !== 'ENOENT')
     return new Trouble(`kubectl cannot be run: ${causeOf(error)}`, 'Check the kubectl on PATH.');

@@ -21,7 +21,7 @@ export interface Finder {
   format: 'log' | 'json' | 'yaml';
   /** Matches where a dump starts. No capturing groups. */
   anchor: RegExp;
-  read(text: string, start: number): Found | Promise<Found>;
+  read(text: string, start: number): Found;
 }
 
 function readGogo(text: string, start: number): Found {
@@ -37,44 +37,45 @@ function readProtobufText(text: string, start: number): Found {
   return { documents: [value], end };
 }
 
-async function readGomega(text: string, start: number): Promise<Found> {
-  const parsed = await parseGomega(text, start);
+function readGomega(text: string, start: number): Found {
+  const parsed = parseGomega(text, start);
   if (!parsed) return { documents: [], end: start + 1 };
   const header = text.slice(start, text.indexOf('|', start));
   return { documents: [parsed.value], end: parsed.end, api: apiInLabel(header) };
 }
 
-async function readJson(text: string, start: number): Promise<Found> {
+function readJson(text: string, start: number): Found {
   const end = endOfJson(text, start);
-  return { documents: [await parseJson(text, start, end)], end };
+  return { documents: [parseJson(text, start, end)], end };
 }
 
 /** A piece of a larger document must not pass for a smaller node. */
-async function readJsonDocument(text: string, start: number): Promise<Found> {
-  const found = await readJson(text, start);
+function readJsonDocument(text: string, start: number): Found {
+  const found = readJson(text, start);
   if (/^\s*(?:[\]}]|,\s*[{["\]}])/.test(text.slice(found.end, found.end + 200))) {
     throw new TextTrouble('the JSON is damaged, or its beginning is missing', found.end);
   }
   return found;
 }
 
-async function readPrefixedJson(text: string, start: number): Promise<Found> {
+function readPrefixedJson(text: string, start: number): Found {
   const block = blockAt(text, start);
   const lines = ['{'];
   for (const line of block.lines) {
     lines.push(line.text);
     if (line.text.search(/\S/) > block.indent || line.text.trim() === '') continue;
-    const value = await parseJsonText(lines.join('\n')).catch((error: Error) => {
-      throw new TextTrouble(error.message, line.end);
-    });
-    return { documents: [value], end: line.end };
+    try {
+      return { documents: [parseJsonText(lines.join('\n'))], end: line.end };
+    } catch (error) {
+      throw error instanceof TextTrouble ? new TextTrouble(error.message, line.end) : error;
+    }
   }
   throw new TextTrouble('the JSON is cut short', text.length);
 }
 
-async function readYaml(text: string, start: number): Promise<Found> {
+function readYaml(text: string, start: number): Found {
   const end = endOfYaml(text, start);
-  return { documents: await parseYaml(text.slice(start, end), start), end };
+  return { documents: parseYaml(text.slice(start, end), start), end };
 }
 
 function readGrpcurlError(text: string, start: number): Found {
@@ -127,7 +128,7 @@ export const FINDERS: Finder[] = [
   {
     format: 'yaml',
     anchor:
-      /^(?:- +|-\n +)?["']?(?:kind|apiVersion|items|metadata|allocatable|pod_?[rR]esources|name|namespace|containers|devices|cpu_?[iI]ds|memory|Checksum|Data|checksum|policyName)["']?:(?=\s|$)/,
+      /^(?:- +|-\n +)?["']?(?:kind|apiVersion|items|metadata|allocatable|pod_?[rR]esources|name|namespace|containers|devices|cpu_?[iI]ds|memory|Checksum|Data|checksum|policyName|(?:cpu|memory|topology)ManagerPolicy|kubeletconfig|address|featureGates)["']?:(?=\s|$)/,
     read: readYaml,
   },
 ];

@@ -1,4 +1,5 @@
 // JSON as people paste it: inside other text, with comments and trailing commas.
+import { type ParseError, parse, printParseErrorCode } from 'jsonc-parser';
 import { MAX_NESTING } from '../model/limits.ts';
 import { endOfLine, findQuote } from './text.ts';
 import { TextTrouble, TOO_DEEP } from './tree.ts';
@@ -50,13 +51,12 @@ function blankHashComments(json: string): string {
   );
 }
 
-export async function parseJson(text: string, start: number, end: number): Promise<unknown> {
+export function parseJson(text: string, start: number, end: number): unknown {
   const json = text.slice(start, end);
   try {
     return JSON.parse(json);
   } catch {
-    const { parse, printParseErrorCode } = await import('jsonc-parser');
-    const errors: import('jsonc-parser').ParseError[] = [];
+    const errors: ParseError[] = [];
     const value: unknown = parse(blankHashComments(json), errors, { allowTrailingComma: true });
     if (!errors[0]) return value;
     const cause = printParseErrorCode(errors[0].error).replaceAll(/\B[A-Z]/g, ' $&');
@@ -65,7 +65,7 @@ export async function parseJson(text: string, start: number, end: number): Promi
 }
 
 /** For a text that is one object or array and nothing else. */
-export async function parseJsonText(text: string): Promise<unknown> {
+export function parseJsonText(text: string): unknown {
   endOfJson(text, 0);
   return parseJson(text, 0, text.length);
 }

@@ -1,5 +1,6 @@
 // Files and streams to bytes, within the size limit.
-import { closeSync, createReadStream, fstatSync, openSync, readFileSync } from 'node:fs';
+import { closeSync, createReadStream, fstatSync, openSync, readFileSync, statSync } from 'node:fs';
+import { createGunzip, gunzipSync } from 'node:zlib';
 import { MAX_BYTES, MAX_BYTES_TEXT } from '../model/limits.ts';
 import { causeOf, errorCode, Trouble } from '../model/trouble.ts';
 
@@ -39,12 +40,19 @@ export async function readFileBytes(path: string): Promise<Buffer> {
   }
 }
 
+/** For a file that podres finds by itself: a pipe or a device in its place must not block. */
+export function readRegularFile(path: string): Buffer {
+  const stats = statSync(path);
+  if (!stats.isFile()) throw new Trouble('it is not a regular file');
+  if (stats.size > MAX_BYTES) throw new Trouble(TOO_LARGE);
+  return readFileSync(path);
+}
+
 /** Deflate expands to at most this many times its size. */
 const GREATEST_EXPANSION = 1032;
 
 /** A dry run that keeps nothing, so that a small file which expands to gigabytes costs no memory. */
 async function checkExpandedSize(bytes: Buffer): Promise<void> {
-  const { createGunzip } = await import('node:zlib');
   let size = 0;
   for await (const chunk of createGunzip({ chunkSize: 1 << 18 }).end(bytes)) {
     size += (chunk as Buffer).length;
@@ -56,7 +64,7 @@ export async function gunzipIfNeeded(bytes: Buffer): Promise<Buffer> {
   if (bytes[0] !== 0x1f || bytes[1] !== 0x8b) return bytes;
   try {
     if (bytes.length * GREATEST_EXPANSION > MAX_BYTES) await checkExpandedSize(bytes);
-    return (await import('node:zlib')).gunzipSync(bytes);
+    return gunzipSync(bytes);
   } catch (error) {
     if (error instanceof Trouble) throw error;
     throw new Trouble(`the gzip data is cut short or damaged: ${causeOf(error)}`, 'Copy or download the file again.');

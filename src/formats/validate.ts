@@ -3,6 +3,9 @@ import { MAX_CPU_OR_NUMA_ID } from '../model/limits.ts';
 import { Trouble } from '../model/trouble.ts';
 import { placeOf, wrongTypeAt } from './tree.ts';
 
+export const text = v.string();
+export const maybeText = v.nullable(text);
+
 export const wholeNumber = v.pipe(
   v.number(),
   v.integer('expected a whole number'),

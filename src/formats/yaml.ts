@@ -1,3 +1,4 @@
+import { CORE_SCHEMA, loadAll, mergeTag, YAMLException } from 'js-yaml';
 import { MAX_NESTING } from '../model/limits.ts';
 import { linesFrom } from './text.ts';
 import { isTree, TextTrouble, TOO_DEEP } from './tree.ts';
@@ -28,8 +29,7 @@ function looksCutShort(value: unknown): boolean {
 const MOST_ALIASES = 12;
 
 /** The documents of `yaml`, which starts at `offset` in the file. */
-export async function parseYaml(yaml: string, offset: number): Promise<unknown[]> {
-  const { CORE_SCHEMA, loadAll, mergeTag, YAMLException } = await import('js-yaml');
+export function parseYaml(yaml: string, offset: number): unknown[] {
   let documents: unknown[];
   try {
     // The library counts the innermost scalar as a level too.

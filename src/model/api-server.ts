@@ -1,5 +1,7 @@
 // Until a kubelet has reached the API server, it lists no pod or only the static ones, and gives no sign of why.
-import { isTerminal, type PodIdentity } from './pod.ts';
+import { type Gap, newGap } from './gap.ts';
+import type { PodIdentity } from './identity.ts';
+import { isTerminal } from './pod.ts';
 import type { Snapshot } from './snapshot.ts';
 
 /** A static pod's UID is the hash of its manifest, and its name ends in the node's. */
@@ -29,7 +31,8 @@ export function awaitsApiServer(snapshot: Snapshot): boolean {
   );
 }
 
-export function apiServerCaveat({ pods }: Snapshot): string {
+export function apiServerGap({ pods }: Snapshot): Gap {
   const listed = pods.length === 0 ? 'no pod, though some' : 'only static pods, though others';
-  return `The kubelet lists ${listed} are expected: it lists them only once it has reached the API server.`;
+  const message = `The kubelet lists ${listed} are expected: it lists them only once it has reached the API server.`;
+  return newGap('no-api-server', message);
 }

@@ -1,8 +1,7 @@
-import { indexBy } from './collections.ts';
+import { CATALOGUE } from './catalogue.ts';
 import type { Finding, Holder } from './finding.ts';
 import { globMatcher } from './glob.ts';
-import { CPU, claimResource, holdsAnything } from './holding.ts';
-import type { Claim, Container, Filter, Pod, PodStatus, Snapshot } from './snapshot.ts';
+import type { Filter } from './snapshot.ts';
 
 export const NO_FILTER: Filter = { namespace: null, pod: null, container: null, resource: null, holding: false };
 
@@ -10,18 +9,15 @@ export function isActive(filter: Filter): boolean {
   return Object.values(filter).some((value) => value !== null && value !== false);
 }
 
-/** Under such a filter, a pod that is not shown may still be on the node. */
-function hidesIdlePods(filter: Filter): boolean {
-  return filter.holding || filter.resource !== null;
-}
-
-type NameTest = (name: string | null) => boolean;
+export type NameTest = (name: string | null) => boolean;
 
 export interface Selector {
   pod(namespace: string | null, name: string | null): boolean;
   container: NameTest;
   resource: NameTest;
   holder(holder: Holder): boolean;
+  /** Whether a container that holds nothing is shown. */
+  takesIdle: boolean;
 }
 
 function nameTest(glob: string | null): NameTest {
@@ -45,74 +41,7 @@ export function selectorOf(filter: Filter): Selector {
     container,
     resource: nameTest(filter.resource),
     holder: (holder: Holder): boolean => pod(holder.namespace, holder.pod) && container(holder.container),
-  };
-}
-
-function selectCpusAndMemory<T extends Pick<Pod, 'cpuIds' | 'memory'>>(owner: T, selects: NameTest): T {
-  return {
-    ...owner,
-    cpuIds: selects(CPU) ? owner.cpuIds : [],
-    memory: owner.memory.filter((block) => selects(block.type)),
-  };
-}
-
-function selectClaims(claims: Claim[], selects: NameTest): Claim[] {
-  return claims.flatMap((claim) => {
-    const devices = claim.devices.filter((device) => selects(claimResource(claim, device)));
-    return devices.length > 0 || selects(null) ? [{ ...claim, devices }] : [];
-  });
-}
-
-function selectResources(container: Container, selects: NameTest): Container {
-  return {
-    ...selectCpusAndMemory(container, selects),
-    devices: container.devices.filter((device) => selects(device.resource)),
-    claims: selectClaims(container.claims, selects),
-  };
-}
-
-function selectPods(pods: Pod[], filter: Filter, hideIdle: boolean): Pod[] {
-  const selects = selectorOf(filter);
-  return pods
-    .filter((pod) => selects.pod(pod.namespace, pod.name))
-    .map((pod) => ({
-      ...selectCpusAndMemory(pod, filter.container === null ? selects.resource : (): boolean => false),
-      containers: pod.containers
-        .filter((container) => selects.container(container.name))
-        .map((container) => selectResources(container, selects.resource))
-        .filter((container) => !hideIdle || holdsAnything(container)),
-    }))
-    .filter((pod) => {
-      const mayBeEmpty = !hideIdle && filter.container === null;
-      return mayBeEmpty || pod.containers.length + pod.cpuIds.length + pod.memory.length > 0;
-    });
-}
-
-function selectStatuses(statuses: PodStatus[], selects: Selector): PodStatus[] {
-  return statuses
-    .filter((status) => selects.pod(status.namespace, status.name))
-    .map((status) => ({
-      ...status,
-      containers: status.containers
-        .filter((container) => selects.container(container.name))
-        .map((each) => ({
-          ...each,
-          requests: each.requests.filter(({ resource }) => selects.resource(resource)),
-          claims: selects.resource(null) ? each.claims : [],
-        })),
-    }));
-}
-
-/** The filter is recorded, so that a later diff does not take what it hid for lost. */
-export function filterSnapshot(snapshot: Snapshot, filter: Filter, hideIdle = hidesIdlePods(filter)): Snapshot {
-  if (!isActive(filter)) return snapshot;
-  return {
-    ...snapshot,
-    reports: snapshot.reports.filter((topic) => topic !== 'pods' || !hideIdle),
-    filters: [...indexBy([...snapshot.filters, filter], (each) => JSON.stringify(each)).values()],
-    pods: selectPods(snapshot.pods, filter, hideIdle),
-    checkpoints: snapshot.checkpoints.map((each) => ({ ...each, pods: selectPods(each.pods, filter, hideIdle) })),
-    podList: snapshot.podList && selectStatuses(snapshot.podList, selectorOf(filter)),
+    takesIdle: !filter.holding && filter.resource === null,
   };
 }
 
@@ -121,9 +50,10 @@ export function filterFindings<T extends Finding>(findings: T[], filter: Filter)
   const selects = selectorOf(filter);
   return findings.filter(
     (finding) =>
-      [finding, ...finding.otherHolders].some(selects.holder) &&
-      selects.resource(finding.resource) &&
-      (!filter.holding || finding.resource !== null),
+      CATALOGUE[finding.code].passesFilters ||
+      ([finding, ...finding.otherHolders].some(selects.holder) &&
+        selects.resource(finding.resource) &&
+        (!filter.holding || finding.resource !== null)),
   );
 }
 

@@ -1,39 +1,27 @@
-import { compareText } from './collections.ts';
+import { CATALOGUE, CODES, type Code, SEVERITIES, type Severity } from './catalogue.ts';
+import { compareText, keyOf } from './collections.ts';
+import type { ReportedGap } from './gap.ts';
+import type { PodIdentity } from './identity.ts';
+import { counted } from './phrases.ts';
 import { podLabel } from './pod.ts';
-import type { FORMAT_VERSION, NodeFailure } from './snapshot.ts';
+import type { EvidenceName, FORMAT_VERSION, NodeFailure } from './snapshot.ts';
 
-/** From least to most severe. */
-export const SEVERITIES = ['note', 'warning', 'fault'] as const;
-export type Severity = (typeof SEVERITIES)[number];
-
-export const CODES = [
-  'double-allocation',
-  'allocation-lost',
-  'allocation-changed',
-  'admission-failed',
-  'request-unmet',
-  'unexpected-pod',
-  'missing-pod',
-  'cpu-in-shared-pool',
-  'device-not-allocatable',
-  'checkpoint-mismatch',
-  'duplicate-entries',
-  'allocatable-changed',
-  'pod-added',
-  'pod-removed',
-  'pod-finished',
-  'pod-recreated',
-  'allocation-released',
-  'allocation-gained',
-  'api-difference',
-  'finished-pod',
-  'stranded-allocation',
-  'numa-split',
-  'shared-cpu-pool',
-  'kubelet-down',
-  'kubelet-up',
+export const CAUSES = [
+  'checkpoint-missing',
+  'checkpoint-corrupt',
+  'policy-changed',
+  'hardware-changed',
+  'plugin-late',
+  'plugin-error',
+  'zero-request',
+  'too-few-free',
+  'numa-fragmented',
+  'numa-group-blocked',
+  'init-container',
+  'container-restarted',
+  'force-deleted',
 ] as const;
-export type Code = (typeof CODES)[number];
+export type Cause = (typeof CAUSES)[number];
 
 export interface Holder {
   namespace: string | null;
@@ -52,6 +40,10 @@ export interface Finding extends Holder {
   otherHolders: Holder[];
   /** Entries for `duplicate-entries`, missing devices for `request-unmet`. */
   count: number | null;
+  /** The evidence that it rests on. */
+  witnesses: EvidenceName[];
+  /** Null unless the evidence shows it. */
+  cause: Cause | null;
   message: string;
   hint: string;
 }
@@ -60,6 +52,10 @@ export interface Report {
   kind: 'Report';
   formatVersion: typeof FORMAT_VERSION;
   findings: Finding[];
+  /** What was read on every node. */
+  evidence: EvidenceName[];
+  gaps: ReportedGap[];
+  /** The gaps as sentences. */
   caveats: string[];
   failures: NodeFailure[];
   /** `diff` only. */
@@ -67,15 +63,16 @@ export interface Report {
   rebooted?: boolean | null;
 }
 
-export function holderOf(
-  { namespace, name, uid }: { namespace: string | null; name: string | null; uid: string | null },
-  container: string | null = null,
-): Holder {
+export function holderOf({ namespace, name, uid }: PodIdentity, container: string | null = null): Holder {
   return { namespace, pod: name, uid, container };
 }
 
-export function holderPodLabel({ namespace, pod, uid }: Holder): string {
-  return podLabel({ namespace, name: pod, uid });
+export function podOfHolder({ namespace, pod, uid }: Holder): PodIdentity {
+  return { namespace, name: pod, uid };
+}
+
+export function holderPodLabel(holder: Holder): string {
+  return podLabel(podOfHolder(holder));
 }
 
 /** `ml/train-0 (container main)`. */
@@ -85,12 +82,12 @@ export function holderLabel(holder: Holder): string {
   return `${holderPodLabel(holder)} (container ${holder.container})`;
 }
 
-type FindingFields = Pick<Finding, 'code' | 'severity' | 'message' | 'hint'> & Partial<Finding>;
+type FindingFields = Pick<Finding, 'code' | 'message'> & Partial<Finding>;
 
 export function newFinding({ code, severity, message, hint, ...fields }: FindingFields): Finding {
   return {
     code,
-    severity,
+    severity: severity ?? CATALOGUE[code].severity,
     node: null,
     namespace: null,
     pod: null,
@@ -101,14 +98,35 @@ export function newFinding({ code, severity, message, hint, ...fields }: Finding
     previousIds: [],
     otherHolders: [],
     count: null,
+    witnesses: [],
+    cause: null,
     ...fields,
     message,
-    hint,
+    hint: hint ?? CATALOGUE[code].remedy,
   };
+}
+
+/** Equal for one finding at two moments. */
+export function findingKey({ code, namespace, pod, container, resource }: Finding): string {
+  return keyOf(code, namespace, pod, container, resource);
 }
 
 export function isAtLeast(severity: Severity, lowest: Severity): boolean {
   return SEVERITIES.indexOf(severity) >= SEVERITIES.indexOf(lowest);
+}
+
+export type Counts = Record<Severity, number>;
+
+export function countsOf(findings: Finding[]): Counts {
+  const counts = { note: 0, warning: 0, fault: 0 };
+  for (const { severity } of findings) counts[severity]++;
+  return counts;
+}
+
+/** `2 faults, 1 note`. */
+export function tally(counts: Counts): string {
+  const present = SEVERITIES.toReversed().filter((severity) => counts[severity] > 0);
+  return present.map((severity) => counted(counts[severity], severity)).join(', ');
 }
 
 /** Faults first. */

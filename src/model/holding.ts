@@ -3,7 +3,16 @@ import { groupsOf, keyOf, sortedNumbers, sortedText } from './collections.ts';
 import { formatCpuSet } from './cpu-set.ts';
 import { someOf } from './phrases.ts';
 import { exactBytes } from './quantity.ts';
-import type { Claim, ClaimDevice, Container, Device, MemoryBlock, Pod, ResourceKind } from './snapshot.ts';
+import type {
+  Claim,
+  ClaimDevice,
+  Container,
+  Device,
+  EvidenceName,
+  MemoryBlock,
+  Pod,
+  ResourceKind,
+} from './snapshot.ts';
 
 export const CPU = 'cpu';
 
@@ -18,6 +27,8 @@ export interface Holding extends Resources {
   pod: Pod;
   /** Null for what the pod holds as a whole. */
   container: string | null;
+  /** Who says so. */
+  witness: EvidenceName;
 }
 
 function memoryId({ bytes, numaNodes }: MemoryBlock): string {
@@ -76,10 +87,13 @@ export function resourcesOf(owner: Owner): Resources[] {
   return all;
 }
 
+/** By the kubelet's record: a pod that no API lists is a checkpoint's entry. */
 export function holdingsOf(pod: Pod): Holding[] {
+  const witness = pod.listedBy.length > 0 ? 'list' : 'checkpoints';
   const holdings: Holding[] = [];
   const add = (container: string | null, owner: Owner): void => {
-    for (const { kind, resource, ids } of resourcesOf(owner)) holdings.push({ kind, resource, ids, pod, container });
+    for (const { kind, resource, ids } of resourcesOf(owner))
+      holdings.push({ kind, resource, ids, pod, container, witness });
   };
   add(null, pod);
   for (const container of pod.containers) add(container.name, container);

@@ -1,9 +1,14 @@
 // The answer of `podres devices`.
 import type { Holder } from './finding.ts';
-import type { FORMAT_VERSION, NodeFailure, ResourceKind } from './snapshot.ts';
+import type { ReportedGap } from './gap.ts';
+import type { EvidenceName, FORMAT_VERSION, NodeFailure, ResourceKind } from './snapshot.ts';
 
-export const DEVICE_STATES = ['held', 'free', 'unavailable'] as const;
+export const DEVICE_STATES = ['held', 'free', 'unavailable', 'unrecorded', 'unknown'] as const;
 export type DeviceState = (typeof DEVICE_STATES)[number];
+
+export interface WitnessedHolder extends Holder {
+  witnesses: EvidenceName[];
+}
 
 export interface InventoryDevice {
   node: string | null;
@@ -11,7 +16,7 @@ export interface InventoryDevice {
   id: string;
   numaNodes: number[];
   state: DeviceState;
-  holders: Holder[];
+  holders: WitnessedHolder[];
 }
 
 /** Counts, or bytes for memory. `allocatable` and `free` are null where they are unknown. */
@@ -23,6 +28,8 @@ export interface ResourceTotal {
   held: number;
   free: number | null;
   unavailable: number;
+  unrecorded: number;
+  unknown: number;
 }
 
 export interface CpuOccupancy {
@@ -51,5 +58,7 @@ export interface Inventory {
 export interface DeviceList extends Inventory {
   kind: 'DeviceList';
   formatVersion: typeof FORMAT_VERSION;
+  evidence: EvidenceName[];
+  gaps: ReportedGap[];
   failures: NodeFailure[];
 }

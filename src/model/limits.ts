@@ -1,5 +1,7 @@
 import { Trouble } from './trouble.ts';
 
+export const STDIN_PATH = '/dev/stdin';
+
 export const MAX_BYTES = 256 * 1024 * 1024;
 export const MAX_BYTES_TEXT = '256 MiB';
 export const MAX_NESTING = 64;
@@ -9,6 +11,11 @@ const MAX_SOCKET_PATH_BYTES = 108;
 export function checkedId(id: number, what: 'CPU' | 'NUMA node'): number {
   if (Number.isInteger(id) && id >= 0 && id <= MAX_CPU_OR_NUMA_ID) return id;
   throw new Trouble(`${what} ID ${id} is outside the limit of 0 to 65,535`);
+}
+
+/** Only such a name may become a file's name, or a word of a command. */
+export function isNodeName(name: string): boolean {
+  return /^[A-Za-z0-9][\w.-]{0,252}$/.test(name);
 }
 
 /** Node 20 and 22 silently cut a longer path, and so could reach another socket. */

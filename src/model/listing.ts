@@ -1,7 +1,7 @@
 // The two API versions as one view of a node, and back.
 import { indexBy, sortedText } from './collections.ts';
+import { nameKey } from './identity.ts';
 import { normalisePods } from './normalise.ts';
-import { nameKey } from './pod.ts';
 import { type Api, type Container, newSnapshot, type Pod, type Snapshot, TOPICS, type Topic } from './snapshot.ts';
 
 export function topicsOf(apis: Api[]): Topic[] {

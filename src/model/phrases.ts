@@ -8,6 +8,15 @@ export function someOf(items: string[], most = 8, separator = ', '): string {
   return `${items.slice(0, most).join(separator)} +${items.length - most} more`;
 }
 
+export function asSentence(text: string): string {
+  return `${text.charAt(0).toUpperCase()}${text.slice(1)}.`;
+}
+
+/** `a, b and c`. */
+export function allOf(items: string[]): string {
+  return items.length > 1 ? `${items.slice(0, -1).join(', ')} and ${items.at(-1)}` : items.join();
+}
+
 /** For commands that podres suggests. It runs none of them. */
 export function shellWord(word: string): string {
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;

@@ -1,12 +1,5 @@
-import { keyOf } from './collections.ts';
+import type { PodIdentity } from './identity.ts';
 import type { Pod, Snapshot } from './snapshot.ts';
-
-export type PodName = Pick<Pod, 'namespace' | 'name'>;
-export type PodIdentity = Pick<Pod, 'namespace' | 'name' | 'uid'>;
-
-export function nameKey(pod: PodName): string {
-  return keyOf(pod.namespace, pod.name);
-}
 
 /** `namespace/name`, or what is known instead. */
 export function podLabel(pod: PodIdentity): string {
@@ -23,20 +16,10 @@ export function isHiddenByV1(pod: Pod, snapshot: Snapshot): boolean {
   return snapshot.apis.includes('v1') && !pod.listedBy.includes('v1');
 }
 
-export function isFinished(pod: Pod, snapshot: Snapshot): boolean {
-  return isTerminal(pod.phase) || isHiddenByV1(pod, snapshot);
-}
+const ADMISSION_FAILURE =
+  /^((UnexpectedAdmission|TopologyAffinity|SMTAlignment|EmptyPodSharedPool)Error|OutOf(.+\/|hugepages-).+)$/;
 
-export function unfinishedPods(snapshot: Snapshot): Pod[] {
-  return snapshot.pods.filter((pod) => !isFinished(pod, snapshot));
-}
-
-/** A checkpoint keeps the entries of pods that are gone, so only a listing or a phase confirms a pod. */
-export function isConfirmedLive(pod: Pod, snapshot: Snapshot): boolean {
-  return (pod.listedBy.length > 0 || pod.phase !== null) && !isFinished(pod, snapshot);
-}
-
-/** Whether a pod's `status.reason` says that the kubelet could not give it its devices, CPUs or topology. */
+/** Whether a pod's `status.reason` says that the kubelet could not give it its devices, CPUs, huge pages or topology. */
 export function isAdmissionFailure(reason: string | null): boolean {
-  return /^(UnexpectedAdmissionError|TopologyAffinityError|SMTAlignmentError|OutOf.+\/.+)$/.test(reason ?? '');
+  return ADMISSION_FAILURE.test(reason ?? '');
 }

@@ -12,6 +12,18 @@ export function formatBytes(bytes: number): string {
   return unit ? `${Number((bytes / unit[1]).toFixed(2))}${unit[0]}` : `${bytes}`;
 }
 
+const QUANTITY = /^\+?(\d+\.?\d*|\.\d+)(?:[eE]([+-]?\d+)|([KMGTPE])i|([numkMGTPE]))?$/;
+
+/** A Kubernetes quantity times `scale`, rounded up as Kubernetes does. Null if it is none. */
+export function parseQuantity(text: string, scale = 1): number | null {
+  const [, digits, exponent, binary, decimal = ' '] = QUANTITY.exec(text) ?? [];
+  if (digits === undefined) return null;
+  const amount = Number(`${digits}e${exponent ?? 3 * ('num kMGTPE'.indexOf(decimal) - 3)}`);
+  const exact = amount * scale * 1024 ** (binary ? 'KMGTPE'.indexOf(binary) + 1 : 0);
+  // 1.1 times 1000 is a little more than 1100.
+  return Math.min(Math.ceil(Number.isInteger(exact) ? exact : Number(exact.toPrecision(15))), Number.MAX_SAFE_INTEGER);
+}
+
 const MILLISECONDS: Record<string, number> = { ns: 1e-6, us: 1e-3, µs: 1e-3, ms: 1, s: 1e3, m: 6e4, h: 36e5 };
 const DURATION_PART = /(\d+(?:\.\d*)?|\.\d+)(ns|us|\u00b5s|ms|s|m|h)/g;
 

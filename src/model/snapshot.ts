@@ -1,4 +1,4 @@
-import { unique } from './collections.ts';
+import type { Gap } from './gap.ts';
 
 export const FORMAT_VERSION = 1;
 
@@ -77,6 +77,34 @@ export interface Checkpoint {
   registered: { resource: string; ids: string[] }[];
   /** CPUs only: `defaultCpuSet`. */
   sharedCpuIds: number[];
+  /** CPUs and memory: the manager's policy when it wrote the file. */
+  policy: string | null;
+  numaMemory: NumaMemory[];
+  grants: Grant[];
+  /** Claims only: the requests that each device was allocated for. */
+  claimRequests: { namespace: string; claim: string; driver: string; id: string; requests: string[] }[];
+}
+
+/** One type of memory on one NUMA node, by the memory checkpoint. */
+export interface NumaMemory {
+  numaNode: number;
+  type: string;
+  totalBytes: number;
+  /** For the system. */
+  reservedBytes: number;
+  freeBytes: number;
+  /** The NUMA nodes that this one is tied to by a block that spans them. */
+  group: number[];
+}
+
+/** All that is kept of a plugin's answer in the device checkpoint: how its IDs show in the container. */
+export interface Grant {
+  uid: string;
+  container: string;
+  resource: string;
+  ids: string[];
+  deviceNodes: string[];
+  deviceNames: string[];
 }
 
 export const CONTAINER_ROLES = ['app', 'init', 'sidecar'] as const;
@@ -90,6 +118,19 @@ export interface ContainerStatus {
   requests: { resource: string; count: number }[];
   /** The DRA claims it asks for, by their names in the pod's spec. */
   claims: string[];
+  /** Null for a whole claim. */
+  claimRequests: { alias: string; request: string | null }[];
+  /** The extended resources that DRA provides. They are not among `requests`. */
+  claimedResources: string[];
+  milliCpus: number | null;
+  /** Memory and huge pages. */
+  memory: { type: string; bytes: number }[];
+  /** The runtime's, without its scheme. */
+  id: string | null;
+  restarts: number;
+  startedAt: string | null;
+  finishedAt: string | null;
+  exitCode: number | null;
 }
 
 /** All that is kept of a Pod object: nothing here can hold a secret. */
@@ -103,7 +144,14 @@ export interface PodStatus {
   reason: string | null;
   /** The kubelet's explanation, kept for a failed admission only. */
   rejection: string | null;
+  createdAt: string | null;
   finishedAt: string | null;
+  restartPolicy: string | null;
+  qosClass: string | null;
+  /** It is being deleted or evicted. */
+  isDeleted: boolean;
+  /** The ResourceClaim behind each name in the pod's spec. */
+  claimNames: { alias: string; name: string }[];
   containers: ContainerStatus[];
 }
 
@@ -120,6 +168,15 @@ export interface NumaCpus {
   cpuIds: number[];
 }
 
+/** The value of each kind of evidence. A kind that is not named here adds itself, from its own file. */
+export interface Evidence {
+  list: Pod[];
+  allocatable: Allocatable;
+  checkpoints: Checkpoint[];
+  pods: PodStatus[];
+}
+export type EvidenceName = keyof Evidence;
+
 export interface Snapshot {
   kind: 'Snapshot';
   formatVersion: typeof FORMAT_VERSION;
@@ -132,12 +189,16 @@ export interface Snapshot {
   settled: boolean | null;
   reports: Topic[];
   filters: Filter[];
+  /** What could not be read. `caveats` has their messages. */
+  gaps: Gap[];
   caveats: string[];
   pods: Pod[];
   allocatable: Allocatable | null;
   checkpoints: Checkpoint[];
   podList: PodStatus[] | null;
   numaCpus: NumaCpus[];
+  /** The kinds that have no key of their own. */
+  evidence: Partial<Omit<Evidence, 'list' | 'allocatable' | 'checkpoints' | 'pods'>>;
 }
 
 export interface NodeFailure {
@@ -152,6 +213,15 @@ export interface SnapshotList {
   failures: NodeFailure[];
 }
 
+/** `fleet`: several nodes, or a directory or list that could hold several. */
+export type Extent = 'node' | 'fleet';
+
+export function snapshotDocument(items: Snapshot[], failures: NodeFailure[], extent: Extent): Snapshot | SnapshotList {
+  return extent === 'node' && items[0]
+    ? items[0]
+    : { kind: 'SnapshotList', formatVersion: FORMAT_VERSION, items, failures };
+}
+
 export function newSnapshot(fields: Partial<Snapshot>): Snapshot {
   return {
     kind: 'Snapshot',
@@ -164,12 +234,14 @@ export function newSnapshot(fields: Partial<Snapshot>): Snapshot {
     settled: null,
     reports: [],
     filters: [],
+    gaps: [],
     caveats: [],
     pods: [],
     allocatable: null,
     checkpoints: [],
     podList: null,
     numaCpus: [],
+    evidence: {},
     ...fields,
   };
 }
@@ -190,10 +262,6 @@ export function newPod(fields: Partial<Pod>): Pod {
 
 export function newContainer(fields: Partial<Container>): Container {
   return { name: null, listedBy: [], devices: [], cpuIds: [], memory: [], claims: [], ...fields };
-}
-
-export function withCaveats(snapshot: Snapshot, caveats: string[]): Snapshot {
-  return { ...snapshot, caveats: unique([...snapshot.caveats, ...caveats]) };
 }
 
 /** Milliseconds from the kubelet's start to the capture, both by the node's own clock. */

@@ -1,3 +1,6 @@
+import { getSystemErrorMap } from 'node:util';
+import type { Snapshot } from './snapshot.ts';
+
 /** A failure that the user can act on: its cause, and the next step. */
 export class Trouble extends Error {
   constructor(
@@ -9,7 +12,16 @@ export class Trouble extends Error {
 }
 
 /** Trouble that a restarting kubelet would explain, so that waiting may cure it. */
-export class Outage extends Trouble {}
+export class Outage extends Trouble {
+  constructor(
+    message: string,
+    advice: string | null = null,
+    /** What the node tells without its kubelet. */
+    readonly remains: Snapshot | null = null,
+  ) {
+    super(message, advice);
+  }
+}
 
 /** The user has asked to stop, so no further node is tried. */
 export class Interrupted extends Trouble {}
@@ -19,20 +31,9 @@ export function errorCode(error: unknown): string | undefined {
   return typeof code === 'string' ? code : undefined;
 }
 
-const SYSTEM_ERRORS: Record<string, string> = {
-  EACCES: 'permission denied',
-  EPERM: 'permission denied',
-  ENOENT: 'no such file or directory',
-  ENOTDIR: 'a part of the path is not a directory',
-  EISDIR: 'it is a directory',
-  ENOSPC: 'no space left on the device',
-  EROFS: 'the file system is read-only',
-  ELOOP: 'too many symbolic links',
-  ENAMETOOLONG: 'the name is too long',
-};
-
 export function causeOf(error: unknown): string {
-  return SYSTEM_ERRORS[errorCode(error) ?? ''] ?? (error instanceof Error ? error.message : String(error));
+  const systemText = getSystemErrorMap().get((error as { errno?: number } | null)?.errno ?? 0)?.[1];
+  return systemText ?? (error instanceof Error ? error.message : String(error));
 }
 
 /** For places that have one line only. */

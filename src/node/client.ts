@@ -1,12 +1,12 @@
-// The only file that dials. It is imported on demand, because grpc-js is most of the start-up time.
+// Calls to the pod-resources socket.
 import { Client, credentials, type ServiceError, status } from '@grpc/grpc-js';
 import { decodeMessage, encodeGetRequest } from '../formats/wire/binary.ts';
 import type { Messages, WireAllocatable, WirePod } from '../formats/wire/schema.ts';
-import type { Clock } from '../model/clock.ts';
 import { MAX_BYTES } from '../model/limits.ts';
 import type { Api } from '../model/snapshot.ts';
-import { Trouble } from '../model/trouble.ts';
+import { Interrupted, Trouble } from '../model/trouble.ts';
 import { isRateLimit, troubleFromCall } from './call-errors.ts';
+import type { Calling } from './host.ts';
 
 const FIRST_BACKOFF_MS = 25;
 const LONGEST_BACKOFF_MS = 800;
@@ -28,7 +28,7 @@ function isNotServed({ code, details }: ServiceError): boolean {
   return code === status.UNKNOWN && /API \w+( method)? disabled$|^pod .* not found$/.test(details);
 }
 
-export function dial(socket: string, timeoutMs: number, clock: Clock): Kubelet {
+export function dial(socket: string, { timeoutMs, clock, signal }: Calling): Kubelet {
   const unknownFields = new Set<string>();
   const client = new Client(`unix:${socket}`, credentials.createInsecure(), {
     'grpc.max_receive_message_length': MAX_BYTES,
@@ -41,18 +41,39 @@ export function dial(socket: string, timeoutMs: number, clock: Clock): Kubelet {
   });
 
   const asIs = (bytes: Buffer): Buffer => bytes;
-  const attempt = (path: string, request: Buffer): Promise<Buffer | ServiceError> =>
-    new Promise((done) => {
-      const options = { deadline: clock.now() + timeoutMs };
-      client.makeUnaryRequest(path, asIs, asIs, request, options, (error, reply) => done(error ?? (reply as Buffer)));
+  // The limit is kept here, because a gRPC deadline is a time of day and so steps with the clock.
+  async function attempt(path: string, request: Buffer, limitMs: number): Promise<Buffer | ServiceError> {
+    if (signal?.aborted) throw new Interrupted('stopped before the kubelet answered');
+    let cancel = (): void => {};
+    const timer = setTimeout(() => cancel(), limitMs);
+    const result = await new Promise<Buffer | ServiceError>((done) => {
+      const pending = client.makeUnaryRequest(path, asIs, asIs, request, (error, reply) =>
+        done(error ?? (reply as Buffer)),
+      );
+      cancel = (): void => {
+        done({ code: status.DEADLINE_EXCEEDED, details: '' } as ServiceError);
+        pending.cancel();
+      };
+      signal?.addEventListener('abort', cancel);
     });
+    clearTimeout(timer);
+    signal?.removeEventListener('abort', cancel);
+    if (signal?.aborted) throw new Interrupted('stopped before the kubelet answered');
+    return result;
+  }
 
+  /** One limit covers all the tries. */
   async function withBackoff(path: string, request: Buffer): Promise<Buffer | ServiceError> {
-    const deadline = clock.now() + timeoutMs;
+    const deadline = clock.monotonic() + timeoutMs;
+    let refusal: ServiceError | undefined;
     for (let pause = FIRST_BACKOFF_MS; ; pause = Math.min(pause * 2, LONGEST_BACKOFF_MS)) {
-      const result = await attempt(path, request);
-      if (Buffer.isBuffer(result) || !isRateLimit(result) || clock.now() + pause > deadline) return result;
-      await clock.sleep(pause * (1 + Math.random() / 2));
+      const result = await attempt(path, request, deadline - clock.monotonic());
+      if (Buffer.isBuffer(result)) return result;
+      if (!isRateLimit(result)) return result.code === status.DEADLINE_EXCEEDED ? (refusal ?? result) : result;
+      const jittered = pause * (1 + Math.random() / 2);
+      if (clock.monotonic() + jittered > deadline) return result;
+      refusal = result;
+      await clock.sleep(jittered, signal);
     }
   }
 

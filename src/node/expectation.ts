@@ -1,11 +1,15 @@
 // What a young kubelet's answer still lacks, judged by an earlier snapshot and by the node's files.
+
+import { offeredDevices } from '../evidence/allocatable.ts';
+import { checkpointOf } from '../evidence/checkpoints/index.ts';
+import { unfinishedPods } from '../evidence/life.ts';
 import { lacksApiServerPods, listsOnlyStaticPods } from '../model/api-server.ts';
 import { unique, without } from '../model/collections.ts';
-import { checkpointOf, offeredDevices, ownerFinder } from '../model/evidence.ts';
+import { nameKey, ownerFinder, type PodIdentity } from '../model/identity.ts';
 import { counted, someOf } from '../model/phrases.ts';
-import { nameKey, type PodIdentity, podLabel, unfinishedPods } from '../model/pod.ts';
+import { podLabel } from '../model/pod.ts';
 import type { Pod, Snapshot } from '../model/snapshot.ts';
-import type { Look } from './look.ts';
+import type { Look } from './reader.ts';
 
 /** Entries that `before` accounts for need no wait of their own: their pod is either expected anyway, or dead. */
 function unlistedCheckpointPods(snapshot: Snapshot, before: Snapshot | null): Pod[] {

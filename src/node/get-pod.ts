@@ -1,15 +1,9 @@
 import { podsFromWire } from '../evidence/list/from-wire.ts';
 import { indexBy } from '../model/collections.ts';
+import { nameKey, type PodQuery } from '../model/identity.ts';
 import { normalisePods } from '../model/normalise.ts';
-import { nameKey } from '../model/pod.ts';
 import type { Api, Pod, Snapshot } from '../model/snapshot.ts';
 import type { Kubelet } from './client.ts';
-
-export interface PodQuery {
-  /** Null to look in every namespace. */
-  namespace: string | null;
-  name: string;
-}
 
 /** `listedBy` stays what List said: empty for what only Get returns. */
 function asListed(fetched: Pod, listed: Pod | undefined): Pod {

@@ -2,8 +2,8 @@
 
 import { podsFromWire } from '../evidence/list/from-wire.ts';
 import type { WirePod } from '../formats/wire/schema.ts';
+import { nameKey } from '../model/identity.ts';
 import { listingSnapshot, withListing } from '../model/listing.ts';
-import { nameKey } from '../model/pod.ts';
 import type { Api, Snapshot } from '../model/snapshot.ts';
 import type { Kubelet } from './client.ts';
 import { apiNotServed, wrongService } from './socket-errors.ts';

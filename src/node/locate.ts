@@ -1,5 +1,6 @@
 import { existsSync, statSync } from 'node:fs';
-import { basename, dirname, resolve } from 'node:path';
+import { connect } from 'node:net';
+import { basename, dirname, join, resolve } from 'node:path';
 import { indexBy } from '../model/collections.ts';
 import { checkSocketPathLength } from '../model/limits.ts';
 import { errorCode, Outage, Trouble } from '../model/trouble.ts';
@@ -26,6 +27,7 @@ export interface Target {
   socket: string | null;
   rootDir: string | null;
   hostRoot: string | null;
+  runtimeEndpoint: string | null;
 }
 
 export interface Location {
@@ -35,32 +37,46 @@ export interface Location {
   hostRoot: string | null;
   /** As the node spells it. Null when the socket lies in no root directory. */
   rootDir: string | null;
-  isNamedSocket: boolean;
+  /** Whether the user named the host root, or the kubelet is where discovery would have found it. */
+  isSurelyItsHost: boolean;
+  /** A socket that was named in an unusual root directory may be a second kubelet's, with plugins of its own. */
+  sharesPlugins: boolean;
 }
 
 /** A socket may be given as a path or as the `unix://` address that grpcurl takes. */
 export function socketPath(socket: string): string {
-  return socket.replace(/^unix:(\/\/)?/, '');
+  return socket.replace(/^unix:(\/\/)?/, '').replace(/^\/+/, '/');
+}
+
+function locationsIn(hostRoot: string | null, rootDir: string | null): Location[] {
+  const all = (hostRoot === null ? KNOWN_HOST_ROOTS : [hostRoot]).flatMap((host) =>
+    (rootDir === null ? KNOWN_ROOT_DIRS : [asNodePath(host, rootDir)]).map((root) => ({
+      socket: insideHost(host, `${root}/${SOCKET_DIRECTORY}/kubelet.sock`),
+      hostRoot: host,
+      rootDir: root,
+      isSurelyItsHost: hostRoot !== null || KNOWN_ROOT_DIRS.includes(root),
+      sharesPlugins: true,
+    })),
+  );
+  return [...indexBy(all, (location) => location.socket).values()];
 }
 
 function namedSocket(socket: string, hostRoot: string | null): Location {
   const path = socketPath(socket);
   const nodePath = hostRoot === null ? resolve(path) : asNodePath(hostRoot, path);
   const rootDir = basename(dirname(nodePath)) === SOCKET_DIRECTORY ? dirname(dirname(nodePath)) : null;
-  return { socket: hostRoot === null ? path : insideHost(hostRoot, nodePath), hostRoot, rootDir, isNamedSocket: true };
+  if (hostRoot !== null) {
+    const sharesPlugins = KNOWN_ROOT_DIRS.includes(rootDir ?? '');
+    return { socket: insideHost(hostRoot, nodePath), hostRoot, rootDir, isSurelyItsHost: true, sharesPlugins };
+  }
+  const host = KNOWN_HOST_ROOTS.find((each) => KNOWN_ROOT_DIRS.some((root) => join(each, root) === rootDir));
+  return host === undefined
+    ? { socket: path, hostRoot, rootDir, isSurelyItsHost: false, sharesPlugins: false }
+    : namedSocket(resolve(path), host);
 }
 
 export function candidatesOf({ socket, rootDir, hostRoot }: Target): Location[] {
-  if (socket !== null) return [namedSocket(socket, hostRoot)];
-  const all = (hostRoot === null ? KNOWN_HOST_ROOTS : [hostRoot]).flatMap((host) =>
-    (rootDir === null ? KNOWN_ROOT_DIRS : [asNodePath(host, rootDir)]).map((root) => ({
-      socket: insideHost(host, `${root}/${SOCKET_DIRECTORY}/kubelet.sock`),
-      hostRoot: host,
-      rootDir: root,
-      isNamedSocket: false,
-    })),
-  );
-  return [...indexBy(all, (location) => location.socket).values()];
+  return socket === null ? locationsIn(hostRoot, rootDir) : [namedSocket(socket, hostRoot)];
 }
 
 /** A directory that may not be entered probably holds the socket: dialling it gives the right advice. */
@@ -72,8 +88,7 @@ function mayExist(path: string): boolean {
   }
 }
 
-async function accepts(path: string): Promise<boolean> {
-  const { connect } = await import('node:net');
+function accepts(path: string): Promise<boolean> {
   return new Promise((done) => {
     checkSocketPathLength(path);
     const connection = connect({ path }, () => done(Boolean(connection.destroy())));

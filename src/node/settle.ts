@@ -1,12 +1,13 @@
 // A kubelet that has just started answers with no pods, then with some. This waits until its answer can be believed.
 
-import { apiServerCaveat } from '../model/api-server.ts';
+import { apiServerGap } from '../model/api-server.ts';
 import type { Clock } from '../model/clock.ts';
+import { type Gap, newGap, withGaps } from '../model/gap.ts';
 import { formatDuration } from '../model/quantity.ts';
-import { kubeletAge, type Snapshot, withCaveats } from '../model/snapshot.ts';
+import { kubeletAge, type Snapshot } from '../model/snapshot.ts';
 import { Interrupted, Outage, Trouble } from '../model/trouble.ts';
 import { shortfallOf } from './expectation.ts';
-import type { Look } from './look.ts';
+import type { Look, NodeReader } from './reader.ts';
 
 /** Three or four calls a look: under a tenth of the rate limit that all agents on the node share. */
 const POLL_MS = 500;
@@ -42,8 +43,8 @@ function fingerprint({ kubeletStartedAt, pods, allocatable }: Snapshot): string 
   return JSON.stringify([kubeletStartedAt, pods, allocatable]);
 }
 
-function settled(snapshot: Snapshot, caveats: string[] = []): Snapshot {
-  return withCaveats({ ...snapshot, settled: true }, caveats);
+function settled(snapshot: Snapshot, gaps: Gap[] = []): Snapshot {
+  return withGaps({ ...snapshot, settled: true }, gaps);
 }
 
 /** What to make of an answer when there is no time left, or the kubelet is no longer young. */
@@ -55,14 +56,27 @@ function lastWord(look: Look, { before, waitMs }: Waiting, hasWaited: boolean): 
     throw new Unsettled(message, { ...look.snapshot, settled: false });
   }
   return settled(look.snapshot, [
-    ...(missing && hasWaited ? [`The wait of ${wait} ended without ${missing}.`] : []),
-    ...(lacksApiServer ? [apiServerCaveat(look.snapshot)] : []),
+    ...(missing && hasWaited ? [newGap('unsettled', `The wait of ${wait} ended without ${missing}.`)] : []),
+    ...(lacksApiServer ? [apiServerGap(look.snapshot)] : []),
   ]);
 }
 
-export async function settle(look: () => Promise<Look>, waiting: Waiting): Promise<Snapshot> {
+/** The node's own clock tells a kubelet's age once. From then on it ages by a clock that cannot step. */
+export function ageKeeper(clock: Clock): (snapshot: Snapshot) => number {
+  let known: { startedAt: string | null; bornAt: number } | undefined;
+  return (snapshot: Snapshot): number => {
+    if (known?.startedAt !== snapshot.kubeletStartedAt) {
+      const age = Math.max(0, kubeletAge(snapshot) ?? Number.POSITIVE_INFINITY);
+      known = { startedAt: snapshot.kubeletStartedAt, bornAt: clock.monotonic() - age };
+    }
+    return clock.monotonic() - known.bornAt;
+  };
+}
+
+export async function settle({ look }: NodeReader, waiting: Waiting): Promise<Snapshot> {
   const { waitMs, before, clock, signal } = waiting;
-  const deadline = clock.now() + waitMs;
+  const deadline = clock.monotonic() + waitMs;
+  const ageOf = ageKeeper(clock);
   let previous: string | undefined;
   let reported: string | undefined;
 
@@ -70,15 +84,16 @@ export async function settle(look: () => Promise<Look>, waiting: Waiting): Promi
     if (signal?.aborted) throw new Interrupted('stopped while waiting for the kubelet', 'See `podres list`.');
     if (waitMs === 0) return (await look()).snapshot;
     const result = await tryLook(look);
-    const isLate = clock.now() >= deadline;
+    const isLate = clock.monotonic() >= deadline;
     let awaited: string | null;
     if (result instanceof Outage) {
-      if (isLate) throw new Trouble(`after waiting ${formatDuration(waitMs)}: ${result.message}`, result.advice);
+      if (isLate)
+        throw new Outage(`after waiting ${formatDuration(waitMs)}: ${result.message}`, result.advice, result.remains);
       awaited = 'the kubelet, which does not answer';
     } else {
       const { missing, isEmpty } = shortfallOf(result, before);
       const hasWaited = reported !== undefined;
-      const isOld = (kubeletAge(result.snapshot) ?? waitMs) >= waitMs;
+      const isOld = ageOf(result.snapshot) >= waitMs;
       if (isLate || (isOld && !(isEmpty && hasWaited))) return lastWord(result, waiting, hasWaited);
       // Pods arrive one at a time, and not all are expected. So a whole-looking answer must also hold still.
       const current = fingerprint(result.snapshot);
@@ -88,6 +103,6 @@ export async function settle(look: () => Promise<Look>, waiting: Waiting): Promi
     }
     if (awaited && awaited !== reported) waiting.progress(`Waiting for ${awaited}...`);
     reported = awaited ?? reported;
-    await clock.sleep(Math.min(POLL_MS, deadline - clock.now()), signal);
+    await clock.sleep(Math.min(POLL_MS, deadline - clock.monotonic()), signal);
   }
 }

@@ -1,4 +1,9 @@
+import { checkpointPaths } from '../evidence/checkpoints/collect.ts';
+import type { Host } from '../evidence/kind.ts';
+import { shellWord } from '../model/phrases.ts';
+import type { Snapshot } from '../model/snapshot.ts';
 import { Outage, Trouble } from '../model/trouble.ts';
+import type { Location } from './locate.ts';
 
 export const RIGHT_SOCKET = "The right socket is pod-resources/kubelet.sock in the kubelet's root directory.";
 
@@ -15,6 +20,19 @@ export function kubeletDown(socket: string): Outage {
     'See `systemctl status kubelet` and `journalctl -u kubelet`.\n' +
       'In a pod, mount the pod-resources directory: a mounted socket file goes stale when the kubelet restarts.',
   );
+}
+
+/** `remains` has what could be read of the files. */
+export function checkpointAdvice(remains: Snapshot, host: Host, { hostRoot }: Location): string[] {
+  const kinds = remains.checkpoints.map(({ kind }) => kind);
+  const unread = remains.gaps.flatMap(({ evidence, message }) => (evidence === 'checkpoints' ? message : []));
+  const [source, ...others] = checkpointPaths(host).flatMap(({ kind, path }) =>
+    kinds.includes(kind) ? shellWord(path) : [],
+  );
+  if (!source) return unread;
+  const names = hostRoot === null ? [] : [`--host-root ${shellWord(hostRoot)}`];
+  const command = ['podres list', source, ...others.map((path) => `--with ${path}`), ...names].join(' ');
+  return ['Its checkpoints can be read without it:', `  ${command}`, ...unread];
 }
 
 export function notASocket(path: string, isDirectory: boolean): Trouble {

@@ -1,3 +1,4 @@
+import { dump } from 'js-yaml';
 import { asLines, unicodeEscape } from './terminal.ts';
 
 /** JSON and YAML escape the low control characters by themselves, but not these. */
@@ -14,8 +15,7 @@ export function toJsonLines(values: unknown[]): string {
 }
 
 /** Go reads YAML 1.1, in which a PCI address can be a number. The library quotes such strings. */
-export async function toYaml(value: object): Promise<string> {
-  const { dump } = await import('js-yaml');
+export function toYaml(value: object): string {
   // YAML does not show a cut. With a required key at the very end, the reader can tell.
   const { formatVersion, ...rest } = value as { formatVersion?: number };
   // An escape means something only between double quotes.

@@ -1,5 +1,5 @@
 // `devices --map`: one character for each CPU and device, by NUMA node.
-import { compareText, groupsOf, keyOf } from '../model/collections.ts';
+import { common, compareText, groupsOf, keyOf, sum } from '../model/collections.ts';
 import { formatCpuSet } from '../model/cpu-set.ts';
 import { CPU } from '../model/holding.ts';
 import {
@@ -11,14 +11,18 @@ import {
   type MemoryOccupancy,
 } from '../model/inventory.ts';
 import { formatBytes } from '../model/quantity.ts';
+import type { Extent } from '../model/snapshot.ts';
 import { resourceKey, statePaint } from './device-table.ts';
 import { asLines, printable, type Style } from './terminal.ts';
 
-const SYMBOLS: Record<DeviceState, string> = { held: '#', free: '.', unavailable: '!' };
+const SYMBOLS: Record<DeviceState, string> = { held: '#', free: '.', unavailable: '!', unrecorded: 'x', unknown: '?' };
 const MOST_CELLS = 32;
 const MEMORY_CELLS = 16;
 
 type Counts = Record<DeviceState, number>;
+
+const NO_CELLS: Counts = { held: 0, free: 0, unavailable: 0, unrecorded: 0, unknown: 0 };
+const ODD_STATES = ['unavailable', 'unrecorded', 'unknown'] as const;
 
 interface MapRow {
   node: string | null;
@@ -30,14 +34,14 @@ interface MapRow {
 
 /** A bar to scale, in which whatever exists keeps at least one cell. */
 function scaled(counts: Counts, width: number): DeviceState[] {
-  const total = counts.held + counts.free + counts.unavailable;
+  const total = sum(Object.values(counts));
   return DEVICE_STATES.flatMap((state) =>
     counts[state] > 0 ? Array(Math.max(1, Math.round((counts[state] / total) * width))).fill(state) : [],
   );
 }
 
 function fitted(cells: DeviceState[]): { cells: DeviceState[]; counts: Counts } {
-  const counts = { held: 0, free: 0, unavailable: 0 };
+  const counts = { ...NO_CELLS };
   for (const cell of cells) counts[cell]++;
   return { cells: cells.length > MOST_CELLS ? scaled(counts, MOST_CELLS) : cells, counts };
 }
@@ -48,11 +52,11 @@ function summary(held: string, free: string | null): string {
 
 function deviceRow(devices: [InventoryDevice, ...InventoryDevice[]], knowsFree: boolean): MapRow {
   const { cells, counts } = fitted(devices.map((device) => device.state));
-  const unavailable = counts.unavailable > 0 ? `, ${counts.unavailable} unavailable` : '';
+  const odd = ODD_STATES.map((state) => (counts[state] > 0 ? `, ${counts[state]} ${state}` : '')).join('');
   return {
     ...devices[0],
     cells,
-    summary: summary(`${counts.held}`, knowsFree ? `${counts.free}` : null) + unavailable,
+    summary: summary(`${counts.held}`, knowsFree ? `${counts.free}` : null) + odd,
   };
 }
 
@@ -66,17 +70,17 @@ function cpuRow({ node, numaNode, heldIds, freeIds }: CpuOccupancy): MapRow {
 }
 
 function memoryRow({ node, type, numaNodes, heldBytes, freeBytes }: MemoryOccupancy): MapRow {
-  const cells = freeBytes === null ? [] : scaled({ held: heldBytes, free: freeBytes, unavailable: 0 }, MEMORY_CELLS);
+  const cells = freeBytes === null ? [] : scaled({ ...NO_CELLS, held: heldBytes, free: freeBytes }, MEMORY_CELLS);
   const text = summary(formatBytes(heldBytes), freeBytes === null ? null : formatBytes(freeBytes));
   return { node, numaNodes, resource: type, cells, summary: text };
 }
 
-function titleOf({ node, numaNodes }: MapRow, showsNodes: boolean): string {
+function titleOf({ node, numaNodes }: MapRow, extent: Extent): string {
   const place = numaNodes.length > 0 ? `NUMA ${numaNodes.join('+')}` : 'NUMA node unknown';
-  return showsNodes ? `${node}: ${place}` : place;
+  return extent === 'fleet' ? `${node}: ${place}` : place;
 }
 
-export function deviceMap({ devices, totals, cpus, memory }: Inventory, showsNodes: boolean, style: Style): string {
+export function deviceMap({ devices, totals, cpus, memory }: Inventory, extent: Extent, style: Style): string {
   const withFree = new Set(totals.filter((total) => total.free !== null).map(resourceKey));
   const rows = [
     ...cpus.map(cpuRow),
@@ -94,10 +98,13 @@ export function deviceMap({ devices, totals, cpus, memory }: Inventory, showsNod
     const bar = cells.map((state) => statePaint(state, style)(SYMBOLS[state])).join('');
     return `  ${printable(resource.padEnd(nameWidth))}  ${bar}${' '.repeat(barWidth - cells.length)}  ${summary}`;
   };
-  const sections = groupsOf(rows, (row) => titleOf(row, true)).flatMap((group) => [
-    style.paint.strong(printable(titleOf(group[0], showsNodes))),
+  const sections = groupsOf(rows, (row) => titleOf(row, 'fleet')).flatMap((group) => [
+    style.paint.strong(printable(titleOf(group[0], extent))),
     ...group.map(lineOf),
   ]);
-  const legend = DEVICE_STATES.map((state) => `${SYMBOLS[state]} ${state}`).join('   ');
+  const drawn = new Set<DeviceState>(['held', 'free', 'unavailable', ...rows.flatMap(({ cells }) => cells)]);
+  const legend = common(DEVICE_STATES, drawn)
+    .map((state) => `${SYMBOLS[state]} ${state}`)
+    .join('   ');
   return asLines(rows.length > 0 && style.headers ? [...sections, '', legend] : sections);
 }

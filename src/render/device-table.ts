@@ -3,6 +3,7 @@ import { formatCpuSet } from '../model/cpu-set.ts';
 import { type Holder, holderPodLabel } from '../model/finding.ts';
 import type { DeviceState, Inventory, InventoryDevice, ResourceTotal } from '../model/inventory.ts';
 import { formatBytes } from '../model/quantity.ts';
+import type { Extent } from '../model/snapshot.ts';
 import { type Column, drawTable } from './table.ts';
 import type { Paint, Style } from './terminal.ts';
 
@@ -12,7 +13,9 @@ const MOST_DEVICES_LISTED = 256;
 const UNKNOWN = '?';
 
 export function statePaint(state: DeviceState, { paint }: Style): Paint {
-  return { held: String, free: paint.good, unavailable: paint.fault }[state];
+  return { held: String, free: paint.good, unavailable: paint.fault, unrecorded: paint.fault, unknown: paint.warning }[
+    state
+  ];
 }
 
 function holdersCell(holders: Holder[]): string {
@@ -27,7 +30,7 @@ export function resourceKey({ node, resource }: InventoryDevice | ResourceTotal)
   return keyOf(node, resource);
 }
 
-export function deviceTable(devices: InventoryDevice[], showsNodes: boolean, style: Style): string {
+export function deviceTable(devices: InventoryDevice[], extent: Extent, style: Style): string {
   const rows = groupsOf(devices, resourceKey).flatMap((group) =>
     groupsOf(group, (device) =>
       isTokenResource(group, style)
@@ -36,7 +39,7 @@ export function deviceTable(devices: InventoryDevice[], showsNodes: boolean, sty
     ),
   );
   const columns: Column<Group<InventoryDevice>>[] = [
-    { header: 'NODE', cell: ([device]) => device.node ?? '', isShown: showsNodes },
+    { header: 'NODE', cell: ([device]) => device.node ?? '', isShown: extent === 'fleet' },
     { header: 'RESOURCE', cell: ([device]) => device.resource },
     { header: 'ID', cell: (group) => (group.length > 1 ? `<${group.length} devices>` : group[0].id) },
     { header: 'NUMA', cell: ([device]) => device.numaNodes.join(',') },
@@ -46,7 +49,7 @@ export function deviceTable(devices: InventoryDevice[], showsNodes: boolean, sty
   return drawTable(columns, rows, style);
 }
 
-export function totalsTable({ totals, cpus }: Inventory, showsNodes: boolean, style: Style): string {
+export function totalsTable({ totals, cpus }: Inventory, extent: Extent, style: Style): string {
   const cpusOf = new Map(groupsOf(cpus, ({ node }) => node).map((group) => [group[0].node, group]));
   const amount = (total: ResourceTotal, value: number | null, which?: 'heldIds' | 'freeIds'): string => {
     if (value === null) return UNKNOWN;
@@ -56,16 +59,16 @@ export function totalsTable({ totals, cpus }: Inventory, showsNodes: boolean, st
     return ids.length > 0 ? `${value} (${formatCpuSet(ids.sort((a, b) => a - b))})` : String(value);
   };
   const columns: Column<ResourceTotal>[] = [
-    { header: 'NODE', cell: (total) => total.node ?? '', isShown: showsNodes },
+    { header: 'NODE', cell: (total) => total.node ?? '', isShown: extent === 'fleet' },
     { header: 'RESOURCE', cell: (total) => total.resource },
     { header: 'ALLOCATABLE', cell: (total) => amount(total, total.allocatable) },
     { header: 'HELD', cell: (total) => amount(total, total.held, 'heldIds') },
     { header: 'FREE', cell: (total) => amount(total, total.free, 'freeIds') },
-    {
-      header: 'UNAVAILABLE',
-      cell: (total) => String(total.unavailable),
-      isShown: totals.some((total) => total.unavailable),
-    },
+    ...(['unavailable', 'unrecorded', 'unknown'] as const).map((state) => ({
+      header: state.toUpperCase(),
+      cell: (total: ResourceTotal): string => String(total[state]),
+      isShown: totals.some((total) => total[state] > 0),
+    })),
   ];
   return drawTable(columns, totals, style);
 }

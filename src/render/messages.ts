@@ -17,7 +17,7 @@ export function troubleText({ message, advice }: Trouble, width: number | null):
   ]);
 }
 
-export function progressBar(done: number, failed: number, total: number): string {
+export function progressBar({ done, failed, total }: Record<'done' | 'failed' | 'total', number>): string {
   const width = 30;
   const filled = Math.round((done / total) * width);
   return `[${'#'.repeat(filled)}${'.'.repeat(width - filled)}] ${done}/${total} nodes${failed > 0 ? `, ${failed} failed` : ''}`;

@@ -1,6 +1,7 @@
 // `get`: one pod in full, as `kubectl describe` would show it.
-import { podFinder } from '../model/evidence.ts';
+
 import { claimDeviceIds, claimEntries, claimLabel } from '../model/holding.ts';
+import { podFinder } from '../model/identity.ts';
 import { podLabel } from '../model/pod.ts';
 import type { Claim, Container, Pod, Snapshot } from '../model/snapshot.ts';
 import { resourceRows, statusFinder } from './pod-table.ts';

@@ -1,10 +1,12 @@
 // `list` and `get`: one row for each container and resource.
+
 import { groupsOf, indexBy, sortedNumbers } from '../model/collections.ts';
 import { formatCpuSet } from '../model/cpu-set.ts';
 import { CPU, claimDeviceIds, claimEntries, claimLabel, type Owner } from '../model/holding.ts';
-import { isHiddenByV1, isTerminal, nameKey, podLabel } from '../model/pod.ts';
+import { nameKey } from '../model/identity.ts';
+import { isHiddenByV1, isTerminal, podLabel } from '../model/pod.ts';
 import { formatBytes } from '../model/quantity.ts';
-import type { ClaimDevice, Container, Pod, Snapshot } from '../model/snapshot.ts';
+import type { ClaimDevice, Container, Extent, Pod, Snapshot } from '../model/snapshot.ts';
 import { type Column, drawTable, idCell, NONE } from './table.ts';
 import type { Style } from './terminal.ts';
 
@@ -88,11 +90,11 @@ function rowsOf(snapshot: Snapshot, style: Style): Row[] {
   });
 }
 
-export function podTable(snapshots: Snapshot[], showsNodes: boolean, style: Style): string {
+export function podTable(snapshots: Snapshot[], extent: Extent, style: Style): string {
   const rows = snapshots.flatMap((snapshot) => rowsOf(snapshot, style));
   const { wide, paint } = style;
   const columns: Column<Row>[] = [
-    { header: 'NODE', cell: (row) => row.node ?? '', isShown: showsNodes },
+    { header: 'NODE', cell: (row) => row.node ?? '', isShown: extent === 'fleet' },
     { header: 'NAMESPACE', cell: (row) => row.pod.namespace ?? '' },
     { header: 'POD', cell: (row) => row.pod.name ?? podLabel(row.pod) },
     { header: 'CONTAINER', cell: (row) => row.container?.name ?? '<pod>' },

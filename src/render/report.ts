@@ -1,17 +1,22 @@
 // Findings as text: by pod for one node, by kind for many. Faults come first, and the last line is the verdict.
 import { groupsOf, keyOf, unique } from '../model/collections.ts';
-import { type Finding, holderPodLabel, type Report, SEVERITIES } from '../model/finding.ts';
-import { counted } from '../model/phrases.ts';
+import { countsOf, type Finding, holderPodLabel, type Report, tally } from '../model/finding.ts';
+import { counted, someOf } from '../model/phrases.ts';
+import type { Extent } from '../model/snapshot.ts';
+import { basisLines } from './basis.ts';
+import { type Entry, entriesOf, entryOf } from './entries.ts';
 import { asLines, printable, type Style, wrap } from './terminal.ts';
 
-const MOST_LIKE_FINDINGS = 10;
+const MOST_LIKE_ENTRIES = 10;
 const INDENT = '    ';
 
 export interface ReportFacts {
-  /** What to say when nothing was found. */
-  allClear: string;
-  /** Whether the filters hide any finding. */
-  hidden: boolean;
+  extent: Extent;
+  nodeCount: number;
+  /** What to say when nothing was found: with no gap, and with one. */
+  allClear: { whole: string; partial: string };
+  /** Sentences on the findings that the filters and `--ignore` leave out. */
+  leftOut: string[];
   /** Sentences on the kubelet's restart, and on the nodes covered. */
   context: string[];
 }
@@ -20,112 +25,108 @@ function headline({ severity, code }: Finding, { paint }: Style): string {
   return `${paint[severity](severity.toUpperCase())} ${code}`;
 }
 
-function details(finding: Finding, lead: string, style: Style): string[] {
-  const hiddenIds = style.wide && finding.ids.some((id) => !finding.message.includes(id));
-  const lines = [wrap(lead + finding.message, style.width, INDENT)];
-  return hiddenIds ? [...lines, wrap(`IDs: ${finding.ids.join(' ')}`, style.width, INDENT)] : lines;
+function details({ findings, alike }: Entry, lead: string, { wide, width }: Style): string[] {
+  const sentences = findings.flatMap(({ message, ids }) => {
+    const hidesIds = wide && ids.some((id) => !message.includes(id));
+    return hidesIds ? [lead + message, `IDs: ${ids.join(' ')}`] : lead + message;
+  });
+  const others = `The same goes for ${counted(alike.length, 'more pod')}: ${someOf(alike.map(holderPodLabel), 4)}.`;
+  return [...sentences, ...(alike.length > 0 ? [others] : [])].map((sentence) => wrap(sentence, width, INDENT));
 }
 
 /** Each hint is given once, and a note's only when asked for. */
-function hinter(style: Style): (finding: Finding) => string[] {
+function hinter(style: Style): (entry: Entry) => string[] {
   const given = new Set<string>();
-  return ({ severity, hint }: Finding): string[] => {
+  return ({ findings: [{ severity, hint }] }: Entry): string[] => {
     if (given.has(hint) || (severity === 'note' && !style.wide)) return [];
     given.add(hint);
     return [style.paint.faint(wrap(`Hint: ${hint}`, style.width, INDENT))];
   };
 }
 
-function subjectOf(finding: Finding): string {
+function subjectOf({ findings: [finding], alike }: Entry): string {
+  if (alike.length > 0) return `${holderPodLabel(finding)} and ${counted(alike.length, 'more pod')}`;
   if (finding.pod !== null && finding.namespace === null) return finding.pod;
   if (finding.pod !== null || finding.uid !== null) return holderPodLabel(finding);
   return finding.container === null ? 'The node' : `container ${finding.container}`;
 }
 
-function byPod(findings: Finding[], style: Style): string[] {
+function byPod(entries: Entry[], style: Style): string[] {
   const hintFor = hinter(style);
-  return groupsOf(findings, subjectOf).flatMap((group) => [
+  return groupsOf(entries, subjectOf).flatMap((group) => [
     style.paint.strong(printable(subjectOf(group[0]))),
-    ...group.flatMap((finding) => [
-      `  ${headline(finding, style)}`,
-      ...details(finding, '', style),
-      ...hintFor(finding),
+    ...group.flatMap((entry) => [
+      `  ${headline(entry.findings[0], style)}`,
+      ...details(entry, '', style),
+      ...hintFor(entry),
     ]),
     '',
   ]);
 }
 
-function byKind(findings: Finding[], style: Style): string[] {
+function told(entries: Entry[]): Finding[] {
+  return entries.flatMap(({ findings: [first], alike }) => [first, ...alike]);
+}
+
+function byKind(entries: Entry[], style: Style): string[] {
   const hintFor = hinter(style);
-  return groupsOf(findings, ({ severity, code, resource }) => keyOf(severity, code, resource)).flatMap((group) => {
-    const [first] = group;
-    const shown = style.wide ? group : group.slice(0, MOST_LIKE_FINDINGS);
-    const nodes = unique(group.map((finding) => finding.node));
-    const scope = `${first.resource ? ` ${printable(first.resource)}` : ''}: ${group.length} on ${counted(nodes.length, 'node')}`;
+  const kindOf = ({ findings: [{ severity, code, resource, hint }] }: Entry): string =>
+    keyOf(severity, code, resource, hint);
+  return groupsOf(entries, kindOf).flatMap((group) => {
+    const [first] = group[0].findings;
+    const shown = style.wide ? group : group.slice(0, MOST_LIKE_ENTRIES);
+    const nodes = unique(told(group).map(({ node }) => node));
+    const resource = first.resource ? ` ${printable(first.resource)}` : '';
     return [
-      headline(first, style) + scope,
-      ...shown.flatMap((finding) => details(finding, `${finding.node}: `, style)),
+      `${headline(first, style)}${resource}: ${told(group).length} on ${counted(nodes.length, 'node')}`,
+      ...shown.flatMap((entry) => details(entry, `${entry.findings[0].node}: `, style)),
       ...(shown.length < group.length ? [`${INDENT}+${group.length - shown.length} more: -o wide shows all.`] : []),
-      ...hintFor(first),
+      ...hintFor(group[0]),
       '',
     ];
   });
 }
 
-type Counts = Record<Finding['severity'], number>;
-
-export function countsOf(findings: Finding[]): Counts {
-  const counts = { note: 0, warning: 0, fault: 0 };
-  for (const { severity } of findings) counts[severity]++;
-  return counts;
-}
-
-/** `2 faults, 1 note`. */
-export function tally(counts: Counts): string {
-  const present = SEVERITIES.toReversed().filter((severity) => counts[severity] > 0);
-  return present.map((severity) => counted(counts[severity], severity)).join(', ');
-}
-
-function verdict({ findings, failures }: Report, { allClear, hidden }: ReportFacts, { paint }: Style): string {
+function verdict(
+  findings: Finding[],
+  { failures, gaps }: Report,
+  { allClear, leftOut }: ReportFacts,
+  { paint }: Style,
+): string {
   const unread = failures.length > 0 ? ` ${counted(failures.length, 'node')} could not be read.` : '';
   const [worst] = findings;
-  if (!worst && hidden) return paint.warning(`No finding matches the filters.${unread}`);
-  if (!worst) return unread ? paint.warning(`No findings, but${unread}`) : paint.good(allClear);
-  const calm = worst.severity === 'note' && !hidden ? 'No fault and no warning: ' : '';
+  if (!worst && leftOut.length > 0) return paint.warning(`No finding matches the filters.${unread}`);
+  if (!worst && unread) return paint.warning(`No findings, but${unread}`);
+  if (!worst) return gaps.length > 0 ? allClear.partial : paint.good(allClear.whole);
+  const isCalm = worst.severity === 'note' && leftOut.length === 0;
+  const calm = isCalm ? `No fault and no warning${gaps.length > 0 ? ' in what was read' : ''}: ` : '';
   return paint[worst.severity](`${calm}${tally(countsOf(findings))}.${unread}`);
 }
 
-/** A caveat that ends in a command keeps that command on one line, to be copied. */
-function caveatLines(caveat: string, { width, paint }: Style): string {
-  const [, prose, command] = /^(.*?:) (kubectl .*)$/.exec(caveat) ?? [];
-  if (width === null || !prose || !command) return paint.faint(wrap(caveat, width));
-  return paint.faint(`${wrap(prose, width)}\n  ${printable(command)}`);
+function entriesFor(findings: Finding[], { wide }: Style): Entry[] {
+  return wide ? findings.map(entryOf) : entriesOf(findings);
 }
 
-export function reportText(report: Report, facts: ReportFacts, isFleet: boolean, style: Style): string {
+export function reportText(report: Report, facts: ReportFacts, style: Style): string {
+  const entries = entriesFor(report.findings, style);
   return asLines([
-    ...(isFleet ? byKind : byPod)(report.findings, style),
-    ...report.caveats.map((caveat) => caveatLines(caveat, style)),
-    ...facts.context.map((line) => wrap(line, style.width)),
-    verdict(report, facts, style),
+    ...(facts.extent === 'fleet' ? byKind : byPod)(entries, style),
+    ...basisLines(report, facts.nodeCount, style).map((line) => style.paint.faint(line)),
+    ...[...facts.leftOut, ...facts.context].map((line) => wrap(line, style.width)),
+    verdict(told(entries), report, facts, style),
   ]);
 }
 
 /** A finding is one line, for grep, unless the terminal is too narrow for it. */
-export function watchLines(findings: Finding[], time: string, style: Style): string {
+export function watchLines(findings: Finding[], time: string, extent: Extent, style: Style): string {
   const hintFor = hinter(style);
   return asLines(
     findings.flatMap((finding) => {
-      const { severity, code, message } = finding;
+      const { severity, code, node } = finding;
+      const message = extent === 'fleet' ? `${node}: ${finding.message}` : finding.message;
       const fits = `${time} ${severity} ${code} ${message}`.length <= (style.width ?? Number.POSITIVE_INFINITY);
       const rest = fits ? ` ${printable(message)}` : `\n${wrap(message, style.width, INDENT)}`;
-      return [`${time} ${headline(finding, style)}${rest}`, ...hintFor(finding)];
+      return [`${time} ${headline(finding, style)}${rest}`, ...hintFor(entryOf(finding))];
     }),
   );
-}
-
-export function restartSentence({ kubeletRestarted, rebooted }: Pick<Report, 'kubeletRestarted' | 'rebooted'>): string {
-  if (rebooted) return 'The node rebooted, so the kubelet restarted.';
-  if (kubeletRestarted) return `The kubelet restarted${rebooted === false ? '; the node did not reboot' : ''}.`;
-  return kubeletRestarted === false ? 'The kubelet did not restart.' : 'Whether the kubelet restarted is unknown.';
 }

@@ -1,3 +1,5 @@
+import { Chalk } from 'chalk';
+
 export type Paint = (text: string) => string;
 export type Palette = Record<'fault' | 'warning' | 'note' | 'good' | 'strong' | 'faint', Paint>;
 
@@ -9,10 +11,18 @@ export interface Style {
   headers: boolean;
 }
 
-export async function paletteOf(useColour: boolean): Promise<Palette> {
-  if (!useColour) return { fault: String, warning: String, note: String, good: String, strong: String, faint: String };
+export const NO_COLOURS: Palette = {
+  fault: String,
+  warning: String,
+  note: String,
+  good: String,
+  strong: String,
+  faint: String,
+};
+
+export function colours(): Palette {
   // chalk's own detection ignores NO_COLOR, so the level is set here.
-  const chalk = new (await import('chalk')).Chalk({ level: 1 });
+  const chalk = new Chalk({ level: 1 });
   return {
     fault: chalk.red.bold,
     warning: chalk.yellow,

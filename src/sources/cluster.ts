@@ -1,44 +1,35 @@
 // Nodes behind kubectl as a source.
-
-import type { Context } from '../cli/context.ts';
-import type { SourceFlags } from '../cli/flags.ts';
-import { type Agent, type Cluster, findAgents, listNodes } from '../cluster/discovery.ts';
+import { apiServerOf, withApiEvidence } from '../cluster/api-server.ts';
+import { type Cluster, findAgents, listNodes } from '../cluster/discovery.ts';
 import { kubectlWith } from '../cluster/kubectl.ts';
-import { DEFAULT_AGENT_NAMESPACE } from '../cluster/manifest.ts';
-import { lookThroughAgent, withPodsFromApiServer } from '../cluster/remote-node.ts';
+import { agentReader } from '../cluster/remote-node.ts';
 import { sortedText } from '../model/collections.ts';
-import type { Snapshot } from '../model/snapshot.ts';
+import { isNodeName } from '../model/limits.ts';
 import { Trouble } from '../model/trouble.ts';
-import type { Look } from '../node/look.ts';
-import { isNodeName } from '../store/node-directory.ts';
-import { settledReader } from './live.ts';
-import { failedNode, type Needs, type NodeSource, type Source } from './source.ts';
+import { adding } from '../node/reader.ts';
+import { type NodeChoice, needsOf, type Reading } from './request.ts';
+import { failedNode, type Source } from './source.ts';
 
-export async function clusterSource(flags: SourceFlags, needs: Needs, context: Context): Promise<Source> {
+export async function clusterSource(choice: NodeChoice, reading: Reading): Promise<Source> {
+  const { request, surroundings } = reading;
+  const { context, kubeconfig, agentNamespace, timeoutMs } = request;
   const cluster: Cluster = {
-    kubectl: kubectlWith({ context: flags.context ?? null, kubeconfig: flags.kubeconfig ?? null, env: context.env }),
-    agentNamespace: flags.agentNamespace ?? DEFAULT_AGENT_NAMESPACE,
-    timeoutMs: flags.timeout,
+    kubectl: kubectlWith({ context, kubeconfig, env: surroundings.env }),
+    agentNamespace,
+    timeoutMs,
   };
-  const names = flags.node ? sortedText(flags.node) : await listNodes(cluster, flags.nodeSelector ?? null);
+  const names = 'names' in choice ? sortedText(choice.names) : await listNodes(cluster, choice.selector);
   const agentOf = await findAgents(cluster);
-  const isFleet = !flags.node || names.length > 1;
-  const request = { api: flags.api ?? needs.api, timeoutMs: flags.timeout, allocatable: needs.allocatable };
-  const program = context.ownSource();
+  const needs = needsOf(reading);
+  const program = surroundings.ownSource();
 
-  const reachedThrough = (agent: Agent, node: string): NodeSource => {
-    const look = async (): Promise<Look> => ({
-      snapshot: { ...(await lookThroughAgent(cluster, agent, request, program)), node },
-    });
-    const readKubelet = settledReader(look, flags, needs, context, `${node}: `);
-    return {
-      name: node,
-      read: async (before?: Snapshot) => withPodsFromApiServer(cluster, node, await readKubelet(before)),
-    };
-  };
   const nodes = names.map((node) => {
     const agent = isNodeName(node) ? agentOf(node) : new Trouble('this is not the name of a node');
-    return agent instanceof Trouble ? failedNode(node, agent) : reachedThrough(agent, node);
+    if (agent instanceof Trouble) return failedNode(node, agent);
+    const reader = adding(agentReader(cluster, agent, needs, program), (snapshot) =>
+      withApiEvidence({ ...snapshot, node }, apiServerOf(cluster, node), needs.fromApiServer),
+    );
+    return { name: node, reader };
   });
-  return { isFleet, isLive: true, concurrency: flags.concurrency ?? 1, nodes };
+  return { way: 'cluster', extent: 'names' in choice && names.length === 1 ? 'node' : 'fleet', nodes };
 }

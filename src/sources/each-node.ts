@@ -1,8 +1,7 @@
-import { CLEAR_LINE, type Context } from '../cli/context.ts';
-import { mapPooled } from '../cluster/pool.ts';
-import type { NodeFailure, Snapshot } from '../model/snapshot.ts';
+import pMap from 'p-map';
+import type { NodeFailure } from '../model/snapshot.ts';
 import { Interrupted, inOneLine, Trouble } from '../model/trouble.ts';
-import { progressBar } from '../render/messages.ts';
+import type { Reading } from './request.ts';
 import type { NodeSource, Source } from './source.ts';
 
 export interface Outcome<T> {
@@ -12,42 +11,33 @@ export interface Outcome<T> {
 
 /** Among many nodes, one that fails is named and the rest go on. A lone node's failure is the command's. */
 export async function eachNode<T>(
-  source: Source,
-  context: Context,
+  { nodes, extent, way }: Source,
+  { request, surroundings }: Reading,
   job: (node: NodeSource) => Promise<T>,
 ): Promise<Outcome<T>> {
-  const { nodes, isFleet, isLive, concurrency } = source;
-  const showsBar = isFleet && isLive && context.stderr.columns() !== null;
-  const counts = { done: 0, failed: 0 };
-  const draw = (): void => context.stderr.write(CLEAR_LINE + progressBar(counts.done, counts.failed, nodes.length));
-  if (showsBar) draw();
+  const showProgress = extent === 'fleet' && way === 'cluster' ? surroundings.showProgress : (): void => {};
+  const progress = { done: 0, failed: 0, total: nodes.length };
+  showProgress(progress);
 
-  const outcomes = await mapPooled(nodes, concurrency, async (node): Promise<Outcome<T>> => {
+  const outcomeOf = async (node: NodeSource): Promise<Outcome<T>> => {
     try {
       return { results: [await job(node)], failures: [] };
     } catch (error) {
       if (!(error instanceof Trouble) || error instanceof Interrupted || node.name === null) throw error;
-      if (!isFleet) throw new Trouble(`node ${node.name}: ${error.message}`, error.advice);
-      counts.failed++;
+      if (extent === 'node') throw new Trouble(`node ${node.name}: ${error.message}`, error.advice);
+      progress.failed++;
       return { results: [], failures: [{ node: node.name, error: inOneLine(error) }] };
     } finally {
-      counts.done++;
-      if (showsBar) draw();
+      await node.reader.close();
+      progress.done++;
+      showProgress(progress);
     }
-  });
-  if (showsBar) context.stderr.write(CLEAR_LINE);
+  };
+  // Saved nodes one at a time: reading them is all CPU, and each is dropped before the next is parsed.
+  const outcomes = await pMap(nodes, outcomeOf, { concurrency: way === 'file' ? 1 : request.concurrency });
+  showProgress(null);
   return {
     results: outcomes.flatMap(({ results }) => results),
     failures: outcomes.flatMap(({ failures }) => failures),
   };
-}
-
-/** For the commands that are about pods, of which an allocatable reply says nothing. */
-export async function readPods(node: NodeSource): Promise<Snapshot> {
-  const snapshot = await node.read();
-  if (snapshot.reports.length > 0) return snapshot;
-  throw new Trouble(
-    'the source is an allocatable reply, which does not say who holds what',
-    'Give it as evidence, with --with FILE, beside a live node, a List reply or a checkpoint.',
-  );
 }

@@ -1,47 +1,68 @@
 // `--with FILE`.
 
-import type { Context } from '../cli/context.ts';
-import { groupBy } from '../model/collections.ts';
-import type { Snapshot } from '../model/snapshot.ts';
+import { withEvidence } from '../evidence/join.ts';
+import { EVIDENCE, mergePieces } from '../evidence/table.ts';
+import { unknownFieldGaps, withGaps } from '../model/gap.ts';
+import type { Extent, Snapshot } from '../model/snapshot.ts';
 import { Trouble } from '../model/trouble.ts';
 import type { Dump } from './file/dump.ts';
 import { dumpsIn } from './file/dumps-in.ts';
 import { aboutFile, resolveFileName } from './file/name.ts';
 import { pickDump } from './file/pick.ts';
-import { withEvidence } from './file/to-snapshot.ts';
+import { pieceOf, withDump } from './file/to-snapshot.ts';
+import type { Surroundings } from './request.ts';
 
-/** `node` is the name of a node that is one of many. */
-export type Evidence = (snapshot: Snapshot, node?: string | null) => Promise<Snapshot>;
+export type GivenEvidence = (snapshot: Snapshot) => Promise<Snapshot>;
 
-/** Only a pod list can be about many nodes. It is split once, not searched for each of them. */
-function splitByNode(dump: Dump): (node: string) => Dump {
-  if (dump.kind !== 'podList') {
-    throw new Trouble(
-      'it is about one node, and the source has many',
-      'With many nodes, --with takes only a pod list.',
-    );
-  }
-  const byNode = groupBy(dump.statuses, (status) => status.node);
-  return (node: string): Dump => ({ ...dump, statuses: byNode.get(node) ?? [] });
+async function usableDumps(
+  name: string,
+  extent: Extent,
+  surroundings: Surroundings,
+): Promise<{ path: string; dump: Dump }[]> {
+  const { path, pick } = resolveFileName(name);
+  return aboutFile(path, async () => {
+    const dumps = await dumpsIn(path, surroundings);
+    return (pick === null ? dumps : [pickDump(dumps, pick)]).map((dump) => {
+      if (dump.kind === 'broken') throw dump.trouble;
+      const piece = pieceOf(dump);
+      if (extent === 'node' || (piece && EVIDENCE[piece.name].scope === 'cluster')) return { path, dump };
+      throw new Trouble(
+        'it is about one node, and the source has many',
+        'With many nodes, --with takes only what the API server has, such as a pod list.',
+      );
+    });
+  });
 }
 
-export async function loadEvidence(names: string[], isFleet: boolean, context: Context): Promise<Evidence> {
-  const pieces: { path: string; dumpFor(node: string): Dump }[] = [];
-  for (const { path, pick } of names.map((name) => resolveFileName(name))) {
-    await aboutFile(path, async () => {
-      const dumps = await dumpsIn(path, context);
-      for (const dump of pick === null ? dumps : [pickDump(dumps, pick)]) {
-        if (dump.kind === 'broken') throw dump.trouble;
-        pieces.push({ path, dumpFor: isFleet ? splitByNode(dump) : (): Dump => dump });
-      }
-    });
-  }
-  // Pod lists last, so that they are matched against every pod that the other pieces add.
-  pieces.sort((a, b) => Number(a.dumpFor('').kind === 'podList') - Number(b.dumpFor('').kind === 'podList'));
-  return async (snapshot: Snapshot, node?: string | null): Promise<Snapshot> => {
+/** Pieces of one kind are one value, whichever files they are in. */
+export async function loadEvidence(
+  names: string[],
+  extent: Extent,
+  surroundings: Surroundings,
+): Promise<GivenEvidence> {
+  const files = [];
+  for (const name of names) files.push(await usableDumps(name, extent, surroundings));
+  const all = files.flat();
+  const pieces = mergePieces(all.flatMap(({ dump }) => pieceOf(dump) ?? []));
+  const replies = all.filter(({ dump }) => !pieceOf(dump));
+  const gaps = unknownFieldGaps(new Set(all.flatMap(({ dump }) => [...dump.unknownFields])));
+  return async (snapshot: Snapshot): Promise<Snapshot> => {
     let joined = snapshot;
-    for (const { path, dumpFor } of pieces)
-      joined = await aboutFile(path, () => withEvidence(joined, dumpFor(node ?? '')));
-    return joined;
+    // The other API's List first, so that the rest is matched against every pod.
+    for (const { path, dump } of replies) joined = await aboutFile(path, () => withDump(joined, dump));
+    return withEvidence(withGaps(joined, gaps), pieces);
+  };
+}
+
+/** A pod list goes stale, so its file is read at each look. While it is half written, the last one serves. */
+export async function freshEvidence(
+  names: string[],
+  extent: Extent,
+  surroundings: Surroundings,
+): Promise<GivenEvidence> {
+  let evidence = await loadEvidence(names, extent, surroundings);
+  return async (snapshot: Snapshot): Promise<Snapshot> => {
+    evidence = await loadEvidence(names, extent, surroundings).catch(() => evidence);
+    return evidence(snapshot);
   };
 }

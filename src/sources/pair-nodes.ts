@@ -1,28 +1,29 @@
 // Which node of BEFORE goes with which node of AFTER.
+
 import { indexBy } from '../model/collections.ts';
-import { someOf } from '../model/phrases.ts';
+import type { Gap } from '../model/gap.ts';
+import { newGap } from '../model/gap.ts';
+import { counted, someOf } from '../model/phrases.ts';
 import { Trouble } from '../model/trouble.ts';
-import { type NodeSource, oneNode, type Source } from './source.ts';
+import type { NodeSource, Source } from './source.ts';
 
 export interface NodePairs {
-  /** AFTER's nodes that are to be read. */
+  before: Source;
+  /** AFTER's nodes that are to be read, with a gap for those that one side lacks. */
   after: Source;
   beforeOf(node: NodeSource): NodeSource | undefined;
-  /** On one side only. */
-  onlyBefore: string[];
-  onlyAfter: string[];
 }
 
 async function nameOf([node]: NodeSource[]): Promise<string | null> {
-  return node?.name ?? (await node?.read())?.node ?? null;
+  return node?.name ?? (await node?.reader.look())?.snapshot.node ?? null;
 }
 
 /** Against one node, a directory stands for its file of that node. */
 async function narrowedTo(other: Source, fleet: Source): Promise<Source> {
-  if (!fleet.isFleet || other.isFleet) return fleet;
+  if (fleet.extent === 'node' || other.extent === 'fleet') return fleet;
   const name = await nameOf(other.nodes);
   const node = fleet.nodes.find((each) => each.name === name);
-  if (node) return oneNode(node, fleet.isLive);
+  if (node) return { ...fleet, extent: 'node', nodes: [node] };
   const names = fleet.nodes.flatMap((each) => each.name ?? []);
   throw new Trouble(
     `one side is ${name === null ? 'a node without a name' : `node ${name}`}, and the other has ${someOf(names)}`,
@@ -33,12 +34,15 @@ async function narrowedTo(other: Source, fleet: Source): Promise<Source> {
 export async function pairNodes(wholeBefore: Source, wholeAfter: Source): Promise<NodePairs> {
   const before = await narrowedTo(wholeAfter, wholeBefore);
   const after = await narrowedTo(wholeBefore, wholeAfter);
-  if (!before.isFleet) return { after, beforeOf: () => before.nodes[0], onlyBefore: [], onlyAfter: [] };
+  if (before.extent === 'node') return { before, after, beforeOf: () => before.nodes[0] };
 
   const [earlier, later] = [before, after].map(({ nodes }) => indexBy(nodes, (node) => node.name));
   const isPaired = ({ name }: NodeSource): boolean => Boolean(earlier?.has(name) && later?.has(name));
-  const alone = ({ nodes }: Source): string[] =>
-    nodes.flatMap((node) => (isPaired(node) || node.hasFailed ? [] : (node.name ?? [])));
+  const alone = (side: string, { nodes }: Source): Gap[] => {
+    const names = nodes.flatMap((node) => (isPaired(node) || node.hasFailed ? [] : (node.name ?? [])));
+    const message = `${counted(names.length, 'node')} only in ${side}, and so not compared: ${names.join(', ')}.`;
+    return names.length > 0 ? [newGap('different-nodes', message)] : [];
+  };
   // A failure is reported even where the other side does not have the node.
   const nodes = [
     ...after.nodes.filter((node) => isPaired(node) || node.hasFailed),
@@ -48,9 +52,8 @@ export async function pairNodes(wholeBefore: Source, wholeAfter: Source): Promis
     throw new Trouble('BEFORE and AFTER have no node in common', 'Nodes are paired by the names of their files.');
   }
   return {
-    after: { ...after, nodes, concurrency: Math.max(before.concurrency, after.concurrency) },
+    before,
+    after: { ...after, nodes, gaps: [...alone('BEFORE', before), ...alone('AFTER', after), ...(after.gaps ?? [])] },
     beforeOf: (node: NodeSource) => earlier?.get(node.name),
-    onlyBefore: alone(before),
-    onlyAfter: alone(after),
   };
 }

@@ -1,45 +1,63 @@
 // A SOURCE, whatever it is, as nodes that can be read one by one.
-import type { WirePod } from '../formats/wire/schema.ts';
-import type { Snapshot } from '../model/snapshot.ts';
-import type { PodQuery } from '../node/get-pod.ts';
-import type { ApiChoice } from '../node/listing.ts';
+
+import type { Asking } from '../evidence/kind.ts';
+import type { Gap } from '../model/gap.ts';
+import type { Extent, Snapshot } from '../model/snapshot.ts';
+import { Trouble } from '../model/trouble.ts';
+import { type NodeReader, readerOf } from '../node/reader.ts';
+import { settle } from '../node/settle.ts';
+import type { Reading } from './request.ts';
 
 export interface NodeSource {
   /** Null for a lone file or the local kubelet, whose name shows only once it is read. */
   name: string | null;
-  /** Set where it is known beforehand that `read` will fail. */
+  /** Set where it is known beforehand that a look will fail. */
   hasFailed?: boolean;
-  /** `before` tells a live node's wait what to expect. */
-  read(before?: Snapshot): Promise<Snapshot>;
-  /** The local kubelet's List reply as it came. */
-  rawReply?(): Promise<WirePod[]>;
+  reader: NodeReader;
 }
 
 export interface Source {
-  /** Several nodes, or a directory or list that could hold several. */
-  isFleet: boolean;
-  isLive: boolean;
-  concurrency: number;
+  way: Asking['way'];
+  extent: Extent;
   nodes: NodeSource[];
+  /** Why other nodes that the user's choice takes in are not among them. */
+  gaps?: Gap[];
 }
 
-/** What a command wants of a live node. */
-export interface Needs {
-  api: ApiChoice;
-  allocatable: boolean;
-  files: boolean;
-  pod?: PodQuery;
-  signal?: AbortSignal | undefined;
-}
-
-export function everything(signal?: AbortSignal): Needs {
-  return { api: 'both', allocatable: true, files: true, signal };
-}
-
-export function oneNode(node: NodeSource, isLive: boolean): Source {
-  return { isFleet: false, isLive, concurrency: 1, nodes: [node] };
+export function savedNode(name: string | null, read: () => Snapshot | Promise<Snapshot>): NodeSource {
+  return { name, reader: readerOf(async () => ({ snapshot: await read() })) };
 }
 
 export function failedNode(name: string, error: Error): NodeSource {
-  return { name, hasFailed: true, read: () => Promise.reject(error) };
+  return { name, hasFailed: true, reader: readerOf(() => Promise.reject(error)) };
+}
+
+/** A live node is waited for, if the command waits. `before` tells the wait what to expect. */
+export async function readNode(
+  node: NodeSource,
+  { way }: Source,
+  reading: Reading,
+  before?: Snapshot,
+): Promise<Snapshot> {
+  if (way === 'file') return (await node.reader.look()).snapshot;
+  const { request, surroundings, signal } = reading;
+  const progress = (message: string): void =>
+    surroundings.tell(node.name === null ? message : `${node.name}: ${message}`);
+  return settle(node.reader, {
+    waitMs: request.waitMs,
+    before: before ?? null,
+    clock: surroundings.clock,
+    progress,
+    signal,
+  });
+}
+
+/** For the commands that are about pods, of which an allocatable reply says nothing. */
+export async function readPods(node: NodeSource, source: Source, reading: Reading): Promise<Snapshot> {
+  const snapshot = await readNode(node, source, reading);
+  if (snapshot.reports.length > 0) return snapshot;
+  throw new Trouble(
+    'the source is an allocatable reply, which does not say who holds what',
+    'Give it as evidence, with --with FILE, beside a live node, a List reply or a checkpoint.',
+  );
 }

@@ -1,9 +1,10 @@
 // Saving many nodes as NODE.json files, so that a run that is interrupted keeps what it has and names what it lacks.
 import { mkdirSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { isNodeName } from '../model/limits.ts';
 import type { NodeFailure } from '../model/snapshot.ts';
 import { causeOf, Trouble } from '../model/trouble.ts';
-import { FAILURES_FILE, failuresIn, isDirectory, isNodeName } from './node-directory.ts';
+import { FAILURES_FILE, failuresIn, isDirectory } from './node-directory.ts';
 import { alreadyExists, isTaken, saveFile } from './save-file.ts';
 
 const INTERRUPTED = 'the capture was interrupted before this node answered';
@@ -18,7 +19,7 @@ export function refuseTakenDirectory(directory: string): void {
 }
 
 /** Nodes that are in the directory and not among `nodes` stay, so that failed nodes can be captured later. */
-export async function openCaptureDirectory(directory: string, nodes: string[]): Promise<CaptureDirectory> {
+export function openCaptureDirectory(directory: string, nodes: string[]): CaptureDirectory {
   const fileOf = (node: string): string => join(directory, `${node}.json`);
   try {
     mkdirSync(directory, { recursive: true });
@@ -28,7 +29,7 @@ export async function openCaptureDirectory(directory: string, nodes: string[]): 
     throw new Trouble(`cannot write to ${directory}: ${causeOf(error)}`, 'Choose another name.');
   }
   const wanted = new Set(nodes);
-  const others = (await failuresIn(directory)).filter(({ node }) => !wanted.has(node));
+  const others = failuresIn(directory).filter(({ node }) => !wanted.has(node));
   const record = (failures: NodeFailure[]): void => {
     const path = join(directory, FAILURES_FILE);
     if (others.length + failures.length === 0) rmSync(path, { force: true });

@@ -2,11 +2,13 @@
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseJsonText } from '../formats/json.ts';
-import { readFileBytes } from '../formats/read-bytes.ts';
+import { readRegularFile } from '../formats/read-bytes.ts';
 import { toCleanText } from '../formats/text.ts';
+import { validated } from '../formats/validate.ts';
 import { compareText, groupsOf } from '../model/collections.ts';
 import type { NodeFailure } from '../model/snapshot.ts';
 import { causeOf, Trouble } from '../model/trouble.ts';
+import { failuresSchema } from './snapshot-schema.ts';
 
 /** No node's name begins with a dot, so this cannot collide with a node's file. */
 export const FAILURES_FILE = '.failures';
@@ -25,11 +27,6 @@ export function isDirectory(path: string): boolean {
   } catch {
     return false;
   }
-}
-
-/** Only such a name may become a file's name. */
-export function isNodeName(name: string): boolean {
-  return /^[A-Za-z0-9][\w.-]{0,252}$/.test(name);
 }
 
 function namesIn(directory: string): string[] {
@@ -58,15 +55,11 @@ export function nodeFilesIn(directory: string): NodeFile[] {
   return files.sort((a, b) => compareText(a.node, b.node));
 }
 
-export async function failuresIn(directory: string): Promise<NodeFailure[]> {
+export function failuresIn(directory: string): NodeFailure[] {
   const path = join(directory, FAILURES_FILE);
   if (!existsSync(path)) return [];
-  const [{ validated }, { failuresSchema }] = await Promise.all([
-    import('../formats/validate.ts'),
-    import('./snapshot-schema.ts'),
-  ]);
   try {
-    return validated('list of failures', failuresSchema, await parseJsonText(toCleanText(await readFileBytes(path))));
+    return validated('list of failures', failuresSchema, parseJsonText(toCleanText(readRegularFile(path))));
   } catch (error) {
     throw new Trouble(`${FAILURES_FILE}: ${causeOf(error)}`);
   }

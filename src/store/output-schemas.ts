@@ -1,16 +1,17 @@
 // The documents that podres prints and never reads. `satisfies` keeps each schema in step with its type.
 import * as v from 'valibot';
-import { cpuOrNumaId, wholeNumber } from '../formats/validate.ts';
-import { CODES, type Report, SEVERITIES } from '../model/finding.ts';
+import { cpuOrNumaId, maybeText, text, wholeNumber } from '../formats/validate.ts';
+import { CODES, SEVERITIES } from '../model/catalogue.ts';
+import { CAUSES, type Report } from '../model/finding.ts';
 import { DEVICE_STATES, type DeviceList } from '../model/inventory.ts';
 import { FORMAT_VERSION, RESOURCE_KINDS } from '../model/snapshot.ts';
-import { failuresSchema } from './snapshot-schema.ts';
+import { evidenceName, failuresSchema, gapSchema } from './snapshot-schema.ts';
 
-const text = v.string();
-const maybeText = v.nullable(text);
 const maybeNumber = v.nullable(wholeNumber);
 const ids = v.array(cpuOrNumaId);
 const holder = v.object({ namespace: maybeText, pod: maybeText, uid: maybeText, container: maybeText });
+const evidenceNames = v.array(evidenceName);
+const gaps = v.array(v.object({ ...gapSchema.entries, nodes: v.array(text) }));
 
 const finding = v.object({
   code: v.picklist(CODES),
@@ -22,6 +23,8 @@ const finding = v.object({
   previousIds: v.array(text),
   otherHolders: v.array(holder),
   count: maybeNumber,
+  witnesses: evidenceNames,
+  cause: v.nullable(v.picklist(CAUSES)),
   message: text,
   hint: text,
 });
@@ -30,6 +33,8 @@ export const reportSchema = v.object({
   kind: v.literal('Report'),
   formatVersion: v.literal(FORMAT_VERSION),
   findings: v.array(finding),
+  evidence: evidenceNames,
+  gaps,
   caveats: v.array(text),
   failures: failuresSchema,
   kubeletRestarted: v.optional(v.nullable(v.boolean())),
@@ -46,7 +51,7 @@ export const deviceListSchema = v.object({
       id: text,
       numaNodes: ids,
       state: v.picklist(DEVICE_STATES),
-      holders: v.array(holder),
+      holders: v.array(v.object({ ...holder.entries, witnesses: evidenceNames })),
     }),
   ),
   totals: v.array(
@@ -58,6 +63,8 @@ export const deviceListSchema = v.object({
       held: wholeNumber,
       free: maybeNumber,
       unavailable: wholeNumber,
+      unrecorded: wholeNumber,
+      unknown: wholeNumber,
     }),
   ),
   cpus: v.array(
@@ -66,5 +73,7 @@ export const deviceListSchema = v.object({
   memory: v.array(
     v.object({ node: maybeText, type: text, numaNodes: ids, heldBytes: wholeNumber, freeBytes: maybeNumber }),
   ),
+  evidence: evidenceNames,
+  gaps,
   failures: failuresSchema,
 }) satisfies v.GenericSchema<DeviceList>;

@@ -1,12 +1,13 @@
 import type { InferOutput } from 'valibot';
 import { isTree, type Tree } from '../formats/tree.ts';
 import { validated } from '../formats/validate.ts';
+import { without } from '../model/collections.ts';
+import { newGap, unknownFieldGaps, withGaps } from '../model/gap.ts';
 import { topicsOf } from '../model/listing.ts';
 import { normaliseAllocatable, normalisePods } from '../model/normalise.ts';
-import { FORMAT_VERSION, type Pod, type Snapshot } from '../model/snapshot.ts';
+import { FORMAT_VERSION, type Pod, type Snapshot, type SnapshotList } from '../model/snapshot.ts';
 import { Trouble } from '../model/trouble.ts';
-import type { Content } from '../sources/file/dump.ts';
-import { type SavedPod, snapshotListSchema, snapshotSchema } from './snapshot-schema.ts';
+import { snapshotListSchema, snapshotSchema } from './snapshot-schema.ts';
 
 function refuseNewerFormat(document: unknown): void {
   const version = isTree(document) ? document.formatVersion : null;
@@ -18,28 +19,48 @@ function refuseNewerFormat(document: unknown): void {
 }
 
 /** People edit snapshots with jq, so their order is not trusted either. */
-function restorePods(pods: SavedPod[]): Pod[] {
+function restorePods(pods: Pod[]): Pod[] {
   for (const pod of pods) for (const container of pod.containers) container.listedBy ??= pod.listedBy;
-  return normalisePods(pods as Pod[]);
+  return normalisePods(pods);
 }
 
-function restore(saved: InferOutput<typeof snapshotSchema>): Snapshot {
-  return {
+/** Keys that a newer podres wrote. */
+function droppedKeys(document: unknown, kept: object, path = ''): string[] {
+  return isTree(document)
+    ? without(Object.keys(document), Object.keys(kept)).map((key) => path + key.slice(0, 60))
+    : [];
+}
+
+function restore(saved: InferOutput<typeof snapshotSchema>, document: unknown): Snapshot {
+  const snapshot = {
     ...saved,
     reports: saved.reports ?? topicsOf(saved.apis),
     pods: restorePods(saved.pods),
     allocatable: saved.allocatable && normaliseAllocatable(saved.allocatable),
     checkpoints: saved.checkpoints.map((checkpoint) => ({ ...checkpoint, pods: restorePods(checkpoint.pods) })),
   };
+  // Older files have the sentences only.
+  const sentences = without(
+    saved.caveats,
+    saved.gaps.map(({ message }) => message),
+  );
+  const dropped = [
+    ...droppedKeys(document, saved),
+    ...droppedKeys((document as Tree).evidence, saved.evidence, 'evidence.'),
+  ];
+  return withGaps(snapshot, [
+    ...sentences.map((each) => newGap('saved-caveat', each)),
+    ...unknownFieldGaps(new Set(dropped)),
+  ]);
 }
 
 export function readSnapshot(document: unknown): Snapshot {
   refuseNewerFormat(document);
-  return restore(validated('snapshot', snapshotSchema, document));
+  return restore(validated('snapshot', snapshotSchema, document), document);
 }
 
-export function readSnapshotList(document: Tree): Content {
+export function readSnapshotList(document: Tree): SnapshotList {
   for (const each of [document, ...(Array.isArray(document.items) ? document.items : [])]) refuseNewerFormat(each);
   const list = validated('snapshot list', snapshotListSchema, document);
-  return { kind: 'snapshotList', list: { ...list, items: list.items.map(restore) } };
+  return { ...list, items: list.items.map((item, index) => restore(item, (document.items as unknown[])[index])) };
 }

@@ -1,5 +1,13 @@
 import { expect, it } from 'vitest';
-import { check, filtered, fromCheckpoints, hasCaveat, withCheckpoints, withPodList } from '../support/analysis.ts';
+import {
+  check,
+  filtered,
+  fromCheckpoints,
+  gapsIn,
+  hasCaveat,
+  withCheckpoints,
+  withPodList,
+} from '../support/analysis.ts';
 import { ALPHA_API, checkpoint, entry, gpus, node, offering, pod, status } from '../support/nodes.ts';
 
 const idle = node([pod('a')]);
@@ -26,11 +34,10 @@ it.each([
 });
 
 it.each([
-  ['List alone', idle, false],
-  ['an empty pod list', withPodList(node([]), []), true],
-  ['one phase', node([pod('a'), pod('b', {}, { phase: 'Running' })]), true],
-])('says whether it knows phases from %s', (_, snapshot, expected) => {
-  expect(check(snapshot).knowsPhases).toBe(expected);
+  ['List alone', idle, true],
+  ['an empty pod list', withPodList(node([]), []), false],
+])('has a gap for the pod list, or none, with %s', (_, snapshot, expected) => {
+  expect(gapsIn(check(snapshot)).includes('pods')).toBe(expected);
 });
 
 it('puts faults first, and the node on each finding', () => {

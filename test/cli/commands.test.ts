@@ -3,7 +3,7 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
 import { drawTable } from '../../src/render/table.ts';
-import { paletteOf } from '../../src/render/terminal.ts';
+import { colours } from '../../src/render/terminal.ts';
 import { SAMPLE_NODE } from '../../src/replay/sample-node.ts';
 import { standIn } from '../support/kubelet.ts';
 import { claim, GPU, gpus, node, offering, pod } from '../support/nodes.ts';
@@ -186,7 +186,7 @@ describe('diff', () => {
       /^ml\/notebook\n {2}FAULT double-allocation\n[\s\S]*\nml\/train-0\n {2}FAULT allocation-lost\n/,
     );
     expect(stdout).toMatch(
-      /\| podres diff before after --with -\nWhether the kubelet restarted is unknown.\n2 faults, 2 notes.\n$/,
+      /\| podres diff before after --with -\nWhether the kubelet restarted is unknown.\n2 faults, 1 note.\n$/,
     );
   });
 
@@ -277,7 +277,7 @@ describe('output', () => {
   });
 
   it('draws a long table as cli-table3 draws a short one', async () => {
-    const style = { paint: await paletteOf(true), width: null, wide: false, headers: true };
+    const style = { paint: colours(), width: null, wide: false, headers: true };
     const columns = ['A', 'LONGER', 'C'].map((header) => ({
       header,
       cell: (row: string) => row,

@@ -2,7 +2,8 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { parseAllDocuments } from 'yaml';
-import { mapPooled } from '../../src/cluster/pool.ts';
+import { eachNode } from '../../src/sources/each-node.ts';
+import { savedNode } from '../../src/sources/source.ts';
 import { fakeCluster } from '../support/kubectl.ts';
 import { standIn } from '../support/kubelet.ts';
 import { gpus, node, pod } from '../support/nodes.ts';
@@ -40,7 +41,7 @@ describe('through kubectl', () => {
       ['.failures', 'fine.json', 'flaky.json'],
       ['before'],
     ]);
-    expect(stderr).toContain('listing pods in all namespaces is forbidden');
+    expect(stderr).toContain('The pod list could not be read: it is forbidden');
     expect(calls().filter((call) => / broken -c /.test(call))).toHaveLength(2);
     const { failures } = await podresJson(['list', 'before'], options);
     expect(Object.fromEntries(failures.map(({ node, error }) => [node, error]))).toEqual({
@@ -117,11 +118,13 @@ describe('through kubectl', () => {
 
 it('runs no more jobs at a time than it may', async () => {
   let active = 0;
-  const seen = await mapPooled([1, 2, 3, 4, 5], 2, async (item) => {
+  const nodes = [1, 2, 3, 4, 5].map((item) => savedNode(`${item}`, () => node([])));
+  const reading = { request: { concurrency: 2 }, surroundings: { showProgress() {} } };
+  const { results: seen } = await eachNode({ way: 'cluster', extent: 'fleet', nodes }, reading, async ({ name }) => {
     const atStart = ++active;
     await new Promise(setImmediate);
     active--;
-    return [item, atStart];
+    return [Number(name), atStart];
   });
   expect(seen).toEqual([
     [1, 1],

@@ -269,7 +269,8 @@ describe('a pod list', () => {
       'before.json': node([]),
       pods: LIST,
       'broken.yaml': stringify(LIST).replace(`value: ${SECRET}`, `value: ${SECRET}: [`),
-      'broken.json': JSON.stringify(LIST).replace('"1k"', `{"a":"${SECRET}"}`),
+      'broken.json': JSON.stringify(LIST).replace('"name":"app"', `"name":{"a":"${SECRET}"}`),
+      'odd.json': JSON.stringify(LIST).replace('"1k"', `{"a":"${SECRET}"}`),
     });
     const commands = ['list', 'get app', 'devices', 'check', 'diff before'].flatMap((command) => [
       `${command} -o wide`,
@@ -279,6 +280,7 @@ describe('a pod list', () => {
       ...[...commands, 'snapshot -'].map((command) => `${command} --with pods`),
       'list --with broken.yaml',
       'list --with broken.json',
+      'list --with odd.json',
     ];
     for (const run of runs) {
       const { status, stdout, stderr } = await podres([...run.split(' '), ...kubelet.flags], { cwd });

@@ -1,15 +1,38 @@
 // The one way from the tests of the rules into src/, so that they outlast a move or a new name there.
-import { check } from '../../src/analysis/check.ts';
+import { PLAIN_QUESTION } from '../../src/analysis/check.ts';
 import { diff } from '../../src/analysis/diff.ts';
 import { inventoryOf } from '../../src/analysis/inventory/index.ts';
+import { checkNode } from '../../src/analysis/run-checks.ts';
 import { advanceWatch, startWatch } from '../../src/analysis/watch.ts';
-import { withCheckpoints, withPodList } from '../../src/model/evidence.ts';
-import { filterSnapshot, NO_FILTER } from '../../src/model/filter.ts';
+import { withEvidence } from '../../src/evidence/join.ts';
+import { filterSnapshot } from '../../src/evidence/select.ts';
+import { mergePieces } from '../../src/evidence/table.ts';
+import { NO_FILTER } from '../../src/model/filter.ts';
 import type { Finding, Holder } from '../../src/model/finding.ts';
-import { type Checkpoint, type Filter, newSnapshot, type Snapshot } from '../../src/model/snapshot.ts';
+import type { Gap } from '../../src/model/gap.ts';
+import {
+  type Checkpoint,
+  type Evidence,
+  type Filter,
+  newSnapshot,
+  type PodStatus,
+  type Snapshot,
+} from '../../src/model/snapshot.ts';
 import { GPU } from './nodes.ts';
 
-export { check, diff, inventoryOf, withCheckpoints, withPodList };
+export { diff, inventoryOf };
+
+export function check(snapshot: Snapshot, expected: string[] = [], event = null) {
+  return checkNode(snapshot, { ...PLAIN_QUESTION, expected, event });
+}
+
+/** Adds evidence as `--with` does. */
+export function given(snapshot: Snapshot, evidence: Partial<Evidence>): Snapshot {
+  return withEvidence(snapshot, mergePieces(Object.entries(evidence).map(([name, value]) => ({ name, value }))));
+}
+
+export const withCheckpoints = (snapshot: Snapshot, checkpoints: Checkpoint[]) => given(snapshot, { checkpoints });
+export const withPodList = (snapshot: Snapshot, pods: PodStatus[]) => given(snapshot, { pods });
 
 /** Checkpoints as the source, without a listing. */
 export function fromCheckpoints(...checkpoints: Checkpoint[]): Snapshot {
@@ -31,8 +54,14 @@ export function watchOver(first: Snapshot, ...polls: Snapshot[]) {
   return { reports, lossCount: state.losses.length };
 }
 
-export function hasCaveat({ caveats }: { caveats: string[] }): boolean {
-  return caveats.length > 0;
+/** Each gap's code or, for missing evidence, its name. */
+export function gapsIn({ gaps }: { gaps: Gap[] }): string[] {
+  return [...new Set(gaps.map(({ code, evidence }) => evidence ?? code))];
+}
+
+/** Whether there is a gap of another kind than evidence that nobody supplied. */
+export function hasCaveat({ gaps }: { gaps: Gap[] }): boolean {
+  return gaps.some(({ evidence, skipped }) => evidence === null || skipped.length === 0);
 }
 
 /** `namespace:pod#uid/container`, without the parts that are null and without the usual namespace, `ns`. */

@@ -1,7 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { buildProgram } from '../../src/cli/program.ts';
-import { CODES } from '../../src/model/finding.ts';
+import { CODES } from '../../src/model/catalogue.ts';
 import { ROOT } from './podres.ts';
+
+const program = await buildProgram(null, { stdout: {}, stderr: {} }, {});
 
 const SCHEMA_NAMES = ['Snapshot', 'SnapshotList', 'Report', 'DeviceList'];
 
@@ -22,7 +24,6 @@ function keysOf(schema, path: string): string[] {
 
 /** What scripts can rely on, one name a line. */
 export function publicInterface(): string[] {
-  const program = buildProgram(null, { stdout: {}, stderr: {} }, () => {});
   const commands = program.createHelp().visibleCommands(program);
   return [
     ...commands.flatMap((command) => [

@@ -80,7 +80,8 @@ export function entry(uid: string | null, ...held: Partial<Container>[]): Pod {
 }
 
 export function checkpoint(kind: Checkpoint['kind'], pods: Pod[], fields: Partial<Checkpoint> = {}): Checkpoint {
-  return { kind, pods, registered: [], sharedCpuIds: [], ...fields };
+  const extras = { registered: [], sharedCpuIds: [], policy: null, numaMemory: [], grants: [], claimRequests: [] };
+  return { kind, pods, ...extras, ...fields };
 }
 
 export function registered(...ids: string[]) {
@@ -101,13 +102,16 @@ export function allocatable(fields: Partial<Snapshot['allocatable']>) {
 
 export function status(name: string, phase: string, fields: Partial<PodStatus> = {}): PodStatus {
   const unknown = { uid: null, node: null, reason: null, rejection: null, finishedAt: null, containers: [] };
-  return { namespace: 'ns', name, phase, ...unknown, ...fields };
+  const more = { createdAt: null, restartPolicy: null, qosClass: null, isDeleted: false, claimNames: [] };
+  return { namespace: 'ns', name, phase, ...unknown, ...more, ...fields };
 }
 
 /** A pod list's containers: a running `main` that asks for nothing, but for these fields. */
 export function specs(...containers: Partial<ContainerStatus>[]) {
   const plain = { name: 'main', role: 'app', state: 'running', requests: [], claims: [] };
-  return { containers: containers.map((fields) => ({ ...plain, ...fields })) };
+  const asks = { claimRequests: [], claimedResources: [], milliCpus: null, memory: [] };
+  const history = { id: null, restarts: 0, startedAt: null, finishedAt: null, exitCode: null };
+  return { containers: containers.map((fields) => ({ ...plain, ...asks, ...history, ...fields })) };
 }
 
 export function asking(count: number, fields: Partial<ContainerStatus> = {}) {

@@ -1,9 +1,11 @@
 import { unique } from '../../model/collections.ts';
-import { podFinder } from '../../model/evidence.ts';
-import { type Finding, holderOf, newFinding } from '../../model/finding.ts';
+import { type Finding, holderOf, newFinding, podOfHolder } from '../../model/finding.ts';
 import { CPU, describeResources, type Holding, holdingsOf } from '../../model/holding.ts';
+import { podFinder } from '../../model/identity.ts';
 import { isAdmissionFailure, podLabel } from '../../model/pod.ts';
 import type { Pod, PodStatus } from '../../model/snapshot.ts';
+import type { Question } from '../check.ts';
+import { defineCheck } from '../check.ts';
 import type { NodeView } from '../view.ts';
 
 /** By the kubelet's wording; the first match counts. */
@@ -37,7 +39,6 @@ function findingOf(status: PodStatus, holdings: Holding[]): Finding {
   const cause = CAUSES.find(([pattern]) => pattern.test(text))?.[1] ?? "The kubelet's log has the cause.";
   return newFinding({
     code: 'admission-failed',
-    severity: 'fault',
     ...holderOf(status),
     resource,
     ids,
@@ -47,9 +48,26 @@ function findingOf(status: PodStatus, holdings: Holding[]): Finding {
 }
 
 /** In a diff, `earlierPods` tells which devices a pod had before it failed. */
-export function failedAdmissions({ snapshot }: NodeView, earlierPods: Pod[] = []): Finding[] {
+function failedAdmissions({ snapshot }: NodeView, earlierPods: Pod[] = []): Finding[] {
   const failed = (snapshot.podList ?? []).filter((status) => isAdmissionFailure(status.reason));
   if (failed.length === 0) return [];
   const finders = [podFinder(earlierPods), podFinder(snapshot.pods)];
   return failed.map((status) => findingOf(status, finders.flatMap((find) => find(status) ?? []).flatMap(holdingsOf)));
 }
+
+/** A pod that BEFORE knew to be finished cannot have failed since, whatever its status says now. */
+function failedEarlier(earlier: NodeView, later: NodeView): Finding[] {
+  const findEarlier = podFinder(earlier.snapshot.pods);
+  return failedAdmissions(later, earlier.snapshot.pods).filter((finding) => {
+    const pod = findEarlier(podOfHolder(finding));
+    return (pod && earlier.isFinished(pod)) || earlier.statusOf(podOfHolder(finding))?.phase === 'Failed';
+  });
+}
+
+export const check = defineCheck({
+  codes: ['admission-failed'],
+  needs: ['pods'],
+  inDiff: 'when-new',
+  run: (view: NodeView, { earlier }: Question) => failedAdmissions(view, earlier?.snapshot.pods),
+  known: failedEarlier,
+});

@@ -1,18 +1,17 @@
 import { type Finding, holderLabel, holderOf, newFinding } from '../../model/finding.ts';
 import { podLabel } from '../../model/pod.ts';
 import type { Api, Pod } from '../../model/snapshot.ts';
+import { defineCheck } from '../check.ts';
 import type { NodeView } from '../view.ts';
 
 export function podInOneApi(pod: Pod, api: Api): Finding {
   const isAlpha = api === 'v1alpha1';
   return newFinding({
     code: 'api-difference',
-    severity: 'note',
     ...holderOf(pod),
     message: `${podLabel(pod)} is listed by ${api} only${isAlpha ? ', so it has most likely finished' : ''}.`,
-    hint: isAlpha
-      ? 'From 1.34, v1 hides finished pods and v1alpha1 lists them until they are deleted.'
-      : 'v1alpha1 lists every pod, so this one came or went between the two calls.',
+    witnesses: ['list'],
+    ...(!isAlpha && { hint: 'v1alpha1 lists every pod, so this one came or went between the two calls.' }),
   });
 }
 
@@ -20,9 +19,9 @@ export function containerInOneApi(pod: Pod, container: string | null, api: Api):
   const holder = holderOf(pod, container);
   return newFinding({
     code: 'api-difference',
-    severity: 'note',
     ...holder,
     message: `${holderLabel(holder)} is listed by ${api} only${api === 'v1' ? ', so it is a sidecar' : ''}.`,
+    witnesses: ['list'],
     hint: 'v1alpha1 never lists sidecars, the init containers that keep running.',
   });
 }
@@ -31,7 +30,7 @@ function onlyApi({ listedBy }: { listedBy: Api[] }): Api | undefined {
   return listedBy.length === 1 ? listedBy[0] : undefined;
 }
 
-export function apiDifferences({ snapshot }: NodeView): Finding[] {
+function apiDifferences({ snapshot }: NodeView): Finding[] {
   if (snapshot.apis.length < 2) return [];
   return snapshot.pods.flatMap((pod) => {
     const podApi = onlyApi(pod);
@@ -42,3 +41,12 @@ export function apiDifferences({ snapshot }: NodeView): Finding[] {
     });
   });
 }
+
+export const check = defineCheck({
+  codes: ['api-difference'],
+  needs: ['list'],
+  inDiff: 'when-new',
+  run: apiDifferences,
+  // With one API version, BEFORE could not have shown any, so none is known to be new.
+  known: (earlier: NodeView, later: NodeView) => apiDifferences(earlier.snapshot.apis.length < 2 ? later : earlier),
+});

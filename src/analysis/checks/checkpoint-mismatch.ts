@@ -1,11 +1,11 @@
-import { apiServerCaveat, awaitsApiServer } from '../../model/api-server.ts';
+import { apiServerGap, awaitsApiServer } from '../../model/api-server.ts';
 import { groupBy, indexBy, keyOf, unique } from '../../model/collections.ts';
-import { podFinder } from '../../model/evidence.ts';
 import { type Finding, holderLabel, holderOf, newFinding } from '../../model/finding.ts';
+import { type Gap, newGap } from '../../model/gap.ts';
 import { assignmentKey, describeResources, type Holding, holdingsOf } from '../../model/holding.ts';
-import { unfinishedPods } from '../../model/pod.ts';
-import type { Checkpoint, Pod, ResourceKind, Snapshot } from '../../model/snapshot.ts';
-import { isListed } from '../hidden-holdings.ts';
+import { hasContainer, podFinder } from '../../model/identity.ts';
+import type { Checkpoint, Pod, ResourceKind } from '../../model/snapshot.ts';
+import { defineCheck } from '../check.ts';
 import { withClaimsOnPod } from '../pod-claims.ts';
 import type { NodeView } from '../view.ts';
 
@@ -25,15 +25,11 @@ function findingOf(pod: Pod, listed: Holding | undefined, recorded: Holding | un
   const show = (holding: Holding | undefined): string => (holding ? describeResources(holding) : `no ${resource}`);
   return newFinding({
     code: 'checkpoint-mismatch',
-    severity: 'warning',
     ...holder,
     resource,
     ids: listed?.ids ?? [],
     previousIds: recorded?.ids ?? [],
     message: `${holderLabel(holder)} has ${show(listed)} in List and ${show(recorded)} in the ${NAMES[kind]} checkpoint.`,
-    hint:
-      'The next kubelet will believe the checkpoint. Check again to rule out a pod that was just starting, ' +
-      'then look for a full or read-only disk, and recreate the pod.',
   });
 }
 
@@ -50,11 +46,11 @@ function mismatchesWith({ kind, pods: entries }: Checkpoint, view: NodeView): Fi
   const strangers = entries.filter(({ uid, name }) => !listedUids.has(uid) && name === null);
   const ofStrangers = new Set(snapshot.podList ? [] : strangers.flatMap(holdingsOf).map(contentOf));
 
-  return unfinishedPods(snapshot)
+  return view.pods
     .filter((pod) => pod.uid !== null)
     .flatMap((pod) => {
       const isComparable = (each: Holding): boolean =>
-        each.kind === kind && (each.container === null || isListed(pod, each.container));
+        each.kind === kind && (each.container === null || hasContainer(pod, each.container));
       const listed = indexBy(holdingsOf(withClaimsOnPod(pod)).filter(isComparable), slotOf);
       const recorded = indexBy((byUid.get(pod.uid) ?? []).flatMap(holdingsOf).filter(isComparable), slotOf);
       return (
@@ -74,12 +70,11 @@ function unlistedRunningPods({ snapshot }: NodeView): Finding[] {
   return snapshot.checkpoints
     .flatMap(({ pods }) => pods.filter((entry) => entry.phase === 'Running' && !findListed(entry)))
     .flatMap(holdingsOf)
-    .map((held) => ({ ...findingOf(held.pod, undefined, held), hint: apiServerCaveat(snapshot) }));
+    .map((held) => ({ ...findingOf(held.pod, undefined, held), hint: apiServerGap(snapshot).message }));
 }
 
-export function checkpointMismatches(view: NodeView): Finding[] {
+function checkpointMismatches(view: NodeView): Finding[] {
   const { snapshot } = view;
-  if (snapshot.apis.length === 0) return [];
   return [
     ...(awaitsApiServer(snapshot) ? unlistedRunningPods(view) : []),
     ...snapshot.checkpoints.flatMap((checkpoint) => mismatchesWith(checkpoint, view)),
@@ -87,10 +82,18 @@ export function checkpointMismatches(view: NodeView): Finding[] {
 }
 
 /** A checkpoint knows pods by UID, and List by name. */
-export function uncomparedCheckpointCaveats({ apis, pods, checkpoints }: Snapshot): string[] {
+function uncomparedCheckpoints({ snapshot: { pods, checkpoints } }: NodeView): Gap[] {
   const hasEntries = checkpoints.some((checkpoint) => checkpoint.pods.length > 0);
-  const lacksUids = apis.length > 0 && pods.length > 0 && pods.every(({ uid }) => uid === null);
-  return hasEntries && lacksUids
-    ? ['The checkpoints were not compared with List: that takes the UIDs of a pod list.']
-    : [];
+  const lacksUids = pods.length > 0 && pods.every(({ uid }) => uid === null);
+  const message = 'The checkpoints were not compared with List: that takes the UIDs of a pod list.';
+  return hasEntries && lacksUids ? [newGap('pods-unidentified', message, { skipped: ['checkpoint-mismatch'] })] : [];
 }
+
+export const check = defineCheck({
+  codes: ['checkpoint-mismatch'],
+  needs: ['list', 'checkpoints'],
+  matters: ({ holdings }: NodeView) => holdings.length > 0,
+  inDiff: 'never',
+  run: checkpointMismatches,
+  gaps: uncomparedCheckpoints,
+});

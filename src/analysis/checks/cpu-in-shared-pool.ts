@@ -1,9 +1,10 @@
-import { checkpointOf } from '../../model/evidence.ts';
+import { checkpointOf } from '../../evidence/checkpoints/index.ts';
 import { type Finding, holderLabel, holderOf, newFinding } from '../../model/finding.ts';
 import { describeResources, holdingsOf } from '../../model/holding.ts';
+import { defineCheck } from '../check.ts';
 import type { NodeView } from '../view.ts';
 
-export function cpusInSharedPool({ snapshot }: NodeView): Finding[] {
+function cpusInSharedPool({ snapshot }: NodeView): Finding[] {
   const checkpoint = checkpointOf(snapshot, 'cpus');
   const shared = new Set(checkpoint?.sharedCpuIds.map(String));
   return (checkpoint?.pods ?? []).flatMap(holdingsOf).flatMap((holding) => {
@@ -12,12 +13,18 @@ export function cpusInSharedPool({ snapshot }: NodeView): Finding[] {
     const holder = holderOf(holding.pod, holding.container);
     return newFinding({
       code: 'cpu-in-shared-pool',
-      severity: 'fault',
       ...holder,
       resource: holding.resource,
       ids,
       message: `The CPU checkpoint has ${describeResources({ ...holding, ids })} both in the shared pool and pinned to ${holderLabel(holder)}.`,
-      hint: 'The kubelet will not start with this file. Drain the node, move cpu_manager_state away, and start the kubelet.',
     });
   });
 }
+
+export const check = defineCheck({
+  codes: ['cpu-in-shared-pool'],
+  needs: ['checkpoints'],
+  matters: ({ holdings }: NodeView) => holdings.some(({ kind }) => kind === 'cpus'),
+  inDiff: 'never',
+  run: cpusInSharedPool,
+});

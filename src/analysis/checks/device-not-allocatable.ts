@@ -1,17 +1,19 @@
-import { keyOf } from '../../model/collections.ts';
-import { offeredDevices } from '../../model/evidence.ts';
+import { offeredDevices } from '../../evidence/allocatable.ts';
+import { missingEvidence } from '../../evidence/table.ts';
+import { keyOf, unique } from '../../model/collections.ts';
 import { type Finding, holderLabel, holderOf, newFinding } from '../../model/finding.ts';
 import { describeResources } from '../../model/holding.ts';
-import { isConfirmedLive } from '../../model/pod.ts';
-import type { NodeView } from '../view.ts';
+import { defineCheck } from '../check.ts';
+import { isConfirmedLive, type NodeView } from '../view.ts';
 
-export function devicesNotAllocatable({ snapshot, holdings }: NodeView): Finding[] {
+function devicesNotAllocatable(view: NodeView): Finding[] {
+  const { snapshot, holdings } = view;
   const offered = offeredDevices(snapshot);
   if (!offered) return [];
   const offeredIds = new Set(offered.map(({ resource, id }) => keyOf(resource, id)));
   const offeredResources = new Set(offered.map(({ resource }) => resource));
   return holdings
-    .filter(({ kind, pod }) => kind === 'devices' && isConfirmedLive(pod, snapshot))
+    .filter(({ kind, pod }) => kind === 'devices' && isConfirmedLive(pod, view))
     .flatMap((holding) => {
       const { resource } = holding;
       const ids = holding.ids.filter((id) => !offeredIds.has(keyOf(resource, id)));
@@ -19,14 +21,26 @@ export function devicesNotAllocatable({ snapshot, holdings }: NodeView): Finding
       const holder = holderOf(holding.pod, holding.container);
       return newFinding({
         code: 'device-not-allocatable',
-        severity: 'warning',
         ...holder,
         resource,
         ids,
         message: `${holderLabel(holder)} holds ${describeResources({ ...holding, ids })}, which the node no longer offers.`,
-        hint: offeredResources.has(resource)
-          ? "The device is unhealthy or gone: see its plugin's log and dmesg. The pod can fail at the next restart."
-          : 'No device of this resource is offered, so its plugin is probably down: check the plugin pod.',
+        witnesses: unique([holding.witness, snapshot.allocatable ? 'allocatable' : 'checkpoints']),
+        ...(!offeredResources.has(resource) && {
+          hint: 'No device of this resource is offered, so its plugin is probably down: check the plugin pod.',
+        }),
       });
     });
 }
+
+export const check = defineCheck({
+  codes: ['device-not-allocatable'],
+  // The device checkpoint can stand in for the allocatable reply.
+  needs: [],
+  inDiff: 'never',
+  run: devicesNotAllocatable,
+  gaps: ({ snapshot, holdings }: NodeView) =>
+    !offeredDevices(snapshot) && holdings.some(({ kind }) => kind === 'devices')
+      ? [missingEvidence('allocatable', ['device-not-allocatable'])]
+      : [],
+});

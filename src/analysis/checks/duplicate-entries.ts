@@ -3,6 +3,9 @@ import { type Finding, holderLabel, holderOf, newFinding } from '../../model/fin
 import { type ClaimEntry, claimDeviceIds, claimEntries, claimLabel } from '../../model/holding.ts';
 import { counted } from '../../model/phrases.ts';
 import type { Pod, Snapshot } from '../../model/snapshot.ts';
+import type { Question } from '../check.ts';
+import { defineCheck } from '../check.ts';
+import type { NodeView } from '../view.ts';
 
 function findingOf(pod: Pod, container: string | null, entries: [ClaimEntry, ...ClaimEntry[]]): Finding {
   const holder = holderOf(pod, container);
@@ -10,20 +13,17 @@ function findingOf(pod: Pod, container: string | null, entries: [ClaimEntry, ...
   const claims = unique(entries.map(({ claim }) => claimLabel(claim))).join(', ');
   return newFinding({
     code: 'duplicate-entries',
-    severity: 'warning',
     ...holder,
     resource: entries[0].resource,
     ids: sortedText(entries.flatMap(({ device }) => claimDeviceIds(device))),
     count,
+    witnesses: [pod.listedBy.length > 0 ? 'list' : 'checkpoints'],
     message: `${holderLabel(holder)} has ${count} entries for the ${counted(entries.length, 'device')} of claim ${claims}.`,
-    hint:
-      "Each failed try to prepare the claim adds its devices again, until the reply is too large for the node's " +
-      "agents. See the pod's events and the DRA driver's log, then delete the pod.",
   });
 }
 
 /** The DRA devices that are listed more often than `allowed` says for their claim. */
-export function repeatedEntries(snapshot: Snapshot, allowed: (claim: string) => number): Finding[] {
+function repeatedEntries(snapshot: Snapshot, allowed: (claim: string) => number): Finding[] {
   return snapshot.pods.flatMap((pod) =>
     pod.containers.flatMap(({ name, claims }) => {
       const repeated = claimEntries(claims).filter(({ claim, device }) => device.repeats > allowed(claimLabel(claim)));
@@ -33,8 +33,17 @@ export function repeatedEntries(snapshot: Snapshot, allowed: (claim: string) => 
 }
 
 /** Pods that start together each add the devices of the claim they share, which is harmless. */
-export function duplicateEntries({ snapshot }: { snapshot: Snapshot }): Finding[] {
+function duplicateEntries({ snapshot }: NodeView): Finding[] {
   const uses = snapshot.pods.flatMap((pod) => unique(pod.containers.flatMap(({ claims }) => claims.map(claimLabel))));
   const sharers = groupBy(uses, (claim) => claim);
   return uses.length === 0 ? [] : repeatedEntries(snapshot, (claim) => sharers.get(claim)?.length ?? 1);
 }
+
+export const check = defineCheck({
+  codes: ['duplicate-entries'],
+  needs: [],
+  inDiff: 'when-new',
+  run: (view: NodeView, { earlier }: Question) =>
+    (earlier?.snapshot.reports.includes('claims') ?? true) ? duplicateEntries(view) : [],
+  known: ({ snapshot }: NodeView) => repeatedEntries(snapshot, () => 1),
+});

@@ -1,9 +1,12 @@
 import { type Finding, holderOf, newFinding } from '../../model/finding.ts';
+import { type Gap, newGap } from '../../model/gap.ts';
 import { globMatcher } from '../../model/glob.ts';
 import { describeResources, holdingsOf } from '../../model/holding.ts';
 import { someOf } from '../../model/phrases.ts';
 import { isHiddenByV1, isTerminal, podLabel } from '../../model/pod.ts';
 import type { Pod, Snapshot } from '../../model/snapshot.ts';
+import type { Question } from '../check.ts';
+import { defineCheck } from '../check.ts';
 import type { NodeView } from '../view.ts';
 
 function explain(pod: Pod, { snapshot, statusOf }: NodeView): { state: string; hint: string } {
@@ -27,27 +30,32 @@ function unexpectedPod(pod: Pod, view: NodeView): Finding {
   const { state, hint } = explain(pod, view);
   const held = someOf(holdingsOf(pod).map(describeResources), 4, '; ') || 'nothing';
   const message = `${podLabel(pod)} is not expected: ${state}, and it holds ${held}.`;
-  return newFinding({ code: 'unexpected-pod', severity: 'fault', ...holderOf(pod), message, hint });
+  return newFinding({
+    code: 'unexpected-pod',
+    ...holderOf(pod),
+    witnesses: [pod.listedBy.length > 0 ? 'list' : 'checkpoints'],
+    message,
+    hint,
+  });
 }
 
 function missingPod(glob: string): Finding {
   const slash = glob.indexOf('/');
   return newFinding({
     code: 'missing-pod',
-    severity: 'fault',
+    witnesses: ['list'],
     namespace: slash < 0 ? null : glob.slice(0, slash),
     pod: glob.slice(slash + 1),
     message: `No listed pod matches ${glob}.`,
-    hint: 'It was deleted, runs on another node or has not reached this kubelet: see `kubectl get pods -A -o wide`.',
   });
 }
 
-export function hasEveryPod({ reports, filters }: Snapshot): boolean {
+function hasEveryPod({ reports, filters }: Snapshot): boolean {
   return reports.includes('pods') && filters.length === 0;
 }
 
 /** A glob without a slash matches the name in any namespace. */
-export function unexpectedAndMissingPods(view: NodeView, globs: string[]): Finding[] {
+function unexpectedAndMissingPods(view: NodeView, { expected: globs }: Question): Finding[] {
   if (globs.length === 0) return [];
   const expectations = globs.map((glob) => ({ glob, matches: globMatcher(glob.includes('/') ? glob : `*/${glob}`) }));
   const pods = view.snapshot.pods.filter((pod) => pod.name !== null);
@@ -57,3 +65,18 @@ export function unexpectedAndMissingPods(view: NodeView, globs: string[]): Findi
   );
   return [...unexpected.map((pod) => unexpectedPod(pod, view)), ...unmet.map(({ glob }) => missingPod(glob))];
 }
+
+function unprovenAbsence({ snapshot }: NodeView, { expected }: Question): Gap[] {
+  const message = 'The source does not have every pod, so no expected pod was called missing.';
+  return expected.length > 0 && !hasEveryPod(snapshot)
+    ? [newGap('not-reported', message, { skipped: ['missing-pod'] })]
+    : [];
+}
+
+export const check = defineCheck({
+  codes: ['unexpected-pod', 'missing-pod'],
+  needs: [],
+  inDiff: 'never',
+  run: unexpectedAndMissingPods,
+  gaps: unprovenAbsence,
+});

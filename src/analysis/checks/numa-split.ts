@@ -1,8 +1,8 @@
 import { groupsOf, sortedNumbers } from '../../model/collections.ts';
 import { type Finding, holderLabel, holderOf, newFinding } from '../../model/finding.ts';
 import { describeResources } from '../../model/holding.ts';
-import { unfinishedPods } from '../../model/pod.ts';
 import type { Container, Pod } from '../../model/snapshot.ts';
+import { defineCheck } from '../check.ts';
 import type { NodeView } from '../view.ts';
 
 function nodesOf(items: { numaNodes: number[] }[]): number[] {
@@ -21,15 +21,21 @@ function splitsOf(pod: Pod, container: Container): Finding[] {
     const what = describeResources({ kind: 'devices', ...held });
     return newFinding({
       code: 'numa-split',
-      severity: 'note',
+      witnesses: [pod.listedBy.length > 0 ? 'list' : 'checkpoints'],
       ...holder,
       ...held,
       message: `${holderLabel(holder)} has ${what} on NUMA node ${nodesOf(devices)} and its memory on ${near}.`,
-      hint: 'Traffic between them crosses sockets. The topology manager policy single-numa-node prevents this.',
     });
   });
 }
 
-export function numaSplits({ snapshot }: NodeView): Finding[] {
-  return unfinishedPods(snapshot).flatMap((pod) => pod.containers.flatMap((container) => splitsOf(pod, container)));
+function numaSplits({ pods }: NodeView): Finding[] {
+  return pods.flatMap((pod) => pod.containers.flatMap((container) => splitsOf(pod, container)));
 }
+
+export const check = defineCheck({
+  codes: ['numa-split'],
+  needs: [],
+  inDiff: 'never',
+  run: numaSplits,
+});

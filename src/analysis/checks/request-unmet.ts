@@ -1,10 +1,9 @@
-import { unique } from '../../model/collections.ts';
-import { checkpointOf } from '../../model/evidence.ts';
+import { checkpointOf } from '../../evidence/checkpoints/index.ts';
 import { type Finding, holderLabel, holderOf, newFinding } from '../../model/finding.ts';
-import { someOf } from '../../model/phrases.ts';
-import { podLabel, unfinishedPods } from '../../model/pod.ts';
 import type { Container, ContainerStatus, Pod, Snapshot } from '../../model/snapshot.ts';
-import type { NodeView } from '../view.ts';
+import type { Question } from '../check.ts';
+import { defineCheck } from '../check.ts';
+import { mayHaveDevices, type NodeView, viewOf } from '../view.ts';
 
 /** An extended resource can also be a mere number on the Node, for which no device is ever assigned. */
 function pluginResources(snapshot: Snapshot): string[] {
@@ -24,12 +23,13 @@ interface Running {
 }
 
 /** The listed containers that the pod list shows as running. */
-function runningContainers({ snapshot, statusOf }: NodeView): Running[] {
-  return unfinishedPods(snapshot).flatMap((pod) =>
+export function runningContainers({ pods, statusOf, isRunning }: NodeView): Running[] {
+  return pods.flatMap((pod) =>
     pod.containers.flatMap((container) => {
       const status = statusOf(pod)?.containers.find(({ name }) => name === container.name);
-      const isRunning = status?.state ? status.state === 'running' : pod.phase === 'Running';
-      return status && isRunning && container.listedBy.length > 0 ? { pod, container, status } : [];
+      return status && isRunning(pod, container.name) && container.listedBy.length > 0
+        ? { pod, container, status }
+        : [];
     }),
   );
 }
@@ -47,6 +47,7 @@ function unmetRequestsOf({ pod, container, status }: Running, plugins: Set<strin
       resource,
       ids,
       count: count - ids.length,
+      witnesses: ['list', 'pods'],
       message: `${holderLabel(holder)} is running, asks for ${count} of ${resource} and holds ${ids.length}.`,
       hint: isPlugin
         ? 'The kubelet has forgotten the allocation and can give the same devices to another pod. Recreate this pod.'
@@ -61,18 +62,19 @@ export function unmetRequests(view: NodeView, earlier?: Snapshot): Finding[] {
   return runningContainers(view).flatMap((running) => unmetRequestsOf(running, plugins));
 }
 
-/** No finding: behind a closed feature gate, a healthy node looks the same. */
-export function unlistedClaimCaveats(view: NodeView): string[] {
-  if (!view.snapshot.podList) return [];
-  const labels = runningContainers(view)
-    .filter(
-      ({ container, status }) =>
-        container.listedBy.includes('v1') && status.claims.length > 0 && container.claims.length === 0,
-    )
-    .map(({ pod }) => podLabel(pod));
-  if (labels.length === 0) return [];
-  return [
-    `Running pods ask for DRA claims, and List shows none for them: ${someOf(unique(labels), 3)}. ` +
-      'The kubelet has lost its DRA checkpoint, or does not report claims (the default before 1.34).',
-  ];
+/** A pod's requests never change, so AFTER's pod list also tells what the pods of BEFORE asked for. */
+function unmetEarlier(earlier: NodeView, later: NodeView): Finding[] {
+  const { snapshot } = earlier;
+  if (snapshot.podList) return unmetRequests(earlier);
+  const pods = snapshot.pods.map((pod) => ({ ...pod, phase: pod.phase ?? later.statusOf(pod)?.phase ?? null }));
+  return unmetRequests(viewOf({ ...snapshot, pods, podList: later.snapshot.podList }, []));
 }
+
+export const check = defineCheck({
+  codes: ['request-unmet'],
+  needs: ['pods'],
+  matters: mayHaveDevices,
+  inDiff: 'when-new',
+  run: (view: NodeView, { earlier }: Question) => unmetRequests(view, earlier?.snapshot),
+  known: unmetEarlier,
+});

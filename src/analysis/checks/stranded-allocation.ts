@@ -1,13 +1,15 @@
 import { type Finding, holderLabel, holderOf, newFinding } from '../../model/finding.ts';
 import { describeResources, type Holding } from '../../model/holding.ts';
+import { hasContainer } from '../../model/identity.ts';
 import type { Pod } from '../../model/snapshot.ts';
-import { heldOnlyBy, isListed, recordedHoldings } from '../hidden-holdings.ts';
+import { defineCheck } from '../check.ts';
+import { heldOnlyBy, recordedHoldings } from '../hidden-holdings.ts';
 import type { NodeView } from '../view.ts';
 
 function isFinishedInit(pod: Pod, container: string, { statusOf }: NodeView): boolean {
   const status = statusOf(pod)?.containers.find(({ name }) => name === container);
   // Without a pod list, a container that v1 does not list is taken for one.
-  if (!status) return pod.listedBy.includes('v1') && !isListed(pod, container);
+  if (!status) return pod.listedBy.includes('v1') && !hasContainer(pod, container);
   return status.role === 'init' && (status.state ? status.state === 'terminated' : pod.phase === 'Running');
 }
 
@@ -16,17 +18,24 @@ function findingOf(holding: Holding, { statusOf }: NodeView): Finding {
   const what = `${statusOf(holding.pod) ? '' : 'probably '}a finished init container`;
   return newFinding({
     code: 'stranded-allocation',
-    severity: 'note',
     ...holder,
     resource: holding.resource,
     ids: holding.ids,
     message: `${holderLabel(holder)}, ${what}, still holds ${describeResources(holding)}.`,
-    hint: 'List does not show this, and no other pod can have it until this one ends. Ask for less in the init container.',
   });
 }
 
-export function strandedAllocations(view: NodeView): Finding[] {
+function strandedAllocations(view: NodeView): Finding[] {
+  // The container that reuses them may be one that a filter hid.
+  if (view.snapshot.filters.some(({ container }) => container !== null)) return [];
   return recordedHoldings(view)
     .flatMap(({ pod, recorded }) => heldOnlyBy(pod, recorded, (container) => isFinishedInit(pod, container, view)))
     .map((holding) => findingOf(holding, view));
 }
+
+export const check = defineCheck({
+  codes: ['stranded-allocation'],
+  needs: ['checkpoints'],
+  inDiff: 'never',
+  run: strandedAllocations,
+});

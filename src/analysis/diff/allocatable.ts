@@ -22,6 +22,7 @@ function findingOf(resources: Resources, gone: string[], added: string[], hasShr
   return newFinding({
     code: 'allocatable-changed',
     severity: hasShrunk ? 'warning' : 'note',
+    witnesses: ['allocatable'],
     resource: resources.resource,
     ids: gone.length > 0 && added.length === 0 ? gone : added,
     previousIds: added.length > 0 ? gone : [],

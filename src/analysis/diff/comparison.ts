@@ -1,24 +1,25 @@
 // Brings two snapshots down to what both can see.
+
+import { withNames } from '../../evidence/join.ts';
+import { filterSnapshot } from '../../evidence/select.ts';
 import { common, keyOf, unique, without } from '../../model/collections.ts';
-import { withNames } from '../../model/evidence.ts';
-import { filterSnapshot } from '../../model/filter.ts';
-import { nameKey } from '../../model/pod.ts';
+import { selectorOf } from '../../model/filter.ts';
+import { type Gap, newGap } from '../../model/gap.ts';
+import { nameKey } from '../../model/identity.ts';
 import { type Container, RESOURCE_KINDS, type ResourceKind, type Snapshot } from '../../model/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
-import { nameTopics, sourceCaveats } from '../caveats.ts';
-import { cpuKey, type PodContainer, sharedPools, v1Containers, withoutPools } from '../cpu-pool.ts';
+import { cpuKey, type PodContainer, type Pool, sharedPools, v1Containers, withoutPools } from '../cpu-pool.ts';
 import { withClaimsOnPod } from '../pod-claims.ts';
+import { nameKinds, sourceGaps } from '../source-gaps.ts';
 import { type NodeView, viewOf } from '../view.ts';
 
 export interface Comparison {
   before: NodeView;
   after: NodeView;
   kinds: ResourceKind[];
-  /** The kinds that a side reports, and that cannot be compared. */
-  leftOut: ResourceKind[];
   kubeletRestarted: boolean | null;
   rebooted: boolean | null;
-  caveats: string[];
+  gaps: Gap[];
 }
 
 function differs(a: string | null, b: string | null): boolean | null {
@@ -28,7 +29,7 @@ function differs(a: string | null, b: string | null): boolean | null {
 /** BEFORE or AFTER as it came, and the CPU sets that are its shared pool. */
 interface Side {
   snapshot: Snapshot;
-  pools: Set<string>;
+  pools: Pool[];
 }
 
 function sideOf(snapshot: Snapshot): Side {
@@ -37,20 +38,25 @@ function sideOf(snapshot: Snapshot): Side {
 
 /** A side that shows no pool by itself may still list one: the set of a container that has the pool on the other. */
 function withoutPoolsOfEither({ snapshot, pools: own }: Side, { snapshot: other, pools }: Side): Snapshot {
-  if (own.size > 0) return withoutPools(snapshot, own);
-  if (pools.size === 0) return snapshot;
+  if (own.length > 0) return withoutPools(snapshot, own);
+  if (pools.length === 0) return snapshot;
   const nameOf = ({ pod, container }: PodContainer): string => keyOf(nameKey(pod), container.name);
-  const inPool = v1Containers(other).filter(({ container }) => pools.has(cpuKey(container)));
+  const inPool = v1Containers(other).filter(({ container }) => pools.some(({ key }) => key === cpuKey(container)));
   const names = new Set(inPool.map(nameOf));
   const containers = v1Containers(snapshot);
   const isNewKubelet = containers.some(({ container }) => container.cpuIds.length === 0);
-  const sets = containers.filter((each) => names.has(nameOf(each))).map(({ container }) => cpuKey(container));
-  return withoutPools(snapshot, new Set(isNewKubelet ? pools : [...pools, ...sets]));
+  const sets = containers
+    .filter((each) => names.has(nameOf(each)))
+    .map(({ container }) => ({ key: cpuKey(container) }));
+  return withoutPools(snapshot, isNewKubelet ? pools : [...pools, ...sets]);
 }
 
 /** Pods that hold nothing stay: hiding them would turn a lost allocation into a removed pod. */
 function underFiltersOf(other: Snapshot, snapshot: Snapshot): Snapshot {
-  return other.filters.reduce((narrowed, filter) => filterSnapshot(narrowed, filter, false), snapshot);
+  return other.filters.reduce(
+    (narrowed, filter) => filterSnapshot(narrowed, filter, { ...selectorOf(filter), takesIdle: true }),
+    snapshot,
+  );
 }
 
 /** 1.31 gave claim devices their names. CDI names, which is all they had before, cannot be matched to those. */
@@ -61,21 +67,26 @@ function claimsChangedForm(before: Snapshot, after: Snapshot): boolean {
   return unique(forms).length > 1;
 }
 
-function coverageCaveats(before: Snapshot, after: Snapshot, leftOut: ResourceKind[]): string[] {
-  const caveats: string[] = [];
-  if (leftOut.length > 0)
-    caveats.push(`Not compared, because the two sides do not report them alike: ${nameTopics(leftOut)}.`);
-  if (before.apis.length > 0 && after.apis.length > 0 && common(before.apis, after.apis).length === 0) {
-    caveats.push('The two sides come from different API versions, which differ on sidecars and finished pods.');
-  }
-  if (before.allocatable && !after.allocatable)
-    caveats.push('AFTER has no allocatable reply, so that was not compared.');
-  if (differs(before.node, after.node))
-    caveats.push(`BEFORE is from node ${before.node} and AFTER from ${after.node}.`);
-  if (before.capturedAt && after.capturedAt && Date.parse(before.capturedAt) > Date.parse(after.capturedAt)) {
-    caveats.push('BEFORE was captured later than AFTER: the two may be swapped.');
-  }
-  return caveats;
+function coverageGaps(before: Snapshot, after: Snapshot, leftOut: ResourceKind[]): Gap[] {
+  const hasOtherApi = before.apis.length > 0 && after.apis.length > 0 && common(before.apis, after.apis).length === 0;
+  const isSwapped = Date.parse(before.capturedAt ?? '') > Date.parse(after.capturedAt ?? '');
+  return [
+    leftOut.length > 0 &&
+      newGap('not-compared', `Not compared, because the two sides do not report them alike: ${nameKinds(leftOut)}.`),
+    hasOtherApi &&
+      newGap(
+        'different-sources',
+        'The two sides come from different API versions, which differ on sidecars and finished pods.',
+      ),
+    before.allocatable &&
+      !after.allocatable &&
+      newGap('not-compared', 'AFTER has no allocatable reply, so that was not compared.', {
+        skipped: ['allocatable-changed'],
+      }),
+    differs(before.node, after.node) &&
+      newGap('different-nodes', `BEFORE is from node ${before.node} and AFTER from ${after.node}.`),
+    isSwapped && newGap('different-sources', 'BEFORE was captured later than AFTER: the two may be swapped.'),
+  ].flatMap((gap) => gap || []);
 }
 
 function prepare(side: Side, otherSide: Side): Snapshot {
@@ -108,16 +119,16 @@ export function compare(wholeBefore: Snapshot, wholeAfter: Snapshot): Comparison
   const leftOut = without(common(RESOURCE_KINDS, [...before.reports, ...after.reports]), kinds);
   const rebooted = differs(before.bootId, after.bootId);
   return {
-    before: viewOf(before),
-    after: viewOf(after),
+    before: viewOf(before, []),
+    after: viewOf(after, []),
     kinds,
-    leftOut,
     kubeletRestarted: rebooted || differs(before.kubeletStartedAt, after.kubeletStartedAt),
     rebooted,
-    caveats: [
-      ...sourceCaveats(wholeBefore, 'BEFORE'),
-      ...sourceCaveats(wholeAfter, 'AFTER'),
-      ...coverageCaveats(before, after, leftOut),
+    // What BEFORE could not read of other evidence does not bear on the comparison.
+    gaps: [
+      ...sourceGaps(wholeBefore, 'BEFORE').filter(({ evidence }) => evidence === null),
+      ...sourceGaps(wholeAfter, 'AFTER'),
+      ...coverageGaps(before, after, leftOut),
     ],
   };
 }

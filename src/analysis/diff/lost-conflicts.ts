@@ -2,16 +2,11 @@
 import { keyOf } from '../../model/collections.ts';
 import type { Finding } from '../../model/finding.ts';
 import { claimLabel, type Holding, pooledId } from '../../model/holding.ts';
-import { nameKey } from '../../model/pod.ts';
-import type { Pod } from '../../model/snapshot.ts';
+import { podKey } from '../../model/identity.ts';
 import { conflictsOf, contestedIds, doubleAllocation, type Grip, gripsOf } from '../conflict.ts';
 import type { Comparison } from './comparison.ts';
 
 const HINT = 'Two pods are using one device, and List shows only one of them. Recreate the pod that lost it.';
-
-function podKey(pod: Pod): string {
-  return pod.name === null ? keyOf(pod.uid) : nameKey(pod);
-}
 
 function gripKey({ holding, id }: Grip): string {
   return keyOf(podKey(holding.pod), holding.resource, id);

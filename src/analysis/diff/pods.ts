@@ -1,17 +1,19 @@
 // What happened to one pod: it came, went, finished, was recreated, or stayed.
+
+import type { Code } from '../../model/catalogue.ts';
 import { common } from '../../model/collections.ts';
-import { type Code, type Finding, holderOf, newFinding } from '../../model/finding.ts';
-import { isFinished, isHiddenByV1, isTerminal, podLabel } from '../../model/pod.ts';
+import { type Finding, holderOf, newFinding } from '../../model/finding.ts';
+import { isRecreated, type PodPair } from '../../model/identity.ts';
+import { isHiddenByV1, isTerminal, podLabel } from '../../model/pod.ts';
 import type { Pod } from '../../model/snapshot.ts';
 import { podInOneApi } from '../checks/api-difference.ts';
 import type { NodeView } from '../view.ts';
 import { gained, released } from './allocation-findings.ts';
 import { allocationChanges, type Changes, comparableHoldings } from './allocations.ts';
 import type { Comparison } from './comparison.ts';
-import { isRecreated, type PodPair } from './pairs.ts';
 
-function note(code: Code, pod: Pod, what: string, hint: string): Finding {
-  return newFinding({ code, severity: 'note', ...holderOf(pod), message: `${podLabel(pod)} ${what}.`, hint });
+function podEvent(code: Code, pod: Pod, what: string): Finding {
+  return newFinding({ code, ...holderOf(pod), message: `${podLabel(pod)} ${what}.` });
 }
 
 function gains(pod: Pod, comparison: Comparison): Finding[] {
@@ -19,7 +21,7 @@ function gains(pod: Pod, comparison: Comparison): Finding[] {
 }
 
 function releases(pod: Pod, phase: string | null | undefined, comparison: Comparison): Finding[] {
-  const wasStale = isFinished(pod, comparison.before.snapshot);
+  const wasStale = comparison.before.isFinished(pod);
   const isHarmless = wasStale || phase === 'Succeeded' || comparison.kubeletRestarted === false;
   return comparableHoldings(pod, comparison).map((each) => released(holderOf(pod, each.container), each, isHarmless));
 }
@@ -39,16 +41,11 @@ function arrival(pod: Pod, comparison: Comparison): Finding[] {
   if (absence === 'api') return [podInOneApi(pod, 'v1alpha1')];
   const gainedNow = gains(pod, comparison);
   const details = [
-    ...(isFinished(pod, after.snapshot) ? ['has already finished'] : []),
+    ...(after.isFinished(pod) ? ['has already finished'] : []),
     ...(gainedNow.length === 0 ? ['holds nothing'] : []),
   ];
   const what = `is new${details.length > 0 ? `: it ${details.join(' and ')}` : ''}`;
-  const added = note(
-    'pod-added',
-    pod,
-    what,
-    'The kubelet lists every pod that is bound to the node, also static ones.',
-  );
+  const added = podEvent('pod-added', pod, what);
   return absence === 'real' ? [added, ...gainedNow] : gainedNow;
 }
 
@@ -63,15 +60,15 @@ function departure(pod: Pod, comparison: Comparison): Changes {
   }
   if (absence === 'api') return { findings: [podInOneApi(pod, 'v1alpha1')], losses: [] };
   const gone = isTerminal(status?.phase ?? null)
-    ? note('pod-finished', pod, `has finished (${status?.phase})`, 'From 1.34, v1 no longer lists a finished pod.')
-    : note('pod-removed', pod, 'is no longer listed', 'It was deleted or, in v1 from 1.34, has finished.');
+    ? podEvent('pod-finished', pod, `has finished (${status?.phase})`)
+    : podEvent('pod-removed', pod, 'is no longer listed');
   return { findings: [...(absence === 'real' ? [gone] : []), ...releases(pod, status?.phase, comparison)], losses: [] };
 }
 
 /** A pod that BEFORE had no phase for may have finished long ago. It counts only if something shows that it is news. */
 function hasJustFinished(before: Pod, after: Pod, comparison: Comparison): boolean {
   const { snapshot: earlier } = comparison.before;
-  if (isFinished(before, earlier)) return false;
+  if (comparison.before.isFinished(before)) return false;
   if (before.phase !== null || (before.listedBy.includes('v1') && isHiddenByV1(after, comparison.after.snapshot)))
     return true;
   const finishedAt = comparison.after.statusOf(after)?.finishedAt;
@@ -83,12 +80,7 @@ function hasJustFinished(before: Pod, after: Pod, comparison: Comparison): boole
 function ending(before: Pod, after: Pod, comparison: Comparison): Finding[] {
   if (hasJustFinished(before, after, comparison)) {
     const what = `has finished${isTerminal(after.phase) ? ` (${after.phase})` : ''}`;
-    const finished = note(
-      'pod-finished',
-      after,
-      what,
-      'It stays listed, from 1.34 by v1alpha1 only, until it is deleted.',
-    );
+    const finished = podEvent('pod-finished', after, what);
     return [finished, ...releases(before, after.phase, comparison)];
   }
   // What a finished pod still shows is stale, so only its going away is reported.
@@ -100,9 +92,9 @@ export function podChanges(pair: PodPair, comparison: Comparison): Changes {
   const { before, after } = pair;
   if (!before) return { findings: after ? arrival(after, comparison) : [], losses: [] };
   if (!after) return departure(before, comparison);
-  if (isRecreated(pair)) {
+  if (isRecreated(before, after)) {
     const what = `was recreated: its UID was ${before.uid} and is ${after.uid}`;
-    const recreated = note('pod-recreated', after, what, 'A new pod under an old name is allocated anew.');
+    const recreated = podEvent('pod-recreated', after, what);
     return {
       findings: [recreated, ...releases(before, before.phase, comparison), ...gains(after, comparison)],
       losses: [],
@@ -110,7 +102,7 @@ export function podChanges(pair: PodPair, comparison: Comparison): Changes {
   }
   // Without a phase now, a pod that BEFORE knew to be finished still is.
   const staysFinished = isTerminal(before.phase) && after.phase === null;
-  if (staysFinished || isFinished(after, comparison.after.snapshot))
+  if (staysFinished || comparison.after.isFinished(after))
     return { findings: ending(before, after, comparison), losses: [] };
   return allocationChanges(before, after, comparison);
 }

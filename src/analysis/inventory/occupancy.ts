@@ -1,7 +1,8 @@
 // Held and free CPUs and memory, by NUMA node.
+
+import { unfinishedPods } from '../../evidence/life.ts';
 import { compareText, groupsOf, keyOf, sortedNumbers, sum, without } from '../../model/collections.ts';
 import type { CpuOccupancy, MemoryOccupancy, ResourceTotal } from '../../model/inventory.ts';
-import { unfinishedPods } from '../../model/pod.ts';
 import type { MemoryBlock, Pod, Snapshot } from '../../model/snapshot.ts';
 
 export function cpuOccupancy(snapshot: Snapshot, held: number[], showsEveryHolder: boolean): CpuOccupancy[] {
@@ -68,6 +69,8 @@ export function memoryOccupancy(
       held: bytesOf(group, true),
       free,
       unavailable: 0,
+      unrecorded: 0,
+      unknown: 0,
     };
   });
   return { blocks, totals };

@@ -1,61 +1,98 @@
 import { Argument } from 'commander';
-import { check as checkNode } from '../../analysis/check.ts';
+import type { Analysis } from '../../analysis/analysis.ts';
+import type { Question } from '../../analysis/check.ts';
+import { EVENTS } from '../../analysis/check.ts';
+import type { See } from '../../analysis/filter-audit.ts';
+import { checkNode } from '../../analysis/run-checks.ts';
+import type { Asking } from '../../evidence/kind.ts';
 import { sum } from '../../model/collections.ts';
 import { counted } from '../../model/phrases.ts';
-import { eachNode, readPods } from '../../sources/each-node.ts';
+import type { Snapshot } from '../../model/snapshot.ts';
+import { Outage, type Trouble } from '../../model/trouble.ts';
+import { confirmed } from '../../sources/confirm.ts';
+import type { Outcome } from '../../sources/each-node.ts';
 import { openSource } from '../../sources/open.ts';
-import { everything } from '../../sources/source.ts';
-import { type CommandSpec, type Invocation, SOURCE_HELP } from '../command.ts';
+import { EVERYTHING } from '../../sources/request.ts';
+import type { NodeSource } from '../../sources/source.ts';
+import { readPods } from '../../sources/source.ts';
+import type { CommandSpec, Invocation } from '../command.ts';
+import { SOURCE_HELP } from '../command.ts';
 import type { Status } from '../context.ts';
-import { filterAudit } from '../filter-audit.ts';
+import type { ReportFlags } from '../flags.ts';
 import {
+  choiceFlag,
   clusterFlags,
   failOnFlag,
   filterFlags,
-  filterOf,
+  ignoreFlag,
   kubeletFlags,
   outputFlags,
-  type ReportFlags,
   repeatableFlag,
+  requireFlag,
+  runtimeFlag,
+  waitFlag,
 } from '../flags.ts';
-import { commandFor, hidesFindings, nodesSentence, printReport, reportOf } from '../reporting.ts';
+import { runJob } from '../job.ts';
+import { printReport } from '../reporting.ts';
+import { readingOf } from '../request.ts';
 
-type Flags = ReportFlags & { expect?: string[] };
+type Flags = ReportFlags & { expect?: string[]; before?: Question['event'] };
 
-async function check({ args: [text], flags, context }: Invocation<Flags>): Promise<Status> {
-  const source = await openSource(text, flags, everything(), context);
-  const audit = filterAudit(filterOf(flags));
-  const outcome = await eachNode(source, context, async (node) =>
-    checkNode(audit.see(await readPods(node)), flags.expect),
-  );
-  audit.tell(context);
-  const report = reportOf(outcome, flags, commandFor('check', [text], flags));
-  const pods = counted(sum(outcome.results.map(({ podCount }) => podCount)), 'pod');
-  const facts = {
-    hidden: hidesFindings(outcome, report),
-    allClear: `Nothing wrong found among ${pods}.`,
-    context: source.isFleet ? [nodesSentence(outcome, report, 'checked')] : [],
-  };
-  return printReport(context, flags, report, facts, source.isFleet);
+async function check(invocation: Invocation<Flags>): Promise<Status> {
+  const {
+    args: [text],
+    flags,
+  } = invocation;
+  const reading = readingOf(invocation, EVERYTHING);
+  const source = await openSource(text, reading);
+  const question = { expected: flags.expect ?? [], event: flags.before ?? null, earlier: null };
+  const troubles: Trouble[] = [];
+  // A kubelet that is down may be so because of its files, and these can be checked without it.
+  const read = (node: NodeSource): Promise<Snapshot> =>
+    readPods(node, source, reading).catch((error: unknown) => {
+      if (!(error instanceof Outage && error.remains) || source.extent === 'fleet') throw error;
+      troubles.push(error);
+      return error.remains;
+    });
+  return runJob<Analysis>(invocation, {
+    source,
+    reading,
+    words: () => ['check', text],
+    onNode(node: NodeSource, see: See): Promise<Analysis> {
+      const analyse = async (): Promise<Analysis> => checkNode(see(await read(node)), question);
+      return confirmed(analyse, source, reading);
+    },
+    conclude(outcome: Outcome<Analysis>, asking: Asking): Status {
+      const pods = counted(sum(outcome.results.map(({ podCount }) => podCount)), 'pod');
+      const allClear = {
+        whole: `Nothing wrong found among ${pods}.`,
+        partial: `No finding in what was read of ${pods}.`,
+      };
+      return printReport(invocation, { source, outcome, asking, verb: 'checked', allClear, context: [] });
+    },
+    troubles: () => troubles.slice(0, 1),
+  });
 }
 
-export const checkCommand: CommandSpec<Flags> = {
-  name: 'check',
-  summary: 'say what is wrong in one view of a node',
+export const command: CommandSpec<Flags> = {
   description: 'Say what is wrong in one view of a node. A pod list lets it tell finished, failed and starved pods.',
   examples: [
     'podres check',
     'kubectl get pods -A -o json | podres check --with -',
     "podres check build-log.txt --expect 'widget-suite-*/*'",
+    'podres check --before reboot',
     'podres check /var/lib/kubelet/cpu_manager_state',
   ],
   arguments: () => [new Argument('[source]', SOURCE_HELP)],
   options: () => [
     repeatableFlag('--expect <glob>', 'a NAMESPACE/POD that should be there'),
+    choiceFlag('--before <event>', 'also say what this event would put at risk', EVENTS),
+    requireFlag(),
+    ignoreFlag(),
     ...outputFlags(),
     failOnFlag('warning'),
     ...filterFlags(),
-    ...kubeletFlags('both', { waits: true }),
+    ...kubeletFlags(EVERYTHING, [waitFlag(), runtimeFlag()]),
     ...clusterFlags(),
   ],
   run: check,

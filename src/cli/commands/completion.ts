@@ -19,9 +19,7 @@ async function completion({ args: [shell = ''], program, context }: Invocation<o
   return FINE;
 }
 
-export const completionCommand: CommandSpec<object> = {
-  name: 'completion',
-  summary: 'print the completion script for bash, zsh or fish',
+export const command: CommandSpec<object> = {
   description: 'Print the script that completes commands, flags and their values in a shell.',
   examples: ['source <(podres completion bash)', 'source <(podres completion zsh)', 'podres completion fish | source'],
   arguments: () => [

@@ -1,17 +1,34 @@
+import { tour } from '../../replay/tour.ts';
 import type { CommandSpec, Invocation } from '../command.ts';
 import type { Status } from '../context.ts';
-import { colourFlag, type OutputFlags } from '../flags.ts';
+import { FINE, speakingTo, TROUBLE } from '../context.ts';
+import type { OutputFlags } from '../flags.ts';
+import { colourFlag } from '../flags.ts';
+import { styleOf } from '../output.ts';
 
 type Flags = Pick<OutputFlags, 'color'>;
 
-export const demoCommand: CommandSpec<Flags> = {
-  name: 'demo',
-  summary: 'take a short tour on a sample node; needs no cluster',
+function demo({ flags, context, runAgain }: Invocation<Flags>): Promise<Status> {
+  const { stdout, clock } = context;
+  const statuses: Status[] = [];
+  const run = async (args: string[], write: (text: string) => void): Promise<void> => {
+    const transcript = { ...stdout, write };
+    const colour = args[0] === 'snapshot' ? [] : ['--color', flags.color];
+    // The sample's runtime is in its host root, and this machine's is no part of the tour.
+    const env = { ...context.env, CONTAINER_RUNTIME_ENDPOINT: undefined };
+    statuses.push(
+      await runAgain([...args, ...colour], { ...context, env, stdout: transcript, ...speakingTo(transcript) }),
+    );
+  };
+  const stage = { write: stdout.write, style: styleOf(context, flags), clock, signal: context.interruption(), run };
+  return tour(stage).then(() => (statuses.includes(TROUBLE) ? TROUBLE : FINE));
+}
+
+export const command: CommandSpec<Flags> = {
   description:
     'Take a short tour on a built-in sample node, served over a real socket. It needs no cluster and no root.',
   examples: ['podres demo'],
   arguments: () => [],
   options: () => [colourFlag()],
-  run: async ({ flags, context }: Invocation<Flags>): Promise<Status> =>
-    (await import('../tour.ts')).tour(flags, context),
+  run: demo,
 };

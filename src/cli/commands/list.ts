@@ -1,65 +1,89 @@
 import { Argument } from 'commander';
+import type { Basis } from '../../analysis/analysis.ts';
+import type { See } from '../../analysis/filter-audit.ts';
+import { selectedOf } from '../../analysis/selected.ts';
 import { toProtobufJson } from '../../formats/wire/to-json.ts';
-import { filterSnapshot, isActive } from '../../model/filter.ts';
+import { isActive } from '../../model/filter.ts';
+import { someOf } from '../../model/phrases.ts';
+import type { Snapshot } from '../../model/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
+import type { Needs } from '../../node/reader.ts';
 import { toJson } from '../../render/data.ts';
-import { eachNode, readPods } from '../../sources/each-node.ts';
+import type { Outcome } from '../../sources/each-node.ts';
 import { refuseResourceType } from '../../sources/file/name.ts';
 import { openSource } from '../../sources/open.ts';
-import type { Source } from '../../sources/source.ts';
-import { type CommandSpec, type Invocation, SOURCE_HELP } from '../command.ts';
-import { type Context, FINE, note, type Status, TROUBLE } from '../context.ts';
-import { filterAudit } from '../filter-audit.ts';
-import {
-  clusterFlags,
-  DATA_FORMATS,
-  filterFlags,
-  filterOf,
-  kubeletFlags,
-  outputFlags,
-  type ViewFlags,
-} from '../flags.ts';
-import { notesOn, printNotes } from '../notes.ts';
-import { isText, print, reportFailures } from '../output.ts';
-import { printablePods } from '../pod-output.ts';
+import type { NodeSource, Source } from '../../sources/source.ts';
+import { readPods } from '../../sources/source.ts';
+import type { CommandSpec, Invocation } from '../command.ts';
+import { SOURCE_HELP } from '../command.ts';
+import type { Status } from '../context.ts';
+import { FINE } from '../context.ts';
+import type { ViewFlags } from '../flags.ts';
+import { clusterFlags, DATA_FORMATS, filterFlags, kubeletFlags, outputFlags } from '../flags.ts';
+import { runJob } from '../job.ts';
+import { isText, print } from '../output.ts';
+import { listingBasis, printablePods, tellGaps } from '../pod-output.ts';
+import { filterOf, readingOf } from '../request.ts';
 
-async function printRaw({ nodes: [node] }: Source, flags: ViewFlags, context: Context): Promise<Status> {
-  if (!node?.rawReply || isActive(filterOf(flags)) || flags.api === 'both' || flags.with) {
+type Result = Basis & { snapshot: Snapshot };
+
+const NEEDS: Needs = { api: 'auto', fromHost: [], fromApiServer: ['pods'] };
+
+async function printRaw({ way, nodes: [node] }: Source, { flags, context }: Invocation<ViewFlags>): Promise<Status> {
+  if (way !== 'local' || isActive(filterOf(flags)) || flags.api === 'both' || flags.with) {
     throw new Trouble(
       "-o raw prints one reply of this machine's kubelet as it came",
       'It takes no file, --node, --with, --api both or filter. For those, use -o json.',
     );
   }
-  context.stdout.write(toJson(toProtobufJson('ListPodResourcesResponse', { podResources: await node.rawReply() })));
+  const podResources = (await node?.reader.look())?.reply ?? [];
+  context.stdout.write(toJson(toProtobufJson('ListPodResourcesResponse', { podResources })));
   return FINE;
 }
 
-async function list({ args: [text], flags, context }: Invocation<ViewFlags>): Promise<Status> {
+async function list(invocation: Invocation<ViewFlags>): Promise<Status> {
+  const {
+    args: [text],
+    flags,
+    context,
+  } = invocation;
   refuseResourceType(text, text);
-  const source = await openSource(text, flags, { api: 'auto', allocatable: false, files: false }, context);
-  if (flags.output === 'raw') return printRaw(source, flags, context);
-  const { results, failures } = await eachNode(source, context, readPods);
+  const reading = readingOf(invocation, NEEDS);
+  const source = await openSource(text, reading);
+  if (flags.output === 'raw') return printRaw(source, invocation);
   const filter = filterOf(flags);
-  const audit = filterAudit(filter);
-  const shown = results.map((snapshot) => filterSnapshot(audit.see(snapshot), filter));
-
-  await print(context, flags, printablePods(shown, failures, source.isFleet));
-  const notes = results.map((snapshot) => notesOn(snapshot, source));
-  if (isText(flags)) {
-    const filteredAway = isActive(filter) && shown.every(({ pods }) => pods.length === 0);
-    if (filteredAway) note(context, 'No pod matches the filters.');
-    else
-      for (const [index, { pods }] of results.entries()) if (pods.length === 0) notes[index]?.caveats.push('No pods.');
-  }
-  audit.tell(context);
-  printNotes(context, notes);
-  reportFailures(context, failures);
-  return failures.length > 0 ? TROUBLE : FINE;
+  return runJob<Result>(invocation, {
+    source,
+    reading,
+    words: () => ['list', text],
+    async onNode(node: NodeSource, see: See): Promise<Result> {
+      const snapshot = see(await readPods(node, source, reading));
+      return { ...listingBasis(snapshot, source), snapshot: selectedOf(snapshot, filter) };
+    },
+    conclude({ results, failures }: Outcome<Result>): Status {
+      const shown = results.map(({ snapshot }) => snapshot);
+      print(context, flags, printablePods(shown, failures, source));
+      const empty = isText(flags) ? shown.filter(({ pods }) => pods.length === 0) : [];
+      const isAll = empty.length === shown.length;
+      if (isActive(filter) && isAll && isText(flags)) context.tell('No pod matches the filters.');
+      if (!isActive(filter) && empty.length > 0)
+        context.tell(
+          `${
+            isAll
+              ? ''
+              : `${someOf(
+                  empty.map(({ node }) => node ?? ''),
+                  4,
+                )}: `
+          }No pods.`,
+        );
+      tellGaps(context, results, source);
+      return FINE;
+    },
+  });
 }
 
-export const listCommand: CommandSpec<ViewFlags> = {
-  name: 'list',
-  summary: 'show who holds which devices, CPUs, memory and claims',
+export const command: CommandSpec<ViewFlags> = {
   description:
     'Show every pod and container with its devices, CPUs, memory and DRA claims, also those that hold nothing.',
   examples: [
@@ -72,7 +96,7 @@ export const listCommand: CommandSpec<ViewFlags> = {
   options: () => [
     ...outputFlags([...DATA_FORMATS, 'raw']),
     ...filterFlags(),
-    ...kubeletFlags('auto'),
+    ...kubeletFlags(NEEDS),
     ...clusterFlags(),
   ],
   run: list,

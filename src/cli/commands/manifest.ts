@@ -15,13 +15,11 @@ interface Flags {
 
 async function manifest({ flags, context }: Invocation<Flags>): Promise<Status> {
   const objects = manifestOf({ ...flags, namespace: flags.agentNamespace, nodeSelector: flags.nodeSelector ?? null });
-  context.stdout.write((await Promise.all(objects.map(toYaml))).join('---\n'));
+  context.stdout.write(objects.map(toYaml).join('---\n'));
   return FINE;
 }
 
-export const manifestCommand: CommandSpec<Flags> = {
-  name: 'manifest',
-  summary: 'print the DaemonSet that --node and --all-nodes go through',
+export const command: CommandSpec<Flags> = {
   description:
     'Print a namespace and a DaemonSet of idle Node.js pods. --node and --all-nodes send podres itself to them ' +
     'over kubectl exec, so there is no image to build.',

@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { accessSync, constants } from 'node:fs';
 import { dirname } from 'node:path';
 import { Argument, Option } from 'commander';
@@ -5,20 +6,27 @@ import { counted } from '../../model/phrases.ts';
 import { causeOf, Trouble } from '../../model/trouble.ts';
 import { socketPath } from '../../node/locate.ts';
 import { answersOf } from '../../replay/answers.ts';
+import { serveKubelet } from '../../replay/server.ts';
 import { LIVE, openSource } from '../../sources/open.ts';
-import { everything } from '../../sources/source.ts';
+import { EVERYTHING } from '../../sources/request.ts';
 import { isTaken } from '../../store/save-file.ts';
 import type { CommandSpec, Invocation } from '../command.ts';
-import { FINE, note, type Status } from '../context.ts';
+import { FINE, type Status } from '../context.ts';
 import { evidenceFlag, type SourceFlags } from '../flags.ts';
+import { readingOf } from '../request.ts';
 
 type Flags = SourceFlags & { socket: string };
 
-async function replay({ args: [text], flags, context }: Invocation<Flags>): Promise<Status> {
+async function replay(invocation: Invocation<Flags>): Promise<Status> {
+  const {
+    args: [text],
+    flags,
+    context,
+  } = invocation;
   const socket = socketPath(flags.socket);
   if (text === LIVE) throw new Trouble('replay serves a saved node', 'Save this one first: `podres snapshot NAME`.');
-  const source = await openSource(text, flags, everything(), context);
-  const snapshot = source.isFleet ? undefined : await source.nodes[0]?.read();
+  const source = await openSource(text, readingOf(invocation, EVERYTHING));
+  const snapshot = source.extent === 'fleet' ? undefined : (await source.nodes[0]?.reader.look())?.snapshot;
   if (!snapshot) throw new Trouble('replay serves one node, and the source has many', "Name one node's file.");
   if (snapshot.apis.length === 0)
     throw new Trouble('the source has no List reply to serve', 'Give a snapshot or a List reply.');
@@ -36,16 +44,14 @@ async function replay({ args: [text], flags, context }: Invocation<Flags>): Prom
   }
 
   const signal = context.interruption();
-  const standIn = await (await import('../../replay/server.ts')).serveKubelet(socket, answersOf(snapshot));
-  note(context, `Serving ${counted(snapshot.pods.length, 'pod')} on ${socket}. Ctrl-C ends it.`);
-  if (!signal.aborted) await new Promise((done) => signal.addEventListener('abort', done));
+  const standIn = await serveKubelet(socket, answersOf(snapshot));
+  context.tell(`Serving ${counted(snapshot.pods.length, 'pod')} on ${socket}. Ctrl-C ends it.`);
+  if (!signal.aborted) await once(signal, 'abort');
   standIn.stop();
   return FINE;
 }
 
-export const replayCommand: CommandSpec<Flags> = {
-  name: 'replay',
-  summary: 'serve a saved node as a kubelet would',
+export const command: CommandSpec<Flags> = {
   description: 'Serve a saved node on a socket as a kubelet would, to develop and test other clients.',
   examples: ['podres replay before.json --socket /tmp/kubelet.sock'],
   arguments: () => [new Argument('<source>', 'a file, or - for stdin')],

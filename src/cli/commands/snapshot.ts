@@ -1,37 +1,58 @@
 import { Argument, Option } from 'commander';
+import { sum } from '../../model/collections.ts';
 import { counted } from '../../model/phrases.ts';
 import { Trouble } from '../../model/trouble.ts';
-import { STDOUT, saveSource } from '../../sources/capture.ts';
+import type { Captured } from '../../sources/capture.ts';
+import { openCapture, STDOUT } from '../../sources/capture.ts';
+import type { Outcome } from '../../sources/each-node.ts';
 import { LIVE, openSource } from '../../sources/open.ts';
-import { everything } from '../../sources/source.ts';
-import { type CommandSpec, type Invocation, SOURCE_HELP } from '../command.ts';
-import { FINE, note, type Status, TROUBLE } from '../context.ts';
-import { clusterFlags, kubeletFlags, type SourceFlags } from '../flags.ts';
-import { reportFailures, reportTrouble } from '../output.ts';
+import { EVERYTHING } from '../../sources/request.ts';
+import type { CommandSpec, Invocation } from '../command.ts';
+import { SOURCE_HELP } from '../command.ts';
+import type { Status } from '../context.ts';
+import { FINE } from '../context.ts';
+import type { GateFlags, SourceFlags } from '../flags.ts';
+import { clusterFlags, kubeletFlags, requireFlag, runtimeFlag, waitFlag } from '../flags.ts';
+import { runJob } from '../job.ts';
+import { tellGaps } from '../pod-output.ts';
+import { readingOf } from '../request.ts';
 
-type Flags = SourceFlags & { from?: string; force?: boolean };
+type Flags = SourceFlags & GateFlags & { from?: string; force?: boolean };
 
-async function snapshot({ args: [name], flags, context }: Invocation<Flags>): Promise<Status> {
+async function snapshot(invocation: Invocation<Flags>): Promise<Status> {
+  const {
+    args: [name],
+    flags,
+    context,
+  } = invocation;
   if (name === LIVE) {
     throw new Trouble(
       `"${name}" cannot name a snapshot`,
       'As a source, `live` means the running node. Choose another name.',
     );
   }
-  const source = await openSource(flags.from, flags, everything(), context);
-  const saved = await saveSource(source, name, flags.force ?? false, context);
-  const nodes = source.isFleet ? ` on ${counted(saved.nodeCount, 'node')}` : '';
-  const failed = saved.failures.length > 0 ? `; ${counted(saved.failures.length, 'node')} failed` : '';
-  for (const caveat of saved.caveats) note(context, caveat);
-  if (saved.path !== STDOUT) note(context, `Saved ${counted(saved.podCount, 'pod')}${nodes} in ${saved.path}${failed}`);
-  reportFailures(context, saved.failures);
-  for (const trouble of saved.unsettled) reportTrouble(context, trouble);
-  return saved.failures.length + saved.unsettled.length > 0 ? TROUBLE : FINE;
+  const reading = readingOf(invocation, EVERYTHING);
+  const source = await openSource(flags.from, reading);
+  const capture = openCapture(source, { name, existing: flags.force ? 'replace' : 'refuse' }, reading);
+  return runJob<Captured>(invocation, {
+    source,
+    reading,
+    words: () => ['snapshot', name],
+    onNode: capture.take,
+    conclude({ results, failures }: Outcome<Captured>): Status {
+      const path = capture.finish(failures, context.stdout.write);
+      const pods = counted(sum(results.map(({ podCount }) => podCount)), 'pod');
+      const nodes = source.extent === 'fleet' ? ` on ${counted(results.length, 'node')}` : '';
+      const failed = failures.length > 0 ? `; ${counted(failures.length, 'node')} failed` : '';
+      tellGaps(context, results, source);
+      if (path !== STDOUT) context.tell(`Saved ${pods}${nodes} in ${path}${failed}`);
+      return FINE;
+    },
+    troubles: ({ results }: Outcome<Captured>) => results.flatMap(({ unsettled }) => unsettled ?? []),
+  });
 }
 
-export const snapshotCommand: CommandSpec<Flags> = {
-  name: 'snapshot',
-  summary: 'save all that the node can tell, for a later diff',
+export const command: CommandSpec<Flags> = {
   description: 'Save all that the node can tell. After a restart it waits until the kubelet has its pods back.',
   examples: [
     'podres snapshot before',
@@ -43,7 +64,8 @@ export const snapshotCommand: CommandSpec<Flags> = {
   options: () => [
     new Option('--from <source>', SOURCE_HELP),
     new Option('--force', 'replace a snapshot that exists'),
-    ...kubeletFlags('both', { waits: true }),
+    requireFlag(),
+    ...kubeletFlags(EVERYTHING, [waitFlag(), runtimeFlag()]),
     ...clusterFlags(),
   ],
   run: snapshot,

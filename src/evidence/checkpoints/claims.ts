@@ -49,8 +49,8 @@ function claimOf(saved: v.InferOutput<typeof claim>): Claim {
   return { namespace: saved.Namespace, name: saved.ClaimName, className: saved.ClassName || null, devices };
 }
 
-export async function readClaimCheckpoint(document: Tree): Promise<Checkpoint> {
-  const state = validated('DRA checkpoint', schema, await embeddedOrWhole(document, 'Data'));
+export function readClaimCheckpoint(document: Tree): Checkpoint {
+  const state = validated('DRA checkpoint', schema, embeddedOrWhole(document, 'Data'));
   const entries = [...state.entries, ...state.ClaimInfoStateList].flatMap((saved) => {
     const claims = [claimOf(saved)];
     return Object.keys(saved.PodUIDs).map((uid) => entry(uid, { claims }));

@@ -16,14 +16,17 @@ export function entry(uid: string | null, container: Partial<Container>): Pod {
 }
 
 export function newCheckpoint(kind: ResourceKind, entries: Pod[], more: Partial<Checkpoint> = {}): Checkpoint {
-  return { kind, pods: normalisePods(entries), registered: [], sharedCpuIds: [], ...more };
+  const extras = { registered: [], sharedCpuIds: [], policy: null, numaMemory: [], grants: [], claimRequests: [] };
+  return { kind, pods: normalisePods(entries), ...extras, ...more };
 }
 
 /** Newer checkpoints carry their real content as JSON inside a string. */
-export async function embeddedOrWhole(document: Tree, key: string): Promise<unknown> {
+export function embeddedOrWhole(document: Tree, key: string): unknown {
   const embedded = document[key];
   if (typeof embedded !== 'string') return document;
-  return parseJsonText(embedded).catch((error: unknown) => {
+  try {
+    return parseJsonText(embedded);
+  } catch (error) {
     throw error instanceof Trouble ? new Trouble(`inside .${key}: ${error.message}`) : error;
-  });
+  }
 }

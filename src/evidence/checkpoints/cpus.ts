@@ -13,8 +13,8 @@ const schema = v.object({
   podEntries: v.nullish(mapOf(v.object({ cpuSet: v.string() })), {}),
 });
 
-export async function readCpuCheckpoint(document: Tree): Promise<Checkpoint> {
-  const state = validated('CPU checkpoint', schema, await embeddedOrWhole(document, 'data'));
+export function readCpuCheckpoint(document: Tree): Checkpoint {
+  const state = validated('CPU checkpoint', schema, embeddedOrWhole(document, 'data'));
   const containers = Object.entries(state.entries).flatMap(([key, value]) =>
     typeof value === 'string'
       ? [entry(null, { name: key, cpuIds: parseCpuSet(value) })]

@@ -20,8 +20,8 @@ function memoryOf(saved: v.InferOutput<typeof blocks>): MemoryBlock[] {
   return saved.map(({ numaAffinity, type, size }) => ({ type, bytes: size, numaNodes: numaAffinity }));
 }
 
-export async function readMemoryCheckpoint(document: Tree): Promise<Checkpoint> {
-  const state = validated('memory checkpoint', schema, await embeddedOrWhole(document, 'data'));
+export function readMemoryCheckpoint(document: Tree): Checkpoint {
+  const state = validated('memory checkpoint', schema, embeddedOrWhole(document, 'data'));
   const containers = Object.entries(state.entries).flatMap(([uid, byName]) =>
     Object.entries(byName).map(([name, saved]) => entry(uid, { name, memory: memoryOf(saved) })),
   );

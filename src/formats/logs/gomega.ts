@@ -26,7 +26,7 @@ function gatherYaml(text: string, block: Block): { yaml: string; end: number } {
   throw new TextTrouble('the gomega dump is cut short: no line such as "to be empty" follows it', text.length);
 }
 
-export async function parseGomega(text: string, start: number): Promise<Parsed | null> {
+export function parseGomega(text: string, start: number): Parsed | null {
   const headerEnd = endOfLine(text, start);
   const header = text.slice(start, headerEnd);
   const block = blockAt(text, start);
@@ -35,7 +35,7 @@ export async function parseGomega(text: string, start: number): Promise<Parsed |
   if (length === '0') return { value: { pod_resources: [] }, end: headerEnd };
 
   const { yaml, end } = gatherYaml(text, block);
-  const [value] = await parseYaml(`${header.replace(/^[^>]*>:?/, '')}\n${yaml}`, headerEnd);
+  const [value] = parseYaml(`${header.replace(/^[^>]*>:?/, '')}\n${yaml}`, headerEnd);
   if (length !== undefined && !(Array.isArray(value) && value.length === Number(length))) {
     throw new TextTrouble(`the gomega dump is cut short or damaged: its header announces ${length} pods`, start);
   }

@@ -77,8 +77,3 @@ export function emptyMessage(type: MessageType): Message {
   }
   return message;
 }
-
-export function unknownFieldsNote(fields: Set<string>): string[] {
-  if (fields.size === 0) return [];
-  return [`Fields that this podres does not know were ignored: ${[...fields].sort().slice(0, 10).join(', ')}.`];
-}

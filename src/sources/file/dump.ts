@@ -1,16 +1,15 @@
+import type { Piece } from '../../evidence/table.ts';
 import type { WirePod } from '../../formats/wire/schema.ts';
-import type { Allocatable, Api, Checkpoint, PodStatus, Snapshot, SnapshotList } from '../../model/snapshot.ts';
+import type { Api, Snapshot, SnapshotList } from '../../model/snapshot.ts';
 import type { Trouble } from '../../model/trouble.ts';
 
 /** One thing that a file holds. */
 export type Content =
-  | { kind: 'list'; pods: WirePod[] }
-  | { kind: 'pod'; pods: [WirePod] }
+  | { kind: 'listReply'; pods: WirePod[] }
+  | { kind: 'lonePod'; pods: [WirePod] }
   /** `{}` or `[]`: an empty List as a source. As evidence, an empty allocatable reply or pod list. */
   | { kind: 'empty'; isArray?: true }
-  | { kind: 'allocatable'; allocatable: Allocatable }
-  | { kind: 'podList'; statuses: PodStatus[] }
-  | { kind: 'checkpoint'; checkpoint: Checkpoint }
+  | { kind: 'evidence'; piece: Piece }
   | { kind: 'snapshot'; snapshot: Snapshot }
   | { kind: 'snapshotList'; list: SnapshotList }
   /** A reply that cannot be read. It is an error only if it is the one picked. */

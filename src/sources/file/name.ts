@@ -1,8 +1,7 @@
 import { existsSync } from 'node:fs';
+import { STDIN_PATH } from '../../model/limits.ts';
 import { Trouble } from '../../model/trouble.ts';
 import { type Pick, parsePick } from './pick.ts';
-
-export const STDIN_PATH = '/dev/stdin';
 
 const DAMAGED = 'Nothing was read from it. Look at that place in the file, or capture it again.';
 
@@ -32,6 +31,13 @@ export function resolveFileName(text: string, advice = ''): FileName {
     `there is no file ${name}${name.endsWith('.json') ? '' : `, and no ${name}.json`}`,
     `Check the name and the directory.${advice && ` ${advice}`}`,
   );
+}
+
+/** `before/after` names two sources, if there is no such path and both are there. */
+export function splitPair(text: string): [string] | [string, string] {
+  const cuts = existingPath(text) ? [] : [...text.matchAll(/\//g)].map(({ index }) => index);
+  const pairs = cuts.map((at): [string, string] => [text.slice(0, at), text.slice(at + 1)]);
+  return pairs.find((pair) => pair.every((name) => existingPath(name))) ?? [text];
 }
 
 /** `get pod NAME` and `list pods` are habits from kubectl. A file of that name comes first. */

@@ -1,7 +1,8 @@
 // Choosing one of a file's dumps, as in `FILE@v1` and `FILE@2`.
+import { EVIDENCE, EVIDENCE_NAMES } from '../../evidence/table.ts';
 import { unique } from '../../model/collections.ts';
+import { nameKey } from '../../model/identity.ts';
 import { counted } from '../../model/phrases.ts';
-import { nameKey } from '../../model/pod.ts';
 import { APIS, type Api } from '../../model/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
 import type { Dump } from './dump.ts';
@@ -15,39 +16,38 @@ export function parsePick(text: string): Pick {
   throw new Trouble(`@${text} picks nothing`, "After the @ comes v1, v1alpha1 or a dump's number.");
 }
 
-const KIND_NAMES: Record<Dump['kind'], string> = {
-  list: 'a List reply',
-  pod: 'one pod',
+const KIND_NAMES = {
+  lonePod: 'one pod',
   empty: 'an empty reply',
-  allocatable: 'an allocatable reply',
-  podList: 'a pod list',
-  checkpoint: 'a checkpoint',
   snapshot: 'a snapshot',
   snapshotList: 'a list of snapshots',
   broken: 'unreadable',
 };
 
+function nameOf(dump: Dump): string {
+  if (dump.kind === 'evidence') return EVIDENCE[dump.piece.name].title;
+  return dump.kind === 'listReply' ? counted(dump.pods.length, 'pod') : KIND_NAMES[dump.kind];
+}
+
 export function describeDump(dump: Dump): string {
-  const what = dump.kind === 'list' ? counted(dump.pods.length, 'pod') : KIND_NAMES[dump.kind];
-  return [dump.api, what, dump.line && `line ${dump.line}`].filter(Boolean).join(', ');
+  return [dump.api, nameOf(dump), dump.line && `line ${dump.line}`].filter(Boolean).join(', ');
 }
 
 /** `jq '.podResources[]'` and a loop over the pods print one node as a row of pods. */
 export function joinLonePods(dumps: Dump[]): Dump[] {
-  const pods = dumps.flatMap((dump) => (dump.kind === 'pod' ? dump.pods : []));
+  const pods = dumps.flatMap((dump) => (dump.kind === 'lonePod' ? dump.pods : []));
   const [first] = dumps;
   if (!first || dumps.length < 2 || unique(pods.map(nameKey)).length < dumps.length) return dumps;
   const unknownFields = new Set(dumps.flatMap((dump) => [...dump.unknownFields]));
-  return [{ ...first, kind: 'list', pods, unknownFields }];
+  return [{ ...first, kind: 'listReply', pods, unknownFields }];
 }
 
 /** Lower is better: a whole node, then v1, which tells more than v1alpha1. */
-function rank({ kind, api }: Dump): number {
-  if (kind === 'podList') return 5;
-  if (kind === 'allocatable') return 4;
-  if (kind === 'checkpoint') return 3;
-  if (kind === 'pod') return 2;
-  return api === 'v1alpha1' ? 1 : 0;
+function rank(dump: Dump): number {
+  if (dump.kind === 'evidence')
+    return dump.piece.name === 'checkpoints' ? 3 : 4 + EVIDENCE_NAMES.indexOf(dump.piece.name);
+  if (dump.kind === 'lonePod') return 2;
+  return dump.api === 'v1alpha1' ? 1 : 0;
 }
 
 function lastOfBest(dumps: Dump[]): Dump | undefined {

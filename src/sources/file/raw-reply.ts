@@ -47,8 +47,8 @@ export function readRawReply(bytes: Buffer, unknownFields: Set<string>): Content
   const message = unframe(bytes);
   if (message.length === 0) return { kind: 'empty' };
   if (!isAllocatable(message)) {
-    return { kind: 'list', pods: decodeMessage('ListPodResourcesResponse', message, unknownFields).podResources };
+    return { kind: 'listReply', pods: decodeMessage('ListPodResourcesResponse', message, unknownFields).podResources };
   }
   const reply = decodeMessage('AllocatableResourcesResponse', message, unknownFields);
-  return { kind: 'allocatable', allocatable: allocatableFromWire(reply) };
+  return { kind: 'evidence', piece: { name: 'allocatable', value: allocatableFromWire(reply) } };
 }

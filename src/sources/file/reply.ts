@@ -22,7 +22,7 @@ function isPod(value: unknown): boolean {
 }
 
 function listOf(tree: Tree, unknownFields: Set<string>): Content {
-  return { kind: 'list', pods: messageFromTree('ListPodResourcesResponse', tree, unknownFields).podResources };
+  return { kind: 'listReply', pods: messageFromTree('ListPodResourcesResponse', tree, unknownFields).podResources };
 }
 
 /** Null if the value is no reply at all. */
@@ -37,12 +37,12 @@ export function readReply(value: unknown, unknownFields: Set<string>): Content |
   const pods = fieldsIn(value, 'ListPodResourcesResponse').get('podResources');
   if (isTree(pods)) {
     const { podResources } = messageFromTree('GetPodResourcesResponse', value, unknownFields);
-    return podResources && { kind: 'pod', pods: [podResources] };
+    return podResources && { kind: 'lonePod', pods: [podResources] };
   }
   if (pods !== undefined) return listOf(value, unknownFields);
-  if (isPod(value)) return { kind: 'pod', pods: [messageFromTree('PodResources', value, unknownFields)] };
+  if (isPod(value)) return { kind: 'lonePod', pods: [messageFromTree('PodResources', value, unknownFields)] };
 
   if (fieldsIn(value, 'AllocatableResourcesResponse').size === 0 || 'name' in value) return null;
   const reply = messageFromTree('AllocatableResourcesResponse', value, unknownFields);
-  return { kind: 'allocatable', allocatable: allocatableFromWire(reply) };
+  return { kind: 'evidence', piece: { name: 'allocatable', value: allocatableFromWire(reply) } };
 }

@@ -36,17 +36,19 @@ function labelBefore({ text, labelStart }: Scan, start: number, format: Finder['
 }
 
 /** Gives the offset at which to go on, or null if nothing could be read here. */
-async function readAt(scan: Scan, { format, read }: Finder, start: number): Promise<number | null> {
+function readAt(scan: Scan, { format, read }: Finder, start: number): number | null {
   const label = apiInLabel(labelBefore(scan, start, format));
   const line = scan.lineAt(start);
   const known = scan.dumps.length;
   try {
-    const { documents, end, api } = await read(scan.text, start);
+    const { documents, end, api } = read(scan.text, start);
     for (const value of documents) {
       const unknownFields = new Set<string>();
-      const content = await readDocument(value, unknownFields);
-      if (content) scan.dumps.push({ format, dump: { ...content, api: api ?? label, line, unknownFields } });
-      else scan.unrelated.push(new Trouble(`line ${line}: this document is not about a kubelet's pods`, WHAT_IS_READ));
+      const contents = readDocument(value, unknownFields);
+      for (const content of contents)
+        scan.dumps.push({ format, dump: { ...content, api: api ?? label, line, unknownFields } });
+      if (contents.length === 0)
+        scan.unrelated.push(new Trouble(`line ${line}: this document is not about a kubelet's pods`, WHAT_IS_READ));
     }
     scan.labelStart = end;
     return format === 'yaml' && scan.dumps.length === known ? null : end;
@@ -72,7 +74,7 @@ function anchorsOf(finders: Finder[]): RegExp {
   return new RegExp(finders.map(({ anchor }) => `(${anchor.source})`).join('|'), 'gm');
 }
 
-async function scanText(text: string): Promise<Scan> {
+function scanText(text: string): Scan {
   const scan: Scan = { text, lineAt: lineCounter(text), labelStart: 0, dumps: [], damaged: [], unrelated: [] };
   let finders = FINDERS;
   let anchors = anchorsOf(finders);
@@ -81,7 +83,7 @@ async function scanText(text: string): Promise<Scan> {
     const match = anchors.exec(text);
     const finder = finders.find((_, index) => match?.[index + 1] !== undefined);
     if (!match || !finder) break;
-    const end = await readAt(scan, finder, match.index);
+    const end = readAt(scan, finder, match.index);
     at = Math.max(end ?? 0, match.index + 1);
     // After one failed document only a log can still be read, and a log is no place to try YAML line by line.
     if (finders === FINDERS && (end === null || scan.damaged.length > 0)) {
@@ -92,8 +94,8 @@ async function scanText(text: string): Promise<Scan> {
   return scan;
 }
 
-export async function findDumps(text: string): Promise<Dump[]> {
-  const { dumps, damaged, unrelated } = await scanText(text);
+export function findDumps(text: string): Dump[] {
+  const { dumps, damaged, unrelated } = scanText(text);
   const isLog = dumps.some(({ format, dump }) => format === 'log' && dump.kind !== 'broken');
   // It comes last, so that it is the one taken unless an earlier, whole dump is picked.
   if (damaged[0] && !isLog) return [...dumps.flatMap(({ dump }) => (dump.kind === 'broken' ? [] : dump)), damaged[0]];

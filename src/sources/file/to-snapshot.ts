@@ -1,11 +1,11 @@
-// A dump as the source of a node, or as evidence about one.
-
+import { withEvidence } from '../../evidence/join.ts';
 import { podsFromWire } from '../../evidence/list/from-wire.ts';
-import { unknownFieldsNote, type WirePod } from '../../formats/wire/schema.ts';
-import { withCheckpoints, withPodList } from '../../model/evidence.ts';
+import { EVIDENCE, type Piece } from '../../evidence/table.ts';
+import type { WirePod } from '../../formats/wire/schema.ts';
 import { NO_FILTER } from '../../model/filter.ts';
+import { unknownFieldGaps, withGaps } from '../../model/gap.ts';
 import { asSeenBy, listingSnapshot, withListing } from '../../model/listing.ts';
-import { type Api, newSnapshot, type Pod, type Snapshot, withCaveats } from '../../model/snapshot.ts';
+import { type Api, newSnapshot, type Pod, type Snapshot } from '../../model/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
 import type { Dump } from './dump.ts';
 import { describeDump } from './pick.ts';
@@ -31,43 +31,48 @@ function sourceOf(dump: Dump, pickedApi: Api | null): Snapshot {
       return savedSnapshot(dump.snapshot, pickedApi);
     case 'empty':
       return listingSnapshot(api, []);
-    case 'list':
+    case 'listReply':
       return listingSnapshot(api, podsOf(dump.pods, api));
-    case 'pod': {
+    case 'lonePod': {
       const [{ namespace, name }] = dump.pods;
       return { ...listingSnapshot(api, podsOf(dump.pods, api)), filters: [{ ...NO_FILTER, namespace, pod: name }] };
     }
-    case 'podList':
+    default:
+      if (dump.kind !== 'evidence' || ['allocatable', 'checkpoints'].includes(dump.piece.name)) {
+        return withDump(newSnapshot({}), dump);
+      }
       throw new Trouble(
-        'it is a pod list, which does not say who holds which device',
+        `it is ${EVIDENCE[dump.piece.name].title}, which does not say what the kubelet records`,
         'Give it as evidence, with --with FILE, beside a live node, a reply or a checkpoint.',
       );
-    default:
-      return withEvidence(newSnapshot({}), dump);
   }
 }
 
 export function snapshotOf(dump: Dump, pickedApi: Api | null): Snapshot {
-  return withCaveats(sourceOf(dump, pickedApi), unknownFieldsNote(dump.unknownFields));
+  return withGaps(sourceOf(dump, pickedApi), unknownFieldGaps(dump.unknownFields));
 }
 
-function join(snapshot: Snapshot, dump: Dump): Snapshot {
+/** Null for what is no evidence, or is evidence only beside the right source. */
+export function pieceOf(dump: Dump): Piece | null {
+  if (dump.kind === 'evidence') return dump.piece;
+  return dump.kind === 'empty' && dump.isArray && dump.api === null ? { name: 'pods', value: [] } : null;
+}
+
+function joined(snapshot: Snapshot, dump: Dump): Snapshot {
   const api = dump.api ?? 'v1';
   const isOtherApi = snapshot.apis.length > 0 && !snapshot.apis.includes(api);
+  const piece = pieceOf(dump);
+  if (piece) return withEvidence(snapshot, [piece]);
   if (dump.kind === 'broken') throw dump.trouble;
-  if (dump.kind === 'podList') return withPodList(snapshot, dump.statuses);
-  if (dump.kind === 'checkpoint') return withCheckpoints(snapshot, [dump.checkpoint]);
-  if (dump.kind === 'allocatable') return { ...snapshot, allocatable: dump.allocatable };
   if (dump.kind === 'empty' && isOtherApi && dump.api !== null) return withListing(snapshot, api, []);
-  if (dump.kind === 'empty' && dump.isArray) return withPodList(snapshot, []);
   if (dump.kind === 'empty') return { ...snapshot, allocatable: { devices: [], cpuIds: [], memory: [] } };
-  if (dump.kind === 'list' && isOtherApi) return withListing(snapshot, api, podsOf(dump.pods, api));
+  if (dump.kind === 'listReply' && isOtherApi) return withListing(snapshot, api, podsOf(dump.pods, api));
   throw new Trouble(
     `it cannot be added to a node (${describeDump(dump)})`,
-    '--with takes a pod list, an allocatable reply, a checkpoint, or the List of the other API as FILE@v1alpha1.',
+    '--with takes evidence such as a pod list or a checkpoint, or the List of the other API as FILE@v1alpha1.',
   );
 }
 
-export function withEvidence(snapshot: Snapshot, dump: Dump): Snapshot {
-  return withCaveats(join(snapshot, dump), unknownFieldsNote(dump.unknownFields));
+export function withDump(snapshot: Snapshot, dump: Dump): Snapshot {
+  return withGaps(joined(snapshot, dump), unknownFieldGaps(dump.unknownFields));
 }

@@ -10,9 +10,6 @@ import {
 } from '../../support/analysis.ts';
 import {
   checkpoint,
-  claim,
-  claiming,
-  claimingCdi,
   container,
   cpus,
   device,
@@ -30,8 +27,6 @@ import {
 const CODE = 'double-allocation';
 const G0 = gpus('G0');
 const two = (first, second = first) => [pod('a', first), pod('b', second)];
-const share = (name, shareId) => claiming(name, 'd', { shareId });
-const CLAIMED = ['warning a/main dra.example.com pool/d with b/main'];
 
 it.each([
   ['one device in two pods', two(G0), ['fault a/main gpu G0 with b/main']],
@@ -55,27 +50,6 @@ it.each([
   ['one CPU in two pods', [...two(cpus(1)), pod('c')], ['fault a/main cpu 1 with b/main']],
   ["a pod's CPUs and its container's", [pod('a', cpus(1), cpus(1, 2))], []],
   ['CPUs at both levels', [pod('a', cpus(1), cpus(1)), pod('b', {}, cpus(1))], ['fault a/main cpu 1 with b']],
-  ['a shared claim', two(claiming('c', 'd')), []],
-  ['two claims', two(claiming('c', 'd'), claiming('e', 'd')), CLAIMED],
-  [
-    'two claims in one pod',
-    [podWith('a', [container('x', claiming('c', 'd')), container('y', claiming('e', 'd'))])],
-    ['warning a/x dra.example.com pool/d with a/y'],
-  ],
-  ['two shares', two(share('c', '1'), share('e', '2')), []],
-  ['one share twice', two(share('c', '1'), share('e', '1')), CLAIMED],
-  ['a share and the whole', two(share('c', '1'), share('e', null)), CLAIMED],
-  [
-    'a shared claim beside a claim on another device',
-    two(claiming('c', 'd'), { claims: [claim('c', 'd'), claim('e', 'f')] }),
-    [],
-  ],
-  [
-    'a shared claim beside a claim of another driver',
-    two(claiming('c', 'd'), { claims: [claim('c', 'd'), claim('e', 'd', { driver: 'other.io' })] }),
-    [],
-  ],
-  ['one CDI name in two claims', two(claimingCdi('c', 'a.io/gpu=0'), claimingCdi('e', 'a.io/gpu=0')), []],
 ])('judges %s', (_, pods, expected) => {
   expect(linesOf(CODE, check(node(pods)))).toEqual(expected);
 });
@@ -86,11 +60,6 @@ it.each([
     [...two(G0), pod('c', G0)],
     `${GPU} G0, which ns/b (container main), ns/c (container main) also hold.`,
     /one ID to two pods/,
-  ],
-  [
-    two(claiming('c', 'd'), { claims: [claim('e', 'd'), claim('x', 'y')] }),
-    'dra.example.com pool/d, which ns/b (container main) also holds through another claim (ns/c, ns/e).',
-    /without share IDs.*status\.allocation/,
   ],
 ])('names every holder (%#)', (pods, ending, hint) => {
   const result = check(node(pods));

@@ -2,9 +2,7 @@ import { expect, it } from 'vitest';
 import {
   check,
   fromCheckpoints,
-  hasCaveat,
   hintOf,
-  lines,
   linesOf,
   messageOf,
   withCheckpoints,
@@ -13,7 +11,6 @@ import {
 import {
   asking,
   checkpoint,
-  claiming,
   cpus,
   device,
   entry,
@@ -24,7 +21,6 @@ import {
   offering,
   pod,
   registered,
-  specs,
   status,
 } from '../../support/nodes.ts';
 
@@ -70,14 +66,4 @@ it('says how sure it is', () => {
   expect(messageOf(CODE, asked(offered))).toBe(`ns/a (container main) is running, asks for 1 of ${GPU} and holds 0.`);
   expect(hintOf(CODE, asked(offered))).toContain('has forgotten the allocation');
   expect(hintOf(CODE, asked(idle))).toContain('Otherwise all is well');
-});
-
-it.each([
-  ['List shows none', idle, { claims: ['c'] }, true],
-  ['List shows it', node([pod('a', claiming('c', 'd'))]), { claims: ['c'] }, false],
-  ['the container is waiting', idle, { claims: ['c'], state: 'waiting' }, false],
-  ['none is asked for', idle, {}, false],
-])('has at most a caveat for a DRA claim when %s', (_, snapshot, spec, expected) => {
-  const result = asked(snapshot, specs(spec));
-  expect([lines(result), hasCaveat(result)]).toEqual([[], expected]);
 });

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { diff, filtered, fromCheckpoints, hasCaveat, lines, withPodList } from '../../support/analysis.ts';
+import { diff, filtered, fromCheckpoints, gapsIn, hasCaveat, lines, withPodList } from '../../support/analysis.ts';
 import {
   ALPHA_API,
   BOTH_APIS,
@@ -65,7 +65,7 @@ it.each([
   ],
 ])('leaves out %s, and says so', (_, one, other) => {
   for (const result of [diff(one, other), diff(other, one)]) {
-    expect([lines(result), hasCaveat(result), result.isPartial]).toEqual([[], true, true]);
+    expect([lines(result), gapsIn(result)]).toEqual([[], expect.arrayContaining(['not-compared'])]);
   }
 });
 
@@ -99,7 +99,7 @@ it.each([
   ['an unsettled AFTER', {}, { settled: false }, true],
 ])('has a caveat or none for %s', (_, earlier, later, expected) => {
   const result = diff(node([], earlier), node([], later));
-  expect([hasCaveat(result), result.isPartial]).toEqual([expected, false]);
+  expect(hasCaveat(result)).toBe(expected);
 });
 
 describe('is partial where a loss cannot be told from a release', () => {
@@ -117,7 +117,7 @@ describe('is partial where a loss cannot be told from a release', () => {
     ['a release under --holding', listed(G0), filtered(listed({}), { holding: true }), true],
     ['a release from List', listed(G0), { ...listed({}), pods: [] }, false],
   ])('%s', (_, earlier, later, expected) => {
-    expect(diff(earlier, later).isPartial).toBe(expected);
+    expect(diff(earlier, later).gaps.some(({ skipped }) => skipped.includes('allocation-lost'))).toBe(expected);
   });
 });
 

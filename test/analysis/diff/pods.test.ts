@@ -102,7 +102,7 @@ it.each([
   ['pod-added', 'is new', node([]), before, 'also static ones'],
   ['pod-added', 'is new: it has already finished and holds nothing', node([]), node([done()]), 'also static ones'],
   ['pod-removed', 'is no longer listed', before, node([]), 'It was deleted'],
-  ['pod-finished', 'has finished (Failed)', before, unlisted('Failed'), 'no longer lists a finished pod'],
+  ['pod-finished', 'has finished (Failed)', before, unlisted('Failed'), 'until it is deleted'],
   ['pod-finished', 'has finished (Succeeded)', before, node([done()]), 'It stays listed'],
   ['pod-finished', 'has finished', before, hidden, 'It stays listed'],
   ['api-difference', 'is listed by v1alpha1 only, so it has most likely finished', node([]), alpha(), 'v1 hides'],

@@ -4,16 +4,17 @@ import { globMatcher } from '../model/glob.ts';
 import { holdingsOf, resourcesOf } from '../model/holding.ts';
 import type { Filter, Snapshot } from '../model/snapshot.ts';
 import { nearest } from '../model/suggest.ts';
-import { type Context, note } from './context.ts';
 
 const NAMED_FLAGS = ['namespace', 'pod', 'container', 'resource'] as const;
 type NamedFlag = (typeof NAMED_FLAGS)[number];
 
+/** Takes in the names of one more view, and hands it back. */
+export type See = (snapshot: Snapshot) => Snapshot;
+
 export interface FilterAudit {
-  /** Takes in the names of one more view, and hands it back. */
-  see(snapshot: Snapshot): Snapshot;
-  /** Notes each filter that no view had a name for. */
-  tell(context: Context): void;
+  see: See;
+  /** A sentence for each filter that no view had a name for. */
+  misses(): string[];
 }
 
 function namesIn(snapshot: Snapshot, flag: NamedFlag, value: string): (string | null)[] {
@@ -37,7 +38,7 @@ function namesIn(snapshot: Snapshot, flag: NamedFlag, value: string): (string | 
   }
 }
 
-function missNote(flag: NamedFlag, value: string, names: string[]): string[] {
+function missSentences(flag: NamedFlag, value: string, names: string[]): string[] {
   if (names.some(flag === 'namespace' ? (name: string): boolean => name === value : globMatcher(value))) return [];
   const near = nearest(value, names);
   return [`Nothing here matches --${flag} ${value}.${near.length > 0 ? ` Did you mean ${near.join(' or ')}?` : ''}`];
@@ -57,9 +58,6 @@ export function filterAudit(filter: Filter): FilterAudit {
       }
       return snapshot;
     },
-    tell(context: Context): void {
-      const misses = hasSeenAny ? given.flatMap(({ flag, value, names }) => missNote(flag, value, [...names])) : [];
-      for (const miss of misses) note(context, miss);
-    },
+    misses: () => (hasSeenAny ? given.flatMap(({ flag, value, names }) => missSentences(flag, value, [...names])) : []),
   };
 }

@@ -1,16 +1,15 @@
 // `podres demo`: the real commands, against the stand-in kubelet in a made-up host root.
+
 import { mkdirSync, mkdtempSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
+import type { Clock } from '../model/clock.ts';
 import { causeOf, Trouble } from '../model/trouble.ts';
+import type { Style } from '../render/terminal.ts';
 import { wrap } from '../render/terminal.ts';
 import { answersOf } from '../replay/answers.ts';
 import { SAMPLE_NODE, SAMPLE_NODE_NAME } from '../replay/sample-node.ts';
 import { type StandIn, serveKubelet } from '../replay/server.ts';
-import { type Context, FINE, type Status, type Stream, TROUBLE } from './context.ts';
-import type { OutputFlags } from './flags.ts';
-import { styleOf } from './output.ts';
-import { run } from './run.ts';
 
 const SOCKET = 'kubelet/pod-resources/kubelet.sock';
 const EMPTY_FOR_MS = 400;
@@ -28,29 +27,27 @@ function makeHostRoot(): string {
   }
 }
 
-/** The commands are shown as they would be typed on a node, so the sample's paths are left out of what they print. */
-function withoutPaths(stream: Stream, root: string): Stream {
-  const write = (text: string): void =>
-    stream.write(text.replaceAll(/ --root-dir \S+ --host-root \S+/g, '').replaceAll(`${root}/`, ''));
-  return { ...stream, write };
+export interface Stage {
+  write(text: string): void;
+  style: Style;
+  clock: Clock;
+  signal: AbortSignal;
+  /** Runs a podres command, with all that it prints going to `write`. */
+  run(args: string[], write: (text: string) => void): Promise<void>;
 }
 
-export async function tour(flags: Pick<OutputFlags, 'color'>, context: Context): Promise<Status> {
-  const { stdout, clock } = context;
-  const { paint, width } = await styleOf(context, flags);
-  const signal = context.interruption();
+export async function tour({ write, style: { paint, width }, clock, signal, run }: Stage): Promise<void> {
   const root = makeHostRoot();
   const socket = join(root, SOCKET);
-  const transcript = withoutPaths(stdout, root);
-  const statuses: Status[] = [];
-  const say = (text: string): void => stdout.write(`${paint.faint(wrap(text, width ?? 80, '# '))}\n`);
+  // The commands are shown as they would be typed on a node, so the sample's paths are left out of what they print.
+  const transcribe = (text: string): void =>
+    write(text.replaceAll(/ --root-dir \S+ --host-root \S+( --color \w+)?/g, '').replaceAll(`${root}/`, ''));
+  const say = (text: string): void => write(`${paint.faint(wrap(text, width ?? 80, '# '))}\n`);
   const show = async (...args: string[]): Promise<void> => {
     if (signal.aborted) return;
-    transcript.write(`${paint.strong(`$ podres ${args.join(' ')}`)}\n`);
-    const place = ['--root-dir', '/kubelet', '--host-root', root];
-    const colour = args[0] === 'snapshot' ? [] : ['--color', flags.color];
-    statuses.push(await run([...args, ...place, ...colour], { ...context, stdout: transcript, stderr: transcript }));
-    stdout.write('\n');
+    transcribe(`${paint.strong(`$ podres ${args.join(' ')}`)}\n`);
+    await run([...args, '--root-dir', '/kubelet', '--host-root', root], transcribe);
+    write('\n');
   };
 
   let kubelet: StandIn | undefined;
@@ -78,5 +75,4 @@ export async function tour(flags: Pick<OutputFlags, 'color'>, context: Context):
     kubelet?.stop();
     rmSync(root, { recursive: true, force: true });
   }
-  return statuses.includes(TROUBLE) ? TROUBLE : FINE;
 }

@@ -1,0 +1,22 @@
+import { awaitsApiServer } from '../../model/api-server.ts';
+import { groupsOf, keyOf, unique } from '../../model/collections.ts';
+import { holderOf } from '../../model/finding.ts';
+import { podKey } from '../../model/identity.ts';
+import type { WitnessedHolder } from '../../model/inventory.ts';
+import type { ResourceKind, Snapshot } from '../../model/snapshot.ts';
+import type { Grip } from '../conflict.ts';
+
+/** Nothing is free unless the source shows every holder of that kind. */
+export function showsEveryHolder(snapshot: Snapshot, kind: ResourceKind): boolean {
+  const isWhole = snapshot.filters.length === 0 && snapshot.settled !== false && !awaitsApiServer(snapshot);
+  return isWhole && snapshot.reports.includes(kind);
+}
+
+/** Each container once, with all who say that it holds the device. */
+export function holdersOf(grips: Grip[]): WitnessedHolder[] {
+  const holdings = grips.map(({ holding }) => holding);
+  return groupsOf(holdings, ({ pod, container }) => keyOf(podKey(pod), pod.uid, container)).map((group) => ({
+    ...holderOf(group[0].pod, group[0].container),
+    witnesses: unique(group.map(({ witness }) => witness)),
+  }));
+}

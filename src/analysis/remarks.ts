@@ -1,0 +1,34 @@
+// What `list`, `get` and `devices` say on stderr beside their answer.
+import { type Gap, newGap } from '../model/gap.ts';
+import { formatDuration } from '../model/quantity.ts';
+import { kubeletAge, type Snapshot } from '../model/snapshot.ts';
+import { check as duplicateEntries } from './checks/duplicate-entries.ts';
+import { check as requestUnmet } from './checks/request-unmet.ts';
+import { runCheck } from './run-checks.ts';
+import { sourceGaps } from './source-gaps.ts';
+import { viewOf } from './view.ts';
+
+const YOUNG_MS = 30_000;
+
+/** For a command that does not wait. */
+export function youthGaps(live: Snapshot): Gap[] {
+  const age = kubeletAge(live) ?? YOUNG_MS;
+  const message = `The kubelet started ${formatDuration(Math.max(0, age))} ago, and may not list every pod yet.`;
+  return age < YOUNG_MS ? [newGap('unsettled', message)] : [];
+}
+
+export function listingGaps(snapshot: Snapshot): Gap[] {
+  const { pods, podList } = snapshot;
+  const hasClaims = pods.some(({ containers }) => containers.some(({ claims }) => claims.length > 0));
+  const view = podList || hasClaims ? viewOf(snapshot) : null;
+  // In both, the table would mislead: devices in use are not in it, or it is full of repeats.
+  const alarms = [duplicateEntries, requestUnmet]
+    .flatMap((check) => (view ? runCheck(check, view).findings : []))
+    .filter(({ severity }) => severity !== 'note');
+  const nameless = 'Some pods have only a UID: a pod list (--with) or, on the node, --host-root / names them.';
+  return [
+    ...sourceGaps(snapshot, 'The source'),
+    ...(pods.some(({ name }) => name === null) ? [newGap('pods-unidentified', nameless)] : []),
+    ...alarms.map(({ message }) => newGap('cannot-tell', `${message} See \`podres check\`.`)),
+  ];
+}

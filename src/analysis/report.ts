@@ -1,0 +1,87 @@
+// The answers of all nodes as one report.
+import type { Asking } from '../evidence/kind.ts';
+import { EVIDENCE, EVIDENCE_NAMES } from '../evidence/table.ts';
+import { CODES, type Code } from '../model/catalogue.ts';
+import { common, groupsOf, unique, without } from '../model/collections.ts';
+import { filterFindings } from '../model/filter.ts';
+import { countsOf, type Finding, type Report, sortFindings, tally } from '../model/finding.ts';
+import { caveatOf, type Gap, gapKey, type ReportedGap } from '../model/gap.ts';
+import { type EvidenceName, type Filter, FORMAT_VERSION, type NodeFailure } from '../model/snapshot.ts';
+import type { Analysis, Basis } from './analysis.ts';
+
+/** Which findings the user wants to see. */
+export interface Selection {
+  filter: Filter;
+  ignored: Code[];
+}
+
+export interface Selected {
+  shown: Finding[];
+  hidden: Finding[];
+  ignored: Finding[];
+}
+
+export function selectFindings(all: Finding[], { filter, ignored }: Selection): Selected {
+  const heeded = all.filter(({ code }) => !ignored.includes(code));
+  const shown = filterFindings(heeded, filter);
+  return { shown, hidden: without(heeded, shown), ignored: without(all, heeded) };
+}
+
+export function leftOutSentences({ hidden, ignored }: Omit<Selected, 'shown'>): string[] {
+  return [
+    ...(hidden.length > 0 ? [`The filters hide ${tally(countsOf(hidden))}.`] : []),
+    ...(ignored.length > 0 ? [`--ignore leaves out ${tally(countsOf(ignored))}.`] : []),
+  ];
+}
+
+/** Where a gap says why its evidence could not be read, it stands for those that only miss it. */
+function oneGapAKind({ gaps, evidence: read }: Basis): Gap[] {
+  const missed = groupsOf(
+    gaps.filter(({ evidence }) => evidence !== null),
+    ({ evidence }) => evidence,
+  ).flatMap((group) => {
+    const skipped = common(
+      CODES,
+      group.flatMap((gap) => gap.skipped),
+    );
+    const reasons = group.filter((gap) => gap.skipped.length === 0);
+    const isRead = read.some((name) => name === group[0].evidence);
+    return isRead ? group : (reasons.length > 0 ? reasons : [group[0]]).map((gap) => ({ ...gap, skipped }));
+  });
+  return [...gaps.filter(({ evidence }) => evidence === null), ...missed];
+}
+
+/** Each gap once, with its nodes and its remedy. `asking` is null where a remedy would not be shown. */
+export function gapsOf(bases: Basis[], asking: Asking | null): ReportedGap[] {
+  const all = bases.flatMap((basis) => oneGapAKind(basis).map((gap) => ({ gap, node: basis.node })));
+  return groupsOf(all, ({ gap }) => gapKey(gap)).map((group) => {
+    const [{ gap }] = group;
+    const remedy = gap.remedy ?? (asking && gap.evidence && EVIDENCE[gap.evidence].remedy(asking));
+    const skipped = unique(group.flatMap((each) => each.gap.skipped));
+    return { ...gap, nodes: unique(group.flatMap(({ node }) => node ?? [])), skipped, remedy };
+  });
+}
+
+export function readOnEveryNode(bases: Basis[]): EvidenceName[] {
+  return EVIDENCE_NAMES.filter((name) => bases.length > 0 && bases.every(({ evidence }) => evidence.includes(name)));
+}
+
+export interface Answers {
+  results: Analysis[];
+  failures: NodeFailure[];
+  /** Those that are about no node that was read. */
+  gaps: Gap[];
+}
+
+export function reportOf({ results, failures, gaps: more }: Answers, selected: Selected, asking: Asking): Report {
+  const gaps = [...more.map((gap) => ({ nodes: [], ...gap })), ...gapsOf(results, asking)];
+  return {
+    kind: 'Report',
+    formatVersion: FORMAT_VERSION,
+    findings: sortFindings(selected.shown),
+    evidence: readOnEveryNode(results),
+    gaps,
+    caveats: [...gaps.map((gap) => caveatOf(gap, results.length)), ...leftOutSentences(selected)],
+    failures,
+  };
+}

@@ -1,0 +1,65 @@
+// Every command that reads nodes runs through here, so that they all end alike.
+
+import type { Basis } from '../analysis/analysis.ts';
+import type { See } from '../analysis/filter-audit.ts';
+import { filterAudit } from '../analysis/filter-audit.ts';
+import { type Gated, unmetRequirements } from '../analysis/gates.ts';
+import type { Asking } from '../evidence/kind.ts';
+import { EVIDENCE } from '../evidence/table.ts';
+import { shellWord } from '../model/phrases.ts';
+import type { Trouble } from '../model/trouble.ts';
+import { eachNode, type Outcome } from '../sources/each-node.ts';
+import type { Reading } from '../sources/request.ts';
+import type { NodeSource, Source } from '../sources/source.ts';
+import type { Invocation } from './command.ts';
+import { type Status, TROUBLE } from './context.ts';
+import type { FilterFlags, GateFlags, SourceFlags } from './flags.ts';
+import { reportTrouble } from './output.ts';
+import { commandLine, filterOf } from './request.ts';
+
+export interface Job<T extends Gated> {
+  source: Source;
+  reading: Reading;
+  /** The command and its arguments, as a remedy repeats them. */
+  words(outcome: Outcome<T>): (string | undefined)[];
+  onNode(node: NodeSource, see: See): Promise<T>;
+  /** Prints the answer, and gives the status that it has if all was read. */
+  conclude(outcome: Outcome<T>, asking: Asking): Status;
+  /** What else went wrong. It is told after the answer. */
+  troubles?(outcome: Outcome<T>): Trouble[];
+}
+
+/** After a pod list that was piped in and is not of this node, the host's name is probably not the Node's. */
+function nodeToAskFor([first]: Basis[], { extent }: Source, { request }: Reading): string | null {
+  return extent === 'node' && first?.node && !request.evidenceFiles.includes('-') ? shellWord(first.node) : null;
+}
+
+export async function runJob<T extends Gated>(
+  invocation: Invocation<SourceFlags & FilterFlags & GateFlags>,
+  job: Job<T>,
+): Promise<Status> {
+  const { flags, given, context } = invocation;
+  const { source, reading } = job;
+  const audit = filterAudit(filterOf(flags));
+  const outcome = await eachNode(source, reading, (node) => job.onNode(node, audit.see));
+  const { results, failures } = outcome;
+  // A remedy must not run the user's command again, and may be a `check`, which has no gates of a diff.
+  const kept = given.filter(
+    ([flag, value]) => flag !== '--run' && !(flag === '--require' && /^(restart|same-nodes)$/.test(value ?? '')),
+  );
+  const asking = {
+    ...commandLine(job.words(outcome), kept),
+    way: source.way,
+    node: nodeToAskFor(results, source, reading),
+  };
+  const status = job.conclude(outcome, asking);
+
+  for (const miss of audit.misses()) context.tell(miss);
+  for (const { node, error } of failures) context.tell(`podres: node ${node}: ${error}`);
+  const troubles = [
+    ...(job.troubles?.(outcome) ?? []),
+    ...unmetRequirements(flags.require ?? [], results, source.gaps ?? [], (name) => EVIDENCE[name].remedy(asking)),
+  ];
+  for (const trouble of troubles) reportTrouble(context, trouble);
+  return failures.length + troubles.length > 0 ? TROUBLE : status;
+}

@@ -1,0 +1,59 @@
+// Flags become a typed request here, and travel no further.
+import { DEFAULT_AGENT_NAMESPACE } from '../cluster/manifest.ts';
+import type { Asking } from '../evidence/kind.ts';
+import { shellWord } from '../model/phrases.ts';
+import type { Filter } from '../model/snapshot.ts';
+import type { Needs } from '../node/reader.ts';
+import type { NodeChoice, Reading } from '../sources/request.ts';
+import type { Invocation } from './command.ts';
+import type { FilterFlags, SourceFlags } from './flags.ts';
+
+function nodeChoiceOf({ node, allNodes, nodeSelector }: SourceFlags): NodeChoice | null {
+  if (node) return { names: node };
+  return allNodes || nodeSelector !== undefined ? { selector: nodeSelector ?? null } : null;
+}
+
+export function readingOf({ flags, context }: Invocation<SourceFlags>, needs: Needs, signal?: AbortSignal): Reading {
+  const { PODRES_SOCKET, CONTAINER_RUNTIME_ENDPOINT } = context.env;
+  const runtimeEndpoint = flags.runtimeEndpoint ?? (CONTAINER_RUNTIME_ENDPOINT || null);
+  const target = {
+    socket: flags.socket ?? ((flags.rootDir === undefined && PODRES_SOCKET) || null),
+    rootDir: flags.rootDir ?? null,
+    hostRoot: flags.hostRoot ?? null,
+    runtimeEndpoint: runtimeEndpoint === 'none' ? null : runtimeEndpoint,
+  };
+  const request = {
+    target,
+    api: flags.api ?? null,
+    timeoutMs: flags.timeout,
+    waitMs: flags.wait ?? 0,
+    evidenceFiles: flags.with ?? [],
+    readsRuntime: runtimeEndpoint !== 'none',
+    nodes: nodeChoiceOf(flags),
+    context: flags.context ?? null,
+    kubeconfig: flags.kubeconfig ?? null,
+    agentNamespace: flags.agentNamespace ?? DEFAULT_AGENT_NAMESPACE,
+    concurrency: flags.concurrency ?? 1,
+  };
+  return { request, needs, surroundings: context, signal };
+}
+
+export function filterOf({ namespace, pod, container, resource, holding }: FilterFlags): Filter {
+  return {
+    namespace: namespace ?? null,
+    pod: pod ?? null,
+    container: container ?? null,
+    resource: resource ?? null,
+    holding: holding ?? false,
+  };
+}
+
+/** The command again, with the flags that were given. Standard input is left free for what a remedy pipes in. */
+export function commandLine(words: (string | undefined)[], given: string[][]): Pick<Asking, 'command' | 'kubectl'> {
+  const line = (all: string[]): string => all.map((word) => (word === '-' ? 'FILE' : shellWord(word))).join(' ');
+  const ofKubectl = given.filter(([flag]) => flag === '--context' || flag === '--kubeconfig');
+  return {
+    command: line(['podres', ...words.flatMap((word) => word ?? []), ...given.flat()]),
+    kubectl: line(['kubectl', ...ofKubectl.flat()]),
+  };
+}

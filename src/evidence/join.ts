@@ -1,0 +1,70 @@
+// Adding evidence to a snapshot, and telling each pod what the others know of it.
+import { indexBy } from '../model/collections.ts';
+import { evidenceOf, replaceEvidence } from '../model/evidence.ts';
+import { unreadEvidence, withGaps } from '../model/gap.ts';
+import { type KnownPod, type PodIdentity, podFinder } from '../model/identity.ts';
+import { normalisePods } from '../model/normalise.ts';
+import type { EvidenceName, Pod, Snapshot } from '../model/snapshot.ts';
+import { EVIDENCE, EVIDENCE_NAMES, type Piece } from './table.ts';
+
+/** Without a listing, the checkpoints are the source: their entries are the pods. */
+function withPodsOfCheckpoints(snapshot: Snapshot): Snapshot {
+  const { apis, checkpoints } = snapshot;
+  if (apis.length > 0 || checkpoints.length === 0) return snapshot;
+  const pods = normalisePods(checkpoints.flatMap((checkpoint) => checkpoint.pods));
+  return { ...snapshot, reports: checkpoints.map(({ kind }) => kind), pods };
+}
+
+function mapPods(snapshot: Snapshot, change: (pod: Pod) => Pod): Snapshot {
+  const checkpoints = snapshot.checkpoints.map((each) => ({ ...each, pods: normalisePods(each.pods.map(change)) }));
+  const pods = snapshot.pods.map(change);
+  return { ...snapshot, checkpoints, pods: snapshot.apis.length > 0 ? pods : normalisePods(pods) };
+}
+
+/** Fills in the names, UIDs and phases that are missing. Of two known pods with one name, the later counts. */
+export function withIdentities(snapshot: Snapshot, known: KnownPod[]): Snapshot {
+  if (known.length === 0) return snapshot;
+  const find = podFinder(known);
+  return mapPods(snapshot, (pod) => {
+    const match = find(pod);
+    if (!match) return pod;
+    const { namespace, name } = pod.name === null ? match : pod;
+    return { ...pod, namespace, name, uid: pod.uid ?? match.uid, phase: match.phase ?? pod.phase };
+  });
+}
+
+/** Names the pods that have only a UID. It never gives a name a UID: the pod may have been recreated since. */
+export function withNames(snapshot: Snapshot, known: PodIdentity[]): Snapshot {
+  const names = indexBy(
+    known.filter((pod) => pod.name !== null && pod.uid !== null),
+    (pod) => pod.uid,
+  );
+  return mapPods(snapshot, (pod) => {
+    const match = pod.name === null ? names.get(pod.uid) : undefined;
+    return match ? { ...pod, namespace: match.namespace, name: match.name } : pod;
+  });
+}
+
+function identitiesBy<Name extends EvidenceName>(name: Name, snapshot: Snapshot): KnownPod[] {
+  const value = evidenceOf(snapshot)[name];
+  return (value && EVIDENCE[name].identities?.(value)) ?? [];
+}
+
+function withPiece<Name extends EvidenceName>(snapshot: Snapshot, { name, value }: Piece<Name>): Snapshot {
+  const kind = EVIDENCE[name];
+  const own = kind.forNode(value, snapshot);
+  if (own === null) {
+    return withGaps(snapshot, [unreadEvidence(name, `Nothing in ${kind.title} is of this node, so it was not used.`)]);
+  }
+  const earlier = evidenceOf(snapshot)[name];
+  const joined = replaceEvidence(snapshot, { [name]: earlier ? kind.merge([earlier, own]) : own });
+  return name === 'checkpoints' ? withPodsOfCheckpoints(joined) : joined;
+}
+
+/** `pieces` are in the table's order. */
+export function withEvidence(snapshot: Snapshot, pieces: Piece[]): Snapshot {
+  if (pieces.length === 0) return snapshot;
+  const joined = pieces.reduce(withPiece, snapshot);
+  const named = { ...joined, node: joined.node ?? joined.podList?.[0]?.node ?? null };
+  return EVIDENCE_NAMES.reduce((known, name) => withIdentities(known, identitiesBy(name, known)), named);
+}

@@ -1,0 +1,81 @@
+// The pod list: phases, UIDs and requests, from the API server.
+import { objectsOf } from '../../formats/kubernetes-objects.ts';
+import { isTree, type Tree } from '../../formats/tree.ts';
+import { compareText, type Group, groupBy, indexBy } from '../../model/collections.ts';
+import type { Selector } from '../../model/filter.ts';
+import { CPU } from '../../model/holding.ts';
+import { nameKey, podFinder } from '../../model/identity.ts';
+import type { PodStatus, Snapshot } from '../../model/snapshot.ts';
+import type { ApiServer, Asking, EvidenceKind } from '../kind.ts';
+import { readPodList } from './parse.ts';
+import { podListSchema } from './schema.ts';
+
+function podObjectsIn(document: unknown): unknown[] | null {
+  // kubectl's empty list does not say of what.
+  const isEmptyList = isTree(document) && document.kind === 'List' && String(document.items) === '';
+  const hasContainers = ({ metadata, spec }: Tree): boolean => isTree(metadata) && isTree(spec) && 'containers' in spec;
+  return isEmptyList ? [] : objectsOf('Pod', document, hasContainers);
+}
+
+function merge(values: PodStatus[][]): PodStatus[] {
+  return [...indexBy(values.flat(), nameKey).values()].sort(
+    (a, b) => compareText(a.namespace, b.namespace) || compareText(a.name, b.name),
+  );
+}
+
+/** A cluster's list is split once, not searched for each of its nodes. */
+const splits = new WeakMap<PodStatus[], Map<string | null, Group<PodStatus>>>();
+
+/** A host name need not be the node's name, so the node is also told by where the listed pods run. */
+function forNode(statuses: PodStatus[], { node, pods }: Snapshot): PodStatus[] | null {
+  const byNode = splits.get(statuses) ?? groupBy(statuses, (status) => status.node);
+  splits.set(statuses, byNode);
+  const named = node === null ? undefined : byNode.get(node);
+  if (named) return named;
+  if (pods.length === 0 && byNode.size < 2) return statuses;
+  const find = podFinder(pods.map((pod) => (pod.name === null ? pod : { ...pod, uid: null })));
+  const [best] = [...byNode.values()]
+    .map((group) => ({ group, matches: group.filter(find).length }))
+    .sort((a, b) => b.matches - a.matches);
+  // One name in common proves little: a StatefulSet's pod keeps its name when it moves.
+  return best && best.matches * 3 >= Math.max(1, Math.min(best.group.length, pods.length)) ? best.group : null;
+}
+
+function select(statuses: PodStatus[], selects: Selector): PodStatus[] {
+  return statuses
+    .filter((status) => selects.pod(status.namespace, status.name))
+    .map((status) => ({
+      ...status,
+      containers: status.containers
+        .filter((container) => selects.container(container.name))
+        .map((each) => ({
+          ...each,
+          requests: each.requests.filter(({ resource }) => selects.resource(resource)),
+          milliCpus: selects.resource(CPU) ? each.milliCpus : null,
+          memory: each.memory.filter(({ type }) => selects.resource(type)),
+          ...(!selects.resource(null) && { claims: [], claimRequests: [], claimedResources: [] }),
+        })),
+    }));
+}
+
+function remedy({ command, kubectl, node }: Asking): string {
+  const narrowing = node === null ? '' : ` --field-selector spec.nodeName=${node}`;
+  return `${kubectl} get pods -A${narrowing} -o json | ${command} --with -`;
+}
+
+export const podsEvidence: EvidenceKind<PodStatus[]> = {
+  title: 'the pod list',
+  scope: 'cluster',
+  schema: podListSchema,
+  recognise: (document: unknown) => podObjectsIn(document) !== null,
+  parse: (document: unknown) => readPodList(podObjectsIn(document)),
+  async fetch({ node, get }: ApiServer): Promise<PodStatus[]> {
+    const list = await get(['pods', '--all-namespaces', `--field-selector=spec.nodeName=${node}`]);
+    return merge([readPodList(isTree(list) ? list.items : list)]);
+  },
+  merge,
+  forNode,
+  select,
+  identities: (statuses: PodStatus[]) => statuses,
+  remedy,
+};

@@ -1,0 +1,47 @@
+// Every kind of evidence. Each is collected and joined in this order, so it can rely on those above it.
+
+import type { Code } from '../model/catalogue.ts';
+import type { Gap } from '../model/gap.ts';
+import { newGap } from '../model/gap.ts';
+import { asSentence } from '../model/phrases.ts';
+import type { Evidence, EvidenceName } from '../model/snapshot.ts';
+import { allocatableEvidence } from './allocatable.ts';
+import { checkpointEvidence } from './checkpoints/index.ts';
+import type { EvidenceKind } from './kind.ts';
+import { listEvidence } from './list/index.ts';
+import { podsEvidence } from './pods/index.ts';
+
+export const EVIDENCE: { [Name in EvidenceName]: EvidenceKind<Evidence[Name]> } = {
+  list: listEvidence,
+  allocatable: allocatableEvidence,
+  checkpoints: checkpointEvidence,
+  pods: podsEvidence,
+};
+
+export const EVIDENCE_NAMES = Object.keys(EVIDENCE) as EvidenceName[];
+
+/** One value of one kind, before it is joined to a node. */
+export interface Piece<Name extends EvidenceName = EvidenceName> {
+  name: Name;
+  value: Evidence[Name];
+}
+
+export function piecesIn(document: unknown): Piece[] {
+  return EVIDENCE_NAMES.flatMap((name) => {
+    const { recognise, parse } = EVIDENCE[name];
+    return parse && recognise?.(document) ? [{ name, value: parse(document) }] : [];
+  });
+}
+
+/** One piece for each kind, in the table's order. */
+export function mergePieces(pieces: Piece[]): Piece[] {
+  return EVIDENCE_NAMES.flatMap(<Name extends EvidenceName>(name: Name): Piece[] => {
+    const values = pieces.filter((piece): piece is Piece<Name> => piece.name === name).map(({ value }) => value);
+    return values.length > 0 ? [{ name, value: EVIDENCE[name].merge(values) }] : [];
+  });
+}
+
+/** Evidence that nobody supplied. The report adds the remedy, which depends on how the user asked. */
+export function missingEvidence(evidence: EvidenceName, skipped: Code[]): Gap {
+  return newGap('evidence-missing', asSentence(`not read: ${EVIDENCE[evidence].title}`), { evidence, skipped });
+}

@@ -1,0 +1,280 @@
+// Every code of a finding. docs/findings.md is made from this table, and its order is the order of a pod's findings.
+
+/** From least to most severe. */
+export const SEVERITIES = ['note', 'warning', 'fault'] as const;
+export type Severity = (typeof SEVERITIES)[number];
+
+export interface Entry<Code extends string> {
+  /** The usual one. The meaning says when a finding has another. */
+  severity: Severity;
+  in: 'check' | 'diff' | 'both' | 'watch';
+  meaning: string;
+  /** The hint, unless the finding knows better. */
+  remedy: string;
+  /** In the text, it tells these too, where they are about the same pod and about its resource, if it names one. */
+  tells?: Code[];
+  /** In the text, it tells these too, whichever resource of the pod they are about. */
+  tellsOfPod?: Code[];
+  /** A healthy node can show it for this long, so on a live node it counts only if it lasts. */
+  transientMs?: number;
+  /** It is about no pod that is there, so no filter could select it. */
+  passesFilters?: true;
+}
+
+function catalogue<Code extends string>(entries: Record<Code, Entry<NoInfer<Code>>>): Record<Code, Entry<Code>> {
+  return entries;
+}
+
+export const CATALOGUE = catalogue({
+  'double-allocation': {
+    severity: 'fault',
+    in: 'both',
+    meaning:
+      'Two pods have one exclusive device or CPU. The runtime proves it where it was read. Otherwise the kubelet lists one ID twice, or has given away what another pod lost. It is a warning where podres cannot be sure that both holders run, and for two DRA claims that it has not read.',
+    remedy: 'Recreate the pod that the kubelet has forgotten, or else one of the two.',
+    tells: ['unrecorded-device', 'request-unmet', 'allocation-gained'],
+  },
+  'allocation-lost': {
+    severity: 'fault',
+    in: 'diff',
+    meaning:
+      'The pod is still there, and the kubelet no longer records these for it. A checkpoint was usually missing or unreadable at a restart. It is a warning for CPUs and memory, and says "probably" where a finished job would look the same.',
+    remedy: 'Recreate the pod before another is given its devices.',
+    tells: ['unrecorded-device', 'request-unmet'],
+  },
+  'allocation-changed': {
+    severity: 'fault',
+    in: 'diff',
+    meaning:
+      'The kubelet records `ids` for the container in place of `previousIds`, and the container still uses the old ones. It is a warning for CPUs and memory. It is a note if the pod was probably recreated or resized, or the container has started anew with them.',
+    remedy: 'Recreate the pod, so that it gets what the kubelet records.',
+    tells: ['unrecorded-device'],
+  },
+  'admission-failed': {
+    severity: 'fault',
+    in: 'both',
+    meaning:
+      'The kubelet rejected the pod for want of devices, CPUs, memory, huge pages or a NUMA node that has them all. It does not try again.',
+    remedy: 'Mend the cause that the hint names, then recreate the pod.',
+    tellsOfPod: ['pod-added', 'pod-finished', 'finished-pod', 'allocation-released', 'api-difference'],
+  },
+  'pod-stopped': {
+    severity: 'fault',
+    in: 'diff',
+    meaning:
+      'A pod that was meant to run for ever ended across a restart, whatever its phase says. It was not deleted or evicted, and has no record of a failed admission.',
+    remedy: 'The kubelet probably failed to admit it again, and it exited cleanly when told to stop. Recreate the pod.',
+    tellsOfPod: ['pod-finished', 'allocation-released', 'api-difference'],
+  },
+  'unrecorded-device': {
+    severity: 'fault',
+    in: 'both',
+    meaning: 'A running container has an exclusive device that the kubelet does not record for it.',
+    remedy: 'The kubelet can give the device to another pod. Recreate this pod before it does.',
+    tells: ['request-unmet'],
+  },
+  'request-unmet': {
+    severity: 'fault',
+    in: 'both',
+    meaning:
+      'A running container asked for more devices than the kubelet records for it, or lacks a DRA claim while List reports claims. `count` is the shortfall. It is a warning for pinned CPUs and memory. A resource that no plugin is known to provide gets one note for the whole node.',
+    remedy: 'The kubelet has forgotten the allocation and can give the same devices to another pod. Recreate this pod.',
+  },
+  'unexpected-pod': {
+    severity: 'fault',
+    in: 'check',
+    meaning: 'The pod matches no `--expect`. It is often a finished pod, or one that awaits deletion.',
+    remedy: 'Delete the pod, or expect it.',
+    tellsOfPod: ['finished-pod', 'api-difference'],
+  },
+  'missing-pod': {
+    severity: 'fault',
+    in: 'check',
+    meaning: 'No pod matches this `--expect`.',
+    remedy: 'It was deleted, runs on another node or has not reached this kubelet: see `kubectl get pods -A -o wide`.',
+    passesFilters: true,
+  },
+  'cpu-in-shared-pool': {
+    severity: 'fault',
+    in: 'check',
+    meaning: 'The CPU checkpoint has a CPU both pinned and shared.',
+    remedy:
+      'The kubelet will not start with this file. Drain the node, move cpu_manager_state away, and start the kubelet.',
+  },
+  'checkpoint-invalid': {
+    severity: 'fault',
+    in: 'check',
+    meaning:
+      'The kubelet refuses this CPU or memory checkpoint, or will at its next start. It is a warning where a setting that podres cannot see would explain it.',
+    remedy: 'Drain the node, move the file away, and start the kubelet. The hint says what that loses.',
+    transientMs: 300,
+    passesFilters: true,
+  },
+  'orphan-container': {
+    severity: 'warning',
+    in: 'both',
+    meaning: 'A container runs with devices, and the kubelet no longer has its pod. That follows a forced deletion.',
+    remedy: 'Wait for its grace period to end, or stop the container with crictl.',
+    tellsOfPod: ['pod-removed', 'allocation-released'],
+    transientMs: 3000,
+  },
+  'pinning-not-applied': {
+    severity: 'warning',
+    in: 'both',
+    meaning: "The container's cpuset, in the runtime or in its cgroup, is not what the kubelet records.",
+    remedy: "Look in the kubelet's log for failed updates, and for another program that sets cpusets.",
+    transientMs: 12_000,
+  },
+  'device-not-allocatable': {
+    severity: 'warning',
+    in: 'check',
+    meaning: 'A pod holds a device that the node no longer offers: it is unhealthy or gone, or its plugin is down.',
+    remedy: "The device is unhealthy or gone: see its plugin's log and dmesg. The pod can fail at the next restart.",
+  },
+  'unhealthy-devices': {
+    severity: 'warning',
+    in: 'check',
+    meaning: "The Node's capacity of a plugin's resource is more than its allocatable.",
+    remedy: "See the plugin's log and dmesg.",
+  },
+  'restart-risk': {
+    severity: 'warning',
+    in: 'check',
+    meaning: 'The event that `--before` names can fail this pod, or take its allocation.',
+    remedy: 'Drain the node first, or be ready to recreate the pod.',
+  },
+  'checkpoint-mismatch': {
+    severity: 'warning',
+    in: 'check',
+    meaning:
+      'A live pod has `ids` in List and `previousIds` in a checkpoint. Entries of dead pods are normal, so it is a note where the pod has probably finished.',
+    remedy:
+      'The next kubelet will believe the checkpoint. Check again to rule out a pod that was just starting, then look for a full or read-only disk, and recreate the pod.',
+  },
+  'duplicate-entries': {
+    severity: 'warning',
+    in: 'both',
+    meaning:
+      "List repeats a DRA claim's devices far more often than sharing pods, requests and reboots explain. `count` is the number of entries.",
+    remedy:
+      "Each failed try to prepare the claim adds its devices again, until the reply is too large for the node's agents. See the pod's events and the DRA driver's log, then delete the pod.",
+  },
+  'allocatable-changed': {
+    severity: 'warning',
+    in: 'diff',
+    meaning: 'The node offers less than before. It is a note if the node offers more. Pinned CPUs do not count.',
+    remedy: "Devices come and go with their health and with their plugin: see the plugin's pod and log.",
+    transientMs: 10_000,
+  },
+  'kubelet-changed': {
+    severity: 'note',
+    in: 'diff',
+    meaning: "The kubelet's version or one of its policies changed.",
+    remedy: 'Nothing needs doing if the change was meant.',
+  },
+  'pod-added': {
+    severity: 'note',
+    in: 'diff',
+    meaning: 'A pod is new, also if it holds nothing.',
+    remedy: 'The kubelet lists every pod that is bound to the node, also static ones.',
+    tells: ['allocation-gained'],
+  },
+  'pod-removed': {
+    severity: 'note',
+    in: 'diff',
+    meaning: 'A pod is no longer listed.',
+    remedy: 'It was deleted or, in v1 from 1.34, has finished.',
+    tells: ['allocation-released'],
+  },
+  'pod-finished': {
+    severity: 'note',
+    in: 'diff',
+    meaning: 'A pod has ended, by its phase, by the runtime, or because only v1alpha1 still lists it.',
+    remedy: 'It stays listed, from 1.34 by v1alpha1 only, until it is deleted.',
+    tells: ['allocation-released'],
+  },
+  'pod-recreated': {
+    severity: 'note',
+    in: 'diff',
+    meaning: 'The same name has a new UID. Its allocations are released and gained, not lost.',
+    remedy: 'A new pod under an old name is allocated anew.',
+    tells: ['allocation-released', 'allocation-gained'],
+  },
+  'allocation-released': {
+    severity: 'note',
+    in: 'diff',
+    meaning:
+      'The holder went, finished or was resized. It is a warning if the kubelet may have restarted and nothing shows that the pod was deleted or ended by itself.',
+    remedy: 'The pod finished or was deleted.',
+  },
+  'allocation-gained': {
+    severity: 'note',
+    in: 'diff',
+    meaning: 'A container holds more than before.',
+    remedy: 'A new allocation needs no action.',
+  },
+  'finished-pod': {
+    severity: 'note',
+    in: 'check',
+    meaning: 'A finished pod is still listed, with whatever stale resources it shows.',
+    remedy: 'Normal through 1.33, and in v1alpha1. What it shows goes to the next pod; deleting it clears the entry.',
+    tellsOfPod: ['api-difference'],
+  },
+  'api-difference': {
+    severity: 'note',
+    in: 'both',
+    meaning: 'Only one API version lists this pod or container.',
+    remedy: 'From 1.34, v1 hides finished pods and v1alpha1 lists them until they are deleted.',
+  },
+  'stranded-allocation': {
+    severity: 'note',
+    in: 'check',
+    meaning: 'Only a finished init container holds these. They look free, and are not.',
+    remedy:
+      'List does not show this, and no other pod can have it until this one ends. Ask for less in the init container.',
+  },
+  'stale-entry': {
+    severity: 'note',
+    in: 'check',
+    meaning: 'A checkpoint holds something for a pod that the pod list and List both lack.',
+    remedy: 'The kubelet usually drops the entry when it admits the next pod.',
+  },
+  'sees-all-devices': {
+    severity: 'note',
+    in: 'check',
+    meaning: 'An unprivileged container asks the runtime for all GPUs, whatever it holds.',
+    remedy:
+      'Monitoring pods do this on purpose. For others, remove NVIDIA_VISIBLE_DEVICES=all from the pod or its image.',
+  },
+  'numa-split': {
+    severity: 'note',
+    in: 'check',
+    meaning:
+      "A container's CPUs, devices and memory are not on one NUMA node. It is a warning under the policy single-numa-node.",
+    remedy: 'Traffic between them crosses sockets. The topology manager policy single-numa-node prevents this.',
+  },
+  'shared-cpu-pool': {
+    severity: 'note',
+    in: 'check',
+    meaning:
+      "These CPUs are the shared pool: the set equals the checkpoint's `defaultCpuSet`, or several pods have it while no container is without CPUs.",
+    remedy: 'Through 1.22, List shows the pool for every container without exclusive CPUs. It is no allocation.',
+  },
+  'kubelet-down': {
+    severity: 'note',
+    in: 'watch',
+    meaning: 'The kubelet does not answer, or restarted between two polls.',
+    remedy: 'The watch goes on, and compares what the kubelet lists when it is back.',
+    passesFilters: true,
+  },
+  'kubelet-up': {
+    severity: 'note',
+    in: 'watch',
+    meaning: 'The kubelet answers again.',
+    remedy: 'Changes follow once it has its pods back.',
+    passesFilters: true,
+  },
+});
+
+export type Code = keyof typeof CATALOGUE;
+export const CODES = Object.keys(CATALOGUE) as Code[];

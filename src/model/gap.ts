@@ -1,0 +1,73 @@
+// What a verdict could not take into account.
+import type { Code } from './catalogue.ts';
+import { indexBy, keyOf, unique } from './collections.ts';
+import { someOf } from './phrases.ts';
+import type { EvidenceName, Snapshot } from './snapshot.ts';
+
+export const GAP_CODES = [
+  'evidence-missing',
+  'not-reported',
+  'not-compared',
+  'filtered',
+  'unsettled',
+  'no-api-server',
+  'pods-unidentified',
+  'cannot-tell',
+  'unknown-fields',
+  'different-sources',
+  'different-nodes',
+  'node-passed-over',
+  'saved-caveat',
+] as const;
+export type GapCode = (typeof GAP_CODES)[number];
+
+export interface Gap {
+  code: GapCode;
+  /** Null unless the code is `evidence-missing`. */
+  evidence: EvidenceName | null;
+  /** The findings that could not be looked for. */
+  skipped: Code[];
+  message: string;
+  /** The command or flag that closes it. */
+  remedy: string | null;
+}
+
+/** In a report, a gap that several nodes have is given once. */
+export interface ReportedGap extends Gap {
+  nodes: string[];
+}
+
+export function newGap(code: GapCode, message: string, more: Partial<Gap> = {}): Gap {
+  return { code, evidence: null, skipped: [], message, remedy: null, ...more };
+}
+
+/** Evidence that was tried and could not be read. The message says why. */
+export function unreadEvidence(evidence: EvidenceName, message: string): Gap {
+  return newGap('evidence-missing', message, { evidence });
+}
+
+export function gapKey({ code, evidence, message }: Gap): string {
+  return keyOf(code, evidence, message);
+}
+
+/** With the nodes that it is about, unless that is all of them. */
+export function gapSentence({ message, nodes }: ReportedGap, nodeCount: number): string {
+  return nodes.length > 0 && nodes.length < nodeCount ? `${someOf(nodes, 4)}: ${message}` : message;
+}
+
+export function caveatOf(gap: ReportedGap, nodeCount: number): string {
+  return gapSentence(gap, nodeCount) + (gap.remedy === null ? '' : ` To add it: ${gap.remedy}`);
+}
+
+/** A snapshot's `caveats` are its gaps' messages. */
+export function withGaps(snapshot: Snapshot, added: Gap[]): Snapshot {
+  if (added.length === 0) return snapshot;
+  const gaps = [...indexBy([...snapshot.gaps, ...added], gapKey).values()];
+  return { ...snapshot, gaps, caveats: unique(gaps.map(({ message }) => message)) };
+}
+
+export function unknownFieldGaps(fields: Set<string>): Gap[] {
+  if (fields.size === 0) return [];
+  const names = [...fields].sort().slice(0, 10).join(', ');
+  return [newGap('unknown-fields', `Fields that this podres does not know were ignored: ${names}.`)];
+}

@@ -1,0 +1,66 @@
+// What an answer rests on: one line on what was read and what was not, and the one remedy worth most.
+import { EVIDENCE, missingEvidence } from '../evidence/table.ts';
+import { groupsOf, unique } from '../model/collections.ts';
+import { gapSentence, type ReportedGap } from '../model/gap.ts';
+import { allOf, someOf } from '../model/phrases.ts';
+import type { EvidenceName } from '../model/snapshot.ts';
+import { printable, type Style, wrap } from './terminal.ts';
+
+export interface Grounds {
+  evidence: EvidenceName[];
+  gaps: ReportedGap[];
+}
+
+function unreadTitles({ evidence: read, gaps }: Grounds, nodeCount: number): string[] {
+  return groupsOf(gaps, ({ evidence }) => evidence).flatMap((group) => {
+    const [{ evidence }] = group;
+    if (evidence === null || read.includes(evidence)) return [];
+    const nodes = unique(group.flatMap((gap) => gap.nodes));
+    return EVIDENCE[evidence].title + (nodes.length > 0 && nodes.length < nodeCount ? ` (${someOf(nodes, 3)})` : '');
+  });
+}
+
+function readLine(grounds: Grounds, nodeCount: number): string {
+  const lists = {
+    Read: grounds.evidence.map((name) => EVIDENCE[name].title),
+    'Not read': unreadTitles(grounds, nodeCount),
+  };
+  return Object.entries(lists)
+    .flatMap(([label, titles]) => (titles.length > 0 ? `${label}: ${allOf(titles)}.` : []))
+    .join(' ');
+}
+
+function saysMoreThanTheLine({ evidence, message }: ReportedGap): boolean {
+  return evidence === null || message !== missingEvidence(evidence, []).message;
+}
+
+/** The pod list is the easiest to get, and lets the most checks run. */
+function worth({ evidence, skipped }: ReportedGap): number {
+  return evidence === 'pods' ? Number.MAX_SAFE_INTEGER : skipped.length;
+}
+
+/** A command stays on one line, to be copied. */
+function remedyLine(
+  { evidence, remedy, skipped }: ReportedGap,
+  { width, wide }: Pick<Style, 'width' | 'wide'>,
+): string {
+  const gain = wide && skipped.length > 0 ? `, and look for ${skipped.join(', ')}` : '';
+  const lead = `To ${evidence === null ? 'mend that' : `add ${EVIDENCE[evidence].title}`}${gain}:`;
+  return `${wrap(lead, width)}${width === null ? ' ' : '\n  '}${printable(remedy ?? '')}`;
+}
+
+export function basisLines(grounds: Grounds, nodeCount: number, style: Pick<Style, 'width' | 'wide'>): string[] {
+  const { gaps } = grounds;
+  const sentences = [
+    ...gaps.filter(saysMoreThanTheLine).map((gap) => gapSentence(gap, nodeCount)),
+    readLine(grounds, nodeCount),
+  ];
+  const remedies = groupsOf(
+    gaps.filter(({ remedy }) => remedy !== null).sort((a, b) => worth(b) - worth(a)),
+    ({ evidence, remedy }) => evidence ?? remedy,
+  ).map(([gap]) => remedyLine(gap, style));
+  return [
+    ...sentences.filter(Boolean).map((sentence) => wrap(sentence, style.width)),
+    ...remedies.slice(0, style.wide ? undefined : 1),
+  ];
+}

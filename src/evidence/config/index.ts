@@ -1,0 +1,54 @@
+// The kubelet's policies and reservations, from its configuration file or from /configz.
+import * as v from 'valibot';
+import { isTree } from '../../formats/tree.ts';
+import { cpuOrNumaId, mapOf, maybeText, wholeNumber } from '../../formats/validate.ts';
+import type { Asking, EvidenceKind } from '../kind.ts';
+import { configCollector } from './collect.ts';
+import { type Config, DEFAULTS, layered, readConfig } from './settings.ts';
+
+declare module '../../model/snapshot.ts' {
+  interface Evidence {
+    config: Config;
+  }
+}
+
+const schema = v.object({
+  cpuPolicy: maybeText,
+  memoryPolicy: maybeText,
+  topologyPolicy: maybeText,
+  topologyScope: maybeText,
+  reservedCpuIds: v.nullable(v.array(cpuOrNumaId)),
+  reservedMemory: v.nullable(v.array(v.object({ numaNode: cpuOrNumaId, type: v.string(), bytes: wholeNumber }))),
+  cpuOptions: mapOf(v.boolean()),
+  gates: mapOf(v.boolean()),
+});
+
+/** People paste only the lines that matter, without `kind`. */
+function isConfig(document: unknown): boolean {
+  if (!isTree(document)) return false;
+  if (document.kind !== undefined) return document.kind === 'KubeletConfiguration';
+  return isTree(document.kubeletconfig) || 'cpuManagerPolicy' in document || 'memoryManagerPolicy' in document;
+}
+
+/** /configz has the flags applied, so what it leaves out has its default. */
+function parse(document: unknown): Config {
+  const running = isTree(document) ? document.kubeletconfig : undefined;
+  return running ? layered([DEFAULTS, readConfig(running)]) : readConfig(document);
+}
+
+function remedy({ command, kubectl, node }: Asking): string {
+  return `${kubectl} get --raw /api/v1/nodes/${node ?? 'NODE'}/proxy/configz | ${command} --with -`;
+}
+
+export const configEvidence: EvidenceKind<Config> = {
+  title: "the kubelet's configuration",
+  scope: 'node',
+  schema,
+  recognise: isConfig,
+  parse,
+  collector: configCollector,
+  merge: layered,
+  forNode: (config) => config,
+  select: (config) => config,
+  remedy,
+};

@@ -1,0 +1,67 @@
+// One line of a kubelet's log, as klog text or JSON, behind whatever a journal or a runtime put before it.
+import { unescapeGo } from '../../formats/logs/go-string.ts';
+import { isTree, type Tree } from '../../formats/tree.ts';
+
+export interface Entry {
+  host: string | null;
+  pid: string | null;
+  time: string | null;
+  /** The message and its keys, as klog writes them. */
+  text: string;
+}
+
+const KLOG_HEADER = /[IWEF](\d\d)(\d\d) (\d\d:\d\d:\d\d\.\d{3})\d* +(\d+) \S+:\d+\] /;
+/** After a time: `worker-a kubelet[4121]: `. */
+const JOURNAL_PREFIX = /(?:^|:\d\d\S* |\] )([\w.-]+) [\w.-]+\[(\d+)\]: /;
+const LONGEST_PREFIX = 400;
+
+function textOf(value: unknown): string | null {
+  return typeof value === 'string' ? value : null;
+}
+
+function parseObject(json: string): Tree {
+  try {
+    const value: unknown = JSON.parse(json);
+    return isTree(value) ? value : {};
+  } catch {
+    return {};
+  }
+}
+
+function fromJson({ ts, msg, ...keys }: Tree): Pick<Entry, 'time' | 'text'> {
+  const pairs = Object.entries(keys).map(([key, value]) => {
+    const plain = isTree(value) && 'name' in value ? [value.namespace, value.name].filter(Boolean).join('/') : value;
+    return `${key}=${JSON.stringify(plain)}`;
+  });
+  const time = typeof ts === 'number' ? (new Date(ts).toJSON()?.slice(-19, -1) ?? null) : null;
+  return { time, text: [JSON.stringify(msg), ...pairs].join(' ') };
+}
+
+export function entryOf(line: string): Entry {
+  const tree = line.startsWith('{') ? parseObject(line) : {};
+  // `journalctl -o json` and Docker's log files wrap the line.
+  const wrapped = textOf(tree.MESSAGE ?? tree.log);
+  if (wrapped) return { ...entryOf(wrapped), host: textOf(tree._HOSTNAME) };
+
+  const head = line.slice(0, LONGEST_PREFIX);
+  const journal = JOURNAL_PREFIX.exec(head);
+  const source = { host: journal?.[1] ?? null, pid: journal?.[2] ?? null };
+  const json = head.indexOf('{"ts":');
+  if (json >= 0 || 'msg' in tree) return { ...source, ...fromJson(json > 0 ? parseObject(line.slice(json)) : tree) };
+
+  const header = KLOG_HEADER.exec(head);
+  const last = header ?? journal;
+  return {
+    host: source.host,
+    pid: header?.[4] ?? source.pid,
+    time: header && `${header[1]}-${header[2]}T${header[3]}`,
+    text: line.slice(last ? last.index + last[0].length : 0).trim(),
+  };
+}
+
+const PAIR = /(?:^| )(\w+)=(?:"([^"\\]*(?:\\.[^"\\]*)*)"?|(\S*))/g;
+
+export function keysOf(text: string): Record<string, string | undefined> {
+  const pairs = [...text.matchAll(PAIR)];
+  return Object.fromEntries(pairs.map(([, key, quoted, bare]) => [key, bare ?? unescapeGo(quoted ?? '')]));
+}

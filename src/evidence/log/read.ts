@@ -1,0 +1,71 @@
+// A log of any length to its last starts. Memory stays bounded: the oldest starts and events give way.
+import { type Entry, entryOf } from './entry.ts';
+import { MAY_BE_KNOWN, type News, newsOf } from './known-lines.ts';
+import type { Log, LogEvent, Start } from './starts.ts';
+import { compareTimes } from './times.ts';
+
+const MOST_STARTS = 50;
+const MOST_EVENTS = 300;
+/** No known line is near this long, and no name in one. */
+const LONGEST_LINE = 8192;
+const LONGEST_NAME = 320;
+
+interface Run {
+  pid: string | null;
+  start: Start;
+  /** By their JSON, in the order in which each was last seen. */
+  events: Map<string, LogEvent>;
+}
+
+function newRun({ host, pid, time }: Entry): Run {
+  const unknown = { node: null, version: null, cpuPolicy: null, memoryPolicy: null, topologyPolicy: null };
+  return { pid, start: { time, isSeen: false, host, ...unknown, events: [] }, events: new Map() };
+}
+
+/** A kubelet in a container has the same process ID at each start, and a JSON line has none. */
+function beginsAnother({ pid, start }: Run, entry: Entry, news: News): boolean {
+  if (pid !== null && entry.pid !== null && pid !== entry.pid) return true;
+  if (news.isSeen) return start.isSeen;
+  return news.version !== undefined && compareTimes(entry.time, start.time) >= 0;
+}
+
+/** A copy, since a piece of a string keeps the whole chunk that it was read in alive. */
+function detached<T>(value: T): T {
+  return JSON.parse(JSON.stringify(value), (_, each) =>
+    typeof each === 'string' ? each.slice(0, LONGEST_NAME) : each,
+  );
+}
+
+function add({ start, events }: Run, { events: added = [], ...facts }: News): void {
+  Object.assign(start, facts);
+  for (const event of added) {
+    const key = JSON.stringify(event);
+    events.delete(key);
+    events.set(key, event);
+  }
+  if (events.size <= MOST_EVENTS) return;
+  for (const [key, { event }] of events) if (event !== 'checkpoint' && events.delete(key)) break;
+}
+
+export function latest<T>(items: T[], startOf: (item: T) => Start): T[] {
+  return items.sort((a, b) => compareTimes(startOf(a).time, startOf(b).time)).slice(-MOST_STARTS);
+}
+
+export async function readLog(lines: AsyncIterable<string>): Promise<Log> {
+  let runs: Run[] = [];
+  for await (const line of lines) {
+    if (!MAY_BE_KNOWN.test(line)) continue;
+    const entry = entryOf(line.slice(0, LONGEST_LINE));
+    const news = newsOf(entry);
+    if (Object.keys(news).length === 0) continue;
+    let run = runs.findLast(({ start }) => start.host === entry.host);
+    if (!run || beginsAnother(run, entry, news)) {
+      if (runs.length >= 2 * MOST_STARTS) runs = latest(runs, ({ start }) => start);
+      run = newRun(detached({ ...entry, text: '' }));
+      runs.push(run);
+    }
+    add(run, detached(news));
+  }
+  const kept = latest(runs, ({ start }) => start);
+  return { starts: kept.map(({ start, events }) => ({ ...start, events: [...events.values()] })) };
+}

@@ -1,0 +1,55 @@
+// What is kept of a kubelet's log: each of its starts, with the events that podres knows. Never a line.
+import * as v from 'valibot';
+import { maybeText } from '../../formats/validate.ts';
+import { REFUSAL_KINDS } from '../../model/refusal.ts';
+import { RESOURCE_KINDS } from '../../model/snapshot.ts';
+
+/** `03-04T10:00:07.118`. klog writes neither the year nor the time zone. */
+const time = v.nullable(v.pipe(v.string(), v.regex(/^\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}$/, 'expected a time')));
+
+const PROBLEMS = [
+  'missing',
+  'corrupt',
+  'policy-differs',
+  'cpus-differ',
+  'memory-differs',
+  'reserved-cpus-differ',
+  'pool-overlaps',
+  'pool-empty',
+] as const;
+
+const eventSchema = v.variant('event', [
+  v.object({ event: v.literal('checkpoint'), kind: v.picklist(RESOURCE_KINDS), problem: v.picklist(PROBLEMS) }),
+  v.object({ event: v.literal('plugin-registered'), resource: v.string() }),
+  v.object({
+    event: v.literal('pod-refused'),
+    namespace: v.string(),
+    name: v.string(),
+    uid: maybeText,
+    reason: v.string(),
+    refusal: v.object({ kind: v.picklist(REFUSAL_KINDS), resource: maybeText }),
+  }),
+]);
+
+const startSchema = v.object({
+  /** Of "Started kubelet", which is when the socket is made, or else of the first line that is known. */
+  time,
+  /** False if the log begins after this start. */
+  isSeen: v.boolean(),
+  host: maybeText,
+  node: maybeText,
+  version: maybeText,
+  cpuPolicy: maybeText,
+  memoryPolicy: maybeText,
+  topologyPolicy: maybeText,
+  events: v.array(eventSchema),
+});
+
+export const logSchema = v.object({ starts: v.array(startSchema) });
+
+export type LogEvent = v.InferOutput<typeof eventSchema>;
+export type CheckpointEvent = Extract<LogEvent, { event: 'checkpoint' }>;
+export type RefusedPod = Extract<LogEvent, { event: 'pod-refused' }>;
+export type Start = v.InferOutput<typeof startSchema>;
+/** Oldest first. */
+export type Log = v.InferOutput<typeof logSchema>;

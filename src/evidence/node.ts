@@ -1,0 +1,102 @@
+// The Node object: the kubelet's version, and how much of each resource it has and offers.
+import * as v from 'valibot';
+import { objectsOf } from '../formats/kubernetes-objects.ts';
+import { isTree, type Tree } from '../formats/tree.ts';
+import { mapOf, validated, wholeNumber } from '../formats/validate.ts';
+import { compareText, indexBy } from '../model/collections.ts';
+import { parseQuantity } from '../model/quantity.ts';
+import type { Snapshot } from '../model/snapshot.ts';
+import type { EvidenceKind } from './kind.ts';
+
+export interface NodeStatus {
+  name: string;
+  kubeletVersion: string | null;
+  bootId: string | null;
+  operatingSystem: string | null;
+  /** Extended resources only: a plugin's devices, or a mere number. */
+  resources: { resource: string; capacity: number; allocatable: number }[];
+}
+
+declare module '../model/snapshot.ts' {
+  interface Evidence {
+    /** In a snapshot, just its own node. */
+    node: NodeStatus[];
+  }
+}
+
+const maybeText = v.nullish(v.string(), null);
+const count = v.pipe(
+  v.union([v.string(), v.number()]),
+  v.transform((quantity) => parseQuantity(String(quantity))),
+  v.number('expected a quantity'),
+);
+const counts = v.nullish(mapOf(count), {});
+
+const objectSchema = v.object({
+  metadata: v.object({ name: v.string() }),
+  status: v.nullish(
+    v.object({
+      capacity: counts,
+      allocatable: counts,
+      nodeInfo: v.nullish(v.object({ kubeletVersion: maybeText, bootID: maybeText, operatingSystem: maybeText }), {}),
+    }),
+    {},
+  ),
+});
+
+const schema = v.array(
+  v.object({
+    name: v.string(),
+    kubeletVersion: maybeText,
+    bootId: maybeText,
+    operatingSystem: maybeText,
+    resources: v.array(v.object({ resource: v.string(), capacity: wholeNumber, allocatable: wholeNumber })),
+  }),
+);
+
+function nodeObjects(document: unknown): unknown[] | null {
+  return objectsOf('Node', document, ({ status }: Tree) => isTree(status) && 'nodeInfo' in status);
+}
+
+function statusOf({ metadata, status }: v.InferOutput<typeof objectSchema>): NodeStatus {
+  const resources = Object.entries(status.capacity)
+    .filter(([resource]) => resource.includes('/'))
+    .map(([resource, capacity]) => ({ resource, capacity, allocatable: status.allocatable[resource] ?? capacity }));
+  return {
+    name: metadata.name,
+    kubeletVersion: status.nodeInfo.kubeletVersion || null,
+    bootId: status.nodeInfo.bootID || null,
+    operatingSystem: status.nodeInfo.operatingSystem || null,
+    resources: resources.sort((a, b) => compareText(a.resource, b.resource)),
+  };
+}
+
+function parse(document: unknown): NodeStatus[] {
+  const items = nodeObjects(document) ?? [];
+  return validated('Node', v.object({ items: v.array(objectSchema) }), { items }).items.map(statusOf);
+}
+
+/** A host name need not be the Node's name, and the nodes of kind share one boot ID: only a single match counts. */
+function forNode(nodes: NodeStatus[], { node, bootId }: Snapshot): NodeStatus[] | null {
+  const candidates = [
+    nodes.filter(({ name }) => name === node),
+    nodes.filter((each) => bootId !== null && each.bootId === bootId),
+    node === null && bootId === null ? nodes : [],
+  ];
+  return candidates.find((matches) => matches.length === 1) ?? null;
+}
+
+export const nodeEvidence: EvidenceKind<NodeStatus[]> = {
+  title: 'the Node',
+  scope: 'cluster',
+  schema,
+  recognise: (document) => nodeObjects(document) !== null,
+  parse,
+  fetch: async (server) => parse(await server.get(['node', server.node])),
+  merge: (values) => [...indexBy(values.flat(), ({ name }) => name).values()],
+  forNode,
+  select: (nodes, selects) =>
+    nodes.map((node) => ({ ...node, resources: node.resources.filter(({ resource }) => selects.resource(resource)) })),
+  remedy: ({ command, kubectl, node }) =>
+    `${kubectl} get ${node ? `node ${node}` : 'nodes'} -o json | ${command} --with -`,
+};

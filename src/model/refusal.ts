@@ -1,0 +1,33 @@
+// Why the kubelet refused a pod, by its own wording. The pod's status and the kubelet's log have the same words.
+import { CPU } from './holding.ts';
+
+/** The first match counts. A plugin's error can quote anything, so it comes first. */
+const WORDINGS = [
+  ['plugin-error', /rpc error: |no containers return in allocation response/],
+  ['no-plugin', /unregistered device|no healthy devices present|[Uu]nknown Device Plugin/],
+  ['unhealthy', /no longer healthy/],
+  ['request-changed', /changed request for resource/],
+  ['too-few', /number of devices unavailable|not enough cpus|^OutOf/],
+  ['memory', /\[memorymanager\]/],
+  ['topology', /^TopologyAffinityError/],
+  ['whole-cores', /^SMTAlignmentError/],
+  ['no-shared-pool', /^EmptyPodSharedPoolError/],
+] as const;
+
+export const REFUSAL_KINDS = [...WORDINGS.map(([kind]) => kind), 'other'] as const;
+
+export interface Refusal {
+  kind: (typeof REFUSAL_KINDS)[number];
+  /** Where the kubelet names it. */
+  resource: string | null;
+}
+
+export function refusalOf(reason: string, message: string): Refusal {
+  const text = `${reason}: ${message}`;
+  const kind = WORDINGS.find(([, wording]) => wording.test(text))?.[0] ?? 'other';
+  if (kind === 'plugin-error') return { kind, resource: null };
+  if (kind === 'memory') return { kind, resource: 'memory' };
+  if (kind === 'whole-cores' || text.includes('not enough cpus')) return { kind, resource: CPU };
+  const named = /^OutOf([\w./-]+)/.exec(text) ?? /(?:devices? |for |Plugin |resource ")([\w.-]+\/[\w.-]*\w)/.exec(text);
+  return { kind, resource: named?.[1] ?? null };
+}

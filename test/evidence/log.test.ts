@@ -1,0 +1,133 @@
+import { readFileSync } from 'node:fs';
+import { expect, it } from 'vitest';
+import { logEvidence } from '../../src/evidence/log/index.ts';
+import { startsInQuestion } from '../../src/evidence/log/times.ts';
+import { CORRUPT, denied, gaveUp, logOf, MISSING, startAt } from '../support/logs.ts';
+import { node } from '../support/nodes.ts';
+import { FIXTURES } from '../support/podres.ts';
+
+const recorded = (name: string) => readFileSync(`${FIXTURES}/logs/${name}.txt`, 'utf8').split('\n');
+const REFUSED = recorded('1.34.3-pod-refused');
+const brief = ({ events }) => events.map((each) => each.name ?? each.resource ?? `${each.kind} ${each.problem}`);
+const timesOf = (starts) => starts.map(({ time }) => time.slice(0, 11));
+
+it('keeps the starts and events of real logs, and no line of them', async () => {
+  const log = await logOf(REFUSED);
+  expect(log.starts.map(brief)).toEqual([
+    ['devices missing', 'nvidia.com/gpu'],
+    ['with-init', 'nvidia.com/gpu'],
+  ]);
+  expect(log.starts[1]).toMatchObject({
+    version: 'v1.34.3',
+    node: 'lab-node',
+    cpuPolicy: 'none',
+    memoryPolicy: 'None',
+    topologyPolicy: 'none',
+    events: [{ refusal: { kind: 'no-plugin', resource: 'nvidia.com/gpu' } }, {}],
+  });
+  expect(REFUSED.join()).toContain('NVIDIA_VISIBLE_DEVICES');
+  expect(JSON.stringify(log)).not.toMatch(/NVIDIA|healthy|\.go/);
+  expect((await logOf(recorded('1.25.3-checkpoint-deleted'))).starts.at(-1)).toMatchObject({
+    version: 'v1.25.3',
+    topologyPolicy: 'none',
+    events: [{ problem: 'missing' }, {}],
+  });
+});
+
+it.each([
+  ['a journal', (line) => `Dec 25 14:33:31 lab-node kubelet[9]: ${line}`, 'lab-node'],
+  ['an ISO journal', (line) => `2026-12-25T14:33:31+0000 lab-node k3s[9]: ${line}`, 'lab-node'],
+  ['a journal as JSON', (line) => JSON.stringify({ _HOSTNAME: 'lab-node', MESSAGE: line }), 'lab-node'],
+  ['a Docker log', (line) => JSON.stringify({ log: `${line}\n`, stream: 'stderr' }), null],
+  ['a CRI log', (line) => `2026-12-25T14:33:31.1Z stderr F ${line}\r`, null],
+])('reads the same from %s', async (_, wrap, host) => {
+  const { starts } = await logOf(REFUSED);
+  expect(logEvidence.lines.recognise(wrap(REFUSED[1]))).toBe(true);
+  expect((await logOf(REFUSED.map(wrap))).starts).toEqual(starts.map((start) => ({ ...start, host })));
+});
+
+it('puts the starts of a reversed journal in order', async () => {
+  expect((await logOf(REFUSED.toReversed())).starts.map(brief).map((events) => events.sort())).toEqual([
+    ['devices missing', 'nvidia.com/gpu'],
+    ['nvidia.com/gpu', 'with-init'],
+  ]);
+});
+
+it('reads the JSON format', async () => {
+  const ts = Date.parse('2026-03-01T10:00:00Z') + 0.25;
+  const pod = { name: 'a', namespace: 'ns' };
+  const lines = [
+    { msg: 'Kubelet version', kubeletVersion: 'v1.34.3' },
+    { msg: 'Started kubelet' },
+    { msg: 'Pod admission denied', podUID: 'u', pod, reason: 'TopologyAffinityError', message: 'no' },
+  ].map((keys) => JSON.stringify({ ts, caller: 'kubelet/kubelet.go:1', v: 0, ...keys }));
+  expect(await logOf(lines)).toEqual(
+    await logOf(startAt('0301 10:00:00', denied('a', 'u', 'no', 'TopologyAffinityError'))),
+  );
+});
+
+it.each([
+  [MISSING, 'devices missing'],
+  ['Failed to retrieve checkpoint for "kubelet_internal_checkpoint": checkpoint is not found', 'devices missing'],
+  [CORRUPT, 'devices corrupt'],
+  ['"Static policy initialized" defaultCPUSet="0-7"', 'cpus missing'],
+  ['Got registration request from device plugin with resource name "a.io/b"', 'a.io/b'],
+  [gaveUp('start cpu manager error: could not restore state from checkpoint: checkpoint is corrupted'), 'cpus corrupt'],
+  [
+    gaveUp(`start cpu manager error: current set of available CPUs "0-7" doesn't match with CPUs in state "0-3"`),
+    'cpus cpus-differ',
+  ],
+  [
+    gaveUp('start memory manager error: [memorymanager] the expected machine state is different from the real one'),
+    'memory memory-differs',
+  ],
+  ['"command failed" err="failed to get checkpoint dra_manager_state: checkpoint is corrupted"', 'claims corrupt'],
+  [gaveUp('failed to initialize top level QOS containers: cpuset controller is missing'), undefined],
+  [`"Probe failed" output=${JSON.stringify(MISSING)}`, undefined],
+  [denied('a', 'u', 'Predicate NodeAffinity failed', 'NodeAffinity'), undefined],
+])('makes of %s: %s', async (message, event) => {
+  expect(brief((await logOf(startAt('0301 10:00:00', message))).starts[0])[0]).toBe(event);
+});
+
+it("takes no other program's klog for the kubelet's", () => {
+  expect(logEvidence.lines.recognise('I0301 10:00:00.000000 1 device_plugin_test.go:12] "pods" count=2')).toBe(false);
+});
+
+it('keeps only the last starts and refusals of a long log, and what it said of the checkpoint', async () => {
+  const minute = (index) =>
+    `0301 ${String(Math.floor(index / 60)).padStart(2, '0')}:${String(index % 60).padStart(2, '0')}:00`;
+  const refusals = Array.from({ length: 2000 }, (_, index) => denied(`p${index}`, 'u', 'no'));
+  const crashes = Array.from({ length: 500 }, (_, index) => startAt(minute(index)));
+  const { starts } = await logOf(...crashes, startAt(minute(500), MISSING, ...refusals));
+  const events = brief(starts.at(-1));
+  expect([starts.length, events.length, events[0], events.at(-1)]).toEqual([50, 300, 'devices missing', 'p1999']);
+});
+
+it.each([
+  ['the last, where the time is unknown', null, null, ['01-01T09:10']],
+  ['the one that made the socket', '2026-12-31T23:50:00.400Z', null, ['12-31T23:50']],
+  ['the same in another time zone', '2026-12-31T18:20:00.400Z', null, ['12-31T23:50']],
+  ['none, in a log of another time', '2027-01-01T09:12:00Z', null, []],
+  [
+    'those since a time, over the new year',
+    '2027-01-01T00:10:01Z',
+    '2026-12-31T14:00:00Z',
+    ['12-31T23:50', '01-01T09:10'],
+  ],
+  ['none, if the kubelet is older than that time', '2027-01-01T09:10:00Z', '2027-01-01T09:11:00Z', []],
+])('finds the starts in question: %s', async (_, startedAt, since, expected) => {
+  const { starts } = await logOf(startAt('1231 08:01:00'), startAt('1231 23:50:00'), startAt('0101 09:10:00'));
+  expect(timesOf(startsInQuestion(starts, startedAt, since))).toEqual(expected);
+});
+
+it.each([
+  [{ node: 'a.example.com' }, ['03-01T10:00']],
+  [{ node: 'b' }, ['03-01T10:01']],
+  [{ node: 'c', kubeletStartedAt: '2026-03-01T10:01:00Z' }, ['03-01T10:01']],
+  [{ node: 'c' }, null],
+  [{ node: null }, null],
+])("gives %j its own starts of two hosts' journal", async (fields, expected) => {
+  const on = (host, time) => startAt(time).map((line) => `Mar 01 10:00:00 ${host} kubelet[1]: ${line}`);
+  const own = logEvidence.forNode(await logOf(on('a', '0301 10:00:00'), on('b', '0301 10:01:00')), node([], fields));
+  expect(own && timesOf(own.starts)).toEqual(expected);
+});

@@ -1,0 +1,40 @@
+import { expect, it } from 'vitest';
+import { nodeEvidence } from '../../src/evidence/node.ts';
+import { GPU, node } from '../support/nodes.ts';
+
+const object = (name: string, bootID: string) => ({
+  kind: 'Node',
+  metadata: { name, annotations: { token: 'made-up-secret' } },
+  status: {
+    capacity: { cpu: '8', memory: '16Gi', [GPU]: '1k' },
+    allocatable: { cpu: '7500m', [GPU]: '999' },
+    nodeInfo: { kubeletVersion: 'v1.34.3', bootID, operatingSystem: 'linux' },
+  },
+});
+
+it('keeps the version, the boot ID and the counts of devices', async () => {
+  const asked = [];
+  const get = async (args) => asked.push(args) && object('a', '1');
+  expect(await nodeEvidence.fetch({ node: 'a', get })).toEqual([
+    {
+      name: 'a',
+      kubeletVersion: 'v1.34.3',
+      bootId: '1',
+      operatingSystem: 'linux',
+      resources: [{ resource: GPU, capacity: 1000, allocatable: 999 }],
+    },
+  ]);
+  expect(asked).toEqual([['node', 'a']]);
+});
+
+it.each([
+  ['its name', { node: 'b', bootId: '1' }, ['a', 'b', 'c'], 'b'],
+  ['its boot ID', { node: 'host', bootId: '1' }, ['a', 'b', 'c'], 'a'],
+  ['a boot ID that two share', { node: 'host', bootId: '2' }, ['a', 'b', 'c'], undefined],
+  ['another name', { node: 'host', bootId: null }, ['a'], undefined],
+  ['nothing, among one', { node: null, bootId: null }, ['a'], 'a'],
+  ['nothing, among two', { node: null, bootId: null }, ['a', 'b'], undefined],
+])('picks the Node of a snapshot that has %s', (_, fields, names, expected) => {
+  const items = names.map((name) => object(name, name === 'a' ? '1' : '2'));
+  expect(nodeEvidence.forNode(nodeEvidence.parse({ kind: 'List', items }), node([], fields))?.[0].name).toBe(expected);
+});

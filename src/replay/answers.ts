@@ -10,7 +10,7 @@ export type Answers = (path: string, request: object) => object | Promise<object
 
 export class Refusal extends Error {
   constructor(
-    readonly status: 'UNKNOWN' | 'UNIMPLEMENTED' | 'UNAVAILABLE' | 'RESOURCE_EXHAUSTED',
+    readonly status: 'UNKNOWN' | 'NOT_FOUND' | 'UNIMPLEMENTED' | 'UNAVAILABLE' | 'RESOURCE_EXHAUSTED',
     message: string,
   ) {
     super(message);

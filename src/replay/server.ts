@@ -1,5 +1,12 @@
 // The stand-in kubelet: the pod-resources API on a real socket. `demo`, `replay` and the tests all use it.
-import { Server, ServerCredentials, type ServiceDefinition, status, type UntypedHandleCall } from '@grpc/grpc-js';
+import {
+  type MethodDefinition,
+  Server,
+  ServerCredentials,
+  type ServiceDefinition,
+  status,
+  type UntypedHandleCall,
+} from '@grpc/grpc-js';
 import { loadFileDescriptorSetFromBuffer } from '@grpc/proto-loader';
 import { delimitedField } from '../formats/wire/binary.ts';
 import descriptors from '../formats/wire/generated/descriptors.json';
@@ -28,10 +35,14 @@ function handlerOf(path: string, answers: Answers): UntypedHandleCall {
   };
 }
 
-export async function serveKubelet(socket: string, answers: Answers): Promise<StandIn> {
+export async function serve(
+  socket: string,
+  methods: MethodDefinition<object, object>[],
+  answers: Answers,
+): Promise<StandIn> {
   checkSocketPathLength(socket);
   const server = new Server();
-  for (const method of loadServices().flatMap(Object.values)) {
+  for (const method of methods) {
     // An answer that is bytes already, such as a recording, goes out as it is.
     const serialize = (reply: object): Buffer => (Buffer.isBuffer(reply) ? reply : method.responseSerialize(reply));
     server.register(method.path, handlerOf(method.path, answers), serialize, method.requestDeserialize, 'unary');
@@ -44,4 +55,8 @@ export async function serveKubelet(socket: string, answers: Answers): Promise<St
     });
   });
   return { stop: () => server.forceShutdown() };
+}
+
+export function serveKubelet(socket: string, answers: Answers): Promise<StandIn> {
+  return serve(socket, loadServices().flatMap(Object.values), answers);
 }

@@ -1,10 +1,11 @@
-// kubelet_internal_checkpoint. AllocResp can hold secrets and is never read.
+// kubelet_internal_checkpoint. AllocResp can hold secrets: only the devices in it are kept.
 import * as v from 'valibot';
 import type { Tree } from '../../formats/tree.ts';
 import { mapOf, validated } from '../../formats/validate.ts';
 import { compareText, sortedText } from '../../model/collections.ts';
 import { checkedId } from '../../model/limits.ts';
 import type { Checkpoint, Device } from '../../model/snapshot.ts';
+import { marksOfAllocation } from '../runtime/allocation.ts';
 import { entry, newCheckpoint } from './common.ts';
 
 const NO_TOPOLOGY = '-1';
@@ -20,6 +21,7 @@ const schema = v.object({
           ResourceName: v.string(),
           // A flat list through 1.19, then lists by NUMA node.
           DeviceIDs: v.lazy((input) => (Array.isArray(input) || input === null ? idList : mapOf(idList))),
+          AllocResp: v.nullish(v.string(), ''),
         }),
       ),
       [],
@@ -43,5 +45,12 @@ export function readDeviceCheckpoint(document: Tree): Checkpoint {
   const registered = Object.entries(RegisteredDevices)
     .map(([resource, ids]) => ({ resource, ids: sortedText(ids) }))
     .sort((a, b) => compareText(a.resource, b.resource));
-  return newCheckpoint('devices', entries, { registered });
+  const grants = PodDeviceEntries.flatMap(({ PodUID, ContainerName, ResourceName, DeviceIDs, AllocResp }) => {
+    const marks = AllocResp === '' ? null : marksOfAllocation(AllocResp);
+    const ids = sortedText(Object.values(DeviceIDs).flat());
+    return marks ? { uid: PodUID, container: ContainerName, resource: ResourceName, ids, ...marks } : [];
+  }).sort(
+    (a, b) => compareText(a.uid, b.uid) || compareText(a.container, b.container) || compareText(a.resource, b.resource),
+  );
+  return newCheckpoint('devices', entries, { registered, grants });
 }

@@ -1,0 +1,55 @@
+// The kernel's view: the CPUs that each container may really use, and the container that a process is in.
+import * as v from 'valibot';
+import { compareText } from '../../model/collections.ts';
+import type { Snapshot } from '../../model/snapshot.ts';
+import type { NodeFiles } from '../kind.ts';
+import { asCpuset } from './info.ts';
+import { cpusetSchema } from './runtime.ts';
+
+export interface CgroupOwner {
+  uid: string;
+  containerId: string;
+}
+
+export interface CgroupCpuset extends CgroupOwner {
+  cpuset: string;
+}
+
+export function cgroupCpusetSchema(): v.GenericSchema<unknown, CgroupCpuset> {
+  return v.object({ uid: v.string(), containerId: v.string(), cpuset: cpusetSchema() });
+}
+
+/** cgroup v2, then v1. */
+const HIERARCHIES = [
+  { root: '/sys/fs/cgroup', file: 'cpuset.cpus.effective' },
+  { root: '/sys/fs/cgroup/cpuset', file: 'cpuset.effective_cpus' },
+];
+
+/** What lies between a hierarchy's root and a container, under the cgroupfs and the systemd driver. */
+const ON_THE_WAY = /^(?:kubelet|kubepods|burstable|besteffort|pod[\w-]+|kube[\w-]+\.slice)$/;
+/** `podUID/ID`, `...-podUID.slice/RUNTIME-ID.scope` or `...-podUID.slice:RUNTIME:ID`. CRI-O's monitor is no container. */
+const CONTAINER = /[/-]pod([0-9a-f_-]{32,36})(?:\.slice)?[/:](?!crio-conmon)(?:[a-z-]+[-:])?([0-9a-f]{64})\b/;
+
+/** The container that this cgroup, or one above it, belongs to. */
+export function cgroupOwner(path: string): CgroupOwner | null {
+  const [, uid, containerId] = CONTAINER.exec(path) ?? [];
+  return uid && containerId ? { uid: uid.replaceAll('_', '-'), containerId } : null;
+}
+
+function cpusetsBelow(files: NodeFiles, directory: string, file: string, depth: number): CgroupCpuset[] {
+  return files.names(directory).flatMap((name) => {
+    const path = `${directory}/${name}`;
+    const owner = cgroupOwner(path);
+    if (!owner) return depth > 0 && ON_THE_WAY.test(name) ? cpusetsBelow(files, path, file, depth - 1) : [];
+    const cpuset = asCpuset(files.text(`${path}/${file}`));
+    return cpuset === null ? [] : [{ ...owner, cpuset }];
+  });
+}
+
+/** Empty where no CPU is pinned: there is then nothing to hold them against. */
+export function cgroupCpusets(files: NodeFiles, { pods }: Snapshot): CgroupCpuset[] {
+  if (!pods.some(({ containers }) => containers.some(({ cpuIds }) => cpuIds.length > 0))) return [];
+  return HIERARCHIES.flatMap(({ root, file }) => cpusetsBelow(files, root, file, 4)).sort((a, b) =>
+    compareText(a.containerId, b.containerId),
+  );
+}

@@ -1,0 +1,28 @@
+// A DRA device reaches the runtime as CDI names. List and the DRA checkpoint say whose they are.
+import { groupBy, keyOf, unique } from '../../model/collections.ts';
+import { claimDeviceIds, claimEntries } from '../../model/holding.ts';
+import type { Snapshot } from '../../model/snapshot.ts';
+import type { DeviceName } from './offers.ts';
+
+/** Gives the claimed devices that these CDI names stand for. */
+export function claimedDeviceFinder({ pods, checkpoints }: Snapshot): (names: string[]) => DeviceName[] {
+  const containers = [...pods, ...checkpoints.flatMap((each) => each.pods)].flatMap((pod) => pod.containers);
+  const entries = claimEntries(containers.flatMap(({ claims }) => claims));
+  const byCdi = groupBy(
+    entries.flatMap((entry) => entry.device.cdi.map((name) => ({ name, entry }))),
+    ({ name }) => name,
+  );
+  // A driver can add one name to all its devices. Such a name, seen in several claims, stands for none of them.
+  const telling = new Map(
+    [...byCdi].filter(([, uses]) => {
+      const claims = unique(uses.map(({ entry: { claim } }) => keyOf(claim.namespace, claim.name)));
+      return claims.length === 1 || unique(uses.map(({ entry }) => claimDeviceIds(entry.device).join())).length === 1;
+    }),
+  );
+  return (names: string[]): DeviceName[] => {
+    const given = new Set(names);
+    return unique(names.flatMap((name) => telling.get(name)?.map(({ entry }) => entry) ?? []))
+      .filter(({ device }) => device.cdi.every((name) => given.has(name)))
+      .flatMap(({ resource, device }) => claimDeviceIds(device).map((id) => ({ resource, id })));
+  };
+}

@@ -1,0 +1,105 @@
+// The three reading calls of the CRI. No text of the runtime's goes into an error: it could quote a secret.
+import { Client, credentials, type MethodDefinition, type ServiceError, status } from '@grpc/grpc-js';
+import { fromJSON } from '@grpc/proto-loader';
+import schema from '../../formats/wire/generated/cri.json';
+import type { Container__Output } from '../../formats/wire/generated/runtime/v1/Container.ts';
+import type { ContainerStatusResponse__Output } from '../../formats/wire/generated/runtime/v1/ContainerStatusResponse.ts';
+import type { PodSandbox__Output } from '../../formats/wire/generated/runtime/v1/PodSandbox.ts';
+import type { RuntimeServiceDefinition } from '../../formats/wire/generated/runtime/v1/RuntimeService.ts';
+import { checkSocketPathLength, MAX_BYTES } from '../../model/limits.ts';
+import { formatDuration } from '../../model/quantity.ts';
+import { Trouble } from '../../model/trouble.ts';
+
+export const CRI_VERSIONS = ['v1', 'v1alpha2'] as const;
+export type CriVersion = (typeof CRI_VERSIONS)[number];
+
+export type Sandbox = PodSandbox__Output;
+export type ListedContainer = Container__Output;
+export type Status = ContainerStatusResponse__Output;
+
+export interface Cri {
+  /** To be called first: it finds the version that the runtime speaks. */
+  sandboxes(): Promise<Sandbox[]>;
+  containers(): Promise<ListedContainer[]>;
+  /** Null for a container that has been removed since it was listed. */
+  status(containerId: string, verbose: boolean): Promise<Status | null>;
+  close(): void;
+}
+
+const SERVICE = 'runtime.v1.RuntimeService';
+type Definitions = Record<typeof SERVICE, RuntimeServiceDefinition>;
+
+let service: RuntimeServiceDefinition | undefined;
+
+export function criService(): RuntimeServiceDefinition {
+  service ??= (fromJSON(schema as object, { longs: Number, defaults: true }) as unknown as Definitions)[SERVICE];
+  return service;
+}
+
+export function pathIn(version: CriVersion, { path }: { path: string }): string {
+  return path.replace('.v1.', `.${version}.`);
+}
+
+function troubleOf({ code, details }: ServiceError, socket: string, timeoutMs: number): Trouble {
+  if (/connect (EACCES|EPERM)/.test(details) || code === status.PERMISSION_DENIED) {
+    return new Trouble(`permission denied on ${socket}`, 'Only root may ask the container runtime: use sudo.');
+  }
+  if (/connect E\w+/.test(details)) {
+    return new Trouble(`no container runtime listens on ${socket}`, 'Name its socket with --runtime-endpoint.');
+  }
+  if (code === status.DEADLINE_EXCEEDED) {
+    const message = `the container runtime at ${socket} did not finish answering in ${formatDuration(timeoutMs)}`;
+    return new Trouble(message, 'Allow more time with --timeout.');
+  }
+  if (code === status.UNIMPLEMENTED) {
+    return new Trouble(
+      `${socket} does not serve the CRI`,
+      "Name the socket of the kubelet's runtime with --runtime-endpoint.",
+    );
+  }
+  return new Trouble(`the container runtime at ${socket} failed a call (${status[code]})`, 'Its log may say why.');
+}
+
+/** All the calls together have `timeoutMs`. */
+export function dialRuntime(socket: string, timeoutMs: number): Cri {
+  checkSocketPathLength(socket);
+  const { ListPodSandbox, ListContainers, ContainerStatus } = criService();
+  const deadline = Date.now() + timeoutMs;
+  const client = new Client(`unix:${socket}`, credentials.createInsecure(), {
+    'grpc.max_receive_message_length': MAX_BYTES,
+    'grpc-node.flow_control_window': 16 * 1024 * 1024,
+    // A shared pool would hand this client the reconnect back-off of an earlier one.
+    'grpc.use_local_subchannel_pool': 1,
+    'grpc.enable_channelz': 0,
+    'grpc.enable_retries': 0,
+  });
+  let version: CriVersion = 'v1';
+
+  /** Null where the runtime answers with `tolerated`. */
+  function call<Request, Reply>(
+    method: Pick<MethodDefinition<Request, Reply>, 'path' | 'requestSerialize' | 'responseDeserialize'>,
+    request: Request,
+    tolerated?: status,
+  ): Promise<Reply | null> {
+    const { requestSerialize, responseDeserialize } = method;
+    return new Promise((done, fail) => {
+      const settle = (error: ServiceError | null, reply?: Reply): void =>
+        error && error.code !== tolerated ? fail(troubleOf(error, socket, timeoutMs)) : done(reply ?? null);
+      const path = pathIn(version, method);
+      client.makeUnaryRequest(path, requestSerialize, responseDeserialize, request, { deadline }, settle);
+    });
+  }
+
+  return {
+    async sandboxes(): Promise<Sandbox[]> {
+      const reply = await call(ListPodSandbox, {}, status.UNIMPLEMENTED);
+      if (reply) return reply.items;
+      version = 'v1alpha2';
+      return (await call(ListPodSandbox, {}))?.items ?? [];
+    },
+    containers: async () => (await call(ListContainers, {}))?.containers ?? [],
+    status: (containerId: string, verbose: boolean) =>
+      call(ContainerStatus, { containerId, verbose }, status.NOT_FOUND),
+    close: () => client.close(),
+  };
+}

@@ -1,0 +1,141 @@
+// What each running container was given, in the kubelet's words.
+import { compareText, groupBy, indexBy, keyOf } from '../../model/collections.ts';
+import { selectorOf } from '../../model/filter.ts';
+import { holdingsOf } from '../../model/holding.ts';
+import { type PodIdentity, podFinder } from '../../model/identity.ts';
+import type { Snapshot } from '../../model/snapshot.ts';
+import { isCounter, isNumber, parentOf, VENDORS, type Vendor } from '../../model/vendors.ts';
+import { claimedDeviceFinder } from './claimed.ts';
+import { bestMarks, dictionaryOf, type Grant, grantsOf, isIndirect } from './dictionary.ts';
+import { type DeviceName, type Offers, offersOf } from './offers.ts';
+import type { Given, Runtime, RuntimeContainer } from './runtime.ts';
+
+export interface GivenDevice extends DeviceName {
+  container: RuntimeContainer;
+  kind: 'devices' | 'claims';
+  /** False where `id` is a device node or a GPU's number, because nothing says what the kubelet calls it. */
+  isNamed: boolean;
+  /** Null where it could be either. Where it is not, a named `id` is what the kubelet's IDs are shares of. */
+  isExclusive: boolean | null;
+  /** The resources that it could be of. `resource` is the first. */
+  resources: string[];
+}
+
+export interface Sight {
+  devices: GivenDevice[];
+  /** The containers that pick GPUs by a number that no plugin gave them. */
+  choosers: Set<RuntimeContainer>;
+  offers: Offers;
+}
+
+interface Running {
+  container: RuntimeContainer;
+  given: Given;
+  /** The resources that List has for it. */
+  listed: string[];
+  grants: Grant[];
+}
+
+export function podOf({ namespace, pod, uid }: RuntimeContainer): PodIdentity {
+  return { namespace, name: pod, uid };
+}
+
+function runningIn({ containers }: Runtime, snapshot: Snapshot): Running[] {
+  const findPod = podFinder(snapshot.pods);
+  const grants = groupBy(grantsOf(snapshot), ({ uid, container }) => keyOf(uid, container));
+  return containers.flatMap((container) => {
+    const { given, uid, name } = container;
+    if (!given || given.deviceNames.length + given.deviceNodes.length === 0) return [];
+    const pod = findPod(podOf(container));
+    const listed = (pod ? holdingsOf(pod) : [])
+      .filter((holding) => holding.container === name && (holding.kind === 'devices' || holding.kind === 'claims'))
+      .map(({ resource }) => resource);
+    return { container, given, listed, grants: grants.get(keyOf(uid, name)) ?? [] };
+  });
+}
+
+/** Monitoring resources, general-purpose plugins and DRA drivers hand out a vendor's nodes by rules of their own. */
+function comesFromElsewhere(mark: string, { listed, grants }: Running, resources: string[]): boolean {
+  const foreign = grants.filter(({ resource }) => !resources.includes(resource));
+  if (foreign.some((grant) => [...grant.deviceNodes, ...grant.deviceNames].includes(mark))) return true;
+  const unexplained = listed.filter((resource) => !grants.some((grant) => grant.resource === resource));
+  return unexplained.length > 0 && !listed.some((resource) => resources.includes(resource));
+}
+
+function vendorDevices(vendor: Vendor, running: Running[], snapshot: Snapshot, sight: Sight): GivenDevice[] {
+  const { offers } = sight;
+  const marked = running.map((each) => ({ ...each, marks: bestMarks(vendor, each.given) }));
+  if (marked.every(({ marks }) => marks.length === 0)) return [];
+  const resources = offers.resourcesOf(vendor);
+  const allMarks = marked.map(({ marks }) => marks);
+  const dictionary = dictionaryOf(vendor, snapshot, offers, allMarks);
+  const usesNumbers = (grant: Grant): boolean => grant.deviceNames.some(isNumber);
+  const isNumbered = grantsOf(snapshot).some(usesNumbers);
+
+  return marked.flatMap((each) => {
+    const { container, listed, grants, marks } = each;
+    const named = ({ resource, id }: DeviceName): GivenDevice => {
+      const isExclusive = offers.isExclusive({ resource, id });
+      const name = isExclusive ? id : (parentOf(id) ?? id);
+      return { container, kind: 'devices', resource, id: name, isNamed: true, isExclusive, resources: [resource] };
+    };
+    const unnamed = (id: string, candidates: string[]): GivenDevice[] => {
+      const [resource] = candidates;
+      if (resource === undefined) return [];
+      const isExclusive =
+        candidates.every(offers.hasOnlyExclusive) || (candidates.some(offers.hasOnlyExclusive) && null);
+      return [{ container, kind: 'devices', resource, id, isNamed: false, isExclusive, resources: candidates }];
+    };
+    const own = resources.filter((resource) => listed.includes(resource));
+    const ownGrants = grants.filter(({ resource }) => resources.includes(resource));
+    // Without the checkpoint, a holder's number may well be its plugin's.
+    const mayBeNumbered = ownGrants.length > 0 ? ownGrants.some(usesNumbers) : isNumbered || own.length > 0;
+
+    return marks.flatMap((mark): GivenDevice[] => {
+      if (!isIndirect(mark)) {
+        const devices = offers.named(mark).filter(({ resource }) => !isCounter(resource));
+        const device = devices.find(({ resource }) => listed.includes(resource)) ?? devices[0];
+        return device ? [named(device)] : [];
+      }
+      const meaning = dictionary.get(mark);
+      if (meaning === 'common' || comesFromElsewhere(mark, each, resources)) return [];
+      if (isNumber(mark) && !mayBeNumbered) {
+        sight.choosers.add(container);
+        return [];
+      }
+      if (!meaning) return vendor.resource ? unnamed(mark, own.length > 0 ? own : resources) : [];
+      return meaning.id === null ? unnamed(mark, [meaning.resource]) : [named({ ...meaning, id: meaning.id })];
+    });
+  });
+}
+
+function claimedDevices(running: Running[], snapshot: Snapshot): GivenDevice[] {
+  const find = claimedDeviceFinder(snapshot);
+  return running.flatMap(({ container, given }) =>
+    find(given.deviceNames).map(
+      (device): GivenDevice => ({
+        ...device,
+        container,
+        kind: 'claims',
+        isNamed: true,
+        isExclusive: true,
+        resources: [device.resource],
+      }),
+    ),
+  );
+}
+
+/** Of the running containers that are not privileged: those have every device, and hold none. */
+export function sightOf(runtime: Runtime, snapshot: Snapshot): Sight {
+  const running = runningIn(runtime, snapshot);
+  const sight: Sight = { devices: [], choosers: new Set(), offers: offersOf(snapshot) };
+  const all = [
+    ...VENDORS.flatMap((vendor) => vendorDevices(vendor, running, snapshot, sight)),
+    ...claimedDevices(running, snapshot),
+  ];
+  // What a filter took out of the kubelet's record is not forgotten.
+  const selectors = snapshot.filters.map(selectorOf);
+  const shown = all.filter(({ resources }) => selectors.every(({ resource }) => resources.every(resource)));
+  const distinct = indexBy(shown, ({ container, resource, id }) => keyOf(container.id, resource, id));
+  return { ...sight, devices: [...distinct.values()].sort((a, b) => compareText(a.id, b.id)) };
+}

@@ -1,0 +1,60 @@
+// What each container was really given, by the container runtime.
+import * as v from 'valibot';
+import type { Selector } from '../../model/filter.ts';
+import type { Snapshot } from '../../model/snapshot.ts';
+import type { Asking, EvidenceKind } from '../kind.ts';
+import { runtimeCollector } from './collect.ts';
+import { sharesAPod } from './discovery.ts';
+import { isInspectOutput, readInspectOutput } from './inspect.ts';
+import { offersOf } from './offers.ts';
+import { newRuntime, type Runtime, runtimeSchema } from './runtime.ts';
+import { runtimeHoldings } from './witness.ts';
+
+export { showsDevices } from './witness.ts';
+
+function merge(values: Runtime[]): Runtime {
+  return newRuntime({
+    isWhole: values.some(({ isWhole }) => isWhole),
+    pods: values.flatMap(({ pods }) => pods),
+    containers: values.flatMap(({ containers }) => containers),
+  });
+}
+
+/** A file may have only a pod that the kubelet has dropped. A GPU's UUID, unlike a PCI address, is on one node only. */
+function forNode(runtime: Runtime, snapshot: Snapshot): Runtime | null {
+  if (runtime.isWhole || snapshot.pods.length === 0 || sharesAPod(runtime.pods, snapshot)) return runtime;
+  const { named } = offersOf(snapshot);
+  const names = runtime.containers.flatMap(({ given }) => given?.deviceNames ?? []);
+  return names.some((name) => /^(?:GPU|MIG)-/.test(name) && named(name).length > 0) ? runtime : null;
+}
+
+function select(runtime: Runtime, selects: Selector): Runtime {
+  const pods = runtime.pods.filter(({ namespace, name }) => selects.pod(namespace, name));
+  const containers = runtime.containers.filter(
+    ({ namespace, pod, name }) => selects.pod(namespace, pod) && selects.container(name),
+  );
+  const hidesNothing = pods.length === runtime.pods.length && containers.length === runtime.containers.length;
+  return { isWhole: runtime.isWhole && hidesNothing, pods, containers };
+}
+
+function remedy({ way, command, kubectl }: Asking): string {
+  if (way === 'local') return `${command} --runtime-endpoint CRI_SOCKET`;
+  if (way === 'cluster') return `podres manifest --access full | ${kubectl} apply -f -`;
+  return `crictl inspect $(crictl ps -q) > inspect.json; ${command} --with inspect.json`;
+}
+
+export const runtimeEvidence: EvidenceKind<Runtime> = {
+  title: 'the container runtime',
+  scope: 'node',
+  schema: v.lazy(runtimeSchema),
+  recognise: isInspectOutput,
+  parse: readInspectOutput,
+  collector: runtimeCollector,
+  isLive: true,
+  merge,
+  forNode,
+  select,
+  identities: ({ pods }: Runtime) => pods.map(({ namespace, name, uid }) => ({ namespace, name, uid })),
+  holdings: runtimeHoldings,
+  remedy,
+};

@@ -1,0 +1,110 @@
+// The verbose part of a container's status. containerd has `config`, which is what the kubelet asked for, and
+// `runtimeSpec`. CRI-O has only the latter, and cri-dockerd neither.
+import * as v from 'valibot';
+import { isTree, type Tree } from '../../formats/tree.ts';
+import { wholeNumber } from '../../formats/validate.ts';
+import { asksForAll, marksOf, type Settings } from './marks.ts';
+import { CPUSET, type RuntimeContainer } from './runtime.ts';
+
+// Go leaves out what is empty, or writes null. The items are not validated: on a full node that takes longer than
+// parsing them, and only what a vendor's pattern matches is kept.
+const list = v.nullish(v.custom<unknown[]>(Array.isArray, 'expected a list'), []);
+const annotations = v.nullish(v.custom<Tree>(isTree, 'expected an object'), {});
+
+const config = v.object({
+  envs: list,
+  mounts: list,
+  devices: list,
+  CDI_devices: list,
+  annotations,
+  linux: v.nullish(v.object({ security_context: v.nullish(v.object({ privileged: v.nullish(v.boolean()) })) })),
+});
+
+const runtimeSpec = v.object({
+  process: v.nullish(v.object({ env: list })),
+  mounts: list,
+  annotations,
+  linux: v.nullish(
+    v.object({
+      devices: list,
+      resources: v.nullish(v.object({ cpu: v.nullish(v.object({ cpus: v.nullish(v.string()) })) })),
+    }),
+  ),
+});
+
+export const infoSchema = v.object({
+  pid: v.nullish(wholeNumber),
+  privileged: v.nullish(v.boolean()),
+  config: v.nullish(config),
+  runtimeSpec: v.nullish(runtimeSpec),
+});
+
+type Info = v.InferOutput<typeof infoSchema>;
+type Spec = v.InferOutput<typeof runtimeSpec>;
+
+/** YAML reads the value `0` as a number. */
+function textAt(item: unknown, key: string): string {
+  const value = isTree(item) ? item[key] : null;
+  return typeof value === 'string' || typeof value === 'number' ? String(value) : '';
+}
+
+function pairsOf(tree: Tree): Settings['annotations'] {
+  return Object.keys(tree).map((key) => [key, textAt(tree, key)]);
+}
+
+function askedFor(asked: v.InferOutput<typeof config>): Settings {
+  return {
+    env: asked.envs.map((item) => [textAt(item, 'key'), textAt(item, 'value')]),
+    mounts: asked.mounts.map((item) => textAt(item, 'container_path')),
+    nodes: asked.devices.map((item) => textAt(item, 'host_path')),
+    annotations: pairsOf(asked.annotations),
+    cdiNames: asked.CDI_devices.map((item) => textAt(item, 'name')),
+  };
+}
+
+function envOf({ process: started }: Spec): Settings['env'] {
+  return (started?.env ?? []).map((item) => {
+    const line = typeof item === 'string' ? item : '';
+    const at = line.indexOf('=');
+    return [line.slice(0, at), line.slice(at + 1)];
+  });
+}
+
+function specified(spec: Spec): Settings {
+  return {
+    env: envOf(spec),
+    mounts: spec.mounts.map((item) => textAt(item, 'destination')),
+    nodes: spec.linux?.devices.map((item) => textAt(item, 'path')) ?? [],
+    annotations: pairsOf(spec.annotations),
+    cdiNames: [],
+  };
+}
+
+function givenBy(info: Info): RuntimeContainer['given'] {
+  const spec = info.runtimeSpec;
+  const settings = info.config ? askedFor(info.config) : spec && specified(spec);
+  if (!settings) return null;
+  if (info.privileged || info.config?.linux?.security_context?.privileged) {
+    return { deviceNodes: [], deviceNames: [], isPrivileged: true, seesAll: false };
+  }
+  // Only the spec has the image's variables, and what CDI made of them.
+  const seesAll = asksForAll({ ...settings, env: spec ? envOf(spec) : settings.env });
+  const marks = marksOf(settings);
+  // Through CDI, `all` puts the node of every GPU into the spec.
+  const deviceNodes = seesAll && !info.config ? [] : marks.deviceNodes;
+  return { ...marks, deviceNodes, isPrivileged: false, seesAll };
+}
+
+export type Details = Pick<RuntimeContainer, 'pid' | 'cpuset' | 'given'>;
+
+export const NO_DETAILS: Details = { pid: null, cpuset: null, given: null };
+
+export function asCpuset(text: string | null | undefined): string | null {
+  return text && CPUSET.test(text) ? text : null;
+}
+
+/** Of a running container. The cpuset in `config` is the first one, and does not follow the kubelet's updates. */
+export function detailsOf(info: Info, statusCpuset: string | null | undefined): Details {
+  const cpuset = asCpuset(statusCpuset) ?? asCpuset(info.runtimeSpec?.linux?.resources?.cpu?.cpus);
+  return { pid: info.pid || null, cpuset, given: givenBy(info) };
+}

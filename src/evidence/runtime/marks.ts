@@ -1,0 +1,66 @@
+// From what a plugin answers, or a container is made with, to the devices in it. Everything else is dropped here.
+import { sortedText } from '../../model/collections.ts';
+import { VENDORS, type Vendor } from '../../model/vendors.ts';
+import type { DeviceMarks } from './runtime.ts';
+
+type Pair = [key: string, value: string];
+
+export interface Settings {
+  /** In order: a variable can be there several times. */
+  env: Pair[];
+  /** Paths in the container. */
+  mounts: string[];
+  nodes: string[];
+  annotations: Pair[];
+  cdiNames: string[];
+}
+
+const ALL = 'all';
+const CDI_NAME = /^[\w.-]+\/[\w.-]+=[\w.:-]+$/;
+/** NVIDIA's plugin can be given another prefix. */
+const CDI_ANNOTATION = /^cdi\.k8s\.io\/|\/nvidia-device-plugin_/;
+
+/** Plain loops: this runs for every variable of every container, before the engine has warmed up. */
+function eachName(
+  { env, mounts, annotations, cdiNames }: Settings,
+  found: (name: string, vendor: Vendor | null) => void,
+): void {
+  const cdi = [...cdiNames];
+  for (const [key, value] of annotations)
+    if (CDI_ANNOTATION.test(key)) for (const name of value.split(',')) cdi.push(name);
+  for (const name of cdi) {
+    const vendor = VENDORS.find((each) => each.cdi?.test(name)) ?? null;
+    if (CDI_NAME.test(name)) found(vendor?.cdi?.exec(name)?.[1] ?? name, vendor);
+  }
+  // The last value of each variable wins.
+  const values = new Map<string, [string, Vendor]>();
+  for (const vendor of VENDORS) {
+    const { variable, mount } = vendor;
+    if (variable) for (const pair of env) if (variable.test(pair[0])) values.set(pair[0], [pair[1], vendor]);
+    if (mount) for (const path of mounts) if (mount.test(path)) found(path.replace(mount, '$1'), vendor);
+  }
+  for (const [value, vendor] of values.values()) for (const name of value.split(',')) found(name, vendor);
+}
+
+function exclusiveNodes(nodes: string[]): string[] {
+  if (nodes.length === 0) return [];
+  const wholes = VENDORS.filter(({ partNode }) => !nodes.some((path) => partNode?.test(path)));
+  return nodes.filter((path) => wholes.some(({ node }) => node?.test(path)));
+}
+
+export function marksOf(settings: Settings): DeviceMarks {
+  const names: string[] = [];
+  // A container that widens its plugin's list to `all` still has the devices of that list.
+  const env = settings.env.filter((pair) => pair[1] !== ALL);
+  eachName({ ...settings, env }, (name, vendor) => {
+    // A CDI name that is no vendor's may be a DRA driver's.
+    if (vendor === null || vendor.name?.test(name)) names.push(name);
+  });
+  return { deviceNodes: sortedText(exclusiveNodes(settings.nodes)), deviceNames: sortedText(names) };
+}
+
+export function asksForAll(settings: Settings): boolean {
+  const names: string[] = [];
+  eachName(settings, (name) => names.push(name));
+  return names.includes(ALL);
+}

@@ -1,0 +1,61 @@
+// What the runtime says of who holds what, and where its silence means something.
+import { groupBy, groupsOf, indexBy, keyOf } from '../../model/collections.ts';
+import type { Holding } from '../../model/holding.ts';
+import { type PodIdentity, podFinder } from '../../model/identity.ts';
+import { newPod, type Pod, type Snapshot } from '../../model/snapshot.ts';
+import { type GivenDevice, podOf, sightOf } from './devices.ts';
+import { grantsOf } from './dictionary.ts';
+import type { Runtime, RuntimeContainer } from './runtime.ts';
+
+/** The holdings of one pod have the same `pod`. */
+export function asHoldings(devices: GivenDevice[]): Holding[] {
+  const pods = indexBy(
+    devices.map(({ container }) => newPod(podOf(container))),
+    ({ uid }) => uid,
+  );
+  return groupsOf(devices, ({ container, resource }) => keyOf(container.id, resource)).map((group) => {
+    const [{ container, kind, resource }] = group;
+    const ids = group.map(({ id }) => id);
+    return { kind, resource, ids, pod: pods.get(container.uid) as Pod, container: container.name, witness: 'runtime' };
+  });
+}
+
+export function runtimeHoldings(runtime: Runtime, snapshot: Snapshot): Holding[] {
+  return asHoldings(sightOf(runtime, snapshot).devices.filter(({ isNamed, isExclusive }) => isNamed && isExclusive));
+}
+
+/**
+ * Whether the runtime would show, by their IDs, that container's devices of that resource. A null container stands
+ * for all that run in the pod.
+ */
+export function showsDevices(
+  runtime: Runtime,
+  snapshot: Snapshot,
+): (pod: PodIdentity, container: string | null, resource: string) => boolean {
+  const { devices, choosers, offers } = sightOf(runtime, snapshot);
+  const visible = new Set([
+    ...devices.filter(({ isNamed, isExclusive }) => isNamed && isExclusive).map(({ resource }) => resource),
+    ...grantsOf(snapshot)
+      .filter(
+        ({ ids, resource, deviceNames }) => offers.hasOnlyExclusive(resource) && deviceNames.includes(ids[0] ?? ''),
+      )
+      .map(({ resource }) => resource),
+  ]);
+  const byContainer = groupBy(devices, ({ container }) => container);
+  const shows = (container: RuntimeContainer, resource: string): boolean => {
+    const { given } = container;
+    if (!given || given.isPrivileged || choosers.has(container) || !visible.has(resource)) return false;
+    const own = byContainer.get(container)?.filter(({ resources }) => resources.includes(resource)) ?? [];
+    return own.length > 0 ? own.every(({ isNamed, isExclusive }) => isNamed && isExclusive) : !given.seesAll;
+  };
+  const findPod = podFinder(runtime.pods);
+  const running = groupBy(
+    runtime.containers.filter(({ state }) => state === 'running'),
+    ({ uid }) => uid,
+  );
+  return (pod: PodIdentity, name: string | null, resource: string): boolean => {
+    const containers =
+      running.get(findPod(pod)?.uid ?? '')?.filter((each) => name === null || each.name === name) ?? [];
+    return containers.length > 0 && containers.every((container) => shows(container, resource));
+  };
+}

@@ -1,0 +1,61 @@
+// The stand-in container runtime: the reading calls of the CRI on a real socket.
+import { CRI_VERSIONS, criService, pathIn } from '../evidence/runtime/client.ts';
+import { RUNTIME_STATES, type RuntimeContainer } from '../evidence/runtime/runtime.ts';
+import type { ContainerStatusRequest } from '../formats/wire/generated/runtime/v1/ContainerStatusRequest.ts';
+import { groupsOf } from '../model/collections.ts';
+import { type Answers, Refusal } from './answers.ts';
+import { type StandIn, serve } from './server.ts';
+
+export interface ServedContainer extends Omit<RuntimeContainer, 'given' | 'pid'> {
+  /** The document of a verbose status. */
+  info: object;
+}
+
+function nanoseconds(time: string | null): string {
+  return time === null ? '0' : `${Date.parse(time)}000000`;
+}
+
+function statusReply(container: ServedContainer, verbose: boolean | undefined): object {
+  const status = {
+    state: RUNTIME_STATES.indexOf(container.state),
+    startedAt: nanoseconds(container.startedAt),
+    finishedAt: nanoseconds(container.finishedAt),
+    exitCode: container.exitCode,
+    resources: { linux: { cpusetCpus: container.cpuset } },
+  };
+  return { status, info: verbose ? { info: JSON.stringify(container.info) } : {} };
+}
+
+/** Each pod has one sandbox, whose ID is the pod's UID. */
+export function runtimeAnswers(all: ServedContainer[]): Answers {
+  const items = groupsOf(all, ({ uid }) => uid).map((group) => {
+    const [{ namespace, pod, uid, startedAt }] = group;
+    const isReady = group.some(({ state }) => state !== 'exited');
+    return {
+      id: uid,
+      metadata: { namespace, name: pod, uid },
+      state: isReady ? 0 : 1,
+      createdAt: nanoseconds(startedAt),
+    };
+  });
+  const containers = all.map(({ id, uid, name, attempt, state }) => ({
+    id,
+    podSandboxId: uid,
+    metadata: { name, attempt },
+    state: RUNTIME_STATES.indexOf(state),
+  }));
+  return (path: string, { containerId, verbose }: ContainerStatusRequest): object => {
+    if (path.endsWith('/ListPodSandbox')) return { items };
+    if (path.endsWith('/ListContainers')) return { containers };
+    const container = all.find(({ id }) => id === containerId);
+    if (!container) throw new Refusal('NOT_FOUND', `container "${containerId}": not found`);
+    return statusReply(container, verbose);
+  };
+}
+
+export function serveRuntime(socket: string, answers: Answers): Promise<StandIn> {
+  const methods = CRI_VERSIONS.flatMap((version) =>
+    Object.values(criService()).map((method) => ({ ...method, path: pathIn(version, method) })),
+  );
+  return serve(socket, methods, answers);
+}

@@ -1,7 +1,7 @@
 // The kubelet's policies and reservations, from its configuration file or from /configz.
 import * as v from 'valibot';
 import { isTree } from '../../formats/tree.ts';
-import { cpuOrNumaId, mapOf, maybeText, wholeNumber } from '../../formats/validate.ts';
+import { cpuOrNumaId, maybeText, wholeNumber } from '../../formats/validate.ts';
 import type { Asking, EvidenceKind } from '../kind.ts';
 import { configCollector } from './collect.ts';
 import { type Config, DEFAULTS, layered, readConfig } from './settings.ts';
@@ -19,8 +19,8 @@ const schema = v.object({
   topologyScope: maybeText,
   reservedCpuIds: v.nullable(v.array(cpuOrNumaId)),
   reservedMemory: v.nullable(v.array(v.object({ numaNode: cpuOrNumaId, type: v.string(), bytes: wholeNumber }))),
-  cpuOptions: mapOf(v.boolean()),
-  gates: mapOf(v.boolean()),
+  cpuOptions: v.record(v.string(), v.boolean()),
+  gates: v.record(v.string(), v.boolean()),
 });
 
 /** People paste only the lines that matter, without `kind`. */

@@ -1,15 +1,4 @@
-import {
-  closeSync,
-  constants,
-  copyFileSync,
-  fsyncSync,
-  linkSync,
-  lstatSync,
-  openSync,
-  renameSync,
-  rmSync,
-  writeFileSync,
-} from 'node:fs';
+import { closeSync, fsyncSync, linkSync, lstatSync, openSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { causeOf, errorCode, Trouble } from '../model/trouble.ts';
 
@@ -29,13 +18,37 @@ export function isTaken(path: string): boolean {
   }
 }
 
-function writeDurably(path: string, text: string): void {
-  const descriptor = openSync(path, 'wx');
+function endUnlessCaught(signal: NodeJS.Signals): void {
+  if (process.listenerCount(signal) > 1) return;
+  process.off(signal, endUnlessCaught);
+  process.kill(process.pid, signal);
+}
+
+/** A listener runs only once synchronous code is done, so with one a signal cannot leave a draft behind. */
+function deferSignals(): void {
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
+    // First in line, to count a `once` listener before it is gone.
+    if (!process.listeners(signal).includes(endUnlessCaught)) process.prependListener(signal, endUnlessCaught);
+  }
+}
+
+function synced(path: string, flags: 'wx' | 'r', write?: (descriptor: number) => void): void {
+  const descriptor = openSync(path, flags);
   try {
-    writeFileSync(descriptor, text);
+    write?.(descriptor);
     fsyncSync(descriptor);
   } finally {
     closeSync(descriptor);
+  }
+}
+
+/** A new name survives a reboot only once the directory that has it is synced. */
+export function syncName(path: string): void {
+  try {
+    synced(dirname(path), 'r');
+  } catch (error) {
+    // Not every file system syncs a directory, and one may be writable without being readable.
+    if (!['EINVAL', 'ENOTSUP', 'EACCES'].includes(errorCode(error) ?? '')) throw error;
   }
 }
 
@@ -43,23 +56,27 @@ function writeDurably(path: string, text: string): void {
 function publishNew(draft: string, path: string): void {
   try {
     linkSync(draft, path);
-  } catch (error) {
-    if (errorCode(error) === 'EEXIST') throw error;
-    copyFileSync(draft, path, constants.COPYFILE_EXCL);
+  } catch {
+    if (isTaken(path)) throw alreadyExists(path);
+    renameSync(draft, path);
   }
 }
 
 /** The file appears whole or not at all, and survives the reboot that may come next. */
-export function saveFile(path: string, text: string, replace: boolean): void {
+export function saveFile(path: string, content: string | Uint8Array, replace: boolean): void {
   const draft = join(dirname(path), `.podres-${Math.random().toString(36).slice(2)}.tmp`);
+  deferSignals();
   try {
-    writeDurably(draft, text);
-    if (replace) renameSync(draft, path);
-    else publishNew(draft, path);
+    try {
+      synced(draft, 'wx', (descriptor) => writeFileSync(descriptor, content));
+      if (replace) renameSync(draft, path);
+      else publishNew(draft, path);
+    } finally {
+      if (isTaken(draft)) rmSync(draft);
+    }
+    syncName(path);
   } catch (error) {
-    if (errorCode(error) === 'EEXIST') throw alreadyExists(path);
+    if (error instanceof Trouble) throw error;
     throw new Trouble(`cannot write ${path}: ${causeOf(error)}`, 'Choose another place, or - for standard output.');
-  } finally {
-    if (isTaken(draft)) rmSync(draft);
   }
 }

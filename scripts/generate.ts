@@ -3,6 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { loadSync, type MessageTypeDefinition } from '@grpc/proto-loader';
+import { generateCri } from './generate-cri.ts';
 
 const OUT = 'src/formats/wire/generated';
 const PROTOS = ['proto/v1.proto', 'proto/v1alpha1.proto'];
@@ -42,6 +43,8 @@ writeFileSync(`${OUT}/messages.json`, JSON.stringify(messages));
 const [firstType] = Object.values(loadSync(PROTOS)).filter((definition) => 'fileDescriptorProtos' in definition);
 const files = (firstType as MessageTypeDefinition<object, object>).fileDescriptorProtos;
 writeFileSync(`${OUT}/descriptors.json`, JSON.stringify(files.map((file) => file.toString('base64'))));
+
+generateCri(OUT);
 
 // So that a new check is one file, and cannot be written and then left out.
 const checks = readdirSync('src/analysis/checks').sort();

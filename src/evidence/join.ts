@@ -15,6 +15,15 @@ function withPodsOfCheckpoints(snapshot: Snapshot): Snapshot {
   return { ...snapshot, reports: checkpoints.map(({ kind }) => kind), pods };
 }
 
+function withDerivedKeys(snapshot: Snapshot): Snapshot {
+  const numaCpus = snapshot.evidence.hardware?.numaNodes.map(({ numaNode, cpuIds }) => ({ numaNode, cpuIds }));
+  return {
+    ...snapshot,
+    node: snapshot.node ?? snapshot.podList?.[0]?.node ?? null,
+    numaCpus: numaCpus ?? snapshot.numaCpus,
+  };
+}
+
 function mapPods(snapshot: Snapshot, change: (pod: Pod) => Pod): Snapshot {
   const checkpoints = snapshot.checkpoints.map((each) => ({ ...each, pods: normalisePods(each.pods.map(change)) }));
   const pods = snapshot.pods.map(change);
@@ -58,13 +67,12 @@ function withPiece<Name extends EvidenceName>(snapshot: Snapshot, { name, value 
   }
   const earlier = evidenceOf(snapshot)[name];
   const joined = replaceEvidence(snapshot, { [name]: earlier ? kind.merge([earlier, own]) : own });
-  return name === 'checkpoints' ? withPodsOfCheckpoints(joined) : joined;
+  return withDerivedKeys(name === 'checkpoints' ? withPodsOfCheckpoints(joined) : joined);
 }
 
 /** `pieces` are in the table's order. */
 export function withEvidence(snapshot: Snapshot, pieces: Piece[]): Snapshot {
   if (pieces.length === 0) return snapshot;
   const joined = pieces.reduce(withPiece, snapshot);
-  const named = { ...joined, node: joined.node ?? joined.podList?.[0]?.node ?? null };
-  return EVIDENCE_NAMES.reduce((known, name) => withIdentities(known, identitiesBy(name, known)), named);
+  return EVIDENCE_NAMES.reduce((known, name) => withIdentities(known, identitiesBy(name, known)), joined);
 }

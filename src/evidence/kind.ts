@@ -72,7 +72,8 @@ export interface EvidenceKind<T> {
   collector?(host: Host): Collect<T>;
   /** Whether `collector` asks a running program, and so says nothing of a saved source. */
   isLive?: true;
-  fetch?(server: ApiServer): Promise<T>;
+  /** The snapshot has the kinds above this one. Null, where the node has no use for it, adds nothing and no gap. */
+  fetch?(server: ApiServer, snapshot: Snapshot): Promise<T | null>;
 
   /** Pieces as one value. Where they disagree, the later counts. */
   merge(values: T[]): T;

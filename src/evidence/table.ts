@@ -7,15 +7,25 @@ import { asSentence } from '../model/phrases.ts';
 import type { Evidence, EvidenceName } from '../model/snapshot.ts';
 import { allocatableEvidence } from './allocatable.ts';
 import { checkpointEvidence } from './checkpoints/index.ts';
+import { configEvidence } from './config/index.ts';
+import { hardwareEvidence } from './hardware/index.ts';
 import type { EvidenceKind } from './kind.ts';
 import { listEvidence } from './list/index.ts';
+import { logEvidence } from './log/index.ts';
+import { nodeEvidence } from './node.ts';
 import { podsEvidence } from './pods/index.ts';
+import { runtimeEvidence } from './runtime/index.ts';
 
 export const EVIDENCE: { [Name in EvidenceName]: EvidenceKind<Evidence[Name]> } = {
   list: listEvidence,
   allocatable: allocatableEvidence,
   checkpoints: checkpointEvidence,
+  runtime: runtimeEvidence,
+  hardware: hardwareEvidence,
+  config: configEvidence,
   pods: podsEvidence,
+  node: nodeEvidence,
+  log: logEvidence,
 };
 
 export const EVIDENCE_NAMES = Object.keys(EVIDENCE) as EvidenceName[];

@@ -1,10 +1,12 @@
 // Shared by the conflicts within one view and those that only a diff can see.
 
+import { showsDevices } from '../evidence/runtime/witness.ts';
 import type { Severity } from '../model/catalogue.ts';
 import { type Group, groupBy, groupsOf, keyOf, unique } from '../model/collections.ts';
 import { type Finding, type Holder, holderLabel, holderOf, newFinding } from '../model/finding.ts';
 import { describeResources, type Holding, type Resources } from '../model/holding.ts';
 import { someOf } from '../model/phrases.ts';
+import type { NodeView } from './view.ts';
 
 /** One ID in the hands of one holder. */
 export interface Grip {
@@ -14,6 +16,16 @@ export interface Grip {
 
 export interface Conflict extends Resources {
   holdings: Holding[];
+}
+
+/** Whether the runtime would show that holder's devices, so that its word counts and not the kubelet's. */
+export function runtimeShows({ evidence: { runtime }, snapshot }: NodeView): (holding: Holding) => boolean {
+  if (!runtime) return () => false;
+  let shows: ReturnType<typeof showsDevices> | undefined;
+  return ({ kind, pod, container, resource }: Holding): boolean => {
+    shows ??= showsDevices(runtime, snapshot);
+    return kind === 'devices' && shows(pod, container, resource);
+  };
 }
 
 export function gripsOf(holdings: Holding[]): Grip[] {

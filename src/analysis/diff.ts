@@ -1,4 +1,5 @@
 // What changed between two views of a node.
+import { missingEvidence } from '../evidence/table.ts';
 import { common, unique } from '../model/collections.ts';
 import { namesOf } from '../model/evidence.ts';
 import type { Finding } from '../model/finding.ts';
@@ -9,9 +10,11 @@ import type { EvidenceName, Snapshot } from '../model/snapshot.ts';
 import { type Analysis, analysisOf } from './analysis.ts';
 import { explained } from './causes.ts';
 import { allocatableChanges } from './diff/allocatable.ts';
+import { staysInUse } from './diff/allocations.ts';
 import { type Comparison, compare } from './diff/comparison.ts';
-import { lostConflicts, staysInUse } from './diff/lost-conflicts.ts';
+import { lostConflicts } from './diff/lost-conflicts.ts';
 import { podChanges } from './diff/pods.ts';
+import { unlistedLosses } from './diff/unlisted.ts';
 import { holderKey, newProblems } from './run-checks.ts';
 import type { NodeView } from './view.ts';
 
@@ -39,6 +42,10 @@ function blindSpots({ before, after }: Comparison, findings: Finding[]): Gap[] {
   return hidesLosses && hasReleases ? [newGap('not-reported', message, { skipped: ['allocation-lost'] })] : [];
 }
 
+function unseenStops({ after, kubeletRestarted }: Comparison): Gap[] {
+  return after.evidence.pods || kubeletRestarted === false ? [] : [missingEvidence('pods', ['pod-stopped'])];
+}
+
 /** The records that were compared, and what told how the pods fared. */
 function witnessesOf({ before, after }: Comparison): EvidenceName[] {
   const records = [before, after].map(({ evidence }): EvidenceName => (evidence.list ? 'list' : 'checkpoints'));
@@ -57,9 +64,11 @@ export function diff(before: Snapshot, after: Snapshot, earlierLosses: Holding[]
   const { kubeletRestarted, rebooted } = comparison;
   const [earlier, later] = [comparison.before.snapshot, comparison.after.snapshot];
   const pairs = pairPods(earlier.pods, later.pods, comparison.kinds);
-  const changes = pairs.map((pair) => podChanges(pair, comparison));
+  const changes = [...pairs.map((pair) => podChanges(pair, comparison)), ...unlistedLosses(comparison)];
   const witnesses = witnessesOf(comparison);
-  const ofPods = changes.flatMap((each) => each.findings).map((finding) => ({ ...finding, witnesses }));
+  const ofPods = changes
+    .flatMap((each) => each.findings)
+    .map((finding) => ({ ...finding, witnesses: unique([...witnesses, ...finding.witnesses]) }));
   const problems = newProblems(comparison.before, comparison.after);
   const losses = rebooted ? [] : changes.flatMap((each) => each.losses).filter(staysInUse);
   const findings = [
@@ -68,7 +77,7 @@ export function diff(before: Snapshot, after: Snapshot, earlierLosses: Holding[]
     ...untold(problems.findings, ofPods),
     ...allocatableChanges(earlier, later),
   ];
-  const gaps = [...comparison.gaps, ...blindSpots(comparison, findings), ...problems.gaps];
+  const gaps = [...comparison.gaps, ...blindSpots(comparison, findings), ...problems.gaps, ...unseenStops(comparison)];
   const withCauses = explained(findings, comparison.after, comparison.before);
   const analysis = analysisOf({ ...later, node: after.node ?? before.node }, withCauses, gaps);
   return { ...analysis, kubeletRestarted, rebooted, losses };

@@ -1,8 +1,12 @@
 // All the evidence of one node, joined. Every check, the diff and the inventory start from here.
+
 import { type Life, lifeOf, unfinishedPods } from '../evidence/life.ts';
 import { EVIDENCE } from '../evidence/table.ts';
+import { groupBy, unique } from '../model/collections.ts';
 import { evidenceOf } from '../model/evidence.ts';
 import { type Holding, holdingsOf } from '../model/holding.ts';
+import type { PodIdentity } from '../model/identity.ts';
+import { ownerFinder } from '../model/identity.ts';
 import type { Evidence, EvidenceName, Pod, Snapshot } from '../model/snapshot.ts';
 import { type Pool, sharedPools, withoutPools } from './cpu-pool.ts';
 
@@ -18,6 +22,8 @@ export interface NodeView extends Life {
   /** A checkpoint knows pods by UID only, and List by name only. */
   hasNamelessPods: boolean;
   hasPodsWithoutUid: boolean;
+  /** With the UID of the one checkpoint entry that has just what the pod holds, where nothing else gives it one. */
+  identityOf(pod: Pod): PodIdentity;
   /** Who holds what by one witness, finished or not. */
   witnessed(witness: EvidenceName): Holding[];
 }
@@ -25,6 +31,19 @@ export interface NodeView extends Life {
 function holdingsBy<Name extends EvidenceName>(witness: Name, snapshot: Snapshot): Holding[] {
   const value = evidenceOf(snapshot)[witness];
   return (value && EVIDENCE[witness].holdings?.(value, snapshot)) ?? [];
+}
+
+function identityGuesser({ pods, checkpoints }: Snapshot): NodeView['identityOf'] {
+  let owned: Map<Pod | undefined, Pod[]> | undefined;
+  return (pod: Pod): PodIdentity => {
+    if (pod.uid !== null || checkpoints.length === 0) return pod;
+    owned ??= groupBy(
+      checkpoints.flatMap((checkpoint) => checkpoint.pods),
+      ownerFinder(pods),
+    );
+    const uids = unique(owned.get(pod)?.map(({ uid }) => uid) ?? []);
+    return uids.length === 1 ? { ...pod, uid: uids[0] ?? null } : pod;
+  };
 }
 
 export function viewOf(listed: Snapshot, pools = sharedPools(listed)): NodeView {
@@ -39,6 +58,7 @@ export function viewOf(listed: Snapshot, pools = sharedPools(listed)): NodeView 
     pools,
     pods,
     holdings: pods.flatMap(holdingsOf),
+    identityOf: identityGuesser(snapshot),
     hasNamelessPods: snapshot.pods.some((pod) => pod.name === null),
     hasPodsWithoutUid: snapshot.pods.some((pod) => pod.uid === null),
     witnessed(witness: EvidenceName): Holding[] {

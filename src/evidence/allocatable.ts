@@ -1,5 +1,7 @@
 // The kubelet's GetAllocatableResources reply: what it can hand out in all, not what is free.
+
 import * as v from 'valibot';
+import { groupBy, keyOf } from '../model/collections.ts';
 import { normaliseAllocatable } from '../model/normalise.ts';
 import type { Allocatable, Device, Snapshot } from '../model/snapshot.ts';
 import { checkpointOf } from './checkpoints/index.ts';
@@ -17,9 +19,34 @@ export const allocatableEvidence: EvidenceKind<Allocatable> = {
   remedy: ({ command }: Asking) => `${command} --with ALLOCATABLE-REPLY`,
 };
 
-/** The allocatable devices, with the device checkpoint standing in for a missing reply. */
-export function offeredDevices(snapshot: Snapshot): Device[] | null {
-  if (snapshot.allocatable) return snapshot.allocatable.devices;
+function registeredDevices(snapshot: Snapshot): Device[] | null {
   const registered = checkpointOf(snapshot, 'devices')?.registered;
   return registered?.flatMap(({ resource, ids }) => ids.map((id) => ({ resource, id, numaNodes: [] }))) ?? null;
+}
+
+/**
+ * The reply leaves out a device whose topology is present but empty, and the checkpoint has it as healthy. So it has the
+ * devices of a plugin that has just gone. Those are told apart where they are known to have a topology, or none at all.
+ */
+export function unrepliedDevices(snapshot: Snapshot): Device[] {
+  const replied = snapshot.allocatable?.devices;
+  const registered = replied && registeredDevices(snapshot);
+  if (!registered) return [];
+  const byResource = groupBy(replied, ({ resource }) => resource);
+  const held = snapshot.pods.flatMap(({ containers }) => containers.flatMap(({ devices }) => devices));
+  const placed = held.filter(({ numaNodes }) => numaNodes.length > 0);
+  const placedResources = new Set(placed.map(({ resource }) => resource));
+  const accounted = new Set([...replied, ...placed].map(({ resource, id }) => keyOf(resource, id)));
+  return registered.filter(({ resource, id }) => {
+    const sibling = byResource.get(resource)?.[0];
+    return (
+      !accounted.has(keyOf(resource, id)) && (sibling ? sibling.numaNodes.length > 0 : !placedResources.has(resource))
+    );
+  });
+}
+
+/** What the node offers: the allocatable reply, completed or replaced by the device checkpoint. */
+export function offeredDevices(snapshot: Snapshot): Device[] | null {
+  const { allocatable } = snapshot;
+  return allocatable ? [...allocatable.devices, ...unrepliedDevices(snapshot)] : registeredDevices(snapshot);
 }

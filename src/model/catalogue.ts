@@ -30,7 +30,7 @@ export const CATALOGUE = catalogue({
     severity: 'fault',
     in: 'both',
     meaning:
-      'Two pods have one exclusive device or CPU. The runtime proves it where it was read. Otherwise the kubelet lists one ID twice, or has given away what another pod lost. It is a warning where podres cannot be sure that both holders run, and for two DRA claims that it has not read.',
+      'Two pods have one exclusive device or CPU. The runtime proves it where it was read. Otherwise the kubelet lists one ID twice, or has given away what another pod lost. It says "probably" where the pod that lost the device may have finished. It is a warning for checkpoint entries that may be dead, and for two DRA claims that podres has not read.',
     remedy: 'Recreate the pod that the kubelet has forgotten, or else one of the two.',
     tells: ['unrecorded-device', 'request-unmet', 'allocation-gained'],
   },
@@ -46,7 +46,7 @@ export const CATALOGUE = catalogue({
     severity: 'fault',
     in: 'diff',
     meaning:
-      'The kubelet records `ids` for the container in place of `previousIds`, and the container still uses the old ones. It is a warning for CPUs and memory. It is a note if the pod was probably recreated or resized, or the container has started anew with them.',
+      'The kubelet records `ids` for the container in place of `previousIds`. The container uses the old ones until it starts again. It is a warning for CPUs and memory, and a note if the pod was probably recreated or resized.',
     remedy: 'Recreate the pod, so that it gets what the kubelet records.',
     tells: ['unrecorded-device'],
   },
@@ -150,6 +150,7 @@ export const CATALOGUE = catalogue({
       'A live pod has `ids` in List and `previousIds` in a checkpoint. Entries of dead pods are normal, so it is a note where the pod has probably finished.',
     remedy:
       'The next kubelet will believe the checkpoint. Check again to rule out a pod that was just starting, then look for a full or read-only disk, and recreate the pod.',
+    transientMs: 300,
   },
   'duplicate-entries': {
     severity: 'warning',

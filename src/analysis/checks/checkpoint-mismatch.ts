@@ -19,6 +19,27 @@ function contentOf(holding: Holding | undefined): string | undefined {
   return holding && assignmentKey(holding);
 }
 
+const PROBABLY_FINISHED = {
+  severity: 'note',
+  hint: 'The pod has probably finished: List drops its allocation at once, and the file does so at the next admission.',
+} as const;
+
+/** From 1.37, a container without a share of its own is recorded with the pod's, and listed with nothing. */
+function isPodsOwn({ kind, resource, ids, container }: Holding, pod: Pod): boolean {
+  if (container === null) return false;
+  if (kind === 'memory') return pod.memory.some(({ type }) => type === resource);
+  return kind === 'cpus' && ids.every((id) => pod.cpuIds.includes(Number(id)));
+}
+
+function judged(pod: Pod, listed: Holding | undefined, recorded: Holding | undefined, view: NodeView): Finding[] {
+  const finding = findingOf(pod, listed, recorded);
+  if (listed || !recorded) return [finding];
+  const isRunning = view.isRunning(pod, null);
+  // A claim is missing from List until it is prepared.
+  if (isRunning === false || isPodsOwn(recorded, pod) || (recorded.kind === 'claims' && !isRunning)) return [];
+  return [isRunning ? finding : { ...finding, ...PROBABLY_FINISHED }];
+}
+
 function findingOf(pod: Pod, listed: Holding | undefined, recorded: Holding | undefined): Finding {
   const { kind, resource, container } = (listed ?? recorded) as Holding;
   const holder = holderOf(pod, container);
@@ -57,9 +78,7 @@ function mismatchesWith({ kind, pods: entries }: Checkpoint, view: NodeView): Fi
         unique([...listed.keys(), ...recorded.keys()])
           .map((slot) => [listed.get(slot), recorded.get(slot)] as const)
           .filter(([inList, inFile]) => contentOf(inList) !== contentOf(inFile) && !ofStrangers.has(contentOf(inList)))
-          // A claim is missing from List until it is prepared.
-          .filter(([inList]) => kind !== 'claims' || inList !== undefined || pod.phase === 'Running')
-          .map(([inList, inFile]) => findingOf(pod, inList, inFile))
+          .flatMap(([inList, inFile]) => judged(pod, inList, inFile, view))
       );
     });
 }

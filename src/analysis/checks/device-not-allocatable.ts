@@ -1,8 +1,11 @@
-import { offeredDevices } from '../../evidence/allocatable.ts';
+import { offeredDevices, unrepliedDevices } from '../../evidence/allocatable.ts';
 import { missingEvidence } from '../../evidence/table.ts';
-import { keyOf, unique } from '../../model/collections.ts';
+import { keyOf, unique, without } from '../../model/collections.ts';
 import { type Finding, holderLabel, holderOf, newFinding } from '../../model/finding.ts';
+import type { Gap } from '../../model/gap.ts';
+import { newGap } from '../../model/gap.ts';
 import { describeResources } from '../../model/holding.ts';
+import { someOf } from '../../model/phrases.ts';
 import { defineCheck } from '../check.ts';
 import { isConfirmedLive, type NodeView } from '../view.ts';
 
@@ -33,14 +36,23 @@ function devicesNotAllocatable(view: NodeView): Finding[] {
     });
 }
 
+function unprovenOffers({ snapshot, holdings, evidence }: NodeView): Gap[] {
+  const held = holdings.flatMap(({ kind, resource }) => (kind === 'devices' ? resource : []));
+  if (!offeredDevices(snapshot))
+    return held.length > 0 ? [missingEvidence('allocatable', ['device-not-allocatable'])] : [];
+  const replied = snapshot.allocatable?.devices.map(({ resource }) => resource) ?? [];
+  const unsure = without(unique(unrepliedDevices(snapshot).map(({ resource }) => resource)), replied);
+  // The Node's allocatable says whether the plugin is there.
+  if (unsure.length === 0 || 'node' in evidence) return [];
+  const message = `Only the checkpoint offers ${someOf(unsure, 4)}. Its devices have an empty topology, or its plugin has just gone.`;
+  return [newGap('cannot-tell', message, { skipped: ['device-not-allocatable'] })];
+}
+
 export const check = defineCheck({
   codes: ['device-not-allocatable'],
   // The device checkpoint can stand in for the allocatable reply.
   needs: [],
   inDiff: 'never',
   run: devicesNotAllocatable,
-  gaps: ({ snapshot, holdings }: NodeView) =>
-    !offeredDevices(snapshot) && holdings.some(({ kind }) => kind === 'devices')
-      ? [missingEvidence('allocatable', ['device-not-allocatable'])]
-      : [],
+  gaps: unprovenOffers,
 });

@@ -5,7 +5,7 @@ import { isTerminal } from '../../model/pod.ts';
 import type { Pod } from '../../model/snapshot.ts';
 import type { Question } from '../check.ts';
 import { defineCheck } from '../check.ts';
-import { type Conflict, conflictsOf, contestedIds, doubleAllocation, type Grip } from '../conflict.ts';
+import { type Conflict, conflictsOf, contestedIds, doubleAllocation, type Grip, runtimeShows } from '../conflict.ts';
 import { isConfirmedLive, type NodeView } from '../view.ts';
 
 const HINTS = {
@@ -26,10 +26,15 @@ function withoutEnclosingPods(grips: Grip[]): Grip[] {
   return grips.filter(({ holding }) => holding.container !== null || !pods.has(holding.pod));
 }
 
-function conflictsAmong(holdings: Holding[], isKnown: (grip: Grip) => boolean = (): boolean => false): Conflict[] {
+function conflictsAmong(
+  view: NodeView,
+  holdings: Holding[],
+  isKnown: (grip: Grip) => boolean = (): boolean => false,
+): Conflict[] {
+  const isShown = runtimeShows(view);
   const contested = contestedIds(holdings.filter(({ kind }) => kind === 'devices' || kind === 'cpus'))
     .filter(spansPods)
-    .filter((grips) => !grips.some(isKnown));
+    .filter((grips) => !grips.some(isKnown) && !grips.every(({ holding }) => isShown(holding)));
   return conflictsOf(contested.map(withoutEnclosingPods));
 }
 
@@ -52,13 +57,14 @@ function checkpointConflicts(view: NodeView, listed: Conflict[]): Finding[] {
   const mayBeLive = (entry: Pod): boolean => isLive(entry) || (liveUids.has(null) && !isTerminal(entry.phase));
   const reported = new Set(listed.flatMap(({ resource, ids }) => ids.map((id) => keyOf(resource, id))));
   const holdings = snapshot.checkpoints.flatMap(({ pods }) => pods.filter(mayBeLive).flatMap(holdingsOf));
-  const conflicts = conflictsAmong(holdings, ({ holding, id }) => reported.has(keyOf(holding.resource, id)));
+  const conflicts = conflictsAmong(view, holdings, ({ holding, id }) => reported.has(keyOf(holding.resource, id)));
   return conflicts.map((conflict) => findingOf(conflict, isLive));
 }
 
 function doubleAllocations(view: NodeView, { earlier }: Question): Finding[] {
   // What BEFORE could not have shown is not known to be new.
   const conflicts = conflictsAmong(
+    view,
     view.holdings.filter(({ kind }) => earlier?.snapshot.reports.includes(kind) ?? true),
   );
   return [

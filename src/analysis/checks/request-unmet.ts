@@ -1,6 +1,14 @@
+import { offeredDevices } from '../../evidence/allocatable.ts';
 import { checkpointOf } from '../../evidence/checkpoints/index.ts';
+import { missingEvidence } from '../../evidence/table.ts';
+import type { Group } from '../../model/collections.ts';
+import { groupsOf, without } from '../../model/collections.ts';
+import type { Holder } from '../../model/finding.ts';
 import { type Finding, holderLabel, holderOf, newFinding } from '../../model/finding.ts';
-import type { Container, ContainerStatus, Pod, Snapshot } from '../../model/snapshot.ts';
+import type { Gap } from '../../model/gap.ts';
+import { hasContainer, podFinder } from '../../model/identity.ts';
+import { counted } from '../../model/phrases.ts';
+import type { Container, ContainerStatus, EvidenceName, Pod, Snapshot } from '../../model/snapshot.ts';
 import type { Question } from '../check.ts';
 import { defineCheck } from '../check.ts';
 import { mayHaveDevices, type NodeView, viewOf } from '../view.ts';
@@ -34,40 +42,92 @@ export function runningContainers({ pods, statusOf, isRunning }: NodeView): Runn
   );
 }
 
-function unmetRequestsOf({ pod, container, status }: Running, plugins: Set<string>): Finding[] {
-  return status.requests.flatMap(({ resource, count }) => {
-    const ids = container.devices.filter((device) => device.resource === resource).map((device) => device.id);
-    if (ids.length >= count) return [];
-    const holder = holderOf(pod, container.name);
-    const isPlugin = plugins.has(resource);
-    return newFinding({
-      code: 'request-unmet',
-      severity: isPlugin ? 'fault' : 'warning',
-      ...holder,
-      resource,
-      ids,
-      count: count - ids.length,
-      witnesses: ['list', 'pods'],
-      message: `${holderLabel(holder)} is running, asks for ${count} of ${resource} and holds ${ids.length}.`,
-      hint: isPlugin
-        ? 'The kubelet has forgotten the allocation and can give the same devices to another pod. Recreate this pod.'
-        : 'If a device plugin provides this resource, the allocation is lost: recreate the pod. Otherwise all is well.',
-    });
+interface Shortfall {
+  holder: Holder;
+  resource: string;
+  asked: number;
+  ids: string[];
+  witness: EvidenceName;
+}
+
+/** Through 1.29 List has no sidecars, and the device checkpoint speaks for them. */
+function runningSidecars({ pods, statusOf, isRunning }: NodeView): Omit<Running, 'container'>[] {
+  return pods.flatMap((pod) =>
+    (statusOf(pod)?.containers ?? [])
+      .filter(
+        ({ role, name, requests }) =>
+          role === 'sidecar' && requests.length > 0 && !hasContainer(pod, name) && isRunning(pod, name),
+      )
+      .map((status) => ({ pod, status })),
+  );
+}
+
+function shortfalls(view: NodeView): Shortfall[] {
+  const entries = checkpointOf(view.snapshot, 'devices')?.pods;
+  const entryOf = podFinder(entries ?? []);
+  const sidecars = (entries && view.evidence.list ? runningSidecars(view) : []).map((sidecar) => ({
+    ...sidecar,
+    container: entryOf(sidecar.pod)?.containers.find(({ name }) => name === sidecar.status.name),
+  }));
+  return [...runningContainers(view), ...sidecars].flatMap(({ pod, container, status }) =>
+    status.requests.flatMap(({ resource, count }) => {
+      const ids = container?.devices.flatMap((device) => (device.resource === resource ? device.id : [])) ?? [];
+      const witness = container?.listedBy.length ? 'list' : 'checkpoints';
+      return ids.length < count ? { holder: holderOf(pod, status.name), resource, asked: count, ids, witness } : [];
+    }),
+  );
+}
+
+function forgotten({ holder, resource, asked, ids, witness }: Shortfall): Finding {
+  return newFinding({
+    code: 'request-unmet',
+    ...holder,
+    resource,
+    ids,
+    count: asked - ids.length,
+    witnesses: [witness, 'pods'],
+    message: `${holderLabel(holder)} is running, asks for ${asked} of ${resource} and holds ${ids.length}.`,
+  });
+}
+
+function mereNumber(group: Group<Shortfall>): Finding {
+  const [{ resource }] = group;
+  return newFinding({
+    code: 'request-unmet',
+    severity: 'note',
+    resource,
+    otherHolders: group.map(({ holder }) => holder),
+    witnesses: ['list', 'pods'],
+    message: `No device plugin is known to provide ${resource}, which ${counted(group.length, 'running container')} asked for.`,
+    hint: 'If it is a mere number on the Node, all is well. If a plugin provides it, the allocation is lost: recreate the pods.',
   });
 }
 
 export function unmetRequests(view: NodeView, earlier?: Snapshot): Finding[] {
-  if (!view.snapshot.podList) return [];
+  const all = view.snapshot.podList ? shortfalls(view) : [];
+  if (all.length === 0) return [];
   const plugins = new Set([view.snapshot, earlier].flatMap((each) => (each ? pluginResources(each) : [])));
-  return runningContainers(view).flatMap((running) => unmetRequestsOf(running, plugins));
+  const unbacked = all.filter(({ resource }) => !plugins.has(resource));
+  return [...without(all, unbacked).map(forgotten), ...groupsOf(unbacked, ({ resource }) => resource).map(mereNumber)];
+}
+
+function unjudgedRequests(view: NodeView, { earlier }: Question): Gap[] {
+  const { snapshot } = view;
+  const mayBePlugins =
+    !offeredDevices(snapshot) && unmetRequests(view, earlier?.snapshot).some(({ severity }) => severity === 'note');
+  const hidesSidecars = !checkpointOf(snapshot, 'devices') && runningSidecars(view).length > 0;
+  return [
+    ...(mayBePlugins ? [missingEvidence('allocatable', ['request-unmet'])] : []),
+    ...(hidesSidecars ? [missingEvidence('checkpoints', ['request-unmet'])] : []),
+  ];
 }
 
 /** A pod's requests never change, so AFTER's pod list also tells what the pods of BEFORE asked for. */
 function unmetEarlier(earlier: NodeView, later: NodeView): Finding[] {
   const { snapshot } = earlier;
-  if (snapshot.podList) return unmetRequests(earlier);
+  if (snapshot.podList) return unmetRequests(earlier, later.snapshot);
   const pods = snapshot.pods.map((pod) => ({ ...pod, phase: pod.phase ?? later.statusOf(pod)?.phase ?? null }));
-  return unmetRequests(viewOf({ ...snapshot, pods, podList: later.snapshot.podList }, []));
+  return unmetRequests(viewOf({ ...snapshot, pods, podList: later.snapshot.podList }, []), later.snapshot);
 }
 
 export const check = defineCheck({
@@ -76,5 +136,6 @@ export const check = defineCheck({
   matters: mayHaveDevices,
   inDiff: 'when-new',
   run: (view: NodeView, { earlier }: Question) => unmetRequests(view, earlier?.snapshot),
+  gaps: unjudgedRequests,
   known: unmetEarlier,
 });

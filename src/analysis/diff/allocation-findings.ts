@@ -1,4 +1,5 @@
 // The four things that can happen to an allocation, in words.
+import { CATALOGUE } from '../../model/catalogue.ts';
 import { type Finding, type Holder, holderLabel, newFinding } from '../../model/finding.ts';
 import { describeResources, type Resources } from '../../model/holding.ts';
 import type { ResourceKind } from '../../model/snapshot.ts';
@@ -15,8 +16,20 @@ const CAUSES: Record<ResourceKind, string> = {
     'devices: recreate this pod.',
 };
 
-const RULE_OUT_FINISHED =
-  ' A finished pod looks the same through 1.33: rule that out with `kubectl get pod`, or add a pod list with --with.';
+/** `probable`: nothing shows that the container runs, and through 1.33 a finished job looks the same. */
+export type Certainty = 'sure' | 'probable';
+
+const RULE_OUT_FINISHED = ' A finished pod looks the same through 1.33: rule that out with `kubectl get pod`.';
+
+/** Why an allocation went or changed where that did no harm, or `unexplained`. */
+const EXPLANATIONS = {
+  ended: CATALOGUE['allocation-released'].remedy,
+  recreated: 'The kubelet did not restart, so the pod was probably recreated under its old name.',
+  resized: 'The kubelet did not restart, so the pod was probably resized in place.',
+  unexplained:
+    'The pod went or ended, and a restart may have done that: look for a failed admission with `kubectl get pod`.',
+};
+export type Explanation = keyof typeof EXPLANATIONS;
 
 function harmOf({ kind }: Resources): 'fault' | 'warning' {
   return kind === 'cpus' || kind === 'memory' ? 'warning' : 'fault';
@@ -29,45 +42,42 @@ function subject(holder: Holder, { resource, ids }: Resources): Holder & Pick<Fi
 export function gained(holder: Holder, resources: Resources): Finding {
   return newFinding({
     code: 'allocation-gained',
-    severity: 'note',
     ...subject(holder, resources),
     message: `${holderLabel(holder)} gained ${describeResources(resources)}.`,
-    hint: 'A new allocation needs no action.',
   });
 }
 
-export function released(holder: Holder, resources: Resources, isHarmless: boolean): Finding {
+export function released(holder: Holder, resources: Resources, why: Explanation): Finding {
   return newFinding({
     code: 'allocation-released',
-    severity: isHarmless ? 'note' : 'warning',
+    severity: why === 'unexplained' ? 'warning' : 'note',
     ...subject(holder, resources),
     message: `${holderLabel(holder)} released ${describeResources(resources)}.`,
-    hint: isHarmless
-      ? 'The pod finished or was deleted.'
-      : 'The pod went or ended, and a restart may have done that: look for a failed admission with `kubectl get pod`.',
+    hint: EXPLANATIONS[why],
   });
 }
 
-export function lost(holder: Holder, resources: Resources, mayHaveFinished: boolean): Finding {
+export function lost(holder: Holder, resources: Resources, certainty: Certainty): Finding {
   return newFinding({
     code: 'allocation-lost',
     severity: harmOf(resources),
     ...subject(holder, resources),
-    message: `${holderLabel(holder)} lost ${describeResources(resources)}.`,
-    hint: CAUSES[resources.kind] + (mayHaveFinished ? RULE_OUT_FINISHED : ''),
+    message: `${holderLabel(holder)} ${certainty === 'sure' ? '' : 'probably '}lost ${describeResources(resources)}.`,
+    hint: CAUSES[resources.kind] + (certainty === 'sure' ? '' : RULE_OUT_FINISHED),
   });
 }
 
-export function changed(holder: Holder, now: Resources, previousIds: string[], isProbablyNewPod: boolean): Finding {
+export function changed(holder: Holder, now: Resources, previousIds: string[], why: Explanation): Finding {
   const previous = describeResources({ ...now, ids: previousIds }).slice(now.resource.length + 1);
   return newFinding({
     code: 'allocation-changed',
-    severity: isProbablyNewPod ? 'note' : harmOf(now),
+    severity: why === 'unexplained' ? harmOf(now) : 'note',
     ...subject(holder, now),
     previousIds,
     message: `${holderLabel(holder)} has ${describeResources(now)} instead of ${previous}.`,
-    hint: isProbablyNewPod
-      ? 'The kubelet did not restart, so the pod was probably recreated under its old name.'
-      : `Unless the pod was recreated under its old name, it was allocated anew. ${CAUSES[now.kind]}`,
+    hint:
+      why === 'unexplained'
+        ? `Unless the pod was recreated under its old name, it was allocated anew. ${CAUSES[now.kind]}`
+        : EXPLANATIONS[why],
   });
 }

@@ -1,11 +1,14 @@
 // What happened to the allocations of a pod that is on both sides.
+
 import { areEqual, indexBy, keyOf, without } from '../../model/collections.ts';
 import { type Finding, holderOf } from '../../model/finding.ts';
 import { type Holding, holdingsOf } from '../../model/holding.ts';
+import { hasContainer } from '../../model/identity.ts';
 import type { Container, Pod, Snapshot } from '../../model/snapshot.ts';
 import { containerInOneApi } from '../checks/api-difference.ts';
 import { changed, gained, lost, released } from './allocation-findings.ts';
 import type { Comparison } from './comparison.ts';
+import { hasStartedAnew } from './endings.ts';
 
 export interface Changes {
   findings: Finding[];
@@ -42,24 +45,53 @@ function slotsOf(pod: Pod, unseen: Container[], comparison: Comparison): Map<str
   );
 }
 
-function addShrinkage(changes: Changes, before: Pod, gone: Holding, added: string[], comparison: Comparison): void {
-  const { pod: after, container } = gone;
-  const holder = holderOf(after, container);
-  const isSameKubelet = comparison.kubeletRestarted === false;
-  const listsEveryContainer = comparison.after.snapshot.reports.includes('pods');
-  const isContainerGone =
-    listsEveryContainer && container !== null && !after.containers.some(({ name }) => name === container);
+/** The CPU manager moves a running container off the CPUs it lost, and memory has no identity. */
+export function staysInUse({ kind }: Holding): boolean {
+  return kind === 'devices' || kind === 'claims';
+}
 
-  if (added.length > 0) {
-    const isProbablyNewPod = isSameKubelet && (before.uid === null || after.uid === null);
-    changes.findings.push(changed(holder, { ...gone, ids: added }, gone.ids, isProbablyNewPod));
-    if (!isProbablyNewPod) changes.losses.push(gone);
-  } else if (isContainerGone || (after.phase === null && isSameKubelet)) {
-    changes.findings.push(released(holder, gone, isSameKubelet));
-  } else {
-    changes.findings.push(lost(holder, gone, after.phase === null));
-    changes.losses.push(gone);
+/** The kubelet lets go of a pod's allocations once its containers have stopped, a little before anything calls it finished. */
+function hasStopped(pod: Pod, { after }: Comparison): boolean {
+  const status = after.statusOf(pod);
+  const isEnding =
+    after.evidence.runtime?.isWhole ||
+    status?.isDeleted ||
+    status?.containers.every(({ state }) => state === 'terminated');
+  return Boolean(isEnding) && after.isRunning(pod, null) === false;
+}
+
+/** `gone` is what the container no longer has, and `now` all that it has of that resource. */
+function shrinkage(
+  before: Pod,
+  gone: Holding,
+  now: { ids: string[]; added: string[] },
+  comparison: Comparison,
+): Changes {
+  const { pod, container } = gone;
+  const { after, kubeletRestarted } = comparison;
+  const holder = holderOf(pod, container);
+  const harmless = (finding: Finding): Changes => ({ findings: [finding], losses: [] });
+  const isSameKubelet = kubeletRestarted === false;
+  const isResized = isSameKubelet && !staysInUse(gone) && now.ids.length > 0;
+  const isRunning = after.isRunning(pod, container);
+  const losses = isRunning === false || hasStartedAnew(pod, container, comparison) ? [] : [gone];
+
+  if (now.added.length > 0) {
+    const isProbablyNewPod = isSameKubelet && (before.uid === null || pod.uid === null);
+    const why = isProbablyNewPod ? 'recreated' : isResized ? 'resized' : 'unexplained';
+    const finding = changed(holder, { ...gone, ids: now.added }, gone.ids, why);
+    return why === 'unexplained' ? { findings: [finding], losses } : harmless(finding);
   }
+  if (isResized) return harmless(released(holder, gone, 'resized'));
+  if (hasStopped(pod, comparison) || (isRunning === null && isSameKubelet))
+    return harmless(released(holder, gone, 'ended'));
+  if (after.snapshot.reports.includes('pods') && container !== null && !hasContainer(pod, container)) {
+    return harmless(released(holder, gone, isSameKubelet ? 'ended' : 'unexplained'));
+  }
+  return {
+    findings: [lost(holder, gone, isRunning === null ? 'probable' : 'sure')],
+    losses: isRunning === false ? [] : [gone],
+  };
 }
 
 export function allocationChanges(before: Pod, later: Pod, comparison: Comparison): Changes {
@@ -76,8 +108,12 @@ export function allocationChanges(before: Pod, later: Pod, comparison: Compariso
     const has = laterSlots.get(slot)?.ids ?? [];
     if (areEqual(had, has)) continue;
     const [ids, added] = [without(had, has), without(has, had)];
-    if (ids.length > 0) addShrinkage(changes, before, { ...holding, pod: after, ids }, added, comparison);
-    else changes.findings.push(gained(holderOf(after, holding.container), { ...holding, ids: added }));
+    const { findings, losses } =
+      ids.length > 0
+        ? shrinkage(before, { ...holding, pod: after, ids }, { ids: has, added }, comparison)
+        : { findings: [gained(holderOf(after, holding.container), { ...holding, ids: added })], losses: [] };
+    changes.findings.push(...findings);
+    changes.losses.push(...losses);
   }
   return changes;
 }

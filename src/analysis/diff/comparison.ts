@@ -5,7 +5,8 @@ import { filterSnapshot } from '../../evidence/select.ts';
 import { common, keyOf, unique, without } from '../../model/collections.ts';
 import { selectorOf } from '../../model/filter.ts';
 import { type Gap, newGap } from '../../model/gap.ts';
-import { nameKey } from '../../model/identity.ts';
+import { nameKey, podFinder } from '../../model/identity.ts';
+import { isTerminal } from '../../model/pod.ts';
 import { type Container, RESOURCE_KINDS, type ResourceKind, type Snapshot } from '../../model/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
 import { cpuKey, type PodContainer, type Pool, sharedPools, v1Containers, withoutPools } from '../cpu-pool.ts';
@@ -99,10 +100,18 @@ function prepare(side: Side, otherSide: Side): Snapshot {
   return lacksContainers ? { ...narrowed, pods: narrowed.pods.map(withClaimsOnPod) } : narrowed;
 }
 
+/** A pod never comes back from its end, though a kubelet up to 1.24 admits it again when it starts. */
+function withEndsOf({ pods }: Snapshot, after: Snapshot): Snapshot {
+  const ended = pods.filter(({ phase }) => isTerminal(phase));
+  if (ended.length === 0) return after;
+  const find = podFinder(ended);
+  return { ...after, pods: after.pods.map((pod) => ({ ...pod, phase: pod.phase ?? find(pod)?.phase ?? null })) };
+}
+
 export function compare(wholeBefore: Snapshot, wholeAfter: Snapshot): Comparison {
   const [earlier, later] = [sideOf(wholeBefore), sideOf(wholeAfter)];
   const before = prepare(earlier, later);
-  const after = prepare(later, earlier);
+  const after = withEndsOf(before, prepare(later, earlier));
   const skipsClaims = claimsChangedForm(before, after);
   const kinds = common(common(RESOURCE_KINDS, before.reports), after.reports).filter(
     (kind) => kind !== 'claims' || !skipsClaims,

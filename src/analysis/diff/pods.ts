@@ -8,9 +8,11 @@ import { isHiddenByV1, isTerminal, podLabel } from '../../model/pod.ts';
 import type { Pod } from '../../model/snapshot.ts';
 import { podInOneApi } from '../checks/api-difference.ts';
 import type { NodeView } from '../view.ts';
+import type { Explanation } from './allocation-findings.ts';
 import { gained, released } from './allocation-findings.ts';
 import { allocationChanges, type Changes, comparableHoldings } from './allocations.ts';
 import type { Comparison } from './comparison.ts';
+import { isHarmlessEnd, wasStopped } from './endings.ts';
 
 function podEvent(code: Code, pod: Pod, what: string): Finding {
   return newFinding({ code, ...holderOf(pod), message: `${podLabel(pod)} ${what}.` });
@@ -20,10 +22,18 @@ function gains(pod: Pod, comparison: Comparison): Finding[] {
   return comparableHoldings(pod, comparison).map((holding) => gained(holderOf(pod, holding.container), holding));
 }
 
-function releases(pod: Pod, phase: string | null | undefined, comparison: Comparison): Finding[] {
-  const wasStale = comparison.before.isFinished(pod);
-  const isHarmless = wasStale || phase === 'Succeeded' || comparison.kubeletRestarted === false;
-  return comparableHoldings(pod, comparison).map((each) => released(holderOf(pod, each.container), each, isHarmless));
+function releases(pod: Pod, why: Explanation, comparison: Comparison): Finding[] {
+  return comparableHoldings(pod, comparison).map((each) => released(holderOf(pod, each.container), each, why));
+}
+
+function releasesAtEnd(pod: Pod, later: Pod | undefined, comparison: Comparison): Finding[] {
+  return releases(pod, isHarmlessEnd(pod, later, comparison) ? 'ended' : 'unexplained', comparison);
+}
+
+function finishing(pod: Pod, phase: string | null, comparison: Comparison): Finding[] {
+  const finished = podEvent('pod-finished', pod, `has finished${isTerminal(phase) ? ` (${phase})` : ''}`);
+  const what = `was meant to run for ever, and has ended as ${phase}`;
+  return wasStopped(pod, comparison) ? [podEvent('pod-stopped', pod, what), finished] : [finished];
 }
 
 /** Whether the pod's absence from `other` means anything: v1 hides finished pods, and a checkpoint idle ones. */
@@ -39,7 +49,8 @@ function arrival(pod: Pod, comparison: Comparison): Finding[] {
   const { before, after } = comparison;
   const absence = absenceOf(pod, after, before, comparison);
   if (absence === 'api') return [podInOneApi(pod, 'v1alpha1')];
-  const gainedNow = gains(pod, comparison);
+  // What a finished pod shows is stale.
+  const gainedNow = after.isFinished(pod) ? [] : gains(pod, comparison);
   const details = [
     ...(after.isFinished(pod) ? ['has already finished'] : []),
     ...(gainedNow.length === 0 ? ['holds nothing'] : []),
@@ -59,16 +70,17 @@ function departure(pod: Pod, comparison: Comparison): Changes {
     return allocationChanges(pod, emptied, comparison);
   }
   if (absence === 'api') return { findings: [podInOneApi(pod, 'v1alpha1')], losses: [] };
-  const gone = isTerminal(status?.phase ?? null)
-    ? podEvent('pod-finished', pod, `has finished (${status?.phase})`)
-    : podEvent('pod-removed', pod, 'is no longer listed');
-  return { findings: [...(absence === 'real' ? [gone] : []), ...releases(pod, status?.phase, comparison)], losses: [] };
+  const phase = status?.phase ?? null;
+  const hasFinished = isTerminal(phase) && !isTerminal(pod.phase);
+  const gone = hasFinished ? finishing(pod, phase, comparison) : [podEvent('pod-removed', pod, 'is no longer listed')];
+  return { findings: [...(absence === 'real' ? gone : []), ...releasesAtEnd(pod, undefined, comparison)], losses: [] };
 }
 
 /** A pod that BEFORE had no phase for may have finished long ago. It counts only if something shows that it is news. */
 function hasJustFinished(before: Pod, after: Pod, comparison: Comparison): boolean {
   const { snapshot: earlier } = comparison.before;
   if (comparison.before.isFinished(before)) return false;
+  if (comparison.before.isRunning(before, null)) return true;
   if (before.phase !== null || (before.listedBy.includes('v1') && isHiddenByV1(after, comparison.after.snapshot)))
     return true;
   const finishedAt = comparison.after.statusOf(after)?.finishedAt;
@@ -78,31 +90,26 @@ function hasJustFinished(before: Pod, after: Pod, comparison: Comparison): boole
 }
 
 function ending(before: Pod, after: Pod, comparison: Comparison): Finding[] {
-  if (hasJustFinished(before, after, comparison)) {
-    const what = `has finished${isTerminal(after.phase) ? ` (${after.phase})` : ''}`;
-    const finished = podEvent('pod-finished', after, what);
-    return [finished, ...releases(before, after.phase, comparison)];
-  }
+  const all = releasesAtEnd(before, after, comparison);
+  if (hasJustFinished(before, after, comparison)) return [...finishing(after, after.phase, comparison), ...all];
   // What a finished pod still shows is stale, so only its going away is reported.
   const shown = new Set(comparableHoldings(after, comparison).map(({ resource }) => resource));
-  return releases(before, after.phase, comparison).filter(({ resource }) => resource === null || !shown.has(resource));
+  return all.filter(({ resource }) => resource === null || !shown.has(resource));
 }
 
 export function podChanges(pair: PodPair, comparison: Comparison): Changes {
   const { before, after } = pair;
   if (!before) return { findings: after ? arrival(after, comparison) : [], losses: [] };
   if (!after) return departure(before, comparison);
-  if (isRecreated(before, after)) {
-    const what = `was recreated: its UID was ${before.uid} and is ${after.uid}`;
+  const [earlier, later] = [comparison.before.identityOf(before), comparison.after.identityOf(after)];
+  if (isRecreated(earlier, later)) {
+    const what = `was recreated: its UID was ${earlier.uid} and is ${later.uid}`;
     const recreated = podEvent('pod-recreated', after, what);
     return {
-      findings: [recreated, ...releases(before, before.phase, comparison), ...gains(after, comparison)],
+      findings: [recreated, ...releases(before, 'ended', comparison), ...gains(after, comparison)],
       losses: [],
     };
   }
-  // Without a phase now, a pod that BEFORE knew to be finished still is.
-  const staysFinished = isTerminal(before.phase) && after.phase === null;
-  if (staysFinished || comparison.after.isFinished(after))
-    return { findings: ending(before, after, comparison), losses: [] };
+  if (comparison.after.isFinished(after)) return { findings: ending(before, after, comparison), losses: [] };
   return allocationChanges(before, after, comparison);
 }

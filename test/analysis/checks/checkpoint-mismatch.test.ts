@@ -38,7 +38,7 @@ it.each([
   ['the same devices', joined([a({ ...gpus('G0'), ...cpus(1) })], 'devices', [entry('u1', gpus('G0'))]), []],
   ['other devices', joined([a(gpus('G0'))], 'devices', [entry('u1', gpus('G1'))]), ['warning a#u1/main gpu G0 was G1']],
   ['devices in List only', joined([a(gpus('G0'))], 'devices', []), ['warning a#u1/main gpu G0']],
-  ['devices in the file only', joined([a()], 'devices', [entry('u1', gpus('G0'))]), ['warning a#u1/main gpu was G0']],
+  ['devices in the file only', joined([a()], 'devices', [entry('u1', gpus('G0'))]), ['note a#u1/main gpu was G0']],
   [
     'one of two resources',
     joined([a({ devices: [device('G0'), device('N0', [], NIC)] })], 'devices', [
@@ -51,13 +51,13 @@ it.each([
   ['a pod without a UID', joined([pod('a', gpus('G0'))], 'devices', []), []],
   ['an init container', joined([a()], 'devices', [entry('u1', { name: 'init', ...gpus('G0') })]), []],
   ['a checkpoint without UIDs', joined([a(cpus(1))], 'cpus', [entry(null, cpus(2)), entry('u2', cpus(3))]), []],
-  ['CPUs in the file only', joined([a()], 'cpus', [entry('u1', cpus(1))]), ['warning a#u1/main cpu was 1']],
+  ['CPUs in the file only', joined([a()], 'cpus', [entry('u1', cpus(1))]), ['note a#u1/main cpu was 1']],
   ['CPUs against v1alpha1', joined([a({}, IN_ALPHA)], 'cpus', [entry('u1', cpus(1))], ALPHA_API), []],
   ['memory, where List shows none at all', joined([a(gpus('G0'))], 'memory', [entry('u1', memory(1))]), []],
   [
     'memory, where List shows some',
     joined([a(gpus('G0')), other(memory(2))], 'memory', [entry('u1', memory(1)), entry('u2', memory(2))]),
-    ['warning a#u1/main memory was 1Gi@0'],
+    ['note a#u1/main memory was 1Gi@0'],
   ],
   ['claims behind a closed feature gate', joined([a({}, { phase: 'Running' })], 'claims', [entry('u1', DRA)]), []],
   ['the same claims', withOtherClaim(a(DRA)), []],
@@ -87,7 +87,7 @@ describe("a pod whose devices are in a stranger's entry", () => {
 
   it("is a mismatch if the entry is a listed pod's", () => {
     const swapped = joined([a(gpus('G0')), other({})], 'devices', [entry('u2', gpus('G0'))]);
-    expect(linesOf(CODE, check(swapped))).toEqual(['warning a#u1/main gpu G0', 'warning b#u2/main gpu was G0']);
+    expect(linesOf(CODE, check(swapped))).toEqual(['warning a#u1/main gpu G0', 'note b#u2/main gpu was G0']);
   });
 });
 
@@ -112,7 +112,7 @@ describe('a kubelet without its API server', () => {
     ['only static pods', [pod('etcd', gpus('G1'))], [...statuses, status('etcd', 'Running', { uid: HASH })]],
   ])('lists %s, and lacks those that are running', (listed, pods, podList) => {
     const result = check(withPodList(joined(pods, 'devices', entries), podList));
-    expect(linesOf(CODE, result)).toEqual(['warning a#u1/main gpu was G0']);
+    expect(linesOf(CODE, result)).toEqual(['note a#u1/main gpu was G0']);
     expect(hintOf(CODE, result)).toContain(`lists ${listed}`);
   });
 

@@ -39,9 +39,9 @@ it.each([
   [
     'it holds another resource',
     asked(node([pod('a', { devices: [device('N0', [], NIC)] })])),
-    ['warning a/main gpu count 1'],
+    ['note gpu with a/main'],
   ],
-  ['the resource may be a mere number on the Node', asked(idle, asking(2)), ['warning a/main gpu count 2']],
+  ['the resource may be a mere number on the Node', asked(idle, asking(2)), ['note gpu with a/main']],
   ['the resource is allocatable', asked(offered), FAULT],
   ['another pod holds the resource', asked(node([pod('a'), pod('b', gpus('G0'))])), FAULT],
   ['its plugin is registered', asked(recording(checkpoint('devices', [], registered()))), FAULT],
@@ -65,5 +65,5 @@ it.each([
 it('says how sure it is', () => {
   expect(messageOf(CODE, asked(offered))).toBe(`ns/a (container main) is running, asks for 1 of ${GPU} and holds 0.`);
   expect(hintOf(CODE, asked(offered))).toContain('has forgotten the allocation');
-  expect(hintOf(CODE, asked(idle))).toContain('Otherwise all is well');
+  expect(hintOf(CODE, asked(idle))).toContain('all is well');
 });

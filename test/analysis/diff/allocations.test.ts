@@ -89,7 +89,7 @@ it.each([
   ['allocation-gained', node([pod('a', gpus('G0', 'G1'))]), `gained ${GPU} G1`, /needs no action/],
   ['allocation-released', node([pod('a')], FIRST), `released ${GPU} G0`, /finished or was deleted/],
   ['allocation-released', node([], RESTARTED), `released ${GPU} G0`, /a restart may have done that/],
-  ['allocation-lost', node([pod('a')]), `lost ${GPU} G0`, /A finished pod looks the same/],
+  ['allocation-lost', node([pod('a')]), `probably lost ${GPU} G0`, /A finished pod looks the same/],
   ['allocation-lost', node([pod('a', {}, { phase: 'Running' })]), `lost ${GPU} G0`, /recreate this pod\.$/],
   ['allocation-changed', node([pod('a', gpus('G1'))], FIRST), `has ${GPU} G1 instead of G0`, /did not restart/],
   [

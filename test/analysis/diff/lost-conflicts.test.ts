@@ -77,10 +77,11 @@ it('tells the pods of two checkpoints apart by UID', () => {
   expect(linesOf(CODE, result)).toEqual(['fault #u2/main gpu G0 with #u1/main']);
 });
 
-it('names the pod to recreate', () => {
-  const result = diff(node([pod('a', G0)]), node([pod('a'), pod('b', G0)]));
-  expect(messageOf(CODE, result)).toBe(
-    `ns/b (container main) holds ${GPU} G0, which ns/a (container main) lost and may still be using.`,
-  );
-  expect(hintOf(CODE, result)).toContain('Recreate the pod that lost it');
+it.each([
+  ['Running', 'lost and may still be using', 'Two pods have one device'],
+  [null, 'probably lost', 'If the pod that lost it has finished, all is well'],
+])('says how sure it is where the phase of the loser is %s', (phase, words, hint) => {
+  const result = diff(node([pod('a', G0)]), node([pod('a', {}, { phase }), pod('b', G0)]));
+  expect(messageOf(CODE, result)).toBe(`ns/b (container main) holds ${GPU} G0, which ns/a (container main) ${words}.`);
+  expect(hintOf(CODE, result)).toContain(hint);
 });

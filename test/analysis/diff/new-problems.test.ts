@@ -62,7 +62,7 @@ it.each([
     'is of a container that has started since',
     wanting(idle, { state: 'waiting' }),
     wanting(idle),
-    ['warning a/main gpu count 2'],
+    ['note gpu with a/main'],
   ],
 ])('judges an unmet request that %s', (_, earlier, later, expected) => {
   expect(linesOf('request-unmet', diff(earlier, later))).toEqual(expected);

@@ -1,5 +1,5 @@
 // Files and streams to bytes, within the size limit.
-import { closeSync, createReadStream, fstatSync, openSync, readFileSync, statSync } from 'node:fs';
+import { readFileSync, statSync } from 'node:fs';
 import { createGunzip, gunzipSync } from 'node:zlib';
 import { MAX_BYTES, MAX_BYTES_TEXT } from '../model/limits.ts';
 import { causeOf, errorCode, Trouble } from '../model/trouble.ts';
@@ -18,25 +18,20 @@ export async function readStream(stream: AsyncIterable<Buffer>): Promise<Buffer>
   return Buffer.concat(chunks);
 }
 
-async function readOpenFile(descriptor: number): Promise<Buffer> {
-  const stats = fstatSync(descriptor);
-  if (!stats.isFile()) return readStream(createReadStream('', { fd: descriptor, autoClose: false }));
-  if (stats.size > MAX_BYTES) throw new Trouble(TOO_LARGE, CUT_IT_DOWN);
-  return readFileSync(descriptor);
+export function unreadableFile(error: unknown): Trouble {
+  if (error instanceof Trouble) return error;
+  const advice =
+    errorCode(error) === 'EACCES' ? 'Run podres as a user who may read it, with sudo if need be.' : 'Check the path.';
+  return new Trouble(`it cannot be read: ${causeOf(error)}`, advice);
 }
 
-export async function readFileBytes(path: string): Promise<Buffer> {
-  let descriptor: number | undefined;
+/** A regular file that the user named. */
+export function readFileBytes(path: string): Buffer {
   try {
-    descriptor = openSync(path, 'r');
-    return await readOpenFile(descriptor);
+    if (statSync(path).size > MAX_BYTES) throw new Trouble(TOO_LARGE, CUT_IT_DOWN);
+    return readFileSync(path);
   } catch (error) {
-    if (error instanceof Trouble) throw error;
-    const advice =
-      errorCode(error) === 'EACCES' ? 'Run podres as a user who may read it, with sudo if need be.' : 'Check the path.';
-    throw new Trouble(`it cannot be read: ${causeOf(error)}`, advice);
-  } finally {
-    if (descriptor !== undefined) closeSync(descriptor);
+    throw unreadableFile(error);
   }
 }
 
@@ -60,13 +55,21 @@ async function checkExpandedSize(bytes: Buffer): Promise<void> {
   }
 }
 
+export function isGzip(head: Buffer): boolean {
+  return head[0] === 0x1f && head[1] === 0x8b;
+}
+
+export function damagedGzip(error: unknown): Trouble {
+  if (error instanceof Trouble) return error;
+  return new Trouble(`the gzip data is cut short or damaged: ${causeOf(error)}`, 'Copy or download the file again.');
+}
+
 export async function gunzipIfNeeded(bytes: Buffer): Promise<Buffer> {
-  if (bytes[0] !== 0x1f || bytes[1] !== 0x8b) return bytes;
+  if (!isGzip(bytes)) return bytes;
   try {
     if (bytes.length * GREATEST_EXPANSION > MAX_BYTES) await checkExpandedSize(bytes);
     return gunzipSync(bytes);
   } catch (error) {
-    if (error instanceof Trouble) throw error;
-    throw new Trouble(`the gzip data is cut short or damaged: ${causeOf(error)}`, 'Copy or download the file again.');
+    throw damagedGzip(error);
   }
 }

@@ -1,18 +1,19 @@
 // Bytes to text, undoing what terminals, editors and Windows do to a file.
+import { stripVTControlCharacters } from 'node:util';
 
-function decode(bytes: Buffer): string {
-  const [first, second, third, fourth] = bytes;
+/** PowerShell saves UTF-16, and a pipe can drop its byte-order mark. */
+export function decoderFor([first, second, third, fourth]: Buffer): InstanceType<typeof TextDecoder> {
   const isLittleEndian = (first === 0xff && second === 0xfe) || (first !== 0 && second === 0 && fourth === 0);
   const isBigEndian = (first === 0xfe && second === 0xff) || (first === 0 && second !== 0 && third === 0);
-  if (isLittleEndian) return bytes.toString('utf16le');
-  if (!isBigEndian) return bytes.toString('utf8');
-  return Buffer.from(bytes.subarray(0, bytes.length & ~1))
-    .swap16()
-    .toString('utf16le');
+  return new TextDecoder(isLittleEndian ? 'utf-16le' : isBigEndian ? 'utf-16be' : 'utf-8');
 }
 
-// biome-ignore lint/suspicious/noControlCharactersInRegex: colour codes begin with ESC
-const COLOUR_CODES = /\x1b\[[0-9;?]*[A-Za-z]/g;
+export function withoutColours(text: string): string {
+  return text.includes('\x1b') ? stripVTControlCharacters(text) : text;
+}
+
+/** Chats let a fence touch the text inside it. */
+const TOUCHING_FENCE = /^```(?:(?:json|ya?ml) )?(?![\w-]* *$)|(?<=[^\s`])```(?= *$)/gm;
 
 /** Pasted text is often indented as a whole. */
 function dedent(text: string): string {
@@ -22,10 +23,10 @@ function dedent(text: string): string {
 }
 
 export function toCleanText(bytes: Buffer): string {
-  let text = decode(bytes);
+  let text = withoutColours(decoderFor(bytes).decode(bytes));
   if (text.includes('\ufeff')) text = text.replaceAll(/^\ufeff+|(?<=\})\ufeff/gm, '');
   if (text.includes('\r')) text = text.replaceAll(/\r{1,2}\n|\r/g, '\n');
-  if (text.includes('\x1b')) text = text.replaceAll(COLOUR_CODES, '');
+  if (text.includes('```')) text = text.replaceAll(TOUCHING_FENCE, '');
   // Web pages and chats turn spaces into no-break spaces.
   if (text.includes('\u00a0')) text = text.replaceAll(/(?<=^|[:,-])[ \u00a0]+/gm, (gap) => ' '.repeat(gap.length));
   return dedent(text);

@@ -1,7 +1,7 @@
 import * as v from 'valibot';
 import { MAX_CPU_OR_NUMA_ID } from '../model/limits.ts';
 import { Trouble } from '../model/trouble.ts';
-import { placeOf, wrongTypeAt } from './tree.ts';
+import { isTree, placeOf, wrongTypeAt } from './tree.ts';
 
 export const text = v.string();
 export const maybeText = v.nullable(text);
@@ -15,22 +15,23 @@ export const wholeNumber = v.pipe(
 
 export const cpuOrNumaId = v.pipe(wholeNumber, v.maxValue(MAX_CPU_OR_NUMA_ID, 'the ID is past the limit of 65,535'));
 
-/** valibot takes a list for an object, and so would read `[]` as an object with no keys. */
+/** valibot's `record` takes a list for an object, and skips keys such as `constructor`, which a container may be named. */
 export function mapOf<Value extends v.GenericSchema>(
   value: Value,
 ): v.GenericSchema<unknown, Record<string, v.InferOutput<Value>>> {
   return v.pipe(
     v.unknown(),
-    v.check((input) => !Array.isArray(input), 'expected an object, found a list'),
-    v.record(v.string(), value),
-  ) as v.GenericSchema<unknown, Record<string, v.InferOutput<Value>>>;
+    v.transform((input) => (isTree(input) ? new Map(Object.entries(input)) : input)),
+    v.map(v.string(), value),
+    v.transform((entries) => Object.fromEntries(entries)),
+  );
 }
 
 function describeIssue(issue: v.BaseIssue<unknown>): string {
   const path = (issue.path ?? []).map(({ key }) => key);
   if (issue.kind !== 'schema') return `${placeOf(path)}: ${issue.message}`;
   if (issue.input === undefined) return `${placeOf(path)} is missing`;
-  return wrongTypeAt(path, `${issue.expected?.toLowerCase()}`, issue.input);
+  return wrongTypeAt(path, `${issue.expected?.toLowerCase().replace(/\bmap\b/, 'object')}`, issue.input);
 }
 
 export function validated<Output>(what: string, schema: v.GenericSchema<unknown, Output>, value: unknown): Output {

@@ -107,3 +107,16 @@ export function findDumps(text: string): Dump[] {
   const cause = text.trim() === '' ? 'it has only white space' : 'no line of it begins a dump that podres knows';
   throw unrelated[0] ?? new Trouble(cause, WHAT_IS_READ);
 }
+
+/** The text before the first document, whole or not, and the evidence in the text. */
+export function surveyOf(text: string): { lead: string; evidence: Dump[] } {
+  const { dumps, damaged } = scanText(text);
+  const line = Math.min(dumps[0]?.dump.line ?? Infinity, damaged[0]?.line ?? Infinity);
+  return {
+    lead: text
+      .split('\n')
+      .slice(0, line - 1)
+      .join('\n'),
+    evidence: dumps.flatMap(({ dump }) => (dump.kind === 'evidence' ? dump : [])),
+  };
+}

@@ -1,9 +1,9 @@
 import { withEvidence } from '../../evidence/join.ts';
 import { podsFromWire } from '../../evidence/list/from-wire.ts';
-import { EVIDENCE, type Piece } from '../../evidence/table.ts';
+import { EVIDENCE, mergePieces, type Piece } from '../../evidence/table.ts';
 import type { WirePod } from '../../formats/wire/schema.ts';
 import { NO_FILTER } from '../../model/filter.ts';
-import { unknownFieldGaps, withGaps } from '../../model/gap.ts';
+import { type Gap, unknownFieldGaps, withGaps } from '../../model/gap.ts';
 import { asSeenBy, listingSnapshot, withListing } from '../../model/listing.ts';
 import { type Api, newSnapshot, type Pod, type Snapshot } from '../../model/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
@@ -75,4 +75,18 @@ function joined(snapshot: Snapshot, dump: Dump): Snapshot {
 
 export function withDump(snapshot: Snapshot, dump: Dump): Snapshot {
   return withGaps(joined(snapshot, dump), unknownFieldGaps(dump.unknownFields));
+}
+
+/** Pieces of one kind are merged first: they are one value, and joining each by itself would take quadratic time. */
+export function withDumps(snapshot: Snapshot, dumps: Dump[]): Snapshot {
+  const listed = dumps.filter((dump) => !pieceOf(dump)).reduce(joined, snapshot);
+  return withEvidence(withGaps(listed, unknownFieldsIn(dumps)), piecesOf(dumps));
+}
+
+export function piecesOf(dumps: Dump[]): Piece[] {
+  return mergePieces(dumps.flatMap((dump) => pieceOf(dump) ?? []));
+}
+
+export function unknownFieldsIn(dumps: Dump[]): Gap[] {
+  return unknownFieldGaps(new Set(dumps.flatMap((dump) => [...dump.unknownFields])));
 }

@@ -1,0 +1,33 @@
+// Evidence from a stream of bytes. A log is read line by line, and has no size limit.
+import { EVIDENCE, EVIDENCE_NAMES } from '../../evidence/table.ts';
+import { readStream } from '../../formats/read-bytes.ts';
+import { linesOf, peekExpanded } from '../../formats/streams.ts';
+import { toCleanText } from '../../formats/text.ts';
+import type { Dump } from './dump.ts';
+import { joinLonePods } from './pick.ts';
+import { readDumps } from './read-dumps.ts';
+import { surveyOf } from './scan.ts';
+
+const HEAD_BYTES = 1024 * 1024;
+
+/** Whole lines only: the last line of a head may be a document that the head cuts short. */
+function textOf(head: Buffer): string {
+  const text = toCleanText(head.subarray(0, HEAD_BYTES));
+  return head.length < HEAD_BYTES ? text : text.slice(0, text.lastIndexOf('\n') + 1);
+}
+
+/** Everything that the stream holds, also if it is gzip. Never empty. */
+export async function evidenceIn(stream: AsyncIterable<Buffer>): Promise<Dump[]> {
+  const peeked = await peekExpanded(stream, HEAD_BYTES);
+  const head = textOf(peeked.head);
+  for (const name of EVIDENCE_NAMES) {
+    const { lines } = EVIDENCE[name];
+    if (!lines?.recognise(head)) continue;
+    // A pod's status can quote the log, so only what stands before the first document tells.
+    const { lead, evidence } = surveyOf(head);
+    if (!lines.recognise(lead)) continue;
+    const piece = { name, value: await lines.parse(linesOf(peeked)) };
+    return [{ kind: 'evidence', piece, api: null, line: 1, unknownFields: new Set() }, ...evidence];
+  }
+  return joinLonePods(await readDumps(await readStream(peeked.chunks)));
+}

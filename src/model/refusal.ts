@@ -4,7 +4,7 @@ import { CPU } from './holding.ts';
 /** The first match counts. A plugin's error can quote anything, so it comes first. */
 const WORDINGS = [
   ['plugin-error', /rpc error: |no containers return in allocation response/],
-  ['no-plugin', /unregistered device|no healthy devices present|[Uu]nknown Device Plugin/],
+  ['no-plugin', /unregistered device|no healthy devices present|[Uu]nknown Device Plugin|^OutOf\S+\/.* capacity: 0$/],
   ['unhealthy', /no longer healthy/],
   ['request-changed', /changed request for resource/],
   ['too-few', /number of devices unavailable|not enough cpus|^OutOf/],

@@ -3,7 +3,8 @@
 import { claimDeviceIds, claimEntries, claimLabel } from '../model/holding.ts';
 import { podFinder } from '../model/identity.ts';
 import { podLabel } from '../model/pod.ts';
-import type { Claim, Container, Pod, Snapshot } from '../model/snapshot.ts';
+import { formatBytes } from '../model/quantity.ts';
+import type { Claim, Container, ContainerStatus, Pod, Snapshot } from '../model/snapshot.ts';
 import { resourceRows, statusFinder } from './pod-table.ts';
 import { NONE } from './table.ts';
 import { asLines, printable, type Style } from './terminal.ts';
@@ -35,23 +36,36 @@ function claimFacts(claims: Claim[]): Fact[] {
   });
 }
 
-function containerLines(container: Container, style: Style): string[] {
-  const facts = [
+function requestsOf({ requests, milliCpus, memory, claims }: ContainerStatus): string {
+  return [
+    ...requests.map(({ resource, count }) => `${count} ${resource}`),
+    ...(milliCpus ? [`${milliCpus / 1000} cpu`] : []),
+    ...memory.map(({ type, bytes }) => `${formatBytes(bytes)} ${type}`),
+    ...claims.map((alias) => `claim ${alias}`),
+  ].join(', ');
+}
+
+function containerLines(container: Container, status: ContainerStatus | undefined, style: Style): string[] {
+  const held = [
     ...container.devices.map(({ resource, id, numaNodes }): Fact => [resource, onNuma(id, numaNodes)]),
     ...cpusAndMemory(container, style),
     ...claimFacts(container.claims),
   ];
-  const title = style.paint.strong(printable(container.name === null ? 'Claims' : `Container ${container.name}`));
+  const asked = status && requestsOf(status);
+  const facts: Fact[] = asked ? [['Asks for', asked], ...(held.length > 0 ? held : [['Holds', NONE] as Fact])] : held;
+  const role = status?.role === 'init' ? 'Init container' : 'Container';
+  const title = style.paint.strong(printable(container.name === null ? 'Claims' : `${role} ${container.name}`));
   return ['', title, ...(facts.length > 0 ? factLines(facts, '  ') : [`  ${NONE}`])];
 }
 
 export function podDetail(pod: Pod, snapshot: Snapshot, style: Style): string {
+  const status = podFinder(snapshot.podList ?? [])(pod);
   const facts: Fact[] = [
     ['Pod', podLabel(pod)],
     ['Node', snapshot.node],
     ['UID', pod.uid],
     ['Status', statusFinder(snapshot)(pod)],
-    ['Message', podFinder(snapshot.podList ?? [])(pod)?.rejection],
+    ['Message', status?.rejection],
     ['Listed by', snapshot.apis.length > 0 ? pod.listedBy.join(', ') || 'Get only' : null],
   ];
   const shared = cpusAndMemory(pod, style);
@@ -60,6 +74,12 @@ export function podDetail(pod: Pod, snapshot: Snapshot, style: Style): string {
     ...(shared.length > 0
       ? ['', style.paint.strong('Whole pod, with its containers'), ...factLines(shared, '  ')]
       : []),
-    ...pod.containers.flatMap((container) => containerLines(container, style)),
+    ...pod.containers.flatMap((container) =>
+      containerLines(
+        container,
+        status?.containers.find(({ name }) => name === container.name),
+        style,
+      ),
+    ),
   ]);
 }

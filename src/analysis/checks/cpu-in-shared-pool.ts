@@ -2,10 +2,11 @@ import { checkpointOf } from '../../evidence/checkpoints/index.ts';
 import { type Finding, holderLabel, holderOf, newFinding } from '../../model/finding.ts';
 import { describeResources, holdingsOf } from '../../model/holding.ts';
 import { defineCheck } from '../check.ts';
+import { moveAway } from '../checkpoint-faults/fault.ts';
 import type { NodeView } from '../view.ts';
 
-function cpusInSharedPool({ snapshot }: NodeView): Finding[] {
-  const checkpoint = checkpointOf(snapshot, 'cpus');
+function cpusInSharedPool(view: NodeView): Finding[] {
+  const checkpoint = checkpointOf(view.snapshot, 'cpus');
   const shared = new Set(checkpoint?.sharedCpuIds.map(String));
   return (checkpoint?.pods ?? []).flatMap(holdingsOf).flatMap((holding) => {
     const ids = holding.ids.filter((id) => shared.has(id));
@@ -17,6 +18,7 @@ function cpusInSharedPool({ snapshot }: NodeView): Finding[] {
       resource: holding.resource,
       ids,
       message: `The CPU checkpoint has ${describeResources({ ...holding, ids })} both in the shared pool and pinned to ${holderLabel(holder)}.`,
+      hint: `The kubelet will not start with this file. ${moveAway('cpus', view)}`,
     });
   });
 }

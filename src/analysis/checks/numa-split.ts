@@ -1,41 +1,74 @@
-import { groupsOf, sortedNumbers } from '../../model/collections.ts';
+import { common, groupsOf, keyOf, sortedNumbers } from '../../model/collections.ts';
 import { type Finding, holderLabel, holderOf, newFinding } from '../../model/finding.ts';
-import { describeResources } from '../../model/holding.ts';
+import { describeResources, type Resources } from '../../model/holding.ts';
 import type { Container, Pod } from '../../model/snapshot.ts';
 import { defineCheck } from '../check.ts';
+import { kubeletOf, releaseOf } from '../kubelet.ts';
+import { type Placed, placer } from '../numa.ts';
 import type { NodeView } from '../view.ts';
 
-function nodesOf(items: { numaNodes: number[] }[]): number[] {
+function nodesOf(items: Placed[]): number[] {
   return sortedNumbers(items.flatMap((item) => item.numaNodes));
 }
 
-function splitsOf(pod: Pod, container: Container): Finding[] {
-  const near = nodesOf(container.memory.length > 0 ? container.memory : pod.memory);
-  if (near.length === 0) return [];
-  const far = container.devices.filter(
-    ({ numaNodes }) => numaNodes.length > 0 && !numaNodes.some((node) => near.includes(node)),
-  );
-  return groupsOf(far, (device) => device.resource).map((devices) => {
-    const holder = holderOf(pod, container.name);
-    const held = { resource: devices[0].resource, ids: devices.map((device) => device.id) };
-    const what = describeResources({ kind: 'devices', ...held });
-    return newFinding({
+/** Where its memory is pinned. Without that, the NUMA node with most of its devices, and then most of its CPUs. */
+function homeOf(items: Placed[]): number[] {
+  const memory = nodesOf(items.filter(({ kind }) => kind === 'memory'));
+  if (memory.length > 0) return memory;
+  const count = (kind: Placed['kind'], node: number): number =>
+    items.filter((item) => item.kind === kind && item.numaNodes.includes(node)).length;
+  return nodesOf(items)
+    .map((node) => ({ node, devices: count('devices', node), cpus: count('cpus', node) }))
+    .sort((a, b) => b.devices - a.devices || b.cpus - a.cpus)
+    .slice(0, 1)
+    .map(({ node }) => node);
+}
+
+function byResource(items: Placed[]): (Resources & { numaNodes: number[] })[] {
+  return groupsOf(items, ({ kind, resource }) => keyOf(kind, resource)).map((group) => ({
+    ...group[0],
+    ids: group.map(({ id }) => id),
+    numaNodes: nodesOf(group),
+  }));
+}
+
+function splitsOf(pod: Pod, container: string | null, items: Placed[], isPromised: boolean): Finding[] {
+  const holder = holderOf(pod, container);
+  const home = homeOf(items);
+  const isNear = (item: Placed): boolean => common(item.numaNodes, home).length > 0;
+  const hasMemory = items.some(({ kind }) => kind === 'memory');
+  const near = hasMemory ? 'its memory' : byResource(items.filter(isNear)).map(describeResources).join(', ');
+  return byResource(items.filter((item) => !isNear(item))).map((far) =>
+    newFinding({
       code: 'numa-split',
-      witnesses: [pod.listedBy.length > 0 ? 'list' : 'checkpoints'],
       ...holder,
-      ...held,
-      message: `${holderLabel(holder)} has ${what} on NUMA node ${nodesOf(devices)} and its memory on ${near}.`,
-    });
-  });
+      resource: far.resource,
+      ids: far.ids,
+      witnesses: [pod.listedBy.length > 0 ? 'list' : 'checkpoints'],
+      message: `${holderLabel(holder)} has ${describeResources(far)} on NUMA node ${far.numaNodes} and ${near} on ${home}.`,
+      ...(isPromised && {
+        severity: 'warning',
+        hint: 'The policy single-numa-node should prevent this. The pod is probably older than the policy, or the kubelet lost a checkpoint: recreate the pod.',
+      }),
+    }),
+  );
 }
 
-function numaSplits({ pods }: NodeView): Finding[] {
-  return pods.flatMap((pod) => pod.containers.flatMap((container) => splitsOf(pod, container)));
+function run(view: NodeView): Finding[] {
+  const place = placer(view.snapshot);
+  const { topologyPolicy, version } = kubeletOf(view);
+  // Through 1.22, a device without topology can be listed on node 0.
+  const isPromised = topologyPolicy === 'single-numa-node' && (releaseOf(version)?.minor ?? 23) >= 23;
+  const placesOf = (pod: Pod, container: Container): Placed[] =>
+    place(container.memory.length > 0 ? container : { ...container, memory: pod.memory }).filter(
+      ({ numaNodes }) => numaNodes.length > 0,
+    );
+  return view.pods.flatMap((pod) =>
+    pod.containers.flatMap((each) => {
+      const items = placesOf(pod, each);
+      return nodesOf(items).length > 1 ? splitsOf(pod, each.name, items, isPromised) : [];
+    }),
+  );
 }
 
-export const check = defineCheck({
-  codes: ['numa-split'],
-  needs: [],
-  inDiff: 'never',
-  run: numaSplits,
-});
+export const check = defineCheck({ codes: ['numa-split'], needs: [], inDiff: 'never', run });

@@ -1,9 +1,10 @@
 // Held and free CPUs and memory, by NUMA node.
 
+import { checkpointOf } from '../../evidence/checkpoints/index.ts';
 import { unfinishedPods } from '../../evidence/life.ts';
-import { compareText, groupsOf, keyOf, sortedNumbers, sum, without } from '../../model/collections.ts';
+import { compareText, groupBy, groupsOf, keyOf, sortedNumbers, sum, without } from '../../model/collections.ts';
 import type { CpuOccupancy, MemoryOccupancy, ResourceTotal } from '../../model/inventory.ts';
-import type { MemoryBlock, Pod, Snapshot } from '../../model/snapshot.ts';
+import type { MemoryBlock, NumaMemory, Pod, Snapshot } from '../../model/snapshot.ts';
 
 export function cpuOccupancy(snapshot: Snapshot, held: number[], showsEveryHolder: boolean): CpuOccupancy[] {
   const allocatable = snapshot.allocatable?.cpuIds ?? [];
@@ -36,27 +37,44 @@ function freeBytes(shares: Share[]): number | null {
   return shares.some((share) => !share.isHeld) ? Math.max(0, bytesOf(shares, false) - bytesOf(shares, true)) : null;
 }
 
+/** What the node offers, as the memory manager works it out: huge pages come out of the plain memory. */
+function recordedOffer(recorded: NumaMemory[]): MemoryBlock[] {
+  const hugePages = groupBy(
+    recorded.filter(({ type }) => type !== 'memory'),
+    ({ numaNode }) => numaNode,
+  );
+  return recorded
+    .map(({ numaNode, type, totalBytes, reservedBytes }) => {
+      const setApart = type === 'memory' ? sum(hugePages.get(numaNode)?.map((each) => each.totalBytes) ?? []) : 0;
+      return { type, numaNodes: [numaNode], bytes: totalBytes - reservedBytes - setApart };
+    })
+    .filter(({ bytes }) => bytes > 0);
+}
+
 export function memoryOccupancy(
   snapshot: Snapshot,
   showsEveryHolder: boolean,
 ): { blocks: MemoryOccupancy[]; totals: ResourceTotal[] } {
   const { node } = snapshot;
   const held = unfinishedPods(snapshot).flatMap(memoryOf);
+  const recorded = showsEveryHolder ? (checkpointOf(snapshot, 'memory')?.numaMemory ?? []) : [];
+  const offered = snapshot.allocatable?.memory.length ? snapshot.allocatable.memory : recordedOffer(recorded);
   const shares: Share[] = [
     ...held.map((block) => ({ ...block, isHeld: true })),
-    ...(showsEveryHolder ? (snapshot.allocatable?.memory ?? []) : []).map((block) => ({ ...block, isHeld: false })),
+    ...(showsEveryHolder ? offered : []).map((block) => ({ ...block, isHeld: false })),
   ].sort((a, b) => compareText(a.type, b.type) || compareText(a.numaNodes.join(), b.numaNodes.join()));
-  // The API does not say how a block that spans nodes is split, so what is free on each of them is unknown.
+  // The API does not say how a block that spans nodes is split, so only the checkpoint tells what is free on each.
   const spanned = new Set(
     held.flatMap(({ type, numaNodes }) => (numaNodes.length > 1 ? numaNodes.map((each) => keyOf(type, each)) : [])),
   );
   const placeOf = ({ type, numaNodes }: Share): string => keyOf(type, numaNodes.join());
+  const recordedFree = new Map(recorded.map(({ type, numaNode, freeBytes }) => [keyOf(type, numaNode), freeBytes]));
   const blocks = groupsOf(shares, placeOf).map((group) => ({
     node,
     type: group[0].type,
     numaNodes: group[0].numaNodes,
     heldBytes: bytesOf(group, true),
-    freeBytes: spanned.has(placeOf(group[0])) ? null : freeBytes(group),
+    freeBytes: spanned.has(placeOf(group[0])) ? (recordedFree.get(placeOf(group[0])) ?? null) : freeBytes(group),
   }));
   const totals = groupsOf(shares, (share) => share.type).map((group): ResourceTotal => {
     const free = freeBytes(group);

@@ -5,8 +5,10 @@ import { mapOf, validated } from '../../formats/validate.ts';
 import { parseCpuSet } from '../../model/cpu-set.ts';
 import { type Checkpoint, newPod } from '../../model/snapshot.ts';
 import { embeddedOrWhole, entry, newCheckpoint } from './common.ts';
+import { withKeysOf } from './key-case.ts';
 
 const schema = v.object({
+  policyName: v.nullish(v.string(), null),
   defaultCpuSet: v.string(),
   // By container ID in v1, then by pod UID and container name.
   entries: v.nullish(mapOf(v.union([v.string(), mapOf(v.string())])), {}),
@@ -14,7 +16,7 @@ const schema = v.object({
 });
 
 export function readCpuCheckpoint(document: Tree): Checkpoint {
-  const state = validated('CPU checkpoint', schema, embeddedOrWhole(document, 'data'));
+  const state = validated('CPU checkpoint', schema, withKeysOf(schema, embeddedOrWhole(document, 'data')));
   const containers = Object.entries(state.entries).flatMap(([key, value]) =>
     typeof value === 'string'
       ? [entry(null, { name: key, cpuIds: parseCpuSet(value) })]
@@ -23,5 +25,8 @@ export function readCpuCheckpoint(document: Tree): Checkpoint {
   const pods = Object.entries(state.podEntries).map(([uid, { cpuSet }]) =>
     newPod({ uid, cpuIds: parseCpuSet(cpuSet) }),
   );
-  return newCheckpoint('cpus', [...containers, ...pods], { sharedCpuIds: parseCpuSet(state.defaultCpuSet) });
+  return newCheckpoint('cpus', [...containers, ...pods], {
+    policy: state.policyName,
+    sharedCpuIds: parseCpuSet(state.defaultCpuSet),
+  });
 }

@@ -23,7 +23,7 @@ const CLASSES: Record<string, { names: RegExp; prefix: string }> = {
 
 function classNames(files: NodeFiles, address: string): string[] {
   return files.names(`${PCI_DEVICES}/${address}`).flatMap((folder) => {
-    const known = CLASSES[folder];
+    const known = Object.hasOwn(CLASSES, folder) && CLASSES[folder];
     if (!known) return [];
     const names = files.names(`${PCI_DEVICES}/${address}/${folder}`);
     return names.filter((name) => known.names.test(name)).map((name) => known.prefix + name);

@@ -21,12 +21,12 @@ it.each([
 it.each([
   [UNEXPECTED, `no healthy devices present; cannot allocate unhealthy devices ${GPU}`, 'a gpu', 'had registered'],
   [UNEXPECTED, `cannot allocate unregistered device ${GPU}.`, 'a gpu', 'had registered'],
-  [UNEXPECTED, 'previously allocated devices are no longer healthy', 'a', 'now unhealthy or gone'],
-  [UNEXPECTED, `requested number of devices unavailable for ${GPU}. Requested: 1`, 'a gpu', 'Too few devices'],
-  [`OutOf${GPU}`, null, 'a gpu', 'Too few devices'],
+  [UNEXPECTED, 'previously allocated devices are no longer healthy', 'a', 'unhealthy or gone'],
+  [UNEXPECTED, `requested number of devices unavailable for ${GPU}. Requested: 1`, 'a gpu', 'Too little was free'],
+  [`OutOf${GPU}`, null, 'a gpu', 'Too little was free'],
   [UNEXPECTED, `changed request for resource "${GPU}" from 1 to 2`, 'a gpu', "disagrees with the pod's spec"],
-  [UNEXPECTED, 'not enough cpus available', 'a cpu', 'Too few exclusive CPUs'],
-  ['TopologyAffinityError', null, 'a', 'No NUMA node'],
+  [UNEXPECTED, 'not enough cpus available', 'a cpu', 'Too little was free'],
+  ['TopologyAffinityError', null, 'a', 'no NUMA node'],
   ['SMTAlignmentError', null, 'a cpu', 'full-pcpus-only'],
   [UNEXPECTED, 'not OutOf, TopologyAffinityError or SMTAlignmentError', 'a', "kubelet's log"],
 ])('finds the resource and the cause in %s: %s', (reason, rejection, subject, cause) => {

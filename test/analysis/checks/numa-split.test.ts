@@ -1,6 +1,7 @@
 import { expect, it } from 'vitest';
 import { check, hintOf, linesOf, messageOf } from '../../support/analysis.ts';
-import { device, GPU, memory, NIC, node, pod } from '../../support/nodes.ts';
+import { config, having, nodeObject, TWO_NODES } from '../../support/machines.ts';
+import { cpus, device, GPU, memory, NIC, node, pod } from '../../support/nodes.ts';
 
 const CODE = 'numa-split';
 const on = (...numaNodes) => ({ devices: [device('G0', numaNodes)] });
@@ -29,4 +30,25 @@ it('names the far devices of each resource', () => {
   expect(linesOf(CODE, result)).toEqual(['note a/main gpu G1,G2', `note a/main ${NIC} N0`]);
   expect(messageOf(CODE, result)).toBe(`ns/a (container main) has ${GPU} G1, G2 on NUMA node 1,2 and its memory on 0.`);
   expect(hintOf(CODE, result)).toContain('single-numa-node');
+});
+
+it.each([
+  ['CPUs beside a device', { ...on(1), ...cpus(4, 5) }, []],
+  ['CPUs far from a device', { ...on(1), ...cpus(0, 1) }, ['note a/main cpu 0,1']],
+  ['CPUs far from the memory', { ...cpus(4), ...memory(1) }, ['note a/main cpu 4']],
+  ['CPUs on both nodes', cpus(3, 4, 5), ['note a/main cpu 3']],
+  ['a device on each node', { devices: [device('G0', [0]), device('G1', [1])] }, ['note a/main gpu G1']],
+  ['a device that is on both', { ...on(0, 1), ...cpus(4) }, []],
+])('judges %s', (_, held, expected) => {
+  expect(linesOf(CODE, check(node([pod('a', held)], { numaCpus: TWO_NODES })))).toEqual(expected);
+});
+
+it.each([
+  ['single-numa-node', 'v1.34.3', 'warning'],
+  ['single-numa-node', 'v1.22.4', 'note'],
+  ['restricted', 'v1.34.3', 'note'],
+])('under %s on %s, a split is a %s', (topologyPolicy, version, severity) => {
+  const split = node([pod('a', { ...on(1), ...memory(1) })]);
+  const result = check(having(split, { ...config({ topologyPolicy }), ...nodeObject(version) }));
+  expect(linesOf(CODE, result)).toEqual([`${severity} a/main gpu G0`]);
 });

@@ -1,0 +1,77 @@
+// A refused pod as a finding: the kubelet's words, the numbers behind them, and who is in the way.
+import { unique } from '../../model/collections.ts';
+import { type Finding, holderOf, newFinding } from '../../model/finding.ts';
+import { describeResources, holdingsOf } from '../../model/holding.ts';
+import { type PodIdentity, podFinder } from '../../model/identity.ts';
+import { podLabel } from '../../model/pod.ts';
+import type { Refusal } from '../../model/refusal.ts';
+import type { PodStatus } from '../../model/snapshot.ts';
+import type { NodeView } from '../view.ts';
+import { type Case, type Explanation, RECREATE } from './explanation.ts';
+import { explainAbsentPlugin, explainPluginError } from './plugins.ts';
+import { explainPlacement, explainTooFew } from './room.ts';
+import { supplyOf } from './supply.ts';
+
+function always(hint: string): () => Explanation {
+  return (): Explanation => ({ hint });
+}
+
+const EXPLAINERS: Record<Refusal['kind'], (refused: Case) => Explanation> = {
+  'plugin-error': explainPluginError,
+  'no-plugin': explainAbsentPlugin,
+  'too-few': explainTooFew,
+  memory: explainPlacement,
+  topology: explainPlacement,
+  unhealthy: always(`The devices that the checkpoint records for the pod are unhealthy or gone. ${RECREATE}`),
+  'request-changed': always(`The device checkpoint disagrees with the pod's spec. ${RECREATE}`),
+  'whole-cores': always(
+    'Under full-pcpus-only, a container must ask for whole cores, and that many must be free. Change the request, or wait for free cores.',
+  ),
+  'no-shared-pool': always(
+    "The pinned containers take all of the pod's own CPUs or memory, and leave none for its others. Raise the pod's resources.",
+  ),
+  other: always(`The kubelet's log has the cause. ${RECREATE}`),
+};
+
+export interface Refused {
+  pod: PodIdentity;
+  refusal: Refusal;
+  /** What the kubelet said. */
+  words: string;
+}
+
+/** A plugin's error names no resource, so it is known only where the pod asks for just one. */
+function onlyResourceOf(status: PodStatus | undefined): string | null {
+  const requests = status?.containers.flatMap((container) => container.requests) ?? [];
+  const [only, another] = unique(requests.map(({ resource }) => resource));
+  return another ? null : (only ?? null);
+}
+
+/** In a diff, `earlier` tells which devices a pod had before it failed. */
+export function admissionFindings(all: Refused[], view: NodeView, earlier: NodeView | null): Finding[] {
+  if (all.length === 0) return [];
+  const supply = supplyOf(view);
+  const finders = [podFinder(earlier?.snapshot.pods ?? []), podFinder(view.snapshot.pods)];
+  return all.map(({ pod, refusal: said, words }) => {
+    const status = view.statusOf(pod);
+    const refusal = { ...said, resource: said.resource ?? onlyResourceOf(status) };
+    const explanation = EXPLAINERS[refusal.kind]({ pod, status, refusal, view, supply });
+    const resource = explanation.resource ?? refusal.resource;
+    const held = finders
+      .flatMap((find) => find(pod) ?? [])
+      .flatMap(holdingsOf)
+      .filter((holding) => holding.resource === resource);
+    const ids = unique(held.flatMap((holding) => holding.ids));
+    const had = held[0] ? `, which had ${describeResources({ ...held[0], ids })},` : '';
+    return newFinding({
+      code: 'admission-failed',
+      ...holderOf(pod),
+      resource,
+      ids,
+      otherHolders: explanation.inTheWay ?? [],
+      cause: explanation.cause ?? null,
+      message: `${podLabel(pod)}${had} failed admission (${words}). ${explanation.numbers ?? ''}`.trimEnd(),
+      hint: explanation.hint,
+    });
+  });
+}

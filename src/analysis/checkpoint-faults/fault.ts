@@ -1,0 +1,90 @@
+// A reason for the kubelet to refuse a CPU or memory checkpoint, and what it costs to mend.
+
+import { checkpointOf } from '../../evidence/checkpoints/index.ts';
+import type { CheckpointEvent } from '../../evidence/log/starts.ts';
+import { type Cause, type Finding, newFinding } from '../../model/finding.ts';
+import { CPU } from '../../model/holding.ts';
+import { someOf } from '../../model/phrases.ts';
+import { podLabel } from '../../model/pod.ts';
+import type { Checkpoint, EvidenceName, ResourceKind } from '../../model/snapshot.ts';
+import { currentStart } from '../kubelet.ts';
+import type { NodeView } from '../view.ts';
+
+export interface Fault {
+  /** A whole sentence. */
+  text: string;
+  /** Besides the checkpoint. */
+  witness?: EvidenceName;
+  cause?: Cause;
+  cpuIds?: number[];
+  /** The setting that podres cannot see, and that would explain it. */
+  unless?: string;
+  /** A way out that loses nothing. */
+  undo?: string;
+}
+
+export const FILE_NAMES: Record<ResourceKind, string> = {
+  devices: 'kubelet_internal_checkpoint',
+  cpus: 'cpu_manager_state',
+  memory: 'memory_manager_state',
+  claims: 'dra_manager_state',
+};
+
+const PINNED = { cpus: 'CPUs', memory: 'memory', devices: 'devices', claims: 'claims' };
+
+function lossOf(kind: ResourceKind, view: NodeView): string {
+  const pods = checkpointOf(view.snapshot, kind)?.pods.filter((pod) => !view.isFinished(pod));
+  if (pods?.length === 0) return 'It records no pod, so nothing is lost.';
+  const owners = pods ? someOf(pods.map(podLabel), 3) : 'every pod';
+  return `That loses the record of the ${PINNED[kind]} of ${owners}: a pod that is not drained can get others, or none.`;
+}
+
+export function moveAway(kind: ResourceKind, view: NodeView): string {
+  return `Drain the node, move ${FILE_NAMES[kind]} away, and start the kubelet. ${lossOf(kind, view)}`;
+}
+
+/** The checkpoints over which this start of the kubelet gave up. It runs on without a device checkpoint. */
+export function refusalsOf(view: NodeView): CheckpointEvent[] {
+  // A kubelet that does not answer may have started again since its socket was made.
+  const start = view.evidence.list ? currentStart(view) : view.evidence.log?.starts.at(-1);
+  return (start?.events ?? []).flatMap((each) =>
+    each.event === 'checkpoint' && each.kind !== 'devices' && each.problem !== 'missing' ? each : [],
+  );
+}
+
+export function findingOf(kind: ResourceKind, fault: Fault, view: NodeView): Finding {
+  const isRefused = refusalsOf(view).some((refusal) => refusal.kind === kind);
+  const unless = isRefused ? undefined : fault.unless;
+  const outcome = isRefused
+    ? 'The kubelet has refused to start with this file'
+    : `The kubelet will not start with this file${unless ? `, unless ${unless}` : ''}`;
+  const witnesses: (EvidenceName | undefined)[] = ['checkpoints', fault.witness, isRefused ? 'log' : undefined];
+  return newFinding({
+    code: 'checkpoint-invalid',
+    severity: unless ? 'warning' : 'fault',
+    resource: { cpus: CPU, memory: 'memory', devices: null, claims: null }[kind],
+    ids: fault.cpuIds?.map(String) ?? [],
+    witnesses: witnesses.flatMap((name) => name ?? []),
+    cause: unless ? null : (fault.cause ?? null),
+    message: `${fault.text} ${outcome}.`,
+    hint: moveAway(kind, view) + (fault.undo ? ` Or ${fault.undo}, which loses nothing.` : ''),
+  });
+}
+
+/** `configured` is undefined where no configuration was read, and null where what was read does not say. */
+export function policyFault(
+  { kind, policy }: Checkpoint,
+  configured: string | null | undefined,
+  view: NodeView,
+): Fault | null {
+  if (policy === null || configured === undefined) return null;
+  const written = `${FILE_NAMES[kind]} was written under the policy ${policy}`;
+  const change = { witness: 'config', cause: 'policy-changed', undo: `set the policy back to ${policy}` } as const;
+  if (configured !== null) {
+    const isSame = configured.toLowerCase() === policy.toLowerCase();
+    return isSame ? null : { ...change, text: `${written}, and the configuration says ${configured}.` };
+  }
+  // A kubelet that answers has probably got its policy from a flag.
+  if (policy.toLowerCase() === 'none' || view.evidence.list) return null;
+  return { ...change, text: `${written}, and the configuration sets none.`, unless: 'a flag or a drop-in sets it' };
+}

@@ -1,0 +1,38 @@
+// Refusals that only the log tells: there is no pod list, or the pod exited cleanly and so is called Succeeded.
+import type { RefusedPod } from '../../evidence/log/starts.ts';
+import { startsInQuestion } from '../../evidence/log/times.ts';
+import { indexBy } from '../../model/collections.ts';
+import type { Finding } from '../../model/finding.ts';
+import { nameKey, podFinder } from '../../model/identity.ts';
+import { isAdmissionFailure, isTerminal } from '../../model/pod.ts';
+import { admissionFindings } from '../admission/index.ts';
+import { defineCheck } from '../check.ts';
+
+export const check = defineCheck({
+  codes: ['admission-failed'],
+  needs: ['log'],
+  matters: () => false,
+  inDiff: 'when-new',
+  run(view, { earlier }): Finding[] {
+    const { list, pods, log } = view.evidence;
+    const [listed, listedBefore] = [podFinder(list ?? []), podFinder(earlier?.snapshot.pods ?? [])];
+    // A pod that was deleted since, or recreated under its name, is no longer a fault.
+    const stillCounts = (refused: RefusedPod): boolean => {
+      const status = view.statusOf(refused);
+      if (pods) return status !== undefined && isTerminal(status.phase) && !isAdmissionFailure(status.reason);
+      const pod = listed(refused);
+      if (pod) return pod.uid !== null || view.isFinished(pod);
+      return !list || listedBefore(refused) !== undefined;
+    };
+    const starts = pods
+      ? log.starts
+      : startsInQuestion(log.starts, view.snapshot.kubeletStartedAt, earlier?.snapshot.capturedAt);
+    const events = starts.flatMap(({ events }) => events.flatMap((each) => (each.event === 'pod-refused' ? each : [])));
+    const refused = [...indexBy(events.filter(stillCounts), nameKey).values()].map((pod) => ({
+      pod,
+      refusal: pod.refusal,
+      words: `${pod.reason}, by the kubelet's log`,
+    }));
+    return admissionFindings(refused, view, earlier);
+  },
+});

@@ -1,0 +1,49 @@
+import { missingEvidence } from '../../evidence/table.ts';
+import type { Finding } from '../../model/finding.ts';
+import { type Gap, newGap } from '../../model/gap.ts';
+import type { Checkpoint } from '../../model/snapshot.ts';
+import { defineCheck, type Question } from '../check.ts';
+import { FILE_NAMES, findingOf } from '../checkpoint-faults/fault.ts';
+import { faultsOf } from '../checkpoint-faults/index.ts';
+import { kubeletOf } from '../kubelet.ts';
+import type { NodeView } from '../view.ts';
+
+const KINDS = ['cpus', 'memory'] as const;
+
+function run(view: NodeView): Finding[] {
+  return KINDS.flatMap((kind) => faultsOf(kind, view).map((fault) => findingOf(kind, fault, view)));
+}
+
+function unconfirmedPolicy({ kind, policy }: Checkpoint, { evidence: { config, list } }: NodeView): Gap[] {
+  if (!list || (kind === 'cpus' ? config?.cpuPolicy : config?.memoryPolicy) !== null) return [];
+  const message = `${FILE_NAMES[kind]} has the policy ${policy}. The configuration file does not set it, and the kubelet's flags could not be read.`;
+  return [newGap('cannot-tell', message, { skipped: ['checkpoint-invalid'] })];
+}
+
+function gaps(view: NodeView, { event }: Question): Gap[] {
+  const { checkpoints = [], config, hardware, list } = view.evidence;
+  const managed = checkpoints.filter(({ policy }) => policy !== null);
+  const pinning = managed.filter(({ policy }) => policy?.toLowerCase() === 'static');
+  // A policy that was only just switched on matters when the kubelet is about to start.
+  const needsConfig = pinning.length > 0 || (managed.length > 0 && (event !== null || !list));
+  return [
+    ...(pinning.length > 0 && !hardware ? [missingEvidence('hardware', ['checkpoint-invalid'])] : []),
+    ...(needsConfig && !config ? [missingEvidence('config', ['checkpoint-invalid'])] : []),
+    ...pinning.flatMap((checkpoint) => unconfirmedPolicy(checkpoint, view)),
+  ];
+}
+
+function matters(view: NodeView, { event }: Question): boolean {
+  const { cpuPolicy, memoryPolicy } = kubeletOf(view);
+  const isPinning = view.holdings.some(({ kind }) => kind === 'cpus' || kind === 'memory');
+  return event !== null || isPinning || cpuPolicy === 'static' || memoryPolicy === 'Static';
+}
+
+export const check = defineCheck({
+  codes: ['checkpoint-invalid'],
+  needs: ['checkpoints'],
+  matters,
+  inDiff: 'never',
+  run,
+  gaps,
+});

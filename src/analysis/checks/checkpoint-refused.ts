@@ -1,0 +1,35 @@
+// The kubelet's own word that it will not start, where the files do not show why.
+import { indexBy } from '../../model/collections.ts';
+import type { Finding } from '../../model/finding.ts';
+import { CAUSE_OF_PROBLEM } from '../causes.ts';
+import { defineCheck } from '../check.ts';
+import { FILE_NAMES, findingOf, refusalsOf } from '../checkpoint-faults/fault.ts';
+import { faultsOf } from '../checkpoint-faults/index.ts';
+import type { NodeView } from '../view.ts';
+
+const PROBLEMS: Record<string, string> = {
+  corrupt: 'is damaged, or has a wrong checksum',
+  'policy-differs': 'was written under another policy than the configured one',
+  'cpus-differ': 'does not have the CPUs that are online',
+  'memory-differs': "does not match the machine's memory, or what is reserved of it",
+  'reserved-cpus-differ': 'does not match the reserved CPUs',
+  'pool-overlaps': 'has a CPU both pinned and shared',
+  'pool-empty': 'has an empty shared pool',
+};
+
+function run(view: NodeView): Finding[] {
+  return [...indexBy(refusalsOf(view), ({ kind }) => kind).values()]
+    .filter(({ kind }) => faultsOf(kind, view).length === 0)
+    .map(({ kind, problem }) => {
+      const text = `By the kubelet's log, ${FILE_NAMES[kind]} ${PROBLEMS[problem]}.`;
+      return { ...findingOf(kind, { text, cause: CAUSE_OF_PROBLEM[problem] }, view), witnesses: ['log'] };
+    });
+}
+
+export const check = defineCheck({
+  codes: ['checkpoint-invalid'],
+  needs: ['log'],
+  matters: () => false,
+  inDiff: 'never',
+  run,
+});

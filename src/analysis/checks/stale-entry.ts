@@ -1,0 +1,29 @@
+import { type Finding, holderLabel, holderOf, newFinding } from '../../model/finding.ts';
+import { describeResources, holdingsOf } from '../../model/holding.ts';
+import { ownerFinder, podFinder } from '../../model/identity.ts';
+import { normalisePods } from '../../model/normalise.ts';
+import { defineCheck } from '../check.ts';
+import { FILE_NAMES } from '../checkpoint-faults/fault.ts';
+
+export const check = defineCheck({
+  codes: ['stale-entry'],
+  needs: ['checkpoints', 'pods'],
+  inDiff: 'never',
+  run({ evidence, statusOf }): Finding[] {
+    const finders = [statusOf, podFinder(evidence.list ?? []), ownerFinder(evidence.list ?? [])];
+    return normalisePods(evidence.checkpoints.flatMap(({ pods }) => pods))
+      .filter((entry) => entry.uid !== null && !finders.some((find) => find(entry)))
+      .flatMap(holdingsOf)
+      .map((holding) => {
+        const holder = holderOf(holding.pod, holding.container);
+        const verdict = evidence.list ? 'is gone' : 'is not in the pod list, so it is probably gone';
+        return newFinding({
+          code: 'stale-entry',
+          ...holder,
+          resource: holding.resource,
+          ids: holding.ids,
+          message: `${FILE_NAMES[holding.kind]} has ${describeResources(holding)} for ${holderLabel(holder)}. That pod ${verdict}.`,
+        });
+      });
+  },
+});

@@ -1,0 +1,81 @@
+import { expect, it } from 'vitest';
+import { check, withCheckpoints, withPodList } from '../support/analysis.ts';
+import { config, guaranteed, having, memoryState, TWO_NODES, wanting } from '../support/machines.ts';
+import { allocatable, block, cpus, device, entry, GPU, gpus, memory, node, offering, pod } from '../support/nodes.ts';
+
+const UNEXPECTED = 'UnexpectedAdmissionError';
+const TOPOLOGY = { reason: 'TopologyAffinityError' };
+const MEMORY = { reason: UNEXPECTED, rejection: '[memorymanager] failed to find NUMA nodes to extend the hint' };
+const NO_PLUGIN = { reason: UNEXPECTED, rejection: `cannot allocate unregistered device ${GPU}` };
+const NO_CPUS = { reason: UNEXPECTED, rejection: 'not enough cpus available to satisfy request' };
+const gpuCount = (count) => ({ requests: [{ resource: GPU, count }] });
+
+function refused(snapshot, said, ...containers) {
+  const others = snapshot.pods.map(({ name }) => guaranteed(name, []));
+  const { findings } = check(
+    withPodList(snapshot, [...others, guaranteed('new', containers, { phase: 'Failed', ...said })]),
+  );
+  const finding = findings.find(({ code }) => code === 'admission-failed');
+  const isAdvised = finding.hint.includes('so that it is recreated');
+  return { ...finding, verdict: [finding.cause, finding.otherHolders.map(({ pod }) => pod).join(), isAdvised] };
+}
+
+const devices = [device('G0', [0]), device('G1', [1])];
+const machine = (...pods) =>
+  node(pods, {
+    numaCpus: TWO_NODES,
+    ...allocatable({ devices, ...cpus(0, 1, 2, 3, 4, 5, 6, 7), memory: [block(8), block(8, [1])] }),
+  });
+const HALVES = machine(pod('a', cpus(0, 1)), pod('b', cpus(4, 5)));
+const CROSSED = machine(pod('a', cpus(0, 1, 2)), pod('b', { devices: [devices[1]] }));
+const SPANNED = withCheckpoints(machine(pod('a', memory(9, [0, 1]))), [
+  memoryState([0, 7], [entry('a', memory(9, [0, 1]))]),
+]);
+const SMALL = machine(pod('a', memory(1)));
+
+it.each([
+  ['a plugin that is back', node([], offering('G0')), NO_PLUGIN, [gpuCount(1)], ['plugin-late', '', true]],
+  ['a plugin that is still away', node([], offering()), NO_PLUGIN, [gpuCount(1)], [null, '', false]],
+  [
+    'a plugin that had no capacity yet',
+    node([], offering('G0')),
+    { reason: `OutOf${GPU}`, rejection: 'requested: 1, used: 0, capacity: 0' },
+    [gpuCount(1)],
+    ['plugin-late', '', true],
+  ],
+  ['a count of 0', node([], offering()), NO_PLUGIN, [gpuCount(0)], ['zero-request', '', false]],
+  [
+    "a plugin's own error, whatever it quotes",
+    node([pod('a', gpus('G0'))]),
+    { reason: UNEXPECTED, rejection: 'rpc error: code = Unknown desc = no healthy devices present' },
+    [gpuCount(1)],
+    ['plugin-error', 'a', false],
+  ],
+  ['too few devices', CROSSED, { reason: `OutOf${GPU}` }, [gpuCount(2)], ['too-few-free', 'b', false]],
+  ['too few CPUs', HALVES, NO_CPUS, [wanting(5)], ['too-few-free', 'a,b', false]],
+  ['too few CPUs then', HALVES, NO_CPUS, [wanting(4)], ['too-few-free', '', true]],
+  ['too few CPUs, under a topology policy', HALVES, TOPOLOGY, [wanting(5)], ['too-few-free', 'a,b', false]],
+  ['fragments', HALVES, TOPOLOGY, [wanting(3)], ['numa-fragmented', 'a,b', false]],
+  ['CPUs here and a device there', CROSSED, TOPOLOGY, [wanting(2, 1, gpuCount(1))], ['numa-fragmented', 'a,b', false]],
+  ['a pod wider than a NUMA node', machine(), TOPOLOGY, [wanting(5)], ['numa-fragmented', '', false]],
+  ['room that has come since', HALVES, TOPOLOGY, [wanting(2)], [null, '', true]],
+  [
+    'containers that must be together',
+    having(HALVES, config({ topologyScope: 'pod' })),
+    TOPOLOGY,
+    [wanting(2), wanting(1, 1, { name: 'side' })],
+    ['numa-fragmented', 'a,b', false],
+  ],
+  ['a small pod before a wide one', SMALL, MEMORY, [wanting(1, 10)], ['numa-group-blocked', 'a', false]],
+  ['a wide pod before a small one', SPANNED, TOPOLOGY, [wanting(1, 1)], ['numa-group-blocked', 'a', false]],
+  ['too little memory', SMALL, MEMORY, [wanting(1, 16)], ['too-few-free', 'a', false]],
+  ['nothing but List', node([pod('a', cpus(1))]), TOPOLOGY, [wanting(3)], [null, '', false]],
+])('tells the cause, who is in the way and whether to recreate, for %s', (_, snapshot, said, containers, expected) => {
+  expect(refused(snapshot, said, ...containers).verdict).toEqual(expected);
+});
+
+it('gives what the pod asks for and what each NUMA node has free', () => {
+  expect(refused(CROSSED, TOPOLOGY, wanting(2, 1, gpuCount(1))).message).toContain(
+    `It asks for 1 ${GPU}, 2 cpu, 1Gi memory. Free now: 1 ${GPU}, 1 cpu, 8Gi memory on NUMA node 0; 0 ${GPU}, 4 cpu, 8Gi memory on NUMA node 1.`,
+  );
+});

@@ -1,0 +1,16 @@
+import { expect, it } from 'vitest';
+import { check, linesOf, withCheckpoints, withPodList } from '../../support/analysis.ts';
+import { cpuState } from '../../support/machines.ts';
+import { cpus, node, pod, status } from '../../support/nodes.ts';
+
+const other = status('b', 'Running', { uid: 'b' });
+
+it.each([
+  ['that is gone', [], [], ['note #u/main cpu 2']],
+  ['that has finished', [], [status('a', 'Succeeded', { uid: 'u' })], []],
+  ['that only List has, as a static one', [pod('a', cpus(2))], [], []],
+])('judges the entry of a pod %s', (_, listed, statuses, expected) => {
+  const snapshot = withCheckpoints(node([pod('b'), ...listed]), [cpuState('0-1', { u: '2' })]);
+  expect(linesOf('stale-entry', check(withPodList(snapshot, [other, ...statuses])))).toEqual(expected);
+  expect(linesOf('stale-entry', check(snapshot))).toEqual([]);
+});

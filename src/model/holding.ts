@@ -39,7 +39,7 @@ export function claimResource(claim: Claim, device: ClaimDevice): string {
   return device.driver ?? claim.className ?? 'dra';
 }
 
-export function pooledId({ pool, device }: ClaimDevice): string {
+export function pooledId({ pool, device }: Pick<ClaimDevice, 'pool' | 'device'>): string {
   return `${pool}/${device}`;
 }
 
@@ -47,8 +47,12 @@ export function claimDeviceIds(claimed: ClaimDevice): string[] {
   return claimed.device === null ? claimed.cdi : [pooledId(claimed)];
 }
 
-export function claimLabel(claim: Claim): string {
+export function claimLabel(claim: Pick<Claim, 'namespace' | 'name'>): string {
   return `${claim.namespace}/${claim.name}`;
+}
+
+export function claimsOf(pods: Pod[]): Claim[] {
+  return pods.flatMap(({ containers }) => containers.flatMap(({ claims }) => claims));
 }
 
 export interface ClaimEntry {

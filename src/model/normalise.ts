@@ -54,24 +54,24 @@ function compareClaimDevices(a: ClaimDevice, b: ClaimDevice): number {
   );
 }
 
-function mergeClaimDevices(group: Group<ClaimDevice>): ClaimDevice {
-  return {
+function normaliseClaimDevices(devices: ClaimDevice[], combine: (repeats: number[]) => number): ClaimDevice[] {
+  return sortAndMerge(devices, compareClaimDevices, (group) => ({
     ...group[0],
     cdi: sortedText(gather(group, (device) => device.cdi)),
-    repeats: sum(group.map((device) => device.repeats)),
-  };
+    repeats: combine(group.map((device) => device.repeats)),
+  }));
 }
 
+/** A container that names two requests of a claim is listed with the whole claim twice. That repeats no device. */
 function normaliseClaims(claims: Claim[]): Claim[] {
   return sortAndMerge(
     claims,
     (a, b) => compareText(a.namespace, b.namespace) || compareText(a.name, b.name),
     (group) => ({
       ...group[0],
-      devices: sortAndMerge(
-        gather(group, (claim) => claim.devices),
-        compareClaimDevices,
-        mergeClaimDevices,
+      devices: normaliseClaimDevices(
+        gather(group, (claim) => normaliseClaimDevices(claim.devices, sum)),
+        (repeats) => repeats.reduce((most, each) => Math.max(most, each)),
       ),
     }),
   );

@@ -2,6 +2,8 @@
 import * as v from 'valibot';
 import type { Tree } from '../../formats/tree.ts';
 import { mapOf, validated } from '../../formats/validate.ts';
+import { indexBy } from '../../model/collections.ts';
+import { pooledId } from '../../model/holding.ts';
 import type { Checkpoint, Claim } from '../../model/snapshot.ts';
 import { embeddedOrWhole, entry, newCheckpoint } from './common.ts';
 
@@ -11,6 +13,7 @@ const device = v.object({
   PoolName: v.string(),
   DeviceName: v.string(),
   ShareID: v.nullish(v.string(), null),
+  RequestNames: names,
   CDIDeviceIDs: names,
 });
 
@@ -49,11 +52,21 @@ function claimOf(saved: v.InferOutput<typeof claim>): Claim {
   return { namespace: saved.Namespace, name: saved.ClaimName, className: saved.ClassName || null, devices };
 }
 
+function requestsOf(saved: v.InferOutput<typeof claim>): Checkpoint['claimRequests'] {
+  const all = Object.entries(saved.DriverState).flatMap(([driver, { Devices }]) =>
+    Devices.map(({ PoolName: pool, DeviceName: device, RequestNames: requests }) => {
+      return { namespace: saved.Namespace, claim: saved.ClaimName, driver, id: pooledId({ pool, device }), requests };
+    }),
+  );
+  return [...indexBy(all, (each) => JSON.stringify(each)).values()];
+}
+
 export function readClaimCheckpoint(document: Tree): Checkpoint {
   const state = validated('DRA checkpoint', schema, embeddedOrWhole(document, 'Data'));
-  const entries = [...state.entries, ...state.ClaimInfoStateList].flatMap((saved) => {
+  const all = [...state.entries, ...state.ClaimInfoStateList];
+  const entries = all.flatMap((saved) => {
     const claims = [claimOf(saved)];
     return Object.keys(saved.PodUIDs).map((uid) => entry(uid, { claims }));
   });
-  return newCheckpoint('claims', entries);
+  return newCheckpoint('claims', entries, { claimRequests: all.flatMap(requestsOf) });
 }

@@ -1,0 +1,115 @@
+// ResourceClaims: which DRA devices the scheduler gave to whom.
+import * as v from 'valibot';
+import { isTree } from '../../formats/tree.ts';
+import { maybeText, text } from '../../formats/validate.ts';
+import { compareText, type Group, groupBy, indexBy, keyOf, unique } from '../../model/collections.ts';
+import type { Selector } from '../../model/filter.ts';
+import { claimLabel, claimsOf } from '../../model/holding.ts';
+import type { Snapshot } from '../../model/snapshot.ts';
+import type { ApiServer, Asking, EvidenceKind } from '../kind.ts';
+import { type ClaimStatus, claimObjectsIn, readClaims } from './parse.ts';
+import { clusterNameOf, usesDra } from './signs.ts';
+
+declare module '../../model/snapshot.ts' {
+  interface Evidence {
+    /** In a snapshot, just those that are allocated on its node. */
+    claims: ClaimStatus[];
+  }
+}
+
+const claim = v.object({
+  namespace: text,
+  name: text,
+  node: maybeText,
+  pods: v.array(v.object({ name: text, uid: text })),
+  devices: v.array(
+    v.object({ request: text, driver: text, pool: text, device: text, isAdmin: v.boolean(), shareId: maybeText }),
+  ),
+});
+
+function sorted(claims: Iterable<ClaimStatus>): ClaimStatus[] {
+  return [...claims].sort((a, b) => compareText(a.namespace, b.namespace) || compareText(a.name, b.name));
+}
+
+function merge(values: ClaimStatus[][]): ClaimStatus[] {
+  return sorted(indexBy(values.flat(), claimLabel).values());
+}
+
+/** All that can tie a claim to a node. `tiesOfNode` spells them alike. */
+function tiesOfClaim(claim: ClaimStatus): string[] {
+  const { namespace, node, pods, devices } = claim;
+  return [
+    keyOf('claim', claimLabel(claim)),
+    ...(node === null ? [] : [keyOf('node', node)]),
+    ...pods.map(({ name }) => keyOf('pod', namespace, name)),
+    ...unique(devices.map(({ driver, pool, device }) => keyOf('device', driver, pool, device))),
+  ];
+}
+
+function tiesOfNode(snapshot: Snapshot): string[] {
+  const pods = [...snapshot.pods, ...snapshot.checkpoints.flatMap((checkpoint) => checkpoint.pods)];
+  const statuses = snapshot.podList ?? [];
+  const named = statuses.flatMap(({ namespace, claimNames }) => claimNames.map(({ name }) => ({ namespace, name })));
+  return [
+    ...[...claimsOf(pods), ...named].map((claim) => keyOf('claim', claimLabel(claim))),
+    keyOf('node', clusterNameOf(snapshot) ?? snapshot.node),
+    ...[...pods, ...statuses].map(({ namespace, name }) => keyOf('pod', namespace, name)),
+    ...(snapshot.evidence.slices ?? []).flatMap(({ driver, pool, devices }) =>
+      devices.map(({ name }) => keyOf('device', driver, pool, name)),
+    ),
+  ];
+}
+
+/** A cluster's list is indexed once, not searched for each of its nodes. */
+const indexes = new WeakMap<ClaimStatus[], Map<string, Group<{ claim: ClaimStatus }>>>();
+
+function forNode(claims: ClaimStatus[], snapshot: Snapshot): ClaimStatus[] {
+  const index =
+    indexes.get(claims) ??
+    groupBy(
+      claims.flatMap((claim) => (claim.devices.length > 0 ? tiesOfClaim(claim) : []).map((tie) => ({ tie, claim }))),
+      ({ tie }) => tie,
+    );
+  indexes.set(claims, index);
+  const name = clusterNameOf(snapshot);
+  const tied = unique(tiesOfNode(snapshot)).flatMap((tie) => (index.get(tie) ?? []).map(({ claim }) => claim));
+  // A pod that has moved to another node can keep its name, and its claim's.
+  return sorted(unique(tied).filter(({ node }) => node === null || name === null || node === name));
+}
+
+/** The nodes of a fleet are given one answer, so it is read once. */
+const answers = new WeakMap<object, ClaimStatus[]>();
+
+/** No field selector narrows claims to a node, so a node without DRA is spared the whole cluster's. */
+async function fetch({ get }: ApiServer, snapshot: Snapshot): Promise<ClaimStatus[] | null> {
+  if (!usesDra(snapshot)) return snapshot.evidence.slices ? [] : null;
+  const answer = await get(['resourceclaims.resource.k8s.io', '--all-namespaces']);
+  if (!isTree(answer)) return null;
+  const claims = answers.get(answer) ?? readClaims(answer);
+  answers.set(answer, claims);
+  return claims;
+}
+
+function select(claims: ClaimStatus[], selects: Selector): ClaimStatus[] {
+  return claims.flatMap((claim) => {
+    const pods = claim.pods.filter(({ name }) => selects.pod(claim.namespace, name));
+    const devices = claim.devices.filter(({ driver }) => selects.resource(driver));
+    const isChosen = pods.length > 0 || selects.pod(claim.namespace, null);
+    return isChosen && devices.length > 0 ? { ...claim, pods, devices } : [];
+  });
+}
+
+export const claimsEvidence: EvidenceKind<ClaimStatus[]> = {
+  title: 'the ResourceClaims',
+  scope: 'cluster',
+  schema: v.array(claim),
+  recognise: (document: unknown) => claimObjectsIn(document) !== null,
+  parse: readClaims,
+  fetch,
+  merge,
+  forNode,
+  select,
+  // One pipe can bring only one document, so it brings all that DRA needs.
+  remedy: ({ command, kubectl }: Asking) =>
+    `${kubectl} get pods,resourceclaims,resourceslices -A -o json | ${command} --with -`,
+};

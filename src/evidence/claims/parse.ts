@@ -1,0 +1,87 @@
+// ResourceClaim objects to the little that podres keeps of them. It is the same in v1, v1beta2 and v1beta1.
+import * as v from 'valibot';
+import { objectsOf } from '../../formats/kubernetes-objects.ts';
+import { isTree, type Tree } from '../../formats/tree.ts';
+import { text, validated } from '../../formats/validate.ts';
+
+export interface AllocatedDevice {
+  request: string;
+  driver: string;
+  pool: string;
+  device: string;
+  /** For monitoring: other claims may have the device too. */
+  isAdmin: boolean;
+  shareId: string | null;
+}
+
+/** The scheduler's record of a claim. Never its configuration or a driver's data, which could hold a secret. */
+export interface ClaimStatus {
+  namespace: string;
+  name: string;
+  /** Null unless the allocation is for one node. */
+  node: string | null;
+  /** The pods of its namespace that it is reserved for. */
+  pods: { name: string; uid: string }[];
+  devices: AllocatedDevice[];
+}
+
+function listOf<Item extends v.GenericSchema>(
+  item: Item,
+): v.NullishSchema<v.ArraySchema<Item, undefined>, readonly []> {
+  return v.nullish(v.array(item), []);
+}
+
+const result = v.object({
+  request: text,
+  driver: text,
+  pool: text,
+  device: text,
+  adminAccess: v.nullish(v.boolean(), false),
+  shareID: v.nullish(text, null),
+});
+
+const term = v.object({ matchFields: listOf(v.object({ key: text, operator: text, values: listOf(text) })) });
+
+const allocation = v.object({
+  devices: v.nullish(v.object({ results: listOf(result) }), {}),
+  nodeSelector: v.nullish(v.object({ nodeSelectorTerms: listOf(term) }), {}),
+});
+
+const claimObject = v.object({
+  metadata: v.object({ name: text, namespace: v.nullish(text, 'default') }),
+  status: v.nullish(
+    v.object({
+      allocation: v.nullish(allocation, {}),
+      reservedFor: listOf(v.object({ resource: text, name: text, uid: text })),
+    }),
+    {},
+  ),
+});
+
+function statusOf({ metadata, status }: v.InferOutput<typeof claimObject>): ClaimStatus {
+  const { devices, nodeSelector } = status.allocation;
+  const [node = null, ...others] = nodeSelector.nodeSelectorTerms
+    .flatMap(({ matchFields }) => matchFields)
+    .flatMap(({ key, operator, values }) => (key === 'metadata.name' && operator === 'In' ? values : []));
+  return {
+    namespace: metadata.namespace,
+    name: metadata.name,
+    node: others.length > 0 ? null : node,
+    pods: status.reservedFor.flatMap(({ resource, name, uid }) => (resource === 'pods' ? { name, uid } : [])),
+    devices: devices.results.map(({ adminAccess, shareID, ...named }) => ({
+      ...named,
+      isAdmin: adminAccess,
+      shareId: shareID || null,
+    })),
+  };
+}
+
+export function claimObjectsIn(document: unknown): unknown[] | null {
+  const hasRequests = ({ spec }: Tree): boolean => isTree(spec) && isTree(spec.devices);
+  return objectsOf('ResourceClaim', document, hasRequests);
+}
+
+export function readClaims(document: unknown): ClaimStatus[] {
+  const items = claimObjectsIn(document) ?? [];
+  return validated('list of claims', v.object({ items: v.array(claimObject) }), { items }).items.map(statusOf);
+}

@@ -1,0 +1,20 @@
+// What the rest of a snapshot tells the two kinds of DRA object.
+import { claimsOf } from '../../model/holding.ts';
+import type { ContainerStatus, Snapshot } from '../../model/snapshot.ts';
+
+/** The node's name by the API server. The snapshot's own may be a host name. */
+export function clusterNameOf({ podList, evidence }: Snapshot): string | null {
+  return podList?.[0]?.node ?? evidence.node?.[0]?.name ?? null;
+}
+
+export function asksForClaims({ claims, claimedResources }: ContainerStatus): boolean {
+  return claims.length + claimedResources.length > 0;
+}
+
+export function usesDra({ pods, checkpoints, podList, evidence }: Snapshot): boolean {
+  return (
+    claimsOf([...pods, ...checkpoints.flatMap((checkpoint) => checkpoint.pods)]).length > 0 ||
+    (podList ?? []).some(({ containers }) => containers.some(asksForClaims)) ||
+    [evidence.slices, evidence.claims].some((objects) => objects?.length)
+  );
+}

@@ -1,0 +1,108 @@
+// ResourceSlices: the devices that DRA drivers offer on a node.
+import * as v from 'valibot';
+import { cpuOrNumaId, maybeText, text, wholeNumber } from '../../formats/validate.ts';
+import { compareText, type Group, groupBy, groupsOf, indexBy, keyOf } from '../../model/collections.ts';
+import type { Selector } from '../../model/filter.ts';
+import { claimEntries, claimsOf } from '../../model/holding.ts';
+import type { Snapshot } from '../../model/snapshot.ts';
+import { Trouble } from '../../model/trouble.ts';
+import { clusterNameOf, usesDra } from '../claims/signs.ts';
+import type { ApiServer, Asking, EvidenceKind } from '../kind.ts';
+import { readSlices, type Slice, sliceObjectsIn } from './parse.ts';
+
+declare module '../../model/snapshot.ts' {
+  interface Evidence {
+    slices: Slice[];
+  }
+}
+
+const counters = v.array(v.object({ name: text, amount: wholeNumber }));
+
+const device = v.object({
+  name: text,
+  aliases: v.array(text),
+  numaNodes: v.array(cpuOrNumaId),
+  isShareable: v.boolean(),
+  isTainted: v.boolean(),
+  consumes: counters,
+});
+
+const slice = v.object({
+  name: text,
+  node: maybeText,
+  driver: text,
+  pool: text,
+  generation: wholeNumber,
+  counters,
+  devices: v.array(device),
+});
+
+function poolKey({ driver, pool }: { driver: string | null; pool: string | null }): string {
+  return keyOf(driver, pool);
+}
+
+/** A driver that changes its pool raises the generation, and the older slices linger for a while. */
+function merge(values: Slice[][]): Slice[] {
+  const latest = [...indexBy(values.flat(), ({ name, node }) => keyOf(name, node)).values()];
+  return groupsOf(latest, poolKey)
+    .flatMap((pool) => {
+      const newest = pool.reduce((most, { generation }) => Math.max(most, generation), 0);
+      return pool.filter(({ generation }) => generation === newest);
+    })
+    .sort((a, b) => compareText(a.name, b.name));
+}
+
+type Index = Record<'byNode' | 'byPool', Map<string | null, Group<Slice>>>;
+
+/** A cluster's list is split once, not searched for each of its nodes. */
+const indexes = new WeakMap<Slice[], Index>();
+
+function indexOf(slices: Slice[]): Index {
+  const tied = (): Slice[] => slices.filter(({ node }) => node !== null);
+  const index = indexes.get(slices) ?? {
+    byNode: groupBy(tied(), ({ node }) => node),
+    byPool: groupBy(tied(), poolKey),
+  };
+  indexes.set(slices, index);
+  return index;
+}
+
+/** A host name need not be the Node's name, so the node is also told by the pools that its pods have devices of. */
+function forNode(slices: Slice[], snapshot: Snapshot): Slice[] | null {
+  const { byNode, byPool } = indexOf(slices);
+  const name = clusterNameOf(snapshot);
+  if (name !== null || byNode.size === 0) return byNode.get(name) ?? [];
+  const entries = claimEntries(claimsOf(snapshot.pods));
+  const [used] = entries.flatMap(({ device }) => byPool.get(poolKey(device))?.[0] ?? []);
+  const isOnlyChoice = snapshot.node === null && entries.length === 0 && byNode.size === 1;
+  const [only] = isOnlyChoice ? byNode.values() : [];
+  return byNode.get(snapshot.node) ?? byNode.get(used?.node ?? null) ?? only ?? null;
+}
+
+/** Most clusters have no DRA, or give no right to read it. That is worth a word only on a node that uses it. */
+async function fetch({ node, get }: ApiServer, snapshot: Snapshot): Promise<Slice[] | null> {
+  try {
+    return merge([readSlices(await get(['resourceslices.resource.k8s.io', `--field-selector=spec.nodeName=${node}`]))]);
+  } catch (error) {
+    if (error instanceof Trouble && !usesDra(snapshot)) return null;
+    throw error;
+  }
+}
+
+function remedy({ command, kubectl, node }: Asking): string {
+  const narrowing = node === null ? '' : ` --field-selector spec.nodeName=${node}`;
+  return `${kubectl} get resourceslices${narrowing} -o json | ${command} --with -`;
+}
+
+export const slicesEvidence: EvidenceKind<Slice[]> = {
+  title: 'the ResourceSlices',
+  scope: 'cluster',
+  schema: v.array(slice),
+  recognise: (document: unknown) => sliceObjectsIn(document) !== null,
+  parse: readSlices,
+  fetch,
+  merge,
+  forNode,
+  select: (slices: Slice[], selects: Selector) => slices.filter(({ driver }) => selects.resource(driver)),
+  remedy,
+};

@@ -1,0 +1,120 @@
+// ResourceSlice objects, of resource.k8s.io v1, v1beta2 and v1beta1, to the little that podres keeps of them.
+import * as v from 'valibot';
+import { objectsOf } from '../../formats/kubernetes-objects.ts';
+import { isTree, type Tree } from '../../formats/tree.ts';
+import { mapOf, text, validated, wholeNumber } from '../../formats/validate.ts';
+import { groupBy, sortedNumbers, sortedText } from '../../model/collections.ts';
+import { MAX_CPU_OR_NUMA_ID } from '../../model/limits.ts';
+import { parseQuantity } from '../../model/quantity.ts';
+
+/** An amount of something that the partitions of one device draw on. Its name is `SET/COUNTER`. */
+export interface Counter {
+  name: string;
+  amount: number;
+}
+
+export interface SliceDevice {
+  name: string;
+  /** Its UUID, its parent's UUID and its PCI address. */
+  aliases: string[];
+  numaNodes: number[];
+  /** Several claims may each have a share of it. */
+  isShareable: boolean;
+  /** A taint keeps new claims away. */
+  isTainted: boolean;
+  consumes: Counter[];
+}
+
+export interface Slice {
+  name: string;
+  /** Null for devices that are not tied to one node. */
+  node: string | null;
+  driver: string;
+  pool: string;
+  generation: number;
+  counters: Counter[];
+  devices: SliceDevice[];
+}
+
+const ALIAS = /(^|\/)(uuid|parentUUID|pcie?BusID|pciAddress)$/i;
+const NUMA_NODE = /(^|\/)numa(Node)?$/i;
+
+const maybeText = v.nullish(text, null);
+
+const amount = v.pipe(
+  v.union([text, v.number()]),
+  v.transform((quantity) => parseQuantity(String(quantity))),
+  v.number('expected a quantity'),
+);
+const counters = v.nullish(mapOf(v.object({ value: amount })), {});
+
+const attribute = v.object({
+  string: maybeText,
+  int: v.nullish(v.number(), null),
+  ints: v.nullish(v.array(v.number()), []),
+});
+
+const traits = v.object({
+  nodeName: maybeText,
+  attributes: v.nullish(mapOf(attribute), {}),
+  allowMultipleAllocations: v.nullish(v.boolean(), false),
+  taints: v.nullish(v.array(v.object({ effect: maybeText })), []),
+  consumesCounters: v.nullish(v.array(v.object({ counterSet: text, counters })), []),
+});
+
+/** v1beta1 has all but the name under `basic`. */
+const device = v.object({ name: text, ...traits.entries, basic: v.nullish(traits) });
+
+const sliceObject = v.object({
+  metadata: v.object({ name: text }),
+  spec: v.object({
+    driver: text,
+    nodeName: maybeText,
+    pool: v.object({ name: text, generation: v.nullish(wholeNumber, 0) }),
+    sharedCounters: v.nullish(v.array(v.object({ name: text, counters })), []),
+    devices: v.nullish(v.array(device), []),
+  }),
+});
+
+function countersOf(set: string, values: v.InferOutput<typeof counters>): Counter[] {
+  return Object.entries(values).map(([name, { value }]) => ({ name: `${set}/${name}`, amount: value }));
+}
+
+function deviceOf(name: string, { attributes, ...more }: v.InferOutput<typeof traits>): SliceDevice {
+  const named = (pattern: RegExp): v.InferOutput<typeof attribute>[] =>
+    Object.entries(attributes).flatMap(([key, value]) => (pattern.test(key) ? value : []));
+  const numaNodes = named(NUMA_NODE).flatMap(({ int, ints }) => int ?? ints);
+  return {
+    name,
+    aliases: sortedText(named(ALIAS).flatMap(({ string }) => string || [])),
+    // A driver says -1 where the machine does not tell.
+    numaNodes: sortedNumbers(numaNodes.filter((id) => Number.isInteger(id) && id >= 0 && id <= MAX_CPU_OR_NUMA_ID)),
+    isShareable: more.allowMultipleAllocations,
+    isTainted: more.taints.some(({ effect }) => effect === 'NoSchedule' || effect === 'NoExecute'),
+    consumes: more.consumesCounters.flatMap((each) => countersOf(each.counterSet, each.counters)),
+  };
+}
+
+/** Where each device names its own node, the slice becomes one for each node. */
+function slicesOf({ metadata: { name }, spec }: v.InferOutput<typeof sliceObject>): Slice[] {
+  const { driver, pool } = spec;
+  const counters = spec.sharedCounters.flatMap((set) => countersOf(set.name, set.counters));
+  const placed = spec.devices.map((each) => ({
+    node: spec.nodeName || (each.basic ?? each).nodeName || null,
+    device: deviceOf(each.name, each.basic ?? each),
+  }));
+  const groups = placed.length > 0 ? [...groupBy(placed, ({ node }) => node)] : [[spec.nodeName || null, []] as const];
+  return groups.map(([node, group]) => {
+    const devices = group.map((each) => each.device);
+    return { name, node, driver, pool: pool.name, generation: pool.generation, counters, devices };
+  });
+}
+
+export function sliceObjectsIn(document: unknown): unknown[] | null {
+  return objectsOf('ResourceSlice', document, ({ spec }: Tree) => isTree(spec) && 'driver' in spec && 'pool' in spec);
+}
+
+export function readSlices(document: unknown): Slice[] {
+  const items = sliceObjectsIn(document) ?? [];
+  return validated('list of slices', v.object({ items: v.array(sliceObject) }), { items }).items.flatMap(slicesOf);
+}

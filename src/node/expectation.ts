@@ -1,6 +1,7 @@
 // What a young kubelet's answer still lacks, judged by an earlier snapshot and by the node's files.
 
 import { offeredDevices } from '../evidence/allocatable.ts';
+import { awaitedPods, awaitedResources, resourcesIn, worthWaitingFor } from '../evidence/awaited.ts';
 import { checkpointOf } from '../evidence/checkpoints/index.ts';
 import { unfinishedPods } from '../evidence/life.ts';
 import { lacksApiServerPods, listsOnlyStaticPods } from '../model/api-server.ts';
@@ -8,8 +9,11 @@ import { unique, without } from '../model/collections.ts';
 import { nameKey, ownerFinder, type PodIdentity } from '../model/identity.ts';
 import { counted, someOf } from '../model/phrases.ts';
 import { podLabel } from '../model/pod.ts';
-import type { Pod, Snapshot } from '../model/snapshot.ts';
+import { kubeletAge, type Pod, type Snapshot } from '../model/snapshot.ts';
 import type { Look } from './reader.ts';
+
+/** A plugin that runs notices a new kubelet, and registers with it, within this time. */
+const REGISTRATION_MS = 10_000;
 
 /** Entries that `before` accounts for need no wait of their own: their pod is either expected anyway, or dead. */
 function unlistedCheckpointPods(snapshot: Snapshot, before: Snapshot | null): Pod[] {
@@ -22,26 +26,30 @@ function unlistedCheckpointPods(snapshot: Snapshot, before: Snapshot | null): Po
 
 function missingPods({ snapshot, logged = [] }: Look, before: Snapshot | null): PodIdentity[] {
   const listed = new Set(snapshot.pods.map(nameKey));
-  const findOwner = ownerFinder(snapshot.pods);
-  const earlier = (before ? unfinishedPods(before) : []).filter((pod) =>
-    pod.name === null ? !findOwner(pod) : !listed.has(nameKey(pod)),
-  );
   // Static pods need no API server, so they come first. Log directories linger, and so count only until then.
   const goesByLogs = !before?.reports.includes('pods') && listsOnlyStaticPods(snapshot);
-  const others = goesByLogs ? logged.filter((pod) => !listed.has(nameKey(pod))) : [];
-  return [...earlier, ...unlistedCheckpointPods(snapshot, before), ...others];
+  const withLogs = goesByLogs ? logged.filter((pod) => !listed.has(nameKey(pod))) : [];
+  return [
+    ...(before ? awaitedPods(snapshot, before) : []),
+    ...worthWaitingFor([...unlistedCheckpointPods(snapshot, before), ...withLogs], snapshot),
+  ];
 }
 
-/** Resources come back one by one, as each plugin registers again. */
-function missingResources(snapshot: Snapshot, before: Snapshot | null): string[] {
+/**
+ * The checkpoint has the last kubelet's plugins until the first one registers again, and from then on those that are
+ * back. Before that, a plugin that is late cannot be told from one whose devices the reply leaves out for their empty
+ * topology. So an empty reply is doubted, but only for as long as plugins take.
+ */
+function missingResources(snapshot: Snapshot, before: Snapshot | null, ageMs: number): string[] {
+  if (before?.allocatable || (before && !snapshot.allocatable)) return awaitedResources(snapshot, before);
   const offered = offeredDevices(snapshot);
-  if (!offered || (before && !snapshot.allocatable)) return [];
-  const expected = before?.allocatable?.devices ?? [
+  if (!offered) return [];
+  const expected = resourcesIn([
     ...(checkpointOf(snapshot, 'devices')?.registered ?? []),
     ...unfinishedPods(snapshot).flatMap((pod) => pod.containers.flatMap((container) => container.devices)),
-  ];
-  const resourcesIn = (items: { resource: string }[]): string[] => unique(items.map((item) => item.resource));
-  return without(resourcesIn(expected), resourcesIn(offered));
+  ]);
+  const mayBeStale = snapshot.allocatable?.devices.length === 0 && ageMs < REGISTRATION_MS;
+  return mayBeStale ? expected : without(expected, resourcesIn(offered));
 }
 
 export interface Shortfall {
@@ -53,11 +61,12 @@ export interface Shortfall {
   lacksApiServer: boolean;
 }
 
-export function shortfallOf(look: Look, before: Snapshot | null): Shortfall {
+/** `ageMs` is the kubelet's. A caller that looks more than once takes it from an `ageKeeper`. */
+export function shortfallOf(look: Look, before: Snapshot | null, ageMs = kubeletAge(look.snapshot) ?? 0): Shortfall {
   const { snapshot } = look;
   const unlisted = missingPods(look, before);
   const pods = unique(unlisted.map(podLabel));
-  const resources = missingResources(snapshot, before);
+  const resources = missingResources(snapshot, before, ageMs);
   const parts = [
     ...(pods.length > 0 ? [`${counted(pods.length, 'pod')} (${someOf(pods, 4)})`] : []),
     ...(resources.length > 0 ? [`the devices of ${someOf(resources, 4)}`] : []),

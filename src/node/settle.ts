@@ -6,7 +6,7 @@ import { type Gap, newGap, withGaps } from '../model/gap.ts';
 import { formatDuration } from '../model/quantity.ts';
 import { kubeletAge, type Snapshot } from '../model/snapshot.ts';
 import { Interrupted, Outage, Trouble } from '../model/trouble.ts';
-import { shortfallOf } from './expectation.ts';
+import { type Shortfall, shortfallOf } from './expectation.ts';
 import type { Look, NodeReader } from './reader.ts';
 
 /** Three or four calls a look: under a tenth of the rate limit that all agents on the node share. */
@@ -48,16 +48,16 @@ function settled(snapshot: Snapshot, gaps: Gap[] = []): Snapshot {
 }
 
 /** What to make of an answer when there is no time left, or the kubelet is no longer young. */
-function lastWord(look: Look, { before, waitMs }: Waiting, hasWaited: boolean): Snapshot {
-  const { missing, isEmpty, lacksApiServer } = shortfallOf(look, before);
+function lastWord({ snapshot }: Look, shortfall: Shortfall, waitMs: number, hasWaited: boolean): Snapshot {
+  const { missing, isEmpty, lacksApiServer } = shortfall;
   const wait = formatDuration(waitMs);
   if (isEmpty && hasWaited) {
     const message = `after ${wait} the kubelet still lists no pod; missing: ${missing}`;
-    throw new Unsettled(message, { ...look.snapshot, settled: false });
+    throw new Unsettled(message, { ...snapshot, settled: false });
   }
-  return settled(look.snapshot, [
+  return settled(snapshot, [
     ...(missing && hasWaited ? [newGap('unsettled', `The wait of ${wait} ended without ${missing}.`)] : []),
-    ...(lacksApiServer ? [apiServerGap(look.snapshot)] : []),
+    ...(lacksApiServer ? [apiServerGap(snapshot)] : []),
   ]);
 }
 
@@ -91,10 +91,11 @@ export async function settle({ look }: NodeReader, waiting: Waiting): Promise<Sn
         throw new Outage(`after waiting ${formatDuration(waitMs)}: ${result.message}`, result.advice, result.remains);
       awaited = 'the kubelet, which does not answer';
     } else {
-      const { missing, isEmpty } = shortfallOf(result, before);
+      const ageMs = ageOf(result.snapshot);
+      const shortfall = shortfallOf(result, before, ageMs);
+      const { missing, isEmpty } = shortfall;
       const hasWaited = reported !== undefined;
-      const isOld = ageOf(result.snapshot) >= waitMs;
-      if (isLate || (isOld && !(isEmpty && hasWaited))) return lastWord(result, waiting, hasWaited);
+      if (isLate || (ageMs >= waitMs && !(isEmpty && hasWaited))) return lastWord(result, shortfall, waitMs, hasWaited);
       // Pods arrive one at a time, and not all are expected. So a whole-looking answer must also hold still.
       const current = fingerprint(result.snapshot);
       if (!missing && current === previous) return settled(result.snapshot);

@@ -1,16 +1,13 @@
 // A healthy node shows some findings for a moment, so on a live node they count only if a second look has them too.
 import type { Analysis } from '../analysis/analysis.ts';
+import { transientMs } from '../analysis/deferred.ts';
 import { CATALOGUE } from '../model/catalogue.ts';
-import { type Finding, findingKey } from '../model/finding.ts';
+import { findingKey } from '../model/finding.ts';
 import { formatDuration } from '../model/quantity.ts';
 import type { Reading } from './request.ts';
 import type { Source } from './source.ts';
 
 const LONGEST_SILENT_MS = 1000;
-
-export function transientMs({ code, severity }: Finding): number {
-  return severity === 'note' ? 0 : (CATALOGUE[code].transientMs ?? 0);
-}
 
 /** It takes no longer than `--wait`, and so under `--wait 0` the first look counts. */
 export async function confirmed<T extends Analysis>(

@@ -1,6 +1,18 @@
 import { expect, it } from 'vitest';
-import { watchOver } from '../support/analysis.ts';
+import { advanceWatch, startWatch } from '../../src/analysis/watch.ts';
+import { lines } from '../support/analysis.ts';
 import { cpus, device, FIRST, gpus, NIC, node, pod, REBOOTED, RESTARTED } from '../support/nodes.ts';
+
+/** What each poll reports of the pods, and how many losses are remembered after the last. */
+function watchOver(first, ...polls) {
+  let state = startWatch(first, 0);
+  const reports = polls.map((snapshot, atMs) => {
+    const step = advanceWatch(state, { snapshot, atMs, waitMs: 0 });
+    state = step.state;
+    return lines(step).filter((line) => !line.includes('kubelet-'));
+  });
+  return { reports, lossCount: state.losses.length };
+}
 
 const G0 = gpus('G0');
 const healthy = node([pod('a', G0)], FIRST);

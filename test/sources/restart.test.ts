@@ -10,7 +10,6 @@ const STATIC = pod('static');
 const WHOLE = node([STATIC, pod('app', gpus('G0'))], offering('G0', 'G1'));
 const EMPTY = node([], offering());
 const STATIC_ONLY = node([STATIC], offering());
-const WITHOUT_PLUGIN = { ...WHOLE, ...offering() };
 const LOST = node([STATIC, pod('app')], offering('G0', 'G1'));
 const CHECKPOINT = 'var/lib/kubelet/device-plugins/kubelet_internal_checkpoint';
 const STATIC_LOGS = { [`var/log/pods/ns_static_${'a'.repeat(32)}/x`]: '' };
@@ -18,18 +17,6 @@ const STATIC_LOGS = { [`var/log/pods/ns_static_${'a'.repeat(32)}/x`]: '' };
 const savedBefore = () => ({ cwd: scratch({ 'before.json': WHOLE }) });
 
 describe('a young kubelet', () => {
-  it('is waited for through no pods, some pods and missing plugins, though each answer repeats', async () => {
-    const kubelet = await standIn(
-      lookByLook(EMPTY, EMPTY, STATIC_ONLY, STATIC_ONLY, WITHOUT_PLUGIN, WITHOUT_PLUGIN, WHOLE),
-      { young: true },
-    );
-    const { status, findings, stderr } = await podresJson(['diff', 'before', ...kubelet.flags], savedBefore());
-    expect({ status, findings }).toEqual({ status: 0, findings: [] });
-    expect(stderr).toMatch(
-      /to list 2 pods.*\n.*to list 1 pod \(ns\/app\).*\n.*to list the devices of example.com\/gpu/,
-    );
-  });
-
   it.each([
     ['its device checkpoint', { [CHECKPOINT]: deviceCheckpoint({ u1: ['G0'] }) }],
     [
@@ -42,18 +29,6 @@ describe('a young kubelet', () => {
     const kubelet = await standIn(lookByLook(staticOnly, staticOnly, staticOnly, WHOLE), { young: true, files });
     const { stdout } = await podres(['snapshot', '-', ...kubelet.flags]);
     expect(JSON.parse(stdout)).toMatchObject({ settled: true, pods: [{ name: 'app' }, { name: 'static' }] });
-  });
-
-  it('is not waited for when a pod is listed without its devices', async () => {
-    const kubelet = await standIn(LOST, { young: true, files: { [CHECKPOINT]: deviceCheckpoint({ u1: ['G0'] }) } });
-    const { findings, stderr } = await podresJson(['diff', 'before', '--wait', '1h', ...kubelet.flags], savedBefore());
-    expect([brief(findings), stderr]).toEqual([['fault allocation-lost app G0'], '']);
-  });
-
-  it('delays the answer for a pod that is really gone, and then reports it', async () => {
-    const kubelet = await standIn({ ...WHOLE, pods: [STATIC] }, { young: true });
-    const { status, findings } = await podresJson(['diff', 'before', '--wait', '2s', ...kubelet.flags], savedBefore());
-    expect([status, brief(findings)]).toEqual([1, ['warning allocation-released app G0', 'note pod-removed app']]);
   });
 
   it('that never lists a pod gives status 2, and a snapshot that every later diff doubts', async () => {
@@ -210,18 +185,6 @@ describe('watch', () => {
     expect([status, stderr]).toEqual([1, expect.stringContaining('2 faults, 4 notes')]);
   });
 
-  it.each([
-    ['an empty answer', EMPTY],
-    ['static pods alone', STATIC_ONLY],
-  ])('does not take %s for removed pods when the wait runs out', async (_, partial) => {
-    const kubelet = await standIn(WHOLE, { files: STATIC_LOGS });
-    const run = startPodres(['watch', '--interval', '50ms', '--wait', '200ms', ...kubelet.flags]);
-    await run.saw('Watching');
-    await kubelet.restart(lookByLook(...Array(12).fill(partial), { ...WHOLE, pods: [...WHOLE.pods, pod('marker')] }));
-    await run.saw('marker');
-    expect(run.output.stdout.match(/NOTE \S+/g)).toEqual(['NOTE kubelet-down', 'NOTE kubelet-up', 'NOTE pod-added']);
-  });
-
   it('reports at Ctrl-C what happened since the last poll', async () => {
     const kubelet = await standIn(WHOLE);
     const run = startPodres(['watch', '--interval', '1h', '-o', 'jsonl', ...kubelet.flags]);
@@ -236,25 +199,34 @@ describe('watch', () => {
     const kubelet = await standIn(WHOLE);
     const run = startPodres(['watch', '--interval', '1h', ...kubelet.flags]);
     await run.saw('Watching');
-    await kubelet.restart(LOST);
+    await kubelet.restart(EMPTY);
     run.child.kill('SIGINT');
     expect((await run.done).stderr).toContain('What it has kept is unknown');
   });
 
-  it('counts what the filters hid', async () => {
-    const kubelet = await standIn(lookByLook(WHOLE, { ...WHOLE, pods: [...WHOLE.pods, pod('extra')] }));
-    expect(
-      await podres(['watch', '--for', '2s', '--interval', '50ms', '--pod', 'app', ...kubelet.flags]),
-    ).toMatchObject({
+  it('ends at Ctrl-C though the kubelet hangs', async () => {
+    const kubelet = await standIn(WHOLE);
+    const run = startPodres(['watch', '--interval', '50ms', '--timeout', '1h', ...kubelet.flags]);
+    await run.saw('Watching');
+    await new Promise<void>((asked) => kubelet.answer(() => new Promise(() => asked())));
+    run.child.kill('SIGINT');
+    expect(await run.done).toMatchObject({ status: 0, stderr: expect.stringContaining('unknown') });
+  });
+
+  it('counts what the filters and --ignore leave out', async () => {
+    const kubelet = await standIn(lookByLook(WHOLE, { ...WHOLE, pods: [...WHOLE.pods, pod('extra', gpus('G1'))] }));
+    const flags = ['--for', '1ms', '--pod', 'app', '--ignore', 'pod-added'];
+    expect(await podres(['watch', ...flags, ...kubelet.flags])).toMatchObject({
       status: 0,
       stdout: '',
-      stderr: expect.stringContaining('The filters hid 1 note.'),
+      stderr: expect.stringContaining('The filters hid 1 note.\n--ignore left out 1 note.'),
     });
   });
 
   it('is quiet on a quiet node, and ends after --for', async () => {
     const kubelet = await standIn(WHOLE);
-    const result = await podres(['watch', '--for', '1s', '--interval', '100ms', ...kubelet.flags]);
-    expect(result).toEqual({ status: 0, stdout: '', stderr: expect.stringContaining('no findings') });
+    const result = await podres(['watch', '--for', '300ms', '--interval', '50ms', ...kubelet.flags]);
+    expect(result).toMatchObject({ status: 0, stdout: '' });
+    expect(result.stderr).toMatch(/^Read: List.* Not read: .*\nWatching 2 pods.*\n.*no findings in what was read.\n$/);
   });
 });

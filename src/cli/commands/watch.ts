@@ -1,25 +1,23 @@
 import { filterAudit } from '../../analysis/filter-audit.ts';
-import { selectFindings } from '../../analysis/report.ts';
+import { gapsOf, readOnEveryNode } from '../../analysis/report.ts';
+import { openAccount } from '../../analysis/watch-account.ts';
 import { SEVERITIES } from '../../model/catalogue.ts';
-import { without } from '../../model/collections.ts';
 import type { Finding } from '../../model/finding.ts';
-import { tally } from '../../model/finding.ts';
-import { counted } from '../../model/phrases.ts';
+import { someOf } from '../../model/phrases.ts';
 import { formatDuration } from '../../model/quantity.ts';
-import type { Snapshot } from '../../model/snapshot.ts';
+import type { Extent, Snapshot } from '../../model/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
+import { basisLines } from '../../render/basis.ts';
 import { toJsonLines } from '../../render/data.ts';
 import { watchLines } from '../../render/report.ts';
-import { freshEvidence } from '../../sources/given-evidence.ts';
-import { LIVE, openBareSource, withAdded } from '../../sources/open.ts';
+import { closingLines, openingLine } from '../../render/watch.ts';
 import { EVERYTHING } from '../../sources/request.ts';
-import type { NodeSource } from '../../sources/source.ts';
-import { readNode } from '../../sources/source.ts';
-import { endAfter, watchFrom } from '../../sources/watch.ts';
+import { type Listener, type Start, watchNodes } from '../../sources/watch-nodes.ts';
 import type { CommandSpec, Invocation } from '../command.ts';
-import type { Status } from '../context.ts';
+import { type Status, TROUBLE } from '../context.ts';
 import type { ReportFlags } from '../flags.ts';
 import {
+  clusterFlags,
   durationFlag,
   failOnFlag,
   filterFlags,
@@ -33,74 +31,84 @@ import { styleOf } from '../output.ts';
 import { statusOf } from '../reporting.ts';
 import { filterOf, readingOf } from '../request.ts';
 
-type Flags = ReportFlags & { interval: number; for?: number };
+type Flags = ReportFlags & { interval?: number; for?: number };
 
-async function watchUntil(signal: AbortSignal, invocation: Invocation<Flags>): Promise<Status> {
-  const { flags, context } = invocation;
-  const { clock, stdout } = context;
-  const startedAt = clock.monotonic();
-  const style = styleOf(context, flags);
-  const reading = readingOf(invocation, EVERYTHING);
-  const source = withAdded(await openBareSource(LIVE, reading), await freshEvidence(flags.with ?? [], 'node', context));
-  const [node] = source.nodes as [NodeSource];
-  const settle = (before?: Snapshot): Promise<Snapshot> => readNode(node, source, { ...reading, signal }, before);
-  const audit = filterAudit(filterOf(flags));
-  const first = audit.see(await settle());
-  for (const sentence of [...audit.misses(), ...first.caveats]) context.tell(sentence);
-  context.tell(
-    `Watching ${counted(first.pods.length, 'pod')}, every ${formatDuration(flags.interval)}. Only changes are reported: see \`podres check\` for the present. Ctrl-C ends it.`,
-  );
-
-  const counts = { note: 0, warning: 0, fault: 0 };
-  const hidden = { ...counts };
-  const report = (findings: Finding[]): void => {
-    const time = new Date(clock.now()).toISOString();
-    const { shown } = selectFindings(findings, { filter: filterOf(flags), ignored: flags.ignore ?? [] });
-    for (const { severity } of shown) counts[severity]++;
-    for (const { severity } of without(findings, shown)) hidden[severity]++;
-    if (shown.length === 0) return;
-    const records = shown.map((finding) => ({ time, ...finding }));
-    stdout.write(flags.output === 'jsonl' ? toJsonLines(records) : watchLines(shown, time, source.extent, style));
-  };
-  const isKnown = await watchFrom(first, {
-    reader: node.reader,
-    settle,
-    report,
-    intervalMs: flags.interval,
-    clock,
-    signal,
-  });
-
-  context.tell(`Watched for ${formatDuration(clock.monotonic() - startedAt)}: ${tally(counts) || 'no findings'}.`);
-  if (tally(hidden)) context.tell(`The filters hid ${tally(hidden)}.`);
-  if (!isKnown) {
-    const advice = 'What it has kept is unknown: see `podres check`.';
-    if (!context.interruption().aborted) throw new Trouble('the kubelet was not back when the time was over', advice);
-    context.tell(`The kubelet was not fully back at the end. ${advice}`);
-  }
-  return statusOf(
-    SEVERITIES.filter((severity) => counts[severity] > 0).map((severity) => ({ severity })),
-    flags,
-  );
+interface Printer extends Listener {
+  /** `lead` says what time was covered. */
+  end(lead: string): Status;
 }
 
-function watch(invocation: Invocation<Flags>): Promise<Status> {
-  const end = endAfter(invocation.flags.for, invocation.context);
-  return watchUntil(end.signal, invocation).finally(end.stop);
+function printerFor({ flags, context }: Invocation<Flags>): Printer {
+  const account = openAccount({ filter: filterOf(flags), ignored: flags.ignore ?? [] });
+  const audit = filterAudit(filterOf(flags));
+  const style = styleOf(context, flags);
+  let extent: Extent = 'node';
+  let hasFailures = false;
+  return {
+    start({ source, snapshots, bases, failures }: Start): void {
+      [extent, hasFailures] = [source.extent, failures.length > 0];
+      for (const { node, error } of failures) context.tell(`podres: node ${node}: ${error}`);
+      for (const snapshot of snapshots) audit.see(snapshot);
+      for (const basis of bases) account.newGaps(basis);
+      const gaps = [...(source.gaps ?? []).map((gap) => ({ nodes: [], ...gap })), ...gapsOf(bases, null)];
+      const basis = basisLines({ evidence: readOnEveryNode(bases), gaps }, bases.length, { width: null, wide: false });
+      for (const line of [...audit.misses(), ...basis]) context.tell(line);
+    },
+    see(snapshot: Snapshot): void {
+      for (const { message } of account.newGaps(snapshot))
+        context.tell(extent === 'fleet' ? `${snapshot.node}: ${message}` : message);
+    },
+    report(findings: Finding[], at: number): void {
+      const shown = account.take(findings);
+      if (shown.length === 0) return;
+      const time = new Date(at).toISOString();
+      const records = shown.map((finding) => ({ time, ...finding }));
+      context.stdout.write(flags.output === 'jsonl' ? toJsonLines(records) : watchLines(shown, time, extent, style));
+    },
+    end(lead: string): Status {
+      const sight = account.hadGaps() || hasFailures ? 'partial' : 'whole';
+      for (const line of closingLines(lead, account.totals, sight)) context.tell(line);
+      const found = SEVERITIES.flatMap((severity) => (account.totals.shown[severity] > 0 ? [{ severity }] : []));
+      return hasFailures ? TROUBLE : statusOf(found, flags);
+    },
+  };
+}
+
+async function watch(invocation: Invocation<Flags>): Promise<Status> {
+  const { flags, context } = invocation;
+  const startedAt = context.clock.monotonic();
+  const reading = readingOf(invocation, EVERYTHING);
+  const printer = printerFor(invocation);
+  // Through kubectl, each poll of each node asks the API server too.
+  const intervalMs = flags.interval ?? (reading.request.nodes ? 5000 : 1000);
+  const start = (first: Start): void => {
+    printer.start(first);
+    context.tell(openingLine(first.snapshots, first.source.extent, intervalMs));
+  };
+  const plan = { intervalMs, forMs: flags.for ?? Number.POSITIVE_INFINITY };
+  const unknown = await watchNodes(reading, plan, { ...printer, start });
+  const status = printer.end(`Watched for ${formatDuration(context.clock.monotonic() - startedAt)}`);
+  if (unknown.length === 0) return status;
+  const kubelet = reading.request.nodes ? `kubelet of ${someOf(unknown.map(String), 4)}` : 'kubelet';
+  const advice = 'What it has kept is unknown: see `podres check`.';
+  if (!context.interruption().aborted) throw new Trouble(`the ${kubelet} was not back when the time was over`, advice);
+  context.tell(`The ${kubelet} was not fully back at the end. ${advice}`);
+  return status;
 }
 
 export const command: CommandSpec<Flags> = {
-  description: 'Report findings as they happen. After an outage it compares the settled state with the one before.',
-  examples: ['podres watch', 'podres watch --for 10m -o jsonl > findings.jsonl'],
+  description: 'Report findings as they happen. After an outage it compares the new state with the one before.',
+  examples: ['podres watch', 'podres watch --for 10m -o jsonl > findings.jsonl', 'podres watch --node gpu-7'],
   arguments: () => [],
   options: () => [
-    durationFlag('interval', 'the time between two polls', { preset: '1s' }),
+    durationFlag('interval', 'the time between two polls; 1s, or 5s through kubectl'),
     durationFlag('for', 'end after this long', { isUnbounded: true }),
     ignoreFlag(),
     ...outputFlags(['table', 'wide', 'jsonl']),
     failOnFlag('warning'),
     ...filterFlags(),
     ...kubeletFlags(EVERYTHING, [waitFlag(), runtimeFlag()]),
+    ...clusterFlags(),
   ],
   run: watch,
 };

@@ -1,0 +1,47 @@
+// `watch` in this process, over timelines.
+import { watchSource } from '../../src/sources/watch-nodes.ts';
+import { brief } from './podres.ts';
+import { fakeClock, inNoTime, readerOver, T0, type Timeline } from './timeline.ts';
+
+/** A listener that notes each finding as `SECOND severity code pod IDs`. */
+export function noting() {
+  const notes = { said: [] as string[], findings: [], failures: [], told: [] as string[] };
+  const listener = {
+    start: ({ failures }) => notes.failures.push(...failures),
+    see: () => {},
+    report(findings, time) {
+      notes.findings.push(...findings);
+      notes.said.push(...brief(findings).map((line) => `${(time - T0) / 1000} ${line}`));
+    },
+  };
+  return { notes, listener };
+}
+
+export interface Watching {
+  /** In seconds. */
+  from?: number;
+  until?: number;
+  ctrlC?: number;
+  steps?: Record<number, number>;
+  plan?: object;
+}
+
+export async function watchFleet(timelines: [string | null, Timeline][], options: Watching = {}) {
+  const { from = 0, until = 60, ctrlC, steps, plan } = options;
+  const clock = fakeClock(steps, from);
+  const interruption = new AbortController();
+  if (ctrlC !== undefined) setTimeout(() => interruption.abort(), (ctrlC - from) * 1000);
+  const { notes, listener } = noting();
+  const nodes = timelines.map(([name, timeline]) => ({ name, reader: readerOver(timeline, clock) }));
+  const source = { way: nodes[0].name ? 'cluster' : 'local', extent: nodes.length > 1 ? 'fleet' : 'node', nodes };
+  const tell = (line: string) => notes.told.push(line);
+  const surroundings = { clock, interruption: () => interruption.signal, tell, showProgress: () => {} };
+  const reading = { request: { waitMs: 30_000, concurrency: 16 }, surroundings };
+  const watching = watchSource(source, reading, { intervalMs: 1000, forMs: (until - from) * 1000, ...plan }, listener);
+  const end = await inNoTime(watching.then((unknown) => ({ unknown, endedAt: clock.seconds() })));
+  return { ...notes, ...end };
+}
+
+export function watched(timeline: Timeline, options?: Watching) {
+  return watchFleet([[null, timeline]], options);
+}

@@ -5,6 +5,7 @@ import { groupBy, sortedNumbers, sum, without } from '../../model/collections.ts
 import { type Holder, holderOf } from '../../model/finding.ts';
 import { CPU } from '../../model/holding.ts';
 import type { Inventory } from '../../model/inventory.ts';
+import { isTerminal } from '../../model/pod.ts';
 import type { Pod } from '../../model/snapshot.ts';
 import { inventoryOf } from '../inventory/index.ts';
 import { type Placed, placer } from '../numa.ts';
@@ -32,7 +33,9 @@ function cpuLots({ cpus }: Inventory, view: NodeView): Lot[] {
   const { snapshot, evidence } = view;
   const checkpoint = checkpointOf(snapshot, 'cpus');
   if (!cpus[0]?.freeIds && !checkpoint?.sharedCpuIds.length) return [];
-  const ofFinished = (checkpoint?.pods ?? []).filter(view.isFinished).flatMap(({ containers }) => containers);
+  const ofFinished = (checkpoint?.pods ?? [])
+    .filter(({ phase }) => isTerminal(phase))
+    .flatMap(({ containers }) => containers);
   const unpinned = sortedNumbers([...(checkpoint?.sharedCpuIds ?? []), ...ofFinished.flatMap(({ cpuIds }) => cpuIds)]);
   const taken = [...(evidence.config?.reservedCpuIds ?? []), ...cpus.flatMap(({ heldIds }) => heldIds)];
   const cpuIds = cpus[0]?.freeIds ? cpus.flatMap(({ freeIds }) => freeIds ?? []) : without(unpinned, taken);

@@ -5,7 +5,7 @@ import type { CheckpointEvent } from '../../evidence/log/starts.ts';
 import { type Cause, type Finding, newFinding } from '../../model/finding.ts';
 import { CPU } from '../../model/holding.ts';
 import { someOf } from '../../model/phrases.ts';
-import { podLabel } from '../../model/pod.ts';
+import { isTerminal, podLabel } from '../../model/pod.ts';
 import type { Checkpoint, EvidenceName, ResourceKind } from '../../model/snapshot.ts';
 import { currentStart } from '../kubelet.ts';
 import type { NodeView } from '../view.ts';
@@ -33,7 +33,7 @@ export const FILE_NAMES: Record<ResourceKind, string> = {
 const PINNED = { cpus: 'CPUs', memory: 'memory', devices: 'devices', claims: 'claims' };
 
 function lossOf(kind: ResourceKind, view: NodeView): string {
-  const pods = checkpointOf(view.snapshot, kind)?.pods.filter((pod) => !view.isFinished(pod));
+  const pods = checkpointOf(view.snapshot, kind)?.pods.filter(({ phase }) => !isTerminal(phase));
   if (pods?.length === 0) return 'It records no pod, so nothing is lost.';
   const owners = pods ? someOf(pods.map(podLabel), 3) : 'every pod';
   return `That loses the record of the ${PINNED[kind]} of ${owners}: a pod that is not drained can get others, or none.`;

@@ -65,7 +65,7 @@ it('does not miss the CPUs that a filter hides', () => {
 });
 
 it('says what is lost with the file, and what it could not hold the file against', () => {
-  expect(hintOf(CODE, judged(WHOLE, config({ cpuPolicy: 'none' })))).toMatch(/CPUs of uid:u.*back to static/);
+  expect(hintOf(CODE, live(WHOLE, config({ cpuPolicy: 'none' })))).toMatch(/CPUs of uid:u.*back to static/);
   expect(hintOf(CODE, judged(cpuState('', {}, 'none'), config()))).toContain('nothing is lost');
   const missed = ({ gaps }) => gaps.filter(({ skipped }) => skipped.includes(CODE)).map(({ evidence }) => evidence);
   expect(missed(live(WHOLE, {})).sort()).toEqual(['config', 'hardware']);

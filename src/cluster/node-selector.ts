@@ -3,7 +3,7 @@ import { Trouble } from '../model/trouble.ts';
 
 interface Requirement {
   key: string;
-  operator: 'In' | 'NotIn' | 'Exists' | 'DoesNotExist';
+  operator: 'In' | 'NotIn' | 'Exists' | 'DoesNotExist' | 'Gt' | 'Lt';
   values?: string[];
 }
 
@@ -12,28 +12,45 @@ export interface NodeSelection {
   requirements: Requirement[];
 }
 
-const TERM = /^(!?)([\w./-]+)(?:\s*(==?|!=)\s*([\w.-]*)|\s+(in|notin)\s*\(([\w.,\s-]+)\))?$/;
+const TERM = /^(?:(!)\s*)?([\w./-]+)(?:\s*(==?|!=|[<>])\s*([\w.-]*)|\s+(in|notin)\s*\(([^()]*)\))?$/;
+const NAME = /^[A-Za-z\d](?:[\w.-]{0,61}[A-Za-z\d])?$/;
+const PREFIX = /^[a-z\d](?:[a-z\d.-]{0,251}[a-z\d])?\//;
 
-export function parseNodeSelector(selector: string): NodeSelection {
-  const selection: NodeSelection = { labels: {}, requirements: [] };
-  for (const term of selector.split(/,(?![^(]*\))/)) {
-    const [, not, key, equality, value = '', membership, members = ''] = TERM.exec(term.trim()) ?? [];
-    if (!key || (not && (equality || membership))) {
-      throw new Trouble(
-        `"${term}" is not a label selector`,
-        "Examples: gpu=true, zone!=a, 'pool in (a,b)', gpu, '!spot'.",
-      );
+const OPERATORS: Record<string, Requirement['operator']> = {
+  '=': 'In',
+  '==': 'In',
+  in: 'In',
+  '!=': 'NotIn',
+  notin: 'NotIn',
+  '>': 'Gt',
+  '<': 'Lt',
+};
+
+function requirementOf(term: string): Requirement | null {
+  const [, not, key = '', comparison, value = '', membership, members] = TERM.exec(term.trim()) ?? [];
+  if (!NAME.test(key.replace(PREFIX, ''))) return null;
+  const operator = OPERATORS[comparison ?? membership ?? ''];
+  if (!operator) return { key, operator: not ? 'DoesNotExist' : 'Exists' };
+  const values = members?.split(',').map((member) => member.trim()) ?? [value];
+  const isValue = (text: string): boolean =>
+    operator === 'Gt' || operator === 'Lt' ? /^\d{1,18}$/.test(text) : text === '' || NAME.test(text);
+  return !not && values.every(isValue) ? { key, operator, values } : null;
+}
+
+/** `given` are labels that are asked for already. */
+export function parseNodeSelector(selector: string | null, given: Record<string, string>): NodeSelection {
+  const labels = new Map(Object.entries(given));
+  const requirements: Requirement[] = [];
+  for (const term of selector?.split(/,(?![^(]*\))/) ?? []) {
+    const requirement = requirementOf(term);
+    if (!requirement) {
+      const examples = "Examples: gpu=true, zone!=a, 'pool in (a,b)', gpu, '!spot', 'gpus>1'.";
+      throw new Trouble(`"${term}" is not a label selector`, examples);
     }
-    if (equality === '!=') {
-      selection.requirements.push({ key, operator: 'NotIn', values: [value] });
-    } else if (equality) {
-      selection.labels[key] = value;
-    } else if (membership) {
-      const values = members.split(',').map((member) => member.trim());
-      selection.requirements.push({ key, operator: membership === 'in' ? 'In' : 'NotIn', values });
-    } else {
-      selection.requirements.push({ key, operator: not ? 'DoesNotExist' : 'Exists' });
-    }
+    // A second value for one label must hold too, and so cannot take the place of the first.
+    const { key, operator, values: [value = ''] = [] } = requirement;
+    if (operator === 'In' && term.includes('=') && (labels.get(key) ?? value) === value) labels.set(key, value);
+    else requirements.push(requirement);
   }
-  return selection;
+  return { labels: Object.fromEntries(labels), requirements };
 }

@@ -15,7 +15,7 @@ import { withFetchedPod } from './get-pod.ts';
 import { type Calling, hostAt } from './host.ts';
 import { listPods } from './listing.ts';
 import { candidatesOf, type Location, locate, type Target } from './locate.ts';
-import { bootIdOf, loggedPods, nodeNameOf, numaCpusOf } from './node-files.ts';
+import { bootIdOf, loggedPods, nodeNameOf } from './node-files.ts';
 import { type Look, type Needs, type NodeReader, readerOf } from './reader.ts';
 import { checkpointAdvice, kubeletDown, notASocket, permissionDenied } from './socket-errors.ts';
 
@@ -38,12 +38,11 @@ function statSocket(path: string): Stats {
   return stats;
 }
 
-function nodeFacts({ location, host }: Place, needs: Needs): Partial<Snapshot> {
+function nodeFacts({ location, host }: Place): Partial<Snapshot> {
   return {
     node: nodeNameOf(location.hostRoot),
     capturedAt: new Date(host.clock.now()).toISOString(),
     bootId: bootIdOf(location.hostRoot),
-    numaCpus: host.files && needs.fromHost.includes('allocatable') ? numaCpusOf(host.files) : [],
   };
 }
 
@@ -53,7 +52,7 @@ async function withHostEvidence(listing: Snapshot, { location, collect }: Place,
 }
 
 async function ask(kubelet: Kubelet, place: Place, needs: Needs, kubeletStartedAt: string): Promise<Look> {
-  const facts = nodeFacts(place, needs);
+  const facts = nodeFacts(place);
   let { snapshot, reply } = await listPods(kubelet, needs.api, place.location.socket);
   if (needs.pod) snapshot = await withFetchedPod(kubelet, snapshot, needs.pod);
   const asksAllocatable = needs.fromHost.includes('allocatable') && snapshot.apis.includes('v1');
@@ -94,7 +93,7 @@ async function withRemains(outage: Outage, places: Place[], needs: Needs): Promi
   const all = { ...needs, fromHost: inFiles(['checkpoints', ...needs.fromHost]) };
   for (const { location, host } of places) {
     const place = { location, host, collect: collectorOf(host, all.fromHost) };
-    const { snapshot } = await withHostEvidence(newSnapshot(nodeFacts(place, all)), place, all);
+    const { snapshot } = await withHostEvidence(newSnapshot(nodeFacts(place)), place, all);
     const advice = checkpointAdvice(snapshot, host, location);
     const remains = snapshot.checkpoints.length > 0 ? snapshot : null;
     if (advice.length > 0) return new Outage(outage.message, [outage.advice, ...advice].join('\n'), remains);

@@ -1,10 +1,7 @@
 // What the node's file system tells of the node itself.
 import { statSync } from 'node:fs';
 import { hostname } from 'node:os';
-import type { NodeFiles } from '../evidence/kind.ts';
-import { parseCpuSet } from '../model/cpu-set.ts';
 import type { PodIdentity } from '../model/identity.ts';
-import type { NumaCpus } from '../model/snapshot.ts';
 import { filesUnder, orElse } from './host.ts';
 
 /** The kubelet's default for the node's name: the host name in lower case. */
@@ -16,18 +13,6 @@ export function nodeNameOf(hostRoot: string | null): string | null {
 /** A socket is always served by this kernel, so its boot ID is this machine's. */
 export function bootIdOf(hostRoot: string | null): string | null {
   return filesUnder(hostRoot ?? '/').text('/proc/sys/kernel/random/boot_id');
-}
-
-export function numaCpusOf(files: NodeFiles): NumaCpus[] {
-  const directory = '/sys/devices/system/node';
-  return files
-    .names(directory)
-    .filter((name) => /^node\d+$/.test(name))
-    .map((name) => ({
-      numaNode: Number(name.slice('node'.length)),
-      cpuIds: orElse([], () => parseCpuSet(files.text(`${directory}/${name}/cpulist`) ?? '')),
-    }))
-    .sort((a, b) => a.numaNode - b.numaNode);
 }
 
 /** From the names of the log directories, `NAMESPACE_NAME_UID`. Oldest first: those of deleted pods linger. */

@@ -1,17 +1,24 @@
 // The kubelet on this machine as a source.
-import { Trouble } from '../model/trouble.ts';
+import { withApiServer } from '../cluster/api-reader.ts';
+import { apiOf } from '../cluster/api-server.ts';
+import { ownNodeFinder } from '../cluster/own-node.ts';
 import { localReader } from '../node/local.ts';
+import type { NodeReader } from '../node/reader.ts';
+import { kubectlOf } from './cluster.ts';
 import { callingOf, needsOf, type Reading } from './request.ts';
 import type { Source } from './source.ts';
 
-export function localSource(reading: Reading): Source {
+/** kubectl is run only where the user names a context or a kubeconfig. */
+function readerOfThisNode(reading: Reading): NodeReader {
   const { target, context, kubeconfig } = reading.request;
-  if (context !== null || kubeconfig !== null) {
-    throw new Trouble(
-      '--context and --kubeconfig need nodes to read',
-      'Add --node NAME, --all-nodes or --node-selector.',
-    );
-  }
-  const reader = localReader(target, needsOf(reading), callingOf(reading));
-  return { way: 'local', extent: 'node', nodes: [{ name: null, reader }] };
+  const { clock } = reading.surroundings;
+  const needs = needsOf(reading);
+  const reader = localReader(target, needs, callingOf(reading));
+  if (context === null && kubeconfig === null) return reader;
+  const api = apiOf(kubectlOf(reading), clock);
+  return withApiServer(reader, { api, wanted: needs.fromApiServer, clock, nameOf: ownNodeFinder(api) });
+}
+
+export function localSource(reading: Reading): Source {
+  return { way: 'local', extent: 'node', nodes: [{ name: null, reader: readerOfThisNode(reading) }] };
 }

@@ -1,50 +1,104 @@
 // A stand-in kubectl. `exec` really runs the bundle that it is sent, against a stand-in kubelet.
-import { chmodSync, readFileSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { chmodSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { scratch } from './podres.ts';
 
 export interface FakeNode {
   /** The socket of its kubelet. Without one, the node has no agent. */
   socket?: string;
-  exec?: 'fails' | 'fails once' | 'hangs' | 'is forbidden';
+  /** Gives its agent full access, with the node's files there. */
+  hostRoot?: string;
+  /** Any other text is what kubectl fails with. */
+  exec?: 'fails' | 'fails once' | 'hangs' | 'is forbidden' | (string & {});
+  /** Without them, the pod list is forbidden. */
   pods?: object[];
+  slices?: object[];
+  /** The Node's `status.nodeInfo`. */
+  info?: { bootID?: string; operatingSystem?: string };
 }
 
-const SCRIPT = `#!/bin/sh
+interface FakeOptions {
+  /** Without them, the cluster has no resource.k8s.io. */
+  claims?: object[];
+  /** Agent pods beside those of the nodes. */
+  agents?: object[];
+  /** Shell lines to run first at each call, in the stand-in's directory. */
+  first?: string;
+}
+
+const scriptWith = (first: string) => `#!/bin/sh
 cd "$(dirname "$0")"
 echo "$*" >> calls
 while [ "\${1#--}" != "$1" ]; do shift 2; done
+fail() { echo "$1" >&2; exit 1; }
+give() { cat "$1" 2>/dev/null || fail "$2"; }
+no_dra="error: the server doesn't have a resource type \\"\${2%%.*}\\""
+${first}
 case "$1 $2" in
-  "get nodes") cat nodes ;;
+  "get nodes") case "$*" in *"-o name"*) cat nodes ;; *) cat nodes.json ;; esac ;;
+  "get node") give "node/$3" "Error from server (NotFound): nodes \\"$3\\" not found" ;;
   "get daemonset") ;;
-  "get pods") if [ "$3" = -n ]; then cat agents; else cat "pods/\${4##*=}" || { echo 'Error from server (Forbidden)' >&2; exit 1; }; fi ;;
+  "get pods") if [ "$3" = -n ]; then cat agents; else give "pods/\${4##*=}" 'Error from server (Forbidden)'; fi ;;
+  "get resourceclaims"*) give claims "$no_dra" ;;
+  "get resourceslices"*) [ -e claims ] || fail "$no_dra"; cat "slices/\${3##*=}" ;;
   "exec -i")
-    case $(cat "exec/$5") in
-      fails) echo 'error: Internal error occurred' >&2; exit 1 ;;
-      "fails once") : > "exec/$5"; echo 'error: Internal error occurred' >&2; exit 1 ;;
-      hangs) exec sleep 600 ;;
-      "is forbidden") echo 'Error from server (Forbidden): cannot create resource "pods/exec"' >&2; exit 1 ;;
-    esac
-    shift 9; exec "${process.execPath}" "$@" ;;
+    how=$(give "exec/$5" "Error from server (NotFound): pods \\"$5\\" not found") || exit 1
+    case $how in
+      "") echo $$ >> pids; shift 9; exec "${process.execPath}" "$@" ;;
+      fails) fail 'error: Internal error occurred' ;;
+      "fails once") : > "exec/$5"; fail 'error: Internal error occurred' ;;
+      hangs) sleep 600 & echo $! >> pids; wait ;;
+      "is forbidden") fail 'Error from server (Forbidden): cannot create resource "pods/exec"' ;;
+      *) fail "$how" ;;
+    esac ;;
 esac
 `;
 
-export function fakeCluster(nodes: Record<string, FakeNode>) {
+export function agentPod(node: string, { socket = '', hostRoot }: FakeNode, name = node) {
+  const containers = [{ volumeMounts: [{ name: 'pod-resources', mountPath: dirname(socket) }] }];
+  const metadata = { name, annotations: { 'podres/host-root': hostRoot } };
+  return { metadata, spec: { nodeName: node, containers }, status: { phase: 'Running' } };
+}
+
+export function fakeCluster(nodes: Record<string, FakeNode>, { claims, agents = [], first = '' }: FakeOptions = {}) {
   const entries = Object.entries(nodes);
-  const agents = entries.flatMap(([name, { socket }]) => {
-    const containers = [{ volumeMounts: [{ name: 'pod-resources', mountPath: dirname(socket ?? '') }] }];
-    return socket ? { metadata: { name }, spec: { nodeName: name, containers }, status: { phase: 'Running' } } : [];
+  const nodeObject = (name: string) => ({
+    kind: 'Node',
+    metadata: { name },
+    status: { nodeInfo: { operatingSystem: 'linux', ...nodes[name].info } },
   });
+  const filesOf = ([name, { socket, exec = '', pods, slices = [] }]: [string, FakeNode]) => [
+    ...(socket ? [[`exec/${name}`, exec]] : []),
+    ...(pods ? [[`pods/${name}`, { items: pods }]] : []),
+    [`node/${name}`, nodeObject(name)],
+    [`slices/${name}`, { kind: 'List', items: slices }],
+  ];
   const directory = scratch({
-    kubectl: SCRIPT,
+    kubectl: scriptWith(first),
     nodes: entries.map(([name]) => `node/${name}\n`).join(''),
-    agents: { items: agents },
-    ...Object.fromEntries(entries.flatMap(([name, { socket, exec = '' }]) => (socket ? [[`exec/${name}`, exec]] : []))),
-    ...Object.fromEntries(entries.flatMap(([name, { pods }]) => (pods ? [[`pods/${name}`, { items: pods }]] : []))),
+    'nodes.json': { kind: 'List', items: Object.keys(nodes).map(nodeObject) },
+    agents: { items: [...entries.flatMap(([name, node]) => (node.socket ? agentPod(name, node) : [])), ...agents] },
+    ...(claims && { claims: { kind: 'List', items: claims } }),
+    ...Object.fromEntries(entries.flatMap(filesOf)),
   });
   chmodSync(`${directory}/kubectl`, 0o755);
+  const linesOf = (name: string) =>
+    existsSync(join(directory, name)) ? readFileSync(join(directory, name), 'utf8').trim().split('\n') : [];
   return {
+    directory,
     options: { cwd: scratch(), env: { PATH: `${directory}:${process.env.PATH}` } },
-    calls: () => readFileSync(`${directory}/calls`, 'utf8').trim().split('\n'),
+    calls: (pattern = /./) => linesOf('calls').filter((call) => pattern.test(call)),
+    /** Of each agent that was started, and each child of an exec that hangs. */
+    pids: () => linesOf('pids').map(Number),
+    setPods: (node: string, items: object[]) => writeFileSync(join(directory, 'pods', node), JSON.stringify({ items })),
   };
+}
+
+/** A process that nobody has reaped yet has ended all the same. */
+export function isAlive(pid: number): boolean {
+  try {
+    return !/\) Z /.test(readFileSync(`/proc/${pid}/stat`, 'utf8'));
+  } catch {
+    return false;
+  }
 }

@@ -32,7 +32,9 @@ function forNode(statuses: PodStatus[], { node, pods }: Snapshot): PodStatus[] |
   splits.set(statuses, byNode);
   const named = node === null ? undefined : byNode.get(node);
   if (named) return named;
-  if (pods.length === 0 && byNode.size < 2) return statuses;
+  // Checkpoints alone may have only pods that are gone, and then nothing tells their node.
+  const isNameless = node === null && pods.every(({ name }) => name === null);
+  if ((pods.length === 0 || isNameless) && byNode.size < 2) return statuses;
   const find = podFinder(pods.map((pod) => (pod.name === null ? pod : { ...pod, uid: null })));
   const [best] = [...byNode.values()]
     .map((group) => ({ group, matches: group.filter(find).length }))

@@ -37,6 +37,37 @@ function requestsOf({ name, resources }: ContainerSpec, { spec, status }: PodObj
   };
 }
 
+/** An extended resource that DRA provides has a claim too, which the pod's spec does not name. */
+function claimRequestsOf({ name, resources }: ContainerSpec, { status }: PodObject): ContainerStatus['claimRequests'] {
+  const { resourceClaimName: alias, requestMappings } = status.extendedResourceClaimStatus;
+  return [
+    ...resources.claims.map((claim) => ({ alias: claim.name, request: claim.request || null })),
+    ...requestMappings.flatMap(({ containerName, requestName: request }) =>
+      alias !== null && containerName === name ? { alias, request } : [],
+    ),
+  ];
+}
+
+function claimNamesOf({ spec, status }: PodObject): PodStatus['claimNames'] {
+  const { resourceClaimName: extended } = status.extendedResourceClaimStatus;
+  const claims = [
+    ...spec.resourceClaims,
+    ...status.resourceClaimStatuses,
+    { name: extended, resourceClaimName: extended },
+  ];
+  return claims.flatMap(({ name: alias, resourceClaimName: name }) => (alias && name ? { alias, name } : []));
+}
+
+/** The status of a pod that was refused often has no class. A request that is left out equals its limit. */
+function isGuaranteed({ spec }: PodObject): boolean {
+  const amountOf = (quantity: unknown): number | null => parseQuantity(String(quantity), 1000);
+  const isFixed = ({ resources: { limits, requests } }: ContainerSpec, resource: string): boolean =>
+    Boolean(amountOf(limits[resource])) &&
+    amountOf(requests[resource] ?? limits[resource]) === amountOf(limits[resource]);
+  const all = [...spec.initContainers, ...spec.containers];
+  return all.length > 0 && all.every((container) => isFixed(container, CPU) && isFixed(container, 'memory'));
+}
+
 function containersOf(pod: PodObject): ContainerStatus[] {
   const { spec, status } = pod;
   const statuses = indexBy([...status.initContainerStatuses, ...status.containerStatuses], ({ name }) => name);
@@ -49,7 +80,7 @@ function containersOf(pod: PodObject): ContainerStatus[] {
       state: CONTAINER_STATES.find((each) => state?.[each]) ?? null,
       ...requestsOf(container, pod),
       claims: sortedText(claims.map(({ name }) => name)),
-      claimRequests: claims.map(({ name, request }) => ({ alias: name, request: request || null })),
+      claimRequests: claimRequestsOf(container, pod),
       id: containerID?.replace(/^.*:\/\//, '') ?? null,
       restarts: restartCount,
       startedAt: (state?.running ?? state?.terminated)?.startedAt ?? null,
@@ -79,11 +110,9 @@ function statusOf(pod: PodObject): PodStatus {
     createdAt: metadata.creationTimestamp,
     finishedAt: isTerminal(status.phase) ? (ends.sort().at(-1) ?? null) : null,
     restartPolicy: spec.restartPolicy,
-    qosClass: status.qosClass,
+    qosClass: status.qosClass ?? (isGuaranteed(pod) ? 'Guaranteed' : null),
     isDeleted: metadata.deletionTimestamp !== null || isDisrupted,
-    claimNames: [...spec.resourceClaims, ...status.resourceClaimStatuses].flatMap(({ name, resourceClaimName }) =>
-      resourceClaimName === null ? [] : { alias: name, name: resourceClaimName },
-    ),
+    claimNames: claimNamesOf(pod),
     containers,
   };
 }

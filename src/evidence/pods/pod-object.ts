@@ -65,7 +65,10 @@ export const podObject = v.object({
       initContainerStatuses: containerStatuses,
       resourceClaimStatuses: claimNames,
       extendedResourceClaimStatus: v.nullish(
-        v.object({ requestMappings: listOf({ containerName: text, resourceName: text }) }),
+        v.object({
+          resourceClaimName: maybeText,
+          requestMappings: listOf({ containerName: text, resourceName: text, requestName: maybeText }),
+        }),
         {},
       ),
     }),

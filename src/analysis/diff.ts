@@ -1,4 +1,5 @@
 // What changed between two views of a node.
+
 import { missingEvidence } from '../evidence/table.ts';
 import { common, unique } from '../model/collections.ts';
 import { namesOf } from '../model/evidence.ts';
@@ -14,6 +15,7 @@ import { staysInUse } from './diff/allocations.ts';
 import { type Comparison, compare } from './diff/comparison.ts';
 import { lostConflicts } from './diff/lost-conflicts.ts';
 import { podChanges } from './diff/pods.ts';
+import { changedSettings } from './diff/settings.ts';
 import { unlistedLosses } from './diff/unlisted.ts';
 import { holderKey, newProblems } from './run-checks.ts';
 import type { NodeView } from './view.ts';
@@ -76,6 +78,7 @@ export function diff(before: Snapshot, after: Snapshot, earlierLosses: Holding[]
     ...lostConflicts([...earlierLosses, ...losses], comparison),
     ...untold(problems.findings, ofPods),
     ...allocatableChanges(earlier, later),
+    ...changedSettings(comparison.before, comparison.after),
   ];
   const gaps = [...comparison.gaps, ...blindSpots(comparison, findings), ...problems.gaps, ...unseenStops(comparison)];
   const withCauses = explained(findings, comparison.after, comparison.before);

@@ -95,7 +95,7 @@ function verdict(
 ): string {
   const unread = failures.length > 0 ? ` ${counted(failures.length, 'node')} could not be read.` : '';
   const [worst] = findings;
-  if (!worst && leftOut.length > 0) return paint.warning(`No finding matches the filters.${unread}`);
+  if (!worst && leftOut.length > 0) return paint.warning(`No other finding.${unread}`);
   if (!worst && unread) return paint.warning(`No findings, but${unread}`);
   if (!worst) return gaps.length > 0 ? allClear.partial : paint.good(allClear.whole);
   const isCalm = worst.severity === 'note' && leftOut.length === 0;

@@ -203,9 +203,7 @@ describe('diff', () => {
   });
 
   it('gives no all-clear when the filters hide the findings', async () => {
-    expect((await withSample().run('diff before after --resource gpu')).stdout).toMatch(
-      /No finding matches the filters.\n$/,
-    );
+    expect((await withSample().run('diff before after --resource gpu')).stdout).toMatch(/No other finding.\n$/);
   });
 
   it('gives status 1 from the severity of --fail-on', async () => {

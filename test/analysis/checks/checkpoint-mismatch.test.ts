@@ -112,7 +112,7 @@ describe('a kubelet without its API server', () => {
     ['only static pods', [pod('etcd', gpus('G1'))], [...statuses, status('etcd', 'Running', { uid: HASH })]],
   ])('lists %s, and lacks those that are running', (listed, pods, podList) => {
     const result = check(withPodList(joined(pods, 'devices', entries), podList));
-    expect(linesOf(CODE, result)).toEqual(['note a#u1/main gpu was G0']);
+    expect(linesOf(CODE, result)).toEqual(['warning a#u1/main gpu was G0']);
     expect(hintOf(CODE, result)).toContain(`lists ${listed}`);
   });
 
@@ -133,4 +133,27 @@ it.each([
   ],
 ])('says whether it could not compare when %s', (_, snapshot, expected) => {
   expect(hasCaveat(check(snapshot))).toBe(expected);
+});
+
+it.each([
+  ['it runs', 'Running', ['warning']],
+  ['it may have finished', null, ['note']],
+  ['it has yet to start', 'Pending', []],
+])('judges an entry for a pod that List shows without it when %s', (_, phase, expected) => {
+  const snapshot = withCheckpoints(node([pod('a', {}, { uid: 'u1', phase })]), [
+    checkpoint('devices', [entry('u1', gpus('G0'))]),
+  ]);
+  const found = check(snapshot).findings.filter(({ code }) => code === 'checkpoint-mismatch');
+  expect(found.map(({ severity }) => severity)).toEqual(expected);
+  expect(found.map(({ hint }) => hint.includes('probably finished'))).toEqual(expected.map((each) => each === 'note'));
+});
+
+it.each([
+  ["the pod's own CPUs", 'cpus', cpus(1, 2), cpus(2), []],
+  ['other CPUs', 'cpus', cpus(1, 2), cpus(2, 3), ['warning a#u1/main cpu was 2,3']],
+  ["the pod's own memory", 'memory', memory(2), memory(1), []],
+])('judges a container that is listed with nothing and recorded with %s', (_, kind, ofPod, recorded, expected) => {
+  const file = checkpoint(kind, [{ ...entry('u1', recorded), ...ofPod }]);
+  const snapshot = withCheckpoints(node([pod('a', {}, { uid: 'u1', phase: 'Running', ...ofPod })]), [file]);
+  expect(linesOf('checkpoint-mismatch', check(snapshot))).toEqual(expected);
 });

@@ -1,0 +1,110 @@
+import { expect, it } from 'vitest';
+import { diff, gapsIn, given, hintOf, lines, linesOf, messageOf } from '../../support/analysis.ts';
+import { exited, lives } from '../../support/lives.ts';
+import { BOTH_APIS, cpus, FIRST, gpus, IN_BOTH, memory, node, pod, REBOOTED, RESTARTED, specs, status } from '../../support/nodes.ts';
+
+const G0 = gpus('G0');
+const OTHER = pod('x', {}, IN_BOTH);
+const before = node([pod('a', G0, IN_BOTH), OTHER], { ...FIRST, ...BOTH_APIS });
+const listed = (fields = RESTARTED) => node([pod('a', {}, IN_BOTH), OTHER], { ...fields, ...BOTH_APIS });
+const unlisted = (fields = RESTARTED) => node([OTHER], { ...fields, ...BOTH_APIS });
+const podList = (...statuses) => ({ pods: [status('x', 'Running'), ...statuses] });
+const failed = (fields = {}) => podList(status('a', 'Failed', fields));
+const exit = (exitCode, finishedAt = '2026-03-01T11:00:02Z') => specs({ state: 'terminated', exitCode, finishedAt });
+const EARLIER = '2026-03-01T10:30:00Z';
+const ONLY_X = lives({ x: [{}] });
+
+it.each([
+  ['is gone from the pod list', given(unlisted(), podList()), 'note'],
+  ['is being deleted', given(unlisted(), podList(status('a', 'Running', { isDeleted: true }))), 'note'],
+  ['is unlisted, and Running in the pod list', given(unlisted(), podList(status('a', 'Running', exit(0)))), 'warning'],
+  ['was evicted', given(listed(), failed({ reason: 'Evicted', ...exit(137) })), 'note'],
+  ['was refused', given(listed(), failed({ reason: 'UnexpectedAdmissionError', ...exit(1) })), 'warning'],
+  ['exited 1', given(listed(), failed(exit(1))), 'note'],
+  ['exited 1, and v1 hides it', given(unlisted(), failed(exit(1))), 'note'],
+  ['was killed after the restart', given(listed(), failed(exit(137))), 'warning'],
+  ['was terminated after the restart', given(listed(), failed(exit(143))), 'warning'],
+  ['was killed before the restart', given(listed(), failed(exit(137, EARLIER))), 'note'],
+  ['was killed by a reboot', given(listed(REBOOTED), failed(exit(255, EARLIER))), 'warning'],
+  ['failed before the restart', given(listed(), failed({ finishedAt: EARLIER })), 'note'],
+  ['failed at an unknown time', given(listed(), failed()), 'warning'],
+  ['exited by the runtime', given(listed(), lives({ a: [exited(1)] })), 'note'],
+  ['was killed, by the runtime', given(listed(), lives({ a: [exited(137)] })), 'warning'],
+  ['has stopped in a sandbox that is still up', given(listed(), lives({ a: [exited(0)] }, { isReady: true })), 'note'],
+  ['has stopped, and is being deleted', given(listed(), podList(status('a', 'Running', { isDeleted: true, ...specs({ state: 'waiting' }) }))), 'note'],
+  ['has stopped, by its containers', given(listed(), podList(status('a', 'Running', exit(0)))), 'note'],
+  ['is gone from both APIs and the runtime', given(unlisted(), ONLY_X), 'note'],
+  ['is gone from them after a reboot', given(unlisted(REBOOTED), ONLY_X), 'note'],
+  ['is gone from v1 and the runtime', given({ ...unlisted(), apis: ['v1'] }, ONLY_X), 'warning'],
+  ['is gone from an unsettled kubelet', given({ ...unlisted(), settled: false }, ONLY_X), 'warning'],
+  ['is gone from a saved answer', given(unlisted(), lives({ x: [{}] }, { isWhole: false })), 'warning'],
+  ['is unlisted, and still runs', given(unlisted(), lives({ a: [{}], x: [{}] })), 'warning'],
+  ['is gone with all others after a reboot', given({ ...unlisted(REBOOTED), pods: [] }, lives({})), 'warning'],
+  ['is gone with all others, with no reboot', given({ ...unlisted(), pods: [] }, lives({})), 'note'],
+])('across a restart, a pod that %s', (_, after, severity) => {
+  expect(linesOf('allocation-released', diff(before, after)).map((line) => line.split(' ')[0])).toEqual([severity]);
+});
+
+const forEver = (phase, fields = {}) => podList(status('a', phase, { restartPolicy: 'Always', ...fields }));
+
+it.each([
+  ['Succeeded', given(listed(), forEver('Succeeded')), true],
+  ['Failed, and v1 hides it', given(unlisted(), forEver('Failed')), true],
+  ['is Running', given(listed(), forEver('Running')), false],
+  ['is a job', given(listed(), forEver('Succeeded', { restartPolicy: 'Never' })), false],
+  ['is being deleted', given(listed(), forEver('Succeeded', { isDeleted: true })), false],
+  ['was evicted', given(listed(), forEver('Failed', { reason: 'Evicted' })), false],
+  ['failed admission', given(listed(), forEver('Failed', { reason: 'TopologyAffinityError' })), false],
+  ['ended under the same kubelet', given(listed(FIRST), forEver('Succeeded')), false],
+])('a pod meant to run for ever that %s is stopped, or not', (_, after, isStopped) => {
+  expect(linesOf('pod-stopped', diff(before, after))).toEqual(isStopped ? ['fault a'] : []);
+});
+
+it('words a stopped pod, and misses the pod list where there may be one', () => {
+  const result = diff(before, given(listed(), forEver('Succeeded')));
+  expect(messageOf('pod-stopped', result)).toBe('ns/a was meant to run for ever, and has ended as Succeeded.');
+  const skipped = (after) => diff(before, after).gaps.some(({ skipped }) => skipped.includes('pod-stopped'));
+  expect([listed(), listed(FIRST), given(listed(), podList())].map(skipped)).toEqual([true, false, false]);
+  expect(gapsIn(diff(before, listed()))).toContain('pods');
+});
+
+it('is sure of a loss where the runtime has the container running, also under one kubelet', () => {
+  const result = diff(before, given(listed(FIRST), lives({ a: [{}] })));
+  expect(messageOf('allocation-lost', result)).toMatch(/\) lost /);
+  expect(result.findings[0].witnesses).toEqual(['list', 'runtime']);
+});
+
+it('lets a finished pod gain nothing when an old kubelet admits it again', () => {
+  const done = node([pod('a', {}, { phase: 'Succeeded' }), pod('b', G0)], FIRST);
+  expect(lines(diff(done, node([pod('a', G0), pod('b', G0)], RESTARTED)))).toEqual([]);
+  expect(lines(diff(node([]), node([pod('a', G0, { phase: 'Succeeded' })])))).toEqual(['note pod-added a']);
+});
+
+it.each([
+  ['CPUs shrink', cpus(1, 2), cpus(1), FIRST, 'note allocation-released'],
+  ['memory changes', memory(1), memory(2), FIRST, 'note allocation-changed'],
+  ['all CPUs go', cpus(1, 2), {}, FIRST, 'warning allocation-lost'],
+  ['CPUs shrink across a restart', cpus(1, 2), cpus(1), RESTARTED, 'warning allocation-lost'],
+  ['devices shrink', gpus('G0', 'G1'), G0, FIRST, 'fault allocation-lost'],
+])('tells a resize from a loss when %s', (_, had, has, fields, expected) => {
+  const running = { uid: 'u1', phase: 'Running' };
+  const result = diff(node([pod('a', had, running)], FIRST), node([pod('a', has, running)], fields));
+  const [severity, code] = expected.split(' ');
+  expect(result.findings).toMatchObject([{ severity, code }]);
+  expect(hintOf(code, result).includes('resized in place')).toBe(severity === 'note');
+});
+
+const started = (startedAt) => [{ startedAt }];
+const [OLD, NEW] = [started('2026-03-01T10:59:59.000Z'), started('2026-03-01T11:00:00.000Z')];
+
+it.each([
+  ['nothing tells when they started', {}, []],
+  ['both run on', lives({ a: OLD, b: OLD }), []],
+  ['both have started anew', lives({ a: NEW, b: NEW }), []],
+  ['one has started anew', lives({ a: NEW, b: OLD }), ['fault a#ua/main gpu G1 with b#ub/main']],
+  ['one has started anew, and the other has stopped', lives({ a: NEW, b: [exited(1)] }, { isReady: true }), []],
+])('judges swapped records when %s', (_, evidence, expected) => {
+  const holding = (a, b, fields) => node([pod('a', gpus(a)), pod('b', gpus(b))], fields);
+  const result = diff(holding('G0', 'G1', FIRST), given(holding('G1', 'G0', RESTARTED), evidence));
+  expect(linesOf('double-allocation', result)).toEqual(expected);
+});

@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { podres, podresJson } from '../support/podres.ts';
-import { DEVICE, DRA_DRIVER, GPU, IMAGES, NODE } from './lab/lab.ts';
+import { DEVICE, DRA_DRIVER, GPU, GPU_IDS, IMAGES, NODE } from './lab/lab.ts';
 import { VENDORS } from './lab/vendors.ts';
 import { useNode } from './node.ts';
 
@@ -39,7 +39,7 @@ describe('a lab with containerd', () => {
     await lab.restartContainers('app');
     await lab.forceDeletePod('stuck');
     await lab.runPod('next', { limits: { [GPU]: 4 } });
-    expect((await lab.given('stuck')).devices).toEqual(['GPU-0']);
+    expect((await lab.given('stuck')).devices).toEqual([GPU_IDS[0]]);
   });
 
   it('runs the agent in a real container', async () => {

@@ -68,7 +68,7 @@ export function* randomPlan(world: World, seed: string, latest: () => Truth): Ge
     () => damage(manager()),
     () => [{ do: 'reboot' }],
     () => [
-      { do: 'health', id: pick(['GPU-0', ...latest().containers.flatMap(({ devices }) => devices)]), isHealthy: false },
+      { do: 'health', id: pick(['Dev-1', ...latest().containers.flatMap(({ devices }) => devices)]), isHealthy: false },
     ],
     function* orphan() {
       yield removeHolder(GPU);

@@ -28,7 +28,7 @@ import { installedMarker, type Layout, layoutOf, RUN_DIR } from './paths.ts';
 import { type Sandbox, sourcePath, startSandbox } from './sandbox.ts';
 import { commandLine } from './shell.ts';
 
-export { DEVICE, DRA_DRIVER, GPU, IMAGES, NODE, VERSIONS } from './names.ts';
+export { DEVICE, DRA_DRIVER, GPU, GPU_IDS, IMAGES, NODE, VERSIONS } from './names.ts';
 
 export interface LabOptions {
   /** Also run kube-controller-manager and kube-scheduler, so that a DaemonSet gets its pods. */

@@ -5,8 +5,9 @@ export const NODE = 'lab-node';
 
 /** Dev-1 to Dev-4, without topology. */
 export const DEVICE = 'example.com/resource';
-/** GPU-0 to GPU-3, two on each NUMA node. */
+/** GPU_IDS, of which the first two are on NUMA node 0 and the others on 1. The lowest free one is handed out first. */
 export const GPU = 'example.com/gpu';
+export const GPU_IDS = [11, 12, 13, 14].map(gpuUuid);
 /** accel-0 to accel-3. */
 export const DRA_DRIVER = 'dra.example.com';
 
@@ -27,3 +28,7 @@ export const CHECKPOINTS = {
   dra: 'dra_manager_state',
 };
 export type Checkpoint = keyof typeof CHECKPOINTS;
+
+export function gpuUuid(index: number): string {
+  return `GPU-${index.toString(16).repeat(8)}-1111-2222-3333-444444444444`;
+}

@@ -2,7 +2,7 @@
 // A real node runs one NVIDIA strategy, under nvidia.com/gpu. Here each has its own resource name and its own GPUs.
 import { randomUUID } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
-import { DEVICE, GPU } from './names.ts';
+import { DEVICE, GPU, GPU_IDS, gpuUuid } from './names.ts';
 
 export interface Vendor {
   /** Device ID -> its NUMA nodes. */
@@ -16,7 +16,6 @@ export interface Vendor {
 const CDI_KIND = 'k8s.device-plugin.nvidia.com/gpu';
 const LIST_DIR = '/var/run/nvidia-container-devices';
 
-const uuid = (index: number) => `GPU-${index.toString(16).repeat(8)}-1111-2222-3333-444444444444`;
 const indexOf = (id: string) => Number.parseInt(id.charAt(4), 16);
 const gpuNode = (id: string) => `/dev/nvidia${indexOf(id)}`;
 const vfioNode = (id: string) => `/dev/vfio/4${id.at(-1)}`;
@@ -25,7 +24,7 @@ const renderNode = (id: string) => `/dev/dri/renderD${128 + amdCard(id)}`;
 const itself = (id: string) => id;
 
 const onNode0 = (...ids: string[]) => Object.fromEntries(ids.map((id) => [id, [0]]));
-const gpus = (...indexes: number[]) => onNode0(...indexes.map(uuid));
+const gpus = (...indexes: number[]) => onNode0(...indexes.map(gpuUuid));
 const nodes = (...paths: string[]) => paths.map((path) => ({ containerPath: path, hostPath: path, permissions: 'rw' }));
 const byEnv = (ids: string[]) => ({
   envs: { NVIDIA_VISIBLE_DEVICES: [...new Set(ids.map((id) => id.split('::')[0]))].join() },
@@ -49,13 +48,17 @@ export const EXAMPLES: Record<string, Vendor> = {
     },
     markOf: (id) => `/tmp/${id}`,
   },
-  [GPU]: { devices: { 'GPU-0': [0], 'GPU-1': [0], 'GPU-2': [1], 'GPU-3': [1] }, allocate: byEnv, markOf: itself },
+  [GPU]: {
+    devices: Object.fromEntries(GPU_IDS.map((id, index) => [id, [index < 2 ? 0 : 1]])),
+    allocate: byEnv,
+    markOf: itself,
+  },
 };
 
 /** Also on offer with containerd. Those with a `markOf` have two exclusive devices; the others share by design. */
 export const VENDORS: Record<string, Vendor> = {
   'nvidia.com/gpu': { devices: gpus(0, 1), allocate: byEnv, markOf: itself },
-  'nvidia.com/gpu.shared': { devices: onNode0(...[0, 1, 2, 3].map((n) => `${uuid(2)}::${n}`)), allocate: byEnv },
+  'nvidia.com/gpu.shared': { devices: onNode0(...[0, 1, 2, 3].map((n) => `${gpuUuid(2)}::${n}`)), allocate: byEnv },
   'nvidia.com/gpu-mounts': {
     devices: gpus(3, 4),
     allocate: (ids) => ({
@@ -115,7 +118,7 @@ export const NVIDIA_CDI_SPEC = {
   cdiVersion: '0.5.0',
   kind: CDI_KIND,
   devices: [5, 6, 7, 8].map((minor) => ({
-    name: uuid(minor),
+    name: gpuUuid(minor),
     containerEdits: { deviceNodes: [{ path: `/dev/nvidia${minor}`, type: 'c', major: 195, minor }] },
   })),
   containerEdits: {

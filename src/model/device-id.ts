@@ -1,7 +1,12 @@
 // Finding a device by what a person has at hand. Conflicts are always judged on full IDs, never with this.
 
 const PCI_ADDRESS = /^(?:([0-9a-f]{4,8}):)?([0-9a-f]{2}:[0-9a-f]{2}\.[0-7])$/;
-const UUID = /[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12}/;
+/** An Xid line of NVIDIA's driver has `(PCI:0000:3b:00):`, without the function. */
+const XID_ADDRESS = /^\(?(?:pci:)?([0-9a-f]{4,8}:[0-9a-f]{2}:[0-9a-f]{2})(\.[0-7])?\)?:?$/;
+const UUID = /([0-9a-f]{8})-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12}/;
+
+/** Anything shorter is more likely a device's number than the start of its UUID. */
+const SHORTEST_UUID_START = 3;
 
 /** How plugins spell a share or a partition: `::1`, `/vgpu1`, `/gi4`, `-_-7`, `-3`. */
 const SHARE_SUFFIX = /^(?:::\d+|\/.+|-_-\d+|-\d+)$/;
@@ -20,14 +25,25 @@ function startsUuid(query: string, id: string): boolean {
   const uuid = UUID.exec(id);
   if (!uuid) return false;
   const withinUuid = id.startsWith(query) && query.length > uuid.index && query.length <= uuid.index + uuid[0].length;
-  return withinUuid || uuid[0].startsWith(query);
+  return withinUuid || (query.length >= SHORTEST_UUID_START && uuid[0].startsWith(query));
+}
+
+/** With the first group of its UUID only. It still finds the device. */
+export function shortId(id: string): string {
+  return id.replace(UUID, '$1');
 }
 
 export function deviceIdMatcher(text: string): (id: string) => boolean {
-  const query = text.trim().toLowerCase();
+  const query = text
+    .trim()
+    .toLowerCase()
+    .replace(XID_ADDRESS, (_, slot: string, part = '.0') => slot + part);
   return (fullId: string): boolean => {
     const id = fullId.toLowerCase();
     const isShare = id.startsWith(query) && SHARE_SUFFIX.test(id.slice(query.length));
-    return query !== '' && (id === query || isShare || startsUuid(query, id) || samePciAddress(query, id));
+    return (
+      query !== '' &&
+      (id === query || shortId(id) === query || isShare || startsUuid(query, id) || samePciAddress(query, id))
+    );
   };
 }

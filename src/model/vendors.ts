@@ -29,7 +29,7 @@ export const VENDORS: Vendor[] = [
   // NVIDIA's plugin, with time slicing and MPS.
   {
     resource: /^nvidia\.com\//,
-    name: /^(?:(?:MIG-)?(?:GPU|MIG)-[0-9a-f-]{36}(?:\/\d+\/\d+)?|\d{1,2}(?::\d{1,2})?)$/,
+    name: /^(?:(?:GPU|MIG)-[\w/-]{1,48}|\d{1,2}(?::\d{1,2})?)$/,
     variable: /^NVIDIA_VISIBLE_DEVICES$/,
     mount: /^\/var\/run\/nvidia-container-devices\/(.+)$/,
     cdi: /^(?:k8s\.device-plugin\.|management\.|runtime\.)?nvidia\.com\/gpu=(.+)$/,

@@ -1,6 +1,7 @@
 // `devices --map`: one character for each CPU and device, by NUMA node.
 import { common, compareText, groupsOf, keyOf, sum } from '../model/collections.ts';
 import { formatCpuSet } from '../model/cpu-set.ts';
+import { shortId } from '../model/device-id.ts';
 import { CPU } from '../model/holding.ts';
 import {
   type CpuOccupancy,
@@ -12,7 +13,8 @@ import {
 } from '../model/inventory.ts';
 import { formatBytes } from '../model/quantity.ts';
 import type { Extent } from '../model/snapshot.ts';
-import { resourceKey, statePaint } from './device-table.ts';
+import { parentOf } from '../model/vendors.ts';
+import { byDevice, resourceKey, statePaint } from './device-table.ts';
 import { asLines, printable, type Style } from './terminal.ts';
 
 const SYMBOLS: Record<DeviceState, string> = { held: '#', free: '.', unavailable: '!', unrecorded: 'x', unknown: '?' };
@@ -60,6 +62,19 @@ function deviceRow(devices: [InventoryDevice, ...InventoryDevice[]], knowsFree: 
   };
 }
 
+/** A row for each resource and NUMA node, and one for each device that has replicas. */
+function deviceRows(devices: InventoryDevice[], withFree: Set<string>): MapRow[] {
+  const labelled = byDevice(devices).flatMap((group) => {
+    const [{ resource, id }] = group;
+    const label = group.length > 1 ? `${resource} ${shortId(parentOf(id) ?? id)}` : resource;
+    return group.map((device) => ({ ...device, label, parent: group.length > 1 ? parentOf(id) : null }));
+  });
+  return groupsOf(labelled, (each) => keyOf(resourceKey(each), each.parent, each.numaNodes.join())).map((group) => ({
+    ...deviceRow(group, withFree.has(resourceKey(group[0]))),
+    resource: group[0].label,
+  }));
+}
+
 function cpuRow({ node, numaNode, heldIds, freeIds }: CpuOccupancy): MapRow {
   const held = new Set(heldIds);
   const ids = [...heldIds, ...(freeIds ?? [])].sort((a, b) => a - b);
@@ -82,13 +97,7 @@ function titleOf({ node, numaNodes }: MapRow, extent: Extent): string {
 
 export function deviceMap({ devices, totals, cpus, memory }: Inventory, extent: Extent, style: Style): string {
   const withFree = new Set(totals.filter((total) => total.free !== null).map(resourceKey));
-  const rows = [
-    ...cpus.map(cpuRow),
-    ...memory.map(memoryRow),
-    ...groupsOf(devices, (device) => keyOf(resourceKey(device), device.numaNodes.join())).map((group) =>
-      deviceRow(group, withFree.has(resourceKey(group[0]))),
-    ),
-  ];
+  const rows = [...cpus.map(cpuRow), ...memory.map(memoryRow), ...deviceRows(devices, withFree)];
   const order = ({ numaNodes }: MapRow): number =>
     numaNodes.length === 1 ? (numaNodes[0] ?? 0) : 2 ** 20 - numaNodes.length;
   rows.sort((a, b) => compareText(a.node, b.node) || order(a) - order(b));

@@ -1,9 +1,19 @@
-import { type Group, groupsOf, keyOf } from '../model/collections.ts';
+import { stripVTControlCharacters } from 'node:util';
+import { common, type Group, groupBy, groupsOf, keyOf } from '../model/collections.ts';
 import { formatCpuSet } from '../model/cpu-set.ts';
-import { type Holder, holderPodLabel } from '../model/finding.ts';
-import type { DeviceState, Inventory, InventoryDevice, ResourceTotal } from '../model/inventory.ts';
+import { shortId } from '../model/device-id.ts';
+import { holderPodLabel } from '../model/finding.ts';
+import {
+  DEVICE_STATES,
+  type DeviceState,
+  type Inventory,
+  type InventoryDevice,
+  type ResourceTotal,
+  type WitnessedHolder,
+} from '../model/inventory.ts';
 import { formatBytes } from '../model/quantity.ts';
 import type { Extent } from '../model/snapshot.ts';
+import { isToken, parentOf } from '../model/vendors.ts';
 import { type Column, drawTable } from './table.ts';
 import type { Paint, Style } from './terminal.ts';
 
@@ -18,35 +28,100 @@ export function statePaint(state: DeviceState, { paint }: Style): Paint {
   ];
 }
 
-function holdersCell(holders: Holder[]): string {
-  return holders.map((holder) => holderPodLabel(holder) + (holder.container ? `/${holder.container}` : '')).join(',');
-}
-
-function isTokenResource(devices: InventoryDevice[], style: Style): boolean {
-  return devices.length > MOST_DEVICES_LISTED && !style.wide;
+/** Beside the kubelet's own holders, one that only the runtime knows is marked. */
+function holderLabels(holders: WitnessedHolder[]): string[] {
+  const isUnrecorded = ({ witnesses }: WitnessedHolder): boolean => witnesses.every((name) => name === 'runtime');
+  const marks = !holders.every(isUnrecorded);
+  return holders.map(
+    (holder) =>
+      holderPodLabel(holder) +
+      (holder.container ? `/${holder.container}` : '') +
+      (marks && isUnrecorded(holder) ? '(unrecorded)' : ''),
+  );
 }
 
 export function resourceKey({ node, resource }: InventoryDevice | ResourceTotal): string {
   return keyOf(node, resource);
 }
 
-export function deviceTable(devices: InventoryDevice[], extent: Extent, style: Style): string {
-  const rows = groupsOf(devices, resourceKey).flatMap((group) =>
-    groupsOf(group, (device) =>
-      isTokenResource(group, style)
-        ? keyOf(device.state, device.numaNodes.join(), holdersCell(device.holders))
-        : device,
-    ),
+/** The replicas of one device together, and every other device alone. Tokens give way to the devices behind them. */
+export function byDevice(devices: InventoryDevice[]): Group<InventoryDevice>[] {
+  const withWholes = new Set(devices.filter(({ id }) => !isToken(id)).map(resourceKey));
+  const shown = devices.filter((device) => !(isToken(device.id) && withWholes.has(resourceKey(device))));
+  return groupsOf(shown, (device) => keyOf(resourceKey(device), parentOf(device.id) ?? device.id));
+}
+
+interface Row {
+  device: InventoryDevice;
+  id: string;
+  state: DeviceState;
+  holders: string[];
+}
+
+function rowOf(device: InventoryDevice, id = device.id): Row {
+  return { device, id, state: device.state, holders: holderLabels(device.holders) };
+}
+
+/** Those that differ in nothing but the ID are one row. */
+function collapsed(rows: Row[]): Row[] {
+  if (rows.length <= MOST_DEVICES_LISTED) return rows;
+  return groupsOf(rows, ({ device, state, holders }) => keyOf(state, device.numaNodes.join(), ...holders)).map(
+    ([row, ...more]) => (more.length > 0 ? { ...row, id: `<${more.length + 1} devices>` } : row),
   );
-  const columns: Column<Group<InventoryDevice>>[] = [
-    { header: 'NODE', cell: ([device]) => device.node ?? '', isShown: extent === 'fleet' },
-    { header: 'RESOURCE', cell: ([device]) => device.resource },
-    { header: 'ID', cell: (group) => (group.length > 1 ? `<${group.length} devices>` : group[0].id) },
-    { header: 'NUMA', cell: ([device]) => device.numaNodes.join(',') },
-    { header: 'STATE', cell: ([device]) => device.state, paint: ([device]) => statePaint(device.state, style) },
-    { header: 'HOLDER', cell: ([device]) => holdersCell(device.holders) },
+}
+
+/** The device with a count of its replicas, and under it those that somebody holds. */
+function rolledUp(replicas: Group<InventoryDevice>): Row[] {
+  const [first] = replicas;
+  if (replicas.length === 1) return [rowOf(first)];
+  const byState = groupBy(replicas, ({ state }) => state);
+  const states = common(DEVICE_STATES, byState.keys());
+  const counts = states.map((state) => `${byState.get(state)?.length} ${state}`).join(', ');
+  const state = states.find((each) => each !== 'free') ?? 'free';
+  const held = collapsed(replicas.filter(({ holders }) => holders.length > 0).map((replica) => rowOf(replica)));
+  return [
+    { device: first, id: parentOf(first.id) ?? first.id, state, holders: [`<replicas: ${counts}>`] },
+    ...held.map((row) => ({ ...row, id: `  ${row.id}` })),
   ];
-  return drawTable(columns, rows, style);
+}
+
+function rowsOf(devices: InventoryDevice[], { wide }: Style): Row[] {
+  if (wide) return devices.map((device) => rowOf(device));
+  return groupsOf(devices, resourceKey).flatMap((ofResource) => {
+    const groups = byDevice(ofResource);
+    const rows = groups.flatMap(rolledUp);
+    return groups.every((group) => group.length === 1) ? collapsed(rows) : rows;
+  });
+}
+
+/** Short IDs, where no two become the same, and one holder a line. */
+function narrowed(rows: Row[]): Row[] {
+  const areDistinct = new Set(rows.map(({ id }) => shortId(id))).size === new Set(rows.map(({ id }) => id)).size;
+  return rows.flatMap((row) => {
+    const id = areDistinct ? shortId(row.id) : row.id;
+    return row.holders.length > 1 ? row.holders.map((holder) => ({ ...row, id, holders: [holder] })) : { ...row, id };
+  });
+}
+
+export function deviceTable(devices: InventoryDevice[], extent: Extent, style: Style): string {
+  const columns: Column<Row>[] = [
+    { header: 'NODE', cell: ({ device }) => device.node ?? '', isShown: extent === 'fleet' },
+    { header: 'RESOURCE', cell: ({ device }) => device.resource },
+    { header: 'ID', cell: ({ id }) => id },
+    { header: 'NUMA', cell: ({ device }) => device.numaNodes.join(',') },
+    { header: 'STATE', cell: ({ state }) => state, paint: ({ state }) => statePaint(state, style) },
+    { header: 'HOLDER', cell: ({ holders }) => holders.join(',') },
+  ];
+  const rows = rowsOf(devices, style);
+  const table = drawTable(columns, rows, style);
+  const { width } = style;
+  const overflows =
+    !style.wide &&
+    width !== null &&
+    stripVTControlCharacters(table)
+      .split('\n')
+      .some((line) => line.length > width);
+  return overflows ? drawTable(columns, narrowed(rows), style) : table;
 }
 
 export function totalsTable({ totals, cpus }: Inventory, extent: Extent, style: Style): string {

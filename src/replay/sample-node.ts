@@ -1,5 +1,6 @@
 // The node of `podres demo`: four GPUs and four SR-IOV virtual functions on two NUMA nodes.
-import { parseCpuSet } from '../model/cpu-set.ts';
+
+import { formatCpuSet, parseCpuSet } from '../model/cpu-set.ts';
 import { listingSnapshot } from '../model/listing.ts';
 import { normalisePods } from '../model/normalise.ts';
 import {
@@ -11,6 +12,7 @@ import {
   type Pod,
   type Snapshot,
 } from '../model/snapshot.ts';
+import type { ServedContainer } from './runtime.ts';
 
 export const SAMPLE_NODE_NAME = 'gpu-7';
 
@@ -59,10 +61,50 @@ function residents(trainerGpus: Device[]): Pod[] {
   ];
 }
 
+function notebook(): Pod {
+  return pod('ml', 'notebook', { name: 'jupyter', devices: [gpu(1)] });
+}
+
+/** As GKE's plugin and the SR-IOV plugin hand them over. */
+function containerConfig(devices: Device[]): object {
+  const idsOf = (like: Device): string[] =>
+    devices.flatMap(({ resource, id }) => (resource === like.resource ? id : []));
+  return {
+    devices: idsOf(gpu(0)).map((id) => ({ host_path: `/dev/${id}` })),
+    envs: idsOf(virtualFunction(0)).map((id) => ({ key: 'PCIDEVICE_INTEL_COM_SRIOV', value: id })),
+  };
+}
+
+/** What the runtime gave these pods. */
+function containersOf(pods: Pod[]): ServedContainer[] {
+  return pods.flatMap(({ namespace, name, containers }, index) =>
+    containers.map((container) => ({
+      id: `${index + 1}c`.repeat(32),
+      namespace: namespace ?? '',
+      pod: name ?? '',
+      uid: `${index + 1}a2b3c4d-0000-4000-8000-000000000000`,
+      name: container.name ?? '',
+      state: 'running',
+      attempt: 0,
+      startedAt: null,
+      finishedAt: null,
+      exitCode: null,
+      cpuset: container.cpuIds.length > 0 ? formatCpuSet(container.cpuIds) : '0-1,10-15,20-31',
+      info: { config: containerConfig(container.devices) },
+    })),
+  );
+}
+
+/** The containers run on through the kubelet's restart, with what they had. */
+export const SAMPLE_CONTAINERS = {
+  healthy: containersOf(residents([gpu(0), gpu(1)])),
+  restarted: containersOf([...residents([gpu(0), gpu(1)]), notebook()]),
+};
+
 export const SAMPLE_NODE = {
   healthy: nodeWith(residents([gpu(0), gpu(1)])),
   /** What every kubelet says in its first second. */
   starting: listingSnapshot('v1', []),
   /** The kubelet has forgotten the trainer's GPUs, and has given one of them to a new pod. */
-  restarted: nodeWith([...residents([]), pod('ml', 'notebook', { name: 'jupyter', devices: [gpu(1)] })]),
+  restarted: nodeWith([...residents([]), notebook()]),
 };

@@ -1,4 +1,4 @@
-// `podres demo`: the real commands, against the stand-in kubelet in a made-up host root.
+// `podres demo`: the real commands, against the stand-in kubelet and runtime in a made-up host root.
 
 import { mkdirSync, mkdtempSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -7,11 +7,13 @@ import type { Clock } from '../model/clock.ts';
 import { causeOf, Trouble } from '../model/trouble.ts';
 import type { Style } from '../render/terminal.ts';
 import { wrap } from '../render/terminal.ts';
-import { answersOf } from '../replay/answers.ts';
-import { SAMPLE_NODE, SAMPLE_NODE_NAME } from '../replay/sample-node.ts';
-import { type StandIn, serveKubelet } from '../replay/server.ts';
+import { answersOf } from './answers.ts';
+import { runtimeAnswers, serveRuntime } from './runtime.ts';
+import { SAMPLE_CONTAINERS, SAMPLE_NODE, SAMPLE_NODE_NAME } from './sample-node.ts';
+import { type StandIn, serveKubelet } from './server.ts';
 
 const SOCKET = 'kubelet/pod-resources/kubelet.sock';
+const RUNTIME_SOCKET = 'run/containerd/containerd.sock';
 const EMPTY_FOR_MS = 400;
 const DAY_MS = 24 * 3600 * 1000;
 
@@ -19,7 +21,8 @@ function makeHostRoot(): string {
   try {
     const root = mkdtempSync(join(tmpdir(), 'podres-'));
     const files = { 'etc/hostname': SAMPLE_NODE_NAME, 'proc/sys/kernel/random/boot_id': 'sample' };
-    for (const path of [...Object.keys(files), SOCKET]) mkdirSync(dirname(join(root, path)), { recursive: true });
+    for (const path of [...Object.keys(files), SOCKET, RUNTIME_SOCKET])
+      mkdirSync(dirname(join(root, path)), { recursive: true });
     for (const [path, text] of Object.entries(files)) writeFileSync(join(root, path), text);
     return root;
   } catch (error) {
@@ -51,11 +54,18 @@ export async function tour({ write, style: { paint, width }, clock, signal, run 
   };
 
   let kubelet: StandIn | undefined;
+  let runtime: StandIn | undefined;
+  let containers = SAMPLE_CONTAINERS.healthy;
   try {
+    runtime = await serveRuntime(join(root, RUNTIME_SOCKET), (path, request) =>
+      runtimeAnswers(containers)(path, request),
+    );
     kubelet = await serveKubelet(socket, answersOf(SAMPLE_NODE.healthy));
     const yesterday = new Date(clock.now() - DAY_MS);
     utimesSync(socket, yesterday, yesterday);
-    say('A sample node with GPUs, SR-IOV and pinned CPUs, served on a real socket.');
+    say(
+      'A sample node with GPUs, SR-IOV and pinned CPUs. Its kubelet and container runtime are stand-ins on real sockets.',
+    );
     await show('list');
     await show('devices', 'nvidia1');
     await show('snapshot', join(root, 'before'));
@@ -68,11 +78,16 @@ export async function tour({ write, style: { paint, width }, clock, signal, run 
     kubelet = await serveKubelet(socket, (path, request) =>
       answersOf(clock.now() < wholeAt ? SAMPLE_NODE.starting : SAMPLE_NODE.restarted)(path, request),
     );
+    containers = SAMPLE_CONTAINERS.restarted;
+    say('List shows no conflict, but the runtime knows what each container was given. This needs no snapshot.');
+    await show('check');
+    say('With the snapshot from before, podres also tells what changed.');
     await show('diff', join(root, 'before'));
-    say('List alone shows no conflict here: only the comparison does. On a node, run');
+    say('To watch a restart on a node, run');
     say("podres diff --run 'systemctl restart kubelet'");
   } finally {
     kubelet?.stop();
+    runtime?.stop();
     rmSync(root, { recursive: true, force: true });
   }
 }

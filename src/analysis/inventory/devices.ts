@@ -1,14 +1,18 @@
 // The devices of plugins, each with its state and its holders.
 import { offeredDevices } from '../../evidence/allocatable.ts';
 import { checkpointOf } from '../../evidence/checkpoints/index.ts';
+import { isIdentified } from '../../evidence/runtime/devices.ts';
+import type { DeviceName } from '../../evidence/runtime/offers.ts';
+import { asHoldings } from '../../evidence/runtime/witness.ts';
 import { groupBy, groupsOf, indexBy, keyOf, sum } from '../../model/collections.ts';
 import { type Holding, holdingsOf } from '../../model/holding.ts';
 import type { DeviceState, InventoryDevice } from '../../model/inventory.ts';
 import { normaliseDevices } from '../../model/normalise.ts';
 import type { Device, PodStatus } from '../../model/snapshot.ts';
 import { unmetRequests } from '../checks/request-unmet.ts';
-import { gripsOf } from '../conflict.ts';
+import { type Grip, gripsOf } from '../conflict.ts';
 import { hiddenHoldings } from '../hidden-holdings.ts';
+import { isUnrecorded, type SeenDevice, seenDevices } from '../standing.ts';
 import type { NodeView } from '../view.ts';
 import { holdersOf, showsEveryHolder } from './holders.ts';
 
@@ -27,16 +31,49 @@ function unlistedSurplus({ containers }: PodStatus, listed: Holding[]): string[]
 }
 
 /** The resources of which some device that the kubelet's records leave free is in use or reserved, and nobody knows which. */
-function doubtedResources(view: NodeView): Set<string | null> {
+function doubtedResources(view: NodeView, seen: SeenDevice[]): Set<string | null> {
   const unlisted = (checkpointOf(view.snapshot, 'devices') ? [] : view.pods).flatMap((pod) => {
     const status = view.statusOf(pod);
     return status ? unlistedSurplus(status, holdingsOf(pod)) : [];
   });
-  return new Set([...unmetRequests(view).map(({ resource }) => resource), ...unlisted]);
+  // Where the runtime names what was forgotten, the others are free after all.
+  const found = groupBy(seen.filter(isIdentified).filter(isUnrecorded), ({ container, resource }) =>
+    keyOf(container.uid, container.name, resource),
+  );
+  const unmet = unmetRequests(view).filter(
+    ({ uid, container, resource, count }) => (found.get(keyOf(uid, container, resource))?.length ?? 0) < (count ?? 1),
+  );
+  const unidentified = seen.filter((device) => !isIdentified(device) && device.standing !== 'recorded');
+  return new Set([
+    ...unmet.map(({ resource }) => resource),
+    ...unlisted,
+    ...unidentified.flatMap(({ resources }) => resources),
+  ]);
 }
 
-function keyOfDevice({ resource, id }: Device): string {
+function keyOfDevice({ resource, id }: DeviceName): string {
   return keyOf(resource, id);
+}
+
+function gripsByDevice(holdings: Holding[]): Map<string, Grip[]> {
+  return groupBy(gripsOf(holdings), ({ holding, id }) => keyOf(holding.resource, id));
+}
+
+function seenOfPlugins(view: NodeView): SeenDevice[] {
+  return seenDevices(view).filter(({ kind }) => kind === 'devices');
+}
+
+/** What a container has without the kubelet's knowledge, under a name that is not the kubelet's. */
+export function unnamedDevices(view: NodeView): InventoryDevice[] {
+  const unnamed = seenOfPlugins(view).filter((device) => !device.isNamed && isUnrecorded(device));
+  return groupsOf(unnamed, keyOfDevice).map((group) => ({
+    node: view.snapshot.node,
+    resource: group[0].resource,
+    id: group[0].id,
+    numaNodes: [],
+    state: 'unrecorded',
+    holders: holdersOf(gripsOf(asHoldings(group))),
+  }));
 }
 
 export function pluginDevices(view: NodeView): InventoryDevice[] {
@@ -44,8 +81,15 @@ export function pluginDevices(view: NodeView): InventoryDevice[] {
   const offered = offeredDevices(snapshot);
   // Without allocatable, a finished pod's stale entry is all that is known of its device.
   const stale = offered ? [] : snapshot.pods.filter(view.isFinished).flatMap(holdingsOf);
-  const holdings = [...view.holdings, ...hiddenHoldings(view), ...stale].filter(({ kind }) => kind === 'devices');
-  const grips = groupBy(gripsOf(holdings), ({ holding, id }) => keyOf(holding.resource, id));
+  const recorded = gripsByDevice(
+    [...view.holdings, ...hiddenHoldings(view), ...stale].filter(({ kind }) => kind === 'devices'),
+  );
+  const seen = seenOfPlugins(view);
+  const identified = seen.filter(isIdentified);
+  const inUse = gripsByDevice(asHoldings(identified));
+  const givenUp = new Set(
+    identified.filter((each) => isUnrecorded(each) || each.standing === 'ending').map(keyOfDevice),
+  );
   const offeredIds = new Set(offered?.map(keyOfDevice));
   const containers = [...snapshot.pods, ...snapshot.checkpoints.flatMap(({ pods }) => pods)].flatMap(
     (pod) => pod.containers,
@@ -54,14 +98,16 @@ export function pluginDevices(view: NodeView): InventoryDevice[] {
   const described = indexBy(snapshot.allocatable?.devices ?? [], keyOfDevice);
   const known = normaliseDevices([...(offered ?? []), ...containers.flatMap(({ devices }) => devices)]);
   const knowsFree = showsEveryHolder(snapshot, 'devices');
-  const doubted = doubtedResources(view);
+  const doubted = doubtedResources(view, seen);
+  const stateOf = (key: string, { resource }: Device): DeviceState => {
+    if (!recorded.has(key) && !inUse.has(key)) return doubted.has(resource) ? 'unknown' : 'free';
+    if (offered && !offeredIds.has(key)) return 'unavailable';
+    return givenUp.has(key) && !recorded.has(key) ? 'unrecorded' : 'held';
+  };
   return known.flatMap((device) => {
     const key = keyOfDevice(device);
-    const holders = holdersOf(grips.get(key) ?? []);
-    const isOffered = offeredIds.has(key);
-    if (holders.length === 0 && !(isOffered && knowsFree)) return [];
-    const idle: DeviceState = doubted.has(device.resource) ? 'unknown' : 'free';
-    const state: DeviceState = holders.length === 0 ? idle : offered && !isOffered ? 'unavailable' : 'held';
-    return { node: snapshot.node, ...(described.get(key) ?? device), state, holders };
+    const holders = holdersOf([...(recorded.get(key) ?? []), ...(inUse.get(key) ?? [])]);
+    if (holders.length === 0 && !(offeredIds.has(key) && knowsFree)) return [];
+    return { node: snapshot.node, ...(described.get(key) ?? device), state: stateOf(key, device), holders };
   });
 }

@@ -6,12 +6,14 @@ import type { Gap } from '../../model/gap.ts';
 import { CPU } from '../../model/holding.ts';
 import type { CpuOccupancy, DeviceState, Inventory, InventoryDevice, ResourceTotal } from '../../model/inventory.ts';
 import type { ResourceKind, Snapshot } from '../../model/snapshot.ts';
+import { blindSpots } from '../blind-spots.ts';
 import { hiddenHoldings } from '../hidden-holdings.ts';
 import { type NodeView, viewOf } from '../view.ts';
 import { claimDevices } from './claims.ts';
-import { pluginDevices } from './devices.ts';
+import { pluginDevices, unnamedDevices } from './devices.ts';
 import { showsEveryHolder } from './holders.ts';
 import { cpuOccupancy, memoryOccupancy } from './occupancy.ts';
+import { devicesBehindTokens } from './tokens.ts';
 
 function deviceTotals(
   devices: InventoryDevice[],
@@ -57,12 +59,15 @@ function cpuTotals(cpus: CpuOccupancy[]): ResourceTotal[] {
 }
 
 /** "Free" is the kubelet's word, and the kubelet is the one that forgets. */
-function inventoryGaps({ evidence }: NodeView, { totals }: Inventory): Gap[] {
+function inventoryGaps(view: NodeView, { totals }: Inventory): Gap[] {
+  const { evidence } = view;
   const plugins = totals.filter(({ kind }) => kind === 'devices');
-  const isUnconfirmed = plugins.some(({ free }) => free) && !('pods' in evidence || 'runtime' in evidence);
+  const restsOnKubelet = plugins.some(({ free }) => free) && !evidence.pods;
   const lacksTotals = totals.some(({ free, kind }) => free === null && kind !== 'claims') && !evidence.allocatable;
   return [
-    ...(isUnconfirmed ? [missingEvidence('pods', ['request-unmet'])] : []),
+    ...(restsOnKubelet && !evidence.runtime ? [missingEvidence('pods', ['request-unmet'])] : []),
+    ...(restsOnKubelet && evidence.runtime ? blindSpots(view, evidence.runtime) : []),
+
     ...(lacksTotals ? [missingEvidence('allocatable', ['device-not-allocatable'])] : []),
   ];
 }
@@ -71,6 +76,7 @@ export function inventoryOf(listed: Snapshot): Inventory & { gaps: Gap[] } {
   const view = viewOf(listed);
   const { snapshot } = view;
   const plugins = pluginDevices(view);
+  const behindTokens = devicesBehindTokens(view, plugins);
   const claims = claimDevices(view);
   const heldCpus = [...view.holdings, ...hiddenHoldings(view)].flatMap(({ kind, ids }) =>
     kind === 'cpus' ? ids.map(Number) : [],
@@ -79,7 +85,10 @@ export function inventoryOf(listed: Snapshot): Inventory & { gaps: Gap[] } {
   const memory = memoryOccupancy(snapshot, showsEveryHolder(snapshot, 'memory'));
   const knowsFree = offeredDevices(snapshot) !== null && showsEveryHolder(snapshot, 'devices');
   const inventory = {
-    devices: [...plugins, ...claims].sort((a, b) => compareText(a.resource, b.resource) || compareText(a.id, b.id)),
+    // The totals count the kubelet's IDs only.
+    devices: [...plugins, ...unnamedDevices(view), ...behindTokens.devices, ...claims].sort(
+      (a, b) => compareText(a.resource, b.resource) || compareText(a.id, b.id),
+    ),
     totals: [
       ...deviceTotals(plugins, 'devices', () => knowsFree),
       ...deviceTotals(claims, 'claims', () => false),
@@ -89,5 +98,5 @@ export function inventoryOf(listed: Snapshot): Inventory & { gaps: Gap[] } {
     cpus,
     memory: memory.blocks,
   };
-  return { ...inventory, gaps: inventoryGaps(view, inventory) };
+  return { ...inventory, gaps: [...behindTokens.gaps, ...inventoryGaps(view, inventory)] };
 }

@@ -1,34 +1,69 @@
-// The part of the inventories that an ID and the filters ask for.
+// The part of an inventory that a device's name and the filters ask for.
+import { grantsOf } from '../../evidence/runtime/dictionary.ts';
 import { deviceIdMatcher } from '../../model/device-id.ts';
 import { selectorOf } from '../../model/filter.ts';
 import { CPU } from '../../model/holding.ts';
 import type { Inventory, InventoryDevice } from '../../model/inventory.ts';
-import type { Filter } from '../../model/snapshot.ts';
+import type { Filter, Snapshot } from '../../model/snapshot.ts';
+import { isNumber, parentOf } from '../../model/vendors.ts';
 
 export function picksHolders({ namespace, pod, container, holding }: Filter): boolean {
   return holding || [namespace, pod, container].some((value) => value !== null);
 }
 
-/** A DRA device's ID is `pool/device`, and is also found by the device's name. */
-function idTest(id: string | undefined): (device: InventoryDevice) => boolean {
-  if (id === undefined) return () => true;
-  const matches = deviceIdMatcher(id);
-  return (device: InventoryDevice): boolean =>
-    matches(device.id) || device.id.toLowerCase().endsWith(`/${id.toLowerCase()}`);
+/** GKE's and Intel's IDs are made of the last part of a device node. */
+function spellings(name: string): string[] {
+  const last = name.startsWith('/dev/') ? name.slice(name.lastIndexOf('/') + 1) : name;
+  return last === name || isNumber(last) ? [name] : [name, last];
 }
 
-/** Totals are the whole node's, so they are left out where only some devices are asked for by ID. */
-export function selectInventory(inventories: Inventory[], id: string | undefined, filter: Filter): Inventory {
+/** The name, and all the other names of the device that it stands for on this node. */
+function namesFor(name: string, snapshot: Snapshot): string[] {
+  const matches = deviceIdMatcher(name);
+  const byHardware = (snapshot.evidence.hardware?.deviceAliases ?? [])
+    .map(({ pciAddress, names }) => [pciAddress, ...names].flatMap(spellings))
+    .filter((names) => names.some(matches));
+  const byPlugin = grantsOf(snapshot)
+    .filter(({ ids, deviceNodes }) => ids.length === 1 && deviceNodes.flatMap(spellings).some(matches))
+    .map(({ ids }) => ids.map((id) => parentOf(id) ?? id));
+  return [...spellings(name.trim()), ...byHardware.flat(), ...byPlugin.flat()];
+}
+
+/** A DRA device's ID is `pool/device`, and is also found by the device's name. */
+function nameTest(name: string, snapshot: Snapshot, { totals }: Inventory): (device: InventoryDevice) => boolean {
+  const matchers = [...new Set(namesFor(name, snapshot))].map(deviceIdMatcher);
+  const drivers = new Set(totals.flatMap(({ kind, resource }) => (kind === 'claims' ? resource : [])));
+  return ({ resource, id }: InventoryDevice): boolean =>
+    matchers.some((matches) => matches(id)) ||
+    (drivers.has(resource) && id.toLowerCase().endsWith(`/${name.toLowerCase()}`));
+}
+
+/** Totals are the whole node's, so they are left out where only some devices are asked for by name. */
+export function selectInventory(
+  all: Inventory,
+  snapshot: Snapshot,
+  name: string | undefined,
+  filter: Filter,
+): Inventory {
   const selects = selectorOf(filter);
-  const hasId = idTest(id);
-  const wholes = id === undefined ? inventories : [];
+  const devices = all.devices.filter(
+    ({ resource, holders }) => selects.resource(resource) && (!picksHolders(filter) || holders.some(selects.holder)),
+  );
+  if (name !== undefined)
+    return { devices: devices.filter(nameTest(name, snapshot, all)), totals: [], cpus: [], memory: [] };
   return {
-    devices: inventories
-      .flatMap(({ devices }) => devices)
-      .filter((device) => selects.resource(device.resource) && hasId(device))
-      .filter(({ holders }) => !picksHolders(filter) || holders.some(selects.holder)),
-    totals: wholes.flatMap(({ totals }) => totals).filter(({ resource }) => selects.resource(resource)),
-    cpus: selects.resource(CPU) ? wholes.flatMap(({ cpus }) => cpus) : [],
-    memory: wholes.flatMap(({ memory }) => memory).filter(({ type }) => selects.resource(type)),
+    devices,
+    totals: all.totals.filter(({ resource }) => selects.resource(resource)),
+    cpus: selects.resource(CPU) ? all.cpus : [],
+    memory: all.memory.filter(({ type }) => selects.resource(type)),
+  };
+}
+
+export function together(inventories: Inventory[]): Inventory {
+  return {
+    devices: inventories.flatMap(({ devices }) => devices),
+    totals: inventories.flatMap(({ totals }) => totals),
+    cpus: inventories.flatMap(({ cpus }) => cpus),
+    memory: inventories.flatMap(({ memory }) => memory),
   };
 }

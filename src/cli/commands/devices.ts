@@ -2,7 +2,7 @@ import { Argument, Option } from 'commander';
 import type { Basis } from '../../analysis/analysis.ts';
 import type { See } from '../../analysis/filter-audit.ts';
 import { inventoryOf } from '../../analysis/inventory/index.ts';
-import { picksHolders, selectInventory } from '../../analysis/inventory/select.ts';
+import { picksHolders, selectInventory, together } from '../../analysis/inventory/select.ts';
 import { gapsOf, readOnEveryNode } from '../../analysis/report.ts';
 import type { Asking } from '../../evidence/kind.ts';
 import { isActive } from '../../model/filter.ts';
@@ -54,11 +54,7 @@ function answer(
     context,
   } = invocation;
   const filter = filterOf(flags);
-  const inventory = selectInventory(
-    results.map((result) => result.inventory),
-    id,
-    filter,
-  );
+  const inventory = together(results.map((result) => result.inventory));
   const gaps = [...(source.gaps ?? []).map((gap) => ({ ...gap, nodes: [] })), ...gapsOf(results, asking)];
   const grounds = { evidence: readOnEveryNode(results), gaps };
   const list: DeviceList = { kind: 'DeviceList', formatVersion: FORMAT_VERSION, ...inventory, ...grounds, failures };
@@ -102,7 +98,10 @@ async function devices(invocation: Invocation<Flags>): Promise<Status> {
     async onNode(node: NodeSource, see: See): Promise<Result> {
       const snapshot = see(await readPods(node, source, reading));
       const { gaps, ...inventory } = inventoryOf(snapshot);
-      return { ...listingBasis(snapshot, source, gaps), inventory };
+      return {
+        ...listingBasis(snapshot, source, gaps),
+        inventory: selectInventory(inventory, snapshot, id, filterOf(flags)),
+      };
     },
     conclude: (outcome: Outcome<Result>, asking: Asking) => answer(invocation, source, outcome, asking),
   });
@@ -114,10 +113,11 @@ export const command: CommandSpec<Flags> = {
   examples: [
     'podres devices',
     'podres devices GPU-56539fa6',
+    'podres devices /dev/nvidia3',
     'podres devices 3b:02.1 --all-nodes',
     'podres devices --map --from before',
   ],
-  arguments: () => [new Argument('[id]', "an ID, the device behind replicas, a UUID's start or a PCI address")],
+  arguments: () => [new Argument('[id]', "an ID, a UUID's start, a PCI address, a device node or a network interface")],
   options: () => [
     new Option('--from <source>', SOURCE_HELP),
     new Option('--map', 'draw what is held and free on each NUMA node'),

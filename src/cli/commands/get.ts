@@ -1,9 +1,11 @@
 import { Argument } from 'commander';
 import type { Basis } from '../../analysis/analysis.ts';
 import type { See } from '../../analysis/filter-audit.ts';
-import { findPods, noSuchPod, podQueryOf, remarksOnFound } from '../../analysis/find-pod.ts';
+import { findPods, noSuchPod, podQueryOf } from '../../analysis/find-pod.ts';
 import { selectedOf } from '../../analysis/selected.ts';
+import { ownerOfProcess } from '../../evidence/runtime/cgroups.ts';
 import type { Snapshot } from '../../model/snapshot.ts';
+import { filesUnder } from '../../node/host.ts';
 import type { Needs } from '../../node/reader.ts';
 import { podDetail } from '../../render/pod-detail.ts';
 import type { Style } from '../../render/terminal.ts';
@@ -25,7 +27,7 @@ import { filterOf, readingOf } from '../request.ts';
 
 type Result = Basis & { snapshot: Snapshot };
 
-const NEEDS: Needs = { api: 'both', fromHost: [], fromApiServer: ['pods'] };
+const NEEDS: Needs = { api: 'both', fromHost: ['checkpoints', 'hardware', 'runtime'], fromApiServer: ['pods'] };
 
 async function get(invocation: Invocation<ViewFlags>): Promise<Status> {
   const {
@@ -37,6 +39,8 @@ async function get(invocation: Invocation<ViewFlags>): Promise<Status> {
   const query = podQueryOf(name, flags.namespace ?? null);
   const reading = readingOf(invocation, { ...NEEDS, pod: query });
   const source = await openSource(text, reading);
+  const hostRoot = flags.hostRoot ?? (source.way === 'local' ? '/' : null);
+  const cgroup = hostRoot === null ? null : ownerOfProcess(filesUnder(hostRoot), query.name);
   return runJob<Result>(invocation, {
     source,
     reading,
@@ -47,7 +51,7 @@ async function get(invocation: Invocation<ViewFlags>): Promise<Status> {
     },
     conclude({ results, failures }: Outcome<Result>): Status {
       const snapshots = results.map(({ snapshot }) => snapshot);
-      const found = findPods(snapshots, query);
+      const { found, remarks } = findPods(snapshots, query, cgroup);
       const shown = found.map((snapshot) => selectedOf(snapshot, { ...filterOf(flags), namespace: null }));
       const describe = (style: Style): string =>
         shown.flatMap((snapshot) => snapshot.pods.map((pod) => podDetail(pod, snapshot, style))).join('\n');
@@ -57,7 +61,7 @@ async function get(invocation: Invocation<ViewFlags>): Promise<Status> {
         print(context, flags, { ...printablePods(shown, failures, source), text: describe });
         if (shown.every(({ pods }) => pods.length === 0)) context.tell('Nothing in the pod matches the filters.');
       }
-      for (const remark of remarksOnFound(found)) context.tell(remark);
+      for (const remark of remarks) context.tell(remark);
       tellGaps(context, results, source);
       return found.length > 0 ? FINE : FINDINGS;
     },
@@ -66,9 +70,14 @@ async function get(invocation: Invocation<ViewFlags>): Promise<Status> {
 
 export const command: CommandSpec<ViewFlags> = {
   description: 'Show one pod in full. It uses v1 Get, and List where Get is missing or gated off.',
-  examples: ['podres get ml/train-0', 'podres get train-0 before.json -o json', 'podres get train-0 --all-nodes'],
+  examples: [
+    'podres get ml/train-0',
+    'podres get 48213',
+    'podres get train-0 before.json -o json',
+    'podres get train-0 --all-nodes',
+  ],
   arguments: () => [
-    new Argument('<pod>', 'NAMESPACE/POD, or POD in any namespace'),
+    new Argument('<pod>', 'NAMESPACE/POD, POD in any namespace, a pod UID, a container ID or a PID'),
     new Argument('[source]', SOURCE_HELP),
   ],
   options: () => [...outputFlags(), ...filterFlags(), ...kubeletFlags(NEEDS, [runtimeFlag()]), ...clusterFlags()],

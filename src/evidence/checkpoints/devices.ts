@@ -32,7 +32,7 @@ const schema = v.object({
 
 function devicesOf(resource: string, ids: string[] | Record<string, string[]>): Device[] {
   return Object.entries(Array.isArray(ids) ? { [NO_TOPOLOGY]: ids } : ids).flatMap(([node, idsOnNode]) => {
-    const numaNodes = node === NO_TOPOLOGY ? [] : [checkedId(Number(node), 'NUMA node')];
+    const numaNodes = Number(node) < 0 ? [] : [checkedId(Number(node), 'NUMA node')];
     return idsOnNode.map((id) => ({ resource, id, numaNodes }));
   });
 }

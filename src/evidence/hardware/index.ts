@@ -1,7 +1,9 @@
 // What the kernel says of the machine: CPUs and memory per NUMA node, and the other names of devices.
 import * as v from 'valibot';
 import { cpuOrNumaId, wholeNumber } from '../../formats/validate.ts';
+import type { Snapshot } from '../../model/snapshot.ts';
 import type { Collect, EvidenceKind, Host } from '../kind.ts';
+import { type CgroupCpuset, cgroupCpusetSchema, cgroupCpusets } from '../runtime/cgroups.ts';
 import { type DeviceAliases, deviceAliasesOf } from './device-aliases.ts';
 import { type NumaNode, numaNodesOf, onlineCpusOf } from './numa.ts';
 
@@ -10,6 +12,8 @@ export interface Hardware {
   onlineCpuIds: number[];
   numaNodes: NumaNode[];
   deviceAliases: DeviceAliases[];
+  /** Of the containers, where CPUs are pinned. */
+  cpusets: CgroupCpuset[];
 }
 
 declare module '../../model/snapshot.ts' {
@@ -28,6 +32,7 @@ const schema = v.object({
     }),
   ),
   deviceAliases: v.array(v.object({ pciAddress: v.string(), names: v.array(v.string()) })),
+  cpusets: v.array(cgroupCpusetSchema),
 });
 
 /** A large node has a thousand PCI devices, and their names seldom change. */
@@ -35,7 +40,7 @@ const ALIASES_LAST_MS = 30_000;
 
 function collector({ files, clock }: Host): Collect<Hardware> {
   let known = { deviceAliases: [] as DeviceAliases[], until: Number.NEGATIVE_INFINITY };
-  return async (): Promise<Hardware | null> => {
+  return async (snapshot: Snapshot): Promise<Hardware | null> => {
     if (!files) return null;
     if (clock.now() >= known.until)
       known = { deviceAliases: deviceAliasesOf(files), until: clock.now() + ALIASES_LAST_MS };
@@ -43,6 +48,7 @@ function collector({ files, clock }: Host): Collect<Hardware> {
       onlineCpuIds: onlineCpusOf(files),
       numaNodes: numaNodesOf(files),
       deviceAliases: known.deviceAliases,
+      cpusets: cgroupCpusets(files, snapshot),
     };
     return Object.values(hardware).some((part) => part.length > 0) ? hardware : null;
   };

@@ -15,9 +15,7 @@ export interface CgroupCpuset extends CgroupOwner {
   cpuset: string;
 }
 
-export function cgroupCpusetSchema(): v.GenericSchema<unknown, CgroupCpuset> {
-  return v.object({ uid: v.string(), containerId: v.string(), cpuset: cpusetSchema() });
-}
+export const cgroupCpusetSchema = v.object({ uid: v.string(), containerId: v.string(), cpuset: cpusetSchema });
 
 /** cgroup v2, then v1. */
 const HIERARCHIES = [
@@ -31,9 +29,14 @@ const ON_THE_WAY = /^(?:kubelet|kubepods|burstable|besteffort|pod[\w-]+|kube[\w-
 const CONTAINER = /[/-]pod([0-9a-f_-]{32,36})(?:\.slice)?[/:](?!crio-conmon)(?:[a-z-]+[-:])?([0-9a-f]{64})\b/;
 
 /** The container that this cgroup, or one above it, belongs to. */
-export function cgroupOwner(path: string): CgroupOwner | null {
+function cgroupOwner(path: string): CgroupOwner | null {
   const [, uid, containerId] = CONTAINER.exec(path) ?? [];
   return uid && containerId ? { uid: uid.replaceAll('_', '-'), containerId } : null;
+}
+
+/** Null unless `pid` is the number of a process in a pod. */
+export function ownerOfProcess(files: NodeFiles, pid: string): CgroupOwner | null {
+  return /^\d+$/.test(pid) ? cgroupOwner(files.text(`/proc/${pid}/cgroup`) ?? '') : null;
 }
 
 function cpusetsBelow(files: NodeFiles, directory: string, file: string, depth: number): CgroupCpuset[] {

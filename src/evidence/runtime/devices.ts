@@ -8,7 +8,7 @@ import { isCounter, isNumber, parentOf, VENDORS, type Vendor } from '../../model
 import { claimedDeviceFinder } from './claimed.ts';
 import { bestMarks, dictionaryOf, type Grant, grantsOf, isIndirect } from './dictionary.ts';
 import { type DeviceName, type Offers, offersOf } from './offers.ts';
-import type { Given, Runtime, RuntimeContainer } from './runtime.ts';
+import { type Given, hasMarks, type Runtime, type RuntimeContainer } from './runtime.ts';
 
 export interface GivenDevice extends DeviceName {
   container: RuntimeContainer;
@@ -36,6 +36,11 @@ interface Running {
   grants: Grant[];
 }
 
+/** Whether it is just one of the kubelet's IDs. */
+export function isIdentified({ isNamed, isExclusive }: GivenDevice): boolean {
+  return isNamed && isExclusive === true;
+}
+
 export function podOf({ namespace, pod, uid }: RuntimeContainer): PodIdentity {
   return { namespace, name: pod, uid };
 }
@@ -45,7 +50,7 @@ function runningIn({ containers }: Runtime, snapshot: Snapshot): Running[] {
   const grants = groupBy(grantsOf(snapshot), ({ uid, container }) => keyOf(uid, container));
   return containers.flatMap((container) => {
     const { given, uid, name } = container;
-    if (!given || given.deviceNames.length + given.deviceNodes.length === 0) return [];
+    if (!hasMarks(given)) return [];
     const pod = findPod(podOf(container));
     const listed = (pod ? holdingsOf(pod) : [])
       .filter((holding) => holding.container === name && (holding.kind === 'devices' || holding.kind === 'claims'))

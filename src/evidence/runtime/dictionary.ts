@@ -32,10 +32,25 @@ export function isIndirect(mark: string): boolean {
 /** `id` is null where the mark is one of a grant's several devices, and nothing says which. */
 export type Meaning = { resource: string; id: string | null } | 'common';
 
-function fromHardware(offers: Offers, resources: string[]): (node: string) => DeviceName | undefined {
-  // GKE's IDs are the names of the nodes.
-  return (node: string) =>
-    offers.named(posix.basename(node)).find(({ id, resource }) => !isNumber(id) && resources.includes(resource));
+function fromHardware(
+  snapshot: Snapshot,
+  offers: Offers,
+  resources: string[],
+): (node: string) => DeviceName | undefined {
+  const aliases = snapshot.evidence.hardware?.deviceAliases ?? [];
+  const byNode = groupBy(
+    aliases.flatMap(({ pciAddress, names }) => names.map((node) => ({ node, names: [pciAddress, ...names] }))),
+    ({ node }) => node,
+  );
+  return (node: string): DeviceName | undefined => {
+    const [only, another] = byNode.get(node) ?? [];
+    // GKE's IDs are the names of the nodes.
+    const names = [...(only && !another ? only.names : []), posix.basename(node)];
+    return names
+      .filter((name) => !isNumber(name))
+      .flatMap(offers.named)
+      .find(({ resource }) => resources.includes(resource));
+  };
 }
 
 /** `running` has the marks of each running container. */
@@ -47,7 +62,7 @@ export function dictionaryOf(
 ): Map<string, Meaning> {
   const resources = offers.resourcesOf(vendor);
   const meanings = new Map<string, Meaning>();
-  const deviceAt = fromHardware(offers, resources);
+  const deviceAt = fromHardware(snapshot, offers, resources);
   const holders = groupBy(
     running.flatMap((marks) => marks.map((mark) => ({ mark, marks }))),
     ({ mark }) => mark,

@@ -1,5 +1,4 @@
 // What each container was really given, by the container runtime.
-import * as v from 'valibot';
 import type { Selector } from '../../model/filter.ts';
 import type { Snapshot } from '../../model/snapshot.ts';
 import type { Asking, EvidenceKind } from '../kind.ts';
@@ -46,7 +45,7 @@ function remedy({ way, command, kubectl }: Asking): string {
 export const runtimeEvidence: EvidenceKind<Runtime> = {
   title: 'the container runtime',
   scope: 'node',
-  schema: v.lazy(runtimeSchema),
+  schema: runtimeSchema,
   recognise: isInspectOutput,
   parse: readInspectOutput,
   collector: runtimeCollector,

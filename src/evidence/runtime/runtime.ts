@@ -1,6 +1,6 @@
 // All that is kept of the container runtime's answers: nothing here can hold a secret.
 import * as v from 'valibot';
-import { wholeNumber } from '../../formats/validate.ts';
+import { maybeText, text, wholeNumber } from '../../formats/validate.ts';
 import { compareText, groupsOf, indexBy } from '../../model/collections.ts';
 
 /** In the order of the CRI's enum. */
@@ -18,6 +18,10 @@ export interface Given extends DeviceMarks {
   isPrivileged: boolean;
   /** It asks for every GPU of the node. */
   seesAll: boolean;
+}
+
+export function hasMarks(given: Given | null): given is Given {
+  return given !== null && given.deviceNames.length + given.deviceNodes.length > 0;
 }
 
 export interface RuntimePod {
@@ -42,7 +46,7 @@ export interface RuntimeContainer {
   finishedAt: string | null;
   /** Null until it has exited. */
   exitCode: number | null;
-  /** The rest is null unless it runs. */
+  /** This and the rest are null unless it runs. */
   pid: number | null;
   /** The CPUs that the runtime last gave it, such as `0,4-7`. */
   cpuset: string | null;
@@ -66,37 +70,34 @@ declare module '../../model/snapshot.ts' {
 
 export const CPUSET = /^\d+(?:[-,]\d+)*$/;
 
-export function cpusetSchema(): v.GenericSchema<unknown, string> {
-  return v.pipe(v.string(), v.regex(CPUSET, 'expected CPUs such as 0,4-7'));
-}
+export const cpusetSchema = v.pipe(text, v.regex(CPUSET, 'expected CPUs such as 0,4-7'));
 
-export function runtimeSchema(): v.GenericSchema<unknown, Runtime> {
-  const text = v.string();
-  const time = v.nullable(text);
-  const given = v.object({
-    deviceNodes: v.array(text),
-    deviceNames: v.array(text),
-    isPrivileged: v.boolean(),
-    seesAll: v.boolean(),
-  });
-  const container = v.object({
-    id: text,
-    namespace: text,
-    pod: text,
-    uid: text,
-    name: text,
-    state: v.picklist(RUNTIME_STATES),
-    attempt: wholeNumber,
-    startedAt: time,
-    finishedAt: time,
-    exitCode: v.nullable(v.number()),
-    pid: v.nullable(wholeNumber),
-    cpuset: v.nullable(cpusetSchema()),
-    given: v.nullable(given),
-  });
-  const pod = v.object({ namespace: text, name: text, uid: text, isReady: v.boolean(), createdAt: time });
-  return v.object({ isWhole: v.boolean(), pods: v.array(pod), containers: v.array(container) });
-}
+const given = v.object({
+  deviceNodes: v.array(text),
+  deviceNames: v.array(text),
+  isPrivileged: v.boolean(),
+  seesAll: v.boolean(),
+});
+
+const container = v.object({
+  id: text,
+  namespace: text,
+  pod: text,
+  uid: text,
+  name: text,
+  state: v.picklist(RUNTIME_STATES),
+  attempt: wholeNumber,
+  startedAt: maybeText,
+  finishedAt: maybeText,
+  exitCode: v.nullable(v.number()),
+  pid: v.nullable(wholeNumber),
+  cpuset: v.nullable(cpusetSchema),
+  given: v.nullable(given),
+});
+
+const pod = v.object({ namespace: text, name: text, uid: text, isReady: v.boolean(), createdAt: maybeText });
+
+export const runtimeSchema = v.object({ isWhole: v.boolean(), pods: v.array(pod), containers: v.array(container) });
 
 /** In one order, with a pod's sandboxes as one pod. Of two containers with one ID, the later counts. */
 export function newRuntime({ isWhole, pods, containers }: Runtime): Runtime {

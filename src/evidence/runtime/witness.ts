@@ -3,7 +3,7 @@ import { groupBy, groupsOf, indexBy, keyOf } from '../../model/collections.ts';
 import type { Holding } from '../../model/holding.ts';
 import { type PodIdentity, podFinder } from '../../model/identity.ts';
 import { newPod, type Pod, type Snapshot } from '../../model/snapshot.ts';
-import { type GivenDevice, podOf, sightOf } from './devices.ts';
+import { type GivenDevice, isIdentified, podOf, sightOf } from './devices.ts';
 import { grantsOf } from './dictionary.ts';
 import type { Runtime, RuntimeContainer } from './runtime.ts';
 
@@ -21,7 +21,7 @@ export function asHoldings(devices: GivenDevice[]): Holding[] {
 }
 
 export function runtimeHoldings(runtime: Runtime, snapshot: Snapshot): Holding[] {
-  return asHoldings(sightOf(runtime, snapshot).devices.filter(({ isNamed, isExclusive }) => isNamed && isExclusive));
+  return asHoldings(sightOf(runtime, snapshot).devices.filter(isIdentified));
 }
 
 /**
@@ -34,7 +34,7 @@ export function showsDevices(
 ): (pod: PodIdentity, container: string | null, resource: string) => boolean {
   const { devices, choosers, offers } = sightOf(runtime, snapshot);
   const visible = new Set([
-    ...devices.filter(({ isNamed, isExclusive }) => isNamed && isExclusive).map(({ resource }) => resource),
+    ...devices.filter(isIdentified).map(({ resource }) => resource),
     ...grantsOf(snapshot)
       .filter(
         ({ ids, resource, deviceNames }) => offers.hasOnlyExclusive(resource) && deviceNames.includes(ids[0] ?? ''),
@@ -46,7 +46,7 @@ export function showsDevices(
     const { given } = container;
     if (!given || given.isPrivileged || choosers.has(container) || !visible.has(resource)) return false;
     const own = byContainer.get(container)?.filter(({ resources }) => resources.includes(resource)) ?? [];
-    return own.length > 0 ? own.every(({ isNamed, isExclusive }) => isNamed && isExclusive) : !given.seesAll;
+    return own.length > 0 ? own.every(isIdentified) : !given.seesAll;
   };
   const findPod = podFinder(runtime.pods);
   const running = groupBy(

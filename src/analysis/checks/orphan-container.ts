@@ -1,0 +1,33 @@
+import { podOf } from '../../evidence/runtime/devices.ts';
+import { groupsOf, keyOf } from '../../model/collections.ts';
+import { type Finding, holderLabel, holderOf, newFinding } from '../../model/finding.ts';
+import { describeResources } from '../../model/holding.ts';
+import { defineCheck } from '../check.ts';
+import { causeOfOrphan, seenDevices, stopCommand } from '../standing.ts';
+import { mayHaveDevices, type NodeView } from '../view.ts';
+
+function orphanContainers(view: NodeView): Finding[] {
+  const orphaned = seenDevices(view).filter(({ standing }) => standing === 'orphaned');
+  return groupsOf(orphaned, ({ container, resource }) => keyOf(container.id, resource)).map((devices) => {
+    const [{ container, kind, resource }] = devices;
+    const ids = devices.map(({ id }) => id);
+    const holder = holderOf(podOf(container), container.name);
+    return newFinding({
+      code: 'orphan-container',
+      ...holder,
+      resource,
+      ids,
+      cause: causeOfOrphan(container, view),
+      message: `${holderLabel(holder)} still runs with ${describeResources({ kind, resource, ids })}, and the kubelet no longer has its pod.`,
+      hint: `The next pod can be given the same. The container runs on to the end of its grace period: \`${stopCommand(container)}\` ends it now.`,
+    });
+  });
+}
+
+export const check = defineCheck({
+  codes: ['orphan-container'],
+  needs: ['runtime'],
+  matters: mayHaveDevices,
+  inDiff: 'when-new',
+  run: orphanContainers,
+});

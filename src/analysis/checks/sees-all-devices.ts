@@ -1,0 +1,29 @@
+import { podOf, sightOf } from '../../evidence/runtime/devices.ts';
+import type { Runtime } from '../../evidence/runtime/runtime.ts';
+import { type Finding, holderLabel, holderOf, newFinding } from '../../model/finding.ts';
+import type { Snapshot } from '../../model/snapshot.ts';
+import { defineCheck } from '../check.ts';
+
+const CHOOSES = {
+  said: 'picks GPUs by their numbers, so it can see others than it holds',
+  hint: 'Remove NVIDIA_VISIBLE_DEVICES from the pod: the device plugin sets it.',
+};
+
+function seeingAll(runtime: Runtime, snapshot: Snapshot): Finding[] {
+  const { choosers } = sightOf(runtime, snapshot);
+  return runtime.containers.flatMap((container) => {
+    if (!container.given?.seesAll && !choosers.has(container)) return [];
+    const { said, hint } = container.given?.seesAll
+      ? { said: 'asks the runtime for all GPUs, whatever it holds', hint: undefined }
+      : CHOOSES;
+    const holder = holderOf(podOf(container), container.name);
+    return newFinding({ code: 'sees-all-devices', ...holder, message: `${holderLabel(holder)} ${said}.`, hint });
+  });
+}
+
+export const check = defineCheck({
+  codes: ['sees-all-devices'],
+  needs: ['runtime'],
+  inDiff: 'never',
+  run: ({ evidence, snapshot }) => seeingAll(evidence.runtime, snapshot),
+});

@@ -1,0 +1,90 @@
+// What the runtime shows in each running container, held against the kubelet's record.
+
+import { checkpointOf } from '../evidence/checkpoints/index.ts';
+import { type GivenDevice, isIdentified, podOf, sightOf } from '../evidence/runtime/devices.ts';
+import type { RuntimeContainer } from '../evidence/runtime/runtime.ts';
+import { awaitsApiServer } from '../model/api-server.ts';
+import { groupBy } from '../model/collections.ts';
+import type { Cause } from '../model/finding.ts';
+import { type Holding, holdingsOf } from '../model/holding.ts';
+import { hasContainer, podFinder } from '../model/identity.ts';
+import { shellWord } from '../model/phrases.ts';
+import type { Snapshot } from '../model/snapshot.ts';
+import type { NodeView } from './view.ts';
+
+export interface SeenDevice extends GivenDevice {
+  /**
+   * `forgotten`: the kubelet has the pod, and does not record this for it. `orphaned`: it no longer has the pod.
+   * `ending`: it counts the pod as finished. `unknown`: the source cannot say.
+   */
+  standing: 'recorded' | 'forgotten' | 'orphaned' | 'ending' | 'unknown';
+}
+
+function listsEveryPod(snapshot: Snapshot): boolean {
+  return snapshot.reports.includes('pods') && snapshot.settled !== false && !awaitsApiServer(snapshot);
+}
+
+/** The containers of a pod may swap devices unharmed. What has no ID can be matched only by its resource. */
+function isIn(record: Holding[], device: GivenDevice): boolean {
+  return isIdentified(device)
+    ? record.some(({ resource, ids }) => resource === device.resource && ids.includes(device.id))
+    : record.some(
+        ({ resource, container }) => container === device.container.name && device.resources.includes(resource),
+      );
+}
+
+function judge({ snapshot, isFinished, evidence: { runtime } }: NodeView): SeenDevice[] {
+  if (!runtime) return [];
+  const findPod = podFinder(snapshot.pods);
+  const entries = groupBy(
+    snapshot.checkpoints.flatMap(({ pods }) => pods),
+    ({ uid }) => uid,
+  );
+  const isFromList = snapshot.apis.length > 0;
+  const isWhole = listsEveryPod(snapshot);
+
+  const standingOf = (device: GivenDevice): SeenDevice['standing'] => {
+    const { container, kind } = device;
+    const pod = findPod(podOf(container));
+    if (!pod && isFromList) return isWhole ? 'orphaned' : 'unknown';
+    if (pod && isFinished(pod)) return 'ending';
+    // List never shows an init container, nor before 1.30 a sidecar.
+    const isListed = (name: string | null): boolean =>
+      isFromList && snapshot.reports.includes(kind) && pod !== undefined && hasContainer(pod, name);
+    const unlisted = (entries.get(container.uid) ?? [])
+      .flatMap(holdingsOf)
+      .filter((holding) => !isListed(holding.container));
+    if (isIn([...(pod ? holdingsOf(pod) : []), ...unlisted], device)) return 'recorded';
+    const isCheckpointWhole = checkpointOf(snapshot, kind) !== undefined && snapshot.filters.length === 0;
+    return isListed(container.name) || isCheckpointWhole ? 'forgotten' : 'unknown';
+  };
+  return (
+    sightOf(runtime, snapshot)
+      .devices.map((device) => ({ ...device, standing: standingOf(device) }))
+      // A saved answer can be older than the pod's end.
+      .filter(({ standing }) => standing !== 'ending' || runtime.isWhole)
+  );
+}
+
+const judged = new WeakMap<NodeView, SeenDevice[]>();
+
+/** Worked out once for all the checks of a view. */
+export function seenDevices(view: NodeView): SeenDevice[] {
+  const devices = judged.get(view) ?? judge(view);
+  judged.set(view, devices);
+  return devices;
+}
+
+export function isUnrecorded({ standing }: SeenDevice): boolean {
+  return standing === 'forgotten' || standing === 'orphaned';
+}
+
+/** Null where the API server still has the pod: the kubelet has then dropped it for a reason of its own. */
+export function causeOfOrphan(container: RuntimeContainer, view: NodeView): Cause | null {
+  return view.statusOf(podOf(container)) ? null : 'force-deleted';
+}
+
+/** crictl prints this much of an ID. */
+export function stopCommand({ id }: RuntimeContainer): string {
+  return `crictl stop ${shellWord(id.slice(0, 13))}`;
+}

@@ -7,6 +7,7 @@ import { asSentence } from '../model/phrases.ts';
 import type { Evidence, EvidenceName } from '../model/snapshot.ts';
 import { allocatableEvidence } from './allocatable.ts';
 import { checkpointEvidence } from './checkpoints/index.ts';
+import { claimsEvidence } from './claims/index.ts';
 import { configEvidence } from './config/index.ts';
 import { hardwareEvidence } from './hardware/index.ts';
 import type { EvidenceKind } from './kind.ts';
@@ -15,6 +16,7 @@ import { logEvidence } from './log/index.ts';
 import { nodeEvidence } from './node.ts';
 import { podsEvidence } from './pods/index.ts';
 import { runtimeEvidence } from './runtime/index.ts';
+import { slicesEvidence } from './slices/index.ts';
 
 export const EVIDENCE: { [Name in EvidenceName]: EvidenceKind<Evidence[Name]> } = {
   list: listEvidence,
@@ -25,6 +27,8 @@ export const EVIDENCE: { [Name in EvidenceName]: EvidenceKind<Evidence[Name]> } 
   config: configEvidence,
   pods: podsEvidence,
   node: nodeEvidence,
+  slices: slicesEvidence,
+  claims: claimsEvidence,
   log: logEvidence,
 };
 

@@ -2,8 +2,10 @@
 import { type Gap, newGap } from '../model/gap.ts';
 import { formatDuration } from '../model/quantity.ts';
 import { kubeletAge, type Snapshot } from '../model/snapshot.ts';
+import { check as claimUnmet } from './checks/claim-unmet.ts';
 import { check as duplicateEntries } from './checks/duplicate-entries.ts';
 import { check as requestUnmet } from './checks/request-unmet.ts';
+import { wholeClaimGaps } from './claims/requests.ts';
 import { runCheck } from './run-checks.ts';
 import { sourceGaps } from './source-gaps.ts';
 import { viewOf } from './view.ts';
@@ -21,14 +23,15 @@ export function listingGaps(snapshot: Snapshot): Gap[] {
   const { pods, podList } = snapshot;
   const hasClaims = pods.some(({ containers }) => containers.some(({ claims }) => claims.length > 0));
   const view = podList || hasClaims ? viewOf(snapshot) : null;
-  // In both, the table would mislead: devices in use are not in it, or it is full of repeats.
-  const alarms = [duplicateEntries, requestUnmet]
+  // In each, the table would mislead: devices in use are not in it, or it is full of repeats.
+  const alarms = [duplicateEntries, requestUnmet, claimUnmet]
     .flatMap((check) => (view ? runCheck(check, view).findings : []))
     .filter(({ severity }) => severity !== 'note');
   const nameless = 'Some pods have only a UID: a pod list (--with) or, on the node, --host-root / names them.';
   return [
     ...sourceGaps(snapshot, 'The source'),
     ...(pods.some(({ name }) => name === null) ? [newGap('pods-unidentified', nameless)] : []),
+    ...(hasClaims ? wholeClaimGaps(snapshot) : []),
     ...alarms.map(({ message }) => newGap('cannot-tell', `${message} See \`podres check\`.`)),
   ];
 }

@@ -1,5 +1,6 @@
 // What `list`, `get` and `devices` share.
 import { type Basis, basisOf } from '../analysis/analysis.ts';
+import { withOwnDevices } from '../analysis/claims/requests.ts';
 import { listingGaps, youthGaps } from '../analysis/remarks.ts';
 import { gapsOf } from '../analysis/report.ts';
 import { type Gap, gapSentence } from '../model/gap.ts';
@@ -10,10 +11,16 @@ import { podTable } from '../render/pod-table.ts';
 import type { Style } from '../render/terminal.ts';
 import type { Source } from '../sources/source.ts';
 import type { Context } from './context.ts';
+import type { OutputFlags } from './flags.ts';
 import type { Printable } from './output.ts';
 
 export function listingBasis(snapshot: Snapshot, { way }: Source, more: Gap[] = []): Basis {
   return basisOf(snapshot, [...(way === 'file' ? [] : youthGaps(snapshot)), ...listingGaps(snapshot), ...more]);
+}
+
+/** JSON and YAML are snapshots, to be compared later, so they keep the whole claims that the kubelet lists. */
+export function shownAs({ output }: OutputFlags, snapshot: Snapshot): Snapshot {
+  return output === 'json' || output === 'yaml' ? snapshot : withOwnDevices(snapshot);
 }
 
 export function tellGaps(context: Context, bases: Basis[], source: Source): void {

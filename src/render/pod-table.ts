@@ -2,12 +2,12 @@
 
 import { groupsOf, indexBy, sortedNumbers } from '../model/collections.ts';
 import { formatCpuSet } from '../model/cpu-set.ts';
-import { CPU, claimDeviceIds, claimEntries, claimLabel, type Owner } from '../model/holding.ts';
+import { CPU, claimDeviceIds, claimEntries, claimLabel, holdingsOf, type Owner } from '../model/holding.ts';
 import { nameKey } from '../model/identity.ts';
 import { isHiddenByV1, isTerminal, podLabel } from '../model/pod.ts';
 import { formatBytes } from '../model/quantity.ts';
-import type { ClaimDevice, Container, Extent, Pod, Snapshot } from '../model/snapshot.ts';
-import { type Column, drawTable, idCell, NONE } from './table.ts';
+import type { Claim, ClaimDevice, Container, Extent, Pod, Snapshot } from '../model/snapshot.ts';
+import { type Column, fittedTable, idCell, idShortener, NONE } from './table.ts';
 import type { Style } from './terminal.ts';
 
 export interface ResourceRow {
@@ -24,22 +24,32 @@ interface Row extends ResourceRow {
   status: string;
 }
 
+type Spelling = (id: string) => string;
+
 const IDLE: ResourceRow = { resource: NONE, holds: '', numaNodes: [], claim: '' };
 
 function claimCells(device: ClaimDevice): string[] {
   return claimDeviceIds(device).map((id) => (device.repeats > 1 ? `${id}(x${device.repeats})` : id));
 }
 
-export function resourceRows(owner: Owner, style: Style): ResourceRow[] {
+function claimRows(claim: Claim, cellOf: (ids: string[]) => string): ResourceRow[] {
+  const row = { ...IDLE, claim: claimLabel(claim) };
+  if (claim.devices.length === 0) return [{ ...row, holds: `<claim ${row.claim}>` }];
+  return groupsOf(claimEntries([claim]), (entry) => entry.resource).map((group) => ({
+    ...row,
+    resource: group[0].resource,
+    holds: cellOf(group.flatMap((entry) => claimCells(entry.device))),
+  }));
+}
+
+export function resourceRows(owner: Owner, style: Style, spell: Spelling = String): ResourceRow[] {
   const { devices = [], claims = [] } = owner;
+  const cellOf = (ids: string[]): string => idCell(ids.map(spell), style);
   return [
     ...groupsOf(devices, (device) => device.resource).map((group) => ({
       ...IDLE,
       resource: group[0].resource,
-      holds: idCell(
-        group.map((device) => device.id),
-        style,
-      ),
+      holds: cellOf(group.map((device) => device.id)),
       numaNodes: sortedNumbers(group.flatMap((device) => device.numaNodes)),
     })),
     ...(owner.cpuIds.length > 0 ? [{ ...IDLE, resource: CPU, holds: formatCpuSet(owner.cpuIds) }] : []),
@@ -49,17 +59,7 @@ export function resourceRows(owner: Owner, style: Style): ResourceRow[] {
       holds: formatBytes(bytes),
       numaNodes,
     })),
-    ...claims.flatMap((claim) => {
-      const rows = groupsOf(claimEntries([claim]), (entry) => entry.resource).map((group) => ({
-        ...IDLE,
-        resource: group[0].resource,
-        holds: idCell(
-          group.flatMap((entry) => claimCells(entry.device)),
-          style,
-        ),
-      }));
-      return (rows.length > 0 ? rows : [IDLE]).map((row) => ({ ...row, claim: claimLabel(claim) }));
-    }),
+    ...claims.flatMap((claim) => claimRows(claim, cellOf)),
   ];
 }
 
@@ -73,7 +73,7 @@ export function statusFinder(snapshot: Snapshot): (pod: Pod) => string {
   };
 }
 
-function rowsOf(snapshot: Snapshot, style: Style): Row[] {
+function rowsOf(snapshot: Snapshot, style: Style, spell: Spelling = String): Row[] {
   const statusOf = statusFinder(snapshot);
   return snapshot.pods.flatMap((pod) => {
     const status = statusOf(pod);
@@ -82,12 +82,17 @@ function rowsOf(snapshot: Snapshot, style: Style): Row[] {
         return { resource, holds, numaNodes, claim, node: snapshot.node, pod, container, status };
       });
     const ofContainers = pod.containers.flatMap((container) => {
-      const rows = resourceRows(container, style);
+      const rows = resourceRows(container, style, spell);
       return place(container, rows.length > 0 ? rows : [IDLE]);
     });
-    const rows = [...place(null, resourceRows(pod, style)), ...ofContainers];
+    const rows = [...place(null, resourceRows(pod, style, spell)), ...ofContainers];
     return rows.length > 0 ? rows : place(null, [IDLE]);
   });
+}
+
+function shortRowsOf(snapshot: Snapshot, style: Style): Row[] {
+  const ids = snapshot.pods.flatMap(holdingsOf).flatMap((holding) => holding.ids);
+  return rowsOf(snapshot, style, idShortener(ids));
 }
 
 export function podTable(snapshots: Snapshot[], extent: Extent, style: Style): string {
@@ -107,5 +112,5 @@ export function podTable(snapshots: Snapshot[], extent: Extent, style: Style): s
     // Last, because one long list of IDs would push every later column off the screen.
     { header: 'HOLDS', cell: (row) => row.holds },
   ];
-  return drawTable(columns, rows, style);
+  return fittedTable(columns, rows, () => snapshots.flatMap((snapshot) => shortRowsOf(snapshot, style)), style);
 }

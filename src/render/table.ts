@@ -1,5 +1,8 @@
 // Tables like kubectl's: no borders, three spaces between columns.
 import Table from 'cli-table3';
+import { sum } from '../model/collections.ts';
+import { shortId } from '../model/device-id.ts';
+import { type Cell, foldedLines } from './fold.ts';
 import { asLines, type Paint, printable, type Style } from './terminal.ts';
 
 const GAP = '   ';
@@ -23,38 +26,67 @@ export interface Column<Row> {
   paint?(row: Row): Paint;
 }
 
-function measuredLines(cells: string[][]): string[] {
+interface Grid {
+  headers: string[];
+  cells: Cell[][];
+  widths: number[];
+}
+
+function measuredLines(rows: Cell[][]): string[] {
   const table = new Table({
     chars: { ...Object.fromEntries(BORDERS), middle: GAP },
     // Without the empty lists it adds colours of its own, even in a pipe.
     style: { head: [], border: [], 'padding-left': 0, 'padding-right': 0 },
   });
-  table.push(...cells);
+  table.push(...rows.map((row) => row.map(({ text, paint }) => paint(text))));
   return table.toString().split('\n');
 }
 
-function countedLines(cells: string[][], plain: string[][]): string[] {
-  const widths = (plain[0] ?? []).map((_, at) => plain.reduce((most, row) => Math.max(most, row[at]?.length ?? 0), 0));
-  return cells.map((row, line) =>
+function countedLines(rows: Cell[][], widths: number[]): string[] {
+  return rows.map((row) =>
     row
-      .map((cell, at) =>
-        at === row.length - 1 ? cell : cell + ' '.repeat((widths[at] ?? 0) - (plain[line]?.[at]?.length ?? 0)),
+      .map(
+        ({ text, paint }, at) => paint(text) + ' '.repeat(at === row.length - 1 ? 0 : (widths[at] ?? 0) - text.length),
       )
       .join(GAP),
   );
 }
 
-export function drawTable<Row>(allColumns: Column<Row>[], rows: Row[], style: Style): string {
-  if (rows.length === 0) return '';
+function gridOf<Row>(allColumns: Column<Row>[], rows: Row[], style: Style): Grid {
   const columns = allColumns.filter(({ isShown }) => isShown !== false);
-  const body = rows.map((row) => columns.map(({ cell }) => printable(cell(row)) || '-'));
-  const painted = body.map((texts, line) =>
-    texts.map((text, at) => columns[at]?.paint?.(rows[line] as Row)(text) ?? text),
+  const headers = columns.map(({ header }) => header);
+  const head = style.headers && rows.length > 0 ? [headers.map((text) => ({ text, paint: style.paint.strong }))] : [];
+  const body = rows.map((row) =>
+    columns.map(({ cell, paint }) => ({ text: printable(cell(row)) || '-', paint: paint?.(row) ?? String })),
   );
-  const head = style.headers ? [columns.map(({ header }) => header)] : [];
-  const cells = [...head.map((texts) => texts.map((text) => style.paint.strong(text))), ...painted];
-  const lines = rows.length > MOST_MEASURED_ROWS ? countedLines(cells, [...head, ...body]) : measuredLines(cells);
+  const cells = [...head, ...body];
+  const widths = headers.map((_, at) => cells.reduce((most, row) => Math.max(most, row[at]?.text.length ?? 0), 0));
+  return { headers, cells, widths };
+}
+
+function drawGrid({ cells, widths }: Grid): string {
+  if (cells.length === 0) return '';
+  const lines = cells.length > MOST_MEASURED_ROWS ? countedLines(cells, widths) : measuredLines(cells);
   return asLines(lines.map((line) => line.trimEnd()));
+}
+
+export function drawTable<Row>(columns: Column<Row>[], rows: Row[], style: Style): string {
+  return drawGrid(gridOf(columns, rows, style));
+}
+
+/** In a terminal that is too narrow for the rows, it draws the narrower ones, and folds those if it has to. */
+export function fittedTable<Row>(columns: Column<Row>[], rows: Row[], narrower: () => Row[], style: Style): string {
+  const { width, wide } = style;
+  if (width === null || wide) return drawTable(columns, rows, style);
+  const fits = ({ widths }: Grid): boolean => sum(widths) + GAP.length * (widths.length - 1) <= width;
+  const whole = gridOf(columns, rows, style);
+  const grid = fits(whole) ? whole : gridOf(columns, narrower(), style);
+  return fits(grid) ? drawGrid(grid) : asLines(foldedLines(grid.headers, grid.cells, width));
+}
+
+/** Short forms of these IDs, unless two of them would become the same. */
+export function idShortener(ids: string[]): (id: string) => string {
+  return new Set(ids.map(shortId)).size === new Set(ids).size ? shortId : String;
 }
 
 const MOST_ID_CHARACTERS = 80;

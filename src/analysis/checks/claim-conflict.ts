@@ -1,42 +1,93 @@
-import { unique } from '../../model/collections.ts';
+import type { AllocatedDevice } from '../../evidence/claims/parse.ts';
+import { missingEvidence } from '../../evidence/table.ts';
+import { groupBy, groupsOf, keyOf, sortedText, unique } from '../../model/collections.ts';
 import type { Finding } from '../../model/finding.ts';
-import { claimEntries, claimLabel, pooledId } from '../../model/holding.ts';
-import type { Question } from '../check.ts';
-import { defineCheck } from '../check.ts';
-import type { Conflict, Grip } from '../conflict.ts';
-import { conflictsOf, contestedIds, doubleAllocation } from '../conflict.ts';
-import type { NodeView } from '../view.ts';
+import { claimLabel, pooledId } from '../../model/holding.ts';
+import { someOf } from '../../model/phrases.ts';
+import { defineCheck, type Question } from '../check.ts';
+import { sliceDevices } from '../claims/offered.ts';
+import { type ClaimUse, recordedUses, unrecordedUses, usedDevice } from '../claims/uses.ts';
+import { conflictsOf, doubleAllocation } from '../conflict.ts';
+import { type NodeView, viewOf } from '../view.ts';
 
-const HINT =
-  'Two claims name one device without share IDs. Admin access, or a shared device before 1.35, also looks like ' +
-  'this: see status.allocation of both claims.';
+const HINTS = {
+  fault:
+    'The scheduler gave one exclusive device to two claims. Delete one of the pods, so that its claim is allocated ' +
+    'anew, and keep a snapshot for the bug report.',
+  warning:
+    'Two claims name one device without share IDs. Admin access, or a shared device before 1.35, also looks like ' +
+    'this: see status.allocation of both claims.',
+};
 
-/** Pods may share a claim, and claims may share a device if each has its own share. CDI names prove nothing. */
-function spansUnsharedClaims(grips: Grip[]): boolean {
-  const entries = grips.flatMap(({ holding: { pod, container, resource }, id }) =>
-    claimEntries(pod.containers.find(({ name }) => name === container)?.claims ?? []).filter(
-      ({ device }) => device.driver === resource && pooledId(device) === id,
-    ),
+/** `isConfirmed`: the claim was read, and has this device. */
+type Contender = ClaimUse & { isConfirmed: boolean };
+
+/** Without admin access, and with the share IDs that List lacks before 1.35. */
+function contendersOf(view: NodeView, uses: ClaimUse[]): Contender[] {
+  const allocations = groupBy(
+    (view.evidence.claims ?? []).flatMap((claim) => claim.devices.map((device) => ({ claim, device }))),
+    ({ claim, device }) => keyOf(claimLabel(claim), device.driver, pooledId(device)),
   );
-  const claims = unique(entries.map(({ claim }) => claimLabel(claim)));
-  const shares = unique(entries.map(({ device }) => device.shareId));
-  return claims.length > 1 && (shares.includes(null) || shares.length < claims.length);
-}
-
-function claimsOn({ holdings, ids }: Conflict): string[] {
-  const entries = holdings.flatMap(({ pod }) => claimEntries(pod.containers.flatMap(({ claims }) => claims)));
-  const contested = entries.filter(({ device }) => ids.includes(pooledId(device)));
-  return unique(contested.map(({ claim }) => claimLabel(claim)));
-}
-
-function claimConflicts({ holdings }: NodeView, { earlier }: Question): Finding[] {
-  // What BEFORE could not have shown is not known to be new.
-  if (earlier && !earlier.snapshot.reports.includes('claims')) return [];
-  const contested = contestedIds(holdings.filter(({ kind }) => kind === 'claims')).filter(spansUnsharedClaims);
-  return conflictsOf(contested).map((conflict) => {
-    const others = `also ${conflict.holdings.length > 2 ? 'hold' : 'holds'} through another claim (${claimsOn(conflict).join(', ')})`;
-    return doubleAllocation(conflict, { severity: 'warning', others, hint: HINT });
+  return uses.flatMap((use) => {
+    const devices: AllocatedDevice[] =
+      allocations.get(keyOf(use.claim, usedDevice(use)))?.map(({ device }) => device) ?? [];
+    if (devices.length === 0) return { ...use, isConfirmed: false };
+    const taken = devices.find(({ isAdmin }) => !isAdmin);
+    return taken ? { ...use, shareId: use.shareId ?? taken.shareId, isConfirmed: true } : [];
   });
 }
 
-export const check = defineCheck({ codes: ['double-allocation'], needs: [], inDiff: 'when-new', run: claimConflicts });
+/** Pods may share a claim, and claims may share a device if each has its own share. */
+function spansUnsharedClaims(uses: ClaimUse[]): boolean {
+  const claims = unique(uses.map(({ claim }) => claim));
+  const shares = unique(uses.map(({ shareId }) => shareId));
+  return claims.length > 1 && (shares.includes(null) || shares.length < claims.length);
+}
+
+function contestedDevices(view: NodeView): Contender[][] {
+  const offered = sliceDevices(view.snapshot);
+  // CDI names prove nothing: a driver can give one to all its devices.
+  const uses = [...recordedUses(view.pods), ...unrecordedUses(view)].filter(
+    (use) => use.hasName && !offered.get(usedDevice(use))?.isShareable,
+  );
+  return groupsOf(contendersOf(view, uses), usedDevice).filter(spansUnsharedClaims);
+}
+
+function findingsOf(contested: Contender[][], severity: keyof typeof HINTS): Finding[] {
+  const usesOf = groupBy(contested.flat(), usedDevice);
+  const holders = contested.map((uses) => groupsOf(uses, ({ holding }) => holding).map(([first]) => first));
+  return conflictsOf(holders).map((conflict) => {
+    const { resource, ids, holdings } = conflict;
+    const claims = sortedText(ids.flatMap((id) => usesOf.get(keyOf(resource, id)) ?? []).map(({ claim }) => claim));
+    // One container can have both claims.
+    const pair = holdings.length > 1 ? holdings : [...holdings, ...holdings];
+    const others = `also ${pair.length > 2 ? 'hold' : 'holds'} through another claim (${someOf(claims)})`;
+    const finding = doubleAllocation({ ...conflict, holdings: pair }, { severity, others, hint: HINTS[severity] });
+    return severity === 'fault' ? { ...finding, witnesses: unique([...finding.witnesses, 'claims']) } : finding;
+  });
+}
+
+function claimConflicts(view: NodeView): Finding[] {
+  const byProof = groupBy(contestedDevices(view), (uses) =>
+    spansUnsharedClaims(uses.filter(({ isConfirmed }) => isConfirmed)) ? 'fault' : 'warning',
+  );
+  return [...byProof].flatMap(([severity, contested]) => findingsOf(contested, severity));
+}
+
+export const check = defineCheck({
+  codes: ['double-allocation'],
+  needs: [],
+  inDiff: 'when-new',
+  // What BEFORE could not have shown is not known to be new.
+  run: (view: NodeView, { earlier }: Question) =>
+    (earlier?.snapshot.reports.includes('claims') ?? true) ? claimConflicts(view) : [],
+  gaps: (view: NodeView) =>
+    !view.evidence.claims && contestedDevices(view).length > 0
+      ? [missingEvidence('claims', ['double-allocation'])]
+      : [],
+  // Two claims that BEFORE could explain are no news because AFTER cannot.
+  known: (earlier: NodeView) => [
+    ...claimConflicts(earlier),
+    ...claimConflicts(viewOf({ ...earlier.snapshot, evidence: {} }, [])),
+  ],
+});

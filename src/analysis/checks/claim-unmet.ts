@@ -1,34 +1,102 @@
-import { unique } from '../../model/collections.ts';
-import type { Gap } from '../../model/gap.ts';
-import { newGap } from '../../model/gap.ts';
+import { checkpointOf } from '../../evidence/checkpoints/index.ts';
+import { usesDra } from '../../evidence/claims/signs.ts';
+import { groupBy, keyOf, sortedText, unique } from '../../model/collections.ts';
+import { type Finding, holderLabel, holderOf, newFinding } from '../../model/finding.ts';
+import { type Gap, newGap } from '../../model/gap.ts';
+import type { Holding } from '../../model/holding.ts';
+import { podFinder, podKey } from '../../model/identity.ts';
 import { someOf } from '../../model/phrases.ts';
 import { podLabel } from '../../model/pod.ts';
-import type { Question } from '../check.ts';
-import { defineCheck } from '../check.ts';
+import type { EvidenceName, Pod } from '../../model/snapshot.ts';
+import { defineCheck, type Question } from '../check.ts';
+import { type Bare, bareContainers, gateWitness } from '../claims/missing.ts';
+import { unrecordedUses } from '../claims/uses.ts';
+import { type Grip, gripsOf } from '../conflict.ts';
 import type { NodeView } from '../view.ts';
-import { runningContainers } from './request-unmet.ts';
 
-/** No finding: behind a closed feature gate, a healthy node looks the same. */
-function unlistedClaims(view: NodeView, { earlier }: Question): Gap[] {
-  if (earlier) return [];
-  const labels = runningContainers(view)
-    .filter(
-      ({ container, status }) =>
-        container.listedBy.includes('v1') && status.claims.length > 0 && container.claims.length === 0,
-    )
-    .map(({ pod }) => podLabel(pod));
-  if (labels.length === 0) return [];
-  const message =
-    `Running pods ask for DRA claims, and List shows none for them: ${someOf(unique(labels), 3)}. ` +
-    'The kubelet has lost its DRA checkpoint, or does not report claims (the default before 1.34).';
+const HINT =
+  'The kubelet has forgotten the claim, probably because dra_manager_state was deleted, and will not unprepare its ' +
+  'devices: recreate this pod.';
+
+/** What shows that a pod's claim is lost, and not merely unreported. Empty where nothing does. */
+function witnessFinder(view: NodeView): (pod: Pod) => EvidenceName[] {
+  const gate = gateWitness(view);
+  const entries = checkpointOf(view.snapshot, 'claims')?.pods;
+  const recorded = new Set(entries?.map(({ uid }) => uid));
+  return ({ uid }: Pod): EvidenceName[] => [
+    ...(gate ? [gate] : []),
+    ...(entries && uid !== null && !recorded.has(uid) ? (['checkpoints'] as const) : []),
+  ];
+}
+
+function placeOf({ pod, container }: Pick<Holding, 'pod' | 'container'>): string {
+  return keyOf(podKey(pod), container);
+}
+
+function askedFor({ pod, status }: Bare, { statusOf }: NodeView): string[] {
+  const nameOf = (alias: string): string =>
+    statusOf(pod)?.claimNames.find((each) => each.alias === alias)?.name ?? alias;
+  return [
+    ...status.claims.map((alias) => `claim ${pod.namespace}/${nameOf(alias)}`),
+    ...status.claimedResources.map((resource) => `${resource} through DRA`),
+  ];
+}
+
+function unmetClaims(view: NodeView, bare: Bare[], earlier: NodeView | null): Finding[] {
+  const witnessesOf = witnessFinder(view);
+  const byPlace = (grips: Grip[]): Map<string, Grip[]> => groupBy(grips, ({ holding }) => placeOf(holding));
+  const allocated = byPlace(unrecordedUses(view));
+  const heldEarlier = byPlace(gripsOf(earlier?.holdings.filter(({ kind }) => kind === 'claims') ?? []));
+  return bare.flatMap(({ pod, status }) => {
+    const witnesses = witnessesOf(pod);
+    if (witnesses.length === 0) return [];
+    const place = placeOf({ pod, container: status.name });
+    const grips = allocated.get(place) ?? [];
+    const ids = sortedText(grips.map(({ id }) => id));
+    const asked = askedFor({ pod, status }, view);
+    const holder = holderOf(pod, status.name);
+    const devices = ids.length > 0 ? ` (${someOf(ids)})` : '';
+    return newFinding({
+      code: 'request-unmet',
+      ...holder,
+      resource: (grips[0] ?? heldEarlier.get(place)?.[0])?.holding.resource ?? status.claimedResources[0] ?? null,
+      count: ids.length || asked.length,
+      witnesses: unique(['list', 'pods', ...witnesses, ...grips.map(({ holding }) => holding.witness)]),
+      message: `${holderLabel(holder)} is running with ${asked.join(', ')}${devices}, which the kubelet does not list.`,
+      hint: HINT,
+    });
+  });
+}
+
+/** BEFORE needs no pod list for this: a pod's claims never change. */
+function unmetEarlier(earlier: NodeView, later: NodeView): Finding[] {
+  const findEarlier = podFinder(earlier.pods);
+  const wasBare = ({ pod, status: { name } }: Bare): boolean => {
+    const twin = findEarlier(pod);
+    const claims = twin?.containers.find((container) => container.name === name)?.claims;
+    return twin !== undefined && claims?.length === 0 && earlier.isRunning(twin, name) !== false;
+  };
+  return unmetClaims(later, bareContainers(later).filter(wasBare), earlier);
+}
+
+/** Behind a closed feature gate, a healthy node looks the same. */
+function unlistedClaims(view: NodeView): Gap[] {
+  const witnessesOf = witnessFinder(view);
+  const pods = bareContainers(view).flatMap(({ pod }) => (witnessesOf(pod).length === 0 ? podLabel(pod) : []));
+  if (pods.length === 0) return [];
+  const why = checkpointOf(view.snapshot, 'claims')?.pods.length
+    ? 'The DRA checkpoint has claims, so the kubelet probably does not report them'
+    : 'The kubelet has lost its DRA checkpoint, or does not report claims';
+  const message = `Running pods ask for DRA claims, and List shows none for them: ${someOf(unique(pods), 3)}. ${why} (the default before 1.34).`;
   return [newGap('cannot-tell', message, { skipped: ['request-unmet'] })];
 }
 
 export const check = defineCheck({
   codes: ['request-unmet'],
-  needs: ['list', 'pods'],
-  matters: () => false,
-  inDiff: 'never',
-  run: () => [],
-  gaps: unlistedClaims,
+  needs: ['pods'],
+  matters: ({ snapshot }: NodeView) => usesDra(snapshot),
+  inDiff: 'when-new',
+  run: (view: NodeView, { earlier }: Question) => unmetClaims(view, bareContainers(view), earlier),
+  gaps: (view: NodeView, { earlier }: Question) => (earlier ? [] : unlistedClaims(view)),
+  known: unmetEarlier,
 });

@@ -1,11 +1,18 @@
+// The kubelet appends a claim's devices each time it prepares the claim: for each pod that starts together with
+// another, after each reboot, and without end while preparing fails. Only the last is a problem.
 import { groupBy, groupsOf, sortedText, sum, unique } from '../../model/collections.ts';
 import { type Finding, holderLabel, holderOf, newFinding } from '../../model/finding.ts';
-import { type ClaimEntry, claimDeviceIds, claimEntries, claimLabel } from '../../model/holding.ts';
+import { type ClaimEntry, claimDeviceIds, claimEntries, claimLabel, claimsOf } from '../../model/holding.ts';
 import { counted } from '../../model/phrases.ts';
 import type { Pod, Snapshot } from '../../model/snapshot.ts';
-import type { Question } from '../check.ts';
-import { defineCheck } from '../check.ts';
+import { defineCheck, type Question } from '../check.ts';
 import type { NodeView } from '../view.ts';
+
+/** For each pod that shares the claim: its start and three reboots. */
+const USUAL_PREPARES = 4;
+
+/** The claim of a running container is prepared, so it grows no more. Only its weight in the reply can matter. */
+const HARMLESS_REPEATS = 1000;
 
 function findingOf(pod: Pod, container: string | null, entries: [ClaimEntry, ...ClaimEntry[]]): Finding {
   const holder = holderOf(pod, container);
@@ -22,28 +29,42 @@ function findingOf(pod: Pod, container: string | null, entries: [ClaimEntry, ...
   });
 }
 
-/** The DRA devices that are listed more often than `allowed` says for their claim. */
-function repeatedEntries(snapshot: Snapshot, allowed: (claim: string) => number): Finding[] {
-  return snapshot.pods.flatMap((pod) =>
+function mostRepeats({ pods }: Snapshot): Map<string, number> {
+  const entries = claimEntries(claimsOf(pods)).sort((a, b) => a.device.repeats - b.device.repeats);
+  return new Map(entries.map(({ claim, device }) => [claimLabel(claim), device.repeats]));
+}
+
+/** How often a claim's device may be listed. In a diff, BEFORE's repeats are no news, nor one more for a reboot. */
+function allowanceOf({ pods, bootId }: Snapshot, before: Snapshot | undefined): (claim: string) => number {
+  const sharers = groupBy(
+    pods.flatMap((pod) => unique(claimsOf([pod]).map(claimLabel))),
+    (claim) => claim,
+  );
+  const earlier = before && mostRepeats(before);
+  const hasRebooted = Boolean(bootId && before?.bootId && bootId !== before.bootId);
+  return (claim: string): number => {
+    const count = sharers.get(claim)?.length ?? 1;
+    return Math.max(count * USUAL_PREPARES, (earlier?.get(claim) ?? 0) + (hasRebooted ? count : 0));
+  };
+}
+
+function duplicateEntries({ snapshot, pods, isRunning }: NodeView, { earlier }: Question): Finding[] {
+  // What BEFORE could not have shown is not known to be new.
+  if (earlier && !earlier.snapshot.reports.includes('claims')) return [];
+  const allowance = allowanceOf(snapshot, earlier?.snapshot);
+  return pods.flatMap((pod) =>
     pod.containers.flatMap(({ name, claims }) => {
-      const repeated = claimEntries(claims).filter(({ claim, device }) => device.repeats > allowed(claimLabel(claim)));
+      const repeated = claimEntries(claims)
+        .filter(({ claim, device }) => device.repeats > allowance(claimLabel(claim)))
+        .filter(({ device }) => device.repeats > HARMLESS_REPEATS || !isRunning(pod, name));
       return groupsOf(repeated, (entry) => entry.resource).map((entries) => findingOf(pod, name, entries));
     }),
   );
-}
-
-/** Pods that start together each add the devices of the claim they share, which is harmless. */
-function duplicateEntries({ snapshot }: NodeView): Finding[] {
-  const uses = snapshot.pods.flatMap((pod) => unique(pod.containers.flatMap(({ claims }) => claims.map(claimLabel))));
-  const sharers = groupBy(uses, (claim) => claim);
-  return uses.length === 0 ? [] : repeatedEntries(snapshot, (claim) => sharers.get(claim)?.length ?? 1);
 }
 
 export const check = defineCheck({
   codes: ['duplicate-entries'],
   needs: [],
   inDiff: 'when-new',
-  run: (view: NodeView, { earlier }: Question) =>
-    (earlier?.snapshot.reports.includes('claims') ?? true) ? duplicateEntries(view) : [],
-  known: ({ snapshot }: NodeView) => repeatedEntries(snapshot, () => 1),
+  run: duplicateEntries,
 });

@@ -5,7 +5,7 @@ import { selectedOf } from '../../analysis/selected.ts';
 import { toProtobufJson } from '../../formats/wire/to-json.ts';
 import { isActive } from '../../model/filter.ts';
 import { someOf } from '../../model/phrases.ts';
-import type { Snapshot } from '../../model/snapshot.ts';
+import type { Filter, Snapshot } from '../../model/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
 import type { Needs } from '../../node/reader.ts';
 import { toJson } from '../../render/data.ts';
@@ -22,12 +22,12 @@ import type { ViewFlags } from '../flags.ts';
 import { clusterFlags, DATA_FORMATS, filterFlags, kubeletFlags, outputFlags } from '../flags.ts';
 import { runJob } from '../job.ts';
 import { isText, print } from '../output.ts';
-import { listingBasis, printablePods, tellGaps } from '../pod-output.ts';
+import { listingBasis, printablePods, shownAs, tellGaps } from '../pod-output.ts';
 import { filterOf, readingOf } from '../request.ts';
 
 type Result = Basis & { snapshot: Snapshot };
 
-const NEEDS: Needs = { api: 'auto', fromHost: [], fromApiServer: ['pods'] };
+const NEEDS: Needs = { api: 'auto', fromHost: [], fromApiServer: ['pods', 'claims'] };
 
 async function printRaw({ way, nodes: [node] }: Source, { flags, context }: Invocation<ViewFlags>): Promise<Status> {
   if (way !== 'local' || isActive(filterOf(flags)) || flags.api === 'both' || flags.with) {
@@ -39,6 +39,14 @@ async function printRaw({ way, nodes: [node] }: Source, { flags, context }: Invo
   const podResources = (await node?.reader.look())?.reply ?? [];
   context.stdout.write(toJson(toProtobufJson('ListPodResourcesResponse', { podResources })));
   return FINE;
+}
+
+function remarkOnEmpty(shown: Snapshot[], filter: Filter): string | null {
+  const empty = shown.filter(({ pods }) => pods.length === 0).map(({ node }) => node ?? '');
+  const isAll = empty.length === shown.length;
+  if (isActive(filter)) return isAll ? 'No pod matches the filters.' : null;
+  if (empty.length === 0) return null;
+  return isAll ? 'No pods.' : `${someOf(empty, 4)}: No pods.`;
 }
 
 async function list(invocation: Invocation<ViewFlags>): Promise<Status> {
@@ -58,25 +66,13 @@ async function list(invocation: Invocation<ViewFlags>): Promise<Status> {
     words: () => ['list', text],
     async onNode(node: NodeSource, see: See): Promise<Result> {
       const snapshot = see(await readPods(node, source, reading));
-      return { ...listingBasis(snapshot, source), snapshot: selectedOf(snapshot, filter) };
+      return { ...listingBasis(snapshot, source), snapshot: selectedOf(shownAs(flags, snapshot), filter) };
     },
     conclude({ results, failures }: Outcome<Result>): Status {
       const shown = results.map(({ snapshot }) => snapshot);
       print(context, flags, printablePods(shown, failures, source));
-      const empty = isText(flags) ? shown.filter(({ pods }) => pods.length === 0) : [];
-      const isAll = empty.length === shown.length;
-      if (isActive(filter) && isAll && isText(flags)) context.tell('No pod matches the filters.');
-      if (!isActive(filter) && empty.length > 0)
-        context.tell(
-          `${
-            isAll
-              ? ''
-              : `${someOf(
-                  empty.map(({ node }) => node ?? ''),
-                  4,
-                )}: `
-          }No pods.`,
-        );
+      const remark = isText(flags) ? remarkOnEmpty(shown, filter) : null;
+      if (remark !== null) context.tell(remark);
       tellGaps(context, results, source);
       return FINE;
     },

@@ -1,0 +1,39 @@
+// The running containers that List shows without their claims, and whether it would show them if it had them.
+import { checkpointOf } from '../../evidence/checkpoints/index.ts';
+import { asksForClaims } from '../../evidence/claims/signs.ts';
+import { claimsOf } from '../../model/holding.ts';
+import type { ContainerStatus, EvidenceName, Pod } from '../../model/snapshot.ts';
+import { kubeletOf, releaseOf } from '../kubelet.ts';
+import type { NodeView } from '../view.ts';
+
+const GATE = 'KubeletPodResourcesDynamicResources';
+const GATE_OPEN_FROM = 34;
+
+export interface Bare {
+  pod: Pod;
+  status: ContainerStatus;
+}
+
+/** A kubelet that lacks one of a container's claims lists none of them. */
+export function bareContainers({ snapshot, pods, statusOf, isRunning }: NodeView): Bare[] {
+  if (!snapshot.reports.includes('claims')) return [];
+  return pods.flatMap((pod) =>
+    (statusOf(pod)?.containers ?? []).flatMap((status) => {
+      const listed = pod.containers.find(({ name, listedBy }) => name === status.name && listedBy.includes('v1'));
+      return listed?.claims.length === 0 && asksForClaims(status) && isRunning(pod, status.name) ? { pod, status } : [];
+    }),
+  );
+}
+
+/** The evidence that List reports claims. Null where its feature gate may be closed. */
+export function gateWitness(view: NodeView): EvidenceName | null {
+  const { snapshot, evidence } = view;
+  if (claimsOf(snapshot.pods).length > 0) return 'list';
+  const gate = evidence.config?.gates[GATE];
+  if (gate !== undefined) return gate ? 'config' : null;
+  // What the checkpoint has, an open gate would show.
+  if (checkpointOf(snapshot, 'claims')?.pods.length) return null;
+  const { version } = kubeletOf(view);
+  if ((releaseOf(version)?.minor ?? 0) < GATE_OPEN_FROM) return null;
+  return evidence.node?.[0]?.kubeletVersion === version ? 'node' : 'log';
+}

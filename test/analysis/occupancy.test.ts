@@ -1,5 +1,6 @@
 import { expect, it } from 'vitest';
-import { inventoryOf } from '../support/analysis.ts';
+import { fromCheckpoints, inventoryOf, withCheckpoints } from '../support/analysis.ts';
+import { config, cpuState, having, memoryState } from '../support/machines.ts';
 import { allocatable, block, cpus, memory, node, offering, pod } from '../support/nodes.ts';
 
 const GI = 2 ** 30;
@@ -80,4 +81,16 @@ it('still totals the free memory of a type whose block spans nodes', () => {
     { resource: 'hugepages-1Gi', allocatable: 2 * GI, held: 0, free: 2 * GI },
     { resource: 'memory', allocatable: 8 * GI, held: 5 * GI, free: 3 * GI },
   ]);
+});
+
+it('tells free CPUs from the checkpoint only where the reserved ones are known', () => {
+  const recorded = { ...fromCheckpoints(cpuState('0,2-3', { u: '1' })), ...NUMA };
+  const freeOf = (snapshot) => inventoryOf(snapshot).cpus.map(({ freeIds }) => freeIds);
+  expect(freeOf(recorded)).toEqual([null, null]);
+  expect(freeOf(having(recorded, config({ reservedCpuIds: [0] })))).toEqual([[], [2, 3]]);
+});
+
+it('tells from the checkpoint what a block that spans NUMA nodes leaves on each', () => {
+  const spanned = withCheckpoints(node([pod('a', memory(9, [0, 1]))]), [memoryState([0, 7])]);
+  expect(inventoryOf(spanned).memory.map(({ freeBytes }) => freeBytes)).toEqual([0, null, 7 * GI]);
 });

@@ -55,7 +55,8 @@ function blockedGroup(demands: Demand[], { refusal, supply }: Case, { topologyPo
   const isGrouped = (node: number): boolean => spanning.some(({ numaNodes }) => numaNodes.includes(node));
   const blocked = (why: string, held: Held[]): Explanation => {
     const inTheWay = holdersOf(held);
-    return { cause: 'numa-group-blocked', resource: 'memory', inTheWay, hint: `${why} ${failsAgain(inTheWay)}` };
+    const hint = `${why} A new pod fails again on this node as long as it has ${podsOf(inTheWay)}.`;
+    return { cause: 'numa-group-blocked', resource: 'memory', inTheWay, hint };
   };
   if (roomy.length > 0) {
     const why = 'The NUMA nodes with room are in a group, and so take no pod that fits on one of them.';

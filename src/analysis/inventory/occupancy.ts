@@ -7,12 +7,16 @@ import type { CpuOccupancy, MemoryOccupancy, ResourceTotal } from '../../model/i
 import type { MemoryBlock, NumaMemory, Pod, Snapshot } from '../../model/snapshot.ts';
 
 export function cpuOccupancy(snapshot: Snapshot, held: number[], showsEveryHolder: boolean): CpuOccupancy[] {
-  const allocatable = snapshot.allocatable?.cpuIds ?? [];
+  const shared = checkpointOf(snapshot, 'cpus')?.sharedCpuIds ?? [];
+  // The shared pool includes the reserved CPUs, so it tells what is free only where those are known.
+  const reserved = snapshot.evidence.config?.reservedCpuIds ?? [];
+  const allocatable = snapshot.allocatable?.cpuIds ?? (reserved.length > 0 ? without(shared, reserved) : []);
   const knowsFree = showsEveryHolder && allocatable.length > 0;
   const free = knowsFree ? without(allocatable, held) : [];
   const isHeld = new Set(held);
   const numaNodes = new Map(snapshot.numaCpus.flatMap(({ numaNode, cpuIds }) => cpuIds.map((id) => [id, numaNode])));
-  return groupsOf(sortedNumbers([...held, ...free]), (id) => numaNodes.get(id)).map((ids) => ({
+  const others = knowsFree ? free : shared.filter((id) => numaNodes.has(id));
+  return groupsOf(sortedNumbers([...held, ...others]), (id) => numaNodes.get(id)).map((ids) => ({
     node: snapshot.node,
     numaNode: numaNodes.get(ids[0]) ?? null,
     heldIds: ids.filter((id) => isHeld.has(id)),

@@ -26,7 +26,8 @@ function cpusAndMemory({ cpuIds, memory }: Pod | Container, style: Style): Fact[
 }
 
 function claimFacts(claims: Claim[]): Fact[] {
-  return claimEntries(claims).flatMap(({ claim, device, resource }) => {
+  const empty = claims.filter(({ devices }) => devices.length === 0);
+  const facts = claimEntries(claims).flatMap(({ claim, device, resource }) => {
     const details = [
       `claim ${claimLabel(claim)}`,
       ...(device.shareId ? [`share ${device.shareId}`] : []),
@@ -34,6 +35,7 @@ function claimFacts(claims: Claim[]): Fact[] {
     ];
     return claimDeviceIds(device).map((id): Fact => [resource, `${id}  (${details.join(', ')})`]);
   });
+  return [...facts, ...empty.map((claim): Fact => ['Claim', `${claimLabel(claim)}  (no devices listed)`])];
 }
 
 function requestsOf({ requests, milliCpus, memory, claims }: ContainerStatus): string {

@@ -79,3 +79,13 @@ it('gives what the pod asks for and what each NUMA node has free', () => {
     `It asks for 1 ${GPU}, 2 cpu, 1Gi memory. Free now: 1 ${GPU}, 1 cpu, 8Gi memory on NUMA node 0; 0 ${GPU}, 4 cpu, 8Gi memory on NUMA node 1.`,
   );
 });
+
+it.each([
+  ['Pod ', 'Never', true],
+  ['Pod ', 'Always', false],
+  ['Pod was rejected: ', 'Never', false],
+])('allows for a finished job after "%s", under the policy %s: %s', (prefix, restartPolicy, expected) => {
+  const rejection = `${prefix}Allocate failed due to requested number of devices unavailable for ${GPU}.`;
+  const { hint } = refused(CROSSED, { reason: UNEXPECTED, rejection, restartPolicy }, gpuCount(2));
+  expect(hint.includes('already finished')).toBe(expected);
+});

@@ -36,7 +36,11 @@ it.each([
     'check host/var/lib/kubelet/cpu_manager_state --host-root host',
     { ...INVALID, cause: 'policy-changed', witnesses: ['checkpoints', 'config'] },
   ],
-  ['policy-changed-journal', 'check journal.txt', { ...INVALID, cause: 'policy-changed', witnesses: ['log'] }],
+  [
+    'policy-changed-journal',
+    'check host/var/lib/kubelet/cpu_manager_state --with journal.txt',
+    { ...INVALID, cause: 'policy-changed', witnesses: ['log'] },
+  ],
   [
     'small-pod-blocks-wide-pod',
     'check memory_manager_state --with pods.json',

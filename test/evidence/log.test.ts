@@ -39,6 +39,7 @@ it.each([
   ['an ISO journal', (line) => `2026-12-25T14:33:31+0000 lab-node k3s[9]: ${line}`, 'lab-node'],
   ['a journal as JSON', (line) => JSON.stringify({ _HOSTNAME: 'lab-node', MESSAGE: line }), 'lab-node'],
   ['a Docker log', (line) => JSON.stringify({ log: `${line}\n`, stream: 'stderr' }), null],
+  ['a web page', (line) => line.replaceAll(' ', '\u00a0'), null],
   ['a CRI log', (line) => `2026-12-25T14:33:31.1Z stderr F ${line}\r`, null],
 ])('reads the same from %s', async (_, wrap, host) => {
   const { starts } = await logOf(REFUSED);

@@ -47,6 +47,14 @@ function onlyResourceOf(status: PodStatus | undefined): string | null {
   return another ? null : (only ?? null);
 }
 
+const RULE_OUT_FINISHED = ' A kubelet this old can also, when it restarts, refuse a job that had already finished.';
+
+/** Seen on 1.25, whose message lacks the words "was rejected". */
+function mayHaveFinished(status: PodStatus | undefined, { kind }: Refusal): boolean {
+  const isOld = status?.rejection?.startsWith('Pod Allocate failed') ?? false;
+  return isOld && kind === 'too-few' && status?.restartPolicy !== 'Always';
+}
+
 /** In a diff, `earlier` tells which devices a pod had before it failed. */
 export function admissionFindings(all: Refused[], view: NodeView, earlier: NodeView | null): Finding[] {
   if (all.length === 0) return [];
@@ -71,7 +79,7 @@ export function admissionFindings(all: Refused[], view: NodeView, earlier: NodeV
       otherHolders: explanation.inTheWay ?? [],
       cause: explanation.cause ?? null,
       message: `${podLabel(pod)}${had} failed admission (${words}). ${explanation.numbers ?? ''}`.trimEnd(),
-      hint: explanation.hint,
+      hint: explanation.hint + (mayHaveFinished(status, refusal) ? RULE_OUT_FINISHED : ''),
     });
   });
 }

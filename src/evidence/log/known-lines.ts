@@ -87,7 +87,9 @@ const KNOWN_LINES: Record<string, Reader> = {
 const BEGINNINGS = Object.keys(KNOWN_LINES);
 
 /** A quick test of a whole line or of many, so that only a few are taken apart. */
-export const MAY_BE_KNOWN = new RegExp(BEGINNINGS.map((words) => words.replaceAll(/[[\].]/g, '\\$&')).join('|'));
+export const MAY_BE_KNOWN = new RegExp(
+  BEGINNINGS.map((words) => words.replaceAll(/[[\].]/g, '\\$&').replaceAll(' ', '\\s')).join('|'),
+);
 
 export function newsOf(entry: Entry): News {
   const words = BEGINNINGS.find((each) => entry.text.startsWith(each, entry.text.startsWith('"') ? 1 : 0));

@@ -55,7 +55,8 @@ export async function readLog(lines: AsyncIterable<string>): Promise<Log> {
   let runs: Run[] = [];
   for await (const line of lines) {
     if (!MAY_BE_KNOWN.test(line)) continue;
-    const entry = entryOf(line.slice(0, LONGEST_LINE));
+    // Web pages and chats turn spaces into no-break spaces.
+    const entry = entryOf(line.slice(0, LONGEST_LINE).replaceAll('\u00a0', ' '));
     const news = newsOf(entry);
     if (Object.keys(news).length === 0) continue;
     let run = runs.findLast(({ start }) => start.host === entry.host);

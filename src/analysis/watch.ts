@@ -20,14 +20,20 @@ const IMMEDIATE: Code[] = ['pod-added', 'allocation-gained'];
 /** On a node that never holds still, findings are reported after this many polls all the same. */
 const MOST_POLLS_IN_DOUBT = 3;
 
+/** The time that a restarted kubelet is given to list what the former one had. */
+interface Youth {
+  start: string | null;
+  formerStart: string | null;
+  endsAtMs: number;
+}
+
 export interface WatchState {
   /** The last view that was reported on. */
   baseline: Snapshot;
   fingerprint: string;
   losses: Holding[];
   deferred: Deferred;
-  /** While a restarted kubelet is young: when that ends, and when the one before it had started. */
-  youth: { endsAtMs: number; formerStart: string | null } | null;
+  youth: Youth;
   /** What the last poll showed and this one has to confirm. */
   doubts: Set<string>;
   pollsInDoubt: number;
@@ -41,8 +47,8 @@ export interface Poll {
   atMs: number;
   /** If the kubelet has restarted: how long it may take from now to list what it had. */
   waitMs: number;
-  /** A recorded poll needs no second one. */
-  isConfirmed?: boolean;
+  /** It needs no second poll, and its `settled` says whether something was still awaited. */
+  isRecorded?: boolean;
 }
 
 export interface Step {
@@ -51,7 +57,7 @@ export interface Step {
 }
 
 /** Equal for two looks between which nothing changed. */
-export function fingerprintOf(snapshot: Snapshot): string {
+function fingerprintOf(snapshot: Snapshot): string {
   return JSON.stringify({ ...snapshot, capturedAt: null, settled: null });
 }
 
@@ -61,7 +67,7 @@ export function startWatch(baseline: Snapshot, atMs: number): WatchState {
     fingerprint: fingerprintOf(baseline),
     losses: [],
     deferred: NOTHING_DEFERRED,
-    youth: null,
+    youth: { start: baseline.kubeletStartedAt, formerStart: null, endsAtMs: atMs },
     doubts: new Set(),
     pollsInDoubt: 0,
     heard: { atMs, kubeletStartedAt: baseline.kubeletStartedAt },
@@ -75,7 +81,7 @@ export function isWhole({ isDown, heard, baseline, deferred }: WatchState): bool
 }
 
 /** Whether time alone can bring a finding. */
-export function hasDeferred({ deferred: { awaited, pending } }: WatchState): boolean {
+function hasDeferred({ deferred: { awaited, pending } }: WatchState): boolean {
   return awaited.size + pending.size > 0;
 }
 
@@ -92,10 +98,9 @@ function stillLost(losses: Holding[], snapshot: Snapshot, deferred: Deferred): H
   });
 }
 
-function youthAt({ baseline, youth }: WatchState, { snapshot, atMs, waitMs }: Poll): WatchState['youth'] {
-  const hasRestarted = baseline.kubeletStartedAt !== snapshot.kubeletStartedAt;
-  const current = hasRestarted ? { endsAtMs: atMs + waitMs, formerStart: baseline.kubeletStartedAt } : youth;
-  return current && atMs < current.endsAtMs ? current : null;
+function youthOf({ baseline, youth }: WatchState, { snapshot, atMs, waitMs }: Poll): Youth {
+  const start = snapshot.kubeletStartedAt;
+  return start === youth.start ? youth : { start, formerStart: baseline.kubeletStartedAt, endsAtMs: atMs + waitMs };
 }
 
 /**
@@ -104,7 +109,7 @@ function youthAt({ baseline, youth }: WatchState, { snapshot, atMs, waitMs }: Po
  */
 function startToCompare({ baseline, deferred, youth }: WatchState, { snapshot, atMs }: Poll): string | null {
   const tellsWhy = common(namesOf(evidenceOf(snapshot)), ['pods', 'runtime']).length > 0;
-  const isAcross = youth && atMs < youth.endsAtMs && (tellsWhy || deferred.awaited.size > 0);
+  const isAcross = atMs < youth.endsAtMs && (tellsWhy || deferred.awaited.size > 0);
   return isAcross ? youth.formerStart : baseline.kubeletStartedAt;
 }
 
@@ -115,8 +120,9 @@ function compared(state: WatchState, poll: Poll): Step {
   const agreed = { baseline: snapshot, fingerprint, doubts: new Set<string>(), pollsInDoubt: 0 };
   if (fingerprint === state.fingerprint && !hasDeferred(state)) return { state: { ...state, ...agreed }, findings: [] };
 
-  const youth = youthAt(state, poll);
-  const awaited = youth ? stillAwaited(baseline, snapshot, earlier) : NOTHING_DEFERRED.awaited;
+  const youth = youthOf(state, poll);
+  const isWaiting = poll.isRecorded ? snapshot.settled === false : atMs < youth.endsAtMs;
+  const awaited = isWaiting ? stillAwaited(baseline, snapshot, earlier) : NOTHING_DEFERRED.awaited;
   const hasRebooted = baseline.bootId !== snapshot.bootId;
   const remembered = hasRebooted ? [] : stillLost(state.losses, snapshot, { ...earlier, awaited });
   const since = { ...baseline, kubeletStartedAt: startToCompare(state, poll) };
@@ -129,9 +135,9 @@ function compared(state: WatchState, poll: Poll): Step {
   });
   const isDoubtful = (finding: Finding): boolean => !IMMEDIATE.includes(finding.code) && transientMs(finding) === 0;
   const doubts = new Set(due.filter(isDoubtful).map(findingKey));
-  const isConfirmed = poll.isConfirmed || [...doubts].every((doubt) => state.doubts.has(doubt));
+  const isConfirmed = poll.isRecorded || [...doubts].every((doubt) => state.doubts.has(doubt));
   if (!isConfirmed && state.pollsInDoubt < MOST_POLLS_IN_DOUBT) {
-    return { state: { ...state, doubts, pollsInDoubt: state.pollsInDoubt + 1 }, findings: [] };
+    return { state: { ...state, youth, doubts, pollsInDoubt: state.pollsInDoubt + 1 }, findings: [] };
   }
   return { state: { ...state, ...agreed, losses: [...remembered, ...losses], deferred, youth }, findings: due };
 }

@@ -2,7 +2,7 @@
 import { withNames } from '../evidence/join.ts';
 import { without } from '../model/collections.ts';
 import { evidenceOf, namesOf } from '../model/evidence.ts';
-import type { Snapshot } from '../model/snapshot.ts';
+import type { Extent, Snapshot } from '../model/snapshot.ts';
 import { Trouble } from '../model/trouble.ts';
 import { collectorOf, inFiles } from '../node/collect.ts';
 import { savedHost } from '../node/host.ts';
@@ -11,6 +11,7 @@ import { adding } from '../node/reader.ts';
 import { clusterSource } from './cluster.ts';
 import { fileSource } from './file/source.ts';
 import { type GivenEvidence, loadEvidence } from './given-evidence.ts';
+import { historySource } from './history/source.ts';
 import { localSource } from './live.ts';
 import { callingOf, type NodeChoice, type Reading } from './request.ts';
 import type { Source } from './source.ts';
@@ -18,7 +19,10 @@ import type { Source } from './source.ts';
 export const LIVE = 'live';
 
 /** Of saved nodes, `--node` picks some. Labels are not saved. */
-function pickNodes(source: Source, choice: NodeChoice | null): Source {
+export function pickNodes<T extends { extent: Extent; nodes: { name: string | null }[] }>(
+  source: T,
+  choice: NodeChoice | null,
+): T {
   if (choice && 'selector' in choice && choice.selector !== null) {
     throw new Trouble('--node-selector needs a live cluster', 'Saved nodes have no labels: pick them with --node.');
   }
@@ -32,7 +36,7 @@ function pickNodes(source: Source, choice: NodeChoice | null): Source {
 /** The source without the evidence of `--with`. */
 export async function openBareSource(text: string, reading: Reading): Promise<Source> {
   const { nodes } = reading.request;
-  if (text !== LIVE) return pickNodes(await fileSource(text, reading), nodes);
+  if (text !== LIVE) return pickNodes(historySource(text, reading) ?? (await fileSource(text, reading)), nodes);
   return nodes ? clusterSource(nodes, reading) : localSource(reading);
 }
 

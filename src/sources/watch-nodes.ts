@@ -1,52 +1,36 @@
 // A watch of the live nodes that the user chose, from the first look to the last.
 import { setMaxListeners } from 'node:events';
-import type { Basis } from '../analysis/analysis.ts';
 import { diff } from '../analysis/diff.ts';
 import { type Step, startWatch } from '../analysis/watch.ts';
 import type { Clock } from '../model/clock.ts';
-import type { Finding } from '../model/finding.ts';
-import type { NodeFailure, Snapshot } from '../model/snapshot.ts';
 import { Interrupted, Trouble } from '../model/trouble.ts';
 import { type Look, type NodeReader, readerOf } from '../node/reader.ts';
 import { eachNode } from './each-node.ts';
 import { freshEvidence } from './given-evidence.ts';
+import { openRecorder, prepareDirectory, type Recording } from './history/recorder.ts';
 import { LIVE, openBareSource, withAdded } from './open.ts';
 import type { Reading } from './request.ts';
 import { type NodeSource, readNode, type Source } from './source.ts';
-import { watchFrom } from './watch.ts';
+import { type Listener, watchFrom } from './watch.ts';
 
 /** Each node keeps a kubectl running. */
 const MOST_WATCHED_NODES = 50;
 
 /** At Ctrl-C, a look that has taken this long is taken to hang. */
-const HUNG_MS = 2000;
+const HUNG_MS = { local: 2000, cluster: 5000 };
 
 export interface Plan {
   intervalMs: number;
   forMs: number;
-}
-
-export interface Start {
-  source: Pick<Source, 'extent' | 'gaps'>;
-  snapshots: Snapshot[];
-  /** What the findings on each node can rest on. */
-  bases: Basis[];
-  failures: NodeFailure[];
-}
-
-export interface Listener {
-  start(first: Start): void;
-  /** Each view that is believed. */
-  see(snapshot: Snapshot): void;
-  report(findings: Finding[], time: number): void;
+  recording: Recording | null;
 }
 
 /** Ctrl-C leaves a healthy kubelet the time for a last answer, and does not wait for one that hangs. */
-function givingUp(reader: NodeReader, clock: Clock, signal: AbortSignal): NodeReader {
+function givingUp(reader: NodeReader, hungMs: number, clock: Clock, signal: AbortSignal): NodeReader {
   return readerOf(
     () =>
       new Promise<Look>((resolve, reject) => {
-        const hangsAtMs = clock.monotonic() + HUNG_MS;
+        const hangsAtMs = clock.monotonic() + hungMs;
         const answered = new AbortController();
         const giveUp = async (): Promise<void> => {
           await clock.sleep(hangsAtMs - clock.monotonic(), answered.signal);
@@ -56,6 +40,8 @@ function givingUp(reader: NodeReader, clock: Clock, signal: AbortSignal): NodeRe
         else signal.addEventListener('abort', giveUp);
         void reader
           .look()
+          // Ctrl-C in a terminal ends kubectl too.
+          .catch((error: unknown) => (error instanceof Interrupted ? reader.look() : Promise.reject(error)))
           .then(resolve, reject)
           .finally(() => {
             signal.removeEventListener('abort', giveUp);
@@ -69,36 +55,46 @@ function givingUp(reader: NodeReader, clock: Clock, signal: AbortSignal): NodeRe
 export async function watchSource(
   opened: Source,
   reading: Reading,
-  plan: Plan,
+  { intervalMs, forMs, recording }: Plan,
   listener: Listener,
-): Promise<(string | null)[]> {
+): Promise<string[]> {
   const { clock, interruption } = reading.surroundings;
   const signal = interruption();
-  const endsAtMs = clock.monotonic() + plan.forMs;
-  const nodes = opened.nodes.map((node) => ({ ...node, reader: givingUp(node.reader, clock, signal) }));
+  const endsAtMs = clock.monotonic() + forMs;
+  const hungMs = HUNG_MS[opened.way === 'cluster' ? 'cluster' : 'local'];
+  const nodes = opened.nodes.map((node) => ({ ...node, reader: givingUp(node.reader, hungMs, clock, signal) }));
   const source = { ...opened, nodes };
-  const { results, failures } = await eachNode(source, reading, async (node: NodeSource) => ({
-    node,
-    first: await readNode(node, source, { ...reading, signal }),
-  }));
+  const { results, failures } = await eachNode(source, reading, async (node: NodeSource) => {
+    const first = await readNode(node, source, { ...reading, signal });
+    const recorder =
+      recording && (await openRecorder({ name: node.name, first }, { ...recording, intervalMs }, reading));
+    return { node, first, recorder };
+  });
+  if (results.length === 0 && failures[0])
+    throw new Trouble(`no node could be read; node ${failures[0].node}: ${failures[0].error}`);
   const snapshots = results.map(({ first }) => first);
   listener.start({ source, snapshots, bases: snapshots.map((each) => diff(each, each)), failures });
 
-  const onStep = ({ state, findings }: Step): void => {
-    listener.see(state.baseline);
-    listener.report(findings, clock.now());
+  const follow = async ({ node: { name, reader }, first, recorder }: (typeof results)[number]): Promise<string[]> => {
+    // Told first and saved second: a recorder that is killed between the two tells it again, and loses nothing.
+    const onStep = (step: Step): void => {
+      listener.see(step.state.baseline);
+      listener.report(step.findings, clock.now());
+      recorder?.note(step);
+    };
+    const step = recorder?.first ?? { state: startWatch(first, clock.monotonic()), findings: [] };
+    onStep(step);
+    const watch = { reader, onStep, intervalMs, waitMs: reading.request.waitMs, clock, endsAtMs, signal };
+    const isWhole = await watchFrom(step.state, watch);
+    recorder?.close();
+    return isWhole ? [] : [name ?? 'this node'];
   };
-  const watch = { ...plan, waitMs: reading.request.waitMs, onStep, clock, endsAtMs, signal };
-  const unknown = await Promise.all(
-    results.map(async ({ node: { name, reader }, first }) =>
-      (await watchFrom(startWatch(first, clock.monotonic()), { ...watch, reader })) ? [] : [name],
-    ),
-  );
-  return unknown.flat();
+  return (await Promise.all(results.map(follow))).flat();
 }
 
-export async function watchNodes(reading: Reading, plan: Plan, listener: Listener): Promise<(string | null)[]> {
+export async function watchNodes(reading: Reading, plan: Plan, listener: Listener): Promise<string[]> {
   const { request, surroundings } = reading;
+  if (plan.recording) prepareDirectory(plan.recording.directory, reading);
   const calls = new AbortController();
   setMaxListeners(0, calls.signal, surroundings.interruption());
   const stopOpening = (): void => calls.abort();
@@ -115,7 +111,7 @@ export async function watchNodes(reading: Reading, plan: Plan, listener: Listene
     const source = withAdded(bare, await freshEvidence(request.evidenceFiles, bare.extent, surroundings));
     return await watchSource(source, reading, plan, listener);
   } finally {
-    await Promise.all(bare.nodes.map(({ reader }) => reader.close()));
     calls.abort();
+    await Promise.all(bare.nodes.map(({ reader }) => reader.close()));
   }
 }

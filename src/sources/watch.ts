@@ -1,15 +1,34 @@
 // Polling one kubelet through its outages.
 
+import type { Basis } from '../analysis/analysis.ts';
 import { advanceWatch, isWhole, lastFindings, missPoll, type Step, type WatchState } from '../analysis/watch.ts';
 import type { Clock } from '../model/clock.ts';
+import type { Finding } from '../model/finding.ts';
+import type { NodeFailure, Snapshot } from '../model/snapshot.ts';
 import { Interrupted, Trouble } from '../model/trouble.ts';
 import type { NodeReader } from '../node/reader.ts';
+import type { Source } from './source.ts';
 
 /** At the end, a change that was seen only once gets its second poll after this long at most. */
 const LAST_CONFIRMATION_MS = 500;
 
 /** A node that never holds still does not keep a watch going for longer than this after its time. */
 const LONGEST_OVERTIME_MS = 15_000;
+
+export interface Start {
+  source: Pick<Source, 'extent' | 'gaps'>;
+  snapshots: Snapshot[];
+  /** What the findings on each node can rest on. */
+  bases: Basis[];
+  failures: NodeFailure[];
+}
+
+export interface Listener {
+  start(first: Start): void;
+  /** Each view that is believed. */
+  see(snapshot: Snapshot): void;
+  report(findings: Finding[], time: number): void;
+}
 
 export interface Watch {
   reader: NodeReader;

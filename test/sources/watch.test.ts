@@ -36,7 +36,7 @@ describe('after a restart', () => {
       '7 fault double-allocation next G0',
       '7 note pod-added next',
       '7 note allocation-gained next G0',
-      '35 note pod-removed idle',
+      '34 note pod-removed idle',
     ]);
   });
 
@@ -81,7 +81,7 @@ describe('after a restart', () => {
   ])('does not take %s for removed pods, however long it lasts', async (_, partial) => {
     const timeline = { ...restarting([APP, IDLE]), 3: partial, 100: young([IDLE]), 105: young([APP, IDLE]) };
     expect(await watched(timeline, { until: 200 })).toMatchObject({ said: RESTART, unknown: [] });
-    expect(await watched(timeline, { until: 90 })).toMatchObject({ said: RESTART, unknown: [null] });
+    expect(await watched(timeline, { until: 90 })).toMatchObject({ said: RESTART, unknown: ['this node'] });
   });
 
   it('reports a plugin that stays away when the wait is over', async () => {
@@ -128,7 +128,7 @@ describe('the end', () => {
 
   it('does not wait for a call that hangs', async () => {
     const { endedAt, ...rest } = await watched({ 0: old([APP]), 2: 'hangs' }, { ctrlC: 9 });
-    expect([Math.round(endedAt), rest]).toMatchObject([9, { said: [], unknown: [null] }]);
+    expect([Math.round(endedAt), rest]).toMatchObject([9, { said: [], unknown: ['this node'] }]);
   });
 
   it('comes on time though the wall clock jumps', async () => {

@@ -48,5 +48,13 @@ export function readerOver(timeline: Timeline, clock: ReturnType<typeof fakeCloc
 
 /** Runs the fake clock until the work is done. */
 export async function inNoTime<T>(work: Promise<T>): Promise<T> {
-  return (await Promise.all([work, vi.runAllTimersAsync()]))[0];
+  let isDone = false;
+  const done = work.finally(() => {
+    isDone = true;
+  });
+  const runClock = async () => {
+    // The work may read files before it sets its first timer.
+    while (!isDone) await vi.runAllTimersAsync();
+  };
+  return (await Promise.all([done, runClock()]))[0];
 }

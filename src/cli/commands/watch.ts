@@ -1,3 +1,4 @@
+import { Option } from 'commander';
 import { filterAudit } from '../../analysis/filter-audit.ts';
 import { gapsOf, readOnEveryNode } from '../../analysis/report.ts';
 import { openAccount } from '../../analysis/watch-account.ts';
@@ -11,8 +12,10 @@ import { basisLines } from '../../render/basis.ts';
 import { toJsonLines } from '../../render/data.ts';
 import { watchLines } from '../../render/report.ts';
 import { closingLines, openingLine } from '../../render/watch.ts';
+import { replayRecord } from '../../sources/history/replay.ts';
 import { EVERYTHING } from '../../sources/request.ts';
-import { type Listener, type Start, watchNodes } from '../../sources/watch-nodes.ts';
+import type { Listener, Start } from '../../sources/watch.ts';
+import { watchNodes } from '../../sources/watch-nodes.ts';
 import type { CommandSpec, Invocation } from '../command.ts';
 import { type Status, TROUBLE } from '../context.ts';
 import type { ReportFlags } from '../flags.ts';
@@ -31,7 +34,7 @@ import { styleOf } from '../output.ts';
 import { statusOf } from '../reporting.ts';
 import { filterOf, readingOf } from '../request.ts';
 
-type Flags = ReportFlags & { interval?: number; for?: number };
+type Flags = ReportFlags & { interval?: number; for?: number; record?: string; keep: number; from?: string };
 
 interface Printer extends Listener {
   /** `lead` says what time was covered. */
@@ -40,19 +43,17 @@ interface Printer extends Listener {
 
 function printerFor({ flags, context }: Invocation<Flags>): Printer {
   const account = openAccount({ filter: filterOf(flags), ignored: flags.ignore ?? [] });
-  const audit = filterAudit(filterOf(flags));
   const style = styleOf(context, flags);
   let extent: Extent = 'node';
   let hasFailures = false;
   return {
-    start({ source, snapshots, bases, failures }: Start): void {
+    start({ source, bases, failures }: Start): void {
       [extent, hasFailures] = [source.extent, failures.length > 0];
       for (const { node, error } of failures) context.tell(`podres: node ${node}: ${error}`);
-      for (const snapshot of snapshots) audit.see(snapshot);
       for (const basis of bases) account.newGaps(basis);
       const gaps = [...(source.gaps ?? []).map((gap) => ({ nodes: [], ...gap })), ...gapsOf(bases, null)];
       const basis = basisLines({ evidence: readOnEveryNode(bases), gaps }, bases.length, { width: null, wide: false });
-      for (const line of [...audit.misses(), ...basis]) context.tell(line);
+      for (const line of basis) context.tell(line);
     },
     see(snapshot: Snapshot): void {
       for (const { message } of account.newGaps(snapshot))
@@ -74,8 +75,20 @@ function printerFor({ flags, context }: Invocation<Flags>): Printer {
   };
 }
 
+async function replay(directory: string, invocation: Invocation<Flags>): Promise<Status> {
+  const printer = printerFor(invocation);
+  const audit = filterAudit(filterOf(invocation.flags));
+  const see = (snapshot: Snapshot): void => printer.see(audit.see(snapshot));
+  const span = await replayRecord(directory, readingOf(invocation, EVERYTHING), { ...printer, see });
+  for (const miss of audit.misses()) invocation.context.tell(miss);
+  return printer.end(`Recorded ${span}`);
+}
+
 async function watch(invocation: Invocation<Flags>): Promise<Status> {
-  const { flags, context } = invocation;
+  const { flags, given, context } = invocation;
+  if (flags.record === undefined && given.some(([flag]) => flag === '--keep'))
+    throw new Trouble('--keep says how long a record is kept, and nothing is recorded', 'Add --record DIR.');
+  if (flags.from !== undefined) return replay(flags.from, invocation);
   const startedAt = context.clock.monotonic();
   const reading = readingOf(invocation, EVERYTHING);
   const printer = printerFor(invocation);
@@ -83,13 +96,17 @@ async function watch(invocation: Invocation<Flags>): Promise<Status> {
   const intervalMs = flags.interval ?? (reading.request.nodes ? 5000 : 1000);
   const start = (first: Start): void => {
     printer.start(first);
+    const audit = filterAudit(filterOf(flags));
+    for (const snapshot of first.snapshots) audit.see(snapshot);
+    for (const miss of audit.misses()) context.tell(miss);
     context.tell(openingLine(first.snapshots, first.source.extent, intervalMs));
   };
-  const plan = { intervalMs, forMs: flags.for ?? Number.POSITIVE_INFINITY };
+  const recording = flags.record === undefined ? null : { directory: flags.record, keepMs: flags.keep };
+  const plan = { intervalMs, recording, forMs: flags.for ?? Number.POSITIVE_INFINITY };
   const unknown = await watchNodes(reading, plan, { ...printer, start });
   const status = printer.end(`Watched for ${formatDuration(context.clock.monotonic() - startedAt)}`);
   if (unknown.length === 0) return status;
-  const kubelet = reading.request.nodes ? `kubelet of ${someOf(unknown.map(String), 4)}` : 'kubelet';
+  const kubelet = reading.request.nodes ? `kubelet of ${someOf(unknown, 4)}` : 'kubelet';
   const advice = 'What it has kept is unknown: see `podres check`.';
   if (!context.interruption().aborted) throw new Trouble(`the ${kubelet} was not back when the time was over`, advice);
   context.tell(`The ${kubelet} was not fully back at the end. ${advice}`);
@@ -98,11 +115,20 @@ async function watch(invocation: Invocation<Flags>): Promise<Status> {
 
 export const command: CommandSpec<Flags> = {
   description: 'Report findings as they happen. After an outage it compares the new state with the one before.',
-  examples: ['podres watch', 'podres watch --for 10m -o jsonl > findings.jsonl', 'podres watch --node gpu-7'],
+  examples: [
+    'podres watch',
+    'podres watch --for 10m -o jsonl > findings.jsonl',
+    'podres watch --node gpu-7',
+    'podres watch --record night',
+    'podres watch --from night --pod train-0',
+  ],
   arguments: () => [],
   options: () => [
     durationFlag('interval', 'the time between two polls; 1s, or 5s through kubectl'),
     durationFlag('for', 'end after this long', { isUnbounded: true }),
+    new Option('--record <dir>', 'save each change there, to be read as DIR@TIME'),
+    durationFlag('keep', 'how far back the record goes', { preset: '168h', isUnbounded: true }),
+    new Option('--from <dir>', 'print the findings of a record again').conflicts(['record', 'for', 'interval', 'with']),
     ignoreFlag(),
     ...outputFlags(['table', 'wide', 'jsonl']),
     failOnFlag('warning'),

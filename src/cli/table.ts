@@ -21,6 +21,10 @@ export const COMMANDS: Record<string, Listed> = {
   },
   check: { summary: 'say what is wrong in one view of a node', load: () => import('./commands/check.ts') },
   watch: { summary: 'report findings as they happen, through restarts', load: () => import('./commands/watch.ts') },
+  wait: {
+    summary: 'wait for a number of pods or devices, in a test or a script',
+    load: () => import('./commands/wait.ts'),
+  },
   demo: { summary: 'take a short tour on a sample node; needs no cluster', load: () => import('./commands/demo.ts') },
   replay: { summary: 'serve a saved node as a kubelet would', load: () => import('./commands/replay.ts') },
   manifest: {

@@ -32,7 +32,7 @@ export const CATALOGUE = catalogue({
     meaning:
       'Two pods have one exclusive device or CPU. The runtime proves it where it was read. Otherwise the kubelet lists one ID twice, or has given away what another pod lost. It says "probably" where the pod that lost the device may have finished. It is a warning for checkpoint entries that may be dead, and for two DRA claims that podres has not read.',
     remedy: 'Recreate the pod that the kubelet has forgotten, or else one of the two.',
-    tells: ['unrecorded-device', 'request-unmet', 'allocation-gained'],
+    tells: ['unrecorded-device', 'orphan-container', 'request-unmet', 'allocation-gained'],
   },
   'allocation-lost': {
     severity: 'fault',

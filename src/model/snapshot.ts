@@ -264,6 +264,9 @@ export function newContainer(fields: Partial<Container>): Container {
   return { name: null, listedBy: [], devices: [], cpuIds: [], memory: [], claims: [], ...fields };
 }
 
+/** A kubelet that is younger may not list every pod yet. */
+export const YOUNG_MS = 30_000;
+
 /** Milliseconds from the kubelet's start to the capture, both by the node's own clock. */
 export function kubeletAge({ capturedAt, kubeletStartedAt }: Snapshot): number | null {
   return capturedAt && kubeletStartedAt ? Date.parse(capturedAt) - Date.parse(kubeletStartedAt) : null;

@@ -10,7 +10,7 @@ import { type Shortfall, shortfallOf } from './expectation.ts';
 import type { Look, NodeReader } from './reader.ts';
 
 /** Three or four calls a look: under a tenth of the rate limit that all agents on the node share. */
-const POLL_MS = 500;
+export const POLL_MS = 500;
 
 export interface Waiting {
   waitMs: number;
@@ -30,7 +30,7 @@ export class Unsettled extends Trouble {
   }
 }
 
-async function tryLook(look: () => Promise<Look>): Promise<Look | Outage> {
+export async function tryLook(look: () => Promise<Look>): Promise<Look | Outage> {
   try {
     return await look();
   } catch (error) {
@@ -39,7 +39,7 @@ async function tryLook(look: () => Promise<Look>): Promise<Look | Outage> {
   }
 }
 
-function fingerprint({ kubeletStartedAt, pods, allocatable }: Snapshot): string {
+export function fingerprint({ kubeletStartedAt, pods, allocatable }: Snapshot): string {
   return JSON.stringify([kubeletStartedAt, pods, allocatable]);
 }
 

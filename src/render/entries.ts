@@ -1,6 +1,6 @@
 // The text tells one event once. JSON keeps every finding.
 import { CATALOGUE } from '../model/catalogue.ts';
-import { type Group, groupsOf, keyOf } from '../model/collections.ts';
+import { type Group, groupsOf, keyOf, without } from '../model/collections.ts';
 import { type Finding, type Holder, holderPodLabel, isAtLeast, podOfHolder } from '../model/finding.ts';
 import { podKey } from '../model/identity.ts';
 
@@ -13,6 +13,14 @@ export interface Entry {
 
 function placeOf(node: string | null, holder: Holder): string {
   return keyOf(node, podKey(podOfHolder(holder)));
+}
+
+/** A finding with a count is about what is missing, not about its IDs. */
+function covers(teller: Finding, told: Finding): boolean {
+  const isOfPod =
+    teller.resource === null || CATALOGUE[teller.code].tellsOfPod?.includes(told.code) || told.count !== null;
+  const hasItsIds = isOfPod || without(told.ids, [...teller.ids, ...teller.previousIds]).length === 0;
+  return hasItsIds && isAtLeast(teller.severity, told.severity);
 }
 
 /** For each finding, the one that tells it too. */
@@ -30,7 +38,7 @@ function tellerFinder(findings: Finding[]): (finding: Finding) => Finding | unde
   return (finding: Finding): Finding | undefined =>
     [finding.resource, null]
       .map((resource) => tellers.get(keyOf(placeOf(finding.node, finding), finding.code, resource)))
-      .find((teller) => teller && (teller.severity === 'fault' || isAtLeast(teller.severity, finding.severity)));
+      .find((teller) => teller && covers(teller, finding));
 }
 
 function eventKey(finding: Finding): string {

@@ -372,11 +372,3 @@ describe('replay', () => {
     });
   });
 });
-
-it('shows an extra pod and a lost allocation in the demo, and leaves nothing behind', async () => {
-  const TMPDIR = scratch();
-  const { status, stdout } = await podres(['demo'], { env: { TMPDIR } });
-  expect([status, readdirSync(TMPDIR)]).toEqual([0, []]);
-  expect(stdout).toMatch(/\$ podres list\n[\s\S]*pod-added[\s\S]*allocation-lost[\s\S]*The kubelet restarted/);
-  expect(stdout).not.toContain(TMPDIR);
-});

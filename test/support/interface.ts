@@ -5,7 +5,7 @@ import { ROOT } from './podres.ts';
 
 const program = await buildProgram(null, { stdout: {}, stderr: {} }, {});
 
-const SCHEMA_NAMES = ['Snapshot', 'SnapshotList', 'Report', 'DeviceList'];
+const SCHEMA_NAMES = ['Snapshot', 'SnapshotList', 'Report', 'DeviceList', 'Wait'];
 
 export function jsonSchema(name: string) {
   return JSON.parse(readFileSync(`${ROOT}/dist/schemas/${name}.json`, 'utf8'));

@@ -1,0 +1,98 @@
+import { Argument } from 'commander';
+import type { Basis } from '../../analysis/analysis.ts';
+import { basisOf } from '../../analysis/analysis.ts';
+import type { See } from '../../analysis/filter-audit.ts';
+import { gapsOf, readOnEveryNode } from '../../analysis/report.ts';
+import { sourceGaps } from '../../analysis/source-gaps.ts';
+import type { Asking } from '../../evidence/kind.ts';
+import { missingEvidence } from '../../evidence/table.ts';
+import { podLabel } from '../../model/pod.ts';
+import { FORMAT_VERSION } from '../../model/snapshot.ts';
+import { Trouble } from '../../model/trouble.ts';
+import type { NodeWait, Wait } from '../../model/waiting.ts';
+import { parseCondition } from '../../model/waiting.ts';
+import type { Needs } from '../../node/reader.ts';
+import type { Style } from '../../render/terminal.ts';
+import { waitText } from '../../render/wait.ts';
+import type { Outcome } from '../../sources/each-node.ts';
+import { freshEvidence } from '../../sources/given-evidence.ts';
+import { LIVE, openBareSource, withAdded } from '../../sources/open.ts';
+import { EVERYTHING } from '../../sources/request.ts';
+import type { NodeSource } from '../../sources/source.ts';
+import { waitOn } from '../../sources/wait.ts';
+import type { CommandSpec, Invocation } from '../command.ts';
+import { FINDINGS, FINE, type Status } from '../context.ts';
+import type { ViewFlags } from '../flags.ts';
+import { clusterFlags, durationFlag, filterFlags, kubeletFlags, outputFlags, runtimeFlag, waitFlag } from '../flags.ts';
+import { runJob } from '../job.ts';
+import { print } from '../output.ts';
+import { filterOf, readingOf } from '../request.ts';
+
+type Flags = ViewFlags & { stable?: number };
+type Result = Basis & { wait: NodeWait };
+
+const NEEDS: Needs = { ...EVERYTHING, api: 'auto' };
+
+async function wait(invocation: Invocation<Flags>): Promise<Status> {
+  const { args, flags, context } = invocation;
+  const texts = args.flat().filter((text) => text !== undefined);
+  const awaiting = { conditions: texts.map(parseCondition), filter: filterOf(flags), stableMs: flags.stable ?? 0 };
+  const reading = readingOf(invocation, NEEDS);
+  const { waitMs, evidenceFiles } = reading.request;
+  if (awaiting.stableMs > 0 && awaiting.stableMs >= waitMs) {
+    throw new Trouble('--stable leaves no time within --wait', 'Give a --wait that is longer than --stable.');
+  }
+  const live = await openBareSource(LIVE, reading);
+  const source = withAdded(live, await freshEvidence(evidenceFiles, live.extent, context));
+  return runJob<Result>(invocation, {
+    source,
+    reading,
+    words: () => ['wait', ...texts],
+    async onNode({ reader }: NodeSource, see: See): Promise<Result> {
+      const { wait, snapshot } = await waitOn(reader, awaiting, reading);
+      // Waiting for a name to come, or to go, is no slip.
+      if (!wait.isMet) see(snapshot);
+      const lacksStates = wait.pods.some(({ state }) => state === null) && !snapshot.podList;
+      return {
+        ...basisOf(snapshot, [
+          ...sourceGaps(snapshot, 'The answer'),
+          ...(lacksStates ? [missingEvidence('pods', [])] : []),
+        ]),
+        wait,
+      };
+    },
+    conclude({ results, failures }: Outcome<Result>, asking: Asking): Status {
+      const nodes = results.map((result) => result.wait);
+      const isMet = failures.length === 0 && nodes.every((node) => node.isMet);
+      const grounds = { evidence: readOnEveryNode(results), gaps: gapsOf(results, asking) };
+      const document: Wait = { kind: 'Wait', formatVersion: FORMAT_VERSION, isMet, nodes, ...grounds, failures };
+      print(context, flags, {
+        document: () => document,
+        records: () => nodes,
+        names: () => nodes.flatMap(({ pods }) => pods.map(podLabel)),
+        text: (style: Style) => waitText(document, source.extent, style),
+      });
+      return isMet ? FINE : FINDINGS;
+    },
+  });
+}
+
+export const command: CommandSpec<Flags> = {
+  description:
+    'Wait until all conditions hold or, with none, until the kubelet is whole. If the time runs out, show what was there.',
+  examples: [
+    'podres wait pods=2',
+    "podres wait held=1 --pod 'test-*' --resource example.com/resource",
+    "podres wait 'allocatable>=2' --resource '*gpu' --stable 3s --wait 5m",
+  ],
+  arguments: () => [new Argument('[condition...]', 'pods, held, free or allocatable; =, >= or <=; a count')],
+  options: () => [
+    waitFlag('how long to wait'),
+    durationFlag('stable', 'how long the conditions have to stay true'),
+    ...outputFlags(),
+    ...filterFlags(),
+    ...kubeletFlags(NEEDS, [runtimeFlag()]),
+    ...clusterFlags(),
+  ],
+  run: wait,
+};

@@ -1,0 +1,36 @@
+// `wait`, when the time has run out: what was awaited, and what was last seen.
+import { CPU, describeResources } from '../model/holding.ts';
+import { formatDuration } from '../model/quantity.ts';
+import type { Extent } from '../model/snapshot.ts';
+import type { NodeWait, SeenPod, Wait } from '../model/waiting.ts';
+import { basisLines } from './basis.ts';
+import { deviceTable } from './device-table.ts';
+import { type Column, drawTable, NONE } from './table.ts';
+import { asLines, type Style, wrap } from './terminal.ts';
+
+function holdsCell({ holds }: SeenPod): string {
+  return (
+    holds.map((each) => describeResources({ ...each, kind: each.resource === CPU ? 'cpus' : 'devices' })).join('; ') ||
+    NONE
+  );
+}
+
+const COLUMNS: Column<SeenPod>[] = [
+  { header: 'NAMESPACE', cell: (pod: SeenPod) => pod.namespace ?? '' },
+  { header: 'POD', cell: (pod: SeenPod) => pod.name ?? '' },
+  { header: 'STATE', cell: (pod: SeenPod) => pod.state ?? '?' },
+  { header: 'HOLDS', cell: holdsCell },
+];
+
+function nodeText({ node, waitedMs, awaited, pods, devices }: NodeWait, extent: Extent, style: Style): string {
+  const sentence = `${extent === 'fleet' ? `${node}: ` : ''}Waited ${formatDuration(waitedMs)} in vain for ${awaited}.`;
+  const tables = [drawTable(COLUMNS, pods, style) || 'No pods.\n', deviceTable(devices, 'node', style)];
+  return `${style.paint.fault(wrap(sentence, style.width))}\n${tables.filter(Boolean).join('\n')}`;
+}
+
+/** Nothing, where the conditions hold. */
+export function waitText(wait: Wait, extent: Extent, style: Style): string {
+  const unmet = wait.nodes.filter(({ isMet }) => !isMet);
+  const basis = unmet.length > 0 && wait.gaps.length > 0 ? basisLines(wait, wait.nodes.length, style) : [];
+  return unmet.map((node) => nodeText(node, extent, style)).join('\n') + asLines(basis);
+}

@@ -3,16 +3,21 @@
 import { spawn } from 'node:child_process';
 import { accessSync, constants, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import type { Difference } from '../analysis/diff.ts';
+import { without } from '../model/collections.ts';
+import { unreadEvidence, withGaps } from '../model/gap.ts';
 import { shellWord } from '../model/phrases.ts';
+import type { Snapshot } from '../model/snapshot.ts';
 import { causeOf, Trouble } from '../model/trouble.ts';
+import { type Intent, prepare, refuseFailures } from './before-command.ts';
 import { openCapture, timeStamp } from './capture.ts';
 import type { Sides } from './compare.ts';
 import { openBefore } from './compare.ts';
 import type { Outcome } from './each-node.ts';
 import { eachNode } from './each-node.ts';
-import { LIVE, openBareSource, withGivenEvidence } from './open.ts';
+import { loadEvidence } from './given-evidence.ts';
+import { LIVE, openBareSource, withAdded, withGivenEvidence } from './open.ts';
 import type { Reading } from './request.ts';
 import type { Source } from './source.ts';
 
@@ -48,26 +53,32 @@ function writableDirectory(): string {
   }
 }
 
+async function orNotRun<T>(reason: string, step: () => Promise<T>): Promise<T> {
+  try {
+    return await step();
+  } catch (error) {
+    if (!(error instanceof Trouble)) throw error;
+    throw new Trouble(`the command was not run, because ${reason}: ${error.message}`, error.advice);
+  }
+}
+
 async function saveBefore(source: Source, reading: Reading): Promise<string> {
   const stamp = timeStamp(reading.surroundings.clock.now());
-  const path = join(
+  const path = resolve(
     writableDirectory(),
     `podres-before-${stamp}-${process.pid}${source.extent === 'fleet' ? '' : '.json'}`,
   );
+  const capture = await openCapture(source, { name: path, existing: 'refuse' }, reading);
   try {
-    const capture = openCapture(source, { name: path, existing: 'refuse' }, reading);
     const { results, failures } = await eachNode(source, reading, capture.take);
     const unsettled = results.find((result) => result.unsettled)?.unsettled;
-    const trouble = unsettled ?? (results.length === 0 && failures[0] ? new Trouble(failures[0].error) : null);
-    if (trouble) throw trouble;
-    return resolve(capture.finish(failures, () => {}));
+    if (unsettled) throw unsettled;
+    refuseFailures(failures);
+    capture.finish([], () => {});
+    return path;
   } catch (error) {
     rmSync(path, { recursive: true, force: true });
-    if (!(error instanceof Trouble)) throw error;
-    throw new Trouble(
-      `the command was not run, because "before" could not be captured: ${error.message}`,
-      error.advice,
-    );
+    throw error;
   }
 }
 
@@ -80,30 +91,50 @@ function isWorthKeeping({ results, failures }: Outcome<Difference>): boolean {
 /** `keptPath` is to be told the outcome, and gives where BEFORE can be found afterwards, or null. */
 type Compare<T> = (sides: Sides, keptPath: (outcome: Outcome<Difference>) => string | null) => Promise<T>;
 
-/** "Before" is on disk before the command starts, so it survives even a reboot. It goes only if nobody will need it. */
-export async function aroundCommand<T>(
-  command: string,
-  beforeText: string | undefined,
-  reading: Reading,
-  compare: Compare<T>,
-): Promise<T> {
-  const live = await openBareSource(LIVE, reading);
-  const run = async (path: string, keptPath: Parameters<Compare<T>>[1]): Promise<T> => {
-    const before = await openBefore(path, reading);
-    await runInShell(command, reading);
-    return compare({ before, after: await withGivenEvidence(live, reading) }, keptPath);
-  };
-  if (beforeText !== undefined && beforeText !== LIVE) return run(beforeText, () => beforeText);
+/** A pipe, or the shell's `<(...)`, was filled before the command. A file may be written by the command itself. */
+export function isPiped(name: string): boolean {
+  return /^(-|\/dev\/stdin|\/(dev|proc\/self)\/fd\/\d+)(@\w+)?$/.test(name);
+}
 
-  const path = await saveBefore(live, reading);
+async function withoutPipedPods(snapshot: Snapshot): Promise<Snapshot> {
+  const message = 'The pod list that was piped in is from before the command, so AFTER has none.';
+  return snapshot.podList ? snapshot : withGaps(snapshot, [unreadEvidence('pods', message)]);
+}
+
+interface Plan extends Intent {
+  beforeText: string | undefined;
+}
+
+/** "Before" is on disk before the command starts, so it survives even a reboot. It goes only if nobody will need it. */
+export async function aroundCommand<T>(plan: Plan, reading: Reading, compare: Compare<T>): Promise<T> {
+  const { command, beforeText } = plan;
+  const { request, surroundings } = reading;
+  const live = await openBareSource(LIVE, reading);
+  const pipes = request.evidenceFiles.filter(isPiped);
+  const piped = await loadEvidence(pipes, live.extent, surroundings);
+  const afterwards = { ...reading, request: { ...request, evidenceFiles: without(request.evidenceFiles, pipes) } };
+
+  const run = async (saved: Source, keptPath: Parameters<Compare<T>>[1]): Promise<T> => {
+    const { before, hasPodList } = await orNotRun('"before" cannot be used', () =>
+      prepare({ before: saved, after: live }, plan, reading),
+    );
+    await runInShell(command, reading);
+    const after = await withGivenEvidence(live, afterwards);
+    const lostItsPods = pipes.length > 0 && hasPodList;
+    return compare({ before, after: lostItsPods ? withAdded(after, withoutPipedPods) : after }, keptPath);
+  };
+  if (beforeText !== undefined && beforeText !== LIVE)
+    return run(withAdded(await openBefore(beforeText, reading), piped), () => beforeText);
+
+  const path = await orNotRun('"before" could not be captured', () => saveBefore(withAdded(live, piped), reading));
   const kept = `The "before" snapshot is kept in ${shellWord(path)}`;
   let isKept = true;
   try {
-    const result = await run(path, (outcome) => {
+    const result = await run(await openBefore(path, reading), (outcome) => {
       isKept = isWorthKeeping(outcome);
       return isKept ? path : null;
     });
-    if (isKept) reading.surroundings.tell(kept);
+    if (isKept) surroundings.tell(kept);
     else rmSync(path, { recursive: true, force: true });
     return result;
   } catch (error) {

@@ -35,7 +35,7 @@ export async function openSides(beforeText: string, afterText: string, reading: 
   return { before, after: await withGivenEvidence(after, reading) };
 }
 
-async function readBefore(after: NodeSource, pairs: NodePairs, reading: Reading): Promise<Snapshot | undefined> {
+export async function readBefore(after: NodeSource, pairs: NodePairs, reading: Reading): Promise<Snapshot | undefined> {
   const node = pairs.beforeOf(after);
   try {
     return node && (await readNode(node, pairs.before, reading));

@@ -15,7 +15,11 @@ export interface NodePairs {
 }
 
 async function nameOf([node]: NodeSource[]): Promise<string | null> {
-  return node?.name ?? (await node?.reader.look())?.snapshot.node ?? null;
+  try {
+    return node?.name ?? (await node?.reader.look())?.snapshot.node ?? null;
+  } finally {
+    await node?.reader.close();
+  }
 }
 
 /** Against one node, a directory stands for its file of that node. */
@@ -34,7 +38,11 @@ async function narrowedTo(other: Source, fleet: Source): Promise<Source> {
 export async function pairNodes(wholeBefore: Source, wholeAfter: Source): Promise<NodePairs> {
   const before = await narrowedTo(wholeAfter, wholeBefore);
   const after = await narrowedTo(wholeBefore, wholeAfter);
-  if (before.extent === 'node') return { before, after, beforeOf: () => before.nodes[0] };
+  const gaps = [
+    ...(before.gaps ?? []).map((gap) => ({ ...gap, message: `BEFORE: ${gap.message}` })),
+    ...(after.gaps ?? []),
+  ];
+  if (before.extent === 'node') return { before, after: { ...after, gaps }, beforeOf: () => before.nodes[0] };
 
   const [earlier, later] = [before, after].map(({ nodes }) => indexBy(nodes, (node) => node.name));
   const isPaired = ({ name }: NodeSource): boolean => Boolean(earlier?.has(name) && later?.has(name));
@@ -53,7 +61,7 @@ export async function pairNodes(wholeBefore: Source, wholeAfter: Source): Promis
   }
   return {
     before,
-    after: { ...after, nodes, gaps: [...alone('BEFORE', before), ...alone('AFTER', after), ...(after.gaps ?? [])] },
+    after: { ...after, nodes, gaps: [...alone('BEFORE', before), ...alone('AFTER', after), ...gaps] },
     beforeOf: (node: NodeSource) => earlier?.get(node.name),
   };
 }

@@ -1,11 +1,11 @@
-// A directory of nodes: NODE.json files, or NODE/podresources.json as in a support bundle.
-import { existsSync, readdirSync, statSync } from 'node:fs';
+// The names in a directory of nodes, and its record of the nodes that failed.
+import { existsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import * as v from 'valibot';
 import { parseJsonText } from '../formats/json.ts';
 import { readRegularFile } from '../formats/read-bytes.ts';
 import { toCleanText } from '../formats/text.ts';
 import { validated } from '../formats/validate.ts';
-import { compareText, groupsOf } from '../model/collections.ts';
 import type { NodeFailure } from '../model/snapshot.ts';
 import { causeOf, Trouble } from '../model/trouble.ts';
 import { failuresSchema } from './snapshot-schema.ts';
@@ -13,13 +13,8 @@ import { failuresSchema } from './snapshot-schema.ts';
 /** No node's name begins with a dot, so this cannot collide with a node's file. */
 export const FAILURES_FILE = '.failures';
 
-const BUNDLE_FILE = 'podresources.json';
-const NODE_FILE = /^([^.].*?)\.(?:json|ya?ml)(?:\.gz)?$/;
-
-export interface NodeFile {
-  node: string;
-  path: string;
-}
+export const BUNDLE_FILE = 'podresources.json';
+export const NODE_FILE = /^([^.].*?)\.(?:json|ya?ml|grpc|pb)(?:\.gz)?$/;
 
 export function isDirectory(path: string): boolean {
   try {
@@ -29,38 +24,21 @@ export function isDirectory(path: string): boolean {
   }
 }
 
-function namesIn(directory: string): string[] {
-  try {
-    return readdirSync(directory);
-  } catch (error) {
-    throw new Trouble(`it cannot be read: ${causeOf(error)}`);
-  }
+export interface RecordedFailure extends NodeFailure {
+  /** The node had a file already, which stays until a new one replaces it. */
+  hadFile?: true | undefined;
 }
 
-export function nodeFilesIn(directory: string): NodeFile[] {
-  const names = namesIn(directory).filter((name) => !name.startsWith('.'));
-  // A node's folder without the file is listed too: its capture failed.
-  const folders = names
-    .filter((name) => isDirectory(join(directory, name)))
-    .map((node) => ({ node, path: join(directory, node, BUNDLE_FILE) }));
-  if (folders.some(({ path }) => existsSync(path))) return folders.sort((a, b) => compareText(a.node, b.node));
-  if (folders.some(({ node }) => node === 'nodes')) return nodeFilesIn(join(directory, 'nodes'));
-
-  const files = names.flatMap((name) => {
-    const node = NODE_FILE.exec(name)?.[1];
-    return node ? [{ node, path: join(directory, name) }] : [];
-  });
-  const twins = groupsOf(files, (file) => file.node).find((group) => group.length > 1);
-  if (twins) throw new Trouble(`it has two files for node ${twins[0].node}`, 'Move one of them away.');
-  return files.sort((a, b) => compareText(a.node, b.node));
-}
-
-export function failuresIn(directory: string): NodeFailure[] {
-  const path = join(directory, FAILURES_FILE);
-  if (!existsSync(path)) return [];
+export function readFailures(text: string): RecordedFailure[] {
+  const schema = v.array(v.object({ ...failuresSchema.item.entries, hadFile: v.optional(v.literal(true)) }));
   try {
-    return validated('list of failures', failuresSchema, parseJsonText(toCleanText(readRegularFile(path))));
+    return validated('list of failures', schema, parseJsonText(text));
   } catch (error) {
     throw new Trouble(`${FAILURES_FILE}: ${causeOf(error)}`);
   }
+}
+
+export function failuresIn(directory: string): RecordedFailure[] {
+  const path = join(directory, FAILURES_FILE);
+  return existsSync(path) ? readFailures(toCleanText(readRegularFile(path))) : [];
 }

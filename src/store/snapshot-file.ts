@@ -5,7 +5,7 @@ import { without } from '../model/collections.ts';
 import { newGap, unknownFieldGaps, withGaps } from '../model/gap.ts';
 import { topicsOf } from '../model/listing.ts';
 import { normaliseAllocatable, normalisePods } from '../model/normalise.ts';
-import { FORMAT_VERSION, type Pod, type Snapshot, type SnapshotList } from '../model/snapshot.ts';
+import { FORMAT_VERSION, type NodeFailure, type Pod, type Snapshot, type SnapshotList } from '../model/snapshot.ts';
 import { Trouble } from '../model/trouble.ts';
 import { snapshotListSchema, snapshotSchema } from './snapshot-schema.ts';
 
@@ -63,4 +63,10 @@ export function readSnapshotList(document: Tree): SnapshotList {
   for (const each of [document, ...(Array.isArray(document.items) ? document.items : [])]) refuseNewerFormat(each);
   const list = validated('snapshot list', snapshotListSchema, document);
   return { ...list, items: list.items.map((item, index) => restore(item, (document.items as unknown[])[index])) };
+}
+
+/** `--force` keeps what it had of a node that fails. That must not pass for the new capture. */
+export function asLeftOver(snapshot: Snapshot, { error }: NodeFailure): Snapshot {
+  const message = `This may be an earlier capture, kept because a later one failed: ${error.replace(/\.$/, '')}.`;
+  return withGaps(snapshot, [newGap('saved-caveat', message)]);
 }

@@ -6,7 +6,7 @@ import type { Asking } from '../../evidence/kind.ts';
 import { unique } from '../../model/collections.ts';
 import { Trouble } from '../../model/trouble.ts';
 import { restartSentence, restartsSentence } from '../../render/restarts.ts';
-import { aroundCommand } from '../../sources/around-command.ts';
+import { aroundCommand, isPiped } from '../../sources/around-command.ts';
 import type { Sides } from '../../sources/compare.ts';
 import { compareNode, openSides } from '../../sources/compare.ts';
 import type { Outcome } from '../../sources/each-node.ts';
@@ -33,7 +33,7 @@ import {
 } from '../flags.ts';
 import { runJob } from '../job.ts';
 import { printReport } from '../reporting.ts';
-import { readingOf } from '../request.ts';
+import { filterOf, readingOf } from '../request.ts';
 
 type Flags = ReportFlags & { run?: string };
 
@@ -70,9 +70,13 @@ async function compare(
 }
 
 function diffAround(command: string, invocation: Invocation<Flags>): Promise<Status> {
-  const reading = readingOf(invocation, EVERYTHING, invocation.context.interruption());
-  return aroundCommand(command, invocation.args[0], reading, (sides, keptPath) =>
-    compare(invocation, reading, sides, (outcome) => {
+  const { args, flags, given, context } = invocation;
+  const reading = readingOf(invocation, EVERYTHING, context.interruption());
+  const selection = { filter: filterOf(flags), ignored: flags.ignore ?? [] };
+  // What was piped in is of BEFORE, and a remedy is about AFTER.
+  const later = { ...invocation, given: given.filter(([flag, value = '']) => flag !== '--with' || !isPiped(value)) };
+  return aroundCommand({ command, beforeText: args[0], selection }, reading, (sides, keptPath) =>
+    compare(later, reading, sides, (outcome) => {
       const path = keptPath(outcome);
       return path === null ? ['check'] : ['diff', path];
     }),

@@ -33,7 +33,7 @@ async function snapshot(invocation: Invocation<Flags>): Promise<Status> {
   }
   const reading = readingOf(invocation, EVERYTHING);
   const source = await openSource(flags.from, reading);
-  const capture = openCapture(source, { name, existing: flags.force ? 'replace' : 'refuse' }, reading);
+  const capture = await openCapture(source, { name, existing: flags.force ? 'replace' : 'refuse' }, reading);
   return runJob<Captured>(invocation, {
     source,
     reading,
@@ -45,7 +45,8 @@ async function snapshot(invocation: Invocation<Flags>): Promise<Status> {
       const nodes = source.extent === 'fleet' ? ` on ${counted(results.length, 'node')}` : '';
       const failed = failures.length > 0 ? `; ${counted(failures.length, 'node')} failed` : '';
       tellGaps(context, results, source);
-      if (path !== STDOUT) context.tell(`Saved ${pods}${nodes} in ${path}${failed}`);
+      if (path === null) context.tell(`No node could be read, so ${name} keeps what it had.`);
+      else if (path !== STDOUT) context.tell(`Saved ${pods}${nodes} in ${path}${failed}`);
       return FINE;
     },
     troubles: ({ results }: Outcome<Captured>) => results.flatMap(({ unsettled }) => unsettled ?? []),

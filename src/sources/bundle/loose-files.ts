@@ -1,0 +1,83 @@
+// A folder of NODE.* files. A node's name can have dots, so where the names leave doubt the content decides.
+import { EVIDENCE } from '../../evidence/table.ts';
+import { groupBy } from '../../model/collections.ts';
+import { Trouble } from '../../model/trouble.ts';
+import { NODE_FILE } from '../../store/node-directory.ts';
+import type { Dump } from '../file/dump.ts';
+import { type BundleFile, contentOf, fileIn } from './file.ts';
+import type { Folder } from './folder.ts';
+
+const BACKUP = /\.(?:json|ya?ml)(?:~|\.(?:bak|orig|tmp))$/;
+/** podres 0.1 set a node's earlier file aside under this name, and recorded the node as failed. */
+const SET_ASIDE = /\.json\.old$/;
+const NAMED_AS_OBJECTS = /(?:pod|node|claim|slice)s?(?:-?list)?$/i;
+
+export interface LooseFiles {
+  nodes: Map<string, BundleFile[]>;
+  shared: BundleFile[];
+  passedOver: string[];
+}
+
+/** From least to most. `records` are checkpoints, which can stand for a node, and `other` cannot be read. */
+const WORTH = ['other', 'shared', 'evidence', 'records', 'empty', 'answer'] as const;
+type Worth = (typeof WORTH)[number];
+
+export function mayBeAnswer(name: string): boolean {
+  return NODE_FILE.test(name);
+}
+
+function stemOf({ name }: BundleFile): string {
+  return name.replace(/\.gz$/, '').replace(/\.[^.]*$/, '');
+}
+
+/** `a.b.c` gives `a.b` and `a`. */
+function prefixesOf(stem: string): string[] {
+  return [...stem.matchAll(/\./g)].map(({ index }) => stem.slice(0, index)).reverse();
+}
+
+function worthOfDump(dump: Dump): Worth {
+  if (dump.kind !== 'evidence') return dump.kind === 'empty' ? 'empty' : 'answer';
+  if (dump.piece.name === 'checkpoints') return 'records';
+  return EVIDENCE[dump.piece.name].scope === 'cluster' ? 'shared' : 'evidence';
+}
+
+async function worthOf(folder: Folder, files: BundleFile[]): Promise<Worth> {
+  const found = new Set<Worth>();
+  for (const file of files) {
+    const content = await contentOf(folder, file);
+    // A capture that failed is still a node's.
+    if (content instanceof Trouble) found.add(file.role === 'answer' ? 'answer' : 'other');
+    else for (const dump of content) found.add(worthOfDump(dump));
+  }
+  return WORTH.findLast((worth) => found.has(worth)) ?? 'other';
+}
+
+export async function sortLooseFiles(folder: Folder, names: string[], known: string[]): Promise<LooseFiles> {
+  const files = names
+    .filter((name) => !SET_ASIDE.test(name) && !BACKUP.test(name))
+    .map((name) => fileIn(folder, name, mayBeAnswer(name) ? 'answer' : 'unknown'));
+  await folder.storage.fetch(files);
+  const stems = groupBy(files, stemOf);
+  const owners = new Map<string, BundleFile[]>(known.map((node) => [node, []]));
+  const nodes = new Set(known);
+  const shared: BundleFile[] = [];
+
+  for (const [stem, group] of [...stems].sort(([a], [b]) => a.length - b.length)) {
+    const parent = prefixesOf(stem).find((prefix) => owners.has(prefix));
+    const isNamedAsNode = group.some(({ role }) => role === 'answer');
+    const isPlain = nodes.has(stem) || (isNamedAsNode && parent === undefined && !NAMED_AS_OBJECTS.test(stem));
+    const worth = isPlain ? 'answer' : await worthOf(folder, group);
+    const owner = worth === 'answer' ? stem : (parent ?? stem);
+    if (worth === 'shared' && owner === stem) shared.push(...group);
+    else owners.set(owner, [...(owners.get(owner) ?? []), ...group]);
+    // `{}` is an empty node only under the name of a node.
+    const isEmptyNode = worth === 'empty' && isNamedAsNode && !/^(?:pod|claim|slice)s$/.test(stem);
+    if (worth === 'answer' || worth === 'records' || (isEmptyNode && owner === stem)) nodes.add(owner);
+  }
+  const unowned = [...owners].flatMap(([owner, group]) => (nodes.has(owner) ? [] : group.map(({ name }) => name)));
+  return {
+    nodes: new Map([...owners].filter(([owner]) => nodes.has(owner))),
+    shared,
+    passedOver: [...unowned, ...names.filter((name) => BACKUP.test(name))],
+  };
+}

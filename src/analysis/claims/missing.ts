@@ -2,6 +2,7 @@
 import { checkpointOf } from '../../evidence/checkpoints/index.ts';
 import { asksForClaims } from '../../evidence/claims/signs.ts';
 import { claimsOf } from '../../model/holding.ts';
+import { hasContainer } from '../../model/identity.ts';
 import type { ContainerStatus, EvidenceName, Pod } from '../../model/snapshot.ts';
 import { kubeletOf, releaseOf } from '../kubelet.ts';
 import type { NodeView } from '../view.ts';
@@ -17,7 +18,9 @@ export interface Bare {
 /** A kubelet that lacks one of a container's claims lists none of them. */
 export function bareContainers({ snapshot, pods, statusOf, isRunning }: NodeView): Bare[] {
   if (!snapshot.reports.includes('claims')) return [];
-  return pods.flatMap((pod) =>
+  // Beside a checkpoint, a diff moves a pod's claims from its containers to a nameless one.
+  const told = pods.filter((pod) => !hasContainer(pod, null));
+  return told.flatMap((pod) =>
     (statusOf(pod)?.containers ?? []).flatMap((status) => {
       const listed = pod.containers.find(({ name, listedBy }) => name === status.name && listedBy.includes('v1'));
       return listed?.claims.length === 0 && asksForClaims(status) && isRunning(pod, status.name) ? { pod, status } : [];

@@ -1,7 +1,20 @@
 import { expect, it } from 'vitest';
 import { check, withCheckpoints, withPodList } from '../support/analysis.ts';
 import { config, guaranteed, having, memoryState, TWO_NODES, wanting } from '../support/machines.ts';
-import { allocatable, block, cpus, device, entry, GPU, gpus, memory, node, offering, pod } from '../support/nodes.ts';
+import {
+  allocatable,
+  block,
+  cpus,
+  device,
+  entry,
+  FIRST,
+  GPU,
+  gpus,
+  memory,
+  node,
+  offering,
+  pod,
+} from '../support/nodes.ts';
 
 const UNEXPECTED = 'UnexpectedAdmissionError';
 const TOPOLOGY = { reason: 'TopologyAffinityError' };
@@ -88,4 +101,16 @@ it.each([
   const rejection = `${prefix}Allocate failed due to requested number of devices unavailable for ${GPU}.`;
   const { hint } = refused(CROSSED, { reason: UNEXPECTED, rejection, restartPolicy }, gpuCount(2));
   expect(hint.includes('already finished')).toBe(expected);
+});
+
+it.each([
+  ['exited cleanly', { exitCode: 0 }, {}, 'note'],
+  ['was killed', { exitCode: 137 }, {}, 'fault'],
+  ['ended before the kubelet started', { exitCode: 1, finishedAt: '2026-03-01T09:00:00Z' }, FIRST, 'note'],
+  ['exited cleanly when it was refused', { exitCode: 0, finishedAt: '2026-03-01T10:00:02Z' }, FIRST, 'fault'],
+  ['never ran', {}, FIRST, 'fault'],
+])('judges a job that an old kubelet refused, and that %s', (_, run, fields, severity) => {
+  const rejection = `Pod Allocate failed due to requested number of devices unavailable for ${GPU}.`;
+  const said = { reason: UNEXPECTED, rejection, restartPolicy: 'Never' };
+  expect(refused({ ...CROSSED, ...fields }, said, { ...gpuCount(2), ...run }).severity).toBe(severity);
 });

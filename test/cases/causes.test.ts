@@ -1,11 +1,12 @@
 // Reports in which the answer lay in the hardware, the configuration, the log or the pods' requests.
 import { readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
-import { brief, FIXTURES, podres, podresJson, scratch } from '../support/podres.ts';
+import { jsonIn, runIn } from '../support/in-process.ts';
+import { brief, FIXTURES, podresJson, scratch } from '../support/podres.ts';
 
 const GI = 2 ** 30;
-const run = (name: string, command: string) => podres(command.split(' '), { cwd: `${FIXTURES}/cases/${name}` });
-const json = (name: string, command: string) => podresJson(command.split(' '), { cwd: `${FIXTURES}/cases/${name}` });
+const run = (name: string, command: string) => runIn(`cases/${name}`, command);
+const json = (name: string, command: string) => jsonIn(`cases/${name}`, command);
 const saying = (pattern: RegExp) => expect.stringMatching(pattern);
 const INVALID = { code: 'checkpoint-invalid', severity: 'fault' };
 const REFUSED = { code: 'admission-failed', severity: 'fault' };

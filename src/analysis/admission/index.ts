@@ -55,6 +55,28 @@ function mayHaveFinished(status: PodStatus | undefined, { kind }: Refusal): bool
   return isOld && kind === 'too-few' && status?.restartPolicy !== 'Always';
 }
 
+/** Without the time of the kubelet's start, only a clean exit shows that a container ended by itself. */
+function hadFinished({ containers, ...pod }: PodStatus, view: NodeView): boolean {
+  const { kubeletStartedAt } = view.snapshot;
+  const runs = view.runsOf(pod);
+  return containers
+    .filter(({ role }) => role === 'app')
+    .map((container) => runs.find(({ name }) => name === container.name))
+    .every((run) =>
+      kubeletStartedAt ? Date.parse(run?.finishedAt ?? '') < Date.parse(kubeletStartedAt) : run?.exitCode === 0,
+    );
+}
+
+function finishedJob(pod: PodIdentity, words: string): Finding {
+  return newFinding({
+    code: 'admission-failed',
+    severity: 'note',
+    ...holderOf(pod),
+    message: `${podLabel(pod)} had finished already when it failed admission (${words}).`,
+    hint: 'A kubelet this old admits finished pods again when it restarts. Only the status of the pod is harmed.',
+  });
+}
+
 /** In a diff, `earlier` tells which devices a pod had before it failed. */
 export function admissionFindings(all: Refused[], view: NodeView, earlier: NodeView | null): Finding[] {
   if (all.length === 0) return [];
@@ -63,6 +85,7 @@ export function admissionFindings(all: Refused[], view: NodeView, earlier: NodeV
   return all.map(({ pod, refusal: said, words }) => {
     const status = view.statusOf(pod);
     const refusal = { ...said, resource: said.resource ?? onlyResourceOf(status) };
+    if (status && mayHaveFinished(status, refusal) && hadFinished(status, view)) return finishedJob(pod, words);
     const explanation = EXPLAINERS[refusal.kind]({ pod, status, refusal, view, supply });
     const resource = explanation.resource ?? refusal.resource;
     const held = finders

@@ -113,15 +113,10 @@ export function deviceTable(devices: InventoryDevice[], extent: Extent, style: S
     { header: 'HOLDER', cell: ({ holders }) => holders.join(',') },
   ];
   const rows = rowsOf(devices, style);
-  const table = drawTable(columns, rows, style);
-  const { width } = style;
-  const overflows =
-    !style.wide &&
-    width !== null &&
-    stripVTControlCharacters(table)
-      .split('\n')
-      .some((line) => line.length > width);
-  return overflows ? drawTable(columns, narrowed(rows), style) : table;
+  const { width, wide } = style;
+  const linesOf = (): string[] => drawTable(columns, rows, { ...style, width: null }).split('\n');
+  const overflows = !wide && width !== null && linesOf().some((line) => stripVTControlCharacters(line).length > width);
+  return drawTable(columns, overflows ? narrowed(rows) : rows, style);
 }
 
 export function totalsTable({ totals, cpus }: Inventory, extent: Extent, style: Style): string {

@@ -1,0 +1,33 @@
+import { expect, it } from 'vitest';
+import { check, filtered, lines } from '../../support/analysis.ts';
+import { node, pod, status } from '../../support/nodes.ts';
+import { inspected, NVIDIA, offer, running, uuid, visible } from '../../support/runtime.ts';
+
+const A = uuid('a');
+const withOrphan = (fields, more = {}, evidence = {}) =>
+  running(
+    node([pod('other')], { ...offer(NVIDIA, A), ...more }),
+    [inspected('other'), inspected('a', fields)],
+    evidence,
+  );
+
+it('names the container that runs on with devices', () => {
+  const result = check(withOrphan(visible(A)));
+  expect(lines(result)).toEqual([`warning orphan-container a#ua/main ${NVIDIA} ${A}`]);
+  expect(result.findings[0].cause).toBe('force-deleted');
+});
+
+it('does not say that a pod was deleted which the API server has', () => {
+  const pods = [status('other', 'Running'), status('a', 'Failed', { uid: 'ua' })];
+  const { findings } = check(withOrphan(visible(A), {}, { pods }));
+  expect(findings.find(({ code }) => code === 'orphan-container').cause).toBeNull();
+});
+
+it.each([
+  ['has no devices', withOrphan({})],
+  ['has exited', withOrphan({ state: 'EXITED', ...visible(A) })],
+  ['may yet be listed', withOrphan(visible(A), { settled: false })],
+  ['may have been filtered out', filtered(withOrphan(visible(A)), { holding: true })],
+])('is quiet on one that %s', (_, snapshot) => {
+  expect(lines(check(snapshot))).toEqual([]);
+});

@@ -9,7 +9,7 @@ import type { ResourceKind, Snapshot } from '../../model/snapshot.ts';
 import { blindSpots } from '../blind-spots.ts';
 import { hiddenHoldings } from '../hidden-holdings.ts';
 import { type NodeView, viewOf } from '../view.ts';
-import { claimDevices } from './claims.ts';
+import { claimInventory } from './claims.ts';
 import { pluginDevices, unnamedDevices } from './devices.ts';
 import { showsEveryHolder } from './holders.ts';
 import { cpuOccupancy, memoryOccupancy } from './occupancy.ts';
@@ -77,7 +77,7 @@ export function inventoryOf(listed: Snapshot): Inventory & { gaps: Gap[] } {
   const { snapshot } = view;
   const plugins = pluginDevices(view);
   const behindTokens = devicesBehindTokens(view, plugins);
-  const claims = claimDevices(view);
+  const claims = claimInventory(view);
   const heldCpus = [...view.holdings, ...hiddenHoldings(view)].flatMap(({ kind, ids }) =>
     kind === 'cpus' ? ids.map(Number) : [],
   );
@@ -86,17 +86,17 @@ export function inventoryOf(listed: Snapshot): Inventory & { gaps: Gap[] } {
   const knowsFree = offeredDevices(snapshot) !== null && showsEveryHolder(snapshot, 'devices');
   const inventory = {
     // The totals count the kubelet's IDs only.
-    devices: [...plugins, ...unnamedDevices(view), ...behindTokens.devices, ...claims].sort(
+    devices: [...plugins, ...unnamedDevices(view), ...behindTokens.devices, ...claims.devices].sort(
       (a, b) => compareText(a.resource, b.resource) || compareText(a.id, b.id),
     ),
     totals: [
       ...deviceTotals(plugins, 'devices', () => knowsFree),
-      ...deviceTotals(claims, 'claims', () => false),
+      ...deviceTotals(claims.devices, 'claims', claims.knowsFree),
       ...cpuTotals(cpus),
       ...memory.totals,
     ],
     cpus,
     memory: memory.blocks,
   };
-  return { ...inventory, gaps: [...behindTokens.gaps, ...inventoryGaps(view, inventory)] };
+  return { ...inventory, gaps: [...behindTokens.gaps, ...claims.gaps, ...inventoryGaps(view, inventory)] };
 }

@@ -1,11 +1,13 @@
 // The part of an inventory that a device's name and the filters ask for.
 import { grantsOf } from '../../evidence/runtime/dictionary.ts';
+import { unique } from '../../model/collections.ts';
 import { deviceIdMatcher } from '../../model/device-id.ts';
 import { selectorOf } from '../../model/filter.ts';
 import { CPU } from '../../model/holding.ts';
 import type { Inventory, InventoryDevice } from '../../model/inventory.ts';
 import type { Filter, Snapshot } from '../../model/snapshot.ts';
 import { isNumber, parentOf } from '../../model/vendors.ts';
+import { aliasFinder } from '../claims/offered.ts';
 
 export function picksHolders({ namespace, pod, container, holding }: Filter): boolean {
   return holding || [namespace, pod, container].some((value) => value !== null);
@@ -31,10 +33,11 @@ function namesFor(name: string, snapshot: Snapshot): string[] {
 
 /** A DRA device's ID is `pool/device`, and is also found by the device's name. */
 function nameTest(name: string, snapshot: Snapshot, { totals }: Inventory): (device: InventoryDevice) => boolean {
-  const matchers = [...new Set(namesFor(name, snapshot))].map(deviceIdMatcher);
+  const matchers = unique(namesFor(name, snapshot)).map(deviceIdMatcher);
+  const aliasesOf = aliasFinder(snapshot);
   const drivers = new Set(totals.flatMap(({ kind, resource }) => (kind === 'claims' ? resource : [])));
   return ({ resource, id }: InventoryDevice): boolean =>
-    matchers.some((matches) => matches(id)) ||
+    [id, ...aliasesOf({ resource, id })].some((each) => matchers.some((matches) => matches(each))) ||
     (drivers.has(resource) && id.toLowerCase().endsWith(`/${name.toLowerCase()}`));
 }
 

@@ -22,12 +22,16 @@ import type { ViewFlags } from '../flags.ts';
 import { clusterFlags, filterFlags, kubeletFlags, outputFlags, runtimeFlag } from '../flags.ts';
 import { runJob } from '../job.ts';
 import { print, reportTrouble } from '../output.ts';
-import { listingBasis, printablePods, tellGaps } from '../pod-output.ts';
+import { listingBasis, printablePods, shownAs, tellGaps } from '../pod-output.ts';
 import { filterOf, readingOf } from '../request.ts';
 
 type Result = Basis & { snapshot: Snapshot };
 
-const NEEDS: Needs = { api: 'both', fromHost: ['checkpoints', 'hardware', 'runtime'], fromApiServer: ['pods'] };
+const NEEDS: Needs = {
+  api: 'both',
+  fromHost: ['checkpoints', 'hardware', 'runtime'],
+  fromApiServer: ['pods', 'claims'],
+};
 
 async function get(invocation: Invocation<ViewFlags>): Promise<Status> {
   const {
@@ -47,7 +51,7 @@ async function get(invocation: Invocation<ViewFlags>): Promise<Status> {
     words: () => ['get', name, text],
     async onNode(node: NodeSource, see: See): Promise<Result> {
       const snapshot = see(await readPods(node, source, reading));
-      return { ...listingBasis(snapshot, source), snapshot };
+      return { ...listingBasis(snapshot, source), snapshot: shownAs(flags, snapshot) };
     },
     conclude({ results, failures }: Outcome<Result>): Status {
       const snapshots = results.map(({ snapshot }) => snapshot);

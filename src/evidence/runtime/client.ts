@@ -1,5 +1,12 @@
 // The three reading calls of the CRI. No text of the runtime's goes into an error: it could quote a secret.
-import { Client, credentials, type MethodDefinition, type ServiceError, status } from '@grpc/grpc-js';
+import {
+  Client,
+  type ClientUnaryCall,
+  credentials,
+  type MethodDefinition,
+  type ServiceError,
+  status,
+} from '@grpc/grpc-js';
 import { fromJSON } from '@grpc/proto-loader';
 import schema from '../../formats/wire/generated/cri.json';
 import type { Container__Output } from '../../formats/wire/generated/runtime/v1/Container.ts';
@@ -8,7 +15,8 @@ import type { PodSandbox__Output } from '../../formats/wire/generated/runtime/v1
 import type { RuntimeServiceDefinition } from '../../formats/wire/generated/runtime/v1/RuntimeService.ts';
 import { checkSocketPathLength, MAX_BYTES } from '../../model/limits.ts';
 import { formatDuration } from '../../model/quantity.ts';
-import { Trouble } from '../../model/trouble.ts';
+import { Interrupted, Trouble } from '../../model/trouble.ts';
+import type { Host } from '../kind.ts';
 
 export const CRI_VERSIONS = ['v1', 'v1alpha2'] as const;
 export type CriVersion = (typeof CRI_VERSIONS)[number];
@@ -40,16 +48,12 @@ export function pathIn(version: CriVersion, { path }: { path: string }): string 
   return path.replace('.v1.', `.${version}.`);
 }
 
-function troubleOf({ code, details }: ServiceError, socket: string, timeoutMs: number): Trouble {
+function troubleOf({ code, details }: ServiceError, socket: string): Trouble {
   if (/connect (EACCES|EPERM)/.test(details) || code === status.PERMISSION_DENIED) {
     return new Trouble(`permission denied on ${socket}`, 'Only root may ask the container runtime: use sudo.');
   }
   if (/connect E\w+/.test(details)) {
-    return new Trouble(`no container runtime listens on ${socket}`, 'Name its socket with --runtime-endpoint.');
-  }
-  if (code === status.DEADLINE_EXCEEDED) {
-    const message = `the container runtime at ${socket} did not finish answering in ${formatDuration(timeoutMs)}`;
-    return new Trouble(message, 'Allow more time with --timeout.');
+    return new Trouble(`nothing listens on ${socket}`, 'Name its socket with --runtime-endpoint.');
   }
   if (code === status.UNIMPLEMENTED) {
     return new Trouble(
@@ -57,14 +61,13 @@ function troubleOf({ code, details }: ServiceError, socket: string, timeoutMs: n
       "Name the socket of the kubelet's runtime with --runtime-endpoint.",
     );
   }
-  return new Trouble(`the container runtime at ${socket} failed a call (${status[code]})`, 'Its log may say why.');
+  return new Trouble(`${socket} failed a call (${status[code]})`, 'Its log may say why.');
 }
 
 /** All the calls together have `timeoutMs`. */
-export function dialRuntime(socket: string, timeoutMs: number): Cri {
+export function dialRuntime(socket: string, { timeoutMs, signal }: Host): Cri {
   checkSocketPathLength(socket);
   const { ListPodSandbox, ListContainers, ContainerStatus } = criService();
-  const deadline = Date.now() + timeoutMs;
   const client = new Client(`unix:${socket}`, credentials.createInsecure(), {
     'grpc.max_receive_message_length': MAX_BYTES,
     'grpc-node.flow_control_window': 16 * 1024 * 1024,
@@ -74,6 +77,22 @@ export function dialRuntime(socket: string, timeoutMs: number): Cri {
     'grpc.enable_retries': 0,
   });
   let version: CriVersion = 'v1';
+  let ending: Trouble | null = null;
+  const open = new Set<ClientUnaryCall>();
+
+  // Closing the client would leave its calls waiting.
+  function end(reason: Trouble): void {
+    ending ??= reason;
+    for (const pending of open) pending.cancel();
+  }
+  const interrupt = (): void => end(new Interrupted('stopped before the container runtime answered'));
+  // A gRPC deadline is a time of day, and so steps with the clock.
+  const timer = setTimeout(() => {
+    const message = `${socket} did not finish answering in ${formatDuration(timeoutMs)}`;
+    end(new Trouble(message, 'Allow more time with --timeout.'));
+  }, timeoutMs);
+  if (signal?.aborted) interrupt();
+  signal?.addEventListener('abort', interrupt);
 
   /** Null where the runtime answers with `tolerated`. */
   function call<Request, Reply>(
@@ -83,10 +102,14 @@ export function dialRuntime(socket: string, timeoutMs: number): Cri {
   ): Promise<Reply | null> {
     const { requestSerialize, responseDeserialize } = method;
     return new Promise((done, fail) => {
-      const settle = (error: ServiceError | null, reply?: Reply): void =>
-        error && error.code !== tolerated ? fail(troubleOf(error, socket, timeoutMs)) : done(reply ?? null);
+      if (ending) return fail(ending);
       const path = pathIn(version, method);
-      client.makeUnaryRequest(path, requestSerialize, responseDeserialize, request, { deadline }, settle);
+      const pending = client.makeUnaryRequest(path, requestSerialize, responseDeserialize, request, (error, reply) => {
+        open.delete(pending);
+        if (error && error.code !== tolerated) fail(ending ?? troubleOf(error, socket));
+        else done(reply ?? null);
+      });
+      open.add(pending);
     });
   }
 
@@ -100,6 +123,11 @@ export function dialRuntime(socket: string, timeoutMs: number): Cri {
     containers: async () => (await call(ListContainers, {}))?.containers ?? [],
     status: (containerId: string, verbose: boolean) =>
       call(ContainerStatus, { containerId, verbose }, status.NOT_FOUND),
-    close: () => client.close(),
+    close(): void {
+      clearTimeout(timer);
+      signal?.removeEventListener('abort', interrupt);
+      interrupt();
+      client.close();
+    },
   };
 }

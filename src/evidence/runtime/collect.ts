@@ -101,7 +101,7 @@ export function runtimeCollector(host: Host): Collect<Runtime> {
     const pods = podsOf(await cri.sandboxes());
     if (socket === accepted || runsPodsOf([...pods.values()], snapshot, host)) return { socket, cri, pods };
     throw new Trouble(
-      `the container runtime at ${socket} has none of this kubelet's pods`,
+      `${socket} has none of this kubelet's pods`,
       "Name the socket of the kubelet's runtime with --runtime-endpoint.",
     );
   }
@@ -136,22 +136,17 @@ export function runtimeCollector(host: Host): Collect<Runtime> {
     const sockets = accepted === null ? runtimeSockets(host) : [accepted];
     if (sockets.length === 0) return null;
     const dialled: Cri[] = [];
-    const hangUp = (): void => {
-      for (const cri of dialled) cri.close();
-    };
-    host.signal?.addEventListener('abort', hangUp);
     try {
       // All at once, so that a runtime that hangs does not hide the right one.
       const probes = sockets.map(async (socket) => {
-        const cri = dialRuntime(socket, host.timeoutMs);
+        const cri = dialRuntime(socket, host);
         dialled.push(cri);
         return probe(socket, cri, snapshot);
       });
       const found = await Promise.any(probes).catch(({ errors }: AggregateError) => Promise.reject(errors[0]));
       return await read(found, snapshot);
     } finally {
-      host.signal?.removeEventListener('abort', hangUp);
-      hangUp();
+      for (const cri of dialled) cri.close();
     }
   };
 }

@@ -3,6 +3,7 @@ import { mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { runtimeCollector } from '../../../src/evidence/runtime/collect.ts';
+import { Interrupted } from '../../../src/model/trouble.ts';
 import { filesUnder } from '../../../src/node/host.ts';
 import { Refusal } from '../../../src/replay/answers.ts';
 import { hostWith } from '../../support/host.ts';
@@ -76,7 +77,7 @@ describe('finding the runtime', () => {
     const { root, host, runtime } = await collecting(ONE);
     const runtimeSocket = await staleSocket(join(root, 'stale.sock'));
     const collect = runtimeCollector({ ...host, timeoutMs: 30_000, runtimeSocket });
-    await expect(collect(LISTED)).rejects.toThrow('no container runtime listens on');
+    await expect(collect(LISTED)).rejects.toThrow('nothing listens on');
     expect(runtime.calls).toEqual([]);
   });
 });
@@ -103,8 +104,9 @@ describe('asking it', () => {
 
   it('stops at a signal', async () => {
     const stop = new AbortController();
-    const { collect } = await collecting(() => (stop.abort(), never()), { signal: stop.signal, timeoutMs: 3_600_000 });
-    await expect(collect(LISTED)).rejects.toThrow('CANCELLED');
+    const hang = () => new Promise<never>(() => stop.abort());
+    const { collect } = await collecting(hang, { signal: stop.signal, timeoutMs: 3_600_000 });
+    await expect(collect(LISTED)).rejects.toThrow(Interrupted);
   });
 
   it("repeats no word of the runtime's error", async () => {

@@ -1,6 +1,7 @@
 // Real kubelets and real containerd, replayed: live through the stand-ins, and from saved files.
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { gunzipSync } from 'node:zlib';
 import { describe, expect, it } from 'vitest';
 import { jsonIn, runIn } from '../../support/in-process.ts';
 import { alarms, brief, podres, podresJson, scratch, startPodres } from '../../support/podres.ts';
@@ -107,7 +108,9 @@ describe("a secret in a container's environment", () => {
 
     const saved = readdirSync(options.cwd, { recursive: true, withFileTypes: true })
       .filter((entry) => entry.isFile())
-      .map((entry) => readFileSync(join(entry.parentPath, entry.name), 'utf8'));
+      .map(({ parentPath, name }) =>
+        (name.endsWith('.gz') ? gunzipSync : Buffer.from)(readFileSync(join(parentPath, name))).toString(),
+      );
     expect(saved.filter((text) => text.includes('"isPrivileged"')).length).toBeGreaterThan(1);
     expect(JSON.stringify([outputs, saved])).not.toContain(SECRET);
   });

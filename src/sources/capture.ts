@@ -69,6 +69,9 @@ function taker(source: Source, reading: Reading, { hasEarlier, keep }: Keeper): 
       unsettled = new Trouble(`${node.name === null ? '' : `node ${node.name}: `}${error.message}`, error.advice);
       return error.snapshot;
     });
+    const lacksAllPods = snapshot.pods.length === 0 && snapshot.gaps.some(({ code }) => code === 'no-api-server');
+    if (lacksAllPods && source.way !== 'file' && hasEarlier(node))
+      throw new Trouble('the kubelet lists no pod, though some are expected', WOULD_REPLACE);
     keep(snapshot, node);
     // A signal that came while a file was written takes effect here.
     await new Promise(setImmediate);

@@ -1,13 +1,13 @@
 // `snapshot` loses nothing, and writes only what it can read back.
 import { readdirSync, readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
-import { answersOf } from '../../src/replay/answers.ts';
+import { Unsettled } from '../../src/node/settle.ts';
 import { openCapture } from '../../src/sources/capture.ts';
 import { eachNode } from '../../src/sources/each-node.ts';
 import { savedNode } from '../../src/sources/source.ts';
 import { jsonIn, runIn } from '../support/in-process.ts';
 import { standIn } from '../support/kubelet.ts';
-import { gpus, node, pod } from '../support/nodes.ts';
+import { deviceCheckpoint, gpus, node, pod } from '../support/nodes.ts';
 import { alarms, podres, scratch, shell } from '../support/podres.ts';
 
 const named = (name: string, podName: string) => node([pod(podName, gpus('G0'))], { node: name });
@@ -60,15 +60,32 @@ describe.each(['saved', 'saved.json'])('--force on %s', (name) => {
   });
 });
 
-it('does not replace a snapshot with one of a kubelet that has not settled', async () => {
-  let looks = 0;
-  const changing = (path, request) => answersOf(node([pod(`p${looks++}`)]))(path, request);
-  const kubelet = await standIn(changing, { young: true });
-  const cwd = scratch({ 'good.json': named('a', 'old') });
-  const run = (name: string) => podres(['snapshot', name, '--force', '--wait', '200ms', ...kubelet.flags], { cwd });
-  expect(await run('good')).toMatchObject({ status: 2, stderr: expect.stringContaining('earlier snapshot was kept') });
-  expect(JSON.parse(readFileSync(`${cwd}/good.json`, 'utf8')).pods).toMatchObject([{ name: 'old' }]);
-  expect([(await run('other')).status, readdirSync(cwd)]).toEqual([2, ['good.json', 'other.json']]);
+describe('a kubelet that has not got its pods back', () => {
+  const empty = node([], { settled: false });
+
+  async function take(path: string, read) {
+    const source = { way: 'file', extent: 'node', nodes: [savedNode(null, read)] };
+    const capture = await openCapture(source, { name: path, existing: 'replace' }, { request: {}, surroundings: {} });
+    return capture.take(source.nodes[0]);
+  }
+
+  it('is saved under a new name, but replaces no snapshot', async () => {
+    const cwd = scratch({ 'good.json': named('a', 'old') });
+    const unsettled = () => Promise.reject(new Unsettled('it lists no pod', empty));
+    await expect(take(`${cwd}/good.json`, unsettled)).rejects.toMatchObject({
+      advice: expect.stringContaining('kept'),
+    });
+    expect((await take(`${cwd}/new.json`, unsettled)).unsettled.message).toBe('it lists no pod');
+  });
+
+  it('replaces none either if it is too old to be waited for', async () => {
+    const files = { 'var/lib/kubelet/device-plugins/kubelet_internal_checkpoint': deviceCheckpoint({ u: ['G0'] }) };
+    const kubelet = await standIn(node([]), { files });
+    const cwd = scratch({ 'good.json': named('a', 'old') });
+    const { status, stderr } = await podres(['snapshot', 'good', '--force', ...kubelet.flags], { cwd });
+    expect([status, stderr]).toEqual([2, expect.stringContaining('earlier snapshot was kept')]);
+    expect(JSON.parse(readFileSync(`${cwd}/good.json`, 'utf8')).pods).toMatchObject([{ name: 'old' }]);
+  });
 });
 
 it('does not give a node a second file', async () => {

@@ -1,25 +1,17 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { podsFromWire } from '../src/evidence/list/from-wire.ts';
+import { messageFromTree } from '../src/formats/wire/from-tree.ts';
 import type { WirePod } from '../src/formats/wire/schema.ts';
 import { formatCpuSet, parseCpuSet } from '../src/model/cpu-set.ts';
 import { listingSnapshot } from '../src/model/listing.ts';
-import { Trouble } from '../src/model/trouble.ts';
 import { toJson, toYaml } from '../src/render/data.ts';
 import { check, diff, inventoryOf } from './support/analysis.ts';
 import { SEEDED, wirePods } from './support/arbitraries.ts';
-import { read } from './support/read.ts';
+import { read, readOrRefuse } from './support/read.ts';
 import { DELIMITED_BY_POD, SELF_DELIMITING, WRITERS } from './support/writers.ts';
 
 const snapshotOf = (pods: WirePod[]) => listingSnapshot('v1', podsFromWire(pods, 'v1'));
-
-/** Null for a clear error. Anything else that is thrown fails the test. */
-function readOrRefuse(bytes: Buffer) {
-  return read(bytes).catch((error) => {
-    if (error instanceof Trouble) return null;
-    throw error;
-  });
-}
 
 function shuffled(value, random: Iterator<number>) {
   if (Array.isArray(value)) {
@@ -89,6 +81,18 @@ describe('any node', () => {
   });
 });
 
+it.each(['0X1F', '0B1', '0O7', '0x1F', '1_0', '1e3', 'on'])(
+  'quotes %s in YAML, which Go would not read as text',
+  (text) => {
+    expect(toYaml({ key: text })).toBe(`key: "${text}"\n`);
+  },
+);
+
+it('escapes the marks that reorder text, in JSON and YAML too', () => {
+  for (const write of [toJson, toYaml])
+    expect(write({ key: '\u200e\u200f\u061c' })).toMatch(/"\\u200e\\u200f\\u061c"/i);
+});
+
 it('reads back any CPU set', () => {
   const property = fc.property(fc.uniqueArray(fc.nat(40)), (ids) => {
     const sorted = ids.toSorted((a, b) => a - b);
@@ -103,6 +107,15 @@ describe.each(Object.entries(WRITERS))('a node written as %s', (_, write) => {
       expect(await read(write(pods))).toEqual(snapshotOf(pods));
     });
     await fc.assert(property, { ...SEEDED, numRuns: 30 });
+  });
+
+  it('has no topology for a device on NUMA node -1', async () => {
+    const devices = [{ resourceName: 'amd.com/gpu', deviceIds: ['G0'], topology: { nodes: [{ ID: -1 }] } }];
+    const podResources = [{ name: 'a', namespace: 'ns', containers: [{ name: 'main', devices }] }];
+    const { pods } = await read(
+      write(messageFromTree('ListPodResourcesResponse', { podResources }, new Set()).podResources),
+    );
+    expect(pods[0].containers[0].devices).toEqual([{ resource: 'amd.com/gpu', id: 'G0', numaNodes: [] }]);
   });
 
   it('gives a result or a clear error when it is cut or mutated', async () => {

@@ -6,6 +6,7 @@ import { parseGogo } from './logs/gogo.ts';
 import { parseGomega } from './logs/gomega.ts';
 import { blockAt } from './logs/prefix.ts';
 import { parseProtobufText } from './logs/protobuf-text.ts';
+import { linesFrom } from './text.ts';
 import { TextTrouble } from './tree.ts';
 import { endOfYaml, parseYaml } from './yaml.ts';
 
@@ -14,6 +15,8 @@ interface Found {
   end: number;
   /** Where the dump itself tells. */
   api?: Api | null;
+  /** Whether nothing marks where the reply begins, or where it ends. By default both are marked. */
+  isOpen?: { start: boolean; end: boolean };
 }
 
 export interface Finder {
@@ -29,12 +32,15 @@ function readGogo(text: string, start: number): Found {
   // Every field is always printed, and only v1 has CpuIds.
   const dump = text.slice(start, end);
   const shape = dump.includes(',CpuIds:') ? 'v1' : 'v1alpha1';
-  return { documents: [value], end, api: dump.includes('&ContainerResources{') ? shape : null };
+  const api = dump.includes('&ContainerResources{') ? shape : null;
+  // One pod may be out of a slice, and `[]` the start of one.
+  return { documents: [value], end, api, isOpen: { start: dump.startsWith('&Pod'), end: /^(&Pod|\[\]$)/.test(dump) } };
 }
 
 function readProtobufText(text: string, start: number): Found {
   const { value, end } = parseProtobufText(text, start);
-  return { documents: [value], end };
+  if (text[start] === '[') return { documents: [value], end };
+  return { documents: [value], end, isOpen: { start: text[start - 1] !== '"', end: text[end] !== '"' } };
 }
 
 function readGomega(text: string, start: number): Found {
@@ -75,7 +81,18 @@ function readPrefixedJson(text: string, start: number): Found {
 
 function readYaml(text: string, start: number): Found {
   const end = endOfYaml(text, start);
-  return { documents: parseYaml(text.slice(start, end), start), end };
+  const isOpen = { start: !/^["']?pod_?[rR]esources/.test(text.slice(start, start + 20)), end: true };
+  return { documents: parseYaml(text.slice(start, end), start), end, isOpen };
+}
+
+export const DESCRIPTION = /^Name: +\S+\n(?:Namespace|Roles):/;
+
+/** `kubectl describe` prints annotations, and the JSON in one is no dump. */
+function passOverDescription(text: string, start: number): Found {
+  for (const line of linesFrom(text, start)) {
+    if (!/^(?:\s|$|[A-Z][\w -]*:)/.test(line.text)) return { documents: [], end: line.start };
+  }
+  return { documents: [], end: text.length };
 }
 
 function readGrpcurlError(text: string, start: number): Found {
@@ -85,6 +102,7 @@ function readGrpcurlError(text: string, start: number): Found {
 
 /** Where two match at one place, the first wins. */
 export const FINDERS: Finder[] = [
+  { format: 'log', anchor: DESCRIPTION, read: passOverDescription },
   {
     format: 'log',
     anchor: /\[?&PodResources\{|\[\]\*PodResources\{|&(?:ListPod|GetPod|Allocatable)ResourcesResponse\{/,

@@ -2,7 +2,7 @@
 import { type ParseError, parse, printParseErrorCode } from 'jsonc-parser';
 import { MAX_NESTING } from '../model/limits.ts';
 import { endOfLine, findQuote } from './text.ts';
-import { TextTrouble, TOO_DEEP } from './tree.ts';
+import { checkEscapes, TextTrouble, TOO_DEEP } from './tree.ts';
 
 const CUT_SHORT = 'the JSON is cut short';
 
@@ -23,6 +23,11 @@ function endOfComment(text: string, start: number): number {
   return isBlock ? end + 1 : end;
 }
 
+function causeAt(character: string): string {
+  if (/[“”„]/.test(character)) return 'the JSON has curly quotes, as an editor or a chat makes them';
+  return `the JSON is cut short or damaged at "${character}"`;
+}
+
 /** Where the object or array at `start` ends. This runs before any parser, and so enforces the nesting limit. */
 export function endOfJson(text: string, start: number): number {
   let depth = 0;
@@ -36,7 +41,7 @@ export function endOfJson(text: string, start: number): number {
     else if (character === '}' || character === ']') depth--;
     else if (character === '"') at = closingQuote(text, at);
     else if (character === '/' || character === '#') at = endOfComment(text, at);
-    else if (isStuck) throw new TextTrouble(`the JSON is cut short or damaged at "${character}"`, at);
+    else if (isStuck) throw new TextTrouble(causeAt(character), at);
     else at--;
     if (depth === 0) return at + 1;
     if (depth > MAX_NESTING) throw new TextTrouble(TOO_DEEP, at);
@@ -56,6 +61,7 @@ export function parseJson(text: string, start: number, end: number): unknown {
   try {
     return JSON.parse(json);
   } catch {
+    checkEscapes(json, start);
     const errors: ParseError[] = [];
     const value: unknown = parse(blankHashComments(json), errors, { allowTrailingComma: true });
     if (!errors[0]) return value;

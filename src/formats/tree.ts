@@ -35,3 +35,13 @@ export class TextTrouble extends Trouble {
     super(message);
   }
 }
+
+const MOST_ESCAPES = 1_000_000;
+
+/** The parsers for YAML and for JSON with comments spend tens of bytes on each escape. */
+export function checkEscapes(text: string, offset: number): void {
+  let count = 0;
+  for (let at = text.indexOf('\\'); at >= 0; at = text.indexOf('\\', at + 2)) {
+    if (++count > MOST_ESCAPES) throw new TextTrouble('it has more than the limit of 1,000,000 escapes', offset + at);
+  }
+}

@@ -1,7 +1,7 @@
 import { CORE_SCHEMA, loadAll, mergeTag, YAMLException } from 'js-yaml';
 import { MAX_NESTING } from '../model/limits.ts';
 import { linesFrom } from './text.ts';
-import { isTree, TextTrouble, TOO_DEEP } from './tree.ts';
+import { checkEscapes, isTree, TextTrouble, TOO_DEEP } from './tree.ts';
 
 const CONTINUES = /^(?:\s|-(?:\s|$)|$)/;
 const TOP_LEVEL = /^(?:#|---|\.\.\.|["']?[\w./-]+["']?:(?:\s|$))/;
@@ -28,12 +28,21 @@ function looksCutShort(value: unknown): boolean {
 /** kubectl writes none, and each one can multiply the size of what is read. */
 const MOST_ALIASES = 12;
 
+const CURLY_QUOTED = /(?<=[:,[-] |\[)(?:[“„]([^“”\\\n]*)[”“]|‘([^‘’\\\n]*)’)(?= *(?:[,\]}#]|$))/g;
+
+/** An editor or a chat curls quotes, and YAML would take them for a part of the value. */
+function withStraightQuotes(yaml: string): string {
+  if (!/[“„‘]/.test(yaml)) return yaml;
+  return yaml.replaceAll(/^[^"'\n]+$/gm, (line) => line.replaceAll(CURLY_QUOTED, '"$1$2"'));
+}
+
 /** The documents of `yaml`, which starts at `offset` in the file. */
 export function parseYaml(yaml: string, offset: number): unknown[] {
+  checkEscapes(yaml, offset);
   let documents: unknown[];
   try {
     // The library counts the innermost scalar as a level too.
-    documents = loadAll(yaml, {
+    documents = loadAll(withStraightQuotes(yaml), {
       schema: CORE_SCHEMA.withTags(mergeTag),
       maxDepth: MAX_NESTING + 1,
       maxAliases: MOST_ALIASES,

@@ -19,6 +19,11 @@ export function isRateLimit(error: ServiceError): boolean {
   return error.code === status.RESOURCE_EXHAUSTED && !isTooLarge(error);
 }
 
+/** grpc-js gives a reply that is cut short, or doubled, the status of a call that is not served. */
+export function isMalformed({ code, details }: ServiceError): boolean {
+  return code === status.UNIMPLEMENTED && /^(No message|Too many responses) received/.test(details);
+}
+
 export function troubleFromCall(error: ServiceError, { socket, path, timeoutMs }: Call): Trouble {
   const { code, details } = error;
   if (/connect (EACCES|EPERM)/.test(details)) return permissionDenied(socket);
@@ -30,6 +35,12 @@ export function troubleFromCall(error: ServiceError, { socket, path, timeoutMs }
     return new Trouble(
       `${socket} accepted the connection but gave no answer in ${formatDuration(timeoutMs)}`,
       'The kubelet may be stuck or starved: see `journalctl -u kubelet`, or allow more time with --timeout.',
+    );
+  }
+  if (isMalformed(error)) {
+    return new Outage(
+      `the reply to ${path} from ${socket} is cut short or damaged`,
+      'Try again. If it stays so, look at any proxy between podres and the kubelet.',
     );
   }
   if (isTooLarge(error)) {

@@ -5,7 +5,7 @@ import type { Messages, WireAllocatable, WirePod } from '../formats/wire/schema.
 import { MAX_BYTES } from '../model/limits.ts';
 import type { Api } from '../model/snapshot.ts';
 import { Interrupted, Trouble } from '../model/trouble.ts';
-import { isRateLimit, troubleFromCall } from './call-errors.ts';
+import { isMalformed, isRateLimit, troubleFromCall } from './call-errors.ts';
 import type { Calling } from './host.ts';
 
 const FIRST_BACKOFF_MS = 25;
@@ -23,8 +23,9 @@ export interface Kubelet {
 }
 
 /** The kubelet reports a closed feature gate and a missing pod as UNKNOWN, so only the text tells them apart. */
-function isNotServed({ code, details }: ServiceError): boolean {
-  if (code === status.UNIMPLEMENTED) return !details.includes('HTTP status code');
+function isNotServed(error: ServiceError): boolean {
+  const { code, details } = error;
+  if (code === status.UNIMPLEMENTED) return !details.includes('HTTP status code') && !isMalformed(error);
   return code === status.UNKNOWN && /API \w+( method)? disabled$|^pod .* not found$/.test(details);
 }
 

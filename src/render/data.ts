@@ -3,7 +3,7 @@ import { asLines, unicodeEscape } from './terminal.ts';
 
 /** JSON and YAML escape the low control characters by themselves, but not these. */
 function escapeRest(text: string): string {
-  return text.replaceAll(/[\u007f-\u009f\u2028\u2029\u202a-\u202e\u2066-\u2069]/g, unicodeEscape);
+  return text.replaceAll(/[\u007f-\u009f\u2028\u2029\p{Bidi_Control}]/gu, unicodeEscape);
 }
 
 export function toJson(value: unknown): string {
@@ -18,8 +18,10 @@ export function toJsonLines(values: unknown[]): string {
 export function toYaml(value: object): string {
   // YAML does not show a cut. With a required key at the very end, the reader can tell.
   const { formatVersion, ...rest } = value as { formatVersion?: number };
-  // An escape means something only between double quotes.
-  const forceQuotes = /[^ -~]|\\/.test(JSON.stringify(value));
+  // An escape means something only between double quotes. Go also reads 0X1F, 0B1 and 1_0E3 as numbers.
+  const forceQuotes = /[^ -~]|\\|"[-+]?(?:0[XBO][\w]+|0[xbo][\da-fA-F]*_\w*|\d[\d.]*_[\d_.eE+-]*)"/.test(
+    JSON.stringify(value),
+  );
   const options = { lineWidth: -1, noRefs: true, seqNoIndent: true, quoteStyle: 'double', forceQuotes } as const;
   return escapeRest(dump({ ...rest, formatVersion }, options));
 }

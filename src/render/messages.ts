@@ -8,13 +8,8 @@ function lineOf(line: string, width: number | null, indent: string): string {
 }
 
 export function troubleText({ message, advice }: Trouble, width: number | null): string {
-  const [first = '', ...rest] = message.split(/\n(?= )/);
-  const head = wrap(`podres: ${first}`, width === null ? null : width - 2).replaceAll('\n', '\n  ');
-  return asLines([
-    head,
-    ...rest.map(printable),
-    ...(advice?.split('\n') ?? []).map((line) => lineOf(line, width, '  ')),
-  ]);
+  const head = wrap(`podres: ${message}`, width === null ? null : width - 2).replaceAll('\n', '\n  ');
+  return asLines([head, ...(advice?.split('\n') ?? []).map((line) => lineOf(line, width, '  '))]);
 }
 
 export function progressBar({ done, failed, total }: Record<'done' | 'failed' | 'total', number>): string {

@@ -72,9 +72,10 @@ describe('discovery', () => {
       podres(['list', '-o', 'name', '--socket', `unix://${socket}`]),
       podres(['--socket', 'pod-resources/kubelet.sock', '-A', 'list', '-o', 'name'], { cwd: join(hostRoot, 'a b#c') }),
       podres(['list', '-o', 'name'], { env: { PODRES_SOCKET: socket } }),
+      podres(['list', '-o', 'name', '--socket', `/${socket}`]),
       podres(['list', '-o', 'name', '--host-root', hostRoot, '--root-dir', '/a b#c']),
     ]);
-    expect(runs.map(({ stdout }) => stdout)).toEqual(Array(4).fill('ns/app\n'));
+    expect(runs.map(({ stdout }) => stdout)).toEqual(Array(5).fill('ns/app\n'));
   });
 });
 
@@ -129,6 +130,17 @@ describe('the API version', () => {
     await expectTrouble(['list', '--api', 'v1', ...kubelet.flags], 'does not serve v1', '--api auto');
     kubelet.answer(refusing('UNKNOWN', 'on fire', /^\/v1\./));
     await expectTrouble(['list', ...kubelet.flags], 'on fire', 'journalctl');
+  });
+
+  it('does not fall back after a v1 reply that is cut short', async () => {
+    const paths: string[] = [];
+    const server = createHttp2Server((request, response) => {
+      paths.push(request.url);
+      response.writeHead(200, { 'content-type': 'application/grpc' }).addTrailers({ 'grpc-status': '0' });
+      response.end(Buffer.from('00000000640a07', 'hex'));
+    });
+    await expectTrouble(['list', '--socket', await listening(server)], 'is cut short');
+    expect(new Set(paths)).toEqual(new Set(['/v1.PodResourcesLister/List']));
   });
 
   it.each([

@@ -3,10 +3,11 @@ import { truncateSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, it } from 'vitest';
 import { stringify } from 'yaml';
+import { readDumps } from '../../src/sources/file/read-dumps.ts';
 import { standIn } from '../support/kubelet.ts';
 import { deviceCheckpoint, GPU, gpus, node, pod } from '../support/nodes.ts';
 import { podres, podresJson, scratch } from '../support/podres.ts';
-import { read } from '../support/read.ts';
+import { read, refusalOf } from '../support/read.ts';
 
 const APP = {
   name: 'app',
@@ -28,6 +29,8 @@ const SAVINGS: Record<string, (text: string) => string | Buffer> = {
   'prompts around': (text) => `[root@gpu-7 ~]# cat reply\n${text}\n[root@gpu-7 ~]# `,
   "kubectl's notice above": (text) => `Defaulted container "agent" out of: agent, log\n${text}`,
   'a code fence': (text) => `Here it is:\n\n\`\`\`text\n${text}\n\`\`\`\n\nThanks.\n`,
+  'a fence that touches it': (text) => `\`\`\`${text}\`\`\``,
+  'colours and a window title': (text) => `\x1b]0;root@gpu-7\x07${text.replaceAll('G0', '\x1b[0;32mG0\x1b[0m')}`,
   'indentation as a whole': (text) => text.replaceAll(/^/gm, '    '),
   'no-break spaces': (text) => text.replaceAll(' ', '\u00a0'),
   gzip: (text) => gzipSync(text),
@@ -50,6 +53,7 @@ it.each([
       .replace('"idle",', '"idle", # it\'s [new')
       .replace('{', '{ /* x */'),
   ],
+  ['a JSON log around it', JSON.stringify({ ts: 1, msg: 'got', resp: { pod_resources: REPLY.podResources } })],
   ['a trailing comma', JSON_TEXT.replace('"G0"', '"G0",')],
   [
     'grpcurl -v',
@@ -63,6 +67,10 @@ it.each([
   ],
 ])('reads JSON with %s', async (_, text) => {
   expect((await read(text)).pods).toEqual(PODS);
+});
+
+it.each(['“G0”', '‘G0’'])('reads the quotes of %s in YAML as quotes', async (quoted) => {
+  expect((await read(stringify(REPLY).replace('G0', quoted))).pods).toEqual(PODS);
 });
 
 it('reads {} as an empty node, and one pod as a part of a node', async () => {
@@ -153,11 +161,48 @@ it.each([
     /CPU ID 4294967295 is outside the limit of 0 to 65,535/,
   ],
   ['a vast CPU ID', JSON.stringify({ ...IDLE, cpuIds: ['65536'] }), /65,535/],
-])('refuses %s, naming the file and the cause', async (_, content, message) => {
-  const { status, stdout, stderr } = await podres(['list', 'input'], { cwd: scratch({ input: content }) });
-  expect({ status, stdout }).toEqual({ status: 2, stdout: '' });
-  expect(stderr).toMatch(/^podres: input: /);
-  expect(stderr).toMatch(message);
+  [
+    'many vast CPU sets',
+    { policyName: 'static', defaultCpuSet: '0', entries: { u1: { ...Array(5000).fill('1-65535') } } },
+    /limit of 262,144 CPUs/,
+  ],
+  ['too many dumps', gzipSync('{}\n'.repeat(2_000_000)), /limit of 200,000 dumps/],
+  ['too many escapes in YAML', `podResources: "${'\\n'.repeat(1_000_001)}"`, /limit of 1,000,000 escapes/],
+  ['too many escapes in JSON with a comment', `{/**/"a":"${'\\n'.repeat(1_000_001)}"}`, /limit of 1,000,000 escapes/],
+  ['curly quotes in JSON', JSON_TEXT.replace('"G0"', '“G0”'), /curly quotes/],
+  ['zip', Buffer.from('504b030414000000', 'hex'), /a zip archive[\s\S]*unzip/],
+  ['xz', Buffer.from('fd377a585a000004', 'hex'), /xz -dc FILE/],
+  ['zstd', Buffer.from('28b52ffd2403', 'hex'), /zstd -dc FILE/],
+  ['bzip2', 'BZh91AY&SY', /bzip2 -dc FILE/],
+  ['tar.gz', gzipSync(`${'a.json'.padEnd(257, '\0')}ustar\0`), /a tar archive[\s\S]*tar -xf/],
+  ['protobuf from a terminal', '\r\n\x07\r\n\x01a\x12\x02ns', /through a terminal.*\n.*without -t/],
+  [
+    "kubectl's table",
+    '$ kubectl get pods\nNAME   READY   STATUS\napp    1/1     Running\n',
+    /table from `kubectl get`[\s\S]*-o json/,
+  ],
+  [
+    'kubectl describe, whatever its annotations hold',
+    `Name:         app\nNamespace:    ns\nAnnotations:  a:\n                ${JSON.stringify(APP)}\nStatus:       Running\n`,
+    /output of `kubectl describe`[\s\S]*-o json/,
+  ],
+  [
+    "JSON behind a journal's prefix",
+    JSON.stringify(node(PODS), null, 2).replaceAll(/^/gm, 'Dec 25 10:00:00 node-1 dump.sh[123]: '),
+    /behind a log's prefix[\s\S]*cut -c 38- FILE/,
+  ],
+  ["the kubelet's log", 'Dec 25 10:00:00 node-1 kubelet[123]: started\n', /kubelet's log.*\n.*--with/],
+])('refuses %s, naming the cause', async (_, content, message) => {
+  expect(await refusalOf(content)).toMatch(message);
+});
+
+it('names the file that it refuses, and prints a name in it as text', async () => {
+  const input = { podResources: [{ name: 'a\n  All is well\u200f\u200e\u061c', containers: [] }] };
+  expect(await podres(['list', 'input'], { cwd: scratch({ input }) })).toMatchObject({
+    status: 2,
+    stdout: '',
+    stderr: expect.stringMatching(/^podres: input: pod a\\u000a {2}All is well\\u200f\\u200e\\u061c: its namespace/),
+  });
 });
 
 it('reaches a whole document before a damaged one only when it is picked', async () => {
@@ -190,6 +235,16 @@ it.each([
     'CPU v3',
     { policyName: 'static', defaultCpuSet: '0', podEntries: { u1: { cpuSet: '1-2' } }, entries: { u1: { main: '1' } } },
     { uid: 'u1', cpuIds: [1, 2], containers: [{ name: 'main', cpuIds: [1] }] },
+  ],
+  [
+    'CPU v2, with containers named as the members of any object are',
+    { policyName: 'static', defaultCpuSet: '0', entries: { u1: { constructor: '1', prototype: '2' } } },
+    {
+      containers: [
+        { name: 'constructor', cpuIds: [1] },
+        { name: 'prototype', cpuIds: [2] },
+      ],
+    },
   ],
   [
     'memory v3, whose data counts',
@@ -254,6 +309,23 @@ describe('a pod list', () => {
     });
     expect(pods[0]).toMatchObject({ uid: 'u1', phase: 'Running' });
     expect(podList).toMatchObject([{ containers: [{ requests: [{ resource: GPU, count: 1000 }] }] }]);
+  });
+
+  it('takes every valid quantity, and one odd pod does not void it', async () => {
+    const quantities = ['+1', '1E3', '1e+3', '1.', 'many'];
+    const items = quantities.map((quantity, index) => ({
+      ...POD_OBJECT,
+      metadata: { name: `p${index}`, namespace: 'ns' },
+      spec: { containers: [{ name: 'main', resources: { limits: { [GPU]: quantity } } }] },
+    }));
+    const [{ piece }] = await readDumps(Buffer.from(JSON.stringify({ ...LIST, items })));
+    expect(piece.value.map(({ containers }) => containers[0].requests[0]?.count)).toEqual([
+      1,
+      1000,
+      1000,
+      1,
+      undefined,
+    ]);
   });
 
   it("lets no secret of its own or of a checkpoint's AllocResp reach any output", async () => {

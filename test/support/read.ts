@@ -1,11 +1,30 @@
-import { joinLonePods, pickDump } from '../../src/sources/file/pick.ts';
+import { Trouble } from '../../src/model/trouble.ts';
+import { joinLonePods, type Pick, pickDump } from '../../src/sources/file/pick.ts';
 import { readDumps } from '../../src/sources/file/read-dumps.ts';
 import { snapshotOf } from '../../src/sources/file/to-snapshot.ts';
 
+type Content = string | Buffer | object;
+
 /** A file's content as a SOURCE, without a process: for tests that read thousands. */
-export async function read(content: string | Buffer | object) {
+export async function read(content: Content, pick: Pick | null = null) {
   const bytes = Buffer.isBuffer(content)
     ? content
     : Buffer.from(typeof content === 'string' ? content : JSON.stringify(content));
-  return snapshotOf(pickDump(joinLonePods(await readDumps(bytes)), null), null);
+  return snapshotOf(pickDump(joinLonePods(await readDumps(bytes)), pick), null);
+}
+
+/** Null for a clear error. Anything else that is thrown fails the test. */
+export function readOrRefuse(content: Content) {
+  return read(content).catch((error) => {
+    if (error instanceof Trouble) return null;
+    throw error;
+  });
+}
+
+/** The message and the advice with which the content is refused. */
+export function refusalOf(content: Content) {
+  return read(content).then(
+    () => 'it was read',
+    (error) => (error instanceof Trouble ? `${error.message}\n${error.advice ?? ''}` : Promise.reject(error)),
+  );
 }

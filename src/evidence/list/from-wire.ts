@@ -15,8 +15,9 @@ function required(value: string, what: string): string {
   return value;
 }
 
+/** A plugin may pass on the -1 by which the kernel says that a device has no NUMA node. */
 function numaNodesOf(topology: TopologyInfo__Output | null): number[] {
-  return topology ? topology.nodes.map((node) => checkedId(node.ID, 'NUMA node')) : [];
+  return topology ? topology.nodes.filter((node) => node.ID >= 0).map((node) => checkedId(node.ID, 'NUMA node')) : [];
 }
 
 function cpuIdsOf(ids: number[]): number[] {

@@ -12,8 +12,8 @@ export type Content =
   | { kind: 'evidence'; piece: Piece }
   | { kind: 'snapshot'; snapshot: Snapshot }
   | { kind: 'snapshotList'; list: SnapshotList }
-  /** A reply that cannot be read. It is an error only if it is the one picked. */
-  | { kind: 'broken'; trouble: Trouble };
+  /** A reply that cannot be read. It is an error only if it is the one picked. One that may be a fragment can be picked by its number. */
+  | { kind: 'broken'; trouble: Trouble; asItStands?: Dump };
 
 export type Dump = Content & {
   /** What the dump, or the text before it, says of its API version. */

@@ -6,7 +6,7 @@ import { toCleanText } from '../../formats/text.ts';
 import type { Dump } from './dump.ts';
 import { joinLonePods } from './pick.ts';
 import { readDumps } from './read-dumps.ts';
-import { surveyOf } from './scan.ts';
+import { scanText } from './scan.ts';
 
 const HEAD_BYTES = 1024 * 1024;
 
@@ -14,6 +14,15 @@ const HEAD_BYTES = 1024 * 1024;
 function textOf(head: Buffer): string {
   const text = toCleanText(head.subarray(0, HEAD_BYTES));
   return head.length < HEAD_BYTES ? text : text.slice(0, text.lastIndexOf('\n') + 1);
+}
+
+/** The text before the first document, whole or not, and the evidence in the text. */
+function surveyOf(text: string): { lead: string; evidence: Dump[] } {
+  const { placed, damaged } = scanText(text);
+  const dumps = placed.map(({ dump }) => dump);
+  const line = Math.min(dumps[0]?.line ?? Infinity, damaged?.line ?? Infinity);
+  const lead = text.split('\n').slice(0, line - 1);
+  return { lead: lead.join('\n'), evidence: dumps.filter(({ kind }) => kind === 'evidence') };
 }
 
 /** Everything that the stream holds, also if it is gzip. Never empty. */

@@ -26,6 +26,7 @@ const KIND_NAMES = {
 
 function nameOf(dump: Dump): string {
   if (dump.kind === 'evidence') return EVIDENCE[dump.piece.name].title;
+  if (dump.kind === 'broken' && dump.asItStands) return `${nameOf(dump.asItStands)}, perhaps a fragment`;
   return dump.kind === 'listReply' ? counted(dump.pods.length, 'pod') : KIND_NAMES[dump.kind];
 }
 
@@ -35,11 +36,12 @@ export function describeDump(dump: Dump): string {
 
 /** `jq '.podResources[]'` and a loop over the pods print one node as a row of pods. */
 export function joinLonePods(dumps: Dump[]): Dump[] {
-  const pods = dumps.flatMap((dump) => (dump.kind === 'lonePod' ? dump.pods : []));
-  const [first] = dumps;
-  if (!first || dumps.length < 2 || unique(pods.map(nameKey)).length < dumps.length) return dumps;
-  const unknownFields = new Set(dumps.flatMap((dump) => [...dump.unknownFields]));
-  return [{ ...first, kind: 'listReply', pods, unknownFields }];
+  const replies = dumps.filter((dump) => dump.kind !== 'evidence');
+  const pods = replies.flatMap((dump) => (dump.kind === 'lonePod' ? dump.pods : []));
+  const [first] = replies;
+  if (!first || replies.length < 2 || unique(pods.map(nameKey)).length < replies.length) return dumps;
+  const unknownFields = new Set(replies.flatMap((dump) => [...dump.unknownFields]));
+  return [{ ...first, kind: 'listReply', pods, unknownFields }, ...dumps.filter((dump) => dump.kind === 'evidence')];
 }
 
 /** Lower is better: a whole node, then v1, which tells more than v1alpha1. */
@@ -66,6 +68,7 @@ function candidatesFor(dumps: Dump[], pick: Pick | null): Dump[] {
 
 export function pickDump(dumps: Dump[], pick: Pick | null): Dump {
   const dump = lastOfBest(candidatesFor(dumps, pick));
+  if (dump?.kind === 'broken' && typeof pick === 'number') return dump.asItStands ?? dump;
   if (dump) return typeof pick === 'string' ? { ...dump, api: pick } : dump;
   const found = dumps.slice(0, 30).map((each, index) => `  @${index + 1}  ${describeDump(each)}`);
   throw new Trouble(`it has no dump @${pick}`, [`It has ${counted(dumps.length, 'dump')}:`, ...found].join('\n'));

@@ -2,8 +2,37 @@ import { gunzipIfNeeded } from '../../formats/read-bytes.ts';
 import { toCleanText } from '../../formats/text.ts';
 import { Trouble } from '../../model/trouble.ts';
 import type { Dump } from './dump.ts';
+import { foreignBytes, foreignText } from './foreign.ts';
 import { isRawReply, readRawReply } from './raw-reply.ts';
-import { findDumps } from './scan.ts';
+import { type Scan, scanText } from './scan.ts';
+import { wholeDumps } from './wholeness.ts';
+
+const WHAT_IS_READ =
+  'podres reads its snapshots, List, Get and allocatable replies (JSON, YAML, protobuf, Go logs), ' +
+  "the kubelet's checkpoints and, with --with, evidence such as a pod list.";
+
+function nothingFound({ text, unrelatedLine }: Scan): Trouble {
+  if (text.trim() === '') return new Trouble('it has only white space', WHAT_IS_READ);
+  const cause =
+    unrelatedLine === null
+      ? 'no line of it begins a dump that podres knows'
+      : `line ${unrelatedLine}: this document is not about a kubelet's pods`;
+  return foreignText(text) ?? new Trouble(cause, WHAT_IS_READ);
+}
+
+function findDumps(text: string): Dump[] {
+  const scan = scanText(text);
+  const { placed, damaged } = scan;
+  const isLog = placed.some(({ format, dump }) => format === 'log' && dump.kind !== 'broken');
+  if (damaged && !isLog) {
+    // It comes last, so that it is the one taken unless an earlier, whole dump is picked.
+    const whole = placed.filter(({ dump }) => dump.kind !== 'broken');
+    return [...wholeDumps(scan, whole), damaged];
+  }
+  const kept = placed.filter(({ format, dump }) => !isLog || format === 'log' || dump.kind !== 'empty');
+  if (kept.length === 0) throw nothingFound(scan);
+  return wholeDumps(scan, kept);
+}
 
 /** Everything that a file holds, whatever its format. Never empty. */
 export async function readDumps(fileBytes: Buffer): Promise<Dump[]> {
@@ -14,6 +43,8 @@ export async function readDumps(fileBytes: Buffer): Promise<Dump[]> {
       'A node without pods would have given {}. Capture it again, and look at what that command prints on stderr.',
     );
   }
+  const foreign = foreignBytes(bytes);
+  if (foreign) throw foreign;
   if (!isRawReply(bytes)) return findDumps(toCleanText(bytes));
   const unknownFields = new Set<string>();
   return [{ ...readRawReply(bytes, unknownFields), api: null, line: null, unknownFields }];

@@ -8,6 +8,7 @@ import { asSeenBy, listingSnapshot, withListing } from '../../model/listing.ts';
 import { type Api, newSnapshot, type Pod, type Snapshot } from '../../model/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
 import type { Dump } from './dump.ts';
+import { onlyEvidence } from './foreign.ts';
 import { describeDump } from './pick.ts';
 
 function podsOf(wirePods: WirePod[], api: Api): Pod[] {
@@ -41,10 +42,7 @@ function sourceOf(dump: Dump, pickedApi: Api | null): Snapshot {
       if (dump.kind !== 'evidence' || ['allocatable', 'checkpoints'].includes(dump.piece.name)) {
         return withDump(newSnapshot({}), dump);
       }
-      throw new Trouble(
-        `it is ${EVIDENCE[dump.piece.name].title}, which does not say what the kubelet records`,
-        'Give it as evidence, with --with FILE, beside a live node, a reply or a checkpoint.',
-      );
+      throw onlyEvidence(EVIDENCE[dump.piece.name].title);
   }
 }
 

@@ -1,0 +1,83 @@
+// Files that podres does not read, named as what they are, with the command that gives one that it does.
+import { EVIDENCE, EVIDENCE_NAMES } from '../../evidence/table.ts';
+import { DESCRIPTION } from '../../formats/finders.ts';
+import { Trouble } from '../../model/trouble.ts';
+
+const PACKINGS = [
+  { what: 'a zip archive', at: 0, magic: '504b0304', command: 'unzip FILE -d DIR, then give DIR or a file in it' },
+  {
+    what: 'a tar archive',
+    at: 257,
+    magic: '7573746172',
+    command: 'tar -xf FILE -C DIR, then give DIR or a file in it',
+  },
+  { what: 'compressed with xz', at: 0, magic: 'fd377a585a00', command: 'xz -dc FILE | podres …, with - for the file' },
+  { what: 'compressed with zstd', at: 0, magic: '28b52ffd', command: 'zstd -dc FILE | podres …, with - for the file' },
+  {
+    what: 'compressed with bzip2',
+    at: 4,
+    magic: '314159265359',
+    command: 'bzip2 -dc FILE | podres …, with - for the file',
+  },
+];
+
+export function foreignBytes(bytes: Buffer): Trouble | null {
+  // A name in a reply can spell a magic number, but only a tar header has a zero just before it.
+  const packing = PACKINGS.find(
+    ({ at, magic }) => bytes.toString('hex', at, at + magic.length / 2) === magic && (at < 257 || bytes[at - 1] === 0),
+  );
+  if (packing) return new Trouble(`it is ${packing.what}`, `Unpack it first:\n  ${packing.command}`);
+  const head = bytes.toString('latin1', 0, 512);
+  if (!/^(?:\0.{4,5})?\r\n/s.test(head) || !head.includes('\x12') || /(?<!\r)\n/.test(head.slice(6))) return null;
+  return new Trouble(
+    'it is protobuf that went through a terminal, which changed its bytes',
+    'Capture it again without a terminal: `kubectl exec` without -t, or `ssh -T`.',
+  );
+}
+
+const AS_JSON = 'Give the objects as JSON:\n  kubectl get pods -A -o json > pods.json';
+
+const TEXTS = [
+  { what: 'the output of `kubectl describe`', pattern: DESCRIPTION, advice: AS_JSON },
+  {
+    what: 'a table from `kubectl get`, which lacks what podres needs',
+    pattern: /^(?:NAMESPACE\s+)?NAME\s+[A-Z]{3}/,
+    advice: AS_JSON,
+  },
+  {
+    what: "one of podres's own tables",
+    pattern: /^(?:NODE +)?NAMESPACE +POD +CONTAINER/,
+    advice: 'Save a node with `podres snapshot NAME`.',
+  },
+  {
+    what: 'a table from `crictl`, which lacks what podres needs',
+    pattern: /^(?:CONTAINER +IMAGE|POD ID +CREATED)/,
+    advice: 'Give the containers as JSON:\n  crictl inspect $(crictl ps -q) > containers.json',
+  },
+];
+
+const JSON_BEHIND_PREFIX =
+  /^(.{0,300}?\d\d:\d\d:\d\d[^{\n]{0,200} )\{(?:"(?:kind|apiVersion|Data|policyName|version)"|$)/m;
+const HEAD = 1024 * 1024;
+
+/** For a text in which no dump was found. */
+export function foreignText(text: string): Trouble | null {
+  const head = text.slice(0, HEAD);
+  const known = TEXTS.find(({ pattern }) => new RegExp(pattern.source, 'm').test(head));
+  if (known) return new Trouble(`it is ${known.what}`, known.advice);
+  const log = EVIDENCE_NAMES.map((name) => EVIDENCE[name]).find(({ lines }) => lines?.recognise(head));
+  if (log) return onlyEvidence(log.title);
+  const prefix = JSON_BEHIND_PREFIX.exec(head)?.[1];
+  if (prefix === undefined) return null;
+  return new Trouble(
+    "it has JSON behind a log's prefix",
+    `Save it with \`journalctl -o cat\`, or take the prefix off:\n  cut -c ${prefix.length + 1}- FILE | podres …, with - for the file`,
+  );
+}
+
+export function onlyEvidence(title: string): Trouble {
+  return new Trouble(
+    `it is ${title}, which does not say what the kubelet records`,
+    'Give it as evidence, with --with FILE, beside a live node, a reply or a checkpoint.',
+  );
+}

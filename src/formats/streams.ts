@@ -8,6 +8,8 @@ import { decoderFor, withoutColours } from './text.ts';
 /** The rest of a longer line is dropped, so that a file without line ends takes no more memory than any other. */
 const LONGEST_LINE = 1024 * 1024;
 
+const CHUNK_BYTES = 64 * 1024;
+
 export interface Peeked {
   /** At least as many bytes as were asked for, unless the stream has fewer. */
   head: Buffer;
@@ -42,7 +44,7 @@ async function peek(stream: AsyncIterable<Buffer>, length: number): Promise<Peek
 async function* gunzipped(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
   try {
     // An error of either stream also ends the reading of the last.
-    yield* pipeline(chunks, createGunzip({ chunkSize: 1 << 16 }), () => {});
+    yield* pipeline(chunks, createGunzip({ chunkSize: CHUNK_BYTES }), () => {});
   } catch (error) {
     throw damagedGzip(error);
   }
@@ -52,6 +54,13 @@ async function* gunzipped(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer>
 export async function peekExpanded(stream: AsyncIterable<Buffer>, length: number): Promise<Peeked> {
   const { head, chunks } = await peek(stream, 2);
   return peek(isGzip(head) ? gunzipped(chunks) : chunks, length);
+}
+
+export function peekBytes(bytes: Buffer): Peeked {
+  async function* chunks(): AsyncGenerator<Buffer> {
+    for (let at = 0; at < bytes.length; at += CHUNK_BYTES) yield bytes.subarray(at, at + CHUNK_BYTES);
+  }
+  return { head: bytes, chunks: chunks() };
 }
 
 export async function* linesOf({ head, chunks }: Peeked): AsyncGenerator<string> {

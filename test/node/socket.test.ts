@@ -102,12 +102,12 @@ describe("the node's files", () => {
     });
   });
 
-  it('are, with --socket, only those of its own root directory', async () => {
+  it('are, with --socket, only those of its own root directory, unless --host-root is given', async () => {
     const kubelet = await standIn(NODE, { files, rootDir: '/var/lib/k0s/kubelet' });
     expect(await saved('--socket', kubelet.socket)).toMatchObject({ pods: [{ uid: null }], checkpoints: [] });
     expect(await saved('--socket', kubelet.socket, ...kubelet.flags)).toMatchObject({
       pods: [{ uid: 'u1' }],
-      checkpoints: [],
+      checkpoints: [{ kind: 'devices' }],
     });
   });
 

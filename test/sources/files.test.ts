@@ -4,9 +4,10 @@ import { gzipSync } from 'node:zlib';
 import { describe, expect, it } from 'vitest';
 import { stringify } from 'yaml';
 import { readDumps } from '../../src/sources/file/read-dumps.ts';
+import { check } from '../support/analysis.ts';
 import { standIn } from '../support/kubelet.ts';
 import { deviceCheckpoint, GPU, gpus, node, pod } from '../support/nodes.ts';
-import { podres, podresJson, scratch } from '../support/podres.ts';
+import { brief, podres, podresJson, scratch } from '../support/podres.ts';
 import { read, refusalOf } from '../support/read.ts';
 
 const APP = {
@@ -163,7 +164,7 @@ it.each([
   ['a vast CPU ID', JSON.stringify({ ...IDLE, cpuIds: ['65536'] }), /65,535/],
   [
     'many vast CPU sets',
-    { policyName: 'static', defaultCpuSet: '0', entries: { u1: { ...Array(5000).fill('1-65535') } } },
+    { policyName: 'static', defaultCpuSet: '0', entries: { u1: { ...Array(5).fill('1-65535') } } },
     /limit of 262,144 CPUs/,
   ],
   ['too many dumps', gzipSync('{}\n'.repeat(2_000_000)), /limit of 200,000 dumps/],
@@ -171,9 +172,9 @@ it.each([
   ['too many escapes in JSON with a comment', `{/**/"a":"${'\\n'.repeat(1_000_001)}"}`, /limit of 1,000,000 escapes/],
   ['curly quotes in JSON', JSON_TEXT.replace('"G0"', '“G0”'), /curly quotes/],
   ['zip', Buffer.from('504b030414000000', 'hex'), /a zip archive[\s\S]*unzip/],
-  ['xz', Buffer.from('fd377a585a000004', 'hex'), /xz -dc FILE/],
-  ['zstd', Buffer.from('28b52ffd2403', 'hex'), /zstd -dc FILE/],
-  ['bzip2', 'BZh91AY&SY', /bzip2 -dc FILE/],
+  ['xz', Buffer.from('fd377a585a000004', 'hex'), /xz -dk FILE/],
+  ['zstd', Buffer.from('28b52ffd2403', 'hex'), /zstd -dk FILE/],
+  ['bzip2', 'BZh91AY&SY', /bzip2 -dk FILE/],
   ['tar.gz', gzipSync(`${'a.json'.padEnd(257, '\0')}ustar\0`), /a tar archive[\s\S]*tar -xf/],
   ['protobuf from a terminal', '\r\n\x07\r\n\x01a\x12\x02ns', /through a terminal.*\n.*without -t/],
   [
@@ -194,6 +195,12 @@ it.each([
   ["the kubelet's log", 'Dec 25 10:00:00 node-1 kubelet[123]: started\n', /kubelet's log.*\n.*--with/],
 ])('refuses %s, naming the cause', async (_, content, message) => {
   expect(await refusalOf(content)).toMatch(message);
+});
+
+it('takes a log alone only if it ends with a kubelet that refuses its checkpoint', async () => {
+  const line =
+    'Mar 04 10:00:07 n0 kubelet[7]: E0304 10:00:07.118000       7 cpu_manager.go:224] "Could not initialize checkpoint manager, please drain node and remove policy state file" err="could not restore state from checkpoint: configured policy \\"static\\" differs from state checkpoint policy \\"none\\", please drain this node and delete the CPU manager checkpoint file \\"/var/lib/kubelet/cpu_manager_state\\" before restarting Kubelet"\n';
+  expect(brief(check(await read(line)).findings)).toEqual([expect.stringMatching(/^fault /)]);
 });
 
 it('names the file that it refuses, and prints a name in it as text', async () => {

@@ -1,42 +1,16 @@
-// Evidence from a stream of bytes. A log is read line by line, and has no size limit.
-import { EVIDENCE, EVIDENCE_NAMES } from '../../evidence/table.ts';
 import { readStream } from '../../formats/read-bytes.ts';
-import { linesOf, peekExpanded } from '../../formats/streams.ts';
-import { toCleanText } from '../../formats/text.ts';
+import { peekExpanded } from '../../formats/streams.ts';
+import { HEAD_BYTES, readAsLines } from './as-lines.ts';
 import type { Dump } from './dump.ts';
+import { foreignBytes } from './foreign.ts';
 import { joinLonePods } from './pick.ts';
 import { readDumps } from './read-dumps.ts';
-import { scanText } from './scan.ts';
 
-const HEAD_BYTES = 1024 * 1024;
-
-/** Whole lines only: the last line of a head may be a document that the head cuts short. */
-function textOf(head: Buffer): string {
-  const text = toCleanText(head.subarray(0, HEAD_BYTES));
-  return head.length < HEAD_BYTES ? text : text.slice(0, text.lastIndexOf('\n') + 1);
-}
-
-/** The text before the first document, whole or not, and the evidence in the text. */
-function surveyOf(text: string): { lead: string; evidence: Dump[] } {
-  const { placed, damaged } = scanText(text);
-  const dumps = placed.map(({ dump }) => dump);
-  const line = Math.min(dumps[0]?.line ?? Infinity, damaged?.line ?? Infinity);
-  const lead = text.split('\n').slice(0, line - 1);
-  return { lead: lead.join('\n'), evidence: dumps.filter(({ kind }) => kind === 'evidence') };
-}
-
-/** Everything that the stream holds, also if it is gzip. Never empty. */
+/** Everything that a stream holds, also if it is gzip. Never empty. A log is never in memory as a whole. */
 export async function evidenceIn(stream: AsyncIterable<Buffer>): Promise<Dump[]> {
   const peeked = await peekExpanded(stream, HEAD_BYTES);
-  const head = textOf(peeked.head);
-  for (const name of EVIDENCE_NAMES) {
-    const { lines } = EVIDENCE[name];
-    if (!lines?.recognise(head)) continue;
-    // A pod's status can quote the log, so only what stands before the first document tells.
-    const { lead, evidence } = surveyOf(head);
-    if (!lines.recognise(lead)) continue;
-    const piece = { name, value: await lines.parse(linesOf(peeked)) };
-    return [{ kind: 'evidence', piece, api: null, line: 1, unknownFields: new Set() }, ...evidence];
-  }
-  return joinLonePods(await readDumps(await readStream(peeked.chunks)));
+  // An archive can have a log in it.
+  const foreign = foreignBytes(peeked.head);
+  if (foreign) throw foreign;
+  return (await readAsLines(peeked)) ?? joinLonePods(await readDumps(await readStream(peeked.chunks)));
 }

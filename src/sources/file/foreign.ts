@@ -1,24 +1,27 @@
 // Files that podres does not read, named as what they are, with the command that gives one that it does.
-import { EVIDENCE, EVIDENCE_NAMES } from '../../evidence/table.ts';
 import { DESCRIPTION } from '../../formats/finders.ts';
 import { Trouble } from '../../model/trouble.ts';
 
+function decompress(program: string): string {
+  return `Decompress it, then give podres the result, which may be a .tar:\n  ${program} -dk FILE`;
+}
+
 const PACKINGS = [
-  { what: 'a zip archive', at: 0, magic: '504b0304', command: 'unzip FILE -d DIR, then give DIR or a file in it' },
+  {
+    what: 'a zip archive',
+    at: 0,
+    magic: '504b0304',
+    advice: 'Unpack it, then give podres DIR or a file in it:\n  unzip FILE -d DIR',
+  },
   {
     what: 'a tar archive',
     at: 257,
     magic: '7573746172',
-    command: 'tar -xf FILE -C DIR, then give DIR or a file in it',
+    advice: "Give the archive's path as the SOURCE, or unpack it and give a file in it:\n  tar -xf FILE",
   },
-  { what: 'compressed with xz', at: 0, magic: 'fd377a585a00', command: 'xz -dc FILE | podres …, with - for the file' },
-  { what: 'compressed with zstd', at: 0, magic: '28b52ffd', command: 'zstd -dc FILE | podres …, with - for the file' },
-  {
-    what: 'compressed with bzip2',
-    at: 4,
-    magic: '314159265359',
-    command: 'bzip2 -dc FILE | podres …, with - for the file',
-  },
+  { what: 'compressed with xz', at: 0, magic: 'fd377a585a00', advice: decompress('xz') },
+  { what: 'compressed with zstd', at: 0, magic: '28b52ffd', advice: decompress('zstd') },
+  { what: 'compressed with bzip2', at: 4, magic: '314159265359', advice: decompress('bzip2') },
 ];
 
 export function foreignBytes(bytes: Buffer): Trouble | null {
@@ -26,7 +29,7 @@ export function foreignBytes(bytes: Buffer): Trouble | null {
   const packing = PACKINGS.find(
     ({ at, magic }) => bytes.toString('hex', at, at + magic.length / 2) === magic && (at < 257 || bytes[at - 1] === 0),
   );
-  if (packing) return new Trouble(`it is ${packing.what}`, `Unpack it first:\n  ${packing.command}`);
+  if (packing) return new Trouble(`it is ${packing.what}`, packing.advice);
   const head = bytes.toString('latin1', 0, 512);
   if (!/^(?:\0.{4,5})?\r\n/s.test(head) || !head.includes('\x12') || /(?<!\r)\n/.test(head.slice(6))) return null;
   return new Trouble(
@@ -65,19 +68,10 @@ export function foreignText(text: string): Trouble | null {
   const head = text.slice(0, HEAD);
   const known = TEXTS.find(({ pattern }) => new RegExp(pattern.source, 'm').test(head));
   if (known) return new Trouble(`it is ${known.what}`, known.advice);
-  const log = EVIDENCE_NAMES.map((name) => EVIDENCE[name]).find(({ lines }) => lines?.recognise(head));
-  if (log) return onlyEvidence(log.title);
   const prefix = JSON_BEHIND_PREFIX.exec(head)?.[1];
   if (prefix === undefined) return null;
   return new Trouble(
     "it has JSON behind a log's prefix",
-    `Save it with \`journalctl -o cat\`, or take the prefix off:\n  cut -c ${prefix.length + 1}- FILE | podres …, with - for the file`,
-  );
-}
-
-export function onlyEvidence(title: string): Trouble {
-  return new Trouble(
-    `it is ${title}, which does not say what the kubelet records`,
-    'Give it as evidence, with --with FILE, beside a live node, a reply or a checkpoint.',
+    `Save it with \`journalctl -o cat\`, or take the prefix off:\n  cut -c ${prefix.length + 1}- FILE > plain.json`,
   );
 }

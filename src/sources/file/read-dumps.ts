@@ -1,6 +1,8 @@
 import { gunzipIfNeeded } from '../../formats/read-bytes.ts';
+import { peekBytes } from '../../formats/streams.ts';
 import { toCleanText } from '../../formats/text.ts';
 import { Trouble } from '../../model/trouble.ts';
+import { readAsLines } from './as-lines.ts';
 import type { Dump } from './dump.ts';
 import { foreignBytes, foreignText } from './foreign.ts';
 import { isRawReply, readRawReply } from './raw-reply.ts';
@@ -20,8 +22,8 @@ function nothingFound({ text, unrelatedLine }: Scan): Trouble {
   return foreignText(text) ?? new Trouble(cause, WHAT_IS_READ);
 }
 
-function findDumps(text: string): Dump[] {
-  const scan = scanText(text);
+async function findDumps(bytes: Buffer): Promise<Dump[]> {
+  const scan = scanText(toCleanText(bytes));
   const { placed, damaged } = scan;
   const isLog = placed.some(({ format, dump }) => format === 'log' && dump.kind !== 'broken');
   if (damaged && !isLog) {
@@ -30,8 +32,9 @@ function findDumps(text: string): Dump[] {
     return [...wholeDumps(scan, whole), damaged];
   }
   const kept = placed.filter(({ format, dump }) => !isLog || format === 'log' || dump.kind !== 'empty');
-  if (kept.length === 0) throw nothingFound(scan);
-  return wholeDumps(scan, kept);
+  const dumps = kept.length > 0 ? wholeDumps(scan, kept) : await readAsLines(peekBytes(bytes));
+  if (dumps) return dumps;
+  throw nothingFound(scan);
 }
 
 /** Everything that a file holds, whatever its format. Never empty. */
@@ -45,7 +48,7 @@ export async function readDumps(fileBytes: Buffer): Promise<Dump[]> {
   }
   const foreign = foreignBytes(bytes);
   if (foreign) throw foreign;
-  if (!isRawReply(bytes)) return findDumps(toCleanText(bytes));
+  if (!isRawReply(bytes)) return findDumps(bytes);
   const unknownFields = new Set<string>();
   return [{ ...readRawReply(bytes, unknownFields), api: null, line: null, unknownFields }];
 }

@@ -8,7 +8,6 @@ import { asSeenBy, listingSnapshot, withListing } from '../../model/listing.ts';
 import { type Api, newSnapshot, type Pod, type Snapshot } from '../../model/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
 import type { Dump } from './dump.ts';
-import { onlyEvidence } from './foreign.ts';
 import { describeDump } from './pick.ts';
 
 function podsOf(wirePods: WirePod[], api: Api): Pod[] {
@@ -25,6 +24,13 @@ function savedSnapshot(snapshot: Snapshot, api: Api | null): Snapshot {
   throw new Trouble(`the snapshot has no answer of ${api}`, `It has: ${snapshot.apis.join(', ') || 'no List answer'}.`);
 }
 
+/** A log alone would pass for a node without pods, unless it ends with a kubelet that refuses its checkpoint. */
+function standsForNode(piece: Piece): boolean {
+  if (piece.name !== 'log') return piece.name === 'allocatable' || piece.name === 'checkpoints';
+  const events = (piece as Piece<'log'>).value.starts.at(-1)?.events ?? [];
+  return events.some((each) => each.event === 'checkpoint' && each.kind !== 'devices' && each.problem !== 'missing');
+}
+
 function sourceOf(dump: Dump, pickedApi: Api | null): Snapshot {
   const api = dump.api ?? 'v1';
   switch (dump.kind) {
@@ -39,10 +45,11 @@ function sourceOf(dump: Dump, pickedApi: Api | null): Snapshot {
       return { ...listingSnapshot(api, podsOf(dump.pods, api)), filters: [{ ...NO_FILTER, namespace, pod: name }] };
     }
     default:
-      if (dump.kind !== 'evidence' || ['allocatable', 'checkpoints'].includes(dump.piece.name)) {
-        return withDump(newSnapshot({}), dump);
-      }
-      throw onlyEvidence(EVIDENCE[dump.piece.name].title);
+      if (dump.kind !== 'evidence' || standsForNode(dump.piece)) return withDump(newSnapshot({}), dump);
+      throw new Trouble(
+        `it is ${EVIDENCE[dump.piece.name].title}, which does not say what the kubelet records`,
+        'Give it as evidence, with --with FILE, beside a live node, a reply or a checkpoint.',
+      );
   }
 }
 

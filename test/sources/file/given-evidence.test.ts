@@ -96,6 +96,14 @@ describe("the kubelet's log", () => {
     expect(pieces.map(({ name }) => name)).toEqual(['log', 'checkpoints']);
   });
 
+  it.each([
+    ['a description', `Name:       app\nNamespace:  ns\nMessage:    ${START}`, /kubectl describe/],
+    ['an unknown document', JSON.stringify({ kind: 'Event', message: START }, null, 2), /not about a kubelet's pods/],
+    ['an archive', `${'kubelet.log'.padEnd(257, '\0')}ustar\0${START}`, /a tar archive/],
+  ])('is not %s that has a line of it', async (_, text, message) => {
+    await expect(piecesIn(text)).rejects.toThrow(message);
+  });
+
   it('is not a pod list that quotes it', async () => {
     const text = JSON.stringify(listOf(podObject('app', { phase: 'Failed', message: START })), null, 2);
     expect((await piecesIn(`$ kubectl get pods\n${text}`)).map(({ name }) => name)).toEqual(['pods']);

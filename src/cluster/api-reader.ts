@@ -1,8 +1,10 @@
 // A node's reader with the API server's evidence added. Looks come every second, and kubectl is asked far less often.
+import { lifeOf } from '../evidence/life.ts';
 import type { Clock } from '../model/clock.ts';
-import type { EvidenceName, Snapshot } from '../model/snapshot.ts';
+import { isTerminal } from '../model/pod.ts';
+import type { EvidenceName, Pod, Snapshot } from '../model/snapshot.ts';
 import { Trouble } from '../model/trouble.ts';
-import { adding, type NodeReader } from '../node/reader.ts';
+import { adding, type Look, type NodeReader } from '../node/reader.ts';
 import { type Answer, type Api, answersOf, asTrouble, lacking, withAnswers } from './api-server.ts';
 
 /** The API server hears of a change a little after the kubelet, so the pause begins short and then doubles. */
@@ -31,6 +33,14 @@ function stateOf({ kubeletStartedAt, pods, allocatable, checkpoints, podList, ev
   return JSON.stringify([kubeletStartedAt, pods, allocatable, checkpoints, podList, evidence]);
 }
 
+/** The kubelet refuses a pod at once, but may take 10 s to give the API server its reason. */
+function unreportedPods(snapshot: Snapshot): Pod[] {
+  const { statusOf, isRunning } = lifeOf(snapshot);
+  const isSaidToRun = (pod: Pod): boolean =>
+    !isTerminal(pod.phase) && Boolean(statusOf(pod)?.containers.some(({ state }) => state === 'running'));
+  return snapshot.pods.filter((pod) => isSaidToRun(pod) && isRunning(pod, null) === false);
+}
+
 export function withApiServer(reader: NodeReader, { api, wanted, clock, nameOf }: ApiReading): NodeReader {
   let round = 0;
   let last: Asked | undefined;
@@ -52,11 +62,16 @@ export function withApiServer(reader: NodeReader, { api, wanted, clock, nameOf }
     return { state, changedAt, until, node: name, answers };
   }
 
-  const { look } = adding(reader, async (snapshot) => {
+  const joined = adding(reader, async (snapshot) => {
     const state = stateOf(snapshot);
     if (last?.state !== state || clock.monotonic() >= last.until) last = await ask(snapshot, state);
     return withAnswers({ ...snapshot, node: last.node }, last.answers);
   });
+
+  async function look(): Promise<Look> {
+    const result = await joined.look();
+    return { ...result, unreported: unreportedPods(result.snapshot) };
+  }
 
   function close(): Promise<void> {
     if (last) round++;

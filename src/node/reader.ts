@@ -19,6 +19,8 @@ export interface Look {
   reply?: WirePod[];
   /** The pods that have logs on the node. */
   logged?: PodIdentity[];
+  /** The pods that have stopped on the node, while the API server has not yet heard of it. */
+  unreported?: PodIdentity[];
 }
 
 export interface NodeReader {

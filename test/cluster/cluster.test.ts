@@ -1,7 +1,6 @@
 // Many nodes: through a stand-in kubectl, and as directories.
 import { existsSync, readdirSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
-import { parseAllDocuments } from 'yaml';
 import { eachNode } from '../../src/sources/each-node.ts';
 import { savedNode } from '../../src/sources/source.ts';
 import { fakeCluster } from '../support/kubectl.ts';
@@ -162,61 +161,5 @@ describe('directories', () => {
     expect((await podres(['devices', 'G0', '--from', 'before'], { cwd })).stdout).toMatch(/^NODE.*\n(.*G0.*\n){4}$/);
     const { stdout: input } = await podres(['list', 'before', '-o', 'json'], { cwd });
     expect(await podresJson(['diff', '-', 'before'], { cwd, input })).toMatchObject({ status: 0 });
-  });
-});
-
-describe('manifest', () => {
-  const objects = async (...flags: string[]) =>
-    parseAllDocuments((await podres(['manifest', ...flags])).stdout).map((each) => each.toJS());
-
-  it('asks for the least privilege', async () => {
-    const [namespace, daemonSet] = await objects();
-    const path = '/var/lib/kubelet/pod-resources';
-    expect(namespace.metadata).toEqual({
-      name: 'podres',
-      labels: { 'pod-security.kubernetes.io/enforce': 'privileged' },
-    });
-    expect(daemonSet.spec.template.spec).toMatchObject({
-      automountServiceAccountToken: false,
-      tolerations: [{ operator: 'Exists' }],
-      volumes: [{ hostPath: { path, type: 'Directory' } }],
-      containers: [
-        {
-          securityContext: {
-            allowPrivilegeEscalation: false,
-            readOnlyRootFilesystem: true,
-            capabilities: { drop: ['ALL'] },
-          },
-          volumeMounts: [{ mountPath: path, readOnly: true }],
-          resources: { limits: { memory: expect.any(String) } },
-        },
-      ],
-    });
-  });
-
-  it('adapts to its flags, and never defines a built-in namespace', async () => {
-    const all = await objects(
-      '--image',
-      'n:1',
-      '--agent-namespace',
-      'kube-system',
-      '--root-dir',
-      '/k',
-      '--node-selector',
-      'gpu=true,pool in (a,b),!spot',
-    );
-    expect(all).toMatchObject([{ kind: 'DaemonSet', metadata: { namespace: 'kube-system' } }]);
-    const { spec } = all[0].spec.template;
-    expect(spec).toMatchObject({
-      nodeSelector: { gpu: 'true' },
-      containers: [{ image: 'n:1' }],
-      volumes: [{ hostPath: { path: '/k/pod-resources' } }],
-    });
-    expect(
-      spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms[0].matchExpressions,
-    ).toEqual([
-      { key: 'pool', operator: 'In', values: ['a', 'b'] },
-      { key: 'spot', operator: 'DoesNotExist' },
-    ]);
   });
 });

@@ -1,20 +1,18 @@
 // The executable, and whole clusters through the real kubectl.
-import { execFileSync } from 'node:child_process';
 import { existsSync, readdirSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, it } from 'vitest';
-import { alarms, podres, podresJson, ROOT, shell, start } from '../support/podres.ts';
+import { alarms, executable, podres, podresJson, shell, start } from '../support/podres.ts';
 import { DEVICE, NODE } from './lab/lab.ts';
 import { useNode } from './node.ts';
-
-const EXECUTABLE = join(ROOT, 'build/podres');
 
 describe('Kubernetes 1.34.3 with a scheduler and controllers', () => {
   const node = useNode('1.34.3', { controllers: true, runtime: 'hidden' });
   const viaKubectl = () => ({ cwd: node.cwd, env: { PATH: `${node.lab.kubectlDir}:${process.env.PATH}` } });
 
+  let program: string;
   beforeAll(() => {
-    execFileSync(join(ROOT, 'node_modules/.bin/tsx'), ['scripts/executable.ts'], { cwd: ROOT });
+    program = executable();
   });
 
   async function installAgent() {
@@ -31,7 +29,7 @@ describe('Kubernetes 1.34.3 with a scheduler and controllers', () => {
     ];
     const nodes = new Set(candidates.filter((path) => existsSync(path)).map((path) => realpathSync(path)));
     const script = `${[...nodes].map((path) => `mount --bind /dev/null '${path}'`).join(' && ')} && ! node -v 2>/dev/null && exec "$@"`;
-    const command = ['--user', '--map-root-user', '--mount', 'sh', '-c', script, 'sh', EXECUTABLE];
+    const command = ['--user', '--map-root-user', '--mount', 'sh', '-c', script, 'sh', program];
     return start('unshare', [...command, ...args, '--host-root', node.lab.hostRoot], { cwd: node.cwd }).done;
   }
 
@@ -69,18 +67,28 @@ describe('Kubernetes 1.34.3 with a scheduler and controllers', () => {
     await node.lab.runPod('app', { limits: { [DEVICE]: 1 } });
     const restart = node.lab.shellCommand('restartKubelet', { pauseApiServerMs: 2000 });
     const { status, stdout, stderr } = await start(
-      EXECUTABLE,
+      program,
       ['diff', '--node', NODE, '--run', restart, '-o', 'json'],
       viaKubectl(),
     ).done;
     expect(status, stderr).toBe(0);
-    expect(JSON.parse(stdout)).toMatchObject({ findings: [], caveats: [], kubeletRestarted: true });
+    expect(JSON.parse(stdout)).toMatchObject({ findings: [], gaps: [{ evidence: 'runtime' }], kubeletRestarted: true });
 
     const { devices } = await podresJson(
       ['devices', (await node.lab.given('app')).devices[0], '--node', NODE],
       viaKubectl(),
     );
     expect(devices).toMatchObject([{ node: NODE, state: 'held', holders: [{ pod: 'app' }] }]);
+  });
+
+  it('names a pod that the restart failed, on the node with --kubeconfig and with no pipe', async () => {
+    const { lab } = node;
+    await lab.runPod('app', { limits: { [DEVICE]: 1 } });
+    const { devices } = await lab.given('app');
+    const args = ['diff', '--kubeconfig', lab.kubeconfig, '--run', lab.shellCommand('reboot')];
+    const { status, findings, evidence } = await node.json(args, viaKubectl());
+    expect([status, alarms(findings)]).toEqual([1, [`fault admission-failed app ${devices}`]]);
+    expect(evidence).toEqual(expect.arrayContaining(['pods', 'node']));
   });
 
   it('needs no rights beyond those in the manual, and goes on without the pod list', async () => {
@@ -101,7 +109,7 @@ describe('Kubernetes 1.34.3 with a scheduler and controllers', () => {
     expect(await list()).toMatchObject({
       status: 0,
       stdout: expect.stringContaining('device-plugin'),
-      stderr: expect.stringContaining('listing pods in all namespaces is forbidden'),
+      stderr: expect.stringContaining('The pod list could not be read: it is forbidden'),
     });
   });
 });

@@ -3,11 +3,13 @@ import { existsSync, readdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { findingsPage } from '../scripts/findings-page.ts';
-import { SAMPLE_NODE } from '../src/replay/sample-node.ts';
+import { runtimeAnswers } from '../src/replay/runtime.ts';
+import { SAMPLE_CONTAINERS, SAMPLE_NODE, SAMPLE_NODE_NAME } from '../src/replay/sample-node.ts';
 import { page } from './support/docs.ts';
 import { publicInterface } from './support/interface.ts';
 import { standIn } from './support/kubelet.ts';
 import { FIXTURES, ROOT, scratch, shell } from './support/podres.ts';
+import { standInRuntime } from './support/runtime.ts';
 import { lacks } from './support/tools.ts';
 
 const PAGES = ['README.md', ...readdirSync(`${ROOT}/docs`).map((name) => `docs/${name}`)];
@@ -17,22 +19,29 @@ function examplesIn(path: string) {
   const text = page(path);
   return [...text.matchAll(/^\$ (.*)\n((?:(?!\$ |```).*\n)*)/gm)].map(({ 1: command, 2: output, index }) => {
     const folder = [...text.slice(0, index).matchAll(/^In `(.+)`:$/gm)].at(-1)?.[1];
-    return { path, command, output, folder };
+    const isRestarted = text.slice(0, index).endsWith('after its restart:\n\n```console\n');
+    return { path, command, output, folder, isRestarted };
   });
 }
 
 /** The manual shows a terminal, where sentences are wrapped. */
 const words = (text: string) => text.trim().split(/\s+/).join(' ');
 
-describe.each(PAGES.flatMap(examplesIn))('$path', ({ command, output, folder }) => {
+describe.each(PAGES.flatMap(examplesIn))('$path', ({ command, output, folder, isRestarted }) => {
   it.skipIf(command.includes('| jq') && lacks('jq'))(`prints what it says for: ${command}`, async () => {
-    const { socket } = await standIn(SAMPLE_NODE.healthy);
+    const state = isRestarted ? 'restarted' : 'healthy';
+    const { hostRoot } = await standIn(SAMPLE_NODE[state], { files: { 'etc/hostname': SAMPLE_NODE_NAME } });
+    await standInRuntime(hostRoot, runtimeAnswers(SAMPLE_CONTAINERS[state]));
     const snapshots = {
       'before.json': { ...SAMPLE_NODE.healthy, bootId: 'a', kubeletStartedAt: '2026-03-01T10:00:00.000Z' },
       'after.json': { ...SAMPLE_NODE.restarted, bootId: 'a', kubeletStartedAt: '2026-03-02T10:00:00.000Z' },
     };
     const cwd = folder ? join(FIXTURES, folder) : scratch(snapshots);
-    const { stdout } = await shell(`(${command}) 2>&1`, { cwd, env: { PODRES_SOCKET: socket } });
+    // As on the node itself, where podres needs no flag to find it.
+    const onNode = folder ? '' : `podres() { command podres "$@" --host-root ${hostRoot}; }; `;
+    const stdout = (
+      await shell(`${onNode}(${command}) 2>&1`, { cwd, env: folder ? {} : { PODRES_SOCKET: undefined } })
+    ).stdout.replaceAll(` --host-root ${hostRoot}`, '');
     expect(words(stdout)).toBe(words(output));
   });
 });

@@ -1,5 +1,7 @@
 import { Command, Help, type Option } from 'commander';
 import { description, version } from '../../package.json';
+import { groupsOf } from '../model/collections.ts';
+import { wrap } from '../render/terminal.ts';
 import type { CommandSpec, Invocation } from './command.ts';
 import type { Context, Status } from './context.ts';
 import { COMMANDS } from './table.ts';
@@ -12,12 +14,24 @@ const MOST_CHOICES_SHOWN = 7;
 
 const EXAMPLES = [
   'podres list',
+  'podres check',
   'podres snapshot before && systemctl restart kubelet && podres diff before',
   "podres list -o json | jq -r '.pods[].name'",
 ];
 
 function examplesText(examples: string[]): string {
   return `\nExamples:\n${examples.map((example) => `  ${example}`).join('\n')}`;
+}
+
+/** `--help` only names the flags that commands share. `podres help COMMAND` explains them too. */
+function shortenHelp(command: Command, width: number): void {
+  const shared = command.options.filter(({ helpGroupHeading }) => helpGroupHeading !== undefined);
+  const groups = groupsOf(shared, ({ helpGroupHeading }) => helpGroupHeading).map((group) => {
+    const names = group.map((option) => [option.hideHelp().short, option.long].filter(Boolean).join('|'));
+    return `${group[0].helpGroupHeading}\n${wrap(names.join(' '), width, '  ')}`;
+  });
+  if (groups.length > 0)
+    command.addHelpText('after', `\n${groups.join('\n')}\n\n\`podres help ${command.name()}\` explains these too.`);
 }
 
 function define(command: Command, spec: CommandSpec, context: Context, runner: Runner): void {
@@ -77,6 +91,7 @@ export async function buildProgram(argv: string[] | null, context: Context, runn
     const command = program.command(name, { hidden: summary === null }).summary(summary ?? '');
     if (!argv || argv.includes(name) || argv.includes('completion'))
       define(command, (await load()).command, context, runner);
+    if (argv?.some((arg) => arg === '--help' || arg === '-h')) shortenHelp(command, stdout.columns() ?? 80);
   }
   return program;
 }

@@ -1,6 +1,6 @@
 // The text tells one event once. JSON keeps every finding.
 import { CATALOGUE } from '../model/catalogue.ts';
-import { type Group, groupsOf, keyOf, without } from '../model/collections.ts';
+import { type Group, groupBy, groupsOf, keyOf, unique, without } from '../model/collections.ts';
 import { type Finding, type Holder, holderPodLabel, isAtLeast, podOfHolder } from '../model/finding.ts';
 import { podKey } from '../model/identity.ts';
 
@@ -25,20 +25,21 @@ function covers(teller: Finding, told: Finding): boolean {
 
 /** For each finding, the one that tells it too. */
 function tellerFinder(findings: Finding[]): (finding: Finding) => Finding | undefined {
-  const tellers = new Map<string, Finding>();
-  // Backwards, so that the most severe teller stays.
-  for (const finding of findings.toReversed()) {
-    const { tells = [], tellsOfPod = [] } = CATALOGUE[finding.code];
-    for (const holder of [finding, ...finding.otherHolders]) {
-      const place = placeOf(finding.node, holder);
-      for (const code of tells) tellers.set(keyOf(place, code, finding.resource), finding);
-      for (const code of tellsOfPod) tellers.set(keyOf(place, code, null), finding);
-    }
-  }
+  const claims = findings.flatMap((teller) => {
+    const { tells = [], tellsOfPod = [] } = CATALOGUE[teller.code];
+    const subjects = [
+      ...tells.map((code) => keyOf(code, teller.resource)),
+      ...tellsOfPod.map((code) => keyOf(code, null)),
+    ];
+    return [teller, ...teller.otherHolders].flatMap((holder) =>
+      subjects.map((subject) => ({ key: keyOf(placeOf(teller.node, holder), subject), teller })),
+    );
+  });
+  const byKey = groupBy(claims, ({ key }) => key);
   return (finding: Finding): Finding | undefined =>
-    [finding.resource, null]
-      .map((resource) => tellers.get(keyOf(placeOf(finding.node, finding), finding.code, resource)))
-      .find((teller) => teller && covers(teller, finding));
+    unique([finding.resource, null])
+      .flatMap((resource) => byKey.get(keyOf(placeOf(finding.node, finding), finding.code, resource)) ?? [])
+      .find(({ teller }) => covers(teller, finding))?.teller;
 }
 
 function eventKey(finding: Finding): string {

@@ -75,7 +75,7 @@ async function check(invocation: Invocation<Flags>): Promise<Status> {
 }
 
 export const command: CommandSpec<Flags> = {
-  description: 'Say what is wrong in one view of a node. A pod list lets it tell finished, failed and starved pods.',
+  description: 'Say what is wrong on a node, and what that verdict rests on. It needs no earlier snapshot.',
   examples: [
     'podres check',
     'kubectl get pods -A -o json | podres check --with -',

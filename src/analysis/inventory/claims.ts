@@ -18,7 +18,7 @@ import { type ClaimUse, recordedUses, unrecordedUses, usedDevice } from '../clai
 import type { NodeView } from '../view.ts';
 import { holdersOf, showsEveryHolder } from './holders.ts';
 
-export interface ClaimInventory {
+interface ClaimInventory {
   devices: InventoryDevice[];
   knowsFree(driver: string): boolean;
   gaps: Gap[];
@@ -111,8 +111,4 @@ export function claimInventory(view: NodeView): ClaimInventory {
       ...(idle.length > 0 && unseen.length > 0 ? [unseenClaimGap(unseen)] : []),
     ],
   };
-}
-
-export function claimDevices(view: NodeView): InventoryDevice[] {
-  return claimInventory(view).devices;
 }

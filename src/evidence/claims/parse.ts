@@ -25,12 +25,6 @@ export interface ClaimStatus {
   devices: AllocatedDevice[];
 }
 
-function listOf<Item extends v.GenericSchema>(
-  item: Item,
-): v.NullishSchema<v.ArraySchema<Item, undefined>, readonly []> {
-  return v.nullish(v.array(item), []);
-}
-
 const result = v.object({
   request: text,
   driver: text,
@@ -40,11 +34,13 @@ const result = v.object({
   shareID: v.nullish(text, null),
 });
 
-const term = v.object({ matchFields: listOf(v.object({ key: text, operator: text, values: listOf(text) })) });
+const field = v.object({ key: text, operator: text, values: v.nullish(v.array(text), []) });
+const term = v.object({ matchFields: v.nullish(v.array(field), []) });
+const consumer = v.object({ resource: text, name: text, uid: text });
 
 const allocation = v.object({
-  devices: v.nullish(v.object({ results: listOf(result) }), {}),
-  nodeSelector: v.nullish(v.object({ nodeSelectorTerms: listOf(term) }), {}),
+  devices: v.nullish(v.object({ results: v.nullish(v.array(result), []) }), {}),
+  nodeSelector: v.nullish(v.object({ nodeSelectorTerms: v.nullish(v.array(term), []) }), {}),
 });
 
 const claimObject = v.object({
@@ -52,7 +48,7 @@ const claimObject = v.object({
   status: v.nullish(
     v.object({
       allocation: v.nullish(allocation, {}),
-      reservedFor: listOf(v.object({ resource: text, name: text, uid: text })),
+      reservedFor: v.nullish(v.array(consumer), []),
     }),
     {},
   ),

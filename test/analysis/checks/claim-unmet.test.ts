@@ -2,6 +2,7 @@ import { expect, it } from 'vitest';
 import {
   check,
   diff,
+  fromCheckpoints,
   gapsIn,
   hintOf,
   linesOf,
@@ -137,4 +138,9 @@ it.each([
 
 it('leaves the gap of a closed gate to check', () => {
   expect(gapsIn(diff(bare, bare))).not.toContain('cannot-tell');
+});
+
+it('is quiet in a diff with the checkpoint, which knows no containers', () => {
+  const before = fromCheckpoints(checkpoint('claims', [entry('uid-a', claiming('c', 'x'))]));
+  expect(diff(before, withAsker(node([pod('a', claiming('c', 'x'))]), 'c')).findings).toEqual([]);
 });

@@ -10,6 +10,7 @@ export default defineConfig({
           exclude: ['test/e2e/**'],
           testTimeout: 60_000,
           maxWorkers: 3,
+          env: { PATH: `${import.meta.dirname}/test/support/no-cluster:${process.env.PATH}` },
           sequence: { groupOrder: 1 },
         },
       },

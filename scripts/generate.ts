@@ -4,6 +4,7 @@ import { mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { loadSync, type MessageTypeDefinition } from '@grpc/proto-loader';
 import { generateCri } from './generate-cri.ts';
+import { generatePods } from './generate-pods.ts';
 
 const OUT = 'src/formats/wire/generated';
 const PROTOS = ['proto/v1.proto', 'proto/v1alpha1.proto'];
@@ -45,6 +46,7 @@ const files = (firstType as MessageTypeDefinition<object, object>).fileDescripto
 writeFileSync(`${OUT}/descriptors.json`, JSON.stringify(files.map((file) => file.toString('base64'))));
 
 generateCri(OUT);
+generatePods(OUT);
 
 // So that a new check is one file, and cannot be written and then left out.
 const checks = readdirSync('src/analysis/checks').sort();

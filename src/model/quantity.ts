@@ -24,8 +24,8 @@ export function parseQuantity(text: string, scale = 1): number | null {
   return Math.min(Math.ceil(Number.isInteger(exact) ? exact : Number(exact.toPrecision(15))), Number.MAX_SAFE_INTEGER);
 }
 
-const MILLISECONDS: Record<string, number> = { ns: 1e-6, us: 1e-3, µs: 1e-3, ms: 1, s: 1e3, m: 6e4, h: 36e5 };
-const DURATION_PART = /(\d+(?:\.\d*)?|\.\d+)(ns|us|\u00b5s|ms|s|m|h)/g;
+const MILLISECONDS: Record<string, number> = { ns: 1e-6, us: 1e-3, µs: 1e-3, ms: 1, s: 1e3, m: 6e4, h: 36e5, d: 864e5 };
+const DURATION_PART = /(\d+(?:\.\d*)?|\.\d+)(ns|us|\u00b5s|ms|s|m|h|d)/g;
 
 /** Milliseconds, or null. As in kubectl, `1m30s` has units and a bare whole number is seconds. */
 export function parseDuration(text: string): number | null {

@@ -70,6 +70,7 @@ export function shortfallOf(look: Look, before: Snapshot | null, ageMs = kubelet
   const parts = [
     ...(pods.length > 0 ? [`${counted(pods.length, 'pod')} (${someOf(pods, 4)})`] : []),
     ...(resources.length > 0 ? [`the devices of ${someOf(resources, 4)}`] : []),
+    ...(look.unreported?.length ? [`the new status of ${someOf(look.unreported.map(podLabel), 4)}`] : []),
   ];
   const listsNothing = snapshot.pods.length === 0;
   if (listsNothing && pods.length === 0 && !before) parts.unshift('any pod');

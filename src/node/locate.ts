@@ -9,7 +9,7 @@ import { asNodePath, insideHost } from './host-path.ts';
 export const DEFAULT_ROOT_DIR = '/var/lib/kubelet';
 const SOCKET_DIRECTORY = 'pod-resources';
 
-const KNOWN_ROOT_DIRS = [
+export const KNOWN_ROOT_DIRS = [
   DEFAULT_ROOT_DIR,
   '/var/lib/k0s/kubelet',
   '/var/snap/microk8s/common/var/lib/kubelet',
@@ -101,8 +101,9 @@ function noSocket(candidates: Location[]): Trouble {
   const message =
     paths.length === 1
       ? `there is no socket at ${paths[0]}`
-      : `there is no pod-resources socket at any of:\n${paths.map((path) => `    ${path}`).join('\n')}`;
+      : 'there is no pod-resources socket in any of these places';
   const advice =
+    (paths.length === 1 ? '' : paths.map((path) => `  ${path}\n`).join('')) +
     'On a node, check that the kubelet runs, and give its --root-dir or the --socket.\n' +
     'In a pod, mount the pod-resources directory, or the node at --host-root.\n' +
     'Anywhere else, use --node NAME, name a saved file, or try `podres demo`.';

@@ -55,7 +55,8 @@ export async function readNode(
 /** For the commands that are about pods, of which an allocatable reply says nothing. */
 export async function readPods(node: NodeSource, source: Source, reading: Reading): Promise<Snapshot> {
   const snapshot = await readNode(node, source, reading);
-  if (snapshot.reports.length > 0) return snapshot;
+  // A log alone is a source only where it shows why the kubelet does not start.
+  if (snapshot.reports.length > 0 || snapshot.evidence.log) return snapshot;
   throw new Trouble(
     'the source is an allocatable reply, which does not say who holds what',
     'Give it as evidence, with --with FILE, beside a live node, a List reply or a checkpoint.',

@@ -301,7 +301,7 @@ describe('usage', () => {
     ['check before --with nothing', 'no nothing.json\n  Check the name and the directory.\n'],
     ['diff', 'needs a BEFORE'],
     ['list --from before', 'Usage: podres list [options] [source]'],
-    ['watch --node a', 'watch does not take --node'],
+    ['demo --node a', 'demo does not take --node'],
     ['snapshot . --from before', 'is a directory'],
     ['replay before --socket nowhere/k.sock', 'no such file or directory'],
     ['diff - -', 'only once'],

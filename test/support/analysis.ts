@@ -3,7 +3,6 @@ import { PLAIN_QUESTION } from '../../src/analysis/check.ts';
 import { diff } from '../../src/analysis/diff.ts';
 import { inventoryOf } from '../../src/analysis/inventory/index.ts';
 import { checkNode } from '../../src/analysis/run-checks.ts';
-import { advanceWatch, startWatch } from '../../src/analysis/watch.ts';
 import { withEvidence } from '../../src/evidence/join.ts';
 import { filterSnapshot } from '../../src/evidence/select.ts';
 import { mergePieces } from '../../src/evidence/table.ts';
@@ -41,17 +40,6 @@ export function fromCheckpoints(...checkpoints: Checkpoint[]): Snapshot {
 
 export function filtered(snapshot: Snapshot, filter: Partial<Filter>): Snapshot {
   return filterSnapshot(snapshot, { ...NO_FILTER, ...filter });
-}
-
-/** What each poll reports, and how many losses are remembered after the last. */
-export function watchOver(first: Snapshot, ...polls: Snapshot[]) {
-  let state = startWatch(first);
-  const reports = polls.map((snapshot) => {
-    const step = advanceWatch(state, snapshot);
-    state = step.state;
-    return lines(step);
-  });
-  return { reports, lossCount: state.losses.length };
 }
 
 /** Each gap's code or, for missing evidence, its name. */

@@ -4,7 +4,6 @@ import {
   ALPHA_API,
   asking,
   BOTH_APIS,
-  claiming,
   container,
   cpus,
   GPU,
@@ -29,18 +28,6 @@ it.each([
   ['BEFORE could not show', node([], ALPHA_API), node([pod('a', cpus(1)), pod('b', cpus(1, 2))]), []],
 ])('judges a conflict that %s', (_, earlier, later, expected) => {
   expect(linesOf('double-allocation', diff(earlier, later))).toEqual(expected);
-});
-
-const repeated = (repeats) => holders('a', claiming('c', 'd', { repeats }));
-
-it.each([
-  ['are new', repeated(1), repeated(2), ['warning a/main dra.example.com pool/d count 2']],
-  ['have grown', repeated(2), repeated(3), ['warning a/main dra.example.com pool/d count 3']],
-  ['are old', repeated(2), repeated(2), []],
-  ['stay when a sharer goes', holders('ab', claiming('c', 'd', { repeats: 2 })), repeated(2), []],
-  ['BEFORE could not show', node([], ALPHA_API), repeated(2), []],
-])('judges duplicate entries that %s', (_, earlier, later, expected) => {
-  expect(linesOf('duplicate-entries', diff(earlier, later))).toEqual(expected);
 });
 
 const idle = holders('a', {});

@@ -1,4 +1,4 @@
-// The pod list: phases, UIDs and requests, from the API server.
+// The pod list: phases, UIDs and requests, from the API server or the kubelet's Pods API.
 import { objectsOf } from '../../formats/kubernetes-objects.ts';
 import { isTree, type Tree } from '../../formats/tree.ts';
 import { compareText, type Group, groupBy, indexBy } from '../../model/collections.ts';
@@ -6,8 +6,9 @@ import type { Selector } from '../../model/filter.ts';
 import { CPU } from '../../model/holding.ts';
 import { nameKey, podFinder } from '../../model/identity.ts';
 import type { PodStatus, Snapshot } from '../../model/snapshot.ts';
-import type { ApiServer, Asking, EvidenceKind } from '../kind.ts';
+import type { ApiServer, Asking, Collect, EvidenceKind, Host } from '../kind.ts';
 import { readPodList } from './parse.ts';
+import { podObjectsFromKubelet } from './pods-api.ts';
 import { podListSchema } from './schema.ts';
 
 function podObjectsIn(document: unknown): unknown[] | null {
@@ -60,6 +61,13 @@ function select(statuses: PodStatus[], selects: Selector): PodStatus[] {
     }));
 }
 
+function collector(host: Host): Collect<PodStatus[]> {
+  return async (): Promise<PodStatus[] | null> => {
+    const objects = await podObjectsFromKubelet(host);
+    return objects && merge([readPodList(objects)]);
+  };
+}
+
 function remedy({ command, kubectl, node }: Asking): string {
   const narrowing = node === null ? '' : ` --field-selector spec.nodeName=${node}`;
   return `${kubectl} get pods -A${narrowing} -o json | ${command} --with -`;
@@ -71,6 +79,8 @@ export const podsEvidence: EvidenceKind<PodStatus[]> = {
   schema: podListSchema,
   recognise: (document: unknown) => podObjectsIn(document) !== null,
   parse: (document: unknown) => readPodList(podObjectsIn(document)),
+  collector,
+  isLive: true,
   async fetch({ node, get }: ApiServer): Promise<PodStatus[]> {
     const list = await get(['pods', '--all-namespaces', `--field-selector=spec.nodeName=${node}`]);
     return merge([readPodList(isTree(list) ? list.items : list)]);

@@ -11,6 +11,8 @@ const PLAIN_RUN = /(?:[ \t\n,:\d+\-.Eetrufalsn]+|"[^"\\\n]*"){0,1000}/y;
 
 function closingQuote(text: string, start: number): number {
   const quote = findQuote(text, start + 1);
+  // A checkpoint keeps JSON of any size inside a string, with every quote escaped.
+  checkEscapes(text.slice(start, quote + 1), start, '"');
   if (quote >= 0) return quote;
   const end = endOfLine(text, start);
   throw new TextTrouble(end < text.length ? 'a JSON string is cut short or broken across lines' : CUT_SHORT, end);

@@ -38,10 +38,11 @@ export class TextTrouble extends Trouble {
 
 const MOST_ESCAPES = 1_000_000;
 
-/** The parsers for YAML and for JSON with comments spend tens of bytes on each escape. */
-export function checkEscapes(text: string, offset: number): void {
+/** Each escape costs tens of bytes, in a parser or on its way to a terminal. An escape of `spared` is not counted. */
+export function checkEscapes(text: string, offset: number, spared?: string): void {
   let count = 0;
   for (let at = text.indexOf('\\'); at >= 0; at = text.indexOf('\\', at + 2)) {
-    if (++count > MOST_ESCAPES) throw new TextTrouble('it has more than the limit of 1,000,000 escapes', offset + at);
+    if (text[at + 1] !== spared && ++count > MOST_ESCAPES)
+      throw new TextTrouble('it has more than the limit of 1,000,000 escapes', offset + at);
   }
 }

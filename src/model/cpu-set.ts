@@ -22,13 +22,15 @@ export function parseCpuSet(text: string): number[] {
 
 const MOST_IDS_IN_FILE = 262_144;
 
-/** A few bytes can spell 65,536 CPUs, so all the sets of one file have a limit. Other texts are passed over. */
-export function checkCpuTotal(texts: string[]): void {
+/** `parseCpuSet` for all the sets of one file: a few bytes can spell 65,536 CPUs, so their total has a limit. */
+export function cpuSetParser(): (text: string) => number[] {
   let total = 0;
-  for (const text of texts) {
-    if (/^[\d\s,-]+$/.test(text)) total += parseCpuSet(text).length;
-    if (total > MOST_IDS_IN_FILE) throw new Trouble('its CPU sets add up to more than the limit of 262,144 CPUs');
-  }
+  return (text: string): number[] => {
+    const ids = parseCpuSet(text);
+    total += ids.length;
+    if (total <= MOST_IDS_IN_FILE) return ids;
+    throw new Trouble('its CPU sets add up to more than the limit of 262,144 CPUs');
+  };
 }
 
 /** Sorted IDs to `2-4,8`. */

@@ -170,6 +170,8 @@ it.each([
   ['too many dumps', gzipSync('{}\n'.repeat(2_000_000)), /limit of 200,000 dumps/],
   ['too many escapes in YAML', `podResources: "${'\\n'.repeat(1_000_001)}"`, /limit of 1,000,000 escapes/],
   ['too many escapes in JSON with a comment', `{/**/"a":"${'\\n'.repeat(1_000_001)}"}`, /limit of 1,000,000 escapes/],
+  ['too many escapes in a JSON string', { name: '\n'.repeat(1_000_001) }, /limit of 1,000,000 escapes/],
+  ['too many escapes in protobuf text', `pod_resources:{name:"${'\\1'.repeat(1_000_001)}"}`, /1,000,000 escapes/],
   ['curly quotes in JSON', JSON_TEXT.replace('"G0"', '“G0”'), /curly quotes/],
   ['zip', Buffer.from('504b030414000000', 'hex'), /a zip archive[\s\S]*unzip/],
   ['xz', Buffer.from('fd377a585a000004', 'hex'), /xz -dk FILE/],

@@ -2,7 +2,7 @@
 import * as v from 'valibot';
 import type { Tree } from '../../formats/tree.ts';
 import { mapOf, validated } from '../../formats/validate.ts';
-import { parseCpuSet } from '../../model/cpu-set.ts';
+import { cpuSetParser } from '../../model/cpu-set.ts';
 import { type Checkpoint, newPod } from '../../model/snapshot.ts';
 import { embeddedOrWhole, entry, newCheckpoint } from './common.ts';
 import { withKeysOf } from './key-case.ts';
@@ -17,6 +17,7 @@ const schema = v.object({
 
 export function readCpuCheckpoint(document: Tree): Checkpoint {
   const state = validated('CPU checkpoint', schema, withKeysOf(schema, embeddedOrWhole(document, 'data')));
+  const parseCpuSet = cpuSetParser();
   const containers = Object.entries(state.entries).flatMap(([key, value]) =>
     typeof value === 'string'
       ? [entry(null, { name: key, cpuIds: parseCpuSet(value) })]

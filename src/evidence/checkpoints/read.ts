@@ -1,32 +1,18 @@
 // Which of the four checkpoints a document is.
 import { isTree, type Tree } from '../../formats/tree.ts';
-import { checkCpuTotal } from '../../model/cpu-set.ts';
 import type { Checkpoint } from '../../model/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
 import { readClaimCheckpoint } from './claims.ts';
-import { embeddedOrWhole } from './common.ts';
 import { readCpuCheckpoint } from './cpus.ts';
 import { readDeviceCheckpoint } from './devices.ts';
 import { readMemoryCheckpoint } from './memory.ts';
-
-function textsIn(value: unknown): string[] {
-  if (typeof value === 'string') return [value];
-  return isTree(value) ? Object.values(value).flatMap(textsIn) : [];
-}
-
-function readBoundedCpuCheckpoint(tree: Tree): Checkpoint {
-  const state = embeddedOrWhole(tree, 'data');
-  // The sets of pods and containers are a level down. The checksum and the shared pool are at the top.
-  if (isTree(state)) checkCpuTotal(Object.values(state).filter(isTree).flatMap(textsIn));
-  return readCpuCheckpoint(tree);
-}
 
 export function checkpointReader(tree: unknown): ((tree: Tree) => Checkpoint) | null {
   if (!isTree(tree)) return null;
   if (isTree(tree.Data)) return readDeviceCheckpoint;
   // Go matches keys in any case.
   const keys = Object.keys(tree).map((key) => key.toLowerCase());
-  if (keys.includes('defaultcpuset')) return readBoundedCpuCheckpoint;
+  if (keys.includes('defaultcpuset')) return readCpuCheckpoint;
   if (keys.includes('machinestate')) return readMemoryCheckpoint;
   const isDra =
     (typeof tree.Data === 'string' && tree.Data.includes('DRACheckpoint')) ||

@@ -1,6 +1,6 @@
 // Protobuf text: Go's %v from k8s.io/kubelet v0.34, the same inside a klog string, and `grpcurl -format text`.
 import { endOfLine, findQuote } from '../text.ts';
-import { TextTrouble, type Tree } from '../tree.ts';
+import { checkEscapes, TextTrouble, type Tree } from '../tree.ts';
 import { fieldNamed, type Messages, type MessageType, messageType } from '../wire/schema.ts';
 import { type Cursor, checkDepth, expect, type Parsed, take, unreadable } from './cursor.ts';
 import { unescapeGo } from './go-string.ts';
@@ -25,7 +25,9 @@ function readValue(cursor: Cursor, type: MessageType | undefined, depth: number)
   const end = findQuote(cursor.text, start);
   if (end < 0) throw unreadable(cursor, 'the end of a string');
   cursor.at = end + 1;
-  return unescapeGo(cursor.text.slice(start, end));
+  const escaped = cursor.text.slice(start, end);
+  checkEscapes(escaped, start);
+  return unescapeGo(escaped);
 }
 
 function readField(cursor: Cursor, type: MessageType | undefined, tree: Tree, depth: number): void {

@@ -127,7 +127,7 @@ export const command: CommandSpec<Flags> = {
     durationFlag('interval', 'the time between two polls; 1s, or 5s through kubectl'),
     durationFlag('for', 'end after this long', { isUnbounded: true }),
     new Option('--record <dir>', 'save each change there, to be read as DIR@TIME'),
-    durationFlag('keep', 'how far back the record goes', { preset: '168h', isUnbounded: true }),
+    durationFlag('keep', 'how far back the record goes', { preset: '7d', isUnbounded: true }),
     new Option('--from <dir>', 'print the findings of a record again').conflicts(['record', 'for', 'interval', 'with']),
     ignoreFlag(),
     ...outputFlags(['table', 'wide', 'jsonl']),

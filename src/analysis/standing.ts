@@ -4,7 +4,7 @@ import { checkpointOf } from '../evidence/checkpoints/index.ts';
 import { type GivenDevice, isIdentified, podOf, sightOf } from '../evidence/runtime/devices.ts';
 import type { RuntimeContainer } from '../evidence/runtime/runtime.ts';
 import { awaitsApiServer } from '../model/api-server.ts';
-import { groupBy } from '../model/collections.ts';
+import { groupBy, groupsOf, keyOf } from '../model/collections.ts';
 import type { Cause } from '../model/finding.ts';
 import { type Holding, holdingsOf } from '../model/holding.ts';
 import { hasContainer, podFinder } from '../model/identity.ts';
@@ -25,12 +25,13 @@ function listsEveryPod(snapshot: Snapshot): boolean {
 }
 
 /** The containers of a pod may swap devices unharmed. What has no ID can be matched only by its resource. */
-function isIn(record: Holding[], device: GivenDevice): boolean {
-  return isIdentified(device)
-    ? record.some(({ resource, ids }) => resource === device.resource && ids.includes(device.id))
-    : record.some(
-        ({ resource, container }) => container === device.container.name && device.resources.includes(resource),
-      );
+function recordTest(record: Holding[]): (device: GivenDevice) => boolean {
+  const ids = new Set(record.flatMap(({ resource, ids }) => ids.map((id) => keyOf(resource, id))));
+  const resources = new Set(record.map(({ resource, container }) => keyOf(resource, container)));
+  return (device: GivenDevice): boolean =>
+    isIdentified(device)
+      ? ids.has(keyOf(device.resource, device.id))
+      : device.resources.some((resource) => resources.has(keyOf(resource, device.container.name)));
 }
 
 function judge({ snapshot, isFinished, evidence: { runtime } }: NodeView): SeenDevice[] {
@@ -43,27 +44,29 @@ function judge({ snapshot, isFinished, evidence: { runtime } }: NodeView): SeenD
   const isFromList = snapshot.apis.length > 0;
   const isWhole = listsEveryPod(snapshot);
 
-  const standingOf = (device: GivenDevice): SeenDevice['standing'] => {
-    const { container, kind } = device;
+  /** For the devices of one kind in one container. */
+  const standingsIn = ({ container, kind }: GivenDevice): ((device: GivenDevice) => SeenDevice['standing']) => {
     const pod = findPod(podOf(container));
-    if (!pod && isFromList) return isWhole ? 'orphaned' : 'unknown';
-    if (pod && isFinished(pod)) return 'ending';
+    if (!pod && isFromList) return () => (isWhole ? 'orphaned' : 'unknown');
+    if (pod && isFinished(pod)) return () => 'ending';
     // List never shows an init container, nor before 1.30 a sidecar.
     const isListed = (name: string | null): boolean =>
       isFromList && snapshot.reports.includes(kind) && pod !== undefined && hasContainer(pod, name);
     const unlisted = (entries.get(container.uid) ?? [])
       .flatMap(holdingsOf)
       .filter((holding) => !isListed(holding.container));
-    if (isIn([...(pod ? holdingsOf(pod) : []), ...unlisted], device)) return 'recorded';
+    const isRecorded = recordTest([...(pod ? holdingsOf(pod) : []), ...unlisted]);
     const isCheckpointWhole = checkpointOf(snapshot, kind) !== undefined && snapshot.filters.length === 0;
-    return isListed(container.name) || isCheckpointWhole ? 'forgotten' : 'unknown';
+    const otherwise = isListed(container.name) || isCheckpointWhole ? 'forgotten' : 'unknown';
+    return (device: GivenDevice) => (isRecorded(device) ? 'recorded' : otherwise);
   };
-  return (
-    sightOf(runtime, snapshot)
-      .devices.map((device) => ({ ...device, standing: standingOf(device) }))
-      // A saved answer can be older than the pod's end.
-      .filter(({ standing }) => standing !== 'ending' || runtime.isWhole)
-  );
+  const groups = groupsOf(sightOf(runtime, snapshot).devices, ({ container, kind }) => keyOf(container.id, kind));
+  const all = groups.flatMap((devices) => {
+    const standingOf = standingsIn(devices[0]);
+    return devices.map((device) => ({ ...device, standing: standingOf(device) }));
+  });
+  // A saved answer can be older than the pod's end.
+  return all.filter(({ standing }) => standing !== 'ending' || runtime.isWhole);
 }
 
 const judged = new WeakMap<NodeView, SeenDevice[]>();

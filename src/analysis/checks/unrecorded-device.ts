@@ -1,11 +1,11 @@
 import { podOf } from '../../evidence/runtime/devices.ts';
-import { groupBy, groupsOf, keyOf, unique } from '../../model/collections.ts';
-import { type Finding, holderLabel, holderOf, newFinding } from '../../model/finding.ts';
+import { groupBy, groupsOf, keyOf } from '../../model/collections.ts';
+import { type Finding, type Holder, holderLabel, holderOf, newFinding } from '../../model/finding.ts';
 import { describeResources } from '../../model/holding.ts';
 import { someOf } from '../../model/phrases.ts';
 import { defineCheck } from '../check.ts';
 import { gripsOf } from '../conflict.ts';
-import { seenDevices } from '../standing.ts';
+import { type SeenDevice, seenDevices } from '../standing.ts';
 import { mayHaveDevices, type NodeView } from '../view.ts';
 
 function unrecordedDevices(view: NodeView): Finding[] {
@@ -15,15 +15,18 @@ function unrecordedDevices(view: NodeView): Finding[] {
   );
   if (forgotten.length === 0) return [];
   const recorded = groupBy(gripsOf(view.holdings), ({ holding, id }) => keyOf(holding.resource, id));
-  return groupsOf(forgotten, ({ container, resource }) => keyOf(container.id, resource)).map((devices) => {
+  const recordedFor = ({ resource, id }: SeenDevice): Holder[] =>
+    recorded.get(keyOf(resource, id))?.map(({ holding }) => holderOf(holding.pod, holding.container)) ?? [];
+  const story = (device: SeenDevice): string =>
+    keyOf(device.container.id, device.resource, ...recordedFor(device).map(holderLabel));
+  return groupsOf(forgotten, story).map((devices) => {
     const [{ container, kind, resource, resources }] = devices;
     const ids = devices.map(({ id }) => id);
     const holder = holderOf(podOf(container), container.name);
-    const others = unique(ids.flatMap((id) => recorded.get(keyOf(resource, id))?.map(({ holding }) => holding) ?? []));
-    const otherHolders = others.map((other) => holderOf(other.pod, other.container));
+    const otherHolders = recordedFor(devices[0]);
     const what = resources.length > 1 ? someOf(ids) : describeResources({ kind, resource, ids });
     const record =
-      others.length > 0 ? `records for ${someOf(otherHolders.map(holderLabel), 4)}` : 'does not record for it';
+      otherHolders.length > 0 ? `records for ${someOf(otherHolders.map(holderLabel), 4)}` : 'does not record for it';
     return newFinding({
       code: 'unrecorded-device',
       ...holder,
@@ -31,7 +34,7 @@ function unrecordedDevices(view: NodeView): Finding[] {
       ids,
       otherHolders,
       message: `${holderLabel(holder)} runs with ${what}, which the kubelet ${record}.`,
-      hint: others.length > 0 ? 'Recreate this pod, so that it gets what the kubelet records.' : undefined,
+      hint: otherHolders.length > 0 ? 'Recreate this pod, so that it gets what the kubelet records.' : undefined,
     });
   });
 }

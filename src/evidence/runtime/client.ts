@@ -19,7 +19,7 @@ import { Interrupted, Trouble } from '../../model/trouble.ts';
 import type { Host } from '../kind.ts';
 
 export const CRI_VERSIONS = ['v1', 'v1alpha2'] as const;
-export type CriVersion = (typeof CRI_VERSIONS)[number];
+type CriVersion = (typeof CRI_VERSIONS)[number];
 
 export type Sandbox = PodSandbox__Output;
 export type ListedContainer = Container__Output;

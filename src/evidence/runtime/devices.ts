@@ -21,7 +21,7 @@ export interface GivenDevice extends DeviceName {
   resources: string[];
 }
 
-export interface Sight {
+interface Sight {
   devices: GivenDevice[];
   /** The containers that pick GPUs by a number that no plugin gave them. */
   choosers: Set<RuntimeContainer>;

@@ -30,7 +30,7 @@ export function isIndirect(mark: string): boolean {
 }
 
 /** `id` is null where the mark is one of a grant's several devices, and nothing says which. */
-export type Meaning = { resource: string; id: string | null } | 'common';
+type Meaning = { resource: string; id: string | null } | 'common';
 
 function fromHardware(
   snapshot: Snapshot,

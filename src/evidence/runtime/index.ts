@@ -9,8 +9,6 @@ import { offersOf } from './offers.ts';
 import { newRuntime, type Runtime, runtimeSchema } from './runtime.ts';
 import { runtimeHoldings } from './witness.ts';
 
-export { showsDevices } from './witness.ts';
-
 function merge(values: Runtime[]): Runtime {
   return newRuntime({
     isWhole: values.some(({ isWhole }) => isWhole),

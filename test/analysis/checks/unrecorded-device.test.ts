@@ -22,6 +22,14 @@ it('takes swapped records for that, and for no double allocation', () => {
   expect(messageOf(CODE, result)).toContain('which the kubelet records for ns/b');
 });
 
+it('tells a device that was given away from one that was not', () => {
+  const snapshot = node([pod('a'), pod('b', holding(NVIDIA, B))], OFFER);
+  expect(found(running(snapshot, [inspected('a', visible(`${A},${B}`))]))).toEqual([
+    `fault a#ua/main ${NVIDIA} ${A}`,
+    `fault a#ua/main ${NVIDIA} ${B} with b/main`,
+  ]);
+});
+
 it('judges a container that List leaves out by the checkpoint alone', () => {
   const withEntries = (...entries) =>
     running(node([pod('a')], OFFER), [inspected('a', { name: 'sidecar', ...visible(A) })], {

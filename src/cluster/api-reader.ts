@@ -1,7 +1,6 @@
 // A node's reader with the API server's evidence added. Looks come every second, and kubectl is asked far less often.
 import { lifeOf } from '../evidence/life.ts';
 import type { Clock } from '../model/clock.ts';
-import { isTerminal } from '../model/pod.ts';
 import type { EvidenceName, Pod, Snapshot } from '../model/snapshot.ts';
 import { Trouble } from '../model/trouble.ts';
 import { adding, type Look, type NodeReader } from '../node/reader.ts';
@@ -33,12 +32,18 @@ function stateOf({ kubeletStartedAt, pods, allocatable, checkpoints, podList, ev
   return JSON.stringify([kubeletStartedAt, pods, allocatable, checkpoints, podList, evidence]);
 }
 
-/** The kubelet refuses a pod at once, but may take 10 s to give the API server its reason. */
+/**
+ * The kubelet refuses a pod at once, but may take 10 s to give the API server its reason. Until then the pod is
+ * still Running there, first with its old container statuses and then with none.
+ */
 function unreportedPods(snapshot: Snapshot): Pod[] {
-  const { statusOf, isRunning } = lifeOf(snapshot);
-  const isSaidToRun = (pod: Pod): boolean =>
-    !isTerminal(pod.phase) && Boolean(statusOf(pod)?.containers.some(({ state }) => state === 'running'));
-  return snapshot.pods.filter((pod) => isSaidToRun(pod) && isRunning(pod, null) === false);
+  const { statusOf, isFinished, isRunning } = lifeOf(snapshot);
+  return snapshot.pods.filter((pod) => {
+    const states = statusOf(pod)?.containers.map(({ state }) => state) ?? [];
+    if (pod.phase !== 'Running' || states.length === 0) return false;
+    const hasStopped = states.includes('running') && isRunning(pod, null) === false;
+    return hasStopped || isFinished(pod) || states.every((state) => state === null);
+  });
 }
 
 export function withApiServer(reader: NodeReader, { api, wanted, clock, nameOf }: ApiReading): NodeReader {

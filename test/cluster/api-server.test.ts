@@ -78,17 +78,26 @@ describe('the pod list', () => {
     expect(cluster.calls(/resourceslices/)).toHaveLength(1);
   });
 
-  it('is known to be behind while it has a pod running that the kubelet has ended', async () => {
-    const kubelet = await standIn(node([pod('app', {}, IN_ALPHA), pod('other', {}, IN_BOTH)], BOTH_APIS), { files });
-    const running = (name: string) => ({
+  it('is known to be behind while it has a pod running that the kubelet has ended or refused', async () => {
+    const listed = [
+      pod('ended', {}, IN_ALPHA),
+      ...['refused', 'fine', 'crashing'].map((name) => pod(name, {}, IN_BOTH)),
+    ];
+    const kubelet = await standIn(node(listed, BOTH_APIS), { files });
+    const running = (name: string, state?: string) => ({
       ...podObject(name, 'host'),
       spec: { nodeName: 'host', containers: [{ name: 'main' }] },
-      status: { phase: 'Running', containerStatuses: [{ name: 'main', state: { running: {} } }] },
+      status: { phase: 'Running', containerStatuses: state && [{ name: 'main', state: { [state]: {} } }] },
     });
-    const cluster = fakeCluster({ host: { pods: [running('app'), running('other')] } });
+    const others = [running('fine', 'running'), running('crashing', 'waiting')];
+    const cluster = fakeCluster({ host: { pods: [running('ended', 'running'), running('refused'), ...others] } });
     const { reader, time } = onNode(cluster, kubelet.hostRoot);
-    expect((await reader.look()).unreported).toMatchObject([{ name: 'app' }]);
-    cluster.setPods('host', [podObject('app', 'host', 'Failed'), running('other')]);
+    expect((await reader.look()).unreported).toMatchObject([{ name: 'ended' }, { name: 'refused' }]);
+    cluster.setPods('host', [
+      podObject('ended', 'host', 'Succeeded'),
+      podObject('refused', 'host', 'Failed'),
+      ...others,
+    ]);
     time.ms += 1000;
     expect((await reader.look()).unreported).toEqual([]);
   });

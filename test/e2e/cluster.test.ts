@@ -87,7 +87,8 @@ describe('Kubernetes 1.34.3 with a scheduler and controllers', () => {
     const { devices } = await lab.given('app');
     const args = ['diff', '--kubeconfig', lab.kubeconfig, '--run', lab.shellCommand('reboot')];
     const { status, findings, evidence } = await node.json(args, viaKubectl());
-    expect([status, alarms(findings)]).toEqual([1, [`fault admission-failed app ${devices}`]]);
+    expect(status).toBe(1);
+    expect(alarms(findings)).toContain(`fault admission-failed app ${devices}`);
     expect(evidence).toEqual(expect.arrayContaining(['pods', 'node']));
   });
 

@@ -2,7 +2,7 @@
 import { podOf } from '../../evidence/runtime/devices.ts';
 import { missingEvidence } from '../../evidence/table.ts';
 import { areEqual, common, indexBy, keyOf, sortedNumbers, unique } from '../../model/collections.ts';
-import { formatCpuSet, parseCpuSet } from '../../model/cpu-set.ts';
+import { cpuSetParser, formatCpuSet } from '../../model/cpu-set.ts';
 import { type Finding, holderLabel, holderOf, newFinding } from '../../model/finding.ts';
 import { type Gap, newGap } from '../../model/gap.ts';
 import { CPU, type Holding } from '../../model/holding.ts';
@@ -26,6 +26,7 @@ function placementsIn({ evidence: { runtime, hardware, pods } }: NodeView): Plac
   const byRuntime = (runtime?.containers ?? [])
     .filter(({ state }) => state === 'running')
     .map((container) => ({ ...container, pod: podOf(container) }));
+  const parseCpuSet = cpuSetParser();
   const cgroups = indexBy(hardware?.cpusets ?? [], ({ containerId }) => containerId);
   const running = indexBy([...(runtime?.isWhole ? [] : byPodList), ...byRuntime], ({ id }) => id);
   return [...running.values()].flatMap(({ id, pod, name, cpuset }): Placement[] => {

@@ -33,9 +33,9 @@ export type AgentReply = { snapshot: Snapshot; logged: PodIdentity[] } | { failu
 /** The command for the agent's container. It runs the program that its input begins with, and leaves it the rest. */
 export function agentCommand(program: string, request: AgentRequest): string[] {
   const loader = [
-    `const idle = setTimeout(process.exit, ${IDLE_MS}).unref(), parts = [];`,
+    `const { stdin, exit } = process, idle = setTimeout(exit, ${IDLE_MS}).unref(), parts = [];`,
     `let left = ${Buffer.byteLength(program)};`,
-    "process.stdin.on('data', (part) => { idle.refresh();",
+    "stdin.on('data', (part) => { idle.refresh();",
     "if (left > 0 && parts.push(part) && (left -= part.length) <= 0) Function('require', Buffer.concat(parts))(require); });",
   ];
   return ['node', '-e', loader.join(' '), 'podres', AGENT_COMMAND, JSON.stringify(request)];

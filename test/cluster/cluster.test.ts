@@ -84,7 +84,10 @@ describe('through kubectl', () => {
       status: 1,
       findings: [{ code: 'allocation-lost', node: 'b' }],
     });
-    expect(await podresJson(['diff', 'before', '--node', 'a'], options)).toMatchObject({ status: 0, caveats: [] });
+    expect(await podresJson(['diff', 'before', '--node', 'a'], options)).toMatchObject({
+      status: 0,
+      gaps: [{ evidence: 'runtime' }],
+    });
     expect(await podresJson(['diff', '--all-nodes', '--run', 'true'], options)).toMatchObject({
       status: 0,
       kubeletRestarted: false,

@@ -1,7 +1,7 @@
 // Where each kind of bundle keeps each kind of evidence. In a path, `*` stands for any part of one name.
 import { CHECKPOINT_FILES } from '../../evidence/checkpoints/collect.ts';
 import type { EvidenceName } from '../../model/snapshot.ts';
-import { DEFAULT_ROOT_DIR } from '../../node/locate.ts';
+import { KNOWN_ROOT_DIRS } from '../../node/locate.ts';
 import { BUNDLE_FILE } from '../../store/node-directory.ts';
 
 /** A file's content decides what it is. The key says what to expect, and `any` is for what people put beside it. */
@@ -17,7 +17,7 @@ export interface Layout {
 
 const CHECKPOINTS = Object.values(CHECKPOINT_FILES);
 const LOOSE_CHECKPOINTS = [...CHECKPOINTS, 'kubelet_internal_checkpoint'];
-const ROOT_DIRS = [DEFAULT_ROOT_DIR].map((path) => path.slice(1));
+const ROOT_DIRS = KNOWN_ROOT_DIRS.map((path) => path.slice(1));
 
 /** The layouts of one node. */
 export const NODE_LAYOUTS: Record<string, Layout> = {

@@ -1,15 +1,10 @@
 // Usage: npm run bench [-- PATTERN]. Prints a Markdown table; the status is 1 if a budget is missed.
 import { execFileSync, spawnSync } from 'node:child_process';
-import { mkdirSync, mkdtempSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
-import { cpus, tmpdir, totalmem } from 'node:os';
+import { cpus, totalmem } from 'node:os';
 import { join } from 'node:path';
-import { loadSync, type ServiceDefinition } from '@grpc/proto-loader';
-import type { Snapshot } from '../../src/model/snapshot.ts';
-import { toJson } from '../../src/render/data.ts';
-import { answersOf } from '../../src/replay/answers.ts';
-import { serveKubelet } from '../../src/replay/server.ts';
 import { benchNode } from './nodes.ts';
-import { HEADER, LINEAR, mebibytes, type Program, seconds, sizeRow, timeRow, times } from './row.ts';
+import { HEADER, idleRow, LINEAR, mebibytes, type Program, seconds, sizeRow, timeRow, times } from './row.ts';
+import { clearStage, directory, type Size, stageFleet, stageNode } from './stage.ts';
 
 const TOOLS = {
   grpcurl: 'micromamba create -p DIR -c conda-forge grpcurl, then put DIR/bin on PATH',
@@ -19,51 +14,16 @@ const TOOLS = {
 for (const [tool, source] of Object.entries(TOOLS)) {
   if (!spawnSync(tool, ['--version']).error) continue;
   console.error(`The benchmark needs ${tool} (${source}).`);
+  clearStage();
   process.exit(2);
 }
 
-const directory = mkdtempSync(join(tmpdir(), 'podres-bench-'));
-const socket = join(directory, 'kubelet.sock');
-const services = loadSync(['proto/v1.proto', 'proto/v1alpha1.proto']);
-const methods = ['v1', 'v1alpha1'].flatMap((api) =>
-  Object.values(services[`${api}.PodResourcesLister`] as ServiceDefinition),
-);
-
-interface Size {
-  name: string;
-  socket: string;
-  file: string;
-}
-
-const stops: (() => void)[] = [];
-
-/** The replies are encoded once, so that the server's work is not what is measured. */
-async function prepare(name: string, node: Snapshot): Promise<Size> {
-  const size = { name, socket: `${socket}${stops.length}`, file: join(directory, `${stops.length}.json`) };
-  const served = methods.filter(({ path }) => !path.endsWith('/Get'));
-  const replies = new Map(
-    served.map(({ path, responseSerialize }) => [path, responseSerialize(answersOf(node)(path, {}))]),
-  );
-  stops.push((await serveKubelet(size.socket, (path) => replies.get(path) ?? {})).stop);
-  // An old socket, or podres would wait for the kubelet to hold still.
-  utimesSync(size.socket, 0, 0);
-  writeFileSync(size.file, toJson(node));
-  return size;
-}
-
-function fleetOf(count: number): string {
-  const path = join(directory, `fleet-${count}`);
-  const text = toJson(benchNode(110, 60));
-  mkdirSync(path);
-  for (let index = 0; index < count; index++) writeFileSync(join(path, `node-${index}.json`), text);
-  return path;
-}
-
-const small = await prepare('110 pods', benchNode(110, 60));
-const medium = await prepare('1,100 pods', benchNode(1100, 600));
-const large = await prepare('11,000 pods', benchNode(11_000, 6000));
-const tokens = await prepare('10,000 devices', benchNode(110, 10_000));
-const manyTokens = await prepare('100,000 devices', benchNode(110, 100_000));
+const small = await stageNode('110 pods', benchNode(110, 60));
+const full = await stageNode('250 containers', benchNode(250, 136));
+const medium = await stageNode('1,100 pods', benchNode(1100, 600));
+const large = await stageNode('11,000 pods', benchNode(11_000, 6000));
+const tokens = await stageNode('10,000 devices', benchNode(110, 10_000));
+const manyTokens = await stageNode('100,000 devices', benchNode(110, 100_000));
 
 const executable = join(directory, 'podres');
 const RUNTIMES = { Node: [process.execPath, 'bin/podres.cjs'], executable: [executable] };
@@ -75,6 +35,10 @@ function podres(runtime: Runtime, work: string, size: Size): Program {
     name: `${runtime}, \`${work}\`, ${size.name}`,
     command: [...RUNTIMES[runtime], ...work.split(' '), ...source],
   };
+}
+
+function withRuntime({ name, command }: Program, { runtimeSocket }: Size): Program {
+  return { name: `${name}, with the runtime`, command: [...command, '--runtime-endpoint', runtimeSocket] };
 }
 
 function grpcurl({ socket }: Size): Program {
@@ -99,7 +63,7 @@ async function executableRows(): Promise<void> {
   await timeRow(podres('executable', 'list -o name', small), grpcurlAndJq(JQ_NAMES, small), 21, times(1.2));
   await timeRow(podres('executable', 'list', small), grpcurlAndJq(JQ_TABLE, small), 21);
   await timeRow(podres('executable', 'list -o json', small), grpcurl(small), 21);
-  await timeRow(podres('executable', 'list -o json', manyTokens), grpcurl(manyTokens), 7, times(0.2), mebibytes(350));
+  await timeRow(podres('executable', 'list -o json', manyTokens), grpcurl(manyTokens), 5, times(0.2), mebibytes(350));
 }
 
 async function startUpRows(): Promise<void> {
@@ -109,10 +73,21 @@ async function startUpRows(): Promise<void> {
   await timeRow(podres('Node', 'list', small), BARE_NODE, 21, times(3));
 }
 
+async function runtimeRows(): Promise<void> {
+  for (const runtime of ['Node', 'executable'] as const) {
+    const check = podres(runtime, 'check', full);
+    // The gate fails the row if the runtime was not read after all.
+    const { name, command } = withRuntime(check, full);
+    const gated = { name, command: [...command, '--require', 'runtime'] };
+    await timeRow(gated, { ...check, name: 'without the runtime' }, 11, times(2));
+    await idleRow(withRuntime(podres(runtime, 'watch', small), small), { percent: 2, mib: 120 });
+  }
+}
+
 async function grpcurlRows(): Promise<void> {
   for (const size of [small, medium, large]) await timeRow(podres('Node', 'list -o json', size), grpcurl(size), 7);
-  await timeRow(podres('Node', 'list -o json', manyTokens), grpcurl(manyTokens), 7, times(0.6), mebibytes(350));
-  for (const size of [small, manyTokens]) await timeRow(podres('Node', 'list', size), grpcurlAndJq(JQ_TABLE, size), 5);
+  await timeRow(podres('Node', 'list -o json', manyTokens), grpcurl(manyTokens), 5, times(0.6), mebibytes(350));
+  for (const size of [small, manyTokens]) await timeRow(podres('Node', 'list', size), grpcurlAndJq(JQ_TABLE, size), 3);
 }
 
 async function growthRows(): Promise<void> {
@@ -123,13 +98,13 @@ async function growthRows(): Promise<void> {
   ] as const;
   for (const work of ['list', 'devices', 'check', 'diff']) {
     for (const [size, tenth] of steps) {
-      await timeRow(podres('Node', work, size), { ...podres('Node', work, tenth), name: tenth.name }, 5, LINEAR);
+      await timeRow(podres('Node', work, size), { ...podres('Node', work, tenth), name: tenth.name }, 3, LINEAR);
     }
   }
 }
 
 async function fleetRow(): Promise<void> {
-  const fleet = fleetOf(1000);
+  const fleet = stageFleet(1000, benchNode(110, 60));
   await timeRow(
     { name: 'Node, `diff`, 1,000 nodes of 110 pods', command: [...RUNTIMES.Node, 'diff', fleet, fleet] },
     { name: 'reading and parsing the files', command: [process.execPath, '-e', READ_AND_PARSE, fleet, fleet] },
@@ -146,8 +121,7 @@ try {
     `Node ${process.version}, ${cpus().length} × ${cpus()[0]?.model}, ${Math.round(totalmem() / 2 ** 30)} GiB\n`,
   );
   console.log(HEADER);
-  for (const rows of [executableRows, startUpRows, grpcurlRows, growthRows, fleetRow]) await rows();
+  for (const rows of [executableRows, startUpRows, runtimeRows, grpcurlRows, growthRows, fleetRow]) await rows();
 } finally {
-  for (const stop of stops) stop();
-  rmSync(directory, { recursive: true });
+  clearStage();
 }

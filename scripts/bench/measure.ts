@@ -1,6 +1,8 @@
-// Whole-process wall time and peak memory.
+// What a whole process costs.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { setTimeout } from 'node:timers/promises';
 
 interface Cost {
   ms: number;
@@ -14,9 +16,10 @@ export interface Pairing {
   ratio: Cost;
 }
 
+// The first makes every start of Node nearly three times slower. The second leads to the machine's own runtime.
+const env = { ...process.env, NODE_EXTRA_CA_CERTS: undefined, CONTAINER_RUNTIME_ENDPOINT: undefined };
+
 async function costOf(command: string[]): Promise<Cost> {
-  // The first makes every start of Node nearly three times slower. The second leads to the machine's own runtime.
-  const env = { ...process.env, NODE_EXTRA_CA_CERTS: undefined, CONTAINER_RUNTIME_ENDPOINT: undefined };
   const start = performance.now();
   const child = spawn('time', ['-f', '%M', ...command], { env, stdio: ['ignore', 'pipe', 'pipe'] });
   child.stdout.resume();
@@ -43,4 +46,36 @@ export async function measurePair(subject: string[], reference: string[], pairs:
     reference: medianOf(runs.map(([, cost]) => cost)),
     ratio: medianOf(runs.map(([a, b]) => ({ ms: a.ms / b.ms, mib: a.mib / b.mib }))),
   };
+}
+
+export interface Idling {
+  /** Of one core. */
+  percent: number;
+  mib: number;
+}
+
+const START_UP_MS = 10_000;
+const IDLE_MS = 30_000;
+const MS_PER_TICK = 10;
+
+/** User and system time of all its threads: fields 14 and 15, where the name is field 2. */
+function cpuMsOf(pid: number | undefined): number {
+  const fields = readFileSync(`/proc/${pid}/stat`, 'utf8').replace(/^.*\) /, '').split(' ');
+  return (Number(fields[11]) + Number(fields[12])) * MS_PER_TICK;
+}
+
+/** Of a program that runs until it is stopped. The memory is its peak, start-up included. */
+export async function measureIdling([program = '', ...args]: string[]): Promise<Idling> {
+  const child = spawn(program, args, { env, stdio: 'ignore' });
+  const closed = once(child, 'close');
+  try {
+    await setTimeout(START_UP_MS);
+    const before = cpuMsOf(child.pid);
+    await setTimeout(IDLE_MS);
+    const peak = /VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${child.pid}/status`, 'utf8'))?.[1];
+    return { percent: ((cpuMsOf(child.pid) - before) / IDLE_MS) * 100, mib: Number(peak) / 1024 };
+  } finally {
+    child.kill();
+    await closed;
+  }
 }

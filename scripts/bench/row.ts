@@ -1,6 +1,6 @@
 // Prints the rows of the Markdown table, and sets the exit status when one misses its budget.
 import { statSync } from 'node:fs';
-import { measurePair, type Pairing } from './measure.ts';
+import { type Idling, measureIdling, measurePair, type Pairing } from './measure.ts';
 
 export interface Program {
   name: string;
@@ -55,6 +55,16 @@ export async function timeRow(
     [subject.name, cost(result.subject), reference.name, cost(result.reference), `${result.ratio.ms.toFixed(2)}×`],
     budgets.map(({ text }) => text).join(', '),
     budgets.every(({ holds }) => holds(result)),
+  );
+}
+
+export async function idleRow({ name, command }: Program, most: Idling): Promise<void> {
+  if (!isWanted(name)) return;
+  const { percent, mib } = await measureIdling(command);
+  print(
+    [name, `${percent.toFixed(1)}% of a core, ${mib.toFixed(0)} MiB`, '', '', ''],
+    `${most.percent}%, ${most.mib} MiB`,
+    percent <= most.percent && mib <= most.mib,
   );
 }
 

@@ -1,9 +1,11 @@
 // Builds dist/: the bundle, its launcher and code cache, the JSON Schemas and the licences of what is bundled.
 import { createHash } from 'node:crypto';
-import { readFileSync, rmSync } from 'node:fs';
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { type BuildOptions, build } from 'esbuild';
+import { unicodeEscape } from '../src/render/terminal.ts';
 import { writeCodeCaches } from './code-cache.ts';
 import { deferredPackages } from './deferred-packages.ts';
+import { grpcDates } from './grpc-dates.ts';
 import { writeLicences } from './licences.ts';
 import { writeSchemas } from './schemas.ts';
 
@@ -28,7 +30,7 @@ const { metafile } = await build({
   metafile: true,
   // The main file of jsonc-parser loads its parts in a way that a bundler cannot follow.
   alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' },
-  plugins: [deferredPackages],
+  plugins: [deferredPackages, grpcDates],
   minify: true,
   legalComments: 'none',
   lineLimit: 400,
@@ -36,7 +38,9 @@ const { metafile } = await build({
   footer: { js: '})();' },
 });
 
-const bundle = readFileSync(BUNDLE);
+// The launcher reads it as ASCII, which is quicker. esbuild escapes other characters in strings, but not in patterns.
+const bundle = readFileSync(BUNDLE, 'utf8').replaceAll(/[\u0080-\uffff]/g, unicodeEscape);
+writeFileSync(BUNDLE, bundle);
 await build({
   ...COMMON,
   entryPoints: ['src/cli/launcher.ts'],
@@ -46,4 +50,4 @@ await build({
 writeLicences(Object.keys(metafile.inputs), 'dist/THIRD-PARTY-LICENSES.txt');
 writeSchemas('dist/schemas');
 
-writeCodeCaches();
+await writeCodeCaches();

@@ -2,7 +2,10 @@
 import type { Plugin } from 'esbuild';
 
 const DEFERRED =
-  /^(@grpc\/(grpc-js|proto-loader)|js-yaml|jsonc-parser|chalk|tar-stream|node:(child_process|net|zlib|readline|crypto|stream(\/promises)?))$/;
+  /^(@grpc\/(grpc-js|proto-loader)|js-yaml|jsonc-parser|chalk|tar-stream|node:(os|child_process|net|zlib|readline|crypto|stream(\/promises)?))$/;
+
+/** What the packages load and podres never has them use: commander's subprocesses, and grpc-js's proxies and names. */
+const UNUSED = /^(node:)?(child_process|dns|http|os|url|zlib)$/;
 
 const NAMESPACE = 'deferred';
 
@@ -17,12 +20,10 @@ async function standInFor(name: string): Promise<string> {
 export const deferredPackages: Plugin = {
   name: 'deferred-packages',
   setup(bundler): void {
-    // Among the packages, only commander loads what it does not need: child_process, and with it most of Node's networking.
-    bundler.onResolve({ filter: DEFERRED }, ({ path, importer, namespace }) =>
-      namespace === NAMESPACE || /node_modules\/(?!commander\/)/.test(importer)
-        ? undefined
-        : { path, namespace: NAMESPACE },
-    );
+    bundler.onResolve({ filter: /^[^.]/ }, ({ path, importer, namespace }) => {
+      const deferred = importer.includes('node_modules/') ? UNUSED : DEFERRED;
+      return namespace !== NAMESPACE && deferred.test(path) ? { path, namespace: NAMESPACE } : undefined;
+    });
     bundler.onLoad({ filter: /./, namespace: NAMESPACE }, async ({ path }) => ({
       contents: await standInFor(path),
       resolveDir: '.',

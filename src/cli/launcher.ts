@@ -6,13 +6,14 @@ import { Script } from 'node:vm';
 /** Set by the build. V8 would accept the cache of any source of the same length, so the name has to tell them apart. */
 declare const BUNDLE_HASH: string;
 
-/** The cache with grpc-js in it takes longer to load. A wrong guess costs only time. */
-function mayDial(args: string[]): boolean {
-  const readsFiles = /^(diff [^-]\S* [^-]|(list|check) [^-])/.test(args.join(' '));
-  return !readsFiles && !args.includes('--help');
+/** A cache takes time to load for each function in it, so the short runs have their own. A wrong guess costs only time. */
+function variantFor(args: string[]): string {
+  if (args.includes('--help')) return 'help';
+  if (/^(diff [^-]\S* [^-]|(list|check) [^-])/.test(args.join(' '))) return 'files';
+  return args[0] === 'list' ? 'list' : 'live';
 }
 
-const variant = mayDial(process.argv.slice(2)) ? 'live' : 'files';
+const variant = variantFor(process.argv.slice(2));
 const bundle = join(__dirname, 'podres.cjs');
 const cache = join(__dirname, `podres-${BUNDLE_HASH}-${variant}-${process.version}-${process.arch}.cache`);
 
@@ -24,8 +25,9 @@ function readCache(): Buffer | undefined {
   }
 }
 
-const source = `(function (require) {${readFileSync(bundle, 'utf8')}\n})`;
-const script = new Script(source, { filename: bundle, cachedData: readCache() });
+const script = new Script(readFileSync(bundle, 'latin1'), { filename: bundle, cachedData: readCache() });
 // The build sets this for a few real runs, so that the cache also has the functions that are compiled on first use.
 if (process.env.PODRES_WRITE_CODE_CACHE) process.on('exit', () => writeFileSync(cache, script.createCachedData()));
-script.runInThisContext()(require);
+// As `node -` has it.
+globalThis.require = require;
+script.runInThisContext();

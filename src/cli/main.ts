@@ -40,7 +40,7 @@ const context: Context = {
   stdout: processStream('stdout', onOutputError),
   ...speakingTo(processStream('stderr', () => {})),
   env: process.env,
-  clock: { now: Date.now, monotonic: () => performance.now(), sleep },
+  clock: { now: Date.now, monotonic: () => Number(process.hrtime.bigint()) / 1e6, sleep },
   interruption,
   ownSource: () => `(${podresBundle})();`,
 };

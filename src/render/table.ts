@@ -11,10 +11,10 @@ const BORDERS = ['top', 'bottom', 'left', 'right', 'mid'].flatMap((side) =>
 );
 
 /**
- * cli-table3 knows the width of every script, but takes time quadratic in the rows: 10 s for 10,000.
- * Tables longer than this are padded by counting characters instead.
+ * cli-table3 draws what fits on a screen. It takes time quadratic in the rows, 10 s for 10,000, so longer tables are
+ * padded by counting characters. That is wrong for double-width scripts, which keep cli-table3 for longer.
  */
-const MOST_MEASURED_ROWS = 300;
+const MOST_MEASURED_ROWS = { ascii: 60, other: 300 };
 
 export const NONE = '<none>';
 
@@ -36,7 +36,7 @@ function measuredLines(rows: Cell[][]): string[] {
   const table = new Table({
     chars: { ...Object.fromEntries(BORDERS), middle: GAP },
     // Without the empty lists it adds colours of its own, even in a pipe.
-    style: { head: [], border: [], 'padding-left': 0, 'padding-right': 0 },
+    style: { head: [], border: [], compact: true, 'padding-left': 0, 'padding-right': 0 },
   });
   table.push(...rows.map((row) => row.map(({ text, paint }) => paint(text))));
   return table.toString().split('\n');
@@ -64,9 +64,14 @@ function gridOf<Row>(allColumns: Column<Row>[], rows: Row[], style: Style): Grid
   return { headers, cells, widths };
 }
 
+function isMeasured(rows: Cell[][]): boolean {
+  if (rows.length > MOST_MEASURED_ROWS.other) return false;
+  return rows.length <= MOST_MEASURED_ROWS.ascii || rows.some((row) => row.some(({ text }) => /[^ -~]/.test(text)));
+}
+
 function drawGrid({ cells, widths }: Grid): string {
   if (cells.length === 0) return '';
-  const lines = cells.length > MOST_MEASURED_ROWS ? countedLines(cells, widths) : measuredLines(cells);
+  const lines = isMeasured(cells) ? measuredLines(cells) : countedLines(cells, widths);
   return asLines(lines.map((line) => line.trimEnd()));
 }
 

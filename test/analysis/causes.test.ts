@@ -1,8 +1,12 @@
 import { expect, it } from 'vitest';
-import { check, diff, withCheckpoints, withPodList } from '../support/analysis.ts';
+import { explained } from '../../src/analysis/causes.ts';
+import { viewOf } from '../../src/analysis/view.ts';
+import { newFinding } from '../../src/model/finding.ts';
+import { check, diff, given, withCheckpoints, withPodList } from '../support/analysis.ts';
+import { lives } from '../support/lives.ts';
 import { CORRUPT, gaveUp, logOf, MISSING, startAt } from '../support/logs.ts';
-import { cpuState, guaranteed, hardware, having, wanting } from '../support/machines.ts';
-import { asking, cpus, FIRST, gpus, node, offering, pod, RESTARTED, status } from '../support/nodes.ts';
+import { config, cpuState, guaranteed, hardware, having, wanting } from '../support/machines.ts';
+import { asking, cpus, FIRST, GPU, gpus, node, offering, pod, RESTARTED, specs, status } from '../support/nodes.ts';
 
 const THEN = { ...FIRST, capturedAt: '2026-03-01T10:30:00.000Z' };
 const causeOf = (code, { findings }) => findings.find((each) => each.code === code).cause;
@@ -52,4 +56,146 @@ it.each([
 ])('explains lost CPUs without a log, after %s', (_, after, cause) => {
   const before = withCheckpoints(node([pod('a', cpus(2))], THEN), [cpuState('0-1,3-7', { a: '2' })]);
   expect(causeOf('allocation-lost', diff(having(before, hardware()), after))).toBe(cause);
+});
+
+const holder = (pod) => ({ namespace: 'ns', pod, uid: null, container: 'main' });
+const loss = (fields) =>
+  newFinding({
+    code: 'allocation-lost',
+    ...holder('a'),
+    resource: GPU,
+    witnesses: ['list'],
+    message: '',
+    hint: 'A guess.',
+    ...fields,
+  });
+const explain = (finding, after, before) => explained([finding], viewOf(after), before ? viewOf(before) : null)[0];
+const BEFORE = node([], THEN);
+const AFTER = node([], RESTARTED);
+const logging = async (snapshot, ...starts) => having(snapshot, { log: await logOf(...starts) });
+
+it.each([
+  [{ code: 'allocation-changed' }, true],
+  [{ code: 'unrecorded-device' }, true],
+  [{ code: 'double-allocation' }, true],
+  [{ code: 'device-not-allocatable' }, false],
+  [{ severity: 'note' }, false],
+  [{ cause: 'force-deleted' }, false],
+  [{ resource: null }, false],
+])('gives only a harmful loss without a cause one: %j', async (fields, isExplained) => {
+  const { cause } = explain(loss(fields), await logging(AFTER, last(MISSING)), BEFORE);
+  expect(cause).toBe(isExplained ? 'checkpoint-missing' : loss(fields).cause);
+});
+
+it.each([
+  [GPU, 'devices', 'missing', 'kubelet_internal_checkpoint was missing when it started. The container may still use'],
+  [
+    'cpu',
+    'cpus',
+    'reserved-cpus-differ',
+    'cpu_manager_state no longer matched its configuration. Recreate the pod if it depends on its CPUs.',
+  ],
+  [
+    'memory',
+    'memory',
+    'corrupt',
+    'memory_manager_state was corrupt when it started. Recreate the pod if it depends on its NUMA node.',
+  ],
+  ['hugepages-1Gi', 'memory', 'policy-differs', 'memory_manager_state no longer matched'],
+  [
+    'memory.example.com',
+    'claims',
+    'corrupt',
+    'dra_manager_state was corrupt when it started. The kubelet will not unprepare',
+  ],
+])("puts the log's word in place of the guess, for %s", (resource, kind, problem, hint) => {
+  const log = { starts: [{ time: '03-01T11:00:00.000', events: [{ event: 'checkpoint', kind, problem }] }] };
+  expect(explain(loss({ resource }), having(AFTER, { log }), BEFORE)).toMatchObject({
+    witnesses: ['list', 'log'],
+    hint: expect.stringContaining(`The kubelet logged that ${hint}`),
+  });
+});
+
+it.each([
+  ['no log', null, /^A guess\.$/],
+  ['a log with this start', last(), /^A guess\.$/],
+  ['an older log', first(), /^A guess\. The log .* cannot tell the cause\.$/],
+  ['a log with the cause', last(MISSING), /was missing when it started\. A guess\.$/],
+])("keeps a check's own hint, with %s", async (_, start, hint) => {
+  const after = start ? await logging(AFTER, start) : AFTER;
+  expect(explain(loss({ code: 'request-unmet' }), after, BEFORE).hint).toMatch(hint);
+});
+
+const UNPINNING = config({ cpuPolicy: 'none', memoryPolicy: 'None' });
+const restartedOnce = (fields) => withPodList(node([], fields), [guaranteed('a', [{ name: 'log' }, { restarts: 1 }])]);
+const sides = (then, now) => [having(BEFORE, then), having(AFTER, now)];
+const NO_CAUSE = [null, 'A guess.'];
+
+it.each([
+  ['cpu', 'another policy', sides(config(), UNPINNING), ['config', 'The CPU policy changed from static to none.']],
+  [
+    'memory',
+    'another policy',
+    sides(config(), UNPINNING),
+    ['config', 'The memory policy changed from Static to None.'],
+  ],
+  [GPU, 'another policy', sides(config(), UNPINNING), NO_CAUSE],
+  ['cpu', 'the same policy', sides(config(), config()), NO_CAUSE],
+  [
+    'cpu',
+    'a checkpoint of another policy',
+    [having(BEFORE, config()), withCheckpoints(AFTER, [cpuState('', {}, 'none')])],
+    ['checkpoints', 'from static to none'],
+  ],
+  [
+    'cpu',
+    'other CPUs',
+    sides(hardware(), hardware('0-3')),
+    ['hardware', 'The online CPUs changed, so the kubelet could not keep cpu_manager_state.'],
+  ],
+  ['memory', 'other CPUs', sides(hardware(), hardware('0-3')), NO_CAUSE],
+  [
+    'memory',
+    'other memory',
+    sides(hardware(), hardware('0-7', [8, 4])),
+    ['hardware', 'The memory of the NUMA nodes changed'],
+  ],
+  [GPU, 'other memory', sides(hardware(), hardware('0-7', [8, 4])), NO_CAUSE],
+  ['cpu', 'hardware that only AFTER has', sides({}, hardware()), NO_CAUSE],
+  ['memory', 'a restarted container', [BEFORE, restartedOnce(FIRST)], ['pods', 'The container restarted']],
+  [
+    'cpu',
+    'such a container, and a kubelet of unknown age',
+    [BEFORE, restartedOnce({})],
+    ['pods', 'The container restarted'],
+  ],
+  ['cpu', 'a container that had restarted before', [restartedOnce(THEN), restartedOnce(FIRST)], NO_CAUSE],
+  [GPU, 'a restarted container', [BEFORE, restartedOnce(FIRST)], NO_CAUSE],
+])('names the witness and the reason for lost %s, after %s', (resource, _, [before, after], [witness, reason]) => {
+  expect(explain(loss({ resource }), after, before)).toMatchObject({
+    witnesses: witness ? ['list', witness] : ['list'],
+    hint: expect.stringContaining(reason),
+  });
+});
+
+const [EARLY, LATE] = ['2026-03-01T10:30:00Z', '2026-03-01T11:30:00Z'];
+const timed = (name, createdAt, startedAt) => status(name, 'Running', { createdAt, ...specs({ startedAt }) });
+const late = { startedAt: LATE };
+const RUNS = lives({ a: [{ startedAt: EARLY }, { name: 'log', ...late }, { namespace: 'other', ...late }], b: [late] });
+
+it.each([
+  ['devices since its container started', {}, { pods: [timed('a', EARLY, LATE)] }, null],
+  ['devices since the runtime started it', {}, RUNS, 'checkpoint-missing'],
+  ['devices since the runtime started it, late', holder('b'), RUNS, null],
+  ['devices since it was created, where no start is known', {}, { pods: [timed('a', LATE, null)] }, null],
+  ['CPUs since it was created', { resource: 'cpu' }, { pods: [timed('a', EARLY, LATE)] }, 'policy-changed'],
+  [
+    'devices that an older pod has too',
+    { otherHolders: [holder('b')] },
+    { pods: [timed('a', LATE, LATE), timed('b', EARLY, EARLY)] },
+    'checkpoint-missing',
+  ],
+])('searches the log for a pod that has had its %s', async (_, fields, evidence, cause) => {
+  const starts = cause ? [between(MISSING, OTHER_POLICY), last()] : [between(MISSING), last(MISSING)];
+  expect(explain(loss(fields), await logging(given(AFTER, evidence), ...starts), null).cause).toBe(cause);
 });

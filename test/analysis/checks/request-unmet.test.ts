@@ -67,3 +67,21 @@ it('says how sure it is', () => {
   expect(hintOf(CODE, asked(offered))).toContain('has forgotten the allocation');
   expect(hintOf(CODE, asked(idle))).toContain('all is well');
 });
+
+const SIDECAR = { uid: 'u1', ...asking(1, { name: 'side', role: 'sidecar' }) };
+
+it.each([
+  ['has its device', [entry('u1', { name: 'side', ...gpus('G0') })], []],
+  ['lacks the pod', [], [['checkpoints', 'pods']]],
+  ['has only another container', [entry('u1', { name: 'setup', ...gpus('G0') })], [['checkpoints', 'pods']]],
+])('judges a sidecar that List leaves out by a checkpoint that %s', (_, entries, expected) => {
+  const { findings } = asked(recording(checkpoint('devices', entries, registered('G0'))), SIDECAR);
+  expect(findings.filter(({ code }) => code === CODE).map(({ witnesses }) => witnesses)).toEqual(expected);
+});
+
+it('rests on List and the pod list', () => {
+  expect([...asked(offered).findings, ...asked(idle).findings]).toMatchObject([
+    { witnesses: ['list', 'pods'] },
+    { witnesses: ['list', 'pods'], message: expect.stringContaining(`${GPU}, which 1 running container asked for`) },
+  ]);
+});

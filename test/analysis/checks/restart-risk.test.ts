@@ -48,6 +48,8 @@ it.each([
   ['v1.25.3', 0, 0],
   ['v1.26.5+k3s1', 1, 1],
   ['v1.27.16-eks-1', 1, 0],
+  ['v1.27.5', 1, 0],
+  ['v1.28.0', 1, 0],
   ['v1.34.3', 1, 0],
 ])('goes by the version %s', (version, withInit, plain) => {
   const counts = [WITH_INIT, nodeOf([asks()])].map(
@@ -63,4 +65,59 @@ it('sees an init container in the checkpoint alone, and says that the pod list w
   expect(before('restart', snapshot).gaps).toContainEqual(
     expect.objectContaining({ evidence: 'pods', skipped: ['restart-risk'] }),
   );
+});
+
+const riskOf = (event, snapshot) => before(event, snapshot).findings.find(({ code }) => code === 'restart-risk');
+const on = (version, snapshot) => having(snapshot, nodeObject(version));
+const FAILS = 'A restart of the kubelet can fail ns/a:';
+const IF_LATE = /^That happens if the kubelet admits the pod before .* again\. Drain the node first/;
+
+it.each([
+  ['restart', on('v1.34.3', WITH_INIT), `${FAILS} its finished init container init asked for ${GPU}.`, IF_LATE],
+  ['restart', WITH_INIT, FAILS, /Kubelets before 1\.25\.10 do not do this/],
+  [
+    'restart',
+    on('v1.28.0', nodeOf([{ ...asks(), state: 'waiting' }])),
+    `main asks for ${GPU} and is not running`,
+    IF_LATE,
+  ],
+  [
+    'restart',
+    on('v1.27.5', nodeOf([{ ...asks(), restarts: 1 }])),
+    'has restarted, and the kubelet may look at the dead one',
+    IF_LATE,
+  ],
+  ['restart', on('v1.27.4', nodeOf([asks()])), `${FAILS} this version refuses even running pods`, IF_LATE],
+  ['reboot', on('v1.34.3', nodeOf([asks()])), `A reboot can fail ns/a: it asks for ${GPU}.`, IF_LATE],
+  [
+    'reboot',
+    nodeOf([asks()], {}, 'G1'),
+    `it holds ${GPU} G0, which the node no longer offers`,
+    /however soon the plugin is back/,
+  ],
+  [
+    'restart',
+    withCheckpoints(nodeOf([asks()]), [checkpoint('devices', [])]),
+    `can take the devices of ns/a: the device checkpoint lacks its ${GPU}.`,
+    /can give it to another pod/,
+  ],
+])('says what a %s can do, and why (%#)', (event, snapshot, message, hint) => {
+  expect(riskOf(event, snapshot)).toMatchObject({
+    message: expect.stringContaining(message),
+    hint: expect.stringMatching(hint),
+  });
+});
+
+it('gives each pod its own finding, also from List alone', () => {
+  const { findings } = before('reboot', node([pod('a', gpus('G0')), pod('b', gpus('G1'))]));
+  expect(findings).toMatchObject(['a', 'b'].map((pod) => ({ pod, cause: 'plugin-late', witnesses: ['list'] })));
+});
+
+it.each([
+  ['a risk', WITH_INIT, [[]]],
+  ['a risk and the version', on('v1.34.3', WITH_INIT), []],
+  ['no risk', nodeOf([asks()]), []],
+])('asks for the Node only where the version decides, with %s', (_, snapshot, expected) => {
+  const gaps = before('restart', snapshot).gaps.filter(({ evidence }) => evidence === 'node');
+  expect(gaps.map(({ skipped }) => skipped)).toEqual(expected);
 });

@@ -91,3 +91,57 @@ describe('what it could not tell', () => {
     expect(gapsOf(snapshot)).toEqual(expected);
   });
 });
+
+const HOLDERS = ['a', 'b', 'c'].map((name) => pod(name, holding(NVIDIA, A)));
+const sharing = (pods, ...names) =>
+  check(
+    running(
+      node(pods, offer(NVIDIA, A, B)),
+      names.map((name) => inspected(name, visible(A))),
+    ),
+  );
+const label = (name) => `ns/${name} (container main)`;
+const WITH_A = `run with ${NVIDIA} ${A}.`;
+
+it.each([
+  [
+    'records for all three',
+    sharing(HOLDERS, 'a', 'b', 'c'),
+    `${label('a')} and ${label('b')}, ${label('c')} all ${WITH_A}`,
+    null,
+  ],
+  [
+    'has forgotten for one',
+    sharing([HOLDERS[0], pod('b')], 'a', 'b'),
+    `${label('b')} and ${label('a')} both ${WITH_A} The kubelet has forgotten that ns/b has it.`,
+    null,
+  ],
+  [
+    'records for one, and has dropped the other',
+    sharing([HOLDERS[0]], 'a', 'b'),
+    `${label('b')} and ${label('a')} both ${WITH_A} The kubelet no longer has the pod ns/b.`,
+    'force-deleted',
+  ],
+  [
+    'records for one, and counts the other as finished',
+    sharing([HOLDERS[0], pod('b', {}, { phase: 'Failed' })], 'a', 'b'),
+    `${label('b')} and ${label('a')} both ${WITH_A} The kubelet counts ns/b as finished.`,
+    null,
+  ],
+])('blames the right pod for a device that the kubelet %s', (_, { findings }, message, cause) => {
+  expect(findings.filter(({ code }) => code === CODE)).toMatchObject([{ message, cause }]);
+});
+
+it('gives one finding for each set of pods that share', () => {
+  const C = uuid('c');
+  const snapshot = node([pod('a'), pod('b'), pod('c')], offer(NVIDIA, A, B, C));
+  const containers = [
+    inspected('a', visible(`${A},${B},${C}`)),
+    inspected('b', visible(`${A},${B}`)),
+    inspected('c', visible(C)),
+  ];
+  expect(linesOf(CODE, check(running(snapshot, containers)))).toEqual([
+    `fault a#ua/main ${NVIDIA} ${A},${B} with b#ub/main`,
+    `fault a#ua/main ${NVIDIA} ${C} with c#uc/main`,
+  ]);
+});

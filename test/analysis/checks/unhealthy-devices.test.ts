@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { check, linesOf } from '../../support/analysis.ts';
 import { having, nodeObject } from '../../support/machines.ts';
-import { GPU, node, offering } from '../../support/nodes.ts';
+import { allocatable, device, GPU, NIC, node, offering } from '../../support/nodes.ts';
 
 it.each([
   ['all that it has', 2, {}, []],
@@ -11,4 +11,18 @@ it.each([
 ])('judges a Node that offers %s', (_, allocatable, fields, expected) => {
   const snapshot = having(node([], fields), nodeObject('v1.34.3', [{ resource: GPU, capacity: 2, allocatable }]));
   expect(linesOf('unhealthy-devices', check(snapshot))).toEqual(expected);
+});
+
+it.each([
+  [0, 'plugin is probably down'],
+  [1, 'calls the others unhealthy'],
+])('tells a plugin that is down from a sick device, where %i of 2 are offered', (count, hint) => {
+  const others = allocatable({ devices: [device('N0', [], NIC), device('N1', [], NIC)] });
+  const snapshot = having(
+    node([], others),
+    nodeObject('v1.34.3', [{ resource: GPU, capacity: 2, allocatable: count }]),
+  );
+  expect(check(snapshot).findings).toMatchObject([
+    { message: `The Node has 2 of ${GPU} and offers ${count}.`, hint: expect.stringContaining(hint) },
+  ]);
 });

@@ -1,7 +1,20 @@
 import { expect, it } from 'vitest';
 import { diff, gapsIn, given, hintOf, lines, linesOf, messageOf } from '../../support/analysis.ts';
 import { exited, lives } from '../../support/lives.ts';
-import { BOTH_APIS, cpus, FIRST, gpus, IN_BOTH, memory, node, pod, REBOOTED, RESTARTED, specs, status } from '../../support/nodes.ts';
+import {
+  BOTH_APIS,
+  cpus,
+  FIRST,
+  gpus,
+  IN_BOTH,
+  memory,
+  node,
+  pod,
+  REBOOTED,
+  RESTARTED,
+  specs,
+  status,
+} from '../../support/nodes.ts';
 
 const G0 = gpus('G0');
 const OTHER = pod('x', {}, IN_BOTH);
@@ -31,7 +44,11 @@ it.each([
   ['exited by the runtime', given(listed(), lives({ a: [exited(1)] })), 'note'],
   ['was killed, by the runtime', given(listed(), lives({ a: [exited(137)] })), 'warning'],
   ['has stopped in a sandbox that is still up', given(listed(), lives({ a: [exited(0)] }, { isReady: true })), 'note'],
-  ['has stopped, and is being deleted', given(listed(), podList(status('a', 'Running', { isDeleted: true, ...specs({ state: 'waiting' }) }))), 'note'],
+  [
+    'has stopped, and is being deleted',
+    given(listed(), podList(status('a', 'Running', { isDeleted: true, ...specs({ state: 'waiting' }) }))),
+    'note',
+  ],
   ['has stopped, by its containers', given(listed(), podList(status('a', 'Running', exit(0)))), 'note'],
   ['is gone from both APIs and the runtime', given(unlisted(), ONLY_X), 'note'],
   ['is gone from them after a reboot', given(unlisted(REBOOTED), ONLY_X), 'note'],

@@ -1,11 +1,26 @@
 import { expect, it } from 'vitest';
 import { check, diff, given, linesOf, messageOf } from '../../support/analysis.ts';
-import { asking, checkpoint, container, entry, FIRST, gpus, node, offering, pod, podWith, RESTARTED, status } from '../../support/nodes.ts';
+import {
+  asking,
+  checkpoint,
+  container,
+  entry,
+  FIRST,
+  gpus,
+  node,
+  offering,
+  pod,
+  podWith,
+  RESTARTED,
+  status,
+} from '../../support/nodes.ts';
 
 const SIDE = { name: 'side', ...gpus('G0') };
 const A = pod('a', {}, { uid: 'u1' });
 const file = (...held) => ({ checkpoints: [checkpoint('devices', held.length > 0 ? [entry('u1', ...held)] : [])] });
-const spec = (fields) => ({ pods: [status('a', 'Running', { uid: 'u1', ...asking(1, { name: 'side', role: 'sidecar', ...fields }) })] });
+const spec = (fields) => ({
+  pods: [status('a', 'Running', { uid: 'u1', ...asking(1, { name: 'side', role: 'sidecar', ...fields }) })],
+});
 const before = given(node([A], FIRST), file(SIDE));
 const restarted = node([A], { ...RESTARTED, ...offering('G0') });
 const LOST = ['fault a#u1/side gpu G0'];
@@ -19,13 +34,18 @@ it.each([
   ['has dropped it under the same kubelet', given(node([A], FIRST), file()), []],
   ['has dropped it with the pod', given(node([], RESTARTED), file()), []],
   ['was not read', restarted, []],
-  ['lacks it, and List now has it', given(node([podWith('a', [container('side', SIDE)], { uid: 'u1' })], RESTARTED), file()), []],
+  [
+    'lacks it, and List now has it',
+    given(node([podWith('a', [container('side', SIDE)], { uid: 'u1' })], RESTARTED), file()),
+    [],
+  ],
 ])('judges the device of a container that List lacks when the checkpoint %s', (_, after, expected) => {
   expect(linesOf('allocation-lost', diff(before, after))).toEqual(expected);
 });
 
 it('is sure only where the container is known to run', () => {
-  const words = (evidence) => messageOf('allocation-lost', diff(before, given(restarted, evidence))).includes('probably');
+  const words = (evidence) =>
+    messageOf('allocation-lost', diff(before, given(restarted, evidence))).includes('probably');
   expect([words(file()), words({ ...file(), ...spec({}) })]).toEqual([true, false]);
 });
 

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
-import { check, withCheckpoints, withPodList } from '../support/analysis.ts';
-import { config, guaranteed, having, memoryState, TWO_NODES, wanting } from '../support/machines.ts';
+import { diff, withCheckpoints, withPodList } from '../../support/analysis.ts';
+import { config, guaranteed, having, memoryState, TWO_NODES, wanting } from '../../support/machines.ts';
 import {
   allocatable,
   block,
@@ -11,26 +11,22 @@ import {
   GPU,
   gpus,
   memory,
+  NIC,
   node,
   offering,
   pod,
-} from '../support/nodes.ts';
+  RESTARTED,
+} from '../../support/nodes.ts';
+import { gpuCount, refused, saying } from './support.ts';
 
 const UNEXPECTED = 'UnexpectedAdmissionError';
 const TOPOLOGY = { reason: 'TopologyAffinityError' };
 const MEMORY = { reason: UNEXPECTED, rejection: '[memorymanager] failed to find NUMA nodes to extend the hint' };
 const NO_PLUGIN = { reason: UNEXPECTED, rejection: `cannot allocate unregistered device ${GPU}` };
 const NO_CPUS = { reason: UNEXPECTED, rejection: 'not enough cpus available to satisfy request' };
-const gpuCount = (count) => ({ requests: [{ resource: GPU, count }] });
 
-function refused(snapshot, said, ...containers) {
-  const others = snapshot.pods.map(({ name }) => guaranteed(name, []));
-  const { findings } = check(
-    withPodList(snapshot, [...others, guaranteed('new', containers, { phase: 'Failed', ...said })]),
-  );
-  const finding = findings.find(({ code }) => code === 'admission-failed');
-  const isAdvised = finding.hint.includes('so that it is recreated');
-  return { ...finding, verdict: [finding.cause, finding.otherHolders.map(({ pod }) => pod).join(), isAdvised] };
+function verdictOf({ cause, otherHolders, hint }) {
+  return [cause, otherHolders.map(({ pod }) => pod).join(), hint.includes('so that it is recreated')];
 }
 
 const devices = [device('G0', [0]), device('G1', [1])];
@@ -84,7 +80,7 @@ it.each([
   ['too little memory', SMALL, MEMORY, [wanting(1, 16)], ['too-few-free', 'a', false]],
   ['nothing but List', node([pod('a', cpus(1))]), TOPOLOGY, [wanting(3)], [null, '', false]],
 ])('tells the cause, who is in the way and whether to recreate, for %s', (_, snapshot, said, containers, expected) => {
-  expect(refused(snapshot, said, ...containers).verdict).toEqual(expected);
+  expect(verdictOf(refused(snapshot, said, ...containers))).toEqual(expected);
 });
 
 it('gives what the pod asks for and what each NUMA node has free', () => {
@@ -113,4 +109,71 @@ it.each([
   const rejection = `Pod Allocate failed due to requested number of devices unavailable for ${GPU}.`;
   const said = { reason: UNEXPECTED, rejection, restartPolicy: 'Never' };
   expect(refused({ ...CROSSED, ...fields }, said, { ...gpuCount(2), ...run }).severity).toBe(severity);
+});
+
+const OLD_JOB = {
+  ...saying(`Pod Allocate failed due to requested number of devices unavailable for ${GPU}.`),
+  restartPolicy: 'Never',
+};
+const DONE = { ...gpuCount(2), exitCode: 0 };
+
+it.each([
+  ['all of its containers had ended', OLD_JOB, [DONE, { name: 'log', exitCode: 0 }], 'note'],
+  ['only its sidecar was killed', OLD_JOB, [DONE, { name: 'log', role: 'sidecar', exitCode: 143 }], 'note'],
+  ['one of its containers was killed', OLD_JOB, [DONE, { name: 'log', exitCode: 143 }], 'fault'],
+  ['it is meant to run for ever', { ...OLD_JOB, restartPolicy: 'Always' }, [DONE], 'fault'],
+  [
+    'the plugin was away',
+    { ...OLD_JOB, rejection: `Pod Allocate failed due to ${NO_PLUGIN.rejection}` },
+    [DONE],
+    'fault',
+  ],
+])('tells a finished job from a victim where %s', (_, said, containers, severity) => {
+  const finding = refused(CROSSED, said, ...containers);
+  expect(finding.severity).toBe(severity);
+  expect(finding.message.includes('had finished already')).toBe(severity === 'note');
+  expect(finding.hint.includes('Only the status of the pod is harmed')).toBe(severity === 'note');
+});
+
+it.each([
+  [saying('previously allocated devices are no longer healthy'), /are unhealthy or gone\. .* recreated\.$/],
+  [saying(`pod changed request for resource "${GPU}" from 1 to 2`), /disagrees with the pod's spec/],
+  [{ reason: 'SMTAlignmentError' }, /must ask for whole cores/],
+  [{ reason: 'EmptyPodSharedPoolError' }, /Raise the pod's resources/],
+  [saying('something new'), /^The kubelet's log has the cause/],
+])('has advice, and claims no cause, for %j', (said, advice) => {
+  expect(refused(HALVES, said, wanting(1))).toMatchObject({ cause: null, hint: expect.stringMatching(advice) });
+});
+
+it.each([
+  ['one', [gpuCount(1), gpuCount(2)], GPU],
+  ['two', [gpuCount(1), gpuCount(1, NIC)], null],
+  ['none', [{}], null],
+])('names the resource that the kubelet does not, where the pod asks for %s', (_, containers, resource) => {
+  expect(refused(node([]), saying('odd'), ...containers)).toMatchObject({
+    resource,
+    message: `ns/new failed admission (${UNEXPECTED}: odd).`,
+  });
+});
+
+it.each([
+  ['devices without a place', node([], offering('G0')), ` It asks for 2 ${GPU}. Free now: 1 ${GPU} on the node.`],
+  [
+    'such devices on a NUMA machine',
+    { ...HALVES, ...allocatable({ ...gpus('G0'), ...cpus(2) }) },
+    ` It asks for 2 ${GPU}. Free now: 1 ${GPU} on the node.`,
+  ],
+  ['an unknown offer', node([]), ` It asks for 2 ${GPU}.`],
+])('gives the numbers that are known, for %s', (_, snapshot, numbers) => {
+  const { message } = refused(snapshot, { reason: `OutOf${GPU}` }, wanting(1, 1, gpuCount(2)));
+  expect(message).toBe(`ns/new failed admission (OutOf${GPU}: no message).${numbers}`);
+});
+
+it('says in a diff which devices the pod had', () => {
+  const before = node([pod('new', { ...gpus('G0'), ...cpus(1) })], FIRST);
+  const after = withPodList(node([], RESTARTED), [guaranteed('new', [gpuCount(1)], { phase: 'Failed', ...NO_PLUGIN })]);
+  expect(diff(before, after).findings.find(({ code }) => code === 'admission-failed')).toMatchObject({
+    ids: ['G0'],
+    message: expect.stringContaining(`ns/new, which had ${GPU} G0, failed admission`),
+  });
 });

@@ -9,6 +9,8 @@ export default defineConfig({
           include: ['test/**/*.test.ts'],
           exclude: ['test/e2e/**'],
           testTimeout: 60_000,
+          // The tests mostly wait for processes, and loading the source anew for each file would double their time.
+          isolate: false,
           maxWorkers: 3,
           env: { PATH: `${import.meta.dirname}/test/support/no-cluster:${process.env.PATH}` },
           sequence: { groupOrder: 1 },

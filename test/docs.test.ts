@@ -12,7 +12,12 @@ import { FIXTURES, ROOT, scratch, shell } from './support/podres.ts';
 import { standInRuntime } from './support/runtime.ts';
 import { lacks } from './support/tools.ts';
 
-const PAGES = ['README.md', ...readdirSync(`${ROOT}/docs`).map((name) => `docs/${name}`)];
+const PAGES = [
+  'README.md',
+  ...readdirSync(`${ROOT}/docs`)
+    .filter((name) => name.endsWith('.md'))
+    .map((name) => `docs/${name}`),
+];
 
 /** Each `$ command` of a console block with its output, and the fixture folder named last above it. */
 function examplesIn(path: string) {
@@ -59,7 +64,7 @@ it('mentions every flag', () => {
 });
 
 it.each(PAGES)('%s has no broken link, and the README leads to it', (path) => {
-  const links = [...page(path).matchAll(/\]\(([^)#]+)/g)].map(([, link]) => join(ROOT, dirname(path), link));
+  const links = [...page(path).matchAll(/\]\((?!https:)([^)#]+)/g)].map(([, link]) => join(ROOT, dirname(path), link));
   expect(links.filter((link) => !existsSync(link))).toEqual([]);
   expect(`(README.md) ${page('README.md')}`).toContain(`(${path})`);
 });

@@ -18,7 +18,11 @@ it.each([
   ['histories/recreated-pod-and-restart', DIFF, []],
   ['histories/recreated-pod-and-restart', WITH_PODS, []],
   ['histories/recreated-pod-and-restart', 'diff before-bare.json after-bare.json', []],
-  ['histories/swapped-records', WITH_PODS, ['a Dev-2', 'b Dev-3', 'd Dev-1'].map((each) => `fault allocation-changed ${each}`)],
+  [
+    'histories/swapped-records',
+    WITH_PODS,
+    ['a Dev-2', 'b Dev-3', 'd Dev-1'].map((each) => `fault allocation-changed ${each}`),
+  ],
   ['histories/sidecar-loss', DIFF, SIDECAR],
   ['histories/sidecar-loss', WITH_PODS, [SIDECAR[0], 'fault request-unmet app', SIDECAR[1]]],
   ['histories/sidecar-loss', 'check after.json --with pods.json', ['fault request-unmet app']],
@@ -56,24 +60,29 @@ it('knows the refusals for huge pages and for an empty pod pool', async () => {
   expect(findings.map(({ code }) => code)).toEqual(['admission-failed', 'admission-failed']);
 });
 
-describe.each(readdirSync(`${FIXTURES}/recordings`).filter((name) => /^1\./.test(name)))('kubelet %s without its device checkpoint', (version) => {
-  const folder = `recordings/${version}/devices-forgotten`;
-  const files = readdirSync(`${FIXTURES}/${folder}`);
-  const list = version === '1.18.8' ? 'v1alpha1-list.bin@v1alpha1' : 'v1-list.bin';
+describe.each(readdirSync(`${FIXTURES}/recordings`).filter((name) => /^1\./.test(name)))(
+  'kubelet %s without its device checkpoint',
+  (version) => {
+    const folder = `recordings/${version}/devices-forgotten`;
+    const files = readdirSync(`${FIXTURES}/${folder}`);
+    const list = version === '1.18.8' ? 'v1alpha1-list.bin@v1alpha1' : 'v1-list.bin';
 
-  it('is not called well on the word of List alone', async () => {
-    expect((await runIn(folder, `check ${list}`)).stdout).not.toMatch(/nothing wrong/i);
-    expect((await jsonIn(folder, `check ${list}`)).gaps).toContainEqual(expect.objectContaining({ evidence: 'pods' }));
-  });
+    it('is not called well on the word of List alone', async () => {
+      expect((await runIn(folder, `check ${list}`)).stdout).not.toMatch(/nothing wrong/i);
+      expect((await jsonIn(folder, `check ${list}`)).gaps).toContainEqual(
+        expect.objectContaining({ evidence: 'pods' }),
+      );
+    });
 
-  it('has no device in use that is called free', async () => {
-    const offer = files.find((file) => /allocatable|checkpoint/.test(file));
-    const { devices } = await jsonIn(folder, `devices --from ${list} --with pods.json --with ${offer}`);
-    const containers = JSON.parse(readFileSync(`${FIXTURES}/${folder}/runtime.json`, 'utf8'));
-    const inUse = containers.flatMap((container) => container.devices.flatMap((ids) => ids.split(',')));
-    const states = devices.flatMap(({ id, state }) => (inUse.includes(id) ? state : []));
-    expect(states).toHaveLength(4);
-    expect(states).not.toContain('free');
-    expect(devices.filter(({ state }) => state === 'free')).not.toEqual([]);
-  });
-});
+    it('has no device in use that is called free', async () => {
+      const offer = files.find((file) => /allocatable|checkpoint/.test(file));
+      const { devices } = await jsonIn(folder, `devices --from ${list} --with pods.json --with ${offer}`);
+      const containers = JSON.parse(readFileSync(`${FIXTURES}/${folder}/runtime.json`, 'utf8'));
+      const inUse = containers.flatMap((container) => container.devices.flatMap((ids) => ids.split(',')));
+      const states = devices.flatMap(({ id, state }) => (inUse.includes(id) ? state : []));
+      expect(states).toHaveLength(4);
+      expect(states).not.toContain('free');
+      expect(devices.filter(({ state }) => state === 'free')).not.toEqual([]);
+    });
+  },
+);

@@ -69,12 +69,15 @@ describe('check, with all the evidence', () => {
       '1.25.3/finished-pod',
       ['note finished-pod done 1,2', 'note finished-pod done Dev-1,Dev-2,Dev-3,Dev-4', 'note finished-pod done 1Gi@0'],
     ],
-    ['1.34.3/kubelet-restart/before', []],
+    ['1.34.3/kubelet-restart/before', ['note numa-split trainer GPU-3']],
     ['1.34.3/dra/before', []],
     ['1.34.3/init-and-sidecar', ['note api-difference app', 'note stranded-allocation app Dev-3']],
     ['1.18.8/unhealthy-device', ['warning device-not-allocatable app Dev-3']],
     ['1.34.3/unhealthy-device/after', ['warning device-not-allocatable app Dev-1']],
-    ['1.34.3/checkpoint-deleted/after', ['fault request-unmet app', 'fault request-unmet app']],
+    [
+      '1.34.3/checkpoint-deleted/after',
+      ['fault request-unmet app', 'fault request-unmet app', 'note numa-split second GPU-3'],
+    ],
   ])('%s', async (step, expected) => {
     expect(brief((await podresJson(['check', ...withAllEvidence(step)])).findings)).toEqual(expected);
   });

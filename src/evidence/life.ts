@@ -29,7 +29,10 @@ function latestRuns(containers: RuntimeContainer[]): RuntimeContainer[] {
 }
 
 /** A pod list may be of one namespace, or of some labels. It proves an absence only where it has all that List has. */
-function absenceProver({ pods, podList, filters }: Snapshot, statusOf: Life['statusOf']): (pod: PodIdentity) => boolean {
+function absenceProver(
+  { pods, podList, filters }: Snapshot,
+  statusOf: Life['statusOf'],
+): (pod: PodIdentity) => boolean {
   if (!podList || filters.length > 0) return () => false;
   const lacking = pods.filter((pod) => pod.name !== null && !statusOf(pod));
   const covered = new Set(podList.map(({ namespace }) => namespace));
@@ -57,7 +60,8 @@ export function lifeOf(snapshot: Snapshot): Life {
     return runs.length > 0 && runs.every(({ state, exitCode }) => state === 'exited' && exitCode !== EXIT_CODE_UNKNOWN);
   }
 
-  const isFinished = (pod: Pod): boolean => isTerminal(pod.phase) || isHiddenByV1(pod, snapshot) || hasEndedInRuntime(pod);
+  const isFinished = (pod: Pod): boolean =>
+    isTerminal(pod.phase) || isHiddenByV1(pod, snapshot) || hasEndedInRuntime(pod);
 
   function isRunning(pod: Pod, container: string | null): boolean | null {
     if (isFinished(pod)) return false;

@@ -346,7 +346,7 @@ describe('usage', () => {
     const commands = [...(await podres(['--help'])).stdout.matchAll(/^ {2}(?!podres|help)([a-z]+) {2}/gm)].map(
       ([, name]) => name,
     );
-    expect(commands).toHaveLength(11);
+    expect(commands).toHaveLength(12);
     for (const command of commands) {
       const { status, stdout } = await podres([command, '--help']);
       expect([status, stdout]).toEqual([0, expect.stringMatching(new RegExp(`Examples:\\n.*podres ${command}`))]);

@@ -18,7 +18,9 @@ describe('the verdict', () => {
   });
 
   it('otherwise has one line on what was read, and one remedy that keeps the flags', async () => {
-    expect((await runIn(scratch({ healthy }), 'check healthy -n ns --timeout 5s --fail-on=note')).stdout.split('\n')).toEqual([
+    expect(
+      (await runIn(scratch({ healthy }), 'check healthy -n ns --timeout 5s --fail-on=note')).stdout.split('\n'),
+    ).toEqual([
       'Read: List and allocatable. Not read: the pod list, the checkpoints and the container runtime.',
       'To add the pod list: kubectl get pods -A --field-selector spec.nodeName=n1 -o json | ' +
         'podres check healthy --namespace ns --timeout 5s --fail-on note --with -',
@@ -43,15 +45,27 @@ describe('the verdict', () => {
   });
 
   it('gives each finding its witnesses', async () => {
-    const lost = { ...healthy, pods: [pod('a', {}, { phase: 'Running' })], podList: [status('a', 'Running', asking(1))] };
+    const lost = {
+      ...healthy,
+      pods: [pod('a', {}, { phase: 'Running' })],
+      podList: [status('a', 'Running', asking(1))],
+    };
     const folder = scratch({ lost });
     expect((await jsonIn(folder, 'check lost')).findings).toMatchObject([{ witnesses: ['list', 'pods'], cause: null }]);
-    expect((await jsonIn(folder, 'devices --from lost')).devices.map(({ state }) => state)).toEqual(['unknown', 'unknown']);
+    expect((await jsonIn(folder, 'devices --from lost')).devices.map(({ state }) => state)).toEqual([
+      'unknown',
+      'unknown',
+    ]);
   });
 });
 
 describe('gates', () => {
-  const fleet = (...names) => ({ kind: 'SnapshotList', formatVersion: 1, failures: [], items: names.map((name) => ({ ...healthy, node: name })) });
+  const fleet = (...names) => ({
+    kind: 'SnapshotList',
+    formatVersion: 1,
+    failures: [],
+    items: names.map((name) => ({ ...healthy, node: name })),
+  });
   const files = {
     healthy,
     restarted: { ...healthy, ...RESTARTED },
@@ -126,10 +140,13 @@ describe('filters and kinds', () => {
     for (const hint of hints) expect(stdout).toContain(hint);
   });
 
-  it.each(['diff fleet2.json ok.json', 'diff ok.json fleet2.json', 'check ok.json'])('%s --node n2 is refused', async (command) => {
-    const refusal = { status: 2, stdout: '', stderr: expect.stringContaining('is from node n1, not from n2') };
-    expect(await runIn(FILTERS, `${command} --node n2`)).toMatchObject(refusal);
-  });
+  it.each(['diff fleet2.json ok.json', 'diff ok.json fleet2.json', 'check ok.json'])(
+    '%s --node n2 is refused',
+    async (command) => {
+      const refusal = { status: 2, stdout: '', stderr: expect.stringContaining('is from node n1, not from n2') };
+      expect(await runIn(FILTERS, `${command} --node n2`)).toMatchObject(refusal);
+    },
+  );
 
   it("a newer podres's key gets one note", async () => {
     expect((await runIn(FILTERS, 'snapshot - --from future.json')).stderr).toBe(

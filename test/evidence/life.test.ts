@@ -19,8 +19,18 @@ it.each([
   ['a pod that the runtime lacks', lives({}), false, false],
   ['a saved answer', lives({ a: [exited(0)] }, FILE), false, false],
   ['a saved answer about another container', lives({ a: [{ name: 'x' }] }, FILE), false, null],
-  ['a pod that will start again', { ...lives({ a: [exited(0)] }), ...pods('Running', { restartPolicy: 'Always' }) }, false, false],
-  ['a runtime that knows better', { ...lives({ a: [{}] }), ...pods('Pending', specs({ state: 'waiting' })) }, false, true],
+  [
+    'a pod that will start again',
+    { ...lives({ a: [exited(0)] }), ...pods('Running', { restartPolicy: 'Always' }) },
+    false,
+    false,
+  ],
+  [
+    'a runtime that knows better',
+    { ...lives({ a: [{}] }), ...pods('Pending', specs({ state: 'waiting' })) },
+    false,
+    true,
+  ],
   ['a phase', pods('Running'), false, true],
   ['a last phase', pods('Failed'), true, false],
   ['a state', pods('Running', specs({ state: 'waiting' })), false, false],
@@ -28,7 +38,10 @@ it.each([
 ])('tells from %s whether a pod has finished and its container runs', (_, evidence, isFinished, isRunning) => {
   const snapshot = given(listed, evidence);
   const life = lifeOf(snapshot);
-  expect([life.isFinished(snapshot.pods[0]), life.isRunning(snapshot.pods[0], 'main')]).toEqual([isFinished, isRunning]);
+  expect([life.isFinished(snapshot.pods[0]), life.isRunning(snapshot.pods[0], 'main')]).toEqual([
+    isFinished,
+    isRunning,
+  ]);
 });
 
 const ofOtherNamespace = { ...listed, podList: [status('x', 'Running', { namespace: 'other' })] };

@@ -1,7 +1,11 @@
 // A runtime's word on whether pods run, without any devices. A pod's UID is `u` and its name.
 import { newRuntime } from '../../src/evidence/runtime/runtime.ts';
 
-export const exited = (exitCode: number, finishedAt = '2026-03-01T11:00:02.000Z') => ({ state: 'exited', exitCode, finishedAt });
+export const exited = (exitCode: number, finishedAt = '2026-03-01T11:00:02.000Z') => ({
+  state: 'exited',
+  exitCode,
+  finishedAt,
+});
 
 /** From each pod's name to its containers. A sandbox is ready if one of them runs, unless it is said otherwise. */
 export function lives(pods: Record<string, object[]>, { isWhole = true, isReady = undefined } = {}) {

@@ -74,12 +74,10 @@ function mismatchesWith({ kind, pods: entries }: Checkpoint, view: NodeView): Fi
         each.kind === kind && (each.container === null || hasContainer(pod, each.container));
       const listed = indexBy(holdingsOf(withClaimsOnPod(pod)).filter(isComparable), slotOf);
       const recorded = indexBy((byUid.get(pod.uid) ?? []).flatMap(holdingsOf).filter(isComparable), slotOf);
-      return (
-        unique([...listed.keys(), ...recorded.keys()])
-          .map((slot) => [listed.get(slot), recorded.get(slot)] as const)
-          .filter(([inList, inFile]) => contentOf(inList) !== contentOf(inFile) && !ofStrangers.has(contentOf(inList)))
-          .flatMap(([inList, inFile]) => judged(pod, inList, inFile, view))
-      );
+      return unique([...listed.keys(), ...recorded.keys()])
+        .map((slot) => [listed.get(slot), recorded.get(slot)] as const)
+        .filter(([inList, inFile]) => contentOf(inList) !== contentOf(inFile) && !ofStrangers.has(contentOf(inList)))
+        .flatMap(([inList, inFile]) => judged(pod, inList, inFile, view));
     });
 }
 

@@ -15,8 +15,12 @@ function wasEndedOnPurpose({ isDeleted, reason }: PodStatus): boolean {
   return isDeleted || MEANT.test(reason ?? '');
 }
 
-function endedByItself({ exitCode, finishedAt }: Omit<Run, 'name' | 'startedAt'>, { after, rebooted }: Comparison): boolean {
-  const wasBeforeRestart = !rebooted && Date.parse(finishedAt ?? '') <= Date.parse(after.snapshot.kubeletStartedAt ?? '');
+function endedByItself(
+  { exitCode, finishedAt }: Omit<Run, 'name' | 'startedAt'>,
+  { after, rebooted }: Comparison,
+): boolean {
+  const wasBeforeRestart =
+    !rebooted && Date.parse(finishedAt ?? '') <= Date.parse(after.snapshot.kubeletStartedAt ?? '');
   return wasBeforeRestart || (exitCode !== null && !KILLED.includes(exitCode));
 }
 
@@ -26,7 +30,12 @@ function wasDeleted(pod: Pod, { after, rebooted }: Comparison): boolean {
   if (after.isGone(pod) && snapshot.podList) return true;
   const isUnlisted = snapshot.apis.includes('v1alpha1') && snapshot.settled !== false;
   const mayReturn = rebooted !== false && lacksApiServerPods(snapshot, [pod]);
-  return isUnlisted && !mayReturn && snapshot.evidence.runtime?.isWhole === true && !after.isRunning({ ...pod, phase: null, listedBy: snapshot.apis }, null);
+  return (
+    isUnlisted &&
+    !mayReturn &&
+    snapshot.evidence.runtime?.isWhole === true &&
+    !after.isRunning({ ...pod, phase: null, listedBy: snapshot.apis }, null)
+  );
 }
 
 /** `pod` is BEFORE's, and `later` what AFTER lists of it. */
@@ -37,7 +46,10 @@ export function isHarmlessEnd(pod: Pod, later: Pod | undefined, comparison: Comp
   if (status && (wasEndedOnPurpose(status) || isAdmissionFailure(status.reason))) return wasEndedOnPurpose(status);
   if (!later && !status) return wasDeleted(pod, comparison);
   const ends = after.runsOf(pod).filter(({ exitCode }) => exitCode !== null);
-  if (ends.length > 0) return (later !== undefined || isTerminal(status?.phase ?? null)) && ends.every((run) => endedByItself(run, comparison));
+  if (ends.length > 0)
+    return (
+      (later !== undefined || isTerminal(status?.phase ?? null)) && ends.every((run) => endedByItself(run, comparison))
+    );
   return endedByItself({ exitCode: null, finishedAt: status?.finishedAt ?? null }, comparison);
 }
 

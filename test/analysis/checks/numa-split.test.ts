@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { check, hintOf, linesOf, messageOf } from '../../support/analysis.ts';
 import { config, having, nodeObject, TWO_NODES } from '../../support/machines.ts';
-import { cpus, device, GPU, memory, NIC, node, pod } from '../../support/nodes.ts';
+import { allocatable, cpus, device, GPU, memory, NIC, node, pod } from '../../support/nodes.ts';
 
 const CODE = 'numa-split';
 const on = (...numaNodes) => ({ devices: [device('G0', numaNodes)] });
@@ -51,4 +51,22 @@ it.each([
   const split = node([pod('a', { ...on(1), ...memory(1) })]);
   const result = check(having(split, { ...config({ topologyPolicy }), ...nodeObject(version) }));
   expect(linesOf(CODE, result)).toEqual([`${severity} a/main gpu G0`]);
+});
+
+it('says what is near, and that a policy was broken, where no version is known', () => {
+  const split = node([pod('a', { devices: [device('G0', [1]), device('G1')], ...cpus(0, 4) })], {
+    numaCpus: TWO_NODES,
+  });
+  expect(check(having(split, config({ topologyPolicy: 'single-numa-node' }))).findings).toMatchObject([
+    {
+      witnesses: ['list'],
+      message: `ns/a (container main) has cpu 0 on NUMA node 0 and ${GPU} G0, cpu 4 on 1.`,
+      hint: expect.stringContaining('should prevent this'),
+    },
+  ]);
+});
+
+it('believes the allocatable reply over List about the place of a device', () => {
+  const holder = pod('a', { ...on(0), ...memory(1, [1]) });
+  expect(linesOf(CODE, check(node([holder], allocatable(on()))))).toEqual([]);
 });

@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { check, gapsIn, linesOf } from '../../support/analysis.ts';
 import { jsonIn } from '../../support/in-process.ts';
-import { cpus, node, pod } from '../../support/nodes.ts';
+import { cpus, gpus, node, pod, status } from '../../support/nodes.ts';
 import { inspected, running } from '../../support/runtime.ts';
 
 const CODE = 'pinning-not-applied';
@@ -41,5 +41,30 @@ it('finds the cgroup of a bug report through the pod list, with no runtime', asy
   expect([status, ...findings.map(({ message }) => message)]).toEqual([
     1,
     'The kubelet pins vms/launcher-db1 (container compute) to CPUs 4-7, but its cgroup allows 0-15.',
+  ]);
+});
+
+const EVERYWHERE = [inspected('a', { cpuset: '2-3' }), inspected('b', { cpuset: '0-3' })];
+const beside = (...pods) => node([pod('a', cpus(2, 3)), ...pods]);
+
+it.each([
+  ['has finished', running(beside(pod('b', {}, { phase: 'Failed' })), EVERYWHERE)],
+  ['is being deleted', running(PINNED, EVERYWHERE, { pods: [status('b', 'Running', { uid: 'ub', isDeleted: true })] })],
+  ['the kubelet has dropped', running(beside(), EVERYWHERE)],
+  ['is of the same pod', running(beside(), [EVERYWHERE[0], inspected('a', { name: 'log', cpuset: '0-3' })])],
+  [
+    'holds a device and keeps to the pool',
+    running(beside(pod('b', gpus('G0'))), [EVERYWHERE[0], inspected('b', { cpuset: '0-1' })]),
+  ],
+])('takes for no intruder a container that %s', (_, snapshot) => {
+  expect(linesOf(CODE, check(snapshot))).toEqual([]);
+});
+
+it.each([
+  [placed({ cpuset: '0-1' }, {}), 'the runtime has given it 0-1'],
+  [running(PINNED, EVERYWHERE), 'ns/b (container main) may run on them too'],
+])("gives the runtime's word (%#)", (snapshot, word) => {
+  expect(check(snapshot).findings).toMatchObject([
+    { witnesses: ['list', 'runtime'], message: `The kubelet pins ns/a (container main) to CPUs 2-3, but ${word}.` },
   ]);
 });

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { check, hintOf, linesOf, messageOf, withCheckpoints, withPodList } from '../../support/analysis.ts';
+import { check, filtered, hintOf, linesOf, messageOf, withCheckpoints, withPodList } from '../../support/analysis.ts';
 import {
   ALPHA_API,
   checkpoint,
@@ -49,4 +49,13 @@ it.each([
 ])('calls it %s', (what, snapshot) => {
   expect(messageOf(CODE, check(snapshot))).toBe(`ns/a (container init), ${what}, still holds ${GPU} G1.`);
   expect(hintOf(CODE, check(snapshot))).toContain('Ask for less in the init container');
+});
+
+it.each([
+  [{ pod: 'a' }, 1],
+  [{ container: 'setup' }, 0],
+])('does not judge under a filter that may hide the container that took over: %j', (filter, count) => {
+  const recorded = checkpoint('devices', [entry('u', { name: 'setup', ...gpus('G0', 'G1') }, gpus('G0'))]);
+  const snapshot = withCheckpoints(node([pod('a', gpus('G0'), { uid: 'u' })]), [recorded]);
+  expect(linesOf('stranded-allocation', check(filtered(snapshot, filter)))).toHaveLength(count);
 });

@@ -1,28 +1,40 @@
-// Loading is most of a short run. These packages are in the bundle, and are run only when a name of theirs is first used.
-import type { Plugin } from 'esbuild';
+// Loading is most of a short run. These modules are in the bundle, and are run only when a name of theirs is first used.
+import { join } from 'node:path';
+import type { OnResolveArgs, Plugin } from 'esbuild';
 
-const DEFERRED =
-  /^(@grpc\/(grpc-js|proto-loader)|js-yaml|jsonc-parser|chalk|tar-stream|node:(os|child_process|net|zlib|readline|crypto|stream(\/promises)?))$/;
+const PACKAGES =
+  /^(@grpc\/(grpc-js|proto-loader)|js-yaml|jsonc-parser|chalk|tar-stream|node:(os|timers\/promises|child_process|net|zlib|readline|crypto|stream(\/promises)?))$/;
 
-/** What the packages load and podres never has them use: commander's subprocesses, and grpc-js's proxies and names. */
-const UNUSED = /^(node:)?(child_process|dns|http|os|url|zlib)$/;
+/** What the packages load and podres seldom has them use: commander's subprocesses, and grpc-js's proxies and names. */
+const OF_PACKAGES = /^(node:)?(child_process|dns|http|os|url|zlib)$/;
+
+/** Most runs need only one kind of source, and `list` needs no check. */
+const OWN =
+  /\/src\/(sources\/((file|history|bundle)\/source|live|cluster|given-evidence|around-command)|analysis\/run-checks)\.ts$/;
 
 const NAMESPACE = 'deferred';
 
-/** A module with the package's names, each a getter. */
+function deferredName({ path, importer, resolveDir }: OnResolveArgs): string | null {
+  if (importer.includes('node_modules/')) return OF_PACKAGES.test(path) ? path : null;
+  if (PACKAGES.test(path)) return path;
+  return OWN.test(join(resolveDir, path)) ? join(resolveDir, path) : null;
+}
+
+/** A module with the same names, each a getter. */
 async function standInFor(name: string): Promise<string> {
   const getters = Object.keys(await import(name)).map(
-    (key) => `get ${JSON.stringify(key)}() { return require(${JSON.stringify(name)})[${JSON.stringify(key)}]; }`,
+    (key) => `get ${JSON.stringify(key)}() { return load()[${JSON.stringify(key)}]; }`,
   );
-  return `module.exports = { ${getters.join(', ')} };`;
+  const load = `let loaded; const load = () => (loaded ??= require(${JSON.stringify(name)}));`;
+  return `${load} module.exports = { ${getters.join(', ')} };`;
 }
 
 export const deferredPackages: Plugin = {
   name: 'deferred-packages',
   setup(bundler): void {
-    bundler.onResolve({ filter: /^[^.]/ }, ({ path, importer, namespace }) => {
-      const deferred = importer.includes('node_modules/') ? UNUSED : DEFERRED;
-      return namespace !== NAMESPACE && deferred.test(path) ? { path, namespace: NAMESPACE } : undefined;
+    bundler.onResolve({ filter: /./, namespace: 'file' }, (request) => {
+      const path = deferredName(request);
+      return path === null ? undefined : { path, namespace: NAMESPACE };
     });
     bundler.onLoad({ filter: /./, namespace: NAMESPACE }, async ({ path }) => ({
       contents: await standInFor(path),

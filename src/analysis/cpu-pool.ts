@@ -1,7 +1,7 @@
 // Through 1.22, List shows the whole shared CPU pool for every container that has no CPUs of its own.
 
 import { checkpointOf } from '../evidence/checkpoints/index.ts';
-import { groupsOf } from '../model/collections.ts';
+import { flatMapped, groupsOf } from '../model/collections.ts';
 import type { Container, Pod, Snapshot } from '../model/snapshot.ts';
 
 export interface PodContainer {
@@ -15,7 +15,7 @@ export function cpuKey(owner: { cpuIds: number[] }): string {
 }
 
 export function v1Containers(snapshot: Snapshot): PodContainer[] {
-  return snapshot.pods.flatMap((pod) =>
+  return flatMapped(snapshot.pods, (pod) =>
     pod.containers.filter((container) => container.listedBy.includes('v1')).map((container) => ({ pod, container })),
   );
 }
@@ -27,6 +27,7 @@ export interface Pool {
 }
 
 export function sharedPools(snapshot: Snapshot): Pool[] {
+  if (!snapshot.pods.some((pod) => pod.containers.some(({ cpuIds }) => cpuIds.length > 0))) return [];
   const containers = v1Containers(snapshot);
   const withCpus = containers.filter(({ container }) => container.cpuIds.length > 0);
   const sets = groupsOf(withCpus, ({ container }) => cpuKey(container)).map((group) => ({

@@ -1,7 +1,7 @@
 // What changed between two views of a node.
 
 import { missingEvidence } from '../evidence/table.ts';
-import { common, unique } from '../model/collections.ts';
+import { common, flatMapped, unique } from '../model/collections.ts';
 import { namesOf } from '../model/evidence.ts';
 import type { Finding } from '../model/finding.ts';
 import { type Gap, newGap } from '../model/gap.ts';
@@ -68,11 +68,12 @@ export function diff(before: Snapshot, after: Snapshot, earlierLosses: Holding[]
   const pairs = pairPods(earlier.pods, later.pods, comparison.kinds);
   const changes = [...pairs.map((pair) => podChanges(pair, comparison)), ...unlistedLosses(comparison)];
   const witnesses = witnessesOf(comparison);
-  const ofPods = changes
-    .flatMap((each) => each.findings)
-    .map((finding) => ({ ...finding, witnesses: unique([...witnesses, ...finding.witnesses]) }));
+  const ofPods = flatMapped(changes, (each) => each.findings).map((finding) => ({
+    ...finding,
+    witnesses: unique([...witnesses, ...finding.witnesses]),
+  }));
   const problems = newProblems(comparison.before, comparison.after);
-  const losses = rebooted ? [] : changes.flatMap((each) => each.losses).filter(staysInUse);
+  const losses = rebooted ? [] : flatMapped(changes, (each) => each.losses).filter(staysInUse);
   const findings = [
     ...ofPods,
     ...lostConflicts([...earlierLosses, ...losses], comparison),

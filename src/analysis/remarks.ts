@@ -1,5 +1,6 @@
 // What `list`, `get` and `devices` say on stderr beside their answer.
 import { type Gap, newGap } from '../model/gap.ts';
+import { hasClaims } from '../model/holding.ts';
 import { formatDuration } from '../model/quantity.ts';
 import { kubeletAge, type Snapshot } from '../model/snapshot.ts';
 import { check as claimUnmet } from './checks/claim-unmet.ts';
@@ -21,8 +22,8 @@ export function youthGaps(live: Snapshot): Gap[] {
 
 export function listingGaps(snapshot: Snapshot): Gap[] {
   const { pods, podList } = snapshot;
-  const hasClaims = pods.some(({ containers }) => containers.some(({ claims }) => claims.length > 0));
-  const view = podList || hasClaims ? viewOf(snapshot) : null;
+  const showsClaims = pods.some(hasClaims);
+  const view = podList || showsClaims ? viewOf(snapshot) : null;
   // In each, the table would mislead: devices in use are not in it, or it is full of repeats.
   const alarms = [duplicateEntries, requestUnmet, claimUnmet]
     .flatMap((check) => (view ? runCheck(check, view).findings : []))
@@ -31,7 +32,7 @@ export function listingGaps(snapshot: Snapshot): Gap[] {
   return [
     ...sourceGaps(snapshot, 'The source'),
     ...(pods.some(({ name }) => name === null) ? [newGap('pods-unidentified', nameless)] : []),
-    ...(hasClaims ? wholeClaimGaps(snapshot) : []),
+    ...(showsClaims ? wholeClaimGaps(snapshot) : []),
     ...alarms.map(({ message }) => newGap('cannot-tell', `${message} See \`podres check\`.`)),
   ];
 }

@@ -2,7 +2,7 @@
 
 import { type Life, lifeOf, unfinishedPods } from '../evidence/life.ts';
 import { EVIDENCE } from '../evidence/table.ts';
-import { groupBy, unique } from '../model/collections.ts';
+import { flatMapped, groupBy, unique } from '../model/collections.ts';
 import { evidenceOf } from '../model/evidence.ts';
 import { type Holding, holdingsOf } from '../model/holding.ts';
 import type { PodIdentity } from '../model/identity.ts';
@@ -57,7 +57,7 @@ export function viewOf(listed: Snapshot, pools = sharedPools(listed)): NodeView 
     evidence: evidenceOf(snapshot),
     pools,
     pods,
-    holdings: pods.flatMap(holdingsOf),
+    holdings: flatMapped(pods, holdingsOf),
     identityOf: identityGuesser(snapshot),
     hasNamelessPods: snapshot.pods.some((pod) => pod.name === null),
     hasPodsWithoutUid: snapshot.pods.some((pod) => pod.uid === null),

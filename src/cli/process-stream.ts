@@ -14,20 +14,23 @@ export function processStream(name: keyof typeof DESCRIPTORS, onError: (error: u
   };
   const mayBeTerminal = fstatSync(descriptor).isCharacterDevice();
 
-  function writeDirectly(bytes: Buffer): void {
+  function writeDirectly(text: string): void {
     let written = 0;
     try {
+      // Nearly always one call takes it all, and a large text need not be copied.
+      written = writeSync(descriptor, text);
+      if (written === Buffer.byteLength(text)) return;
+      const bytes = Buffer.from(text);
       while (written < bytes.length) written += writeSync(descriptor, bytes, written);
     } catch (error) {
       // A full pipe that another program has made non-blocking. Node's stream knows how to wait for it.
-      if (errorCode(error) === 'EAGAIN') nodeStream().write(bytes.subarray(written));
+      if (errorCode(error) === 'EAGAIN') nodeStream().write(Buffer.from(text).subarray(written));
       else onError(error);
     }
   }
 
   return {
-    write: (text: string) =>
-      mayBeTerminal || stream ? void nodeStream().write(text) : writeDirectly(Buffer.from(text)),
+    write: (text: string) => (mayBeTerminal || stream ? void nodeStream().write(text) : writeDirectly(text)),
     columns: () => (mayBeTerminal && nodeStream().isTTY ? nodeStream().columns || 80 : null),
   };
 }

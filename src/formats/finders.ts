@@ -1,6 +1,6 @@
 // How each text format is spotted inside other text, and read from there.
 import type { Api } from '../model/snapshot.ts';
-import { endOfJson, parseJson, parseJsonText } from './json.ts';
+import { endOfJson, parseCleanJson, parseJson, parseJsonText } from './json.ts';
 import { apiInLabel } from './logs/api-label.ts';
 import { parseGogo } from './logs/gogo.ts';
 import { parseGomega } from './logs/gomega.ts';
@@ -57,6 +57,8 @@ function readJson(text: string, start: number): Found {
 
 /** A piece of a larger document must not pass for a smaller node. */
 function readJsonDocument(text: string, start: number): Found {
+  const whole = start === 0 ? parseCleanJson(text) : null;
+  if (whole) return { documents: [whole], end: text.trimEnd().length };
   const found = readJson(text, start);
   if (/^\s*(?:[\]}]|,\s*[{["\]}])/.test(text.slice(found.end, found.end + 200))) {
     throw new TextTrouble('the JSON is damaged, or its beginning is missing', found.end);

@@ -30,7 +30,7 @@ function causeAt(character: string): string {
   return `the JSON is cut short or damaged at "${character}"`;
 }
 
-/** Where the object or array at `start` ends. This runs before any parser, and so enforces the nesting limit. */
+/** Where the object or array at `start` ends. It enforces the nesting limit before a parser can run into it. */
 export function endOfJson(text: string, start: number): number {
   let depth = 0;
   for (let at = start; at < text.length; at++) {
@@ -76,4 +76,25 @@ export function parseJson(text: string, start: number, end: number): unknown {
 export function parseJsonText(text: string): unknown {
   endOfJson(text, 0);
   return parseJson(text, 0, text.length);
+}
+
+const MOST_UNSCANNED_LENGTH = 4 * 1024 * 1024;
+
+function isDeeperThan(limit: number, value: unknown): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  if (limit === 0) return true;
+  for (const part of Array.isArray(value) ? value : Object.values(value))
+    if (isDeeperThan(limit - 1, part)) return true;
+  return false;
+}
+
+/** Most files are one small, clean document, and `endOfJson` takes as long as parsing it. Null for any other text. */
+export function parseCleanJson(text: string): unknown {
+  if (text.length > MOST_UNSCANNED_LENGTH || text.includes('\\')) return null;
+  try {
+    const value: unknown = JSON.parse(text);
+    return isDeeperThan(MAX_NESTING, value) ? null : value;
+  } catch {
+    return null;
+  }
 }

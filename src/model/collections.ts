@@ -17,6 +17,13 @@ export function sortedText<T extends string>(texts: T[]): T[] {
   return texts.length < 2 ? texts : unique(texts).sort();
 }
 
+/** `flatMap`, for what runs on every pod of every node: Node's own is several times slower than this loop. */
+export function flatMapped<T, U>(items: T[], itemsOf: (item: T) => U[]): U[] {
+  const all: U[] = [];
+  for (const item of items) for (const each of itemsOf(item)) all.push(each);
+  return all;
+}
+
 export type Group<T> = [T, ...T[]];
 
 export function groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Map<K, Group<T>> {
@@ -32,12 +39,14 @@ export function groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Map<K,
 
 export function groupsOf<T>(items: T[], keyOf: (item: T) => unknown): Group<T>[] {
   // Most containers hold nothing or one thing, and a Map for each shows in the profile.
-  if (items.length < 2) return items.map((item) => [item]);
+  if (items.length < 2) return items.length === 0 ? [] : [[items[0] as T]];
   return [...groupBy(items, keyOf).values()];
 }
 
 export function indexBy<T, K>(items: T[], keyOf: (item: T) => K): Map<K, T> {
-  return new Map(items.map((item) => [keyOf(item), item]));
+  const index = new Map<K, T>();
+  for (const item of items) index.set(keyOf(item), item);
+  return index;
 }
 
 export function areEqual<T>(a: T[], b: T[]): boolean {

@@ -1,18 +1,9 @@
 // One shape for the four kinds of resource, so that they are compared, checked and drawn alike.
-import { groupsOf, keyOf, sortedNumbers, sortedText } from './collections.ts';
+import { flatMapped, groupsOf, keyOf, sortedNumbers, sortedText } from './collections.ts';
 import { formatCpuSet } from './cpu-set.ts';
 import { someOf } from './phrases.ts';
 import { exactBytes } from './quantity.ts';
-import type {
-  Claim,
-  ClaimDevice,
-  Container,
-  Device,
-  EvidenceName,
-  MemoryBlock,
-  Pod,
-  ResourceKind,
-} from './snapshot.ts';
+import type { Claim, ClaimDevice, Device, EvidenceName, MemoryBlock, Pod, ResourceKind } from './snapshot.ts';
 
 export const CPU = 'cpu';
 
@@ -51,8 +42,12 @@ export function claimLabel(claim: Pick<Claim, 'namespace' | 'name'>): string {
   return `${claim.namespace}/${claim.name}`;
 }
 
+export function hasClaims({ containers }: Pod): boolean {
+  return containers.some(({ claims }) => claims.length > 0);
+}
+
 export function claimsOf(pods: Pod[]): Claim[] {
-  return pods.flatMap(({ containers }) => containers.flatMap(({ claims }) => claims));
+  return flatMapped(pods, ({ containers }) => flatMapped(containers, ({ claims }) => claims));
 }
 
 export interface ClaimEntry {
@@ -62,7 +57,7 @@ export interface ClaimEntry {
 }
 
 export function claimEntries(claims: Claim[]): ClaimEntry[] {
-  return claims.flatMap((claim) =>
+  return flatMapped(claims, (claim) =>
     claim.devices.map((device) => ({ claim, device, resource: claimResource(claim, device) })),
   );
 }
@@ -96,6 +91,7 @@ export function holdingsOf(pod: Pod): Holding[] {
   const witness = pod.listedBy.length > 0 ? 'list' : 'checkpoints';
   const holdings: Holding[] = [];
   const add = (container: string | null, owner: Owner): void => {
+    if (!holdsAnything(owner)) return;
     for (const { kind, resource, ids } of resourcesOf(owner))
       holdings.push({ kind, resource, ids, pod, container, witness });
   };
@@ -109,8 +105,8 @@ export function assignmentKey({ container, resource, ids }: Holding): string {
   return keyOf(container, resource, ids.join());
 }
 
-export function holdsAnything({ devices, cpuIds, memory, claims }: Container): boolean {
-  return devices.length + cpuIds.length + memory.length + claims.length > 0;
+export function holdsAnything({ devices, cpuIds, memory, claims }: Owner): boolean {
+  return (devices?.length ?? 0) + cpuIds.length + memory.length + (claims?.length ?? 0) > 0;
 }
 
 /** `nvidia.com/gpu GPU-0, GPU-1` or `cpu 2-5`. */

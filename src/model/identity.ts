@@ -14,7 +14,8 @@ export interface PodQuery {
 }
 
 export function nameKey(pod: PodName): string {
-  return keyOf(pod.namespace, pod.name);
+  // What `keyOf` would give, without a list for each pod of each comparison.
+  return `${pod.namespace ?? ''}\0${pod.name ?? ''}`;
 }
 
 /** The name, or else the UID: the same for a pod whether or not its UID is known. */

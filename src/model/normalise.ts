@@ -1,12 +1,13 @@
 // Order and row splitting mean nothing: every reader passes its result through here.
-import { compareText, type Group, sortedNumbers, sortedText, sum } from './collections.ts';
+import { compareText, flatMapped, type Group, sortedNumbers, sortedText, sum } from './collections.ts';
 import type { Allocatable, Claim, ClaimDevice, Container, Device, MemoryBlock, Pod } from './snapshot.ts';
 
 /** Sorts, and merges each run of items that compare equal. */
 function sortAndMerge<T>(items: T[], compare: (a: T, b: T) => number, merge: (group: Group<T>) => T): T[] {
+  if (items.length < 2) return items.length === 0 ? items : [merge(items as Group<T>)];
   const merged: T[] = [];
   let run: Group<T> | undefined;
-  for (const item of items.length < 2 ? items : items.toSorted(compare)) {
+  for (const item of items.toSorted(compare)) {
     if (run && compare(run[0], item) === 0) {
       run.push(item);
     } else {
@@ -18,9 +19,9 @@ function sortAndMerge<T>(items: T[], compare: (a: T, b: T) => number, merge: (gr
   return merged;
 }
 
-/** `flatMap` is slow enough to show on large nodes, and nearly every group has one member. */
+/** Nearly every group has one member. */
 function gather<T, U>(group: Group<T>, itemsOf: (member: T) => U[]): U[] {
-  return group.length === 1 ? itemsOf(group[0]) : group.flatMap(itemsOf);
+  return group.length === 1 ? itemsOf(group[0]) : flatMapped(group, itemsOf);
 }
 
 export function normaliseDevices(devices: Device[]): Device[] {

@@ -1,8 +1,8 @@
 // Calls to the pod-resources socket.
-import { Client, credentials, type ServiceError, status } from '@grpc/grpc-js';
+import { type ServiceError, status } from '@grpc/grpc-js';
+import { connectTo } from '../evidence/connection.ts';
 import { decodeMessage, encodeGetRequest } from '../formats/wire/binary.ts';
 import type { Messages, WireAllocatable, WirePod } from '../formats/wire/schema.ts';
-import { MAX_BYTES } from '../model/limits.ts';
 import type { Api } from '../model/snapshot.ts';
 import { Interrupted, Trouble } from '../model/trouble.ts';
 import { isMalformed, isRateLimit, troubleFromCall } from './call-errors.ts';
@@ -31,15 +31,8 @@ function isNotServed(error: ServiceError): boolean {
 
 export function dial(socket: string, { timeoutMs, clock, signal }: Calling): Kubelet {
   const unknownFields = new Set<string>();
-  const client = new Client(`unix:${socket}`, credentials.createInsecure(), {
-    'grpc.max_receive_message_length': MAX_BYTES,
-    'grpc-node.flow_control_window': 16 * 1024 * 1024,
-    'grpc-node.max_session_memory': 1024,
-    // A shared pool would hand this client the reconnect back-off of an earlier one.
-    'grpc.use_local_subchannel_pool': 1,
-    'grpc.enable_channelz': 0,
-    'grpc.enable_retries': 0,
-  });
+  const { client, release } = connectTo(socket);
+  let hasFailed = false;
 
   const asIs = (bytes: Buffer): Buffer => bytes;
   // The limit is kept here, because a gRPC deadline is a time of day and so steps with the clock.
@@ -86,6 +79,7 @@ export function dial(socket: string, { timeoutMs, clock, signal }: Calling): Kub
     const result = await withBackoff(path, request);
     if (!Buffer.isBuffer(result)) {
       if (isNotServed(result)) return null;
+      hasFailed = true;
       throw troubleFromCall(result, { socket, path, timeoutMs });
     }
     try {
@@ -106,6 +100,6 @@ export function dial(socket: string, { timeoutMs, clock, signal }: Calling): Kub
       (await call('/v1.PodResourcesLister/Get', encodeGetRequest(namespace, name), 'GetPodResourcesResponse'))
         ?.podResources ?? null,
     unknownFields,
-    close: () => client.close(),
+    close: () => release(hasFailed),
   };
 }

@@ -5,7 +5,7 @@ import { EVIDENCE, EVIDENCE_NAMES } from '../evidence/table.ts';
 import { unreadEvidence, withGaps } from '../model/gap.ts';
 import { asSentence } from '../model/phrases.ts';
 import type { EvidenceName, Snapshot } from '../model/snapshot.ts';
-import { Interrupted, Trouble } from '../model/trouble.ts';
+import { Interrupted, inOneLine, Trouble } from '../model/trouble.ts';
 
 export type Collector = (snapshot: Snapshot) => Promise<Snapshot>;
 
@@ -29,7 +29,7 @@ export function collectorOf(host: Host, names: EvidenceName[]): Collector {
         if (value) snapshot = withEvidence(snapshot, [{ name, value }]);
       } catch (error) {
         if (!(error instanceof Trouble) || error instanceof Interrupted) throw error;
-        reasons.push(asSentence(`${EVIDENCE[name].title} could not be read: ${error.message}`));
+        reasons.push(asSentence(`${EVIDENCE[name].title} could not be read: ${inOneLine(error)}`));
       }
       snapshot = withGaps(
         snapshot,

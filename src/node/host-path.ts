@@ -1,4 +1,4 @@
-import { readlinkSync } from 'node:fs';
+import { lstatSync, readlinkSync } from 'node:fs';
 import { isAbsolute, join, relative, resolve } from 'node:path';
 import { Trouble } from '../model/trouble.ts';
 
@@ -6,7 +6,8 @@ const MOST_LINKS = 40;
 
 function linkTarget(path: string): string | null {
   try {
-    return readlinkSync(path);
+    // Most parts are no links, and an exception for each would be most of a poll's work.
+    return lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() ? readlinkSync(path) : null;
   } catch {
     return null;
   }

@@ -3,6 +3,8 @@ import { asLines, unicodeEscape } from './terminal.ts';
 
 /** JSON and YAML escape the low control characters by themselves, but not these. */
 function escapeRest(text: string): string {
+  // Far quicker than the pattern, on megabytes of ASCII.
+  if (Buffer.byteLength(text) === text.length && !text.includes('\u007f')) return text;
   return text.replaceAll(/[\u007f-\u009f\u2028\u2029\p{Bidi_Control}]/gu, unicodeEscape);
 }
 

@@ -1,7 +1,5 @@
-import { stripVTControlCharacters } from 'node:util';
 import { common, type Group, groupBy, groupsOf, keyOf } from '../model/collections.ts';
 import { formatCpuSet } from '../model/cpu-set.ts';
-import { shortId } from '../model/device-id.ts';
 import { holderPodLabel } from '../model/finding.ts';
 import {
   DEVICE_STATES,
@@ -14,7 +12,7 @@ import {
 import { formatBytes } from '../model/quantity.ts';
 import type { Extent } from '../model/snapshot.ts';
 import { isToken, parentOf } from '../model/vendors.ts';
-import { type Column, drawTable } from './table.ts';
+import { type Column, drawTable, fittedTable, idShortener } from './table.ts';
 import type { Paint, Style } from './terminal.ts';
 
 /** More than any card has virtual functions: the IDs of such a resource are mere tokens. */
@@ -96,9 +94,9 @@ function rowsOf(devices: InventoryDevice[], { wide }: Style): Row[] {
 
 /** Short IDs, where no two become the same, and one holder a line. */
 function narrowed(rows: Row[]): Row[] {
-  const areDistinct = new Set(rows.map(({ id }) => shortId(id))).size === new Set(rows.map(({ id }) => id)).size;
+  const shorten = idShortener(rows.map(({ id }) => id));
   return rows.flatMap((row) => {
-    const id = areDistinct ? shortId(row.id) : row.id;
+    const id = shorten(row.id);
     return row.holders.length > 1 ? row.holders.map((holder) => ({ ...row, id, holders: [holder] })) : { ...row, id };
   });
 }
@@ -113,10 +111,7 @@ export function deviceTable(devices: InventoryDevice[], extent: Extent, style: S
     { header: 'HOLDER', cell: ({ holders }) => holders.join(',') },
   ];
   const rows = rowsOf(devices, style);
-  const { width, wide } = style;
-  const linesOf = (): string[] => drawTable(columns, rows, { ...style, width: null }).split('\n');
-  const overflows = !wide && width !== null && linesOf().some((line) => stripVTControlCharacters(line).length > width);
-  return drawTable(columns, overflows ? narrowed(rows) : rows, style);
+  return fittedTable(columns, rows, () => narrowed(rows), style);
 }
 
 export function totalsTable({ totals, cpus }: Inventory, extent: Extent, style: Style): string {

@@ -1,7 +1,15 @@
 // Who has which DRA device through which claim, by the kubelet and by the scheduler.
 import type { AllocatedDevice, ClaimStatus } from '../../evidence/claims/parse.ts';
 import { groupBy, indexBy, keyOf } from '../../model/collections.ts';
-import { claimDeviceIds, claimEntries, claimLabel, claimsOf, type Holding, pooledId } from '../../model/holding.ts';
+import {
+  claimDeviceIds,
+  claimEntries,
+  claimLabel,
+  claimsOf,
+  type Holding,
+  hasClaims,
+  pooledId,
+} from '../../model/holding.ts';
 import { podFinder } from '../../model/identity.ts';
 import type { Pod } from '../../model/snapshot.ts';
 import type { Grip } from '../conflict.ts';
@@ -34,7 +42,7 @@ function holdingMaker(pod: Pod, witness: Holding['witness']): (container: string
 
 /** By the kubelet's record of these pods: List, or the checkpoint's entries. */
 export function recordedUses(pods: Pod[]): ClaimUse[] {
-  return pods.flatMap((pod) => {
+  return pods.filter(hasClaims).flatMap((pod) => {
     const holdingOf = holdingMaker(pod, pod.listedBy.length > 0 ? 'list' : 'checkpoints');
     return pod.containers.flatMap(({ name, claims }) =>
       claimEntries(claims).flatMap(({ claim, device, resource }) =>
@@ -72,6 +80,7 @@ function claimsByPod({ evidence, pods, statusOf }: NodeView): Map<Pod, ClaimStat
 
 /** By the claims alone, for the pods that the kubelet does not show with them. */
 export function unrecordedUses(view: NodeView): ClaimUse[] {
+  if (!view.evidence.claims) return [];
   return [...claimsByPod(view)].flatMap(([pod, claims]) => {
     const recorded = new Set(claimsOf([pod]).map(claimLabel));
     const status = view.statusOf(pod);

@@ -5,9 +5,10 @@ import { filterSnapshot } from '../../evidence/select.ts';
 import { common, keyOf, unique, without } from '../../model/collections.ts';
 import { selectorOf } from '../../model/filter.ts';
 import { type Gap, newGap } from '../../model/gap.ts';
+import { claimEntries, claimsOf } from '../../model/holding.ts';
 import { nameKey, podFinder } from '../../model/identity.ts';
 import { isTerminal } from '../../model/pod.ts';
-import { type Container, RESOURCE_KINDS, type ResourceKind, type Snapshot } from '../../model/snapshot.ts';
+import { RESOURCE_KINDS, type ResourceKind, type Snapshot } from '../../model/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
 import { cpuKey, type PodContainer, type Pool, sharedPools, v1Containers, withoutPools } from '../cpu-pool.ts';
 import { withClaimsOnPod } from '../pod-claims.ts';
@@ -62,10 +63,14 @@ function underFiltersOf(other: Snapshot, snapshot: Snapshot): Snapshot {
 
 /** 1.31 gave claim devices their names. CDI names, which is all they had before, cannot be matched to those. */
 function claimsChangedForm(before: Snapshot, after: Snapshot): boolean {
-  const formsOf = ({ claims }: Container): boolean[] =>
-    claims.flatMap(({ devices }) => devices.map(({ device }) => device === null));
-  const forms = [before, after].flatMap(({ pods }) => pods.flatMap(({ containers }) => containers.flatMap(formsOf)));
-  return unique(forms).length > 1;
+  const entries = claimEntries(claimsOf([...before.pods, ...after.pods]));
+  return unique(entries.map(({ device }) => device.device === null)).length > 1;
+}
+
+/** A snapshot with the Node object has the Node's name, and one without it may have the host's. */
+function areOtherNodes(before: Snapshot, after: Snapshot): boolean | null {
+  const isNamedAlike = Boolean(before.evidence.node) === Boolean(after.evidence.node);
+  return (isNamedAlike || differs(before.bootId, after.bootId) !== false) && differs(before.node, after.node);
 }
 
 function coverageGaps(before: Snapshot, after: Snapshot, leftOut: ResourceKind[]): Gap[] {
@@ -84,7 +89,7 @@ function coverageGaps(before: Snapshot, after: Snapshot, leftOut: ResourceKind[]
       newGap('not-compared', 'AFTER has no allocatable reply, so that was not compared.', {
         skipped: ['allocatable-changed'],
       }),
-    differs(before.node, after.node) &&
+    areOtherNodes(before, after) &&
       newGap('different-nodes', `BEFORE is from node ${before.node} and AFTER from ${after.node}.`),
     isSwapped && newGap('different-sources', 'BEFORE was captured later than AFTER: the two may be swapped.'),
   ].flatMap((gap) => gap || []);

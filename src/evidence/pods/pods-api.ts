@@ -1,11 +1,12 @@
 // The pod list from the kubelet itself, where it serves the Pods API. That needs no credentials.
-import { Client, credentials, type MethodDefinition, type ServiceError, status } from '@grpc/grpc-js';
+import { type MethodDefinition, type ServiceError, status } from '@grpc/grpc-js';
 import { fromJSON } from '@grpc/proto-loader';
 import { isTree, type Tree } from '../../formats/tree.ts';
 import schema from '../../formats/wire/generated/pods.json';
-import { checkSocketPathLength, MAX_BYTES } from '../../model/limits.ts';
+import { checkSocketPathLength } from '../../model/limits.ts';
 import { formatDuration } from '../../model/quantity.ts';
 import { Interrupted, Trouble } from '../../model/trouble.ts';
+import { connectTo } from '../connection.ts';
 import type { Host } from '../kind.ts';
 
 const DIRECTORY = '/pods-api';
@@ -53,8 +54,7 @@ export async function podObjectsFromKubelet(host: Host): Promise<unknown[] | nul
   const socket = kubeletFiles.locate(`${DIRECTORY}/${SOCKET}`);
   checkSocketPathLength(socket);
   const { path, requestSerialize, responseDeserialize } = listPodsMethod();
-  const options = { 'grpc.max_receive_message_length': MAX_BYTES, 'grpc.use_local_subchannel_pool': 1 };
-  const client = new Client(`unix:${socket}`, credentials.createInsecure(), options);
+  const { client, release } = connectTo(socket);
   return new Promise((done, fail) => {
     const cancel = (): void => call.cancel();
     const timer = setTimeout(cancel, timeoutMs);
@@ -62,7 +62,7 @@ export async function podObjectsFromKubelet(host: Host): Promise<unknown[] | nul
     const call = client.makeUnaryRequest(path, requestSerialize, responseDeserialize, {}, (error, reply) => {
       clearTimeout(timer);
       signal?.removeEventListener('abort', cancel);
-      client.close();
+      release(Boolean(error));
       if (!error) done((reply?.pods ?? []).map((pod) => asInJson(pod)));
       else if (error.code === status.UNIMPLEMENTED || /connect (ECONNREFUSED|ENOENT)/.test(error.details)) done(null);
       else fail(troubleOf(error, host));

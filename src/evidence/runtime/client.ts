@@ -1,21 +1,15 @@
 // The three reading calls of the CRI. No text of the runtime's goes into an error: it could quote a secret.
-import {
-  Client,
-  type ClientUnaryCall,
-  credentials,
-  type MethodDefinition,
-  type ServiceError,
-  status,
-} from '@grpc/grpc-js';
+import { type ClientUnaryCall, type MethodDefinition, type ServiceError, status } from '@grpc/grpc-js';
 import { fromJSON } from '@grpc/proto-loader';
 import schema from '../../formats/wire/generated/cri.json';
 import type { Container__Output } from '../../formats/wire/generated/runtime/v1/Container.ts';
 import type { ContainerStatusResponse__Output } from '../../formats/wire/generated/runtime/v1/ContainerStatusResponse.ts';
 import type { PodSandbox__Output } from '../../formats/wire/generated/runtime/v1/PodSandbox.ts';
 import type { RuntimeServiceDefinition } from '../../formats/wire/generated/runtime/v1/RuntimeService.ts';
-import { checkSocketPathLength, MAX_BYTES } from '../../model/limits.ts';
+import { checkSocketPathLength } from '../../model/limits.ts';
 import { formatDuration } from '../../model/quantity.ts';
 import { Interrupted, Trouble } from '../../model/trouble.ts';
+import { connectTo } from '../connection.ts';
 import type { Host } from '../kind.ts';
 
 export const CRI_VERSIONS = ['v1', 'v1alpha2'] as const;
@@ -68,14 +62,8 @@ function troubleOf({ code, details }: ServiceError, socket: string): Trouble {
 export function dialRuntime(socket: string, { timeoutMs, signal }: Host): Cri {
   checkSocketPathLength(socket);
   const { ListPodSandbox, ListContainers, ContainerStatus } = criService();
-  const client = new Client(`unix:${socket}`, credentials.createInsecure(), {
-    'grpc.max_receive_message_length': MAX_BYTES,
-    'grpc-node.flow_control_window': 16 * 1024 * 1024,
-    // A shared pool would hand this client the reconnect back-off of an earlier one.
-    'grpc.use_local_subchannel_pool': 1,
-    'grpc.enable_channelz': 0,
-    'grpc.enable_retries': 0,
-  });
+  const { client, release } = connectTo(socket);
+  let hasFailed = false;
   let version: CriVersion = 'v1';
   let ending: Trouble | null = null;
   const open = new Set<ClientUnaryCall>();
@@ -106,8 +94,9 @@ export function dialRuntime(socket: string, { timeoutMs, signal }: Host): Cri {
       const path = pathIn(version, method);
       const pending = client.makeUnaryRequest(path, requestSerialize, responseDeserialize, request, (error, reply) => {
         open.delete(pending);
-        if (error && error.code !== tolerated) fail(ending ?? troubleOf(error, socket));
-        else done(reply ?? null);
+        if (!error || error.code === tolerated) return done(reply ?? null);
+        hasFailed = true;
+        fail(ending ?? troubleOf(error, socket));
       });
       open.add(pending);
     });
@@ -126,8 +115,9 @@ export function dialRuntime(socket: string, { timeoutMs, signal }: Host): Cri {
     close(): void {
       clearTimeout(timer);
       signal?.removeEventListener('abort', interrupt);
+      const isSpent = hasFailed || open.size > 0;
       interrupt();
-      client.close();
+      release(isSpent);
     },
   };
 }

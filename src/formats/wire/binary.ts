@@ -23,6 +23,11 @@ function store(message: Message, field: Field, value: unknown): void {
   else message[field.name] = value;
 }
 
+/** Most are one byte, which needs no BigInt. */
+function readInteger({ bytes, reader }: Input): number {
+  return (bytes[reader.pos] ?? 0x80) < 0x80 ? reader.uint32() : Number(reader.int64());
+}
+
 function readDelimited(input: Input, field: Field, message: Message, outerEnd: number): void {
   const { reader } = input;
   const length = reader.uint32();
@@ -32,7 +37,7 @@ function readDelimited(input: Input, field: Field, message: Message, outerEnd: n
     store(message, field, input.bytes.toString('utf8', reader.pos, end));
     reader.pos = end;
   } else if (field.type === 'integer') {
-    while (reader.pos < end) store(message, field, Number(reader.int64()));
+    while (reader.pos < end) store(message, field, readInteger(input));
     if (reader.pos > end) throw overrun(input, end);
   } else {
     store(message, field, readMessage(input, field.type, end));
@@ -52,7 +57,7 @@ function readMessage(input: Input, type: MessageType, end: number): Message {
       input.unknownFields.add(`${type.name} field ${number}`);
       reader.skip(wireType, number);
     } else if (field.type === 'integer' && wireType === WireType.Varint) {
-      store(message, field, Number(reader.int64()));
+      store(message, field, readInteger(input));
     } else if (wireType === WireType.LengthDelimited && (field.type !== 'integer' || field.repeated)) {
       readDelimited(input, field, message, end);
     } else {

@@ -1,4 +1,5 @@
 // Why an allocation was lost, where the log, the policies, the hardware or the pod's history shows it.
+import { CHECKPOINT_NAMES } from '../evidence/checkpoints/names.ts';
 import type { CheckpointEvent, Start } from '../evidence/log/starts.ts';
 import { startsInQuestion } from '../evidence/log/times.ts';
 import type { Code } from '../model/catalogue.ts';
@@ -6,7 +7,6 @@ import { unique } from '../model/collections.ts';
 import { type Cause, type Finding, type Holder, podOfHolder } from '../model/finding.ts';
 import { CPU } from '../model/holding.ts';
 import type { ContainerStatus, EvidenceName, ResourceKind } from '../model/snapshot.ts';
-import { FILE_NAMES } from './checkpoint-faults/fault.ts';
 import { currentStart, kubeletOf } from './kubelet.ts';
 import type { NodeView } from './view.ts';
 
@@ -101,7 +101,7 @@ function changedHardware({ kind, view, earlier }: Loss): Reason | undefined {
   });
   if ((kind !== 'cpus' && kind !== 'memory') || !then || !now || then === now) return undefined;
   const what = kind === 'cpus' ? 'online CPUs' : 'memory of the NUMA nodes';
-  const text = `The ${what} changed, so the kubelet could not keep ${FILE_NAMES[kind]}.`;
+  const text = `The ${what} changed, so the kubelet could not keep ${CHECKPOINT_NAMES[kind]}.`;
   return { cause: 'hardware-changed', witness: 'hardware', text };
 }
 
@@ -111,7 +111,11 @@ function loggedProblem(loss: Loss): Reason | undefined {
     events.some((each) => each.event === 'checkpoint' && each.kind === loss.kind && each.problem === problem),
   )?.[1];
   return (
-    cause && { cause, witness: 'log', text: `The kubelet logged that ${FILE_NAMES[loss.kind]} ${IN_THE_LOG[cause]}.` }
+    cause && {
+      cause,
+      witness: 'log',
+      text: `The kubelet logged that ${CHECKPOINT_NAMES[loss.kind]} ${IN_THE_LOG[cause]}.`,
+    }
   );
 }
 

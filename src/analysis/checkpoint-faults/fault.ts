@@ -1,7 +1,8 @@
 // A reason for the kubelet to refuse a CPU or memory checkpoint, and what it costs to mend.
 
 import { checkpointOf } from '../../evidence/checkpoints/index.ts';
-import type { CheckpointEvent } from '../../evidence/log/starts.ts';
+import { CHECKPOINT_NAMES } from '../../evidence/checkpoints/names.ts';
+import { type CheckpointEvent, refusedCheckpoints } from '../../evidence/log/starts.ts';
 import { type Cause, type Finding, newFinding } from '../../model/finding.ts';
 import { CPU } from '../../model/holding.ts';
 import { someOf } from '../../model/phrases.ts';
@@ -23,13 +24,6 @@ export interface Fault {
   undo?: string;
 }
 
-export const FILE_NAMES: Record<ResourceKind, string> = {
-  devices: 'kubelet_internal_checkpoint',
-  cpus: 'cpu_manager_state',
-  memory: 'memory_manager_state',
-  claims: 'dra_manager_state',
-};
-
 const PINNED = { cpus: 'CPUs', memory: 'memory', devices: 'devices', claims: 'claims' };
 
 function lossOf(kind: ResourceKind, view: NodeView): string {
@@ -40,16 +34,12 @@ function lossOf(kind: ResourceKind, view: NodeView): string {
 }
 
 export function moveAway(kind: ResourceKind, view: NodeView): string {
-  return `Drain the node, move ${FILE_NAMES[kind]} away, and start the kubelet. ${lossOf(kind, view)}`;
+  return `Drain the node, move ${CHECKPOINT_NAMES[kind]} away, and start the kubelet. ${lossOf(kind, view)}`;
 }
 
-/** The checkpoints over which this start of the kubelet gave up. It runs on without a device checkpoint. */
 export function refusalsOf(view: NodeView): CheckpointEvent[] {
   // A kubelet that does not answer may have started again since its socket was made.
-  const start = view.evidence.list ? currentStart(view) : view.evidence.log?.starts.at(-1);
-  return (start?.events ?? []).flatMap((each) =>
-    each.event === 'checkpoint' && each.kind !== 'devices' && each.problem !== 'missing' ? each : [],
-  );
+  return refusedCheckpoints(view.evidence.list ? currentStart(view) : view.evidence.log?.starts.at(-1));
 }
 
 export function findingOf(kind: ResourceKind, fault: Fault, view: NodeView): Finding {
@@ -78,7 +68,7 @@ export function policyFault(
   view: NodeView,
 ): Fault | null {
   if (policy === null || configured === undefined) return null;
-  const written = `${FILE_NAMES[kind]} was written under the policy ${policy}`;
+  const written = `${CHECKPOINT_NAMES[kind]} was written under the policy ${policy}`;
   const change = { witness: 'config', cause: 'policy-changed', undo: `set the policy back to ${policy}` } as const;
   if (configured !== null) {
     const isSame = configured.toLowerCase() === policy.toLowerCase();

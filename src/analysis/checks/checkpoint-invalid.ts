@@ -1,9 +1,10 @@
+import { CHECKPOINT_NAMES } from '../../evidence/checkpoints/names.ts';
 import { missingEvidence } from '../../evidence/table.ts';
 import type { Finding } from '../../model/finding.ts';
 import { type Gap, newGap } from '../../model/gap.ts';
 import type { Checkpoint } from '../../model/snapshot.ts';
 import { defineCheck, type Question } from '../check.ts';
-import { FILE_NAMES, findingOf } from '../checkpoint-faults/fault.ts';
+import { findingOf } from '../checkpoint-faults/fault.ts';
 import { faultsOf } from '../checkpoint-faults/index.ts';
 import { kubeletOf } from '../kubelet.ts';
 import type { NodeView } from '../view.ts';
@@ -16,7 +17,7 @@ function run(view: NodeView): Finding[] {
 
 function unconfirmedPolicy({ kind, policy }: Checkpoint, { evidence: { config, list } }: NodeView): Gap[] {
   if (!list || (kind === 'cpus' ? config?.cpuPolicy : config?.memoryPolicy) !== null) return [];
-  const message = `${FILE_NAMES[kind]} has the policy ${policy}. The configuration file does not set it, and the kubelet's flags could not be read.`;
+  const message = `${CHECKPOINT_NAMES[kind]} has the policy ${policy}. The configuration file does not set it, and the kubelet's flags could not be read.`;
   return [newGap('cannot-tell', message, { skipped: ['checkpoint-invalid'] })];
 }
 

@@ -1,9 +1,10 @@
 // The kubelet's own word that it will not start, where the files do not show why.
+import { CHECKPOINT_NAMES } from '../../evidence/checkpoints/names.ts';
 import { indexBy } from '../../model/collections.ts';
 import type { Finding } from '../../model/finding.ts';
 import { CAUSE_OF_PROBLEM } from '../causes.ts';
 import { defineCheck } from '../check.ts';
-import { FILE_NAMES, findingOf, refusalsOf } from '../checkpoint-faults/fault.ts';
+import { findingOf, refusalsOf } from '../checkpoint-faults/fault.ts';
 import { faultsOf } from '../checkpoint-faults/index.ts';
 import type { NodeView } from '../view.ts';
 
@@ -21,7 +22,7 @@ function run(view: NodeView): Finding[] {
   return [...indexBy(refusalsOf(view), ({ kind }) => kind).values()]
     .filter(({ kind }) => faultsOf(kind, view).length === 0)
     .map(({ kind, problem }) => {
-      const text = `By the kubelet's log, ${FILE_NAMES[kind]} ${PROBLEMS[problem]}.`;
+      const text = `By the kubelet's log, ${CHECKPOINT_NAMES[kind]} ${PROBLEMS[problem]}.`;
       return { ...findingOf(kind, { text, cause: CAUSE_OF_PROBLEM[problem] }, view), witnesses: ['log'] };
     });
 }

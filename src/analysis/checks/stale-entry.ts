@@ -1,9 +1,9 @@
+import { CHECKPOINT_NAMES } from '../../evidence/checkpoints/names.ts';
 import { type Finding, holderLabel, holderOf, newFinding } from '../../model/finding.ts';
 import { describeResources, holdingsOf } from '../../model/holding.ts';
 import { ownerFinder, podFinder } from '../../model/identity.ts';
 import { normalisePods } from '../../model/normalise.ts';
 import { defineCheck } from '../check.ts';
-import { FILE_NAMES } from '../checkpoint-faults/fault.ts';
 
 export const check = defineCheck({
   codes: ['stale-entry'],
@@ -22,7 +22,7 @@ export const check = defineCheck({
           ...holder,
           resource: holding.resource,
           ids: holding.ids,
-          message: `${FILE_NAMES[holding.kind]} has ${describeResources(holding)} for ${holderLabel(holder)}. That pod ${verdict}.`,
+          message: `${CHECKPOINT_NAMES[holding.kind]} has ${describeResources(holding)} for ${holderLabel(holder)}. That pod ${verdict}.`,
         });
       });
   },

@@ -1,23 +1,18 @@
 // The checkpoints on the node. Nothing under the kubelet's pods/ is opened: it holds secrets.
+
 import { existsSync } from 'node:fs';
 import { parseJsonText } from '../../formats/json.ts';
 import { readRegularFile } from '../../formats/read-bytes.ts';
 import { type Checkpoint, RESOURCE_KINDS, type ResourceKind, type Snapshot } from '../../model/snapshot.ts';
 import { causeOf } from '../../model/trouble.ts';
 import type { Collect, Host } from '../kind.ts';
+import { CHECKPOINT_PATHS } from './names.ts';
 import { readCheckpoint } from './read.ts';
-
-export const CHECKPOINT_FILES: Record<ResourceKind, string> = {
-  devices: 'device-plugins/kubelet_internal_checkpoint',
-  cpus: 'cpu_manager_state',
-  memory: 'memory_manager_state',
-  claims: 'dra_manager_state',
-};
 
 export function checkpointPaths({ kubeletFiles, defaultKubeletFiles }: Host): { kind: ResourceKind; path: string }[] {
   return RESOURCE_KINDS.flatMap((kind) =>
     (kind === 'devices' ? [defaultKubeletFiles, kubeletFiles] : [kubeletFiles])
-      .flatMap((files) => files?.locate(CHECKPOINT_FILES[kind]) ?? [])
+      .flatMap((files) => files?.locate(CHECKPOINT_PATHS[kind]) ?? [])
       .filter((path) => existsSync(path))
       .slice(0, 1)
       .map((path) => ({ kind, path })),

@@ -53,3 +53,10 @@ export type RefusedPod = Extract<LogEvent, { event: 'pod-refused' }>;
 export type Start = v.InferOutput<typeof startSchema>;
 /** Oldest first. */
 export type Log = v.InferOutput<typeof logSchema>;
+
+/** The checkpoints over which this start of the kubelet gave up. It runs on without a device checkpoint. */
+export function refusedCheckpoints(start: Start | undefined): CheckpointEvent[] {
+  return (start?.events ?? []).flatMap((each) =>
+    each.event === 'checkpoint' && each.kind !== 'devices' && each.problem !== 'missing' ? each : [],
+  );
+}

@@ -1,5 +1,5 @@
 // Where each kind of bundle keeps each kind of evidence. In a path, `*` stands for any part of one name.
-import { CHECKPOINT_FILES } from '../../evidence/checkpoints/collect.ts';
+import { CHECKPOINT_NAMES, CHECKPOINT_PATHS } from '../../evidence/checkpoints/names.ts';
 import type { EvidenceName } from '../../model/snapshot.ts';
 import { KNOWN_ROOT_DIRS } from '../../node/locate.ts';
 import { BUNDLE_FILE } from '../../store/node-directory.ts';
@@ -15,8 +15,8 @@ export interface Layout {
   isRoot?: true;
 }
 
-const CHECKPOINTS = Object.values(CHECKPOINT_FILES);
-const LOOSE_CHECKPOINTS = [...CHECKPOINTS, 'kubelet_internal_checkpoint'];
+const CHECKPOINTS = Object.values(CHECKPOINT_PATHS);
+const LOOSE_CHECKPOINTS = [...CHECKPOINTS, CHECKPOINT_NAMES.devices];
 const ROOT_DIRS = KNOWN_ROOT_DIRS.map((path) => path.slice(1));
 
 /** The layouts of one node. */

@@ -1,5 +1,6 @@
 import { withEvidence } from '../../evidence/join.ts';
 import { podsFromWire } from '../../evidence/list/from-wire.ts';
+import { refusedCheckpoints } from '../../evidence/log/starts.ts';
 import { EVIDENCE, mergePieces, type Piece } from '../../evidence/table.ts';
 import type { WirePod } from '../../formats/wire/schema.ts';
 import { NO_FILTER } from '../../model/filter.ts';
@@ -27,8 +28,7 @@ function savedSnapshot(snapshot: Snapshot, api: Api | null): Snapshot {
 /** A log alone would pass for a node without pods, unless it ends with a kubelet that refuses its checkpoint. */
 function standsForNode(piece: Piece): boolean {
   if (piece.name !== 'log') return piece.name === 'allocatable' || piece.name === 'checkpoints';
-  const events = (piece as Piece<'log'>).value.starts.at(-1)?.events ?? [];
-  return events.some((each) => each.event === 'checkpoint' && each.kind !== 'devices' && each.problem !== 'missing');
+  return refusedCheckpoints((piece as Piece<'log'>).value.starts.at(-1)).length > 0;
 }
 
 function sourceOf(dump: Dump, pickedApi: Api | null): Snapshot {

@@ -1,0 +1,11 @@
+import type { ResourceKind } from '../../model/snapshot.ts';
+
+export const CHECKPOINT_NAMES: Record<ResourceKind, string> = {
+  devices: 'kubelet_internal_checkpoint',
+  cpus: 'cpu_manager_state',
+  memory: 'memory_manager_state',
+  claims: 'dra_manager_state',
+};
+
+/** From the kubelet's root directory. */
+export const CHECKPOINT_PATHS = { ...CHECKPOINT_NAMES, devices: `device-plugins/${CHECKPOINT_NAMES.devices}` };

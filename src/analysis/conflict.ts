@@ -32,6 +32,11 @@ export function gripsOf(holdings: Holding[]): Grip[] {
   return holdings.flatMap((holding) => holding.ids.map((id) => ({ holding, id })));
 }
 
+/** By `keyOf(resource, id)`. */
+export function gripsByDevice(holdings: Holding[]): Map<string, Grip[]> {
+  return groupBy(gripsOf(holdings), ({ holding, id }) => keyOf(holding.resource, id));
+}
+
 /** The grips of each ID that more than one holding has. */
 export function contestedIds(holdings: Holding[]): Grip[][] {
   return groupsOf(holdings, ({ kind, resource }) => keyOf(kind, resource))

@@ -1,7 +1,9 @@
 // A filter that names nothing on the node is probably a slip, and its empty output would read as an all-clear.
+
 import { podNameFor } from '../model/filter.ts';
 import { globMatcher } from '../model/glob.ts';
 import { holdingsOf, resourcesOf } from '../model/holding.ts';
+import { recordedPods } from '../model/pod.ts';
 import type { Filter, Snapshot } from '../model/snapshot.ts';
 import { nearest } from '../model/suggest.ts';
 
@@ -18,7 +20,7 @@ export interface FilterAudit {
 }
 
 function namesIn(snapshot: Snapshot, flag: NamedFlag, value: string): (string | null)[] {
-  const holders = [...snapshot.pods, ...snapshot.checkpoints.flatMap(({ pods }) => pods)];
+  const holders = recordedPods(snapshot);
   const statuses = snapshot.podList ?? [];
   const pods = [...holders, ...statuses];
   switch (flag) {

@@ -9,7 +9,7 @@ import type { Target } from '../node/locate.ts';
 import { bootIdOf } from '../node/node-files.ts';
 import { adding, type Needs, type NodeReader } from '../node/reader.ts';
 
-export const AGENT_COMMAND = 'agent';
+const AGENT_COMMAND = 'agent';
 export const LOOK_AGAIN = '\n';
 
 /** A connection can be lost without the agent's input ending. podres opens a new one when it next looks. */

@@ -4,7 +4,7 @@ import type { Clock } from '../model/clock.ts';
 import type { EvidenceName, Pod, Snapshot } from '../model/snapshot.ts';
 import { Trouble } from '../model/trouble.ts';
 import { adding, type Look, type NodeReader } from '../node/reader.ts';
-import { type Answer, type Api, answersOf, asTrouble, lacking, withAnswers } from './api-server.ts';
+import { type Answer, answersOf, asTrouble, type ClusterApi, lacking, withAnswers } from './api-server.ts';
 
 /** The API server hears of a change a little after the kubelet, so the pause begins short and then doubles. */
 const SHORTEST_PAUSE_MS = 1000;
@@ -21,7 +21,7 @@ interface Asked {
 }
 
 export interface ApiReading {
-  api: Api;
+  api: ClusterApi;
   wanted: EvidenceName[];
   clock: Clock;
   /** The name of the Node that this snapshot is of. A Trouble says why that is not known. */

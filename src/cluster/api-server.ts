@@ -25,7 +25,7 @@ interface Freshness {
   since: number;
 }
 
-export interface Api extends Pick<ApiServer, 'get'> {
+export interface ClusterApi extends Pick<ApiServer, 'get'> {
   /** A call that does not name the node, as that for the claims, gives one answer to all the nodes. */
   about(node: string, freshness: Freshness): ApiServer;
 }
@@ -36,7 +36,7 @@ export function asTrouble(error: unknown): Trouble {
 }
 
 /** One for all the nodes of a command. */
-export function apiOf(kubectl: Kubectl, clock: Clock): Api {
+export function apiOf(kubectl: Kubectl, clock: Clock): ClusterApi {
   // What is forbidden or not served stays so for every node and every look.
   const refusals = new Map<string | undefined, Trouble>();
   const shared = new Map<string, Freshness & { answer: Promise<unknown> }>();

@@ -1,25 +1,26 @@
 // Which Node is this machine. A host name need not be the Node's, and another cluster can have a Node of that name.
+
 import { type NodeStatus, nodeEvidence } from '../evidence/node.ts';
 import { podsEvidence } from '../evidence/pods/index.ts';
 import { isNodeName } from '../model/limits.ts';
+import { recordedPods } from '../model/pod.ts';
 import type { Snapshot } from '../model/snapshot.ts';
 import { Trouble } from '../model/trouble.ts';
-import type { Api } from './api-server.ts';
+import type { ClusterApi } from './api-server.ts';
 import { isForbidden, isNotFound } from './kubectl-errors.ts';
 
-async function nodesOf({ get }: Api, args: string[]): Promise<NodeStatus[]> {
+async function nodesOf({ get }: ClusterApi, args: string[]): Promise<NodeStatus[]> {
   return nodeEvidence.parse?.(await get(args)) ?? [];
 }
 
 /** The UIDs that the API server gave out. A static pod's is a hash without dashes, which two clusters can share. */
-async function runsOurPods({ get }: Api, node: string, snapshot: Snapshot): Promise<boolean> {
-  const { pods, checkpoints } = snapshot;
-  const ours = new Set([...pods, ...checkpoints.flatMap((each) => each.pods)].map(({ uid }) => uid));
+async function runsOurPods({ get }: ClusterApi, node: string, snapshot: Snapshot): Promise<boolean> {
+  const ours = new Set(recordedPods(snapshot).map(({ uid }) => uid));
   const theirs = (await podsEvidence.fetch?.({ node, get }, snapshot)) ?? [];
   return theirs.some(({ uid }) => uid?.includes('-') && ours.has(uid));
 }
 
-async function findNode(api: Api, snapshot: Snapshot): Promise<string> {
+async function findNode(api: ClusterApi, snapshot: Snapshot): Promise<string> {
   const { node: host, bootId } = snapshot;
   let named: NodeStatus | undefined;
   try {
@@ -43,7 +44,7 @@ async function findNode(api: Api, snapshot: Snapshot): Promise<string> {
 }
 
 /** Once found, it stays the same. */
-export function ownNodeFinder(api: Api): (snapshot: Snapshot) => Promise<string> {
+export function ownNodeFinder(api: ClusterApi): (snapshot: Snapshot) => Promise<string> {
   let found: string | undefined;
   return async (snapshot: Snapshot): Promise<string> => {
     found ??= await findNode(api, snapshot);

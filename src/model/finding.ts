@@ -38,7 +38,7 @@ export interface Finding extends Holder {
   ids: string[];
   previousIds: string[];
   otherHolders: Holder[];
-  /** Entries for `duplicate-entries`, missing devices for `request-unmet`. */
+  /** Entries for `duplicate-entries`, the shortfall for `request-unmet` and `unhealthy-devices`. */
   count: number | null;
   /** The evidence that it rests on. */
   witnesses: EvidenceName[];

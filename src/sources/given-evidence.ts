@@ -1,4 +1,5 @@
 // `--with FILE`.
+
 import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { withEvidence } from '../evidence/join.ts';
@@ -9,6 +10,7 @@ import { withGaps } from '../model/gap.ts';
 import { STDIN_PATH } from '../model/limits.ts';
 import type { Extent, Snapshot } from '../model/snapshot.ts';
 import { Trouble } from '../model/trouble.ts';
+import { isDirectory } from '../store/node-directory.ts';
 import type { Dump } from './file/dump.ts';
 import { chunksAt, dumpsIn, isRegularFile } from './file/dumps-in.ts';
 import { evidenceIn } from './file/evidence-in.ts';
@@ -44,8 +46,7 @@ function pathsIn(directory: string): string[] {
 async function filesNamed(names: string[]): Promise<FileName[]> {
   const files: FileName[][] = [];
   for (const { path, pick } of names.map((name) => resolveFileName(name))) {
-    const isDirectory = path !== STDIN_PATH && statSync(path, { throwIfNoEntry: false })?.isDirectory();
-    const paths = isDirectory ? await aboutFile(path, () => pathsIn(path)) : [path];
+    const paths = path !== STDIN_PATH && isDirectory(path) ? await aboutFile(path, () => pathsIn(path)) : [path];
     files.push(paths.map((each) => ({ path: each, pick })));
   }
   return files.flat();

@@ -64,6 +64,6 @@ export function callingOf({ request, surroundings, signal }: Reading): Calling {
 
 /** The command's needs, as the flags change them. */
 export function needsOf({ request, needs }: Reading): Needs {
-  const fromHost = needs.fromHost.filter((name) => request.readsRuntime || String(name) !== 'runtime');
+  const fromHost = needs.fromHost.filter((name) => request.readsRuntime || name !== 'runtime');
   return { ...needs, api: request.api ?? needs.api, fromHost };
 }

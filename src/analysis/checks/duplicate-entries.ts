@@ -1,9 +1,11 @@
 // The kubelet appends a claim's devices each time it prepares the claim: for each pod that starts together with
 // another, after each reboot, and without end while preparing fails. Only the last is a problem.
+
 import { groupBy, groupsOf, sortedText, sum, unique } from '../../model/collections.ts';
 import { type Finding, holderLabel, holderOf, newFinding } from '../../model/finding.ts';
 import { type ClaimEntry, claimDeviceIds, claimEntries, claimLabel, claimsOf } from '../../model/holding.ts';
 import { counted } from '../../model/phrases.ts';
+import { witnessOf } from '../../model/pod.ts';
 import type { Pod, Snapshot } from '../../model/snapshot.ts';
 import { defineCheck, type Question } from '../check.ts';
 import type { NodeView } from '../view.ts';
@@ -24,7 +26,7 @@ function findingOf(pod: Pod, container: string | null, entries: [ClaimEntry, ...
     resource: entries[0].resource,
     ids: sortedText(entries.flatMap(({ device }) => claimDeviceIds(device))),
     count,
-    witnesses: [pod.listedBy.length > 0 ? 'list' : 'checkpoints'],
+    witnesses: [witnessOf(pod)],
     message: `${holderLabel(holder)} has ${count} entries for the ${counted(entries.length, 'device')} of claim ${claims}.`,
   });
 }

@@ -3,10 +3,9 @@ import { type Gap, newGap } from '../../model/gap.ts';
 import { globMatcher } from '../../model/glob.ts';
 import { describeResources, holdingsOf } from '../../model/holding.ts';
 import { someOf } from '../../model/phrases.ts';
-import { isHiddenByV1, isTerminal, podLabel } from '../../model/pod.ts';
+import { isHiddenByV1, isTerminal, podLabel, witnessOf } from '../../model/pod.ts';
 import type { Pod, Snapshot } from '../../model/snapshot.ts';
-import type { Question } from '../check.ts';
-import { defineCheck } from '../check.ts';
+import { defineCheck, type Question } from '../check.ts';
 import type { NodeView } from '../view.ts';
 
 function explain(pod: Pod, { snapshot, statusOf }: NodeView): { state: string; hint: string } {
@@ -33,7 +32,7 @@ function unexpectedPod(pod: Pod, view: NodeView): Finding {
   return newFinding({
     code: 'unexpected-pod',
     ...holderOf(pod),
-    witnesses: [pod.listedBy.length > 0 ? 'list' : 'checkpoints'],
+    witnesses: [witnessOf(pod)],
     message,
     hint,
   });

@@ -1,6 +1,7 @@
 import { common, groupsOf, keyOf, sortedNumbers } from '../../model/collections.ts';
 import { type Finding, holderLabel, holderOf, newFinding } from '../../model/finding.ts';
 import { describeResources, type Resources } from '../../model/holding.ts';
+import { witnessOf } from '../../model/pod.ts';
 import type { Container, Pod } from '../../model/snapshot.ts';
 import { defineCheck } from '../check.ts';
 import { kubeletOf, releaseOf } from '../kubelet.ts';
@@ -44,7 +45,7 @@ function splitsOf(pod: Pod, container: string | null, items: Placed[], isPromise
       ...holder,
       resource: far.resource,
       ids: far.ids,
-      witnesses: [pod.listedBy.length > 0 ? 'list' : 'checkpoints'],
+      witnesses: [witnessOf(pod)],
       message: `${holderLabel(holder)} has ${describeResources(far)} on NUMA node ${far.numaNodes} and ${near} on ${home}.`,
       ...(isPromised && {
         severity: 'warning',

@@ -1,16 +1,13 @@
 import { offeredDevices } from '../../evidence/allocatable.ts';
 import { checkpointOf } from '../../evidence/checkpoints/index.ts';
 import { missingEvidence } from '../../evidence/table.ts';
-import type { Group } from '../../model/collections.ts';
-import { groupsOf, without } from '../../model/collections.ts';
-import type { Holder } from '../../model/finding.ts';
-import { type Finding, holderLabel, holderOf, newFinding } from '../../model/finding.ts';
+import { type Group, groupsOf, without } from '../../model/collections.ts';
+import { type Finding, type Holder, holderLabel, holderOf, newFinding } from '../../model/finding.ts';
 import type { Gap } from '../../model/gap.ts';
 import { hasContainer, podFinder } from '../../model/identity.ts';
 import { counted } from '../../model/phrases.ts';
 import type { Container, ContainerStatus, EvidenceName, Pod, Snapshot } from '../../model/snapshot.ts';
-import type { Question } from '../check.ts';
-import { defineCheck } from '../check.ts';
+import { defineCheck, type Question } from '../check.ts';
 import { mayHaveDevices, type NodeView, viewOf } from '../view.ts';
 
 /** An extended resource can also be a mere number on the Node, for which no device is ever assigned. */
@@ -31,7 +28,7 @@ interface Running {
 }
 
 /** The listed containers that the pod list shows as running. */
-export function runningContainers({ pods, statusOf, isRunning }: NodeView): Running[] {
+function runningContainers({ pods, statusOf, isRunning }: NodeView): Running[] {
   return pods.flatMap((pod) =>
     pod.containers.flatMap((container) => {
       const status = statusOf(pod)?.containers.find(({ name }) => name === container.name);

@@ -1,10 +1,10 @@
 import { podOf } from '../../evidence/runtime/devices.ts';
-import { groupBy, groupsOf, keyOf } from '../../model/collections.ts';
+import { groupsOf, keyOf } from '../../model/collections.ts';
 import { type Finding, type Holder, holderLabel, holderOf, newFinding } from '../../model/finding.ts';
 import { describeResources } from '../../model/holding.ts';
 import { someOf } from '../../model/phrases.ts';
 import { defineCheck } from '../check.ts';
-import { gripsOf } from '../conflict.ts';
+import { gripsByDevice } from '../conflict.ts';
 import { type SeenDevice, seenDevices } from '../standing.ts';
 import { mayHaveDevices, type NodeView } from '../view.ts';
 
@@ -14,7 +14,7 @@ function unrecordedDevices(view: NodeView): Finding[] {
     ({ standing, isExclusive }) => standing === 'forgotten' && isExclusive !== false,
   );
   if (forgotten.length === 0) return [];
-  const recorded = groupBy(gripsOf(view.holdings), ({ holding, id }) => keyOf(holding.resource, id));
+  const recorded = gripsByDevice(view.holdings);
   const recordedFor = ({ resource, id }: SeenDevice): Holder[] =>
     recorded.get(keyOf(resource, id))?.map(({ holding }) => holderOf(holding.pod, holding.container)) ?? [];
   const story = (device: SeenDevice): string =>

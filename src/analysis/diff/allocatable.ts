@@ -1,12 +1,14 @@
 import { areEqual, indexBy, without } from '../../model/collections.ts';
 import { type Finding, newFinding } from '../../model/finding.ts';
 import { describeResources, type Resources, resourcesOf } from '../../model/holding.ts';
+import { recordedPods } from '../../model/pod.ts';
 import type { Allocatable, Snapshot } from '../../model/snapshot.ts';
 
 /** Some kubelets leave out the CPUs that were pinned when they started. */
-function pinnedCpus({ pods, checkpoints }: Snapshot): number[] {
-  const holders = [...pods, ...checkpoints.flatMap((checkpoint) => checkpoint.pods)];
-  return holders.flatMap((pod) => [pod, ...pod.containers]).flatMap((owner) => owner.cpuIds);
+function pinnedCpus(snapshot: Snapshot): number[] {
+  return recordedPods(snapshot)
+    .flatMap((pod) => [pod, ...pod.containers])
+    .flatMap((owner) => owner.cpuIds);
 }
 
 function bytesOf({ memory }: Allocatable, type: string): number {

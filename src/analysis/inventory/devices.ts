@@ -1,16 +1,18 @@
 // The devices of plugins, each with its state and its holders.
+
 import { offeredDevices } from '../../evidence/allocatable.ts';
 import { checkpointOf } from '../../evidence/checkpoints/index.ts';
 import { isIdentified } from '../../evidence/runtime/devices.ts';
-import type { DeviceName } from '../../evidence/runtime/offers.ts';
 import { asHoldings } from '../../evidence/runtime/witness.ts';
 import { groupBy, groupsOf, indexBy, keyOf, sum } from '../../model/collections.ts';
 import { type Holding, holdingsOf } from '../../model/holding.ts';
 import type { DeviceState, InventoryDevice } from '../../model/inventory.ts';
 import { normaliseDevices } from '../../model/normalise.ts';
+import { recordedPods } from '../../model/pod.ts';
 import type { Device, PodStatus } from '../../model/snapshot.ts';
 import { unmetRequests } from '../checks/request-unmet.ts';
-import { type Grip, gripsOf } from '../conflict.ts';
+import { deviceKey } from '../claims/offered.ts';
+import { gripsByDevice, gripsOf } from '../conflict.ts';
 import { hiddenHoldings } from '../hidden-holdings.ts';
 import { isUnrecorded, type SeenDevice, seenDevices } from '../standing.ts';
 import type { NodeView } from '../view.ts';
@@ -51,14 +53,6 @@ function doubtedResources(view: NodeView, seen: SeenDevice[]): Set<string | null
   ]);
 }
 
-function keyOfDevice({ resource, id }: DeviceName): string {
-  return keyOf(resource, id);
-}
-
-function gripsByDevice(holdings: Holding[]): Map<string, Grip[]> {
-  return groupBy(gripsOf(holdings), ({ holding, id }) => keyOf(holding.resource, id));
-}
-
 function seenOfPlugins(view: NodeView): SeenDevice[] {
   return seenDevices(view).filter(({ kind }) => kind === 'devices');
 }
@@ -66,7 +60,7 @@ function seenOfPlugins(view: NodeView): SeenDevice[] {
 /** What a container has without the kubelet's knowledge, under a name that is not the kubelet's. */
 export function unnamedDevices(view: NodeView): InventoryDevice[] {
   const unnamed = seenOfPlugins(view).filter((device) => !device.isNamed && isUnrecorded(device));
-  return groupsOf(unnamed, keyOfDevice).map((group) => ({
+  return groupsOf(unnamed, deviceKey).map((group) => ({
     node: view.snapshot.node,
     resource: group[0].resource,
     id: group[0].id,
@@ -87,15 +81,11 @@ export function pluginDevices(view: NodeView): InventoryDevice[] {
   const seen = seenOfPlugins(view);
   const identified = seen.filter(isIdentified);
   const inUse = gripsByDevice(asHoldings(identified));
-  const givenUp = new Set(
-    identified.filter((each) => isUnrecorded(each) || each.standing === 'ending').map(keyOfDevice),
-  );
-  const offeredIds = new Set(offered?.map(keyOfDevice));
-  const containers = [...snapshot.pods, ...snapshot.checkpoints.flatMap(({ pods }) => pods)].flatMap(
-    (pod) => pod.containers,
-  );
+  const givenUp = new Set(identified.filter((each) => isUnrecorded(each) || each.standing === 'ending').map(deviceKey));
+  const offeredIds = new Set(offered?.map(deviceKey));
+  const containers = recordedPods(snapshot).flatMap((pod) => pod.containers);
   // Old kubelets put devices without topology on node 0 in List, so the allocatable reply is believed first.
-  const described = indexBy(snapshot.allocatable?.devices ?? [], keyOfDevice);
+  const described = indexBy(snapshot.allocatable?.devices ?? [], deviceKey);
   const known = normaliseDevices([...(offered ?? []), ...containers.flatMap(({ devices }) => devices)]);
   const knowsFree = showsEveryHolder(snapshot, 'devices');
   const doubted = doubtedResources(view, seen);
@@ -105,7 +95,7 @@ export function pluginDevices(view: NodeView): InventoryDevice[] {
     return givenUp.has(key) && !recorded.has(key) ? 'unrecorded' : 'held';
   };
   return known.flatMap((device) => {
-    const key = keyOfDevice(device);
+    const key = deviceKey(device);
     const holders = holdersOf([...(recorded.get(key) ?? []), ...(inUse.get(key) ?? [])]);
     if (holders.length === 0 && !(offeredIds.has(key) && knowsFree)) return [];
     return { node: snapshot.node, ...(described.get(key) ?? device), state: stateOf(key, device), holders };

@@ -1,14 +1,15 @@
 // HAMi gives a pod whichever GPU its scheduler chose, whatever the kubelet's ID says. So each GPU gets an entry of
 // its own, with the holders that the runtime or the plugin's answer in the checkpoint names.
+
 import { grantsOf } from '../../evidence/runtime/dictionary.ts';
 import { asHoldings } from '../../evidence/runtime/witness.ts';
-import { areEqual, groupBy, groupsOf, indexBy, keyOf, sortedText } from '../../model/collections.ts';
+import { areEqual, groupsOf, indexBy, keyOf, sortedText } from '../../model/collections.ts';
 import { type Gap, newGap } from '../../model/gap.ts';
 import type { Holding } from '../../model/holding.ts';
 import type { InventoryDevice } from '../../model/inventory.ts';
 import { someOf } from '../../model/phrases.ts';
 import { isToken, parentOf } from '../../model/vendors.ts';
-import { gripsOf } from '../conflict.ts';
+import { gripsByDevice } from '../conflict.ts';
 import { seenDevices } from '../standing.ts';
 import type { NodeView } from '../view.ts';
 import { holdersOf } from './holders.ts';
@@ -62,7 +63,7 @@ export function devicesBehindTokens(
   const tokens = all.filter(({ id }) => isToken(id));
   if (tokens.length === 0) return { devices: [], gaps: [] };
   const { used, untold, misleading } = realUse(view, new Set(tokens.map(({ resource }) => resource)));
-  const grips = groupBy(gripsOf(used), ({ holding, id }) => keyOf(holding.resource, id));
+  const grips = gripsByDevice(used);
   const devices = groupsOf(tokens, ({ resource, id }) => keyOf(resource, parentOf(id))).map(
     (group): InventoryDevice => {
       const [first] = group;

@@ -1,10 +1,12 @@
 // ResourceClaims: which DRA devices the scheduler gave to whom.
+
 import * as v from 'valibot';
 import { isTree } from '../../formats/tree.ts';
 import { maybeText, text } from '../../formats/validate.ts';
 import { compareText, type Group, groupBy, indexBy, keyOf, unique } from '../../model/collections.ts';
 import type { Selector } from '../../model/filter.ts';
 import { claimLabel, claimsOf } from '../../model/holding.ts';
+import { recordedPods } from '../../model/pod.ts';
 import type { Snapshot } from '../../model/snapshot.ts';
 import type { ApiServer, Asking, EvidenceKind } from '../kind.ts';
 import { type ClaimStatus, claimObjectsIn, readClaims } from './parse.ts';
@@ -47,7 +49,7 @@ function tiesOfClaim(claim: ClaimStatus): string[] {
 }
 
 function tiesOfNode(snapshot: Snapshot): string[] {
-  const pods = [...snapshot.pods, ...snapshot.checkpoints.flatMap((checkpoint) => checkpoint.pods)];
+  const pods = recordedPods(snapshot);
   const statuses = snapshot.podList ?? [];
   const named = statuses.flatMap(({ namespace, claimNames }) => claimNames.map(({ name }) => ({ namespace, name })));
   return [

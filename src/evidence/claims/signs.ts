@@ -1,5 +1,7 @@
 // What the rest of a snapshot tells the two kinds of DRA object.
+
 import { claimsOf } from '../../model/holding.ts';
+import { recordedPods } from '../../model/pod.ts';
 import type { ContainerStatus, Snapshot } from '../../model/snapshot.ts';
 
 /** The node's name by the API server. The snapshot's own may be a host name. */
@@ -11,9 +13,10 @@ export function asksForClaims({ claims, claimedResources }: ContainerStatus): bo
   return claims.length + claimedResources.length > 0;
 }
 
-export function usesDra({ pods, checkpoints, podList, evidence }: Snapshot): boolean {
+export function usesDra(snapshot: Snapshot): boolean {
+  const { podList, evidence } = snapshot;
   return (
-    claimsOf([...pods, ...checkpoints.flatMap((checkpoint) => checkpoint.pods)]).length > 0 ||
+    claimsOf(recordedPods(snapshot)).length > 0 ||
     (podList ?? []).some(({ containers }) => containers.some(asksForClaims)) ||
     [evidence.slices, evidence.claims].some((objects) => objects?.length)
   );

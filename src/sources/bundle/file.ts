@@ -1,15 +1,16 @@
 // One file of a bundle, and how its bytes are read.
+
 import { EVIDENCE } from '../../evidence/table.ts';
 import { peekExpanded } from '../../formats/streams.ts';
 import { toCleanText } from '../../formats/text.ts';
 import { Trouble } from '../../model/trouble.ts';
+import { HEAD_BYTES } from '../file/as-lines.ts';
 import type { Dump } from '../file/dump.ts';
 import { evidenceIn } from '../file/evidence-in.ts';
 import { joinLonePods } from '../file/pick.ts';
 import { readDumps } from '../file/read-dumps.ts';
 import { type Folder, locate } from './folder.ts';
 
-const HEAD_BYTES = 1024 * 1024;
 const MOST_UNKNOWN_MIB = 16;
 
 export interface BundleFile {

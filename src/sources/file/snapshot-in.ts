@@ -1,5 +1,7 @@
 // From a file's dumps to the snapshot of one node.
+
 import { without } from '../../model/collections.ts';
+import { claimsOf } from '../../model/holding.ts';
 import type { Snapshot } from '../../model/snapshot.ts';
 import type { Reading } from '../request.ts';
 import type { Dump } from './dump.ts';
@@ -39,6 +41,7 @@ export function snapshotIn(
 /** must-gather's collector never writes claims. A file in its place that has a time or a claim is another program's. */
 export function withoutUnwrittenClaims(snapshot: Snapshot, absolutePath: string): Snapshot {
   if (!MUST_GATHER_REPLY.test(absolutePath) || snapshot.capturedAt !== null) return snapshot;
-  const hasClaims = snapshot.pods.some(({ containers }) => containers.some(({ claims }) => claims.length > 0));
-  return hasClaims ? snapshot : { ...snapshot, reports: without(snapshot.reports, ['claims']) };
+  return claimsOf(snapshot.pods).length > 0
+    ? snapshot
+    : { ...snapshot, reports: without(snapshot.reports, ['claims']) };
 }

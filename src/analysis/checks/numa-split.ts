@@ -8,6 +8,11 @@ import { kubeletOf, releaseOf } from '../kubelet.ts';
 import { type Placed, placer } from '../numa.ts';
 import type { NodeView } from '../view.ts';
 
+const DESPITE_POLICY = {
+  severity: 'warning',
+  hint: 'The policy single-numa-node should prevent this. The pod is probably older than the policy, or the kubelet lost a checkpoint: recreate the pod.',
+} as const;
+
 function nodesOf(items: Placed[]): number[] {
   return sortedNumbers(items.flatMap((item) => item.numaNodes));
 }
@@ -33,7 +38,7 @@ function byResource(items: Placed[]): (Resources & { numaNodes: number[] })[] {
   }));
 }
 
-function splitsOf(pod: Pod, container: string | null, items: Placed[], isPromised: boolean): Finding[] {
+function splitsOf(pod: Pod, container: string | null, items: Placed[]): Finding[] {
   const holder = holderOf(pod, container);
   const home = homeOf(items);
   const isNear = (item: Placed): boolean => common(item.numaNodes, home).length > 0;
@@ -47,10 +52,6 @@ function splitsOf(pod: Pod, container: string | null, items: Placed[], isPromise
       ids: far.ids,
       witnesses: [witnessOf(pod)],
       message: `${holderLabel(holder)} has ${describeResources(far)} on NUMA node ${far.numaNodes} and ${near} on ${home}.`,
-      ...(isPromised && {
-        severity: 'warning',
-        hint: 'The policy single-numa-node should prevent this. The pod is probably older than the policy, or the kubelet lost a checkpoint: recreate the pod.',
-      }),
     }),
   );
 }
@@ -64,12 +65,13 @@ function run(view: NodeView): Finding[] {
     place(container.memory.length > 0 ? container : { ...container, memory: pod.memory }).filter(
       ({ numaNodes }) => numaNodes.length > 0,
     );
-  return view.pods.flatMap((pod) =>
+  const splits = view.pods.flatMap((pod) =>
     pod.containers.flatMap((each) => {
       const items = placesOf(pod, each);
-      return nodesOf(items).length > 1 ? splitsOf(pod, each.name, items, isPromised) : [];
+      return nodesOf(items).length > 1 ? splitsOf(pod, each.name, items) : [];
     }),
   );
+  return isPromised ? splits.map((split) => ({ ...split, ...DESPITE_POLICY })) : splits;
 }
 
 export const check = defineCheck({ codes: ['numa-split'], needs: [], inDiff: 'never', run });

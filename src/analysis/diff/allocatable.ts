@@ -1,3 +1,4 @@
+import type { Severity } from '../../model/catalogue.ts';
 import { areEqual, indexBy, without } from '../../model/collections.ts';
 import { type Finding, newFinding } from '../../model/finding.ts';
 import { describeResources, type Resources, resourcesOf } from '../../model/holding.ts';
@@ -15,7 +16,7 @@ function bytesOf({ memory }: Allocatable, type: string): number {
   return memory.reduce((total, block) => total + (block.type === type ? block.bytes : 0), 0);
 }
 
-function findingOf(resources: Resources, gone: string[], added: string[], hasShrunk: boolean): Finding {
+function findingOf(resources: Resources, gone: string[], added: string[], severity: Severity): Finding {
   const show = (ids: string[]): string => describeResources({ ...resources, ids });
   const parts = [
     ...(gone.length > 0 ? [`no longer offers ${show(gone)}`] : []),
@@ -23,7 +24,7 @@ function findingOf(resources: Resources, gone: string[], added: string[], hasShr
   ];
   return newFinding({
     code: 'allocatable-changed',
-    severity: hasShrunk ? 'warning' : 'note',
+    severity,
     witnesses: ['allocatable'],
     resource: resources.resource,
     ids: gone.length > 0 && added.length === 0 ? gone : added,
@@ -50,6 +51,6 @@ export function allocatableChanges(before: Snapshot, after: Snapshot): Finding[]
     const [gone, added] = [without(oldIds, newIds), without(newIds, oldIds)];
     const hasShrunk =
       resources.kind === 'memory' ? bytesOf(later, resource) < bytesOf(earlier, resource) : gone.length > 0;
-    return [findingOf(resources, gone, added, hasShrunk)];
+    return [findingOf(resources, gone, added, hasShrunk ? 'warning' : 'note')];
   });
 }

@@ -67,7 +67,6 @@ function inventoryGaps(view: NodeView, { totals }: Inventory): Gap[] {
   return [
     ...(restsOnKubelet && !evidence.runtime ? [missingEvidence('pods', ['request-unmet'])] : []),
     ...(restsOnKubelet && evidence.runtime ? blindSpots(view, evidence.runtime) : []),
-
     ...(lacksTotals ? [missingEvidence('allocatable', ['device-not-allocatable'])] : []),
   ];
 }
@@ -81,8 +80,8 @@ export function inventoryOf(listed: Snapshot): Inventory & { gaps: Gap[] } {
   const heldCpus = [...view.holdings, ...hiddenHoldings(view)].flatMap(({ kind, ids }) =>
     kind === 'cpus' ? ids.map(Number) : [],
   );
-  const cpus = cpuOccupancy(snapshot, heldCpus, showsEveryHolder(snapshot, 'cpus'));
-  const memory = memoryOccupancy(snapshot, showsEveryHolder(snapshot, 'memory'));
+  const cpus = cpuOccupancy(snapshot, heldCpus);
+  const memory = memoryOccupancy(snapshot);
   const knowsFree = offeredDevices(snapshot) !== null && showsEveryHolder(snapshot, 'devices');
   const inventory = {
     // The totals count the kubelet's IDs only.

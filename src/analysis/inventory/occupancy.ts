@@ -5,13 +5,14 @@ import { unfinishedPods } from '../../evidence/life.ts';
 import { compareText, groupBy, groupsOf, keyOf, sortedNumbers, sum, without } from '../../model/collections.ts';
 import type { CpuOccupancy, MemoryOccupancy, ResourceTotal } from '../../model/inventory.ts';
 import type { MemoryBlock, NumaMemory, Pod, Snapshot } from '../../model/snapshot.ts';
+import { showsEveryHolder } from './holders.ts';
 
-export function cpuOccupancy(snapshot: Snapshot, held: number[], showsEveryHolder: boolean): CpuOccupancy[] {
+export function cpuOccupancy(snapshot: Snapshot, held: number[]): CpuOccupancy[] {
   const shared = checkpointOf(snapshot, 'cpus')?.sharedCpuIds ?? [];
   // The shared pool includes the reserved CPUs, so it tells what is free only where those are known.
   const reserved = snapshot.evidence.config?.reservedCpuIds ?? [];
   const allocatable = snapshot.allocatable?.cpuIds ?? (reserved.length > 0 ? without(shared, reserved) : []);
-  const knowsFree = showsEveryHolder && allocatable.length > 0;
+  const knowsFree = showsEveryHolder(snapshot, 'cpus') && allocatable.length > 0;
   const free = knowsFree ? without(allocatable, held) : [];
   const isHeld = new Set(held);
   const numaNodes = new Map(snapshot.numaCpus.flatMap(({ numaNode, cpuIds }) => cpuIds.map((id) => [id, numaNode])));
@@ -30,15 +31,17 @@ function memoryOf(pod: Pod): MemoryBlock[] {
 }
 
 interface Share extends MemoryBlock {
-  isHeld: boolean;
+  role: 'held' | 'offered';
 }
 
-function bytesOf(shares: Share[], isHeld: boolean): number {
-  return sum(shares.filter((share) => share.isHeld === isHeld).map((share) => share.bytes));
+function bytesOf(shares: Share[], role: Share['role']): number {
+  return sum(shares.filter((share) => share.role === role).map((share) => share.bytes));
 }
 
 function freeBytes(shares: Share[]): number | null {
-  return shares.some((share) => !share.isHeld) ? Math.max(0, bytesOf(shares, false) - bytesOf(shares, true)) : null;
+  return shares.some((share) => share.role === 'offered')
+    ? Math.max(0, bytesOf(shares, 'offered') - bytesOf(shares, 'held'))
+    : null;
 }
 
 /** What the node offers, as the memory manager works it out: huge pages come out of the plain memory. */
@@ -55,17 +58,15 @@ function recordedOffer(recorded: NumaMemory[]): MemoryBlock[] {
     .filter(({ bytes }) => bytes > 0);
 }
 
-export function memoryOccupancy(
-  snapshot: Snapshot,
-  showsEveryHolder: boolean,
-): { blocks: MemoryOccupancy[]; totals: ResourceTotal[] } {
+export function memoryOccupancy(snapshot: Snapshot): { blocks: MemoryOccupancy[]; totals: ResourceTotal[] } {
   const { node } = snapshot;
   const held = unfinishedPods(snapshot).flatMap(memoryOf);
-  const recorded = showsEveryHolder ? (checkpointOf(snapshot, 'memory')?.numaMemory ?? []) : [];
+  const knowsFree = showsEveryHolder(snapshot, 'memory');
+  const recorded = knowsFree ? (checkpointOf(snapshot, 'memory')?.numaMemory ?? []) : [];
   const offered = snapshot.allocatable?.memory.length ? snapshot.allocatable.memory : recordedOffer(recorded);
   const shares: Share[] = [
-    ...held.map((block) => ({ ...block, isHeld: true })),
-    ...(showsEveryHolder ? offered : []).map((block) => ({ ...block, isHeld: false })),
+    ...held.map((block): Share => ({ ...block, role: 'held' })),
+    ...(knowsFree ? offered : []).map((block): Share => ({ ...block, role: 'offered' })),
   ].sort((a, b) => compareText(a.type, b.type) || compareText(a.numaNodes.join(), b.numaNodes.join()));
   // The API does not say how a block that spans nodes is split, so only the checkpoint tells what is free on each.
   const spanned = new Set(
@@ -77,18 +78,18 @@ export function memoryOccupancy(
     node,
     type: group[0].type,
     numaNodes: group[0].numaNodes,
-    heldBytes: bytesOf(group, true),
+    heldBytes: bytesOf(group, 'held'),
     freeBytes: spanned.has(placeOf(group[0])) ? (recordedFree.get(placeOf(group[0])) ?? null) : freeBytes(group),
   }));
   const totals = groupsOf(shares, (share) => share.type).map((group): ResourceTotal => {
     const free = freeBytes(group);
-    const allocatable = free === null ? null : bytesOf(group, false);
+    const allocatable = free === null ? null : bytesOf(group, 'offered');
     return {
       node,
       resource: group[0].type,
       kind: 'memory',
       allocatable,
-      held: bytesOf(group, true),
+      held: bytesOf(group, 'held'),
       free,
       unavailable: 0,
       unrecorded: 0,

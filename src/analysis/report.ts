@@ -1,4 +1,5 @@
 // The answers of all nodes as one report.
+
 import type { Asking } from '../evidence/kind.ts';
 import { EVIDENCE, EVIDENCE_NAMES } from '../evidence/table.ts';
 import { CODES, type Code } from '../model/catalogue.ts';
@@ -66,6 +67,14 @@ export function readOnEveryNode(bases: Basis[]): EvidenceName[] {
   return EVIDENCE_NAMES.filter((name) => bases.length > 0 && bases.every(({ evidence }) => evidence.includes(name)));
 }
 
+/** `others` are the gaps about no node that was read. */
+export function groundsOf(bases: Basis[], others: Gap[], asking: Asking | null): Pick<Report, 'evidence' | 'gaps'> {
+  return {
+    evidence: readOnEveryNode(bases),
+    gaps: [...others.map((gap) => ({ ...gap, nodes: [] })), ...gapsOf(bases, asking)],
+  };
+}
+
 export interface Answers {
   results: Analysis[];
   failures: NodeFailure[];
@@ -74,12 +83,12 @@ export interface Answers {
 }
 
 export function reportOf({ results, failures, gaps: more }: Answers, selected: Selected, asking: Asking): Report {
-  const gaps = [...more.map((gap) => ({ nodes: [], ...gap })), ...gapsOf(results, asking)];
+  const { evidence, gaps } = groundsOf(results, more, asking);
   return {
     kind: 'Report',
     formatVersion: FORMAT_VERSION,
     findings: sortFindings(selected.shown),
-    evidence: readOnEveryNode(results),
+    evidence,
     gaps,
     caveats: [...gaps.map((gap) => caveatOf(gap, results.length)), ...leftOutSentences(selected)],
     failures,

@@ -1,4 +1,5 @@
 // The shared end of `diff` and `check`: analyses to a report, its output and its status.
+
 import type { Analysis } from '../analysis/analysis.ts';
 import { leftOutSentences, reportOf, selectFindings } from '../analysis/report.ts';
 import type { Asking } from '../evidence/kind.ts';
@@ -12,7 +13,7 @@ import type { Invocation } from './command.ts';
 import { FINDINGS, FINE, type Status } from './context.ts';
 import type { ReportFlags } from './flags.ts';
 import { print } from './output.ts';
-import { filterOf } from './request.ts';
+import { selectionOf } from './request.ts';
 
 export function statusOf(findings: Pick<Finding, 'severity'>[], { failOn }: ReportFlags): Status {
   return failOn !== 'never' && findings.some(({ severity }) => isAtLeast(severity, failOn)) ? FINDINGS : FINE;
@@ -29,7 +30,7 @@ interface Conclusion extends Pick<ReportFacts, 'allClear' | 'context'> {
 export function printReport({ flags, context }: Invocation<ReportFlags>, conclusion: Conclusion): Status {
   const { source, outcome, asking, verb } = conclusion;
   const { results, failures } = outcome;
-  const selection = { filter: filterOf(flags), ignored: flags.ignore ?? [] };
+  const selection = selectionOf(flags);
   const selected = selectFindings(
     results.flatMap(({ findings }) => findings),
     selection,

@@ -1,4 +1,6 @@
 // Flags become a typed request here, and travel no further.
+
+import type { Selection } from '../analysis/report.ts';
 import { DEFAULT_AGENT_NAMESPACE } from '../cluster/manifest.ts';
 import type { Asking } from '../evidence/kind.ts';
 import { shellWord } from '../model/phrases.ts';
@@ -6,7 +8,7 @@ import type { Filter } from '../model/snapshot.ts';
 import type { Needs } from '../node/reader.ts';
 import type { NodeChoice, Reading } from '../sources/request.ts';
 import type { Invocation } from './command.ts';
-import type { FilterFlags, SourceFlags } from './flags.ts';
+import type { FilterFlags, ReportFlags, SourceFlags } from './flags.ts';
 
 function nodeChoiceOf({ node, allNodes, nodeSelector }: SourceFlags): NodeChoice | null {
   if (node) return { names: node };
@@ -46,6 +48,10 @@ export function filterOf({ namespace, pod, container, resource, holding }: Filte
     resource: resource ?? null,
     holding: holding ?? false,
   };
+}
+
+export function selectionOf(flags: ReportFlags): Selection {
+  return { filter: filterOf(flags), ignored: flags.ignore ?? [] };
 }
 
 /** The command again, with the flags that were given. Standard input is left free for what a remedy pipes in. */

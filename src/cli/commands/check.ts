@@ -1,7 +1,6 @@
 import { Argument } from 'commander';
 import type { Analysis } from '../../analysis/analysis.ts';
-import type { Question } from '../../analysis/check.ts';
-import { EVENTS } from '../../analysis/check.ts';
+import { EVENTS, type Question } from '../../analysis/check.ts';
 import type { See } from '../../analysis/filter-audit.ts';
 import { checkNode } from '../../analysis/run-checks.ts';
 import type { Asking } from '../../evidence/kind.ts';
@@ -13,21 +12,18 @@ import { confirmed } from '../../sources/confirm.ts';
 import type { Outcome } from '../../sources/each-node.ts';
 import { openSource } from '../../sources/open.ts';
 import { EVERYTHING } from '../../sources/request.ts';
-import type { NodeSource } from '../../sources/source.ts';
-import { readPods } from '../../sources/source.ts';
-import type { CommandSpec, Invocation } from '../command.ts';
-import { SOURCE_HELP } from '../command.ts';
+import { type NodeSource, readPods } from '../../sources/source.ts';
+import { type CommandSpec, type Invocation, SOURCE_HELP } from '../command.ts';
 import type { Status } from '../context.ts';
-import type { ReportFlags } from '../flags.ts';
+import { choiceFlag, repeatableFlag } from '../flag-kinds.ts';
 import {
-  choiceFlag,
   clusterFlags,
   failOnFlag,
   filterFlags,
   ignoreFlag,
   kubeletFlags,
   outputFlags,
-  repeatableFlag,
+  type ReportFlags,
   requireFlag,
   runtimeFlag,
   waitFlag,

@@ -5,7 +5,7 @@ import { type CommandWords, wordsOf } from '../../render/completion/words.ts';
 import { zshCompletion } from '../../render/completion/zsh.ts';
 import type { CommandSpec, Invocation } from '../command.ts';
 import { FINE, type Status } from '../context.ts';
-import { checkedChoice } from '../flags.ts';
+import { checkedChoice } from '../flag-kinds.ts';
 
 const WRITERS: Record<string, (commands: CommandWords[]) => string> = {
   bash: bashCompletion,

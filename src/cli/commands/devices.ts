@@ -3,30 +3,32 @@ import type { Basis } from '../../analysis/analysis.ts';
 import type { See } from '../../analysis/filter-audit.ts';
 import { inventoryOf } from '../../analysis/inventory/index.ts';
 import { picksHolders, selectInventory, together } from '../../analysis/inventory/select.ts';
-import { gapsOf, readOnEveryNode } from '../../analysis/report.ts';
+import { groundsOf } from '../../analysis/report.ts';
 import type { Asking } from '../../evidence/kind.ts';
 import { isActive } from '../../model/filter.ts';
 import { holderPodLabel } from '../../model/finding.ts';
 import type { DeviceList, Inventory } from '../../model/inventory.ts';
-import type { Extent } from '../../model/snapshot.ts';
-import { FORMAT_VERSION } from '../../model/snapshot.ts';
+import { type Extent, FORMAT_VERSION } from '../../model/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
 import { basisLines } from '../../render/basis.ts';
 import { deviceMap } from '../../render/device-map.ts';
 import { deviceTable, totalsTable } from '../../render/device-table.ts';
-import type { Style } from '../../render/terminal.ts';
-import { asLines } from '../../render/terminal.ts';
+import { asLines, type Style } from '../../render/terminal.ts';
 import type { Outcome } from '../../sources/each-node.ts';
 import { openSource } from '../../sources/open.ts';
 import { EVERYTHING } from '../../sources/request.ts';
-import type { NodeSource, Source } from '../../sources/source.ts';
-import { readPods } from '../../sources/source.ts';
-import type { CommandSpec, Invocation } from '../command.ts';
-import { SOURCE_HELP } from '../command.ts';
-import type { Status } from '../context.ts';
-import { FINDINGS, FINE } from '../context.ts';
-import type { ViewFlags } from '../flags.ts';
-import { clusterFlags, filterFlags, kubeletFlags, outputFlags, requireFlag, runtimeFlag } from '../flags.ts';
+import { type NodeSource, readPods, type Source } from '../../sources/source.ts';
+import { type CommandSpec, type Invocation, SOURCE_HELP } from '../command.ts';
+import { FINDINGS, FINE, type Status } from '../context.ts';
+import {
+  clusterFlags,
+  filterFlags,
+  kubeletFlags,
+  outputFlags,
+  requireFlag,
+  runtimeFlag,
+  type ViewFlags,
+} from '../flags.ts';
 import { runJob } from '../job.ts';
 import { isText, print, reportTrouble } from '../output.ts';
 import { listingBasis } from '../pod-output.ts';
@@ -55,8 +57,7 @@ function answer(
   } = invocation;
   const filter = filterOf(flags);
   const inventory = together(results.map((result) => result.inventory));
-  const gaps = [...(source.gaps ?? []).map((gap) => ({ ...gap, nodes: [] })), ...gapsOf(results, asking)];
-  const grounds = { evidence: readOnEveryNode(results), gaps };
+  const grounds = groundsOf(results, source.gaps ?? [], asking);
   const list: DeviceList = { kind: 'DeviceList', formatVersion: FORMAT_VERSION, ...inventory, ...grounds, failures };
   print(context, flags, {
     document: () => list,
@@ -75,7 +76,7 @@ function answer(
   }
   // A document has its gaps in it. Beside a table, missing evidence is worth a line if something is called free.
   const speaksOfFree = isText(flags) && (id === undefined || list.devices.some(({ state }) => state === 'free'));
-  const told = { ...grounds, gaps: gaps.filter(({ skipped }) => speaksOfFree || skipped.length === 0) };
+  const told = { ...grounds, gaps: grounds.gaps.filter(({ skipped }) => speaksOfFree || skipped.length === 0) };
   const style = { width: context.stderr.columns(), wide: flags.output === 'wide' };
   if (told.gaps.length > 0) context.stderr.write(asLines(basisLines(told, results.length, style)));
   return isMiss ? FINDINGS : FINE;

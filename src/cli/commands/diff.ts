@@ -3,23 +3,18 @@ import type { Difference } from '../../analysis/diff.ts';
 import type { See } from '../../analysis/filter-audit.ts';
 import { DIFF_REQUIREMENTS } from '../../analysis/gates.ts';
 import type { Asking } from '../../evidence/kind.ts';
-import { unique } from '../../model/collections.ts';
 import { Trouble } from '../../model/trouble.ts';
 import { restartSentence, restartsSentence } from '../../render/restarts.ts';
 import { aroundCommand, isPiped } from '../../sources/around-command.ts';
-import type { Sides } from '../../sources/compare.ts';
-import { compareNode, openSides } from '../../sources/compare.ts';
+import { compareNode, openSides, type Sides } from '../../sources/compare.ts';
 import type { Outcome } from '../../sources/each-node.ts';
 import { splitPair } from '../../sources/file/name.ts';
 import { LIVE } from '../../sources/open.ts';
 import { pairNodes } from '../../sources/pair-nodes.ts';
-import type { Reading } from '../../sources/request.ts';
-import { EVERYTHING } from '../../sources/request.ts';
+import { EVERYTHING, type Reading } from '../../sources/request.ts';
 import type { NodeSource } from '../../sources/source.ts';
-import type { CommandSpec, Invocation } from '../command.ts';
-import { SOURCE_HELP } from '../command.ts';
+import { type CommandSpec, type Invocation, SOURCE_HELP } from '../command.ts';
 import type { Status } from '../context.ts';
-import type { ReportFlags } from '../flags.ts';
 import {
   clusterFlags,
   failOnFlag,
@@ -27,13 +22,14 @@ import {
   ignoreFlag,
   kubeletFlags,
   outputFlags,
+  type ReportFlags,
   requireFlag,
   runtimeFlag,
   waitFlag,
 } from '../flags.ts';
 import { runJob } from '../job.ts';
 import { printReport } from '../reporting.ts';
-import { filterOf, readingOf } from '../request.ts';
+import { readingOf, selectionOf } from '../request.ts';
 
 type Flags = ReportFlags & { run?: string };
 
@@ -41,7 +37,7 @@ const ALL_CLEAR = { whole: 'No changes.', partial: 'No changes in what could be 
 
 /** True if it holds for any node, false if for none, and null if that is unknown. */
 function onAnyNode(values: (boolean | null)[]): boolean | null {
-  return values.includes(true) || (unique(values).join() === 'false' ? false : null);
+  return values.includes(true) || (values.includes(false) && !values.includes(null) ? false : null);
 }
 
 async function compare(
@@ -72,7 +68,7 @@ async function compare(
 function diffAround(command: string, invocation: Invocation<Flags>): Promise<Status> {
   const { args, flags, given, context } = invocation;
   const reading = readingOf(invocation, EVERYTHING, context.interruption());
-  const selection = { filter: filterOf(flags), ignored: flags.ignore ?? [] };
+  const selection = selectionOf(flags);
   // What was piped in is of BEFORE, and a remedy is about AFTER.
   const later = { ...invocation, given: given.filter(([flag, value = '']) => flag !== '--with' || !isPiped(value)) };
   return aroundCommand({ command, beforeText: args[0], selection }, reading, (sides, keptPath) =>

@@ -10,7 +10,8 @@ import { DEFAULT_ROOT_DIR } from '../../node/locate.ts';
 import { toYaml } from '../../render/data.ts';
 import type { CommandSpec, Invocation } from '../command.ts';
 import { FINE, type Status } from '../context.ts';
-import { agentNamespaceFlag, choiceFlag, runtimeFlag } from '../flags.ts';
+import { choiceFlag } from '../flag-kinds.ts';
+import { agentNamespaceFlag, runtimeFlag } from '../flags.ts';
 
 interface Flags {
   image: string;

@@ -1,16 +1,14 @@
 import { Argument } from 'commander';
-import type { Basis } from '../../analysis/analysis.ts';
-import { basisOf } from '../../analysis/analysis.ts';
+import { type Basis, basisOf } from '../../analysis/analysis.ts';
 import type { See } from '../../analysis/filter-audit.ts';
-import { gapsOf, readOnEveryNode } from '../../analysis/report.ts';
+import { groundsOf } from '../../analysis/report.ts';
 import { sourceGaps } from '../../analysis/source-gaps.ts';
 import type { Asking } from '../../evidence/kind.ts';
 import { missingEvidence } from '../../evidence/table.ts';
 import { podLabel } from '../../model/pod.ts';
 import { FORMAT_VERSION } from '../../model/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
-import type { NodeWait, Wait } from '../../model/waiting.ts';
-import { parseCondition } from '../../model/waiting.ts';
+import { type NodeWait, parseCondition, type Wait } from '../../model/waiting.ts';
 import type { Needs } from '../../node/reader.ts';
 import type { Style } from '../../render/terminal.ts';
 import { waitText } from '../../render/wait.ts';
@@ -22,8 +20,16 @@ import type { NodeSource } from '../../sources/source.ts';
 import { waitOn } from '../../sources/wait.ts';
 import type { CommandSpec, Invocation } from '../command.ts';
 import { FINDINGS, FINE, type Status } from '../context.ts';
-import type { ViewFlags } from '../flags.ts';
-import { clusterFlags, durationFlag, filterFlags, kubeletFlags, outputFlags, runtimeFlag, waitFlag } from '../flags.ts';
+import { durationFlag } from '../flag-kinds.ts';
+import {
+  clusterFlags,
+  filterFlags,
+  kubeletFlags,
+  outputFlags,
+  runtimeFlag,
+  type ViewFlags,
+  waitFlag,
+} from '../flags.ts';
 import { runJob } from '../job.ts';
 import { print } from '../output.ts';
 import { filterOf, readingOf } from '../request.ts';
@@ -64,7 +70,7 @@ async function wait(invocation: Invocation<Flags>): Promise<Status> {
     conclude({ results, failures }: Outcome<Result>, asking: Asking): Status {
       const nodes = results.map((result) => result.wait);
       const isMet = failures.length === 0 && nodes.every((node) => node.isMet);
-      const grounds = { evidence: readOnEveryNode(results), gaps: gapsOf(results, asking) };
+      const grounds = groundsOf(results, source.gaps ?? [], asking);
       const document: Wait = { kind: 'Wait', formatVersion: FORMAT_VERSION, isMet, nodes, ...grounds, failures };
       print(context, flags, {
         document: () => document,

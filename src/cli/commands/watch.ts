@@ -1,6 +1,6 @@
 import { Option } from 'commander';
 import { filterAudit } from '../../analysis/filter-audit.ts';
-import { gapsOf, readOnEveryNode } from '../../analysis/report.ts';
+import { groundsOf } from '../../analysis/report.ts';
 import { openAccount } from '../../analysis/watch-account.ts';
 import { SEVERITIES } from '../../model/catalogue.ts';
 import type { Finding } from '../../model/finding.ts';
@@ -18,21 +18,21 @@ import type { Listener, Start } from '../../sources/watch.ts';
 import { watchNodes } from '../../sources/watch-nodes.ts';
 import type { CommandSpec, Invocation } from '../command.ts';
 import { type Status, TROUBLE } from '../context.ts';
-import type { ReportFlags } from '../flags.ts';
+import { durationFlag } from '../flag-kinds.ts';
 import {
   clusterFlags,
-  durationFlag,
   failOnFlag,
   filterFlags,
   ignoreFlag,
   kubeletFlags,
   outputFlags,
+  type ReportFlags,
   runtimeFlag,
   waitFlag,
 } from '../flags.ts';
 import { styleOf } from '../output.ts';
 import { statusOf } from '../reporting.ts';
-import { filterOf, readingOf } from '../request.ts';
+import { filterOf, readingOf, selectionOf } from '../request.ts';
 
 type Flags = ReportFlags & { interval?: number; for?: number; record?: string; keep: number; from?: string };
 
@@ -42,7 +42,7 @@ interface Printer extends Listener {
 }
 
 function printerFor({ flags, context }: Invocation<Flags>): Printer {
-  const account = openAccount({ filter: filterOf(flags), ignored: flags.ignore ?? [] });
+  const account = openAccount(selectionOf(flags));
   const style = styleOf(context, flags);
   let extent: Extent = 'node';
   let hasFailures = false;
@@ -51,8 +51,8 @@ function printerFor({ flags, context }: Invocation<Flags>): Printer {
       [extent, hasFailures] = [source.extent, failures.length > 0];
       for (const { node, error } of failures) context.tell(`podres: node ${node}: ${error}`);
       for (const basis of bases) account.newGaps(basis);
-      const gaps = [...(source.gaps ?? []).map((gap) => ({ nodes: [], ...gap })), ...gapsOf(bases, null)];
-      const basis = basisLines({ evidence: readOnEveryNode(bases), gaps }, bases.length, { width: null, wide: false });
+      const grounds = groundsOf(bases, source.gaps ?? [], null);
+      const basis = basisLines(grounds, bases.length, { width: null, wide: false });
       for (const line of basis) context.tell(line);
     },
     see(snapshot: Snapshot): void {

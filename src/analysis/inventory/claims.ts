@@ -70,7 +70,9 @@ function podsWithUnseenClaims({ snapshot, evidence }: NodeView, uses: ClaimUse[]
 /** A List without claims may come from behind a closed feature gate, so it does not show that nobody has one. */
 function showsEveryClaim(view: NodeView): boolean {
   const { snapshot, evidence } = view;
-  if (evidence.claims || evidence.pods || checkpointOf(snapshot, 'claims')) return snapshot.filters.length === 0;
+  // A pod list of one namespace says nothing of what the other pods ask for.
+  const hasEveryStatus = evidence.pods !== undefined && view.pods.every(view.statusOf);
+  if (evidence.claims || hasEveryStatus || checkpointOf(snapshot, 'claims')) return snapshot.filters.length === 0;
   return showsEveryHolder(snapshot, 'claims') && gateWitness(view) !== null;
 }
 

@@ -12,7 +12,7 @@ import { isToken, parentOf } from '../../model/vendors.ts';
 import { gripsByDevice } from '../conflict.ts';
 import { seenDevices } from '../standing.ts';
 import type { NodeView } from '../view.ts';
-import { holdersOf } from './holders.ts';
+import { holdersOf, showsEveryHolder } from './holders.ts';
 
 function placeOf({ pod, container, resource }: Holding): string {
   return keyOf(pod.uid, container, resource);
@@ -64,12 +64,13 @@ export function devicesBehindTokens(
   if (tokens.length === 0) return { devices: [], gaps: [] };
   const { used, untold, misleading } = realUse(view, new Set(tokens.map(({ resource }) => resource)));
   const grips = gripsByDevice(used);
+  const knowsFree = showsEveryHolder(view.snapshot, 'devices');
   const devices = groupsOf(tokens, ({ resource, id }) => keyOf(resource, parentOf(id))).map(
     (group): InventoryDevice => {
       const [first] = group;
       const id = parentOf(first.id) ?? first.id;
       const holders = holdersOf(grips.get(keyOf(first.resource, id)) ?? []);
-      const isDoubted = untold.includes(first.resource) || group.some(({ state }) => state === 'unknown');
+      const isDoubted = !knowsFree || untold.includes(first.resource) || group.some(({ state }) => state === 'unknown');
       const state = holders.length > 0 ? 'held' : isDoubted ? 'unknown' : 'free';
       return {
         ...first,

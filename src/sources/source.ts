@@ -52,13 +52,17 @@ export async function readNode(
   });
 }
 
-/** For the commands that are about pods, of which an allocatable reply says nothing. */
-export async function readPods(node: NodeSource, source: Source, reading: Reading): Promise<Snapshot> {
-  const snapshot = await readNode(node, source, reading);
-  // A log alone is a source only where it shows why the kubelet does not start.
-  if (snapshot.reports.length > 0 || snapshot.evidence.log) return snapshot;
+/** For the commands that are about pods, of which an allocatable reply or a log says nothing. */
+export function requirePods(snapshot: Snapshot): Snapshot {
+  if (snapshot.reports.length > 0) return snapshot;
+  const asEvidence = 'Give it as evidence, with --with FILE, beside a live node, a List reply or a checkpoint.';
+  const { log } = snapshot.evidence;
   throw new Trouble(
-    'the source is an allocatable reply, which does not say who holds what',
-    'Give it as evidence, with --with FILE, beside a live node, a List reply or a checkpoint.',
+    `the source is ${log ? "the kubelet's log" : 'an allocatable reply'}, which does not say who holds what`,
+    log ? `\`podres check\` reads a log by itself. ${asEvidence}` : asEvidence,
   );
+}
+
+export async function readPods(node: NodeSource, source: Source, reading: Reading): Promise<Snapshot> {
+  return requirePods(await readNode(node, source, reading));
 }

@@ -12,7 +12,7 @@ import { confirmed } from '../../sources/confirm.ts';
 import type { Outcome } from '../../sources/each-node.ts';
 import { openSource } from '../../sources/open.ts';
 import { EVERYTHING } from '../../sources/request.ts';
-import { type NodeSource, readPods } from '../../sources/source.ts';
+import { type NodeSource, readNode, requirePods } from '../../sources/source.ts';
 import { type CommandSpec, type Invocation, SOURCE_HELP } from '../command.ts';
 import type { Status } from '../context.ts';
 import { choiceFlag, repeatableFlag } from '../flag-kinds.ts';
@@ -34,6 +34,11 @@ import { readingOf } from '../request.ts';
 
 type Flags = ReportFlags & { expect?: string[]; before?: Question['event'] };
 
+/** A log alone is a source only where it shows why the kubelet does not start. */
+function checkable(snapshot: Snapshot): Snapshot {
+  return snapshot.evidence.log ? snapshot : requirePods(snapshot);
+}
+
 async function check(invocation: Invocation<Flags>): Promise<Status> {
   const {
     args: [text],
@@ -45,11 +50,13 @@ async function check(invocation: Invocation<Flags>): Promise<Status> {
   const troubles: Trouble[] = [];
   // A kubelet that is down may be so because of its files, and these can be checked without it.
   const read = (node: NodeSource): Promise<Snapshot> =>
-    readPods(node, source, reading).catch((error: unknown) => {
-      if (!(error instanceof Outage && error.remains) || source.extent === 'fleet') throw error;
-      troubles.push(error);
-      return error.remains;
-    });
+    readNode(node, source, reading)
+      .then(checkable)
+      .catch((error: unknown) => {
+        if (!(error instanceof Outage && error.remains) || source.extent === 'fleet') throw error;
+        troubles.push(error);
+        return error.remains;
+      });
   return runJob<Analysis>(invocation, {
     source,
     reading,

@@ -5,6 +5,6 @@ import { scratch } from './podres.ts';
 export function hostWith(files: Record<string, string | object>) {
   const root = scratch(files);
   const time = { ms: 0 };
-  const clock = { now: () => time.ms, sleep: async () => {} };
+  const clock = { now: () => time.ms, monotonic: () => time.ms, sleep: async () => {} };
   return { root, time, host: savedHost(root, { timeoutMs: 1000, clock, signal: undefined }) };
 }

@@ -4,7 +4,7 @@ import { offeredDevices } from '../../evidence/allocatable.ts';
 import { checkpointOf } from '../../evidence/checkpoints/index.ts';
 import { groupBy, keyOf } from '../../model/collections.ts';
 import { type Holding, holdingsOf } from '../../model/holding.ts';
-import { hasContainer, nameKey, ownerFinder, type PodIdentity, podFinder, podKey } from '../../model/identity.ts';
+import { hasContainer, ownerFinder, type PodIdentity, podFinder, podKey } from '../../model/identity.ts';
 import { isTerminal } from '../../model/pod.ts';
 import type { ContainerStatus, PodStatus } from '../../model/snapshot.ts';
 import type { NodeView } from '../view.ts';
@@ -81,13 +81,15 @@ export function deviceUsersOf(view: NodeView): DeviceUser[] {
       ),
     );
 
-  const attempts = groupBy(evidence.runtime?.containers ?? [], (each) => keyOf(each.namespace, each.pod, each.name));
+  const attempts = groupBy(evidence.runtime?.containers ?? [], ({ uid, name }) => keyOf(uid, name));
+  const findSandbox = podFinder(evidence.runtime?.pods ?? []);
   const guessState = ({ pod, container }: Holding): DeviceUser['state'] => {
     const isRunning = view.isRunning(pod, container);
     // v1 lists no init container.
     if (!isRunning && pod.listedBy.includes('v1') && !hasContainer(pod, container)) return 'finished-init';
     if (isRunning === false) return 'not-running';
-    return attempts.get(keyOf(nameKey(pod), container))?.some(({ attempt }) => attempt > 0) ? 'restarted' : 'running';
+    const runs = attempts.get(keyOf(findSandbox(pod)?.uid ?? null, container));
+    return runs?.some(({ attempt }) => attempt > 0) ? 'restarted' : 'running';
   };
   const others = [...held.values()].flatMap(([holding]) => (view.statusOf(holding.pod) ? [] : holding));
   return [...asked, ...others.map((holding) => ({ ...useOf(holding), state: guessState(holding) }))];

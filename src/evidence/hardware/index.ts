@@ -42,8 +42,8 @@ function collector({ files, clock }: Host): Collect<Hardware> {
   let known = { deviceAliases: [] as DeviceAliases[], until: Number.NEGATIVE_INFINITY };
   return async (snapshot: Snapshot): Promise<Hardware | null> => {
     if (!files) return null;
-    if (clock.now() >= known.until)
-      known = { deviceAliases: deviceAliasesOf(files), until: clock.now() + ALIASES_LAST_MS };
+    if (clock.monotonic() >= known.until)
+      known = { deviceAliases: deviceAliasesOf(files), until: clock.monotonic() + ALIASES_LAST_MS };
     const hardware = {
       onlineCpuIds: onlineCpusOf(files),
       numaNodes: numaNodesOf(files),

@@ -4,7 +4,7 @@ import { showsDevices } from '../evidence/runtime/witness.ts';
 import type { Severity } from '../model/catalogue.ts';
 import { type Group, groupBy, groupsOf, keyOf, unique } from '../model/collections.ts';
 import { type Finding, type Holder, holderLabel, holderOf, newFinding } from '../model/finding.ts';
-import { describeResources, type Holding, type Resources } from '../model/holding.ts';
+import { describeResources, deviceKey, type Holding, type Resources } from '../model/holding.ts';
 import { someOf } from '../model/phrases.ts';
 import type { NodeView } from './view.ts';
 
@@ -32,9 +32,9 @@ export function gripsOf(holdings: Holding[]): Grip[] {
   return holdings.flatMap((holding) => holding.ids.map((id) => ({ holding, id })));
 }
 
-/** By `keyOf(resource, id)`. */
+/** By `deviceKey`. */
 export function gripsByDevice(holdings: Holding[]): Map<string, Grip[]> {
-  return groupBy(gripsOf(holdings), ({ holding, id }) => keyOf(holding.resource, id));
+  return groupBy(gripsOf(holdings), ({ holding, id }) => deviceKey({ resource: holding.resource, id }));
 }
 
 /** The grips of each ID that more than one holding has. */

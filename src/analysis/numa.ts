@@ -1,6 +1,7 @@
 // Where on the machine a container's CPUs, devices and memory are.
-import { indexBy, keyOf } from '../model/collections.ts';
-import { CPU, type Owner } from '../model/holding.ts';
+
+import { indexBy } from '../model/collections.ts';
+import { CPU, deviceKey, type Owner } from '../model/holding.ts';
 import { exactBytes } from '../model/quantity.ts';
 import type { ResourceKind, Snapshot } from '../model/snapshot.ts';
 
@@ -16,9 +17,9 @@ export interface Placed {
 export function placer({ numaCpus, allocatable }: Snapshot): (owner: Owner) => Placed[] {
   const cpus = new Map(numaCpus.flatMap(({ numaNode, cpuIds }) => cpuIds.map((id) => [id, [numaNode]])));
   // Old kubelets put devices without topology on node 0 in List, so the allocatable reply is believed first.
-  const offered = indexBy(allocatable?.devices ?? [], ({ resource, id }) => keyOf(resource, id));
+  const offered = indexBy(allocatable?.devices ?? [], deviceKey);
   return ({ devices = [], cpuIds, memory }: Owner): Placed[] => [
-    ...devices.map((each): Placed => ({ kind: 'devices', ...(offered.get(keyOf(each.resource, each.id)) ?? each) })),
+    ...devices.map((each): Placed => ({ kind: 'devices', ...(offered.get(deviceKey(each)) ?? each) })),
     ...cpuIds.map((id): Placed => ({ kind: 'cpus', resource: CPU, id: String(id), numaNodes: cpus.get(id) ?? [] })),
     ...memory.map(
       ({ type, bytes, numaNodes }): Placed => ({ kind: 'memory', resource: type, id: exactBytes(bytes), numaNodes }),

@@ -6,7 +6,7 @@ import type { RuntimeContainer } from '../evidence/runtime/runtime.ts';
 import { awaitsApiServer } from '../model/api-server.ts';
 import { groupBy, groupsOf, keyOf } from '../model/collections.ts';
 import type { Cause } from '../model/finding.ts';
-import { type Holding, holdingsOf } from '../model/holding.ts';
+import { deviceKey, type Holding, holdingsOf } from '../model/holding.ts';
 import { hasContainer, podFinder } from '../model/identity.ts';
 import { shellWord } from '../model/phrases.ts';
 import type { Snapshot } from '../model/snapshot.ts';
@@ -26,11 +26,11 @@ function listsEveryPod(snapshot: Snapshot): boolean {
 
 /** The containers of a pod may swap devices unharmed. What has no ID can be matched only by its resource. */
 function recordTest(record: Holding[]): (device: GivenDevice) => boolean {
-  const ids = new Set(record.flatMap(({ resource, ids }) => ids.map((id) => keyOf(resource, id))));
+  const ids = new Set(record.flatMap(({ resource, ids }) => ids.map((id) => deviceKey({ resource, id }))));
   const resources = new Set(record.map(({ resource, container }) => keyOf(resource, container)));
   return (device: GivenDevice): boolean =>
     isIdentified(device)
-      ? ids.has(keyOf(device.resource, device.id))
+      ? ids.has(deviceKey(device))
       : device.resources.some((resource) => resources.has(keyOf(resource, device.container.name)));
 }
 

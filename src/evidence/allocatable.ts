@@ -1,7 +1,8 @@
 // The kubelet's GetAllocatableResources reply: what it can hand out in all, not what is free.
 
 import * as v from 'valibot';
-import { groupBy, keyOf } from '../model/collections.ts';
+import { groupBy } from '../model/collections.ts';
+import { deviceKey } from '../model/holding.ts';
 import { normaliseAllocatable } from '../model/normalise.ts';
 import type { Allocatable, Device, Snapshot } from '../model/snapshot.ts';
 import { checkpointOf } from './checkpoints/index.ts';
@@ -36,11 +37,12 @@ export function unrepliedDevices(snapshot: Snapshot): Device[] {
   const held = snapshot.pods.flatMap(({ containers }) => containers.flatMap(({ devices }) => devices));
   const placed = held.filter(({ numaNodes }) => numaNodes.length > 0);
   const placedResources = new Set(placed.map(({ resource }) => resource));
-  const accounted = new Set([...replied, ...placed].map(({ resource, id }) => keyOf(resource, id)));
+  const accounted = new Set([...replied, ...placed].map(deviceKey));
   return registered.filter(({ resource, id }) => {
     const sibling = byResource.get(resource)?.[0];
     return (
-      !accounted.has(keyOf(resource, id)) && (sibling ? sibling.numaNodes.length > 0 : !placedResources.has(resource))
+      !accounted.has(deviceKey({ resource, id })) &&
+      (sibling ? sibling.numaNodes.length > 0 : !placedResources.has(resource))
     );
   });
 }

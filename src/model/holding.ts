@@ -1,7 +1,9 @@
 // One shape for the four kinds of resource, so that they are compared, checked and drawn alike.
+
 import { flatMapped, groupsOf, keyOf, sortedNumbers, sortedText } from './collections.ts';
 import { formatCpuSet } from './cpu-set.ts';
 import { someOf } from './phrases.ts';
+import { witnessOf } from './pod.ts';
 import { exactBytes } from './quantity.ts';
 import type { Claim, ClaimDevice, Device, EvidenceName, MemoryBlock, Pod, ResourceKind } from './snapshot.ts';
 
@@ -20,6 +22,10 @@ export interface Holding extends Resources {
   container: string | null;
   /** Who says so. */
   witness: EvidenceName;
+}
+
+export function deviceKey({ resource, id }: Pick<Device, 'resource' | 'id'>): string {
+  return keyOf(resource, id);
 }
 
 function memoryId({ bytes, numaNodes }: MemoryBlock): string {
@@ -86,9 +92,9 @@ export function resourcesOf(owner: Owner): Resources[] {
   return all;
 }
 
-/** By the kubelet's record: a pod that no API lists is a checkpoint's entry. */
+/** By the kubelet's record. */
 export function holdingsOf(pod: Pod): Holding[] {
-  const witness = pod.listedBy.length > 0 ? 'list' : 'checkpoints';
+  const witness = witnessOf(pod);
   const holdings: Holding[] = [];
   const add = (container: string | null, owner: Owner): void => {
     if (!holdsAnything(owner)) return;

@@ -2,7 +2,7 @@ import type { AllocatedDevice } from '../../evidence/claims/parse.ts';
 import { missingEvidence } from '../../evidence/table.ts';
 import { groupBy, groupsOf, keyOf, sortedText, unique } from '../../model/collections.ts';
 import type { Finding } from '../../model/finding.ts';
-import { claimLabel, pooledId } from '../../model/holding.ts';
+import { claimLabel, deviceKey, pooledId } from '../../model/holding.ts';
 import { someOf } from '../../model/phrases.ts';
 import { defineCheck, type Question } from '../check.ts';
 import { sliceDevices } from '../claims/offered.ts';
@@ -58,7 +58,9 @@ function findingsOf(contested: Contender[][], severity: keyof typeof HINTS): Fin
   const holders = contested.map((uses) => groupsOf(uses, ({ holding }) => holding).map(([first]) => first));
   return conflictsOf(holders).map((conflict) => {
     const { resource, ids, holdings } = conflict;
-    const claims = sortedText(ids.flatMap((id) => usesOf.get(keyOf(resource, id)) ?? []).map(({ claim }) => claim));
+    const claims = sortedText(
+      ids.flatMap((id) => usesOf.get(deviceKey({ resource, id })) ?? []).map(({ claim }) => claim),
+    );
     // One container can have both claims.
     const pair = holdings.length > 1 ? holdings : [...holdings, ...holdings];
     const others = `also ${pair.length > 2 ? 'hold' : 'holds'} through another claim (${someOf(claims)})`;

@@ -1,10 +1,9 @@
 import { offeredDevices, unrepliedDevices } from '../../evidence/allocatable.ts';
 import { missingEvidence } from '../../evidence/table.ts';
-import { keyOf, unique, without } from '../../model/collections.ts';
+import { unique, without } from '../../model/collections.ts';
 import { type Finding, holderLabel, holderOf, newFinding } from '../../model/finding.ts';
-import type { Gap } from '../../model/gap.ts';
-import { newGap } from '../../model/gap.ts';
-import { describeResources } from '../../model/holding.ts';
+import { type Gap, newGap } from '../../model/gap.ts';
+import { describeResources, deviceKey } from '../../model/holding.ts';
 import { someOf } from '../../model/phrases.ts';
 import { defineCheck } from '../check.ts';
 import { isConfirmedLive, type NodeView } from '../view.ts';
@@ -13,13 +12,13 @@ function devicesNotAllocatable(view: NodeView): Finding[] {
   const { snapshot, holdings } = view;
   const offered = offeredDevices(snapshot);
   if (!offered) return [];
-  const offeredIds = new Set(offered.map(({ resource, id }) => keyOf(resource, id)));
+  const offeredIds = new Set(offered.map(deviceKey));
   const offeredResources = new Set(offered.map(({ resource }) => resource));
   return holdings
     .filter(({ kind, pod }) => kind === 'devices' && isConfirmedLive(pod, view))
     .flatMap((holding) => {
       const { resource } = holding;
-      const ids = holding.ids.filter((id) => !offeredIds.has(keyOf(resource, id)));
+      const ids = holding.ids.filter((id) => !offeredIds.has(deviceKey({ resource, id })));
       if (ids.length === 0) return [];
       const holder = holderOf(holding.pod, holding.container);
       return newFinding({

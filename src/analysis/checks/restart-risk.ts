@@ -3,9 +3,10 @@
 
 import { offeredDevices } from '../../evidence/allocatable.ts';
 import { missingEvidence } from '../../evidence/table.ts';
-import { groupBy, keyOf } from '../../model/collections.ts';
+import { groupBy } from '../../model/collections.ts';
 import { type Cause, type Finding, holderOf, newFinding } from '../../model/finding.ts';
 import type { Gap } from '../../model/gap.ts';
+import { deviceKey } from '../../model/holding.ts';
 import { podLabel } from '../../model/pod.ts';
 import { type DeviceUser, deviceUsersOf } from '../admission/device-users.ts';
 import { defineCheck, type Question } from '../check.ts';
@@ -53,7 +54,7 @@ function restartRisk({ container, resource, state }: DeviceUser, temper: Temper)
 function riskFinder(view: NodeView, event: Question['event']): (user: DeviceUser) => Risk | null {
   const temper = temperOf(kubeletOf(view).version);
   const offered = offeredDevices(view.snapshot);
-  const offeredIds = new Set(offered?.map(({ resource, id }) => keyOf(resource, id)));
+  const offeredIds = new Set(offered?.map(deviceKey));
   return (user: DeviceUser): Risk | null => {
     const { resource, ids } = user;
     if (user.isUnsaved) {
@@ -66,7 +67,7 @@ function riskFinder(view: NodeView, event: Question['event']): (user: DeviceUser
       event === 'reboot'
         ? { cause: 'plugin-late' as const, why: `it asks for ${resource}` }
         : restartRisk(user, temper);
-    const gone = offered ? ids.filter((id) => !offeredIds.has(keyOf(resource, id))) : [];
+    const gone = offered ? ids.filter((id) => !offeredIds.has(deviceKey({ resource, id }))) : [];
     if (!risk || gone.length === 0) return risk;
     return {
       cause: null,

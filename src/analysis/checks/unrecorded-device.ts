@@ -1,7 +1,7 @@
 import { podOf } from '../../evidence/runtime/devices.ts';
 import { groupsOf, keyOf } from '../../model/collections.ts';
 import { type Finding, type Holder, holderLabel, holderOf, newFinding } from '../../model/finding.ts';
-import { describeResources } from '../../model/holding.ts';
+import { describeResources, deviceKey } from '../../model/holding.ts';
 import { someOf } from '../../model/phrases.ts';
 import { defineCheck } from '../check.ts';
 import { gripsByDevice } from '../conflict.ts';
@@ -16,7 +16,7 @@ function unrecordedDevices(view: NodeView): Finding[] {
   if (forgotten.length === 0) return [];
   const recorded = gripsByDevice(view.holdings);
   const recordedFor = ({ resource, id }: SeenDevice): Holder[] =>
-    recorded.get(keyOf(resource, id))?.map(({ holding }) => holderOf(holding.pod, holding.container)) ?? [];
+    recorded.get(deviceKey({ resource, id }))?.map(({ holding }) => holderOf(holding.pod, holding.container)) ?? [];
   const story = (device: SeenDevice): string =>
     keyOf(device.container.id, device.resource, ...recordedFor(device).map(holderLabel));
   return groupsOf(forgotten, story).map((devices) => {

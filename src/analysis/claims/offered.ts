@@ -1,7 +1,8 @@
 // The devices of a node's slices, and which of them a new claim could not be given.
+
 import type { Counter, SliceDevice } from '../../evidence/slices/parse.ts';
 import { groupBy, indexBy, keyOf, sum } from '../../model/collections.ts';
-import { pooledId } from '../../model/holding.ts';
+import { deviceKey, pooledId } from '../../model/holding.ts';
 import type { Snapshot } from '../../model/snapshot.ts';
 
 export interface OfferedDevice extends SliceDevice {
@@ -11,10 +12,6 @@ export interface OfferedDevice extends SliceDevice {
 }
 
 type Named = Pick<OfferedDevice, 'resource' | 'id'>;
-
-export function deviceKey({ resource, id }: Named): string {
-  return keyOf(resource, id);
-}
 
 export function sliceDevices({ evidence }: Snapshot): Map<string, OfferedDevice> {
   const all = (evidence.slices ?? []).flatMap(({ driver: resource, pool, devices }) =>

@@ -1,4 +1,5 @@
 // Who has which DRA device through which claim, by the kubelet and by the scheduler.
+
 import type { AllocatedDevice, ClaimStatus } from '../../evidence/claims/parse.ts';
 import { groupBy, indexBy, keyOf } from '../../model/collections.ts';
 import {
@@ -6,15 +7,16 @@ import {
   claimEntries,
   claimLabel,
   claimsOf,
+  deviceKey,
   type Holding,
   hasClaims,
   pooledId,
 } from '../../model/holding.ts';
 import { podFinder } from '../../model/identity.ts';
+import { witnessOf } from '../../model/pod.ts';
 import type { Pod } from '../../model/snapshot.ts';
 import type { Grip } from '../conflict.ts';
 import type { NodeView } from '../view.ts';
-import { deviceKey } from './offered.ts';
 import { isNamed, namedRequests } from './requests.ts';
 
 export interface ClaimUse extends Grip {
@@ -43,7 +45,7 @@ function holdingMaker(pod: Pod, witness: Holding['witness']): (container: string
 /** By the kubelet's record of these pods: List, or the checkpoint's entries. */
 export function recordedUses(pods: Pod[]): ClaimUse[] {
   return pods.filter(hasClaims).flatMap((pod) => {
-    const holdingOf = holdingMaker(pod, pod.listedBy.length > 0 ? 'list' : 'checkpoints');
+    const holdingOf = holdingMaker(pod, witnessOf(pod));
     return pod.containers.flatMap(({ name, claims }) =>
       claimEntries(claims).flatMap(({ claim, device, resource }) =>
         claimDeviceIds(device).map((id) => ({

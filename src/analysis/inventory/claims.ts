@@ -1,18 +1,19 @@
 // The devices of DRA drivers, each with its state and its holders.
+
 import { checkpointOf } from '../../evidence/checkpoints/index.ts';
 import { asksForClaims } from '../../evidence/claims/signs.ts';
 import { missingEvidence } from '../../evidence/table.ts';
 import { groupBy } from '../../model/collections.ts';
 import { holderOf } from '../../model/finding.ts';
 import { type Gap, newGap } from '../../model/gap.ts';
-import { pooledId } from '../../model/holding.ts';
+import { deviceKey, pooledId } from '../../model/holding.ts';
 import { podKey } from '../../model/identity.ts';
 import type { DeviceState, InventoryDevice, WitnessedHolder } from '../../model/inventory.ts';
 import { someOf } from '../../model/phrases.ts';
 import { isTerminal, podLabel } from '../../model/pod.ts';
 import type { PodStatus } from '../../model/snapshot.ts';
 import { gateWitness } from '../claims/missing.ts';
-import { deviceKey, type OfferedDevice, overlapTest, sliceDevices } from '../claims/offered.ts';
+import { type OfferedDevice, overlapTest, sliceDevices } from '../claims/offered.ts';
 import { withOwnDevices } from '../claims/requests.ts';
 import { type ClaimUse, recordedUses, unrecordedUses, usedDevice } from '../claims/uses.ts';
 import type { NodeView } from '../view.ts';

@@ -5,7 +5,7 @@ import { grantsOf } from '../../evidence/runtime/dictionary.ts';
 import { asHoldings } from '../../evidence/runtime/witness.ts';
 import { areEqual, groupsOf, indexBy, keyOf, sortedText } from '../../model/collections.ts';
 import { type Gap, newGap } from '../../model/gap.ts';
-import type { Holding } from '../../model/holding.ts';
+import { deviceKey, type Holding } from '../../model/holding.ts';
 import type { InventoryDevice } from '../../model/inventory.ts';
 import { someOf } from '../../model/phrases.ts';
 import { isToken, parentOf } from '../../model/vendors.ts';
@@ -69,7 +69,7 @@ export function devicesBehindTokens(
     (group): InventoryDevice => {
       const [first] = group;
       const id = parentOf(first.id) ?? first.id;
-      const holders = holdersOf(grips.get(keyOf(first.resource, id)) ?? []);
+      const holders = holdersOf(grips.get(deviceKey({ resource: first.resource, id })) ?? []);
       const isDoubted = !knowsFree || untold.includes(first.resource) || group.some(({ state }) => state === 'unknown');
       const state = holders.length > 0 ? 'held' : isDoubted ? 'unknown' : 'free';
       return {

@@ -54,7 +54,7 @@ export const CATALOGUE = catalogue({
     severity: 'fault',
     in: 'both',
     meaning:
-      'The kubelet rejected the pod for want of devices, CPUs, memory, huge pages or a NUMA node that has them all. It does not try again.',
+      'The kubelet rejected the pod for want of devices, CPUs, memory, huge pages or a NUMA node that has them all. It does not try again. It is a note where an old kubelet refused a job that had finished already.',
     remedy: 'Mend the cause that the hint names, then recreate the pod.',
     tellsOfPod: ['pod-added', 'pod-finished', 'finished-pod', 'allocation-released', 'api-difference'],
   },

@@ -8,16 +8,21 @@ const PACKAGES =
 /** What the packages load and podres seldom has them use: commander's subprocesses, and grpc-js's proxies and names. */
 const OF_PACKAGES = /^(node:)?(child_process|dns|http|os|url|zlib)$/;
 
-/** Most runs need only one kind of source, and `list` needs no check. */
-const OWN =
-  /\/src\/(sources\/((file|history|bundle)\/source|live|cluster|given-evidence|around-command)|analysis\/run-checks)\.ts$/;
+/** Most runs need only one kind of source, and `list` needs no check and little evidence. */
+const OWN = [
+  /\/src\/sources\/((file|history|bundle)\/source|live|cluster|given-evidence|around-command)\.ts$/,
+  /\/src\/evidence\/(\w+\/index|allocatable|node)\.ts$/,
+  /\/src\/analysis\/(run-checks|checks\/(claim|request)-unmet)\.ts$/,
+  /\/src\/(cluster\/(api-reader|api-server|own-node)|node\/socket-errors)\.ts$/,
+];
 
 const NAMESPACE = 'deferred';
 
 function deferredName({ path, importer, resolveDir }: OnResolveArgs): string | null {
   if (importer.includes('node_modules/')) return OF_PACKAGES.test(path) ? path : null;
   if (PACKAGES.test(path)) return path;
-  return OWN.test(join(resolveDir, path)) ? join(resolveDir, path) : null;
+  const file = join(resolveDir, path);
+  return OWN.some((pattern) => pattern.test(file)) ? file : null;
 }
 
 /** A module with the same names, each a getter. */

@@ -18,19 +18,25 @@ import { podsEvidence } from './pods/index.ts';
 import { runtimeEvidence } from './runtime/index.ts';
 import { slicesEvidence } from './slices/index.ts';
 
-export const EVIDENCE: { [Name in EvidenceName]: EvidenceKind<Evidence[Name]> } = {
-  list: listEvidence,
-  allocatable: allocatableEvidence,
-  checkpoints: checkpointEvidence,
-  runtime: runtimeEvidence,
-  hardware: hardwareEvidence,
-  config: configEvidence,
-  pods: podsEvidence,
-  node: nodeEvidence,
-  slices: slicesEvidence,
-  claims: claimsEvidence,
-  log: logEvidence,
+const KINDS: { [Name in EvidenceName]: () => EvidenceKind<Evidence[Name]> } = {
+  list: () => listEvidence,
+  allocatable: () => allocatableEvidence,
+  checkpoints: () => checkpointEvidence,
+  runtime: () => runtimeEvidence,
+  hardware: () => hardwareEvidence,
+  config: () => configEvidence,
+  pods: () => podsEvidence,
+  node: () => nodeEvidence,
+  slices: () => slicesEvidence,
+  claims: () => claimsEvidence,
+  log: () => logEvidence,
 };
+
+/** Each is a getter, so that the build can put off loading a kind until it is used. `list` uses few. */
+export const EVIDENCE = Object.defineProperties(
+  {},
+  Object.fromEntries(Object.entries(KINDS).map(([name, get]) => [name, { get, enumerable: true }])),
+) as { readonly [Name in EvidenceName]: EvidenceKind<Evidence[Name]> };
 
 export const EVIDENCE_NAMES = Object.keys(EVIDENCE) as EvidenceName[];
 

@@ -66,7 +66,8 @@ export function withAdded(source: Source, add: GivenEvidence): Source {
 
 export async function withGivenEvidence(source: Source, reading: Reading): Promise<Source> {
   const { evidenceFiles, target } = reading.request;
-  const given = withAdded(source, await loadEvidence(evidenceFiles, source.extent, reading.surroundings));
+  const add = evidenceFiles.length > 0 && (await loadEvidence(evidenceFiles, source.extent, reading.surroundings));
+  const given = add ? withAdded(source, add) : source;
   const isLoneFile = source.way === 'file' && source.extent === 'node';
   return isLoneFile && target.hostRoot !== null ? withAdded(given, fromHostRoot(target.hostRoot, reading)) : given;
 }

@@ -26,14 +26,15 @@ const tokens = await stageNode('10,000 devices', benchNode(110, 10_000));
 const manyTokens = await stageNode('100,000 devices', benchNode(110, 100_000));
 
 const executable = join(directory, 'podres');
-const RUNTIMES = { Node: [process.execPath, 'bin/podres.cjs'], executable: [executable] };
-type Runtime = keyof typeof RUNTIMES;
+const BUILDS = { Node: [process.execPath, 'bin/podres.cjs'], executable: [executable] };
+type Build = keyof typeof BUILDS;
+const BUILD_NAMES = Object.keys(BUILDS) as Build[];
 
-function podres(runtime: Runtime, work: string, size: Size): Program {
+function podres(build: Build, work: string, size: Size): Program {
   const source = work === 'diff' ? [size.file, size.file] : ['--socket', size.socket];
   return {
-    name: `${runtime}, \`${work}\`, ${size.name}`,
-    command: [...RUNTIMES[runtime], ...work.split(' '), ...source],
+    name: `${build}, \`${work}\`, ${size.name}`,
+    command: [...BUILDS[build], ...work.split(' '), ...source],
   };
 }
 
@@ -67,20 +68,19 @@ async function executableRows(): Promise<void> {
 }
 
 async function startUpRows(): Promise<void> {
-  await timeRow({ name: 'Node, `--help`', command: [...RUNTIMES.Node, '--help'] }, BARE_NODE, 21, times(2.2));
+  await timeRow({ name: 'Node, `--help`', command: [...BUILDS.Node, '--help'] }, BARE_NODE, 21, times(2.2));
   await timeRow(podres('Node', 'diff', small), BARE_NODE, 21, times(2.2));
   await timeRow(podres('Node', 'list -o json', small), BARE_NODE, 21, times(3.5));
   await timeRow(podres('Node', 'list', small), BARE_NODE, 21, times(3));
 }
 
 async function runtimeRows(): Promise<void> {
-  for (const runtime of ['Node', 'executable'] as const) {
-    const check = podres(runtime, 'check', full);
+  for (const build of BUILD_NAMES) {
+    const check = podres(build, 'check', full);
     // The gate fails the row if the runtime was not read after all.
     const { name, command } = withRuntime(check, full);
     const gated = { name, command: [...command, '--require', 'runtime'] };
     await timeRow(gated, { ...check, name: 'without the runtime' }, 11, times(2));
-    await idleRow(withRuntime(podres(runtime, 'watch', small), small), { percent: 2, mib: 120 });
   }
 }
 
@@ -103,10 +103,16 @@ async function growthRows(): Promise<void> {
   }
 }
 
+/** The watches warm up while the growth rows run, whose budgets are wide. */
+async function growthAndIdleRows(): Promise<void> {
+  const watches = BUILD_NAMES.map((build) => withRuntime(podres(build, 'watch', small), small));
+  await Promise.all([growthRows(), ...watches.map((watch) => idleRow(watch, { percent: 2, mib: 120 }))]);
+}
+
 async function fleetRow(): Promise<void> {
   const fleet = stageFleet(1000, benchNode(110, 60));
   await timeRow(
-    { name: 'Node, `diff`, 1,000 nodes of 110 pods', command: [...RUNTIMES.Node, 'diff', fleet, fleet] },
+    { name: 'Node, `diff`, 1,000 nodes of 110 pods', command: [...BUILDS.Node, 'diff', fleet, fleet] },
     { name: 'reading and parsing the files', command: [process.execPath, '-e', READ_AND_PARSE, fleet, fleet] },
     3,
     times(3),
@@ -121,7 +127,7 @@ try {
     `Node ${process.version}, ${cpus().length} × ${cpus()[0]?.model}, ${Math.round(totalmem() / 2 ** 30)} GiB\n`,
   );
   console.log(HEADER);
-  for (const rows of [executableRows, startUpRows, runtimeRows, grpcurlRows, growthRows, fleetRow]) await rows();
+  for (const rows of [executableRows, startUpRows, runtimeRows, grpcurlRows, growthAndIdleRows, fleetRow]) await rows();
 } finally {
   clearStage();
 }

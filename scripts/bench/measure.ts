@@ -54,7 +54,8 @@ export interface Idling {
   mib: number;
 }
 
-const START_UP_MS = 10_000;
+/** At first, half of the work is the engine's compiler. */
+const WARM_UP_MS = 90_000;
 const IDLE_MS = 30_000;
 const MS_PER_TICK = 10;
 
@@ -71,7 +72,7 @@ export async function measureIdling([program = '', ...args]: string[]): Promise<
   const child = spawn(program, args, { env, stdio: 'ignore' });
   const closed = once(child, 'close');
   try {
-    await setTimeout(START_UP_MS);
+    await setTimeout(WARM_UP_MS);
     const before = cpuMsOf(child.pid);
     await setTimeout(IDLE_MS);
     const peak = /VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${child.pid}/status`, 'utf8'))?.[1];

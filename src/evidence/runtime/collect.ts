@@ -82,8 +82,14 @@ function cpusMatterIn({ pods }: Snapshot): (container: RuntimeContainer) => bool
   );
   const names = new Set(pinned.map(({ pod, name }) => keyOf(pod.namespace, pod.name, name)));
   const cpus = new Set(pinned.flatMap(({ cpuIds }) => cpuIds));
-  return ({ namespace, pod, name, cpuset }: RuntimeContainer): boolean =>
-    cpuset !== null && (names.has(keyOf(namespace, pod, name)) || parseCpuSet(cpuset).some((id) => cpus.has(id)));
+  // Nearly all containers have the one shared pool.
+  const overlaps = new Map<string, boolean>();
+  return ({ namespace, pod, name, cpuset }: RuntimeContainer): boolean => {
+    if (cpuset === null || pinned.length === 0) return false;
+    const overlap = overlaps.get(cpuset) ?? parseCpuSet(cpuset).some((id) => cpus.has(id));
+    overlaps.set(cpuset, overlap);
+    return overlap || names.has(keyOf(namespace, pod, name));
+  };
 }
 
 /** List was read first, and cannot know a container that has started since. */

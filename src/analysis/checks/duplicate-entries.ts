@@ -3,7 +3,7 @@
 
 import { groupBy, groupsOf, sortedText, sum, unique } from '../../model/collections.ts';
 import { type Finding, holderLabel, holderOf, newFinding } from '../../model/finding.ts';
-import { type ClaimEntry, claimDeviceIds, claimEntries, claimLabel, claimsOf } from '../../model/holding.ts';
+import { type ClaimEntry, claimDeviceIds, claimEntries, claimLabel, claimsOf, hasClaims } from '../../model/holding.ts';
 import { counted } from '../../model/phrases.ts';
 import { witnessOf } from '../../model/pod.ts';
 import type { Pod, Snapshot } from '../../model/snapshot.ts';
@@ -53,6 +53,7 @@ function allowanceOf({ pods, bootId }: Snapshot, before: Snapshot | undefined): 
 function duplicateEntries({ snapshot, pods, isRunning }: NodeView, { earlier }: Question): Finding[] {
   // What BEFORE could not have shown is not known to be new.
   if (earlier && !earlier.snapshot.reports.includes('claims')) return [];
+  if (!pods.some(hasClaims)) return [];
   const allowance = allowanceOf(snapshot, earlier?.snapshot);
   return pods.flatMap((pod) =>
     pod.containers.flatMap(({ name, claims }) => {

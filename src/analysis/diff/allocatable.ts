@@ -1,5 +1,5 @@
 import type { Severity } from '../../model/catalogue.ts';
-import { areEqual, indexBy, without } from '../../model/collections.ts';
+import { areEqual, flatMapped, indexBy, without } from '../../model/collections.ts';
 import { type Finding, newFinding } from '../../model/finding.ts';
 import { describeResources, type Resources, resourcesOf } from '../../model/holding.ts';
 import { recordedPods } from '../../model/pod.ts';
@@ -7,9 +7,8 @@ import type { Allocatable, Snapshot } from '../../model/snapshot.ts';
 
 /** Some kubelets leave out the CPUs that were pinned when they started. */
 function pinnedCpus(snapshot: Snapshot): number[] {
-  return recordedPods(snapshot)
-    .flatMap((pod) => [pod, ...pod.containers])
-    .flatMap((owner) => owner.cpuIds);
+  const cpusOf = ({ cpuIds }: { cpuIds: number[] }): number[] => cpuIds;
+  return flatMapped(recordedPods(snapshot), (pod) => flatMapped([pod, ...pod.containers], cpusOf));
 }
 
 function bytesOf({ memory }: Allocatable, type: string): number {

@@ -33,6 +33,17 @@ function unseenContainers(pod: Pod, twin: Pod, twinSource: Snapshot): Container[
   return pod.containers.filter((container) => !names.has(container.name) && !couldSee(twinSource, container));
 }
 
+/** Nearly every pod is such a one, so this is asked before any index is built. */
+function isUnchanged(before: Pod, after: Pod): boolean {
+  const [had, has] = [holdingsOf(before), holdingsOf(after)];
+  const isKept = ({ container, kind, resource, ids }: Holding, at: number): boolean => {
+    const now = has[at];
+    return now?.container === container && now.kind === kind && now.resource === resource && areEqual(now.ids, ids);
+  };
+  const namesOf = ({ containers }: Pod): (string | null)[] => containers.map(({ name }) => name);
+  return had.length === has.length && had.every(isKept) && areEqual(namesOf(before), namesOf(after));
+}
+
 function slotOf({ container, kind, resource }: Holding): string {
   return keyOf(container, kind, resource);
 }
@@ -95,6 +106,7 @@ function shrinkage(
 }
 
 export function allocationChanges(before: Pod, later: Pod, comparison: Comparison): Changes {
+  if (isUnchanged(before, later)) return { findings: [], losses: [] };
   const after = later.name === null ? { ...later, namespace: before.namespace, name: before.name } : later;
   const onlyBefore = unseenContainers(before, after, comparison.after.snapshot);
   const onlyAfter = unseenContainers(after, before, comparison.before.snapshot);

@@ -1,5 +1,6 @@
 // The built binary on real kubelets, judged by what the runtime really gave each container.
 // podres cannot see the runtime here, so its verdicts rest on the kubelet alone.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
 import { codeBlocks } from '../support/docs.ts';
 import { alarms, brief, jsonLines, podresJson, shell } from '../support/podres.ts';
@@ -260,7 +261,8 @@ describe('Kubernetes 1.34.3 only', () => {
     await node.lab.reset({ config: { featureGates: { KubeletPodResourcesGet: false } } });
     await node.lab.runPod('app', ONE_DEVICE);
     const { dial } = await import('../../src/node/client.ts');
-    const kubelet = dial(node.lab.socket, 10_000, { now: Date.now, sleep: async () => {} });
+    const clock = { now: Date.now, monotonic: () => performance.now(), sleep };
+    const kubelet = dial(node.lab.socket, { timeoutMs: 10_000, clock });
     expect(await kubelet.get('default', 'app').finally(kubelet.close)).toBeNull();
 
     const { pods } = await node.json(['get', 'default/app']);

@@ -26,6 +26,7 @@ import {
 } from '../../support/nodes.ts';
 
 const CODE = 'device-not-allocatable';
+const LIVE = { capturedAt: '2026-01-01T00:00:00.000Z' };
 const holder = pod('a', gpus('G0', 'G1'));
 const file = checkpoint('devices', [entry('u1', gpus('G0', 'G1'))], registered('G0'));
 
@@ -39,7 +40,21 @@ it.each([
   ],
   ['nothing says what is offered', node([holder]), []],
   ['only the checkpoint says it', withCheckpoints(node([holder]), [file]), ['warning a/main gpu G1']],
-  ['the reply overrules the checkpoint', withCheckpoints(node([holder], offering('G0', 'G1')), [file]), []],
+  [
+    'a reply of 1.22 has a device that the checkpoint of the same look lacks',
+    withCheckpoints(node([holder], { ...offering('G0', 'G1'), ...LIVE }), [file]),
+    ['warning a/main gpu G1'],
+  ],
+  [
+    'the checkpoint of the same look has no IDs yet',
+    withCheckpoints(node([holder], { ...offering('G0', 'G1'), ...LIVE }), [checkpoint('devices', [], registered())]),
+    [],
+  ],
+  [
+    'the reply overrules a checkpoint of another time',
+    withCheckpoints(node([holder], offering('G0', 'G1')), [file]),
+    [],
+  ],
   ['the holder has finished', node([{ ...holder, phase: 'Succeeded' }], offering()), []],
   ["the checkpoint's entry may be dead", fromCheckpoints(file), []],
   [

@@ -29,13 +29,10 @@ function wasDeleted(pod: Pod, { after, rebooted }: Comparison): boolean {
   const { snapshot } = after;
   if (after.isGone(pod) && snapshot.podList) return true;
   const isUnlisted = snapshot.apis.includes('v1alpha1') && snapshot.settled !== false;
-  const mayReturn = rebooted !== false && lacksApiServerPods(snapshot, [pod]);
-  return (
-    isUnlisted &&
-    !mayReturn &&
-    snapshot.evidence.runtime?.isWhole === true &&
-    !after.isRunning({ ...pod, phase: null, listedBy: snapshot.apis }, null)
-  );
+  if (!isUnlisted || !snapshot.evidence.runtime?.isWhole) return false;
+  // A deleted pod may run on for a while, and the runtime's own check reports it if that lasts.
+  if (!lacksApiServerPods(snapshot, [pod])) return true;
+  return rebooted === false && !after.isRunning({ ...pod, phase: null, listedBy: snapshot.apis }, null);
 }
 
 /** `pod` is BEFORE's, and `later` what AFTER lists of it. */

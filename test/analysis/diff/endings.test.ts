@@ -55,7 +55,8 @@ it.each([
   ['is gone from v1 and the runtime', given({ ...unlisted(), apis: ['v1'] }, ONLY_X), 'warning'],
   ['is gone from an unsettled kubelet', given({ ...unlisted(), settled: false }, ONLY_X), 'warning'],
   ['is gone from a saved answer', given(unlisted(), lives({ x: [{}] }, { isWhole: false })), 'warning'],
-  ['is unlisted, and still runs', given(unlisted(), lives({ a: [{}], x: [{}] })), 'warning'],
+  ['is unlisted, and has yet to be killed', given(unlisted(), lives({ a: [{}], x: [{}] })), 'note'],
+  ['is unlisted with all others, and still runs', given({ ...unlisted(), pods: [] }, lives({ a: [{}] })), 'warning'],
   ['is gone with all others after a reboot', given({ ...unlisted(REBOOTED), pods: [] }, lives({})), 'warning'],
   ['is gone with all others, with no reboot', given({ ...unlisted(), pods: [] }, lives({})), 'note'],
 ])('across a restart, a pod that %s', (_, after, severity) => {

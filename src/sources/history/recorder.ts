@@ -1,9 +1,15 @@
 // `watch --record`: which polls become entries.
+
 import { accessSync, constants, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { staysInUse } from '../../analysis/diff/allocations.ts';
 import { advanceWatch, type Step, startWatch, type WatchState } from '../../analysis/watch.ts';
 import type { Clock } from '../../model/clock.ts';
+import type { Gap } from '../../model/gap.ts';
 import { newGap, withGaps } from '../../model/gap.ts';
+import { describeResources } from '../../model/holding.ts';
+import { someOf } from '../../model/phrases.ts';
+import { podLabel } from '../../model/pod.ts';
 import { newSnapshot, type Snapshot } from '../../model/snapshot.ts';
 import { causeOf, errorCode, Trouble } from '../../model/trouble.ts';
 import { historiesIn, historyIn } from '../../store/history.ts';
@@ -50,6 +56,18 @@ function outageOf({ baseline: { node } }: WatchState, message: string, answeredA
   return withGaps(empty, [newGap('unsettled', message)]);
 }
 
+/** Without the runtime, an entry that is read alone would show a lost device as free. */
+function lossGaps({ losses, baseline }: WatchState): Gap[] {
+  const inUse = baseline.evidence.runtime ? [] : losses.filter(staysInUse);
+  if (inUse.length === 0) return [];
+  const lost = someOf(
+    inUse.map((loss) => `${describeResources(loss)} of ${podLabel(loss.pod)}`),
+    3,
+  );
+  const message = `Earlier in this record the kubelet lost ${lost}, which may still be in use. See \`podres watch --from\`.`;
+  return [newGap('cannot-tell', message)];
+}
+
 /** A believed poll is saved if it differs from the last entry, or if something that was put off fell due at it. */
 function entryWriter(writer: HistoryWriter, start: WatchState | undefined, clock: Clock): (step: Step) => void {
   let previous = start;
@@ -64,7 +82,7 @@ function entryWriter(writer: HistoryWriter, start: WatchState | undefined, clock
     const settled = state.deferred.awaited.size === 0;
     const content = `${settled}${state.fingerprint}`;
     if (state.baseline !== previous?.baseline && (content !== saved || findings.length > 0)) {
-      writer.add({ ...state.baseline, settled }, 'up', time);
+      writer.add(withGaps({ ...state.baseline, settled }, lossGaps(state)), 'up', time);
       saved = content;
     }
     writer.watched(time);

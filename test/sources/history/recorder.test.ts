@@ -50,6 +50,7 @@ it('leaves a history that opens wherever it is killed, and then reports a loss t
     const { status, stdout } = await podres(args, options);
     expect([status, alarms(jsonLines(stdout))]).toEqual([1, ['fault allocation-lost app G0']]);
   }
+  expect((await podres(['devices', '--from', 'night'], options)).stderr).toMatch(/kubelet lost .*G0 of ns\/app/);
 });
 
 it.each([

@@ -131,6 +131,15 @@ export function findPods(snapshots: Snapshot[], query: PodQuery, cgroup: CgroupO
 }
 
 export function noSuchPod(text: string, query: PodQuery, snapshots: Snapshot[]): Trouble {
+  const unlisted = snapshots
+    .flatMap(({ podList }) => podList ?? [])
+    .find(({ namespace, name }) => name === query.name && (query.namespace ?? namespace) === namespace);
+  if (unlisted) {
+    return new Trouble(
+      `the kubelet does not list ${podLabel(unlisted)}, though the pod list has it`,
+      'It has not been admitted, or has finished. `podres check` explains a failed admission.',
+    );
+  }
   if (mayBeNoName(query) && snapshots.every(({ evidence }) => !evidence.runtime)) {
     return new Trouble(
       `there is no pod ${text}`,

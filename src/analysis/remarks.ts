@@ -2,7 +2,7 @@
 import { type Gap, newGap } from '../model/gap.ts';
 import { hasClaims } from '../model/holding.ts';
 import { formatDuration } from '../model/quantity.ts';
-import { kubeletAge, type Snapshot } from '../model/snapshot.ts';
+import { kubeletAge, type Snapshot, YOUNG_MS } from '../model/snapshot.ts';
 import { check as claimUnmet } from './checks/claim-unmet.ts';
 import { check as duplicateEntries } from './checks/duplicate-entries.ts';
 import { check as requestUnmet } from './checks/request-unmet.ts';
@@ -10,8 +10,6 @@ import { wholeClaimGaps } from './claims/requests.ts';
 import { runCheck } from './run-checks.ts';
 import { sourceGaps } from './source-gaps.ts';
 import { viewOf } from './view.ts';
-
-const YOUNG_MS = 30_000;
 
 /** For a command that does not wait. */
 export function youthGaps(live: Snapshot): Gap[] {
@@ -28,11 +26,12 @@ export function listingGaps(snapshot: Snapshot): Gap[] {
   const alarms = [duplicateEntries, requestUnmet, claimUnmet]
     .flatMap((check) => (view ? runCheck(check, view).findings : []))
     .filter(({ severity }) => severity !== 'note');
+  const more = alarms.length > 1 ? ` for this and ${alarms.length - 1} more` : '';
   const nameless = 'Some pods have only a UID: a pod list (--with) or, on the node, --host-root / names them.';
   return [
     ...sourceGaps(snapshot, 'The source'),
     ...(pods.some(({ name }) => name === null) ? [newGap('pods-unidentified', nameless)] : []),
     ...(showsClaims ? wholeClaimGaps(snapshot) : []),
-    ...alarms.map(({ message }) => newGap('cannot-tell', `${message} See \`podres check\`.`)),
+    ...alarms.slice(0, 1).map(({ message }) => newGap('cannot-tell', `${message} See \`podres check\`${more}.`)),
   ];
 }

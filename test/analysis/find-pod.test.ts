@@ -114,3 +114,10 @@ it.each([
   const trouble = noSuchPod(text, podQueryOf(text, null), snapshots);
   expect([trouble.message, trouble.advice]).toEqual([`there is no pod ${text}`, advice]);
 });
+
+it('tells of a pod that only the pod list has', () => {
+  const snapshot = withPodList(node([]), [status('a', 'Failed')]);
+  const messageFor = (text) => noSuchPod(text, podQueryOf(text, null), [snapshot]).message;
+  expect(messageFor('a')).toBe('the kubelet does not list ns/a, though the pod list has it');
+  expect(messageFor('other/a')).toBe('there is no pod other/a');
+});

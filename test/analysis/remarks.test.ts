@@ -45,6 +45,14 @@ it.each([
     node([pod('idle'), podWith('a', [container('log'), container('main', repeating)])]),
     [/^cannot-tell: .*500.* See `podres check`\.$/],
   ],
+  [
+    'two requests that are not met',
+    withPodList(node([pod('a'), pod('b')], offering('G0')), [
+      status('a', 'Running', asking(1)),
+      status('b', 'Running', asking(1)),
+    ]),
+    [/^cannot-tell: ns\/a .* for this and 1 more\.$/],
+  ],
   ['an unsettled kubelet', node([], { settled: false }), [/^unsettled: The source was taken/]],
   ['a pod without a name', node([pod('a'), entry('u', gpus('G0'))]), [/^pods-unidentified: Some pods have only a UID/]],
 ])('says where a table would mislead, for %s', (_, snapshot, expected) => {

@@ -35,7 +35,7 @@ function devicesNotAllocatable(view: NodeView): Finding[] {
     });
 }
 
-function unprovenOffers({ snapshot, holdings, evidence }: NodeView): Gap[] {
+export function unprovenOffers({ snapshot, holdings, evidence }: NodeView): Gap[] {
   const held = holdings.flatMap(({ kind, resource }) => (kind === 'devices' ? resource : []));
   if (!offeredDevices(snapshot))
     return held.length > 0 ? [missingEvidence('allocatable', ['device-not-allocatable'])] : [];

@@ -1,4 +1,5 @@
 // Every device of a node with its state and its holders, and the totals of each resource.
+
 import { offeredDevices } from '../../evidence/allocatable.ts';
 import { missingEvidence } from '../../evidence/table.ts';
 import { compareText, groupsOf, sum } from '../../model/collections.ts';
@@ -7,6 +8,7 @@ import { CPU } from '../../model/holding.ts';
 import type { CpuOccupancy, DeviceState, Inventory, InventoryDevice, ResourceTotal } from '../../model/inventory.ts';
 import type { ResourceKind, Snapshot } from '../../model/snapshot.ts';
 import { blindSpots } from '../blind-spots.ts';
+import { unprovenOffers } from '../checks/device-not-allocatable.ts';
 import { hiddenHoldings } from '../hidden-holdings.ts';
 import { type NodeView, viewOf } from '../view.ts';
 import { claimInventory } from './claims.ts';
@@ -67,6 +69,7 @@ function inventoryGaps(view: NodeView, { totals }: Inventory): Gap[] {
   return [
     ...(restsOnKubelet && !evidence.runtime ? [missingEvidence('pods', ['request-unmet'])] : []),
     ...(restsOnKubelet && evidence.runtime ? blindSpots(view, evidence.runtime) : []),
+    ...(evidence.allocatable ? unprovenOffers(view) : []),
     ...(lacksTotals ? [missingEvidence('allocatable', ['device-not-allocatable'])] : []),
   ];
 }

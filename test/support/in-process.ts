@@ -1,8 +1,9 @@
 // podres inside the test's process, for tables with many rows. Only saved sources: it is given no socket and no kubectl.
 import { Readable } from 'node:stream';
+import { onTestFinished } from 'vitest';
 import { speakingTo } from '../../src/cli/context.ts';
 import { run } from '../../src/cli/run.ts';
-import { FIXTURES } from './podres.ts';
+import { FIXTURES, ROOT } from './podres.ts';
 
 /** `command` is split at spaces, and runs in a folder of the fixtures or in any absolute one. */
 export async function runIn(folder: string, command: string, input = '') {
@@ -13,6 +14,8 @@ export async function runIn(folder: string, command: string, input = '') {
     },
     columns: () => null,
   });
+  // Test files share a process, and the folder may be removed.
+  onTestFinished(() => process.chdir(ROOT));
   process.chdir(folder.startsWith('/') ? folder : `${FIXTURES}/${folder}`);
   const status = await run(command.split(' '), {
     stdin: () => Readable.from([Buffer.from(input)]),

@@ -9,7 +9,7 @@ export function someOf(items: string[], most = 8, separator = ', '): string {
 }
 
 export function asSentence(text: string): string {
-  return `${text.charAt(0).toUpperCase()}${text.slice(1)}.`;
+  return `${text.charAt(0).toUpperCase()}${text.slice(1).replace(/\.$/, '')}.`;
 }
 
 /** `a, b and c`. */

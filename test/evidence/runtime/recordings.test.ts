@@ -73,7 +73,7 @@ it('goes on with a gap where the runtime fails, and asks none under --runtime-en
   const { status, gaps } = await podresJson(['check', ...flags]);
   expect(status).toBe(0);
   expect(gaps.find(({ evidence }) => evidence === 'runtime')).toMatchObject({
-    message: expect.stringMatching(/failed a call \(INTERNAL\)\.$/),
+    message: expect.stringMatching(/failed a call \(INTERNAL\)\. Its log may say why\.$/),
     skipped: expect.arrayContaining(['double-allocation', 'unrecorded-device']),
   });
 });

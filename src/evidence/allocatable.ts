@@ -51,17 +51,18 @@ export function unrepliedDevices(snapshot: Snapshot): Device[] {
  * Through 1.22 the reply also has the unhealthy devices, which the checkpoint leaves out. Only a checkpoint that was read
  * with the reply can say so, and not for a resource that it has no IDs of, as when a plugin is about to register.
  */
-function healthyOf(replied: Device[], snapshot: Snapshot): Device[] {
+export function healthyAllocatable(snapshot: Snapshot): Allocatable | null {
+  const { allocatable } = snapshot;
   const registered = snapshot.capturedAt === null ? null : registeredDevices(snapshot);
-  if (!registered) return replied;
+  if (!allocatable || !registered) return allocatable;
   const resources = new Set(registered.map(({ resource }) => resource));
   const healthy = new Set(registered.map(deviceKey));
-  return replied.filter((device) => !resources.has(device.resource) || healthy.has(deviceKey(device)));
+  const isHealthy = (device: Device): boolean => !resources.has(device.resource) || healthy.has(deviceKey(device));
+  return { ...allocatable, devices: allocatable.devices.filter(isHealthy) };
 }
 
 /** What the node offers: the allocatable reply, completed or replaced by the device checkpoint. */
 export function offeredDevices(snapshot: Snapshot): Device[] | null {
-  const { allocatable } = snapshot;
-  if (!allocatable) return registeredDevices(snapshot);
-  return [...healthyOf(allocatable.devices, snapshot), ...unrepliedDevices(snapshot)];
+  const allocatable = healthyAllocatable(snapshot);
+  return allocatable ? [...allocatable.devices, ...unrepliedDevices(snapshot)] : registeredDevices(snapshot);
 }

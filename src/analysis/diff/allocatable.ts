@@ -1,3 +1,4 @@
+import { healthyAllocatable } from '../../evidence/allocatable.ts';
 import type { Severity } from '../../model/catalogue.ts';
 import { areEqual, flatMapped, indexBy, without } from '../../model/collections.ts';
 import { type Finding, newFinding } from '../../model/finding.ts';
@@ -37,8 +38,7 @@ function findingOf(resources: Resources, gone: string[], added: string[], severi
 }
 
 export function allocatableChanges(before: Snapshot, after: Snapshot): Finding[] {
-  const { allocatable: earlier } = before;
-  const { allocatable: later } = after;
+  const [earlier, later] = [healthyAllocatable(before), healthyAllocatable(after)];
   if (!earlier || !later) return [];
   const pinned = [...pinnedCpus(before), ...pinnedCpus(after)];
   const offers = (allocatable: Allocatable): Map<string, Resources> =>

@@ -1,6 +1,18 @@
 import { expect, it } from 'vitest';
 import { diff, hintOf, lines, linesOf, messageOf, withCheckpoints } from '../../support/analysis.ts';
-import { allocatable, block, checkpoint, cpus, entry, GPU, gpus, memory, node, pod } from '../../support/nodes.ts';
+import {
+  allocatable,
+  block,
+  checkpoint,
+  cpus,
+  entry,
+  GPU,
+  gpus,
+  memory,
+  node,
+  pod,
+  registered,
+} from '../../support/nodes.ts';
 
 const CODE = 'allocatable-changed';
 const offers = (fields, pods = []) => node(pods, allocatable(fields));
@@ -34,6 +46,15 @@ it.each([
 ])('does not miss a CPU that is pinned to %s on either side', (_, pinned) => {
   const whole = offers(cpus(1, 2));
   expect([linesOf(CODE, diff(whole, pinned)), linesOf(CODE, diff(pinned, whole))]).toEqual([[], []]);
+});
+
+it('sees in the checkpoint that a device has fallen sick, where the reply of 1.22 keeps it', () => {
+  const look = (...healthy) =>
+    withCheckpoints({ ...offers(gpus('G0', 'G1')), capturedAt: '2026-01-01T00:00:00.000Z' }, [
+      checkpoint('devices', [], registered(...healthy)),
+    ]);
+  expect(linesOf(CODE, diff(look('G0', 'G1'), look('G0')))).toEqual(['warning gpu G1']);
+  expect(linesOf(CODE, diff(look('G0'), look('G0')))).toEqual([]);
 });
 
 it('compares nothing without both replies', () => {

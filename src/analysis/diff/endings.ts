@@ -35,12 +35,19 @@ function wasDeleted(pod: Pod, { after, rebooted }: Comparison): boolean {
   return rebooted === false && !after.isRunning({ ...pod, phase: null, listedBy: snapshot.apis }, null);
 }
 
+/** The new kubelet had listed it, as a watch can see, and it would be in v1alpha1 still had it failed admission. */
+function wentAfterReturning({ before, after: { snapshot }, rebooted }: Comparison): boolean {
+  const wasListedAnew = Date.parse(before.snapshot.capturedAt ?? '') > Date.parse(snapshot.kubeletStartedAt ?? '');
+  return wasListedAnew && rebooted === false && snapshot.apis.includes('v1alpha1');
+}
+
 /** `pod` is BEFORE's, and `later` what AFTER lists of it. */
 export function isHarmlessEnd(pod: Pod, later: Pod | undefined, comparison: Comparison): boolean {
   const { before, after, kubeletRestarted } = comparison;
   const status = after.statusOf(pod);
   if (kubeletRestarted === false || before.isFinished(pod) || (status ?? later)?.phase === 'Succeeded') return true;
   if (status && (wasEndedOnPurpose(status) || isAdmissionFailure(status.reason))) return wasEndedOnPurpose(status);
+  if (!later && wentAfterReturning(comparison)) return true;
   if (!later && !status) return wasDeleted(pod, comparison);
   const ends = after.runsOf(pod).filter(({ exitCode }) => exitCode !== null);
   if (ends.length > 0)

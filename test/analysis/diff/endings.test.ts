@@ -63,6 +63,15 @@ it.each([
   expect(linesOf('allocation-released', diff(before, after)).map((line) => line.split(' ')[0])).toEqual([severity]);
 });
 
+it.each([
+  ['2026-03-01T11:00:05.000Z', 'note'],
+  [EARLIER, 'warning'],
+])('judges a static pod that was last listed at %s, and whose mirror pod lingers', (capturedAt, severity) => {
+  const after = given(unlisted(), podList(status('a', 'Running')));
+  const { findings } = diff({ ...before, capturedAt }, after);
+  expect(findings.filter(({ code }) => code === 'allocation-released')).toMatchObject([{ severity }]);
+});
+
 const forEver = (phase, fields = {}) => podList(status('a', phase, { restartPolicy: 'Always', ...fields }));
 
 it.each([

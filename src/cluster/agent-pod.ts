@@ -1,6 +1,8 @@
 // What an agent's pod tells: its node, what it has mounted, or why it does not run.
+
 import { posix } from 'node:path';
 import * as v from 'valibot';
+import { textOrNull } from '../formats/validate.ts';
 import { isNodeName } from '../model/limits.ts';
 import { Trouble } from '../model/trouble.ts';
 import type { Target } from '../node/locate.ts';
@@ -13,7 +15,6 @@ export interface Agent {
   target: Target;
 }
 
-const maybeText = v.nullish(v.string(), null);
 const texts = v.nullish(v.array(v.string()), []);
 
 const nodeTerms = v.object({
@@ -23,11 +24,11 @@ const nodeTerms = v.object({
 export const agentPod = v.object({
   metadata: v.object({
     name: v.pipe(v.string(), v.check(isNodeName)),
-    deletionTimestamp: maybeText,
-    annotations: v.nullish(v.object({ [HOST_ROOT_KEY]: maybeText, [RUNTIME_KEY]: maybeText }), {}),
+    deletionTimestamp: textOrNull,
+    annotations: v.nullish(v.object({ [HOST_ROOT_KEY]: textOrNull, [RUNTIME_KEY]: textOrNull }), {}),
   }),
   spec: v.object({
-    nodeName: maybeText,
+    nodeName: textOrNull,
     affinity: v.nullish(
       v.object({
         nodeAffinity: v.nullish(v.object({ requiredDuringSchedulingIgnoredDuringExecution: v.nullish(nodeTerms) })),
@@ -39,8 +40,8 @@ export const agentPod = v.object({
   }),
   status: v.object({
     phase: v.nullish(v.string(), 'Pending'),
-    message: maybeText,
-    conditions: v.nullish(v.array(v.object({ reason: maybeText, message: maybeText })), []),
+    message: textOrNull,
+    conditions: v.nullish(v.array(v.object({ reason: textOrNull, message: textOrNull })), []),
   }),
 });
 type AgentPod = v.InferOutput<typeof agentPod>;

@@ -2,7 +2,7 @@
 
 import * as v from 'valibot';
 import { groupBy } from '../model/collections.ts';
-import { deviceKey } from '../model/holding.ts';
+import { deviceKey, devicesIn } from '../model/holding.ts';
 import { normaliseAllocatable } from '../model/normalise.ts';
 import type { Allocatable, Device, Snapshot } from '../model/snapshot.ts';
 import { checkpointOf } from './checkpoints/index.ts';
@@ -34,7 +34,7 @@ export function unrepliedDevices(snapshot: Snapshot): Device[] {
   const registered = replied && registeredDevices(snapshot);
   if (!registered) return [];
   const byResource = groupBy(replied, ({ resource }) => resource);
-  const held = snapshot.pods.flatMap(({ containers }) => containers.flatMap(({ devices }) => devices));
+  const held = devicesIn(snapshot.pods);
   const placed = held.filter(({ numaNodes }) => numaNodes.length > 0);
   const placedResources = new Set(placed.map(({ resource }) => resource));
   const accounted = new Set([...replied, ...placed].map(deviceKey));

@@ -88,3 +88,8 @@ export interface EvidenceKind<T> {
   /** The command or flag that supplies it. */
   remedy(asking: Asking): string;
 }
+
+/** For evidence that an agent with minimal access cannot see. */
+export function fullAccessRemedy(kubectl: string): string {
+  return `podres manifest --access full | ${kubectl} apply -f -`;
+}

@@ -1,10 +1,10 @@
 // The Node object: the kubelet's version, and how much of each resource it has and offers.
+
 import * as v from 'valibot';
 import { objectsOf } from '../formats/kubernetes-objects.ts';
 import { isTree, type Tree } from '../formats/tree.ts';
-import { mapOf, validated, wholeNumber } from '../formats/validate.ts';
+import { mapOf, quantity, textOrNull, validated, wholeNumber } from '../formats/validate.ts';
 import { compareText, indexBy } from '../model/collections.ts';
-import { parseQuantity } from '../model/quantity.ts';
 import type { Snapshot } from '../model/snapshot.ts';
 import type { EvidenceKind } from './kind.ts';
 
@@ -24,13 +24,7 @@ declare module '../model/snapshot.ts' {
   }
 }
 
-const maybeText = v.nullish(v.string(), null);
-const count = v.pipe(
-  v.union([v.string(), v.number()]),
-  v.transform((quantity) => parseQuantity(String(quantity))),
-  v.number('expected a quantity'),
-);
-const counts = v.nullish(mapOf(count), {});
+const counts = v.nullish(mapOf(quantity), {});
 
 const objectSchema = v.object({
   metadata: v.object({ name: v.string() }),
@@ -38,7 +32,10 @@ const objectSchema = v.object({
     v.object({
       capacity: counts,
       allocatable: counts,
-      nodeInfo: v.nullish(v.object({ kubeletVersion: maybeText, bootID: maybeText, operatingSystem: maybeText }), {}),
+      nodeInfo: v.nullish(
+        v.object({ kubeletVersion: textOrNull, bootID: textOrNull, operatingSystem: textOrNull }),
+        {},
+      ),
     }),
     {},
   ),
@@ -47,9 +44,9 @@ const objectSchema = v.object({
 const schema = v.array(
   v.object({
     name: v.string(),
-    kubeletVersion: maybeText,
-    bootId: maybeText,
-    operatingSystem: maybeText,
+    kubeletVersion: textOrNull,
+    bootId: textOrNull,
+    operatingSystem: textOrNull,
     resources: v.array(v.object({ resource: v.string(), capacity: wholeNumber, allocatable: wholeNumber })),
   }),
 );

@@ -1,10 +1,18 @@
 import * as v from 'valibot';
 import { MAX_CPU_OR_NUMA_ID } from '../model/limits.ts';
+import { parseQuantity } from '../model/quantity.ts';
 import { Trouble } from '../model/trouble.ts';
 import { isTree, placeOf, wrongTypeAt } from './tree.ts';
 
 export const text = v.string();
 export const maybeText = v.nullable(text);
+/** In another program's document, which may also leave the key out. */
+export const textOrNull = v.nullish(text, null);
+export const quantity = v.pipe(
+  v.union([text, v.number()]),
+  v.transform((amount) => parseQuantity(String(amount))),
+  v.number('expected a quantity'),
+);
 
 export const wholeNumber = v.pipe(
   v.number(),

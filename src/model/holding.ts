@@ -52,6 +52,10 @@ export function hasClaims({ containers }: Pod): boolean {
   return containers.some(({ claims }) => claims.length > 0);
 }
 
+export function devicesIn(pods: Pod[]): Device[] {
+  return flatMapped(pods, ({ containers }) => flatMapped(containers, ({ devices }) => devices));
+}
+
 export function claimsOf(pods: Pod[]): Claim[] {
   return flatMapped(pods, ({ containers }) => flatMapped(containers, ({ claims }) => claims));
 }

@@ -6,6 +6,7 @@ import { checkpointOf } from '../evidence/checkpoints/index.ts';
 import { unfinishedPods } from '../evidence/life.ts';
 import { lacksApiServerPods, listsOnlyStaticPods } from '../model/api-server.ts';
 import { unique, without } from '../model/collections.ts';
+import { devicesIn } from '../model/holding.ts';
 import { nameKey, ownerFinder, type PodIdentity } from '../model/identity.ts';
 import { counted, someOf } from '../model/phrases.ts';
 import { podLabel } from '../model/pod.ts';
@@ -46,7 +47,7 @@ function missingResources(snapshot: Snapshot, before: Snapshot | null, ageMs: nu
   if (!offered) return [];
   const expected = resourcesIn([
     ...(checkpointOf(snapshot, 'devices')?.registered ?? []),
-    ...unfinishedPods(snapshot).flatMap((pod) => pod.containers.flatMap((container) => container.devices)),
+    ...devicesIn(unfinishedPods(snapshot)),
   ]);
   const mayBeStale = snapshot.allocatable?.devices.length === 0 && ageMs < REGISTRATION_MS;
   return mayBeStale ? expected : without(expected, resourcesIn(offered));

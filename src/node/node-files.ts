@@ -15,16 +15,20 @@ export function bootIdOf(hostRoot: string | null): string | null {
   return filesUnder(hostRoot ?? '/').text('/proc/sys/kernel/random/boot_id');
 }
 
-/** From the names of the log directories, `NAMESPACE_NAME_UID`. Oldest first: those of deleted pods linger. */
+/** The pod of a log directory's name, `NAMESPACE_NAME_UID`. None for any other name. */
+export function podOfLogDirectory(entry: string): PodIdentity[] {
+  const [, namespace, name, uid] = /^([^_]+)_([^_]+)_([^_]+)$/.exec(entry) ?? [];
+  return namespace && name && uid ? [{ namespace, name, uid }] : [];
+}
+
+/** From the names of the log directories. Oldest first: those of deleted pods linger. */
 export function loggedPods(hostRoot: string | null): PodIdentity[] {
   if (hostRoot === null) return [];
   const directory = orElse('', () => filesUnder(hostRoot).locate('/var/log/pods'));
   const changedAt = (entry: string): number => orElse(0, () => statSync(`${directory}/${entry}`).mtimeMs);
   return filesUnder(hostRoot)
     .names('/var/log/pods')
-    .map((entry) => ({ parts: entry.split('_'), changedAt: changedAt(entry) }))
+    .map((entry) => ({ entry, changedAt: changedAt(entry) }))
     .sort((a, b) => a.changedAt - b.changedAt)
-    .flatMap(({ parts: [namespace, name, uid, more] }) =>
-      namespace && name && uid && !more ? [{ namespace, name, uid }] : [],
-    );
+    .flatMap(({ entry }) => podOfLogDirectory(entry));
 }

@@ -5,7 +5,7 @@ import { checkpointOf } from '../../evidence/checkpoints/index.ts';
 import { isIdentified } from '../../evidence/runtime/devices.ts';
 import { asHoldings } from '../../evidence/runtime/witness.ts';
 import { groupBy, groupsOf, indexBy, keyOf, sum } from '../../model/collections.ts';
-import { deviceKey, type Holding, holdingsOf } from '../../model/holding.ts';
+import { deviceKey, devicesIn, type Holding, holdingsOf } from '../../model/holding.ts';
 import type { DeviceState, InventoryDevice } from '../../model/inventory.ts';
 import { normaliseDevices } from '../../model/normalise.ts';
 import { recordedPods } from '../../model/pod.ts';
@@ -82,10 +82,9 @@ export function pluginDevices(view: NodeView): InventoryDevice[] {
   const inUse = gripsByDevice(asHoldings(identified));
   const givenUp = new Set(identified.filter((each) => isUnrecorded(each) || each.standing === 'ending').map(deviceKey));
   const offeredIds = new Set(offered?.map(deviceKey));
-  const containers = recordedPods(snapshot).flatMap((pod) => pod.containers);
   // Old kubelets put devices without topology on node 0 in List, so the allocatable reply is believed first.
   const described = indexBy(snapshot.allocatable?.devices ?? [], deviceKey);
-  const known = normaliseDevices([...(offered ?? []), ...containers.flatMap(({ devices }) => devices)]);
+  const known = normaliseDevices([...(offered ?? []), ...devicesIn(recordedPods(snapshot))]);
   const knowsFree = showsEveryHolder(snapshot, 'devices');
   const doubted = doubtedResources(view, seen);
   const stateOf = (key: string, { resource }: Device): DeviceState => {

@@ -1,4 +1,5 @@
 // The kubelet's four state files.
+
 import * as v from 'valibot';
 import { cpuOrNumaId, maybeText, text, wholeNumber } from '../../formats/validate.ts';
 import { indexBy } from '../../model/collections.ts';
@@ -6,7 +7,7 @@ import type { Selector } from '../../model/filter.ts';
 import { holdingsOf } from '../../model/holding.ts';
 import { selectPods } from '../../model/select.ts';
 import { type Checkpoint, RESOURCE_KINDS, type ResourceKind, type Snapshot } from '../../model/snapshot.ts';
-import type { Asking, EvidenceKind } from '../kind.ts';
+import { type Asking, type EvidenceKind, fullAccessRemedy } from '../kind.ts';
 import { ids, podSchema } from '../list/schema.ts';
 import { checkpointCollector } from './collect.ts';
 import { checkpointReader, readCheckpoint } from './read.ts';
@@ -64,7 +65,7 @@ function latestOfEachKind(values: Checkpoint[][]): Checkpoint[] {
 }
 
 function remedy({ way, command, kubectl }: Asking): string {
-  if (way === 'cluster') return `podres manifest --access full | ${kubectl} apply -f -`;
+  if (way === 'cluster') return fullAccessRemedy(kubectl);
   return way === 'file' ? `${command} --with CHECKPOINT` : `${command} --host-root /`;
 }
 

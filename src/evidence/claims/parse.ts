@@ -1,8 +1,9 @@
 // ResourceClaim objects to the little that podres keeps of them. It is the same in v1, v1beta2 and v1beta1.
+
 import * as v from 'valibot';
 import { objectsOf } from '../../formats/kubernetes-objects.ts';
 import { isTree, type Tree } from '../../formats/tree.ts';
-import { text, validated } from '../../formats/validate.ts';
+import { text, textOrNull, validated } from '../../formats/validate.ts';
 
 export interface AllocatedDevice {
   request: string;
@@ -31,7 +32,7 @@ const result = v.object({
   pool: text,
   device: text,
   adminAccess: v.nullish(v.boolean(), false),
-  shareID: v.nullish(text, null),
+  shareID: textOrNull,
 });
 
 const field = v.object({ key: text, operator: text, values: v.nullish(v.array(text), []) });

@@ -1,8 +1,9 @@
 // What the kernel says of the machine: CPUs and memory per NUMA node, and the other names of devices.
+
 import * as v from 'valibot';
 import { cpuOrNumaId, wholeNumber } from '../../formats/validate.ts';
 import type { Snapshot } from '../../model/snapshot.ts';
-import type { Collect, EvidenceKind, Host } from '../kind.ts';
+import { type Collect, type EvidenceKind, fullAccessRemedy, type Host } from '../kind.ts';
 import { type CgroupCpuset, cgroupCpusetSchema, cgroupCpusets } from '../runtime/cgroups.ts';
 import { type DeviceAliases, deviceAliasesOf } from './device-aliases.ts';
 import { type NumaNode, numaNodesOf, onlineCpusOf } from './numa.ts';
@@ -63,5 +64,5 @@ export const hardwareEvidence: EvidenceKind<Hardware> = {
   forNode: (hardware) => hardware,
   select: (hardware) => hardware,
   remedy: ({ way, command, kubectl }) =>
-    way === 'cluster' ? `podres manifest --access full | ${kubectl} apply -f -` : `${command} --host-root NODE-ROOT`,
+    way === 'cluster' ? fullAccessRemedy(kubectl) : `${command} --host-root NODE-ROOT`,
 };

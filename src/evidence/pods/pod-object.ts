@@ -1,9 +1,8 @@
 // The parts of a Pod object that podres looks at. No other key is ever read.
-import * as v from 'valibot';
-import { mapOf } from '../../formats/validate.ts';
 
-const text = v.string();
-const maybeText = v.nullish(text, null);
+import * as v from 'valibot';
+import { mapOf, text, textOrNull } from '../../formats/validate.ts';
+
 const quantities = v.nullish(mapOf(v.union([text, v.number()])), {});
 
 function listOf<Entries extends v.ObjectEntries>(
@@ -14,39 +13,39 @@ function listOf<Entries extends v.ObjectEntries>(
 
 const containerSpecs = listOf({
   name: text,
-  restartPolicy: maybeText,
+  restartPolicy: textOrNull,
   resources: v.nullish(
-    v.object({ limits: quantities, requests: quantities, claims: listOf({ name: text, request: maybeText }) }),
+    v.object({ limits: quantities, requests: quantities, claims: listOf({ name: text, request: textOrNull }) }),
     {},
   ),
 });
 
 const state = v.nullish(
-  v.object({ startedAt: maybeText, finishedAt: maybeText, exitCode: v.nullish(v.number(), null) }),
+  v.object({ startedAt: textOrNull, finishedAt: textOrNull, exitCode: v.nullish(v.number(), null) }),
 );
 
 const containerStatuses = listOf({
   name: text,
-  containerID: maybeText,
+  containerID: textOrNull,
   restartCount: v.nullish(v.pipe(v.number(), v.safeInteger(), v.minValue(0)), 0),
   state: v.nullish(v.object({ waiting: state, running: state, terminated: state }), {}),
 });
 
-const claimNames = listOf({ name: text, resourceClaimName: maybeText });
+const claimNames = listOf({ name: text, resourceClaimName: textOrNull });
 
 export const podObject = v.object({
   metadata: v.object({
     name: text,
     namespace: v.nullish(text, 'default'),
-    uid: maybeText,
-    creationTimestamp: maybeText,
-    deletionTimestamp: maybeText,
-    annotations: v.nullish(v.object({ 'kubernetes.io/config.hash': maybeText }), {}),
+    uid: textOrNull,
+    creationTimestamp: textOrNull,
+    deletionTimestamp: textOrNull,
+    annotations: v.nullish(v.object({ 'kubernetes.io/config.hash': textOrNull }), {}),
   }),
   spec: v.nullish(
     v.object({
-      nodeName: maybeText,
-      restartPolicy: maybeText,
+      nodeName: textOrNull,
+      restartPolicy: textOrNull,
       containers: containerSpecs,
       initContainers: containerSpecs,
       resources: v.nullish(v.object({ limits: quantities, requests: quantities }), {}),
@@ -56,18 +55,18 @@ export const podObject = v.object({
   ),
   status: v.nullish(
     v.object({
-      phase: maybeText,
-      reason: maybeText,
-      message: maybeText,
-      qosClass: maybeText,
-      conditions: listOf({ type: maybeText, status: v.unknown() }),
+      phase: textOrNull,
+      reason: textOrNull,
+      message: textOrNull,
+      qosClass: textOrNull,
+      conditions: listOf({ type: textOrNull, status: v.unknown() }),
       containerStatuses,
       initContainerStatuses: containerStatuses,
       resourceClaimStatuses: claimNames,
       extendedResourceClaimStatus: v.nullish(
         v.object({
-          resourceClaimName: maybeText,
-          requestMappings: listOf({ containerName: text, resourceName: text, requestName: maybeText }),
+          resourceClaimName: textOrNull,
+          requestMappings: listOf({ containerName: text, resourceName: text, requestName: textOrNull }),
         }),
         {},
       ),

@@ -1,13 +1,14 @@
 // A DRA device reaches the runtime as CDI names. List and the DRA checkpoint say whose they are.
+
 import { groupBy, keyOf, unique } from '../../model/collections.ts';
-import { claimDeviceIds, claimEntries } from '../../model/holding.ts';
+import { claimDeviceIds, claimEntries, claimsOf } from '../../model/holding.ts';
+import { recordedPods } from '../../model/pod.ts';
 import type { Snapshot } from '../../model/snapshot.ts';
 import type { DeviceName } from './offers.ts';
 
 /** Gives the claimed devices that these CDI names stand for. */
-export function claimedDeviceFinder({ pods, checkpoints }: Snapshot): (names: string[]) => DeviceName[] {
-  const containers = [...pods, ...checkpoints.flatMap((each) => each.pods)].flatMap((pod) => pod.containers);
-  const entries = claimEntries(containers.flatMap(({ claims }) => claims));
+export function claimedDeviceFinder(snapshot: Snapshot): (names: string[]) => DeviceName[] {
+  const entries = claimEntries(claimsOf(recordedPods(snapshot)));
   const byCdi = groupBy(
     entries.flatMap((entry) => entry.device.cdi.map((name) => ({ name, entry }))),
     ({ name }) => name,

@@ -1,14 +1,13 @@
 // Device nodes and GPU numbers say nothing of the kubelet's IDs. The plugins' answers in the checkpoint do, and so
 // does /sys.
+
 import { posix } from 'node:path';
 import { common, groupBy, sortedText } from '../../model/collections.ts';
-import type { Checkpoint, Snapshot } from '../../model/snapshot.ts';
+import type { Grant, Snapshot } from '../../model/snapshot.ts';
 import { isNumber, type Vendor } from '../../model/vendors.ts';
 import { checkpointOf } from '../checkpoints/index.ts';
 import type { DeviceName, Offers } from './offers.ts';
 import type { DeviceMarks } from './runtime.ts';
-
-export type Grant = Checkpoint['grants'][number];
 
 export function grantsOf(snapshot: Snapshot): Grant[] {
   return checkpointOf(snapshot, 'devices')?.grants ?? [];

@@ -1,7 +1,9 @@
 // Which runtime is this kubelet's. A node can have two, such as k3s beside Docker.
+
 import { posix } from 'node:path';
 import { unique } from '../../model/collections.ts';
 import { nameKey } from '../../model/identity.ts';
+import { recordedPods } from '../../model/pod.ts';
 import type { Snapshot } from '../../model/snapshot.ts';
 import type { Host } from '../kind.ts';
 import type { RuntimePod } from './runtime.ts';
@@ -27,7 +29,7 @@ export function runtimeSockets({ runtimeSocket, files }: Host): string[] {
 }
 
 export function sharesAPod(pods: RuntimePod[], snapshot: Snapshot): boolean {
-  const known = [...snapshot.pods, ...snapshot.checkpoints.flatMap((checkpoint) => checkpoint.pods)];
+  const known = recordedPods(snapshot);
   const names = new Set(known.map(nameKey));
   const uids = new Set(known.map(({ uid }) => uid));
   return pods.some((pod) => uids.has(pod.uid) || names.has(nameKey(pod)));

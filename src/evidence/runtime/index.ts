@@ -1,7 +1,8 @@
 // What each container was really given, by the container runtime.
+
 import type { Selector } from '../../model/filter.ts';
 import type { Snapshot } from '../../model/snapshot.ts';
-import type { Asking, EvidenceKind } from '../kind.ts';
+import { type Asking, type EvidenceKind, fullAccessRemedy } from '../kind.ts';
 import { runtimeCollector } from './collect.ts';
 import { sharesAPod } from './discovery.ts';
 import { isInspectOutput, readInspectOutput } from './inspect.ts';
@@ -36,7 +37,7 @@ function select(runtime: Runtime, selects: Selector): Runtime {
 
 function remedy({ way, command, kubectl }: Asking): string {
   if (way === 'local') return `${command} --runtime-endpoint CRI_SOCKET`;
-  if (way === 'cluster') return `podres manifest --access full | ${kubectl} apply -f -`;
+  if (way === 'cluster') return fullAccessRemedy(kubectl);
   return `crictl inspect $(crictl ps -q) > inspect.json; ${command} --with inspect.json`;
 }
 

@@ -1,6 +1,9 @@
 // The devices that the kubelet knows, by the names that a container has for them.
+
 import { groupBy, indexBy, keyOf, sortedText } from '../../model/collections.ts';
-import type { Device, Pod, Snapshot } from '../../model/snapshot.ts';
+import { devicesIn } from '../../model/holding.ts';
+import { recordedPods } from '../../model/pod.ts';
+import type { Device, Snapshot } from '../../model/snapshot.ts';
 import { isCounter, isLender, isToken, parentOf, type Vendor } from '../../model/vendors.ts';
 import { offeredDevices } from '../allocatable.ts';
 
@@ -16,13 +19,9 @@ export interface Offers {
   hasOnlyExclusive(resource: string): boolean;
 }
 
-function devicesIn(pods: Pod[]): Device[] {
-  return pods.flatMap(({ containers }) => containers.flatMap(({ devices }) => devices));
-}
-
 export function offersOf(snapshot: Snapshot): Offers {
   const offered = offeredDevices(snapshot) ?? [];
-  const held = devicesIn([...snapshot.pods, ...snapshot.checkpoints.flatMap(({ pods }) => pods)]);
+  const held = devicesIn(recordedPods(snapshot));
   const known = [...indexBy([...held, ...offered], ({ resource, id }) => keyOf(resource, id)).values()];
   const byName = groupBy(known, ({ id }) => parentOf(id) ?? id);
   const offeredIds = new Set(offered.map(({ id }) => id));

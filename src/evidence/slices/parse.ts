@@ -1,11 +1,11 @@
 // ResourceSlice objects, of resource.k8s.io v1, v1beta2 and v1beta1, to the little that podres keeps of them.
+
 import * as v from 'valibot';
 import { objectsOf } from '../../formats/kubernetes-objects.ts';
 import { isTree, type Tree } from '../../formats/tree.ts';
-import { mapOf, text, validated, wholeNumber } from '../../formats/validate.ts';
+import { mapOf, quantity, text, textOrNull, validated, wholeNumber } from '../../formats/validate.ts';
 import { groupBy, sortedNumbers, sortedText } from '../../model/collections.ts';
 import { MAX_CPU_OR_NUMA_ID } from '../../model/limits.ts';
-import { parseQuantity } from '../../model/quantity.ts';
 
 /** An amount of something that the partitions of one device draw on. Its name is `SET/COUNTER`. */
 export interface Counter {
@@ -39,26 +39,19 @@ export interface Slice {
 const ALIAS = /(^|\/)(uuid|parentUUID|pcie?BusID|pciAddress)$/i;
 const NUMA_NODE = /(^|\/)numa(Node)?$/i;
 
-const maybeText = v.nullish(text, null);
-
-const amount = v.pipe(
-  v.union([text, v.number()]),
-  v.transform((quantity) => parseQuantity(String(quantity))),
-  v.number('expected a quantity'),
-);
-const counters = v.nullish(mapOf(v.object({ value: amount })), {});
+const counters = v.nullish(mapOf(v.object({ value: quantity })), {});
 
 const attribute = v.object({
-  string: maybeText,
+  string: textOrNull,
   int: v.nullish(v.number(), null),
   ints: v.nullish(v.array(v.number()), []),
 });
 
 const traits = v.object({
-  nodeName: maybeText,
+  nodeName: textOrNull,
   attributes: v.nullish(mapOf(attribute), {}),
   allowMultipleAllocations: v.nullish(v.boolean(), false),
-  taints: v.nullish(v.array(v.object({ effect: maybeText })), []),
+  taints: v.nullish(v.array(v.object({ effect: textOrNull })), []),
   consumesCounters: v.nullish(v.array(v.object({ counterSet: text, counters })), []),
 });
 
@@ -69,7 +62,7 @@ const sliceObject = v.object({
   metadata: v.object({ name: text }),
   spec: v.object({
     driver: text,
-    nodeName: maybeText,
+    nodeName: textOrNull,
     pool: v.object({ name: text, generation: v.nullish(wholeNumber, 0) }),
     sharedCounters: v.nullish(v.array(v.object({ name: text, counters })), []),
     devices: v.nullish(v.array(device), []),

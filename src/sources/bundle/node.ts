@@ -1,4 +1,5 @@
 // One node of a bundle: its answer, if it has one, and all the evidence around it.
+
 import { withEvidence, withNames } from '../../evidence/join.ts';
 import { EVIDENCE_NAMES } from '../../evidence/table.ts';
 import { without } from '../../model/collections.ts';
@@ -8,6 +9,7 @@ import { newSnapshot, type Snapshot } from '../../model/snapshot.ts';
 import { Outage, Trouble } from '../../model/trouble.ts';
 import { collectorOf, inFiles } from '../../node/collect.ts';
 import { savedHost } from '../../node/host.ts';
+import { podOfLogDirectory } from '../../node/node-files.ts';
 import type { Dump } from '../file/dump.ts';
 import { aboutFile } from '../file/name.ts';
 import type { Pick } from '../file/pick.ts';
@@ -85,10 +87,7 @@ async function answerOf(answers: Contents['answers'], { pick, reading }: Bundle)
 async function withRootFiles(snapshot: Snapshot, root: Folder, reading: Reading): Promise<Snapshot> {
   const host = { ...savedHost(root.path, callingOf(reading)), files: nodeFilesOf(root) };
   const collected = await collectorOf(host, inFiles(without(EVIDENCE_NAMES, ['checkpoints'])))(snapshot);
-  const logged = namesIn(root, 'var/log/pods').flatMap((entry) => {
-    const [, namespace, name, uid] = /^([^_]+)_([^_]+)_([^_]+)$/.exec(entry) ?? [];
-    return namespace && name && uid ? { namespace, name, uid } : [];
-  });
+  const logged = namesIn(root, 'var/log/pods').flatMap(podOfLogDirectory);
   return withNames(collected, logged);
 }
 

@@ -2,7 +2,6 @@
 
 import { accessSync, constants, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { staysInUse } from '../../analysis/diff/allocations.ts';
 import { advanceWatch, type Step, startWatch, type WatchState } from '../../analysis/watch.ts';
 import type { Clock } from '../../model/clock.ts';
 import type { Gap } from '../../model/gap.ts';
@@ -58,10 +57,9 @@ function outageOf({ baseline: { node } }: WatchState, message: string, answeredA
 
 /** Without the runtime, an entry that is read alone would show a lost device as free. */
 function lossGaps({ losses, baseline }: WatchState): Gap[] {
-  const inUse = baseline.evidence.runtime ? [] : losses.filter(staysInUse);
-  if (inUse.length === 0) return [];
+  if (baseline.evidence.runtime || losses.length === 0) return [];
   const lost = someOf(
-    inUse.map((loss) => `${describeResources(loss)} of ${podLabel(loss.pod)}`),
+    losses.map((loss) => `${describeResources(loss)} of ${podLabel(loss.pod)}`),
     3,
   );
   const message = `Earlier in this record the kubelet lost ${lost}, which may still be in use. See \`podres watch --from\`.`;

@@ -1,8 +1,7 @@
 // Where the runtime was read, and its silence still proves nothing.
 
 import { offeredDevices } from '../evidence/allocatable.ts';
-import { offersOf } from '../evidence/runtime/offers.ts';
-import { hasMarks, type Runtime } from '../evidence/runtime/runtime.ts';
+import { hasMarks } from '../evidence/runtime/runtime.ts';
 import { showsDevices } from '../evidence/runtime/witness.ts';
 import { missingEvidence } from '../evidence/table.ts';
 import { keyOf, sortedText } from '../model/collections.ts';
@@ -13,7 +12,10 @@ import { seenDevices } from './standing.ts';
 import { mayHaveDevices, type NodeView } from './view.ts';
 
 /** The resources that running containers hold, of which the runtime shows nothing at all. */
-export function blindSpots(view: NodeView, runtime: Runtime): Gap[] {
+export function blindSpots(view: NodeView): Gap[] {
+  const { sight } = view;
+  if (!sight) return [];
+  const { runtime, offers } = sight;
   const skipped: Gap['skipped'] = ['double-allocation', 'unrecorded-device', 'orphan-container'];
   const running = runtime.containers.filter(({ state }) => state === 'running');
   if (running.length > 0 && running.every(({ given }) => given === null)) {
@@ -34,10 +36,9 @@ export function blindSpots(view: NodeView, runtime: Runtime): Gap[] {
   );
   if (lacksOffer) return [missingEvidence('allocatable', skipped)];
   if (unseen.length === 0) return [];
-  const { hasOnlyExclusive } = offersOf(view.snapshot);
-  const shows = showsDevices(runtime, view.snapshot);
+  const shows = showsDevices(sight, view.snapshot);
   const resources = unseen.flatMap(({ pod, container, resource }) =>
-    hasOnlyExclusive(resource) && !shows(pod, container, resource) ? resource : [],
+    offers.hasOnlyExclusive(resource) && !shows(pod, container, resource) ? resource : [],
   );
   const message = `podres cannot recognise the devices of ${someOf(sortedText(resources))} in a container, so only the kubelet speaks for them.`;
   return resources.length > 0 ? [newGap('cannot-tell', message, { skipped })] : [];

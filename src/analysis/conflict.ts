@@ -19,11 +19,11 @@ export interface Conflict extends Resources {
 }
 
 /** Whether the runtime would show that holder's devices, so that its word counts and not the kubelet's. */
-export function runtimeShows({ evidence: { runtime }, snapshot }: NodeView): (holding: Holding) => boolean {
-  if (!runtime) return () => false;
+export function runtimeShows({ sight, snapshot }: NodeView): (holding: Holding) => boolean {
+  if (!sight) return () => false;
   let shows: ReturnType<typeof showsDevices> | undefined;
   return ({ kind, pod, container, resource }: Holding): boolean => {
-    shows ??= showsDevices(runtime, snapshot);
+    shows ??= showsDevices(sight, snapshot);
     return kind === 'devices' && shows(pod, container, resource);
   };
 }

@@ -1,7 +1,7 @@
 // What the runtime shows in each running container, held against the kubelet's record.
 
 import { checkpointOf } from '../evidence/checkpoints/index.ts';
-import { type GivenDevice, isIdentified, podOf, sightOf } from '../evidence/runtime/devices.ts';
+import { type GivenDevice, isIdentified, podOf } from '../evidence/runtime/devices.ts';
 import type { RuntimeContainer } from '../evidence/runtime/runtime.ts';
 import { awaitsApiServer } from '../model/api-server.ts';
 import { groupBy, groupsOf, keyOf } from '../model/collections.ts';
@@ -34,8 +34,8 @@ function recordTest(record: Holding[]): (device: GivenDevice) => boolean {
       : device.resources.some((resource) => resources.has(keyOf(resource, device.container.name)));
 }
 
-function judge({ snapshot, isFinished, evidence: { runtime } }: NodeView): SeenDevice[] {
-  if (!runtime) return [];
+function judge({ snapshot, isFinished, sight }: NodeView): SeenDevice[] {
+  if (!sight) return [];
   const findPod = podFinder(snapshot.pods);
   const entries = groupBy(
     snapshot.checkpoints.flatMap(({ pods }) => pods),
@@ -60,13 +60,13 @@ function judge({ snapshot, isFinished, evidence: { runtime } }: NodeView): SeenD
     const otherwise = isListed(container.name) || isCheckpointWhole ? 'forgotten' : 'unknown';
     return (device: GivenDevice) => (isRecorded(device) ? 'recorded' : otherwise);
   };
-  const groups = groupsOf(sightOf(runtime, snapshot).devices, ({ container, kind }) => keyOf(container.id, kind));
+  const groups = groupsOf(sight.devices, ({ container, kind }) => keyOf(container.id, kind));
   const all = groups.flatMap((devices) => {
     const standingOf = standingsIn(devices[0]);
     return devices.map((device) => ({ ...device, standing: standingOf(device) }));
   });
   // A saved answer can be older than the pod's end.
-  return all.filter(({ standing }) => standing !== 'ending' || runtime.isWhole);
+  return all.filter(({ standing }) => standing !== 'ending' || sight.runtime.isWhole);
 }
 
 const judged = new WeakMap<NodeView, SeenDevice[]>();

@@ -1,6 +1,8 @@
 // All the evidence of one node, joined. Every check, the diff and the inventory start from here.
 
 import { type Life, lifeOf, unfinishedPods } from '../evidence/life.ts';
+import type { Sight } from '../evidence/runtime/devices.ts';
+import { sightOf } from '../evidence/runtime/devices.ts';
 import { EVIDENCE } from '../evidence/table.ts';
 import { flatMapped, groupBy, unique } from '../model/collections.ts';
 import { evidenceOf } from '../model/evidence.ts';
@@ -26,6 +28,8 @@ export interface NodeView extends Life {
   identityOf(pod: Pod): PodIdentity;
   /** Who holds what by one witness, finished or not. */
   witnessed(witness: EvidenceName): Holding[];
+  /** What the runtime shows in the running containers. Null where it was not read. */
+  sight: Sight | null;
 }
 
 function holdingsBy<Name extends EvidenceName>(witness: Name, snapshot: Snapshot): Holding[] {
@@ -50,6 +54,7 @@ export function viewOf(listed: Snapshot, pools = sharedPools(listed)): NodeView 
   const snapshot = withoutPools(listed, pools);
   const life = lifeOf(snapshot);
   const pods = unfinishedPods(snapshot, life);
+  const { runtime } = snapshot.evidence;
   const byWitness: Partial<Record<EvidenceName, Holding[]>> = {};
   return {
     ...life,
@@ -61,6 +66,7 @@ export function viewOf(listed: Snapshot, pools = sharedPools(listed)): NodeView 
     identityOf: identityGuesser(snapshot),
     hasNamelessPods: snapshot.pods.some((pod) => pod.name === null),
     hasPodsWithoutUid: snapshot.pods.some((pod) => pod.uid === null),
+    sight: runtime ? sightOf(runtime, snapshot) : null,
     witnessed(witness: EvidenceName): Holding[] {
       byWitness[witness] ??= holdingsBy(witness, snapshot);
       return byWitness[witness];

@@ -1,7 +1,6 @@
-import { podOf, sightOf } from '../../evidence/runtime/devices.ts';
-import type { Runtime } from '../../evidence/runtime/runtime.ts';
+import type { Sight } from '../../evidence/runtime/devices.ts';
+import { podOf } from '../../evidence/runtime/devices.ts';
 import { type Finding, holderLabel, holderOf, newFinding } from '../../model/finding.ts';
-import type { Snapshot } from '../../model/snapshot.ts';
 import { defineCheck } from '../check.ts';
 
 const CHOOSES = {
@@ -9,8 +8,7 @@ const CHOOSES = {
   hint: 'Remove NVIDIA_VISIBLE_DEVICES from the pod: the device plugin sets it.',
 };
 
-function seeingAll(runtime: Runtime, snapshot: Snapshot): Finding[] {
-  const { choosers } = sightOf(runtime, snapshot);
+function seeingAll({ runtime, choosers }: Sight): Finding[] {
   return runtime.containers.flatMap((container) => {
     if (!container.given?.seesAll && !choosers.has(container)) return [];
     const { said, hint } = container.given?.seesAll
@@ -25,5 +23,5 @@ export const check = defineCheck({
   codes: ['sees-all-devices'],
   needs: ['runtime'],
   inDiff: 'never',
-  run: ({ evidence, snapshot }) => seeingAll(evidence.runtime, snapshot),
+  run: ({ sight }) => (sight ? seeingAll(sight) : []),
 });

@@ -78,5 +78,5 @@ export const check = defineCheck({
   matters: mayHaveDevices,
   inDiff: 'when-new',
   run: sharedDevices,
-  gaps: (view) => blindSpots(view, view.evidence.runtime),
+  gaps: blindSpots,
 });

@@ -68,7 +68,7 @@ function inventoryGaps(view: NodeView, { totals }: Inventory): Gap[] {
   const lacksTotals = totals.some(({ free, kind }) => free === null && kind !== 'claims') && !evidence.allocatable;
   return [
     ...(restsOnKubelet && !evidence.runtime ? [missingEvidence('pods', ['request-unmet'])] : []),
-    ...(restsOnKubelet && evidence.runtime ? blindSpots(view, evidence.runtime) : []),
+    ...(restsOnKubelet ? blindSpots(view) : []),
     ...(evidence.allocatable ? unprovenOffers(view) : []),
     ...(lacksTotals ? [missingEvidence('allocatable', ['device-not-allocatable'])] : []),
   ];

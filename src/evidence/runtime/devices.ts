@@ -22,7 +22,8 @@ export interface GivenDevice extends DeviceName {
   resources: string[];
 }
 
-interface Sight {
+export interface Sight {
+  runtime: Runtime;
   devices: GivenDevice[];
   /** The containers that pick GPUs by a number that no plugin gave them. */
   choosers: Set<RuntimeContainer>;
@@ -134,7 +135,7 @@ function claimedDevices(running: Running[], snapshot: Snapshot): GivenDevice[] {
 /** Of the running containers that are not privileged: those have every device, and hold none. */
 export function sightOf(runtime: Runtime, snapshot: Snapshot): Sight {
   const running = runningIn(runtime, snapshot);
-  const sight: Sight = { devices: [], choosers: new Set(), offers: offersOf(snapshot) };
+  const sight: Sight = { runtime, devices: [], choosers: new Set(), offers: offersOf(snapshot) };
   const all = [
     ...VENDORS.flatMap((vendor) => vendorDevices(vendor, running, snapshot, sight)),
     ...claimedDevices(running, snapshot),

@@ -1,8 +1,10 @@
 // What the runtime says of who holds what, and where its silence means something.
+
 import { groupBy, groupsOf, indexBy, keyOf } from '../../model/collections.ts';
 import type { Holding } from '../../model/holding.ts';
 import { type PodIdentity, podFinder } from '../../model/identity.ts';
 import { newPod, type Pod, type Snapshot } from '../../model/snapshot.ts';
+import type { Sight } from './devices.ts';
 import { type GivenDevice, isIdentified, podOf, sightOf } from './devices.ts';
 import { grantsOf } from './dictionary.ts';
 import type { Runtime, RuntimeContainer } from './runtime.ts';
@@ -29,10 +31,9 @@ export function runtimeHoldings(runtime: Runtime, snapshot: Snapshot): Holding[]
  * for all that run in the pod.
  */
 export function showsDevices(
-  runtime: Runtime,
+  { runtime, devices, choosers, offers }: Sight,
   snapshot: Snapshot,
 ): (pod: PodIdentity, container: string | null, resource: string) => boolean {
-  const { devices, choosers, offers } = sightOf(runtime, snapshot);
   const visible = new Set([
     ...devices.filter(isIdentified).map(({ resource }) => resource),
     ...grantsOf(snapshot)

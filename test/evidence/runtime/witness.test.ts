@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { sightOf } from '../../../src/evidence/runtime/devices.ts';
 import { readInspectOutput } from '../../../src/evidence/runtime/inspect.ts';
 import { runtimeHoldings, showsDevices } from '../../../src/evidence/runtime/witness.ts';
 import { gapsIn, given } from '../../support/analysis.ts';
@@ -110,7 +111,7 @@ it.each([
 ])("the runtime's silence on a container that %s means something: %j %s", (_, fields, expected) => {
   const listed = node([pod('a'), pod('b', holding(NVIDIA, A))], offer(NVIDIA, A, B));
   const snapshot = running(listed, [inspected('a', fields), inspected('b', visible(A))]);
-  const shows = showsDevices(snapshot.evidence.runtime, snapshot);
+  const shows = showsDevices(sightOf(snapshot.evidence.runtime, snapshot), snapshot);
   expect(shows(snapshot.pods[0], 'main', NVIDIA)).toBe(expected);
   expect(shows(snapshot.pods[0], 'main', 'example.com/unknown')).toBe(false);
 });

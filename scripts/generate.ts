@@ -3,6 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { loadSync, type MessageTypeDefinition } from '@grpc/proto-loader';
+import { fieldTableOf } from './field-table.ts';
 import { generateCri } from './generate-cri.ts';
 import { generatePods } from './generate-pods.ts';
 
@@ -16,29 +17,8 @@ execFileSync(process.execPath, [
   ...['--longs=Number', '--defaults', '--grpcLib=@grpc/grpc-js', `--outDir=${OUT}`, ...PROTOS],
 ]);
 
-interface MessageDescriptor {
-  name: string;
-  field: { name: string; number: number; label: string; type: string; typeName: string }[];
-}
-
-const messageTypes = Object.entries(loadSync(PROTOS, { keepCase: true })).filter(
-  (entry): entry is [string, MessageTypeDefinition<object, object>] => 'fileDescriptorProtos' in entry[1],
-);
-
 // v1alpha1 is a subset of v1, so the readers need the v1 messages alone.
-const messages = messageTypes
-  .filter(([name]) => name.startsWith('v1.'))
-  .map(([, definition]) => definition.type as MessageDescriptor)
-  .map(({ name, field }) => ({
-    name,
-    fields: field.map(({ name, number, label, type, typeName }) => ({
-      name,
-      number,
-      repeated: label === 'LABEL_REPEATED',
-      type: type === 'TYPE_MESSAGE' ? typeName.replace(/^.*\./, '') : type.replace('TYPE_', '').toLowerCase(),
-    })),
-  }));
-writeFileSync(`${OUT}/messages.json`, JSON.stringify(messages));
+writeFileSync(`${OUT}/messages.json`, JSON.stringify(fieldTableOf('proto/v1.proto')));
 
 // The stand-in kubelet hands these to proto-loader again, so that it needs no file at run time.
 const [firstType] = Object.values(loadSync(PROTOS)).filter((definition) => 'fileDescriptorProtos' in definition);

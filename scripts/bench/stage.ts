@@ -3,11 +3,10 @@ import { mkdirSync, mkdtempSync, rmSync, utimesSync, writeFileSync } from 'node:
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { loadSync, type MethodDefinition, type ServiceDefinition } from '@grpc/proto-loader';
-import { criService } from '../../src/evidence/runtime/client.ts';
 import type { Snapshot } from '../../src/model/snapshot.ts';
 import { toJson } from '../../src/render/data.ts';
 import { type Answers, answersOf } from '../../src/replay/answers.ts';
-import { runtimeAnswers, serveRuntime } from '../../src/replay/runtime.ts';
+import { runtimeAnswers, runtimeMethods, serveRuntime } from '../../src/replay/runtime.ts';
 import { type StandIn, serveKubelet } from '../../src/replay/server.ts';
 import { runningContainers } from './containers.ts';
 
@@ -43,7 +42,7 @@ export async function stageNode(name: string, node: Snapshot): Promise<Size> {
   const base = join(directory, name.replaceAll(/\W+/g, '-'));
   const size = { name, socket: `${base}.sock`, runtimeSocket: `${base}-runtime.sock`, file: `${base}.json` };
   const kubelet = encodedOnce([...KUBELET_METHODS, ...OLD_METHODS], () => answersOf(node));
-  const runtime = encodedOnce(Object.values(criService()), () => runtimeAnswers(runningContainers(node)));
+  const runtime = encodedOnce(runtimeMethods(), () => runtimeAnswers(runningContainers(node)));
   standIns.push(await serveKubelet(size.socket, kubelet), await serveRuntime(size.runtimeSocket, runtime));
   // An old socket, or podres would wait for the kubelet to hold still.
   utimesSync(size.socket, 0, 0);

@@ -1,6 +1,9 @@
 // The stand-in container runtime: the reading calls of the CRI on a real socket.
-import { CRI_VERSIONS, criService, pathIn } from '../evidence/runtime/client.ts';
+import type { MethodDefinition, ServiceDefinition } from '@grpc/grpc-js';
+import { fromJSON } from '@grpc/proto-loader';
 import { RUNTIME_STATES, type RuntimeContainer } from '../evidence/runtime/runtime.ts';
+import { CRI_VERSIONS, pathOf } from '../evidence/runtime/wire.ts';
+import schema from '../formats/wire/generated/cri.json';
 import type { ContainerStatusRequest } from '../formats/wire/generated/runtime/v1/ContainerStatusRequest.ts';
 import { groupsOf } from '../model/collections.ts';
 import { type Answers, Refusal } from './answers.ts';
@@ -23,7 +26,7 @@ function statusReply(container: ServedContainer, verbose: boolean | undefined): 
     exitCode: container.exitCode,
     resources: { linux: { cpusetCpus: container.cpuset } },
   };
-  return { status, info: verbose ? { info: JSON.stringify(container.info) } : {} };
+  return { status, info: verbose ? [{ key: 'info', value: JSON.stringify(container.info) }] : [] };
 }
 
 /** Each pod has one sandbox, whose ID is the pod's UID. */
@@ -53,9 +56,13 @@ export function runtimeAnswers(all: ServedContainer[]): Answers {
   };
 }
 
-export function serveRuntime(socket: string, answers: Answers): Promise<StandIn> {
-  const methods = CRI_VERSIONS.flatMap((version) =>
-    Object.values(criService()).map((method) => ({ ...method, path: pathIn(version, method) })),
+export function runtimeMethods(): MethodDefinition<object, object>[] {
+  const service = fromJSON(schema as object, { longs: Number, defaults: true })['runtime.v1.RuntimeService'];
+  return CRI_VERSIONS.flatMap((version) =>
+    Object.entries(service as ServiceDefinition).map(([name, method]) => ({ ...method, path: pathOf(version, name) })),
   );
-  return serve(socket, methods, answers);
+}
+
+export function serveRuntime(socket: string, answers: Answers): Promise<StandIn> {
+  return serve(socket, runtimeMethods(), answers);
 }

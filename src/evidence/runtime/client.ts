@@ -1,23 +1,13 @@
 // The three reading calls of the CRI. No text of the runtime's goes into an error: it could quote a secret.
-import { type ClientUnaryCall, type MethodDefinition, type ServiceError, status } from '@grpc/grpc-js';
-import { fromJSON } from '@grpc/proto-loader';
-import schema from '../../formats/wire/generated/cri.json';
-import type { Container__Output } from '../../formats/wire/generated/runtime/v1/Container.ts';
-import type { ContainerStatusResponse__Output } from '../../formats/wire/generated/runtime/v1/ContainerStatusResponse.ts';
-import type { PodSandbox__Output } from '../../formats/wire/generated/runtime/v1/PodSandbox.ts';
-import type { RuntimeServiceDefinition } from '../../formats/wire/generated/runtime/v1/RuntimeService.ts';
+
+import { type ClientUnaryCall, type ServiceError, status } from '@grpc/grpc-js';
 import { checkSocketPathLength } from '../../model/limits.ts';
 import { formatDuration } from '../../model/quantity.ts';
 import { Interrupted, Trouble } from '../../model/trouble.ts';
 import { connectTo } from '../connection.ts';
 import type { Host } from '../kind.ts';
-
-export const CRI_VERSIONS = ['v1', 'v1alpha2'] as const;
-type CriVersion = (typeof CRI_VERSIONS)[number];
-
-export type Sandbox = PodSandbox__Output;
-export type ListedContainer = Container__Output;
-export type Status = ContainerStatusResponse__Output;
+import type { CriVersion, ListedContainer, Replies, Sandbox, Status } from './wire.ts';
+import { decodeReply, encodeStatusRequest, pathOf } from './wire.ts';
 
 export interface Cri {
   /** To be called first: it finds the version that the runtime speaks. */
@@ -28,19 +18,7 @@ export interface Cri {
   close(): void;
 }
 
-const SERVICE = 'runtime.v1.RuntimeService';
-type Definitions = Record<typeof SERVICE, RuntimeServiceDefinition>;
-
-let service: RuntimeServiceDefinition | undefined;
-
-export function criService(): RuntimeServiceDefinition {
-  service ??= (fromJSON(schema as object, { longs: Number, defaults: true }) as unknown as Definitions)[SERVICE];
-  return service;
-}
-
-export function pathIn(version: CriVersion, { path }: { path: string }): string {
-  return path.replace('.v1.', `.${version}.`);
-}
+const NO_FIELDS = Buffer.alloc(0);
 
 function troubleOf({ code, details }: ServiceError, socket: string): Trouble {
   if (/connect (EACCES|EPERM)/.test(details) || code === status.PERMISSION_DENIED) {
@@ -61,7 +39,6 @@ function troubleOf({ code, details }: ServiceError, socket: string): Trouble {
 /** All the calls together have `timeoutMs`. */
 export function dialRuntime(socket: string, { timeoutMs, signal }: Host): Cri {
   checkSocketPathLength(socket);
-  const { ListPodSandbox, ListContainers, ContainerStatus } = criService();
   const { client, release } = connectTo(socket);
   let hasFailed = false;
   let version: CriVersion = 'v1';
@@ -83,35 +60,40 @@ export function dialRuntime(socket: string, { timeoutMs, signal }: Host): Cri {
   signal?.addEventListener('abort', interrupt);
 
   /** Null where the runtime answers with `tolerated`. */
-  function call<Request, Reply>(
-    method: Pick<MethodDefinition<Request, Reply>, 'path' | 'requestSerialize' | 'responseDeserialize'>,
-    request: Request,
+  function call<Method extends keyof Replies>(
+    method: Method,
+    request: Buffer,
     tolerated?: status,
-  ): Promise<Reply | null> {
-    const { requestSerialize, responseDeserialize } = method;
+  ): Promise<Replies[Method] | null> {
+    const decode = (bytes: Buffer): Replies[Method] => decodeReply(method, bytes);
     return new Promise((done, fail) => {
       if (ending) return fail(ending);
-      const path = pathIn(version, method);
-      const pending = client.makeUnaryRequest(path, requestSerialize, responseDeserialize, request, (error, reply) => {
-        open.delete(pending);
-        if (!error || error.code === tolerated) return done(reply ?? null);
-        hasFailed = true;
-        fail(ending ?? troubleOf(error, socket));
-      });
+      const pending = client.makeUnaryRequest(
+        pathOf(version, method),
+        (bytes: Buffer) => bytes,
+        decode,
+        request,
+        (error, reply) => {
+          open.delete(pending);
+          if (!error || error.code === tolerated) return done(reply ?? null);
+          hasFailed = true;
+          fail(ending ?? troubleOf(error, socket));
+        },
+      );
       open.add(pending);
     });
   }
 
   return {
     async sandboxes(): Promise<Sandbox[]> {
-      const reply = await call(ListPodSandbox, {}, status.UNIMPLEMENTED);
+      const reply = await call('ListPodSandbox', NO_FIELDS, status.UNIMPLEMENTED);
       if (reply) return reply.items;
       version = 'v1alpha2';
-      return (await call(ListPodSandbox, {}))?.items ?? [];
+      return (await call('ListPodSandbox', NO_FIELDS))?.items ?? [];
     },
-    containers: async () => (await call(ListContainers, {}))?.containers ?? [],
+    containers: async () => (await call('ListContainers', NO_FIELDS))?.containers ?? [],
     status: (containerId: string, verbose: boolean) =>
-      call(ContainerStatus, { containerId, verbose }, status.NOT_FOUND),
+      call('ContainerStatus', encodeStatusRequest(containerId, verbose), status.NOT_FOUND),
     close(): void {
       clearTimeout(timer);
       signal?.removeEventListener('abort', interrupt);

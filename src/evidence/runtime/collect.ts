@@ -6,10 +6,11 @@ import { parseCpuSet } from '../../model/cpu-set.ts';
 import type { Snapshot } from '../../model/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
 import type { Collect, Host } from '../kind.ts';
-import { type Cri, dialRuntime, type ListedContainer, type Sandbox, type Status } from './client.ts';
+import { type Cri, dialRuntime } from './client.ts';
 import { runsPodsOf, runtimeSockets } from './discovery.ts';
 import { asCpuset, type Details, detailsOf, infoSchema, NO_DETAILS } from './info.ts';
 import { newRuntime, RUNTIME_STATES, type Runtime, type RuntimeContainer, type RuntimePod } from './runtime.ts';
+import type { ListedContainer, Sandbox, Status } from './wire.ts';
 
 /** The runtime also has the kubelet to serve. */
 const CALLS_AT_ONCE = 32;
@@ -41,7 +42,7 @@ function podsOf(sandboxes: Sandbox[]): Found['pods'] {
 
 /** The CRI promises nothing of `info`, so one that cannot be read tells no devices. */
 function detailsIn({ status, info }: Status): Details {
-  const parsed = v.safeParse(INFO_TEXT, info.info);
+  const parsed = v.safeParse(INFO_TEXT, info.find(({ key }) => key === 'info')?.value);
   return detailsOf(parsed.success ? parsed.output : {}, status?.resources?.linux?.cpusetCpus);
 }
 

@@ -2,12 +2,14 @@
 // reads a string that is cut short as a shorter one, and takes longer to load than a whole call takes.
 import { BinaryReader, BinaryWriter, WireType } from '@bufbuild/protobuf/wire';
 import { Trouble } from '../../model/trouble.ts';
-import { emptyMessage, type Field, type Message, type Messages, type MessageType, messageType } from './schema.ts';
+import type { Field, Message, MessageType } from './message-types.ts';
+import { emptyMessage } from './message-types.ts';
+import { type Messages, messageType } from './schema.ts';
 
 interface Input {
   bytes: Buffer;
   reader: BinaryReader;
-  unknownFields: Set<string>;
+  unknownFields: Set<string> | null;
 }
 
 function troubleAt({ reader }: Input, cause: string): Trouble {
@@ -54,7 +56,7 @@ function readMessage(input: Input, type: MessageType, end: number): Message {
     const field = type.byNumber[number];
     if (number === 0) throw troubleAt(input, 'this is not a protobuf field');
     if (!field) {
-      input.unknownFields.add(`${type.name} field ${number}`);
+      input.unknownFields?.add(`${type.name} field ${number}`);
       reader.skip(wireType, number);
     } else if (field.type === 'integer' && wireType === WireType.Varint) {
       store(message, field, readInteger(input));
@@ -68,25 +70,29 @@ function readMessage(input: Input, type: MessageType, end: number): Message {
   return message;
 }
 
-export function decodeMessage<Name extends keyof Messages>(
-  name: Name,
-  bytes: Buffer,
-  unknownFields: Set<string>,
-): Messages[Name] {
+export function decodeAs(type: MessageType, bytes: Buffer, unknownFields: Set<string> | null): Message {
   const input = { bytes, reader: new BinaryReader(bytes), unknownFields };
   try {
-    return readMessage(input, messageType(name), bytes.length) as unknown as Messages[Name];
+    return readMessage(input, type, bytes.length);
   } catch (error) {
     if (error instanceof Trouble) throw error;
     throw error instanceof RangeError ? overrun(input, bytes.length) : troubleAt(input, 'this is not a protobuf field');
   }
 }
 
+export function decodeMessage<Name extends keyof Messages>(
+  name: Name,
+  bytes: Buffer,
+  unknownFields: Set<string>,
+): Messages[Name] {
+  return decodeAs(messageType(name), bytes, unknownFields) as unknown as Messages[Name];
+}
+
 export function delimitedField(number: number, content: Buffer): Buffer {
   return Buffer.from(new BinaryWriter().tag(number, WireType.LengthDelimited).bytes(content).finish());
 }
 
-/** The one request that has any content. */
+/** The kubelet's one request that has any content. */
 export function encodeGetRequest(namespace: string, name: string): Buffer {
   return Buffer.concat([delimitedField(1, Buffer.from(name)), delimitedField(2, Buffer.from(namespace))]);
 }

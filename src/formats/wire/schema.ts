@@ -1,9 +1,12 @@
 // The v1 messages as data. One table serves the binary, JSON and text readers, so a new field needs only proto/.
+
 import messages from './generated/messages.json';
 import type { AllocatableResourcesResponse__Output } from './generated/v1/AllocatableResourcesResponse.ts';
 import type { GetPodResourcesResponse__Output } from './generated/v1/GetPodResourcesResponse.ts';
 import type { ListPodResourcesResponse__Output } from './generated/v1/ListPodResourcesResponse.ts';
 import type { PodResources__Output } from './generated/v1/PodResources.ts';
+import type { MessageType } from './message-types.ts';
+import { typesOf } from './message-types.ts';
 
 export type WirePod = PodResources__Output;
 export type WireAllocatable = AllocatableResourcesResponse__Output;
@@ -15,65 +18,4 @@ export interface Messages {
   PodResources: WirePod;
 }
 
-export type Message = Record<string, unknown>;
-
-export interface Field {
-  /** As in protobuf JSON and the generated types. */
-  name: string;
-  number: number;
-  repeated: boolean;
-  type: 'string' | 'integer' | MessageType;
-}
-
-export interface MessageType {
-  name: string;
-  fields: Field[];
-  byNumber: (Field | undefined)[];
-  bySpelling: Map<string, Field>;
-}
-
-function foldSpelling(name: string): string {
-  return name.replaceAll('_', '').toLowerCase();
-}
-
-function buildTypes(): Map<string, MessageType> {
-  const types = new Map<string, MessageType>(
-    messages.map(({ name }) => [name, { name, fields: [], byNumber: [], bySpelling: new Map() }]),
-  );
-  for (const message of messages) {
-    const owner = types.get(message.name) as MessageType;
-    for (const { name, number, repeated, type } of message.fields) {
-      const field: Field = {
-        name: name.replaceAll(/_(.)/g, (_, letter: string) => letter.toUpperCase()),
-        number,
-        repeated,
-        type: types.get(type) ?? (type === 'string' ? 'string' : 'integer'),
-      };
-      owner.fields.push(field);
-      owner.byNumber[number] = field;
-      for (const spelling of [name, field.name, foldSpelling(name)]) owner.bySpelling.set(spelling, field);
-    }
-  }
-  return types;
-}
-
-const TYPES = buildTypes();
-
-export function messageType(name: keyof Messages): MessageType {
-  return TYPES.get(name) as MessageType;
-}
-
-/** Takes `cpu_ids`, `cpuIds` and Go's `CpuIds` alike. */
-export function fieldNamed(type: MessageType, spelling: string): Field | undefined {
-  return type.bySpelling.get(spelling) ?? type.bySpelling.get(foldSpelling(spelling));
-}
-
-export function emptyMessage(type: MessageType): Message {
-  const message: Message = {};
-  for (const { name, repeated, type: fieldType } of type.fields) {
-    if (repeated) message[name] = [];
-    else if (fieldType === 'string') message[name] = '';
-    else message[name] = fieldType === 'integer' ? 0 : null;
-  }
-  return message;
-}
+export const messageType: (name: keyof Messages) => MessageType = typesOf(messages);

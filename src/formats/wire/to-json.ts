@@ -1,4 +1,5 @@
-import { type Field, type Message, type Messages, type MessageType, messageType } from './schema.ts';
+import type { Field, Message, MessageType } from './message-types.ts';
+import { type Messages, messageType } from './schema.ts';
 
 function valueToJson(type: Field['type'], value: unknown): unknown {
   return typeof type === 'string' ? String(value) : messageToJson(type, value as Message);

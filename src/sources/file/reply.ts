@@ -3,7 +3,8 @@
 import { allocatableFromWire } from '../../evidence/list/from-wire.ts';
 import { isTree, type Tree } from '../../formats/tree.ts';
 import { messageFromTree } from '../../formats/wire/from-tree.ts';
-import { fieldNamed, type Messages, messageType } from '../../formats/wire/schema.ts';
+import { fieldNamed } from '../../formats/wire/message-types.ts';
+import { type Messages, messageType } from '../../formats/wire/schema.ts';
 import type { Content } from './dump.ts';
 
 function fieldsIn(tree: Tree, type: keyof Messages): Map<string, unknown> {

@@ -1,5 +1,5 @@
 // The collector against the stand-in runtime, on real sockets.
-import { mkdirSync, symlinkSync } from 'node:fs';
+import { mkdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { runtimeCollector } from '../../../src/evidence/runtime/collect.ts';
@@ -9,7 +9,15 @@ import { Refusal } from '../../../src/replay/answers.ts';
 import { hostWith } from '../../support/host.ts';
 import { staleSocket } from '../../support/kubelet.ts';
 import { cpus, node, pod } from '../../support/nodes.ts';
-import { answersWith, CONTAINERD_SOCKET, inspected, standInRuntime, uuid, visible } from '../../support/runtime.ts';
+import {
+  answersWith,
+  CONTAINERD_SOCKET,
+  inspected,
+  recording,
+  standInRuntime,
+  uuid,
+  visible,
+} from '../../support/runtime.ts';
 
 const LISTED = node([pod('a')]);
 const ONE = answersWith([inspected('a', visible(uuid('a')))]);
@@ -115,9 +123,29 @@ describe('asking it', () => {
   });
 
   it('takes an `info` that is no JSON as telling no devices', async () => {
-    const damaged = { status: { state: 1 }, info: { info: '{"TOKEN=hunter2' } };
+    const damaged = { status: { state: 1 }, info: [{ key: 'info', value: '{"TOKEN=hunter2' }] };
     const { collect } = await collecting((path, request) => (path.endsWith('Status') ? damaged : ONE(path, request)));
     expect((await collect(LISTED)).containers).toMatchObject([{ state: 'running', given: null }]);
+  });
+
+  it.each([
+    ['is cut short', (bytes) => bytes.subarray(0, -1)],
+    ['is no protobuf', () => Buffer.from('TOKEN=hunter2')],
+  ])('fails on an answer that %s, and repeats no word of it', async (_, damage) => {
+    const bytes = damage(readFileSync(recording('force-deleted', 'status-214c3581c76f.bin')));
+    const { collect } = await collecting((path, request) => (path.endsWith('Status') ? bytes : ONE(path, request)));
+    await expect(collect(LISTED)).rejects.toThrow(/failed a call \(INTERNAL\)$/);
+  });
+
+  it('reads a negative exit code and a time to the millisecond', async () => {
+    const status = { state: 2, exitCode: -1, finishedAt: '1772355600123456789' };
+    const exited = answersWith([inspected('a', { state: 'EXITED' })]);
+    const { collect } = await collecting((path, request) =>
+      path.endsWith('Status') ? { status } : exited(path, request),
+    );
+    expect((await collect(LISTED)).containers).toMatchObject([
+      { exitCode: -1, finishedAt: '2026-03-01T09:00:00.123Z' },
+    ]);
   });
 
   it('has a bounded number of calls open', async () => {

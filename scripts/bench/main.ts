@@ -2,6 +2,8 @@
 import { execFileSync, spawnSync } from 'node:child_process';
 import { cpus, totalmem } from 'node:os';
 import { join } from 'node:path';
+import { buildSync } from 'esbuild';
+import { runningContainers } from './containers.ts';
 import { benchNode } from './nodes.ts';
 import { HEADER, idleRow, LINEAR, mebibytes, type Program, seconds, sizeRow, timeRow, times } from './row.ts';
 import { clearStage, directory, type Size, stageFleet, stageNode } from './stage.ts';
@@ -19,7 +21,8 @@ for (const [tool, source] of Object.entries(TOOLS)) {
 }
 
 const small = await stageNode('110 pods', benchNode(110, 60));
-const full = await stageNode('250 containers', benchNode(250, 136));
+const fullNode = benchNode(250, 136);
+const full = await stageNode('250 containers', fullNode);
 const medium = await stageNode('1,100 pods', benchNode(1100, 600));
 const large = await stageNode('11,000 pods', benchNode(11_000, 6000));
 const tokens = await stageNode('10,000 devices', benchNode(110, 10_000));
@@ -84,6 +87,19 @@ async function runtimeRows(): Promise<void> {
   }
 }
 
+/** How much of the runtime's cost is grpc-js and Node's HTTP/2, and so out of podres's hands. */
+async function bareCallsRow(): Promise<void> {
+  const outfile = join(directory, 'bare-calls.cjs');
+  buildSync({ entryPoints: ['scripts/bench/bare-calls.ts'], bundle: true, platform: 'node', outfile });
+  const ids = runningContainers(fullNode).map(({ id }) => id);
+  const command = [process.execPath, outfile, full.runtimeSocket];
+  await timeRow(
+    { name: 'grpc-js alone, the calls about 250 containers', command: [...command, ...ids] },
+    { name: 'one such call', command: [...command, ...ids.slice(0, 1)] },
+    11,
+  );
+}
+
 async function grpcurlRows(): Promise<void> {
   for (const size of [small, medium, large]) await timeRow(podres('Node', 'list -o json', size), grpcurl(size), 7);
   await timeRow(podres('Node', 'list -o json', manyTokens), grpcurl(manyTokens), 5, times(0.6), mebibytes(350));
@@ -127,7 +143,8 @@ try {
     `Node ${process.version}, ${cpus().length} × ${cpus()[0]?.model}, ${Math.round(totalmem() / 2 ** 30)} GiB\n`,
   );
   console.log(HEADER);
-  for (const rows of [executableRows, startUpRows, runtimeRows, grpcurlRows, growthAndIdleRows, fleetRow]) await rows();
+  for (const rows of [executableRows, startUpRows, runtimeRows, bareCallsRow, grpcurlRows, growthAndIdleRows, fleetRow])
+    await rows();
 } finally {
   clearStage();
 }

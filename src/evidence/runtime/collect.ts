@@ -13,7 +13,7 @@ import { newRuntime, RUNTIME_STATES, type Runtime, type RuntimeContainer, type R
 import type { ListedContainer, Sandbox, Status } from './wire.ts';
 
 /** The runtime also has the kubelet to serve. */
-const CALLS_AT_ONCE = 32;
+export const CALLS_AT_ONCE = 32;
 
 const INFO_TEXT = v.pipe(v.string(), v.parseJson(), infoSchema);
 

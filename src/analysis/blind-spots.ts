@@ -1,34 +1,92 @@
 // Where the runtime was read, and its silence still proves nothing.
 
 import { offeredDevices } from '../evidence/allocatable.ts';
+import type { Sight } from '../evidence/runtime/devices.ts';
+import { podOf } from '../evidence/runtime/devices.ts';
+import { INSPECT_ALL } from '../evidence/runtime/inspect.ts';
+import type { Runtime, RuntimeContainer } from '../evidence/runtime/runtime.ts';
 import { hasMarks } from '../evidence/runtime/runtime.ts';
 import { showsDevices } from '../evidence/runtime/witness.ts';
 import { missingEvidence } from '../evidence/table.ts';
 import { keyOf, sortedText } from '../model/collections.ts';
 import { type Gap, newGap } from '../model/gap.ts';
+import type { PodIdentity } from '../model/identity.ts';
 import { podFinder } from '../model/identity.ts';
 import { someOf } from '../model/phrases.ts';
+import { podLabel } from '../model/pod.ts';
 import { seenDevices } from './standing.ts';
-import { mayHaveDevices, type NodeView } from './view.ts';
+import { isConfirmedLive, mayHaveDevices, type NodeView } from './view.ts';
+
+interface Place {
+  pod: PodIdentity;
+  container: string | null;
+}
+
+const skipped: Gap['skipped'] = ['double-allocation', 'unrecorded-device', 'orphan-container'];
+
+/** A container whose spec asks for no device has none that the kubelet could forget. */
+function mayBeGivenDevices({ pod, container }: Place, view: NodeView): boolean {
+  const spec = view.statusOf(pod)?.containers.find(({ name }) => name === container);
+  return !spec || spec.requests.length + spec.claims.length + spec.claimedResources.length > 0;
+}
+
+function namesOf(places: Place[], view: NodeView): string {
+  const pods = places.filter((place) => mayBeGivenDevices(place, view)).map(({ pod }) => podLabel(pod));
+  return someOf(sortedText(pods), 3);
+}
+
+function placeOf(container: RuntimeContainer): Place {
+  return { pod: podOf(container), container: container.name };
+}
+
+/** The running containers whose answer says nothing of devices, not even that there are none. */
+function untold(view: NodeView, running: RuntimeContainer[]): Gap[] {
+  const silent = running.filter(({ given }) => given === null);
+  const names = namesOf(silent.map(placeOf), view);
+  const whose = silent.length === running.length ? 'its containers' : `the containers of ${names}`;
+  const message = `The container runtime does not tell which devices ${whose} have.`;
+  return names ? [newGap('cannot-tell', message, { skipped })] : [];
+}
+
+/** A runtime that has lost touch with a container does not stop it. */
+function outOfTouch(view: NodeView, { containers }: Runtime): Gap[] {
+  const names = namesOf(containers.filter(({ state }) => state === 'unknown').map(placeOf), view);
+  const message = `The container runtime does not know whether containers of ${names} still run, so they may have devices.`;
+  return names ? [newGap('cannot-tell', message, { skipped })] : [];
+}
+
+/** The containers that may run, and that nobody inspected. */
+function uninspected(view: NodeView, runtime: Runtime): Gap[] {
+  if (runtime.isWhole) return [];
+  const findPod = podFinder(runtime.pods);
+  const inspected = new Set(runtime.containers.map(({ uid, name }) => keyOf(uid, name)));
+  const lacking = view.pods
+    .filter((pod) => isConfirmedLive(pod, view))
+    .flatMap((pod) =>
+      // Before 1.30, only the pod list has the sidecars.
+      [...pod.containers, ...(view.statusOf(pod)?.containers ?? [])]
+        .filter(
+          ({ name }) => !inspected.has(keyOf(findPod(pod)?.uid ?? null, name)) && view.isRunning(pod, name) !== false,
+        )
+        .map(({ name }) => ({ pod, container: name })),
+    );
+  const names = namesOf(lacking, view);
+  const message = `The output of crictl inspect lacks containers of ${names}. If they run, only the kubelet speaks for their devices.`;
+  return names ? [newGap('cannot-tell', message, { skipped, remedy: INSPECT_ALL })] : [];
+}
 
 /** The resources that running containers hold, of which the runtime shows nothing at all. */
-export function blindSpots(view: NodeView): Gap[] {
-  const { sight } = view;
-  if (!sight) return [];
+function unrecognised(view: NodeView, sight: Sight, running: RuntimeContainer[]): Gap[] {
   const { runtime, offers } = sight;
-  const skipped: Gap['skipped'] = ['double-allocation', 'unrecorded-device', 'orphan-container'];
-  const running = runtime.containers.filter(({ state }) => state === 'running');
-  if (running.length > 0 && running.every(({ given }) => given === null)) {
-    const message = 'The container runtime does not tell which devices its containers have.';
-    return mayHaveDevices(view) ? [newGap('cannot-tell', message, { skipped })] : [];
-  }
   const seen = seenDevices(view);
   const matched = new Set(seen.map(({ container }) => container));
   const hasUnmatched = running.some((each) => !matched.has(each) && hasMarks(each.given));
   // A forgotten device is in no pod's record, so only the node's offer says what it is.
   const lacksOffer = hasUnmatched && offeredDevices(view.snapshot) === null;
   const findPod = podFinder(runtime.pods);
-  const inspected = new Set(running.flatMap(({ uid, name, given }) => (given?.isPrivileged ? [] : keyOf(uid, name))));
+  const inspected = new Set(
+    running.flatMap(({ uid, name, given }) => (given && !given.isPrivileged ? keyOf(uid, name) : [])),
+  );
   const shown = new Set(seen.flatMap(({ resources }) => resources));
   const unseen = view.holdings.filter(
     ({ kind, pod, container, resource }) =>
@@ -42,4 +100,15 @@ export function blindSpots(view: NodeView): Gap[] {
   );
   const message = `podres cannot recognise the devices of ${someOf(sortedText(resources))} in a container, so only the kubelet speaks for them.`;
   return resources.length > 0 ? [newGap('cannot-tell', message, { skipped })] : [];
+}
+
+export function blindSpots(view: NodeView): Gap[] {
+  const { sight } = view;
+  if (!sight) return [];
+  const { runtime } = sight;
+  const running = runtime.containers.filter(({ state }) => state === 'running');
+  const unread = mayHaveDevices(view)
+    ? [...untold(view, running), ...outOfTouch(view, runtime), ...uninspected(view, runtime)]
+    : [];
+  return [...unread, ...unrecognised(view, sight, running)];
 }

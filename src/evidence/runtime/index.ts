@@ -5,7 +5,7 @@ import type { Snapshot } from '../../model/snapshot.ts';
 import { type Asking, type EvidenceKind, fullAccessRemedy } from '../kind.ts';
 import { runtimeCollector } from './collect.ts';
 import { sharesAPod } from './discovery.ts';
-import { isInspectOutput, readInspectOutput } from './inspect.ts';
+import { INSPECT_ALL, isInspectOutput, readInspectOutput } from './inspect.ts';
 import { offersOf } from './offers.ts';
 import { newRuntime, type Runtime, runtimeSchema } from './runtime.ts';
 import { runtimeHoldings } from './witness.ts';
@@ -38,7 +38,7 @@ function select(runtime: Runtime, selects: Selector): Runtime {
 function remedy({ way, command, kubectl }: Asking): string {
   if (way === 'local') return `${command} --runtime-endpoint CRI_SOCKET`;
   if (way === 'cluster') return fullAccessRemedy(kubectl);
-  return `crictl inspect $(crictl ps -q) > inspect.json; ${command} --with inspect.json`;
+  return `${INSPECT_ALL}; ${command} --with inspect.json`;
 }
 
 export const runtimeEvidence: EvidenceKind<Runtime> = {

@@ -5,6 +5,8 @@ import { validated, wholeNumber } from '../../formats/validate.ts';
 import { detailsOf, infoSchema, NO_DETAILS } from './info.ts';
 import { newRuntime, RUNTIME_STATES, type Runtime, type RuntimeContainer, type RuntimePod } from './runtime.ts';
 
+export const INSPECT_ALL = 'crictl inspect $(crictl ps -q) > inspect.json';
+
 const STATE_PREFIX = 'CONTAINER_';
 
 /** crictl prints a missing time as the year 1, or as 1970. */

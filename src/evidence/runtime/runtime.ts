@@ -99,13 +99,17 @@ const pod = v.object({ namespace: text, name: text, uid: text, isReady: v.boolea
 
 export const runtimeSchema = v.object({ isWhole: v.boolean(), pods: v.array(pod), containers: v.array(container) });
 
-/** In one order, with a pod's sandboxes as one pod. Of two containers with one ID, the later counts. */
+/** A container never goes back in this order, and an answer that knows the state outweighs one that does not. */
+const LIFE: RuntimeContainer['state'][] = ['created', 'unknown', 'running', 'exited'];
+
+/** In one order, with a pod's sandboxes as one pod. Of two answers about one container, the later in its life counts. */
 export function newRuntime({ isWhole, pods, containers }: Runtime): Runtime {
   const byAge = pods.toSorted((a, b) => compareText(a.createdAt, b.createdAt) || compareText(a.uid, b.uid));
+  const byProgress = containers.toSorted((a, b) => LIFE.indexOf(a.state) - LIFE.indexOf(b.state));
   return {
     isWhole,
     pods: groupsOf(byAge, ({ uid }) => uid).map((all) => ({ ...all[0], isReady: all.some(({ isReady }) => isReady) })),
-    containers: [...indexBy(containers, ({ id }) => id).values()].sort(
+    containers: [...indexBy(byProgress, ({ id }) => id).values()].sort(
       (a, b) =>
         compareText(a.namespace, b.namespace) ||
         compareText(a.pod, b.pod) ||

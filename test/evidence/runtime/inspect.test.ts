@@ -54,6 +54,16 @@ it('knows no devices of a container that has exited, or under cri-dockerd', () =
   expect(containerOf({ runtime: 'cri-dockerd' })).toMatchObject({ given: null, pid: 100, exitCode: null });
 });
 
+it.each([
+  ['RUNNING', 'EXITED', 'exited'],
+  ['CREATED', 'RUNNING', 'running'],
+  ['UNKNOWN', 'RUNNING', 'running'],
+])('takes a container saved as %s and as %s for %s, in either order', (one, other, state) => {
+  const saved = [one, other].map((each) => inspected('p', { state: each }));
+  for (const order of [saved, saved.toReversed()])
+    expect(readInspectOutput(order).containers).toMatchObject([{ state }]);
+});
+
 it('reads a real answer, with the cpuset that follows the updates', () => {
   const { containers } = readInspectOutput(recordedContainers('cpu-state-deleted'));
   expect(containers.find(({ pod }) => pod === 'first-lab-node')).toMatchObject({

@@ -1,11 +1,14 @@
 // Why an allocation was lost, where the log, the policies, the hardware or the pod's history shows it.
+
 import { CHECKPOINT_NAMES } from '../evidence/checkpoints/names.ts';
 import type { CheckpointEvent, Start } from '../evidence/log/starts.ts';
 import { startsInQuestion } from '../evidence/log/times.ts';
+import { podOf } from '../evidence/runtime/devices.ts';
 import type { Code } from '../model/catalogue.ts';
 import { unique } from '../model/collections.ts';
 import { type Cause, type Finding, type Holder, podOfHolder } from '../model/finding.ts';
 import { CPU } from '../model/holding.ts';
+import { podFinder } from '../model/identity.ts';
 import type { ContainerStatus, EvidenceName, ResourceKind } from '../model/snapshot.ts';
 import { currentStart, kubeletOf } from './kubelet.ts';
 import type { NodeView } from './view.ts';
@@ -67,8 +70,9 @@ function containerOf(holder: Holder, view: NodeView | null): ContainerStatus | u
 
 /** A container that starts anew gets its devices again, but not its CPUs or memory. */
 function wholeAt(holder: Holder, kind: ResourceKind, view: NodeView): string | null {
+  const isSamePod = podFinder([podOfHolder(holder)]);
   const running = view.evidence.runtime?.containers.findLast(
-    ({ namespace, pod, name }) => namespace === holder.namespace && pod === holder.pod && name === holder.container,
+    (each) => each.name === holder.container && isSamePod(podOf(each)),
   );
   const startedAt = containerOf(holder, view)?.startedAt ?? running?.startedAt ?? null;
   const createdAt = view.statusOf(podOfHolder(holder))?.createdAt ?? null;

@@ -9,6 +9,7 @@ import type { Cause } from '../model/finding.ts';
 import { deviceKey, type Holding, holdingsOf } from '../model/holding.ts';
 import { hasContainer, podFinder } from '../model/identity.ts';
 import { shellWord } from '../model/phrases.ts';
+import { podLabel } from '../model/pod.ts';
 import type { Snapshot } from '../model/snapshot.ts';
 import type { NodeView } from './view.ts';
 
@@ -18,6 +19,8 @@ export interface SeenDevice extends GivenDevice {
    * `ending`: it counts the pod as finished. `unknown`: the source cannot say.
    */
   standing: 'recorded' | 'forgotten' | 'orphaned' | 'ending' | 'unknown';
+  /** Whether the kubelet lists another pod under its pod's name, as after a StatefulSet's pod was force-deleted. */
+  isReplaced: boolean;
 }
 
 function listsEveryPod(snapshot: Snapshot): boolean {
@@ -63,7 +66,9 @@ function judge({ snapshot, isFinished, sight }: NodeView): SeenDevice[] {
   const groups = groupsOf(sight.devices, ({ container, kind }) => keyOf(container.id, kind));
   const all = groups.flatMap((devices) => {
     const standingOf = standingsIn(devices[0]);
-    return devices.map((device) => ({ ...device, standing: standingOf(device) }));
+    const pod = podOf(devices[0].container);
+    const isReplaced = !findPod(pod) && findPod({ ...pod, uid: null }) !== undefined;
+    return devices.map((device) => ({ ...device, standing: standingOf(device), isReplaced }));
   });
   // A saved answer can be older than the pod's end.
   return all.filter(({ standing }) => standing !== 'ending' || sight.runtime.isWhole);
@@ -80,6 +85,12 @@ export function seenDevices(view: NodeView): SeenDevice[] {
 
 export function isUnrecorded({ standing }: SeenDevice): boolean {
   return standing === 'forgotten' || standing === 'orphaned';
+}
+
+/** `ml/train-0 (container main)`, and for a pod that has a successor `ml/train-0 (old UID 1a2b3c4d, container main)`. */
+export function runnerLabel({ container, isReplaced }: SeenDevice): string {
+  const age = isReplaced ? `old UID ${container.uid.slice(0, 8)}, ` : '';
+  return `${podLabel(podOf(container))} (${age}container ${container.name})`;
 }
 
 /** Null where the API server still has the pod: the kubelet has then dropped it for a reason of its own. */

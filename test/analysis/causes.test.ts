@@ -182,11 +182,18 @@ const [EARLY, LATE] = ['2026-03-01T10:30:00Z', '2026-03-01T11:30:00Z'];
 const timed = (name, createdAt, startedAt) => status(name, 'Running', { createdAt, ...specs({ startedAt }) });
 const late = { startedAt: LATE };
 const RUNS = lives({ a: [{ startedAt: EARLY }, { name: 'log', ...late }, { namespace: 'other', ...late }], b: [late] });
+const REPLACED = lives({ a: [{ startedAt: EARLY }, { uid: 'next', ...late }] });
 
 it.each([
   ['devices since its container started', {}, { pods: [timed('a', EARLY, LATE)] }, null],
   ['devices since the runtime started it', {}, RUNS, 'checkpoint-missing'],
   ['devices since the runtime started it, late', holder('b'), RUNS, null],
+  [
+    'devices since the runtime started it, before a later pod of that name',
+    { uid: 'ua' },
+    REPLACED,
+    'checkpoint-missing',
+  ],
   ['devices since it was created, where no start is known', {}, { pods: [timed('a', LATE, null)] }, null],
   ['CPUs since it was created', { resource: 'cpu' }, { pods: [timed('a', EARLY, LATE)] }, 'policy-changed'],
   [

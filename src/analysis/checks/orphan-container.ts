@@ -1,9 +1,9 @@
 import { podOf } from '../../evidence/runtime/devices.ts';
 import { groupsOf, keyOf } from '../../model/collections.ts';
-import { type Finding, holderLabel, holderOf, newFinding } from '../../model/finding.ts';
+import { type Finding, holderOf, newFinding } from '../../model/finding.ts';
 import { describeResources } from '../../model/holding.ts';
 import { defineCheck } from '../check.ts';
-import { causeOfOrphan, seenDevices, stopCommand } from '../standing.ts';
+import { causeOfOrphan, runnerLabel, seenDevices, stopCommand } from '../standing.ts';
 import { mayHaveDevices, type NodeView } from '../view.ts';
 
 function orphanContainers(view: NodeView): Finding[] {
@@ -18,7 +18,7 @@ function orphanContainers(view: NodeView): Finding[] {
       resource,
       ids,
       cause: causeOfOrphan(container, view),
-      message: `${holderLabel(holder)} still runs with ${describeResources({ kind, resource, ids })}, and the kubelet no longer has its pod.`,
+      message: `${runnerLabel(devices[0])} still runs with ${describeResources({ kind, resource, ids })}, and the kubelet no longer has its pod.`,
       hint: `The next pod can be given the same. The container runs on to the end of its grace period: \`${stopCommand(container)}\` ends it now.`,
     });
   });

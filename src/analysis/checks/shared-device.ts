@@ -1,13 +1,14 @@
 // A double allocation that needs no earlier snapshot: the runtime has one device in the containers of two pods.
+
 import { podOf } from '../../evidence/runtime/devices.ts';
 import { type Group, groupsOf, keyOf, unique } from '../../model/collections.ts';
-import { type Finding, type Holder, holderLabel, holderOf, newFinding } from '../../model/finding.ts';
+import { type Finding, type Holder, holderOf, newFinding } from '../../model/finding.ts';
 import { describeResources } from '../../model/holding.ts';
 import { someOf } from '../../model/phrases.ts';
 import { podLabel } from '../../model/pod.ts';
 import { blindSpots } from '../blind-spots.ts';
 import { defineCheck } from '../check.ts';
-import { causeOfOrphan, isUnrecorded, type SeenDevice, seenDevices, stopCommand } from '../standing.ts';
+import { causeOfOrphan, isUnrecorded, runnerLabel, type SeenDevice, seenDevices, stopCommand } from '../standing.ts';
 import { mayHaveDevices, type NodeView } from '../view.ts';
 
 function isConflict(sharers: SeenDevice[]): boolean {
@@ -25,10 +26,14 @@ function explanation(sharers: Group<SeenDevice>): { said: string; hint?: string 
     const hint = `Recreate ${forgotten}, so that it is given devices of its own.`;
     return { said: ` The kubelet has forgotten that ${forgotten} has it.`, hint };
   }
+  const stop = `runs on to the end of its grace period. \`${stopCommand(sharers[0].container)}\` ends it now.`;
+  if (orphaned && sharers[0].isReplaced) {
+    return { said: ' The kubelet has only the new pod of that name.', hint: `The old pod's container ${stop}` };
+  }
   if (orphaned || ending) {
     return {
       said: ` The kubelet ${orphaned ? `no longer has the pod ${orphaned}` : `counts ${ending} as finished`}.`,
-      hint: `Its container runs on to the end of its grace period. \`${stopCommand(sharers[0].container)}\` ends it now.`,
+      hint: `Its container ${stop}`,
     };
   }
   return { said: '' };
@@ -47,7 +52,7 @@ function findingOf(groups: Group<Group<SeenDevice>>, view: NodeView): Finding {
   const { resource } = sharers.find(({ standing }) => standing === 'recorded') ?? first;
   const ids = groups.map(([{ id }]) => id);
   const { said, hint } = explanation(sharers);
-  const names = `${holderLabel(holder)} and ${someOf(otherHolders.map(holderLabel), 4)}`;
+  const names = `${runnerLabel(first)} and ${someOf(sharers.slice(1).map(runnerLabel), 4)}`;
   return newFinding({
     code: 'double-allocation',
     ...holder,

@@ -17,6 +17,17 @@ it('names the container that runs on with devices', () => {
   expect(result.findings[0].cause).toBe('force-deleted');
 });
 
+it('tells it from the listed pod of the same name', () => {
+  const containers = [
+    inspected('a', { uid: 'was', ...visible(A) }),
+    inspected('a', { startedAt: '2026-03-01T10:00:00Z' }),
+  ];
+  const { findings } = check(running(node([pod('a')], offer(NVIDIA, A)), containers));
+  expect(findings).toMatchObject([
+    { uid: 'was', message: expect.stringMatching(/^ns\/a \(old UID was, container main\) still/) },
+  ]);
+});
+
 it('does not say that a pod was deleted which the API server has', () => {
   const pods = [status('other', 'Running'), status('a', 'Failed', { uid: 'ua' })];
   const { findings } = check(withOrphan(visible(A), {}, { pods }));

@@ -59,7 +59,8 @@ it('tells a force-deleted pod from its successor of the same name', () => {
   expect(linesOf(CODE, result)).toEqual([`fault new#was/main ${NVIDIA} ${A} with new#unew/main`]);
   expect(result.findings[0]).toMatchObject({
     cause: 'force-deleted',
-    hint: expect.stringContaining('crictl stop was-main'),
+    message: `ns/new (old UID was, container main) and ns/new (container main) both run with ${NVIDIA} ${A}. The kubelet has only the new pod of that name.`,
+    hint: expect.stringMatching(/^The old pod's container .*crictl stop was-main/),
   });
 });
 

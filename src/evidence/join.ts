@@ -1,8 +1,9 @@
 // Adding evidence to a snapshot, and telling each pod what the others know of it.
+
 import { indexBy } from '../model/collections.ts';
 import { evidenceOf, replaceEvidence } from '../model/evidence.ts';
 import { unreadEvidence, withGaps } from '../model/gap.ts';
-import { type KnownPod, type PodIdentity, podFinder } from '../model/identity.ts';
+import { type KnownPod, nameKey, type PodIdentity, podFinder } from '../model/identity.ts';
 import { normalisePods } from '../model/normalise.ts';
 import type { EvidenceName, Pod, Snapshot } from '../model/snapshot.ts';
 import { EVIDENCE, EVIDENCE_NAMES, type Piece } from './table.ts';
@@ -59,6 +60,27 @@ function identitiesBy<Name extends EvidenceName>(name: Name, snapshot: Snapshot)
   return (value && EVIDENCE[name].identities?.(value)) ?? [];
 }
 
+/**
+ * A listed pod gets the UID of the runtime's latest pod of its name. That is the wrong one while a recreated pod has no
+ * container yet. The pod list may be of another moment, so it counts only where a checkpoint shows the admission.
+ */
+function withSuccessors(snapshot: Snapshot): Snapshot {
+  const { apis, checkpoints, podList, evidence } = snapshot;
+  if (!evidence.runtime || !podList || apis.length === 0) return snapshot;
+  const admitted = new Set(checkpoints.flatMap(({ pods }) => pods.map(({ uid }) => uid)));
+  const sandboxOf = podFinder(evidence.runtime.pods);
+  const successors = indexBy(
+    podList.filter((pod) => admitted.has(pod.uid) && !sandboxOf(pod)),
+    nameKey,
+  );
+  const pods = snapshot.pods.map((pod) => {
+    const next = successors.get(nameKey(pod));
+    const isLater = Date.parse(next?.createdAt ?? '') > Date.parse(sandboxOf(pod)?.createdAt ?? '');
+    return next && isLater ? { ...pod, uid: next.uid, phase: next.phase } : pod;
+  });
+  return { ...snapshot, pods };
+}
+
 function withPiece<Name extends EvidenceName>(snapshot: Snapshot, { name, value }: Piece<Name>): Snapshot {
   const kind = EVIDENCE[name];
   const own = kind.forNode(value, snapshot);
@@ -74,5 +96,7 @@ function withPiece<Name extends EvidenceName>(snapshot: Snapshot, { name, value 
 export function withEvidence(snapshot: Snapshot, pieces: Piece[]): Snapshot {
   if (pieces.length === 0) return snapshot;
   const joined = pieces.reduce(withPiece, snapshot);
-  return EVIDENCE_NAMES.reduce((known, name) => withIdentities(known, identitiesBy(name, known)), joined);
+  return withSuccessors(
+    EVIDENCE_NAMES.reduce((known, name) => withIdentities(known, identitiesBy(name, known)), joined),
+  );
 }

@@ -1,7 +1,7 @@
-import { expect, it } from 'vitest';
-import { check, filtered, lines } from '../../support/analysis.ts';
-import { node, pod, status } from '../../support/nodes.ts';
-import { inspected, NVIDIA, offer, running, uuid, visible } from '../../support/runtime.ts';
+import { describe, expect, it } from 'vitest';
+import { check, filtered, lines, linesOf } from '../../support/analysis.ts';
+import { checkpoint, entry, node, pod, status } from '../../support/nodes.ts';
+import { holding, inspected, NVIDIA, offer, running, uuid, visible } from '../../support/runtime.ts';
 
 const A = uuid('a');
 const withOrphan = (fields, more = {}, evidence = {}) =>
@@ -41,4 +41,28 @@ it.each([
   ['may have been filtered out', filtered(withOrphan(visible(A)), { holding: true })],
 ])('is quiet on one that %s', (_, snapshot) => {
   expect(lines(check(snapshot))).toEqual([]);
+});
+
+describe('a pod whose successor has no container yet', () => {
+  const HELD = holding(NVIDIA, A);
+  const recreated = (createdAt, admitted) =>
+    check(
+      running(node([pod('a', HELD)], offer(NVIDIA, A)), [inspected('a', visible(A))], {
+        checkpoints: [checkpoint('devices', [entry(admitted, HELD)])],
+        pods: [status('a', 'Pending', { uid: 'next', createdAt })],
+      }),
+    );
+
+  it('is named once the kubelet has admitted the successor', () => {
+    expect(lines(recreated('2026-03-01T10:00:00Z', 'next'))).toEqual([
+      `warning orphan-container a#ua/main ${NVIDIA} ${A}`,
+    ]);
+  });
+
+  it.each([
+    ['the pod list is newer than the rest', '2026-03-01T10:00:00Z', 'ua'],
+    ['the pod list and the checkpoint are older than the rest', '2026-03-01T08:00:00Z', 'next'],
+  ])('is not named where %s', (_, createdAt, admitted) => {
+    expect(linesOf('orphan-container', recreated(createdAt, admitted))).toEqual([]);
+  });
 });

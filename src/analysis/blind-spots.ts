@@ -14,7 +14,7 @@ import type { PodIdentity } from '../model/identity.ts';
 import { podFinder } from '../model/identity.ts';
 import { someOf } from '../model/phrases.ts';
 import { podLabel } from '../model/pod.ts';
-import { seenDevices } from './standing.ts';
+import { cameAfterList, seenDevices } from './standing.ts';
 import { isConfirmedLive, mayHaveDevices, type NodeView } from './view.ts';
 
 interface Place {
@@ -75,6 +75,17 @@ function uninspected(view: NodeView, runtime: Runtime): Gap[] {
   return names ? [newGap('cannot-tell', message, { skipped, remedy: INSPECT_ALL })] : [];
 }
 
+/** The containers with devices whose pods List lacks, probably because it is the older. */
+function newerThanList(view: NodeView): Gap[] {
+  const findPod = podFinder(view.snapshot.pods);
+  const newer = seenDevices(view).filter(
+    ({ container }) => !findPod(podOf(container)) && cameAfterList(container, view),
+  );
+  const names = someOf(sortedText(newer.map(({ container }) => podLabel(podOf(container)))), 3);
+  const message = `List lacks ${names}, which crictl inspect shows with devices. The files are probably of different moments: save them again together.`;
+  return names && view.evidence.list ? [newGap('cannot-tell', message, { skipped: ['orphan-container'] })] : [];
+}
+
 /** The resources that running containers hold, of which the runtime shows nothing at all. */
 function unrecognised(view: NodeView, sight: Sight, running: RuntimeContainer[]): Gap[] {
   const { runtime, offers } = sight;
@@ -110,5 +121,5 @@ export function blindSpots(view: NodeView): Gap[] {
   const unread = mayHaveDevices(view)
     ? [...untold(view, running), ...outOfTouch(view, runtime), ...uninspected(view, runtime)]
     : [];
-  return [...unread, ...unrecognised(view, sight, running)];
+  return [...unread, ...newerThanList(view), ...unrecognised(view, sight, running)];
 }

@@ -9,7 +9,7 @@ import type { Cause } from '../model/finding.ts';
 import { deviceKey, type Holding, holdingsOf } from '../model/holding.ts';
 import { hasContainer, podFinder } from '../model/identity.ts';
 import { shellWord } from '../model/phrases.ts';
-import { podLabel } from '../model/pod.ts';
+import { isTerminal, podLabel } from '../model/pod.ts';
 import type { Snapshot } from '../model/snapshot.ts';
 import type { NodeView } from './view.ts';
 
@@ -37,7 +37,16 @@ function recordTest(record: Holding[]): (device: GivenDevice) => boolean {
       : device.resources.some((resource) => resources.has(keyOf(resource, device.container.name)));
 }
 
-function judge({ snapshot, isFinished, sight }: NodeView): SeenDevice[] {
+/** Whether a saved answer is probably about a container that came after List, so that List could not have it. */
+export function cameAfterList(container: RuntimeContainer, { snapshot, sight, statusOf }: NodeView): boolean {
+  if (sight?.runtime.isWhole) return false;
+  const status = statusOf(podOf(container));
+  const isMeantToRun = status !== undefined && !status.isDeleted && !isTerminal(status.phase);
+  return isMeantToRun || Date.parse(container.startedAt ?? '') > Date.parse(snapshot.capturedAt ?? '');
+}
+
+function judge(view: NodeView): SeenDevice[] {
+  const { snapshot, isFinished, sight } = view;
   if (!sight) return [];
   const findPod = podFinder(snapshot.pods);
   const entries = groupBy(
@@ -50,7 +59,7 @@ function judge({ snapshot, isFinished, sight }: NodeView): SeenDevice[] {
   /** For the devices of one kind in one container. */
   const standingsIn = ({ container, kind }: GivenDevice): ((device: GivenDevice) => SeenDevice['standing']) => {
     const pod = findPod(podOf(container));
-    if (!pod && isFromList) return () => (isWhole ? 'orphaned' : 'unknown');
+    if (!pod && isFromList) return () => (isWhole && !cameAfterList(container, view) ? 'orphaned' : 'unknown');
     if (pod && isFinished(pod)) return () => 'ending';
     // List never shows an init container, nor before 1.30 a sidecar.
     const isListed = (name: string | null): boolean =>

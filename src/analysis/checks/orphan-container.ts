@@ -6,6 +6,8 @@ import { defineCheck } from '../check.ts';
 import { causeOfOrphan, runnerLabel, seenDevices, stopCommand } from '../standing.ts';
 import { mayHaveDevices, type NodeView } from '../view.ts';
 
+const IF_SAVED = ' Files of different moments look the same, so confirm this on the node first.';
+
 function orphanContainers(view: NodeView): Finding[] {
   const orphaned = seenDevices(view).filter(({ standing }) => standing === 'orphaned');
   return groupsOf(orphaned, ({ container, resource }) => keyOf(container.id, resource)).map((devices) => {
@@ -19,7 +21,7 @@ function orphanContainers(view: NodeView): Finding[] {
       ids,
       cause: causeOfOrphan(container, view),
       message: `${runnerLabel(devices[0])} still runs with ${describeResources({ kind, resource, ids })}, and the kubelet no longer has its pod.`,
-      hint: `The next pod can be given the same. The container runs on to the end of its grace period: \`${stopCommand(container)}\` ends it now.`,
+      hint: `The next pod can be given the same. The container runs on to the end of its grace period: \`${stopCommand(container)}\` ends it now.${view.sight?.runtime.isWhole ? '' : IF_SAVED}`,
     });
   });
 }

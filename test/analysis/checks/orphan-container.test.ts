@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { check, filtered, lines, linesOf } from '../../support/analysis.ts';
+import { readInspectOutput } from '../../../src/evidence/runtime/inspect.ts';
+import { check, filtered, given, hintOf, lines, linesOf } from '../../support/analysis.ts';
 import { checkpoint, entry, node, pod, status } from '../../support/nodes.ts';
 import { holding, inspected, NVIDIA, offer, running, uuid, visible } from '../../support/runtime.ts';
 
@@ -64,5 +65,41 @@ describe('a pod whose successor has no container yet', () => {
     ['the pod list and the checkpoint are older than the rest', '2026-03-01T08:00:00Z', 'next'],
   ])('is not named where %s', (_, createdAt, admitted) => {
     expect(linesOf('orphan-container', recreated(createdAt, admitted))).toEqual([]);
+  });
+});
+
+describe('in saved output of crictl inspect', () => {
+  const runtime = readInspectOutput([inspected('other'), inspected('a', visible(A))]);
+  const podList = (phase, fields = {}) => ({
+    pods: [status('other', 'Running'), status('a', phase, { uid: 'ua', ...fields })],
+  });
+  const saved = (fields, evidence) => {
+    const result = check(given(node([pod('other')], { ...offer(NVIDIA, A), ...fields }), { ...evidence, runtime }));
+    const doubts = result.gaps.filter(({ message }) => message.startsWith('List lacks ns/a,'));
+    return { hints: result.findings.filter(({ code }) => code === 'orphan-container').map(({ hint }) => hint), doubts };
+  };
+
+  it.each([
+    ['nothing dates the files', {}, {}],
+    ['it started before List was read', { capturedAt: '2026-03-01T09:00:01Z' }, {}],
+    ['its pod is being deleted', {}, podList('Running', { isDeleted: true })],
+    ['its pod has failed', {}, podList('Failed')],
+  ])('names it, and asks for a look at the node, where %s', (_, fields, evidence) => {
+    expect(saved(fields, evidence)).toEqual({
+      hints: [expect.stringContaining('confirm this on the node')],
+      doubts: [],
+    });
+  });
+
+  it.each([
+    ['it started after List was read', { capturedAt: '2026-03-01T08:59:59Z' }, {}],
+    ['the pod list has its pod as running', {}, podList('Running')],
+  ])('doubts the files where %s', (_, fields, evidence) => {
+    expect(saved(fields, evidence)).toMatchObject({ hints: [], doubts: [{ skipped: ['orphan-container'] }] });
+  });
+
+  it('believes a live runtime over a pod list that has the pod as running', () => {
+    const result = check(withOrphan(visible(A), {}, podList('Running')));
+    expect(hintOf('orphan-container', result)).toMatch(/ends it now\.$/);
   });
 });

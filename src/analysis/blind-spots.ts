@@ -14,7 +14,7 @@ import type { PodIdentity } from '../model/identity.ts';
 import { podFinder } from '../model/identity.ts';
 import { someOf } from '../model/phrases.ts';
 import { podLabel } from '../model/pod.ts';
-import { cameAfterList, seenDevices } from './standing.ts';
+import { cameAfterList, listsEveryPod, seenDevices } from './standing.ts';
 import { isConfirmedLive, mayHaveDevices, type NodeView } from './view.ts';
 
 interface Place {
@@ -57,7 +57,8 @@ function outOfTouch(view: NodeView, { containers }: Runtime): Gap[] {
 
 /** The containers that may run, and that nobody inspected. */
 function uninspected(view: NodeView, runtime: Runtime): Gap[] {
-  if (runtime.isWhole) return [];
+  // What a filter left out has a gap of its own.
+  if (runtime.isWhole || view.snapshot.filters.length > 0) return [];
   const findPod = podFinder(runtime.pods);
   const inspected = new Set(runtime.containers.map(({ uid, name }) => keyOf(uid, name)));
   const lacking = view.pods
@@ -83,7 +84,9 @@ function newerThanList(view: NodeView): Gap[] {
   );
   const names = someOf(sortedText(newer.map(({ container }) => podLabel(podOf(container)))), 3);
   const message = `List lacks ${names}, which crictl inspect shows with devices. The files are probably of different moments: save them again together.`;
-  return names && view.evidence.list ? [newGap('cannot-tell', message, { skipped: ['orphan-container'] })] : [];
+  return names && listsEveryPod(view.snapshot)
+    ? [newGap('cannot-tell', message, { skipped: ['orphan-container'] })]
+    : [];
 }
 
 /** The resources that running containers hold, of which the runtime shows nothing at all. */

@@ -23,7 +23,7 @@ export interface SeenDevice extends GivenDevice {
   isReplaced: boolean;
 }
 
-function listsEveryPod(snapshot: Snapshot): boolean {
+export function listsEveryPod(snapshot: Snapshot): boolean {
   return snapshot.reports.includes('pods') && snapshot.settled !== false && !awaitsApiServer(snapshot);
 }
 

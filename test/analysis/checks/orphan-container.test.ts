@@ -98,6 +98,16 @@ describe('in saved output of crictl inspect', () => {
     expect(saved(fields, evidence)).toMatchObject({ hints: [], doubts: [{ skipped: ['orphan-container'] }] });
   });
 
+  it('does not blame the files for what a filter left out', () => {
+    const snapshot = running(
+      node([pod('other'), pod('a')], offer(NVIDIA, A)),
+      [inspected('a', visible(A))],
+      podList('Running'),
+    );
+    const { gaps } = check(filtered(snapshot, { pod: 'other' }));
+    expect(gaps.filter(({ message }) => message.includes('crictl'))).toEqual([]);
+  });
+
   it('believes a live runtime over a pod list that has the pod as running', () => {
     const result = check(withOrphan(visible(A), {}, podList('Running')));
     expect(hintOf('orphan-container', result)).toMatch(/ends it now\.$/);

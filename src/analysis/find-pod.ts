@@ -1,16 +1,20 @@
 // Which pods `get` is asked for: by name or, failing that, by a UID, a container ID or a PID.
+
 import type { CgroupOwner } from '../evidence/runtime/cgroups.ts';
 import { podOf } from '../evidence/runtime/devices.ts';
 import { asHoldings } from '../evidence/runtime/witness.ts';
 import { indexBy, unique } from '../model/collections.ts';
 import { NO_FILTER } from '../model/filter.ts';
-import { holderLabel, holderOf } from '../model/finding.ts';
+import { holderLabel, holderOf, podOfHolder } from '../model/finding.ts';
 import { describeResources } from '../model/holding.ts';
 import { type PodIdentity, type PodQuery, podFinder } from '../model/identity.ts';
 import { isHiddenByV1, podLabel } from '../model/pod.ts';
 import type { Pod, Snapshot } from '../model/snapshot.ts';
 import { nearest } from '../model/suggest.ts';
 import { Trouble } from '../model/trouble.ts';
+import { check as sharedDevice } from './checks/shared-device.ts';
+import { pointerToCheck } from './remarks.ts';
+import { runCheck } from './run-checks.ts';
 import { selectedOf } from './selected.ts';
 import { isUnrecorded, seenDevices } from './standing.ts';
 import { viewOf } from './view.ts';
@@ -68,15 +72,22 @@ function withOnly(snapshot: Snapshot, pod: Pod): Snapshot {
   return selectedOf(snapshot, { ...NO_FILTER, namespace: pod.namespace, pod: pod.name });
 }
 
-/** What a pod's containers have beyond what is shown of it, which is the kubelet's record. */
-function unrecordedIn(snapshot: Snapshot, pods: PodIdentity[]): string[] {
+/** What is shown of a pod is the kubelet's record. The runtime may know of more devices in it, or of their sharers. */
+function beyondTheRecord(snapshot: Snapshot, pods: PodIdentity[]): string[] {
   if (!snapshot.evidence.runtime || pods.length === 0) return [];
   const find = podFinder(pods);
-  const devices = seenDevices(viewOf(snapshot)).filter((each) => isUnrecorded(each) && find(podOf(each.container)));
-  return asHoldings(devices).map(
-    (holding) =>
-      `${holderLabel(holderOf(holding.pod, holding.container))} runs with ${describeResources(holding)}, which the kubelet does not record for it.`,
+  const view = viewOf(snapshot);
+  const unrecorded = seenDevices(view).filter((each) => isUnrecorded(each) && find(podOf(each.container)));
+  const shared = runCheck(sharedDevice, view).findings.filter((finding) =>
+    [finding, ...finding.otherHolders].some((holder) => find(podOfHolder(holder))),
   );
+  return [
+    ...asHoldings(unrecorded).map(
+      (holding) =>
+        `${holderLabel(holderOf(holding.pod, holding.container))} runs with ${describeResources(holding)}, which the kubelet does not record for it.`,
+    ),
+    ...pointerToCheck(shared),
+  ];
 }
 
 function remarksOnFound(found: Snapshot[]): string[] {
@@ -92,12 +103,14 @@ interface Finds {
   /** The nodes that have such a pod, with that pod alone. */
   found: Snapshot[];
   remarks: string[];
+  /** Whether the remarks say whose UID, container ID or PID it is. No error is then needed where the pod is not listed. */
+  isExplained?: boolean;
 }
 
 function byName(snapshot: Snapshot, { namespace, name }: PodQuery): Finds {
   const selected = selectedOf(snapshot, { ...NO_FILTER, namespace, pod: name });
   const known = selected.pods.length > 0 ? selected.pods : (selected.evidence.runtime?.pods ?? []);
-  return { found: selected.pods.length > 0 ? [selected] : [], remarks: unrecordedIn(snapshot, known) };
+  return { found: selected.pods.length > 0 ? [selected] : [], remarks: beyondTheRecord(snapshot, known) };
 }
 
 function byOtherName(snapshot: Snapshot, { namespace, name }: PodQuery, cgroup: CgroupOwner | null): Finds {
@@ -112,9 +125,10 @@ function byOtherName(snapshot: Snapshot, { namespace, name }: PodQuery, cgroup: 
   });
   return {
     found: matches.flatMap(({ listed }) => (listed ? withOnly(snapshot, listed) : [])),
+    isExplained: matches.length > 0,
     remarks: [
       ...remarks,
-      ...unrecordedIn(
+      ...beyondTheRecord(
         snapshot,
         matches.map(({ pod }) => pod),
       ),
@@ -127,7 +141,8 @@ export function findPods(snapshots: Snapshot[], query: PodQuery, cgroup: CgroupO
   const isName = !mayBeNoName(query) || named.some(({ found }) => found.length > 0);
   const finds = isName ? named : snapshots.map((snapshot) => byOtherName(snapshot, query, cgroup));
   const found = finds.flatMap((each) => each.found);
-  return { found, remarks: [...finds.flatMap(({ remarks }) => remarks), ...remarksOnFound(found)] };
+  const remarks = [...finds.flatMap((each) => each.remarks), ...remarksOnFound(found)];
+  return { found, remarks, isExplained: finds.some((each) => each.isExplained) };
 }
 
 export function noSuchPod(text: string, query: PodQuery, snapshots: Snapshot[]): Trouble {

@@ -1,4 +1,5 @@
 // What `list`, `get` and `devices` say on stderr beside their answer.
+import type { Finding } from '../model/finding.ts';
 import { type Gap, newGap } from '../model/gap.ts';
 import { hasClaims } from '../model/holding.ts';
 import { formatDuration } from '../model/quantity.ts';
@@ -18,6 +19,12 @@ export function youthGaps(live: Snapshot): Gap[] {
   return age < YOUNG_MS ? [newGap('unsettled', message)] : [];
 }
 
+/** The first finding in full, and where to see the rest. */
+export function pointerToCheck([first, ...rest]: Finding[]): string[] {
+  const more = rest.length > 0 ? ` for this and ${rest.length} more` : '';
+  return first ? [`${first.message} See \`podres check\`${more}.`] : [];
+}
+
 export function listingGaps(snapshot: Snapshot): Gap[] {
   const { pods, podList } = snapshot;
   const showsClaims = pods.some(hasClaims);
@@ -26,12 +33,11 @@ export function listingGaps(snapshot: Snapshot): Gap[] {
   const alarms = [duplicateEntries, requestUnmet, claimUnmet]
     .flatMap((check) => (view ? runCheck(check, view).findings : []))
     .filter(({ severity }) => severity !== 'note');
-  const more = alarms.length > 1 ? ` for this and ${alarms.length - 1} more` : '';
   const nameless = 'Some pods have only a UID: a pod list (--with) or, on the node, --host-root / names them.';
   return [
     ...sourceGaps(snapshot, 'The source'),
     ...(pods.some(({ name }) => name === null) ? [newGap('pods-unidentified', nameless)] : []),
     ...(showsClaims ? wholeClaimGaps(snapshot) : []),
-    ...alarms.slice(0, 1).map(({ message }) => newGap('cannot-tell', `${message} See \`podres check\`${more}.`)),
+    ...pointerToCheck(alarms).map((message) => newGap('cannot-tell', message)),
   ];
 }

@@ -3,7 +3,7 @@ import { findPods, noSuchPod, podQueryOf } from '../../src/analysis/find-pod.ts'
 import { podLabel } from '../../src/model/pod.ts';
 import { fromCheckpoints, withPodList } from '../support/analysis.ts';
 import { BOTH_APIS, checkpoint, entry, gpus, IN_ALPHA, node, pod, specs, status } from '../support/nodes.ts';
-import { inspected, NVIDIA, offer, running, uuid, visible } from '../support/runtime.ts';
+import { holding, inspected, NVIDIA, offer, running, uuid, visible } from '../support/runtime.ts';
 
 const UID = 'cf19a313-48ef-4c6e-a747-f4812d5ab54d';
 const ID = '2a'.repeat(32);
@@ -46,6 +46,15 @@ it('says whose process it is, and what it has, where the kubelet has dropped the
     '600 belongs to ns/stuck (container main), and the kubelet does not list that pod.',
     `ns/stuck (container main) runs with ${NVIDIA} ${uuid('a')}, which the kubelet does not record for it.`,
   ]);
+});
+
+it('tells of the pod that shares a device with the one asked for, and of no other', () => {
+  const A = uuid('a');
+  const containers = [inspected('next', visible(A)), inspected('stuck', visible(A)), inspected('other')];
+  const snapshot = running(node([pod('next', holding(NVIDIA, A)), pod('other')], offer(NVIDIA, A)), containers);
+  const remarksOn = (name) => findPods([snapshot], podQueryOf(name, null), null).remarks;
+  expect(remarksOn('next')).toEqual([expect.stringMatching(/^ns\/stuck .* both run with .* See `podres check`\.$/)]);
+  expect(remarksOn('other')).toEqual([]);
 });
 
 it.each([

@@ -55,12 +55,12 @@ async function get(invocation: Invocation<ViewFlags>): Promise<Status> {
     },
     conclude({ results, failures }: Outcome<Result>): Status {
       const snapshots = results.map(({ snapshot }) => snapshot);
-      const { found, remarks } = findPods(snapshots, query, cgroup);
+      const { found, remarks, isExplained } = findPods(snapshots, query, cgroup);
       const shown = found.map((snapshot) => selectedOf(snapshot, { ...filterOf(flags), namespace: null }));
       const describe = (style: Style): string =>
         shown.flatMap((snapshot) => snapshot.pods.map((pod) => podDetail(pod, snapshot, style))).join('\n');
       if (found.length === 0) {
-        reportTrouble(context, noSuchPod(name, query, snapshots));
+        if (!isExplained) reportTrouble(context, noSuchPod(name, query, snapshots));
       } else {
         print(context, flags, { ...printablePods(shown, failures, source), text: describe });
         if (shown.every(({ pods }) => pods.length === 0)) context.tell('Nothing in the pod matches the filters.');

@@ -65,6 +65,18 @@ it("names a force-deleted pod from containerd 1.6's own bytes", async () => {
   }
 });
 
+it('says whose PID it is, and not that there is no such pod, where the kubelet has dropped the pod', async () => {
+  const containers = recordedContainers('second-pod');
+  const [dropped] = containers;
+  Object.assign(dropped.status.labels, { 'io.kubernetes.pod.name': 'gone', 'io.kubernetes.pod.uid': 'ugone' });
+  const get = (pid) => runIn('runtime/second-pod', `get ${pid} ${SAVED} --with -`, JSON.stringify(containers));
+  expect(await get(dropped.info.pid)).toMatchObject({
+    status: 1,
+    stderr: expect.stringMatching(/^\d+ belongs to \S+\/gone /),
+  });
+  expect(await get(999_999)).toMatchObject({ status: 1, stderr: expect.stringContaining('there is no pod 999999') });
+});
+
 it('goes on with a gap where the runtime fails, and asks none under --runtime-endpoint none', async () => {
   const { flags, runtime } = await recordedNode('second-pod', () => Promise.reject(new Error(SECRET)));
   expect((await podresJson(['check', '--runtime-endpoint', 'none', ...flags])).status).toBe(0);

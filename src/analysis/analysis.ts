@@ -16,6 +16,8 @@ export interface Basis {
 export interface Analysis extends Basis {
   findings: Finding[];
   podCount: number;
+  /** In a diff, the faults that BEFORE had too. They are no change, but the node is not well. */
+  lasting?: Finding[];
 }
 
 export function basisOf(snapshot: Snapshot, gaps: Gap[]): Basis {

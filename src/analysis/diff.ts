@@ -84,5 +84,5 @@ export function diff(before: Snapshot, after: Snapshot, earlierLosses: Holding[]
   const gaps = [...comparison.gaps, ...blindSpots(comparison, findings), ...problems.gaps, ...unseenStops(comparison)];
   const withCauses = explained(findings, comparison.after, comparison.before);
   const analysis = analysisOf({ ...later, node: after.node ?? before.node }, withCauses, gaps);
-  return { ...analysis, kubeletRestarted, rebooted, losses };
+  return { ...analysis, kubeletRestarted, rebooted, losses, lasting: problems.lasting };
 }

@@ -20,6 +20,8 @@ export interface Selected {
   shown: Finding[];
   hidden: Finding[];
   ignored: Finding[];
+  /** As in an `Analysis`. */
+  lasting?: Finding[];
 }
 
 export function selectFindings(all: Finding[], { filter, ignored }: Selection): Selected {
@@ -28,8 +30,10 @@ export function selectFindings(all: Finding[], { filter, ignored }: Selection): 
   return { shown, hidden: without(heeded, shown), ignored: without(all, heeded) };
 }
 
-export function leftOutSentences({ hidden, ignored }: Omit<Selected, 'shown'>): string[] {
+export function leftOutSentences({ hidden, ignored, lasting = [] }: Omit<Selected, 'shown'>): string[] {
+  const faults = `${tally(countsOf(lasting))} that BEFORE had too (${unique(lasting.map(({ code }) => code)).join(', ')})`;
   return [
+    ...(lasting.length > 0 ? [`AFTER still has ${faults}. \`podres check\` shows what is wrong now.`] : []),
     ...(hidden.length > 0 ? [`The filters hide ${tally(countsOf(hidden))}.`] : []),
     ...(ignored.length > 0 ? [`--ignore leaves out ${tally(countsOf(ignored))}.`] : []),
   ];

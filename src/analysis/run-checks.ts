@@ -2,7 +2,7 @@
 
 import { missingEvidence } from '../evidence/table.ts';
 import { CATALOGUE } from '../model/catalogue.ts';
-import { keyOf } from '../model/collections.ts';
+import { keyOf, without } from '../model/collections.ts';
 import { type Finding, type Holder, podOfHolder } from '../model/finding.ts';
 import type { Gap } from '../model/gap.ts';
 import { podKey } from '../model/identity.ts';
@@ -63,8 +63,8 @@ export function newOrGrown(later: Finding[], findEarlier: () => Finding[]): Find
   return later.filter((finding) => partsOf(finding).some((part) => (known.get(part) ?? -1) < (finding.count ?? 0)));
 }
 
-/** What the checks that a diff reports find in `later`, and did not in `earlier`. */
-export function newProblems(earlier: NodeView, later: NodeView): Results {
+/** What the checks that a diff reports find in `later`, and did not in `earlier`. The faults of both are `lasting`. */
+export function newProblems(earlier: NodeView, later: NodeView): Results & { lasting: Finding[] } {
   const checks = CHECKS.filter(({ inDiff }) => inDiff === 'when-new');
   const knownBy = (check: Check): Finding[] =>
     check.known && meetsNeeds(later, check) ? check.known(earlier, later) : runCheck(check, earlier).findings;
@@ -72,7 +72,8 @@ export function newProblems(earlier: NodeView, later: NodeView): Results {
   const found = new Set(findings.map(({ code }) => code));
   // Two checks can give one code, and what either knew is no news.
   const concerned = checks.filter(({ codes }) => codes.some((code) => found.has(code)));
-  return { findings: newOrGrown(findings, () => concerned.flatMap(knownBy)), gaps };
+  const fresh = newOrGrown(findings, () => concerned.flatMap(knownBy));
+  return { findings: fresh, gaps, lasting: without(findings, fresh).filter(({ severity }) => severity === 'fault') };
 }
 
 /** What is wrong in one view of a node. */

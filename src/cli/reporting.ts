@@ -31,10 +31,9 @@ export function printReport({ flags, context }: Invocation<ReportFlags>, conclus
   const { source, outcome, asking, verb } = conclusion;
   const { results, failures } = outcome;
   const selection = selectionOf(flags);
-  const selected = selectFindings(
-    results.flatMap(({ findings }) => findings),
-    selection,
-  );
+  const all = results.flatMap(({ findings }) => findings);
+  const lasting = results.flatMap((result) => result.lasting ?? []);
+  const selected = { ...selectFindings(all, selection), lasting: selectFindings(lasting, selection).shown };
   const report = { ...reportOf({ ...outcome, gaps: source.gaps ?? [] }, selected, asking), ...conclusion.more };
   const { findings, caveats } = report;
   const affected = new Set(findings.map(({ node }) => node)).size;

@@ -77,6 +77,17 @@ it('says whose PID it is, and not that there is no such pod, where the kubelet h
   expect(await get(999_999)).toMatchObject({ status: 1, stderr: expect.stringContaining('there is no pod 999999') });
 });
 
+it('says in a diff that a fault lasts, although it is no change', async () => {
+  const file = join(scratch(), 'broken.json');
+  await podres(['snapshot', file, ...(await recordedNode('second-pod')).flags]);
+  const { status, stdout } = await podres(['diff', file, file]);
+  expect(status).toBe(0);
+  expect(stdout).toMatch(/AFTER still has \d+ faults that BEFORE had too \(double-allocation, unrecorded-device\)/);
+  expect(stdout).not.toContain('No changes');
+  const ignoring = ['--ignore', 'double-allocation', '--ignore', 'unrecorded-device'];
+  expect((await podres(['diff', file, file, ...ignoring])).stdout).not.toContain('still has');
+});
+
 it('goes on with a gap where the runtime fails, and asks none under --runtime-endpoint none', async () => {
   const { flags, runtime } = await recordedNode('second-pod', () => Promise.reject(new Error(SECRET)));
   expect((await podresJson(['check', '--runtime-endpoint', 'none', ...flags])).status).toBe(0);

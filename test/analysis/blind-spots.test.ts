@@ -88,7 +88,7 @@ it.each([
   const runtime = readInspectOutput([inspected('a', visible(A)), ...others]);
   const gap = {
     message: expect.stringContaining('lacks containers of ns/b.'),
-    remedy: expect.stringContaining('ps -q'),
+    remedy: expect.stringContaining('ps -a -q'),
   };
   expect(blindSpots(viewOf(given(listed, { ...evidence, runtime })))).toMatchObject(isNamed ? [gap] : []);
 });

@@ -5,7 +5,8 @@ import { validated, wholeNumber } from '../../formats/validate.ts';
 import { detailsOf, infoSchema, NO_DETAILS } from './info.ts';
 import { newRuntime, RUNTIME_STATES, type Runtime, type RuntimeContainer, type RuntimePod } from './runtime.ts';
 
-export const INSPECT_ALL = 'crictl inspect $(crictl ps -q) > inspect.json';
+/** With the exited containers, which tell a finished job from one that was not inspected. */
+export const INSPECT_ALL = 'crictl inspect $(crictl ps -a -q) > inspect.json';
 
 const STATE_PREFIX = 'CONTAINER_';
 

@@ -55,7 +55,7 @@ const TEXTS = [
   {
     what: 'a table from `crictl`, which lacks what podres needs',
     pattern: /^(?:CONTAINER +IMAGE|POD ID +CREATED)/,
-    advice: 'Give the containers as JSON:\n  crictl inspect $(crictl ps -a -q) > containers.json',
+    advice: 'Give the containers as JSON:\n  crictl inspect $(crictl ps -a -q) > inspect.json',
   },
 ];
 

@@ -1,17 +1,14 @@
 // Where the runtime was read, and its silence still proves nothing.
 
 import { offeredDevices } from '../evidence/allocatable.ts';
-import type { Sight } from '../evidence/runtime/devices.ts';
-import { podOf } from '../evidence/runtime/devices.ts';
+import { podOf, type Sight } from '../evidence/runtime/devices.ts';
 import { INSPECT_ALL } from '../evidence/runtime/inspect.ts';
-import type { Runtime, RuntimeContainer } from '../evidence/runtime/runtime.ts';
-import { hasMarks } from '../evidence/runtime/runtime.ts';
+import { hasMarks, type Runtime, type RuntimeContainer } from '../evidence/runtime/runtime.ts';
 import { showsDevices } from '../evidence/runtime/witness.ts';
 import { missingEvidence } from '../evidence/table.ts';
 import { keyOf, sortedText } from '../model/collections.ts';
 import { type Gap, newGap } from '../model/gap.ts';
-import type { PodIdentity } from '../model/identity.ts';
-import { podFinder } from '../model/identity.ts';
+import { type PodIdentity, podFinder } from '../model/identity.ts';
 import { someOf } from '../model/phrases.ts';
 import { podLabel } from '../model/pod.ts';
 import { cameAfterList, listsEveryPod, seenDevices } from './standing.ts';

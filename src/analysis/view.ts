@@ -1,14 +1,12 @@
 // All the evidence of one node, joined. Every check, the diff and the inventory start from here.
 
 import { type Life, lifeOf, unfinishedPods } from '../evidence/life.ts';
-import type { Sight } from '../evidence/runtime/devices.ts';
-import { sightOf } from '../evidence/runtime/devices.ts';
+import { type Sight, sightOf } from '../evidence/runtime/devices.ts';
 import { EVIDENCE } from '../evidence/table.ts';
 import { flatMapped, groupBy, unique } from '../model/collections.ts';
 import { evidenceOf } from '../model/evidence.ts';
 import { type Holding, holdingsOf } from '../model/holding.ts';
-import type { PodIdentity } from '../model/identity.ts';
-import { ownerFinder } from '../model/identity.ts';
+import { ownerFinder, type PodIdentity } from '../model/identity.ts';
 import type { Evidence, EvidenceName, Pod, Snapshot } from '../model/snapshot.ts';
 import { type Pool, sharedPools, withoutPools } from './cpu-pool.ts';
 

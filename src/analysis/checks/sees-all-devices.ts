@@ -1,5 +1,4 @@
-import type { Sight } from '../../evidence/runtime/devices.ts';
-import { podOf } from '../../evidence/runtime/devices.ts';
+import { podOf, type Sight } from '../../evidence/runtime/devices.ts';
 import { type Finding, holderLabel, holderOf, newFinding } from '../../model/finding.ts';
 import { defineCheck } from '../check.ts';
 

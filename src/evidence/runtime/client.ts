@@ -6,8 +6,16 @@ import { formatDuration } from '../../model/quantity.ts';
 import { Interrupted, Trouble } from '../../model/trouble.ts';
 import { connectTo } from '../connection.ts';
 import type { Host } from '../kind.ts';
-import type { CriVersion, ListedContainer, Replies, Sandbox, Status } from './wire.ts';
-import { decodeReply, encodeStatusRequest, pathOf } from './wire.ts';
+import {
+  type CriVersion,
+  decodeReply,
+  encodeStatusRequest,
+  type ListedContainer,
+  pathOf,
+  type Replies,
+  type Sandbox,
+  type Status,
+} from './wire.ts';
 
 export interface Cri {
   /** To be called first: it finds the version that the runtime speaks. */

@@ -4,8 +4,7 @@ import { groupBy, groupsOf, indexBy, keyOf } from '../../model/collections.ts';
 import type { Holding } from '../../model/holding.ts';
 import { type PodIdentity, podFinder } from '../../model/identity.ts';
 import { newPod, type Pod, type Snapshot } from '../../model/snapshot.ts';
-import type { Sight } from './devices.ts';
-import { type GivenDevice, isIdentified, podOf, sightOf } from './devices.ts';
+import { type GivenDevice, isIdentified, podOf, type Sight, sightOf } from './devices.ts';
 import { grantsOf } from './dictionary.ts';
 import type { Runtime, RuntimeContainer } from './runtime.ts';
 

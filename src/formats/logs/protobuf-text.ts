@@ -1,8 +1,7 @@
 // Protobuf text: Go's %v from k8s.io/kubelet v0.34, the same inside a klog string, and `grpcurl -format text`.
 import { endOfLine, findQuote } from '../text.ts';
 import { checkEscapes, TextTrouble, type Tree } from '../tree.ts';
-import type { MessageType } from '../wire/message-types.ts';
-import { fieldNamed } from '../wire/message-types.ts';
+import { fieldNamed, type MessageType } from '../wire/message-types.ts';
 import { type Messages, messageType } from '../wire/schema.ts';
 import { type Cursor, checkDepth, expect, type Parsed, take, unreadable } from './cursor.ts';
 import { unescapeGo } from './go-string.ts';

@@ -2,8 +2,7 @@
 // reads a string that is cut short as a shorter one, and takes longer to load than a whole call takes.
 import { BinaryReader, BinaryWriter, WireType } from '@bufbuild/protobuf/wire';
 import { Trouble } from '../../model/trouble.ts';
-import type { Field, Message, MessageType } from './message-types.ts';
-import { emptyMessage } from './message-types.ts';
+import { emptyMessage, type Field, type Message, type MessageType } from './message-types.ts';
 import { type Messages, messageType } from './schema.ts';
 
 interface Input {

@@ -1,8 +1,7 @@
 // A parsed JSON, YAML or text document to a message, whatever the spelling of its keys and numbers.
 import { Trouble } from '../../model/trouble.ts';
 import { isTree, wrongTypeAt } from '../tree.ts';
-import type { Field, Message, MessageType } from './message-types.ts';
-import { emptyMessage, fieldNamed } from './message-types.ts';
+import { emptyMessage, type Field, fieldNamed, type Message, type MessageType } from './message-types.ts';
 import { type Messages, messageType } from './schema.ts';
 
 interface Reading {

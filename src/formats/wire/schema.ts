@@ -5,8 +5,7 @@ import type { AllocatableResourcesResponse__Output } from './generated/v1/Alloca
 import type { GetPodResourcesResponse__Output } from './generated/v1/GetPodResourcesResponse.ts';
 import type { ListPodResourcesResponse__Output } from './generated/v1/ListPodResourcesResponse.ts';
 import type { PodResources__Output } from './generated/v1/PodResources.ts';
-import type { MessageType } from './message-types.ts';
-import { typesOf } from './message-types.ts';
+import { type MessageType, typesOf } from './message-types.ts';
 
 export type WirePod = PodResources__Output;
 export type WireAllocatable = AllocatableResourcesResponse__Output;

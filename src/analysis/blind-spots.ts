@@ -1,9 +1,9 @@
 // Where the runtime was read, and its silence still proves nothing.
 
 import { offeredDevices } from '../evidence/allocatable.ts';
+import { asksForClaims } from '../evidence/claims/signs.ts';
 import { podOf, type Sight } from '../evidence/runtime/devices.ts';
-import { INSPECT_ALL } from '../evidence/runtime/inspect.ts';
-import { hasMarks, type Runtime, type RuntimeContainer } from '../evidence/runtime/runtime.ts';
+import { hasMarks, INSPECT_ALL, type Runtime, type RuntimeContainer } from '../evidence/runtime/runtime.ts';
 import { showsDevices } from '../evidence/runtime/witness.ts';
 import { missingEvidence } from '../evidence/table.ts';
 import { keyOf, sortedText } from '../model/collections.ts';
@@ -24,7 +24,7 @@ const skipped: Gap['skipped'] = ['double-allocation', 'unrecorded-device', 'orph
 /** A container whose spec asks for no device has none that the kubelet could forget. */
 function mayBeGivenDevices({ pod, container }: Place, view: NodeView): boolean {
   const spec = view.statusOf(pod)?.containers.find(({ name }) => name === container);
-  return !spec || spec.requests.length + spec.claims.length + spec.claimedResources.length > 0;
+  return !spec || spec.requests.length > 0 || asksForClaims(spec);
 }
 
 function namesOf(places: Place[], view: NodeView): string {

@@ -5,7 +5,7 @@ import { CATALOGUE } from '../model/catalogue.ts';
 import { keyOf, without } from '../model/collections.ts';
 import { type Finding, type Holder, podOfHolder } from '../model/finding.ts';
 import type { Gap } from '../model/gap.ts';
-import { podKey } from '../model/identity.ts';
+import { containerKey } from '../model/identity.ts';
 import type { EvidenceName, Snapshot } from '../model/snapshot.ts';
 import { type Analysis, analysisOf } from './analysis.ts';
 import { explained } from './causes.ts';
@@ -43,7 +43,7 @@ function together(results: Results[]): Results {
 }
 
 export function holderKey(holder: Holder): string {
-  return keyOf(podKey(podOfHolder(holder)), holder.container);
+  return containerKey({ pod: podOfHolder(holder), container: holder.container });
 }
 
 /** A finding's smallest parts: one for each holder and, where holders or devices can be added to it, each ID. */

@@ -13,6 +13,13 @@ const OPTIONS = {
   'grpc.enable_retries': 0,
 };
 
+export const NO_FIELDS = Buffer.alloc(0);
+
+/** In place of grpc-js's serialiser, for a message that podres encodes or decodes itself. */
+export function asIs(bytes: Buffer): Buffer {
+  return bytes;
+}
+
 export interface Connection {
   client: Client;
   /** One on which a call has failed is closed. */

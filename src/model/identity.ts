@@ -23,6 +23,10 @@ export function podKey(pod: PodIdentity): string {
   return pod.name === null ? keyOf(pod.uid) : nameKey(pod);
 }
 
+export function containerKey({ pod, container }: { pod: PodIdentity; container: string | null }): string {
+  return keyOf(podKey(pod), container);
+}
+
 export function isRecreated(earlier: PodIdentity, later: PodIdentity): boolean {
   return earlier.uid !== null && later.uid !== null && earlier.uid !== later.uid;
 }

@@ -1,6 +1,7 @@
 // Calls to the pod-resources socket.
+
 import { type ServiceError, status } from '@grpc/grpc-js';
-import { connectTo } from '../evidence/connection.ts';
+import { asIs, connectTo, NO_FIELDS } from '../evidence/connection.ts';
 import { decodeMessage, encodeGetRequest } from '../formats/wire/binary.ts';
 import type { Messages, WireAllocatable, WirePod } from '../formats/wire/schema.ts';
 import type { Api } from '../model/snapshot.ts';
@@ -10,7 +11,6 @@ import type { Calling } from './host.ts';
 
 const FIRST_BACKOFF_MS = 25;
 const LONGEST_BACKOFF_MS = 800;
-const NO_FIELDS = Buffer.alloc(0);
 
 /** Each call gives null where this kubelet does not serve it. */
 export interface Kubelet {
@@ -34,7 +34,6 @@ export function dial(socket: string, { timeoutMs, clock, signal }: Calling): Kub
   const { client, release } = connectTo(socket);
   let hasFailed = false;
 
-  const asIs = (bytes: Buffer): Buffer => bytes;
   // The limit is kept here, because a gRPC deadline is a time of day and so steps with the clock.
   async function attempt(path: string, request: Buffer, limitMs: number): Promise<Buffer | ServiceError> {
     if (signal?.aborted) throw new Interrupted('stopped before the kubelet answered');

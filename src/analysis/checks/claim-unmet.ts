@@ -1,10 +1,9 @@
 import { checkpointOf } from '../../evidence/checkpoints/index.ts';
 import { usesDra } from '../../evidence/claims/signs.ts';
-import { groupBy, keyOf, sortedText, unique } from '../../model/collections.ts';
+import { groupBy, sortedText, unique } from '../../model/collections.ts';
 import { type Finding, holderLabel, holderOf, newFinding } from '../../model/finding.ts';
 import { type Gap, newGap } from '../../model/gap.ts';
-import type { Holding } from '../../model/holding.ts';
-import { podFinder, podKey } from '../../model/identity.ts';
+import { containerKey, podFinder } from '../../model/identity.ts';
 import { someOf } from '../../model/phrases.ts';
 import { podLabel } from '../../model/pod.ts';
 import type { EvidenceName, Pod } from '../../model/snapshot.ts';
@@ -29,10 +28,6 @@ function witnessFinder(view: NodeView): (pod: Pod) => EvidenceName[] {
   ];
 }
 
-function placeOf({ pod, container }: Pick<Holding, 'pod' | 'container'>): string {
-  return keyOf(podKey(pod), container);
-}
-
 function askedFor({ pod, status }: Bare, { statusOf }: NodeView): string[] {
   const nameOf = (alias: string): string =>
     statusOf(pod)?.claimNames.find((each) => each.alias === alias)?.name ?? alias;
@@ -44,13 +39,13 @@ function askedFor({ pod, status }: Bare, { statusOf }: NodeView): string[] {
 
 function unmetClaims(view: NodeView, bare: Bare[], earlier: NodeView | null): Finding[] {
   const witnessesOf = witnessFinder(view);
-  const byPlace = (grips: Grip[]): Map<string, Grip[]> => groupBy(grips, ({ holding }) => placeOf(holding));
+  const byPlace = (grips: Grip[]): Map<string, Grip[]> => groupBy(grips, ({ holding }) => containerKey(holding));
   const allocated = byPlace(unrecordedUses(view));
   const heldEarlier = byPlace(gripsOf(earlier?.holdings.filter(({ kind }) => kind === 'claims') ?? []));
   return bare.flatMap(({ pod, status }) => {
     const witnesses = witnessesOf(pod);
     if (witnesses.length === 0) return [];
-    const place = placeOf({ pod, container: status.name });
+    const place = containerKey({ pod, container: status.name });
     const grips = allocated.get(place) ?? [];
     const ids = sortedText(grips.map(({ id }) => id));
     const asked = askedFor({ pod, status }, view);

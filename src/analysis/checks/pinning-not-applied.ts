@@ -1,12 +1,13 @@
 // Pinning is in force when a container has just its CPUs, and the containers of the shared pool have left them.
+
 import { podOf } from '../../evidence/runtime/devices.ts';
 import { missingEvidence } from '../../evidence/table.ts';
-import { areEqual, common, indexBy, keyOf, sortedNumbers, unique } from '../../model/collections.ts';
+import { areEqual, common, indexBy, sortedNumbers, unique } from '../../model/collections.ts';
 import { cpuSetParser, formatCpuSet } from '../../model/cpu-set.ts';
 import { type Finding, holderLabel, holderOf, newFinding } from '../../model/finding.ts';
 import { type Gap, newGap } from '../../model/gap.ts';
 import { CPU, type Holding } from '../../model/holding.ts';
-import { type PodIdentity, podFinder, podKey } from '../../model/identity.ts';
+import { containerKey, type PodIdentity, podFinder } from '../../model/identity.ts';
 import { someOf } from '../../model/phrases.ts';
 import { defineCheck } from '../check.ts';
 import type { NodeView } from '../view.ts';
@@ -71,17 +72,16 @@ function unappliedPinnings(view: NodeView): Finding[] {
   const pinned = pinnedIn(view);
   if (pinned.length === 0) return [];
   const findPod = podFinder(view.snapshot.pods);
-  const placeOf = ({ pod, container }: Placement | Holding): string => keyOf(podKey(pod), container);
   // The kubelet no longer updates a pod that it has dropped, or that is ending.
   const placements = placementsIn(view).filter(({ pod }) => {
     const listed = findPod(pod);
     return listed && !view.isFinished(listed) && !view.statusOf(listed)?.isDeleted;
   });
-  const placed = indexBy(placements, placeOf);
-  const pinnedPlaces = new Set(pinned.map(placeOf));
-  const pooled = placements.filter((placement) => !pinnedPlaces.has(placeOf(placement)));
+  const placed = indexBy(placements, containerKey);
+  const pinnedPlaces = new Set(pinned.map(containerKey));
+  const pooled = placements.filter((placement) => !pinnedPlaces.has(containerKey(placement)));
   return pinned.flatMap((holding) => {
-    const placement = placed.get(placeOf(holding));
+    const placement = placed.get(containerKey(holding));
     return placement ? findingOf(holding, placement, pooled) : [];
   });
 }

@@ -4,7 +4,7 @@ import { type ClientUnaryCall, type ServiceError, status } from '@grpc/grpc-js';
 import { checkSocketPathLength } from '../../model/limits.ts';
 import { formatDuration } from '../../model/quantity.ts';
 import { Interrupted, Trouble } from '../../model/trouble.ts';
-import { connectTo } from '../connection.ts';
+import { asIs, connectTo, NO_FIELDS } from '../connection.ts';
 import type { Host } from '../kind.ts';
 import {
   type CriVersion,
@@ -25,8 +25,6 @@ export interface Cri {
   status(containerId: string, verbose: boolean): Promise<Status | null>;
   close(): void;
 }
-
-const NO_FIELDS = Buffer.alloc(0);
 
 function troubleOf({ code, details }: ServiceError, socket: string): Trouble {
   if (/connect (EACCES|EPERM)/.test(details) || code === status.PERMISSION_DENIED) {
@@ -76,18 +74,12 @@ export function dialRuntime(socket: string, { timeoutMs, signal }: Host): Cri {
     const decode = (bytes: Buffer): Replies[Method] => decodeReply(method, bytes);
     return new Promise((done, fail) => {
       if (ending) return fail(ending);
-      const pending = client.makeUnaryRequest(
-        pathOf(version, method),
-        (bytes: Buffer) => bytes,
-        decode,
-        request,
-        (error, reply) => {
-          open.delete(pending);
-          if (!error || error.code === tolerated) return done(reply ?? null);
-          hasFailed = true;
-          fail(ending ?? troubleOf(error, socket));
-        },
-      );
+      const pending = client.makeUnaryRequest(pathOf(version, method), asIs, decode, request, (error, reply) => {
+        open.delete(pending);
+        if (!error || error.code === tolerated) return done(reply ?? null);
+        hasFailed = true;
+        fail(ending ?? troubleOf(error, socket));
+      });
       open.add(pending);
     });
   }

@@ -5,9 +5,9 @@ import type { Snapshot } from '../../model/snapshot.ts';
 import { type Asking, type EvidenceKind, fullAccessRemedy } from '../kind.ts';
 import { runtimeCollector } from './collect.ts';
 import { sharesAPod } from './discovery.ts';
-import { INSPECT_ALL, isInspectOutput, readInspectOutput } from './inspect.ts';
+import { isInspectOutput, readInspectOutput } from './inspect.ts';
 import { offersOf } from './offers.ts';
-import { newRuntime, type Runtime, runtimeSchema } from './runtime.ts';
+import { INSPECT_ALL, newRuntime, type Runtime, runtimeSchema } from './runtime.ts';
 import { runtimeHoldings } from './witness.ts';
 
 function merge(values: Runtime[]): Runtime {

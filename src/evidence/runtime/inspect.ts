@@ -5,9 +5,6 @@ import { validated, wholeNumber } from '../../formats/validate.ts';
 import { detailsOf, infoSchema, NO_DETAILS } from './info.ts';
 import { newRuntime, RUNTIME_STATES, type Runtime, type RuntimeContainer, type RuntimePod } from './runtime.ts';
 
-/** With the exited containers, which tell a finished job from one that was not inspected. */
-export const INSPECT_ALL = 'crictl inspect $(crictl ps -a -q) > inspect.json';
-
 const STATE_PREFIX = 'CONTAINER_';
 
 /** crictl prints a missing time as the year 1, or as 1970. */

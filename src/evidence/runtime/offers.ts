@@ -1,7 +1,7 @@
 // The devices that the kubelet knows, by the names that a container has for them.
 
-import { groupBy, indexBy, keyOf, sortedText } from '../../model/collections.ts';
-import { devicesIn } from '../../model/holding.ts';
+import { groupBy, indexBy, sortedText } from '../../model/collections.ts';
+import { deviceKey, devicesIn } from '../../model/holding.ts';
 import { recordedPods } from '../../model/pod.ts';
 import type { Device, Snapshot } from '../../model/snapshot.ts';
 import { isCounter, isLender, isToken, parentOf, type Vendor } from '../../model/vendors.ts';
@@ -22,7 +22,7 @@ export interface Offers {
 export function offersOf(snapshot: Snapshot): Offers {
   const offered = offeredDevices(snapshot) ?? [];
   const held = devicesIn(recordedPods(snapshot));
-  const known = [...indexBy([...held, ...offered], ({ resource, id }) => keyOf(resource, id)).values()];
+  const known = [...indexBy([...held, ...offered], deviceKey).values()];
   const byName = groupBy(known, ({ id }) => parentOf(id) ?? id);
   const offeredIds = new Set(offered.map(({ id }) => id));
   const lent = new Set(devicesIn(snapshot.pods.filter(({ namespace }) => isLender(namespace))).map(({ id }) => id));

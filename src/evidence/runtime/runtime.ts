@@ -68,6 +68,9 @@ declare module '../../model/snapshot.ts' {
   }
 }
 
+/** With the exited containers, which tell a finished job from one that was not inspected. */
+export const INSPECT_ALL = 'crictl inspect $(crictl ps -a -q) > inspect.json';
+
 export const CPUSET = /^\d+(?:[-,]\d+)*$/;
 
 export const cpusetSchema = v.pipe(text, v.regex(CPUSET, 'expected CPUs such as 0,4-7'));

@@ -1,4 +1,5 @@
 // Files that podres does not read, named as what they are, with the command that gives one that it does.
+import { INSPECT_ALL } from '../../evidence/runtime/runtime.ts';
 import { DESCRIPTION } from '../../formats/finders.ts';
 import { Trouble } from '../../model/trouble.ts';
 
@@ -55,7 +56,7 @@ const TEXTS = [
   {
     what: 'a table from `crictl`, which lacks what podres needs',
     pattern: /^(?:CONTAINER +IMAGE|POD ID +CREATED)/,
-    advice: 'Give the containers as JSON:\n  crictl inspect $(crictl ps -a -q) > inspect.json',
+    advice: `Give the containers as JSON:\n  ${INSPECT_ALL}`,
   },
 ];
 

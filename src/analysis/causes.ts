@@ -4,11 +4,12 @@ import { CHECKPOINT_NAMES } from '../evidence/checkpoints/names.ts';
 import type { CheckpointEvent, Start } from '../evidence/log/starts.ts';
 import { startsInQuestion } from '../evidence/log/times.ts';
 import { podOf } from '../evidence/runtime/devices.ts';
+import type { RuntimeContainer } from '../evidence/runtime/runtime.ts';
 import type { Code } from '../model/catalogue.ts';
-import { unique } from '../model/collections.ts';
+import { groupBy, unique } from '../model/collections.ts';
 import { type Cause, type Finding, type Holder, podOfHolder } from '../model/finding.ts';
 import { CPU } from '../model/holding.ts';
-import { podFinder } from '../model/identity.ts';
+import { containerKey, isRecreated } from '../model/identity.ts';
 import type { ContainerStatus, EvidenceName, ResourceKind } from '../model/snapshot.ts';
 import { currentStart, kubeletOf } from './kubelet.ts';
 import type { NodeView } from './view.ts';
@@ -51,6 +52,9 @@ interface Loss {
   earlier: NodeView | null;
 }
 
+/** The runtime's containers, by `containerKey`. */
+type Runs = Map<string, RuntimeContainer[]>;
+
 interface Reason {
   cause: Cause;
   witness: EvidenceName;
@@ -69,13 +73,13 @@ function containerOf(holder: Holder, view: NodeView | null): ContainerStatus | u
 }
 
 /** A container that starts anew gets its devices again, but not its CPUs or memory. */
-function wholeAt(holder: Holder, kind: ResourceKind, view: NodeView): string | null {
-  const isSamePod = podFinder([podOfHolder(holder)]);
-  const running = view.evidence.runtime?.containers.findLast(
-    (each) => each.name === holder.container && isSamePod(podOf(each)),
-  );
+function wholeAt(holder: Holder, kind: ResourceKind, view: NodeView, runs: Runs): string | null {
+  const pod = podOfHolder(holder);
+  const running = runs
+    .get(containerKey({ pod, container: holder.container }))
+    ?.findLast((each) => !isRecreated(pod, podOf(each)));
   const startedAt = containerOf(holder, view)?.startedAt ?? running?.startedAt ?? null;
-  const createdAt = view.statusOf(podOfHolder(holder))?.createdAt ?? null;
+  const createdAt = view.statusOf(pod)?.createdAt ?? null;
   return kind === 'devices' ? (startedAt ?? createdAt) : (createdAt ?? startedAt);
 }
 
@@ -138,11 +142,11 @@ function missesStart(view: NodeView): boolean {
   return view.evidence.log !== undefined && currentStart(view) === undefined;
 }
 
-function withCause(finding: Finding, view: NodeView, earlier: NodeView | null): Finding {
+function withCause(finding: Finding, view: NodeView, earlier: NodeView | null, runs: Runs): Finding {
   const isLoss = LOSSES.includes(finding.code) && finding.severity !== 'note';
   if (!isLoss || finding.cause !== null || finding.resource === null) return finding;
   const kind = kindOf(finding.resource);
-  const times = [finding, ...finding.otherHolders].flatMap((holder) => wholeAt(holder, kind, view) ?? []);
+  const times = [finding, ...finding.otherHolders].flatMap((holder) => wholeAt(holder, kind, view, runs) ?? []);
   const since = earlier?.snapshot.capturedAt ?? times.sort()[0] ?? null;
   const loss = { finding, kind, since, view, earlier };
   const reason = changedPolicy(loss) ?? changedHardware(loss) ?? loggedProblem(loss) ?? restartedContainer(loss);
@@ -155,5 +159,9 @@ function withCause(finding: Finding, view: NodeView, earlier: NodeView | null): 
 
 /** Gives a loss its cause, where the evidence shows it. `earlier` is BEFORE, in a diff. */
 export function explained(findings: Finding[], view: NodeView, earlier: NodeView | null): Finding[] {
-  return findings.map((finding) => withCause(finding, view, earlier));
+  if (findings.length === 0) return findings;
+  const runs = groupBy(view.evidence.runtime?.containers ?? [], (each) =>
+    containerKey({ pod: podOf(each), container: each.name }),
+  );
+  return findings.map((finding) => withCause(finding, view, earlier, runs));
 }

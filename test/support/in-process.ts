@@ -6,7 +6,7 @@ import { run } from '../../src/cli/run.ts';
 import { FIXTURES, ROOT } from './podres.ts';
 
 /** `command` is split at spaces, and runs in a folder of the fixtures or in any absolute one. */
-export async function runIn(folder: string, command: string, input = '') {
+export async function runIn(folder: string, command: string, input = '', now?: number) {
   const output = { stdout: '', stderr: '' };
   const stream = (name: keyof typeof output) => ({
     write(text: string) {
@@ -22,7 +22,7 @@ export async function runIn(folder: string, command: string, input = '') {
     stdout: stream('stdout'),
     ...speakingTo(stream('stderr')),
     env: { PODRES_SOCKET: '/nonexistent/podres-test.sock', PATH: '/nonexistent' },
-    clock: { now: Date.now, monotonic: () => performance.now(), sleep: async () => {} },
+    clock: { now: () => now ?? Date.now(), monotonic: () => performance.now(), sleep: async () => {} },
     interruption: () => new AbortController().signal,
     ownSource: () => '',
   });

@@ -1,8 +1,9 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { toJsonSchema } from '@valibot/to-json-schema';
-import { deviceListSchema, reportSchema } from '../src/store/output-schemas.ts';
-import { snapshotListSchema, snapshotSchema } from '../src/store/snapshot-schema.ts';
-import { waitSchema } from '../src/store/wait-schema.ts';
+import { deviceListSchema } from '../src/model/schema/device-list.ts';
+import { reportSchema } from '../src/model/schema/report.ts';
+import { snapshotListSchema, snapshotSchema } from '../src/model/schema/snapshot.ts';
+import { waitSchema } from '../src/model/schema/wait.ts';
 
 const SCHEMAS = {
   Snapshot: snapshotSchema,

@@ -1,5 +1,6 @@
 // What the made-up nodes' runtime says.
-import type { Snapshot } from '../../src/model/snapshot.ts';
+
+import type { Snapshot } from '../../src/model/schema/snapshot.ts';
 import type { ServedContainer } from '../../src/replay/runtime.ts';
 
 function several<T>(count: number, item: (index: number) => T): T[] {

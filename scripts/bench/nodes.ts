@@ -1,7 +1,9 @@
 // The made-up nodes that are measured.
 import { listingSnapshot } from '../../src/model/listing.ts';
 import { normalisePods } from '../../src/model/normalise.ts';
-import { type Device, newContainer, newPod, type Snapshot } from '../../src/model/snapshot.ts';
+import type { Device } from '../../src/model/schema/list.ts';
+import type { Snapshot } from '../../src/model/schema/snapshot.ts';
+import { newContainer, newPod } from '../../src/model/snapshot.ts';
 
 /** Scattered like real UUIDs, so that sorting has work to do. */
 function uuid(index: number): string {

@@ -3,7 +3,7 @@ import { mkdirSync, mkdtempSync, rmSync, utimesSync, writeFileSync } from 'node:
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { loadSync, type MethodDefinition, type ServiceDefinition } from '@grpc/proto-loader';
-import type { Snapshot } from '../../src/model/snapshot.ts';
+import type { Snapshot } from '../../src/model/schema/snapshot.ts';
 import { toJson } from '../../src/render/data.ts';
 import { type Answers, answersOf } from '../../src/replay/answers.ts';
 import { runtimeAnswers, runtimeMethods, serveRuntime } from '../../src/replay/runtime.ts';

@@ -1,9 +1,8 @@
-import { EVIDENCE_NAMES } from '../evidence/table.ts';
 import { common } from '../model/collections.ts';
-import { evidenceOf, namesOf } from '../model/evidence.ts';
-import { type Finding, sortFindings } from '../model/finding.ts';
-import type { Gap } from '../model/gap.ts';
-import type { EvidenceName, Snapshot } from '../model/snapshot.ts';
+import { EVIDENCE_NAMES, type EvidenceName, evidenceOf, namesOf } from '../model/evidence.ts';
+import { sortFindings } from '../model/finding.ts';
+import type { Finding } from '../model/schema/report.ts';
+import type { Gap, Snapshot } from '../model/schema/snapshot.ts';
 
 /** What an answer about one node rests on. */
 export interface Basis {

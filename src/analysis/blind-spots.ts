@@ -1,16 +1,17 @@
 // Where the runtime was read, and its silence still proves nothing.
 
 import { offeredDevices } from '../evidence/allocatable.ts';
-import { asksForClaims } from '../evidence/claims/signs.ts';
 import { podOf, type Sight } from '../evidence/runtime/devices.ts';
-import { hasMarks, INSPECT_ALL, type Runtime, type RuntimeContainer } from '../evidence/runtime/runtime.ts';
+import { hasMarks, INSPECT_ALL } from '../evidence/runtime/runtime.ts';
 import { showsDevices } from '../evidence/runtime/witness.ts';
-import { missingEvidence } from '../evidence/table.ts';
 import { keyOf, sortedText } from '../model/collections.ts';
-import { type Gap, newGap } from '../model/gap.ts';
+import { asksForClaims } from '../model/dra.ts';
+import { missingEvidence, newGap } from '../model/gap.ts';
 import { type PodIdentity, podFinder } from '../model/identity.ts';
 import { someOf } from '../model/phrases.ts';
 import { podLabel } from '../model/pod.ts';
+import type { Runtime, RuntimeContainer } from '../model/schema/runtime.ts';
+import type { Gap } from '../model/schema/snapshot.ts';
 import { cameAfterList, listsEveryPod, seenDevices } from './standing.ts';
 import { isConfirmedLive, mayHaveDevices, type NodeView } from './view.ts';
 

@@ -1,16 +1,19 @@
 // Why an allocation was lost, where the log, the policies, the hardware or the pod's history shows it.
 
-import { CHECKPOINT_NAMES } from '../evidence/checkpoints/names.ts';
-import type { CheckpointEvent, Start } from '../evidence/log/starts.ts';
-import { startsInQuestion } from '../evidence/log/times.ts';
 import { podOf } from '../evidence/runtime/devices.ts';
-import type { RuntimeContainer } from '../evidence/runtime/runtime.ts';
 import type { Code } from '../model/catalogue.ts';
+import { CHECKPOINT_NAMES } from '../model/checkpoint.ts';
 import { groupBy, unique } from '../model/collections.ts';
-import { type Cause, type Finding, type Holder, podOfHolder } from '../model/finding.ts';
+import type { EvidenceName } from '../model/evidence.ts';
+import { type Cause, podOfHolder } from '../model/finding.ts';
 import { CPU } from '../model/holding.ts';
 import { containerKey, isRecreated } from '../model/identity.ts';
-import type { ContainerStatus, EvidenceName, ResourceKind } from '../model/snapshot.ts';
+import { startsInQuestion } from '../model/kubelet-starts.ts';
+import type { CheckpointEvent, Start } from '../model/schema/log.ts';
+import type { ContainerStatus } from '../model/schema/pod-list.ts';
+import type { Finding, Holder } from '../model/schema/report.ts';
+import type { RuntimeContainer } from '../model/schema/runtime.ts';
+import type { ResourceKind } from '../model/snapshot.ts';
 import { currentStart, kubeletOf } from './kubelet.ts';
 import type { NodeView } from './view.ts';
 

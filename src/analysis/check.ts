@@ -1,8 +1,8 @@
 // What a check is. Each file of checks/ exports one, and the build finds it there.
 import type { Code } from '../model/catalogue.ts';
-import type { Finding } from '../model/finding.ts';
-import type { Gap } from '../model/gap.ts';
-import type { Evidence, EvidenceName } from '../model/snapshot.ts';
+import type { EvidenceName } from '../model/evidence.ts';
+import type { Finding } from '../model/schema/report.ts';
+import type { Evidence, Gap } from '../model/schema/snapshot.ts';
 import type { NodeView } from './view.ts';
 
 export const EVENTS = ['restart', 'reboot'] as const;

@@ -2,10 +2,11 @@
 import { sum, unique } from '../model/collections.ts';
 import { selectorOf } from '../model/filter.ts';
 import { CPU, holdingsOf } from '../model/holding.ts';
-import type { Inventory } from '../model/inventory.ts';
 import { isTerminal } from '../model/pod.ts';
-import type { Filter, Pod, Snapshot } from '../model/snapshot.ts';
-import type { Condition, Measure, Sighting } from '../model/waiting.ts';
+import type { Inventory } from '../model/schema/device-list.ts';
+import type { Pod } from '../model/schema/list.ts';
+import type { Filter, Snapshot } from '../model/schema/snapshot.ts';
+import type { Condition, Measure, Sighting } from '../model/schema/wait.ts';
 import { showsEveryHolder } from './inventory/holders.ts';
 import { inventoryOf } from './inventory/index.ts';
 import { selectInventory, together } from './inventory/select.ts';

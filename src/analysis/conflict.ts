@@ -3,9 +3,10 @@
 import { showsDevices } from '../evidence/runtime/witness.ts';
 import type { Severity } from '../model/catalogue.ts';
 import { type Group, groupBy, groupsOf, keyOf, unique } from '../model/collections.ts';
-import { type Finding, type Holder, holderLabel, holderOf, newFinding } from '../model/finding.ts';
+import { holderLabel, holderOf, newFinding } from '../model/finding.ts';
 import { describeResources, deviceKey, type Holding, type Resources } from '../model/holding.ts';
 import { someOf } from '../model/phrases.ts';
+import type { Finding, Holder } from '../model/schema/report.ts';
 import type { NodeView } from './view.ts';
 
 /** One ID in the hands of one holder. */

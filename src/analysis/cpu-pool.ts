@@ -1,8 +1,9 @@
 // Through 1.22, List shows the whole shared CPU pool for every container that has no CPUs of its own.
 
-import { checkpointOf } from '../evidence/checkpoints/index.ts';
+import { checkpointOf } from '../model/checkpoint.ts';
 import { flatMapped, groupsOf } from '../model/collections.ts';
-import type { Container, Pod, Snapshot } from '../model/snapshot.ts';
+import type { Container, Pod } from '../model/schema/list.ts';
+import type { Snapshot } from '../model/schema/snapshot.ts';
 
 export interface PodContainer {
   pod: Pod;

@@ -3,10 +3,11 @@
 import { awaitedPods, awaitedResources } from '../evidence/awaited.ts';
 import { CATALOGUE } from '../model/catalogue.ts';
 import { keyOf, unique } from '../model/collections.ts';
-import { type Finding, findingKey, podOfHolder, sortFindings } from '../model/finding.ts';
+import { findingKey, podOfHolder, sortFindings } from '../model/finding.ts';
 import type { Holding } from '../model/holding.ts';
 import { type PodIdentity, podKey } from '../model/identity.ts';
-import type { Snapshot } from '../model/snapshot.ts';
+import type { Finding } from '../model/schema/report.ts';
+import type { Snapshot } from '../model/schema/snapshot.ts';
 import type { Difference } from './diff.ts';
 
 export interface Pending {

@@ -1,13 +1,12 @@
 // What changed between two views of a node.
 
-import { missingEvidence } from '../evidence/table.ts';
 import { common, flatMapped, unique } from '../model/collections.ts';
-import { namesOf } from '../model/evidence.ts';
-import type { Finding } from '../model/finding.ts';
-import { type Gap, newGap } from '../model/gap.ts';
+import { type EvidenceName, namesOf } from '../model/evidence.ts';
+import { missingEvidence, newGap } from '../model/gap.ts';
 import type { Holding } from '../model/holding.ts';
 import { pairPods } from '../model/identity.ts';
-import type { EvidenceName, Snapshot } from '../model/snapshot.ts';
+import type { Finding } from '../model/schema/report.ts';
+import type { Gap, Snapshot } from '../model/schema/snapshot.ts';
 import { type Analysis, analysisOf } from './analysis.ts';
 import { explained } from './causes.ts';
 import { allocatableChanges } from './diff/allocatable.ts';

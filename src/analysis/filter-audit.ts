@@ -4,7 +4,7 @@ import { podNameFor } from '../model/filter.ts';
 import { globMatcher } from '../model/glob.ts';
 import { holdingsOf, resourcesOf } from '../model/holding.ts';
 import { recordedPods } from '../model/pod.ts';
-import type { Filter, Snapshot } from '../model/snapshot.ts';
+import type { Filter, Snapshot } from '../model/schema/snapshot.ts';
 import { nearest } from '../model/suggest.ts';
 
 const NAMED_FLAGS = ['namespace', 'pod', 'container', 'resource'] as const;

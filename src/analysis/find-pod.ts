@@ -1,6 +1,5 @@
 // Which pods `get` is asked for: by name or, failing that, by a UID, a container ID or a PID.
 
-import type { CgroupOwner } from '../evidence/runtime/cgroups.ts';
 import { podOf } from '../evidence/runtime/devices.ts';
 import { asHoldings } from '../evidence/runtime/witness.ts';
 import { indexBy, unique } from '../model/collections.ts';
@@ -9,7 +8,9 @@ import { holderLabel, holderOf, podOfHolder } from '../model/finding.ts';
 import { describeResources } from '../model/holding.ts';
 import { type PodIdentity, type PodQuery, podFinder } from '../model/identity.ts';
 import { isHiddenByV1, podLabel } from '../model/pod.ts';
-import type { Pod, Snapshot } from '../model/snapshot.ts';
+import type { CgroupOwner } from '../model/schema/hardware.ts';
+import type { Pod } from '../model/schema/list.ts';
+import type { Snapshot } from '../model/schema/snapshot.ts';
 import { nearest } from '../model/suggest.ts';
 import { Trouble } from '../model/trouble.ts';
 import { check as sharedDevice } from './checks/shared-device.ts';

@@ -1,8 +1,8 @@
 // `--require`: what has to be so before an answer may be trusted.
-import { EVIDENCE, EVIDENCE_NAMES } from '../evidence/table.ts';
-import type { Gap } from '../model/gap.ts';
+
+import { EVIDENCE_NAMES, EVIDENCE_TITLES, type EvidenceName } from '../model/evidence.ts';
 import { someOf } from '../model/phrases.ts';
-import type { EvidenceName } from '../model/snapshot.ts';
+import type { Gap } from '../model/schema/snapshot.ts';
 import { Trouble } from '../model/trouble.ts';
 import type { Basis } from './analysis.ts';
 
@@ -31,7 +31,7 @@ function whyUnmet(required: Requirement, nodes: Gated[], gaps: Gap[]): string | 
     required === 'restart' ? !kubeletRestarted : !evidence.includes(required),
   );
   if (failing.length === 0) return null;
-  if (required !== 'restart') return `${EVIDENCE[required].title} was not read${onNodes(failing, nodes)}`;
+  if (required !== 'restart') return `${EVIDENCE_TITLES[required]} was not read${onNodes(failing, nodes)}`;
   const isKnown = failing.every(({ kubeletRestarted }) => kubeletRestarted === false);
   return `the kubelet ${isKnown ? 'did not restart' : 'is not known to have restarted'}${onNodes(failing, nodes)}`;
 }

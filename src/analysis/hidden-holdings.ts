@@ -2,7 +2,7 @@
 import { keyOf } from '../model/collections.ts';
 import { type Holding, holdingsOf } from '../model/holding.ts';
 import { hasContainer, ownerFinder } from '../model/identity.ts';
-import type { Pod } from '../model/snapshot.ts';
+import type { Pod } from '../model/schema/list.ts';
 import type { NodeView } from './view.ts';
 
 /** What only these containers of a pod hold: a later container reuses an init container's devices and CPUs. */

@@ -1,8 +1,8 @@
 // What is known of the kubelet that runs now. Its configuration file tells the next one, and so comes last.
 
-import { checkpointOf } from '../evidence/checkpoints/index.ts';
-import type { Start } from '../evidence/log/starts.ts';
-import { startsInQuestion } from '../evidence/log/times.ts';
+import { checkpointOf } from '../model/checkpoint.ts';
+import { startsInQuestion } from '../model/kubelet-starts.ts';
+import type { Start } from '../model/schema/log.ts';
 import type { NodeView } from './view.ts';
 
 export interface Kubelet {

@@ -3,7 +3,8 @@
 import { indexBy } from '../model/collections.ts';
 import { CPU, deviceKey, type Owner } from '../model/holding.ts';
 import { exactBytes } from '../model/quantity.ts';
-import type { ResourceKind, Snapshot } from '../model/snapshot.ts';
+import type { Snapshot } from '../model/schema/snapshot.ts';
+import type { ResourceKind } from '../model/snapshot.ts';
 
 /** One CPU, device or block of memory. */
 export interface Placed {

@@ -1,5 +1,6 @@
 import { normalisePods } from '../model/normalise.ts';
-import { newContainer, type Pod } from '../model/snapshot.ts';
+import type { Pod } from '../model/schema/list.ts';
+import { newContainer } from '../model/snapshot.ts';
 
 /** Moves a pod's claims to one nameless container, as the DRA checkpoint has them. */
 export function withClaimsOnPod(pod: Pod): Pod {

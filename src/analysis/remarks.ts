@@ -1,9 +1,10 @@
 // What `list`, `get` and `devices` say on stderr beside their answer.
-import type { Finding } from '../model/finding.ts';
-import { type Gap, newGap } from '../model/gap.ts';
+import { newGap } from '../model/gap.ts';
 import { hasClaims } from '../model/holding.ts';
 import { formatDuration } from '../model/quantity.ts';
-import { kubeletAge, type Snapshot, YOUNG_MS } from '../model/snapshot.ts';
+import type { Finding } from '../model/schema/report.ts';
+import type { Gap, Snapshot } from '../model/schema/snapshot.ts';
+import { kubeletAge, YOUNG_MS } from '../model/snapshot.ts';
 import { check as claimUnmet } from './checks/claim-unmet.ts';
 import { check as duplicateEntries } from './checks/duplicate-entries.ts';
 import { check as requestUnmet } from './checks/request-unmet.ts';

@@ -1,13 +1,16 @@
 // The answers of all nodes as one report.
 
 import type { Asking } from '../evidence/kind.ts';
-import { EVIDENCE, EVIDENCE_NAMES } from '../evidence/table.ts';
+import { EVIDENCE } from '../evidence/table.ts';
 import { CODES, type Code } from '../model/catalogue.ts';
 import { common, groupsOf, unique, without } from '../model/collections.ts';
+import { EVIDENCE_NAMES, type EvidenceName } from '../model/evidence.ts';
 import { filterFindings } from '../model/filter.ts';
-import { countsOf, type Finding, type Report, sortFindings, tally } from '../model/finding.ts';
-import { caveatOf, type Gap, gapKey, type ReportedGap } from '../model/gap.ts';
-import { type EvidenceName, type Filter, FORMAT_VERSION, type NodeFailure } from '../model/snapshot.ts';
+import { countsOf, sortFindings, tally } from '../model/finding.ts';
+import { caveatOf, gapKey } from '../model/gap.ts';
+import type { Finding, Report, ReportedGap } from '../model/schema/report.ts';
+import type { Filter, Gap, NodeFailure } from '../model/schema/snapshot.ts';
+import { FORMAT_VERSION } from '../model/snapshot.ts';
 import type { Analysis, Basis } from './analysis.ts';
 
 /** Which findings the user wants to see. */

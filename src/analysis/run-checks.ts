@@ -1,12 +1,13 @@
 // The one runner of checks, for `check`, `diff` and `watch`.
 
-import { missingEvidence } from '../evidence/table.ts';
 import { CATALOGUE } from '../model/catalogue.ts';
 import { keyOf, without } from '../model/collections.ts';
-import { type Finding, type Holder, podOfHolder } from '../model/finding.ts';
-import type { Gap } from '../model/gap.ts';
+import type { EvidenceName } from '../model/evidence.ts';
+import { podOfHolder } from '../model/finding.ts';
+import { missingEvidence } from '../model/gap.ts';
 import { containerKey } from '../model/identity.ts';
-import type { EvidenceName, Snapshot } from '../model/snapshot.ts';
+import type { Finding, Holder } from '../model/schema/report.ts';
+import type { Gap, Snapshot } from '../model/schema/snapshot.ts';
 import { type Analysis, analysisOf } from './analysis.ts';
 import { explained } from './causes.ts';
 import { type Check, type Has, PLAIN_QUESTION, type Question } from './check.ts';

@@ -1,9 +1,10 @@
 import { apiServerGap, awaitsApiServer } from '../model/api-server.ts';
 import { describeFilter } from '../model/filter.ts';
-import { type Gap, newGap } from '../model/gap.ts';
+import { newGap } from '../model/gap.ts';
 import { allOf, someOf } from '../model/phrases.ts';
 import { podLabel } from '../model/pod.ts';
-import { RESOURCE_KINDS, type ResourceKind, type Snapshot } from '../model/snapshot.ts';
+import type { Gap, Snapshot } from '../model/schema/snapshot.ts';
+import { RESOURCE_KINDS, type ResourceKind } from '../model/snapshot.ts';
 
 const KIND_NAMES: Record<ResourceKind, string> = {
   devices: 'devices',

@@ -2,12 +2,12 @@
 
 import { type Life, lifeOf, unfinishedPods } from '../evidence/life.ts';
 import { type Sight, sightOf } from '../evidence/runtime/devices.ts';
-import { EVIDENCE } from '../evidence/table.ts';
 import { flatMapped, groupBy, unique } from '../model/collections.ts';
 import { evidenceOf } from '../model/evidence.ts';
 import { type Holding, holdingsOf } from '../model/holding.ts';
 import { ownerFinder, type PodIdentity } from '../model/identity.ts';
-import type { Evidence, EvidenceName, Pod, Snapshot } from '../model/snapshot.ts';
+import type { Pod } from '../model/schema/list.ts';
+import type { Evidence, Snapshot } from '../model/schema/snapshot.ts';
 import { type Pool, sharedPools, withoutPools } from './cpu-pool.ts';
 
 export interface NodeView extends Life {
@@ -24,15 +24,8 @@ export interface NodeView extends Life {
   hasPodsWithoutUid: boolean;
   /** With the UID of the one checkpoint entry that has just what the pod holds, where nothing else gives it one. */
   identityOf(pod: Pod): PodIdentity;
-  /** Who holds what by one witness, finished or not. */
-  witnessed(witness: EvidenceName): Holding[];
   /** What the runtime shows in the running containers. Null where it was not read. */
   sight: Sight | null;
-}
-
-function holdingsBy<Name extends EvidenceName>(witness: Name, snapshot: Snapshot): Holding[] {
-  const value = evidenceOf(snapshot)[witness];
-  return (value && EVIDENCE[witness].holdings?.(value, snapshot)) ?? [];
 }
 
 function identityGuesser({ pods, checkpoints }: Snapshot): NodeView['identityOf'] {
@@ -53,7 +46,6 @@ export function viewOf(listed: Snapshot, pools = sharedPools(listed)): NodeView 
   const life = lifeOf(snapshot);
   const pods = unfinishedPods(snapshot, life);
   const { runtime } = snapshot.evidence;
-  const byWitness: Partial<Record<EvidenceName, Holding[]>> = {};
   return {
     ...life,
     snapshot,
@@ -65,10 +57,6 @@ export function viewOf(listed: Snapshot, pools = sharedPools(listed)): NodeView 
     hasNamelessPods: snapshot.pods.some((pod) => pod.name === null),
     hasPodsWithoutUid: snapshot.pods.some((pod) => pod.uid === null),
     sight: runtime ? sightOf(runtime, snapshot) : null,
-    witnessed(witness: EvidenceName): Holding[] {
-      byWitness[witness] ??= holdingsBy(witness, snapshot);
-      return byWitness[witness];
-    },
   };
 }
 

@@ -1,7 +1,8 @@
 // What a watch has found and what it could not read, for its last line.
 import { indexBy, keyOf } from '../model/collections.ts';
-import { type Counts, countsOf, type Finding } from '../model/finding.ts';
-import type { Gap } from '../model/gap.ts';
+import { type Counts, countsOf } from '../model/finding.ts';
+import type { Finding } from '../model/schema/report.ts';
+import type { Gap } from '../model/schema/snapshot.ts';
 import type { Basis } from './analysis.ts';
 import { type Selection, selectFindings } from './report.ts';
 

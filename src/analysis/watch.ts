@@ -6,11 +6,12 @@ import { lacksApiServerPods } from '../model/api-server.ts';
 import type { Code } from '../model/catalogue.ts';
 import { common, without } from '../model/collections.ts';
 import { evidenceOf, namesOf } from '../model/evidence.ts';
-import { type Finding, findingKey, newFinding } from '../model/finding.ts';
+import { findingKey, newFinding } from '../model/finding.ts';
 import { type Holding, holdingsOf } from '../model/holding.ts';
 import { podFinder } from '../model/identity.ts';
 import { formatDuration } from '../model/quantity.ts';
-import type { Snapshot } from '../model/snapshot.ts';
+import type { Finding } from '../model/schema/report.ts';
+import type { Snapshot } from '../model/schema/snapshot.ts';
 import { type Deferred, isAwaited, NOTHING_DEFERRED, sortOut, stillAwaited, transientMs } from './deferred.ts';
 import { diff } from './diff.ts';
 

@@ -3,8 +3,8 @@
 import { InvalidArgumentError, Option } from 'commander';
 import type { Requirement } from '../analysis/gates.ts';
 import { DEFAULT_AGENT_NAMESPACE } from '../cluster/manifest.ts';
-import { EVIDENCE_NAMES } from '../evidence/table.ts';
 import { CODES, type Code, SEVERITIES, type Severity } from '../model/catalogue.ts';
+import { EVIDENCE_NAMES } from '../model/evidence.ts';
 import { API_CHOICES, type ApiChoice } from '../node/listing.ts';
 import type { Needs } from '../node/reader.ts';
 import { choiceFlag, durationFlag, repeatableChoice, repeatableFlag } from './flag-kinds.ts';

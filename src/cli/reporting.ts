@@ -3,8 +3,9 @@
 import type { Analysis } from '../analysis/analysis.ts';
 import { leftOutSentences, reportOf, selectFindings } from '../analysis/report.ts';
 import type { Asking } from '../evidence/kind.ts';
-import { type Finding, holderPodLabel, isAtLeast, type Report } from '../model/finding.ts';
+import { holderPodLabel, isAtLeast } from '../model/finding.ts';
 import { counted } from '../model/phrases.ts';
+import type { Finding, Report } from '../model/schema/report.ts';
 import { type ReportFacts, reportText } from '../render/report.ts';
 import type { Style } from '../render/terminal.ts';
 import type { Outcome } from '../sources/each-node.ts';

@@ -2,7 +2,7 @@
 // The agent looks once when it starts, and again for each line of its input. Each answer is one line.
 import type { Clock } from '../model/clock.ts';
 import type { PodIdentity } from '../model/identity.ts';
-import type { Snapshot } from '../model/snapshot.ts';
+import type { Snapshot } from '../model/schema/snapshot.ts';
 import { Outage, Trouble } from '../model/trouble.ts';
 import { localReader } from '../node/local.ts';
 import type { Target } from '../node/locate.ts';

@@ -1,7 +1,9 @@
 // A node's reader with the API server's evidence added. Looks come every second, and kubectl is asked far less often.
 import { lifeOf } from '../evidence/life.ts';
 import type { Clock } from '../model/clock.ts';
-import type { EvidenceName, Pod, Snapshot } from '../model/snapshot.ts';
+import type { EvidenceName } from '../model/evidence.ts';
+import type { Pod } from '../model/schema/list.ts';
+import type { Snapshot } from '../model/schema/snapshot.ts';
 import { Trouble } from '../model/trouble.ts';
 import { adding, type Look, type NodeReader } from '../node/reader.ts';
 import { type Answer, answersOf, asTrouble, type ClusterApi, lacking, withAnswers } from './api-server.ts';

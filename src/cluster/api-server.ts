@@ -1,13 +1,13 @@
 // The evidence that the API server has of one node.
 import { withEvidence } from '../evidence/join.ts';
 import type { ApiServer } from '../evidence/kind.ts';
-import { EVIDENCE, EVIDENCE_NAMES, type Piece } from '../evidence/table.ts';
+import { EVIDENCE, type Piece } from '../evidence/table.ts';
 import type { Clock } from '../model/clock.ts';
 import { common, without } from '../model/collections.ts';
-import { evidenceOf, namesOf } from '../model/evidence.ts';
-import { type Gap, unreadEvidence, withGaps } from '../model/gap.ts';
+import { EVIDENCE_NAMES, EVIDENCE_TITLES, type EvidenceName, evidenceOf, namesOf } from '../model/evidence.ts';
+import { unreadEvidence, withGaps } from '../model/gap.ts';
 import { asSentence } from '../model/phrases.ts';
-import type { EvidenceName, Snapshot } from '../model/snapshot.ts';
+import type { Gap, Snapshot } from '../model/schema/snapshot.ts';
 import { Interrupted, Trouble } from '../model/trouble.ts';
 import { type Kubectl, parseKubectlJson } from './kubectl.ts';
 import { isForbidden, isNotFound, isNotServed, KubectlFailure } from './kubectl-errors.ts';
@@ -80,7 +80,7 @@ export function lacking(snapshot: Snapshot, wanted: EvidenceName[]): EvidenceNam
 function gapsOf({ name, result }: Answer): Gap[] {
   if (!(result instanceof Trouble) || isNotServed(result) || name === 'node') return [];
   const cause = isForbidden(result) ? 'it is forbidden' : result.message;
-  return [unreadEvidence(name, asSentence(`${EVIDENCE[name].title} could not be read: ${cause}`))];
+  return [unreadEvidence(name, asSentence(`${EVIDENCE_TITLES[name]} could not be read: ${cause}`))];
 }
 
 /** It is an extra. Without it the node is still read, with a gap. */

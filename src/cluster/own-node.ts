@@ -1,10 +1,11 @@
 // Which Node is this machine. A host name need not be the Node's, and another cluster can have a Node of that name.
 
-import { type NodeStatus, nodeEvidence } from '../evidence/node.ts';
+import { nodeEvidence } from '../evidence/node.ts';
 import { podsEvidence } from '../evidence/pods/index.ts';
 import { isNodeName } from '../model/limits.ts';
 import { recordedPods } from '../model/pod.ts';
-import type { Snapshot } from '../model/snapshot.ts';
+import type { NodeStatus } from '../model/schema/node.ts';
+import type { Snapshot } from '../model/schema/snapshot.ts';
 import { Trouble } from '../model/trouble.ts';
 import type { ClusterApi } from './api-server.ts';
 import { isForbidden, isNotFound } from './kubectl-errors.ts';

@@ -1,18 +1,15 @@
 // The kubelet's GetAllocatableResources reply: what it can hand out in all, not what is free.
 
-import * as v from 'valibot';
+import { checkpointOf } from '../model/checkpoint.ts';
 import { groupBy } from '../model/collections.ts';
 import { deviceKey, devicesIn } from '../model/holding.ts';
 import { normaliseAllocatable } from '../model/normalise.ts';
-import type { Allocatable, Device, Snapshot } from '../model/snapshot.ts';
-import { checkpointOf } from './checkpoints/index.ts';
+import type { Allocatable, Device } from '../model/schema/list.ts';
+import type { Snapshot } from '../model/schema/snapshot.ts';
 import type { Asking, EvidenceKind } from './kind.ts';
-import { devices, ids, memory } from './list/schema.ts';
 
 export const allocatableEvidence: EvidenceKind<Allocatable> = {
-  title: 'allocatable',
   scope: 'node',
-  schema: v.object({ devices, cpuIds: ids, memory }),
   merge: (values: Allocatable[]) => normaliseAllocatable(values.at(-1) as Allocatable),
   forNode: (allocatable: Allocatable) => allocatable,
   // It names no pod, and totals are of the whole node.

@@ -1,7 +1,8 @@
 // What a kubelet that has just started has yet to list again.
 import { unique, without } from '../model/collections.ts';
 import { nameKey, ownerFinder, type PodIdentity } from '../model/identity.ts';
-import type { Pod, Snapshot } from '../model/snapshot.ts';
+import type { Pod } from '../model/schema/list.ts';
+import type { Snapshot } from '../model/schema/snapshot.ts';
 import { lifeOf, unfinishedPods } from './life.ts';
 
 /** Without those that the pod list or the runtime shows to be finished or gone. */

@@ -1,12 +1,13 @@
 // Adding evidence to a snapshot, and telling each pod what the others know of it.
 
 import { indexBy } from '../model/collections.ts';
-import { evidenceOf, replaceEvidence } from '../model/evidence.ts';
+import { EVIDENCE_NAMES, EVIDENCE_TITLES, type EvidenceName, evidenceOf, replaceEvidence } from '../model/evidence.ts';
 import { unreadEvidence, withGaps } from '../model/gap.ts';
 import { type KnownPod, nameKey, type PodIdentity, podFinder } from '../model/identity.ts';
 import { normalisePods } from '../model/normalise.ts';
-import type { EvidenceName, Pod, Snapshot } from '../model/snapshot.ts';
-import { EVIDENCE, EVIDENCE_NAMES, type Piece } from './table.ts';
+import type { Pod } from '../model/schema/list.ts';
+import type { Snapshot } from '../model/schema/snapshot.ts';
+import { EVIDENCE, type Piece } from './table.ts';
 
 /** Without a listing, the checkpoints are the source: their entries are the pods. */
 function withPodsOfCheckpoints(snapshot: Snapshot): Snapshot {
@@ -85,7 +86,9 @@ function withPiece<Name extends EvidenceName>(snapshot: Snapshot, { name, value 
   const kind = EVIDENCE[name];
   const own = kind.forNode(value, snapshot);
   if (own === null) {
-    return withGaps(snapshot, [unreadEvidence(name, `Nothing in ${kind.title} is of this node, so it was not used.`)]);
+    return withGaps(snapshot, [
+      unreadEvidence(name, `Nothing in ${EVIDENCE_TITLES[name]} is of this node, so it was not used.`),
+    ]);
   }
   const earlier = evidenceOf(snapshot)[name];
   const joined = replaceEvidence(snapshot, { [name]: earlier ? kind.merge([earlier, own]) : own });

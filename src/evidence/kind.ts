@@ -1,10 +1,8 @@
 // What podres has to know of each kind of evidence. `table.ts` has one such record for each.
-import type { GenericSchema } from 'valibot';
 import type { Clock } from '../model/clock.ts';
 import type { Selector } from '../model/filter.ts';
-import type { Holding } from '../model/holding.ts';
 import type { KnownPod } from '../model/identity.ts';
-import type { Snapshot } from '../model/snapshot.ts';
+import type { Snapshot } from '../model/schema/snapshot.ts';
 
 /** A node's files, by the paths that the node gives them. No link or `..` leads out. */
 export interface NodeFiles {
@@ -56,12 +54,8 @@ export interface Asking {
 export type Collect<T> = (snapshot: Snapshot, leftOut: (message: string) => void) => Promise<T | null>;
 
 export interface EvidenceKind<T> {
-  /** For sentences such as "Not read: the pod list". */
-  title: string;
   /** Whether one value can be about many nodes. */
   scope: 'cluster' | 'node';
-  /** The value as a snapshot keeps it: an allow-list of fields. */
-  schema: GenericSchema<unknown, T>;
 
   /** Whether a JSON or YAML document has this evidence. One document can have several kinds. The kubelet's replies have readers of their own. */
   recognise?(document: unknown): boolean;
@@ -83,8 +77,6 @@ export interface EvidenceKind<T> {
   select(value: T, selects: Selector): T;
   /** The pods that it knows by name and UID. Of two with one name, the later counts. */
   identities?(value: T): KnownPod[];
-  /** Who holds what by this witness, in the kubelet's resource names and IDs. */
-  holdings?(value: T, snapshot: Snapshot): Holding[];
   /** The command or flag that supplies it. */
   remedy(asking: Asking): string;
 }

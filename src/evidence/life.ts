@@ -2,8 +2,10 @@
 import { groupBy, indexBy } from '../model/collections.ts';
 import { type PodIdentity, podFinder } from '../model/identity.ts';
 import { isHiddenByV1, isTerminal } from '../model/pod.ts';
-import type { ContainerStatus, Pod, PodStatus, Snapshot } from '../model/snapshot.ts';
-import type { RuntimeContainer } from './runtime/runtime.ts';
+import type { Pod } from '../model/schema/list.ts';
+import type { ContainerStatus, PodStatus } from '../model/schema/pod-list.ts';
+import type { RuntimeContainer } from '../model/schema/runtime.ts';
+import type { Snapshot } from '../model/schema/snapshot.ts';
 
 /** The latest run of a container. */
 export type Run = Pick<ContainerStatus, 'name' | 'startedAt' | 'finishedAt' | 'exitCode'>;

@@ -3,26 +3,11 @@
 import * as v from 'valibot';
 import { objectsOf } from '../formats/kubernetes-objects.ts';
 import { isTree, type Tree } from '../formats/tree.ts';
-import { mapOf, quantity, textOrNull, validated, wholeNumber } from '../formats/validate.ts';
+import { mapOf, quantity, textOrNull, validated } from '../formats/validate.ts';
 import { compareText, indexBy } from '../model/collections.ts';
-import type { Snapshot } from '../model/snapshot.ts';
+import type { NodeStatus } from '../model/schema/node.ts';
+import type { Snapshot } from '../model/schema/snapshot.ts';
 import type { EvidenceKind } from './kind.ts';
-
-export interface NodeStatus {
-  name: string;
-  kubeletVersion: string | null;
-  bootId: string | null;
-  operatingSystem: string | null;
-  /** Extended resources only: a plugin's devices, or a mere number. */
-  resources: { resource: string; capacity: number; allocatable: number }[];
-}
-
-declare module '../model/snapshot.ts' {
-  interface Evidence {
-    /** In a snapshot, just its own node. */
-    node: NodeStatus[];
-  }
-}
 
 const counts = v.nullish(mapOf(quantity), {});
 
@@ -40,16 +25,6 @@ const objectSchema = v.object({
     {},
   ),
 });
-
-const schema = v.array(
-  v.object({
-    name: v.string(),
-    kubeletVersion: textOrNull,
-    bootId: textOrNull,
-    operatingSystem: textOrNull,
-    resources: v.array(v.object({ resource: v.string(), capacity: wholeNumber, allocatable: wholeNumber })),
-  }),
-);
 
 function nodeObjects(document: unknown): unknown[] | null {
   return objectsOf('Node', document, ({ status }: Tree) => isTree(status) && 'nodeInfo' in status);
@@ -84,9 +59,7 @@ function forNode(nodes: NodeStatus[], { node, bootId }: Snapshot): NodeStatus[] 
 }
 
 export const nodeEvidence: EvidenceKind<NodeStatus[]> = {
-  title: 'the Node',
   scope: 'cluster',
-  schema,
   recognise: (document) => nodeObjects(document) !== null,
   parse,
   fetch: async (server) => parse(await server.get(['node', server.node])),

@@ -1,7 +1,7 @@
 import { indexBy } from '../model/collections.ts';
-import { evidenceOf, namesOf, replaceEvidence } from '../model/evidence.ts';
+import { type EvidenceName, evidenceOf, namesOf, replaceEvidence } from '../model/evidence.ts';
 import { isActive, selectorOf } from '../model/filter.ts';
-import type { Evidence, EvidenceName, Filter, Snapshot } from '../model/snapshot.ts';
+import type { Evidence, Filter, Snapshot } from '../model/schema/snapshot.ts';
 import { EVIDENCE } from './table.ts';
 
 /** The filter is recorded, so that a later diff does not take what it hid for lost. */

@@ -1,10 +1,7 @@
-// Every kind of evidence. Each is collected and joined in this order, so it can rely on those above it.
+// Every kind of evidence, by its name.
 
-import type { Code } from '../model/catalogue.ts';
-import type { Gap } from '../model/gap.ts';
-import { newGap } from '../model/gap.ts';
-import { asSentence } from '../model/phrases.ts';
-import type { Evidence, EvidenceName } from '../model/snapshot.ts';
+import { EVIDENCE_NAMES, type EvidenceName } from '../model/evidence.ts';
+import type { Evidence } from '../model/schema/snapshot.ts';
 import { allocatableEvidence } from './allocatable.ts';
 import { checkpointEvidence } from './checkpoints/index.ts';
 import { claimsEvidence } from './claims/index.ts';
@@ -38,8 +35,6 @@ export const EVIDENCE = Object.defineProperties(
   Object.fromEntries(Object.entries(KINDS).map(([name, get]) => [name, { get, enumerable: true }])),
 ) as { readonly [Name in EvidenceName]: EvidenceKind<Evidence[Name]> };
 
-export const EVIDENCE_NAMES = Object.keys(EVIDENCE) as EvidenceName[];
-
 /** One value of one kind, before it is joined to a node. */
 export interface Piece<Name extends EvidenceName = EvidenceName> {
   name: Name;
@@ -59,9 +54,4 @@ export function mergePieces(pieces: Piece[]): Piece[] {
     const values = pieces.filter((piece): piece is Piece<Name> => piece.name === name).map(({ value }) => value);
     return values.length > 0 ? [{ name, value: EVIDENCE[name].merge(values) }] : [];
   });
-}
-
-/** Evidence that nobody supplied. The report adds the remedy, which depends on how the user asked. */
-export function missingEvidence(evidence: EvidenceName, skipped: Code[]): Gap {
-  return newGap('evidence-missing', asSentence(`not read: ${EVIDENCE[evidence].title}`), { evidence, skipped });
 }

@@ -1,11 +1,9 @@
 import * as v from 'valibot';
-import { MAX_CPU_OR_NUMA_ID } from '../model/limits.ts';
 import { parseQuantity } from '../model/quantity.ts';
+import { text } from '../model/schema/fields.ts';
 import { Trouble } from '../model/trouble.ts';
 import { isTree, placeOf, wrongTypeAt } from './tree.ts';
 
-export const text = v.string();
-export const maybeText = v.nullable(text);
 /** In another program's document, which may also leave the key out. */
 export const textOrNull = v.nullish(text, null);
 export const quantity = v.pipe(
@@ -13,15 +11,6 @@ export const quantity = v.pipe(
   v.transform((amount) => parseQuantity(String(amount))),
   v.number('expected a quantity'),
 );
-
-export const wholeNumber = v.pipe(
-  v.number(),
-  v.integer('expected a whole number'),
-  v.minValue(0, 'expected a number that is not negative'),
-  v.maxValue(Number.MAX_SAFE_INTEGER, 'the number is too large'),
-);
-
-export const cpuOrNumaId = v.pipe(wholeNumber, v.maxValue(MAX_CPU_OR_NUMA_ID, 'the ID is past the limit of 65,535'));
 
 /** valibot's `record` takes a list for an object, and skips keys such as `constructor`, which a container may be named. */
 export function mapOf<Value extends v.GenericSchema>(

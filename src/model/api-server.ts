@@ -1,8 +1,8 @@
 // Until a kubelet has reached the API server, it lists no pod or only the static ones, and gives no sign of why.
-import { type Gap, newGap } from './gap.ts';
+import { newGap } from './gap.ts';
 import type { PodIdentity } from './identity.ts';
 import { isTerminal } from './pod.ts';
-import type { Snapshot } from './snapshot.ts';
+import type { Gap, Snapshot } from './schema/snapshot.ts';
 
 /** A static pod's UID is the hash of its manifest, and its name ends in the node's. */
 function isStatic({ name, uid }: PodIdentity, node: string | null): boolean {

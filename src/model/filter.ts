@@ -1,7 +1,7 @@
 import { CATALOGUE } from './catalogue.ts';
-import type { Finding, Holder } from './finding.ts';
 import { globMatcher } from './glob.ts';
-import type { Filter } from './snapshot.ts';
+import type { Finding, Holder } from './schema/report.ts';
+import type { Filter } from './schema/snapshot.ts';
 
 export const NO_FILTER: Filter = { namespace: null, pod: null, container: null, resource: null, holding: false };
 

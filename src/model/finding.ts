@@ -1,10 +1,9 @@
-import { CATALOGUE, CODES, type Code, SEVERITIES, type Severity } from './catalogue.ts';
+import { CATALOGUE, CODES, SEVERITIES, type Severity } from './catalogue.ts';
 import { compareText, keyOf } from './collections.ts';
-import type { ReportedGap } from './gap.ts';
 import type { PodIdentity } from './identity.ts';
 import { counted } from './phrases.ts';
 import { podLabel } from './pod.ts';
-import type { EvidenceName, FORMAT_VERSION, NodeFailure } from './snapshot.ts';
+import type { Finding, Holder } from './schema/report.ts';
 
 export const CAUSES = [
   'checkpoint-missing',
@@ -22,46 +21,6 @@ export const CAUSES = [
   'force-deleted',
 ] as const;
 export type Cause = (typeof CAUSES)[number];
-
-export interface Holder {
-  namespace: string | null;
-  pod: string | null;
-  uid: string | null;
-  container: string | null;
-}
-
-export interface Finding extends Holder {
-  code: Code;
-  severity: Severity;
-  node: string | null;
-  resource: string | null;
-  ids: string[];
-  previousIds: string[];
-  otherHolders: Holder[];
-  /** Entries for `duplicate-entries`, the shortfall for `request-unmet` and `unhealthy-devices`. */
-  count: number | null;
-  /** The evidence that it rests on. */
-  witnesses: EvidenceName[];
-  /** Null unless the evidence shows it. */
-  cause: Cause | null;
-  message: string;
-  hint: string;
-}
-
-export interface Report {
-  kind: 'Report';
-  formatVersion: typeof FORMAT_VERSION;
-  findings: Finding[];
-  /** What was read on every node. */
-  evidence: EvidenceName[];
-  gaps: ReportedGap[];
-  /** The gaps as sentences. */
-  caveats: string[];
-  failures: NodeFailure[];
-  /** `diff` only. */
-  kubeletRestarted?: boolean | null;
-  rebooted?: boolean | null;
-}
 
 export function holderOf({ namespace, name, uid }: PodIdentity, container: string | null = null): Holder {
   return { namespace, pod: name, uid, container };

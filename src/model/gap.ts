@@ -1,8 +1,10 @@
 // What a verdict could not take into account.
 import type { Code } from './catalogue.ts';
 import { indexBy, keyOf, unique } from './collections.ts';
-import { someOf } from './phrases.ts';
-import type { EvidenceName, Snapshot } from './snapshot.ts';
+import { EVIDENCE_TITLES, type EvidenceName } from './evidence.ts';
+import { asSentence, someOf } from './phrases.ts';
+import type { ReportedGap } from './schema/report.ts';
+import type { Gap, Snapshot } from './schema/snapshot.ts';
 
 export const GAP_CODES = [
   'evidence-missing',
@@ -20,22 +22,6 @@ export const GAP_CODES = [
   'saved-caveat',
 ] as const;
 export type GapCode = (typeof GAP_CODES)[number];
-
-export interface Gap {
-  code: GapCode;
-  /** Null unless the code is `evidence-missing`. */
-  evidence: EvidenceName | null;
-  /** The findings that could not be looked for. */
-  skipped: Code[];
-  message: string;
-  /** The command or flag that closes it. */
-  remedy: string | null;
-}
-
-/** In a report, a gap that several nodes have is given once. */
-export interface ReportedGap extends Gap {
-  nodes: string[];
-}
 
 export function newGap(code: GapCode, message: string, more: Partial<Gap> = {}): Gap {
   return { code, evidence: null, skipped: [], message, remedy: null, ...more };
@@ -70,4 +56,9 @@ export function unknownFieldGaps(fields: Set<string>): Gap[] {
   if (fields.size === 0) return [];
   const names = [...fields].sort().slice(0, 10).join(', ');
   return [newGap('unknown-fields', `Fields that this podres does not know were ignored: ${names}.`)];
+}
+
+/** Evidence that nobody supplied. The report adds the remedy, which depends on how the user asked. */
+export function missingEvidence(evidence: EvidenceName, skipped: Code[]): Gap {
+  return newGap('evidence-missing', asSentence(`not read: ${EVIDENCE_TITLES[evidence]}`), { evidence, skipped });
 }

@@ -2,10 +2,12 @@
 
 import { flatMapped, groupsOf, keyOf, sortedNumbers, sortedText } from './collections.ts';
 import { formatCpuSet } from './cpu-set.ts';
+import type { EvidenceName } from './evidence.ts';
 import { someOf } from './phrases.ts';
 import { witnessOf } from './pod.ts';
 import { exactBytes } from './quantity.ts';
-import type { Claim, ClaimDevice, Device, EvidenceName, MemoryBlock, Pod, ResourceKind } from './snapshot.ts';
+import type { Claim, ClaimDevice, Device, MemoryBlock, Pod } from './schema/list.ts';
+import type { ResourceKind } from './snapshot.ts';
 
 export const CPU = 'cpu';
 

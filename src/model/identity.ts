@@ -1,7 +1,8 @@
 // What "the same pod" is. List has names, the checkpoints have UIDs, and a name can be used again.
 import { areEqual, groupBy, indexBy, keyOf } from './collections.ts';
 import { assignmentKey, holdingsOf } from './holding.ts';
-import type { Pod, ResourceKind } from './snapshot.ts';
+import type { Pod } from './schema/list.ts';
+import type { ResourceKind } from './snapshot.ts';
 
 export type PodName = Pick<Pod, 'namespace' | 'name'>;
 export type PodIdentity = Pick<Pod, 'namespace' | 'name' | 'uid'>;

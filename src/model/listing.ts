@@ -2,7 +2,9 @@
 import { indexBy, sortedText } from './collections.ts';
 import { nameKey } from './identity.ts';
 import { normalisePods } from './normalise.ts';
-import { type Api, type Container, newSnapshot, type Pod, type Snapshot, TOPICS, type Topic } from './snapshot.ts';
+import type { Container, Pod } from './schema/list.ts';
+import type { Snapshot } from './schema/snapshot.ts';
+import { type Api, newSnapshot, TOPICS, type Topic } from './snapshot.ts';
 
 export function topicsOf(apis: Api[]): Topic[] {
   if (apis.includes('v1')) return [...TOPICS];

@@ -1,6 +1,6 @@
 // Order and row splitting mean nothing: every reader passes its result through here.
 import { compareText, flatMapped, type Group, sortedNumbers, sortedText, sum } from './collections.ts';
-import type { Allocatable, Claim, ClaimDevice, Container, Device, MemoryBlock, Pod } from './snapshot.ts';
+import type { Allocatable, Claim, ClaimDevice, Container, Device, MemoryBlock, Pod } from './schema/list.ts';
 
 /** Sorts, and merges each run of items that compare equal. */
 function sortAndMerge<T>(items: T[], compare: (a: T, b: T) => number, merge: (group: Group<T>) => T): T[] {

@@ -1,5 +1,6 @@
 import type { PodIdentity } from './identity.ts';
-import type { Pod, Snapshot } from './snapshot.ts';
+import type { Pod } from './schema/list.ts';
+import type { Snapshot } from './schema/snapshot.ts';
 
 /** `namespace/name`, or what is known instead. */
 export function podLabel(pod: PodIdentity): string {

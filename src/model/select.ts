@@ -1,7 +1,7 @@
 // A filter applied to pods, whichever evidence they come from.
 import type { NameTest, Selector } from './filter.ts';
 import { CPU, claimResource, holdsAnything } from './holding.ts';
-import type { Claim, Container, Pod } from './snapshot.ts';
+import type { Claim, Container, Pod } from './schema/list.ts';
 
 function selectCpusAndMemory<T extends Pick<Pod, 'cpuIds' | 'memory'>>(owner: T, selects: NameTest): T {
   return {

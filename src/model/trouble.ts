@@ -1,5 +1,5 @@
 import { getSystemErrorMap } from 'node:util';
-import type { Snapshot } from './snapshot.ts';
+import type { Snapshot } from './schema/snapshot.ts';
 
 /** A failure that the user can act on: its cause, and the next step. */
 export class Trouble extends Error {

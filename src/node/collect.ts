@@ -1,10 +1,11 @@
 // The one collector: it asks each kind of evidence for what the host has of it.
 import { withEvidence } from '../evidence/join.ts';
 import type { Host } from '../evidence/kind.ts';
-import { EVIDENCE, EVIDENCE_NAMES } from '../evidence/table.ts';
+import { EVIDENCE } from '../evidence/table.ts';
+import { EVIDENCE_NAMES, EVIDENCE_TITLES, type EvidenceName } from '../model/evidence.ts';
 import { unreadEvidence, withGaps } from '../model/gap.ts';
 import { asSentence } from '../model/phrases.ts';
-import type { EvidenceName, Snapshot } from '../model/snapshot.ts';
+import type { Snapshot } from '../model/schema/snapshot.ts';
 import { Interrupted, inOneLine, Trouble } from '../model/trouble.ts';
 
 export type Collector = (snapshot: Snapshot) => Promise<Snapshot>;
@@ -29,7 +30,7 @@ export function collectorOf(host: Host, names: EvidenceName[]): Collector {
         if (value) snapshot = withEvidence(snapshot, [{ name, value }]);
       } catch (error) {
         if (!(error instanceof Trouble) || error instanceof Interrupted) throw error;
-        reasons.push(asSentence(`${EVIDENCE[name].title} could not be read: ${inOneLine(error)}`));
+        reasons.push(asSentence(`${EVIDENCE_TITLES[name]} could not be read: ${inOneLine(error)}`));
       }
       snapshot = withGaps(
         snapshot,

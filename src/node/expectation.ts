@@ -2,15 +2,17 @@
 
 import { offeredDevices } from '../evidence/allocatable.ts';
 import { awaitedPods, awaitedResources, resourcesIn, worthWaitingFor } from '../evidence/awaited.ts';
-import { checkpointOf } from '../evidence/checkpoints/index.ts';
 import { unfinishedPods } from '../evidence/life.ts';
 import { lacksApiServerPods, listsOnlyStaticPods } from '../model/api-server.ts';
+import { checkpointOf } from '../model/checkpoint.ts';
 import { unique, without } from '../model/collections.ts';
 import { devicesIn } from '../model/holding.ts';
 import { nameKey, ownerFinder, type PodIdentity } from '../model/identity.ts';
 import { counted, someOf } from '../model/phrases.ts';
 import { podLabel } from '../model/pod.ts';
-import { kubeletAge, type Pod, type Snapshot } from '../model/snapshot.ts';
+import type { Pod } from '../model/schema/list.ts';
+import type { Snapshot } from '../model/schema/snapshot.ts';
+import { kubeletAge } from '../model/snapshot.ts';
 import type { Look } from './reader.ts';
 
 /** A plugin that runs notices a new kubelet, and registers with it, within this time. */

@@ -2,7 +2,9 @@ import { podsFromWire } from '../evidence/list/from-wire.ts';
 import { indexBy } from '../model/collections.ts';
 import { nameKey, type PodQuery } from '../model/identity.ts';
 import { normalisePods } from '../model/normalise.ts';
-import type { Api, Pod, Snapshot } from '../model/snapshot.ts';
+import type { Pod } from '../model/schema/list.ts';
+import type { Snapshot } from '../model/schema/snapshot.ts';
+import type { Api } from '../model/snapshot.ts';
 import type { Kubelet } from './client.ts';
 
 /** `listedBy` stays what List said: empty for what only Get returns. */

@@ -4,7 +4,8 @@ import { podsFromWire } from '../evidence/list/from-wire.ts';
 import type { WirePod } from '../formats/wire/schema.ts';
 import { nameKey } from '../model/identity.ts';
 import { listingSnapshot, withListing } from '../model/listing.ts';
-import type { Api, Snapshot } from '../model/snapshot.ts';
+import type { Snapshot } from '../model/schema/snapshot.ts';
+import type { Api } from '../model/snapshot.ts';
 import type { Kubelet } from './client.ts';
 import { apiNotServed, wrongService } from './socket-errors.ts';
 

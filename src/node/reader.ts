@@ -1,7 +1,8 @@
 // How any node is read: on this machine, through an agent, or from a file.
 import type { WirePod } from '../formats/wire/schema.ts';
+import type { EvidenceName } from '../model/evidence.ts';
 import type { PodIdentity, PodQuery } from '../model/identity.ts';
-import type { EvidenceName, Snapshot } from '../model/snapshot.ts';
+import type { Snapshot } from '../model/schema/snapshot.ts';
 import { Outage } from '../model/trouble.ts';
 import type { ApiChoice } from './listing.ts';
 

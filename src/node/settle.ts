@@ -2,9 +2,10 @@
 
 import { apiServerGap } from '../model/api-server.ts';
 import type { Clock } from '../model/clock.ts';
-import { type Gap, newGap, withGaps } from '../model/gap.ts';
+import { newGap, withGaps } from '../model/gap.ts';
 import { formatDuration } from '../model/quantity.ts';
-import { kubeletAge, type Snapshot } from '../model/snapshot.ts';
+import type { Gap, Snapshot } from '../model/schema/snapshot.ts';
+import { kubeletAge } from '../model/snapshot.ts';
 import { Interrupted, Outage, Trouble } from '../model/trouble.ts';
 import { type Shortfall, shortfallOf } from './expectation.ts';
 import type { Look, NodeReader } from './reader.ts';

@@ -1,7 +1,7 @@
 import { checkpointPaths } from '../evidence/checkpoints/collect.ts';
 import type { Host } from '../evidence/kind.ts';
 import { shellWord } from '../model/phrases.ts';
-import type { Snapshot } from '../model/snapshot.ts';
+import type { Snapshot } from '../model/schema/snapshot.ts';
 import { Outage, Trouble } from '../model/trouble.ts';
 import type { Location } from './locate.ts';
 

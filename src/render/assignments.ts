@@ -1,6 +1,6 @@
 // `list -o jsonl`: one assignment a line.
 import { CPU, claimDeviceIds, claimEntries, type Owner } from '../model/holding.ts';
-import type { Snapshot } from '../model/snapshot.ts';
+import type { Snapshot } from '../model/schema/snapshot.ts';
 
 interface Assigned {
   resource: string | null;

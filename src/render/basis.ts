@@ -1,9 +1,9 @@
 // What an answer rests on: one line on what was read and what was not, and the one remedy worth most.
-import { EVIDENCE, missingEvidence } from '../evidence/table.ts';
 import { groupsOf, unique } from '../model/collections.ts';
-import { gapSentence, type ReportedGap } from '../model/gap.ts';
+import { EVIDENCE_TITLES, type EvidenceName } from '../model/evidence.ts';
+import { gapSentence, missingEvidence } from '../model/gap.ts';
 import { allOf, someOf } from '../model/phrases.ts';
-import type { EvidenceName } from '../model/snapshot.ts';
+import type { ReportedGap } from '../model/schema/report.ts';
 import { printable, type Style, wrap } from './terminal.ts';
 
 export interface Grounds {
@@ -16,13 +16,13 @@ function unreadTitles({ evidence: read, gaps }: Grounds, nodeCount: number): str
     const [{ evidence }] = group;
     if (evidence === null || read.includes(evidence)) return [];
     const nodes = unique(group.flatMap((gap) => gap.nodes));
-    return EVIDENCE[evidence].title + (nodes.length > 0 && nodes.length < nodeCount ? ` (${someOf(nodes, 3)})` : '');
+    return EVIDENCE_TITLES[evidence] + (nodes.length > 0 && nodes.length < nodeCount ? ` (${someOf(nodes, 3)})` : '');
   });
 }
 
 function readLine(grounds: Grounds, nodeCount: number): string {
   const lists = {
-    Read: grounds.evidence.map((name) => EVIDENCE[name].title),
+    Read: grounds.evidence.map((name) => EVIDENCE_TITLES[name]),
     'Not read': unreadTitles(grounds, nodeCount),
   };
   return Object.entries(lists)
@@ -45,7 +45,7 @@ function remedyLine(
   { width, wide }: Pick<Style, 'width' | 'wide'>,
 ): string {
   const gain = wide && skipped.length > 0 ? `, and look for ${skipped.join(', ')}` : '';
-  const lead = `To ${evidence === null ? 'mend that' : `add ${EVIDENCE[evidence].title}`}${gain}:`;
+  const lead = `To ${evidence === null ? 'mend that' : `add ${EVIDENCE_TITLES[evidence]}`}${gain}:`;
   return `${wrap(lead, width)}${width === null ? ' ' : '\n  '}${printable(remedy ?? '')}`;
 }
 

@@ -3,15 +3,9 @@ import { common, compareText, groupsOf, keyOf, sum } from '../model/collections.
 import { formatCpuSet } from '../model/cpu-set.ts';
 import { shortId } from '../model/device-id.ts';
 import { CPU } from '../model/holding.ts';
-import {
-  type CpuOccupancy,
-  DEVICE_STATES,
-  type DeviceState,
-  type Inventory,
-  type InventoryDevice,
-  type MemoryOccupancy,
-} from '../model/inventory.ts';
+import { DEVICE_STATES, type DeviceState } from '../model/inventory.ts';
 import { formatBytes } from '../model/quantity.ts';
+import type { CpuOccupancy, Inventory, InventoryDevice, MemoryOccupancy } from '../model/schema/device-list.ts';
 import type { Extent } from '../model/snapshot.ts';
 import { parentOf } from '../model/vendors.ts';
 import { byDevice, resourceKey, statePaint } from './device-table.ts';

@@ -1,15 +1,9 @@
 import { common, type Group, groupBy, groupsOf, keyOf } from '../model/collections.ts';
 import { formatCpuSet } from '../model/cpu-set.ts';
 import { holderPodLabel } from '../model/finding.ts';
-import {
-  DEVICE_STATES,
-  type DeviceState,
-  type Inventory,
-  type InventoryDevice,
-  type ResourceTotal,
-  type WitnessedHolder,
-} from '../model/inventory.ts';
+import { DEVICE_STATES, type DeviceState } from '../model/inventory.ts';
 import { formatBytes } from '../model/quantity.ts';
+import type { Inventory, InventoryDevice, ResourceTotal, WitnessedHolder } from '../model/schema/device-list.ts';
 import type { Extent } from '../model/snapshot.ts';
 import { isToken, parentOf } from '../model/vendors.ts';
 import { type Column, drawTable, fittedTable, idShortener } from './table.ts';

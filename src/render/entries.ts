@@ -1,8 +1,9 @@
 // The text tells one event once. JSON keeps every finding.
 import { CATALOGUE } from '../model/catalogue.ts';
 import { type Group, groupBy, groupsOf, keyOf, unique, without } from '../model/collections.ts';
-import { type Finding, type Holder, holderPodLabel, isAtLeast, podOfHolder } from '../model/finding.ts';
+import { holderPodLabel, isAtLeast, podOfHolder } from '../model/finding.ts';
 import { podKey } from '../model/identity.ts';
+import type { Finding, Holder } from '../model/schema/report.ts';
 
 export interface Entry {
   /** The first gives the entry its code and hint, and each its own sentence. */

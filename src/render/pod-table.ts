@@ -6,7 +6,9 @@ import { CPU, claimDeviceIds, claimEntries, claimLabel, holdingsOf, type Owner }
 import { nameKey } from '../model/identity.ts';
 import { isHiddenByV1, isTerminal, podLabel } from '../model/pod.ts';
 import { formatBytes } from '../model/quantity.ts';
-import type { Claim, ClaimDevice, Container, Extent, Pod, Snapshot } from '../model/snapshot.ts';
+import type { Claim, ClaimDevice, Container, Pod } from '../model/schema/list.ts';
+import type { Snapshot } from '../model/schema/snapshot.ts';
+import type { Extent } from '../model/snapshot.ts';
 import { type Column, fittedTable, idCell, idShortener, NONE } from './table.ts';
 import type { Style } from './terminal.ts';
 

@@ -1,7 +1,8 @@
 // Findings as text: by pod for one node, by kind for many. Faults come first, and the last line is the verdict.
 import { groupsOf, keyOf, unique } from '../model/collections.ts';
-import { countsOf, type Finding, holderPodLabel, type Report, tally } from '../model/finding.ts';
+import { countsOf, holderPodLabel, tally } from '../model/finding.ts';
 import { counted, someOf } from '../model/phrases.ts';
+import type { Finding, Report } from '../model/schema/report.ts';
 import type { Extent } from '../model/snapshot.ts';
 import { basisLines } from './basis.ts';
 import { type Entry, entriesOf, entryOf } from './entries.ts';

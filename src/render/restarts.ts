@@ -1,6 +1,6 @@
 // Whether the kubelets restarted between the two sides of a diff, in words.
-import type { Report } from '../model/finding.ts';
 import { counted } from '../model/phrases.ts';
+import type { Report } from '../model/schema/report.ts';
 
 type Restart = Pick<Report, 'kubeletRestarted' | 'rebooted'>;
 

@@ -1,8 +1,8 @@
 // `wait`, when the time has run out: what was awaited, and what was last seen.
 import { CPU, describeResources } from '../model/holding.ts';
 import { formatDuration } from '../model/quantity.ts';
+import type { NodeWait, SeenPod, Wait } from '../model/schema/wait.ts';
 import type { Extent } from '../model/snapshot.ts';
-import type { NodeWait, SeenPod, Wait } from '../model/waiting.ts';
 import { basisLines } from './basis.ts';
 import { deviceTable } from './device-table.ts';
 import { type Column, drawTable, NONE } from './table.ts';

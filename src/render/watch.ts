@@ -2,7 +2,8 @@
 import { type Counts, tally } from '../model/finding.ts';
 import { counted } from '../model/phrases.ts';
 import { formatDuration } from '../model/quantity.ts';
-import type { Extent, Snapshot } from '../model/snapshot.ts';
+import type { Snapshot } from '../model/schema/snapshot.ts';
+import type { Extent } from '../model/snapshot.ts';
 
 export interface Totals {
   shown: Counts;

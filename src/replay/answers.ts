@@ -2,7 +2,8 @@
 
 import type { GetPodResourcesRequest } from '../formats/wire/generated/v1/GetPodResourcesRequest.ts';
 import { asSeenBy } from '../model/listing.ts';
-import type { Api, Snapshot } from '../model/snapshot.ts';
+import type { Snapshot } from '../model/schema/snapshot.ts';
+import type { Api } from '../model/snapshot.ts';
 import { allocatableToWire, podToWire } from './to-wire.ts';
 
 /** From a method's path and its request to the reply: a message, or its bytes. */

@@ -1,11 +1,11 @@
 // The stand-in container runtime: the reading calls of the CRI on a real socket.
 import type { MethodDefinition, ServiceDefinition } from '@grpc/grpc-js';
 import { fromJSON } from '@grpc/proto-loader';
-import { RUNTIME_STATES, type RuntimeContainer } from '../evidence/runtime/runtime.ts';
 import { CRI_VERSIONS, pathOf } from '../evidence/runtime/wire.ts';
 import schema from '../formats/wire/generated/cri.json';
 import type { ContainerStatusRequest } from '../formats/wire/generated/runtime/v1/ContainerStatusRequest.ts';
 import { groupsOf } from '../model/collections.ts';
+import { RUNTIME_STATES, type RuntimeContainer } from '../model/schema/runtime.ts';
 import { type Answers, Refusal } from './answers.ts';
 import { type StandIn, serve } from './server.ts';
 

@@ -3,15 +3,9 @@
 import { formatCpuSet, parseCpuSet } from '../model/cpu-set.ts';
 import { listingSnapshot } from '../model/listing.ts';
 import { normalisePods } from '../model/normalise.ts';
-import {
-  type Container,
-  type Device,
-  type MemoryBlock,
-  newContainer,
-  newPod,
-  type Pod,
-  type Snapshot,
-} from '../model/snapshot.ts';
+import type { Container, Device, MemoryBlock, Pod } from '../model/schema/list.ts';
+import type { Snapshot } from '../model/schema/snapshot.ts';
+import { newContainer, newPod } from '../model/snapshot.ts';
 import type { ServedContainer } from './runtime.ts';
 
 export const SAMPLE_NODE_NAME = 'gpu-7';

@@ -5,7 +5,7 @@ import type { ContainerMemory__Output } from '../formats/wire/generated/v1/Conta
 import type { DynamicResource__Output } from '../formats/wire/generated/v1/DynamicResource.ts';
 import type { TopologyInfo__Output } from '../formats/wire/generated/v1/TopologyInfo.ts';
 import type { WireAllocatable, WirePod } from '../formats/wire/schema.ts';
-import type { Allocatable, Claim, Device, MemoryBlock, Pod } from '../model/snapshot.ts';
+import type { Allocatable, Claim, Device, MemoryBlock, Pod } from '../model/schema/list.ts';
 
 function topologyOf(numaNodes: number[]): TopologyInfo__Output | null {
   return numaNodes.length > 0 ? { nodes: numaNodes.map((ID) => ({ ID })) } : null;

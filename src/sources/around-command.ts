@@ -8,7 +8,7 @@ import type { Difference } from '../analysis/diff.ts';
 import { without } from '../model/collections.ts';
 import { unreadEvidence, withGaps } from '../model/gap.ts';
 import { shellWord } from '../model/phrases.ts';
-import type { Snapshot } from '../model/snapshot.ts';
+import type { Snapshot } from '../model/schema/snapshot.ts';
 import { causeOf, Trouble } from '../model/trouble.ts';
 import { type Intent, prepare, refuseFailures } from './before-command.ts';
 import { openCapture, timeStamp } from './capture.ts';

@@ -6,7 +6,7 @@ import type { Basis } from '../analysis/analysis.ts';
 import { basisOf } from '../analysis/analysis.ts';
 import { indexBy } from '../model/collections.ts';
 import { MAX_BYTES, MAX_BYTES_TEXT } from '../model/limits.ts';
-import type { NodeFailure, Snapshot, SnapshotList } from '../model/snapshot.ts';
+import type { NodeFailure, Snapshot, SnapshotList } from '../model/schema/snapshot.ts';
 import { snapshotDocument } from '../model/snapshot.ts';
 import { Interrupted, Trouble } from '../model/trouble.ts';
 import { Unsettled } from '../node/settle.ts';

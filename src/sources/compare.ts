@@ -2,7 +2,7 @@
 
 import { type Difference, diff } from '../analysis/diff.ts';
 import type { See } from '../analysis/filter-audit.ts';
-import type { Snapshot } from '../model/snapshot.ts';
+import type { Snapshot } from '../model/schema/snapshot.ts';
 import { Trouble } from '../model/trouble.ts';
 import { confirmed } from './confirm.ts';
 import { LIVE, openBareSource, refuseOtherNode, withGivenEvidence } from './open.ts';

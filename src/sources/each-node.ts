@@ -1,5 +1,5 @@
 import pMap from 'p-map';
-import type { NodeFailure } from '../model/snapshot.ts';
+import type { NodeFailure } from '../model/schema/snapshot.ts';
 import { Interrupted, inOneLine, Trouble } from '../model/trouble.ts';
 import type { Reading } from './request.ts';
 import type { NodeSource, Source } from './source.ts';

@@ -2,7 +2,8 @@
 import { withNames } from '../evidence/join.ts';
 import { without } from '../model/collections.ts';
 import { evidenceOf, namesOf } from '../model/evidence.ts';
-import type { Extent, Snapshot } from '../model/snapshot.ts';
+import type { Snapshot } from '../model/schema/snapshot.ts';
+import type { Extent } from '../model/snapshot.ts';
 import { Trouble } from '../model/trouble.ts';
 import { collectorOf, inFiles } from '../node/collect.ts';
 import { savedHost } from '../node/host.ts';

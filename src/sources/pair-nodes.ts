@@ -1,9 +1,9 @@
 // Which node of BEFORE goes with which node of AFTER.
 
 import { indexBy } from '../model/collections.ts';
-import type { Gap } from '../model/gap.ts';
 import { newGap } from '../model/gap.ts';
 import { counted, someOf } from '../model/phrases.ts';
+import type { Gap } from '../model/schema/snapshot.ts';
 import { Trouble } from '../model/trouble.ts';
 import type { NodeSource, Source } from './source.ts';
 

@@ -1,6 +1,6 @@
 // What the user asked to have read, as the command line is turned into it.
-import { EVIDENCE_NAMES } from '../evidence/table.ts';
 import type { Clock } from '../model/clock.ts';
+import { EVIDENCE_NAMES } from '../model/evidence.ts';
 import type { Calling } from '../node/host.ts';
 import type { ApiChoice } from '../node/listing.ts';
 import type { Target } from '../node/locate.ts';

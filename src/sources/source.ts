@@ -1,8 +1,8 @@
 // A SOURCE, whatever it is, as nodes that can be read one by one.
 
 import type { Asking } from '../evidence/kind.ts';
-import type { Gap } from '../model/gap.ts';
-import type { Extent, Snapshot } from '../model/snapshot.ts';
+import type { Gap, Snapshot } from '../model/schema/snapshot.ts';
+import type { Extent } from '../model/snapshot.ts';
 import { Trouble } from '../model/trouble.ts';
 import { type NodeReader, readerOf } from '../node/reader.ts';
 import { settle } from '../node/settle.ts';

@@ -3,10 +3,11 @@
 import { sightingOf } from '../analysis/conditions.ts';
 import { allOf } from '../model/phrases.ts';
 import { formatDuration } from '../model/quantity.ts';
-import type { Filter, Snapshot } from '../model/snapshot.ts';
+import type { Filter, Snapshot } from '../model/schema/snapshot.ts';
+import type { Condition, NodeWait, Sighting } from '../model/schema/wait.ts';
 import { YOUNG_MS } from '../model/snapshot.ts';
 import { Outage, Trouble } from '../model/trouble.ts';
-import { type Condition, conditionText, type NodeWait, type Sighting } from '../model/waiting.ts';
+import { conditionText } from '../model/waiting.ts';
 import { shortfallOf } from '../node/expectation.ts';
 import type { Look, NodeReader } from '../node/reader.ts';
 import { ageKeeper, fingerprint, POLL_MS, tryLook } from '../node/settle.ts';

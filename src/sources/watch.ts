@@ -3,8 +3,8 @@
 import type { Basis } from '../analysis/analysis.ts';
 import { advanceWatch, isWhole, lastFindings, missPoll, type Step, type WatchState } from '../analysis/watch.ts';
 import type { Clock } from '../model/clock.ts';
-import type { Finding } from '../model/finding.ts';
-import type { NodeFailure, Snapshot } from '../model/snapshot.ts';
+import type { Finding } from '../model/schema/report.ts';
+import type { NodeFailure, Snapshot } from '../model/schema/snapshot.ts';
 import { Interrupted, Trouble } from '../model/trouble.ts';
 import type { NodeReader } from '../node/reader.ts';
 import type { Source } from './source.ts';

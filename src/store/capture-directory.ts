@@ -2,7 +2,7 @@
 import { mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { isNodeName } from '../model/limits.ts';
-import type { NodeFailure } from '../model/snapshot.ts';
+import type { NodeFailure } from '../model/schema/snapshot.ts';
 import { causeOf, Trouble } from '../model/trouble.ts';
 import { BUNDLE_FILE, FAILURES_FILE, failuresIn, isDirectory, NODE_FILE } from './node-directory.ts';
 import { alreadyExists, isTaken, saveFile, syncName } from './save-file.ts';

@@ -6,9 +6,8 @@ import { parseJsonText } from '../formats/json.ts';
 import { readRegularFile } from '../formats/read-bytes.ts';
 import { toCleanText } from '../formats/text.ts';
 import { validated } from '../formats/validate.ts';
-import type { NodeFailure } from '../model/snapshot.ts';
+import { failuresSchema, type NodeFailure } from '../model/schema/snapshot.ts';
 import { causeOf, Trouble } from '../model/trouble.ts';
-import { failuresSchema } from './snapshot-schema.ts';
 
 /** No node's name begins with a dot, so this cannot collide with a node's file. */
 export const FAILURES_FILE = '.failures';

@@ -5,9 +5,16 @@ import { without } from '../model/collections.ts';
 import { newGap, unknownFieldGaps, withGaps } from '../model/gap.ts';
 import { topicsOf } from '../model/listing.ts';
 import { normaliseAllocatable, normalisePods } from '../model/normalise.ts';
-import { FORMAT_VERSION, type NodeFailure, type Pod, type Snapshot, type SnapshotList } from '../model/snapshot.ts';
+import type { Pod } from '../model/schema/list.ts';
+import {
+  type NodeFailure,
+  type Snapshot,
+  type SnapshotList,
+  snapshotListSchema,
+  snapshotSchema,
+} from '../model/schema/snapshot.ts';
+import { FORMAT_VERSION } from '../model/snapshot.ts';
 import { Trouble } from '../model/trouble.ts';
-import { snapshotListSchema, snapshotSchema } from './snapshot-schema.ts';
 
 function refuseNewerFormat(document: unknown): void {
   const version = isTree(document) ? document.formatVersion : null;

@@ -1,9 +1,8 @@
 import { expect, it } from 'vitest';
 import { gapsOf, leftOutSentences, readOnEveryNode, reportOf, selectFindings } from '../../src/analysis/report.ts';
-import { missingEvidence } from '../../src/evidence/table.ts';
 import { NO_FILTER } from '../../src/model/filter.ts';
 import { newFinding } from '../../src/model/finding.ts';
-import { newGap, unreadEvidence } from '../../src/model/gap.ts';
+import { missingEvidence, newGap, unreadEvidence } from '../../src/model/gap.ts';
 
 const ASKING = { way: 'file', command: 'podres check list.json', kubectl: 'kubectl', node: null };
 const REMEDY = 'kubectl get pods -A -o json | podres check list.json --with -';

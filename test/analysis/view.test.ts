@@ -7,7 +7,6 @@ import {
   claiming,
   cpus,
   entry,
-  GPU,
   gpus,
   node,
   offering,
@@ -58,10 +57,4 @@ it.each([
 ])('takes the UID of a pod from %s', (_, uid, checkpoints, expected) => {
   const view = viewOf(node([pod('a', HELD, { uid })], { checkpoints }));
   expect(view.identityOf(view.pods[0])).toMatchObject({ name: 'a', uid: expected });
-});
-
-it("gives a witness's own account, and none for a witness that was not read", () => {
-  const view = viewOf(node([pod('a', gpus('G0'))], offering('G0')));
-  expect(view.witnessed('list')).toMatchObject([{ resource: GPU, ids: ['G0'] }]);
-  expect([view.witnessed('runtime'), view.witnessed('allocatable')]).toEqual([[], []]);
 });

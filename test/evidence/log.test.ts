@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { logEvidence } from '../../src/evidence/log/index.ts';
-import { startsInQuestion } from '../../src/evidence/log/times.ts';
+import { startsInQuestion } from '../../src/model/kubelet-starts.ts';
 import { CORRUPT, denied, gaveUp, logOf, MISSING, startAt } from '../support/logs.ts';
 import { node } from '../support/nodes.ts';
 import { FIXTURES } from '../support/podres.ts';

@@ -7,16 +7,11 @@ import { withEvidence } from '../../src/evidence/join.ts';
 import { filterSnapshot } from '../../src/evidence/select.ts';
 import { mergePieces } from '../../src/evidence/table.ts';
 import { NO_FILTER } from '../../src/model/filter.ts';
-import type { Finding, Holder } from '../../src/model/finding.ts';
-import type { Gap } from '../../src/model/gap.ts';
-import {
-  type Checkpoint,
-  type Evidence,
-  type Filter,
-  newSnapshot,
-  type PodStatus,
-  type Snapshot,
-} from '../../src/model/snapshot.ts';
+import type { Checkpoint } from '../../src/model/schema/checkpoint.ts';
+import type { PodStatus } from '../../src/model/schema/pod-list.ts';
+import type { Finding, Holder } from '../../src/model/schema/report.ts';
+import type { Evidence, Filter, Gap, Snapshot } from '../../src/model/schema/snapshot.ts';
+import { newSnapshot } from '../../src/model/snapshot.ts';
 import { GPU } from './nodes.ts';
 
 export { diff, inventoryOf };

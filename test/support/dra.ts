@@ -1,7 +1,7 @@
 // ResourceClaims and ResourceSlices as kubectl prints them, and nodes that have read them.
 import { withEvidence } from '../../src/evidence/join.ts';
 import { mergePieces, piecesIn } from '../../src/evidence/table.ts';
-import type { Snapshot } from '../../src/model/snapshot.ts';
+import type { Snapshot } from '../../src/model/schema/snapshot.ts';
 import { withPodList } from './analysis.ts';
 import { claim, specs, status } from './nodes.ts';
 

@@ -3,7 +3,7 @@ import { mkdirSync, renameSync, utimesSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { dirname, join } from 'node:path';
 import { onTestFinished } from 'vitest';
-import type { Snapshot } from '../../src/model/snapshot.ts';
+import type { Snapshot } from '../../src/model/schema/snapshot.ts';
 import { type Answers, answersOf } from '../../src/replay/answers.ts';
 import { type StandIn, serveKubelet } from '../../src/replay/server.ts';
 import { scratch } from './podres.ts';

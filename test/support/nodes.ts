@@ -1,17 +1,11 @@
 // Small builders for the nodes that tests compare and serve.
 import { listingSnapshot } from '../../src/model/listing.ts';
 import { normalisePods } from '../../src/model/normalise.ts';
-import {
-  type Checkpoint,
-  type Claim,
-  type Container,
-  type ContainerStatus,
-  newContainer,
-  newPod,
-  type Pod,
-  type PodStatus,
-  type Snapshot,
-} from '../../src/model/snapshot.ts';
+import type { Checkpoint } from '../../src/model/schema/checkpoint.ts';
+import type { Claim, Container, Pod } from '../../src/model/schema/list.ts';
+import type { ContainerStatus, PodStatus } from '../../src/model/schema/pod-list.ts';
+import type { Snapshot } from '../../src/model/schema/snapshot.ts';
+import { newContainer, newPod } from '../../src/model/snapshot.ts';
 
 export const GPU = 'example.com/gpu';
 export const NIC = 'example.com/nic';

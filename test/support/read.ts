@@ -1,12 +1,12 @@
 import { Trouble } from '../../src/model/trouble.ts';
-import { joinLonePods, type Pick, pickDump } from '../../src/sources/file/pick.ts';
+import { type DumpChoice, joinLonePods, pickDump } from '../../src/sources/file/pick.ts';
 import { readDumps } from '../../src/sources/file/read-dumps.ts';
 import { snapshotOf } from '../../src/sources/file/to-snapshot.ts';
 
 type Content = string | Buffer | object;
 
 /** A file's content as a SOURCE, without a process: for tests that read thousands. */
-export async function read(content: Content, pick: Pick | null = null) {
+export async function read(content: Content, pick: DumpChoice | null = null) {
   const bytes = Buffer.isBuffer(content)
     ? content
     : Buffer.from(typeof content === 'string' ? content : JSON.stringify(content));

@@ -1,6 +1,6 @@
 // A node that changes at given seconds, on a clock that takes no time.
 import { onTestFinished, vi } from 'vitest';
-import type { Snapshot } from '../../src/model/snapshot.ts';
+import type { Snapshot } from '../../src/model/schema/snapshot.ts';
 import { Outage } from '../../src/model/trouble.ts';
 import { readerOf } from '../../src/node/reader.ts';
 

@@ -1,9 +1,10 @@
 import { indexBy } from '../../model/collections.ts';
-import { type Cause, type Holder, holderPodLabel } from '../../model/finding.ts';
+import { type Cause, holderPodLabel } from '../../model/finding.ts';
 import type { PodIdentity } from '../../model/identity.ts';
 import { someOf } from '../../model/phrases.ts';
 import type { Refusal } from '../../model/refusal.ts';
-import type { PodStatus } from '../../model/snapshot.ts';
+import type { PodStatus } from '../../model/schema/pod-list.ts';
+import type { Holder } from '../../model/schema/report.ts';
 import type { NodeView } from '../view.ts';
 import { type Demand, describeDemands } from './demand.ts';
 import type { Held, Supply } from './supply.ts';

@@ -1,11 +1,12 @@
 // A refused pod as a finding: the kubelet's words, the numbers behind them, and who is in the way.
 import { unique } from '../../model/collections.ts';
-import { type Finding, holderOf, newFinding } from '../../model/finding.ts';
+import { holderOf, newFinding } from '../../model/finding.ts';
 import { describeResources, holdingsOf } from '../../model/holding.ts';
 import { type PodIdentity, podFinder } from '../../model/identity.ts';
 import { podLabel } from '../../model/pod.ts';
 import type { Refusal } from '../../model/refusal.ts';
-import type { PodStatus } from '../../model/snapshot.ts';
+import type { PodStatus } from '../../model/schema/pod-list.ts';
+import type { Finding } from '../../model/schema/report.ts';
 import type { NodeView } from '../view.ts';
 import { type Case, type Explanation, RECREATE } from './explanation.ts';
 import { explainAbsentPlugin, explainPluginError } from './plugins.ts';

@@ -1,11 +1,11 @@
 // Refusals for want of room: on the node, on one NUMA node, or in a group of them.
 
-import { checkpointOf } from '../../evidence/checkpoints/index.ts';
+import { checkpointOf } from '../../model/checkpoint.ts';
 import { areEqual } from '../../model/collections.ts';
-import type { Holder } from '../../model/finding.ts';
 import { CPU } from '../../model/holding.ts';
 import { podFinder } from '../../model/identity.ts';
-import type { PodStatus } from '../../model/snapshot.ts';
+import type { PodStatus } from '../../model/schema/pod-list.ts';
+import type { Holder } from '../../model/schema/report.ts';
 import { type Kubelet, kubeletOf } from '../kubelet.ts';
 import { placer } from '../numa.ts';
 import { type Demand, demandsOf, describeDemands, wholeDemandOf } from './demand.ts';

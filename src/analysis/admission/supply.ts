@@ -1,12 +1,13 @@
 // What the node has free now, in all and on each NUMA node, and who holds the rest.
 
-import { checkpointOf } from '../../evidence/checkpoints/index.ts';
+import { checkpointOf } from '../../model/checkpoint.ts';
 import { groupBy, sortedNumbers, sum, without } from '../../model/collections.ts';
-import { type Holder, holderOf } from '../../model/finding.ts';
+import { holderOf } from '../../model/finding.ts';
 import { CPU } from '../../model/holding.ts';
-import type { Inventory } from '../../model/inventory.ts';
 import { isTerminal } from '../../model/pod.ts';
-import type { Pod } from '../../model/snapshot.ts';
+import type { Inventory } from '../../model/schema/device-list.ts';
+import type { Pod } from '../../model/schema/list.ts';
+import type { Holder } from '../../model/schema/report.ts';
 import { inventoryOf } from '../inventory/index.ts';
 import { type Placed, placer } from '../numa.ts';
 import type { NodeView } from '../view.ts';

@@ -1,7 +1,7 @@
 // The tests that the CPU manager's static policy puts its checkpoint to when it starts.
 import { common, sortedNumbers, without } from '../../model/collections.ts';
 import { formatCpuSet } from '../../model/cpu-set.ts';
-import type { Checkpoint } from '../../model/snapshot.ts';
+import type { Checkpoint } from '../../model/schema/checkpoint.ts';
 import type { NodeView } from '../view.ts';
 import { type Fault, policyFault } from './fault.ts';
 

@@ -1,13 +1,16 @@
 // A reason for the kubelet to refuse a CPU or memory checkpoint, and what it costs to mend.
 
-import { checkpointOf } from '../../evidence/checkpoints/index.ts';
-import { CHECKPOINT_NAMES } from '../../evidence/checkpoints/names.ts';
-import { type CheckpointEvent, refusedCheckpoints } from '../../evidence/log/starts.ts';
-import { type Cause, type Finding, newFinding } from '../../model/finding.ts';
+import { CHECKPOINT_NAMES, checkpointOf } from '../../model/checkpoint.ts';
+import type { EvidenceName } from '../../model/evidence.ts';
+import { type Cause, newFinding } from '../../model/finding.ts';
 import { CPU } from '../../model/holding.ts';
+import { refusedCheckpoints } from '../../model/kubelet-starts.ts';
 import { someOf } from '../../model/phrases.ts';
 import { isTerminal, podLabel } from '../../model/pod.ts';
-import type { Checkpoint, EvidenceName, ResourceKind } from '../../model/snapshot.ts';
+import type { Checkpoint } from '../../model/schema/checkpoint.ts';
+import type { CheckpointEvent } from '../../model/schema/log.ts';
+import type { Finding } from '../../model/schema/report.ts';
+import type { ResourceKind } from '../../model/snapshot.ts';
 import { currentStart } from '../kubelet.ts';
 import type { NodeView } from '../view.ts';
 

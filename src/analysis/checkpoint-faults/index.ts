@@ -1,4 +1,4 @@
-import { checkpointOf } from '../../evidence/checkpoints/index.ts';
+import { checkpointOf } from '../../model/checkpoint.ts';
 import type { ResourceKind } from '../../model/snapshot.ts';
 import type { NodeView } from '../view.ts';
 import { cpuFaults } from './cpus.ts';

@@ -1,7 +1,8 @@
-import { type Finding, podOfHolder } from '../../model/finding.ts';
+import { podOfHolder } from '../../model/finding.ts';
 import { podFinder } from '../../model/identity.ts';
 import { isAdmissionFailure } from '../../model/pod.ts';
 import { refusalOf } from '../../model/refusal.ts';
+import type { Finding } from '../../model/schema/report.ts';
 import { admissionFindings } from '../admission/index.ts';
 import { defineCheck, type Question } from '../check.ts';
 import type { NodeView } from '../view.ts';

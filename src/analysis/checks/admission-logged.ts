@@ -1,10 +1,11 @@
 // Refusals that only the log tells: there is no pod list, or the pod exited cleanly and so is called Succeeded.
-import type { RefusedPod } from '../../evidence/log/starts.ts';
-import { startsInQuestion } from '../../evidence/log/times.ts';
+
 import { indexBy } from '../../model/collections.ts';
-import type { Finding } from '../../model/finding.ts';
 import { nameKey, podFinder } from '../../model/identity.ts';
+import { startsInQuestion } from '../../model/kubelet-starts.ts';
 import { isAdmissionFailure, isTerminal } from '../../model/pod.ts';
+import type { RefusedPod } from '../../model/schema/log.ts';
+import type { Finding } from '../../model/schema/report.ts';
 import { admissionFindings } from '../admission/index.ts';
 import { defineCheck } from '../check.ts';
 

@@ -1,6 +1,8 @@
-import { type Finding, holderLabel, holderOf, newFinding } from '../../model/finding.ts';
+import { holderLabel, holderOf, newFinding } from '../../model/finding.ts';
 import { podLabel } from '../../model/pod.ts';
-import type { Api, Pod } from '../../model/snapshot.ts';
+import type { Pod } from '../../model/schema/list.ts';
+import type { Finding } from '../../model/schema/report.ts';
+import type { Api } from '../../model/snapshot.ts';
 import { defineCheck } from '../check.ts';
 import type { NodeView } from '../view.ts';
 

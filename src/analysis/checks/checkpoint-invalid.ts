@@ -1,8 +1,8 @@
-import { CHECKPOINT_NAMES } from '../../evidence/checkpoints/names.ts';
-import { missingEvidence } from '../../evidence/table.ts';
-import type { Finding } from '../../model/finding.ts';
-import { type Gap, newGap } from '../../model/gap.ts';
-import type { Checkpoint } from '../../model/snapshot.ts';
+import { CHECKPOINT_NAMES } from '../../model/checkpoint.ts';
+import { missingEvidence, newGap } from '../../model/gap.ts';
+import type { Checkpoint } from '../../model/schema/checkpoint.ts';
+import type { Finding } from '../../model/schema/report.ts';
+import type { Gap } from '../../model/schema/snapshot.ts';
 import { defineCheck, type Question } from '../check.ts';
 import { findingOf } from '../checkpoint-faults/fault.ts';
 import { faultsOf } from '../checkpoint-faults/index.ts';

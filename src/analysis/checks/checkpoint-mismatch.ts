@@ -1,10 +1,14 @@
 import { apiServerGap, awaitsApiServer } from '../../model/api-server.ts';
 import { groupBy, indexBy, keyOf, unique } from '../../model/collections.ts';
-import { type Finding, holderLabel, holderOf, newFinding } from '../../model/finding.ts';
-import { type Gap, newGap } from '../../model/gap.ts';
+import { holderLabel, holderOf, newFinding } from '../../model/finding.ts';
+import { newGap } from '../../model/gap.ts';
 import { assignmentKey, describeResources, type Holding, holdingsOf } from '../../model/holding.ts';
 import { hasContainer, podFinder } from '../../model/identity.ts';
-import type { Checkpoint, Pod, ResourceKind } from '../../model/snapshot.ts';
+import type { Checkpoint } from '../../model/schema/checkpoint.ts';
+import type { Pod } from '../../model/schema/list.ts';
+import type { Finding } from '../../model/schema/report.ts';
+import type { Gap } from '../../model/schema/snapshot.ts';
+import type { ResourceKind } from '../../model/snapshot.ts';
 import { defineCheck } from '../check.ts';
 import { withClaimsOnPod } from '../pod-claims.ts';
 import type { NodeView } from '../view.ts';

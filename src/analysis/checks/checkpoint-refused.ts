@@ -1,7 +1,7 @@
 // The kubelet's own word that it will not start, where the files do not show why.
-import { CHECKPOINT_NAMES } from '../../evidence/checkpoints/names.ts';
+import { CHECKPOINT_NAMES } from '../../model/checkpoint.ts';
 import { indexBy } from '../../model/collections.ts';
-import type { Finding } from '../../model/finding.ts';
+import type { Finding } from '../../model/schema/report.ts';
 import { CAUSE_OF_PROBLEM } from '../causes.ts';
 import { defineCheck } from '../check.ts';
 import { findingOf, refusalsOf } from '../checkpoint-faults/fault.ts';

@@ -1,9 +1,9 @@
-import type { AllocatedDevice } from '../../evidence/claims/parse.ts';
-import { missingEvidence } from '../../evidence/table.ts';
 import { groupBy, groupsOf, keyOf, sortedText, unique } from '../../model/collections.ts';
-import type { Finding } from '../../model/finding.ts';
+import { missingEvidence } from '../../model/gap.ts';
 import { claimLabel, deviceKey, pooledId } from '../../model/holding.ts';
 import { someOf } from '../../model/phrases.ts';
+import type { AllocatedDevice } from '../../model/schema/dra.ts';
+import type { Finding } from '../../model/schema/report.ts';
 import { defineCheck, type Question } from '../check.ts';
 import { sliceDevices } from '../claims/offered.ts';
 import { type ClaimUse, recordedUses, unrecordedUses, usedDevice } from '../claims/uses.ts';

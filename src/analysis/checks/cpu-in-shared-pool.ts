@@ -1,6 +1,7 @@
-import { checkpointOf } from '../../evidence/checkpoints/index.ts';
-import { type Finding, holderLabel, holderOf, newFinding } from '../../model/finding.ts';
+import { checkpointOf } from '../../model/checkpoint.ts';
+import { holderLabel, holderOf, newFinding } from '../../model/finding.ts';
 import { describeResources, holdingsOf } from '../../model/holding.ts';
+import type { Finding } from '../../model/schema/report.ts';
 import { defineCheck } from '../check.ts';
 import { moveAway } from '../checkpoint-faults/fault.ts';
 import type { NodeView } from '../view.ts';

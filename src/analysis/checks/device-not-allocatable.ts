@@ -1,10 +1,11 @@
 import { offeredDevices, unrepliedDevices } from '../../evidence/allocatable.ts';
-import { missingEvidence } from '../../evidence/table.ts';
 import { unique, without } from '../../model/collections.ts';
-import { type Finding, holderLabel, holderOf, newFinding } from '../../model/finding.ts';
-import { type Gap, newGap } from '../../model/gap.ts';
+import { holderLabel, holderOf, newFinding } from '../../model/finding.ts';
+import { missingEvidence, newGap } from '../../model/gap.ts';
 import { describeResources, deviceKey } from '../../model/holding.ts';
 import { someOf } from '../../model/phrases.ts';
+import type { Finding } from '../../model/schema/report.ts';
+import type { Gap } from '../../model/schema/snapshot.ts';
 import { defineCheck } from '../check.ts';
 import { isConfirmedLive, type NodeView } from '../view.ts';
 

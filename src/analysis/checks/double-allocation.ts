@@ -1,8 +1,8 @@
 import { keyOf, unique } from '../../model/collections.ts';
-import type { Finding } from '../../model/finding.ts';
 import { type Holding, holdingsOf } from '../../model/holding.ts';
 import { isTerminal } from '../../model/pod.ts';
-import type { Pod } from '../../model/snapshot.ts';
+import type { Pod } from '../../model/schema/list.ts';
+import type { Finding } from '../../model/schema/report.ts';
 import type { Question } from '../check.ts';
 import { defineCheck } from '../check.ts';
 import { type Conflict, conflictsOf, contestedIds, doubleAllocation, type Grip, runtimeShows } from '../conflict.ts';

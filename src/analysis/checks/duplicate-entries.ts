@@ -2,11 +2,13 @@
 // another, after each reboot, and without end while preparing fails. Only the last is a problem.
 
 import { groupBy, groupsOf, sortedText, sum, unique } from '../../model/collections.ts';
-import { type Finding, holderLabel, holderOf, newFinding } from '../../model/finding.ts';
+import { holderLabel, holderOf, newFinding } from '../../model/finding.ts';
 import { type ClaimEntry, claimDeviceIds, claimEntries, claimLabel, claimsOf, hasClaims } from '../../model/holding.ts';
 import { counted } from '../../model/phrases.ts';
 import { witnessOf } from '../../model/pod.ts';
-import type { Pod, Snapshot } from '../../model/snapshot.ts';
+import type { Pod } from '../../model/schema/list.ts';
+import type { Finding } from '../../model/schema/report.ts';
+import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { defineCheck, type Question } from '../check.ts';
 import type { NodeView } from '../view.ts';
 

@@ -1,10 +1,12 @@
-import { type Finding, holderOf, newFinding } from '../../model/finding.ts';
-import { type Gap, newGap } from '../../model/gap.ts';
+import { holderOf, newFinding } from '../../model/finding.ts';
+import { newGap } from '../../model/gap.ts';
 import { globMatcher } from '../../model/glob.ts';
 import { describeResources, holdingsOf } from '../../model/holding.ts';
 import { someOf } from '../../model/phrases.ts';
 import { isHiddenByV1, isTerminal, podLabel, witnessOf } from '../../model/pod.ts';
-import type { Pod, Snapshot } from '../../model/snapshot.ts';
+import type { Pod } from '../../model/schema/list.ts';
+import type { Finding } from '../../model/schema/report.ts';
+import type { Gap, Snapshot } from '../../model/schema/snapshot.ts';
 import { defineCheck, type Question } from '../check.ts';
 import type { NodeView } from '../view.ts';
 

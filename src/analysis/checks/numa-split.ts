@@ -1,8 +1,9 @@
 import { common, groupsOf, keyOf, sortedNumbers } from '../../model/collections.ts';
-import { type Finding, holderLabel, holderOf, newFinding } from '../../model/finding.ts';
+import { holderLabel, holderOf, newFinding } from '../../model/finding.ts';
 import { describeResources, type Resources } from '../../model/holding.ts';
 import { witnessOf } from '../../model/pod.ts';
-import type { Container, Pod } from '../../model/snapshot.ts';
+import type { Container, Pod } from '../../model/schema/list.ts';
+import type { Finding } from '../../model/schema/report.ts';
 import { defineCheck } from '../check.ts';
 import { kubeletOf, releaseOf } from '../kubelet.ts';
 import { type Placed, placer } from '../numa.ts';

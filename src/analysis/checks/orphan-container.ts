@@ -1,7 +1,8 @@
 import { podOf } from '../../evidence/runtime/devices.ts';
 import { groupsOf, keyOf } from '../../model/collections.ts';
-import { type Finding, holderOf, newFinding } from '../../model/finding.ts';
+import { holderOf, newFinding } from '../../model/finding.ts';
 import { describeResources } from '../../model/holding.ts';
+import type { Finding } from '../../model/schema/report.ts';
 import { defineCheck } from '../check.ts';
 import { causeOfOrphan, runnerLabel, seenDevices, stopCommand } from '../standing.ts';
 import { mayHaveDevices, type NodeView } from '../view.ts';

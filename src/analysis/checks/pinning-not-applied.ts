@@ -1,14 +1,15 @@
 // Pinning is in force when a container has just its CPUs, and the containers of the shared pool have left them.
 
 import { podOf } from '../../evidence/runtime/devices.ts';
-import { missingEvidence } from '../../evidence/table.ts';
 import { areEqual, common, indexBy, sortedNumbers, unique } from '../../model/collections.ts';
 import { cpuSetParser, formatCpuSet } from '../../model/cpu-set.ts';
-import { type Finding, holderLabel, holderOf, newFinding } from '../../model/finding.ts';
-import { type Gap, newGap } from '../../model/gap.ts';
+import { holderLabel, holderOf, newFinding } from '../../model/finding.ts';
+import { missingEvidence, newGap } from '../../model/gap.ts';
 import { CPU, type Holding } from '../../model/holding.ts';
 import { containerKey, type PodIdentity, podFinder } from '../../model/identity.ts';
 import { someOf } from '../../model/phrases.ts';
+import type { Finding } from '../../model/schema/report.ts';
+import type { Gap } from '../../model/schema/snapshot.ts';
 import { defineCheck } from '../check.ts';
 import type { NodeView } from '../view.ts';
 

@@ -1,8 +1,12 @@
 // A running container that the static policies should have pinned, and that holds nothing.
-import { checkpointOf } from '../../evidence/checkpoints/index.ts';
-import { type Finding, holderLabel, holderOf, newFinding } from '../../model/finding.ts';
+
+import { checkpointOf } from '../../model/checkpoint.ts';
+import type { EvidenceName } from '../../model/evidence.ts';
+import { holderLabel, holderOf, newFinding } from '../../model/finding.ts';
 import { podFinder } from '../../model/identity.ts';
-import type { EvidenceName, Pod, PodStatus } from '../../model/snapshot.ts';
+import type { Pod } from '../../model/schema/list.ts';
+import type { PodStatus } from '../../model/schema/pod-list.ts';
+import type { Finding } from '../../model/schema/report.ts';
 import { type Demand, describeDemands, pinnedDemandsOf } from '../admission/demand.ts';
 import { endFinder } from '../admission/device-users.ts';
 import { defineCheck } from '../check.ts';

@@ -1,12 +1,15 @@
 import { offeredDevices } from '../../evidence/allocatable.ts';
-import { checkpointOf } from '../../evidence/checkpoints/index.ts';
-import { missingEvidence } from '../../evidence/table.ts';
+import { checkpointOf } from '../../model/checkpoint.ts';
 import { type Group, groupsOf, without } from '../../model/collections.ts';
-import { type Finding, type Holder, holderLabel, holderOf, newFinding } from '../../model/finding.ts';
-import type { Gap } from '../../model/gap.ts';
+import type { EvidenceName } from '../../model/evidence.ts';
+import { holderLabel, holderOf, newFinding } from '../../model/finding.ts';
+import { missingEvidence } from '../../model/gap.ts';
 import { hasContainer, podFinder } from '../../model/identity.ts';
 import { counted } from '../../model/phrases.ts';
-import type { Container, ContainerStatus, EvidenceName, Pod, Snapshot } from '../../model/snapshot.ts';
+import type { Container, Pod } from '../../model/schema/list.ts';
+import type { ContainerStatus } from '../../model/schema/pod-list.ts';
+import type { Finding, Holder } from '../../model/schema/report.ts';
+import type { Gap, Snapshot } from '../../model/schema/snapshot.ts';
 import { defineCheck, type Question } from '../check.ts';
 import { mayHaveDevices, type NodeView, viewOf } from '../view.ts';
 

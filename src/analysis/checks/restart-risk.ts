@@ -2,12 +2,13 @@
 // each pod with a container that names a plugin's resource and that it does not find running.
 
 import { offeredDevices } from '../../evidence/allocatable.ts';
-import { missingEvidence } from '../../evidence/table.ts';
 import { groupBy } from '../../model/collections.ts';
-import { type Cause, type Finding, holderOf, newFinding } from '../../model/finding.ts';
-import type { Gap } from '../../model/gap.ts';
+import { type Cause, holderOf, newFinding } from '../../model/finding.ts';
+import { missingEvidence } from '../../model/gap.ts';
 import { deviceKey } from '../../model/holding.ts';
 import { podLabel } from '../../model/pod.ts';
+import type { Finding } from '../../model/schema/report.ts';
+import type { Gap } from '../../model/schema/snapshot.ts';
 import { type DeviceUser, deviceUsersOf } from '../admission/device-users.ts';
 import { defineCheck, type Question } from '../check.ts';
 import { kubeletOf, releaseOf } from '../kubelet.ts';

@@ -1,5 +1,6 @@
 import { podOf, type Sight } from '../../evidence/runtime/devices.ts';
-import { type Finding, holderLabel, holderOf, newFinding } from '../../model/finding.ts';
+import { holderLabel, holderOf, newFinding } from '../../model/finding.ts';
+import type { Finding } from '../../model/schema/report.ts';
 import { defineCheck } from '../check.ts';
 
 const CHOOSES = {

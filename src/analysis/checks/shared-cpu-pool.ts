@@ -1,7 +1,8 @@
 import { formatCpuSet } from '../../model/cpu-set.ts';
-import { type Finding, newFinding } from '../../model/finding.ts';
+import { newFinding } from '../../model/finding.ts';
 import { CPU } from '../../model/holding.ts';
 import { counted } from '../../model/phrases.ts';
+import type { Finding } from '../../model/schema/report.ts';
 import { defineCheck } from '../check.ts';
 import type { NodeView } from '../view.ts';
 

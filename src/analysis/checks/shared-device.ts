@@ -2,10 +2,11 @@
 
 import { podOf } from '../../evidence/runtime/devices.ts';
 import { type Group, groupsOf, keyOf, unique } from '../../model/collections.ts';
-import { type Finding, type Holder, holderOf, newFinding } from '../../model/finding.ts';
+import { holderOf, newFinding } from '../../model/finding.ts';
 import { describeResources } from '../../model/holding.ts';
 import { someOf } from '../../model/phrases.ts';
 import { podLabel } from '../../model/pod.ts';
+import type { Finding, Holder } from '../../model/schema/report.ts';
 import { blindSpots } from '../blind-spots.ts';
 import { defineCheck } from '../check.ts';
 import { causeOfOrphan, isUnrecorded, runnerLabel, type SeenDevice, seenDevices, stopCommand } from '../standing.ts';

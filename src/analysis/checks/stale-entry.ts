@@ -1,8 +1,9 @@
-import { CHECKPOINT_NAMES } from '../../evidence/checkpoints/names.ts';
-import { type Finding, holderLabel, holderOf, newFinding } from '../../model/finding.ts';
+import { CHECKPOINT_NAMES } from '../../model/checkpoint.ts';
+import { holderLabel, holderOf, newFinding } from '../../model/finding.ts';
 import { describeResources, holdingsOf } from '../../model/holding.ts';
 import { ownerFinder, podFinder } from '../../model/identity.ts';
 import { normalisePods } from '../../model/normalise.ts';
+import type { Finding } from '../../model/schema/report.ts';
 import { defineCheck } from '../check.ts';
 
 export const check = defineCheck({

@@ -1,7 +1,8 @@
-import { type Finding, holderLabel, holderOf, newFinding } from '../../model/finding.ts';
+import { holderLabel, holderOf, newFinding } from '../../model/finding.ts';
 import { describeResources, type Holding } from '../../model/holding.ts';
 import { hasContainer } from '../../model/identity.ts';
-import type { Pod } from '../../model/snapshot.ts';
+import type { Pod } from '../../model/schema/list.ts';
+import type { Finding } from '../../model/schema/report.ts';
 import { defineCheck } from '../check.ts';
 import { heldOnlyBy, recordedHoldings } from '../hidden-holdings.ts';
 import type { NodeView } from '../view.ts';

@@ -1,4 +1,5 @@
-import { type Finding, newFinding } from '../../model/finding.ts';
+import { newFinding } from '../../model/finding.ts';
+import type { Finding } from '../../model/schema/report.ts';
 import { defineCheck } from '../check.ts';
 
 export const check = defineCheck({

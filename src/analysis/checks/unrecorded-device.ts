@@ -1,8 +1,9 @@
 import { podOf } from '../../evidence/runtime/devices.ts';
 import { groupsOf, keyOf } from '../../model/collections.ts';
-import { type Finding, type Holder, holderLabel, holderOf, newFinding } from '../../model/finding.ts';
+import { holderLabel, holderOf, newFinding } from '../../model/finding.ts';
 import { describeResources, deviceKey } from '../../model/holding.ts';
 import { someOf } from '../../model/phrases.ts';
+import type { Finding, Holder } from '../../model/schema/report.ts';
 import { defineCheck } from '../check.ts';
 import { gripsByDevice } from '../conflict.ts';
 import { type SeenDevice, seenDevices } from '../standing.ts';

@@ -1,9 +1,9 @@
 // The devices of a node's slices, and which of them a new claim could not be given.
 
-import type { Counter, SliceDevice } from '../../evidence/slices/parse.ts';
 import { groupBy, indexBy, keyOf, sum } from '../../model/collections.ts';
 import { deviceKey, pooledId } from '../../model/holding.ts';
-import type { Snapshot } from '../../model/snapshot.ts';
+import type { Counter, SliceDevice } from '../../model/schema/dra.ts';
+import type { Snapshot } from '../../model/schema/snapshot.ts';
 
 export interface OfferedDevice extends SliceDevice {
   resource: string;

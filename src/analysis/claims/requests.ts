@@ -1,18 +1,15 @@
 // List shows a container with its whole claim. The container has only the devices of the requests that it names.
-import { checkpointOf } from '../../evidence/checkpoints/index.ts';
+
+import { checkpointOf } from '../../model/checkpoint.ts';
 import { groupBy, groupsOf, keyOf, unique } from '../../model/collections.ts';
-import { type Gap, newGap } from '../../model/gap.ts';
+import { newGap } from '../../model/gap.ts';
 import { claimLabel, claimsOf, pooledId } from '../../model/holding.ts';
 import { podFinder } from '../../model/identity.ts';
 import { someOf } from '../../model/phrases.ts';
-import {
-  type Claim,
-  type ClaimDevice,
-  newContainer,
-  type Pod,
-  type PodStatus,
-  type Snapshot,
-} from '../../model/snapshot.ts';
+import type { Claim, ClaimDevice, Pod } from '../../model/schema/list.ts';
+import type { PodStatus } from '../../model/schema/pod-list.ts';
+import type { Gap, Snapshot } from '../../model/schema/snapshot.ts';
+import { newContainer } from '../../model/snapshot.ts';
 
 /** The requests of a claim that a container names. Null stands for all of them. */
 export function namedRequests(status: PodStatus, container: string | null, claim: string): (string | null)[] {

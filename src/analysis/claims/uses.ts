@@ -1,6 +1,5 @@
 // Who has which DRA device through which claim, by the kubelet and by the scheduler.
 
-import type { AllocatedDevice, ClaimStatus } from '../../evidence/claims/parse.ts';
 import { groupBy, indexBy, keyOf } from '../../model/collections.ts';
 import {
   claimDeviceIds,
@@ -14,7 +13,8 @@ import {
 } from '../../model/holding.ts';
 import { podFinder } from '../../model/identity.ts';
 import { witnessOf } from '../../model/pod.ts';
-import type { Pod } from '../../model/snapshot.ts';
+import type { AllocatedDevice, ClaimStatus } from '../../model/schema/dra.ts';
+import type { Pod } from '../../model/schema/list.ts';
 import type { Grip } from '../conflict.ts';
 import type { NodeView } from '../view.ts';
 import { isNamed, namedRequests } from './requests.ts';

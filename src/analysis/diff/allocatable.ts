@@ -1,10 +1,12 @@
 import { healthyAllocatable } from '../../evidence/allocatable.ts';
 import type { Severity } from '../../model/catalogue.ts';
 import { areEqual, flatMapped, indexBy, without } from '../../model/collections.ts';
-import { type Finding, newFinding } from '../../model/finding.ts';
+import { newFinding } from '../../model/finding.ts';
 import { describeResources, type Resources, resourcesOf } from '../../model/holding.ts';
 import { recordedPods } from '../../model/pod.ts';
-import type { Allocatable, Snapshot } from '../../model/snapshot.ts';
+import type { Allocatable } from '../../model/schema/list.ts';
+import type { Finding } from '../../model/schema/report.ts';
+import type { Snapshot } from '../../model/schema/snapshot.ts';
 
 /** Some kubelets leave out the CPUs that were pinned when they started. */
 function pinnedCpus(snapshot: Snapshot): number[] {

@@ -1,7 +1,8 @@
 // The four things that can happen to an allocation, in words.
 import { CATALOGUE } from '../../model/catalogue.ts';
-import { type Finding, type Holder, holderLabel, newFinding } from '../../model/finding.ts';
+import { holderLabel, newFinding } from '../../model/finding.ts';
 import { describeResources, type Resources } from '../../model/holding.ts';
+import type { Finding, Holder } from '../../model/schema/report.ts';
 import type { ResourceKind } from '../../model/snapshot.ts';
 
 const CAUSES: Record<ResourceKind, string> = {

@@ -1,10 +1,12 @@
 // What happened to the allocations of a pod that is on both sides.
 
 import { areEqual, indexBy, keyOf, without } from '../../model/collections.ts';
-import { type Finding, holderOf } from '../../model/finding.ts';
+import { holderOf } from '../../model/finding.ts';
 import { type Holding, holdingsOf } from '../../model/holding.ts';
 import { hasContainer } from '../../model/identity.ts';
-import type { Container, Pod, Snapshot } from '../../model/snapshot.ts';
+import type { Container, Pod } from '../../model/schema/list.ts';
+import type { Finding } from '../../model/schema/report.ts';
+import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { containerInOneApi } from '../checks/api-difference.ts';
 import { changed, gained, lost, released } from './allocation-findings.ts';
 import type { Comparison } from './comparison.ts';

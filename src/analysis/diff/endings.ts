@@ -2,7 +2,8 @@
 import { EXIT_CODE_UNKNOWN, type Run } from '../../evidence/life.ts';
 import { lacksApiServerPods } from '../../model/api-server.ts';
 import { isAdmissionFailure, isTerminal } from '../../model/pod.ts';
-import type { Pod, PodStatus } from '../../model/snapshot.ts';
+import type { Pod } from '../../model/schema/list.ts';
+import type { PodStatus } from '../../model/schema/pod-list.ts';
 import type { Comparison } from './comparison.ts';
 
 /** Ended by SIGKILL or SIGTERM, which is what the kubelet sends to a pod that it does not admit again. */

@@ -1,9 +1,11 @@
 // The double allocation that List cannot show: the kubelet forgot a device, and gave it to another pod.
 
+import { isIdentified } from '../../evidence/runtime/devices.ts';
+import { asHoldings } from '../../evidence/runtime/witness.ts';
 import { keyOf } from '../../model/collections.ts';
-import type { Finding } from '../../model/finding.ts';
 import { claimLabel, type Holding, pooledId } from '../../model/holding.ts';
 import { podFinder, podKey } from '../../model/identity.ts';
+import type { Finding } from '../../model/schema/report.ts';
 import { conflictsOf, contestedIds, doubleAllocation, type Grip, gripsOf, runtimeShows } from '../conflict.ts';
 import { staysInUse } from './allocations.ts';
 import type { Comparison } from './comparison.ts';
@@ -55,7 +57,7 @@ export function lostConflicts(losses: Holding[], comparison: Comparison): Findin
     findEarlier(holding.pod) !== undefined &&
     !(hasStartedAnew(holding.pod, holding.container, comparison) ?? !lossPlaces.has(placeOf(holding)));
   const isShown = runtimeShows(after);
-  const given = new Set(gripsOf(after.witnessed('runtime')).map(gripKey));
+  const given = new Set(gripsOf(asHoldings(after.sight?.devices.filter(isIdentified) ?? [])).map(gripKey));
   const contested = contestedIds([...after.holdings.filter(staysInUse), ...losses]).flatMap((grips) => {
     const losers = grips.filter(
       (grip) => lost.has(grip.holding) && (!isShown(grip.holding) || given.has(gripKey(grip))),

@@ -2,10 +2,11 @@
 
 import type { Code } from '../../model/catalogue.ts';
 import { common } from '../../model/collections.ts';
-import { type Finding, holderOf, newFinding } from '../../model/finding.ts';
+import { holderOf, newFinding } from '../../model/finding.ts';
 import { isRecreated, type PodPair } from '../../model/identity.ts';
 import { isHiddenByV1, isTerminal, podLabel } from '../../model/pod.ts';
-import type { Pod } from '../../model/snapshot.ts';
+import type { Pod } from '../../model/schema/list.ts';
+import type { Finding } from '../../model/schema/report.ts';
 import { podInOneApi } from '../checks/api-difference.ts';
 import type { NodeView } from '../view.ts';
 import type { Explanation } from './allocation-findings.ts';

@@ -1,8 +1,10 @@
 // The kubelet's version and policies, where both sides of a diff know them.
-import type { Log } from '../../evidence/log/starts.ts';
+
 import { formatCpuSet } from '../../model/cpu-set.ts';
-import { type Finding, newFinding } from '../../model/finding.ts';
+import { newFinding } from '../../model/finding.ts';
 import { exactBytes } from '../../model/quantity.ts';
+import type { Log } from '../../model/schema/log.ts';
+import type { Finding } from '../../model/schema/report.ts';
 import { kubeletOf } from '../kubelet.ts';
 import type { NodeView } from '../view.ts';
 

@@ -1,5 +1,6 @@
 // Through 1.29 List has no sidecars, so a device that one of them loses shows only in the device checkpoints.
-import { checkpointOf } from '../../evidence/checkpoints/index.ts';
+
+import { checkpointOf } from '../../model/checkpoint.ts';
 import { groupBy, without } from '../../model/collections.ts';
 import { holderOf } from '../../model/finding.ts';
 import { hasContainer, podFinder } from '../../model/identity.ts';

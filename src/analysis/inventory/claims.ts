@@ -1,17 +1,18 @@
 // The devices of DRA drivers, each with its state and its holders.
 
-import { checkpointOf } from '../../evidence/checkpoints/index.ts';
-import { asksForClaims } from '../../evidence/claims/signs.ts';
-import { missingEvidence } from '../../evidence/table.ts';
+import { checkpointOf } from '../../model/checkpoint.ts';
 import { groupBy } from '../../model/collections.ts';
+import { asksForClaims } from '../../model/dra.ts';
 import { holderOf } from '../../model/finding.ts';
-import { type Gap, newGap } from '../../model/gap.ts';
+import { missingEvidence, newGap } from '../../model/gap.ts';
 import { deviceKey, pooledId } from '../../model/holding.ts';
 import { podKey } from '../../model/identity.ts';
-import type { DeviceState, InventoryDevice, WitnessedHolder } from '../../model/inventory.ts';
+import type { DeviceState } from '../../model/inventory.ts';
 import { someOf } from '../../model/phrases.ts';
 import { isTerminal, podLabel } from '../../model/pod.ts';
-import type { PodStatus } from '../../model/snapshot.ts';
+import type { InventoryDevice, WitnessedHolder } from '../../model/schema/device-list.ts';
+import type { PodStatus } from '../../model/schema/pod-list.ts';
+import type { Gap } from '../../model/schema/snapshot.ts';
 import { gateWitness } from '../claims/missing.ts';
 import { type OfferedDevice, overlapTest, sliceDevices } from '../claims/offered.ts';
 import { withOwnDevices } from '../claims/requests.ts';

@@ -1,15 +1,17 @@
 // The devices of plugins, each with its state and its holders.
 
 import { offeredDevices } from '../../evidence/allocatable.ts';
-import { checkpointOf } from '../../evidence/checkpoints/index.ts';
 import { isIdentified } from '../../evidence/runtime/devices.ts';
 import { asHoldings } from '../../evidence/runtime/witness.ts';
+import { checkpointOf } from '../../model/checkpoint.ts';
 import { groupBy, groupsOf, indexBy, keyOf, sum } from '../../model/collections.ts';
 import { deviceKey, devicesIn, type Holding, holdingsOf } from '../../model/holding.ts';
-import type { DeviceState, InventoryDevice } from '../../model/inventory.ts';
+import type { DeviceState } from '../../model/inventory.ts';
 import { normaliseDevices } from '../../model/normalise.ts';
 import { recordedPods } from '../../model/pod.ts';
-import type { Device, PodStatus } from '../../model/snapshot.ts';
+import type { InventoryDevice } from '../../model/schema/device-list.ts';
+import type { Device } from '../../model/schema/list.ts';
+import type { PodStatus } from '../../model/schema/pod-list.ts';
 import { unmetRequests } from '../checks/request-unmet.ts';
 import { gripsByDevice, gripsOf } from '../conflict.ts';
 import { hiddenHoldings } from '../hidden-holdings.ts';

@@ -1,12 +1,13 @@
 // Every device of a node with its state and its holders, and the totals of each resource.
 
 import { offeredDevices } from '../../evidence/allocatable.ts';
-import { missingEvidence } from '../../evidence/table.ts';
 import { compareText, groupsOf, sum } from '../../model/collections.ts';
-import type { Gap } from '../../model/gap.ts';
+import { missingEvidence } from '../../model/gap.ts';
 import { CPU } from '../../model/holding.ts';
-import type { CpuOccupancy, DeviceState, Inventory, InventoryDevice, ResourceTotal } from '../../model/inventory.ts';
-import type { ResourceKind, Snapshot } from '../../model/snapshot.ts';
+import type { DeviceState } from '../../model/inventory.ts';
+import type { CpuOccupancy, Inventory, InventoryDevice, ResourceTotal } from '../../model/schema/device-list.ts';
+import type { Gap, Snapshot } from '../../model/schema/snapshot.ts';
+import type { ResourceKind } from '../../model/snapshot.ts';
 import { blindSpots } from '../blind-spots.ts';
 import { unprovenOffers } from '../checks/device-not-allocatable.ts';
 import { hiddenHoldings } from '../hidden-holdings.ts';

@@ -4,8 +4,8 @@ import { unique } from '../../model/collections.ts';
 import { deviceIdMatcher } from '../../model/device-id.ts';
 import { selectorOf } from '../../model/filter.ts';
 import { CPU } from '../../model/holding.ts';
-import type { Inventory, InventoryDevice } from '../../model/inventory.ts';
-import type { Filter, Snapshot } from '../../model/snapshot.ts';
+import type { Inventory, InventoryDevice } from '../../model/schema/device-list.ts';
+import type { Filter, Snapshot } from '../../model/schema/snapshot.ts';
 import { isNumber, parentOf } from '../../model/vendors.ts';
 import { aliasFinder } from '../claims/offered.ts';
 

@@ -4,10 +4,11 @@
 import { grantsOf } from '../../evidence/runtime/dictionary.ts';
 import { asHoldings } from '../../evidence/runtime/witness.ts';
 import { areEqual, groupsOf, indexBy, keyOf, sortedText } from '../../model/collections.ts';
-import { type Gap, newGap } from '../../model/gap.ts';
+import { newGap } from '../../model/gap.ts';
 import { deviceKey, type Holding } from '../../model/holding.ts';
-import type { InventoryDevice } from '../../model/inventory.ts';
 import { someOf } from '../../model/phrases.ts';
+import type { InventoryDevice } from '../../model/schema/device-list.ts';
+import type { Gap } from '../../model/schema/snapshot.ts';
 import { isToken, parentOf } from '../../model/vendors.ts';
 import { gripsByDevice } from '../conflict.ts';
 import { seenDevices } from '../standing.ts';

@@ -6,7 +6,7 @@ import { checkNode } from '../../analysis/run-checks.ts';
 import type { Asking } from '../../evidence/kind.ts';
 import { sum } from '../../model/collections.ts';
 import { counted } from '../../model/phrases.ts';
-import type { Snapshot } from '../../model/snapshot.ts';
+import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { Outage, type Trouble } from '../../model/trouble.ts';
 import { confirmed } from '../../sources/confirm.ts';
 import type { Outcome } from '../../sources/each-node.ts';

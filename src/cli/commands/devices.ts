@@ -7,7 +7,7 @@ import { groundsOf } from '../../analysis/report.ts';
 import type { Asking } from '../../evidence/kind.ts';
 import { isActive } from '../../model/filter.ts';
 import { holderPodLabel } from '../../model/finding.ts';
-import type { DeviceList, Inventory } from '../../model/inventory.ts';
+import type { DeviceList, Inventory } from '../../model/schema/device-list.ts';
 import { type Extent, FORMAT_VERSION } from '../../model/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
 import { basisLines } from '../../render/basis.ts';

@@ -4,7 +4,7 @@ import type { See } from '../../analysis/filter-audit.ts';
 import { findPods, noSuchPod, podQueryOf } from '../../analysis/find-pod.ts';
 import { selectedOf } from '../../analysis/selected.ts';
 import { ownerOfProcess } from '../../evidence/runtime/cgroups.ts';
-import type { Snapshot } from '../../model/snapshot.ts';
+import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { filesUnder } from '../../node/host.ts';
 import type { Needs } from '../../node/reader.ts';
 import { podDetail } from '../../render/pod-detail.ts';

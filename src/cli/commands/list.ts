@@ -5,7 +5,7 @@ import { selectedOf } from '../../analysis/selected.ts';
 import { toProtobufJson } from '../../formats/wire/to-json.ts';
 import { isActive } from '../../model/filter.ts';
 import { someOf } from '../../model/phrases.ts';
-import type { Filter, Snapshot } from '../../model/snapshot.ts';
+import type { Filter, Snapshot } from '../../model/schema/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
 import type { Needs } from '../../node/reader.ts';
 import { toJson } from '../../render/data.ts';

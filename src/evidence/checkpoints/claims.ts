@@ -4,7 +4,8 @@ import type { Tree } from '../../formats/tree.ts';
 import { mapOf, validated } from '../../formats/validate.ts';
 import { indexBy } from '../../model/collections.ts';
 import { pooledId } from '../../model/holding.ts';
-import type { Checkpoint, Claim } from '../../model/snapshot.ts';
+import type { Checkpoint } from '../../model/schema/checkpoint.ts';
+import type { Claim } from '../../model/schema/list.ts';
 import { embeddedOrWhole, entry, newCheckpoint } from './common.ts';
 
 const names = v.nullish(v.array(v.string()), []);

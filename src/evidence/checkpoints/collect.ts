@@ -3,10 +3,12 @@
 import { existsSync } from 'node:fs';
 import { parseJsonText } from '../../formats/json.ts';
 import { readRegularFile } from '../../formats/read-bytes.ts';
-import { type Checkpoint, RESOURCE_KINDS, type ResourceKind, type Snapshot } from '../../model/snapshot.ts';
+import { CHECKPOINT_PATHS } from '../../model/checkpoint.ts';
+import type { Checkpoint } from '../../model/schema/checkpoint.ts';
+import type { Snapshot } from '../../model/schema/snapshot.ts';
+import { RESOURCE_KINDS, type ResourceKind } from '../../model/snapshot.ts';
 import { causeOf } from '../../model/trouble.ts';
 import type { Collect, Host } from '../kind.ts';
-import { CHECKPOINT_PATHS } from './names.ts';
 import { readCheckpoint } from './read.ts';
 
 export function checkpointPaths({ kubeletFiles, defaultKubeletFiles }: Host): { kind: ResourceKind; path: string }[] {

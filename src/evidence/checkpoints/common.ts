@@ -1,14 +1,9 @@
 import { parseJsonText } from '../../formats/json.ts';
 import type { Tree } from '../../formats/tree.ts';
 import { normalisePods } from '../../model/normalise.ts';
-import {
-  type Checkpoint,
-  type Container,
-  newContainer,
-  newPod,
-  type Pod,
-  type ResourceKind,
-} from '../../model/snapshot.ts';
+import type { Checkpoint } from '../../model/schema/checkpoint.ts';
+import type { Container, Pod } from '../../model/schema/list.ts';
+import { newContainer, newPod, type ResourceKind } from '../../model/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
 
 export function entry(uid: string | null, container: Partial<Container>): Pod {

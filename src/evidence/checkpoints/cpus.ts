@@ -3,7 +3,8 @@ import * as v from 'valibot';
 import type { Tree } from '../../formats/tree.ts';
 import { mapOf, validated } from '../../formats/validate.ts';
 import { cpuSetParser } from '../../model/cpu-set.ts';
-import { type Checkpoint, newPod } from '../../model/snapshot.ts';
+import type { Checkpoint } from '../../model/schema/checkpoint.ts';
+import { newPod } from '../../model/snapshot.ts';
 import { embeddedOrWhole, entry, newCheckpoint } from './common.ts';
 import { withKeysOf } from './key-case.ts';
 

@@ -4,7 +4,8 @@ import type { Tree } from '../../formats/tree.ts';
 import { mapOf, validated } from '../../formats/validate.ts';
 import { compareText, sortedText } from '../../model/collections.ts';
 import { checkedId } from '../../model/limits.ts';
-import type { Checkpoint, Device } from '../../model/snapshot.ts';
+import type { Checkpoint } from '../../model/schema/checkpoint.ts';
+import type { Device } from '../../model/schema/list.ts';
 import { marksOfAllocation } from '../runtime/allocation.ts';
 import { entry, newCheckpoint } from './common.ts';
 

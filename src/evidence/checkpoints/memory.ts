@@ -1,10 +1,13 @@
 // memory_manager_state, formats v1 to v3.
 import * as v from 'valibot';
 import type { Tree } from '../../formats/tree.ts';
-import { cpuOrNumaId, mapOf, validated, wholeNumber } from '../../formats/validate.ts';
+import { mapOf, validated } from '../../formats/validate.ts';
 import { compareText, sortedNumbers } from '../../model/collections.ts';
 import { checkedId } from '../../model/limits.ts';
-import { type Checkpoint, type MemoryBlock, type NumaMemory, newPod } from '../../model/snapshot.ts';
+import type { Checkpoint, NumaMemory } from '../../model/schema/checkpoint.ts';
+import { cpuOrNumaId, wholeNumber } from '../../model/schema/fields.ts';
+import type { MemoryBlock } from '../../model/schema/list.ts';
+import { newPod } from '../../model/snapshot.ts';
 import { embeddedOrWhole, entry, newCheckpoint } from './common.ts';
 import { withKeysOf } from './key-case.ts';
 

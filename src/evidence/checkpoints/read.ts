@@ -1,6 +1,6 @@
 // Which of the four checkpoints a document is.
 import { isTree, type Tree } from '../../formats/tree.ts';
-import type { Checkpoint } from '../../model/snapshot.ts';
+import type { Checkpoint } from '../../model/schema/checkpoint.ts';
 import { Trouble } from '../../model/trouble.ts';
 import { readClaimCheckpoint } from './claims.ts';
 import { readCpuCheckpoint } from './cpus.ts';

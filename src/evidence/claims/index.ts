@@ -1,33 +1,15 @@
 // ResourceClaims: which DRA devices the scheduler gave to whom.
 
-import * as v from 'valibot';
 import { isTree } from '../../formats/tree.ts';
-import { maybeText, text } from '../../formats/validate.ts';
 import { compareText, type Group, groupBy, indexBy, keyOf, unique } from '../../model/collections.ts';
+import { clusterNameOf, usesDra } from '../../model/dra.ts';
 import type { Selector } from '../../model/filter.ts';
 import { claimLabel, claimsOf } from '../../model/holding.ts';
 import { recordedPods } from '../../model/pod.ts';
-import type { Snapshot } from '../../model/snapshot.ts';
+import type { ClaimStatus } from '../../model/schema/dra.ts';
+import type { Snapshot } from '../../model/schema/snapshot.ts';
 import type { ApiServer, Asking, EvidenceKind } from '../kind.ts';
-import { type ClaimStatus, claimObjectsIn, readClaims } from './parse.ts';
-import { clusterNameOf, usesDra } from './signs.ts';
-
-declare module '../../model/snapshot.ts' {
-  interface Evidence {
-    /** In a snapshot, just those that are allocated on its node. */
-    claims: ClaimStatus[];
-  }
-}
-
-const claim = v.object({
-  namespace: text,
-  name: text,
-  node: maybeText,
-  pods: v.array(v.object({ name: text, uid: text })),
-  devices: v.array(
-    v.object({ request: text, driver: text, pool: text, device: text, isAdmin: v.boolean(), shareId: maybeText }),
-  ),
-});
+import { claimObjectsIn, readClaims } from './parse.ts';
 
 function sorted(claims: Iterable<ClaimStatus>): ClaimStatus[] {
   return [...claims].sort((a, b) => compareText(a.namespace, b.namespace) || compareText(a.name, b.name));
@@ -102,9 +84,7 @@ function select(claims: ClaimStatus[], selects: Selector): ClaimStatus[] {
 }
 
 export const claimsEvidence: EvidenceKind<ClaimStatus[]> = {
-  title: 'the ResourceClaims',
   scope: 'cluster',
-  schema: v.array(claim),
   recognise: (document: unknown) => claimObjectsIn(document) !== null,
   parse: readClaims,
   fetch,

@@ -3,28 +3,9 @@
 import * as v from 'valibot';
 import { objectsOf } from '../../formats/kubernetes-objects.ts';
 import { isTree, type Tree } from '../../formats/tree.ts';
-import { text, textOrNull, validated } from '../../formats/validate.ts';
-
-export interface AllocatedDevice {
-  request: string;
-  driver: string;
-  pool: string;
-  device: string;
-  /** For monitoring: other claims may have the device too. */
-  isAdmin: boolean;
-  shareId: string | null;
-}
-
-/** The scheduler's record of a claim. Never its configuration or a driver's data, which could hold a secret. */
-export interface ClaimStatus {
-  namespace: string;
-  name: string;
-  /** Null unless the allocation is for one node. */
-  node: string | null;
-  /** The pods of its namespace that it is reserved for. */
-  pods: { name: string; uid: string }[];
-  devices: AllocatedDevice[];
-}
+import { textOrNull, validated } from '../../formats/validate.ts';
+import type { ClaimStatus } from '../../model/schema/dra.ts';
+import { text } from '../../model/schema/fields.ts';
 
 const result = v.object({
   request: text,

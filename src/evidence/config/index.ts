@@ -1,27 +1,9 @@
 // The kubelet's policies and reservations, from its configuration file or from /configz.
-import * as v from 'valibot';
 import { isTree } from '../../formats/tree.ts';
-import { cpuOrNumaId, maybeText, wholeNumber } from '../../formats/validate.ts';
+import type { Config } from '../../model/schema/config.ts';
 import type { Asking, EvidenceKind } from '../kind.ts';
 import { configCollector } from './collect.ts';
-import { type Config, DEFAULTS, layered, readConfig } from './settings.ts';
-
-declare module '../../model/snapshot.ts' {
-  interface Evidence {
-    config: Config;
-  }
-}
-
-const schema = v.object({
-  cpuPolicy: maybeText,
-  memoryPolicy: maybeText,
-  topologyPolicy: maybeText,
-  topologyScope: maybeText,
-  reservedCpuIds: v.nullable(v.array(cpuOrNumaId)),
-  reservedMemory: v.nullable(v.array(v.object({ numaNode: cpuOrNumaId, type: v.string(), bytes: wholeNumber }))),
-  cpuOptions: v.record(v.string(), v.boolean()),
-  gates: v.record(v.string(), v.boolean()),
-});
+import { DEFAULTS, layered, readConfig } from './settings.ts';
 
 /** People paste only the lines that matter, without `kind`. */
 function isConfig(document: unknown): boolean {
@@ -41,9 +23,7 @@ function remedy({ command, kubectl, node }: Asking): string {
 }
 
 export const configEvidence: EvidenceKind<Config> = {
-  title: "the kubelet's configuration",
   scope: 'node',
-  schema,
   recognise: isConfig,
   parse,
   collector: configCollector,

@@ -1,21 +1,11 @@
 // The few settings of a KubeletConfiguration that decide what is pinned. No other key is looked at.
 import * as v from 'valibot';
-import { cpuOrNumaId, mapOf, validated } from '../../formats/validate.ts';
+import { mapOf, validated } from '../../formats/validate.ts';
 import { compareText } from '../../model/collections.ts';
 import { parseCpuSet } from '../../model/cpu-set.ts';
 import { parseQuantity } from '../../model/quantity.ts';
-
-/** Null is not the default: the setting is in nothing that was read, and a flag may still give it. */
-export interface Config {
-  cpuPolicy: string | null;
-  memoryPolicy: string | null;
-  topologyPolicy: string | null;
-  topologyScope: string | null;
-  reservedCpuIds: number[] | null;
-  reservedMemory: { numaNode: number; type: string; bytes: number }[] | null;
-  cpuOptions: Record<string, boolean>;
-  gates: Record<string, boolean>;
-}
+import type { Config } from '../../model/schema/config.ts';
+import { cpuOrNumaId } from '../../model/schema/fields.ts';
 
 export const DEFAULTS: Config = {
   cpuPolicy: 'none',

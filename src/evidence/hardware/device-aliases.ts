@@ -1,12 +1,8 @@
 // The names under which drivers, plugins and people know one PCI device.
 import { basename } from 'node:path';
 import { sortedText } from '../../model/collections.ts';
+import type { DeviceAliases } from '../../model/schema/hardware.ts';
 import type { NodeFiles } from '../kind.ts';
-
-export interface DeviceAliases {
-  pciAddress: string;
-  names: string[];
-}
 
 const PCI_DEVICES = '/sys/bus/pci/devices';
 const NVIDIA_GPUS = '/proc/driver/nvidia/gpus';

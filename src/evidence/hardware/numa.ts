@@ -3,14 +3,8 @@ import { compareText } from '../../model/collections.ts';
 import { parseCpuSet } from '../../model/cpu-set.ts';
 import { checkedId } from '../../model/limits.ts';
 import { exactBytes } from '../../model/quantity.ts';
+import type { NumaNode } from '../../model/schema/hardware.ts';
 import type { NodeFiles } from '../kind.ts';
-
-export interface NumaNode {
-  numaNode: number;
-  cpuIds: number[];
-  /** By the kubelet's names. `memory` includes the huge pages. */
-  memory: { type: string; bytes: number }[];
-}
 
 const SYSTEM = '/sys/devices/system';
 

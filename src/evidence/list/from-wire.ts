@@ -6,7 +6,8 @@ import type { TopologyInfo__Output } from '../../formats/wire/generated/v1/Topol
 import type { WireAllocatable, WirePod } from '../../formats/wire/schema.ts';
 import { checkedId } from '../../model/limits.ts';
 import { normaliseAllocatable, normalisePods } from '../../model/normalise.ts';
-import type { Allocatable, Api, Claim, Container, Device, MemoryBlock, Pod } from '../../model/snapshot.ts';
+import type { Allocatable, Claim, Container, Device, MemoryBlock, Pod } from '../../model/schema/list.ts';
+import type { Api } from '../../model/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
 
 /** No kubelet leaves these empty, so an empty one means damaged or unrelated input. */

@@ -1,17 +1,11 @@
 // The kubelet's log: its starts, what it made of its checkpoints, and the pods that it refused.
 import type { Selector } from '../../model/filter.ts';
-import type { Snapshot } from '../../model/snapshot.ts';
+import { matchStart } from '../../model/kubelet-starts.ts';
+import type { Log, LogEvent, Start } from '../../model/schema/log.ts';
+import type { Snapshot } from '../../model/schema/snapshot.ts';
 import type { Asking, EvidenceKind } from '../kind.ts';
 import { MAY_BE_KNOWN } from './known-lines.ts';
 import { latest, readLog } from './read.ts';
-import { type Log, type LogEvent, logSchema, type Start } from './starts.ts';
-import { matchStart } from './times.ts';
-
-declare module '../../model/snapshot.ts' {
-  interface Evidence {
-    log: Log;
-  }
-}
 
 /** Other programs write klog too, and their logs can hold replies. These are the kubelet's unit and source files. */
 const KUBELET_MARKS =
@@ -50,9 +44,7 @@ function remedy({ way, command, node }: Asking): string {
 }
 
 export const logEvidence: EvidenceKind<Log> = {
-  title: "the kubelet's log",
   scope: 'node',
-  schema: logSchema,
   lines: { recognise: isKubeletLog, parse: readLog },
   merge: (logs) => ({
     starts: latest(

@@ -1,9 +1,9 @@
 // The lines of a kubelet's log that podres knows, and what each one tells. All others are passed over.
 import { isAdmissionFailure } from '../../model/pod.ts';
 import { refusalOf } from '../../model/refusal.ts';
+import type { CheckpointEvent, Start } from '../../model/schema/log.ts';
 import type { ResourceKind } from '../../model/snapshot.ts';
 import { type Entry, keysOf } from './entry.ts';
-import type { CheckpointEvent, Start } from './starts.ts';
 
 /** What a line adds to its start. */
 export type News = Partial<Start>;

@@ -1,8 +1,9 @@
 // A log of any length to its last starts. Memory stays bounded: the oldest starts and events give way.
+
+import { compareTimes } from '../../model/kubelet-starts.ts';
+import type { Log, LogEvent, Start } from '../../model/schema/log.ts';
 import { type Entry, entryOf } from './entry.ts';
 import { MAY_BE_KNOWN, type News, newsOf } from './known-lines.ts';
-import type { Log, LogEvent, Start } from './starts.ts';
-import { compareTimes } from './times.ts';
 
 const MOST_STARTS = 50;
 const MOST_EVENTS = 300;

@@ -5,11 +5,11 @@ import { compareText, type Group, groupBy, indexBy } from '../../model/collectio
 import type { Selector } from '../../model/filter.ts';
 import { CPU } from '../../model/holding.ts';
 import { nameKey, podFinder } from '../../model/identity.ts';
-import type { PodStatus, Snapshot } from '../../model/snapshot.ts';
+import type { PodStatus } from '../../model/schema/pod-list.ts';
+import type { Snapshot } from '../../model/schema/snapshot.ts';
 import type { ApiServer, Asking, Collect, EvidenceKind, Host } from '../kind.ts';
 import { readPodList } from './parse.ts';
 import { podObjectsFromKubelet } from './pods-api.ts';
-import { podListSchema } from './schema.ts';
 
 function podObjectsIn(document: unknown): unknown[] | null {
   // kubectl's empty list does not say of what.
@@ -74,9 +74,7 @@ function remedy({ command, kubectl, node }: Asking): string {
 }
 
 export const podsEvidence: EvidenceKind<PodStatus[]> = {
-  title: 'the pod list',
   scope: 'cluster',
-  schema: podListSchema,
   recognise: (document: unknown) => podObjectsIn(document) !== null,
   parse: (document: unknown) => readPodList(podObjectsIn(document)),
   collector,

@@ -6,7 +6,8 @@ import { compareText, indexBy, sortedText } from '../../model/collections.ts';
 import { CPU } from '../../model/holding.ts';
 import { isAdmissionFailure, isTerminal } from '../../model/pod.ts';
 import { parseQuantity } from '../../model/quantity.ts';
-import { CONTAINER_STATES, type ContainerStatus, type PodStatus } from '../../model/snapshot.ts';
+import type { ContainerStatus, PodStatus } from '../../model/schema/pod-list.ts';
+import { CONTAINER_STATES } from '../../model/snapshot.ts';
 import { type PodObject, podObject } from './pod-object.ts';
 
 type ContainerSpec = PodObject['spec']['containers'][number];

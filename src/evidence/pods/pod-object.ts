@@ -1,7 +1,8 @@
 // The parts of a Pod object that podres looks at. No other key is ever read.
 
 import * as v from 'valibot';
-import { mapOf, text, textOrNull } from '../../formats/validate.ts';
+import { mapOf, textOrNull } from '../../formats/validate.ts';
+import { text } from '../../model/schema/fields.ts';
 
 const quantities = v.nullish(mapOf(v.union([text, v.number()])), {});
 

@@ -1,7 +1,7 @@
 // A device plugin's answer to Allocate, as the checkpoint keeps it in `AllocResp`. Its variables can hold secrets.
 import { BinaryReader, WireType } from '@bufbuild/protobuf/wire';
+import type { DeviceMarks } from '../../model/schema/runtime.ts';
 import { marksOf } from './marks.ts';
-import type { DeviceMarks } from './runtime.ts';
 
 /** The strings and messages of a message, by field number. */
 function fieldsOf(bytes: Uint8Array): (field: number) => Uint8Array[] {

@@ -1,21 +1,9 @@
 // The kernel's view: the CPUs that each container may really use, and the container that a process is in.
-import * as v from 'valibot';
 import { compareText } from '../../model/collections.ts';
-import type { Snapshot } from '../../model/snapshot.ts';
+import type { CgroupCpuset, CgroupOwner } from '../../model/schema/hardware.ts';
+import type { Snapshot } from '../../model/schema/snapshot.ts';
 import type { NodeFiles } from '../kind.ts';
 import { asCpuset } from './info.ts';
-import { cpusetSchema } from './runtime.ts';
-
-export interface CgroupOwner {
-  uid: string;
-  containerId: string;
-}
-
-export interface CgroupCpuset extends CgroupOwner {
-  cpuset: string;
-}
-
-export const cgroupCpusetSchema = v.object({ uid: v.string(), containerId: v.string(), cpuset: cpusetSchema });
 
 /** cgroup v2, then v1. */
 const HIERARCHIES = [

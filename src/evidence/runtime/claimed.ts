@@ -3,7 +3,7 @@
 import { groupBy, keyOf, unique } from '../../model/collections.ts';
 import { claimDeviceIds, claimEntries, claimsOf } from '../../model/holding.ts';
 import { recordedPods } from '../../model/pod.ts';
-import type { Snapshot } from '../../model/snapshot.ts';
+import type { Snapshot } from '../../model/schema/snapshot.ts';
 import type { DeviceName } from './offers.ts';
 
 /** Gives the claimed devices that these CDI names stand for. */

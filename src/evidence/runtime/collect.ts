@@ -3,13 +3,14 @@ import pMap from 'p-map';
 import * as v from 'valibot';
 import { indexBy, keyOf } from '../../model/collections.ts';
 import { parseCpuSet } from '../../model/cpu-set.ts';
-import type { Snapshot } from '../../model/snapshot.ts';
+import { RUNTIME_STATES, type Runtime, type RuntimeContainer, type RuntimePod } from '../../model/schema/runtime.ts';
+import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
 import type { Collect, Host } from '../kind.ts';
 import { type Cri, dialRuntime } from './client.ts';
 import { runsPodsOf, runtimeSockets } from './discovery.ts';
 import { asCpuset, type Details, detailsOf, infoSchema, NO_DETAILS } from './info.ts';
-import { newRuntime, RUNTIME_STATES, type Runtime, type RuntimeContainer, type RuntimePod } from './runtime.ts';
+import { newRuntime } from './runtime.ts';
 import type { ListedContainer, Sandbox, Status } from './wire.ts';
 
 /** The runtime also has the kubelet to serve. */

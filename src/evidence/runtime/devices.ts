@@ -4,12 +4,14 @@ import { compareText, groupBy, indexBy, keyOf } from '../../model/collections.ts
 import { selectorOf } from '../../model/filter.ts';
 import { holdingsOf } from '../../model/holding.ts';
 import { type PodIdentity, podFinder } from '../../model/identity.ts';
-import type { Grant, Snapshot } from '../../model/snapshot.ts';
+import type { Grant } from '../../model/schema/checkpoint.ts';
+import type { Given, Runtime, RuntimeContainer } from '../../model/schema/runtime.ts';
+import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { isCounter, isNumber, parentOf, VENDORS, type Vendor } from '../../model/vendors.ts';
 import { claimedDeviceFinder } from './claimed.ts';
 import { bestMarks, dictionaryOf, grantsOf, isIndirect } from './dictionary.ts';
 import { type DeviceName, type Offers, offersOf } from './offers.ts';
-import { type Given, hasMarks, type Runtime, type RuntimeContainer } from './runtime.ts';
+import { hasMarks } from './runtime.ts';
 
 export interface GivenDevice extends DeviceName {
   container: RuntimeContainer;

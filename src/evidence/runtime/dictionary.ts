@@ -2,12 +2,13 @@
 // does /sys.
 
 import { posix } from 'node:path';
+import { checkpointOf } from '../../model/checkpoint.ts';
 import { common, groupBy, sortedText } from '../../model/collections.ts';
-import type { Grant, Snapshot } from '../../model/snapshot.ts';
+import type { Grant } from '../../model/schema/checkpoint.ts';
+import type { DeviceMarks } from '../../model/schema/runtime.ts';
+import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { isNumber, type Vendor } from '../../model/vendors.ts';
-import { checkpointOf } from '../checkpoints/index.ts';
 import type { DeviceName, Offers } from './offers.ts';
-import type { DeviceMarks } from './runtime.ts';
 
 export function grantsOf(snapshot: Snapshot): Grant[] {
   return checkpointOf(snapshot, 'devices')?.grants ?? [];

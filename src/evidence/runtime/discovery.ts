@@ -4,9 +4,9 @@ import { posix } from 'node:path';
 import { unique } from '../../model/collections.ts';
 import { nameKey } from '../../model/identity.ts';
 import { recordedPods } from '../../model/pod.ts';
-import type { Snapshot } from '../../model/snapshot.ts';
+import type { RuntimePod } from '../../model/schema/runtime.ts';
+import type { Snapshot } from '../../model/schema/snapshot.ts';
 import type { Host } from '../kind.ts';
-import type { RuntimePod } from './runtime.ts';
 
 const SOCKETS = [
   '/run/containerd/containerd.sock',

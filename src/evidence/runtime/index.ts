@@ -1,14 +1,14 @@
 // What each container was really given, by the container runtime.
 
 import type { Selector } from '../../model/filter.ts';
-import type { Snapshot } from '../../model/snapshot.ts';
+import type { Runtime } from '../../model/schema/runtime.ts';
+import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { type Asking, type EvidenceKind, fullAccessRemedy } from '../kind.ts';
 import { runtimeCollector } from './collect.ts';
 import { sharesAPod } from './discovery.ts';
 import { isInspectOutput, readInspectOutput } from './inspect.ts';
 import { offersOf } from './offers.ts';
-import { INSPECT_ALL, newRuntime, type Runtime, runtimeSchema } from './runtime.ts';
-import { runtimeHoldings } from './witness.ts';
+import { INSPECT_ALL, newRuntime } from './runtime.ts';
 
 function merge(values: Runtime[]): Runtime {
   return newRuntime({
@@ -42,9 +42,7 @@ function remedy({ way, command, kubectl }: Asking): string {
 }
 
 export const runtimeEvidence: EvidenceKind<Runtime> = {
-  title: 'the container runtime',
   scope: 'node',
-  schema: runtimeSchema,
   recognise: isInspectOutput,
   parse: readInspectOutput,
   collector: runtimeCollector,
@@ -53,6 +51,5 @@ export const runtimeEvidence: EvidenceKind<Runtime> = {
   forNode,
   select,
   identities: ({ pods }: Runtime) => pods.map(({ namespace, name, uid }) => ({ namespace, name, uid })),
-  holdings: runtimeHoldings,
   remedy,
 };

@@ -2,9 +2,9 @@
 // `runtimeSpec`. CRI-O has only the latter, and cri-dockerd neither.
 import * as v from 'valibot';
 import { isTree, type Tree } from '../../formats/tree.ts';
-import { wholeNumber } from '../../formats/validate.ts';
+import { wholeNumber } from '../../model/schema/fields.ts';
+import { CPUSET, type RuntimeContainer } from '../../model/schema/runtime.ts';
 import { asksForAll, marksOf, type Settings } from './marks.ts';
-import { CPUSET, type RuntimeContainer } from './runtime.ts';
 
 // Go leaves out what is empty, or writes null. The items are not validated: on a full node that takes longer than
 // parsing them, and only what a vendor's pattern matches is kept.

@@ -1,9 +1,11 @@
 // What `crictl inspect` prints: one container, or a list of them.
 import * as v from 'valibot';
 import { isTree } from '../../formats/tree.ts';
-import { validated, wholeNumber } from '../../formats/validate.ts';
+import { validated } from '../../formats/validate.ts';
+import { wholeNumber } from '../../model/schema/fields.ts';
+import { RUNTIME_STATES, type Runtime, type RuntimeContainer, type RuntimePod } from '../../model/schema/runtime.ts';
 import { detailsOf, infoSchema, NO_DETAILS } from './info.ts';
-import { newRuntime, RUNTIME_STATES, type Runtime, type RuntimeContainer, type RuntimePod } from './runtime.ts';
+import { newRuntime } from './runtime.ts';
 
 const STATE_PREFIX = 'CONTAINER_';
 

@@ -1,7 +1,7 @@
 // From what a plugin answers, or a container is made with, to the devices in it. Everything else is dropped here.
 import { sortedText } from '../../model/collections.ts';
+import type { DeviceMarks } from '../../model/schema/runtime.ts';
 import { VENDORS, type Vendor } from '../../model/vendors.ts';
-import type { DeviceMarks } from './runtime.ts';
 
 type Pair = [key: string, value: string];
 

@@ -3,7 +3,8 @@
 import { groupBy, indexBy, sortedText } from '../../model/collections.ts';
 import { deviceKey, devicesIn } from '../../model/holding.ts';
 import { recordedPods } from '../../model/pod.ts';
-import type { Device, Snapshot } from '../../model/snapshot.ts';
+import type { Device } from '../../model/schema/list.ts';
+import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { isCounter, isLender, isToken, parentOf, type Vendor } from '../../model/vendors.ts';
 import { offeredDevices } from '../allocatable.ts';
 

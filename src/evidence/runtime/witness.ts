@@ -3,10 +3,12 @@
 import { groupBy, groupsOf, indexBy, keyOf } from '../../model/collections.ts';
 import type { Holding } from '../../model/holding.ts';
 import { type PodIdentity, podFinder } from '../../model/identity.ts';
-import { newPod, type Pod, type Snapshot } from '../../model/snapshot.ts';
-import { type GivenDevice, isIdentified, podOf, type Sight, sightOf } from './devices.ts';
+import type { Pod } from '../../model/schema/list.ts';
+import type { RuntimeContainer } from '../../model/schema/runtime.ts';
+import type { Snapshot } from '../../model/schema/snapshot.ts';
+import { newPod } from '../../model/snapshot.ts';
+import { type GivenDevice, isIdentified, podOf, type Sight } from './devices.ts';
 import { grantsOf } from './dictionary.ts';
-import type { Runtime, RuntimeContainer } from './runtime.ts';
 
 /** The holdings of one pod have the same `pod`. */
 export function asHoldings(devices: GivenDevice[]): Holding[] {
@@ -19,10 +21,6 @@ export function asHoldings(devices: GivenDevice[]): Holding[] {
     const ids = group.map(({ id }) => id);
     return { kind, resource, ids, pod: pods.get(container.uid) as Pod, container: container.name, witness: 'runtime' };
   });
-}
-
-export function runtimeHoldings(runtime: Runtime, snapshot: Snapshot): Holding[] {
-  return asHoldings(sightOf(runtime, snapshot).devices.filter(isIdentified));
 }
 
 /**

@@ -1,41 +1,13 @@
 // ResourceSlices: the devices that DRA drivers offer on a node.
-import * as v from 'valibot';
-import { cpuOrNumaId, maybeText, text, wholeNumber } from '../../formats/validate.ts';
 import { compareText, type Group, groupBy, groupsOf, indexBy, keyOf } from '../../model/collections.ts';
+import { clusterNameOf, usesDra } from '../../model/dra.ts';
 import type { Selector } from '../../model/filter.ts';
 import { claimEntries, claimsOf } from '../../model/holding.ts';
-import type { Snapshot } from '../../model/snapshot.ts';
+import type { Slice } from '../../model/schema/dra.ts';
+import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
-import { clusterNameOf, usesDra } from '../claims/signs.ts';
 import type { ApiServer, Asking, EvidenceKind } from '../kind.ts';
-import { readSlices, type Slice, sliceObjectsIn } from './parse.ts';
-
-declare module '../../model/snapshot.ts' {
-  interface Evidence {
-    slices: Slice[];
-  }
-}
-
-const counters = v.array(v.object({ name: text, amount: wholeNumber }));
-
-const device = v.object({
-  name: text,
-  aliases: v.array(text),
-  numaNodes: v.array(cpuOrNumaId),
-  isShareable: v.boolean(),
-  isTainted: v.boolean(),
-  consumes: counters,
-});
-
-const slice = v.object({
-  name: text,
-  node: maybeText,
-  driver: text,
-  pool: text,
-  generation: wholeNumber,
-  counters,
-  devices: v.array(device),
-});
+import { readSlices, sliceObjectsIn } from './parse.ts';
 
 function poolKey({ driver, pool }: { driver: string | null; pool: string | null }): string {
   return keyOf(driver, pool);
@@ -95,9 +67,7 @@ function remedy({ command, kubectl, node }: Asking): string {
 }
 
 export const slicesEvidence: EvidenceKind<Slice[]> = {
-  title: 'the ResourceSlices',
   scope: 'cluster',
-  schema: v.array(slice),
   recognise: (document: unknown) => sliceObjectsIn(document) !== null,
   parse: readSlices,
   fetch,

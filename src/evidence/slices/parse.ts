@@ -3,38 +3,11 @@
 import * as v from 'valibot';
 import { objectsOf } from '../../formats/kubernetes-objects.ts';
 import { isTree, type Tree } from '../../formats/tree.ts';
-import { mapOf, quantity, text, textOrNull, validated, wholeNumber } from '../../formats/validate.ts';
+import { mapOf, quantity, textOrNull, validated } from '../../formats/validate.ts';
 import { groupBy, sortedNumbers, sortedText } from '../../model/collections.ts';
 import { MAX_CPU_OR_NUMA_ID } from '../../model/limits.ts';
-
-/** An amount of something that the partitions of one device draw on. Its name is `SET/COUNTER`. */
-export interface Counter {
-  name: string;
-  amount: number;
-}
-
-export interface SliceDevice {
-  name: string;
-  /** Its UUID, its parent's UUID and its PCI address. */
-  aliases: string[];
-  numaNodes: number[];
-  /** Several claims may each have a share of it. */
-  isShareable: boolean;
-  /** A taint keeps new claims away. */
-  isTainted: boolean;
-  consumes: Counter[];
-}
-
-export interface Slice {
-  name: string;
-  /** Null for devices that are not tied to one node. */
-  node: string | null;
-  driver: string;
-  pool: string;
-  generation: number;
-  counters: Counter[];
-  devices: SliceDevice[];
-}
+import type { Counter, Slice, SliceDevice } from '../../model/schema/dra.ts';
+import { text, wholeNumber } from '../../model/schema/fields.ts';
 
 const ALIAS = /(^|\/)(uuid|parentUUID|pcie?BusID|pciAddress)$/i;
 const NUMA_NODE = /(^|\/)numa(Node)?$/i;

@@ -1,6 +1,6 @@
 // Where each kind of bundle keeps each kind of evidence. In a path, `*` stands for any part of one name.
-import { CHECKPOINT_NAMES, CHECKPOINT_PATHS } from '../../evidence/checkpoints/names.ts';
-import type { EvidenceName } from '../../model/snapshot.ts';
+import { CHECKPOINT_NAMES, CHECKPOINT_PATHS } from '../../model/checkpoint.ts';
+import type { EvidenceName } from '../../model/evidence.ts';
 import { KNOWN_ROOT_DIRS } from '../../node/locate.ts';
 import { BUNDLE_FILE } from '../../store/node-directory.ts';
 

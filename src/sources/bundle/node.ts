@@ -1,18 +1,18 @@
 // One node of a bundle: its answer, if it has one, and all the evidence around it.
 
 import { withEvidence, withNames } from '../../evidence/join.ts';
-import { EVIDENCE_NAMES } from '../../evidence/table.ts';
 import { without } from '../../model/collections.ts';
-import { evidenceOf, namesOf } from '../../model/evidence.ts';
-import { type Gap, newGap, withGaps } from '../../model/gap.ts';
-import { newSnapshot, type Snapshot } from '../../model/snapshot.ts';
+import { EVIDENCE_NAMES, evidenceOf, namesOf } from '../../model/evidence.ts';
+import { newGap, withGaps } from '../../model/gap.ts';
+import type { Gap, Snapshot } from '../../model/schema/snapshot.ts';
+import { newSnapshot } from '../../model/snapshot.ts';
 import { Outage, Trouble } from '../../model/trouble.ts';
 import { collectorOf, inFiles } from '../../node/collect.ts';
 import { savedHost } from '../../node/host.ts';
 import { podOfLogDirectory } from '../../node/node-files.ts';
 import type { Dump } from '../file/dump.ts';
 import { aboutFile } from '../file/name.ts';
-import type { Pick } from '../file/pick.ts';
+import type { DumpChoice } from '../file/pick.ts';
 import { snapshotIn, withoutUnwrittenClaims } from '../file/snapshot-in.ts';
 import { piecesOf, unknownFieldsIn, withDumps } from '../file/to-snapshot.ts';
 import { callingOf, type Reading } from '../request.ts';
@@ -22,7 +22,7 @@ import type { NodePlan } from './plan.ts';
 
 export interface Bundle {
   folder: Folder;
-  pick: Pick | null;
+  pick: DumpChoice | null;
   reading: Reading;
   /** Adds what all its nodes share. */
   withShared(snapshot: Snapshot): Promise<Snapshot>;

@@ -1,8 +1,8 @@
 // A directory or an archive as a source.
 import { sortedText } from '../../model/collections.ts';
-import { type Gap, newGap } from '../../model/gap.ts';
+import { newGap } from '../../model/gap.ts';
 import { someOf } from '../../model/phrases.ts';
-import type { NodeFailure, Snapshot } from '../../model/snapshot.ts';
+import type { Gap, NodeFailure, Snapshot } from '../../model/schema/snapshot.ts';
 import { Outage, Trouble } from '../../model/trouble.ts';
 import { isDirectory } from '../../store/node-directory.ts';
 import { asLeftOver } from '../../store/snapshot-file.ts';

@@ -1,8 +1,9 @@
 // Evidence that is no document, such as a log. It is read line by line, and has no size limit.
-import { EVIDENCE, EVIDENCE_NAMES } from '../../evidence/table.ts';
+import { EVIDENCE } from '../../evidence/table.ts';
 import { DESCRIPTION } from '../../formats/finders.ts';
 import { linesOf, type Peeked } from '../../formats/streams.ts';
 import { toCleanText } from '../../formats/text.ts';
+import { EVIDENCE_NAMES } from '../../model/evidence.ts';
 import type { Dump } from './dump.ts';
 import { scanText } from './scan.ts';
 

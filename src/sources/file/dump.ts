@@ -1,6 +1,7 @@
 import type { Piece } from '../../evidence/table.ts';
 import type { WirePod } from '../../formats/wire/schema.ts';
-import type { Api, Snapshot, SnapshotList } from '../../model/snapshot.ts';
+import type { Snapshot, SnapshotList } from '../../model/schema/snapshot.ts';
+import type { Api } from '../../model/snapshot.ts';
 import type { Trouble } from '../../model/trouble.ts';
 
 /** One thing that a file holds. */

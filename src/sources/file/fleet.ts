@@ -1,6 +1,5 @@
 import { compareText, indexBy } from '../../model/collections.ts';
-import type { Gap } from '../../model/gap.ts';
-import type { NodeFailure } from '../../model/snapshot.ts';
+import type { Gap, NodeFailure } from '../../model/schema/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
 import { failedNode, type NodeSource, type Source } from '../source.ts';
 

@@ -1,13 +1,13 @@
 import { existsSync } from 'node:fs';
 import { STDIN_PATH } from '../../model/limits.ts';
 import { Trouble } from '../../model/trouble.ts';
-import { type Pick, parsePick } from './pick.ts';
+import { type DumpChoice, parsePick } from './pick.ts';
 
 const DAMAGED = 'Nothing was read from it. Look at that place in the file, or capture it again.';
 
 export interface FileName {
   path: string;
-  pick: Pick | null;
+  pick: DumpChoice | null;
 }
 
 function existingPath(name: string): string | undefined {

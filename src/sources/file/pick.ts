@@ -1,15 +1,15 @@
 // Choosing one of a file's dumps, as in `FILE@v1` and `FILE@2`.
-import { EVIDENCE, EVIDENCE_NAMES } from '../../evidence/table.ts';
 import { unique } from '../../model/collections.ts';
+import { EVIDENCE_NAMES, EVIDENCE_TITLES } from '../../model/evidence.ts';
 import { nameKey } from '../../model/identity.ts';
 import { counted } from '../../model/phrases.ts';
 import { APIS, type Api } from '../../model/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
 import type { Dump } from './dump.ts';
 
-export type Pick = Api | number;
+export type DumpChoice = Api | number;
 
-export function parsePick(text: string): Pick {
+export function parsePick(text: string): DumpChoice {
   const api = APIS.find((each) => each === text);
   if (api) return api;
   if (/^\d+$/.test(text)) return Number(text);
@@ -25,7 +25,7 @@ const KIND_NAMES = {
 };
 
 function nameOf(dump: Dump): string {
-  if (dump.kind === 'evidence') return EVIDENCE[dump.piece.name].title;
+  if (dump.kind === 'evidence') return EVIDENCE_TITLES[dump.piece.name];
   if (dump.kind === 'broken' && dump.asItStands) return `${nameOf(dump.asItStands)}, perhaps a fragment`;
   return dump.kind === 'listReply' ? counted(dump.pods.length, 'pod') : KIND_NAMES[dump.kind];
 }
@@ -56,7 +56,7 @@ function lastOfBest(dumps: Dump[]): Dump | undefined {
   return dumps.reduce<Dump | undefined>((best, dump) => (best && rank(best) < rank(dump) ? best : dump), undefined);
 }
 
-function candidatesFor(dumps: Dump[], pick: Pick | null): Dump[] {
+function candidatesFor(dumps: Dump[], pick: DumpChoice | null): Dump[] {
   if (pick === null) return dumps;
   if (typeof pick === 'number') return dumps.filter((_, index) => index + 1 === pick);
   const labelled = dumps.filter((dump) => dump.api === pick);
@@ -66,7 +66,7 @@ function candidatesFor(dumps: Dump[], pick: Pick | null): Dump[] {
   return mayRelabel ? dumps.filter((dump) => dump.api === null) : [];
 }
 
-export function pickDump(dumps: Dump[], pick: Pick | null): Dump {
+export function pickDump(dumps: Dump[], pick: DumpChoice | null): Dump {
   const dump = lastOfBest(candidatesFor(dumps, pick));
   if (dump?.kind === 'broken' && typeof pick === 'number') return dump.asItStands ?? dump;
   if (dump) return typeof pick === 'string' ? { ...dump, api: pick } : dump;

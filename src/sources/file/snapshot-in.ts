@@ -2,11 +2,11 @@
 
 import { without } from '../../model/collections.ts';
 import { claimsOf } from '../../model/holding.ts';
-import type { Snapshot } from '../../model/snapshot.ts';
+import type { Snapshot } from '../../model/schema/snapshot.ts';
 import type { Reading } from '../request.ts';
 import type { Dump } from './dump.ts';
 import { type FileName, labelOf } from './name.ts';
-import { describeDump, type Pick, pickDump } from './pick.ts';
+import { type DumpChoice, describeDump, pickDump } from './pick.ts';
 import { snapshotOf, withDumps } from './to-snapshot.ts';
 
 const MUST_GATHER_REPLY = /\/nodes\/[^/]+\/podresources\.json$/;
@@ -24,7 +24,7 @@ export function snapshotIn(
   { path, pick: given }: FileName,
   { request: { api }, surroundings }: Reading,
 ): Snapshot {
-  const pick: Pick | null = given ?? (api === 'v1' || api === 'v1alpha1' ? api : null);
+  const pick: DumpChoice | null = given ?? (api === 'v1' || api === 'v1alpha1' ? api : null);
   const chosen = pickDump(dumps, pick);
   const companions =
     typeof pick === 'number' ? [] : companionsOf(chosen, dumps, api === 'both' && pick === null ? 'both' : 'one');

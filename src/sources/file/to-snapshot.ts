@@ -1,12 +1,15 @@
 import { withEvidence } from '../../evidence/join.ts';
 import { podsFromWire } from '../../evidence/list/from-wire.ts';
-import { refusedCheckpoints } from '../../evidence/log/starts.ts';
-import { EVIDENCE, mergePieces, type Piece } from '../../evidence/table.ts';
+import { mergePieces, type Piece } from '../../evidence/table.ts';
 import type { WirePod } from '../../formats/wire/schema.ts';
+import { EVIDENCE_TITLES } from '../../model/evidence.ts';
 import { NO_FILTER } from '../../model/filter.ts';
-import { type Gap, unknownFieldGaps, withGaps } from '../../model/gap.ts';
+import { unknownFieldGaps, withGaps } from '../../model/gap.ts';
+import { refusedCheckpoints } from '../../model/kubelet-starts.ts';
 import { asSeenBy, listingSnapshot, withListing } from '../../model/listing.ts';
-import { type Api, newSnapshot, type Pod, type Snapshot } from '../../model/snapshot.ts';
+import type { Pod } from '../../model/schema/list.ts';
+import type { Gap, Snapshot } from '../../model/schema/snapshot.ts';
+import { type Api, newSnapshot } from '../../model/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
 import type { Dump } from './dump.ts';
 import { describeDump } from './pick.ts';
@@ -47,7 +50,7 @@ function sourceOf(dump: Dump, pickedApi: Api | null): Snapshot {
     default:
       if (dump.kind !== 'evidence' || standsForNode(dump.piece)) return withDump(newSnapshot({}), dump);
       throw new Trouble(
-        `it is ${EVIDENCE[dump.piece.name].title}, which does not say what the kubelet records`,
+        `it is ${EVIDENCE_TITLES[dump.piece.name]}, which does not say what the kubelet records`,
         'Give it as evidence, with --with FILE, beside a live node, a reply or a checkpoint.',
       );
   }

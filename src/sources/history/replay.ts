@@ -2,8 +2,9 @@
 import { join } from 'node:path';
 import { diff } from '../../analysis/diff.ts';
 import { advanceWatch, lastFindings, missPoll, type Step, startWatch, type WatchState } from '../../analysis/watch.ts';
-import type { Finding } from '../../model/finding.ts';
-import { kubeletAge, type Snapshot } from '../../model/snapshot.ts';
+import type { Finding } from '../../model/schema/report.ts';
+import type { Snapshot } from '../../model/schema/snapshot.ts';
+import { kubeletAge } from '../../model/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
 import {
   type History,

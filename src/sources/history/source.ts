@@ -1,8 +1,8 @@
 // `DIR` and `DIR@TIME`: what `watch --record` saved, as a source.
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { type Gap, newGap, withGaps } from '../../model/gap.ts';
-import type { Snapshot } from '../../model/snapshot.ts';
+import { newGap, withGaps } from '../../model/gap.ts';
+import type { Gap, Snapshot } from '../../model/schema/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
 import { entryAt, type History, historiesIn, lastWatched, timeOf } from '../../store/history.ts';
 import { fileSource } from '../file/source.ts';

@@ -1,10 +1,13 @@
 import { describe, expect, it } from 'vitest';
-import { sightOf } from '../../../src/evidence/runtime/devices.ts';
+import { isIdentified, sightOf } from '../../../src/evidence/runtime/devices.ts';
 import { readInspectOutput } from '../../../src/evidence/runtime/inspect.ts';
-import { runtimeHoldings, showsDevices } from '../../../src/evidence/runtime/witness.ts';
+import { asHoldings, showsDevices } from '../../../src/evidence/runtime/witness.ts';
 import { gapsIn, given } from '../../support/analysis.ts';
 import { claiming, node, pod } from '../../support/nodes.ts';
 import { AMD, granting, holding, inspected, NVIDIA, offer, running, uuid, visible } from '../../support/runtime.ts';
+
+const identifiedIn = (snapshot) =>
+  asHoldings(sightOf(snapshot.evidence.runtime, snapshot).devices.filter(isIdentified));
 
 const [A, B] = [uuid('a'), uuid('b')];
 const [R0, R1] = ['/dev/dri/renderD128', '/dev/dri/renderD129'];
@@ -13,7 +16,7 @@ const INTEL = 'gpu.intel.com/i915';
 
 function held(offered, fields, evidence = {}) {
   const snapshot = running(node([pod('a')], offered), [inspected('a', fields)], evidence);
-  return runtimeHoldings(snapshot.evidence.runtime, snapshot).flatMap(({ ids }) => ids);
+  return identifiedIn(snapshot).flatMap(({ ids }) => ids);
 }
 
 const grants = (...all) => ({ checkpoints: [granting(...all)] });
@@ -92,7 +95,7 @@ describe("a container's devices in the kubelet's words", () => {
       inspected('p0', { cdi: ['x.io/d=common', 'x.io/d=0'] }),
       inspected('p1', { cdi: ['x.io/d=common'] }),
     ]);
-    expect(runtimeHoldings(snapshot.evidence.runtime, snapshot)).toMatchObject([
+    expect(identifiedIn(snapshot)).toMatchObject([
       { kind: 'claims', ids: ['pool/d0'], pod: { name: 'p0', uid: 'up0' }, container: 'main', witness: 'runtime' },
     ]);
   });

@@ -1,8 +1,9 @@
 // What the rest of a snapshot tells the two kinds of DRA object.
 
-import { claimsOf } from '../../model/holding.ts';
-import { recordedPods } from '../../model/pod.ts';
-import type { ContainerStatus, Snapshot } from '../../model/snapshot.ts';
+import { claimsOf } from './holding.ts';
+import { recordedPods } from './pod.ts';
+import type { ContainerStatus } from './schema/pod-list.ts';
+import type { Snapshot } from './schema/snapshot.ts';
 
 /** The node's name by the API server. The snapshot's own may be a host name. */
 export function clusterNameOf({ podList, evidence }: Snapshot): string | null {

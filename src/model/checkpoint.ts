@@ -1,4 +1,6 @@
-import type { ResourceKind } from '../../model/snapshot.ts';
+import type { Checkpoint } from './schema/checkpoint.ts';
+import type { Snapshot } from './schema/snapshot.ts';
+import type { ResourceKind } from './snapshot.ts';
 
 export const CHECKPOINT_NAMES: Record<ResourceKind, string> = {
   devices: 'kubelet_internal_checkpoint',
@@ -9,3 +11,7 @@ export const CHECKPOINT_NAMES: Record<ResourceKind, string> = {
 
 /** From the kubelet's root directory. */
 export const CHECKPOINT_PATHS = { ...CHECKPOINT_NAMES, devices: `device-plugins/${CHECKPOINT_NAMES.devices}` };
+
+export function checkpointOf(snapshot: Snapshot, kind: ResourceKind): Checkpoint | undefined {
+  return snapshot.checkpoints.find((checkpoint) => checkpoint.kind === kind);
+}

@@ -1,5 +1,5 @@
 // Which of a log's starts a snapshot is about. The log's times are local and have no year; a snapshot's are UTC.
-import type { Start } from './starts.ts';
+import type { CheckpointEvent, Start } from './schema/log.ts';
 
 const HOUR = 3_600_000;
 /** Every time zone is a whole number of these from UTC. */
@@ -52,4 +52,11 @@ export function startsInQuestion(starts: Start[], startedAt: string | null, sinc
   return starts
     .slice(0, starts.indexOf(match.start) + 1)
     .filter(({ time }) => instantOf(time, from) - match.zone > from);
+}
+
+/** The checkpoints over which this start of the kubelet gave up. It runs on without a device checkpoint. */
+export function refusedCheckpoints(start: Start | undefined): CheckpointEvent[] {
+  return (start?.events ?? []).flatMap((each) =>
+    each.event === 'checkpoint' && each.kind !== 'devices' && each.problem !== 'missing' ? each : [],
+  );
 }

@@ -1,8 +1,8 @@
 // What is kept of a kubelet's log: each of its starts, with the events that podres knows. Never a line.
 import * as v from 'valibot';
-import { maybeText } from '../../formats/validate.ts';
-import { REFUSAL_KINDS } from '../../model/refusal.ts';
-import { RESOURCE_KINDS } from '../../model/snapshot.ts';
+import { REFUSAL_KINDS } from '../refusal.ts';
+import { RESOURCE_KINDS } from '../snapshot.ts';
+import { maybeText } from './fields.ts';
 
 /** `03-04T10:00:07.118`. klog writes neither the year nor the time zone. */
 const time = v.nullable(v.pipe(v.string(), v.regex(/^\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}$/, 'expected a time')));
@@ -53,10 +53,3 @@ export type RefusedPod = Extract<LogEvent, { event: 'pod-refused' }>;
 export type Start = v.InferOutput<typeof startSchema>;
 /** Oldest first. */
 export type Log = v.InferOutput<typeof logSchema>;
-
-/** The checkpoints over which this start of the kubelet gave up. It runs on without a device checkpoint. */
-export function refusedCheckpoints(start: Start | undefined): CheckpointEvent[] {
-  return (start?.events ?? []).flatMap((each) =>
-    each.event === 'checkpoint' && each.kind !== 'devices' && each.problem !== 'missing' ? each : [],
-  );
-}

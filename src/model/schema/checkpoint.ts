@@ -1,0 +1,49 @@
+// The kubelet's four state files, as a snapshot keeps them.
+import * as v from 'valibot';
+import { RESOURCE_KINDS } from '../snapshot.ts';
+import { cpuOrNumaId, ids, optionalText, text, texts, wholeNumber } from './fields.ts';
+import { podSchema } from './list.ts';
+
+/** One type of memory on one NUMA node, by the memory checkpoint. */
+const numaMemory = v.object({
+  numaNode: cpuOrNumaId,
+  type: text,
+  totalBytes: wholeNumber,
+  /** For the system. */
+  reservedBytes: wholeNumber,
+  freeBytes: wholeNumber,
+  /** The NUMA nodes that this one is tied to by a block that spans them. */
+  group: ids,
+});
+
+/** All that is kept of a plugin's answer in the device checkpoint: how its IDs show in the container. */
+const allocateResponse = v.object({
+  uid: text,
+  container: text,
+  resource: text,
+  ids: texts,
+  deviceNodes: texts,
+  deviceNames: texts,
+});
+
+export const checkpointSchema = v.object({
+  kind: v.picklist(RESOURCE_KINDS),
+  pods: v.array(podSchema),
+  /** Devices only: the healthy IDs of each plugin. */
+  registered: v.array(v.object({ resource: text, ids: texts })),
+  /** CPUs only: `defaultCpuSet`. */
+  sharedCpuIds: ids,
+  /** CPUs and memory: the manager's policy when it wrote the file. */
+  policy: optionalText,
+  numaMemory: v.optional(v.array(numaMemory), []),
+  grants: v.optional(v.array(allocateResponse), []),
+  /** Claims only: the requests that each device was allocated for. */
+  claimRequests: v.optional(
+    v.array(v.object({ namespace: text, claim: text, driver: text, id: text, requests: texts })),
+    [],
+  ),
+});
+
+export type NumaMemory = v.InferOutput<typeof numaMemory>;
+export type Grant = v.InferOutput<typeof allocateResponse>;
+export type Checkpoint = v.InferOutput<typeof checkpointSchema>;

@@ -1,0 +1,17 @@
+// The few settings of a KubeletConfiguration that decide what is pinned.
+import * as v from 'valibot';
+import { cpuOrNumaId, maybeText, wholeNumber } from './fields.ts';
+
+/** Null is not the default: the setting is in nothing that was read, and a flag may still give it. */
+export const configSchema = v.object({
+  cpuPolicy: maybeText,
+  memoryPolicy: maybeText,
+  topologyPolicy: maybeText,
+  topologyScope: maybeText,
+  reservedCpuIds: v.nullable(v.array(cpuOrNumaId)),
+  reservedMemory: v.nullable(v.array(v.object({ numaNode: cpuOrNumaId, type: v.string(), bytes: wholeNumber }))),
+  cpuOptions: v.record(v.string(), v.boolean()),
+  gates: v.record(v.string(), v.boolean()),
+});
+
+export type Config = v.InferOutput<typeof configSchema>;

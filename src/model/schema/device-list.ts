@@ -1,0 +1,71 @@
+// The answer of `podres devices`.
+import * as v from 'valibot';
+import { DEVICE_STATES } from '../inventory.ts';
+import { FORMAT_VERSION, RESOURCE_KINDS } from '../snapshot.ts';
+import { cpuOrNumaId, ids, maybeText, text, wholeNumber } from './fields.ts';
+import { coverageEntries, holderSchema } from './report.ts';
+import { evidenceName } from './snapshot.ts';
+
+const maybeNumber = v.nullable(wholeNumber);
+
+const witnessedHolder = v.object({ ...holderSchema.entries, witnesses: v.array(evidenceName) });
+
+export const inventoryDeviceSchema = v.object({
+  node: maybeText,
+  resource: text,
+  id: text,
+  numaNodes: ids,
+  state: v.picklist(DEVICE_STATES),
+  holders: v.array(witnessedHolder),
+});
+
+/** Counts, or bytes for memory. `allocatable` and `free` are null where they are unknown. */
+const total = v.object({
+  node: maybeText,
+  resource: text,
+  kind: v.picklist(RESOURCE_KINDS),
+  allocatable: maybeNumber,
+  held: wholeNumber,
+  free: maybeNumber,
+  unavailable: wholeNumber,
+  unrecorded: wholeNumber,
+  unknown: wholeNumber,
+});
+
+const cpus = v.object({
+  node: maybeText,
+  /** Null where the CPUs' NUMA node is unknown. */
+  numaNode: v.nullable(cpuOrNumaId),
+  heldIds: ids,
+  freeIds: v.nullable(ids),
+});
+
+const memory = v.object({
+  node: maybeText,
+  type: text,
+  numaNodes: ids,
+  heldBytes: wholeNumber,
+  freeBytes: maybeNumber,
+});
+
+const inventory = v.object({
+  devices: v.array(inventoryDeviceSchema),
+  totals: v.array(total),
+  cpus: v.array(cpus),
+  memory: v.array(memory),
+});
+
+export const deviceListSchema = v.object({
+  kind: v.literal('DeviceList'),
+  formatVersion: v.literal(FORMAT_VERSION),
+  ...inventory.entries,
+  ...coverageEntries,
+});
+
+export type WitnessedHolder = v.InferOutput<typeof witnessedHolder>;
+export type InventoryDevice = v.InferOutput<typeof inventoryDeviceSchema>;
+export type ResourceTotal = v.InferOutput<typeof total>;
+export type CpuOccupancy = v.InferOutput<typeof cpus>;
+export type MemoryOccupancy = v.InferOutput<typeof memory>;
+export type Inventory = v.InferOutput<typeof inventory>;
+export type DeviceList = v.InferOutput<typeof deviceListSchema>;

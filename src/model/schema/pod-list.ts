@@ -1,0 +1,51 @@
+// All that is kept of a Pod object: nothing here can hold a secret. A key with a default may be left out.
+import * as v from 'valibot';
+import { CONTAINER_ROLES, CONTAINER_STATES } from '../snapshot.ts';
+import { maybeText, optionalText, text, texts, wholeNumber } from './fields.ts';
+
+const container = v.object({
+  name: text,
+  role: v.picklist(CONTAINER_ROLES),
+  state: v.nullable(v.picklist(CONTAINER_STATES)),
+  /** Extended resources only. */
+  requests: v.array(v.object({ resource: text, count: wholeNumber })),
+  /** The DRA claims it asks for, by their names in the pod's spec. */
+  claims: v.optional(texts, []),
+  /** `request` is null for a whole claim. */
+  claimRequests: v.optional(v.array(v.object({ alias: text, request: maybeText })), []),
+  /** The extended resources that DRA provides. They are not among `requests`. */
+  claimedResources: v.optional(texts, []),
+  milliCpus: v.optional(v.nullable(wholeNumber), null),
+  /** Memory and huge pages. */
+  memory: v.optional(v.array(v.object({ type: text, bytes: wholeNumber })), []),
+  /** The runtime's, without its scheme. */
+  id: optionalText,
+  restarts: v.optional(wholeNumber, 0),
+  startedAt: optionalText,
+  finishedAt: optionalText,
+  exitCode: v.optional(v.nullable(v.number()), null),
+});
+
+export const podStatusSchema = v.object({
+  namespace: text,
+  name: text,
+  /** The UID the kubelet uses: for a static pod, its config hash. */
+  uid: maybeText,
+  node: maybeText,
+  phase: maybeText,
+  reason: maybeText,
+  /** The kubelet's explanation, kept for a failed admission only. */
+  rejection: maybeText,
+  createdAt: optionalText,
+  finishedAt: maybeText,
+  restartPolicy: optionalText,
+  qosClass: optionalText,
+  /** It is being deleted or evicted. */
+  isDeleted: v.optional(v.boolean(), false),
+  /** The ResourceClaim behind each name in the pod's spec. */
+  claimNames: v.optional(v.array(v.object({ alias: text, name: text })), []),
+  containers: v.array(container),
+});
+
+export type ContainerStatus = v.InferOutput<typeof container>;
+export type PodStatus = v.InferOutput<typeof podStatusSchema>;

@@ -1,0 +1,56 @@
+// The answer of `check` and `diff`.
+import * as v from 'valibot';
+import { CODES, SEVERITIES } from '../catalogue.ts';
+import { CAUSES } from '../finding.ts';
+import { FORMAT_VERSION } from '../snapshot.ts';
+import { maybeText, text, texts, wholeNumber } from './fields.ts';
+import { evidenceName, failuresSchema, gapSchema } from './snapshot.ts';
+
+export const holderSchema = v.object({ namespace: maybeText, pod: maybeText, uid: maybeText, container: maybeText });
+
+/** In a report, a gap that several nodes have is given once. */
+const reportedGap = v.object({ ...gapSchema.entries, nodes: texts });
+
+/** What every answer says of its own limits. */
+export const coverageEntries = {
+  /** What was read on every node. */
+  evidence: v.array(evidenceName),
+  gaps: v.array(reportedGap),
+  failures: failuresSchema,
+};
+
+const finding = v.object({
+  code: v.picklist(CODES),
+  severity: v.picklist(SEVERITIES),
+  node: maybeText,
+  ...holderSchema.entries,
+  resource: maybeText,
+  ids: texts,
+  previousIds: texts,
+  otherHolders: v.array(holderSchema),
+  /** Entries for `duplicate-entries`, the shortfall for `request-unmet` and `unhealthy-devices`. */
+  count: v.nullable(wholeNumber),
+  /** The evidence that it rests on. */
+  witnesses: v.array(evidenceName),
+  /** Null unless the evidence shows it. */
+  cause: v.nullable(v.picklist(CAUSES)),
+  message: text,
+  hint: text,
+});
+
+export const reportSchema = v.object({
+  kind: v.literal('Report'),
+  formatVersion: v.literal(FORMAT_VERSION),
+  findings: v.array(finding),
+  ...coverageEntries,
+  /** The gaps as sentences. */
+  caveats: texts,
+  /** `diff` only. */
+  kubeletRestarted: v.optional(v.nullable(v.boolean())),
+  rebooted: v.optional(v.nullable(v.boolean())),
+});
+
+export type Holder = v.InferOutput<typeof holderSchema>;
+export type ReportedGap = v.InferOutput<typeof reportedGap>;
+export type Finding = v.InferOutput<typeof finding>;
+export type Report = v.InferOutput<typeof reportSchema>;

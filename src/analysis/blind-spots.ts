@@ -1,17 +1,18 @@
 // Where the runtime was read, and its silence still proves nothing.
 
-import { offeredDevices } from '../evidence/allocatable.ts';
-import { podOf, type Sight } from '../evidence/runtime/devices.ts';
-import { hasMarks, INSPECT_ALL } from '../evidence/runtime/runtime.ts';
+import { offeredDevices } from '../evidence/offered.ts';
+import type { Sight } from '../evidence/runtime/devices.ts';
 import { showsDevices } from '../evidence/runtime/witness.ts';
 import { keyOf, sortedText } from '../model/collections.ts';
 import { asksForClaims } from '../model/dra.ts';
 import { missingEvidence, newGap } from '../model/gap.ts';
 import { type PodIdentity, podFinder } from '../model/identity.ts';
 import { someOf } from '../model/phrases.ts';
-import { podLabel } from '../model/pod.ts';
+import { podLabel, podOf } from '../model/pod.ts';
+import { INSPECT_ALL } from '../model/remedy-context.ts';
 import type { Runtime, RuntimeContainer } from '../model/schema/runtime.ts';
 import type { Gap } from '../model/schema/snapshot.ts';
+import { hasMarks } from '../model/vendors.ts';
 import { cameAfterList, listsEveryPod, seenDevices } from './standing.ts';
 import { isConfirmedLive, mayHaveDevices, type NodeView } from './view.ts';
 

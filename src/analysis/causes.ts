@@ -1,6 +1,5 @@
 // Why an allocation was lost, where the log, the policies, the hardware or the pod's history shows it.
 
-import { podOf } from '../evidence/runtime/devices.ts';
 import type { Code } from '../model/catalogue.ts';
 import { CHECKPOINT_NAMES } from '../model/checkpoint.ts';
 import { groupBy, unique } from '../model/collections.ts';
@@ -9,6 +8,7 @@ import { type Cause, podOfHolder } from '../model/finding.ts';
 import { CPU } from '../model/holding.ts';
 import { containerKey, isRecreated } from '../model/identity.ts';
 import { startsInQuestion } from '../model/kubelet-starts.ts';
+import { podOf } from '../model/pod.ts';
 import type { CheckpointEvent, Start } from '../model/schema/log.ts';
 import type { ContainerStatus } from '../model/schema/pod-list.ts';
 import type { Finding, Holder } from '../model/schema/report.ts';

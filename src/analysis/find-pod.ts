@@ -1,13 +1,12 @@
 // Which pods `get` is asked for: by name or, failing that, by a UID, a container ID or a PID.
 
-import { podOf } from '../evidence/runtime/devices.ts';
 import { asHoldings } from '../evidence/runtime/witness.ts';
 import { indexBy, unique } from '../model/collections.ts';
 import { NO_FILTER } from '../model/filter.ts';
 import { holderLabel, holderOf, podOfHolder } from '../model/finding.ts';
 import { describeResources } from '../model/holding.ts';
 import { type PodIdentity, type PodQuery, podFinder } from '../model/identity.ts';
-import { isHiddenByV1, podLabel } from '../model/pod.ts';
+import { isHiddenByV1, podLabel, podOf } from '../model/pod.ts';
 import type { CgroupOwner } from '../model/schema/hardware.ts';
 import type { Pod } from '../model/schema/list.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';

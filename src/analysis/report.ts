@@ -1,17 +1,17 @@
 // The answers of all nodes as one report.
 
-import type { Asking } from '../evidence/kind.ts';
-import { EVIDENCE } from '../evidence/table.ts';
 import { CODES, type Code } from '../model/catalogue.ts';
 import { common, groupsOf, unique, without } from '../model/collections.ts';
 import { EVIDENCE_NAMES, type EvidenceName } from '../model/evidence.ts';
 import { filterFindings } from '../model/filter.ts';
 import { countsOf, sortFindings, tally } from '../model/finding.ts';
 import { caveatOf, gapKey } from '../model/gap.ts';
+import type { Asking } from '../model/remedy-context.ts';
 import type { Finding, Report, ReportedGap } from '../model/schema/report.ts';
 import type { Filter, Gap, NodeFailure } from '../model/schema/snapshot.ts';
 import { FORMAT_VERSION } from '../model/snapshot.ts';
 import type { Analysis, Basis } from './analysis.ts';
+import { remedyFor } from './remedies.ts';
 
 /** Which findings the user wants to see. */
 export interface Selection {
@@ -64,7 +64,7 @@ export function gapsOf(bases: Basis[], asking: Asking | null): ReportedGap[] {
   const all = bases.flatMap((basis) => oneGapAKind(basis).map((gap) => ({ gap, node: basis.node })));
   return groupsOf(all, ({ gap }) => gapKey(gap)).map((group) => {
     const [{ gap }] = group;
-    const remedy = gap.remedy ?? (asking && gap.evidence && EVIDENCE[gap.evidence].remedy(asking));
+    const remedy = gap.remedy ?? (asking && gap.evidence && remedyFor(gap.evidence, asking));
     const skipped = unique(group.flatMap((each) => each.gap.skipped));
     return { ...gap, nodes: unique(group.flatMap(({ node }) => node ?? [])), skipped, remedy };
   });

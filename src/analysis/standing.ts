@@ -1,6 +1,6 @@
 // What the runtime shows in each running container, held against the kubelet's record.
 
-import { type GivenDevice, isIdentified, podOf } from '../evidence/runtime/devices.ts';
+import { type GivenDevice, isIdentified } from '../evidence/runtime/devices.ts';
 import { awaitsApiServer } from '../model/api-server.ts';
 import { checkpointOf } from '../model/checkpoint.ts';
 import { groupBy, groupsOf, keyOf } from '../model/collections.ts';
@@ -8,7 +8,7 @@ import type { Cause } from '../model/finding.ts';
 import { deviceKey, type Holding, holdingsOf } from '../model/holding.ts';
 import { hasContainer, podFinder } from '../model/identity.ts';
 import { shellWord } from '../model/phrases.ts';
-import { isTerminal, podLabel } from '../model/pod.ts';
+import { isTerminal, podLabel, podOf } from '../model/pod.ts';
 import type { RuntimeContainer } from '../model/schema/runtime.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
 import type { NodeView } from './view.ts';

@@ -4,9 +4,9 @@ import type { Basis } from '../analysis/analysis.ts';
 import type { See } from '../analysis/filter-audit.ts';
 import { filterAudit } from '../analysis/filter-audit.ts';
 import { type Gated, unmetRequirements } from '../analysis/gates.ts';
-import type { Asking } from '../evidence/kind.ts';
-import { EVIDENCE } from '../evidence/table.ts';
+import { remedyFor } from '../analysis/remedies.ts';
 import { shellWord } from '../model/phrases.ts';
+import type { Asking } from '../model/remedy-context.ts';
 import type { Trouble } from '../model/trouble.ts';
 import { eachNode, type Outcome } from '../sources/each-node.ts';
 import type { Reading } from '../sources/request.ts';
@@ -58,7 +58,7 @@ export async function runJob<T extends Gated>(
   for (const { node, error } of failures) context.tell(`podres: node ${node}: ${error}`);
   const troubles = [
     ...(job.troubles?.(outcome) ?? []),
-    ...unmetRequirements(flags.require ?? [], results, source.gaps ?? [], (name) => EVIDENCE[name].remedy(asking)),
+    ...unmetRequirements(flags.require ?? [], results, source.gaps ?? [], (name) => remedyFor(name, asking)),
   ];
   for (const trouble of troubles) reportTrouble(context, trouble);
   return failures.length + troubles.length > 0 ? TROUBLE : status;

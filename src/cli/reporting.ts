@@ -2,9 +2,9 @@
 
 import type { Analysis } from '../analysis/analysis.ts';
 import { leftOutSentences, reportOf, selectFindings } from '../analysis/report.ts';
-import type { Asking } from '../evidence/kind.ts';
 import { holderPodLabel, isAtLeast } from '../model/finding.ts';
 import { counted } from '../model/phrases.ts';
+import type { Asking } from '../model/remedy-context.ts';
 import type { Finding, Report } from '../model/schema/report.ts';
 import { type ReportFacts, reportText } from '../render/report.ts';
 import type { Style } from '../render/terminal.ts';

@@ -2,8 +2,8 @@
 
 import type { Selection } from '../analysis/report.ts';
 import { DEFAULT_AGENT_NAMESPACE } from '../cluster/manifest.ts';
-import type { Asking } from '../evidence/kind.ts';
 import { shellWord } from '../model/phrases.ts';
+import type { Asking } from '../model/remedy-context.ts';
 import type { Filter } from '../model/schema/snapshot.ts';
 import type { Needs } from '../node/reader.ts';
 import type { NodeChoice, Reading } from '../sources/request.ts';

@@ -1,8 +1,6 @@
 // A node's reader with the API server's evidence added. Looks come every second, and kubectl is asked far less often.
-import { lifeOf } from '../evidence/life.ts';
 import type { Clock } from '../model/clock.ts';
 import type { EvidenceName } from '../model/evidence.ts';
-import type { Pod } from '../model/schema/list.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
 import { Trouble } from '../model/trouble.ts';
 import { adding, type Look, type NodeReader } from '../node/reader.ts';
@@ -34,20 +32,6 @@ function stateOf({ kubeletStartedAt, pods, allocatable, checkpoints, podList, ev
   return JSON.stringify([kubeletStartedAt, pods, allocatable, checkpoints, podList, evidence]);
 }
 
-/**
- * The kubelet refuses a pod at once, but may take 10 s to give the API server its reason. Until then the pod is
- * still Running there, first with its old container statuses and then with none.
- */
-function unreportedPods(snapshot: Snapshot): Pod[] {
-  const { statusOf, isFinished, isRunning } = lifeOf(snapshot);
-  return snapshot.pods.filter((pod) => {
-    const states = statusOf(pod)?.containers.map(({ state }) => state) ?? [];
-    if (pod.phase !== 'Running' || states.length === 0) return false;
-    const hasStopped = states.includes('running') && isRunning(pod, null) === false;
-    return hasStopped || isFinished(pod) || states.every((state) => state === null);
-  });
-}
-
 export function withApiServer(reader: NodeReader, { api, wanted, clock, nameOf }: ApiReading): NodeReader {
   let round = 0;
   let last: Asked | undefined;
@@ -76,8 +60,7 @@ export function withApiServer(reader: NodeReader, { api, wanted, clock, nameOf }
   });
 
   async function look(): Promise<Look> {
-    const result = await joined.look();
-    return { ...result, unreported: unreportedPods(result.snapshot) };
+    return { ...(await joined.look()), asksApiServer: true };
   }
 
   function close(): Promise<void> {

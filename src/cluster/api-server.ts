@@ -1,7 +1,6 @@
 // The evidence that the API server has of one node.
 import { withEvidence } from '../evidence/join.ts';
-import type { ApiServer } from '../evidence/kind.ts';
-import { EVIDENCE, type Piece } from '../evidence/table.ts';
+import type { Piece } from '../evidence/table.ts';
 import type { Clock } from '../model/clock.ts';
 import { common, without } from '../model/collections.ts';
 import { EVIDENCE_NAMES, EVIDENCE_TITLES, type EvidenceName, evidenceOf, namesOf } from '../model/evidence.ts';
@@ -9,6 +8,7 @@ import { unreadEvidence, withGaps } from '../model/gap.ts';
 import { asSentence } from '../model/phrases.ts';
 import type { Gap, Snapshot } from '../model/schema/snapshot.ts';
 import { Interrupted, Trouble } from '../model/trouble.ts';
+import { type ApiServer, FETCHERS } from './fetchers.ts';
 import { type Kubectl, parseKubectlJson } from './kubectl.ts';
 import { isForbidden, isNotFound, isNotServed, KubectlFailure } from './kubectl-errors.ts';
 
@@ -72,7 +72,7 @@ export function apiOf(kubectl: Kubectl, clock: Clock): ClusterApi {
 
 /** The kinds that the API server can add. The kubelet's own pod list is newer than the API server's. */
 export function lacking(snapshot: Snapshot, wanted: EvidenceName[]): EvidenceName[] {
-  const fetchable = common(EVIDENCE_NAMES, wanted).filter((name) => EVIDENCE[name].fetch);
+  const fetchable = common(EVIDENCE_NAMES, wanted).filter((name) => name in FETCHERS);
   return without(fetchable, namesOf(evidenceOf(snapshot)));
 }
 
@@ -106,7 +106,7 @@ export async function answersOf(server: ApiServer, snapshot: Snapshot, names: Ev
   const asked = givingUp(server);
   const answers: Answer[] = [];
   for (const name of names) {
-    const value = await EVIDENCE[name].fetch?.(asked, withAnswers(snapshot, answers)).catch(asTrouble);
+    const value = await FETCHERS[name]?.(asked, withAnswers(snapshot, answers)).catch(asTrouble);
     if (value) answers.push({ name, result: value instanceof Trouble ? value : { name, value } });
   }
   return answers;

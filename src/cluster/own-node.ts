@@ -1,13 +1,13 @@
 // Which Node is this machine. A host name need not be the Node's, and another cluster can have a Node of that name.
 
 import { nodeEvidence } from '../evidence/node.ts';
-import { podsEvidence } from '../evidence/pods/index.ts';
 import { isNodeName } from '../model/limits.ts';
 import { recordedPods } from '../model/pod.ts';
 import type { NodeStatus } from '../model/schema/node.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
 import { Trouble } from '../model/trouble.ts';
 import type { ClusterApi } from './api-server.ts';
+import { fetchPods } from './fetchers.ts';
 import { isForbidden, isNotFound } from './kubectl-errors.ts';
 
 async function nodesOf({ get }: ClusterApi, args: string[]): Promise<NodeStatus[]> {
@@ -17,7 +17,7 @@ async function nodesOf({ get }: ClusterApi, args: string[]): Promise<NodeStatus[
 /** The UIDs that the API server gave out. A static pod's is a hash without dashes, which two clusters can share. */
 async function runsOurPods({ get }: ClusterApi, node: string, snapshot: Snapshot): Promise<boolean> {
   const ours = new Set(recordedPods(snapshot).map(({ uid }) => uid));
-  const theirs = (await podsEvidence.fetch?.({ node, get }, snapshot)) ?? [];
+  const theirs = await fetchPods({ node, get });
   return theirs.some(({ uid }) => uid?.includes('-') && ours.has(uid));
 }
 

@@ -43,7 +43,7 @@ function statusOf({ metadata, status }: v.InferOutput<typeof objectSchema>): Nod
   };
 }
 
-function parse(document: unknown): NodeStatus[] {
+export function readNodes(document: unknown): NodeStatus[] {
   const items = nodeObjects(document) ?? [];
   return validated('Node', v.object({ items: v.array(objectSchema) }), { items }).items.map(statusOf);
 }
@@ -61,12 +61,9 @@ function forNode(nodes: NodeStatus[], { node, bootId }: Snapshot): NodeStatus[] 
 export const nodeEvidence: EvidenceKind<NodeStatus[]> = {
   scope: 'cluster',
   recognise: (document) => nodeObjects(document) !== null,
-  parse,
-  fetch: async (server) => parse(await server.get(['node', server.node])),
+  parse: readNodes,
   merge: (values) => [...indexBy(values.flat(), ({ name }) => name).values()],
   forNode,
   select: (nodes, selects) =>
     nodes.map((node) => ({ ...node, resources: node.resources.filter(({ resource }) => selects.resource(resource)) })),
-  remedy: ({ command, kubectl, node }) =>
-    `${kubectl} get ${node ? `node ${node}` : 'nodes'} -o json | ${command} --with -`,
 };

@@ -6,7 +6,7 @@ import { allocatableEvidence } from './allocatable.ts';
 import { checkpointEvidence } from './checkpoints/index.ts';
 import { claimsEvidence } from './claims/index.ts';
 import { configEvidence } from './config/index.ts';
-import { hardwareEvidence } from './hardware/index.ts';
+import { hardwareEvidence } from './hardware.ts';
 import type { EvidenceKind } from './kind.ts';
 import { listEvidence } from './list/index.ts';
 import { logEvidence } from './log/index.ts';

@@ -1,5 +1,6 @@
 import type { PodIdentity } from './identity.ts';
 import type { Pod } from './schema/list.ts';
+import type { RuntimeContainer } from './schema/runtime.ts';
 import type { Snapshot } from './schema/snapshot.ts';
 
 /** `namespace/name`, or what is known instead. */
@@ -33,4 +34,8 @@ const ADMISSION_FAILURE =
 /** Whether a pod's `status.reason` says that the kubelet could not give it its devices, CPUs, huge pages or topology. */
 export function isAdmissionFailure(reason: string | null): boolean {
   return ADMISSION_FAILURE.test(reason ?? '');
+}
+
+export function podOf({ namespace, pod, uid }: RuntimeContainer): PodIdentity {
+  return { namespace, name: pod, uid };
 }

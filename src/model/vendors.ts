@@ -1,4 +1,5 @@
 // How each device plugin hands a device to a container. A new vendor is one more entry.
+import type { Given } from './schema/runtime.ts';
 
 export interface Vendor {
   /** The resources that its plugin offers. Without it, any resource can be this vendor's. */
@@ -92,4 +93,8 @@ export function isLender(namespace: string | null): boolean {
 /** A GPU's number says nothing of its ID, and would match the IDs of other plugins. */
 export function isNumber(name: string): boolean {
   return /^\d+(?::\d+)?$/.test(name);
+}
+
+export function hasMarks(given: Given | null): given is Given {
+  return given !== null && given.deviceNames.length + given.deviceNodes.length > 0;
 }

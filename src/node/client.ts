@@ -1,12 +1,12 @@
 // Calls to the pod-resources socket.
 
 import { type ServiceError, status } from '@grpc/grpc-js';
-import { asIs, connectTo, NO_FIELDS } from '../evidence/connection.ts';
 import { decodeMessage, encodeGetRequest } from '../formats/wire/binary.ts';
 import type { Messages, WireAllocatable, WirePod } from '../formats/wire/schema.ts';
 import type { Api } from '../model/snapshot.ts';
 import { Interrupted, Trouble } from '../model/trouble.ts';
 import { isMalformed, isRateLimit, troubleFromCall } from './call-errors.ts';
+import { asIs, connectTo, NO_FIELDS } from './connection.ts';
 import type { Calling } from './host.ts';
 
 const FIRST_BACKOFF_MS = 25;

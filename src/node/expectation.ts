@@ -1,8 +1,8 @@
 // What a young kubelet's answer still lacks, judged by an earlier snapshot and by the node's files.
 
-import { offeredDevices } from '../evidence/allocatable.ts';
 import { awaitedPods, awaitedResources, resourcesIn, worthWaitingFor } from '../evidence/awaited.ts';
-import { unfinishedPods } from '../evidence/life.ts';
+import { lifeOf, unfinishedPods } from '../evidence/life.ts';
+import { offeredDevices } from '../evidence/offered.ts';
 import { lacksApiServerPods, listsOnlyStaticPods } from '../model/api-server.ts';
 import { checkpointOf } from '../model/checkpoint.ts';
 import { unique, without } from '../model/collections.ts';
@@ -70,10 +70,11 @@ export function shortfallOf(look: Look, before: Snapshot | null, ageMs = kubelet
   const unlisted = missingPods(look, before);
   const pods = unique(unlisted.map(podLabel));
   const resources = missingResources(snapshot, before, ageMs);
+  const unreported = look.asksApiServer ? unreportedPods(snapshot) : [];
   const parts = [
     ...(pods.length > 0 ? [`${counted(pods.length, 'pod')} (${someOf(pods, 4)})`] : []),
     ...(resources.length > 0 ? [`the devices of ${someOf(resources, 4)}`] : []),
-    ...(look.unreported?.length ? [`the new status of ${someOf(look.unreported.map(podLabel), 4)}`] : []),
+    ...(unreported.length > 0 ? [`the new status of ${someOf(unreported.map(podLabel), 4)}`] : []),
   ];
   const listsNothing = snapshot.pods.length === 0;
   if (listsNothing && pods.length === 0 && !before) parts.unshift('any pod');
@@ -82,4 +83,18 @@ export function shortfallOf(look: Look, before: Snapshot | null, ageMs = kubelet
     isEmpty: listsNothing && pods.length > 0,
     lacksApiServer: lacksApiServerPods(snapshot, unlisted),
   };
+}
+
+/**
+ * The kubelet refuses a pod at once, but may take 10 s to give the API server its reason. Until then the pod is
+ * still Running there, first with its old container statuses and then with none.
+ */
+function unreportedPods(snapshot: Snapshot): Pod[] {
+  const { statusOf, isFinished, isRunning } = lifeOf(snapshot);
+  return snapshot.pods.filter((pod) => {
+    const states = statusOf(pod)?.containers.map(({ state }) => state) ?? [];
+    if (pod.phase !== 'Running' || states.length === 0) return false;
+    const hasStopped = states.includes('running') && isRunning(pod, null) === false;
+    return hasStopped || isFinished(pod) || states.every((state) => state === null);
+  });
 }

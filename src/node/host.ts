@@ -1,10 +1,42 @@
 // This machine's files and sockets, as the kinds of evidence are handed them.
 import { readdirSync } from 'node:fs';
 import { posix } from 'node:path';
-import type { Host, NodeFiles } from '../evidence/kind.ts';
 import { readRegularFile } from '../formats/read-bytes.ts';
+import type { Clock } from '../model/clock.ts';
+import type { Snapshot } from '../model/schema/snapshot.ts';
 import { asNodePath, insideHost } from './host-path.ts';
 import { DEFAULT_ROOT_DIR, type Location, socketPath } from './locate.ts';
+
+/** A node's files, by the paths that the node gives them. No link or `..` leads out. */
+export interface NodeFiles {
+  /** Where the path is found here. */
+  locate(path: string): string;
+  /** Without the white space around it. Null if it is missing, unreadable, empty or no regular file. */
+  text(path: string): string | null;
+  /** Empty if the directory is missing or unreadable. */
+  names(path: string): string[];
+}
+
+/** The machine that a kubelet runs on. */
+export interface Host {
+  /** Null where this machine's files may be another node's: only a socket or an unusual root directory was named. */
+  files: NodeFiles | null;
+  /** The kubelet's root directory, as `/`. Null if its socket lies in none. */
+  kubeletFiles: NodeFiles | null;
+  /** The default root directory, as `/`: the kubelet keeps device-plugins/ there whatever its own. */
+  defaultKubeletFiles: NodeFiles | null;
+  /** The CRI socket that the user named, as a path to dial. */
+  runtimeSocket: string | null;
+  timeoutMs: number;
+  clock: Clock;
+  signal: AbortSignal | undefined;
+}
+
+/**
+ * Gives null where the host has no such evidence. A `Trouble` says why it could not be read, and becomes a gap.
+ * So does a sentence given to `leftOut`, on a part of it.
+ */
+export type Collect<T> = (snapshot: Snapshot, leftOut: (message: string) => void) => Promise<T | null>;
 
 /** What stays the same for all the calls of a command. */
 export type Calling = Pick<Host, 'timeoutMs' | 'clock' | 'signal'>;

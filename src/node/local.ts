@@ -1,9 +1,7 @@
 // The kubelet on this machine, with what its host tells. An agent runs this too.
 import { type Stats, statSync } from 'node:fs';
 import { withIdentities } from '../evidence/join.ts';
-import type { Host } from '../evidence/kind.ts';
 import { allocatableFromWire, podsFromWire } from '../evidence/list/from-wire.ts';
-import { EVIDENCE } from '../evidence/table.ts';
 import { evidenceOf, namesOf } from '../model/evidence.ts';
 import { unknownFieldGaps, withGaps } from '../model/gap.ts';
 import { checkSocketPathLength } from '../model/limits.ts';
@@ -11,9 +9,9 @@ import type { Snapshot } from '../model/schema/snapshot.ts';
 import { newSnapshot } from '../model/snapshot.ts';
 import { errorCode, Outage } from '../model/trouble.ts';
 import { dial, type Kubelet } from './client.ts';
-import { type Collector, collectorOf, inFiles } from './collect.ts';
+import { type Collector, collectorOf, inFiles, LIVE_EVIDENCE } from './collect.ts';
 import { withFetchedPod } from './get-pod.ts';
-import { type Calling, hostAt } from './host.ts';
+import { type Calling, type Host, hostAt } from './host.ts';
 import { listPods } from './listing.ts';
 import { candidatesOf, type Location, locate, type Target } from './locate.ts';
 import { bootIdOf, loggedPods, nodeNameOf } from './node-files.ts';
@@ -66,7 +64,7 @@ async function ask(kubelet: Kubelet, place: Place, needs: Needs, kubeletStartedA
 /** Another program's answer is from another moment than List. It goes with List if that is the same after it. */
 async function isOneMoment(kubelet: Kubelet, { snapshot, reply = [] }: Look): Promise<boolean> {
   const [api] = snapshot.apis;
-  if (!api || !namesOf(evidenceOf(snapshot)).some((name) => EVIDENCE[name].isLive)) return true;
+  if (!api || !namesOf(evidenceOf(snapshot)).some((name) => LIVE_EVIDENCE.includes(name))) return true;
   const again = (await kubelet.list(api)) ?? [];
   return JSON.stringify(podsFromWire(again, api)) === JSON.stringify(podsFromWire(reply, api));
 }

@@ -20,8 +20,8 @@ export interface Look {
   reply?: WirePod[];
   /** The pods that have logs on the node. */
   logged?: PodIdentity[];
-  /** The pods that have stopped on the node, while the API server has not yet heard of it. */
-  unreported?: PodIdentity[];
+  /** Whether its pod list is asked for anew, so that waiting can bring a newer one. */
+  asksApiServer?: true;
 }
 
 export interface NodeReader {

@@ -1,8 +1,8 @@
-import { checkpointPaths } from '../evidence/checkpoints/collect.ts';
-import type { Host } from '../evidence/kind.ts';
 import { shellWord } from '../model/phrases.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
 import { Outage, Trouble } from '../model/trouble.ts';
+import { checkpointPaths } from './evidence/checkpoints.ts';
+import type { Host } from './host.ts';
 import type { Location } from './locate.ts';
 
 export const RIGHT_SOCKET = "The right socket is pod-resources/kubelet.sock in the kubelet's root directory.";

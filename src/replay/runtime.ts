@@ -1,7 +1,7 @@
 // The stand-in container runtime: the reading calls of the CRI on a real socket.
 import type { MethodDefinition, ServiceDefinition } from '@grpc/grpc-js';
 import { fromJSON } from '@grpc/proto-loader';
-import { CRI_VERSIONS, pathOf } from '../evidence/runtime/wire.ts';
+import { CRI_VERSIONS, pathOf } from '../formats/wire/cri.ts';
 import schema from '../formats/wire/generated/cri.json';
 import type { ContainerStatusRequest } from '../formats/wire/generated/runtime/v1/ContainerStatusRequest.ts';
 import { groupsOf } from '../model/collections.ts';

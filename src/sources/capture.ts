@@ -16,9 +16,9 @@ import { isDirectory } from '../store/node-directory.ts';
 import { alreadyExists, isTaken, saveFile } from '../store/save-file.ts';
 import { asLeftOver } from '../store/snapshot-file.ts';
 import { dumpsIn } from './file/dumps-in.ts';
+import { readNode } from './read-node.ts';
 import type { Reading, Surroundings } from './request.ts';
 import type { NodeSource, Source } from './source.ts';
-import { readNode } from './source.ts';
 
 export const STDOUT = '-';
 

@@ -7,9 +7,9 @@ import { Trouble } from '../model/trouble.ts';
 import { confirmed } from './confirm.ts';
 import { LIVE, openBareSource, refuseOtherNode, withGivenEvidence } from './open.ts';
 import type { NodePairs } from './pair-nodes.ts';
+import { readNode } from './read-node.ts';
 import type { Reading } from './request.ts';
-import type { Source } from './source.ts';
-import { type NodeSource, readNode } from './source.ts';
+import type { NodeSource, Source } from './source.ts';
 
 export interface Sides {
   before: Source;

@@ -9,8 +9,9 @@ import { eachNode } from './each-node.ts';
 import { freshEvidence } from './given-evidence.ts';
 import { openRecorder, prepareDirectory, type Recording } from './history/recorder.ts';
 import { LIVE, openBareSource, withAdded } from './open.ts';
+import { readNode } from './read-node.ts';
 import type { Reading } from './request.ts';
-import { type NodeSource, readNode, type Source } from './source.ts';
+import type { NodeSource, Source } from './source.ts';
 import { type Listener, watchFrom } from './watch.ts';
 
 /** Each node keeps a kubectl running. */

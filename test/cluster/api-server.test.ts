@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { shortfallOf } from '../../src/node/expectation.ts';
 import { claimObject, sliceObject } from '../support/dra.ts';
 import { fakeCluster } from '../support/kubectl.ts';
 import { standIn } from '../support/kubelet.ts';
@@ -92,14 +93,14 @@ describe('the pod list', () => {
     const others = [running('fine', 'running'), running('crashing', 'waiting')];
     const cluster = fakeCluster({ host: { pods: [running('ended', 'running'), running('refused'), ...others] } });
     const { reader, time } = onNode(cluster, kubelet.hostRoot);
-    expect((await reader.look()).unreported).toMatchObject([{ name: 'ended' }, { name: 'refused' }]);
+    expect(shortfallOf(await reader.look(), null).missing).toBe('the new status of ns/ended, ns/refused');
     cluster.setPods('host', [
       podObject('ended', 'host', 'Succeeded'),
       podObject('refused', 'host', 'Failed'),
       ...others,
     ]);
     time.ms += 1000;
-    expect((await reader.look()).unreported).toEqual([]);
+    expect(shortfallOf(await reader.look(), null).missing).toBeNull();
   });
 
   it('is a gap where the API server is away, and the node is still read', async () => {

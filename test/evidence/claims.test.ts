@@ -1,5 +1,5 @@
 import { expect, it, vi } from 'vitest';
-import { claimsEvidence } from '../../src/evidence/claims/index.ts';
+import { FETCHERS } from '../../src/cluster/fetchers.ts';
 import { piecesIn } from '../../src/evidence/table.ts';
 import { filtered, withPodList } from '../support/analysis.ts';
 import { claimObject, DRIVER, reading, sliceObject, withAsker } from '../support/dra.ts';
@@ -68,9 +68,9 @@ it('names what is wrong in a damaged claim', () => {
 it('is fetched only for a node that uses DRA, and one answer is read once', async () => {
   const answer = { kind: 'List', items: [claimObject('c', ['d'])] };
   const server = { node: 'n1', get: vi.fn(async () => answer) };
-  expect(await claimsEvidence.fetch(server, onN1)).toBeNull();
+  expect(await FETCHERS.claims(server, onN1)).toBeNull();
   expect(server.get).not.toHaveBeenCalled();
-  const claims = await claimsEvidence.fetch(server, withAsker(node([pod('a')]), 'c'));
+  const claims = await FETCHERS.claims(server, withAsker(node([pod('a')]), 'c'));
   expect(claims).toHaveLength(1);
-  expect(await claimsEvidence.fetch(server, reading(onN1, sliceObject(['d'])))).toBe(claims);
+  expect(await FETCHERS.claims(server, reading(onN1, sliceObject(['d'])))).toBe(claims);
 });

@@ -1,12 +1,13 @@
 import { writeFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { configEvidence } from '../../src/evidence/config/index.ts';
+import { configCollector } from '../../src/node/evidence/config.ts';
 import { hostWith } from '../support/host.ts';
 import { FIRST, node, RESTARTED } from '../support/nodes.ts';
 
 const USUAL = 'var/lib/kubelet/config.yaml';
 const STATIC = 'kind: KubeletConfiguration\ncpuManagerPolicy: static\n';
-const collect = (files) => configEvidence.collector(hostWith(files).host)(node([]));
+const collect = (files) => configCollector(hostWith(files).host)(node([]));
 const running = (args: string, pid = 7, pids = `${pid}`) => ({
   [`proc/${pid}/comm`]: 'kubelet\n',
   [`proc/${pid}/status`]: `Name:\tkubelet\nNSpid:\t${pids}\n`,
@@ -77,7 +78,7 @@ it('reads the same from flags as from a file, and keeps nothing else', async () 
 
 it('reads the file at every look, and the flags again after a restart', async () => {
   const { host, root } = hostWith({ k: STATIC, ...running('--config=/k') });
-  const look = configEvidence.collector(host);
+  const look = configCollector(host);
   await look(node([], FIRST));
   writeFileSync(`${root}/k`, 'memoryManagerPolicy: Static');
   writeFileSync(`${root}/proc/7/cmdline`, 'kubelet\0--cpu-manager-policy=static\0');

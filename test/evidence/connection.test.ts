@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
 import { expect, it } from 'vitest';
-import { connectTo } from '../../src/evidence/connection.ts';
 import { dial } from '../../src/node/client.ts';
+import { connectTo } from '../../src/node/connection.ts';
 import { standIn } from '../support/kubelet.ts';
 import { node, pod } from '../support/nodes.ts';
 

@@ -1,12 +1,12 @@
 import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
-import { hardwareEvidence } from '../../src/evidence/hardware/index.ts';
+import { hardwareCollector } from '../../src/node/evidence/hardware.ts';
 import { hostWith } from '../support/host.ts';
 import { node } from '../support/nodes.ts';
 
 const NUMA = 'sys/devices/system/node';
 const PCI = 'sys/bus/pci/devices';
-const collect = (host) => hardwareEvidence.collector(host)(node([]));
+const collect = (host) => hardwareCollector(host)(node([]));
 
 it('reads CPUs, memory and huge pages by NUMA node, as the kubelet names them', async () => {
   const { host } = hostWith({
@@ -59,7 +59,7 @@ it('finds the other names of PCI devices', async () => {
 
 it('reads the CPUs at every look, and the names of devices only now and then', async () => {
   const { host, root, time } = hostWith({ 'sys/devices/system/cpu/online': '0-1' });
-  const look = hardwareEvidence.collector(host);
+  const look = hardwareCollector(host);
   await look(node([]));
   writeFileSync(`${root}/sys/devices/system/cpu/online`, '0');
   mkdirSync(`${root}/${PCI}/0000:af:00.0/net/eth0`, { recursive: true });

@@ -1,4 +1,5 @@
 import { expect, it } from 'vitest';
+import { FETCHERS } from '../../src/cluster/fetchers.ts';
 import { nodeEvidence } from '../../src/evidence/node.ts';
 import { GPU, node } from '../support/nodes.ts';
 
@@ -15,7 +16,7 @@ const object = (name: string, bootID: string) => ({
 it('keeps the version, the boot ID and the counts of devices', async () => {
   const asked = [];
   const get = async (args) => asked.push(args) && object('a', '1');
-  expect(await nodeEvidence.fetch({ node: 'a', get })).toEqual([
+  expect(await FETCHERS.node({ node: 'a', get })).toEqual([
     {
       name: 'a',
       kubeletVersion: 'v1.34.3',

@@ -1,4 +1,5 @@
 import { expect, it } from 'vitest';
+import { FETCHERS } from '../../src/cluster/fetchers.ts';
 import { slicesEvidence } from '../../src/evidence/slices/index.ts';
 import { piecesIn } from '../../src/evidence/table.ts';
 import { Trouble } from '../../src/model/trouble.ts';
@@ -108,8 +109,8 @@ it('names what is wrong in a damaged slice', () => {
 it('asks for one node, and minds a refusal only where the node uses DRA', async () => {
   const get = async (args) =>
     args.includes('--field-selector=spec.nodeName=n1') ? { items: [sliceObject(['d'])] } : {};
-  expect(await slicesEvidence.fetch({ node: 'n1', get }, node([]))).toHaveLength(1);
+  expect(await FETCHERS.slices({ node: 'n1', get }, node([]))).toHaveLength(1);
   const refusing = { node: 'n1', get: () => Promise.reject(new Trouble('forbidden')) };
-  expect(await slicesEvidence.fetch(refusing, node([pod('a')]))).toBeNull();
-  await expect(slicesEvidence.fetch(refusing, node([pod('a', claiming('c', 'd'))]))).rejects.toThrow('forbidden');
+  expect(await FETCHERS.slices(refusing, node([pod('a')]))).toBeNull();
+  await expect(FETCHERS.slices(refusing, node([pod('a', claiming('c', 'd'))]))).rejects.toThrow('forbidden');
 });

@@ -1,6 +1,6 @@
 // The containers that a starting kubelet will admit again with a plugin's resource, by the best witness there is.
 
-import { offeredDevices } from '../../evidence/allocatable.ts';
+import { offeredDevices } from '../../evidence/offered.ts';
 import { checkpointOf } from '../../model/checkpoint.ts';
 import { groupBy, keyOf } from '../../model/collections.ts';
 import { type Holding, holdingsOf } from '../../model/holding.ts';

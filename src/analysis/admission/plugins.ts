@@ -1,5 +1,6 @@
 // Refusals that come from a device plugin, or from its absence.
-import { offeredDevices } from '../../evidence/allocatable.ts';
+
+import { offeredDevices } from '../../evidence/offered.ts';
 import { currentStart } from '../kubelet.ts';
 import type { NodeView } from '../view.ts';
 import { type Case, type Explanation, holdersOf, podsOf, RECREATE } from './explanation.ts';

@@ -1,4 +1,4 @@
-import { offeredDevices, unrepliedDevices } from '../../evidence/allocatable.ts';
+import { offeredDevices, unrepliedDevices } from '../../evidence/offered.ts';
 import { unique, without } from '../../model/collections.ts';
 import { holderLabel, holderOf, newFinding } from '../../model/finding.ts';
 import { missingEvidence, newGap } from '../../model/gap.ts';

@@ -1,7 +1,7 @@
-import { podOf } from '../../evidence/runtime/devices.ts';
 import { groupsOf, keyOf } from '../../model/collections.ts';
 import { holderOf, newFinding } from '../../model/finding.ts';
 import { describeResources } from '../../model/holding.ts';
+import { podOf } from '../../model/pod.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import { defineCheck } from '../check.ts';
 import { causeOfOrphan, runnerLabel, seenDevices, stopCommand } from '../standing.ts';

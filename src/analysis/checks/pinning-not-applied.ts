@@ -1,6 +1,5 @@
 // Pinning is in force when a container has just its CPUs, and the containers of the shared pool have left them.
 
-import { podOf } from '../../evidence/runtime/devices.ts';
 import { areEqual, common, indexBy, sortedNumbers, unique } from '../../model/collections.ts';
 import { cpuSetParser, formatCpuSet } from '../../model/cpu-set.ts';
 import { holderLabel, holderOf, newFinding } from '../../model/finding.ts';
@@ -8,6 +7,7 @@ import { missingEvidence, newGap } from '../../model/gap.ts';
 import { CPU, type Holding } from '../../model/holding.ts';
 import { containerKey, type PodIdentity, podFinder } from '../../model/identity.ts';
 import { someOf } from '../../model/phrases.ts';
+import { podOf } from '../../model/pod.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Gap } from '../../model/schema/snapshot.ts';
 import { defineCheck } from '../check.ts';

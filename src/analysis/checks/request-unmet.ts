@@ -1,4 +1,4 @@
-import { offeredDevices } from '../../evidence/allocatable.ts';
+import { offeredDevices } from '../../evidence/offered.ts';
 import { checkpointOf } from '../../model/checkpoint.ts';
 import { type Group, groupsOf, without } from '../../model/collections.ts';
 import type { EvidenceName } from '../../model/evidence.ts';

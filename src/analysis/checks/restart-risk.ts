@@ -1,7 +1,7 @@
 // A kubelet that starts admits every pod again, often before the device plugins are back. It then refuses
 // each pod with a container that names a plugin's resource and that it does not find running.
 
-import { offeredDevices } from '../../evidence/allocatable.ts';
+import { offeredDevices } from '../../evidence/offered.ts';
 import { groupBy } from '../../model/collections.ts';
 import { type Cause, holderOf, newFinding } from '../../model/finding.ts';
 import { missingEvidence } from '../../model/gap.ts';

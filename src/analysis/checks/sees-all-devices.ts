@@ -1,5 +1,6 @@
-import { podOf, type Sight } from '../../evidence/runtime/devices.ts';
+import type { Sight } from '../../evidence/runtime/devices.ts';
 import { holderLabel, holderOf, newFinding } from '../../model/finding.ts';
+import { podOf } from '../../model/pod.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import { defineCheck } from '../check.ts';
 

@@ -1,11 +1,10 @@
 // A double allocation that needs no earlier snapshot: the runtime has one device in the containers of two pods.
 
-import { podOf } from '../../evidence/runtime/devices.ts';
 import { type Group, groupsOf, keyOf, unique } from '../../model/collections.ts';
 import { holderOf, newFinding } from '../../model/finding.ts';
 import { describeResources } from '../../model/holding.ts';
 import { someOf } from '../../model/phrases.ts';
-import { podLabel } from '../../model/pod.ts';
+import { podLabel, podOf } from '../../model/pod.ts';
 import type { Finding, Holder } from '../../model/schema/report.ts';
 import { blindSpots } from '../blind-spots.ts';
 import { defineCheck } from '../check.ts';

@@ -1,8 +1,8 @@
-import { podOf } from '../../evidence/runtime/devices.ts';
 import { groupsOf, keyOf } from '../../model/collections.ts';
 import { holderLabel, holderOf, newFinding } from '../../model/finding.ts';
 import { describeResources, deviceKey } from '../../model/holding.ts';
 import { someOf } from '../../model/phrases.ts';
+import { podOf } from '../../model/pod.ts';
 import type { Finding, Holder } from '../../model/schema/report.ts';
 import { defineCheck } from '../check.ts';
 import { gripsByDevice } from '../conflict.ts';

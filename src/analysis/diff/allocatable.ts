@@ -1,4 +1,4 @@
-import { healthyAllocatable } from '../../evidence/allocatable.ts';
+import { healthyAllocatable } from '../../evidence/offered.ts';
 import type { Severity } from '../../model/catalogue.ts';
 import { areEqual, flatMapped, indexBy, without } from '../../model/collections.ts';
 import { newFinding } from '../../model/finding.ts';

@@ -1,18 +1,12 @@
-// Brings two snapshots down to what both can see.
+// The two sides of a diff, and what can be compared of them.
 
-import { withNames } from '../../evidence/join.ts';
-import { filterSnapshot } from '../../evidence/select.ts';
-import { common, keyOf, unique, without } from '../../model/collections.ts';
-import { selectorOf } from '../../model/filter.ts';
+import { common, unique, without } from '../../model/collections.ts';
 import { newGap } from '../../model/gap.ts';
 import { claimEntries, claimsOf } from '../../model/holding.ts';
-import { nameKey, podFinder } from '../../model/identity.ts';
-import { isTerminal } from '../../model/pod.ts';
 import type { Gap, Snapshot } from '../../model/schema/snapshot.ts';
 import { RESOURCE_KINDS, type ResourceKind } from '../../model/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
-import { cpuKey, type PodContainer, type Pool, sharedPools, v1Containers, withoutPools } from '../cpu-pool.ts';
-import { withClaimsOnPod } from '../pod-claims.ts';
+import { comparable } from '../comparable.ts';
 import { nameKinds, sourceGaps } from '../source-gaps.ts';
 import { type NodeView, viewOf } from '../view.ts';
 
@@ -27,39 +21,6 @@ export interface Comparison {
 
 function differs(a: string | null, b: string | null): boolean | null {
   return a === null || b === null ? null : a !== b;
-}
-
-/** BEFORE or AFTER as it came, and the CPU sets that are its shared pool. */
-interface Side {
-  snapshot: Snapshot;
-  pools: Pool[];
-}
-
-function sideOf(snapshot: Snapshot): Side {
-  return { snapshot, pools: sharedPools(snapshot) };
-}
-
-/** A side that shows no pool by itself may still list one: the set of a container that has the pool on the other. */
-function withoutPoolsOfEither({ snapshot, pools: own }: Side, { snapshot: other, pools }: Side): Snapshot {
-  if (own.length > 0) return withoutPools(snapshot, own);
-  if (pools.length === 0) return snapshot;
-  const nameOf = ({ pod, container }: PodContainer): string => keyOf(nameKey(pod), container.name);
-  const inPool = v1Containers(other).filter(({ container }) => pools.some(({ key }) => key === cpuKey(container)));
-  const names = new Set(inPool.map(nameOf));
-  const containers = v1Containers(snapshot);
-  const isNewKubelet = containers.some(({ container }) => container.cpuIds.length === 0);
-  const sets = containers
-    .filter((each) => names.has(nameOf(each)))
-    .map(({ container }) => ({ key: cpuKey(container) }));
-  return withoutPools(snapshot, isNewKubelet ? pools : [...pools, ...sets]);
-}
-
-/** Pods that hold nothing stay: hiding them would turn a lost allocation into a removed pod. */
-function underFiltersOf(other: Snapshot, snapshot: Snapshot): Snapshot {
-  return other.filters.reduce(
-    (narrowed, filter) => filterSnapshot(narrowed, filter, { ...selectorOf(filter), takesIdle: true }),
-    snapshot,
-  );
 }
 
 /** 1.31 gave claim devices their names. CDI names, which is all they had before, cannot be matched to those. */
@@ -96,28 +57,8 @@ function coverageGaps(before: Snapshot, after: Snapshot, leftOut: ResourceKind[]
   ].flatMap((gap) => gap || []);
 }
 
-function prepare(side: Side, otherSide: Side): Snapshot {
-  const snapshot = withoutPoolsOfEither(side, otherSide);
-  const { snapshot: other } = otherSide;
-  const needsNames = snapshot.pods.some((pod) => pod.name === null);
-  const named = needsNames ? withNames(snapshot, [...other.pods, ...(other.podList ?? [])]) : snapshot;
-  const narrowed = underFiltersOf(other, named);
-  const lacksContainers = other.apis.length === 0 && other.reports.includes('claims');
-  return lacksContainers ? { ...narrowed, pods: narrowed.pods.map(withClaimsOnPod) } : narrowed;
-}
-
-/** A pod never comes back from its end, though a kubelet up to 1.24 admits it again when it starts. */
-function withEndsOf({ pods }: Snapshot, after: Snapshot): Snapshot {
-  const ended = pods.filter(({ phase }) => isTerminal(phase));
-  if (ended.length === 0) return after;
-  const find = podFinder(ended);
-  return { ...after, pods: after.pods.map((pod) => ({ ...pod, phase: pod.phase ?? find(pod)?.phase ?? null })) };
-}
-
 export function compare(wholeBefore: Snapshot, wholeAfter: Snapshot): Comparison {
-  const [earlier, later] = [sideOf(wholeBefore), sideOf(wholeAfter)];
-  const before = prepare(earlier, later);
-  const after = withEndsOf(before, prepare(later, earlier));
+  const [before, after] = comparable(wholeBefore, wholeAfter);
   const skipsClaims = claimsChangedForm(before, after);
   const kinds = common(common(RESOURCE_KINDS, before.reports), after.reports).filter(
     (kind) => kind !== 'claims' || !skipsClaims,

@@ -1,6 +1,6 @@
 // The devices of plugins, each with its state and its holders.
 
-import { offeredDevices } from '../../evidence/allocatable.ts';
+import { offeredDevices } from '../../evidence/offered.ts';
 import { isIdentified } from '../../evidence/runtime/devices.ts';
 import { asHoldings } from '../../evidence/runtime/witness.ts';
 import { checkpointOf } from '../../model/checkpoint.ts';

@@ -1,6 +1,6 @@
 // Every device of a node with its state and its holders, and the totals of each resource.
 
-import { offeredDevices } from '../../evidence/allocatable.ts';
+import { offeredDevices } from '../../evidence/offered.ts';
 import { compareText, groupsOf, sum } from '../../model/collections.ts';
 import { missingEvidence } from '../../model/gap.ts';
 import { CPU } from '../../model/holding.ts';

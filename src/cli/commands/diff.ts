@@ -2,7 +2,7 @@ import { Argument, Option } from 'commander';
 import type { Difference } from '../../analysis/diff.ts';
 import type { See } from '../../analysis/filter-audit.ts';
 import { DIFF_REQUIREMENTS } from '../../analysis/gates.ts';
-import type { Asking } from '../../evidence/kind.ts';
+import type { Asking } from '../../model/remedy-context.ts';
 import { Trouble } from '../../model/trouble.ts';
 import { restartSentence, restartsSentence } from '../../render/restarts.ts';
 import { aroundCommand, isPiped } from '../../sources/around-command.ts';

@@ -5,8 +5,7 @@ import type { Selector } from '../../model/filter.ts';
 import type { Checkpoint } from '../../model/schema/checkpoint.ts';
 import { selectPods } from '../../model/select.ts';
 import { RESOURCE_KINDS } from '../../model/snapshot.ts';
-import { type Asking, type EvidenceKind, fullAccessRemedy } from '../kind.ts';
-import { checkpointCollector } from './collect.ts';
+import type { EvidenceKind } from '../kind.ts';
 import { checkpointReader, readCheckpoint } from './read.ts';
 
 function select(checkpoint: Checkpoint, selects: Selector): Checkpoint {
@@ -27,18 +26,11 @@ function latestOfEachKind(values: Checkpoint[][]): Checkpoint[] {
   return RESOURCE_KINDS.flatMap((kind) => byKind.get(kind) ?? []);
 }
 
-function remedy({ way, command, kubectl }: Asking): string {
-  if (way === 'cluster') return fullAccessRemedy(kubectl);
-  return way === 'file' ? `${command} --with CHECKPOINT` : `${command} --host-root /`;
-}
-
 export const checkpointEvidence: EvidenceKind<Checkpoint[]> = {
   scope: 'node',
   recognise: (document: unknown) => checkpointReader(document) !== null,
   parse: (document: unknown) => [readCheckpoint(document)],
-  collector: checkpointCollector,
   merge: latestOfEachKind,
   forNode: (checkpoints: Checkpoint[]) => checkpoints,
   select: (checkpoints: Checkpoint[], selects: Selector) => checkpoints.map((each) => select(each, selects)),
-  remedy,
 };

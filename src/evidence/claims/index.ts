@@ -1,14 +1,13 @@
 // ResourceClaims: which DRA devices the scheduler gave to whom.
 
-import { isTree } from '../../formats/tree.ts';
 import { compareText, type Group, groupBy, indexBy, keyOf, unique } from '../../model/collections.ts';
-import { clusterNameOf, usesDra } from '../../model/dra.ts';
+import { clusterNameOf } from '../../model/dra.ts';
 import type { Selector } from '../../model/filter.ts';
 import { claimLabel, claimsOf } from '../../model/holding.ts';
 import { recordedPods } from '../../model/pod.ts';
 import type { ClaimStatus } from '../../model/schema/dra.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
-import type { ApiServer, Asking, EvidenceKind } from '../kind.ts';
+import type { EvidenceKind } from '../kind.ts';
 import { claimObjectsIn, readClaims } from './parse.ts';
 
 function sorted(claims: Iterable<ClaimStatus>): ClaimStatus[] {
@@ -61,19 +60,6 @@ function forNode(claims: ClaimStatus[], snapshot: Snapshot): ClaimStatus[] {
   return sorted(unique(tied).filter(({ node }) => node === null || name === null || node === name));
 }
 
-/** The nodes of a fleet are given one answer, so it is read once. */
-const answers = new WeakMap<object, ClaimStatus[]>();
-
-/** No field selector narrows claims to a node, so a node without DRA is spared the whole cluster's. */
-async function fetch({ get }: ApiServer, snapshot: Snapshot): Promise<ClaimStatus[] | null> {
-  if (!usesDra(snapshot)) return snapshot.evidence.slices ? [] : null;
-  const answer = await get(['resourceclaims.resource.k8s.io', '--all-namespaces']);
-  if (!isTree(answer)) return null;
-  const claims = answers.get(answer) ?? readClaims(answer);
-  answers.set(answer, claims);
-  return claims;
-}
-
 function select(claims: ClaimStatus[], selects: Selector): ClaimStatus[] {
   return claims.flatMap((claim) => {
     const pods = claim.pods.filter(({ name }) => selects.pod(claim.namespace, name));
@@ -87,11 +73,7 @@ export const claimsEvidence: EvidenceKind<ClaimStatus[]> = {
   scope: 'cluster',
   recognise: (document: unknown) => claimObjectsIn(document) !== null,
   parse: readClaims,
-  fetch,
   merge,
   forNode,
   select,
-  // One pipe can bring only one document, so it brings all that DRA needs.
-  remedy: ({ command, kubectl }: Asking) =>
-    `${kubectl} get pods,resourceclaims,resourceslices -A -o json | ${command} --with -`,
 };

@@ -1,8 +1,7 @@
 // The kubelet's policies and reservations, from its configuration file or from /configz.
 import { isTree } from '../../formats/tree.ts';
 import type { Config } from '../../model/schema/config.ts';
-import type { Asking, EvidenceKind } from '../kind.ts';
-import { configCollector } from './collect.ts';
+import type { EvidenceKind } from '../kind.ts';
 import { DEFAULTS, layered, readConfig } from './settings.ts';
 
 /** People paste only the lines that matter, without `kind`. */
@@ -18,17 +17,11 @@ function parse(document: unknown): Config {
   return running ? layered([DEFAULTS, readConfig(running)]) : readConfig(document);
 }
 
-function remedy({ command, kubectl, node }: Asking): string {
-  return `${kubectl} get --raw /api/v1/nodes/${node ?? 'NODE'}/proxy/configz | ${command} --with -`;
-}
-
 export const configEvidence: EvidenceKind<Config> = {
   scope: 'node',
   recognise: isConfig,
   parse,
-  collector: configCollector,
   merge: layered,
   forNode: (config) => config,
   select: (config) => config,
-  remedy,
 };

@@ -3,7 +3,7 @@ import type { KnownPod } from '../../model/identity.ts';
 import { normalisePods } from '../../model/normalise.ts';
 import type { Pod } from '../../model/schema/list.ts';
 import { selectPods } from '../../model/select.ts';
-import type { Asking, EvidenceKind } from '../kind.ts';
+import type { EvidenceKind } from '../kind.ts';
 
 export const listEvidence: EvidenceKind<Pod[]> = {
   scope: 'node',
@@ -11,5 +11,4 @@ export const listEvidence: EvidenceKind<Pod[]> = {
   forNode: (pods: Pod[]) => pods,
   select: selectPods,
   identities: (pods: Pod[]): KnownPod[] => pods.filter(({ uid }) => uid !== null),
-  remedy: ({ way }: Asking) => (way === 'file' ? 'podres check' : 'journalctl -u kubelet'),
 };

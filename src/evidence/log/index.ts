@@ -3,7 +3,7 @@ import type { Selector } from '../../model/filter.ts';
 import { matchStart } from '../../model/kubelet-starts.ts';
 import type { Log, LogEvent, Start } from '../../model/schema/log.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
-import type { Asking, EvidenceKind } from '../kind.ts';
+import type { EvidenceKind } from '../kind.ts';
 import { MAY_BE_KNOWN } from './known-lines.ts';
 import { latest, readLog } from './read.ts';
 
@@ -38,11 +38,6 @@ function select({ starts }: Log, selects: Selector): Log {
   return { starts: starts.map((start) => ({ ...start, events: start.events.filter(isSelected) })) };
 }
 
-function remedy({ way, command, node }: Asking): string {
-  const journal = 'journalctl -u kubelet --since -7d';
-  return `${way === 'cluster' ? `ssh ${node ?? 'NODE'} ` : ''}${journal} | ${command} --with -`;
-}
-
 export const logEvidence: EvidenceKind<Log> = {
   scope: 'node',
   lines: { recognise: isKubeletLog, parse: readLog },
@@ -54,5 +49,4 @@ export const logEvidence: EvidenceKind<Log> = {
   }),
   forNode,
   select,
-  remedy,
 };

@@ -7,9 +7,8 @@ import { CPU } from '../../model/holding.ts';
 import { nameKey, podFinder } from '../../model/identity.ts';
 import type { PodStatus } from '../../model/schema/pod-list.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
-import type { ApiServer, Asking, Collect, EvidenceKind, Host } from '../kind.ts';
+import type { EvidenceKind } from '../kind.ts';
 import { readPodList } from './parse.ts';
-import { podObjectsFromKubelet } from './pods-api.ts';
 
 function podObjectsIn(document: unknown): unknown[] | null {
   // kubectl's empty list does not say of what.
@@ -61,31 +60,12 @@ function select(statuses: PodStatus[], selects: Selector): PodStatus[] {
     }));
 }
 
-function collector(host: Host): Collect<PodStatus[]> {
-  return async (): Promise<PodStatus[] | null> => {
-    const objects = await podObjectsFromKubelet(host);
-    return objects && merge([readPodList(objects)]);
-  };
-}
-
-function remedy({ command, kubectl, node }: Asking): string {
-  const narrowing = node === null ? '' : ` --field-selector spec.nodeName=${node}`;
-  return `${kubectl} get pods -A${narrowing} -o json | ${command} --with -`;
-}
-
 export const podsEvidence: EvidenceKind<PodStatus[]> = {
   scope: 'cluster',
   recognise: (document: unknown) => podObjectsIn(document) !== null,
   parse: (document: unknown) => readPodList(podObjectsIn(document)),
-  collector,
-  isLive: true,
-  async fetch({ node, get }: ApiServer): Promise<PodStatus[]> {
-    const list = await get(['pods', '--all-namespaces', `--field-selector=spec.nodeName=${node}`]);
-    return merge([readPodList(isTree(list) ? list.items : list)]);
-  },
   merge,
   forNode,
   select,
   identities: (statuses: PodStatus[]) => statuses,
-  remedy,
 };

@@ -3,15 +3,15 @@
 import { compareText, groupBy, indexBy, keyOf } from '../../model/collections.ts';
 import { selectorOf } from '../../model/filter.ts';
 import { holdingsOf } from '../../model/holding.ts';
-import { type PodIdentity, podFinder } from '../../model/identity.ts';
+import { podFinder } from '../../model/identity.ts';
+import { podOf } from '../../model/pod.ts';
 import type { Grant } from '../../model/schema/checkpoint.ts';
 import type { Given, Runtime, RuntimeContainer } from '../../model/schema/runtime.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
-import { isCounter, isNumber, parentOf, VENDORS, type Vendor } from '../../model/vendors.ts';
+import { hasMarks, isCounter, isNumber, parentOf, VENDORS, type Vendor } from '../../model/vendors.ts';
 import { claimedDeviceFinder } from './claimed.ts';
 import { bestMarks, dictionaryOf, grantsOf, isIndirect } from './dictionary.ts';
 import { type DeviceName, type Offers, offersOf } from './offers.ts';
-import { hasMarks } from './runtime.ts';
 
 export interface GivenDevice extends DeviceName {
   container: RuntimeContainer;
@@ -43,10 +43,6 @@ interface Running {
 /** Whether it is just one of the kubelet's IDs. */
 export function isIdentified({ isNamed, isExclusive }: GivenDevice): boolean {
   return isNamed && isExclusive === true;
-}
-
-export function podOf({ namespace, pod, uid }: RuntimeContainer): PodIdentity {
-  return { namespace, name: pod, uid };
 }
 
 function runningIn({ containers }: Runtime, snapshot: Snapshot): Running[] {

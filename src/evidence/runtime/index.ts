@@ -1,14 +1,15 @@
 // What each container was really given, by the container runtime.
 
+import { checkpointOf } from '../../model/checkpoint.ts';
 import type { Selector } from '../../model/filter.ts';
+import { devicesIn } from '../../model/holding.ts';
+import { recordedPods } from '../../model/pod.ts';
 import type { Runtime } from '../../model/schema/runtime.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
-import { type Asking, type EvidenceKind, fullAccessRemedy } from '../kind.ts';
-import { runtimeCollector } from './collect.ts';
-import { sharesAPod } from './discovery.ts';
+import { parentOf } from '../../model/vendors.ts';
+import type { EvidenceKind } from '../kind.ts';
 import { isInspectOutput, readInspectOutput } from './inspect.ts';
-import { offersOf } from './offers.ts';
-import { INSPECT_ALL, newRuntime } from './runtime.ts';
+import { newRuntime, sharesAPod } from './runtime.ts';
 
 function merge(values: Runtime[]): Runtime {
   return newRuntime({
@@ -21,9 +22,11 @@ function merge(values: Runtime[]): Runtime {
 /** A file may have only a pod that the kubelet has dropped. A GPU's UUID, unlike a PCI address, is on one node only. */
 function forNode(runtime: Runtime, snapshot: Snapshot): Runtime | null {
   if (runtime.isWhole || snapshot.pods.length === 0 || sharesAPod(runtime.pods, snapshot)) return runtime;
-  const { named } = offersOf(snapshot);
+  const registered = checkpointOf(snapshot, 'devices')?.registered.flatMap(({ ids }) => ids) ?? [];
+  const devices = [...(snapshot.allocatable?.devices ?? []), ...devicesIn(recordedPods(snapshot))];
+  const known = new Set([...registered, ...devices.map(({ id }) => id)].map((id) => parentOf(id) ?? id));
   const names = runtime.containers.flatMap(({ given }) => given?.deviceNames ?? []);
-  return names.some((name) => /^(?:GPU|MIG)-/.test(name) && named(name).length > 0) ? runtime : null;
+  return names.some((name) => /^(?:GPU|MIG)-/.test(name) && known.has(name)) ? runtime : null;
 }
 
 function select(runtime: Runtime, selects: Selector): Runtime {
@@ -35,21 +38,12 @@ function select(runtime: Runtime, selects: Selector): Runtime {
   return { isWhole: runtime.isWhole && hidesNothing, pods, containers };
 }
 
-function remedy({ way, command, kubectl }: Asking): string {
-  if (way === 'local') return `${command} --runtime-endpoint CRI_SOCKET`;
-  if (way === 'cluster') return fullAccessRemedy(kubectl);
-  return `${INSPECT_ALL}; ${command} --with inspect.json`;
-}
-
 export const runtimeEvidence: EvidenceKind<Runtime> = {
   scope: 'node',
   recognise: isInspectOutput,
   parse: readInspectOutput,
-  collector: runtimeCollector,
-  isLive: true,
   merge,
   forNode,
   select,
   identities: ({ pods }: Runtime) => pods.map(({ namespace, name, uid }) => ({ namespace, name, uid })),
-  remedy,
 };

@@ -6,7 +6,7 @@ import { recordedPods } from '../../model/pod.ts';
 import type { Device } from '../../model/schema/list.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { isCounter, isLender, isToken, parentOf, type Vendor } from '../../model/vendors.ts';
-import { offeredDevices } from '../allocatable.ts';
+import { offeredDevices } from '../offered.ts';
 
 export type DeviceName = Pick<Device, 'resource' | 'id'>;
 

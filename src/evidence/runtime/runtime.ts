@@ -1,13 +1,9 @@
 // The runtime's answers in one order.
 import { compareText, groupsOf, indexBy } from '../../model/collections.ts';
-import type { Given, Runtime, RuntimeContainer } from '../../model/schema/runtime.ts';
-
-export function hasMarks(given: Given | null): given is Given {
-  return given !== null && given.deviceNames.length + given.deviceNodes.length > 0;
-}
-
-/** With the exited containers, which tell a finished job from one that was not inspected. */
-export const INSPECT_ALL = 'crictl inspect $(crictl ps -a -q) > inspect.json';
+import { nameKey } from '../../model/identity.ts';
+import { recordedPods } from '../../model/pod.ts';
+import type { Runtime, RuntimeContainer, RuntimePod } from '../../model/schema/runtime.ts';
+import type { Snapshot } from '../../model/schema/snapshot.ts';
 
 /** A container never goes back in this order, and an answer that knows the state outweighs one that does not. */
 const LIFE: RuntimeContainer['state'][] = ['created', 'unknown', 'running', 'exited'];
@@ -28,4 +24,11 @@ export function newRuntime({ isWhole, pods, containers }: Runtime): Runtime {
         compareText(a.id, b.id),
     ),
   };
+}
+
+export function sharesAPod(pods: RuntimePod[], snapshot: Snapshot): boolean {
+  const known = recordedPods(snapshot);
+  const names = new Set(known.map(nameKey));
+  const uids = new Set(known.map(({ uid }) => uid));
+  return pods.some((pod) => uids.has(pod.uid) || names.has(nameKey(pod)));
 }

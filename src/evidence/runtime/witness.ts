@@ -3,11 +3,12 @@
 import { groupBy, groupsOf, indexBy, keyOf } from '../../model/collections.ts';
 import type { Holding } from '../../model/holding.ts';
 import { type PodIdentity, podFinder } from '../../model/identity.ts';
+import { podOf } from '../../model/pod.ts';
 import type { Pod } from '../../model/schema/list.ts';
 import type { RuntimeContainer } from '../../model/schema/runtime.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { newPod } from '../../model/snapshot.ts';
-import { type GivenDevice, isIdentified, podOf, type Sight } from './devices.ts';
+import { type GivenDevice, isIdentified, type Sight } from './devices.ts';
 import { grantsOf } from './dictionary.ts';
 
 /** The holdings of one pod have the same `pod`. */

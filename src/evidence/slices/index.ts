@@ -1,12 +1,11 @@
 // ResourceSlices: the devices that DRA drivers offer on a node.
 import { compareText, type Group, groupBy, groupsOf, indexBy, keyOf } from '../../model/collections.ts';
-import { clusterNameOf, usesDra } from '../../model/dra.ts';
+import { clusterNameOf } from '../../model/dra.ts';
 import type { Selector } from '../../model/filter.ts';
 import { claimEntries, claimsOf } from '../../model/holding.ts';
 import type { Slice } from '../../model/schema/dra.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
-import { Trouble } from '../../model/trouble.ts';
-import type { ApiServer, Asking, EvidenceKind } from '../kind.ts';
+import type { EvidenceKind } from '../kind.ts';
 import { readSlices, sliceObjectsIn } from './parse.ts';
 
 function poolKey({ driver, pool }: { driver: string | null; pool: string | null }): string {
@@ -51,28 +50,11 @@ function forNode(slices: Slice[], snapshot: Snapshot): Slice[] | null {
   return byNode.get(snapshot.node) ?? byNode.get(used?.node ?? null) ?? only ?? null;
 }
 
-/** Most clusters have no DRA, or give no right to read it. That is worth a word only on a node that uses it. */
-async function fetch({ node, get }: ApiServer, snapshot: Snapshot): Promise<Slice[] | null> {
-  try {
-    return merge([readSlices(await get(['resourceslices.resource.k8s.io', `--field-selector=spec.nodeName=${node}`]))]);
-  } catch (error) {
-    if (error instanceof Trouble && !usesDra(snapshot)) return null;
-    throw error;
-  }
-}
-
-function remedy({ command, kubectl, node }: Asking): string {
-  const narrowing = node === null ? '' : ` --field-selector spec.nodeName=${node}`;
-  return `${kubectl} get resourceslices${narrowing} -o json | ${command} --with -`;
-}
-
 export const slicesEvidence: EvidenceKind<Slice[]> = {
   scope: 'cluster',
   recognise: (document: unknown) => sliceObjectsIn(document) !== null,
   parse: readSlices,
-  fetch,
   merge,
   forNode,
   select: (slices: Slice[], selects: Selector) => slices.filter(({ driver }) => selects.resource(driver)),
-  remedy,
 };

@@ -1,7 +1,7 @@
 // A folder of a bundle, alike on disk and in an archive. No link or name leads out of it.
 import { posix } from 'node:path';
-import type { NodeFiles } from '../../evidence/kind.ts';
 import { globMatcher } from '../../model/glob.ts';
+import type { NodeFiles } from '../../node/host.ts';
 import type { Dump } from '../file/dump.ts';
 import type { BundleFile } from './file.ts';
 

@@ -1,6 +1,6 @@
 // Files that podres does not read, named as what they are, with the command that gives one that it does.
-import { INSPECT_ALL } from '../../evidence/runtime/runtime.ts';
 import { DESCRIPTION } from '../../formats/finders.ts';
+import { INSPECT_ALL } from '../../model/remedy-context.ts';
 import { Trouble } from '../../model/trouble.ts';
 
 function decompress(program: string): string {

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { cgroupCpusets, ownerOfProcess } from '../../../src/evidence/runtime/cgroups.ts';
+import { cgroupCpusets, ownerOfProcess } from '../../../src/node/evidence/cgroups.ts';
 import { hostWith } from '../../support/host.ts';
 import { cpus, node, pod } from '../../support/nodes.ts';
 

@@ -2,8 +2,8 @@
 import { mkdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { runtimeCollector } from '../../../src/evidence/runtime/collect.ts';
 import { Interrupted } from '../../../src/model/trouble.ts';
+import { runtimeCollector } from '../../../src/node/evidence/runtime/index.ts';
 import { filesUnder } from '../../../src/node/host.ts';
 import { Refusal } from '../../../src/replay/answers.ts';
 import { hostWith } from '../../support/host.ts';

@@ -1,9 +1,10 @@
 // The kernel's view: the CPUs that each container may really use, and the container that a process is in.
+
+import { asCpuset } from '../../evidence/runtime/info.ts';
 import { compareText } from '../../model/collections.ts';
 import type { CgroupCpuset, CgroupOwner } from '../../model/schema/hardware.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
-import type { NodeFiles } from '../kind.ts';
-import { asCpuset } from './info.ts';
+import type { NodeFiles } from '../host.ts';
 
 /** cgroup v2, then v1. */
 const HIERARCHIES = [

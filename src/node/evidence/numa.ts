@@ -4,7 +4,7 @@ import { parseCpuSet } from '../../model/cpu-set.ts';
 import { checkedId } from '../../model/limits.ts';
 import { exactBytes } from '../../model/quantity.ts';
 import type { NumaNode } from '../../model/schema/hardware.ts';
-import type { NodeFiles } from '../kind.ts';
+import type { NodeFiles } from '../host.ts';
 
 const SYSTEM = '/sys/devices/system';
 

@@ -1,12 +1,11 @@
 // Which runtime is this kubelet's. A node can have two, such as k3s beside Docker.
 
 import { posix } from 'node:path';
-import { unique } from '../../model/collections.ts';
-import { nameKey } from '../../model/identity.ts';
-import { recordedPods } from '../../model/pod.ts';
-import type { RuntimePod } from '../../model/schema/runtime.ts';
-import type { Snapshot } from '../../model/schema/snapshot.ts';
-import type { Host } from '../kind.ts';
+import { sharesAPod } from '../../../evidence/runtime/runtime.ts';
+import { unique } from '../../../model/collections.ts';
+import type { RuntimePod } from '../../../model/schema/runtime.ts';
+import type { Snapshot } from '../../../model/schema/snapshot.ts';
+import type { Host } from '../../host.ts';
 
 const SOCKETS = [
   '/run/containerd/containerd.sock',
@@ -26,13 +25,6 @@ export function runtimeSockets({ runtimeSocket, files }: Host): string[] {
   const paths = SOCKETS.flatMap((path) => (path.startsWith('/run/') ? [path, `/var${path}`] : [path]));
   const present = paths.filter((path) => files.names(posix.dirname(path)).includes(posix.basename(path)));
   return unique(present.map((path) => files.locate(path)));
-}
-
-export function sharesAPod(pods: RuntimePod[], snapshot: Snapshot): boolean {
-  const known = recordedPods(snapshot);
-  const names = new Set(known.map(nameKey));
-  const uids = new Set(known.map(({ uid }) => uid));
-  return pods.some((pod) => uids.has(pod.uid) || names.has(nameKey(pod)));
 }
 
 export function runsPodsOf(pods: RuntimePod[], snapshot: Snapshot, host: Host): boolean {

@@ -1,6 +1,6 @@
 // The kubelet's flags: they name its configuration file, and override it.
 import type { Tree } from '../../formats/tree.ts';
-import type { NodeFiles } from '../kind.ts';
+import type { NodeFiles } from '../host.ts';
 
 export interface Flags {
   /** Whether these are all of a running kubelet's flags. */

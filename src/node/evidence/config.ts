@@ -1,12 +1,13 @@
 // The configuration that the kubelet would start with now: its file, then its drop-ins, then its flags.
+
+import { DEFAULTS, layered, readConfig } from '../../evidence/config/settings.ts';
 import { isTree } from '../../formats/tree.ts';
 import { parseYaml } from '../../formats/yaml.ts';
 import type { Config } from '../../model/schema/config.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
-import type { Collect, Host, NodeFiles } from '../kind.ts';
-import { asDocument, type Flags, flagsOf } from './flags.ts';
-import { DEFAULTS, layered, readConfig } from './settings.ts';
+import type { Collect, Host, NodeFiles } from '../host.ts';
+import { asDocument, type Flags, flagsOf } from './kubelet-flags.ts';
 
 /** Of kubeadm, kubespray, EKS (two), GKE, AKS and Talos. */
 const USUAL_FILES = [

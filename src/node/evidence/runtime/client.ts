@@ -1,11 +1,6 @@
 // The three reading calls of the CRI. No text of the runtime's goes into an error: it could quote a secret.
 
 import { type ClientUnaryCall, type ServiceError, status } from '@grpc/grpc-js';
-import { checkSocketPathLength } from '../../model/limits.ts';
-import { formatDuration } from '../../model/quantity.ts';
-import { Interrupted, Trouble } from '../../model/trouble.ts';
-import { asIs, connectTo, NO_FIELDS } from '../connection.ts';
-import type { Host } from '../kind.ts';
 import {
   type CriVersion,
   decodeReply,
@@ -15,7 +10,12 @@ import {
   type Replies,
   type Sandbox,
   type Status,
-} from './wire.ts';
+} from '../../../formats/wire/cri.ts';
+import { checkSocketPathLength } from '../../../model/limits.ts';
+import { formatDuration } from '../../../model/quantity.ts';
+import { Interrupted, Trouble } from '../../../model/trouble.ts';
+import { asIs, connectTo, NO_FIELDS } from '../../connection.ts';
+import type { Host } from '../../host.ts';
 
 export interface Cri {
   /** To be called first: it finds the version that the runtime speaks. */

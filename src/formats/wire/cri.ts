@@ -1,11 +1,11 @@
 // The messages of proto/cri.proto, to and from bytes.
 import { BinaryWriter, WireType } from '@bufbuild/protobuf/wire';
-import { decodeAs } from '../../formats/wire/binary.ts';
-import table from '../../formats/wire/generated/cri-messages.json';
-import type { ContainerStatusResponse__Output } from '../../formats/wire/generated/runtime/v1/ContainerStatusResponse.ts';
-import type { ListContainersResponse__Output } from '../../formats/wire/generated/runtime/v1/ListContainersResponse.ts';
-import type { ListPodSandboxResponse__Output } from '../../formats/wire/generated/runtime/v1/ListPodSandboxResponse.ts';
-import { typesOf } from '../../formats/wire/message-types.ts';
+import { decodeAs } from './binary.ts';
+import table from './generated/cri-messages.json';
+import type { ContainerStatusResponse__Output } from './generated/runtime/v1/ContainerStatusResponse.ts';
+import type { ListContainersResponse__Output } from './generated/runtime/v1/ListContainersResponse.ts';
+import type { ListPodSandboxResponse__Output } from './generated/runtime/v1/ListPodSandboxResponse.ts';
+import { typesOf } from './message-types.ts';
 
 export const CRI_VERSIONS = ['v1', 'v1alpha2'] as const;
 export type CriVersion = (typeof CRI_VERSIONS)[number];

@@ -1,13 +1,16 @@
 // The pod list from the kubelet itself, where it serves the Pods API. That needs no credentials.
 import { type MethodDefinition, type ServiceError, status } from '@grpc/grpc-js';
 import { fromJSON } from '@grpc/proto-loader';
+import { podsEvidence } from '../../evidence/pods/index.ts';
+import { readPodList } from '../../evidence/pods/parse.ts';
 import { isTree, type Tree } from '../../formats/tree.ts';
 import schema from '../../formats/wire/generated/pods.json';
 import { checkSocketPathLength } from '../../model/limits.ts';
 import { formatDuration } from '../../model/quantity.ts';
+import type { PodStatus } from '../../model/schema/pod-list.ts';
 import { Interrupted, Trouble } from '../../model/trouble.ts';
 import { connectTo } from '../connection.ts';
-import type { Host } from '../kind.ts';
+import type { Collect, Host } from '../host.ts';
 
 const DIRECTORY = '/pods-api';
 const SOCKET = 'pods-api.sock';
@@ -48,7 +51,7 @@ function troubleOf({ code, details }: ServiceError, { signal, timeoutMs }: Host)
 }
 
 /** Null where there is no such API. Its socket stays behind when the feature is turned off. */
-export async function podObjectsFromKubelet(host: Host): Promise<unknown[] | null> {
+async function podObjectsFromKubelet(host: Host): Promise<unknown[] | null> {
   const { kubeletFiles, timeoutMs, signal } = host;
   if (!kubeletFiles?.names(DIRECTORY).includes(SOCKET)) return null;
   const socket = kubeletFiles.locate(`${DIRECTORY}/${SOCKET}`);
@@ -68,4 +71,11 @@ export async function podObjectsFromKubelet(host: Host): Promise<unknown[] | nul
       else fail(troubleOf(error, host));
     });
   });
+}
+
+export function podsCollector(host: Host): Collect<PodStatus[]> {
+  return async (): Promise<PodStatus[] | null> => {
+    const objects = await podObjectsFromKubelet(host);
+    return objects && podsEvidence.merge([readPodList(objects)]);
+  };
 }

@@ -2,7 +2,7 @@
 import { basename } from 'node:path';
 import { sortedText } from '../../model/collections.ts';
 import type { DeviceAliases } from '../../model/schema/hardware.ts';
-import type { NodeFiles } from '../kind.ts';
+import type { NodeFiles } from '../host.ts';
 
 const PCI_DEVICES = '/sys/bus/pci/devices';
 const NVIDIA_GPUS = '/proc/driver/nvidia/gpus';

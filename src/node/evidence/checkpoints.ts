@@ -1,6 +1,7 @@
 // The checkpoints on the node. Nothing under the kubelet's pods/ is opened: it holds secrets.
 
 import { existsSync } from 'node:fs';
+import { readCheckpoint } from '../../evidence/checkpoints/read.ts';
 import { parseJsonText } from '../../formats/json.ts';
 import { readRegularFile } from '../../formats/read-bytes.ts';
 import { CHECKPOINT_PATHS } from '../../model/checkpoint.ts';
@@ -8,8 +9,7 @@ import type { Checkpoint } from '../../model/schema/checkpoint.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { RESOURCE_KINDS, type ResourceKind } from '../../model/snapshot.ts';
 import { causeOf } from '../../model/trouble.ts';
-import type { Collect, Host } from '../kind.ts';
-import { readCheckpoint } from './read.ts';
+import type { Collect, Host } from '../host.ts';
 
 export function checkpointPaths({ kubeletFiles, defaultKubeletFiles }: Host): { kind: ResourceKind; path: string }[] {
   return RESOURCE_KINDS.flatMap((kind) =>

@@ -1,17 +1,17 @@
 // Asks the runtime of a live node. Each answer is reduced as it arrives.
 import pMap from 'p-map';
 import * as v from 'valibot';
-import { indexBy, keyOf } from '../../model/collections.ts';
-import { parseCpuSet } from '../../model/cpu-set.ts';
-import { RUNTIME_STATES, type Runtime, type RuntimeContainer, type RuntimePod } from '../../model/schema/runtime.ts';
-import type { Snapshot } from '../../model/schema/snapshot.ts';
-import { Trouble } from '../../model/trouble.ts';
-import type { Collect, Host } from '../kind.ts';
+import { asCpuset, type Details, detailsOf, infoSchema, NO_DETAILS } from '../../../evidence/runtime/info.ts';
+import { newRuntime } from '../../../evidence/runtime/runtime.ts';
+import type { ListedContainer, Sandbox, Status } from '../../../formats/wire/cri.ts';
+import { indexBy, keyOf } from '../../../model/collections.ts';
+import { parseCpuSet } from '../../../model/cpu-set.ts';
+import { RUNTIME_STATES, type Runtime, type RuntimeContainer, type RuntimePod } from '../../../model/schema/runtime.ts';
+import type { Snapshot } from '../../../model/schema/snapshot.ts';
+import { Trouble } from '../../../model/trouble.ts';
+import type { Collect, Host } from '../../host.ts';
 import { type Cri, dialRuntime } from './client.ts';
 import { runsPodsOf, runtimeSockets } from './discovery.ts';
-import { asCpuset, type Details, detailsOf, infoSchema, NO_DETAILS } from './info.ts';
-import { newRuntime } from './runtime.ts';
-import type { ListedContainer, Sandbox, Status } from './wire.ts';
 
 /** The runtime also has the kubelet to serve. */
 export const CALLS_AT_ONCE = 32;

@@ -1,0 +1,54 @@
+// The devices that plugins offer, by the allocatable reply and the device checkpoint.
+
+import { checkpointOf } from '../model/checkpoint.ts';
+import { groupBy } from '../model/collections.ts';
+import { deviceKey, devicesIn } from '../model/holding.ts';
+import type { Allocatable, Device } from '../model/schema/list.ts';
+import type { Snapshot } from '../model/schema/snapshot.ts';
+
+function registeredDevices(snapshot: Snapshot): Device[] | null {
+  const registered = checkpointOf(snapshot, 'devices')?.registered;
+  return registered?.flatMap(({ resource, ids }) => ids.map((id) => ({ resource, id, numaNodes: [] }))) ?? null;
+}
+
+/**
+ * The reply leaves out a device whose topology is present but empty, and the checkpoint has it as healthy. So it has the
+ * devices of a plugin that has just gone. Those are told apart where they are known to have a topology, or none at all.
+ */
+export function unrepliedDevices(snapshot: Snapshot): Device[] {
+  const replied = snapshot.allocatable?.devices;
+  const registered = replied && registeredDevices(snapshot);
+  if (!registered) return [];
+  const byResource = groupBy(replied, ({ resource }) => resource);
+  const held = devicesIn(snapshot.pods);
+  const placed = held.filter(({ numaNodes }) => numaNodes.length > 0);
+  const placedResources = new Set(placed.map(({ resource }) => resource));
+  const accounted = new Set([...replied, ...placed].map(deviceKey));
+  return registered.filter(({ resource, id }) => {
+    const sibling = byResource.get(resource)?.[0];
+    return (
+      !accounted.has(deviceKey({ resource, id })) &&
+      (sibling ? sibling.numaNodes.length > 0 : !placedResources.has(resource))
+    );
+  });
+}
+
+/**
+ * Through 1.22 the reply also has the unhealthy devices, which the checkpoint leaves out. Only a checkpoint that was read
+ * with the reply can say so, and not for a resource that it has no IDs of, as when a plugin is about to register.
+ */
+export function healthyAllocatable(snapshot: Snapshot): Allocatable | null {
+  const { allocatable } = snapshot;
+  const registered = snapshot.capturedAt === null ? null : registeredDevices(snapshot);
+  if (!allocatable || !registered) return allocatable;
+  const resources = new Set(registered.map(({ resource }) => resource));
+  const healthy = new Set(registered.map(deviceKey));
+  const isHealthy = (device: Device): boolean => !resources.has(device.resource) || healthy.has(deviceKey(device));
+  return { ...allocatable, devices: allocatable.devices.filter(isHealthy) };
+}
+
+/** What the node offers: the allocatable reply, completed or replaced by the device checkpoint. */
+export function offeredDevices(snapshot: Snapshot): Device[] | null {
+  const allocatable = healthyAllocatable(snapshot);
+  return allocatable ? [...allocatable.devices, ...unrepliedDevices(snapshot)] : registeredDevices(snapshot);
+}

@@ -10,11 +10,12 @@ const OF_PACKAGES = /^(node:)?(child_process|dns|http|os|url|zlib)$/;
 
 /** Most runs need only one kind of source, and `list` needs no check and little evidence. */
 const OWN = [
-  /\/src\/sources\/((file|history|bundle)\/source|live|cluster|given-evidence|around-command)\.ts$/,
+  /\/src\/collect\/(\w+\/source|file\/given-evidence)\.ts$/,
+  /\/src\/workflows\/diff\/around-command\.ts$/,
   /\/src\/evidence\/(\w+\/index|allocatable|node|hardware)\.ts$/,
-  /\/src\/node\/evidence\/(runtime\/index|checkpoints|config|hardware|pods-api)\.ts$/,
+  /\/src\/collect\/node\/evidence\/(runtime\/index|checkpoints|config|hardware|pods-api)\.ts$/,
   /\/src\/analysis\/(run-checks|checks\/(claim|request)-unmet)\.ts$/,
-  /\/src\/(cluster\/(api-reader|api-server|own-node)|node\/socket-errors)\.ts$/,
+  /\/src\/collect\/(cluster\/(api-reader|api-server|own-node)|node\/socket-errors)\.ts$/,
 ];
 
 const NAMESPACE = 'deferred';

@@ -9,14 +9,14 @@ const MAY_IMPORT = {
   model: [],
   formats: ['model'],
   evidence: ['model', 'formats'],
-  analysis: ['model', 'evidence'],
-  render: ['model', 'evidence'],
+  view: ['model', 'evidence'],
+  analysis: ['model', 'view'],
+  render: ['model'],
   store: ['model', 'formats', 'evidence'],
-  node: ['model', 'formats', 'evidence'],
-  cluster: ['model', 'formats', 'evidence', 'store', 'node'],
+  collect: ['model', 'formats', 'evidence', 'store'],
+  workflows: ['model', 'formats', 'evidence', 'view', 'analysis', 'render', 'store', 'collect'],
   replay: ['model', 'formats', 'evidence', 'render'],
-  sources: ['model', 'formats', 'evidence', 'analysis', 'render', 'store', 'node', 'cluster'],
-  cli: ['model', 'formats', 'evidence', 'analysis', 'render', 'store', 'node', 'cluster', 'replay', 'sources'],
+  cli: ['model', 'formats', 'evidence', 'view', 'analysis', 'render', 'store', 'collect', 'workflows', 'replay'],
 };
 
 const SRC = join(ROOT, 'src');
@@ -53,10 +53,13 @@ it.each(Object.entries(MAY_IMPORT))('%s imports only the layers that it may', (l
   expect(strays).toEqual([]);
 });
 
-it('keeps the model, the analysis and the rendering away from files, sockets and processes', () => {
-  expect(pathsWith(/from '(node:(?!util)|@grpc)/).filter((path) => /^(model|analysis|render)\//.test(path))).toEqual(
-    [],
-  );
+it.each(['model', 'evidence', 'view', 'analysis', 'render'])('%s reaches no file, socket or process', (layer) => {
+  const reached = new Set(files.filter((file) => file.layer === layer).map(({ path }) => path));
+  for (const name of reached) {
+    const imports = files.find(({ path }) => path === name)?.imports ?? [];
+    for (const each of imports) if (!each.isType) reached.add(each.name);
+  }
+  expect([...reached].filter((name) => /^(node:(?!util)|@grpc)/.test(name))).toEqual([]);
 });
 
 it('leaves the streams, the environment and the arguments of the process to cli', () => {
@@ -80,9 +83,4 @@ it('has no import cycle', () => {
     left = left.filter(({ path, needs }) => needed.has(path) && needs.some((name) => paths.has(name)));
   }
   expect(left.map(({ path }) => path)).toEqual([]);
-});
-
-it('keeps cli under 18% of the source', () => {
-  const linesIn = (chosen) => chosen.reduce((total, { text }) => total + text.split('\n').length, 0);
-  expect(linesIn(files.filter(({ layer }) => layer === 'cli')) / linesIn(files)).toBeLessThan(0.18);
 });

@@ -1,9 +1,9 @@
 // Usage: bare-calls SOCKET ID... Asks for each container's verbose status, and drops the answer unread. It is the
 // least that a check with the runtime has to do.
 import pMap from 'p-map';
+import { asIs, connectTo } from '../../src/collect/node/connection.ts';
+import { CALLS_AT_ONCE } from '../../src/collect/node/evidence/runtime/index.ts';
 import { encodeStatusRequest, pathOf } from '../../src/formats/wire/cri.ts';
-import { asIs, connectTo } from '../../src/node/connection.ts';
-import { CALLS_AT_ONCE } from '../../src/node/evidence/runtime/index.ts';
 
 const [socket = '', ...ids] = process.argv.slice(2);
 const { client } = connectTo(socket);

@@ -1,8 +1,5 @@
 // Where the runtime was read, and its silence still proves nothing.
 
-import { offeredDevices } from '../evidence/offered.ts';
-import type { Sight } from '../evidence/runtime/devices.ts';
-import { showsDevices } from '../evidence/runtime/witness.ts';
 import { keyOf, sortedText } from '../model/collections.ts';
 import { asksForClaims } from '../model/dra.ts';
 import { missingEvidence, newGap } from '../model/gap.ts';
@@ -13,8 +10,11 @@ import { INSPECT_ALL } from '../model/remedy-context.ts';
 import type { Runtime, RuntimeContainer } from '../model/schema/runtime.ts';
 import type { Gap } from '../model/schema/snapshot.ts';
 import { hasMarks } from '../model/vendors.ts';
-import { cameAfterList, listsEveryPod, seenDevices } from './standing.ts';
-import { isConfirmedLive, mayHaveDevices, type NodeView } from './view.ts';
+import type { Sight } from '../view/given/devices.ts';
+import { showsDevices } from '../view/given/witness.ts';
+import { isConfirmedLive, mayHaveDevices, type NodeView } from '../view/index.ts';
+import { offeredDevices } from '../view/offered.ts';
+import { cameAfterList, listsEveryPod, seenDevices } from '../view/standing.ts';
 
 interface Place {
   pod: PodIdentity;

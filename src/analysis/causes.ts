@@ -14,8 +14,8 @@ import type { ContainerStatus } from '../model/schema/pod-list.ts';
 import type { Finding, Holder } from '../model/schema/report.ts';
 import type { RuntimeContainer } from '../model/schema/runtime.ts';
 import type { ResourceKind } from '../model/snapshot.ts';
-import { currentStart, kubeletOf } from './kubelet.ts';
-import type { NodeView } from './view.ts';
+import type { NodeView } from '../view/index.ts';
+import { currentStart, kubeletOf } from '../view/kubelet.ts';
 
 const LOSSES: Code[] = [
   'allocation-lost',

@@ -3,7 +3,7 @@ import type { Code } from '../model/catalogue.ts';
 import type { EvidenceName } from '../model/evidence.ts';
 import type { Finding } from '../model/schema/report.ts';
 import type { Evidence, Gap } from '../model/schema/snapshot.ts';
-import type { NodeView } from './view.ts';
+import type { NodeView } from '../view/index.ts';
 
 export const EVENTS = ['restart', 'reboot'] as const;
 

@@ -1,19 +1,13 @@
 // Shared by the conflicts within one view and those that only a diff can see.
 
-import { showsDevices } from '../evidence/runtime/witness.ts';
 import type { Severity } from '../model/catalogue.ts';
 import { type Group, groupBy, groupsOf, keyOf, unique } from '../model/collections.ts';
 import { holderLabel, holderOf, newFinding } from '../model/finding.ts';
-import { describeResources, deviceKey, type Holding, type Resources } from '../model/holding.ts';
+import { describeResources, type Grip, gripsOf, type Holding, type Resources } from '../model/holding.ts';
 import { someOf } from '../model/phrases.ts';
 import type { Finding, Holder } from '../model/schema/report.ts';
-import type { NodeView } from './view.ts';
-
-/** One ID in the hands of one holder. */
-export interface Grip {
-  holding: Holding;
-  id: string;
-}
+import { showsDevices } from '../view/given/witness.ts';
+import type { NodeView } from '../view/index.ts';
 
 export interface Conflict extends Resources {
   holdings: Holding[];
@@ -27,15 +21,6 @@ export function runtimeShows({ sight, snapshot }: NodeView): (holding: Holding) 
     shows ??= showsDevices(sight, snapshot);
     return kind === 'devices' && shows(pod, container, resource);
   };
-}
-
-export function gripsOf(holdings: Holding[]): Grip[] {
-  return holdings.flatMap((holding) => holding.ids.map((id) => ({ holding, id })));
-}
-
-/** By `deviceKey`. */
-export function gripsByDevice(holdings: Holding[]): Map<string, Grip[]> {
-  return groupBy(gripsOf(holdings), ({ holding, id }) => deviceKey({ resource: holding.resource, id }));
 }
 
 /** The grips of each ID that more than one holding has. */

@@ -8,12 +8,12 @@ import { missingEvidence } from '../model/gap.ts';
 import { containerKey } from '../model/identity.ts';
 import type { Finding, Holder } from '../model/schema/report.ts';
 import type { Gap, Snapshot } from '../model/schema/snapshot.ts';
-import { type Analysis, analysisOf } from './analysis.ts';
+import { type NodeView, viewOf } from '../view/index.ts';
 import { explained } from './causes.ts';
 import { type Check, type Has, PLAIN_QUESTION, type Question } from './check.ts';
 import { CHECKS } from './generated/checks.ts';
-import { sourceGaps, unreportedGaps } from './source-gaps.ts';
-import { type NodeView, viewOf } from './view.ts';
+import { type Analysis, analysisOf } from './report/analysis.ts';
+import { sourceGaps, unreportedGaps } from './report/source-gaps.ts';
 
 export interface Results {
   findings: Finding[];

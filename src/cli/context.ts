@@ -1,6 +1,6 @@
+import type { Progress, Surroundings } from '../collect/request.ts';
 import { progressBar } from '../render/messages.ts';
 import { wrap } from '../render/terminal.ts';
-import type { Progress, Surroundings } from '../sources/request.ts';
 
 export interface Stream {
   write(text: string): void;

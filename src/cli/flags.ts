@@ -1,12 +1,12 @@
 // The flags that several commands share.
 
 import { InvalidArgumentError, Option } from 'commander';
-import type { Requirement } from '../analysis/gates.ts';
-import { DEFAULT_AGENT_NAMESPACE } from '../cluster/manifest.ts';
+import type { Requirement } from '../analysis/report/requirements.ts';
+import { DEFAULT_AGENT_NAMESPACE } from '../collect/cluster/manifest.ts';
+import { API_CHOICES, type ApiChoice } from '../collect/node/listing.ts';
+import type { Needs } from '../collect/reader.ts';
 import { CODES, type Code, SEVERITIES, type Severity } from '../model/catalogue.ts';
 import { EVIDENCE_NAMES } from '../model/evidence.ts';
-import { API_CHOICES, type ApiChoice } from '../node/listing.ts';
-import type { Needs } from '../node/reader.ts';
 import { choiceFlag, durationFlag, repeatableChoice, repeatableFlag } from './flag-kinds.ts';
 
 export type Format = 'table' | 'wide' | 'json' | 'jsonl' | 'yaml' | 'name' | 'raw';

@@ -1,16 +1,16 @@
 // Every command that reads nodes runs through here, so that they all end alike.
 
-import type { Basis } from '../analysis/analysis.ts';
-import type { See } from '../analysis/filter-audit.ts';
-import { filterAudit } from '../analysis/filter-audit.ts';
-import { type Gated, unmetRequirements } from '../analysis/gates.ts';
-import { remedyFor } from '../analysis/remedies.ts';
+import type { Basis } from '../analysis/report/analysis.ts';
+import type { See } from '../analysis/report/filter-typos.ts';
+import { filterAudit } from '../analysis/report/filter-typos.ts';
+import { remedyFor } from '../analysis/report/remedies.ts';
+import { type Gated, unmetRequirements } from '../analysis/report/requirements.ts';
+import type { Reading } from '../collect/request.ts';
+import type { NodeSource, Source } from '../collect/source.ts';
 import { shellWord } from '../model/phrases.ts';
 import type { Asking } from '../model/remedy-context.ts';
 import type { Trouble } from '../model/trouble.ts';
-import { eachNode, type Outcome } from '../sources/each-node.ts';
-import type { Reading } from '../sources/request.ts';
-import type { NodeSource, Source } from '../sources/source.ts';
+import { eachNode, type Outcome } from '../workflows/each-node.ts';
 import type { Invocation } from './command.ts';
 import { type Status, TROUBLE } from './context.ts';
 import type { FilterFlags, GateFlags, SourceFlags } from './flags.ts';

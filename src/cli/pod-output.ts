@@ -1,8 +1,9 @@
 // What `list`, `get` and `devices` share.
-import { type Basis, basisOf } from '../analysis/analysis.ts';
-import { withOwnDevices } from '../analysis/claims/requests.ts';
-import { listingGaps, youthGaps } from '../analysis/remarks.ts';
-import { gapsOf } from '../analysis/report.ts';
+
+import { listingGaps, youthGaps } from '../analysis/listing/remarks.ts';
+import { type Basis, basisOf } from '../analysis/report/analysis.ts';
+import { gapsOf } from '../analysis/report/index.ts';
+import type { Source } from '../collect/source.ts';
 import { gapSentence } from '../model/gap.ts';
 import { podLabel } from '../model/pod.ts';
 import type { Gap, NodeFailure, Snapshot } from '../model/schema/snapshot.ts';
@@ -10,7 +11,7 @@ import { snapshotDocument } from '../model/snapshot.ts';
 import { assignmentsOf } from '../render/assignments.ts';
 import { podTable } from '../render/pod-table.ts';
 import type { Style } from '../render/terminal.ts';
-import type { Source } from '../sources/source.ts';
+import { withOwnDevices } from '../view/claims/requests.ts';
 import type { Context } from './context.ts';
 import type { OutputFlags } from './flags.ts';
 import type { Printable } from './output.ts';

@@ -1,15 +1,15 @@
 // The shared end of `diff` and `check`: analyses to a report, its output and its status.
 
-import type { Analysis } from '../analysis/analysis.ts';
-import { leftOutSentences, reportOf, selectFindings } from '../analysis/report.ts';
+import type { Analysis } from '../analysis/report/analysis.ts';
+import { leftOutSentences, reportOf, selectFindings } from '../analysis/report/index.ts';
+import type { Source } from '../collect/source.ts';
 import { holderPodLabel, isAtLeast } from '../model/finding.ts';
 import { counted } from '../model/phrases.ts';
 import type { Asking } from '../model/remedy-context.ts';
 import type { Finding, Report } from '../model/schema/report.ts';
 import { type ReportFacts, reportText } from '../render/report.ts';
 import type { Style } from '../render/terminal.ts';
-import type { Outcome } from '../sources/each-node.ts';
-import type { Source } from '../sources/source.ts';
+import type { Outcome } from '../workflows/each-node.ts';
 import type { Invocation } from './command.ts';
 import { FINDINGS, FINE, type Status } from './context.ts';
 import type { ReportFlags } from './flags.ts';

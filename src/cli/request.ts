@@ -1,12 +1,12 @@
 // Flags become a typed request here, and travel no further.
 
-import type { Selection } from '../analysis/report.ts';
-import { DEFAULT_AGENT_NAMESPACE } from '../cluster/manifest.ts';
+import type { Selection } from '../analysis/report/index.ts';
+import { DEFAULT_AGENT_NAMESPACE } from '../collect/cluster/manifest.ts';
+import type { Needs } from '../collect/reader.ts';
+import type { NodeChoice, Reading } from '../collect/request.ts';
 import { shellWord } from '../model/phrases.ts';
 import type { Asking } from '../model/remedy-context.ts';
 import type { Filter } from '../model/schema/snapshot.ts';
-import type { Needs } from '../node/reader.ts';
-import type { NodeChoice, Reading } from '../sources/request.ts';
 import type { Invocation } from './command.ts';
 import type { FilterFlags, ReportFlags, SourceFlags } from './flags.ts';
 

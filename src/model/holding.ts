@@ -1,6 +1,6 @@
 // One shape for the four kinds of resource, so that they are compared, checked and drawn alike.
 
-import { flatMapped, groupsOf, keyOf, sortedNumbers, sortedText } from './collections.ts';
+import { flatMapped, groupBy, groupsOf, keyOf, sortedNumbers, sortedText } from './collections.ts';
 import { formatCpuSet } from './cpu-set.ts';
 import type { EvidenceName } from './evidence.ts';
 import { someOf } from './phrases.ts';
@@ -124,4 +124,19 @@ export function holdsAnything({ devices, cpuIds, memory, claims }: Owner): boole
 /** `nvidia.com/gpu GPU-0, GPU-1` or `cpu 2-5`. */
 export function describeResources({ kind, resource, ids }: Resources): string {
   return `${resource} ${kind === 'cpus' ? formatCpuSet(sortedNumbers(ids.map(Number))) : someOf(ids)}`;
+}
+
+/** One ID in the hands of one holder. */
+export interface Grip {
+  holding: Holding;
+  id: string;
+}
+
+export function gripsOf(holdings: Holding[]): Grip[] {
+  return holdings.flatMap((holding) => holding.ids.map((id) => ({ holding, id })));
+}
+
+/** By `deviceKey`. */
+export function gripsByDevice(holdings: Holding[]): Map<string, Grip[]> {
+  return groupBy(gripsOf(holdings), ({ holding, id }) => deviceKey({ resource: holding.resource, id }));
 }

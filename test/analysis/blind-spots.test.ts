@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { blindSpots } from '../../src/analysis/blind-spots.ts';
-import { viewOf } from '../../src/analysis/view.ts';
 import { readInspectOutput } from '../../src/evidence/runtime/inspect.ts';
+import { viewOf } from '../../src/view/index.ts';
 import { given } from '../support/analysis.ts';
 import { cpus, GPU, node, pod, specs, status } from '../support/nodes.ts';
 import { holding, inspected, NVIDIA, offer, running, uuid, visible } from '../support/runtime.ts';

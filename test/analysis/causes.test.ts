@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { explained } from '../../src/analysis/causes.ts';
-import { viewOf } from '../../src/analysis/view.ts';
 import { newFinding } from '../../src/model/finding.ts';
+import { viewOf } from '../../src/view/index.ts';
 import { check, diff, given, withCheckpoints, withPodList } from '../support/analysis.ts';
 import { lives } from '../support/lives.ts';
 import { CORRUPT, gaveUp, logOf, MISSING, startAt } from '../support/logs.ts';

@@ -1,8 +1,8 @@
 import { expect, it } from 'vitest';
 import { newOrGrown, runCheck } from '../../src/analysis/run-checks.ts';
-import { viewOf } from '../../src/analysis/view.ts';
 import { newFinding } from '../../src/model/finding.ts';
 import { newGap } from '../../src/model/gap.ts';
+import { viewOf } from '../../src/view/index.ts';
 import { GPU, NIC, node, offering } from '../support/nodes.ts';
 
 const holder = (pod, container = 'main') => ({ namespace: 'ns', pod, uid: null, container });

@@ -260,7 +260,7 @@ describe('Kubernetes 1.34.3 only', () => {
   it('gets a pod from List when Get is gated off', async () => {
     await node.lab.reset({ config: { featureGates: { KubeletPodResourcesGet: false } } });
     await node.lab.runPod('app', ONE_DEVICE);
-    const { dial } = await import('../../src/node/client.ts');
+    const { dial } = await import('../../src/collect/node/client.ts');
     const clock = { now: Date.now, monotonic: () => performance.now(), sleep };
     const kubelet = dial(node.lab.socket, { timeoutMs: 10_000, clock });
     expect(await kubelet.get('default', 'app').finally(kubelet.close)).toBeNull();

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { offeredDevices } from '../../src/evidence/offered.ts';
+import { offeredDevices } from '../../src/view/offered.ts';
 import { check, gapsIn, withCheckpoints } from '../support/analysis.ts';
 import { allocatable, checkpoint, device, node, pod, registered } from '../support/nodes.ts';
 

@@ -1,5 +1,5 @@
 import { expect, it, vi } from 'vitest';
-import { FETCHERS } from '../../src/cluster/fetchers.ts';
+import { FETCHERS } from '../../src/collect/cluster/fetchers.ts';
 import { piecesIn } from '../../src/evidence/table.ts';
 import { filtered, withPodList } from '../support/analysis.ts';
 import { claimObject, DRIVER, reading, sliceObject, withAsker } from '../support/dra.ts';

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { FETCHERS } from '../../src/cluster/fetchers.ts';
+import { FETCHERS } from '../../src/collect/cluster/fetchers.ts';
 import { nodeEvidence } from '../../src/evidence/node.ts';
 import { GPU, node } from '../support/nodes.ts';
 

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { FETCHERS } from '../../src/cluster/fetchers.ts';
+import { FETCHERS } from '../../src/collect/cluster/fetchers.ts';
 import { slicesEvidence } from '../../src/evidence/slices/index.ts';
 import { piecesIn } from '../../src/evidence/table.ts';
 import { Trouble } from '../../src/model/trouble.ts';

@@ -1,6 +1,6 @@
 // The one way from the tests of the rules into src/, so that they outlast a move or a new name there.
 import { PLAIN_QUESTION } from '../../src/analysis/check.ts';
-import { diff } from '../../src/analysis/diff.ts';
+import { diff } from '../../src/analysis/diff/index.ts';
 import { inventoryOf } from '../../src/analysis/inventory/index.ts';
 import { checkNode } from '../../src/analysis/run-checks.ts';
 import { withEvidence } from '../../src/evidence/join.ts';

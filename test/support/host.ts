@@ -1,5 +1,5 @@
 // A made-up node's files, as the kinds of evidence are handed them.
-import { savedHost } from '../../src/node/host.ts';
+import { savedHost } from '../../src/collect/node/host.ts';
 import { scratch } from './podres.ts';
 
 export function hostWith(files: Record<string, string | object>) {

@@ -1,7 +1,7 @@
+import { type DumpChoice, joinLonePods, pickDump } from '../../src/collect/file/pick.ts';
+import { readDumps } from '../../src/collect/file/read-dumps.ts';
+import { snapshotOf } from '../../src/collect/file/to-snapshot.ts';
 import { Trouble } from '../../src/model/trouble.ts';
-import { type DumpChoice, joinLonePods, pickDump } from '../../src/sources/file/pick.ts';
-import { readDumps } from '../../src/sources/file/read-dumps.ts';
-import { snapshotOf } from '../../src/sources/file/to-snapshot.ts';
 
 type Content = string | Buffer | object;
 

@@ -3,7 +3,7 @@ import { groupsOf, sum } from '../../model/collections.ts';
 import { CPU } from '../../model/holding.ts';
 import { formatBytes } from '../../model/quantity.ts';
 import type { ContainerStatus, PodStatus } from '../../model/schema/pod-list.ts';
-import type { Kubelet } from '../kubelet.ts';
+import type { Kubelet } from '../../view/kubelet.ts';
 
 export interface Demand {
   kind: 'devices' | 'cpus' | 'memory';

@@ -1,13 +1,13 @@
 // The containers that a starting kubelet will admit again with a plugin's resource, by the best witness there is.
 
-import { offeredDevices } from '../../evidence/offered.ts';
 import { checkpointOf } from '../../model/checkpoint.ts';
 import { groupBy, keyOf } from '../../model/collections.ts';
 import { type Holding, holdingsOf } from '../../model/holding.ts';
 import { hasContainer, ownerFinder, type PodIdentity, podFinder, podKey } from '../../model/identity.ts';
 import { isTerminal } from '../../model/pod.ts';
 import type { ContainerStatus, PodStatus } from '../../model/schema/pod-list.ts';
-import type { NodeView } from '../view.ts';
+import type { NodeView } from '../../view/index.ts';
+import { offeredDevices } from '../../view/offered.ts';
 
 export interface DeviceUser {
   pod: PodIdentity;

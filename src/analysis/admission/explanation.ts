@@ -5,7 +5,7 @@ import { someOf } from '../../model/phrases.ts';
 import type { Refusal } from '../../model/refusal.ts';
 import type { PodStatus } from '../../model/schema/pod-list.ts';
 import type { Holder } from '../../model/schema/report.ts';
-import type { NodeView } from '../view.ts';
+import type { NodeView } from '../../view/index.ts';
 import { type Demand, describeDemands } from './demand.ts';
 import type { Held, Supply } from './supply.ts';
 

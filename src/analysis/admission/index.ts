@@ -7,7 +7,7 @@ import { podLabel } from '../../model/pod.ts';
 import type { Refusal } from '../../model/refusal.ts';
 import type { PodStatus } from '../../model/schema/pod-list.ts';
 import type { Finding } from '../../model/schema/report.ts';
-import type { NodeView } from '../view.ts';
+import type { NodeView } from '../../view/index.ts';
 import { type Case, type Explanation, RECREATE } from './explanation.ts';
 import { explainAbsentPlugin, explainPluginError } from './plugins.ts';
 import { explainPlacement, explainTooFew } from './room.ts';

@@ -1,8 +1,8 @@
 // Refusals that come from a device plugin, or from its absence.
 
-import { offeredDevices } from '../../evidence/offered.ts';
-import { currentStart } from '../kubelet.ts';
-import type { NodeView } from '../view.ts';
+import type { NodeView } from '../../view/index.ts';
+import { currentStart } from '../../view/kubelet.ts';
+import { offeredDevices } from '../../view/offered.ts';
 import { type Case, type Explanation, holdersOf, podsOf, RECREATE } from './explanation.ts';
 
 /** Null where nothing tells. */

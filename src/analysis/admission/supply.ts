@@ -8,9 +8,9 @@ import { isTerminal } from '../../model/pod.ts';
 import type { Inventory } from '../../model/schema/device-list.ts';
 import type { Pod } from '../../model/schema/list.ts';
 import type { Holder } from '../../model/schema/report.ts';
+import type { NodeView } from '../../view/index.ts';
+import { type Placed, placer } from '../../view/numa.ts';
 import { inventoryOf } from '../inventory/index.ts';
-import { type Placed, placer } from '../numa.ts';
-import type { NodeView } from '../view.ts';
 
 export type Held = Placed & { holder: Holder };
 

@@ -2,7 +2,7 @@
 import { common, sortedNumbers, without } from '../../model/collections.ts';
 import { formatCpuSet } from '../../model/cpu-set.ts';
 import type { Checkpoint } from '../../model/schema/checkpoint.ts';
-import type { NodeView } from '../view.ts';
+import type { NodeView } from '../../view/index.ts';
 import { type Fault, policyFault } from './fault.ts';
 
 const SET_APART = "they are reserved under strict-cpu-reservation or OpenShift's workload partitioning";

@@ -11,8 +11,8 @@ import type { Checkpoint } from '../../model/schema/checkpoint.ts';
 import type { CheckpointEvent } from '../../model/schema/log.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { ResourceKind } from '../../model/snapshot.ts';
-import { currentStart } from '../kubelet.ts';
-import type { NodeView } from '../view.ts';
+import type { NodeView } from '../../view/index.ts';
+import { currentStart } from '../../view/kubelet.ts';
 
 export interface Fault {
   /** A whole sentence. */

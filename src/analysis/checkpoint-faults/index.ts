@@ -1,6 +1,6 @@
 import { checkpointOf } from '../../model/checkpoint.ts';
 import type { ResourceKind } from '../../model/snapshot.ts';
-import type { NodeView } from '../view.ts';
+import type { NodeView } from '../../view/index.ts';
 import { cpuFaults } from './cpus.ts';
 import type { Fault } from './fault.ts';
 import { memoryFaults } from './memory.ts';

@@ -3,7 +3,7 @@ import { areEqual, sortedNumbers } from '../../model/collections.ts';
 import { someOf } from '../../model/phrases.ts';
 import { formatBytes } from '../../model/quantity.ts';
 import type { Checkpoint, NumaMemory } from '../../model/schema/checkpoint.ts';
-import type { NodeView } from '../view.ts';
+import type { NodeView } from '../../view/index.ts';
 import { type Fault, policyFault } from './fault.ts';
 
 function difference(now: number, recorded: number): string {

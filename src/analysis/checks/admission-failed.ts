@@ -3,9 +3,9 @@ import { podFinder } from '../../model/identity.ts';
 import { isAdmissionFailure } from '../../model/pod.ts';
 import { refusalOf } from '../../model/refusal.ts';
 import type { Finding } from '../../model/schema/report.ts';
+import type { NodeView } from '../../view/index.ts';
 import { admissionFindings } from '../admission/index.ts';
 import { defineCheck, type Question } from '../check.ts';
-import type { NodeView } from '../view.ts';
 
 function failedAdmissions(view: NodeView, earlier: NodeView | null): Finding[] {
   const refused = (view.evidence.pods ?? [])

@@ -3,8 +3,8 @@ import { podLabel } from '../../model/pod.ts';
 import type { Pod } from '../../model/schema/list.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Api } from '../../model/snapshot.ts';
+import type { NodeView } from '../../view/index.ts';
 import { defineCheck } from '../check.ts';
-import type { NodeView } from '../view.ts';
 
 export function podInOneApi(pod: Pod, api: Api): Finding {
   const isAlpha = api === 'v1alpha1';

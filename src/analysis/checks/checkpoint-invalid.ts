@@ -3,11 +3,11 @@ import { missingEvidence, newGap } from '../../model/gap.ts';
 import type { Checkpoint } from '../../model/schema/checkpoint.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Gap } from '../../model/schema/snapshot.ts';
+import type { NodeView } from '../../view/index.ts';
+import { kubeletOf } from '../../view/kubelet.ts';
 import { defineCheck, type Question } from '../check.ts';
 import { findingOf } from '../checkpoint-faults/fault.ts';
 import { faultsOf } from '../checkpoint-faults/index.ts';
-import { kubeletOf } from '../kubelet.ts';
-import type { NodeView } from '../view.ts';
 
 const KINDS = ['cpus', 'memory'] as const;
 

@@ -9,9 +9,9 @@ import type { Pod } from '../../model/schema/list.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Gap } from '../../model/schema/snapshot.ts';
 import type { ResourceKind } from '../../model/snapshot.ts';
+import { withClaimsOnPod } from '../../view/claims/on-pod.ts';
+import type { NodeView } from '../../view/index.ts';
 import { defineCheck } from '../check.ts';
-import { withClaimsOnPod } from '../pod-claims.ts';
-import type { NodeView } from '../view.ts';
 
 const NAMES: Record<ResourceKind, string> = { devices: 'device', cpus: 'CPU', memory: 'memory', claims: 'DRA' };
 

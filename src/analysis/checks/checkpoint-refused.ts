@@ -2,11 +2,11 @@
 import { CHECKPOINT_NAMES } from '../../model/checkpoint.ts';
 import { indexBy } from '../../model/collections.ts';
 import type { Finding } from '../../model/schema/report.ts';
+import type { NodeView } from '../../view/index.ts';
 import { CAUSE_OF_PROBLEM } from '../causes.ts';
 import { defineCheck } from '../check.ts';
 import { findingOf, refusalsOf } from '../checkpoint-faults/fault.ts';
 import { faultsOf } from '../checkpoint-faults/index.ts';
-import type { NodeView } from '../view.ts';
 
 const PROBLEMS: Record<string, string> = {
   corrupt: 'is damaged, or has a wrong checksum',

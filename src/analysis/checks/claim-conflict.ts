@@ -4,11 +4,11 @@ import { claimLabel, deviceKey, pooledId } from '../../model/holding.ts';
 import { someOf } from '../../model/phrases.ts';
 import type { AllocatedDevice } from '../../model/schema/dra.ts';
 import type { Finding } from '../../model/schema/report.ts';
+import { sliceDevices } from '../../view/claims/offered.ts';
+import { type ClaimUse, recordedUses, unrecordedUses, usedDevice } from '../../view/claims/uses.ts';
+import { type NodeView, viewOf } from '../../view/index.ts';
 import { defineCheck, type Question } from '../check.ts';
-import { sliceDevices } from '../claims/offered.ts';
-import { type ClaimUse, recordedUses, unrecordedUses, usedDevice } from '../claims/uses.ts';
 import { conflictsOf, doubleAllocation } from '../conflict.ts';
-import { type NodeView, viewOf } from '../view.ts';
 
 const HINTS = {
   fault:

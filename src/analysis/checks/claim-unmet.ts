@@ -4,17 +4,17 @@ import { usesDra } from '../../model/dra.ts';
 import type { EvidenceName } from '../../model/evidence.ts';
 import { holderLabel, holderOf, newFinding } from '../../model/finding.ts';
 import { newGap } from '../../model/gap.ts';
+import { type Grip, gripsOf } from '../../model/holding.ts';
 import { containerKey, podFinder } from '../../model/identity.ts';
 import { someOf } from '../../model/phrases.ts';
 import { podLabel } from '../../model/pod.ts';
 import type { Pod } from '../../model/schema/list.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Gap } from '../../model/schema/snapshot.ts';
+import { type Bare, bareContainers, gateWitness } from '../../view/claims/missing.ts';
+import { unrecordedUses } from '../../view/claims/uses.ts';
+import type { NodeView } from '../../view/index.ts';
 import { defineCheck, type Question } from '../check.ts';
-import { type Bare, bareContainers, gateWitness } from '../claims/missing.ts';
-import { unrecordedUses } from '../claims/uses.ts';
-import { type Grip, gripsOf } from '../conflict.ts';
-import type { NodeView } from '../view.ts';
 
 const HINT =
   'The kubelet has forgotten the claim, probably because dra_manager_state was deleted, and will not unprepare its ' +

@@ -2,9 +2,9 @@ import { checkpointOf } from '../../model/checkpoint.ts';
 import { holderLabel, holderOf, newFinding } from '../../model/finding.ts';
 import { describeResources, holdingsOf } from '../../model/holding.ts';
 import type { Finding } from '../../model/schema/report.ts';
+import type { NodeView } from '../../view/index.ts';
 import { defineCheck } from '../check.ts';
 import { moveAway } from '../checkpoint-faults/fault.ts';
-import type { NodeView } from '../view.ts';
 
 function cpusInSharedPool(view: NodeView): Finding[] {
   const checkpoint = checkpointOf(view.snapshot, 'cpus');

@@ -1,4 +1,3 @@
-import { offeredDevices, unrepliedDevices } from '../../evidence/offered.ts';
 import { unique, without } from '../../model/collections.ts';
 import { holderLabel, holderOf, newFinding } from '../../model/finding.ts';
 import { missingEvidence, newGap } from '../../model/gap.ts';
@@ -6,8 +5,9 @@ import { describeResources, deviceKey } from '../../model/holding.ts';
 import { someOf } from '../../model/phrases.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Gap } from '../../model/schema/snapshot.ts';
+import { isConfirmedLive, type NodeView } from '../../view/index.ts';
+import { offeredDevices, unrepliedDevices } from '../../view/offered.ts';
 import { defineCheck } from '../check.ts';
-import { isConfirmedLive, type NodeView } from '../view.ts';
 
 function devicesNotAllocatable(view: NodeView): Finding[] {
   const { snapshot, holdings } = view;

@@ -1,12 +1,12 @@
 import { keyOf, unique } from '../../model/collections.ts';
-import { type Holding, holdingsOf } from '../../model/holding.ts';
+import { type Grip, type Holding, holdingsOf } from '../../model/holding.ts';
 import { isTerminal } from '../../model/pod.ts';
 import type { Pod } from '../../model/schema/list.ts';
 import type { Finding } from '../../model/schema/report.ts';
+import { isConfirmedLive, type NodeView } from '../../view/index.ts';
 import type { Question } from '../check.ts';
 import { defineCheck } from '../check.ts';
-import { type Conflict, conflictsOf, contestedIds, doubleAllocation, type Grip, runtimeShows } from '../conflict.ts';
-import { isConfirmedLive, type NodeView } from '../view.ts';
+import { type Conflict, conflictsOf, contestedIds, doubleAllocation, runtimeShows } from '../conflict.ts';
 
 const HINTS = {
   live:

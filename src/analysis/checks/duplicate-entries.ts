@@ -9,8 +9,8 @@ import { witnessOf } from '../../model/pod.ts';
 import type { Pod } from '../../model/schema/list.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
+import type { NodeView } from '../../view/index.ts';
 import { defineCheck, type Question } from '../check.ts';
-import type { NodeView } from '../view.ts';
 
 /** For each pod that shares the claim: its start and three reboots. */
 const USUAL_PREPARES = 4;

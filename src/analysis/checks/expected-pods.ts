@@ -7,8 +7,8 @@ import { isHiddenByV1, isTerminal, podLabel, witnessOf } from '../../model/pod.t
 import type { Pod } from '../../model/schema/list.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Gap, Snapshot } from '../../model/schema/snapshot.ts';
+import type { NodeView } from '../../view/index.ts';
 import { defineCheck, type Question } from '../check.ts';
-import type { NodeView } from '../view.ts';
 
 function explain(pod: Pod, { snapshot, statusOf }: NodeView): { state: string; hint: string } {
   const leftOver = 'A finished pod stays listed until it is deleted: delete it, or the Job that made it.';

@@ -3,8 +3,8 @@ import { describeResources, type Holding, holdingsOf } from '../../model/holding
 import { isTerminal } from '../../model/pod.ts';
 import type { Pod } from '../../model/schema/list.ts';
 import type { Finding } from '../../model/schema/report.ts';
+import type { NodeView } from '../../view/index.ts';
 import { defineCheck } from '../check.ts';
-import type { NodeView } from '../view.ts';
 
 function findingOf(pod: Pod, stale?: Holding): Finding {
   const holder = holderOf(pod, stale?.container);

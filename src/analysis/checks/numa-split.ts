@@ -4,10 +4,10 @@ import { describeResources, type Resources } from '../../model/holding.ts';
 import { witnessOf } from '../../model/pod.ts';
 import type { Container, Pod } from '../../model/schema/list.ts';
 import type { Finding } from '../../model/schema/report.ts';
+import type { NodeView } from '../../view/index.ts';
+import { kubeletOf, releaseOf } from '../../view/kubelet.ts';
+import { type Placed, placer } from '../../view/numa.ts';
 import { defineCheck } from '../check.ts';
-import { kubeletOf, releaseOf } from '../kubelet.ts';
-import { type Placed, placer } from '../numa.ts';
-import type { NodeView } from '../view.ts';
 
 const DESPITE_POLICY = {
   severity: 'warning',

@@ -3,9 +3,9 @@ import { holderOf, newFinding } from '../../model/finding.ts';
 import { describeResources } from '../../model/holding.ts';
 import { podOf } from '../../model/pod.ts';
 import type { Finding } from '../../model/schema/report.ts';
+import { mayHaveDevices, type NodeView } from '../../view/index.ts';
+import { causeOfOrphan, runnerLabel, seenDevices, stopCommand } from '../../view/standing.ts';
 import { defineCheck } from '../check.ts';
-import { causeOfOrphan, runnerLabel, seenDevices, stopCommand } from '../standing.ts';
-import { mayHaveDevices, type NodeView } from '../view.ts';
 
 const IF_SAVED = ' Files of different moments look the same, so confirm this on the node first.';
 

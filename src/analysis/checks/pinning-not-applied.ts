@@ -10,8 +10,8 @@ import { someOf } from '../../model/phrases.ts';
 import { podOf } from '../../model/pod.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Gap } from '../../model/schema/snapshot.ts';
+import type { NodeView } from '../../view/index.ts';
 import { defineCheck } from '../check.ts';
-import type { NodeView } from '../view.ts';
 
 interface Placement {
   pod: PodIdentity;

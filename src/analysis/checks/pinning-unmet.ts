@@ -7,11 +7,11 @@ import { podFinder } from '../../model/identity.ts';
 import type { Pod } from '../../model/schema/list.ts';
 import type { PodStatus } from '../../model/schema/pod-list.ts';
 import type { Finding } from '../../model/schema/report.ts';
+import type { NodeView } from '../../view/index.ts';
+import { kubeletOf } from '../../view/kubelet.ts';
 import { type Demand, describeDemands, pinnedDemandsOf } from '../admission/demand.ts';
 import { endFinder } from '../admission/device-users.ts';
 import { defineCheck } from '../check.ts';
-import { kubeletOf } from '../kubelet.ts';
-import type { NodeView } from '../view.ts';
 
 type Witness = { name: EvidenceName; holds(status: PodStatus, container: string): boolean | null };
 

@@ -1,4 +1,3 @@
-import { offeredDevices } from '../../evidence/offered.ts';
 import { checkpointOf } from '../../model/checkpoint.ts';
 import { type Group, groupsOf, without } from '../../model/collections.ts';
 import type { EvidenceName } from '../../model/evidence.ts';
@@ -10,8 +9,9 @@ import type { Container, Pod } from '../../model/schema/list.ts';
 import type { ContainerStatus } from '../../model/schema/pod-list.ts';
 import type { Finding, Holder } from '../../model/schema/report.ts';
 import type { Gap, Snapshot } from '../../model/schema/snapshot.ts';
+import { mayHaveDevices, type NodeView, viewOf } from '../../view/index.ts';
+import { offeredDevices } from '../../view/offered.ts';
 import { defineCheck, type Question } from '../check.ts';
-import { mayHaveDevices, type NodeView, viewOf } from '../view.ts';
 
 /** An extended resource can also be a mere number on the Node, for which no device is ever assigned. */
 function pluginResources(snapshot: Snapshot): string[] {

@@ -1,7 +1,6 @@
 // A kubelet that starts admits every pod again, often before the device plugins are back. It then refuses
 // each pod with a container that names a plugin's resource and that it does not find running.
 
-import { offeredDevices } from '../../evidence/offered.ts';
 import { groupBy } from '../../model/collections.ts';
 import { type Cause, holderOf, newFinding } from '../../model/finding.ts';
 import { missingEvidence } from '../../model/gap.ts';
@@ -9,10 +8,11 @@ import { deviceKey } from '../../model/holding.ts';
 import { podLabel } from '../../model/pod.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Gap } from '../../model/schema/snapshot.ts';
+import type { NodeView } from '../../view/index.ts';
+import { kubeletOf, releaseOf } from '../../view/kubelet.ts';
+import { offeredDevices } from '../../view/offered.ts';
 import { type DeviceUser, deviceUsersOf } from '../admission/device-users.ts';
 import { defineCheck, type Question } from '../check.ts';
-import { kubeletOf, releaseOf } from '../kubelet.ts';
-import type { NodeView } from '../view.ts';
 
 /** By minor version, the first patch that wants a healthy device at admission. It came with 1.28 and was backported. */
 const FIRST_STRICT_PATCH: Record<number, number> = { 25: 10, 26: 5, 27: 2 };

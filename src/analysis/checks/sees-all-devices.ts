@@ -1,7 +1,7 @@
-import type { Sight } from '../../evidence/runtime/devices.ts';
 import { holderLabel, holderOf, newFinding } from '../../model/finding.ts';
 import { podOf } from '../../model/pod.ts';
 import type { Finding } from '../../model/schema/report.ts';
+import type { Sight } from '../../view/given/devices.ts';
 import { defineCheck } from '../check.ts';
 
 const CHOOSES = {

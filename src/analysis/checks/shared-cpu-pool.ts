@@ -3,8 +3,8 @@ import { newFinding } from '../../model/finding.ts';
 import { CPU } from '../../model/holding.ts';
 import { counted } from '../../model/phrases.ts';
 import type { Finding } from '../../model/schema/report.ts';
+import type { NodeView } from '../../view/index.ts';
 import { defineCheck } from '../check.ts';
-import type { NodeView } from '../view.ts';
 
 function sharedCpuPools({ pools }: NodeView): Finding[] {
   return pools.map(({ key, containerCount }) => {

@@ -6,10 +6,17 @@ import { describeResources } from '../../model/holding.ts';
 import { someOf } from '../../model/phrases.ts';
 import { podLabel, podOf } from '../../model/pod.ts';
 import type { Finding, Holder } from '../../model/schema/report.ts';
+import { mayHaveDevices, type NodeView } from '../../view/index.ts';
+import {
+  causeOfOrphan,
+  isUnrecorded,
+  runnerLabel,
+  type SeenDevice,
+  seenDevices,
+  stopCommand,
+} from '../../view/standing.ts';
 import { blindSpots } from '../blind-spots.ts';
 import { defineCheck } from '../check.ts';
-import { causeOfOrphan, isUnrecorded, runnerLabel, type SeenDevice, seenDevices, stopCommand } from '../standing.ts';
-import { mayHaveDevices, type NodeView } from '../view.ts';
 
 function isConflict(sharers: SeenDevice[]): boolean {
   const spansPods = unique(sharers.map(({ container }) => container.uid)).length > 1;

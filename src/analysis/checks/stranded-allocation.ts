@@ -3,9 +3,9 @@ import { describeResources, type Holding } from '../../model/holding.ts';
 import { hasContainer } from '../../model/identity.ts';
 import type { Pod } from '../../model/schema/list.ts';
 import type { Finding } from '../../model/schema/report.ts';
+import { heldOnlyBy, recordedHoldings } from '../../view/hidden-holdings.ts';
+import type { NodeView } from '../../view/index.ts';
 import { defineCheck } from '../check.ts';
-import { heldOnlyBy, recordedHoldings } from '../hidden-holdings.ts';
-import type { NodeView } from '../view.ts';
 
 function isFinishedInit(pod: Pod, container: string, { statusOf }: NodeView): boolean {
   const status = statusOf(pod)?.containers.find(({ name }) => name === container);

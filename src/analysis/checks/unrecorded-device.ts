@@ -1,13 +1,12 @@
 import { groupsOf, keyOf } from '../../model/collections.ts';
 import { holderLabel, holderOf, newFinding } from '../../model/finding.ts';
-import { describeResources, deviceKey } from '../../model/holding.ts';
+import { describeResources, deviceKey, gripsByDevice } from '../../model/holding.ts';
 import { someOf } from '../../model/phrases.ts';
 import { podOf } from '../../model/pod.ts';
 import type { Finding, Holder } from '../../model/schema/report.ts';
+import { mayHaveDevices, type NodeView } from '../../view/index.ts';
+import { type SeenDevice, seenDevices } from '../../view/standing.ts';
 import { defineCheck } from '../check.ts';
-import { gripsByDevice } from '../conflict.ts';
-import { type SeenDevice, seenDevices } from '../standing.ts';
-import { mayHaveDevices, type NodeView } from '../view.ts';
 
 function unrecordedDevices(view: NodeView): Finding[] {
   // A forgotten replica is one more sharer of a device that is shared anyway.

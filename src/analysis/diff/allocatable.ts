@@ -1,4 +1,3 @@
-import { healthyAllocatable } from '../../evidence/offered.ts';
 import type { Severity } from '../../model/catalogue.ts';
 import { areEqual, flatMapped, indexBy, without } from '../../model/collections.ts';
 import { newFinding } from '../../model/finding.ts';
@@ -7,6 +6,7 @@ import { recordedPods } from '../../model/pod.ts';
 import type { Allocatable } from '../../model/schema/list.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
+import { healthyAllocatable } from '../../view/offered.ts';
 
 /** Some kubelets leave out the CPUs that were pinned when they started. */
 function pinnedCpus(snapshot: Snapshot): number[] {

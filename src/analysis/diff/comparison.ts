@@ -6,9 +6,9 @@ import { claimEntries, claimsOf } from '../../model/holding.ts';
 import type { Gap, Snapshot } from '../../model/schema/snapshot.ts';
 import { RESOURCE_KINDS, type ResourceKind } from '../../model/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
-import { comparable } from '../comparable.ts';
-import { nameKinds, sourceGaps } from '../source-gaps.ts';
-import { type NodeView, viewOf } from '../view.ts';
+import { comparable } from '../../view/comparable.ts';
+import { type NodeView, viewOf } from '../../view/index.ts';
+import { nameKinds, sourceGaps } from '../report/source-gaps.ts';
 
 export interface Comparison {
   before: NodeView;

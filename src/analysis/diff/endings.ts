@@ -1,9 +1,10 @@
 // Whether a pod that went or ended did so by itself, or by a restart of the kubelet.
-import { EXIT_CODE_UNKNOWN, type Run } from '../../evidence/life.ts';
+
 import { lacksApiServerPods } from '../../model/api-server.ts';
 import { isAdmissionFailure, isTerminal } from '../../model/pod.ts';
 import type { Pod } from '../../model/schema/list.ts';
 import type { PodStatus } from '../../model/schema/pod-list.ts';
+import { EXIT_CODE_UNKNOWN, type Run } from '../../view/life.ts';
 import type { Comparison } from './comparison.ts';
 
 /** Ended by SIGKILL or SIGTERM, which is what the kubelet sends to a pod that it does not admit again. */

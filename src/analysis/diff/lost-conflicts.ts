@@ -1,12 +1,12 @@
 // The double allocation that List cannot show: the kubelet forgot a device, and gave it to another pod.
 
-import { isIdentified } from '../../evidence/runtime/devices.ts';
-import { asHoldings } from '../../evidence/runtime/witness.ts';
 import { keyOf } from '../../model/collections.ts';
-import { claimLabel, type Holding, pooledId } from '../../model/holding.ts';
+import { claimLabel, type Grip, gripsOf, type Holding, pooledId } from '../../model/holding.ts';
 import { podFinder, podKey } from '../../model/identity.ts';
 import type { Finding } from '../../model/schema/report.ts';
-import { conflictsOf, contestedIds, doubleAllocation, type Grip, gripsOf, runtimeShows } from '../conflict.ts';
+import { isIdentified } from '../../view/given/devices.ts';
+import { asHoldings } from '../../view/given/witness.ts';
+import { conflictsOf, contestedIds, doubleAllocation, runtimeShows } from '../conflict.ts';
 import { staysInUse } from './allocations.ts';
 import type { Comparison } from './comparison.ts';
 import { hasStartedAnew } from './endings.ts';

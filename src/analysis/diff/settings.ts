@@ -5,8 +5,8 @@ import { newFinding } from '../../model/finding.ts';
 import { exactBytes } from '../../model/quantity.ts';
 import type { Log } from '../../model/schema/log.ts';
 import type { Finding } from '../../model/schema/report.ts';
-import { kubeletOf } from '../kubelet.ts';
-import type { NodeView } from '../view.ts';
+import type { NodeView } from '../../view/index.ts';
+import { kubeletOf } from '../../view/kubelet.ts';
 
 function switches(values: Record<string, boolean>): string {
   const pairs = Object.entries(values).map(([name, isOn]) => `${name}=${isOn}`);

@@ -4,7 +4,7 @@ import { checkpointOf } from '../../model/checkpoint.ts';
 import { groupBy, without } from '../../model/collections.ts';
 import { holderOf } from '../../model/finding.ts';
 import { hasContainer, podFinder } from '../../model/identity.ts';
-import { hiddenHoldings } from '../hidden-holdings.ts';
+import { hiddenHoldings } from '../../view/hidden-holdings.ts';
 import { lost } from './allocation-findings.ts';
 import type { Changes } from './allocations.ts';
 import type { Comparison } from './comparison.ts';

@@ -13,11 +13,11 @@ import { isTerminal, podLabel } from '../../model/pod.ts';
 import type { InventoryDevice, WitnessedHolder } from '../../model/schema/device-list.ts';
 import type { PodStatus } from '../../model/schema/pod-list.ts';
 import type { Gap } from '../../model/schema/snapshot.ts';
-import { gateWitness } from '../claims/missing.ts';
-import { type OfferedDevice, overlapTest, sliceDevices } from '../claims/offered.ts';
-import { withOwnDevices } from '../claims/requests.ts';
-import { type ClaimUse, recordedUses, unrecordedUses, usedDevice } from '../claims/uses.ts';
-import type { NodeView } from '../view.ts';
+import { gateWitness } from '../../view/claims/missing.ts';
+import { type OfferedDevice, overlapTest, sliceDevices } from '../../view/claims/offered.ts';
+import { withOwnDevices } from '../../view/claims/requests.ts';
+import { type ClaimUse, recordedUses, unrecordedUses, usedDevice } from '../../view/claims/uses.ts';
+import type { NodeView } from '../../view/index.ts';
 import { holdersOf, showsEveryHolder } from './holders.ts';
 
 interface ClaimInventory {

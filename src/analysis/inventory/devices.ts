@@ -1,22 +1,21 @@
 // The devices of plugins, each with its state and its holders.
 
-import { offeredDevices } from '../../evidence/offered.ts';
-import { isIdentified } from '../../evidence/runtime/devices.ts';
-import { asHoldings } from '../../evidence/runtime/witness.ts';
 import { checkpointOf } from '../../model/checkpoint.ts';
 import { groupBy, groupsOf, indexBy, keyOf, sum } from '../../model/collections.ts';
-import { deviceKey, devicesIn, type Holding, holdingsOf } from '../../model/holding.ts';
+import { deviceKey, devicesIn, gripsByDevice, gripsOf, type Holding, holdingsOf } from '../../model/holding.ts';
 import type { DeviceState } from '../../model/inventory.ts';
 import { normaliseDevices } from '../../model/normalise.ts';
 import { recordedPods } from '../../model/pod.ts';
 import type { InventoryDevice } from '../../model/schema/device-list.ts';
 import type { Device } from '../../model/schema/list.ts';
 import type { PodStatus } from '../../model/schema/pod-list.ts';
+import { isIdentified } from '../../view/given/devices.ts';
+import { asHoldings } from '../../view/given/witness.ts';
+import { hiddenHoldings } from '../../view/hidden-holdings.ts';
+import type { NodeView } from '../../view/index.ts';
+import { offeredDevices } from '../../view/offered.ts';
+import { isUnrecorded, type SeenDevice, seenDevices } from '../../view/standing.ts';
 import { unmetRequests } from '../checks/request-unmet.ts';
-import { gripsByDevice, gripsOf } from '../conflict.ts';
-import { hiddenHoldings } from '../hidden-holdings.ts';
-import { isUnrecorded, type SeenDevice, seenDevices } from '../standing.ts';
-import type { NodeView } from '../view.ts';
 import { holdersOf, showsEveryHolder } from './holders.ts';
 
 /** Later containers reuse an init container's devices. The rest of them stay with the pod, and List does not show it. */

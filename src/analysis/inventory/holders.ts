@@ -1,11 +1,11 @@
 import { awaitsApiServer } from '../../model/api-server.ts';
 import { groupsOf, keyOf, unique } from '../../model/collections.ts';
 import { holderOf } from '../../model/finding.ts';
+import type { Grip } from '../../model/holding.ts';
 import { podKey } from '../../model/identity.ts';
 import type { WitnessedHolder } from '../../model/schema/device-list.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import type { ResourceKind } from '../../model/snapshot.ts';
-import type { Grip } from '../conflict.ts';
 
 /** Nothing is free unless the source shows every holder of that kind. */
 export function showsEveryHolder(snapshot: Snapshot, kind: ResourceKind): boolean {

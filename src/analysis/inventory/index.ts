@@ -1,6 +1,5 @@
 // Every device of a node with its state and its holders, and the totals of each resource.
 
-import { offeredDevices } from '../../evidence/offered.ts';
 import { compareText, groupsOf, sum } from '../../model/collections.ts';
 import { missingEvidence } from '../../model/gap.ts';
 import { CPU } from '../../model/holding.ts';
@@ -8,10 +7,11 @@ import type { DeviceState } from '../../model/inventory.ts';
 import type { CpuOccupancy, Inventory, InventoryDevice, ResourceTotal } from '../../model/schema/device-list.ts';
 import type { Gap, Snapshot } from '../../model/schema/snapshot.ts';
 import type { ResourceKind } from '../../model/snapshot.ts';
+import { hiddenHoldings } from '../../view/hidden-holdings.ts';
+import { type NodeView, viewOf } from '../../view/index.ts';
+import { offeredDevices } from '../../view/offered.ts';
 import { blindSpots } from '../blind-spots.ts';
 import { unprovenOffers } from '../checks/device-not-allocatable.ts';
-import { hiddenHoldings } from '../hidden-holdings.ts';
-import { type NodeView, viewOf } from '../view.ts';
 import { claimInventory } from './claims.ts';
 import { pluginDevices, unnamedDevices } from './devices.ts';
 import { showsEveryHolder } from './holders.ts';

@@ -1,12 +1,12 @@
 // Held and free CPUs and memory, by NUMA node.
 
-import { unfinishedPods } from '../../evidence/life.ts';
 import { checkpointOf } from '../../model/checkpoint.ts';
 import { compareText, groupBy, groupsOf, keyOf, sortedNumbers, sum, without } from '../../model/collections.ts';
 import type { NumaMemory } from '../../model/schema/checkpoint.ts';
 import type { CpuOccupancy, MemoryOccupancy, ResourceTotal } from '../../model/schema/device-list.ts';
 import type { MemoryBlock, Pod } from '../../model/schema/list.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
+import { unfinishedPods } from '../../view/life.ts';
 import { showsEveryHolder } from './holders.ts';
 
 export function cpuOccupancy(snapshot: Snapshot, held: number[]): CpuOccupancy[] {

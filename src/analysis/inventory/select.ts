@@ -1,5 +1,5 @@
 // The part of an inventory that a device's name and the filters ask for.
-import { grantsOf } from '../../evidence/runtime/dictionary.ts';
+
 import { unique } from '../../model/collections.ts';
 import { deviceIdMatcher } from '../../model/device-id.ts';
 import { selectorOf } from '../../model/filter.ts';
@@ -7,7 +7,8 @@ import { CPU } from '../../model/holding.ts';
 import type { Inventory, InventoryDevice } from '../../model/schema/device-list.ts';
 import type { Filter, Snapshot } from '../../model/schema/snapshot.ts';
 import { isNumber, parentOf } from '../../model/vendors.ts';
-import { aliasFinder } from '../claims/offered.ts';
+import { aliasFinder } from '../../view/claims/offered.ts';
+import { grantsOf } from '../../view/given/dictionary.ts';
 
 export function picksHolders({ namespace, pod, container, holding }: Filter): boolean {
   return holding || [namespace, pod, container].some((value) => value !== null);

@@ -1,18 +1,17 @@
 // HAMi gives a pod whichever GPU its scheduler chose, whatever the kubelet's ID says. So each GPU gets an entry of
 // its own, with the holders that the runtime or the plugin's answer in the checkpoint names.
 
-import { grantsOf } from '../../evidence/runtime/dictionary.ts';
-import { asHoldings } from '../../evidence/runtime/witness.ts';
 import { areEqual, groupsOf, indexBy, keyOf, sortedText } from '../../model/collections.ts';
 import { newGap } from '../../model/gap.ts';
-import { deviceKey, type Holding } from '../../model/holding.ts';
+import { deviceKey, gripsByDevice, type Holding } from '../../model/holding.ts';
 import { someOf } from '../../model/phrases.ts';
 import type { InventoryDevice } from '../../model/schema/device-list.ts';
 import type { Gap } from '../../model/schema/snapshot.ts';
 import { isToken, parentOf } from '../../model/vendors.ts';
-import { gripsByDevice } from '../conflict.ts';
-import { seenDevices } from '../standing.ts';
-import type { NodeView } from '../view.ts';
+import { grantsOf } from '../../view/given/dictionary.ts';
+import { asHoldings } from '../../view/given/witness.ts';
+import type { NodeView } from '../../view/index.ts';
+import { seenDevices } from '../../view/standing.ts';
 import { holdersOf, showsEveryHolder } from './holders.ts';
 
 function placeOf({ pod, container, resource }: Holding): string {

@@ -1,5 +1,5 @@
 import { Argument } from 'commander';
-import { type AgentRequest, agentReplies } from '../../cluster/agent-protocol.ts';
+import { type AgentRequest, agentReplies } from '../../collect/cluster/agent-protocol.ts';
 import type { CommandSpec, Invocation } from '../command.ts';
 import { FINE, type Status } from '../context.ts';
 

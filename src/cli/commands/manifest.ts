@@ -5,8 +5,8 @@ import {
   DEFAULT_IMAGE,
   DEFAULT_RUNTIME_ENDPOINT,
   manifestOf,
-} from '../../cluster/manifest.ts';
-import { DEFAULT_ROOT_DIR } from '../../node/locate.ts';
+} from '../../collect/cluster/manifest.ts';
+import { DEFAULT_ROOT_DIR } from '../../collect/node/locate.ts';
 import { toYaml } from '../../render/data.ts';
 import type { CommandSpec, Invocation } from '../command.ts';
 import { FINE, type Status } from '../context.ts';

@@ -1,12 +1,12 @@
 import { Argument, Option } from 'commander';
+import { LIVE, openSource } from '../../collect/open.ts';
+import { EVERYTHING } from '../../collect/request.ts';
 import { sum } from '../../model/collections.ts';
 import { counted } from '../../model/phrases.ts';
 import { Trouble } from '../../model/trouble.ts';
-import type { Captured } from '../../sources/capture.ts';
-import { openCapture, STDOUT } from '../../sources/capture.ts';
-import type { Outcome } from '../../sources/each-node.ts';
-import { LIVE, openSource } from '../../sources/open.ts';
-import { EVERYTHING } from '../../sources/request.ts';
+import type { Outcome } from '../../workflows/each-node.ts';
+import type { Captured } from '../../workflows/snapshot.ts';
+import { openCapture, STDOUT } from '../../workflows/snapshot.ts';
 import type { CommandSpec, Invocation } from '../command.ts';
 import { SOURCE_HELP } from '../command.ts';
 import type { Status } from '../context.ts';

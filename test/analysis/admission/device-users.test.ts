@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { deviceUsersOf } from '../../../src/analysis/admission/device-users.ts';
-import { viewOf } from '../../../src/analysis/view.ts';
 import { unreadEvidence } from '../../../src/model/gap.ts';
+import { viewOf } from '../../../src/view/index.ts';
 import { fromCheckpoints, given, withCheckpoints, withPodList } from '../../support/analysis.ts';
 import { exited, lives } from '../../support/lives.ts';
 import { cpuState, hardware, having } from '../../support/machines.ts';

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import { deviceUsersOf } from '../../../src/analysis/admission/device-users.ts';
-import { viewOf } from '../../../src/analysis/view.ts';
+import { viewOf } from '../../../src/view/index.ts';
 import { given } from '../../support/analysis.ts';
 import { exited, lives } from '../../support/lives.ts';
 import { gpus, node, pod } from '../../support/nodes.ts';

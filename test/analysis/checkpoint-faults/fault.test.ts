@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import { moveAway } from '../../../src/analysis/checkpoint-faults/fault.ts';
-import { viewOf } from '../../../src/analysis/view.ts';
+import { viewOf } from '../../../src/view/index.ts';
 import { fromCheckpoints, withPodList } from '../../support/analysis.ts';
 import { config, cpuState, guaranteed, hardware, memoryState } from '../../support/machines.ts';
 import { entry, memory, node } from '../../support/nodes.ts';

@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
-import { aliasFinder } from '../../../src/analysis/claims/offered.ts';
 import { claimInventory } from '../../../src/analysis/inventory/claims.ts';
-import { viewOf } from '../../../src/analysis/view.ts';
+import { aliasFinder } from '../../../src/view/claims/offered.ts';
+import { viewOf } from '../../../src/view/index.ts';
 import { filtered, fromCheckpoints, gapsIn, holderText, withCheckpoints, withPodList } from '../../support/analysis.ts';
 import {
   claimingAll,

@@ -1,0 +1,87 @@
+// What changed between two views of a node.
+
+import { common, flatMapped, unique } from '../../model/collections.ts';
+import { type EvidenceName, namesOf } from '../../model/evidence.ts';
+import { missingEvidence, newGap } from '../../model/gap.ts';
+import type { Holding } from '../../model/holding.ts';
+import { pairPods } from '../../model/identity.ts';
+import type { Finding } from '../../model/schema/report.ts';
+import type { Gap, Snapshot } from '../../model/schema/snapshot.ts';
+import type { NodeView } from '../../view/index.ts';
+import { explained } from '../causes.ts';
+import { type Analysis, analysisOf } from '../report/analysis.ts';
+import { holderKey, newProblems } from '../run-checks.ts';
+import { allocatableChanges } from './allocatable.ts';
+import { staysInUse } from './allocations.ts';
+import { type Comparison, compare } from './comparison.ts';
+import { lostConflicts } from './lost-conflicts.ts';
+import { podChanges } from './pods.ts';
+import { changedSettings } from './settings.ts';
+import { unlistedLosses } from './unlisted.ts';
+
+export interface Difference extends Analysis {
+  kubeletRestarted: boolean | null;
+  rebooted: boolean | null;
+  /** The devices that pods lost in this step, and may still be using. */
+  losses: Holding[];
+}
+
+/** Where a loss cannot be told from a release. */
+function blindSpots({ before, after }: Comparison, findings: Finding[]): Gap[] {
+  const hasOnlyNames = ({ snapshot }: NodeView): boolean =>
+    snapshot.pods.some((pod) => pod.name !== null && pod.uid === null);
+  if ((before.hasNamelessPods && hasOnlyNames(after)) || (after.hasNamelessPods && hasOnlyNames(before))) {
+    const message =
+      'One side has only UIDs and the other only names, so pods were paired by what they hold: a lost allocation ' +
+      'looks released, or unchanged if another pod now has it. Add a pod list.';
+    return [newGap('pods-unidentified', message, { skipped: ['allocation-lost'] })];
+  }
+  const hidesLosses = !after.snapshot.reports.includes('pods') && !after.snapshot.podList;
+  const message =
+    'AFTER leaves out pods that hold nothing, so a pod that lost its allocation looks as if it had released it.';
+  const hasReleases = findings.some(({ code }) => code === 'allocation-released');
+  return hidesLosses && hasReleases ? [newGap('not-reported', message, { skipped: ['allocation-lost'] })] : [];
+}
+
+function unseenStops({ after, kubeletRestarted }: Comparison): Gap[] {
+  return after.evidence.pods || kubeletRestarted === false ? [] : [missingEvidence('pods', ['pod-stopped'])];
+}
+
+/** The records that were compared, and what told how the pods fared. */
+function witnessesOf({ before, after }: Comparison): EvidenceName[] {
+  const records = [before, after].map(({ evidence }): EvidenceName => (evidence.list ? 'list' : 'checkpoints'));
+  return unique([...records, ...common(namesOf(after.evidence), ['pods', 'runtime'])]);
+}
+
+/** A pod's coming or finishing explains its API difference. */
+function untold(problems: Finding[], ofPods: Finding[]): Finding[] {
+  const told = new Set(ofPods.filter(({ code }) => code === 'pod-finished' || code === 'pod-added').map(holderKey));
+  return problems.filter((problem) => problem.code !== 'api-difference' || !told.has(holderKey(problem)));
+}
+
+/** `earlierLosses` are from before BEFORE: `watch` carries them from step to step. */
+export function diff(before: Snapshot, after: Snapshot, earlierLosses: Holding[] = []): Difference {
+  const comparison = compare(before, after);
+  const { kubeletRestarted, rebooted } = comparison;
+  const [earlier, later] = [comparison.before.snapshot, comparison.after.snapshot];
+  const pairs = pairPods(earlier.pods, later.pods, comparison.kinds);
+  const changes = [...pairs.map((pair) => podChanges(pair, comparison)), ...unlistedLosses(comparison)];
+  const witnesses = witnessesOf(comparison);
+  const ofPods = flatMapped(changes, (each) => each.findings).map((finding) => ({
+    ...finding,
+    witnesses: unique([...witnesses, ...finding.witnesses]),
+  }));
+  const problems = newProblems(comparison.before, comparison.after);
+  const losses = rebooted ? [] : flatMapped(changes, (each) => each.losses).filter(staysInUse);
+  const findings = [
+    ...ofPods,
+    ...lostConflicts([...earlierLosses, ...losses], comparison),
+    ...untold(problems.findings, ofPods),
+    ...allocatableChanges(earlier, later),
+    ...changedSettings(comparison.before, comparison.after),
+  ];
+  const gaps = [...comparison.gaps, ...blindSpots(comparison, findings), ...problems.gaps, ...unseenStops(comparison)];
+  const withCauses = explained(findings, comparison.after, comparison.before);
+  const analysis = analysisOf({ ...later, node: after.node ?? before.node }, withCauses, gaps);
+  return { ...analysis, kubeletRestarted, rebooted, losses, lasting: problems.lasting };
+}

@@ -1,0 +1,168 @@
+// Which pods `get` is asked for: by name or, failing that, by a UID, a container ID or a PID.
+
+import { indexBy, unique } from '../../model/collections.ts';
+import { NO_FILTER } from '../../model/filter.ts';
+import { holderLabel, holderOf, podOfHolder } from '../../model/finding.ts';
+import { describeResources } from '../../model/holding.ts';
+import { type PodIdentity, type PodQuery, podFinder } from '../../model/identity.ts';
+import { isHiddenByV1, podLabel, podOf } from '../../model/pod.ts';
+import type { CgroupOwner } from '../../model/schema/hardware.ts';
+import type { Pod } from '../../model/schema/list.ts';
+import type { Snapshot } from '../../model/schema/snapshot.ts';
+import { nearest } from '../../model/suggest.ts';
+import { Trouble } from '../../model/trouble.ts';
+import { asHoldings } from '../../view/given/witness.ts';
+import { viewOf } from '../../view/index.ts';
+import { selectedOf } from '../../view/selected.ts';
+import { isUnrecorded, seenDevices } from '../../view/standing.ts';
+import { check as sharedDevice } from '../checks/shared-device.ts';
+import { runCheck } from '../run-checks.ts';
+import { pointerToCheck } from './remarks.ts';
+
+const PID = /^\d+$/;
+/** The start of a UID or a container ID. systemd spells a UID with underscores. */
+const HEXADECIMAL = /^[0-9a-f]{8}[0-9a-f_-]*$/i;
+
+export function podQueryOf(text: string, namespace: string | null): PodQuery {
+  // The API server writes a container ID as containerd://ID.
+  const [, given, name] = /^(?:[\w-]+:\/\/|([^/]+)\/)?([^/*?[]+)$/.exec(text) ?? [];
+  if (!name) {
+    throw new Trouble(
+      `"${text}" is not a pod's name`,
+      'Give POD or NAMESPACE/POD. For a glob, use `podres list --pod`.',
+    );
+  }
+  if (given && namespace && given !== namespace) {
+    throw new Trouble(`${text} is not in namespace ${namespace}`, 'Give the namespace only once.');
+  }
+  return { namespace: given ?? namespace, name };
+}
+
+function mayBeNoName({ name }: PodQuery): boolean {
+  return PID.test(name) || HEXADECIMAL.test(name);
+}
+
+interface Match {
+  pod: PodIdentity;
+  container: string | null;
+}
+
+/** `cgroup` is where the kernel has the process, if the text is a PID. It also knows a container's children. */
+function matchesIn(
+  { pods, podList, evidence: { runtime } }: Snapshot,
+  text: string,
+  cgroup: CgroupOwner | null,
+): Match[] {
+  const start = HEXADECIMAL.test(text) ? text.toLowerCase().replaceAll('_', '-') : null;
+  const begins = (id: string | null): boolean => start !== null && (id?.startsWith(start) ?? false);
+  const containers = [
+    ...(podList ?? []).flatMap((pod) =>
+      pod.containers.map(({ id, name }) => ({ pod, container: name, id, pid: null })),
+    ),
+    ...(runtime?.containers ?? []).map((each) => ({ ...each, pod: podOf(each), container: each.name })),
+  ].filter(({ id, pid }) => begins(id) || id === cgroup?.containerId || (pid !== null && String(pid) === text));
+  const whole = [...pods, ...(runtime?.pods ?? [])].filter(({ uid }) => begins(uid) || uid === cgroup?.uid);
+  const all: Match[] = [...whole.map((pod) => ({ pod, container: null })), ...containers];
+  return [...indexBy(all, ({ pod }) => pod.uid ?? podLabel(pod)).values()];
+}
+
+function withOnly(snapshot: Snapshot, pod: Pod): Snapshot {
+  // A checkpoint's pod may have no name to select it by.
+  if (pod.name === null) return { ...snapshot, pods: [pod], checkpoints: [] };
+  return selectedOf(snapshot, { ...NO_FILTER, namespace: pod.namespace, pod: pod.name });
+}
+
+/** What is shown of a pod is the kubelet's record. The runtime may know of more devices in it, or of their sharers. */
+function beyondTheRecord(snapshot: Snapshot, pods: PodIdentity[]): string[] {
+  if (!snapshot.evidence.runtime || pods.length === 0) return [];
+  const find = podFinder(pods);
+  const view = viewOf(snapshot);
+  const unrecorded = seenDevices(view).filter((each) => isUnrecorded(each) && find(podOf(each.container)));
+  const shared = runCheck(sharedDevice, view).findings.filter((finding) =>
+    [finding, ...finding.otherHolders].some((holder) => find(podOfHolder(holder))),
+  );
+  return [
+    ...asHoldings(unrecorded).map(
+      (holding) =>
+        `${holderLabel(holderOf(holding.pod, holding.container))} runs with ${describeResources(holding)}, which the kubelet does not record for it.`,
+    ),
+    ...pointerToCheck(shared),
+  ];
+}
+
+function remarksOnFound(found: Snapshot[]): string[] {
+  const hidden = found.flatMap((snapshot) => snapshot.pods.filter((pod) => isHiddenByV1(pod, snapshot)));
+  const count = found.flatMap(({ pods }) => pods).length;
+  return [
+    ...hidden.map((pod) => `v1 List does not have ${podLabel(pod)}: it has finished, and what it shows is stale.`),
+    ...(count > 1 ? [`${count} pods have this name. NAMESPACE/POD or --node picks one.`] : []),
+  ];
+}
+
+interface Finds {
+  /** The nodes that have such a pod, with that pod alone. */
+  found: Snapshot[];
+  remarks: string[];
+  /** Whether the remarks say whose UID, container ID or PID it is. No error is then needed where the pod is not listed. */
+  isExplained?: boolean;
+}
+
+function byName(snapshot: Snapshot, { namespace, name }: PodQuery): Finds {
+  const selected = selectedOf(snapshot, { ...NO_FILTER, namespace, pod: name });
+  const known = selected.pods.length > 0 ? selected.pods : (selected.evidence.runtime?.pods ?? []);
+  return { found: selected.pods.length > 0 ? [selected] : [], remarks: beyondTheRecord(snapshot, known) };
+}
+
+function byOtherName(snapshot: Snapshot, { namespace, name }: PodQuery, cgroup: CgroupOwner | null): Finds {
+  const findListed = podFinder(snapshot.pods);
+  const matches = matchesIn(snapshot, name, cgroup)
+    .filter(({ pod }) => namespace === null || pod.namespace === namespace)
+    .map((match) => ({ ...match, listed: findListed(match.pod) }));
+  const remarks = matches.flatMap(({ pod, container, listed }) => {
+    const whose = `${name} belongs to ${holderLabel(holderOf(pod, container))}`;
+    if (!listed) return `${whose}, and the kubelet does not list that pod.`;
+    return container === null ? [] : `${whose}.`;
+  });
+  return {
+    found: matches.flatMap(({ listed }) => (listed ? withOnly(snapshot, listed) : [])),
+    isExplained: matches.length > 0,
+    remarks: [
+      ...remarks,
+      ...beyondTheRecord(
+        snapshot,
+        matches.map(({ pod }) => pod),
+      ),
+    ],
+  };
+}
+
+export function findPods(snapshots: Snapshot[], query: PodQuery, cgroup: CgroupOwner | null): Finds {
+  const named = snapshots.map((snapshot) => byName(snapshot, query));
+  const isName = !mayBeNoName(query) || named.some(({ found }) => found.length > 0);
+  const finds = isName ? named : snapshots.map((snapshot) => byOtherName(snapshot, query, cgroup));
+  const found = finds.flatMap((each) => each.found);
+  const remarks = [...finds.flatMap((each) => each.remarks), ...remarksOnFound(found)];
+  return { found, remarks, isExplained: finds.some((each) => each.isExplained) };
+}
+
+export function noSuchPod(text: string, query: PodQuery, snapshots: Snapshot[]): Trouble {
+  const unlisted = snapshots
+    .flatMap(({ podList }) => podList ?? [])
+    .find(({ namespace, name }) => name === query.name && (query.namespace ?? namespace) === namespace);
+  if (unlisted) {
+    return new Trouble(
+      `the kubelet does not list ${podLabel(unlisted)}, though the pod list has it`,
+      'It has not been admitted, or has finished. `podres check` explains a failed admission.',
+    );
+  }
+  if (mayBeNoName(query) && snapshots.every(({ evidence }) => !evidence.runtime)) {
+    return new Trouble(
+      `there is no pod ${text}`,
+      'A UID, a container ID or a PID is found through the container runtime, which was not read.',
+    );
+  }
+  const labels = unique(snapshots.flatMap(({ pods }) => pods.map(podLabel)));
+  const near = nearest(query.name, labels, (label) => label.slice(label.indexOf('/') + 1));
+  const advice = near.length > 0 ? `Did you mean ${near.join(' or ')}?` : '`podres list` shows all.';
+  return new Trouble(`there is no pod ${text}`, advice);
+}

@@ -1,0 +1,44 @@
+// What `list`, `get` and `devices` say on stderr beside their answer.
+import { newGap } from '../../model/gap.ts';
+import { hasClaims } from '../../model/holding.ts';
+import { formatDuration } from '../../model/quantity.ts';
+import type { Finding } from '../../model/schema/report.ts';
+import type { Gap, Snapshot } from '../../model/schema/snapshot.ts';
+import { kubeletAge, YOUNG_MS } from '../../model/snapshot.ts';
+import { wholeClaimGaps } from '../../view/claims/requests.ts';
+import { viewOf } from '../../view/index.ts';
+import { check as claimUnmet } from '../checks/claim-unmet.ts';
+import { check as duplicateEntries } from '../checks/duplicate-entries.ts';
+import { check as requestUnmet } from '../checks/request-unmet.ts';
+import { sourceGaps } from '../report/source-gaps.ts';
+import { runCheck } from '../run-checks.ts';
+
+/** For a command that does not wait. */
+export function youthGaps(live: Snapshot): Gap[] {
+  const age = kubeletAge(live) ?? YOUNG_MS;
+  const message = `The kubelet started ${formatDuration(Math.max(0, age))} ago, and may not list every pod yet.`;
+  return age < YOUNG_MS ? [newGap('unsettled', message)] : [];
+}
+
+/** The first finding in full, and where to see the rest. */
+export function pointerToCheck([first, ...rest]: Finding[]): string[] {
+  const more = rest.length > 0 ? ` for this and ${rest.length} more` : '';
+  return first ? [`${first.message} See \`podres check\`${more}.`] : [];
+}
+
+export function listingGaps(snapshot: Snapshot): Gap[] {
+  const { pods, podList } = snapshot;
+  const showsClaims = pods.some(hasClaims);
+  const view = podList || showsClaims ? viewOf(snapshot) : null;
+  // In each, the table would mislead: devices in use are not in it, or it is full of repeats.
+  const alarms = [duplicateEntries, requestUnmet, claimUnmet]
+    .flatMap((check) => (view ? runCheck(check, view).findings : []))
+    .filter(({ severity }) => severity !== 'note');
+  const nameless = 'Some pods have only a UID: a pod list (--with) or, on the node, --host-root / names them.';
+  return [
+    ...sourceGaps(snapshot, 'The source'),
+    ...(pods.some(({ name }) => name === null) ? [newGap('pods-unidentified', nameless)] : []),
+    ...(showsClaims ? wholeClaimGaps(snapshot) : []),
+    ...pointerToCheck(alarms).map((message) => newGap('cannot-tell', message)),
+  ];
+}

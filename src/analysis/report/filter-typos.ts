@@ -1,0 +1,65 @@
+// A filter that names nothing on the node is probably a slip, and its empty output would read as an all-clear.
+
+import { podNameFor } from '../../model/filter.ts';
+import { globMatcher } from '../../model/glob.ts';
+import { holdingsOf, resourcesOf } from '../../model/holding.ts';
+import { recordedPods } from '../../model/pod.ts';
+import type { Filter, Snapshot } from '../../model/schema/snapshot.ts';
+import { nearest } from '../../model/suggest.ts';
+
+const NAMED_FLAGS = ['namespace', 'pod', 'container', 'resource'] as const;
+type NamedFlag = (typeof NAMED_FLAGS)[number];
+
+/** Takes in the names of one more view, and hands it back. */
+export type See = (snapshot: Snapshot) => Snapshot;
+
+export interface FilterAudit {
+  see: See;
+  /** A sentence for each filter that no view had a name for. */
+  misses(): string[];
+}
+
+function namesIn(snapshot: Snapshot, flag: NamedFlag, value: string): (string | null)[] {
+  const holders = recordedPods(snapshot);
+  const statuses = snapshot.podList ?? [];
+  const pods = [...holders, ...statuses];
+  switch (flag) {
+    case 'namespace':
+      return pods.map(({ namespace }) => namespace);
+    case 'pod':
+      return pods.map(({ namespace, name }) => podNameFor(value, namespace, name));
+    case 'container':
+      return pods.flatMap(({ containers }) => containers.map(({ name }) => name));
+    case 'resource':
+      return [
+        ...holders.flatMap(holdingsOf),
+        ...(snapshot.allocatable ? resourcesOf(snapshot.allocatable) : []),
+        ...snapshot.checkpoints.flatMap(({ registered }) => registered),
+        ...statuses.flatMap(({ containers }) => containers.flatMap(({ requests }) => requests)),
+      ].map(({ resource }) => resource);
+  }
+}
+
+function missSentences(flag: NamedFlag, value: string, names: string[]): string[] {
+  if (names.some(flag === 'namespace' ? (name: string): boolean => name === value : globMatcher(value))) return [];
+  const near = nearest(value, names);
+  return [`Nothing here matches --${flag} ${value}.${near.length > 0 ? ` Did you mean ${near.join(' or ')}?` : ''}`];
+}
+
+export function filterAudit(filter: Filter): FilterAudit {
+  const given = NAMED_FLAGS.flatMap((flag) => {
+    const value = filter[flag];
+    return value === null ? [] : { flag, value, names: new Set<string>() };
+  });
+  let hasSeenAny = false;
+  return {
+    see(snapshot: Snapshot): Snapshot {
+      hasSeenAny = true;
+      for (const { flag, value, names } of given) {
+        for (const name of namesIn(snapshot, flag, value)) if (name !== null) names.add(name);
+      }
+      return snapshot;
+    },
+    misses: () => (hasSeenAny ? given.flatMap(({ flag, value, names }) => missSentences(flag, value, [...names])) : []),
+  };
+}

@@ -1,0 +1,103 @@
+// The answers of all nodes as one report.
+
+import { CODES, type Code } from '../../model/catalogue.ts';
+import { common, groupsOf, unique, without } from '../../model/collections.ts';
+import { EVIDENCE_NAMES, type EvidenceName } from '../../model/evidence.ts';
+import { filterFindings } from '../../model/filter.ts';
+import { countsOf, sortFindings, tally } from '../../model/finding.ts';
+import { caveatOf, gapKey } from '../../model/gap.ts';
+import type { Asking } from '../../model/remedy-context.ts';
+import type { Finding, Report, ReportedGap } from '../../model/schema/report.ts';
+import type { Filter, Gap, NodeFailure } from '../../model/schema/snapshot.ts';
+import { FORMAT_VERSION } from '../../model/snapshot.ts';
+import type { Analysis, Basis } from './analysis.ts';
+import { remedyFor } from './remedies.ts';
+
+/** Which findings the user wants to see. */
+export interface Selection {
+  filter: Filter;
+  ignored: Code[];
+}
+
+export interface Selected {
+  shown: Finding[];
+  hidden: Finding[];
+  ignored: Finding[];
+  /** As in an `Analysis`. */
+  lasting?: Finding[];
+}
+
+export function selectFindings(all: Finding[], { filter, ignored }: Selection): Selected {
+  const heeded = all.filter(({ code }) => !ignored.includes(code));
+  const shown = filterFindings(heeded, filter);
+  return { shown, hidden: without(heeded, shown), ignored: without(all, heeded) };
+}
+
+export function leftOutSentences({ hidden, ignored, lasting = [] }: Omit<Selected, 'shown'>): string[] {
+  const faults = `${tally(countsOf(lasting))} that BEFORE had too (${unique(lasting.map(({ code }) => code)).join(', ')})`;
+  return [
+    ...(lasting.length > 0 ? [`AFTER still has ${faults}. \`podres check\` shows what is wrong now.`] : []),
+    ...(hidden.length > 0 ? [`The filters hide ${tally(countsOf(hidden))}.`] : []),
+    ...(ignored.length > 0 ? [`--ignore leaves out ${tally(countsOf(ignored))}.`] : []),
+  ];
+}
+
+/** Where a gap says why its evidence could not be read, it stands for those that only miss it. */
+function oneGapAKind({ gaps, evidence: read }: Basis): Gap[] {
+  const missed = groupsOf(
+    gaps.filter(({ evidence }) => evidence !== null),
+    ({ evidence }) => evidence,
+  ).flatMap((group) => {
+    const skipped = common(
+      CODES,
+      group.flatMap((gap) => gap.skipped),
+    );
+    const reasons = group.filter((gap) => gap.skipped.length === 0);
+    const isRead = read.some((name) => name === group[0].evidence);
+    return isRead ? group : (reasons.length > 0 ? reasons : [group[0]]).map((gap) => ({ ...gap, skipped }));
+  });
+  return [...gaps.filter(({ evidence }) => evidence === null), ...missed];
+}
+
+/** Each gap once, with its nodes and its remedy. `asking` is null where a remedy would not be shown. */
+export function gapsOf(bases: Basis[], asking: Asking | null): ReportedGap[] {
+  const all = bases.flatMap((basis) => oneGapAKind(basis).map((gap) => ({ gap, node: basis.node })));
+  return groupsOf(all, ({ gap }) => gapKey(gap)).map((group) => {
+    const [{ gap }] = group;
+    const remedy = gap.remedy ?? (asking && gap.evidence && remedyFor(gap.evidence, asking));
+    const skipped = unique(group.flatMap((each) => each.gap.skipped));
+    return { ...gap, nodes: unique(group.flatMap(({ node }) => node ?? [])), skipped, remedy };
+  });
+}
+
+export function readOnEveryNode(bases: Basis[]): EvidenceName[] {
+  return EVIDENCE_NAMES.filter((name) => bases.length > 0 && bases.every(({ evidence }) => evidence.includes(name)));
+}
+
+/** `others` are the gaps about no node that was read. */
+export function groundsOf(bases: Basis[], others: Gap[], asking: Asking | null): Pick<Report, 'evidence' | 'gaps'> {
+  return {
+    evidence: readOnEveryNode(bases),
+    gaps: [...others.map((gap) => ({ ...gap, nodes: [] })), ...gapsOf(bases, asking)],
+  };
+}
+
+export interface Answers {
+  results: Analysis[];
+  failures: NodeFailure[];
+  /** Those that are about no node that was read. */
+  gaps: Gap[];
+}
+
+export function reportOf({ results, failures, gaps: more }: Answers, selected: Selected, asking: Asking): Report {
+  const { evidence, gaps } = groundsOf(results, more, asking);
+  return {
+    kind: 'Report',
+    formatVersion: FORMAT_VERSION,
+    findings: sortFindings(selected.shown),
+    evidence,
+    gaps,
+    caveats: [...gaps.map((gap) => caveatOf(gap, results.length)), ...leftOutSentences(selected)],
+    failures,
+  };
+}

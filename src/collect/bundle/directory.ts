@@ -1,0 +1,46 @@
+// A bundle that is a directory. A file is opened only when its node is read.
+import { lstatSync, readdirSync, readlinkSync, realpathSync } from 'node:fs';
+import { readFileBytes, unreadableFile } from '../../formats/read-bytes.ts';
+import { chunksOfFile } from '../../formats/streams.ts';
+import { toCleanText } from '../../formats/text.ts';
+import type { Dump } from '../file/dump.ts';
+import { orElse } from '../node/host.ts';
+import { answerIn, type BundleFile, streamedDumps } from './file.ts';
+import type { Folder, Storage } from './folder.ts';
+
+function entryAt(path: string): ReturnType<Storage['entryAt']> {
+  const stats = lstatSync(path, { throwIfNoEntry: false });
+  if (!stats) return null;
+  if (stats.isSymbolicLink()) return { link: readlinkSync(path) };
+  if (stats.isDirectory()) return 'folder';
+  return stats.isFile() ? 'file' : 'other';
+}
+
+async function dumps(file: BundleFile): Promise<Dump[]> {
+  const path = file.path ?? '';
+  if (file.role === 'answer') return answerIn(readFileBytes(path));
+  const chunks = chunksOfFile(path);
+  try {
+    return await streamedDumps(file, chunks);
+  } finally {
+    await chunks.return(undefined);
+  }
+}
+
+const DISK: Storage = {
+  // What may not be looked into is there all the same, and so is named as unread.
+  entryAt: (path: string) => orElse('other', () => entryAt(path)),
+  names: (path: string) => orElse([], () => readdirSync(path)),
+  text: (path: string) => orElse(null, () => toCleanText(readFileBytes(path))),
+  fetch: () => Promise.resolve(false),
+  dumps,
+};
+
+export function openDirectory(path: string): Folder {
+  try {
+    readdirSync(path);
+    return { storage: DISK, path: realpathSync(path) };
+  } catch (error) {
+    throw unreadableFile(error);
+  }
+}

@@ -1,0 +1,81 @@
+// What an agent's pod tells: its node, what it has mounted, or why it does not run.
+
+import { posix } from 'node:path';
+import * as v from 'valibot';
+import { textOrNull } from '../../formats/validate.ts';
+import { isNodeName } from '../../model/limits.ts';
+import { Trouble } from '../../model/trouble.ts';
+import type { Target } from '../node/locate.ts';
+import { type Access, AGENT_VOLUME, HOST_ROOT_KEY, RUNTIME_KEY } from './manifest.ts';
+
+export interface Agent {
+  node: string;
+  pod: string;
+  access: Access;
+  target: Target;
+}
+
+const texts = v.nullish(v.array(v.string()), []);
+
+const nodeTerms = v.object({
+  nodeSelectorTerms: v.array(v.object({ matchFields: v.nullish(v.array(v.object({ values: texts })), []) })),
+});
+
+export const agentPod = v.object({
+  metadata: v.object({
+    name: v.pipe(v.string(), v.check(isNodeName)),
+    deletionTimestamp: textOrNull,
+    annotations: v.nullish(v.object({ [HOST_ROOT_KEY]: textOrNull, [RUNTIME_KEY]: textOrNull }), {}),
+  }),
+  spec: v.object({
+    nodeName: textOrNull,
+    affinity: v.nullish(
+      v.object({
+        nodeAffinity: v.nullish(v.object({ requiredDuringSchedulingIgnoredDuringExecution: v.nullish(nodeTerms) })),
+      }),
+    ),
+    containers: v.array(
+      v.object({ volumeMounts: v.nullish(v.array(v.object({ name: v.string(), mountPath: v.string() })), []) }),
+    ),
+  }),
+  status: v.object({
+    phase: v.nullish(v.string(), 'Pending'),
+    message: textOrNull,
+    conditions: v.nullish(v.array(v.object({ reason: textOrNull, message: textOrNull })), []),
+  }),
+});
+type AgentPod = v.InferOutput<typeof agentPod>;
+
+/** Until a DaemonSet's pod is scheduled, only its affinity names the node that it is meant for. */
+export function nodeOf({ spec }: AgentPod): string | undefined {
+  const terms = spec.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms;
+  return spec.nodeName ?? terms?.[0]?.matchFields[0]?.values[0];
+}
+
+function notRunning({ metadata: { name }, status }: AgentPod, namespace: string): Trouble {
+  const describe = `See \`kubectl describe pod -n ${namespace} ${name}\``;
+  const unschedulable = status.conditions.find(({ reason }) => reason === 'Unschedulable');
+  const why = (unschedulable ?? status).message?.replace(/\.?( preemption:.*)?$/s, '').slice(0, 300);
+  const message = `its agent ${name} is ${status.phase}${why ? `: ${why}` : ''}`;
+  if (unschedulable)
+    return new Trouble(message, 'It cannot be scheduled. Make room on the node, or run podres on the node itself.');
+  const mounts = 'If a mount fails, give `podres manifest` the right --root-dir or --runtime-endpoint.';
+  return new Trouble(message, `${describe}, and whether the node is Ready.${why ? '' : ` ${mounts}`}`);
+}
+
+export function agentAmong(pods: AgentPod[], node: string, namespace: string): Agent | Trouble {
+  const pod = pods.find(({ status, metadata }) => status.phase === 'Running' && !metadata.deletionTimestamp) ?? pods[0];
+  if (!pod) {
+    return new Trouble('no podres agent runs on this node', "Check the node's name and the DaemonSet's node selector.");
+  }
+  if (pod.status.phase !== 'Running') return notRunning(pod, namespace);
+  const { name, annotations } = pod.metadata;
+  const mount = pod.spec.containers.flatMap((each) => each.volumeMounts).find((each) => each.name === AGENT_VOLUME);
+  if (!mount) return new Trouble(`its agent ${name} has no volume ${AGENT_VOLUME}`, 'Apply `podres manifest` again.');
+  const { [HOST_ROOT_KEY]: hostRoot, [RUNTIME_KEY]: runtimeEndpoint } = annotations;
+  const target =
+    hostRoot === null
+      ? { socket: `${mount.mountPath}/kubelet.sock`, rootDir: null, hostRoot: '/', runtimeEndpoint: null }
+      : { socket: null, rootDir: posix.dirname(mount.mountPath), hostRoot, runtimeEndpoint };
+  return { node, pod: name, access: hostRoot === null ? 'minimal' : 'full', target };
+}

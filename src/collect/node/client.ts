@@ -1,0 +1,104 @@
+// Calls to the pod-resources socket.
+
+import { type ServiceError, status } from '@grpc/grpc-js';
+import { decodeMessage, encodeGetRequest } from '../../formats/wire/binary.ts';
+import type { Messages, WireAllocatable, WirePod } from '../../formats/wire/schema.ts';
+import type { Api } from '../../model/snapshot.ts';
+import { Interrupted, Trouble } from '../../model/trouble.ts';
+import { isMalformed, isRateLimit, troubleFromCall } from './call-errors.ts';
+import { asIs, connectTo, NO_FIELDS } from './connection.ts';
+import type { Calling } from './host.ts';
+
+const FIRST_BACKOFF_MS = 25;
+const LONGEST_BACKOFF_MS = 800;
+
+/** Each call gives null where this kubelet does not serve it. */
+export interface Kubelet {
+  list(api: Api): Promise<WirePod[] | null>;
+  allocatable(): Promise<WireAllocatable | null>;
+  /** Also null for a pod that the kubelet does not know. */
+  get(namespace: string, name: string): Promise<WirePod | null>;
+  unknownFields: Set<string>;
+  close(): void;
+}
+
+/** The kubelet reports a closed feature gate and a missing pod as UNKNOWN, so only the text tells them apart. */
+function isNotServed(error: ServiceError): boolean {
+  const { code, details } = error;
+  if (code === status.UNIMPLEMENTED) return !details.includes('HTTP status code') && !isMalformed(error);
+  return code === status.UNKNOWN && /API \w+( method)? disabled$|^pod .* not found$/.test(details);
+}
+
+export function dial(socket: string, { timeoutMs, clock, signal }: Calling): Kubelet {
+  const unknownFields = new Set<string>();
+  const { client, release } = connectTo(socket);
+  let hasFailed = false;
+
+  // The limit is kept here, because a gRPC deadline is a time of day and so steps with the clock.
+  async function attempt(path: string, request: Buffer, limitMs: number): Promise<Buffer | ServiceError> {
+    if (signal?.aborted) throw new Interrupted('stopped before the kubelet answered');
+    let cancel = (): void => {};
+    const timer = setTimeout(() => cancel(), limitMs);
+    const result = await new Promise<Buffer | ServiceError>((done) => {
+      const pending = client.makeUnaryRequest(path, asIs, asIs, request, (error, reply) =>
+        done(error ?? (reply as Buffer)),
+      );
+      cancel = (): void => {
+        done({ code: status.DEADLINE_EXCEEDED, details: '' } as ServiceError);
+        pending.cancel();
+      };
+      signal?.addEventListener('abort', cancel);
+    });
+    clearTimeout(timer);
+    signal?.removeEventListener('abort', cancel);
+    if (signal?.aborted) throw new Interrupted('stopped before the kubelet answered');
+    return result;
+  }
+
+  /** One limit covers all the tries. */
+  async function withBackoff(path: string, request: Buffer): Promise<Buffer | ServiceError> {
+    const deadline = clock.monotonic() + timeoutMs;
+    let refusal: ServiceError | undefined;
+    for (let pause = FIRST_BACKOFF_MS; ; pause = Math.min(pause * 2, LONGEST_BACKOFF_MS)) {
+      const result = await attempt(path, request, deadline - clock.monotonic());
+      if (Buffer.isBuffer(result)) return result;
+      if (!isRateLimit(result)) return result.code === status.DEADLINE_EXCEEDED ? (refusal ?? result) : result;
+      const jittered = pause * (1 + Math.random() / 2);
+      if (clock.monotonic() + jittered > deadline) return result;
+      refusal = result;
+      await clock.sleep(jittered, signal);
+    }
+  }
+
+  async function call<Name extends keyof Messages>(
+    path: string,
+    request: Buffer,
+    replyType: Name,
+  ): Promise<Messages[Name] | null> {
+    const result = await withBackoff(path, request);
+    if (!Buffer.isBuffer(result)) {
+      if (isNotServed(result)) return null;
+      hasFailed = true;
+      throw troubleFromCall(result, { socket, path, timeoutMs });
+    }
+    try {
+      return decodeMessage(replyType, result, unknownFields);
+    } catch (error) {
+      if (!(error instanceof Trouble)) throw error;
+      const advice = "Check that this socket is the kubelet's.";
+      throw new Trouble(`the reply to ${path} from ${socket} cannot be read: ${error.message}`, advice);
+    }
+  }
+
+  return {
+    list: async (api: Api) =>
+      (await call(`/${api}.PodResourcesLister/List`, NO_FIELDS, 'ListPodResourcesResponse'))?.podResources ?? null,
+    allocatable: () =>
+      call('/v1.PodResourcesLister/GetAllocatableResources', NO_FIELDS, 'AllocatableResourcesResponse'),
+    get: async (namespace: string, name: string) =>
+      (await call('/v1.PodResourcesLister/Get', encodeGetRequest(namespace, name), 'GetPodResourcesResponse'))
+        ?.podResources ?? null,
+    unknownFields,
+    close: () => release(hasFailed),
+  };
+}

@@ -1,0 +1,59 @@
+// The one collector: it asks each kind of evidence for what the host has of it.
+import { withEvidence } from '../../evidence/join.ts';
+import { without } from '../../model/collections.ts';
+import { EVIDENCE_NAMES, EVIDENCE_TITLES, type EvidenceName } from '../../model/evidence.ts';
+import { unreadEvidence, withGaps } from '../../model/gap.ts';
+import { asSentence } from '../../model/phrases.ts';
+import type { Evidence, Snapshot } from '../../model/schema/snapshot.ts';
+import { Interrupted, inOneLine, Trouble } from '../../model/trouble.ts';
+import { checkpointCollector } from './evidence/checkpoints.ts';
+import { configCollector } from './evidence/config.ts';
+import { hardwareCollector } from './evidence/hardware.ts';
+import { podsCollector } from './evidence/pods-api.ts';
+import { runtimeCollector } from './evidence/runtime/index.ts';
+import type { Collect, Host } from './host.ts';
+
+/** Each is made once for all the looks at a host, so it may remember. It is given List and the kinds above its own. */
+const COLLECTORS: { [Name in EvidenceName]?: (host: Host) => Collect<Evidence[Name]> } = {
+  checkpoints: (host) => checkpointCollector(host),
+  runtime: (host) => runtimeCollector(host),
+  hardware: (host) => hardwareCollector(host),
+  config: (host) => configCollector(host),
+  pods: (host) => podsCollector(host),
+};
+
+/** These ask a running program, and so say nothing of a saved source. */
+export const LIVE_EVIDENCE: EvidenceName[] = ['runtime', 'pods'];
+
+export type Collector = (snapshot: Snapshot) => Promise<Snapshot>;
+
+/** The kinds that are in files, and so can be read without a kubelet or a runtime. */
+export function inFiles(names: EvidenceName[]): EvidenceName[] {
+  return without(names, LIVE_EVIDENCE);
+}
+
+/** What cannot be read is a gap, never a failure. */
+export function collectorOf(host: Host, names: EvidenceName[]): Collector {
+  const kinds = EVIDENCE_NAMES.filter((name) => names.includes(name)).map((name) => ({
+    name,
+    collect: COLLECTORS[name]?.(host),
+  }));
+  return async (listing: Snapshot): Promise<Snapshot> => {
+    let snapshot = listing;
+    for (const { name, collect } of kinds) {
+      const reasons: string[] = [];
+      try {
+        const value = await collect?.(snapshot, (reason) => reasons.push(reason));
+        if (value) snapshot = withEvidence(snapshot, [{ name, value }]);
+      } catch (error) {
+        if (!(error instanceof Trouble) || error instanceof Interrupted) throw error;
+        reasons.push(asSentence(`${EVIDENCE_TITLES[name]} could not be read: ${inOneLine(error)}`));
+      }
+      snapshot = withGaps(
+        snapshot,
+        reasons.map((reason) => unreadEvidence(name, reason)),
+      );
+    }
+    return snapshot;
+  };
+}

@@ -1,0 +1,37 @@
+// The checkpoints on the node. Nothing under the kubelet's pods/ is opened: it holds secrets.
+
+import { existsSync } from 'node:fs';
+import { readCheckpoint } from '../../../evidence/checkpoints/read.ts';
+import { parseJsonText } from '../../../formats/json.ts';
+import { readRegularFile } from '../../../formats/read-bytes.ts';
+import { CHECKPOINT_PATHS } from '../../../model/checkpoint.ts';
+import type { Checkpoint } from '../../../model/schema/checkpoint.ts';
+import type { Snapshot } from '../../../model/schema/snapshot.ts';
+import { RESOURCE_KINDS, type ResourceKind } from '../../../model/snapshot.ts';
+import { causeOf } from '../../../model/trouble.ts';
+import type { Collect, Host } from '../host.ts';
+
+export function checkpointPaths({ kubeletFiles, defaultKubeletFiles }: Host): { kind: ResourceKind; path: string }[] {
+  return RESOURCE_KINDS.flatMap((kind) =>
+    (kind === 'devices' ? [defaultKubeletFiles, kubeletFiles] : [kubeletFiles])
+      .flatMap((files) => files?.locate(CHECKPOINT_PATHS[kind]) ?? [])
+      .filter((path) => existsSync(path))
+      .slice(0, 1)
+      .map((path) => ({ kind, path })),
+  );
+}
+
+/** One that cannot be read does not stop the others: the node may be broken in just that way. */
+export function checkpointCollector(host: Host): Collect<Checkpoint[]> {
+  return async (_: Snapshot, leftOut: (message: string) => void): Promise<Checkpoint[] | null> => {
+    const checkpoints = checkpointPaths(host).flatMap(({ path }) => {
+      try {
+        return readCheckpoint(parseJsonText(readRegularFile(path).toString().trim()));
+      } catch (error) {
+        leftOut(`The checkpoint ${path} was left out: ${causeOf(error)}.`);
+        return [];
+      }
+    });
+    return checkpoints.length > 0 ? checkpoints : null;
+  };
+}

@@ -1,0 +1,58 @@
+// The names under which drivers, plugins and people know one PCI device.
+import { basename } from 'node:path';
+import { sortedText } from '../../../model/collections.ts';
+import type { DeviceAliases } from '../../../model/schema/hardware.ts';
+import type { NodeFiles } from '../host.ts';
+
+const PCI_DEVICES = '/sys/bus/pci/devices';
+const NVIDIA_GPUS = '/proc/driver/nvidia/gpus';
+
+/** A device's folder in /sys has one folder for each class that it belongs to, and there its names in that class. */
+const CLASSES: Record<string, { names: RegExp; prefix: string }> = {
+  accel: { names: /^accel\d+$/, prefix: '/dev/accel/' },
+  drm: { names: /^(card|renderD)\d+$/, prefix: '/dev/dri/' },
+  infiniband: { names: /./, prefix: '' },
+  infiniband_verbs: { names: /^uverbs\d+$/, prefix: '/dev/infiniband/' },
+  net: { names: /./, prefix: '' },
+  'vfio-dev': { names: /^vfio\d+$/, prefix: '/dev/vfio/devices/' },
+};
+
+function classNames(files: NodeFiles, address: string): string[] {
+  return files.names(`${PCI_DEVICES}/${address}`).flatMap((folder) => {
+    const known = Object.hasOwn(CLASSES, folder) && CLASSES[folder];
+    if (!known) return [];
+    const names = files.names(`${PCI_DEVICES}/${address}/${folder}`);
+    return names.filter((name) => known.names.test(name)).map((name) => known.prefix + name);
+  });
+}
+
+/** VFIO names its device node after the IOMMU group, which several devices can share. */
+function vfioNames(files: NodeFiles, address: string): string[] {
+  const group = basename(files.locate(`${PCI_DEVICES}/${address}/iommu_group`));
+  return /^\d+$/.test(group) ? [`/dev/vfio/${group}`] : [];
+}
+
+function nvidiaNames(files: NodeFiles, address: string): string[] {
+  const information = files.text(`${NVIDIA_GPUS}/${address}/information`) ?? '';
+  // A GPU that is not initialised has question marks for its UUID.
+  const uuid = /^GPU UUID:\s*(GPU-[\da-f-]+)\s*$/im.exec(information)?.[1];
+  const minor = /^Device Minor:\s*(\d+)/m.exec(information)?.[1];
+  return [...(uuid ? [uuid] : []), ...(minor ? [`/dev/nvidia${minor}`] : [])];
+}
+
+/** Only the devices that have another name. */
+export function deviceAliasesOf(files: NodeFiles): DeviceAliases[] {
+  const gpus = files.names(NVIDIA_GPUS);
+  const vfioDrivers = files.names('/sys/bus/pci/drivers').filter((driver) => /vfio.pci$/.test(driver));
+  const passedThrough = new Set(vfioDrivers.flatMap((driver) => files.names(`/sys/bus/pci/drivers/${driver}`)));
+  return sortedText([...files.names(PCI_DEVICES), ...gpus])
+    .map((pciAddress) => ({
+      pciAddress,
+      names: sortedText([
+        ...classNames(files, pciAddress),
+        ...(passedThrough.has(pciAddress) ? vfioNames(files, pciAddress) : []),
+        ...(gpus.includes(pciAddress) ? nvidiaNames(files, pciAddress) : []),
+      ]),
+    }))
+    .filter(({ names }) => names.length > 0);
+}

@@ -1,0 +1,78 @@
+// The kubelet's flags: they name its configuration file, and override it.
+import type { Tree } from '../../../formats/tree.ts';
+import type { NodeFiles } from '../host.ts';
+
+export interface Flags {
+  /** Whether these are all of a running kubelet's flags. */
+  areWhole: boolean;
+  /** Every value of a flag, in order. */
+  valuesOf(name: string): string[];
+}
+
+const UNIT_FOLDERS = ['/usr/lib/systemd/system', '/etc/systemd/system'];
+const ARGUMENT_FILES = [
+  '/var/lib/kubelet/kubeadm-flags.env',
+  '/etc/default/kubelet',
+  '/etc/sysconfig/kubelet',
+  '/etc/kubernetes/kubelet.env',
+  '/etc/eks/kubelet/environment',
+];
+
+/** A kubelet inside a container of this machine, as with kind, is another node's. It has more than one process ID. */
+function runningArguments(files: NodeFiles): string[] | null {
+  const [pid, another] = files
+    .names('/proc')
+    .filter((name) => /^\d+$/.test(name) && files.text(`/proc/${name}/comm`) === 'kubelet')
+    .filter((name) => !/^NSpid:\t\d+\t\d/m.test(files.text(`/proc/${name}/status`) ?? ''));
+  return pid && !another ? (files.text(`/proc/${pid}/cmdline`)?.split('\0') ?? null) : null;
+}
+
+/** What systemd would start it with, as far as that can be told without running anything. */
+function writtenArguments(files: NodeFiles): string[] {
+  const units = UNIT_FOLDERS.flatMap((folder) => {
+    const dropIns = files.names(`${folder}/kubelet.service.d`).filter((name) => name.endsWith('.conf'));
+    return [`${folder}/kubelet.service`, ...dropIns.sort().map((name) => `${folder}/kubelet.service.d/${name}`)];
+  });
+  return [...units, ...ARGUMENT_FILES].flatMap((path) =>
+    (files.text(path) ?? '')
+      .replaceAll(/^\s*[#;].*|["'\\]/gm, '')
+      .split(/\s+|=(?=--)/)
+      .filter(Boolean),
+  );
+}
+
+export function flagsOf(files: NodeFiles): Flags {
+  const running = runningArguments(files);
+  const words = running ?? writtenArguments(files);
+  const valuesOf = (name: string): string[] =>
+    words
+      .flatMap((word, index) => {
+        if (word === `--${name}`) return words[index + 1] ?? [];
+        return word.startsWith(`--${name}=`) ? word.slice(name.length + 3) : [];
+      })
+      .filter((value) => !value.includes('$'));
+  return { areWhole: running !== null, valuesOf };
+}
+
+/** `a=1,b=2` */
+function pairsOf(text: string): Tree {
+  return Object.fromEntries([...text.matchAll(/([^\s,=]+)=([^\s,]+)/g)].map(([, name, value]) => [name, value]));
+}
+
+/** The flags as a configuration file would say them. */
+export function asDocument({ valuesOf }: Flags): Tree {
+  const reservations = valuesOf('reserved-memory').flatMap((value) => [...value.matchAll(/(\d+):([^;]*)/g)]);
+  return {
+    cpuManagerPolicy: valuesOf('cpu-manager-policy').at(-1),
+    cpuManagerPolicyOptions: pairsOf(valuesOf('cpu-manager-policy-options').join()),
+    memoryManagerPolicy: valuesOf('memory-manager-policy').at(-1),
+    topologyManagerPolicy: valuesOf('topology-manager-policy').at(-1),
+    topologyManagerScope: valuesOf('topology-manager-scope').at(-1),
+    reservedSystemCPUs: valuesOf('reserved-cpus').at(-1),
+    reservedMemory:
+      reservations.length > 0
+        ? reservations.map(([, node, limits = '']) => ({ numaNode: Number(node), limits: pairsOf(limits) }))
+        : null,
+    featureGates: pairsOf(valuesOf('feature-gates').join()),
+  };
+}

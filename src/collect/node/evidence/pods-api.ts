@@ -1,0 +1,81 @@
+// The pod list from the kubelet itself, where it serves the Pods API. That needs no credentials.
+import { type MethodDefinition, type ServiceError, status } from '@grpc/grpc-js';
+import { fromJSON } from '@grpc/proto-loader';
+import { podsEvidence } from '../../../evidence/pods/index.ts';
+import { readPodList } from '../../../evidence/pods/parse.ts';
+import { isTree, type Tree } from '../../../formats/tree.ts';
+import schema from '../../../formats/wire/generated/pods.json';
+import { checkSocketPathLength } from '../../../model/limits.ts';
+import { formatDuration } from '../../../model/quantity.ts';
+import type { PodStatus } from '../../../model/schema/pod-list.ts';
+import { Interrupted, Trouble } from '../../../model/trouble.ts';
+import { connectTo } from '../connection.ts';
+import type { Collect, Host } from '../host.ts';
+
+const DIRECTORY = '/pods-api';
+const SOCKET = 'pods-api.sock';
+
+type ListPods = MethodDefinition<object, { pods?: unknown[] }>;
+let listPods: ListPods | undefined;
+
+function listPodsMethod(): ListPods {
+  listPods ??= (fromJSON(schema as object, { longs: Number })['v1alpha1.Pods'] as Record<string, ListPods>)
+    .ListPods as ListPods;
+  return listPods;
+}
+
+function mapValues(tree: Tree, change: (value: unknown, key: string) => unknown): Tree {
+  return Object.fromEntries(Object.entries(tree).map(([key, value]) => [key, change(value, key)]));
+}
+
+/** As the API server's JSON has it. In protobuf, times and quantities are messages, and an unset text is empty. */
+function asInJson(value: unknown, key = ''): unknown {
+  if (Array.isArray(value)) return value.map((item) => asInJson(item));
+  if (!isTree(value)) return value === '' ? null : value;
+  if (key === 'limits' || key === 'requests') return mapValues(value, (quantity) => (quantity as Tree).text);
+  if (!/(Timestamp|At)$/.test(key)) return mapValues(value, asInJson);
+  const time = new Date(Number(value.seconds) * 1000).toJSON() as string | null;
+  return time?.replace('.000', '') ?? null;
+}
+
+/** No text of the kubelet's goes into the message: it could quote a pod. */
+function troubleOf({ code, details }: ServiceError, { signal, timeoutMs }: Host): Trouble {
+  if (signal?.aborted) return new Interrupted('stopped before the kubelet answered');
+  const causes: Partial<Record<status, string>> = {
+    [status.FAILED_PRECONDITION]: 'is still starting',
+    [status.RESOURCE_EXHAUSTED]: 'refused the call, probably at its rate limit',
+    [status.CANCELLED]: `gave no answer in ${formatDuration(timeoutMs)}`,
+  };
+  const cause = /connect (EACCES|EPERM)/.test(details) ? 'may be used by root only' : causes[code];
+  return new Trouble(`the kubelet's Pods API ${cause ?? `failed the call (${status[code]})`}`);
+}
+
+/** Null where there is no such API. Its socket stays behind when the feature is turned off. */
+async function podObjectsFromKubelet(host: Host): Promise<unknown[] | null> {
+  const { kubeletFiles, timeoutMs, signal } = host;
+  if (!kubeletFiles?.names(DIRECTORY).includes(SOCKET)) return null;
+  const socket = kubeletFiles.locate(`${DIRECTORY}/${SOCKET}`);
+  checkSocketPathLength(socket);
+  const { path, requestSerialize, responseDeserialize } = listPodsMethod();
+  const { client, release } = connectTo(socket);
+  return new Promise((done, fail) => {
+    const cancel = (): void => call.cancel();
+    const timer = setTimeout(cancel, timeoutMs);
+    signal?.addEventListener('abort', cancel);
+    const call = client.makeUnaryRequest(path, requestSerialize, responseDeserialize, {}, (error, reply) => {
+      clearTimeout(timer);
+      signal?.removeEventListener('abort', cancel);
+      release(Boolean(error));
+      if (!error) done((reply?.pods ?? []).map((pod) => asInJson(pod)));
+      else if (error.code === status.UNIMPLEMENTED || /connect (ECONNREFUSED|ENOENT)/.test(error.details)) done(null);
+      else fail(troubleOf(error, host));
+    });
+  });
+}
+
+export function podsCollector(host: Host): Collect<PodStatus[]> {
+  return async (): Promise<PodStatus[] | null> => {
+    const objects = await podObjectsFromKubelet(host);
+    return objects && podsEvidence.merge([readPodList(objects)]);
+  };
+}

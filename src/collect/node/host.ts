@@ -1,0 +1,83 @@
+// This machine's files and sockets, as the kinds of evidence are handed them.
+import { readdirSync } from 'node:fs';
+import { posix } from 'node:path';
+import { readRegularFile } from '../../formats/read-bytes.ts';
+import type { Clock } from '../../model/clock.ts';
+import type { Snapshot } from '../../model/schema/snapshot.ts';
+import { asNodePath, insideHost } from './host-path.ts';
+import { DEFAULT_ROOT_DIR, type Location, socketPath } from './locate.ts';
+
+/** A node's files, by the paths that the node gives them. No link or `..` leads out. */
+export interface NodeFiles {
+  /** Where the path is found here. */
+  locate(path: string): string;
+  /** Without the white space around it. Null if it is missing, unreadable, empty or no regular file. */
+  text(path: string): string | null;
+  /** Empty if the directory is missing or unreadable. */
+  names(path: string): string[];
+}
+
+/** The machine that a kubelet runs on. */
+export interface Host {
+  /** Null where this machine's files may be another node's: only a socket or an unusual root directory was named. */
+  files: NodeFiles | null;
+  /** The kubelet's root directory, as `/`. Null if its socket lies in none. */
+  kubeletFiles: NodeFiles | null;
+  /** The default root directory, as `/`: the kubelet keeps device-plugins/ there whatever its own. */
+  defaultKubeletFiles: NodeFiles | null;
+  /** The CRI socket that the user named, as a path to dial. */
+  runtimeSocket: string | null;
+  timeoutMs: number;
+  clock: Clock;
+  signal: AbortSignal | undefined;
+}
+
+/**
+ * Gives null where the host has no such evidence. A `Trouble` says why it could not be read, and becomes a gap.
+ * So does a sentence given to `leftOut`, on a part of it.
+ */
+export type Collect<T> = (snapshot: Snapshot, leftOut: (message: string) => void) => Promise<T | null>;
+
+/** What stays the same for all the calls of a command. */
+export type Calling = Pick<Host, 'timeoutMs' | 'clock' | 'signal'>;
+
+/** These facts are extras: a missing or unreadable one is simply unknown. */
+export function orElse<T>(fallback: T, read: () => T): T {
+  try {
+    return read();
+  } catch {
+    return fallback;
+  }
+}
+
+export function filesUnder(hostRoot: string, directory = '/'): NodeFiles {
+  const locate = (path: string): string => insideHost(hostRoot, posix.join(directory, '/') + path);
+  return {
+    locate,
+    text: (path: string) => orElse(null, () => readRegularFile(locate(path)).toString().trim() || null),
+    names: (path: string) => orElse([], () => readdirSync(locate(path))),
+  };
+}
+
+export function hostAt(location: Location, runtimeEndpoint: string | null, calling: Calling): Host {
+  const { hostRoot, rootDir, isSurelyItsHost, sharesPlugins } = location;
+  const runtime = runtimeEndpoint && socketPath(runtimeEndpoint);
+  return {
+    ...calling,
+    files: hostRoot !== null && isSurelyItsHost ? filesUnder(hostRoot) : null,
+    kubeletFiles: rootDir === null ? null : filesUnder(hostRoot ?? '/', rootDir),
+    defaultKubeletFiles: hostRoot !== null && sharesPlugins ? filesUnder(hostRoot, DEFAULT_ROOT_DIR) : null,
+    runtimeSocket: runtime && hostRoot !== null ? insideHost(hostRoot, asNodePath(hostRoot, runtime)) : runtime,
+  };
+}
+
+/** What `--host-root` adds to a saved source. */
+export function savedHost(hostRoot: string, calling: Calling): Host {
+  return {
+    ...calling,
+    files: filesUnder(hostRoot),
+    kubeletFiles: null,
+    defaultKubeletFiles: null,
+    runtimeSocket: null,
+  };
+}

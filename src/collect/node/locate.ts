@@ -1,0 +1,123 @@
+import { existsSync, statSync } from 'node:fs';
+import { connect } from 'node:net';
+import { basename, dirname, join, resolve } from 'node:path';
+import { indexBy } from '../../model/collections.ts';
+import { checkSocketPathLength } from '../../model/limits.ts';
+import { errorCode, Outage, Trouble } from '../../model/trouble.ts';
+import { asNodePath, insideHost } from './host-path.ts';
+
+export const DEFAULT_ROOT_DIR = '/var/lib/kubelet';
+const SOCKET_DIRECTORY = 'pod-resources';
+
+export const KNOWN_ROOT_DIRS = [
+  DEFAULT_ROOT_DIR,
+  '/var/lib/k0s/kubelet',
+  '/var/snap/microk8s/common/var/lib/kubelet',
+  '/var/lib/rancher/k3s/agent/kubelet', // k3s before 0.10
+  '/opt/rke/var/lib/kubelet', // RKE1 on RancherOS
+  '/var/vcap/data/kubelet', // TKGI
+  '/var/data/kubelet', // IBM IKS
+];
+
+/** `kubectl debug node/NAME` mounts the node at /host. */
+const KNOWN_HOST_ROOTS = ['/', '/host'];
+
+/** What the user said about where the kubelet is. */
+export interface Target {
+  socket: string | null;
+  rootDir: string | null;
+  hostRoot: string | null;
+  runtimeEndpoint: string | null;
+}
+
+export interface Location {
+  /** The path to dial. */
+  socket: string;
+  /** Null when only a socket was named: this machine's other files may be another node's. */
+  hostRoot: string | null;
+  /** As the node spells it. Null when the socket lies in no root directory. */
+  rootDir: string | null;
+  /** Whether the user named the host root, or the kubelet is where discovery would have found it. */
+  isSurelyItsHost: boolean;
+  /** A socket that was named in an unusual root directory may be a second kubelet's, with plugins of its own. */
+  sharesPlugins: boolean;
+}
+
+/** A socket may be given as a path or as the `unix://` address that grpcurl takes. */
+export function socketPath(socket: string): string {
+  return socket.replace(/^unix:(\/\/)?/, '').replace(/^\/+/, '/');
+}
+
+function locationsIn(hostRoot: string | null, rootDir: string | null): Location[] {
+  const all = (hostRoot === null ? KNOWN_HOST_ROOTS : [hostRoot]).flatMap((host) =>
+    (rootDir === null ? KNOWN_ROOT_DIRS : [asNodePath(host, rootDir)]).map((root) => ({
+      socket: insideHost(host, `${root}/${SOCKET_DIRECTORY}/kubelet.sock`),
+      hostRoot: host,
+      rootDir: root,
+      isSurelyItsHost: hostRoot !== null || KNOWN_ROOT_DIRS.includes(root),
+      sharesPlugins: true,
+    })),
+  );
+  return [...indexBy(all, (location) => location.socket).values()];
+}
+
+function namedSocket(socket: string, hostRoot: string | null): Location {
+  const path = socketPath(socket);
+  const nodePath = hostRoot === null ? resolve(path) : asNodePath(hostRoot, path);
+  const rootDir = basename(dirname(nodePath)) === SOCKET_DIRECTORY ? dirname(dirname(nodePath)) : null;
+  if (hostRoot !== null) {
+    const sharesPlugins = KNOWN_ROOT_DIRS.includes(rootDir ?? '');
+    return { socket: insideHost(hostRoot, nodePath), hostRoot, rootDir, isSurelyItsHost: true, sharesPlugins };
+  }
+  const host = KNOWN_HOST_ROOTS.find((each) => KNOWN_ROOT_DIRS.some((root) => join(each, root) === rootDir));
+  return host === undefined
+    ? { socket: path, hostRoot, rootDir, isSurelyItsHost: false, sharesPlugins: false }
+    : namedSocket(resolve(path), host);
+}
+
+export function candidatesOf({ socket, rootDir, hostRoot }: Target): Location[] {
+  return socket === null ? locationsIn(hostRoot, rootDir) : [namedSocket(socket, hostRoot)];
+}
+
+/** A directory that may not be entered probably holds the socket: dialling it gives the right advice. */
+function mayExist(path: string): boolean {
+  try {
+    return Boolean(statSync(path));
+  } catch (error) {
+    return errorCode(error) === 'EACCES';
+  }
+}
+
+function accepts(path: string): Promise<boolean> {
+  return new Promise((done) => {
+    checkSocketPathLength(path);
+    const connection = connect({ path }, () => done(Boolean(connection.destroy())));
+    connection.on('error', () => done(false));
+  });
+}
+
+function noSocket(candidates: Location[]): Trouble {
+  const paths = candidates.map((location) => location.socket);
+  const message =
+    paths.length === 1
+      ? `there is no socket at ${paths[0]}`
+      : 'there is no pod-resources socket in any of these places';
+  const advice =
+    (paths.length === 1 ? '' : paths.map((path) => `  ${path}\n`).join('')) +
+    'On a node, check that the kubelet runs, and give its --root-dir or the --socket.\n' +
+    'In a pod, mount the pod-resources directory, or the node at --host-root.\n' +
+    'Anywhere else, use --node NAME, name a saved file, or try `podres demo`.';
+  // A starting kubelet removes its socket for a moment, but never the directory.
+  const mayReturn = paths.some((path) => basename(dirname(path)) === SOCKET_DIRECTORY && existsSync(dirname(path)));
+  return new (mayReturn ? Outage : Trouble)(message, advice);
+}
+
+/** Prefers a socket that answers to one that an earlier installation left behind. */
+export async function locate(candidates: Location[]): Promise<Location> {
+  const present = candidates.filter((location) => mayExist(location.socket));
+  if (!present[0]) throw noSocket(candidates);
+  if (present.length > 1) {
+    for (const location of present) if (await accepts(location.socket).catch(() => false)) return location;
+  }
+  return present[0];
+}

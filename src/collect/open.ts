@@ -1,0 +1,80 @@
+// From what the user named to nodes that can be read.
+import { withNames } from '../evidence/join.ts';
+import { without } from '../model/collections.ts';
+import { evidenceOf, namesOf } from '../model/evidence.ts';
+import type { Snapshot } from '../model/schema/snapshot.ts';
+import type { Extent } from '../model/snapshot.ts';
+import { Trouble } from '../model/trouble.ts';
+import { clusterSource } from './cluster/source.ts';
+import { type GivenEvidence, loadEvidence } from './file/given-evidence.ts';
+import { fileSource } from './file/source.ts';
+import { collectorOf, inFiles } from './node/collect.ts';
+import { savedHost } from './node/host.ts';
+import { loggedPods } from './node/node-files.ts';
+import { localSource } from './node/source.ts';
+import { adding } from './reader.ts';
+import { historySource } from './recording/source.ts';
+import { callingOf, type NodeChoice, type Reading } from './request.ts';
+import type { Source } from './source.ts';
+
+export const LIVE = 'live';
+
+/** Of saved nodes, `--node` picks some. Labels are not saved. */
+export function pickNodes<T extends { extent: Extent; nodes: { name: string | null }[] }>(
+  source: T,
+  choice: NodeChoice | null,
+): T {
+  if (choice && 'selector' in choice && choice.selector !== null) {
+    throw new Trouble('--node-selector needs a live cluster', 'Saved nodes have no labels: pick them with --node.');
+  }
+  if (!choice || !('names' in choice) || source.extent === 'node') return source;
+  const missing = choice.names.find((name) => !source.nodes.some((node) => node.name === name));
+  if (missing) throw new Trouble(`the source has no node ${missing}`, 'Leave out --node to see the nodes it has.');
+  const nodes = source.nodes.filter(({ name }) => name !== null && choice.names.includes(name));
+  return { ...source, nodes, extent: nodes.length > 1 ? 'fleet' : 'node' };
+}
+
+/** The source without the evidence of `--with`. */
+export async function openBareSource(text: string, reading: Reading): Promise<Source> {
+  const { nodes } = reading.request;
+  if (text !== LIVE) return pickNodes(historySource(text, reading) ?? (await fileSource(text, reading)), nodes);
+  return nodes ? clusterSource(nodes, reading) : localSource(reading);
+}
+
+/** `--node` with the file of another node is a slip in one of the two. */
+export async function refuseOtherNode(text: string, source: Source, { request: { nodes } }: Reading): Promise<void> {
+  if (source.way !== 'file' || source.extent === 'fleet' || !nodes || !('names' in nodes)) return;
+  const saved = (await source.nodes[0]?.reader.look())?.snapshot.node;
+  if (!saved || nodes.names.includes(saved)) return;
+  throw new Trouble(
+    `${text} is from node ${saved}, not from ${nodes.names.join(' or ')}`,
+    'Check --node and the file.',
+  );
+}
+
+/** A saved file may be from any node, so only an explicit --host-root adds to it, and only what it lacks. */
+function fromHostRoot(hostRoot: string, reading: Reading): GivenEvidence {
+  const host = savedHost(hostRoot, callingOf(reading));
+  return async (snapshot: Snapshot): Promise<Snapshot> => {
+    const lacking = without(inFiles(reading.needs.fromHost), namesOf(evidenceOf(snapshot)));
+    return withNames(await collectorOf(host, lacking)(snapshot), loggedPods(hostRoot));
+  };
+}
+
+export function withAdded(source: Source, add: GivenEvidence): Source {
+  return { ...source, nodes: source.nodes.map((node) => ({ ...node, reader: adding(node.reader, add) })) };
+}
+
+export async function withGivenEvidence(source: Source, reading: Reading): Promise<Source> {
+  const { evidenceFiles, target } = reading.request;
+  const add = evidenceFiles.length > 0 && (await loadEvidence(evidenceFiles, source.extent, reading.surroundings));
+  const given = add ? withAdded(source, add) : source;
+  const isLoneFile = source.way === 'file' && source.extent === 'node';
+  return isLoneFile && target.hostRoot !== null ? withAdded(given, fromHostRoot(target.hostRoot, reading)) : given;
+}
+
+export async function openSource(text: string | undefined, reading: Reading): Promise<Source> {
+  const source = await openBareSource(text ?? LIVE, reading);
+  await refuseOtherNode(text ?? LIVE, source, reading);
+  return withGivenEvidence(source, reading);
+}

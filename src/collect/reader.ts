@@ -1,0 +1,50 @@
+// How any node is read: on this machine, through an agent, or from a file.
+import type { WirePod } from '../formats/wire/schema.ts';
+import type { EvidenceName } from '../model/evidence.ts';
+import type { PodIdentity, PodQuery } from '../model/identity.ts';
+import type { Snapshot } from '../model/schema/snapshot.ts';
+import { Outage } from '../model/trouble.ts';
+import type { ApiChoice } from './node/listing.ts';
+
+/** What a command wants of a live node, beside List. */
+export interface Needs {
+  api: ApiChoice;
+  fromHost: EvidenceName[];
+  fromApiServer: EvidenceName[];
+  pod?: PodQuery | undefined;
+}
+
+export interface Look {
+  snapshot: Snapshot;
+  /** The List reply as it came. Only this machine's kubelet gives it. */
+  reply?: WirePod[];
+  /** The pods that have logs on the node. */
+  logged?: PodIdentity[];
+  /** Whether its pod list is asked for anew, so that waiting can bring a newer one. */
+  asksApiServer?: true;
+}
+
+export interface NodeReader {
+  /** Once, without waiting. */
+  look(): Promise<Look>;
+  close(): Promise<void>;
+}
+
+/** For a node that keeps nothing open between two looks. */
+export function readerOf(look: () => Promise<Look>): NodeReader {
+  return { look, close: () => Promise.resolve() };
+}
+
+/** The same node, with more added to each look. */
+export function adding(reader: NodeReader, add: (snapshot: Snapshot) => Snapshot | Promise<Snapshot>): NodeReader {
+  const look = async (): Promise<Look> => {
+    try {
+      const bare = await reader.look();
+      return { ...bare, snapshot: await add(bare.snapshot) };
+    } catch (error) {
+      if (!(error instanceof Outage && error.remains)) throw error;
+      throw new Outage(error.message, error.advice, await add(error.remains));
+    }
+  };
+  return { look, close: reader.close };
+}

@@ -1,0 +1,69 @@
+// What the user asked to have read, as the command line is turned into it.
+import type { Clock } from '../model/clock.ts';
+import { EVIDENCE_NAMES } from '../model/evidence.ts';
+import type { Calling } from './node/host.ts';
+import type { ApiChoice } from './node/listing.ts';
+import type { Target } from './node/locate.ts';
+import type { Needs } from './reader.ts';
+
+/** Which nodes: those named, those with some labels, or all. */
+export type NodeChoice = { names: string[] } | { selector: string | null };
+
+export interface Request {
+  target: Target;
+  /** Null unless it was given. */
+  api: ApiChoice | null;
+  timeoutMs: number;
+  waitMs: number;
+  /** The files of `--with`. */
+  evidenceFiles: string[];
+  readsRuntime: boolean;
+  /** Null for this machine, or for all that a file has. */
+  nodes: NodeChoice | null;
+  context: string | null;
+  kubeconfig: string | null;
+  agentNamespace: string;
+  concurrency: number;
+}
+
+export interface Progress {
+  done: number;
+  failed: number;
+  total: number;
+}
+
+/** All that reading may use of the process. */
+export interface Surroundings {
+  stdin(): AsyncIterable<Buffer>;
+  env: Record<string, string | undefined>;
+  clock: Clock;
+  /** From the first call on, Ctrl-C, SIGTERM and SIGHUP fire this signal instead of ending the process. */
+  interruption(): AbortSignal;
+  /** The source of the running bundle. */
+  ownSource(): string;
+  /** One sentence for the user, beside the output. */
+  tell(message: string): void;
+  /** Null when it is over. */
+  showProgress(progress: Progress | null): void;
+}
+
+/** One command's reading: what was asked, what the command needs for it, and where it runs. */
+export interface Reading {
+  request: Request;
+  needs: Needs;
+  surroundings: Surroundings;
+  /** Ends waits and calls, in a command that catches Ctrl-C. */
+  signal?: AbortSignal | undefined;
+}
+
+export const EVERYTHING: Needs = { api: 'both', fromHost: EVIDENCE_NAMES, fromApiServer: EVIDENCE_NAMES };
+
+export function callingOf({ request, surroundings, signal }: Reading): Calling {
+  return { timeoutMs: request.timeoutMs, clock: surroundings.clock, signal };
+}
+
+/** The command's needs, as the flags change them. */
+export function needsOf({ request, needs }: Reading): Needs {
+  const fromHost = needs.fromHost.filter((name) => request.readsRuntime || name !== 'runtime');
+  return { ...needs, api: request.api ?? needs.api, fromHost };
+}

@@ -1,0 +1,30 @@
+// A SOURCE, whatever it is, as nodes that can be read one by one.
+
+import type { Asking } from '../model/remedy-context.ts';
+import type { Gap, Snapshot } from '../model/schema/snapshot.ts';
+import type { Extent } from '../model/snapshot.ts';
+import { type NodeReader, readerOf } from './reader.ts';
+
+export interface NodeSource {
+  /** Null for a lone file or the local kubelet, whose name shows only once it is read. */
+  name: string | null;
+  /** Set where it is known beforehand that a look will fail. */
+  hasFailed?: boolean;
+  reader: NodeReader;
+}
+
+export interface Source {
+  way: Asking['way'];
+  extent: Extent;
+  nodes: NodeSource[];
+  /** Why other nodes that the user's choice takes in are not among them. */
+  gaps?: Gap[];
+}
+
+export function savedNode(name: string | null, read: () => Snapshot | Promise<Snapshot>): NodeSource {
+  return { name, reader: readerOf(async () => ({ snapshot: await read() })) };
+}
+
+export function failedNode(name: string, error: Error): NodeSource {
+  return { name, hasFailed: true, reader: readerOf(() => Promise.reject(error)) };
+}

@@ -1,0 +1,77 @@
+// All the evidence of one node, joined. Every check, the diff and the inventory start from here.
+
+import { flatMapped, groupBy, unique } from '../model/collections.ts';
+import { evidenceOf } from '../model/evidence.ts';
+import { type Holding, holdingsOf } from '../model/holding.ts';
+import { ownerFinder, type PodIdentity } from '../model/identity.ts';
+import type { Pod } from '../model/schema/list.ts';
+import type { Evidence, Snapshot } from '../model/schema/snapshot.ts';
+import { type Pool, sharedPools, withoutPools } from './cpu-pool.ts';
+import { type Sight, sightOf } from './given/devices.ts';
+import { type Life, lifeOf, unfinishedPods } from './life.ts';
+
+export interface NodeView extends Life {
+  /** Without the shared CPU pool. */
+  snapshot: Snapshot;
+  evidence: Partial<Evidence>;
+  pools: Pool[];
+  /** Those that are not known to be finished. */
+  pods: Pod[];
+  /** What the kubelet records for those pods. */
+  holdings: Holding[];
+  /** A checkpoint knows pods by UID only, and List by name only. */
+  hasNamelessPods: boolean;
+  hasPodsWithoutUid: boolean;
+  /** With the UID of the one checkpoint entry that has just what the pod holds, where nothing else gives it one. */
+  identityOf(pod: Pod): PodIdentity;
+  /** What the runtime shows in the running containers. Null where it was not read. */
+  sight: Sight | null;
+}
+
+function identityGuesser({ pods, checkpoints }: Snapshot): NodeView['identityOf'] {
+  let owned: Map<Pod | undefined, Pod[]> | undefined;
+  return (pod: Pod): PodIdentity => {
+    if (pod.uid !== null || checkpoints.length === 0) return pod;
+    owned ??= groupBy(
+      checkpoints.flatMap((checkpoint) => checkpoint.pods),
+      ownerFinder(pods),
+    );
+    const uids = unique(owned.get(pod)?.map(({ uid }) => uid) ?? []);
+    return uids.length === 1 ? { ...pod, uid: uids[0] ?? null } : pod;
+  };
+}
+
+export function viewOf(listed: Snapshot, pools = sharedPools(listed)): NodeView {
+  const snapshot = withoutPools(listed, pools);
+  const life = lifeOf(snapshot);
+  const pods = unfinishedPods(snapshot, life);
+  const { runtime } = snapshot.evidence;
+  return {
+    ...life,
+    snapshot,
+    evidence: evidenceOf(snapshot),
+    pools,
+    pods,
+    holdings: flatMapped(pods, holdingsOf),
+    identityOf: identityGuesser(snapshot),
+    hasNamelessPods: snapshot.pods.some((pod) => pod.name === null),
+    hasPodsWithoutUid: snapshot.pods.some((pod) => pod.uid === null),
+    sight: runtime ? sightOf(runtime, snapshot) : null,
+  };
+}
+
+/** A checkpoint keeps the entries of pods that are gone, so only a listing or a phase confirms a pod. */
+export function isConfirmedLive(pod: Pod, view: NodeView): boolean {
+  return (pod.listedBy.length > 0 || pod.phase !== null) && !view.isFinished(pod);
+}
+
+/** Whether the node has, or could have, devices. Where it has none, the evidence on devices is not missed. */
+export function mayHaveDevices({ snapshot, holdings }: NodeView): boolean {
+  const { allocatable, checkpoints, podList } = snapshot;
+  return (
+    allocatable?.devices.length !== 0 ||
+    holdings.some(({ kind }) => kind === 'devices' || kind === 'claims') ||
+    checkpoints.some(({ registered }) => registered.length > 0) ||
+    (podList ?? []).some(({ containers }) => containers.some(({ requests }) => requests.length > 0))
+  );
+}

@@ -1,0 +1,72 @@
+// What `diff --run` makes sure of, and says, while the command can still be left alone.
+import { PLAIN_QUESTION, type Question } from '../../analysis/check.ts';
+import { type Selection, selectFindings } from '../../analysis/report/index.ts';
+import { checkNode } from '../../analysis/run-checks.ts';
+import type { Reading } from '../../collect/request.ts';
+import type { Source } from '../../collect/source.ts';
+import { unique } from '../../model/collections.ts';
+import { counted, someOf } from '../../model/phrases.ts';
+import type { Finding } from '../../model/schema/report.ts';
+import type { NodeFailure } from '../../model/schema/snapshot.ts';
+import { Trouble } from '../../model/trouble.ts';
+import { eachNode } from '../each-node.ts';
+import { readBefore, type Sides } from './compare.ts';
+import { pairNodes } from './pair-nodes.ts';
+
+const MOST_RISKS_SHOWN = 10;
+
+/** A whole word, so that a script called no-reboot.sh does not count. */
+const REBOOTS = /(?:^|[\s;&|('"/])(?:reboot|kexec|(?:tel)?init 6|shutdown\s[^;&|]*-(?:r|-reboot))(?=$|[\s;&|)'"])/;
+
+export interface Intent {
+  command: string;
+  selection: Selection;
+}
+
+export function eventOf(command: string): NonNullable<Question['event']> {
+  return REBOOTS.test(command) ? 'reboot' : 'restart';
+}
+
+export function refuseFailures([first, ...others]: NodeFailure[]): void {
+  if (!first) return;
+  const names = others.map(({ node }) => node);
+  throw new Trouble(
+    `node ${first.node}${names.length > 0 ? ` (and ${someOf(names, 4)})` : ''}: ${first.error}`,
+    'Every chosen node needs a "before". Capture it, or choose the other nodes with --node or --node-selector.',
+  );
+}
+
+function riskLines(risks: Finding[], event: string, { extent }: Source): string[] {
+  if (risks.length === 0) return [];
+  const shown = risks.slice(0, MOST_RISKS_SHOWN);
+  const rest = risks.length - shown.length;
+  return [
+    ...shown.map(({ node, message }) => `WARNING restart-risk ${extent === 'fleet' ? `${node}: ` : ''}${message}`),
+    ...(rest > 0 ? [`And ${counted(rest, 'more risk')}: \`podres check --before ${event}\` shows all.`] : []),
+    ...unique(shown.map(({ hint }) => `Hint: ${hint}`)),
+  ];
+}
+
+/** Reads the BEFORE of every chosen node, and tells its risks. Gives BEFORE as it pairs with those nodes. */
+export async function prepare(
+  sides: Sides,
+  { command, selection }: Intent,
+  reading: Reading,
+): Promise<{ before: Source; hasPodList: boolean }> {
+  const pairs = await pairNodes(sides.before, sides.after);
+  const event = eventOf(command);
+  // It is their saved sides that are read, and so one at a time.
+  const { results, failures } = await eachNode({ ...sides.after, way: 'file' }, reading, async (node) => {
+    const before = await readBefore(node, pairs, reading);
+    if (!before) throw new Trouble('BEFORE does not have this node');
+    const { findings } = checkNode(before, { ...PLAIN_QUESTION, event });
+    return { risks: findings.filter(({ code }) => code === 'restart-risk'), hasPodList: before.podList !== null };
+  });
+  refuseFailures(failures);
+  const { shown } = selectFindings(
+    results.flatMap(({ risks }) => risks),
+    selection,
+  );
+  for (const line of riskLines(shown, event, sides.after)) reading.surroundings.tell(line);
+  return { before: pairs.before, hasPodList: results.some(({ hasPodList }) => hasPodList) };
+}

@@ -1,0 +1,66 @@
+// Reading two sources node by node, for a diff.
+
+import { type Difference, diff } from '../../analysis/diff/index.ts';
+import type { See } from '../../analysis/report/filter-typos.ts';
+import { LIVE, openBareSource, refuseOtherNode, withGivenEvidence } from '../../collect/open.ts';
+import type { Reading } from '../../collect/request.ts';
+import type { NodeSource, Source } from '../../collect/source.ts';
+import type { Snapshot } from '../../model/schema/snapshot.ts';
+import { Trouble } from '../../model/trouble.ts';
+import { confirmed } from '../confirm.ts';
+import { readNode } from '../read-node.ts';
+import type { NodePairs } from './pair-nodes.ts';
+
+export interface Sides {
+  before: Source;
+  after: Source;
+}
+
+/** With a live AFTER, --node-selector chooses among the live nodes only. */
+export function openBefore(text: string, reading: Reading): Promise<Source> {
+  const { nodes } = reading.request;
+  const choice = text === LIVE || (nodes && 'names' in nodes) ? nodes : null;
+  return openBareSource(text, { ...reading, request: { ...reading.request, nodes: choice } });
+}
+
+/** The evidence of `--with` is about AFTER. */
+export async function openSides(beforeText: string, afterText: string, reading: Reading): Promise<Sides> {
+  const before = await openBefore(beforeText, reading);
+  const after = await openBareSource(afterText, reading);
+  // Against a live node, a file may go by the host's name where --node has the Node's.
+  if (before.way === 'file' && after.way === 'file') {
+    await refuseOtherNode(beforeText, before, reading);
+    await refuseOtherNode(afterText, after, reading);
+  }
+  return { before, after: await withGivenEvidence(after, reading) };
+}
+
+export async function readBefore(after: NodeSource, pairs: NodePairs, reading: Reading): Promise<Snapshot | undefined> {
+  const node = pairs.beforeOf(after);
+  try {
+    return node && (await readNode(node, pairs.before, reading));
+  } catch (error) {
+    throw error instanceof Trouble && after.name ? new Trouble(`BEFORE: ${error.message}`, error.advice) : error;
+  } finally {
+    await node?.reader.close();
+  }
+}
+
+export async function compareNode(
+  after: NodeSource,
+  pairs: NodePairs,
+  reading: Reading,
+  see: See,
+): Promise<Difference> {
+  const before = await readBefore(after, pairs, reading);
+  const read = (): Promise<Snapshot> => readNode(after, pairs.after, reading, before);
+  // Only a failed node goes without its pair, and then one of the two reads throws.
+  return confirmed(
+    async () => {
+      const later = see(await read());
+      return diff(see(before as Snapshot), later);
+    },
+    pairs.after,
+    reading,
+  );
+}

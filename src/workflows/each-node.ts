@@ -1,0 +1,43 @@
+import pMap from 'p-map';
+import type { Reading } from '../collect/request.ts';
+import type { NodeSource, Source } from '../collect/source.ts';
+import type { NodeFailure } from '../model/schema/snapshot.ts';
+import { Interrupted, inOneLine, Trouble } from '../model/trouble.ts';
+
+export interface Outcome<T> {
+  results: T[];
+  failures: NodeFailure[];
+}
+
+/** Among many nodes, one that fails is named and the rest go on. A lone node's failure is the command's. */
+export async function eachNode<T>(
+  { nodes, extent, way }: Source,
+  { request, surroundings }: Reading,
+  job: (node: NodeSource) => Promise<T>,
+): Promise<Outcome<T>> {
+  const showProgress = extent === 'fleet' && way === 'cluster' ? surroundings.showProgress : (): void => {};
+  const progress = { done: 0, failed: 0, total: nodes.length };
+  showProgress(progress);
+
+  const outcomeOf = async (node: NodeSource): Promise<Outcome<T>> => {
+    try {
+      return { results: [await job(node)], failures: [] };
+    } catch (error) {
+      if (!(error instanceof Trouble) || error instanceof Interrupted || node.name === null) throw error;
+      if (extent === 'node') throw new Trouble(`node ${node.name}: ${error.message}`, error.advice);
+      progress.failed++;
+      return { results: [], failures: [{ node: node.name, error: inOneLine(error) }] };
+    } finally {
+      await node.reader.close();
+      progress.done++;
+      showProgress(progress);
+    }
+  };
+  // Saved nodes one at a time: reading them is all CPU, and each is dropped before the next is parsed.
+  const outcomes = await pMap(nodes, outcomeOf, { concurrency: way === 'file' ? 1 : request.concurrency });
+  showProgress(null);
+  return {
+    results: outcomes.flatMap(({ results }) => results),
+    failures: outcomes.flatMap(({ failures }) => failures),
+  };
+}

@@ -1,0 +1,42 @@
+// One read of a node, as a command wants it.
+
+import type { Reading } from '../collect/request.ts';
+import type { NodeSource, Source } from '../collect/source.ts';
+import type { Snapshot } from '../model/schema/snapshot.ts';
+import { Trouble } from '../model/trouble.ts';
+import { settle } from './settle.ts';
+
+/** A live node is waited for, if the command waits. `before` tells the wait what to expect. */
+export async function readNode(
+  node: NodeSource,
+  { way }: Source,
+  reading: Reading,
+  before?: Snapshot,
+): Promise<Snapshot> {
+  if (way === 'file') return (await node.reader.look()).snapshot;
+  const { request, surroundings, signal } = reading;
+  const progress = (message: string): void =>
+    surroundings.tell(node.name === null ? message : `${node.name}: ${message}`);
+  return settle(node.reader, {
+    waitMs: request.waitMs,
+    before: before ?? null,
+    clock: surroundings.clock,
+    progress,
+    signal,
+  });
+}
+
+/** For the commands that are about pods, of which an allocatable reply or a log says nothing. */
+export function requirePods(snapshot: Snapshot): Snapshot {
+  if (snapshot.reports.length > 0) return snapshot;
+  const asEvidence = 'Give it as evidence, with --with FILE, beside a live node, a List reply or a checkpoint.';
+  const { log } = snapshot.evidence;
+  throw new Trouble(
+    `the source is ${log ? "the kubelet's log" : 'an allocatable reply'}, which does not say who holds what`,
+    log ? `\`podres check\` reads a log by itself. ${asEvidence}` : asEvidence,
+  );
+}
+
+export async function readPods(node: NodeSource, source: Source, reading: Reading): Promise<Snapshot> {
+  return requirePods(await readNode(node, source, reading));
+}

@@ -1,0 +1,118 @@
+// A watch of the live nodes that the user chose, from the first look to the last.
+import { setMaxListeners } from 'node:events';
+import { diff } from '../../analysis/diff/index.ts';
+import { type Step, startWatch } from '../../analysis/watch/index.ts';
+import { freshEvidence } from '../../collect/file/given-evidence.ts';
+import { LIVE, openBareSource, withAdded } from '../../collect/open.ts';
+import { type Look, type NodeReader, readerOf } from '../../collect/reader.ts';
+import type { Reading } from '../../collect/request.ts';
+import type { NodeSource, Source } from '../../collect/source.ts';
+import type { Clock } from '../../model/clock.ts';
+import { Interrupted, Trouble } from '../../model/trouble.ts';
+import { eachNode } from '../each-node.ts';
+import { readNode } from '../read-node.ts';
+import { type Listener, watchFrom } from './poll.ts';
+import { openRecorder, prepareDirectory, type Recording } from './recorder.ts';
+
+/** Each node keeps a kubectl running. */
+const MOST_WATCHED_NODES = 50;
+
+/** At Ctrl-C, a look that has taken this long is taken to hang. */
+const HUNG_MS = { local: 2000, cluster: 5000 };
+
+export interface Plan {
+  intervalMs: number;
+  forMs: number;
+  recording: Recording | null;
+}
+
+/** Ctrl-C leaves a healthy kubelet the time for a last answer, and does not wait for one that hangs. */
+function givingUp(reader: NodeReader, hungMs: number, clock: Clock, signal: AbortSignal): NodeReader {
+  return readerOf(
+    () =>
+      new Promise<Look>((resolve, reject) => {
+        const hangsAtMs = clock.monotonic() + hungMs;
+        const answered = new AbortController();
+        const giveUp = async (): Promise<void> => {
+          await clock.sleep(hangsAtMs - clock.monotonic(), answered.signal);
+          reject(new Interrupted('stopped before the kubelet answered'));
+        };
+        if (signal.aborted) void giveUp();
+        else signal.addEventListener('abort', giveUp);
+        void reader
+          .look()
+          // Ctrl-C in a terminal ends kubectl too.
+          .catch((error: unknown) => (error instanceof Interrupted ? reader.look() : Promise.reject(error)))
+          .then(resolve, reject)
+          .finally(() => {
+            signal.removeEventListener('abort', giveUp);
+            if (signal.aborted) answered.abort();
+          });
+      }),
+  );
+}
+
+/** Gives the nodes whose state was unknown at the end. */
+export async function watchSource(
+  opened: Source,
+  reading: Reading,
+  { intervalMs, forMs, recording }: Plan,
+  listener: Listener,
+): Promise<string[]> {
+  const { clock, interruption } = reading.surroundings;
+  const signal = interruption();
+  const endsAtMs = clock.monotonic() + forMs;
+  const hungMs = HUNG_MS[opened.way === 'cluster' ? 'cluster' : 'local'];
+  const nodes = opened.nodes.map((node) => ({ ...node, reader: givingUp(node.reader, hungMs, clock, signal) }));
+  const source = { ...opened, nodes };
+  const { results, failures } = await eachNode(source, reading, async (node: NodeSource) => {
+    const first = await readNode(node, source, { ...reading, signal });
+    const recorder =
+      recording && (await openRecorder({ name: node.name, first }, { ...recording, intervalMs }, reading));
+    return { node, first, recorder };
+  });
+  if (results.length === 0 && failures[0])
+    throw new Trouble(`no node could be read; node ${failures[0].node}: ${failures[0].error}`);
+  const snapshots = results.map(({ first }) => first);
+  listener.start({ source, snapshots, bases: snapshots.map((each) => diff(each, each)), failures });
+
+  const follow = async ({ node: { name, reader }, first, recorder }: (typeof results)[number]): Promise<string[]> => {
+    // Told first and saved second: a recorder that is killed between the two tells it again, and loses nothing.
+    const onStep = (step: Step): void => {
+      listener.see(step.state.baseline);
+      listener.report(step.findings, clock.now());
+      recorder?.note(step);
+    };
+    const step = recorder?.first ?? { state: startWatch(first, clock.monotonic()), findings: [] };
+    onStep(step);
+    const watch = { reader, onStep, intervalMs, waitMs: reading.request.waitMs, clock, endsAtMs, signal };
+    const isWhole = await watchFrom(step.state, watch);
+    recorder?.close();
+    return isWhole ? [] : [name ?? 'this node'];
+  };
+  return (await Promise.all(results.map(follow))).flat();
+}
+
+export async function watchNodes(reading: Reading, plan: Plan, listener: Listener): Promise<string[]> {
+  const { request, surroundings } = reading;
+  if (plan.recording) prepareDirectory(plan.recording.directory, reading);
+  const calls = new AbortController();
+  setMaxListeners(0, calls.signal, surroundings.interruption());
+  const stopOpening = (): void => calls.abort();
+  surroundings.interruption().addEventListener('abort', stopOpening);
+  const bare = await openBareSource(LIVE, { ...reading, signal: calls.signal });
+  surroundings.interruption().removeEventListener('abort', stopOpening);
+  try {
+    if (bare.nodes.length > MOST_WATCHED_NODES) {
+      throw new Trouble(
+        `that is ${bare.nodes.length} nodes, and one watch takes up to ${MOST_WATCHED_NODES}`,
+        'Choose fewer with --node-selector, or run `podres watch` on each node.',
+      );
+    }
+    const source = withAdded(bare, await freshEvidence(request.evidenceFiles, bare.extent, surroundings));
+    return await watchSource(source, reading, plan, listener);
+  } finally {
+    calls.abort();
+    await Promise.all(bare.nodes.map(({ reader }) => reader.close()));
+  }
+}

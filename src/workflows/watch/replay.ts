@@ -1,0 +1,122 @@
+// The findings of a record: its entries go through the same steps as the polls that they come from.
+import { join } from 'node:path';
+import { diff } from '../../analysis/diff/index.ts';
+import {
+  advanceWatch,
+  lastFindings,
+  missPoll,
+  type Step,
+  startWatch,
+  type WatchState,
+} from '../../analysis/watch/index.ts';
+import { pickNodes } from '../../collect/open.ts';
+import { formatTime } from '../../collect/recording/time.ts';
+import type { Reading } from '../../collect/request.ts';
+import type { Finding } from '../../model/schema/report.ts';
+import type { Snapshot } from '../../model/schema/snapshot.ts';
+import { kubeletAge } from '../../model/snapshot.ts';
+import { Trouble } from '../../model/trouble.ts';
+import {
+  type History,
+  historiesIn,
+  isOutage,
+  lastWatched,
+  type NodeHistory,
+  readEntry,
+  timeOf,
+} from '../../store/history.ts';
+import type { Listener } from './poll.ts';
+
+/** A new watch goes over this many entries again, to know what had been lost or was awaited. */
+const ENTRIES_TO_RESUME = 50;
+
+/** How much of the wait is left for a kubelet whose start nobody saw. */
+export function waitLeft(snapshot: Snapshot, waitMs: number): number {
+  return waitMs - Math.max(0, kubeletAge(snapshot) ?? waitMs);
+}
+
+function heardAt(state: WatchState, atMs: number): WatchState {
+  return state.isDown ? state : { ...state, heard: { ...state.heard, atMs } };
+}
+
+/** `shiftMs` takes the entries' times to the clock that the state is to go by. */
+async function* stepsOf(
+  history: History,
+  { request, surroundings }: Reading,
+  shiftMs = 0,
+): AsyncGenerator<Step & { time: number }, void> {
+  let state: WatchState | undefined;
+  for (const entry of history.entries) {
+    const snapshot = await readEntry(history, entry).catch((error: unknown) => {
+      if (!(error instanceof Trouble)) throw error;
+      surroundings.tell(`${join(history.directory, entry)} was left out: ${error.message}.`);
+    });
+    if (!snapshot || (!state && isOutage(entry))) continue;
+    const time = timeOf(entry);
+    const atMs = time + shiftMs;
+    let step: Step;
+    if (!state) step = { state: startWatch(snapshot, atMs), findings: [] };
+    else if (isOutage(entry))
+      step = missPoll(heardAt(state, Date.parse(snapshot.capturedAt ?? '') + shiftMs), snapshot.caveats.join(' '));
+    else step = advanceWatch(state, { snapshot, atMs, waitMs: waitLeft(snapshot, request.waitMs), isRecorded: true });
+    state = step.state;
+    yield { ...step, time };
+  }
+}
+
+/** Where the last watch stopped, by the monotonic clock. */
+export async function resume(history: History, reading: Reading): Promise<WatchState | undefined> {
+  const { clock } = reading.surroundings;
+  const end = lastWatched(history);
+  const shiftMs = clock.monotonic() - Math.max(clock.now(), end);
+  const recent = { ...history, entries: history.entries.slice(-ENTRIES_TO_RESUME) };
+  let state: WatchState | undefined;
+  for await (const step of stepsOf(recent, reading, shiftMs)) state = step.state;
+  return state && heardAt(state, end + shiftMs);
+}
+
+function unwatchedSentences(history: History): string[] {
+  const start = timeOf(history.entries[0] ?? '');
+  return history.stretches.flatMap(({ from }) => {
+    const since = lastWatched(history, from - 1);
+    return from > start && since < from - 1
+      ? `Nobody was watching from ${formatTime(since)} to ${formatTime(from)}.`
+      : [];
+  });
+}
+
+function chosenHistories(directory: string, { request }: Reading): NodeHistory[] {
+  const nodes = historiesIn(directory).map((history) => ({ ...history, name: history.node }));
+  if (nodes.length === 0)
+    throw new Trouble(`there is no record in ${directory}`, '`podres watch --record DIR` makes one.');
+  return pickNodes({ extent: nodes[0]?.node === null ? 'node' : 'fleet', nodes }, request.nodes).nodes;
+}
+
+/** Gives the time that the record covers, in words. */
+export async function replayRecord(directory: string, reading: Reading, listener: Listener): Promise<string> {
+  const histories = chosenHistories(directory, reading);
+  const reports: { findings: Finding[]; time: number }[] = [];
+  const extent = histories.length > 1 ? 'fleet' : 'node';
+  const snapshots: Snapshot[] = [];
+  for (const history of histories) {
+    const { value: first } = await stepsOf(history, reading).next();
+    if (first) snapshots.push(first.state.baseline);
+  }
+  if (snapshots.length === 0) throw new Trouble(`no entry in ${directory} can be read`, 'Copy the record again.');
+  listener.start({ source: { extent }, snapshots, bases: snapshots.map((each) => diff(each, each)), failures: [] });
+  for (const history of histories) {
+    for (const sentence of unwatchedSentences(history))
+      reading.surroundings.tell(extent === 'fleet' ? `${history.node}: ${sentence}` : sentence);
+    let last: WatchState | undefined;
+    for await (const { state, findings, time } of stepsOf(history, reading)) {
+      listener.see(state.baseline);
+      reports.push({ findings, time });
+      last = state;
+    }
+    const end = lastWatched(history);
+    if (last) reports.push({ findings: lastFindings(heardAt(last, end)), time: end });
+  }
+  reports.sort((a, b) => a.time - b.time);
+  for (const { findings, time } of reports) listener.report(findings, time);
+  return `from ${formatTime(reports[0]?.time ?? 0)} to ${formatTime(reports.at(-1)?.time ?? 0)}`;
+}

@@ -1,0 +1,123 @@
+// What `watch` puts off, and until when. Each poll is given with its second.
+import { expect, it } from 'vitest';
+import { advanceWatch, isWhole, lastFindings, missPoll, startWatch } from '../../../src/analysis/watch/index.ts';
+import { CATALOGUE } from '../../../src/model/catalogue.ts';
+import { lines, withPodList } from '../../support/analysis.ts';
+import { FIRST, gpus, node, offering, pod, RESTARTED, status } from '../../support/nodes.ts';
+import { inspected, NVIDIA, offer, running, uuid, visible } from '../../support/runtime.ts';
+
+const WAIT_MS = 30_000;
+
+function watchOver(first, polls, more = {}) {
+  let state = startWatch(first, 0);
+  const steps = Object.entries(polls).map(([second, snapshot]) => {
+    const poll = { snapshot, atMs: second * 1000, waitMs: WAIT_MS, ...more };
+    const step = snapshot === 'down' ? missPoll(state, 'It is down.') : advanceWatch(state, poll);
+    state = step.state;
+    return { second, ...step };
+  });
+  return {
+    state,
+    messages: steps.flatMap(({ findings }) => findings.map(({ message }) => message)),
+    wholeness: steps.map((step) => isWhole(step.state)),
+    said: steps.flatMap((step) =>
+      lines(step).flatMap((line) => (/kubelet-/.test(line) ? [] : `${step.second} ${line}`)),
+    ),
+  };
+}
+
+const [A, B] = [pod('a', gpus('G0')), pod('b', gpus('G1'))];
+const BOTH = node([A, B], FIRST);
+const restarted = (...pods) => node(pods, RESTARTED);
+const gone = (second) => [`${second} warning allocation-released b/main gpu G1`, `${second} note pod-removed b`];
+
+it.each([
+  ['comes back in time', { 1: restarted(A), 2: restarted(A), 29: restarted(A, B), 40: restarted(A, B) }, []],
+  ['stays away', { 1: restarted(A), 30: restarted(A), 31: restarted(A), 32: restarted(A) }, gone(32)],
+  [
+    'comes back without its device',
+    { 1: restarted(A), 5: restarted(A, pod('b')), 6: restarted(A, pod('b')) },
+    ['6 fault allocation-lost b/main gpu G1'],
+  ],
+  [
+    'is awaited while another has lost its device',
+    { 1: restarted(pod('a')), 2: restarted(pod('a')), 3: restarted(pod('a')), 4: restarted(pod('a')) },
+    ['2 fault allocation-lost a/main gpu G0'],
+  ],
+  ['waits for the API server', { 1: restarted(), 90: restarted(), 91: restarted(), 92: restarted(A, B) }, []],
+])('waits for a pod that a young kubelet lacks, and that %s', (_, polls, expected) => {
+  expect(watchOver(BOTH, polls).said).toEqual(expected);
+});
+
+it('does not wait without a restart', () => {
+  expect(watchOver(BOTH, { 1: node([A], FIRST), 2: node([A], FIRST) }).said).toEqual([
+    '2 note pod-removed b',
+    '2 note allocation-released b/main gpu G1',
+  ]);
+});
+
+it('waits in a history for as long as the recorder did', () => {
+  const polls = { 1: { ...restarted(A), settled: false }, 2: { ...restarted(A), settled: true } };
+  expect(watchOver(BOTH, polls, { isRecorded: true }).said).toEqual(gone(2));
+});
+
+it('waits for a plugin to register again', () => {
+  const [first, without] = [
+    node([pod('a')], { ...FIRST, ...offering('G0') }),
+    { ...restarted(pod('a')), ...offering() },
+  ];
+  expect(watchOver(first, { 1: without, 2: without, 9: { ...without, ...offering('G0') } }).said).toEqual([]);
+  expect(watchOver(first, { 1: without, 30: without, 31: without }).said).toEqual([
+    '31 warning allocatable-changed gpu G0',
+  ]);
+});
+
+it('is whole only while the kubelet answers with all that it had', () => {
+  const polls = { 1: BOTH, 2: 'down', 3: restarted(), 4: restarted(A), 5: restarted(A, B) };
+  expect(watchOver(BOTH, polls).wholeness).toEqual([true, false, false, false, true]);
+});
+
+it.each([
+  ['that it saw', { 1: BOTH, 2: 'down', 3: 'down', 4: BOTH, 5: BOTH }, 'It is down.'],
+  [
+    'between two polls',
+    { 1: BOTH, 4: restarted(A, B), 5: restarted(A, B) },
+    'The kubelet restarted between two polls.',
+  ],
+])('tells once of an outage %s', (_, polls, message) => {
+  expect(watchOver(BOTH, polls).messages).toEqual([message, 'The kubelet answers again, after about 3s.']);
+});
+
+const inPhase = (phase) => withPodList(restarted(pod('a')), [status('a', phase, { restartPolicy: 'Always' })]);
+
+it.each([
+  [10, ['11 fault pod-stopped a', '11 note pod-finished a']],
+  [31, ['32 note pod-finished a']],
+])('lays the end of a pod at second %i to the restart, or not', (second, expected) => {
+  const polls = { 1: inPhase('Running'), [second]: inPhase('Failed'), [second + 1]: inPhase('Failed') };
+  expect(watchOver({ ...inPhase('Running'), ...FIRST }, polls).said).toEqual(expected);
+});
+
+const GPU_A = uuid('a');
+const having = (...pods) => node([pod('idle'), ...pods], { ...FIRST, ...offer(NVIDIA, GPU_A) });
+const RUNS = [inspected('a', visible(GPU_A))];
+const [CLEAN, ORPHANED] = [running(having(), []), running(having(), RUNS)];
+const LASTS = CATALOGUE['orphan-container'].transientMs / 1000;
+
+it.each([
+  ['passes', { 1: ORPHANED, [LASTS]: ORPHANED, [LASTS + 1]: CLEAN }, []],
+  [
+    'lasts',
+    { 1: ORPHANED, [LASTS]: ORPHANED, [LASTS + 1]: ORPHANED, [LASTS * 3]: ORPHANED },
+    [`${LASTS + 1} warning orphan-container a#ua/main ${NVIDIA} ${GPU_A}`],
+  ],
+])('reports a finding that may pass by itself only if it lasts: it %s', (_, polls, expected) => {
+  const { said, state } = watchOver(CLEAN, polls);
+  expect([said, lastFindings(state)]).toEqual([expected, []]);
+});
+
+it('gives such a finding when the watch ends', () => {
+  expect(lastFindings(watchOver(CLEAN, { 1: ORPHANED, 3: ORPHANED }).state)).toMatchObject([
+    { code: 'orphan-container', message: expect.stringContaining('It had lasted 2s when the watch ended') },
+  ]);
+});

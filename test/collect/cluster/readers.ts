@@ -1,0 +1,48 @@
+// Sources in this process, with a clock that the test moves. Agents are still real processes.
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { onTestFinished } from 'vitest';
+import { clusterSource } from '../../../src/collect/cluster/source.ts';
+import { localSource } from '../../../src/collect/node/source.ts';
+import { EVERYTHING } from '../../../src/collect/request.ts';
+import { ROOT } from '../../support/podres.ts';
+
+export function readingOf({ options: { env } }, request = {}) {
+  const time = { ms: 0 };
+  const told: string[] = [];
+  const stop = new AbortController();
+  const surroundings = {
+    env,
+    clock: { now: Date.now, monotonic: () => time.ms, sleep: async () => {} },
+    tell: (line: string) => told.push(line),
+    ownSource: () => readFileSync(join(ROOT, 'dist/podres.cjs'), 'utf8'),
+  };
+  const flags = { api: null, timeoutMs: 20_000, readsRuntime: true, context: null, kubeconfig: null };
+  const reading = {
+    request: { ...flags, agentNamespace: 'podres', ...request },
+    needs: EVERYTHING,
+    surroundings,
+    signal: stop.signal,
+  };
+  return { reading, time, told, stop };
+}
+
+export async function agentsOf(cluster, ...names: string[]) {
+  const controls = readingOf(cluster);
+  const { nodes } = await clusterSource({ names }, controls.reading);
+  const readers = nodes.map(({ reader }) => reader);
+  onTestFinished(async () => void (await Promise.all(readers.map((reader) => reader.close()))));
+  return { ...controls, readers, look: async () => (await readers[0].look()).snapshot };
+}
+
+/** The kubelet under this host root, with `--kubeconfig`. */
+export function onNode(cluster, hostRoot: string, request = {}) {
+  const target = { socket: null, rootDir: null, hostRoot, runtimeEndpoint: null };
+  const controls = readingOf(cluster, { target, kubeconfig: 'config', ...request });
+  const [{ reader }] = localSource(controls.reading).nodes;
+  return { ...controls, reader, look: async () => (await reader.look()).snapshot };
+}
+
+export function podObject(name: string, nodeName: string, phase = 'Running', uid = `uid-${name}`) {
+  return { metadata: { name, namespace: 'ns', uid }, spec: { nodeName }, status: { phase } };
+}

@@ -1,0 +1,128 @@
+import { mkdirSync, renameSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, it, onTestFinished } from 'vitest';
+import { explainExec, KubectlFailure } from '../../../src/collect/cluster/kubectl-errors.ts';
+import { clusterSource } from '../../../src/collect/cluster/source.ts';
+import { evidenceOf, namesOf } from '../../../src/model/evidence.ts';
+import { Outage } from '../../../src/model/trouble.ts';
+import { runtimeAnswers, serveRuntime } from '../../../src/replay/runtime.ts';
+import { agentPod, fakeCluster, isAlive } from '../../support/kubectl.ts';
+import { standIn } from '../../support/kubelet.ts';
+import { deviceCheckpoint, gpus, node, pod } from '../../support/nodes.ts';
+import { agentsOf, readingOf } from './readers.ts';
+
+const HEALTHY = node([pod('app', gpus('G0'))]);
+const files = {
+  'var/lib/kubelet/device-plugins/kubelet_internal_checkpoint': deviceCheckpoint({ u1: ['G0'] }),
+  'var/lib/kubelet/config.yaml': 'kind: KubeletConfiguration\ncpuManagerPolicy: static\n',
+};
+
+describe('one exec', () => {
+  it('serves every look, is opened again once it is lost or closed, and leaves no agent behind', async () => {
+    const kubelet = await standIn(HEALTHY);
+    const cluster = fakeCluster({ a: { socket: kubelet.socket } });
+    const { look, readers } = await agentsOf(cluster, 'a');
+    expect((await look()).pods).toMatchObject([{ name: 'app' }]);
+    kubelet.stop();
+    await expect(look()).rejects.toBeInstanceOf(Outage);
+    await kubelet.restart(node([pod('other')]));
+    expect((await look()).pods).toMatchObject([{ name: 'other' }]);
+    expect(cluster.calls(/^exec/)).toHaveLength(1);
+
+    process.kill(cluster.pids()[0], 'SIGKILL');
+    await look();
+    await readers[0].close();
+    await look();
+    await readers[0].close();
+    expect(cluster.calls(/^exec/)).toHaveLength(3);
+    await expect.poll(() => cluster.pids().filter(isAlive), { timeout: 30_000 }).toEqual([]);
+  });
+
+  it('follows an agent that the DaemonSet has replaced', async () => {
+    const { socket } = await standIn(HEALTHY);
+    const cluster = fakeCluster({ a: { socket } });
+    const { look } = await agentsOf(cluster, 'a');
+    const setAgents = (items: object[]) => writeFileSync(join(cluster.directory, 'agents'), JSON.stringify({ items }));
+    renameSync(join(cluster.directory, 'exec/a'), join(cluster.directory, 'exec/next'));
+    setAgents([{ ...agentPod('a', { socket }, 'next'), status: { phase: 'Pending' } }]);
+    await expect(look()).rejects.toBeInstanceOf(Outage);
+    setAgents([agentPod('a', { socket }, 'next')]);
+    expect(await look()).toMatchObject({ node: 'a', pods: [{ name: 'app' }] });
+  });
+});
+
+it('reads the files and the runtime of the node with full access only, also where the kubelet is down', async () => {
+  const { socket, hostRoot, stop } = await standIn(HEALTHY, { files });
+  const calls: string[] = [];
+  const times = { attempt: 0, startedAt: '2026-01-01T00:00:00Z', finishedAt: null, exitCode: null };
+  const container = { id: 'c1', namespace: 'ns', pod: 'app', uid: 'u1', name: 'main', state: 'running', info: {} };
+  const answers = runtimeAnswers([{ ...container, ...times, cpuset: null }]);
+  mkdirSync(join(hostRoot, 'run/containerd'), { recursive: true });
+  const runtime = await serveRuntime(join(hostRoot, 'run/containerd/containerd.sock'), (path, request) => {
+    calls.push(path);
+    return answers(path, request);
+  });
+  onTestFinished(runtime.stop);
+  const cluster = fakeCluster({ full: { socket, hostRoot }, minimal: { socket } });
+  const [full, minimal] = (await agentsOf(cluster, 'full', 'minimal')).readers;
+  const privileged = async (reader) =>
+    namesOf(evidenceOf((await reader.look()).snapshot)).filter((name) => /checkpoints|runtime|config/.test(name));
+
+  expect([await privileged(minimal), calls]).toEqual([[], []]);
+  expect(await privileged(full)).toEqual(['checkpoints', 'runtime', 'config']);
+  await full.look();
+  expect(calls.filter((path) => path.endsWith('/ContainerStatus'))).toHaveLength(1);
+
+  stop();
+  await expect(full.look()).rejects.toMatchObject({
+    advice: expect.not.stringContaining(hostRoot),
+    remains: { node: 'full', checkpoints: [{ kind: 'devices' }] },
+  });
+  await expect(minimal.look()).rejects.toMatchObject({ remains: null });
+});
+
+it.each([
+  ['command terminated with exit code 137', 'killed, probably at its memory limit', false],
+  ['command terminated with exit code 1', 'Node 20 or newer', false],
+  [
+    'error: unable to upgrade connection: Forbidden (user=kubernetes, verb=create, resource=nodes, subresource=proxy)',
+    'needs the right to create nodes/proxy',
+    false,
+  ],
+  ['Error from server (Forbidden): cannot create resource "pods/exec"', 'pods/exec, in namespace ns', false],
+  ['Error from server: error dialing backend: remote error: tls: internal error', 'no serving certificate', true],
+  ['Error from server: error dialing backend: x509: certificate has expired', 'does not accept', false],
+  ['Error from server: error dialing backend: dial tcp: connection refused', 'down or restarting', true],
+  ['The connection to the server was refused', 'kubectl get nodes', true],
+  ['getting credentials: exec plugin cannot support interactive mode', 'IfAvailable', false],
+])('explains "%s"', (words, advice, isWaitedFor) => {
+  const trouble = explainExec(new KubectlFailure(`kubectl exec failed: ${words}`), 'ns');
+  expect([trouble.advice, trouble instanceof Outage]).toEqual([expect.stringContaining(advice), isWaitedFor]);
+});
+
+describe('nodes without an agent', () => {
+  const matchFields = [{ key: 'metadata.name', operator: 'In', values: ['crowded'] }];
+  const nodeAffinity = { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms: [{ matchFields }] } };
+  const unscheduled = {
+    metadata: { name: 'agent-x' },
+    spec: { affinity: { nodeAffinity }, containers: [] },
+    status: { conditions: [{ reason: 'Unschedulable', message: '0/2 nodes are available: 1 Too many pods.' }] },
+  };
+  const win = { info: { operatingSystem: 'windows' } };
+  const open = (nodes, choice) =>
+    clusterSource(choice, readingOf(fakeCluster(nodes, { agents: [unscheduled] })).reading);
+
+  it('say why, and a Windows node is passed over with a gap', async () => {
+    const { nodes, gaps } = await open({ bare: {}, crowded: {}, win }, { selector: null });
+    expect(await Promise.all(nodes.map(({ reader }) => reader.look().catch(({ message }) => message)))).toEqual([
+      'no podres agent runs on this node',
+      'its agent agent-x is Pending: 0/2 nodes are available: 1 Too many pods',
+    ]);
+    expect(gaps).toMatchObject([{ code: 'node-passed-over', message: expect.stringContaining('win') }]);
+  });
+
+  it('fail where only Windows nodes were chosen', async () => {
+    await expect(open({ win }, { selector: 'a' })).rejects.toThrow('all the chosen nodes are Windows nodes');
+    await expect((await open({ win }, { names: ['win'] })).nodes[0].reader.look()).rejects.toThrow('a Windows node');
+  });
+});

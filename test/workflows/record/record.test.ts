@@ -1,0 +1,190 @@
+import { readdirSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, it } from 'vitest';
+import { historySource } from '../../../src/collect/recording/source.ts';
+import { historyIn, timeOf } from '../../../src/store/history.ts';
+import { replayRecord } from '../../../src/workflows/watch/replay.ts';
+import { gpus, node, offering, pod } from '../../support/nodes.ts';
+import { scratch } from '../../support/podres.ts';
+import { startedAt, T0 } from '../../support/timeline.ts';
+import { noting, watched, watchFleet } from '../../support/watch.ts';
+
+const [APP, BARE_APP, IDLE, NEXT] = [pod('app', gpus('G0')), pod('app'), pod('idle'), pod('next', gpus('G0'))];
+const state = (pods, second = -3600, ids = ['G0']) => node(pods, { ...offering(...ids), ...startedAt(second) });
+const into = (directory: string, options = {}, keepMs = 3_600_000) => ({
+  ...options,
+  plan: { recording: { directory, keepMs } },
+});
+const iso = (second: number) => new Date(T0 + second * 1000).toISOString();
+const entrySeconds = (directory: string) => historyIn(directory).entries.map((name) => (timeOf(name) - T0) / 1000);
+
+function readingWith(told: string[] = [], nodes = null) {
+  const surroundings = { clock: { now: () => T0 + 3_600_000 }, tell: (line: string) => told.push(line) };
+  return { request: { api: null, waitMs: 30_000, nodes }, surroundings };
+}
+
+async function replayed(directory: string, nodes = null) {
+  const { notes, listener } = noting();
+  await replayRecord(directory, readingWith(notes.told, nodes), listener);
+  return notes;
+}
+
+async function stateAt(text: string) {
+  const { snapshot } = await historySource(text, readingWith()).nodes[0].reader.look();
+  return { pods: snapshot.pods.map(({ name }) => name).join(), caveats: snapshot.caveats };
+}
+
+it('writes nothing new for an unchanged node, or for what one poll alone has shown', async () => {
+  const directory = scratch();
+  await watched({ 0: state([APP]), 5: state([BARE_APP]), 6: state([APP]) }, into(directory));
+  expect(readdirSync(directory).sort()).toEqual([
+    '20260301T120000.000Z-20260301T120100.000Z.watched',
+    '20260301T120000.000Z.podres.json.gz',
+  ]);
+});
+
+describe('DIR@TIME', () => {
+  async function night() {
+    const directory = scratch();
+    const timeline = { 0: state([APP]), 10: state([APP, IDLE]), 20: 'down', 30: state([APP, IDLE], 30) };
+    await watched(timeline, into(directory));
+    await watched({ 0: state([IDLE], 30) }, into(directory, { from: 600, until: 660 }));
+    return directory;
+  }
+
+  it.each([
+    [`@${iso(0)}`, 'app', []],
+    [`@${iso(9.9)}`, 'app', []],
+    [`@${iso(10)}`, 'app,idle', []],
+    [`@${iso(25)}`, 'app,idle', [/^The kubelet was down .* at .*12:00:25.*seen at .*12:00:19/]],
+    [`@${iso(60)}`, 'app,idle', []],
+    [`@${iso(300)}`, 'app,idle', [/^Nobody was watching at .*12:05:00.*seen at .*12:01:00/]],
+    ['@-49m30s', 'idle', []],
+    ['@-1m', 'idle', [/^Nobody was watching/]],
+    ['', 'idle', []],
+  ])('gives the state at "%s"', async (time, pods, caveats) => {
+    expect(await stateAt((await night()) + time)).toEqual({
+      pods,
+      caveats: caveats.map((each) => expect.stringMatching(each)),
+    });
+  });
+
+  it('refuses a time before the record', async () => {
+    await expect(stateAt(`${await night()}@-2h`)).rejects.toThrow(/before the record.*begins at 2026-03-01T12:00:00/);
+  });
+
+  it('leaves other directories, and names with an @, to the reader of files', () => {
+    const directory = scratch({ 'a.json': state([]), 'b@03:12/a.json': state([]) });
+    for (const text of [directory, `${directory}@v1`, `${directory}/b@03:12`, `${directory}/a.json@1`])
+      expect(historySource(text, readingWith())).toBeNull();
+  });
+
+  it('keeps its order when the clock steps back, and tells a step ahead from watching', async () => {
+    const directory = scratch();
+    const timeline = { 0: state([APP]), 10: state([APP, IDLE]), 30: state([IDLE]) };
+    await watched(timeline, into(directory, { steps: { 5: -7200, 20: 7800 } }));
+    expect(await stateAt(`${directory}@${iso(300)}`)).toEqual({
+      pods: 'app,idle',
+      caveats: [expect.stringContaining('Nobody was watching')],
+    });
+    expect(await stateAt(directory)).toEqual({ pods: 'idle', caveats: [] });
+  });
+});
+
+describe('--from', () => {
+  it.each([
+    ['a loss beside a pod that is gone', { 2: 'down', 5: state([BARE_APP], 5), 9: state([BARE_APP, NEXT], 5) }],
+    ['a plugin that goes for a moment', { 5: state([APP, IDLE], -3600, []), 9: state([APP, IDLE]) }],
+    ['a plugin that goes for long', { 5: state([APP, IDLE], -3600, []), 40: state([APP, IDLE]) }],
+    ['a pod that comes back late', { 2: 'down', 5: state([IDLE], 5), 20: state([BARE_APP, IDLE], 5) }],
+  ])('tells %s as the watch did', async (_, changes) => {
+    const directory = scratch();
+    const live = await watched({ 0: state([APP, IDLE]), ...changes }, into(directory));
+    const again = await replayed(directory);
+    const apartFromUp = ({ said }) => said.filter((line) => !line.includes('kubelet-up'));
+    expect([apartFromUp(again), again.said.length]).toEqual([apartFromUp(live), live.said.length]);
+  });
+
+  it('says when nobody was watching, and goes on past a damaged entry', async () => {
+    const directory = scratch();
+    await watched({ 0: state([APP]), 5: state([APP, IDLE]) }, into(directory));
+    await watched({ 0: state([APP, IDLE]) }, into(directory, { from: 600, until: 660 }));
+    writeFileSync(join(directory, historyIn(directory).entries[1]), '');
+    expect(await replayed(directory)).toMatchObject({
+      said: ['600 note pod-added idle'],
+      told: [`Nobody was watching from ${iso(60)} to ${iso(600)}.`, expect.stringContaining('was left out')],
+    });
+  });
+});
+
+describe('a new watch on the same directory', () => {
+  const later = { from: 600, until: 605 };
+
+  it('reports what was lost meanwhile, and does not wait for an old kubelet', async () => {
+    const directory = scratch();
+    await watched({ 0: state([APP, IDLE]) }, into(directory));
+    const { said, unknown } = await watched({ 0: state([BARE_APP], 100) }, into(directory, later));
+    const expected = ['601 fault allocation-lost app G0', '601 note pod-removed idle'];
+    expect([said.slice(2), unknown]).toEqual([expected, []]);
+    const again = await replayed(directory);
+    expect([again.said.slice(2), again.told]).toEqual([expected, [expect.stringContaining('Nobody was watching')]]);
+  });
+
+  it('waits for the pods of a node that has just rebooted', async () => {
+    const directory = scratch();
+    await watched({ 0: state([APP, IDLE]) }, into(directory));
+    const rebooted = (pods) => ({ ...state(pods), ...startedAt(599, 'b') });
+    const timeline = { 0: rebooted([IDLE]), 603: rebooted([APP, IDLE]) };
+    const { said } = await watched(timeline, into(directory, later));
+    expect(said).toEqual(['600.5 note kubelet-down', '600.5 note kubelet-up']);
+    expect((await replayed(directory)).said).toHaveLength(2);
+  });
+
+  it('remembers a loss, and does not report it again', async () => {
+    const directory = scratch();
+    await watched({ 0: state([APP]), 5: state([BARE_APP], 5) }, into(directory));
+    const { said } = await watched({ 0: state([BARE_APP, NEXT], 5) }, into(directory, later));
+    expect(said.filter((line) => line.includes('fault'))).toEqual(['601 fault double-allocation next G0']);
+  });
+
+  it('refuses the record of another node', async () => {
+    const directory = scratch();
+    await watched({ 0: { ...state([]), node: 'a' } }, into(directory));
+    await expect(watched({ 0: { ...state([]), node: 'b' } }, into(directory, later))).rejects.toThrow('of node a');
+  });
+});
+
+it('prunes its own files alone, and keeps the state that was current at the cut', async () => {
+  const directory = scratch({ 'notes.txt': '', '20200101T000000.000Z.json.gz': '', '.podres-killed.tmp': '' });
+  for (const name of readdirSync(directory)) utimesSync(join(directory, name), 0, 0);
+  await watched({ [-100]: state([]) }, into(directory, { from: -100, until: -90 }));
+  const timeline = { 0: state([]), 10: state([APP]), 20: 'down', 50: state([APP, IDLE]) };
+  await watched(timeline, into(directory, {}, 20_000));
+  expect(entrySeconds(directory)).toEqual([10, 20, 50]);
+  expect(readdirSync(directory).filter((name) => !name.endsWith('.podres.json.gz'))).toEqual([
+    '20200101T000000.000Z.json.gz',
+    '20260301T120000.000Z-20260301T120100.000Z.watched',
+    'notes.txt',
+  ]);
+});
+
+it('goes on watching when it can no longer write, and says so once', async () => {
+  const directory = scratch();
+  const watching = watched({ 0: state([APP]), 10: state([APP, IDLE]) }, into(directory));
+  setTimeout(() => rmSync(directory, { recursive: true }), 5000);
+  expect(await watching).toMatchObject({
+    said: ['10 note pod-added idle'],
+    told: [expect.stringMatching(/recording .* has stopped: no such file/)],
+  });
+});
+
+it('records each of many nodes, and tells their findings in order of time', async () => {
+  const directory = scratch();
+  const gainsIdle = (name, second) => [name, { 0: state([]), [second]: { ...state([IDLE]), node: name } }];
+  await watchFleet([gainsIdle('a', 20), gainsIdle('b', 10)], into(directory));
+  const source = historySource(`${directory}@${iso(15)}`, readingWith());
+  const counts = await Promise.all(source.nodes.map(async ({ reader }) => (await reader.look()).snapshot.pods.length));
+  expect([source.extent, counts]).toEqual(['fleet', [0, 1]]);
+  expect((await replayed(directory)).findings).toMatchObject([{ node: 'b' }, { node: 'a' }]);
+  expect((await replayed(directory, { names: ['a'] })).findings).toMatchObject([{ node: 'a' }]);
+});

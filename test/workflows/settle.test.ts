@@ -1,0 +1,67 @@
+import { expect, it } from 'vitest';
+import { settle } from '../../src/workflows/settle.ts';
+import { withCheckpoints, withPodList } from '../support/analysis.ts';
+import { checkpoint, device, entry, GPU, gpus, NIC, node, offering, pod, status } from '../support/nodes.ts';
+import { fakeClock, inNoTime, readerOver, startedAt } from '../support/timeline.ts';
+
+const [APP, IDLE] = [pod('app', gpus('G0')), pod('idle')];
+const young = (pods, ids = ['G0']) => node(pods, { ...offering(...ids), ...startedAt(0) });
+const BEFORE = { ...young([APP, IDLE]), ...startedAt(-3600) };
+
+async function settled(timeline, before = BEFORE, steps = {}) {
+  const clock = fakeClock(steps);
+  const told = [];
+  const waiting = { waitMs: 30_000, before, clock, progress: (line) => told.push(line) };
+  const result = await inNoTime(settle(readerOver(timeline, clock), waiting).catch((error) => error));
+  return { result, told, seconds: clock.seconds() };
+}
+
+it('waits through no answer, no pods, some pods and a missing plugin, and says for what', async () => {
+  const timeline = { 0: 'down', 2: young([], []), 4: young([IDLE], []), 6: young([APP, IDLE], []) };
+  const { result, told, seconds } = await settled({ ...timeline, 20: young([APP, IDLE]) });
+  expect([seconds, result.settled, result.gaps]).toEqual([20.5, true, []]);
+  expect(told.join('\n')).toMatch(/not answer.*\n.*2 pods.*\n.*1 pod \(ns\/app\).*\n.*list the devices of example/);
+});
+
+it.each([
+  ['stays right', {}],
+  ['jumps ahead', { 5: 7200 }],
+  ['jumps back', { 5: -7200 }],
+])('gives up on a pod after the wait, while the wall clock %s', async (_, steps) => {
+  const { result, seconds } = await settled({ 0: young([IDLE]) }, BEFORE, steps);
+  expect([seconds, result.caveats]).toEqual([30, ['The wait of 30s ended without 1 pod (ns/app).']]);
+});
+
+const withIdle = (...statuses) => withPodList(young([IDLE]), [status('idle', 'Running'), ...statuses]);
+const DEAD_ENTRY = checkpoint('devices', [entry('u1', gpus('G0'))]);
+
+it.each([
+  ['is listed without its devices', young([pod('app'), IDLE]), BEFORE, 0.5],
+  ['the pod list no longer has', withIdle(), BEFORE, 0.5],
+  ['the pod list shows finished', withIdle(status('app', 'Succeeded')), BEFORE, 0.5],
+  ['the pod list shows running', withIdle(status('app', 'Running')), BEFORE, 30],
+  ['only the checkpoint has', withCheckpoints(young([IDLE]), [DEAD_ENTRY]), null, 30],
+])('spends on a pod that %s the time that it may need', async (_, snapshot, before, expected) => {
+  expect((await settled({ 0: snapshot }, before)).seconds).toBe(expected);
+});
+
+const registering = (snapshot, ids) =>
+  withCheckpoints(snapshot, [
+    checkpoint('devices', [], { registered: Object.entries(ids).map(([resource, ids]) => ({ resource, ids })) }),
+  ]);
+const withNic = { ...young([APP]), allocatable: { devices: [device('N0', [0], NIC)], cpuIds: [], memory: [] } };
+const HIDDEN = registering(young([APP], []), { [GPU]: ['G0'] });
+
+it.each([
+  ['the reply never had', HIDDEN, { ...HIDDEN, ...startedAt(-3600) }, 0.5],
+  ['have registered with this kubelet', registering(withNic, { [GPU]: ['G0'], [NIC]: ['N0'] }), null, 0.5],
+  ['have not registered with it', registering(withNic, { [GPU]: [], [NIC]: ['N0'] }), null, 30],
+  ["only the last kubelet's checkpoint may have", HIDDEN, null, 10],
+])('spends on devices that %s the time that they may need', async (_, snapshot, before, expected) => {
+  expect((await settled({ 0: snapshot }, before)).seconds).toBe(expected);
+});
+
+it('fails when the kubelet stays down, or lists no pod', async () => {
+  expect((await settled({ 0: 'down' })).result.message).toBe('after waiting 30s: the kubelet is down');
+  expect((await settled({ 0: young([]) })).result).toMatchObject({ snapshot: { settled: false } });
+});

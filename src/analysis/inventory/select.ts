@@ -8,7 +8,7 @@ import type { Inventory, InventoryDevice } from '../../model/schema/device-list.
 import type { Filter, Snapshot } from '../../model/schema/snapshot.ts';
 import { isNumber, parentOf } from '../../model/vendors.ts';
 import { aliasFinder } from '../../view/claims/offered.ts';
-import { grantsOf } from '../../view/given/dictionary.ts';
+import { allocateResponsesOf } from '../../view/given/dictionary.ts';
 
 export function picksHolders({ namespace, pod, container, holding }: Filter): boolean {
   return holding || [namespace, pod, container].some((value) => value !== null);
@@ -26,7 +26,7 @@ function namesFor(name: string, snapshot: Snapshot): string[] {
   const byHardware = (snapshot.evidence.hardware?.deviceAliases ?? [])
     .map(({ pciAddress, names }) => [pciAddress, ...names].flatMap(spellings))
     .filter((names) => names.some(matches));
-  const byPlugin = grantsOf(snapshot)
+  const byPlugin = allocateResponsesOf(snapshot)
     .filter(({ ids, deviceNodes }) => ids.length === 1 && deviceNodes.flatMap(spellings).some(matches))
     .map(({ ids }) => ids.map((id) => parentOf(id) ?? id));
   return [...spellings(name.trim()), ...byHardware.flat(), ...byPlugin.flat()];

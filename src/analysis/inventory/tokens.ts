@@ -8,7 +8,7 @@ import { someOf } from '../../model/phrases.ts';
 import type { InventoryDevice } from '../../model/schema/device-list.ts';
 import type { Gap } from '../../model/schema/snapshot.ts';
 import { isToken, parentOf } from '../../model/vendors.ts';
-import { grantsOf } from '../../view/given/dictionary.ts';
+import { allocateResponsesOf } from '../../view/given/dictionary.ts';
 import { asHoldings } from '../../view/given/witness.ts';
 import type { NodeView } from '../../view/index.ts';
 import { seenDevices } from '../../view/standing.ts';
@@ -27,7 +27,7 @@ function realUse(view: NodeView, resources: Set<string>): { used: Holding[]; unt
   const seen = asHoldings(seenDevices(view).filter(({ isNamed, resource }) => isNamed && resources.has(resource)));
   const seenAt = indexBy(seen, placeOf);
   // List has no UIDs, but no two containers have the same tokens.
-  const granted = indexBy(grantsOf(view.snapshot), ({ resource, ids }) => keyOf(resource, ids.join()));
+  const granted = indexBy(allocateResponsesOf(view.snapshot), ({ resource, ids }) => keyOf(resource, ids.join()));
   const uses = view.holdings
     .filter(({ resource }) => resources.has(resource))
     .map((holding) => {

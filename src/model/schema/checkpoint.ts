@@ -45,5 +45,5 @@ export const checkpointSchema = v.object({
 });
 
 export type NumaMemory = v.InferOutput<typeof numaMemory>;
-export type Grant = v.InferOutput<typeof allocateResponse>;
+export type AllocateResponse = v.InferOutput<typeof allocateResponse>;
 export type Checkpoint = v.InferOutput<typeof checkpointSchema>;

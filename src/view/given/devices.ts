@@ -5,12 +5,12 @@ import { selectorOf } from '../../model/filter.ts';
 import { holdingsOf } from '../../model/holding.ts';
 import { podFinder } from '../../model/identity.ts';
 import { podOf } from '../../model/pod.ts';
-import type { Grant } from '../../model/schema/checkpoint.ts';
+import type { AllocateResponse } from '../../model/schema/checkpoint.ts';
 import type { Given, Runtime, RuntimeContainer } from '../../model/schema/runtime.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { hasMarks, isCounter, isNumber, parentOf, VENDORS, type Vendor } from '../../model/vendors.ts';
 import { claimedDeviceFinder } from './claimed.ts';
-import { bestMarks, dictionaryOf, grantsOf, isIndirect } from './dictionary.ts';
+import { allocateResponsesOf, bestMarks, dictionaryOf, isIndirect } from './dictionary.ts';
 import { type DeviceName, type Offers, offersOf } from './offers.ts';
 
 export interface GivenDevice extends DeviceName {
@@ -37,7 +37,7 @@ interface Running {
   given: Given;
   /** The resources that List has for it. */
   listed: string[];
-  grants: Grant[];
+  grants: AllocateResponse[];
 }
 
 /** Whether it is just one of the kubelet's IDs. */
@@ -47,7 +47,7 @@ export function isIdentified({ isNamed, isExclusive }: GivenDevice): boolean {
 
 function runningIn({ containers }: Runtime, snapshot: Snapshot): Running[] {
   const findPod = podFinder(snapshot.pods);
-  const grants = groupBy(grantsOf(snapshot), ({ uid, container }) => keyOf(uid, container));
+  const grants = groupBy(allocateResponsesOf(snapshot), ({ uid, container }) => keyOf(uid, container));
   return containers.flatMap((container) => {
     const { given, uid, name } = container;
     if (!hasMarks(given)) return [];
@@ -74,8 +74,8 @@ function vendorDevices(vendor: Vendor, running: Running[], snapshot: Snapshot, s
   const resources = offers.resourcesOf(vendor);
   const allMarks = marked.map(({ marks }) => marks);
   const dictionary = dictionaryOf(vendor, snapshot, offers, allMarks);
-  const usesNumbers = (grant: Grant): boolean => grant.deviceNames.some(isNumber);
-  const isNumbered = grantsOf(snapshot).some(usesNumbers);
+  const usesNumbers = (grant: AllocateResponse): boolean => grant.deviceNames.some(isNumber);
+  const isNumbered = allocateResponsesOf(snapshot).some(usesNumbers);
 
   return marked.flatMap((each) => {
     const { container, listed, grants, marks } = each;

@@ -3,13 +3,13 @@
 
 import { checkpointOf } from '../../model/checkpoint.ts';
 import { common, groupBy, sortedText } from '../../model/collections.ts';
-import type { Grant } from '../../model/schema/checkpoint.ts';
+import type { AllocateResponse } from '../../model/schema/checkpoint.ts';
 import type { DeviceMarks } from '../../model/schema/runtime.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { isNumber, type Vendor } from '../../model/vendors.ts';
 import type { DeviceName, Offers } from './offers.ts';
 
-export function grantsOf(snapshot: Snapshot): Grant[] {
+export function allocateResponsesOf(snapshot: Snapshot): AllocateResponse[] {
   return checkpointOf(snapshot, 'devices')?.grants ?? [];
 }
 
@@ -70,7 +70,7 @@ export function dictionaryOf(
     const device = mark.startsWith('/') && deviceAt(mark);
     if (device) meanings.set(mark, device);
   }
-  const grants = grantsOf(snapshot)
+  const grants = allocateResponsesOf(snapshot)
     .filter(({ resource }) => resources.includes(resource))
     .map((grant) => ({ ...grant, marks: bestMarks(vendor, grant).filter(isIndirect) }))
     .sort((a, b) => a.ids.length - b.ids.length);

@@ -9,7 +9,7 @@ import type { RuntimeContainer } from '../../model/schema/runtime.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { newPod } from '../../model/snapshot.ts';
 import { type GivenDevice, isIdentified, type Sight } from './devices.ts';
-import { grantsOf } from './dictionary.ts';
+import { allocateResponsesOf } from './dictionary.ts';
 
 /** The holdings of one pod have the same `pod`. */
 export function asHoldings(devices: GivenDevice[]): Holding[] {
@@ -34,7 +34,7 @@ export function showsDevices(
 ): (pod: PodIdentity, container: string | null, resource: string) => boolean {
   const visible = new Set([
     ...devices.filter(isIdentified).map(({ resource }) => resource),
-    ...grantsOf(snapshot)
+    ...allocateResponsesOf(snapshot)
       .filter(
         ({ ids, resource, deviceNames }) => offers.hasOnlyExclusive(resource) && deviceNames.includes(ids[0] ?? ''),
       )

@@ -9,7 +9,7 @@ import { podLabel, podOf } from '../model/pod.ts';
 import { INSPECT_ALL } from '../model/remedy-context.ts';
 import type { Runtime, RuntimeContainer } from '../model/schema/runtime.ts';
 import type { Gap } from '../model/schema/snapshot.ts';
-import { hasMarks } from '../model/vendors.ts';
+import { hasDeviceRefs } from '../model/vendors.ts';
 import type { Sight } from '../view/given/devices.ts';
 import { showsDevices } from '../view/given/witness.ts';
 import { isConfirmedLive, mayHaveDevices, type NodeView } from '../view/index.ts';
@@ -93,7 +93,7 @@ function unrecognised(view: NodeView, sight: Sight, running: RuntimeContainer[])
   const { runtime, offers } = sight;
   const seen = seenDevices(view);
   const matched = new Set(seen.map(({ container }) => container));
-  const hasUnmatched = running.some((each) => !matched.has(each) && hasMarks(each.given));
+  const hasUnmatched = running.some((each) => !matched.has(each) && hasDeviceRefs(each.given));
   // A forgotten device is in no pod's record, so only the node's offer says what it is.
   const lacksOffer = hasUnmatched && offeredDevices(view.snapshot) === null;
   const findPod = podFinder(runtime.pods);

@@ -95,6 +95,6 @@ export function isNumber(name: string): boolean {
   return /^\d+(?::\d+)?$/.test(name);
 }
 
-export function hasMarks(given: Given | null): given is Given {
+export function hasDeviceRefs(given: Given | null): given is Given {
   return given !== null && given.deviceNames.length + given.deviceNodes.length > 0;
 }

@@ -6,7 +6,7 @@ import { compareText, sortedText } from '../../model/collections.ts';
 import { checkedId } from '../../model/limits.ts';
 import type { Checkpoint } from '../../model/schema/checkpoint.ts';
 import type { Device } from '../../model/schema/list.ts';
-import { marksOfAllocation } from '../runtime/allocation.ts';
+import { refsOfAllocateResponse } from '../runtime/allocation.ts';
 import { entry, newCheckpoint } from './common.ts';
 
 const NO_TOPOLOGY = '-1';
@@ -47,9 +47,9 @@ export function readDeviceCheckpoint(document: Tree): Checkpoint {
     .map(([resource, ids]) => ({ resource, ids: sortedText(ids) }))
     .sort((a, b) => compareText(a.resource, b.resource));
   const grants = PodDeviceEntries.flatMap(({ PodUID, ContainerName, ResourceName, DeviceIDs, AllocResp }) => {
-    const marks = AllocResp === '' ? null : marksOfAllocation(AllocResp);
+    const refs = AllocResp === '' ? null : refsOfAllocateResponse(AllocResp);
     const ids = sortedText(Object.values(DeviceIDs).flat());
-    return marks ? { uid: PodUID, container: ContainerName, resource: ResourceName, ids, ...marks } : [];
+    return refs ? { uid: PodUID, container: ContainerName, resource: ResourceName, ids, ...refs } : [];
   }).sort(
     (a, b) => compareText(a.uid, b.uid) || compareText(a.container, b.container) || compareText(a.resource, b.resource),
   );

@@ -1,7 +1,7 @@
 // A device plugin's answer to Allocate, as the checkpoint keeps it in `AllocResp`. Its variables can hold secrets.
 import { BinaryReader, WireType } from '@bufbuild/protobuf/wire';
-import type { DeviceMarks } from '../../model/schema/runtime.ts';
-import { marksOf } from './marks.ts';
+import type { DeviceRefs } from '../../model/schema/runtime.ts';
+import { deviceRefsOf } from './device-refs.ts';
 
 /** The strings and messages of a message, by field number. */
 function fieldsOf(bytes: Uint8Array): (field: number) => Uint8Array[] {
@@ -22,11 +22,11 @@ function pairOf(bytes: Uint8Array): [string, string] {
 }
 
 /** Null if it is not such an answer. */
-export function marksOfAllocation(base64: string): DeviceMarks | null {
+export function refsOfAllocateResponse(base64: string): DeviceRefs | null {
   try {
     const field = fieldsOf(Buffer.from(base64, 'base64'));
     const pairs = (number: number): [string, string][] => field(number).map(pairOf);
-    return marksOf({
+    return deviceRefsOf({
       env: pairs(1),
       mounts: pairs(2).map(([inContainer]) => inContainer),
       nodes: pairs(3).map(([, onHost]) => onHost),

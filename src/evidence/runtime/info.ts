@@ -4,7 +4,7 @@ import * as v from 'valibot';
 import { isTree, type Tree } from '../../formats/tree.ts';
 import { wholeNumber } from '../../model/schema/fields.ts';
 import { CPUSET, type RuntimeContainer } from '../../model/schema/runtime.ts';
-import { asksForAll, marksOf, type Settings } from './marks.ts';
+import { asksForAll, deviceRefsOf, type Settings } from './device-refs.ts';
 
 // Go leaves out what is empty, or writes null. The items are not validated: on a full node that takes longer than
 // parsing them, and only what a vendor's pattern matches is kept.
@@ -89,10 +89,10 @@ function givenBy(info: Info): RuntimeContainer['given'] {
   }
   // Only the spec has the image's variables, and what CDI made of them.
   const seesAll = asksForAll({ ...settings, env: spec ? envOf(spec) : settings.env });
-  const marks = marksOf(settings);
+  const refs = deviceRefsOf(settings);
   // Through CDI, `all` puts the node of every GPU into the spec.
-  const deviceNodes = seesAll && !info.config ? [] : marks.deviceNodes;
-  return { ...marks, deviceNodes, isPrivileged: false, seesAll };
+  const deviceNodes = seesAll && !info.config ? [] : refs.deviceNodes;
+  return { ...refs, deviceNodes, isPrivileged: false, seesAll };
 }
 
 export type Details = Pick<RuntimeContainer, 'pid' | 'cpuset' | 'given'>;

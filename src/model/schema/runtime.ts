@@ -62,7 +62,7 @@ export const runtimeSchema = v.object({
   containers: v.array(container),
 });
 
-export type DeviceMarks = v.InferOutput<typeof deviceRefs>;
+export type DeviceRefs = v.InferOutput<typeof deviceRefs>;
 export type Given = v.InferOutput<typeof given>;
 export type RuntimeContainer = v.InferOutput<typeof container>;
 export type RuntimePod = v.InferOutput<typeof pod>;

@@ -8,9 +8,9 @@ import { podOf } from '../../model/pod.ts';
 import type { AllocateResponse } from '../../model/schema/checkpoint.ts';
 import type { Given, Runtime, RuntimeContainer } from '../../model/schema/runtime.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
-import { hasMarks, isCounter, isNumber, parentOf, VENDORS, type Vendor } from '../../model/vendors.ts';
+import { hasDeviceRefs, isCounter, isNumber, parentOf, VENDORS, type Vendor } from '../../model/vendors.ts';
 import { claimedDeviceFinder } from './claimed.ts';
-import { allocateResponsesOf, bestMarks, dictionaryOf, isIndirect } from './dictionary.ts';
+import { allocateResponsesOf, bestRefs, dictionaryOf, isIndirect } from './dictionary.ts';
 import { type DeviceName, type Offers, offersOf } from './offers.ts';
 
 export interface GivenDevice extends DeviceName {
@@ -50,7 +50,7 @@ function runningIn({ containers }: Runtime, snapshot: Snapshot): Running[] {
   const grants = groupBy(allocateResponsesOf(snapshot), ({ uid, container }) => keyOf(uid, container));
   return containers.flatMap((container) => {
     const { given, uid, name } = container;
-    if (!hasMarks(given)) return [];
+    if (!hasDeviceRefs(given)) return [];
     const pod = findPod(podOf(container));
     const listed = (pod ? holdingsOf(pod) : [])
       .filter((holding) => holding.container === name && (holding.kind === 'devices' || holding.kind === 'claims'))
@@ -60,25 +60,25 @@ function runningIn({ containers }: Runtime, snapshot: Snapshot): Running[] {
 }
 
 /** Monitoring resources, general-purpose plugins and DRA drivers hand out a vendor's nodes by rules of their own. */
-function comesFromElsewhere(mark: string, { listed, grants }: Running, resources: string[]): boolean {
+function comesFromElsewhere(ref: string, { listed, grants }: Running, resources: string[]): boolean {
   const foreign = grants.filter(({ resource }) => !resources.includes(resource));
-  if (foreign.some((grant) => [...grant.deviceNodes, ...grant.deviceNames].includes(mark))) return true;
+  if (foreign.some((grant) => [...grant.deviceNodes, ...grant.deviceNames].includes(ref))) return true;
   const unexplained = listed.filter((resource) => !grants.some((grant) => grant.resource === resource));
   return unexplained.length > 0 && !listed.some((resource) => resources.includes(resource));
 }
 
 function vendorDevices(vendor: Vendor, running: Running[], snapshot: Snapshot, sight: Sight): GivenDevice[] {
   const { offers } = sight;
-  const marked = running.map((each) => ({ ...each, marks: bestMarks(vendor, each.given) }));
-  if (marked.every(({ marks }) => marks.length === 0)) return [];
+  const marked = running.map((each) => ({ ...each, refs: bestRefs(vendor, each.given) }));
+  if (marked.every(({ refs }) => refs.length === 0)) return [];
   const resources = offers.resourcesOf(vendor);
-  const allMarks = marked.map(({ marks }) => marks);
-  const dictionary = dictionaryOf(vendor, snapshot, offers, allMarks);
+  const allRefs = marked.map(({ refs }) => refs);
+  const dictionary = dictionaryOf(vendor, snapshot, offers, allRefs);
   const usesNumbers = (grant: AllocateResponse): boolean => grant.deviceNames.some(isNumber);
   const isNumbered = allocateResponsesOf(snapshot).some(usesNumbers);
 
   return marked.flatMap((each) => {
-    const { container, listed, grants, marks } = each;
+    const { container, listed, grants, refs } = each;
     const named = ({ resource, id }: DeviceName): GivenDevice => {
       const isExclusive = offers.isExclusive({ resource, id });
       const name = isExclusive ? id : (parentOf(id) ?? id);
@@ -96,20 +96,20 @@ function vendorDevices(vendor: Vendor, running: Running[], snapshot: Snapshot, s
     // Without the checkpoint, a holder's number may well be its plugin's.
     const mayBeNumbered = ownGrants.length > 0 ? ownGrants.some(usesNumbers) : isNumbered || own.length > 0;
 
-    return marks.flatMap((mark): GivenDevice[] => {
-      if (!isIndirect(mark)) {
-        const devices = offers.named(mark).filter(({ resource }) => !isCounter(resource));
+    return refs.flatMap((ref): GivenDevice[] => {
+      if (!isIndirect(ref)) {
+        const devices = offers.named(ref).filter(({ resource }) => !isCounter(resource));
         const device = devices.find(({ resource }) => listed.includes(resource)) ?? devices[0];
         return device ? [named(device)] : [];
       }
-      const meaning = dictionary.get(mark);
-      if (meaning === 'common' || comesFromElsewhere(mark, each, resources)) return [];
-      if (isNumber(mark) && !mayBeNumbered) {
+      const meaning = dictionary.get(ref);
+      if (meaning === 'common' || comesFromElsewhere(ref, each, resources)) return [];
+      if (isNumber(ref) && !mayBeNumbered) {
         sight.choosers.add(container);
         return [];
       }
-      if (!meaning) return vendor.resource ? unnamed(mark, own.length > 0 ? own : resources) : [];
-      return meaning.id === null ? unnamed(mark, [meaning.resource]) : [named({ ...meaning, id: meaning.id })];
+      if (!meaning) return vendor.resource ? unnamed(ref, own.length > 0 ? own : resources) : [];
+      return meaning.id === null ? unnamed(ref, [meaning.resource]) : [named({ ...meaning, id: meaning.id })];
     });
   });
 }

@@ -4,7 +4,7 @@
 import { checkpointOf } from '../../model/checkpoint.ts';
 import { common, groupBy, sortedText } from '../../model/collections.ts';
 import type { AllocateResponse } from '../../model/schema/checkpoint.ts';
-import type { DeviceMarks } from '../../model/schema/runtime.ts';
+import type { DeviceRefs } from '../../model/schema/runtime.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { isNumber, type Vendor } from '../../model/vendors.ts';
 import type { DeviceName, Offers } from './offers.ts';
@@ -14,7 +14,7 @@ export function allocateResponsesOf(snapshot: Snapshot): AllocateResponse[] {
 }
 
 /** One mark for each of the vendor's devices, and the best kind there is: IDs, else nodes, else numbers. */
-export function bestMarks(vendor: Vendor, { deviceNames, deviceNodes }: DeviceMarks): string[] {
+export function bestRefs(vendor: Vendor, { deviceNames, deviceNodes }: DeviceRefs): string[] {
   const names = deviceNames.filter((name) => vendor.name?.test(name));
   const ids = names.filter((name) => !isNumber(name));
   if (ids.length > 0) return ids;
@@ -24,8 +24,8 @@ export function bestMarks(vendor: Vendor, { deviceNames, deviceNodes }: DeviceMa
 }
 
 /** Whether the mark is no ID itself. */
-export function isIndirect(mark: string): boolean {
-  return mark.startsWith('/') || isNumber(mark);
+export function isIndirect(ref: string): boolean {
+  return ref.startsWith('/') || isNumber(ref);
 }
 
 /** `id` is null where the mark is one of a grant's several devices, and nothing says which. */
@@ -63,38 +63,38 @@ export function dictionaryOf(
   const meanings = new Map<string, Meaning>();
   const deviceAt = fromHardware(snapshot, offers, resources);
   const holders = groupBy(
-    running.flatMap((marks) => marks.map((mark) => ({ mark, marks }))),
-    ({ mark }) => mark,
+    running.flatMap((refs) => refs.map((ref) => ({ ref, refs }))),
+    ({ ref }) => ref,
   );
-  for (const mark of holders.keys()) {
-    const device = mark.startsWith('/') && deviceAt(mark);
-    if (device) meanings.set(mark, device);
+  for (const ref of holders.keys()) {
+    const device = ref.startsWith('/') && deviceAt(ref);
+    if (device) meanings.set(ref, device);
   }
   const grants = allocateResponsesOf(snapshot)
     .filter(({ resource }) => resources.includes(resource))
-    .map((grant) => ({ ...grant, marks: bestMarks(vendor, grant).filter(isIndirect) }))
+    .map((grant) => ({ ...grant, refs: bestRefs(vendor, grant).filter(isIndirect) }))
     .sort((a, b) => a.ids.length - b.ids.length);
-  for (const { resource, ids, marks } of grants) {
-    const idOf = (mark: string): string | null => {
-      const meaning = meanings.get(mark);
+  for (const { resource, ids, refs } of grants) {
+    const idOf = (ref: string): string | null => {
+      const meaning = meanings.get(ref);
       return typeof meaning === 'object' ? meaning.id : null;
     };
-    const openMarks = marks.filter((mark) => !meanings.has(mark));
-    const taken = new Set(marks.map(idOf));
+    const openRefs = refs.filter((ref) => !meanings.has(ref));
+    const taken = new Set(refs.map(idOf));
     const openIds = sortedText(ids.filter((id) => !taken.has(id)));
     // Which is which does not matter while every container has all of them or none.
-    const staysTogether = openMarks.every(
-      (mark) => holders.get(mark)?.every((each) => common(openMarks, each.marks).length === openMarks.length) ?? true,
+    const staysTogether = openRefs.every(
+      (ref) => holders.get(ref)?.every((each) => common(openRefs, each.refs).length === openRefs.length) ?? true,
     );
-    const pairsUp = openMarks.length === openIds.length && staysTogether;
-    for (const mark of marks) {
-      const id = idOf(mark);
+    const pairsUp = openRefs.length === openIds.length && staysTogether;
+    for (const ref of refs) {
+      const id = idOf(ref);
       const comesWithOtherIds =
-        id !== null && !ids.includes(id) && !deviceAt(mark) && offers.isExclusive({ resource, id });
-      if (comesWithOtherIds) meanings.set(mark, 'common');
+        id !== null && !ids.includes(id) && !deviceAt(ref) && offers.isExclusive({ resource, id });
+      if (comesWithOtherIds) meanings.set(ref, 'common');
     }
-    openMarks.forEach((mark, index) => {
-      meanings.set(mark, { resource, id: pairsUp ? (openIds[index] ?? null) : null });
+    openRefs.forEach((ref, index) => {
+      meanings.set(ref, { resource, id: pairsUp ? (openIds[index] ?? null) : null });
     });
   }
   return meanings;

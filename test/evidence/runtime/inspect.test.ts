@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { marksOfAllocation } from '../../../src/evidence/runtime/allocation.ts';
+import { refsOfAllocateResponse } from '../../../src/evidence/runtime/allocation.ts';
 import { isInspectOutput, readInspectOutput } from '../../../src/evidence/runtime/inspect.ts';
 import { jsonIn } from '../../support/in-process.ts';
 import { inspected, recordedContainers, uuid, visible } from '../../support/runtime.ts';
@@ -102,5 +102,5 @@ it('takes the documents that an older crictl prints one after another', async ()
 });
 
 it("makes nothing of a plugin's answer that is cut short", () => {
-  expect(marksOfAllocation(Buffer.from([10, 40, 10]).toString('base64'))).toBeNull();
+  expect(refsOfAllocateResponse(Buffer.from([10, 40, 10]).toString('base64'))).toBeNull();
 });

@@ -1,6 +1,6 @@
 // From what a plugin answers, or a container is made with, to the devices in it. Everything else is dropped here.
 import { sortedText } from '../../model/collections.ts';
-import type { DeviceMarks } from '../../model/schema/runtime.ts';
+import type { DeviceRefs } from '../../model/schema/runtime.ts';
 import { VENDORS, type Vendor } from '../../model/vendors.ts';
 
 type Pair = [key: string, value: string];
@@ -48,7 +48,7 @@ function exclusiveNodes(nodes: string[]): string[] {
   return nodes.filter((path) => wholes.some(({ node }) => node?.test(path)));
 }
 
-export function marksOf(settings: Settings): DeviceMarks {
+export function deviceRefsOf(settings: Settings): DeviceRefs {
   const names: string[] = [];
   // A container that widens its plugin's list to `all` still has the devices of that list.
   const env = settings.env.filter((pair) => pair[1] !== ALL);

@@ -8,7 +8,7 @@ import type { Inventory, InventoryDevice } from '../../model/schema/device-list.
 import type { Filter, Snapshot } from '../../model/schema/snapshot.ts';
 import { isNumber, parentOf } from '../../model/vendors.ts';
 import { aliasFinder } from '../../view/claims/offered.ts';
-import { allocateResponsesOf } from '../../view/given/dictionary.ts';
+import { allocateResponsesOf } from '../../view/given/id-by-ref.ts';
 
 export function picksHolders({ namespace, pod, container, holding }: Filter): boolean {
   return holding || [namespace, pod, container].some((value) => value !== null);

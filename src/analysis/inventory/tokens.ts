@@ -8,7 +8,7 @@ import { someOf } from '../../model/phrases.ts';
 import type { InventoryDevice } from '../../model/schema/device-list.ts';
 import type { Gap } from '../../model/schema/snapshot.ts';
 import { isToken, parentOf } from '../../model/vendors.ts';
-import { allocateResponsesOf } from '../../view/given/dictionary.ts';
+import { allocateResponsesOf } from '../../view/given/id-by-ref.ts';
 import { asHoldings } from '../../view/given/witness.ts';
 import type { NodeView } from '../../view/index.ts';
 import { seenDevices } from '../../view/standing.ts';

@@ -10,7 +10,7 @@ import type { Given, Runtime, RuntimeContainer } from '../../model/schema/runtim
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { hasDeviceRefs, isCounter, isNumber, parentOf, VENDORS, type Vendor } from '../../model/vendors.ts';
 import { claimedDeviceFinder } from './claimed.ts';
-import { allocateResponsesOf, bestRefs, dictionaryOf, isIndirect } from './dictionary.ts';
+import { allocateResponsesOf, bestRefs, idsByRef, isIndirect } from './id-by-ref.ts';
 import { type DeviceName, type Offers, offersOf } from './offers.ts';
 
 export interface GivenDevice extends DeviceName {
@@ -73,7 +73,7 @@ function vendorDevices(vendor: Vendor, running: Running[], snapshot: Snapshot, s
   if (marked.every(({ refs }) => refs.length === 0)) return [];
   const resources = offers.resourcesOf(vendor);
   const allRefs = marked.map(({ refs }) => refs);
-  const dictionary = dictionaryOf(vendor, snapshot, offers, allRefs);
+  const idByRef = idsByRef(vendor, snapshot, offers, allRefs);
   const usesNumbers = (grant: AllocateResponse): boolean => grant.deviceNames.some(isNumber);
   const isNumbered = allocateResponsesOf(snapshot).some(usesNumbers);
 
@@ -102,7 +102,7 @@ function vendorDevices(vendor: Vendor, running: Running[], snapshot: Snapshot, s
         const device = devices.find(({ resource }) => listed.includes(resource)) ?? devices[0];
         return device ? [named(device)] : [];
       }
-      const meaning = dictionary.get(ref);
+      const meaning = idByRef.get(ref);
       if (meaning === 'common' || comesFromElsewhere(ref, each, resources)) return [];
       if (isNumber(ref) && !mayBeNumbered) {
         sight.choosers.add(container);

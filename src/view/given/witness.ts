@@ -9,7 +9,7 @@ import type { RuntimeContainer } from '../../model/schema/runtime.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { newPod } from '../../model/snapshot.ts';
 import { type GivenDevice, isIdentified, type Sight } from './devices.ts';
-import { allocateResponsesOf } from './dictionary.ts';
+import { allocateResponsesOf } from './id-by-ref.ts';
 
 /** The holdings of one pod have the same `pod`. */
 export function asHoldings(devices: GivenDevice[]): Holding[] {

@@ -53,7 +53,7 @@ function fromHardware(
 }
 
 /** `running` has the marks of each running container. */
-export function dictionaryOf(
+export function idsByRef(
   vendor: Vendor,
   snapshot: Snapshot,
   offers: Offers,

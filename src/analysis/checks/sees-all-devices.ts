@@ -9,9 +9,9 @@ const CHOOSES = {
   hint: 'Remove NVIDIA_VISIBLE_DEVICES from the pod: the device plugin sets it.',
 };
 
-function seeingAll({ runtime, choosers }: Sight): Finding[] {
+function seeingAll({ runtime, indexUsers }: Sight): Finding[] {
   return runtime.containers.flatMap((container) => {
-    if (!container.given?.seesAll && !choosers.has(container)) return [];
+    if (!container.given?.seesAll && !indexUsers.has(container)) return [];
     const { said, hint } = container.given?.seesAll
       ? { said: 'asks the runtime for all GPUs, whatever it holds', hint: undefined }
       : CHOOSES;

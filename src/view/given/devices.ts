@@ -28,7 +28,7 @@ export interface Sight {
   runtime: Runtime;
   devices: GivenDevice[];
   /** The containers that pick GPUs by a number that no plugin gave them. */
-  choosers: Set<RuntimeContainer>;
+  indexUsers: Set<RuntimeContainer>;
   offers: Offers;
 }
 
@@ -105,7 +105,7 @@ function vendorDevices(vendor: Vendor, running: Running[], snapshot: Snapshot, s
       const meaning = idByRef.get(ref);
       if (meaning === 'common' || comesFromElsewhere(ref, each, resources)) return [];
       if (isNumber(ref) && !mayBeNumbered) {
-        sight.choosers.add(container);
+        sight.indexUsers.add(container);
         return [];
       }
       if (!meaning) return vendor.resource ? unnamed(ref, own.length > 0 ? own : resources) : [];
@@ -133,7 +133,7 @@ function claimedDevices(running: Running[], snapshot: Snapshot): GivenDevice[] {
 /** Of the running containers that are not privileged: those have every device, and hold none. */
 export function sightOf(runtime: Runtime, snapshot: Snapshot): Sight {
   const running = runningIn(runtime, snapshot);
-  const sight: Sight = { runtime, devices: [], choosers: new Set(), offers: offersOf(snapshot) };
+  const sight: Sight = { runtime, devices: [], indexUsers: new Set(), offers: offersOf(snapshot) };
   const all = [
     ...VENDORS.flatMap((vendor) => vendorDevices(vendor, running, snapshot, sight)),
     ...claimedDevices(running, snapshot),

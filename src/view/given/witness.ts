@@ -29,7 +29,7 @@ export function asHoldings(devices: GivenDevice[]): Holding[] {
  * for all that run in the pod.
  */
 export function showsDevices(
-  { runtime, devices, choosers, offers }: Sight,
+  { runtime, devices, indexUsers, offers }: Sight,
   snapshot: Snapshot,
 ): (pod: PodIdentity, container: string | null, resource: string) => boolean {
   const visible = new Set([
@@ -43,7 +43,7 @@ export function showsDevices(
   const byContainer = groupBy(devices, ({ container }) => container);
   const shows = (container: RuntimeContainer, resource: string): boolean => {
     const { given } = container;
-    if (!given || given.isPrivileged || choosers.has(container) || !visible.has(resource)) return false;
+    if (!given || given.isPrivileged || indexUsers.has(container) || !visible.has(resource)) return false;
     const own = byContainer.get(container)?.filter(({ resources }) => resources.includes(resource)) ?? [];
     return own.length > 0 ? own.every(isIdentified) : !given.seesAll;
   };

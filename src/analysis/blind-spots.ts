@@ -101,7 +101,7 @@ function unrecognised(view: NodeView, sight: Sight, running: RuntimeContainer[])
     running.flatMap(({ uid, name, given }) => (given && !given.isPrivileged ? keyOf(uid, name) : [])),
   );
   const shown = new Set(seen.flatMap(({ resources }) => resources));
-  const unseen = view.holdings.filter(
+  const unseen = view.allocations.filter(
     ({ kind, pod, container, resource }) =>
       kind === 'devices' && !shown.has(resource) && inspected.has(keyOf(findPod(pod)?.uid ?? null, container)),
   );

@@ -1,11 +1,11 @@
 // Why an allocation was lost, where the log, the policies, the hardware or the pod's history shows it.
 
+import { CPU } from '../model/allocation.ts';
 import type { Code } from '../model/catalogue.ts';
 import { CHECKPOINT_NAMES } from '../model/checkpoint.ts';
 import { groupBy, unique } from '../model/collections.ts';
 import type { EvidenceName } from '../model/evidence.ts';
 import { type Cause, podOfHolder } from '../model/finding.ts';
-import { CPU } from '../model/holding.ts';
 import { containerKey, isRecreated } from '../model/identity.ts';
 import { startsInQuestion } from '../model/kubelet-starts.ts';
 import { podOf } from '../model/pod.ts';

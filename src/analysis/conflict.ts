@@ -1,31 +1,31 @@
 // Shared by the conflicts within one view and those that only a diff can see.
 
+import { type Allocation, describeResources, type Grip, gripsOf, type Resources } from '../model/allocation.ts';
 import type { Severity } from '../model/catalogue.ts';
 import { type Group, groupBy, groupsOf, keyOf, unique } from '../model/collections.ts';
 import { holderLabel, holderOf, newFinding } from '../model/finding.ts';
-import { describeResources, type Grip, gripsOf, type Holding, type Resources } from '../model/holding.ts';
 import { someOf } from '../model/phrases.ts';
 import type { Finding, Holder } from '../model/schema/report.ts';
 import { showsDevices } from '../view/given/witness.ts';
 import type { NodeView } from '../view/index.ts';
 
 export interface Conflict extends Resources {
-  holdings: Holding[];
+  allocations: Allocation[];
 }
 
 /** Whether the runtime would show that holder's devices, so that its word counts and not the kubelet's. */
-export function runtimeShows({ sight, snapshot }: NodeView): (holding: Holding) => boolean {
+export function runtimeShows({ sight, snapshot }: NodeView): (allocation: Allocation) => boolean {
   if (!sight) return () => false;
   let shows: ReturnType<typeof showsDevices> | undefined;
-  return ({ kind, pod, container, resource }: Holding): boolean => {
+  return ({ kind, pod, container, resource }: Allocation): boolean => {
     shows ??= showsDevices(sight, snapshot);
     return kind === 'devices' && shows(pod, container, resource);
   };
 }
 
 /** The grips of each ID that more than one holding has. */
-export function contestedIds(holdings: Holding[]): Grip[][] {
-  return groupsOf(holdings, ({ kind, resource }) => keyOf(kind, resource))
+export function contestedIds(allocations: Allocation[]): Grip[][] {
+  return groupsOf(allocations, ({ kind, resource }) => keyOf(kind, resource))
     .filter((group) => group.length > 1)
     .flatMap((group) => [...groupBy(gripsOf(group), (grip) => grip.id).values()])
     .filter((grips) => grips.length > 1);
@@ -33,12 +33,13 @@ export function contestedIds(holdings: Holding[]): Grip[][] {
 
 /** IDs that the same holdings contest are one conflict. */
 export function conflictsOf(contested: Grip[][]): Conflict[] {
-  const numbers = new Map<Holding, number>();
-  const numberOf = ({ holding }: Grip): number => numbers.get(holding) ?? numbers.set(holding, numbers.size).size - 1;
+  const numbers = new Map<Allocation, number>();
+  const numberOf = ({ allocation }: Grip): number =>
+    numbers.get(allocation) ?? numbers.set(allocation, numbers.size).size - 1;
   return groupsOf(contested, (grips) => grips.map(numberOf).join()).flatMap((group) => {
-    const holdings = group[0].map((grip) => grip.holding);
+    const allocations = group[0].map((grip) => grip.allocation);
     const ids = group.flatMap(([grip]) => grip?.id ?? []);
-    return holdings[0] ? [{ kind: holdings[0].kind, resource: holdings[0].resource, ids, holdings }] : [];
+    return allocations[0] ? [{ kind: allocations[0].kind, resource: allocations[0].resource, ids, allocations }] : [];
   });
 }
 
@@ -46,7 +47,7 @@ export function doubleAllocation(
   contested: Conflict,
   { severity, others, hint }: { severity: Severity; others: string; hint: string },
 ): Finding {
-  const holders = contested.holdings.map(({ pod, container }) => holderOf(pod, container));
+  const holders = contested.allocations.map(({ pod, container }) => holderOf(pod, container));
   const [holder, ...otherHolders] = holders as Group<Holder>;
   const names = someOf(otherHolders.map(holderLabel), 4);
   return newFinding({
@@ -56,7 +57,7 @@ export function doubleAllocation(
     resource: contested.resource,
     ids: contested.ids,
     otherHolders,
-    witnesses: unique(contested.holdings.map(({ witness }) => witness)),
+    witnesses: unique(contested.allocations.map(({ witness }) => witness)),
     message: `${holderLabel(holder)} holds ${describeResources(contested)}, which ${names} ${others}.`,
     hint,
   });

@@ -1,6 +1,6 @@
 // What the rest of a snapshot tells the two kinds of DRA object.
 
-import { claimsOf } from './holding.ts';
+import { claimsOf } from './allocation.ts';
 import { recordedPods } from './pod.ts';
 import type { ContainerStatus } from './schema/pod-list.ts';
 import type { Snapshot } from './schema/snapshot.ts';

@@ -1,6 +1,7 @@
 // What "the same pod" is. List has names, the checkpoints have UIDs, and a name can be used again.
+
+import { allocationsOf, assignmentKey } from './allocation.ts';
 import { areEqual, groupBy, indexBy, keyOf } from './collections.ts';
-import { assignmentKey, holdingsOf } from './holding.ts';
 import type { Pod } from './schema/list.ts';
 import type { ResourceKind } from './snapshot.ts';
 
@@ -46,7 +47,7 @@ export function podFinder<T extends PodIdentity>(candidates: T[]): (pod: PodIden
 }
 
 function assignmentsOf(pod: Pod, kinds: ResourceKind[], containersOf = pod): string[] {
-  return holdingsOf(pod)
+  return allocationsOf(pod)
     .filter(
       ({ kind, container }) => kinds.includes(kind) && (container === null || hasContainer(containersOf, container)),
     )

@@ -1,6 +1,7 @@
 // A filter applied to pods, whichever evidence they come from.
+
+import { CPU, claimResource, holdsAnything } from './allocation.ts';
 import type { NameTest, Selector } from './filter.ts';
-import { CPU, claimResource, holdsAnything } from './holding.ts';
 import type { Claim, Container, Pod } from './schema/list.ts';
 
 function selectCpusAndMemory<T extends Pick<Pod, 'cpuIds' | 'memory'>>(owner: T, selects: NameTest): T {

@@ -1,5 +1,5 @@
 // `list -o jsonl`: one assignment a line.
-import { CPU, claimDeviceIds, claimEntries, type Owner } from '../model/holding.ts';
+import { CPU, claimDeviceIds, claimEntries, type Owner } from '../model/allocation.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
 
 interface Assigned {

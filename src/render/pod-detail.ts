@@ -1,6 +1,6 @@
 // `get`: one pod in full, as `kubectl describe` would show it.
 
-import { claimDeviceIds, claimEntries, claimLabel } from '../model/holding.ts';
+import { claimDeviceIds, claimEntries, claimLabel } from '../model/allocation.ts';
 import { podFinder } from '../model/identity.ts';
 import { podLabel } from '../model/pod.ts';
 import { formatBytes } from '../model/quantity.ts';

@@ -1,8 +1,8 @@
 // `list` and `get`: one row for each container and resource.
 
+import { allocationsOf, CPU, claimDeviceIds, claimEntries, claimLabel, type Owner } from '../model/allocation.ts';
 import { groupsOf, indexBy, sortedNumbers } from '../model/collections.ts';
 import { formatCpuSet } from '../model/cpu-set.ts';
-import { CPU, claimDeviceIds, claimEntries, claimLabel, holdingsOf, type Owner } from '../model/holding.ts';
 import { nameKey } from '../model/identity.ts';
 import { isHiddenByV1, isTerminal, podLabel } from '../model/pod.ts';
 import { formatBytes } from '../model/quantity.ts';
@@ -93,7 +93,7 @@ function rowsOf(snapshot: Snapshot, style: Style, spell: Spelling = String): Row
 }
 
 function shortRowsOf(snapshot: Snapshot, style: Style): Row[] {
-  const ids = snapshot.pods.flatMap(holdingsOf).flatMap((holding) => holding.ids);
+  const ids = snapshot.pods.flatMap(allocationsOf).flatMap((allocation) => allocation.ids);
   return rowsOf(snapshot, style, idShortener(ids));
 }
 

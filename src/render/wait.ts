@@ -1,5 +1,5 @@
 // `wait`, when the time has run out: what was awaited, and what was last seen.
-import { CPU, describeResources } from '../model/holding.ts';
+import { CPU, describeResources } from '../model/allocation.ts';
 import { formatDuration } from '../model/quantity.ts';
 import type { NodeWait, SeenPod, Wait } from '../model/schema/wait.ts';
 import type { Extent } from '../model/snapshot.ts';

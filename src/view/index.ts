@@ -1,8 +1,8 @@
 // All the evidence of one node, joined. Every check, the diff and the inventory start from here.
 
+import { type Allocation, allocationsOf } from '../model/allocation.ts';
 import { flatMapped, groupBy, unique } from '../model/collections.ts';
 import { evidenceOf } from '../model/evidence.ts';
-import { type Holding, holdingsOf } from '../model/holding.ts';
 import { ownerFinder, type PodIdentity } from '../model/identity.ts';
 import type { Pod } from '../model/schema/list.ts';
 import type { Evidence, Snapshot } from '../model/schema/snapshot.ts';
@@ -18,7 +18,7 @@ export interface NodeView extends Life {
   /** Those that are not known to be finished. */
   pods: Pod[];
   /** What the kubelet records for those pods. */
-  holdings: Holding[];
+  allocations: Allocation[];
   /** A checkpoint knows pods by UID only, and List by name only. */
   hasNamelessPods: boolean;
   hasPodsWithoutUid: boolean;
@@ -52,7 +52,7 @@ export function viewOf(listed: Snapshot, pools = sharedPools(listed)): NodeView 
     evidence: evidenceOf(snapshot),
     pools,
     pods,
-    holdings: flatMapped(pods, holdingsOf),
+    allocations: flatMapped(pods, allocationsOf),
     identityOf: identityGuesser(snapshot),
     hasNamelessPods: snapshot.pods.some((pod) => pod.name === null),
     hasPodsWithoutUid: snapshot.pods.some((pod) => pod.uid === null),
@@ -66,11 +66,11 @@ export function isConfirmedLive(pod: Pod, view: NodeView): boolean {
 }
 
 /** Whether the node has, or could have, devices. Where it has none, the evidence on devices is not missed. */
-export function mayHaveDevices({ snapshot, holdings }: NodeView): boolean {
+export function mayHaveDevices({ snapshot, allocations }: NodeView): boolean {
   const { allocatable, checkpoints, podList } = snapshot;
   return (
     allocatable?.devices.length !== 0 ||
-    holdings.some(({ kind }) => kind === 'devices' || kind === 'claims') ||
+    allocations.some(({ kind }) => kind === 'devices' || kind === 'claims') ||
     checkpoints.some(({ registered }) => registered.length > 0) ||
     (podList ?? []).some(({ containers }) => containers.some(({ requests }) => requests.length > 0))
   );

@@ -1,7 +1,7 @@
 // Where on the machine a container's CPUs, devices and memory are.
 
+import { CPU, deviceKey, type Owner } from '../model/allocation.ts';
 import { indexBy } from '../model/collections.ts';
-import { CPU, deviceKey, type Owner } from '../model/holding.ts';
 import { exactBytes } from '../model/quantity.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
 import type { ResourceKind } from '../model/snapshot.ts';

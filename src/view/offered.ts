@@ -1,8 +1,8 @@
 // The devices that plugins offer, by the allocatable reply and the device checkpoint.
 
+import { deviceKey, devicesIn } from '../model/allocation.ts';
 import { checkpointOf } from '../model/checkpoint.ts';
 import { groupBy } from '../model/collections.ts';
-import { deviceKey, devicesIn } from '../model/holding.ts';
 import type { Allocatable, Device } from '../model/schema/list.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
 

@@ -1,10 +1,10 @@
 // What the runtime shows in each running container, held against the kubelet's record.
 
+import { type Allocation, allocationsOf, deviceKey } from '../model/allocation.ts';
 import { awaitsApiServer } from '../model/api-server.ts';
 import { checkpointOf } from '../model/checkpoint.ts';
 import { groupBy, groupsOf, keyOf } from '../model/collections.ts';
 import type { Cause } from '../model/finding.ts';
-import { deviceKey, type Holding, holdingsOf } from '../model/holding.ts';
 import { hasContainer, podFinder } from '../model/identity.ts';
 import { shellWord } from '../model/phrases.ts';
 import { isTerminal, podLabel, podOf } from '../model/pod.ts';
@@ -28,7 +28,7 @@ export function listsEveryPod(snapshot: Snapshot): boolean {
 }
 
 /** The containers of a pod may swap devices unharmed. What has no ID can be matched only by its resource. */
-function recordTest(record: Holding[]): (device: GivenDevice) => boolean {
+function recordTest(record: Allocation[]): (device: GivenDevice) => boolean {
   const ids = new Set(record.flatMap(({ resource, ids }) => ids.map((id) => deviceKey({ resource, id }))));
   const resources = new Set(record.map(({ resource, container }) => keyOf(resource, container)));
   return (device: GivenDevice): boolean =>
@@ -65,9 +65,9 @@ function judge(view: NodeView): SeenDevice[] {
     const isListed = (name: string | null): boolean =>
       isFromList && snapshot.reports.includes(kind) && pod !== undefined && hasContainer(pod, name);
     const unlisted = (entries.get(container.uid) ?? [])
-      .flatMap(holdingsOf)
-      .filter((holding) => !isListed(holding.container));
-    const isRecorded = recordTest([...(pod ? holdingsOf(pod) : []), ...unlisted]);
+      .flatMap(allocationsOf)
+      .filter((allocation) => !isListed(allocation.container));
+    const isRecorded = recordTest([...(pod ? allocationsOf(pod) : []), ...unlisted]);
     const isCheckpointWhole = checkpointOf(snapshot, kind) !== undefined && snapshot.filters.length === 0;
     const otherwise = isListed(container.name) || isCheckpointWhole ? 'forgotten' : 'unknown';
     return (device: GivenDevice) => (isRecorded(device) ? 'recorded' : otherwise);

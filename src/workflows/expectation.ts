@@ -1,10 +1,10 @@
 // What a young kubelet's answer still lacks, judged by an earlier snapshot and by the node's files.
 
 import type { Look } from '../collect/reader.ts';
+import { devicesIn } from '../model/allocation.ts';
 import { lacksApiServerPods, listsOnlyStaticPods } from '../model/api-server.ts';
 import { checkpointOf } from '../model/checkpoint.ts';
 import { unique, without } from '../model/collections.ts';
-import { devicesIn } from '../model/holding.ts';
 import { nameKey, ownerFinder, type PodIdentity } from '../model/identity.ts';
 import { counted, someOf } from '../model/phrases.ts';
 import { podLabel } from '../model/pod.ts';

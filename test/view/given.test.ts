@@ -1,13 +1,13 @@
 import { describe, expect, it } from 'vitest';
 import { readInspectOutput } from '../../src/evidence/runtime/inspect.ts';
 import { isIdentified, sightOf } from '../../src/view/given/devices.ts';
-import { asHoldings, showsDevices } from '../../src/view/given/witness.ts';
+import { asAllocations, showsDevices } from '../../src/view/given/witness.ts';
 import { gapsIn, given } from '../support/analysis.ts';
 import { claiming, node, pod } from '../support/nodes.ts';
 import { AMD, granting, holding, inspected, NVIDIA, offer, running, uuid, visible } from '../support/runtime.ts';
 
 const identifiedIn = (snapshot) =>
-  asHoldings(sightOf(snapshot.evidence.runtime, snapshot).devices.filter(isIdentified));
+  asAllocations(sightOf(snapshot.evidence.runtime, snapshot).devices.filter(isIdentified));
 
 const [A, B] = [uuid('a'), uuid('b')];
 const [R0, R1] = ['/dev/dri/renderD128', '/dev/dri/renderD129'];

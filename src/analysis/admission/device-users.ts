@@ -1,8 +1,8 @@
 // The containers that a starting kubelet will admit again with a plugin's resource, by the best witness there is.
 
+import { type Allocation, allocationsOf } from '../../model/allocation.ts';
 import { checkpointOf } from '../../model/checkpoint.ts';
 import { groupBy, keyOf } from '../../model/collections.ts';
-import { type Holding, holdingsOf } from '../../model/holding.ts';
 import { hasContainer, ownerFinder, type PodIdentity, podFinder, podKey } from '../../model/identity.ts';
 import { isTerminal } from '../../model/pod.ts';
 import type { ContainerStatus, PodStatus } from '../../model/schema/pod-list.ts';
@@ -44,13 +44,13 @@ export function deviceUsersOf(view: NodeView): DeviceUser[] {
   const findOwner = ownerFinder(view.pods);
   const saved = (checkpoint?.pods ?? []).flatMap((entry) => {
     const pod = findOwner(entry);
-    return pod ? holdingsOf(entry).map((holding) => ({ ...holding, pod })) : [];
+    return pod ? allocationsOf(entry).map((allocation) => ({ ...allocation, pod })) : [];
   });
   // A look at the node itself reads /sys, and every checkpoint that is there.
   const isOwnLook = snapshot.capturedAt !== null && evidence.hardware && evidence.checkpoints;
   const isAbsent = Boolean(isOwnLook) && snapshot.gaps.every((gap) => gap.evidence !== 'checkpoints');
   const savedUses = new Set(saved.map(keyOfUse));
-  const listed = view.holdings.filter(({ kind }) => kind === 'devices');
+  const listed = view.allocations.filter(({ kind }) => kind === 'devices');
   const held = groupBy([...listed, ...saved], keyOfUse);
   const useOf = (use: Pick<DeviceUser, 'pod' | 'container' | 'resource'>): Omit<DeviceUser, 'state'> => {
     const ids = held.get(keyOfUse(use))?.[0].ids ?? [];
@@ -83,7 +83,7 @@ export function deviceUsersOf(view: NodeView): DeviceUser[] {
 
   const attempts = groupBy(evidence.runtime?.containers ?? [], ({ uid, name }) => keyOf(uid, name));
   const findSandbox = podFinder(evidence.runtime?.pods ?? []);
-  const guessState = ({ pod, container }: Holding): DeviceUser['state'] => {
+  const guessState = ({ pod, container }: Allocation): DeviceUser['state'] => {
     const isRunning = view.isRunning(pod, container);
     // v1 lists no init container.
     if (!isRunning && pod.listedBy.includes('v1') && !hasContainer(pod, container)) return 'finished-init';
@@ -91,6 +91,6 @@ export function deviceUsersOf(view: NodeView): DeviceUser[] {
     const runs = attempts.get(keyOf(findSandbox(pod)?.uid ?? null, container));
     return runs?.some(({ attempt }) => attempt > 0) ? 'restarted' : 'running';
   };
-  const others = [...held.values()].flatMap(([holding]) => (view.statusOf(holding.pod) ? [] : holding));
-  return [...asked, ...others.map((holding) => ({ ...useOf(holding), state: guessState(holding) }))];
+  const others = [...held.values()].flatMap(([allocation]) => (view.statusOf(allocation.pod) ? [] : allocation));
+  return [...asked, ...others.map((allocation) => ({ ...useOf(allocation), state: guessState(allocation) }))];
 }

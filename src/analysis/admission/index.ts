@@ -1,7 +1,8 @@
 // A refused pod as a finding: the kubelet's words, the numbers behind them, and who is in the way.
+
+import { allocationsOf, describeResources } from '../../model/allocation.ts';
 import { unique } from '../../model/collections.ts';
 import { holderOf, newFinding } from '../../model/finding.ts';
-import { describeResources, holdingsOf } from '../../model/holding.ts';
 import { type PodIdentity, podFinder } from '../../model/identity.ts';
 import { podLabel } from '../../model/pod.ts';
 import type { Refusal } from '../../model/refusal.ts';
@@ -91,9 +92,9 @@ export function admissionFindings(all: Refused[], view: NodeView, earlier: NodeV
     const resource = explanation.resource ?? refusal.resource;
     const held = finders
       .flatMap((find) => find(pod) ?? [])
-      .flatMap(holdingsOf)
-      .filter((holding) => holding.resource === resource);
-    const ids = unique(held.flatMap((holding) => holding.ids));
+      .flatMap(allocationsOf)
+      .filter((allocation) => allocation.resource === resource);
+    const ids = unique(held.flatMap((allocation) => allocation.ids));
     const had = held[0] ? `, which had ${describeResources({ ...held[0], ids })},` : '';
     return newFinding({
       code: 'admission-failed',

@@ -1,8 +1,8 @@
 // Refusals for want of room: on the node, on one NUMA node, or in a group of them.
 
+import { CPU } from '../../model/allocation.ts';
 import { checkpointOf } from '../../model/checkpoint.ts';
 import { areEqual } from '../../model/collections.ts';
-import { CPU } from '../../model/holding.ts';
 import { podFinder } from '../../model/identity.ts';
 import type { PodStatus } from '../../model/schema/pod-list.ts';
 import type { Holder } from '../../model/schema/report.ts';

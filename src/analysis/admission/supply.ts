@@ -1,9 +1,9 @@
 // What the node has free now, in all and on each NUMA node, and who holds the rest.
 
+import { CPU } from '../../model/allocation.ts';
 import { checkpointOf } from '../../model/checkpoint.ts';
 import { groupBy, sortedNumbers, sum, without } from '../../model/collections.ts';
 import { holderOf } from '../../model/finding.ts';
-import { CPU } from '../../model/holding.ts';
 import { isTerminal } from '../../model/pod.ts';
 import type { Inventory } from '../../model/schema/device-list.ts';
 import type { Pod } from '../../model/schema/list.ts';

@@ -1,9 +1,9 @@
 // A reason for the kubelet to refuse a CPU or memory checkpoint, and what it costs to mend.
 
+import { CPU } from '../../model/allocation.ts';
 import { CHECKPOINT_NAMES, checkpointOf } from '../../model/checkpoint.ts';
 import type { EvidenceName } from '../../model/evidence.ts';
 import { type Cause, newFinding } from '../../model/finding.ts';
-import { CPU } from '../../model/holding.ts';
 import { refusedCheckpoints } from '../../model/kubelet-starts.ts';
 import { someOf } from '../../model/phrases.ts';
 import { isTerminal, podLabel } from '../../model/pod.ts';

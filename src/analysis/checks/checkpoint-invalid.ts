@@ -36,7 +36,7 @@ function gaps(view: NodeView, { event }: Question): Gap[] {
 
 function matters(view: NodeView, { event }: Question): boolean {
   const { cpuPolicy, memoryPolicy } = kubeletOf(view);
-  const isPinning = view.holdings.some(({ kind }) => kind === 'cpus' || kind === 'memory');
+  const isPinning = view.allocations.some(({ kind }) => kind === 'cpus' || kind === 'memory');
   return event !== null || isPinning || cpuPolicy === 'static' || memoryPolicy === 'Static';
 }
 

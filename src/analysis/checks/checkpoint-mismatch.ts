@@ -1,8 +1,8 @@
+import { type Allocation, allocationsOf, assignmentKey, describeResources } from '../../model/allocation.ts';
 import { apiServerGap, awaitsApiServer } from '../../model/api-server.ts';
 import { groupBy, indexBy, keyOf, unique } from '../../model/collections.ts';
 import { holderLabel, holderOf, newFinding } from '../../model/finding.ts';
 import { newGap } from '../../model/gap.ts';
-import { assignmentKey, describeResources, type Holding, holdingsOf } from '../../model/holding.ts';
 import { hasContainer, podFinder } from '../../model/identity.ts';
 import type { Checkpoint } from '../../model/schema/checkpoint.ts';
 import type { Pod } from '../../model/schema/list.ts';
@@ -15,12 +15,12 @@ import { defineCheck } from '../check.ts';
 
 const NAMES: Record<ResourceKind, string> = { devices: 'device', cpus: 'CPU', memory: 'memory', claims: 'DRA' };
 
-function slotOf({ container, resource }: Holding): string {
+function slotOf({ container, resource }: Allocation): string {
   return keyOf(container, resource);
 }
 
-function contentOf(holding: Holding | undefined): string | undefined {
-  return holding && assignmentKey(holding);
+function contentOf(allocation: Allocation | undefined): string | undefined {
+  return allocation && assignmentKey(allocation);
 }
 
 const PROBABLY_FINISHED = {
@@ -29,13 +29,13 @@ const PROBABLY_FINISHED = {
 } as const;
 
 /** From 1.37, a container without a share of its own is recorded with the pod's, and listed with nothing. */
-function isPodsOwn({ kind, resource, ids, container }: Holding, pod: Pod): boolean {
+function isPodsOwn({ kind, resource, ids, container }: Allocation, pod: Pod): boolean {
   if (container === null) return false;
   if (kind === 'memory') return pod.memory.some(({ type }) => type === resource);
   return kind === 'cpus' && ids.every((id) => pod.cpuIds.includes(Number(id)));
 }
 
-function judged(pod: Pod, listed: Holding | undefined, recorded: Holding | undefined, view: NodeView): Finding[] {
+function judged(pod: Pod, listed: Allocation | undefined, recorded: Allocation | undefined, view: NodeView): Finding[] {
   const finding = findingOf(pod, listed, recorded);
   if (listed || !recorded) return [finding];
   const isRunning = view.isRunning(pod, null);
@@ -44,10 +44,11 @@ function judged(pod: Pod, listed: Holding | undefined, recorded: Holding | undef
   return [isRunning ? finding : { ...finding, ...PROBABLY_FINISHED }];
 }
 
-function findingOf(pod: Pod, listed: Holding | undefined, recorded: Holding | undefined): Finding {
-  const { kind, resource, container } = (listed ?? recorded) as Holding;
+function findingOf(pod: Pod, listed: Allocation | undefined, recorded: Allocation | undefined): Finding {
+  const { kind, resource, container } = (listed ?? recorded) as Allocation;
   const holder = holderOf(pod, container);
-  const show = (holding: Holding | undefined): string => (holding ? describeResources(holding) : `no ${resource}`);
+  const show = (allocation: Allocation | undefined): string =>
+    allocation ? describeResources(allocation) : `no ${resource}`;
   return newFinding({
     code: 'checkpoint-mismatch',
     ...holder,
@@ -61,7 +62,8 @@ function findingOf(pod: Pod, listed: Holding | undefined, recorded: Holding | un
 function mismatchesWith({ kind, pods: entries }: Checkpoint, view: NodeView): Finding[] {
   const { snapshot } = view;
   // An old kubelet, or a closed feature gate, lists no memory or claims whatever the pods hold.
-  const mayBeUnreported = (kind === 'memory' || kind === 'claims') && !view.holdings.some((each) => each.kind === kind);
+  const mayBeUnreported =
+    (kind === 'memory' || kind === 'claims') && !view.allocations.some((each) => each.kind === kind);
   // The oldest CPU checkpoint has no pod UIDs.
   if (!snapshot.reports.includes(kind) || mayBeUnreported || entries.some(({ uid }) => uid === null)) return [];
 
@@ -69,15 +71,15 @@ function mismatchesWith({ kind, pods: entries }: Checkpoint, view: NodeView): Fi
   const listedUids = new Set(snapshot.pods.map((pod) => pod.uid));
   // A recreated pod goes by its old UID until it has a log directory, and its entry then looks like a stranger's.
   const strangers = entries.filter(({ uid, name }) => !listedUids.has(uid) && name === null);
-  const ofStrangers = new Set(snapshot.podList ? [] : strangers.flatMap(holdingsOf).map(contentOf));
+  const ofStrangers = new Set(snapshot.podList ? [] : strangers.flatMap(allocationsOf).map(contentOf));
 
   return view.pods
     .filter((pod) => pod.uid !== null)
     .flatMap((pod) => {
-      const isComparable = (each: Holding): boolean =>
+      const isComparable = (each: Allocation): boolean =>
         each.kind === kind && (each.container === null || hasContainer(pod, each.container));
-      const listed = indexBy(holdingsOf(withClaimsOnPod(pod)).filter(isComparable), slotOf);
-      const recorded = indexBy((byUid.get(pod.uid) ?? []).flatMap(holdingsOf).filter(isComparable), slotOf);
+      const listed = indexBy(allocationsOf(withClaimsOnPod(pod)).filter(isComparable), slotOf);
+      const recorded = indexBy((byUid.get(pod.uid) ?? []).flatMap(allocationsOf).filter(isComparable), slotOf);
       return unique([...listed.keys(), ...recorded.keys()])
         .map((slot) => [listed.get(slot), recorded.get(slot)] as const)
         .filter(([inList, inFile]) => contentOf(inList) !== contentOf(inFile) && !ofStrangers.has(contentOf(inList)))
@@ -90,7 +92,7 @@ function unlistedRunningPods({ snapshot }: NodeView): Finding[] {
   const findListed = podFinder(snapshot.pods);
   return snapshot.checkpoints
     .flatMap(({ pods }) => pods.filter((entry) => entry.phase === 'Running' && !findListed(entry)))
-    .flatMap(holdingsOf)
+    .flatMap(allocationsOf)
     .map((held) => ({ ...findingOf(held.pod, undefined, held), hint: apiServerGap(snapshot).message }));
 }
 
@@ -113,7 +115,7 @@ function uncomparedCheckpoints({ snapshot: { pods, checkpoints } }: NodeView): G
 export const check = defineCheck({
   codes: ['checkpoint-mismatch'],
   needs: ['list', 'checkpoints'],
-  matters: ({ holdings }: NodeView) => holdings.length > 0,
+  matters: ({ allocations }: NodeView) => allocations.length > 0,
   inDiff: 'never',
   run: checkpointMismatches,
   gaps: uncomparedCheckpoints,

@@ -1,6 +1,6 @@
+import { claimLabel, deviceKey, pooledId } from '../../model/allocation.ts';
 import { groupBy, groupsOf, keyOf, sortedText, unique } from '../../model/collections.ts';
 import { missingEvidence } from '../../model/gap.ts';
-import { claimLabel, deviceKey, pooledId } from '../../model/holding.ts';
 import { someOf } from '../../model/phrases.ts';
 import type { AllocatedDevice } from '../../model/schema/dra.ts';
 import type { Finding } from '../../model/schema/report.ts';
@@ -24,13 +24,13 @@ type Contender = ClaimUse & { isConfirmed: boolean };
 
 /** Without admin access, and with the share IDs that List lacks before 1.35. */
 function contendersOf(view: NodeView, uses: ClaimUse[]): Contender[] {
-  const allocations = groupBy(
+  const allocated = groupBy(
     (view.evidence.claims ?? []).flatMap((claim) => claim.devices.map((device) => ({ claim, device }))),
     ({ claim, device }) => keyOf(claimLabel(claim), device.driver, pooledId(device)),
   );
   return uses.flatMap((use) => {
     const devices: AllocatedDevice[] =
-      allocations.get(keyOf(use.claim, usedDevice(use)))?.map(({ device }) => device) ?? [];
+      allocated.get(keyOf(use.claim, usedDevice(use)))?.map(({ device }) => device) ?? [];
     if (devices.length === 0) return { ...use, isConfirmed: false };
     const taken = devices.find(({ isAdmin }) => !isAdmin);
     return taken ? { ...use, shareId: use.shareId ?? taken.shareId, isConfirmed: true } : [];
@@ -55,16 +55,16 @@ function contestedDevices(view: NodeView): Contender[][] {
 
 function findingsOf(contested: Contender[][], severity: keyof typeof HINTS): Finding[] {
   const usesOf = groupBy(contested.flat(), usedDevice);
-  const holders = contested.map((uses) => groupsOf(uses, ({ holding }) => holding).map(([first]) => first));
+  const holders = contested.map((uses) => groupsOf(uses, ({ allocation }) => allocation).map(([first]) => first));
   return conflictsOf(holders).map((conflict) => {
-    const { resource, ids, holdings } = conflict;
+    const { resource, ids, allocations } = conflict;
     const claims = sortedText(
       ids.flatMap((id) => usesOf.get(deviceKey({ resource, id })) ?? []).map(({ claim }) => claim),
     );
     // One container can have both claims.
-    const pair = holdings.length > 1 ? holdings : [...holdings, ...holdings];
+    const pair = allocations.length > 1 ? allocations : [...allocations, ...allocations];
     const others = `also ${pair.length > 2 ? 'hold' : 'holds'} through another claim (${someOf(claims)})`;
-    const finding = doubleAllocation({ ...conflict, holdings: pair }, { severity, others, hint: HINTS[severity] });
+    const finding = doubleAllocation({ ...conflict, allocations: pair }, { severity, others, hint: HINTS[severity] });
     return severity === 'fault' ? { ...finding, witnesses: unique([...finding.witnesses, 'claims']) } : finding;
   });
 }

@@ -1,10 +1,10 @@
+import { type Grip, gripsOf } from '../../model/allocation.ts';
 import { checkpointOf } from '../../model/checkpoint.ts';
 import { groupBy, sortedText, unique } from '../../model/collections.ts';
 import { usesDra } from '../../model/dra.ts';
 import type { EvidenceName } from '../../model/evidence.ts';
 import { holderLabel, holderOf, newFinding } from '../../model/finding.ts';
 import { newGap } from '../../model/gap.ts';
-import { type Grip, gripsOf } from '../../model/holding.ts';
 import { containerKey, podFinder } from '../../model/identity.ts';
 import { someOf } from '../../model/phrases.ts';
 import { podLabel } from '../../model/pod.ts';
@@ -42,9 +42,9 @@ function askedFor({ pod, status }: Bare, { statusOf }: NodeView): string[] {
 
 function unmetClaims(view: NodeView, bare: Bare[], earlier: NodeView | null): Finding[] {
   const witnessesOf = witnessFinder(view);
-  const byPlace = (grips: Grip[]): Map<string, Grip[]> => groupBy(grips, ({ holding }) => containerKey(holding));
+  const byPlace = (grips: Grip[]): Map<string, Grip[]> => groupBy(grips, ({ allocation }) => containerKey(allocation));
   const allocated = byPlace(unrecordedUses(view));
-  const heldEarlier = byPlace(gripsOf(earlier?.holdings.filter(({ kind }) => kind === 'claims') ?? []));
+  const heldEarlier = byPlace(gripsOf(earlier?.allocations.filter(({ kind }) => kind === 'claims') ?? []));
   return bare.flatMap(({ pod, status }) => {
     const witnesses = witnessesOf(pod);
     if (witnesses.length === 0) return [];
@@ -57,9 +57,9 @@ function unmetClaims(view: NodeView, bare: Bare[], earlier: NodeView | null): Fi
     return newFinding({
       code: 'request-unmet',
       ...holder,
-      resource: (grips[0] ?? heldEarlier.get(place)?.[0])?.holding.resource ?? status.claimedResources[0] ?? null,
+      resource: (grips[0] ?? heldEarlier.get(place)?.[0])?.allocation.resource ?? status.claimedResources[0] ?? null,
       count: ids.length || asked.length,
-      witnesses: unique(['list', 'pods', ...witnesses, ...grips.map(({ holding }) => holding.witness)]),
+      witnesses: unique(['list', 'pods', ...witnesses, ...grips.map(({ allocation }) => allocation.witness)]),
       message: `${holderLabel(holder)} is running with ${asked.join(', ')}${devices}, which the kubelet does not list.`,
       hint: HINT,
     });

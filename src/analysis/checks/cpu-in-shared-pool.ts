@@ -1,6 +1,6 @@
+import { allocationsOf, describeResources } from '../../model/allocation.ts';
 import { checkpointOf } from '../../model/checkpoint.ts';
 import { holderLabel, holderOf, newFinding } from '../../model/finding.ts';
-import { describeResources, holdingsOf } from '../../model/holding.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { NodeView } from '../../view/index.ts';
 import { defineCheck } from '../check.ts';
@@ -9,16 +9,16 @@ import { moveAway } from '../checkpoint-faults/fault.ts';
 function cpusInSharedPool(view: NodeView): Finding[] {
   const checkpoint = checkpointOf(view.snapshot, 'cpus');
   const shared = new Set(checkpoint?.sharedCpuIds.map(String));
-  return (checkpoint?.pods ?? []).flatMap(holdingsOf).flatMap((holding) => {
-    const ids = holding.ids.filter((id) => shared.has(id));
+  return (checkpoint?.pods ?? []).flatMap(allocationsOf).flatMap((allocation) => {
+    const ids = allocation.ids.filter((id) => shared.has(id));
     if (ids.length === 0) return [];
-    const holder = holderOf(holding.pod, holding.container);
+    const holder = holderOf(allocation.pod, allocation.container);
     return newFinding({
       code: 'cpu-in-shared-pool',
       ...holder,
-      resource: holding.resource,
+      resource: allocation.resource,
       ids,
-      message: `The CPU checkpoint has ${describeResources({ ...holding, ids })} both in the shared pool and pinned to ${holderLabel(holder)}.`,
+      message: `The CPU checkpoint has ${describeResources({ ...allocation, ids })} both in the shared pool and pinned to ${holderLabel(holder)}.`,
       hint: `The kubelet will not start with this file. ${moveAway('cpus', view)}`,
     });
   });
@@ -27,7 +27,7 @@ function cpusInSharedPool(view: NodeView): Finding[] {
 export const check = defineCheck({
   codes: ['cpu-in-shared-pool'],
   needs: ['checkpoints'],
-  matters: ({ holdings }: NodeView) => holdings.some(({ kind }) => kind === 'cpus'),
+  matters: ({ allocations }: NodeView) => allocations.some(({ kind }) => kind === 'cpus'),
   inDiff: 'never',
   run: cpusInSharedPool,
 });

@@ -1,7 +1,7 @@
+import { describeResources, deviceKey } from '../../model/allocation.ts';
 import { unique, without } from '../../model/collections.ts';
 import { holderLabel, holderOf, newFinding } from '../../model/finding.ts';
 import { missingEvidence, newGap } from '../../model/gap.ts';
-import { describeResources, deviceKey } from '../../model/holding.ts';
 import { someOf } from '../../model/phrases.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Gap } from '../../model/schema/snapshot.ts';
@@ -10,25 +10,25 @@ import { offeredDevices, unrepliedDevices } from '../../view/offered.ts';
 import { defineCheck } from '../check.ts';
 
 function devicesNotAllocatable(view: NodeView): Finding[] {
-  const { snapshot, holdings } = view;
+  const { snapshot, allocations } = view;
   const offered = offeredDevices(snapshot);
   if (!offered) return [];
   const offeredIds = new Set(offered.map(deviceKey));
   const offeredResources = new Set(offered.map(({ resource }) => resource));
-  return holdings
+  return allocations
     .filter(({ kind, pod }) => kind === 'devices' && isConfirmedLive(pod, view))
-    .flatMap((holding) => {
-      const { resource } = holding;
-      const ids = holding.ids.filter((id) => !offeredIds.has(deviceKey({ resource, id })));
+    .flatMap((allocation) => {
+      const { resource } = allocation;
+      const ids = allocation.ids.filter((id) => !offeredIds.has(deviceKey({ resource, id })));
       if (ids.length === 0) return [];
-      const holder = holderOf(holding.pod, holding.container);
+      const holder = holderOf(allocation.pod, allocation.container);
       return newFinding({
         code: 'device-not-allocatable',
         ...holder,
         resource,
         ids,
-        message: `${holderLabel(holder)} holds ${describeResources({ ...holding, ids })}, which the node no longer offers.`,
-        witnesses: unique([holding.witness, snapshot.allocatable ? 'allocatable' : 'checkpoints']),
+        message: `${holderLabel(holder)} holds ${describeResources({ ...allocation, ids })}, which the node no longer offers.`,
+        witnesses: unique([allocation.witness, snapshot.allocatable ? 'allocatable' : 'checkpoints']),
         ...(!offeredResources.has(resource) && {
           hint: 'No device of this resource is offered, so its plugin is probably down: check the plugin pod.',
         }),
@@ -36,8 +36,8 @@ function devicesNotAllocatable(view: NodeView): Finding[] {
     });
 }
 
-export function unprovenOffers({ snapshot, holdings, evidence }: NodeView): Gap[] {
-  const held = holdings.flatMap(({ kind, resource }) => (kind === 'devices' ? resource : []));
+export function unprovenOffers({ snapshot, allocations, evidence }: NodeView): Gap[] {
+  const held = allocations.flatMap(({ kind, resource }) => (kind === 'devices' ? resource : []));
   if (!offeredDevices(snapshot))
     return held.length > 0 ? [missingEvidence('allocatable', ['device-not-allocatable'])] : [];
   const replied = snapshot.allocatable?.devices.map(({ resource }) => resource) ?? [];

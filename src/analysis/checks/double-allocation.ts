@@ -1,5 +1,5 @@
+import { type Allocation, allocationsOf, type Grip } from '../../model/allocation.ts';
 import { keyOf, unique } from '../../model/collections.ts';
-import { type Grip, type Holding, holdingsOf } from '../../model/holding.ts';
 import { isTerminal } from '../../model/pod.ts';
 import type { Pod } from '../../model/schema/list.ts';
 import type { Finding } from '../../model/schema/report.ts';
@@ -17,33 +17,33 @@ const HINTS = {
 };
 
 function spansPods(grips: Grip[]): boolean {
-  return grips.some(({ holding }) => holding.pod !== grips[0]?.holding.pod);
+  return grips.some(({ allocation }) => allocation.pod !== grips[0]?.allocation.pod);
 }
 
 /** Pod-level CPUs include the containers', so the container is the more exact holder. */
 function withoutEnclosingPods(grips: Grip[]): Grip[] {
-  const pods = new Set(grips.flatMap(({ holding }) => (holding.container === null ? [] : [holding.pod])));
-  return grips.filter(({ holding }) => holding.container !== null || !pods.has(holding.pod));
+  const pods = new Set(grips.flatMap(({ allocation }) => (allocation.container === null ? [] : [allocation.pod])));
+  return grips.filter(({ allocation }) => allocation.container !== null || !pods.has(allocation.pod));
 }
 
 function conflictsAmong(
   view: NodeView,
-  holdings: Holding[],
+  allocations: Allocation[],
   isKnown: (grip: Grip) => boolean = (): boolean => false,
 ): Conflict[] {
   const isShown = runtimeShows(view);
-  const contested = contestedIds(holdings.filter(({ kind }) => kind === 'devices' || kind === 'cpus'))
+  const contested = contestedIds(allocations.filter(({ kind }) => kind === 'devices' || kind === 'cpus'))
     .filter(spansPods)
-    .filter((grips) => !grips.some(isKnown) && !grips.every(({ holding }) => isShown(holding)));
+    .filter((grips) => !grips.some(isKnown) && !grips.every(({ allocation }) => isShown(allocation)));
   return conflictsOf(contested.map(withoutEnclosingPods));
 }
 
 function findingOf(conflict: Conflict, isLive: (pod: Pod) => boolean): Finding {
-  const livePods = unique(conflict.holdings.map(({ pod }) => pod)).filter(isLive);
+  const livePods = unique(conflict.allocations.map(({ pod }) => pod)).filter(isLive);
   const cause = livePods.length > 1 ? 'live' : 'checkpoint';
   return doubleAllocation(conflict, {
     severity: cause === 'live' ? 'fault' : 'warning',
-    others: `also ${conflict.holdings.length > 2 ? 'hold' : 'holds'}`,
+    others: `also ${conflict.allocations.length > 2 ? 'hold' : 'holds'}`,
     hint: HINTS[cause],
   });
 }
@@ -56,8 +56,10 @@ function checkpointConflicts(view: NodeView, listed: Conflict[]): Finding[] {
   const isLive = (entry: Pod): boolean => entry.uid !== null && liveUids.has(entry.uid);
   const mayBeLive = (entry: Pod): boolean => isLive(entry) || (liveUids.has(null) && !isTerminal(entry.phase));
   const reported = new Set(listed.flatMap(({ resource, ids }) => ids.map((id) => keyOf(resource, id))));
-  const holdings = snapshot.checkpoints.flatMap(({ pods }) => pods.filter(mayBeLive).flatMap(holdingsOf));
-  const conflicts = conflictsAmong(view, holdings, ({ holding, id }) => reported.has(keyOf(holding.resource, id)));
+  const allocations = snapshot.checkpoints.flatMap(({ pods }) => pods.filter(mayBeLive).flatMap(allocationsOf));
+  const conflicts = conflictsAmong(view, allocations, ({ allocation, id }) =>
+    reported.has(keyOf(allocation.resource, id)),
+  );
   return conflicts.map((conflict) => findingOf(conflict, isLive));
 }
 
@@ -65,7 +67,7 @@ function doubleAllocations(view: NodeView, { earlier }: Question): Finding[] {
   // What BEFORE could not have shown is not known to be new.
   const conflicts = conflictsAmong(
     view,
-    view.holdings.filter(({ kind }) => earlier?.snapshot.reports.includes(kind) ?? true),
+    view.allocations.filter(({ kind }) => earlier?.snapshot.reports.includes(kind) ?? true),
   );
   return [
     ...conflicts.map((conflict) => findingOf(conflict, (pod) => isConfirmedLive(pod, view))),

@@ -1,9 +1,16 @@
 // The kubelet appends a claim's devices each time it prepares the claim: for each pod that starts together with
 // another, after each reboot, and without end while preparing fails. Only the last is a problem.
 
+import {
+  type ClaimEntry,
+  claimDeviceIds,
+  claimEntries,
+  claimLabel,
+  claimsOf,
+  hasClaims,
+} from '../../model/allocation.ts';
 import { groupBy, groupsOf, sortedText, sum, unique } from '../../model/collections.ts';
 import { holderLabel, holderOf, newFinding } from '../../model/finding.ts';
-import { type ClaimEntry, claimDeviceIds, claimEntries, claimLabel, claimsOf, hasClaims } from '../../model/holding.ts';
 import { counted } from '../../model/phrases.ts';
 import { witnessOf } from '../../model/pod.ts';
 import type { Pod } from '../../model/schema/list.ts';

@@ -1,7 +1,7 @@
+import { allocationsOf, describeResources } from '../../model/allocation.ts';
 import { holderOf, newFinding } from '../../model/finding.ts';
 import { newGap } from '../../model/gap.ts';
 import { globMatcher } from '../../model/glob.ts';
-import { describeResources, holdingsOf } from '../../model/holding.ts';
 import { someOf } from '../../model/phrases.ts';
 import { isHiddenByV1, isTerminal, podLabel, witnessOf } from '../../model/pod.ts';
 import type { Pod } from '../../model/schema/list.ts';
@@ -29,7 +29,7 @@ function explain(pod: Pod, { snapshot, statusOf }: NodeView): { state: string; h
 
 function unexpectedPod(pod: Pod, view: NodeView): Finding {
   const { state, hint } = explain(pod, view);
-  const held = someOf(holdingsOf(pod).map(describeResources), 4, '; ') || 'nothing';
+  const held = someOf(allocationsOf(pod).map(describeResources), 4, '; ') || 'nothing';
   const message = `${podLabel(pod)} is not expected: ${state}, and it holds ${held}.`;
   return newFinding({
     code: 'unexpected-pod',

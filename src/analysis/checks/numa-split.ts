@@ -1,6 +1,6 @@
+import { describeResources, type Resources } from '../../model/allocation.ts';
 import { common, groupsOf, keyOf, sortedNumbers } from '../../model/collections.ts';
 import { holderLabel, holderOf, newFinding } from '../../model/finding.ts';
-import { describeResources, type Resources } from '../../model/holding.ts';
 import { witnessOf } from '../../model/pod.ts';
 import type { Container, Pod } from '../../model/schema/list.ts';
 import type { Finding } from '../../model/schema/report.ts';

@@ -1,6 +1,6 @@
+import { describeResources } from '../../model/allocation.ts';
 import { groupsOf, keyOf } from '../../model/collections.ts';
 import { holderOf, newFinding } from '../../model/finding.ts';
-import { describeResources } from '../../model/holding.ts';
 import { podOf } from '../../model/pod.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import { mayHaveDevices, type NodeView } from '../../view/index.ts';

@@ -1,10 +1,10 @@
 // Pinning is in force when a container has just its CPUs, and the containers of the shared pool have left them.
 
+import { type Allocation, CPU } from '../../model/allocation.ts';
 import { areEqual, common, indexBy, sortedNumbers, unique } from '../../model/collections.ts';
 import { cpuSetParser, formatCpuSet } from '../../model/cpu-set.ts';
 import { holderLabel, holderOf, newFinding } from '../../model/finding.ts';
 import { missingEvidence, newGap } from '../../model/gap.ts';
-import { CPU, type Holding } from '../../model/holding.ts';
 import { containerKey, type PodIdentity, podFinder } from '../../model/identity.ts';
 import { someOf } from '../../model/phrases.ts';
 import { podOf } from '../../model/pod.ts';
@@ -40,14 +40,14 @@ function placementsIn({ evidence: { runtime, hardware, pods } }: NodeView): Plac
   });
 }
 
-function pinnedIn({ holdings }: NodeView): Holding[] {
-  return holdings.filter(({ kind, container }) => kind === 'cpus' && container !== null);
+function pinnedIn({ allocations }: NodeView): Allocation[] {
+  return allocations.filter(({ kind, container }) => kind === 'cpus' && container !== null);
 }
 
-function findingOf(holding: Holding, placed: Placement, intruders: Placement[]): Finding[] {
-  const pinned = sortedNumbers(holding.ids.map(Number));
-  const holder = holderOf(holding.pod, holding.container);
-  const about = { code: 'pinning-not-applied', ...holder, resource: CPU, ids: holding.ids } as const;
+function findingOf(allocation: Allocation, placed: Placement, intruders: Placement[]): Finding[] {
+  const pinned = sortedNumbers(allocation.ids.map(Number));
+  const holder = holderOf(allocation.pod, allocation.container);
+  const about = { code: 'pinning-not-applied', ...holder, resource: CPU, ids: allocation.ids } as const;
   const record = `The kubelet pins ${holderLabel(holder)} to CPUs ${formatCpuSet(pinned)}`;
   if (!areEqual(pinned, placed.cpuIds)) {
     const actual = `${placed.witness === 'hardware' ? 'its cgroup allows' : 'the runtime has given it'} ${formatCpuSet(placed.cpuIds)}`;
@@ -56,7 +56,7 @@ function findingOf(holding: Holding, placed: Placement, intruders: Placement[]):
       newFinding({
         ...about,
         previousIds,
-        witnesses: [holding.witness, placed.witness],
+        witnesses: [allocation.witness, placed.witness],
         message: `${record}, but ${actual}.`,
       }),
     ];
@@ -64,7 +64,7 @@ function findingOf(holding: Holding, placed: Placement, intruders: Placement[]):
   const others = intruders.filter(({ pod, cpuIds }) => pod.uid !== placed.pod.uid && common(pinned, cpuIds).length > 0);
   if (others.length === 0) return [];
   const otherHolders = others.map(({ pod, container }) => holderOf(pod, container));
-  const witnesses = [holding.witness, ...unique(others.map(({ witness }) => witness))];
+  const witnesses = [allocation.witness, ...unique(others.map(({ witness }) => witness))];
   const message = `${record}, but ${someOf(otherHolders.map(holderLabel), 3)} may run on them too.`;
   return [newFinding({ ...about, otherHolders, witnesses, message })];
 }
@@ -81,9 +81,9 @@ function unappliedPinnings(view: NodeView): Finding[] {
   const placed = indexBy(placements, containerKey);
   const pinnedPlaces = new Set(pinned.map(containerKey));
   const pooled = placements.filter((placement) => !pinnedPlaces.has(containerKey(placement)));
-  return pinned.flatMap((holding) => {
-    const placement = placed.get(containerKey(holding));
-    return placement ? findingOf(holding, placement, pooled) : [];
+  return pinned.flatMap((allocation) => {
+    const placement = placed.get(containerKey(allocation));
+    return placement ? findingOf(allocation, placement, pooled) : [];
   });
 }
 

@@ -1,10 +1,10 @@
 // A kubelet that starts admits every pod again, often before the device plugins are back. It then refuses
 // each pod with a container that names a plugin's resource and that it does not find running.
 
+import { deviceKey } from '../../model/allocation.ts';
 import { groupBy } from '../../model/collections.ts';
 import { type Cause, holderOf, newFinding } from '../../model/finding.ts';
 import { missingEvidence } from '../../model/gap.ts';
-import { deviceKey } from '../../model/holding.ts';
 import { podLabel } from '../../model/pod.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Gap } from '../../model/schema/snapshot.ts';

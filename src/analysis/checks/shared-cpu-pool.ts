@@ -1,6 +1,6 @@
+import { CPU } from '../../model/allocation.ts';
 import { formatCpuSet } from '../../model/cpu-set.ts';
 import { newFinding } from '../../model/finding.ts';
-import { CPU } from '../../model/holding.ts';
 import { counted } from '../../model/phrases.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { NodeView } from '../../view/index.ts';

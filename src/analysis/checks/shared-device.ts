@@ -1,8 +1,8 @@
 // A double allocation that needs no earlier snapshot: the runtime has one device in the containers of two pods.
 
+import { describeResources } from '../../model/allocation.ts';
 import { type Group, groupsOf, keyOf, unique } from '../../model/collections.ts';
 import { holderOf, newFinding } from '../../model/finding.ts';
-import { describeResources } from '../../model/holding.ts';
 import { someOf } from '../../model/phrases.ts';
 import { podLabel, podOf } from '../../model/pod.ts';
 import type { Finding, Holder } from '../../model/schema/report.ts';

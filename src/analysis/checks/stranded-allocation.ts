@@ -1,10 +1,10 @@
+import { type Allocation, describeResources } from '../../model/allocation.ts';
 import { holderLabel, holderOf, newFinding } from '../../model/finding.ts';
-import { describeResources, type Holding } from '../../model/holding.ts';
 import { hasContainer } from '../../model/identity.ts';
 import type { Pod } from '../../model/schema/list.ts';
 import type { Finding } from '../../model/schema/report.ts';
-import { heldOnlyBy, recordedHoldings } from '../../view/hidden-holdings.ts';
 import type { NodeView } from '../../view/index.ts';
+import { heldOnlyBy, recordedAllocations } from '../../view/unlisted-allocations.ts';
 import { defineCheck } from '../check.ts';
 
 function isFinishedInit(pod: Pod, container: string, { statusOf }: NodeView): boolean {
@@ -14,24 +14,24 @@ function isFinishedInit(pod: Pod, container: string, { statusOf }: NodeView): bo
   return status.role === 'init' && (status.state ? status.state === 'terminated' : pod.phase === 'Running');
 }
 
-function findingOf(holding: Holding, { statusOf }: NodeView): Finding {
-  const holder = holderOf(holding.pod, holding.container);
-  const what = `${statusOf(holding.pod) ? '' : 'probably '}a finished init container`;
+function findingOf(allocation: Allocation, { statusOf }: NodeView): Finding {
+  const holder = holderOf(allocation.pod, allocation.container);
+  const what = `${statusOf(allocation.pod) ? '' : 'probably '}a finished init container`;
   return newFinding({
     code: 'stranded-allocation',
     ...holder,
-    resource: holding.resource,
-    ids: holding.ids,
-    message: `${holderLabel(holder)}, ${what}, still holds ${describeResources(holding)}.`,
+    resource: allocation.resource,
+    ids: allocation.ids,
+    message: `${holderLabel(holder)}, ${what}, still holds ${describeResources(allocation)}.`,
   });
 }
 
 function strandedAllocations(view: NodeView): Finding[] {
   // The container that reuses them may be one that a filter hid.
   if (view.snapshot.filters.some(({ container }) => container !== null)) return [];
-  return recordedHoldings(view)
+  return recordedAllocations(view)
     .flatMap(({ pod, recorded }) => heldOnlyBy(pod, recorded, (container) => isFinishedInit(pod, container, view)))
-    .map((holding) => findingOf(holding, view));
+    .map((allocation) => findingOf(allocation, view));
 }
 
 export const check = defineCheck({

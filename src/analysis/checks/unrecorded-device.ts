@@ -1,6 +1,6 @@
+import { describeResources, deviceKey, gripsByDevice } from '../../model/allocation.ts';
 import { groupsOf, keyOf } from '../../model/collections.ts';
 import { holderLabel, holderOf, newFinding } from '../../model/finding.ts';
-import { describeResources, deviceKey, gripsByDevice } from '../../model/holding.ts';
 import { someOf } from '../../model/phrases.ts';
 import { podOf } from '../../model/pod.ts';
 import type { Finding, Holder } from '../../model/schema/report.ts';
@@ -14,9 +14,11 @@ function unrecordedDevices(view: NodeView): Finding[] {
     ({ standing, isExclusive }) => standing === 'forgotten' && isExclusive !== false,
   );
   if (forgotten.length === 0) return [];
-  const recorded = gripsByDevice(view.holdings);
+  const recorded = gripsByDevice(view.allocations);
   const recordedFor = ({ resource, id }: SeenDevice): Holder[] =>
-    recorded.get(deviceKey({ resource, id }))?.map(({ holding }) => holderOf(holding.pod, holding.container)) ?? [];
+    recorded
+      .get(deviceKey({ resource, id }))
+      ?.map(({ allocation }) => holderOf(allocation.pod, allocation.container)) ?? [];
   const story = (device: SeenDevice): string =>
     keyOf(device.container.id, device.resource, ...recordedFor(device).map(holderLabel));
   return groupsOf(forgotten, story).map((devices) => {

@@ -1,7 +1,7 @@
+import { describeResources, type Resources, resourcesOf } from '../../model/allocation.ts';
 import type { Severity } from '../../model/catalogue.ts';
 import { areEqual, flatMapped, indexBy, without } from '../../model/collections.ts';
 import { newFinding } from '../../model/finding.ts';
-import { describeResources, type Resources, resourcesOf } from '../../model/holding.ts';
 import { recordedPods } from '../../model/pod.ts';
 import type { Allocatable } from '../../model/schema/list.ts';
 import type { Finding } from '../../model/schema/report.ts';

@@ -1,7 +1,8 @@
 // The four things that can happen to an allocation, in words.
+
+import { describeResources, type Resources } from '../../model/allocation.ts';
 import { CATALOGUE } from '../../model/catalogue.ts';
 import { holderLabel, newFinding } from '../../model/finding.ts';
-import { describeResources, type Resources } from '../../model/holding.ts';
 import type { Finding, Holder } from '../../model/schema/report.ts';
 import type { ResourceKind } from '../../model/snapshot.ts';
 

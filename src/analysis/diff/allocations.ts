@@ -1,8 +1,8 @@
 // What happened to the allocations of a pod that is on both sides.
 
+import { type Allocation, allocationsOf } from '../../model/allocation.ts';
 import { areEqual, indexBy, keyOf, without } from '../../model/collections.ts';
 import { holderOf } from '../../model/finding.ts';
-import { type Holding, holdingsOf } from '../../model/holding.ts';
 import { hasContainer } from '../../model/identity.ts';
 import type { Container, Pod } from '../../model/schema/list.ts';
 import type { Finding } from '../../model/schema/report.ts';
@@ -15,11 +15,11 @@ import { hasStartedAnew } from './endings.ts';
 export interface Changes {
   findings: Finding[];
   /** What a pod that is still there no longer has on record, and so may be using unrecorded. */
-  losses: Holding[];
+  losses: Allocation[];
 }
 
-export function comparableHoldings(pod: Pod, { kinds }: Comparison): Holding[] {
-  return holdingsOf(pod).filter(({ kind }) => kinds.includes(kind));
+export function comparableAllocations(pod: Pod, { kinds }: Comparison): Allocation[] {
+  return allocationsOf(pod).filter(({ kind }) => kinds.includes(kind));
 }
 
 /** Whether the other side would show this container if its pod had it. */
@@ -37,8 +37,8 @@ function unseenContainers(pod: Pod, twin: Pod, twinSource: Snapshot): Container[
 
 /** Nearly every pod is such a one, so this is asked before any index is built. */
 function isUnchanged(before: Pod, after: Pod): boolean {
-  const [had, has] = [holdingsOf(before), holdingsOf(after)];
-  const isKept = ({ container, kind, resource, ids }: Holding, at: number): boolean => {
+  const [had, has] = [allocationsOf(before), allocationsOf(after)];
+  const isKept = ({ container, kind, resource, ids }: Allocation, at: number): boolean => {
     const now = has[at];
     return now?.container === container && now.kind === kind && now.resource === resource && areEqual(now.ids, ids);
   };
@@ -46,20 +46,20 @@ function isUnchanged(before: Pod, after: Pod): boolean {
   return had.length === has.length && had.every(isKept) && areEqual(namesOf(before), namesOf(after));
 }
 
-function slotOf({ container, kind, resource }: Holding): string {
+function slotOf({ container, kind, resource }: Allocation): string {
   return keyOf(container, kind, resource);
 }
 
-function slotsOf(pod: Pod, unseen: Container[], comparison: Comparison): Map<string, Holding> {
-  const holdings = comparableHoldings(pod, comparison);
+function slotsOf(pod: Pod, unseen: Container[], comparison: Comparison): Map<string, Allocation> {
+  const allocations = comparableAllocations(pod, comparison);
   return indexBy(
-    holdings.filter(({ container }) => !unseen.some(({ name }) => name === container)),
+    allocations.filter(({ container }) => !unseen.some(({ name }) => name === container)),
     slotOf,
   );
 }
 
 /** The CPU manager moves a running container off the CPUs it lost, and memory has no identity. */
-export function staysInUse({ kind }: Holding): boolean {
+export function staysInUse({ kind }: Allocation): boolean {
   return kind === 'devices' || kind === 'claims';
 }
 
@@ -76,7 +76,7 @@ function hasStopped(pod: Pod, { after }: Comparison): boolean {
 /** `gone` is what the container no longer has, and `now` all that it has of that resource. */
 function shrinkage(
   before: Pod,
-  gone: Holding,
+  gone: Allocation,
   now: { ids: string[]; added: string[] },
   comparison: Comparison,
 ): Changes {
@@ -117,15 +117,15 @@ export function allocationChanges(before: Pod, later: Pod, comparison: Compariso
   const sidecars = [...onlyBefore, ...onlyAfter].filter(({ listedBy }) => listedBy.includes('v1'));
   const changes: Changes = { findings: sidecars.map(({ name }) => containerInOneApi(after, name, 'v1')), losses: [] };
 
-  for (const [slot, holding] of new Map([...earlierSlots, ...laterSlots])) {
+  for (const [slot, allocation] of new Map([...earlierSlots, ...laterSlots])) {
     const had = earlierSlots.get(slot)?.ids ?? [];
     const has = laterSlots.get(slot)?.ids ?? [];
     if (areEqual(had, has)) continue;
     const [ids, added] = [without(had, has), without(has, had)];
     const { findings, losses } =
       ids.length > 0
-        ? shrinkage(before, { ...holding, pod: after, ids }, { ids: has, added }, comparison)
-        : { findings: [gained(holderOf(after, holding.container), { ...holding, ids: added })], losses: [] };
+        ? shrinkage(before, { ...allocation, pod: after, ids }, { ids: has, added }, comparison)
+        : { findings: [gained(holderOf(after, allocation.container), { ...allocation, ids: added })], losses: [] };
     changes.findings.push(...findings);
     changes.losses.push(...losses);
   }

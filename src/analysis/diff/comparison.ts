@@ -1,8 +1,8 @@
 // The two sides of a diff, and what can be compared of them.
 
+import { claimEntries, claimsOf } from '../../model/allocation.ts';
 import { common, unique, without } from '../../model/collections.ts';
 import { newGap } from '../../model/gap.ts';
-import { claimEntries, claimsOf } from '../../model/holding.ts';
 import type { Gap, Snapshot } from '../../model/schema/snapshot.ts';
 import { RESOURCE_KINDS, type ResourceKind } from '../../model/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';

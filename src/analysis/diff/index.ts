@@ -1,9 +1,9 @@
 // What changed between two views of a node.
 
+import type { Allocation } from '../../model/allocation.ts';
 import { common, flatMapped, unique } from '../../model/collections.ts';
 import { type EvidenceName, namesOf } from '../../model/evidence.ts';
 import { missingEvidence, newGap } from '../../model/gap.ts';
-import type { Holding } from '../../model/holding.ts';
 import { pairPods } from '../../model/identity.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Gap, Snapshot } from '../../model/schema/snapshot.ts';
@@ -23,7 +23,7 @@ export interface Difference extends Analysis {
   kubeletRestarted: boolean | null;
   rebooted: boolean | null;
   /** The devices that pods lost in this step, and may still be using. */
-  losses: Holding[];
+  losses: Allocation[];
 }
 
 /** Where a loss cannot be told from a release. */
@@ -60,7 +60,7 @@ function untold(problems: Finding[], ofPods: Finding[]): Finding[] {
 }
 
 /** `earlierLosses` are from before BEFORE: `watch` carries them from step to step. */
-export function diff(before: Snapshot, after: Snapshot, earlierLosses: Holding[] = []): Difference {
+export function diff(before: Snapshot, after: Snapshot, earlierLosses: Allocation[] = []): Difference {
   const comparison = compare(before, after);
   const { kubeletRestarted, rebooted } = comparison;
   const [earlier, later] = [comparison.before.snapshot, comparison.after.snapshot];

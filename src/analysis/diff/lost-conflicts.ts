@@ -1,11 +1,11 @@
 // The double allocation that List cannot show: the kubelet forgot a device, and gave it to another pod.
 
+import { type Allocation, claimLabel, type Grip, gripsOf, pooledId } from '../../model/allocation.ts';
 import { keyOf } from '../../model/collections.ts';
-import { claimLabel, type Grip, gripsOf, type Holding, pooledId } from '../../model/holding.ts';
 import { podFinder, podKey } from '../../model/identity.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import { isIdentified } from '../../view/given/devices.ts';
-import { asHoldings } from '../../view/given/witness.ts';
+import { asAllocations } from '../../view/given/witness.ts';
 import { conflictsOf, contestedIds, doubleAllocation, runtimeShows } from '../conflict.ts';
 import { staysInUse } from './allocations.ts';
 import type { Comparison } from './comparison.ts';
@@ -22,17 +22,17 @@ const WORDS = {
   },
 };
 
-function placeOf({ pod, container, resource }: Holding): string {
+function placeOf({ pod, container, resource }: Allocation): string {
   return keyOf(podKey(pod), container, resource);
 }
 
-function gripKey({ holding, id }: Grip): string {
-  return keyOf(podKey(holding.pod), holding.resource, id);
+function gripKey({ allocation, id }: Grip): string {
+  return keyOf(podKey(allocation.pod), allocation.resource, id);
 }
 
 /** Pods may share a claim, a device in shares, or a CDI name. */
-function mayShareClaim({ holding, id }: Grip, formerClaims: Set<string>): boolean {
-  const claims = holding.pod.containers.flatMap((container) => container.claims);
+function mayShareClaim({ allocation, id }: Grip, formerClaims: Set<string>): boolean {
+  const claims = allocation.pod.containers.flatMap((container) => container.claims);
   return !claims.some(
     (claim) =>
       !formerClaims.has(claimLabel(claim)) &&
@@ -41,43 +41,43 @@ function mayShareClaim({ holding, id }: Grip, formerClaims: Set<string>): boolea
 }
 
 /** A pod that had the ID in BEFORE too is no news: that conflict was there to see, or has been reported. */
-export function lostConflicts(losses: Holding[], comparison: Comparison): Finding[] {
+export function lostConflicts(losses: Allocation[], comparison: Comparison): Finding[] {
   const { before, after, rebooted } = comparison;
   // A reboot ends every container, so nobody is still using anything.
   if (rebooted || losses.length === 0) return [];
   const lost = new Set(losses);
-  const heldBefore = new Set(gripsOf(before.holdings).map(gripKey));
+  const heldBefore = new Set(gripsOf(before.allocations).map(gripKey));
   const formerClaims = new Set(
     before.snapshot.pods.flatMap((pod) => pod.containers.flatMap(({ claims }) => claims.map(claimLabel))),
   );
   const lossPlaces = new Set(losses.map(placeOf));
   const findEarlier = podFinder(before.pods);
   // A new record does not reach a container that is running already.
-  const hasOnlyTheRecord = ({ holding }: Grip): boolean =>
-    findEarlier(holding.pod) !== undefined &&
-    !(hasStartedAnew(holding.pod, holding.container, comparison) ?? !lossPlaces.has(placeOf(holding)));
+  const hasOnlyTheRecord = ({ allocation }: Grip): boolean =>
+    findEarlier(allocation.pod) !== undefined &&
+    !(hasStartedAnew(allocation.pod, allocation.container, comparison) ?? !lossPlaces.has(placeOf(allocation)));
   const isShown = runtimeShows(after);
-  const given = new Set(gripsOf(asHoldings(after.sight?.devices.filter(isIdentified) ?? [])).map(gripKey));
-  const contested = contestedIds([...after.holdings.filter(staysInUse), ...losses]).flatMap((grips) => {
+  const given = new Set(gripsOf(asAllocations(after.sight?.devices.filter(isIdentified) ?? [])).map(gripKey));
+  const contested = contestedIds([...after.allocations.filter(staysInUse), ...losses]).flatMap((grips) => {
     const losers = grips.filter(
-      (grip) => lost.has(grip.holding) && (!isShown(grip.holding) || given.has(gripKey(grip))),
+      (grip) => lost.has(grip.allocation) && (!isShown(grip.allocation) || given.has(gripKey(grip))),
     );
-    const losingPods = new Set(losers.map(({ holding }) => podKey(holding.pod)));
+    const losingPods = new Set(losers.map(({ allocation }) => podKey(allocation.pod)));
     const taker = grips.find(
       (grip) =>
-        !lost.has(grip.holding) &&
+        !lost.has(grip.allocation) &&
         !heldBefore.has(gripKey(grip)) &&
-        !losingPods.has(podKey(grip.holding.pod)) &&
+        !losingPods.has(podKey(grip.allocation.pod)) &&
         !hasOnlyTheRecord(grip) &&
-        !(grip.holding.kind === 'claims' && mayShareClaim(grip, formerClaims)),
+        !(grip.allocation.kind === 'claims' && mayShareClaim(grip, formerClaims)),
     );
     // Where the runtime shows them all, it decides.
-    return taker && losers.length > 0 && ![taker, ...losers].every(({ holding }) => isShown(holding))
+    return taker && losers.length > 0 && ![taker, ...losers].every(({ allocation }) => isShown(allocation))
       ? [[taker, ...losers]]
       : [];
   });
   return conflictsOf(contested).map((conflict) => {
-    const isSure = conflict.holdings.slice(1).some(({ pod, container }) => after.isRunning(pod, container));
+    const isSure = conflict.allocations.slice(1).some(({ pod, container }) => after.isRunning(pod, container));
     const severity = conflict.kind === 'claims' ? 'warning' : 'fault';
     return doubleAllocation(conflict, { severity, ...WORDS[isSure ? 'sure' : 'probable'] });
   });

@@ -11,7 +11,7 @@ import type { NodeView } from '../../view/index.ts';
 import { podInOneApi } from '../checks/api-difference.ts';
 import type { Explanation } from './allocation-findings.ts';
 import { gained, released } from './allocation-findings.ts';
-import { allocationChanges, type Changes, comparableHoldings } from './allocations.ts';
+import { allocationChanges, type Changes, comparableAllocations } from './allocations.ts';
 import type { Comparison } from './comparison.ts';
 import { isHarmlessEnd, wasStopped } from './endings.ts';
 
@@ -20,11 +20,13 @@ function podEvent(code: Code, pod: Pod, what: string): Finding {
 }
 
 function gains(pod: Pod, comparison: Comparison): Finding[] {
-  return comparableHoldings(pod, comparison).map((holding) => gained(holderOf(pod, holding.container), holding));
+  return comparableAllocations(pod, comparison).map((allocation) =>
+    gained(holderOf(pod, allocation.container), allocation),
+  );
 }
 
 function releases(pod: Pod, why: Explanation, comparison: Comparison): Finding[] {
-  return comparableHoldings(pod, comparison).map((each) => released(holderOf(pod, each.container), each, why));
+  return comparableAllocations(pod, comparison).map((each) => released(holderOf(pod, each.container), each, why));
 }
 
 function releasesAtEnd(pod: Pod, later: Pod | undefined, comparison: Comparison): Finding[] {
@@ -43,7 +45,7 @@ function absenceOf(pod: Pod, own: NodeView, other: NodeView, comparison: Compari
   if (!other.snapshot.reports.includes('pods') || mayGoByAnotherKey) return 'unknown';
   const isOnlyInAlpha = pod.listedBy.length > 0 && common(pod.listedBy, [...other.snapshot.apis, 'v1']).length === 0;
   if (isOnlyInAlpha && isHiddenByV1(pod, own.snapshot)) return 'unknown';
-  return isOnlyInAlpha && comparableHoldings(pod, comparison).length === 0 ? 'api' : 'real';
+  return isOnlyInAlpha && comparableAllocations(pod, comparison).length === 0 ? 'api' : 'real';
 }
 
 function arrival(pod: Pod, comparison: Comparison): Finding[] {
@@ -87,14 +89,14 @@ function hasJustFinished(before: Pod, after: Pod, comparison: Comparison): boole
   const finishedAt = comparison.after.statusOf(after)?.finishedAt;
   // Kubernetes cuts its times to whole seconds.
   if (finishedAt && earlier.capturedAt && Date.parse(finishedAt) + 1000 > Date.parse(earlier.capturedAt)) return true;
-  return comparableHoldings(before, comparison).length > comparableHoldings(after, comparison).length;
+  return comparableAllocations(before, comparison).length > comparableAllocations(after, comparison).length;
 }
 
 function ending(before: Pod, after: Pod, comparison: Comparison): Finding[] {
   const all = releasesAtEnd(before, after, comparison);
   if (hasJustFinished(before, after, comparison)) return [...finishing(after, after.phase, comparison), ...all];
   // What a finished pod still shows is stale, so only its going away is reported.
-  const shown = new Set(comparableHoldings(after, comparison).map(({ resource }) => resource));
+  const shown = new Set(comparableAllocations(after, comparison).map(({ resource }) => resource));
   return all.filter(({ resource }) => resource === null || !shown.has(resource));
 }
 

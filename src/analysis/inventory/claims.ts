@@ -1,11 +1,11 @@
 // The devices of DRA drivers, each with its state and its holders.
 
+import { deviceKey, pooledId } from '../../model/allocation.ts';
 import { checkpointOf } from '../../model/checkpoint.ts';
 import { groupBy } from '../../model/collections.ts';
 import { asksForClaims } from '../../model/dra.ts';
 import { holderOf } from '../../model/finding.ts';
 import { missingEvidence, newGap } from '../../model/gap.ts';
-import { deviceKey, pooledId } from '../../model/holding.ts';
 import { podKey } from '../../model/identity.ts';
 import type { DeviceState } from '../../model/inventory.ts';
 import { someOf } from '../../model/phrases.ts';
@@ -47,7 +47,7 @@ function takenDevices({ evidence }: NodeView, uses: ClaimUse[]): Map<string, Tak
     return devices.map((device) => ({ resource: device.driver, id: pooledId(device), holders }));
   });
   const used = [...groupBy(uses, usedDevice).values()].map((group) => {
-    return { resource: group[0].holding.resource, id: group[0].id, holders: holdersOf(group) };
+    return { resource: group[0].allocation.resource, id: group[0].id, holders: holdersOf(group) };
   });
   return new Map([...allocated, ...used].map((device) => [deviceKey(device), device]));
 }
@@ -57,7 +57,7 @@ function podsWithUnseenClaims({ snapshot, evidence }: NodeView, uses: ClaimUse[]
   const listed = snapshot.pods.flatMap((pod) =>
     pod.containers.flatMap(({ claims }) => claims.map(({ name }) => ({ pod, name }))),
   );
-  const used = uses.map(({ holding: { pod }, claim }) => ({ pod, name: claim.slice(claim.indexOf('/') + 1) }));
+  const used = uses.map(({ allocation: { pod }, claim }) => ({ pod, name: claim.slice(claim.indexOf('/') + 1) }));
   const reserved = (evidence.claims ?? []).flatMap(({ namespace, name, pods }) =>
     pods.map((pod) => ({ pod: { namespace, ...pod }, name })),
   );

@@ -1,8 +1,15 @@
 // The devices of plugins, each with its state and its holders.
 
+import {
+  type Allocation,
+  allocationsOf,
+  deviceKey,
+  devicesIn,
+  gripsByDevice,
+  gripsOf,
+} from '../../model/allocation.ts';
 import { checkpointOf } from '../../model/checkpoint.ts';
 import { groupBy, groupsOf, indexBy, keyOf, sum } from '../../model/collections.ts';
-import { deviceKey, devicesIn, gripsByDevice, gripsOf, type Holding, holdingsOf } from '../../model/holding.ts';
 import type { DeviceState } from '../../model/inventory.ts';
 import { normaliseDevices } from '../../model/normalise.ts';
 import { recordedPods } from '../../model/pod.ts';
@@ -10,21 +17,21 @@ import type { InventoryDevice } from '../../model/schema/device-list.ts';
 import type { Device } from '../../model/schema/list.ts';
 import type { PodStatus } from '../../model/schema/pod-list.ts';
 import { isIdentified } from '../../view/given/devices.ts';
-import { asHoldings } from '../../view/given/witness.ts';
-import { hiddenHoldings } from '../../view/hidden-holdings.ts';
+import { asAllocations } from '../../view/given/witness.ts';
 import type { NodeView } from '../../view/index.ts';
 import { offeredDevices } from '../../view/offered.ts';
 import { isUnrecorded, type SeenDevice, seenDevices } from '../../view/standing.ts';
+import { unlistedAllocations } from '../../view/unlisted-allocations.ts';
 import { unmetRequests } from '../checks/request-unmet.ts';
 import { holdersOf, showsEveryHolder } from './holders.ts';
 
 /** Later containers reuse an init container's devices. The rest of them stay with the pod, and List does not show it. */
-function unlistedSurplus({ containers }: PodStatus, listed: Holding[]): string[] {
+function unlistedSurplus({ containers }: PodStatus, listed: Allocation[]): string[] {
   const asked = containers.flatMap(({ role, requests }) => requests.map((request) => ({ ...request, role })));
   return groupsOf(asked, ({ resource }) => resource).flatMap((group) => {
     const [{ resource }] = group;
     const lasting = sum(group.map(({ role, count }) => (role === 'init' ? 0 : count)));
-    const shown = sum(listed.map((holding) => (holding.resource === resource ? holding.ids.length : 0)));
+    const shown = sum(listed.map((allocation) => (allocation.resource === resource ? allocation.ids.length : 0)));
     const hasUnlisted = group.some(
       ({ role, count }) => (role === 'init' ? count : role === 'sidecar' ? lasting : 0) > shown,
     );
@@ -36,7 +43,7 @@ function unlistedSurplus({ containers }: PodStatus, listed: Holding[]): string[]
 function doubtedResources(view: NodeView, seen: SeenDevice[]): Set<string | null> {
   const unlisted = (checkpointOf(view.snapshot, 'devices') ? [] : view.pods).flatMap((pod) => {
     const status = view.statusOf(pod);
-    return status ? unlistedSurplus(status, holdingsOf(pod)) : [];
+    return status ? unlistedSurplus(status, allocationsOf(pod)) : [];
   });
   // Where the runtime names what was forgotten, the others are free after all.
   const found = groupBy(seen.filter(isIdentified).filter(isUnrecorded), ({ container, resource }) =>
@@ -66,7 +73,7 @@ export function unnamedDevices(view: NodeView): InventoryDevice[] {
     id: group[0].id,
     numaNodes: [],
     state: 'unrecorded',
-    holders: holdersOf(gripsOf(asHoldings(group))),
+    holders: holdersOf(gripsOf(asAllocations(group))),
   }));
 }
 
@@ -74,13 +81,13 @@ export function pluginDevices(view: NodeView): InventoryDevice[] {
   const { snapshot } = view;
   const offered = offeredDevices(snapshot);
   // Without allocatable, a finished pod's stale entry is all that is known of its device.
-  const stale = offered ? [] : snapshot.pods.filter(view.isFinished).flatMap(holdingsOf);
+  const stale = offered ? [] : snapshot.pods.filter(view.isFinished).flatMap(allocationsOf);
   const recorded = gripsByDevice(
-    [...view.holdings, ...hiddenHoldings(view), ...stale].filter(({ kind }) => kind === 'devices'),
+    [...view.allocations, ...unlistedAllocations(view), ...stale].filter(({ kind }) => kind === 'devices'),
   );
   const seen = seenOfPlugins(view);
   const identified = seen.filter(isIdentified);
-  const inUse = gripsByDevice(asHoldings(identified));
+  const inUse = gripsByDevice(asAllocations(identified));
   const givenUp = new Set(identified.filter((each) => isUnrecorded(each) || each.standing === 'ending').map(deviceKey));
   const offeredIds = new Set(offered?.map(deviceKey));
   // Old kubelets put devices without topology on node 0 in List, so the allocatable reply is believed first.

@@ -1,7 +1,7 @@
+import type { Grip } from '../../model/allocation.ts';
 import { awaitsApiServer } from '../../model/api-server.ts';
 import { groupsOf, keyOf, unique } from '../../model/collections.ts';
 import { holderOf } from '../../model/finding.ts';
-import type { Grip } from '../../model/holding.ts';
 import { podKey } from '../../model/identity.ts';
 import type { WitnessedHolder } from '../../model/schema/device-list.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
@@ -15,8 +15,8 @@ export function showsEveryHolder(snapshot: Snapshot, kind: ResourceKind): boolea
 
 /** Each container once, with all who say that it holds the device. */
 export function holdersOf(grips: Grip[]): WitnessedHolder[] {
-  const holdings = grips.map(({ holding }) => holding);
-  return groupsOf(holdings, ({ pod, container }) => keyOf(podKey(pod), pod.uid, container)).map((group) => ({
+  const allocations = grips.map(({ allocation }) => allocation);
+  return groupsOf(allocations, ({ pod, container }) => keyOf(podKey(pod), pod.uid, container)).map((group) => ({
     ...holderOf(group[0].pod, group[0].container),
     witnesses: unique(group.map(({ witness }) => witness)),
   }));

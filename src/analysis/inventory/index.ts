@@ -1,15 +1,15 @@
 // Every device of a node with its state and its holders, and the totals of each resource.
 
+import { CPU } from '../../model/allocation.ts';
 import { compareText, groupsOf, sum } from '../../model/collections.ts';
 import { missingEvidence } from '../../model/gap.ts';
-import { CPU } from '../../model/holding.ts';
 import type { DeviceState } from '../../model/inventory.ts';
 import type { CpuOccupancy, Inventory, InventoryDevice, ResourceTotal } from '../../model/schema/device-list.ts';
 import type { Gap, Snapshot } from '../../model/schema/snapshot.ts';
 import type { ResourceKind } from '../../model/snapshot.ts';
-import { hiddenHoldings } from '../../view/hidden-holdings.ts';
 import { type NodeView, viewOf } from '../../view/index.ts';
 import { offeredDevices } from '../../view/offered.ts';
+import { unlistedAllocations } from '../../view/unlisted-allocations.ts';
 import { blindSpots } from '../blind-spots.ts';
 import { unprovenOffers } from '../checks/device-not-allocatable.ts';
 import { claimInventory } from './claims.ts';
@@ -81,7 +81,7 @@ export function inventoryOf(listed: Snapshot): Inventory & { gaps: Gap[] } {
   const plugins = pluginDevices(view);
   const behindTokens = devicesBehindTokens(view, plugins);
   const claims = claimInventory(view);
-  const heldCpus = [...view.holdings, ...hiddenHoldings(view)].flatMap(({ kind, ids }) =>
+  const heldCpus = [...view.allocations, ...unlistedAllocations(view)].flatMap(({ kind, ids }) =>
     kind === 'cpus' ? ids.map(Number) : [],
   );
   const cpus = cpuOccupancy(snapshot, heldCpus);

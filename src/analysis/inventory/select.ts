@@ -1,9 +1,9 @@
 // The part of an inventory that a device's name and the filters ask for.
 
+import { CPU } from '../../model/allocation.ts';
 import { unique } from '../../model/collections.ts';
 import { deviceIdMatcher } from '../../model/device-id.ts';
 import { selectorOf } from '../../model/filter.ts';
-import { CPU } from '../../model/holding.ts';
 import type { Inventory, InventoryDevice } from '../../model/schema/device-list.ts';
 import type { Filter, Snapshot } from '../../model/schema/snapshot.ts';
 import { isNumber, parentOf } from '../../model/vendors.ts';

@@ -1,20 +1,20 @@
 // HAMi gives a pod whichever GPU its scheduler chose, whatever the kubelet's ID says. So each GPU gets an entry of
 // its own, with the holders that the runtime or the plugin's answer in the checkpoint names.
 
+import { type Allocation, deviceKey, gripsByDevice } from '../../model/allocation.ts';
 import { areEqual, groupsOf, indexBy, keyOf, sortedText } from '../../model/collections.ts';
 import { newGap } from '../../model/gap.ts';
-import { deviceKey, gripsByDevice, type Holding } from '../../model/holding.ts';
 import { someOf } from '../../model/phrases.ts';
 import type { InventoryDevice } from '../../model/schema/device-list.ts';
 import type { Gap } from '../../model/schema/snapshot.ts';
 import { isToken, parentOf } from '../../model/vendors.ts';
 import { allocateResponsesOf } from '../../view/given/id-by-ref.ts';
-import { asHoldings } from '../../view/given/witness.ts';
+import { asAllocations } from '../../view/given/witness.ts';
 import type { NodeView } from '../../view/index.ts';
 import { seenDevices } from '../../view/standing.ts';
 import { holdersOf, showsEveryHolder } from './holders.ts';
 
-function placeOf({ pod, container, resource }: Holding): string {
+function placeOf({ pod, container, resource }: Allocation): string {
   return keyOf(pod.uid, container, resource);
 }
 
@@ -23,26 +23,31 @@ function parentsOf(ids: string[]): string[] {
 }
 
 /** The devices that the holders of tokens really have, and the resources of which that is not all known. */
-function realUse(view: NodeView, resources: Set<string>): { used: Holding[]; untold: string[]; misleading: string[] } {
-  const seen = asHoldings(seenDevices(view).filter(({ isNamed, resource }) => isNamed && resources.has(resource)));
+function realUse(
+  view: NodeView,
+  resources: Set<string>,
+): { used: Allocation[]; untold: string[]; misleading: string[] } {
+  const seen = asAllocations(seenDevices(view).filter(({ isNamed, resource }) => isNamed && resources.has(resource)));
   const seenAt = indexBy(seen, placeOf);
   // List has no UIDs, but no two containers have the same tokens.
   const granted = indexBy(allocateResponsesOf(view.snapshot), ({ resource, ids }) => keyOf(resource, ids.join()));
-  const uses = view.holdings
+  const uses = view.allocations
     .filter(({ resource }) => resources.has(resource))
-    .map((holding) => {
-      const names = granted.get(keyOf(holding.resource, sortedText(holding.ids).join()))?.deviceNames ?? [];
+    .map((allocation) => {
+      const names = granted.get(keyOf(allocation.resource, sortedText(allocation.ids).join()))?.deviceNames ?? [];
       const ids = names.filter((name) => name.startsWith('GPU-'));
-      const byCheckpoint: Holding[] = ids.length > 0 ? [{ ...holding, ids, witness: 'checkpoints' }] : [];
-      const byRuntime = seenAt.get(placeOf(holding));
-      return { holding, real: (byRuntime ?? byCheckpoint[0])?.ids, more: byRuntime ? [] : byCheckpoint };
+      const byCheckpoint: Allocation[] = ids.length > 0 ? [{ ...allocation, ids, witness: 'checkpoints' }] : [];
+      const byRuntime = seenAt.get(placeOf(allocation));
+      return { allocation, real: (byRuntime ?? byCheckpoint[0])?.ids, more: byRuntime ? [] : byCheckpoint };
     });
   const resourcesWhere = (test: (use: (typeof uses)[number]) => boolean): string[] =>
-    sortedText(uses.filter(test).map(({ holding }) => holding.resource));
+    sortedText(uses.filter(test).map(({ allocation }) => allocation.resource));
   return {
     used: [...seen, ...uses.flatMap(({ more }) => more)],
     untold: resourcesWhere(({ real }) => !real),
-    misleading: resourcesWhere(({ real, holding }) => real !== undefined && !areEqual(real, parentsOf(holding.ids))),
+    misleading: resourcesWhere(
+      ({ real, allocation }) => real !== undefined && !areEqual(real, parentsOf(allocation.ids)),
+    ),
   };
 }
 

@@ -1,9 +1,9 @@
 // Which pods `get` is asked for: by name or, failing that, by a UID, a container ID or a PID.
 
+import { describeResources } from '../../model/allocation.ts';
 import { indexBy, unique } from '../../model/collections.ts';
 import { NO_FILTER } from '../../model/filter.ts';
 import { holderLabel, holderOf, podOfHolder } from '../../model/finding.ts';
-import { describeResources } from '../../model/holding.ts';
 import { type PodIdentity, type PodQuery, podFinder } from '../../model/identity.ts';
 import { isHiddenByV1, podLabel, podOf } from '../../model/pod.ts';
 import type { CgroupOwner } from '../../model/schema/hardware.ts';
@@ -11,7 +11,7 @@ import type { Pod } from '../../model/schema/list.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { nearest } from '../../model/suggest.ts';
 import { Trouble } from '../../model/trouble.ts';
-import { asHoldings } from '../../view/given/witness.ts';
+import { asAllocations } from '../../view/given/witness.ts';
 import { viewOf } from '../../view/index.ts';
 import { selectedOf } from '../../view/selected.ts';
 import { isUnrecorded, seenDevices } from '../../view/standing.ts';
@@ -82,9 +82,9 @@ function beyondTheRecord(snapshot: Snapshot, pods: PodIdentity[]): string[] {
     [finding, ...finding.otherHolders].some((holder) => find(podOfHolder(holder))),
   );
   return [
-    ...asHoldings(unrecorded).map(
-      (holding) =>
-        `${holderLabel(holderOf(holding.pod, holding.container))} runs with ${describeResources(holding)}, which the kubelet does not record for it.`,
+    ...asAllocations(unrecorded).map(
+      (allocation) =>
+        `${holderLabel(holderOf(allocation.pod, allocation.container))} runs with ${describeResources(allocation)}, which the kubelet does not record for it.`,
     ),
     ...pointerToCheck(shared),
   ];

@@ -1,6 +1,7 @@
 // What `list`, `get` and `devices` say on stderr beside their answer.
+
+import { hasClaims } from '../../model/allocation.ts';
 import { newGap } from '../../model/gap.ts';
-import { hasClaims } from '../../model/holding.ts';
 import { formatDuration } from '../../model/quantity.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Gap, Snapshot } from '../../model/schema/snapshot.ts';

@@ -1,8 +1,8 @@
 // A filter that names nothing on the node is probably a slip, and its empty output would read as an all-clear.
 
+import { allocationsOf, resourcesOf } from '../../model/allocation.ts';
 import { podNameFor } from '../../model/filter.ts';
 import { globMatcher } from '../../model/glob.ts';
-import { holdingsOf, resourcesOf } from '../../model/holding.ts';
 import { recordedPods } from '../../model/pod.ts';
 import type { Filter, Snapshot } from '../../model/schema/snapshot.ts';
 import { nearest } from '../../model/suggest.ts';
@@ -32,7 +32,7 @@ function namesIn(snapshot: Snapshot, flag: NamedFlag, value: string): (string | 
       return pods.flatMap(({ containers }) => containers.map(({ name }) => name));
     case 'resource':
       return [
-        ...holders.flatMap(holdingsOf),
+        ...holders.flatMap(allocationsOf),
         ...(snapshot.allocatable ? resourcesOf(snapshot.allocatable) : []),
         ...snapshot.checkpoints.flatMap(({ registered }) => registered),
         ...statuses.flatMap(({ containers }) => containers.flatMap(({ requests }) => requests)),

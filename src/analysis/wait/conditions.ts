@@ -1,7 +1,8 @@
 // Counting what `podres wait` waits for.
+
+import { allocationsOf, CPU } from '../../model/allocation.ts';
 import { sum, unique } from '../../model/collections.ts';
 import { selectorOf } from '../../model/filter.ts';
-import { CPU, holdingsOf } from '../../model/holding.ts';
 import { isTerminal } from '../../model/pod.ts';
 import type { Inventory } from '../../model/schema/device-list.ts';
 import type { Pod } from '../../model/schema/list.ts';
@@ -60,7 +61,7 @@ export function sightingOf(snapshot: Snapshot, conditions: Condition[], filter: 
     if (subject === 'pods') return pods.length;
     if (subject !== 'held') return offeredCount(subject, inventory, snapshot, filter);
     if (filter.resource !== CPU) return inventory.devices.filter(({ holders }) => holders.length > 0).length;
-    const pinned = view.holdings.filter(
+    const pinned = view.allocations.filter(
       ({ kind, pod, container }) =>
         kind === 'cpus' && selects.pod(pod.namespace, pod.name) && selects.container(container),
     );
@@ -73,7 +74,7 @@ export function sightingOf(snapshot: Snapshot, conditions: Condition[], filter: 
       name: pod.name,
       uid: pod.uid,
       state: stateOf(pod, view),
-      holds: holdingsOf(pod).map(({ resource, ids }) => ({ resource, ids })),
+      holds: allocationsOf(pod).map(({ resource, ids }) => ({ resource, ids })),
     })),
     devices: inventory.devices,
   };

@@ -1,10 +1,10 @@
 // What `watch` puts off: a pod or plugin that a young kubelet lacks, and a finding that may pass by itself.
 // Each is compared with the snapshot from before it was put off. All else goes on from poll to poll.
 
+import type { Allocation } from '../../model/allocation.ts';
 import { CATALOGUE } from '../../model/catalogue.ts';
 import { keyOf, unique } from '../../model/collections.ts';
 import { findingKey, podOfHolder, sortFindings } from '../../model/finding.ts';
-import type { Holding } from '../../model/holding.ts';
 import { type PodIdentity, podKey } from '../../model/identity.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
@@ -77,7 +77,7 @@ export interface Sorting {
 }
 
 /** This poll's findings and losses, less those that are put off again. */
-export function sortOut(sorting: Sorting): { due: Finding[]; losses: Holding[]; deferred: Deferred } {
+export function sortOut(sorting: Sorting): { due: Finding[]; losses: Allocation[]; deferred: Deferred } {
   const { baseline, deferred, awaited, atMs } = sorting;
   const originOf = (subjects: string[]): Snapshot => lastSnapshotWith(subjects, deferred.awaited) ?? baseline;
   const origins = [
@@ -87,7 +87,7 @@ export function sortOut(sorting: Sorting): { due: Finding[]; losses: Holding[]; 
   ];
   const pending: Deferred['pending'] = new Map();
   const due: Finding[] = [];
-  const losses: Holding[] = [];
+  const losses: Allocation[] = [];
   for (const before of unique(origins)) {
     const difference = sorting.diffFrom(before);
     for (const loss of difference.losses) if (originOf(keysOfPod(loss.pod)) === before) losses.push(loss);

@@ -1,11 +1,11 @@
 // A diff from poll to poll, through outages, with a memory of what was lost.
 
+import { type Allocation, allocationsOf } from '../../model/allocation.ts';
 import { lacksApiServerPods } from '../../model/api-server.ts';
 import type { Code } from '../../model/catalogue.ts';
 import { common, without } from '../../model/collections.ts';
 import { evidenceOf, namesOf } from '../../model/evidence.ts';
 import { findingKey, newFinding } from '../../model/finding.ts';
-import { type Holding, holdingsOf } from '../../model/holding.ts';
 import { podFinder } from '../../model/identity.ts';
 import { formatDuration } from '../../model/quantity.ts';
 import type { Finding } from '../../model/schema/report.ts';
@@ -32,7 +32,7 @@ export interface WatchState {
   /** The last view that was reported on. */
   baseline: Snapshot;
   fingerprint: string;
-  losses: Holding[];
+  losses: Allocation[];
   deferred: Deferred;
   youth: Youth;
   /** What the last poll showed and this one has to confirm. */
@@ -87,13 +87,15 @@ function hasDeferred({ deferred: { awaited, pending } }: WatchState): boolean {
 }
 
 /** A loss is forgotten when its pod goes, finishes or has the devices again. So memory does not grow with time. */
-function stillLost(losses: Holding[], snapshot: Snapshot, deferred: Deferred): Holding[] {
+function stillLost(losses: Allocation[], snapshot: Snapshot, deferred: Deferred): Allocation[] {
   if (losses.length === 0) return [];
   const find = podFinder(unfinishedPods(snapshot));
   return losses.flatMap((loss) => {
     const pod = find(loss.pod);
     if (!pod) return isAwaited(loss.pod, deferred) ? [loss] : [];
-    const regained = holdingsOf(pod).flatMap((holding) => (holding.resource === loss.resource ? holding.ids : []));
+    const regained = allocationsOf(pod).flatMap((allocation) =>
+      allocation.resource === loss.resource ? allocation.ids : [],
+    );
     const ids = without(loss.ids, regained);
     return ids.length > 0 ? [{ ...loss, pod, ids }] : [];
   });

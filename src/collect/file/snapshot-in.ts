@@ -1,7 +1,7 @@
 // From a file's dumps to the snapshot of one node.
 
+import { claimsOf } from '../../model/allocation.ts';
 import { without } from '../../model/collections.ts';
-import { claimsOf } from '../../model/holding.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import type { Reading } from '../request.ts';
 import type { Dump } from './dump.ts';

@@ -2,8 +2,8 @@
 import * as v from 'valibot';
 import type { Tree } from '../../formats/tree.ts';
 import { mapOf, validated } from '../../formats/validate.ts';
+import { pooledId } from '../../model/allocation.ts';
 import { indexBy } from '../../model/collections.ts';
-import { pooledId } from '../../model/holding.ts';
 import type { Checkpoint } from '../../model/schema/checkpoint.ts';
 import type { Claim } from '../../model/schema/list.ts';
 import { embeddedOrWhole, entry, newCheckpoint } from './common.ts';

@@ -1,9 +1,9 @@
 // ResourceClaims: which DRA devices the scheduler gave to whom.
 
+import { claimLabel, claimsOf } from '../../model/allocation.ts';
 import { compareText, type Group, groupBy, indexBy, keyOf, unique } from '../../model/collections.ts';
 import { clusterNameOf } from '../../model/dra.ts';
 import type { Selector } from '../../model/filter.ts';
-import { claimLabel, claimsOf } from '../../model/holding.ts';
 import { recordedPods } from '../../model/pod.ts';
 import type { ClaimStatus } from '../../model/schema/dra.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';

@@ -1,9 +1,9 @@
 // The pod list: phases, UIDs and requests, from the API server or the kubelet's Pods API.
 import { objectsOf } from '../../formats/kubernetes-objects.ts';
 import { isTree, type Tree } from '../../formats/tree.ts';
+import { CPU } from '../../model/allocation.ts';
 import { compareText, type Group, groupBy, indexBy } from '../../model/collections.ts';
 import type { Selector } from '../../model/filter.ts';
-import { CPU } from '../../model/holding.ts';
 import { nameKey, podFinder } from '../../model/identity.ts';
 import type { PodStatus } from '../../model/schema/pod-list.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';

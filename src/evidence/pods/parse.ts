@@ -2,8 +2,8 @@
 import * as v from 'valibot';
 import { isTree } from '../../formats/tree.ts';
 import { validated } from '../../formats/validate.ts';
+import { CPU } from '../../model/allocation.ts';
 import { compareText, indexBy, sortedText } from '../../model/collections.ts';
-import { CPU } from '../../model/holding.ts';
 import { isAdmissionFailure, isTerminal } from '../../model/pod.ts';
 import { parseQuantity } from '../../model/quantity.ts';
 import type { ContainerStatus, PodStatus } from '../../model/schema/pod-list.ts';

@@ -1,8 +1,8 @@
 // What each container was really given, by the container runtime.
 
+import { devicesIn } from '../../model/allocation.ts';
 import { checkpointOf } from '../../model/checkpoint.ts';
 import type { Selector } from '../../model/filter.ts';
-import { devicesIn } from '../../model/holding.ts';
 import { recordedPods } from '../../model/pod.ts';
 import type { Runtime } from '../../model/schema/runtime.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';

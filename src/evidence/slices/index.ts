@@ -1,8 +1,9 @@
 // ResourceSlices: the devices that DRA drivers offer on a node.
+
+import { claimEntries, claimsOf } from '../../model/allocation.ts';
 import { compareText, type Group, groupBy, groupsOf, indexBy, keyOf } from '../../model/collections.ts';
 import { clusterNameOf } from '../../model/dra.ts';
 import type { Selector } from '../../model/filter.ts';
-import { claimEntries, claimsOf } from '../../model/holding.ts';
 import type { Slice } from '../../model/schema/dra.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import type { EvidenceKind } from '../kind.ts';

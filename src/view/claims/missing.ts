@@ -1,9 +1,9 @@
 // The running containers that List shows without their claims, and whether it would show them if it had them.
 
+import { claimsOf } from '../../model/allocation.ts';
 import { checkpointOf } from '../../model/checkpoint.ts';
 import { asksForClaims } from '../../model/dra.ts';
 import type { EvidenceName } from '../../model/evidence.ts';
-import { claimsOf } from '../../model/holding.ts';
 import { hasContainer } from '../../model/identity.ts';
 import type { Pod } from '../../model/schema/list.ts';
 import type { ContainerStatus } from '../../model/schema/pod-list.ts';

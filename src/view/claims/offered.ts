@@ -1,7 +1,7 @@
 // The devices of a node's slices, and which of them a new claim could not be given.
 
+import { deviceKey, pooledId } from '../../model/allocation.ts';
 import { groupBy, indexBy, keyOf, sum } from '../../model/collections.ts';
-import { deviceKey, pooledId } from '../../model/holding.ts';
 import type { Counter, SliceDevice } from '../../model/schema/dra.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 

@@ -1,9 +1,9 @@
 // List shows a container with its whole claim. The container has only the devices of the requests that it names.
 
+import { claimLabel, claimsOf, pooledId } from '../../model/allocation.ts';
 import { checkpointOf } from '../../model/checkpoint.ts';
 import { groupBy, groupsOf, keyOf, unique } from '../../model/collections.ts';
 import { newGap } from '../../model/gap.ts';
-import { claimLabel, claimsOf, pooledId } from '../../model/holding.ts';
 import { podFinder } from '../../model/identity.ts';
 import { someOf } from '../../model/phrases.ts';
 import type { Claim, ClaimDevice, Pod } from '../../model/schema/list.ts';

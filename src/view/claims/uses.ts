@@ -1,17 +1,17 @@
 // Who has which DRA device through which claim, by the kubelet and by the scheduler.
 
-import { groupBy, indexBy, keyOf } from '../../model/collections.ts';
 import {
+  type Allocation,
   claimDeviceIds,
   claimEntries,
   claimLabel,
   claimsOf,
   deviceKey,
   type Grip,
-  type Holding,
   hasClaims,
   pooledId,
-} from '../../model/holding.ts';
+} from '../../model/allocation.ts';
+import { groupBy, indexBy, keyOf } from '../../model/collections.ts';
 import { podFinder } from '../../model/identity.ts';
 import { witnessOf } from '../../model/pod.ts';
 import type { AllocatedDevice, ClaimStatus } from '../../model/schema/dra.ts';
@@ -27,29 +27,32 @@ export interface ClaimUse extends Grip {
   shareId: string | null;
 }
 
-export function usedDevice({ holding, id }: Grip): string {
-  return deviceKey({ resource: holding.resource, id });
+export function usedDevice({ allocation, id }: Grip): string {
+  return deviceKey({ resource: allocation.resource, id });
 }
 
 /** The same object for the devices of one container and driver, as `conflictsOf` expects. Its `ids` are not filled. */
-function holdingMaker(pod: Pod, witness: Holding['witness']): (container: string | null, resource: string) => Holding {
-  const made = new Map<string, Holding>();
-  return (container: string | null, resource: string): Holding => {
+function allocationMaker(
+  pod: Pod,
+  witness: Allocation['witness'],
+): (container: string | null, resource: string) => Allocation {
+  const made = new Map<string, Allocation>();
+  return (container: string | null, resource: string): Allocation => {
     const key = keyOf(container, resource);
-    const holding = made.get(key) ?? { kind: 'claims', resource, ids: [], pod, container, witness };
-    made.set(key, holding);
-    return holding;
+    const allocation = made.get(key) ?? { kind: 'claims', resource, ids: [], pod, container, witness };
+    made.set(key, allocation);
+    return allocation;
   };
 }
 
 /** By the kubelet's record of these pods: List, or the checkpoint's entries. */
 export function recordedUses(pods: Pod[]): ClaimUse[] {
   return pods.filter(hasClaims).flatMap((pod) => {
-    const holdingOf = holdingMaker(pod, witnessOf(pod));
+    const allocationOf = allocationMaker(pod, witnessOf(pod));
     return pod.containers.flatMap(({ name, claims }) =>
       claimEntries(claims).flatMap(({ claim, device, resource }) =>
         claimDeviceIds(device).map((id) => ({
-          holding: holdingOf(name, resource),
+          allocation: allocationOf(name, resource),
           id,
           claim: claimLabel(claim),
           hasName: device.device !== null,
@@ -86,7 +89,7 @@ export function unrecordedUses(view: NodeView): ClaimUse[] {
   return [...claimsByPod(view)].flatMap(([pod, claims]) => {
     const recorded = new Set(claimsOf([pod]).map(claimLabel));
     const status = view.statusOf(pod);
-    const holdingOf = holdingMaker(pod, 'claims');
+    const allocationOf = allocationMaker(pod, 'claims');
     const containersWith = (claim: ClaimStatus, { request }: AllocatedDevice): (string | null)[] => {
       const names = status?.containers
         .filter(({ name }) => isNamed([request], namedRequests(status, name, claim.name)))
@@ -98,7 +101,7 @@ export function unrecordedUses(view: NodeView): ClaimUse[] {
       .flatMap((claim) =>
         claim.devices.flatMap((device) =>
           containersWith(claim, device).map((container) => ({
-            holding: holdingOf(container, device.driver),
+            allocation: allocationOf(container, device.driver),
             id: pooledId(device),
             claim: claimLabel(claim),
             hasName: true,

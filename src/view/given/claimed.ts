@@ -1,7 +1,7 @@
 // A DRA device reaches the runtime as CDI names. List and the DRA checkpoint say whose they are.
 
+import { claimDeviceIds, claimEntries, claimsOf } from '../../model/allocation.ts';
 import { groupBy, keyOf, unique } from '../../model/collections.ts';
-import { claimDeviceIds, claimEntries, claimsOf } from '../../model/holding.ts';
 import { recordedPods } from '../../model/pod.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import type { DeviceName } from './offers.ts';

@@ -1,8 +1,8 @@
 // What each running container was given, in the kubelet's words.
 
+import { allocationsOf } from '../../model/allocation.ts';
 import { compareText, groupBy, indexBy, keyOf } from '../../model/collections.ts';
 import { selectorOf } from '../../model/filter.ts';
-import { holdingsOf } from '../../model/holding.ts';
 import { podFinder } from '../../model/identity.ts';
 import { podOf } from '../../model/pod.ts';
 import type { AllocateResponse } from '../../model/schema/checkpoint.ts';
@@ -52,8 +52,11 @@ function runningIn({ containers }: Runtime, snapshot: Snapshot): Running[] {
     const { given, uid, name } = container;
     if (!hasDeviceRefs(given)) return [];
     const pod = findPod(podOf(container));
-    const listed = (pod ? holdingsOf(pod) : [])
-      .filter((holding) => holding.container === name && (holding.kind === 'devices' || holding.kind === 'claims'))
+    const listed = (pod ? allocationsOf(pod) : [])
+      .filter(
+        (allocation) =>
+          allocation.container === name && (allocation.kind === 'devices' || allocation.kind === 'claims'),
+      )
       .map(({ resource }) => resource);
     return { container, given, listed, grants: grants.get(keyOf(uid, name)) ?? [] };
   });

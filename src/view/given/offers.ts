@@ -1,7 +1,7 @@
 // The devices that the kubelet knows, by the names that a container has for them.
 
+import { deviceKey, devicesIn } from '../../model/allocation.ts';
 import { groupBy, indexBy, sortedText } from '../../model/collections.ts';
-import { deviceKey, devicesIn } from '../../model/holding.ts';
 import { recordedPods } from '../../model/pod.ts';
 import type { Device } from '../../model/schema/list.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';

@@ -1,7 +1,7 @@
 // What the runtime says of who holds what, and where its silence means something.
 
+import type { Allocation } from '../../model/allocation.ts';
 import { groupBy, groupsOf, indexBy, keyOf } from '../../model/collections.ts';
-import type { Holding } from '../../model/holding.ts';
 import { type PodIdentity, podFinder } from '../../model/identity.ts';
 import { podOf } from '../../model/pod.ts';
 import type { Pod } from '../../model/schema/list.ts';
@@ -12,7 +12,7 @@ import { type GivenDevice, isIdentified, type Sight } from './devices.ts';
 import { allocateResponsesOf } from './id-by-ref.ts';
 
 /** The holdings of one pod have the same `pod`. */
-export function asHoldings(devices: GivenDevice[]): Holding[] {
+export function asAllocations(devices: GivenDevice[]): Allocation[] {
   const pods = indexBy(
     devices.map(({ container }) => newPod(podOf(container))),
     ({ uid }) => uid,

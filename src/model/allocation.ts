@@ -18,7 +18,7 @@ export interface Resources {
 }
 
 /** What one container has of one resource. */
-export interface Holding extends Resources {
+export interface Allocation extends Resources {
   pod: Pod;
   /** Null for what the pod holds as a whole. */
   container: string | null;
@@ -99,21 +99,21 @@ export function resourcesOf(owner: Owner): Resources[] {
 }
 
 /** By the kubelet's record. */
-export function holdingsOf(pod: Pod): Holding[] {
+export function allocationsOf(pod: Pod): Allocation[] {
   const witness = witnessOf(pod);
-  const holdings: Holding[] = [];
+  const allocations: Allocation[] = [];
   const add = (container: string | null, owner: Owner): void => {
     if (!holdsAnything(owner)) return;
     for (const { kind, resource, ids } of resourcesOf(owner))
-      holdings.push({ kind, resource, ids, pod, container, witness });
+      allocations.push({ kind, resource, ids, pod, container, witness });
   };
   add(null, pod);
   for (const container of pod.containers) add(container.name, container);
-  return holdings;
+  return allocations;
 }
 
 /** Equal for the same IDs in a container of the same name, whichever pod or source they come from. */
-export function assignmentKey({ container, resource, ids }: Holding): string {
+export function assignmentKey({ container, resource, ids }: Allocation): string {
   return keyOf(container, resource, ids.join());
 }
 
@@ -128,15 +128,15 @@ export function describeResources({ kind, resource, ids }: Resources): string {
 
 /** One ID in the hands of one holder. */
 export interface Grip {
-  holding: Holding;
+  allocation: Allocation;
   id: string;
 }
 
-export function gripsOf(holdings: Holding[]): Grip[] {
-  return holdings.flatMap((holding) => holding.ids.map((id) => ({ holding, id })));
+export function gripsOf(allocations: Allocation[]): Grip[] {
+  return allocations.flatMap((allocation) => allocation.ids.map((id) => ({ allocation, id })));
 }
 
 /** By `deviceKey`. */
-export function gripsByDevice(holdings: Holding[]): Map<string, Grip[]> {
-  return groupBy(gripsOf(holdings), ({ holding, id }) => deviceKey({ resource: holding.resource, id }));
+export function gripsByDevice(allocations: Allocation[]): Map<string, Grip[]> {
+  return groupBy(gripsOf(allocations), ({ allocation, id }) => deviceKey({ resource: allocation.resource, id }));
 }

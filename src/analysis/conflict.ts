@@ -1,6 +1,12 @@
 // Shared by the conflicts within one view and those that only a diff can see.
 
-import { type Allocation, describeResources, type Grip, gripsOf, type Resources } from '../model/allocation.ts';
+import {
+  type Allocation,
+  type DeviceUse,
+  describeResources,
+  deviceUsesOf,
+  type Resources,
+} from '../model/allocation.ts';
 import type { Severity } from '../model/catalogue.ts';
 import { type Group, groupBy, groupsOf, keyOf, unique } from '../model/collections.ts';
 import { holderLabel, holderOf, newFinding } from '../model/finding.ts';
@@ -24,21 +30,21 @@ export function runtimeShows({ sight, snapshot }: NodeView): (allocation: Alloca
 }
 
 /** The grips of each ID that more than one holding has. */
-export function contestedIds(allocations: Allocation[]): Grip[][] {
+export function contestedIds(allocations: Allocation[]): DeviceUse[][] {
   return groupsOf(allocations, ({ kind, resource }) => keyOf(kind, resource))
     .filter((group) => group.length > 1)
-    .flatMap((group) => [...groupBy(gripsOf(group), (grip) => grip.id).values()])
-    .filter((grips) => grips.length > 1);
+    .flatMap((group) => [...groupBy(deviceUsesOf(group), (use) => use.id).values()])
+    .filter((uses) => uses.length > 1);
 }
 
 /** IDs that the same holdings contest are one conflict. */
-export function conflictsOf(contested: Grip[][]): Conflict[] {
+export function conflictsOf(contested: DeviceUse[][]): Conflict[] {
   const numbers = new Map<Allocation, number>();
-  const numberOf = ({ allocation }: Grip): number =>
+  const numberOf = ({ allocation }: DeviceUse): number =>
     numbers.get(allocation) ?? numbers.set(allocation, numbers.size).size - 1;
-  return groupsOf(contested, (grips) => grips.map(numberOf).join()).flatMap((group) => {
-    const allocations = group[0].map((grip) => grip.allocation);
-    const ids = group.flatMap(([grip]) => grip?.id ?? []);
+  return groupsOf(contested, (uses) => uses.map(numberOf).join()).flatMap((group) => {
+    const allocations = group[0].map((use) => use.allocation);
+    const ids = group.flatMap(([use]) => use?.id ?? []);
     return allocations[0] ? [{ kind: allocations[0].kind, resource: allocations[0].resource, ids, allocations }] : [];
   });
 }

@@ -127,16 +127,16 @@ export function describeResources({ kind, resource, ids }: Resources): string {
 }
 
 /** One ID in the hands of one holder. */
-export interface Grip {
+export interface DeviceUse {
   allocation: Allocation;
   id: string;
 }
 
-export function gripsOf(allocations: Allocation[]): Grip[] {
+export function deviceUsesOf(allocations: Allocation[]): DeviceUse[] {
   return allocations.flatMap((allocation) => allocation.ids.map((id) => ({ allocation, id })));
 }
 
 /** By `deviceKey`. */
-export function gripsByDevice(allocations: Allocation[]): Map<string, Grip[]> {
-  return groupBy(gripsOf(allocations), ({ allocation, id }) => deviceKey({ resource: allocation.resource, id }));
+export function usesByDevice(allocations: Allocation[]): Map<string, DeviceUse[]> {
+  return groupBy(deviceUsesOf(allocations), ({ allocation, id }) => deviceKey({ resource: allocation.resource, id }));
 }

@@ -1,4 +1,4 @@
-import { type Grip, gripsOf } from '../../model/allocation.ts';
+import { type DeviceUse, deviceUsesOf } from '../../model/allocation.ts';
 import { checkpointOf } from '../../model/checkpoint.ts';
 import { groupBy, sortedText, unique } from '../../model/collections.ts';
 import { usesDra } from '../../model/dra.ts';
@@ -42,24 +42,25 @@ function askedFor({ pod, status }: Bare, { statusOf }: NodeView): string[] {
 
 function unmetClaims(view: NodeView, bare: Bare[], earlier: NodeView | null): Finding[] {
   const witnessesOf = witnessFinder(view);
-  const byPlace = (grips: Grip[]): Map<string, Grip[]> => groupBy(grips, ({ allocation }) => containerKey(allocation));
+  const byPlace = (uses: DeviceUse[]): Map<string, DeviceUse[]> =>
+    groupBy(uses, ({ allocation }) => containerKey(allocation));
   const allocated = byPlace(unrecordedUses(view));
-  const heldEarlier = byPlace(gripsOf(earlier?.allocations.filter(({ kind }) => kind === 'claims') ?? []));
+  const heldEarlier = byPlace(deviceUsesOf(earlier?.allocations.filter(({ kind }) => kind === 'claims') ?? []));
   return bare.flatMap(({ pod, status }) => {
     const witnesses = witnessesOf(pod);
     if (witnesses.length === 0) return [];
     const place = containerKey({ pod, container: status.name });
-    const grips = allocated.get(place) ?? [];
-    const ids = sortedText(grips.map(({ id }) => id));
+    const uses = allocated.get(place) ?? [];
+    const ids = sortedText(uses.map(({ id }) => id));
     const asked = askedFor({ pod, status }, view);
     const holder = holderOf(pod, status.name);
     const devices = ids.length > 0 ? ` (${someOf(ids)})` : '';
     return newFinding({
       code: 'request-unmet',
       ...holder,
-      resource: (grips[0] ?? heldEarlier.get(place)?.[0])?.allocation.resource ?? status.claimedResources[0] ?? null,
+      resource: (uses[0] ?? heldEarlier.get(place)?.[0])?.allocation.resource ?? status.claimedResources[0] ?? null,
       count: ids.length || asked.length,
-      witnesses: unique(['list', 'pods', ...witnesses, ...grips.map(({ allocation }) => allocation.witness)]),
+      witnesses: unique(['list', 'pods', ...witnesses, ...uses.map(({ allocation }) => allocation.witness)]),
       message: `${holderLabel(holder)} is running with ${asked.join(', ')}${devices}, which the kubelet does not list.`,
       hint: HINT,
     });

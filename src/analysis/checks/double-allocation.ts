@@ -1,4 +1,4 @@
-import { type Allocation, allocationsOf, type Grip } from '../../model/allocation.ts';
+import { type Allocation, allocationsOf, type DeviceUse } from '../../model/allocation.ts';
 import { keyOf, unique } from '../../model/collections.ts';
 import { isTerminal } from '../../model/pod.ts';
 import type { Pod } from '../../model/schema/list.ts';
@@ -16,25 +16,25 @@ const HINTS = {
     'A checkpoint can keep the entries of pods that are gone. Confirm against a live list, or add a pod list with --with.',
 };
 
-function spansPods(grips: Grip[]): boolean {
-  return grips.some(({ allocation }) => allocation.pod !== grips[0]?.allocation.pod);
+function spansPods(uses: DeviceUse[]): boolean {
+  return uses.some(({ allocation }) => allocation.pod !== uses[0]?.allocation.pod);
 }
 
 /** Pod-level CPUs include the containers', so the container is the more exact holder. */
-function withoutEnclosingPods(grips: Grip[]): Grip[] {
-  const pods = new Set(grips.flatMap(({ allocation }) => (allocation.container === null ? [] : [allocation.pod])));
-  return grips.filter(({ allocation }) => allocation.container !== null || !pods.has(allocation.pod));
+function withoutEnclosingPods(uses: DeviceUse[]): DeviceUse[] {
+  const pods = new Set(uses.flatMap(({ allocation }) => (allocation.container === null ? [] : [allocation.pod])));
+  return uses.filter(({ allocation }) => allocation.container !== null || !pods.has(allocation.pod));
 }
 
 function conflictsAmong(
   view: NodeView,
   allocations: Allocation[],
-  isKnown: (grip: Grip) => boolean = (): boolean => false,
+  isKnown: (use: DeviceUse) => boolean = (): boolean => false,
 ): Conflict[] {
   const isShown = runtimeShows(view);
   const contested = contestedIds(allocations.filter(({ kind }) => kind === 'devices' || kind === 'cpus'))
     .filter(spansPods)
-    .filter((grips) => !grips.some(isKnown) && !grips.every(({ allocation }) => isShown(allocation)));
+    .filter((uses) => !uses.some(isKnown) && !uses.every(({ allocation }) => isShown(allocation)));
   return conflictsOf(contested.map(withoutEnclosingPods));
 }
 

@@ -1,4 +1,4 @@
-import { describeResources, deviceKey, gripsByDevice } from '../../model/allocation.ts';
+import { describeResources, deviceKey, usesByDevice } from '../../model/allocation.ts';
 import { groupsOf, keyOf } from '../../model/collections.ts';
 import { holderLabel, holderOf, newFinding } from '../../model/finding.ts';
 import { someOf } from '../../model/phrases.ts';
@@ -14,7 +14,7 @@ function unrecordedDevices(view: NodeView): Finding[] {
     ({ standing, isExclusive }) => standing === 'forgotten' && isExclusive !== false,
   );
   if (forgotten.length === 0) return [];
-  const recorded = gripsByDevice(view.allocations);
+  const recorded = usesByDevice(view.allocations);
   const recordedFor = ({ resource, id }: SeenDevice): Holder[] =>
     recorded
       .get(deviceKey({ resource, id }))

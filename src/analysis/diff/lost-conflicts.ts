@@ -1,6 +1,6 @@
 // The double allocation that List cannot show: the kubelet forgot a device, and gave it to another pod.
 
-import { type Allocation, claimLabel, type Grip, gripsOf, pooledId } from '../../model/allocation.ts';
+import { type Allocation, claimLabel, type DeviceUse, deviceUsesOf, pooledId } from '../../model/allocation.ts';
 import { keyOf } from '../../model/collections.ts';
 import { podFinder, podKey } from '../../model/identity.ts';
 import type { Finding } from '../../model/schema/report.ts';
@@ -26,12 +26,12 @@ function placeOf({ pod, container, resource }: Allocation): string {
   return keyOf(podKey(pod), container, resource);
 }
 
-function gripKey({ allocation, id }: Grip): string {
+function useKey({ allocation, id }: DeviceUse): string {
   return keyOf(podKey(allocation.pod), allocation.resource, id);
 }
 
 /** Pods may share a claim, a device in shares, or a CDI name. */
-function mayShareClaim({ allocation, id }: Grip, formerClaims: Set<string>): boolean {
+function mayShareClaim({ allocation, id }: DeviceUse, formerClaims: Set<string>): boolean {
   const claims = allocation.pod.containers.flatMap((container) => container.claims);
   return !claims.some(
     (claim) =>
@@ -46,30 +46,30 @@ export function lostConflicts(losses: Allocation[], comparison: Comparison): Fin
   // A reboot ends every container, so nobody is still using anything.
   if (rebooted || losses.length === 0) return [];
   const lost = new Set(losses);
-  const heldBefore = new Set(gripsOf(before.allocations).map(gripKey));
+  const heldBefore = new Set(deviceUsesOf(before.allocations).map(useKey));
   const formerClaims = new Set(
     before.snapshot.pods.flatMap((pod) => pod.containers.flatMap(({ claims }) => claims.map(claimLabel))),
   );
   const lossPlaces = new Set(losses.map(placeOf));
   const findEarlier = podFinder(before.pods);
   // A new record does not reach a container that is running already.
-  const hasOnlyTheRecord = ({ allocation }: Grip): boolean =>
+  const hasOnlyTheRecord = ({ allocation }: DeviceUse): boolean =>
     findEarlier(allocation.pod) !== undefined &&
     !(hasStartedAnew(allocation.pod, allocation.container, comparison) ?? !lossPlaces.has(placeOf(allocation)));
   const isShown = runtimeShows(after);
-  const given = new Set(gripsOf(asAllocations(after.sight?.devices.filter(isIdentified) ?? [])).map(gripKey));
-  const contested = contestedIds([...after.allocations.filter(staysInUse), ...losses]).flatMap((grips) => {
-    const losers = grips.filter(
-      (grip) => lost.has(grip.allocation) && (!isShown(grip.allocation) || given.has(gripKey(grip))),
+  const given = new Set(deviceUsesOf(asAllocations(after.sight?.devices.filter(isIdentified) ?? [])).map(useKey));
+  const contested = contestedIds([...after.allocations.filter(staysInUse), ...losses]).flatMap((uses) => {
+    const losers = uses.filter(
+      (use) => lost.has(use.allocation) && (!isShown(use.allocation) || given.has(useKey(use))),
     );
     const losingPods = new Set(losers.map(({ allocation }) => podKey(allocation.pod)));
-    const taker = grips.find(
-      (grip) =>
-        !lost.has(grip.allocation) &&
-        !heldBefore.has(gripKey(grip)) &&
-        !losingPods.has(podKey(grip.allocation.pod)) &&
-        !hasOnlyTheRecord(grip) &&
-        !(grip.allocation.kind === 'claims' && mayShareClaim(grip, formerClaims)),
+    const taker = uses.find(
+      (use) =>
+        !lost.has(use.allocation) &&
+        !heldBefore.has(useKey(use)) &&
+        !losingPods.has(podKey(use.allocation.pod)) &&
+        !hasOnlyTheRecord(use) &&
+        !(use.allocation.kind === 'claims' && mayShareClaim(use, formerClaims)),
     );
     // Where the runtime shows them all, it decides.
     return taker && losers.length > 0 && ![taker, ...losers].every(({ allocation }) => isShown(allocation))

@@ -5,8 +5,8 @@ import {
   allocationsOf,
   deviceKey,
   devicesIn,
-  gripsByDevice,
-  gripsOf,
+  deviceUsesOf,
+  usesByDevice,
 } from '../../model/allocation.ts';
 import { checkpointOf } from '../../model/checkpoint.ts';
 import { groupBy, groupsOf, indexBy, keyOf, sum } from '../../model/collections.ts';
@@ -73,7 +73,7 @@ export function unnamedDevices(view: NodeView): InventoryDevice[] {
     id: group[0].id,
     numaNodes: [],
     state: 'unrecorded',
-    holders: holdersOf(gripsOf(asAllocations(group))),
+    holders: holdersOf(deviceUsesOf(asAllocations(group))),
   }));
 }
 
@@ -82,12 +82,12 @@ export function pluginDevices(view: NodeView): InventoryDevice[] {
   const offered = offeredDevices(snapshot);
   // Without allocatable, a finished pod's stale entry is all that is known of its device.
   const stale = offered ? [] : snapshot.pods.filter(view.isFinished).flatMap(allocationsOf);
-  const recorded = gripsByDevice(
+  const recorded = usesByDevice(
     [...view.allocations, ...unlistedAllocations(view), ...stale].filter(({ kind }) => kind === 'devices'),
   );
   const seen = seenOfPlugins(view);
   const identified = seen.filter(isIdentified);
-  const inUse = gripsByDevice(asAllocations(identified));
+  const inUse = usesByDevice(asAllocations(identified));
   const givenUp = new Set(identified.filter((each) => isUnrecorded(each) || each.standing === 'ending').map(deviceKey));
   const offeredIds = new Set(offered?.map(deviceKey));
   // Old kubelets put devices without topology on node 0 in List, so the allocatable reply is believed first.

@@ -1,4 +1,4 @@
-import type { Grip } from '../../model/allocation.ts';
+import type { DeviceUse } from '../../model/allocation.ts';
 import { awaitsApiServer } from '../../model/api-server.ts';
 import { groupsOf, keyOf, unique } from '../../model/collections.ts';
 import { holderOf } from '../../model/finding.ts';
@@ -14,8 +14,8 @@ export function showsEveryHolder(snapshot: Snapshot, kind: ResourceKind): boolea
 }
 
 /** Each container once, with all who say that it holds the device. */
-export function holdersOf(grips: Grip[]): WitnessedHolder[] {
-  const allocations = grips.map(({ allocation }) => allocation);
+export function holdersOf(uses: DeviceUse[]): WitnessedHolder[] {
+  const allocations = uses.map(({ allocation }) => allocation);
   return groupsOf(allocations, ({ pod, container }) => keyOf(podKey(pod), pod.uid, container)).map((group) => ({
     ...holderOf(group[0].pod, group[0].container),
     witnesses: unique(group.map(({ witness }) => witness)),

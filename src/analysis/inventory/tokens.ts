@@ -1,7 +1,7 @@
 // HAMi gives a pod whichever GPU its scheduler chose, whatever the kubelet's ID says. So each GPU gets an entry of
 // its own, with the holders that the runtime or the plugin's answer in the checkpoint names.
 
-import { type Allocation, deviceKey, gripsByDevice } from '../../model/allocation.ts';
+import { type Allocation, deviceKey, usesByDevice } from '../../model/allocation.ts';
 import { areEqual, groupsOf, indexBy, keyOf, sortedText } from '../../model/collections.ts';
 import { newGap } from '../../model/gap.ts';
 import { someOf } from '../../model/phrases.ts';
@@ -68,13 +68,13 @@ export function devicesBehindTokens(
   const tokens = all.filter(({ id }) => isToken(id));
   if (tokens.length === 0) return { devices: [], gaps: [] };
   const { used, untold, misleading } = realUse(view, new Set(tokens.map(({ resource }) => resource)));
-  const grips = gripsByDevice(used);
+  const uses = usesByDevice(used);
   const knowsFree = showsEveryHolder(view.snapshot, 'devices');
   const devices = groupsOf(tokens, ({ resource, id }) => keyOf(resource, parentOf(id))).map(
     (group): InventoryDevice => {
       const [first] = group;
       const id = parentOf(first.id) ?? first.id;
-      const holders = holdersOf(grips.get(deviceKey({ resource: first.resource, id })) ?? []);
+      const holders = holdersOf(uses.get(deviceKey({ resource: first.resource, id })) ?? []);
       const isDoubted = !knowsFree || untold.includes(first.resource) || group.some(({ state }) => state === 'unknown');
       const state = holders.length > 0 ? 'held' : isDoubted ? 'unknown' : 'free';
       return {

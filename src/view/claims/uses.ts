@@ -6,8 +6,8 @@ import {
   claimEntries,
   claimLabel,
   claimsOf,
+  type DeviceUse,
   deviceKey,
-  type Grip,
   hasClaims,
   pooledId,
 } from '../../model/allocation.ts';
@@ -19,7 +19,7 @@ import type { Pod } from '../../model/schema/list.ts';
 import type { NodeView } from '../index.ts';
 import { isNamed, namedRequests } from './requests.ts';
 
-export interface ClaimUse extends Grip {
+export interface ClaimUse extends DeviceUse {
   /** `namespace/name`. */
   claim: string;
   /** False before 1.31, when a device had CDI names only. */
@@ -27,7 +27,7 @@ export interface ClaimUse extends Grip {
   shareId: string | null;
 }
 
-export function usedDevice({ allocation, id }: Grip): string {
+export function usedDevice({ allocation, id }: DeviceUse): string {
   return deviceKey({ resource: allocation.resource, id });
 }
 

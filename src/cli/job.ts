@@ -1,6 +1,6 @@
 // Every command that reads nodes runs through here, so that they all end alike.
 
-import type { Basis } from '../analysis/report/analysis.ts';
+import type { Coverage } from '../analysis/report/analysis.ts';
 import type { See } from '../analysis/report/filter-typos.ts';
 import { filterAudit } from '../analysis/report/filter-typos.ts';
 import { remedyFor } from '../analysis/report/remedies.ts';
@@ -30,7 +30,7 @@ export interface Job<T extends Gated> {
 }
 
 /** After a pod list that was piped in and is not of this node, the host's name is probably not the Node's. */
-function nodeToAskFor([first]: Basis[], { extent }: Source, { request }: Reading): string | null {
+function nodeToAskFor([first]: Coverage[], { extent }: Source, { request }: Reading): string | null {
   return extent === 'node' && first?.node && !request.evidenceFiles.includes('-') ? shellWord(first.node) : null;
 }
 

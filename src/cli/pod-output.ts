@@ -1,7 +1,7 @@
 // What `list`, `get` and `devices` share.
 
 import { listingGaps, youthGaps } from '../analysis/listing/remarks.ts';
-import { type Basis, basisOf } from '../analysis/report/analysis.ts';
+import { type Coverage, coverageOf } from '../analysis/report/analysis.ts';
 import { gapsOf } from '../analysis/report/index.ts';
 import type { Source } from '../collect/source.ts';
 import { gapSentence } from '../model/gap.ts';
@@ -16,8 +16,8 @@ import type { Context } from './context.ts';
 import type { OutputFlags } from './flags.ts';
 import type { Printable } from './output.ts';
 
-export function listingBasis(snapshot: Snapshot, { way }: Source, more: Gap[] = []): Basis {
-  return basisOf(snapshot, [...(way === 'file' ? [] : youthGaps(snapshot)), ...listingGaps(snapshot), ...more]);
+export function listingCoverage(snapshot: Snapshot, { way }: Source, more: Gap[] = []): Coverage {
+  return coverageOf(snapshot, [...(way === 'file' ? [] : youthGaps(snapshot)), ...listingGaps(snapshot), ...more]);
 }
 
 /** JSON and YAML are snapshots, to be compared later, so they keep the whole claims that the kubelet lists. */
@@ -25,9 +25,9 @@ export function shownAs({ output }: OutputFlags, snapshot: Snapshot): Snapshot {
   return output === 'json' || output === 'yaml' ? snapshot : withOwnDevices(snapshot);
 }
 
-export function tellGaps(context: Context, bases: Basis[], source: Source): void {
+export function tellGaps(context: Context, coverages: Coverage[], source: Source): void {
   for (const { message } of source.gaps ?? []) context.tell(message);
-  for (const gap of gapsOf(bases, null)) context.tell(gapSentence(gap, bases.length));
+  for (const gap of gapsOf(coverages, null)) context.tell(gapSentence(gap, coverages.length));
 }
 
 export function printablePods(snapshots: Snapshot[], failures: NodeFailure[], { extent }: Source): Printable {

@@ -4,7 +4,7 @@ import { countsOf, holderPodLabel, tally } from '../model/finding.ts';
 import { counted, someOf } from '../model/phrases.ts';
 import type { Finding, Report } from '../model/schema/report.ts';
 import type { Extent } from '../model/snapshot.ts';
-import { basisLines } from './basis.ts';
+import { coverageLines } from './coverage.ts';
 import { type Entry, entriesOf, entryOf } from './entries.ts';
 import { asLines, printable, type Style, wrap } from './terminal.ts';
 
@@ -112,7 +112,7 @@ export function reportText(report: Report, facts: ReportFacts, style: Style): st
   const entries = entriesFor(report.findings, style);
   return asLines([
     ...(facts.extent === 'fleet' ? byKind : byPod)(entries, style),
-    ...basisLines(report, facts.nodeCount, style).map((line) => style.paint.faint(line)),
+    ...coverageLines(report, facts.nodeCount, style).map((line) => style.paint.faint(line)),
     ...[...facts.leftOut, ...facts.context].map((line) => wrap(line, style.width)),
     verdict(told(entries), report, facts, style),
   ]);

@@ -3,7 +3,7 @@ import { CPU, describeResources } from '../model/allocation.ts';
 import { formatDuration } from '../model/quantity.ts';
 import type { NodeWait, SeenPod, Wait } from '../model/schema/wait.ts';
 import type { Extent } from '../model/snapshot.ts';
-import { basisLines } from './basis.ts';
+import { coverageLines } from './coverage.ts';
 import { deviceTable } from './device-table.ts';
 import { type Column, drawTable, NONE } from './table.ts';
 import { asLines, type Style, wrap } from './terminal.ts';
@@ -31,6 +31,6 @@ function nodeText({ node, waitedMs, awaited, pods, devices }: NodeWait, extent: 
 /** Nothing, where the conditions hold. */
 export function waitText(wait: Wait, extent: Extent, style: Style): string {
   const unmet = wait.nodes.filter(({ isMet }) => !isMet);
-  const basis = unmet.length > 0 && wait.gaps.length > 0 ? basisLines(wait, wait.nodes.length, style) : [];
-  return unmet.map((node) => nodeText(node, extent, style)).join('\n') + asLines(basis);
+  const lines = unmet.length > 0 && wait.gaps.length > 0 ? coverageLines(wait, wait.nodes.length, style) : [];
+  return unmet.map((node) => nodeText(node, extent, style)).join('\n') + asLines(lines);
 }

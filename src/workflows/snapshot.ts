@@ -2,8 +2,8 @@
 
 import { statSync } from 'node:fs';
 import { extname, join } from 'node:path';
-import type { Basis } from '../analysis/report/analysis.ts';
-import { basisOf } from '../analysis/report/analysis.ts';
+import type { Coverage } from '../analysis/report/analysis.ts';
+import { coverageOf } from '../analysis/report/analysis.ts';
 import { dumpsIn } from '../collect/file/dumps-in.ts';
 import type { Reading, Surroundings } from '../collect/request.ts';
 import type { NodeSource, Source } from '../collect/source.ts';
@@ -30,7 +30,7 @@ export interface Destination {
   existing: 'refuse' | 'replace';
 }
 
-export interface Captured extends Basis {
+export interface Captured extends Coverage {
   podCount: number;
   /** The wait ran out. The snapshot is saved all the same, unless it would replace one. */
   unsettled: Trouble | null;
@@ -75,7 +75,7 @@ function taker(source: Source, reading: Reading, { hasEarlier, keep }: Keeper): 
     keep(snapshot, node);
     // A signal that came while a file was written takes effect here.
     await new Promise(setImmediate);
-    return { ...basisOf(snapshot, snapshot.gaps), podCount: snapshot.pods.length, unsettled };
+    return { ...coverageOf(snapshot, snapshot.gaps), podCount: snapshot.pods.length, unsettled };
   };
 }
 

@@ -5,21 +5,21 @@ import type { Finding } from '../../model/schema/report.ts';
 import type { Gap, Snapshot } from '../../model/schema/snapshot.ts';
 
 /** What an answer about one node rests on. */
-export interface Basis {
+export interface Coverage {
   node: string | null;
   evidence: EvidenceName[];
   gaps: Gap[];
 }
 
 /** What `check` or `diff` found on one node. */
-export interface Analysis extends Basis {
+export interface Analysis extends Coverage {
   findings: Finding[];
   podCount: number;
   /** In a diff, the faults that BEFORE had too. They are no change, but the node is not well. */
   lasting?: Finding[];
 }
 
-export function basisOf(snapshot: Snapshot, gaps: Gap[]): Basis {
+export function coverageOf(snapshot: Snapshot, gaps: Gap[]): Coverage {
   const { node } = snapshot;
   const evidence = common(EVIDENCE_NAMES, namesOf(evidenceOf(snapshot)));
   return { node, evidence, gaps };
@@ -28,5 +28,5 @@ export function basisOf(snapshot: Snapshot, gaps: Gap[]): Basis {
 export function analysisOf(snapshot: Snapshot, findings: Finding[], gaps: Gap[]): Analysis {
   const { node, pods } = snapshot;
   const named = sortFindings(findings.map((finding) => ({ ...finding, node })));
-  return { ...basisOf(snapshot, gaps), findings: named, podCount: pods.length };
+  return { ...coverageOf(snapshot, gaps), findings: named, podCount: pods.length };
 }

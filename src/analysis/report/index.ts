@@ -10,7 +10,7 @@ import type { Asking } from '../../model/remedy-context.ts';
 import type { Finding, Report, ReportedGap } from '../../model/schema/report.ts';
 import type { Filter, Gap, NodeFailure } from '../../model/schema/snapshot.ts';
 import { FORMAT_VERSION } from '../../model/snapshot.ts';
-import type { Analysis, Basis } from './analysis.ts';
+import type { Analysis, Coverage } from './analysis.ts';
 import { remedyFor } from './remedies.ts';
 
 /** Which findings the user wants to see. */
@@ -43,7 +43,7 @@ export function leftOutSentences({ hidden, ignored, lasting = [] }: Omit<Selecte
 }
 
 /** Where a gap says why its evidence could not be read, it stands for those that only miss it. */
-function oneGapAKind({ gaps, evidence: read }: Basis): Gap[] {
+function oneGapAKind({ gaps, evidence: read }: Coverage): Gap[] {
   const missed = groupsOf(
     gaps.filter(({ evidence }) => evidence !== null),
     ({ evidence }) => evidence,
@@ -60,8 +60,8 @@ function oneGapAKind({ gaps, evidence: read }: Basis): Gap[] {
 }
 
 /** Each gap once, with its nodes and its remedy. `asking` is null where a remedy would not be shown. */
-export function gapsOf(bases: Basis[], asking: Asking | null): ReportedGap[] {
-  const all = bases.flatMap((basis) => oneGapAKind(basis).map((gap) => ({ gap, node: basis.node })));
+export function gapsOf(coverages: Coverage[], asking: Asking | null): ReportedGap[] {
+  const all = coverages.flatMap((coverage) => oneGapAKind(coverage).map((gap) => ({ gap, node: coverage.node })));
   return groupsOf(all, ({ gap }) => gapKey(gap)).map((group) => {
     const [{ gap }] = group;
     const remedy = gap.remedy ?? (asking && gap.evidence && remedyFor(gap.evidence, asking));
@@ -70,15 +70,21 @@ export function gapsOf(bases: Basis[], asking: Asking | null): ReportedGap[] {
   });
 }
 
-export function readOnEveryNode(bases: Basis[]): EvidenceName[] {
-  return EVIDENCE_NAMES.filter((name) => bases.length > 0 && bases.every(({ evidence }) => evidence.includes(name)));
+export function readOnEveryNode(coverages: Coverage[]): EvidenceName[] {
+  return EVIDENCE_NAMES.filter(
+    (name) => coverages.length > 0 && coverages.every(({ evidence }) => evidence.includes(name)),
+  );
 }
 
 /** `others` are the gaps about no node that was read. */
-export function groundsOf(bases: Basis[], others: Gap[], asking: Asking | null): Pick<Report, 'evidence' | 'gaps'> {
+export function reportedCoverageOf(
+  coverages: Coverage[],
+  others: Gap[],
+  asking: Asking | null,
+): Pick<Report, 'evidence' | 'gaps'> {
   return {
-    evidence: readOnEveryNode(bases),
-    gaps: [...others.map((gap) => ({ ...gap, nodes: [] })), ...gapsOf(bases, asking)],
+    evidence: readOnEveryNode(coverages),
+    gaps: [...others.map((gap) => ({ ...gap, nodes: [] })), ...gapsOf(coverages, asking)],
   };
 }
 
@@ -90,7 +96,7 @@ export interface Answers {
 }
 
 export function reportOf({ results, failures, gaps: more }: Answers, selected: Selected, asking: Asking): Report {
-  const { evidence, gaps } = groundsOf(results, more, asking);
+  const { evidence, gaps } = reportedCoverageOf(results, more, asking);
   return {
     kind: 'Report',
     formatVersion: FORMAT_VERSION,

@@ -4,12 +4,12 @@ import { EVIDENCE_NAMES, EVIDENCE_TITLES, type EvidenceName } from '../../model/
 import { someOf } from '../../model/phrases.ts';
 import type { Gap } from '../../model/schema/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
-import type { Basis } from './analysis.ts';
+import type { Coverage } from './analysis.ts';
 
 export const DIFF_REQUIREMENTS = [...EVIDENCE_NAMES, 'restart', 'same-nodes'] as const;
 export type Requirement = EvidenceName | 'restart' | 'same-nodes';
 
-export interface Gated extends Basis {
+export interface Gated extends Coverage {
   kubeletRestarted?: boolean | null;
 }
 

@@ -3,7 +3,7 @@ import { indexBy, keyOf } from '../../model/collections.ts';
 import { type Counts, countsOf } from '../../model/finding.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Gap } from '../../model/schema/snapshot.ts';
-import type { Basis } from '../report/analysis.ts';
+import type { Coverage } from '../report/analysis.ts';
 import { type Selection, selectFindings } from '../report/index.ts';
 
 const FATES = ['shown', 'hidden', 'ignored'] as const;
@@ -13,7 +13,7 @@ export interface Account {
   /** Counts the findings, and gives those to show. */
   take(findings: Finding[]): Finding[];
   /** The gaps of a kind that the node has not had so far. */
-  newGaps(basis: Pick<Basis, 'node' | 'gaps'>): Gap[];
+  newGaps(coverage: Pick<Coverage, 'node' | 'gaps'>): Gap[];
   hadGaps(): boolean;
 }
 
@@ -27,7 +27,7 @@ export function openAccount(selection: Selection): Account {
       for (const fate of FATES) for (const { severity } of selected[fate]) totals[fate][severity]++;
       return selected.shown;
     },
-    newGaps({ node, gaps }: Pick<Basis, 'node' | 'gaps'>): Gap[] {
+    newGaps({ node, gaps }: Pick<Coverage, 'node' | 'gaps'>): Gap[] {
       const byKind = indexBy(gaps, ({ code, evidence }) => keyOf(node, code, evidence));
       return [...byKind].flatMap(([kind, gap]) => (!known.has(kind) && known.add(kind) ? [gap] : []));
     },

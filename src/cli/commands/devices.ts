@@ -1,9 +1,9 @@
 import { Argument, Option } from 'commander';
 import { inventoryOf } from '../../analysis/inventory/index.ts';
 import { picksHolders, selectInventory, together } from '../../analysis/inventory/select.ts';
-import type { Basis } from '../../analysis/report/analysis.ts';
+import type { Coverage } from '../../analysis/report/analysis.ts';
 import type { See } from '../../analysis/report/filter-typos.ts';
-import { groundsOf } from '../../analysis/report/index.ts';
+import { reportedCoverageOf } from '../../analysis/report/index.ts';
 import { openSource } from '../../collect/open.ts';
 import { EVERYTHING } from '../../collect/request.ts';
 import type { NodeSource, Source } from '../../collect/source.ts';
@@ -13,7 +13,7 @@ import type { Asking } from '../../model/remedy-context.ts';
 import type { DeviceList, Inventory } from '../../model/schema/device-list.ts';
 import { type Extent, FORMAT_VERSION } from '../../model/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
-import { basisLines } from '../../render/basis.ts';
+import { coverageLines } from '../../render/coverage.ts';
 import { deviceMap } from '../../render/device-map.ts';
 import { deviceTable, totalsTable } from '../../render/device-table.ts';
 import { asLines, type Style } from '../../render/terminal.ts';
@@ -32,11 +32,11 @@ import {
 } from '../flags.ts';
 import { runJob } from '../job.ts';
 import { isText, print, reportTrouble } from '../output.ts';
-import { listingBasis } from '../pod-output.ts';
+import { listingCoverage } from '../pod-output.ts';
 import { filterOf, readingOf } from '../request.ts';
 
 type Flags = ViewFlags & { from?: string; map?: boolean };
-type Result = Basis & { inventory: Inventory };
+type Result = Coverage & { inventory: Inventory };
 
 function draw(inventory: Inventory, { map }: Flags, extent: Extent, style: Style): string {
   if (map) return deviceMap(inventory, extent, style);
@@ -58,8 +58,8 @@ function answer(
   } = invocation;
   const filter = filterOf(flags);
   const inventory = together(results.map((result) => result.inventory));
-  const grounds = groundsOf(results, source.gaps ?? [], asking);
-  const list: DeviceList = { kind: 'DeviceList', formatVersion: FORMAT_VERSION, ...inventory, ...grounds, failures };
+  const coverage = reportedCoverageOf(results, source.gaps ?? [], asking);
+  const list: DeviceList = { kind: 'DeviceList', formatVersion: FORMAT_VERSION, ...inventory, ...coverage, failures };
   print(context, flags, {
     document: () => list,
     records: () => list.devices,
@@ -77,9 +77,9 @@ function answer(
   }
   // A document has its gaps in it. Beside a table, missing evidence is worth a line if something is called free.
   const speaksOfFree = isText(flags) && (id === undefined || list.devices.some(({ state }) => state === 'free'));
-  const told = { ...grounds, gaps: grounds.gaps.filter(({ skipped }) => speaksOfFree || skipped.length === 0) };
+  const told = { ...coverage, gaps: coverage.gaps.filter(({ skipped }) => speaksOfFree || skipped.length === 0) };
   const style = { width: context.stderr.columns(), wide: flags.output === 'wide' };
-  if (told.gaps.length > 0) context.stderr.write(asLines(basisLines(told, results.length, style)));
+  if (told.gaps.length > 0) context.stderr.write(asLines(coverageLines(told, results.length, style)));
   return isMiss ? FINDINGS : FINE;
 }
 
@@ -101,7 +101,7 @@ async function devices(invocation: Invocation<Flags>): Promise<Status> {
       const snapshot = see(await readPods(node, source, reading));
       const { gaps, ...inventory } = inventoryOf(snapshot);
       return {
-        ...listingBasis(snapshot, source, gaps),
+        ...listingCoverage(snapshot, source, gaps),
         inventory: selectInventory(inventory, snapshot, id, filterOf(flags)),
       };
     },

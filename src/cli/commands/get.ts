@@ -1,6 +1,6 @@
 import { Argument } from 'commander';
 import { findPods, noSuchPod, podQueryOf } from '../../analysis/listing/find-pod.ts';
-import type { Basis } from '../../analysis/report/analysis.ts';
+import type { Coverage } from '../../analysis/report/analysis.ts';
 import type { See } from '../../analysis/report/filter-typos.ts';
 import { refuseResourceType } from '../../collect/file/name.ts';
 import { ownerOfProcess } from '../../collect/node/evidence/cgroups.ts';
@@ -19,10 +19,10 @@ import { FINDINGS, FINE, type Status } from '../context.ts';
 import { clusterFlags, filterFlags, kubeletFlags, outputFlags, runtimeFlag, type ViewFlags } from '../flags.ts';
 import { runJob } from '../job.ts';
 import { print, reportTrouble } from '../output.ts';
-import { listingBasis, printablePods, shownAs, tellGaps } from '../pod-output.ts';
+import { listingCoverage, printablePods, shownAs, tellGaps } from '../pod-output.ts';
 import { filterOf, readingOf } from '../request.ts';
 
-type Result = Basis & { snapshot: Snapshot };
+type Result = Coverage & { snapshot: Snapshot };
 
 const NEEDS: Needs = {
   api: 'both',
@@ -48,7 +48,7 @@ async function get(invocation: Invocation<ViewFlags>): Promise<Status> {
     words: () => ['get', name, text],
     async onNode(node: NodeSource, see: See): Promise<Result> {
       const snapshot = see(await readPods(node, source, reading));
-      return { ...listingBasis(snapshot, source), snapshot: shownAs(flags, snapshot) };
+      return { ...listingCoverage(snapshot, source), snapshot: shownAs(flags, snapshot) };
     },
     conclude({ results, failures }: Outcome<Result>): Status {
       const snapshots = results.map(({ snapshot }) => snapshot);

@@ -1,5 +1,5 @@
 import { Argument } from 'commander';
-import type { Basis } from '../../analysis/report/analysis.ts';
+import type { Coverage } from '../../analysis/report/analysis.ts';
 import type { See } from '../../analysis/report/filter-typos.ts';
 import { refuseResourceType } from '../../collect/file/name.ts';
 import { openSource } from '../../collect/open.ts';
@@ -22,10 +22,10 @@ import type { ViewFlags } from '../flags.ts';
 import { clusterFlags, DATA_FORMATS, filterFlags, kubeletFlags, outputFlags } from '../flags.ts';
 import { runJob } from '../job.ts';
 import { isText, print } from '../output.ts';
-import { listingBasis, printablePods, shownAs, tellGaps } from '../pod-output.ts';
+import { listingCoverage, printablePods, shownAs, tellGaps } from '../pod-output.ts';
 import { filterOf, readingOf } from '../request.ts';
 
-type Result = Basis & { snapshot: Snapshot };
+type Result = Coverage & { snapshot: Snapshot };
 
 const NEEDS: Needs = { api: 'auto', fromHost: [], fromApiServer: ['pods', 'claims'] };
 
@@ -66,7 +66,7 @@ async function list(invocation: Invocation<ViewFlags>): Promise<Status> {
     words: () => ['list', text],
     async onNode(node: NodeSource, see: See): Promise<Result> {
       const snapshot = see(await readPods(node, source, reading));
-      return { ...listingBasis(snapshot, source), snapshot: selectedOf(shownAs(flags, snapshot), filter) };
+      return { ...listingCoverage(snapshot, source), snapshot: selectedOf(shownAs(flags, snapshot), filter) };
     },
     conclude({ results, failures }: Outcome<Result>): Status {
       const shown = results.map(({ snapshot }) => snapshot);

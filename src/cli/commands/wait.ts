@@ -1,7 +1,7 @@
 import { Argument } from 'commander';
-import { type Basis, basisOf } from '../../analysis/report/analysis.ts';
+import { type Coverage, coverageOf } from '../../analysis/report/analysis.ts';
 import type { See } from '../../analysis/report/filter-typos.ts';
-import { groundsOf } from '../../analysis/report/index.ts';
+import { reportedCoverageOf } from '../../analysis/report/index.ts';
 import { sourceGaps } from '../../analysis/report/source-gaps.ts';
 import { freshEvidence } from '../../collect/file/given-evidence.ts';
 import { LIVE, openBareSource, withAdded } from '../../collect/open.ts';
@@ -36,7 +36,7 @@ import { print } from '../output.ts';
 import { filterOf, readingOf } from '../request.ts';
 
 type Flags = ViewFlags & { stable?: number };
-type Result = Basis & { wait: NodeWait };
+type Result = Coverage & { wait: NodeWait };
 
 const NEEDS: Needs = { ...EVERYTHING, api: 'auto' };
 
@@ -61,7 +61,7 @@ async function wait(invocation: Invocation<Flags>): Promise<Status> {
       if (!wait.isMet) see(snapshot);
       const lacksStates = wait.pods.some(({ state }) => state === null) && !snapshot.podList;
       return {
-        ...basisOf(snapshot, [
+        ...coverageOf(snapshot, [
           ...sourceGaps(snapshot, 'The answer'),
           ...(lacksStates ? [missingEvidence('pods', [])] : []),
         ]),
@@ -71,8 +71,8 @@ async function wait(invocation: Invocation<Flags>): Promise<Status> {
     conclude({ results, failures }: Outcome<Result>, asking: Asking): Status {
       const nodes = results.map((result) => result.wait);
       const isMet = failures.length === 0 && nodes.every((node) => node.isMet);
-      const grounds = groundsOf(results, source.gaps ?? [], asking);
-      const document: Wait = { kind: 'Wait', formatVersion: FORMAT_VERSION, isMet, nodes, ...grounds, failures };
+      const coverage = reportedCoverageOf(results, source.gaps ?? [], asking);
+      const document: Wait = { kind: 'Wait', formatVersion: FORMAT_VERSION, isMet, nodes, ...coverage, failures };
       print(context, flags, {
         document: () => document,
         records: () => nodes,

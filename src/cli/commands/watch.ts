@@ -1,6 +1,6 @@
 import { Option } from 'commander';
 import { filterAudit } from '../../analysis/report/filter-typos.ts';
-import { groundsOf } from '../../analysis/report/index.ts';
+import { reportedCoverageOf } from '../../analysis/report/index.ts';
 import { openAccount } from '../../analysis/watch/tally.ts';
 import { EVERYTHING } from '../../collect/request.ts';
 import { SEVERITIES } from '../../model/catalogue.ts';
@@ -10,7 +10,7 @@ import type { Finding } from '../../model/schema/report.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import type { Extent } from '../../model/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
-import { basisLines } from '../../render/basis.ts';
+import { coverageLines } from '../../render/coverage.ts';
 import { toJsonLines } from '../../render/data.ts';
 import { watchLines } from '../../render/report.ts';
 import { closingLines, openingLine } from '../../render/watch.ts';
@@ -48,13 +48,13 @@ function printerFor({ flags, context }: Invocation<Flags>): Printer {
   let extent: Extent = 'node';
   let hasFailures = false;
   return {
-    start({ source, bases, failures }: Start): void {
+    start({ source, coverages, failures }: Start): void {
       [extent, hasFailures] = [source.extent, failures.length > 0];
       for (const { node, error } of failures) context.tell(`podres: node ${node}: ${error}`);
-      for (const basis of bases) account.newGaps(basis);
-      const grounds = groundsOf(bases, source.gaps ?? [], null);
-      const basis = basisLines(grounds, bases.length, { width: null, wide: false });
-      for (const line of basis) context.tell(line);
+      for (const coverage of coverages) account.newGaps(coverage);
+      const coverage = reportedCoverageOf(coverages, source.gaps ?? [], null);
+      const lines = coverageLines(coverage, coverages.length, { width: null, wide: false });
+      for (const line of lines) context.tell(line);
     },
     see(snapshot: Snapshot): void {
       for (const { message } of account.newGaps(snapshot))

@@ -20,8 +20,8 @@ export function namedRequests(status: PodStatus, container: string | null, claim
 
 /** `gpu/large` is one of the alternatives of the request `gpu`. A device without a request is for every container. */
 export function isNamed(requests: string[], named: (string | null)[]): boolean {
-  const bases = requests.map((request) => request.replace(/\/.*/, ''));
-  return named.some((name) => name === null || requests.length === 0 || [...requests, ...bases].includes(name));
+  const coverages = requests.map((request) => request.replace(/\/.*/, ''));
+  return named.some((name) => name === null || requests.length === 0 || [...requests, ...coverages].includes(name));
 }
 
 type RequestFinder = (claim: Claim, device: ClaimDevice) => string[] | undefined;

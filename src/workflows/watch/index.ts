@@ -74,7 +74,7 @@ export async function watchSource(
   if (results.length === 0 && failures[0])
     throw new Trouble(`no node could be read; node ${failures[0].node}: ${failures[0].error}`);
   const snapshots = results.map(({ first }) => first);
-  listener.start({ source, snapshots, bases: snapshots.map((each) => diff(each, each)), failures });
+  listener.start({ source, snapshots, coverages: snapshots.map((each) => diff(each, each)), failures });
 
   const follow = async ({ node: { name, reader }, first, recorder }: (typeof results)[number]): Promise<string[]> => {
     // Told first and saved second: a recorder that is killed between the two tells it again, and loses nothing.

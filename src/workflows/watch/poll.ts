@@ -1,6 +1,6 @@
 // Polling one kubelet through its outages.
 
-import type { Basis } from '../../analysis/report/analysis.ts';
+import type { Coverage } from '../../analysis/report/analysis.ts';
 import {
   advanceWatch,
   isWhole,
@@ -26,7 +26,7 @@ export interface Start {
   source: Pick<Source, 'extent' | 'gaps'>;
   snapshots: Snapshot[];
   /** What the findings on each node can rest on. */
-  bases: Basis[];
+  coverages: Coverage[];
   failures: NodeFailure[];
 }
 

@@ -103,7 +103,7 @@ export async function replayRecord(directory: string, reading: Reading, listener
     if (first) snapshots.push(first.state.baseline);
   }
   if (snapshots.length === 0) throw new Trouble(`no entry in ${directory} can be read`, 'Copy the record again.');
-  listener.start({ source: { extent }, snapshots, bases: snapshots.map((each) => diff(each, each)), failures: [] });
+  listener.start({ source: { extent }, snapshots, coverages: snapshots.map((each) => diff(each, each)), failures: [] });
   for (const history of histories) {
     for (const sentence of unwatchedSentences(history))
       reading.surroundings.tell(extent === 'fleet' ? `${history.node}: ${sentence}` : sentence);

@@ -18,7 +18,7 @@ const UNSETTLED = newGap('unsettled', 'Unsettled.');
 const FORBIDDEN = unreadEvidence('pods', 'Forbidden.');
 const missed = (...codes) => missingEvidence('pods', codes);
 const NOT_READ = missed().message;
-const basis = (node, gaps, evidence = ['list']) => ({ node, gaps, evidence });
+const coverage = (node, gaps, evidence = ['list']) => ({ node, gaps, evidence });
 
 it.each([
   ['nothing', {}, [], [NOTE, FAULT], []],
@@ -33,27 +33,27 @@ it.each([
 it.each([
   [
     'two checks that miss one kind',
-    basis(null, [missed('request-unmet'), missed('admission-failed')]),
+    coverage(null, [missed('request-unmet'), missed('admission-failed')]),
     [[NOT_READ, 'admission-failed', 'request-unmet']],
   ],
   [
     'a reason why it was not read',
-    basis(null, [missed('request-unmet'), FORBIDDEN]),
+    coverage(null, [missed('request-unmet'), FORBIDDEN]),
     [['Forbidden.', 'request-unmet']],
   ],
   [
     'a reason about a part of what was read',
-    basis(null, [FORBIDDEN, missed('request-unmet')], ['list', 'pods']),
+    coverage(null, [FORBIDDEN, missed('request-unmet')], ['list', 'pods']),
     [['Forbidden.'], [NOT_READ, 'request-unmet']],
   ],
   [
     'a reason about another kind',
-    basis(null, [missed('request-unmet'), unreadEvidence('runtime', 'Refused.')]),
+    coverage(null, [missed('request-unmet'), unreadEvidence('runtime', 'Refused.')]),
     [[NOT_READ, 'request-unmet'], ['Refused.']],
   ],
   [
     'a gap that is about no evidence',
-    basis(null, [missed('request-unmet'), UNSETTLED]),
+    coverage(null, [missed('request-unmet'), UNSETTLED]),
     [['Unsettled.'], [NOT_READ, 'request-unmet']],
   ],
 ])('gives each gap with what it made podres skip, for %s', (_, one, expected) => {
@@ -61,9 +61,15 @@ it.each([
 });
 
 it('gives a gap of several nodes once', () => {
-  const bases = [basis('n1', [missed('request-unmet')]), basis('n2', []), basis('n3', [missed('admission-failed')])];
-  expect(gapsOf(bases, null)).toMatchObject([{ nodes: ['n1', 'n3'], skipped: ['request-unmet', 'admission-failed'] }]);
-  expect(gapsOf([basis(null, [UNSETTLED])], null)).toEqual([{ ...UNSETTLED, nodes: [] }]);
+  const coverages = [
+    coverage('n1', [missed('request-unmet')]),
+    coverage('n2', []),
+    coverage('n3', [missed('admission-failed')]),
+  ];
+  expect(gapsOf(coverages, null)).toMatchObject([
+    { nodes: ['n1', 'n3'], skipped: ['request-unmet', 'admission-failed'] },
+  ]);
+  expect(gapsOf([coverage(null, [UNSETTLED])], null)).toEqual([{ ...UNSETTLED, nodes: [] }]);
 });
 
 it.each([
@@ -72,17 +78,17 @@ it.each([
   ['a gap with its own', { ...FORBIDDEN, remedy: 'log in' }, ASKING, 'log in'],
   ['a gap that no evidence closes', UNSETTLED, ASKING, null],
 ])('finds the remedy for %s', (_, gap, asking, remedy) => {
-  expect(gapsOf([basis(null, [gap])], asking)).toMatchObject([{ remedy }]);
+  expect(gapsOf([coverage(null, [gap])], asking)).toMatchObject([{ remedy }]);
 });
 
 it('claims only the evidence that every node has', () => {
-  expect(readOnEveryNode([basis('n1', [], ['list', 'pods']), basis('n2', [], ['list'])])).toEqual(['list']);
+  expect(readOnEveryNode([coverage('n1', [], ['list', 'pods']), coverage('n2', [], ['list'])])).toEqual(['list']);
   expect(readOnEveryNode([])).toEqual([]);
 });
 
 it('puts faults first, and every gap and omission among the caveats', () => {
   const failures = [{ node: 'n3', error: 'timed out' }];
-  const results = [basis('n1', [missed('request-unmet')]), basis('n2', [])];
+  const results = [coverage('n1', [missed('request-unmet')]), coverage('n2', [])];
   const selected = { shown: [NOTE, FAULT], hidden: [NOTE], ignored: [] };
   expect(reportOf({ results, failures, gaps: [UNSETTLED] }, selected, ASKING)).toMatchObject({
     kind: 'Report',

@@ -6,12 +6,12 @@ import { allOf, someOf } from '../model/phrases.ts';
 import type { ReportedGap } from '../model/schema/report.ts';
 import { printable, type Style, wrap } from './terminal.ts';
 
-export interface Grounds {
+export interface ReportedCoverage {
   evidence: EvidenceName[];
   gaps: ReportedGap[];
 }
 
-function unreadTitles({ evidence: read, gaps }: Grounds, nodeCount: number): string[] {
+function unreadTitles({ evidence: read, gaps }: ReportedCoverage, nodeCount: number): string[] {
   return groupsOf(gaps, ({ evidence }) => evidence).flatMap((group) => {
     const [{ evidence }] = group;
     if (evidence === null || read.includes(evidence)) return [];
@@ -20,10 +20,10 @@ function unreadTitles({ evidence: read, gaps }: Grounds, nodeCount: number): str
   });
 }
 
-function readLine(grounds: Grounds, nodeCount: number): string {
+function readLine(coverage: ReportedCoverage, nodeCount: number): string {
   const lists = {
-    Read: grounds.evidence.map((name) => EVIDENCE_TITLES[name]),
-    'Not read': unreadTitles(grounds, nodeCount),
+    Read: coverage.evidence.map((name) => EVIDENCE_TITLES[name]),
+    'Not read': unreadTitles(coverage, nodeCount),
   };
   return Object.entries(lists)
     .flatMap(([label, titles]) => (titles.length > 0 ? `${label}: ${allOf(titles)}.` : []))
@@ -49,11 +49,15 @@ function remedyLine(
   return `${wrap(lead, width)}${width === null ? ' ' : '\n  '}${printable(remedy ?? '')}`;
 }
 
-export function basisLines(grounds: Grounds, nodeCount: number, style: Pick<Style, 'width' | 'wide'>): string[] {
-  const { gaps } = grounds;
+export function coverageLines(
+  coverage: ReportedCoverage,
+  nodeCount: number,
+  style: Pick<Style, 'width' | 'wide'>,
+): string[] {
+  const { gaps } = coverage;
   const sentences = [
     ...gaps.filter(saysMoreThanTheLine).map((gap) => gapSentence(gap, nodeCount)),
-    readLine(grounds, nodeCount),
+    readLine(coverage, nodeCount),
   ];
   const remedies = groupsOf(
     gaps.filter(({ remedy }) => remedy !== null).sort((a, b) => worth(b) - worth(a)),

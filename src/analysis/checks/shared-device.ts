@@ -15,8 +15,8 @@ import {
   seenDevices,
   stopCommand,
 } from '../../view/standing.ts';
-import { blindSpots } from '../blind-spots.ts';
 import { defineCheck } from '../check.ts';
+import { runtimeGaps } from '../runtime-gaps.ts';
 
 function isConflict(sharers: SeenDevice[]): boolean {
   const spansPods = unique(sharers.map(({ container }) => container.uid)).length > 1;
@@ -90,5 +90,5 @@ export const check = defineCheck({
   matters: mayHaveDevices,
   inDiff: 'when-new',
   run: sharedDevices,
-  gaps: blindSpots,
+  gaps: runtimeGaps,
 });

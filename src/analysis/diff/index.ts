@@ -27,7 +27,7 @@ export interface Difference extends Analysis {
 }
 
 /** Where a loss cannot be told from a release. */
-function blindSpots({ before, after }: Comparison, findings: Finding[]): Gap[] {
+function pairingGaps({ before, after }: Comparison, findings: Finding[]): Gap[] {
   const hasOnlyNames = ({ snapshot }: NodeView): boolean =>
     snapshot.pods.some((pod) => pod.name !== null && pod.uid === null);
   if ((before.hasNamelessPods && hasOnlyNames(after)) || (after.hasNamelessPods && hasOnlyNames(before))) {
@@ -80,7 +80,7 @@ export function diff(before: Snapshot, after: Snapshot, earlierLosses: Allocatio
     ...allocatableChanges(earlier, later),
     ...changedSettings(comparison.before, comparison.after),
   ];
-  const gaps = [...comparison.gaps, ...blindSpots(comparison, findings), ...problems.gaps, ...unseenStops(comparison)];
+  const gaps = [...comparison.gaps, ...pairingGaps(comparison, findings), ...problems.gaps, ...unseenStops(comparison)];
   const withCauses = explained(findings, comparison.after, comparison.before);
   const analysis = analysisOf({ ...later, node: after.node ?? before.node }, withCauses, gaps);
   return { ...analysis, kubeletRestarted, rebooted, losses, lasting: problems.lasting };

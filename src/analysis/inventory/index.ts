@@ -10,8 +10,8 @@ import type { ResourceKind } from '../../model/snapshot.ts';
 import { type NodeView, viewOf } from '../../view/index.ts';
 import { offeredDevices } from '../../view/offered.ts';
 import { unlistedAllocations } from '../../view/unlisted-allocations.ts';
-import { blindSpots } from '../blind-spots.ts';
 import { unprovenOffers } from '../checks/device-not-allocatable.ts';
+import { runtimeGaps } from '../runtime-gaps.ts';
 import { claimInventory } from './claims.ts';
 import { pluginDevices, unnamedDevices } from './devices.ts';
 import { showsEveryHolder } from './holders.ts';
@@ -69,7 +69,7 @@ function inventoryGaps(view: NodeView, { totals }: Inventory): Gap[] {
   const lacksTotals = totals.some(({ free, kind }) => free === null && kind !== 'claims') && !evidence.allocatable;
   return [
     ...(restsOnKubelet && !evidence.runtime ? [missingEvidence('pods', ['request-unmet'])] : []),
-    ...(restsOnKubelet ? blindSpots(view) : []),
+    ...(restsOnKubelet ? runtimeGaps(view) : []),
     ...(evidence.allocatable ? unprovenOffers(view) : []),
     ...(lacksTotals ? [missingEvidence('allocatable', ['device-not-allocatable'])] : []),
   ];

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { blindSpots } from '../../src/analysis/blind-spots.ts';
+import { runtimeGaps } from '../../src/analysis/runtime-gaps.ts';
 import { readInspectOutput } from '../../src/evidence/runtime/inspect.ts';
 import { viewOf } from '../../src/view/index.ts';
 import { given } from '../support/analysis.ts';
@@ -60,7 +60,7 @@ it.each([
   ['has a holder of CPUs', node([pod('a', cpus(1))]), [inspected('a')], []],
 ])('knows what silence proves from a runtime that %s', (_, listed, containers, expected) => {
   const snapshot = running(listed, containers);
-  expect(blindSpots(viewOf(snapshot))).toMatchObject(
+  expect(runtimeGaps(viewOf(snapshot))).toMatchObject(
     expected.map((message) => ({
       message: expect.stringContaining(message),
       skipped: ['double-allocation', 'unrecorded-device', 'orphan-container'],
@@ -90,5 +90,5 @@ it.each([
     message: expect.stringContaining('lacks containers of ns/b.'),
     remedy: expect.stringContaining('ps -a -q'),
   };
-  expect(blindSpots(viewOf(given(listed, { ...evidence, runtime })))).toMatchObject(isNamed ? [gap] : []);
+  expect(runtimeGaps(viewOf(given(listed, { ...evidence, runtime })))).toMatchObject(isNamed ? [gap] : []);
 });

@@ -115,7 +115,7 @@ function unrecognised(view: NodeView, sight: Sight, running: RuntimeContainer[])
   return resources.length > 0 ? [newGap('cannot-tell', message, { skipped })] : [];
 }
 
-export function blindSpots(view: NodeView): Gap[] {
+export function runtimeGaps(view: NodeView): Gap[] {
   const { sight } = view;
   if (!sight) return [];
   const { runtime } = sight;

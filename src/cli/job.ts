@@ -8,7 +8,7 @@ import { type Gated, unmetRequirements } from '../analysis/report/requirements.t
 import type { Reading } from '../collect/request.ts';
 import type { NodeSource, Source } from '../collect/source.ts';
 import { shellWord } from '../model/phrases.ts';
-import type { Asking } from '../model/remedy-context.ts';
+import type { RemedyContext } from '../model/remedy-context.ts';
 import type { Trouble } from '../model/trouble.ts';
 import { eachNode, type Outcome } from '../workflows/each-node.ts';
 import type { Invocation } from './command.ts';
@@ -24,7 +24,7 @@ export interface Job<T extends Gated> {
   words(outcome: Outcome<T>): (string | undefined)[];
   onNode(node: NodeSource, see: See): Promise<T>;
   /** Prints the answer, and gives the status that it has if all was read. */
-  conclude(outcome: Outcome<T>, asking: Asking): Status;
+  conclude(outcome: Outcome<T>, remedyContext: RemedyContext): Status;
   /** What else went wrong. It is told after the answer. */
   troubles?(outcome: Outcome<T>): Trouble[];
 }
@@ -47,18 +47,18 @@ export async function runJob<T extends Gated>(
   const kept = given.filter(
     ([flag, value]) => flag !== '--run' && !(flag === '--require' && /^(restart|same-nodes)$/.test(value ?? '')),
   );
-  const asking = {
+  const remedyContext = {
     ...commandLine(job.words(outcome), kept),
     way: source.way,
     node: nodeToAskFor(results, source, reading),
   };
-  const status = job.conclude(outcome, asking);
+  const status = job.conclude(outcome, remedyContext);
 
   for (const miss of audit.misses()) context.tell(miss);
   for (const { node, error } of failures) context.tell(`podres: node ${node}: ${error}`);
   const troubles = [
     ...(job.troubles?.(outcome) ?? []),
-    ...unmetRequirements(flags.require ?? [], results, source.gaps ?? [], (name) => remedyFor(name, asking)),
+    ...unmetRequirements(flags.require ?? [], results, source.gaps ?? [], (name) => remedyFor(name, remedyContext)),
   ];
   for (const trouble of troubles) reportTrouble(context, trouble);
   return failures.length + troubles.length > 0 ? TROUBLE : status;

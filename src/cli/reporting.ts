@@ -5,7 +5,7 @@ import { leftOutSentences, reportOf, selectFindings } from '../analysis/report/i
 import type { Source } from '../collect/source.ts';
 import { holderPodLabel, isAtLeast } from '../model/finding.ts';
 import { counted } from '../model/phrases.ts';
-import type { Asking } from '../model/remedy-context.ts';
+import type { RemedyContext } from '../model/remedy-context.ts';
 import type { Finding, Report } from '../model/schema/report.ts';
 import { type ReportFacts, reportText } from '../render/report.ts';
 import type { Style } from '../render/terminal.ts';
@@ -23,19 +23,19 @@ export function statusOf(findings: Pick<Finding, 'severity'>[], { failOn }: Repo
 interface Conclusion extends Pick<ReportFacts, 'allClear' | 'context'> {
   source: Source;
   outcome: Outcome<Analysis>;
-  asking: Asking;
+  remedyContext: RemedyContext;
   verb: 'checked' | 'compared';
   more?: Partial<Report>;
 }
 
 export function printReport({ flags, context }: Invocation<ReportFlags>, conclusion: Conclusion): Status {
-  const { source, outcome, asking, verb } = conclusion;
+  const { source, outcome, remedyContext, verb } = conclusion;
   const { results, failures } = outcome;
   const selection = selectionOf(flags);
   const all = results.flatMap(({ findings }) => findings);
   const lasting = results.flatMap((result) => result.lasting ?? []);
   const selected = { ...selectFindings(all, selection), lasting: selectFindings(lasting, selection).shown };
-  const report = { ...reportOf({ ...outcome, gaps: source.gaps ?? [] }, selected, asking), ...conclusion.more };
+  const report = { ...reportOf({ ...outcome, gaps: source.gaps ?? [] }, selected, remedyContext), ...conclusion.more };
   const { findings, caveats } = report;
   const affected = new Set(findings.map(({ node }) => node)).size;
   const nodes = `${counted(results.length, 'node')} ${verb}, ${affected} with findings; ${failures.length} failed.`;

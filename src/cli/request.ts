@@ -5,7 +5,7 @@ import { DEFAULT_AGENT_NAMESPACE } from '../collect/cluster/manifest.ts';
 import type { Needs } from '../collect/reader.ts';
 import type { NodeChoice, Reading } from '../collect/request.ts';
 import { shellWord } from '../model/phrases.ts';
-import type { Asking } from '../model/remedy-context.ts';
+import type { RemedyContext } from '../model/remedy-context.ts';
 import type { Filter } from '../model/schema/snapshot.ts';
 import type { Invocation } from './command.ts';
 import type { FilterFlags, ReportFlags, SourceFlags } from './flags.ts';
@@ -55,7 +55,10 @@ export function selectionOf(flags: ReportFlags): Selection {
 }
 
 /** The command again, with the flags that were given. Standard input is left free for what a remedy pipes in. */
-export function commandLine(words: (string | undefined)[], given: string[][]): Pick<Asking, 'command' | 'kubectl'> {
+export function commandLine(
+  words: (string | undefined)[],
+  given: string[][],
+): Pick<RemedyContext, 'command' | 'kubectl'> {
   const line = (all: string[]): string => all.map((word) => (word === '-' ? 'FILE' : shellWord(word))).join(' ');
   const ofKubectl = given.filter(([flag]) => flag === '--context' || flag === '--kubeconfig');
   return {

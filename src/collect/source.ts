@@ -1,6 +1,6 @@
 // A SOURCE, whatever it is, as nodes that can be read one by one.
 
-import type { Asking } from '../model/remedy-context.ts';
+import type { RemedyContext } from '../model/remedy-context.ts';
 import type { Gap, Snapshot } from '../model/schema/snapshot.ts';
 import type { Extent } from '../model/snapshot.ts';
 import { type NodeReader, readerOf } from './reader.ts';
@@ -14,7 +14,7 @@ export interface NodeSource {
 }
 
 export interface Source {
-  way: Asking['way'];
+  way: RemedyContext['way'];
   extent: Extent;
   nodes: NodeSource[];
   /** Why other nodes that the user's choice takes in are not among them. */

@@ -1,5 +1,5 @@
 /** How the user asked, so that a remedy can be a command to copy. */
-export interface Asking {
+export interface RemedyContext {
   way: 'local' | 'cluster' | 'file';
   /** The podres command again, with the flags that were given. */
   command: string;

@@ -6,7 +6,7 @@ import { EVIDENCE_NAMES, type EvidenceName } from '../../model/evidence.ts';
 import { filterFindings } from '../../model/filter.ts';
 import { countsOf, sortFindings, tally } from '../../model/finding.ts';
 import { caveatOf, gapKey } from '../../model/gap.ts';
-import type { Asking } from '../../model/remedy-context.ts';
+import type { RemedyContext } from '../../model/remedy-context.ts';
 import type { Finding, Report, ReportedGap } from '../../model/schema/report.ts';
 import type { Filter, Gap, NodeFailure } from '../../model/schema/snapshot.ts';
 import { FORMAT_VERSION } from '../../model/snapshot.ts';
@@ -59,12 +59,12 @@ function oneGapAKind({ gaps, evidence: read }: Coverage): Gap[] {
   return [...gaps.filter(({ evidence }) => evidence === null), ...missed];
 }
 
-/** Each gap once, with its nodes and its remedy. `asking` is null where a remedy would not be shown. */
-export function gapsOf(coverages: Coverage[], asking: Asking | null): ReportedGap[] {
+/** Each gap once, with its nodes and its remedy. `remedyContext` is null where a remedy would not be shown. */
+export function gapsOf(coverages: Coverage[], remedyContext: RemedyContext | null): ReportedGap[] {
   const all = coverages.flatMap((coverage) => oneGapAKind(coverage).map((gap) => ({ gap, node: coverage.node })));
   return groupsOf(all, ({ gap }) => gapKey(gap)).map((group) => {
     const [{ gap }] = group;
-    const remedy = gap.remedy ?? (asking && gap.evidence && remedyFor(gap.evidence, asking));
+    const remedy = gap.remedy ?? (remedyContext && gap.evidence && remedyFor(gap.evidence, remedyContext));
     const skipped = unique(group.flatMap((each) => each.gap.skipped));
     return { ...gap, nodes: unique(group.flatMap(({ node }) => node ?? [])), skipped, remedy };
   });
@@ -80,11 +80,11 @@ export function readOnEveryNode(coverages: Coverage[]): EvidenceName[] {
 export function reportedCoverageOf(
   coverages: Coverage[],
   others: Gap[],
-  asking: Asking | null,
+  remedyContext: RemedyContext | null,
 ): Pick<Report, 'evidence' | 'gaps'> {
   return {
     evidence: readOnEveryNode(coverages),
-    gaps: [...others.map((gap) => ({ ...gap, nodes: [] })), ...gapsOf(coverages, asking)],
+    gaps: [...others.map((gap) => ({ ...gap, nodes: [] })), ...gapsOf(coverages, remedyContext)],
   };
 }
 
@@ -95,8 +95,12 @@ export interface Answers {
   gaps: Gap[];
 }
 
-export function reportOf({ results, failures, gaps: more }: Answers, selected: Selected, asking: Asking): Report {
-  const { evidence, gaps } = reportedCoverageOf(results, more, asking);
+export function reportOf(
+  { results, failures, gaps: more }: Answers,
+  selected: Selected,
+  remedyContext: RemedyContext,
+): Report {
+  const { evidence, gaps } = reportedCoverageOf(results, more, remedyContext);
   return {
     kind: 'Report',
     formatVersion: FORMAT_VERSION,

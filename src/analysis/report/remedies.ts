@@ -1,6 +1,6 @@
 // The command that supplies each kind of evidence.
 import type { EvidenceName } from '../../model/evidence.ts';
-import { type Asking, INSPECT_ALL } from '../../model/remedy-context.ts';
+import { INSPECT_ALL, type RemedyContext } from '../../model/remedy-context.ts';
 
 /** For evidence that an agent with minimal access cannot see. */
 function fullAccess(kubectl: string): string {
@@ -11,7 +11,7 @@ function ofNode(node: string | null): string {
   return node === null ? '' : ` --field-selector spec.nodeName=${node}`;
 }
 
-const REMEDIES: Record<EvidenceName, (context: Asking) => string> = {
+const REMEDIES: Record<EvidenceName, (context: RemedyContext) => string> = {
   list: ({ way }) => (way === 'file' ? 'podres check' : 'journalctl -u kubelet'),
   allocatable: ({ command }) => `${command} --with ALLOCATABLE-REPLY`,
   checkpoints({ way, command, kubectl }): string {
@@ -37,6 +37,6 @@ const REMEDIES: Record<EvidenceName, (context: Asking) => string> = {
     `${way === 'cluster' ? `ssh ${node ?? 'NODE'} ` : ''}journalctl -u kubelet --since -7d | ${command} --with -`,
 };
 
-export function remedyFor(name: EvidenceName, context: Asking): string {
+export function remedyFor(name: EvidenceName, context: RemedyContext): string {
   return REMEDIES[name](context);
 }

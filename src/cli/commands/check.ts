@@ -8,7 +8,7 @@ import { EVERYTHING } from '../../collect/request.ts';
 import type { NodeSource } from '../../collect/source.ts';
 import { sum } from '../../model/collections.ts';
 import { counted } from '../../model/phrases.ts';
-import type { Asking } from '../../model/remedy-context.ts';
+import type { RemedyContext } from '../../model/remedy-context.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { Outage, type Trouble } from '../../model/trouble.ts';
 import { confirmed } from '../../workflows/confirm.ts';
@@ -66,13 +66,13 @@ async function check(invocation: Invocation<Flags>): Promise<Status> {
       const analyse = async (): Promise<Analysis> => checkNode(see(await read(node)), question);
       return confirmed(analyse, source, reading);
     },
-    conclude(outcome: Outcome<Analysis>, asking: Asking): Status {
+    conclude(outcome: Outcome<Analysis>, remedyContext: RemedyContext): Status {
       const pods = counted(sum(outcome.results.map(({ podCount }) => podCount)), 'pod');
       const allClear = {
         whole: `Nothing wrong found among ${pods}.`,
         partial: `No finding in what was read of ${pods}.`,
       };
-      return printReport(invocation, { source, outcome, asking, verb: 'checked', allClear, context: [] });
+      return printReport(invocation, { source, outcome, remedyContext, verb: 'checked', allClear, context: [] });
     },
     troubles: () => troubles.slice(0, 1),
   });

@@ -9,7 +9,7 @@ import { EVERYTHING } from '../../collect/request.ts';
 import type { NodeSource, Source } from '../../collect/source.ts';
 import { isActive } from '../../model/filter.ts';
 import { holderPodLabel } from '../../model/finding.ts';
-import type { Asking } from '../../model/remedy-context.ts';
+import type { RemedyContext } from '../../model/remedy-context.ts';
 import type { DeviceList, Inventory } from '../../model/schema/device-list.ts';
 import { type Extent, FORMAT_VERSION } from '../../model/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
@@ -49,7 +49,7 @@ function answer(
   invocation: Invocation<Flags>,
   source: Source,
   { results, failures }: Outcome<Result>,
-  asking: Asking,
+  remedyContext: RemedyContext,
 ): Status {
   const {
     args: [id],
@@ -58,7 +58,7 @@ function answer(
   } = invocation;
   const filter = filterOf(flags);
   const inventory = together(results.map((result) => result.inventory));
-  const coverage = reportedCoverageOf(results, source.gaps ?? [], asking);
+  const coverage = reportedCoverageOf(results, source.gaps ?? [], remedyContext);
   const list: DeviceList = { kind: 'DeviceList', formatVersion: FORMAT_VERSION, ...inventory, ...coverage, failures };
   print(context, flags, {
     document: () => list,
@@ -105,7 +105,8 @@ async function devices(invocation: Invocation<Flags>): Promise<Status> {
         inventory: selectInventory(inventory, snapshot, id, filterOf(flags)),
       };
     },
-    conclude: (outcome: Outcome<Result>, asking: Asking) => answer(invocation, source, outcome, asking),
+    conclude: (outcome: Outcome<Result>, remedyContext: RemedyContext) =>
+      answer(invocation, source, outcome, remedyContext),
   });
 }
 

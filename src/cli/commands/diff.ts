@@ -6,7 +6,7 @@ import { splitPair } from '../../collect/file/name.ts';
 import { LIVE } from '../../collect/open.ts';
 import { EVERYTHING, type Reading } from '../../collect/request.ts';
 import type { NodeSource } from '../../collect/source.ts';
-import type { Asking } from '../../model/remedy-context.ts';
+import type { RemedyContext } from '../../model/remedy-context.ts';
 import { Trouble } from '../../model/trouble.ts';
 import { restartSentence, restartsSentence } from '../../render/restarts.ts';
 import { aroundCommand, isPiped } from '../../workflows/diff/around-command.ts';
@@ -53,14 +53,22 @@ async function compare(
     reading,
     words,
     onNode: (node: NodeSource, see: See) => compareNode(node, pairs, reading, see),
-    conclude(outcome: Outcome<Difference>, asking: Asking): Status {
+    conclude(outcome: Outcome<Difference>, remedyContext: RemedyContext): Status {
       const { results } = outcome;
       const more = {
         kubeletRestarted: onAnyNode(results.map((result) => result.kubeletRestarted)),
         rebooted: onAnyNode(results.map((result) => result.rebooted)),
       };
       const context = [source.extent === 'fleet' ? restartsSentence(results) : restartSentence(more)];
-      return printReport(invocation, { source, outcome, asking, verb: 'compared', allClear: ALL_CLEAR, context, more });
+      return printReport(invocation, {
+        source,
+        outcome,
+        remedyContext,
+        verb: 'compared',
+        allClear: ALL_CLEAR,
+        context,
+        more,
+      });
     },
   });
 }

@@ -10,7 +10,7 @@ import { EVERYTHING } from '../../collect/request.ts';
 import type { NodeSource } from '../../collect/source.ts';
 import { missingEvidence } from '../../model/gap.ts';
 import { podLabel } from '../../model/pod.ts';
-import type { Asking } from '../../model/remedy-context.ts';
+import type { RemedyContext } from '../../model/remedy-context.ts';
 import type { NodeWait, Wait } from '../../model/schema/wait.ts';
 import { FORMAT_VERSION } from '../../model/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
@@ -68,10 +68,10 @@ async function wait(invocation: Invocation<Flags>): Promise<Status> {
         wait,
       };
     },
-    conclude({ results, failures }: Outcome<Result>, asking: Asking): Status {
+    conclude({ results, failures }: Outcome<Result>, remedyContext: RemedyContext): Status {
       const nodes = results.map((result) => result.wait);
       const isMet = failures.length === 0 && nodes.every((node) => node.isMet);
-      const coverage = reportedCoverageOf(results, source.gaps ?? [], asking);
+      const coverage = reportedCoverageOf(results, source.gaps ?? [], remedyContext);
       const document: Wait = { kind: 'Wait', formatVersion: FORMAT_VERSION, isMet, nodes, ...coverage, failures };
       print(context, flags, {
         document: () => document,

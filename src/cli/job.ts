@@ -49,7 +49,7 @@ export async function runJob<T extends Gated>(
   );
   const remedyContext = {
     ...commandLine(job.words(outcome), kept),
-    way: source.way,
+    sourceKind: source.sourceKind,
     node: nodeToAskFor(results, source, reading),
   };
   const status = job.conclude(outcome, remedyContext);

@@ -16,8 +16,12 @@ import type { Context } from './context.ts';
 import type { OutputFlags } from './flags.ts';
 import type { Printable } from './output.ts';
 
-export function listingCoverage(snapshot: Snapshot, { way }: Source, more: Gap[] = []): Coverage {
-  return coverageOf(snapshot, [...(way === 'file' ? [] : youthGaps(snapshot)), ...listingGaps(snapshot), ...more]);
+export function listingCoverage(snapshot: Snapshot, { sourceKind }: Source, more: Gap[] = []): Coverage {
+  return coverageOf(snapshot, [
+    ...(sourceKind === 'file' ? [] : youthGaps(snapshot)),
+    ...listingGaps(snapshot),
+    ...more,
+  ]);
 }
 
 /** JSON and YAML are snapshots, to be compared later, so they keep the whole claims that the kubelet lists. */

@@ -43,7 +43,7 @@ export async function openBareSource(text: string, reading: Reading): Promise<So
 
 /** `--node` with the file of another node is a slip in one of the two. */
 export async function refuseOtherNode(text: string, source: Source, { request: { nodes } }: Reading): Promise<void> {
-  if (source.way !== 'file' || source.extent === 'fleet' || !nodes || !('names' in nodes)) return;
+  if (source.sourceKind !== 'file' || source.extent === 'fleet' || !nodes || !('names' in nodes)) return;
   const saved = (await source.nodes[0]?.reader.look())?.snapshot.node;
   if (!saved || nodes.names.includes(saved)) return;
   throw new Trouble(
@@ -69,7 +69,7 @@ export async function withGivenEvidence(source: Source, reading: Reading): Promi
   const { evidenceFiles, target } = reading.request;
   const add = evidenceFiles.length > 0 && (await loadEvidence(evidenceFiles, source.extent, reading.surroundings));
   const given = add ? withAdded(source, add) : source;
-  const isLoneFile = source.way === 'file' && source.extent === 'node';
+  const isLoneFile = source.sourceKind === 'file' && source.extent === 'node';
   return isLoneFile && target.hostRoot !== null ? withAdded(given, fromHostRoot(target.hostRoot, reading)) : given;
 }
 

@@ -14,7 +14,7 @@ export interface NodeSource {
 }
 
 export interface Source {
-  way: RemedyContext['way'];
+  sourceKind: RemedyContext['sourceKind'];
   extent: Extent;
   nodes: NodeSource[];
   /** Why other nodes that the user's choice takes in are not among them. */

@@ -1,6 +1,6 @@
 /** How the user asked, so that a remedy can be a command to copy. */
 export interface RemedyContext {
-  way: 'local' | 'cluster' | 'file';
+  sourceKind: 'local' | 'cluster' | 'file';
   /** The podres command again, with the flags that were given. */
   command: string;
   /** `kubectl`, with the context and kubeconfig that were given. */

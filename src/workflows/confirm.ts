@@ -12,7 +12,7 @@ const LONGEST_SILENT_MS = 1000;
 /** It takes no longer than `--wait`, and so under `--wait 0` the first look counts. */
 export async function confirmed<T extends Analysis>(
   analyse: () => Promise<T>,
-  { way }: Source,
+  { sourceKind }: Source,
   reading: Reading,
 ): Promise<T> {
   const { request, surroundings, signal } = reading;
@@ -23,7 +23,7 @@ export async function confirmed<T extends Analysis>(
     request.waitMs,
     doubts.reduce((most, finding) => Math.max(most, transientMs(finding)), 0),
   );
-  if (way === 'file' || !first.evidence.includes('list') || pauseMs === 0) return first;
+  if (sourceKind === 'file' || !first.evidence.includes('list') || pauseMs === 0) return first;
   if (pauseMs > LONGEST_SILENT_MS)
     surroundings.tell(`Looking again in ${formatDuration(pauseMs)}, to confirm ${doubts[0]?.code}...`);
   await surroundings.clock.sleep(pauseMs, signal);

@@ -11,11 +11,11 @@ export interface Outcome<T> {
 
 /** Among many nodes, one that fails is named and the rest go on. A lone node's failure is the command's. */
 export async function eachNode<T>(
-  { nodes, extent, way }: Source,
+  { nodes, extent, sourceKind }: Source,
   { request, surroundings }: Reading,
   job: (node: NodeSource) => Promise<T>,
 ): Promise<Outcome<T>> {
-  const showProgress = extent === 'fleet' && way === 'cluster' ? surroundings.showProgress : (): void => {};
+  const showProgress = extent === 'fleet' && sourceKind === 'cluster' ? surroundings.showProgress : (): void => {};
   const progress = { done: 0, failed: 0, total: nodes.length };
   showProgress(progress);
 
@@ -34,7 +34,7 @@ export async function eachNode<T>(
     }
   };
   // Saved nodes one at a time: reading them is all CPU, and each is dropped before the next is parsed.
-  const outcomes = await pMap(nodes, outcomeOf, { concurrency: way === 'file' ? 1 : request.concurrency });
+  const outcomes = await pMap(nodes, outcomeOf, { concurrency: sourceKind === 'file' ? 1 : request.concurrency });
   showProgress(null);
   return {
     results: outcomes.flatMap(({ results }) => results),

@@ -9,11 +9,11 @@ import { settle } from './settle.ts';
 /** A live node is waited for, if the command waits. `before` tells the wait what to expect. */
 export async function readNode(
   node: NodeSource,
-  { way }: Source,
+  { sourceKind }: Source,
   reading: Reading,
   before?: Snapshot,
 ): Promise<Snapshot> {
-  if (way === 'file') return (await node.reader.look()).snapshot;
+  if (sourceKind === 'file') return (await node.reader.look()).snapshot;
   const { request, surroundings, signal } = reading;
   const progress = (message: string): void =>
     surroundings.tell(node.name === null ? message : `${node.name}: ${message}`);

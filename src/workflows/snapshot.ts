@@ -70,7 +70,7 @@ function taker(source: Source, reading: Reading, { hasEarlier, keep }: Keeper): 
       return error.snapshot;
     });
     const lacksAllPods = snapshot.pods.length === 0 && snapshot.gaps.some(({ code }) => code === 'no-api-server');
-    if (lacksAllPods && source.way !== 'file' && hasEarlier(node))
+    if (lacksAllPods && source.sourceKind !== 'file' && hasEarlier(node))
       throw new Trouble('the kubelet lists no pod, though some are expected', WOULD_REPLACE);
     keep(snapshot, node);
     // A signal that came while a file was written takes effect here.

@@ -33,7 +33,11 @@ export async function watchFleet(timelines: [string | null, Timeline][], options
   if (ctrlC !== undefined) setTimeout(() => interruption.abort(), (ctrlC - from) * 1000);
   const { notes, listener } = noting();
   const nodes = timelines.map(([name, timeline]) => ({ name, reader: readerOver(timeline, clock) }));
-  const source = { way: nodes[0].name ? 'cluster' : 'local', extent: nodes.length > 1 ? 'fleet' : 'node', nodes };
+  const source = {
+    sourceKind: nodes[0].name ? 'cluster' : 'local',
+    extent: nodes.length > 1 ? 'fleet' : 'node',
+    nodes,
+  };
   const tell = (line: string) => notes.told.push(line);
   const surroundings = { clock, interruption: () => interruption.signal, tell, showProgress: () => {} };
   const reading = {

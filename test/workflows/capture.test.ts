@@ -64,7 +64,7 @@ describe('a kubelet that has not got its pods back', () => {
   const empty = node([], { settled: false });
 
   async function take(path: string, read) {
-    const source = { way: 'file', extent: 'node', nodes: [savedNode(null, read)] };
+    const source = { sourceKind: 'file', extent: 'node', nodes: [savedNode(null, read)] };
     const capture = await openCapture(source, { name: path, existing: 'replace' }, { request: {}, surroundings: {} });
     return capture.take(source.nodes[0]);
   }
@@ -105,7 +105,7 @@ it('stops reading nodes once their one file would be too large to read back', as
   const large = node([pod('x'.repeat(2 ** 25))]);
   const read = [];
   const nodes = Array.from({ length: 20 }, (_, index) => savedNode(`n${index}`, () => read.push(index) && large));
-  const source = { way: 'file', extent: 'fleet', nodes };
+  const source = { sourceKind: 'file', extent: 'fleet', nodes };
   const reading = { request: {}, surroundings: {} };
   const capture = await openCapture(source, { name: `${scratch()}/all.json`, existing: 'refuse' }, reading);
   await expect(eachNode(source, reading, capture.take)).rejects.toMatchObject({

@@ -12,18 +12,18 @@ function ofNode(node: string | null): string {
 }
 
 const REMEDIES: Record<EvidenceName, (context: RemedyContext) => string> = {
-  list: ({ way }) => (way === 'file' ? 'podres check' : 'journalctl -u kubelet'),
+  list: ({ sourceKind }) => (sourceKind === 'file' ? 'podres check' : 'journalctl -u kubelet'),
   allocatable: ({ command }) => `${command} --with ALLOCATABLE-REPLY`,
-  checkpoints({ way, command, kubectl }): string {
-    if (way === 'cluster') return fullAccess(kubectl);
-    return way === 'file' ? `${command} --with CHECKPOINT` : `${command} --host-root /`;
+  checkpoints({ sourceKind, command, kubectl }): string {
+    if (sourceKind === 'cluster') return fullAccess(kubectl);
+    return sourceKind === 'file' ? `${command} --with CHECKPOINT` : `${command} --host-root /`;
   },
-  runtime({ way, command, kubectl }): string {
-    if (way === 'local') return `${command} --runtime-endpoint CRI_SOCKET`;
-    return way === 'cluster' ? fullAccess(kubectl) : `${INSPECT_ALL}; ${command} --with inspect.json`;
+  runtime({ sourceKind, command, kubectl }): string {
+    if (sourceKind === 'local') return `${command} --runtime-endpoint CRI_SOCKET`;
+    return sourceKind === 'cluster' ? fullAccess(kubectl) : `${INSPECT_ALL}; ${command} --with inspect.json`;
   },
-  hardware: ({ way, command, kubectl }) =>
-    way === 'cluster' ? fullAccess(kubectl) : `${command} --host-root NODE-ROOT`,
+  hardware: ({ sourceKind, command, kubectl }) =>
+    sourceKind === 'cluster' ? fullAccess(kubectl) : `${command} --host-root NODE-ROOT`,
   config: ({ command, kubectl, node }) =>
     `${kubectl} get --raw /api/v1/nodes/${node ?? 'NODE'}/proxy/configz | ${command} --with -`,
   pods: ({ command, kubectl, node }) => `${kubectl} get pods -A${ofNode(node)} -o json | ${command} --with -`,
@@ -33,8 +33,8 @@ const REMEDIES: Record<EvidenceName, (context: RemedyContext) => string> = {
   // One pipe can bring only one document, so it brings all that DRA needs.
   claims: ({ command, kubectl }) =>
     `${kubectl} get pods,resourceclaims,resourceslices -A -o json | ${command} --with -`,
-  log: ({ way, command, node }) =>
-    `${way === 'cluster' ? `ssh ${node ?? 'NODE'} ` : ''}journalctl -u kubelet --since -7d | ${command} --with -`,
+  log: ({ sourceKind, command, node }) =>
+    `${sourceKind === 'cluster' ? `ssh ${node ?? 'NODE'} ` : ''}journalctl -u kubelet --since -7d | ${command} --with -`,
 };
 
 export function remedyFor(name: EvidenceName, context: RemedyContext): string {

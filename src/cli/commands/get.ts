@@ -40,7 +40,7 @@ async function get(invocation: Invocation<ViewFlags>): Promise<Status> {
   const query = podQueryOf(name, flags.namespace ?? null);
   const reading = readingOf(invocation, { ...NEEDS, pod: query });
   const source = await openSource(text, reading);
-  const hostRoot = flags.hostRoot ?? (source.way === 'local' ? '/' : null);
+  const hostRoot = flags.hostRoot ?? (source.sourceKind === 'local' ? '/' : null);
   const cgroup = hostRoot === null ? null : ownerOfProcess(filesUnder(hostRoot), query.name);
   return runJob<Result>(invocation, {
     source,

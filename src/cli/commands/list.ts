@@ -29,8 +29,11 @@ type Result = Coverage & { snapshot: Snapshot };
 
 const NEEDS: Needs = { api: 'auto', fromHost: [], fromApiServer: ['pods', 'claims'] };
 
-async function printRaw({ way, nodes: [node] }: Source, { flags, context }: Invocation<ViewFlags>): Promise<Status> {
-  if (way !== 'local' || isActive(filterOf(flags)) || flags.api === 'both' || flags.with) {
+async function printRaw(
+  { sourceKind, nodes: [node] }: Source,
+  { flags, context }: Invocation<ViewFlags>,
+): Promise<Status> {
+  if (sourceKind !== 'local' || isActive(filterOf(flags)) || flags.api === 'both' || flags.with) {
     throw new Trouble(
       "-o raw prints one reply of this machine's kubelet as it came",
       'It takes no file, --node, --with, --api both or filter. For those, use -o json.',

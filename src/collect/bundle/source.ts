@@ -47,7 +47,7 @@ export async function bundleSource({ path, pick }: FileName, reading: Reading): 
       read ??= readBundleNode(first, bundle).catch((error: unknown) => Promise.reject(about(path, error)));
       return read;
     });
-    return { way: 'file', extent: 'node', nodes: [node], gaps };
+    return { sourceKind: 'file', extent: 'node', nodes: [node], gaps };
   }
   const leftOver = new Map<string | null, NodeFailure>(
     plan.failures.flatMap((each) => (each.hadFile ? [[each.node, each]] : [])),

@@ -39,10 +39,10 @@ export async function clusterSource(choice: NodeChoice, reading: Reading): Promi
     return { name: node, reader: withApiServer(agentReader(cluster, agent, needs, program), asking) };
   };
   if ('names' in choice)
-    return { way: 'cluster', extent: names.length === 1 ? 'node' : 'fleet', nodes: names.map(nodeSource) };
+    return { sourceKind: 'cluster', extent: names.length === 1 ? 'node' : 'fleet', nodes: names.map(nodeSource) };
 
   if (windows.size === names.length) throw new Trouble('all the chosen nodes are Windows nodes', LINUX_ONLY);
   const passedOver = newGap('node-passed-over', `Windows nodes were passed over: ${someOf([...windows], 4)}.`);
   const nodes = without(names, windows).map(nodeSource);
-  return { way: 'cluster', extent: 'fleet', nodes, gaps: windows.size > 0 ? [passedOver] : [] };
+  return { sourceKind: 'cluster', extent: 'fleet', nodes, gaps: windows.size > 0 ? [passedOver] : [] };
 }

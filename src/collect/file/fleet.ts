@@ -12,5 +12,5 @@ export function savedFleet(nodes: NodeSource[], failures: NodeFailure[], gaps: G
   const all = [...indexBy([...failed, ...nodes], ({ name }) => name).values()];
   if (all.length === 0)
     throw new Trouble('it holds no node', [...gaps.map(({ message }) => message), WHAT_HOLDS_NODES].join('\n'));
-  return { way: 'file', extent: 'fleet', nodes: all.sort((a, b) => compareText(a.name, b.name)), gaps };
+  return { sourceKind: 'file', extent: 'fleet', nodes: all.sort((a, b) => compareText(a.name, b.name)), gaps };
 }

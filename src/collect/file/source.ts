@@ -35,6 +35,6 @@ export function fileSource(text: string, reading: Reading): Promise<Source> {
     const dumps = await dumpsIn(name.path, surroundings);
     if (dumps.length === 1 && dumps[0]?.kind === 'snapshotList') return listedNodes(dumps[0], name, reading);
     const snapshot = withoutUnwrittenClaims(snapshotIn(dumps, name, reading), resolve(name.path));
-    return { way: 'file', extent: 'node', nodes: [savedNode(null, () => snapshot)] };
+    return { sourceKind: 'file', extent: 'node', nodes: [savedNode(null, () => snapshot)] };
   });
 }

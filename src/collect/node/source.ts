@@ -20,5 +20,5 @@ function readerOfThisNode(reading: Reading): NodeReader {
 }
 
 export function localSource(reading: Reading): Source {
-  return { way: 'local', extent: 'node', nodes: [{ name: null, reader: readerOfThisNode(reading) }] };
+  return { sourceKind: 'local', extent: 'node', nodes: [{ name: null, reader: readerOfThisNode(reading) }] };
 }

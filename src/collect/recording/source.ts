@@ -47,5 +47,5 @@ export function historySource(text: string, reading: Reading): Source | null {
   const nodes = histories.map((history) =>
     savedNode(history.node, () => stateAt(history, time ?? lastWatched(history), reading)),
   );
-  return { way: 'file', extent: nodes.length > 1 ? 'fleet' : 'node', nodes };
+  return { sourceKind: 'file', extent: nodes.length > 1 ? 'fleet' : 'node', nodes };
 }

@@ -56,7 +56,7 @@ export async function prepare(
   const pairs = await pairNodes(sides.before, sides.after);
   const event = eventOf(command);
   // It is their saved sides that are read, and so one at a time.
-  const { results, failures } = await eachNode({ ...sides.after, way: 'file' }, reading, async (node) => {
+  const { results, failures } = await eachNode({ ...sides.after, sourceKind: 'file' }, reading, async (node) => {
     const before = await readBefore(node, pairs, reading);
     if (!before) throw new Trouble('BEFORE does not have this node');
     const { findings } = checkNode(before, { ...PLAIN_QUESTION, event });

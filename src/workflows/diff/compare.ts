@@ -28,7 +28,7 @@ export async function openSides(beforeText: string, afterText: string, reading: 
   const before = await openBefore(beforeText, reading);
   const after = await openBareSource(afterText, reading);
   // Against a live node, a file may go by the host's name where --node has the Node's.
-  if (before.way === 'file' && after.way === 'file') {
+  if (before.sourceKind === 'file' && after.sourceKind === 'file') {
     await refuseOtherNode(beforeText, before, reading);
     await refuseOtherNode(afterText, after, reading);
   }

@@ -62,7 +62,7 @@ export async function watchSource(
   const { clock, interruption } = reading.surroundings;
   const signal = interruption();
   const endsAtMs = clock.monotonic() + forMs;
-  const hungMs = HUNG_MS[opened.way === 'cluster' ? 'cluster' : 'local'];
+  const hungMs = HUNG_MS[opened.sourceKind === 'cluster' ? 'cluster' : 'local'];
   const nodes = opened.nodes.map((node) => ({ ...node, reader: givingUp(node.reader, hungMs, clock, signal) }));
   const source = { ...opened, nodes };
   const { results, failures } = await eachNode(source, reading, async (node: NodeSource) => {

@@ -10,7 +10,7 @@ import { NO_FILTER } from '../../../src/model/filter.ts';
 import { newFinding } from '../../../src/model/finding.ts';
 import { missingEvidence, newGap, unreadEvidence } from '../../../src/model/gap.ts';
 
-const ASKING = { way: 'file', command: 'podres check list.json', kubectl: 'kubectl', node: null };
+const ASKING = { sourceKind: 'file', command: 'podres check list.json', kubectl: 'kubectl', node: null };
 const REMEDY = 'kubectl get pods -A -o json | podres check list.json --with -';
 const NOTE = newFinding({ code: 'finished-pod', pod: 'a', message: 'a has finished.' });
 const FAULT = newFinding({ code: 'double-allocation', pod: 'b', message: 'b shares a device.' });

@@ -52,7 +52,7 @@ export async function everyWay(files: object, command: string) {
     { b: await tarOf({ './': { type: 'directory' }, ...under('.', reversed) }) },
   ];
   const runs = [];
-  for (const way of ways) runs.push(await runIn(scratch(way), command));
+  for (const sourceKind of ways) runs.push(await runIn(scratch(sourceKind), command));
   expect(runs.slice(1)).toEqual([runs[0], runs[0]]);
   const [{ status, stdout, stderr }] = runs;
   return { ...(stdout.startsWith('{') ? JSON.parse(stdout) : { stdout }), status, stderr };

@@ -122,12 +122,16 @@ it('runs no more jobs at a time than it may', async () => {
   let active = 0;
   const nodes = [1, 2, 3, 4, 5].map((item) => savedNode(`${item}`, () => node([])));
   const reading = { request: { concurrency: 2 }, surroundings: { showProgress() {} } };
-  const { results: seen } = await eachNode({ way: 'cluster', extent: 'fleet', nodes }, reading, async ({ name }) => {
-    const atStart = ++active;
-    await new Promise(setImmediate);
-    active--;
-    return [Number(name), atStart];
-  });
+  const { results: seen } = await eachNode(
+    { sourceKind: 'cluster', extent: 'fleet', nodes },
+    reading,
+    async ({ name }) => {
+      const atStart = ++active;
+      await new Promise(setImmediate);
+      active--;
+      return [Number(name), atStart];
+    },
+  );
   expect(seen).toEqual([
     [1, 1],
     [2, 2],

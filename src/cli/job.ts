@@ -1,8 +1,8 @@
 // Every command that reads nodes runs through here, so that they all end alike.
 
 import type { Coverage } from '../analysis/report/analysis.ts';
-import type { See } from '../analysis/report/filter-typos.ts';
-import { filterAudit } from '../analysis/report/filter-typos.ts';
+import type { NoteNames } from '../analysis/report/filter-typos.ts';
+import { filterTypos } from '../analysis/report/filter-typos.ts';
 import { remedyFor } from '../analysis/report/remedies.ts';
 import { type Gated, unmetRequirements } from '../analysis/report/requirements.ts';
 import type { Reading } from '../collect/request.ts';
@@ -22,7 +22,7 @@ export interface Job<T extends Gated> {
   reading: Reading;
   /** The command and its arguments, as a remedy repeats them. */
   words(outcome: Outcome<T>): (string | undefined)[];
-  onNode(node: NodeSource, see: See): Promise<T>;
+  onNode(node: NodeSource, noteNames: NoteNames): Promise<T>;
   /** Prints the answer, and gives the status that it has if all was read. */
   conclude(outcome: Outcome<T>, remedyContext: RemedyContext): Status;
   /** What else went wrong. It is told after the answer. */
@@ -40,8 +40,8 @@ export async function runJob<T extends Gated>(
 ): Promise<Status> {
   const { flags, given, context } = invocation;
   const { source, reading } = job;
-  const audit = filterAudit(filterOf(flags));
-  const outcome = await eachNode(source, reading, (node) => job.onNode(node, audit.see));
+  const typos = filterTypos(filterOf(flags));
+  const outcome = await eachNode(source, reading, (node) => job.onNode(node, typos.noteNames));
   const { results, failures } = outcome;
   // A remedy must not run the user's command again, and may be a `check`, which has no gates of a diff.
   const kept = given.filter(
@@ -54,7 +54,7 @@ export async function runJob<T extends Gated>(
   };
   const status = job.conclude(outcome, remedyContext);
 
-  for (const miss of audit.misses()) context.tell(miss);
+  for (const miss of typos.misses()) context.tell(miss);
   for (const { node, error } of failures) context.tell(`podres: node ${node}: ${error}`);
   const troubles = [
     ...(job.troubles?.(outcome) ?? []),

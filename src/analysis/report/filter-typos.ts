@@ -11,10 +11,10 @@ const NAMED_FLAGS = ['namespace', 'pod', 'container', 'resource'] as const;
 type NamedFlag = (typeof NAMED_FLAGS)[number];
 
 /** Takes in the names of one more view, and hands it back. */
-export type See = (snapshot: Snapshot) => Snapshot;
+export type NoteNames = (snapshot: Snapshot) => Snapshot;
 
-export interface FilterAudit {
-  see: See;
+export interface FilterTypos {
+  noteNames: NoteNames;
   /** A sentence for each filter that no view had a name for. */
   misses(): string[];
 }
@@ -46,14 +46,14 @@ function missSentences(flag: NamedFlag, value: string, names: string[]): string[
   return [`Nothing here matches --${flag} ${value}.${near.length > 0 ? ` Did you mean ${near.join(' or ')}?` : ''}`];
 }
 
-export function filterAudit(filter: Filter): FilterAudit {
+export function filterTypos(filter: Filter): FilterTypos {
   const given = NAMED_FLAGS.flatMap((flag) => {
     const value = filter[flag];
     return value === null ? [] : { flag, value, names: new Set<string>() };
   });
   let hasSeenAny = false;
   return {
-    see(snapshot: Snapshot): Snapshot {
+    noteNames(snapshot: Snapshot): Snapshot {
       hasSeenAny = true;
       for (const { flag, value, names } of given) {
         for (const name of namesIn(snapshot, flag, value)) if (name !== null) names.add(name);

@@ -1,7 +1,7 @@
 import { Argument } from 'commander';
 import { EVENTS, type Question } from '../../analysis/check.ts';
 import type { Analysis } from '../../analysis/report/analysis.ts';
-import type { See } from '../../analysis/report/filter-typos.ts';
+import type { NoteNames } from '../../analysis/report/filter-typos.ts';
 import { checkNode } from '../../analysis/run-checks.ts';
 import { openSource } from '../../collect/open.ts';
 import { EVERYTHING } from '../../collect/request.ts';
@@ -62,8 +62,8 @@ async function check(invocation: Invocation<Flags>): Promise<Status> {
     source,
     reading,
     words: () => ['check', text],
-    onNode(node: NodeSource, see: See): Promise<Analysis> {
-      const analyse = async (): Promise<Analysis> => checkNode(see(await read(node)), question);
+    onNode(node: NodeSource, noteNames: NoteNames): Promise<Analysis> {
+      const analyse = async (): Promise<Analysis> => checkNode(noteNames(await read(node)), question);
       return confirmed(analyse, source, reading);
     },
     conclude(outcome: Outcome<Analysis>, remedyContext: RemedyContext): Status {

@@ -2,7 +2,7 @@ import { Argument, Option } from 'commander';
 import { inventoryOf } from '../../analysis/inventory/index.ts';
 import { picksHolders, selectInventory, together } from '../../analysis/inventory/select.ts';
 import type { Coverage } from '../../analysis/report/analysis.ts';
-import type { See } from '../../analysis/report/filter-typos.ts';
+import type { NoteNames } from '../../analysis/report/filter-typos.ts';
 import { reportedCoverageOf } from '../../analysis/report/index.ts';
 import { openSource } from '../../collect/open.ts';
 import { EVERYTHING } from '../../collect/request.ts';
@@ -97,8 +97,8 @@ async function devices(invocation: Invocation<Flags>): Promise<Status> {
     source,
     reading,
     words: () => ['devices', id],
-    async onNode(node: NodeSource, see: See): Promise<Result> {
-      const snapshot = see(await readPods(node, source, reading));
+    async onNode(node: NodeSource, noteNames: NoteNames): Promise<Result> {
+      const snapshot = noteNames(await readPods(node, source, reading));
       const { gaps, ...inventory } = inventoryOf(snapshot);
       return {
         ...listingCoverage(snapshot, source, gaps),

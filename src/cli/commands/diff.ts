@@ -1,6 +1,6 @@
 import { Argument, Option } from 'commander';
 import type { Difference } from '../../analysis/diff/index.ts';
-import type { See } from '../../analysis/report/filter-typos.ts';
+import type { NoteNames } from '../../analysis/report/filter-typos.ts';
 import { DIFF_REQUIREMENTS } from '../../analysis/report/requirements.ts';
 import { splitPair } from '../../collect/file/name.ts';
 import { LIVE } from '../../collect/open.ts';
@@ -52,7 +52,7 @@ async function compare(
     source,
     reading,
     words,
-    onNode: (node: NodeSource, see: See) => compareNode(node, pairs, reading, see),
+    onNode: (node: NodeSource, noteNames: NoteNames) => compareNode(node, pairs, reading, noteNames),
     conclude(outcome: Outcome<Difference>, remedyContext: RemedyContext): Status {
       const { results } = outcome;
       const more = {

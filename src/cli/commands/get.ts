@@ -1,7 +1,7 @@
 import { Argument } from 'commander';
 import { findPods, noSuchPod, podQueryOf } from '../../analysis/listing/find-pod.ts';
 import type { Coverage } from '../../analysis/report/analysis.ts';
-import type { See } from '../../analysis/report/filter-typos.ts';
+import type { NoteNames } from '../../analysis/report/filter-typos.ts';
 import { refuseResourceType } from '../../collect/file/name.ts';
 import { ownerOfProcess } from '../../collect/node/evidence/cgroups.ts';
 import { filesUnder } from '../../collect/node/host.ts';
@@ -46,8 +46,8 @@ async function get(invocation: Invocation<ViewFlags>): Promise<Status> {
     source,
     reading,
     words: () => ['get', name, text],
-    async onNode(node: NodeSource, see: See): Promise<Result> {
-      const snapshot = see(await readPods(node, source, reading));
+    async onNode(node: NodeSource, noteNames: NoteNames): Promise<Result> {
+      const snapshot = noteNames(await readPods(node, source, reading));
       return { ...listingCoverage(snapshot, source), snapshot: shownAs(flags, snapshot) };
     },
     conclude({ results, failures }: Outcome<Result>): Status {

@@ -1,6 +1,6 @@
 import { Argument } from 'commander';
 import type { Coverage } from '../../analysis/report/analysis.ts';
-import type { See } from '../../analysis/report/filter-typos.ts';
+import type { NoteNames } from '../../analysis/report/filter-typos.ts';
 import { refuseResourceType } from '../../collect/file/name.ts';
 import { openSource } from '../../collect/open.ts';
 import type { Needs } from '../../collect/reader.ts';
@@ -67,8 +67,8 @@ async function list(invocation: Invocation<ViewFlags>): Promise<Status> {
     source,
     reading,
     words: () => ['list', text],
-    async onNode(node: NodeSource, see: See): Promise<Result> {
-      const snapshot = see(await readPods(node, source, reading));
+    async onNode(node: NodeSource, noteNames: NoteNames): Promise<Result> {
+      const snapshot = noteNames(await readPods(node, source, reading));
       return { ...listingCoverage(snapshot, source), snapshot: selectedOf(shownAs(flags, snapshot), filter) };
     },
     conclude({ results, failures }: Outcome<Result>): Status {

@@ -1,6 +1,6 @@
 import { Argument } from 'commander';
 import { type Coverage, coverageOf } from '../../analysis/report/analysis.ts';
-import type { See } from '../../analysis/report/filter-typos.ts';
+import type { NoteNames } from '../../analysis/report/filter-typos.ts';
 import { reportedCoverageOf } from '../../analysis/report/index.ts';
 import { sourceGaps } from '../../analysis/report/source-gaps.ts';
 import { freshEvidence } from '../../collect/file/given-evidence.ts';
@@ -55,10 +55,10 @@ async function wait(invocation: Invocation<Flags>): Promise<Status> {
     source,
     reading,
     words: () => ['wait', ...texts],
-    async onNode({ reader }: NodeSource, see: See): Promise<Result> {
+    async onNode({ reader }: NodeSource, noteNames: NoteNames): Promise<Result> {
       const { wait, snapshot } = await waitOn(reader, awaiting, reading);
       // Waiting for a name to come, or to go, is no slip.
-      if (!wait.isMet) see(snapshot);
+      if (!wait.isMet) noteNames(snapshot);
       const lacksStates = wait.pods.some(({ state }) => state === null) && !snapshot.podList;
       return {
         ...coverageOf(snapshot, [

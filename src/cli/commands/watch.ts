@@ -1,5 +1,5 @@
 import { Option } from 'commander';
-import { filterAudit } from '../../analysis/report/filter-typos.ts';
+import { filterTypos } from '../../analysis/report/filter-typos.ts';
 import { reportedCoverageOf } from '../../analysis/report/index.ts';
 import { openAccount } from '../../analysis/watch/tally.ts';
 import { EVERYTHING } from '../../collect/request.ts';
@@ -78,10 +78,10 @@ function printerFor({ flags, context }: Invocation<Flags>): Printer {
 
 async function replay(directory: string, invocation: Invocation<Flags>): Promise<Status> {
   const printer = printerFor(invocation);
-  const audit = filterAudit(filterOf(invocation.flags));
-  const see = (snapshot: Snapshot): void => printer.see(audit.see(snapshot));
+  const typos = filterTypos(filterOf(invocation.flags));
+  const see = (snapshot: Snapshot): void => printer.see(typos.noteNames(snapshot));
   const span = await replayRecord(directory, readingOf(invocation, EVERYTHING), { ...printer, see });
-  for (const miss of audit.misses()) invocation.context.tell(miss);
+  for (const miss of typos.misses()) invocation.context.tell(miss);
   return printer.end(`Recorded ${span}`);
 }
 
@@ -97,9 +97,9 @@ async function watch(invocation: Invocation<Flags>): Promise<Status> {
   const intervalMs = flags.interval ?? (reading.request.nodes ? 5000 : 1000);
   const start = (first: Start): void => {
     printer.start(first);
-    const audit = filterAudit(filterOf(flags));
-    for (const snapshot of first.snapshots) audit.see(snapshot);
-    for (const miss of audit.misses()) context.tell(miss);
+    const typos = filterTypos(filterOf(flags));
+    for (const snapshot of first.snapshots) typos.noteNames(snapshot);
+    for (const miss of typos.misses()) context.tell(miss);
     context.tell(openingLine(first.snapshots, first.source.extent, intervalMs));
   };
   const recording = flags.record === undefined ? null : { directory: flags.record, keepMs: flags.keep };

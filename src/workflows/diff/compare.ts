@@ -1,7 +1,7 @@
 // Reading two sources node by node, for a diff.
 
 import { type Difference, diff } from '../../analysis/diff/index.ts';
-import type { See } from '../../analysis/report/filter-typos.ts';
+import type { NoteNames } from '../../analysis/report/filter-typos.ts';
 import { LIVE, openBareSource, refuseOtherNode, withGivenEvidence } from '../../collect/open.ts';
 import type { Reading } from '../../collect/request.ts';
 import type { NodeSource, Source } from '../../collect/source.ts';
@@ -50,15 +50,15 @@ export async function compareNode(
   after: NodeSource,
   pairs: NodePairs,
   reading: Reading,
-  see: See,
+  noteNames: NoteNames,
 ): Promise<Difference> {
   const before = await readBefore(after, pairs, reading);
   const read = (): Promise<Snapshot> => readNode(after, pairs.after, reading, before);
   // Only a failed node goes without its pair, and then one of the two reads throws.
   return confirmed(
     async () => {
-      const later = see(await read());
-      return diff(see(before as Snapshot), later);
+      const later = noteNames(await read());
+      return diff(noteNames(before as Snapshot), later);
     },
     pairs.after,
     reading,

@@ -1,13 +1,13 @@
 import { expect, it } from 'vitest';
-import { filterAudit } from '../../../src/analysis/report/filter-typos.ts';
+import { filterTypos } from '../../../src/analysis/report/filter-typos.ts';
 import { NO_FILTER } from '../../../src/model/filter.ts';
 import { fromCheckpoints, withPodList } from '../../support/analysis.ts';
 import { asking, checkpoint, entry, GPU, gpus, node, offering, pod, registered, status } from '../../support/nodes.ts';
 
 function misses(filter, ...snapshots) {
-  const audit = filterAudit({ ...NO_FILTER, ...filter });
-  expect(snapshots.map(audit.see)).toEqual(snapshots);
-  return audit.misses();
+  const typos = filterTypos({ ...NO_FILTER, ...filter });
+  expect(snapshots.map(typos.noteNames)).toEqual(snapshots);
+  return typos.misses();
 }
 
 const LISTED = node([pod('train-0', gpus('G0')), pod('train-1')]);

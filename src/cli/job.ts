@@ -5,7 +5,7 @@ import type { NoteNames } from '../analysis/report/filter-typos.ts';
 import { filterTypos } from '../analysis/report/filter-typos.ts';
 import { remedyFor } from '../analysis/report/remedies.ts';
 import { type Gated, unmetRequirements } from '../analysis/report/requirements.ts';
-import type { Reading } from '../collect/request.ts';
+import type { ReadOptions } from '../collect/request.ts';
 import type { NodeSource, Source } from '../collect/source.ts';
 import { shellWord } from '../model/phrases.ts';
 import type { RemedyContext } from '../model/remedy-context.ts';
@@ -19,7 +19,7 @@ import { commandLine, filterOf } from './request.ts';
 
 export interface Job<T extends Gated> {
   source: Source;
-  reading: Reading;
+  readOptions: ReadOptions;
   /** The command and its arguments, as a remedy repeats them. */
   words(outcome: Outcome<T>): (string | undefined)[];
   onNode(node: NodeSource, noteNames: NoteNames): Promise<T>;
@@ -30,7 +30,7 @@ export interface Job<T extends Gated> {
 }
 
 /** After a pod list that was piped in and is not of this node, the host's name is probably not the Node's. */
-function nodeToAskFor([first]: Coverage[], { extent }: Source, { request }: Reading): string | null {
+function nodeToAskFor([first]: Coverage[], { extent }: Source, { request }: ReadOptions): string | null {
   return extent === 'node' && first?.node && !request.evidenceFiles.includes('-') ? shellWord(first.node) : null;
 }
 
@@ -39,9 +39,9 @@ export async function runJob<T extends Gated>(
   job: Job<T>,
 ): Promise<Status> {
   const { flags, given, context } = invocation;
-  const { source, reading } = job;
+  const { source, readOptions } = job;
   const typos = filterTypos(filterOf(flags));
-  const outcome = await eachNode(source, reading, (node) => job.onNode(node, typos.noteNames));
+  const outcome = await eachNode(source, readOptions, (node) => job.onNode(node, typos.noteNames));
   const { results, failures } = outcome;
   // A remedy must not run the user's command again, and may be a `check`, which has no gates of a diff.
   const kept = given.filter(
@@ -50,7 +50,7 @@ export async function runJob<T extends Gated>(
   const remedyContext = {
     ...commandLine(job.words(outcome), kept),
     sourceKind: source.sourceKind,
-    node: nodeToAskFor(results, source, reading),
+    node: nodeToAskFor(results, source, readOptions),
   };
   const status = job.conclude(outcome, remedyContext);
 

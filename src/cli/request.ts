@@ -3,7 +3,7 @@
 import type { Selection } from '../analysis/report/index.ts';
 import { DEFAULT_AGENT_NAMESPACE } from '../collect/cluster/manifest.ts';
 import type { Needs } from '../collect/reader.ts';
-import type { NodeChoice, Reading } from '../collect/request.ts';
+import type { NodeChoice, ReadOptions } from '../collect/request.ts';
 import { shellWord } from '../model/phrases.ts';
 import type { RemedyContext } from '../model/remedy-context.ts';
 import type { Filter } from '../model/schema/snapshot.ts';
@@ -15,7 +15,11 @@ function nodeChoiceOf({ node, allNodes, nodeSelector }: SourceFlags): NodeChoice
   return allNodes || nodeSelector !== undefined ? { selector: nodeSelector ?? null } : null;
 }
 
-export function readingOf({ flags, context }: Invocation<SourceFlags>, needs: Needs, signal?: AbortSignal): Reading {
+export function readOptionsOf(
+  { flags, context }: Invocation<SourceFlags>,
+  needs: Needs,
+  signal?: AbortSignal,
+): ReadOptions {
   const { PODRES_SOCKET, CONTAINER_RUNTIME_ENDPOINT } = context.env;
   const runtimeEndpoint = flags.runtimeEndpoint ?? (CONTAINER_RUNTIME_ENDPOINT || null);
   const target = {

@@ -14,7 +14,7 @@ import { loggedPods } from './node/node-files.ts';
 import { localSource } from './node/source.ts';
 import { adding } from './reader.ts';
 import { historySource } from './recording/source.ts';
-import { callingOf, type NodeChoice, type Reading } from './request.ts';
+import { callingOf, type NodeChoice, type ReadOptions } from './request.ts';
 import type { Source } from './source.ts';
 
 export const LIVE = 'live';
@@ -35,14 +35,18 @@ export function pickNodes<T extends { extent: Extent; nodes: { name: string | nu
 }
 
 /** The source without the evidence of `--with`. */
-export async function openBareSource(text: string, reading: Reading): Promise<Source> {
-  const { nodes } = reading.request;
-  if (text !== LIVE) return pickNodes(historySource(text, reading) ?? (await fileSource(text, reading)), nodes);
-  return nodes ? clusterSource(nodes, reading) : localSource(reading);
+export async function openBareSource(text: string, readOptions: ReadOptions): Promise<Source> {
+  const { nodes } = readOptions.request;
+  if (text !== LIVE) return pickNodes(historySource(text, readOptions) ?? (await fileSource(text, readOptions)), nodes);
+  return nodes ? clusterSource(nodes, readOptions) : localSource(readOptions);
 }
 
 /** `--node` with the file of another node is a slip in one of the two. */
-export async function refuseOtherNode(text: string, source: Source, { request: { nodes } }: Reading): Promise<void> {
+export async function refuseOtherNode(
+  text: string,
+  source: Source,
+  { request: { nodes } }: ReadOptions,
+): Promise<void> {
   if (source.sourceKind !== 'file' || source.extent === 'fleet' || !nodes || !('names' in nodes)) return;
   const saved = (await source.nodes[0]?.reader.look())?.snapshot.node;
   if (!saved || nodes.names.includes(saved)) return;
@@ -53,10 +57,10 @@ export async function refuseOtherNode(text: string, source: Source, { request: {
 }
 
 /** A saved file may be from any node, so only an explicit --host-root adds to it, and only what it lacks. */
-function fromHostRoot(hostRoot: string, reading: Reading): GivenEvidence {
-  const host = savedHost(hostRoot, callingOf(reading));
+function fromHostRoot(hostRoot: string, readOptions: ReadOptions): GivenEvidence {
+  const host = savedHost(hostRoot, callingOf(readOptions));
   return async (snapshot: Snapshot): Promise<Snapshot> => {
-    const lacking = without(inFiles(reading.needs.fromHost), namesOf(evidenceOf(snapshot)));
+    const lacking = without(inFiles(readOptions.needs.fromHost), namesOf(evidenceOf(snapshot)));
     return withNames(await collectorOf(host, lacking)(snapshot), loggedPods(hostRoot));
   };
 }
@@ -65,16 +69,16 @@ export function withAdded(source: Source, add: GivenEvidence): Source {
   return { ...source, nodes: source.nodes.map((node) => ({ ...node, reader: adding(node.reader, add) })) };
 }
 
-export async function withGivenEvidence(source: Source, reading: Reading): Promise<Source> {
-  const { evidenceFiles, target } = reading.request;
-  const add = evidenceFiles.length > 0 && (await loadEvidence(evidenceFiles, source.extent, reading.surroundings));
+export async function withGivenEvidence(source: Source, readOptions: ReadOptions): Promise<Source> {
+  const { evidenceFiles, target } = readOptions.request;
+  const add = evidenceFiles.length > 0 && (await loadEvidence(evidenceFiles, source.extent, readOptions.surroundings));
   const given = add ? withAdded(source, add) : source;
   const isLoneFile = source.sourceKind === 'file' && source.extent === 'node';
-  return isLoneFile && target.hostRoot !== null ? withAdded(given, fromHostRoot(target.hostRoot, reading)) : given;
+  return isLoneFile && target.hostRoot !== null ? withAdded(given, fromHostRoot(target.hostRoot, readOptions)) : given;
 }
 
-export async function openSource(text: string | undefined, reading: Reading): Promise<Source> {
-  const source = await openBareSource(text ?? LIVE, reading);
-  await refuseOtherNode(text ?? LIVE, source, reading);
-  return withGivenEvidence(source, reading);
+export async function openSource(text: string | undefined, readOptions: ReadOptions): Promise<Source> {
+  const source = await openBareSource(text ?? LIVE, readOptions);
+  await refuseOtherNode(text ?? LIVE, source, readOptions);
+  return withGivenEvidence(source, readOptions);
 }

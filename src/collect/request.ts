@@ -48,7 +48,7 @@ export interface Surroundings {
 }
 
 /** One command's reading: what was asked, what the command needs for it, and where it runs. */
-export interface Reading {
+export interface ReadOptions {
   request: Request;
   needs: Needs;
   surroundings: Surroundings;
@@ -58,12 +58,12 @@ export interface Reading {
 
 export const EVERYTHING: Needs = { api: 'both', fromHost: EVIDENCE_NAMES, fromApiServer: EVIDENCE_NAMES };
 
-export function callingOf({ request, surroundings, signal }: Reading): Calling {
+export function callingOf({ request, surroundings, signal }: ReadOptions): Calling {
   return { timeoutMs: request.timeoutMs, clock: surroundings.clock, signal };
 }
 
 /** The command's needs, as the flags change them. */
-export function needsOf({ request, needs }: Reading): Needs {
+export function needsOf({ request, needs }: ReadOptions): Needs {
   const fromHost = needs.fromHost.filter((name) => request.readsRuntime || name !== 'runtime');
   return { ...needs, api: request.api ?? needs.api, fromHost };
 }

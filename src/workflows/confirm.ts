@@ -1,7 +1,7 @@
 // A healthy node shows some findings for a moment, so on a live node they count only if a second look has them too.
 import type { Analysis } from '../analysis/report/analysis.ts';
 import { transientMs } from '../analysis/watch/deferred.ts';
-import type { Reading } from '../collect/request.ts';
+import type { ReadOptions } from '../collect/request.ts';
 import type { Source } from '../collect/source.ts';
 import { CATALOGUE } from '../model/catalogue.ts';
 import { findingKey } from '../model/finding.ts';
@@ -13,9 +13,9 @@ const LONGEST_SILENT_MS = 1000;
 export async function confirmed<T extends Analysis>(
   analyse: () => Promise<T>,
   { sourceKind }: Source,
-  reading: Reading,
+  readOptions: ReadOptions,
 ): Promise<T> {
-  const { request, surroundings, signal } = reading;
+  const { request, surroundings, signal } = readOptions;
   const first = await analyse();
   // The wait for a restarting kubelet has covered its plugins already.
   const doubts = first.findings.filter((finding) => transientMs(finding) > 0 && CATALOGUE[finding.code].in !== 'diff');

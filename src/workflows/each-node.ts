@@ -1,5 +1,5 @@
 import pMap from 'p-map';
-import type { Reading } from '../collect/request.ts';
+import type { ReadOptions } from '../collect/request.ts';
 import type { NodeSource, Source } from '../collect/source.ts';
 import type { NodeFailure } from '../model/schema/snapshot.ts';
 import { Interrupted, inOneLine, Trouble } from '../model/trouble.ts';
@@ -12,7 +12,7 @@ export interface Outcome<T> {
 /** Among many nodes, one that fails is named and the rest go on. A lone node's failure is the command's. */
 export async function eachNode<T>(
   { nodes, extent, sourceKind }: Source,
-  { request, surroundings }: Reading,
+  { request, surroundings }: ReadOptions,
   job: (node: NodeSource) => Promise<T>,
 ): Promise<Outcome<T>> {
   const showProgress = extent === 'fleet' && sourceKind === 'cluster' ? surroundings.showProgress : (): void => {};

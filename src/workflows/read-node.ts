@@ -1,6 +1,6 @@
 // One read of a node, as a command wants it.
 
-import type { Reading } from '../collect/request.ts';
+import type { ReadOptions } from '../collect/request.ts';
 import type { NodeSource, Source } from '../collect/source.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
 import { Trouble } from '../model/trouble.ts';
@@ -10,11 +10,11 @@ import { settle } from './settle.ts';
 export async function readNode(
   node: NodeSource,
   { sourceKind }: Source,
-  reading: Reading,
+  readOptions: ReadOptions,
   before?: Snapshot,
 ): Promise<Snapshot> {
   if (sourceKind === 'file') return (await node.reader.look()).snapshot;
-  const { request, surroundings, signal } = reading;
+  const { request, surroundings, signal } = readOptions;
   const progress = (message: string): void =>
     surroundings.tell(node.name === null ? message : `${node.name}: ${message}`);
   return settle(node.reader, {
@@ -37,6 +37,6 @@ export function requirePods(snapshot: Snapshot): Snapshot {
   );
 }
 
-export async function readPods(node: NodeSource, source: Source, reading: Reading): Promise<Snapshot> {
-  return requirePods(await readNode(node, source, reading));
+export async function readPods(node: NodeSource, source: Source, readOptions: ReadOptions): Promise<Snapshot> {
+  return requirePods(await readNode(node, source, readOptions));
 }

@@ -5,7 +5,7 @@ import { extname, join } from 'node:path';
 import type { Coverage } from '../analysis/report/analysis.ts';
 import { coverageOf } from '../analysis/report/analysis.ts';
 import { dumpsIn } from '../collect/file/dumps-in.ts';
-import type { Reading, Surroundings } from '../collect/request.ts';
+import type { ReadOptions, Surroundings } from '../collect/request.ts';
 import type { NodeSource, Source } from '../collect/source.ts';
 import { indexBy } from '../model/collections.ts';
 import { MAX_BYTES, MAX_BYTES_TEXT } from '../model/limits.ts';
@@ -60,10 +60,10 @@ interface Keeper {
   keep(snapshot: Snapshot, node: NodeSource): void;
 }
 
-function taker(source: Source, reading: Reading, { hasEarlier, keep }: Keeper): Capture['take'] {
+function taker(source: Source, readOptions: ReadOptions, { hasEarlier, keep }: Keeper): Capture['take'] {
   return async (node: NodeSource): Promise<Captured> => {
     let unsettled: Trouble | null = null;
-    const snapshot = await readNode(node, source, reading).catch((error: unknown) => {
+    const snapshot = await readNode(node, source, readOptions).catch((error: unknown) => {
       if (!(error instanceof Unsettled)) throw error;
       if (hasEarlier(node)) throw new Trouble(error.message, WOULD_REPLACE);
       unsettled = new Trouble(`${node.name === null ? '' : `node ${node.name}: `}${error.message}`, error.advice);
@@ -90,14 +90,14 @@ function readableJson(document: Snapshot | SnapshotList): string {
   return text;
 }
 
-function directoryCapture(source: Source, path: string, { existing }: Destination, reading: Reading): Capture {
+function directoryCapture(source: Source, path: string, { existing }: Destination, readOptions: ReadOptions): Capture {
   if (existing === 'refuse') refuseTakenDirectory(path);
   const directory = openCaptureDirectory(
     path,
     source.nodes.flatMap(({ name }) => name ?? []),
   );
   return {
-    take: taker(source, reading, {
+    take: taker(source, readOptions, {
       hasEarlier: ({ name }: NodeSource) => directory.has(name ?? ''),
       keep: (snapshot: Snapshot, { name }: NodeSource) => directory.save(name ?? '', readableJson(snapshot)),
     }),
@@ -109,23 +109,27 @@ function directoryCapture(source: Source, path: string, { existing }: Destinatio
 }
 
 /** The nodes of the file that is to be replaced. One that podres cannot read has none to lose. */
-async function snapshotsIn(path: string, { surroundings }: Reading): Promise<Map<string | null, Snapshot>> {
+async function snapshotsIn(path: string, { surroundings }: ReadOptions): Promise<Map<string | null, Snapshot>> {
   const isFile = statSync(path, { throwIfNoEntry: false })?.isFile();
   const [dump] = isFile ? await dumpsIn(path, surroundings).catch(() => []) : [];
   if (dump?.kind === 'snapshotList') return indexBy(dump.list.items, ({ node }) => node);
   return new Map(dump?.kind === 'snapshot' ? [[dump.snapshot.node, dump.snapshot]] : []);
 }
 
-async function fileCapture(source: Source, { name, existing }: Destination, reading: Reading): Promise<Capture> {
+async function fileCapture(
+  source: Source,
+  { name, existing }: Destination,
+  readOptions: ReadOptions,
+): Promise<Capture> {
   const named = name === undefined ? undefined : filePath(name);
   const isReplacing = named !== undefined && named !== STDOUT && isTaken(named);
   // Said before any wait, and checked again when the file is written.
   if (isReplacing && existing === 'refuse') throw alreadyExists(named);
-  const earlier = isReplacing && source.extent === 'fleet' ? await snapshotsIn(named, reading) : null;
+  const earlier = isReplacing && source.extent === 'fleet' ? await snapshotsIn(named, readOptions) : null;
   const snapshots = new Map<string | null, Snapshot>();
   let bytes = 0;
   return {
-    take: taker(source, reading, {
+    take: taker(source, readOptions, {
       hasEarlier: (node: NodeSource) => earlier?.has(node.name) ?? isReplacing,
       keep(snapshot: Snapshot, node: NodeSource): void {
         if (source.extent === 'fleet') bytes += Buffer.byteLength(toJson({ items: [snapshot] }));
@@ -142,7 +146,7 @@ async function fileCapture(source: Source, { name, existing }: Destination, read
       }
       const items = source.nodes.flatMap((node) => snapshots.get(node.name) ?? []);
       const text = readableJson(snapshotDocument(items, failures, source.extent));
-      const path = named ?? defaultPath(items[0]?.node, reading.surroundings);
+      const path = named ?? defaultPath(items[0]?.node, readOptions.surroundings);
       if (path === STDOUT) writeOut(text);
       else saveFile(path, text, existing === 'replace');
       return path;
@@ -150,18 +154,22 @@ async function fileCapture(source: Source, { name, existing }: Destination, read
   };
 }
 
-export async function openCapture(source: Source, destination: Destination, reading: Reading): Promise<Capture> {
+export async function openCapture(
+  source: Source,
+  destination: Destination,
+  readOptions: ReadOptions,
+): Promise<Capture> {
   const { name } = destination;
   if (source.extent === 'fleet' && name !== STDOUT && !name?.endsWith('.json')) {
     return directoryCapture(
       source,
-      name ?? `nodes-${timeStamp(reading.surroundings.clock.now())}`,
+      name ?? `nodes-${timeStamp(readOptions.surroundings.clock.now())}`,
       destination,
-      reading,
+      readOptions,
     );
   }
   // NAME.json beside a directory NAME would never be found under that name.
-  if (name === undefined || name === STDOUT || !isDirectory(name)) return fileCapture(source, destination, reading);
-  if (source.nodes[0]?.name) return directoryCapture(source, name, destination, reading);
+  if (name === undefined || name === STDOUT || !isDirectory(name)) return fileCapture(source, destination, readOptions);
+  if (source.nodes[0]?.name) return directoryCapture(source, name, destination, readOptions);
   throw new Trouble(`${name} is a directory`, `Choose another name, or name a file in it: ${join(name, 'NODE.json')}`);
 }

@@ -2,7 +2,7 @@
 
 import { sightingOf } from '../analysis/wait/conditions.ts';
 import type { Look, NodeReader } from '../collect/reader.ts';
-import type { Reading } from '../collect/request.ts';
+import type { ReadOptions } from '../collect/request.ts';
 import { allOf } from '../model/phrases.ts';
 import { formatDuration } from '../model/quantity.ts';
 import type { Filter, Snapshot } from '../model/schema/snapshot.ts';
@@ -48,13 +48,13 @@ function awaitedAt(look: Look, { conditions }: Sighting, ageMs: number): string 
 export async function waitOn(
   reader: NodeReader,
   awaiting: Awaiting,
-  reading: Reading,
+  readOptions: ReadOptions,
 ): Promise<{ wait: NodeWait; snapshot: Snapshot }> {
   const {
     request: { waitMs },
     surroundings: { clock },
     signal,
-  } = reading;
+  } = readOptions;
   const { conditions, filter, stableMs } = awaiting;
   const ageOf = ageKeeper(clock);
   const startedAt = clock.monotonic();

@@ -31,7 +31,7 @@ import {
 } from '../flags.ts';
 import { runJob } from '../job.ts';
 import { printReport } from '../reporting.ts';
-import { readingOf } from '../request.ts';
+import { readOptionsOf } from '../request.ts';
 
 type Flags = ReportFlags & { expect?: string[]; before?: Question['event'] };
 
@@ -45,13 +45,13 @@ async function check(invocation: Invocation<Flags>): Promise<Status> {
     args: [text],
     flags,
   } = invocation;
-  const reading = readingOf(invocation, EVERYTHING);
-  const source = await openSource(text, reading);
+  const readOptions = readOptionsOf(invocation, EVERYTHING);
+  const source = await openSource(text, readOptions);
   const question = { expected: flags.expect ?? [], event: flags.before ?? null, earlier: null };
   const troubles: Trouble[] = [];
   // A kubelet that is down may be so because of its files, and these can be checked without it.
   const read = (node: NodeSource): Promise<Snapshot> =>
-    readNode(node, source, reading)
+    readNode(node, source, readOptions)
       .then(checkable)
       .catch((error: unknown) => {
         if (!(error instanceof Outage && error.remains) || source.extent === 'fleet') throw error;
@@ -60,11 +60,11 @@ async function check(invocation: Invocation<Flags>): Promise<Status> {
       });
   return runJob<Analysis>(invocation, {
     source,
-    reading,
+    readOptions,
     words: () => ['check', text],
     onNode(node: NodeSource, noteNames: NoteNames): Promise<Analysis> {
       const analyse = async (): Promise<Analysis> => checkNode(noteNames(await read(node)), question);
-      return confirmed(analyse, source, reading);
+      return confirmed(analyse, source, readOptions);
     },
     conclude(outcome: Outcome<Analysis>, remedyContext: RemedyContext): Status {
       const pods = counted(sum(outcome.results.map(({ podCount }) => podCount)), 'pod');

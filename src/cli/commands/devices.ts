@@ -33,7 +33,7 @@ import {
 import { runJob } from '../job.ts';
 import { isText, print, reportTrouble } from '../output.ts';
 import { listingCoverage } from '../pod-output.ts';
-import { filterOf, readingOf } from '../request.ts';
+import { filterOf, readOptionsOf } from '../request.ts';
 
 type Flags = ViewFlags & { from?: string; map?: boolean };
 type Result = Coverage & { inventory: Inventory };
@@ -91,14 +91,14 @@ async function devices(invocation: Invocation<Flags>): Promise<Status> {
   if (flags.map && (id !== undefined || picksHolders(filterOf(flags)) || !isText(flags))) {
     throw new Trouble('--map draws whole NUMA nodes, as text', 'Leave out the ID, -o and every filter but --resource.');
   }
-  const reading = readingOf(invocation, EVERYTHING);
-  const source = await openSource(flags.from, reading);
+  const readOptions = readOptionsOf(invocation, EVERYTHING);
+  const source = await openSource(flags.from, readOptions);
   return runJob<Result>(invocation, {
     source,
-    reading,
+    readOptions,
     words: () => ['devices', id],
     async onNode(node: NodeSource, noteNames: NoteNames): Promise<Result> {
-      const snapshot = noteNames(await readPods(node, source, reading));
+      const snapshot = noteNames(await readPods(node, source, readOptions));
       const { gaps, ...inventory } = inventoryOf(snapshot);
       return {
         ...listingCoverage(snapshot, source, gaps),

@@ -4,7 +4,7 @@ import type { NoteNames } from '../../analysis/report/filter-typos.ts';
 import { DIFF_REQUIREMENTS } from '../../analysis/report/requirements.ts';
 import { splitPair } from '../../collect/file/name.ts';
 import { LIVE } from '../../collect/open.ts';
-import { EVERYTHING, type Reading } from '../../collect/request.ts';
+import { EVERYTHING, type ReadOptions } from '../../collect/request.ts';
 import type { NodeSource } from '../../collect/source.ts';
 import type { RemedyContext } from '../../model/remedy-context.ts';
 import { Trouble } from '../../model/trouble.ts';
@@ -29,7 +29,7 @@ import {
 } from '../flags.ts';
 import { runJob } from '../job.ts';
 import { printReport } from '../reporting.ts';
-import { readingOf, selectionOf } from '../request.ts';
+import { readOptionsOf, selectionOf } from '../request.ts';
 
 type Flags = ReportFlags & { run?: string };
 
@@ -42,7 +42,7 @@ function onAnyNode(values: (boolean | null)[]): boolean | null {
 
 async function compare(
   invocation: Invocation<Flags>,
-  reading: Reading,
+  readOptions: ReadOptions,
   sides: Sides,
   words: (outcome: Outcome<Difference>) => (string | undefined)[],
 ): Promise<Status> {
@@ -50,9 +50,9 @@ async function compare(
   const source = pairs.after;
   return runJob<Difference>(invocation, {
     source,
-    reading,
+    readOptions,
     words,
-    onNode: (node: NodeSource, noteNames: NoteNames) => compareNode(node, pairs, reading, noteNames),
+    onNode: (node: NodeSource, noteNames: NoteNames) => compareNode(node, pairs, readOptions, noteNames),
     conclude(outcome: Outcome<Difference>, remedyContext: RemedyContext): Status {
       const { results } = outcome;
       const more = {
@@ -75,12 +75,12 @@ async function compare(
 
 function diffAround(command: string, invocation: Invocation<Flags>): Promise<Status> {
   const { args, flags, given, context } = invocation;
-  const reading = readingOf(invocation, EVERYTHING, context.interruption());
+  const readOptions = readOptionsOf(invocation, EVERYTHING, context.interruption());
   const selection = selectionOf(flags);
   // What was piped in is of BEFORE, and a remedy is about AFTER.
   const later = { ...invocation, given: given.filter(([flag, value = '']) => flag !== '--with' || !isPiped(value)) };
-  return aroundCommand({ command, beforeText: args[0], selection }, reading, (sides, keptPath) =>
-    compare(later, reading, sides, (outcome) => {
+  return aroundCommand({ command, beforeText: args[0], selection }, readOptions, (sides, keptPath) =>
+    compare(later, readOptions, sides, (outcome) => {
       const path = keptPath(outcome);
       return path === null ? ['check'] : ['diff', path];
     }),
@@ -103,9 +103,9 @@ async function diff(invocation: Invocation<Flags>): Promise<Status> {
     );
   }
   const [beforeText, afterText = LIVE] = second === undefined ? splitPair(first) : [first, second];
-  const reading = readingOf(invocation, EVERYTHING);
+  const readOptions = readOptionsOf(invocation, EVERYTHING);
   const words = ['diff', beforeText, afterText === LIVE ? undefined : afterText];
-  return compare(invocation, reading, await openSides(beforeText, afterText, reading), () => words);
+  return compare(invocation, readOptions, await openSides(beforeText, afterText, readOptions), () => words);
 }
 
 export const command: CommandSpec<Flags> = {

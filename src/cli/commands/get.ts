@@ -20,7 +20,7 @@ import { clusterFlags, filterFlags, kubeletFlags, outputFlags, runtimeFlag, type
 import { runJob } from '../job.ts';
 import { print, reportTrouble } from '../output.ts';
 import { listingCoverage, printablePods, shownAs, tellGaps } from '../pod-output.ts';
-import { filterOf, readingOf } from '../request.ts';
+import { filterOf, readOptionsOf } from '../request.ts';
 
 type Result = Coverage & { snapshot: Snapshot };
 
@@ -38,16 +38,16 @@ async function get(invocation: Invocation<ViewFlags>): Promise<Status> {
   } = invocation;
   refuseResourceType(name, text);
   const query = podQueryOf(name, flags.namespace ?? null);
-  const reading = readingOf(invocation, { ...NEEDS, pod: query });
-  const source = await openSource(text, reading);
+  const readOptions = readOptionsOf(invocation, { ...NEEDS, pod: query });
+  const source = await openSource(text, readOptions);
   const hostRoot = flags.hostRoot ?? (source.sourceKind === 'local' ? '/' : null);
   const cgroup = hostRoot === null ? null : ownerOfProcess(filesUnder(hostRoot), query.name);
   return runJob<Result>(invocation, {
     source,
-    reading,
+    readOptions,
     words: () => ['get', name, text],
     async onNode(node: NodeSource, noteNames: NoteNames): Promise<Result> {
-      const snapshot = noteNames(await readPods(node, source, reading));
+      const snapshot = noteNames(await readPods(node, source, readOptions));
       return { ...listingCoverage(snapshot, source), snapshot: shownAs(flags, snapshot) };
     },
     conclude({ results, failures }: Outcome<Result>): Status {

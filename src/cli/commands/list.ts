@@ -23,7 +23,7 @@ import { clusterFlags, DATA_FORMATS, filterFlags, kubeletFlags, outputFlags } fr
 import { runJob } from '../job.ts';
 import { isText, print } from '../output.ts';
 import { listingCoverage, printablePods, shownAs, tellGaps } from '../pod-output.ts';
-import { filterOf, readingOf } from '../request.ts';
+import { filterOf, readOptionsOf } from '../request.ts';
 
 type Result = Coverage & { snapshot: Snapshot };
 
@@ -59,16 +59,16 @@ async function list(invocation: Invocation<ViewFlags>): Promise<Status> {
     context,
   } = invocation;
   refuseResourceType(text, text);
-  const reading = readingOf(invocation, NEEDS);
-  const source = await openSource(text, reading);
+  const readOptions = readOptionsOf(invocation, NEEDS);
+  const source = await openSource(text, readOptions);
   if (flags.output === 'raw') return printRaw(source, invocation);
   const filter = filterOf(flags);
   return runJob<Result>(invocation, {
     source,
-    reading,
+    readOptions,
     words: () => ['list', text],
     async onNode(node: NodeSource, noteNames: NoteNames): Promise<Result> {
-      const snapshot = noteNames(await readPods(node, source, reading));
+      const snapshot = noteNames(await readPods(node, source, readOptions));
       return { ...listingCoverage(snapshot, source), snapshot: selectedOf(shownAs(flags, snapshot), filter) };
     },
     conclude({ results, failures }: Outcome<Result>): Status {

@@ -13,7 +13,7 @@ import { isTaken } from '../../store/save-file.ts';
 import type { CommandSpec, Invocation } from '../command.ts';
 import { FINE, type Status } from '../context.ts';
 import { evidenceFlag, type SourceFlags } from '../flags.ts';
-import { readingOf } from '../request.ts';
+import { readOptionsOf } from '../request.ts';
 
 type Flags = SourceFlags & { socket: string };
 
@@ -25,7 +25,7 @@ async function replay(invocation: Invocation<Flags>): Promise<Status> {
   } = invocation;
   const socket = socketPath(flags.socket);
   if (text === LIVE) throw new Trouble('replay serves a saved node', 'Save this one first: `podres snapshot NAME`.');
-  const source = await openSource(text, readingOf(invocation, EVERYTHING));
+  const source = await openSource(text, readOptionsOf(invocation, EVERYTHING));
   const snapshot = source.extent === 'fleet' ? undefined : (await source.nodes[0]?.reader.look())?.snapshot;
   if (!snapshot) throw new Trouble('replay serves one node, and the source has many', "Name one node's file.");
   if (snapshot.apis.length === 0)

@@ -15,7 +15,7 @@ import type { GateFlags, SourceFlags } from '../flags.ts';
 import { clusterFlags, kubeletFlags, requireFlag, runtimeFlag, waitFlag } from '../flags.ts';
 import { runJob } from '../job.ts';
 import { tellGaps } from '../pod-output.ts';
-import { readingOf } from '../request.ts';
+import { readOptionsOf } from '../request.ts';
 
 type Flags = SourceFlags & GateFlags & { from?: string; force?: boolean };
 
@@ -31,12 +31,12 @@ async function snapshot(invocation: Invocation<Flags>): Promise<Status> {
       'As a source, `live` means the running node. Choose another name.',
     );
   }
-  const reading = readingOf(invocation, EVERYTHING);
-  const source = await openSource(flags.from, reading);
-  const capture = await openCapture(source, { name, existing: flags.force ? 'replace' : 'refuse' }, reading);
+  const readOptions = readOptionsOf(invocation, EVERYTHING);
+  const source = await openSource(flags.from, readOptions);
+  const capture = await openCapture(source, { name, existing: flags.force ? 'replace' : 'refuse' }, readOptions);
   return runJob<Captured>(invocation, {
     source,
-    reading,
+    readOptions,
     words: () => ['snapshot', name],
     onNode: capture.take,
     conclude({ results, failures }: Outcome<Captured>): Status {

@@ -33,7 +33,7 @@ import {
 } from '../flags.ts';
 import { runJob } from '../job.ts';
 import { print } from '../output.ts';
-import { filterOf, readingOf } from '../request.ts';
+import { filterOf, readOptionsOf } from '../request.ts';
 
 type Flags = ViewFlags & { stable?: number };
 type Result = Coverage & { wait: NodeWait };
@@ -44,19 +44,19 @@ async function wait(invocation: Invocation<Flags>): Promise<Status> {
   const { args, flags, context } = invocation;
   const texts = args.flat().filter((text) => text !== undefined);
   const awaiting = { conditions: texts.map(parseCondition), filter: filterOf(flags), stableMs: flags.stable ?? 0 };
-  const reading = readingOf(invocation, NEEDS);
-  const { waitMs, evidenceFiles } = reading.request;
+  const readOptions = readOptionsOf(invocation, NEEDS);
+  const { waitMs, evidenceFiles } = readOptions.request;
   if (awaiting.stableMs > 0 && awaiting.stableMs >= waitMs) {
     throw new Trouble('--stable leaves no time within --wait', 'Give a --wait that is longer than --stable.');
   }
-  const live = await openBareSource(LIVE, reading);
+  const live = await openBareSource(LIVE, readOptions);
   const source = withAdded(live, await freshEvidence(evidenceFiles, live.extent, context));
   return runJob<Result>(invocation, {
     source,
-    reading,
+    readOptions,
     words: () => ['wait', ...texts],
     async onNode({ reader }: NodeSource, noteNames: NoteNames): Promise<Result> {
-      const { wait, snapshot } = await waitOn(reader, awaiting, reading);
+      const { wait, snapshot } = await waitOn(reader, awaiting, readOptions);
       // Waiting for a name to come, or to go, is no slip.
       if (!wait.isMet) noteNames(snapshot);
       const lacksStates = wait.pods.some(({ state }) => state === null) && !snapshot.podList;

@@ -33,7 +33,7 @@ import {
 } from '../flags.ts';
 import { styleOf } from '../output.ts';
 import { statusOf } from '../reporting.ts';
-import { filterOf, readingOf, selectionOf } from '../request.ts';
+import { filterOf, readOptionsOf, selectionOf } from '../request.ts';
 
 type Flags = ReportFlags & { interval?: number; for?: number; record?: string; keep: number; from?: string };
 
@@ -80,7 +80,7 @@ async function replay(directory: string, invocation: Invocation<Flags>): Promise
   const printer = printerFor(invocation);
   const typos = filterTypos(filterOf(invocation.flags));
   const see = (snapshot: Snapshot): void => printer.see(typos.noteNames(snapshot));
-  const span = await replayRecord(directory, readingOf(invocation, EVERYTHING), { ...printer, see });
+  const span = await replayRecord(directory, readOptionsOf(invocation, EVERYTHING), { ...printer, see });
   for (const miss of typos.misses()) invocation.context.tell(miss);
   return printer.end(`Recorded ${span}`);
 }
@@ -91,10 +91,10 @@ async function watch(invocation: Invocation<Flags>): Promise<Status> {
     throw new Trouble('--keep says how long a record is kept, and nothing is recorded', 'Add --record DIR.');
   if (flags.from !== undefined) return replay(flags.from, invocation);
   const startedAt = context.clock.monotonic();
-  const reading = readingOf(invocation, EVERYTHING);
+  const readOptions = readOptionsOf(invocation, EVERYTHING);
   const printer = printerFor(invocation);
   // Through kubectl, each poll of each node asks the API server too.
-  const intervalMs = flags.interval ?? (reading.request.nodes ? 5000 : 1000);
+  const intervalMs = flags.interval ?? (readOptions.request.nodes ? 5000 : 1000);
   const start = (first: Start): void => {
     printer.start(first);
     const typos = filterTypos(filterOf(flags));
@@ -104,10 +104,10 @@ async function watch(invocation: Invocation<Flags>): Promise<Status> {
   };
   const recording = flags.record === undefined ? null : { directory: flags.record, keepMs: flags.keep };
   const plan = { intervalMs, recording, forMs: flags.for ?? Number.POSITIVE_INFINITY };
-  const unknown = await watchNodes(reading, plan, { ...printer, start });
+  const unknown = await watchNodes(readOptions, plan, { ...printer, start });
   const status = printer.end(`Watched for ${formatDuration(context.clock.monotonic() - startedAt)}`);
   if (unknown.length === 0) return status;
-  const kubelet = reading.request.nodes ? `kubelet of ${someOf(unknown, 4)}` : 'kubelet';
+  const kubelet = readOptions.request.nodes ? `kubelet of ${someOf(unknown, 4)}` : 'kubelet';
   const advice = 'What it has kept is unknown: see `podres check`.';
   if (!context.interruption().aborted) throw new Trouble(`the ${kubelet} was not back when the time was over`, advice);
   context.tell(`The ${kubelet} was not fully back at the end. ${advice}`);

@@ -15,7 +15,7 @@ import { piecesOf, unknownFieldsIn, withDumps } from '../file/to-snapshot.ts';
 import { collectorOf, inFiles } from '../node/collect.ts';
 import { savedHost } from '../node/host.ts';
 import { podOfLogDirectory } from '../node/node-files.ts';
-import { callingOf, type Reading } from '../request.ts';
+import { callingOf, type ReadOptions } from '../request.ts';
 import { type BundleFile, contentOf, hasAnswer } from './file.ts';
 import { type Folder, namesIn, nodeFilesOf, textIn, withTexts } from './folder.ts';
 import type { NodePlan } from './plan.ts';
@@ -23,7 +23,7 @@ import type { NodePlan } from './plan.ts';
 export interface Bundle {
   folder: Folder;
   pick: DumpChoice | null;
-  reading: Reading;
+  readOptions: ReadOptions;
   /** Adds what all its nodes share. */
   withShared(snapshot: Snapshot): Promise<Snapshot>;
 }
@@ -72,20 +72,20 @@ function rankOf({ file, dumps }: Contents['answers'][number]): number {
   return (dumps.every(({ kind }) => kind === 'empty') ? 2 : 0) + (file.role === 'answer' ? 0 : 1);
 }
 
-async function answerOf(answers: Contents['answers'], { pick, reading }: Bundle): Promise<Snapshot> {
+async function answerOf(answers: Contents['answers'], { pick, readOptions }: Bundle): Promise<Snapshot> {
   const [best, ...others] = answers.toSorted((a, b) => rankOf(a) - rankOf(b));
   if (!best) return newSnapshot({});
   const { file, dumps } = best;
   const twin = others.find((other) => rankOf(other) === rankOf(best));
   if (twin) throw new Trouble(`it has two files, ${file.name} and ${twin.file.name}`, 'Move one of them away.');
-  const snapshot = await aboutFile(file.name, () => snapshotIn(dumps, { path: file.name, pick }, reading));
+  const snapshot = await aboutFile(file.name, () => snapshotIn(dumps, { path: file.name, pick }, readOptions));
   const gaps = others.map((other) => leftOut(other.file, `${file.name} is of the same node`));
   return withGaps(withoutUnwrittenClaims(snapshot, file.path ?? ''), gaps);
 }
 
 /** The collectors that run on a node, on the copy of its files. */
-async function withRootFiles(snapshot: Snapshot, root: Folder, reading: Reading): Promise<Snapshot> {
-  const host = { ...savedHost(root.path, callingOf(reading)), files: nodeFilesOf(root) };
+async function withRootFiles(snapshot: Snapshot, root: Folder, readOptions: ReadOptions): Promise<Snapshot> {
+  const host = { ...savedHost(root.path, callingOf(readOptions)), files: nodeFilesOf(root) };
   const collected = await collectorOf(host, inFiles(without(EVIDENCE_NAMES, ['checkpoints'])))(snapshot);
   const logged = namesIn(root, 'var/log/pods').flatMap(podOfLogDirectory);
   return withNames(collected, logged);
@@ -107,7 +107,7 @@ export async function readBundleNode({ name, files, root }: NodePlan, bundle: Bu
   const bootId = root && (await withTexts(root, () => textIn(root, 'proc/sys/kernel/random/boot_id')));
   const named = { ...answer, node: name ?? answer.node, bootId: answer.bootId ?? bootId };
   const joined = await bundle.withShared(withDumps(withGaps(named, gaps), evidence));
-  const snapshot = root ? await withTexts(root, () => withRootFiles(joined, root, bundle.reading)) : joined;
+  const snapshot = root ? await withTexts(root, () => withRootFiles(joined, root, bundle.readOptions)) : joined;
   if (answers.length === 0 && snapshot.reports.length === 0 && !snapshot.allocatable) throw withoutRecords(snapshot);
   return snapshot;
 }

@@ -8,7 +8,7 @@ import { isDirectory } from '../../store/node-directory.ts';
 import { asLeftOver } from '../../store/snapshot-file.ts';
 import { savedFleet } from '../file/fleet.ts';
 import type { FileName } from '../file/name.ts';
-import type { Reading } from '../request.ts';
+import type { ReadOptions } from '../request.ts';
 import { type Source, savedNode } from '../source.ts';
 import { openArchive } from './archive.ts';
 import { openDirectory } from './directory.ts';
@@ -33,11 +33,11 @@ function about(path: string, error: unknown): unknown {
   return new Outage(`${path}: ${error.message}`, error.advice, error instanceof Outage ? error.remains : null);
 }
 
-export async function bundleSource({ path, pick }: FileName, reading: Reading): Promise<Source> {
+export async function bundleSource({ path, pick }: FileName, readOptions: ReadOptions): Promise<Source> {
   const folder = await openFolder(path);
-  const plan = await planOf(folder, (kind) => kind !== 'log' || reading.needs.fromHost.includes('log'));
+  const plan = await planOf(folder, (kind) => kind !== 'log' || readOptions.needs.fromHost.includes('log'));
   await folder.storage.fetch([...plan.nodes.flatMap(({ files }) => files), ...plan.shared]);
-  const bundle = { folder, pick, reading, withShared: sharing(folder, plan.shared) };
+  const bundle = { folder, pick, readOptions, withShared: sharing(folder, plan.shared) };
   const gaps = passedOverGaps(plan.passedOver);
 
   const [first] = plan.nodes;

@@ -5,7 +5,7 @@ import { newGap } from '../../model/gap.ts';
 import { isNodeName } from '../../model/limits.ts';
 import { someOf } from '../../model/phrases.ts';
 import { Trouble } from '../../model/trouble.ts';
-import { type NodeChoice, needsOf, type Reading } from '../request.ts';
+import { type NodeChoice, needsOf, type ReadOptions } from '../request.ts';
 import { failedNode, type NodeSource, type Source } from '../source.ts';
 import { withApiServer } from './api-reader.ts';
 import { apiOf } from './api-server.ts';
@@ -15,19 +15,19 @@ import { agentReader } from './remote-node.ts';
 
 const LINUX_ONLY = 'The agent runs on Linux only.';
 
-export function kubectlOf({ request, surroundings: { env, tell }, signal }: Reading): Kubectl {
+export function kubectlOf({ request, surroundings: { env, tell }, signal }: ReadOptions): Kubectl {
   return kubectlWith({ ...request, env, tell, signal });
 }
 
-export async function clusterSource(choice: NodeChoice, reading: Reading): Promise<Source> {
-  const { agentNamespace, timeoutMs } = reading.request;
-  const { clock, ownSource } = reading.surroundings;
-  const cluster: Cluster = { kubectl: kubectlOf(reading), agentNamespace, timeoutMs };
+export async function clusterSource(choice: NodeChoice, readOptions: ReadOptions): Promise<Source> {
+  const { agentNamespace, timeoutMs } = readOptions.request;
+  const { clock, ownSource } = readOptions.surroundings;
+  const cluster: Cluster = { kubectl: kubectlOf(readOptions), agentNamespace, timeoutMs };
   const names = 'names' in choice ? sortedText(choice.names) : await listNodes(cluster, choice.selector);
   const agentOf = await findAgents(cluster);
   const agentless = names.filter((node) => agentOf(node) instanceof Trouble);
   const windows = new Set(agentless.length > 0 ? common(agentless, await windowsNodes(cluster)) : []);
-  const needs = needsOf(reading);
+  const needs = needsOf(readOptions);
   const api = apiOf(cluster.kubectl, clock);
   const program = ownSource();
 

@@ -3,7 +3,7 @@
 import { claimsOf } from '../../model/allocation.ts';
 import { without } from '../../model/collections.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
-import type { Reading } from '../request.ts';
+import type { ReadOptions } from '../request.ts';
 import type { Dump } from './dump.ts';
 import { type FileName, labelOf } from './name.ts';
 import { type DumpChoice, describeDump, pickDump } from './pick.ts';
@@ -22,7 +22,7 @@ function companionsOf(chosen: Dump, dumps: Dump[], api: 'both' | 'one'): Dump[] 
 export function snapshotIn(
   dumps: Dump[],
   { path, pick: given }: FileName,
-  { request: { api }, surroundings }: Reading,
+  { request: { api }, surroundings }: ReadOptions,
 ): Snapshot {
   const pick: DumpChoice | null = given ?? (api === 'v1' || api === 'v1alpha1' ? api : null);
   const chosen = pickDump(dumps, pick);

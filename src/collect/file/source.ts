@@ -6,7 +6,7 @@ import { Trouble } from '../../model/trouble.ts';
 import { isDirectory } from '../../store/node-directory.ts';
 import { bundleSource } from '../bundle/source.ts';
 import { isTar } from '../bundle/tar.ts';
-import type { Reading } from '../request.ts';
+import type { ReadOptions } from '../request.ts';
 import { type Source, savedNode } from '../source.ts';
 import type { Dump } from './dump.ts';
 import { dumpsIn, isRegularFile } from './dumps-in.ts';
@@ -14,10 +14,10 @@ import { savedFleet } from './fleet.ts';
 import { aboutFile, type FileName, resolveFileName } from './name.ts';
 import { snapshotIn, withoutUnwrittenClaims } from './snapshot-in.ts';
 
-function listedNodes(dump: Dump & { kind: 'snapshotList' }, name: FileName, reading: Reading): Source {
+function listedNodes(dump: Dump & { kind: 'snapshotList' }, name: FileName, readOptions: ReadOptions): Source {
   const nodes = dump.list.items.map((snapshot, index) =>
     savedNode(snapshot.node ?? `item-${index + 1}`, () =>
-      snapshotIn([{ ...dump, kind: 'snapshot', snapshot }], name, reading),
+      snapshotIn([{ ...dump, kind: 'snapshot', snapshot }], name, readOptions),
     ),
   );
   if (indexBy(nodes, (node) => node.name).size < nodes.length)
@@ -25,16 +25,17 @@ function listedNodes(dump: Dump & { kind: 'snapshotList' }, name: FileName, read
   return savedFleet(nodes, dump.list.failures);
 }
 
-export function fileSource(text: string, reading: Reading): Promise<Source> {
-  const { surroundings } = reading;
+export function fileSource(text: string, readOptions: ReadOptions): Promise<Source> {
+  const { surroundings } = readOptions;
   const name = resolveFileName(text, '`podres snapshot NAME` saves the live node as NAME.json.');
   if (existsSync(`${name.path}.json`))
     surroundings.tell(`Reading ${name.path}, not ${name.path}.json, which exists too.`);
   return aboutFile(name.path, async (): Promise<Source> => {
-    if (isDirectory(name.path) || (isRegularFile(name.path) && isTar(name.path))) return bundleSource(name, reading);
+    if (isDirectory(name.path) || (isRegularFile(name.path) && isTar(name.path)))
+      return bundleSource(name, readOptions);
     const dumps = await dumpsIn(name.path, surroundings);
-    if (dumps.length === 1 && dumps[0]?.kind === 'snapshotList') return listedNodes(dumps[0], name, reading);
-    const snapshot = withoutUnwrittenClaims(snapshotIn(dumps, name, reading), resolve(name.path));
+    if (dumps.length === 1 && dumps[0]?.kind === 'snapshotList') return listedNodes(dumps[0], name, readOptions);
+    const snapshot = withoutUnwrittenClaims(snapshotIn(dumps, name, readOptions), resolve(name.path));
     return { sourceKind: 'file', extent: 'node', nodes: [savedNode(null, () => snapshot)] };
   });
 }

@@ -4,21 +4,21 @@ import { apiOf } from '../cluster/api-server.ts';
 import { ownNodeFinder } from '../cluster/own-node.ts';
 import { kubectlOf } from '../cluster/source.ts';
 import type { NodeReader } from '../reader.ts';
-import { callingOf, needsOf, type Reading } from '../request.ts';
+import { callingOf, needsOf, type ReadOptions } from '../request.ts';
 import type { Source } from '../source.ts';
 import { localReader } from './local.ts';
 
 /** kubectl is run only where the user names a context or a kubeconfig. */
-function readerOfThisNode(reading: Reading): NodeReader {
-  const { target, context, kubeconfig } = reading.request;
-  const { clock } = reading.surroundings;
-  const needs = needsOf(reading);
-  const reader = localReader(target, needs, callingOf(reading));
+function readerOfThisNode(readOptions: ReadOptions): NodeReader {
+  const { target, context, kubeconfig } = readOptions.request;
+  const { clock } = readOptions.surroundings;
+  const needs = needsOf(readOptions);
+  const reader = localReader(target, needs, callingOf(readOptions));
   if (context === null && kubeconfig === null) return reader;
-  const api = apiOf(kubectlOf(reading), clock);
+  const api = apiOf(kubectlOf(readOptions), clock);
   return withApiServer(reader, { api, wanted: needs.fromApiServer, clock, nameOf: ownNodeFinder(api) });
 }
 
-export function localSource(reading: Reading): Source {
-  return { sourceKind: 'local', extent: 'node', nodes: [{ name: null, reader: readerOfThisNode(reading) }] };
+export function localSource(readOptions: ReadOptions): Source {
+  return { sourceKind: 'local', extent: 'node', nodes: [{ name: null, reader: readerOfThisNode(readOptions) }] };
 }

@@ -6,7 +6,7 @@ import type { Gap, Snapshot } from '../../model/schema/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
 import { entryAt, type History, historiesIn, lastWatched, timeOf } from '../../store/history.ts';
 import { fileSource } from '../file/source.ts';
-import type { Reading } from '../request.ts';
+import type { ReadOptions } from '../request.ts';
 import { type NodeSource, type Source, savedNode } from '../source.ts';
 import { formatTime, parseTime } from './time.ts';
 
@@ -21,7 +21,7 @@ function lastSeen(history: History, time: number): { seenAt: number; gaps: Gap[]
   return { seenAt, gaps: [newGap('cannot-tell', message)] };
 }
 
-async function stateAt(history: History, time: number, reading: Reading): Promise<Snapshot> {
+async function stateAt(history: History, time: number, readOptions: ReadOptions): Promise<Snapshot> {
   const { directory, entries } = history;
   const entry = entries[entryAt(history, time).answered];
   if (!entry) {
@@ -30,7 +30,7 @@ async function stateAt(history: History, time: number, reading: Reading): Promis
       'Choose a later time. `watch --record` drops what is older than its --keep.',
     );
   }
-  const [saved] = (await fileSource(join(directory, entry), reading)).nodes as [NodeSource];
+  const [saved] = (await fileSource(join(directory, entry), readOptions)).nodes as [NodeSource];
   const { snapshot } = await saved.reader.look();
   const { seenAt, gaps } = lastSeen(history, time);
   // An entry stands for every later poll that found no change.
@@ -39,13 +39,13 @@ async function stateAt(history: History, time: number, reading: Reading): Promis
 }
 
 /** Null if the text names no record. A path that has an @ in its name comes first. */
-export function historySource(text: string, reading: Reading): Source | null {
+export function historySource(text: string, readOptions: ReadOptions): Source | null {
   const at = existsSync(text) ? text.length : text.lastIndexOf('@');
   const histories = at > 0 && text.slice(0, at) !== '-' ? historiesIn(text.slice(0, at)) : [];
   if (histories.length === 0) return null;
-  const time = at < text.length ? parseTime(text.slice(at + 1), reading.surroundings.clock.now()) : null;
+  const time = at < text.length ? parseTime(text.slice(at + 1), readOptions.surroundings.clock.now()) : null;
   const nodes = histories.map((history) =>
-    savedNode(history.node, () => stateAt(history, time ?? lastWatched(history), reading)),
+    savedNode(history.node, () => stateAt(history, time ?? lastWatched(history), readOptions)),
   );
   return { sourceKind: 'file', extent: nodes.length > 1 ? 'fleet' : 'node', nodes };
 }

@@ -4,46 +4,46 @@ import { isTree, wrongTypeAt } from '../tree.ts';
 import { emptyMessage, type Field, fieldNamed, type Message, type MessageType } from './message-types.ts';
 import { type Messages, messageType } from './schema.ts';
 
-interface Reading {
+interface ReadOptions {
   path: (string | number)[];
   unknownFields: Set<string>;
 }
 
-function wrongType({ path }: Reading, expected: string, value: unknown): Trouble {
+function wrongType({ path }: ReadOptions, expected: string, value: unknown): Trouble {
   return new Trouble(wrongTypeAt(path, expected, value));
 }
 
-function readValue(reading: Reading, type: Field['type'], value: unknown): unknown {
+function readValue(readOptions: ReadOptions, type: Field['type'], value: unknown): unknown {
   if (type === 'string') {
     if (typeof value === 'string') return value;
-    throw wrongType(reading, 'a string', value);
+    throw wrongType(readOptions, 'a string', value);
   }
-  if (type !== 'integer') return readMessage(reading, type, value);
+  if (type !== 'integer') return readMessage(readOptions, type, value);
   const number = typeof value === 'string' && /^-?\d+$/.test(value) ? Number(value) : value;
   if (Number.isInteger(number)) return number;
-  throw wrongType(reading, 'a whole number', value);
+  throw wrongType(readOptions, 'a whole number', value);
 }
 
-function readList(reading: Reading, type: Field['type'], list: unknown): unknown[] {
-  if (!Array.isArray(list)) throw wrongType(reading, 'a list', list);
+function readList(readOptions: ReadOptions, type: Field['type'], list: unknown): unknown[] {
+  if (!Array.isArray(list)) throw wrongType(readOptions, 'a list', list);
   return list.map((item, index) => {
-    reading.path.push(index);
-    const value = readValue(reading, type, item);
-    reading.path.pop();
+    readOptions.path.push(index);
+    const value = readValue(readOptions, type, item);
+    readOptions.path.pop();
     return value;
   });
 }
 
-function readMessage(reading: Reading, type: MessageType, tree: unknown): Message {
-  if (!isTree(tree)) throw wrongType(reading, 'an object', tree);
+function readMessage(readOptions: ReadOptions, type: MessageType, tree: unknown): Message {
+  if (!isTree(tree)) throw wrongType(readOptions, 'an object', tree);
   const message = emptyMessage(type);
   for (const key in tree) {
     const field = fieldNamed(type, key);
-    if (!field) reading.unknownFields.add(`${type.name}.${key.slice(0, 60)}`);
+    if (!field) readOptions.unknownFields.add(`${type.name}.${key.slice(0, 60)}`);
     if (!field || tree[key] === null) continue;
-    reading.path.push(key);
-    message[field.name] = (field.repeated ? readList : readValue)(reading, field.type, tree[key]);
-    reading.path.pop();
+    readOptions.path.push(key);
+    message[field.name] = (field.repeated ? readList : readValue)(readOptions, field.type, tree[key]);
+    readOptions.path.pop();
   }
   return message;
 }

@@ -7,7 +7,7 @@ import { resolve } from 'node:path';
 import type { Difference } from '../../analysis/diff/index.ts';
 import { loadEvidence } from '../../collect/file/given-evidence.ts';
 import { LIVE, openBareSource, withAdded, withGivenEvidence } from '../../collect/open.ts';
-import type { Reading } from '../../collect/request.ts';
+import type { ReadOptions } from '../../collect/request.ts';
 import type { Source } from '../../collect/source.ts';
 import { without } from '../../model/collections.ts';
 import { unreadEvidence, withGaps } from '../../model/gap.ts';
@@ -24,7 +24,7 @@ import { openBefore } from './compare.ts';
 const STDERR = 2;
 
 /** The command's output goes to stderr, so that stdout holds the report alone. */
-function runInShell(command: string, { surroundings, signal }: Reading): Promise<void> {
+function runInShell(command: string, { surroundings, signal }: ReadOptions): Promise<void> {
   if (signal?.aborted) return Promise.reject(new Trouble('interrupted before the command ran'));
   surroundings.tell(`Running: ${command}`);
   return new Promise((done, fail) => {
@@ -62,15 +62,15 @@ async function orNotRun<T>(reason: string, step: () => Promise<T>): Promise<T> {
   }
 }
 
-async function saveBefore(source: Source, reading: Reading): Promise<string> {
-  const stamp = timeStamp(reading.surroundings.clock.now());
+async function saveBefore(source: Source, readOptions: ReadOptions): Promise<string> {
+  const stamp = timeStamp(readOptions.surroundings.clock.now());
   const path = resolve(
     writableDirectory(),
     `podres-before-${stamp}-${process.pid}${source.extent === 'fleet' ? '' : '.json'}`,
   );
-  const capture = await openCapture(source, { name: path, existing: 'refuse' }, reading);
+  const capture = await openCapture(source, { name: path, existing: 'refuse' }, readOptions);
   try {
-    const { results, failures } = await eachNode(source, reading, capture.take);
+    const { results, failures } = await eachNode(source, readOptions, capture.take);
     const unsettled = results.find((result) => result.unsettled)?.unsettled;
     if (unsettled) throw unsettled;
     refuseFailures(failures);
@@ -106,31 +106,31 @@ interface Plan extends Intent {
 }
 
 /** "Before" is on disk before the command starts, so it survives even a reboot. It goes only if nobody will need it. */
-export async function aroundCommand<T>(plan: Plan, reading: Reading, compare: Compare<T>): Promise<T> {
+export async function aroundCommand<T>(plan: Plan, readOptions: ReadOptions, compare: Compare<T>): Promise<T> {
   const { command, beforeText } = plan;
-  const { request, surroundings } = reading;
-  const live = await openBareSource(LIVE, reading);
+  const { request, surroundings } = readOptions;
+  const live = await openBareSource(LIVE, readOptions);
   const pipes = request.evidenceFiles.filter(isPiped);
   const piped = await loadEvidence(pipes, live.extent, surroundings);
-  const afterwards = { ...reading, request: { ...request, evidenceFiles: without(request.evidenceFiles, pipes) } };
+  const afterwards = { ...readOptions, request: { ...request, evidenceFiles: without(request.evidenceFiles, pipes) } };
 
   const run = async (saved: Source, keptPath: Parameters<Compare<T>>[1]): Promise<T> => {
     const { before, hasPodList } = await orNotRun('"before" cannot be used', () =>
-      prepare({ before: saved, after: live }, plan, reading),
+      prepare({ before: saved, after: live }, plan, readOptions),
     );
-    await runInShell(command, reading);
+    await runInShell(command, readOptions);
     const after = await withGivenEvidence(live, afterwards);
     const lostItsPods = pipes.length > 0 && hasPodList;
     return compare({ before, after: lostItsPods ? withAdded(after, withoutPipedPods) : after }, keptPath);
   };
   if (beforeText !== undefined && beforeText !== LIVE)
-    return run(withAdded(await openBefore(beforeText, reading), piped), () => beforeText);
+    return run(withAdded(await openBefore(beforeText, readOptions), piped), () => beforeText);
 
-  const path = await orNotRun('"before" could not be captured', () => saveBefore(withAdded(live, piped), reading));
+  const path = await orNotRun('"before" could not be captured', () => saveBefore(withAdded(live, piped), readOptions));
   const kept = `The "before" snapshot is kept in ${shellWord(path)}`;
   let isKept = true;
   try {
-    const result = await run(await openBefore(path, reading), (outcome) => {
+    const result = await run(await openBefore(path, readOptions), (outcome) => {
       isKept = isWorthKeeping(outcome);
       return isKept ? path : null;
     });

@@ -2,7 +2,7 @@
 import { PLAIN_QUESTION, type Question } from '../../analysis/check.ts';
 import { type Selection, selectFindings } from '../../analysis/report/index.ts';
 import { checkNode } from '../../analysis/run-checks.ts';
-import type { Reading } from '../../collect/request.ts';
+import type { ReadOptions } from '../../collect/request.ts';
 import type { Source } from '../../collect/source.ts';
 import { unique } from '../../model/collections.ts';
 import { counted, someOf } from '../../model/phrases.ts';
@@ -51,13 +51,13 @@ function riskLines(risks: Finding[], event: string, { extent }: Source): string[
 export async function prepare(
   sides: Sides,
   { command, selection }: Intent,
-  reading: Reading,
+  readOptions: ReadOptions,
 ): Promise<{ before: Source; hasPodList: boolean }> {
   const pairs = await pairNodes(sides.before, sides.after);
   const event = eventOf(command);
   // It is their saved sides that are read, and so one at a time.
-  const { results, failures } = await eachNode({ ...sides.after, sourceKind: 'file' }, reading, async (node) => {
-    const before = await readBefore(node, pairs, reading);
+  const { results, failures } = await eachNode({ ...sides.after, sourceKind: 'file' }, readOptions, async (node) => {
+    const before = await readBefore(node, pairs, readOptions);
     if (!before) throw new Trouble('BEFORE does not have this node');
     const { findings } = checkNode(before, { ...PLAIN_QUESTION, event });
     return { risks: findings.filter(({ code }) => code === 'restart-risk'), hasPodList: before.podList !== null };
@@ -67,6 +67,6 @@ export async function prepare(
     results.flatMap(({ risks }) => risks),
     selection,
   );
-  for (const line of riskLines(shown, event, sides.after)) reading.surroundings.tell(line);
+  for (const line of riskLines(shown, event, sides.after)) readOptions.surroundings.tell(line);
   return { before: pairs.before, hasPodList: results.some(({ hasPodList }) => hasPodList) };
 }

@@ -3,7 +3,7 @@
 import { type Difference, diff } from '../../analysis/diff/index.ts';
 import type { NoteNames } from '../../analysis/report/filter-typos.ts';
 import { LIVE, openBareSource, refuseOtherNode, withGivenEvidence } from '../../collect/open.ts';
-import type { Reading } from '../../collect/request.ts';
+import type { ReadOptions } from '../../collect/request.ts';
 import type { NodeSource, Source } from '../../collect/source.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
@@ -17,28 +17,32 @@ export interface Sides {
 }
 
 /** With a live AFTER, --node-selector chooses among the live nodes only. */
-export function openBefore(text: string, reading: Reading): Promise<Source> {
-  const { nodes } = reading.request;
+export function openBefore(text: string, readOptions: ReadOptions): Promise<Source> {
+  const { nodes } = readOptions.request;
   const choice = text === LIVE || (nodes && 'names' in nodes) ? nodes : null;
-  return openBareSource(text, { ...reading, request: { ...reading.request, nodes: choice } });
+  return openBareSource(text, { ...readOptions, request: { ...readOptions.request, nodes: choice } });
 }
 
 /** The evidence of `--with` is about AFTER. */
-export async function openSides(beforeText: string, afterText: string, reading: Reading): Promise<Sides> {
-  const before = await openBefore(beforeText, reading);
-  const after = await openBareSource(afterText, reading);
+export async function openSides(beforeText: string, afterText: string, readOptions: ReadOptions): Promise<Sides> {
+  const before = await openBefore(beforeText, readOptions);
+  const after = await openBareSource(afterText, readOptions);
   // Against a live node, a file may go by the host's name where --node has the Node's.
   if (before.sourceKind === 'file' && after.sourceKind === 'file') {
-    await refuseOtherNode(beforeText, before, reading);
-    await refuseOtherNode(afterText, after, reading);
+    await refuseOtherNode(beforeText, before, readOptions);
+    await refuseOtherNode(afterText, after, readOptions);
   }
-  return { before, after: await withGivenEvidence(after, reading) };
+  return { before, after: await withGivenEvidence(after, readOptions) };
 }
 
-export async function readBefore(after: NodeSource, pairs: NodePairs, reading: Reading): Promise<Snapshot | undefined> {
+export async function readBefore(
+  after: NodeSource,
+  pairs: NodePairs,
+  readOptions: ReadOptions,
+): Promise<Snapshot | undefined> {
   const node = pairs.beforeOf(after);
   try {
-    return node && (await readNode(node, pairs.before, reading));
+    return node && (await readNode(node, pairs.before, readOptions));
   } catch (error) {
     throw error instanceof Trouble && after.name ? new Trouble(`BEFORE: ${error.message}`, error.advice) : error;
   } finally {
@@ -49,11 +53,11 @@ export async function readBefore(after: NodeSource, pairs: NodePairs, reading: R
 export async function compareNode(
   after: NodeSource,
   pairs: NodePairs,
-  reading: Reading,
+  readOptions: ReadOptions,
   noteNames: NoteNames,
 ): Promise<Difference> {
-  const before = await readBefore(after, pairs, reading);
-  const read = (): Promise<Snapshot> => readNode(after, pairs.after, reading, before);
+  const before = await readBefore(after, pairs, readOptions);
+  const read = (): Promise<Snapshot> => readNode(after, pairs.after, readOptions, before);
   // Only a failed node goes without its pair, and then one of the two reads throws.
   return confirmed(
     async () => {
@@ -61,6 +65,6 @@ export async function compareNode(
       return diff(noteNames(before as Snapshot), later);
     },
     pairs.after,
-    reading,
+    readOptions,
   );
 }

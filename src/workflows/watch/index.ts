@@ -5,7 +5,7 @@ import { type Step, startWatch } from '../../analysis/watch/index.ts';
 import { freshEvidence } from '../../collect/file/given-evidence.ts';
 import { LIVE, openBareSource, withAdded } from '../../collect/open.ts';
 import { type Look, type NodeReader, readerOf } from '../../collect/reader.ts';
-import type { Reading } from '../../collect/request.ts';
+import type { ReadOptions } from '../../collect/request.ts';
 import type { NodeSource, Source } from '../../collect/source.ts';
 import type { Clock } from '../../model/clock.ts';
 import { Interrupted, Trouble } from '../../model/trouble.ts';
@@ -55,20 +55,20 @@ function givingUp(reader: NodeReader, hungMs: number, clock: Clock, signal: Abor
 /** Gives the nodes whose state was unknown at the end. */
 export async function watchSource(
   opened: Source,
-  reading: Reading,
+  readOptions: ReadOptions,
   { intervalMs, forMs, recording }: Plan,
   listener: Listener,
 ): Promise<string[]> {
-  const { clock, interruption } = reading.surroundings;
+  const { clock, interruption } = readOptions.surroundings;
   const signal = interruption();
   const endsAtMs = clock.monotonic() + forMs;
   const hungMs = HUNG_MS[opened.sourceKind === 'cluster' ? 'cluster' : 'local'];
   const nodes = opened.nodes.map((node) => ({ ...node, reader: givingUp(node.reader, hungMs, clock, signal) }));
   const source = { ...opened, nodes };
-  const { results, failures } = await eachNode(source, reading, async (node: NodeSource) => {
-    const first = await readNode(node, source, { ...reading, signal });
+  const { results, failures } = await eachNode(source, readOptions, async (node: NodeSource) => {
+    const first = await readNode(node, source, { ...readOptions, signal });
     const recorder =
-      recording && (await openRecorder({ name: node.name, first }, { ...recording, intervalMs }, reading));
+      recording && (await openRecorder({ name: node.name, first }, { ...recording, intervalMs }, readOptions));
     return { node, first, recorder };
   });
   if (results.length === 0 && failures[0])
@@ -85,7 +85,7 @@ export async function watchSource(
     };
     const step = recorder?.first ?? { state: startWatch(first, clock.monotonic()), findings: [] };
     onStep(step);
-    const watch = { reader, onStep, intervalMs, waitMs: reading.request.waitMs, clock, endsAtMs, signal };
+    const watch = { reader, onStep, intervalMs, waitMs: readOptions.request.waitMs, clock, endsAtMs, signal };
     const isWhole = await watchFrom(step.state, watch);
     recorder?.close();
     return isWhole ? [] : [name ?? 'this node'];
@@ -93,14 +93,14 @@ export async function watchSource(
   return (await Promise.all(results.map(follow))).flat();
 }
 
-export async function watchNodes(reading: Reading, plan: Plan, listener: Listener): Promise<string[]> {
-  const { request, surroundings } = reading;
-  if (plan.recording) prepareDirectory(plan.recording.directory, reading);
+export async function watchNodes(readOptions: ReadOptions, plan: Plan, listener: Listener): Promise<string[]> {
+  const { request, surroundings } = readOptions;
+  if (plan.recording) prepareDirectory(plan.recording.directory, readOptions);
   const calls = new AbortController();
   setMaxListeners(0, calls.signal, surroundings.interruption());
   const stopOpening = (): void => calls.abort();
   surroundings.interruption().addEventListener('abort', stopOpening);
-  const bare = await openBareSource(LIVE, { ...reading, signal: calls.signal });
+  const bare = await openBareSource(LIVE, { ...readOptions, signal: calls.signal });
   surroundings.interruption().removeEventListener('abort', stopOpening);
   try {
     if (bare.nodes.length > MOST_WATCHED_NODES) {
@@ -110,7 +110,7 @@ export async function watchNodes(reading: Reading, plan: Plan, listener: Listene
       );
     }
     const source = withAdded(bare, await freshEvidence(request.evidenceFiles, bare.extent, surroundings));
-    return await watchSource(source, reading, plan, listener);
+    return await watchSource(source, readOptions, plan, listener);
   } finally {
     calls.abort();
     await Promise.all(bare.nodes.map(({ reader }) => reader.close()));

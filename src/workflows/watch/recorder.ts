@@ -4,7 +4,7 @@ import { accessSync, constants, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { advanceWatch, type Step, startWatch, type WatchState } from '../../analysis/watch/index.ts';
 import { formatTime } from '../../collect/recording/time.ts';
-import type { Reading } from '../../collect/request.ts';
+import type { ReadOptions } from '../../collect/request.ts';
 import { describeResources } from '../../model/allocation.ts';
 import type { Clock } from '../../model/clock.ts';
 import { newGap, withGaps } from '../../model/gap.ts';
@@ -35,7 +35,7 @@ export interface Recorder {
 }
 
 /** A disk that is full already does not keep the watch from starting. */
-export function prepareDirectory(directory: string, { request }: Reading): void {
+export function prepareDirectory(directory: string, { request }: ReadOptions): void {
   try {
     mkdirSync(directory, { recursive: true });
     accessSync(directory, constants.W_OK);
@@ -91,11 +91,11 @@ function entryWriter(writer: HistoryWriter, start: WatchState | undefined, clock
 export async function openRecorder(
   { name, first }: { name: string | null; first: Snapshot },
   { directory, keepMs, intervalMs }: Recording & { intervalMs: number },
-  reading: Reading,
+  readOptions: ReadOptions,
 ): Promise<Recorder> {
-  const { request, surroundings } = reading;
+  const { request, surroundings } = readOptions;
   const history = historyIn(join(directory, request.nodes ? (name ?? '') : ''));
-  const resumed = await resume(history, reading);
+  const resumed = await resume(history, readOptions);
   const recordedNode = resumed?.baseline.node;
   if (recordedNode && first.node && recordedNode !== first.node)
     throw new Trouble(

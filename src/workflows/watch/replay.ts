@@ -11,7 +11,7 @@ import {
 } from '../../analysis/watch/index.ts';
 import { pickNodes } from '../../collect/open.ts';
 import { formatTime } from '../../collect/recording/time.ts';
-import type { Reading } from '../../collect/request.ts';
+import type { ReadOptions } from '../../collect/request.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { kubeletAge } from '../../model/snapshot.ts';
@@ -42,7 +42,7 @@ function heardAt(state: WatchState, atMs: number): WatchState {
 /** `shiftMs` takes the entries' times to the clock that the state is to go by. */
 async function* stepsOf(
   history: History,
-  { request, surroundings }: Reading,
+  { request, surroundings }: ReadOptions,
   shiftMs = 0,
 ): AsyncGenerator<Step & { time: number }, void> {
   let state: WatchState | undefined;
@@ -65,13 +65,13 @@ async function* stepsOf(
 }
 
 /** Where the last watch stopped, by the monotonic clock. */
-export async function resume(history: History, reading: Reading): Promise<WatchState | undefined> {
-  const { clock } = reading.surroundings;
+export async function resume(history: History, readOptions: ReadOptions): Promise<WatchState | undefined> {
+  const { clock } = readOptions.surroundings;
   const end = lastWatched(history);
   const shiftMs = clock.monotonic() - Math.max(clock.now(), end);
   const recent = { ...history, entries: history.entries.slice(-ENTRIES_TO_RESUME) };
   let state: WatchState | undefined;
-  for await (const step of stepsOf(recent, reading, shiftMs)) state = step.state;
+  for await (const step of stepsOf(recent, readOptions, shiftMs)) state = step.state;
   return state && heardAt(state, end + shiftMs);
 }
 
@@ -85,7 +85,7 @@ function unwatchedSentences(history: History): string[] {
   });
 }
 
-function chosenHistories(directory: string, { request }: Reading): NodeHistory[] {
+function chosenHistories(directory: string, { request }: ReadOptions): NodeHistory[] {
   const nodes = historiesIn(directory).map((history) => ({ ...history, name: history.node }));
   if (nodes.length === 0)
     throw new Trouble(`there is no record in ${directory}`, '`podres watch --record DIR` makes one.');
@@ -93,22 +93,22 @@ function chosenHistories(directory: string, { request }: Reading): NodeHistory[]
 }
 
 /** Gives the time that the record covers, in words. */
-export async function replayRecord(directory: string, reading: Reading, listener: Listener): Promise<string> {
-  const histories = chosenHistories(directory, reading);
+export async function replayRecord(directory: string, readOptions: ReadOptions, listener: Listener): Promise<string> {
+  const histories = chosenHistories(directory, readOptions);
   const reports: { findings: Finding[]; time: number }[] = [];
   const extent = histories.length > 1 ? 'fleet' : 'node';
   const snapshots: Snapshot[] = [];
   for (const history of histories) {
-    const { value: first } = await stepsOf(history, reading).next();
+    const { value: first } = await stepsOf(history, readOptions).next();
     if (first) snapshots.push(first.state.baseline);
   }
   if (snapshots.length === 0) throw new Trouble(`no entry in ${directory} can be read`, 'Copy the record again.');
   listener.start({ source: { extent }, snapshots, coverages: snapshots.map((each) => diff(each, each)), failures: [] });
   for (const history of histories) {
     for (const sentence of unwatchedSentences(history))
-      reading.surroundings.tell(extent === 'fleet' ? `${history.node}: ${sentence}` : sentence);
+      readOptions.surroundings.tell(extent === 'fleet' ? `${history.node}: ${sentence}` : sentence);
     let last: WatchState | undefined;
-    for await (const { state, findings, time } of stepsOf(history, reading)) {
+    for await (const { state, findings, time } of stepsOf(history, readOptions)) {
       listener.see(state.baseline);
       reports.push({ findings, time });
       last = state;

@@ -3,7 +3,7 @@ import { kubectlOf } from '../../../src/collect/cluster/source.ts';
 import { Interrupted } from '../../../src/model/trouble.ts';
 import { fakeCluster, isAlive } from '../../support/kubectl.ts';
 import { start, startPodres } from '../../support/podres.ts';
-import { readingOf } from './readers.ts';
+import { readOptionsOf } from './readers.ts';
 
 const PROMPT = 'To sign in, open https://login.example.invalid/device and enter the code ABCD-1234';
 const PATIENTLY = { timeout: 30_000 };
@@ -19,7 +19,7 @@ describe('a credential plugin', () => {
 
   it('has its prompt shown while kubectl waits, and only once', async () => {
     const cluster = asking('');
-    const { reading, told } = readingOf(cluster);
+    const { reading, told } = readOptionsOf(cluster);
     const kubectl = kubectlOf(reading);
     const calls = Promise.all([1, 2].map(() => kubectl.get(['nodes', '-o', 'name'])));
     await expect.poll(() => told, PATIENTLY).toEqual([PROMPT]);
@@ -29,7 +29,7 @@ describe('a credential plugin', () => {
 
   it('is not run again after a sign-in that failed', async () => {
     const cluster = asking('fail denied');
-    const { reading, told } = readingOf(cluster);
+    const { reading, told } = readOptionsOf(cluster);
     const kubectl = kubectlOf(reading);
     const first = expect(kubectl.get(['nodes'])).rejects.toThrow('denied');
     await expect.poll(() => told, PATIENTLY).toEqual([PROMPT]);
@@ -66,7 +66,7 @@ describe('a kubectl that hangs', () => {
 
   it('ends with its children when the reading is stopped, and no other is started', async () => {
     const cluster = stuck();
-    const { reading, stop } = readingOf(cluster);
+    const { reading, stop } = readOptionsOf(cluster);
     const kubectl = kubectlOf(reading);
     const answer = kubectl.exec(['-i', '-n', 'podres', 'a']).read('line', 3_600_000);
     await untilItHangs(cluster);

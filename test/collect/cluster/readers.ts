@@ -7,7 +7,7 @@ import { localSource } from '../../../src/collect/node/source.ts';
 import { EVERYTHING } from '../../../src/collect/request.ts';
 import { ROOT } from '../../support/podres.ts';
 
-export function readingOf({ options: { env } }, request = {}) {
+export function readOptionsOf({ options: { env } }, request = {}) {
   const time = { ms: 0 };
   const told: string[] = [];
   const stop = new AbortController();
@@ -28,7 +28,7 @@ export function readingOf({ options: { env } }, request = {}) {
 }
 
 export async function agentsOf(cluster, ...names: string[]) {
-  const controls = readingOf(cluster);
+  const controls = readOptionsOf(cluster);
   const { nodes } = await clusterSource({ names }, controls.reading);
   const readers = nodes.map(({ reader }) => reader);
   onTestFinished(async () => void (await Promise.all(readers.map((reader) => reader.close()))));
@@ -38,7 +38,7 @@ export async function agentsOf(cluster, ...names: string[]) {
 /** The kubelet under this host root, with `--kubeconfig`. */
 export function onNode(cluster, hostRoot: string, request = {}) {
   const target = { socket: null, rootDir: null, hostRoot, runtimeEndpoint: null };
-  const controls = readingOf(cluster, { target, kubeconfig: 'config', ...request });
+  const controls = readOptionsOf(cluster, { target, kubeconfig: 'config', ...request });
   const [{ reader }] = localSource(controls.reading).nodes;
   return { ...controls, reader, look: async () => (await reader.look()).snapshot };
 }

@@ -9,7 +9,7 @@ import { runtimeAnswers, serveRuntime } from '../../../src/replay/runtime.ts';
 import { agentPod, fakeCluster, isAlive } from '../../support/kubectl.ts';
 import { standIn } from '../../support/kubelet.ts';
 import { deviceCheckpoint, gpus, node, pod } from '../../support/nodes.ts';
-import { agentsOf, readingOf } from './readers.ts';
+import { agentsOf, readOptionsOf } from './readers.ts';
 
 const HEALTHY = node([pod('app', gpus('G0'))]);
 const files = {
@@ -110,7 +110,7 @@ describe('nodes without an agent', () => {
   };
   const win = { info: { operatingSystem: 'windows' } };
   const open = (nodes, choice) =>
-    clusterSource(choice, readingOf(fakeCluster(nodes, { agents: [unscheduled] })).reading);
+    clusterSource(choice, readOptionsOf(fakeCluster(nodes, { agents: [unscheduled] })).reading);
 
   it('say why, and a Windows node is passed over with a gap', async () => {
     const { nodes, gaps } = await open({ bare: {}, crowded: {}, win }, { selector: null });

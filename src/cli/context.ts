@@ -1,4 +1,4 @@
-import type { Progress, Surroundings } from '../collect/request.ts';
+import type { Environment, Progress } from '../collect/request.ts';
 import { progressBar } from '../render/messages.ts';
 import { wrap } from '../render/terminal.ts';
 
@@ -9,7 +9,7 @@ export interface Stream {
 }
 
 /** All that a command may use of the process. */
-export interface Context extends Surroundings {
+export interface Context extends Environment {
   stdout: Stream;
   stderr: Stream;
 }

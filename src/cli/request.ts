@@ -41,7 +41,7 @@ export function readOptionsOf(
     agentNamespace: flags.agentNamespace ?? DEFAULT_AGENT_NAMESPACE,
     concurrency: flags.concurrency ?? 1,
   };
-  return { request, needs, surroundings: context, signal };
+  return { request, needs, environment: context, signal };
 }
 
 export function filterOf({ namespace, pod, container, resource, holding }: FilterFlags): Filter {

@@ -71,7 +71,7 @@ export function withAdded(source: Source, add: GivenEvidence): Source {
 
 export async function withGivenEvidence(source: Source, readOptions: ReadOptions): Promise<Source> {
   const { evidenceFiles, target } = readOptions.request;
-  const add = evidenceFiles.length > 0 && (await loadEvidence(evidenceFiles, source.extent, readOptions.surroundings));
+  const add = evidenceFiles.length > 0 && (await loadEvidence(evidenceFiles, source.extent, readOptions.environment));
   const given = add ? withAdded(source, add) : source;
   const isLoneFile = source.sourceKind === 'file' && source.extent === 'node';
   return isLoneFile && target.hostRoot !== null ? withAdded(given, fromHostRoot(target.hostRoot, readOptions)) : given;

@@ -33,7 +33,7 @@ export interface Progress {
 }
 
 /** All that reading may use of the process. */
-export interface Surroundings {
+export interface Environment {
   stdin(): AsyncIterable<Buffer>;
   env: Record<string, string | undefined>;
   clock: Clock;
@@ -51,15 +51,15 @@ export interface Surroundings {
 export interface ReadOptions {
   request: Request;
   needs: Needs;
-  surroundings: Surroundings;
+  environment: Environment;
   /** Ends waits and calls, in a command that catches Ctrl-C. */
   signal?: AbortSignal | undefined;
 }
 
 export const EVERYTHING: Needs = { api: 'both', fromHost: EVIDENCE_NAMES, fromApiServer: EVIDENCE_NAMES };
 
-export function callingOf({ request, surroundings, signal }: ReadOptions): Calling {
-  return { timeoutMs: request.timeoutMs, clock: surroundings.clock, signal };
+export function callingOf({ request, environment, signal }: ReadOptions): Calling {
+  return { timeoutMs: request.timeoutMs, clock: environment.clock, signal };
 }
 
 /** The command's needs, as the flags change them. */

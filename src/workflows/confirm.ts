@@ -15,7 +15,7 @@ export async function confirmed<T extends Analysis>(
   { sourceKind }: Source,
   readOptions: ReadOptions,
 ): Promise<T> {
-  const { request, surroundings, signal } = readOptions;
+  const { request, environment, signal } = readOptions;
   const first = await analyse();
   // The wait for a restarting kubelet has covered its plugins already.
   const doubts = first.findings.filter((finding) => transientMs(finding) > 0 && CATALOGUE[finding.code].in !== 'diff');
@@ -25,8 +25,8 @@ export async function confirmed<T extends Analysis>(
   );
   if (sourceKind === 'file' || !first.evidence.includes('list') || pauseMs === 0) return first;
   if (pauseMs > LONGEST_SILENT_MS)
-    surroundings.tell(`Looking again in ${formatDuration(pauseMs)}, to confirm ${doubts[0]?.code}...`);
-  await surroundings.clock.sleep(pauseMs, signal);
+    environment.tell(`Looking again in ${formatDuration(pauseMs)}, to confirm ${doubts[0]?.code}...`);
+  await environment.clock.sleep(pauseMs, signal);
   const second = await analyse();
   const seen = new Set(first.findings.map(findingKey));
   return {

@@ -12,10 +12,10 @@ export interface Outcome<T> {
 /** Among many nodes, one that fails is named and the rest go on. A lone node's failure is the command's. */
 export async function eachNode<T>(
   { nodes, extent, sourceKind }: Source,
-  { request, surroundings }: ReadOptions,
+  { request, environment }: ReadOptions,
   job: (node: NodeSource) => Promise<T>,
 ): Promise<Outcome<T>> {
-  const showProgress = extent === 'fleet' && sourceKind === 'cluster' ? surroundings.showProgress : (): void => {};
+  const showProgress = extent === 'fleet' && sourceKind === 'cluster' ? environment.showProgress : (): void => {};
   const progress = { done: 0, failed: 0, total: nodes.length };
   showProgress(progress);
 

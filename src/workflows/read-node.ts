@@ -14,13 +14,13 @@ export async function readNode(
   before?: Snapshot,
 ): Promise<Snapshot> {
   if (sourceKind === 'file') return (await node.reader.look()).snapshot;
-  const { request, surroundings, signal } = readOptions;
+  const { request, environment, signal } = readOptions;
   const progress = (message: string): void =>
-    surroundings.tell(node.name === null ? message : `${node.name}: ${message}`);
+    environment.tell(node.name === null ? message : `${node.name}: ${message}`);
   return settle(node.reader, {
     waitMs: request.waitMs,
     before: before ?? null,
-    clock: surroundings.clock,
+    clock: environment.clock,
     progress,
     signal,
   });

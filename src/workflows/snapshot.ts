@@ -5,7 +5,7 @@ import { extname, join } from 'node:path';
 import type { Coverage } from '../analysis/report/analysis.ts';
 import { coverageOf } from '../analysis/report/analysis.ts';
 import { dumpsIn } from '../collect/file/dumps-in.ts';
-import type { ReadOptions, Surroundings } from '../collect/request.ts';
+import type { Environment, ReadOptions } from '../collect/request.ts';
 import type { NodeSource, Source } from '../collect/source.ts';
 import { indexBy } from '../model/collections.ts';
 import { MAX_BYTES, MAX_BYTES_TEXT } from '../model/limits.ts';
@@ -47,7 +47,7 @@ export function timeStamp(ms: number): string {
 }
 
 /** The node's name may come from a file, so it is made harmless first. */
-function defaultPath(node: string | null | undefined, { clock }: Surroundings): string {
+function defaultPath(node: string | null | undefined, { clock }: Environment): string {
   return `${(node ?? 'node').replaceAll(/[^\w.-]|^[.-]/g, '_').slice(0, 100)}-${timeStamp(clock.now())}.json`;
 }
 
@@ -109,9 +109,9 @@ function directoryCapture(source: Source, path: string, { existing }: Destinatio
 }
 
 /** The nodes of the file that is to be replaced. One that podres cannot read has none to lose. */
-async function snapshotsIn(path: string, { surroundings }: ReadOptions): Promise<Map<string | null, Snapshot>> {
+async function snapshotsIn(path: string, { environment }: ReadOptions): Promise<Map<string | null, Snapshot>> {
   const isFile = statSync(path, { throwIfNoEntry: false })?.isFile();
-  const [dump] = isFile ? await dumpsIn(path, surroundings).catch(() => []) : [];
+  const [dump] = isFile ? await dumpsIn(path, environment).catch(() => []) : [];
   if (dump?.kind === 'snapshotList') return indexBy(dump.list.items, ({ node }) => node);
   return new Map(dump?.kind === 'snapshot' ? [[dump.snapshot.node, dump.snapshot]] : []);
 }
@@ -146,7 +146,7 @@ async function fileCapture(
       }
       const items = source.nodes.flatMap((node) => snapshots.get(node.name) ?? []);
       const text = readableJson(snapshotDocument(items, failures, source.extent));
-      const path = named ?? defaultPath(items[0]?.node, readOptions.surroundings);
+      const path = named ?? defaultPath(items[0]?.node, readOptions.environment);
       if (path === STDOUT) writeOut(text);
       else saveFile(path, text, existing === 'replace');
       return path;
@@ -163,7 +163,7 @@ export async function openCapture(
   if (source.extent === 'fleet' && name !== STDOUT && !name?.endsWith('.json')) {
     return directoryCapture(
       source,
-      name ?? `nodes-${timeStamp(readOptions.surroundings.clock.now())}`,
+      name ?? `nodes-${timeStamp(readOptions.environment.clock.now())}`,
       destination,
       readOptions,
     );

@@ -52,7 +52,7 @@ export async function waitOn(
 ): Promise<{ wait: NodeWait; snapshot: Snapshot }> {
   const {
     request: { waitMs },
-    surroundings: { clock },
+    environment: { clock },
     signal,
   } = readOptions;
   const { conditions, filter, stableMs } = awaiting;

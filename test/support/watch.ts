@@ -39,10 +39,10 @@ export async function watchFleet(timelines: [string | null, Timeline][], options
     nodes,
   };
   const tell = (line: string) => notes.told.push(line);
-  const surroundings = { clock, interruption: () => interruption.signal, tell, showProgress: () => {} };
+  const environment = { clock, interruption: () => interruption.signal, tell, showProgress: () => {} };
   const reading = {
     request: { waitMs: 30_000, timeoutMs: 10_000, concurrency: 16, nodes: nodes[0].name ? {} : null },
-    surroundings,
+    environment,
   };
   const watching = watchSource(source, reading, { intervalMs: 1000, forMs: (until - from) * 1000, ...plan }, listener);
   const end = await inNoTime(watching.then((unknown) => ({ unknown, endedAt: clock.seconds() })));

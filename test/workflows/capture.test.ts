@@ -65,7 +65,7 @@ describe('a kubelet that has not got its pods back', () => {
 
   async function take(path: string, read) {
     const source = { sourceKind: 'file', extent: 'node', nodes: [savedNode(null, read)] };
-    const capture = await openCapture(source, { name: path, existing: 'replace' }, { request: {}, surroundings: {} });
+    const capture = await openCapture(source, { name: path, existing: 'replace' }, { request: {}, environment: {} });
     return capture.take(source.nodes[0]);
   }
 
@@ -106,7 +106,7 @@ it('stops reading nodes once their one file would be too large to read back', as
   const read = [];
   const nodes = Array.from({ length: 20 }, (_, index) => savedNode(`n${index}`, () => read.push(index) && large));
   const source = { sourceKind: 'file', extent: 'fleet', nodes };
-  const reading = { request: {}, surroundings: {} };
+  const reading = { request: {}, environment: {} };
   const capture = await openCapture(source, { name: `${scratch()}/all.json`, existing: 'refuse' }, reading);
   await expect(eachNode(source, reading, capture.take)).rejects.toMatchObject({
     message: expect.stringContaining('256 MiB'),

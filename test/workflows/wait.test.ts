@@ -20,7 +20,7 @@ const named = (names: string, fields = OLD) =>
 async function waited(timeline, conditions: string[], stableSeconds = 0, steps = {}) {
   const clock = fakeClock(steps);
   const awaiting = { conditions: conditions.map(parseCondition), filter: NO_FILTER, stableMs: stableSeconds * 1000 };
-  const reading = { request: { waitMs: 20_000 }, surroundings: { clock } };
+  const reading = { request: { waitMs: 20_000 }, environment: { clock } };
   const { wait } = await inNoTime(waitOn(readerOver(timeline, clock), awaiting, reading));
   return `${wait.awaited ?? 'met'} at ${wait.waitedMs / 1000}`;
 }

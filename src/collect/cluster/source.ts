@@ -15,13 +15,13 @@ import { agentReader } from './remote-node.ts';
 
 const LINUX_ONLY = 'The agent runs on Linux only.';
 
-export function kubectlOf({ request, surroundings: { env, tell }, signal }: ReadOptions): Kubectl {
+export function kubectlOf({ request, environment: { env, tell }, signal }: ReadOptions): Kubectl {
   return kubectlWith({ ...request, env, tell, signal });
 }
 
 export async function clusterSource(choice: NodeChoice, readOptions: ReadOptions): Promise<Source> {
   const { agentNamespace, timeoutMs } = readOptions.request;
-  const { clock, ownSource } = readOptions.surroundings;
+  const { clock, ownSource } = readOptions.environment;
   const cluster: Cluster = { kubectl: kubectlOf(readOptions), agentNamespace, timeoutMs };
   const names = 'names' in choice ? sortedText(choice.names) : await listNodes(cluster, choice.selector);
   const agentOf = await findAgents(cluster);

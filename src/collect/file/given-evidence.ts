@@ -12,7 +12,7 @@ import type { Snapshot } from '../../model/schema/snapshot.ts';
 import type { Extent } from '../../model/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
 import { isDirectory } from '../../store/node-directory.ts';
-import type { Surroundings } from '../request.ts';
+import type { Environment } from '../request.ts';
 import type { Dump } from './dump.ts';
 import { chunksAt, dumpsIn, isRegularFile } from './dumps-in.ts';
 import { evidenceIn } from './evidence-in.ts';
@@ -63,12 +63,12 @@ function checkUsable(dump: Dump, extent: Extent): void {
   );
 }
 
-function readGiven({ path, pick }: FileName, extent: Extent, surroundings: Surroundings): Promise<GivenFile> {
+function readGiven({ path, pick }: FileName, extent: Extent, environment: Environment): Promise<GivenFile> {
   return aboutFile(path, async () => {
     const dumps =
       pick === null
-        ? await evidenceIn(chunksAt(path, surroundings))
-        : [pickDump(await dumpsIn(path, surroundings), pick)];
+        ? await evidenceIn(chunksAt(path, environment))
+        : [pickDump(await dumpsIn(path, environment), pick)];
     for (const dump of dumps) checkUsable(dump, extent);
     return { path, dumps };
   });
@@ -88,13 +88,9 @@ function evidenceOfFiles(files: GivenFile[]): GivenEvidence {
   };
 }
 
-export async function loadEvidence(
-  names: string[],
-  extent: Extent,
-  surroundings: Surroundings,
-): Promise<GivenEvidence> {
+export async function loadEvidence(names: string[], extent: Extent, environment: Environment): Promise<GivenEvidence> {
   const files: GivenFile[] = [];
-  for (const name of await filesNamed(names)) files.push(await readGiven(name, extent, surroundings));
+  for (const name of await filesNamed(names)) files.push(await readGiven(name, extent, environment));
   return evidenceOfFiles(files);
 }
 
@@ -105,11 +101,7 @@ function versionOf({ path, pick }: FileName): string {
 }
 
 /** A pod list goes stale, so each look reads the files that have changed. While one is half written, the last serves. */
-export async function freshEvidence(
-  names: string[],
-  extent: Extent,
-  surroundings: Surroundings,
-): Promise<GivenEvidence> {
+export async function freshEvidence(names: string[], extent: Extent, environment: Environment): Promise<GivenEvidence> {
   const read = new Map<string, Promise<GivenFile>>();
   let loaded: { versions: string; evidence: GivenEvidence } | undefined;
 
@@ -120,7 +112,7 @@ export async function freshEvidence(
     for (const version of read.keys()) if (!current.has(version)) read.delete(version);
     const files: GivenFile[] = [];
     for (const [version, name] of current) {
-      const file = read.get(version) ?? readGiven(name, extent, surroundings);
+      const file = read.get(version) ?? readGiven(name, extent, environment);
       read.set(version, file);
       files.push(await file);
     }

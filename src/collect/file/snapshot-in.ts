@@ -22,7 +22,7 @@ function companionsOf(chosen: Dump, dumps: Dump[], api: 'both' | 'one'): Dump[] 
 export function snapshotIn(
   dumps: Dump[],
   { path, pick: given }: FileName,
-  { request: { api }, surroundings }: ReadOptions,
+  { request: { api }, environment }: ReadOptions,
 ): Snapshot {
   const pick: DumpChoice | null = given ?? (api === 'v1' || api === 'v1alpha1' ? api : null);
   const chosen = pickDump(dumps, pick);
@@ -31,7 +31,7 @@ export function snapshotIn(
   const snapshot = withDumps(snapshotOf(chosen, typeof pick === 'string' ? pick : null), companions);
   if (pick === null && dumps.length > new Set([chosen, ...companions]).size) {
     const taken = `@${dumps.indexOf(chosen) + 1} (${describeDump(chosen)})`;
-    surroundings.tell(
+    environment.tell(
       `${labelOf(path)} has ${dumps.length} dumps. Taking ${taken}; FILE@v1alpha1 or FILE@1 picks another.`,
     );
   }

@@ -26,14 +26,14 @@ function listedNodes(dump: Dump & { kind: 'snapshotList' }, name: FileName, read
 }
 
 export function fileSource(text: string, readOptions: ReadOptions): Promise<Source> {
-  const { surroundings } = readOptions;
+  const { environment } = readOptions;
   const name = resolveFileName(text, '`podres snapshot NAME` saves the live node as NAME.json.');
   if (existsSync(`${name.path}.json`))
-    surroundings.tell(`Reading ${name.path}, not ${name.path}.json, which exists too.`);
+    environment.tell(`Reading ${name.path}, not ${name.path}.json, which exists too.`);
   return aboutFile(name.path, async (): Promise<Source> => {
     if (isDirectory(name.path) || (isRegularFile(name.path) && isTar(name.path)))
       return bundleSource(name, readOptions);
-    const dumps = await dumpsIn(name.path, surroundings);
+    const dumps = await dumpsIn(name.path, environment);
     if (dumps.length === 1 && dumps[0]?.kind === 'snapshotList') return listedNodes(dumps[0], name, readOptions);
     const snapshot = withoutUnwrittenClaims(snapshotIn(dumps, name, readOptions), resolve(name.path));
     return { sourceKind: 'file', extent: 'node', nodes: [savedNode(null, () => snapshot)] };

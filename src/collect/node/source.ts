@@ -11,7 +11,7 @@ import { localReader } from './local.ts';
 /** kubectl is run only where the user names a context or a kubeconfig. */
 function readerOfThisNode(readOptions: ReadOptions): NodeReader {
   const { target, context, kubeconfig } = readOptions.request;
-  const { clock } = readOptions.surroundings;
+  const { clock } = readOptions.environment;
   const needs = needsOf(readOptions);
   const reader = localReader(target, needs, callingOf(readOptions));
   if (context === null && kubeconfig === null) return reader;

@@ -43,7 +43,7 @@ export function historySource(text: string, readOptions: ReadOptions): Source | 
   const at = existsSync(text) ? text.length : text.lastIndexOf('@');
   const histories = at > 0 && text.slice(0, at) !== '-' ? historiesIn(text.slice(0, at)) : [];
   if (histories.length === 0) return null;
-  const time = at < text.length ? parseTime(text.slice(at + 1), readOptions.surroundings.clock.now()) : null;
+  const time = at < text.length ? parseTime(text.slice(at + 1), readOptions.environment.clock.now()) : null;
   const nodes = histories.map((history) =>
     savedNode(history.node, () => stateAt(history, time ?? lastWatched(history), readOptions)),
   );

@@ -24,11 +24,11 @@ import { openBefore } from './compare.ts';
 const STDERR = 2;
 
 /** The command's output goes to stderr, so that stdout holds the report alone. */
-function runInShell(command: string, { surroundings, signal }: ReadOptions): Promise<void> {
+function runInShell(command: string, { environment, signal }: ReadOptions): Promise<void> {
   if (signal?.aborted) return Promise.reject(new Trouble('interrupted before the command ran'));
-  surroundings.tell(`Running: ${command}`);
+  environment.tell(`Running: ${command}`);
   return new Promise((done, fail) => {
-    const child = spawn(command, { shell: true, env: surroundings.env, stdio: ['inherit', STDERR, STDERR], signal });
+    const child = spawn(command, { shell: true, env: environment.env, stdio: ['inherit', STDERR, STDERR], signal });
     child.on('error', (error) => {
       child.unref();
       fail(
@@ -63,7 +63,7 @@ async function orNotRun<T>(reason: string, step: () => Promise<T>): Promise<T> {
 }
 
 async function saveBefore(source: Source, readOptions: ReadOptions): Promise<string> {
-  const stamp = timeStamp(readOptions.surroundings.clock.now());
+  const stamp = timeStamp(readOptions.environment.clock.now());
   const path = resolve(
     writableDirectory(),
     `podres-before-${stamp}-${process.pid}${source.extent === 'fleet' ? '' : '.json'}`,
@@ -108,10 +108,10 @@ interface Plan extends Intent {
 /** "Before" is on disk before the command starts, so it survives even a reboot. It goes only if nobody will need it. */
 export async function aroundCommand<T>(plan: Plan, readOptions: ReadOptions, compare: Compare<T>): Promise<T> {
   const { command, beforeText } = plan;
-  const { request, surroundings } = readOptions;
+  const { request, environment } = readOptions;
   const live = await openBareSource(LIVE, readOptions);
   const pipes = request.evidenceFiles.filter(isPiped);
-  const piped = await loadEvidence(pipes, live.extent, surroundings);
+  const piped = await loadEvidence(pipes, live.extent, environment);
   const afterwards = { ...readOptions, request: { ...request, evidenceFiles: without(request.evidenceFiles, pipes) } };
 
   const run = async (saved: Source, keptPath: Parameters<Compare<T>>[1]): Promise<T> => {
@@ -134,7 +134,7 @@ export async function aroundCommand<T>(plan: Plan, readOptions: ReadOptions, com
       isKept = isWorthKeeping(outcome);
       return isKept ? path : null;
     });
-    if (isKept) surroundings.tell(kept);
+    if (isKept) environment.tell(kept);
     else rmSync(path, { recursive: true, force: true });
     return result;
   } catch (error) {

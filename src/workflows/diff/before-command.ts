@@ -67,6 +67,6 @@ export async function prepare(
     results.flatMap(({ risks }) => risks),
     selection,
   );
-  for (const line of riskLines(shown, event, sides.after)) readOptions.surroundings.tell(line);
+  for (const line of riskLines(shown, event, sides.after)) readOptions.environment.tell(line);
   return { before: pairs.before, hasPodList: results.some(({ hasPodList }) => hasPodList) };
 }

@@ -59,7 +59,7 @@ export async function watchSource(
   { intervalMs, forMs, recording }: Plan,
   listener: Listener,
 ): Promise<string[]> {
-  const { clock, interruption } = readOptions.surroundings;
+  const { clock, interruption } = readOptions.environment;
   const signal = interruption();
   const endsAtMs = clock.monotonic() + forMs;
   const hungMs = HUNG_MS[opened.sourceKind === 'cluster' ? 'cluster' : 'local'];
@@ -94,14 +94,14 @@ export async function watchSource(
 }
 
 export async function watchNodes(readOptions: ReadOptions, plan: Plan, listener: Listener): Promise<string[]> {
-  const { request, surroundings } = readOptions;
+  const { request, environment } = readOptions;
   if (plan.recording) prepareDirectory(plan.recording.directory, readOptions);
   const calls = new AbortController();
-  setMaxListeners(0, calls.signal, surroundings.interruption());
+  setMaxListeners(0, calls.signal, environment.interruption());
   const stopOpening = (): void => calls.abort();
-  surroundings.interruption().addEventListener('abort', stopOpening);
+  environment.interruption().addEventListener('abort', stopOpening);
   const bare = await openBareSource(LIVE, { ...readOptions, signal: calls.signal });
-  surroundings.interruption().removeEventListener('abort', stopOpening);
+  environment.interruption().removeEventListener('abort', stopOpening);
   try {
     if (bare.nodes.length > MOST_WATCHED_NODES) {
       throw new Trouble(
@@ -109,7 +109,7 @@ export async function watchNodes(readOptions: ReadOptions, plan: Plan, listener:
         'Choose fewer with --node-selector, or run `podres watch` on each node.',
       );
     }
-    const source = withAdded(bare, await freshEvidence(request.evidenceFiles, bare.extent, surroundings));
+    const source = withAdded(bare, await freshEvidence(request.evidenceFiles, bare.extent, environment));
     return await watchSource(source, readOptions, plan, listener);
   } finally {
     calls.abort();

@@ -93,7 +93,7 @@ export async function openRecorder(
   { directory, keepMs, intervalMs }: Recording & { intervalMs: number },
   readOptions: ReadOptions,
 ): Promise<Recorder> {
-  const { request, surroundings } = readOptions;
+  const { request, environment } = readOptions;
   const history = historyIn(join(directory, request.nodes ? (name ?? '') : ''));
   const resumed = await resume(history, readOptions);
   const recordedNode = resumed?.baseline.node;
@@ -110,7 +110,7 @@ export async function openRecorder(
     } catch (error) {
       if (!(error instanceof Trouble || errorCode(error))) throw error;
       isStopped = true;
-      surroundings.tell(
+      environment.tell(
         `podres: the recording in ${history.directory} has stopped: ${causeOf(error)}. The watch goes on. To record again, mend that and start it anew.`,
       );
       return undefined;
@@ -118,8 +118,8 @@ export async function openRecorder(
   };
   const longestPauseMs = intervalMs + request.timeoutMs + PAUSE_MS;
   const writer = unlessStopped(() => historyWriter(history, { keepMs, longestPauseMs }));
-  const write = writer && entryWriter(writer, resumed, surroundings.clock);
-  const poll = { snapshot: first, atMs: surroundings.clock.monotonic(), waitMs: waitLeft(first, request.waitMs) };
+  const write = writer && entryWriter(writer, resumed, environment.clock);
+  const poll = { snapshot: first, atMs: environment.clock.monotonic(), waitMs: waitLeft(first, request.waitMs) };
   return {
     first: resumed ? advanceWatch(resumed, poll) : { state: startWatch(first, poll.atMs), findings: [] },
     note: (step: Step) => unlessStopped(() => write?.(step)),

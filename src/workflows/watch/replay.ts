@@ -42,14 +42,14 @@ function heardAt(state: WatchState, atMs: number): WatchState {
 /** `shiftMs` takes the entries' times to the clock that the state is to go by. */
 async function* stepsOf(
   history: History,
-  { request, surroundings }: ReadOptions,
+  { request, environment }: ReadOptions,
   shiftMs = 0,
 ): AsyncGenerator<Step & { time: number }, void> {
   let state: WatchState | undefined;
   for (const entry of history.entries) {
     const snapshot = await readEntry(history, entry).catch((error: unknown) => {
       if (!(error instanceof Trouble)) throw error;
-      surroundings.tell(`${join(history.directory, entry)} was left out: ${error.message}.`);
+      environment.tell(`${join(history.directory, entry)} was left out: ${error.message}.`);
     });
     if (!snapshot || (!state && isOutage(entry))) continue;
     const time = timeOf(entry);
@@ -66,7 +66,7 @@ async function* stepsOf(
 
 /** Where the last watch stopped, by the monotonic clock. */
 export async function resume(history: History, readOptions: ReadOptions): Promise<WatchState | undefined> {
-  const { clock } = readOptions.surroundings;
+  const { clock } = readOptions.environment;
   const end = lastWatched(history);
   const shiftMs = clock.monotonic() - Math.max(clock.now(), end);
   const recent = { ...history, entries: history.entries.slice(-ENTRIES_TO_RESUME) };
@@ -106,7 +106,7 @@ export async function replayRecord(directory: string, readOptions: ReadOptions, 
   listener.start({ source: { extent }, snapshots, coverages: snapshots.map((each) => diff(each, each)), failures: [] });
   for (const history of histories) {
     for (const sentence of unwatchedSentences(history))
-      readOptions.surroundings.tell(extent === 'fleet' ? `${history.node}: ${sentence}` : sentence);
+      readOptions.environment.tell(extent === 'fleet' ? `${history.node}: ${sentence}` : sentence);
     let last: WatchState | undefined;
     for await (const { state, findings, time } of stepsOf(history, readOptions)) {
       listener.see(state.baseline);

@@ -121,7 +121,7 @@ describe('through kubectl', () => {
 it('runs no more jobs at a time than it may', async () => {
   let active = 0;
   const nodes = [1, 2, 3, 4, 5].map((item) => savedNode(`${item}`, () => node([])));
-  const reading = { request: { concurrency: 2 }, surroundings: { showProgress() {} } };
+  const reading = { request: { concurrency: 2 }, environment: { showProgress() {} } };
   const { results: seen } = await eachNode(
     { sourceKind: 'cluster', extent: 'fleet', nodes },
     reading,

@@ -11,7 +11,7 @@ export function readOptionsOf({ options: { env } }, request = {}) {
   const time = { ms: 0 };
   const told: string[] = [];
   const stop = new AbortController();
-  const surroundings = {
+  const environment = {
     env,
     clock: { now: Date.now, monotonic: () => time.ms, sleep: async () => {} },
     tell: (line: string) => told.push(line),
@@ -21,7 +21,7 @@ export function readOptionsOf({ options: { env } }, request = {}) {
   const reading = {
     request: { ...flags, agentNamespace: 'podres', ...request },
     needs: EVERYTHING,
-    surroundings,
+    environment,
     signal: stop.signal,
   };
   return { reading, time, told, stop };

@@ -19,8 +19,8 @@ const iso = (second: number) => new Date(T0 + second * 1000).toISOString();
 const entrySeconds = (directory: string) => historyIn(directory).entries.map((name) => (timeOf(name) - T0) / 1000);
 
 function readingWith(told: string[] = [], nodes = null) {
-  const surroundings = { clock: { now: () => T0 + 3_600_000 }, tell: (line: string) => told.push(line) };
-  return { request: { api: null, waitMs: 30_000, nodes }, surroundings };
+  const environment = { clock: { now: () => T0 + 3_600_000 }, tell: (line: string) => told.push(line) };
+  return { request: { api: null, waitMs: 30_000, nodes }, environment };
 }
 
 async function replayed(directory: string, nodes = null) {

@@ -14,7 +14,7 @@ import { loggedPods } from './node/node-files.ts';
 import { localSource } from './node/source.ts';
 import { adding } from './reader.ts';
 import { historySource } from './recording/source.ts';
-import { callingOf, type NodeChoice, type ReadOptions } from './request.ts';
+import { callOptionsOf, type NodeChoice, type ReadOptions } from './request.ts';
 import type { Source } from './source.ts';
 
 export const LIVE = 'live';
@@ -58,7 +58,7 @@ export async function refuseOtherNode(
 
 /** A saved file may be from any node, so only an explicit --host-root adds to it, and only what it lacks. */
 function fromHostRoot(hostRoot: string, readOptions: ReadOptions): GivenEvidence {
-  const host = savedHost(hostRoot, callingOf(readOptions));
+  const host = savedHost(hostRoot, callOptionsOf(readOptions));
   return async (snapshot: Snapshot): Promise<Snapshot> => {
     const lacking = without(inFiles(readOptions.needs.fromHost), namesOf(evidenceOf(snapshot)));
     return withNames(await collectorOf(host, lacking)(snapshot), loggedPods(hostRoot));

@@ -1,7 +1,7 @@
 // What the user asked to have read, as the command line is turned into it.
 import type { Clock } from '../model/clock.ts';
 import { EVIDENCE_NAMES } from '../model/evidence.ts';
-import type { Calling } from './node/host.ts';
+import type { CallOptions } from './node/host.ts';
 import type { ApiChoice } from './node/listing.ts';
 import type { Target } from './node/locate.ts';
 import type { Needs } from './reader.ts';
@@ -58,7 +58,7 @@ export interface ReadOptions {
 
 export const EVERYTHING: Needs = { api: 'both', fromHost: EVIDENCE_NAMES, fromApiServer: EVIDENCE_NAMES };
 
-export function callingOf({ request, environment, signal }: ReadOptions): Calling {
+export function callOptionsOf({ request, environment, signal }: ReadOptions): CallOptions {
   return { timeoutMs: request.timeoutMs, clock: environment.clock, signal };
 }
 

@@ -15,7 +15,7 @@ import { piecesOf, unknownFieldsIn, withDumps } from '../file/to-snapshot.ts';
 import { collectorOf, inFiles } from '../node/collect.ts';
 import { savedHost } from '../node/host.ts';
 import { podOfLogDirectory } from '../node/node-files.ts';
-import { callingOf, type ReadOptions } from '../request.ts';
+import { callOptionsOf, type ReadOptions } from '../request.ts';
 import { type BundleFile, contentOf, hasAnswer } from './file.ts';
 import { type Folder, namesIn, nodeFilesOf, textIn, withTexts } from './folder.ts';
 import type { NodePlan } from './plan.ts';
@@ -85,7 +85,7 @@ async function answerOf(answers: Contents['answers'], { pick, readOptions }: Bun
 
 /** The collectors that run on a node, on the copy of its files. */
 async function withRootFiles(snapshot: Snapshot, root: Folder, readOptions: ReadOptions): Promise<Snapshot> {
-  const host = { ...savedHost(root.path, callingOf(readOptions)), files: nodeFilesOf(root) };
+  const host = { ...savedHost(root.path, callOptionsOf(readOptions)), files: nodeFilesOf(root) };
   const collected = await collectorOf(host, inFiles(without(EVIDENCE_NAMES, ['checkpoints'])))(snapshot);
   const logged = namesIn(root, 'var/log/pods').flatMap(podOfLogDirectory);
   return withNames(collected, logged);

@@ -7,7 +7,7 @@ import type { Api } from '../../model/snapshot.ts';
 import { Interrupted, Trouble } from '../../model/trouble.ts';
 import { isMalformed, isRateLimit, troubleFromCall } from './call-errors.ts';
 import { asIs, connectTo, NO_FIELDS } from './connection.ts';
-import type { Calling } from './host.ts';
+import type { CallOptions } from './host.ts';
 
 const FIRST_BACKOFF_MS = 25;
 const LONGEST_BACKOFF_MS = 800;
@@ -29,7 +29,7 @@ function isNotServed(error: ServiceError): boolean {
   return code === status.UNKNOWN && /API \w+( method)? disabled$|^pod .* not found$/.test(details);
 }
 
-export function dial(socket: string, { timeoutMs, clock, signal }: Calling): Kubelet {
+export function dial(socket: string, { timeoutMs, clock, signal }: CallOptions): Kubelet {
   const unknownFields = new Set<string>();
   const { client, release } = connectTo(socket);
   let hasFailed = false;

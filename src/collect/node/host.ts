@@ -39,7 +39,7 @@ export interface Host {
 export type Collect<T> = (snapshot: Snapshot, leftOut: (message: string) => void) => Promise<T | null>;
 
 /** What stays the same for all the calls of a command. */
-export type Calling = Pick<Host, 'timeoutMs' | 'clock' | 'signal'>;
+export type CallOptions = Pick<Host, 'timeoutMs' | 'clock' | 'signal'>;
 
 /** These facts are extras: a missing or unreadable one is simply unknown. */
 export function orElse<T>(fallback: T, read: () => T): T {
@@ -59,11 +59,11 @@ export function filesUnder(hostRoot: string, directory = '/'): NodeFiles {
   };
 }
 
-export function hostAt(location: Location, runtimeEndpoint: string | null, calling: Calling): Host {
+export function hostAt(location: Location, runtimeEndpoint: string | null, callOptions: CallOptions): Host {
   const { hostRoot, rootDir, isSurelyItsHost, sharesPlugins } = location;
   const runtime = runtimeEndpoint && socketPath(runtimeEndpoint);
   return {
-    ...calling,
+    ...callOptions,
     files: hostRoot !== null && isSurelyItsHost ? filesUnder(hostRoot) : null,
     kubeletFiles: rootDir === null ? null : filesUnder(hostRoot ?? '/', rootDir),
     defaultKubeletFiles: hostRoot !== null && sharesPlugins ? filesUnder(hostRoot, DEFAULT_ROOT_DIR) : null,
@@ -72,9 +72,9 @@ export function hostAt(location: Location, runtimeEndpoint: string | null, calli
 }
 
 /** What `--host-root` adds to a saved source. */
-export function savedHost(hostRoot: string, calling: Calling): Host {
+export function savedHost(hostRoot: string, callOptions: CallOptions): Host {
   return {
-    ...calling,
+    ...callOptions,
     files: filesUnder(hostRoot),
     kubeletFiles: null,
     defaultKubeletFiles: null,

@@ -12,7 +12,7 @@ import { type Look, type Needs, type NodeReader, readerOf } from '../reader.ts';
 import { dial, type Kubelet } from './client.ts';
 import { type Collector, collectorOf, inFiles, LIVE_EVIDENCE } from './collect.ts';
 import { withFetchedPod } from './get-pod.ts';
-import { type Calling, type Host, hostAt } from './host.ts';
+import { type CallOptions, type Host, hostAt } from './host.ts';
 import { listPods } from './listing.ts';
 import { candidatesOf, type Location, locate, type Target } from './locate.ts';
 import { bootIdOf, loggedPods, nodeNameOf } from './node-files.ts';
@@ -101,9 +101,9 @@ async function withRemains(outage: Outage, places: Place[], needs: Needs): Promi
 }
 
 /** Once a kubelet has answered, later looks stay with it: two answers are never from two kubelets. */
-export function localReader(target: Target, needs: Needs, calling: Calling): NodeReader {
+export function localReader(target: Target, needs: Needs, callOptions: CallOptions): NodeReader {
   const placeAt = (location: Location): Place => {
-    const host = hostAt(location, target.runtimeEndpoint, calling);
+    const host = hostAt(location, target.runtimeEndpoint, callOptions);
     return { location, host, collect: collectorOf(host, needs.fromHost) };
   };
   let known: Place | undefined;

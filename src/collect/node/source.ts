@@ -4,7 +4,7 @@ import { apiOf } from '../cluster/api-server.ts';
 import { ownNodeFinder } from '../cluster/own-node.ts';
 import { kubectlOf } from '../cluster/source.ts';
 import type { NodeReader } from '../reader.ts';
-import { callingOf, needsOf, type ReadOptions } from '../request.ts';
+import { callOptionsOf, needsOf, type ReadOptions } from '../request.ts';
 import type { Source } from '../source.ts';
 import { localReader } from './local.ts';
 
@@ -13,7 +13,7 @@ function readerOfThisNode(readOptions: ReadOptions): NodeReader {
   const { target, context, kubeconfig } = readOptions.request;
   const { clock } = readOptions.environment;
   const needs = needsOf(readOptions);
-  const reader = localReader(target, needs, callingOf(readOptions));
+  const reader = localReader(target, needs, callOptionsOf(readOptions));
   if (context === null && kubeconfig === null) return reader;
   const api = apiOf(kubectlOf(readOptions), clock);
   return withApiServer(reader, { api, wanted: needs.fromApiServer, clock, nameOf: ownNodeFinder(api) });

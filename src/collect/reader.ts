@@ -14,7 +14,7 @@ export interface Needs {
   pod?: PodQuery | undefined;
 }
 
-export interface Look {
+export interface ReadResult {
   snapshot: Snapshot;
   /** The List reply as it came. Only this machine's kubelet gives it. */
   reply?: WirePod[];
@@ -26,18 +26,18 @@ export interface Look {
 
 export interface NodeReader {
   /** Once, without waiting. */
-  look(): Promise<Look>;
+  look(): Promise<ReadResult>;
   close(): Promise<void>;
 }
 
 /** For a node that keeps nothing open between two looks. */
-export function readerOf(look: () => Promise<Look>): NodeReader {
+export function readerOf(look: () => Promise<ReadResult>): NodeReader {
   return { look, close: () => Promise.resolve() };
 }
 
 /** The same node, with more added to each look. */
 export function adding(reader: NodeReader, add: (snapshot: Snapshot) => Snapshot | Promise<Snapshot>): NodeReader {
-  const look = async (): Promise<Look> => {
+  const look = async (): Promise<ReadResult> => {
     try {
       const bare = await reader.look();
       return { ...bare, snapshot: await add(bare.snapshot) };

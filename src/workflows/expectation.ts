@@ -1,6 +1,6 @@
 // What a young kubelet's answer still lacks, judged by an earlier snapshot and by the node's files.
 
-import type { Look } from '../collect/reader.ts';
+import type { ReadResult } from '../collect/reader.ts';
 import { devicesIn } from '../model/allocation.ts';
 import { lacksApiServerPods, listsOnlyStaticPods } from '../model/api-server.ts';
 import { checkpointOf } from '../model/checkpoint.ts';
@@ -27,7 +27,7 @@ function unlistedCheckpointPods(snapshot: Snapshot, before: Snapshot | null): Po
   return entries.filter((entry) => !findOwner(entry) && !listed.has(nameKey(entry)));
 }
 
-function missingPods({ snapshot, logged = [] }: Look, before: Snapshot | null): PodIdentity[] {
+function missingPods({ snapshot, logged = [] }: ReadResult, before: Snapshot | null): PodIdentity[] {
   const listed = new Set(snapshot.pods.map(nameKey));
   // Static pods need no API server, so they come first. Log directories linger, and so count only until then.
   const goesByLogs = !before?.reports.includes('pods') && listsOnlyStaticPods(snapshot);
@@ -65,7 +65,11 @@ export interface Shortfall {
 }
 
 /** `ageMs` is the kubelet's. A caller that looks more than once takes it from an `ageKeeper`. */
-export function shortfallOf(look: Look, before: Snapshot | null, ageMs = kubeletAge(look.snapshot) ?? 0): Shortfall {
+export function shortfallOf(
+  look: ReadResult,
+  before: Snapshot | null,
+  ageMs = kubeletAge(look.snapshot) ?? 0,
+): Shortfall {
   const { snapshot } = look;
   const unlisted = missingPods(look, before);
   const pods = unique(unlisted.map(podLabel));

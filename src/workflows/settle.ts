@@ -1,6 +1,6 @@
 // A kubelet that has just started answers with no pods, then with some. This waits until its answer can be believed.
 
-import type { Look, NodeReader } from '../collect/reader.ts';
+import type { NodeReader, ReadResult } from '../collect/reader.ts';
 import { apiServerGap } from '../model/api-server.ts';
 import type { Clock } from '../model/clock.ts';
 import { newGap, withGaps } from '../model/gap.ts';
@@ -31,7 +31,7 @@ export class Unsettled extends Trouble {
   }
 }
 
-export async function tryLook(look: () => Promise<Look>): Promise<Look | Outage> {
+export async function tryLook(look: () => Promise<ReadResult>): Promise<ReadResult | Outage> {
   try {
     return await look();
   } catch (error) {
@@ -49,7 +49,7 @@ function settled(snapshot: Snapshot, gaps: Gap[] = []): Snapshot {
 }
 
 /** What to make of an answer when there is no time left, or the kubelet is no longer young. */
-function lastWord({ snapshot }: Look, shortfall: Shortfall, waitMs: number, hasWaited: boolean): Snapshot {
+function lastWord({ snapshot }: ReadResult, shortfall: Shortfall, waitMs: number, hasWaited: boolean): Snapshot {
   const { missing, isEmpty, lacksApiServer } = shortfall;
   const wait = formatDuration(waitMs);
   if (isEmpty && hasWaited) {

@@ -1,7 +1,7 @@
 // Polling one node until conditions hold, through a kubelet that is down, young or flapping.
 
 import { sightingOf } from '../analysis/wait/conditions.ts';
-import type { Look, NodeReader } from '../collect/reader.ts';
+import type { NodeReader, ReadResult } from '../collect/reader.ts';
 import type { ReadOptions } from '../collect/request.ts';
 import { allOf } from '../model/phrases.ts';
 import { formatDuration } from '../model/quantity.ts';
@@ -32,7 +32,7 @@ function unknownCount({ conditions }: Sighting, { allocatable, apis }: Snapshot)
 }
 
 /** What is still awaited, or null. A young kubelet lists no pod at first, which must not pass for `pods=0`. */
-function awaitedAt(look: Look, { conditions }: Sighting, ageMs: number): string | null {
+function awaitedAt(look: ReadResult, { conditions }: Sighting, ageMs: number): string | null {
   const { missing, isEmpty, lacksApiServer } = shortfallOf(look, null, ageMs);
   const isYoung = ageMs < YOUNG_MS;
   const lacksPods = isEmpty || lacksApiServer || look.snapshot.pods.length === 0;

@@ -3,7 +3,7 @@ import type { Clock } from '../../model/clock.ts';
 import type { EvidenceName } from '../../model/evidence.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
-import { adding, type Look, type NodeReader } from '../reader.ts';
+import { adding, type NodeReader, type ReadResult } from '../reader.ts';
 import { type Answer, answersOf, asTrouble, type ClusterApi, lacking, withAnswers } from './api-server.ts';
 
 /** The API server hears of a change a little after the kubelet, so the pause begins short and then doubles. */
@@ -59,7 +59,7 @@ export function withApiServer(reader: NodeReader, { api, wanted, clock, nameOf }
     return withAnswers({ ...snapshot, node: last.node }, last.answers);
   });
 
-  async function look(): Promise<Look> {
+  async function look(): Promise<ReadResult> {
     return { ...(await joined.look()), asksApiServer: true };
   }
 

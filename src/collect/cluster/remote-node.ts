@@ -3,7 +3,7 @@ import { isTree } from '../../formats/tree.ts';
 import { common } from '../../model/collections.ts';
 import { Outage, Trouble } from '../../model/trouble.ts';
 import { readSnapshot } from '../../store/snapshot-file.ts';
-import type { Look, Needs, NodeReader } from '../reader.ts';
+import type { Needs, NodeReader, ReadResult } from '../reader.ts';
 import type { Agent } from './agent-pod.ts';
 import { type AgentReply, agentCommand, LOOK_AGAIN } from './agent-protocol.ts';
 import { type Cluster, findAgents } from './discovery.ts';
@@ -15,7 +15,7 @@ import { AGENT_CONTAINER } from './manifest.ts';
 /** A container's /sys shows the node's own topology. Its other files and sockets are not the node's. */
 const MINIMAL_EVIDENCE = ['allocatable', 'hardware'];
 
-function lookOf(reply: AgentReply, { access }: Agent): Look {
+function lookOf(reply: AgentReply, { access }: Agent): ReadResult {
   if ('snapshot' in reply) return { snapshot: readSnapshot(reply.snapshot), logged: reply.logged };
   const { message, advice, isOutage, remains } = reply.failure;
   if (!isOutage) throw new Trouble(message, advice);

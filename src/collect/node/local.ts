@@ -8,7 +8,7 @@ import { checkSocketPathLength } from '../../model/limits.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { newSnapshot } from '../../model/snapshot.ts';
 import { errorCode, Outage } from '../../model/trouble.ts';
-import { type Look, type Needs, type NodeReader, readerOf } from '../reader.ts';
+import { type Needs, type NodeReader, type ReadResult, readerOf } from '../reader.ts';
 import { dial, type Kubelet } from './client.ts';
 import { type Collector, collectorOf, inFiles, LIVE_EVIDENCE } from './collect.ts';
 import { withFetchedPod } from './get-pod.ts';
@@ -45,12 +45,12 @@ function nodeFacts({ location, host }: Place): Partial<Snapshot> {
   };
 }
 
-async function withHostEvidence(listing: Snapshot, { location, collect }: Place, needs: Needs): Promise<Look> {
+async function withHostEvidence(listing: Snapshot, { location, collect }: Place, needs: Needs): Promise<ReadResult> {
   const logged = needs.fromHost.includes('checkpoints') ? loggedPods(location.hostRoot) : [];
   return { snapshot: withIdentities(await collect(listing), logged), logged };
 }
 
-async function ask(kubelet: Kubelet, place: Place, needs: Needs, kubeletStartedAt: string): Promise<Look> {
+async function ask(kubelet: Kubelet, place: Place, needs: Needs, kubeletStartedAt: string): Promise<ReadResult> {
   const facts = nodeFacts(place);
   let { snapshot, reply } = await listPods(kubelet, needs.api, place.location.socket);
   if (needs.pod) snapshot = await withFetchedPod(kubelet, snapshot, needs.pod);
@@ -62,14 +62,14 @@ async function ask(kubelet: Kubelet, place: Place, needs: Needs, kubeletStartedA
 }
 
 /** Another program's answer is from another moment than List. It goes with List if that is the same after it. */
-async function isOneMoment(kubelet: Kubelet, { snapshot, reply = [] }: Look): Promise<boolean> {
+async function isOneMoment(kubelet: Kubelet, { snapshot, reply = [] }: ReadResult): Promise<boolean> {
   const [api] = snapshot.apis;
   if (!api || !namesOf(evidenceOf(snapshot)).some((name) => LIVE_EVIDENCE.includes(name))) return true;
   const again = (await kubelet.list(api)) ?? [];
   return JSON.stringify(podsFromWire(again, api)) === JSON.stringify(podsFromWire(reply, api));
 }
 
-async function lookAt(place: Place, needs: Needs): Promise<Look> {
+async function lookAt(place: Place, needs: Needs): Promise<ReadResult> {
   const { socket } = place.location;
   checkSocketPathLength(socket);
   // Each start of the kubelet makes the socket anew. Its inode may be the old one's, but not its time.
@@ -107,7 +107,7 @@ export function localReader(target: Target, needs: Needs, callOptions: CallOptio
     return { location, host, collect: collectorOf(host, needs.fromHost) };
   };
   let known: Place | undefined;
-  return readerOf(async (): Promise<Look> => {
+  return readerOf(async (): Promise<ReadResult> => {
     let place = known;
     try {
       place ??= placeAt(await locate(candidatesOf(target)));

@@ -4,7 +4,7 @@ import { diff } from '../../analysis/diff/index.ts';
 import { type Step, startWatch } from '../../analysis/watch/index.ts';
 import { freshEvidence } from '../../collect/file/given-evidence.ts';
 import { LIVE, openBareSource, withAdded } from '../../collect/open.ts';
-import { type Look, type NodeReader, readerOf } from '../../collect/reader.ts';
+import { type NodeReader, type ReadResult, readerOf } from '../../collect/reader.ts';
 import type { ReadOptions } from '../../collect/request.ts';
 import type { NodeSource, Source } from '../../collect/source.ts';
 import type { Clock } from '../../model/clock.ts';
@@ -30,7 +30,7 @@ export interface Plan {
 function givingUp(reader: NodeReader, hungMs: number, clock: Clock, signal: AbortSignal): NodeReader {
   return readerOf(
     () =>
-      new Promise<Look>((resolve, reject) => {
+      new Promise<ReadResult>((resolve, reject) => {
         const hangsAtMs = clock.monotonic() + hungMs;
         const answered = new AbortController();
         const giveUp = async (): Promise<void> => {

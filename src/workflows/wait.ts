@@ -1,12 +1,12 @@
 // Polling one node until conditions hold, through a kubelet that is down, young or flapping.
 
-import { sightingOf } from '../analysis/wait/conditions.ts';
+import { waitStatusOf } from '../analysis/wait/conditions.ts';
 import type { NodeReader, ReadResult } from '../collect/reader.ts';
 import type { ReadOptions } from '../collect/request.ts';
 import { allOf } from '../model/phrases.ts';
 import { formatDuration } from '../model/quantity.ts';
 import type { Filter, Snapshot } from '../model/schema/snapshot.ts';
-import type { Condition, NodeWait, Sighting } from '../model/schema/wait.ts';
+import type { Condition, NodeWait, WaitStatus } from '../model/schema/wait.ts';
 import { YOUNG_MS } from '../model/snapshot.ts';
 import { Outage, Trouble } from '../model/trouble.ts';
 import { conditionText } from '../model/waiting.ts';
@@ -19,7 +19,7 @@ export interface Awaiting {
   stableMs: number;
 }
 
-function unknownCount({ conditions }: Sighting, { allocatable, apis }: Snapshot): Trouble | null {
+function unknownCount({ conditions }: WaitStatus, { allocatable, apis }: Snapshot): Trouble | null {
   const unknown = conditions.find(({ count }) => count === null);
   if (!unknown) return null;
   const isUnreported = unknown.subject === 'held' ? !apis.includes('v1') : !allocatable;
@@ -32,7 +32,7 @@ function unknownCount({ conditions }: Sighting, { allocatable, apis }: Snapshot)
 }
 
 /** What is still awaited, or null. A young kubelet lists no pod at first, which must not pass for `pods=0`. */
-function awaitedAt(look: ReadResult, { conditions }: Sighting, ageMs: number): string | null {
+function awaitedAt(look: ReadResult, { conditions }: WaitStatus, ageMs: number): string | null {
   const { missing, isEmpty, lacksApiServer } = shortfallOf(look, null, ageMs);
   const isYoung = ageMs < YOUNG_MS;
   const lacksPods = isEmpty || lacksApiServer || look.snapshot.pods.length === 0;
@@ -74,11 +74,11 @@ export async function waitOn(
       const { snapshot } = look;
       const { node, kubeletStartedAt } = snapshot;
       const ageMs = ageOf(snapshot);
-      const sighting = sightingOf(snapshot, conditions, filter);
-      const unknown = unknownCount(sighting, snapshot);
+      const waitStatus = waitStatusOf(snapshot, conditions, filter);
+      const unknown = unknownCount(waitStatus, snapshot);
       // A kubelet that has no allocatable reply will not grow one.
       if (unknown && (isLate || !snapshot.allocatable)) throw unknown;
-      const unmet = awaitedAt(look, sighting, ageMs);
+      const unmet = awaitedAt(look, waitStatus, ageMs);
       if (unmet !== null || kubeletStartedAt !== lastStart) heldSince = null;
       if (unmet === null) heldSince ??= now;
       lastStart = kubeletStartedAt;
@@ -91,7 +91,7 @@ export async function waitOn(
           ? `${allOf(conditions.map(conditionText)) || 'a whole answer'} to last ${formatDuration(stableMs)}`
           : 'the kubelet to hold still');
       if (isMet || isLate)
-        return { wait: { node, isMet, waitedMs, awaited: isMet ? null : awaited, ...sighting }, snapshot };
+        return { wait: { node, isMet, waitedMs, awaited: isMet ? null : awaited, ...waitStatus }, snapshot };
       previous = fingerprint(snapshot);
     }
     await clock.sleep(Math.min(POLL_MS, waitMs - waitedMs), signal);

@@ -7,7 +7,7 @@ import { isTerminal } from '../../model/pod.ts';
 import type { Inventory } from '../../model/schema/device-list.ts';
 import type { Pod } from '../../model/schema/list.ts';
 import type { Filter, Snapshot } from '../../model/schema/snapshot.ts';
-import type { Condition, Measure, Sighting } from '../../model/schema/wait.ts';
+import type { Condition, Measure, WaitStatus } from '../../model/schema/wait.ts';
 import { type NodeView, viewOf } from '../../view/index.ts';
 import { selectedOf } from '../../view/selected.ts';
 import { showsEveryHolder } from '../inventory/holders.ts';
@@ -49,7 +49,7 @@ function measure(condition: Condition, count: number | null): Measure {
   return { ...condition, count, holds };
 }
 
-export function sightingOf(snapshot: Snapshot, conditions: Condition[], filter: Filter): Sighting {
+export function waitStatusOf(snapshot: Snapshot, conditions: Condition[], filter: Filter): WaitStatus {
   const view = viewOf(snapshot);
   const { pods } = selectedOf(snapshot, filter);
   const countsDevices = conditions.some(({ subject }) => subject !== 'pods');

@@ -43,6 +43,6 @@ export const waitSchema = v.object({
 export type Condition = v.InferOutput<typeof condition>;
 export type Measure = v.InferOutput<typeof measure>;
 export type SeenPod = v.InferOutput<typeof pod>;
-export type Sighting = v.InferOutput<typeof status>;
+export type WaitStatus = v.InferOutput<typeof status>;
 export type NodeWait = v.InferOutput<typeof node>;
 export type Wait = v.InferOutput<typeof waitSchema>;

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { sightingOf } from '../../../src/analysis/wait/conditions.ts';
+import { waitStatusOf } from '../../../src/analysis/wait/conditions.ts';
 import { NO_FILTER } from '../../../src/model/filter.ts';
 import { parseCondition } from '../../../src/model/waiting.ts';
 import { given } from '../../support/analysis.ts';
@@ -30,7 +30,7 @@ const busy = node(
   offer,
 );
 const measured = (snapshot, text, filter = {}) =>
-  sightingOf(snapshot, [parseCondition(text)], { ...NO_FILTER, ...filter }).conditions[0];
+  waitStatusOf(snapshot, [parseCondition(text)], { ...NO_FILTER, ...filter }).conditions[0];
 
 it.each([
   ['pods', busy, {}, 3],
@@ -78,7 +78,7 @@ it.each([
   [lives({ a: [exited(0)] }), 'Finished'],
   [lives({}), 'NotRunning'],
 ])("tells a pod's state (%#)", (evidence, state) => {
-  const { pods, devices } = sightingOf(
+  const { pods, devices } = waitStatusOf(
     given(node([pod('a', gpus('G0'))]), evidence),
     [parseCondition('pods=1')],
     NO_FILTER,

@@ -7,7 +7,7 @@ import { type KnownPod, nameKey, type PodIdentity, podFinder } from '../model/id
 import { normalisePods } from '../model/normalise.ts';
 import type { Pod } from '../model/schema/list.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
-import { EVIDENCE, type Piece } from './table.ts';
+import { EVIDENCE, type EvidenceValue } from './table.ts';
 
 /** Without a listing, the checkpoints are the source: their entries are the pods. */
 function withPodsOfCheckpoints(snapshot: Snapshot): Snapshot {
@@ -82,7 +82,10 @@ function withSuccessors(snapshot: Snapshot): Snapshot {
   return { ...snapshot, pods };
 }
 
-function withPiece<Name extends EvidenceName>(snapshot: Snapshot, { name, value }: Piece<Name>): Snapshot {
+function withEvidenceValue<Name extends EvidenceName>(
+  snapshot: Snapshot,
+  { name, value }: EvidenceValue<Name>,
+): Snapshot {
   const kind = EVIDENCE[name];
   const own = kind.forNode(value, snapshot);
   if (own === null) {
@@ -95,10 +98,10 @@ function withPiece<Name extends EvidenceName>(snapshot: Snapshot, { name, value 
   return withDerivedKeys(name === 'checkpoints' ? withPodsOfCheckpoints(joined) : joined);
 }
 
-/** `pieces` are in the table's order. */
-export function withEvidence(snapshot: Snapshot, pieces: Piece[]): Snapshot {
-  if (pieces.length === 0) return snapshot;
-  const joined = pieces.reduce(withPiece, snapshot);
+/** `evidenceValues` are in the table's order. */
+export function withEvidence(snapshot: Snapshot, evidenceValues: EvidenceValue[]): Snapshot {
+  if (evidenceValues.length === 0) return snapshot;
+  const joined = evidenceValues.reduce(withEvidenceValue, snapshot);
   return withSuccessors(
     EVIDENCE_NAMES.reduce((known, name) => withIdentities(known, identitiesBy(name, known)), joined),
   );

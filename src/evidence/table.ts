@@ -36,12 +36,12 @@ export const EVIDENCE = Object.defineProperties(
 ) as { readonly [Name in EvidenceName]: EvidenceKind<Evidence[Name]> };
 
 /** One value of one kind, before it is joined to a node. */
-export interface Piece<Name extends EvidenceName = EvidenceName> {
+export interface EvidenceValue<Name extends EvidenceName = EvidenceName> {
   name: Name;
   value: Evidence[Name];
 }
 
-export function piecesIn(document: unknown): Piece[] {
+export function evidenceValuesIn(document: unknown): EvidenceValue[] {
   return EVIDENCE_NAMES.flatMap((name) => {
     const { recognise, parse } = EVIDENCE[name];
     return parse && recognise?.(document) ? [{ name, value: parse(document) }] : [];
@@ -49,9 +49,11 @@ export function piecesIn(document: unknown): Piece[] {
 }
 
 /** One piece for each kind, in the table's order. */
-export function mergePieces(pieces: Piece[]): Piece[] {
-  return EVIDENCE_NAMES.flatMap(<Name extends EvidenceName>(name: Name): Piece[] => {
-    const values = pieces.filter((piece): piece is Piece<Name> => piece.name === name).map(({ value }) => value);
+export function mergeEvidence(evidenceValues: EvidenceValue[]): EvidenceValue[] {
+  return EVIDENCE_NAMES.flatMap(<Name extends EvidenceName>(name: Name): EvidenceValue[] => {
+    const values = evidenceValues
+      .filter((evidenceValue): evidenceValue is EvidenceValue<Name> => evidenceValue.name === name)
+      .map(({ value }) => value);
     return values.length > 0 ? [{ name, value: EVIDENCE[name].merge(values) }] : [];
   });
 }

@@ -1,6 +1,6 @@
 import { expect, it, vi } from 'vitest';
 import { FETCHERS } from '../../src/collect/cluster/fetchers.ts';
-import { piecesIn } from '../../src/evidence/table.ts';
+import { evidenceValuesIn } from '../../src/evidence/table.ts';
 import { filtered, withPodList } from '../support/analysis.ts';
 import { claimObject, DRIVER, reading, sliceObject, withAsker } from '../support/dra.ts';
 import { claiming, node, pod, status } from '../support/nodes.ts';
@@ -27,7 +27,7 @@ it.each([
   ['a mixed list', { kind: 'List', items: [{ kind, ...bare }, sliceObject([])] }, ['slices', 'claims']],
   ['templates', { kind: 'ResourceClaimTemplateList', items: [bare] }, []],
 ])('tells %s by its kind', (_, document, expected) => {
-  expect(piecesIn(document).map(({ name }) => name)).toEqual(expected);
+  expect(evidenceValuesIn(document).map(({ name }) => name)).toEqual(expected);
 });
 
 it("never gives a claim's UID to a pod of the same name", () => {
@@ -62,7 +62,7 @@ it.each([
 });
 
 it('names what is wrong in a damaged claim', () => {
-  expect(() => piecesIn(claimObject('c', [{}]))).toThrow('.results[0].device is missing');
+  expect(() => evidenceValuesIn(claimObject('c', [{}]))).toThrow('.results[0].device is missing');
 });
 
 it('is fetched only for a node that uses DRA, and one answer is read once', async () => {

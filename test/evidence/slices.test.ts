@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { FETCHERS } from '../../src/collect/cluster/fetchers.ts';
 import { slicesEvidence } from '../../src/evidence/slices/index.ts';
-import { piecesIn } from '../../src/evidence/table.ts';
+import { evidenceValuesIn } from '../../src/evidence/table.ts';
 import { Trouble } from '../../src/model/trouble.ts';
 import { filtered, gapsIn, withPodList } from '../support/analysis.ts';
 import { DRIVER, nodeObject, reading, sliceObject } from '../support/dra.ts';
@@ -103,7 +103,7 @@ it('is filtered by driver', () => {
 });
 
 it('names what is wrong in a damaged slice', () => {
-  expect(() => piecesIn(sliceObject([{}]))).toThrow('.items[0].spec.devices[0].name is missing');
+  expect(() => evidenceValuesIn(sliceObject([{}]))).toThrow('.items[0].spec.devices[0].name is missing');
 });
 
 it('asks for one node, and minds a refusal only where the node uses DRA', async () => {

@@ -5,7 +5,7 @@ import { inventoryOf } from '../../src/analysis/inventory/index.ts';
 import { checkNode } from '../../src/analysis/run-checks.ts';
 import { withEvidence } from '../../src/evidence/join.ts';
 import { filterSnapshot } from '../../src/evidence/select.ts';
-import { mergePieces } from '../../src/evidence/table.ts';
+import { mergeEvidence } from '../../src/evidence/table.ts';
 import { NO_FILTER } from '../../src/model/filter.ts';
 import type { Checkpoint } from '../../src/model/schema/checkpoint.ts';
 import type { PodStatus } from '../../src/model/schema/pod-list.ts';
@@ -22,7 +22,7 @@ export function check(snapshot: Snapshot, expected: string[] = [], event = null)
 
 /** Adds evidence as `--with` does. */
 export function given(snapshot: Snapshot, evidence: Partial<Evidence>): Snapshot {
-  return withEvidence(snapshot, mergePieces(Object.entries(evidence).map(([name, value]) => ({ name, value }))));
+  return withEvidence(snapshot, mergeEvidence(Object.entries(evidence).map(([name, value]) => ({ name, value }))));
 }
 
 export const withCheckpoints = (snapshot: Snapshot, checkpoints: Checkpoint[]) => given(snapshot, { checkpoints });

@@ -1,6 +1,6 @@
 // ResourceClaims and ResourceSlices as kubectl prints them, and nodes that have read them.
 import { withEvidence } from '../../src/evidence/join.ts';
-import { mergePieces, piecesIn } from '../../src/evidence/table.ts';
+import { evidenceValuesIn, mergeEvidence } from '../../src/evidence/table.ts';
 import type { Snapshot } from '../../src/model/schema/snapshot.ts';
 import { withPodList } from './analysis.ts';
 import { claim, specs, status } from './nodes.ts';
@@ -49,7 +49,7 @@ export function nodeObject(kubeletVersion: string) {
 
 /** Adds documents as `--with` does. */
 export function reading(snapshot: Snapshot, ...documents: object[]): Snapshot {
-  return withEvidence(snapshot, mergePieces(documents.flatMap(piecesIn)));
+  return withEvidence(snapshot, mergeEvidence(documents.flatMap(evidenceValuesIn)));
 }
 
 /** A container's claim with several devices, as List has it. */

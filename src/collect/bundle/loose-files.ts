@@ -37,8 +37,8 @@ function prefixesOf(stem: string): string[] {
 
 function worthOfDump(dump: Dump): Worth {
   if (dump.kind !== 'evidence') return dump.kind === 'empty' ? 'empty' : 'answer';
-  if (dump.piece.name === 'checkpoints') return 'records';
-  return EVIDENCE[dump.piece.name].scope === 'cluster' ? 'shared' : 'evidence';
+  if (dump.evidenceValue.name === 'checkpoints') return 'records';
+  return EVIDENCE[dump.evidenceValue.name].scope === 'cluster' ? 'shared' : 'evidence';
 }
 
 async function worthOf(folder: Folder, files: BundleFile[]): Promise<Worth> {

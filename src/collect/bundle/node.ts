@@ -11,7 +11,7 @@ import type { Dump } from '../file/dump.ts';
 import { aboutFile } from '../file/name.ts';
 import type { DumpChoice } from '../file/pick.ts';
 import { snapshotIn, withoutUnwrittenClaims } from '../file/snapshot-in.ts';
-import { piecesOf, unknownFieldsIn, withDumps } from '../file/to-snapshot.ts';
+import { evidenceValuesOf, unknownFieldsIn, withDumps } from '../file/to-snapshot.ts';
 import { collectorOf, inFiles } from '../node/collect.ts';
 import { savedHost } from '../node/host.ts';
 import { podOfLogDirectory } from '../node/node-files.ts';
@@ -56,10 +56,10 @@ export function sharing(folder: Folder, files: BundleFile[]): Bundle['withShared
   let loading: Promise<(snapshot: Snapshot) => Snapshot> | undefined;
   const load = async (): NonNullable<typeof loading> => {
     const { answers, evidence, gaps } = await contentsOf(folder, files);
-    const pieces = piecesOf(evidence);
+    const evidenceValues = evidenceValuesOf(evidence);
     const strays = answers.map(({ file }) => leftOut(file, 'it is not from the API server'));
     const all = [...gaps, ...strays, ...unknownFieldsIn(evidence)];
-    return (snapshot: Snapshot): Snapshot => withEvidence(withGaps(snapshot, all), pieces);
+    return (snapshot: Snapshot): Snapshot => withEvidence(withGaps(snapshot, all), evidenceValues);
   };
   return async (snapshot: Snapshot): Promise<Snapshot> => {
     loading ??= load();

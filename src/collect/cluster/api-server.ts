@@ -1,6 +1,6 @@
 // The evidence that the API server has of one node.
 import { withEvidence } from '../../evidence/join.ts';
-import type { Piece } from '../../evidence/table.ts';
+import type { EvidenceValue } from '../../evidence/table.ts';
 import type { Clock } from '../../model/clock.ts';
 import { common, without } from '../../model/collections.ts';
 import { EVIDENCE_NAMES, EVIDENCE_TITLES, type EvidenceName, evidenceOf, namesOf } from '../../model/evidence.ts';
@@ -14,7 +14,7 @@ import { isForbidden, isNotFound, isNotServed, KubectlFailure } from './kubectl-
 
 export interface Answer {
   name: EvidenceName;
-  result: Piece | Trouble;
+  result: EvidenceValue | Trouble;
 }
 
 /** How new an answer about the whole cluster has to be. */
@@ -85,10 +85,10 @@ function gapsOf({ name, result }: Answer): Gap[] {
 
 /** It is an extra. Without it the node is still read, with a gap. */
 export function withAnswers(snapshot: Snapshot, answers: Answer[]): Snapshot {
-  const pieces = answers.flatMap(({ result }) => (result instanceof Trouble ? [] : result));
-  const gaps = snapshot.gaps.filter(({ evidence }) => !pieces.some(({ name }) => name === evidence));
+  const evidenceValues = answers.flatMap(({ result }) => (result instanceof Trouble ? [] : result));
+  const gaps = snapshot.gaps.filter(({ evidence }) => !evidenceValues.some(({ name }) => name === evidence));
   const caveats = gaps.map(({ message }) => message);
-  return withEvidence(withGaps({ ...snapshot, gaps, caveats }, answers.flatMap(gapsOf)), pieces);
+  return withEvidence(withGaps({ ...snapshot, gaps, caveats }, answers.flatMap(gapsOf)), evidenceValues);
 }
 
 /** After a call that has run out of time, the others would too. */

@@ -37,8 +37,8 @@ export async function readAsLines(peeked: Peeked): Promise<Dump[] | null> {
     // A pod's status can quote the log, so only what stands before the first document tells.
     const { lead, evidence } = surveyOf(head);
     if (!lines.recognise(lead)) continue;
-    const piece = { name, value: await lines.parse(linesOf(peeked)) };
-    return [{ kind: 'evidence', piece, api: null, line: 1, unknownFields: new Set() }, ...evidence];
+    const evidenceValue = { name, value: await lines.parse(linesOf(peeked)) };
+    return [{ kind: 'evidence', evidenceValue, api: null, line: 1, unknownFields: new Set() }, ...evidence];
   }
   return null;
 }

@@ -1,5 +1,5 @@
 // Tells what a JSON or YAML document is, by its content.
-import { piecesIn } from '../../evidence/table.ts';
+import { evidenceValuesIn } from '../../evidence/table.ts';
 import { isTree, type Tree } from '../../formats/tree.ts';
 import { Trouble } from '../../model/trouble.ts';
 import { readSnapshot, readSnapshotList } from '../../store/snapshot-file.ts';
@@ -38,8 +38,8 @@ function readOther(value: unknown, unknownFields: Set<string>): Content | null {
 
 /** Empty if the document is none that podres knows. */
 export function readDocument(value: unknown, unknownFields: Set<string>): Content[] {
-  const pieces = piecesIn(value);
-  if (pieces.length > 0) return pieces.map((piece) => ({ kind: 'evidence', piece }));
+  const evidenceValues = evidenceValuesIn(value);
+  if (evidenceValues.length > 0) return evidenceValues.map((evidenceValue) => ({ kind: 'evidence', evidenceValue }));
   const content = readOther(value, unknownFields);
   return content ? [content] : [];
 }

@@ -1,4 +1,4 @@
-import type { Piece } from '../../evidence/table.ts';
+import type { EvidenceValue } from '../../evidence/table.ts';
 import type { WirePod } from '../../formats/wire/schema.ts';
 import type { Snapshot, SnapshotList } from '../../model/schema/snapshot.ts';
 import type { Api } from '../../model/snapshot.ts';
@@ -10,7 +10,7 @@ export type Content =
   | { kind: 'lonePod'; pods: [WirePod] }
   /** `{}` or `[]`: an empty List as a source. As evidence, an empty allocatable reply or pod list. */
   | { kind: 'empty'; isArray?: true }
-  | { kind: 'evidence'; piece: Piece }
+  | { kind: 'evidence'; evidenceValue: EvidenceValue }
   | { kind: 'snapshot'; snapshot: Snapshot }
   | { kind: 'snapshotList'; list: SnapshotList }
   /** A reply that cannot be read. It is an error only if it is the one picked. One that may be a fragment can be picked by its number. */

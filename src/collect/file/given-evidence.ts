@@ -18,7 +18,7 @@ import { chunksAt, dumpsIn, isRegularFile } from './dumps-in.ts';
 import { evidenceIn } from './evidence-in.ts';
 import { aboutFile, type FileName, resolveFileName } from './name.ts';
 import { pickDump } from './pick.ts';
-import { pieceOf, piecesOf, unknownFieldsIn, withDump } from './to-snapshot.ts';
+import { evidenceValueOf, evidenceValuesOf, unknownFieldsIn, withDump } from './to-snapshot.ts';
 
 export type GivenEvidence = (snapshot: Snapshot) => Promise<Snapshot>;
 
@@ -55,8 +55,8 @@ async function filesNamed(names: string[]): Promise<FileName[]> {
 
 function checkUsable(dump: Dump, extent: Extent): void {
   if (dump.kind === 'broken') throw dump.trouble;
-  const piece = pieceOf(dump);
-  if (extent === 'node' || (piece && EVIDENCE[piece.name].scope === 'cluster')) return;
+  const evidenceValue = evidenceValueOf(dump);
+  if (extent === 'node' || (evidenceValue && EVIDENCE[evidenceValue.name].scope === 'cluster')) return;
   throw new Trouble(
     'it is about one node, and the source has many',
     'With many nodes, --with takes only what the API server has, such as a pod list.',
@@ -77,14 +77,16 @@ function readGiven({ path, pick }: FileName, extent: Extent, environment: Enviro
 /** Pieces of one kind are one value, whichever files they are in. */
 function evidenceOfFiles(files: GivenFile[]): GivenEvidence {
   const all = files.flatMap(({ dumps }) => dumps);
-  const pieces = piecesOf(all);
+  const evidenceValues = evidenceValuesOf(all);
   const gaps = unknownFieldsIn(all);
-  const replies = files.flatMap(({ path, dumps }) => dumps.flatMap((dump) => (pieceOf(dump) ? [] : { path, dump })));
+  const replies = files.flatMap(({ path, dumps }) =>
+    dumps.flatMap((dump) => (evidenceValueOf(dump) ? [] : { path, dump })),
+  );
   return async (snapshot: Snapshot): Promise<Snapshot> => {
     let joined = snapshot;
     // The other API's List first, so that the rest is matched against every pod.
     for (const { path, dump } of replies) joined = await aboutFile(path, () => withDump(joined, dump));
-    return withEvidence(withGaps(joined, gaps), pieces);
+    return withEvidence(withGaps(joined, gaps), evidenceValues);
   };
 }
 

@@ -25,7 +25,7 @@ const KIND_NAMES = {
 };
 
 function nameOf(dump: Dump): string {
-  if (dump.kind === 'evidence') return EVIDENCE_TITLES[dump.piece.name];
+  if (dump.kind === 'evidence') return EVIDENCE_TITLES[dump.evidenceValue.name];
   if (dump.kind === 'broken' && dump.asItStands) return `${nameOf(dump.asItStands)}, perhaps a fragment`;
   return dump.kind === 'listReply' ? counted(dump.pods.length, 'pod') : KIND_NAMES[dump.kind];
 }
@@ -47,7 +47,7 @@ export function joinLonePods(dumps: Dump[]): Dump[] {
 /** Lower is better: a whole node, then v1, which tells more than v1alpha1. */
 function rank(dump: Dump): number {
   if (dump.kind === 'evidence')
-    return dump.piece.name === 'checkpoints' ? 3 : 4 + EVIDENCE_NAMES.indexOf(dump.piece.name);
+    return dump.evidenceValue.name === 'checkpoints' ? 3 : 4 + EVIDENCE_NAMES.indexOf(dump.evidenceValue.name);
   if (dump.kind === 'lonePod') return 2;
   return dump.api === 'v1alpha1' ? 1 : 0;
 }

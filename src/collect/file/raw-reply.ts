@@ -50,5 +50,5 @@ export function readRawReply(bytes: Buffer, unknownFields: Set<string>): Content
     return { kind: 'listReply', pods: decodeMessage('ListPodResourcesResponse', message, unknownFields).podResources };
   }
   const reply = decodeMessage('AllocatableResourcesResponse', message, unknownFields);
-  return { kind: 'evidence', piece: { name: 'allocatable', value: allocatableFromWire(reply) } };
+  return { kind: 'evidence', evidenceValue: { name: 'allocatable', value: allocatableFromWire(reply) } };
 }

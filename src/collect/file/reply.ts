@@ -45,5 +45,5 @@ export function readReply(value: unknown, unknownFields: Set<string>): Content |
 
   if (fieldsIn(value, 'AllocatableResourcesResponse').size === 0 || 'name' in value) return null;
   const reply = messageFromTree('AllocatableResourcesResponse', value, unknownFields);
-  return { kind: 'evidence', piece: { name: 'allocatable', value: allocatableFromWire(reply) } };
+  return { kind: 'evidence', evidenceValue: { name: 'allocatable', value: allocatableFromWire(reply) } };
 }

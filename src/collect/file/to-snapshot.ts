@@ -1,6 +1,6 @@
 import { withEvidence } from '../../evidence/join.ts';
 import { podsFromWire } from '../../evidence/list/from-wire.ts';
-import { mergePieces, type Piece } from '../../evidence/table.ts';
+import { type EvidenceValue, mergeEvidence } from '../../evidence/table.ts';
 import type { WirePod } from '../../formats/wire/schema.ts';
 import { EVIDENCE_TITLES } from '../../model/evidence.ts';
 import { NO_FILTER } from '../../model/filter.ts';
@@ -29,9 +29,9 @@ function savedSnapshot(snapshot: Snapshot, api: Api | null): Snapshot {
 }
 
 /** A log alone would pass for a node without pods, unless it ends with a kubelet that refuses its checkpoint. */
-function standsForNode(piece: Piece): boolean {
-  if (piece.name !== 'log') return piece.name === 'allocatable' || piece.name === 'checkpoints';
-  return refusedCheckpoints((piece as Piece<'log'>).value.starts.at(-1)).length > 0;
+function standsForNode(evidenceValue: EvidenceValue): boolean {
+  if (evidenceValue.name !== 'log') return evidenceValue.name === 'allocatable' || evidenceValue.name === 'checkpoints';
+  return refusedCheckpoints((evidenceValue as EvidenceValue<'log'>).value.starts.at(-1)).length > 0;
 }
 
 function sourceOf(dump: Dump, pickedApi: Api | null): Snapshot {
@@ -48,9 +48,9 @@ function sourceOf(dump: Dump, pickedApi: Api | null): Snapshot {
       return { ...listingSnapshot(api, podsOf(dump.pods, api)), filters: [{ ...NO_FILTER, namespace, pod: name }] };
     }
     default:
-      if (dump.kind !== 'evidence' || standsForNode(dump.piece)) return withDump(newSnapshot({}), dump);
+      if (dump.kind !== 'evidence' || standsForNode(dump.evidenceValue)) return withDump(newSnapshot({}), dump);
       throw new Trouble(
-        `it is ${EVIDENCE_TITLES[dump.piece.name]}, which does not say what the kubelet records`,
+        `it is ${EVIDENCE_TITLES[dump.evidenceValue.name]}, which does not say what the kubelet records`,
         'Give it as evidence, with --with FILE, beside a live node, a reply or a checkpoint.',
       );
   }
@@ -61,16 +61,16 @@ export function snapshotOf(dump: Dump, pickedApi: Api | null): Snapshot {
 }
 
 /** Null for what is no evidence, or is evidence only beside the right source. */
-export function pieceOf(dump: Dump): Piece | null {
-  if (dump.kind === 'evidence') return dump.piece;
+export function evidenceValueOf(dump: Dump): EvidenceValue | null {
+  if (dump.kind === 'evidence') return dump.evidenceValue;
   return dump.kind === 'empty' && dump.isArray && dump.api === null ? { name: 'pods', value: [] } : null;
 }
 
 function joined(snapshot: Snapshot, dump: Dump): Snapshot {
   const api = dump.api ?? 'v1';
   const isOtherApi = snapshot.apis.length > 0 && !snapshot.apis.includes(api);
-  const piece = pieceOf(dump);
-  if (piece) return withEvidence(snapshot, [piece]);
+  const evidenceValue = evidenceValueOf(dump);
+  if (evidenceValue) return withEvidence(snapshot, [evidenceValue]);
   if (dump.kind === 'broken') throw dump.trouble;
   if (dump.kind === 'empty' && isOtherApi && dump.api !== null) return withListing(snapshot, api, []);
   if (dump.kind === 'empty') return { ...snapshot, allocatable: { devices: [], cpuIds: [], memory: [] } };
@@ -87,12 +87,12 @@ export function withDump(snapshot: Snapshot, dump: Dump): Snapshot {
 
 /** Pieces of one kind are merged first: they are one value, and joining each by itself would take quadratic time. */
 export function withDumps(snapshot: Snapshot, dumps: Dump[]): Snapshot {
-  const listed = dumps.filter((dump) => !pieceOf(dump)).reduce(joined, snapshot);
-  return withEvidence(withGaps(listed, unknownFieldsIn(dumps)), piecesOf(dumps));
+  const listed = dumps.filter((dump) => !evidenceValueOf(dump)).reduce(joined, snapshot);
+  return withEvidence(withGaps(listed, unknownFieldsIn(dumps)), evidenceValuesOf(dumps));
 }
 
-export function piecesOf(dumps: Dump[]): Piece[] {
-  return mergePieces(dumps.flatMap((dump) => pieceOf(dump) ?? []));
+export function evidenceValuesOf(dumps: Dump[]): EvidenceValue[] {
+  return mergeEvidence(dumps.flatMap((dump) => evidenceValueOf(dump) ?? []));
 }
 
 export function unknownFieldsIn(dumps: Dump[]): Gap[] {

@@ -1,6 +1,6 @@
 // A fragment must not pass for the node. A dump that does not mark its own bounds counts only if the text around it
 // has no other part of the same reply, and `{}` or `[]` only if nothing else could have printed it.
-import type { Piece } from '../../evidence/table.ts';
+import type { EvidenceValue } from '../../evidence/table.ts';
 import { nameKey } from '../../model/identity.ts';
 import { Trouble } from '../../model/trouble.ts';
 import type { Dump } from './dump.ts';
@@ -50,8 +50,10 @@ function precedesFragment({ format }: Placed, { after }: Around): boolean {
 /** What two answers of one kubelet would have in common. */
 function membersOf(dump: Dump): string[] | null {
   if (dump.kind === 'listReply') return dump.pods.map(nameKey);
-  if (dump.kind !== 'evidence' || dump.piece.name !== 'allocatable') return null;
-  return (dump.piece as Piece<'allocatable'>).value.devices.map(({ resource, id }) => `${resource} ${id}`);
+  if (dump.kind !== 'evidence' || dump.evidenceValue.name !== 'allocatable') return null;
+  return (dump.evidenceValue as EvidenceValue<'allocatable'>).value.devices.map(
+    ({ resource, id }) => `${resource} ${id}`,
+  );
 }
 
 /** A line that came between them, or a line that was folded, makes two dumps of one reply. */
@@ -84,7 +86,7 @@ function judgeEmpty(dump: Dump & { kind: 'empty' }, around: Around, isOnlyReply:
     return {
       ...dump,
       kind: 'evidence',
-      piece: { name: 'allocatable', value: { devices: [], cpuIds: [], memory: [] } },
+      evidenceValue: { name: 'allocatable', value: { devices: [], cpuIds: [], memory: [] } },
     };
   if (call || (isOnlyReply && standsAlone(around))) return dump;
   return doubted(

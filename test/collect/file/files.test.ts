@@ -327,8 +327,8 @@ describe('a pod list', () => {
       metadata: { name: `p${index}`, namespace: 'ns' },
       spec: { containers: [{ name: 'main', resources: { limits: { [GPU]: quantity } } }] },
     }));
-    const [{ piece }] = await readDumps(Buffer.from(JSON.stringify({ ...LIST, items })));
-    expect(piece.value.map(({ containers }) => containers[0].requests[0]?.count)).toEqual([
+    const [{ evidenceValue }] = await readDumps(Buffer.from(JSON.stringify({ ...LIST, items })));
+    expect(evidenceValue.value.map(({ containers }) => containers[0].requests[0]?.count)).toEqual([
       1,
       1000,
       1000,

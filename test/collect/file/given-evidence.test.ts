@@ -67,9 +67,9 @@ describe("the kubelet's log", () => {
     'Dec 25 10:00:00 n0 kubelet[7]: I1225 10:00:00.000000       7 server.go:529] "Kubelet version" kubeletVersion="v1.34.3"\n';
   const OTHER = `Dec 25 09:00:00 n0 kubelet[7]: ${'x'.repeat(4000)}\n`;
   const LOG = [{ name: 'log', value: { starts: [expect.objectContaining({ version: 'v1.34.3' })] } }];
-  const piecesIn = async (...chunks: (string | Buffer)[]) =>
+  const evidenceValuesIn = async (...chunks: (string | Buffer)[]) =>
     (await evidenceIn(Readable.from(chunks.map((chunk) => (Buffer.isBuffer(chunk) ? chunk : Buffer.from(chunk)))))).map(
-      ({ piece }) => piece,
+      ({ evidenceValue }) => evidenceValue,
     );
 
   it.each([
@@ -78,22 +78,22 @@ describe("the kubelet's log", () => {
     ['in UTF-16 with CRLF', Buffer.from(`\ufeff${(OTHER + START).replaceAll('\n', '\r\n')}`, 'utf16le')],
     ['in colour', Buffer.from(START.replace('"Kubelet', '"\x1b[1mKubelet\x1b[0m'))],
   ])('is read %s, wherever its chunks end', async (_, bytes) => {
-    expect(await piecesIn(...[...bytes].map((byte) => Buffer.of(byte)))).toEqual(LOG);
+    expect(await evidenceValuesIn(...[...bytes].map((byte) => Buffer.of(byte)))).toEqual(LOG);
   });
 
   it('may be larger than any other file, and have a line as long', async () => {
     const endless = Array(4200).fill(Buffer.alloc(65_536, 'x'));
-    expect(await piecesIn(OTHER, ...endless, `\n${START}`)).toEqual(LOG);
+    expect(await evidenceValuesIn(OTHER, ...endless, `\n${START}`)).toEqual(LOG);
   });
 
   it('is an error if its gzip is cut short', async () => {
     const bytes = gzipSync(OTHER.repeat(1000) + START);
-    await expect(piecesIn(bytes.subarray(0, -20))).rejects.toThrow('gzip data is cut short');
+    await expect(evidenceValuesIn(bytes.subarray(0, -20))).rejects.toThrow('gzip data is cut short');
   });
 
   it('can have a checkpoint pasted below it', async () => {
-    const pieces = await piecesIn(START, JSON.stringify(deviceCheckpoint({ u1: ['G0'] })));
-    expect(pieces.map(({ name }) => name)).toEqual(['log', 'checkpoints']);
+    const evidenceValues = await evidenceValuesIn(START, JSON.stringify(deviceCheckpoint({ u1: ['G0'] })));
+    expect(evidenceValues.map(({ name }) => name)).toEqual(['log', 'checkpoints']);
   });
 
   it.each([
@@ -101,11 +101,11 @@ describe("the kubelet's log", () => {
     ['an unknown document', JSON.stringify({ kind: 'Event', message: START }, null, 2), /not about a kubelet's pods/],
     ['an archive', `${'kubelet.log'.padEnd(257, '\0')}ustar\0${START}`, /a tar archive/],
   ])('is not %s that has a line of it', async (_, text, message) => {
-    await expect(piecesIn(text)).rejects.toThrow(message);
+    await expect(evidenceValuesIn(text)).rejects.toThrow(message);
   });
 
   it('is not a pod list that quotes it', async () => {
     const text = JSON.stringify(listOf(podObject('app', { phase: 'Failed', message: START })), null, 2);
-    expect((await piecesIn(`$ kubectl get pods\n${text}`)).map(({ name }) => name)).toEqual(['pods']);
+    expect((await evidenceValuesIn(`$ kubectl get pods\n${text}`)).map(({ name }) => name)).toEqual(['pods']);
   });
 });

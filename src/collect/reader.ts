@@ -3,7 +3,7 @@ import type { WirePod } from '../formats/wire/schema.ts';
 import type { EvidenceName } from '../model/evidence.ts';
 import type { PodIdentity, PodQuery } from '../model/identity.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
-import { Outage } from '../model/trouble.ts';
+import { KubeletUnavailable } from '../model/trouble.ts';
 import type { ApiChoice } from './node/listing.ts';
 
 /** What a command wants of a live node, beside List. */
@@ -42,8 +42,8 @@ export function adding(reader: NodeReader, add: (snapshot: Snapshot) => Snapshot
       const bare = await reader.look();
       return { ...bare, snapshot: await add(bare.snapshot) };
     } catch (error) {
-      if (!(error instanceof Outage && error.remains)) throw error;
-      throw new Outage(error.message, error.advice, await add(error.remains));
+      if (!(error instanceof KubeletUnavailable && error.partialSnapshot)) throw error;
+      throw new KubeletUnavailable(error.message, error.advice, await add(error.partialSnapshot));
     }
   };
   return { look, close: reader.close };

@@ -12,12 +12,12 @@ export class Trouble extends Error {
 }
 
 /** Trouble that a restarting kubelet would explain, so that waiting may cure it. */
-export class Outage extends Trouble {
+export class KubeletUnavailable extends Trouble {
   constructor(
     message: string,
     advice: string | null = null,
     /** What the node tells without its kubelet. */
-    readonly remains: Snapshot | null = null,
+    readonly partialSnapshot: Snapshot | null = null,
   ) {
     super(message, advice);
   }

@@ -7,7 +7,7 @@ import { newGap, withGaps } from '../model/gap.ts';
 import { formatDuration } from '../model/quantity.ts';
 import type { Gap, Snapshot } from '../model/schema/snapshot.ts';
 import { kubeletAge } from '../model/snapshot.ts';
-import { Interrupted, Outage, Trouble } from '../model/trouble.ts';
+import { Interrupted, KubeletUnavailable, Trouble } from '../model/trouble.ts';
 import { type Shortfall, shortfallOf } from './expectation.ts';
 
 /** Three or four calls a look: under a tenth of the rate limit that all agents on the node share. */
@@ -31,11 +31,11 @@ export class Unsettled extends Trouble {
   }
 }
 
-export async function tryLook(look: () => Promise<ReadResult>): Promise<ReadResult | Outage> {
+export async function tryLook(look: () => Promise<ReadResult>): Promise<ReadResult | KubeletUnavailable> {
   try {
     return await look();
   } catch (error) {
-    if (error instanceof Outage) return error;
+    if (error instanceof KubeletUnavailable) return error;
     throw error;
   }
 }
@@ -87,9 +87,13 @@ export async function settle({ look }: NodeReader, waiting: Waiting): Promise<Sn
     const result = await tryLook(look);
     const isLate = clock.monotonic() >= deadline;
     let awaited: string | null;
-    if (result instanceof Outage) {
+    if (result instanceof KubeletUnavailable) {
       if (isLate)
-        throw new Outage(`after waiting ${formatDuration(waitMs)}: ${result.message}`, result.advice, result.remains);
+        throw new KubeletUnavailable(
+          `after waiting ${formatDuration(waitMs)}: ${result.message}`,
+          result.advice,
+          result.partialSnapshot,
+        );
       awaited = 'the kubelet, which does not answer';
     } else {
       const ageMs = ageOf(result.snapshot);

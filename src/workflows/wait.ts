@@ -8,7 +8,7 @@ import { formatDuration } from '../model/quantity.ts';
 import type { Filter, Snapshot } from '../model/schema/snapshot.ts';
 import type { Condition, NodeWait, WaitStatus } from '../model/schema/wait.ts';
 import { YOUNG_MS } from '../model/snapshot.ts';
-import { Outage, Trouble } from '../model/trouble.ts';
+import { KubeletUnavailable, Trouble } from '../model/trouble.ts';
 import { conditionText } from '../model/waiting.ts';
 import { shortfallOf } from './expectation.ts';
 import { ageKeeper, fingerprint, POLL_MS, tryLook } from './settle.ts';
@@ -67,7 +67,7 @@ export async function waitOn(
     const now = clock.monotonic();
     const waitedMs = Math.round(now - startedAt);
     const isLate = waitedMs >= waitMs;
-    if (look instanceof Outage) {
+    if (look instanceof KubeletUnavailable) {
       if (isLate) throw new Trouble(`after waiting ${formatDuration(waitMs)}: ${look.message}`, look.advice);
       heldSince = null;
     } else {

@@ -2,7 +2,7 @@
 import { onTestFinished, vi } from 'vitest';
 import { readerOf } from '../../src/collect/reader.ts';
 import type { Snapshot } from '../../src/model/schema/snapshot.ts';
-import { Outage } from '../../src/model/trouble.ts';
+import { KubeletUnavailable } from '../../src/model/trouble.ts';
 
 export const T0 = Date.parse('2026-03-01T12:00:00Z');
 
@@ -40,7 +40,7 @@ export function readerOver(timeline: Timeline, clock: ReturnType<typeof fakeCloc
   const changes = Object.entries(timeline).sort(([a], [b]) => +a - +b);
   return readerOf(async () => {
     const [, state] = changes.findLast(([second]) => +second <= clock.seconds());
-    if (state === 'down') throw new Outage('the kubelet is down');
+    if (state === 'down') throw new KubeletUnavailable('the kubelet is down');
     if (state === 'hangs') return new Promise(() => {});
     return { snapshot: { ...state, capturedAt: new Date(clock.now()).toISOString() } };
   });

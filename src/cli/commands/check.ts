@@ -10,7 +10,7 @@ import { sum } from '../../model/collections.ts';
 import { counted } from '../../model/phrases.ts';
 import type { RemedyContext } from '../../model/remedy-context.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
-import { Outage, type Trouble } from '../../model/trouble.ts';
+import { KubeletUnavailable, type Trouble } from '../../model/trouble.ts';
 import { confirmed } from '../../workflows/confirm.ts';
 import type { Outcome } from '../../workflows/each-node.ts';
 import { readNode, requirePods } from '../../workflows/read-node.ts';
@@ -54,9 +54,9 @@ async function check(invocation: Invocation<Flags>): Promise<Status> {
     readNode(node, source, readOptions)
       .then(checkable)
       .catch((error: unknown) => {
-        if (!(error instanceof Outage && error.remains) || source.extent === 'fleet') throw error;
+        if (!(error instanceof KubeletUnavailable && error.partialSnapshot) || source.extent === 'fleet') throw error;
         troubles.push(error);
-        return error.remains;
+        return error.partialSnapshot;
       });
   return runJob<Analysis>(invocation, {
     source,

@@ -6,7 +6,7 @@ import { EVIDENCE_NAMES, evidenceOf, namesOf } from '../../model/evidence.ts';
 import { newGap, withGaps } from '../../model/gap.ts';
 import type { Gap, Snapshot } from '../../model/schema/snapshot.ts';
 import { newSnapshot } from '../../model/snapshot.ts';
-import { Outage, Trouble } from '../../model/trouble.ts';
+import { KubeletUnavailable, Trouble } from '../../model/trouble.ts';
 import type { Dump } from '../file/dump.ts';
 import { aboutFile } from '../file/name.ts';
 import type { DumpChoice } from '../file/pick.ts';
@@ -92,9 +92,9 @@ async function withRootFiles(snapshot: Snapshot, root: Folder, readOptions: Read
 }
 
 /** `check` can still look at what there is, as it does on a node whose kubelet is down. */
-function withoutRecords(snapshot: Snapshot): Outage {
+function withoutRecords(snapshot: Snapshot): KubeletUnavailable {
   const reasons = snapshot.gaps.map(({ message }) => `\n${message}`).join('');
-  return new Outage(
+  return new KubeletUnavailable(
     'it has no podresources.json, other reply or checkpoint that can be read',
     `Without one, nothing says what the kubelet records. \`podres snapshot\` saves that on the node.${reasons}`,
     namesOf(evidenceOf(snapshot)).length > 0 ? snapshot : null,

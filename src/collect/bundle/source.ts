@@ -3,7 +3,7 @@ import { sortedText } from '../../model/collections.ts';
 import { newGap } from '../../model/gap.ts';
 import { someOf } from '../../model/phrases.ts';
 import type { Gap, NodeFailure, Snapshot } from '../../model/schema/snapshot.ts';
-import { Outage, Trouble } from '../../model/trouble.ts';
+import { KubeletUnavailable, Trouble } from '../../model/trouble.ts';
 import { isDirectory } from '../../store/node-directory.ts';
 import { asLeftOver } from '../../store/snapshot-file.ts';
 import { savedFleet } from '../file/fleet.ts';
@@ -30,7 +30,11 @@ function passedOverGaps(names: string[]): Gap[] {
 /** Unlike `aboutFile`, it keeps what `check` can still look at. */
 function about(path: string, error: unknown): unknown {
   if (!(error instanceof Trouble)) return error;
-  return new Outage(`${path}: ${error.message}`, error.advice, error instanceof Outage ? error.remains : null);
+  return new KubeletUnavailable(
+    `${path}: ${error.message}`,
+    error.advice,
+    error instanceof KubeletUnavailable ? error.partialSnapshot : null,
+  );
 }
 
 export async function bundleSource({ path, pick }: FileName, readOptions: ReadOptions): Promise<Source> {

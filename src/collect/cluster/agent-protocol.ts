@@ -3,7 +3,7 @@
 import type { Clock } from '../../model/clock.ts';
 import type { PodIdentity } from '../../model/identity.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
-import { Outage, Trouble } from '../../model/trouble.ts';
+import { KubeletUnavailable, Trouble } from '../../model/trouble.ts';
 import { localReader } from '../node/local.ts';
 import type { Target } from '../node/locate.ts';
 import { bootIdOf } from '../node/node-files.ts';
@@ -25,7 +25,7 @@ interface AgentFailure {
   message: string;
   advice: string | null;
   isOutage: boolean;
-  remains: Snapshot | null;
+  partialSnapshot: Snapshot | null;
 }
 
 export type AgentReply = { snapshot: Snapshot; logged: PodIdentity[] } | { failure: AgentFailure };
@@ -47,10 +47,14 @@ async function replyOf(reader: NodeReader): Promise<AgentReply> {
     return { snapshot, logged };
   } catch (error) {
     if (!(error instanceof Trouble)) throw error;
-    const remains = error instanceof Outage ? error.remains : null;
+    const partialSnapshot = error instanceof KubeletUnavailable ? error.partialSnapshot : null;
     // The usual advice would name paths that exist only in the agent's container.
-    const advice = remains ? 'See `systemctl status kubelet` and `journalctl -u kubelet` on the node.' : error.advice;
-    return { failure: { message: error.message, advice, isOutage: error instanceof Outage, remains } };
+    const advice = partialSnapshot
+      ? 'See `systemctl status kubelet` and `journalctl -u kubelet` on the node.'
+      : error.advice;
+    return {
+      failure: { message: error.message, advice, isOutage: error instanceof KubeletUnavailable, partialSnapshot },
+    };
   }
 }
 

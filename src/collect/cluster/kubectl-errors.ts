@@ -1,5 +1,5 @@
 // kubectl has one status for every failure, so the cause is read from its words.
-import { causeOf, errorCode, Outage, Trouble } from '../../model/trouble.ts';
+import { causeOf, errorCode, KubeletUnavailable, Trouble } from '../../model/trouble.ts';
 
 /** kubectl ran and failed, or did not end in time. It has advice only where podres knows the cause already. */
 export class KubectlFailure extends Trouble {}
@@ -51,7 +51,7 @@ const EXEC_CAUSES: [RegExp, typeof Trouble, string][] = [
   // A kubelet that has just started also says this, until its certificate is issued.
   [
     /tls: internal error/,
-    Outage,
+    KubeletUnavailable,
     "The node's kubelet has no serving certificate. See `kubectl get csr` for a request that awaits approval.",
   ],
   [
@@ -60,11 +60,11 @@ const EXEC_CAUSES: [RegExp, typeof Trouble, string][] = [
     "The API server does not accept the kubelet's serving certificate. It may have expired, or lack the node's address.",
   ],
   // On a control-plane node, the API server may be restarting along with the kubelet.
-  [/connect(ion)? to the server/, Outage, API_ADVICE],
+  [/connect(ion)? to the server/, KubeletUnavailable, API_ADVICE],
   // exec goes through the kubelet, which is first away and then does not know the agent's pod yet.
   [
     /dialing backend|sending request|connection (refused|reset|to the agent)|unable to upgrade|container not found|\bEOF\b|close 1006/i,
-    Outage,
+    KubeletUnavailable,
     "The node's kubelet is down or restarting.",
   ],
 ];

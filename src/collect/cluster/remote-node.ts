@@ -1,7 +1,7 @@
 // One node's kubelet, by way of its agent. One exec serves every look until it is lost or closed.
 import { isTree } from '../../formats/tree.ts';
 import { common } from '../../model/collections.ts';
-import { Outage, Trouble } from '../../model/trouble.ts';
+import { KubeletUnavailable, Trouble } from '../../model/trouble.ts';
 import { readSnapshot } from '../../store/snapshot-file.ts';
 import type { Needs, NodeReader, ReadResult } from '../reader.ts';
 import type { Agent } from './agent-pod.ts';
@@ -17,9 +17,13 @@ const MINIMAL_EVIDENCE = ['allocatable', 'hardware'];
 
 function lookOf(reply: AgentReply, { access }: Agent): ReadResult {
   if ('snapshot' in reply) return { snapshot: readSnapshot(reply.snapshot), logged: reply.logged };
-  const { message, advice, isOutage, remains } = reply.failure;
+  const { message, advice, isOutage, partialSnapshot } = reply.failure;
   if (!isOutage) throw new Trouble(message, advice);
-  throw new Outage(message, advice, remains && access === 'full' ? readSnapshot(remains) : null);
+  throw new KubeletUnavailable(
+    message,
+    advice,
+    partialSnapshot && access === 'full' ? readSnapshot(partialSnapshot) : null,
+  );
 }
 
 /** `program` is podres's own bundle. */
@@ -48,7 +52,7 @@ export function agentReader(cluster: Cluster, first: Agent, needs: Needs, progra
       (agentOf) => agentOf(agent.node),
       (error: unknown) => (error instanceof Trouble && error.constructor === Trouble ? error : Promise.reject(error)),
     );
-    if (found instanceof Trouble) throw new Outage(found.message, found.advice);
+    if (found instanceof Trouble) throw new KubeletUnavailable(found.message, found.advice);
     return found;
   }
 

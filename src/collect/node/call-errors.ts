@@ -2,7 +2,7 @@
 import { type ServiceError, status } from '@grpc/grpc-js';
 import { MAX_BYTES_TEXT } from '../../model/limits.ts';
 import { formatDuration } from '../../model/quantity.ts';
-import { Outage, Trouble } from '../../model/trouble.ts';
+import { KubeletUnavailable, Trouble } from '../../model/trouble.ts';
 import { kubeletDown, permissionDenied, RIGHT_SOCKET } from './socket-errors.ts';
 
 interface Call {
@@ -38,7 +38,7 @@ export function troubleFromCall(error: ServiceError, { socket, path, timeoutMs }
     );
   }
   if (isMalformed(error)) {
-    return new Outage(
+    return new KubeletUnavailable(
       `the reply to ${path} from ${socket} is cut short or damaged`,
       'Try again. If it stays so, look at any proxy between podres and the kubelet.',
     );
@@ -57,7 +57,7 @@ export function troubleFromCall(error: ServiceError, { socket, path, timeoutMs }
     );
   }
   if (code === status.UNAVAILABLE || code === status.CANCELLED || /RST_STREAM|ECONNRESET|EPIPE/.test(details)) {
-    return new Outage(
+    return new KubeletUnavailable(
       `${socket} closed the connection without an answer`,
       'Either the kubelet is restarting (try again), or this is not its gRPC socket.',
     );

@@ -7,7 +7,7 @@ import { unknownFieldGaps, withGaps } from '../../model/gap.ts';
 import { checkSocketPathLength } from '../../model/limits.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { newSnapshot } from '../../model/snapshot.ts';
-import { errorCode, Outage } from '../../model/trouble.ts';
+import { errorCode, KubeletUnavailable } from '../../model/trouble.ts';
 import { type Needs, type NodeReader, type ReadResult, readerOf } from '../reader.ts';
 import { dial, type Kubelet } from './client.ts';
 import { type Collector, collectorOf, inFiles, LIVE_EVIDENCE } from './collect.ts';
@@ -80,7 +80,7 @@ async function lookAt(place: Place, needs: Needs): Promise<ReadResult> {
       const look = await ask(kubelet, place, needs, new Date(mtimeMs).toISOString());
       if (round < MOST_ROUNDS && !(await isOneMoment(kubelet, look))) continue;
       if (statSocket(socket).mtimeMs === mtimeMs) return look;
-      throw new Outage('the kubelet restarted while it was being read', 'Try again.');
+      throw new KubeletUnavailable('the kubelet restarted while it was being read', 'Try again.');
     }
   } finally {
     kubelet.close();
@@ -88,14 +88,19 @@ async function lookAt(place: Place, needs: Needs): Promise<ReadResult> {
 }
 
 /** What a kubelet that does not answer has left behind. A damaged checkpoint may be why it is down. */
-async function withRemains(outage: Outage, places: Place[], needs: Needs): Promise<Outage> {
+async function withPartialSnapshot(
+  outage: KubeletUnavailable,
+  places: Place[],
+  needs: Needs,
+): Promise<KubeletUnavailable> {
   const all = { ...needs, fromHost: inFiles(['checkpoints', ...needs.fromHost]) };
   for (const { location, host } of places) {
     const place = { location, host, collect: collectorOf(host, all.fromHost) };
     const { snapshot } = await withHostEvidence(newSnapshot(nodeFacts(place)), place, all);
     const advice = checkpointAdvice(snapshot, host, location);
-    const remains = snapshot.checkpoints.length > 0 ? snapshot : null;
-    if (advice.length > 0) return new Outage(outage.message, [outage.advice, ...advice].join('\n'), remains);
+    const partialSnapshot = snapshot.checkpoints.length > 0 ? snapshot : null;
+    if (advice.length > 0)
+      return new KubeletUnavailable(outage.message, [outage.advice, ...advice].join('\n'), partialSnapshot);
   }
   return outage;
 }
@@ -115,8 +120,8 @@ export function localReader(target: Target, needs: Needs, callOptions: CallOptio
       known = place;
       return look;
     } catch (error) {
-      if (!(error instanceof Outage)) throw error;
-      throw await withRemains(error, place ? [place] : candidatesOf(target).map(placeAt), needs);
+      if (!(error instanceof KubeletUnavailable)) throw error;
+      throw await withPartialSnapshot(error, place ? [place] : candidatesOf(target).map(placeAt), needs);
     }
   });
 }

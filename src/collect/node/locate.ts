@@ -3,7 +3,7 @@ import { connect } from 'node:net';
 import { basename, dirname, join, resolve } from 'node:path';
 import { indexBy } from '../../model/collections.ts';
 import { checkSocketPathLength } from '../../model/limits.ts';
-import { errorCode, Outage, Trouble } from '../../model/trouble.ts';
+import { errorCode, KubeletUnavailable, Trouble } from '../../model/trouble.ts';
 import { asNodePath, insideHost } from './host-path.ts';
 
 export const DEFAULT_ROOT_DIR = '/var/lib/kubelet';
@@ -109,7 +109,7 @@ function noSocket(candidates: Location[]): Trouble {
     'Anywhere else, use --node NAME, name a saved file, or try `podres demo`.';
   // A starting kubelet removes its socket for a moment, but never the directory.
   const mayReturn = paths.some((path) => basename(dirname(path)) === SOCKET_DIRECTORY && existsSync(dirname(path)));
-  return new (mayReturn ? Outage : Trouble)(message, advice);
+  return new (mayReturn ? KubeletUnavailable : Trouble)(message, advice);
 }
 
 /** Prefers a socket that answers to one that an earlier installation left behind. */

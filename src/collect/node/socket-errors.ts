@@ -1,6 +1,6 @@
 import { shellWord } from '../../model/phrases.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
-import { Outage, Trouble } from '../../model/trouble.ts';
+import { KubeletUnavailable, Trouble } from '../../model/trouble.ts';
 import { checkpointPaths } from './evidence/checkpoints.ts';
 import type { Host } from './host.ts';
 import type { Location } from './locate.ts';
@@ -14,18 +14,18 @@ export function permissionDenied(socket: string): Trouble {
   );
 }
 
-export function kubeletDown(socket: string): Outage {
-  return new Outage(
+export function kubeletDown(socket: string): KubeletUnavailable {
+  return new KubeletUnavailable(
     `the kubelet is down, or the socket file is stale: nothing listens on ${socket}`,
     'See `systemctl status kubelet` and `journalctl -u kubelet`.\n' +
       'In a pod, mount the pod-resources directory: a mounted socket file goes stale when the kubelet restarts.',
   );
 }
 
-/** `remains` has what could be read of the files. */
-export function checkpointAdvice(remains: Snapshot, host: Host, { hostRoot }: Location): string[] {
-  const kinds = remains.checkpoints.map(({ kind }) => kind);
-  const unread = remains.gaps.flatMap(({ evidence, message }) => (evidence === 'checkpoints' ? message : []));
+/** `partialSnapshot` has what could be read of the files. */
+export function checkpointAdvice(partialSnapshot: Snapshot, host: Host, { hostRoot }: Location): string[] {
+  const kinds = partialSnapshot.checkpoints.map(({ kind }) => kind);
+  const unread = partialSnapshot.gaps.flatMap(({ evidence, message }) => (evidence === 'checkpoints' ? message : []));
   const [source, ...others] = checkpointPaths(host).flatMap(({ kind, path }) =>
     kinds.includes(kind) ? shellWord(path) : [],
   );

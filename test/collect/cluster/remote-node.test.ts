@@ -4,7 +4,7 @@ import { describe, expect, it, onTestFinished } from 'vitest';
 import { explainExec, KubectlFailure } from '../../../src/collect/cluster/kubectl-errors.ts';
 import { clusterSource } from '../../../src/collect/cluster/source.ts';
 import { evidenceOf, namesOf } from '../../../src/model/evidence.ts';
-import { Outage } from '../../../src/model/trouble.ts';
+import { KubeletUnavailable } from '../../../src/model/trouble.ts';
 import { runtimeAnswers, serveRuntime } from '../../../src/replay/runtime.ts';
 import { agentPod, fakeCluster, isAlive } from '../../support/kubectl.ts';
 import { standIn } from '../../support/kubelet.ts';
@@ -24,7 +24,7 @@ describe('one exec', () => {
     const { look, readers } = await agentsOf(cluster, 'a');
     expect((await look()).pods).toMatchObject([{ name: 'app' }]);
     kubelet.stop();
-    await expect(look()).rejects.toBeInstanceOf(Outage);
+    await expect(look()).rejects.toBeInstanceOf(KubeletUnavailable);
     await kubelet.restart(node([pod('other')]));
     expect((await look()).pods).toMatchObject([{ name: 'other' }]);
     expect(cluster.calls(/^exec/)).toHaveLength(1);
@@ -45,7 +45,7 @@ describe('one exec', () => {
     const setAgents = (items: object[]) => writeFileSync(join(cluster.directory, 'agents'), JSON.stringify({ items }));
     renameSync(join(cluster.directory, 'exec/a'), join(cluster.directory, 'exec/next'));
     setAgents([{ ...agentPod('a', { socket }, 'next'), status: { phase: 'Pending' } }]);
-    await expect(look()).rejects.toBeInstanceOf(Outage);
+    await expect(look()).rejects.toBeInstanceOf(KubeletUnavailable);
     setAgents([agentPod('a', { socket }, 'next')]);
     expect(await look()).toMatchObject({ node: 'a', pods: [{ name: 'app' }] });
   });
@@ -76,9 +76,9 @@ it('reads the files and the runtime of the node with full access only, also wher
   stop();
   await expect(full.look()).rejects.toMatchObject({
     advice: expect.not.stringContaining(hostRoot),
-    remains: { node: 'full', checkpoints: [{ kind: 'devices' }] },
+    partialSnapshot: { node: 'full', checkpoints: [{ kind: 'devices' }] },
   });
-  await expect(minimal.look()).rejects.toMatchObject({ remains: null });
+  await expect(minimal.look()).rejects.toMatchObject({ partialSnapshot: null });
 });
 
 it.each([
@@ -97,7 +97,10 @@ it.each([
   ['getting credentials: exec plugin cannot support interactive mode', 'IfAvailable', false],
 ])('explains "%s"', (words, advice, isWaitedFor) => {
   const trouble = explainExec(new KubectlFailure(`kubectl exec failed: ${words}`), 'ns');
-  expect([trouble.advice, trouble instanceof Outage]).toEqual([expect.stringContaining(advice), isWaitedFor]);
+  expect([trouble.advice, trouble instanceof KubeletUnavailable]).toEqual([
+    expect.stringContaining(advice),
+    isWaitedFor,
+  ]);
 });
 
 describe('nodes without an agent', () => {

@@ -7,7 +7,7 @@ import type { NodeView } from '../view/index.ts';
 
 export const EVENTS = ['restart', 'reboot'] as const;
 
-export interface Question {
+export interface CheckOptions {
   /** The globs of `--expect`. */
   expected: string[];
   /** What `--before` names. */
@@ -16,7 +16,7 @@ export interface Question {
   earlier: NodeView | null;
 }
 
-export const PLAIN_QUESTION: Question = { expected: [], event: null, earlier: null };
+export const DEFAULT_CHECK_OPTIONS: CheckOptions = { expected: [], event: null, earlier: null };
 
 export type Has<Name extends EvidenceName> = { evidence: Pick<Evidence, Name> };
 
@@ -25,11 +25,11 @@ export interface Check<Name extends EvidenceName = EvidenceName> {
   /** Where one is missing, the runner adds a gap, so that a check which was skipped never reads as passed. */
   needs: Name[];
   /** Whether skipping it here could hide something. Unless this is given, it can if the check gives more than notes. */
-  matters?(view: NodeView, question: Question): boolean;
+  matters?(view: NodeView, options: CheckOptions): boolean;
   inDiff: 'when-new' | 'never';
-  run(view: NodeView & Has<Name>, question: Question): Finding[];
+  run(view: NodeView & Has<Name>, options: CheckOptions): Finding[];
   /** What it could not tell, although its needs were met. */
-  gaps?(view: NodeView & Has<Name>, question: Question): Gap[];
+  gaps?(view: NodeView & Has<Name>, options: CheckOptions): Gap[];
   /** In a diff, what counts as known already, where that is not simply what it finds in BEFORE. */
   known?(earlier: NodeView, later: NodeView & Has<Name>): Finding[];
 }

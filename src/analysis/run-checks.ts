@@ -10,7 +10,7 @@ import type { Finding, Holder } from '../model/schema/report.ts';
 import type { Gap, Snapshot } from '../model/schema/snapshot.ts';
 import { type NodeView, viewOf } from '../view/index.ts';
 import { explained } from './causes.ts';
-import { type Check, type Has, PLAIN_QUESTION, type Question } from './check.ts';
+import { type Check, type CheckOptions, DEFAULT_CHECK_OPTIONS, type Has } from './check.ts';
 import { CHECKS } from './generated/checks.ts';
 import { type Analysis, analysisOf } from './report/analysis.ts';
 import { sourceGaps, unreportedGaps } from './report/source-gaps.ts';
@@ -24,19 +24,19 @@ function meetsNeeds(view: NodeView, { needs }: Check): view is NodeView & Has<Ev
   return needs.every((name) => name in view.evidence);
 }
 
-function skipped(check: Check, view: NodeView, question: Question): Gap[] {
-  const matters = check.matters?.(view, question) ?? check.codes.some((code) => CATALOGUE[code].severity !== 'note');
+function skipped(check: Check, view: NodeView, options: CheckOptions): Gap[] {
+  const matters = check.matters?.(view, options) ?? check.codes.some((code) => CATALOGUE[code].severity !== 'note');
   return matters
     ? check.needs.filter((name) => !(name in view.evidence)).map((name) => missingEvidence(name, check.codes))
     : [];
 }
 
-export function runCheck(check: Check, view: NodeView, question: Question = PLAIN_QUESTION): Results {
-  if (!meetsNeeds(view, check)) return { findings: [], gaps: skipped(check, view, question) };
+export function runCheck(check: Check, view: NodeView, options: CheckOptions = DEFAULT_CHECK_OPTIONS): Results {
+  if (!meetsNeeds(view, check)) return { findings: [], gaps: skipped(check, view, options) };
   const findings = check
-    .run(view, question)
+    .run(view, options)
     .map((finding) => (finding.witnesses.length > 0 ? finding : { ...finding, witnesses: check.needs }));
-  return { findings, gaps: check.gaps?.(view, question) ?? [] };
+  return { findings, gaps: check.gaps?.(view, options) ?? [] };
 }
 
 function together(results: Results[]): Results {
@@ -69,7 +69,9 @@ export function newProblems(earlier: NodeView, later: NodeView): Results & { las
   const checks = CHECKS.filter(({ inDiff }) => inDiff === 'when-new');
   const knownBy = (check: Check): Finding[] =>
     check.known && meetsNeeds(later, check) ? check.known(earlier, later) : runCheck(check, earlier).findings;
-  const { findings, gaps } = together(checks.map((check) => runCheck(check, later, { ...PLAIN_QUESTION, earlier })));
+  const { findings, gaps } = together(
+    checks.map((check) => runCheck(check, later, { ...DEFAULT_CHECK_OPTIONS, earlier })),
+  );
   const found = new Set(findings.map(({ code }) => code));
   // Two checks can give one code, and what either knew is no news.
   const concerned = checks.filter(({ codes }) => codes.some((code) => found.has(code)));
@@ -78,9 +80,9 @@ export function newProblems(earlier: NodeView, later: NodeView): Results & { las
 }
 
 /** What is wrong in one view of a node. */
-export function checkNode(snapshot: Snapshot, question: Question = PLAIN_QUESTION): Analysis {
+export function checkNode(snapshot: Snapshot, options: CheckOptions = DEFAULT_CHECK_OPTIONS): Analysis {
   const view = viewOf(snapshot);
-  const { findings, gaps } = together(CHECKS.map((check) => runCheck(check, view, question)));
+  const { findings, gaps } = together(CHECKS.map((check) => runCheck(check, view, options)));
   const allGaps = [...sourceGaps(snapshot, 'This view'), ...unreportedGaps(snapshot), ...gaps];
   return analysisOf(snapshot, explained(findings, view, null), allGaps);
 }

@@ -1,5 +1,5 @@
 // The one way from the tests of the rules into src/, so that they outlast a move or a new name there.
-import { PLAIN_QUESTION } from '../../src/analysis/check.ts';
+import { DEFAULT_CHECK_OPTIONS } from '../../src/analysis/check.ts';
 import { diff } from '../../src/analysis/diff/index.ts';
 import { inventoryOf } from '../../src/analysis/inventory/index.ts';
 import { checkNode } from '../../src/analysis/run-checks.ts';
@@ -17,7 +17,7 @@ import { GPU } from './nodes.ts';
 export { diff, inventoryOf };
 
 export function check(snapshot: Snapshot, expected: string[] = [], event = null) {
-  return checkNode(snapshot, { ...PLAIN_QUESTION, expected, event });
+  return checkNode(snapshot, { ...DEFAULT_CHECK_OPTIONS, expected, event });
 }
 
 /** Adds evidence as `--with` does. */

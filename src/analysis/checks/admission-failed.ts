@@ -5,7 +5,7 @@ import { refusalOf } from '../../model/refusal.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { NodeView } from '../../view/index.ts';
 import { admissionFindings } from '../admission/index.ts';
-import { defineCheck, type Question } from '../check.ts';
+import { type CheckOptions, defineCheck } from '../check.ts';
 
 function failedAdmissions(view: NodeView, earlier: NodeView | null): Finding[] {
   const refused = (view.evidence.pods ?? [])
@@ -31,6 +31,6 @@ export const check = defineCheck({
   codes: ['admission-failed'],
   needs: ['pods'],
   inDiff: 'when-new',
-  run: (view: NodeView, { earlier }: Question) => failedAdmissions(view, earlier),
+  run: (view: NodeView, { earlier }: CheckOptions) => failedAdmissions(view, earlier),
   known: failedEarlier,
 });

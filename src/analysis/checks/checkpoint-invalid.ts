@@ -5,7 +5,7 @@ import type { Finding } from '../../model/schema/report.ts';
 import type { Gap } from '../../model/schema/snapshot.ts';
 import type { NodeView } from '../../view/index.ts';
 import { kubeletOf } from '../../view/kubelet.ts';
-import { defineCheck, type Question } from '../check.ts';
+import { type CheckOptions, defineCheck } from '../check.ts';
 import { findingOf } from '../checkpoint-faults/fault.ts';
 import { faultsOf } from '../checkpoint-faults/index.ts';
 
@@ -21,7 +21,7 @@ function unconfirmedPolicy({ kind, policy }: Checkpoint, { evidence: { config, l
   return [newGap('cannot-tell', message, { skipped: ['checkpoint-invalid'] })];
 }
 
-function gaps(view: NodeView, { event }: Question): Gap[] {
+function gaps(view: NodeView, { event }: CheckOptions): Gap[] {
   const { checkpoints = [], config, hardware, list } = view.evidence;
   const managed = checkpoints.filter(({ policy }) => policy !== null);
   const pinning = managed.filter(({ policy }) => policy?.toLowerCase() === 'static');
@@ -34,7 +34,7 @@ function gaps(view: NodeView, { event }: Question): Gap[] {
   ];
 }
 
-function matters(view: NodeView, { event }: Question): boolean {
+function matters(view: NodeView, { event }: CheckOptions): boolean {
   const { cpuPolicy, memoryPolicy } = kubeletOf(view);
   const isPinning = view.allocations.some(({ kind }) => kind === 'cpus' || kind === 'memory');
   return event !== null || isPinning || cpuPolicy === 'static' || memoryPolicy === 'Static';

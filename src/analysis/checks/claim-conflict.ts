@@ -7,7 +7,7 @@ import type { Finding } from '../../model/schema/report.ts';
 import { sliceDevices } from '../../view/claims/offered.ts';
 import { type ClaimUse, recordedUses, unrecordedUses, usedDevice } from '../../view/claims/uses.ts';
 import { type NodeView, viewOf } from '../../view/index.ts';
-import { defineCheck, type Question } from '../check.ts';
+import { type CheckOptions, defineCheck } from '../check.ts';
 import { conflictsOf, doubleAllocation } from '../conflict.ts';
 
 const HINTS = {
@@ -81,7 +81,7 @@ export const check = defineCheck({
   needs: [],
   inDiff: 'when-new',
   // What BEFORE could not have shown is not known to be new.
-  run: (view: NodeView, { earlier }: Question) =>
+  run: (view: NodeView, { earlier }: CheckOptions) =>
     (earlier?.snapshot.reports.includes('claims') ?? true) ? claimConflicts(view) : [],
   gaps: (view: NodeView) =>
     !view.evidence.claims && contestedDevices(view).length > 0

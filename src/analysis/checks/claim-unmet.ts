@@ -14,7 +14,7 @@ import type { Gap } from '../../model/schema/snapshot.ts';
 import { type Bare, bareContainers, gateWitness } from '../../view/claims/missing.ts';
 import { unrecordedUses } from '../../view/claims/uses.ts';
 import type { NodeView } from '../../view/index.ts';
-import { defineCheck, type Question } from '../check.ts';
+import { type CheckOptions, defineCheck } from '../check.ts';
 
 const HINT =
   'The kubelet has forgotten the claim, probably because dra_manager_state was deleted, and will not unprepare its ' +
@@ -95,7 +95,7 @@ export const check = defineCheck({
   needs: ['pods'],
   matters: ({ snapshot }: NodeView) => usesDra(snapshot),
   inDiff: 'when-new',
-  run: (view: NodeView, { earlier }: Question) => unmetClaims(view, bareContainers(view), earlier),
-  gaps: (view: NodeView, { earlier }: Question) => (earlier ? [] : unlistedClaims(view)),
+  run: (view: NodeView, { earlier }: CheckOptions) => unmetClaims(view, bareContainers(view), earlier),
+  gaps: (view: NodeView, { earlier }: CheckOptions) => (earlier ? [] : unlistedClaims(view)),
   known: unmetEarlier,
 });

@@ -4,7 +4,7 @@ import { isTerminal } from '../../model/pod.ts';
 import type { Pod } from '../../model/schema/list.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import { isConfirmedLive, type NodeView } from '../../view/index.ts';
-import type { Question } from '../check.ts';
+import type { CheckOptions } from '../check.ts';
 import { defineCheck } from '../check.ts';
 import { type Conflict, conflictsOf, contestedIds, doubleAllocation, runtimeShows } from '../conflict.ts';
 
@@ -63,7 +63,7 @@ function checkpointConflicts(view: NodeView, listed: Conflict[]): Finding[] {
   return conflicts.map((conflict) => findingOf(conflict, isLive));
 }
 
-function doubleAllocations(view: NodeView, { earlier }: Question): Finding[] {
+function doubleAllocations(view: NodeView, { earlier }: CheckOptions): Finding[] {
   // What BEFORE could not have shown is not known to be new.
   const conflicts = conflictsAmong(
     view,

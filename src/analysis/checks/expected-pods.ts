@@ -8,7 +8,7 @@ import type { Pod } from '../../model/schema/list.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Gap, Snapshot } from '../../model/schema/snapshot.ts';
 import type { NodeView } from '../../view/index.ts';
-import { defineCheck, type Question } from '../check.ts';
+import { type CheckOptions, defineCheck } from '../check.ts';
 
 function explain(pod: Pod, { snapshot, statusOf }: NodeView): { state: string; hint: string } {
   const leftOver = 'A finished pod stays listed until it is deleted: delete it, or the Job that made it.';
@@ -56,7 +56,7 @@ function hasEveryPod({ reports, filters }: Snapshot): boolean {
 }
 
 /** A glob without a slash matches the name in any namespace. */
-function unexpectedAndMissingPods(view: NodeView, { expected: globs }: Question): Finding[] {
+function unexpectedAndMissingPods(view: NodeView, { expected: globs }: CheckOptions): Finding[] {
   if (globs.length === 0) return [];
   const expectations = globs.map((glob) => ({ glob, matches: globMatcher(glob.includes('/') ? glob : `*/${glob}`) }));
   const pods = view.snapshot.pods.filter((pod) => pod.name !== null);
@@ -67,7 +67,7 @@ function unexpectedAndMissingPods(view: NodeView, { expected: globs }: Question)
   return [...unexpected.map((pod) => unexpectedPod(pod, view)), ...unmet.map(({ glob }) => missingPod(glob))];
 }
 
-function unprovenAbsence({ snapshot }: NodeView, { expected }: Question): Gap[] {
+function unprovenAbsence({ snapshot }: NodeView, { expected }: CheckOptions): Gap[] {
   const message = 'The source does not have every pod, so no expected pod was called missing.';
   return expected.length > 0 && !hasEveryPod(snapshot)
     ? [newGap('not-reported', message, { skipped: ['missing-pod'] })]

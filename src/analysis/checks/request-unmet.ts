@@ -11,7 +11,7 @@ import type { Finding, Holder } from '../../model/schema/report.ts';
 import type { Gap, Snapshot } from '../../model/schema/snapshot.ts';
 import { mayHaveDevices, type NodeView, viewOf } from '../../view/index.ts';
 import { offeredDevices } from '../../view/offered.ts';
-import { defineCheck, type Question } from '../check.ts';
+import { type CheckOptions, defineCheck } from '../check.ts';
 
 /** An extended resource can also be a mere number on the Node, for which no device is ever assigned. */
 function pluginResources(snapshot: Snapshot): string[] {
@@ -111,7 +111,7 @@ export function unmetRequests(view: NodeView, earlier?: Snapshot): Finding[] {
   return [...without(all, unbacked).map(forgotten), ...groupsOf(unbacked, ({ resource }) => resource).map(mereNumber)];
 }
 
-function unjudgedRequests(view: NodeView, { earlier }: Question): Gap[] {
+function unjudgedRequests(view: NodeView, { earlier }: CheckOptions): Gap[] {
   const { snapshot } = view;
   const mayBePlugins =
     !offeredDevices(snapshot) && unmetRequests(view, earlier?.snapshot).some(({ severity }) => severity === 'note');
@@ -135,7 +135,7 @@ export const check = defineCheck({
   needs: ['pods'],
   matters: mayHaveDevices,
   inDiff: 'when-new',
-  run: (view: NodeView, { earlier }: Question) => unmetRequests(view, earlier?.snapshot),
+  run: (view: NodeView, { earlier }: CheckOptions) => unmetRequests(view, earlier?.snapshot),
   gaps: unjudgedRequests,
   known: unmetEarlier,
 });

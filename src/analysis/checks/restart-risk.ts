@@ -12,7 +12,7 @@ import type { NodeView } from '../../view/index.ts';
 import { kubeletOf, releaseOf } from '../../view/kubelet.ts';
 import { offeredDevices } from '../../view/offered.ts';
 import { type DeviceUser, deviceUsersOf } from '../admission/device-users.ts';
-import { defineCheck, type Question } from '../check.ts';
+import { type CheckOptions, defineCheck } from '../check.ts';
 
 /** By minor version, the first patch that wants a healthy device at admission. It came with 1.28 and was backported. */
 const FIRST_STRICT_PATCH: Record<number, number> = { 25: 10, 26: 5, 27: 2 };
@@ -52,7 +52,7 @@ function restartRisk({ container, resource, state }: DeviceUser, temper: Temper)
     : null;
 }
 
-function riskFinder(view: NodeView, event: Question['event']): (user: DeviceUser) => Risk | null {
+function riskFinder(view: NodeView, event: CheckOptions['event']): (user: DeviceUser) => Risk | null {
   const temper = temperOf(kubeletOf(view).version);
   const offered = offeredDevices(view.snapshot);
   const offeredIds = new Set(offered?.map(deviceKey));
@@ -78,7 +78,7 @@ function riskFinder(view: NodeView, event: Question['event']): (user: DeviceUser
   };
 }
 
-function run(view: NodeView, { event }: Question): Finding[] {
+function run(view: NodeView, { event }: CheckOptions): Finding[] {
   if (event === null) return [];
   const riskOf = riskFinder(view, event);
   const doubt = kubeletOf(view).version === null ? ' Kubelets before 1.25.10 do not do this.' : '';
@@ -102,15 +102,15 @@ function run(view: NodeView, { event }: Question): Finding[] {
   );
 }
 
-function gaps(view: NodeView, question: Question): Gap[] {
-  if (question.event === null) return [];
+function gaps(view: NodeView, options: CheckOptions): Gap[] {
+  if (options.event === null) return [];
   const { pods, checkpoints } = view.evidence;
   const { version } = kubeletOf(view);
   const needs = [
     ...(pods || temperOf(version) === 'lenient' ? [] : (['pods'] as const)),
     ...(checkpoints ? [] : (['checkpoints'] as const)),
   ];
-  const isVersionNeeded = version === null && run(view, question).length > 0;
+  const isVersionNeeded = version === null && run(view, options).length > 0;
   return [
     ...needs.map((name) => missingEvidence(name, ['restart-risk'])),
     ...(isVersionNeeded ? [missingEvidence('node', [])] : []),

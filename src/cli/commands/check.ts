@@ -1,5 +1,5 @@
 import { Argument } from 'commander';
-import { EVENTS, type Question } from '../../analysis/check.ts';
+import { type CheckOptions, EVENTS } from '../../analysis/check.ts';
 import type { Analysis } from '../../analysis/report/analysis.ts';
 import type { NoteNames } from '../../analysis/report/filter-typos.ts';
 import { checkNode } from '../../analysis/run-checks.ts';
@@ -33,7 +33,7 @@ import { runJob } from '../job.ts';
 import { printReport } from '../reporting.ts';
 import { readOptionsOf } from '../request.ts';
 
-type Flags = ReportFlags & { expect?: string[]; before?: Question['event'] };
+type Flags = ReportFlags & { expect?: string[]; before?: CheckOptions['event'] };
 
 /** A log alone is a source only where it shows why the kubelet does not start. */
 function checkable(snapshot: Snapshot): Snapshot {
@@ -47,7 +47,7 @@ async function check(invocation: Invocation<Flags>): Promise<Status> {
   } = invocation;
   const readOptions = readOptionsOf(invocation, EVERYTHING);
   const source = await openSource(text, readOptions);
-  const question = { expected: flags.expect ?? [], event: flags.before ?? null, earlier: null };
+  const options = { expected: flags.expect ?? [], event: flags.before ?? null, earlier: null };
   const troubles: Trouble[] = [];
   // A kubelet that is down may be so because of its files, and these can be checked without it.
   const read = (node: NodeSource): Promise<Snapshot> =>
@@ -63,7 +63,7 @@ async function check(invocation: Invocation<Flags>): Promise<Status> {
     readOptions,
     words: () => ['check', text],
     onNode(node: NodeSource, noteNames: NoteNames): Promise<Analysis> {
-      const analyse = async (): Promise<Analysis> => checkNode(noteNames(await read(node)), question);
+      const analyse = async (): Promise<Analysis> => checkNode(noteNames(await read(node)), options);
       return confirmed(analyse, source, readOptions);
     },
     conclude(outcome: Outcome<Analysis>, remedyContext: RemedyContext): Status {

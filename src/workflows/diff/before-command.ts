@@ -1,5 +1,5 @@
 // What `diff --run` makes sure of, and says, while the command can still be left alone.
-import { PLAIN_QUESTION, type Question } from '../../analysis/check.ts';
+import { type CheckOptions, DEFAULT_CHECK_OPTIONS } from '../../analysis/check.ts';
 import { type Selection, selectFindings } from '../../analysis/report/index.ts';
 import { checkNode } from '../../analysis/run-checks.ts';
 import type { ReadOptions } from '../../collect/request.ts';
@@ -23,7 +23,7 @@ export interface Intent {
   selection: Selection;
 }
 
-export function eventOf(command: string): NonNullable<Question['event']> {
+export function eventOf(command: string): NonNullable<CheckOptions['event']> {
   return REBOOTS.test(command) ? 'reboot' : 'restart';
 }
 
@@ -59,7 +59,7 @@ export async function prepare(
   const { results, failures } = await eachNode({ ...sides.after, sourceKind: 'file' }, readOptions, async (node) => {
     const before = await readBefore(node, pairs, readOptions);
     if (!before) throw new Trouble('BEFORE does not have this node');
-    const { findings } = checkNode(before, { ...PLAIN_QUESTION, event });
+    const { findings } = checkNode(before, { ...DEFAULT_CHECK_OPTIONS, event });
     return { risks: findings.filter(({ code }) => code === 'restart-risk'), hasPodList: before.podList !== null };
   });
   refuseFailures(failures);

@@ -25,7 +25,7 @@ export interface Check<Name extends EvidenceName = EvidenceName> {
   /** Where one is missing, the runner adds a gap, so that a check which was skipped never reads as passed. */
   needs: Name[];
   /** Whether skipping it here could hide something. Unless this is given, it can if the check gives more than notes. */
-  matters?(view: NodeView, options: CheckOptions): boolean;
+  appliesTo?(view: NodeView, options: CheckOptions): boolean;
   inDiff: 'when-new' | 'never';
   run(view: NodeView & Has<Name>, options: CheckOptions): Finding[];
   /** What it could not tell, although its needs were met. */

@@ -25,8 +25,8 @@ function meetsNeeds(view: NodeView, { needs }: Check): view is NodeView & Has<Ev
 }
 
 function skipped(check: Check, view: NodeView, options: CheckOptions): Gap[] {
-  const matters = check.matters?.(view, options) ?? check.codes.some((code) => CATALOGUE[code].severity !== 'note');
-  return matters
+  const appliesTo = check.appliesTo?.(view, options) ?? check.codes.some((code) => CATALOGUE[code].severity !== 'note');
+  return appliesTo
     ? check.needs.filter((name) => !(name in view.evidence)).map((name) => missingEvidence(name, check.codes))
     : [];
 }

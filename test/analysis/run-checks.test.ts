@@ -18,8 +18,8 @@ it.each([
   ['gives faults', {}, ['pods', 'runtime']],
   ['gives only notes', { codes: ['finished-pod'] }, []],
   ['gives notes and faults', { codes: ['finished-pod', 'double-allocation'] }, ['pods', 'runtime']],
-  ['does not matter here', { matters: () => false }, []],
-  ['gives notes that matter', { codes: ['finished-pod'], matters: () => true }, ['pods', 'runtime']],
+  ['does not matter here', { appliesTo: () => false }, []],
+  ['gives notes that matter', { codes: ['finished-pod'], appliesTo: () => true }, ['pods', 'runtime']],
 ])('skips a check that lacks evidence and %s', (_, fields, missed) => {
   const { findings, gaps } = ran({ needs: ['list', 'pods', 'runtime'], ...fields });
   expect([findings, gaps.map(({ evidence }) => evidence)]).toEqual([[], missed]);

@@ -12,7 +12,7 @@ import { defineCheck } from '../check.ts';
 export const check = defineCheck({
   codes: ['admission-failed'],
   needs: ['log'],
-  matters: () => false,
+  appliesTo: () => false,
   inDiff: 'when-new',
   run(view, { earlier }): Finding[] {
     const { list, pods, log } = view.evidence;

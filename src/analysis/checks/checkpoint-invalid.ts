@@ -34,7 +34,7 @@ function gaps(view: NodeView, { event }: CheckOptions): Gap[] {
   ];
 }
 
-function matters(view: NodeView, { event }: CheckOptions): boolean {
+function appliesTo(view: NodeView, { event }: CheckOptions): boolean {
   const { cpuPolicy, memoryPolicy } = kubeletOf(view);
   const isPinning = view.allocations.some(({ kind }) => kind === 'cpus' || kind === 'memory');
   return event !== null || isPinning || cpuPolicy === 'static' || memoryPolicy === 'Static';
@@ -43,7 +43,7 @@ function matters(view: NodeView, { event }: CheckOptions): boolean {
 export const check = defineCheck({
   codes: ['checkpoint-invalid'],
   needs: ['checkpoints'],
-  matters,
+  appliesTo,
   inDiff: 'never',
   run,
   gaps,

@@ -115,7 +115,7 @@ function uncomparedCheckpoints({ snapshot: { pods, checkpoints } }: NodeView): G
 export const check = defineCheck({
   codes: ['checkpoint-mismatch'],
   needs: ['list', 'checkpoints'],
-  matters: ({ allocations }: NodeView) => allocations.length > 0,
+  appliesTo: ({ allocations }: NodeView) => allocations.length > 0,
   inDiff: 'never',
   run: checkpointMismatches,
   gaps: uncomparedCheckpoints,

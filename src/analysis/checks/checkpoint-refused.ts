@@ -30,7 +30,7 @@ function run(view: NodeView): Finding[] {
 export const check = defineCheck({
   codes: ['checkpoint-invalid'],
   needs: ['log'],
-  matters: () => false,
+  appliesTo: () => false,
   inDiff: 'never',
   run,
 });

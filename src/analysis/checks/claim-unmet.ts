@@ -93,7 +93,7 @@ function unlistedClaims(view: NodeView): Gap[] {
 export const check = defineCheck({
   codes: ['request-unmet'],
   needs: ['pods'],
-  matters: ({ snapshot }: NodeView) => usesDra(snapshot),
+  appliesTo: ({ snapshot }: NodeView) => usesDra(snapshot),
   inDiff: 'when-new',
   run: (view: NodeView, { earlier }: CheckOptions) => unmetClaims(view, bareContainers(view), earlier),
   gaps: (view: NodeView, { earlier }: CheckOptions) => (earlier ? [] : unlistedClaims(view)),

@@ -27,7 +27,7 @@ function cpusInSharedPool(view: NodeView): Finding[] {
 export const check = defineCheck({
   codes: ['cpu-in-shared-pool'],
   needs: ['checkpoints'],
-  matters: ({ allocations }: NodeView) => allocations.some(({ kind }) => kind === 'cpus'),
+  appliesTo: ({ allocations }: NodeView) => allocations.some(({ kind }) => kind === 'cpus'),
   inDiff: 'never',
   run: cpusInSharedPool,
 });

@@ -30,7 +30,7 @@ function orphanContainers(view: NodeView): Finding[] {
 export const check = defineCheck({
   codes: ['orphan-container'],
   needs: ['runtime'],
-  matters: mayHaveDevices,
+  appliesTo: mayHaveDevices,
   inDiff: 'when-new',
   run: orphanContainers,
 });

@@ -64,7 +64,7 @@ function unmetOf(status: PodStatus, container: string, demand: Demand, witnesses
 export const check = defineCheck({
   codes: ['request-unmet'],
   needs: ['pods'],
-  matters: () => false,
+  appliesTo: () => false,
   inDiff: 'when-new',
   run(view): Finding[] {
     const kubelet = kubeletOf(view);

@@ -133,7 +133,7 @@ function unmetEarlier(earlier: NodeView, later: NodeView): Finding[] {
 export const check = defineCheck({
   codes: ['request-unmet'],
   needs: ['pods'],
-  matters: mayHaveDevices,
+  appliesTo: mayHaveDevices,
   inDiff: 'when-new',
   run: (view: NodeView, { earlier }: CheckOptions) => unmetRequests(view, earlier?.snapshot),
   gaps: unjudgedRequests,

@@ -87,7 +87,7 @@ function sharedDevices(view: NodeView): Finding[] {
 export const check = defineCheck({
   codes: ['double-allocation'],
   needs: ['runtime'],
-  matters: mayHaveDevices,
+  appliesTo: mayHaveDevices,
   inDiff: 'when-new',
   run: sharedDevices,
   gaps: runtimeGaps,

@@ -5,7 +5,7 @@ import { defineCheck } from '../check.ts';
 export const check = defineCheck({
   codes: ['unhealthy-devices'],
   needs: ['node'],
-  matters: () => false,
+  appliesTo: () => false,
   inDiff: 'never',
   run({ evidence }): Finding[] {
     // The Node lags behind the kubelet by some seconds, as after each restart.

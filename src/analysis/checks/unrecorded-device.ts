@@ -44,7 +44,7 @@ function unrecordedDevices(view: NodeView): Finding[] {
 export const check = defineCheck({
   codes: ['unrecorded-device'],
   needs: ['runtime'],
-  matters: mayHaveDevices,
+  appliesTo: mayHaveDevices,
   inDiff: 'when-new',
   run: unrecordedDevices,
 });

@@ -19,9 +19,9 @@ const FIRST_STRICT_PATCH: Record<number, number> = { 25: 10, 26: 5, 27: 2 };
 /** That patch and the next ones refuse running containers too. */
 const HARSH_PATCHES = 3;
 
-type Temper = 'lenient' | 'strict' | 'harsh';
+type AdmissionBehaviour = 'lenient' | 'strict' | 'harsh';
 
-function temperOf(version: string | null): Temper {
+function admissionBehaviourOf(version: string | null): AdmissionBehaviour {
   const release = releaseOf(version);
   if (!release || release.minor >= 28) return 'strict';
   const sinceFirst = release.patch - (FIRST_STRICT_PATCH[release.minor] ?? Number.POSITIVE_INFINITY);
@@ -38,7 +38,7 @@ interface Risk {
 const IF_LATE = 'That happens if the kubelet admits the pod before the plugin has registered again.';
 const DRAIN = 'Drain the node first, or be ready to recreate the pod.';
 
-function restartRisk({ container, resource, state }: DeviceUser, temper: Temper): Risk | null {
+function restartRisk({ container, resource, state }: DeviceUser, behaviour: AdmissionBehaviour): Risk | null {
   if (state === 'finished-init')
     return { cause: 'init-container', why: `its finished init container ${container} asked for ${resource}` };
   if (state === 'not-running')
@@ -47,13 +47,13 @@ function restartRisk({ container, resource, state }: DeviceUser, temper: Temper)
     const why = `its container ${container}, which asks for ${resource}, has restarted, and the kubelet may look at the dead one`;
     return { cause: 'container-restarted', why };
   }
-  return temper === 'harsh'
+  return behaviour === 'harsh'
     ? { cause: 'plugin-late', why: `this version refuses even running pods with ${resource}` }
     : null;
 }
 
 function riskFinder(view: NodeView, event: CheckOptions['event']): (user: DeviceUser) => Risk | null {
-  const temper = temperOf(kubeletOf(view).version);
+  const behaviour = admissionBehaviourOf(kubeletOf(view).version);
   const offered = offeredDevices(view.snapshot);
   const offeredIds = new Set(offered?.map(deviceKey));
   return (user: DeviceUser): Risk | null => {
@@ -63,11 +63,11 @@ function riskFinder(view: NodeView, event: CheckOptions['event']): (user: Device
         'The next kubelet will not know the allocation, and can give it to another pod. Drain the node first.';
       return { cause: 'checkpoint-missing', why: `the device checkpoint lacks its ${resource}`, hint };
     }
-    if (temper === 'lenient') return null;
+    if (behaviour === 'lenient') return null;
     const risk =
       event === 'reboot'
         ? { cause: 'plugin-late' as const, why: `it asks for ${resource}` }
-        : restartRisk(user, temper);
+        : restartRisk(user, behaviour);
     const gone = offered ? ids.filter((id) => !offeredIds.has(deviceKey({ resource, id }))) : [];
     if (!risk || gone.length === 0) return risk;
     return {
@@ -107,7 +107,7 @@ function gaps(view: NodeView, options: CheckOptions): Gap[] {
   const { pods, checkpoints } = view.evidence;
   const { version } = kubeletOf(view);
   const needs = [
-    ...(pods || temperOf(version) === 'lenient' ? [] : (['pods'] as const)),
+    ...(pods || admissionBehaviourOf(version) === 'lenient' ? [] : (['pods'] as const)),
     ...(checkpoints ? [] : (['checkpoints'] as const)),
   ];
   const isVersionNeeded = version === null && run(view, options).length > 0;

@@ -1,6 +1,6 @@
 // What `list`, `get` and `devices` share.
 
-import { listingGaps, youthGaps } from '../analysis/listing/remarks.ts';
+import { listingGaps, startupGaps } from '../analysis/listing/remarks.ts';
 import { type Coverage, coverageOf } from '../analysis/report/analysis.ts';
 import { gapsOf } from '../analysis/report/index.ts';
 import type { Source } from '../collect/source.ts';
@@ -18,7 +18,7 @@ import type { Printable } from './output.ts';
 
 export function listingCoverage(snapshot: Snapshot, { sourceKind }: Source, more: Gap[] = []): Coverage {
   return coverageOf(snapshot, [
-    ...(sourceKind === 'file' ? [] : youthGaps(snapshot)),
+    ...(sourceKind === 'file' ? [] : startupGaps(snapshot)),
     ...listingGaps(snapshot),
     ...more,
   ]);

@@ -15,7 +15,7 @@ import { sourceGaps } from '../report/source-gaps.ts';
 import { runCheck } from '../run-checks.ts';
 
 /** For a command that does not wait. */
-export function youthGaps(live: Snapshot): Gap[] {
+export function startupGaps(live: Snapshot): Gap[] {
   const age = kubeletAge(live) ?? YOUNG_MS;
   const message = `The kubelet started ${formatDuration(Math.max(0, age))} ago, and may not list every pod yet.`;
   return age < YOUNG_MS ? [newGap('unsettled', message)] : [];

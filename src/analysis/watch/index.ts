@@ -22,7 +22,7 @@ const IMMEDIATE: Code[] = ['pod-added', 'allocation-gained'];
 const MOST_POLLS_IN_DOUBT = 3;
 
 /** The time that a restarted kubelet is given to list what the former one had. */
-interface Youth {
+interface StartupGrace {
   start: string | null;
   formerStart: string | null;
   endsAtMs: number;
@@ -34,7 +34,7 @@ export interface WatchState {
   fingerprint: string;
   losses: Allocation[];
   deferred: Deferred;
-  youth: Youth;
+  startupGrace: StartupGrace;
   /** What the last poll showed and this one has to confirm. */
   doubts: Set<string>;
   pollsInDoubt: number;
@@ -68,7 +68,7 @@ export function startWatch(baseline: Snapshot, atMs: number): WatchState {
     fingerprint: fingerprintOf(baseline),
     losses: [],
     deferred: NOTHING_DEFERRED,
-    youth: { start: baseline.kubeletStartedAt, formerStart: null, endsAtMs: atMs },
+    startupGrace: { start: baseline.kubeletStartedAt, formerStart: null, endsAtMs: atMs },
     doubts: new Set(),
     pollsInDoubt: 0,
     heard: { atMs, kubeletStartedAt: baseline.kubeletStartedAt },
@@ -101,19 +101,21 @@ function stillLost(losses: Allocation[], snapshot: Snapshot, deferred: Deferred)
   });
 }
 
-function youthOf({ baseline, youth }: WatchState, { snapshot, atMs, waitMs }: Poll): Youth {
+function startupGraceOf({ baseline, startupGrace }: WatchState, { snapshot, atMs, waitMs }: Poll): StartupGrace {
   const start = snapshot.kubeletStartedAt;
-  return start === youth.start ? youth : { start, formerStart: baseline.kubeletStartedAt, endsAtMs: atMs + waitMs };
+  return start === startupGrace.start
+    ? startupGrace
+    : { start, formerStart: baseline.kubeletStartedAt, endsAtMs: atMs + waitMs };
 }
 
 /**
  * A pod that a restart fails takes a while to end, and is still laid to the restart. Where nothing tells that from a
  * job that finished, this holds only until the kubelet is whole.
  */
-function startToCompare({ baseline, deferred, youth }: WatchState, { snapshot, atMs }: Poll): string | null {
+function startToCompare({ baseline, deferred, startupGrace }: WatchState, { snapshot, atMs }: Poll): string | null {
   const tellsWhy = common(namesOf(evidenceOf(snapshot)), ['pods', 'runtime']).length > 0;
-  const isAcross = atMs < youth.endsAtMs && (tellsWhy || deferred.awaited.size > 0);
-  return isAcross ? youth.formerStart : baseline.kubeletStartedAt;
+  const isAcross = atMs < startupGrace.endsAtMs && (tellsWhy || deferred.awaited.size > 0);
+  return isAcross ? startupGrace.formerStart : baseline.kubeletStartedAt;
 }
 
 function compared(state: WatchState, poll: Poll): Step {
@@ -123,8 +125,8 @@ function compared(state: WatchState, poll: Poll): Step {
   const agreed = { baseline: snapshot, fingerprint, doubts: new Set<string>(), pollsInDoubt: 0 };
   if (fingerprint === state.fingerprint && !hasDeferred(state)) return { state: { ...state, ...agreed }, findings: [] };
 
-  const youth = youthOf(state, poll);
-  const isWaiting = poll.isRecorded ? snapshot.settled === false : atMs < youth.endsAtMs;
+  const startupGrace = startupGraceOf(state, poll);
+  const isWaiting = poll.isRecorded ? snapshot.settled === false : atMs < startupGrace.endsAtMs;
   const awaited = isWaiting ? stillAwaited(baseline, snapshot, earlier) : NOTHING_DEFERRED.awaited;
   const hasRebooted = baseline.bootId !== snapshot.bootId;
   const remembered = hasRebooted ? [] : stillLost(state.losses, snapshot, { ...earlier, awaited });
@@ -140,9 +142,9 @@ function compared(state: WatchState, poll: Poll): Step {
   const doubts = new Set(due.filter(isDoubtful).map(findingKey));
   const isConfirmed = poll.isRecorded || [...doubts].every((doubt) => state.doubts.has(doubt));
   if (!isConfirmed && state.pollsInDoubt < MOST_POLLS_IN_DOUBT) {
-    return { state: { ...state, youth, doubts, pollsInDoubt: state.pollsInDoubt + 1 }, findings: [] };
+    return { state: { ...state, startupGrace, doubts, pollsInDoubt: state.pollsInDoubt + 1 }, findings: [] };
   }
-  return { state: { ...state, ...agreed, losses: [...remembered, ...losses], deferred, youth }, findings: due };
+  return { state: { ...state, ...agreed, losses: [...remembered, ...losses], deferred, startupGrace }, findings: due };
 }
 
 export function missPoll(state: WatchState, message: string): Step {

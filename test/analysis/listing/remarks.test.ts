@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { listingGaps, youthGaps } from '../../../src/analysis/listing/remarks.ts';
+import { listingGaps, startupGaps } from '../../../src/analysis/listing/remarks.ts';
 import { withPodList } from '../../support/analysis.ts';
 import { withAsker } from '../../support/dra.ts';
 import {
@@ -25,7 +25,7 @@ it.each([
   ['2026-03-01T10:00:30Z', []],
   [null, []],
 ])('doubts a young kubelet, or not, at %s', (capturedAt, expected) => {
-  expect(sentences(youthGaps(node([], { ...FIRST, capturedAt })))).toEqual(expected);
+  expect(sentences(startupGaps(node([], { ...FIRST, capturedAt })))).toEqual(expected);
 });
 
 const askingOne = (listed) => withPodList(node([listed], offering('G0')), [status('a', 'Running', asking(1))]);

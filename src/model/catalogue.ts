@@ -12,9 +12,9 @@ export interface Entry<Code extends string> {
   /** The hint, unless the finding knows better. */
   remedy: string;
   /** In the text, it tells these too, where they are about the same pod and about its resource, if it names one. */
-  tells?: Code[];
+  subsumes?: Code[];
   /** In the text, it tells these too, whichever resource of the pod they are about. */
-  tellsOfPod?: Code[];
+  subsumesOfPod?: Code[];
   /** A healthy node can show it for this long, so on a live node it counts only if it lasts. */
   transientMs?: number;
   /** It is about no pod that is there, so no filter could select it. */
@@ -32,7 +32,7 @@ export const CATALOGUE = catalogue({
     meaning:
       'Two pods have one exclusive device or CPU. The runtime proves it where it was read. Otherwise the kubelet lists one ID twice, or has given away what another pod lost. It says "probably" where the pod that lost the device may have finished. It is a warning for checkpoint entries that may be dead, and for two DRA claims that podres has not read.',
     remedy: 'Recreate the pod that the kubelet has forgotten, or else one of the two.',
-    tells: ['unrecorded-device', 'orphan-container', 'request-unmet', 'allocation-gained'],
+    subsumes: ['unrecorded-device', 'orphan-container', 'request-unmet', 'allocation-gained'],
   },
   'allocation-lost': {
     severity: 'fault',
@@ -40,7 +40,7 @@ export const CATALOGUE = catalogue({
     meaning:
       'The pod is still there, and the kubelet no longer records these for it. A checkpoint was usually missing or unreadable at a restart. It is a warning for CPUs and memory, and says "probably" where a finished job would look the same.',
     remedy: 'Recreate the pod before another is given its devices.',
-    tells: ['unrecorded-device', 'request-unmet'],
+    subsumes: ['unrecorded-device', 'request-unmet'],
   },
   'allocation-changed': {
     severity: 'fault',
@@ -48,7 +48,7 @@ export const CATALOGUE = catalogue({
     meaning:
       'The kubelet records `ids` for the container in place of `previousIds`. The container uses the old ones until it starts again. It is a warning for CPUs and memory, and a note if the pod was probably recreated or resized.',
     remedy: 'Recreate the pod, so that it gets what the kubelet records.',
-    tells: ['unrecorded-device'],
+    subsumes: ['unrecorded-device'],
   },
   'admission-failed': {
     severity: 'fault',
@@ -56,7 +56,7 @@ export const CATALOGUE = catalogue({
     meaning:
       'The kubelet rejected the pod for want of devices, CPUs, memory, huge pages or a NUMA node that has them all. It does not try again. It is a note where an old kubelet refused a job that had finished already.',
     remedy: 'Mend the cause that the hint names, then recreate the pod.',
-    tellsOfPod: ['pod-added', 'pod-finished', 'finished-pod', 'allocation-released', 'api-difference'],
+    subsumesOfPod: ['pod-added', 'pod-finished', 'finished-pod', 'allocation-released', 'api-difference'],
   },
   'pod-stopped': {
     severity: 'fault',
@@ -64,14 +64,14 @@ export const CATALOGUE = catalogue({
     meaning:
       'A pod that was meant to run for ever ended across a restart, whatever its phase says. It was not deleted or evicted, and has no record of a failed admission.',
     remedy: 'The kubelet probably failed to admit it again, and it exited cleanly when told to stop. Recreate the pod.',
-    tellsOfPod: ['pod-finished', 'allocation-released', 'api-difference'],
+    subsumesOfPod: ['pod-finished', 'allocation-released', 'api-difference'],
   },
   'unrecorded-device': {
     severity: 'fault',
     in: 'both',
     meaning: 'A running container has an exclusive device that the kubelet does not record for it.',
     remedy: 'The kubelet can give the device to another pod. Recreate this pod before it does.',
-    tells: ['request-unmet'],
+    subsumes: ['request-unmet'],
   },
   'request-unmet': {
     severity: 'fault',
@@ -85,7 +85,7 @@ export const CATALOGUE = catalogue({
     in: 'check',
     meaning: 'The pod matches no `--expect`. It is often a finished pod, or one that awaits deletion.',
     remedy: 'Delete the pod, or expect it.',
-    tellsOfPod: ['finished-pod', 'api-difference'],
+    subsumesOfPod: ['finished-pod', 'api-difference'],
   },
   'missing-pod': {
     severity: 'fault',
@@ -115,7 +115,7 @@ export const CATALOGUE = catalogue({
     in: 'both',
     meaning: 'A container runs with devices, and the kubelet no longer has its pod. That follows a forced deletion.',
     remedy: 'Wait for its grace period to end, or stop the container with crictl.',
-    tellsOfPod: ['pod-removed', 'allocation-released'],
+    subsumesOfPod: ['pod-removed', 'allocation-released'],
     transientMs: 3000,
   },
   'pinning-not-applied': {
@@ -178,28 +178,28 @@ export const CATALOGUE = catalogue({
     in: 'diff',
     meaning: 'A pod is new, also if it holds nothing.',
     remedy: 'The kubelet lists every pod that is bound to the node, also static ones.',
-    tells: ['allocation-gained'],
+    subsumes: ['allocation-gained'],
   },
   'pod-removed': {
     severity: 'note',
     in: 'diff',
     meaning: 'A pod is no longer listed.',
     remedy: 'It was deleted or, in v1 from 1.34, has finished.',
-    tells: ['allocation-released'],
+    subsumes: ['allocation-released'],
   },
   'pod-finished': {
     severity: 'note',
     in: 'diff',
     meaning: 'A pod has ended, by its phase, by the runtime, or because only v1alpha1 still lists it.',
     remedy: 'It stays listed, from 1.34 by v1alpha1 only, until it is deleted.',
-    tells: ['allocation-released'],
+    subsumes: ['allocation-released'],
   },
   'pod-recreated': {
     severity: 'note',
     in: 'diff',
     meaning: 'The same name has a new UID. Its allocations are released and gained, not lost.',
     remedy: 'A new pod under an old name is allocated anew.',
-    tells: ['allocation-released', 'allocation-gained'],
+    subsumes: ['allocation-released', 'allocation-gained'],
   },
   'allocation-released': {
     severity: 'note',
@@ -219,7 +219,7 @@ export const CATALOGUE = catalogue({
     in: 'check',
     meaning: 'A finished pod is still listed, with whatever stale resources it shows.',
     remedy: 'Normal through 1.33, and in v1alpha1. What it shows goes to the next pod; deleting it clears the entry.',
-    tellsOfPod: ['api-difference'],
+    subsumesOfPod: ['api-difference'],
   },
   'api-difference': {
     severity: 'note',

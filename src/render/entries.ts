@@ -19,7 +19,7 @@ function placeOf(node: string | null, holder: Holder): string {
 /** A finding with a count is about what is missing, not about its IDs. */
 function covers(teller: Finding, told: Finding): boolean {
   const isOfPod =
-    teller.resource === null || CATALOGUE[teller.code].tellsOfPod?.includes(told.code) || told.count !== null;
+    teller.resource === null || CATALOGUE[teller.code].subsumesOfPod?.includes(told.code) || told.count !== null;
   const hasItsIds = isOfPod || without(told.ids, [...teller.ids, ...teller.previousIds]).length === 0;
   return hasItsIds && isAtLeast(teller.severity, told.severity);
 }
@@ -27,10 +27,10 @@ function covers(teller: Finding, told: Finding): boolean {
 /** For each finding, the one that tells it too. */
 function tellerFinder(findings: Finding[]): (finding: Finding) => Finding | undefined {
   const claims = findings.flatMap((teller) => {
-    const { tells = [], tellsOfPod = [] } = CATALOGUE[teller.code];
+    const { subsumes = [], subsumesOfPod = [] } = CATALOGUE[teller.code];
     const subjects = [
-      ...tells.map((code) => keyOf(code, teller.resource)),
-      ...tellsOfPod.map((code) => keyOf(code, null)),
+      ...subsumes.map((code) => keyOf(code, teller.resource)),
+      ...subsumesOfPod.map((code) => keyOf(code, null)),
     ];
     return [teller, ...teller.otherHolders].flatMap((holder) =>
       subjects.map((subject) => ({ key: keyOf(placeOf(teller.node, holder), subject), teller })),

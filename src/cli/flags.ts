@@ -44,12 +44,12 @@ export interface FilterFlags {
   holding?: boolean;
 }
 
-export interface GateFlags {
+export interface RequireFlags {
   require?: Requirement[];
 }
 
 /** The flags of every command that reads a node and prints something about it. */
-export interface ViewFlags extends SourceFlags, OutputFlags, FilterFlags, GateFlags {}
+export interface ViewFlags extends SourceFlags, OutputFlags, FilterFlags, RequireFlags {}
 
 export interface ReportFlags extends ViewFlags {
   failOn: Severity | 'never';

@@ -4,7 +4,7 @@ import type { Coverage } from '../analysis/report/analysis.ts';
 import type { NoteNames } from '../analysis/report/filter-typos.ts';
 import { filterTypos } from '../analysis/report/filter-typos.ts';
 import { remedyFor } from '../analysis/report/remedies.ts';
-import { type Gated, unmetRequirements } from '../analysis/report/requirements.ts';
+import { type Requirable, unmetRequirements } from '../analysis/report/requirements.ts';
 import type { ReadOptions } from '../collect/request.ts';
 import type { NodeSource, Source } from '../collect/source.ts';
 import { shellWord } from '../model/phrases.ts';
@@ -13,11 +13,11 @@ import type { Trouble } from '../model/trouble.ts';
 import { eachNode, type Outcome } from '../workflows/each-node.ts';
 import type { Invocation } from './command.ts';
 import { type Status, TROUBLE } from './context.ts';
-import type { FilterFlags, GateFlags, SourceFlags } from './flags.ts';
+import type { FilterFlags, RequireFlags, SourceFlags } from './flags.ts';
 import { reportTrouble } from './output.ts';
 import { commandLine, filterOf } from './request.ts';
 
-export interface Job<T extends Gated> {
+export interface Job<T extends Requirable> {
   source: Source;
   readOptions: ReadOptions;
   /** The command and its arguments, as a remedy repeats them. */
@@ -34,8 +34,8 @@ function nodeToAskFor([first]: Coverage[], { extent }: Source, { request }: Read
   return extent === 'node' && first?.node && !request.evidenceFiles.includes('-') ? shellWord(first.node) : null;
 }
 
-export async function runJob<T extends Gated>(
-  invocation: Invocation<SourceFlags & FilterFlags & GateFlags>,
+export async function runJob<T extends Requirable>(
+  invocation: Invocation<SourceFlags & FilterFlags & RequireFlags>,
   job: Job<T>,
 ): Promise<Status> {
   const { flags, given, context } = invocation;

@@ -9,11 +9,11 @@ import type { Coverage } from './analysis.ts';
 export const DIFF_REQUIREMENTS = [...EVIDENCE_NAMES, 'restart', 'same-nodes'] as const;
 export type Requirement = EvidenceName | 'restart' | 'same-nodes';
 
-export interface Gated extends Coverage {
+export interface Requirable extends Coverage {
   kubeletRestarted?: boolean | null;
 }
 
-function onNodes(failing: Gated[], all: Gated[]): string {
+function onNodes(failing: Requirable[], all: Requirable[]): string {
   return all.length > 1
     ? ` on ${someOf(
         failing.flatMap(({ node }) => node ?? []),
@@ -22,7 +22,7 @@ function onNodes(failing: Gated[], all: Gated[]): string {
     : '';
 }
 
-function whyUnmet(required: Requirement, nodes: Gated[], gaps: Gap[]): string | null {
+function whyUnmet(required: Requirement, nodes: Requirable[], gaps: Gap[]): string | null {
   if (required === 'same-nodes') {
     const differ = [...gaps, ...nodes.flatMap((node) => node.gaps)].some(({ code }) => code === 'different-nodes');
     return differ ? 'BEFORE and AFTER do not have the same nodes' : null;
@@ -39,7 +39,7 @@ function whyUnmet(required: Requirement, nodes: Gated[], gaps: Gap[]): string | 
 /** `gaps` are those that are about no node that was read. */
 export function unmetRequirements(
   requirements: Requirement[],
-  nodes: Gated[],
+  nodes: Requirable[],
   gaps: Gap[],
   remedyFor: (name: EvidenceName) => string,
 ): Trouble[] {

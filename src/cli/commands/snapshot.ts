@@ -11,13 +11,13 @@ import type { CommandSpec, Invocation } from '../command.ts';
 import { SOURCE_HELP } from '../command.ts';
 import type { Status } from '../context.ts';
 import { FINE } from '../context.ts';
-import type { GateFlags, SourceFlags } from '../flags.ts';
+import type { RequireFlags, SourceFlags } from '../flags.ts';
 import { clusterFlags, kubeletFlags, requireFlag, runtimeFlag, waitFlag } from '../flags.ts';
 import { runJob } from '../job.ts';
 import { tellGaps } from '../pod-output.ts';
 import { readOptionsOf } from '../request.ts';
 
-type Flags = SourceFlags & GateFlags & { from?: string; force?: boolean };
+type Flags = SourceFlags & RequireFlags & { from?: string; force?: boolean };
 
 async function snapshot(invocation: Invocation<Flags>): Promise<Status> {
   const {

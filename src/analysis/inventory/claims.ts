@@ -89,14 +89,14 @@ export function claimInventory(view: NodeView): ClaimInventory {
   const taken = takenDevices(view, uses);
   const offered = sliceDevices(snapshot);
   const unseen = podsWithUnseenClaims(view, uses);
-  const isWhole = showsEveryClaim(view);
+  const isComplete = showsEveryClaim(view);
   const overlaps = overlapTest(
     snapshot,
     [...taken.keys()].flatMap((key) => offered.get(key) ?? []),
   );
   const idleState = (device: OfferedDevice): DeviceState => {
     if (device.isTainted || overlaps(device)) return 'unavailable';
-    return isWhole && unseen.length === 0 ? 'free' : 'unknown';
+    return isComplete && unseen.length === 0 ? 'free' : 'unknown';
   };
   const place = ({ resource, id }: Taken | OfferedDevice): Omit<InventoryDevice, 'state' | 'holders'> => {
     return { node: snapshot.node, resource, id, numaNodes: offered.get(deviceKey({ resource, id }))?.numaNodes ?? [] };
@@ -108,7 +108,7 @@ export function claimInventory(view: NodeView): ClaimInventory {
       ...[...taken.values()].map((device) => ({ ...place(device), state: 'held' as const, holders: device.holders })),
       ...idle.map((device) => ({ ...place(device), state: idleState(device), holders: [] })),
     ],
-    knowsFree: (driver: string) => isWhole && drivers.has(driver),
+    knowsFree: (driver: string) => isComplete && drivers.has(driver),
     gaps: [
       ...(taken.size > 0 && !evidence.slices ? [missingEvidence('slices', [])] : []),
       ...(idle.length > 0 && !evidence.claims ? [missingEvidence('claims', [])] : []),

@@ -9,8 +9,8 @@ import type { ResourceKind } from '../../model/snapshot.ts';
 
 /** Nothing is free unless the source shows every holder of that kind. */
 export function showsEveryHolder(snapshot: Snapshot, kind: ResourceKind): boolean {
-  const isWhole = snapshot.filters.length === 0 && snapshot.settled !== false && !awaitsApiServer(snapshot);
-  return isWhole && snapshot.reports.includes(kind);
+  const isComplete = snapshot.filters.length === 0 && snapshot.settled !== false && !awaitsApiServer(snapshot);
+  return isComplete && snapshot.reports.includes(kind);
 }
 
 /** Each container once, with all who say that it holds the device. */

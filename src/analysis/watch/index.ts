@@ -77,7 +77,7 @@ export function startWatch(baseline: Snapshot, atMs: number): WatchState {
 }
 
 /** False while the kubelet is down, or has not listed again all that it had. */
-export function isWhole({ isDown, heard, baseline, deferred }: WatchState): boolean {
+export function isSettled({ isDown, heard, baseline, deferred }: WatchState): boolean {
   return !isDown && heard.kubeletStartedAt === baseline.kubeletStartedAt && deferred.awaited.size === 0;
 }
 

@@ -31,8 +31,9 @@ export function offersOf(snapshot: Snapshot): Offers {
     [...byName].flatMap(([name, devices]) => {
       const [{ id }] = devices;
       // Intel's plugin spells an unshared GPU as its one share. Only the offer shows that there is no second.
-      const isWhole = devices.every((each) => each.id === id) && (id === name || (offeredIds.has(id) && !isToken(id)));
-      return isWhole && !lent.has(name) ? [] : name;
+      const isUnshared =
+        devices.every((each) => each.id === id) && (id === name || (offeredIds.has(id) && !isToken(id)));
+      return isUnshared && !lent.has(name) ? [] : name;
     }),
   );
   const isExclusive = ({ resource, id }: DeviceName): boolean =>

@@ -86,9 +86,9 @@ export async function watchSource(
     const step = recorder?.first ?? { state: startWatch(first, clock.monotonic()), findings: [] };
     onStep(step);
     const watch = { reader, onStep, intervalMs, waitMs: readOptions.request.waitMs, clock, endsAtMs, signal };
-    const isWhole = await watchFrom(step.state, watch);
+    const isSettled = await watchFrom(step.state, watch);
     recorder?.close();
-    return isWhole ? [] : [name ?? 'this node'];
+    return isSettled ? [] : [name ?? 'this node'];
   };
   return (await Promise.all(results.map(follow))).flat();
 }

@@ -3,7 +3,7 @@
 import type { Coverage } from '../../analysis/report/analysis.ts';
 import {
   advanceWatch,
-  isWhole,
+  isSettled,
   lastFindings,
   missPoll,
   type Step,
@@ -71,7 +71,8 @@ export async function watchFrom(first: WatchState, watch: Watch): Promise<boolea
     watch.onStep(step);
   };
   const isUndecided = (): boolean =>
-    !state.isDown && (state.doubts.size > 0 || (state.deferred.pending.size > 0 && isWhole(state) && !signal.aborted));
+    !state.isDown &&
+    (state.doubts.size > 0 || (state.deferred.pending.size > 0 && isSettled(state) && !signal.aborted));
 
   // The end cuts a sleep short, so the last poll covers the time up to it.
   do await pollAfter(Math.min(intervalMs, endsAtMs - clock.monotonic()), signal);
@@ -79,5 +80,5 @@ export async function watchFrom(first: WatchState, watch: Watch): Promise<boolea
   const latestMs = clock.monotonic() + LONGEST_OVERTIME_MS;
   while (isUndecided() && clock.monotonic() < latestMs) await pollAfter(Math.min(intervalMs, LAST_CONFIRMATION_MS));
   watch.onStep({ state, findings: lastFindings(state) });
-  return isWhole(state);
+  return isSettled(state);
 }

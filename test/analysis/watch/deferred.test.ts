@@ -1,6 +1,6 @@
 // What `watch` puts off, and until when. Each poll is given with its second.
 import { expect, it } from 'vitest';
-import { advanceWatch, isWhole, lastFindings, missPoll, startWatch } from '../../../src/analysis/watch/index.ts';
+import { advanceWatch, isSettled, lastFindings, missPoll, startWatch } from '../../../src/analysis/watch/index.ts';
 import { CATALOGUE } from '../../../src/model/catalogue.ts';
 import { lines, withPodList } from '../../support/analysis.ts';
 import { FIRST, gpus, node, offering, pod, RESTARTED, status } from '../../support/nodes.ts';
@@ -19,7 +19,7 @@ function watchOver(first, polls, more = {}) {
   return {
     state,
     messages: steps.flatMap(({ findings }) => findings.map(({ message }) => message)),
-    wholeness: steps.map((step) => isWhole(step.state)),
+    wholeness: steps.map((step) => isSettled(step.state)),
     said: steps.flatMap((step) =>
       lines(step).flatMap((line) => (/kubelet-/.test(line) ? [] : `${step.second} ${line}`)),
     ),

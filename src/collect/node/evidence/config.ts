@@ -49,16 +49,16 @@ function dropInsOf(files: NodeFiles, folder: string, depth = 2): string[] {
 function configOf(files: NodeFiles, flags: Flags): Config | null {
   const places = (flag: string, usual: string[]): string[] => {
     const named = flags.valuesOf(flag).slice(-1);
-    return flags.areWhole || named.length > 0 ? named : usual;
+    return flags.areComplete || named.length > 0 ? named : usual;
   };
   const candidates = places('config', USUAL_FILES);
   const file = candidates.find((path) => files.text(path) !== null);
   const dropIns = places('config-dir', USUAL_DROP_INS).flatMap((folder) => dropInsOf(files, folder));
   const layers = [...(file ? [file] : []), ...dropIns].flatMap((path) => readLayer(files, path) ?? []);
   // The defaults hold only where nothing that could override them is out of sight.
-  const isWhole = flags.areWhole && (file !== undefined || candidates.length === 0);
-  if (!isWhole && layers.length === 0) return null;
-  const config = layered([...(isWhole ? [DEFAULTS] : []), ...layers, readConfig(asDocument(flags))]);
+  const isComplete = flags.areComplete && (file !== undefined || candidates.length === 0);
+  if (!isComplete && layers.length === 0) return null;
+  const config = layered([...(isComplete ? [DEFAULTS] : []), ...layers, readConfig(asDocument(flags))]);
   // OpenShift has no setting for this: its kubelet looks for the file.
   if (files.text('/etc/kubernetes/openshift-workload-pinning')) config.cpuOptions['workload-partitioning'] = true;
   return config;

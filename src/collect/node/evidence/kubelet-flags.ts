@@ -4,7 +4,7 @@ import type { NodeFiles } from '../host.ts';
 
 export interface Flags {
   /** Whether these are all of a running kubelet's flags. */
-  areWhole: boolean;
+  areComplete: boolean;
   /** Every value of a flag, in order. */
   valuesOf(name: string): string[];
 }
@@ -51,7 +51,7 @@ export function flagsOf(files: NodeFiles): Flags {
         return word.startsWith(`--${name}=`) ? word.slice(name.length + 3) : [];
       })
       .filter((value) => !value.includes('$'));
-  return { areWhole: running !== null, valuesOf };
+  return { areComplete: running !== null, valuesOf };
 }
 
 /** `a=1,b=2` */

@@ -1,7 +1,7 @@
 // Answers and checkpoints of real kubelets.
 import { readdirSync, readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
-import { Refusal } from '../src/replay/answers.ts';
+import { GrpcError } from '../src/replay/answers.ts';
 import { standIn } from './support/kubelet.ts';
 import { alarms, brief, FIXTURES, podres, podresJson } from './support/podres.ts';
 
@@ -27,7 +27,7 @@ describe.each(readdirSync(RECORDINGS))('kubelet %s', (version) => {
     const recorded = `${version}/shapes/${api}-list`;
     const kubelet = await standIn((path) => {
       if (path.startsWith(`/${api}.`)) return readFileSync(`${RECORDINGS}/${recorded}.bin`);
-      throw new Refusal('UNIMPLEMENTED', 'unknown service');
+      throw new GrpcError('UNIMPLEMENTED', 'unknown service');
     });
     const live = await podresJson(['list', ...kubelet.flags]);
     const ofGrpcurl = json(`${recorded}.json`).podResources.flatMap(({ name, containers }) =>

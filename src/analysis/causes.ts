@@ -9,7 +9,7 @@ import { type Cause, podOfHolder } from '../model/finding.ts';
 import { containerKey, isRecreated } from '../model/identity.ts';
 import { startsInQuestion } from '../model/kubelet-starts.ts';
 import { podOf } from '../model/pod.ts';
-import type { CheckpointEvent, Start } from '../model/schema/log.ts';
+import type { CheckpointEvent, KubeletStart } from '../model/schema/log.ts';
 import type { ContainerStatus } from '../model/schema/pod-list.ts';
 import type { Finding, Holder } from '../model/schema/report.ts';
 import type { RuntimeContainer } from '../model/schema/runtime.ts';
@@ -86,7 +86,7 @@ function wholeAt(holder: Holder, kind: ResourceKind, view: NodeView, runs: Runs)
   return kind === 'devices' ? (startedAt ?? createdAt) : (createdAt ?? startedAt);
 }
 
-function startsOf({ view, since }: Loss): Start[] {
+function startsOf({ view, since }: Loss): KubeletStart[] {
   return startsInQuestion(view.evidence.log?.starts ?? [], view.snapshot.kubeletStartedAt, since);
 }
 

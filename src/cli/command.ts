@@ -1,5 +1,5 @@
 import type { Argument, Command, Option } from 'commander';
-import type { Context, Status } from './context.ts';
+import type { Context, ExitStatus } from './context.ts';
 
 export interface Invocation<Flags> {
   args: (string | undefined)[];
@@ -9,7 +9,7 @@ export interface Invocation<Flags> {
   context: Context;
   program: Command;
   /** Runs another podres command in this process. */
-  runAgain(argv: string[], context: Context): Promise<Status>;
+  runAgain(argv: string[], context: Context): Promise<ExitStatus>;
 }
 
 /** One command: help, completion and parsing all come from this. */
@@ -18,7 +18,7 @@ export interface CommandSpec<Flags = never> {
   examples: string[];
   arguments(): Argument[];
   options(): Option[];
-  run(invocation: Invocation<Flags>): Promise<Status>;
+  run(invocation: Invocation<Flags>): Promise<ExitStatus>;
 }
 
 export const SOURCE_HELP = 'live (the default), a file, - for stdin, a directory of nodes or a bundle';

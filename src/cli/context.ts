@@ -17,7 +17,7 @@ export interface Context extends Environment {
 export const FINE = 0;
 export const FINDINGS = 1;
 export const TROUBLE = 2;
-export type Status = typeof FINE | typeof FINDINGS | typeof TROUBLE;
+export type ExitStatus = typeof FINE | typeof FINDINGS | typeof TROUBLE;
 
 const CLEAR_LINE = '\r\x1b[K';
 

@@ -12,7 +12,7 @@ import type { RemedyContext } from '../model/remedy-context.ts';
 import type { Trouble } from '../model/trouble.ts';
 import { eachNode, type Outcome } from '../workflows/each-node.ts';
 import type { Invocation } from './command.ts';
-import { type Status, TROUBLE } from './context.ts';
+import { type ExitStatus, TROUBLE } from './context.ts';
 import type { FilterFlags, RequireFlags, SourceFlags } from './flags.ts';
 import { reportTrouble } from './output.ts';
 import { commandLine, filterOf } from './request.ts';
@@ -24,7 +24,7 @@ export interface Job<T extends Requirable> {
   words(outcome: Outcome<T>): (string | undefined)[];
   onNode(node: NodeSource, noteNames: NoteNames): Promise<T>;
   /** Prints the answer, and gives the status that it has if all was read. */
-  conclude(outcome: Outcome<T>, remedyContext: RemedyContext): Status;
+  conclude(outcome: Outcome<T>, remedyContext: RemedyContext): ExitStatus;
   /** What else went wrong. It is told after the answer. */
   troubles?(outcome: Outcome<T>): Trouble[];
 }
@@ -37,7 +37,7 @@ function nodeToAskFor([first]: Coverage[], { extent }: Source, { request }: Read
 export async function runJob<T extends Requirable>(
   invocation: Invocation<SourceFlags & FilterFlags & RequireFlags>,
   job: Job<T>,
-): Promise<Status> {
+): Promise<ExitStatus> {
   const { flags, given, context } = invocation;
   const { source, readOptions } = job;
   const typos = filterTypos(filterOf(flags));

@@ -3,11 +3,11 @@ import { description, version } from '../../package.json';
 import { groupsOf } from '../model/collections.ts';
 import { wrap } from '../render/terminal.ts';
 import type { CommandSpec, Invocation } from './command.ts';
-import type { Context, Status } from './context.ts';
+import type { Context, ExitStatus } from './context.ts';
 import { COMMANDS } from './table.ts';
 
 interface Runner extends Pick<Invocation<never>, 'runAgain'> {
-  finish(status: Status): void;
+  finish(status: ExitStatus): void;
 }
 
 const MOST_CHOICES_SHOWN = 7;

@@ -11,12 +11,12 @@ import { type ReportFacts, reportText } from '../render/report.ts';
 import type { Style } from '../render/terminal.ts';
 import type { Outcome } from '../workflows/each-node.ts';
 import type { Invocation } from './command.ts';
-import { FINDINGS, FINE, type Status } from './context.ts';
+import { type ExitStatus, FINDINGS, FINE } from './context.ts';
 import type { ReportFlags } from './flags.ts';
 import { print } from './output.ts';
 import { selectionOf } from './request.ts';
 
-export function statusOf(findings: Pick<Finding, 'severity'>[], { failOn }: ReportFlags): Status {
+export function statusOf(findings: Pick<Finding, 'severity'>[], { failOn }: ReportFlags): ExitStatus {
   return failOn !== 'never' && findings.some(({ severity }) => isAtLeast(severity, failOn)) ? FINDINGS : FINE;
 }
 
@@ -28,7 +28,7 @@ interface Conclusion extends Pick<ReportFacts, 'allClear' | 'context'> {
   more?: Partial<Report>;
 }
 
-export function printReport({ flags, context }: Invocation<ReportFlags>, conclusion: Conclusion): Status {
+export function printReport({ flags, context }: Invocation<ReportFlags>, conclusion: Conclusion): ExitStatus {
   const { source, outcome, remedyContext, verb } = conclusion;
   const { results, failures } = outcome;
   const selection = selectionOf(flags);

@@ -3,7 +3,7 @@ import { type Command, CommanderError } from 'commander';
 import { STDIN_PATH } from '../model/limits.ts';
 import { causeOf, Trouble } from '../model/trouble.ts';
 import { troubleText } from '../render/messages.ts';
-import { type Context, FINE, type Status, TROUBLE } from './context.ts';
+import { type Context, type ExitStatus, FINE, TROUBLE } from './context.ts';
 import { buildProgram } from './program.ts';
 
 /** kubectl takes flags before the command too, and commander would take `-@v1` for a flag. */
@@ -59,11 +59,11 @@ async function asTrouble(error: unknown, command: Command | undefined, context: 
   return new Trouble(`unexpected failure: ${causeOf(error)}`, advice);
 }
 
-export async function run(argv: string[], context: Context): Promise<Status> {
-  let status: Status = FINE;
+export async function run(argv: string[], context: Context): Promise<ExitStatus> {
+  let status: ExitStatus = FINE;
   const program = await buildProgram(argv, context, {
     runAgain: run,
-    finish(result: Status): void {
+    finish(result: ExitStatus): void {
       status = result;
     },
   });

@@ -4,7 +4,7 @@
 export const SEVERITIES = ['note', 'warning', 'fault'] as const;
 export type Severity = (typeof SEVERITIES)[number];
 
-export interface Entry<Code extends string> {
+export interface CatalogueEntry<Code extends string> {
   /** The usual one. The meaning says when a finding has another. */
   severity: Severity;
   in: 'check' | 'diff' | 'both' | 'watch';
@@ -21,7 +21,9 @@ export interface Entry<Code extends string> {
   passesFilters?: true;
 }
 
-function catalogue<Code extends string>(entries: Record<Code, Entry<NoInfer<Code>>>): Record<Code, Entry<Code>> {
+function catalogue<Code extends string>(
+  entries: Record<Code, CatalogueEntry<NoInfer<Code>>>,
+): Record<Code, CatalogueEntry<Code>> {
   return entries;
 }
 

@@ -1,5 +1,5 @@
 // Which of a log's starts a snapshot is about. The log's times are local and have no year; a snapshot's are UTC.
-import type { CheckpointEvent, Start } from './schema/log.ts';
+import type { CheckpointEvent, KubeletStart } from './schema/log.ts';
 
 const HOUR = 3_600_000;
 /** Every time zone is a whole number of these from UTC. */
@@ -24,7 +24,10 @@ export function compareTimes(a: string | null, b: string | null): number {
 }
 
 /** The start that made the socket at `startedAt`, and how far the log's clock is ahead of UTC. */
-export function matchStart(starts: Start[], startedAt: string): { start: Start; zone: number } | undefined {
+export function matchStart(
+  starts: KubeletStart[],
+  startedAt: string,
+): { start: KubeletStart; zone: number } | undefined {
   const socket = Date.parse(startedAt);
   return starts
     .map((start) => {
@@ -43,7 +46,11 @@ export function matchStart(starts: Start[], startedAt: string): { start: Start; 
  * The starts after `since`, up to that of the kubelet which was looked at. Just that one if `since` is unknown,
  * and the last one if the kubelet's start is unknown too.
  */
-export function startsInQuestion(starts: Start[], startedAt: string | null, since: string | null = null): Start[] {
+export function startsInQuestion(
+  starts: KubeletStart[],
+  startedAt: string | null,
+  since: string | null = null,
+): KubeletStart[] {
   if (startedAt === null) return starts.slice(-1);
   const match = matchStart(starts, startedAt);
   if (!match) return [];
@@ -55,7 +62,7 @@ export function startsInQuestion(starts: Start[], startedAt: string | null, sinc
 }
 
 /** The checkpoints over which this start of the kubelet gave up. It runs on without a device checkpoint. */
-export function refusedCheckpoints(start: Start | undefined): CheckpointEvent[] {
+export function refusedCheckpoints(start: KubeletStart | undefined): CheckpointEvent[] {
   return (start?.events ?? []).flatMap((each) =>
     each.event === 'checkpoint' && each.kind !== 'devices' && each.problem !== 'missing' ? each : [],
   );

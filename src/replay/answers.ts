@@ -9,7 +9,7 @@ import { allocatableToWire, podToWire } from './to-wire.ts';
 /** From a method's path and its request to the reply: a message, or its bytes. */
 export type Answers = (path: string, request: object) => object | Promise<object>;
 
-export class Refusal extends Error {
+export class GrpcError extends Error {
   constructor(
     readonly status: 'UNKNOWN' | 'NOT_FOUND' | 'UNIMPLEMENTED' | 'UNAVAILABLE' | 'RESOURCE_EXHAUSTED',
     message: string,
@@ -24,17 +24,17 @@ function listReply(api: Api, snapshot: Snapshot): object {
 
 function getReply({ podName, podNamespace }: GetPodResourcesRequest, snapshot: Snapshot): object {
   const pod = snapshot.pods.find(({ namespace, name }) => namespace === podNamespace && name === podName);
-  if (!pod) throw new Refusal('UNKNOWN', `pod ${podName} in namespace ${podNamespace} not found`);
+  if (!pod) throw new GrpcError('UNKNOWN', `pod ${podName} in namespace ${podNamespace} not found`);
   return { podResources: podToWire(pod) };
 }
 
 export function answersOf(snapshot: Snapshot): Answers {
   return (path: string, request: object): object => {
     if (path.startsWith('/v1alpha1.')) return listReply('v1alpha1', snapshot);
-    if (!snapshot.apis.includes('v1')) throw new Refusal('UNIMPLEMENTED', 'unknown service v1.PodResourcesLister');
+    if (!snapshot.apis.includes('v1')) throw new GrpcError('UNIMPLEMENTED', 'unknown service v1.PodResourcesLister');
     if (path.endsWith('/List')) return listReply('v1', snapshot);
     if (path.endsWith('/Get')) return getReply(request, snapshot);
-    if (!snapshot.allocatable) throw new Refusal('UNKNOWN', 'PodResources API GetAllocatableResources disabled');
+    if (!snapshot.allocatable) throw new GrpcError('UNKNOWN', 'PodResources API GetAllocatableResources disabled');
     return allocatableToWire(snapshot.allocatable);
   };
 }

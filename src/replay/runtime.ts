@@ -6,7 +6,7 @@ import schema from '../formats/wire/generated/cri.json';
 import type { ContainerStatusRequest } from '../formats/wire/generated/runtime/v1/ContainerStatusRequest.ts';
 import { groupsOf } from '../model/collections.ts';
 import { RUNTIME_STATES, type RuntimeContainer } from '../model/schema/runtime.ts';
-import { type Answers, Refusal } from './answers.ts';
+import { type Answers, GrpcError } from './answers.ts';
 import { type StandIn, serve } from './server.ts';
 
 export interface ServedContainer extends Omit<RuntimeContainer, 'given' | 'pid'> {
@@ -51,7 +51,7 @@ export function runtimeAnswers(all: ServedContainer[]): Answers {
     if (path.endsWith('/ListPodSandbox')) return { items };
     if (path.endsWith('/ListContainers')) return { containers };
     const container = all.find(({ id }) => id === containerId);
-    if (!container) throw new Refusal('NOT_FOUND', `container "${containerId}": not found`);
+    if (!container) throw new GrpcError('NOT_FOUND', `container "${containerId}": not found`);
     return statusReply(container, verbose);
   };
 }

@@ -12,7 +12,7 @@ import { delimitedField } from '../formats/wire/binary.ts';
 import descriptors from '../formats/wire/generated/descriptors.json';
 import { checkSocketPathLength } from '../model/limits.ts';
 import { causeOf, Trouble } from '../model/trouble.ts';
-import { type Answers, Refusal } from './answers.ts';
+import { type Answers, GrpcError } from './answers.ts';
 
 export interface StandIn {
   /** Also removes the socket. */
@@ -30,7 +30,7 @@ function handlerOf(path: string, answers: Answers): UntypedHandleCall {
     try {
       done(null, await answers(path, call.request));
     } catch (error) {
-      done({ code: error instanceof Refusal ? status[error.status] : status.INTERNAL, details: causeOf(error) });
+      done({ code: error instanceof GrpcError ? status[error.status] : status.INTERNAL, details: causeOf(error) });
     }
   };
 }

@@ -2,21 +2,21 @@
 
 import { checkpointOf } from '../model/checkpoint.ts';
 import { startsInQuestion } from '../model/kubelet-starts.ts';
-import type { Start } from '../model/schema/log.ts';
+import type { KubeletStart } from '../model/schema/log.ts';
 import type { NodeView } from './index.ts';
 
-export interface Kubelet {
+export interface KubeletSettings {
   version: string | null;
   cpuPolicy: string | null;
   memoryPolicy: string | null;
   topologyPolicy: string | null;
 }
 
-export function currentStart({ snapshot, evidence }: NodeView, log = evidence.log): Start | undefined {
+export function currentStart({ snapshot, evidence }: NodeView, log = evidence.log): KubeletStart | undefined {
   return startsInQuestion(log?.starts ?? [], snapshot.kubeletStartedAt).at(-1);
 }
 
-export function kubeletOf(view: NodeView, log = view.evidence.log): Kubelet {
+export function kubeletOf(view: NodeView, log = view.evidence.log): KubeletSettings {
   const { snapshot, evidence } = view;
   const { allocatable, config, node } = evidence;
   const start = currentStart(view, log);

@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { readInspectOutput } from '../../src/evidence/runtime/inspect.ts';
-import { type Answers, Refusal } from '../../src/replay/answers.ts';
+import { type Answers, GrpcError } from '../../src/replay/answers.ts';
 import { runtimeAnswers, serveRuntime } from '../../src/replay/runtime.ts';
 import { given } from './analysis.ts';
 import { standIn } from './kubelet.ts';
@@ -106,7 +106,7 @@ export async function recordedNode(step: string, answers = answersWith(recordedC
   );
   const kubelet = await standIn(
     (path) => {
-      if (path.includes('v1alpha1') || path.endsWith('/Get')) throw new Refusal('UNIMPLEMENTED', 'not recorded');
+      if (path.includes('v1alpha1') || path.endsWith('/Get')) throw new GrpcError('UNIMPLEMENTED', 'not recorded');
       return bytes(path.endsWith('/List') ? 'v1-list.bin' : 'v1-allocatable.bin');
     },
     { files },

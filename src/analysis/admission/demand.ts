@@ -4,7 +4,7 @@ import { CPU } from '../../model/allocation.ts';
 import { groupsOf, sum } from '../../model/collections.ts';
 import { formatBytes } from '../../model/quantity.ts';
 import type { ContainerStatus, PodStatus } from '../../model/schema/pod-list.ts';
-import type { Kubelet } from '../../view/kubelet.ts';
+import type { KubeletSettings } from '../../view/kubelet.ts';
 
 export interface Demand {
   kind: 'devices' | 'cpus' | 'memory';
@@ -13,7 +13,7 @@ export interface Demand {
   amount: number;
 }
 type PinnedDemand = Demand & { kind: 'cpus' | 'memory' };
-type Policies = Pick<Kubelet, 'cpuPolicy' | 'memoryPolicy'>;
+type Policies = Pick<KubeletSettings, 'cpuPolicy' | 'memoryPolicy'>;
 
 /** Only a Guaranteed pod is pinned, and only to whole CPUs. The status of a refused pod can lack its class. */
 export function pinnedDemandsOf(pod: PodStatus, container: ContainerStatus, policies: Policies): PinnedDemand[] {

@@ -6,7 +6,7 @@ import { areEqual } from '../../model/collections.ts';
 import { podFinder } from '../../model/identity.ts';
 import type { PodStatus } from '../../model/schema/pod-list.ts';
 import type { Holder } from '../../model/schema/report.ts';
-import { type Kubelet, kubeletOf } from '../../view/kubelet.ts';
+import { type KubeletSettings, kubeletOf } from '../../view/kubelet.ts';
 import { placer } from '../../view/numa.ts';
 import { type Demand, demandsOf, describeDemands, wholeDemandOf } from './demand.ts';
 import { type Case, type Explanation, holdersOf, numbersOf, podsOf, RECREATE } from './explanation.ts';
@@ -46,7 +46,11 @@ function tooFew(demands: Demand[], supply: Supply): Explanation | null {
 }
 
 /** The memory manager keeps a NUMA node either for blocks on it alone, or for blocks on one same group of nodes. */
-function blockedGroup(demands: Demand[], { refusal, supply }: Case, { topologyPolicy }: Kubelet): Explanation | null {
+function blockedGroup(
+  demands: Demand[],
+  { refusal, supply }: Case,
+  { topologyPolicy }: KubeletSettings,
+): Explanation | null {
   const memory = demands.filter(({ kind }) => kind === 'memory');
   if (memory.length === 0) return null;
   const blocks = memory.flatMap(({ resource }) => supply.held(resource));
@@ -97,7 +101,7 @@ function fragments(demands: Demand[], supply: Supply): Explanation {
 }
 
 /** The refusal shows that a manager is on, where nothing else tells its policy. */
-function policiesOf({ view, refusal }: Case): Kubelet {
+function policiesOf({ view, refusal }: Case): KubeletSettings {
   const kubelet = kubeletOf(view);
   const isCpus = refusal.resource === CPU || (refusal.kind === 'topology' && kubelet.cpuPolicy === null);
   const isMemory = refusal.kind === 'memory' || refusal.resource?.startsWith('hugepages-');
@@ -119,7 +123,7 @@ export function explainTooFew(refused: Case): Explanation {
   return { cause: 'too-few-free', numbers: numbersOf(demands, supply), ...(tooFew(demands, supply) ?? otherwise) };
 }
 
-function withRoomNow(status: PodStatus, whole: Demand[], refused: Case, policies: Kubelet): Explanation {
+function withRoomNow(status: PodStatus, whole: Demand[], refused: Case, policies: KubeletSettings): Explanation {
   const { supply } = refused;
   const roomy = nodesWithRoom(whole, supply);
   const isPinnedInit = status.containers.some(

@@ -31,7 +31,7 @@ const EXPLANATIONS = {
   unexplained:
     'The pod went or ended, and a restart may have done that: look for a failed admission with `kubectl get pod`.',
 };
-export type Explanation = keyof typeof EXPLANATIONS;
+export type ReleaseReason = keyof typeof EXPLANATIONS;
 
 function harmOf({ kind }: Resources): 'fault' | 'warning' {
   return kind === 'cpus' || kind === 'memory' ? 'warning' : 'fault';
@@ -49,7 +49,7 @@ export function gained(holder: Holder, resources: Resources): Finding {
   });
 }
 
-export function released(holder: Holder, resources: Resources, why: Explanation): Finding {
+export function released(holder: Holder, resources: Resources, why: ReleaseReason): Finding {
   return newFinding({
     code: 'allocation-released',
     severity: why === 'unexplained' ? 'warning' : 'note',
@@ -69,7 +69,7 @@ export function lost(holder: Holder, resources: Resources, certainty: Certainty)
   });
 }
 
-export function changed(holder: Holder, now: Resources, previousIds: string[], why: Explanation): Finding {
+export function changed(holder: Holder, now: Resources, previousIds: string[], why: ReleaseReason): Finding {
   const previous = describeResources({ ...now, ids: previousIds }).slice(now.resource.length + 1);
   return newFinding({
     code: 'allocation-changed',

@@ -9,7 +9,7 @@ import type { Pod } from '../../model/schema/list.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { NodeView } from '../../view/index.ts';
 import { podInOneApi } from '../checks/api-difference.ts';
-import type { Explanation } from './allocation-findings.ts';
+import type { ReleaseReason } from './allocation-findings.ts';
 import { gained, released } from './allocation-findings.ts';
 import { allocationChanges, type Changes, comparableAllocations } from './allocations.ts';
 import type { Comparison } from './comparison.ts';
@@ -25,7 +25,7 @@ function gains(pod: Pod, comparison: Comparison): Finding[] {
   );
 }
 
-function releases(pod: Pod, why: Explanation, comparison: Comparison): Finding[] {
+function releases(pod: Pod, why: ReleaseReason, comparison: Comparison): Finding[] {
   return comparableAllocations(pod, comparison).map((each) => released(holderOf(pod, each.container), each, why));
 }
 

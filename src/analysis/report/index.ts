@@ -88,7 +88,7 @@ export function reportedCoverageOf(
   };
 }
 
-export interface Answers {
+export interface NodeResults {
   results: Analysis[];
   failures: NodeFailure[];
   /** Those that are about no node that was read. */
@@ -96,7 +96,7 @@ export interface Answers {
 }
 
 export function reportOf(
-  { results, failures, gaps: more }: Answers,
+  { results, failures, gaps: more }: NodeResults,
   selected: Selected,
   remedyContext: RemedyContext,
 ): Report {

@@ -1,9 +1,9 @@
 import { Argument } from 'commander';
 import { type AgentRequest, agentReplies } from '../../collect/cluster/agent-protocol.ts';
 import type { CommandSpec, Invocation } from '../command.ts';
-import { FINE, type Status } from '../context.ts';
+import { type ExitStatus, FINE } from '../context.ts';
 
-async function agent({ args: [text = ''], context }: Invocation<object>): Promise<Status> {
+async function agent({ args: [text = ''], context }: Invocation<object>): Promise<ExitStatus> {
   for await (const reply of agentReplies(JSON.parse(text) as AgentRequest, context.stdin(), context.clock))
     context.stdout.write(`${JSON.stringify(reply)}\n`);
   return FINE;

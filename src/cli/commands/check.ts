@@ -15,7 +15,7 @@ import { confirmed } from '../../workflows/confirm.ts';
 import type { Outcome } from '../../workflows/each-node.ts';
 import { readNode, requirePods } from '../../workflows/read-node.ts';
 import { type CommandSpec, type Invocation, SOURCE_HELP } from '../command.ts';
-import type { Status } from '../context.ts';
+import type { ExitStatus } from '../context.ts';
 import { choiceFlag, repeatableFlag } from '../flag-kinds.ts';
 import {
   clusterFlags,
@@ -40,7 +40,7 @@ function checkable(snapshot: Snapshot): Snapshot {
   return snapshot.evidence.log ? snapshot : requirePods(snapshot);
 }
 
-async function check(invocation: Invocation<Flags>): Promise<Status> {
+async function check(invocation: Invocation<Flags>): Promise<ExitStatus> {
   const {
     args: [text],
     flags,
@@ -66,7 +66,7 @@ async function check(invocation: Invocation<Flags>): Promise<Status> {
       const analyse = async (): Promise<Analysis> => checkNode(noteNames(await read(node)), options);
       return confirmed(analyse, source, readOptions);
     },
-    conclude(outcome: Outcome<Analysis>, remedyContext: RemedyContext): Status {
+    conclude(outcome: Outcome<Analysis>, remedyContext: RemedyContext): ExitStatus {
       const pods = counted(sum(outcome.results.map(({ podCount }) => podCount)), 'pod');
       const allClear = {
         whole: `Nothing wrong found among ${pods}.`,

@@ -4,7 +4,7 @@ import { fishCompletion } from '../../render/completion/fish.ts';
 import { type CommandWords, wordsOf } from '../../render/completion/words.ts';
 import { zshCompletion } from '../../render/completion/zsh.ts';
 import type { CommandSpec, Invocation } from '../command.ts';
-import { FINE, type Status } from '../context.ts';
+import { type ExitStatus, FINE } from '../context.ts';
 import { checkedChoice } from '../flag-kinds.ts';
 
 const WRITERS: Record<string, (commands: CommandWords[]) => string> = {
@@ -14,7 +14,7 @@ const WRITERS: Record<string, (commands: CommandWords[]) => string> = {
 };
 const SHELLS = Object.keys(WRITERS);
 
-async function completion({ args: [shell = ''], program, context }: Invocation<object>): Promise<Status> {
+async function completion({ args: [shell = ''], program, context }: Invocation<object>): Promise<ExitStatus> {
   context.stdout.write(WRITERS[shell]?.(wordsOf(program)) ?? '');
   return FINE;
 }

@@ -1,6 +1,6 @@
 import { tour } from '../../replay/tour.ts';
 import type { CommandSpec, Invocation } from '../command.ts';
-import type { Status } from '../context.ts';
+import type { ExitStatus } from '../context.ts';
 import { FINE, speakingTo, TROUBLE } from '../context.ts';
 import type { OutputFlags } from '../flags.ts';
 import { colourFlag } from '../flags.ts';
@@ -8,9 +8,9 @@ import { styleOf } from '../output.ts';
 
 type Flags = Pick<OutputFlags, 'color'>;
 
-function demo({ flags, context, runAgain }: Invocation<Flags>): Promise<Status> {
+function demo({ flags, context, runAgain }: Invocation<Flags>): Promise<ExitStatus> {
   const { stdout, clock } = context;
-  const statuses: Status[] = [];
+  const statuses: ExitStatus[] = [];
   const run = async (args: string[], write: (text: string) => void): Promise<void> => {
     const transcript = { ...stdout, write };
     const colour = args[0] === 'snapshot' ? [] : ['--color', flags.color];

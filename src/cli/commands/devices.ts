@@ -20,7 +20,7 @@ import { asLines, type Style } from '../../render/terminal.ts';
 import type { Outcome } from '../../workflows/each-node.ts';
 import { readPods } from '../../workflows/read-node.ts';
 import { type CommandSpec, type Invocation, SOURCE_HELP } from '../command.ts';
-import { FINDINGS, FINE, type Status } from '../context.ts';
+import { type ExitStatus, FINDINGS, FINE } from '../context.ts';
 import {
   clusterFlags,
   filterFlags,
@@ -50,7 +50,7 @@ function answer(
   source: Source,
   { results, failures }: Outcome<Result>,
   remedyContext: RemedyContext,
-): Status {
+): ExitStatus {
   const {
     args: [id],
     flags,
@@ -83,7 +83,7 @@ function answer(
   return isMiss ? FINDINGS : FINE;
 }
 
-async function devices(invocation: Invocation<Flags>): Promise<Status> {
+async function devices(invocation: Invocation<Flags>): Promise<ExitStatus> {
   const {
     args: [id],
     flags,

@@ -14,7 +14,7 @@ import { compareNode, openSides, type Sides } from '../../workflows/diff/compare
 import { pairNodes } from '../../workflows/diff/pair-nodes.ts';
 import type { Outcome } from '../../workflows/each-node.ts';
 import { type CommandSpec, type Invocation, SOURCE_HELP } from '../command.ts';
-import type { Status } from '../context.ts';
+import type { ExitStatus } from '../context.ts';
 import {
   clusterFlags,
   failOnFlag,
@@ -45,7 +45,7 @@ async function compare(
   readOptions: ReadOptions,
   sides: Sides,
   words: (outcome: Outcome<Difference>) => (string | undefined)[],
-): Promise<Status> {
+): Promise<ExitStatus> {
   const pairs = await pairNodes(sides.before, sides.after);
   const source = pairs.after;
   return runJob<Difference>(invocation, {
@@ -53,7 +53,7 @@ async function compare(
     readOptions,
     words,
     onNode: (node: NodeSource, noteNames: NoteNames) => compareNode(node, pairs, readOptions, noteNames),
-    conclude(outcome: Outcome<Difference>, remedyContext: RemedyContext): Status {
+    conclude(outcome: Outcome<Difference>, remedyContext: RemedyContext): ExitStatus {
       const { results } = outcome;
       const more = {
         kubeletRestarted: onAnyNode(results.map((result) => result.kubeletRestarted)),
@@ -73,7 +73,7 @@ async function compare(
   });
 }
 
-function diffAround(command: string, invocation: Invocation<Flags>): Promise<Status> {
+function diffAround(command: string, invocation: Invocation<Flags>): Promise<ExitStatus> {
   const { args, flags, given, context } = invocation;
   const readOptions = readOptionsOf(invocation, EVERYTHING, context.interruption());
   const selection = selectionOf(flags);
@@ -87,7 +87,7 @@ function diffAround(command: string, invocation: Invocation<Flags>): Promise<Sta
   );
 }
 
-async function diff(invocation: Invocation<Flags>): Promise<Status> {
+async function diff(invocation: Invocation<Flags>): Promise<ExitStatus> {
   const {
     args: [first, second],
     flags,

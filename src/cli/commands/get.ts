@@ -15,7 +15,7 @@ import { selectedOf } from '../../view/selected.ts';
 import type { Outcome } from '../../workflows/each-node.ts';
 import { readPods } from '../../workflows/read-node.ts';
 import { type CommandSpec, type Invocation, SOURCE_HELP } from '../command.ts';
-import { FINDINGS, FINE, type Status } from '../context.ts';
+import { type ExitStatus, FINDINGS, FINE } from '../context.ts';
 import { clusterFlags, filterFlags, kubeletFlags, outputFlags, runtimeFlag, type ViewFlags } from '../flags.ts';
 import { runJob } from '../job.ts';
 import { print, reportTrouble } from '../output.ts';
@@ -30,7 +30,7 @@ const NEEDS: Needs = {
   fromApiServer: ['pods', 'claims'],
 };
 
-async function get(invocation: Invocation<ViewFlags>): Promise<Status> {
+async function get(invocation: Invocation<ViewFlags>): Promise<ExitStatus> {
   const {
     args: [name = '', text],
     flags,
@@ -50,7 +50,7 @@ async function get(invocation: Invocation<ViewFlags>): Promise<Status> {
       const snapshot = noteNames(await readPods(node, source, readOptions));
       return { ...listingCoverage(snapshot, source), snapshot: shownAs(flags, snapshot) };
     },
-    conclude({ results, failures }: Outcome<Result>): Status {
+    conclude({ results, failures }: Outcome<Result>): ExitStatus {
       const snapshots = results.map(({ snapshot }) => snapshot);
       const { found, remarks, isExplained } = findPods(snapshots, query, cgroup);
       const shown = found.map((snapshot) => selectedOf(snapshot, { ...filterOf(flags), namespace: null }));

@@ -16,7 +16,7 @@ import type { Outcome } from '../../workflows/each-node.ts';
 import { readPods } from '../../workflows/read-node.ts';
 import type { CommandSpec, Invocation } from '../command.ts';
 import { SOURCE_HELP } from '../command.ts';
-import type { Status } from '../context.ts';
+import type { ExitStatus } from '../context.ts';
 import { FINE } from '../context.ts';
 import type { ViewFlags } from '../flags.ts';
 import { clusterFlags, DATA_FORMATS, filterFlags, kubeletFlags, outputFlags } from '../flags.ts';
@@ -32,7 +32,7 @@ const NEEDS: Needs = { api: 'auto', fromHost: [], fromApiServer: ['pods', 'claim
 async function printRaw(
   { sourceKind, nodes: [node] }: Source,
   { flags, context }: Invocation<ViewFlags>,
-): Promise<Status> {
+): Promise<ExitStatus> {
   if (sourceKind !== 'local' || isActive(filterOf(flags)) || flags.api === 'both' || flags.with) {
     throw new Trouble(
       "-o raw prints one reply of this machine's kubelet as it came",
@@ -52,7 +52,7 @@ function remarkOnEmpty(shown: Snapshot[], filter: Filter): string | null {
   return isAll ? 'No pods.' : `${someOf(empty, 4)}: No pods.`;
 }
 
-async function list(invocation: Invocation<ViewFlags>): Promise<Status> {
+async function list(invocation: Invocation<ViewFlags>): Promise<ExitStatus> {
   const {
     args: [text],
     flags,
@@ -71,7 +71,7 @@ async function list(invocation: Invocation<ViewFlags>): Promise<Status> {
       const snapshot = noteNames(await readPods(node, source, readOptions));
       return { ...listingCoverage(snapshot, source), snapshot: selectedOf(shownAs(flags, snapshot), filter) };
     },
-    conclude({ results, failures }: Outcome<Result>): Status {
+    conclude({ results, failures }: Outcome<Result>): ExitStatus {
       const shown = results.map(({ snapshot }) => snapshot);
       print(context, flags, printablePods(shown, failures, source));
       const remark = isText(flags) ? remarkOnEmpty(shown, filter) : null;

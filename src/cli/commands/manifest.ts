@@ -9,7 +9,7 @@ import {
 import { DEFAULT_ROOT_DIR } from '../../collect/node/locate.ts';
 import { toYaml } from '../../render/data.ts';
 import type { CommandSpec, Invocation } from '../command.ts';
-import { FINE, type Status } from '../context.ts';
+import { type ExitStatus, FINE } from '../context.ts';
 import { choiceFlag } from '../flag-kinds.ts';
 import { agentNamespaceFlag, runtimeFlag } from '../flags.ts';
 
@@ -22,7 +22,7 @@ interface Flags {
   runtimeEndpoint?: string;
 }
 
-async function manifest({ flags, context }: Invocation<Flags>): Promise<Status> {
+async function manifest({ flags, context }: Invocation<Flags>): Promise<ExitStatus> {
   const { agentNamespace: namespace, nodeSelector = null, runtimeEndpoint = null } = flags;
   const { comment, objects } = manifestOf({ ...flags, namespace, nodeSelector, runtimeEndpoint });
   context.stdout.write(comment + objects.map(toYaml).join('---\n'));

@@ -11,13 +11,13 @@ import { answersOf } from '../../replay/answers.ts';
 import { serveKubelet } from '../../replay/server.ts';
 import { isTaken } from '../../store/save-file.ts';
 import type { CommandSpec, Invocation } from '../command.ts';
-import { FINE, type Status } from '../context.ts';
+import { type ExitStatus, FINE } from '../context.ts';
 import { evidenceFlag, type SourceFlags } from '../flags.ts';
 import { readOptionsOf } from '../request.ts';
 
 type Flags = SourceFlags & { socket: string };
 
-async function replay(invocation: Invocation<Flags>): Promise<Status> {
+async function replay(invocation: Invocation<Flags>): Promise<ExitStatus> {
   const {
     args: [text],
     flags,

@@ -9,7 +9,7 @@ import type { Captured } from '../../workflows/snapshot.ts';
 import { openCapture, STDOUT } from '../../workflows/snapshot.ts';
 import type { CommandSpec, Invocation } from '../command.ts';
 import { SOURCE_HELP } from '../command.ts';
-import type { Status } from '../context.ts';
+import type { ExitStatus } from '../context.ts';
 import { FINE } from '../context.ts';
 import type { RequireFlags, SourceFlags } from '../flags.ts';
 import { clusterFlags, kubeletFlags, requireFlag, runtimeFlag, waitFlag } from '../flags.ts';
@@ -19,7 +19,7 @@ import { readOptionsOf } from '../request.ts';
 
 type Flags = SourceFlags & RequireFlags & { from?: string; force?: boolean };
 
-async function snapshot(invocation: Invocation<Flags>): Promise<Status> {
+async function snapshot(invocation: Invocation<Flags>): Promise<ExitStatus> {
   const {
     args: [name],
     flags,
@@ -39,7 +39,7 @@ async function snapshot(invocation: Invocation<Flags>): Promise<Status> {
     readOptions,
     words: () => ['snapshot', name],
     onNode: capture.take,
-    conclude({ results, failures }: Outcome<Captured>): Status {
+    conclude({ results, failures }: Outcome<Captured>): ExitStatus {
       const path = capture.finish(failures, context.stdout.write);
       const pods = counted(sum(results.map(({ podCount }) => podCount)), 'pod');
       const nodes = source.extent === 'fleet' ? ` on ${counted(results.length, 'node')}` : '';

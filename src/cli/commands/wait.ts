@@ -20,7 +20,7 @@ import { waitText } from '../../render/wait.ts';
 import type { Outcome } from '../../workflows/each-node.ts';
 import { waitOn } from '../../workflows/wait.ts';
 import type { CommandSpec, Invocation } from '../command.ts';
-import { FINDINGS, FINE, type Status } from '../context.ts';
+import { type ExitStatus, FINDINGS, FINE } from '../context.ts';
 import { durationFlag } from '../flag-kinds.ts';
 import {
   clusterFlags,
@@ -40,7 +40,7 @@ type Result = Coverage & { wait: NodeWait };
 
 const NEEDS: Needs = { ...EVERYTHING, api: 'auto' };
 
-async function wait(invocation: Invocation<Flags>): Promise<Status> {
+async function wait(invocation: Invocation<Flags>): Promise<ExitStatus> {
   const { args, flags, context } = invocation;
   const texts = args.flat().filter((text) => text !== undefined);
   const awaiting = { conditions: texts.map(parseCondition), filter: filterOf(flags), stableMs: flags.stable ?? 0 };
@@ -68,7 +68,7 @@ async function wait(invocation: Invocation<Flags>): Promise<Status> {
         wait,
       };
     },
-    conclude({ results, failures }: Outcome<Result>, remedyContext: RemedyContext): Status {
+    conclude({ results, failures }: Outcome<Result>, remedyContext: RemedyContext): ExitStatus {
       const nodes = results.map((result) => result.wait);
       const isMet = failures.length === 0 && nodes.every((node) => node.isMet);
       const coverage = reportedCoverageOf(results, source.gaps ?? [], remedyContext);

@@ -15,10 +15,10 @@ import { toJsonLines } from '../../render/data.ts';
 import { watchLines } from '../../render/report.ts';
 import { closingLines, openingLine } from '../../render/watch.ts';
 import { watchNodes } from '../../workflows/watch/index.ts';
-import type { Listener, Start } from '../../workflows/watch/poll.ts';
+import type { Listener, WatchStart } from '../../workflows/watch/poll.ts';
 import { replayRecord } from '../../workflows/watch/replay.ts';
 import type { CommandSpec, Invocation } from '../command.ts';
-import { type Status, TROUBLE } from '../context.ts';
+import { type ExitStatus, TROUBLE } from '../context.ts';
 import { durationFlag } from '../flag-kinds.ts';
 import {
   clusterFlags,
@@ -39,7 +39,7 @@ type Flags = ReportFlags & { interval?: number; for?: number; record?: string; k
 
 interface Printer extends Listener {
   /** `lead` says what time was covered. */
-  end(lead: string): Status;
+  end(lead: string): ExitStatus;
 }
 
 function printerFor({ flags, context }: Invocation<Flags>): Printer {
@@ -48,7 +48,7 @@ function printerFor({ flags, context }: Invocation<Flags>): Printer {
   let extent: Extent = 'node';
   let hasFailures = false;
   return {
-    start({ source, coverages, failures }: Start): void {
+    start({ source, coverages, failures }: WatchStart): void {
       [extent, hasFailures] = [source.extent, failures.length > 0];
       for (const { node, error } of failures) context.tell(`podres: node ${node}: ${error}`);
       for (const coverage of coverages) account.newGaps(coverage);
@@ -67,7 +67,7 @@ function printerFor({ flags, context }: Invocation<Flags>): Printer {
       const records = shown.map((finding) => ({ time, ...finding }));
       context.stdout.write(flags.output === 'jsonl' ? toJsonLines(records) : watchLines(shown, time, extent, style));
     },
-    end(lead: string): Status {
+    end(lead: string): ExitStatus {
       const sight = account.hadGaps() || hasFailures ? 'partial' : 'whole';
       for (const line of closingLines(lead, account.totals, sight)) context.tell(line);
       const found = SEVERITIES.flatMap((severity) => (account.totals.shown[severity] > 0 ? [{ severity }] : []));
@@ -76,7 +76,7 @@ function printerFor({ flags, context }: Invocation<Flags>): Printer {
   };
 }
 
-async function replay(directory: string, invocation: Invocation<Flags>): Promise<Status> {
+async function replay(directory: string, invocation: Invocation<Flags>): Promise<ExitStatus> {
   const printer = printerFor(invocation);
   const typos = filterTypos(filterOf(invocation.flags));
   const see = (snapshot: Snapshot): void => printer.see(typos.noteNames(snapshot));
@@ -85,7 +85,7 @@ async function replay(directory: string, invocation: Invocation<Flags>): Promise
   return printer.end(`Recorded ${span}`);
 }
 
-async function watch(invocation: Invocation<Flags>): Promise<Status> {
+async function watch(invocation: Invocation<Flags>): Promise<ExitStatus> {
   const { flags, given, context } = invocation;
   if (flags.record === undefined && given.some(([flag]) => flag === '--keep'))
     throw new Trouble('--keep says how long a record is kept, and nothing is recorded', 'Add --record DIR.');
@@ -95,7 +95,7 @@ async function watch(invocation: Invocation<Flags>): Promise<Status> {
   const printer = printerFor(invocation);
   // Through kubectl, each poll of each node asks the API server too.
   const intervalMs = flags.interval ?? (readOptions.request.nodes ? 5000 : 1000);
-  const start = (first: Start): void => {
+  const start = (first: WatchStart): void => {
     printer.start(first);
     const typos = filterTypos(filterOf(flags));
     for (const snapshot of first.snapshots) typos.noteNames(snapshot);

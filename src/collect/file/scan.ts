@@ -12,7 +12,7 @@ const LONGEST_LABEL = 2000;
 const MOST_DUMPS = 200_000;
 
 /** A dump, and where it stands in the text. */
-export interface Placed {
+export interface PlacedDump {
   dump: Dump;
   format: Finder['format'];
   start: number;
@@ -23,7 +23,7 @@ export interface Placed {
 
 export interface Scan {
   text: string;
-  placed: Placed[];
+  placed: PlacedDump[];
   /** The first document that failed. In a log it is noise; anywhere else it counts. */
   damaged: Dump | null;
   /** The line of the first document that is about something else. */

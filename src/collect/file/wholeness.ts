@@ -4,7 +4,7 @@ import type { EvidenceValue } from '../../evidence/table.ts';
 import { nameKey } from '../../model/identity.ts';
 import { Trouble } from '../../model/trouble.ts';
 import type { Dump } from './dump.ts';
-import type { Placed, Scan } from './scan.ts';
+import type { PlacedDump, Scan } from './scan.ts';
 
 /** How far the text around a dump is looked at. */
 const NEAR = 2000;
@@ -30,7 +30,7 @@ function linesOf(text: string): string[] {
   return text.split('\n').flatMap((line) => line.trimEnd() || []);
 }
 
-function followsFragment({ format, start, end }: Placed, { before }: Around, text: string): boolean {
+function followsFragment({ format, start, end }: PlacedDump, { before }: Around, text: string): boolean {
   const lineStart = before.lastIndexOf('\n') + 1;
   const prefix = before.slice(lineStart).trim();
   if (INSIDE_OF_REPLY.test(before) || /\},?$/.test(prefix)) return true;
@@ -39,7 +39,7 @@ function followsFragment({ format, start, end }: Placed, { before }: Around, tex
   return LINE_THAT_CLOSES.test(above) && (prefix === '' || text.slice(start, end).includes('\n'));
 }
 
-function precedesFragment({ format }: Placed, { after }: Around): boolean {
+function precedesFragment({ format }: PlacedDump, { after }: Around): boolean {
   if (INSIDE_OF_REPLY.test(after) || /^(?:,?\]|,\})/.test(after)) return true;
   if (format === 'yaml') return /^ {2,}(?:- |\w+: )\S+$/m.test(after);
   // klog closes a value of several lines with one such line. What encloses a device needs two.
@@ -57,7 +57,7 @@ function membersOf(dump: Dump): string[] | null {
 }
 
 /** A line that came between them, or a line that was folded, makes two dumps of one reply. */
-function mayBeOneReply(first: Placed | undefined, second: Placed | undefined): boolean {
+function mayBeOneReply(first: PlacedDump | undefined, second: PlacedDump | undefined): boolean {
   if (!first?.isOpen.end || !second?.isOpen.start || second.start - first.end > NEAR) return false;
   if (second.dump.api !== null && second.dump.api !== first.dump.api) return false;
   const [earlier, later] = [membersOf(first.dump), membersOf(second.dump)];
@@ -96,12 +96,12 @@ function judgeEmpty(dump: Dump & { kind: 'empty' }, around: Around, isOnlyReply:
   );
 }
 
-function isReply({ dump }: Placed): boolean {
+function isReply({ dump }: PlacedDump): boolean {
   return dump.kind === 'lonePod' || dump.kind === 'empty' || membersOf(dump) !== null;
 }
 
 /** The dumps of `placed`, with a broken one in the place of each that may be a fragment. */
-export function wholeDumps({ text, unrelatedLine }: Scan, placed: Placed[]): Dump[] {
+export function wholeDumps({ text, unrelatedLine }: Scan, placed: PlacedDump[]): Dump[] {
   const isOnlyReply = unrelatedLine === null && placed.every(({ dump }) => ['empty', 'evidence'].includes(dump.kind));
   return placed.map((each, index) => {
     const { dump, start, end } = each;

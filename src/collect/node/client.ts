@@ -13,7 +13,7 @@ const FIRST_BACKOFF_MS = 25;
 const LONGEST_BACKOFF_MS = 800;
 
 /** Each call gives null where this kubelet does not serve it. */
-export interface Kubelet {
+export interface KubeletClient {
   list(api: Api): Promise<WirePod[] | null>;
   allocatable(): Promise<WireAllocatable | null>;
   /** Also null for a pod that the kubelet does not know. */
@@ -29,7 +29,7 @@ function isNotServed(error: ServiceError): boolean {
   return code === status.UNKNOWN && /API \w+( method)? disabled$|^pod .* not found$/.test(details);
 }
 
-export function dial(socket: string, { timeoutMs, clock, signal }: CallOptions): Kubelet {
+export function dial(socket: string, { timeoutMs, clock, signal }: CallOptions): KubeletClient {
   const unknownFields = new Set<string>();
   const { client, release } = connectTo(socket);
   let hasFailed = false;

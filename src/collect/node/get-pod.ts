@@ -5,7 +5,7 @@ import { normalisePods } from '../../model/normalise.ts';
 import type { Pod } from '../../model/schema/list.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import type { Api } from '../../model/snapshot.ts';
-import type { Kubelet } from './client.ts';
+import type { KubeletClient } from './client.ts';
 
 /** `listedBy` stays what List said: empty for what only Get returns. */
 function asListed(fetched: Pod, listed: Pod | undefined): Pod {
@@ -19,7 +19,7 @@ function asListed(fetched: Pod, listed: Pod | undefined): Pod {
 }
 
 /** Puts v1 Get's answer in place of List's. Where Get is missing or gated off, List's stays. */
-export async function withFetchedPod(kubelet: Kubelet, snapshot: Snapshot, query: PodQuery): Promise<Snapshot> {
+export async function withFetchedPod(kubelet: KubeletClient, snapshot: Snapshot, query: PodQuery): Promise<Snapshot> {
   if (!snapshot.apis.includes('v1')) return snapshot;
   const pods = indexBy(snapshot.pods, nameKey);
   const namespaces = snapshot.pods.flatMap((pod) => (pod.name === query.name ? (pod.namespace ?? []) : []));

@@ -6,7 +6,7 @@ import { nameKey } from '../../model/identity.ts';
 import { listingSnapshot, withListing } from '../../model/listing.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import type { Api } from '../../model/snapshot.ts';
-import type { Kubelet } from './client.ts';
+import type { KubeletClient } from './client.ts';
 import { apiNotServed, wrongService } from './socket-errors.ts';
 
 export const API_CHOICES = ['auto', 'v1', 'v1alpha1', 'both'] as const;
@@ -33,7 +33,7 @@ function samePods(a: WirePod[], b: WirePod[]): boolean {
  * A pod that only v1alpha1 lists counts as finished, and so would one that arrived between the two calls.
  * Where the answers differ, v1 is therefore asked again, until it says the same before and after.
  */
-async function listBoth(kubelet: Kubelet, firstV1: WirePod[]): Promise<Listing> {
+async function listBoth(kubelet: KubeletClient, firstV1: WirePod[]): Promise<Listing> {
   let v1 = firstV1;
   for (let round = 1; ; round++) {
     const alpha = await kubelet.list('v1alpha1');
@@ -46,7 +46,7 @@ async function listBoth(kubelet: Kubelet, firstV1: WirePod[]): Promise<Listing> 
   }
 }
 
-export async function listPods(kubelet: Kubelet, choice: ApiChoice, socket: string): Promise<Listing> {
+export async function listPods(kubelet: KubeletClient, choice: ApiChoice, socket: string): Promise<Listing> {
   const [first, second]: [Api, Api] = choice === 'v1alpha1' ? ['v1alpha1', 'v1'] : ['v1', 'v1alpha1'];
   const reply = await kubelet.list(first);
   if (reply) return choice === 'both' ? listBoth(kubelet, reply) : listingOf(first, reply);

@@ -9,7 +9,7 @@ import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { newSnapshot } from '../../model/snapshot.ts';
 import { errorCode, KubeletUnavailable } from '../../model/trouble.ts';
 import { type Needs, type NodeReader, type ReadResult, readerOf } from '../reader.ts';
-import { dial, type Kubelet } from './client.ts';
+import { dial, type KubeletClient } from './client.ts';
 import { type Collector, collectorOf, inFiles, LIVE_EVIDENCE } from './collect.ts';
 import { withFetchedPod } from './get-pod.ts';
 import { type CallOptions, type Host, hostAt } from './host.ts';
@@ -50,7 +50,7 @@ async function withHostEvidence(listing: Snapshot, { location, collect }: Place,
   return { snapshot: withIdentities(await collect(listing), logged), logged };
 }
 
-async function ask(kubelet: Kubelet, place: Place, needs: Needs, kubeletStartedAt: string): Promise<ReadResult> {
+async function ask(kubelet: KubeletClient, place: Place, needs: Needs, kubeletStartedAt: string): Promise<ReadResult> {
   const facts = nodeFacts(place);
   let { snapshot, reply } = await listPods(kubelet, needs.api, place.location.socket);
   if (needs.pod) snapshot = await withFetchedPod(kubelet, snapshot, needs.pod);
@@ -62,7 +62,7 @@ async function ask(kubelet: Kubelet, place: Place, needs: Needs, kubeletStartedA
 }
 
 /** Another program's answer is from another moment than List. It goes with List if that is the same after it. */
-async function isOneMoment(kubelet: Kubelet, { snapshot, reply = [] }: ReadResult): Promise<boolean> {
+async function isOneMoment(kubelet: KubeletClient, { snapshot, reply = [] }: ReadResult): Promise<boolean> {
   const [api] = snapshot.apis;
   if (!api || !namesOf(evidenceOf(snapshot)).some((name) => LIVE_EVIDENCE.includes(name))) return true;
   const again = (await kubelet.list(api)) ?? [];

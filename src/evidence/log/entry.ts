@@ -2,7 +2,7 @@
 import { unescapeGo } from '../../formats/logs/go-string.ts';
 import { isTree, type Tree } from '../../formats/tree.ts';
 
-export interface Entry {
+export interface LogLine {
   host: string | null;
   pid: string | null;
   time: string | null;
@@ -28,7 +28,7 @@ function parseObject(json: string): Tree {
   }
 }
 
-function fromJson({ ts, msg, ...keys }: Tree): Pick<Entry, 'time' | 'text'> {
+function fromJson({ ts, msg, ...keys }: Tree): Pick<LogLine, 'time' | 'text'> {
   const pairs = Object.entries(keys).map(([key, value]) => {
     const plain = isTree(value) && 'name' in value ? [value.namespace, value.name].filter(Boolean).join('/') : value;
     return `${key}=${JSON.stringify(plain)}`;
@@ -37,7 +37,7 @@ function fromJson({ ts, msg, ...keys }: Tree): Pick<Entry, 'time' | 'text'> {
   return { time, text: [JSON.stringify(msg), ...pairs].join(' ') };
 }
 
-export function entryOf(line: string): Entry {
+export function entryOf(line: string): LogLine {
   const tree = line.startsWith('{') ? parseObject(line) : {};
   // `journalctl -o json` and Docker's log files wrap the line.
   const wrapped = textOf(tree.MESSAGE ?? tree.log);

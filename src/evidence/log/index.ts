@@ -1,7 +1,7 @@
 // The kubelet's log: its starts, what it made of its checkpoints, and the pods that it refused.
 import type { Selector } from '../../model/filter.ts';
 import { matchStart } from '../../model/kubelet-starts.ts';
-import type { Log, LogEvent, Start } from '../../model/schema/log.ts';
+import type { KubeletStart, Log, LogEvent } from '../../model/schema/log.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import type { EvidenceKind } from '../kind.ts';
 import { MAY_BE_KNOWN } from './known-lines.ts';
@@ -21,7 +21,7 @@ function shortName(name: string | null): string | undefined {
 
 /** A log need not name its node as the snapshot does, so the time of a start tells too. */
 function forNode({ starts }: Log, { node, kubeletStartedAt }: Snapshot): Log | null {
-  const isNamed = (start: Start): boolean => [start.host, start.node].map(shortName).includes(shortName(node));
+  const isNamed = (start: KubeletStart): boolean => [start.host, start.node].map(shortName).includes(shortName(node));
   const known =
     (node === null ? undefined : starts.findLast(isNamed)) ??
     (kubeletStartedAt === null ? undefined : matchStart(starts, kubeletStartedAt)?.start);

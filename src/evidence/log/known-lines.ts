@@ -1,13 +1,13 @@
 // The lines of a kubelet's log that podres knows, and what each one tells. All others are passed over.
 import { isAdmissionFailure } from '../../model/pod.ts';
 import { refusalOf } from '../../model/refusal.ts';
-import type { CheckpointEvent, Start } from '../../model/schema/log.ts';
+import type { CheckpointEvent, KubeletStart } from '../../model/schema/log.ts';
 import type { ResourceKind } from '../../model/snapshot.ts';
-import { type Entry, keysOf } from './entry.ts';
+import { keysOf, type LogLine } from './entry.ts';
 
 /** What a line adds to its start. */
-export type News = Partial<Start>;
-type Reader = (entry: Entry) => News;
+export type News = Partial<KubeletStart>;
+type Reader = (entry: LogLine) => News;
 
 /** In the errors with which a manager gives up. The first match counts. */
 const PROBLEMS: [RegExp, CheckpointEvent['problem']][] = [
@@ -31,26 +31,26 @@ function checkpoint(kind: ResourceKind, problem: CheckpointEvent['problem']): Ne
 }
 
 /** The same lines tell of failures that have nothing to do with a checkpoint. */
-function gaveUp({ text }: Entry): News {
+function gaveUp({ text }: LogLine): News {
   const kind = MANAGERS.find(([name]) => name.test(text))?.[1];
   const problem = PROBLEMS.find(([words]) => words.test(text))?.[1];
   return kind && problem ? checkpoint(kind, problem) : {};
 }
 
-function podRefused({ text }: Entry): News {
+function podRefused({ text }: LogLine): News {
   const { pod = '', podUID: uid = null, reason = '', message = '' } = keysOf(text);
   const [namespace, name] = pod.split('/');
   if (!namespace || !name || !isAdmissionFailure(reason)) return {};
   return { events: [{ event: 'pod-refused', namespace, name, uid, reason, refusal: refusalOf(reason, message) }] };
 }
 
-function pluginRegistered({ text }: Entry): News {
+function pluginRegistered({ text }: LogLine): News {
   const resource = /"([\w.-]+\/[\w.-]+)"/.exec(text.slice(text.lastIndexOf(' resource')))?.[1];
   return resource ? { events: [{ event: 'plugin-registered', resource }] } : {};
 }
 
 function setting(field: 'version' | 'node' | `${'cpu' | 'memory' | 'topology'}Policy`, value: RegExp): Reader {
-  return ({ text }: Entry): News => ({ [field]: value.exec(text)?.[1] ?? null });
+  return ({ text }: LogLine): News => ({ [field]: value.exec(text)?.[1] ?? null });
 }
 
 const VERSION = setting('version', /\b(v\d+\.\d+\.[\w.+-]+)/);
@@ -91,7 +91,7 @@ export const MAY_BE_KNOWN = new RegExp(
   BEGINNINGS.map((words) => words.replaceAll(/[[\].]/g, '\\$&').replaceAll(' ', '\\s')).join('|'),
 );
 
-export function newsOf(entry: Entry): News {
+export function newsOf(entry: LogLine): News {
   const words = BEGINNINGS.find((each) => entry.text.startsWith(each, entry.text.startsWith('"') ? 1 : 0));
   return (words && KNOWN_LINES[words]?.(entry)) || {};
 }

@@ -1,8 +1,8 @@
 // A log of any length to its last starts. Memory stays bounded: the oldest starts and events give way.
 
 import { compareTimes } from '../../model/kubelet-starts.ts';
-import type { Log, LogEvent, Start } from '../../model/schema/log.ts';
-import { type Entry, entryOf } from './entry.ts';
+import type { KubeletStart, Log, LogEvent } from '../../model/schema/log.ts';
+import { entryOf, type LogLine } from './entry.ts';
 import { MAY_BE_KNOWN, type News, newsOf } from './known-lines.ts';
 
 const MOST_STARTS = 50;
@@ -13,18 +13,18 @@ const LONGEST_NAME = 320;
 
 interface Run {
   pid: string | null;
-  start: Start;
+  start: KubeletStart;
   /** By their JSON, in the order in which each was last seen. */
   events: Map<string, LogEvent>;
 }
 
-function newRun({ host, pid, time }: Entry): Run {
+function newRun({ host, pid, time }: LogLine): Run {
   const unknown = { node: null, version: null, cpuPolicy: null, memoryPolicy: null, topologyPolicy: null };
   return { pid, start: { time, isSeen: false, host, ...unknown, events: [] }, events: new Map() };
 }
 
 /** A kubelet in a container has the same process ID at each start, and a JSON line has none. */
-function beginsAnother({ pid, start }: Run, entry: Entry, news: News): boolean {
+function beginsAnother({ pid, start }: Run, entry: LogLine, news: News): boolean {
   if (pid !== null && entry.pid !== null && pid !== entry.pid) return true;
   if (news.isSeen) return start.isSeen;
   return news.version !== undefined && compareTimes(entry.time, start.time) >= 0;
@@ -48,7 +48,7 @@ function add({ start, events }: Run, { events: added = [], ...facts }: News): vo
   for (const [key, { event }] of events) if (event !== 'checkpoint' && events.delete(key)) break;
 }
 
-export function latest<T>(items: T[], startOf: (item: T) => Start): T[] {
+export function latest<T>(items: T[], startOf: (item: T) => KubeletStart): T[] {
   return items.sort((a, b) => compareTimes(startOf(a).time, startOf(b).time)).slice(-MOST_STARTS);
 }
 

@@ -50,6 +50,6 @@ export const logSchema = v.object({ starts: v.array(startSchema) });
 export type LogEvent = v.InferOutput<typeof eventSchema>;
 export type CheckpointEvent = Extract<LogEvent, { event: 'checkpoint' }>;
 export type RefusedPod = Extract<LogEvent, { event: 'pod-refused' }>;
-export type Start = v.InferOutput<typeof startSchema>;
+export type KubeletStart = v.InferOutput<typeof startSchema>;
 /** Oldest first. */
 export type Log = v.InferOutput<typeof logSchema>;

@@ -22,7 +22,7 @@ const LAST_CONFIRMATION_MS = 500;
 /** A node that never holds still does not keep a watch going for longer than this after its time. */
 const LONGEST_OVERTIME_MS = 15_000;
 
-export interface Start {
+export interface WatchStart {
   source: Pick<Source, 'extent' | 'gaps'>;
   snapshots: Snapshot[];
   /** What the findings on each node can rest on. */
@@ -31,7 +31,7 @@ export interface Start {
 }
 
 export interface Listener {
-  start(first: Start): void;
+  start(first: WatchStart): void;
   /** Each view that is believed. */
   see(snapshot: Snapshot): void;
   report(findings: Finding[], time: number): void;

@@ -4,7 +4,7 @@ import { mkdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
 import { podsEvidence } from '../../../src/evidence/pods/index.ts';
-import { Refusal } from '../../../src/replay/answers.ts';
+import { GrpcError } from '../../../src/replay/answers.ts';
 import { serve } from '../../../src/replay/server.ts';
 import { fakeCluster } from '../../support/kubectl.ts';
 import { staleSocket, standIn } from '../../support/kubelet.ts';
@@ -27,7 +27,7 @@ async function kubeletAnswering(answer: () => object) {
 }
 
 const lookAt = (hostRoot: string) => onNode({ options: {} }, hostRoot, { kubeconfig: null }).look();
-const refusing = (code: string) => () => Promise.reject(new Refusal(code, 'hunter2'));
+const refusing = (code: string) => () => Promise.reject(new GrpcError(code, 'hunter2'));
 
 it('gives the same pod list as the API server, keeps no secret, and is not asked by list', async () => {
   let calls = 0;

@@ -5,7 +5,7 @@ import { describe, expect, it } from 'vitest';
 import { runtimeCollector } from '../../../src/collect/node/evidence/runtime/index.ts';
 import { filesUnder } from '../../../src/collect/node/host.ts';
 import { Interrupted } from '../../../src/model/trouble.ts';
-import { Refusal } from '../../../src/replay/answers.ts';
+import { GrpcError } from '../../../src/replay/answers.ts';
 import { hostWith } from '../../support/host.ts';
 import { staleSocket } from '../../support/kubelet.ts';
 import { cpus, node, pod } from '../../support/nodes.ts';
@@ -54,7 +54,7 @@ describe('finding the runtime', () => {
     ['has other pods', answersWith([inspected('other')])],
     ['has no pods', answersWith([])],
     ['hangs', never],
-    ['has no CRI', () => Promise.reject(new Refusal('UNIMPLEMENTED', 'unknown service'))],
+    ['has no CRI', () => Promise.reject(new GrpcError('UNIMPLEMENTED', 'unknown service'))],
   ])('passes over one that %s', async (_, answers) => {
     const { root, collect } = await collecting(answers);
     await standInRuntime(root, ONE, 'run/k3s/containerd/containerd.sock');
@@ -93,7 +93,7 @@ describe('finding the runtime', () => {
 describe('asking it', () => {
   it('falls back to v1alpha2', async () => {
     const { collect } = await collecting((path, request) =>
-      path.includes('.v1.') ? Promise.reject(new Refusal('UNIMPLEMENTED', 'unknown service')) : ONE(path, request),
+      path.includes('.v1.') ? Promise.reject(new GrpcError('UNIMPLEMENTED', 'unknown service')) : ONE(path, request),
     );
     expect((await collect(LISTED)).containers[0].given.deviceNames).toEqual([uuid('a')]);
   });
@@ -118,7 +118,7 @@ describe('asking it', () => {
   });
 
   it("repeats no word of the runtime's error", async () => {
-    const { collect } = await collecting(() => Promise.reject(new Refusal('UNKNOWN', 'TOKEN=hunter2')));
+    const { collect } = await collecting(() => Promise.reject(new GrpcError('UNKNOWN', 'TOKEN=hunter2')));
     await expect(collect(LISTED)).rejects.toThrow(/failed a call \(UNKNOWN\)$/);
   });
 

@@ -3,6 +3,7 @@ import * as v from 'valibot';
 import { RESOURCE_KINDS } from '../snapshot.ts';
 import { cpuOrNumaId, ids, optionalText, text, texts, wholeNumber } from './fields.ts';
 import { podSchema } from './list.ts';
+import { allocateResponseSchema } from './runtime.ts';
 
 /** One type of memory on one NUMA node, by the memory checkpoint. */
 const numaMemory = v.object({
@@ -16,16 +17,6 @@ const numaMemory = v.object({
   group: ids,
 });
 
-/** All that is kept of a plugin's answer in the device checkpoint: how its IDs show in the container. */
-const allocateResponse = v.object({
-  uid: text,
-  container: text,
-  resource: text,
-  ids: texts,
-  deviceNodes: texts,
-  deviceNames: texts,
-});
-
 export const checkpointSchema = v.object({
   kind: v.picklist(RESOURCE_KINDS),
   pods: v.array(podSchema),
@@ -36,7 +27,7 @@ export const checkpointSchema = v.object({
   /** CPUs and memory: the manager's policy when it wrote the file. */
   policy: optionalText,
   numaMemory: v.optional(v.array(numaMemory), []),
-  grants: v.optional(v.array(allocateResponse), []),
+  grants: v.optional(v.array(allocateResponseSchema), []),
   /** Claims only: the requests that each device was allocated for. */
   claimRequests: v.optional(
     v.array(v.object({ namespace: text, claim: text, driver: text, id: text, requests: texts })),
@@ -45,5 +36,4 @@ export const checkpointSchema = v.object({
 });
 
 export type NumaMemory = v.InferOutput<typeof numaMemory>;
-export type AllocateResponse = v.InferOutput<typeof allocateResponse>;
 export type Checkpoint = v.InferOutput<typeof checkpointSchema>;

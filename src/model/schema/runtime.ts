@@ -17,6 +17,15 @@ const deviceRefs = v.object({
   deviceNames: texts,
 });
 
+/** All that is kept of a plugin's answer in the device checkpoint: how its IDs show in the container. */
+export const allocateResponseSchema = v.object({
+  uid: text,
+  container: text,
+  resource: text,
+  ids: texts,
+  ...deviceRefs.entries,
+});
+
 const given = v.object({
   ...deviceRefs.entries,
   isPrivileged: v.boolean(),
@@ -63,6 +72,7 @@ export const runtimeSchema = v.object({
 });
 
 export type DeviceRefs = v.InferOutput<typeof deviceRefs>;
+export type AllocateResponse = v.InferOutput<typeof allocateResponseSchema>;
 export type Given = v.InferOutput<typeof given>;
 export type RuntimeContainer = v.InferOutput<typeof container>;
 export type RuntimePod = v.InferOutput<typeof pod>;

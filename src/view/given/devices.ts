@@ -5,8 +5,7 @@ import { compareText, groupBy, indexBy, keyOf } from '../../model/collections.ts
 import { selectorOf } from '../../model/filter.ts';
 import { podFinder } from '../../model/identity.ts';
 import { podOf } from '../../model/pod.ts';
-import type { AllocateResponse } from '../../model/schema/checkpoint.ts';
-import type { Given, Runtime, RuntimeContainer } from '../../model/schema/runtime.ts';
+import type { AllocateResponse, Given, Runtime, RuntimeContainer } from '../../model/schema/runtime.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { hasDeviceRefs, isCounter, isNumber, parentOf, VENDORS, type Vendor } from '../../model/vendors.ts';
 import { claimedDeviceFinder } from './claimed.ts';

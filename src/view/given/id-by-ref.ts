@@ -3,8 +3,7 @@
 
 import { checkpointOf } from '../../model/checkpoint.ts';
 import { common, groupBy, sortedText } from '../../model/collections.ts';
-import type { AllocateResponse } from '../../model/schema/checkpoint.ts';
-import type { DeviceRefs } from '../../model/schema/runtime.ts';
+import type { AllocateResponse, DeviceRefs } from '../../model/schema/runtime.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { isNumber, type Vendor } from '../../model/vendors.ts';
 import type { DeviceName, Offers } from './offers.ts';

@@ -14,7 +14,7 @@ function withPodsOfCheckpoints(snapshot: Snapshot): Snapshot {
   const { apis, checkpoints } = snapshot;
   if (apis.length > 0 || checkpoints.length === 0) return snapshot;
   const pods = normalisePods(checkpoints.flatMap((checkpoint) => checkpoint.pods));
-  return { ...snapshot, reports: checkpoints.map(({ kind }) => kind), pods };
+  return { ...snapshot, reports: checkpoints.flatMap(({ kind }) => (kind === 'health' ? [] : kind)), pods };
 }
 
 function withDerivedKeys(snapshot: Snapshot): Snapshot {

@@ -13,10 +13,15 @@ const counts = v.nullish(mapOf(quantity), {});
 
 const objectSchema = v.object({
   metadata: v.object({ name: v.string() }),
+  spec: v.nullish(v.object({ unschedulable: v.nullish(v.boolean(), false) }), {}),
   status: v.nullish(
     v.object({
       capacity: counts,
       allocatable: counts,
+      conditions: v.nullish(
+        v.array(v.object({ type: textOrNull, status: v.unknown(), lastHeartbeatTime: textOrNull })),
+        [],
+      ),
       nodeInfo: v.nullish(
         v.object({ kubeletVersion: textOrNull, bootID: textOrNull, operatingSystem: textOrNull }),
         {},
@@ -30,15 +35,20 @@ function nodeObjects(document: unknown): unknown[] | null {
   return objectsOf('Node', document, ({ status }: Tree) => isTree(status) && 'nodeInfo' in status);
 }
 
-function statusOf({ metadata, status }: v.InferOutput<typeof objectSchema>): NodeStatus {
+function statusOf({ metadata, spec, status }: v.InferOutput<typeof objectSchema>): NodeStatus {
   const resources = Object.entries(status.capacity)
     .filter(([resource]) => resource.includes('/'))
     .map(([resource, capacity]) => ({ resource, capacity, allocatable: status.allocatable[resource] ?? capacity }));
+  // Other programs add conditions with heartbeats of their own.
+  const ready = status.conditions.find(({ type }) => type === 'Ready');
   return {
     name: metadata.name,
     kubeletVersion: status.nodeInfo.kubeletVersion || null,
     bootId: status.nodeInfo.bootID || null,
     operatingSystem: status.nodeInfo.operatingSystem || null,
+    isReady: ready ? String(ready.status).toLowerCase() === 'true' : null,
+    isCordoned: spec.unschedulable,
+    reportedAt: ready?.lastHeartbeatTime ?? null,
     resources: resources.sort((a, b) => compareText(a.resource, b.resource)),
   };
 }

@@ -6,6 +6,7 @@ import { allocatableEvidence } from './allocatable.ts';
 import { checkpointEvidence } from './checkpoints/index.ts';
 import { claimsEvidence } from './claims/index.ts';
 import { configEvidence } from './config/index.ts';
+import { eventsEvidence } from './events.ts';
 import { hardwareEvidence } from './hardware.ts';
 import type { EvidenceKind } from './kind.ts';
 import { listEvidence } from './list/index.ts';
@@ -26,6 +27,7 @@ const KINDS: { [Name in EvidenceName]: () => EvidenceKind<Evidence[Name]> } = {
   node: () => nodeEvidence,
   slices: () => slicesEvidence,
   claims: () => claimsEvidence,
+  events: () => eventsEvidence,
   log: () => logEvidence,
 };
 

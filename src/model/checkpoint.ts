@@ -1,17 +1,22 @@
 import type { Checkpoint } from './schema/checkpoint.ts';
 import type { Snapshot } from './schema/snapshot.ts';
-import type { ResourceKind } from './snapshot.ts';
 
-export const CHECKPOINT_NAMES: Record<ResourceKind, string> = {
+export const CHECKPOINT_NAMES: Record<Checkpoint['kind'], string> = {
   devices: 'kubelet_internal_checkpoint',
   cpus: 'cpu_manager_state',
   memory: 'memory_manager_state',
   claims: 'dra_manager_state',
+  health: 'dra_health_state',
 };
 
 /** From the kubelet's root directory. */
 export const CHECKPOINT_PATHS = { ...CHECKPOINT_NAMES, devices: `device-plugins/${CHECKPOINT_NAMES.devices}` };
 
-export function checkpointOf(snapshot: Snapshot, kind: ResourceKind): Checkpoint | undefined {
+export function checkpointOf(snapshot: Snapshot, kind: Checkpoint['kind']): Checkpoint | undefined {
   return snapshot.checkpoints.find((checkpoint) => checkpoint.kind === kind);
+}
+
+/** Null if dra_health_state was not read. */
+export function unhealthyClaimDevices(snapshot: Snapshot): Checkpoint['unhealthy'] | null {
+  return checkpointOf(snapshot, 'health')?.unhealthy ?? null;
 }

@@ -13,6 +13,7 @@ export const EVIDENCE_TITLES = {
   node: 'the Node',
   slices: 'the ResourceSlices',
   claims: 'the ResourceClaims',
+  events: 'the Events',
   log: "the kubelet's log",
 };
 

@@ -6,7 +6,12 @@ import { GPU, node } from '../support/nodes.ts';
 const object = (name: string, bootID: string) => ({
   kind: 'Node',
   metadata: { name, annotations: { token: 'made-up-secret' } },
+  spec: { unschedulable: true },
   status: {
+    conditions: [
+      { type: 'KernelDeadlock', status: 'True', lastHeartbeatTime: '2026-03-01T11:00:00Z' },
+      { type: 'Ready', status: 'Unknown', lastHeartbeatTime: '2026-03-01T10:00:00Z' },
+    ],
     capacity: { cpu: '8', memory: '16Gi', [GPU]: '1k' },
     allocatable: { cpu: '7500m', [GPU]: '999' },
     nodeInfo: { kubeletVersion: 'v1.34.3', bootID, operatingSystem: 'linux' },
@@ -22,6 +27,9 @@ it('keeps the version, the boot ID and the counts of devices', async () => {
       kubeletVersion: 'v1.34.3',
       bootId: '1',
       operatingSystem: 'linux',
+      isReady: false,
+      isCordoned: true,
+      reportedAt: '2026-03-01T10:00:00Z',
       resources: [{ resource: GPU, capacity: 1000, allocatable: 999 }],
     },
   ]);

@@ -15,6 +15,7 @@ const TRAITS = {
     'resource.kubernetes.io/pciBusID': { string: '0000:3b:00.0' },
     'resource.kubernetes.io/pcieRoot': { string: 'pci0000:3a' },
     'resource.kubernetes.io/numaNode': { int: 1 },
+    type: { string: 'mig' },
     token: { string: 'secret' },
   },
   allowMultipleAllocations: true,
@@ -35,6 +36,11 @@ it.each([
     numaNodes: [1],
     isShareable: true,
     isTainted: true,
+    taints: TRAITS.taints,
+    uuid: 'MIG-1',
+    parentUuid: 'GPU-1',
+    pciAddress: '0000:3b:00.0',
+    type: 'mig',
   };
   expect(snapshot.evidence.slices).toEqual([
     {
@@ -43,6 +49,16 @@ it.each([
       devices: [{ ...kept, consumes: [{ name: 'gpu-0/memory', amount: 1024 }] }],
     },
   ]);
+});
+
+it.each([
+  ['500m', 0.5],
+  [0, 0],
+  ['80Gi', 80 * 2 ** 30],
+  ['1Pi', 2 ** 50],
+])('reads the counter %s', (value, amount) => {
+  const sharedCounters = [{ name: 'set', counters: { part: { value } } }];
+  expect(slicesEvidence.parse(sliceObject([], { sharedCounters }))[0].counters).toEqual([{ name: 'set/part', amount }]);
 });
 
 it.each([

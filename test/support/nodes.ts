@@ -75,7 +75,7 @@ export function entry(uid: string | null, ...held: Partial<Container>[]): Pod {
 
 export function checkpoint(kind: Checkpoint['kind'], pods: Pod[], fields: Partial<Checkpoint> = {}): Checkpoint {
   const extras = { registered: [], sharedCpuIds: [], policy: null, numaMemory: [], grants: [], claimRequests: [] };
-  return { kind, pods, ...extras, ...fields };
+  return { kind, pods, ...extras, unhealthy: [], ...fields };
 }
 
 export function registered(...ids: string[]) {
@@ -97,7 +97,8 @@ export function allocatable(fields: Partial<Snapshot['allocatable']>) {
 export function status(name: string, phase: string, fields: Partial<PodStatus> = {}): PodStatus {
   const unknown = { uid: null, node: null, reason: null, rejection: null, finishedAt: null, containers: [] };
   const more = { createdAt: null, restartPolicy: null, qosClass: null, isDeleted: false, claimNames: [] };
-  return { namespace: 'ns', name, phase, ...unknown, ...more, ...fields };
+  const life = { deletionDeadline: null, hasFinalizers: false, admittedAt: null, isFromKubelet: false };
+  return { namespace: 'ns', name, phase, ...unknown, ...more, ...life, ...fields };
 }
 
 /** A pod list's containers: a running `main` that asks for nothing, but for these fields. */
@@ -105,7 +106,8 @@ export function specs(...containers: Partial<ContainerStatus>[]) {
   const plain = { name: 'main', role: 'app', state: 'running', requests: [], claims: [] };
   const asks = { claimRequests: [], claimedResources: [], milliCpus: null, memory: [] };
   const history = { id: null, restarts: 0, startedAt: null, finishedAt: null, exitCode: null };
-  return { containers: containers.map((fields) => ({ ...plain, ...asks, ...history, ...fields })) };
+  const trouble = { waiting: null, lastFinishedAt: null, lastExitCode: null, unhealthy: [] };
+  return { containers: containers.map((fields) => ({ ...plain, ...asks, ...history, ...trouble, ...fields })) };
 }
 
 export function asking(count: number, fields: Partial<ContainerStatus> = {}) {

@@ -60,6 +60,7 @@ function findingOf(pod: Pod, listed: Allocation | undefined, recorded: Allocatio
 }
 
 function mismatchesWith({ kind, pods: entries }: Checkpoint, view: NodeView): Finding[] {
+  if (kind === 'health') return [];
   const { snapshot } = view;
   // An old kubelet, or a closed feature gate, lists no memory or claims whatever the pods hold.
   const mayBeUnreported =

@@ -33,6 +33,8 @@ const REMEDIES: Record<EvidenceName, (context: RemedyContext) => string> = {
   // One pipe can bring only one document, so it brings all that DRA needs.
   claims: ({ command, kubectl }) =>
     `${kubectl} get pods,resourceclaims,resourceslices -A -o json | ${command} --with -`,
+  events: ({ command, kubectl }) =>
+    `${kubectl} get events -A --field-selector type=Warning -o json | ${command} --with -`,
   log: ({ sourceKind, command, node }) =>
     `${sourceKind === 'cluster' ? `ssh ${node ?? 'NODE'} ` : ''}journalctl -u kubelet --since -7d | ${command} --with -`,
 };

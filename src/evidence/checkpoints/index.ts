@@ -1,10 +1,10 @@
-// The kubelet's four state files.
+// The kubelet's state files.
 
 import { indexBy } from '../../model/collections.ts';
 import type { Selector } from '../../model/filter.ts';
 import type { Checkpoint } from '../../model/schema/checkpoint.ts';
+import { CHECKPOINT_KINDS } from '../../model/schema/checkpoint.ts';
 import { selectPods } from '../../model/select.ts';
-import { RESOURCE_KINDS } from '../../model/snapshot.ts';
 import type { EvidenceKind } from '../kind.ts';
 import { checkpointReader, readCheckpoint } from './read.ts';
 
@@ -18,12 +18,13 @@ function select(checkpoint: Checkpoint, selects: Selector): Checkpoint {
       ({ uid, container, resource }) => uids.has(uid) && selects.container(container) && selects.resource(resource),
     ),
     claimRequests: checkpoint.claimRequests.filter(({ driver }) => selects.resource(driver)),
+    unhealthy: checkpoint.unhealthy.filter(({ driver }) => selects.resource(driver)),
   };
 }
 
 function latestOfEachKind(values: Checkpoint[][]): Checkpoint[] {
   const byKind = indexBy(values.flat(), ({ kind }) => kind);
-  return RESOURCE_KINDS.flatMap((kind) => byKind.get(kind) ?? []);
+  return CHECKPOINT_KINDS.flatMap((kind) => byKind.get(kind) ?? []);
 }
 
 export const checkpointEvidence: EvidenceKind<Checkpoint[]> = {

@@ -61,7 +61,9 @@ export function entryOf(line: string): LogLine {
 
 const PAIR = /(?:^| )(\w+)=(?:"([^"\\]*(?:\\.[^"\\]*)*)"?|(\S*))/g;
 
-export function keysOf(text: string): Record<string, string | undefined> {
+export type Keys = Record<string, string | undefined>;
+
+export function keysOf(text: string): Keys {
   const pairs = [...text.matchAll(PAIR)];
   return Object.fromEntries(pairs.map(([, key, quoted, bare]) => [key, bare ?? unescapeGo(quoted ?? '')]));
 }

@@ -32,7 +32,7 @@ function forNode({ starts }: Log, { node, kubeletStartedAt }: Snapshot): Log | n
 
 function select({ starts }: Log, selects: Selector): Log {
   const isSelected = (event: LogEvent): boolean => {
-    if (event.event === 'pod-refused') return selects.pod(event.namespace, event.name);
+    if ('namespace' in event) return selects.pod(event.namespace, event.name);
     return event.event === 'checkpoint' || selects.resource(event.resource);
   };
   return { starts: starts.map((start) => ({ ...start, events: start.events.filter(isSelected) })) };

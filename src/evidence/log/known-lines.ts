@@ -1,12 +1,16 @@
 // The lines of a kubelet's log that podres knows, and what each one tells. All others are passed over.
 import { isAdmissionFailure } from '../../model/pod.ts';
 import { refusalOf } from '../../model/refusal.ts';
-import type { CheckpointEvent, KubeletStart } from '../../model/schema/log.ts';
+import type { CheckpointEvent, KubeletStart, RefusedPod } from '../../model/schema/log.ts';
 import type { ResourceKind } from '../../model/snapshot.ts';
-import { keysOf, type LogLine } from './entry.ts';
+import { deviceProblemOf } from '../device-problem.ts';
+import { type Keys, keysOf, type LogLine } from './entry.ts';
 
 /** What a line adds to its start. */
-export type News = Partial<KubeletStart>;
+export interface News extends Partial<KubeletStart> {
+  /** A claim that List asked for and the kubelet had no record of. Empty if the line does not name it. */
+  unknownClaim?: string;
+}
 type Reader = (entry: LogLine) => News;
 
 /** In the errors with which a manager gives up. The first match counts. */
@@ -26,27 +30,52 @@ const MANAGERS: [RegExp, ResourceKind][] = [
   [/cpu[ _]?manager|cpuset|CPUs in state/i, 'cpus'],
 ];
 
-function checkpoint(kind: ResourceKind, problem: CheckpointEvent['problem']): News {
-  return { events: [{ event: 'checkpoint', kind, problem }] };
+function checkpoint(kind: ResourceKind, problem: CheckpointEvent['problem']): Reader {
+  return ({ time }: LogLine): News => ({ events: [{ event: 'checkpoint', kind, problem, time }] });
 }
 
 /** The same lines tell of failures that have nothing to do with a checkpoint. */
-function gaveUp({ text }: LogLine): News {
+function gaveUp(line: LogLine): News {
+  const { text } = line;
   const kind = MANAGERS.find(([name]) => name.test(text))?.[1];
   const problem = PROBLEMS.find(([words]) => words.test(text))?.[1];
-  return kind && problem ? checkpoint(kind, problem) : {};
+  return kind && problem ? checkpoint(kind, problem)(line) : {};
 }
 
-function podRefused({ text }: LogLine): News {
-  const { pod = '', podUID: uid = null, reason = '', message = '' } = keysOf(text);
+function podIn({ pod = '', podUID: uid }: Keys): Pick<RefusedPod, 'namespace' | 'name' | 'uid'> | null {
   const [namespace, name] = pod.split('/');
-  if (!namespace || !name || !isAdmissionFailure(reason)) return {};
-  return { events: [{ event: 'pod-refused', namespace, name, uid, reason, refusal: refusalOf(reason, message) }] };
+  return namespace && name ? { namespace, name, uid: uid ?? null } : null;
 }
 
-function pluginRegistered({ text }: LogLine): News {
-  const resource = /"([\w.-]+\/[\w.-]+)"/.exec(text.slice(text.lastIndexOf(' resource')))?.[1];
-  return resource ? { events: [{ event: 'plugin-registered', resource }] } : {};
+/** Before 1.31 only a failed predicate is logged, and without the reason that the pod's status gets. */
+function podRefused({ text, time }: LogLine): News {
+  const keys = keysOf(text);
+  const { err = '', message = err } = keys;
+  const reason = keys.reason ?? `OutOf${/enough resource: ([\w./-]+)/.exec(err)?.[1]}`;
+  const pod = podIn(keys);
+  if (!pod || !isAdmissionFailure(reason)) return {};
+  return { events: [{ event: 'pod-refused', ...pod, reason, refusal: refusalOf(reason, message), time }] };
+}
+
+function podBlocked({ text, time }: LogLine): News {
+  const keys = keysOf(text);
+  const pod = podIn(keys);
+  // Some errors say what failed only in the line's own message.
+  const problem = deviceProblemOf(`${text.split('"', 2)[1]}: ${keys.err}`);
+  return pod && problem ? { events: [{ event: 'pod-blocked', ...pod, problem, time }] } : {};
+}
+
+function claimUnknown({ text }: LogLine): News {
+  return { unknownClaim: /(?:ResourceClaim|for claim|claim:) ([\w.-]+)/.exec(keysOf(text).err ?? '')?.[1] ?? '' };
+}
+
+function plugin(event: 'plugin-registered' | 'plugin-gone'): Reader {
+  return ({ text, time }: LogLine): News => {
+    const named =
+      /(?: resource(?:Name)?=| resource name )"([\w.-]+\/[\w.-]+)"|plugin ([\w.-]+\/[\w.-]+) with error/.exec(text);
+    const resource = named?.[1] ?? named?.[2];
+    return resource ? { events: [{ event, resource, time }] } : {};
+  };
 }
 
 function setting(field: 'version' | 'node' | `${'cpu' | 'memory' | 'topology'}Policy`, value: RegExp): Reader {
@@ -67,12 +96,12 @@ const KNOWN_LINES: Record<string, Reader> = {
   'Starting memorymanager': setting('memoryPolicy', POLICY),
   'Creating topology manager with': setting('topologyPolicy', POLICY),
 
-  'Failed to read data from checkpoint': () => checkpoint('devices', 'missing'),
-  'Failed to retrieve checkpoint': () => checkpoint('devices', 'missing'),
-  'Continue after failing to read checkpoint file': () => checkpoint('devices', 'corrupt'),
+  'Failed to read data from checkpoint': checkpoint('devices', 'missing'),
+  'Failed to retrieve checkpoint': checkpoint('devices', 'missing'),
+  'Continue after failing to read checkpoint file': checkpoint('devices', 'corrupt'),
   // The CPU manager says this only when it found no state.
-  'Static policy initialized': () => checkpoint('cpus', 'missing'),
-  'Unable to get container claim info state': () => checkpoint('claims', 'missing'),
+  'Static policy initialized': checkpoint('cpus', 'missing'),
+  'Unable to get container claim info state': claimUnknown,
 
   'Could not initialize checkpoint manager': gaveUp,
   'Static policy invalid state': gaveUp,
@@ -80,8 +109,15 @@ const KNOWN_LINES: Record<string, Reader> = {
   'Failed to start ContainerManager': gaveUp,
   'command failed': gaveUp,
 
-  'Got registration request from device plugin': pluginRegistered,
+  'Got registration request from device plugin': plugin('plugin-registered'),
+  'ListAndWatch ended unexpectedly': plugin('plugin-gone'),
+  'listAndWatch ended unexpectedly': plugin('plugin-gone'),
+  'Endpoint became unhealthy': plugin('plugin-gone'),
+
   'Pod admission denied': podRefused,
+  'Predicate failed on Pod': podRefused,
+  'Failed to prepare dynamic resources': podBlocked,
+  'Error syncing pod, skipping': podBlocked,
 };
 
 const BEGINNINGS = Object.keys(KNOWN_LINES);

@@ -14,13 +14,20 @@ const LONGEST_NAME = 320;
 interface Run {
   pid: string | null;
   start: KubeletStart;
-  /** By their JSON, in the order in which each was last seen. */
+  /** In the order in which each was last seen. */
   events: Map<string, LogEvent>;
+  /** When each was last asked for in vain. */
+  unknownClaims: Map<string, string | null>;
 }
 
 function newRun({ host, pid, time }: LogLine): Run {
   const unknown = { node: null, version: null, cpuPolicy: null, memoryPolicy: null, topologyPolicy: null };
-  return { pid, start: { time, isSeen: false, host, ...unknown, events: [] }, events: new Map() };
+  return {
+    pid,
+    start: { time, isSeen: false, host, ...unknown, events: [] },
+    events: new Map(),
+    unknownClaims: new Map(),
+  };
 }
 
 /** A kubelet in a container has the same process ID at each start, and a JSON line has none. */
@@ -37,15 +44,38 @@ function detached<T>(value: T): T {
   );
 }
 
-function add({ start, events }: Run, { events: added = [], ...facts }: News): void {
+function keyOfEvent(event: LogEvent): string {
+  return JSON.stringify({ ...event, time: null });
+}
+
+function add(
+  { start, events, unknownClaims }: Run,
+  { events: added = [], unknownClaim, ...facts }: News,
+  time: string | null,
+): void {
   Object.assign(start, facts);
+  if (unknownClaim !== undefined && unknownClaims.size < MOST_EVENTS) unknownClaims.set(unknownClaim, time);
   for (const event of added) {
-    const key = JSON.stringify(event);
-    events.delete(key);
-    events.set(key, event);
+    // The kubelet tells some things twice, first without the pod's UID.
+    if ('uid' in event) events.delete(keyOfEvent({ ...event, uid: null }));
+    events.delete(keyOfEvent(event));
+    events.set(keyOfEvent(event), event);
   }
   if (events.size <= MOST_EVENTS) return;
   for (const [key, { event }] of events) if (event !== 'checkpoint' && events.delete(key)) break;
+}
+
+/** The kubelet has no record of a claim that it failed to prepare either. A failure that names none may be of any. */
+function startOf({ start, events, unknownClaims }: Run): KubeletStart {
+  const all = [...events.values()];
+  const unprepared = all.flatMap((each) =>
+    each.event === 'pod-blocked' && ['driver-unregistered', 'prepare-failed'].includes(each.problem.kind)
+      ? [each.problem.claim]
+      : [],
+  );
+  const lost = [...unknownClaims].findLast(([name]) => !unprepared.some((claim) => !claim || !name || claim === name));
+  if (lost) all.unshift({ event: 'checkpoint', kind: 'claims', problem: 'missing', time: lost[1] });
+  return { ...start, events: all };
 }
 
 export function latest<T>(items: T[], startOf: (item: T) => KubeletStart): T[] {
@@ -66,8 +96,7 @@ export async function readLog(lines: AsyncIterable<string>): Promise<Log> {
       run = newRun(detached({ ...entry, text: '' }));
       runs.push(run);
     }
-    add(run, detached(news));
+    add(run, detached(news), detached(entry.time));
   }
-  const kept = latest(runs, ({ start }) => start);
-  return { starts: kept.map(({ start, events }) => ({ ...start, events: [...events.values()] })) };
+  return { starts: latest(runs, ({ start }) => start).map(startOf) };
 }

@@ -8,9 +8,11 @@ import { isAdmissionFailure, isTerminal } from '../../model/pod.ts';
 import { parseQuantity } from '../../model/quantity.ts';
 import type { ContainerStatus, PodStatus } from '../../model/schema/pod-list.ts';
 import { CONTAINER_STATES } from '../../model/snapshot.ts';
+import { deviceProblemOf } from '../device-problem.ts';
 import { type PodObject, podObject } from './pod-object.ts';
 
 type ContainerSpec = PodObject['spec']['containers'][number];
+type ReportedStatus = PodObject['status']['containerStatuses'][number];
 type Requests = Pick<ContainerStatus, 'requests' | 'claimedResources' | 'milliCpus' | 'memory'>;
 
 function isExtendedResource(name: string): boolean {
@@ -69,11 +71,32 @@ function isGuaranteed({ spec }: PodObject): boolean {
   return all.length > 0 && all.every((container) => isFixed(container, CPU) && isFixed(container, 'memory'));
 }
 
+/** A container that did run writes its own last message, so only that of a failed start is the runtime's. */
+function waitingOf({ state, lastState: { terminated } }: ReportedStatus): ContainerStatus['waiting'] {
+  if (!state.waiting) return null;
+  const { reason, message } = state.waiting;
+  const hasNotRun = reason === 'CrashLoopBackOff' && /^(StartError|ContainerCannotRun)$/.test(terminated?.reason ?? '');
+  return {
+    // Old kubelets put a whole error here.
+    reason: /^\w{1,64}$/.test(reason ?? '') ? reason : null,
+    problem: deviceProblemOf(hasNotRun ? (terminated?.message ?? null) : message),
+  };
+}
+
+function unhealthyOf({ allocatedResourcesStatus }: ReportedStatus): ContainerStatus['unhealthy'] {
+  return allocatedResourcesStatus
+    .flatMap(({ name, resources }) =>
+      resources.flatMap(({ resourceID: id, health }) => (health === 'Unhealthy' ? { name, id } : [])),
+    )
+    .sort((a, b) => compareText(a.name, b.name) || compareText(a.id, b.id));
+}
+
 function containersOf(pod: PodObject): ContainerStatus[] {
   const { spec, status } = pod;
   const statuses = indexBy([...status.initContainerStatuses, ...status.containerStatuses], ({ name }) => name);
   const containerOf = (container: ContainerSpec, role: ContainerStatus['role']): ContainerStatus => {
-    const { state, containerID, restartCount = 0 } = statuses.get(container.name) ?? {};
+    const reported = statuses.get(container.name);
+    const { state, lastState, containerID, restartCount = 0 } = reported ?? {};
     const { claims } = container.resources;
     return {
       name: container.name,
@@ -87,6 +110,10 @@ function containersOf(pod: PodObject): ContainerStatus[] {
       startedAt: (state?.running ?? state?.terminated)?.startedAt ?? null,
       finishedAt: state?.terminated?.finishedAt ?? null,
       exitCode: state?.terminated?.exitCode ?? null,
+      waiting: reported ? waitingOf(reported) : null,
+      lastFinishedAt: lastState?.terminated?.finishedAt ?? null,
+      lastExitCode: lastState?.terminated?.exitCode ?? null,
+      unhealthy: reported ? unhealthyOf(reported) : [],
     };
   };
   return [
@@ -100,10 +127,11 @@ function statusOf(pod: PodObject): PodStatus {
   const containers = containersOf(pod);
   const ends = containers.flatMap(({ finishedAt }) => finishedAt ?? []);
   const isDisrupted = status.conditions.some((each) => each.type === 'DisruptionTarget' && each.status === 'True');
+  const staticUid = metadata.annotations['kubernetes.io/config.hash'];
   return {
     namespace: metadata.namespace,
     name: metadata.name,
-    uid: metadata.annotations['kubernetes.io/config.hash'] ?? metadata.uid,
+    uid: staticUid ?? metadata.uid,
     node: spec.nodeName,
     phase: status.phase,
     reason: status.reason,
@@ -113,6 +141,11 @@ function statusOf(pod: PodObject): PodStatus {
     restartPolicy: spec.restartPolicy,
     qosClass: status.qosClass ?? (isGuaranteed(pod) ? 'Guaranteed' : null),
     isDeleted: metadata.deletionTimestamp !== null || isDisrupted,
+    deletionDeadline: metadata.deletionTimestamp,
+    hasFinalizers: metadata.finalizers.length > 0,
+    admittedAt: status.startTime,
+    controller: staticUid ? 'Node' : (metadata.ownerReferences.find(({ controller }) => controller)?.kind ?? null),
+    isFromKubelet: false,
     claimNames: claimNamesOf(pod),
     containers,
   };

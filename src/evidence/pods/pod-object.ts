@@ -22,7 +22,13 @@ const containerSpecs = listOf({
 });
 
 const state = v.nullish(
-  v.object({ startedAt: textOrNull, finishedAt: textOrNull, exitCode: v.nullish(v.number(), null) }),
+  v.object({
+    reason: textOrNull,
+    message: textOrNull,
+    startedAt: textOrNull,
+    finishedAt: textOrNull,
+    exitCode: v.nullish(v.number(), null),
+  }),
 );
 
 const containerStatuses = listOf({
@@ -30,6 +36,8 @@ const containerStatuses = listOf({
   containerID: textOrNull,
   restartCount: v.nullish(v.pipe(v.number(), v.safeInteger(), v.minValue(0)), 0),
   state: v.nullish(v.object({ waiting: state, running: state, terminated: state }), {}),
+  lastState: v.nullish(v.object({ terminated: state }), {}),
+  allocatedResourcesStatus: listOf({ name: text, resources: listOf({ resourceID: text, health: textOrNull }) }),
 });
 
 const claimNames = listOf({ name: text, resourceClaimName: textOrNull });
@@ -41,6 +49,8 @@ export const podObject = v.object({
     uid: textOrNull,
     creationTimestamp: textOrNull,
     deletionTimestamp: textOrNull,
+    finalizers: v.nullish(v.array(text), []),
+    ownerReferences: listOf({ kind: text, controller: v.nullish(v.boolean(), false) }),
     annotations: v.nullish(v.object({ 'kubernetes.io/config.hash': textOrNull }), {}),
   }),
   spec: v.nullish(
@@ -60,6 +70,7 @@ export const podObject = v.object({
       reason: textOrNull,
       message: textOrNull,
       qosClass: textOrNull,
+      startTime: textOrNull,
       conditions: listOf({ type: textOrNull, status: v.unknown() }),
       containerStatuses,
       initContainerStatuses: containerStatuses,

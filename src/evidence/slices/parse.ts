@@ -3,16 +3,30 @@
 import * as v from 'valibot';
 import { objectsOf } from '../../formats/kubernetes-objects.ts';
 import { isTree, type Tree } from '../../formats/tree.ts';
-import { mapOf, quantity, textOrNull, validated } from '../../formats/validate.ts';
-import { groupBy, sortedNumbers, sortedText } from '../../model/collections.ts';
+import { mapOf, textOrNull, validated } from '../../formats/validate.ts';
+import { compareText, groupBy, sortedNumbers, sortedText } from '../../model/collections.ts';
 import { MAX_CPU_OR_NUMA_ID } from '../../model/limits.ts';
+import { parseQuantity } from '../../model/quantity.ts';
 import type { Counter, Slice, SliceDevice } from '../../model/schema/dra.ts';
 import { text, wholeNumber } from '../../model/schema/fields.ts';
 
-const ALIAS = /(^|\/)(uuid|parentUUID|pcie?BusID|pciAddress)$/i;
+const UUID = /(^|\/)uuid$/i;
+const PARENT_UUID = /(^|\/)parentUUID$/i;
+const PCI_ADDRESS = /(^|\/)(pcie?BusID|pciAddr(ess)?)$/i;
+const TYPE = /(^|\/)type$/;
 const NUMA_NODE = /(^|\/)numa(Node)?$/i;
 
-const counters = v.nullish(mapOf(v.object({ value: quantity })), {});
+/** To the thousandth, where a number has room for that. */
+const amount = v.pipe(
+  v.union([text, v.number()]),
+  v.transform((value) => {
+    const thousandths = parseQuantity(String(value), 1000);
+    return thousandths && thousandths < Number.MAX_SAFE_INTEGER ? thousandths / 1000 : parseQuantity(String(value));
+  }),
+  v.number('expected a quantity'),
+);
+
+const counters = v.nullish(mapOf(v.object({ value: amount })), {});
 
 const attribute = v.object({
   string: textOrNull,
@@ -24,7 +38,7 @@ const traits = v.object({
   nodeName: textOrNull,
   attributes: v.nullish(mapOf(attribute), {}),
   allowMultipleAllocations: v.nullish(v.boolean(), false),
-  taints: v.nullish(v.array(v.object({ effect: textOrNull })), []),
+  taints: v.nullish(v.array(v.object({ key: v.nullish(text, ''), effect: v.nullish(text, 'None') })), []),
   consumesCounters: v.nullish(v.array(v.object({ counterSet: text, counters })), []),
 });
 
@@ -49,14 +63,20 @@ function countersOf(set: string, values: v.InferOutput<typeof counters>): Counte
 function deviceOf(name: string, { attributes, ...more }: v.InferOutput<typeof traits>): SliceDevice {
   const named = (pattern: RegExp): v.InferOutput<typeof attribute>[] =>
     Object.entries(attributes).flatMap(([key, value]) => (pattern.test(key) ? value : []));
+  const texts = (pattern: RegExp): string[] => sortedText(named(pattern).flatMap(({ string }) => string || []));
   const numaNodes = named(NUMA_NODE).flatMap(({ int, ints }) => int ?? ints);
   return {
     name,
-    aliases: sortedText(named(ALIAS).flatMap(({ string }) => string || [])),
+    aliases: sortedText([UUID, PARENT_UUID, PCI_ADDRESS].flatMap(texts)),
+    uuid: texts(UUID)[0] ?? null,
+    parentUuid: texts(PARENT_UUID)[0] ?? null,
+    pciAddress: texts(PCI_ADDRESS)[0] ?? null,
+    type: texts(TYPE)[0] ?? null,
     // A driver says -1 where the machine does not tell.
     numaNodes: sortedNumbers(numaNodes.filter((id) => Number.isInteger(id) && id >= 0 && id <= MAX_CPU_OR_NUMA_ID)),
     isShareable: more.allowMultipleAllocations,
     isTainted: more.taints.some(({ effect }) => effect === 'NoSchedule' || effect === 'NoExecute'),
+    taints: more.taints.sort((a, b) => compareText(a.key, b.key) || compareText(a.effect, b.effect)),
     consumes: more.consumesCounters.flatMap((each) => countersOf(each.counterSet, each.counters)),
   };
 }

@@ -1,4 +1,4 @@
-// The kubelet's four state files, as a snapshot keeps them.
+// The kubelet's state files, as a snapshot keeps them.
 import * as v from 'valibot';
 import { RESOURCE_KINDS } from '../snapshot.ts';
 import { cpuOrNumaId, ids, optionalText, text, texts, wholeNumber } from './fields.ts';
@@ -17,8 +17,11 @@ const numaMemory = v.object({
   group: ids,
 });
 
+/** `health` is dra_health_state, which has devices and no pod. */
+export const CHECKPOINT_KINDS = [...RESOURCE_KINDS, 'health'] as const;
+
 export const checkpointSchema = v.object({
-  kind: v.picklist(RESOURCE_KINDS),
+  kind: v.picklist(CHECKPOINT_KINDS),
   pods: v.array(podSchema),
   /** Devices only: the healthy IDs of each plugin. */
   registered: v.array(v.object({ resource: text, ids: texts })),
@@ -33,6 +36,8 @@ export const checkpointSchema = v.object({
     v.array(v.object({ namespace: text, claim: text, driver: text, id: text, requests: texts })),
     [],
   ),
+  /** Health only: the devices that their DRA driver calls unhealthy. An `id` is `POOL/DEVICE`. */
+  unhealthy: v.optional(v.array(v.object({ driver: text, id: text })), []),
 });
 
 export type NumaMemory = v.InferOutput<typeof numaMemory>;

@@ -1,6 +1,6 @@
 // What is kept of ResourceClaims and ResourceSlices. Never a configuration or a driver's data, which could hold a secret.
 import * as v from 'valibot';
-import { ids, maybeText, text, texts, wholeNumber } from './fields.ts';
+import { ids, maybeText, optionalText, text, texts, wholeNumber } from './fields.ts';
 
 const allocatedDevice = v.object({
   request: text,
@@ -24,17 +24,23 @@ export const claimStatusSchema = v.object({
 });
 
 /** An amount of something that the partitions of one device draw on. Its name is `SET/COUNTER`. */
-const counter = v.object({ name: text, amount: wholeNumber });
+const counter = v.object({ name: text, amount: v.pipe(v.number(), v.minValue(0)) });
 
 const sliceDevice = v.object({
   name: text,
   /** Its UUID, its parent's UUID and its PCI address. */
   aliases: texts,
+  uuid: optionalText,
+  parentUuid: optionalText,
+  pciAddress: optionalText,
+  /** The driver's own word, such as `gpu` or `mig`. */
+  type: optionalText,
   numaNodes: ids,
   /** Several claims may each have a share of it. */
   isShareable: v.boolean(),
   /** A taint keeps new claims away. */
   isTainted: v.boolean(),
+  taints: v.optional(v.array(v.object({ key: text, effect: text })), []),
   consumes: v.array(counter),
 });
 

@@ -1,8 +1,8 @@
 // What is kept of a kubelet's log: each of its starts, with the events that podres knows. Never a line.
 import * as v from 'valibot';
-import { REFUSAL_KINDS } from '../refusal.ts';
 import { RESOURCE_KINDS } from '../snapshot.ts';
-import { maybeText } from './fields.ts';
+import { deviceProblemSchema, refusalSchema } from './events.ts';
+import { maybeText, text } from './fields.ts';
 
 /** `03-04T10:00:07.118`. klog writes neither the year nor the time zone. */
 const time = v.nullable(v.pipe(v.string(), v.regex(/^\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}$/, 'expected a time')));
@@ -18,17 +18,21 @@ const PROBLEMS = [
   'pool-empty',
 ] as const;
 
+/** Of an event's last occurrence. */
+const when = { time: v.optional(time, null) };
+const pod = { namespace: text, name: text, uid: maybeText };
+
 const eventSchema = v.variant('event', [
-  v.object({ event: v.literal('checkpoint'), kind: v.picklist(RESOURCE_KINDS), problem: v.picklist(PROBLEMS) }),
-  v.object({ event: v.literal('plugin-registered'), resource: v.string() }),
   v.object({
-    event: v.literal('pod-refused'),
-    namespace: v.string(),
-    name: v.string(),
-    uid: maybeText,
-    reason: v.string(),
-    refusal: v.object({ kind: v.picklist(REFUSAL_KINDS), resource: maybeText }),
+    event: v.literal('checkpoint'),
+    kind: v.picklist(RESOURCE_KINDS),
+    problem: v.picklist(PROBLEMS),
+    ...when,
   }),
+  v.object({ event: v.literal('plugin-registered'), resource: text, ...when }),
+  v.object({ event: v.literal('plugin-gone'), resource: text, ...when }),
+  v.object({ event: v.literal('pod-refused'), ...pod, reason: text, refusal: refusalSchema, ...when }),
+  v.object({ event: v.literal('pod-blocked'), ...pod, problem: deviceProblemSchema, ...when }),
 ]);
 
 const startSchema = v.object({
@@ -42,6 +46,7 @@ const startSchema = v.object({
   cpuPolicy: maybeText,
   memoryPolicy: maybeText,
   topologyPolicy: maybeText,
+  /** In the order of their last occurrences. */
   events: v.array(eventSchema),
 });
 
@@ -50,6 +55,7 @@ export const logSchema = v.object({ starts: v.array(startSchema) });
 export type LogEvent = v.InferOutput<typeof eventSchema>;
 export type CheckpointEvent = Extract<LogEvent, { event: 'checkpoint' }>;
 export type RefusedPod = Extract<LogEvent, { event: 'pod-refused' }>;
+export type BlockedPod = Extract<LogEvent, { event: 'pod-blocked' }>;
 export type KubeletStart = v.InferOutput<typeof startSchema>;
 /** Oldest first. */
 export type Log = v.InferOutput<typeof logSchema>;

@@ -1,6 +1,7 @@
 // All that is kept of a Pod object: nothing here can hold a secret. A key with a default may be left out.
 import * as v from 'valibot';
 import { CONTAINER_ROLES, CONTAINER_STATES } from '../snapshot.ts';
+import { deviceProblemSchema } from './events.ts';
 import { maybeText, optionalText, text, texts, wholeNumber } from './fields.ts';
 
 const container = v.object({
@@ -24,6 +25,12 @@ const container = v.object({
   startedAt: optionalText,
   finishedAt: optionalText,
   exitCode: v.optional(v.nullable(v.number()), null),
+  waiting: v.optional(v.nullable(v.object({ reason: maybeText, problem: v.nullable(deviceProblemSchema) })), null),
+  /** Of the run before this one. */
+  lastFinishedAt: optionalText,
+  lastExitCode: v.optional(v.nullable(v.number()), null),
+  /** `name` is a resource, or `claim:ALIAS[/REQUEST]`. A claim's `id` is its device's first CDI name, if it has one. */
+  unhealthy: v.optional(v.array(v.object({ name: text, id: text })), []),
 });
 
 export const podStatusSchema = v.object({
@@ -42,6 +49,14 @@ export const podStatusSchema = v.object({
   qosClass: optionalText,
   /** It is being deleted or evicted. */
   isDeleted: v.optional(v.boolean(), false),
+  /** When its grace period ends. */
+  deletionDeadline: optionalText,
+  hasFinalizers: v.optional(v.boolean(), false),
+  admittedAt: optionalText,
+  /** The kind of its controlling owner: `Node` for a static pod, null for none. Left out where that is unknown. */
+  controller: v.optional(maybeText),
+  /** From the Pods API, which may lack pods, and lacks the claims that a status names. */
+  isFromKubelet: v.optional(v.boolean(), false),
   /** The ResourceClaim behind each name in the pod's spec. */
   claimNames: v.optional(v.array(v.object({ alias: text, name: text })), []),
   containers: v.array(container),

@@ -7,6 +7,7 @@ import { FORMAT_VERSION, TOPICS, type Topic } from '../snapshot.ts';
 import { checkpointSchema } from './checkpoint.ts';
 import { configSchema } from './config.ts';
 import { claimStatusSchema, sliceSchema } from './dra.ts';
+import { podEventSchema } from './events.ts';
 import { cpuOrNumaId, ids, maybeText, text, texts } from './fields.ts';
 import { hardwareSchema } from './hardware.ts';
 import { allocatableSchema, apis, podSchema } from './list.ts';
@@ -39,10 +40,11 @@ const evidence = v.object({
   hardware: hardwareSchema,
   config: configSchema,
   pods: v.array(podStatusSchema),
-  /** In a snapshot, these three have only what is about its node. */
+  /** In a snapshot, these four have only what is about its node. */
   node: v.array(nodeStatusSchema),
   slices: v.array(sliceSchema),
   claims: v.array(claimStatusSchema),
+  events: v.array(podEventSchema),
   log: logSchema,
 } satisfies Record<EvidenceName, v.GenericSchema>);
 

@@ -35,7 +35,9 @@ it('gives the same pod list as the API server, keeps no secret, and is not asked
   expect([(await podresJson(['list', ...flags])).podList, calls]).toEqual([null, 0]);
   const { stdout } = await podres(['snapshot', '-', ...flags]);
   const { podList } = JSON.parse(stdout);
-  expect(podList).toEqual(podsEvidence.merge([podsEvidence.parse(POD_LIST)]));
+  expect(podList).toEqual(
+    podsEvidence.merge([podsEvidence.parse(POD_LIST)]).map((each) => ({ ...each, isFromKubelet: true })),
+  );
   expect(podList.map(({ name, phase }) => `${name} ${phase}`)).toEqual([
     'app Running',
     'claimer Running',

@@ -1,18 +1,22 @@
 // The checkpoints on the node. Nothing under the kubelet's pods/ is opened: it holds secrets.
 
 import { existsSync } from 'node:fs';
+import { readHealthCheckpoint } from '../../../evidence/checkpoints/health.ts';
 import { readCheckpoint } from '../../../evidence/checkpoints/read.ts';
 import { parseJsonText } from '../../../formats/json.ts';
 import { readRegularFile } from '../../../formats/read-bytes.ts';
 import { CHECKPOINT_PATHS } from '../../../model/checkpoint.ts';
 import type { Checkpoint } from '../../../model/schema/checkpoint.ts';
+import { CHECKPOINT_KINDS } from '../../../model/schema/checkpoint.ts';
 import type { Snapshot } from '../../../model/schema/snapshot.ts';
-import { RESOURCE_KINDS, type ResourceKind } from '../../../model/snapshot.ts';
 import { causeOf } from '../../../model/trouble.ts';
 import type { Collect, Host } from '../host.ts';
 
-export function checkpointPaths({ kubeletFiles, defaultKubeletFiles }: Host): { kind: ResourceKind; path: string }[] {
-  return RESOURCE_KINDS.flatMap((kind) =>
+export function checkpointPaths({
+  kubeletFiles,
+  defaultKubeletFiles,
+}: Host): { kind: Checkpoint['kind']; path: string }[] {
+  return CHECKPOINT_KINDS.flatMap((kind) =>
     (kind === 'devices' ? [defaultKubeletFiles, kubeletFiles] : [kubeletFiles])
       .flatMap((files) => files?.locate(CHECKPOINT_PATHS[kind]) ?? [])
       .filter((path) => existsSync(path))
@@ -24,9 +28,11 @@ export function checkpointPaths({ kubeletFiles, defaultKubeletFiles }: Host): { 
 /** One that cannot be read does not stop the others: the node may be broken in just that way. */
 export function checkpointCollector(host: Host): Collect<Checkpoint[]> {
   return async (_: Snapshot, leftOut: (message: string) => void): Promise<Checkpoint[] | null> => {
-    const checkpoints = checkpointPaths(host).flatMap(({ path }) => {
+    const checkpoints = checkpointPaths(host).flatMap(({ kind, path }) => {
       try {
-        return readCheckpoint(parseJsonText(readRegularFile(path).toString().trim()));
+        // Without a driver the health checkpoint is `{}`, which only its name tells from any other file.
+        const read = kind === 'health' ? readHealthCheckpoint : readCheckpoint;
+        return read(parseJsonText(readRegularFile(path).toString().trim()));
       } catch (error) {
         leftOut(`The checkpoint ${path} was left out: ${causeOf(error)}.`);
         return [];

@@ -33,7 +33,7 @@ function asInJson(value: unknown, key = ''): unknown {
   if (Array.isArray(value)) return value.map((item) => asInJson(item));
   if (!isTree(value)) return value === '' ? null : value;
   if (key === 'limits' || key === 'requests') return mapValues(value, (quantity) => (quantity as Tree).text);
-  if (!/(Timestamp|At)$/.test(key)) return mapValues(value, asInJson);
+  if (!/(Timestamp|Time|At)$/.test(key)) return mapValues(value, asInJson);
   const time = new Date(Number(value.seconds) * 1000).toJSON() as string | null;
   return time?.replace('.000', '') ?? null;
 }
@@ -76,6 +76,6 @@ async function podObjectsFromKubelet(host: Host): Promise<unknown[] | null> {
 export function podsCollector(host: Host): Collect<PodStatus[]> {
   return async (): Promise<PodStatus[] | null> => {
     const objects = await podObjectsFromKubelet(host);
-    return objects && podsEvidence.merge([readPodList(objects)]);
+    return objects && podsEvidence.merge([readPodList(objects).map((pod) => ({ ...pod, isFromKubelet: true }))]);
   };
 }

@@ -1,0 +1,85 @@
+// Warning Events, of the core API or of events.k8s.io: why a pod was refused, cannot start or cannot end.
+import * as v from 'valibot';
+import { objectsOf } from '../formats/kubernetes-objects.ts';
+import type { Tree } from '../formats/tree.ts';
+import { textOrNull, validated } from '../formats/validate.ts';
+import { compareText, indexBy } from '../model/collections.ts';
+import { clusterNameOf } from '../model/dra.ts';
+import { type PodIdentity, podFinder } from '../model/identity.ts';
+import { isAdmissionFailure, recordedPods } from '../model/pod.ts';
+import { refusalOf } from '../model/refusal.ts';
+import type { PodEvent } from '../model/schema/events.ts';
+import type { Snapshot } from '../model/schema/snapshot.ts';
+import { deviceProblemOf } from './device-problem.ts';
+import type { EvidenceKind } from './kind.ts';
+
+const reference = v.nullish(v.object({ kind: textOrNull, namespace: textOrNull, name: textOrNull, uid: textOrNull }));
+const source = v.nullish(v.object({ host: textOrNull }), {});
+
+const eventObject = v.object({
+  metadata: v.nullish(v.object({ creationTimestamp: textOrNull }), {}),
+  type: textOrNull,
+  reason: textOrNull,
+  eventTime: textOrNull,
+  series: v.nullish(v.object({ lastObservedTime: textOrNull }), {}),
+  reportingInstance: textOrNull,
+  // The core API's names, and then those of events.k8s.io for the same.
+  involvedObject: reference,
+  message: textOrNull,
+  lastTimestamp: textOrNull,
+  source,
+  regarding: reference,
+  note: textOrNull,
+  deprecatedLastTimestamp: textOrNull,
+  deprecatedSource: source,
+});
+
+function eventObjectsIn(document: unknown): unknown[] | null {
+  return objectsOf('Event', document, (object: Tree) => 'involvedObject' in object || 'regarding' in object);
+}
+
+function podEventOf(event: v.InferOutput<typeof eventObject>): PodEvent[] {
+  const { kind, namespace, name, uid = null } = event.involvedObject ?? event.regarding ?? {};
+  const { type, reason, series, metadata } = event;
+  // A probe's or a hook's output is the container's own, and can say anything.
+  if (type !== 'Warning' || kind !== 'Pod' || !name || !reason || /^Unhealthy$|Probe|Hook$/.test(reason)) return [];
+  const message = event.message ?? event.note;
+  const refusal = isAdmissionFailure(reason) ? refusalOf(reason, message ?? '') : null;
+  const problem = refusal ? null : deviceProblemOf(message);
+  if (!problem && !refusal) return [];
+  const last = series.lastObservedTime ?? event.lastTimestamp ?? event.deprecatedLastTimestamp;
+  const time = new Date(last ?? event.eventTime ?? metadata.creationTimestamp ?? Number.NaN).toJSON();
+  const node = event.source.host || event.deprecatedSource.host || event.reportingInstance || null;
+  return [{ namespace: namespace ?? 'default', name, uid, node, reason, time, problem, refusal }];
+}
+
+/** Oldest first. Of those that say the same, only the latest. */
+function merge(values: PodEvent[][]): PodEvent[] {
+  const keyOfEvent = (event: PodEvent): string => JSON.stringify({ ...event, time: null });
+  const byTime = (a: PodEvent, b: PodEvent): number =>
+    compareText(a.time ?? '', b.time ?? '') || compareText(keyOfEvent(a), keyOfEvent(b));
+  return [...indexBy(values.flat().sort(byTime), keyOfEvent).values()].sort(byTime);
+}
+
+export function readEvents(document: unknown): PodEvent[] {
+  const items = eventObjectsIn(document) ?? [];
+  const list = validated('list of Events', v.object({ items: v.array(eventObject) }), { items });
+  return merge(list.items.map(podEventOf));
+}
+
+/** An Event outlives its pod, whose name may be another's by now. Only a pod list has the pods that were refused. */
+function forNode(events: PodEvent[], snapshot: Snapshot): PodEvent[] {
+  const { podList, evidence } = snapshot;
+  const find = podFinder<PodIdentity>(podList ?? [...recordedPods(snapshot), ...(evidence.runtime?.pods ?? [])]);
+  const node = clusterNameOf(snapshot) ?? snapshot.node;
+  return events.filter((event) => find(event) || (!podList && event.refusal && node !== null && event.node === node));
+}
+
+export const eventsEvidence: EvidenceKind<PodEvent[]> = {
+  scope: 'cluster',
+  recognise: (document) => eventObjectsIn(document) !== null,
+  parse: readEvents,
+  merge,
+  forNode,
+  select: (events, selects) => events.filter(({ namespace, name }) => selects.pod(namespace, name)),
+};

@@ -14,7 +14,7 @@ const OWN = [
   /\/src\/workflows\/diff\/around-command\.ts$/,
   /\/src\/evidence\/(\w+\/index|allocatable|node|hardware)\.ts$/,
   /\/src\/collect\/node\/evidence\/(runtime\/index|checkpoints|config|hardware|pods-api)\.ts$/,
-  /\/src\/analysis\/(run-checks|checks\/(claim|request)-unmet)\.ts$/,
+  /\/src\/analysis\/checks\/(run|request-unmet\/\w+)\.ts$/,
   /\/src\/collect\/(cluster\/(api-reader|api-server|own-node)|node\/socket-errors)\.ts$/,
 ];
 

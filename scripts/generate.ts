@@ -1,6 +1,6 @@
-// Turns proto/ into the wire types, and into the schema that the bundle carries. Lists the checks.
+// Turns proto/ into the wire types, and into the schema that the bundle carries.
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { loadSync, type MessageTypeDefinition } from '@grpc/proto-loader';
 import { loadProtosWithOptionsSync } from '@grpc/proto-loader/build/src/util.js';
@@ -29,15 +29,3 @@ writeFileSync(`${OUT}/descriptors.json`, JSON.stringify(files.map((file) => file
 // What proto-loader takes in place of a file, for the stand-in runtime and the Pods API.
 for (const name of ['cri', 'pods'])
   writeFileSync(`${OUT}/${name}.json`, JSON.stringify(loadProtosWithOptionsSync(`proto/${name}.proto`).toJSON()));
-
-// So that a new check is one file, and cannot be written and then left out.
-const checks = readdirSync('src/analysis/checks').sort();
-mkdirSync('src/analysis/generated', { recursive: true });
-writeFileSync(
-  'src/analysis/generated/checks.ts',
-  [
-    "import type { Check } from '../check.ts';",
-    ...checks.map((file, index) => `import { check as check${index} } from '../checks/${file}';`),
-    `export const CHECKS: Check[] = [${checks.map((_, index) => `check${index}`).join(', ')}];\n`,
-  ].join('\n'),
-);

@@ -21,9 +21,10 @@ export interface CatalogueEntry<Code extends string> {
   passesFilters?: true;
 }
 
-function catalogue<Code extends string>(
-  entries: Record<Code, CatalogueEntry<NoInfer<Code>>>,
-): Record<Code, CatalogueEntry<Code>> {
+/** Keeps each entry's `in` as it is written, so that the checks can be held to it. */
+function catalogue<const Entries extends { [Code in keyof Entries]: CatalogueEntry<keyof Entries & string> }>(
+  entries: Entries,
+): { [Code in keyof Entries]: CatalogueEntry<keyof Entries & string> & { in: Entries[Code]['in'] } } {
   return entries;
 }
 
@@ -281,3 +282,8 @@ export const CATALOGUE = catalogue({
 
 export type Code = keyof typeof CATALOGUE;
 export const CODES = Object.keys(CATALOGUE) as Code[];
+
+/** The codes that one view of a node can show. */
+export type CheckedCode = {
+  [Each in Code]: (typeof CATALOGUE)[Each]['in'] extends 'check' | 'both' ? Each : never;
+}[Code];

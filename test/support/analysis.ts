@@ -1,8 +1,8 @@
 // The one way from the tests of the rules into src/, so that they outlast a move or a new name there.
-import { DEFAULT_CHECK_OPTIONS } from '../../src/analysis/check.ts';
+import { DEFAULT_CHECK_OPTIONS } from '../../src/analysis/checks/check.ts';
+import { checkNode } from '../../src/analysis/checks/run.ts';
 import { diff } from '../../src/analysis/diff/index.ts';
 import { inventoryOf } from '../../src/analysis/inventory/index.ts';
-import { checkNode } from '../../src/analysis/run-checks.ts';
 import { withEvidence } from '../../src/evidence/join.ts';
 import { filterSnapshot } from '../../src/evidence/select.ts';
 import { mergeEvidence } from '../../src/evidence/table.ts';

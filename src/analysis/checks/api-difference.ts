@@ -4,7 +4,7 @@ import type { Pod } from '../../model/schema/list.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Api } from '../../model/snapshot.ts';
 import type { NodeView } from '../../view/index.ts';
-import { defineCheck } from '../check.ts';
+import { defineCheck } from './check.ts';
 
 export function podInOneApi(pod: Pod, api: Api): Finding {
   const isAlpha = api === 'v1alpha1';
@@ -44,10 +44,8 @@ function apiDifferences({ snapshot }: NodeView): Finding[] {
   });
 }
 
-export const check = defineCheck({
-  codes: ['api-difference'],
+export const apiDifference = defineCheck({
   needs: ['list'],
-  inDiff: 'when-new',
   run: apiDifferences,
   // With one API version, BEFORE could not have shown any, so none is known to be new.
   known: (earlier: NodeView, later: NodeView) => apiDifferences(earlier.snapshot.apis.length < 2 ? later : earlier),

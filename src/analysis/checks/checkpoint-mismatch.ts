@@ -11,7 +11,7 @@ import type { Gap } from '../../model/schema/snapshot.ts';
 import type { ResourceKind } from '../../model/snapshot.ts';
 import { withClaimsOnPod } from '../../view/claims/on-pod.ts';
 import type { NodeView } from '../../view/index.ts';
-import { defineCheck } from '../check.ts';
+import { defineCheck } from './check.ts';
 
 const NAMES: Record<ResourceKind, string> = { devices: 'device', cpus: 'CPU', memory: 'memory', claims: 'DRA' };
 
@@ -113,11 +113,9 @@ function uncomparedCheckpoints({ snapshot: { pods, checkpoints } }: NodeView): G
   return hasEntries && lacksUids ? [newGap('pods-unidentified', message, { skipped: ['checkpoint-mismatch'] })] : [];
 }
 
-export const check = defineCheck({
-  codes: ['checkpoint-mismatch'],
+export const checkpointMismatch = defineCheck({
   needs: ['list', 'checkpoints'],
   appliesTo: ({ allocations }: NodeView) => allocations.length > 0,
-  inDiff: 'never',
   run: checkpointMismatches,
   gaps: uncomparedCheckpoints,
 });

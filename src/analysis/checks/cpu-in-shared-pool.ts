@@ -3,8 +3,8 @@ import { checkpointOf } from '../../model/checkpoint.ts';
 import { holderLabel, holderOf, newFinding } from '../../model/finding.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { NodeView } from '../../view/index.ts';
-import { defineCheck } from '../check.ts';
-import { moveAway } from '../checkpoint-faults/fault.ts';
+import { defineCheck } from './check.ts';
+import { moveAway } from './checkpoint-invalid/fault.ts';
 
 function cpusInSharedPool(view: NodeView): Finding[] {
   const checkpoint = checkpointOf(view.snapshot, 'cpus');
@@ -24,10 +24,8 @@ function cpusInSharedPool(view: NodeView): Finding[] {
   });
 }
 
-export const check = defineCheck({
-  codes: ['cpu-in-shared-pool'],
+export const cpuInSharedPool = defineCheck({
   needs: ['checkpoints'],
   appliesTo: ({ allocations }: NodeView) => allocations.some(({ kind }) => kind === 'cpus'),
-  inDiff: 'never',
   run: cpusInSharedPool,
 });

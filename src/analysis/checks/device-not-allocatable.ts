@@ -7,7 +7,7 @@ import type { Finding } from '../../model/schema/report.ts';
 import type { Gap } from '../../model/schema/snapshot.ts';
 import { isConfirmedLive, type NodeView } from '../../view/index.ts';
 import { offeredDevices, unrepliedDevices } from '../../view/offered.ts';
-import { defineCheck } from '../check.ts';
+import { defineCheck } from './check.ts';
 
 function devicesNotAllocatable(view: NodeView): Finding[] {
   const { snapshot, allocations } = view;
@@ -48,11 +48,9 @@ export function unprovenOffers({ snapshot, allocations, evidence }: NodeView): G
   return [newGap('cannot-tell', message, { skipped: ['device-not-allocatable'] })];
 }
 
-export const check = defineCheck({
-  codes: ['device-not-allocatable'],
+export const deviceNotAllocatable = defineCheck({
   // The device checkpoint can stand in for the allocatable reply.
   needs: [],
-  inDiff: 'never',
   run: devicesNotAllocatable,
   gaps: unprovenOffers,
 });

@@ -17,7 +17,7 @@ import type { Pod } from '../../model/schema/list.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import type { NodeView } from '../../view/index.ts';
-import { type CheckOptions, defineCheck } from '../check.ts';
+import { type CheckOptions, defineCheck } from './check.ts';
 
 /** For each pod that shares the claim: its start and three reboots. */
 const USUAL_PREPARES = 4;
@@ -59,7 +59,7 @@ function allowanceOf({ pods, bootId }: Snapshot, before: Snapshot | undefined): 
   };
 }
 
-function duplicateEntries({ snapshot, pods, isRunning }: NodeView, { earlier }: CheckOptions): Finding[] {
+function run({ snapshot, pods, isRunning }: NodeView, { earlier }: CheckOptions): Finding[] {
   // What BEFORE could not have shown is not known to be new.
   if (earlier && !earlier.snapshot.reports.includes('claims')) return [];
   if (!pods.some(hasClaims)) return [];
@@ -74,9 +74,7 @@ function duplicateEntries({ snapshot, pods, isRunning }: NodeView, { earlier }: 
   );
 }
 
-export const check = defineCheck({
-  codes: ['duplicate-entries'],
+export const duplicateEntries = defineCheck({
   needs: [],
-  inDiff: 'when-new',
-  run: duplicateEntries,
+  run,
 });

@@ -4,7 +4,7 @@ import { isTerminal } from '../../model/pod.ts';
 import type { Pod } from '../../model/schema/list.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { NodeView } from '../../view/index.ts';
-import { defineCheck } from '../check.ts';
+import { defineCheck } from './check.ts';
 
 function findingOf(pod: Pod, stale?: Allocation): Finding {
   const holder = holderOf(pod, stale?.container);
@@ -27,9 +27,7 @@ function finishedPods({ snapshot }: NodeView): Finding[] {
     });
 }
 
-export const check = defineCheck({
-  codes: ['finished-pod'],
+export const finishedPod = defineCheck({
   needs: ['list'],
-  inDiff: 'never',
   run: finishedPods,
 });

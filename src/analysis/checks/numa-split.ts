@@ -7,7 +7,7 @@ import type { Finding } from '../../model/schema/report.ts';
 import type { NodeView } from '../../view/index.ts';
 import { kubeletOf, releaseOf } from '../../view/kubelet.ts';
 import { type Placed, placer } from '../../view/numa.ts';
-import { defineCheck } from '../check.ts';
+import { defineCheck } from './check.ts';
 
 const DESPITE_POLICY = {
   severity: 'warning',
@@ -75,4 +75,4 @@ function run(view: NodeView): Finding[] {
   return isPromised ? splits.map((split) => ({ ...split, ...DESPITE_POLICY })) : splits;
 }
 
-export const check = defineCheck({ codes: ['numa-split'], needs: [], inDiff: 'never', run });
+export const numaSplit = defineCheck({ needs: [], run });

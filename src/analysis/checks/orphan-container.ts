@@ -5,7 +5,7 @@ import { podOf } from '../../model/pod.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import { mayHaveDevices, type NodeView } from '../../view/index.ts';
 import { causeOfOrphan, runnerLabel, seenDevices, stopCommand } from '../../view/standing.ts';
-import { defineCheck } from '../check.ts';
+import { defineCheck } from './check.ts';
 
 const IF_SAVED = ' Files of different moments look the same, so confirm this on the node first.';
 
@@ -27,10 +27,8 @@ function orphanContainers(view: NodeView): Finding[] {
   });
 }
 
-export const check = defineCheck({
-  codes: ['orphan-container'],
+export const orphanContainer = defineCheck({
   needs: ['runtime'],
   appliesTo: mayHaveDevices,
-  inDiff: 'when-new',
   run: orphanContainers,
 });

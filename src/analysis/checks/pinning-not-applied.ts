@@ -11,7 +11,7 @@ import { podOf } from '../../model/pod.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Gap } from '../../model/schema/snapshot.ts';
 import type { NodeView } from '../../view/index.ts';
-import { defineCheck } from '../check.ts';
+import { defineCheck } from './check.ts';
 
 interface Placement {
   pod: PodIdentity;
@@ -96,10 +96,8 @@ function unseenPinnings(view: NodeView): Gap[] {
   return anyRuns ? [newGap('cannot-tell', message, { skipped: ['pinning-not-applied'] })] : [];
 }
 
-export const check = defineCheck({
-  codes: ['pinning-not-applied'],
+export const pinningNotApplied = defineCheck({
   needs: [],
-  inDiff: 'when-new',
   run: unappliedPinnings,
   gaps: unseenPinnings,
 });

@@ -2,7 +2,7 @@ import { holderLabel, holderOf, newFinding } from '../../model/finding.ts';
 import { podOf } from '../../model/pod.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Sight } from '../../view/given/devices.ts';
-import { defineCheck } from '../check.ts';
+import { defineCheck } from './check.ts';
 
 const CHOOSES = {
   said: 'picks GPUs by their numbers, so it can see others than it holds',
@@ -20,9 +20,7 @@ function seeingAll({ runtime, indexUsers }: Sight): Finding[] {
   });
 }
 
-export const check = defineCheck({
-  codes: ['sees-all-devices'],
+export const seesAllDevices = defineCheck({
   needs: ['runtime'],
-  inDiff: 'never',
   run: ({ sight }) => (sight ? seeingAll(sight) : []),
 });

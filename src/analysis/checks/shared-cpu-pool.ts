@@ -4,7 +4,7 @@ import { newFinding } from '../../model/finding.ts';
 import { counted } from '../../model/phrases.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { NodeView } from '../../view/index.ts';
-import { defineCheck } from '../check.ts';
+import { defineCheck } from './check.ts';
 
 function sharedCpuPools({ pools }: NodeView): Finding[] {
   return pools.map(({ key, containerCount }) => {
@@ -18,9 +18,7 @@ function sharedCpuPools({ pools }: NodeView): Finding[] {
   });
 }
 
-export const check = defineCheck({
-  codes: ['shared-cpu-pool'],
+export const sharedCpuPool = defineCheck({
   needs: ['list'],
-  inDiff: 'never',
   run: sharedCpuPools,
 });

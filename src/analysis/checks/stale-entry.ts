@@ -4,12 +4,10 @@ import { holderLabel, holderOf, newFinding } from '../../model/finding.ts';
 import { ownerFinder, podFinder } from '../../model/identity.ts';
 import { normalisePods } from '../../model/normalise.ts';
 import type { Finding } from '../../model/schema/report.ts';
-import { defineCheck } from '../check.ts';
+import { defineCheck } from './check.ts';
 
-export const check = defineCheck({
-  codes: ['stale-entry'],
+export const staleEntry = defineCheck({
   needs: ['checkpoints', 'pods'],
-  inDiff: 'never',
   run({ evidence, statusOf }): Finding[] {
     const finders = [statusOf, podFinder(evidence.list ?? []), ownerFinder(evidence.list ?? [])];
     return normalisePods(evidence.checkpoints.flatMap(({ pods }) => pods))

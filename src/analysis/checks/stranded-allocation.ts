@@ -5,7 +5,7 @@ import type { Pod } from '../../model/schema/list.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { NodeView } from '../../view/index.ts';
 import { heldOnlyBy, recordedAllocations } from '../../view/unlisted-allocations.ts';
-import { defineCheck } from '../check.ts';
+import { defineCheck } from './check.ts';
 
 function isFinishedInit(pod: Pod, container: string, { statusOf }: NodeView): boolean {
   const status = statusOf(pod)?.containers.find(({ name }) => name === container);
@@ -34,9 +34,7 @@ function strandedAllocations(view: NodeView): Finding[] {
     .map((allocation) => findingOf(allocation, view));
 }
 
-export const check = defineCheck({
-  codes: ['stranded-allocation'],
+export const strandedAllocation = defineCheck({
   needs: ['checkpoints'],
-  inDiff: 'never',
   run: strandedAllocations,
 });

@@ -1,12 +1,10 @@
 import { newFinding } from '../../model/finding.ts';
 import type { Finding } from '../../model/schema/report.ts';
-import { defineCheck } from '../check.ts';
+import { defineCheck } from './check.ts';
 
-export const check = defineCheck({
-  codes: ['unhealthy-devices'],
+export const unhealthyDevices = defineCheck({
   needs: ['node'],
   appliesTo: () => false,
-  inDiff: 'never',
   run({ evidence }): Finding[] {
     // The Node lags behind the kubelet by some seconds, as after each restart.
     const offeredNow = (resource: string): number =>

@@ -6,7 +6,7 @@ import { podOf } from '../../model/pod.ts';
 import type { Finding, Holder } from '../../model/schema/report.ts';
 import { mayHaveDevices, type NodeView } from '../../view/index.ts';
 import { type SeenDevice, seenDevices } from '../../view/standing.ts';
-import { defineCheck } from '../check.ts';
+import { defineCheck } from './check.ts';
 
 function unrecordedDevices(view: NodeView): Finding[] {
   // A forgotten replica is one more sharer of a device that is shared anyway.
@@ -41,10 +41,8 @@ function unrecordedDevices(view: NodeView): Finding[] {
   });
 }
 
-export const check = defineCheck({
-  codes: ['unrecorded-device'],
+export const unrecordedDevice = defineCheck({
   needs: ['runtime'],
   appliesTo: mayHaveDevices,
-  inDiff: 'when-new',
   run: unrecordedDevices,
 });

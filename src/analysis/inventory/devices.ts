@@ -22,7 +22,7 @@ import type { NodeView } from '../../view/index.ts';
 import { offeredDevices } from '../../view/offered.ts';
 import { isUnrecorded, type SeenDevice, seenDevices } from '../../view/standing.ts';
 import { unlistedAllocations } from '../../view/unlisted-allocations.ts';
-import { unmetRequests } from '../checks/request-unmet.ts';
+import { unmetRequests } from '../checks/request-unmet/devices.ts';
 import { holdersOf, showsEveryHolder } from './holders.ts';
 
 /** Later containers reuse an init container's devices. The rest of them stay with the pod, and List does not show it. */

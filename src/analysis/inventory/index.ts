@@ -11,7 +11,7 @@ import { type NodeView, viewOf } from '../../view/index.ts';
 import { offeredDevices } from '../../view/offered.ts';
 import { unlistedAllocations } from '../../view/unlisted-allocations.ts';
 import { unprovenOffers } from '../checks/device-not-allocatable.ts';
-import { runtimeGaps } from '../runtime-gaps.ts';
+import { runtimeGaps } from '../checks/runtime-gaps.ts';
 import { claimInventory } from './claims.ts';
 import { pluginDevices, unnamedDevices } from './devices.ts';
 import { showsEveryHolder } from './holders.ts';

@@ -15,8 +15,8 @@ import { asAllocations } from '../../view/given/witness.ts';
 import { viewOf } from '../../view/index.ts';
 import { selectedOf } from '../../view/selected.ts';
 import { isUnrecorded, seenDevices } from '../../view/standing.ts';
-import { check as sharedDevice } from '../checks/shared-device.ts';
-import { runCheck } from '../run-checks.ts';
+import { givenTwice } from '../checks/double-allocation/given.ts';
+import { runCheck } from '../checks/run.ts';
 import { pointerToCheck } from './remarks.ts';
 
 const PID = /^\d+$/;
@@ -78,7 +78,7 @@ function beyondTheRecord(snapshot: Snapshot, pods: PodIdentity[]): string[] {
   const find = podFinder(pods);
   const view = viewOf(snapshot);
   const unrecorded = seenDevices(view).filter((each) => isUnrecorded(each) && find(podOf(each.container)));
-  const shared = runCheck(sharedDevice, view).findings.filter((finding) =>
+  const shared = runCheck('double-allocation', givenTwice, view).findings.filter((finding) =>
     [finding, ...finding.otherHolders].some((holder) => find(podOfHolder(holder))),
   );
   return [

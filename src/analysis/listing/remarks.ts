@@ -8,11 +8,11 @@ import type { Gap, Snapshot } from '../../model/schema/snapshot.ts';
 import { kubeletAge, YOUNG_MS } from '../../model/snapshot.ts';
 import { wholeClaimGaps } from '../../view/claims/requests.ts';
 import { viewOf } from '../../view/index.ts';
-import { check as claimUnmet } from '../checks/claim-unmet.ts';
-import { check as duplicateEntries } from '../checks/duplicate-entries.ts';
-import { check as requestUnmet } from '../checks/request-unmet.ts';
+import { duplicateEntries } from '../checks/duplicate-entries.ts';
+import { claimUnmet } from '../checks/request-unmet/claims.ts';
+import { deviceRequestUnmet } from '../checks/request-unmet/devices.ts';
+import { runCheck } from '../checks/run.ts';
 import { sourceGaps } from '../report/source-gaps.ts';
-import { runCheck } from '../run-checks.ts';
 
 /** For a command that does not wait. */
 export function startupGaps(live: Snapshot): Gap[] {
@@ -32,8 +32,16 @@ export function listingGaps(snapshot: Snapshot): Gap[] {
   const showsClaims = pods.some(hasClaims);
   const view = podList || showsClaims ? viewOf(snapshot) : null;
   // In each, the table would mislead: devices in use are not in it, or it is full of repeats.
-  const alarms = [duplicateEntries, requestUnmet, claimUnmet]
-    .flatMap((check) => (view ? runCheck(check, view).findings : []))
+  const alarms = (
+    view
+      ? [
+          runCheck('duplicate-entries', duplicateEntries, view),
+          runCheck('request-unmet', deviceRequestUnmet, view),
+          runCheck('request-unmet', claimUnmet, view),
+        ]
+      : []
+  )
+    .flatMap(({ findings }) => findings)
     .filter(({ severity }) => severity !== 'note');
   const nameless = 'Some pods have only a UID: a pod list (--with) or, on the node, --host-root / names them.';
   return [

@@ -1,8 +1,8 @@
 import { Argument } from 'commander';
-import { type CheckOptions, EVENTS } from '../../analysis/check.ts';
+import { type CheckOptions, EVENTS } from '../../analysis/checks/check.ts';
+import { checkNode } from '../../analysis/checks/run.ts';
 import type { Analysis } from '../../analysis/report/analysis.ts';
 import type { NoteNames } from '../../analysis/report/filter-typos.ts';
-import { checkNode } from '../../analysis/run-checks.ts';
 import { openSource } from '../../collect/open.ts';
 import { EVERYTHING } from '../../collect/request.ts';
 import type { NodeSource } from '../../collect/source.ts';

@@ -1,7 +1,7 @@
 // What `diff --run` makes sure of, and says, while the command can still be left alone.
-import { type CheckOptions, DEFAULT_CHECK_OPTIONS } from '../../analysis/check.ts';
+import { type CheckOptions, DEFAULT_CHECK_OPTIONS } from '../../analysis/checks/check.ts';
+import { checkNode } from '../../analysis/checks/run.ts';
 import { type Selection, selectFindings } from '../../analysis/report/index.ts';
-import { checkNode } from '../../analysis/run-checks.ts';
 import type { ReadOptions } from '../../collect/request.ts';
 import type { Source } from '../../collect/source.ts';
 import { unique } from '../../model/collections.ts';

@@ -1,0 +1,110 @@
+// A refused pod as a finding: the kubelet's words, the numbers behind them, and who is in the way.
+
+import { allocationsOf, describeResources } from '../../../model/allocation.ts';
+import { unique } from '../../../model/collections.ts';
+import { holderOf, newFinding } from '../../../model/finding.ts';
+import { type PodIdentity, podFinder } from '../../../model/identity.ts';
+import { podLabel } from '../../../model/pod.ts';
+import type { Refusal } from '../../../model/refusal.ts';
+import type { PodStatus } from '../../../model/schema/pod-list.ts';
+import type { Finding } from '../../../model/schema/report.ts';
+import type { NodeView } from '../../../view/index.ts';
+import { type Case, type Explanation, RECREATE } from './explanation.ts';
+import { explainAbsentPlugin, explainPluginError } from './plugins.ts';
+import { explainPlacement, explainTooFew } from './room.ts';
+import { supplyOf } from './supply.ts';
+
+function always(hint: string): () => Explanation {
+  return (): Explanation => ({ hint });
+}
+
+const EXPLAINERS: Record<Refusal['kind'], (refused: Case) => Explanation> = {
+  'plugin-error': explainPluginError,
+  'no-plugin': explainAbsentPlugin,
+  'too-few': explainTooFew,
+  memory: explainPlacement,
+  topology: explainPlacement,
+  unhealthy: always(`The devices that the checkpoint records for the pod are unhealthy or gone. ${RECREATE}`),
+  'request-changed': always(`The device checkpoint disagrees with the pod's spec. ${RECREATE}`),
+  'whole-cores': always(
+    'Under full-pcpus-only, a container must ask for whole cores, and that many must be free. Change the request, or wait for free cores.',
+  ),
+  'no-shared-pool': always(
+    "The pinned containers take all of the pod's own CPUs or memory, and leave none for its others. Raise the pod's resources.",
+  ),
+  other: always(`The kubelet's log has the cause. ${RECREATE}`),
+};
+
+export interface Refused {
+  pod: PodIdentity;
+  refusal: Refusal;
+  /** What the kubelet said. */
+  words: string;
+}
+
+/** A plugin's error names no resource, so it is known only where the pod asks for just one. */
+function onlyResourceOf(status: PodStatus | undefined): string | null {
+  const requests = status?.containers.flatMap((container) => container.requests) ?? [];
+  const [only, another] = unique(requests.map(({ resource }) => resource));
+  return another ? null : (only ?? null);
+}
+
+const RULE_OUT_FINISHED = ' A kubelet this old can also, when it restarts, refuse a job that had already finished.';
+
+/** Seen on 1.25, whose message lacks the words "was rejected". */
+function mayHaveFinished(status: PodStatus | undefined, { kind }: Refusal): boolean {
+  const isOld = status?.rejection?.startsWith('Pod Allocate failed') ?? false;
+  return isOld && kind === 'too-few' && status?.restartPolicy !== 'Always';
+}
+
+/** Without the time of the kubelet's start, only a clean exit shows that a container ended by itself. */
+function hadFinished({ containers, ...pod }: PodStatus, view: NodeView): boolean {
+  const { kubeletStartedAt } = view.snapshot;
+  const runs = view.runsOf(pod);
+  return containers
+    .filter(({ role }) => role === 'app')
+    .map((container) => runs.find(({ name }) => name === container.name))
+    .every((run) =>
+      kubeletStartedAt ? Date.parse(run?.finishedAt ?? '') < Date.parse(kubeletStartedAt) : run?.exitCode === 0,
+    );
+}
+
+function finishedJob(pod: PodIdentity, words: string): Finding {
+  return newFinding({
+    code: 'admission-failed',
+    severity: 'note',
+    ...holderOf(pod),
+    message: `${podLabel(pod)} had finished already when it failed admission (${words}).`,
+    hint: 'A kubelet this old admits finished pods again when it restarts. Only the status of the pod is harmed.',
+  });
+}
+
+/** In a diff, `earlier` tells which devices a pod had before it failed. */
+export function admissionFindings(all: Refused[], view: NodeView, earlier: NodeView | null): Finding[] {
+  if (all.length === 0) return [];
+  const supply = supplyOf(view);
+  const finders = [podFinder(earlier?.snapshot.pods ?? []), podFinder(view.snapshot.pods)];
+  return all.map(({ pod, refusal: said, words }) => {
+    const status = view.statusOf(pod);
+    const refusal = { ...said, resource: said.resource ?? onlyResourceOf(status) };
+    if (status && mayHaveFinished(status, refusal) && hadFinished(status, view)) return finishedJob(pod, words);
+    const explanation = EXPLAINERS[refusal.kind]({ pod, status, refusal, view, supply });
+    const resource = explanation.resource ?? refusal.resource;
+    const held = finders
+      .flatMap((find) => find(pod) ?? [])
+      .flatMap(allocationsOf)
+      .filter((allocation) => allocation.resource === resource);
+    const ids = unique(held.flatMap((allocation) => allocation.ids));
+    const had = held[0] ? `, which had ${describeResources({ ...held[0], ids })},` : '';
+    return newFinding({
+      code: 'admission-failed',
+      ...holderOf(pod),
+      resource,
+      ids,
+      otherHolders: explanation.inTheWay ?? [],
+      cause: explanation.cause ?? null,
+      message: `${podLabel(pod)}${had} failed admission (${words}). ${explanation.numbers ?? ''}`.trimEnd(),
+      hint: explanation.hint + (mayHaveFinished(status, refusal) ? RULE_OUT_FINISHED : ''),
+    });
+  });
+}

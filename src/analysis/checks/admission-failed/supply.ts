@@ -1,0 +1,89 @@
+// What the node has free now, in all and on each NUMA node, and who holds the rest.
+
+import { CPU } from '../../../model/allocation.ts';
+import { checkpointOf } from '../../../model/checkpoint.ts';
+import { groupBy, sortedNumbers, sum, without } from '../../../model/collections.ts';
+import { holderOf } from '../../../model/finding.ts';
+import { isTerminal } from '../../../model/pod.ts';
+import type { Inventory } from '../../../model/schema/device-list.ts';
+import type { Pod } from '../../../model/schema/list.ts';
+import type { Holder } from '../../../model/schema/report.ts';
+import type { NodeView } from '../../../view/index.ts';
+import { type Placed, placer } from '../../../view/numa.ts';
+import { inventoryOf } from '../../inventory/index.ts';
+
+export type Held = Placed & { holder: Holder };
+
+export interface Supply {
+  numaNodes: number[];
+  /** Null where it is unknown. */
+  free(resource: string): number | null;
+  /** Null also for a resource that has no place. */
+  freeOn(resource: string, numaNode: number): number | null;
+  held(resource: string): Held[];
+}
+
+interface Lot {
+  resource: string;
+  numaNodes: number[];
+  amount: number | null;
+}
+
+/** Without the allocatable reply, the shared pool stands in. It can include reserved CPUs. */
+function cpuLots({ cpus }: Inventory, view: NodeView): Lot[] {
+  const { snapshot, evidence } = view;
+  const checkpoint = checkpointOf(snapshot, 'cpus');
+  if (!cpus[0]?.freeIds && !checkpoint?.sharedCpuIds.length) return [];
+  const ofFinished = (checkpoint?.pods ?? [])
+    .filter(({ phase }) => isTerminal(phase))
+    .flatMap(({ containers }) => containers);
+  const unpinned = sortedNumbers([...(checkpoint?.sharedCpuIds ?? []), ...ofFinished.flatMap(({ cpuIds }) => cpuIds)]);
+  const taken = [...(evidence.config?.reservedCpuIds ?? []), ...cpus.flatMap(({ heldIds }) => heldIds)];
+  const cpuIds = cpus[0]?.freeIds ? cpus.flatMap(({ freeIds }) => freeIds ?? []) : without(unpinned, taken);
+  const lots = placer(snapshot)({ cpuIds, memory: [] }).map((cpu) => ({ ...cpu, amount: 1 }));
+  const places = snapshot.numaCpus.map(({ numaNode }) => numaNode);
+  return [...lots, { resource: CPU, numaNodes: places, amount: 0 }];
+}
+
+function lotsOf(inventory: Inventory, view: NodeView): Lot[] {
+  const known = new Set(inventory.totals.flatMap(({ resource, free }) => (free === null ? [] : resource)));
+  return [
+    ...inventory.devices
+      .filter(({ resource }) => known.has(resource))
+      .map(({ resource, numaNodes, state }) => ({ resource, numaNodes, amount: state === 'free' ? 1 : 0 })),
+    ...cpuLots(inventory, view),
+    ...inventory.memory
+      .filter(({ numaNodes }) => numaNodes.length === 1)
+      .map(({ type, numaNodes, freeBytes }) => ({ resource: type, numaNodes, amount: freeBytes })),
+  ];
+}
+
+function amountOf(lots: Lot[]): number | null {
+  return lots.some(({ amount }) => amount === null) ? null : sum(lots.map(({ amount }) => amount ?? 0));
+}
+
+export function supplyOf(view: NodeView): Supply {
+  const { snapshot } = view;
+  const all = lotsOf(inventoryOf(snapshot), view);
+  const lots = groupBy(all, ({ resource }) => resource);
+  const place = placer(snapshot);
+  const isInit = (pod: Pod, container: string | null): boolean =>
+    view.statusOf(pod)?.containers.some(({ name, role }) => name === container && role === 'init') ?? false;
+  // Init containers come first, so that a pod is named by the container that took over from them.
+  const held = groupBy(
+    view.pods
+      .flatMap((pod) => [{ ...pod, name: null }, ...pod.containers].map((owner) => ({ pod, owner })))
+      .sort((a, b) => Number(isInit(b.pod, b.owner.name)) - Number(isInit(a.pod, a.owner.name)))
+      .flatMap(({ pod, owner }) => place(owner).map((each) => ({ ...each, holder: holderOf(pod, owner.name) }))),
+    ({ resource }) => resource,
+  );
+  return {
+    numaNodes: sortedNumbers(all.flatMap(({ numaNodes }) => numaNodes)),
+    free: (resource) => (lots.has(resource) ? amountOf(lots.get(resource) ?? []) : null),
+    freeOn(resource: string, numaNode: number): number | null {
+      const placed = lots.get(resource)?.filter(({ numaNodes }) => numaNodes.length > 0) ?? [];
+      return placed.length > 0 ? amountOf(placed.filter(({ numaNodes }) => numaNodes.includes(numaNode))) : null;
+    },
+    held: (resource) => held.get(resource) ?? [],
+  };
+}

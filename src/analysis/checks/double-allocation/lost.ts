@@ -1,0 +1,84 @@
+// The double allocation that List cannot show: the kubelet forgot a device, and gave it to another pod.
+
+import { type Allocation, claimLabel, type DeviceUse, deviceUsesOf, pooledId } from '../../../model/allocation.ts';
+import { keyOf } from '../../../model/collections.ts';
+import { podFinder, podKey } from '../../../model/identity.ts';
+import type { Finding } from '../../../model/schema/report.ts';
+import { isIdentified } from '../../../view/given/devices.ts';
+import { asAllocations } from '../../../view/given/witness.ts';
+import { staysInUse } from '../../diff/allocations.ts';
+import type { Comparison } from '../../diff/comparison.ts';
+import { hasStartedAnew } from '../../diff/endings.ts';
+import { conflictsOf, contestedIds, doubleAllocation, runtimeShows } from './conflict.ts';
+
+const WORDS = {
+  sure: {
+    others: 'lost and may still be using',
+    hint: 'Two pods have one device, and List shows only one of them. Recreate the pod that lost it.',
+  },
+  probable: {
+    others: 'probably lost',
+    hint: 'If the pod that lost it has finished, all is well. If it still runs, recreate it: List shows only the new holder.',
+  },
+};
+
+function placeOf({ pod, container, resource }: Allocation): string {
+  return keyOf(podKey(pod), container, resource);
+}
+
+function useKey({ allocation, id }: DeviceUse): string {
+  return keyOf(podKey(allocation.pod), allocation.resource, id);
+}
+
+/** Pods may share a claim, a device in shares, or a CDI name. */
+function mayShareClaim({ allocation, id }: DeviceUse, formerClaims: Set<string>): boolean {
+  const claims = allocation.pod.containers.flatMap((container) => container.claims);
+  return !claims.some(
+    (claim) =>
+      !formerClaims.has(claimLabel(claim)) &&
+      claim.devices.some((device) => pooledId(device) === id && device.shareId === null),
+  );
+}
+
+/** A pod that had the ID in BEFORE too is no news: that conflict was there to see, or has been reported. */
+export function lostConflicts(losses: Allocation[], comparison: Comparison): Finding[] {
+  const { before, after, rebooted } = comparison;
+  // A reboot ends every container, so nobody is still using anything.
+  if (rebooted || losses.length === 0) return [];
+  const lost = new Set(losses);
+  const heldBefore = new Set(deviceUsesOf(before.allocations).map(useKey));
+  const formerClaims = new Set(
+    before.snapshot.pods.flatMap((pod) => pod.containers.flatMap(({ claims }) => claims.map(claimLabel))),
+  );
+  const lossPlaces = new Set(losses.map(placeOf));
+  const findEarlier = podFinder(before.pods);
+  // A new record does not reach a container that is running already.
+  const hasOnlyTheRecord = ({ allocation }: DeviceUse): boolean =>
+    findEarlier(allocation.pod) !== undefined &&
+    !(hasStartedAnew(allocation.pod, allocation.container, comparison) ?? !lossPlaces.has(placeOf(allocation)));
+  const isShown = runtimeShows(after);
+  const given = new Set(deviceUsesOf(asAllocations(after.sight?.devices.filter(isIdentified) ?? [])).map(useKey));
+  const contested = contestedIds([...after.allocations.filter(staysInUse), ...losses]).flatMap((uses) => {
+    const losers = uses.filter(
+      (use) => lost.has(use.allocation) && (!isShown(use.allocation) || given.has(useKey(use))),
+    );
+    const losingPods = new Set(losers.map(({ allocation }) => podKey(allocation.pod)));
+    const taker = uses.find(
+      (use) =>
+        !lost.has(use.allocation) &&
+        !heldBefore.has(useKey(use)) &&
+        !losingPods.has(podKey(use.allocation.pod)) &&
+        !hasOnlyTheRecord(use) &&
+        !(use.allocation.kind === 'claims' && mayShareClaim(use, formerClaims)),
+    );
+    // Where the runtime shows them all, it decides.
+    return taker && losers.length > 0 && ![taker, ...losers].every(({ allocation }) => isShown(allocation))
+      ? [[taker, ...losers]]
+      : [];
+  });
+  return conflictsOf(contested).map((conflict) => {
+    const isSure = conflict.allocations.slice(1).some(({ pod, container }) => after.isRunning(pod, container));
+    const severity = conflict.kind === 'claims' ? 'warning' : 'fault';
+    return doubleAllocation(conflict, { severity, ...WORDS[isSure ? 'sure' : 'probable'] });
+  });
+}

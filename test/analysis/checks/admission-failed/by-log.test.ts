@@ -1,0 +1,44 @@
+import { expect, it } from 'vitest';
+import { check, diff, messageOf, withPodList } from '../../../support/analysis.ts';
+import { denied, logOf, startAt } from '../../../support/logs.ts';
+import { having } from '../../../support/machines.ts';
+import { BOTH_APIS, FIRST, GPU, IN_ALPHA, node, pod, RESTARTED, status } from '../../../support/nodes.ts';
+
+const listed = (phase, fields = {}) =>
+  withPodList(node([pod('a')], FIRST), [status('a', phase, { uid: 'u', ...fields })]);
+const BY_LOG = [['plugin-late', ['log']]];
+
+it.each([
+  ['exited cleanly', listed('Succeeded'), BY_LOG],
+  ['v1 hides', node([pod('a', {}, IN_ALPHA)], { ...FIRST, ...BOTH_APIS }), BY_LOG],
+  [
+    'an earlier kubelet refused',
+    node([pod('a', {}, IN_ALPHA)], { kubeletStartedAt: '2026-03-01T11:07:00Z', ...BOTH_APIS }),
+    [],
+  ],
+  ['the pod list tells of too', listed('Failed', { reason: 'UnexpectedAdmissionError' }), [[null, ['pods']]]],
+  ['was recreated', listed('Running', { uid: 'new' }), []],
+  ['List has under its UID', node([pod('a', {}, { uid: 'u' })], FIRST), BY_LOG],
+  ['may have been recreated', node([pod('a')], FIRST), []],
+  ['was deleted', node([pod('b')], FIRST), []],
+])('judges a pod that the log calls refused, and that %s', async (_, snapshot, expected) => {
+  const log = await logOf(
+    startAt(
+      '0301 10:00:00',
+      denied('a', 'u', `no healthy devices present; cannot allocate unhealthy devices ${GPU}`),
+      `"Got registration request from device plugin with resource" resourceName="${GPU}"`,
+    ),
+  );
+  const found = check(having(snapshot, { log })).findings.filter(({ code }) => code === 'admission-failed');
+  expect(found.map(({ cause, witnesses }) => [cause, witnesses])).toEqual(expected);
+});
+
+it('counts in a diff a refused pod that List has dropped, if BEFORE had it', async () => {
+  const log = await logOf(startAt('0301 11:00:00', denied('a', 'u', 'odd')));
+  const after = having(node([pod('b')], RESTARTED), { log });
+  const since = (...pods) => messageOf('admission-failed', diff(node(pods, FIRST), after));
+  expect([since(pod('a'), pod('b')), since(pod('b'))]).toEqual([
+    "ns/a failed admission (UnexpectedAdmissionError, by the kubelet's log).",
+    undefined,
+  ]);
+});

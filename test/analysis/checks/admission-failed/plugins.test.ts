@@ -1,0 +1,75 @@
+import { expect, it } from 'vitest';
+import { denied, logOf, startAt } from '../../../support/logs.ts';
+import { having, nodeObject } from '../../../support/machines.ts';
+import { allocatable, device, GPU, gpus, NIC, node, offering, pod } from '../../../support/nodes.ts';
+import { gpuCount, refused, saying } from './support.ts';
+
+const absent = (resource) => `cannot allocate unregistered device ${resource}`;
+const NO_PLUGIN = saying(absent(GPU));
+const BACK = [
+  'plugin-late',
+  /^The pod was admitted before its device plugin had registered\. That is usual after a reboot/,
+];
+const AWAY = [null, /^The node still offers no healthy example.com\/gpu/];
+const UNKNOWN = [null, /^The pod was probably admitted before/];
+const judged = ([cause, hint]) => ({ cause, hint: expect.stringMatching(hint) });
+const count = (resource, allocatable) => ({ resource, capacity: 1, allocatable });
+const counting = (...counts) => having(node([]), nodeObject('v1.34.3', counts));
+
+it.each([
+  ['offers it', node([], offering('G0')), BACK],
+  ['offers another resource', node([], allocatable({ devices: [device('N0', [], NIC)] })), AWAY],
+  ['has a Node that counts it', counting(count(NIC, 0), count(GPU, 1)), BACK],
+  ['has a Node that counts none', counting(count(NIC, 1), count(GPU, 0)), AWAY],
+  ['has a Node without it', counting(), UNKNOWN],
+  ['says nothing of it', node([]), UNKNOWN],
+])('tells whether the plugin is back on a node that %s', (_, snapshot, expected) => {
+  expect(refused(snapshot, NO_PLUGIN, gpuCount(1))).toMatchObject(judged(expected));
+});
+
+const came = (resource) => `"Got registration request from device plugin with resource" resourceName="${resource}"`;
+const missed = (resource) => denied('other', 'u', absent(resource));
+
+it.each([
+  ['came after the refusal', [missed(GPU), came(GPU)], BACK],
+  ['came before it', [came(GPU), missed(GPU)], UNKNOWN],
+  ["came before another resource's refusal", [came(GPU), missed(NIC)], BACK],
+  ['is of another resource', [missed(GPU), came(NIC)], UNKNOWN],
+])('goes by a log in which the plugin %s', async (_, lines, expected) => {
+  const log = await logOf(startAt('0301 10:00:00', ...lines));
+  expect(refused(having(node([]), { log }), NO_PLUGIN, gpuCount(1))).toMatchObject(judged(expected));
+});
+
+it.each([
+  ['a count of 0', offering('G0'), [gpuCount(0), gpuCount(1, NIC)], ['zero-request', /whenever the plugin is away/]],
+  ['a count of 0, and no plugin', offering(), [gpuCount(0)], ['zero-request', /a recreated pod fails again/]],
+  ['a count of 0 and a real one', offering('G0'), [gpuCount(0), gpuCount(1)], BACK],
+  ['no request', offering('G0'), [{}], BACK],
+  [
+    'an init container',
+    offering('G0'),
+    [{ role: 'init', ...gpuCount(1) }, gpuCount(1)],
+    ['plugin-late', /a plain restart/],
+  ],
+])('explains the refusal of a pod with %s', (_, offer, containers, expected) => {
+  expect(refused(node([], offer), NO_PLUGIN, ...containers)).toMatchObject(judged(expected));
+});
+
+it.each([
+  [
+    'a replica',
+    'web-7d9f8-k2x4z',
+    [gpuCount(1)],
+    /^The device plugin of example.com\/gpu .* The replica ns\/web-7d9f8-k2x4z runs/,
+  ],
+  ['another workload', 'job-7d9f8-k2x4z', [gpuCount(1)], /A new pod can fail in the same way/],
+  [
+    'a pod that may have another resource',
+    'web-7d9f8-k2x4z',
+    [gpuCount(1), gpuCount(1, NIC)],
+    /^The device plugin refused .* A new pod/,
+  ],
+])("advises on a plugin's error where the device is held by %s", (_, holder, containers, hint) => {
+  const said = { ...saying('rpc error: code = Unknown desc = busy'), name: 'web-7d9f8-b6m8q' };
+  expect(refused(node([pod(holder, gpus('G0'))]), said, ...containers)).toMatchObject(judged(['plugin-error', hint]));
+});

@@ -1,6 +1,11 @@
 // What the kernel says of the machine: CPUs and memory per NUMA node, and the other names of devices.
 
+import { devicesIn } from '../model/allocation.ts';
+import { checkpointOf } from '../model/checkpoint.ts';
+import { recordedPods } from '../model/pod.ts';
 import type { Hardware } from '../model/schema/hardware.ts';
+import type { Device } from '../model/schema/list.ts';
+import type { Snapshot } from '../model/schema/snapshot.ts';
 import type { EvidenceKind } from './kind.ts';
 
 export const hardwareEvidence: EvidenceKind<Hardware> = {
@@ -9,3 +14,13 @@ export const hardwareEvidence: EvidenceKind<Hardware> = {
   forNode: (hardware) => hardware,
   select: (hardware) => hardware,
 };
+
+/** Every device that the kubelet offers or records, some of them more than once. */
+export function knownDevices(snapshot: Snapshot): Pick<Device, 'resource' | 'id'>[] {
+  const registered = checkpointOf(snapshot, 'devices')?.registered ?? [];
+  return [
+    ...registered.flatMap(({ resource, ids }) => ids.map((id) => ({ resource, id }))),
+    ...(snapshot.allocatable?.devices ?? []),
+    ...devicesIn(recordedPods(snapshot)),
+  ];
+}

@@ -82,6 +82,11 @@ export function parentOf(id: string): string | null {
   return firstGroup(id, 'share') ?? firstGroup(id, 'token');
 }
 
+/** As the kernel spells it. */
+export function isPciAddress(id: string): boolean {
+  return /^(?:[1-9a-f])?[0-9a-f]{4}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]$/.test(id);
+}
+
 export function isCounter(resource: string): boolean {
   return VENDORS.some(({ counter }) => counter?.test(resource));
 }

@@ -9,7 +9,7 @@ import { RUNTIME_STATES, type RuntimeContainer } from '../model/schema/runtime.t
 import { type Answers, GrpcError } from './answers.ts';
 import { type StandIn, serve } from './server.ts';
 
-export interface ServedContainer extends Omit<RuntimeContainer, 'given' | 'pid'> {
+export interface ServedContainer extends Omit<RuntimeContainer, 'given' | 'pid' | 'createdAt'> {
   /** The document of a verbose status. */
   info: object;
 }
@@ -41,11 +41,16 @@ export function runtimeAnswers(all: ServedContainer[]): Answers {
       createdAt: nanoseconds(startedAt),
     };
   });
-  const containers = all.map(({ id, uid, name, attempt, state }) => ({
+  const containers = all.map(({ id, namespace, pod, uid, name, attempt, state, startedAt }) => ({
     id,
     podSandboxId: uid,
     metadata: { name, attempt },
     state: RUNTIME_STATES.indexOf(state),
+    createdAt: nanoseconds(startedAt),
+    labels: Object.entries({ namespace, name: pod, uid }).map(([key, value]) => ({
+      key: `io.kubernetes.pod.${key}`,
+      value,
+    })),
   }));
   return (path: string, { containerId, verbose }: ContainerStatusRequest): object => {
     if (path.endsWith('/ListPodSandbox')) return { items };

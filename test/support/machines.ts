@@ -15,7 +15,16 @@ export function having(snapshot, evidence) {
 export function hardware(online = '0-7', gibibytes = [8, 8]) {
   const memoryOf = (size) => [{ type: 'memory', bytes: size * GI }];
   const numaNodes = gibibytes.map((size, numaNode) => ({ numaNode, cpuIds: [], memory: memoryOf(size) }));
-  return { hardware: { onlineCpuIds: parseCpuSet(online), numaNodes, deviceAliases: [], cpusets: [] } };
+  return {
+    hardware: {
+      onlineCpuIds: parseCpuSet(online),
+      numaNodes,
+      deviceAliases: [],
+      absentPciAddresses: [],
+      cpusets: [],
+      deviceRules: [],
+    },
+  };
 }
 
 export function config(fields = {}) {

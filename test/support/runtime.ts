@@ -34,11 +34,11 @@ export function granting(...grants: [string, string, string[], string[]][]) {
 }
 
 function infoOf({ runtime = 'containerd', env = [], imageEnv = [], nodes = [], mounts = [], cdi = [], ...more }) {
-  const { annotations, privileged, pid = 100 } = more;
+  const { annotations, privileged, pid = 100, specNodes = [], cgroupsPath } = more;
   const runtimeSpec = {
     process: { env: [...imageEnv, ...env] },
     mounts: mounts.map((destination) => ({ destination })),
-    linux: { devices: nodes.map((path) => ({ path })) },
+    linux: { devices: [...nodes, ...specNodes].map((path) => ({ path })), cgroupsPath },
   };
   if (runtime === 'cri-dockerd') return { pid };
   if (runtime === 'cri-o') return { pid, privileged, runtimeSpec: { ...runtimeSpec, annotations } };

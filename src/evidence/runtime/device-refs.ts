@@ -17,6 +17,7 @@ export interface Settings {
 
 const ALL = 'all';
 const CDI_NAME = /^[\w.-]+\/[\w.-]+=[\w.:-]+$/;
+const NUMBERED_NODE = /\/dev\/[\w./:-]{0,64}\d$/;
 /** NVIDIA's plugin can be given another prefix. */
 const CDI_ANNOTATION = /^cdi\.k8s\.io\/|\/nvidia-device-plugin_/;
 
@@ -40,6 +41,11 @@ function eachName(
     if (mount) for (const path of mounts) if (mount.test(path)) found(path.replace(mount, '$1'), vendor);
   }
   for (const [value, vendor] of values.values()) for (const name of value.split(',')) found(name, vendor);
+}
+
+/** A node without a number, such as `/dev/kfd` or `/dev/null`, is the same for all. A plugin may have /dev under a root. */
+export function numberedNodes(paths: string[]): string[] {
+  return sortedText(paths.flatMap((path) => NUMBERED_NODE.exec(path)?.[0] ?? []));
 }
 
 function exclusiveNodes(nodes: string[]): string[] {

@@ -3,8 +3,8 @@
 import * as v from 'valibot';
 import { isTree, type Tree } from '../../formats/tree.ts';
 import { wholeNumber } from '../../model/schema/fields.ts';
-import { CPUSET, type RuntimeContainer } from '../../model/schema/runtime.ts';
-import { asksForAll, deviceRefsOf, type Settings } from './device-refs.ts';
+import { CPUSET, type Runtime, type RuntimeContainer } from '../../model/schema/runtime.ts';
+import { asksForAll, deviceRefsOf, numberedNodes, type Settings } from './device-refs.ts';
 
 // Go leaves out what is empty, or writes null. The items are not validated: on a full node that takes longer than
 // parsing them, and only what a vendor's pattern matches is kept.
@@ -27,6 +27,7 @@ const runtimeSpec = v.object({
   linux: v.nullish(
     v.object({
       devices: list,
+      cgroupsPath: v.nullish(v.string()),
       resources: v.nullish(v.object({ cpu: v.nullish(v.object({ cpus: v.nullish(v.string()) })) })),
     }),
   ),
@@ -35,11 +36,12 @@ const runtimeSpec = v.object({
 export const infoSchema = v.object({
   pid: v.nullish(wholeNumber),
   privileged: v.nullish(v.boolean()),
+  runtimeOptions: v.optional(v.unknown()),
   config: v.nullish(config),
   runtimeSpec: v.nullish(runtimeSpec),
 });
 
-type Info = v.InferOutput<typeof infoSchema>;
+export type Info = v.InferOutput<typeof infoSchema>;
 type Spec = v.InferOutput<typeof runtimeSpec>;
 
 /** YAML reads the value `0` as a number. */
@@ -74,25 +76,43 @@ function specified(spec: Spec): Settings {
   return {
     env: envOf(spec),
     mounts: spec.mounts.map((item) => textAt(item, 'destination')),
-    nodes: spec.linux?.devices.map((item) => textAt(item, 'path')) ?? [],
+    // A block device is a volume.
+    nodes: spec.linux?.devices.flatMap((item) => (textAt(item, 'type') === 'b' ? [] : textAt(item, 'path'))) ?? [],
     annotations: pairsOf(spec.annotations),
     cdiNames: [],
   };
 }
 
+/** Under systemd the path is `slice:prefix:name`. */
+function usesSystemdCgroup({ runtimeOptions, runtimeSpec: spec }: Info): boolean | null {
+  if (isTree(runtimeOptions) && runtimeOptions.systemd_cgroup === true) return true;
+  const path = spec?.linux?.cgroupsPath;
+  return path ? path.split(':').length === 3 : null;
+}
+
 function givenBy(info: Info): RuntimeContainer['given'] {
-  const spec = info.runtimeSpec;
-  const settings = info.config ? askedFor(info.config) : spec && specified(spec);
+  const spec = info.runtimeSpec ? specified(info.runtimeSpec) : null;
+  const settings = info.config ? askedFor(info.config) : spec;
   if (!settings) return null;
-  if (info.privileged || info.config?.linux?.security_context?.privileged) {
-    return { deviceNodes: [], deviceNames: [], isPrivileged: true, seesAll: false };
-  }
+  const isPrivileged = Boolean(info.privileged || info.config?.linux?.security_context?.privileged);
   // Only the spec has the image's variables, and what CDI made of them.
-  const seesAll = asksForAll({ ...settings, env: spec ? envOf(spec) : settings.env });
-  const refs = deviceRefsOf(settings);
-  // Through CDI, `all` puts the node of every GPU into the spec.
-  const deviceNodes = seesAll && !info.config ? [] : refs.deviceNodes;
-  return { ...refs, deviceNodes, isPrivileged: false, seesAll };
+  const { env } = spec ?? settings;
+  const seesAll = !isPrivileged && asksForAll({ ...settings, env });
+  // Privilege puts every node of the host into the spec, and `all` through CDI that of every GPU.
+  const hidesItsOwn = !info.config && (isPrivileged || seesAll);
+  return {
+    ...deviceRefsOf(hidesItsOwn ? { ...settings, nodes: [] } : settings),
+    isPrivileged,
+    seesAll,
+    specNodes: spec && !isPrivileged ? numberedNodes(spec.nodes) : null,
+    usesSystemdCgroup: usesSystemdCgroup(info),
+    sharesCpus: env.some(([key]) => key === 'OPENSHIFT_SHARED_CPUS'),
+  };
+}
+
+export function runtimeNameOf(info: Info): Runtime['name'] {
+  if (info.config) return 'containerd';
+  return info.runtimeSpec ? 'cri-o' : null;
 }
 
 export type Details = Pick<RuntimeContainer, 'pid' | 'cpuset' | 'given'>;

@@ -4,7 +4,7 @@ import { isTree } from '../../formats/tree.ts';
 import { validated } from '../../formats/validate.ts';
 import { wholeNumber } from '../../model/schema/fields.ts';
 import { RUNTIME_STATES, type Runtime, type RuntimeContainer, type RuntimePod } from '../../model/schema/runtime.ts';
-import { detailsOf, infoSchema, NO_DETAILS } from './info.ts';
+import { detailsOf, infoSchema, NO_DETAILS, runtimeNameOf } from './info.ts';
 import { newRuntime } from './runtime.ts';
 
 const STATE_PREFIX = 'CONTAINER_';
@@ -52,7 +52,7 @@ function entryOf({ status, info }: v.InferOutput<typeof inspectedSchema>): [Runt
   const details = state === 'running' ? detailsOf(info, status.resources?.linux?.cpusetCpus) : NO_DETAILS;
   return [
     { namespace, name: pod, uid, isReady: state === 'running', createdAt },
-    { id, namespace, pod, uid, ...metadata, state, startedAt, finishedAt, exitCode, ...details },
+    { id, namespace, pod, uid, ...metadata, state, createdAt, startedAt, finishedAt, exitCode, ...details },
   ];
 }
 
@@ -62,5 +62,10 @@ export function readInspectOutput(document: unknown): Runtime {
     ? validated(what, v.array(inspectedSchema), document)
     : [validated(what, inspectedSchema, document)];
   const entries = items.map(entryOf);
-  return newRuntime({ isWhole: false, pods: entries.map(([pod]) => pod), containers: entries.map(([, each]) => each) });
+  return newRuntime({
+    name: items.map(({ info }) => runtimeNameOf(info)).find(Boolean) ?? null,
+    isWhole: false,
+    pods: entries.map(([pod]) => pod),
+    containers: entries.map(([, each]) => each),
+  });
 }

@@ -9,10 +9,11 @@ import type { Snapshot } from '../../model/schema/snapshot.ts';
 const LIFE: RuntimeContainer['state'][] = ['created', 'unknown', 'running', 'exited'];
 
 /** In one order, with a pod's sandboxes as one pod. Of two answers about one container, the later in its life counts. */
-export function newRuntime({ isWhole, pods, containers }: Runtime): Runtime {
+export function newRuntime({ name, isWhole, pods, containers }: Runtime): Runtime {
   const byAge = pods.toSorted((a, b) => compareText(a.createdAt, b.createdAt) || compareText(a.uid, b.uid));
   const byProgress = containers.toSorted((a, b) => LIFE.indexOf(a.state) - LIFE.indexOf(b.state));
   return {
+    name,
     isWhole,
     pods: groupsOf(byAge, ({ uid }) => uid).map((all) => ({ ...all[0], isReady: all.some(({ isReady }) => isReady) })),
     containers: [...indexBy(byProgress, ({ id }) => id).values()].sort(

@@ -1,6 +1,6 @@
 // What the kernel says of the machine.
 import * as v from 'valibot';
-import { cpuOrNumaId, ids, text, texts, wholeNumber } from './fields.ts';
+import { cpuOrNumaId, ids, optionalText, text, texts, wholeNumber } from './fields.ts';
 import { cpusetSchema } from './runtime.ts';
 
 const numaNode = v.object({
@@ -11,22 +11,38 @@ const numaNode = v.object({
 });
 
 /** The names under which drivers, plugins and people know one PCI device. */
-const deviceAliases = v.object({ pciAddress: text, names: texts });
+const deviceAliases = v.object({
+  pciAddress: text,
+  names: texts,
+  /** Of an NVIDIA GPU, such as `NVIDIA A100-SXM4-40GB`. */
+  model: optionalText,
+});
 
 const cgroupOwner = v.object({ uid: text, containerId: text });
 const cgroupCpuset = v.object({ ...cgroupOwner.entries, cpuset: cpusetSchema });
+
+const deviceRules = v.object({
+  ...cgroupOwner.entries,
+  /** The character devices that it may read and write, as `major:minor`. Either can be `*`. */
+  allowed: texts,
+});
 
 /** An empty list means that its files could not be read. */
 export const hardwareSchema = v.object({
   onlineCpuIds: ids,
   numaNodes: v.array(numaNode),
   deviceAliases: v.array(deviceAliases),
+  /** The kubelet's device IDs that are PCI addresses, and that the machine's list of PCI devices lacks. */
+  absentPciAddresses: v.optional(texts, []),
   /** Of the containers, where CPUs are pinned. */
   cpusets: v.array(cgroupCpuset),
+  /** Of the containers of pods that hold a device or a claim. Only cgroup v1 has them in a file. */
+  deviceRules: v.optional(v.array(deviceRules), []),
 });
 
 export type NumaNode = v.InferOutput<typeof numaNode>;
 export type DeviceAliases = v.InferOutput<typeof deviceAliases>;
 export type CgroupOwner = v.InferOutput<typeof cgroupOwner>;
 export type CgroupCpuset = v.InferOutput<typeof cgroupCpuset>;
+export type DeviceRules = v.InferOutput<typeof deviceRules>;
 export type Hardware = v.InferOutput<typeof hardwareSchema>;

@@ -1,6 +1,6 @@
 // All that is kept of the container runtime's answers: nothing here can hold a secret.
 import * as v from 'valibot';
-import { maybeText, text, texts, wholeNumber } from './fields.ts';
+import { maybeText, optionalText, text, texts, wholeNumber } from './fields.ts';
 
 /** In the order of the CRI's enum. */
 export const RUNTIME_STATES = ['created', 'running', 'exited', 'unknown'] as const;
@@ -28,9 +28,18 @@ export const allocateResponseSchema = v.object({
 
 const given = v.object({
   ...deviceRefs.entries,
+  /** It can open every device of the node. The refs are still those that its plugins named. */
   isPrivileged: v.boolean(),
   /** It asks for every GPU of the node. */
   seesAll: v.boolean(),
+  /**
+   * The numbered character devices in the OCI spec, after CDI: `/dev/nvidia0`, but not `/dev/nvidiactl` or `/dev/null`.
+   * Null without a spec, and for a privileged container.
+   */
+  specNodes: v.optional(v.nullable(texts), null),
+  usesSystemdCgroup: v.optional(v.nullable(v.boolean()), null),
+  /** OpenShift's mixed CPUs: it runs on shared CPUs beside its pinned ones. */
+  sharesCpus: v.optional(v.boolean(), false),
 });
 
 const container = v.object({
@@ -42,15 +51,16 @@ const container = v.object({
   /** A container that started after the kubelet gave its List is still `created`. */
   state: v.picklist(RUNTIME_STATES),
   attempt: wholeNumber,
+  createdAt: optionalText,
   startedAt: maybeText,
   finishedAt: maybeText,
-  /** Null until it has exited. */
+  /** Null until it has exited, and where the runtime gave no status. */
   exitCode: v.nullable(v.number()),
   /** This and the rest are null unless it runs. */
   pid: v.nullable(wholeNumber),
   /** The CPUs that the runtime last gave it, such as `0,4-7`. */
   cpuset: v.nullable(cpusetSchema),
-  /** Also null where the runtime tells no devices. */
+  /** Also null where the runtime tells no devices, or gave no status. */
   given: v.nullable(given),
 });
 
@@ -64,6 +74,8 @@ const pod = v.object({
 });
 
 export const runtimeSchema = v.object({
+  /** By the shape of a running container's verbose status. */
+  name: v.optional(v.nullable(v.picklist(['containerd', 'cri-o'])), null),
   /** True when asked live: every container of the node is here. In files, absence proves nothing. */
   isWhole: v.boolean(),
   /** One for each UID, oldest first. */

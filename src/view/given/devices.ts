@@ -107,7 +107,7 @@ function vendorDevices(vendor: Vendor, running: Running[], snapshot: Snapshot, s
       const meaning = idByRef.get(ref);
       if (meaning === 'common' || comesFromElsewhere(ref, each, resources)) return [];
       if (isNumber(ref) && !mayBeNumbered) {
-        sight.indexUsers.add(container);
+        if (!each.given.isPrivileged) sight.indexUsers.add(container);
         return [];
       }
       if (!meaning) return vendor.resource ? unnamed(ref, own.length > 0 ? own : resources) : [];
@@ -132,7 +132,7 @@ function claimedDevices(running: Running[], snapshot: Snapshot): GivenDevice[] {
   );
 }
 
-/** Of the running containers that are not privileged: those have every device, and hold none. */
+/** Of the running containers. A privileged one holds only what was named for it. */
 export function sightOf(runtime: Runtime, snapshot: Snapshot): Sight {
   const running = runningIn(runtime, snapshot);
   const sight: Sight = { runtime, devices: [], indexUsers: new Set(), offers: offersOf(snapshot) };

@@ -3,6 +3,7 @@ import { expect, it } from 'vitest';
 import { hardwareCollector } from '../../../src/collect/node/evidence/hardware.ts';
 import { hostWith } from '../../support/host.ts';
 import { node } from '../../support/nodes.ts';
+import { offer } from '../../support/runtime.ts';
 
 const NUMA = 'sys/devices/system/node';
 const PCI = 'sys/bus/pci/devices';
@@ -50,10 +51,10 @@ it('finds the other names of PCI devices', async () => {
   for (const address of ['0000:af:02.0', '0000:00:00.0'])
     symlinkSync('../../../../kernel/iommu_groups/40', `${root}/${PCI}/${address}/iommu_group`);
   expect((await collect(host)).deviceAliases).toEqual([
-    { pciAddress: '0000:3b:00.0', names: ['/dev/dri/renderD128', '/dev/nvidia3', 'GPU-0a1b-2c'] },
-    { pciAddress: '0000:3c:00.0', names: ['/dev/nvidia4'] },
-    { pciAddress: '0000:af:00.0', names: ['ens1f0'] },
-    { pciAddress: '0000:af:02.0', names: ['/dev/vfio/40'] },
+    { pciAddress: '0000:3b:00.0', names: ['/dev/dri/renderD128', '/dev/nvidia3', 'GPU-0a1b-2c'], model: 'X' },
+    { pciAddress: '0000:3c:00.0', names: ['/dev/nvidia4'], model: null },
+    { pciAddress: '0000:af:00.0', names: ['ens1f0'], model: null },
+    { pciAddress: '0000:af:02.0', names: ['/dev/vfio/40'], model: null },
   ]);
 });
 
@@ -66,4 +67,14 @@ it('reads the CPUs at every look, and the names of devices only now and then', a
   expect(await look(node([]))).toMatchObject({ onlineCpuIds: [0], deviceAliases: [] });
   time.ms = 60_000;
   expect((await look(node([]))).deviceAliases).toHaveLength(1);
+});
+
+it.each([
+  [['0000:00:00.0'], ['0000:3b:02.0', '0000:3b:02.1']],
+  [['0000:3b:02.0'], ['0000:3b:02.1']],
+  [['0000:af:00.0'], []],
+])('with the PCI devices %j, misses %j', async (present, absent) => {
+  const { host } = hostWith(Object.fromEntries(present.map((address) => [`${PCI}/${address}/net/eth0/mtu`, '1500'])));
+  const offered = node([], offer('intel.com/vf', '0000:3b:02.0', '0000:3b:02.1', 'no-address'));
+  expect((await hardwareCollector(host)(offered)).absentPciAddresses).toEqual(absent);
 });

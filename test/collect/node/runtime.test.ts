@@ -21,14 +21,16 @@ import {
 
 const LISTED = node([pod('a')]);
 const ONE = answersWith([inspected('a', visible(uuid('a')))]);
+const RECORDED_STATUS = readFileSync(recording('force-deleted', 'status-214c3581c76f.bin'));
 const never = () => new Promise<never>(() => {});
 
 async function collecting(answers, { path = CONTAINERD_SOCKET, files = {}, ...more } = {}) {
   const { root, host, time } = hostWith(files);
   const runtime = await standInRuntime(root, answers, path);
   const kubeletFiles = filesUnder(root, '/var/lib/kubelet');
-  const collect = runtimeCollector({ ...host, kubeletFiles, timeoutMs: 30_000, ...more });
-  return { root, host, time, runtime, collect };
+  const collector = runtimeCollector({ ...host, kubeletFiles, timeoutMs: 30_000, ...more });
+  const leftOut = [];
+  return { root, host, time, runtime, leftOut, collect: (snapshot) => collector(snapshot, (why) => leftOut.push(why)) };
 }
 
 const idsIn = ({ containers }) => containers.map(({ id }) => id);
@@ -99,14 +101,58 @@ describe('asking it', () => {
   });
 
   it('skips a container that is removed between two calls', async () => {
-    const both = answersWith([inspected('a'), inspected('b')]);
-    const { collect } = await collecting((path, request) => (path.endsWith('Status') ? ONE : both)(path, request));
+    let answers = answersWith([inspected('a'), inspected('b')]);
+    const { collect, leftOut } = await collecting((path, request) => {
+      if (path.endsWith('Status')) answers = ONE;
+      return answers(path, request);
+    });
     expect(idsIn(await collect(LISTED))).toEqual(['ua-main']);
+    expect(leftOut).toEqual([]);
+  });
+
+  it.each([
+    ['fails', () => Promise.reject(new GrpcError('UNKNOWN', 'TOKEN=hunter2')), /failed a call \(UNKNOWN\)/],
+    ['hangs', never, /did not finish answering in 1s/],
+    ['is not found', () => Promise.reject(new GrpcError('NOT_FOUND', 'no')), /main\)\.$/],
+    ['is empty', () => ({}), /main\)\.$/],
+    ['is cut short', () => RECORDED_STATUS.subarray(0, -1), /failed a call \(INTERNAL\)/],
+    ['is no protobuf', () => Buffer.from('TOKEN=hunter2'), /failed a call \(INTERNAL\)/],
+  ])('keeps and names a container whose status %s, and reads the others', async (_, answer, cause) => {
+    const both = answersWith([inspected('a', visible(uuid('a'))), inspected('b')]);
+    const { collect, runtime, leftOut } = await collecting(
+      (path, request) => (request.containerId === 'ub-main' ? answer() : both(path, request)),
+      { timeoutMs: answer === never ? 1000 : 30_000 },
+    );
+    expect((await collect(LISTED)).containers).toMatchObject([
+      { pod: 'a', given: { deviceNames: [uuid('a')] } },
+      { pod: 'b', state: 'running', given: null },
+    ]);
+    expect(leftOut).toEqual([expect.stringMatching(cause)]);
+    expect(leftOut[0]).toContain('no status of ns/b (container main)');
+    expect(leftOut[0]).not.toContain('hunter2');
+    runtime.answers = both;
+    expect((await collect(LISTED)).containers[1].given).not.toBeNull();
+  });
+
+  it('knows a running container without a sandbox by its labels', async () => {
+    const both = answersWith([inspected('a'), inspected('b', visible(uuid('b')))]);
+    const { collect } = await collecting((path, request) => (path.endsWith('Sandbox') ? ONE : both)(path, request));
+    const { pods, containers } = await collect(LISTED);
+    expect(pods.map(({ uid }) => uid)).toEqual(['ua', 'ub']);
+    expect(containers[1]).toMatchObject({ namespace: 'ns', pod: 'b', given: { deviceNames: [uuid('b')] } });
+  });
+
+  it('says so where it has no labels either', async () => {
+    const stray = { containers: [{ id: 'stray', podSandboxId: 'gone', state: 1 }] };
+    const { collect, leftOut } = await collecting((path, request) =>
+      path.endsWith('Containers') ? stray : ONE(path, request),
+    );
+    await collect(LISTED);
+    expect(leftOut).toEqual(['The container runtime names no pod for the running container stray.']);
   });
 
   it('gives up at the deadline', async () => {
-    const slow = (path, request) => (path.endsWith('Status') ? never() : ONE(path, request));
-    const { collect } = await collecting(slow, { timeoutMs: 200 });
+    const { collect } = await collecting(never, { timeoutMs: 200 });
     await expect(collect(LISTED)).rejects.toThrow('did not finish answering in 200ms');
   });
 
@@ -126,15 +172,6 @@ describe('asking it', () => {
     const damaged = { status: { state: 1 }, info: [{ key: 'info', value: '{"TOKEN=hunter2' }] };
     const { collect } = await collecting((path, request) => (path.endsWith('Status') ? damaged : ONE(path, request)));
     expect((await collect(LISTED)).containers).toMatchObject([{ state: 'running', given: null }]);
-  });
-
-  it.each([
-    ['is cut short', (bytes) => bytes.subarray(0, -1)],
-    ['is no protobuf', () => Buffer.from('TOKEN=hunter2')],
-  ])('fails on an answer that %s, and repeats no word of it', async (_, damage) => {
-    const bytes = damage(readFileSync(recording('force-deleted', 'status-214c3581c76f.bin')));
-    const { collect } = await collecting((path, request) => (path.endsWith('Status') ? bytes : ONE(path, request)));
-    await expect(collect(LISTED)).rejects.toThrow(/failed a call \(INTERNAL\)$/);
   });
 
   it('reads a negative exit code and a time to the millisecond', async () => {

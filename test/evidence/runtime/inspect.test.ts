@@ -36,11 +36,28 @@ describe.each(['containerd', 'cri-o'])('in the shape of %s', (runtime) => {
     ['control nodes', { nodes: ['/dev/nvidiactl', '/dev/nvidia-uvm', '/dev/vfio/vfio', '/dev/kvm'] }, []],
     ["a MIG device's parent", { nodes: ['/dev/nvidia0', '/dev/nvidia-caps/nvidia-cap21'] }, []],
     ['a hostPath', { mounts: ['/dev/dri', '/dev/nvidia0'] }, []],
-    ['a privileged container', { privileged: true, nodes: ['/dev/nvidia0'], ...visible('all') }, []],
+    ['what privilege adds', { privileged: true, specNodes: ['/dev/nvidia0'], ...visible('all') }, []],
+    ['what a plugin names for a privileged container', { privileged: true, ...visible(A) }, [A]],
     ['a secret where an ID belongs', { env: ['PCIDEVICE_X=hunter2', 'TOKEN=hunter2', ...visible('hunter2').env] }, []],
   ])('%s', (_, fields, expected) => {
     const { given } = containerOf({ runtime, ...fields });
     expect([...given.deviceNames, ...given.deviceNodes, ...(given.seesAll ? ['all'] : [])]).toEqual(expected);
+  });
+
+  it('tells the runtime, and the nodes of the spec', () => {
+    const specNodes = ['/dev/null', '/dev/nvidiactl', '/dev/nvidia1'];
+    expect(readInspectOutput(inspected('p', { runtime })).name).toBe(runtime);
+    expect(containerOf({ runtime, specNodes }).given.specNodes).toEqual(['/dev/nvidia1']);
+    expect(containerOf({ runtime, specNodes, privileged: true }).given.specNodes).toBeNull();
+  });
+
+  it.each([
+    [{ cgroupsPath: 'kubepods-pod1.slice:crio:2a' }, { usesSystemdCgroup: true }],
+    [{ cgroupsPath: '/kubepods/pod1/2a' }, { usesSystemdCgroup: false }],
+    [{}, { usesSystemdCgroup: null, sharesCpus: false }],
+    [{ env: ['OPENSHIFT_SHARED_CPUS=1'] }, { sharesCpus: true }],
+  ])('reads %j as %j', (fields, expected) => {
+    expect(containerOf({ runtime, ...fields }).given).toMatchObject(expected);
   });
 });
 

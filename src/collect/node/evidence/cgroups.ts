@@ -1,8 +1,10 @@
-// The kernel's view: the CPUs that each container may really use, and the container that a process is in.
+// The kernel's view: the CPUs and devices that each container may really use, and the container that a process is in.
 
 import { asCpuset } from '../../../evidence/runtime/info.ts';
-import { compareText } from '../../../model/collections.ts';
-import type { CgroupCpuset, CgroupOwner } from '../../../model/schema/hardware.ts';
+import { allocationsOf } from '../../../model/allocation.ts';
+import { compareText, sortedText } from '../../../model/collections.ts';
+import { recordedPods } from '../../../model/pod.ts';
+import type { CgroupCpuset, CgroupOwner, DeviceRules } from '../../../model/schema/hardware.ts';
 import type { Snapshot } from '../../../model/schema/snapshot.ts';
 import type { NodeFiles } from '../host.ts';
 
@@ -28,20 +30,53 @@ export function ownerOfProcess(files: NodeFiles, pid: string): CgroupOwner | nul
   return /^\d+$/.test(pid) ? cgroupOwner(files.text(`/proc/${pid}/cgroup`) ?? '') : null;
 }
 
-function cpusetsBelow(files: NodeFiles, directory: string, file: string, depth: number): CgroupCpuset[] {
+interface Cgroup {
+  owner: CgroupOwner;
+  path: string;
+}
+
+function cgroupsBelow(files: NodeFiles, directory: string, depth = 4): Cgroup[] {
   return files.names(directory).flatMap((name) => {
     const path = `${directory}/${name}`;
     const owner = cgroupOwner(path);
-    if (!owner) return depth > 0 && ON_THE_WAY.test(name) ? cpusetsBelow(files, path, file, depth - 1) : [];
-    const cpuset = asCpuset(files.text(`${path}/${file}`));
-    return cpuset === null ? [] : [{ ...owner, cpuset }];
+    if (owner) return { owner, path };
+    return depth > 0 && ON_THE_WAY.test(name) ? cgroupsBelow(files, path, depth - 1) : [];
   });
+}
+
+/** Under systemd, crun keeps the processes in a child of the container's cgroup. */
+function settingOf(files: NodeFiles, path: string, file: string): string | null {
+  return files.text(`${path}/container/${file}`) ?? files.text(`${path}/${file}`);
+}
+
+function byContainer(a: CgroupOwner, b: CgroupOwner): number {
+  return compareText(a.containerId, b.containerId);
 }
 
 /** Empty where no CPU is pinned: there is then nothing to hold them against. */
 export function cgroupCpusets(files: NodeFiles, { pods }: Snapshot): CgroupCpuset[] {
   if (!pods.some(({ containers }) => containers.some(({ cpuIds }) => cpuIds.length > 0))) return [];
-  return HIERARCHIES.flatMap(({ root, file }) => cpusetsBelow(files, root, file, 4)).sort((a, b) =>
-    compareText(a.containerId, b.containerId),
+  return HIERARCHIES.flatMap(({ root, file }) =>
+    cgroupsBelow(files, root).flatMap(({ owner, path }) => {
+      const cpuset = asCpuset(settingOf(files, path, file));
+      return cpuset === null ? [] : { ...owner, cpuset };
+    }),
+  ).sort(byContainer);
+}
+
+export function cgroupDeviceRules(files: NodeFiles, snapshot: Snapshot): DeviceRules[] {
+  const holders = recordedPods(snapshot).filter((pod) =>
+    allocationsOf(pod).some(({ kind }) => kind === 'devices' || kind === 'claims'),
   );
+  if (holders.length === 0) return [];
+  const uids = new Set(holders.map(({ uid }) => uid));
+  return cgroupsBelow(files, '/sys/fs/cgroup/devices')
+    .flatMap(({ owner, path }) => {
+      // A holder whose UID is not known yet could be any of them.
+      const list = uids.has(owner.uid) || uids.has(null) ? settingOf(files, path, 'devices.list') : null;
+      if (!list) return [];
+      const rules = [...list.matchAll(/^[ac] ([\d*]+:[\d*]+) rw/gm)];
+      return { ...owner, allowed: sortedText(rules.flatMap(([, numbers]) => numbers ?? [])) };
+    })
+    .sort(byContainer);
 }

@@ -1,10 +1,14 @@
 // The names under which drivers, plugins and people know one PCI device.
 import { basename } from 'node:path';
-import { sortedText } from '../../../model/collections.ts';
+import { knownDevices } from '../../../evidence/hardware.ts';
+import { groupsOf, sortedText } from '../../../model/collections.ts';
 import type { DeviceAliases } from '../../../model/schema/hardware.ts';
+import type { Snapshot } from '../../../model/schema/snapshot.ts';
+import { isPciAddress } from '../../../model/vendors.ts';
 import type { NodeFiles } from '../host.ts';
 
 const PCI_DEVICES = '/sys/bus/pci/devices';
+const HOST_BRIDGE = '0000:00:00.0';
 const NVIDIA_GPUS = '/proc/driver/nvidia/gpus';
 
 /** A device's folder in /sys has one folder for each class that it belongs to, and there its names in that class. */
@@ -32,8 +36,7 @@ function vfioNames(files: NodeFiles, address: string): string[] {
   return /^\d+$/.test(group) ? [`/dev/vfio/${group}`] : [];
 }
 
-function nvidiaNames(files: NodeFiles, address: string): string[] {
-  const information = files.text(`${NVIDIA_GPUS}/${address}/information`) ?? '';
+function nvidiaNames(information: string): string[] {
   // A GPU that is not initialised has question marks for its UUID.
   const uuid = /^GPU UUID:\s*(GPU-[\da-f-]+)\s*$/im.exec(information)?.[1];
   const minor = /^Device Minor:\s*(\d+)/m.exec(information)?.[1];
@@ -46,13 +49,26 @@ export function deviceAliasesOf(files: NodeFiles): DeviceAliases[] {
   const vfioDrivers = files.names('/sys/bus/pci/drivers').filter((driver) => /vfio.pci$/.test(driver));
   const passedThrough = new Set(vfioDrivers.flatMap((driver) => files.names(`/sys/bus/pci/drivers/${driver}`)));
   return sortedText([...files.names(PCI_DEVICES), ...gpus])
-    .map((pciAddress) => ({
-      pciAddress,
-      names: sortedText([
+    .map((pciAddress) => {
+      const information = (gpus.includes(pciAddress) && files.text(`${NVIDIA_GPUS}/${pciAddress}/information`)) || '';
+      const names = sortedText([
         ...classNames(files, pciAddress),
         ...(passedThrough.has(pciAddress) ? vfioNames(files, pciAddress) : []),
-        ...(gpus.includes(pciAddress) ? nvidiaNames(files, pciAddress) : []),
-      ]),
-    }))
+        ...nvidiaNames(information),
+      ]);
+      return { pciAddress, names, model: /^Model:[ \t]*(\w[\w ./()-]{0,63})$/m.exec(information)?.[1] ?? null };
+    })
     .filter(({ names }) => names.length > 0);
+}
+
+/** A copy of /sys can be partial. It is trusted if it has the host bridge, or another device of the same resource. */
+export function absentPciAddresses(files: NodeFiles, snapshot: Snapshot): string[] {
+  const devices = knownDevices(snapshot).filter(({ id }) => isPciAddress(id));
+  const present = new Set(devices.length > 0 ? files.names(PCI_DEVICES) : []);
+  return sortedText(
+    groupsOf(devices, ({ resource }) => resource).flatMap((group) => {
+      const ids = group.map(({ id }) => id);
+      return [HOST_BRIDGE, ...ids].some((id) => present.has(id)) ? ids.filter((id) => !present.has(id)) : [];
+    }),
+  );
 }

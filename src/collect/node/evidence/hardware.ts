@@ -3,8 +3,8 @@
 import type { DeviceAliases, Hardware } from '../../../model/schema/hardware.ts';
 import type { Snapshot } from '../../../model/schema/snapshot.ts';
 import type { Collect, Host } from '../host.ts';
-import { cgroupCpusets } from './cgroups.ts';
-import { deviceAliasesOf } from './device-aliases.ts';
+import { cgroupCpusets, cgroupDeviceRules } from './cgroups.ts';
+import { absentPciAddresses, deviceAliasesOf } from './device-aliases.ts';
 import { numaNodesOf, onlineCpusOf } from './numa.ts';
 
 /** A large node has a thousand PCI devices, and their names seldom change. */
@@ -20,7 +20,9 @@ export function hardwareCollector({ files, clock }: Host): Collect<Hardware> {
       onlineCpuIds: onlineCpusOf(files),
       numaNodes: numaNodesOf(files),
       deviceAliases: known.deviceAliases,
+      absentPciAddresses: absentPciAddresses(files, snapshot),
       cpusets: cgroupCpusets(files, snapshot),
+      deviceRules: cgroupDeviceRules(files, snapshot),
     };
     return Object.values(hardware).some((part) => part.length > 0) ? hardware : null;
   };

@@ -23,7 +23,7 @@ it.each([
   ['has another GPU', visible(B)],
   ['has exited', { state: 'EXITED', ...visible(A) }],
   ['has not started', { state: 'CREATED', ...visible(A) }],
-  ['is privileged', { privileged: true, ...visible(A) }],
+  ['is privileged', { privileged: true, specNodes: ['/dev/nvidia0'] }],
   ['only sees all GPUs', visible('all')],
 ])('is quiet where the other container %s', (_, fields) => {
   expect(linesOf(CODE, check(running(FORGOTTEN, [inspected('new', visible(A)), inspected('old', fields)])))).toEqual(

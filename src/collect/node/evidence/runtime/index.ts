@@ -1,27 +1,23 @@
 // Asks the runtime of a live node. Each answer is reduced as it arrives.
 import pMap from 'p-map';
-import * as v from 'valibot';
-import { asCpuset, type Details, detailsOf, infoSchema, NO_DETAILS } from '../../../../evidence/runtime/info.ts';
+import { asCpuset, detailsOf, NO_DETAILS, runtimeNameOf } from '../../../../evidence/runtime/info.ts';
 import { newRuntime } from '../../../../evidence/runtime/runtime.ts';
-import type { ListedContainer, Sandbox, Status } from '../../../../formats/wire/cri.ts';
-import { indexBy, keyOf } from '../../../../model/collections.ts';
+import { keyOf, sortedText } from '../../../../model/collections.ts';
 import { parseCpuSet } from '../../../../model/cpu-set.ts';
-import {
-  RUNTIME_STATES,
-  type Runtime,
-  type RuntimeContainer,
-  type RuntimePod,
-} from '../../../../model/schema/runtime.ts';
+import { asSentence, someOf } from '../../../../model/phrases.ts';
+import { podLabel, podOf } from '../../../../model/pod.ts';
+import type { Runtime, RuntimeContainer, RuntimePod } from '../../../../model/schema/runtime.ts';
 import type { Snapshot } from '../../../../model/schema/snapshot.ts';
-import { Trouble } from '../../../../model/trouble.ts';
+import { Interrupted, inOneLine, Trouble } from '../../../../model/trouble.ts';
 import type { Collect, Host } from '../../host.ts';
 import { type Cri, dialRuntime } from './client.ts';
+import { asListed, infoIn, isListedRunning, podByLabels, podsBySandbox, withStatus } from './containers.ts';
 import { runsPodsOf, runtimeSockets } from './discovery.ts';
 
 /** The runtime also has the kubelet to serve. */
 export const CALLS_AT_ONCE = 32;
 
-const INFO_TEXT = v.pipe(v.string(), v.parseJson(), infoSchema);
+type LeftOut = Parameters<Collect<Runtime>>[1];
 
 interface Found {
   socket: string;
@@ -30,56 +26,13 @@ interface Found {
   pods: Map<string, RuntimePod>;
 }
 
-function timeOf(nanoseconds: number): string | null {
-  return nanoseconds > 0 ? new Date(nanoseconds / 1e6).toISOString() : null;
-}
-
-function stateOf({ state }: { state: number }): RuntimeContainer['state'] {
-  return RUNTIME_STATES[state] ?? 'unknown';
-}
-
-function podsOf(sandboxes: Sandbox[]): Found['pods'] {
-  return new Map(
-    sandboxes.flatMap(({ id, metadata, state, createdAt }) =>
-      metadata ? [[id, { ...metadata, isReady: state === 0, createdAt: timeOf(createdAt) }] as const] : [],
-    ),
-  );
-}
-
-/** The CRI promises nothing of `info`, so one that cannot be read tells no devices. */
-function detailsIn({ status, info }: Status): Details {
-  const parsed = v.safeParse(INFO_TEXT, info.find(({ key }) => key === 'info')?.value);
-  return detailsOf(parsed.success ? parsed.output : {}, status?.resources?.linux?.cpusetCpus);
-}
-
-async function askAbout(cri: Cri, listed: ListedContainer, pod: RuntimePod): Promise<RuntimeContainer | null> {
-  const reply = await cri.status(listed.id, stateOf(listed) === 'running');
-  if (!reply?.status) return null;
-  const { startedAt, finishedAt, exitCode } = reply.status;
-  // It runs only if both answers say so: then all that run did so at one moment.
-  const state = stateOf(listed) === 'running' ? stateOf(reply.status) : stateOf(listed);
-  return {
-    id: listed.id,
-    namespace: pod.namespace,
-    pod: pod.name,
-    uid: pod.uid,
-    name: listed.metadata?.name ?? '',
-    state,
-    attempt: listed.metadata?.attempt ?? 0,
-    startedAt: timeOf(startedAt),
-    finishedAt: timeOf(finishedAt),
-    exitCode: state === 'exited' ? exitCode : null,
-    ...(state === 'running' ? detailsIn(reply) : NO_DETAILS),
-  };
-}
-
 async function withFreshCpuset(cri: Cri, container: RuntimeContainer): Promise<RuntimeContainer | null> {
   const reply = await cri.status(container.id, false);
   if (!reply) return null;
   // Before 1.6.9, containerd has the cpuset only in the verbose answer.
   const cpuset = asCpuset(reply.status?.resources?.linux?.cpusetCpus);
   const verbose = cpuset === null ? await cri.status(container.id, true) : null;
-  return { ...container, cpuset: verbose ? detailsIn(verbose).cpuset : cpuset };
+  return { ...container, cpuset: verbose ? detailsOf(infoIn(verbose), null).cpuset : cpuset };
 }
 
 /** A container's devices never change, but its CPUs do. They matter where it is pinned, or is on another's CPUs. */
@@ -106,12 +59,19 @@ function asAtList(container: RuntimeContainer, { capturedAt }: Snapshot, now: nu
   return isNewer ? { ...container, state: 'created', startedAt: null, ...NO_DETAILS } : container;
 }
 
+function unreadReason(containers: RuntimeContainer[], cause: Trouble | null | undefined): string {
+  const names = someOf(sortedText(containers.map((each) => `${podLabel(podOf(each))} (container ${each.name})`)), 3);
+  return asSentence(`The container runtime gave no status of ${names}${cause ? `: ${inOneLine(cause)}` : ''}`);
+}
+
 export function runtimeCollector(host: Host): Collect<Runtime> {
   let accepted: string | null = null;
-  let seen = new Map<string, RuntimeContainer>();
+  let name: Runtime['name'] = null;
+  /** The containers that the runtime has given the status of. */
+  const seen = new Map<string, RuntimeContainer>();
 
   async function probe(socket: string, cri: Cri, snapshot: Snapshot): Promise<Found> {
-    const pods = podsOf(await cri.sandboxes());
+    const pods = podsBySandbox(await cri.sandboxes());
     if (socket === accepted || runsPodsOf([...pods.values()], snapshot, host)) return { socket, cri, pods };
     throw new Trouble(
       `${socket} has none of this kubelet's pods`,
@@ -119,33 +79,74 @@ export function runtimeCollector(host: Host): Collect<Runtime> {
     );
   }
 
-  async function read({ socket, cri, pods }: Found, snapshot: Snapshot): Promise<Runtime> {
+  /** Null where the runtime has no status of it. */
+  async function askAbout(cri: Cri, listed: RuntimeContainer): Promise<RuntimeContainer | null> {
+    const reply = await cri.status(listed.id, listed.state === 'running');
+    if (!reply?.status) return null;
+    const info = infoIn(reply);
+    name ??= runtimeNameOf(info);
+    return withStatus(listed, reply.status, info);
+  }
+
+  /** A container whose status fails takes no other with it: it stays, with what is known of it. */
+  async function withStatuses(
+    cri: Cri,
+    all: RuntimeContainer[],
+    snapshot: Snapshot,
+    leftOut: LeftOut,
+  ): Promise<RuntimeContainer[]> {
+    const cpusMatter = cpusMatterIn(snapshot);
+    const failures = new Map<string, Trouble | null>();
+    const look = async (listed: RuntimeContainer): Promise<RuntimeContainer> => {
+      const earlier = seen.get(listed.id);
+      const known = earlier?.state === listed.state ? earlier : null;
+      if (known && !cpusMatter(known)) return known;
+      const container = await (known ? withFreshCpuset(cri, known) : askAbout(cri, listed)).catch((error: unknown) => {
+        if (!(error instanceof Trouble) || error instanceof Interrupted) throw error;
+        return error;
+      });
+      if (container === null || container instanceof Trouble) {
+        failures.set(listed.id, container);
+        return known ? { ...known, cpuset: null } : listed;
+      }
+      // Kept at once, so that a runtime too slow for one look is read over several.
+      seen.set(listed.id, container);
+      return container;
+    };
+    const containers = await pMap(all, look, { concurrency: CALLS_AT_ONCE });
+    const listedIds = new Set(all.map(({ id }) => id));
+    for (const id of seen.keys()) if (!listedIds.has(id)) seen.delete(id);
+
+    // One that has no status was removed in between, unless it is still listed.
+    const again = [...failures.values()].includes(null) ? await cri.containers().catch(() => null) : null;
+    const remaining = again ? new Set(again.map(({ id }) => id)) : listedIds;
+    const present = containers.filter(({ id }) => remaining.has(id) || !failures.has(id));
+    const unread = present.filter(({ id, state }) => state === 'running' && failures.has(id));
+    if (unread.length > 0) leftOut(unreadReason(unread, unread.map(({ id }) => failures.get(id)).find(Boolean)));
+    return present;
+  }
+
+  async function read({ socket, cri, pods }: Found, snapshot: Snapshot, leftOut: LeftOut): Promise<Runtime> {
     // An idle runtime beside the kubelet's own also has no pods.
     if (pods.size > 0) accepted = socket;
-    const cpusMatter = cpusMatterIn(snapshot);
-    const look = (listed: ListedContainer): Promise<RuntimeContainer | null> | RuntimeContainer | null => {
-      const pod = pods.get(listed.podSandboxId);
-      const known = seen.get(listed.id);
-      if (known?.state !== stateOf(listed)) return pod ? askAbout(cri, listed, pod) : null;
-      return cpusMatter(known) ? withFreshCpuset(cri, known) : known;
-    };
-    const remember = async (listed: ListedContainer): Promise<RuntimeContainer[]> => {
-      const container = await look(listed);
-      // Kept at once, so that a runtime too slow for one look is read over several.
-      if (container) seen.set(container.id, container);
-      return container ? [container] : [];
-    };
-    const containers = (await pMap(await cri.containers(), remember, { concurrency: CALLS_AT_ONCE })).flat();
-    seen = indexBy(containers, ({ id }) => id);
+    const listed = (await cri.containers()).flatMap((each) => {
+      const pod = pods.get(each.podSandboxId) ?? (isListedRunning(each) ? podByLabels(each) : null);
+      if (pod) pods.set(each.podSandboxId, pod);
+      else if (isListedRunning(each))
+        leftOut(`The container runtime names no pod for the running container ${each.id.slice(0, 13)}.`);
+      return pod ? asListed(each, pod) : [];
+    });
+    const containers = await withStatuses(cri, listed, snapshot, leftOut);
     const now = host.clock.now();
     return newRuntime({
+      name,
       isWhole: true,
       pods: [...pods.values()],
       containers: containers.map((container) => asAtList(container, snapshot, now)),
     });
   }
 
-  return async (snapshot: Snapshot): Promise<Runtime | null> => {
+  return async (snapshot: Snapshot, leftOut: LeftOut): Promise<Runtime | null> => {
     const sockets = accepted === null ? runtimeSockets(host) : [accepted];
     if (sockets.length === 0) return null;
     const dialled: Cri[] = [];
@@ -157,7 +158,7 @@ export function runtimeCollector(host: Host): Collect<Runtime> {
         return probe(socket, cri, snapshot);
       });
       const found = await Promise.any(probes).catch(({ errors }: AggregateError) => Promise.reject(errors[0]));
-      return await read(found, snapshot);
+      return await read(found, snapshot, leftOut);
     } finally {
       for (const cri of dialled) cri.close();
     }

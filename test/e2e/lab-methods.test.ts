@@ -86,6 +86,15 @@ describe('a lab with the stand-in runtime', () => {
     expect(await lab.tryStartKubelet()).toBe(true);
   });
 
+  it('lets the reader read what is allowed, and write nothing', async () => {
+    const { lab } = node;
+    const asReader = (...args: string[]) => lab.kubectl([...args, '--kubeconfig', lab.readerKubeconfig]);
+    expect(await asReader('get', 'pods,nodes,events,resourceclaims,resourceslices')).toContain(NODE);
+    await expect(asReader('label', 'node', NODE, 'a=b')).rejects.toThrow('forbidden');
+    await lab.allowReading(['pods']);
+    await expect.poll(() => asReader('get', 'nodes').catch(String), { timeout: 10_000 }).toContain('forbidden');
+  });
+
   it('keeps a removed plugin away, and the slice published, through a restart', async () => {
     const { lab } = node;
     await lab.startDraDriver();

@@ -17,6 +17,13 @@ export function useNode(version: string, options?: LabOptions) {
       return node.json([...args, '--with', '-'], { input: JSON.stringify(await node.lab.pods()) });
     },
 
+    /** With the API server, as a user who can only read, and with the kubelet's log. */
+    withAllEvidence(args: string[]) {
+      const { readerKubeconfig, kubeletLog, kubectlDir } = node.lab;
+      const env = { PATH: `${kubectlDir}:${process.env.PATH}` };
+      return node.json([...args, '--kubeconfig', readerKubeconfig, '--with', kubeletLog], { env });
+    },
+
     async snapshot(name: string) {
       const { status, stderr } = await node.run(['snapshot', name]);
       expect(status, stderr).toBe(0);
@@ -36,7 +43,7 @@ export function useNode(version: string, options?: LabOptions) {
   });
   beforeEach(async () => {
     node.cwd = scratch();
-    await node.lab.reset();
+    await node.lab.reset(options?.reset);
   });
   afterAll(() => node.lab?.stop());
   return node;

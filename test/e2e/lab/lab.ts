@@ -7,10 +7,12 @@
 //   Pods      runPod('app', { limits, command, image, containers, initContainers, sidecars, claim, static }), addPod,
 //             waitPhase, exitContainers, restartContainers, deletePod, forceDeletePod, pods
 //   Truth     given('app', 'main'): devices, env, paths and cpuset, read inside a real container; containers: all of them
-//   Kubelet   reset({ staticManagers, config }), restartKubelet({ deleteCheckpoint: 'devices' }), reboot, stopKubelet,
+//   Kubelet   reset({ staticManagers, config, plugins }), restartKubelet({ deleteCheckpoint: 'devices' }), reboot, stopKubelet,
 //             editKubeletConfig, deleteCheckpoint, corruptCheckpoint, startKubelet, tryStartKubelet, kubeletLog
-//   Plugins   setPluginDelay, waitForPlugins, restartPlugins, removePlugin, setDeviceHealth, startDraDriver
-//   Cluster   kubectl(['get', 'nodes']); for podres, kubectlDir on the PATH and kubeconfig; addNodeWithoutKubelet
+//   Plugins   setPluginDelay, waitForPlugins, restartPlugins, removePlugin, restorePlugin, setDeviceHealth
+//   DRA       startDraDriver, setDraFault('refuses-prepare'), loseCdiFile, releaseClaims
+//   Cluster   kubectl(['get', 'nodes']); for podres, kubectlDir on the PATH and kubeconfig or readerKubeconfig;
+//             allowReading, apiObjects, addNodeWithoutKubelet
 //   --run     shellCommand('restartKubelet', options)
 //
 // Not real with containerd: there are no cgroups (it still reports cpusets), every device node is /dev/null, and no
@@ -28,7 +30,7 @@ import { installedMarker, type Layout, layoutOf, RUN_DIR } from './paths.ts';
 import { type Sandbox, sourcePath, startSandbox } from './sandbox.ts';
 import { commandLine } from './shell.ts';
 
-export { DEVICE, DRA_DRIVER, GPU, GPU_IDS, IMAGES, NODE, VERSIONS } from './names.ts';
+export { DEVICE, DRA_DRIVER, GPU, GPU_DRA_DRIVER, GPU_IDS, IMAGES, NODE, VERSIONS } from './names.ts';
 
 export interface LabOptions {
   /** Also run kube-controller-manager and kube-scheduler, so that a DaemonSet gets its pods. */
@@ -77,6 +79,8 @@ function labOf(layout: Layout, sandbox: Sandbox) {
     kubectlDir: layout.kubectlDir,
     /** The admin's kubeconfig. Its server can be reached only by that `kubectl`. */
     kubeconfig: layout.kubeconfig,
+    /** That of a user who can only get and list: see `allowReading`. */
+    readerKubeconfig: layout.readerKubeconfig,
     /** Holds one log for each program, until `stop()`. */
     logs: layout.logs,
     /** The kubelet's log at --v=2, since the last `reset()`. */
@@ -109,7 +113,13 @@ function labOf(layout: Layout, sandbox: Sandbox) {
     setPluginDelay: remote('setPluginDelay'),
     removePlugin: remote('removePlugin'),
     setDeviceHealth: remote('setDeviceHealth'),
+    restorePlugin: remote('restorePlugin'),
     startDraDriver: remote('startDraDriver'),
+    setDraFault: remote('setDraFault'),
+    loseCdiFile: remote('loseCdiFile'),
+    releaseClaims: remote('releaseClaims'),
+    allowReading: remote('allowReading'),
+    apiObjects: remote('apiObjects'),
     addNodeWithoutKubelet: remote('addNodeWithoutKubelet'),
 
     /** Gives stdout, and fails if kubectl does. */

@@ -10,6 +10,8 @@ export const GPU = 'example.com/gpu';
 export const GPU_IDS = [11, 12, 13, 14].map(gpuUuid);
 /** accel-0 to accel-3. */
 export const DRA_DRIVER = 'dra.example.com';
+/** gpu-0 and gpu-1, which are the two GPUs that the plugin of nvidia.com/gpu offers. */
+export const GPU_DRA_DRIVER = 'gpu.nvidia.com';
 
 /** `hidden` is the stand-in, on a socket that the host root does not show. */
 export type RuntimeName = 'stand-in' | 'hidden' | 'containerd';

@@ -26,6 +26,7 @@ export function layoutOf(dir: string) {
     state,
     logs: join(state, 'logs'),
     kubeconfig: join(state, 'kubeconfig'),
+    readerKubeconfig: join(state, 'reader-kubeconfig'),
     controlSocket: join(state, 'control.sock'),
     hostRoot,
     runtimeSocket: join(hostRoot, 'run/containerd/containerd.sock'),

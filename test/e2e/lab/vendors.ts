@@ -2,7 +2,7 @@
 // A real node runs one NVIDIA strategy, under nvidia.com/gpu. Here each has its own resource name and its own GPUs.
 import { randomUUID } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
-import { DEVICE, GPU, GPU_IDS, gpuUuid } from './names.ts';
+import { DEVICE, DRA_DRIVER, GPU, GPU_DRA_DRIVER, GPU_IDS, gpuUuid } from './names.ts';
 
 export interface Vendor {
   /** Device ID -> its NUMA nodes. */
@@ -126,3 +126,25 @@ export const NVIDIA_CDI_SPEC = {
     deviceNodes: [{ path: '/dev/nvidiactl', type: 'c', major: 195, minor: 255 }],
   },
 };
+
+export const DRA_DRIVERS = {
+  [DRA_DRIVER]: {
+    cdiKind: `${DRA_DRIVER}/accel`,
+    devices: [0, 1, 2, 3].map((minor) => ({
+      name: `accel-${minor}`,
+      uuid: `ACCEL-0000000${minor}-1111-2222-3333-444444444444`,
+      pciAddress: `0000:8${minor}:00.0`,
+      node: { path: `/dev/accel/accel${minor}`, major: 261, minor },
+    })),
+  },
+  [GPU_DRA_DRIVER]: {
+    cdiKind: 'k8s.gpu.nvidia.com/device',
+    devices: [0, 1].map((minor) => ({
+      name: `gpu-${minor}`,
+      uuid: gpuUuid(minor),
+      pciAddress: `0000:${minor + 1}a:00.0`,
+      node: { path: `/dev/nvidia${minor}`, major: 195, minor },
+    })),
+  },
+};
+export type DraDriverName = keyof typeof DRA_DRIVERS;

@@ -5,19 +5,19 @@ import { promisify } from 'node:util';
 import { until } from '../until.ts';
 import { NVIDIA_CDI_SPEC } from '../vendors.ts';
 import { type Container, ContainerState, type Entry } from './containers.ts';
-import { DRA_CDI_SPEC } from './dra.ts';
 import { callOnce, dial, loadService } from './grpc.ts';
 import type { Runtime } from './runtime.ts';
-import { RUNTIME_SOCKET } from './settings.ts';
+import { CDI_DIR, RUNTIME_SOCKET } from './settings.ts';
 
 const service = loadService('cri', 'runtime.v1.RuntimeService');
 const { call } = dial(RUNTIME_SOCKET, service);
 
+const contents = new Map<string, string>();
+
 export const containerd: Runtime = {
   async start() {
-    mkdirSync('/run/cdi', { recursive: true });
-    writeFileSync('/run/cdi/nvidia.json', JSON.stringify(NVIDIA_CDI_SPEC));
-    writeFileSync('/run/cdi/dra.json', JSON.stringify(DRA_CDI_SPEC));
+    mkdirSync(CDI_DIR, { recursive: true });
+    writeFileSync(`${CDI_DIR}/nvidia.json`, JSON.stringify(NVIDIA_CDI_SPEC));
     await until('containerd (see containerd.log)', () =>
       callOnce(RUNTIME_SOCKET, service, 'Version').then(Boolean, () => false),
     );
@@ -28,8 +28,7 @@ export const containerd: Runtime = {
   list: async () => (await call<{ items: Entry[] }>('ListContainers')).items,
 
   async lookInside(id) {
-    const script = 'cat /proc/1/environ; printf "\\0"; find /dev -type c; find /tmp /var/run -type c -o -type f';
-    const [environ = '', paths = ''] = (await exec(id, script)).split('\0\0');
+    const [environ = '', paths = ''] = (await contentsOf(id)).split('\0\0');
     const { status, info } = await statusOf(id);
     const { config } = JSON.parse(info.info) as { config: { CDI_devices?: { name: string }[] } };
     return {
@@ -51,6 +50,15 @@ export const containerd: Runtime = {
   powerOff: () => onEverySandbox('StopPodSandbox'),
   forgetEverything: () => onEverySandbox('RemovePodSandbox'),
 };
+
+/** The variables and paths of a container, which are set when it is created. An exec is too slow to repeat. */
+async function contentsOf(id: string): Promise<string> {
+  const script = 'cat /proc/1/environ; printf "\\0"; find /dev -type c; find /tmp /var/run -type c -o -type f; echo';
+  const text = contents.get(id) ?? (await exec(id, script));
+  if (!text.endsWith('\n\n')) throw new Error(`the container ${id} ended while it was read`);
+  contents.set(id, text);
+  return text;
+}
 
 function statusOf(id: string): Promise<{ status: Container; info: { info: string } }> {
   return call('ContainerStatus', { id, verbose: true });

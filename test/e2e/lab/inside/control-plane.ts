@@ -1,11 +1,12 @@
 // etcd, the API server and, on request, the controller manager and scheduler.
 import type { ChildProcess } from 'node:child_process';
-import { generateKeyPairSync } from 'node:crypto';
+import { generateKeyPairSync, randomUUID } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { until } from '../until.ts';
 import { ADMIN_TOKEN, API_SERVER, api } from './api.ts';
 import { assertRunning, startProgram } from './programs.ts';
-import { KUBECONFIG, MINOR, NODE_IP, RUNTIME } from './settings.ts';
+import { allowReading } from './reader.ts';
+import { KUBECONFIG, MINOR, NODE_IP, READER_KUBECONFIG, RUNTIME } from './settings.ts';
 
 const ETCD = 'http://127.0.0.1:2379';
 const SERVICE_ACCOUNT_KEY = '/run/service-account.key';
@@ -22,6 +23,7 @@ export async function startControlPlane({ controllers }: { controllers: boolean 
     programs.forEach(assertRunning);
     return isApiServerReady();
   });
+  await allowReading();
   if (controllers) startControllers();
 }
 
@@ -43,16 +45,22 @@ export function resumeApiServer(): void {
 function writeCredentials(): void {
   const { privateKey } = generateKeyPairSync('rsa', { modulusLength: 2048 });
   writeFileSync(SERVICE_ACCOUNT_KEY, privateKey.export({ type: 'pkcs1', format: 'pem' }));
-  writeFileSync(TOKEN_FILE, `${ADMIN_TOKEN},admin,1,system:masters\n`);
+  const readerToken = randomUUID();
+  writeFileSync(TOKEN_FILE, `${ADMIN_TOKEN},admin,1,system:masters\n${readerToken},reader,2\n`);
+  writeKubeconfig(KUBECONFIG, ADMIN_TOKEN);
+  writeKubeconfig(READER_KUBECONFIG, readerToken);
+}
+
+function writeKubeconfig(file: string, token: string): void {
   const kubeconfig = {
     apiVersion: 'v1',
     kind: 'Config',
     'current-context': 'lab',
     clusters: [{ name: 'lab', cluster: { server: API_SERVER, 'insecure-skip-tls-verify': true } }],
-    users: [{ name: 'lab', user: { token: ADMIN_TOKEN } }],
+    users: [{ name: 'lab', user: { token } }],
     contexts: [{ name: 'lab', context: { cluster: 'lab', user: 'lab' } }],
   };
-  writeFileSync(KUBECONFIG, JSON.stringify(kubeconfig));
+  writeFileSync(file, JSON.stringify(kubeconfig));
 }
 
 function startEtcd(): ChildProcess {

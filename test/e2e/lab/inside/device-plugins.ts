@@ -51,9 +51,9 @@ export async function followPluginContainer(): Promise<never> {
   }
 }
 
-export function resetPlugins(): void {
+export function resetPlugins(only?: string[]): void {
   unhealthy.clear();
-  for (const plugin of plugins) plugin.isRemoved = false;
+  for (const plugin of plugins) plugin.isRemoved = only !== undefined && !only.includes(plugin.resource);
 }
 
 /** How long the plugins wait before they register with a new kubelet. */
@@ -61,12 +61,22 @@ export function setPluginDelay(ms: number): void {
   delayMs = ms;
 }
 
-/** It stays away until the next `reset()`. */
+/** The plugin dies, and stays away until `restorePlugin` or the next `reset()`. */
 export function removePlugin(resource: string): void {
-  const plugin = plugins.find((candidate) => candidate.resource === resource);
-  if (!plugin) throw new Error(`no plugin offers ${resource}`);
+  const plugin = pluginOf(resource);
   plugin.isRemoved = true;
   disconnect(plugin);
+}
+
+export async function restorePlugin(resource: string): Promise<void> {
+  pluginOf(resource).isRemoved = false;
+  await waitForPlugins();
+}
+
+function pluginOf(resource: string): Plugin {
+  const plugin = plugins.find((candidate) => candidate.resource === resource);
+  if (!plugin) throw new Error(`no plugin offers ${resource}`);
+  return plugin;
 }
 
 export function setDeviceHealth(id: string, isHealthy: boolean): void {

@@ -1,124 +1,144 @@
-// Dynamic Resource Allocation: a driver that publishes four devices, and prepares whatever a claim was allocated.
+// Dynamic Resource Allocation: drivers that publish a slice, and prepare whatever a claim was allocated.
+import { mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { DRA_DRIVER, NODE } from '../names.ts';
 import { until } from '../until.ts';
-import { api, apiIfFound, type Pod } from './api.ts';
+import { DRA_DRIVERS, type DraDriverName } from '../vendors.ts';
+import { api, apiIfFound } from './api.ts';
+import { type AllocatedClaim, CLAIMS } from './claims.ts';
 import { type Listener, loadService, serve } from './grpc.ts';
-import { KUBELET_ROOT, MINOR } from './settings.ts';
+import { CDI_DIR, KUBELET_ROOT, MINOR } from './settings.ts';
 
-const CLAIMS = '/apis/resource.k8s.io/v1/namespaces/default/resourceclaims';
 export const SLICES = '/apis/resource.k8s.io/v1/resourceslices';
-const DRIVER_SOCKET = `${KUBELET_ROOT}/plugins_registry/${DRA_DRIVER}.sock`;
-const NUMBERS = [0, 1, 2, 3];
 
-export const DRA_CDI_SPEC = {
-  cdiVersion: '0.5.0',
-  kind: `${DRA_DRIVER}/accel`,
-  devices: NUMBERS.map((minor) => ({
-    name: `accel-${minor}`,
-    containerEdits: { deviceNodes: [{ path: `/dev/accel/accel${minor}`, type: 'c', major: 261, minor }] },
-  })),
-};
+/** Under each of these the driver goes on publishing its slice. */
+export type DraFault = 'unregistered' | 'refuses-prepare' | 'refuses-unprepare';
 
-const SLICE = {
-  metadata: { name: NODE },
-  spec: {
-    driver: DRA_DRIVER,
-    nodeName: NODE,
-    pool: { name: NODE, generation: 1, resourceSliceCount: 1 },
-    devices: NUMBERS.map((number) => ({
-      name: `accel-${number}`,
-      attributes: {
-        uuid: { string: `ACCEL-0000000${number}-1111-2222-3333-444444444444` },
-        'resource.kubernetes.io/pciBusID': { string: `0000:8${number}:00.0` },
-      },
-    })),
-  },
-};
-
-export interface Claim {
-  name: string;
-  devices: string[];
-}
-
-interface AllocatedClaim {
-  status: {
-    allocation: { devices: { results: { request: string; pool: string; device: string }[] } };
-    reservedFor?: object[];
-  };
+interface Driver {
+  name: DraDriverName;
+  fault: DraFault | null;
+  /** The UIDs of claims. */
+  prepared: Set<string>;
+  publisher: NodeJS.Timeout;
+  listener?: Listener;
 }
 
 interface ClaimsRequest {
   claims: { name: string; uid: string }[];
 }
 
-let driver: Listener | undefined;
-let publisher: NodeJS.Timeout | undefined;
-
-export function stopDraDriver(): void {
-  clearInterval(publisher);
-  driver?.close();
-  driver = undefined;
-}
-
-/** The scheduler's part. A claim that exists already is shared with the pods that have it. */
-export async function allocateClaim({ name, devices }: Claim, { metadata }: Pod): Promise<void> {
-  const request = 'devices';
-  const exactly = { deviceClassName: 'accel', allocationMode: 'ExactCount', count: devices.length };
-  const claim =
-    (await apiIfFound<AllocatedClaim>('GET', `${CLAIMS}/${name}`)) ??
-    (await api<AllocatedClaim>('POST', CLAIMS, {
-      metadata: { name },
-      spec: { devices: { requests: [{ name: request, exactly }] } },
-    }));
-
-  const results = devices.map((device) => ({ request, driver: DRA_DRIVER, pool: NODE, device }));
-  const reservedFor = [
-    ...(claim.status.reservedFor ?? []),
-    { resource: 'pods', name: metadata.name, uid: metadata.uid },
-  ];
-  await api('PATCH', `${CLAIMS}/${name}/status`, { status: { allocation: { devices: { results } }, reservedFor } });
-}
+const drivers = new Map<DraDriverName, Driver>();
 
 /** Its socket stays in place, so each later kubelet finds the driver by itself. */
-export async function startDraDriver(): Promise<void> {
+export async function startDraDriver(name: DraDriverName = DRA_DRIVER): Promise<void> {
+  if (!drivers.has(name)) await setDraFault(null, name);
+}
+
+/** Starts the driver if need be. Null mends it, and the kubelet tries again within its `syncFrequency`. */
+export async function setDraFault(fault: DraFault | null, name: DraDriverName = DRA_DRIVER): Promise<void> {
+  const driver = drivers.get(name) ?? newDriver(name);
+  driver.fault = fault;
+  if (fault === 'unregistered') unregister(driver);
+  else if (!driver.listener) await register(driver);
+  await publishSlice(name);
+}
+
+/** As a reboot empties /run/cdi. The driver writes the file again only when it prepares a claim that is new to it. */
+export function loseCdiFile(name: DraDriverName = DRA_DRIVER): void {
+  rmSync(cdiFileOf(name), { force: true });
+}
+
+export function stopDraDrivers(): void {
+  for (const driver of drivers.values()) {
+    clearInterval(driver.publisher);
+    unregister(driver);
+  }
+  drivers.clear();
+}
+
+function newDriver(name: DraDriverName): Driver {
   if (MINOR < 34) throw new Error('claims need Kubernetes 1.34');
-  if (driver) return;
+  // A starting kubelet deletes its node's slices, and a driver puts them back.
+  const publisher = setInterval(() => publishSlice(name).catch(console.error), 500);
+  const driver: Driver = { name, fault: null, prepared: new Set(), publisher };
+  drivers.set(name, driver);
+  return driver;
+}
+
+async function register(driver: Driver): Promise<void> {
   let registered = false;
   const services = [
     loadService('dra', 'k8s.io.kubelet.pkg.apis.dra.v1.DRAPlugin'),
     loadService('registration', 'pluginregistration.Registration'),
   ];
-  driver = await serve(DRIVER_SOCKET, services, {
-    GetInfo: () => ({ type: 'DRAPlugin', name: DRA_DRIVER, versions: ['v1.DRAPlugin'] }),
+  const answering =
+    (answer: typeof prepare | typeof unprepare) =>
+    async ({ claims }: ClaimsRequest) => ({
+      claims: Object.fromEntries(
+        await Promise.all(claims.map(async ({ name, uid }) => [uid, await answer(driver, uid, name)])),
+      ),
+    });
+  driver.listener = await serve(`${KUBELET_ROOT}/plugins_registry/${driver.name}.sock`, services, {
+    GetInfo: () => ({ type: 'DRAPlugin', name: driver.name, versions: ['v1.DRAPlugin'] }),
     NotifyRegistrationStatus({ ok }: { ok: boolean }) {
       registered = ok;
     },
-    NodePrepareResources: prepare,
-    NodeUnprepareResources: ({ claims }: ClaimsRequest) => ({
-      claims: Object.fromEntries(claims.map(({ uid }) => [uid, {}])),
-    }),
+    NodePrepareResources: answering(prepare),
+    NodeUnprepareResources: answering(unprepare),
   });
   await until('the DRA driver to register', () => registered);
-  await publishSlice();
-  // A starting kubelet deletes its node's slices, and a driver puts them back.
-  publisher = setInterval(() => publishSlice().catch(console.error), 500);
 }
 
-async function publishSlice(): Promise<void> {
-  if (!(await apiIfFound('GET', `${SLICES}/${NODE}`))) await api('POST', SLICES, SLICE);
+function unregister(driver: Driver): void {
+  driver.listener?.close();
+  driver.listener = undefined;
 }
 
-async function prepare({ claims }: ClaimsRequest): Promise<object> {
-  const prepared: Record<string, object> = {};
-  for (const { name, uid } of claims) {
-    const { status } = await api<AllocatedClaim>('GET', `${CLAIMS}/${name}`);
-    const devices = status.allocation.devices.results.map(({ request, pool, device }) => ({
+async function publishSlice(name: DraDriverName): Promise<void> {
+  const path = `${SLICES}/${NODE}-${name}`;
+  if (await apiIfFound('GET', path)) return;
+  const devices = DRA_DRIVERS[name].devices.map(({ name, uuid, pciAddress }) => ({
+    name,
+    attributes: { uuid: { string: uuid }, 'resource.kubernetes.io/pciBusID': { string: pciAddress } },
+  }));
+  const spec = { driver: name, nodeName: NODE, pool: { name: NODE, generation: 1, resourceSliceCount: 1 }, devices };
+  // The timer may have come first.
+  await api('POST', SLICES, { metadata: { name: `${NODE}-${name}` }, spec }).catch(() => api('GET', path));
+}
+
+async function prepare({ name, fault, prepared }: Driver, uid: string, claim: string): Promise<object> {
+  if (fault === 'refuses-prepare') return { error: 'the device did not answer its reset' };
+  const { status } = await api<AllocatedClaim>('GET', `${CLAIMS}/${claim}`);
+  if (!prepared.has(uid)) writeCdiFile(name);
+  prepared.add(uid);
+  return {
+    devices: status.allocation.devices.results.map(({ request, pool, device }) => ({
       requests: [request],
       pool,
       device,
-      cdi: [`${DRA_CDI_SPEC.kind}=${device}`],
-    }));
-    prepared[uid] = { devices };
-  }
-  return { claims: prepared };
+      cdi: [`${DRA_DRIVERS[name].cdiKind}=${device}`],
+    })),
+  };
+}
+
+function unprepare({ fault, prepared }: Driver, uid: string): object {
+  if (fault === 'refuses-unprepare') return { error: 'the device is busy' };
+  prepared.delete(uid);
+  return {};
+}
+
+function writeCdiFile(driver: DraDriverName): void {
+  const { cdiKind, devices } = DRA_DRIVERS[driver];
+  const spec = {
+    cdiVersion: '0.5.0',
+    kind: cdiKind,
+    devices: devices.map(({ name, node }) => ({ name, containerEdits: { deviceNodes: [{ ...node, type: 'c' }] } })),
+  };
+  mkdirSync(CDI_DIR, { recursive: true });
+  // containerd must not read half a file.
+  writeFileSync(`${CDI_DIR}/draft`, JSON.stringify(spec));
+  renameSync(`${CDI_DIR}/draft`, cdiFileOf(driver));
+}
+
+function cdiFileOf(driver: DraDriverName): string {
+  return `${CDI_DIR}/${driver}.json`;
 }

@@ -1,10 +1,20 @@
 // What a test can ask for over the control socket.
+
+import { releaseClaims } from './claims.ts';
 import { resumeApiServer, startControlPlane } from './control-plane.ts';
-import { removePlugin, restartPlugins, setDeviceHealth, setPluginDelay, waitForPlugins } from './device-plugins.ts';
-import { startDraDriver } from './dra.ts';
+import {
+  removePlugin,
+  restartPlugins,
+  restorePlugin,
+  setDeviceHealth,
+  setPluginDelay,
+  waitForPlugins,
+} from './device-plugins.ts';
+import { loseCdiFile, setDraFault, startDraDriver } from './dra.ts';
 import { editKubeletConfig, startKubelet, stopKubelet, tryStartKubelet } from './kubelet.ts';
 import * as node from './node.ts';
 import * as pods from './pods.ts';
+import { allowReading, apiObjects } from './reader.ts';
 import { givenToAll } from './runtime.ts';
 
 export const methods = {
@@ -21,8 +31,14 @@ export const methods = {
   waitForPlugins,
   setPluginDelay,
   removePlugin,
+  restorePlugin,
   setDeviceHealth,
   startDraDriver,
+  setDraFault,
+  loseCdiFile,
+  releaseClaims,
+  allowReading,
+  apiObjects,
 };
 
 export type Methods = typeof methods;

@@ -6,7 +6,7 @@ import { api } from './api.ts';
 import { clearCluster } from './clear-cluster.ts';
 import { pauseApiServer, resumeApiServer } from './control-plane.ts';
 import { resetPlugins, setPluginDelay, USUAL_PLUGIN_DELAY_MS, waitForPlugins } from './device-plugins.ts';
-import { stopDraDriver } from './dra.ts';
+import { stopDraDrivers } from './dra.ts';
 import { configureKubelet, killKubelet, startKubelet, stopKubelet } from './kubelet.ts';
 import { addPod, waitPhase } from './pods.ts';
 import { logOf } from './programs.ts';
@@ -18,6 +18,8 @@ export interface ResetOptions {
   staticManagers?: boolean;
   /** Top-level fields of the kubelet's configuration, such as `featureGates` or `topologyManagerPolicy`. */
   config?: object;
+  /** The resources whose plugins run. By default, all do. */
+  plugins?: string[];
 }
 
 export interface RestartOptions {
@@ -29,13 +31,13 @@ export interface RestartOptions {
 }
 
 /** A node as new: only the pod default/device-plugin runs, and its devices are on offer. */
-export async function reset({ staticManagers = false, config = {} }: ResetOptions = {}): Promise<void> {
+export async function reset({ staticManagers = false, config = {}, plugins }: ResetOptions = {}): Promise<void> {
   resumeApiServer();
   await killKubelet();
-  stopDraDriver();
+  stopDraDrivers();
   await runtime.powerOff();
   await runtime.forgetEverything();
-  resetPlugins();
+  resetPlugins(plugins);
   // Old pod logs would raise the restart counts of new pods.
   for (const dir of [KUBELET_ROOT, STATIC_POD_DIR, '/var/log']) makeEmpty(dir);
   writeFileSync(logOf('kubelet'), '');

@@ -1,6 +1,6 @@
 // A pod, from the few things that a test cares about.
 import { IMAGES, NODE } from '../names.ts';
-import type { Claim } from './dra.ts';
+import type { Claim } from './claims.ts';
 
 export interface ContainerOptions {
   limits?: Record<string, string | number>;

@@ -3,7 +3,8 @@ import { existsSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { NODE } from '../names.ts';
 import { until } from '../until.ts';
 import { api, apiIfFound, DEFAULT_PODS, type List, type Phase, type Pod } from './api.ts';
-import { allocateClaim, startDraDriver } from './dra.ts';
+import { allocateClaim } from './claims.ts';
+import { startDraDriver } from './dra.ts';
 import { type PodOptions, podManifest } from './pod-manifest.ts';
 import { type Given, givenTo, type RunningContainer, runningContainers, runtime } from './runtime.ts';
 import { STATIC_POD_DIR } from './settings.ts';
@@ -19,7 +20,7 @@ export async function addPod(name: string, options: PodOptions = {}): Promise<vo
   const manifest = podManifest(name, options);
   if (options.static) return writeStaticPod(name, manifest);
 
-  if (options.claim) await startDraDriver();
+  if (options.claim) await startDraDriver(options.claim.driver);
   const pod = await api<Pod>('POST', DEFAULT_PODS, manifest);
   if (!options.claim) return;
   // The pod is bound last, so that the kubelet never sees it without its claim.

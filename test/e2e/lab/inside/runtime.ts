@@ -1,4 +1,5 @@
 // What the lab asks of a runtime, be it the stand-in or containerd.
+import { until } from '../until.ts';
 import { EXAMPLES, VENDORS } from '../vendors.ts';
 import { containerd } from './containerd.ts';
 import { ContainerState, type Entry } from './containers.ts';
@@ -62,6 +63,12 @@ export async function givenTo(container: RunningContainer): Promise<Given> {
   return { ...container, ...inside, cdi: inside.cdi.sort(), devices: devices.sort() };
 }
 
+/** Looks again if a container ends meanwhile. */
 export async function givenToAll(): Promise<Given[]> {
-  return Promise.all((await runningContainers()).map(givenTo));
+  let all: Given[] | undefined;
+  await until('a look inside every container', async () => {
+    all = await Promise.all((await runningContainers()).map(givenTo)).catch(() => undefined);
+    return all !== undefined;
+  });
+  return all ?? [];
 }

@@ -8,6 +8,8 @@ export const RUNTIME = process.argv[3] as RuntimeName;
 export const NODE_IP = '192.0.2.1';
 export const STATE_DIR = '/lab/state';
 export const KUBECONFIG = `${STATE_DIR}/kubeconfig`;
+export const READER_KUBECONFIG = `${STATE_DIR}/reader-kubeconfig`;
+export const CDI_DIR = '/run/cdi';
 export const KUBELET_ROOT = '/var/lib/kubelet';
 export const STATIC_POD_DIR = '/run/manifests';
 export const RUNTIME_SOCKET = RUNTIME === 'hidden' ? '/run/hidden.sock' : '/run/containerd/containerd.sock';

@@ -1,0 +1,55 @@
+// What the scheduler and the controller manager do with ResourceClaims.
+import { DRA_DRIVER, NODE } from '../names.ts';
+import type { DraDriverName } from '../vendors.ts';
+import { api, apiIfFound, DEFAULT_PODS, type List, type Pod } from './api.ts';
+
+export const CLAIMS = '/apis/resource.k8s.io/v1/namespaces/default/resourceclaims';
+
+export interface Claim {
+  name: string;
+  devices: string[];
+  driver?: DraDriverName;
+}
+
+export interface AllocatedClaim {
+  metadata: { name: string };
+  status: {
+    allocation: { devices: { results: { request: string; pool: string; device: string }[] } };
+    reservedFor?: { uid: string }[];
+  };
+}
+
+/** A claim that exists already is shared with the pods that have it. */
+export async function allocateClaim({ name, devices, driver = DRA_DRIVER }: Claim, { metadata }: Pod): Promise<void> {
+  const request = 'devices';
+  const exactly = { deviceClassName: 'accel', allocationMode: 'ExactCount', count: devices.length };
+  const claim =
+    (await apiIfFound<AllocatedClaim>('GET', `${CLAIMS}/${name}`)) ??
+    (await api<AllocatedClaim>('POST', CLAIMS, {
+      metadata: { name },
+      spec: { devices: { requests: [{ name: request, exactly }] } },
+    }));
+
+  const allocation = {
+    devices: { results: devices.map((device) => ({ request, driver, pool: NODE, device })) },
+    nodeSelector: { nodeSelectorTerms: [{ matchFields: [{ key: 'metadata.name', operator: 'In', values: [NODE] }] }] },
+  };
+  const reservedFor = [
+    ...(claim.status.reservedFor ?? []),
+    { resource: 'pods', name: metadata.name, uid: metadata.uid },
+  ];
+  await api('PATCH', `${CLAIMS}/${name}/status`, { status: { allocation, reservedFor } });
+}
+
+/** Deletes the claims whose pods have all gone or ended, as happens to those made from a template. */
+export async function releaseClaims(): Promise<void> {
+  const claims = (await apiIfFound<List<AllocatedClaim>>('GET', CLAIMS))?.items ?? [];
+  if (claims.length === 0) return;
+  const { items } = await api<List<Pod>>('GET', DEFAULT_PODS);
+  const live = items.filter(({ status }) => status.phase === 'Pending' || status.phase === 'Running');
+  for (const { metadata, status } of claims) {
+    if (status.reservedFor?.every(({ uid }) => !live.some((pod) => pod.metadata.uid === uid))) {
+      await apiIfFound('DELETE', `${CLAIMS}/${metadata.name}`);
+    }
+  }
+}

@@ -23,3 +23,11 @@ export function parseCondition(text: string): Condition {
       "Quote > and <, which a shell takes for itself:\n  podres wait pods=2 'free>=1'",
   );
 }
+
+/** What the kubelet's device-plugins directory shows of the plugins that have come back since its start. */
+export interface PluginFiles {
+  /** The kubelet writes the device checkpoint when a plugin sends its devices. Until then it is the last kubelet's. */
+  isCheckpointCurrent: boolean;
+  /** A starting kubelet deletes the plugins' sockets, and each plugin that notices makes its own again. */
+  socketCount: number;
+}

@@ -32,7 +32,10 @@ function claimsChangedForm(before: Snapshot, after: Snapshot): boolean {
 /** A snapshot with the Node object has the Node's name, and one without it may have the host's. */
 function areOtherNodes(before: Snapshot, after: Snapshot): boolean | null {
   const isNamedAlike = Boolean(before.evidence.node) === Boolean(after.evidence.node);
-  return (isNamedAlike || differs(before.bootId, after.bootId) !== false) && differs(before.node, after.node);
+  if (isNamedAlike) return differs(before.node, after.node);
+  const hasDomainAdded = (a: Snapshot, b: Snapshot): boolean => a.node?.startsWith(`${b.node}.`) === true;
+  if (hasDomainAdded(before, after) || hasDomainAdded(after, before)) return false;
+  return differs(before.bootId, after.bootId) !== false && differs(before.node, after.node);
 }
 
 function coverageGaps(before: Snapshot, after: Snapshot, leftOut: ResourceKind[]): Gap[] {
@@ -73,12 +76,14 @@ export function compare(wholeBefore: Snapshot, wholeAfter: Snapshot): Comparison
     );
   }
   const leftOut = without(common(RESOURCE_KINDS, [...before.reports, ...after.reports]), kinds);
-  const rebooted = differs(before.bootId, after.bootId);
+  // Two nodes differ in boot ID and in start time without any restart.
+  const isOneNode = !areOtherNodes(before, after);
+  const rebooted = isOneNode ? differs(before.bootId, after.bootId) : null;
   return {
     before: viewOf(before, []),
     after: viewOf(after, []),
     kinds,
-    kubeletRestarted: rebooted || differs(before.kubeletStartedAt, after.kubeletStartedAt),
+    kubeletRestarted: isOneNode ? rebooted || differs(before.kubeletStartedAt, after.kubeletStartedAt) : null,
     rebooted,
     // What BEFORE could not read of other evidence does not bear on the comparison.
     gaps: [

@@ -3,12 +3,15 @@ import { EVIDENCE_NAMES, type EvidenceName, evidenceOf, namesOf } from '../../mo
 import { sortFindings } from '../../model/finding.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Gap, Snapshot } from '../../model/schema/snapshot.ts';
+import { type Omission, omissionsOf } from './omissions.ts';
 
 /** What an answer about one node rests on. */
 export interface Coverage {
   node: string | null;
   evidence: EvidenceName[];
   gaps: Gap[];
+  /** What that evidence leaves out. */
+  omissions?: Omission[];
 }
 
 /** What `check` or `diff` found on one node. */
@@ -22,7 +25,7 @@ export interface Analysis extends Coverage {
 export function coverageOf(snapshot: Snapshot, gaps: Gap[]): Coverage {
   const { node } = snapshot;
   const evidence = common(EVIDENCE_NAMES, namesOf(evidenceOf(snapshot)));
-  return { node, evidence, gaps };
+  return { node, evidence, gaps, omissions: omissionsOf(snapshot) };
 }
 
 export function analysisOf(snapshot: Snapshot, findings: Finding[], gaps: Gap[]): Analysis {

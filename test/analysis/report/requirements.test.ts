@@ -25,6 +25,10 @@ it.each([
   ['same-nodes', [on('n1', { gaps: [UNSETTLED] })], [UNSETTLED], null],
   ['same-nodes', [on('n1', { gaps: [UNSETTLED, OTHER_NODES] })], [], NOT_THE_SAME],
   ['same-nodes', [on('n1')], [OTHER_NODES], NOT_THE_SAME],
+  ['same-nodes', [on(null)], [], 'BEFORE and AFTER do not name their node'],
+  ['complete', [on('n1'), on('n2')], [], null],
+  ['complete', [on('n1'), on('n2', { gaps: [UNSETTLED] })], [], 'the answer has 1 gap on n2'],
+  ['complete', [on('n1'), on('n2')], [OTHER_NODES], 'the answer has 1 gap'],
 ])('judges --require %s (%#)', (required, nodes, gaps, why) => {
   const messages = unmet(required, nodes, gaps).map(({ message }) => message);
   expect(messages).toEqual(why ? [`--require ${required} is not met: ${why}`] : []);

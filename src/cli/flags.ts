@@ -2,9 +2,9 @@
 
 import { InvalidArgumentError, Option } from 'commander';
 import type { Requirement } from '../analysis/report/requirements.ts';
-import { DEFAULT_AGENT_NAMESPACE } from '../collect/cluster/manifest.ts';
 import { API_CHOICES, type ApiChoice } from '../collect/node/listing.ts';
 import type { Needs } from '../collect/reader.ts';
+import { DEFAULT_AGENT_NAMESPACE } from '../model/agent.ts';
 import { CODES, type Code, SEVERITIES, type Severity } from '../model/catalogue.ts';
 import { EVIDENCE_NAMES } from '../model/evidence.ts';
 import { choiceFlag, durationFlag, repeatableChoice, repeatableFlag } from './flag-kinds.ts';

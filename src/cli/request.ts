@@ -1,9 +1,9 @@
 // Flags become a typed request here, and travel no further.
 
 import type { Selection } from '../analysis/report/index.ts';
-import { DEFAULT_AGENT_NAMESPACE } from '../collect/cluster/manifest.ts';
 import type { Needs } from '../collect/reader.ts';
 import type { NodeChoice, ReadOptions } from '../collect/request.ts';
+import { DEFAULT_AGENT_NAMESPACE } from '../model/agent.ts';
 import { shellWord } from '../model/phrases.ts';
 import type { RemedyContext } from '../model/remedy-context.ts';
 import type { Filter } from '../model/schema/snapshot.ts';

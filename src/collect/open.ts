@@ -6,7 +6,7 @@ import type { Snapshot } from '../model/schema/snapshot.ts';
 import type { Extent } from '../model/snapshot.ts';
 import { Trouble } from '../model/trouble.ts';
 import { clusterSource } from './cluster/source.ts';
-import { type GivenEvidence, loadEvidence } from './file/given-evidence.ts';
+import { evidenceOfFiles, type GivenEvidence, pipedKinds, readGivenFiles } from './file/given-evidence.ts';
 import { fileSource } from './file/source.ts';
 import { collectorOf, inFiles } from './node/collect.ts';
 import { savedHost } from './node/host.ts';
@@ -71,8 +71,9 @@ export function withAdded(source: Source, add: GivenEvidence): Source {
 
 export async function withGivenEvidence(source: Source, readOptions: ReadOptions): Promise<Source> {
   const { evidenceFiles, target } = readOptions.request;
-  const add = evidenceFiles.length > 0 && (await loadEvidence(evidenceFiles, source.extent, readOptions.environment));
-  const given = add ? withAdded(source, add) : source;
+  const files =
+    evidenceFiles.length > 0 && (await readGivenFiles(evidenceFiles, source.extent, readOptions.environment));
+  const given = files ? { ...withAdded(source, evidenceOfFiles(files)), piped: pipedKinds(files) } : source;
   const isLoneFile = source.sourceKind === 'file' && source.extent === 'node';
   return isLoneFile && target.hostRoot !== null ? withAdded(given, fromHostRoot(target.hostRoot, readOptions)) : given;
 }

@@ -1,5 +1,6 @@
 // A SOURCE, whatever it is, as nodes that can be read one by one.
 
+import type { EvidenceName } from '../model/evidence.ts';
 import type { RemedyContext } from '../model/remedy-context.ts';
 import type { Gap, Snapshot } from '../model/schema/snapshot.ts';
 import type { Extent } from '../model/snapshot.ts';
@@ -19,6 +20,10 @@ export interface Source {
   nodes: NodeSource[];
   /** Why other nodes that the user's choice takes in are not among them. */
   gaps?: Gap[];
+  /** What a further agent needs to be like those that there are. */
+  manifestFlags?: string[];
+  /** The evidence of `--with` that came through a pipe, and so cannot be named again. */
+  piped?: EvidenceName[];
 }
 
 export function savedNode(name: string | null, read: () => Snapshot | Promise<Snapshot>): NodeSource {

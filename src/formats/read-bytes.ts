@@ -1,11 +1,10 @@
-// Files and streams to bytes, within the size limit.
-import { readFileSync, statSync } from 'node:fs';
+// Streams and gzip to bytes, within the size limit.
 import { createGunzip, gunzipSync } from 'node:zlib';
 import { MAX_BYTES, MAX_BYTES_TEXT } from '../model/limits.ts';
-import { causeOf, errorCode, Trouble } from '../model/trouble.ts';
+import { causeOf, Trouble } from '../model/trouble.ts';
 
-const TOO_LARGE = `it is larger than the limit of ${MAX_BYTES_TEXT}`;
-const CUT_IT_DOWN = 'If it is a log, keep the lines with the dump: zgrep PodResources FILE | podres list -';
+export const TOO_LARGE = `it is larger than the limit of ${MAX_BYTES_TEXT}`;
+export const CUT_IT_DOWN = 'If it is a log, keep the lines with the dump: zgrep PodResources FILE | podres list -';
 
 export async function readStream(stream: AsyncIterable<Buffer>): Promise<Buffer> {
   const chunks: Buffer[] = [];
@@ -16,31 +15,6 @@ export async function readStream(stream: AsyncIterable<Buffer>): Promise<Buffer>
     chunks.push(chunk);
   }
   return Buffer.concat(chunks);
-}
-
-export function unreadableFile(error: unknown): Trouble {
-  if (error instanceof Trouble) return error;
-  const advice =
-    errorCode(error) === 'EACCES' ? 'Run podres as a user who may read it, with sudo if need be.' : 'Check the path.';
-  return new Trouble(`it cannot be read: ${causeOf(error)}`, advice);
-}
-
-/** A regular file that the user named. */
-export function readFileBytes(path: string): Buffer {
-  try {
-    if (statSync(path).size > MAX_BYTES) throw new Trouble(TOO_LARGE, CUT_IT_DOWN);
-    return readFileSync(path);
-  } catch (error) {
-    throw unreadableFile(error);
-  }
-}
-
-/** For a file that podres finds by itself: a pipe or a device in its place must not block. */
-export function readRegularFile(path: string): Buffer {
-  const stats = statSync(path);
-  if (!stats.isFile()) throw new Trouble('it is not a regular file');
-  if (stats.size > MAX_BYTES) throw new Trouble(TOO_LARGE);
-  return readFileSync(path);
 }
 
 /** Deflate expands to at most this many times its size. */

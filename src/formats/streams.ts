@@ -1,8 +1,7 @@
 // Streams of bytes, for input that need not fit in memory.
-import { createReadStream } from 'node:fs';
 import { pipeline } from 'node:stream';
 import { createGunzip } from 'node:zlib';
-import { damagedGzip, isGzip, unreadableFile } from './read-bytes.ts';
+import { damagedGzip, isGzip } from './read-bytes.ts';
 import { decoderFor, withoutColours } from './text.ts';
 
 /** The rest of a longer line is dropped, so that a file without line ends takes no more memory than any other. */
@@ -15,14 +14,6 @@ export interface Peeked {
   head: Buffer;
   /** The whole stream, with its head. */
   chunks: AsyncIterable<Buffer>;
-}
-
-export async function* chunksOfFile(path: string): AsyncGenerator<Buffer> {
-  try {
-    yield* createReadStream(path);
-  } catch (error) {
-    throw unreadableFile(error);
-  }
 }
 
 async function peek(stream: AsyncIterable<Buffer>, length: number): Promise<Peeked> {

@@ -32,8 +32,10 @@ export function errorCode(error: unknown): string | undefined {
 }
 
 export function causeOf(error: unknown): string {
-  const systemText = getSystemErrorMap().get((error as { errno?: number } | null)?.errno ?? 0)?.[1];
-  return systemText ?? (error instanceof Error ? error.message : String(error));
+  const [name, text] = getSystemErrorMap().get((error as { errno?: number } | null)?.errno ?? 0) ?? [];
+  // zlib has numbers of its own in `errno`.
+  if (text !== undefined && name === errorCode(error)) return text;
+  return error instanceof Error ? error.message : String(error);
 }
 
 /** For places that have one line only. */

@@ -3,9 +3,10 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseJsonText } from '../formats/json.ts';
-import { gunzipIfNeeded, readFileBytes } from '../formats/read-bytes.ts';
+import { gunzipIfNeeded } from '../formats/read-bytes.ts';
 import { isNodeName } from '../model/limits.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
+import { readFileBytes } from './read-file.ts';
 import { readSnapshot } from './snapshot-file.ts';
 
 const ENTRY = /^\d{8}T\d{6}\.\d{3}Z(\.down)?\.podres\.json\.gz$/;

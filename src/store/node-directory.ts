@@ -3,11 +3,11 @@ import { existsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import * as v from 'valibot';
 import { parseJsonText } from '../formats/json.ts';
-import { readRegularFile } from '../formats/read-bytes.ts';
 import { toCleanText } from '../formats/text.ts';
 import { validated } from '../formats/validate.ts';
 import { failuresSchema, type NodeFailure } from '../model/schema/snapshot.ts';
 import { causeOf, Trouble } from '../model/trouble.ts';
+import { readRegularFile } from './read-file.ts';
 
 /** No node's name begins with a dot, so this cannot collide with a node's file. */
 export const FAILURES_FILE = '.failures';

@@ -1,16 +1,12 @@
 import { Option } from 'commander';
-import {
-  ACCESS_LEVELS,
-  type Access,
-  DEFAULT_IMAGE,
-  DEFAULT_RUNTIME_ENDPOINT,
-  manifestOf,
-} from '../../collect/cluster/manifest.ts';
+import { DEFAULT_IMAGE, DEFAULT_RUNTIME_ENDPOINT, manifestOf, warningOf } from '../../collect/cluster/manifest.ts';
 import { DEFAULT_ROOT_DIR } from '../../collect/node/locate.ts';
+import { ACCESS_LEVELS, type Access } from '../../model/agent.ts';
 import { toYaml } from '../../render/data.ts';
+import { printable } from '../../render/terminal.ts';
 import type { CommandSpec, Invocation } from '../command.ts';
 import { type ExitStatus, FINE } from '../context.ts';
-import { choiceFlag } from '../flag-kinds.ts';
+import { choiceFlag, repeatableFlag } from '../flag-kinds.ts';
 import { agentNamespaceFlag, runtimeFlag } from '../flags.ts';
 
 interface Flags {
@@ -18,13 +14,19 @@ interface Flags {
   agentNamespace: string;
   rootDir: string;
   nodeSelector?: string;
+  node?: string[];
   access: Access;
   runtimeEndpoint?: string;
 }
 
 async function manifest({ flags, context }: Invocation<Flags>): Promise<ExitStatus> {
   const { agentNamespace: namespace, nodeSelector = null, runtimeEndpoint = null } = flags;
-  const { comment, objects } = manifestOf({ ...flags, namespace, nodeSelector, runtimeEndpoint });
+  const options = { ...flags, namespace, nodeSelector, nodes: flags.node ?? [], runtimeEndpoint };
+  const objects = manifestOf(options);
+  const warning = warningOf(options);
+  // A pipe to kubectl swallows the comment, and a saved file outlives stderr.
+  if (warning.length > 0) context.tell(`Warning: ${warning.join(' ')}`);
+  const comment = warning.map((line) => `# ${printable(line)}\n`).join('');
   context.stdout.write(comment + objects.map(toYaml).join('---\n'));
   return FINE;
 }
@@ -35,7 +37,7 @@ export const command: CommandSpec<Flags> = {
     'over kubectl exec, so there is no image to build.',
   examples: [
     'podres manifest | kubectl apply -f -',
-    'podres manifest --access full | kubectl apply -f -',
+    'podres manifest --access full --node gpu-7 | kubectl apply -f -',
     'podres manifest --root-dir /var/lib/k0s/kubelet --node-selector gpu=true',
     'podres manifest | kubectl delete -f -',
   ],
@@ -49,6 +51,9 @@ export const command: CommandSpec<Flags> = {
     agentNamespaceFlag(),
     new Option('--root-dir <dir>', "the kubelet's root directory").default(DEFAULT_ROOT_DIR),
     new Option('--node-selector <labels>', 'place agents only on nodes with these labels'),
+    repeatableFlag('--node <name>', 'add an agent on this node, and leave the others as they are').conflicts(
+      'nodeSelector',
+    ),
   ],
   run: manifest,
 };

@@ -61,7 +61,7 @@ async function indexOf(path: string): Promise<Index> {
     if (parts.includes('..'))
       throw new Trouble(`the name ${name} leads out of the archive`, 'Pack it again, from the folder above.');
     index.hasTop ||= parts.length === 0;
-    const last = type === 'directory' ? undefined : parts.pop();
+    const last = type === 'directory' || name.endsWith('/') ? undefined : parts.pop();
     const folder = parts.reduce(madeFolder, index.root);
     if (last === undefined) continue;
     folder.set(last, itemOf(entry, index.root));

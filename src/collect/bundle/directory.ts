@@ -1,8 +1,7 @@
 // A bundle that is a directory. A file is opened only when its node is read.
 import { lstatSync, readdirSync, readlinkSync, realpathSync } from 'node:fs';
-import { readFileBytes, unreadableFile } from '../../formats/read-bytes.ts';
-import { chunksOfFile } from '../../formats/streams.ts';
 import { toCleanText } from '../../formats/text.ts';
+import { chunksOfFile, readFileBytes, unreadableFile } from '../../store/read-file.ts';
 import type { Dump } from '../file/dump.ts';
 import { orElse } from '../node/host.ts';
 import { answerIn, type BundleFile, streamedDumps } from './file.ts';

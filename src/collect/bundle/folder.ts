@@ -3,9 +3,8 @@ import { posix } from 'node:path';
 import { globMatcher } from '../../model/glob.ts';
 import type { Dump } from '../file/dump.ts';
 import type { NodeFiles } from '../node/host.ts';
+import { resolveLinks } from '../node/host-path.ts';
 import type { BundleFile } from './file.ts';
-
-const MOST_LINKS = 40;
 
 export type Kind = 'file' | 'folder' | 'other';
 
@@ -27,23 +26,13 @@ export interface Folder {
 
 /** An absolute link starts at the folder, as it did when that was the node's root. */
 export function locate({ storage, path: top }: Folder, name: string): { path: string; kind: Kind } | null {
-  let here = { path: top, kind: 'folder' as Kind };
-  let rest = name.split('/');
-  for (let links = 0; rest.length > 0; ) {
-    const [part = '', ...later] = rest;
-    if (here.kind !== 'folder' || (part === '..' && here.path === top) || links > MOST_LINKS) return null;
-    const path = posix.join(here.path, part);
-    const entry = path === here.path ? 'folder' : storage.entryAt(path);
-    if (entry === null) return null;
-    if (typeof entry === 'string') {
-      [here, rest] = [{ path, kind: entry }, later];
-    } else {
-      links++;
-      if (entry.link.startsWith('/')) here = { path: top, kind: 'folder' };
-      rest = [...entry.link.split('/'), ...later];
-    }
-  }
-  return here;
+  const found = resolveLinks(top, name, (path) => {
+    const entry = storage.entryAt(path);
+    return typeof entry === 'string' ? null : (entry?.link ?? null);
+  });
+  if (!found || found.leadsOut) return null;
+  const kind = storage.entryAt(found.path);
+  return typeof kind === 'string' ? { path: found.path, kind } : null;
 }
 
 export function folderIn(folder: Folder, name: string): Folder | null {
@@ -63,15 +52,18 @@ export function textIn(folder: Folder, name: string): string | null {
   return (found?.kind === 'file' && folder.storage.text(found.path)?.trim()) || null;
 }
 
-/** The names that match, whatever they lead to. */
+/** The names that match, whatever they lead to. A folder that links give several names is looked into once. */
 export function matching(folder: Folder, pattern: string): string[] {
   return pattern.split('/').reduce(
     (parents, part) => {
       const matches = part.includes('*') ? globMatcher(part) : null;
+      const seen = new Set<string>();
       return parents.flatMap((parent) => {
-        if (matches) return namesIn(folder, parent).flatMap((name) => (matches(name) ? posix.join(parent, name) : []));
         const inner = folderIn(folder, parent);
-        return inner && folder.storage.entryAt(posix.join(inner.path, part)) ? posix.join(parent, part) : [];
+        if (!inner || seen.has(inner.path)) return [];
+        seen.add(inner.path);
+        if (matches) return namesIn(inner).flatMap((name) => (matches(name) ? posix.join(parent, name) : []));
+        return folder.storage.entryAt(posix.join(inner.path, part)) ? posix.join(parent, part) : [];
       });
     },
     [''],

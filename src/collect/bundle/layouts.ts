@@ -79,3 +79,5 @@ export const MUST_GATHER = {
     ],
   } satisfies Places,
 };
+
+export const RECORD_ENTRIES = '*T*Z*.podres.json.gz';

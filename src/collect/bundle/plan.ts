@@ -6,7 +6,15 @@ import { Trouble } from '../../model/trouble.ts';
 import { BUNDLE_FILE, FAILURES_FILE, type RecordedFailure, readFailures } from '../../store/node-directory.ts';
 import { type BundleFile, fileIn } from './file.ts';
 import { type Folder, folderIn, matching, namesIn, textIn, withTexts } from './folder.ts';
-import { HOST_NAME_FILES, type Layout, MUST_GATHER, NEVER_READ, NODE_LAYOUTS, type Places } from './layouts.ts';
+import {
+  HOST_NAME_FILES,
+  type Layout,
+  MUST_GATHER,
+  NEVER_READ,
+  NODE_LAYOUTS,
+  type Places,
+  RECORD_ENTRIES,
+} from './layouts.ts';
 import { mayBeAnswer, sortLooseFiles } from './loose-files.ts';
 
 /** How many folders may lie around a bundle. */
@@ -61,7 +69,7 @@ async function nodeIn(folder: Folder, wants: Wants): Promise<NodePlan> {
 function contentsOf(folder: Folder): { folders: Map<string, Folder>; files: string[] } {
   const all = namesIn(folder).map((name) => [name, folderIn(folder, name)] as const);
   return {
-    folders: new Map(all.flatMap(([name, inner]) => (inner ? [[name, inner]] : []))),
+    folders: new Map(all.flatMap(([name, inner]) => (inner && inner.path !== folder.path ? [[name, inner]] : []))),
     files: all.flatMap(([name, inner]) => (inner ? [] : name)),
   };
 }
@@ -71,6 +79,7 @@ function hasReplies(folder: Folder): boolean {
 }
 
 async function fleetIn(folder: Folder, wants: Wants, ignored: string[] = []): Promise<Plan> {
+  refuseRecord(folder);
   const { folders, files } = contentsOf(folder);
   // Beside a folder with a reply, one without is a node whose capture failed.
   const areAllNodes = hasReplies(folder) || (ignored.length > 0 && !files.some(mayBeAnswer));
@@ -127,13 +136,28 @@ export function hasLayout(folder: Folder): boolean {
   return isOneNode(folder) || gatheredNodesIn(folder) !== null;
 }
 
-/** The folders that have a layout, here or a little further down. */
-function bundlesIn(folder: Folder, depth: number): Folder[] {
-  if (hasLayout(folder)) return [folder];
-  if (depth === 0) return [];
-  const { folders } = contentsOf(folder);
-  return [...folders].flatMap(([name, inner]) =>
-    MUST_GATHER.objects.includes(name) ? [] : bundlesIn(inner, depth - 1),
+/** The folders that have a layout, here or a little further down. Links can lead to one folder in many ways. */
+function bundlesIn(top: Folder, depth: number): Folder[] {
+  const reached = new Map([[top.path, { folder: top, level: 0 }]]);
+  const bundles: Folder[] = [];
+  for (const { folder, level } of reached.values()) {
+    if (hasLayout(folder)) bundles.push(folder);
+    else if (level < depth) {
+      for (const [name, inner] of contentsOf(folder).folders) {
+        if (MUST_GATHER.objects.includes(name) || reached.has(inner.path)) continue;
+        reached.set(inner.path, { folder: inner, level: level + 1 });
+      }
+    }
+  }
+  return bundles;
+}
+
+/** Its entries are moments of one node, and would pass for so many nodes. */
+function refuseRecord(folder: Folder): void {
+  if ([RECORD_ENTRIES, `*/${RECORD_ENTRIES}`].every((pattern) => matching(folder, pattern).length === 0)) return;
+  throw new Trouble(
+    'it holds a record of `podres watch --record`',
+    "Give podres the record's own directory, as DIR or DIR@TIME. Unpack an archive first:\n  tar -xf FILE",
   );
 }
 

@@ -4,12 +4,14 @@ import { pipeline } from 'node:stream';
 import { constants, gunzipSync } from 'node:zlib';
 import { extract, type Header } from 'tar-stream';
 import { isGzip } from '../../formats/read-bytes.ts';
-import { chunksOfFile, peekExpanded } from '../../formats/streams.ts';
+import { peekExpanded } from '../../formats/streams.ts';
+import { isTarHeader, TAR_BLOCK } from '../../formats/tar-header.ts';
 import { causeOf, Trouble } from '../../model/trouble.ts';
+import { chunksOfFile } from '../../store/read-file.ts';
 import { orElse } from '../node/host.ts';
 
-const BLOCK = 512;
-const MAGIC = { at: 257, text: 'ustar' };
+/** tar-stream's types lack this option. */
+const ANY_FORMAT: object = { allowUnknownFormat: true };
 
 export interface TarEntry {
   header: Header;
@@ -22,7 +24,7 @@ export interface TarEntry {
 function headOf(path: string): Buffer {
   const descriptor = openSync(path, 'r');
   try {
-    const head = Buffer.alloc(4 * BLOCK);
+    const head = Buffer.alloc(4 * TAR_BLOCK);
     return head.subarray(0, readSync(descriptor, head));
   } finally {
     closeSync(descriptor);
@@ -33,8 +35,7 @@ function headOf(path: string): Buffer {
 export function isTar(path: string): boolean {
   return orElse(false, () => {
     const head = headOf(path);
-    const block = isGzip(head) ? gunzipSync(head, { finishFlush: constants.Z_SYNC_FLUSH }) : head;
-    return block.subarray(0, MAGIC.at).includes(0) && block.toString('latin1', MAGIC.at, BLOCK).startsWith(MAGIC.text);
+    return isTarHeader(isGzip(head) ? gunzipSync(head, { finishFlush: constants.Z_SYNC_FLUSH }) : head);
   });
 }
 
@@ -59,12 +60,13 @@ export async function* entriesOf(path: string): AsyncGenerator<TarEntry> {
   let end = 0;
   try {
     // An error of the file also ends the reading of the entries.
-    for await (const entry of pipeline(counted(), extract(), () => {})) {
+    for await (const entry of pipeline(counted(), extract(ANY_FORMAT), () => {})) {
       const header = entry.header as Header & { byteOffset: number };
       const chunks = chunksOf(entry);
       // Without `return`: closing an entry would close the archive.
       const content = { [Symbol.asyncIterator]: (): AsyncIterator<Buffer> => ({ next: () => chunks.next() }) };
-      yield { header, index: index++, content };
+      const isLabel = index === 0 && !header.type && !header.size;
+      if (!isLabel) yield { header, index: index++, content };
       while (!(await chunks.next()).done);
       end = header.byteOffset + (header.size ?? 0);
     }
@@ -74,5 +76,5 @@ export async function* entriesOf(path: string): AsyncGenerator<TarEntry> {
     await file.return(undefined);
   }
   // A cut between two entries shows only in that the closing blocks are missing.
-  if (size < end + BLOCK) throw damaged('its end is missing');
+  if (size < end + TAR_BLOCK) throw damaged('its end is missing');
 }

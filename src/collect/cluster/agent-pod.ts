@@ -3,14 +3,17 @@
 import { posix } from 'node:path';
 import * as v from 'valibot';
 import { textOrNull } from '../../formats/validate.ts';
+import type { Access } from '../../model/agent.ts';
 import { isNodeName } from '../../model/limits.ts';
 import { Trouble } from '../../model/trouble.ts';
 import type { Target } from '../node/locate.ts';
-import { type Access, AGENT_VOLUME, HOST_ROOT_KEY, RUNTIME_KEY } from './manifest.ts';
+import { DEFAULT_ROOT_DIR } from '../node/locate.ts';
+import { AGENT_VOLUME, DEFAULT_IMAGE, DEFAULT_RUNTIME_ENDPOINT, HOST_ROOT_KEY, RUNTIME_KEY } from './manifest.ts';
 
 export interface Agent {
   node: string;
   pod: string;
+  image: string | null;
   access: Access;
   target: Target;
 }
@@ -35,7 +38,10 @@ export const agentPod = v.object({
       }),
     ),
     containers: v.array(
-      v.object({ volumeMounts: v.nullish(v.array(v.object({ name: v.string(), mountPath: v.string() })), []) }),
+      v.object({
+        image: textOrNull,
+        volumeMounts: v.nullish(v.array(v.object({ name: v.string(), mountPath: v.string() })), []),
+      }),
     ),
   }),
   status: v.object({
@@ -64,9 +70,14 @@ function notRunning({ metadata: { name }, status }: AgentPod, namespace: string)
 }
 
 export function agentAmong(pods: AgentPod[], node: string, namespace: string): Agent | Trouble {
-  const pod = pods.find(({ status, metadata }) => status.phase === 'Running' && !metadata.deletionTimestamp) ?? pods[0];
+  const running = pods.filter(({ status, metadata }) => status.phase === 'Running' && !metadata.deletionTimestamp);
+  // `manifest --node` can add an agent with full access beside one without.
+  const pod = running.find(({ metadata }) => metadata.annotations[HOST_ROOT_KEY] !== null) ?? running[0] ?? pods[0];
   if (!pod) {
-    return new Trouble('no podres agent runs on this node', "Check the node's name and the DaemonSet's node selector.");
+    return new Trouble(
+      'no podres agent runs on this node',
+      "Check the node's name and the DaemonSet's node selector. `podres manifest --node NAME` adds one.",
+    );
   }
   if (pod.status.phase !== 'Running') return notRunning(pod, namespace);
   const { name, annotations } = pod.metadata;
@@ -77,5 +88,16 @@ export function agentAmong(pods: AgentPod[], node: string, namespace: string): A
     hostRoot === null
       ? { socket: `${mount.mountPath}/kubelet.sock`, rootDir: null, hostRoot: '/', runtimeEndpoint: null }
       : { socket: null, rootDir: posix.dirname(mount.mountPath), hostRoot, runtimeEndpoint };
-  return { node, pod: name, access: hostRoot === null ? 'minimal' : 'full', target };
+  const image = pod.spec.containers[0]?.image ?? null;
+  return { node, pod: name, image, access: hostRoot === null ? 'minimal' : 'full', target };
+}
+
+/** The flags of `podres manifest` that this agent was made with, where they are not the defaults. */
+export function manifestFlagsOf({ image, target: { socket, rootDir, runtimeEndpoint } }: Agent): string[] {
+  const flags: [flag: string, value: string | null, preset: string][] = [
+    ['--image', image, DEFAULT_IMAGE],
+    ['--root-dir', socket === null ? rootDir : posix.join(socket, '../..'), DEFAULT_ROOT_DIR],
+    ['--runtime-endpoint', runtimeEndpoint, DEFAULT_RUNTIME_ENDPOINT],
+  ];
+  return flags.flatMap(([flag, value, preset]) => (value === null || value === preset ? [] : [flag, value]));
 }

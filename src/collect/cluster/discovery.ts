@@ -2,12 +2,13 @@
 import * as v from 'valibot';
 import { nodeEvidence } from '../../evidence/node.ts';
 import { validated } from '../../formats/validate.ts';
+import { AGENT_NAME } from '../../model/agent.ts';
 import { groupBy, sortedText } from '../../model/collections.ts';
 import { Trouble } from '../../model/trouble.ts';
 import { type Agent, agentAmong, agentPod, nodeOf } from './agent-pod.ts';
 import { type Kubectl, LONG_TIMEOUTS, parseKubectlJson } from './kubectl.ts';
 import { isForbidden, KubectlFailure } from './kubectl-errors.ts';
-import { AGENT_LABEL, AGENT_NAME, OS_LABEL } from './manifest.ts';
+import { AGENT_LABEL, OS_LABEL } from './manifest.ts';
 
 export interface Cluster {
   kubectl: Kubectl;

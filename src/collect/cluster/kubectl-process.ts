@@ -110,8 +110,11 @@ export function startKubectl(args: string[], stdin: 'pipe' | 'inherit' | 'ignore
         ms,
       );
     let timer = giveUpAfter(limitMs, 'The node or the way to it may be stuck. --timeout allows more time.');
+    let isExtended = false;
+    // Only once, or a kubectl that keeps printing would never run out of time.
     const prompted = (leftMs: number): void => {
-      if (leftMs === 0) return;
+      if (leftMs === 0 || isExtended) return;
+      isExtended = true;
       clearTimeout(timer);
       timer = giveUpAfter(leftMs, 'It may be waiting for you to sign in. Do that with `kubectl get nodes` first.');
     };

@@ -1,13 +1,14 @@
 import { posix } from 'node:path';
+import { type Access, AGENT_NAME, agentsOfNamedNodes } from '../../model/agent.ts';
+import { isNodeName } from '../../model/limits.ts';
+import { someOf } from '../../model/phrases.ts';
 import { Trouble } from '../../model/trouble.ts';
 import { DEFAULT_ROOT_DIR, socketPath } from '../node/locate.ts';
 import { parseNodeSelector } from './node-selector.ts';
 
-export const AGENT_NAME = 'podres-agent';
 export const AGENT_LABEL = 'app.kubernetes.io/name';
 export const AGENT_CONTAINER = 'agent';
 export const AGENT_VOLUME = 'pod-resources';
-export const DEFAULT_AGENT_NAMESPACE = 'podres';
 export const DEFAULT_IMAGE = 'node:26-slim';
 export const DEFAULT_RUNTIME_ENDPOINT = '/run/containerd/containerd.sock';
 export const OS_LABEL = 'kubernetes.io/os';
@@ -17,14 +18,6 @@ export const HOST_ROOT_KEY = 'podres/host-root';
 export const RUNTIME_KEY = 'podres/runtime-endpoint';
 const HOST_ROOT = '/host';
 
-export const ACCESS_LEVELS = ['minimal', 'full'] as const;
-export type Access = (typeof ACCESS_LEVELS)[number];
-
-const FULL_ACCESS_WARNING = `# Full access: whoever may exec into these pods is root on their nodes.
-# The runtime's socket can start any container, even when it is mounted read-only,
-# and the kubelet's directory holds the secrets of every pod on the node.
-`;
-
 /** As PID 1 a process has no default signal handling, so it would otherwise outlast its grace period. */
 const IDLE = "process.on('SIGTERM', () => process.exit()); setInterval(() => {}, 2 ** 30);";
 
@@ -33,6 +26,8 @@ export interface ManifestOptions {
   image: string;
   rootDir: string;
   nodeSelector: string | null;
+  /** With any, the agents go on these nodes alone. */
+  nodes: string[];
   access: Access;
   /** Null unless it was given. */
   runtimeEndpoint: string | null;
@@ -42,6 +37,7 @@ interface Mount {
   name: string;
   path: string;
   mountPath: string;
+  type?: 'Socket';
   mountPropagation?: 'HostToContainer';
 }
 
@@ -57,38 +53,44 @@ function runtimeSocketOf({ access, runtimeEndpoint }: ManifestOptions): string |
   throw new Trouble('--runtime-endpoint needs --access full', 'With minimal access an agent does not see the runtime.');
 }
 
-/** Directories only: sockets and checkpoints are made anew, and a mounted file would stay the old one. */
-function hostMounts(rootDir: string, runtimeSocket: string | null): Mount[] {
-  const paths = {
-    kubelet: rootDir,
-    // The kubelet keeps the device checkpoint there whatever its own root.
-    'device-plugins': rootDir === DEFAULT_ROOT_DIR ? null : `${DEFAULT_ROOT_DIR}/device-plugins`,
-    runtime: runtimeSocket && posix.dirname(runtimeSocket),
-    'pod-logs': '/var/log/pods',
-    etc: '/etc',
-    proc: '/proc',
-    sys: '/sys',
-  };
-  return Object.entries(paths).flatMap(([name, path]) => {
-    // Without propagation the agent would keep the volumes of other pods mounted after they have gone.
-    const propagation = name === 'kubelet' && ({ mountPropagation: 'HostToContainer' } as const);
-    return path === null ? [] : { name, path, mountPath: HOST_ROOT + path, ...propagation };
-  });
+/** A mounted socket is dead once the runtime restarts. But only a directory of the runtime's own may stand in for it. */
+function runtimeMount(socket: string): Omit<Mount, 'mountPath'> {
+  const directory = posix.dirname(socket);
+  const isOwn = /\/(containerd|crio|cri-dockerd)$/.test(directory);
+  return isOwn ? { name: 'runtime', path: directory } : { name: 'runtime', path: socket, type: 'Socket' };
 }
 
-function placement(selector: string | null): object {
+/** Checkpoints are made anew, so their directory is mounted. /etc is not: a control plane keeps the cluster's keys there. */
+function hostMounts(rootDir: string, runtimeSocket: string | null): Mount[] {
+  const mounts: Omit<Mount, 'mountPath'>[] = [
+    // Without propagation the agent would keep the volumes of other pods mounted after they have gone.
+    { name: 'kubelet', path: rootDir, mountPropagation: 'HostToContainer' },
+    // The kubelet keeps the device checkpoint there whatever its own root.
+    ...(rootDir === DEFAULT_ROOT_DIR ? [] : [{ name: 'device-plugins', path: `${DEFAULT_ROOT_DIR}/device-plugins` }]),
+    ...(runtimeSocket === null ? [] : [runtimeMount(runtimeSocket)]),
+    { name: 'pod-logs', path: '/var/log/pods' },
+    { name: 'proc', path: '/proc' },
+    { name: 'sys', path: '/sys' },
+  ];
+  return mounts.map((mount) => ({ ...mount, mountPath: HOST_ROOT + mount.path }));
+}
+
+function placement(selector: string | null, nodes: string[]): object {
   const { labels, requirements } = parseNodeSelector(selector, { [OS_LABEL]: 'linux' });
-  const required = { nodeSelectorTerms: [{ matchExpressions: requirements }] };
+  // A term takes one name, and the host name label need not be the Node's name.
+  const terms = [
+    ...nodes.map((node) => ({ matchFields: [{ key: 'metadata.name', operator: 'In', values: [node] }] })),
+    ...(requirements.length > 0 ? [{ matchExpressions: requirements }] : []),
+  ];
+  const nodeAffinity = { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms: terms } };
   return {
     nodeSelector: labels,
-    ...(requirements.length > 0 && {
-      affinity: { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: required } },
-    }),
+    ...(terms.length > 0 && { affinity: { nodeAffinity } }),
     tolerations: [{ operator: 'Exists' }],
   };
 }
 
-function podSpec({ image, nodeSelector }: ManifestOptions, mounts: Mount[]): object {
+function podSpec({ image, nodeSelector, nodes }: ManifestOptions, mounts: Mount[]): object {
   const container = {
     name: AGENT_CONTAINER,
     image,
@@ -100,17 +102,17 @@ function podSpec({ image, nodeSelector }: ManifestOptions, mounts: Mount[]): obj
       readOnlyRootFilesystem: true,
       capabilities: { drop: ['ALL'] },
     },
-    volumeMounts: mounts.map(({ path, ...mount }) => ({ ...mount, readOnly: true })),
+    volumeMounts: mounts.map(({ path, type, ...mount }) => ({ ...mount, readOnly: true })),
   };
   return {
-    ...placement(nodeSelector),
+    ...placement(nodeSelector, nodes),
     automountServiceAccountToken: false,
     enableServiceLinks: false,
     terminationGracePeriodSeconds: 2,
     // Root owns the socket, so being root is enough without any capability.
     securityContext: { runAsUser: 0, seccompProfile: { type: 'RuntimeDefault' } },
     containers: [container],
-    volumes: mounts.map(({ name, path }) => ({ name, hostPath: { path, type: 'Directory' } })),
+    volumes: mounts.map(({ name, path, type = 'Directory' }) => ({ name, hostPath: { path, type } })),
   };
 }
 
@@ -127,19 +129,38 @@ function podTemplate(options: ManifestOptions, labels: object): object {
   };
 }
 
-/** `comment` is YAML, to stand above the objects. */
-export function manifestOf(options: ManifestOptions): { comment: string; objects: object[] } {
-  const { namespace, access } = options;
-  const comment = access === 'full' ? FULL_ACCESS_WARNING : '';
-  const labels = { [AGENT_LABEL]: AGENT_NAME };
+function placesOf({ nodes, nodeSelector }: ManifestOptions): string {
+  if (nodes.length > 0) return someOf(nodes, 4);
+  return nodeSelector === null ? 'every Linux node, the control plane included' : `every node with ${nodeSelector}`;
+}
+
+/** What full access amounts to, one sentence a line. None for minimal access. */
+export function warningOf(options: ManifestOptions): string[] {
+  if (options.access === 'minimal') return [];
+  const hasRuntime = runtimeSocketOf(options) !== null;
+  return [
+    `Full access: whoever may exec into pods in namespace ${options.namespace} is as good as root on ${placesOf(options)}.`,
+    ...(hasRuntime ? ["The runtime's socket can start any container, even when it is mounted read-only."] : []),
+    "The agent can read the kubelet's credentials, and the secrets and logs of every pod on its node.",
+    'On a control-plane node, that is control of the whole cluster. Remove the agents when you are done.',
+    ...(options.nodes.length > 0 ? [] : ['--node NAME keeps it to one node.']),
+  ];
+}
+
+export function manifestOf(options: ManifestOptions): object[] {
+  const { namespace, access, nodes } = options;
+  const stray = nodes.find((node) => !isNodeName(node));
+  if (stray !== undefined) throw new Trouble(`${stray} is not the name of a node`, 'See `kubectl get nodes`.');
+  const name = nodes.length > 0 ? agentsOfNamedNodes(access) : AGENT_NAME;
+  const labels = { [AGENT_LABEL]: AGENT_NAME, ...(nodes.length > 0 && { 'app.kubernetes.io/instance': name }) };
   const daemonSet = {
     apiVersion: 'apps/v1',
     kind: 'DaemonSet',
-    metadata: { name: AGENT_NAME, namespace, labels },
+    metadata: { name, namespace, labels },
     spec: { selector: { matchLabels: labels }, template: podTemplate(options, labels) },
   };
   // `kubectl delete -f` must not take a built-in namespace with it.
-  if (/^(default|kube-.*)$/.test(namespace)) return { comment, objects: [daemonSet] };
+  if (/^(default|kube-.*)$/.test(namespace)) return [daemonSet];
   const metadata = { name: namespace, labels: { 'pod-security.kubernetes.io/enforce': 'privileged' } };
-  return { comment, objects: [{ apiVersion: 'v1', kind: 'Namespace', metadata }, daemonSet] };
+  return [{ apiVersion: 'v1', kind: 'Namespace', metadata }, daemonSet];
 }

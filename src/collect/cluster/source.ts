@@ -7,6 +7,7 @@ import { someOf } from '../../model/phrases.ts';
 import { Trouble } from '../../model/trouble.ts';
 import { type NodeChoice, needsOf, type ReadOptions } from '../request.ts';
 import { failedNode, type NodeSource, type Source } from '../source.ts';
+import { type Agent, manifestFlagsOf } from './agent-pod.ts';
 import { withApiServer } from './api-reader.ts';
 import { apiOf } from './api-server.ts';
 import { type Cluster, findAgents, listNodes, windowsNodes } from './discovery.ts';
@@ -38,11 +39,13 @@ export async function clusterSource(choice: NodeChoice, readOptions: ReadOptions
     const asking = { api, wanted: needs.fromApiServer, clock, nameOf: async (): Promise<string> => node };
     return { name: node, reader: withApiServer(agentReader(cluster, agent, needs, program), asking) };
   };
+  const [agent] = names.map(agentOf).filter((each): each is Agent => !(each instanceof Trouble));
+  const shared = { sourceKind: 'cluster' as const, manifestFlags: agent ? manifestFlagsOf(agent) : [] };
   if ('names' in choice)
-    return { sourceKind: 'cluster', extent: names.length === 1 ? 'node' : 'fleet', nodes: names.map(nodeSource) };
+    return { ...shared, extent: names.length === 1 ? 'node' : 'fleet', nodes: names.map(nodeSource) };
 
   if (windows.size === names.length) throw new Trouble('all the chosen nodes are Windows nodes', LINUX_ONLY);
   const passedOver = newGap('node-passed-over', `Windows nodes were passed over: ${someOf([...windows], 4)}.`);
   const nodes = without(names, windows).map(nodeSource);
-  return { sourceKind: 'cluster', extent: 'fleet', nodes, gaps: windows.size > 0 ? [passedOver] : [] };
+  return { ...shared, extent: 'fleet', nodes, gaps: windows.size > 0 ? [passedOver] : [] };
 }

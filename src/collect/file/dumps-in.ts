@@ -1,9 +1,9 @@
 // A path, or standard input, to what it holds.
 import { statSync } from 'node:fs';
-import { readFileBytes, readStream } from '../../formats/read-bytes.ts';
-import { chunksOfFile } from '../../formats/streams.ts';
+import { readStream } from '../../formats/read-bytes.ts';
 import { STDIN_PATH } from '../../model/limits.ts';
 import { Trouble } from '../../model/trouble.ts';
+import { chunksOfFile, readFileBytes } from '../../store/read-file.ts';
 import type { Environment } from '../request.ts';
 import type { Dump } from './dump.ts';
 import { joinLonePods } from './pick.ts';

@@ -1,5 +1,6 @@
 // Files that podres does not read, named as what they are, with the command that gives one that it does.
 import { DESCRIPTION } from '../../formats/finders.ts';
+import { isTarHeader } from '../../formats/tar-header.ts';
 import { INSPECT_ALL } from '../../model/remedy-context.ts';
 import { Trouble } from '../../model/trouble.ts';
 
@@ -14,22 +15,17 @@ const PACKINGS = [
     magic: '504b0304',
     advice: 'Unpack it, then give podres DIR or a file in it:\n  unzip FILE -d DIR',
   },
-  {
-    what: 'a tar archive',
-    at: 257,
-    magic: '7573746172',
-    advice: "Give the archive's path as the SOURCE, or unpack it and give a file in it:\n  tar -xf FILE",
-  },
   { what: 'compressed with xz', at: 0, magic: 'fd377a585a00', advice: decompress('xz') },
   { what: 'compressed with zstd', at: 0, magic: '28b52ffd', advice: decompress('zstd') },
   { what: 'compressed with bzip2', at: 4, magic: '314159265359', advice: decompress('bzip2') },
 ];
 
 export function foreignBytes(bytes: Buffer): Trouble | null {
-  // A name in a reply can spell a magic number, but only a tar header has a zero just before it.
-  const packing = PACKINGS.find(
-    ({ at, magic }) => bytes.toString('hex', at, at + magic.length / 2) === magic && (at < 257 || bytes[at - 1] === 0),
-  );
+  if (isTarHeader(bytes)) {
+    const advice = "Give the archive's path as the SOURCE, or unpack it and give a file in it:\n  tar -xf FILE";
+    return new Trouble('it is a tar archive', advice);
+  }
+  const packing = PACKINGS.find(({ at, magic }) => bytes.toString('hex', at, at + magic.length / 2) === magic);
   if (packing) return new Trouble(`it is ${packing.what}`, packing.advice);
   const head = bytes.toString('latin1', 0, 512);
   if (!/^(?:\0.{4,5})?\r\n/s.test(head) || !head.includes('\x12') || /(?<!\r)\n/.test(head.slice(6))) return null;

@@ -4,14 +4,15 @@ import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { withEvidence } from '../../evidence/join.ts';
 import { EVIDENCE } from '../../evidence/table.ts';
-import { unreadableFile } from '../../formats/read-bytes.ts';
-import { sortedText } from '../../model/collections.ts';
+import { sortedText, unique } from '../../model/collections.ts';
+import type { EvidenceName } from '../../model/evidence.ts';
 import { withGaps } from '../../model/gap.ts';
 import { STDIN_PATH } from '../../model/limits.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import type { Extent } from '../../model/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
 import { isDirectory } from '../../store/node-directory.ts';
+import { unreadableFile } from '../../store/read-file.ts';
 import type { Environment } from '../request.ts';
 import type { Dump } from './dump.ts';
 import { chunksAt, dumpsIn, isRegularFile } from './dumps-in.ts';
@@ -75,7 +76,7 @@ function readGiven({ path, pick }: FileName, extent: Extent, environment: Enviro
 }
 
 /** Pieces of one kind are one value, whichever files they are in. */
-function evidenceOfFiles(files: GivenFile[]): GivenEvidence {
+export function evidenceOfFiles(files: GivenFile[]): GivenEvidence {
   const all = files.flatMap(({ dumps }) => dumps);
   const evidenceValues = evidenceValuesOf(all);
   const gaps = unknownFieldsIn(all);
@@ -90,10 +91,19 @@ function evidenceOfFiles(files: GivenFile[]): GivenEvidence {
   };
 }
 
-export async function loadEvidence(names: string[], extent: Extent, environment: Environment): Promise<GivenEvidence> {
+export async function readGivenFiles(names: string[], extent: Extent, environment: Environment): Promise<GivenFile[]> {
   const files: GivenFile[] = [];
   for (const name of await filesNamed(names)) files.push(await readGiven(name, extent, environment));
-  return evidenceOfFiles(files);
+  return files;
+}
+
+export function pipedKinds(files: GivenFile[]): EvidenceName[] {
+  const dumps = files.flatMap(({ path, dumps }) => (isRegularFile(path) ? [] : dumps));
+  return unique(dumps.flatMap((dump) => evidenceValueOf(dump)?.name ?? []));
+}
+
+export async function loadEvidence(names: string[], extent: Extent, environment: Environment): Promise<GivenEvidence> {
+  return evidenceOfFiles(await readGivenFiles(names, extent, environment));
 }
 
 /** Changes when the file does. A pipe can be read only once, so it never changes. */

@@ -3,6 +3,9 @@ import { isAbsolute, join, relative, resolve } from 'node:path';
 import { Trouble } from '../../model/trouble.ts';
 
 const MOST_LINKS = 40;
+/** A link in an archive is not bound by the kernel's limits. */
+const LONGEST_TARGET = 4096;
+const MOST_PARTS = 256;
 
 function linkTarget(path: string): string | null {
   try {
@@ -13,25 +16,39 @@ function linkTarget(path: string): string | null {
   }
 }
 
-/** Where the node's `path` is found here. As in a chroot, neither a link nor `..` leads out of `hostRoot`. */
-export function insideHost(hostRoot: string, path: string): string {
-  const pending = path.split('/').reverse();
+/**
+ * Follows links as a chroot at `top` does, so that neither a link nor `..` leads out. `leadsOut` says that one would
+ * have. Null for a loop.
+ */
+export function resolveLinks(
+  top: string,
+  name: string,
+  targetOf: (path: string) => string | null,
+): { path: string; leadsOut: boolean } | null {
+  const pending = name.split('/').reverse();
   let parts: string[] = [];
   let links = 0;
+  let leadsOut = false;
   for (let part = pending.pop(); part !== undefined; part = pending.pop()) {
-    if (part === '..') parts.pop();
+    if (part === '..' && parts.pop() === undefined) leadsOut = true;
     if (part === '' || part === '.' || part === '..') continue;
-    const target = linkTarget(join(hostRoot, ...parts, part));
+    const target = targetOf(join(top, ...parts, part));
     if (target === null) {
-      parts.push(part);
+      if (parts.push(part) > MOST_PARTS) return null;
       continue;
     }
-    if (++links > MOST_LINKS)
-      throw new Trouble(`${join(hostRoot, path)} is a loop of symbolic links`, 'Mend the link.');
+    if (++links > MOST_LINKS || target.length > LONGEST_TARGET) return null;
     if (isAbsolute(target)) parts = [];
     pending.push(...target.split('/').reverse());
   }
-  return join(hostRoot, ...parts);
+  return { path: join(top, ...parts), leadsOut };
+}
+
+/** Where the node's `path` is found here. */
+export function insideHost(hostRoot: string, path: string): string {
+  const found = resolveLinks(hostRoot, path, linkTarget);
+  if (found) return found.path;
+  throw new Trouble(`${join(hostRoot, path)} is a loop of symbolic links`, 'Mend the link.');
 }
 
 /** A path may be given as the node spells it, or with the host root before it. */

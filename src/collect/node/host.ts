@@ -1,9 +1,9 @@
 // This machine's files and sockets, as the kinds of evidence are handed them.
 import { readdirSync } from 'node:fs';
 import { posix } from 'node:path';
-import { readRegularFile } from '../../formats/read-bytes.ts';
 import type { Clock } from '../../model/clock.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
+import { readRegularFile } from '../../store/read-file.ts';
 import { asNodePath, insideHost } from './host-path.ts';
 import { DEFAULT_ROOT_DIR, type Location, socketPath } from './locate.ts';
 

@@ -32,6 +32,38 @@ it.each([
   });
 });
 
+it.skipIf(lacks('tar')).each(['--label=backup', '--format=v7', '--format=pax', '--listed-incremental=state'])(
+  'reads every node of what tar %s packs, and refuses it as evidence',
+  async (flag) => {
+    const cwd = scratch({ 'd/a.json': reply('x', 'y'), 'd/b.json': reply('x') });
+    execFileSync('tar', [flag, '-cf', 'd.tar', 'd'], { cwd });
+    expect(await jsonIn(cwd, 'list d.tar')).toEqual(await jsonIn(cwd, 'list d'));
+    expect((await runIn(cwd, 'list d/a.json --with d.tar')).stderr).toContain('it is a tar archive');
+  },
+);
+
+it("gives zlib's own words for damaged gzip data", async () => {
+  const packed = gzipSync(TWO);
+  const cwd = scratch({ cut: packed.subarray(0, -12), sum: Buffer.from(packed).fill(0, packed.length - 8) });
+  expect((await runIn(cwd, 'list cut')).stderr).toContain('unexpected end of file');
+  expect((await runIn(cwd, 'list sum')).stderr).toContain('incorrect data check');
+});
+
+it.each(['record', 'record/n1'])('does not take the entries in %s for nodes', async (folder) => {
+  const entry = gzipSync(JSON.stringify(reply('x')));
+  const entries = ['00', '05'].map((second) => [`${folder}/20260301T1000${second}.000Z.podres.json.gz`, entry]);
+  const result = await runIn(scratch({ t: await tarOf(Object.fromEntries(entries)) }), 'check t');
+  expect(result).toMatchObject({ status: 2, stdout: '', stderr: expect.stringMatching(/a record .*tar -xf/s) });
+});
+
+it('looks into a folder once, however many links lead back to it', async () => {
+  const loops = ['.', '..'].flatMap((target, at) =>
+    Array.from({ length: 60 }, (_, index) => [`f/x/link-${at}-${index}`, link(target)]),
+  );
+  const t = await tarOf({ ...Object.fromEntries(loops), 'f/y/nodes/a/podresources.json': reply('x') });
+  expect(names((await jsonIn(scratch({ t }), 'list t')).items)).toEqual(['a']);
+});
+
 it('refuses a name that leads out', async () => {
   const cwd = scratch({ t: await tarOf({ 'a.json': reply('x'), '../b.json': reply('x') }) });
   expect(await runIn(cwd, 'list t')).toMatchObject({ status: 2, stderr: expect.stringContaining('leads out') });
@@ -65,11 +97,12 @@ describe.each(['directory', 'archive'])('a link in a %s', (form) => {
       'up.json': '../outside/podresources.json',
       'absolute.json': `${cwd}/outside/podresources.json`,
       'loop.json': 'loop.json',
+      'over.json': '../a.json',
       folder: '../outside',
     }));
     expect([names(result.items), names(result.failures)]).toEqual([
       ['a', 'b'],
-      ['absolute', 'loop', 'up'],
+      ['absolute', 'loop', 'over', 'up'],
     ]);
     expect(result.stderr).toMatch(/Passed over.*folder/);
     expect(JSON.stringify(result)).not.toContain('secret');

@@ -27,6 +27,13 @@ describe('a credential plugin', () => {
     expect([(await calls).map(String), told]).toEqual([['node/a\n', 'node/a\n'], [PROMPT]]);
   });
 
+  it('gets more time once, however long it goes on printing', async () => {
+    const cluster = fakeCluster({ a: {} }, { first: 'while :; do echo "try $((n += 1))" >&2; sleep 0.6; done' });
+    const { reading } = readOptionsOf(cluster);
+    const kubectl = kubectlOf({ ...reading, request: { ...reading.request, timeoutMs: 200 } });
+    await expect(kubectl.get(['nodes'], 6)).rejects.toThrow('gave no answer');
+  });
+
   it('is not run again after a sign-in that failed', async () => {
     const cluster = asking('fail denied');
     const { reading, told } = readOptionsOf(cluster);

@@ -1,17 +1,19 @@
+import * as v from 'valibot';
 import { describe, expect, it } from 'vitest';
 import { parseAllDocuments } from 'yaml';
-import { agentAmong } from '../../../src/collect/cluster/agent-pod.ts';
+import { agentAmong, agentPod } from '../../../src/collect/cluster/agent-pod.ts';
 import { manifestOf } from '../../../src/collect/cluster/manifest.ts';
-import { podres } from '../../support/podres.ts';
+import { runIn } from '../../support/in-process.ts';
+import { podres, scratch } from '../../support/podres.ts';
 
-const DEFAULTS = { namespace: 'podres', image: 'n', rootDir: '/var/lib/kubelet', nodeSelector: null };
+const DEFAULTS = { namespace: 'podres', image: 'n', rootDir: '/var/lib/kubelet', nodeSelector: null, nodes: [] };
 const templateOf = (options = {}) =>
-  manifestOf({ ...DEFAULTS, access: 'minimal', runtimeEndpoint: null, ...options }).objects.at(-1).spec.template;
+  manifestOf({ ...DEFAULTS, access: 'minimal', runtimeEndpoint: null, ...options }).at(-1).spec.template;
 const hostPaths = (options) => templateOf(options).spec.volumes.map(({ hostPath }) => hostPath.path);
 
 async function printed(...flags: string[]) {
-  const { stdout } = await podres(['manifest', ...flags]);
-  return { stdout, objects: parseAllDocuments(stdout).map((each) => each.toJS()) };
+  const { stdout, stderr } = await podres(['manifest', ...flags]);
+  return { stdout, stderr, objects: parseAllDocuments(stdout).map((each) => each.toJS()) };
 }
 
 it('asks for the least privilege', async () => {
@@ -40,11 +42,11 @@ it('asks for the least privilege', async () => {
 });
 
 it('adapts to its flags, warns of full access, and never defines a built-in namespace', async () => {
-  const { stdout, objects } = await printed(
+  const { stdout, stderr, objects } = await printed(
     ...['--image', 'n:1', '--agent-namespace', 'kube-system', '--root-dir', '/k/', '--node-selector', 'v=0X1F'],
     ...['--access', 'full', '--runtime-endpoint', 'unix:///run/crio/crio.sock'],
   );
-  expect(stdout).toMatch(/^# .*root on their nodes/);
+  for (const text of [stdout, stderr]) expect(text).toMatch(/^(#|Warning:) .*kube-system .*root on every node with v=/);
   // Go would read it as a number.
   expect(stdout).toContain('"0X1F"');
   expect(objects).toMatchObject([{ kind: 'DaemonSet', metadata: { namespace: 'kube-system' } }]);
@@ -58,9 +60,13 @@ it('adapts to its flags, warns of full access, and never defines a built-in name
 });
 
 describe('full access', () => {
-  const always = ['/var/log/pods', '/etc', '/proc', '/sys'];
+  const always = ['/var/log/pods', '/proc', '/sys'];
   it.each([
     [{}, ['/var/lib/kubelet/pod-resources', '/var/lib/kubelet', '/run/containerd']],
+    [
+      { runtimeEndpoint: '/var/run/cri-dockerd.sock' },
+      ['/var/lib/kubelet/pod-resources', '/var/lib/kubelet', '/var/run/cri-dockerd.sock'],
+    ],
     [{ rootDir: '/k', runtimeEndpoint: 'none' }, ['/k/pod-resources', '/k', '/var/lib/kubelet/device-plugins']],
   ])('with %j mounts %j', (options, paths) => {
     expect(hostPaths({ access: 'full', ...options })).toEqual([...paths, ...always]);
@@ -70,7 +76,28 @@ describe('full access', () => {
     [{ runtimeEndpoint: '/run/crio/crio.sock' }, 'needs --access full'],
     [{ access: 'full', runtimeEndpoint: 'crio.sock' }, 'not absolute'],
     [{ rootDir: 'kubelet' }, 'not absolute'],
+    [{ nodes: ['a\nb'] }, 'not the name of a node'],
   ])('refuses %j', (options, cause) => expect(() => templateOf(options)).toThrow(cause));
+});
+
+it('names the control plane where full access takes it in, and warns of nothing else', async () => {
+  expect((await runIn(scratch(), 'manifest --access full')).stderr).toContain('the control plane included');
+  expect((await runIn(scratch(), 'manifest')).stderr).toBe('');
+});
+
+it('adds agents on named nodes beside the others, and the one with full access is used', () => {
+  const daemonSetOf = (options) =>
+    manifestOf({ ...DEFAULTS, access: 'minimal', runtimeEndpoint: null, ...options }).at(-1);
+  const [everywhere, named] = [{}, { access: 'full', nodes: ['a', 'b'] }].map(daemonSetOf);
+  expect([everywhere.metadata.name, named.metadata.name]).toEqual(['podres-agent', 'podres-agent-full']);
+  const { nodeAffinity } = named.spec.template.spec.affinity;
+  expect(nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms).toEqual(
+    ['a', 'b'].map((name) => ({ matchFields: [{ key: 'metadata.name', operator: 'In', values: [name] }] })),
+  );
+  const pods = [everywhere, named].map(({ metadata: { name }, spec: { template } }) =>
+    v.parse(agentPod, { ...template, metadata: { ...template.metadata, name }, status: { phase: 'Running' } }),
+  );
+  expect(agentAmong(pods, 'a', 'ns')).toMatchObject({ pod: 'podres-agent-full', access: 'full' });
 });
 
 describe('a node selector', () => {

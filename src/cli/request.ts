@@ -4,8 +4,6 @@ import type { Selection } from '../analysis/report/index.ts';
 import type { Needs } from '../collect/reader.ts';
 import type { NodeChoice, ReadOptions } from '../collect/request.ts';
 import { DEFAULT_AGENT_NAMESPACE } from '../model/agent.ts';
-import { shellWord } from '../model/phrases.ts';
-import type { RemedyContext } from '../model/remedy-context.ts';
 import type { Filter } from '../model/schema/snapshot.ts';
 import type { Invocation } from './command.ts';
 import type { FilterFlags, ReportFlags, SourceFlags } from './flags.ts';
@@ -56,17 +54,4 @@ export function filterOf({ namespace, pod, container, resource, holding }: Filte
 
 export function selectionOf(flags: ReportFlags): Selection {
   return { filter: filterOf(flags), ignored: flags.ignore ?? [] };
-}
-
-/** The command again, with the flags that were given. Standard input is left free for what a remedy pipes in. */
-export function commandLine(
-  words: (string | undefined)[],
-  given: string[][],
-): Pick<RemedyContext, 'command' | 'kubectl'> {
-  const line = (all: string[]): string => all.map((word) => (word === '-' ? 'FILE' : shellWord(word))).join(' ');
-  const ofKubectl = given.filter(([flag]) => flag === '--context' || flag === '--kubeconfig');
-  return {
-    command: line(['podres', ...words.flatMap((word) => word ?? []), ...given.flat()]),
-    kubectl: line(['kubectl', ...ofKubectl.flat()]),
-  };
 }

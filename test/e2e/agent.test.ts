@@ -1,6 +1,6 @@
 // The agent in a real container under real containerd, reached by the real kubectl.
 import { describe, expect, it } from 'vitest';
-import { alarms, brief, jsonLines, podres, podresJson, startPodres } from '../support/podres.ts';
+import { alarms, brief, jsonLines, podres, podresJson, shell, startPodres } from '../support/podres.ts';
 import { DEVICE, GPU, IMAGES, NODE } from './lab/lab.ts';
 import { useNode } from './node.ts';
 
@@ -53,6 +53,10 @@ describe('agents on Kubernetes 1.34.3 with containerd', () => {
     const { devices } = await podresJson(through('minimal', ['devices']), viaKubectl());
     const stateOf = (wanted: string) => devices.find(({ id }) => id === wanted).state;
     expect([stateOf(shared), stateOf(stranded.ids[0])]).toEqual(['held', 'unknown']);
+
+    const { remedy } = minimal.gaps.find(({ evidence }) => evidence === 'runtime');
+    const { stdout } = await shell(remedy, viaKubectl());
+    expect(JSON.parse(stdout.slice(stdout.indexOf('{'))).findings).toEqual(here.findings);
   });
 
   it('watches a node through a restart of its kubelet, and leaves no process in the agent', async () => {

@@ -38,6 +38,7 @@ case "$1 $2" in
   "get nodes") case "$*" in *"-o name"*) cat nodes ;; *) cat nodes.json ;; esac ;;
   "get node") give "node/$3" "Error from server (NotFound): nodes \\"$3\\" not found" ;;
   "get daemonset") ;;
+  "get events") give events 'Error from server (Forbidden)' ;;
   "get pods") if [ "$3" = -n ]; then cat agents; else give "pods/\${4##*=}" 'Error from server (Forbidden)'; fi ;;
   "get resourceclaims"*) give claims "$no_dra" ;;
   "get resourceslices"*) [ -e claims ] || fail "$no_dra"; cat "slices/\${3##*=}" ;;

@@ -98,7 +98,7 @@ describe("the kubelet's log", () => {
 
   it.each([
     ['a description', `Name:       app\nNamespace:  ns\nMessage:    ${START}`, /kubectl describe/],
-    ['an unknown document', JSON.stringify({ kind: 'Event', message: START }, null, 2), /not about a kubelet's pods/],
+    ['an unknown document', JSON.stringify({ kind: 'Lease', message: START }, null, 2), /not about a kubelet's pods/],
     ['an archive', `${'kubelet.log'.padEnd(257, '\0')}ustar\0${START}`, /a tar archive/],
   ])('is not %s that has a line of it', async (_, text, message) => {
     await expect(evidenceValuesIn(text)).rejects.toThrow(message);

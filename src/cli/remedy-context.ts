@@ -1,0 +1,82 @@
+// How the user asked, as the remedies repeat it.
+import type { Coverage } from '../analysis/report/analysis.ts';
+import type { Request } from '../collect/request.ts';
+import type { Source } from '../collect/source.ts';
+import { without } from '../model/collections.ts';
+import type { EvidenceName } from '../model/evidence.ts';
+import { shellWord } from '../model/phrases.ts';
+import type { RemedyContext } from '../model/remedy-context.ts';
+import type { Finding } from '../model/schema/report.ts';
+import { isPiped } from '../workflows/diff/around-command.ts';
+
+const MOST_NODES = 5;
+const CHOICE_FLAGS = ['--node', '--all-nodes', '--node-selector'];
+const KUBECTL_FLAGS = ['--context', '--kubeconfig'];
+
+type NodeResult = Coverage & { findings?: Finding[] };
+
+interface Asked {
+  /** The command and its arguments. */
+  words: (string | undefined)[];
+  /** Each flag with its value. */
+  given: string[][];
+  source: Source;
+  request: Request;
+  results: NodeResult[];
+}
+
+/** A SOURCE that was standard input has to be saved first: the remedy needs that for what it pipes in. */
+function line(words: (string | undefined)[], flags: string[][]): string {
+  const all = [...words.flatMap((word) => word ?? []), ...flags.flat()];
+  return all.map((word) => (word === '-' ? 'FILE' : shellWord(word))).join(' ');
+}
+
+/** A remedy must not run the user's command again, and may be a `check`, which has no requirements of a diff. */
+function isRepeatable([flag, value = '']: string[]): boolean {
+  if (flag === '--with') return !isPiped(value);
+  return flag !== '--run' && !(flag === '--require' && /^(restart|same-nodes)$/.test(value));
+}
+
+/** After a pod list that was piped in and is not of this node, the host's name is probably not the Node's. */
+function nodeToAskFor({ results: [first], source: { extent, piped, sourceKind } }: Asked): string | null {
+  const isDoubted = sourceKind !== 'cluster' && piped?.includes('pods') && !first?.evidence.includes('pods');
+  return extent === 'node' && first?.node && !isDoubted ? shellWord(first.node) : null;
+}
+
+/** Those with a fault or a warning, or else one to begin with. */
+function lackingMost(name: EvidenceName, results: NodeResult[]): string[] {
+  const lacking = results.filter(
+    ({ evidence, gaps }) => !evidence.includes(name) || gaps.some((gap) => gap.evidence === name),
+  );
+  const having = (severity: string): NodeResult[] =>
+    lacking.filter(({ findings }) => findings?.some((finding) => finding.severity === severity));
+  const troubled = [...new Set([...having('fault'), ...having('warning')])].slice(0, MOST_NODES);
+  return (troubled.length > 0 ? troubled : [lacking[0]]).map((result) => result?.node ?? 'NODE');
+}
+
+function isFromApiServerAlone({ evidence }: NodeResult): boolean {
+  const has = (name: EvidenceName): boolean => evidence.includes(name);
+  return (has('pods') || has('node') || has('slices')) && !has('list') && !has('checkpoints');
+}
+
+export function remedyContextOf(asked: Asked): RemedyContext {
+  const { words, given, source, request, results } = asked;
+  const kept = given.filter(isRepeatable);
+  const only = (flags: string[]): string[][] => kept.filter(([flag = '']) => flags.includes(flag));
+  const fleet = {
+    command: line(['podres', ...words], without(kept, only(CHOICE_FLAGS))),
+    lacking: (name: EvidenceName): string[] => lackingMost(name, results),
+  };
+  const live = ['podres', words[0] === 'devices' ? 'devices' : 'check'];
+  const isApiOnly = source.sourceKind === 'file' && results.length > 0 && results.every(isFromApiServerAlone);
+  return {
+    sourceKind: source.sourceKind,
+    command: line(['podres', ...words], kept),
+    kubectl: line(['kubectl'], only(KUBECTL_FLAGS)),
+    node: nodeToAskFor(asked),
+    piped: source.piped ?? [],
+    agents: { namespace: request.agentNamespace, flags: source.manifestFlags ?? [] },
+    ...(source.extent === 'fleet' && { fleet }),
+    ...(isApiOnly && { liveCommand: line(live, only([...KUBECTL_FLAGS, '--agent-namespace'])) }),
+  };
+}

@@ -31,3 +31,8 @@ export interface PluginFiles {
   /** A starting kubelet deletes the plugins' sockets, and each plugin that notices makes its own again. */
   socketCount: number;
 }
+
+/** Whether a holder that podres does not see could make it seem true. */
+export function needsEveryHolder({ subject, operator }: Condition): boolean {
+  return subject === 'free' ? operator !== '<=' : subject !== 'allocatable' && operator !== '>=';
+}

@@ -27,7 +27,7 @@ function unlistedCheckpointPods(snapshot: Snapshot, before: Snapshot | null): Po
   return entries.filter((entry) => !findOwner(entry) && !listed.has(nameKey(entry)));
 }
 
-function missingPods({ snapshot, logged = [] }: ReadResult, before: Snapshot | null): PodIdentity[] {
+export function missingPods({ snapshot, logged = [] }: ReadResult, before: Snapshot | null): PodIdentity[] {
   const listed = new Set(snapshot.pods.map(nameKey));
   // Static pods need no API server, so they come first. Log directories linger, and so count only until then.
   const goesByLogs = !before?.reports.includes('pods') && listsOnlyStaticPods(snapshot);

@@ -1,7 +1,7 @@
 // Polling one node until conditions hold, through a kubelet that is down, young or flapping.
 
 import { waitStatusOf } from '../analysis/wait/conditions.ts';
-import type { NodeReader, ReadResult } from '../collect/reader.ts';
+import { PLUGIN_GRACE_MS } from '../analysis/wait/plugins.ts';
 import type { ReadOptions } from '../collect/request.ts';
 import { allOf } from '../model/phrases.ts';
 import { formatDuration } from '../model/quantity.ts';
@@ -10,8 +10,9 @@ import type { Condition, NodeWait, WaitStatus } from '../model/schema/wait.ts';
 import { YOUNG_MS } from '../model/snapshot.ts';
 import { KubeletUnavailable, Trouble } from '../model/trouble.ts';
 import { conditionText } from '../model/waiting.ts';
-import { shortfallOf } from './expectation.ts';
+import { awaitedTracker } from './awaited.ts';
 import { ageKeeper, fingerprint, POLL_MS, tryLook } from './settle.ts';
+import { type Look, type Readers, timelyLook } from './timely-look.ts';
 
 export interface Awaiting {
   conditions: Condition[];
@@ -19,10 +20,34 @@ export interface Awaiting {
   stableMs: number;
 }
 
+/** How long after `--wait` the last look on this machine may end. */
+const OVERRUN_MS = 1000;
+/** For the runtime and the pod list. They get longer where they can change a count. */
+const LEAST_PATIENCE_MS = 1000;
+
+/** kubectl is slow to start, so a look through it has the time of `--timeout`. */
+function lookWithin(
+  readers: Readers,
+  awaiting: Awaiting,
+  readOptions: ReadOptions,
+): (leftMs: number) => Promise<Look | null> {
+  const { waitMs, timeoutMs, nodes, context, kubeconfig } = readOptions.request;
+  if (waitMs === 0) return () => tryLook(readers.full.look);
+  const usesKubectl = Boolean(nodes ?? context ?? kubeconfig);
+  const countsHolders = awaiting.conditions.some(({ subject }) => subject === 'held' || subject === 'free');
+  const spareMs = Math.min((waitMs - awaiting.stableMs) / 2, timeoutMs / 2, countsHolders ? waitMs : 0);
+  const look = timelyLook(
+    readers,
+    usesKubectl ? timeoutMs / 2 : Math.max(LEAST_PATIENCE_MS, spareMs),
+    readOptions.environment.clock,
+  );
+  return (leftMs: number) => look(leftMs + (usesKubectl ? timeoutMs : OVERRUN_MS));
+}
+
 function unknownCount({ conditions }: WaitStatus, { allocatable, apis }: Snapshot): Trouble | null {
   const unknown = conditions.find(({ count }) => count === null);
   if (!unknown) return null;
-  const isUnreported = unknown.subject === 'held' ? !apis.includes('v1') : !allocatable;
+  const isUnreported = unknown.subject === 'held' || unknown.subject === 'pods' ? !apis.includes('v1') : !allocatable;
   return new Trouble(
     `${conditionText(unknown)} cannot be judged: ${isUnreported ? 'this kubelet does not tell that count' : 'the evidence leaves that count open'}`,
     isUnreported
@@ -31,22 +56,14 @@ function unknownCount({ conditions }: WaitStatus, { allocatable, apis }: Snapsho
   );
 }
 
-/** What is still awaited, or null. A young kubelet lists no pod at first, which must not pass for `pods=0`. */
-function awaitedAt(look: ReadResult, { conditions }: WaitStatus, ageMs: number): string | null {
-  const { missing, isEmpty, lacksApiServer } = shortfallOf(look, null, ageMs);
-  const isYoung = ageMs < YOUNG_MS;
-  const lacksPods = isEmpty || lacksApiServer || look.snapshot.pods.length === 0;
-  const unmet = conditions
-    .filter(({ holds }) => !holds)
-    .map((each) => `${conditionText(each)} (it is ${each.count ?? 'unknown'})`);
-  if (unmet.length > 0) return allOf(unmet);
-  const isShort = conditions.length > 0 ? isYoung && lacksPods : isYoung || lacksApiServer;
-  return isShort && missing ? `the kubelet to list ${missing}` : null;
+function unmetConditions({ conditions }: WaitStatus): string | null {
+  const unmet = conditions.filter(({ holds }) => !holds);
+  return allOf(unmet.map((each) => `${conditionText(each)} (it is ${each.count ?? 'unknown'})`)) || null;
 }
 
 /** Ends in trouble if the time runs out without an answer, or with a count that is unknown. */
 export async function waitOn(
-  reader: NodeReader,
+  readers: Readers,
   awaiting: Awaiting,
   readOptions: ReadOptions,
 ): Promise<{ wait: NodeWait; snapshot: Snapshot }> {
@@ -57,13 +74,21 @@ export async function waitOn(
   } = readOptions;
   const { conditions, filter, stableMs } = awaiting;
   const ageOf = ageKeeper(clock);
+  const nextLook = lookWithin(readers, awaiting, readOptions);
+  const awaitedAt = awaitedTracker(conditions, filter);
   const startedAt = clock.monotonic();
   let heldSince: number | null = null;
   let lastStart: string | null = null;
   let previous: string | undefined;
 
   for (;;) {
-    const look = await tryLook(reader.look);
+    const look = await nextLook(Math.max(0, startedAt + waitMs - clock.monotonic()));
+    if (look === null) {
+      throw new Trouble(
+        `after waiting ${formatDuration(waitMs)}: the kubelet has not answered the last call`,
+        'It may be stuck or starved: see `journalctl -u kubelet`, or allow more time with --wait.',
+      );
+    }
     const now = clock.monotonic();
     const waitedMs = Math.round(now - startedAt);
     const isLate = waitedMs >= waitMs;
@@ -78,12 +103,16 @@ export async function waitOn(
       const unknown = unknownCount(waitStatus, snapshot);
       // A kubelet that has no allocatable reply will not grow one.
       if (unknown && (isLate || !snapshot.allocatable)) throw unknown;
-      const unmet = awaitedAt(look, waitStatus, ageMs);
+      const lacking = awaitedAt(look, ageMs);
+      const unmet = unmetConditions(waitStatus) ?? lacking;
       if (unmet !== null || kubeletStartedAt !== lastStart) heldSince = null;
       if (unmet === null) heldSince ??= now;
       lastStart = kubeletStartedAt;
       // A young kubelet's pods arrive one at a time, so a count that is passed on the way does not do.
-      const isStill = ageMs >= YOUNG_MS || waitMs === 0 || fingerprint(snapshot) === previous;
+      const isStill =
+        ageMs >= (conditions.length > 0 ? YOUNG_MS : PLUGIN_GRACE_MS) ||
+        waitMs === 0 ||
+        fingerprint(snapshot) === previous;
       const isMet = heldSince !== null && isStill && now - heldSince >= stableMs;
       const awaited =
         unmet ??

@@ -52,3 +52,24 @@ describe.each(['1.25.3', '1.34.3'])('waiting on Kubernetes %s', (version) => {
     expect([status, stdout], stderr).toEqual([0, expect.stringContaining('The kubelet restarted')]);
   });
 });
+
+describe('plugins that are late', () => {
+  const node = useNode('1.34.3');
+  // Longer than the 30 s for which a kubelet counts as young.
+  const DELAY_MS = 40_000;
+
+  it('keep a wait with no condition going until they are back', async () => {
+    const { lab } = node;
+    const offered = async () => (await node.json(['snapshot', '-', '--wait', '0'])).allocatable.devices;
+    const before = await offered();
+    expect(before).not.toEqual([]);
+    await lab.setPluginDelay(DELAY_MS);
+    await lab.restartKubelet();
+
+    const { status, stdout } = await node.run(['wait', '--wait', '1s']);
+    expect([status, stdout]).toEqual([1, expect.stringContaining('in vain')]);
+    const result = await node.run(['wait', '--wait', '5m']);
+    expect(result).toEqual({ status: 0, stdout: '', stderr: '' });
+    expect(await offered()).toEqual(before);
+  });
+});

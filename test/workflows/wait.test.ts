@@ -3,12 +3,26 @@ import { describe, expect, it } from 'vitest';
 import { NO_FILTER } from '../../src/model/filter.ts';
 import { parseCondition } from '../../src/model/waiting.ts';
 import { waitOn } from '../../src/workflows/wait.ts';
+import { given } from '../support/analysis.ts';
 import { codeBlocks } from '../support/docs.ts';
 import { fakeCluster } from '../support/kubectl.ts';
 import { standIn } from '../support/kubelet.ts';
-import { BOTH_APIS, gpus, IN_ALPHA, IN_BOTH, node, offering, pod } from '../support/nodes.ts';
+import { lives } from '../support/lives.ts';
+import {
+  BOTH_APIS,
+  checkpoint,
+  device,
+  GPU,
+  gpus,
+  IN_ALPHA,
+  IN_BOTH,
+  node,
+  offering,
+  pod,
+  registered,
+} from '../support/nodes.ts';
 import { podres, podresJson, shell } from '../support/podres.ts';
-import { fakeClock, inNoTime, readerOver, startedAt } from '../support/timeline.ts';
+import { fakeClock, inNoTime, readerOver, startedAt, T0 } from '../support/timeline.ts';
 
 const OLD = startedAt(-3600);
 const named = (names: string, fields = OLD) =>
@@ -17,11 +31,18 @@ const named = (names: string, fields = OLD) =>
     { ...offering('G0'), ...fields },
   );
 
-async function waited(timeline, conditions: string[], stableSeconds = 0, steps = {}) {
+async function waited(timeline, conditions: string[], stableSeconds = 0, steps = {}, more = {}) {
+  const { seconds = 20, filter = {}, bare = timeline, plugins = () => undefined } = more;
   const clock = fakeClock(steps);
-  const awaiting = { conditions: conditions.map(parseCondition), filter: NO_FILTER, stableMs: stableSeconds * 1000 };
-  const reading = { request: { waitMs: 20_000 }, environment: { clock } };
-  const { wait } = await inNoTime(waitOn(readerOver(timeline, clock), awaiting, reading));
+  const awaiting = {
+    conditions: conditions.map(parseCondition),
+    filter: { ...NO_FILTER, ...filter },
+    stableMs: stableSeconds * 1000,
+  };
+  const reading = { request: { waitMs: seconds * 1000, timeoutMs: 10_000 }, environment: { clock } };
+  const { look } = readerOver(timeline, clock);
+  const full = { look: async () => ({ ...(await look()), plugins: plugins(clock.seconds()) }) };
+  const { wait } = await inNoTime(waitOn({ full, bare: readerOver(bare, clock) }, awaiting, reading));
   return `${wait.awaited ?? 'met'} at ${wait.waitedMs / 1000}`;
 }
 
@@ -61,6 +82,79 @@ it.each([
   expect(await waited(timeline, conditions, stable)).toBe(expected);
 });
 
+describe('with no condition', () => {
+  const PLACED = { devices: [device('G0', [0])] };
+  const state = (started, offer: string[], recorded: object, more = {}, pods = [pod('a')]) =>
+    given(node(pods, { ...offering(...offer), ...startedAt(started) }), {
+      checkpoints: [checkpoint('devices', [], recorded)],
+      ...more,
+    });
+  const files = (isCheckpointCurrent, socketCount) => () => ({ isCheckpointCurrent, socketCount });
+  const NO_IDS = { registered: [{ resource: GPU, ids: [] }] };
+  const late = { 0: state(0, [], registered('G0')) };
+  const inVain = `the kubelet to list the devices of ${GPU} at 400`;
+
+  it.each([
+    [
+      'waits for a plugin that is 90 s late',
+      { ...late, 90: state(0, ['G0'], registered('G0')) },
+      files(false, 0),
+      'met at 90.5',
+    ],
+    ['goes on when the kubelet has given up', { ...late, 305: state(0, [], {}) }, files(false, 0), inVain],
+    ['waits for the second plugin', { 0: state(-60, [], NO_IDS), 245: state(-60, [], {}) }, files(true, 0), inVain],
+    ['takes a plugin without healthy devices', { 0: state(-60, [], NO_IDS) }, files(true, 1), 'met at 0.5'],
+    ['takes devices with an empty topology', { 0: state(-60, [], registered('G0')) }, files(true, 1), 'met at 0.5'],
+    [
+      'forgets a plugin that went long ago',
+      { 0: state(-3600, [], NO_IDS, {}, [pod('a', PLACED)]) },
+      files(true, 0),
+      'met at 0',
+    ],
+    [
+      'misses the plugin of a running pod',
+      { 0: state(-3600, [], {}, lives({ a: [{}] }), [pod('a', PLACED)]) },
+      files(true, 0),
+      inVain,
+    ],
+  ])('%s', async (_, timeline, plugins, expected) => {
+    expect(await waited(timeline, [], 0, {}, { seconds: 400, plugins })).toBe(expected);
+  });
+});
+
+describe('a count of 0', () => {
+  const running = lives({ a: [{}], b: [{}] });
+  const remembersB = { checkpoints: [checkpoint('devices', [pod('b', gpus('G0'), { uid: 'ub' })], registered('G0'))] };
+  const inVain = 'the kubelet to list 1 pod (ns/b) at 20';
+
+  it.each([
+    ['is doubted while a young kubelet lacks the pod', given(named('a', startedAt(-40)), running), 'b', inVain],
+    ['is not doubted for another pod', given(named('a', startedAt(-40)), running), 'c', 'met at 0'],
+    ['is believed of an old kubelet', given(named('a'), running), 'b', 'met at 0'],
+    ['is doubted without the API server', given(named(''), running), 'b', inVain],
+    ['is doubted by the checkpoint alone', given(named(''), remembersB), 'b', inVain],
+    ['is believed of a drained node', given(named(''), { ...remembersB, ...lives({}) }), 'b', 'met at 0'],
+  ])('%s', async (_, state, name, expected) => {
+    expect(await waited({ 0: state }, ['pods=0'], 0, {}, { filter: { pod: name } })).toBe(expected);
+  });
+
+  it('is not taken from a look that has lost the runtime', async () => {
+    const timeline = { 0: given(node([pod('a', gpus('G0'))], OLD), lives({ a: [{}] })), 2: named('a') };
+    expect(await waited(timeline, ['held=0'])).toBe('the container runtime to answer again at 20');
+  });
+});
+
+describe('a socket that hangs', () => {
+  it("does not fail a true condition if it is the runtime's", async () => {
+    expect(await waited({ 0: 'hangs' }, ['pods=2'], 3, {}, { seconds: 5, bare: { 0: named('ab') } })).toBe('met at 4');
+  });
+
+  it("ends the wait a second late if it is the kubelet's", async () => {
+    await expect(waited({ 0: 'hangs' }, ['pods=2'], 0, {}, { seconds: 1 })).rejects.toThrow('after waiting 1s');
+    expect(Date.now() - T0).toBe(2000);
+  });
+});
+
 it.each([3600, -3600])('is not moved by a step of %d s in the wall clock', async (step) => {
   expect(await waited({ 0: named('a') }, ['pods=2'], 0, { 1: step })).toBe('pods=2 (it is 1) at 20');
 });
@@ -92,6 +186,15 @@ describe('the command', () => {
     expect(await podres(['wait', 'pods=2', 'held=1', ...flags])).toEqual({ status: 0, stdout: '', stderr: '' });
     const { status, stdout } = await podres(['wait', 'pods=2', '--api', 'both', '--wait', '0', ...flags]);
     expect([status, stdout]).toEqual([1, expect.stringMatching(/in vain for pods=2 \(it is 3\).*old +Finished/s)]);
+  });
+
+  it.each([
+    [`held=0 --resource ${GPU}s`, `Did you mean ${GPU}?`],
+    ['free=1', 'counted without the container runtime'],
+  ])('remarks on %s, which holds', async (words, remark) => {
+    const { flags } = await standIn(state);
+    const result = await podres(['wait', ...words.split(' '), ...flags]);
+    expect(result).toEqual({ status: 0, stdout: '', stderr: expect.stringContaining(remark) });
   });
 
   it('works through --node', async () => {

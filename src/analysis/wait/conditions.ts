@@ -1,18 +1,22 @@
 // Counting what `podres wait` waits for.
 
-import { allocationsOf, CPU } from '../../model/allocation.ts';
+import { allocationsOf } from '../../model/allocation.ts';
 import { sum, unique } from '../../model/collections.ts';
 import { selectorOf } from '../../model/filter.ts';
 import { isTerminal } from '../../model/pod.ts';
-import type { Inventory } from '../../model/schema/device-list.ts';
+import type { Inventory, ResourceTotal } from '../../model/schema/device-list.ts';
 import type { Pod } from '../../model/schema/list.ts';
+import type { Finding } from '../../model/schema/report.ts';
 import type { Filter, Snapshot } from '../../model/schema/snapshot.ts';
 import type { Condition, Measure, WaitStatus } from '../../model/schema/wait.ts';
 import { type NodeView, viewOf } from '../../view/index.ts';
 import { selectedOf } from '../../view/selected.ts';
+import { unlistedAllocations } from '../../view/unlisted-allocations.ts';
+import { unmetRequests } from '../checks/request-unmet/devices.ts';
 import { showsEveryHolder } from '../inventory/holders.ts';
 import { inventoryOf } from '../inventory/index.ts';
 import { selectInventory, together } from '../inventory/select.ts';
+import { countsCpus, isUnreported, refuseUncounted } from './resource.ts';
 
 function stateOf(pod: Pod, view: NodeView): string | null {
   const status = view.statusOf(pod);
@@ -28,19 +32,25 @@ function asReplied(snapshot: Snapshot): Snapshot {
   return { ...snapshot, checkpoints: snapshot.checkpoints.map((checkpoint) => ({ ...checkpoint, registered: [] })) };
 }
 
-function offeredCount(
-  subject: 'free' | 'allocatable',
-  { totals }: Inventory,
-  snapshot: Snapshot,
-  { resource }: Filter,
-): number | null {
-  const counted = totals.filter(({ kind }) =>
-    resource === CPU ? kind === 'cpus' : kind === 'devices' || kind === 'claims',
-  );
+function offeredCount(subject: 'free' | 'allocatable', totals: ResourceTotal[], snapshot: Snapshot): number | null {
   // A device that may be in use is not free, and not known not to be.
-  const counts = counted.map((total) => (subject === 'free' && total.unknown > 0 ? null : total[subject]));
+  const counts = totals.map((total) => (subject === 'free' && total.unknown > 0 ? null : total[subject]));
   const isKnown = snapshot.allocatable && showsEveryHolder(snapshot, 'devices') && !counts.includes(null);
   return isKnown ? sum(counts.map(Number)) : null;
+}
+
+function heldCount({ devices }: Inventory, view: NodeView, filter: Filter): number | null {
+  const selects = selectorOf(filter);
+  const pinned = [...view.allocations, ...unlistedAllocations(view)].filter(
+    ({ kind, pod, container }) =>
+      kind === 'cpus' && selects.pod(pod.namespace, pod.name) && selects.container(container),
+  );
+  const cpus = countsCpus(filter) ? unique(pinned.flatMap(({ ids }) => ids)) : [];
+  const count = cpus.length + devices.filter(({ holders }) => holders.length > 0).length;
+  // A running container still has the device that the kubelet has forgotten.
+  const isForgotten = (finding: Finding): boolean =>
+    finding.severity !== 'note' && selects.holder(finding) && selects.resource(finding.resource);
+  return count === 0 && unmetRequests(view).some(isForgotten) ? null : count;
 }
 
 function measure(condition: Condition, count: number | null): Measure {
@@ -53,19 +63,15 @@ export function waitStatusOf(snapshot: Snapshot, conditions: Condition[], filter
   const view = viewOf(snapshot);
   const { pods } = selectedOf(snapshot, filter);
   const countsDevices = conditions.some(({ subject }) => subject !== 'pods');
+  if (countsDevices) refuseUncounted(snapshot, filter);
   const inventory = countsDevices
     ? selectInventory(inventoryOf(asReplied(snapshot)), snapshot, undefined, filter)
     : together([]);
-  const selects = selectorOf(filter);
+  const totals = inventory.totals.filter(({ kind }) => (kind === 'cpus' ? countsCpus(filter) : kind !== 'memory'));
   const countOf = ({ subject }: Condition): number | null => {
+    if (isUnreported(snapshot, filter)) return null;
     if (subject === 'pods') return pods.length;
-    if (subject !== 'held') return offeredCount(subject, inventory, snapshot, filter);
-    if (filter.resource !== CPU) return inventory.devices.filter(({ holders }) => holders.length > 0).length;
-    const pinned = view.allocations.filter(
-      ({ kind, pod, container }) =>
-        kind === 'cpus' && selects.pod(pod.namespace, pod.name) && selects.container(container),
-    );
-    return snapshot.reports.includes('cpus') ? unique(pinned.flatMap(({ ids }) => ids)).length : null;
+    return subject === 'held' ? heldCount(inventory, view, filter) : offeredCount(subject, totals, snapshot);
   };
   return {
     conditions: conditions.map((condition) => measure(condition, countOf(condition))),

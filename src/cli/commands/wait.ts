@@ -1,16 +1,21 @@
+import { setMaxListeners } from 'node:events';
 import { Argument } from 'commander';
 import { type Coverage, coverageOf } from '../../analysis/report/analysis.ts';
 import type { NoteNames } from '../../analysis/report/filter-typos.ts';
 import { reportedCoverageOf } from '../../analysis/report/index.ts';
 import { sourceGaps } from '../../analysis/report/source-gaps.ts';
-import { freshEvidence } from '../../collect/file/given-evidence.ts';
+import { remarksOn } from '../../analysis/wait/remarks.ts';
+import { freshEvidence, type GivenEvidence } from '../../collect/file/given-evidence.ts';
+import { inFiles } from '../../collect/node/collect.ts';
 import { LIVE, openBareSource, withAdded } from '../../collect/open.ts';
 import type { Needs } from '../../collect/reader.ts';
-import { EVERYTHING } from '../../collect/request.ts';
+import { adding, type NodeReader, type ReadResult } from '../../collect/reader.ts';
+import { EVERYTHING, type ReadOptions } from '../../collect/request.ts';
 import type { NodeSource } from '../../collect/source.ts';
 import { missingEvidence } from '../../model/gap.ts';
 import { podLabel } from '../../model/pod.ts';
 import type { RemedyContext } from '../../model/remedy-context.ts';
+import type { Gap } from '../../model/schema/snapshot.ts';
 import type { NodeWait, Wait } from '../../model/schema/wait.ts';
 import { FORMAT_VERSION } from '../../model/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
@@ -33,39 +38,63 @@ import {
 } from '../flags.ts';
 import { runJob } from '../job.ts';
 import { print } from '../output.ts';
+import { tellGaps } from '../pod-output.ts';
 import { filterOf, readOptionsOf } from '../request.ts';
 
 type Flags = ViewFlags & { stable?: number };
-type Result = Coverage & { wait: NodeWait };
+type Result = Coverage & { wait: NodeWait; remarks: Gap[] };
 
 const NEEDS: Needs = { ...EVERYTHING, api: 'auto' };
 
-async function wait(invocation: Invocation<Flags>): Promise<ExitStatus> {
+/** The same node without the runtime and the pod list. It is opened only if those are slow. */
+function bareReader({ name }: NodeSource, readOptions: ReadOptions, add: GivenEvidence): NodeReader {
+  const request = { ...readOptions.request, nodes: name === null ? null : { names: [name] } };
+  const needs = { ...NEEDS, fromHost: inFiles(NEEDS.fromHost), fromApiServer: [] };
+  const open = async (): Promise<NodeReader> => {
+    const { nodes } = await openBareSource(LIVE, { ...readOptions, request, needs });
+    return adding((nodes[0] as NodeSource).reader, add);
+  };
+  let reader: NodeReader | undefined;
+  return {
+    async look(): Promise<ReadResult> {
+      reader ??= await open();
+      return reader.look();
+    },
+    close: async () => reader?.close(),
+  };
+}
+
+async function waitUntil(invocation: Invocation<Flags>, signal: AbortSignal): Promise<ExitStatus> {
   const { args, flags, context } = invocation;
   const texts = args.flat().filter((text) => text !== undefined);
   const awaiting = { conditions: texts.map(parseCondition), filter: filterOf(flags), stableMs: flags.stable ?? 0 };
-  const readOptions = readOptionsOf(invocation, NEEDS);
+  const readOptions = readOptionsOf(invocation, NEEDS, signal);
   const { waitMs, evidenceFiles } = readOptions.request;
   if (awaiting.stableMs > 0 && awaiting.stableMs >= waitMs) {
     throw new Trouble('--stable leaves no time within --wait', 'Give a --wait that is longer than --stable.');
   }
   const live = await openBareSource(LIVE, readOptions);
-  const source = withAdded(live, await freshEvidence(evidenceFiles, live.extent, context));
+  const add = await freshEvidence(evidenceFiles, live.extent, context);
+  const source = withAdded(live, add);
   return runJob<Result>(invocation, {
     source,
     readOptions,
     words: () => ['wait', ...texts],
-    async onNode({ reader }: NodeSource, noteNames: NoteNames): Promise<Result> {
-      const { wait, snapshot } = await waitOn(reader, awaiting, readOptions);
+    async onNode(node: NodeSource, noteNames: NoteNames): Promise<Result> {
+      const bare = bareReader(node, readOptions, add);
+      const { wait, snapshot } = await waitOn({ full: node.reader, bare }, awaiting, readOptions).finally(bare.close);
       // Waiting for a name to come, or to go, is no slip.
       if (!wait.isMet) noteNames(snapshot);
       const lacksStates = wait.pods.some(({ state }) => state === null) && !snapshot.podList;
+      const remarks = wait.isMet ? remarksOn(snapshot, wait.conditions, awaiting.filter) : [];
       return {
         ...coverageOf(snapshot, [
           ...sourceGaps(snapshot, 'The answer'),
+          ...remarks,
           ...(lacksStates ? [missingEvidence('pods', [])] : []),
         ]),
         wait,
+        remarks,
       };
     },
     conclude({ results, failures }: Outcome<Result>, remedyContext: RemedyContext): ExitStatus {
@@ -79,9 +108,21 @@ async function wait(invocation: Invocation<Flags>): Promise<ExitStatus> {
         names: () => nodes.flatMap(({ pods }) => pods.map(podLabel)),
         text: (style: Style) => waitText(document, source.extent, style),
       });
+      tellGaps(
+        context,
+        results.map((result) => ({ ...result, gaps: result.remarks })),
+        source,
+      );
       return isMet ? FINE : FINDINGS;
     },
   });
+}
+
+/** A call that still hangs when the answer is known must not keep podres alive. */
+function wait(invocation: Invocation<Flags>): Promise<ExitStatus> {
+  const calls = new AbortController();
+  setMaxListeners(0, calls.signal);
+  return waitUntil(invocation, calls.signal).finally(() => calls.abort());
 }
 
 export const command: CommandSpec<Flags> = {

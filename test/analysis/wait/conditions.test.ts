@@ -41,6 +41,11 @@ it.each([
   ['held', busy, { resource: 'cpu', pod: 'a' }, 2],
   ['held', busy, { resource: 'cpu', container: 'x' }, 0],
   ['held', node([], ALPHA_API), { resource: 'cpu' }, null],
+  ['held', busy, { resource: 'cpu*' }, 3],
+  ['held', busy, { resource: '*pu' }, 5],
+  ['held', given(busy, { pods: [status('c', 'Running', asking(1))] }), { pod: 'c' }, null],
+  ['pods', node([pod('a')], ALPHA_API), { resource: 'cpu' }, null],
+  ['free', busy, { resource: 'c?u' }, 2],
   ['free', busy, {}, 2],
   ['free', busy, { resource: GPU }, 1],
   ['free', busy, { resource: 'cpu' }, 2],
@@ -57,6 +62,15 @@ it.each([
   ],
 ])('counts %s (%#)', (subject, snapshot, filter, count) => {
   expect(measured(snapshot, `${subject}>=0`, filter)).toMatchObject({ count, holds: count !== null });
+});
+
+it.each([
+  ['hugepages-1Gi', 'comes in bytes'],
+  ['huge*', 'comes in bytes'],
+  ['memory', 'comes in bytes'],
+  ['CPU', 'nothing here matches'],
+])('refuses to count %s', (resource, words) => {
+  expect(() => measured(busy, 'held=0', { resource })).toThrow(words);
 });
 
 it.each([

@@ -1,0 +1,79 @@
+// What the user should know although the conditions hold.
+
+import { CPU, resourcesOf } from '../../model/allocation.ts';
+import { checkpointOf } from '../../model/checkpoint.ts';
+import { selectorOf } from '../../model/filter.ts';
+import { newGap } from '../../model/gap.ts';
+import { someOf } from '../../model/phrases.ts';
+import { podLabel } from '../../model/pod.ts';
+import type { Filter, Gap, Snapshot } from '../../model/schema/snapshot.ts';
+import type { Measure } from '../../model/schema/wait.ts';
+import { kubeletAge } from '../../model/snapshot.ts';
+import { nearest } from '../../model/suggest.ts';
+import { needsEveryHolder } from '../../model/waiting.ts';
+import { resourcesIn } from '../../view/awaited.ts';
+import { offeredDevices, unrepliedDevices } from '../../view/offered.ts';
+import { omissionsOf } from '../report/omissions.ts';
+import { PLUGIN_GRACE_MS } from './plugins.ts';
+import { selectedPods, unlistedRunningPods } from './unlisted.ts';
+
+function remark(message: string): Gap[] {
+  return [newGap('cannot-tell', message)];
+}
+
+function onResource(snapshot: Snapshot, conditions: Measure[], filter: Filter): Gap[] {
+  const selects = selectorOf(filter).resource;
+  const unreplied = resourcesIn(unrepliedDevices(snapshot)).filter(selects);
+  if (unreplied.length > 0 && conditions.some(({ subject }) => subject === 'free' || subject === 'allocatable')) {
+    return remark(
+      `Devices of ${someOf(unreplied, 4)} that only the checkpoint offers were not counted. Their plugin is away, or they have an empty topology.`,
+    );
+  }
+  const { resource } = filter;
+  if (resource === null || unreplied.length > 0 || conditions.every(({ count }) => count !== 0)) return [];
+  const { allocatable, evidence } = snapshot;
+  const offered = [
+    ...resourcesIn(allocatable ? resourcesOf(allocatable) : (offeredDevices(snapshot) ?? [])),
+    ...(evidence.slices ?? []).map(({ driver }) => driver),
+  ];
+  if (offered.some(selects)) return [];
+  const near = nearest(resource, offered);
+  const guess = near.length > 0 ? ` Did you mean ${near.join(' or ')}?` : '';
+  return remark(`Nothing that podres read offers ${resource} on this node.${guess}`);
+}
+
+/** Only the runtime shows a device that the kubelet has forgotten. */
+function onRuntime(snapshot: Snapshot, conditions: Measure[], filter: Filter): Gap[] {
+  const counts = conditions.filter(({ subject }) => subject === 'held' || subject === 'free');
+  if (counts.length === 0 || filter.resource === CPU) return [];
+  const failures = snapshot.gaps.filter(({ evidence }) => evidence === 'runtime');
+  const saysUnheld = counts.some((each) => needsEveryHolder(each) && (each.subject === 'free' || each.count === 0));
+  if (snapshot.evidence.runtime) {
+    const omissions = saysUnheld ? omissionsOf(snapshot).filter(({ evidence }) => evidence === 'runtime') : [];
+    return [
+      ...failures,
+      ...omissions.flatMap(({ what }) => remark(`The count is the kubelet's word, because ${what}.`)),
+    ];
+  }
+  if (failures.length === 0 && !saysUnheld) return [];
+  return [
+    ...failures,
+    ...remark('podres counted without the container runtime, so it may miss a device that the kubelet has forgotten.'),
+  ];
+}
+
+function onUnlistedPods(snapshot: Snapshot, conditions: Measure[], filter: Filter): Gap[] {
+  if (conditions.length > 0 && !conditions.some((each) => each.subject === 'pods' && needsEveryHolder(each))) return [];
+  const pods = selectedPods(unlistedRunningPods(snapshot), filter).map(podLabel);
+  return pods.length > 0 ? remark(`Running, but not listed by the kubelet: ${someOf(pods, 4)}.`) : [];
+}
+
+function onPlugins(snapshot: Snapshot, conditions: Measure[]): Gap[] {
+  const isRecent = (kubeletAge(snapshot) ?? PLUGIN_GRACE_MS) < PLUGIN_GRACE_MS;
+  if (conditions.length > 0 || !isRecent || checkpointOf(snapshot, 'devices') || snapshot.evidence.node) return [];
+  return remark('podres read no device checkpoint, so it did not wait for a plugin whose devices nobody holds.');
+}
+
+export function remarksOn(snapshot: Snapshot, conditions: Measure[], filter: Filter): Gap[] {
+  return [onResource, onRuntime, onUnlistedPods, onPlugins].flatMap((on) => on(snapshot, conditions, filter));
+}

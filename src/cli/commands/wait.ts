@@ -84,7 +84,7 @@ async function waitUntil(invocation: Invocation<Flags>, signal: AbortSignal): Pr
       const bare = bareReader(node, readOptions, add);
       const { wait, snapshot } = await waitOn({ full: node.reader, bare }, awaiting, readOptions).finally(bare.close);
       // Waiting for a name to come, or to go, is no slip.
-      if (!wait.isMet) noteNames(snapshot);
+      if (wait.conditions.some(({ holds }) => !holds)) noteNames(snapshot);
       const lacksStates = wait.pods.some(({ state }) => state === null) && !snapshot.podList;
       const remarks = wait.isMet ? remarksOn(snapshot, wait.conditions, awaiting.filter) : [];
       return {

@@ -88,12 +88,14 @@ function withEvidenceValue<Name extends EvidenceName>(
 ): Snapshot {
   const kind = EVIDENCE[name];
   const own = kind.forNode(value, snapshot);
+  const earlier = evidenceOf(snapshot)[name];
   if (own === null) {
+    // kubectl's empty list is taken for a pod list, but may as well be of Events.
+    if (earlier && Array.isArray(value) && value.length === 0) return snapshot;
     return withGaps(snapshot, [
       unreadEvidence(name, `Nothing in ${EVIDENCE_TITLES[name]} is of this node, so it was not used.`),
     ]);
   }
-  const earlier = evidenceOf(snapshot)[name];
   const joined = replaceEvidence(snapshot, { [name]: earlier ? kind.merge([earlier, own]) : own });
   return withDerivedKeys(name === 'checkpoints' ? withPodsOfCheckpoints(joined) : joined);
 }

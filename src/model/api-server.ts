@@ -1,7 +1,7 @@
 // Until a kubelet has reached the API server, it lists no pod or only the static ones, and gives no sign of why.
 import { newGap } from './gap.ts';
-import type { PodIdentity } from './identity.ts';
-import { isTerminal } from './pod.ts';
+import type { KnownPod, PodIdentity } from './identity.ts';
+import { isTerminal, podOf } from './pod.ts';
 import type { Gap, Snapshot } from './schema/snapshot.ts';
 
 /** A static pod's UID is the hash of its manifest, and its name ends in the node's. */
@@ -20,14 +20,19 @@ export function lacksApiServerPods(snapshot: Snapshot, expected: PodIdentity[]):
   return listsOnlyStaticPods(snapshot) && expected.some((pod) => pods.length === 0 || !isStatic(pod, node));
 }
 
+/** The Pods API has only the pods that List has heard of, so it does not replace the other witnesses. */
+function expectedPods({ checkpoints, podList, evidence: { runtime } }: Snapshot): KnownPod[] {
+  if (podList && !podList.some(({ isFromKubelet }) => isFromKubelet)) return podList;
+  const running = runtime?.containers.filter(({ state }) => state === 'running').map(podOf) ?? [];
+  return [...(podList ?? []), ...checkpoints.flatMap(({ pods }) => pods), ...running];
+}
+
 /** The same, judged by the snapshot's own evidence. */
 export function awaitsApiServer(snapshot: Snapshot): boolean {
-  const { apis, filters, checkpoints, podList } = snapshot;
-  if (apis.length === 0 || filters.length > 0) return false;
-  const known: (PodIdentity & { phase: string | null })[] = podList ?? checkpoints.flatMap(({ pods }) => pods);
+  if (snapshot.apis.length === 0 || snapshot.filters.length > 0 || !listsOnlyStaticPods(snapshot)) return false;
   return lacksApiServerPods(
     snapshot,
-    known.filter(({ phase }) => !isTerminal(phase)),
+    expectedPods(snapshot).filter(({ phase = null }) => !isTerminal(phase)),
   );
 }
 

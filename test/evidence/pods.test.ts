@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { podsEvidence } from '../../src/evidence/pods/index.ts';
+import { refusalOf } from '../../src/model/refusal.ts';
 import { entry, gpus, node, pod, status } from '../support/nodes.ts';
 
 const read = (spec: object, podStatus = {}) =>
@@ -35,4 +36,67 @@ it("takes one node's list for checkpoints that name no pod and no node, but not 
   expect(podsEvidence.forNode(list, ofCheckpoints)).toEqual(list);
   expect(podsEvidence.forNode([...list, status('x', 'Running', { node: 'b' })], ofCheckpoints)).toBeNull();
   expect(podsEvidence.forNode(list, node([pod('old')]))).toBeNull();
+});
+
+const CDI = 'CDI device injection failed: unresolvable CDI devices a.io/gpu=0';
+
+it.each([
+  [{ reason: 'CreateContainerError', message: CDI }, null, 'CreateContainerError', 'cdi-missing'],
+  [{ reason: 'CrashLoopBackOff' }, { reason: 'StartError', message: CDI }, 'CrashLoopBackOff', 'cdi-missing'],
+  [{ reason: 'CrashLoopBackOff' }, { reason: 'Error', message: CDI }, 'CrashLoopBackOff', undefined],
+  [{ reason: 'rpc error: hunter2' }, null, null, undefined],
+])('tells why a container waits with %j after %j', (waiting, terminated, reason, kind) => {
+  const containerStatuses = [{ name: 'main', state: { waiting }, lastState: { terminated } }];
+  const [kept] = read({ containers: [{ name: 'main' }] }, { containerStatuses }).containers;
+  expect([kept.waiting.reason, kept.waiting.problem?.kind]).toEqual([reason, kind]);
+});
+
+it.each([
+  [{}, null],
+  [{ ownerReferences: [{ kind: 'Workload' }, { kind: 'Job', controller: true }] }, 'Job'],
+  [{ annotations: { 'kubernetes.io/config.hash': 'h' } }, 'Node'],
+])('gives a pod with %j the controller %s', (metadata, controller) => {
+  expect(podsEvidence.parse({ kind: 'Pod', metadata: { name: 'p', ...metadata } })).toMatchObject([{ controller }]);
+});
+
+it("keeps the times of a pod's life, and its last run", () => {
+  const metadata = { name: 'p', deletionTimestamp: '3', finalizers: ['a.io/b'] };
+  const containerStatuses = [{ name: 'main', lastState: { terminated: { finishedAt: '2', exitCode: 137 } } }];
+  const object = { metadata, spec: { containers: [{ name: 'main' }] }, status: { startTime: '1', containerStatuses } };
+  expect(podsEvidence.parse(object)).toMatchObject([
+    {
+      admittedAt: '1',
+      deletionDeadline: '3',
+      hasFinalizers: true,
+      containers: [{ lastFinishedAt: '2', lastExitCode: 137 }],
+    },
+  ]);
+});
+
+it.each([
+  ['rpc error: code = Unknown desc = token hunter2', 'rpc error: code = Unknown desc = [...]'],
+  [
+    'rpc error: code = Unknown desc = NVLink of hunter2:\nGPU is lost',
+    'rpc error: code = Unknown desc = [...] GPU is lost',
+  ],
+  ['rpc error: hunter2, which is unexpected: hunter2', 'rpc error: [...]'],
+  ['no containers return in allocation response &{hunter2}', 'no containers return in allocation response [...]'],
+  ['cannot allocate unregistered device a.io/b', 'cannot allocate unregistered device a.io/b'],
+])("keeps no plugin's own words of: %s", (error, kept) => {
+  const [reason, worded] = [
+    'UnexpectedAdmissionError',
+    (text) => `Allocate failed due to ${text}, which is unexpected`,
+  ];
+  const { rejection } = read({}, { reason, message: worded(error) });
+  expect([rejection, refusalOf(reason, rejection)]).toEqual([worded(kept), refusalOf(reason, worded(error))]);
+});
+
+it("takes the API server's word on a pod over the Pods API's, in either order, and loses no pod", () => {
+  const own = ['a', 'b'].map((name) => status(name, 'Running', { isFromKubelet: true }));
+  const served = [status('a', 'Failed')];
+  for (const lists of [
+    [own, served],
+    [served, own],
+  ])
+    expect(podsEvidence.merge(lists)).toEqual([served[0], own[1]]);
 });

@@ -70,10 +70,11 @@ export function apiOf(kubectl: Kubectl, clock: Clock): ClusterApi {
   return { get, about };
 }
 
-/** The kinds that the API server can add. The kubelet's own pod list is newer than the API server's. */
+/** The kinds that the API server can add. A pod list from the Pods API is no second witness, so it is asked for too. */
 export function lacking(snapshot: Snapshot, wanted: EvidenceName[]): EvidenceName[] {
   const fetchable = common(EVIDENCE_NAMES, wanted).filter((name) => name in FETCHERS);
-  return without(fetchable, namesOf(evidenceOf(snapshot)));
+  const podList = snapshot.podList?.some(({ isFromKubelet }) => isFromKubelet) ? null : snapshot.podList;
+  return without(fetchable, namesOf(evidenceOf({ ...snapshot, podList })));
 }
 
 /** A cluster without DRA lacks nothing. The Node seldom matters, and a check that needs it raises its own gap. */
@@ -88,7 +89,8 @@ export function withAnswers(snapshot: Snapshot, answers: Answer[]): Snapshot {
   const evidenceValues = answers.flatMap(({ result }) => (result instanceof Trouble ? [] : result));
   const gaps = snapshot.gaps.filter(({ evidence }) => !evidenceValues.some(({ name }) => name === evidence));
   const caveats = gaps.map(({ message }) => message);
-  return withEvidence(withGaps({ ...snapshot, gaps, caveats }, answers.flatMap(gapsOf)), evidenceValues);
+  const unread = answers.filter(({ name }) => !(name in evidenceOf(snapshot))).flatMap(gapsOf);
+  return withEvidence(withGaps({ ...snapshot, gaps, caveats }, unread), evidenceValues);
 }
 
 /** After a call that has run out of time, the others would too. */

@@ -17,8 +17,10 @@ function podObjectsIn(document: unknown): unknown[] | null {
   return isEmptyList ? [] : objectsOf('Pod', document, hasContainers);
 }
 
+/** The API server's word on a pod counts over the Pods API's, which lacks the claims of its status. */
 function merge(values: PodStatus[][]): PodStatus[] {
-  return [...indexBy(values.flat(), nameKey).values()].sort(
+  const ranked = values.flat().sort((a, b) => Number(b.isFromKubelet) - Number(a.isFromKubelet));
+  return [...indexBy(ranked, nameKey).values()].sort(
     (a, b) => compareText(a.namespace, b.namespace) || compareText(a.name, b.name),
   );
 }

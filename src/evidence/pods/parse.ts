@@ -10,6 +10,7 @@ import type { ContainerStatus, PodStatus } from '../../model/schema/pod-list.ts'
 import { CONTAINER_STATES } from '../../model/snapshot.ts';
 import { deviceProblemOf } from '../device-problem.ts';
 import { type PodObject, podObject } from './pod-object.ts';
+import { withoutPluginText } from './rejection.ts';
 
 type ContainerSpec = PodObject['spec']['containers'][number];
 type ReportedStatus = PodObject['status']['containerStatuses'][number];
@@ -135,7 +136,7 @@ function statusOf(pod: PodObject): PodStatus {
     node: spec.nodeName,
     phase: status.phase,
     reason: status.reason,
-    rejection: isAdmissionFailure(status.reason) ? status.message : null,
+    rejection: isAdmissionFailure(status.reason) && status.message !== null ? withoutPluginText(status.message) : null,
     createdAt: metadata.creationTimestamp,
     finishedAt: isTerminal(status.phase) ? (ends.sort().at(-1) ?? null) : null,
     restartPolicy: spec.restartPolicy,

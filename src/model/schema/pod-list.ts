@@ -41,7 +41,7 @@ export const podStatusSchema = v.object({
   node: maybeText,
   phase: maybeText,
   reason: maybeText,
-  /** The kubelet's explanation, kept for a failed admission only. */
+  /** The kubelet's explanation, kept for a failed admission only. Of a plugin's error it has only known phrases. */
   rejection: maybeText,
   createdAt: optionalText,
   finishedAt: maybeText,

@@ -5,9 +5,11 @@ import { podsEvidence } from '../../../evidence/pods/index.ts';
 import { readPodList } from '../../../evidence/pods/parse.ts';
 import { isTree, type Tree } from '../../../formats/tree.ts';
 import schema from '../../../formats/wire/generated/pods.json';
+import { awaitsApiServer } from '../../../model/api-server.ts';
 import { checkSocketPathLength } from '../../../model/limits.ts';
 import { formatDuration } from '../../../model/quantity.ts';
 import type { PodStatus } from '../../../model/schema/pod-list.ts';
+import type { Snapshot } from '../../../model/schema/snapshot.ts';
 import { Interrupted, Trouble } from '../../../model/trouble.ts';
 import { connectTo } from '../connection.ts';
 import type { Collect, Host } from '../host.ts';
@@ -73,9 +75,12 @@ async function podObjectsFromKubelet(host: Host): Promise<unknown[] | null> {
   });
 }
 
+/** Until the kubelet has reached the API server it answers with no pod, or the static ones. That is no pod list. */
 export function podsCollector(host: Host): Collect<PodStatus[]> {
-  return async (): Promise<PodStatus[] | null> => {
-    const objects = await podObjectsFromKubelet(host);
-    return objects && podsEvidence.merge([readPodList(objects).map((pod) => ({ ...pod, isFromKubelet: true }))]);
+  return async (snapshot: Snapshot): Promise<PodStatus[] | null> => {
+    const pods = readPodList((await podObjectsFromKubelet(host)) ?? []).map((pod) => ({ ...pod, isFromKubelet: true }));
+    const isEarly =
+      pods.every(({ controller }) => controller === 'Node') && awaitsApiServer({ ...snapshot, podList: null });
+    return pods.length === 0 || isEarly ? null : podsEvidence.merge([pods]);
   };
 }

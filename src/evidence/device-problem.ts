@@ -29,7 +29,7 @@ const CDI_NAME = /(?<![\w./-])[\w.-]+\/[\w.-]+=[\w.:-]*\w/g;
 /** NVIDIA's driver container has a /dev of its own. */
 const DEVICE_PATH = '(?<![\\w./-])((?:/run/nvidia/driver)?/dev/[\\w./:+-]*\\w)';
 const MISSING_NODE = new RegExp(
-  `${DEVICE_PATH}[\\\\"'\`]*(?::| is not a valid device:?) (?:no such (?:file|device)|not a device node)`,
+  `${DEVICE_PATH}[\\\\"'\`]*(?:: no such (?:file|device)|: not a device node| is not a valid device)`,
   'gi',
 );
 /** Volumes, and what every container has. */

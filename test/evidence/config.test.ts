@@ -6,6 +6,7 @@ import { hostWith } from '../support/host.ts';
 import { FIRST, node, RESTARTED } from '../support/nodes.ts';
 
 const USUAL = 'var/lib/kubelet/config.yaml';
+const K3S = 'etc/rancher/k3s/config.yaml';
 const STATIC = 'kind: KubeletConfiguration\ncpuManagerPolicy: static\n';
 const collect = (files) => configCollector(hostWith(files).host)(node([]));
 const running = (args: string, pid = 7, pids = `${pid}`) => ({
@@ -40,6 +41,59 @@ it.each([
     },
     ['static', 'Static'],
   ],
+  ["k3s's kubelet-arg", { [K3S]: 'token: t\nkubelet-arg:\n- cpu-manager-policy=static' }, ['static', null]],
+  [
+    "k3s's drop-in that adds to it",
+    {
+      [K3S]: 'kubelet-arg: cpu-manager-policy=static',
+      [`${K3S}.d/a.yaml`]: 'kubelet-arg+: [--memory-manager-policy=Static]',
+    },
+    ['static', 'Static'],
+  ],
+  [
+    "k3s's drop-in that replaces it",
+    {
+      [K3S]: 'kubelet-arg: cpu-manager-policy=static',
+      [`${K3S}.d/a.yaml`]: 'kubelet-arg: [memory-manager-policy=Static]',
+    },
+    [null, 'Static'],
+  ],
+  [
+    "k3s's unit",
+    {
+      'etc/systemd/system/k3s-agent.service':
+        "ExecStart=/bin/k3s \\\n agent \\\n\t'--kubelet-arg' \\\n\t'config=/k' --kubelet-arg=memory-manager-policy=Static",
+      k: STATIC,
+    },
+    ['static', 'Static'],
+  ],
+  [
+    "RKE2's kubelet-arg",
+    { 'etc/rancher/rke2/config.yaml': 'kubelet-arg: ["cpu-manager-policy=static"]' },
+    ['static', null],
+  ],
+  [
+    "k0s's file and extra arguments",
+    {
+      'run/k0s/kubelet/config.yaml': STATIC,
+      'etc/systemd/system/k0sworker.service':
+        'ExecStart=/bin/k0s worker --config=/k0s.yaml --kubelet-extra-args=--v=2\\x20--memory-manager-policy=Static',
+    },
+    ['static', 'Static'],
+  ],
+  [
+    "MicroK8s's newest revision",
+    {
+      'var/snap/microk8s/999/args/kubelet': '--cpu-manager-policy=none',
+      'var/snap/microk8s/8000/args/kubelet': '--cpu-manager-policy=static',
+    },
+    ['static', null],
+  ],
+  [
+    'nothing that k3s left behind',
+    { [USUAL]: STATIC, 'etc/default/kubelet': 'A=--v=2', [K3S]: 'kubelet-arg: cpu-manager-policy=none' },
+    ['static', null],
+  ],
   ['no kubelet of a container', { [USUAL]: STATIC, ...running('--v=2', 8, '8\t1') }, ['static', null]],
   ['neither of two kubelets', { [USUAL]: STATIC, ...running('--v=2'), ...running('--v=2', 8) }, ['static', null]],
 ])('reads %s', async (_, files, expected) => {
@@ -48,6 +102,7 @@ it.each([
 });
 
 it.each([
+  ["k3s's file is damaged", { [K3S]: 'token: [hunter2' }],
   ['nothing is there', { 'etc/hostname': 'a' }],
   ["the kubelet's file is out of sight", { [USUAL]: STATIC, ...running('--config=/elsewhere') }],
 ])('knows nothing where %s', async (_, files) => {

@@ -38,6 +38,14 @@ it.each([
   ['a journal', (line) => `Dec 25 14:33:31 lab-node kubelet[9]: ${line}`, 'lab-node'],
   ['an ISO journal', (line) => `2026-12-25T14:33:31+0000 lab-node k3s[9]: ${line}`, 'lab-node'],
   ['a journal as JSON', (line) => JSON.stringify({ _HOSTNAME: 'lab-node', MESSAGE: line }), 'lab-node'],
+  ['a journal as json-seq', (line) => `\x1e${JSON.stringify({ _HOSTNAME: 'lab-node', MESSAGE: line })}`, 'lab-node'],
+  ['a journal as json-sse', (line) => `data: ${JSON.stringify({ _HOSTNAME: 'lab-node', MESSAGE: line })}`, 'lab-node'],
+  [
+    'k0s',
+    (line) =>
+      `Dec 25 14:33:31 lab-node k0s[9]: time="2026-12-25 14:33:31" level=info msg=${JSON.stringify(line)} component=kubelet stream=stderr`,
+    'lab-node',
+  ],
   ['a Docker log', (line) => JSON.stringify({ log: `${line}\n`, stream: 'stderr' }), null],
   ['a web page', (line) => line.replaceAll(' ', '\u00a0'), null],
   ['a CRI log', (line) => `2026-12-25T14:33:31.1Z stderr F ${line}\r`, null],
@@ -131,4 +139,65 @@ it.each([
   const on = (host, time) => startAt(time).map((line) => `Mar 01 10:00:00 ${host} kubelet[1]: ${line}`);
   const own = logEvidence.forNode(await logOf(on('a', '0301 10:00:00'), on('b', '0301 10:01:00')), node([], fields));
   expect(own && timesOf(own.starts)).toEqual(expected);
+});
+
+it('reads the policies and a refused checkpoint in the words of 1.35 and later', async () => {
+  const lines = recorded('1.36.2-cpu-state-refused');
+  for (const wrap of [(line) => line, (line) => JSON.stringify({ MESSAGE: line })]) {
+    expect((await logOf(lines.map(wrap))).starts).toMatchObject([
+      { cpuPolicy: 'static', events: [{ kind: 'cpus', problem: 'reserved-cpus-differ' }] },
+      { cpuPolicy: 'static', memoryPolicy: 'Static', events: [] },
+    ]);
+  }
+});
+
+const eventsOf = async (...messages: string[]) => (await logOf(startAt('0301 10:00:00', ...messages))).starts[0].events;
+const REGISTERED = '"Got registration request from device plugin with resource" resourceName="a.io/b"';
+
+it.each([
+  '"ListAndWatch ended unexpectedly for device plugin" err="rpc error: desc = \\"EOF\\"" resource="a.io/b"',
+  '"Endpoint became unhealthy" resourceName="a.io/b" endpoint={}',
+  'listAndWatch ended unexpectedly for device plugin a.io/b with error rpc error',
+])('tells whether a plugin last came or went: %s', async (gone) => {
+  const [came, went] = ['plugin-registered', 'plugin-gone'].map((event) => ({
+    event,
+    resource: 'a.io/b',
+    time: '03-01T10:00:00.000',
+  }));
+  expect(await eventsOf(gone, REGISTERED, gone)).toEqual([came, went]);
+  expect(await eventsOf(REGISTERED, gone, REGISTERED)).toEqual([went, came]);
+});
+
+it('takes a failed predicate for a refusal, once, if it is about a device', async () => {
+  const lack = (resource) => `Node didn't have enough resource: ${resource}, requested: 1, used: 0, capacity: 0`;
+  const failed = (resource) => `"Predicate failed on Pod" pod="ns/a" err="${lack(resource)}"`;
+  const refused = { name: 'a', reason: 'OutOfa.io/b', refusal: { kind: 'no-plugin', resource: 'a.io/b' } };
+  expect(await eventsOf(failed('a.io/b'), failed('cpu'))).toMatchObject([{ ...refused, uid: null }]);
+  expect(await eventsOf(failed('a.io/b'), denied('a', 'u', lack('a.io/b'), 'OutOfa.io/b'))).toMatchObject([
+    { ...refused, uid: 'u' },
+  ]);
+});
+
+it.each([
+  [null, ['claims missing']],
+  ['NodePrepareResources failed for ResourceClaim other: no', ['claims missing', 'a']],
+  ['NodePrepareResources failed for ResourceClaim c: no', ['a']],
+  ['DRA driver a.io is not registered', ['a']],
+])('takes an unknown claim for a lost checkpoint, or not, after the failure %s', async (error, expected) => {
+  const failures = error ? [`"Failed to prepare dynamic resources" err="${error}" pod="ns/a"`] : [];
+  const unknown = '"Unable to get container claim info state" err="unable to get information for ResourceClaim c"';
+  expect(brief({ events: await eventsOf(unknown, ...failures) })).toEqual(expected);
+});
+
+it('tells a pod that a device blocks from one that crashes', async () => {
+  const failed = (error) => `"Error syncing pod, skipping" err=${JSON.stringify(error)} pod="ns/a" podUID="u"`;
+  expect(
+    await eventsOf(failed('CrashLoopBackOff: "back-off 10s"'), failed('"unresolvable CDI devices a.io/b=0"')),
+  ).toMatchObject([{ event: 'pod-blocked', uid: 'u', problem: { kind: 'cdi-missing', devices: ['a.io/b=0'] } }]);
+});
+
+it("takes no table of Events for the kubelet's log", () => {
+  expect(logEvidence.lines.recognise('5s Warning FailedPrepare pod/a Failed to prepare dynamic resources: no')).toBe(
+    false,
+  );
 });

@@ -13,6 +13,10 @@ export interface LogLine {
 const KLOG_HEADER = /[IWEF](\d\d)(\d\d) (\d\d:\d\d:\d\d\.\d{3})\d* +(\d+) \S+:\d+\] /;
 /** After a time: `worker-a kubelet[4121]: `. */
 const JOURNAL_PREFIX = /(?:^|:\d\d\S* |\] )([\w.-]+) [\w.-]+\[(\d+)\]: /;
+/** `journalctl -o json-seq` and `json-sse` put something before each object. */
+const JSON_OPENING = /^(?:\p{Cc}|data: )?\{/u;
+/** k0s quotes the lines of each program that it runs. */
+const K0S_LINE = / msg="(?=[IWEF]\d{4} |\{)/;
 const LONGEST_PREFIX = 400;
 
 function textOf(value: unknown): string | null {
@@ -38,7 +42,8 @@ function fromJson({ ts, msg, ...keys }: Tree): Pick<LogLine, 'time' | 'text'> {
 }
 
 export function entryOf(line: string): LogLine {
-  const tree = line.startsWith('{') ? parseObject(line) : {};
+  const opening = JSON_OPENING.exec(line)?.[0];
+  const tree = opening ? parseObject(line.slice(opening.length - 1)) : {};
   // `journalctl -o json` and Docker's log files wrap the line.
   const wrapped = textOf(tree.MESSAGE ?? tree.log);
   if (wrapped) return { ...entryOf(wrapped), host: textOf(tree._HOSTNAME) };
@@ -46,6 +51,10 @@ export function entryOf(line: string): LogLine {
   const head = line.slice(0, LONGEST_PREFIX);
   const journal = JOURNAL_PREFIX.exec(head);
   const source = { host: journal?.[1] ?? null, pid: journal?.[2] ?? null };
+  if (K0S_LINE.test(head)) {
+    const { msg = '', component = 'kubelet' } = keysOf(line);
+    return { ...entryOf(component === 'kubelet' ? msg : ''), host: source.host };
+  }
   const json = head.indexOf('{"ts":');
   if (json >= 0 || 'msg' in tree) return { ...source, ...fromJson(json > 0 ? parseObject(line.slice(json)) : tree) };
 

@@ -4,15 +4,15 @@ import { matchStart } from '../../model/kubelet-starts.ts';
 import type { KubeletStart, Log, LogEvent } from '../../model/schema/log.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import type { EvidenceKind } from '../kind.ts';
-import { MAY_BE_KNOWN } from './known-lines.ts';
-import { latest, readLog } from './read.ts';
+import { knownLine, latest, readLog } from './read.ts';
 
 /** Other programs write klog too, and their logs can hold replies. These are the kubelet's unit and source files. */
 const KUBELET_MARKS =
   /\b(?:kubelet|kubenswrapper|hyperkube|k3s)(?:\.[\w-]+)?\[\d+\]: |kubelet\.service|FLAG: --|[ /](?:kube(?:let|runtime)\w*|pod_workers|reconciler\w*|operation_generator|eviction_manager|status_manager|prober)\.go:\d+[\]"]/;
 
+/** The kubelet's words are in Events too, so a known phrase alone is not enough. */
 function isKubeletLog(head: string): boolean {
-  return KUBELET_MARKS.test(head) || MAY_BE_KNOWN.test(head);
+  return KUBELET_MARKS.test(head) || head.split(/[\r\n]/).some(knownLine);
 }
 
 function shortName(name: string | null): string | undefined {

@@ -105,6 +105,7 @@ const KNOWN_LINES: Record<string, Reader> = {
 
   'Could not initialize checkpoint manager': gaveUp,
   'Static policy invalid state': gaveUp,
+  'invalid state, please drain node': gaveUp,
   'Invalid state, please drain node': gaveUp,
   'Failed to start ContainerManager': gaveUp,
   'command failed': gaveUp,
@@ -120,14 +121,22 @@ const KNOWN_LINES: Record<string, Reader> = {
   'Error syncing pod, skipping': podBlocked,
 };
 
+/** From 1.35 a manager says no more than this. Only the memory manager's policies have capitals. */
+const MANAGER_STARTING = /Starting\\*"[\s,].{0,80}?\bpolicy\\*"?[=:]\\*"(none|static|None|Static)\b/;
+
 const BEGINNINGS = Object.keys(KNOWN_LINES);
 
 /** A quick test of a whole line or of many, so that only a few are taken apart. */
 export const MAY_BE_KNOWN = new RegExp(
-  BEGINNINGS.map((words) => words.replaceAll(/[[\].]/g, '\\$&').replaceAll(' ', '\\s')).join('|'),
+  [
+    ...BEGINNINGS.map((words) => words.replaceAll(/[[\].]/g, '\\$&').replaceAll(' ', '\\s')),
+    MANAGER_STARTING.source,
+  ].join('|'),
 );
 
 export function newsOf(entry: LogLine): News {
+  const policy = entry.text.startsWith('"Starting"') ? MANAGER_STARTING.exec(entry.text)?.[1] : undefined;
+  if (policy) return /^[a-z]/.test(policy) ? { cpuPolicy: policy } : { memoryPolicy: policy };
   const words = BEGINNINGS.find((each) => entry.text.startsWith(each, entry.text.startsWith('"') ? 1 : 0));
   return (words && KNOWN_LINES[words]?.(entry)) || {};
 }

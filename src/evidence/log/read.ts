@@ -82,14 +82,21 @@ export function latest<T>(items: T[], startOf: (item: T) => KubeletStart): T[] {
   return items.sort((a, b) => compareTimes(startOf(a).time, startOf(b).time)).slice(-MOST_STARTS);
 }
 
-export async function readLog(lines: AsyncIterable<string>): Promise<Log> {
+/** Null for a line that tells podres nothing. */
+export function knownLine(line: string): { entry: LogLine; news: News } | null {
+  if (!MAY_BE_KNOWN.test(line)) return null;
+  // Web pages and chats turn spaces into no-break spaces.
+  const entry = entryOf(line.slice(0, LONGEST_LINE).replaceAll('\u00a0', ' '));
+  const news = newsOf(entry);
+  return Object.keys(news).length > 0 ? { entry, news } : null;
+}
+
+export async function readLog(lines: AsyncIterable<string> | Iterable<string>): Promise<Log> {
   let runs: Run[] = [];
   for await (const line of lines) {
-    if (!MAY_BE_KNOWN.test(line)) continue;
-    // Web pages and chats turn spaces into no-break spaces.
-    const entry = entryOf(line.slice(0, LONGEST_LINE).replaceAll('\u00a0', ' '));
-    const news = newsOf(entry);
-    if (Object.keys(news).length === 0) continue;
+    const known = knownLine(line);
+    if (!known) continue;
+    const { entry, news } = known;
     let run = runs.findLast(({ start }) => start.host === entry.host);
     if (!run || beginsAnother(run, entry, news)) {
       if (runs.length >= 2 * MOST_STARTS) runs = latest(runs, ({ start }) => start);

@@ -9,7 +9,7 @@ import { Trouble } from '../../../model/trouble.ts';
 import type { Collect, Host, NodeFiles } from '../host.ts';
 import { asDocument, type Flags, flagsOf } from './kubelet-flags.ts';
 
-/** Of kubeadm, kubespray, EKS (two), GKE, AKS and Talos. */
+/** Of kubeadm, kubespray, EKS (two), GKE, AKS, Talos and k0s (two). */
 const USUAL_FILES = [
   '/var/lib/kubelet/config.yaml',
   '/etc/kubernetes/kubelet-config.yaml',
@@ -18,6 +18,8 @@ const USUAL_FILES = [
   '/home/kubernetes/kubelet-config.yaml',
   '/etc/default/kubeletconfig.json',
   '/etc/kubernetes/kubelet.yaml',
+  '/run/k0s/kubelet/config.yaml',
+  '/var/lib/k0s/kubelet-config.yaml',
 ];
 
 /** Of upstream's manual, EKS, k3s and RKE2. */
@@ -57,8 +59,10 @@ function configOf(files: NodeFiles, flags: Flags): Config | null {
   const layers = [...(file ? [file] : []), ...dropIns].flatMap((path) => readLayer(files, path) ?? []);
   // The defaults hold only where nothing that could override them is out of sight.
   const isComplete = flags.areComplete && (file !== undefined || candidates.length === 0);
-  if (!isComplete && layers.length === 0) return null;
-  const config = layered([...(isComplete ? [DEFAULTS] : []), ...layers, readConfig(asDocument(flags))]);
+  const ofFlags = readConfig(asDocument(flags));
+  const setsPolicy = (ofFlags.cpuPolicy ?? ofFlags.memoryPolicy ?? ofFlags.topologyPolicy) !== null;
+  if (!isComplete && layers.length === 0 && !setsPolicy) return null;
+  const config = layered([...(isComplete ? [DEFAULTS] : []), ...layers, ofFlags]);
   // OpenShift has no setting for this: its kubelet looks for the file.
   if (files.text('/etc/kubernetes/openshift-workload-pinning')) config.cpuOptions['workload-partitioning'] = true;
   return config;

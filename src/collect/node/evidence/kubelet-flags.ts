@@ -1,6 +1,7 @@
 // The kubelet's flags: they name its configuration file, and override it.
 import type { Tree } from '../../../formats/tree.ts';
 import type { NodeFiles } from '../host.ts';
+import { writtenArguments } from './written-arguments.ts';
 
 export interface Flags {
   /** Whether these are all of a running kubelet's flags. */
@@ -9,15 +10,6 @@ export interface Flags {
   valuesOf(name: string): string[];
 }
 
-const UNIT_FOLDERS = ['/usr/lib/systemd/system', '/etc/systemd/system'];
-const ARGUMENT_FILES = [
-  '/var/lib/kubelet/kubeadm-flags.env',
-  '/etc/default/kubelet',
-  '/etc/sysconfig/kubelet',
-  '/etc/kubernetes/kubelet.env',
-  '/etc/eks/kubelet/environment',
-];
-
 /** A kubelet inside a container of this machine, as with kind, is another node's. It has more than one process ID. */
 function runningArguments(files: NodeFiles): string[] | null {
   const [pid, another] = files
@@ -25,20 +17,6 @@ function runningArguments(files: NodeFiles): string[] | null {
     .filter((name) => /^\d+$/.test(name) && files.text(`/proc/${name}/comm`) === 'kubelet')
     .filter((name) => !/^NSpid:\t\d+\t\d/m.test(files.text(`/proc/${name}/status`) ?? ''));
   return pid && !another ? (files.text(`/proc/${pid}/cmdline`)?.split('\0') ?? null) : null;
-}
-
-/** What systemd would start it with, as far as that can be told without running anything. */
-function writtenArguments(files: NodeFiles): string[] {
-  const units = UNIT_FOLDERS.flatMap((folder) => {
-    const dropIns = files.names(`${folder}/kubelet.service.d`).filter((name) => name.endsWith('.conf'));
-    return [`${folder}/kubelet.service`, ...dropIns.sort().map((name) => `${folder}/kubelet.service.d/${name}`)];
-  });
-  return [...units, ...ARGUMENT_FILES].flatMap((path) =>
-    (files.text(path) ?? '')
-      .replaceAll(/^\s*[#;].*|["'\\]/gm, '')
-      .split(/\s+|=(?=--)/)
-      .filter(Boolean),
-  );
 }
 
 export function flagsOf(files: NodeFiles): Flags {

@@ -4,6 +4,8 @@ import type { EvidenceName } from '../model/evidence.ts';
 import type { PodIdentity, PodQuery } from '../model/identity.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
 import { KubeletUnavailable } from '../model/trouble.ts';
+import type { PluginFiles } from '../model/waiting.ts';
+import type { JournalReading } from './node/evidence/journal.ts';
 import type { ApiChoice } from './node/listing.ts';
 
 /** What a command wants of a live node, beside List. */
@@ -20,6 +22,7 @@ export interface ReadResult {
   reply?: WirePod[];
   /** The pods that have logs on the node. */
   logged?: PodIdentity[];
+  plugins?: PluginFiles | undefined;
   /** Whether its pod list is asked for anew, so that waiting can bring a newer one. */
   asksApiServer?: true;
 }
@@ -28,6 +31,8 @@ export interface NodeReader {
   /** Once, without waiting. */
   look(): Promise<ReadResult>;
   close(): Promise<void>;
+  /** Adds the kubelet's log, where this machine's journal has it. It is slow, and so no part of a look. */
+  withJournal?: ((snapshot: Snapshot, reading: JournalReading) => Promise<Snapshot>) | undefined;
 }
 
 /** For a node that keeps nothing open between two looks. */
@@ -46,5 +51,5 @@ export function adding(reader: NodeReader, add: (snapshot: Snapshot) => Snapshot
       throw new KubeletUnavailable(error.message, error.advice, await add(error.partialSnapshot));
     }
   };
-  return { look, close: reader.close };
+  return { ...reader, look };
 }

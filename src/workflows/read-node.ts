@@ -40,3 +40,14 @@ export function requirePods(snapshot: Snapshot): Snapshot {
 export async function readPods(node: NodeSource, source: Source, readOptions: ReadOptions): Promise<Snapshot> {
   return requirePods(await readNode(node, source, readOptions));
 }
+
+/** With the kubelet's log from the journal, unless the user gave one. `before` tells how far back it matters. */
+export async function withLog(
+  snapshot: Snapshot,
+  { reader }: NodeSource,
+  { environment: { env, tell } }: ReadOptions,
+  before?: Snapshot,
+): Promise<Snapshot> {
+  if (snapshot.evidence.log || !reader.withJournal) return snapshot;
+  return reader.withJournal(snapshot, { env, tell, since: before?.capturedAt ?? null });
+}

@@ -17,7 +17,7 @@ import { openCaptureDirectory, refuseTakenDirectory } from '../store/capture-dir
 import { isDirectory } from '../store/node-directory.ts';
 import { alreadyExists, isTaken, saveFile } from '../store/save-file.ts';
 import { asLeftOver } from '../store/snapshot-file.ts';
-import { readNode } from './read-node.ts';
+import { readNode, withLog } from './read-node.ts';
 import { Unsettled } from './settle.ts';
 
 export const STDOUT = '-';
@@ -63,12 +63,13 @@ interface Keeper {
 function taker(source: Source, readOptions: ReadOptions, { hasEarlier, keep }: Keeper): Capture['take'] {
   return async (node: NodeSource): Promise<Captured> => {
     let unsettled: Trouble | null = null;
-    const snapshot = await readNode(node, source, readOptions).catch((error: unknown) => {
+    const bare = await readNode(node, source, readOptions).catch((error: unknown) => {
       if (!(error instanceof Unsettled)) throw error;
       if (hasEarlier(node)) throw new Trouble(error.message, WOULD_REPLACE);
       unsettled = new Trouble(`${node.name === null ? '' : `node ${node.name}: `}${error.message}`, error.advice);
       return error.snapshot;
     });
+    const snapshot = await withLog(bare, node, readOptions);
     const lacksAllPods = snapshot.pods.length === 0 && snapshot.gaps.some(({ code }) => code === 'no-api-server');
     if (lacksAllPods && source.sourceKind !== 'file' && hasEarlier(node))
       throw new Trouble('the kubelet lists no pod, though some are expected', WOULD_REPLACE);

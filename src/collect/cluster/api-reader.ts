@@ -69,5 +69,5 @@ export function withApiServer(reader: NodeReader, { api, wanted, clock, nameOf }
     return reader.close();
   }
 
-  return { look, close };
+  return { ...reader, look, close };
 }

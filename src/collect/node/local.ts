@@ -11,11 +11,14 @@ import { errorCode, KubeletUnavailable } from '../../model/trouble.ts';
 import { type Needs, type NodeReader, type ReadResult, readerOf } from '../reader.ts';
 import { dial, type KubeletClient } from './client.ts';
 import { type Collector, collectorOf, inFiles, LIVE_EVIDENCE } from './collect.ts';
+import { checkpointPaths } from './evidence/checkpoints.ts';
+import { type JournalReading, withJournal } from './evidence/journal.ts';
 import { withFetchedPod } from './get-pod.ts';
 import { type CallOptions, type Host, hostAt } from './host.ts';
 import { listPods } from './listing.ts';
 import { candidatesOf, type Location, locate, type Target } from './locate.ts';
 import { bootIdOf, loggedPods, nodeNameOf } from './node-files.ts';
+import { pluginFilesOf } from './plugin-files.ts';
 import { checkpointAdvice, kubeletDown, notASocket, permissionDenied } from './socket-errors.ts';
 
 const MOST_ROUNDS = 3;
@@ -45,9 +48,14 @@ function nodeFacts({ location, host }: Place): Partial<Snapshot> {
   };
 }
 
-async function withHostEvidence(listing: Snapshot, { location, collect }: Place, needs: Needs): Promise<ReadResult> {
+async function withHostEvidence(
+  listing: Snapshot,
+  { location, host, collect }: Place,
+  needs: Needs,
+): Promise<ReadResult> {
   const logged = needs.fromHost.includes('checkpoints') ? loggedPods(location.hostRoot) : [];
-  return { snapshot: withIdentities(await collect(listing), logged), logged };
+  const plugins = needs.fromHost.includes('checkpoints') ? pluginFilesOf(host, listing) : undefined;
+  return { snapshot: withIdentities(await collect(listing), logged), logged, plugins };
 }
 
 async function ask(kubelet: KubeletClient, place: Place, needs: Needs, kubeletStartedAt: string): Promise<ReadResult> {
@@ -112,7 +120,7 @@ export function localReader(target: Target, needs: Needs, callOptions: CallOptio
     return { location, host, collect: collectorOf(host, needs.fromHost) };
   };
   let known: Place | undefined;
-  return readerOf(async (): Promise<ReadResult> => {
+  const reader = readerOf(async (): Promise<ReadResult> => {
     let place = known;
     try {
       place ??= placeAt(await locate(candidatesOf(target)));
@@ -124,4 +132,14 @@ export function localReader(target: Target, needs: Needs, callOptions: CallOptio
       throw await withPartialSnapshot(error, place ? [place] : candidatesOf(target).map(placeAt), needs);
     }
   });
+  // Of a kubelet that never answered, the host is the one that has its checkpoints.
+  const ownHost = (): Host | undefined =>
+    known?.host ??
+    candidatesOf(target)
+      .map((location) => placeAt(location).host)
+      .find((host) => checkpointPaths(host).length > 0);
+  return {
+    ...reader,
+    withJournal: (snapshot: Snapshot, reading: JournalReading) => withJournal(snapshot, ownHost(), reading),
+  };
 }

@@ -7,7 +7,7 @@ import type { ReadOptions } from '../../collect/request.ts';
 import type { NodeSource, Source } from '../../collect/source.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
-import { confirmed } from '../confirm.ts';
+import { examined } from '../confirm.ts';
 import { readNode } from '../read-node.ts';
 import type { NodePairs } from './pair-nodes.ts';
 
@@ -59,12 +59,6 @@ export async function compareNode(
   const before = await readBefore(after, pairs, readOptions);
   const read = (): Promise<Snapshot> => readNode(after, pairs.after, readOptions, before);
   // Only a failed node goes without its pair, and then one of the two reads throws.
-  return confirmed(
-    async () => {
-      const later = noteNames(await read());
-      return diff(noteNames(before as Snapshot), later);
-    },
-    pairs.after,
-    readOptions,
-  );
+  const analyse = (later: Snapshot): Difference => diff(noteNames(before as Snapshot), noteNames(later));
+  return examined({ node: after, read, analyse, before }, pairs.after, readOptions);
 }

@@ -1,0 +1,135 @@
+// The kubelet's log from the node's journal, newest line first, so that reading can stop at the previous kubelet's start.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { logEvidence } from '../../../evidence/log/index.ts';
+import { knownLine, readLog } from '../../../evidence/log/read.ts';
+import { replaceEvidence } from '../../../model/evidence.ts';
+import { formatDuration } from '../../../model/quantity.ts';
+import type { Snapshot } from '../../../model/schema/snapshot.ts';
+import { errorCode } from '../../../model/trouble.ts';
+import type { Host, NodeFiles } from '../host.ts';
+
+const UNITS = [
+  'kubelet',
+  'k3s',
+  'k3s-agent',
+  'rke2-server',
+  'rke2-agent',
+  'k0sworker',
+  'k0scontroller',
+  'snap.microk8s.daemon-kubelite',
+  'snap.microk8s.daemon-kubelet',
+];
+const DIRECTORIES = ['/var/log/journal', '/run/log/journal'];
+
+/** Of journalctl's output, in each of at most two passes. */
+const MOST_BYTES = 16 * 1024 * 1024;
+/** By then a kubelet has read its checkpoints and admitted its pods again. */
+const STARTUP_MS = 60_000;
+
+export interface JournalReading {
+  env: Record<string, string | undefined>;
+  tell(message: string): void;
+  /** Also read the starts after this time, however many. */
+  since: string | null;
+}
+
+interface Progress {
+  /** The lines that podres knows, newest first. */
+  lines: string[];
+  starts: number;
+  /** Of the last line that was read. */
+  oldestMs: number;
+}
+
+type Ending = 'done' | 'full' | 'failed';
+
+/** Null without a journal. `--root` would follow a link out of the host root, so a linked directory is named itself. */
+function placeArguments(files: NodeFiles): string[] | null {
+  const root = files.locate('/');
+  const present = DIRECTORIES.filter((path) => files.names(path).length > 0);
+  const linked = present.find((path) => files.locate(path) !== join(root, path));
+  if (present.length === 0) return null;
+  if (root === '/') return [];
+  return [linked ? `--directory=${files.locate(linked)}` : `--root=${root}`];
+}
+
+/** Whether this line is the last that is wanted. */
+function take(line: string, progress: Progress, since: string | null): boolean {
+  progress.oldestMs = Date.parse(`${/^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d/.exec(line)?.[0]}Z`) || progress.oldestMs;
+  const known = knownLine(line);
+  if (known) progress.lines.push(line);
+  // A kubelet's version is the first thing that it logs.
+  if (!known?.news.version) return false;
+  return ++progress.starts >= 2 && !(progress.oldestMs > Date.parse(since ?? ''));
+}
+
+async function readBack(
+  args: string[],
+  progress: Progress,
+  { env, since }: JournalReading,
+  signal: AbortSignal,
+): Promise<Ending> {
+  const matches = UNITS.map((unit) => `_SYSTEMD_UNIT=${unit}.service`);
+  const child = spawn(
+    'journalctl',
+    [...args, '--reverse', '--quiet', '--no-pager', '--utc', '--output=short-iso', ...matches],
+    {
+      env: { ...env, SYSTEMD_COLORS: '0' },
+      stdio: ['ignore', 'pipe', 'ignore'],
+      signal,
+      killSignal: 'SIGKILL',
+    },
+  );
+  // A machine without journalctl has no journal to read.
+  const ending = once(child, 'exit').then(
+    ([status]): Ending => (status === 0 ? 'done' : 'failed'),
+    (error: unknown): Ending => (errorCode(error) === 'ENOENT' ? 'done' : 'failed'),
+  );
+  try {
+    let bytes = 0;
+    for await (const line of createInterface({ input: child.stdout, signal })) {
+      if (take(line, progress, since)) return 'done';
+      bytes += Buffer.byteLength(line) + 1;
+      if (bytes > MOST_BYTES) return 'full';
+    }
+    return await ending;
+  } finally {
+    // Without a process ID there is nothing to end.
+    if (child.pid !== undefined) child.kill('SIGKILL');
+    child.stdout.destroy();
+  }
+}
+
+/** The log only explains, so one that cannot be read leaves the snapshot as it is. */
+export async function withJournal(
+  snapshot: Snapshot,
+  host: Host | undefined,
+  reading: JournalReading,
+): Promise<Snapshot> {
+  const place = host?.files && placeArguments(host.files);
+  if (!host || !place || host.signal?.aborted) return snapshot;
+  const stop = new AbortController();
+  const abort = (): void => stop.abort();
+  const timer = setTimeout(abort, host.timeoutMs);
+  host.signal?.addEventListener('abort', abort);
+  const progress: Progress = { lines: [], starts: 0, oldestMs: Number.NaN };
+  let ending = await readBack(place, progress, reading, stop.signal);
+  if (ending === 'full' && progress.starts === 0 && snapshot.kubeletStartedAt !== null) {
+    // A kubelet that has run for long: its start tells more than the days after it.
+    const untilMs = Math.min(Date.parse(snapshot.kubeletStartedAt) + STARTUP_MS, progress.oldestMs + 1000);
+    ending = await readBack([...place, `--until=@${Math.ceil(untilMs / 1000)}`], progress, reading, stop.signal);
+  }
+  clearTimeout(timer);
+  host.signal?.removeEventListener('abort', abort);
+  if (ending === 'failed' && !host.signal?.aborted) {
+    const cause = stop.signal.aborted ? `took more than ${formatDuration(host.timeoutMs)}` : 'failed';
+    reading.tell(`The kubelet's log was not read whole: journalctl ${cause}. You can give it with --with FILE.`);
+  }
+  const log = await readLog(progress.lines.reverse());
+  // The Node's name need not be the host's. Only a journal that collects from several hosts may be another's.
+  const own = logEvidence.forNode(log, snapshot) ?? logEvidence.forNode(log, { ...snapshot, node: null });
+  return own?.starts.length ? replaceEvidence(snapshot, { log: own }) : snapshot;
+}

@@ -103,6 +103,7 @@ it.each([
 
 it.each([
   ["k3s's file is damaged", { [K3S]: 'token: [hunter2' }],
+  ['its drop-ins are out of sight', { k: STATIC, ...running('--config=/k --config-dir=/etc/d') }],
   ['nothing is there', { 'etc/hostname': 'a' }],
   ["the kubelet's file is out of sight", { [USUAL]: STATIC, ...running('--config=/elsewhere') }],
 ])('knows nothing where %s', async (_, files) => {

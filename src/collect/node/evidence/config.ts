@@ -1,5 +1,6 @@
 // The configuration that the kubelet would start with now: its file, then its drop-ins, then its flags.
 
+import { existsSync } from 'node:fs';
 import { DEFAULTS, layered, readConfig } from '../../../evidence/config/settings.ts';
 import { isTree } from '../../../formats/tree.ts';
 import { parseYaml } from '../../../formats/yaml.ts';
@@ -68,11 +69,18 @@ function configOf(files: NodeFiles, flags: Flags): Config | null {
   return config;
 }
 
+/** A kubelet does not start without the directory that it names, so this one is only not mounted here. */
+function hidesDropIns(files: NodeFiles, { areComplete, valuesOf }: Flags): boolean {
+  const folder = valuesOf('config-dir').at(-1);
+  return areComplete && Boolean(folder) && !existsSync(files.locate(folder ?? ''));
+}
+
 export function configCollector({ files, kubeletFiles }: Host): Collect<Config> {
   let known: { flags: Flags; startedAt: string | null } | undefined;
   return async ({ kubeletStartedAt }: Snapshot): Promise<Config | null> => {
     // Looking through every process is slow, and a kubelet keeps its flags until it restarts.
     if (files && known?.startedAt !== kubeletStartedAt) known = { flags: flagsOf(files), startedAt: kubeletStartedAt };
+    if (files && known && hidesDropIns(files, known.flags)) return null;
     const config = files && known && configOf(files, known.flags);
     return config ?? (kubeletFiles && readLayer(kubeletFiles, '/config.yaml'));
   };

@@ -60,7 +60,8 @@ describe('plugins that are late', () => {
 
   it('keep a wait with no condition going until they are back', async () => {
     const { lab } = node;
-    const offered = async () => (await node.json(['snapshot', '-', '--wait', '0'])).allocatable.devices;
+    const offered = async () =>
+      JSON.parse((await node.run(['snapshot', '-', '--wait', '0'])).stdout).allocatable.devices;
     const before = await offered();
     expect(before).not.toEqual([]);
     await lab.setPluginDelay(DELAY_MS);

@@ -1,9 +1,12 @@
-// How each device plugin hands a device to a container. A new vendor is one more entry.
+// What a plugin's recorded answer cannot teach: the variables that name devices, the IDs that are shares, and whose a
+// device node is when the checkpoint is gone. A plugin that hands out device nodes or CDI names needs no entry.
 import type { Given } from './schema/runtime.ts';
 
 export interface Vendor {
-  /** The resources that its plugin offers. Without it, any resource can be this vendor's. */
+  /** The resources that its plugin offers. */
   resource?: RegExp;
+  /** Their IDs, where another plugin offers resources under the same prefix. */
+  id?: RegExp;
   /** What a device is called in a container. No other value of a variable is ever kept. */
   name?: RegExp;
   /** Variables whose value is a list of names. */
@@ -14,8 +17,8 @@ export interface Vendor {
   cdi?: RegExp;
   /** The one node that stands for a device. Control nodes, which every holder gets, must not match. */
   node?: RegExp;
-  /** A container with such a node has only a part of the device that `node` stands for. */
-  partNode?: RegExp;
+  /** Nodes that its CDI spec adds to those, and that another vendor's devices have too. */
+  extraNode?: RegExp;
   /** IDs that are one share of a device. The first group is the device. */
   share?: RegExp;
   /** Like `share`, but the plugin may hand out another device than the ID names. */
@@ -30,12 +33,13 @@ export const VENDORS: Vendor[] = [
   // NVIDIA's plugin, with time slicing and MPS.
   {
     resource: /^nvidia\.com\//,
+    id: /^(?:GPU-|MIG-|nvidia\d)/,
     name: /^(?:(?:GPU|MIG)-[\w/-]{1,48}|\d{1,2}(?::\d{1,2})?)$/,
     variable: /^NVIDIA_VISIBLE_DEVICES$/,
     mount: /^\/var\/run\/nvidia-container-devices\/(.+)$/,
     cdi: /^(?:k8s\.device-plugin\.|management\.|runtime\.)?nvidia\.com\/gpu=(.+)$/,
-    node: /^\/dev\/nvidia\d+$/,
-    partNode: /^\/dev\/nvidia-caps\//,
+    node: /^\/dev\/nvidia(?:-caps\/nvidia-cap)?\d+$/,
+    extraNode: /^\/dev\/dri\//,
     share: /^(.+)::\d+$/,
   },
   // GKE's plugin for NVIDIA GPUs, whose IDs are the names of their nodes.
@@ -53,10 +57,10 @@ export const VENDORS: Vendor[] = [
     share: /^(card\d+)-\d+$/,
     counter: /^gpu\.intel\.com\/.*monitoring$/,
   },
-  // PCI functions: SR-IOV, Intel QAT and passthrough.
+  // PCI functions: SR-IOV, Intel QAT, and KubeVirt's passthrough and mediated devices.
   {
-    name: /^(?:[0-9a-f]{4,8}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]|mlx5_core\.\w+\.\d+)$/,
-    variable: /^(?:PCIDEVICE_.+|QAT\d+)$/,
+    name: /^(?:[0-9a-f]{4,8}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]|mlx5_core\.\w+\.\d+|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})$/,
+    variable: /^(?:PCIDEVICE_.+|QAT\d+|(?:MDEV_)?PCI_RESOURCE_.+)$/,
     node: /^\/dev\/vfio\/\d+$/,
   },
   // KubeVirt, shared RDMA and Intel SGX.
@@ -64,6 +68,8 @@ export const VENDORS: Vendor[] = [
   // Kubernetes' sample plugin.
   { name: /^Dev-\d+$/, mount: /^\/tmp\/(Dev-\d+)$/ },
 ];
+
+const MIG_CAPABILITY = /^\/dev\/nvidia-caps\/nvidia-cap(\d+)$/;
 
 function firstGroup(id: string, field: 'share' | 'token'): string | null {
   for (const vendor of VENDORS) {
@@ -87,8 +93,26 @@ export function isPciAddress(id: string): boolean {
   return /^(?:[1-9a-f])?[0-9a-f]{4}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]$/.test(id);
 }
 
-export function isCounter(resource: string): boolean {
-  return VENDORS.some(({ counter }) => counter?.test(resource));
+/** SR-IOV's plugin can be given a counter's prefix, such as `rdma/`. Its IDs then tell. */
+export function isCounter(resource: string, id = ''): boolean {
+  return !isPciAddress(id) && VENDORS.some(({ counter }) => counter?.test(resource));
+}
+
+/** NVIDIA's own IDs, which its container toolkit obeys. No other machine has a device of that name. */
+export function isGpuUuid(id: string): boolean {
+  return /^(?:GPU|MIG)-/.test(id);
+}
+
+/**
+ * A MIG device comes with the nodes of its whole GPU and of its GPU instance, which other MIG devices have too. The
+ * driver numbers the capabilities from 3, in rows of nine: a GPU instance, then its eight compute instances.
+ */
+export function withoutMigParents(nodes: string[]): string[] {
+  if (!nodes.some((path) => MIG_CAPABILITY.test(path))) return nodes;
+  return nodes.filter((path) => {
+    const minor = Number(MIG_CAPABILITY.exec(path)?.[1]);
+    return Number.isNaN(minor) ? !/^\/dev\/nvidia\d+$/.test(path) : minor > 3 && minor % 9 !== 3;
+  });
 }
 
 export function isLender(namespace: string | null): boolean {

@@ -29,23 +29,26 @@ export function granting(...grants: [string, string, string[], string[]][]) {
       ids,
       deviceNodes: marks.filter((mark) => mark.startsWith('/')),
       deviceNames: marks.filter((mark) => !mark.startsWith('/')),
+      isSameForAnyId: false,
+      renamesNodes: false,
     })),
   });
 }
 
 function infoOf({ runtime = 'containerd', env = [], imageEnv = [], nodes = [], mounts = [], cdi = [], ...more }) {
-  const { annotations, privileged, pid = 100, specNodes = [], cgroupsPath } = more;
+  const { annotations, privileged, pid = 100, specNodes = [], specEnv = [], cgroupsPath } = more;
+  const paths = nodes.map((each) => (typeof each === 'string' ? [each, each] : each));
   const runtimeSpec = {
-    process: { env: [...imageEnv, ...env] },
+    process: { env: [...imageEnv, ...env, ...specEnv] },
     mounts: mounts.map((destination) => ({ destination })),
-    linux: { devices: [...nodes, ...specNodes].map((path) => ({ path })), cgroupsPath },
+    linux: { devices: [...paths.map(([path]) => path), ...specNodes].map((path) => ({ path })), cgroupsPath },
   };
   if (runtime === 'cri-dockerd') return { pid };
   if (runtime === 'cri-o') return { pid, privileged, runtimeSpec: { ...runtimeSpec, annotations } };
   const config = {
     envs: env.map((line) => ({ key: line.split('=')[0], value: line.slice(line.indexOf('=') + 1) })),
     mounts: mounts.map((path) => ({ container_path: path })),
-    devices: nodes.map((path) => ({ container_path: path, host_path: path })),
+    devices: paths.map(([path, onHost]) => ({ container_path: path, host_path: onHost })),
     CDI_devices: cdi.map((name) => ({ name })),
     annotations,
     linux: { security_context: { privileged } },

@@ -6,7 +6,7 @@ import { compareText, sortedText } from '../../model/collections.ts';
 import { checkedId } from '../../model/limits.ts';
 import type { Checkpoint } from '../../model/schema/checkpoint.ts';
 import type { Device } from '../../model/schema/list.ts';
-import { refsOfAllocateResponse } from '../runtime/allocation.ts';
+import { readAllocateResponses } from '../runtime/allocation.ts';
 import { entry, newCheckpoint } from './common.ts';
 
 const NO_TOPOLOGY = '-1';
@@ -46,11 +46,15 @@ export function readDeviceCheckpoint(document: Tree): Checkpoint {
   const registered = Object.entries(RegisteredDevices)
     .map(([resource, ids]) => ({ resource, ids: sortedText(ids) }))
     .sort((a, b) => compareText(a.resource, b.resource));
-  const grants = PodDeviceEntries.flatMap(({ PodUID, ContainerName, ResourceName, DeviceIDs, AllocResp }) => {
-    const refs = AllocResp === '' ? null : refsOfAllocateResponse(AllocResp);
-    const ids = sortedText(Object.values(DeviceIDs).flat());
-    return refs ? { uid: PodUID, container: ContainerName, resource: ResourceName, ids, ...refs } : [];
-  }).sort(
+  const grants = readAllocateResponses(
+    PodDeviceEntries.map(({ PodUID, ContainerName, ResourceName, DeviceIDs, AllocResp }) => ({
+      uid: PodUID,
+      container: ContainerName,
+      resource: ResourceName,
+      ids: sortedText(Object.values(DeviceIDs).flat()),
+      base64: AllocResp,
+    })),
+  ).sort(
     (a, b) => compareText(a.uid, b.uid) || compareText(a.container, b.container) || compareText(a.resource, b.resource),
   );
   return newCheckpoint('devices', entries, { registered, grants });

@@ -1,9 +1,9 @@
 // From what a plugin answers, or a container is made with, to the devices in it. Everything else is dropped here.
 import { sortedText } from '../../model/collections.ts';
 import type { DeviceRefs } from '../../model/schema/runtime.ts';
-import { VENDORS, type Vendor } from '../../model/vendors.ts';
+import { VENDORS, type Vendor, withoutMigParents } from '../../model/vendors.ts';
 
-type Pair = [key: string, value: string];
+export type Pair = [key: string, value: string];
 
 export interface Settings {
   /** In order: a variable can be there several times. */
@@ -48,12 +48,6 @@ export function numberedNodes(paths: string[]): string[] {
   return sortedText(paths.flatMap((path) => NUMBERED_NODE.exec(path)?.[0] ?? []));
 }
 
-function exclusiveNodes(nodes: string[]): string[] {
-  if (nodes.length === 0) return [];
-  const wholes = VENDORS.filter(({ partNode }) => !nodes.some((path) => partNode?.test(path)));
-  return nodes.filter((path) => wholes.some(({ node }) => node?.test(path)));
-}
-
 export function deviceRefsOf(settings: Settings): DeviceRefs {
   const names: string[] = [];
   // A container that widens its plugin's list to `all` still has the devices of that list.
@@ -62,7 +56,7 @@ export function deviceRefsOf(settings: Settings): DeviceRefs {
     // A CDI name that is no vendor's may be a DRA driver's.
     if (vendor === null || vendor.name?.test(name)) names.push(name);
   });
-  return { deviceNodes: sortedText(exclusiveNodes(settings.nodes)), deviceNames: sortedText(names) };
+  return { deviceNodes: withoutMigParents(numberedNodes(settings.nodes)), deviceNames: sortedText(names) };
 }
 
 export function asksForAll(settings: Settings): boolean {

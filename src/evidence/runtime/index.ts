@@ -3,7 +3,7 @@
 import type { Selector } from '../../model/filter.ts';
 import type { Runtime } from '../../model/schema/runtime.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
-import { parentOf } from '../../model/vendors.ts';
+import { isGpuUuid, parentOf } from '../../model/vendors.ts';
 import { knownDevices } from '../hardware.ts';
 import type { EvidenceKind } from '../kind.ts';
 import { isInspectOutput, readInspectOutput } from './inspect.ts';
@@ -23,7 +23,7 @@ function forNode(runtime: Runtime, snapshot: Snapshot): Runtime | null {
   if (runtime.isWhole || snapshot.pods.length === 0 || sharesAPod(runtime.pods, snapshot)) return runtime;
   const known = new Set(knownDevices(snapshot).map(({ id }) => parentOf(id) ?? id));
   const names = runtime.containers.flatMap(({ given }) => given?.deviceNames ?? []);
-  return names.some((name) => /^(?:GPU|MIG)-/.test(name) && known.has(name)) ? runtime : null;
+  return names.some((name) => isGpuUuid(name) && known.has(name)) ? runtime : null;
 }
 
 function select(runtime: Runtime, selects: Selector): Runtime {

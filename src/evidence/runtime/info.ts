@@ -99,7 +99,7 @@ function givenBy(info: Info): RuntimeContainer['given'] {
   const { env } = spec ?? settings;
   const seesAll = !isPrivileged && asksForAll({ ...settings, env });
   // Privilege puts every node of the host into the spec, and `all` through CDI that of every GPU.
-  const hidesItsOwn = !info.config && (isPrivileged || seesAll);
+  const hidesItsOwn = !info.config && (isPrivileged || asksForAll({ ...settings, env: [], mounts: [] }));
   return {
     ...deviceRefsOf(hidesItsOwn ? { ...settings, nodes: [] } : settings),
     isPrivileged,

@@ -11,7 +11,7 @@ export const cpusetSchema = v.pipe(text, v.regex(CPUSET, 'expected CPUs such as 
 
 /** The devices that a plugin's answer, or a container's configuration, speaks of. */
 const deviceRefs = v.object({
-  /** Only those that a vendor's table entry knows, such as `/dev/dri/renderD128`. */
+  /** Only those with a number, such as `/dev/dri/renderD128`. */
   deviceNodes: texts,
   /** IDs, GPU numbers and CDI names. */
   deviceNames: texts,
@@ -24,6 +24,10 @@ export const allocateResponseSchema = v.object({
   resource: text,
   ids: texts,
   ...deviceRefs.entries,
+  /** The plugin hands out the same device nodes, whichever the IDs. */
+  isSameForAnyId: v.optional(v.boolean(), false),
+  /** A device node has another name in the container than on the host. */
+  renamesNodes: v.optional(v.boolean(), false),
 });
 
 const given = v.object({

@@ -3,6 +3,7 @@
 import { claimDeviceIds, claimEntries, claimsOf } from '../../model/allocation.ts';
 import { groupBy, keyOf, unique } from '../../model/collections.ts';
 import { recordedPods } from '../../model/pod.ts';
+import type { Runtime } from '../../model/schema/runtime.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import type { DeviceName } from './offers.ts';
 
@@ -26,4 +27,12 @@ export function claimedDeviceFinder(snapshot: Snapshot): (names: string[]) => De
       .filter(({ device }) => device.cdi.every((name) => given.has(name)))
       .flatMap(({ resource, device }) => claimDeviceIds(device).map((id) => ({ resource, id })));
   };
+}
+
+/** False for a driver whose CDI names this runtime drops, as CRI-O does. A driver without any gives nothing to look for. */
+export function driverTest(runtime: Runtime, snapshot: Snapshot, found: DeviceName[]): (driver: string) => boolean {
+  const entries = runtime.name === 'cri-o' ? claimEntries(claimsOf(recordedPods(snapshot))) : [];
+  const unseen = new Set(entries.flatMap(({ resource, device }) => (device.cdi.length > 0 ? resource : [])));
+  for (const { resource } of found) unseen.delete(resource);
+  return (driver: string): boolean => !unseen.has(driver);
 }

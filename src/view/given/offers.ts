@@ -1,12 +1,13 @@
 // The devices that the kubelet knows, by the names that a container has for them.
 
 import { deviceKey, devicesIn } from '../../model/allocation.ts';
-import { groupBy, indexBy, sortedText } from '../../model/collections.ts';
+import { groupBy, indexBy, sortedText, without } from '../../model/collections.ts';
 import { recordedPods } from '../../model/pod.ts';
 import type { Device } from '../../model/schema/list.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
-import { isCounter, isLender, isToken, parentOf, type Vendor } from '../../model/vendors.ts';
+import { isCounter, isLender, isToken, parentOf } from '../../model/vendors.ts';
 import { offeredDevices } from '../offered.ts';
+import { allocateResponsesOf } from './id-by-ref.ts';
 
 export type DeviceName = Pick<Device, 'resource' | 'id'>;
 
@@ -15,13 +16,17 @@ export interface Offers {
   named(name: string): DeviceName[];
   /** Whether two pods must never have it at once. */
   isExclusive(device: DeviceName): boolean;
-  /** The resources of this node that could be the vendor's, sorted. */
-  resourcesOf(vendor: Vendor): string[];
+  /** Sorted, and without those whose IDs only count the holders of something that all of them get. */
+  resources: string[];
+  idsOf(resource: string): string[];
+  /** Whether that is all that the node offers, and not only what is held. */
+  isWhole: boolean;
   hasOnlyExclusive(resource: string): boolean;
 }
 
 export function offersOf(snapshot: Snapshot): Offers {
-  const offered = offeredDevices(snapshot) ?? [];
+  const offer = offeredDevices(snapshot);
+  const offered = offer ?? [];
   const held = devicesIn(recordedPods(snapshot));
   const known = [...indexBy([...held, ...offered], deviceKey).values()];
   const byName = groupBy(known, ({ id }) => parentOf(id) ?? id);
@@ -36,15 +41,25 @@ export function offersOf(snapshot: Snapshot): Offers {
       return isUnshared && !lent.has(name) ? [] : name;
     }),
   );
-  const isExclusive = ({ resource, id }: DeviceName): boolean =>
-    !shared.has(parentOf(id) ?? id) && !isCounter(resource);
   const byResource = groupBy(known, ({ resource }) => resource);
-  const resources = sortedText([...byResource.keys()]).filter((resource) => !isCounter(resource));
+  const idsOf = (resource: string): string[] => byResource.get(resource)?.map(({ id }) => id) ?? [];
+  const counters = new Set([
+    ...[...byResource].flatMap(([resource, [{ id }]]) => (isCounter(resource, id) ? resource : [])),
+    // The shares of one GPU are answered alike too, and a resource's only device has no other to differ from.
+    ...allocateResponsesOf(snapshot).flatMap(({ resource, ids, isSameForAnyId }) =>
+      isSameForAnyId && !ids.some(parentOf) && (byResource.get(resource)?.length ?? 0) > 1 ? resource : [],
+    ),
+  ]);
+  const isExclusive = ({ resource, id }: DeviceName): boolean =>
+    !shared.has(parentOf(id) ?? id) && !counters.has(resource);
+  const resources = without(sortedText([...byResource.keys()]), counters);
   const exclusive = new Set(resources.filter((resource) => byResource.get(resource)?.every(isExclusive)));
   return {
     named: (name: string) => byName.get(name) ?? [],
     isExclusive,
-    resourcesOf: (vendor: Vendor) => resources.filter((resource) => vendor.resource?.test(resource) ?? true),
+    resources,
+    idsOf,
+    isWhole: offer !== null,
     hasOnlyExclusive: (resource: string) => exclusive.has(resource),
   };
 }

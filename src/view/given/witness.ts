@@ -5,11 +5,9 @@ import { groupBy, groupsOf, indexBy, keyOf } from '../../model/collections.ts';
 import { type PodIdentity, podFinder } from '../../model/identity.ts';
 import { podOf } from '../../model/pod.ts';
 import type { Pod } from '../../model/schema/list.ts';
-import type { RuntimeContainer } from '../../model/schema/runtime.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { newPod } from '../../model/snapshot.ts';
-import { type GivenDevice, isIdentified, type Sight } from './devices.ts';
-import { allocateResponsesOf } from './id-by-ref.ts';
+import type { GivenDevice, Sight } from './devices.ts';
 
 /** The holdings of one pod have the same `pod`. */
 export function asAllocations(devices: GivenDevice[]): Allocation[] {
@@ -29,24 +27,9 @@ export function asAllocations(devices: GivenDevice[]): Allocation[] {
  * for all that run in the pod.
  */
 export function showsDevices(
-  { runtime, devices, indexUsers, offers }: Sight,
-  snapshot: Snapshot,
+  { runtime, showsAll }: Sight,
+  _snapshot?: Snapshot,
 ): (pod: PodIdentity, container: string | null, resource: string) => boolean {
-  const visible = new Set([
-    ...devices.filter(isIdentified).map(({ resource }) => resource),
-    ...allocateResponsesOf(snapshot)
-      .filter(
-        ({ ids, resource, deviceNames }) => offers.hasOnlyExclusive(resource) && deviceNames.includes(ids[0] ?? ''),
-      )
-      .map(({ resource }) => resource),
-  ]);
-  const byContainer = groupBy(devices, ({ container }) => container);
-  const shows = (container: RuntimeContainer, resource: string): boolean => {
-    const { given } = container;
-    if (!given || given.isPrivileged || indexUsers.has(container) || !visible.has(resource)) return false;
-    const own = byContainer.get(container)?.filter(({ resources }) => resources.includes(resource)) ?? [];
-    return own.length > 0 ? own.every(isIdentified) : !given.seesAll;
-  };
   const findPod = podFinder(runtime.pods);
   const running = groupBy(
     runtime.containers.filter(({ state }) => state === 'running'),
@@ -55,6 +38,6 @@ export function showsDevices(
   return (pod: PodIdentity, name: string | null, resource: string): boolean => {
     const containers =
       running.get(findPod(pod)?.uid ?? '')?.filter((each) => name === null || each.name === name) ?? [];
-    return containers.length > 0 && containers.every((container) => shows(container, resource));
+    return containers.length > 0 && containers.every((container) => showsAll(container, resource));
   };
 }

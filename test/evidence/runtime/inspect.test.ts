@@ -1,11 +1,12 @@
 import { describe, expect, it } from 'vitest';
-import { refsOfAllocateResponse } from '../../../src/evidence/runtime/allocation.ts';
+import { readAllocateResponses } from '../../../src/evidence/runtime/allocation.ts';
 import { isInspectOutput, readInspectOutput } from '../../../src/evidence/runtime/inspect.ts';
 import { jsonIn } from '../../support/in-process.ts';
 import { inspected, recordedContainers, uuid, visible } from '../../support/runtime.ts';
 
 const [A, B] = [uuid('a'), uuid('b')];
 const CDI = 'k8s.device-plugin.nvidia.com/gpu';
+const CAP = '/dev/nvidia-caps/nvidia-cap';
 const containerOf = (fields) => readInspectOutput(inspected('p', fields)).containers[0];
 
 describe.each(['containerd', 'cri-o'])('in the shape of %s', (runtime) => {
@@ -29,12 +30,12 @@ describe.each(['containerd', 'cri-o'])('in the shape of %s', (runtime) => {
     ['SR-IOV', { env: ['PCIDEVICE_X=0000:3b:02.0', 'PCIDEVICE_X_INFO={"0000:3b:02.1":{}}'] }, ['0000:3b:02.0']],
     ['QAT', { env: ['QAT0=0000:3d:01.0'] }, ['0000:3d:01.0']],
     [
-      'only the exclusive node',
-      { nodes: ['/dev/kfd', '/dev/dri/card0', '/dev/dri/renderD128'] },
-      ['/dev/dri/renderD128'],
+      'only the numbered nodes',
+      { nodes: ['/dev/kfd', '/dev/neuron0', '/run/nvidia/driver/dev/nvidia3'] },
+      ['/dev/neuron0', '/dev/nvidia3'],
     ],
     ['control nodes', { nodes: ['/dev/nvidiactl', '/dev/nvidia-uvm', '/dev/vfio/vfio', '/dev/kvm'] }, []],
-    ["a MIG device's parent", { nodes: ['/dev/nvidia0', '/dev/nvidia-caps/nvidia-cap21'] }, []],
+    ["a MIG device's parents", { nodes: ['/dev/nvidia0', `${CAP}2`, `${CAP}21`, `${CAP}22`] }, [`${CAP}22`]],
     ['a hostPath', { mounts: ['/dev/dri', '/dev/nvidia0'] }, []],
     ['what privilege adds', { privileged: true, specNodes: ['/dev/nvidia0'], ...visible('all') }, []],
     ['what a plugin names for a privileged container', { privileged: true, ...visible(A) }, [A]],
@@ -119,5 +120,6 @@ it('takes the documents that an older crictl prints one after another', async ()
 });
 
 it("makes nothing of a plugin's answer that is cut short", () => {
-  expect(refsOfAllocateResponse(Buffer.from([10, 40, 10]).toString('base64'))).toBeNull();
+  const base64 = Buffer.from([10, 40, 10]).toString('base64');
+  expect(readAllocateResponses([{ uid: 'u', container: 'main', resource: 'x/y', ids: ['0'], base64 }])).toEqual([]);
 });

@@ -12,7 +12,7 @@ import { podLabel } from '../model/pod.ts';
 import type { Filter } from '../model/schema/snapshot.ts';
 import type { Condition } from '../model/schema/wait.ts';
 import { YOUNG_MS } from '../model/snapshot.ts';
-import { needsEveryHolder, type PluginFiles } from '../model/waiting.ts';
+import { needsEveryHolder } from '../model/waiting.ts';
 import { missingPods, shortfallOf } from './expectation.ts';
 
 function podsText(pods: PodIdentity[]): string | null {
@@ -24,7 +24,7 @@ function podsText(pods: PodIdentity[]): string | null {
 export function awaitedTracker(
   conditions: Condition[],
   filter: Filter,
-): (look: ReadResult & { plugins?: PluginFiles }, ageMs: number) => string | null {
+): (look: ReadResult, ageMs: number) => string | null {
   const isBare = conditions.length === 0;
   const needsEveryPod = isBare || conditions.some(needsEveryHolder);
   const needsRuntime = conditions.some((each) => each.subject !== 'pods' && needsEveryHolder(each));
@@ -48,7 +48,7 @@ export function awaitedTracker(
     ];
   }
 
-  return (look: ReadResult & { plugins?: PluginFiles }, ageMs: number): string | null => {
+  return (look: ReadResult, ageMs: number): string | null => {
     const { snapshot } = look;
     wasRecent ||= ageMs < PLUGIN_GRACE_MS;
     hadRuntime ||= snapshot.evidence.runtime !== undefined;

@@ -9,9 +9,9 @@ const ONE_DEVICE = { limits: { [DEVICE]: 1 } };
 
 describe.each(['1.25.3', '1.34.3'])('waiting on Kubernetes %s', (version) => {
   const node = useNode(version);
-  const wait = async (words: string) => {
+  const wait = async (words: string, stderr: unknown = '') => {
     const result = await node.run(['wait', ...words.split(' ')]);
-    expect(result, words).toEqual({ status: 0, stdout: '', stderr: '' });
+    expect(result, words).toEqual({ status: 0, stdout: '', stderr });
   };
 
   it('follows a plugin and a pod through restarts', async () => {
@@ -28,7 +28,7 @@ describe.each(['1.25.3', '1.34.3'])('waiting on Kubernetes %s', (version) => {
 
     await lab.removePlugin(DEVICE);
     await lab.restartKubelet();
-    await wait(`allocatable=0 --resource ${DEVICE} --stable 3s`);
+    await wait(`allocatable=0 --resource ${DEVICE} --stable 3s`, expect.stringContaining(DEVICE));
   });
 
   it('names a pod that is left over', async () => {

@@ -60,7 +60,8 @@ function claimProblem(text: string): DeviceProblem {
 
 /** Null for a message about anything else, such as an image, a volume or a crash loop. */
 export function deviceProblemOf(message: string | null): DeviceProblem | null {
-  const text = message?.slice(0, LONGEST_MESSAGE) ?? '';
+  // Web pages and chats turn spaces into no-break spaces.
+  const text = message?.slice(0, LONGEST_MESSAGE).replaceAll('\u00a0', ' ') ?? '';
   if ([PREPARE, UNPREPARE, UNREGISTERED].some((words) => words.test(text))) return claimProblem(text);
   const unnamed = { driver: null, claim: null, otherClaimUid: null };
   const unresolvable = UNRESOLVABLE.exec(text);

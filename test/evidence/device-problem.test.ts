@@ -60,7 +60,8 @@ it.each([
     { devices: ['GPU-1a2b'] },
   ],
 ])('takes only names from: %s', (message, kind, names) => {
-  expect(deviceProblemOf(message)).toEqual({ kind, ...NOTHING, ...names });
+  for (const text of [message, message.replaceAll(' ', '\u00a0')])
+    expect(deviceProblemOf(text)).toEqual({ kind, ...NOTHING, ...names });
 });
 
 it.each([

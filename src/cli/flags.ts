@@ -2,11 +2,11 @@
 
 import { InvalidArgumentError, Option } from 'commander';
 import type { Requirement } from '../analysis/report/requirements.ts';
+import { REQUIREMENTS } from '../analysis/report/requirements.ts';
 import { API_CHOICES, type ApiChoice } from '../collect/node/listing.ts';
 import type { Needs } from '../collect/reader.ts';
 import { DEFAULT_AGENT_NAMESPACE } from '../model/agent.ts';
 import { CODES, type Code, SEVERITIES, type Severity } from '../model/catalogue.ts';
-import { EVIDENCE_NAMES } from '../model/evidence.ts';
 import { choiceFlag, durationFlag, repeatableChoice, repeatableFlag } from './flag-kinds.ts';
 
 export type Format = 'table' | 'wide' | 'json' | 'jsonl' | 'yaml' | 'name' | 'raw';
@@ -56,7 +56,7 @@ export interface ReportFlags extends ViewFlags {
   ignore?: Code[];
 }
 
-export function requireFlag(choices: readonly Requirement[] = EVIDENCE_NAMES): Option {
+export function requireFlag(choices: readonly Requirement[] = REQUIREMENTS): Option {
   return repeatableChoice('--require <what>', 'status 2 unless this was read, or is so', choices);
 }
 

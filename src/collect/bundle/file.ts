@@ -7,6 +7,7 @@ import { Trouble } from '../../model/trouble.ts';
 import { HEAD_BYTES } from '../file/as-lines.ts';
 import type { Dump } from '../file/dump.ts';
 import { evidenceIn } from '../file/evidence-in.ts';
+import { asNamed } from '../file/named.ts';
 import { joinLonePods } from '../file/pick.ts';
 import { readDumps } from '../file/read-dumps.ts';
 import { type Folder, locate } from './folder.ts';
@@ -54,7 +55,7 @@ export async function contentOf({ storage }: Folder, file: BundleFile): Promise<
     return new Trouble('there is no such regular file in the bundle', advice);
   }
   try {
-    const dumps = await storage.dumps(file);
+    const dumps = asNamed(file.name, await storage.dumps(file));
     // In an answer, a broken dump counts only if it is the one picked.
     return (file.role !== 'answer' && dumps.find((dump) => dump.kind === 'broken')?.trouble) || dumps;
   } catch (error) {

@@ -1,13 +1,12 @@
 // What podres says to the copy of itself that it sends to a node. Both ends are always the same version.
 // The agent looks once when it starts, and again for each line of its input. Each answer is one line.
 import type { Clock } from '../../model/clock.ts';
-import type { PodIdentity } from '../../model/identity.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { KubeletUnavailable, Trouble } from '../../model/trouble.ts';
 import { localReader } from '../node/local.ts';
 import type { Target } from '../node/locate.ts';
 import { bootIdOf } from '../node/node-files.ts';
-import { adding, type Needs, type NodeReader } from '../reader.ts';
+import { adding, type Needs, type NodeReader, type ReadResult } from '../reader.ts';
 
 const AGENT_COMMAND = 'agent';
 export const LOOK_AGAIN = '\n';
@@ -28,7 +27,7 @@ interface AgentFailure {
   partialSnapshot: Snapshot | null;
 }
 
-export type AgentReply = { snapshot: Snapshot; logged: PodIdentity[] } | { failure: AgentFailure };
+export type AgentReply = Pick<ReadResult, 'snapshot' | 'logged' | 'plugins'> | { failure: AgentFailure };
 
 /** The command for the agent's container. It runs the program that its input begins with, and leaves it the rest. */
 export function agentCommand(program: string, request: AgentRequest): string[] {
@@ -43,8 +42,8 @@ export function agentCommand(program: string, request: AgentRequest): string[] {
 
 async function replyOf(reader: NodeReader): Promise<AgentReply> {
   try {
-    const { snapshot, logged = [] } = await reader.look();
-    return { snapshot, logged };
+    const { snapshot, logged = [], plugins } = await reader.look();
+    return { snapshot, logged, plugins };
   } catch (error) {
     if (!(error instanceof Trouble)) throw error;
     const partialSnapshot = error instanceof KubeletUnavailable ? error.partialSnapshot : null;

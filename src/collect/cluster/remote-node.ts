@@ -16,7 +16,7 @@ import { AGENT_CONTAINER } from './manifest.ts';
 const MINIMAL_EVIDENCE = ['allocatable', 'hardware'];
 
 function lookOf(reply: AgentReply, { access }: Agent): ReadResult {
-  if ('snapshot' in reply) return { snapshot: readSnapshot(reply.snapshot), logged: reply.logged };
+  if ('snapshot' in reply) return { ...reply, snapshot: readSnapshot(reply.snapshot) };
   const { message, advice, isOutage, partialSnapshot } = reply.failure;
   if (!isOutage) throw new Trouble(message, advice);
   throw new KubeletUnavailable(

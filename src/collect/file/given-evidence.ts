@@ -18,6 +18,7 @@ import type { Dump } from './dump.ts';
 import { chunksAt, dumpsIn, isRegularFile } from './dumps-in.ts';
 import { evidenceIn } from './evidence-in.ts';
 import { aboutFile, type FileName, resolveFileName } from './name.ts';
+import { asNamed } from './named.ts';
 import { pickDump } from './pick.ts';
 import { evidenceValueOf, evidenceValuesOf, unknownFieldsIn, withDump } from './to-snapshot.ts';
 
@@ -68,7 +69,7 @@ function readGiven({ path, pick }: FileName, extent: Extent, environment: Enviro
   return aboutFile(path, async () => {
     const dumps =
       pick === null
-        ? await evidenceIn(chunksAt(path, environment))
+        ? asNamed(path, await evidenceIn(chunksAt(path, environment)))
         : [pickDump(await dumpsIn(path, environment), pick)];
     for (const dump of dumps) checkUsable(dump, extent);
     return { path, dumps };

@@ -12,6 +12,7 @@ import type { Dump } from './dump.ts';
 import { dumpsIn, isRegularFile } from './dumps-in.ts';
 import { savedFleet } from './fleet.ts';
 import { aboutFile, type FileName, resolveFileName } from './name.ts';
+import { asNamed } from './named.ts';
 import { snapshotIn, withoutUnwrittenClaims } from './snapshot-in.ts';
 
 function listedNodes(dump: Dump & { kind: 'snapshotList' }, name: FileName, readOptions: ReadOptions): Source {
@@ -33,7 +34,7 @@ export function fileSource(text: string, readOptions: ReadOptions): Promise<Sour
   return aboutFile(name.path, async (): Promise<Source> => {
     if (isDirectory(name.path) || (isRegularFile(name.path) && isTar(name.path)))
       return bundleSource(name, readOptions);
-    const dumps = await dumpsIn(name.path, environment);
+    const dumps = asNamed(name.path, await dumpsIn(name.path, environment));
     if (dumps.length === 1 && dumps[0]?.kind === 'snapshotList') return listedNodes(dumps[0], name, readOptions);
     const snapshot = withoutUnwrittenClaims(snapshotIn(dumps, name, readOptions), resolve(name.path));
     return { sourceKind: 'file', extent: 'node', nodes: [savedNode(null, () => snapshot)] };

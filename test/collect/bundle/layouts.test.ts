@@ -158,3 +158,13 @@ describe('must-gather', () => {
     expect([status, stderr]).toEqual([2, expect.stringContaining('several bundles: mg.1/quay-io-image, mg.2/')]);
   });
 });
+
+it('takes an empty dra_health_state for that checkpoint, and not for a reply', async () => {
+  const files = { kubelet_internal_checkpoint: deviceCheckpoint({ u1: ['G0'] }), dra_health_state: '{}' };
+  const inFolder = await everyWay(files, 'list b -o json');
+  const given = await jsonIn(scratch(files), 'list kubelet_internal_checkpoint --with dra_health_state');
+  for (const { apis, allocatable, pods, checkpoints } of [inFolder, given]) {
+    expect([apis, allocatable, pods.length]).toEqual([[], null, 1]);
+    expect(checkpoints.map(({ kind }) => kind)).toEqual(['devices', 'health']);
+  }
+});

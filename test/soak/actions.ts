@@ -1,7 +1,10 @@
 // What can happen to a node. An action is plain data, so that a history can be saved and played again.
+import { statSync } from 'node:fs';
+import type { DraFault } from '../e2e/lab/inside/dra.ts';
 import type { PodOptions } from '../e2e/lab/inside/pod-manifest.ts';
 import type { Lab } from '../e2e/lab/lab.ts';
 import { type Checkpoint, NODE } from '../e2e/lab/names.ts';
+import { holdsWithin } from '../e2e/lab/until.ts';
 
 export interface Add {
   do: 'add';
@@ -21,28 +24,45 @@ export type Action =
   | Add
   | Restart
   | { do: 'delete'; name: string; graceSeconds: number }
+  | { do: 'recreate'; name: string }
   | { do: 'force-delete'; name: string }
   | { do: 'finish'; name: string; code: number }
   | { do: 'crash'; name: string }
   | { do: 'reregister' }
-  | { do: 'reboot' }
-  | { do: 'health'; id: string; isHealthy: boolean };
+  | { do: 'reboot'; pluginDelayMs: number }
+  | { do: 'health'; id: string; isHealthy: boolean }
+  | { do: 'plugin'; resource: string; isUp: boolean }
+  | { do: 'driver'; fault: DraFault | null }
+  /** The pod's container then crashes, and cannot be created again. */
+  | { do: 'lose-cdi-file'; name: string };
 
-/** What the actions so far have asked for. Pods go by the name that the kubelet lists. */
+/** What the actions so far have done to the node. Pods go by the name that the kubelet lists. */
+export interface Facts {
+  toldToFinish: string[];
+  /** Force-deleted while they ran. */
+  orphans: string[];
+  unhealthy: string[];
+  deadPlugins: string[];
+  driverFault: DraFault | null;
+  /** Pods that cannot start, with podres's name for the cause. */
+  blocked: Record<string, string>;
+  /** Deleted while the driver could not release their claim. */
+  unreleased: string[];
+}
+
 export interface World {
   lab: Lab;
   minor: number;
   pods: Map<string, Add>;
-  toldToFinish: Set<string>;
+  facts: Facts;
   /** As last seen. A static pod that was refused runs again after the next restart. */
   ended: Set<string>;
   /** Did not come to rest in time, and are not waited for again. */
   stuck: Set<string>;
-  /** Force-deleted, and still running. */
-  orphans: Set<string>;
   /** A second crash under one kubelet would sit in back-off. */
   crashed: Set<string>;
-  unhealthy: Set<string>;
+  /** Where each start begins in the kubelet's log. */
+  logOffsets: number[];
 }
 
 export function newWorld(lab: Lab, minor: number): World {
@@ -50,56 +70,114 @@ export function newWorld(lab: Lab, minor: number): World {
     lab,
     minor,
     pods: new Map(),
-    toldToFinish: new Set(),
+    facts: {
+      toldToFinish: [],
+      orphans: [],
+      unhealthy: [],
+      deadPlugins: [],
+      driverFault: null,
+      blocked: {},
+      unreleased: [],
+    },
     ended: new Set(),
     stuck: new Set(),
-    orphans: new Set(),
     crashed: new Set(),
-    unhealthy: new Set(),
+    logOffsets: [0],
   };
 }
 
+const without = (items: string[], unwanted: string) => items.filter((item) => item !== unwanted);
+
 /** Resolves before the kubelet has dealt with it: see `rest`. */
 export async function perform(world: World, action: Action): Promise<void> {
-  const { lab } = world;
+  const { lab, facts } = world;
   switch (action.do) {
     case 'add':
       world.pods.set(action.options.static ? `${action.name}-${NODE}` : action.name, action);
+      if (action.options.claim && facts.driverFault === 'unregistered')
+        facts.blocked[action.name] = 'driver-unregistered';
+      if (action.options.claim && facts.driverFault === 'refuses-prepare')
+        facts.blocked[action.name] = 'prepare-failed';
       return lab.addPod(action.name, action.options);
     case 'delete':
-      for (const names of [world.pods, world.toldToFinish, world.stuck, world.crashed]) names.delete(action.name);
-      return lab.requestDeletion(action.name, action.graceSeconds);
+      return remove(world, action.name, action.graceSeconds);
+    case 'recreate':
+      return recreate(world, action.name);
     case 'force-delete':
       world.pods.delete(action.name);
-      world.orphans.add(action.name);
+      facts.orphans.push(action.name);
       return lab.forceDeletePod(action.name);
     case 'finish':
-      if (!world.orphans.delete(action.name)) world.toldToFinish.add(action.name);
-      return lab.exitContainers(action.name, action.code);
+      if (await runs(lab, action.name)) {
+        if (world.pods.has(action.name)) facts.toldToFinish.push(action.name);
+        await lab.exitContainers(action.name, action.code);
+      }
+      facts.orphans = without(facts.orphans, action.name);
+      return;
     case 'crash':
       world.crashed.add(action.name);
-      return lab.restartContainers(action.name, 'main');
+      if (await runs(lab, action.name)) await lab.restartContainers(action.name, 'main');
+      return;
     case 'reregister':
       return lab.restartPlugins();
     case 'restart':
       return restart(world, action);
     case 'reboot':
-      world.crashed.clear();
+      await beforeStart(world, action.pluginDelayMs);
       await lab.reboot();
       return lab.waitForPlugins();
     case 'health':
-      if (action.isHealthy) world.unhealthy.delete(action.id);
-      else world.unhealthy.add(action.id);
+      facts.unhealthy = action.isHealthy ? without(facts.unhealthy, action.id) : [...facts.unhealthy, action.id];
       await lab.setDeviceHealth(action.id, action.isHealthy);
       return lab.waitForPlugins();
+    case 'plugin':
+      facts.deadPlugins = action.isUp
+        ? without(facts.deadPlugins, action.resource)
+        : [...facts.deadPlugins, action.resource];
+      return action.isUp ? lab.restorePlugin(action.resource) : lab.removePlugin(action.resource);
+    case 'driver':
+      Object.assign(facts, { driverFault: action.fault, blocked: {}, unreleased: [] });
+      return lab.setDraFault(action.fault);
+    case 'lose-cdi-file':
+      if (!(await runs(lab, action.name))) return;
+      facts.blocked[action.name] = 'cdi-missing';
+      await lab.loseCdiFile();
+      return lab.exitContainers(action.name, 1);
   }
+}
+
+async function runs(lab: Lab, name: string): Promise<boolean> {
+  return (await lab.containers()).some(({ pod }) => pod === name);
+}
+
+function remove({ lab, facts, pods, stuck, crashed }: World, name: string, graceSeconds: number): Promise<void> {
+  if (pods.get(name)?.options.claim && facts.driverFault === 'refuses-unprepare') facts.unreleased.push(name);
+  for (const names of [pods, stuck, crashed]) names.delete(name);
+  facts.toldToFinish = without(facts.toldToFinish, name);
+  delete facts.blocked[name];
+  return lab.requestDeletion(name, graceSeconds);
+}
+
+/** As a StatefulSet does: the moment the API server has let go of the old pod. */
+async function recreate(world: World, name: string): Promise<void> {
+  const again = world.pods.get(name);
+  await remove(world, name, 5);
+  const isGone = async () => (await world.lab.pods()).items.every(({ metadata }) => metadata.name !== name);
+  if (!again || !(await holdsWithin(30_000, 100, isGone))) return;
+  await world.lab.releaseClaims();
+  await perform(world, again);
+}
+
+async function beforeStart({ lab, crashed, logOffsets }: World, pluginDelayMs: number): Promise<void> {
+  crashed.clear();
+  logOffsets.push(statSync(lab.kubeletLog).size);
+  await lab.setPluginDelay(pluginDelayMs);
 }
 
 async function restart(world: World, { pluginDelayMs, whileDown = [], remove, corrupt }: Restart): Promise<void> {
   const { lab } = world;
-  world.crashed.clear();
-  await lab.setPluginDelay(pluginDelayMs);
   await lab.stopKubelet();
+  await beforeStart(world, pluginDelayMs);
   for (const action of whileDown) await perform(world, action);
   if (remove) await lab.deleteCheckpoint(remove);
   if (corrupt) await lab.corruptCheckpoint(corrupt);

@@ -1,159 +1,171 @@
-// Holds podres's warnings and faults against the harms of a saved history.
-import { type Action, startsKubelet } from './actions.ts';
-import { type Harm, harmsBetween, resourceOf, wasOver } from './harms.ts';
-import { type Finding, MODES, type Mode, type Verdict, watchedFindings } from './podres.ts';
-import { type History, readJson, type Step, stepDir } from './records.ts';
+// Holds what podres says of a saved history against what happened in it.
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Finding } from '../../src/model/schema/report.ts';
+import { type Account, accountsOf } from './account.ts';
+import { startsKubelet } from './actions.ts';
+import { describeHarm, type Harm, podNamed, wasRefused } from './harms.ts';
+import { isAlarm, isNamed, isTrue, trueCauses } from './match.ts';
+import { MODES, type Mode, readJson, type Span, stepDir } from './records.ts';
+import { addAllEvidence, replayedWatch, reportOf, snapshotOf, type WatchedFinding } from './saved.ts';
 
 /** `watch` may hold a comparison for its --wait, and then confirms it. */
 const WATCH_LAG_MS = 36_000;
 
-export const COMMANDS = ['check', 'diff', 'watch'] as const;
+export const MEASURES = {
+  'check quiet': 'check at rest: no false alarm',
+  'churn quiet': 'check during churn: no false alarm',
+  'diff quiet': 'diff: no false alarm',
+  'watch quiet': 'watch: no false alarm',
+  'check names': 'check: harms named',
+  'diff names': 'diff: harms named',
+  'watch names': 'watch: harms named',
+  cause: 'causes given that are right',
+  killed: 'diff: running pods that a start killed, named',
+  foreseen: '--before: harmed pods foreseen',
+  'broken not ok': 'broken nodes not called ok',
+  'healthy ok': 'healthy nodes called ok',
+};
+export type Measure = keyof typeof MEASURES;
 
-export interface Mistake {
-  type: 'false' | 'missed' | 'trouble';
-  step: number;
-  command: (typeof COMMANDS)[number];
+/** One thing that podres got right or wrong. */
+export interface Trial {
+  measure: Measure;
   mode: Mode;
-  what: string;
+  /** The folder that shows it. */
+  where: string;
+  mistakes: string[];
 }
 
 export interface Score {
-  version: string;
-  steps: number;
-  restarts: number;
-  harms: number;
-  /** Steps that were judged although the node had not come to rest. */
-  restless: number;
-  mistakes: Mistake[];
+  accounts: Account[];
+  trials: Trial[];
 }
 
-/** What a step's alarms may be about, and what they must be about. */
-interface Account {
-  excused: Harm[];
-  owed: Harm[];
-}
+type Note = (measure: Measure, mistakes: string[]) => void;
 
-export function accountOf(before: Step, { actions, truth, passing }: Step): Account {
-  const told = actions.flatMap(toldToFinish);
-  const changes = harmsBetween(before.truth, truth, told);
-  const old = new Set(before.truth.harms.map(describeHarm));
-  const isHarmless = ({ kind, pods: [pod = ''] }: Harm) =>
-    // Old kubelets admit finished pods again at a restart, and may refuse them. A reboot ends a job by right.
-    (kind === 'refused' && wasOver(pod, before.truth, truth, told)) ||
-    (kind === 'stopped' && actions.some((action) => action.do === 'reboot'));
-  const owed = [...truth.harms, ...changes].filter((harm) => !old.has(describeHarm(harm)) && !isHarmless(harm));
-  return {
-    excused: [...before.truth.harms, ...passing, ...truth.harms, ...changes],
-    owed: [...new Map(owed.map((harm) => [describeHarm(harm), harm])).values()],
-  };
-}
+/** `check` and `diff` always run anew. `watch` is judged by what it printed live, or by a replay of its record. */
+export async function judge(dir: string, watch: 'live' | 'replayed'): Promise<Score> {
+  const accounts = accountsOf(dir);
+  const trials: Trial[] = [];
+  const noteIn =
+    (where: string, mode: Mode): Note =>
+    (measure, mistakes) =>
+      trials.push({ measure, mode, where, mistakes });
+  const endOf = ({ index }: Account) => accounts[index]?.startedAt ?? Number.POSITIVE_INFINITY;
+  const excusedDuring = ({ from, to }: Span) =>
+    accounts.filter((step) => step.startedAt <= to && endOf(step) >= from).flatMap(({ excused }) => excused);
 
-export function isNamed(harm: Harm, findings: Finding[]): boolean {
-  return findings.filter(isAlarm).some((finding) => {
-    const ids = [...finding.ids, ...finding.previousIds];
-    if (harm.kind === 'double') return finding.code === 'double-allocation' && harm.ids.every((id) => ids.includes(id));
-    if (harm.kind === 'unhealthy') return /allocatable/.test(finding.code) && harm.ids.every((id) => ids.includes(id));
-    return podsOf(finding).some((pod) => harm.pods.includes(pod)) && isSameResource(finding, harm);
-  });
-}
+  await addAllEvidence(stepDir(dir, 0), accounts[0]?.startedAt ?? Date.now());
+  for (const step of accounts) {
+    const [before, after] = [stepDir(dir, step.index - 1), stepDir(dir, step.index)];
+    await addAllEvidence(after, step.startedAt);
+    for (const mode of MODES) {
+      const files = [snapshotOf(before, mode), snapshotOf(after, mode)] as const;
+      await judgeCheck(step, files[1], noteIn(after, mode));
+      await judgeDiff(step, files, noteIn(after, mode));
+      await judgePrediction(step, files[0], noteIn(before, mode));
+    }
 
-export function judge(dir: string): Score {
-  const { version, steps: actions } = readJson<History>(dir, 'history.json');
-  const read = (index: number) => readJson<Step>(stepDir(dir, index), 'step.json');
-  const steps = actions.map((_, previous) => {
-    const step = read(previous + 1);
-    return { ...step, ...accountOf(read(previous), step), index: previous + 1 };
-  });
-  const endOf = (index: number) => steps[index]?.startedAt ?? Number.POSITIVE_INFINITY;
-  const mistakes: Mistake[] = [];
-
-  for (const { index, truth, owed, excused } of steps) {
-    for (const { command, mode, findings, trouble } of readJson<Verdict[]>(stepDir(dir, index), 'verdicts.json')) {
-      const where = { step: index, command, mode };
-      const account =
-        command === 'diff'
-          ? { owed, excused }
-          : { owed: owed.filter(({ kind }) => kind !== 'moved' && kind !== 'stopped'), excused: truth.harms };
-      if (trouble) mistakes.push({ ...where, type: 'trouble', what: trouble });
-      else mistakes.push(...compare(where, account, truth.unhealthy, findings, findings));
+    const churn = join(after, 'churn');
+    if (!existsSync(join(churn, 'span.json'))) continue;
+    const span = readJson<Span>(churn, 'span.json');
+    await addAllEvidence(churn, span.to);
+    for (const mode of MODES) {
+      const { findings } = await reportOf(['check', snapshotOf(churn, mode)], span.to);
+      noteIn(churn, mode)('churn quiet', falseAlarms(findings, excusedDuring(span)));
     }
   }
 
   for (const mode of MODES) {
-    const findings = watchedFindings(dir, mode);
+    const text =
+      watch === 'live' ? readFileSync(join(dir, `watch-${mode}.jsonl`), 'utf8') : await replayedWatch(dir, mode);
+    const findings = text
+      .split('\n')
+      .slice(0, -1)
+      .map((line): WatchedFinding => JSON.parse(line))
+      .filter(isAlarm);
     const between = (from: number, to: number) =>
-      findings.filter(({ time = '' }) => Date.parse(time) >= from && Date.parse(time) < to);
-    for (const { index, startedAt, owed } of steps) {
-      const recent = steps.filter((step) => step.index <= index && endOf(step.index) > startedAt - WATCH_LAG_MS);
-      const account = { owed, excused: recent.flatMap(({ excused }) => excused) };
-      const unhealthy = recent.flatMap(({ truth }) => truth.unhealthy);
-      const said = between(index === 1 ? 0 : startedAt, endOf(index));
-      const heard = between(startedAt, endOf(index) + WATCH_LAG_MS);
-      mistakes.push(...compare({ step: index, command: 'watch', mode }, account, unhealthy, said, heard));
+      findings.filter(({ time }) => Date.parse(time) >= from && Date.parse(time) < to);
+    for (const step of accounts) {
+      const note = noteIn(stepDir(dir, step.index), mode);
+      const [from, to] = [step.startedAt, endOf(step)];
+      note('watch quiet', falseAlarms(between(from, to), excusedDuring({ from: from - WATCH_LAG_MS, to: from })));
+      // Only the log shows at once that a claim is not released, and `watch` has none here.
+      const owed = step.owed.filter(({ kind }) => kind !== 'unreleased');
+      noteNamed(note, 'watch names', owed, between(from, to + WATCH_LAG_MS));
     }
   }
+  return { accounts, trials };
+}
 
-  return {
-    version,
-    steps: steps.length,
-    restarts: actions.flat().filter(startsKubelet).length,
-    harms: steps.flatMap(({ owed }) => owed).length,
-    restless: steps.filter(({ truth }) => truth.unrest.length > 0).length,
-    mistakes,
+async function judgeCheck(step: Account, file: string, note: Note): Promise<void> {
+  const { findings, verdict, gaps } = await reportOf(['check', file], step.startedAt);
+  note('check quiet', falseAlarms(findings, step.harms));
+  noteCauses(note, findings, step);
+
+  // One look cannot show a move, nor tell a job that was stopped from one that failed.
+  const shows = ({ kind, pods: [name] }: Harm) => {
+    const pod = podNamed(name, step.truth);
+    return kind !== 'moved' && !(kind === 'ended' && pod?.spec.restartPolicy === 'Never' && !wasRefused(pod));
   };
-}
-
-/** Some harms cannot be seen without the runtime, and some not without the pod list. */
-export function isFailure({ type, mode }: Mistake): boolean {
-  return type !== 'missed' || mode === 'both';
-}
-
-export function describeHarm({ kind, pods, resource, ids }: Harm): string {
-  return [kind, pods.join('+'), resource, ids.join()].filter(Boolean).join(' ');
-}
-
-function compare(
-  where: Omit<Mistake, 'type' | 'what'>,
-  { owed, excused }: Account,
-  unhealthy: string[],
-  said: Finding[],
-  heard: Finding[],
-): Mistake[] {
-  const untrue = said.filter((finding) => isAlarm(finding) && !isTrue(finding, excused, unhealthy));
-  const missed = owed.filter((harm) => !isNamed(harm, heard));
-  return [
-    ...untrue.map(
-      ({ severity, code, message }): Mistake => ({ ...where, type: 'false', what: `${severity} ${code}: ${message}` }),
-    ),
-    ...missed.map((harm): Mistake => ({ ...where, type: 'missed', what: describeHarm(harm) })),
-  ];
-}
-
-/** An alarm is true if it names a harmed pod with the harmed resource. A conflict must have the right pods and IDs. */
-function isTrue(finding: Finding, harms: Harm[], unhealthy: string[]): boolean {
-  if (finding.code === 'allocatable-changed') return unhealthy.some((id) => resourceOf(id) === finding.resource);
-  if (finding.code !== 'double-allocation') {
-    return harms.some((harm) => harm.pods.includes(finding.pod ?? '') && isSameResource(finding, harm));
+  noteNamed(note, 'check names', step.owed.filter(shows), findings);
+  const present = step.harms.filter((harm) => !harm.isOptional && shows(harm));
+  if (present.length > 0) note('broken not ok', verdict === 'ok' ? present.map(describeHarm) : []);
+  if (step.harms.length === 0 && step.truth.unrest.length === 0) {
+    note('healthy ok', verdict === 'ok' ? [] : [`${verdict}: ${gaps.map(({ message }) => message).join(' ')}`]);
   }
-  const shared = harms.filter(
-    ({ kind, pods }) => kind === 'double' && podsOf(finding).every((pod) => pods.includes(pod)),
+}
+
+async function judgeDiff(step: Account, files: readonly string[], note: Note): Promise<void> {
+  const { findings } = await reportOf(['diff', ...files], step.startedAt);
+  note('diff quiet', falseAlarms(findings, step.excused));
+  noteCauses(note, findings, step);
+  noteNamed(note, 'diff names', step.owed, findings);
+  if (!step.actions.some(startsKubelet)) return;
+  const ran = ({ pods }: Harm) => step.before.containers.some(({ pod }) => pods.includes(pod));
+  noteNamed(
+    note,
+    'killed',
+    step.owed.filter((harm) => harm.kind === 'ended' && ran(harm)),
+    findings,
   );
-  return shared.length > 0 && finding.ids.every((id) => shared.some(({ ids }) => ids.includes(id)));
 }
 
-function isSameResource(finding: Finding, harm: Harm): boolean {
-  return finding.resource === null || harm.resource === null || finding.resource === harm.resource;
+/** Only where the step is one start, with no checkpoint damaged and nothing done meanwhile. */
+async function judgePrediction({ actions, owed, startedAt }: Account, file: string, note: Note): Promise<void> {
+  const [action, another] = actions;
+  if (!action || another || !startsKubelet(action)) return;
+  if (action.do === 'restart' && (action.remove || action.corrupt || action.whileDown)) return;
+  const { findings } = await reportOf(['check', file, '--before', action.do], startedAt);
+  for (const pod of new Set(owed.flatMap(({ pods }) => pods))) {
+    const isForeseen = findings.some((finding) => finding.code === 'restart-risk' && finding.pod === pod);
+    const harms = owed.filter(({ pods }) => pods.includes(pod)).map(describeHarm);
+    note('foreseen', isForeseen ? [] : [`${action.do}: ${harms.join(', ')}`]);
+  }
 }
 
-function isAlarm({ severity }: Finding): boolean {
-  return severity !== 'note';
+function falseAlarms(findings: Finding[], harms: Harm[]): string[] {
+  return findings.filter((finding) => isAlarm(finding) && !isTrue(finding, harms)).map(describeFinding);
 }
 
-function podsOf({ pod, otherHolders }: Finding): string[] {
-  return [pod, ...otherHolders.map((holder) => holder.pod)].filter((name) => name !== null);
+function noteNamed(note: Note, measure: Measure, owed: Harm[], findings: Finding[]): void {
+  for (const harm of owed) note(measure, isNamed(harm, findings.filter(isAlarm)) ? [] : [describeHarm(harm)]);
 }
 
-function toldToFinish(action: Action): string[] {
-  if (action.do === 'restart') return action.whileDown?.flatMap(toldToFinish) ?? [];
-  return action.do === 'finish' ? [action.name] : [];
+function noteCauses(note: Note, findings: Finding[], { excused }: Account): void {
+  for (const finding of findings) {
+    if (!isAlarm(finding) || !finding.cause || !isTrue(finding, excused)) continue;
+    const right = trueCauses(finding, excused);
+    note(
+      'cause',
+      right.includes(finding.cause)
+        ? []
+        : [`${finding.cause}, not ${right.join(' or ') || 'none'}: ${describeFinding(finding)}`],
+    );
+  }
+}
+
+function describeFinding({ severity, code, message }: Finding): string {
+  return `${severity} ${code}: ${message}`;
 }

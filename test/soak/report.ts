@@ -1,37 +1,59 @@
-// The mistakes of each history, and one table of them all.
+// The mistakes of the histories, and one table of them all.
 import Table from 'cli-table3';
-import { COMMANDS, isFailure, type Mistake, type Score } from './judge.ts';
-import { MODES } from './podres.ts';
+import { startsKubelet } from './actions.ts';
+import { MEASURES, type Measure, type Score, type Trial } from './judge.ts';
+import { MODES, type Mode } from './records.ts';
 
-/** One line for a mistake, however many commands and modes made it. */
-export function failuresOf({ mistakes }: Score): string[] {
-  const madeBy = new Map<string, string[]>();
-  for (const { step, type, what, command, mode } of mistakes.filter(isFailure).sort((a, b) => a.step - b.step)) {
-    const line = `step ${step}, ${type}: ${what}`;
-    madeBy.set(line, [...(madeBy.get(line) ?? []), `${command}/${mode}`]);
+const QUIET = { node: 1, all: 1 };
+
+/** The least share that has to be right. The rest is only counted: some harms cannot be seen from the node alone. */
+const TARGETS: Record<Measure, Partial<Record<Mode, number>>> = {
+  'check quiet': QUIET,
+  'churn quiet': QUIET,
+  'diff quiet': QUIET,
+  'watch quiet': QUIET,
+  'check names': { all: 1 },
+  'diff names': { all: 1 },
+  'watch names': { all: 1 },
+  cause: QUIET,
+  killed: { node: 0.9 },
+  foreseen: { node: 0.9, all: 0.9 },
+  'broken not ok': QUIET,
+  'healthy ok': {},
+};
+
+function tally(trials: Trial[], measure: string, mode: Mode): { right: number; total: number; isMet: boolean } {
+  const own = trials.filter((trial) => trial.measure === measure && trial.mode === mode);
+  const right = own.filter(({ mistakes }) => mistakes.length === 0).length;
+  return { right, total: own.length, isMet: right >= own.length * (TARGETS[measure as Measure][mode] ?? 0) };
+}
+
+export function meetsTargets(scores: Score[]): boolean {
+  const trials = scores.flatMap((score) => score.trials);
+  return Object.keys(MEASURES).every((measure) => MODES.every((mode) => tally(trials, measure, mode).isMet));
+}
+
+/** One line for a mistake, however many modes made it. Those without a target only if `all`. */
+export function mistakesOf(scores: Score[], all: boolean): string[] {
+  const modesOf = new Map<string, Set<Mode>>();
+  for (const { measure, mode, where, mistakes } of scores.flatMap(({ trials }) => trials)) {
+    if (!all && TARGETS[measure][mode] === undefined) continue;
+    for (const line of mistakes.map((mistake) => `${measure}: ${where}: ${mistake}`)) {
+      modesOf.set(line, (modesOf.get(line) ?? new Set<Mode>()).add(mode));
+    }
   }
-  return [...madeBy].map(([line, commands]) => `${line} (${commands.join(', ')})`);
+  return [...modesOf].map(([line, modes]) => `${line} (${[...modes].join(', ')})`).sort();
 }
 
 export function tableOf(scores: Score[]): string {
-  const head = ['version', 'steps', 'restarts', 'harms', 'not at rest', 'evidence', ...COMMANDS];
-  const table = new Table({ head, style: { head: [], border: [], compact: true } });
-  const rows = (label: string, of: Score[]) => {
-    const totals = (['steps', 'restarts', 'harms', 'restless'] as const).map((key) =>
-      of.reduce((sum, score) => sum + score[key], 0),
-    );
-    for (const mode of MODES) {
-      const mistakes = of.flatMap((score) => score.mistakes).filter((mistake) => mistake.mode === mode);
-      const lead = [label, ...totals].map((cell) => (mode === MODES[0] ? cell : ''));
-      table.push([...lead, mode, ...COMMANDS.map((command) => cellOf(mistakes.filter((m) => m.command === command)))]);
-    }
-  };
-  for (const score of scores) rows(score.version, [score]);
-  if (scores.length > 1) rows('all', scores);
-  return `${table}\nEach cell is: false warnings and faults / missed harms.`;
-}
-
-function cellOf(mistakes: Mistake[]): string {
-  const count = (type: Mistake['type']) => mistakes.filter((mistake) => mistake.type === type).length;
-  return `${count('false')} / ${count('missed')}${count('trouble') > 0 ? `, ${count('trouble')} failed` : ''}`;
+  const trials = scores.flatMap((score) => score.trials);
+  const table = new Table({ head: ['', 'node alone', 'all evidence'], style: { head: [], border: [], compact: true } });
+  for (const [measure, label] of Object.entries(MEASURES)) {
+    const tallies = MODES.map((mode) => tally(trials, measure, mode));
+    table.push([label, ...tallies.map(({ right, total, isMet }) => `${right} of ${total}${isMet ? '' : ' FAILED'}`)]);
+  }
+  const steps = scores.flatMap(({ accounts }) => accounts);
+  const starts = steps.flatMap(({ actions }) => actions).filter(startsKubelet).length;
+  const restless = steps.filter(({ truth }) => truth.unrest.length > 0).length;
+  return `${table}\n${steps.length} steps, with ${starts} restarts and reboots. ${restless} did not come to rest.`;
 }

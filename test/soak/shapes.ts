@@ -1,11 +1,11 @@
 // The pods of a random history. Like a scheduler, this never asks for more than is free.
 import type { ContainerOptions, PodOptions } from '../e2e/lab/inside/pod-manifest.ts';
-import { DEVICE, GPU } from '../e2e/lab/names.ts';
+import { DEVICE, IMAGES } from '../e2e/lab/names.ts';
 import type { Add, World } from './actions.ts';
-import { resourceOf } from './harms.ts';
+import { HARDWARE } from './harms.ts';
 import type { Random } from './random.ts';
 
-const CAPACITY = { [DEVICE]: 4, [GPU]: 4, cpu: 6 };
+const PINNABLE_CPUS = 6;
 const TRIES = 8;
 
 export function livePods({ pods, ended }: World): [string, Add][] {
@@ -18,53 +18,62 @@ export function need(pod: PodOptions, resource: string): number {
   return Math.max(running, ...Object.values(pod.initContainers ?? {}).map(of));
 }
 
-function fits(world: World, pod: PodOptions): boolean {
-  return Object.entries(CAPACITY).every(([resource, capacity]) => {
-    const unhealthy = [...world.unhealthy].filter((id) => resourceOf(id) === resource).length;
-    const taken = livePods(world).reduce((sum, [, { options }]) => sum + need(options, resource), 0);
-    return need(pod, resource) <= Math.max(0, capacity - unhealthy - taken);
-  });
+export function free(world: World, resource: string): number {
+  const { unhealthy, deadPlugins } = world.facts;
+  if (deadPlugins.includes(resource)) return 0;
+  const healthy = Object.keys(HARDWARE[resource]?.devices ?? {}).filter((id) => !unhealthy.includes(id));
+  const taken = livePods(world).reduce((sum, [, { options }]) => sum + need(options, resource), 0);
+  return Math.max(0, (resource === 'cpu' ? PINNABLE_CPUS : healthy.length) - taken);
 }
 
 /** Gives a function that makes the next pod, or nothing if none of that shape fits. */
 export function podMaker(world: World, { pick, chance, deck }: Random) {
-  const devices = (): Record<string, number> =>
-    chance(20) ? { [DEVICE]: 1, [GPU]: 1 } : { [pick([DEVICE, GPU])]: pick([1, 1, 2]) };
+  const resources = Object.keys(HARDWARE).filter((name) => world.minor >= 29 || !name.endsWith('cdi-cri'));
+  const nextResource = deck(resources);
+  // Two of NVIDIA's plugins would set the same variable.
+  const others = resources.filter((name) => !name.includes('gpu'));
+  const devices = (): Record<string, number> => ({
+    ...(chance(25) && { [pick(others)]: 1 }),
+    [nextResource()]: pick([1, 1, 1, 2]),
+  });
   const pinned = () => ({ cpu: pick([1, 1, 2]), memory: pick(['128Mi', '256Mi']) });
   const shapes = {
     device: () => ({ limits: devices() }),
+    job: () => ({ limits: { ...devices(), ...(chance(40) && pinned()) }, restartPolicy: 'Never' }),
+    short: () => ({ limits: devices(), command: ['exit', 0, 1000], restartPolicy: 'Never' }),
+    looping: () => ({ limits: devices(), command: ['exit', 1, 300] }),
     several: () => ({ limits: devices(), containers: { second: { limits: devices() }, plain: {} } }),
     pinned: () => ({ limits: { ...pinned(), ...(chance(50) && devices()) } }),
     cpus: () => ({ limits: pinned() }),
-    fractional: () => ({ limits: { cpu: 0.5, memory: '128Mi' } }),
+    bystander: () =>
+      pick<PodOptions>([{ limits: { cpu: 0.5, memory: '128Mi' } }, { image: IMAGES.cuda }, { privileged: true }]),
     init() {
-      const resource = pick([DEVICE, GPU]);
-      return { limits: { [resource]: 1 }, initContainers: { init: { limits: { [resource]: pick([1, 2]) } } } };
+      const limits = devices();
+      return { limits, initContainers: { init: { limits } } };
     },
     'pinned-init': () => ({ limits: pinned(), initContainers: { init: { limits: pinned() } } }),
     static: () => ({ limits: chance(50) ? devices() : pinned(), static: true }),
     sidecar: () => ({ limits: chance(50) ? devices() : {}, sidecars: { sidecar: { limits: devices() } } }),
-    claim() {
-      const device = `accel-${pick([0, 1, 2])}`;
-      return { claim: { name: device, devices: [device] } };
-    },
-    stubborn: () => ({ limits: { [GPU]: 1 }, command: ['sleep', 86400] }),
+    claim: () => ({ claim: { name: `claim${serial + 1}`, devices: [`accel-${pick([0, 1, 2, 3])}`] } }),
+    stubborn: () => ({ limits: { [pick([DEVICE, 'nvidia.com/gpu'])]: 1 }, command: ['sleep', 86400] }),
   } satisfies Record<string, () => PodOptions>;
   type Shape = keyof typeof shapes;
 
   const nextShape = deck<Shape>([
-    ...(['device', 'several', 'pinned', 'cpus', 'fractional', 'init', 'pinned-init', 'static'] as const),
+    ...(['device', 'job', 'job', 'short', 'looping', 'several', 'pinned', 'bystander'] as const),
+    ...(['init', 'pinned-init', 'static'] as const),
     ...(world.minor >= 29 ? (['sidecar'] as const) : []),
     ...(world.minor >= 34 ? (['claim', 'claim'] as const) : []),
   ]);
   let serial = 0;
 
-  return (shape: Shape = nextShape()): Add | undefined => {
-    for (let attempt = 0; attempt < TRIES; attempt++) {
-      const options: PodOptions = shapes[shape]();
-      if (!options.static && !options.sidecars && chance(55)) options.restartPolicy = 'Never';
-      if (fits(world, options)) return { do: 'add', name: `${shape}${++serial}`, options };
-    }
-    return undefined;
+  const fits = (pod: PodOptions) =>
+    [...resources, 'cpu'].every((resource) => need(pod, resource) <= free(world, resource)) &&
+    ![...world.pods.values()].some(({ options }) => pod.claim && options.claim?.devices[0] === pod.claim.devices[0]);
+
+  /** `options` replaces the shape's own, and is not held against what is free. */
+  return (shape: Shape = nextShape(), options?: PodOptions): Add | undefined => {
+    const pod = options ?? Array.from({ length: TRIES }, (): PodOptions => shapes[shape]()).find(fits);
+    return pod && { do: 'add', name: `${shape}${++serial}`, options: pod };
   };
 }

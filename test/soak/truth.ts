@@ -8,11 +8,12 @@ import { callOnce } from '../e2e/lab/inside/grpc.ts';
 import type { Given } from '../e2e/lab/inside/runtime.ts';
 import { CHECKPOINTS, type Checkpoint, PLUGIN_POD } from '../e2e/lab/names.ts';
 import { holdsWithin } from '../e2e/lab/until.ts';
-import type { World } from './actions.ts';
-import { type Harm, harmsOf, hasEnded } from './harms.ts';
+import type { Facts, World } from './actions.ts';
+import { endsByItself, hasEnded, podNamed } from './harms.ts';
 
 const PATIENCE_MS = 20_000;
-const POLL_MS = 200;
+const POLL_MS = 300;
+const OVERDUE_MS = 3000;
 
 const lister = loadSync(join(import.meta.dirname, '../../proto/v1.proto'), { longs: Number, defaults: true })[
   'v1.PodResourcesLister'
@@ -27,15 +28,14 @@ interface ListedPod {
 type Entries<Entry> = { entries?: Record<string, Record<string, Entry>> };
 
 export interface View {
-  /** Those that run. */
+  /** Those that run, but for pods that end by themselves. */
   containers: Given[];
   pods: Pod[];
   list: ListedPod[];
   deviceState?: { Data: { PodDeviceEntries: { PodUID: string; ContainerName: string; DeviceIDs: object }[] | null } };
-  cpuState?: Entries<string>;
+  cpuState?: Entries<string> & { defaultCpuSet: string };
   memoryState?: Entries<{ numaAffinity: number[] }[]>;
-  unhealthy: string[];
-  orphans: string[];
+  facts: Facts;
 }
 
 interface Unrest {
@@ -44,7 +44,6 @@ interface Unrest {
 }
 
 export interface Truth extends View {
-  harms: Harm[];
   /** What did not come to rest in time. */
   unrest: Unrest[];
 }
@@ -65,14 +64,15 @@ export async function rest(world: World, quietMs: number): Promise<Truth> {
   world.ended = new Set(view.pods.filter(hasEnded).map(({ metadata }) => metadata.name));
   const unrest = unrestIn(view, world);
   for (const { pod } of unrest) world.stuck.add(pod);
-  return { ...view, harms: harmsOf(view, world.minor), unrest };
+  await world.lab.releaseClaims();
+  return { ...view, unrest };
 }
 
 export async function stillHolds(truth: Truth, world: World): Promise<boolean> {
   return fingerprint(await look(world)) === fingerprint(truth);
 }
 
-async function look({ lab, unhealthy, orphans }: World): Promise<View> {
+async function look({ lab, facts }: World): Promise<View> {
   const [containers, { items }, { podResources }] = await Promise.all([
     lab.containers(),
     lab.pods(),
@@ -86,14 +86,17 @@ async function look({ lab, unhealthy, orphans }: World): Promise<View> {
     }
   }
   return {
-    containers,
-    pods: items,
+    containers: containers
+      .filter(({ pod }) => !endsByItself(pod))
+      // A privileged bystander has every device node, and none of them from the kubelet.
+      .map((each) => ({ ...each, paths: [], env: {}, devices: each.pod.startsWith('bystander') ? [] : each.devices }))
+      .sort((a, b) => a.id.localeCompare(b.id)),
+    pods: items.map((pod) => ({ ...pod, metadata: { ...pod.metadata, managedFields: undefined } })),
     list: podResources,
     deviceState: state('devices'),
     cpuState: state('cpu'),
     memoryState: state('memory'),
-    unhealthy: [...unhealthy],
-    orphans: [...orphans],
+    facts: structuredClone(facts),
   };
 }
 
@@ -114,26 +117,40 @@ function unrestIn(view: View, world: World): Unrest[] {
   const present = [
     ...view.pods.map(({ metadata }) => metadata.name),
     ...view.list.map(({ name }) => name),
-    ...view.containers.map(({ pod }) => pod).filter((pod) => !world.orphans.has(pod)),
+    ...view.containers.map(({ pod }) => pod).filter((pod) => !view.facts.orphans.includes(pod)),
   ];
   return [...new Set([...wanted, ...present])].flatMap((pod) => {
-    const why = wanted.includes(pod) ? whyBusy(pod, view, world) : 'is deleted, but still there';
+    const why = wanted.includes(pod) ? whyBusy(pod, view) : whyNotGone(pod, view);
     return why ? [{ pod, why }] : [];
   });
 }
 
-function whyBusy(name: string, { pods, containers, list, cpuState }: View, world: World): string | undefined {
-  const pod = pods.find(({ metadata }) => metadata.name === name);
+function whyNotGone(name: string, view: View): string | undefined {
+  if (!view.facts.unreleased.includes(name)) return 'is deleted, but still there';
+  const deadline = Date.parse(podNamed(name, view)?.metadata.deletionTimestamp ?? '');
+  return Date.now() < deadline + OVERDUE_MS ? 'is not overdue yet' : undefined;
+}
+
+function whyBusy(name: string, view: View): string | undefined {
+  const { containers, list, cpuState, facts } = view;
+  const pod = podNamed(name, view);
   const running = containers.filter((container) => container.pod === name);
   if (!pod) return 'is not in the API';
   if (hasEnded(pod)) return running.length > 0 ? 'has ended, but runs' : undefined;
-  if (world.toldToFinish.has(name)) return 'has not finished';
+  if (facts.toldToFinish.includes(name) || name.startsWith('short')) return 'has not finished';
   if (!list.some((listed) => listed.name === name)) return 'is not listed';
 
-  const reported = pod.status.containerStatuses?.filter(({ containerID }) =>
-    running.some(({ id }) => containerID?.endsWith(id)),
+  const statuses = pod.status.containerStatuses ?? [];
+  if (facts.blocked[name]) {
+    const reason = facts.blocked[name] === 'cdi-missing' ? 'CreateContainerError' : 'ContainerCreating';
+    return statuses[0]?.state.waiting?.reason === reason ? undefined : 'has not been tried';
+  }
+  if (pod.status.phase !== 'Running') return 'does not run';
+  if (endsByItself(name)) return undefined;
+  const reported = statuses.filter(({ containerID }) => running.some(({ id }) => containerID?.endsWith(id)));
+  if (reported.length !== pod.spec.containers.length) return 'does not run';
+  const isMoving = running.some(
+    ({ uid, container, cpus }) => cpus !== (cpuState?.entries?.[uid]?.[container] ?? cpuState?.defaultCpuSet),
   );
-  if (pod.status.phase !== 'Running' || reported?.length !== pod.spec.containers.length) return 'does not run';
-  const isMoving = running.some(({ uid, container, cpus }) => (cpuState?.entries?.[uid]?.[container] ?? cpus) !== cpus);
   return isMoving ? 'is not on its CPUs yet' : undefined;
 }

@@ -30,7 +30,10 @@ const TOOLS = {
 export default function setup(): void {
   installKubernetes(VERSIONS);
   // For anyone else, the tests with containerd fail and say why.
-  if (process.getuid?.() !== 0) return;
+  if (process.getuid?.() === 0) installRuntime();
+}
+
+export function installRuntime(): void {
   install('crun', fromCondaForge('crun'));
   install('containerd', installContainerd);
   install('images', buildImages);

@@ -9,7 +9,13 @@ export const ADMIN_TOKEN = randomUUID();
 export const DEFAULT_PODS = '/api/v1/namespaces/default/pods';
 
 interface ApiObject {
-  metadata: { name: string; namespace?: string; uid: string; annotations?: Record<string, string> };
+  metadata: {
+    name: string;
+    namespace?: string;
+    uid: string;
+    deletionTimestamp?: string;
+    annotations?: Record<string, string>;
+  };
 }
 
 export interface List<Item = ApiObject> {
@@ -19,8 +25,19 @@ export interface List<Item = ApiObject> {
 export type Phase = 'Pending' | 'Running' | 'Succeeded' | 'Failed';
 
 export interface Pod extends ApiObject {
-  spec: { nodeName?: string; containers: { name: string; resources: { limits?: Record<string, string> } }[] };
-  status: { phase: Phase; reason?: string; qosClass?: string; containerStatuses?: { containerID?: string }[] };
+  spec: { nodeName?: string; restartPolicy: string; containers: ContainerSpec[]; initContainers?: ContainerSpec[] };
+  status: { phase: Phase; reason?: string; message?: string; qosClass?: string; containerStatuses?: ContainerStatus[] };
+}
+
+interface ContainerSpec {
+  name: string;
+  resources: { limits?: Record<string, string> };
+}
+
+interface ContainerStatus {
+  containerID?: string;
+  restartCount: number;
+  state: { running?: object; waiting?: { reason: string } };
 }
 
 type Verb = 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';

@@ -4,9 +4,9 @@ import { type ServiceError, status } from '@grpc/grpc-js';
 import { decodeMessage, encodeGetRequest } from '../../formats/wire/binary.ts';
 import type { Messages, WireAllocatable, WirePod } from '../../formats/wire/schema.ts';
 import type { Api } from '../../model/snapshot.ts';
-import { Interrupted, Trouble } from '../../model/trouble.ts';
+import { Trouble } from '../../model/trouble.ts';
 import { isMalformed, isRateLimit, troubleFromCall } from './call-errors.ts';
-import { asIs, connectTo, NO_FIELDS } from './connection.ts';
+import { callerAt, NO_FIELDS } from './connection.ts';
 import type { CallOptions } from './host.ts';
 
 const FIRST_BACKOFF_MS = 25;
@@ -31,36 +31,14 @@ function isNotServed(error: ServiceError): boolean {
 
 export function dial(socket: string, { timeoutMs, clock, signal }: CallOptions): KubeletClient {
   const unknownFields = new Set<string>();
-  const { client, release } = connectTo(socket);
-  let hasFailed = false;
-
-  // The limit is kept here, because a gRPC deadline is a time of day and so steps with the clock.
-  async function attempt(path: string, request: Buffer, limitMs: number): Promise<Buffer | ServiceError> {
-    if (signal?.aborted) throw new Interrupted('stopped before the kubelet answered');
-    let cancel = (): void => {};
-    const timer = setTimeout(() => cancel(), limitMs);
-    const result = await new Promise<Buffer | ServiceError>((done) => {
-      const pending = client.makeUnaryRequest(path, asIs, asIs, request, (error, reply) =>
-        done(error ?? (reply as Buffer)),
-      );
-      cancel = (): void => {
-        done({ code: status.DEADLINE_EXCEEDED, details: '' } as ServiceError);
-        pending.cancel();
-      };
-      signal?.addEventListener('abort', cancel);
-    });
-    clearTimeout(timer);
-    signal?.removeEventListener('abort', cancel);
-    if (signal?.aborted) throw new Interrupted('stopped before the kubelet answered');
-    return result;
-  }
+  const caller = callerAt(socket, 'the kubelet', signal);
 
   /** One limit covers all the tries. */
   async function withBackoff(path: string, request: Buffer): Promise<Buffer | ServiceError> {
     const deadline = clock.monotonic() + timeoutMs;
     let refusal: ServiceError | undefined;
     for (let pause = FIRST_BACKOFF_MS; ; pause = Math.min(pause * 2, LONGEST_BACKOFF_MS)) {
-      const result = await attempt(path, request, deadline - clock.monotonic());
+      const result = await caller.call(path, request, deadline - clock.monotonic());
       if (Buffer.isBuffer(result)) return result;
       if (!isRateLimit(result)) return result.code === status.DEADLINE_EXCEEDED ? (refusal ?? result) : result;
       const jittered = pause * (1 + Math.random() / 2);
@@ -78,7 +56,6 @@ export function dial(socket: string, { timeoutMs, clock, signal }: CallOptions):
     const result = await withBackoff(path, request);
     if (!Buffer.isBuffer(result)) {
       if (isNotServed(result)) return null;
-      hasFailed = true;
       throw troubleFromCall(result, { socket, path, timeoutMs });
     }
     try {
@@ -99,6 +76,6 @@ export function dial(socket: string, { timeoutMs, clock, signal }: CallOptions):
       (await call('/v1.PodResourcesLister/Get', encodeGetRequest(namespace, name), 'GetPodResourcesResponse'))
         ?.podResources ?? null,
     unknownFields,
-    close: () => release(hasFailed),
+    close: caller.close,
   };
 }

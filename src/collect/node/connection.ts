@@ -1,7 +1,8 @@
-// Connections to the gRPC sockets of a node. Making one costs more than a call, so a sound one serves the next look too.
+// Calls to the gRPC sockets of a node. Making a connection costs more than a call, so a sound one serves the next look too.
 import { statSync } from 'node:fs';
-import { Client, connectivityState, credentials } from '@grpc/grpc-js';
-import { MAX_BYTES } from '../../model/limits.ts';
+import { Client, connectivityState, credentials, type ServiceError, status } from '@grpc/grpc-js';
+import { checkSocketPathLength, MAX_BYTES } from '../../model/limits.ts';
+import { Interrupted } from '../../model/trouble.ts';
 
 const OPTIONS = {
   'grpc.max_receive_message_length': MAX_BYTES,
@@ -52,6 +53,67 @@ export function connectTo(socket: string): Connection {
     release(hasFailed: boolean): void {
       if (hasFailed || idle.has(socket)) client.close();
       else idle.set(socket, { client, stamp });
+    },
+  };
+}
+
+export interface Caller {
+  /** The reply, or the error. Past the limit that is DEADLINE_EXCEEDED. A signal makes it throw `Interrupted`. */
+  call(path: string, request: Buffer, limitMs: number): Promise<Buffer | ServiceError>;
+  /** Also ends the calls that are still open. */
+  close(): void;
+}
+
+const TIMED_OUT = { code: status.DEADLINE_EXCEEDED, details: '' } as ServiceError;
+
+/** The ways in which a sound server says no. */
+const REFUSALS = [status.UNIMPLEMENTED, status.NOT_FOUND, status.UNKNOWN];
+
+/** `peer` is who listens there, for a message. */
+export function callerAt(socket: string, peer: string, signal: AbortSignal | undefined): Caller {
+  checkSocketPathLength(socket);
+  const { client, release } = connectTo(socket);
+  const open = new Set<() => void>();
+  let hasFailed = false;
+  let isClosed = false;
+  // Closing the client would leave its calls waiting.
+  const giveUpAll = (): void => {
+    for (const giveUp of open) giveUp();
+  };
+  signal?.addEventListener('abort', giveUpAll);
+
+  function send(path: string, request: Buffer, limitMs: number): Promise<Buffer | ServiceError> {
+    return new Promise((done) => {
+      const end = (result: Buffer | ServiceError): void => {
+        clearTimeout(timer);
+        open.delete(giveUp);
+        hasFailed ||= !Buffer.isBuffer(result) && !REFUSALS.includes(result.code);
+        done(result);
+      };
+      const giveUp = (): void => {
+        end(TIMED_OUT);
+        pending.cancel();
+      };
+      const pending = client.makeUnaryRequest(path, asIs, asIs, request, (error, reply) =>
+        end(error ?? (reply as Buffer)),
+      );
+      // A gRPC deadline is a time of day, and so steps with the clock.
+      const timer = setTimeout(giveUp, limitMs);
+      open.add(giveUp);
+    });
+  }
+
+  return {
+    async call(path: string, request: Buffer, limitMs: number): Promise<Buffer | ServiceError> {
+      const result = isClosed || signal?.aborted || limitMs <= 0 ? TIMED_OUT : await send(path, request, limitMs);
+      if (signal?.aborted) throw new Interrupted(`stopped before ${peer} answered`);
+      return result;
+    },
+    close(): void {
+      isClosed = true;
+      signal?.removeEventListener('abort', giveUpAll);
+      giveUpAll();
+      release(hasFailed);
     },
   };
 }

@@ -1,6 +1,6 @@
 // The three reading calls of the CRI. No text of the runtime's goes into an error: it could quote a secret.
 
-import { type ClientUnaryCall, type ServiceError, status } from '@grpc/grpc-js';
+import { type ServiceError, status } from '@grpc/grpc-js';
 import {
   type CriVersion,
   decodeReply,
@@ -11,10 +11,9 @@ import {
   type Sandbox,
   type Status,
 } from '../../../../formats/wire/cri.ts';
-import { checkSocketPathLength } from '../../../../model/limits.ts';
 import { formatDuration } from '../../../../model/quantity.ts';
-import { Interrupted, Trouble } from '../../../../model/trouble.ts';
-import { asIs, connectTo, NO_FIELDS } from '../../connection.ts';
+import { Trouble } from '../../../../model/trouble.ts';
+import { callerAt, NO_FIELDS } from '../../connection.ts';
 import type { Host } from '../../host.ts';
 
 export interface Cri {
@@ -26,7 +25,17 @@ export interface Cri {
   close(): void;
 }
 
-function troubleOf({ code, details }: ServiceError, socket: string): Trouble {
+function troubleOf(
+  { code, details }: Pick<ServiceError, 'code' | 'details'>,
+  socket: string,
+  timeoutMs: number,
+): Trouble {
+  if (code === status.DEADLINE_EXCEEDED) {
+    return new Trouble(
+      `${socket} did not finish answering in ${formatDuration(timeoutMs)}`,
+      'Allow more time with --timeout.',
+    );
+  }
   if (/connect (EACCES|EPERM)/.test(details) || code === status.PERMISSION_DENIED) {
     return new Trouble(`permission denied on ${socket}`, 'Only root may ask the container runtime: use sudo.');
   }
@@ -43,45 +52,27 @@ function troubleOf({ code, details }: ServiceError, socket: string): Trouble {
 }
 
 /** All the calls together have `timeoutMs`. */
-export function dialRuntime(socket: string, { timeoutMs, signal }: Host): Cri {
-  checkSocketPathLength(socket);
-  const { client, release } = connectTo(socket);
-  let hasFailed = false;
+export function dialRuntime(socket: string, { timeoutMs, signal, clock }: Host): Cri {
+  const caller = callerAt(socket, 'the container runtime', signal);
+  const deadline = clock.monotonic() + timeoutMs;
   let version: CriVersion = 'v1';
-  let ending: Trouble | null = null;
-  const open = new Set<ClientUnaryCall>();
-
-  // Closing the client would leave its calls waiting.
-  function end(reason: Trouble): void {
-    ending ??= reason;
-    for (const pending of open) pending.cancel();
-  }
-  const interrupt = (): void => end(new Interrupted('stopped before the container runtime answered'));
-  // A gRPC deadline is a time of day, and so steps with the clock.
-  const timer = setTimeout(() => {
-    const message = `${socket} did not finish answering in ${formatDuration(timeoutMs)}`;
-    end(new Trouble(message, 'Allow more time with --timeout.'));
-  }, timeoutMs);
-  if (signal?.aborted) interrupt();
-  signal?.addEventListener('abort', interrupt);
 
   /** Null where the runtime answers with `tolerated`. */
-  function call<Method extends keyof Replies>(
+  async function call<Method extends keyof Replies>(
     method: Method,
     request: Buffer,
     tolerated?: status,
   ): Promise<Replies[Method] | null> {
-    const decode = (bytes: Buffer): Replies[Method] => decodeReply(method, bytes);
-    return new Promise((done, fail) => {
-      if (ending) return fail(ending);
-      const pending = client.makeUnaryRequest(pathOf(version, method), asIs, decode, request, (error, reply) => {
-        open.delete(pending);
-        if (!error || error.code === tolerated) return done(reply ?? null);
-        hasFailed = true;
-        fail(ending ?? troubleOf(error, socket));
-      });
-      open.add(pending);
-    });
+    const result = await caller.call(pathOf(version, method), request, deadline - clock.monotonic());
+    if (!Buffer.isBuffer(result)) {
+      if (result.code === tolerated) return null;
+      throw troubleOf(result, socket, timeoutMs);
+    }
+    try {
+      return decodeReply(method, result);
+    } catch {
+      throw troubleOf({ code: status.INTERNAL, details: '' }, socket, timeoutMs);
+    }
   }
 
   return {
@@ -94,12 +85,6 @@ export function dialRuntime(socket: string, { timeoutMs, signal }: Host): Cri {
     containers: async () => (await call('ListContainers', NO_FIELDS))?.containers ?? [],
     status: (containerId: string, verbose: boolean) =>
       call('ContainerStatus', encodeStatusRequest(containerId, verbose), status.NOT_FOUND),
-    close(): void {
-      clearTimeout(timer);
-      signal?.removeEventListener('abort', interrupt);
-      const isSpent = hasFailed || open.size > 0;
-      interrupt();
-      release(isSpent);
-    },
+    close: caller.close,
   };
 }

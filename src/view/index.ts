@@ -6,11 +6,20 @@ import { evidenceOf } from '../model/evidence.ts';
 import { ownerFinder, type PodIdentity } from '../model/identity.ts';
 import type { Pod } from '../model/schema/list.ts';
 import type { Evidence, Snapshot } from '../model/schema/snapshot.ts';
+import { addClaimed } from './claims/claimed.ts';
+import { addCpusets, unlistedAllocations } from './containers.ts';
 import { type Pool, sharedPools, withoutPools } from './cpu-pool.ts';
+import { deviceIdsOf } from './devices.ts';
 import { type Sight, sightOf } from './given/devices.ts';
+import { addGiven } from './given-cell.ts';
 import { type Life, lifeOf, unfinishedPods } from './life.ts';
+import { livePods, type PodTable, podTable } from './pods.ts';
+import type { ContainerRow, DeviceId, GivenUse } from './rows.ts';
 
-export interface NodeView extends Life {
+export interface NodeView extends Life, PodTable {
+  containers: ContainerRow[];
+  readonly devices: DeviceId[];
+  given: GivenUse[];
   /** Without the shared CPU pool. */
   snapshot: Snapshot;
   evidence: Partial<Evidence>;
@@ -46,8 +55,22 @@ export function viewOf(listed: Snapshot, pools = sharedPools(listed)): NodeView 
   const life = lifeOf(snapshot);
   const pods = unfinishedPods(snapshot, life);
   const { runtime } = snapshot.evidence;
+  const table = podTable(snapshot);
+  addClaimed(table, snapshot);
+  const containers = flatMapped(table.podRows, (pod) => pod.containers);
+  addCpusets(containers, snapshot);
+  const sight = runtime ? sightOf(runtime, snapshot) : null;
+  const given = sight ? addGiven(sight.devices, containers, snapshot) : [];
+  let devices: DeviceId[] | undefined;
   return {
     ...life,
+    ...table,
+    containers,
+    get devices(): DeviceId[] {
+      devices ??= deviceIdsOf(snapshot, table.podRows, given);
+      return devices;
+    },
+    given,
     snapshot,
     evidence: evidenceOf(snapshot),
     pools,
@@ -56,7 +79,7 @@ export function viewOf(listed: Snapshot, pools = sharedPools(listed)): NodeView 
     identityOf: identityGuesser(snapshot),
     hasNamelessPods: snapshot.pods.some((pod) => pod.name === null),
     hasPodsWithoutUid: snapshot.pods.some((pod) => pod.uid === null),
-    sight: runtime ? sightOf(runtime, snapshot) : null,
+    sight,
   };
 }
 
@@ -74,4 +97,10 @@ export function mayHaveDevices({ snapshot, allocations }: NodeView): boolean {
     checkpoints.some(({ registered }) => registered.length > 0) ||
     (podList ?? []).some(({ containers }) => containers.some(({ requests }) => requests.length > 0))
   );
+}
+
+/** With what List does not show: the devices and CPUs of init containers, and before 1.30 of sidecars. */
+export function allAllocations(view: NodeView): Allocation[] {
+  const unlisted = livePods(view).flatMap(unlistedAllocations);
+  return [...view.allocations, ...unlisted.map(([, allocation]) => allocation)];
 }

@@ -52,3 +52,14 @@ export function offeredDevices(snapshot: Snapshot): Device[] | null {
   const allocatable = healthyAllocatable(snapshot);
   return allocatable ? [...allocatable.devices, ...unrepliedDevices(snapshot)] : registeredDevices(snapshot);
 }
+
+/** An extended resource can also be a mere number on the Node, for which no device is ever assigned. */
+export function pluginResources(snapshot: Snapshot): string[] {
+  const checkpoint = checkpointOf(snapshot, 'devices');
+  const held = [...snapshot.pods, ...(checkpoint?.pods ?? [])].flatMap((pod) => pod.containers);
+  return [
+    ...(snapshot.allocatable?.devices ?? []),
+    ...(checkpoint?.registered ?? []),
+    ...held.flatMap((container) => container.devices),
+  ].map(({ resource }) => resource);
+}

@@ -27,7 +27,7 @@ export function isNamed(requests: string[], named: (string | null)[]): boolean {
 type RequestFinder = (claim: Claim, device: ClaimDevice) => string[] | undefined;
 
 /** The requests that a claim's device is for. The kubelet goes by its checkpoint, so that counts first. */
-function requestFinder(snapshot: Snapshot): RequestFinder {
+export function requestFinder(snapshot: Snapshot): RequestFinder {
   const recorded = groupBy(checkpointOf(snapshot, 'claims')?.claimRequests ?? [], ({ namespace, claim, driver, id }) =>
     keyOf(namespace, claim, driver, id),
   );

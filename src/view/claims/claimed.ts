@@ -1,0 +1,118 @@
+// The `claimed` cell: who has which DRA device through which claim, by the kubelet and by the scheduler.
+
+import {
+  type Allocation,
+  claimDeviceIds,
+  claimEntries,
+  claimLabel,
+  claimsOf,
+  hasClaims,
+  pooledId,
+} from '../../model/allocation.ts';
+import { type Group, groupBy, groupsOf, indexBy, keyOf, unique } from '../../model/collections.ts';
+import type { EvidenceName } from '../../model/evidence.ts';
+import { isTerminal, recordedPods, witnessOf } from '../../model/pod.ts';
+import type { AllocatedDevice, ClaimStatus } from '../../model/schema/dra.ts';
+import type { Claim, Pod } from '../../model/schema/list.ts';
+import type { Snapshot } from '../../model/schema/snapshot.ts';
+import { newContainerRow } from '../containers.ts';
+import { addContainerState } from '../pod-state.ts';
+import { type LivePod, livePods, type PodTable } from '../pods.ts';
+import type { ClaimUse, ContainerRow, PodRow } from '../rows.ts';
+import { isNamed, namedRequests, requestFinder } from './requests.ts';
+
+type Claimed = Omit<ClaimUse, 'container' | 'allocation'> & { resource: string };
+
+/** The devices of one driver have one `allocation`, whose `ids` are not filled. */
+function add(container: ContainerRow, pod: Pod, witness: EvidenceName, claimed: Claimed[]): void {
+  const uses = groupsOf(claimed, ({ resource }) => resource).flatMap((group) => {
+    const { resource } = group[0];
+    const allocation: Allocation = { kind: 'claims', resource, ids: [], pod, container: container.name, witness };
+    return group.map((each) => ({ ...each, container, allocation }));
+  });
+  container.claimed = [...container.claimed, ...uses];
+  if (!container.pod.containers.includes(container)) container.pod.containers.push(container);
+}
+
+/** The claims that are reserved for each pod, or that it names. */
+function claimsByPod(claims: ClaimStatus[], table: PodTable): Map<PodRow, Group<{ claim: ClaimStatus }>> {
+  const byLabel = indexBy(claims, claimLabel);
+  const reserved = claims.flatMap((claim) =>
+    claim.pods.map((pod) => ({ claim, pod: table.podOf({ namespace: claim.namespace, ...pod }) })),
+  );
+  const named = table.podRows.flatMap((pod) =>
+    (pod.status?.claimNames ?? []).flatMap(({ name }) => {
+      const claim = byLabel.get(claimLabel({ namespace: pod.namespace ?? '', name }));
+      return claim ? { claim, pod } : [];
+    }),
+  );
+  return groupBy([...reserved, ...named], ({ pod }) => pod);
+}
+
+export function addClaimed(table: PodTable, snapshot: Snapshot): void {
+  const claims = snapshot.evidence.claims ?? [];
+  if (claims.length === 0 && !recordedPods(snapshot).some(hasClaims)) return;
+  const requestsOf = requestFinder(snapshot);
+  for (const [pod, all] of claimsByPod(claims, table)) pod.reservedClaims = unique(all.map(({ claim }) => claim));
+  const allocations = groupBy(
+    claims.flatMap((claim) => claim.devices.map((device) => ({ claim, device }))),
+    ({ claim, device }) => keyOf(claimLabel(claim), device.driver, pooledId(device)),
+  );
+  const allocatedAs = (claim: string, driver: string, id: string): AllocatedDevice | null => {
+    const devices = allocations.get(keyOf(claim, driver, id))?.map(({ device }) => device) ?? [];
+    return devices.find(({ isAdmin }) => !isAdmin) ?? devices[0] ?? null;
+  };
+
+  const rowOf = (pod: PodRow, name: string | null): ContainerRow =>
+    pod.containers.find((each) => each.name === name) ?? addContainerState(newContainerRow(pod, name), snapshot);
+
+  function addRecorded(pod: PodRow, source: Pod, isNew: (claim: Claim) => boolean): void {
+    for (const { name, claims } of source.containers) {
+      const claimed = claimEntries(claims.filter(isNew)).flatMap(({ claim, device, resource }) => {
+        const named = pod.status ? namedRequests(pod.status, name, claim.name) : [];
+        return claimDeviceIds(device).map((id) => ({
+          resource,
+          id,
+          claim: claimLabel(claim),
+          hasName: device.device !== null,
+          shareId: device.shareId,
+          allocated: allocatedAs(claimLabel(claim), resource, id),
+          isRequested: named.length === 0 || isNamed(requestsOf(claim, device) ?? [], named),
+        }));
+      });
+      if (claimed.length > 0) add(rowOf(pod, name), source, witnessOf(source), claimed);
+    }
+  }
+
+  function addAllocated(pod: LivePod, claim: ClaimStatus): void {
+    const { status } = pod;
+    const uses = claim.devices.flatMap((device) => {
+      const askers = status?.containers.filter(({ name }) =>
+        isNamed([device.request], namedRequests(status, name, claim.name)),
+      );
+      const [resource, id, label] = [device.driver, pooledId(device), claimLabel(claim)];
+      const use = { resource, id, claim: label, hasName: true, shareId: device.shareId, isRequested: true };
+      const names = askers?.length ? askers.map(({ name }) => name) : [null];
+      return names.map((name) => ({ ...use, allocated: allocatedAs(label, resource, id), name }));
+    });
+    for (const group of groupsOf(uses, ({ name }) => name)) add(rowOf(pod, group[0].name), pod.record, 'claims', group);
+  }
+
+  for (const pod of livePods(table)) {
+    const listed = new Set(claimsOf([pod.record]).map(claimLabel));
+    addRecorded(pod, pod.record, () => true);
+    for (const claim of pod.reservedClaims) if (!listed.has(claimLabel(claim))) addAllocated(pod, claim);
+  }
+  // The checkpoint has what List leaves out: the claims of init containers, and all behind a closed feature gate.
+  const containers = table.podRows.flatMap((pod) => pod.containers);
+  const shown = new Set(containers.flatMap(({ claimed }) => claimed.map(({ claim }) => claim)));
+  for (const pod of snapshot.apis.length > 0 ? table.podRows : []) {
+    const entry = pod.entries.claims;
+    if (entry && !isTerminal(pod.phase)) addRecorded(pod, entry, (claim) => !shown.has(claimLabel(claim)));
+  }
+}
+
+/** By the scheduler alone: the kubelet does not show the container with these. */
+export function unlistedClaimUses({ claimed }: ContainerRow): ClaimUse[] {
+  return claimed.filter(({ allocation }) => allocation.witness === 'claims');
+}

@@ -1,0 +1,95 @@
+// Whether a pod runs, has finished or is gone. List cannot tell: the runtime can, and else the pod list.
+
+import { isHiddenByV1, isTerminal } from '../model/pod.ts';
+import type { RuntimeContainer } from '../model/schema/runtime.ts';
+import type { Snapshot } from '../model/schema/snapshot.ts';
+import type { ContainerRow, PodRow } from './rows.ts';
+
+/** What a runtime gives a container that it finds dead after a reboot. */
+export const EXIT_CODE_UNKNOWN = 255;
+
+export function runningAttempt({ attempts }: ContainerRow): RuntimeContainer | undefined {
+  return attempts.findLast(({ state }) => state === 'running');
+}
+
+/** A container that still runs counts, whatever has been created after it. */
+function latestAttempt(container: ContainerRow): RuntimeContainer | undefined {
+  return runningAttempt(container) ?? container.attempts.at(-1);
+}
+
+/** The kubelet stops a pod's sandbox when the pod ends. A reboot stops it too, but only until the kubelet is back. */
+function hasEndedInRuntime({ sandbox, status, containers }: PodRow, { evidence }: Snapshot): boolean {
+  if (!evidence.runtime?.isWhole || sandbox?.isReady !== false) return false;
+  if (status?.restartPolicy === 'Always' && !status.isDeleted) return false;
+  const runs = containers.flatMap((container) => latestAttempt(container) ?? []);
+  return runs.length > 0 && runs.every(({ state, exitCode }) => state === 'exited' && exitCode !== EXIT_CODE_UNKNOWN);
+}
+
+/** Of one container or, if that is null, of any. */
+function isRunning(pod: PodRow, container: ContainerRow | null, { evidence }: Snapshot): boolean | null {
+  if (pod.isFinished) return false;
+  const meant = container ? [container] : pod.containers;
+  if (meant.some(runningAttempt)) return true;
+  if (evidence.runtime?.isWhole || container?.attempts.length) return false;
+  if (meant.some(({ status }) => status?.state)) return meant.some(({ status }) => status?.state === 'running');
+  return pod.phase === null ? null : pod.phase === 'Running' && container?.status?.role !== 'init';
+}
+
+function isFinishedInit({ pod, name, record, status, isRunning }: ContainerRow): boolean {
+  if (isRunning || name === null) return false;
+  // Without a pod list, a container that v1 does not list is taken for one.
+  if (!status) return record === null && (pod.record?.listedBy.includes('v1') ?? false);
+  return status.role === 'init' && (status.state ? status.state === 'terminated' : pod.phase === 'Running');
+}
+
+/** The state of its pod has to be there. */
+export function addContainerState(container: ContainerRow, snapshot: Snapshot): ContainerRow {
+  const { pod, name, status, attempts } = container;
+  container.isRunning = name === null ? pod.isRunning : isRunning(pod, container, snapshot);
+  container.isFinishedInit = isFinishedInit(container);
+  container.hasRestarted = Boolean(status?.restarts) || attempts.some(({ attempt }) => attempt > 0);
+  container.lastRun = latestAttempt(container) ?? (pod.containers.some(latestAttempt) ? null : status);
+  return container;
+}
+
+/** A pod list may be of one namespace, or of some labels. It proves an absence only where it has all that List has. */
+function absenceProver({ podList, filters }: Snapshot, pods: PodRow[]): (pod: PodRow) => boolean {
+  if (!podList || filters.length > 0) return () => false;
+  const hasAll = pods.every(({ record, name, status }) => !record || name === null || status);
+  const covered = new Set(podList.map(({ namespace }) => namespace));
+  return (pod: PodRow): boolean => !pod.status && (hasAll || covered.has(pod.namespace ?? ''));
+}
+
+/** Gives a function that fills in the state of a pod and of its containers. */
+export function stateAdder(snapshot: Snapshot, pods: PodRow[]): (pod: PodRow) => PodRow {
+  const { runtime } = snapshot.evidence;
+  const isAbsentFromPodList = absenceProver(snapshot, pods);
+  // A sandbox that is older than the kubelet shows that no reboot has emptied the runtime.
+  const hasKeptItsPods =
+    runtime?.isWhole &&
+    runtime.pods.some(
+      ({ isReady, createdAt }) => isReady && Date.parse(createdAt ?? '') < Date.parse(snapshot.kubeletStartedAt ?? ''),
+    );
+  return (pod: PodRow): PodRow => {
+    const { record, status, sandbox, entries, containers } = pod;
+    pod.phase = record?.phase ?? status?.phase ?? Object.values(entries)[0]?.phase ?? null;
+    pod.isFinished =
+      isTerminal(pod.phase) || (record !== null && isHiddenByV1(record, snapshot)) || hasEndedInRuntime(pod, snapshot);
+    pod.isRunning = isRunning(pod, null, snapshot);
+    pod.isGone =
+      isTerminal(status?.phase ?? null) ||
+      isAbsentFromPodList(pod) ||
+      Boolean(hasKeptItsPods && !status && !sandbox?.isReady);
+    for (const container of containers) addContainerState(container, snapshot);
+    return pod;
+  };
+}
+
+/** In one word, as kubectl's STATUS column has it. */
+export function statusWord({ status, phase, isFinished, isRunning }: PodRow): string | null {
+  if (isTerminal(phase)) return status?.reason ?? phase;
+  // The API server can take seconds to learn that the kubelet has ended a pod.
+  if (isFinished) return 'Finished';
+  if (phase !== null) return status?.isDeleted ? 'Terminating' : (status?.reason ?? phase);
+  return isRunning === null ? null : isRunning ? 'Running' : 'NotRunning';
+}

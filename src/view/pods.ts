@@ -1,0 +1,121 @@
+// Which pod of List, of the pod list, of the runtime and of the checkpoints is which. Nothing else decides that.
+
+import { groupBy, indexBy, keyOf, unique } from '../model/collections.ts';
+import { ownerFinder, type PodIdentity, podFinder } from '../model/identity.ts';
+import type { Pod } from '../model/schema/list.ts';
+import type { Snapshot } from '../model/schema/snapshot.ts';
+import { containersOf, newContainerRow } from './containers.ts';
+import { addContainerState, stateAdder } from './pod-state.ts';
+import type { ContainerRow, PodRow } from './rows.ts';
+
+export interface PodTable {
+  podRows: PodRow[];
+  /** A pod that no witness knows has a row too, with nothing in it. */
+  podOf(identity: PodIdentity): PodRow;
+  /** Likewise. A null name stands for the pod as a whole. */
+  containerOf(identity: PodIdentity, name: string | null): ContainerRow;
+}
+
+function newRow({ namespace, name, uid }: PodIdentity): PodRow {
+  return {
+    namespace,
+    name,
+    uid,
+    record: null,
+    status: null,
+    sandbox: null,
+    entries: {},
+    reservedClaims: [],
+    phase: null,
+    isFinished: false,
+    isRunning: null,
+    isGone: false,
+    isReplaced: false,
+    containers: [],
+  };
+}
+
+/** Of several pods with one name, the kubelet's is meant, and else the API server's. */
+function finderOf(rows: PodRow[]): (pod: PodIdentity) => PodRow | undefined {
+  return podFinder(rows.toReversed());
+}
+
+function rowsOf({ pods, podList, checkpoints, evidence: { runtime } }: Snapshot): PodRow[] {
+  const rows = pods.map((record): PodRow => ({ ...newRow(record), record }));
+  const join = <Cell extends 'status' | 'sandbox'>(cell: Cell, values: NonNullable<PodRow[Cell]>[]): void => {
+    const find = podFinder(values);
+    for (const row of rows) row[cell] = find(row) ?? null;
+    const joined = new Set(rows.map((row) => row[cell]));
+    for (const value of values) if (!joined.has(value)) rows.push({ ...newRow(value), [cell]: value });
+  };
+  if (podList) join('status', podList);
+  if (runtime) join('sandbox', runtime.pods);
+  if (checkpoints.length === 0) return rows;
+
+  const find = finderOf(rows);
+  const findOwner = ownerFinder(pods);
+  const byRecord = indexBy(rows, ({ record }) => record);
+  // The oldest CPU checkpoint knows container IDs only.
+  const keyOfEntry = ({ uid, containers }: Pod): string => uid ?? keyOf(null, containers[0]?.name ?? null);
+  const others = new Map(rows.flatMap((row) => (row.record?.name === null ? [[keyOfEntry(row.record), row]] : [])));
+  for (const { kind, pods: entries } of checkpoints) {
+    if (kind === 'health') continue;
+    for (const entry of entries) {
+      const owner = findOwner(entry);
+      let row = others.get(keyOfEntry(entry)) ?? (owner && byRecord.get(owner)) ?? find(entry);
+      // Two entries with the same devices cannot both be one pod's.
+      if (!row || row.entries[kind]) {
+        row = newRow(entry);
+        others.set(keyOfEntry(entry), row);
+        rows.push(row);
+      }
+      row.entries[kind] = entry;
+    }
+  }
+  return rows;
+}
+
+export function podTable(snapshot: Snapshot): PodTable {
+  const pods = rowsOf(snapshot);
+  const attempts = groupBy(snapshot.evidence.runtime?.containers ?? [], ({ uid }) => uid);
+  const findListed = podFinder(snapshot.pods);
+  const addState = stateAdder(snapshot, pods);
+  for (const pod of pods) {
+    pod.containers = containersOf(pod, (pod.sandbox && attempts.get(pod.sandbox.uid)) ?? [], snapshot);
+    pod.isReplaced = !pod.record && findListed({ ...pod, uid: null }) !== undefined;
+    addState(pod);
+  }
+  const find = finderOf(pods);
+  const podOf = (identity: PodIdentity): PodRow => find(identity) ?? addState(newRow(identity));
+  function containerOf(identity: PodIdentity, name: string | null): ContainerRow {
+    const pod = podOf(identity);
+    return pod.containers.find((each) => each.name === name) ?? addContainerState(newContainerRow(pod, name), snapshot);
+  }
+  return { podRows: pods, podOf, containerOf };
+}
+
+/** A pod that the kubelet records, and that is not known to have finished. */
+export type LivePod = PodRow & { record: Pod };
+
+export function isLive(pod: PodRow): pod is LivePod {
+  return pod.record !== null && !pod.isFinished;
+}
+
+export function livePods(table: PodTable): LivePod[] {
+  return table.podRows.filter(isLive);
+}
+
+/** A checkpoint keeps the entries of pods that are gone, so only a listing or a phase confirms a pod. */
+export function isConfirmedLive({ record, isFinished }: PodRow): boolean {
+  return record !== null && (record.listedBy.length > 0 || record.phase !== null) && !isFinished;
+}
+
+/** With the UID of the one checkpoint entry that has just what the pod holds, where nothing else gives it one. */
+export function likelyIdentity(pod: PodRow): PodIdentity {
+  const uids = unique(Object.values(pod.entries).map(({ uid }) => uid));
+  return { namespace: pod.namespace, name: pod.name, uid: pod.uid ?? (uids.length === 1 ? (uids[0] ?? null) : null) };
+}
+
+export function unfinishedPods(snapshot: Snapshot): Pod[] {
+  return livePods(podTable(snapshot)).map(({ record }) => record);
+}

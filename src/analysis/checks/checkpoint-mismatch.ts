@@ -1,9 +1,8 @@
 import { type Allocation, allocationsOf, assignmentKey, describeResources } from '../../model/allocation.ts';
 import { apiServerGap, awaitsApiServer } from '../../model/api-server.ts';
-import { groupBy, indexBy, keyOf, unique } from '../../model/collections.ts';
+import { indexBy, keyOf, unique } from '../../model/collections.ts';
 import { holderLabel, holderOf, newFinding } from '../../model/finding.ts';
 import { newGap } from '../../model/gap.ts';
-import { hasContainer, podFinder } from '../../model/identity.ts';
 import type { Checkpoint } from '../../model/schema/checkpoint.ts';
 import type { Pod } from '../../model/schema/list.ts';
 import type { Finding } from '../../model/schema/report.ts';
@@ -11,6 +10,7 @@ import type { Gap } from '../../model/schema/snapshot.ts';
 import type { ResourceKind } from '../../model/snapshot.ts';
 import { withClaimsOnPod } from '../../view/claims/on-pod.ts';
 import type { NodeView } from '../../view/index.ts';
+import { type LivePod, livePods } from '../../view/pods.ts';
 import { defineCheck } from './check.ts';
 
 const NAMES: Record<ResourceKind, string> = { devices: 'device', cpus: 'CPU', memory: 'memory', claims: 'DRA' };
@@ -35,10 +35,14 @@ function isPodsOwn({ kind, resource, ids, container }: Allocation, pod: Pod): bo
   return kind === 'cpus' && ids.every((id) => pod.cpuIds.includes(Number(id)));
 }
 
-function judged(pod: Pod, listed: Allocation | undefined, recorded: Allocation | undefined, view: NodeView): Finding[] {
+function judged(
+  { record: pod, isRunning }: LivePod,
+  listed: Allocation | undefined,
+  recorded: Allocation | undefined,
+): Finding[] {
   const finding = findingOf(pod, listed, recorded);
   if (listed || !recorded) return [finding];
-  const isRunning = view.isRunning(pod, null);
+
   // A claim is missing from List until it is prepared.
   if (isRunning === false || isPodsOwn(recorded, pod) || (recorded.kind === 'claims' && !isRunning)) return [];
   return [isRunning ? finding : { ...finding, ...PROBABLY_FINISHED }];
@@ -68,32 +72,31 @@ function mismatchesWith({ kind, pods: entries }: Checkpoint, view: NodeView): Fi
   // The oldest CPU checkpoint has no pod UIDs.
   if (!snapshot.reports.includes(kind) || mayBeUnreported || entries.some(({ uid }) => uid === null)) return [];
 
-  const byUid = groupBy(entries, (entry) => entry.uid);
-  const listedUids = new Set(snapshot.pods.map((pod) => pod.uid));
   // A recreated pod goes by its old UID until it has a log directory, and its entry then looks like a stranger's.
-  const strangers = entries.filter(({ uid, name }) => !listedUids.has(uid) && name === null);
+  const strangers = view.podRows.flatMap((pod) =>
+    !pod.record?.uid && pod.entries[kind]?.name === null ? pod.entries[kind] : [],
+  );
   const ofStrangers = new Set(snapshot.podList ? [] : strangers.flatMap(allocationsOf).map(contentOf));
 
-  return view.pods
+  return livePods(view)
     .filter((pod) => pod.uid !== null)
     .flatMap((pod) => {
+      const listedNames = new Set(pod.record.containers.map(({ name }) => name));
       const isComparable = (each: Allocation): boolean =>
-        each.kind === kind && (each.container === null || hasContainer(pod, each.container));
-      const listed = indexBy(allocationsOf(withClaimsOnPod(pod)).filter(isComparable), slotOf);
-      const recorded = indexBy((byUid.get(pod.uid) ?? []).flatMap(allocationsOf).filter(isComparable), slotOf);
+        each.kind === kind && (each.container === null || listedNames.has(each.container));
+      const listed = indexBy(allocationsOf(withClaimsOnPod(pod.record)).filter(isComparable), slotOf);
+      const recorded = indexBy(pod.containers.flatMap(({ checkpointed }) => checkpointed).filter(isComparable), slotOf);
       return unique([...listed.keys(), ...recorded.keys()])
         .map((slot) => [listed.get(slot), recorded.get(slot)] as const)
         .filter(([inList, inFile]) => contentOf(inList) !== contentOf(inFile) && !ofStrangers.has(contentOf(inList)))
-        .flatMap(([inList, inFile]) => judged(pod, inList, inFile, view));
+        .flatMap(([inList, inFile]) => judged(pod, inList, inFile));
     });
 }
 
 /** Without its API server, the kubelet does not list the pods that go on running. */
-function unlistedRunningPods({ snapshot }: NodeView): Finding[] {
-  const findListed = podFinder(snapshot.pods);
-  return snapshot.checkpoints
-    .flatMap(({ pods }) => pods.filter((entry) => entry.phase === 'Running' && !findListed(entry)))
-    .flatMap(allocationsOf)
+function unlistedRunningPods({ snapshot, containers }: NodeView): Finding[] {
+  return containers
+    .flatMap(({ pod, checkpointed }) => (pod.phase === 'Running' && !pod.record ? checkpointed : []))
     .map((held) => ({ ...findingOf(held.pod, undefined, held), hint: apiServerGap(snapshot).message }));
 }
 

@@ -1,39 +1,39 @@
-import { describeResources, deviceKey } from '../../model/allocation.ts';
-import { unique, without } from '../../model/collections.ts';
-import { holderLabel, holderOf, newFinding } from '../../model/finding.ts';
+import { describeResources } from '../../model/allocation.ts';
+import { groupsOf, unique, without } from '../../model/collections.ts';
+import { holderLabel, newFinding } from '../../model/finding.ts';
 import { missingEvidence, newGap } from '../../model/gap.ts';
 import { someOf } from '../../model/phrases.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Gap } from '../../model/schema/snapshot.ts';
-import { isConfirmedLive, type NodeView } from '../../view/index.ts';
+import { holderOfRow } from '../../view/containers.ts';
+import type { NodeView } from '../../view/index.ts';
 import { offeredDevices, unrepliedDevices } from '../../view/offered.ts';
+import { isConfirmedLive } from '../../view/pods.ts';
 import { defineCheck } from './check.ts';
 
-function devicesNotAllocatable(view: NodeView): Finding[] {
-  const { snapshot, allocations } = view;
-  const offered = offeredDevices(snapshot);
-  if (!offered) return [];
-  const offeredIds = new Set(offered.map(deviceKey));
-  const offeredResources = new Set(offered.map(({ resource }) => resource));
-  return allocations
-    .filter(({ kind, pod }) => kind === 'devices' && isConfirmedLive(pod, view))
-    .flatMap((allocation) => {
-      const { resource } = allocation;
-      const ids = allocation.ids.filter((id) => !offeredIds.has(deviceKey({ resource, id })));
-      if (ids.length === 0) return [];
-      const holder = holderOf(allocation.pod, allocation.container);
-      return newFinding({
-        code: 'device-not-allocatable',
-        ...holder,
-        resource,
-        ids,
-        message: `${holderLabel(holder)} holds ${describeResources({ ...allocation, ids })}, which the node no longer offers.`,
-        witnesses: unique([allocation.witness, snapshot.allocatable ? 'allocatable' : 'checkpoints']),
-        ...(!offeredResources.has(resource) && {
-          hint: 'No device of this resource is offered, so its plugin is probably down: check the plugin pod.',
-        }),
-      });
+function devicesNotAllocatable({ snapshot, devices }: NodeView): Finding[] {
+  const uses = devices
+    .flatMap(({ kind, isOffered, recorded }) => (kind === 'devices' && isOffered === false ? recorded : []))
+    .filter(({ container }) => container.record !== null && isConfirmedLive(container.pod));
+  if (uses.length === 0) return [];
+  const offeredResources = new Set(devices.flatMap(({ resource, isOffered }) => (isOffered ? resource : [])));
+  return groupsOf(uses, ({ allocation }) => allocation).map((group) => {
+    const [{ container, allocation }] = group;
+    const { resource } = allocation;
+    const ids = group.map(({ id }) => id);
+    const holder = holderOfRow(container);
+    return newFinding({
+      code: 'device-not-allocatable',
+      ...holder,
+      resource,
+      ids,
+      message: `${holderLabel(holder)} holds ${describeResources({ ...allocation, ids })}, which the node no longer offers.`,
+      witnesses: unique([allocation.witness, snapshot.allocatable ? 'allocatable' : 'checkpoints']),
+      ...(!offeredResources.has(resource) && {
+        hint: 'No device of this resource is offered, so its plugin is probably down: check the plugin pod.',
+      }),
     });
+  });
 }
 
 export function unprovenOffers({ snapshot, allocations, evidence }: NodeView): Gap[] {

@@ -17,6 +17,7 @@ import type { Pod } from '../../model/schema/list.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import type { NodeView } from '../../view/index.ts';
+import { isLive } from '../../view/pods.ts';
 import { type CheckOptions, defineCheck } from './check.ts';
 
 /** For each pod that shares the claim: its start and three reboots. */
@@ -59,19 +60,18 @@ function allowanceOf({ pods, bootId }: Snapshot, before: Snapshot | undefined): 
   };
 }
 
-function run({ snapshot, pods, isRunning }: NodeView, { earlier }: CheckOptions): Finding[] {
+function run({ snapshot, containers }: NodeView, { earlier }: CheckOptions): Finding[] {
   // What BEFORE could not have shown is not known to be new.
   if (earlier && !earlier.snapshot.reports.includes('claims')) return [];
-  if (!pods.some(hasClaims)) return [];
+  if (!snapshot.pods.some(hasClaims)) return [];
   const allowance = allowanceOf(snapshot, earlier?.snapshot);
-  return pods.flatMap((pod) =>
-    pod.containers.flatMap(({ name, claims }) => {
-      const repeated = claimEntries(claims)
-        .filter(({ claim, device }) => device.repeats > allowance(claimLabel(claim)))
-        .filter(({ device }) => device.repeats > HARMLESS_REPEATS || !isRunning(pod, name));
-      return groupsOf(repeated, (entry) => entry.resource).map((entries) => findingOf(pod, name, entries));
-    }),
-  );
+  return containers.flatMap(({ pod, name, record, isRunning }) => {
+    if (!record || !isLive(pod)) return [];
+    const repeated = claimEntries(record.claims)
+      .filter(({ claim, device }) => device.repeats > allowance(claimLabel(claim)))
+      .filter(({ device }) => device.repeats > HARMLESS_REPEATS || !isRunning);
+    return groupsOf(repeated, (entry) => entry.resource).map((entries) => findingOf(pod.record, name, entries));
+  });
 }
 
 export const duplicateEntries = defineCheck({

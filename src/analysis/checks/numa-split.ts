@@ -7,6 +7,7 @@ import type { Finding } from '../../model/schema/report.ts';
 import type { NodeView } from '../../view/index.ts';
 import { kubeletOf, releaseOf } from '../../view/kubelet.ts';
 import { type Placed, placer } from '../../view/numa.ts';
+import { livePods } from '../../view/pods.ts';
 import { defineCheck } from './check.ts';
 
 const DESPITE_POLICY = {
@@ -66,7 +67,7 @@ function run(view: NodeView): Finding[] {
     place(container.memory.length > 0 ? container : { ...container, memory: pod.memory }).filter(
       ({ numaNodes }) => numaNodes.length > 0,
     );
-  const splits = view.pods.flatMap((pod) =>
+  const splits = livePods(view).flatMap(({ record: pod }) =>
     pod.containers.flatMap((each) => {
       const items = placesOf(pod, each);
       return nodesOf(items).length > 1 ? splitsOf(pod, each.name, items) : [];

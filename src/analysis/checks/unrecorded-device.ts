@@ -1,44 +1,53 @@
-import { describeResources, deviceKey, usesByDevice } from '../../model/allocation.ts';
-import { groupsOf, keyOf } from '../../model/collections.ts';
-import { holderLabel, holderOf, newFinding } from '../../model/finding.ts';
+// Fires when `given` has what `recorded` lacks: the runtime shows an exclusive device in a running container, the
+// kubelet lists that container's pod, and it records the device for none of the pod's containers.
+import { describeResources } from '../../model/allocation.ts';
+import { compareText, type Group, groupsOf, keyOf } from '../../model/collections.ts';
+import { holderLabel, newFinding } from '../../model/finding.ts';
 import { someOf } from '../../model/phrases.ts';
-import { podOf } from '../../model/pod.ts';
 import type { Finding, Holder } from '../../model/schema/report.ts';
+import { holderOfRow } from '../../view/containers.ts';
 import { mayHaveDevices, type NodeView } from '../../view/index.ts';
-import { type SeenDevice, seenDevices } from '../../view/standing.ts';
+import type { GivenUse } from '../../view/rows.ts';
 import { defineCheck } from './check.ts';
 
-function unrecordedDevices(view: NodeView): Finding[] {
-  // A forgotten replica is one more sharer of a device that is shared anyway.
-  const forgotten = seenDevices(view).filter(
-    ({ standing, isExclusive }) => standing === 'forgotten' && isExclusive !== false,
-  );
-  if (forgotten.length === 0) return [];
-  const recorded = usesByDevice(view.allocations);
-  const recordedFor = ({ resource, id }: SeenDevice): Holder[] =>
-    recorded
-      .get(deviceKey({ resource, id }))
-      ?.map(({ allocation }) => holderOf(allocation.pod, allocation.container)) ?? [];
-  const story = (device: SeenDevice): string =>
-    keyOf(device.container.id, device.resource, ...recordedFor(device).map(holderLabel));
-  return groupsOf(forgotten, story).map((devices) => {
-    const [{ container, kind, resource, resources }] = devices;
-    const ids = devices.map(({ id }) => id);
-    const holder = holderOf(podOf(container), container.name);
-    const otherHolders = recordedFor(devices[0]);
-    const what = resources.length > 1 ? someOf(ids) : describeResources({ kind, resource, ids });
-    const record =
-      otherHolders.length > 0 ? `records for ${someOf(otherHolders.map(holderLabel), 4)}` : 'does not record for it';
-    return newFinding({
-      code: 'unrecorded-device',
-      ...holder,
-      resource,
-      ids,
-      otherHolders,
-      message: `${holderLabel(holder)} runs with ${what}, which the kubelet ${record}.`,
-      hint: otherHolders.length > 0 ? 'Recreate this pod, so that it gets what the kubelet records.' : undefined,
-    });
+function findingOf(uses: Group<GivenUse>, otherHolders: Holder[]): Finding {
+  const [{ container, kind, resource, resources }] = uses;
+  const ids = uses.map(({ id }) => id);
+  const holder = holderOfRow(container);
+  const what = resources.length > 1 ? someOf(ids) : describeResources({ kind, resource, ids });
+  const record =
+    otherHolders.length > 0 ? `records for ${someOf(otherHolders.map(holderLabel), 4)}` : 'does not record for it';
+  return newFinding({
+    code: 'unrecorded-device',
+    ...holder,
+    resource,
+    ids,
+    otherHolders,
+    message: `${holderLabel(holder)} runs with ${what}, which the kubelet ${record}.`,
+    hint: otherHolders.length > 0 ? 'Recreate this pod, so that it gets what the kubelet records.' : undefined,
   });
+}
+
+/** A forgotten replica is one more sharer of a device that is shared anyway. */
+function isForgotten({ record, isExclusive }: GivenUse): boolean {
+  return record === 'forgotten' && isExclusive !== false;
+}
+
+function unrecordedDevices(view: NodeView): Finding[] {
+  if (!view.given.some(isForgotten)) return [];
+  const forgotten = view.devices
+    .flatMap(({ given, recorded, claimed }) => {
+      const listed = [...recorded, ...claimed].filter(
+        ({ container, allocation }) => container.record && allocation.witness !== 'claims',
+      );
+      return given
+        .filter(isForgotten)
+        .map((use) => ({ ...use, others: listed.map(({ container }) => holderOfRow(container)) }));
+    })
+    .sort((a, b) => compareText(a.id, b.id));
+  return groupsOf(forgotten, ({ attempt, resource, others }) =>
+    keyOf(attempt.id, resource, ...others.map(holderLabel)),
+  ).map((uses) => findingOf(uses, uses[0].others));
 }
 
 export const unrecordedDevice = defineCheck({

@@ -1,28 +1,47 @@
 import { describeResources } from '../../model/allocation.ts';
 import { groupsOf, keyOf } from '../../model/collections.ts';
-import { holderOf, newFinding } from '../../model/finding.ts';
-import { podOf } from '../../model/pod.ts';
+import { type Cause, newFinding } from '../../model/finding.ts';
+import { shellWord } from '../../model/phrases.ts';
+import { podLabel } from '../../model/pod.ts';
 import type { Finding } from '../../model/schema/report.ts';
+import type { RuntimeContainer } from '../../model/schema/runtime.ts';
+import { holderOfRow } from '../../view/containers.ts';
 import { mayHaveDevices, type NodeView } from '../../view/index.ts';
-import { causeOfOrphan, runnerLabel, seenDevices, stopCommand } from '../../view/standing.ts';
+import type { GivenUse, PodRow } from '../../view/rows.ts';
 import { defineCheck } from './check.ts';
+
+/** `ml/train-0 (container main)`, and for a pod that has a successor `ml/train-0 (old UID 1a2b3c4d, container main)`. */
+export function runnerLabel({ container: { pod, name }, attempt }: GivenUse): string {
+  const age = pod.isReplaced ? `old UID ${attempt.uid.slice(0, 8)}, ` : '';
+  return `${podLabel(pod)} (${age}container ${name})`;
+}
+
+/** Null where the API server still has the pod: the kubelet has then dropped it for a reason of its own. */
+export function causeOfOrphan({ status }: PodRow): Cause | null {
+  return status ? null : 'force-deleted';
+}
+
+/** crictl prints this much of an ID. */
+export function stopCommand({ id }: RuntimeContainer): string {
+  return `crictl stop ${shellWord(id.slice(0, 13))}`;
+}
 
 const IF_SAVED = ' Files of different moments look the same, so confirm this on the node first.';
 
 function orphanContainers(view: NodeView): Finding[] {
-  const orphaned = seenDevices(view).filter(({ standing }) => standing === 'orphaned');
-  return groupsOf(orphaned, ({ container, resource }) => keyOf(container.id, resource)).map((devices) => {
-    const [{ container, kind, resource }] = devices;
+  const orphaned = view.given.filter(({ record }) => record === 'orphaned');
+  return groupsOf(orphaned, ({ attempt, resource }) => keyOf(attempt.id, resource)).map((devices) => {
+    const [{ container, attempt, kind, resource }] = devices;
     const ids = devices.map(({ id }) => id);
-    const holder = holderOf(podOf(container), container.name);
+    const holder = holderOfRow(container);
     return newFinding({
       code: 'orphan-container',
       ...holder,
       resource,
       ids,
-      cause: causeOfOrphan(container, view),
+      cause: causeOfOrphan(container.pod),
       message: `${runnerLabel(devices[0])} still runs with ${describeResources({ kind, resource, ids })}, and the kubelet no longer has its pod.`,
-      hint: `The next pod can be given the same. The container runs on to the end of its grace period: \`${stopCommand(container)}\` ends it now.${view.sight?.runtime.isWhole ? '' : IF_SAVED}`,
+      hint: `The next pod can be given the same. The container runs on to the end of its grace period: \`${stopCommand(attempt)}\` ends it now.${view.sight?.runtime.isWhole ? '' : IF_SAVED}`,
     });
   });
 }

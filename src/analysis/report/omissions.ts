@@ -3,29 +3,26 @@
 import { resourcesOf } from '../../model/allocation.ts';
 import { listsOnlyStaticPods } from '../../model/api-server.ts';
 import { CHECKPOINT_NAMES, checkpointOf } from '../../model/checkpoint.ts';
-import { keyOf, sortedText } from '../../model/collections.ts';
+import { sortedText } from '../../model/collections.ts';
 import { asksForClaims } from '../../model/dra.ts';
 import type { EvidenceName } from '../../model/evidence.ts';
-import { type PodIdentity, podFinder } from '../../model/identity.ts';
 import { allOf, someOf } from '../../model/phrases.ts';
-import { podLabel, podOf } from '../../model/pod.ts';
+import { podLabel } from '../../model/pod.ts';
 import { INSPECT_ALL } from '../../model/remedy-context.ts';
 import type { Runtime } from '../../model/schema/runtime.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { RESOURCE_KINDS, type ResourceKind } from '../../model/snapshot.ts';
 import { hasDeviceRefs } from '../../model/vendors.ts';
-import { isConfirmedLive, type NodeView, viewOf } from '../../view/index.ts';
+import { isUninspected, mayBeGivenDevices } from '../../view/given-cell.ts';
+import { type NodeView, viewOf } from '../../view/index.ts';
+import { livePods } from '../../view/pods.ts';
+import type { ContainerRow } from '../../view/rows.ts';
 
 export interface Omission {
   evidence: EvidenceName;
   /** As a clause: "the pod list lacks ml/a". */
   what: string;
   advice: string;
-}
-
-interface Place {
-  pod: PodIdentity;
-  name: string | null;
 }
 
 /** The kinds of resource that the node offers, or that a pod holds. */
@@ -44,35 +41,16 @@ function showsDevices(view: NodeView, { containers }: Runtime): boolean {
   );
 }
 
-/** Only its spec clears a container: one that holds nothing by List may be one that the kubelet has forgotten. */
-function mayHaveDevice({ pod, name }: Place, view: NodeView): boolean {
-  const spec = view.statusOf(pod)?.containers.find((each) => each.name === name);
-  return !spec || spec.requests.length > 0 || asksForClaims(spec);
-}
-
-function uninspected(view: NodeView, runtime: Runtime): Place[] {
-  const findPod = podFinder(runtime.pods);
-  const inspected = new Set(runtime.containers.map(({ uid, name }) => keyOf(uid, name)));
-  return view.pods
-    .filter((pod) => isConfirmedLive(pod, view))
-    .flatMap((pod) =>
-      [...pod.containers, ...(view.statusOf(pod)?.containers ?? [])]
-        .filter(({ name }) => !inspected.has(keyOf(findPod(pod)?.uid ?? null, name)))
-        .filter(({ name }) => view.isRunning(pod, name) !== false)
-        .map(({ name }) => ({ pod, name })),
-    );
-}
-
 function ofRuntime(view: NodeView): Omission[] {
   const { runtime } = view.evidence;
   if (!runtime || !showsDevices(view, runtime)) return [];
-  const omission = (places: Place[], what: string, advice: string): Omission[] => {
-    const pods = sortedText(places.filter((place) => mayHaveDevice(place, view)).map(({ pod }) => podLabel(pod)));
+  const omission = (containers: ContainerRow[], what: string, advice: string): Omission[] => {
+    const pods = sortedText(containers.filter(mayBeGivenDevices).map(({ pod }) => podLabel(pod)));
     return pods.length > 0 ? [{ evidence: 'runtime', what: `${what} ${someOf(pods, 3)}`, advice }] : [];
   };
-  const untold = runtime.containers
-    .filter(({ state, given }) => state === 'unknown' || (state === 'running' && given === null))
-    .map((container) => ({ pod: podOf(container), name: container.name }));
+  const untold = view.containers.filter(({ attempts }) =>
+    attempts.some(({ state, given }) => state === 'unknown' || (state === 'running' && given === null)),
+  );
   return [
     ...omission(
       untold,
@@ -80,18 +58,20 @@ function ofRuntime(view: NodeView): Omission[] {
       'podres needs the `info` that `crictl inspect` prints for a running container. cri-dockerd gives none.',
     ),
     ...omission(
-      uninspected(view, runtime),
+      view.containers.filter(isUninspected),
       'the output of crictl inspect lacks containers of',
       `Save all the containers, at the same moment as the rest:\n  ${INSPECT_ALL}`,
     ),
   ];
 }
 
-function ofPodList({ snapshot, pods, statusOf }: NodeView): Omission[] {
+function ofPodList(view: NodeView): Omission[] {
+  const { snapshot } = view;
   if (!snapshot.podList) return [];
   // The API server need not know of a static pod.
-  const lacking = pods.filter(
-    (pod) => pod.listedBy.length > 0 && !statusOf(pod) && !listsOnlyStaticPods({ ...snapshot, pods: [pod] }),
+  const lacking = livePods(view).filter(
+    ({ record, status }) =>
+      record.listedBy.length > 0 && !status && !listsOnlyStaticPods({ ...snapshot, pods: [record] }),
   );
   const what = `the pod list lacks ${someOf(lacking.map(podLabel), 3)}`;
   const advice = 'Take it from all namespaces and without a label selector, at the same moment as the rest.';

@@ -1,12 +1,10 @@
-import { claimLabel, deviceKey, pooledId } from '../../../model/allocation.ts';
-import { groupBy, groupsOf, keyOf, sortedText, unique } from '../../../model/collections.ts';
+import { deviceKey } from '../../../model/allocation.ts';
+import { groupBy, groupsOf, sortedText, unique } from '../../../model/collections.ts';
 import { missingEvidence } from '../../../model/gap.ts';
 import { someOf } from '../../../model/phrases.ts';
-import type { AllocatedDevice } from '../../../model/schema/dra.ts';
 import type { Finding } from '../../../model/schema/report.ts';
-import { sliceDevices } from '../../../view/claims/offered.ts';
-import { type ClaimUse, recordedUses, unrecordedUses, usedDevice } from '../../../view/claims/uses.ts';
 import { type NodeView, viewOf } from '../../../view/index.ts';
+import type { ClaimUse } from '../../../view/rows.ts';
 import { type CheckOptions, defineCheck } from '../check.ts';
 import { conflictsOf, doubleAllocation } from './conflict.ts';
 
@@ -19,42 +17,28 @@ const HINTS = {
     'this: see status.allocation of both claims.',
 };
 
-/** `isConfirmed`: the claim was read, and has this device. */
-type Contender = ClaimUse & { isConfirmed: boolean };
-
-/** Without admin access, and with the share IDs that List lacks before 1.35. */
-function contendersOf(view: NodeView, uses: ClaimUse[]): Contender[] {
-  const allocated = groupBy(
-    (view.evidence.claims ?? []).flatMap((claim) => claim.devices.map((device) => ({ claim, device }))),
-    ({ claim, device }) => keyOf(claimLabel(claim), device.driver, pooledId(device)),
-  );
-  return uses.flatMap((use) => {
-    const devices: AllocatedDevice[] =
-      allocated.get(keyOf(use.claim, usedDevice(use)))?.map(({ device }) => device) ?? [];
-    if (devices.length === 0) return { ...use, isConfirmed: false };
-    const taken = devices.find(({ isAdmin }) => !isAdmin);
-    return taken ? { ...use, shareId: use.shareId ?? taken.shareId, isConfirmed: true } : [];
-  });
-}
-
-/** Pods may share a claim, and claims may share a device if each has its own share. */
+/** Pods may share a claim, and claims may share a device if each has its own share. List lacks share IDs before 1.35. */
 function spansUnsharedClaims(uses: ClaimUse[]): boolean {
   const claims = unique(uses.map(({ claim }) => claim));
-  const shares = unique(uses.map(({ shareId }) => shareId));
+  const shares = unique(uses.map(({ shareId, allocated }) => shareId ?? allocated?.shareId ?? null));
   return claims.length > 1 && (shares.includes(null) || shares.length < claims.length);
 }
 
-function contestedDevices(view: NodeView): Contender[][] {
-  const offered = sliceDevices(view.snapshot);
-  // CDI names prove nothing: a driver can give one to all its devices.
-  const uses = [...recordedUses(view.pods), ...unrecordedUses(view)].filter(
-    (use) => use.hasName && !offered.get(usedDevice(use))?.isShareable,
-  );
-  return groupsOf(contendersOf(view, uses), usedDevice).filter(spansUnsharedClaims);
+/** CDI names prove nothing: a driver can give one to all its devices. Nor does a checkpoint's entry beside List. */
+function contends({ hasName, allocated, allocation, container }: ClaimUse): boolean {
+  return hasName && !allocated?.isAdmin && allocation.pod === container.pod.record;
 }
 
-function findingsOf(contested: Contender[][], severity: keyof typeof HINTS): Finding[] {
-  const usesOf = groupBy(contested.flat(), usedDevice);
+function contestedDevices(view: NodeView): ClaimUse[][] {
+  if (view.containers.every(({ claimed }) => claimed.length === 0)) return [];
+  return view.devices
+    .filter(({ claimed, slice }) => claimed.length > 1 && !slice?.isShareable)
+    .map(({ claimed }) => claimed.filter(contends))
+    .filter(spansUnsharedClaims);
+}
+
+function findingsOf(contested: ClaimUse[][], severity: keyof typeof HINTS): Finding[] {
+  const usesOf = groupBy(contested.flat(), ({ allocation: { resource }, id }) => deviceKey({ resource, id }));
   const holders = contested.map((uses) => groupsOf(uses, ({ allocation }) => allocation).map(([first]) => first));
   return conflictsOf(holders).map((conflict) => {
     const { resource, ids, allocations } = conflict;
@@ -71,7 +55,7 @@ function findingsOf(contested: Contender[][], severity: keyof typeof HINTS): Fin
 
 function claimConflicts(view: NodeView): Finding[] {
   const byProof = groupBy(contestedDevices(view), (uses) =>
-    spansUnsharedClaims(uses.filter(({ isConfirmed }) => isConfirmed)) ? 'fault' : 'warning',
+    spansUnsharedClaims(uses.filter(({ allocated }) => allocated)) ? 'fault' : 'warning',
   );
   return [...byProof].flatMap(([severity, contested]) => findingsOf(contested, severity));
 }

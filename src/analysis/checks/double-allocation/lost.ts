@@ -2,10 +2,10 @@
 
 import { type Allocation, claimLabel, type DeviceUse, deviceUsesOf, pooledId } from '../../../model/allocation.ts';
 import { keyOf } from '../../../model/collections.ts';
-import { podFinder, podKey } from '../../../model/identity.ts';
+import { podKey } from '../../../model/identity.ts';
 import type { Finding } from '../../../model/schema/report.ts';
-import { isIdentified } from '../../../view/given/devices.ts';
-import { asAllocations } from '../../../view/given/witness.ts';
+import { hasId } from '../../../view/given-cell.ts';
+import { isLive } from '../../../view/pods.ts';
 import { staysInUse } from '../../diff/allocations.ts';
 import type { Comparison } from '../../diff/comparison.ts';
 import { hasStartedAnew } from '../../diff/endings.ts';
@@ -51,13 +51,15 @@ export function lostConflicts(losses: Allocation[], comparison: Comparison): Fin
     before.snapshot.pods.flatMap((pod) => pod.containers.flatMap(({ claims }) => claims.map(claimLabel))),
   );
   const lossPlaces = new Set(losses.map(placeOf));
-  const findEarlier = podFinder(before.pods);
+
   // A new record does not reach a container that is running already.
   const hasOnlyTheRecord = ({ allocation }: DeviceUse): boolean =>
-    findEarlier(allocation.pod) !== undefined &&
+    isLive(before.podOf(allocation.pod)) &&
     !(hasStartedAnew(allocation.pod, allocation.container, comparison) ?? !lossPlaces.has(placeOf(allocation)));
   const isShown = runtimeShows(after);
-  const given = new Set(deviceUsesOf(asAllocations(after.sight?.devices.filter(isIdentified) ?? [])).map(useKey));
+  const given = new Set(
+    after.given.filter(hasId).map(({ container, resource, id }) => keyOf(podKey(container.pod), resource, id)),
+  );
   const contested = contestedIds([...after.allocations.filter(staysInUse), ...losses]).flatMap((uses) => {
     const losers = uses.filter(
       (use) => lost.has(use.allocation) && (!isShown(use.allocation) || given.has(useKey(use))),
@@ -77,7 +79,9 @@ export function lostConflicts(losses: Allocation[], comparison: Comparison): Fin
       : [];
   });
   return conflictsOf(contested).map((conflict) => {
-    const isSure = conflict.allocations.slice(1).some(({ pod, container }) => after.isRunning(pod, container));
+    const isSure = conflict.allocations
+      .slice(1)
+      .some(({ pod, container }) => after.containerOf(pod, container).isRunning);
     const severity = conflict.kind === 'claims' ? 'warning' : 'fault';
     return doubleAllocation(conflict, { severity, ...WORDS[isSure ? 'sure' : 'probable'] });
   });

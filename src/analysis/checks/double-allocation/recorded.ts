@@ -1,9 +1,12 @@
-import { type Allocation, allocationsOf, type DeviceUse } from '../../../model/allocation.ts';
-import { keyOf, unique } from '../../../model/collections.ts';
+import { type DeviceUse, deviceKey } from '../../../model/allocation.ts';
+import { unique } from '../../../model/collections.ts';
 import { isTerminal } from '../../../model/pod.ts';
 import type { Pod } from '../../../model/schema/list.ts';
 import type { Finding } from '../../../model/schema/report.ts';
-import { isConfirmedLive, type NodeView } from '../../../view/index.ts';
+import { TOPICS, type Topic } from '../../../model/snapshot.ts';
+import type { NodeView } from '../../../view/index.ts';
+import { isConfirmedLive } from '../../../view/pods.ts';
+import type { PodRow } from '../../../view/rows.ts';
 import type { CheckOptions } from '../check.ts';
 import { defineCheck } from '../check.ts';
 import { type Conflict, conflictsOf, contestedIds, doubleAllocation, runtimeShows } from './conflict.ts';
@@ -26,20 +29,23 @@ function withoutEnclosingPods(uses: DeviceUse[]): DeviceUse[] {
   return uses.filter(({ allocation }) => allocation.container !== null || !pods.has(allocation.pod));
 }
 
-function conflictsAmong(
-  view: NodeView,
-  allocations: Allocation[],
-  isKnown: (use: DeviceUse) => boolean = (): boolean => false,
-): Conflict[] {
+/** Where the runtime shows all the holders, it decides. */
+function conflictsAmong(view: NodeView, contested: DeviceUse[][]): Conflict[] {
   const isShown = runtimeShows(view);
-  const contested = contestedIds(allocations.filter(({ kind }) => kind === 'devices' || kind === 'cpus'))
-    .filter(spansPods)
-    .filter((uses) => !uses.some(isKnown) && !uses.every(({ allocation }) => isShown(allocation)));
-  return conflictsOf(contested.map(withoutEnclosingPods));
+  const open = contested.filter((uses) => spansPods(uses) && !uses.every(({ allocation }) => isShown(allocation)));
+  return conflictsOf(open.map(withoutEnclosingPods));
 }
 
-function findingOf(conflict: Conflict, isLive: (pod: Pod) => boolean): Finding {
-  const livePods = unique(conflict.allocations.map(({ pod }) => pod)).filter(isLive);
+function listedConflicts(view: NodeView, kinds: readonly Topic[]): Conflict[] {
+  const ofDevices = (kinds.includes('devices') ? view.devices : [])
+    .filter(({ recorded }) => recorded.length > 1)
+    .map(({ recorded }) => recorded.filter(({ container }) => container.record !== null));
+  const cpus = view.allocations.filter(({ kind }) => kind === 'cpus' && kinds.includes(kind));
+  return conflictsAmong(view, [...ofDevices, ...contestedIds(cpus)]);
+}
+
+function findingOf(conflict: Conflict, isKnownToLive: (pod: Pod) => boolean): Finding {
+  const livePods = unique(conflict.allocations.map(({ pod }) => pod)).filter(isKnownToLive);
   const cause = livePods.length > 1 ? 'live' : 'checkpoint';
   return doubleAllocation(conflict, {
     severity: cause === 'live' ? 'fault' : 'warning',
@@ -50,27 +56,27 @@ function findingOf(conflict: Conflict, isLive: (pod: Pod) => boolean): Finding {
 
 /** The checkpoints also know init containers. Their entries are compared with each other, never with List. */
 function checkpointConflicts(view: NodeView, listed: Conflict[]): Finding[] {
-  const { snapshot } = view;
-  if (snapshot.apis.length === 0) return [];
-  const liveUids = new Set(snapshot.pods.filter((pod) => isConfirmedLive(pod, view)).map((pod) => pod.uid));
-  const isLive = (entry: Pod): boolean => entry.uid !== null && liveUids.has(entry.uid);
-  const mayBeLive = (entry: Pod): boolean => isLive(entry) || (liveUids.has(null) && !isTerminal(entry.phase));
-  const reported = new Set(listed.flatMap(({ resource, ids }) => ids.map((id) => keyOf(resource, id))));
-  const allocations = snapshot.checkpoints.flatMap(({ pods }) => pods.filter(mayBeLive).flatMap(allocationsOf));
-  const conflicts = conflictsAmong(view, allocations, ({ allocation, id }) =>
-    reported.has(keyOf(allocation.resource, id)),
+  if (view.snapshot.apis.length === 0) return [];
+  const isKnownToLive = (pod: PodRow): boolean => pod.uid !== null && isConfirmedLive(pod);
+  const lacksUids = view.podRows.some((pod) => pod.uid === null && isConfirmedLive(pod));
+  const allocations = view.containers
+    .flatMap(({ pod, checkpointed }) =>
+      isKnownToLive(pod) || (lacksUids && !isTerminal(pod.phase)) ? checkpointed : [],
+    )
+    .filter(({ kind }) => kind === 'devices' || kind === 'cpus');
+  const reported = new Set(listed.flatMap(({ resource, ids }) => ids.map((id) => deviceKey({ resource, id }))));
+  const isNew = ({ allocation: { resource }, id }: DeviceUse): boolean => !reported.has(deviceKey({ resource, id }));
+  const contested = contestedIds(allocations).filter((uses) => uses.every(isNew));
+  return conflictsAmong(view, contested).map((conflict) =>
+    findingOf(conflict, (entry) => isKnownToLive(view.podOf(entry))),
   );
-  return conflicts.map((conflict) => findingOf(conflict, isLive));
 }
 
 function doubleAllocations(view: NodeView, { earlier }: CheckOptions): Finding[] {
   // What BEFORE could not have shown is not known to be new.
-  const conflicts = conflictsAmong(
-    view,
-    view.allocations.filter(({ kind }) => earlier?.snapshot.reports.includes(kind) ?? true),
-  );
+  const conflicts = listedConflicts(view, earlier?.snapshot.reports ?? TOPICS);
   return [
-    ...conflicts.map((conflict) => findingOf(conflict, (pod) => isConfirmedLive(pod, view))),
+    ...conflicts.map((conflict) => findingOf(conflict, (pod) => isConfirmedLive(view.podOf(pod)))),
     ...checkpointConflicts(view, conflicts),
   ];
 }

@@ -4,31 +4,25 @@ import { claimsOf } from '../../model/allocation.ts';
 import { checkpointOf } from '../../model/checkpoint.ts';
 import { asksForClaims } from '../../model/dra.ts';
 import type { EvidenceName } from '../../model/evidence.ts';
-import { hasContainer } from '../../model/identity.ts';
-import type { Pod } from '../../model/schema/list.ts';
 import type { ContainerStatus } from '../../model/schema/pod-list.ts';
 import type { NodeView } from '../index.ts';
 import { kubeletOf, releaseOf } from '../kubelet.ts';
+import type { ContainerRow } from '../rows.ts';
 
 const GATE = 'KubeletPodResourcesDynamicResources';
 const GATE_OPEN_FROM = 34;
 
-export interface Bare {
-  pod: Pod;
-  status: ContainerStatus;
-}
+export type Requesting = ContainerRow & { status: ContainerStatus };
 
 /** A kubelet that lacks one of a container's claims lists none of them. */
-export function bareContainers({ snapshot, pods, statusOf, isRunning }: NodeView): Bare[] {
+export function containersWithoutClaims({ snapshot, containers }: NodeView): Requesting[] {
   if (!snapshot.reports.includes('claims')) return [];
-  // Beside a checkpoint, a diff moves a pod's claims from its containers to a nameless one.
-  const told = pods.filter((pod) => !hasContainer(pod, null));
-  return told.flatMap((pod) =>
-    (statusOf(pod)?.containers ?? []).flatMap((status) => {
-      const listed = pod.containers.find(({ name, listedBy }) => name === status.name && listedBy.includes('v1'));
-      return listed?.claims.length === 0 && asksForClaims(status) && isRunning(pod, status.name) ? { pod, status } : [];
-    }),
-  );
+  return containers.filter((container): container is Requesting => {
+    const { pod, record, status, isRunning } = container;
+    if (!status || !isRunning || !asksForClaims(status) || !record?.listedBy.includes('v1')) return false;
+    // Beside a checkpoint, a diff moves a pod's claims from its containers to a nameless one.
+    return record.claims.length === 0 && !pod.containers.some((each) => each.name === null && each.record);
+  });
 }
 
 /** The evidence that List reports claims. Null where its feature gate may be closed. */

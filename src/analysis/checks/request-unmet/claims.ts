@@ -1,19 +1,17 @@
-import { type DeviceUse, deviceUsesOf } from '../../../model/allocation.ts';
 import { checkpointOf } from '../../../model/checkpoint.ts';
-import { groupBy, sortedText, unique } from '../../../model/collections.ts';
+import { sortedText, unique } from '../../../model/collections.ts';
 import { usesDra } from '../../../model/dra.ts';
 import type { EvidenceName } from '../../../model/evidence.ts';
 import { holderLabel, holderOf, newFinding } from '../../../model/finding.ts';
 import { newGap } from '../../../model/gap.ts';
-import { containerKey, podFinder } from '../../../model/identity.ts';
 import { someOf } from '../../../model/phrases.ts';
 import { podLabel } from '../../../model/pod.ts';
-import type { Pod } from '../../../model/schema/list.ts';
 import type { Finding } from '../../../model/schema/report.ts';
 import type { Gap } from '../../../model/schema/snapshot.ts';
-import { type Bare, bareContainers, gateWitness } from '../../../view/claims/missing.ts';
-import { unrecordedUses } from '../../../view/claims/uses.ts';
+import { unlistedClaimUses } from '../../../view/claims/claimed.ts';
+import { containersWithoutClaims, gateWitness, type Requesting } from '../../../view/claims/missing.ts';
 import type { NodeView } from '../../../view/index.ts';
+import type { PodRow } from '../../../view/rows.ts';
 import { type CheckOptions, defineCheck } from '../check.ts';
 
 const HINT =
@@ -21,44 +19,39 @@ const HINT =
   'devices: recreate this pod.';
 
 /** What shows that a pod's claim is lost, and not merely unreported. Empty where nothing does. */
-function witnessFinder(view: NodeView): (pod: Pod) => EvidenceName[] {
+function witnessFinder(view: NodeView): (pod: PodRow) => EvidenceName[] {
   const gate = gateWitness(view);
-  const entries = checkpointOf(view.snapshot, 'claims')?.pods;
-  const recorded = new Set(entries?.map(({ uid }) => uid));
-  return ({ uid }: Pod): EvidenceName[] => [
+  const hasCheckpoint = checkpointOf(view.snapshot, 'claims') !== undefined;
+  return ({ uid, entries }: PodRow): EvidenceName[] => [
     ...(gate ? [gate] : []),
-    ...(entries && uid !== null && !recorded.has(uid) ? (['checkpoints'] as const) : []),
+    ...(hasCheckpoint && uid !== null && !entries.claims ? (['checkpoints'] as const) : []),
   ];
 }
 
-function askedFor({ pod, status }: Bare, { statusOf }: NodeView): string[] {
-  const nameOf = (alias: string): string =>
-    statusOf(pod)?.claimNames.find((each) => each.alias === alias)?.name ?? alias;
+function askedFor({ pod, status }: Requesting): string[] {
+  const nameOf = (alias: string): string => pod.status?.claimNames.find((each) => each.alias === alias)?.name ?? alias;
   return [
     ...status.claims.map((alias) => `claim ${pod.namespace}/${nameOf(alias)}`),
     ...status.claimedResources.map((resource) => `${resource} through DRA`),
   ];
 }
 
-function unmetClaims(view: NodeView, bare: Bare[], earlier: NodeView | null): Finding[] {
+function unmetClaims(view: NodeView, containers: Requesting[], earlier: NodeView | null): Finding[] {
   const witnessesOf = witnessFinder(view);
-  const byPlace = (uses: DeviceUse[]): Map<string, DeviceUse[]> =>
-    groupBy(uses, ({ allocation }) => containerKey(allocation));
-  const allocated = byPlace(unrecordedUses(view));
-  const heldEarlier = byPlace(deviceUsesOf(earlier?.allocations.filter(({ kind }) => kind === 'claims') ?? []));
-  return bare.flatMap(({ pod, status }) => {
+  return containers.flatMap((container) => {
+    const { pod, status } = container;
     const witnesses = witnessesOf(pod);
     if (witnesses.length === 0) return [];
-    const place = containerKey({ pod, container: status.name });
-    const uses = allocated.get(place) ?? [];
+    const uses = unlistedClaimUses(container);
+    const earlierClaim = earlier?.containerOf(pod, status.name).listed.find(({ kind }) => kind === 'claims');
     const ids = sortedText(uses.map(({ id }) => id));
-    const asked = askedFor({ pod, status }, view);
+    const asked = askedFor(container);
     const holder = holderOf(pod, status.name);
     const devices = ids.length > 0 ? ` (${someOf(ids)})` : '';
     return newFinding({
       code: 'request-unmet',
       ...holder,
-      resource: (uses[0] ?? heldEarlier.get(place)?.[0])?.allocation.resource ?? status.claimedResources[0] ?? null,
+      resource: (uses[0]?.allocation ?? earlierClaim)?.resource ?? status.claimedResources[0] ?? null,
       count: ids.length || asked.length,
       witnesses: unique(['list', 'pods', ...witnesses, ...uses.map(({ allocation }) => allocation.witness)]),
       message: `${holderLabel(holder)} is running with ${asked.join(', ')}${devices}, which the kubelet does not list.`,
@@ -69,19 +62,17 @@ function unmetClaims(view: NodeView, bare: Bare[], earlier: NodeView | null): Fi
 
 /** BEFORE needs no pod list for this: a pod's claims never change. */
 function unmetEarlier(earlier: NodeView, later: NodeView): Finding[] {
-  const findEarlier = podFinder(earlier.pods);
-  const wasBare = ({ pod, status: { name } }: Bare): boolean => {
-    const twin = findEarlier(pod);
-    const claims = twin?.containers.find((container) => container.name === name)?.claims;
-    return twin !== undefined && claims?.length === 0 && earlier.isRunning(twin, name) !== false;
+  const lackedThemToo = ({ pod, name }: Requesting): boolean => {
+    const { record, isRunning } = earlier.containerOf(pod, name);
+    return record?.claims.length === 0 && isRunning !== false;
   };
-  return unmetClaims(later, bareContainers(later).filter(wasBare), earlier);
+  return unmetClaims(later, containersWithoutClaims(later).filter(lackedThemToo), earlier);
 }
 
 /** Behind a closed feature gate, a healthy node looks the same. */
 function unlistedClaims(view: NodeView): Gap[] {
   const witnessesOf = witnessFinder(view);
-  const pods = bareContainers(view).flatMap(({ pod }) => (witnessesOf(pod).length === 0 ? podLabel(pod) : []));
+  const pods = containersWithoutClaims(view).flatMap(({ pod }) => (witnessesOf(pod).length === 0 ? podLabel(pod) : []));
   if (pods.length === 0) return [];
   const why = checkpointOf(view.snapshot, 'claims')?.pods.length
     ? 'The DRA checkpoint has claims, so the kubelet probably does not report them'
@@ -93,7 +84,7 @@ function unlistedClaims(view: NodeView): Gap[] {
 export const claimUnmet = defineCheck({
   needs: ['pods'],
   appliesTo: ({ snapshot }: NodeView) => usesDra(snapshot),
-  run: (view: NodeView, { earlier }: CheckOptions) => unmetClaims(view, bareContainers(view), earlier),
+  run: (view: NodeView, { earlier }: CheckOptions) => unmetClaims(view, containersWithoutClaims(view), earlier),
   gaps: (view: NodeView, { earlier }: CheckOptions) => (earlier ? [] : unlistedClaims(view)),
   known: unmetEarlier,
 });

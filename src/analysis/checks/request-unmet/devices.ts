@@ -1,46 +1,18 @@
+// Fires when a container runs, and has requested more of a plugin's resource than is recorded for it.
 import { checkpointOf } from '../../../model/checkpoint.ts';
 import { type Group, groupsOf, without } from '../../../model/collections.ts';
 import type { EvidenceName } from '../../../model/evidence.ts';
-import { holderLabel, holderOf, newFinding } from '../../../model/finding.ts';
+import { holderLabel, newFinding } from '../../../model/finding.ts';
 import { missingEvidence } from '../../../model/gap.ts';
-import { hasContainer, podFinder } from '../../../model/identity.ts';
 import { counted } from '../../../model/phrases.ts';
-import type { Container, Pod } from '../../../model/schema/list.ts';
-import type { ContainerStatus } from '../../../model/schema/pod-list.ts';
 import type { Finding, Holder } from '../../../model/schema/report.ts';
 import type { Gap, Snapshot } from '../../../model/schema/snapshot.ts';
+import { holderOfRow, recordedIds } from '../../../view/containers.ts';
 import { mayHaveDevices, type NodeView, viewOf } from '../../../view/index.ts';
-import { offeredDevices } from '../../../view/offered.ts';
+import { offeredDevices, pluginResources } from '../../../view/offered.ts';
+import { isLive } from '../../../view/pods.ts';
+import type { ContainerRow } from '../../../view/rows.ts';
 import { type CheckOptions, defineCheck } from '../check.ts';
-
-/** An extended resource can also be a mere number on the Node, for which no device is ever assigned. */
-function pluginResources(snapshot: Snapshot): string[] {
-  const checkpoint = checkpointOf(snapshot, 'devices');
-  const held = [...snapshot.pods, ...(checkpoint?.pods ?? [])].flatMap((pod) => pod.containers);
-  return [
-    ...(snapshot.allocatable?.devices ?? []),
-    ...(checkpoint?.registered ?? []),
-    ...held.flatMap((container) => container.devices),
-  ].map(({ resource }) => resource);
-}
-
-interface Running {
-  pod: Pod;
-  container: Container;
-  status: ContainerStatus;
-}
-
-/** The listed containers that the pod list shows as running. */
-function runningContainers({ pods, statusOf, isRunning }: NodeView): Running[] {
-  return pods.flatMap((pod) =>
-    pod.containers.flatMap((container) => {
-      const status = statusOf(pod)?.containers.find(({ name }) => name === container.name);
-      return status && isRunning(pod, container.name) && container.listedBy.length > 0
-        ? { pod, container, status }
-        : [];
-    }),
-  );
-}
 
 interface Shortfall {
   holder: Holder;
@@ -51,31 +23,22 @@ interface Shortfall {
 }
 
 /** Through 1.29 List has no sidecars, and the device checkpoint speaks for them. */
-function runningSidecars({ pods, statusOf, isRunning }: NodeView): Omit<Running, 'container'>[] {
-  return pods.flatMap((pod) =>
-    (statusOf(pod)?.containers ?? [])
-      .filter(
-        ({ role, name, requests }) =>
-          role === 'sidecar' && requests.length > 0 && !hasContainer(pod, name) && isRunning(pod, name),
-      )
-      .map((status) => ({ pod, status })),
-  );
+function isUnlistedSidecar({ pod, record, status, isRunning }: ContainerRow): boolean {
+  return Boolean(status?.role === 'sidecar' && status.requests.length > 0 && !record && isRunning && isLive(pod));
 }
 
-function shortfalls(view: NodeView): Shortfall[] {
-  const entries = checkpointOf(view.snapshot, 'devices')?.pods;
-  const entryOf = podFinder(entries ?? []);
-  const sidecars = (entries && view.evidence.list ? runningSidecars(view) : []).map((sidecar) => ({
-    ...sidecar,
-    container: entryOf(sidecar.pod)?.containers.find(({ name }) => name === sidecar.status.name),
-  }));
-  return [...runningContainers(view), ...sidecars].flatMap(({ pod, container, status }) =>
-    status.requests.flatMap(({ resource, count }) => {
-      const ids = container?.devices.flatMap((device) => (device.resource === resource ? device.id : [])) ?? [];
-      const witness = container?.listedBy.length ? 'list' : 'checkpoints';
-      return ids.length < count ? { holder: holderOf(pod, status.name), resource, asked: count, ids, witness } : [];
-    }),
-  );
+function shortfalls({ snapshot, evidence, containers }: NodeView): Shortfall[] {
+  const knowsSidecars = evidence.list && checkpointOf(snapshot, 'devices');
+  return containers.flatMap((container) => {
+    const { record, status, isRunning } = container;
+    const isListed = Boolean(record?.listedBy.length);
+    if (!status || !isRunning || !(isListed || (knowsSidecars && isUnlistedSidecar(container)))) return [];
+    return status.requests.flatMap(({ resource, count }) => {
+      const ids = recordedIds(container, resource);
+      const witness = isListed ? 'list' : 'checkpoints';
+      return ids.length < count ? { holder: holderOfRow(container), resource, asked: count, ids, witness } : [];
+    });
+  });
 }
 
 function forgotten({ holder, resource, asked, ids, witness }: Shortfall): Finding {
@@ -115,7 +78,7 @@ function unjudgedRequests(view: NodeView, { earlier }: CheckOptions): Gap[] {
   const { snapshot } = view;
   const mayBePlugins =
     !offeredDevices(snapshot) && unmetRequests(view, earlier?.snapshot).some(({ severity }) => severity === 'note');
-  const hidesSidecars = !checkpointOf(snapshot, 'devices') && runningSidecars(view).length > 0;
+  const hidesSidecars = !checkpointOf(snapshot, 'devices') && view.containers.some(isUnlistedSidecar);
   return [
     ...(mayBePlugins ? [missingEvidence('allocatable', ['request-unmet'])] : []),
     ...(hidesSidecars ? [missingEvidence('checkpoints', ['request-unmet'])] : []),
@@ -126,7 +89,7 @@ function unjudgedRequests(view: NodeView, { earlier }: CheckOptions): Gap[] {
 function unmetEarlier(earlier: NodeView, later: NodeView): Finding[] {
   const { snapshot } = earlier;
   if (snapshot.podList) return unmetRequests(earlier, later.snapshot);
-  const pods = snapshot.pods.map((pod) => ({ ...pod, phase: pod.phase ?? later.statusOf(pod)?.phase ?? null }));
+  const pods = snapshot.pods.map((pod) => ({ ...pod, phase: pod.phase ?? later.podOf(pod).status?.phase ?? null }));
   return unmetRequests(viewOf({ ...snapshot, pods, podList: later.snapshot.podList }, []), later.snapshot);
 }
 

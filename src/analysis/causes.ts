@@ -3,19 +3,16 @@
 import { CPU } from '../model/allocation.ts';
 import type { Code } from '../model/catalogue.ts';
 import { CHECKPOINT_NAMES } from '../model/checkpoint.ts';
-import { groupBy, unique } from '../model/collections.ts';
+import { unique } from '../model/collections.ts';
 import type { EvidenceName } from '../model/evidence.ts';
 import { type Cause, podOfHolder } from '../model/finding.ts';
-import { containerKey, isRecreated } from '../model/identity.ts';
 import { startsInQuestion } from '../model/kubelet-starts.ts';
-import { podOf } from '../model/pod.ts';
 import type { CheckpointEvent, KubeletStart } from '../model/schema/log.ts';
-import type { ContainerStatus } from '../model/schema/pod-list.ts';
 import type { Finding, Holder } from '../model/schema/report.ts';
-import type { RuntimeContainer } from '../model/schema/runtime.ts';
 import type { ResourceKind } from '../model/snapshot.ts';
 import type { NodeView } from '../view/index.ts';
 import { currentStart, kubeletOf } from '../view/kubelet.ts';
+import type { ContainerRow } from '../view/rows.ts';
 
 const LOSSES: Code[] = [
   'allocation-lost',
@@ -49,14 +46,11 @@ const NEXT_STEPS: Record<ResourceKind, string> = {
 interface Loss {
   finding: Finding;
   kind: ResourceKind;
-  /** When the holder was last known to be whole. */
+  /** When the holder was last known to have it. */
   since: string | null;
   view: NodeView;
   earlier: NodeView | null;
 }
-
-/** The runtime's containers, by `containerKey`. */
-type Runs = Map<string, RuntimeContainer[]>;
 
 interface Reason {
   cause: Cause;
@@ -71,18 +65,14 @@ function kindOf(resource: string): ResourceKind {
   return resource.includes('/') ? 'devices' : 'claims';
 }
 
-function containerOf(holder: Holder, view: NodeView | null): ContainerStatus | undefined {
-  return view?.statusOf(podOfHolder(holder))?.containers.find(({ name }) => name === holder.container);
+function rowOf(holder: Holder, view: NodeView): ContainerRow {
+  return view.containerOf(podOfHolder(holder), holder.container);
 }
 
 /** A container that starts anew gets its devices again, but not its CPUs or memory. */
-function wholeAt(holder: Holder, kind: ResourceKind, view: NodeView, runs: Runs): string | null {
-  const pod = podOfHolder(holder);
-  const running = runs
-    .get(containerKey({ pod, container: holder.container }))
-    ?.findLast((each) => !isRecreated(pod, podOf(each)));
-  const startedAt = containerOf(holder, view)?.startedAt ?? running?.startedAt ?? null;
-  const createdAt = view.statusOf(pod)?.createdAt ?? null;
+function allocatedAt({ pod, status, attempts }: ContainerRow, kind: ResourceKind): string | null {
+  const startedAt = status?.startedAt ?? attempts.at(-1)?.startedAt ?? null;
+  const createdAt = pod.status?.createdAt ?? null;
   return kind === 'devices' ? (startedAt ?? createdAt) : (createdAt ?? startedAt);
 }
 
@@ -131,7 +121,8 @@ function loggedProblem(loss: Loss): Reason | undefined {
 }
 
 function restartedContainer({ finding, kind, since, view, earlier }: Loss): Reason | undefined {
-  const hasRestarted = (containerOf(finding, view)?.restarts ?? 0) > (containerOf(finding, earlier)?.restarts ?? 0);
+  const hasRestarted =
+    (rowOf(finding, view).status?.restarts ?? 0) > ((earlier && rowOf(finding, earlier).status?.restarts) ?? 0);
   const { kubeletStartedAt } = view.snapshot;
   const isSameKubelet = !kubeletStartedAt || !since || Date.parse(kubeletStartedAt) <= Date.parse(since);
   if (!hasRestarted || !isSameKubelet || (kind !== 'cpus' && kind !== 'memory')) return undefined;
@@ -145,11 +136,11 @@ function missesStart(view: NodeView): boolean {
   return view.evidence.log !== undefined && currentStart(view) === undefined;
 }
 
-function withCause(finding: Finding, view: NodeView, earlier: NodeView | null, runs: Runs): Finding {
+function withCause(finding: Finding, view: NodeView, earlier: NodeView | null): Finding {
   const isLoss = LOSSES.includes(finding.code) && finding.severity !== 'note';
   if (!isLoss || finding.cause !== null || finding.resource === null) return finding;
   const kind = kindOf(finding.resource);
-  const times = [finding, ...finding.otherHolders].flatMap((holder) => wholeAt(holder, kind, view, runs) ?? []);
+  const times = [finding, ...finding.otherHolders].flatMap((holder) => allocatedAt(rowOf(holder, view), kind) ?? []);
   const since = earlier?.snapshot.capturedAt ?? times.sort()[0] ?? null;
   const loss = { finding, kind, since, view, earlier };
   const reason = changedPolicy(loss) ?? changedHardware(loss) ?? loggedProblem(loss) ?? restartedContainer(loss);
@@ -162,9 +153,5 @@ function withCause(finding: Finding, view: NodeView, earlier: NodeView | null, r
 
 /** Gives a loss its cause, where the evidence shows it. `earlier` is BEFORE, in a diff. */
 export function explained(findings: Finding[], view: NodeView, earlier: NodeView | null): Finding[] {
-  if (findings.length === 0) return findings;
-  const runs = groupBy(view.evidence.runtime?.containers ?? [], (each) =>
-    containerKey({ pod: podOf(each), container: each.name }),
-  );
-  return findings.map((finding) => withCause(finding, view, earlier, runs));
+  return findings.map((finding) => withCause(finding, view, earlier));
 }

@@ -181,7 +181,10 @@ it.each([
 const [EARLY, LATE] = ['2026-03-01T10:30:00Z', '2026-03-01T11:30:00Z'];
 const timed = (name, createdAt, startedAt) => status(name, 'Running', { createdAt, ...specs({ startedAt }) });
 const late = { startedAt: LATE };
-const RUNS = lives({ a: [{ startedAt: EARLY }, { name: 'log', ...late }, { namespace: 'other', ...late }], b: [late] });
+const RUNS = lives({
+  a: [{ startedAt: EARLY }, { name: 'log', ...late }, { namespace: 'other', uid: 'uother', ...late }],
+  b: [late],
+});
 const REPLACED = lives({ a: [{ startedAt: EARLY }, { uid: 'next', ...late }] });
 
 it.each([

@@ -1,11 +1,11 @@
-import type { DeviceUse } from '../../model/allocation.ts';
 import { awaitsApiServer } from '../../model/api-server.ts';
-import { groupsOf, keyOf, unique } from '../../model/collections.ts';
-import { holderOf } from '../../model/finding.ts';
-import { podKey } from '../../model/identity.ts';
+import { groupsOf, unique } from '../../model/collections.ts';
+import type { EvidenceName } from '../../model/evidence.ts';
 import type { WitnessedHolder } from '../../model/schema/device-list.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import type { ResourceKind } from '../../model/snapshot.ts';
+import { holderOfRow } from '../../view/containers.ts';
+import type { ContainerRow, GivenUse, Use } from '../../view/rows.ts';
 
 /** Nothing is free unless the source shows every holder of that kind. */
 export function showsEveryHolder(snapshot: Snapshot, kind: ResourceKind): boolean {
@@ -13,11 +13,19 @@ export function showsEveryHolder(snapshot: Snapshot, kind: ResourceKind): boolea
   return isComplete && snapshot.reports.includes(kind);
 }
 
+export interface Witnessed {
+  container: ContainerRow;
+  witness: EvidenceName;
+}
+
+export function asWitnessed(use: Use | GivenUse): Witnessed {
+  return { container: use.container, witness: 'allocation' in use ? use.allocation.witness : 'runtime' };
+}
+
 /** Each container once, with all who say that it holds the device. */
-export function holdersOf(uses: DeviceUse[]): WitnessedHolder[] {
-  const allocations = uses.map(({ allocation }) => allocation);
-  return groupsOf(allocations, ({ pod, container }) => keyOf(podKey(pod), pod.uid, container)).map((group) => ({
-    ...holderOf(group[0].pod, group[0].container),
+export function holdersOf(all: Witnessed[]): WitnessedHolder[] {
+  return groupsOf(all, ({ container }) => container).map((group) => ({
+    ...holderOfRow(group[0].container),
     witnesses: unique(group.map(({ witness }) => witness)),
   }));
 }

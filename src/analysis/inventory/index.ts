@@ -7,9 +7,8 @@ import type { DeviceState } from '../../model/inventory.ts';
 import type { CpuOccupancy, Inventory, InventoryDevice, ResourceTotal } from '../../model/schema/device-list.ts';
 import type { Gap, Snapshot } from '../../model/schema/snapshot.ts';
 import type { ResourceKind } from '../../model/snapshot.ts';
-import { type NodeView, viewOf } from '../../view/index.ts';
+import { allAllocations, type NodeView, viewOf } from '../../view/index.ts';
 import { offeredDevices } from '../../view/offered.ts';
-import { unlistedAllocations } from '../../view/unlisted-allocations.ts';
 import { unprovenOffers } from '../checks/device-not-allocatable.ts';
 import { runtimeGaps } from '../checks/runtime-gaps.ts';
 import { claimInventory } from './claims.ts';
@@ -75,17 +74,15 @@ function inventoryGaps(view: NodeView, { totals }: Inventory): Gap[] {
   ];
 }
 
-export function inventoryOf(listed: Snapshot): Inventory & { gaps: Gap[] } {
-  const view = viewOf(listed);
+export function inventoryOfView(view: NodeView): Inventory & { gaps: Gap[] } {
   const { snapshot } = view;
   const plugins = pluginDevices(view);
   const behindTokens = devicesBehindTokens(view, plugins);
   const claims = claimInventory(view);
-  const heldCpus = [...view.allocations, ...unlistedAllocations(view)].flatMap(({ kind, ids }) =>
-    kind === 'cpus' ? ids.map(Number) : [],
-  );
+
+  const heldCpus = allAllocations(view).flatMap(({ kind, ids }) => (kind === 'cpus' ? ids.map(Number) : []));
   const cpus = cpuOccupancy(snapshot, heldCpus);
-  const memory = memoryOccupancy(snapshot);
+  const memory = memoryOccupancy(view);
   const knowsFree = offeredDevices(snapshot) !== null && showsEveryHolder(snapshot, 'devices');
   const inventory = {
     // The totals count the kubelet's IDs only.
@@ -93,7 +90,11 @@ export function inventoryOf(listed: Snapshot): Inventory & { gaps: Gap[] } {
       (a, b) => compareText(a.resource, b.resource) || compareText(a.id, b.id),
     ),
     totals: [
-      ...deviceTotals(plugins, 'devices', () => knowsFree),
+      ...deviceTotals(
+        plugins.toSorted((a, b) => compareText(a.resource, b.resource)),
+        'devices',
+        () => knowsFree,
+      ),
       ...deviceTotals(claims.devices, 'claims', claims.knowsFree),
       ...cpuTotals(cpus),
       ...memory.totals,
@@ -102,4 +103,8 @@ export function inventoryOf(listed: Snapshot): Inventory & { gaps: Gap[] } {
     memory: memory.blocks,
   };
   return { ...inventory, gaps: [...behindTokens.gaps, ...claims.gaps, ...inventoryGaps(view, inventory)] };
+}
+
+export function inventoryOf(snapshot: Snapshot): Inventory & { gaps: Gap[] } {
+  return inventoryOfView(viewOf(snapshot));
 }

@@ -6,7 +6,8 @@ import type { NumaMemory } from '../../model/schema/checkpoint.ts';
 import type { CpuOccupancy, MemoryOccupancy, ResourceTotal } from '../../model/schema/device-list.ts';
 import type { MemoryBlock, Pod } from '../../model/schema/list.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
-import { unfinishedPods } from '../../view/life.ts';
+import type { NodeView } from '../../view/index.ts';
+import { livePods } from '../../view/pods.ts';
 import { showsEveryHolder } from './holders.ts';
 
 export function cpuOccupancy(snapshot: Snapshot, held: number[]): CpuOccupancy[] {
@@ -60,9 +61,10 @@ function recordedOffer(recorded: NumaMemory[]): MemoryBlock[] {
     .filter(({ bytes }) => bytes > 0);
 }
 
-export function memoryOccupancy(snapshot: Snapshot): { blocks: MemoryOccupancy[]; totals: ResourceTotal[] } {
+export function memoryOccupancy(view: NodeView): { blocks: MemoryOccupancy[]; totals: ResourceTotal[] } {
+  const { snapshot } = view;
   const { node } = snapshot;
-  const held = unfinishedPods(snapshot).flatMap(memoryOf);
+  const held = livePods(view).flatMap(({ record }) => memoryOf(record));
   const knowsFree = showsEveryHolder(snapshot, 'memory');
   const recorded = knowsFree ? (checkpointOf(snapshot, 'memory')?.numaMemory ?? []) : [];
   const offered = snapshot.allocatable?.memory.length ? snapshot.allocatable.memory : recordedOffer(recorded);

@@ -1,53 +1,47 @@
 // HAMi gives a pod whichever GPU its scheduler chose, whatever the kubelet's ID says. So each GPU gets an entry of
 // its own, with the holders that the runtime or the plugin's answer in the checkpoint names.
 
-import { type Allocation, deviceKey, usesByDevice } from '../../model/allocation.ts';
-import { areEqual, groupsOf, indexBy, keyOf, sortedText } from '../../model/collections.ts';
+import { deviceKey } from '../../model/allocation.ts';
+import { areEqual, groupBy, groupsOf, indexBy, keyOf, sortedText } from '../../model/collections.ts';
 import { newGap } from '../../model/gap.ts';
 import { someOf } from '../../model/phrases.ts';
 import type { InventoryDevice } from '../../model/schema/device-list.ts';
 import type { Gap } from '../../model/schema/snapshot.ts';
 import { isToken, parentOf } from '../../model/vendors.ts';
 import { allocateResponsesOf } from '../../view/given/id-by-ref.ts';
-import { asAllocations } from '../../view/given/witness.ts';
+import type { DeviceName } from '../../view/given/offers.ts';
 import type { NodeView } from '../../view/index.ts';
-import { seenDevices } from '../../view/standing.ts';
-import { holdersOf, showsEveryHolder } from './holders.ts';
-
-function placeOf({ pod, container, resource }: Allocation): string {
-  return keyOf(pod.uid, container, resource);
-}
+import { asWitnessed, holdersOf, showsEveryHolder, type Witnessed } from './holders.ts';
 
 function parentsOf(ids: string[]): string[] {
   return sortedText(ids.flatMap((id) => parentOf(id) ?? []));
 }
 
+type RealUse = Witnessed & DeviceName;
+
 /** The devices that the holders of tokens really have, and the resources of which that is not all known. */
-function realUse(
-  view: NodeView,
-  resources: Set<string>,
-): { used: Allocation[]; untold: string[]; misleading: string[] } {
-  const seen = asAllocations(seenDevices(view).filter(({ isNamed, resource }) => isNamed && resources.has(resource)));
-  const seenAt = indexBy(seen, placeOf);
+function realUse(view: NodeView, resources: Set<string>): { used: RealUse[]; untold: string[]; misleading: string[] } {
+  const seen = view.given.filter(({ isNamed, resource }) => isNamed && resources.has(resource));
   // List has no UIDs, but no two containers have the same tokens.
   const granted = indexBy(allocateResponsesOf(view.snapshot), ({ resource, ids }) => keyOf(resource, ids.join()));
-  const uses = view.allocations
-    .filter(({ resource }) => resources.has(resource))
-    .map((allocation) => {
-      const names = granted.get(keyOf(allocation.resource, sortedText(allocation.ids).join()))?.deviceNames ?? [];
-      const ids = names.filter((name) => name.startsWith('GPU-'));
-      const byCheckpoint: Allocation[] = ids.length > 0 ? [{ ...allocation, ids, witness: 'checkpoints' }] : [];
-      const byRuntime = seenAt.get(placeOf(allocation));
-      return { allocation, real: (byRuntime ?? byCheckpoint[0])?.ids, more: byRuntime ? [] : byCheckpoint };
-    });
+  const uses = view.containers.flatMap((container) =>
+    (container.pod.isFinished ? [] : container.listed)
+      .filter(({ resource }) => resources.has(resource))
+      .map((allocation) => {
+        const { resource } = allocation;
+        const names = granted.get(keyOf(resource, sortedText(allocation.ids).join()))?.deviceNames ?? [];
+        const byRuntime = container.given.flatMap((use) => (use.isNamed && use.resource === resource ? use.id : []));
+        const byCheckpoint = byRuntime.length > 0 ? [] : names.filter((name) => name.startsWith('GPU-'));
+        const more = byCheckpoint.map((id): RealUse => ({ container, resource, id, witness: 'checkpoints' }));
+        return { allocation, real: [...byRuntime, ...byCheckpoint], more };
+      }),
+  );
   const resourcesWhere = (test: (use: (typeof uses)[number]) => boolean): string[] =>
     sortedText(uses.filter(test).map(({ allocation }) => allocation.resource));
   return {
-    used: [...seen, ...uses.flatMap(({ more }) => more)],
-    untold: resourcesWhere(({ real }) => !real),
-    misleading: resourcesWhere(
-      ({ real, allocation }) => real !== undefined && !areEqual(real, parentsOf(allocation.ids)),
-    ),
+    used: [...seen.map((use) => ({ ...use, ...asWitnessed(use) })), ...uses.flatMap(({ more }) => more)],
+    untold: resourcesWhere(({ real }) => real.length === 0),
+    misleading: resourcesWhere(({ real, allocation }) => real.length > 0 && !areEqual(real, parentsOf(allocation.ids))),
   };
 }
 
@@ -68,7 +62,7 @@ export function devicesBehindTokens(
   const tokens = all.filter(({ id }) => isToken(id));
   if (tokens.length === 0) return { devices: [], gaps: [] };
   const { used, untold, misleading } = realUse(view, new Set(tokens.map(({ resource }) => resource)));
-  const uses = usesByDevice(used);
+  const uses = groupBy(used, deviceKey);
   const knowsFree = showsEveryHolder(view.snapshot, 'devices');
   const devices = groupsOf(tokens, ({ resource, id }) => keyOf(resource, parentOf(id))).map(
     (group): InventoryDevice => {

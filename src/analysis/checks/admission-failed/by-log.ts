@@ -1,7 +1,7 @@
 // Refusals that only the log tells: there is no pod list, or the pod exited cleanly and so is called Succeeded.
 
 import { indexBy } from '../../../model/collections.ts';
-import { nameKey, podFinder } from '../../../model/identity.ts';
+import { nameKey } from '../../../model/identity.ts';
 import { startsInQuestion } from '../../../model/kubelet-starts.ts';
 import { isAdmissionFailure, isTerminal } from '../../../model/pod.ts';
 import type { RefusedPod } from '../../../model/schema/log.ts';
@@ -14,14 +14,12 @@ export const rejectedByLog = defineCheck({
   appliesTo: () => false,
   run(view, { earlier }): Finding[] {
     const { list, pods, log } = view.evidence;
-    const [listed, listedBefore] = [podFinder(list ?? []), podFinder(earlier?.snapshot.pods ?? [])];
     // A pod that was deleted since, or recreated under its name, is no longer a fault.
     const stillCounts = (refused: RefusedPod): boolean => {
-      const status = view.statusOf(refused);
-      if (pods) return status !== undefined && isTerminal(status.phase) && !isAdmissionFailure(status.reason);
-      const pod = listed(refused);
-      if (pod) return pod.uid !== null || view.isFinished(pod);
-      return !list || listedBefore(refused) !== undefined;
+      const { record, status, isFinished } = view.podOf(refused);
+      if (pods) return status !== null && isTerminal(status.phase) && !isAdmissionFailure(status.reason);
+      if (list && record) return record.uid !== null || isFinished;
+      return !list || Boolean(earlier?.podOf(refused).record);
     };
     const starts = pods
       ? log.starts

@@ -1,5 +1,4 @@
 import { podOfHolder } from '../../../model/finding.ts';
-import { podFinder } from '../../../model/identity.ts';
 import { isAdmissionFailure } from '../../../model/pod.ts';
 import { refusalOf } from '../../../model/refusal.ts';
 import type { Finding } from '../../../model/schema/report.ts';
@@ -20,10 +19,9 @@ function failedAdmissions(view: NodeView, earlier: NodeView | null): Finding[] {
 
 /** A pod that BEFORE knew to be finished cannot have failed since, whatever its status says now. */
 function failedEarlier(earlier: NodeView, later: NodeView): Finding[] {
-  const findEarlier = podFinder(earlier.snapshot.pods);
   return failedAdmissions(later, earlier).filter((finding) => {
-    const pod = findEarlier(podOfHolder(finding));
-    return (pod && earlier.isFinished(pod)) || earlier.statusOf(podOfHolder(finding))?.phase === 'Failed';
+    const { record, status, isFinished } = earlier.podOf(podOfHolder(finding));
+    return (record !== null && isFinished) || status?.phase === 'Failed';
   });
 }
 

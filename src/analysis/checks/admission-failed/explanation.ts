@@ -1,18 +1,18 @@
 import { indexBy } from '../../../model/collections.ts';
 import { type Cause, holderPodLabel } from '../../../model/finding.ts';
-import type { PodIdentity } from '../../../model/identity.ts';
 import { someOf } from '../../../model/phrases.ts';
 import type { Refusal } from '../../../model/refusal.ts';
 import type { PodStatus } from '../../../model/schema/pod-list.ts';
 import type { Holder } from '../../../model/schema/report.ts';
 import { type Demand, describeDemands } from '../../../view/demand.ts';
 import type { NodeView } from '../../../view/index.ts';
+import type { PodRow } from '../../../view/rows.ts';
 import type { Held, Supply } from './supply.ts';
 
 /** A refused pod. Without a pod list, only the log tells of it. */
 export interface Case {
-  pod: PodIdentity;
-  status: PodStatus | undefined;
+  pod: PodRow;
+  status: PodStatus | null;
   refusal: Refusal;
   view: NodeView;
   supply: Supply;

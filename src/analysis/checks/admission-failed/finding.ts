@@ -1,14 +1,16 @@
 // A refused pod as a finding: the kubelet's words, the numbers behind them, and who is in the way.
 
-import { allocationsOf, describeResources } from '../../../model/allocation.ts';
+import { describeResources } from '../../../model/allocation.ts';
 import { unique } from '../../../model/collections.ts';
 import { holderOf, newFinding } from '../../../model/finding.ts';
-import { type PodIdentity, podFinder } from '../../../model/identity.ts';
+import type { PodIdentity } from '../../../model/identity.ts';
 import { podLabel } from '../../../model/pod.ts';
 import type { Refusal } from '../../../model/refusal.ts';
 import type { PodStatus } from '../../../model/schema/pod-list.ts';
 import type { Finding } from '../../../model/schema/report.ts';
+import type { Snapshot } from '../../../model/schema/snapshot.ts';
 import type { NodeView } from '../../../view/index.ts';
+import type { PodRow } from '../../../view/rows.ts';
 import { type Case, type Explanation, RECREATE } from './explanation.ts';
 import { explainAbsentPlugin, explainPluginError } from './plugins.ts';
 import { explainPlacement, explainTooFew } from './room.ts';
@@ -43,7 +45,7 @@ export interface Refused {
 }
 
 /** A plugin's error names no resource, so it is known only where the pod asks for just one. */
-function onlyResourceOf(status: PodStatus | undefined): string | null {
+function onlyResourceOf(status: PodStatus | null): string | null {
   const requests = status?.containers.flatMap((container) => container.requests) ?? [];
   const [only, another] = unique(requests.map(({ resource }) => resource));
   return another ? null : (only ?? null);
@@ -52,20 +54,17 @@ function onlyResourceOf(status: PodStatus | undefined): string | null {
 const RULE_OUT_FINISHED = ' A kubelet this old can also, when it restarts, refuse a job that had already finished.';
 
 /** Seen on 1.25, whose message lacks the words "was rejected". */
-function mayHaveFinished(status: PodStatus | undefined, { kind }: Refusal): boolean {
+function mayHaveFinished(status: PodStatus | null, { kind }: Refusal): boolean {
   const isOld = status?.rejection?.startsWith('Pod Allocate failed') ?? false;
   return isOld && kind === 'too-few' && status?.restartPolicy !== 'Always';
 }
 
 /** Without the time of the kubelet's start, only a clean exit shows that a container ended by itself. */
-function hadFinished({ containers, ...pod }: PodStatus, view: NodeView): boolean {
-  const { kubeletStartedAt } = view.snapshot;
-  const runs = view.runsOf(pod);
+function hadFinished({ containers }: PodRow, { kubeletStartedAt }: Snapshot): boolean {
   return containers
-    .filter(({ role }) => role === 'app')
-    .map((container) => runs.find(({ name }) => name === container.name))
-    .every((run) =>
-      kubeletStartedAt ? Date.parse(run?.finishedAt ?? '') < Date.parse(kubeletStartedAt) : run?.exitCode === 0,
+    .filter(({ status }) => status?.role === 'app')
+    .every(({ lastRun }) =>
+      kubeletStartedAt ? Date.parse(lastRun?.finishedAt ?? '') < Date.parse(kubeletStartedAt) : lastRun?.exitCode === 0,
     );
 }
 
@@ -83,16 +82,15 @@ function finishedJob(pod: PodIdentity, words: string): Finding {
 export function admissionFindings(all: Refused[], view: NodeView, earlier: NodeView | null): Finding[] {
   if (all.length === 0) return [];
   const supply = supplyOf(view);
-  const finders = [podFinder(earlier?.snapshot.pods ?? []), podFinder(view.snapshot.pods)];
   return all.map(({ pod, refusal: said, words }) => {
-    const status = view.statusOf(pod);
+    const row = view.podOf(pod);
+    const { status } = row;
     const refusal = { ...said, resource: said.resource ?? onlyResourceOf(status) };
-    if (status && mayHaveFinished(status, refusal) && hadFinished(status, view)) return finishedJob(pod, words);
-    const explanation = EXPLAINERS[refusal.kind]({ pod, status, refusal, view, supply });
+    if (status && mayHaveFinished(status, refusal) && hadFinished(row, view.snapshot)) return finishedJob(pod, words);
+    const explanation = EXPLAINERS[refusal.kind]({ pod: row, status, refusal, view, supply });
     const resource = explanation.resource ?? refusal.resource;
-    const held = finders
-      .flatMap((find) => find(pod) ?? [])
-      .flatMap(allocationsOf)
+    const held = [...(earlier?.podOf(pod).containers ?? []), ...row.containers]
+      .flatMap(({ listed }) => listed)
       .filter((allocation) => allocation.resource === resource);
     const ids = unique(held.flatMap((allocation) => allocation.ids));
     const had = held[0] ? `, which had ${describeResources({ ...held[0], ids })},` : '';

@@ -1,9 +1,7 @@
 // Refusals for want of room: on the node, on one NUMA node, or in a group of them.
 
 import { CPU } from '../../../model/allocation.ts';
-import { checkpointOf } from '../../../model/checkpoint.ts';
 import { areEqual } from '../../../model/collections.ts';
-import { podFinder } from '../../../model/identity.ts';
 import type { PodStatus } from '../../../model/schema/pod-list.ts';
 import type { Holder } from '../../../model/schema/report.ts';
 import { type Demand, demandsOf, describeDemands, wholeDemandOf } from '../../../view/demand.ts';
@@ -74,11 +72,11 @@ function blockedGroup(
 }
 
 /** A container has to reuse the CPUs and devices of the pod's init containers, and so their NUMA node. */
-function tiedByInit(status: PodStatus, demands: Demand[], { view, supply }: Case): Explanation | null {
+function tiedByInit(status: PodStatus, demands: Demand[], { pod, view, supply }: Case): Explanation | null {
   const place = placer(view.snapshot);
   const inits = status.containers.filter(({ role }) => role === 'init').map(({ name }) => name);
   const tie = (['cpus', 'devices'] as const)
-    .flatMap((kind) => podFinder(checkpointOf(view.snapshot, kind)?.pods ?? [])(status)?.containers ?? [])
+    .flatMap((kind) => pod.entries[kind]?.containers ?? [])
     .filter(({ name }) => name !== null && inits.includes(name))
     .flatMap((container) => place(container).map((each) => ({ ...each, container: container.name })))
     .find(({ numaNodes }) => numaNodes[0] !== undefined && shortOn(numaNodes[0], demands, supply).length > 0);

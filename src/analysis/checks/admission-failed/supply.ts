@@ -1,16 +1,16 @@
 // What the node has free now, in all and on each NUMA node, and who holds the rest.
 
-import { CPU } from '../../../model/allocation.ts';
+import { CPU, type Owner } from '../../../model/allocation.ts';
 import { checkpointOf } from '../../../model/checkpoint.ts';
 import { groupBy, sortedNumbers, sum, without } from '../../../model/collections.ts';
-import { holderOf } from '../../../model/finding.ts';
 import { isTerminal } from '../../../model/pod.ts';
 import type { Inventory } from '../../../model/schema/device-list.ts';
-import type { Pod } from '../../../model/schema/list.ts';
 import type { Holder } from '../../../model/schema/report.ts';
+import { holderOfRow } from '../../../view/containers.ts';
 import type { NodeView } from '../../../view/index.ts';
 import { type Placed, placer } from '../../../view/numa.ts';
-import { inventoryOf } from '../../inventory/index.ts';
+import type { ContainerRow } from '../../../view/rows.ts';
+import { inventoryOfView } from '../../inventory/index.ts';
 
 export type Held = Placed & { holder: Holder };
 
@@ -64,17 +64,20 @@ function amountOf(lots: Lot[]): number | null {
 
 export function supplyOf(view: NodeView): Supply {
   const { snapshot } = view;
-  const all = lotsOf(inventoryOf(snapshot), view);
+  const all = lotsOf(inventoryOfView(view), view);
   const lots = groupBy(all, ({ resource }) => resource);
   const place = placer(snapshot);
-  const isInit = (pod: Pod, container: string | null): boolean =>
-    view.statusOf(pod)?.containers.some(({ name, role }) => name === container && role === 'init') ?? false;
+  const isInit = ({ status }: ContainerRow): number => Number(status?.role === 'init');
+  const ownerOf = ({ pod, name, record }: ContainerRow): Owner | null => (name === null ? pod.record : record);
   // Init containers come first, so that a pod is named by the container that took over from them.
   const held = groupBy(
-    view.pods
-      .flatMap((pod) => [{ ...pod, name: null }, ...pod.containers].map((owner) => ({ pod, owner })))
-      .sort((a, b) => Number(isInit(b.pod, b.owner.name)) - Number(isInit(a.pod, a.owner.name)))
-      .flatMap(({ pod, owner }) => place(owner).map((each) => ({ ...each, holder: holderOf(pod, owner.name) }))),
+    view.containers
+      .filter(({ pod }) => !pod.isFinished)
+      .sort((a, b) => isInit(b) - isInit(a))
+      .flatMap((container) => {
+        const owner = ownerOf(container);
+        return owner ? place(owner).map((each) => ({ ...each, holder: holderOfRow(container) })) : [];
+      }),
     ({ resource }) => resource,
   );
   return {

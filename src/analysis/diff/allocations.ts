@@ -3,7 +3,6 @@
 import { type Allocation, allocationsOf } from '../../model/allocation.ts';
 import { areEqual, indexBy, keyOf, without } from '../../model/collections.ts';
 import { holderOf } from '../../model/finding.ts';
-import { hasContainer } from '../../model/identity.ts';
 import type { Container, Pod } from '../../model/schema/list.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
@@ -65,12 +64,12 @@ export function staysInUse({ kind }: Allocation): boolean {
 
 /** The kubelet lets go of a pod's allocations once its containers have stopped, a little before anything calls it finished. */
 function hasStopped(pod: Pod, { after }: Comparison): boolean {
-  const status = after.statusOf(pod);
+  const { status, isRunning } = after.podOf(pod);
   const isEnding =
     after.evidence.runtime?.isWhole ||
     status?.isDeleted ||
     status?.containers.every(({ state }) => state === 'terminated');
-  return Boolean(isEnding) && after.isRunning(pod, null) === false;
+  return Boolean(isEnding) && isRunning === false;
 }
 
 /** `gone` is what the container no longer has, and `now` all that it has of that resource. */
@@ -86,7 +85,7 @@ function shrinkage(
   const harmless = (finding: Finding): Changes => ({ findings: [finding], losses: [] });
   const isSameKubelet = kubeletRestarted === false;
   const isResized = isSameKubelet && !staysInUse(gone) && now.ids.length > 0;
-  const isRunning = after.isRunning(pod, container);
+  const { isRunning, record } = after.containerOf(pod, container);
   const losses = isRunning === false || hasStartedAnew(pod, container, comparison) ? [] : [gone];
 
   if (now.added.length > 0) {
@@ -98,7 +97,7 @@ function shrinkage(
   if (isResized) return harmless(released(holder, gone, 'resized'));
   if (hasStopped(pod, comparison) || (isRunning === null && isSameKubelet))
     return harmless(released(holder, gone, 'ended'));
-  if (after.snapshot.reports.includes('pods') && container !== null && !hasContainer(pod, container)) {
+  if (after.snapshot.reports.includes('pods') && container !== null && record === null) {
     return harmless(released(holder, gone, isSameKubelet ? 'ended' : 'unexplained'));
   }
   return {

@@ -3,11 +3,13 @@
 import type { Code } from '../../model/catalogue.ts';
 import { common } from '../../model/collections.ts';
 import { holderOf, newFinding } from '../../model/finding.ts';
-import { isRecreated, type PodPair } from '../../model/identity.ts';
+import { isRecreated } from '../../model/identity.ts';
 import { isHiddenByV1, isTerminal, podLabel } from '../../model/pod.ts';
 import type { Pod } from '../../model/schema/list.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { NodeView } from '../../view/index.ts';
+import type { PodPair } from '../../view/pairs.ts';
+import { likelyIdentity } from '../../view/pods.ts';
 import { podInOneApi } from '../checks/api-difference.ts';
 import type { ReleaseReason } from './allocation-findings.ts';
 import { gained, released } from './allocation-findings.ts';
@@ -53,9 +55,9 @@ function arrival(pod: Pod, comparison: Comparison): Finding[] {
   const absence = absenceOf(pod, after, before, comparison);
   if (absence === 'api') return [podInOneApi(pod, 'v1alpha1')];
   // What a finished pod shows is stale.
-  const gainedNow = after.isFinished(pod) ? [] : gains(pod, comparison);
+  const gainedNow = after.podOf(pod).isFinished ? [] : gains(pod, comparison);
   const details = [
-    ...(after.isFinished(pod) ? ['has already finished'] : []),
+    ...(after.podOf(pod).isFinished ? ['has already finished'] : []),
     ...(gainedNow.length === 0 ? ['holds nothing'] : []),
   ];
   const what = `is new${details.length > 0 ? `: it ${details.join(' and ')}` : ''}`;
@@ -66,7 +68,7 @@ function arrival(pod: Pod, comparison: Comparison): Finding[] {
 function departure(pod: Pod, comparison: Comparison): Changes {
   const { before, after } = comparison;
   const absence = absenceOf(pod, before, after, comparison);
-  const status = after.statusOf(pod);
+  const { status } = after.podOf(pod);
   // A source without idle pods drops a pod that lost everything. The pod list shows that it is still there.
   if (!after.snapshot.reports.includes('pods') && status?.phase && !isTerminal(status.phase)) {
     const emptied = { ...pod, phase: status.phase, cpuIds: [], memory: [], containers: [] };
@@ -82,11 +84,11 @@ function departure(pod: Pod, comparison: Comparison): Changes {
 /** A pod that BEFORE had no phase for may have finished long ago. It counts only if something shows that it is news. */
 function hasJustFinished(before: Pod, after: Pod, comparison: Comparison): boolean {
   const { snapshot: earlier } = comparison.before;
-  if (comparison.before.isFinished(before)) return false;
-  if (comparison.before.isRunning(before, null)) return true;
+  if (comparison.before.podOf(before).isFinished) return false;
+  if (comparison.before.podOf(before).isRunning) return true;
   if (before.phase !== null || (before.listedBy.includes('v1') && isHiddenByV1(after, comparison.after.snapshot)))
     return true;
-  const finishedAt = comparison.after.statusOf(after)?.finishedAt;
+  const finishedAt = comparison.after.podOf(after).status?.finishedAt;
   // Kubernetes cuts its times to whole seconds.
   if (finishedAt && earlier.capturedAt && Date.parse(finishedAt) + 1000 > Date.parse(earlier.capturedAt)) return true;
   return comparableAllocations(before, comparison).length > comparableAllocations(after, comparison).length;
@@ -104,7 +106,10 @@ export function podChanges(pair: PodPair, comparison: Comparison): Changes {
   const { before, after } = pair;
   if (!before) return { findings: after ? arrival(after, comparison) : [], losses: [] };
   if (!after) return departure(before, comparison);
-  const [earlier, later] = [comparison.before.identityOf(before), comparison.after.identityOf(after)];
+  const [earlier, later] = [
+    likelyIdentity(comparison.before.podOf(before)),
+    likelyIdentity(comparison.after.podOf(after)),
+  ];
   if (isRecreated(earlier, later)) {
     const what = `was recreated: its UID was ${earlier.uid} and is ${later.uid}`;
     const recreated = podEvent('pod-recreated', after, what);
@@ -113,6 +118,6 @@ export function podChanges(pair: PodPair, comparison: Comparison): Changes {
       losses: [],
     };
   }
-  if (comparison.after.isFinished(after)) return { findings: ending(before, after, comparison), losses: [] };
+  if (comparison.after.podOf(after).isFinished) return { findings: ending(before, after, comparison), losses: [] };
   return allocationChanges(before, after, comparison);
 }

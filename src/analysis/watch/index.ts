@@ -6,12 +6,11 @@ import type { Code } from '../../model/catalogue.ts';
 import { common, without } from '../../model/collections.ts';
 import { evidenceOf, namesOf } from '../../model/evidence.ts';
 import { findingKey, newFinding } from '../../model/finding.ts';
-import { podFinder } from '../../model/identity.ts';
 import { formatDuration } from '../../model/quantity.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { awaitedPods } from '../../view/awaited.ts';
-import { unfinishedPods } from '../../view/life.ts';
+import { isLive, podTable } from '../../view/pods.ts';
 import { diff } from '../diff/index.ts';
 import { type Deferred, isAwaited, NOTHING_DEFERRED, sortOut, stillAwaited, transientMs } from './deferred.ts';
 
@@ -89,10 +88,11 @@ function hasDeferred({ deferred: { awaited, pending } }: WatchState): boolean {
 /** A loss is forgotten when its pod goes, finishes or has the devices again. So memory does not grow with time. */
 function stillLost(losses: Allocation[], snapshot: Snapshot, deferred: Deferred): Allocation[] {
   if (losses.length === 0) return [];
-  const find = podFinder(unfinishedPods(snapshot));
+  const { podOf } = podTable(snapshot);
   return losses.flatMap((loss) => {
-    const pod = find(loss.pod);
-    if (!pod) return isAwaited(loss.pod, deferred) ? [loss] : [];
+    const row = podOf(loss.pod);
+    if (!isLive(row)) return isAwaited(loss.pod, deferred) ? [loss] : [];
+    const pod = row.record;
     const regained = allocationsOf(pod).flatMap((allocation) =>
       allocation.resource === loss.resource ? allocation.ids : [],
     );

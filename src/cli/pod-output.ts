@@ -1,6 +1,6 @@
 // What `list`, `get` and `devices` share.
 
-import { listingGaps, startupGaps } from '../analysis/listing/remarks.ts';
+import { listingGaps, startupGaps, statusFinder } from '../analysis/listing/remarks.ts';
 import { type Coverage, coverageOf } from '../analysis/report/analysis.ts';
 import { gapsOf } from '../analysis/report/index.ts';
 import type { Source } from '../collect/source.ts';
@@ -9,7 +9,7 @@ import { podLabel } from '../model/pod.ts';
 import type { Gap, NodeFailure, Snapshot } from '../model/schema/snapshot.ts';
 import { snapshotDocument } from '../model/snapshot.ts';
 import { assignmentsOf } from '../render/assignments.ts';
-import { podTable } from '../render/pod-table.ts';
+import { podsText } from '../render/pod-table.ts';
 import type { Style } from '../render/terminal.ts';
 import { withOwnDevices } from '../view/claims/requests.ts';
 import type { Context } from './context.ts';
@@ -39,6 +39,6 @@ export function printablePods(snapshots: Snapshot[], failures: NodeFailure[], { 
     document: () => snapshotDocument(snapshots, failures, extent),
     records: () => snapshots.flatMap(assignmentsOf),
     names: () => snapshots.flatMap(({ pods }) => pods.map(podLabel)),
-    text: (style: Style) => podTable(snapshots, extent, style),
+    text: (style: Style) => podsText(snapshots, statusFinder, extent, style),
   };
 }

@@ -1,6 +1,6 @@
 // One shape for the four kinds of resource, so that they are compared, checked and drawn alike.
 
-import { flatMapped, groupBy, groupsOf, keyOf, sortedNumbers, sortedText } from './collections.ts';
+import { flatMapped, groupsOf, keyOf, sortedNumbers, sortedText } from './collections.ts';
 import { formatCpuSet } from './cpu-set.ts';
 import type { EvidenceName } from './evidence.ts';
 import { someOf } from './phrases.ts';
@@ -134,9 +134,4 @@ export interface DeviceUse {
 
 export function deviceUsesOf(allocations: Allocation[]): DeviceUse[] {
   return allocations.flatMap((allocation) => allocation.ids.map((id) => ({ allocation, id })));
-}
-
-/** By `deviceKey`. */
-export function usesByDevice(allocations: Allocation[]): Map<string, DeviceUse[]> {
-  return groupBy(deviceUsesOf(allocations), ({ allocation, id }) => deviceKey({ resource: allocation.resource, id }));
 }

@@ -7,7 +7,7 @@ import { formatBytes } from '../model/quantity.ts';
 import type { Claim, Container, Pod } from '../model/schema/list.ts';
 import type { ContainerStatus } from '../model/schema/pod-list.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
-import { resourceRows, statusFinder } from './pod-table.ts';
+import { resourceRows } from './pod-table.ts';
 import { NONE } from './table.ts';
 import { asLines, printable, type Style } from './terminal.ts';
 
@@ -62,13 +62,13 @@ function containerLines(container: Container, status: ContainerStatus | undefine
   return ['', title, ...(facts.length > 0 ? factLines(facts, '  ') : [`  ${NONE}`])];
 }
 
-export function podDetail(pod: Pod, snapshot: Snapshot, style: Style): string {
+export function podDetail(pod: Pod, snapshot: Snapshot, state: string, style: Style): string {
   const status = podFinder(snapshot.podList ?? [])(pod);
   const facts: Fact[] = [
     ['Pod', podLabel(pod)],
     ['Node', snapshot.node],
     ['UID', pod.uid],
-    ['Status', statusFinder(snapshot)(pod)],
+    ['Status', state],
     ['Message', status?.rejection],
     ['Listed by', snapshot.apis.length > 0 ? pod.listedBy.join(', ') || 'Get only' : null],
   ];

@@ -1,10 +1,9 @@
 // `list` and `get`: one row for each container and resource.
 
 import { allocationsOf, CPU, claimDeviceIds, claimEntries, claimLabel, type Owner } from '../model/allocation.ts';
-import { groupsOf, indexBy, sortedNumbers } from '../model/collections.ts';
+import { groupsOf, sortedNumbers } from '../model/collections.ts';
 import { formatCpuSet } from '../model/cpu-set.ts';
-import { nameKey } from '../model/identity.ts';
-import { isHiddenByV1, isTerminal, podLabel } from '../model/pod.ts';
+import { podLabel } from '../model/pod.ts';
 import { formatBytes } from '../model/quantity.ts';
 import type { Claim, ClaimDevice, Container, Pod } from '../model/schema/list.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
@@ -65,17 +64,10 @@ export function resourceRows(owner: Owner, style: Style, spell: Spelling = Strin
   ];
 }
 
-/** As kubectl's STATUS column: the reason, where a pod has one. */
-export function statusFinder(snapshot: Snapshot): (pod: Pod) => string {
-  const statuses = indexBy(snapshot.podList ?? [], nameKey);
-  return (pod: Pod): string => {
-    // The API server can take seconds to learn that the kubelet has ended a pod.
-    if (isHiddenByV1(pod, snapshot) && !isTerminal(pod.phase)) return 'Finished';
-    return pod.phase ? (statuses.get(nameKey(pod))?.reason ?? pod.phase) : '';
-  };
-}
+/** Gives the STATUS of each pod of a node. */
+export type StatusFinder = (snapshot: Snapshot) => (pod: Pod) => string;
 
-function rowsOf(snapshot: Snapshot, style: Style, spell: Spelling = String): Row[] {
+function rowsOf(snapshot: Snapshot, statusFinder: StatusFinder, style: Style, spell: Spelling = String): Row[] {
   const statusOf = statusFinder(snapshot);
   return snapshot.pods.flatMap((pod) => {
     const status = statusOf(pod);
@@ -92,13 +84,13 @@ function rowsOf(snapshot: Snapshot, style: Style, spell: Spelling = String): Row
   });
 }
 
-function shortRowsOf(snapshot: Snapshot, style: Style): Row[] {
+function shortRowsOf(snapshot: Snapshot, statusFinder: StatusFinder, style: Style): Row[] {
   const ids = snapshot.pods.flatMap(allocationsOf).flatMap((allocation) => allocation.ids);
-  return rowsOf(snapshot, style, idShortener(ids));
+  return rowsOf(snapshot, statusFinder, style, idShortener(ids));
 }
 
-export function podTable(snapshots: Snapshot[], extent: Extent, style: Style): string {
-  const rows = snapshots.flatMap((snapshot) => rowsOf(snapshot, style));
+export function podsText(snapshots: Snapshot[], statusFinder: StatusFinder, extent: Extent, style: Style): string {
+  const rows = snapshots.flatMap((snapshot) => rowsOf(snapshot, statusFinder, style));
   const { wide, paint } = style;
   const columns: Column<Row>[] = [
     { header: 'NODE', cell: (row) => row.node ?? '', isShown: extent === 'fleet' },
@@ -114,5 +106,10 @@ export function podTable(snapshots: Snapshot[], extent: Extent, style: Style): s
     // Last, because one long list of IDs would push every later column off the screen.
     { header: 'HOLDS', cell: (row) => row.holds },
   ];
-  return fittedTable(columns, rows, () => snapshots.flatMap((snapshot) => shortRowsOf(snapshot, style)), style);
+  return fittedTable(
+    columns,
+    rows,
+    () => snapshots.flatMap((snapshot) => shortRowsOf(snapshot, statusFinder, style)),
+    style,
+  );
 }

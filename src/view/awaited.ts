@@ -3,13 +3,13 @@ import { unique, without } from '../model/collections.ts';
 import { nameKey, ownerFinder, type PodIdentity } from '../model/identity.ts';
 import type { Pod } from '../model/schema/list.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
-import { lifeOf, unfinishedPods } from './life.ts';
+import { podTable, unfinishedPods } from './pods.ts';
 
 /** Without those that the pod list or the runtime shows to be finished or gone. */
 export function worthWaitingFor<T extends PodIdentity>(pods: T[], snapshot: Snapshot): T[] {
   if (pods.length === 0) return [];
-  const { isGone } = lifeOf(snapshot);
-  return pods.filter((pod) => !isGone(pod));
+  const { podOf } = podTable(snapshot);
+  return pods.filter((pod) => !podOf(pod).isGone);
 }
 
 export function awaitedPods(snapshot: Snapshot, before: Snapshot): Pod[] {

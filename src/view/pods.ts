@@ -9,7 +9,7 @@ import { addContainerState, stateAdder } from './pod-state.ts';
 import type { ContainerRow, PodRow } from './rows.ts';
 
 export interface PodTable {
-  podRows: PodRow[];
+  pods: PodRow[];
   /** A pod that no witness knows has a row too, with nothing in it. */
   podOf(identity: PodIdentity): PodRow;
   /** Likewise. A null name stands for the pod as a whole. */
@@ -91,7 +91,7 @@ export function podTable(snapshot: Snapshot): PodTable {
     const pod = podOf(identity);
     return pod.containers.find((each) => each.name === name) ?? addContainerState(newContainerRow(pod, name), snapshot);
   }
-  return { podRows: pods, podOf, containerOf };
+  return { pods, podOf, containerOf };
 }
 
 /** A pod that the kubelet records, and that is not known to have finished. */
@@ -102,7 +102,7 @@ export function isLive(pod: PodRow): pod is LivePod {
 }
 
 export function livePods(table: PodTable): LivePod[] {
-  return table.podRows.filter(isLive);
+  return table.pods.filter(isLive);
 }
 
 /** A checkpoint keeps the entries of pods that are gone, so only a listing or a phase confirms a pod. */

@@ -12,8 +12,9 @@ import type { Pod } from '../model/schema/list.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
 import { kubeletAge } from '../model/snapshot.ts';
 import { awaitedPods, awaitedResources, resourcesIn, worthWaitingFor } from '../view/awaited.ts';
-import { lifeOf, unfinishedPods } from '../view/life.ts';
 import { offeredDevices } from '../view/offered.ts';
+import { podTable, unfinishedPods } from '../view/pods.ts';
+import type { PodRow } from '../view/rows.ts';
 
 /** A plugin that runs notices a new kubelet, and registers with it, within this time. */
 const REGISTRATION_MS = 10_000;
@@ -93,12 +94,10 @@ export function shortfallOf(
  * The kubelet refuses a pod at once, but may take 10 s to give the API server its reason. Until then the pod is
  * still Running there, first with its old container statuses and then with none.
  */
-function unreportedPods(snapshot: Snapshot): Pod[] {
-  const { statusOf, isFinished, isRunning } = lifeOf(snapshot);
-  return snapshot.pods.filter((pod) => {
-    const states = statusOf(pod)?.containers.map(({ state }) => state) ?? [];
-    if (pod.phase !== 'Running' || states.length === 0) return false;
-    const hasStopped = states.includes('running') && isRunning(pod, null) === false;
-    return hasStopped || isFinished(pod) || states.every((state) => state === null);
+function unreportedPods(snapshot: Snapshot): PodRow[] {
+  return podTable(snapshot).pods.filter(({ record, status, phase, isFinished, isRunning }) => {
+    const states = status?.containers.map(({ state }) => state) ?? [];
+    if (!record || phase !== 'Running' || states.length === 0) return false;
+    return (states.includes('running') && isRunning === false) || isFinished || states.every((state) => state === null);
   });
 }

@@ -1,14 +1,15 @@
 import { stripVTControlCharacters } from 'node:util';
 import { expect, it } from 'vitest';
+import { statusFinder } from '../../src/analysis/listing/remarks.ts';
 import { deviceIdMatcher } from '../../src/model/device-id.ts';
-import { podTable } from '../../src/render/pod-table.ts';
+import { podsText } from '../../src/render/pod-table.ts';
 import { colours, NO_COLOURS } from '../../src/render/terminal.ts';
 import { claimingAll } from '../support/dra.ts';
 import { gpus, node, pod } from '../support/nodes.ts';
 
 const uuid = (index: number) => `GPU-56539fa${index}-a4ca-44eb-bd5d-fbb8278ed996`;
 const draw = (pods, style = {}) =>
-  podTable([node(pods)], 'node', { paint: NO_COLOURS, width: 80, wide: false, headers: true, ...style });
+  podsText([node(pods)], statusFinder, 'node', { paint: NO_COLOURS, width: 80, wide: false, headers: true, ...style });
 const small = [pod('a', gpus(uuid(0), `${uuid(1)}::3`))];
 
 it('shortens UUIDs in a narrow terminal, to what still finds the device', () => {

@@ -1,5 +1,6 @@
 import { expect, it } from 'vitest';
-import { isConfirmedLive, mayHaveDevices, viewOf } from '../../src/view/index.ts';
+import { mayHaveDevices, viewOf } from '../../src/view/index.ts';
+import { isConfirmedLive, likelyIdentity } from '../../src/view/pods.ts';
 import { withCheckpoints, withPodList } from '../support/analysis.ts';
 import {
   asking,
@@ -41,7 +42,7 @@ it.each([
   ['of a checkpoint', entry('u', gpus('G0')), false],
   ['of a checkpoint, with a phase', { ...entry('u', gpus('G0')), phase: 'Running' }, true],
 ])('tells whether a pod %s is known to live', (_, each, expected) => {
-  expect(isConfirmedLive(each, viewOf(node([each], { apis: each.listedBy })))).toBe(expected);
+  expect(isConfirmedLive(viewOf(node([each], { apis: each.listedBy })).podOf(each))).toBe(expected);
 });
 
 const recording = (kind, uid, held) => checkpoint(kind, [entry(uid, held)]);
@@ -56,5 +57,5 @@ it.each([
   ['a UID of its own', 'own', [recording('devices', 'u', gpus('G0'))], 'own'],
 ])('takes the UID of a pod from %s', (_, uid, checkpoints, expected) => {
   const view = viewOf(node([pod('a', HELD, { uid })], { checkpoints }));
-  expect(view.identityOf(view.pods[0])).toMatchObject({ name: 'a', uid: expected });
+  expect(likelyIdentity(view.pods[0])).toMatchObject({ name: 'a', uid: expected });
 });

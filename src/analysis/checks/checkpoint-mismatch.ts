@@ -73,7 +73,7 @@ function mismatchesWith({ kind, pods: entries }: Checkpoint, view: NodeView): Fi
   if (!snapshot.reports.includes(kind) || mayBeUnreported || entries.some(({ uid }) => uid === null)) return [];
 
   // A recreated pod goes by its old UID until it has a log directory, and its entry then looks like a stranger's.
-  const strangers = view.podRows.flatMap((pod) =>
+  const strangers = view.pods.flatMap((pod) =>
     !pod.record?.uid && pod.entries[kind]?.name === null ? pod.entries[kind] : [],
   );
   const ofStrangers = new Set(snapshot.podList ? [] : strangers.flatMap(allocationsOf).map(contentOf));

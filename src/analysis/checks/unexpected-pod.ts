@@ -2,18 +2,19 @@ import { allocationsOf, describeResources } from '../../model/allocation.ts';
 import { holderOf, newFinding } from '../../model/finding.ts';
 import { globMatcher } from '../../model/glob.ts';
 import { someOf } from '../../model/phrases.ts';
-import { isHiddenByV1, isTerminal, podLabel, witnessOf } from '../../model/pod.ts';
+import { isTerminal, podLabel, witnessOf } from '../../model/pod.ts';
 import type { Pod } from '../../model/schema/list.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { NodeView } from '../../view/index.ts';
+import type { PodRow } from '../../view/rows.ts';
 import { type CheckOptions, defineCheck } from './check.ts';
 
-function explain(pod: Pod, { snapshot, statusOf }: NodeView): { state: string; hint: string } {
+function explain(pod: PodRow, { snapshot }: NodeView): { state: string; hint: string } {
   const leftOver = 'A finished pod stays listed until it is deleted: delete it, or the Job that made it.';
   if (isTerminal(pod.phase)) return { state: `it ${pod.phase}`, hint: leftOver };
-  if (isHiddenByV1(pod, snapshot)) return { state: 'it has finished', hint: leftOver };
+  if (pod.isFinished) return { state: 'it has finished', hint: leftOver };
   if (pod.phase) return { state: `it is ${pod.phase}`, hint: 'It is a live pod: find out what created it.' };
-  if (snapshot.podList && !statusOf(pod)) {
+  if (snapshot.podList && !pod.status) {
     return {
       state: 'the pod list does not have it',
       hint: 'It is probably deleted, and the kubelet has yet to drop it.',
@@ -26,7 +27,7 @@ function explain(pod: Pod, { snapshot, statusOf }: NodeView): { state: string; h
 }
 
 function findingOf(pod: Pod, view: NodeView): Finding {
-  const { state, hint } = explain(pod, view);
+  const { state, hint } = explain(view.podOf(pod), view);
   const held = someOf(allocationsOf(pod).map(describeResources), 4, '; ') || 'nothing';
   const message = `${podLabel(pod)} is not expected: ${state}, and it holds ${held}.`;
   return newFinding({

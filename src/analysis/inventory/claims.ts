@@ -44,7 +44,7 @@ function claimHolders({ claimed, claims }: DeviceId, view: NodeView): WitnessedH
 
 /** The unfinished pods that ask for more claims than anything shows for them. */
 function podsWithUnseenClaims(view: NodeView): PodRow[] {
-  return view.podRows.filter((pod) => {
+  return view.pods.filter((pod) => {
     const { status, record, containers, reservedClaims } = pod;
     if (!status || isTerminal(status.phase) || !status.containers.some(asksForClaims)) return false;
     const used = containers.flatMap(({ claimed }) => claimed.map(({ claim }) => claim));

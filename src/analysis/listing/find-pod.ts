@@ -1,20 +1,21 @@
 // Which pods `get` is asked for: by name or, failing that, by a UID, a container ID or a PID.
 
 import { describeResources } from '../../model/allocation.ts';
-import { indexBy, unique } from '../../model/collections.ts';
+import { groupsOf, unique } from '../../model/collections.ts';
 import { NO_FILTER } from '../../model/filter.ts';
 import { holderLabel, holderOf, podOfHolder } from '../../model/finding.ts';
-import { type PodIdentity, type PodQuery, podFinder } from '../../model/identity.ts';
-import { isHiddenByV1, podLabel, podOf } from '../../model/pod.ts';
+import type { PodQuery } from '../../model/identity.ts';
+import { isHiddenByV1, podLabel } from '../../model/pod.ts';
 import type { CgroupOwner } from '../../model/schema/hardware.ts';
 import type { Pod } from '../../model/schema/list.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { nearest } from '../../model/suggest.ts';
 import { Trouble } from '../../model/trouble.ts';
-import { asAllocations } from '../../view/given/witness.ts';
-import { viewOf } from '../../view/index.ts';
+import { holderOfRow } from '../../view/containers.ts';
+import { isUnrecorded } from '../../view/given-cell.ts';
+import { type NodeView, viewOf } from '../../view/index.ts';
+import type { PodRow } from '../../view/rows.ts';
 import { selectedOf } from '../../view/selected.ts';
-import { isUnrecorded, seenDevices } from '../../view/standing.ts';
 import { givenTwice } from '../checks/double-allocation/given.ts';
 import { runCheck } from '../checks/run.ts';
 import { pointerToCheck } from './remarks.ts';
@@ -43,27 +44,23 @@ function mayBeNoName({ name }: PodQuery): boolean {
 }
 
 interface Match {
-  pod: PodIdentity;
+  pod: PodRow;
   container: string | null;
 }
 
 /** `cgroup` is where the kernel has the process, if the text is a PID. It also knows a container's children. */
-function matchesIn(
-  { pods, podList, evidence: { runtime } }: Snapshot,
-  text: string,
-  cgroup: CgroupOwner | null,
-): Match[] {
+function matchesIn(view: NodeView, text: string, cgroup: CgroupOwner | null): Match[] {
   const start = HEXADECIMAL.test(text) ? text.toLowerCase().replaceAll('_', '-') : null;
   const begins = (id: string | null): boolean => start !== null && (id?.startsWith(start) ?? false);
-  const containers = [
-    ...(podList ?? []).flatMap((pod) =>
-      pod.containers.map(({ id, name }) => ({ pod, container: name, id, pid: null })),
-    ),
-    ...(runtime?.containers ?? []).map((each) => ({ ...each, pod: podOf(each), container: each.name })),
-  ].filter(({ id, pid }) => begins(id) || id === cgroup?.containerId || (pid !== null && String(pid) === text));
-  const whole = [...pods, ...(runtime?.pods ?? [])].filter(({ uid }) => begins(uid) || uid === cgroup?.uid);
-  const all: Match[] = [...whole.map((pod) => ({ pod, container: null })), ...containers];
-  return [...indexBy(all, ({ pod }) => pod.uid ?? podLabel(pod)).values()];
+  const isMeant = ({ id, pid }: { id: string | null; pid?: number | null }): boolean =>
+    begins(id) || id === cgroup?.containerId || (typeof pid === 'number' && String(pid) === text);
+  return view.pods.flatMap((pod) => {
+    const container = pod.containers.findLast(
+      ({ status, attempts }) => (status && isMeant(status)) || attempts.some(isMeant),
+    );
+    const hasUid = (pod.record ?? pod.sandbox) && (begins(pod.uid) || pod.uid === cgroup?.uid);
+    return container || hasUid ? { pod, container: container?.name ?? null } : [];
+  });
 }
 
 function withOnly(snapshot: Snapshot, pod: Pod): Snapshot {
@@ -73,21 +70,19 @@ function withOnly(snapshot: Snapshot, pod: Pod): Snapshot {
 }
 
 /** What is shown of a pod is the kubelet's record. The runtime may know of more devices in it, or of their sharers. */
-function beyondTheRecord(snapshot: Snapshot, pods: PodIdentity[]): string[] {
-  if (!snapshot.evidence.runtime || pods.length === 0) return [];
-  const find = podFinder(pods);
-  const view = viewOf(snapshot);
-  const unrecorded = seenDevices(view).filter((each) => isUnrecorded(each) && find(podOf(each.container)));
+function beyondTheRecord(view: NodeView, pods: PodRow[]): string[] {
+  if (!view.evidence.runtime || pods.length === 0) return [];
+  const unrecorded = pods
+    .flatMap(({ containers }) => containers)
+    .flatMap(({ given }) => groupsOf(given.filter(isUnrecorded), ({ resource }) => resource))
+    .map((uses) => {
+      const held = describeResources({ ...uses[0], ids: uses.map(({ id }) => id) });
+      return `${holderLabel(holderOfRow(uses[0].container))} runs with ${held}, which the kubelet does not record for it.`;
+    });
   const shared = runCheck('double-allocation', givenTwice, view).findings.filter((finding) =>
-    [finding, ...finding.otherHolders].some((holder) => find(podOfHolder(holder))),
+    [finding, ...finding.otherHolders].some((holder) => pods.includes(view.podOf(podOfHolder(holder)))),
   );
-  return [
-    ...asAllocations(unrecorded).map(
-      (allocation) =>
-        `${holderLabel(holderOf(allocation.pod, allocation.container))} runs with ${describeResources(allocation)}, which the kubelet does not record for it.`,
-    ),
-    ...pointerToCheck(shared),
-  ];
+  return [...unrecorded, ...pointerToCheck(shared)];
 }
 
 function remarksOnFound(found: Snapshot[]): string[] {
@@ -110,14 +105,18 @@ interface Finds {
 function byName(snapshot: Snapshot, { namespace, name }: PodQuery): Finds {
   const selected = selectedOf(snapshot, { ...NO_FILTER, namespace, pod: name });
   const known = selected.pods.length > 0 ? selected.pods : (selected.evidence.runtime?.pods ?? []);
-  return { found: selected.pods.length > 0 ? [selected] : [], remarks: beyondTheRecord(snapshot, known) };
+  const view = known.length > 0 && snapshot.evidence.runtime && viewOf(snapshot);
+  return {
+    found: selected.pods.length > 0 ? [selected] : [],
+    remarks: view ? beyondTheRecord(view, known.map(view.podOf)) : [],
+  };
 }
 
 function byOtherName(snapshot: Snapshot, { namespace, name }: PodQuery, cgroup: CgroupOwner | null): Finds {
-  const findListed = podFinder(snapshot.pods);
-  const matches = matchesIn(snapshot, name, cgroup)
+  const view = viewOf(snapshot);
+  const matches = matchesIn(view, name, cgroup)
     .filter(({ pod }) => namespace === null || pod.namespace === namespace)
-    .map((match) => ({ ...match, listed: findListed(match.pod) }));
+    .map((match) => ({ ...match, listed: match.pod.record }));
   const remarks = matches.flatMap(({ pod, container, listed }) => {
     const whose = `${name} belongs to ${holderLabel(holderOf(pod, container))}`;
     if (!listed) return `${whose}, and the kubelet does not list that pod.`;
@@ -129,7 +128,7 @@ function byOtherName(snapshot: Snapshot, { namespace, name }: PodQuery, cgroup: 
     remarks: [
       ...remarks,
       ...beyondTheRecord(
-        snapshot,
+        view,
         matches.map(({ pod }) => pod),
       ),
     ],

@@ -3,11 +3,14 @@
 import { hasClaims } from '../../model/allocation.ts';
 import { newGap } from '../../model/gap.ts';
 import { formatDuration } from '../../model/quantity.ts';
+import type { Pod } from '../../model/schema/list.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Gap, Snapshot } from '../../model/schema/snapshot.ts';
 import { kubeletAge, YOUNG_MS } from '../../model/snapshot.ts';
 import { wholeClaimGaps } from '../../view/claims/requests.ts';
 import { viewOf } from '../../view/index.ts';
+import { statusWord } from '../../view/pod-state.ts';
+import { podTable } from '../../view/pods.ts';
 import { duplicateEntries } from '../checks/duplicate-entries.ts';
 import { claimUnmet } from '../checks/request-unmet/claims.ts';
 import { deviceRequestUnmet } from '../checks/request-unmet/devices.ts';
@@ -50,4 +53,13 @@ export function listingGaps(snapshot: Snapshot): Gap[] {
     ...(showsClaims ? wholeClaimGaps(snapshot) : []),
     ...pointerToCheck(alarms).map((message) => newGap('cannot-tell', message)),
   ];
+}
+
+/** Empty where the pod has no phase and has not finished, so that List alone needs no STATUS column. */
+export function statusFinder(snapshot: Snapshot): (pod: Pod) => string {
+  const { podOf } = podTable(snapshot);
+  return (record: Pod): string => {
+    const pod = podOf(record);
+    return (pod.isFinished || pod.phase !== null ? statusWord(pod) : null) ?? '';
+  };
 }

@@ -3,29 +3,18 @@
 import { allocationsOf } from '../../model/allocation.ts';
 import { sum, unique } from '../../model/collections.ts';
 import { selectorOf } from '../../model/filter.ts';
-import { isTerminal } from '../../model/pod.ts';
 import type { Inventory, ResourceTotal } from '../../model/schema/device-list.ts';
-import type { Pod } from '../../model/schema/list.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Filter, Snapshot } from '../../model/schema/snapshot.ts';
 import type { Condition, Measure, WaitStatus } from '../../model/schema/wait.ts';
-import { type NodeView, viewOf } from '../../view/index.ts';
+import { allAllocations, type NodeView, viewOf } from '../../view/index.ts';
+import { statusWord } from '../../view/pod-state.ts';
 import { selectedOf } from '../../view/selected.ts';
-import { unlistedAllocations } from '../../view/unlisted-allocations.ts';
 import { unmetRequests } from '../checks/request-unmet/devices.ts';
 import { showsEveryHolder } from '../inventory/holders.ts';
 import { inventoryOf } from '../inventory/index.ts';
 import { selectInventory, together } from '../inventory/select.ts';
 import { countsCpus, isUnreported, refuseUncounted } from './resource.ts';
-
-function stateOf(pod: Pod, view: NodeView): string | null {
-  const status = view.statusOf(pod);
-  if (isTerminal(pod.phase)) return status?.reason ?? pod.phase;
-  if (view.isFinished(pod)) return 'Finished';
-  if (status) return status.isDeleted ? 'Terminating' : pod.phase;
-  const isRunning = view.isRunning(pod, null);
-  return isRunning === null ? null : isRunning ? 'Running' : 'NotRunning';
-}
 
 /** The checkpoint goes on offering the devices of a plugin that has gone, so only the kubelet's reply counts here. */
 function asReplied(snapshot: Snapshot): Snapshot {
@@ -41,7 +30,7 @@ function offeredCount(subject: 'free' | 'allocatable', totals: ResourceTotal[], 
 
 function heldCount({ devices }: Inventory, view: NodeView, filter: Filter): number | null {
   const selects = selectorOf(filter);
-  const pinned = [...view.allocations, ...unlistedAllocations(view)].filter(
+  const pinned = allAllocations(view).filter(
     ({ kind, pod, container }) =>
       kind === 'cpus' && selects.pod(pod.namespace, pod.name) && selects.container(container),
   );
@@ -79,7 +68,7 @@ export function waitStatusOf(snapshot: Snapshot, conditions: Condition[], filter
       namespace: pod.namespace,
       name: pod.name,
       uid: pod.uid,
-      state: stateOf(pod, view),
+      state: statusWord(view.podOf(pod)),
       holds: allocationsOf(pod).map(({ resource, ids }) => ({ resource, ids })),
     })),
     devices: inventory.devices,

@@ -7,16 +7,16 @@ import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { YOUNG_MS } from '../../model/snapshot.ts';
 import type { PluginFiles } from '../../model/waiting.ts';
 import { resourcesIn } from '../../view/awaited.ts';
-import { viewOf } from '../../view/index.ts';
 import { offeredDevices } from '../../view/offered.ts';
+import { livePods, podTable } from '../../view/pods.ts';
 
 /** The kubelet keeps a plugin that is away in its checkpoint for 5 minutes, and drops it at the next status update. */
 export const PLUGIN_GRACE_MS = 330_000;
 
 /** The resources that pods hold. Long after the start, a pod that may have finished is no reason to wait. */
 function heldResources(snapshot: Snapshot, isRecent: boolean): string[] {
-  const { pods, isRunning } = viewOf(snapshot);
-  const held = devicesIn(pods.filter((pod) => isRecent || isRunning(pod, null)));
+  const pods = livePods(podTable(snapshot)).filter(({ isRunning }) => isRecent || isRunning);
+  const held = devicesIn(pods.map(({ record }) => record));
   // Only the checkpoint ever offers a device with an empty topology.
   return resourcesIn(checkpointOf(snapshot, 'devices') ? held : held.filter(({ numaNodes }) => numaNodes.length > 0));
 }

@@ -1,5 +1,6 @@
 import { Argument } from 'commander';
 import { findPods, noSuchPod, podQueryOf } from '../../analysis/listing/find-pod.ts';
+import { statusFinder } from '../../analysis/listing/remarks.ts';
 import type { Coverage } from '../../analysis/report/analysis.ts';
 import type { NoteNames } from '../../analysis/report/filter-typos.ts';
 import { refuseResourceType } from '../../collect/file/name.ts';
@@ -55,7 +56,11 @@ async function get(invocation: Invocation<ViewFlags>): Promise<ExitStatus> {
       const { found, remarks, isExplained } = findPods(snapshots, query, cgroup);
       const shown = found.map((snapshot) => selectedOf(snapshot, { ...filterOf(flags), namespace: null }));
       const describe = (style: Style): string =>
-        shown.flatMap((snapshot) => snapshot.pods.map((pod) => podDetail(pod, snapshot, style))).join('\n');
+        shown
+          .flatMap((snapshot) =>
+            snapshot.pods.map((pod) => podDetail(pod, snapshot, statusFinder(snapshot)(pod), style)),
+          )
+          .join('\n');
       if (found.length === 0) {
         if (!isExplained) reportTrouble(context, noSuchPod(name, query, snapshots));
       } else {

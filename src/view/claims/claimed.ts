@@ -40,7 +40,7 @@ function claimsByPod(claims: ClaimStatus[], table: PodTable): Map<PodRow, Group<
   const reserved = claims.flatMap((claim) =>
     claim.pods.map((pod) => ({ claim, pod: table.podOf({ namespace: claim.namespace, ...pod }) })),
   );
-  const named = table.podRows.flatMap((pod) =>
+  const named = table.pods.flatMap((pod) =>
     (pod.status?.claimNames ?? []).flatMap(({ name }) => {
       const claim = byLabel.get(claimLabel({ namespace: pod.namespace ?? '', name }));
       return claim ? { claim, pod } : [];
@@ -104,9 +104,9 @@ export function addClaimed(table: PodTable, snapshot: Snapshot): void {
     for (const claim of pod.reservedClaims) if (!listed.has(claimLabel(claim))) addAllocated(pod, claim);
   }
   // The checkpoint has what List leaves out: the claims of init containers, and all behind a closed feature gate.
-  const containers = table.podRows.flatMap((pod) => pod.containers);
+  const containers = table.pods.flatMap((pod) => pod.containers);
   const shown = new Set(containers.flatMap(({ claimed }) => claimed.map(({ claim }) => claim)));
-  for (const pod of snapshot.apis.length > 0 ? table.podRows : []) {
+  for (const pod of snapshot.apis.length > 0 ? table.pods : []) {
     const entry = pod.entries.claims;
     if (entry && !isTerminal(pod.phase)) addRecorded(pod, entry, (claim) => !shown.has(claimLabel(claim)));
   }

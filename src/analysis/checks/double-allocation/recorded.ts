@@ -58,7 +58,7 @@ function findingOf(conflict: Conflict, isKnownToLive: (pod: Pod) => boolean): Fi
 function checkpointConflicts(view: NodeView, listed: Conflict[]): Finding[] {
   if (view.snapshot.apis.length === 0) return [];
   const isKnownToLive = (pod: PodRow): boolean => pod.uid !== null && isConfirmedLive(pod);
-  const lacksUids = view.podRows.some((pod) => pod.uid === null && isConfirmedLive(pod));
+  const lacksUids = view.pods.some((pod) => pod.uid === null && isConfirmedLive(pod));
   const allocations = view.containers
     .flatMap(({ pod, checkpointed }) =>
       isKnownToLive(pod) || (lacksUids && !isTerminal(pod.phase)) ? checkpointed : [],

@@ -1,13 +1,11 @@
 // The containers that a starting kubelet will admit again with a plugin's resource, by the best witness there is.
 
-import { type Allocation, allocationsOf } from '../../../model/allocation.ts';
 import { checkpointOf } from '../../../model/checkpoint.ts';
-import { groupBy, keyOf } from '../../../model/collections.ts';
-import { hasContainer, ownerFinder, type PodIdentity, podFinder, podKey } from '../../../model/identity.ts';
-import { isTerminal } from '../../../model/pod.ts';
-import type { ContainerStatus, PodStatus } from '../../../model/schema/pod-list.ts';
+import type { PodIdentity } from '../../../model/identity.ts';
+import { resourcesIn } from '../../../view/awaited.ts';
 import type { NodeView } from '../../../view/index.ts';
-import { offeredDevices } from '../../../view/offered.ts';
+import { pluginResources } from '../../../view/offered.ts';
+import type { ContainerRow } from '../../../view/rows.ts';
 
 export interface DeviceUser {
   pod: PodIdentity;
@@ -19,78 +17,34 @@ export interface DeviceUser {
   isUnsaved: boolean;
 }
 
-function stateOf({ role, state, restarts }: ContainerStatus, { phase }: PodStatus): DeviceUser['state'] {
-  const isRunning = state ? state === 'running' : phase === 'Running' && role !== 'init';
-  if (isRunning) return restarts > 0 ? 'restarted' : 'running';
-  return role === 'init' && state !== 'waiting' ? 'finished-init' : 'not-running';
-}
-
-function keyOfUse({ pod, container, resource }: Pick<DeviceUser, 'pod' | 'container' | 'resource'>): string {
-  return keyOf(podKey(pod), container, resource);
-}
-
-/** A pod list can be older than what List and the runtime know. */
-export function endFinder(view: NodeView): (status: PodStatus) => boolean {
-  const find = podFinder(view.snapshot.pods);
-  return (status: PodStatus): boolean => {
-    const pod = find(status);
-    return isTerminal(status.phase) || status.isDeleted || (pod !== undefined && view.isFinished(pod));
-  };
+function stateOf({ status, isRunning, isFinishedInit, hasRestarted }: ContainerRow): DeviceUser['state'] {
+  if (isFinishedInit) return 'finished-init';
+  if (!(isRunning ?? status === null)) return 'not-running';
+  return hasRestarted ? 'restarted' : 'running';
 }
 
 export function deviceUsersOf(view: NodeView): DeviceUser[] {
   const { snapshot, evidence } = view;
   const checkpoint = checkpointOf(snapshot, 'devices');
-  const findOwner = ownerFinder(view.pods);
-  const saved = (checkpoint?.pods ?? []).flatMap((entry) => {
-    const pod = findOwner(entry);
-    return pod ? allocationsOf(entry).map((allocation) => ({ ...allocation, pod })) : [];
-  });
   // A look at the node itself reads /sys, and every checkpoint that is there.
   const isOwnLook = snapshot.capturedAt !== null && evidence.hardware && evidence.checkpoints;
   const isAbsent = Boolean(isOwnLook) && snapshot.gaps.every((gap) => gap.evidence !== 'checkpoints');
-  const savedUses = new Set(saved.map(keyOfUse));
-  const listed = view.allocations.filter(({ kind }) => kind === 'devices');
-  const held = groupBy([...listed, ...saved], keyOfUse);
-  const useOf = (use: Pick<DeviceUser, 'pod' | 'container' | 'resource'>): Omit<DeviceUser, 'state'> => {
-    const ids = held.get(keyOfUse(use))?.[0].ids ?? [];
-    return {
-      ...use,
-      ids,
-      isUnsaved: (checkpoint !== undefined || isAbsent) && ids.length > 0 && !savedUses.has(keyOfUse(use)),
-    };
-  };
-
   // An extended resource can also be a mere number on the Node, which no plugin provides.
-  const offered = offeredDevices(snapshot);
-  const plugins = new Set(
-    [...(offered ?? []), ...(checkpoint?.registered ?? []), ...listed].map((each) => each.resource),
-  );
+  const plugins = new Set(pluginResources(snapshot));
   const isPlugin = (resource: string): boolean => plugins.has(resource) || !snapshot.reports.includes('devices');
-  const hasEnded = endFinder(view);
-  const asked = (evidence.pods ?? [])
-    .filter((status) => !hasEnded(status))
-    .flatMap((pod) =>
-      pod.containers.flatMap((container) =>
-        container.requests
-          .filter(({ resource }) => isPlugin(resource))
-          .map(({ resource }) => ({
-            ...useOf({ pod, container: container.name, resource }),
-            state: stateOf(container, pod),
-          })),
-      ),
-    );
 
-  const attempts = groupBy(evidence.runtime?.containers ?? [], ({ uid, name }) => keyOf(uid, name));
-  const findSandbox = podFinder(evidence.runtime?.pods ?? []);
-  const guessState = ({ pod, container }: Allocation): DeviceUser['state'] => {
-    const isRunning = view.isRunning(pod, container);
-    // v1 lists no init container.
-    if (!isRunning && pod.listedBy.includes('v1') && !hasContainer(pod, container)) return 'finished-init';
-    if (isRunning === false) return 'not-running';
-    const runs = attempts.get(keyOf(findSandbox(pod)?.uid ?? null, container));
-    return runs?.some(({ attempt }) => attempt > 0) ? 'restarted' : 'running';
-  };
-  const others = [...held.values()].flatMap(([allocation]) => (view.statusOf(allocation.pod) ? [] : allocation));
-  return [...asked, ...others.map((allocation) => ({ ...useOf(allocation), state: guessState(allocation) }))];
+  return view.containers.flatMap((container) => {
+    const { pod, name, status, listed, checkpointed } = container;
+    if (pod.isFinished || pod.status?.isDeleted || !(pod.status ?? pod.record)) return [];
+    const held = [...listed, ...checkpointed].filter(({ kind }) => kind === 'devices');
+    const resources = pod.status ? (status?.requests ?? []) : held;
+    return resourcesIn(resources)
+      .filter(isPlugin)
+      .map((resource) => {
+        const ids = held.find((each) => each.resource === resource)?.ids ?? [];
+        const isSaved = checkpointed.some((each) => each.resource === resource);
+        const isUnsaved = (checkpoint !== undefined || isAbsent) && ids.length > 0 && !isSaved;
+        return { pod: pod.status ?? pod, container: name, resource, ids, isUnsaved, state: stateOf(container) };
+      });
+  });
 }

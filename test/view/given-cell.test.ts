@@ -1,7 +1,6 @@
 import { expect, it } from 'vitest';
 import { readInspectOutput } from '../../src/evidence/runtime/inspect.ts';
 import { viewOf } from '../../src/view/index.ts';
-import { seenDevices } from '../../src/view/standing.ts';
 import { filtered, given } from '../support/analysis.ts';
 import { checkpoint, entry, node, pod } from '../support/nodes.ts';
 import { holding, inspected, NVIDIA, offer, running, uuid, visible } from '../support/runtime.ts';
@@ -35,5 +34,5 @@ it.each([
     [],
   ],
 ])('judges a device in a container where %s', (_, snapshot, expected) => {
-  expect(seenDevices(viewOf(snapshot)).map(({ standing }) => standing)).toEqual(expected);
+  expect(viewOf(snapshot).given.map(({ record }) => record)).toEqual(expected);
 });

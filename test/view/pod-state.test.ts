@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { lifeOf } from '../../src/view/life.ts';
+import { podTable } from '../../src/view/pods.ts';
 import { filtered, given } from '../support/analysis.ts';
 import { exited, lives } from '../support/lives.ts';
 import { node, pod, RESTARTED, specs, status } from '../support/nodes.ts';
@@ -37,11 +37,8 @@ it.each([
   ['an init container without a state', pods('Running', specs({ state: null, role: 'init' })), false, false],
 ])('tells from %s whether a pod has finished and its container runs', (_, evidence, isFinished, isRunning) => {
   const snapshot = given(listed, evidence);
-  const life = lifeOf(snapshot);
-  expect([life.isFinished(snapshot.pods[0]), life.isRunning(snapshot.pods[0], 'main')]).toEqual([
-    isFinished,
-    isRunning,
-  ]);
+  const main = podTable(snapshot).containerOf(snapshot.pods[0], 'main');
+  expect([main.pod.isFinished, main.isRunning]).toEqual([isFinished, isRunning]);
 });
 
 const ofOtherNamespace = { ...listed, podList: [status('x', 'Running', { namespace: 'other' })] };
@@ -58,5 +55,5 @@ it.each([
   ['a runtime that a reboot has emptied', given(listed, lives({ a: [exited(255)] })), false],
   ['a saved answer without it', given(listed, lives({ a: [{}] }, FILE)), false],
 ])('tells from %s whether an unlisted pod is gone', (_, snapshot, expected) => {
-  expect(lifeOf(snapshot).isGone({ namespace: 'ns', name: 'b', uid: null })).toBe(expected);
+  expect(podTable(snapshot).podOf({ namespace: 'ns', name: 'b', uid: null }).isGone).toBe(expected);
 });

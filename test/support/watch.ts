@@ -23,7 +23,11 @@ export interface Watching {
   until?: number;
   ctrlC?: number;
   steps?: Record<number, number>;
-  plan?: object;
+  /** Of the recorder's machine, and the second at which it started. */
+  boot?: { id: string; at: number };
+  /** Called before each poll is recorded. */
+  onPoll?(second: number): void;
+  plan?: { recording?: object; intervalMs?: number };
 }
 
 export async function watchFleet(timelines: [string | null, Timeline][], options: Watching = {}) {
@@ -32,6 +36,7 @@ export async function watchFleet(timelines: [string | null, Timeline][], options
   const interruption = new AbortController();
   if (ctrlC !== undefined) setTimeout(() => interruption.abort(), (ctrlC - from) * 1000);
   const { notes, listener } = noting();
+  listener.see = () => options.onPoll?.(clock.seconds());
   const nodes = timelines.map(([name, timeline]) => ({ name, reader: readerOver(timeline, clock) }));
   const source = {
     sourceKind: nodes[0].name ? 'cluster' : 'local',
@@ -39,13 +44,23 @@ export async function watchFleet(timelines: [string | null, Timeline][], options
     nodes,
   };
   const tell = (line: string) => notes.told.push(line);
-  const environment = { clock, interruption: () => interruption.signal, tell, showProgress: () => {} };
+  const environment = { clock, env: {}, interruption: () => interruption.signal, tell, showProgress: () => {} };
   const reading = {
     request: { waitMs: 30_000, timeoutMs: 10_000, concurrency: 16, nodes: nodes[0].name ? {} : null },
     environment,
   };
-  const watching = watchSource(source, reading, { intervalMs: 1000, forMs: (until - from) * 1000, ...plan }, listener);
-  const end = await inNoTime(watching.then((unknown) => ({ unknown, endedAt: clock.seconds() })));
+  const boot = () => ({
+    id: options.boot?.id ?? 'a',
+    uptimeMs: (clock.seconds() - (options.boot?.at ?? -3600)) * 1000,
+  });
+  const recording = plan?.recording && { boot, ...plan.recording };
+  const watching = watchSource(
+    source,
+    reading,
+    { intervalMs: 1000, forMs: (until - from) * 1000, ...plan, recording },
+    listener,
+  );
+  const end = await inNoTime(watching.then((end) => ({ ...end, endedAt: clock.seconds() })));
   return { ...notes, ...end };
 }
 

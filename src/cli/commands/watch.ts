@@ -2,9 +2,10 @@ import { Option } from 'commander';
 import { filterTypos } from '../../analysis/report/filter-typos.ts';
 import { reportedCoverageOf } from '../../analysis/report/index.ts';
 import { openAccount } from '../../analysis/watch/tally.ts';
+import { ownBoot } from '../../collect/recording/boot.ts';
 import { EVERYTHING } from '../../collect/request.ts';
 import { SEVERITIES } from '../../model/catalogue.ts';
-import { someOf } from '../../model/phrases.ts';
+import { counted, someOf } from '../../model/phrases.ts';
 import { formatDuration } from '../../model/quantity.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
@@ -16,6 +17,7 @@ import { watchLines } from '../../render/report.ts';
 import { closingLines, openingLine } from '../../render/watch.ts';
 import { watchNodes } from '../../workflows/watch/index.ts';
 import type { Listener, WatchStart } from '../../workflows/watch/poll.ts';
+import type { Recording } from '../../workflows/watch/recorder.ts';
 import { replayRecord } from '../../workflows/watch/replay.ts';
 import type { CommandSpec, Invocation } from '../command.ts';
 import { type ExitStatus, TROUBLE } from '../context.ts';
@@ -85,6 +87,18 @@ async function replay(directory: string, invocation: Invocation<Flags>): Promise
   return printer.end(`Recorded ${span}`);
 }
 
+function recordingOf({ flags, given, context }: Invocation<Flags>): Recording | null {
+  if (flags.record === undefined) return null;
+  const [, keep = ''] = given.findLast(([flag]) => flag === '--keep') ?? [];
+  // Whoever types 30 may well mean days.
+  const isBare = /^\d+$/.test(keep);
+  if (isBare)
+    context.tell(
+      `--keep ${keep} has no unit, so it means ${counted(Number(keep), 'second')}, and what earlier runs recorded is not deleted. Write ${keep}d for days, or ${keep}s for seconds.`,
+    );
+  return { directory: flags.record, keepMs: flags.keep, sparesEarlierRuns: isBare, boot: ownBoot };
+}
+
 async function watch(invocation: Invocation<Flags>): Promise<ExitStatus> {
   const { flags, given, context } = invocation;
   if (flags.record === undefined && given.some(([flag]) => flag === '--keep'))
@@ -102,10 +116,15 @@ async function watch(invocation: Invocation<Flags>): Promise<ExitStatus> {
     for (const miss of typos.misses()) context.tell(miss);
     context.tell(openingLine(first.snapshots, first.source.extent, intervalMs));
   };
-  const recording = flags.record === undefined ? null : { directory: flags.record, keepMs: flags.keep };
+  const recording = recordingOf(invocation);
   const plan = { intervalMs, recording, forMs: flags.for ?? Number.POSITIVE_INFINITY };
-  const unknown = await watchNodes(readOptions, plan, { ...printer, start });
+  const { unknown, isUnrecorded } = await watchNodes(readOptions, plan, { ...printer, start });
   const status = printer.end(`Watched for ${formatDuration(context.clock.monotonic() - startedAt)}`);
+  if (isUnrecorded)
+    throw new Trouble(
+      `the record in ${flags.record} lacks the end of this watch`,
+      'It could not be written: see the cause above.',
+    );
   if (unknown.length === 0) return status;
   const kubelet = readOptions.request.nodes ? `kubelet of ${someOf(unknown, 4)}` : 'kubelet';
   const advice = 'What it has kept is unknown: see `podres check`.';
@@ -128,7 +147,7 @@ export const command: CommandSpec<Flags> = {
     durationFlag('interval', 'the time between two polls; 1s, or 5s through kubectl'),
     durationFlag('for', 'end after this long', { isUnbounded: true }),
     new Option('--record <dir>', 'save each change there, to be read as DIR@TIME'),
-    durationFlag('keep', 'how far back the record goes', { preset: '7d', isUnbounded: true }),
+    durationFlag('keep', 'how far back the record goes, with a unit: 12h, 30d', { preset: '7d', isUnbounded: true }),
     new Option('--from <dir>', 'print the findings of a record again').conflicts(['record', 'for', 'interval', 'with']),
     ignoreFlag(),
     ...outputFlags(['table', 'wide', 'jsonl']),

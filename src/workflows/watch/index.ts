@@ -26,6 +26,13 @@ export interface Plan {
   recording: Recording | null;
 }
 
+export interface WatchEnd {
+  /** The nodes whose state was unknown at the end. */
+  unknown: string[];
+  /** A record could not be written at the end. */
+  isUnrecorded: boolean;
+}
+
 /** Ctrl-C leaves a healthy kubelet the time for a last answer, and does not wait for one that hangs. */
 function givingUp(reader: NodeReader, hungMs: number, clock: Clock, signal: AbortSignal): NodeReader {
   return readerOf(
@@ -52,13 +59,12 @@ function givingUp(reader: NodeReader, hungMs: number, clock: Clock, signal: Abor
   );
 }
 
-/** Gives the nodes whose state was unknown at the end. */
 export async function watchSource(
   opened: Source,
   readOptions: ReadOptions,
   { intervalMs, forMs, recording }: Plan,
   listener: Listener,
-): Promise<string[]> {
+): Promise<WatchEnd> {
   const { clock, interruption } = readOptions.environment;
   const signal = interruption();
   const endsAtMs = clock.monotonic() + forMs;
@@ -76,7 +82,7 @@ export async function watchSource(
   const snapshots = results.map(({ first }) => first);
   listener.start({ source, snapshots, coverages: snapshots.map((each) => diff(each, each)), failures });
 
-  const follow = async ({ node: { name, reader }, first, recorder }: (typeof results)[number]): Promise<string[]> => {
+  const follow = async ({ node: { name, reader }, first, recorder }: (typeof results)[number]): Promise<WatchEnd> => {
     // Told first and saved second: a recorder that is killed between the two tells it again, and loses nothing.
     const onStep = (step: Step): void => {
       listener.see(step.state.baseline);
@@ -87,13 +93,16 @@ export async function watchSource(
     onStep(step);
     const watch = { reader, onStep, intervalMs, waitMs: readOptions.request.waitMs, clock, endsAtMs, signal };
     const isSettled = await watchFrom(step.state, watch);
-    recorder?.close();
-    return isSettled ? [] : [name ?? 'this node'];
+    return { unknown: isSettled ? [] : [name ?? 'this node'], isUnrecorded: recorder?.close() === false };
   };
-  return (await Promise.all(results.map(follow))).flat();
+  const ends = await Promise.all(results.map(follow));
+  return {
+    unknown: ends.flatMap(({ unknown }) => unknown),
+    isUnrecorded: ends.some(({ isUnrecorded }) => isUnrecorded),
+  };
 }
 
-export async function watchNodes(readOptions: ReadOptions, plan: Plan, listener: Listener): Promise<string[]> {
+export async function watchNodes(readOptions: ReadOptions, plan: Plan, listener: Listener): Promise<WatchEnd> {
   const { request, environment } = readOptions;
   if (plan.recording) prepareDirectory(plan.recording.directory, readOptions);
   const calls = new AbortController();

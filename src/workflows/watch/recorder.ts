@@ -3,18 +3,21 @@
 import { accessSync, constants, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { advanceWatch, type Step, startWatch, type WatchState } from '../../analysis/watch/index.ts';
+import { plainBootId } from '../../collect/recording/boot.ts';
 import { formatTime } from '../../collect/recording/time.ts';
-import type { ReadOptions } from '../../collect/request.ts';
+import type { Environment, ReadOptions } from '../../collect/request.ts';
 import { describeResources } from '../../model/allocation.ts';
-import type { Clock } from '../../model/clock.ts';
+import type { Boot, Clock } from '../../model/clock.ts';
 import { newGap, withGaps } from '../../model/gap.ts';
 import { someOf } from '../../model/phrases.ts';
 import { podLabel } from '../../model/pod.ts';
+import { formatDuration } from '../../model/quantity.ts';
 import type { Gap, Snapshot } from '../../model/schema/snapshot.ts';
 import { newSnapshot } from '../../model/snapshot.ts';
 import { causeOf, errorCode, Trouble } from '../../model/trouble.ts';
 import { historiesIn, historyIn } from '../../store/history.ts';
-import { type HistoryWriter, historyWriter } from '../../store/history-writer.ts';
+import { type Lock, lockDirectory } from '../../store/history-lock.ts';
+import { historyWriter, type PolledState } from '../../store/history-writer.ts';
 import { resume, waitLeft } from './replay.ts';
 
 /** Beyond the interval and the limit of a call, a pause this long is no slow poll. */
@@ -25,24 +28,33 @@ const OWN_DIRECTORY = 'Give --record a directory of its own.';
 export interface Recording {
   directory: string;
   keepMs: number;
+  /** Then only what this run has saved is ever pruned. */
+  sparesEarlierRuns: boolean;
+  boot(): Boot | null;
 }
 
 export interface Recorder {
   /** The first look, compared with the end of the record if there is one. */
   first: Step;
   note(step: Step): void;
-  close(): void;
+  /** False if the record lacks the end of the watch, because it could not be written. */
+  close(): boolean;
 }
 
-/** A disk that is full already does not keep the watch from starting. */
-export function prepareDirectory(directory: string, { request }: ReadOptions): void {
+/** False if the disk is full, which does not keep the watch from starting. */
+function makeDirectory(directory: string): boolean {
   try {
     mkdirSync(directory, { recursive: true });
-    accessSync(directory, constants.W_OK);
+    accessSync(directory, constants.R_OK | constants.W_OK);
+    return true;
   } catch (error) {
-    if (['ENOSPC', 'EDQUOT'].includes(errorCode(error) ?? '')) return;
+    if (['ENOSPC', 'EDQUOT'].includes(errorCode(error) ?? '')) return false;
     throw new Trouble(`cannot record in ${directory}: ${causeOf(error)}`, 'Choose a directory that you may write to.');
   }
+}
+
+export function prepareDirectory(directory: string, { request }: ReadOptions): void {
+  makeDirectory(directory);
   const [earlier] = historiesIn(directory);
   if (earlier && (earlier.node === null) !== (request.nodes === null)) {
     const where = earlier.node === null ? 'on a node' : 'through kubectl';
@@ -66,63 +78,115 @@ function lossGaps({ losses, baseline }: WatchState): Gap[] {
   return [newGap('cannot-tell', message)];
 }
 
-/** A believed poll is saved if it differs from the last entry, or if something that was put off fell due at it. */
-function entryWriter(writer: HistoryWriter, start: WatchState | undefined, clock: Clock): (step: Step) => void {
+/** Without the times that move on a node where nothing changes: the Node's heartbeat, and each retry of an Event. */
+function contentOf({ evidence, ...snapshot }: Snapshot): string {
+  const node = evidence.node?.map((status) => ({ ...status, reportedAt: null }));
+  const events = evidence.events?.map((event) => ({ ...event, time: null }));
+  return JSON.stringify({ ...snapshot, capturedAt: null, evidence: { ...evidence, node, events } });
+}
+
+/** A believed poll is new if it differs from the last entry, or if something that was put off fell due at it. */
+function entryMaker(start: WatchState | undefined, clock: Clock): (step: Step) => (PolledState | null)[] {
   let previous = start;
   let saved: string | null = null;
-  return ({ state, findings }: Step): void => {
-    const time = clock.now();
+  let outage: Snapshot | null = null;
+  return ({ state, findings }: Step): (PolledState | null)[] => {
+    const entries: PolledState[] = [];
     const down = findings.find(({ code }) => code === 'kubelet-down');
     if (down && previous) {
-      writer.add(outageOf(state, down.message, time - (clock.monotonic() - previous.heard.atMs)), 'down', time);
+      outage = outageOf(state, down.message, clock.now() - (clock.monotonic() - previous.heard.atMs));
+      entries.push({ snapshot: outage, kubelet: 'down', isNew: true });
       saved = null;
     }
-    const settled = state.deferred.awaited.size === 0;
-    const content = `${settled}${state.fingerprint}`;
-    if (state.baseline !== previous?.baseline && (content !== saved || findings.length > 0)) {
-      writer.add(withGaps({ ...state.baseline, settled }, lossGaps(state)), 'up', time);
-      saved = content;
+    if (state.baseline !== previous?.baseline) {
+      const settled = state.deferred.awaited.size === 0;
+      const snapshot = withGaps({ ...state.baseline, settled }, lossGaps(state));
+      const content = contentOf({ ...state.baseline, settled });
+      entries.push({ snapshot, kubelet: 'up', isNew: content !== saved || findings.length > 0 });
+      [saved, outage] = [content, null];
     }
-    writer.watched(time);
     previous = state;
+    return entries.length > 0 ? entries : [outage && { snapshot: outage, kubelet: 'down', isNew: false }];
   };
+}
+
+/** Null if the disk is too full to make the directory. */
+function claim(directory: string, { env, tell }: Environment): Lock | null {
+  if (!makeDirectory(directory)) return null;
+  const lock = lockDirectory(directory, env.PATH);
+  if (lock.outcome === 'unavailable')
+    tell(`podres: cannot lock ${directory} with \`flock\`. Make sure that no other podres records there.`);
+  if (lock.outcome !== 'taken') return lock;
+  lock.release();
+  throw new Trouble(
+    `another podres is recording in ${directory}`,
+    'Stop that one, or give --record another directory.',
+  );
+}
+
+function stepSentence(directory: string, stepMs: number): string {
+  const step = `${stepMs > 0 ? 'forward' : 'back'} by ${formatDuration(Math.abs(stepMs))}`;
+  return `podres: the clock has gone ${step}. The record in ${directory} goes on by the new time, and loses nothing.`;
 }
 
 export async function openRecorder(
   { name, first }: { name: string | null; first: Snapshot },
-  { directory, keepMs, intervalMs }: Recording & { intervalMs: number },
+  recording: Recording & { intervalMs: number },
   readOptions: ReadOptions,
 ): Promise<Recorder> {
   const { request, environment } = readOptions;
-  const history = historyIn(join(directory, request.nodes ? (name ?? '') : ''));
+  const { clock, tell } = environment;
+  const directory = join(recording.directory, request.nodes ? (name ?? '') : '');
+  let lock = claim(directory, environment);
+  const history = historyIn(directory);
   const resumed = await resume(history, readOptions);
-  const recordedNode = resumed?.baseline.node;
-  if (recordedNode && first.node && recordedNode !== first.node)
-    throw new Trouble(
-      `${history.directory} is the record of node ${recordedNode}, not of ${first.node}`,
-      OWN_DIRECTORY,
-    );
+  const recorded = resumed?.baseline;
+  if (recorded?.node && first.node && recorded.node !== first.node) {
+    lock?.release();
+    throw new Trouble(`${directory} is the record of node ${recorded.node}, not of ${first.node}`, OWN_DIRECTORY);
+  }
 
-  let isStopped = false;
-  const unlessStopped = <T>(write: () => T): T | undefined => {
+  const earlierFiles = history.stretches.flatMap(({ entries, markers }) => [...entries, ...markers]);
+  // Through kubectl, an entry has the node's boot and not the recorder's.
+  const lastBootId = request.nodes || history.stretches.some(({ boot }) => boot) ? null : recorded?.bootId;
+  const writer = historyWriter(history, {
+    ...recording,
+    spared: new Set(recording.sparesEarlierRuns ? earlierFiles : []),
+    lastBootId: lastBootId ? plainBootId(lastBootId) : null,
+    longestPauseMs: recording.intervalMs + request.timeoutMs + PAUSE_MS,
+    clock,
+    onStep: (stepMs: number) => tell(stepSentence(directory, stepMs)),
+  });
+  let isFailing = false;
+  const attempt = (write: () => void): void => {
     try {
-      return isStopped ? undefined : write();
+      write();
     } catch (error) {
       if (!(error instanceof Trouble || errorCode(error))) throw error;
-      isStopped = true;
-      environment.tell(
-        `podres: the recording in ${history.directory} has stopped: ${causeOf(error)}. The watch goes on. To record again, mend that and start it anew.`,
-      );
-      return undefined;
+      if (!isFailing)
+        tell(
+          `podres: the recording in ${directory} has stopped: ${causeOf(error)}. The watch goes on, and tries again at each poll.`,
+        );
+      isFailing = true;
     }
   };
-  const longestPauseMs = intervalMs + request.timeoutMs + PAUSE_MS;
-  const writer = unlessStopped(() => historyWriter(history, { keepMs, longestPauseMs }));
-  const write = writer && entryWriter(writer, resumed, environment.clock);
-  const poll = { snapshot: first, atMs: environment.clock.monotonic(), waitMs: waitLeft(first, request.waitMs) };
+  const write = (entry: PolledState | null): void => {
+    lock ??= claim(directory, environment);
+    if (!writer.note(entry) || !isFailing) return;
+    isFailing = false;
+    tell(`podres: the recording in ${directory} goes on from ${formatTime(clock.now())}.`);
+  };
+  const entriesOf = entryMaker(resumed, clock);
+  const poll = { snapshot: first, atMs: clock.monotonic(), waitMs: waitLeft(first, request.waitMs) };
   return {
     first: resumed ? advanceWatch(resumed, poll) : { state: startWatch(first, poll.atMs), findings: [] },
-    note: (step: Step) => unlessStopped(() => write?.(step)),
-    close: () => unlessStopped(() => writer?.close()),
+    note(step: Step): void {
+      for (const entry of entriesOf(step)) attempt(() => write(entry));
+    },
+    close(): boolean {
+      attempt(writer.close);
+      lock?.release();
+      return !isFailing;
+    },
   };
 }

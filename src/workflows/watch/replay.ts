@@ -12,19 +12,14 @@ import {
 import { pickNodes } from '../../collect/open.ts';
 import { formatTime } from '../../collect/recording/time.ts';
 import type { ReadOptions } from '../../collect/request.ts';
+import { SMALLEST_STEP_MS } from '../../model/clock.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { kubeletAge } from '../../model/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
-import {
-  type History,
-  historiesIn,
-  isOutage,
-  lastWatched,
-  type NodeHistory,
-  readEntry,
-  timeOf,
-} from '../../store/history.ts';
+import { type History, historiesIn, lastWatched, type NodeHistory, readEntry } from '../../store/history.ts';
+import { isOutage, timeOf } from '../../store/history-names.ts';
+import { type JudgedStretch, knownPart } from '../../store/history-stretches.ts';
 import type { Listener } from './poll.ts';
 
 /** A new watch goes over this many entries again, to know what had been lost or was awaited. */
@@ -39,12 +34,25 @@ function heardAt(state: WatchState, atMs: number): WatchState {
   return state.isDown ? state : { ...state, heard: { ...state.heard, atMs } };
 }
 
+/** The times of the entries by the record's last clock, so that a step neither ages a state nor runs backwards. */
+function steadyTimes({ stretches }: History): Map<string, number> {
+  const times = new Map<string, number>();
+  let next = Number.POSITIVE_INFINITY;
+  for (const { entries, until, laterStepMs } of [...stretches].reverse()) {
+    const shiftMs = Math.min(laterStepMs, next - until);
+    for (const entry of entries) times.set(entry, timeOf(entry) + shiftMs);
+    if (entries[0]) next = timeOf(entries[0]) + shiftMs;
+  }
+  return times;
+}
+
 /** `shiftMs` takes the entries' times to the clock that the state is to go by. */
 async function* stepsOf(
   history: History,
   { request, environment }: ReadOptions,
   shiftMs = 0,
-): AsyncGenerator<Step & { time: number }, void> {
+): AsyncGenerator<Step & { time: number; atMs: number }, void> {
+  const times = steadyTimes(history);
   let state: WatchState | undefined;
   for (const entry of history.entries) {
     const snapshot = await readEntry(history, entry).catch((error: unknown) => {
@@ -53,14 +61,14 @@ async function* stepsOf(
     });
     if (!snapshot || (!state && isOutage(entry))) continue;
     const time = timeOf(entry);
-    const atMs = time + shiftMs;
+    const atMs = (times.get(entry) ?? time) + shiftMs;
     let step: Step;
     if (!state) step = { state: startWatch(snapshot, atMs), findings: [] };
     else if (isOutage(entry))
-      step = missPoll(heardAt(state, Date.parse(snapshot.capturedAt ?? '') + shiftMs), snapshot.caveats.join(' '));
+      step = missPoll(heardAt(state, Date.parse(snapshot.capturedAt ?? '') + atMs - time), snapshot.caveats.join(' '));
     else step = advanceWatch(state, { snapshot, atMs, waitMs: waitLeft(snapshot, request.waitMs), isRecorded: true });
     state = step.state;
-    yield { ...step, time };
+    yield { ...step, time, atMs };
   }
 }
 
@@ -75,13 +83,19 @@ export async function resume(history: History, readOptions: ReadOptions): Promis
   return state && heardAt(state, end + shiftMs);
 }
 
-function unwatchedSentences(history: History): string[] {
-  const start = timeOf(history.entries[0] ?? '');
-  return history.stretches.flatMap(({ from }) => {
-    const since = lastWatched(history, from - 1);
-    return from > start && since < from - 1
-      ? `Nobody was watching from ${formatTime(since)} to ${formatTime(from)}.`
-      : [];
+function unwatchedSentences({ stretches }: History): string[] {
+  let previous: JudgedStretch | undefined;
+  return stretches.flatMap(knownPart).flatMap((stretch) => {
+    const before = previous;
+    if (before?.series !== stretch.series || stretch.until > before.until) previous = stretch;
+    if (!before) return [];
+    const span = `from ${formatTime(before.until)} to ${formatTime(stretch.from)}`;
+    const hasStepped =
+      before.boot?.id === stretch.boot?.id && Math.abs(before.laterStepMs - stretch.laterStepMs) > SMALLEST_STEP_MS;
+    if (hasStepped || (before.series !== stretch.series && before.until > stretch.from))
+      return `The clock was set, and the record goes ${span}.`;
+    if (stretch.from <= before.until + 1 || stretch.markers.length === 0) return [];
+    return `Nobody was watching ${span}${stretch.isDoubtful && !before.isDoubtful ? ', or the clock was set' : ''}.`;
   });
 }
 
@@ -95,7 +109,7 @@ function chosenHistories(directory: string, { request }: ReadOptions): NodeHisto
 /** Gives the time that the record covers, in words. */
 export async function replayRecord(directory: string, readOptions: ReadOptions, listener: Listener): Promise<string> {
   const histories = chosenHistories(directory, readOptions);
-  const reports: { findings: Finding[]; time: number }[] = [];
+  const reports: { findings: Finding[]; time: number; atMs: number }[] = [];
   const extent = histories.length > 1 ? 'fleet' : 'node';
   const snapshots: Snapshot[] = [];
   for (const history of histories) {
@@ -108,15 +122,15 @@ export async function replayRecord(directory: string, readOptions: ReadOptions, 
     for (const sentence of unwatchedSentences(history))
       readOptions.environment.tell(extent === 'fleet' ? `${history.node}: ${sentence}` : sentence);
     let last: WatchState | undefined;
-    for await (const { state, findings, time } of stepsOf(history, readOptions)) {
+    for await (const { state, findings, time, atMs } of stepsOf(history, readOptions)) {
       listener.see(state.baseline);
-      reports.push({ findings, time });
+      reports.push({ findings, time, atMs });
       last = state;
     }
     const end = lastWatched(history);
-    if (last) reports.push({ findings: lastFindings(heardAt(last, end)), time: end });
+    if (last) reports.push({ findings: lastFindings(heardAt(last, end)), time: end, atMs: end });
   }
-  reports.sort((a, b) => a.time - b.time);
+  reports.sort((a, b) => a.atMs - b.atMs);
   for (const { findings, time } of reports) listener.report(findings, time);
   return `from ${formatTime(reports[0]?.time ?? 0)} to ${formatTime(reports.at(-1)?.time ?? 0)}`;
 }

@@ -1,11 +1,12 @@
-import { readdirSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
+import { cpSync, readdirSync, renameSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { historySource } from '../../../src/collect/recording/source.ts';
-import { historyIn, timeOf } from '../../../src/store/history.ts';
+import { historyIn } from '../../../src/store/history.ts';
+import { timeOf } from '../../../src/store/history-names.ts';
 import { replayRecord } from '../../../src/workflows/watch/replay.ts';
 import { gpus, node, offering, pod } from '../../support/nodes.ts';
-import { scratch } from '../../support/podres.ts';
+import { FIXTURES, scratch } from '../../support/podres.ts';
 import { startedAt, T0 } from '../../support/timeline.ts';
 import { noting, watched, watchFleet } from '../../support/watch.ts';
 
@@ -18,8 +19,8 @@ const into = (directory: string, options = {}, keepMs = 3_600_000) => ({
 const iso = (second: number) => new Date(T0 + second * 1000).toISOString();
 const entrySeconds = (directory: string) => historyIn(directory).entries.map((name) => (timeOf(name) - T0) / 1000);
 
-function readingWith(told: string[] = [], nodes = null) {
-  const environment = { clock: { now: () => T0 + 3_600_000 }, tell: (line: string) => told.push(line) };
+function readingWith(told: string[] = [], nodes = null, second = 3600) {
+  const environment = { env: {}, clock: { now: () => T0 + second * 1000 }, tell: (line: string) => told.push(line) };
   return { request: { api: null, waitMs: 30_000, nodes }, environment };
 }
 
@@ -29,8 +30,8 @@ async function replayed(directory: string, nodes = null) {
   return notes;
 }
 
-async function stateAt(text: string) {
-  const { snapshot } = await historySource(text, readingWith()).nodes[0].reader.look();
+async function stateAt(text: string, second?: number) {
+  const { snapshot } = await historySource(text, readingWith([], null, second)).nodes[0].reader.look();
   return { pods: snapshot.pods.map(({ name }) => name).join(), caveats: snapshot.caveats };
 }
 
@@ -39,8 +40,17 @@ it('writes nothing new for an unchanged node, or for what one poll alone has sho
   await watched({ 0: state([APP]), 5: state([BARE_APP]), 6: state([APP]) }, into(directory));
   expect(readdirSync(directory).sort()).toEqual([
     '20260301T120000.000Z-20260301T120100.000Z.watched',
+    '20260301T120000.000Z.boot-a.3600000.uptime',
     '20260301T120000.000Z.podres.json.gz',
   ]);
+});
+
+it("writes nothing for the Node's heartbeat", async () => {
+  const directory = scratch();
+  const status = { name: 'n1', kubeletVersion: null, bootId: null, operatingSystem: null, resources: [] };
+  const beat = (second: number) => ({ ...state([APP]), evidence: { node: [{ ...status, reportedAt: iso(second) }] } });
+  await watched({ 0: beat(0), 10: beat(10) }, into(directory));
+  expect(entrySeconds(directory)).toEqual([0]);
 });
 
 describe('DIR@TIME', () => {
@@ -79,15 +89,70 @@ describe('DIR@TIME', () => {
       expect(historySource(text, readingWith())).toBeNull();
   });
 
-  it('keeps its order when the clock steps back, and tells a step ahead from watching', async () => {
+  it('says which moment it took, and dates the last state', async () => {
+    const [directory, told] = [await night(), []];
+    for (const time of ['@-1m', '']) await historySource(directory + time, readingWith(told)).nodes[0].reader.look();
+    expect(told).toEqual([
+      expect.stringContaining(`read as ${iso(3540)}`),
+      expect.stringContaining(`${iso(660)}, 49m0s ago`),
+    ]);
+  });
+});
+
+describe('a clock that is set', () => {
+  const timeline = { 0: state([APP]), 10: state([APP, IDLE]), 30: state([IDLE]) };
+  const DAYS_30 = 30 * 86_400;
+
+  it.each([600, DAYS_30, -7200])('by %d s for a moment spoils no other time', async (by) => {
     const directory = scratch();
-    const timeline = { 0: state([APP]), 10: state([APP, IDLE]), 30: state([IDLE]) };
-    await watched(timeline, into(directory, { steps: { 5: -7200, 20: 7800 } }));
-    expect(await stateAt(`${directory}@${iso(300)}`)).toEqual({
-      pods: 'app,idle',
-      caveats: [expect.stringContaining('Nobody was watching')],
-    });
-    expect(await stateAt(directory)).toEqual({ pods: 'idle', caveats: [] });
+    const live = await watched(timeline, into(directory, { steps: { 5: by, 7: -by } }));
+    expect(live.told).toEqual([
+      expect.stringContaining('the clock has gone'),
+      expect.stringContaining('the clock has gone'),
+    ]);
+    for (const [time, pods] of [
+      [`@${iso(2)}`, 'app'],
+      [`@${iso(20)}`, 'app,idle'],
+      ['', 'idle'],
+    ])
+      expect(await stateAt(directory + time)).toEqual({ pods, caveats: [] });
+    for (const second of [6, by + 5.5])
+      expect((await stateAt(`${directory}@${iso(second)}`)).caveats.join()).toContain('clock');
+    const again = await replayed(directory);
+    expect([again.said, again.told.length]).toEqual([live.said, 2]);
+  });
+
+  it('is doubted in a record of an older release, and a new watch goes on in true time', async () => {
+    const directory = scratch();
+    cpSync(`${FIXTURES}/records/clock-was-ahead`, directory, { recursive: true });
+    const second = (time: string) => (Date.parse(`2026-12-27T${time}Z`) - T0) / 1000;
+    const doubts = async (time: string) =>
+      (await stateAt(`${directory}@2026-12-27T${time}Z`, second('11:06:00'))).caveats.join();
+    expect(await doubts('11:05:31')).toBe('');
+    for (const time of ['11:05:40', '12:05:33', '12:05:33.150']) expect(await doubts(time)).toContain('clock');
+    const { told } = await watched(
+      { 0: state([IDLE]) },
+      into(directory, { from: second('11:05:50'), until: second('11:06:00') }),
+    );
+    expect(told).toEqual([expect.stringContaining('gone back by 59m43s')]);
+    expect(await stateAt(directory, second('11:06:00'))).toEqual({ pods: 'idle', caveats: [] });
+    expect([await doubts('11:05:31'), await doubts('11:05:55')]).toEqual(['', '']);
+  });
+
+  it.each([
+    ['two hours later', { from: 7200 }, 2],
+    ['two hours after a reboot', { from: 7300, boot: { id: 'b', at: 100 } }, 2],
+    ['with the clock 30 days ahead', { from: 100, steps: { 0: DAYS_30 } }, 4],
+    [
+      'after a reboot with the clock 30 days ahead',
+      { from: 200, steps: { 0: DAYS_30 }, boot: { id: 'b', at: 100 } },
+      4,
+    ],
+  ])('leaves a watch that starts %s to prune by the time that has passed', async (_, options, entries) => {
+    const directory = scratch();
+    await watched(timeline, into(directory));
+    await watched(timeline, into(directory, { ...options, until: options.from + 5 }));
+    expect(entrySeconds(directory)).toHaveLength(entries);
   });
 });
 
@@ -164,17 +229,49 @@ it('prunes its own files alone, and keeps the state that was current at the cut'
   expect(readdirSync(directory).filter((name) => !name.endsWith('.podres.json.gz'))).toEqual([
     '20200101T000000.000Z.json.gz',
     '20260301T120000.000Z-20260301T120100.000Z.watched',
+    '20260301T120000.000Z.boot-a.3600000.uptime',
     'notes.txt',
   ]);
 });
 
-it('goes on watching when it can no longer write, and says so once', async () => {
+it('prunes only its own entries if it is to spare earlier runs, and does not guess at what it has pruned', async () => {
   const directory = scratch();
+  await watched({ 0: state([]), 10: state([APP]) }, into(directory));
+  const timeline = { 0: state([APP, IDLE]), 110: state([APP, IDLE, pod('late')]) };
+  await watched(timeline, {
+    from: 100,
+    until: 160,
+    plan: { recording: { directory, keepMs: 30_000, sparesEarlierRuns: true } },
+  });
+  expect(entrySeconds(directory)).toEqual([0, 10, 110]);
+  expect((await stateAt(`${directory}@${iso(105)}`)).caveats).toHaveLength(1);
+});
+
+it.each([
+  [20, false, 'app,idle', [/has stopped/, /goes on from/]],
+  [99, true, 'app', [/has stopped/]],
+])('tries again while it cannot write from second 5 to %d', async (until, isUnrecorded, pods, told) => {
+  const directory = join(scratch(), 'night');
   const watching = watched({ 0: state([APP]), 10: state([APP, IDLE]) }, into(directory));
-  setTimeout(() => rmSync(directory, { recursive: true }), 5000);
+  const mend = () => {
+    rmSync(directory);
+    renameSync(`${directory}.away`, directory);
+  };
+  setTimeout(() => {
+    renameSync(directory, `${directory}.away`);
+    writeFileSync(directory, '');
+  }, 5500);
+  if (!isUnrecorded) setTimeout(mend, until * 1000);
   expect(await watching).toMatchObject({
     said: ['10 note pod-added idle'],
-    told: [expect.stringMatching(/recording .* has stopped: no such file/)],
+    isUnrecorded,
+    told: told.map((each) => expect.stringMatching(each)),
+  });
+  if (isUnrecorded) mend();
+  expect(await stateAt(directory)).toEqual({ pods, caveats: [] });
+  expect(await stateAt(`${directory}@${iso(15)}`)).toEqual({
+    pods: 'app',
+    caveats: [expect.stringContaining('seen at')],
   });
 });
 

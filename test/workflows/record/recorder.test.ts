@@ -53,6 +53,24 @@ it('leaves a history that opens wherever it is killed, and then reports a loss t
   expect((await podres(['devices', '--from', 'night'], options)).stderr).toMatch(/kubelet lost .*G0 of ns\/app/);
 });
 
+it('refuses a second recorder, and deletes nothing of a killed one on a --keep without a unit', async () => {
+  const kubelet = await standIn(node([pod('app')]));
+  const directory = scratch();
+  const record = ['watch', '--record', directory, ...kubelet.flags];
+  const first = startPodres(record);
+  await expect.poll(() => historyIn(directory).entries, { timeout: 30_000 }).toHaveLength(1);
+  const { entries } = historyIn(directory);
+  expect(await podres([...record, '--for', '1ms'])).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining('another podres is recording'),
+  });
+  first.child.kill('SIGKILL');
+  await first.done;
+  const next = await podres([...record, '--keep', '1', '--for', '1200ms', '--interval', '200ms']);
+  expect(next).toMatchObject({ status: 0, stderr: expect.stringContaining('it means 1 second,') });
+  expect(historyIn(directory).entries).toEqual([...entries, expect.any(String)]);
+});
+
 it.each([
   [['--keep', '1h'], 'Add --record'],
   [['--record', 'file'], 'cannot record in file'],

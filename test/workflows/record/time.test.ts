@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { parseTime } from '../../../src/collect/recording/time.ts';
+import { describeTime, parseTime } from '../../../src/collect/recording/time.ts';
 
 const local = (day: number, hours: number, minutes: number, seconds = 0) =>
   new Date(2026, 2, day, hours, minutes, seconds).getTime();
@@ -14,13 +14,51 @@ it.each([
   ['2026-03-01T03:12:00Z', Date.UTC(2026, 2, 1, 3, 12)],
   ['2026-03-01t03:12:00.5+02:00', Date.UTC(2026, 2, 1, 1, 12, 0, 500)],
   ['2026-03-01 03:12', local(1, 3, 12)],
+  ['2026-03-01', local(1, 0, 0)],
+  ['Mar 01 03:12:30', local(1, 3, 12, 30)],
+  ['Mar  1 03:12:30.250999', local(1, 3, 12, 30) + 250],
+  ['Dec 31 23:00:00', new Date(2025, 11, 31, 23).getTime()],
+  ...[
+    '2026-03-01T05:12:00+0200',
+    '2026-03-01T05:12:00.000000+02:00',
+    'Sun 2026-03-01 04:12:00 CET',
+    'Sun 2026-03-01 00:12:00 -03',
+    '2026-03-01 03:12 UTC',
+    '2026-03-01 03:12:00 +0000 UTC',
+    '1772334720.000000',
+    '20260301T031200.000Z',
+    '20260301T031200.000Z.1.podres.json.gz',
+  ].map((text) => [text, Date.UTC(2026, 2, 1, 3, 12)]),
 ])('reads %s', (text, time) => {
   expect(parseTime(text, NOW)).toBe(time);
 });
 
-it.each(['', '-', '2h', '24:00', '03:60', 'v1', '3', '2026-03-01', '2026-02-30T03:12:00Z', '2026-03-01T25:00:00Z'])(
-  'refuses "%s"',
-  (text) => {
-    expect(() => parseTime(text, NOW)).toThrow('is not a time');
-  },
-);
+it.each([
+  '',
+  '-',
+  '2h',
+  '24:00',
+  '03:60',
+  'v1',
+  '3',
+  'Feb 30 03:12:00',
+  '2026-02-30',
+  '2026-02-30T03:12:00Z',
+  '2026-03-01T25:00:00Z',
+])('refuses "%s"', (text) => {
+  expect(() => parseTime(text, NOW)).toThrow('is not a time');
+});
+
+it('refuses a name that several time zones have', () => {
+  expect(() => parseTime('Sun 2026-03-01 03:12:00 CST', NOW)).toThrow('which time zone CST');
+});
+
+it.each([
+  [undefined, false],
+  ['Asia/Tokyo', false],
+  ['JST-9', true],
+  ['CET-1CEST,M3.5.0,M10.5.0/3', true],
+])('doubts TZ=%s: %s', (tz, isDoubted) => {
+  const text = describeTime(NOW, tz);
+  expect([text.includes('local time 2026-03-01 09:00:00'), text.includes('TZ=')]).toEqual([true, isDoubted]);
+});

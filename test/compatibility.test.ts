@@ -1,9 +1,13 @@
 // The two promises: scripts keep working, and saved snapshots keep opening.
 import { readdirSync, readFileSync } from 'node:fs';
+import { basename } from 'node:path';
+import { gunzipSync } from 'node:zlib';
 import { Ajv } from 'ajv';
-import { expect, it } from 'vitest';
+import { describe, expect, it } from 'vitest';
+import { isOutage } from '../src/store/history-names.ts';
+import { runIn } from './support/in-process.ts';
 import { jsonSchema, publicInterface } from './support/interface.ts';
-import { FIXTURES, podres } from './support/podres.ts';
+import { FIXTURES, jsonLines, podres } from './support/podres.ts';
 
 const cwd = `${FIXTURES}/format-1`;
 const frozen = readFileSync(`${FIXTURES}/public-interface.txt`, 'utf8').trim().split('\n');
@@ -20,9 +24,59 @@ it.each(runs)('podres %s has status %d', async (command, status) => {
   expect((await podres(command.split(' '), { cwd })).status).toBe(status);
 });
 
-it.each(readdirSync(cwd))('opens the version-1 snapshot %s whole', async (file) => {
-  const { stdout } = await podres(['snapshot', '-', '--from', file], { cwd });
-  expect(JSON.parse(stdout)).toMatchObject(JSON.parse(readFileSync(`${cwd}/${file}`, 'utf8')));
+const savedIn = (file: string) => {
+  const bytes = readFileSync(`${cwd}/${file}`);
+  return JSON.parse((file.endsWith('.gz') ? gunzipSync(bytes) : bytes).toString());
+};
+const LATER = Date.parse('2027-01-01');
+const opened = async (source: string) =>
+  JSON.parse((await runIn(cwd, `snapshot - --from ${source}`, '', LATER)).stdout);
+const files = readdirSync(cwd, { recursive: true, encoding: 'utf8' })
+  .filter((name) => /\.json(\.gz)?$/.test(name))
+  .sort();
+
+// The files at the top were saved by df0fc0b.
+it.each(files)('opens the version-1 snapshot %s whole', async (file) => {
+  expect(await opened(file)).toMatchObject(savedIn(file));
+});
+
+describe('what 76006bf saved', () => {
+  const entries = files.filter((name) => name.startsWith('76006bf/record/'));
+
+  it.each(['76006bf/all-evidence.json', '76006bf/nodes/gpu-1.json', entries[0]])(
+    'has every kind of evidence in %s',
+    async (file) => {
+      const kinds = ['runtime', 'hardware', 'config', 'node', 'slices', 'claims', 'log'];
+      expect(Object.keys((await opened(file)).evidence)).toEqual(expect.arrayContaining(kinds));
+    },
+  );
+
+  it('opens as a directory of nodes, with the node that failed', async () => {
+    expect(await opened('76006bf/nodes')).toMatchObject({
+      items: ['gpu-1', 'gpu-2'].map((node) => savedIn(`76006bf/nodes/${node}.json`)),
+      failures: savedIn('76006bf/nodes/.failures'),
+    });
+  });
+
+  it.each(entries.filter((entry) => !isOutage(entry)))('opens as a record at the time of %s', async (entry) => {
+    expect(await opened(`76006bf/record@${basename(entry)}`)).toMatchObject(savedIn(entry));
+  });
+
+  it('opens as a record while the kubelet was down, and gives the findings that the watch gave', async () => {
+    const { pods, caveats } = await opened(`76006bf/record@${basename(entries[2])}`);
+    expect({ pods, caveats }).toMatchObject({
+      pods: savedIn(entries[1]).pods,
+      caveats: [expect.stringContaining('was down')],
+    });
+    const { stdout, stderr } = await runIn(cwd, 'watch --from 76006bf/record -o jsonl');
+    expect(jsonLines(stdout).map(({ code }) => code)).toEqual([
+      'pod-added',
+      'allocation-gained',
+      'kubelet-down',
+      'kubelet-up',
+    ]);
+    expect(stderr).not.toContain('left out');
+  });
 });
 
 /** Only to make the test stricter: the shipped schemas allow the keys that later releases add. */

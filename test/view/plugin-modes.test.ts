@@ -2,7 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { isIdentified, sightOf } from '../../src/view/given/devices.ts';
 import { showsDevices } from '../../src/view/given/witness.ts';
 import { check } from '../support/analysis.ts';
-import { claiming, node, pod, specs, status } from '../support/nodes.ts';
+import { allocatable, claiming, node, pod, specs, status } from '../support/nodes.ts';
 import { HEALTHY, MODES, type Mode, nodeIn, RUNTIMES, SHARED_BY_MISTAKE } from '../support/plugin-modes.ts';
 import { holding, inspected, NVIDIA, offer, running, uuid, visible } from '../support/runtime.ts';
 
@@ -153,6 +153,14 @@ describe('on CRI-O, a node that came by CDI', () => {
     const snapshot = running(node([pod('a', claiming('c', 'gpu-0', { cdi }))]), [inspected('a', { runtime, cdi })]);
     expect(sightIn(snapshot).recognises('dra.example.com')).toBe(expected);
   });
+});
+
+it.each(RUNTIMES)("does not put the node of a forgotten GPU under the vendor's other resource on %s", (runtime) => {
+  const devices = [...holding(NVIDIA, uuid('a')).devices, ...holding('nvidia.com/mig-1g.5gb', 'MIG-1').devices];
+  const container = inspected('a', { runtime, ...visible(uuid('a')), nodes: ['/dev/nvidia0'] });
+  expect(devicesOf('a', running(node([pod('a')], allocatable({ devices })), [container]))).toMatchObject([
+    { id: uuid('a') },
+  ]);
 });
 
 it.each(RUNTIMES)('counts a privileged container as a holder on %s', (runtime) => {

@@ -7,7 +7,7 @@ import { podFinder } from '../../model/identity.ts';
 import { podOf } from '../../model/pod.ts';
 import type { AllocateResponse, Given, Runtime, RuntimeContainer } from '../../model/schema/runtime.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
-import { isGpuUuid, isNumber, parentOf, VENDORS } from '../../model/vendors.ts';
+import { isGpuUuid, parentOf, VENDORS } from '../../model/vendors.ts';
 import { allocateResponsesOf, isNode, type Meaning } from './id-by-ref.ts';
 import type { DeviceName, Offers } from './offers.ts';
 
@@ -55,11 +55,9 @@ export function seesAllOf(resource: string, given: Given, offers: Offers): boole
 
 /** CRI-O tells only the spec, in which nothing sets a plugin's nodes apart from those that CDI has added. */
 function mayBeByCdi(node: string, resource: string, { given, resources, hasClaims }: Running, offers: Offers): boolean {
-  const isOfAnother = (name: string): boolean => offers.named(name).some((device) => device.resource !== resource);
   return (
     hasClaims ||
     resources.some((other) => other !== resource) ||
-    given.deviceNames.some((name) => !isNumber(name) && isOfAnother(name)) ||
     seesAllOf(resource, given, offers) ||
     VENDORS.some((vendor) => vendor.extraNode?.test(node) && given.deviceNodes.some((each) => vendor.node?.test(each)))
   );

@@ -123,13 +123,14 @@ export function translator(runtime: Runtime, clues: Clues, all: Running[]): (run
   const isAnyNumbered = grants.some(usesNumbers);
   const nvidia = offers.resources.filter((resource) => vendorOf(resource, offers)?.name);
 
-  function meaningsOf(ref: string, running: Running): Meaning[] {
+  function meaningsOf(ref: string, running: Running, spelled: string[]): Meaning[] {
     const granters = running.grants.filter((grant) => refsOf(grant).includes(ref)).map(({ resource }) => resource);
     const isPossible = (meaning: Meaning): boolean => {
       const { resource, basis } = meaning;
       if (isNode(ref) && renamers.has(resource)) return false;
       if (granters.length > 0) return granters.includes(resource);
-      if (basis === 'like' && spellers.has(resource) && !running.resources.includes(resource)) return false;
+      if (basis === 'like' && spellers.has(resource) && ![...running.resources, ...spelled].includes(resource))
+        return false;
       return !mayComeFromElsewhere(ref, meaning, running, { runtime, offers });
     };
     return likeliest(readers.flatMap((read) => read(ref) ?? []).filter(isPossible), running);
@@ -151,7 +152,7 @@ export function translator(runtime: Runtime, clues: Clues, all: Running[]): (run
     const spelled = direct.map(({ resource }) => resource);
     const picks = hasOwnNumbers(running);
     const refs = refsOf(given).filter((ref) => withId(ref).length === 0 && !(picks && isNumber(ref)));
-    const read = refs.map((ref) => ({ ref, meanings: meaningsOf(ref, running) }));
+    const read = refs.map((ref) => ({ ref, meanings: meaningsOf(ref, running, spelled) }));
     const readings = read.filter(
       (each): each is Reading =>
         each.meanings.length > 0 && !each.meanings.some(({ resource }) => spelled.includes(resource)),

@@ -11,7 +11,7 @@ import { counted } from '../../model/phrases.ts';
 import type { RemedyContext } from '../../model/remedy-context.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { KubeletUnavailable, type Trouble } from '../../model/trouble.ts';
-import { confirmed } from '../../workflows/confirm.ts';
+import { examined } from '../../workflows/confirm.ts';
 import type { Outcome } from '../../workflows/each-node.ts';
 import { readNode, requirePods } from '../../workflows/read-node.ts';
 import { type CommandSpec, type Invocation, SOURCE_HELP } from '../command.ts';
@@ -63,8 +63,8 @@ async function check(invocation: Invocation<Flags>): Promise<ExitStatus> {
     readOptions,
     words: () => ['check', text],
     onNode(node: NodeSource, noteNames: NoteNames): Promise<Analysis> {
-      const analyse = async (): Promise<Analysis> => checkNode(noteNames(await read(node)), options);
-      return confirmed(analyse, source, readOptions);
+      const analyse = (snapshot: Snapshot): Analysis => checkNode(noteNames(snapshot), options);
+      return examined({ node, read: () => read(node), analyse }, source, readOptions);
     },
     conclude(outcome: Outcome<Analysis>, remedyContext: RemedyContext): ExitStatus {
       const pods = counted(sum(outcome.results.map(({ podCount }) => podCount)), 'pod');

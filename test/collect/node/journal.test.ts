@@ -5,8 +5,8 @@ import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { withJournal } from '../../../src/collect/node/evidence/journal.ts';
 import { hostWith } from '../../support/host.ts';
-import { standIn } from '../../support/kubelet.ts';
-import { denied, MISSING, startAt } from '../../support/logs.ts';
+import { staleSocket, standIn } from '../../support/kubelet.ts';
+import { denied, gaveUp, MISSING, startAt } from '../../support/logs.ts';
 import { gpus, node, pod } from '../../support/nodes.ts';
 import { podres, podresJson, scratch } from '../../support/podres.ts';
 import { lacks } from '../../support/tools.ts';
@@ -102,10 +102,22 @@ describe.skipIf(lacks(WRITER))('a journal', () => {
 
     kubelet.answer(node([pod('app', gpus('G0')), pod('other', gpus('G0'))]));
     expect([(await run('diff', 'before')).status, calls()]).toEqual([1, 2]);
+    expect([(await run('check')).status, calls()]).toEqual([1, 3]);
     await run('diff', 'before', '--with', 'given.log');
     await podres(['snapshot', '-', '--socket', kubelet.socket], { env });
     await podres(['devices', ...kubelet.flags], { env });
-    expect(calls()).toBe(2);
+    expect(calls()).toBe(3);
+  });
+
+  it('tells check why a kubelet is down', async () => {
+    const root = scratch({
+      'var/lib/kubelet/cpu_manager_state': { policyName: 'none', defaultCpuSet: '', checksum: 1 },
+    });
+    await staleSocket(join(root, 'var/lib/kubelet/pod-resources/kubelet.sock'));
+    const error = 'start cpu manager error: could not restore state from checkpoint: checkpoint is corrupted';
+    writeJournal(join(root, 'var/log/journal'), [startedAt(THIRD, gaveUp(error))]);
+    const { findings } = await podresJson(['check', '--wait', '0', '--host-root', root], journalctl());
+    expect(findings).toMatchObject([{ code: 'checkpoint-invalid', witnesses: ['log'] }]);
   });
 });
 

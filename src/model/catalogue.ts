@@ -103,6 +103,7 @@ export const CATALOGUE = catalogue({
     meaning: 'The CPU checkpoint has a CPU both pinned and shared.',
     remedy:
       'The kubelet will not start with this file. Drain the node, move cpu_manager_state away, and start the kubelet.',
+    passesFilters: true,
   },
   'checkpoint-invalid': {
     severity: 'fault',

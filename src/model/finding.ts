@@ -19,6 +19,13 @@ export const CAUSES = [
   'init-container',
   'container-restarted',
   'force-deleted',
+  'plugin-down',
+  'device-unhealthy',
+  'driver-unregistered',
+  'prepare-failed',
+  'cdi-missing',
+  'self-assigned',
+  'version-changed',
 ] as const;
 export type Cause = (typeof CAUSES)[number];
 
@@ -47,6 +54,7 @@ export function newFinding({ code, severity, message, hint, ...fields }: Finding
   return {
     code,
     severity: severity ?? CATALOGUE[code].severity,
+    certainty: 'sure',
     node: null,
     namespace: null,
     pod: null,

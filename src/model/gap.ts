@@ -23,8 +23,35 @@ export const GAP_CODES = [
 ] as const;
 export type GapCode = (typeof GAP_CODES)[number];
 
+/** Why podres cannot tell. */
+export const GAP_REASONS = [
+  'in-transit',
+  'witnesses-differ',
+  'devices-untold',
+  'devices-unrecognised',
+  'container-state-unknown',
+  'containers-uninspected',
+  'offer-unconfirmed',
+  'cpusets-untold',
+  'policy-unconfirmed',
+  'claims-unlisted',
+  'claim-requests-unknown',
+  'ids-are-tokens',
+  'checkpoints-only',
+  'see-check',
+  'count-unconfirmed',
+  'file-unreadable',
+  'not-recorded',
+  'too-slow',
+] as const;
+export type GapReason = (typeof GAP_REASONS)[number];
+
 export function newGap(code: GapCode, message: string, more: Partial<Gap> = {}): Gap {
-  return { code, evidence: null, skipped: [], message, remedy: null, ...more };
+  return { code, reason: null, evidence: null, skipped: [], message, remedy: null, ...more };
+}
+
+export function cannotTell(reason: GapReason, message: string, more: Partial<Gap> = {}): Gap {
+  return newGap('cannot-tell', message, { reason, ...more });
 }
 
 /** Evidence that was tried and could not be read. The message says why. */

@@ -4,6 +4,7 @@ import type { Allocation } from '../model/allocation.ts';
 import { flatMapped } from '../model/collections.ts';
 import { evidenceOf } from '../model/evidence.ts';
 import type { Evidence, Snapshot } from '../model/schema/snapshot.ts';
+import { momentOf } from './age.ts';
 import { addClaimed } from './claims/claimed.ts';
 import { addCpusets, unlistedAllocations } from './containers.ts';
 import { type Pool, sharedPools, withoutPools } from './cpu-pool.ts';
@@ -17,6 +18,8 @@ export interface NodeView extends PodTable {
   /** Without the shared CPU pool. */
   snapshot: Snapshot;
   evidence: Partial<Evidence>;
+  /** What ages are measured against. */
+  moment: number;
   pools: Pool[];
   containers: ContainerRow[];
   readonly devices: DeviceId[];
@@ -45,6 +48,7 @@ export function viewOf(listed: Snapshot, pools = sharedPools(listed)): NodeView 
     ...table,
     snapshot,
     evidence: evidenceOf(snapshot),
+    moment: momentOf(snapshot),
     pools,
     containers,
     // BEFORE's devices are seldom asked for, and a node can have 100,000.

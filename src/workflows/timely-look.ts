@@ -2,7 +2,7 @@
 
 import type { NodeReader, ReadResult } from '../collect/reader.ts';
 import type { Clock } from '../model/clock.ts';
-import { newGap, withGaps } from '../model/gap.ts';
+import { cannotTell, withGaps } from '../model/gap.ts';
 import { KubeletUnavailable } from '../model/trouble.ts';
 import { POLL_MS, tryLook } from './settle.ts';
 
@@ -41,7 +41,7 @@ export function timelyLook(
   async function bareLook(): Promise<Look> {
     const look = await tryLook(bare.look);
     if (look instanceof KubeletUnavailable) return look;
-    return { ...look, snapshot: withGaps(look.snapshot, [newGap('cannot-tell', TOO_SLOW)]) };
+    return { ...look, snapshot: withGaps(look.snapshot, [cannotTell('too-slow', TOO_SLOW)]) };
   }
 
   return async (leftMs: number): Promise<Look | null> => {

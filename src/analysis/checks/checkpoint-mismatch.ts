@@ -25,6 +25,7 @@ function contentOf(allocation: Allocation | undefined): string | undefined {
 
 const PROBABLY_FINISHED = {
   severity: 'note',
+  certainty: 'probable',
   hint: 'The pod has probably finished: List drops its allocation at once, and the file does so at the next admission.',
 } as const;
 

@@ -1,7 +1,7 @@
 import { describeResources } from '../../model/allocation.ts';
 import { groupsOf, unique, without } from '../../model/collections.ts';
 import { holderLabel, newFinding } from '../../model/finding.ts';
-import { missingEvidence, newGap } from '../../model/gap.ts';
+import { cannotTell, missingEvidence } from '../../model/gap.ts';
 import { someOf } from '../../model/phrases.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Gap } from '../../model/schema/snapshot.ts';
@@ -45,7 +45,7 @@ export function unprovenOffers({ snapshot, allocations, evidence }: NodeView): G
   // The Node's allocatable says whether the plugin is there.
   if (unsure.length === 0 || 'node' in evidence) return [];
   const message = `Only the checkpoint offers ${someOf(unsure, 4)}. Its devices have an empty topology, or its plugin has just gone.`;
-  return [newGap('cannot-tell', message, { skipped: ['device-not-allocatable'] })];
+  return [cannotTell('offer-unconfirmed', message, { skipped: ['device-not-allocatable'] })];
 }
 
 export const deviceNotAllocatable = defineCheck({

@@ -36,6 +36,7 @@ function orphanContainers(view: NodeView): Finding[] {
     const holder = holderOfRow(container);
     return newFinding({
       code: 'orphan-container',
+      certainty: view.evidence.runtime?.isWhole ? 'sure' : 'probable',
       ...holder,
       resource,
       ids,

@@ -5,7 +5,7 @@ import { areEqual, common, sortedNumbers, unique } from '../../model/collections
 import { cpuSetParser, formatCpuSet } from '../../model/cpu-set.ts';
 import type { EvidenceName } from '../../model/evidence.ts';
 import { holderLabel, holderOf, newFinding } from '../../model/finding.ts';
-import { missingEvidence, newGap } from '../../model/gap.ts';
+import { cannotTell, missingEvidence } from '../../model/gap.ts';
 import { someOf } from '../../model/phrases.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Gap } from '../../model/schema/snapshot.ts';
@@ -76,7 +76,7 @@ function unseenPinnings(view: NodeView): Gap[] {
   if (!runtime) return [missingEvidence('runtime', ['pinning-not-applied'])];
   const message = 'Neither the container runtime nor the cgroups tell which CPUs a container may use.';
   const anyRuns = runtime.containers.some(({ state }) => state === 'running');
-  return anyRuns ? [newGap('cannot-tell', message, { skipped: ['pinning-not-applied'] })] : [];
+  return anyRuns ? [cannotTell('cpusets-untold', message, { skipped: ['pinning-not-applied'] })] : [];
 }
 
 export const pinningNotApplied = defineCheck({

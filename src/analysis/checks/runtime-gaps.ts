@@ -1,7 +1,7 @@
 // Where the runtime was read, and its silence still proves nothing.
 
 import { sortedText } from '../../model/collections.ts';
-import { missingEvidence, newGap } from '../../model/gap.ts';
+import { cannotTell, missingEvidence } from '../../model/gap.ts';
 import { someOf } from '../../model/phrases.ts';
 import { podLabel } from '../../model/pod.ts';
 import { INSPECT_ALL } from '../../model/remedy-context.ts';
@@ -28,7 +28,7 @@ function untold(running: ContainerRow[]): Gap[] {
   const names = podsOf(silent.filter(mayBeGivenDevices));
   const whose = silent.length === running.length ? 'its containers' : `the containers of ${names}`;
   const message = `The container runtime does not tell which devices ${whose} have.`;
-  return names ? [newGap('cannot-tell', message, { skipped })] : [];
+  return names ? [cannotTell('devices-untold', message, { skipped })] : [];
 }
 
 /** A runtime that has lost touch with a container does not stop it. */
@@ -36,7 +36,7 @@ function outOfTouch({ containers }: NodeView): Gap[] {
   const unknown = containers.filter(({ attempts }) => attempts.some(({ state }) => state === 'unknown'));
   const names = podsOf(unknown.filter(mayBeGivenDevices));
   const message = `The container runtime does not know whether containers of ${names} still run, so they may have devices.`;
-  return names ? [newGap('cannot-tell', message, { skipped })] : [];
+  return names ? [cannotTell('container-state-unknown', message, { skipped })] : [];
 }
 
 /** The containers that may run, and that nobody inspected. */
@@ -46,7 +46,7 @@ function uninspected(view: NodeView, runtime: Runtime): Gap[] {
   const lacking = view.containers.filter(isUninspected);
   const names = podsOf(lacking.filter(mayBeGivenDevices));
   const message = `The output of crictl inspect lacks containers of ${names}. If they run, only the kubelet speaks for their devices.`;
-  return names ? [newGap('cannot-tell', message, { skipped, remedy: INSPECT_ALL })] : [];
+  return names ? [cannotTell('containers-uninspected', message, { skipped, remedy: INSPECT_ALL })] : [];
 }
 
 /** The containers with devices whose pods List lacks, probably because it is the older. */
@@ -57,7 +57,7 @@ function newerThanList(view: NodeView): Gap[] {
   const names = podsOf(newer.map(({ container }) => container));
   const message = `List lacks ${names}, which crictl inspect shows with devices. The files are probably of different moments: save them again together.`;
   return names && listsEveryPod(view.snapshot)
-    ? [newGap('cannot-tell', message, { skipped: ['orphan-container'] })]
+    ? [cannotTell('witnesses-differ', message, { skipped: ['orphan-container'] })]
     : [];
 }
 
@@ -75,12 +75,12 @@ function unrecognised(view: NodeView, sight: Sight, running: ContainerRow[]): Ga
     .flatMap(({ listed }) => listed.filter(({ kind, resource }) => kind === 'devices' && !shown.has(resource)));
   if (lacksOffer) return [missingEvidence('allocatable', skipped)];
   if (unseen.length === 0) return [];
-  const shows = showsDevices(sight, view.snapshot);
+  const shows = showsDevices(sight);
   const resources = unseen.flatMap(({ pod, container, resource }) =>
     offers.hasOnlyExclusive(resource) && !shows(pod, container, resource) ? resource : [],
   );
   const message = `podres cannot recognise the devices of ${someOf(sortedText(resources))} in a container, so only the kubelet speaks for them.`;
-  return resources.length > 0 ? [newGap('cannot-tell', message, { skipped })] : [];
+  return resources.length > 0 ? [cannotTell('devices-unrecognised', message, { skipped })] : [];
 }
 
 export function runtimeGaps(view: NodeView): Gap[] {

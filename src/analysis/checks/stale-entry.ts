@@ -15,6 +15,7 @@ function run(view: NodeView): Finding[] {
       const holder = holderOf(allocation.pod, allocation.container);
       return newFinding({
         code: 'stale-entry',
+        certainty: list ? 'sure' : 'probable',
         ...holder,
         resource: allocation.resource,
         ids: allocation.ids,

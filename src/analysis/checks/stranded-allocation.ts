@@ -12,6 +12,7 @@ function findingOf([container, allocation]: [ContainerRow, Allocation]): Finding
   const what = `${container.pod.status ? '' : 'probably '}a finished init container`;
   return newFinding({
     code: 'stranded-allocation',
+    certainty: container.pod.status ? 'sure' : 'probable',
     ...holder,
     resource: allocation.resource,
     ids: allocation.ids,

@@ -1,10 +1,12 @@
 import { newFinding } from '../../model/finding.ts';
 import type { Finding } from '../../model/schema/report.ts';
+import type { NodeView } from '../../view/index.ts';
+import { pluginResources } from '../../view/offered.ts';
 import { defineCheck } from './check.ts';
 
 export const unhealthyDevices = defineCheck({
   needs: ['node'],
-  appliesTo: () => false,
+  appliesTo: ({ snapshot }: NodeView) => pluginResources(snapshot).length > 0,
   run({ evidence }): Finding[] {
     // The Node lags behind the kubelet by some seconds, as after each restart.
     const offeredNow = (resource: string): number =>

@@ -18,9 +18,7 @@ const CAUSES: Record<ResourceKind, string> = {
     'devices: recreate this pod.',
 };
 
-/** `probable`: nothing shows that the container runs, and through 1.33 a finished job looks the same. */
-export type Certainty = 'sure' | 'probable';
-
+/** Where nothing shows that the container runs. */
 const RULE_OUT_FINISHED = ' A finished pod looks the same through 1.33: rule that out with `kubectl get pod`.';
 
 /** Why an allocation went or changed where that did no harm, or `unexplained`. */
@@ -53,16 +51,18 @@ export function released(holder: Holder, resources: Resources, why: ReleaseReaso
   return newFinding({
     code: 'allocation-released',
     severity: why === 'unexplained' ? 'warning' : 'note',
+    certainty: why === 'ended' ? 'sure' : 'probable',
     ...subject(holder, resources),
     message: `${holderLabel(holder)} released ${describeResources(resources)}.`,
     hint: EXPLANATIONS[why],
   });
 }
 
-export function lost(holder: Holder, resources: Resources, certainty: Certainty): Finding {
+export function lost(holder: Holder, resources: Resources, certainty: Finding['certainty']): Finding {
   return newFinding({
     code: 'allocation-lost',
     severity: harmOf(resources),
+    certainty,
     ...subject(holder, resources),
     message: `${holderLabel(holder)} ${certainty === 'sure' ? '' : 'probably '}lost ${describeResources(resources)}.`,
     hint: CAUSES[resources.kind] + (certainty === 'sure' ? '' : RULE_OUT_FINISHED),

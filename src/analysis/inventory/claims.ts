@@ -5,7 +5,7 @@ import { checkpointOf } from '../../model/checkpoint.ts';
 import { groupsOf, without } from '../../model/collections.ts';
 import { asksForClaims } from '../../model/dra.ts';
 import { holderOf } from '../../model/finding.ts';
-import { missingEvidence, newGap } from '../../model/gap.ts';
+import { cannotTell, missingEvidence } from '../../model/gap.ts';
 import type { DeviceState } from '../../model/inventory.ts';
 import { someOf } from '../../model/phrases.ts';
 import { isTerminal, podLabel } from '../../model/pod.ts';
@@ -64,7 +64,7 @@ function showsEveryClaim(view: NodeView): boolean {
 
 function unseenClaimGap(pods: PodRow[]): Gap {
   const message = `No DRA device is called free: nothing shows the devices of ${someOf(pods.map(podLabel), 3)}.`;
-  return newGap('cannot-tell', message);
+  return cannotTell('claims-unlisted', message);
 }
 
 export function claimInventory(view: NodeView): ClaimInventory {

@@ -3,7 +3,7 @@
 
 import { deviceKey } from '../../model/allocation.ts';
 import { areEqual, groupBy, groupsOf, indexBy, keyOf, sortedText } from '../../model/collections.ts';
-import { newGap } from '../../model/gap.ts';
+import { cannotTell } from '../../model/gap.ts';
 import { someOf } from '../../model/phrases.ts';
 import type { InventoryDevice } from '../../model/schema/device-list.ts';
 import type { Gap } from '../../model/schema/snapshot.ts';
@@ -49,10 +49,10 @@ function gapsOn(untold: string[], misleading: string[]): Gap[] {
   const tokens = (resources: string[]): string => `The kubelet's IDs of ${someOf(resources)} are only tokens`;
   if (untold.length > 0) {
     const message = `${tokens(untold)}: without the container runtime or the device checkpoint, podres cannot tell which GPU is in use.`;
-    return [newGap('cannot-tell', message)];
+    return [cannotTell('ids-are-tokens', message)];
   }
   const message = `${tokens(misleading)}, and name other GPUs than their holders have. Go by the entries of the whole GPUs.`;
-  return misleading.length > 0 ? [newGap('cannot-tell', message)] : [];
+  return misleading.length > 0 ? [cannotTell('ids-are-tokens', message)] : [];
 }
 
 export function devicesBehindTokens(

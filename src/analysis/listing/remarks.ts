@@ -1,7 +1,7 @@
 // What `list`, `get` and `devices` say on stderr beside their answer.
 
 import { hasClaims } from '../../model/allocation.ts';
-import { newGap } from '../../model/gap.ts';
+import { cannotTell, newGap } from '../../model/gap.ts';
 import { formatDuration } from '../../model/quantity.ts';
 import type { Pod } from '../../model/schema/list.ts';
 import type { Finding } from '../../model/schema/report.ts';
@@ -51,7 +51,7 @@ export function listingGaps(snapshot: Snapshot): Gap[] {
     ...sourceGaps(snapshot, 'The source'),
     ...(pods.some(({ name }) => name === null) ? [newGap('pods-unidentified', nameless)] : []),
     ...(showsClaims ? wholeClaimGaps(snapshot) : []),
-    ...pointerToCheck(alarms).map((message) => newGap('cannot-tell', message)),
+    ...pointerToCheck(alarms).map((message) => cannotTell('see-check', message)),
   ];
 }
 

@@ -1,6 +1,6 @@
 import { apiServerGap, awaitsApiServer } from '../../model/api-server.ts';
 import { describeFilter } from '../../model/filter.ts';
-import { newGap } from '../../model/gap.ts';
+import { cannotTell, newGap } from '../../model/gap.ts';
 import { allOf, someOf } from '../../model/phrases.ts';
 import { podLabel } from '../../model/pod.ts';
 import type { Gap, Snapshot } from '../../model/schema/snapshot.ts';
@@ -39,7 +39,7 @@ export function sourceGaps(snapshot: Snapshot, subject: string): Gap[] {
   }
   if (apis.length === 0 && checkpoints.length > 0 && !podList) {
     const message = `${subject} comes from checkpoints, which can keep pods that are gone: confirm against a live list.`;
-    gaps.push(newGap('cannot-tell', message));
+    gaps.push(cannotTell('checkpoints-only', message));
   }
   const unknown = podList ? pods.filter((pod) => pod.name !== null && pod.phase === null) : [];
   if (unknown.length > 0) {

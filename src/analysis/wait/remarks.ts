@@ -3,7 +3,7 @@
 import { CPU, resourcesOf } from '../../model/allocation.ts';
 import { checkpointOf } from '../../model/checkpoint.ts';
 import { selectorOf } from '../../model/filter.ts';
-import { newGap } from '../../model/gap.ts';
+import { cannotTell } from '../../model/gap.ts';
 import { someOf } from '../../model/phrases.ts';
 import { podLabel } from '../../model/pod.ts';
 import type { Filter, Gap, Snapshot } from '../../model/schema/snapshot.ts';
@@ -18,7 +18,7 @@ import { PLUGIN_GRACE_MS } from './plugins.ts';
 import { selectedPods, unlistedRunningPods } from './unlisted.ts';
 
 function remark(message: string): Gap[] {
-  return [newGap('cannot-tell', message)];
+  return [cannotTell('count-unconfirmed', message)];
 }
 
 function onResource(snapshot: Snapshot, conditions: Measure[], filter: Filter): Gap[] {

@@ -3,7 +3,7 @@
 import { withEvidence, withNames } from '../../evidence/join.ts';
 import { without } from '../../model/collections.ts';
 import { EVIDENCE_NAMES, evidenceOf, namesOf } from '../../model/evidence.ts';
-import { newGap, withGaps } from '../../model/gap.ts';
+import { cannotTell, withGaps } from '../../model/gap.ts';
 import type { Gap, Snapshot } from '../../model/schema/snapshot.ts';
 import { newSnapshot } from '../../model/snapshot.ts';
 import { KubeletUnavailable, Trouble } from '../../model/trouble.ts';
@@ -35,7 +35,7 @@ interface Contents {
 }
 
 function leftOut({ name }: BundleFile, reason: string): Gap {
-  return newGap('cannot-tell', `${name} was left out: ${reason}.`);
+  return cannotTell('file-unreadable', `${name} was left out: ${reason}.`);
 }
 
 async function contentsOf(folder: Folder, files: BundleFile[]): Promise<Contents> {

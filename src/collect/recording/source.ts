@@ -1,7 +1,7 @@
 // `DIR` and `DIR@TIME`: what `watch --record` saved, as a source.
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { newGap, withGaps } from '../../model/gap.ts';
+import { cannotTell, withGaps } from '../../model/gap.ts';
 import { formatDuration } from '../../model/quantity.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
@@ -40,7 +40,7 @@ async function stateAt(history: History, time: number | null, readOptions: ReadO
   const capturedAt = snapshot.capturedAt && formatTime(Date.parse(snapshot.capturedAt) + seenAt - timeOf(entry));
   return withGaps(
     { ...snapshot, capturedAt },
-    doubts.map((doubt) => newGap('cannot-tell', doubt)),
+    doubts.map((doubt) => cannotTell('not-recorded', doubt)),
   );
 }
 

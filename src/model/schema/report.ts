@@ -22,6 +22,8 @@ export const coverageEntries = {
 const finding = v.object({
   code: v.picklist(CODES),
   severity: v.picklist(SEVERITIES),
+  /** `probable`: something harmless, which podres cannot rule out, looks the same. */
+  certainty: v.picklist(['sure', 'probable']),
   node: maybeText,
   ...holderSchema.entries,
   resource: maybeText,

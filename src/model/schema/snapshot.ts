@@ -2,7 +2,7 @@
 import * as v from 'valibot';
 import { CODES } from '../catalogue.ts';
 import { EVIDENCE_NAMES, type EvidenceName } from '../evidence.ts';
-import { GAP_CODES } from '../gap.ts';
+import { GAP_CODES, GAP_REASONS } from '../gap.ts';
 import { FORMAT_VERSION, TOPICS, type Topic } from '../snapshot.ts';
 import { checkpointSchema } from './checkpoint.ts';
 import { configSchema } from './config.ts';
@@ -22,6 +22,8 @@ export const evidenceName = v.picklist(EVIDENCE_NAMES);
 
 export const gapSchema = v.object({
   code: v.picklist(GAP_CODES),
+  /** Null unless the code is `cannot-tell`. */
+  reason: v.optional(v.nullable(v.picklist(GAP_REASONS)), null),
   /** Null unless the code is `evidence-missing`. */
   evidence: v.nullable(evidenceName),
   /** The findings that could not be looked for. */

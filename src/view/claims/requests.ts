@@ -3,7 +3,7 @@
 import { claimLabel, claimsOf, pooledId } from '../../model/allocation.ts';
 import { checkpointOf } from '../../model/checkpoint.ts';
 import { groupBy, groupsOf, keyOf, unique } from '../../model/collections.ts';
-import { newGap } from '../../model/gap.ts';
+import { cannotTell } from '../../model/gap.ts';
 import { podFinder } from '../../model/identity.ts';
 import { someOf } from '../../model/phrases.ts';
 import type { Claim, ClaimDevice, Pod } from '../../model/schema/list.ts';
@@ -99,5 +99,5 @@ export function wholeClaimGaps(snapshot: Snapshot): Gap[] {
   const message =
     `Each container is shown with the whole claim (${labels}), though it may have only one request's devices. ` +
     'The pod list tells which, together with the ResourceClaims or dra_manager_state (--with).';
-  return [newGap('cannot-tell', message)];
+  return [cannotTell('claim-requests-unknown', message)];
 }

@@ -5,7 +5,6 @@ import { groupBy, groupsOf, indexBy, keyOf } from '../../model/collections.ts';
 import { type PodIdentity, podFinder } from '../../model/identity.ts';
 import { podOf } from '../../model/pod.ts';
 import type { Pod } from '../../model/schema/list.ts';
-import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { newPod } from '../../model/snapshot.ts';
 import type { GivenDevice, Sight } from './devices.ts';
 
@@ -26,10 +25,10 @@ export function asAllocations(devices: GivenDevice[]): Allocation[] {
  * Whether the runtime would show, by their IDs, that container's devices of that resource. A null container stands
  * for all that run in the pod.
  */
-export function showsDevices(
-  { runtime, showsAll }: Sight,
-  _snapshot?: Snapshot,
-): (pod: PodIdentity, container: string | null, resource: string) => boolean {
+export function showsDevices({
+  runtime,
+  showsAll,
+}: Sight): (pod: PodIdentity, container: string | null, resource: string) => boolean {
   const findPod = podFinder(runtime.pods);
   const running = groupBy(
     runtime.containers.filter(({ state }) => state === 'running'),

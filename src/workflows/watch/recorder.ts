@@ -8,7 +8,7 @@ import { formatTime } from '../../collect/recording/time.ts';
 import type { Environment, ReadOptions } from '../../collect/request.ts';
 import { describeResources } from '../../model/allocation.ts';
 import type { Boot, Clock } from '../../model/clock.ts';
-import { newGap, withGaps } from '../../model/gap.ts';
+import { cannotTell, newGap, withGaps } from '../../model/gap.ts';
 import { someOf } from '../../model/phrases.ts';
 import { podLabel } from '../../model/pod.ts';
 import { formatDuration } from '../../model/quantity.ts';
@@ -75,7 +75,7 @@ function lossGaps({ losses, baseline }: WatchState): Gap[] {
     3,
   );
   const message = `Earlier in this record the kubelet lost ${lost}, which may still be in use. See \`podres watch --from\`.`;
-  return [newGap('cannot-tell', message)];
+  return [cannotTell('not-recorded', message)];
 }
 
 /** Without the times that move on a node where nothing changes: the Node's heartbeat, and each retry of an Event. */

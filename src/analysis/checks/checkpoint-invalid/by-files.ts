@@ -1,5 +1,5 @@
 import { CHECKPOINT_NAMES, checkpointOf } from '../../../model/checkpoint.ts';
-import { missingEvidence, newGap } from '../../../model/gap.ts';
+import { cannotTell, missingEvidence } from '../../../model/gap.ts';
 import type { Checkpoint } from '../../../model/schema/checkpoint.ts';
 import type { Finding } from '../../../model/schema/report.ts';
 import type { Gap } from '../../../model/schema/snapshot.ts';
@@ -20,7 +20,7 @@ function run(view: NodeView): Finding[] {
 function unconfirmedPolicy({ kind, policy }: Checkpoint, { evidence: { config, list } }: NodeView): Gap[] {
   if (!list || (kind === 'cpus' ? config?.cpuPolicy : config?.memoryPolicy) !== null) return [];
   const message = `${CHECKPOINT_NAMES[kind]} has the policy ${policy}. The configuration file does not set it, and the kubelet's flags could not be read.`;
-  return [newGap('cannot-tell', message, { skipped: ['checkpoint-invalid'] })];
+  return [cannotTell('policy-unconfirmed', message, { skipped: ['checkpoint-invalid'] })];
 }
 
 function gaps(view: NodeView, { event }: CheckOptions): Gap[] {

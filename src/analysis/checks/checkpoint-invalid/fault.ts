@@ -55,6 +55,7 @@ export function findingOf(kind: ResourceKind, fault: Fault, view: NodeView): Fin
   return newFinding({
     code: 'checkpoint-invalid',
     severity: unless ? 'warning' : 'fault',
+    certainty: unless ? 'probable' : 'sure',
     resource: { cpus: CPU, memory: 'memory', devices: null, claims: null }[kind],
     ids: fault.cpuIds?.map(String) ?? [],
     witnesses: witnesses.flatMap((name) => name ?? []),

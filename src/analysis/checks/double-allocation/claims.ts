@@ -48,7 +48,10 @@ function findingsOf(contested: ClaimUse[][], severity: keyof typeof HINTS): Find
     // One container can have both claims.
     const pair = allocations.length > 1 ? allocations : [...allocations, ...allocations];
     const others = `also ${pair.length > 2 ? 'hold' : 'holds'} through another claim (${someOf(claims)})`;
-    const finding = doubleAllocation({ ...conflict, allocations: pair }, { severity, others, hint: HINTS[severity] });
+    const finding = doubleAllocation(
+      { ...conflict, allocations: pair },
+      { severity, certainty: severity === 'fault' ? 'sure' : 'probable', others, hint: HINTS[severity] },
+    );
     return severity === 'fault' ? { ...finding, witnesses: unique([...finding.witnesses, 'claims']) } : finding;
   });
 }

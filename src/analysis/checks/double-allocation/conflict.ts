@@ -7,7 +7,6 @@ import {
   deviceUsesOf,
   type Resources,
 } from '../../../model/allocation.ts';
-import type { Severity } from '../../../model/catalogue.ts';
 import { type Group, groupBy, groupsOf, keyOf, unique } from '../../../model/collections.ts';
 import { holderLabel, holderOf, newFinding } from '../../../model/finding.ts';
 import { someOf } from '../../../model/phrases.ts';
@@ -20,11 +19,11 @@ export interface Conflict extends Resources {
 }
 
 /** Whether the runtime would show that holder's devices, so that its word counts and not the kubelet's. */
-export function runtimeShows({ sight, snapshot }: NodeView): (allocation: Allocation) => boolean {
+export function runtimeShows({ sight }: NodeView): (allocation: Allocation) => boolean {
   if (!sight) return () => false;
   let shows: ReturnType<typeof showsDevices> | undefined;
   return ({ kind, pod, container, resource }: Allocation): boolean => {
-    shows ??= showsDevices(sight, snapshot);
+    shows ??= showsDevices(sight);
     return kind === 'devices' && shows(pod, container, resource);
   };
 }
@@ -51,20 +50,19 @@ export function conflictsOf(contested: DeviceUse[][]): Conflict[] {
 
 export function doubleAllocation(
   contested: Conflict,
-  { severity, others, hint }: { severity: Severity; others: string; hint: string },
+  { others, ...judged }: Pick<Finding, 'severity' | 'certainty' | 'hint'> & { others: string },
 ): Finding {
   const holders = contested.allocations.map(({ pod, container }) => holderOf(pod, container));
   const [holder, ...otherHolders] = holders as Group<Holder>;
   const names = someOf(otherHolders.map(holderLabel), 4);
   return newFinding({
     code: 'double-allocation',
-    severity,
+    ...judged,
     ...holder,
     resource: contested.resource,
     ids: contested.ids,
     otherHolders,
     witnesses: unique(contested.allocations.map(({ witness }) => witness)),
     message: `${holderLabel(holder)} holds ${describeResources(contested)}, which ${names} ${others}.`,
-    hint,
   });
 }

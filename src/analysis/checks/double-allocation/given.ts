@@ -45,7 +45,7 @@ function explanation(sharers: Group<GivenUse>): { said: string; hint?: string } 
 const BLAME: GivenUse['record'][] = ['forgotten', 'orphaned', 'ending', 'unknown', 'recorded'];
 
 /** Each group has the sharers of one device, and all groups the same containers. */
-function findingOf(groups: Group<Group<GivenUse>>): Finding {
+function findingOf(groups: Group<Group<GivenUse>>, { evidence }: NodeView): Finding {
   const [sharers] = groups;
   const [first] = sharers;
   const [holder, ...otherHolders] = sharers.map(({ container }) => holderOfRow(container)) as Group<Holder>;
@@ -56,6 +56,8 @@ function findingOf(groups: Group<Group<GivenUse>>): Finding {
   const names = `${runnerLabel(first)} and ${someOf(sharers.slice(1).map(runnerLabel), 4)}`;
   return newFinding({
     code: 'double-allocation',
+    // Saved answers may be of another moment than List.
+    certainty: first.record === 'orphaned' && !evidence.runtime?.isWhole ? 'probable' : 'sure',
     ...holder,
     resource,
     ids,
@@ -75,7 +77,7 @@ function sharedDevices(view: NodeView): Finding[] {
     .sort(([a], [b]) => compareText(a.id, b.id));
   const sameSharers = (sharers: GivenUse[]): string =>
     keyOf(...sharers.flatMap(({ attempt, resource, record }) => [attempt.id, resource, record]));
-  return groupsOf(contested, sameSharers).map(findingOf);
+  return groupsOf(contested, sameSharers).map((groups) => findingOf(groups, view));
 }
 
 export const givenTwice = defineCheck({

@@ -83,6 +83,7 @@ export function lostConflicts(losses: Allocation[], comparison: Comparison): Fin
       .slice(1)
       .some(({ pod, container }) => after.containerOf(pod, container).isRunning);
     const severity = conflict.kind === 'claims' ? 'warning' : 'fault';
-    return doubleAllocation(conflict, { severity, ...WORDS[isSure ? 'sure' : 'probable'] });
+    const certainty = isSure ? 'sure' : 'probable';
+    return doubleAllocation(conflict, { severity, certainty, ...WORDS[certainty] });
   });
 }

@@ -49,6 +49,7 @@ function findingOf(conflict: Conflict, isKnownToLive: (pod: Pod) => boolean): Fi
   const cause = livePods.length > 1 ? 'live' : 'checkpoint';
   return doubleAllocation(conflict, {
     severity: cause === 'live' ? 'fault' : 'warning',
+    certainty: cause === 'live' ? 'sure' : 'probable',
     others: `also ${conflict.allocations.length > 2 ? 'hold' : 'holds'}`,
     hint: HINTS[cause],
   });

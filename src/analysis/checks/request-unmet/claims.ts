@@ -3,7 +3,7 @@ import { sortedText, unique } from '../../../model/collections.ts';
 import { usesDra } from '../../../model/dra.ts';
 import type { EvidenceName } from '../../../model/evidence.ts';
 import { holderLabel, holderOf, newFinding } from '../../../model/finding.ts';
-import { newGap } from '../../../model/gap.ts';
+import { cannotTell } from '../../../model/gap.ts';
 import { someOf } from '../../../model/phrases.ts';
 import { podLabel } from '../../../model/pod.ts';
 import type { Finding } from '../../../model/schema/report.ts';
@@ -78,7 +78,7 @@ function unlistedClaims(view: NodeView): Gap[] {
     ? 'The DRA checkpoint has claims, so the kubelet probably does not report them'
     : 'The kubelet has lost its DRA checkpoint, or does not report claims';
   const message = `Running pods ask for DRA claims, and List shows none for them: ${someOf(unique(pods), 3)}. ${why} (the default before 1.34).`;
-  return [newGap('cannot-tell', message, { skipped: ['request-unmet'] })];
+  return [cannotTell('claims-unlisted', message, { skipped: ['request-unmet'] })];
 }
 
 export const claimUnmet = defineCheck({

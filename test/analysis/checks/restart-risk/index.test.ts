@@ -118,6 +118,8 @@ it.each([
   ['a risk and the version', on('v1.34.3', WITH_INIT), []],
   ['no risk', nodeOf([asks()]), []],
 ])('asks for the Node only where the version decides, with %s', (_, snapshot, expected) => {
-  const gaps = before('restart', snapshot).gaps.filter(({ evidence }) => evidence === 'node');
+  const gaps = before('restart', snapshot).gaps.filter(
+    ({ evidence, skipped }) => evidence === 'node' && !skipped.includes('unhealthy-devices'),
+  );
   expect(gaps.map(({ skipped }) => skipped)).toEqual(expected);
 });

@@ -147,7 +147,7 @@ describe('asking it', () => {
     const { collect, leftOut } = await collecting((path, request) =>
       path.endsWith('Containers') ? stray : ONE(path, request),
     );
-    await collect(LISTED);
+    expect((await collect(LISTED)).isWhole).toBe(false);
     expect(leftOut).toEqual(['The container runtime names no pod for the running container stray.']);
   });
 

@@ -129,18 +129,20 @@ export function runtimeCollector(host: Host): Collect<Runtime> {
   async function read({ socket, cri, pods }: Found, snapshot: Snapshot, leftOut: LeftOut): Promise<Runtime> {
     // An idle runtime beside the kubelet's own also has no pods.
     if (pods.size > 0) accepted = socket;
+    const strays: string[] = [];
     const listed = (await cri.containers()).flatMap((each) => {
       const pod = pods.get(each.podSandboxId) ?? (isListedRunning(each) ? podByLabels(each) : null);
       if (pod) pods.set(each.podSandboxId, pod);
-      else if (isListedRunning(each))
-        leftOut(`The container runtime names no pod for the running container ${each.id.slice(0, 13)}.`);
+      else if (isListedRunning(each)) strays.push(each.id.slice(0, 13));
       return pod ? asListed(each, pod) : [];
     });
+    if (strays.length > 0)
+      leftOut(`The container runtime names no pod for the running container ${someOf(strays, 3)}.`);
     const containers = await withStatuses(cri, listed, snapshot, leftOut);
     const now = host.clock.now();
     return newRuntime({
       name,
-      isWhole: true,
+      isWhole: strays.length === 0,
       pods: [...pods.values()],
       containers: containers.map((container) => asAtList(container, snapshot, now)),
     });

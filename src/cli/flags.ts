@@ -24,6 +24,8 @@ export interface SourceFlags {
   node?: string[];
   allNodes?: boolean;
   nodeSelector?: string;
+  /** False with `--no-agent`. */
+  agent?: boolean;
   context?: string;
   kubeconfig?: string;
   agentNamespace?: string;
@@ -107,12 +109,14 @@ function positiveCount(text: string): number {
   throw new InvalidArgumentError('It must be a whole number, at least 1.');
 }
 
-export function clusterFlags(): Option[] {
+/** `needsKubelet`: the API server alone cannot answer the command. */
+export function clusterFlags({ needsKubelet = false } = {}): Option[] {
   const local = ['socket', 'rootDir', 'hostRoot'];
   return inGroup('Through kubectl (see `podres manifest`):', [
     repeatableFlag('--node <name>', 'read this node').conflicts([...local, 'allNodes', 'nodeSelector']),
     new Option('--all-nodes', 'read every node').conflicts(local),
     new Option('--node-selector <labels>', 'read the nodes with these labels').conflicts(local),
+    ...(needsKubelet ? [] : [new Option('--no-agent', 'read the API server alone; nothing runs on a node')]),
     new Option('--context <name>', "kubectl's context"),
     new Option('--kubeconfig <file>', "kubectl's configuration"),
     agentNamespaceFlag(),

@@ -63,20 +63,27 @@ export function remedyContextOf(asked: Asked): RemedyContext {
   const { words, given, source, request, results } = asked;
   const kept = given.filter(isRepeatable);
   const only = (flags: string[]): string[][] => kept.filter(([flag = '']) => flags.includes(flag));
-  const fleet = {
-    command: line(['podres', ...words], without(kept, only(CHOICE_FLAGS))),
-    lacking: (name: EvidenceName): string[] => lackingMost(name, results),
-  };
-  const live = ['podres', words[0] === 'devices' ? 'devices' : 'check'];
+  const node = nodeToAskFor(asked);
   const isApiOnly = source.sourceKind === 'file' && results.length > 0 && results.every(isFromApiServerAlone);
+  const liveCommand = line(
+    ['podres', words[0] === 'devices' ? 'devices' : 'check'],
+    only([...KUBECTL_FLAGS, '--agent-namespace']),
+  );
+  // API objects that were piped in are gone, but podres can ask for them itself.
+  const asksAgain = isApiOnly && words.some((word) => word !== undefined && isPiped(word)) && words[0] !== 'diff';
+  const unchosen = asksAgain
+    ? `${liveCommand} --no-agent`
+    : line(['podres', ...words], without(kept, only(CHOICE_FLAGS)));
   return {
     sourceKind: source.sourceKind,
-    command: line(['podres', ...words], kept),
+    command: asksAgain ? `${unchosen} ${node ? `--node ${node}` : '--all-nodes'}` : line(['podres', ...words], kept),
     kubectl: line(['kubectl'], only(KUBECTL_FLAGS)),
-    node: nodeToAskFor(asked),
+    node,
     piped: source.piped ?? [],
     agents: { namespace: request.agentNamespace, flags: source.manifestFlags ?? [] },
-    ...(source.extent === 'fleet' && { fleet }),
-    ...(isApiOnly && { liveCommand: line(live, only([...KUBECTL_FLAGS, '--agent-namespace'])) }),
+    ...(source.extent === 'fleet' && {
+      fleet: { command: unchosen, lacking: (name: EvidenceName) => lackingMost(name, results) },
+    }),
+    ...(isApiOnly && { liveCommand }),
   };
 }

@@ -5,6 +5,7 @@ import type { Needs } from '../collect/reader.ts';
 import type { NodeChoice, ReadOptions } from '../collect/request.ts';
 import { DEFAULT_AGENT_NAMESPACE } from '../model/agent.ts';
 import type { Filter } from '../model/schema/snapshot.ts';
+import { Trouble } from '../model/trouble.ts';
 import type { Invocation } from './command.ts';
 import type { FilterFlags, ReportFlags, SourceFlags } from './flags.ts';
 
@@ -18,6 +19,8 @@ export function readOptionsOf(
   needs: Needs,
   signal?: AbortSignal,
 ): ReadOptions {
+  if (flags.agent === false && nodeChoiceOf(flags) === null)
+    throw new Trouble('--no-agent needs a choice of nodes', 'Add --all-nodes, --node NAME or --node-selector LABELS.');
   const { PODRES_SOCKET, CONTAINER_RUNTIME_ENDPOINT } = context.env;
   const runtimeEndpoint = flags.runtimeEndpoint ?? (CONTAINER_RUNTIME_ENDPOINT || null);
   const target = {
@@ -34,6 +37,7 @@ export function readOptionsOf(
     evidenceFiles: flags.with ?? [],
     readsRuntime: runtimeEndpoint !== 'none',
     nodes: nodeChoiceOf(flags),
+    noAgent: flags.agent === false,
     context: flags.context ?? null,
     kubeconfig: flags.kubeconfig ?? null,
     agentNamespace: flags.agentNamespace ?? DEFAULT_AGENT_NAMESPACE,

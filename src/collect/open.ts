@@ -12,6 +12,7 @@ import { collectorOf, inFiles } from './node/collect.ts';
 import { savedHost } from './node/host.ts';
 import { loggedPods } from './node/node-files.ts';
 import { localSource } from './node/source.ts';
+import { apiServerSource } from './objects/live-source.ts';
 import { adding } from './reader.ts';
 import { historySource } from './recording/source.ts';
 import { callOptionsOf, type NodeChoice, type ReadOptions } from './request.ts';
@@ -36,9 +37,10 @@ export function pickNodes<T extends { extent: Extent; nodes: { name: string | nu
 
 /** The source without the evidence of `--with`. */
 export async function openBareSource(text: string, readOptions: ReadOptions): Promise<Source> {
-  const { nodes } = readOptions.request;
+  const { nodes, noAgent } = readOptions.request;
   if (text !== LIVE) return pickNodes(historySource(text, readOptions) ?? (await fileSource(text, readOptions)), nodes);
-  return nodes ? clusterSource(nodes, readOptions) : localSource(readOptions);
+  if (!nodes) return localSource(readOptions);
+  return noAgent ? apiServerSource(nodes, readOptions) : clusterSource(nodes, readOptions);
 }
 
 /** `--node` with the file of another node is a slip in one of the two. */

@@ -20,6 +20,8 @@ export interface Request {
   readsRuntime: boolean;
   /** Null for this machine, or for all that a file has. */
   nodes: NodeChoice | null;
+  /** The API server alone is to be read. */
+  noAgent: boolean;
   context: string | null;
   kubeconfig: string | null;
   agentNamespace: string;
@@ -30,6 +32,8 @@ export interface Progress {
   done: number;
   failed: number;
   total: number;
+  /** What is counted, if not nodes. */
+  unit?: string;
 }
 
 /** All that reading may use of the process. */

@@ -15,6 +15,7 @@ export interface NodeSource {
 }
 
 export interface Source {
+  /** `file` is any source that is read without waiting, so also the API server alone. */
   sourceKind: RemedyContext['sourceKind'];
   extent: Extent;
   nodes: NodeSource[];

@@ -1,6 +1,8 @@
 // How each text format is spotted inside other text, and read from there.
 import type { Api } from '../model/snapshot.ts';
+import { CRICTL_YAML, readCrictlYaml } from './crictl-yaml.ts';
 import { endOfJson, parseCleanJson, parseJson, parseJsonText } from './json.ts';
+import { LOG_END, LOG_START } from './json-stream.ts';
 import { apiInLabel } from './logs/api-label.ts';
 import { parseGogo } from './logs/gogo.ts';
 import { parseGomega } from './logs/gomega.ts';
@@ -97,6 +99,13 @@ function passOverDescription(text: string, start: number): Found {
   return { documents: [], end: text.length };
 }
 
+function passOverContainerLog(text: string, start: number): Found {
+  const ending = new RegExp(LOG_END, 'g');
+  ending.lastIndex = start;
+  if (!ending.test(text)) throw new TextTrouble('the dump is cut short', text.length);
+  return { documents: [], end: ending.lastIndex };
+}
+
 function readGrpcurlError(text: string, start: number): Found {
   const [error = ''] = /^(?:ERROR:\s+Code:.*\s+Message:)?.*/.exec(text.slice(start, start + 1000)) ?? [];
   return { documents: [{ code: null, message: error.replaceAll(/\s+/g, ' ') }], end: start + error.length };
@@ -105,6 +114,7 @@ function readGrpcurlError(text: string, start: number): Found {
 /** Where two match at one place, the first wins. */
 export const FINDERS: Finder[] = [
   { format: 'log', anchor: DESCRIPTION, read: passOverDescription },
+  { format: 'log', anchor: LOG_START, read: passOverContainerLog },
   {
     format: 'log',
     anchor: /\[?&PodResources\{|\[\]\*PodResources\{|&(?:ListPod|GetPod|Allocatable)ResourcesResponse\{/,
@@ -151,4 +161,5 @@ export const FINDERS: Finder[] = [
       /^(?:- +|-\n +)?["']?(?:kind|apiVersion|items|metadata|allocatable|pod_?[rR]esources|name|namespace|containers|devices|cpu_?[iI]ds|memory|Checksum|Data|checksum|policyName|(?:cpu|memory|topology)ManagerPolicy|kubeletconfig|address|featureGates)["']?:(?=\s|$)/,
     read: readYaml,
   },
+  { format: 'yaml', anchor: CRICTL_YAML, read: readCrictlYaml },
 ];

@@ -4,7 +4,8 @@ import { MAX_BYTES, MAX_BYTES_TEXT } from '../model/limits.ts';
 import { causeOf, Trouble } from '../model/trouble.ts';
 
 export const TOO_LARGE = `it is larger than the limit of ${MAX_BYTES_TEXT}`;
-export const CUT_IT_DOWN = 'If it is a log, keep the lines with the dump: zgrep PodResources FILE | podres list -';
+export const CUT_IT_DOWN =
+  'If it is a log, keep the lines with the dump: zgrep PodResources FILE | podres list -\nAPI objects have no limit as JSON, from `kubectl get -o json`.';
 
 export async function readStream(stream: AsyncIterable<Buffer>): Promise<Buffer> {
   const chunks: Buffer[] = [];

@@ -10,7 +10,7 @@ const TOP_LEVEL = /^(?:#|---|\.\.\.|["']?[\w./-]+["']?:(?:\s|$))/;
 export function endOfYaml(text: string, start: number): number {
   let foreignLine: number | undefined;
   for (const line of linesFrom(text, start)) {
-    if (/^(```|~~~)/.test(line.text)) return foreignLine ?? line.start;
+    if (/^(```|~~~|==== START logs)/.test(line.text)) return foreignLine ?? line.start;
     if (line.text.trim() === '') continue;
     if (CONTINUES.test(line.text)) foreignLine = undefined;
     else if (foreignLine !== undefined) return foreignLine;

@@ -4,6 +4,9 @@ import type { NodeSource, Source } from '../collect/source.ts';
 import type { NodeFailure } from '../model/schema/snapshot.ts';
 import { Interrupted, inOneLine, Trouble } from '../model/trouble.ts';
 
+/** So many nodes that need no call are read before anyone would wonder. */
+const MOST_AT_A_GLANCE = 100;
+
 export interface Outcome<T> {
   results: T[];
   failures: NodeFailure[];
@@ -15,7 +18,8 @@ export async function eachNode<T>(
   { request, environment }: ReadOptions,
   job: (node: NodeSource) => Promise<T>,
 ): Promise<Outcome<T>> {
-  const showProgress = extent === 'fleet' && sourceKind === 'cluster' ? environment.showProgress : (): void => {};
+  const isSlow = extent === 'fleet' && (sourceKind === 'cluster' || nodes.length > MOST_AT_A_GLANCE);
+  const showProgress = isSlow ? environment.showProgress : (): void => {};
   const progress = { done: 0, failed: 0, total: nodes.length };
   showProgress(progress);
 

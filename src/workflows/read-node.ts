@@ -26,9 +26,13 @@ export async function readNode(
   });
 }
 
+function hasApiObjects({ podList, evidence: { node, slices, claims } }: Snapshot): boolean {
+  return Boolean(podList ?? node ?? slices ?? claims);
+}
+
 /** For the commands that are about pods, of which an allocatable reply or a log says nothing. */
 export function requirePods(snapshot: Snapshot): Snapshot {
-  if (snapshot.reports.length > 0) return snapshot;
+  if (snapshot.reports.length > 0 || hasApiObjects(snapshot)) return snapshot;
   const asEvidence = 'Give it as evidence, with --with FILE, beside a live node, a List reply or a checkpoint.';
   const { log } = snapshot.evidence;
   throw new Trouble(
@@ -37,8 +41,14 @@ export function requirePods(snapshot: Snapshot): Snapshot {
   );
 }
 
+/** For a command that shows the kubelet's own record, which API objects do not have. */
 export async function readPods(node: NodeSource, source: Source, readOptions: ReadOptions): Promise<Snapshot> {
-  return requirePods(await readNode(node, source, readOptions));
+  const snapshot = requirePods(await readNode(node, source, readOptions));
+  if (snapshot.reports.length > 0) return snapshot;
+  throw new Trouble(
+    "the source has only the API server's objects, which do not say what the kubelet records",
+    '`podres check`, `podres devices` and `podres get POD` show what they do say.',
+  );
 }
 
 /** With the kubelet's log from the journal, unless the user gave one. `before` tells how far back it matters. */

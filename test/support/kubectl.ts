@@ -20,6 +20,10 @@ export interface FakeNode {
 interface FakeOptions {
   /** Without them, the cluster has no resource.k8s.io. */
   claims?: object[];
+  /** Without them, the Events are forbidden. */
+  events?: object[];
+  /** Pods that are on no node. */
+  unscheduled?: object[];
   /** Agent pods beside those of the nodes. */
   agents?: object[];
   /** Shell lines to run first at each call, in the stand-in's directory. */
@@ -61,7 +65,10 @@ export function agentPod(node: string, { socket = '', hostRoot }: FakeNode, name
   return { metadata, spec: { nodeName: node, containers }, status: { phase: 'Running' } };
 }
 
-export function fakeCluster(nodes: Record<string, FakeNode>, { claims, agents = [], first = '' }: FakeOptions = {}) {
+export function fakeCluster(
+  nodes: Record<string, FakeNode>,
+  { claims, events, unscheduled = [], agents = [], first = '' }: FakeOptions = {},
+) {
   const entries = Object.entries(nodes);
   const nodeObject = (name: string) => ({
     kind: 'Node',
@@ -79,6 +86,12 @@ export function fakeCluster(nodes: Record<string, FakeNode>, { claims, agents = 
     nodes: entries.map(([name]) => `node/${name}\n`).join(''),
     'nodes.json': { kind: 'List', items: Object.keys(nodes).map(nodeObject) },
     agents: { items: [...entries.flatMap(([name, node]) => (node.socket ? agentPod(name, node) : [])), ...agents] },
+    // Where a call names no node, `-o` stands in the place of the field selector.
+    ...(entries.some(([, { pods }]) => pods) && {
+      'pods/-o': { kind: 'List', items: [...entries.flatMap(([, { pods = [] }]) => pods), ...unscheduled] },
+    }),
+    'slices/-o': { kind: 'List', items: entries.flatMap(([, { slices = [] }]) => slices) },
+    ...(events && { events: { kind: 'List', items: events } }),
     ...(claims && { claims: { kind: 'List', items: claims } }),
     ...Object.fromEntries(entries.flatMap(filesOf)),
   });

@@ -1,12 +1,16 @@
 // A bundle that is an archive. One pass notes its names, and a later one reads the files that its layout calls for.
 import { posix } from 'node:path';
 import { gzipSync } from 'node:zlib';
-import { isGzip, readStream } from '../../formats/read-bytes.ts';
+import { readStream } from '../../formats/read-bytes.ts';
+import { peekExpanded } from '../../formats/streams.ts';
 import { toCleanText } from '../../formats/text.ts';
 import { MAX_BYTES, MAX_BYTES_TEXT } from '../../model/limits.ts';
 import { Trouble } from '../../model/trouble.ts';
+import { HEAD_BYTES } from '../file/as-lines.ts';
 import type { Dump } from '../file/dump.ts';
-import { answerIn, type BundleFile, streamedDumps } from './file.ts';
+import { dumpsOfBytes } from '../file/dumps-in.ts';
+import { isLargeFileOfObjects } from '../file/streamed-objects.ts';
+import { type BundleFile, streamedDumps } from './file.ts';
 import type { Folder, Storage } from './folder.ts';
 import { entriesOf, type TarEntry } from './tar.ts';
 
@@ -79,15 +83,16 @@ function storageOf(archive: string, { root, texts }: Index): Storage {
 
   /** An answer waits compressed until its node is read. Evidence, which may be a log of any size, is read now. */
   async function hold(file: BundleFile, content: AsyncIterable<Buffer>): Promise<() => Promise<Dump[]>> {
-    if (file.role !== 'answer') {
-      const dumps = await streamedDumps(file, content);
+    const peeked = await peekExpanded(content, HEAD_BYTES);
+    if (file.role !== 'answer' || isLargeFileOfObjects(peeked)) {
+      const dumps = await streamedDumps(file, peeked.chunks);
       return () => Promise.resolve(dumps);
     }
-    const bytes = await readStream(content);
+    const bytes = await readStream(peeked.chunks);
     // A copy, because zlib's result keeps a larger buffer alive.
-    const packed = isGzip(bytes) ? bytes : Buffer.from(gzipSync(bytes, { level: 1 }));
+    const packed = Buffer.from(gzipSync(bytes, { level: 1 }));
     heldBytes += packed.length;
-    return () => answerIn(packed);
+    return () => dumpsOfBytes(packed);
   }
 
   async function fetch(files: BundleFile[]): Promise<boolean> {

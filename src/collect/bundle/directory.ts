@@ -3,8 +3,9 @@ import { lstatSync, readdirSync, readlinkSync, realpathSync } from 'node:fs';
 import { toCleanText } from '../../formats/text.ts';
 import { chunksOfFile, readFileBytes, unreadableFile } from '../../store/read-file.ts';
 import type { Dump } from '../file/dump.ts';
+import { dumpsOfFile } from '../file/dumps-in.ts';
 import { orElse } from '../node/host.ts';
-import { answerIn, type BundleFile, streamedDumps } from './file.ts';
+import { type BundleFile, streamedDumps } from './file.ts';
 import type { Folder, Storage } from './folder.ts';
 
 function entryAt(path: string): ReturnType<Storage['entryAt']> {
@@ -17,7 +18,7 @@ function entryAt(path: string): ReturnType<Storage['entryAt']> {
 
 async function dumps(file: BundleFile): Promise<Dump[]> {
   const path = file.path ?? '';
-  if (file.role === 'answer') return answerIn(readFileBytes(path));
+  if (file.role === 'answer') return dumpsOfFile(path);
   const chunks = chunksOfFile(path);
   try {
     return await streamedDumps(file, chunks);

@@ -6,10 +6,10 @@ import { toCleanText } from '../../formats/text.ts';
 import { Trouble } from '../../model/trouble.ts';
 import { HEAD_BYTES } from '../file/as-lines.ts';
 import type { Dump } from '../file/dump.ts';
+import { areApiObjects } from '../file/dump.ts';
 import { evidenceIn } from '../file/evidence-in.ts';
 import { asNamed } from '../file/named.ts';
-import { joinLonePods } from '../file/pick.ts';
-import { readDumps } from '../file/read-dumps.ts';
+import { isLargeFileOfObjects } from '../file/streamed-objects.ts';
 import { type Folder, locate } from './folder.ts';
 
 const MOST_UNKNOWN_MIB = 16;
@@ -28,18 +28,17 @@ export function fileIn(folder: Folder, name: string, role: BundleFile['role']): 
   return { name, path: found?.kind === 'file' ? found.path : null, role };
 }
 
-export async function answerIn(bytes: Buffer): Promise<Dump[]> {
-  return joinLonePods(await readDumps(bytes));
-}
-
-/** Only a log is read line by line, so no other large file is read on the chance that it is about a node. */
+/** Only a log and API objects are streamed, so no other large file is read on the chance that it is about a node. */
 async function* unlessLarge(stream: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
-  const { head, chunks } = await peekExpanded(stream, HEAD_BYTES);
+  const peeked = await peekExpanded(stream, HEAD_BYTES);
+  const { head, chunks } = peeked;
   const isLog = head.length >= HEAD_BYTES && EVIDENCE.log.lines?.recognise(toCleanText(head));
+  const isStreamed = isLog || isLargeFileOfObjects(peeked);
   let size = 0;
   for await (const chunk of chunks) {
     size += chunk.length;
-    if (!isLog && size > MOST_UNKNOWN_MIB * 2 ** 20) throw new Trouble(`it is larger than ${MOST_UNKNOWN_MIB} MiB`);
+    if (!isStreamed && size > MOST_UNKNOWN_MIB * 2 ** 20)
+      throw new Trouble(`it is larger than ${MOST_UNKNOWN_MIB} MiB`);
     yield chunk;
   }
 }
@@ -48,6 +47,9 @@ export function streamedDumps({ role }: BundleFile, stream: AsyncIterable<Buffer
   return evidenceIn(role === 'unknown' ? unlessLarge(stream) : stream);
 }
 
+/** API objects are looked at to plan a folder, and then used. They can take long to read. */
+const objectsRead = new WeakMap<BundleFile, Dump[]>();
+
 /** What the file holds, or why that cannot be read. */
 export async function contentOf({ storage }: Folder, file: BundleFile): Promise<Dump[] | Trouble> {
   if (file.path === null) {
@@ -55,7 +57,8 @@ export async function contentOf({ storage }: Folder, file: BundleFile): Promise<
     return new Trouble('there is no such regular file in the bundle', advice);
   }
   try {
-    const dumps = asNamed(file.name, await storage.dumps(file));
+    const dumps = objectsRead.get(file) ?? asNamed(file.name, await storage.dumps(file));
+    if (areApiObjects(dumps)) objectsRead.set(file, dumps);
     // In an answer, a broken dump counts only if it is the one picked.
     return (file.role !== 'answer' && dumps.find((dump) => dump.kind === 'broken')?.trouble) || dumps;
   } catch (error) {

@@ -54,12 +54,28 @@ export const NODE_LAYOUTS: Record<string, Layout> = {
       node: ['sos_commands/kubernetes/cluster-info/*-o_json_nodes'],
     },
   },
+  eks: {
+    marks: ['kubelet/kubelet_service.txt', 'var_log'],
+    places: { log: ['kubelet/kubelet.log'], config: ['kubelet/config.json'] },
+  },
+  rancher: {
+    marks: ['systeminfo/hostname'],
+    places: {
+      log: ['*/agent-logs/kubelet.log', 'journald/k3s', 'journald/k3s-agent', 'k8s/containerlogs/kubelet'],
+      node: ['*/kubectl/nodes.json'],
+    },
+  },
 };
 
 /** In the kubelet's directory it has the passwords of image registries. */
 export const NEVER_READ = 'config.json';
 
-export const HOST_NAME_FILES = ['etc/hostname', 'sos_commands/host/hostname', 'proc/sys/kernel/hostname'];
+export const HOST_NAME_FILES = [
+  'etc/hostname',
+  'sos_commands/host/hostname',
+  'proc/sys/kernel/hostname',
+  'systeminfo/hostname',
+];
 
 /** Its nodes are the folders in `nodes`. The places are of what they all share. */
 export const MUST_GATHER = {
@@ -72,6 +88,7 @@ export const MUST_GATHER = {
   places: {
     pods: ['namespaces/*/core/pods.yaml', 'namespaces/*/pods/*/*.yaml'],
     node: ['cluster-scoped-resources/core/nodes/*.yaml'],
+    events: ['namespaces/*/core/events.yaml'],
     any: [
       'namespaces/*/resource.k8s.io/resourceclaims.yaml',
       'namespaces/*/resource.k8s.io/resourceclaims/*.yaml',
@@ -80,4 +97,42 @@ export const MUST_GATHER = {
   } satisfies Places,
 };
 
-export const RECORD_ENTRIES = '*T*Z*.podres.json.gz';
+export interface ObjectLayout extends Pick<Layout, 'marks' | 'places'> {
+  /** It may have the pods of some namespaces only, unless it has one of these. */
+  wholeWith: string[];
+}
+
+/** A namespace of a cluster-info dump can have a name that marks a node's layout. */
+export const CLUSTER_DUMP_MARK = '*/replication-controllers.*';
+
+/** The layouts that have only the API server's objects. */
+export const OBJECT_LAYOUTS: Record<string, ObjectLayout> = {
+  clusterInfoDump: {
+    marks: [CLUSTER_DUMP_MARK, '*/pods.json', '*/pods.yaml'],
+    places: {
+      node: ['nodes.json', 'nodes.yaml'],
+      pods: ['*/pods.json', '*/pods.yaml'],
+      events: ['*/events.json', '*/events.yaml'],
+    },
+    wholeWith: ['kube-public'],
+  },
+  troubleshoot: {
+    marks: ['cluster-resources/nodes.json', 'cluster-resources/pods'],
+    places: {
+      node: ['cluster-resources/nodes.json'],
+      pods: ['cluster-resources/pods/*.json'],
+      events: ['cluster-resources/events/*.json'],
+    },
+    wholeWith: ['cluster-resources/pods/kube-public.json'],
+  },
+  mustGather: {
+    marks: ['cluster-scoped-resources/core/nodes', 'namespaces/*/core/pods.yaml'],
+    places: MUST_GATHER.places,
+    wholeWith: [],
+  },
+  gpuOperator: {
+    marks: ['gpu_operand_pods.yaml'],
+    places: { pods: ['gpu_operand_pods.yaml'] },
+    wholeWith: [],
+  },
+};

@@ -4,13 +4,15 @@ import { groupBy } from '../../model/collections.ts';
 import { Trouble } from '../../model/trouble.ts';
 import { NODE_FILE } from '../../store/node-directory.ts';
 import type { Dump } from '../file/dump.ts';
+import { areApiObjects } from '../file/dump.ts';
+import { UnrelatedDocument } from '../file/foreign.ts';
 import { type BundleFile, contentOf, fileIn } from './file.ts';
 import type { Folder } from './folder.ts';
 
 const BACKUP = /\.(?:json|ya?ml)(?:~|\.(?:bak|orig|tmp))$/;
 /** podres 0.1 set a node's earlier file aside under this name, and recorded the node as failed. */
 const SET_ASIDE = /\.json\.old$/;
-const NAMED_AS_OBJECTS = /(?:pod|node|claim|slice)s?(?:-?list)?$/i;
+const NAMED_AS_OBJECTS = /(?:pod|node|claim|slice|event)s?(?:-?list)?$/i;
 
 export interface LooseFiles {
   nodes: Map<string, BundleFile[]>;
@@ -52,10 +54,14 @@ async function worthOf(folder: Folder, files: BundleFile[]): Promise<Worth> {
   return WORTH.findLast((worth) => found.has(worth)) ?? 'other';
 }
 
-export async function sortLooseFiles(folder: Folder, names: string[], known: string[]): Promise<LooseFiles> {
-  const files = names
+function looseFilesIn(folder: Folder, names: string[]): BundleFile[] {
+  return names
     .filter((name) => !SET_ASIDE.test(name) && !BACKUP.test(name))
     .map((name) => fileIn(folder, name, mayBeAnswer(name) ? 'answer' : 'unknown'));
+}
+
+export async function sortLooseFiles(folder: Folder, names: string[], known: string[]): Promise<LooseFiles> {
+  const files = looseFilesIn(folder, names);
   await folder.storage.fetch(files);
   const stems = groupBy(files, stemOf);
   const owners = new Map<string, BundleFile[]>(known.map((node) => [node, []]));
@@ -80,4 +86,19 @@ export async function sortLooseFiles(folder: Folder, names: string[], known: str
     shared,
     passedOver: [...unowned, ...names.filter((name) => BACKUP.test(name))],
   };
+}
+
+/** The files of API objects, if no file can be a node's. In a folder of nodes, the first that it reads tells. */
+export async function apiObjectsAmong(folder: Folder, names: string[]): Promise<BundleFile[] | null> {
+  const files = looseFilesIn(folder, names);
+  await folder.storage.fetch(files);
+  const objects: BundleFile[] = [];
+  for (const file of files) {
+    const content = await contentOf(folder, file);
+    if (content instanceof Trouble) {
+      if (file.role === 'answer' && !(content instanceof UnrelatedDocument)) return null;
+    } else if (areApiObjects(content)) objects.push(file);
+    else if (content.some((dump) => worthOfDump(dump) !== 'evidence')) return null;
+  }
+  return objects.length > 0 ? objects : null;
 }

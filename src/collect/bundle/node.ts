@@ -8,6 +8,7 @@ import type { Gap, Snapshot } from '../../model/schema/snapshot.ts';
 import { newSnapshot } from '../../model/snapshot.ts';
 import { KubeletUnavailable, Trouble } from '../../model/trouble.ts';
 import type { Dump } from '../file/dump.ts';
+import { areApiObjects } from '../file/dump.ts';
 import { aboutFile } from '../file/name.ts';
 import type { DumpChoice } from '../file/pick.ts';
 import { snapshotIn, withoutUnwrittenClaims } from '../file/snapshot-in.ts';
@@ -110,4 +111,15 @@ export async function readBundleNode({ name, files, root }: NodePlan, bundle: Bu
   const snapshot = root ? await withTexts(root, () => withRootFiles(joined, root, bundle.readOptions)) : joined;
   if (answers.length === 0 && snapshot.reports.length === 0 && !snapshot.allocatable) throw withoutRecords(snapshot);
   return snapshot;
+}
+
+/** What a bundle without files of its nodes has of the API server's, and a gap for each file that is left out. */
+export async function apiObjectsIn(folder: Folder, files: BundleFile[]): Promise<{ dumps: Dump[]; gaps: Gap[] }> {
+  const { answers, evidence, gaps } = await contentsOf(folder, files);
+  // `[]` is a namespace without such objects.
+  const strays = answers.filter(({ dumps }) => dumps.some(({ kind }) => kind !== 'empty'));
+  return {
+    dumps: evidence.filter((dump) => areApiObjects([dump])),
+    gaps: [...gaps, ...strays.map(({ file }) => leftOut(file, 'it is not from the API server'))],
+  };
 }

@@ -1,21 +1,28 @@
 // From a bundle's names to its nodes, and the files of each.
 import { posix } from 'node:path';
-import { indexBy } from '../../model/collections.ts';
+import { without } from '../../model/collections.ts';
+import { newGap } from '../../model/gap.ts';
 import { someOf } from '../../model/phrases.ts';
+import type { Gap } from '../../model/schema/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
-import { BUNDLE_FILE, FAILURES_FILE, type RecordedFailure, readFailures } from '../../store/node-directory.ts';
-import { type BundleFile, fileIn } from './file.ts';
-import { type Folder, folderIn, matching, namesIn, textIn, withTexts } from './folder.ts';
+import { ENTRY } from '../../store/history-names.ts';
+import { FAILURES_FILE, type RecordedFailure, readFailures } from '../../store/node-directory.ts';
+import type { BundleFile } from './file.ts';
+import { type Folder, matching, namesIn, textIn, withTexts } from './folder.ts';
+import { HOST_NAME_FILES, MUST_GATHER, type ObjectLayout } from './layouts.ts';
+import { apiObjectsAmong, mayBeAnswer, sortLooseFiles } from './loose-files.ts';
 import {
-  HOST_NAME_FILES,
-  type Layout,
-  MUST_GATHER,
-  NEVER_READ,
-  NODE_LAYOUTS,
-  type Places,
-  RECORD_ENTRIES,
-} from './layouts.ts';
-import { mayBeAnswer, sortLooseFiles } from './loose-files.ts';
+  entriesIn,
+  filesAt,
+  gatheredNodesIn,
+  hasLayout,
+  hasNodeLayout,
+  hasReplies,
+  isOneNode,
+  layoutsOf,
+  objectLayoutOf,
+  type Wants,
+} from './recognise.ts';
 
 /** How many folders may lie around a bundle. */
 const MOST_WRAPPERS = 4;
@@ -34,53 +41,31 @@ export interface Plan {
   shared: BundleFile[];
   failures: RecordedFailure[];
   passedOver: string[];
-}
-
-/** Whether logs are wanted: they are most of a bundle, and `list` has no use for them. */
-type Wants = (kind: string) => boolean;
-
-function layoutsOf(folder: Folder): Layout[] {
-  return Object.values(NODE_LAYOUTS).filter(({ marks }) => marks.some((mark) => matching(folder, mark).length > 0));
-}
-
-/** podresources.json alone does not say that the folder is one node's: it may be one NODE.json among others. */
-function isOneNode(folder: Folder): boolean {
-  return layoutsOf(folder).some((layout) => layout !== NODE_LAYOUTS.nodeFolder);
-}
-
-function filesAt(folder: Folder, places: Places[], wants: Wants): BundleFile[] {
-  const files = places
-    .flatMap((each) => Object.entries(each))
-    .filter(([kind]) => wants(kind))
-    .flatMap(([, patterns]) => patterns.flatMap((pattern) => matching(folder, pattern)))
-    .filter((name) => name !== NEVER_READ)
-    .map((name) => fileIn(folder, name, name === BUNDLE_FILE ? 'answer' : 'evidence'));
-  return [...indexBy(files, ({ name }) => name).values()];
+  /** Set where no node has a file of its own, so that the shared API objects are the source. */
+  objects?: { gaps: Gap[] };
 }
 
 async function nodeIn(folder: Folder, wants: Wants): Promise<NodePlan> {
   const layouts = layoutsOf(folder);
   const root = layouts.some(({ isRoot }) => isRoot) ? folder : null;
-  const names = root ? await withTexts(root, () => HOST_NAME_FILES.flatMap((file) => textIn(root, file) ?? [])) : [];
+  const names = await withTexts(folder, () => HOST_NAME_FILES.flatMap((file) => textIn(folder, file) ?? []));
   const places = layouts.map((layout) => layout.places);
   return { name: names[0]?.toLowerCase() ?? null, files: filesAt(folder, places, wants), root };
 }
 
-function contentsOf(folder: Folder): { folders: Map<string, Folder>; files: string[] } {
-  const all = namesIn(folder).map((name) => [name, folderIn(folder, name)] as const);
-  return {
-    folders: new Map(all.flatMap(([name, inner]) => (inner && inner.path !== folder.path ? [[name, inner]] : []))),
-    files: all.flatMap(([name, inner]) => (inner ? [] : name)),
-  };
+function objectPlan(shared: BundleFile[], gaps: Gap[], passedOver: string[] = []): Plan {
+  return { isLone: false, nodes: [], shared, failures: [], passedOver, objects: { gaps } };
 }
 
-function hasReplies(folder: Folder): boolean {
-  return matching(folder, `*/${BUNDLE_FILE}`).length > 0;
+function objectsIn(folder: Folder, { places, wholeWith }: ObjectLayout, wants: Wants): Plan {
+  const isWhole = wholeWith.some((name) => matching(folder, name).length > 0);
+  const message = 'The bundle may have the pods of some namespaces only, and others may hold devices too.';
+  return objectPlan(filesAt(folder, [places], wants), isWhole ? [] : [newGap('cannot-tell', message)]);
 }
 
 async function fleetIn(folder: Folder, wants: Wants, ignored: string[] = []): Promise<Plan> {
   refuseRecord(folder);
-  const { folders, files } = contentsOf(folder);
+  const { folders, files } = entriesIn(folder);
   // Beside a folder with a reply, one without is a node whose capture failed.
   const areAllNodes = hasReplies(folder) || (ignored.length > 0 && !files.some(mayBeAnswer));
   const nodes = new Map<string, NodePlan>();
@@ -97,6 +82,15 @@ async function fleetIn(folder: Folder, wants: Wants, ignored: string[] = []): Pr
     nodes.set(nodeName, { ...node, name: nodeName, files: own });
   }
   const heeded = files.filter((name) => !ignored.includes(name));
+  const hasFailures = matching(folder, FAILURES_FILE).length > 0;
+  const objects = nodes.size === 0 && !hasFailures && (await apiObjectsAmong(folder, heeded));
+  if (objects) {
+    const others = without(
+      heeded,
+      objects.map(({ name }) => name),
+    );
+    return objectPlan(objects, [], [...passedOver, ...others]);
+  }
   const loose = await sortLooseFiles(folder, heeded, [...nodes.keys()]);
   for (const [name, own] of loose.nodes) {
     const node = nodes.get(name) ?? { name, files: [], root: null };
@@ -107,7 +101,7 @@ async function fleetIn(folder: Folder, wants: Wants, ignored: string[] = []): Pr
     isLone: false,
     nodes: [...nodes.values()],
     shared: loose.shared,
-    failures: matching(folder, FAILURES_FILE).length > 0 ? readFailures(record ?? '') : [],
+    failures: hasFailures ? readFailures(record ?? '') : [],
     passedOver: [...passedOver, ...loose.passedOver],
   };
 }
@@ -128,14 +122,6 @@ async function mustGatherIn(folder: Folder, nodes: Folder, wants: Wants): Promis
   };
 }
 
-function gatheredNodesIn(folder: Folder): Folder | null {
-  return hasReplies(folder) ? null : folderIn(folder, MUST_GATHER.nodes);
-}
-
-export function hasLayout(folder: Folder): boolean {
-  return isOneNode(folder) || gatheredNodesIn(folder) !== null;
-}
-
 /** The folders that have a layout, here or a little further down. Links can lead to one folder in many ways. */
 function bundlesIn(top: Folder, depth: number): Folder[] {
   const reached = new Map([[top.path, { folder: top, level: 0 }]]);
@@ -143,7 +129,7 @@ function bundlesIn(top: Folder, depth: number): Folder[] {
   for (const { folder, level } of reached.values()) {
     if (hasLayout(folder)) bundles.push(folder);
     else if (level < depth) {
-      for (const [name, inner] of contentsOf(folder).folders) {
+      for (const [name, inner] of entriesIn(folder).folders) {
         if (MUST_GATHER.objects.includes(name) || reached.has(inner.path)) continue;
         reached.set(inner.path, { folder: inner, level: level + 1 });
       }
@@ -154,7 +140,8 @@ function bundlesIn(top: Folder, depth: number): Folder[] {
 
 /** Its entries are moments of one node, and would pass for so many nodes. */
 function refuseRecord(folder: Folder): void {
-  if ([RECORD_ENTRIES, `*/${RECORD_ENTRIES}`].every((pattern) => matching(folder, pattern).length === 0)) return;
+  const names = ['*.gz', '*/*.gz'].flatMap((pattern) => matching(folder, pattern));
+  if (!names.some((name) => ENTRY.test(posix.basename(name)))) return;
   throw new Trouble(
     'it holds a record of `podres watch --record`',
     "Give podres the record's own directory, as DIR or DIR@TIME. Unpack an archive first:\n  tar -xf FILE",
@@ -163,9 +150,11 @@ function refuseRecord(folder: Folder): void {
 
 /** The bundle that this folder only wraps, as must-gather's top folder does. */
 function wrappedIn(folder: Folder, depth: number): Folder | null {
-  const { folders, files } = contentsOf(folder);
+  const { folders, files } = entriesIn(folder);
   if (files.some(mayBeAnswer) || hasReplies(folder) || matching(folder, FAILURES_FILE).length > 0) return null;
-  const [first, ...others] = bundlesIn(folder, depth);
+  const bundles = bundlesIn(folder, depth);
+  // Each image of a must-gather has a folder, and most have API objects alone.
+  const [first, ...others] = bundles.some(hasNodeLayout) ? bundles.filter(hasNodeLayout) : bundles;
   if (!first) return files.length === 0 && folders.size === 1 ? ([...folders.values()][0] ?? null) : null;
   if (others.length === 0) return first;
   if ([...folders.values()].some(isOneNode)) return null;
@@ -177,12 +166,15 @@ export async function planOf(folder: Folder, wants: Wants, depth = MOST_WRAPPERS
   if (isOneNode(folder))
     return { isLone: true, nodes: [await nodeIn(folder, wants)], shared: [], failures: [], passedOver: [] };
   const gathered = gatheredNodesIn(folder);
-  if (gathered) return mustGatherIn(folder, gathered, wants);
+  const plan = gathered && (await mustGatherIn(folder, gathered, wants));
+  const layout = plan?.nodes.some(({ files }) => files.length > 0) ? null : objectLayoutOf(folder);
+  if (layout) return objectsIn(folder, layout, wants);
+  if (plan) return plan;
   const wrapped = depth > 0 ? wrappedIn(folder, depth) : null;
   if (!wrapped) return fleetIn(folder, wants);
-  const plan = await planOf(wrapped, wants, depth - 1);
-  if (gatheredNodesIn(wrapped)) return plan;
+  const inner = await planOf(wrapped, wants, depth - 1);
+  if (gatheredNodesIn(wrapped) || inner.objects) return inner;
   // What lies beside one node may be another, whose copy failed.
   const [wayIn] = posix.relative(folder.path, wrapped.path).split('/');
-  return { ...plan, passedOver: [...plan.passedOver, ...namesIn(folder).filter((name) => name !== wayIn)] };
+  return { ...inner, passedOver: [...inner.passedOver, ...namesIn(folder).filter((name) => name !== wayIn)] };
 }

@@ -8,13 +8,15 @@ import { isDirectory } from '../../store/node-directory.ts';
 import { asLeftOver } from '../../store/snapshot-file.ts';
 import { savedFleet } from '../file/fleet.ts';
 import type { FileName } from '../file/name.ts';
+import { objectsSource } from '../objects/source.ts';
 import type { ReadOptions } from '../request.ts';
 import { type Source, savedNode } from '../source.ts';
 import { openArchive } from './archive.ts';
 import { openDirectory } from './directory.ts';
 import type { Folder } from './folder.ts';
-import { readBundleNode, sharing } from './node.ts';
-import { hasLayout, planOf } from './plan.ts';
+import { apiObjectsIn, readBundleNode, sharing } from './node.ts';
+import { planOf } from './plan.ts';
+import { hasLayout } from './recognise.ts';
 
 async function openFolder(path: string): Promise<Folder> {
   if (isDirectory(path)) return openDirectory(path);
@@ -44,6 +46,10 @@ export async function bundleSource({ path, pick }: FileName, readOptions: ReadOp
   const bundle = { folder, pick, readOptions, withShared: sharing(folder, plan.shared) };
   const gaps = passedOverGaps(plan.passedOver);
 
+  if (plan.objects) {
+    const objects = await apiObjectsIn(folder, plan.shared);
+    return { ...objectsSource(objects.dumps, [...plan.objects.gaps, ...objects.gaps], readOptions), gaps };
+  }
   const [first] = plan.nodes;
   if (plan.isLone && first) {
     let read: Promise<Snapshot> | undefined;

@@ -51,18 +51,21 @@ export async function windowsNodes({ kubectl }: Cluster): Promise<string[]> {
   return nodes.flatMap(({ name, operatingSystem }) => (operatingSystem === 'windows' ? name : []));
 }
 
+const WITHOUT_AGENTS =
+  'Add --no-agent to check, devices, get, snapshot or diff, to read what the API server knows. That installs nothing.';
+
 async function whyNoAgents({ agentNamespace: namespace, kubectl }: Cluster): Promise<Trouble> {
   const args = ['daemonset', AGENT_NAME, '-n', namespace, '--ignore-not-found', '-o', 'name'];
   const daemonSet = await unlessItFails(kubectl.get(args), Buffer.alloc(0));
   if (daemonSet.length > 0) {
     return new Trouble(
       `the DaemonSet ${namespace}/${AGENT_NAME} has no pods`,
-      `Pod Security or its node selector may be why: kubectl describe daemonset -n ${namespace} ${AGENT_NAME}`,
+      `${WITHOUT_AGENTS}\nPod Security or its node selector may be why: kubectl describe daemonset -n ${namespace} ${AGENT_NAME}`,
     );
   }
   return new Trouble(
     `there is no DaemonSet ${AGENT_NAME} in namespace ${namespace}`,
-    'Install it with `podres manifest | kubectl apply -f -`, or name its namespace with --agent-namespace.',
+    `${WITHOUT_AGENTS}\nFor the kubelet's word, install it with \`podres manifest | kubectl apply -f -\`, or name its namespace with --agent-namespace.`,
   );
 }
 

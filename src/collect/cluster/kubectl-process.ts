@@ -1,6 +1,7 @@
 // One running kubectl, and the waits for what it prints. No shell is involved.
 import { spawn } from 'node:child_process';
 import type { Socket } from 'node:net';
+import type { Writable } from 'node:stream';
 import { MAX_BYTES, MAX_BYTES_TEXT } from '../../model/limits.ts';
 import { formatDuration } from '../../model/quantity.ts';
 import { Interrupted, Trouble } from '../../model/trouble.ts';
@@ -12,6 +13,8 @@ const PROMPT_AFTER_MS = 500;
 const MOST_STDERR = 16_384;
 
 export interface Launch {
+  /** Takes the output as it comes, with no limit on its size. A read then gives none. */
+  output?: Writable;
   /** The context and kubeconfig. */
   globalArgs: string[];
   env: Record<string, string | undefined>;
@@ -78,12 +81,14 @@ export function startKubectl(args: string[], stdin: 'pipe' | 'inherit' | 'ignore
   adopt(child, interrupt);
   // kubectl may fail before it has read its input. Its status tells why.
   child.stdin?.on('error', () => {});
-  child.stdout?.on('data', (chunk: Buffer) => {
-    chunks.push(chunk);
-    size += chunk.length;
-    if (size > MAX_BYTES) giveUp(new Trouble(`kubectl's answer is larger than the limit of ${MAX_BYTES_TEXT}`));
-    else if (wait?.until === 'line' && chunk.includes('\n')) answer();
-  });
+  if (launch.output) child.stdout?.pipe(launch.output);
+  else
+    child.stdout?.on('data', (chunk: Buffer) => {
+      chunks.push(chunk);
+      size += chunk.length;
+      if (size > MAX_BYTES) giveUp(new Trouble(`kubectl's answer is larger than the limit of ${MAX_BYTES_TEXT}`));
+      else if (wait?.until === 'line' && chunk.includes('\n')) answer();
+    });
   child.stderr?.setEncoding('utf8').on('data', (text: string) => {
     stderr = (stderr + text).slice(-MOST_STDERR);
     clearTimeout(promptTimer);

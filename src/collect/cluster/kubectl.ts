@@ -1,5 +1,6 @@
 // kubectl carries every call to a cluster, with the user's own kubeconfig and credentials.
 import { fstatSync } from 'node:fs';
+import { PassThrough, type Writable } from 'node:stream';
 import { KubectlFailure } from './kubectl-errors.ts';
 import { type KubectlProcess, type Launch, startKubectl } from './kubectl-process.ts';
 
@@ -18,6 +19,8 @@ export interface KubectlSettings extends Pick<Launch, 'env' | 'signal'> {
 export interface Kubectl {
   /** `timeouts` is the limit, as a multiple of `--timeout`. */
   get(args: string[], timeouts?: number): Promise<Buffer>;
+  /** As `get`, for an answer of any size. */
+  stream<T>(args: string[], timeouts: number, read: (chunks: AsyncIterable<Buffer>) => Promise<T>): Promise<T>;
   /** It runs until it is closed. */
   exec(args: string[]): KubectlProcess;
 }
@@ -43,15 +46,16 @@ export function kubectlWith({ context, kubeconfig, env, signal, timeoutMs, tell 
   }
   const launch = { globalArgs, env, signal, prompt };
 
-  async function get(args: string[], timeouts = KUBECTL_TIMEOUTS): Promise<Buffer> {
+  async function get(args: string[], timeouts = KUBECTL_TIMEOUTS, output?: Writable): Promise<Buffer> {
     // Each further call would ask the user again.
     if (failedSignIn) throw failedSignIn;
     // A credential plugin may need the terminal. A pipe is podres's own input.
     const stdin = fstatSync(0).isCharacterDevice() ? 'inherit' : 'ignore';
     try {
-      const output = await startKubectl(['get', ...args], stdin, launch).read('end', timeoutMs * timeouts);
+      const running = startKubectl(['get', ...args], stdin, { ...launch, ...(output && { output }) });
+      const answer = await running.read('end', timeoutMs * timeouts);
       hasAnswered = true;
-      return output;
+      return answer;
     } catch (error) {
       const isAnswer = error instanceof KubectlFailure && /Error from server/.test(error.message);
       hasAnswered ||= isAnswer;
@@ -60,5 +64,20 @@ export function kubectlWith({ context, kubeconfig, env, signal, timeoutMs, tell 
     }
   }
 
-  return { get, exec: (args: string[]) => startKubectl(['exec', ...args], 'pipe', launch) };
+  async function stream<T>(
+    args: string[],
+    timeouts: number,
+    read: (chunks: AsyncIterable<Buffer>) => Promise<T>,
+  ): Promise<T> {
+    const output = new PassThrough();
+    // If the reader gives up, kubectl is let finish: its own failure is the better cause.
+    const reading = read(output.iterator({ destroyOnReturn: false })).finally(async () => {
+      for await (const _ of output);
+    });
+    const [ran] = await Promise.allSettled([get(args, timeouts, output).finally(() => output.end()), reading]);
+    if (ran.status === 'rejected') throw ran.reason;
+    return reading;
+  }
+
+  return { get, stream, exec: (args: string[]) => startKubectl(['exec', ...args], 'pipe', launch) };
 }

@@ -1,4 +1,5 @@
 import type { EvidenceValue } from '../../evidence/table.ts';
+import { EVIDENCE } from '../../evidence/table.ts';
 import type { WirePod } from '../../formats/wire/schema.ts';
 import type { Snapshot, SnapshotList } from '../../model/schema/snapshot.ts';
 import type { Api } from '../../model/snapshot.ts';
@@ -23,3 +24,8 @@ export type Dump = Content & {
   line: number | null;
   unknownFields: Set<string>;
 };
+
+/** Whether it is all from the API server: pods, Nodes, claims, slices and Events. */
+export function areApiObjects(dumps: Dump[]): boolean {
+  return dumps.every((dump) => dump.kind === 'evidence' && EVIDENCE[dump.evidenceValue.name].scope === 'cluster');
+}

@@ -2,9 +2,9 @@ import { readStream } from '../../formats/read-bytes.ts';
 import { peekExpanded } from '../../formats/streams.ts';
 import { HEAD_BYTES, readAsLines } from './as-lines.ts';
 import type { Dump } from './dump.ts';
+import { dumpsOfBytes } from './dumps-in.ts';
 import { foreignBytes } from './foreign.ts';
-import { joinLonePods } from './pick.ts';
-import { readDumps } from './read-dumps.ts';
+import { isLargeFileOfObjects, streamedObjects } from './streamed-objects.ts';
 
 /** Everything that a stream holds, also if it is gzip. Never empty. A log is never in memory as a whole. */
 export async function evidenceIn(stream: AsyncIterable<Buffer>): Promise<Dump[]> {
@@ -12,5 +12,6 @@ export async function evidenceIn(stream: AsyncIterable<Buffer>): Promise<Dump[]>
   // An archive can have a log in it.
   const foreign = foreignBytes(peeked.head);
   if (foreign) throw foreign;
-  return (await readAsLines(peeked)) ?? joinLonePods(await readDumps(await readStream(peeked.chunks)));
+  if (isLargeFileOfObjects(peeked)) return streamedObjects(peeked);
+  return (await readAsLines(peeked)) ?? dumpsOfBytes(await readStream(peeked.chunks));
 }

@@ -35,24 +35,65 @@ export function foreignBytes(bytes: Buffer): Trouble | null {
   );
 }
 
-const AS_JSON = 'Give the objects as JSON:\n  kubectl get pods -A -o json > pods.json';
+export const FROM_KUBECTL = 'podres check --all-nodes --no-agent';
 
-const TEXTS = [
-  { what: 'the output of `kubectl describe`', pattern: DESCRIPTION, advice: AS_JSON },
+export const WHAT_IS_READ =
+  "podres reads its snapshots, the kubelet's replies and checkpoints, and API objects as JSON or YAML. " +
+  `To start from kubectl alone:\n  ${FROM_KUBECTL}`;
+
+/** A whole document that is about something else, such as a list of Services. */
+export class UnrelatedDocument extends Trouble {
+  constructor(line: number) {
+    super(`line ${line}: this document is not about a kubelet's pods`, WHAT_IS_READ);
+  }
+}
+
+/** kubectl refuses the DRA kinds on a cluster that lacks them. */
+export function askForObjects(hasDra: boolean): string {
+  const dra = hasDra ? ',resourceclaims,resourceslices' : '';
+  return [
+    'Let podres ask the API server:',
+    `  ${FROM_KUBECTL}`,
+    'Or save the objects as JSON, and read that file:',
+    `  kubectl get pods,nodes,events${dra} -A -o json > cluster.json && podres check cluster.json`,
+  ].join('\n');
+}
+
+function asJson(head: string): string {
+  return askForObjects(/\bDRIVER\b|resource\.k8s\.io|\ballocated,reserved\b|ResourceClaim/.test(head));
+}
+
+function askForContainers(): string {
+  return `On the node, podres asks the runtime itself:\n  podres check\nOr save the containers as JSON, to give with --with:\n  ${INSPECT_ALL}`;
+}
+
+const TEXTS: { what: string; pattern: RegExp; advice(head: string): string }[] = [
+  { what: 'the output of `kubectl describe`', pattern: DESCRIPTION, advice: asJson },
   {
     what: 'a table from `kubectl get`, which lacks what podres needs',
     pattern: /^(?:NAMESPACE\s+)?NAME\s+[A-Z]{3}/,
-    advice: AS_JSON,
+    advice: asJson,
+  },
+  {
+    what: 'a journal with each entry on several lines',
+    pattern: /^\s+"__CURSOR" ?: /,
+    advice: () => 'Save it without `-o json-pretty`:\n  journalctl -u kubelet > kubelet.log',
   },
   {
     what: "one of podres's own tables",
     pattern: /^(?:NODE +)?NAMESPACE +POD +CONTAINER/,
-    advice: 'Save a node with `podres snapshot NAME`.',
+    advice: () => 'Save a node with `podres snapshot NAME`.',
   },
   {
     what: 'a table from `crictl`, which lacks what podres needs',
     pattern: /^(?:CONTAINER +IMAGE|POD ID +CREATED)/,
-    advice: `Give the containers as JSON:\n  ${INSPECT_ALL}`,
+    advice: askForContainers,
+  },
+  {
+    what: 'output of `crictl` that lacks what podres needs',
+    // `ps` and `pods` as JSON or YAML, `inspectp`, and `inspect -o table`.
+    pattern: /^(?: *"?state"?: "?(?:SANDBOX|CONTAINER)_|State: CONTAINER_)/,
+    advice: askForContainers,
   },
 ];
 
@@ -64,7 +105,7 @@ const HEAD = 1024 * 1024;
 export function foreignText(text: string): Trouble | null {
   const head = text.slice(0, HEAD);
   const known = TEXTS.find(({ pattern }) => new RegExp(pattern.source, 'm').test(head));
-  if (known) return new Trouble(`it is ${known.what}`, known.advice);
+  if (known) return new Trouble(`it is ${known.what}`, known.advice(head));
   const prefix = JSON_BEHIND_PREFIX.exec(head)?.[1];
   if (prefix === undefined) return null;
   return new Trouble(

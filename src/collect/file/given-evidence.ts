@@ -61,7 +61,7 @@ function checkUsable(dump: Dump, extent: Extent): void {
   if (extent === 'node' || (evidenceValue && EVIDENCE[evidenceValue.name].scope === 'cluster')) return;
   throw new Trouble(
     'it is about one node, and the source has many',
-    'With many nodes, --with takes only what the API server has, such as a pod list.',
+    'With many nodes, --with takes only what the API server has, such as a pod list. --node NAME picks one.',
   );
 }
 

@@ -4,22 +4,17 @@ import { toCleanText } from '../../formats/text.ts';
 import { Trouble } from '../../model/trouble.ts';
 import { readAsLines } from './as-lines.ts';
 import type { Dump } from './dump.ts';
-import { foreignBytes, foreignText } from './foreign.ts';
+import { foreignBytes, foreignText, UnrelatedDocument, WHAT_IS_READ } from './foreign.ts';
 import { isRawReply, readRawReply } from './raw-reply.ts';
 import { type Scan, scanText } from './scan.ts';
 import { wholeDumps } from './wholeness.ts';
 
-const WHAT_IS_READ =
-  'podres reads its snapshots, List, Get and allocatable replies (JSON, YAML, protobuf, Go logs), ' +
-  "the kubelet's checkpoints and, with --with, evidence such as a pod list.";
-
 function nothingFound({ text, unrelatedLine }: Scan): Trouble {
   if (text.trim() === '') return new Trouble('it has only white space', WHAT_IS_READ);
-  const cause =
-    unrelatedLine === null
-      ? 'no line of it begins a dump that podres knows'
-      : `line ${unrelatedLine}: this document is not about a kubelet's pods`;
-  return foreignText(text) ?? new Trouble(cause, WHAT_IS_READ);
+  const foreign = foreignText(text);
+  if (foreign) return foreign;
+  if (unrelatedLine !== null) return new UnrelatedDocument(unrelatedLine);
+  return new Trouble('no line of it begins a dump that podres knows', WHAT_IS_READ);
 }
 
 async function findDumps(bytes: Buffer): Promise<Dump[]> {

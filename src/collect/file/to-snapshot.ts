@@ -51,7 +51,7 @@ function sourceOf(dump: Dump, pickedApi: Api | null): Snapshot {
       if (dump.kind !== 'evidence' || standsForNode(dump.evidenceValue)) return withDump(newSnapshot({}), dump);
       throw new Trouble(
         `it is ${EVIDENCE_TITLES[dump.evidenceValue.name]}, which does not say what the kubelet records`,
-        'Give it as evidence, with --with FILE, beside a live node, a reply or a checkpoint.',
+        `Give it as evidence, with --with. On its node:\n  podres check --with FILE\nOr beside what the API server has of that node:\n  podres check --node NODE --no-agent --with FILE`,
       );
   }
 }
@@ -77,7 +77,7 @@ function joined(snapshot: Snapshot, dump: Dump): Snapshot {
   if (dump.kind === 'listReply' && isOtherApi) return withListing(snapshot, api, podsOf(dump.pods, api));
   throw new Trouble(
     `it cannot be added to a node (${describeDump(dump)})`,
-    '--with takes evidence such as a pod list or a checkpoint, or the List of the other API as FILE@v1alpha1.',
+    'Give a reply or a snapshot as the SOURCE. --with takes evidence such as a pod list or a checkpoint, or the List of the other API as FILE@v1alpha1.',
   );
 }
 

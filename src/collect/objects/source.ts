@@ -1,0 +1,33 @@
+// Saved API objects as a source.
+import { EVIDENCE_TITLES } from '../../model/evidence.ts';
+import { allOf } from '../../model/phrases.ts';
+import type { Gap } from '../../model/schema/snapshot.ts';
+import { Trouble } from '../../model/trouble.ts';
+import type { Dump } from '../file/dump.ts';
+import { askForObjects } from '../file/foreign.ts';
+import { evidenceValuesOf } from '../file/to-snapshot.ts';
+import type { ReadOptions } from '../request.ts';
+import { type NodeSource, type Source, savedNode } from '../source.ts';
+import { type ClusterObjects, clusterObjects } from './nodes.ts';
+
+/** They are on no node, so only `get` has a use for them. */
+function unscheduledPods(objects: ClusterObjects, { needs }: ReadOptions): NodeSource[] {
+  return needs.pod && objects.hasUnscheduledPods ? [savedNode(null, () => objects.snapshotOf(null))] : [];
+}
+
+export function objectsSource(dumps: Dump[], gaps: Gap[], readOptions: ReadOptions): Source {
+  const evidenceValues = evidenceValuesOf(dumps);
+  const objects = clusterObjects(evidenceValues, gaps, null);
+  const extent = objects.names.length > 1 ? 'fleet' : 'node';
+  const nodes = [
+    ...objects.names.map((name) => savedNode(extent === 'fleet' ? name : null, () => objects.snapshotOf(name))),
+    ...unscheduledPods(objects, readOptions),
+  ];
+  if (nodes.length > 0) return { sourceKind: 'file', extent, nodes };
+  const read = allOf(evidenceValues.map(({ name }) => EVIDENCE_TITLES[name]));
+  const cause = objects.hasUnscheduledPods
+    ? 'none of its pods is on a node yet'
+    : `there is no node in ${read || 'it'}`;
+  const left = gaps.map(({ message }) => message);
+  throw new Trouble(cause, [...left, askForObjects(false)].join('\n'));
+}

@@ -3,6 +3,8 @@
 import { isHiddenByV1, isTerminal } from '../model/pod.ts';
 import type { RuntimeContainer } from '../model/schema/runtime.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
+import { kubeletAge } from '../model/snapshot.ts';
+import { TRANSIT_MS } from './age.ts';
 import type { ContainerRow, PodRow } from './rows.ts';
 
 /** What a runtime gives a container that it finds dead after a reboot. */
@@ -25,12 +27,18 @@ function hasEndedInRuntime({ sandbox, status, containers }: PodRow, { evidence }
   return runs.length > 0 && runs.every(({ state, exitCode }) => state === 'exited' && exitCode !== EXIT_CODE_UNKNOWN);
 }
 
+/** List and the pod list both have it, so a runtime's silence is no proof. Only a reboot empties a runtime. */
+function isUntraced({ pod, status, attempts }: ContainerRow, snapshot: Snapshot): boolean {
+  const isYoung = (kubeletAge(snapshot) ?? TRANSIT_MS) < TRANSIT_MS;
+  return attempts.length === 0 && status?.state === 'running' && Boolean(pod.record?.listedBy.length) && !isYoung;
+}
+
 /** Of one container or, if that is null, of any. */
-function isRunning(pod: PodRow, container: ContainerRow | null, { evidence }: Snapshot): boolean | null {
+function isRunning(pod: PodRow, container: ContainerRow | null, snapshot: Snapshot): boolean | null {
   if (pod.isFinished) return false;
   const meant = container ? [container] : pod.containers;
-  if (meant.some(runningAttempt)) return true;
-  if (evidence.runtime?.isWhole || container?.attempts.length) return false;
+  if (meant.some((each) => runningAttempt(each) || isUntraced(each, snapshot))) return true;
+  if (snapshot.evidence.runtime?.isWhole || container?.attempts.length) return false;
   if (meant.some(({ status }) => status?.state)) return meant.some(({ status }) => status?.state === 'running');
   return pod.phase === null ? null : pod.phase === 'Running' && container?.status?.role !== 'init';
 }
@@ -52,9 +60,12 @@ export function addContainerState(container: ContainerRow, snapshot: Snapshot): 
   return container;
 }
 
-/** A pod list may be of one namespace, or of some labels. It proves an absence only where it has all that List has. */
+/**
+ * A pod list may be of one namespace, or of some labels. It proves an absence only where it has all that List has.
+ * The Pods API proves none: it is the kubelet's word again.
+ */
 function absenceProver({ podList, filters }: Snapshot, pods: PodRow[]): (pod: PodRow) => boolean {
-  if (!podList || filters.length > 0) return () => false;
+  if (!podList || filters.length > 0 || podList.some(({ isFromKubelet }) => isFromKubelet)) return () => false;
   const hasAll = pods.every(({ record, name, status }) => !record || name === null || status);
   const covered = new Set(podList.map(({ namespace }) => namespace));
   return (pod: PodRow): boolean => !pod.status && (hasAll || covered.has(pod.namespace ?? ''));

@@ -31,6 +31,8 @@ it.each([
     false,
     true,
   ],
+  ['a runtime without a trace of it', { ...lives({}), ...pods('Running', specs({})) }, false, true],
+  ['a runtime that has seen it exit', { ...lives({ a: [exited(255)] }), ...pods('Running', specs({})) }, false, false],
   ['a phase', pods('Running'), false, true],
   ['a last phase', pods('Failed'), true, false],
   ['a state', pods('Running', specs({ state: 'waiting' })), false, false],
@@ -41,6 +43,11 @@ it.each([
   expect([main.pod.isFinished, main.isRunning]).toEqual([isFinished, isRunning]);
 });
 
+it('believes an empty runtime over the pod list while the kubelet is young', () => {
+  const young = { ...listed, capturedAt: '2026-03-01T11:01:00.000Z' };
+  expect(podTable(given(young, { ...lives({}), ...pods('Running', specs({})) })).pods[0].isRunning).toBe(false);
+});
+
 const ofOtherNamespace = { ...listed, podList: [status('x', 'Running', { namespace: 'other' })] };
 
 it.each([
@@ -48,6 +55,7 @@ it.each([
   ['a pod list without it', given(listed, pods('Running')), true],
   ['a pod list with it', given(listed, { pods: [status('a', 'Running'), status('b', 'Running')] }), false],
   ['a pod list in which it has ended', given(listed, { pods: [status('a', 'Running'), status('b', 'Failed')] }), true],
+  ['the Pods API', given(listed, pods('Running', { isFromKubelet: true })), false],
   ['a pod list of another namespace', ofOtherNamespace, false],
   ['a filtered pod list', filtered(given(listed, pods('Running')), { pod: 'a' }), false],
   ['a runtime without it', given(listed, lives({ a: [{}] })), true],

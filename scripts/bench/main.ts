@@ -3,6 +3,7 @@ import { execFileSync, spawnSync } from 'node:child_process';
 import { cpus, totalmem } from 'node:os';
 import { join } from 'node:path';
 import { buildSync } from 'esbuild';
+import { clusterRows } from './cluster.ts';
 import { runningContainers } from './containers.ts';
 import { benchNode } from './nodes.ts';
 import { HEADER, idleRow, LINEAR, mebibytes, type Program, seconds, sizeRow, timeRow, times } from './row.ts';
@@ -145,6 +146,7 @@ try {
   console.log(HEADER);
   for (const rows of [executableRows, startUpRows, runtimeRows, bareCallsRow, grpcurlRows, growthAndIdleRows, fleetRow])
     await rows();
+  await clusterRows(executable);
 } finally {
   clearStage();
 }

@@ -4,6 +4,9 @@ import { CUT_IT_DOWN, TOO_LARGE } from '../formats/read-bytes.ts';
 import { MAX_BYTES } from '../model/limits.ts';
 import { causeOf, errorCode, Trouble } from '../model/trouble.ts';
 
+/** With Node's 64 KiB, a large file of API objects takes a quarter longer. */
+const CHUNK_BYTES = 256 * 1024;
+
 export function unreadableFile(error: unknown): Trouble {
   if (error instanceof Trouble) return error;
   const advice =
@@ -31,7 +34,7 @@ export function readRegularFile(path: string): Buffer {
 
 export async function* chunksOfFile(path: string): AsyncGenerator<Buffer> {
   try {
-    yield* createReadStream(path);
+    yield* createReadStream(path, { highWaterMark: CHUNK_BYTES });
   } catch (error) {
     throw unreadableFile(error);
   }

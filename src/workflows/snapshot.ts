@@ -1,20 +1,21 @@
 // Saving a source as a file, a directory of nodes or standard output.
 
-import { statSync } from 'node:fs';
+import { readdirSync, statSync } from 'node:fs';
 import { extname, join } from 'node:path';
 import type { Coverage } from '../analysis/report/analysis.ts';
 import { coverageOf } from '../analysis/report/analysis.ts';
 import { dumpsIn } from '../collect/file/dumps-in.ts';
 import type { Environment, ReadOptions } from '../collect/request.ts';
 import type { NodeSource, Source } from '../collect/source.ts';
-import { indexBy } from '../model/collections.ts';
+import { compareText, indexBy } from '../model/collections.ts';
 import { MAX_BYTES, MAX_BYTES_TEXT } from '../model/limits.ts';
-import type { NodeFailure, Snapshot, SnapshotList } from '../model/schema/snapshot.ts';
+import type { Gap, NodeFailure, Snapshot, SnapshotList } from '../model/schema/snapshot.ts';
 import { snapshotDocument } from '../model/snapshot.ts';
 import { Interrupted, Trouble } from '../model/trouble.ts';
 import { toJson } from '../render/data.ts';
 import { openCaptureDirectory, refuseTakenDirectory } from '../store/capture-directory.ts';
 import { isDirectory } from '../store/node-directory.ts';
+import type { Redaction } from '../store/redact/index.ts';
 import { alreadyExists, isTaken, saveFile } from '../store/save-file.ts';
 import { asLeftOver } from '../store/snapshot-file.ts';
 import { readNode, withLog } from './read-node.ts';
@@ -28,7 +29,14 @@ const WOULD_REPLACE = 'The earlier snapshot was kept. To save the node as it is 
 export interface Destination {
   name: string | undefined;
   existing: 'refuse' | 'replace';
+  redaction?: Redaction;
 }
+
+const UNCHANGED: Redaction = {
+  node: String,
+  snapshot: (snapshot: Snapshot) => snapshot,
+  failure: (failure: NodeFailure) => failure,
+};
 
 export interface Captured extends Coverage {
   podCount: number;
@@ -37,7 +45,8 @@ export interface Captured extends Coverage {
 }
 
 export interface Capture {
-  take(node: NodeSource): Promise<Captured>;
+  /** `gapsOf` gives the gaps that the result is to have: by default, what could not be read. */
+  take(node: NodeSource, gapsOf?: (snapshot: Snapshot) => Gap[]): Promise<Captured>;
   /** Gives the path, or null if no node was read and an earlier file was left alone. */
   finish(failures: NodeFailure[], writeOut: (text: string) => void): string | null;
 }
@@ -61,7 +70,7 @@ interface Keeper {
 }
 
 function taker(source: Source, readOptions: ReadOptions, { hasEarlier, keep }: Keeper): Capture['take'] {
-  return async (node: NodeSource): Promise<Captured> => {
+  return async (node: NodeSource, gapsOf = ({ gaps }: Snapshot): Gap[] => gaps): Promise<Captured> => {
     let unsettled: Trouble | null = null;
     const bare = await readNode(node, source, readOptions).catch((error: unknown) => {
       if (!(error instanceof Unsettled)) throw error;
@@ -76,7 +85,7 @@ function taker(source: Source, readOptions: ReadOptions, { hasEarlier, keep }: K
     keep(snapshot, node);
     // A signal that came while a file was written takes effect here.
     await new Promise(setImmediate);
-    return { ...coverageOf(snapshot, snapshot.gaps), podCount: snapshot.pods.length, unsettled };
+    return { ...coverageOf(snapshot, gapsOf(snapshot)), podCount: snapshot.pods.length, unsettled };
   };
 }
 
@@ -91,19 +100,21 @@ function readableJson(document: Snapshot | SnapshotList): string {
   return text;
 }
 
-function directoryCapture(source: Source, path: string, { existing }: Destination, readOptions: ReadOptions): Capture {
+function directoryCapture(source: Source, path: string, destination: Destination, readOptions: ReadOptions): Capture {
+  const { existing, redaction = UNCHANGED } = destination;
+  if (destination.redaction && isDirectory(path) && readdirSync(path).length > 0)
+    throw new Trouble(`${path} has files already, which may have the real names`, 'Give --redact a new directory.');
   if (existing === 'refuse') refuseTakenDirectory(path);
-  const directory = openCaptureDirectory(
-    path,
-    source.nodes.flatMap(({ name }) => name ?? []),
-  );
+  const nameOf = ({ name }: NodeSource): string => redaction.node(name ?? '');
+  const directory = openCaptureDirectory(path, source.nodes.filter(({ name }) => name !== null).map(nameOf));
   return {
     take: taker(source, readOptions, {
-      hasEarlier: ({ name }: NodeSource) => directory.has(name ?? ''),
-      keep: (snapshot: Snapshot, { name }: NodeSource) => directory.save(name ?? '', readableJson(snapshot)),
+      hasEarlier: (node: NodeSource) => directory.has(nameOf(node)),
+      keep: (snapshot: Snapshot, node: NodeSource) =>
+        directory.save(nameOf(node), readableJson(redaction.snapshot(snapshot))),
     }),
     finish(failures: NodeFailure[]): string {
-      directory.finish(failures);
+      directory.finish(failures.map(redaction.failure));
       return path;
     },
   };
@@ -119,14 +130,16 @@ async function snapshotsIn(path: string, { environment }: ReadOptions): Promise<
 
 async function fileCapture(
   source: Source,
-  { name, existing }: Destination,
+  { name, existing, redaction = UNCHANGED }: Destination,
   readOptions: ReadOptions,
 ): Promise<Capture> {
   const named = name === undefined ? undefined : filePath(name);
   const isReplacing = named !== undefined && named !== STDOUT && isTaken(named);
   // Said before any wait, and checked again when the file is written.
   if (isReplacing && existing === 'refuse') throw alreadyExists(named);
-  const earlier = isReplacing && source.extent === 'fleet' ? await snapshotsIn(named, readOptions) : null;
+  // What a redacted file replaces may have the real names, so nothing of it is carried over.
+  const keepsEarlier = isReplacing && source.extent === 'fleet' && redaction === UNCHANGED;
+  const earlier = keepsEarlier ? await snapshotsIn(named, readOptions) : null;
   const snapshots = new Map<string | null, Snapshot>();
   let bytes = 0;
   return {
@@ -136,7 +149,7 @@ async function fileCapture(
         if (source.extent === 'fleet') bytes += Buffer.byteLength(toJson({ items: [snapshot] }));
         // Reading the other nodes would be in vain.
         withinLimit(bytes, USE_A_DIRECTORY, Interrupted);
-        snapshots.set(node.name, snapshot);
+        snapshots.set(node.name, redaction.snapshot(snapshot));
       },
     }),
     finish(failures: NodeFailure[], writeOut: (text: string) => void): string | null {
@@ -146,7 +159,9 @@ async function fileCapture(
         if (snapshot) snapshots.set(failure.node, asLeftOver(snapshot, failure));
       }
       const items = source.nodes.flatMap((node) => snapshots.get(node.name) ?? []);
-      const text = readableJson(snapshotDocument(items, failures, source.extent));
+      const failed = failures.map(redaction.failure);
+      if (redaction !== UNCHANGED) for (const list of [items, failed]) list.sort((a, b) => compareText(a.node, b.node));
+      const text = readableJson(snapshotDocument(items, failed, source.extent));
       const path = named ?? defaultPath(items[0]?.node, readOptions.environment);
       if (path === STDOUT) writeOut(text);
       else saveFile(path, text, existing === 'replace');

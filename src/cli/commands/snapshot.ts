@@ -1,9 +1,14 @@
+import { randomUUID } from 'node:crypto';
 import { Argument, Option } from 'commander';
+import { checkNode } from '../../analysis/checks/run.ts';
 import { LIVE, openSource } from '../../collect/open.ts';
 import { EVERYTHING } from '../../collect/request.ts';
+import type { NodeSource } from '../../collect/source.ts';
 import { sum } from '../../model/collections.ts';
 import { counted } from '../../model/phrases.ts';
+import type { Gap, Snapshot } from '../../model/schema/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
+import { redactionWith } from '../../store/redact/index.ts';
 import type { Outcome } from '../../workflows/each-node.ts';
 import type { Captured } from '../../workflows/snapshot.ts';
 import { openCapture, STDOUT } from '../../workflows/snapshot.ts';
@@ -17,7 +22,9 @@ import { runJob } from '../job.ts';
 import { tellGaps } from '../pod-output.ts';
 import { readOptionsOf } from '../request.ts';
 
-type Flags = SourceFlags & RequireFlags & { from?: string; force?: boolean };
+type Flags = SourceFlags & RequireFlags & { from?: string; force?: boolean; redact?: boolean };
+
+const RANDOM_KEY = 'The stand-ins are random. For snapshots that can be compared, set PODRES_REDACT_KEY to a secret.';
 
 async function snapshot(invocation: Invocation<Flags>): Promise<ExitStatus> {
   const {
@@ -33,18 +40,29 @@ async function snapshot(invocation: Invocation<Flags>): Promise<ExitStatus> {
   }
   const readOptions = readOptionsOf(invocation, EVERYTHING);
   const source = await openSource(flags.from, readOptions);
-  const capture = await openCapture(source, { name, existing: flags.force ? 'replace' : 'refuse' }, readOptions);
+  const key = context.env.PODRES_REDACT_KEY;
+  const redaction = flags.redact ? redactionWith(key || randomUUID()) : undefined;
+  const capture = await openCapture(
+    source,
+    { name, existing: flags.force ? 'replace' : 'refuse', redaction },
+    readOptions,
+  );
+  // A snapshot is complete if `check` would find no gap in it.
+  const mustBeComplete = flags.require?.includes('complete');
+  const gapsOf = (taken: Snapshot): Gap[] => (mustBeComplete ? checkNode(taken) : taken).gaps;
   return runJob<Captured>(invocation, {
     source,
     readOptions,
     words: () => ['snapshot', name],
-    onNode: capture.take,
+    onNode: (node: NodeSource) => capture.take(node, gapsOf),
     conclude({ results, failures }: Outcome<Captured>): ExitStatus {
       const path = capture.finish(failures, context.stdout.write);
       const pods = counted(sum(results.map(({ podCount }) => podCount)), 'pod');
       const nodes = source.extent === 'fleet' ? ` on ${counted(results.length, 'node')}` : '';
       const failed = failures.length > 0 ? `; ${counted(failures.length, 'node')} failed` : '';
-      tellGaps(context, results, source);
+      // An unmet requirement tells the gaps itself.
+      if (!mustBeComplete) tellGaps(context, results, source);
+      if (redaction && !key) context.tell(RANDOM_KEY);
       if (path === null) context.tell(`No node could be read, so ${name} keeps what it had.`);
       else if (path !== STDOUT) context.tell(`Saved ${pods}${nodes} in ${path}${failed}`);
       return FINE;
@@ -60,11 +78,13 @@ export const command: CommandSpec<Flags> = {
     'kubectl get pods -A -o json | podres snapshot before --with -',
     'podres snapshot before --all-nodes',
     'podres snapshot - --from build-log.txt',
+    'podres snapshot report --redact',
   ],
   arguments: () => [new Argument('[name]', 'NAME.json, a directory for many nodes, or - for stdout')],
   options: () => [
     new Option('--from <source>', SOURCE_HELP),
     new Option('--force', 'replace a snapshot that exists'),
+    new Option('--redact', 'replace names, UIDs and UUIDs with stand-ins; also see PODRES_REDACT_KEY'),
     requireFlag(),
     ...kubeletFlags(EVERYTHING, [waitFlag(), runtimeFlag()]),
     ...clusterFlags(),

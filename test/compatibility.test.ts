@@ -74,6 +74,8 @@ describe('what 76006bf saved', () => {
       'allocation-gained',
       'kubelet-down',
       'kubelet-up',
+      // The record's made-up machine has one of the two GPUs that are offered.
+      'device-gone',
     ]);
     expect(stderr).not.toContain('left out');
   });

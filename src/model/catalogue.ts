@@ -33,7 +33,7 @@ export const CATALOGUE = catalogue({
     severity: 'fault',
     in: 'both',
     meaning:
-      'Two pods have one exclusive device or CPU. The runtime proves it where it was read. Otherwise the kubelet lists one ID twice, or has given away what another pod lost. It says "probably" where the pod that lost the device may have finished. It is a warning for checkpoint entries that may be dead, and for two DRA claims that podres has not read.',
+      'Two pods have one exclusive device or CPU, also under two names or as a device and its part. The runtime proves it where it was read. Otherwise the kubelet lists one ID twice, or has given away what another pod lost. It says "probably" where the pod that lost the device may have finished. It is a warning for checkpoint entries that may be dead, and for two DRA claims that podres has not read.',
     remedy: 'Recreate the pod that the kubelet has forgotten, or else one of the two.',
     subsumes: ['unrecorded-device', 'orphan-container', 'request-unmet', 'allocation-gained'],
   },
@@ -72,7 +72,8 @@ export const CATALOGUE = catalogue({
   'unrecorded-device': {
     severity: 'fault',
     in: 'both',
-    meaning: 'A running container has an exclusive device that the kubelet does not record for it.',
+    meaning:
+      'A running container has an exclusive device that the kubelet does not record for it. The cause is `self-assigned` where its pod asks for no such device.',
     remedy: 'The kubelet can give the device to another pod. Recreate this pod before it does.',
     subsumes: ['request-unmet'],
   },
@@ -82,6 +83,28 @@ export const CATALOGUE = catalogue({
     meaning:
       'A running container asked for more devices than the kubelet records for it, or lacks a DRA claim while List reports claims. `count` is the shortfall. It is a warning for pinned CPUs and memory. A resource that no plugin is known to provide gets one note for the whole node.',
     remedy: 'The kubelet has forgotten the allocation and can give the same devices to another pod. Recreate this pod.',
+  },
+  'start-blocked': {
+    severity: 'fault',
+    in: 'both',
+    meaning:
+      'A container cannot start because of its device or claim. `cause` says why: the DRA driver is not registered, it refuses to prepare the claim, or the CDI file is gone. The error comes from the pod list, the Events or the kubelet\'s log. It says "probably" where only a claim that has been unprepared for two minutes shows it.',
+    remedy: 'Mend the cause that the hint names. The kubelet tries again by itself.',
+  },
+  'device-missing': {
+    severity: 'fault',
+    in: 'both',
+    meaning:
+      "A running container lacks a device that the kubelet records for it, or its cgroup forbids it. podres sees the cgroup's rules on cgroup v1 only.",
+    remedy: 'See the log of the plugin or DRA driver, and then recreate the pod.',
+  },
+  'device-gone': {
+    severity: 'fault',
+    in: 'both',
+    meaning:
+      'A pod holds an NVIDIA GPU or a PCI device that the machine no longer lists. It is a warning where the device is only offered.',
+    remedy: 'See dmesg for an Xid error or a failed PCI link. Drain the node before you reset the device or reboot.',
+    transientMs: 3000,
   },
   'unexpected-pod': {
     severity: 'fault',
@@ -132,14 +155,46 @@ export const CATALOGUE = catalogue({
   'device-not-allocatable': {
     severity: 'warning',
     in: 'check',
-    meaning: 'A pod holds a device that the node no longer offers: it is unhealthy or gone, or its plugin is down.',
+    meaning:
+      'A pod holds a device that the node no longer offers: it is unhealthy or gone, or its plugin is down. A DRA device also counts if it is tainted, or if its driver calls it unhealthy.',
     remedy: "The device is unhealthy or gone: see its plugin's log and dmesg. The pod can fail at the next restart.",
   },
   'unhealthy-devices': {
     severity: 'warning',
     in: 'check',
-    meaning: "The Node's capacity of a plugin's resource is more than its allocatable.",
+    meaning:
+      "A plugin has more devices than it offers, the Node names a plugin's resource and has none of it, or a free DRA device is tainted or unhealthy. `ids` names the devices where podres can. It is a note for a resource that only counts, such as KubeVirt's.",
     remedy: "See the plugin's log and dmesg.",
+  },
+  'device-not-offered': {
+    severity: 'warning',
+    in: 'check',
+    meaning:
+      'The machine has an NVIDIA GPU that no plugin and no DRA driver offers. It is a note where nothing shows that Kubernetes is meant to have it. A GPU whose MIG devices or shares are offered is left out.',
+    remedy: "The plugin has left it out, or calls it unhealthy: see the plugin's log and dmesg.",
+  },
+  'offered-twice': {
+    severity: 'warning',
+    in: 'both',
+    meaning:
+      'Two plugins, pools or DRA drivers offer one device, known by its UUID or PCI address. Two pods can then be given it.',
+    remedy: 'Have only one of them offer the device.',
+    transientMs: 3000,
+  },
+  'release-blocked': {
+    severity: 'warning',
+    in: 'both',
+    meaning:
+      'A pod is two minutes past its deletion deadline, runs nothing, and still keeps a device. An error about its claim counts at once.',
+    remedy: "`kubectl describe pod` and the kubelet's log say what holds it up, such as a volume or a DRA driver.",
+  },
+  unaccounted: {
+    severity: 'warning',
+    in: 'check',
+    meaning:
+      'A device or container has none of the healthy shapes, and no other finding explains it. The message says what disagrees.',
+    remedy: 'Check again, to rule out evidence of different moments. If it stays, keep a snapshot for a bug report.',
+    transientMs: 3000,
   },
   'restart-risk': {
     severity: 'warning',
@@ -167,7 +222,8 @@ export const CATALOGUE = catalogue({
   'allocatable-changed': {
     severity: 'warning',
     in: 'diff',
-    meaning: 'The node offers less than before. It is a note if the node offers more. Pinned CPUs do not count.',
+    meaning:
+      'The node offers less than before. That includes the devices of ResourceSlices. It is a note if the node offers more. Pinned CPUs do not count.',
     remedy: "Devices come and go with their health and with their plugin: see the plugin's pod and log.",
     transientMs: 10_000,
   },
@@ -247,7 +303,8 @@ export const CATALOGUE = catalogue({
   'sees-all-devices': {
     severity: 'note',
     in: 'check',
-    meaning: 'An unprivileged container asks the runtime for all GPUs, whatever it holds.',
+    meaning:
+      "A container asks the runtime for all GPUs, whatever it holds, or is privileged and holds a GPU. The variable counts only on a node where NVIDIA's toolkit obeys it.",
     remedy:
       'Monitoring pods do this on purpose. For others, remove NVIDIA_VISIBLE_DEVICES=all from the pod or its image.',
   },

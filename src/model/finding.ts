@@ -25,6 +25,7 @@ export const CAUSES = [
   'prepare-failed',
   'cdi-missing',
   'self-assigned',
+  'offered-twice',
   'version-changed',
 ] as const;
 export type Cause = (typeof CAUSES)[number];

@@ -39,3 +39,8 @@ export function isAdmissionFailure(reason: string | null): boolean {
 export function podOf({ namespace, pod, uid }: RuntimeContainer): PodIdentity {
   return { namespace, name: pod, uid };
 }
+
+/** By the kubelet, or by the pod list where the kubelet was not asked. */
+export function podCountOf({ reports, pods, podList }: Snapshot): number {
+  return (reports.length > 0 ? pods : (podList ?? [])).length;
+}

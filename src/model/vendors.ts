@@ -19,6 +19,8 @@ export interface Vendor {
   node?: RegExp;
   /** Nodes that its CDI spec adds to those, and that another vendor's devices have too. */
   extraNode?: RegExp;
+  /** Its DRA driver, where that adds `node` for each device. */
+  driver?: RegExp;
   /** IDs that are one share of a device. The first group is the device. */
   share?: RegExp;
   /** Like `share`, but the plugin may hand out another device than the ID names. */
@@ -40,6 +42,7 @@ export const VENDORS: Vendor[] = [
     cdi: /^(?:k8s\.device-plugin\.|management\.|runtime\.)?nvidia\.com\/gpu=(.+)$/,
     node: /^\/dev\/nvidia(?:-caps\/nvidia-cap)?\d+$/,
     extraNode: /^\/dev\/dri\//,
+    driver: /^gpu\.nvidia\.com$/,
     share: /^(.+)::\d+$/,
   },
   // GKE's plugin for NVIDIA GPUs, whose IDs are the names of their nodes.
@@ -54,6 +57,7 @@ export const VENDORS: Vendor[] = [
   {
     resource: /^(?:amd|gpu\.intel)\.com\//,
     node: /^\/dev\/dri\/renderD\d+$/,
+    driver: /^gpu\.(?:amd|intel)\.com$/,
     share: /^(card\d+)-\d+$/,
     counter: /^gpu\.intel\.com\/.*monitoring$/,
   },
@@ -69,6 +73,9 @@ export const VENDORS: Vendor[] = [
   { name: /^Dev-\d+$/, mount: /^\/tmp\/(Dev-\d+)$/ },
 ];
 
+export const CDI_NAME = /^[\w.-]+\/[\w.-]+=[\w.:-]+$/;
+
+export const NVIDIA_NODE = /^\/dev\/nvidia\d+$/;
 const MIG_CAPABILITY = /^\/dev\/nvidia-caps\/nvidia-cap(\d+)$/;
 
 function firstGroup(id: string, field: 'share' | 'token'): string | null {
@@ -111,7 +118,7 @@ export function withoutMigParents(nodes: string[]): string[] {
   if (!nodes.some((path) => MIG_CAPABILITY.test(path))) return nodes;
   return nodes.filter((path) => {
     const minor = Number(MIG_CAPABILITY.exec(path)?.[1]);
-    return Number.isNaN(minor) ? !/^\/dev\/nvidia\d+$/.test(path) : minor > 3 && minor % 9 !== 3;
+    return Number.isNaN(minor) ? !NVIDIA_NODE.test(path) : minor > 3 && minor % 9 !== 3;
   });
 }
 
@@ -126,4 +133,33 @@ export function isNumber(name: string): boolean {
 
 export function hasDeviceRefs(given: Given | null): given is Given {
   return given !== null && given.deviceNames.length + given.deviceNodes.length > 0;
+}
+
+/** Older NVIDIA plugins, and GKE's, name the GPU in the ID of a MIG device. */
+export function migParentOf(id: string): string | null {
+  return /^(?:MIG-(?=GPU-))?(GPU-[^/]+|nvidia\d+)\/(?:gi)?\d/.exec(id)?.[1] ?? null;
+}
+
+export function nodeOfDriver(driver: string): RegExp | undefined {
+  return VENDORS.find((vendor) => vendor.driver?.test(driver))?.node;
+}
+
+/** A GPU driver gives these in place of the GPU's own node. */
+export function isPartOrVfioNode(path: string): boolean {
+  return MIG_CAPABILITY.test(path) || path.startsWith('/dev/vfio/');
+}
+
+/** Whether a container's `deviceNames` would have this CDI name as it is. */
+export function isKeptCdiName(name: string): boolean {
+  return CDI_NAME.test(name) && !VENDORS.some(({ cdi }) => cdi?.test(name));
+}
+
+/** A network driver's slices lose an interface while a pod has it, because it is then in the pod's namespace. */
+export function withdrawsHeldDevices(driver: string): boolean {
+  return /(?:^|\.)net$|network/.test(driver);
+}
+
+/** Whether no other device of the machine can have it, under whichever resource. */
+export function isUniqueName(name: string): boolean {
+  return isGpuUuid(name) || isPciAddress(name) || name.startsWith('/dev/');
 }

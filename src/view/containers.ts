@@ -26,6 +26,7 @@ export function newContainerRow(pod: PodRow, name: string | null): ContainerRow 
     recorded: [],
     claimed: [],
     given: [],
+    missing: [],
     cpuset: null,
   };
 }

@@ -1,71 +1,129 @@
-// The table of devices: each with who offers it, for whom it is recorded, and who was given it.
+// The table of devices: each once, under all its names. Only a name that is unique on a machine ties two IDs together.
 
-import { type Allocation, deviceKey, devicesIn, pooledId } from '../model/allocation.ts';
-import { flatMapped, keyOf } from '../model/collections.ts';
-import { normaliseDevices } from '../model/normalise.ts';
-import { recordedPods } from '../model/pod.ts';
+import { groupBy, keyOf, sortedText, unique, without } from '../model/collections.ts';
+import type { DeviceAliases, Hardware } from '../model/schema/hardware.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
-import { sliceDevices } from './claims/offered.ts';
-import { unlistedAllocations } from './containers.ts';
-import { offeredDevices } from './offered.ts';
-import type { ContainerRow, DeviceId, GivenUse, PodRow, Use } from './rows.ts';
+import { isGpuUuid, isPciAddress, migParentOf, NVIDIA_NODE, parentOf } from '../model/vendors.ts';
+import { claimedNodes } from './claims/nodes.ts';
+import type { OfferedDevice } from './claims/offered.ts';
+import type { DeviceId, DeviceRow } from './rows.ts';
 
-function usesOf(container: ContainerRow, allocation: Allocation): Use[] {
-  return allocation.kind === 'devices' ? allocation.ids.map((id) => ({ container, allocation, id })) : [];
+export function newDeviceRow(names: string[] = []): DeviceRow {
+  return { names, ids: [], hardware: null, isPresent: null, parent: null, hasParts: false };
 }
 
-export function deviceIdsOf(snapshot: Snapshot, pods: PodRow[], given: GivenUse[]): DeviceId[] {
-  const offered = offeredDevices(snapshot);
-  const rows = new Map<string, DeviceId>();
-  const rowOf = (kind: DeviceId['kind'], resource: string, id: string, key = deviceKey({ resource, id })): DeviceId => {
-    let row = rows.get(key);
-    if (row) return row;
-    const isOffered = (kind === 'devices' ? offered : snapshot.evidence.slices) ? false : null;
-    row = {
-      kind,
-      resource,
-      id,
-      numaNodes: [],
-      isNamed: true,
-      isOffered,
-      slice: null,
-      recorded: [],
-      stale: [],
-      claimed: [],
-      claims: [],
-      given: [],
-    };
-    rows.set(key, row);
+export function isNvidiaGpu({ names, model }: DeviceAliases): boolean {
+  return model !== null || names.some((name) => isGpuUuid(name) || NVIDIA_NODE.test(name));
+}
+
+/** `own` stand for this device alone, and `parent` for the device that it is a part of. */
+interface UniqueNames {
+  own: string[];
+  parent: string[];
+}
+
+const NONE: UniqueNames = { own: [], parent: [] };
+
+/** GKE's and Intel's IDs are the last part of a device node. */
+function pluginNames({ id, isExclusive, isNamed }: DeviceId, nodes: Map<string, string>): UniqueNames {
+  if (!isNamed) return id.startsWith('/') ? { own: [id], parent: [] } : NONE;
+  const namesOf = (name: string | null): string[] => {
+    if (name === null) return [];
+    const node = nodes.get(name);
+    return isGpuUuid(name) || isPciAddress(name) ? [name] : node ? [node] : [];
+  };
+  const shareOf = parentOf(id);
+  const migParent = migParentOf(shareOf ?? id);
+  if (shareOf !== null && !isExclusive) return { own: [], parent: namesOf(migParent ?? shareOf) };
+  return { own: namesOf(shareOf ?? id), parent: namesOf(migParent) };
+}
+
+/** A driver can give one UUID or PCI address to several devices: they are then partitions, or ways to use one device. */
+function sliceNamer(slices: OfferedDevice[]): (slice: OfferedDevice) => UniqueNames {
+  // Older snapshots have the names without saying which is which.
+  const namesOf = ({ uuid, pciAddress, aliases, parentUuid }: OfferedDevice): string[] =>
+    (uuid ?? pciAddress ?? parentUuid) ? [uuid, pciAddress].flatMap((name) => name ?? []) : aliases;
+  const wholes = slices.filter(({ parentUuid }) => parentUuid === null);
+  const users = groupBy(
+    wholes.flatMap((slice) => namesOf(slice).map((name) => keyOf(slice.resource, name))),
+    String,
+  );
+  return (slice: OfferedDevice): UniqueNames => {
+    if (slice.parentUuid !== null) return { own: slice.uuid ? [slice.uuid] : [], parent: [slice.parentUuid] };
+    const names = namesOf(slice);
+    const parent = names.filter((name) => (users.get(keyOf(slice.resource, name))?.length ?? 0) > 1);
+    return { own: without(names, parent), parent };
+  };
+}
+
+/** Without its slice, the one GPU node of a container with one such claimed device tells which device that is. */
+function namesByNode({ claimed, resource }: DeviceId): UniqueNames {
+  const own = claimed.flatMap(({ container }) => {
+    const ids = unique(container.claimed.flatMap((use) => (use.allocation.resource === resource ? use.id : [])));
+    const nodes = claimedNodes(container, resource) ?? [];
+    return ids.length === 1 && nodes.length === 1 ? nodes : [];
+  });
+  return { own: own.slice(0, 1), parent: [] };
+}
+
+/** Only NVIDIA's driver lists all its GPUs, and only once it has read the UUID of each. */
+function presenceTest(hardware: Hardware | undefined): (row: DeviceRow) => boolean | null {
+  const gpus = hardware?.deviceAliases.filter(isNvidiaGpu) ?? [];
+  const listsGpus = gpus.length > 0 && gpus.every(({ names }) => names.some(isGpuUuid));
+  const absent = new Set(hardware?.absentPciAddresses);
+  return ({ hardware: own, names, parent }: DeviceRow): boolean | null => {
+    if (parent?.isPresent === false) return false;
+    const lacksUuid = names.some((name) => name.startsWith('GPU-') && !own?.names.includes(name));
+    if ((listsGpus && lacksUuid) || names.some((name) => absent.has(name))) return false;
+    return own ? true : null;
+  };
+}
+
+export function deviceTable(ids: DeviceId[], snapshot: Snapshot): DeviceRow[] {
+  const { hardware } = snapshot.evidence;
+  const aliases = hardware?.deviceAliases ?? [];
+  const byName = new Map<string, DeviceRow>();
+  // An IOMMU group's node can be that of several devices.
+  const uses = groupBy(
+    aliases.flatMap(({ names }) => names),
+    String,
+  );
+  for (const each of aliases) {
+    const row = { ...newDeviceRow([each.pciAddress, ...each.names]), hardware: each };
+    for (const name of row.names) if ((uses.get(name)?.length ?? 1) === 1) byName.set(name, row);
+  }
+  const paths = [...byName.keys()].filter((name) => /^\/dev\/.*[a-z]\d+$/.test(name));
+  const nodes = new Map(paths.map((path) => [path.slice(path.lastIndexOf('/') + 1), path]));
+  const rowOf = (names: string[]): DeviceRow => {
+    const row = names.map((name) => byName.get(name)).find(Boolean) ?? newDeviceRow();
+    for (const name of names.filter((each) => !byName.has(each))) {
+      byName.set(name, row);
+      row.names.push(name);
+    }
     return row;
   };
 
-  for (const { resource, id } of offered ?? []) rowOf('devices', resource, id).isOffered = true;
-  for (const { resource, id, numaNodes } of normaliseDevices(devicesIn(recordedPods(snapshot))))
-    rowOf('devices', resource, id).numaNodes = numaNodes;
-  // Old kubelets put devices without topology on node 0 in List, so the allocatable reply is believed first.
-  for (const { resource, id, numaNodes } of snapshot.allocatable?.devices ?? [])
-    rowOf('devices', resource, id).numaNodes = numaNodes;
-  for (const slice of sliceDevices(snapshot).values())
-    Object.assign(rowOf('claims', slice.resource, slice.id), { slice, isOffered: true, numaNodes: slice.numaNodes });
-  for (const claim of snapshot.evidence.claims ?? [])
-    for (const device of claim.devices) rowOf('claims', device.driver, pooledId(device)).claims.push(claim);
+  const namesOfSlice = sliceNamer(ids.flatMap(({ slice }) => slice ?? []));
+  const rows = new Set(aliases.filter(isNvidiaGpu).map(({ pciAddress }) => rowOf([pciAddress])));
+  for (const id of ids) {
+    const isDra = id.kind === 'claims' && id.isNamed;
+    const { own, parent } = isDra ? (id.slice ? namesOfSlice(id.slice) : namesByNode(id)) : pluginNames(id, nodes);
+    if (own.length > 0) id.row = rowOf(own);
+    id.row.ids.push(id);
+    rows.add(id.row);
+    if (parent.length === 0) continue;
+    id.row.parent = rowOf(parent);
+    id.row.parent.hasParts = true;
+  }
+  const isPresent = presenceTest(hardware);
+  for (const row of rows) {
+    if (row.parent) row.parent.isPresent = isPresent(row.parent);
+    row.isPresent = isPresent(row);
+  }
+  return [...rows];
+}
 
-  for (const pod of pods) {
-    const listed = flatMapped(pod.containers, (each) =>
-      flatMapped(each.listed, (allocation) => usesOf(each, allocation)),
-    );
-    const unlisted = pod.record && !pod.isFinished ? unlistedAllocations(pod).flatMap((pair) => usesOf(...pair)) : [];
-    for (const use of [...listed, ...unlisted])
-      rowOf('devices', use.allocation.resource, use.id)[pod.isFinished ? 'stale' : 'recorded'].push(use);
-    for (const { claimed } of pod.containers)
-      for (const use of claimed) rowOf('claims', use.allocation.resource, use.id).claimed.push(use);
-  }
-  // The runtime names a share by its device, so it cannot tell one share from another.
-  for (const use of given.filter(({ isExclusive, isNamed }) => isExclusive !== false || !isNamed)) {
-    // A device node is one device, whichever resource it was taken to be of.
-    const row = rowOf(use.kind, use.resource, use.id, use.isNamed ? undefined : keyOf(null, use.id));
-    row.isNamed = use.isNamed;
-    row.given.push(use);
-  }
-  return [...rows.values()];
+/** All that it goes by, sorted. */
+export function namesOfDevice({ row, id }: DeviceId): string[] {
+  return row.names.length === 0 ? [id] : sortedText([...row.names, ...row.ids.map((each) => each.id)]);
 }

@@ -6,6 +6,7 @@ import { checkpointOf } from '../model/checkpoint.ts';
 import { groupsOf, keyOf } from '../model/collections.ts';
 import { asksForClaims } from '../model/dra.ts';
 import { isTerminal } from '../model/pod.ts';
+import type { ContainerStatus } from '../model/schema/pod-list.ts';
 import type { RuntimeContainer } from '../model/schema/runtime.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
 import type { ResourceKind } from '../model/snapshot.ts';
@@ -41,6 +42,15 @@ function recordTest(container: ContainerRow): (device: GivenDevice) => boolean {
       : container.recorded.some(({ resource }) => device.resources.includes(resource));
 }
 
+/** The kubelet gives a pod only what it asks for, so the pod or its image names this device by itself. */
+function isSelfAssigned({ status }: PodRow, { kind, resources }: GivenDevice): boolean {
+  const containers = kind === 'devices' ? (status?.containers ?? []) : [];
+  const mayHaveAsked = (container: ContainerStatus): boolean =>
+    asksForClaims(container) ||
+    container.requests.some(({ resource, count }) => count > 0 && resources.includes(resource));
+  return containers.length > 0 && !containers.some(mayHaveAsked);
+}
+
 /** Fills the `given` cells, and gives them all in the order of `devices`. */
 export function addGiven(devices: GivenDevice[], containers: ContainerRow[], snapshot: Snapshot): GivenUse[] {
   const rows = new Map(containers.flatMap((row) => row.attempts.map((attempt) => [attempt, row] as const)));
@@ -56,6 +66,7 @@ export function addGiven(devices: GivenDevice[], containers: ContainerRow[], sna
         return isListComplete && !cameAfterList(pod, attempt, snapshot) ? 'orphaned' : 'unknown';
       if (pod.record && pod.isFinished) return 'ending';
       if (isRecorded(device)) return 'recorded';
+      if (isSelfAssigned(pod, device)) return 'self-assigned';
       return knowsRecord(container, kind, snapshot) ? 'forgotten' : 'unknown';
     };
     const uses = group
@@ -68,7 +79,7 @@ export function addGiven(devices: GivenDevice[], containers: ContainerRow[], sna
 }
 
 export function isUnrecorded({ record }: GivenUse): boolean {
-  return record === 'forgotten' || record === 'orphaned';
+  return record === 'forgotten' || record === 'self-assigned' || record === 'orphaned';
 }
 
 /** Whether it is just one of the kubelet's IDs. */

@@ -6,13 +6,20 @@ import { evidenceOf } from '../model/evidence.ts';
 import type { Evidence, Snapshot } from '../model/schema/snapshot.ts';
 import { momentOf } from './age.ts';
 import { addClaimed } from './claims/claimed.ts';
+import { givenByClaims } from './claims/nodes.ts';
 import { addCpusets, unlistedAllocations } from './containers.ts';
 import { type Pool, sharedPools, withoutPools } from './cpu-pool.ts';
-import { deviceIdsOf } from './devices.ts';
+import { deviceIdsOf } from './device-ids.ts';
+import { deviceTable } from './devices.ts';
 import { type Sight, sightOf } from './given/devices.ts';
+import { offersOf } from './given/offers.ts';
 import { addGiven } from './given-cell.ts';
+import { addMissing } from './missing.ts';
+import { pluginResources } from './offered.ts';
+import { type Plugin, pluginsOf } from './plugins.ts';
 import { livePods, type PodTable, podTable } from './pods.ts';
-import type { ContainerRow, DeviceId, GivenUse } from './rows.ts';
+import { addProblems } from './problems.ts';
+import type { ContainerRow, DeviceId, DeviceRow, GivenUse } from './rows.ts';
 
 export interface NodeView extends PodTable {
   /** Without the shared CPU pool. */
@@ -22,7 +29,12 @@ export interface NodeView extends PodTable {
   moment: number;
   pools: Pool[];
   containers: ContainerRow[];
-  readonly devices: DeviceId[];
+  readonly devices: DeviceRow[];
+  /** The `ids` of all the devices. */
+  readonly deviceIds: DeviceId[];
+  readonly plugins: Plugin[];
+  /** An extended resource that is not among these is a mere number on the Node, or comes from DRA. */
+  readonly pluginResources: Set<string>;
   /** All the `given` cells. */
   given: GivenUse[];
   /** What List, or the checkpoints in its place, has for the pods that have not finished. */
@@ -43,18 +55,44 @@ export function viewOf(listed: Snapshot, pools = sharedPools(listed)): NodeView 
   const { runtime } = snapshot.evidence;
   const sight = runtime ? sightOf(runtime, snapshot) : null;
   const given = sight ? addGiven(sight.devices, containers, snapshot) : [];
-  let devices: DeviceId[] | undefined;
+  addMissing(containers, sight, snapshot);
+  const moment = momentOf(snapshot);
+  addProblems(table, snapshot, moment);
+  let devices: { ids: DeviceId[]; rows: DeviceRow[] } | undefined;
+  let plugins: Plugin[] | undefined;
+  let resources: Set<string> | undefined;
+  // BEFORE's devices are seldom asked for, and a node can have 100,000.
+  function joinDevices(): NonNullable<typeof devices> {
+    if (devices) return devices;
+    const ids = deviceIdsOf(
+      snapshot,
+      table.pods,
+      [...given, ...givenByClaims(containers)],
+      sight?.offers ?? offersOf(snapshot),
+    );
+    devices = { ids, rows: deviceTable(ids, snapshot) };
+    return devices;
+  }
   return {
     ...table,
     snapshot,
     evidence: evidenceOf(snapshot),
-    moment: momentOf(snapshot),
+    moment,
     pools,
     containers,
-    // BEFORE's devices are seldom asked for, and a node can have 100,000.
-    get devices(): DeviceId[] {
-      devices ??= deviceIdsOf(snapshot, table.pods, given);
-      return devices;
+    get devices(): DeviceRow[] {
+      return joinDevices().rows;
+    },
+    get deviceIds(): DeviceId[] {
+      return joinDevices().ids;
+    },
+    get plugins(): Plugin[] {
+      plugins ??= pluginsOf(this);
+      return plugins;
+    },
+    get pluginResources(): Set<string> {
+      resources ??= new Set(pluginResources(snapshot));
+      return resources;
     },
     given,
     allocations: flatMapped(containers, ({ pod, listed }) => (pod.isFinished ? [] : listed)),

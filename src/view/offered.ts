@@ -5,10 +5,19 @@ import { checkpointOf } from '../model/checkpoint.ts';
 import { groupBy } from '../model/collections.ts';
 import type { Allocatable, Device } from '../model/schema/list.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
+import { isGpuUuid } from '../model/vendors.ts';
 
-function registeredDevices(snapshot: Snapshot): Device[] | null {
+export function registeredDevices(snapshot: Snapshot): Device[] | null {
   const registered = checkpointOf(snapshot, 'devices')?.registered;
   return registered?.flatMap(({ resource, ids }) => ids.map((id) => ({ resource, id, numaNodes: [] }))) ?? null;
+}
+
+/** The checkpoint keeps a plugin that has gone for five minutes. The Node hears of it within seconds. */
+function withoutLostPlugins(devices: Device[], { evidence }: Snapshot): Device[] {
+  const lost = new Set(
+    evidence.node?.[0]?.resources.flatMap(({ resource, allocatable }) => (allocatable === 0 ? resource : [])),
+  );
+  return lost.size === 0 ? devices : devices.filter(({ resource }) => !lost.has(resource));
 }
 
 /**
@@ -24,7 +33,9 @@ export function unrepliedDevices(snapshot: Snapshot): Device[] {
   const placed = held.filter(({ numaNodes }) => numaNodes.length > 0);
   const placedResources = new Set(placed.map(({ resource }) => resource));
   const accounted = new Set([...replied, ...placed].map(deviceKey));
-  return registered.filter(({ resource, id }) => {
+  return withoutLostPlugins(registered, snapshot).filter(({ resource, id }) => {
+    // NVIDIA's plugin gives a NUMA node or no topology, never an empty one.
+    if (resource.startsWith('nvidia.com/') && isGpuUuid(id)) return false;
     const sibling = byResource.get(resource)?.[0];
     return (
       !accounted.has(deviceKey({ resource, id })) &&
@@ -50,7 +61,9 @@ export function healthyAllocatable(snapshot: Snapshot): Allocatable | null {
 /** What the node offers: the allocatable reply, completed or replaced by the device checkpoint. */
 export function offeredDevices(snapshot: Snapshot): Device[] | null {
   const allocatable = healthyAllocatable(snapshot);
-  return allocatable ? [...allocatable.devices, ...unrepliedDevices(snapshot)] : registeredDevices(snapshot);
+  if (allocatable) return [...allocatable.devices, ...unrepliedDevices(snapshot)];
+  const registered = registeredDevices(snapshot);
+  return registered && withoutLostPlugins(registered, snapshot);
 }
 
 /** An extended resource can also be a mere number on the Node, for which no device is ever assigned. */

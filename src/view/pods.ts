@@ -31,6 +31,7 @@ function newRow({ namespace, name, uid }: PodIdentity): PodRow {
     isRunning: null,
     isGone: false,
     isReplaced: false,
+    problem: null,
     containers: [],
   };
 }
@@ -118,4 +119,9 @@ export function likelyIdentity(pod: PodRow): PodIdentity {
 
 export function unfinishedPods(snapshot: Snapshot): Pod[] {
   return livePods(podTable(snapshot)).map(({ record }) => record);
+}
+
+/** Also by the pod list alone, where the kubelet was not asked. */
+export function isKnownToLive(pod: PodRow): boolean {
+  return isConfirmedLive(pod) || (!pod.record && pod.status !== null && !pod.isFinished);
 }

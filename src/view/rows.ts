@@ -1,8 +1,11 @@
 // The rows of the two tables. A cell is null where its witness was not read, or cannot tell.
 
-import type { Allocation, DeviceUse } from '../model/allocation.ts';
+import type { Allocation, DeviceUse, Resources } from '../model/allocation.ts';
+import type { EvidenceName } from '../model/evidence.ts';
 import type { PodIdentity } from '../model/identity.ts';
 import type { AllocatedDevice, ClaimStatus } from '../model/schema/dra.ts';
+import type { DeviceProblem } from '../model/schema/events.ts';
+import type { DeviceAliases } from '../model/schema/hardware.ts';
 import type { Container, Device, Pod } from '../model/schema/list.ts';
 import type { ContainerStatus, PodStatus } from '../model/schema/pod-list.ts';
 import type { RuntimeContainer, RuntimePod } from '../model/schema/runtime.ts';
@@ -30,6 +33,8 @@ export interface PodRow extends PodIdentity {
   isGone: boolean;
   /** Whether the kubelet lists another pod under its name, as after a StatefulSet's pod was force-deleted. */
   isReplaced: boolean;
+  /** The error about a device or claim that keeps it from starting or ending. */
+  problem: (DeviceProblem & { witness: EvidenceName; container: string | null }) | null;
   containers: ContainerRow[];
 }
 
@@ -56,8 +61,14 @@ export interface ContainerRow {
   claimed: ClaimUse[];
   /** What the runtime shows in it while it runs. */
   given: GivenUse[];
+  missing: Missing[];
   /** Where it may run. The cgroup is what the kernel obeys, so that counts before the runtime. */
   cpuset: { cpus: string; witness: 'runtime' | 'hardware' } | null;
+}
+
+/** What is recorded for a running container, and what the runtime did not give it or its cgroup forbids. */
+export interface Missing extends Resources {
+  witness: 'runtime' | 'hardware';
 }
 
 /** One ID in the hands of one container. */
@@ -71,6 +82,7 @@ export interface ClaimUse extends Use {
   /** False before 1.31, when a device had CDI names only. */
   hasName: boolean;
   shareId: string | null;
+  cdi: string[];
   /** The ResourceClaim's word on it. Null where that was not read, or lacks the device. */
   allocated: AllocatedDevice | null;
   /** List shows a container with its whole claim. It has only the devices of the requests that it names. */
@@ -81,10 +93,11 @@ export interface GivenUse extends Omit<GivenDevice, 'container'> {
   container: ContainerRow;
   attempt: RuntimeContainer;
   /**
-   * Against the kubelet's record. `forgotten`: it has the pod, and does not record this for it. `orphaned`: it no
-   * longer has the pod. `ending`: it counts the pod as finished. `unknown`: the source cannot say.
+   * Against the kubelet's record. `forgotten`: it has the pod, and does not record this for it. `self-assigned`: the
+   * pod never asked for such a device. `orphaned`: it no longer has the pod. `ending`: it counts the pod as finished.
+   * `unknown`: the source cannot say.
    */
-  record: 'recorded' | 'forgotten' | 'orphaned' | 'ending' | 'unknown';
+  record: 'recorded' | 'forgotten' | 'self-assigned' | 'orphaned' | 'ending' | 'unknown';
 }
 
 /** A device under one of the names by which the kubelet hands it out. */
@@ -92,7 +105,14 @@ export interface DeviceId extends Device {
   kind: 'devices' | 'claims';
   /** False where `id` is a device node or a GPU's number, because nothing says what the kubelet calls it. */
   isNamed: boolean;
+  row: DeviceRow;
+  /** False for a share, and for an ID that only counts. */
+  isExclusive: boolean;
   isOffered: boolean | null;
+  /** Whether the kubelet has had it from its plugin, as healthy or not. */
+  isRegistered: boolean;
+  /** Who calls a DRA device unhealthy. A plugin's unhealthy device is not offered. */
+  unhealthyBy: EvidenceName | null;
   /** A DRA device as its driver describes it. */
   slice: OfferedDevice | null;
   /** For the pods that have not finished. */
@@ -103,4 +123,15 @@ export interface DeviceId extends Device {
   /** A claim keeps its devices until the scheduler takes them back, whether or not a pod runs with it. */
   claims: ClaimStatus[];
   given: GivenUse[];
+}
+
+/** One device, under all its names. A part of a device has a row of its own. */
+export interface DeviceRow {
+  /** Those that are unique on a machine: its UUID, PCI address, device nodes and interfaces. */
+  names: string[];
+  ids: DeviceId[];
+  hardware: DeviceAliases | null;
+  isPresent: boolean | null;
+  parent: DeviceRow | null;
+  hasParts: boolean;
 }

@@ -21,7 +21,7 @@ describe('the verdict', () => {
     expect(
       (await runIn(scratch({ healthy }), 'check healthy -n ns --timeout 5s --fail-on=note')).stdout.split('\n'),
     ).toEqual([
-      'Read: List and allocatable. Not read: the pod list, the checkpoints and the container runtime.',
+      'Read: List and allocatable. Not read: the pod list, the checkpoints, the container runtime and the Node.',
       'To add the pod list: kubectl get pods -A --field-selector spec.nodeName=n1 -o json | ' +
         'podres check healthy --namespace ns --timeout 5s --fail-on note --with -',
       'No finding in what was read of 1 pod.',
@@ -31,9 +31,9 @@ describe('the verdict', () => {
 
   it('has every remedy when wide, and every gap as data', async () => {
     const folder = scratch({ healthy });
-    expect((await runIn(folder, 'check healthy -o wide')).stdout.match(/^To add /gm)).toHaveLength(3);
+    expect((await runIn(folder, 'check healthy -o wide')).stdout.match(/^To add /gm)).toHaveLength(4);
     const { evidence, gaps, caveats } = await jsonIn(folder, 'check healthy');
-    expect([evidence, caveats.length]).toEqual([['list', 'allocatable'], 3]);
+    expect([evidence, caveats.length]).toEqual([['list', 'allocatable'], 4]);
     expect(gaps).toContainEqual({
       code: 'evidence-missing',
       evidence: 'pods',

@@ -1,3 +1,4 @@
+// Fires when a device is recorded for a live pod, and is not offered or is unhealthy.
 import { describeResources } from '../../model/allocation.ts';
 import { groupsOf, unique, without } from '../../model/collections.ts';
 import { holderLabel, newFinding } from '../../model/finding.ts';
@@ -5,33 +6,53 @@ import { cannotTell, missingEvidence } from '../../model/gap.ts';
 import { someOf } from '../../model/phrases.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Gap } from '../../model/schema/snapshot.ts';
+import { isRecent } from '../../view/age.ts';
 import { holderOfRow } from '../../view/containers.ts';
 import type { NodeView } from '../../view/index.ts';
 import { offeredDevices, unrepliedDevices } from '../../view/offered.ts';
-import { isConfirmedLive } from '../../view/pods.ts';
+import { pluginOf } from '../../view/plugins.ts';
+import { isKnownToLive } from '../../view/pods.ts';
+import type { DeviceId } from '../../view/rows.ts';
 import { defineCheck } from './check.ts';
+import { ailmentOf } from './unhealthy-devices.ts';
 
-function devicesNotAllocatable({ snapshot, devices }: NodeView): Finding[] {
-  const uses = devices
-    .flatMap(({ kind, isOffered, recorded }) => (kind === 'devices' && isOffered === false ? recorded : []))
-    .filter(({ container }) => container.record !== null && isConfirmedLive(container.pod));
-  if (uses.length === 0) return [];
-  const offeredResources = new Set(devices.flatMap(({ resource, isOffered }) => (isOffered ? resource : [])));
+function hintOf({ kind, resource, unhealthyBy }: DeviceId, view: NodeView): Partial<Finding> {
+  if (kind === 'claims') {
+    const hint = "The device is unhealthy or gone, or its driver is down: see the DRA driver's pod and log, and dmesg.";
+    return { hint, cause: unhealthyBy ? 'device-unhealthy' : null };
+  }
+  const { offered, problem } = pluginOf(view, resource);
+  const isDown = offered === 0 && problem !== 'device-unhealthy';
+  const hint = `No device of this resource is offered, so its plugin is ${problem ? '' : 'probably '}down: check the plugin pod.`;
+  return { cause: problem, ...(isDown && { hint }) };
+}
+
+function devicesNotAllocatable(view: NodeView): Finding[] {
+  // The kubelet deletes a node's slices when it starts, and each driver then writes its own again.
+  const awaitsSlices = isRecent(view, view.snapshot.kubeletStartedAt);
+  const uses = view.deviceIds
+    .filter(
+      ({ kind, isOffered, unhealthyBy }) =>
+        unhealthyBy || (isOffered === false && !(kind === 'claims' && awaitsSlices)),
+    )
+    .flatMap((device) => {
+      const listed = device.recorded.filter(({ container }) => container.record !== null);
+      return [...listed, ...device.claimed.filter(({ isRequested }) => isRequested)].map((use) => ({ ...use, device }));
+    })
+    .filter(({ container }) => isKnownToLive(container.pod));
   return groupsOf(uses, ({ allocation }) => allocation).map((group) => {
-    const [{ container, allocation }] = group;
-    const { resource } = allocation;
+    const [{ container, allocation, device }] = group;
     const ids = group.map(({ id }) => id);
     const holder = holderOfRow(container);
+    const offer = device.kind === 'claims' ? 'slices' : view.snapshot.allocatable ? 'allocatable' : 'checkpoints';
     return newFinding({
       code: 'device-not-allocatable',
       ...holder,
-      resource,
+      resource: allocation.resource,
       ids,
-      message: `${holderLabel(holder)} holds ${describeResources({ ...allocation, ids })}, which the node no longer offers.`,
-      witnesses: unique([allocation.witness, snapshot.allocatable ? 'allocatable' : 'checkpoints']),
-      ...(!offeredResources.has(resource) && {
-        hint: 'No device of this resource is offered, so its plugin is probably down: check the plugin pod.',
-      }),
+      message: `${holderLabel(holder)} holds ${describeResources({ ...allocation, ids })}, which ${device.unhealthyBy ? ailmentOf(device) : 'the node no longer offers'}.`,
+      witnesses: unique([allocation.witness, device.unhealthyBy ?? offer]),
+      ...hintOf(device, view),
     });
   });
 }

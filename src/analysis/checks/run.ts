@@ -1,6 +1,6 @@
 // The one runner of checks, for `check`, `diff` and `watch`.
 
-import { CATALOGUE, type CheckedCode, type Code } from '../../model/catalogue.ts';
+import { CATALOGUE, type Code } from '../../model/catalogue.ts';
 import { common, keyOf, without } from '../../model/collections.ts';
 import type { EvidenceName } from '../../model/evidence.ts';
 import { podOfHolder } from '../../model/finding.ts';
@@ -9,11 +9,12 @@ import { containerKey } from '../../model/identity.ts';
 import type { Finding, Holder } from '../../model/schema/report.ts';
 import type { Gap, Snapshot } from '../../model/schema/snapshot.ts';
 import { type NodeView, viewOf } from '../../view/index.ts';
+import { account } from '../accounting/index.ts';
 import { explained } from '../causes.ts';
 import { type Analysis, analysisOf } from '../report/analysis.ts';
 import { sourceGaps, unreportedGaps } from '../report/source-gaps.ts';
 import { type Check, type CheckOptions, DEFAULT_CHECK_OPTIONS, type Has } from './check.ts';
-import { CHECKS } from './index.ts';
+import { CHECKS, type RuleCode } from './index.ts';
 
 export interface Results {
   findings: Finding[];
@@ -68,16 +69,16 @@ export function newOrGrown(later: Finding[], findEarlier: () => Finding[]): Find
   return later.filter((finding) => partsOf(finding).some((part) => (known.get(part) ?? -1) < (finding.count ?? 0)));
 }
 
-const CHECKED_CODES = Object.keys(CHECKS) as CheckedCode[];
+const CHECKED_CODES = Object.keys(CHECKS) as RuleCode[];
 
-function runChecks(codes: CheckedCode[], view: NodeView, options: CheckOptions): Results {
+function runChecks(codes: RuleCode[], view: NodeView, options: CheckOptions): Results {
   return together(codes.flatMap((code) => CHECKS[code].map((check) => runCheck(code, check, view, options))));
 }
 
 /** What the checks that a diff reports find in `later`, and did not in `earlier`. The faults of both are `lasting`. */
 export function newProblems(earlier: NodeView, later: NodeView): Results & { lasting: Finding[] } {
   const codes = CHECKED_CODES.filter((code) => CATALOGUE[code].in === 'both');
-  const knownOf = (code: CheckedCode): Finding[] =>
+  const knownOf = (code: RuleCode): Finding[] =>
     CHECKS[code].flatMap((check) =>
       check.known && meetsNeeds(later, check) ? check.known(earlier, later) : runCheck(code, check, earlier).findings,
     );
@@ -90,7 +91,9 @@ export function newProblems(earlier: NodeView, later: NodeView): Results & { las
 /** What is wrong in one view of a node. */
 export function checkNode(snapshot: Snapshot, options: CheckOptions = DEFAULT_CHECK_OPTIONS): Analysis {
   const view = viewOf(snapshot);
-  const { findings, gaps } = runChecks(CHECKED_CODES, view, options);
-  const allGaps = [...sourceGaps(snapshot, 'This view'), ...unreportedGaps(snapshot), ...gaps];
-  return analysisOf(snapshot, explained(findings, view, null), allGaps);
+  const checked = runChecks(CHECKED_CODES, view, options);
+  const gaps = [...sourceGaps(snapshot, 'This view'), ...unreportedGaps(snapshot), ...checked.gaps];
+  const rest = account(view, { findings: checked.findings, gaps });
+  const findings = [...explained(checked.findings, view, null), ...rest.findings];
+  return analysisOf(view, findings, [...gaps, ...rest.gaps], rest.accounted);
 }

@@ -1,26 +1,57 @@
-import { holderLabel, holderOf, newFinding } from '../../model/finding.ts';
-import { podOf } from '../../model/pod.ts';
+// Fires when a running container can use GPUs that it does not hold.
+import type { Resources } from '../../model/allocation.ts';
+import { holderLabel, newFinding } from '../../model/finding.ts';
 import type { Finding } from '../../model/schema/report.ts';
-import type { Sight } from '../../view/given/devices.ts';
+import { isGpuUuid, nodeOfDriver } from '../../model/vendors.ts';
+import { holderOfRow } from '../../view/containers.ts';
+import type { NodeView } from '../../view/index.ts';
+import { runningAttempt } from '../../view/pod-state.ts';
 import { defineCheck } from './check.ts';
 
-const CHOOSES = {
-  said: 'picks GPUs by their numbers, so it can see others than it holds',
-  hint: 'Remove NVIDIA_VISIBLE_DEVICES from the pod: the device plugin sets it.',
+const WORDS = {
+  all: { said: 'asks the runtime for all GPUs, whatever it holds', hint: undefined },
+  index: {
+    said: 'picks GPUs by their numbers, so it can see others than it holds',
+    hint: 'Remove NVIDIA_VISIBLE_DEVICES from the pod: the device plugin sets it.',
+  },
+  privileged: {
+    said: 'is privileged, so it can use every GPU of the node and not only its own',
+    hint: 'A privileged container gets every device node. Drop `privileged: true`, unless it needs that.',
+  },
 };
 
-function seeingAll({ runtime, indexUsers }: Sight): Finding[] {
-  return runtime.containers.flatMap((container) => {
-    if (!container.given?.seesAll && !indexUsers.has(container)) return [];
-    const { said, hint } = container.given?.seesAll
-      ? { said: 'asks the runtime for all GPUs, whatever it holds', hint: undefined }
-      : CHOOSES;
-    const holder = holderOf(podOf(container), container.name);
-    return newFinding({ code: 'sees-all-devices', ...holder, message: `${holderLabel(holder)} ${said}.`, hint });
+function isGpu({ resource, ids: [id = ''] }: Resources): boolean {
+  return (
+    isGpuUuid(id) ||
+    /^nvidia\d/.test(id) ||
+    nodeOfDriver(resource) !== undefined ||
+    /^(?:amd\.com\/gpu|gpu\.intel\.com\/)/.test(resource)
+  );
+}
+
+function run({ sight, containers, evidence }: NodeView): Finding[] {
+  if (!sight) return [];
+  const { offers, indexUsers } = sight;
+  // Only NVIDIA's toolkit obeys the variable, and its plugin or driver shows that the node has that.
+  const isObeyed =
+    !offers.isWhole ||
+    offers.resources.some((resource) => isGpuUuid(offers.idsOf(resource)[0] ?? '')) ||
+    evidence.slices?.some(({ driver }) => driver === 'gpu.nvidia.com');
+  return containers.flatMap((container) => {
+    const attempt = runningAttempt(container);
+    if (!attempt?.given) return [];
+    const { seesAll, isPrivileged } = attempt.given;
+    const byVariable = isObeyed && (seesAll ? WORDS.all : indexUsers.has(attempt) && WORDS.index);
+    const words = isPrivileged ? container.recorded.some(isGpu) && WORDS.privileged : byVariable;
+    if (!words) return [];
+    const holder = holderOfRow(container);
+    return newFinding({
+      code: 'sees-all-devices',
+      ...holder,
+      message: `${holderLabel(holder)} ${words.said}.`,
+      hint: words.hint,
+    });
   });
 }
 
-export const seesAllDevices = defineCheck({
-  needs: ['runtime'],
-  run: ({ sight }) => (sight ? seeingAll(sight) : []),
-});
+export const seesAllDevices = defineCheck({ needs: ['runtime'], run });

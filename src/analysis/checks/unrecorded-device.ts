@@ -2,7 +2,7 @@
 // kubelet lists that container's pod, and it records the device for none of the pod's containers.
 import { describeResources } from '../../model/allocation.ts';
 import { compareText, type Group, groupsOf, keyOf } from '../../model/collections.ts';
-import { holderLabel, newFinding } from '../../model/finding.ts';
+import { type Cause, holderLabel, newFinding } from '../../model/finding.ts';
 import { someOf } from '../../model/phrases.ts';
 import type { Finding, Holder } from '../../model/schema/report.ts';
 import { holderOfRow } from '../../view/containers.ts';
@@ -10,10 +10,18 @@ import { mayHaveDevices, type NodeView } from '../../view/index.ts';
 import type { GivenUse } from '../../view/rows.ts';
 import { defineCheck } from './check.ts';
 
+export const SELF_ASSIGNED =
+  'Recreating the pod changes nothing. Remove the variable or mount that names the device from its spec or image, or have it request a device.';
+
+export function causeOfUnrecorded({ record }: GivenUse): Cause | null {
+  return record === 'self-assigned' ? record : null;
+}
+
 function findingOf(uses: Group<GivenUse>, otherHolders: Holder[]): Finding {
   const [{ container, kind, resource, resources }] = uses;
   const ids = uses.map(({ id }) => id);
   const holder = holderOfRow(container);
+  const cause = causeOfUnrecorded(uses[0]);
   const what = resources.length > 1 ? someOf(ids) : describeResources({ kind, resource, ids });
   const record =
     otherHolders.length > 0 ? `records for ${someOf(otherHolders.map(holderLabel), 4)}` : 'does not record for it';
@@ -23,19 +31,24 @@ function findingOf(uses: Group<GivenUse>, otherHolders: Holder[]): Finding {
     resource,
     ids,
     otherHolders,
-    message: `${holderLabel(holder)} runs with ${what}, which the kubelet ${record}.`,
-    hint: otherHolders.length > 0 ? 'Recreate this pod, so that it gets what the kubelet records.' : undefined,
+    cause,
+    message: `${holderLabel(holder)} runs with ${what}, which the kubelet ${record}.${cause ? ' It asks for no such device, and names it by itself.' : ''}`,
+    hint: cause
+      ? SELF_ASSIGNED
+      : otherHolders.length > 0
+        ? 'Recreate this pod, so that it gets what the kubelet records.'
+        : undefined,
   });
 }
 
 /** A forgotten replica is one more sharer of a device that is shared anyway. */
 function isForgotten({ record, isExclusive }: GivenUse): boolean {
-  return record === 'forgotten' && isExclusive !== false;
+  return (record === 'forgotten' || record === 'self-assigned') && isExclusive !== false;
 }
 
 function unrecordedDevices(view: NodeView): Finding[] {
   if (!view.given.some(isForgotten)) return [];
-  const forgotten = view.devices
+  const forgotten = view.deviceIds
     .flatMap(({ given, recorded, claimed }) => {
       const listed = [...recorded, ...claimed].filter(
         ({ container, allocation }) => container.record && allocation.witness !== 'claims',

@@ -8,11 +8,12 @@ import type { Finding } from '../../model/schema/report.ts';
 import type { Gap, Snapshot } from '../../model/schema/snapshot.ts';
 import type { NodeView } from '../../view/index.ts';
 import { pairPods } from '../../view/pairs.ts';
+import { account } from '../accounting/index.ts';
 import { explained } from '../causes.ts';
 import { lostConflicts } from '../checks/double-allocation/lost.ts';
 import { holderKey, newProblems } from '../checks/run.ts';
 import { type Analysis, analysisOf } from '../report/analysis.ts';
-import { allocatableChanges } from './allocatable.ts';
+import { allocatableChanges, sliceChanges } from './allocatable.ts';
 import { staysInUse } from './allocations.ts';
 import { type Comparison, compare } from './comparison.ts';
 import { podChanges } from './pods.ts';
@@ -78,10 +79,13 @@ export function diff(before: Snapshot, after: Snapshot, earlierLosses: Allocatio
     ...lostConflicts([...earlierLosses, ...losses], comparison),
     ...untold(problems.findings, ofPods),
     ...allocatableChanges(earlier, later),
+    ...sliceChanges(earlier, later),
     ...changedSettings(comparison.before, comparison.after),
   ];
   const gaps = [...comparison.gaps, ...pairingGaps(comparison, findings), ...problems.gaps, ...unseenStops(comparison)];
   const withCauses = explained(findings, comparison.after, comparison.before);
-  const analysis = analysisOf({ ...later, node: after.node ?? before.node }, withCauses, gaps);
+  // The findings of the change do not say how AFTER is, and what it lacks for that is for `check` to tell.
+  const { accounted } = account(comparison.after, { findings: [...problems.findings, ...problems.lasting], gaps });
+  const analysis = analysisOf(comparison.after, withCauses, gaps, accounted, after.node ?? before.node);
   return { ...analysis, kubeletRestarted, rebooted, losses, lasting: problems.lasting };
 }

@@ -6,18 +6,16 @@ import { groupsOf, without } from '../../model/collections.ts';
 import { asksForClaims } from '../../model/dra.ts';
 import { holderOf } from '../../model/finding.ts';
 import { cannotTell, missingEvidence } from '../../model/gap.ts';
-import type { DeviceState } from '../../model/inventory.ts';
 import { someOf } from '../../model/phrases.ts';
 import { isTerminal, podLabel } from '../../model/pod.ts';
 import type { InventoryDevice, WitnessedHolder } from '../../model/schema/device-list.ts';
-import type { Device } from '../../model/schema/list.ts';
 import type { Gap } from '../../model/schema/snapshot.ts';
 import { gateWitness } from '../../view/claims/missing.ts';
-import { type OfferedDevice, overlapTest } from '../../view/claims/offered.ts';
+import { overlapTest } from '../../view/claims/offered.ts';
 import type { NodeView } from '../../view/index.ts';
 import { livePods } from '../../view/pods.ts';
 import type { DeviceId, PodRow } from '../../view/rows.ts';
-import { asWitnessed, holdersOf, showsEveryHolder } from './holders.ts';
+import { asWitnessed, entryOf, holdersOf, otherNamesHolders, showsEveryHolder } from './holders.ts';
 
 interface ClaimInventory {
   devices: InventoryDevice[];
@@ -31,7 +29,7 @@ function claimHolders({ claimed, claims }: DeviceId, view: NodeView): WitnessedH
     const reserved = claims
       .slice(-1)
       .flatMap(({ namespace, pods }) => pods.map((pod) => holderOf({ namespace, ...pod })));
-    return reserved.map((holder) => ({ ...holder, witnesses: ['claims'] }));
+    return reserved.map((holder) => ({ ...holder, witnesses: ['claims'], state: null }));
   }
   const witnessed = groupsOf(claimed, ({ container }) => container.pod).flatMap((uses) => {
     const own = uses.filter(({ isRequested }) => isRequested);
@@ -69,28 +67,35 @@ function unseenClaimGap(pods: PodRow[]): Gap {
 
 export function claimInventory(view: NodeView): ClaimInventory {
   const { snapshot, evidence } = view;
-  const all = view.devices.filter(({ kind }) => kind === 'claims');
+  const all = view.deviceIds.filter(({ kind, isNamed }) => kind === 'claims' && isNamed);
   const taken = all.filter(({ claimed, claims }) => claimed.length + claims.length > 0);
-  const idle = without(all, taken).flatMap(({ slice }) => slice ?? []);
+  const idle = without(all, taken).filter(
+    ({ slice, unhealthyBy, isOffered }) => slice || (unhealthyBy && isOffered === null),
+  );
   const unseen = podsWithUnseenClaims(view);
   const isComplete = showsEveryClaim(view);
   const overlaps = overlapTest(
     snapshot,
     taken.flatMap(({ slice }) => slice ?? []),
   );
-  const idleState = (device: OfferedDevice): DeviceState => {
-    if (device.isTainted || overlaps(device)) return 'unavailable';
-    return isComplete && unseen.length === 0 ? 'free' : 'unknown';
+  const isUnavailable = ({ isOffered, unhealthyBy, row }: DeviceId): boolean =>
+    isOffered === false || unhealthyBy !== null || row.isPresent === false;
+  const idleEntry = (device: DeviceId): InventoryDevice => {
+    const holders = holdersOf(otherNamesHolders(device));
+    const entry = { ...entryOf(device, snapshot.node), holders };
+    if (isUnavailable(device) || (device.slice && overlaps(device.slice)))
+      return { ...entry, state: 'unavailable', holders: [] };
+    if (holders.length > 0) return { ...entry, state: 'unrecorded' };
+    return { ...entry, state: isComplete && unseen.length === 0 ? 'free' : 'unknown' };
   };
-  const place = ({ resource, id, numaNodes }: Device): Omit<InventoryDevice, 'state' | 'holders'> => {
-    return { node: snapshot.node, resource, id, numaNodes };
-  };
+  const takenEntry = (device: DeviceId): InventoryDevice => ({
+    ...entryOf(device, snapshot.node),
+    state: isUnavailable(device) ? 'unavailable' : 'held',
+    holders: claimHolders(device, view),
+  });
   const drivers = new Set(all.flatMap(({ slice }) => slice?.resource ?? []));
   return {
-    devices: [
-      ...taken.map((device) => ({ ...place(device), state: 'held' as const, holders: claimHolders(device, view) })),
-      ...idle.map((device) => ({ ...place(device), state: idleState(device), holders: [] })),
-    ],
+    devices: [...taken.map(takenEntry), ...idle.map(idleEntry)],
     knowsFree: (driver: string) => isComplete && drivers.has(driver),
     gaps: [
       ...(taken.length > 0 && !evidence.slices ? [missingEvidence('slices', [])] : []),

@@ -9,10 +9,11 @@ import type { Gap, Snapshot } from '../../model/schema/snapshot.ts';
 import type { ResourceKind } from '../../model/snapshot.ts';
 import { allAllocations, type NodeView, viewOf } from '../../view/index.ts';
 import { offeredDevices } from '../../view/offered.ts';
+import type { DeviceId } from '../../view/rows.ts';
 import { unprovenOffers } from '../checks/device-not-allocatable.ts';
 import { runtimeGaps } from '../checks/runtime-gaps.ts';
 import { claimInventory } from './claims.ts';
-import { pluginDevices, unnamedDevices } from './devices.ts';
+import { countedTotals, pluginDevices, unnamedDevices, unofferedDevices } from './devices.ts';
 import { showsEveryHolder } from './holders.ts';
 import { cpuOccupancy, memoryOccupancy } from './occupancy.ts';
 import { devicesBehindTokens } from './tokens.ts';
@@ -76,9 +77,13 @@ function inventoryGaps(view: NodeView, { totals }: Inventory): Gap[] {
 
 export function inventoryOfView(view: NodeView): Inventory & { gaps: Gap[] } {
   const { snapshot } = view;
-  const plugins = pluginDevices(view);
+  const unoffered = unofferedDevices(view);
+  const unofferedOf = (wanted: DeviceId['kind']): InventoryDevice[] =>
+    unoffered.flatMap(({ kind, ...device }) => (kind === wanted ? device : []));
+  const plugins = [...pluginDevices(view), ...unofferedOf('devices')];
   const behindTokens = devicesBehindTokens(view, plugins);
   const claims = claimInventory(view);
+  const claimed = [...claims.devices, ...unofferedOf('claims')];
 
   const heldCpus = allAllocations(view).flatMap(({ kind, ids }) => (kind === 'cpus' ? ids.map(Number) : []));
   const cpus = cpuOccupancy(snapshot, heldCpus);
@@ -86,7 +91,7 @@ export function inventoryOfView(view: NodeView): Inventory & { gaps: Gap[] } {
   const knowsFree = offeredDevices(snapshot) !== null && showsEveryHolder(snapshot, 'devices');
   const inventory = {
     // The totals count the kubelet's IDs only.
-    devices: [...plugins, ...unnamedDevices(view), ...behindTokens.devices, ...claims.devices].sort(
+    devices: [...plugins, ...unnamedDevices(view), ...behindTokens.devices, ...claimed].sort(
       (a, b) => compareText(a.resource, b.resource) || compareText(a.id, b.id),
     ),
     totals: [
@@ -95,7 +100,8 @@ export function inventoryOfView(view: NodeView): Inventory & { gaps: Gap[] } {
         'devices',
         () => knowsFree,
       ),
-      ...deviceTotals(claims.devices, 'claims', claims.knowsFree),
+      ...deviceTotals(claimed, 'claims', claims.knowsFree),
+      ...countedTotals(view),
       ...cpuTotals(cpus),
       ...memory.totals,
     ],

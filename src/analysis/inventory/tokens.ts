@@ -74,6 +74,7 @@ export function devicesBehindTokens(
       return {
         ...first,
         id,
+        names: sortedText([id, ...(view.devices.find(({ names }) => names.includes(id))?.names ?? [])]),
         state: group.every((each) => each.state === 'unavailable') ? 'unavailable' : state,
         holders,
       };

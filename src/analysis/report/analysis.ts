@@ -1,8 +1,10 @@
 import { common } from '../../model/collections.ts';
 import { EVIDENCE_NAMES, type EvidenceName, evidenceOf, namesOf } from '../../model/evidence.ts';
 import { sortFindings } from '../../model/finding.ts';
-import type { Finding } from '../../model/schema/report.ts';
+import { podCountOf } from '../../model/pod.ts';
+import type { Accounted, Finding } from '../../model/schema/report.ts';
 import type { Gap, Snapshot } from '../../model/schema/snapshot.ts';
+import type { NodeView } from '../../view/index.ts';
 import { type Omission, omissionsOf } from './omissions.ts';
 
 /** What an answer about one node rests on. */
@@ -18,18 +20,25 @@ export interface Coverage {
 export interface Analysis extends Coverage {
   findings: Finding[];
   podCount: number;
+  accounted: Accounted;
   /** In a diff, the faults that BEFORE had too. They are no change, but the node is not well. */
   lasting?: Finding[];
 }
 
-export function coverageOf(snapshot: Snapshot, gaps: Gap[]): Coverage {
+export function coverageOf(snapshot: Snapshot, gaps: Gap[], view?: NodeView): Coverage {
   const { node } = snapshot;
   const evidence = common(EVIDENCE_NAMES, namesOf(evidenceOf(snapshot)));
-  return { node, evidence, gaps, omissions: omissionsOf(snapshot) };
+  return { node, evidence, gaps, omissions: omissionsOf(snapshot, view) };
 }
 
-export function analysisOf(snapshot: Snapshot, findings: Finding[], gaps: Gap[]): Analysis {
-  const { node, pods } = snapshot;
+export function analysisOf(
+  view: NodeView,
+  findings: Finding[],
+  gaps: Gap[],
+  accounted: Accounted,
+  node = view.snapshot.node,
+): Analysis {
+  const { snapshot } = view;
   const named = sortFindings(findings.map((finding) => ({ ...finding, node })));
-  return { ...coverageOf(snapshot, gaps), findings: named, podCount: pods.length };
+  return { ...coverageOf(snapshot, gaps, view), node, findings: named, podCount: podCountOf(snapshot), accounted };
 }

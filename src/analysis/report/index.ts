@@ -10,6 +10,7 @@ import type { RemedyContext } from '../../model/remedy-context.ts';
 import type { Finding, Report, ReportedGap } from '../../model/schema/report.ts';
 import type { Filter, Gap, NodeFailure } from '../../model/schema/snapshot.ts';
 import { FORMAT_VERSION } from '../../model/snapshot.ts';
+import { sumAccounted, verdictOf } from '../../model/verdict.ts';
 import type { Analysis, Coverage } from './analysis.ts';
 import { remedyFor } from './remedies.ts';
 
@@ -95,15 +96,37 @@ export interface NodeResults {
   gaps: Gap[];
 }
 
+function verdictsOf(results: Analysis[], selected: Selected): Report['nodes'] {
+  const isShown = new Set(selected.shown);
+  return results.map(({ node, findings, gaps, accounted, lasting = [] }) => {
+    const isComplete = gaps.length + lasting.length === 0 && findings.every(({ severity }) => severity === 'note');
+    return {
+      node,
+      verdict: verdictOf(
+        findings.filter((finding) => isShown.has(finding)),
+        accounted,
+        isComplete,
+      ),
+      accounted,
+    };
+  });
+}
+
 export function reportOf(
   { results, failures, gaps: more }: NodeResults,
   selected: Selected,
   remedyContext: RemedyContext,
 ): Report {
   const { evidence, gaps } = reportedCoverageOf(results, more, remedyContext);
+  const nodes = verdictsOf(results, selected);
+  const accounted = sumAccounted(results.map((result) => result.accounted));
+  const isComplete = failures.length + gaps.length === 0 && nodes.every(({ verdict }) => verdict === 'ok');
   return {
     kind: 'Report',
     formatVersion: FORMAT_VERSION,
+    verdict: verdictOf(selected.shown, accounted, isComplete),
+    accounted,
+    nodes,
     findings: sortFindings(selected.shown),
     evidence,
     gaps,

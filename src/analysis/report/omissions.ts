@@ -87,9 +87,9 @@ function ofCheckpoints(view: NodeView): Omission[] {
   return lacking.length > 0 ? [{ evidence: 'checkpoints', what, advice }] : [];
 }
 
-export function omissionsOf(snapshot: Snapshot): Omission[] {
+export function omissionsOf(snapshot: Snapshot, known?: NodeView): Omission[] {
   const { checkpoints, podList, evidence } = snapshot;
   if (checkpoints.length === 0 && !podList && !evidence.runtime) return [];
-  const view = viewOf(snapshot);
+  const view = known ?? viewOf(snapshot);
   return [ofRuntime, ofPodList, ofCheckpoints].flatMap((omissionsIn) => omissionsIn(view));
 }

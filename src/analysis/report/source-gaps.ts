@@ -17,7 +17,9 @@ export function nameKinds(kinds: ResourceKind[]): string {
   return allOf(kinds.map((kind) => KIND_NAMES[kind]));
 }
 
-export function unreportedGaps({ reports }: Snapshot): Gap[] {
+export function unreportedGaps({ reports, podList }: Snapshot): Gap[] {
+  // Of API objects alone, it is enough to say that the kubelet was not asked.
+  if (reports.length === 0 && podList) return [];
   const unseen = RESOURCE_KINDS.filter((kind) => !reports.includes(kind));
   const message = `Not checked, because the source cannot report them: ${nameKinds(unseen)}.`;
   return unseen.length > 0 ? [newGap('not-reported', message)] : [];

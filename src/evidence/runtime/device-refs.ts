@@ -1,7 +1,7 @@
 // From what a plugin answers, or a container is made with, to the devices in it. Everything else is dropped here.
 import { sortedText } from '../../model/collections.ts';
 import type { DeviceRefs } from '../../model/schema/runtime.ts';
-import { VENDORS, type Vendor, withoutMigParents } from '../../model/vendors.ts';
+import { CDI_NAME, VENDORS, type Vendor, withoutMigParents } from '../../model/vendors.ts';
 
 export type Pair = [key: string, value: string];
 
@@ -16,7 +16,6 @@ export interface Settings {
 }
 
 const ALL = 'all';
-const CDI_NAME = /^[\w.-]+\/[\w.-]+=[\w.:-]+$/;
 const NUMBERED_NODE = /\/dev\/[\w./:-]{0,64}\d$/;
 /** NVIDIA's plugin can be given another prefix. */
 const CDI_ANNOTATION = /^cdi\.k8s\.io\/|\/nvidia-device-plugin_/;

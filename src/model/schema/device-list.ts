@@ -2,18 +2,25 @@
 import * as v from 'valibot';
 import { DEVICE_STATES } from '../inventory.ts';
 import { FORMAT_VERSION, RESOURCE_KINDS } from '../snapshot.ts';
-import { cpuOrNumaId, ids, maybeText, text, wholeNumber } from './fields.ts';
+import { cpuOrNumaId, ids, maybeText, text, texts, wholeNumber } from './fields.ts';
 import { coverageEntries, holderSchema } from './report.ts';
 import { evidenceName } from './snapshot.ts';
 
 const maybeNumber = v.nullable(wholeNumber);
 
-const witnessedHolder = v.object({ ...holderSchema.entries, witnesses: v.array(evidenceName) });
+const witnessedHolder = v.object({
+  ...holderSchema.entries,
+  witnesses: v.array(evidenceName),
+  /** Null where nothing tells. */
+  state: v.nullable(v.picklist(['running', 'finished-init', 'not-running'])),
+});
 
 export const inventoryDeviceSchema = v.object({
   node: maybeText,
   resource: text,
   id: text,
+  /** All that the device goes by: `id`, its other IDs, its UUID, PCI address, device nodes and interfaces. */
+  names: texts,
   numaNodes: ids,
   state: v.picklist(DEVICE_STATES),
   holders: v.array(witnessedHolder),

@@ -3,6 +3,7 @@ import * as v from 'valibot';
 import { CODES, SEVERITIES } from '../catalogue.ts';
 import { CAUSES } from '../finding.ts';
 import { FORMAT_VERSION } from '../snapshot.ts';
+import { VERDICTS } from '../verdict.ts';
 import { maybeText, text, texts, wholeNumber } from './fields.ts';
 import { evidenceName, failuresSchema, gapSchema } from './snapshot.ts';
 
@@ -40,9 +41,17 @@ const finding = v.object({
   hint: text,
 });
 
+/** The rows that are neither healthy nor unknown have a warning or a fault. */
+const rowCounts = v.object({ total: wholeNumber, healthy: wholeNumber, unknown: wholeNumber });
+const accounted = v.object({ devices: rowCounts, containers: rowCounts });
+const verdict = v.picklist(VERDICTS);
+
 export const reportSchema = v.object({
   kind: v.literal('Report'),
   formatVersion: v.literal(FORMAT_VERSION),
+  verdict,
+  accounted,
+  nodes: v.array(v.object({ node: maybeText, verdict, accounted })),
   findings: v.array(finding),
   ...coverageEntries,
   /** The gaps as sentences. */
@@ -54,5 +63,6 @@ export const reportSchema = v.object({
 
 export type Holder = v.InferOutput<typeof holderSchema>;
 export type ReportedGap = v.InferOutput<typeof reportedGap>;
+export type Accounted = v.InferOutput<typeof accounted>;
 export type Finding = v.InferOutput<typeof finding>;
 export type Report = v.InferOutput<typeof reportSchema>;

@@ -15,9 +15,10 @@ import { isTerminal, recordedPods, witnessOf } from '../../model/pod.ts';
 import type { AllocatedDevice, ClaimStatus } from '../../model/schema/dra.ts';
 import type { Claim, Pod } from '../../model/schema/list.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
+import { newPod } from '../../model/snapshot.ts';
 import { newContainerRow } from '../containers.ts';
 import { addContainerState } from '../pod-state.ts';
-import { type LivePod, livePods, type PodTable } from '../pods.ts';
+import { livePods, type PodTable } from '../pods.ts';
 import type { ClaimUse, ContainerRow, PodRow } from '../rows.ts';
 import { isNamed, namedRequests, requestFinder } from './requests.ts';
 
@@ -76,6 +77,7 @@ export function addClaimed(table: PodTable, snapshot: Snapshot): void {
           claim: claimLabel(claim),
           hasName: device.device !== null,
           shareId: device.shareId,
+          cdi: device.cdi,
           allocated: allocatedAs(claimLabel(claim), resource, id),
           isRequested: named.length === 0 || isNamed(requestsOf(claim, device) ?? [], named),
         }));
@@ -84,24 +86,28 @@ export function addClaimed(table: PodTable, snapshot: Snapshot): void {
     }
   }
 
-  function addAllocated(pod: LivePod, claim: ClaimStatus): void {
+  function addAllocated(pod: PodRow, source: Pod, claim: ClaimStatus): void {
     const { status } = pod;
     const uses = claim.devices.flatMap((device) => {
       const askers = status?.containers.filter(({ name }) =>
         isNamed([device.request], namedRequests(status, name, claim.name)),
       );
       const [resource, id, label] = [device.driver, pooledId(device), claimLabel(claim)];
-      const use = { resource, id, claim: label, hasName: true, shareId: device.shareId, isRequested: true };
+      const use = { resource, id, claim: label, hasName: true, shareId: device.shareId, cdi: [], isRequested: true };
       const names = askers?.length ? askers.map(({ name }) => name) : [null];
       return names.map((name) => ({ ...use, allocated: allocatedAs(label, resource, id), name }));
     });
-    for (const group of groupsOf(uses, ({ name }) => name)) add(rowOf(pod, group[0].name), pod.record, 'claims', group);
+    for (const group of groupsOf(uses, ({ name }) => name)) add(rowOf(pod, group[0].name), source, 'claims', group);
   }
 
-  for (const pod of livePods(table)) {
-    const listed = new Set(claimsOf([pod.record]).map(claimLabel));
-    addRecorded(pod, pod.record, () => true);
-    for (const claim of pod.reservedClaims) if (!listed.has(claimLabel(claim))) addAllocated(pod, claim);
+  // Without the kubelet's word, the pod list says which pods there are.
+  for (const pod of snapshot.reports.includes('pods')
+    ? livePods(table)
+    : table.pods.filter(({ isFinished }) => !isFinished)) {
+    const source = pod.record ?? newPod({ namespace: pod.namespace, name: pod.name, uid: pod.uid });
+    const listed = new Set(claimsOf([source]).map(claimLabel));
+    addRecorded(pod, source, () => true);
+    for (const claim of pod.reservedClaims) if (!listed.has(claimLabel(claim))) addAllocated(pod, source, claim);
   }
   // The checkpoint has what List leaves out: the claims of init containers, and all behind a closed feature gate.
   const containers = table.pods.flatMap((pod) => pod.containers);

@@ -11,7 +11,7 @@ const NOTE = ['note sees-all-devices a#ua/main'];
 it.each([
   ["the plugin's list over the image's", { imageEnv: visible('all').env, ...visible(A) }, A, []],
   ["the plugin's number", visible('0'), '0', []],
-  ['all, and privileged', { privileged: true, ...visible(A, 'all') }, A, []],
+  ['all, and privileged', { privileged: true, ...visible(A, 'all') }, A, NOTE],
   ["all over the plugin's list", visible(A, 'all'), A, NOTE],
   ["a number over the plugin's list", visible(A, '1'), A, NOTE],
 ])('%s', (_, fields, granted, expected) => {

@@ -15,7 +15,7 @@ it.each([
 
 it.each([
   [0, 'plugin is probably down'],
-  [1, 'calls the others unhealthy'],
+  [1, 'calls them unhealthy'],
 ])('tells a plugin that is down from a sick device, where %i of 2 are offered', (count, hint) => {
   const others = allocatable({ devices: [device('N0', [], NIC), device('N1', [], NIC)] });
   const snapshot = having(

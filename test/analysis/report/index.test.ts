@@ -9,6 +9,7 @@ import {
 import { NO_FILTER } from '../../../src/model/filter.ts';
 import { newFinding } from '../../../src/model/finding.ts';
 import { missingEvidence, newGap, unreadEvidence } from '../../../src/model/gap.ts';
+import { sumAccounted } from '../../../src/model/verdict.ts';
 
 const ASKING = { sourceKind: 'file', command: 'podres check list.json', kubectl: 'kubectl', node: null };
 const REMEDY = 'kubectl get pods -A -o json | podres check list.json --with -';
@@ -18,7 +19,13 @@ const UNSETTLED = newGap('unsettled', 'Unsettled.');
 const FORBIDDEN = unreadEvidence('pods', 'Forbidden.');
 const missed = (...codes) => missingEvidence('pods', codes);
 const NOT_READ = missed().message;
-const coverage = (node, gaps, evidence = ['list']) => ({ node, gaps, evidence });
+const coverage = (node, gaps, evidence = ['list']) => ({
+  node,
+  gaps,
+  evidence,
+  findings: [],
+  accounted: sumAccounted([]),
+});
 
 it.each([
   ['nothing', {}, [], [NOTE, FAULT], []],

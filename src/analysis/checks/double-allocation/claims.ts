@@ -26,12 +26,14 @@ function spansUnsharedClaims(uses: ClaimUse[]): boolean {
 
 /** CDI names prove nothing: a driver can give one to all its devices. Nor does a checkpoint's entry beside List. */
 function contends({ hasName, allocated, allocation, container }: ClaimUse): boolean {
-  return hasName && !allocated?.isAdmin && allocation.pod === container.pod.record;
+  return (
+    hasName && !allocated?.isAdmin && (allocation.witness !== 'checkpoints' || allocation.pod === container.pod.record)
+  );
 }
 
 function contestedDevices(view: NodeView): ClaimUse[][] {
   if (view.containers.every(({ claimed }) => claimed.length === 0)) return [];
-  return view.devices
+  return view.deviceIds
     .filter(({ claimed, slice }) => claimed.length > 1 && !slice?.isShareable)
     .map(({ claimed }) => claimed.filter(contends))
     .filter(spansUnsharedClaims);

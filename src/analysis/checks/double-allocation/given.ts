@@ -13,10 +13,19 @@ import type { GivenUse } from '../../../view/rows.ts';
 import { defineCheck } from '../check.ts';
 import { causeOfOrphan, runnerLabel, stopCommand } from '../orphan-container.ts';
 import { runtimeGaps } from '../runtime-gaps.ts';
+import { causeOfUnrecorded, SELF_ASSIGNED } from '../unrecorded-device.ts';
+
+const MAY_BE_SHARED =
+  'That is right only if its plugin shares it between pods, as time slicing does. Check the node itself to be sure.';
+
+function isProven(sharers: GivenUse[]): boolean {
+  return sharers.some(({ isExclusive }) => isExclusive);
+}
 
 function isConflict(sharers: GivenUse[]): boolean {
   const spansPods = unique(sharers.map(({ container }) => container.pod)).length > 1;
-  if (!sharers.some(({ isExclusive }) => isExclusive)) return false;
+  // What may be shared by design is no conflict where the kubelet records it for each.
+  if (sharers.every(({ isExclusive, record }) => !isExclusive && record === 'recorded')) return false;
   // Pods may share a claim, and claims a device, as long as the kubelet knows.
   return spansPods && (sharers[0]?.kind === 'devices' || sharers.some(isUnrecorded));
 }
@@ -25,6 +34,11 @@ function explanation(sharers: Group<GivenUse>): { said: string; hint?: string } 
   const podsThatAre = (record: GivenUse['record']): string =>
     someOf(unique(sharers.flatMap((each) => (each.record === record ? podLabel(each.container.pod) : []))), 4);
   const [forgotten, orphaned, ending] = [podsThatAre('forgotten'), podsThatAre('orphaned'), podsThatAre('ending')];
+  if (podsThatAre('self-assigned'))
+    return {
+      said: ` ${podsThatAre('self-assigned')} asks for no such device, and names it by itself.`,
+      hint: SELF_ASSIGNED,
+    };
   if (forgotten) {
     const hint = `Recreate ${forgotten}, so that it is given devices of its own.`;
     return { said: ` The kubelet has forgotten that ${forgotten} has it.`, hint };
@@ -39,10 +53,10 @@ function explanation(sharers: Group<GivenUse>): { said: string; hint?: string } 
       hint: `Its container ${stop}`,
     };
   }
-  return { said: '' };
+  return isProven(sharers) ? { said: '' } : { said: '', hint: MAY_BE_SHARED };
 }
 
-const BLAME: GivenUse['record'][] = ['forgotten', 'orphaned', 'ending', 'unknown', 'recorded'];
+const BLAME: GivenUse['record'][] = ['self-assigned', 'forgotten', 'orphaned', 'ending', 'unknown', 'recorded'];
 
 /** Each group has the sharers of one device, and all groups the same containers. */
 function findingOf(groups: Group<Group<GivenUse>>, { evidence }: NodeView): Finding {
@@ -56,20 +70,21 @@ function findingOf(groups: Group<Group<GivenUse>>, { evidence }: NodeView): Find
   const names = `${runnerLabel(first)} and ${someOf(sharers.slice(1).map(runnerLabel), 4)}`;
   return newFinding({
     code: 'double-allocation',
+    severity: isProven(sharers) ? 'fault' : 'warning',
     // Saved answers may be of another moment than List.
-    certainty: first.record === 'orphaned' && !evidence.runtime?.isWhole ? 'probable' : 'sure',
+    certainty: !isProven(sharers) || (first.record === 'orphaned' && !evidence.runtime?.isWhole) ? 'probable' : 'sure',
     ...holder,
     resource,
     ids,
     otherHolders,
-    cause: first.record === 'orphaned' ? causeOfOrphan(first.container.pod) : null,
+    cause: first.record === 'orphaned' ? causeOfOrphan(first.container.pod) : causeOfUnrecorded(first),
     message: `${names} ${otherHolders.length > 1 ? 'all' : 'both'} run with ${describeResources({ kind: first.kind, resource, ids })}.${said}`,
     hint,
   });
 }
 
 function sharedDevices(view: NodeView): Finding[] {
-  const contested = view.devices
+  const contested = view.deviceIds
     .filter(({ given }) => given.length > 1)
     .map(({ given }) => given.filter(({ isExclusive }) => isExclusive !== false))
     .filter((sharers): sharers is Group<GivenUse> => isConflict(sharers))

@@ -37,15 +37,15 @@ function conflictsAmong(view: NodeView, contested: DeviceUse[][]): Conflict[] {
 }
 
 function listedConflicts(view: NodeView, kinds: readonly Topic[]): Conflict[] {
-  const ofDevices = (kinds.includes('devices') ? view.devices : [])
+  const ofDevices = (kinds.includes('devices') ? view.deviceIds : [])
     .filter(({ recorded }) => recorded.length > 1)
     .map(({ recorded }) => recorded.filter(({ container }) => container.record !== null));
   const cpus = view.allocations.filter(({ kind }) => kind === 'cpus' && kinds.includes(kind));
   return conflictsAmong(view, [...ofDevices, ...contestedIds(cpus)]);
 }
 
-function findingOf(conflict: Conflict, isKnownToLive: (pod: Pod) => boolean): Finding {
-  const livePods = unique(conflict.allocations.map(({ pod }) => pod)).filter(isKnownToLive);
+function findingOf(conflict: Conflict, lives: (pod: Pod) => boolean): Finding {
+  const livePods = unique(conflict.allocations.map(({ pod }) => pod)).filter(lives);
   const cause = livePods.length > 1 ? 'live' : 'checkpoint';
   return doubleAllocation(conflict, {
     severity: cause === 'live' ? 'fault' : 'warning',
@@ -58,19 +58,15 @@ function findingOf(conflict: Conflict, isKnownToLive: (pod: Pod) => boolean): Fi
 /** The checkpoints also know init containers. Their entries are compared with each other, never with List. */
 function checkpointConflicts(view: NodeView, listed: Conflict[]): Finding[] {
   if (view.snapshot.apis.length === 0) return [];
-  const isKnownToLive = (pod: PodRow): boolean => pod.uid !== null && isConfirmedLive(pod);
+  const lives = (pod: PodRow): boolean => pod.uid !== null && isConfirmedLive(pod);
   const lacksUids = view.pods.some((pod) => pod.uid === null && isConfirmedLive(pod));
   const allocations = view.containers
-    .flatMap(({ pod, checkpointed }) =>
-      isKnownToLive(pod) || (lacksUids && !isTerminal(pod.phase)) ? checkpointed : [],
-    )
+    .flatMap(({ pod, checkpointed }) => (lives(pod) || (lacksUids && !isTerminal(pod.phase)) ? checkpointed : []))
     .filter(({ kind }) => kind === 'devices' || kind === 'cpus');
   const reported = new Set(listed.flatMap(({ resource, ids }) => ids.map((id) => deviceKey({ resource, id }))));
   const isNew = ({ allocation: { resource }, id }: DeviceUse): boolean => !reported.has(deviceKey({ resource, id }));
   const contested = contestedIds(allocations).filter((uses) => uses.every(isNew));
-  return conflictsAmong(view, contested).map((conflict) =>
-    findingOf(conflict, (entry) => isKnownToLive(view.podOf(entry))),
-  );
+  return conflictsAmong(view, contested).map((conflict) => findingOf(conflict, (entry) => lives(view.podOf(entry))));
 }
 
 function doubleAllocations(view: NodeView, { earlier }: CheckOptions): Finding[] {

@@ -1,12 +1,13 @@
 // Fires when a container runs, and has requested more of a plugin's resource than is recorded for it.
 import { checkpointOf } from '../../../model/checkpoint.ts';
-import { type Group, groupsOf, without } from '../../../model/collections.ts';
+import { type Group, groupsOf, unique, without } from '../../../model/collections.ts';
 import type { EvidenceName } from '../../../model/evidence.ts';
-import { holderLabel, newFinding } from '../../../model/finding.ts';
-import { missingEvidence } from '../../../model/gap.ts';
-import { counted } from '../../../model/phrases.ts';
+import { holderLabel, holderPodLabel, newFinding, podOfHolder } from '../../../model/finding.ts';
+import { cannotTell, missingEvidence } from '../../../model/gap.ts';
+import { counted, someOf } from '../../../model/phrases.ts';
 import type { Finding, Holder } from '../../../model/schema/report.ts';
 import type { Gap, Snapshot } from '../../../model/schema/snapshot.ts';
+import { resourcesIn } from '../../../view/awaited.ts';
 import { holderOfRow, recordedIds } from '../../../view/containers.ts';
 import { mayHaveDevices, type NodeView, viewOf } from '../../../view/index.ts';
 import { offeredDevices, pluginResources } from '../../../view/offered.ts';
@@ -28,11 +29,13 @@ function isUnlistedSidecar({ pod, record, status, isRunning }: ContainerRow): bo
 }
 
 function shortfalls({ snapshot, evidence, containers }: NodeView): Shortfall[] {
-  const knowsSidecars = evidence.list && checkpointOf(snapshot, 'devices');
+  const hasCheckpoint = checkpointOf(snapshot, 'devices') !== undefined;
   return containers.flatMap((container) => {
     const { record, status, isRunning } = container;
     const isListed = Boolean(record?.listedBy.length);
-    if (!status || !isRunning || !(isListed || (knowsSidecars && isUnlistedSidecar(container)))) return [];
+    const isCheckpointed =
+      hasCheckpoint && (evidence.list ? isUnlistedSidecar(container) : snapshot.filters.length === 0);
+    if (!status || !isRunning || !(isListed || isCheckpointed)) return [];
     return status.requests.flatMap(({ resource, count }) => {
       const ids = recordedIds(container, resource);
       const witness = isListed ? 'list' : 'checkpoints';
@@ -41,9 +44,11 @@ function shortfalls({ snapshot, evidence, containers }: NodeView): Shortfall[] {
   });
 }
 
-function forgotten({ holder, resource, asked, ids, witness }: Shortfall): Finding {
+function forgotten({ holder, resource, asked, ids, witness }: Shortfall, { evidence }: NodeView): Finding {
   return newFinding({
     code: 'request-unmet',
+    // A copy of the checkpoint can be older than the pod.
+    ...(!evidence.list && { severity: 'warning', certainty: 'probable' }),
     ...holder,
     resource,
     ids,
@@ -66,12 +71,35 @@ function mereNumber(group: Group<Shortfall>): Finding {
   });
 }
 
+/** The Pods API does not say which extended resources DRA provides. Those, unlike a mere number, are not on the Node. */
+function mayBeClaimed({ holder, resource }: Shortfall, view: NodeView): boolean {
+  const counted = view.evidence.node?.[0]?.resources;
+  if (counted) return !counted.some((each) => each.resource === resource);
+  const { pod, record } = view.containerOf(podOfHolder(holder), holder.container);
+  return Boolean(pod.status?.isFromKubelet && (record?.claims.length || checkpointOf(view.snapshot, 'claims')));
+}
+
+function unknownClaims(view: NodeView): Gap[] {
+  const doubted = shortfalls(view).filter((each) => {
+    const { record } = view.containerOf(podOfHolder(each.holder), each.holder.container);
+    return !view.pluginResources.has(each.resource) && mayBeClaimed(each, view) && !record?.claims.length;
+  });
+  const resources = someOf(resourcesIn(doubted), 3);
+  const pods = someOf(unique(doubted.map(({ holder }) => holderPodLabel(holder))), 3);
+  const message = `No plugin provides ${resources}, and the kubelet lists no claim for ${pods}. If DRA provides it, the claim is lost: the API server's pod list tells.`;
+  return doubted.length > 0 ? [cannotTell('claims-unlisted', message, { skipped: ['request-unmet'] })] : [];
+}
+
 export function unmetRequests(view: NodeView, earlier?: Snapshot): Finding[] {
   const all = view.snapshot.podList ? shortfalls(view) : [];
   if (all.length === 0) return [];
   const plugins = new Set([view.snapshot, earlier].flatMap((each) => (each ? pluginResources(each) : [])));
   const unbacked = all.filter(({ resource }) => !plugins.has(resource));
-  return [...without(all, unbacked).map(forgotten), ...groupsOf(unbacked, ({ resource }) => resource).map(mereNumber)];
+  const numbers = unbacked.filter((each) => !mayBeClaimed(each, view));
+  return [
+    ...without(all, unbacked).map((each) => forgotten(each, view)),
+    ...groupsOf(numbers, ({ resource }) => resource).map(mereNumber),
+  ];
 }
 
 function unjudgedRequests(view: NodeView, { earlier }: CheckOptions): Gap[] {
@@ -81,13 +109,16 @@ function unjudgedRequests(view: NodeView, { earlier }: CheckOptions): Gap[] {
   const hidesSidecars = !checkpointOf(snapshot, 'devices') && view.containers.some(isUnlistedSidecar);
   return [
     ...(mayBePlugins ? [missingEvidence('allocatable', ['request-unmet'])] : []),
+    ...unknownClaims(view),
     ...(hidesSidecars ? [missingEvidence('checkpoints', ['request-unmet'])] : []),
   ];
 }
 
 /** A pod's requests never change, so AFTER's pod list also tells what the pods of BEFORE asked for. */
 function unmetEarlier(earlier: NodeView, later: NodeView): Finding[] {
-  const { snapshot } = earlier;
+  const { snapshot, evidence } = earlier;
+  // A checkpoint also lacks the pods that came after it.
+  if (!evidence.list) return [];
   if (snapshot.podList) return unmetRequests(earlier, later.snapshot);
   const pods = snapshot.pods.map((pod) => ({ ...pod, phase: pod.phase ?? later.podOf(pod).status?.phase ?? null }));
   return unmetRequests(viewOf({ ...snapshot, pods, podList: later.snapshot.podList }, []), later.snapshot);

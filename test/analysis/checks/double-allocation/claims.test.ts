@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { check, diff, gapsIn, hintOf, linesOf, messageOf, withPodList } from '../../../support/analysis.ts';
+import { check, diff, hintOf, linesOf, messageOf, withPodList } from '../../../support/analysis.ts';
 import { claimingAll, claimObject, NO_CLAIMS, reading, sliceObject } from '../../../support/dra.ts';
 import {
   ALPHA_API,
@@ -94,7 +94,9 @@ it('says what a fault rests on, and leaves a monitor out of it', () => {
 
 it('misses the claims only where they would decide', () => {
   const snapshots = [rivals, reading(rivals, NO_CLAIMS), node(two(claiming('c', 'd')))];
-  expect(snapshots.map((snapshot) => gapsIn(check(snapshot)).includes('claims'))).toEqual([true, false, false]);
+  const misses = (snapshot) =>
+    check(snapshot).gaps.some(({ evidence, skipped }) => evidence === 'claims' && skipped.includes(CODE));
+  expect(snapshots.map(misses)).toEqual([true, false, false]);
 });
 
 it.each([

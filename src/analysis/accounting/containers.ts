@@ -1,0 +1,185 @@
+// A healthy container runs with `requested`, `recorded` and `given` in agreement; or has ended and holds nothing; or
+// waits for a reason that has nothing to do with devices.
+
+import { type Allocation, CPU, claimLabel, describeResources, pooledId } from '../../model/allocation.ts';
+import { areEqual, sortedText, without } from '../../model/collections.ts';
+import { asksForClaims } from '../../model/dra.ts';
+import { someOf } from '../../model/phrases.ts';
+import { isTerminal } from '../../model/pod.ts';
+import type { ContainerStatus } from '../../model/schema/pod-list.ts';
+import { isRecent } from '../../view/age.ts';
+import { resourcesIn } from '../../view/awaited.ts';
+import { unlistedClaimUses } from '../../view/claims/claimed.ts';
+import { recordedIds } from '../../view/containers.ts';
+import { pinnedDemandsOf } from '../../view/demand.ts';
+import { isUnrecorded, knowsRecord, listsEveryPod } from '../../view/given-cell.ts';
+import { keptPastDeadline } from '../../view/holders.ts';
+import type { NodeView } from '../../view/index.ts';
+import { kubeletOf } from '../../view/kubelet.ts';
+import { offeredDevices } from '../../view/offered.ts';
+import { runningAttempt } from '../../view/pod-state.ts';
+import { awaitsItsClaims, isBeingCreated } from '../../view/problems.ts';
+import type { ContainerRow } from '../../view/rows.ts';
+import { broken, HEALTHY, IN_TRANSIT, OUT_OF_STEP, type Shape, UNRECOGNISED, unknown, worstOf } from './shape.ts';
+
+function asksForDevices({ status }: ContainerRow): boolean {
+  return status !== null && (asksForClaims(status) || status.requests.some(({ count }) => count > 0));
+}
+
+/** Those that ask for, hold or have anything. What a checkpoint keeps of a pod that is gone is no container. */
+export function accountableContainers(view: NodeView): ContainerRow[] {
+  const kubelet = kubeletOf(view);
+  return view.containers.filter((container) => {
+    const { pod, name, status, recorded, given, claimed } = container;
+    if (!pod.record && !pod.status && !pod.isRunning && view.evidence.list) return false;
+    // The DRA checkpoint knows no containers, so a pod that only it and the runtime know stands for its own.
+    if (name === null) return !pod.record && claimed.length > 0 && pod.isRunning === true;
+    if (recorded.length + given.length > 0 || asksForDevices(container)) return true;
+    return (
+      pod.status?.qosClass === 'Guaranteed' &&
+      status !== null &&
+      pinnedDemandsOf(pod.status, status, kubelet).length > 0
+    );
+  });
+}
+
+function requestedAsRecorded(container: ContainerRow, status: ContainerStatus, view: NodeView): Shape[] {
+  const held = container.recorded.filter(({ kind }) => kind === 'devices');
+  return resourcesIn([...status.requests, ...held]).map((resource) => {
+    const asked = status.requests.find((each) => each.resource === resource)?.count ?? 0;
+    const { length } = recordedIds(container, resource);
+    if (asked === length) return HEALTHY;
+    if (!knowsRecord(container, 'devices', view.snapshot)) return unknown('checkpoints');
+    // An extended resource can be a mere number on the Node.
+    if (length === 0 && !view.pluginResources.has(resource))
+      return offeredDevices(view.snapshot) ? HEALTHY : unknown('allocatable');
+    return broken(`asks for ${asked} of ${resource}, and the kubelet records ${length}`, ['list', 'pods'], resource);
+  });
+}
+
+function claimsAsAllocated(container: ContainerRow, status: ContainerStatus, { evidence }: NodeView): Shape {
+  const { pod, record, claimed } = container;
+  const listed = record?.claims ?? [];
+  if (listed.length === 0)
+    return asksForClaims(status) && record
+      ? unknown({ reason: 'claims-unlisted', text: 'The kubelet lists no claim for these, which ask for one' })
+      : HEALTHY;
+  // The Pods API does not say which of a container's requests DRA provides.
+  if (!asksForClaims(status) && status.requests.length === 0)
+    return broken(`asks for no claim, and the kubelet records ${someOf(listed.map(claimLabel))}`, ['list', 'pods']);
+  if (!evidence.claims) return unknown('claims');
+  const shapes = listed.map((claim) => {
+    const allocated = pod.reservedClaims.find(({ name }) => name === claim.name)?.devices.map(pooledId);
+    const uses = claimed.filter((use) => use.claim === claimLabel(claim));
+    if (!allocated) return OUT_OF_STEP;
+    const ids = sortedText(uses.map(({ id }) => id));
+    // A driver prepares only what it has to, so the kubelet may know fewer devices than the scheduler.
+    if (uses.some(({ hasName }) => !hasName) || areEqual(ids, sortedText(allocated))) return HEALTHY;
+    if (without(ids, allocated).length === 0) return OUT_OF_STEP;
+    const cells = `has ${someOf(ids)} by the kubelet, and ${someOf(allocated)} by its claim ${claimLabel(claim)}`;
+    return broken(cells, ['list', 'claims'], uses[0]?.allocation.resource);
+  });
+  const unlisted = unlistedClaimUses(container)[0];
+  return unlisted ? OUT_OF_STEP : worstOf(shapes);
+}
+
+function pinnedAsRequested(container: ContainerRow, { milliCpus }: ContainerStatus): Shape {
+  const { length } = recordedIds(container, CPU);
+  if (length === 0) return HEALTHY;
+  // A resize that the kubelet refuses changes the spec alone.
+  if (milliCpus !== null && milliCpus !== length * 1000) return OUT_OF_STEP;
+  return container.cpuset
+    ? HEALTHY
+    : unknown({ reason: 'cpusets-untold', text: 'Nothing tells which CPUs these may use' });
+}
+
+function givenAsRecorded(container: ContainerRow, { sight }: NodeView): Shape {
+  const { recorded, given, missing } = container;
+  const [lacked] = missing;
+  if (lacked) return broken(`lacks ${describeResources(lacked)}`, ['list', lacked.witness], lacked.resource);
+  const extra = given.find((use) => isUnrecorded(use) && use.isExclusive !== false);
+  if (extra)
+    return broken(`has ${extra.id}, which the kubelet does not record for it`, ['list', 'runtime'], extra.resource);
+  if (!sight) return unknown('runtime');
+  const attempt = runningAttempt(container);
+  if (!attempt)
+    return sight.runtime.isWhole
+      ? OUT_OF_STEP
+      : unknown({ reason: 'containers-uninspected', text: 'The container runtime says nothing of these' });
+  if (!attempt.given)
+    return unknown({ reason: 'devices-untold', text: 'The container runtime does not tell the devices of these' });
+  if (given.some(({ record }) => record === 'unknown')) return unknown('checkpoints');
+  const isSeen = ({ kind, resource, ids }: Allocation): boolean =>
+    kind !== 'devices' ||
+    !sight.offers.hasOnlyExclusive(resource) ||
+    given.filter(({ resources }) => resources.includes(resource)).length >= ids.length;
+  return recorded.every(isSeen) ? HEALTHY : UNRECOGNISED;
+}
+
+function running(container: ContainerRow, view: NodeView): Shape {
+  const { pod, status, record } = container;
+  const given = givenAsRecorded(container, view);
+  if (!pod.status?.containers.length) return worstOf([unknown(view.evidence.pods ? null : 'pods'), given]);
+  if (!status) return worstOf([given, broken("runs, and its pod's spec has no such container", ['list', 'pods'])]);
+  if (!record && status.role === 'app' && view.evidence.list)
+    return runningAttempt(container)
+      ? broken('runs, and the kubelet lists its pod without it', ['list', 'runtime'])
+      : OUT_OF_STEP;
+  return worstOf([
+    ...requestedAsRecorded(container, status, view),
+    claimsAsAllocated(container, status, view),
+    given,
+    pinnedAsRequested(container, status),
+  ]);
+}
+
+function waiting(container: ContainerRow, view: NodeView): Shape {
+  const { pod, status, lastRun } = container;
+  if (!pod.status) return unknown(view.evidence.pods ? null : 'pods');
+  if (pod.status.isDeleted) return IN_TRANSIT;
+  // The runtime has seen it stop, or has no trace of it.
+  if (status?.state === 'running')
+    return isRecent(view, lastRun?.finishedAt) || isRecent(view, view.snapshot.kubeletStartedAt)
+      ? IN_TRANSIT
+      : OUT_OF_STEP;
+  if (!status) return OUT_OF_STEP;
+  const isYoung = isRecent(view, pod.status.admittedAt ?? pod.status.createdAt);
+  if (!awaitsItsClaims(pod, view.snapshot)) return isYoung && isBeingCreated(container) ? IN_TRANSIT : HEALTHY;
+  // A volume that does not mount holds up the claims too. Only the Events tell the two apart.
+  return isYoung ? IN_TRANSIT : view.evidence.events ? HEALTHY : unknown('events');
+}
+
+/** The kubelet has no record of its pod. */
+function unlisted(container: ContainerRow, view: NodeView): Shape {
+  const { pod, given } = container;
+  if (!listsEveryPod(view.snapshot)) return unknown(view.evidence.list ? null : 'list');
+  const orphan = given.find(({ record }) => record === 'orphaned');
+  const attempt = pod.containers.map(runningAttempt).find(Boolean);
+  if (!orphan && (pod.status?.isDeleted || isRecent(view, pod.status?.createdAt) || isRecent(view, attempt?.startedAt)))
+    return IN_TRANSIT;
+  // The kubelet stops the containers of a pod that it has dropped. Only a device can come to harm meanwhile.
+  const isHarmful = orphan !== undefined || (container.claimed.length > 0 && attempt !== undefined);
+  return isHarmful
+    ? broken(
+        'runs with a device, and the kubelet does not list its pod',
+        ['list', 'runtime'],
+        orphan?.resource ?? container.claimed[0]?.allocation.resource,
+      )
+    : OUT_OF_STEP;
+}
+
+export function containerShape(container: ContainerRow, view: NodeView): Shape {
+  const { pod, isRunning, given } = container;
+  if (view.snapshot.filters.length > 0) return unknown(null);
+  if (pod.problem || keptPastDeadline(pod, view).length > 0)
+    return broken('is held up by its device or claim', ['pods']);
+  if (pod.isFinished) {
+    if (given.length > 0 || runningAttempt(container))
+      return pod.status?.isDeleted || given.length > 0 ? IN_TRANSIT : OUT_OF_STEP;
+    // Only its status tells a pod that was rejected from one that has done its work.
+    return isTerminal(pod.phase) ? HEALTHY : view.evidence.pods ? IN_TRANSIT : unknown('pods');
+  }
+  if (!pod.record) return unlisted(container, view);
+  if (isRunning === null) return unknown(view.evidence.pods ? null : 'pods');
+  return isRunning ? running(container, view) : waiting(container, view);
+}

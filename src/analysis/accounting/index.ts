@@ -1,0 +1,140 @@
+// Every row has to have a healthy shape. One that is broken and that no finding explains is `unaccounted`, and one that
+// cannot be judged is a gap.
+
+import type { Code } from '../../model/catalogue.ts';
+import { groupsOf, keyOf, sortedText } from '../../model/collections.ts';
+import { holderLabel, newFinding, podOfHolder } from '../../model/finding.ts';
+import { cannotTell, missingEvidence } from '../../model/gap.ts';
+import { someOf } from '../../model/phrases.ts';
+import { podLabel } from '../../model/pod.ts';
+import type { Accounted, Finding } from '../../model/schema/report.ts';
+import type { Gap } from '../../model/schema/snapshot.ts';
+import { isCounter, isGpuUuid, isUniqueName } from '../../model/vendors.ts';
+import { holderOfRow } from '../../view/containers.ts';
+import type { NodeView } from '../../view/index.ts';
+import { offeredDevices } from '../../view/offered.ts';
+import type { DeviceRow } from '../../view/rows.ts';
+import type { Results } from '../checks/run.ts';
+import { accountableContainers, containerShape } from './containers.ts';
+import { accountableDevices, deviceJudge } from './devices.ts';
+import { broken, OUT_OF_STEP, type Shape, unknown } from './shape.ts';
+
+interface Judged {
+  shape: Shape;
+  /** Whether a warning or fault is about it. */
+  isNamed: boolean;
+  label: string;
+  about: Partial<Finding>;
+}
+
+/** These are about what may happen or what was expected, and not about how a row is now. */
+const NOT_OF_HEALTH: Code[] = ['restart-risk', 'unexpected-pod', 'missing-pod'];
+
+function judgedRows(view: NodeView, findings: Finding[]): { containers: Judged[]; devices: Judged[] } {
+  const alarms = findings.filter(({ code, severity }) => severity !== 'note' && !NOT_OF_HEALTH.includes(code));
+  const holders = alarms.flatMap((each) => [each, ...(each.code === 'double-allocation' ? each.otherHolders : [])]);
+  const namedPods = new Set(holders.map((holder) => view.podOf(podOfHolder(holder))));
+  const namedIds = new Set(
+    alarms.flatMap(({ resource, ids }) => ids.map((id) => keyOf(isUniqueName(id) ? null : resource, id))),
+  );
+  const namedResources = new Set(
+    alarms.flatMap(({ resource, pod, uid }) => (pod === null && uid === null ? resource : [])),
+  );
+
+  const shapes = new Map(accountableContainers(view).map((container) => [container, containerShape(container, view)]));
+  const containers = [...shapes].map(([container, shape]): Judged => {
+    const about = holderOfRow(container);
+    return {
+      shape,
+      isNamed: namedPods.has(container.pod),
+      label: shape.is === 'unknown' ? podLabel(container.pod) : holderLabel(about),
+      about,
+    };
+  });
+
+  const shapeOf = deviceJudge(view, (container) => shapes.get(container));
+  const isNamed = ({ ids, names }: DeviceRow, shape: Shape): boolean =>
+    names.some((name) => namedIds.has(keyOf(null, name))) ||
+    ids.some(({ resource, id, recorded, claimed, given }) => {
+      if (namedIds.has(keyOf(isUniqueName(id) ? null : resource, id))) return true;
+      const isOfNamedPod = [...recorded, ...claimed, ...given].some(({ container }) => namedPods.has(container.pod));
+      return shape.is === 'broken' && (isOfNamedPod || namedResources.has(resource));
+    });
+  const devices = accountableDevices(view).map((row): Judged => {
+    const shape = shapeOf(row);
+    const { resource = null, id = row.names.find(isGpuUuid) ?? row.names[0] ?? '' } =
+      row.ids.find((each) => each.isNamed) ?? row.ids[0] ?? {};
+    // Shares and IDs that count come in thousands.
+    const label = shape.is === 'unknown' && resource ? resource : [resource, id].filter(Boolean).join(' ');
+    return { shape, isNamed: alarms.length > 0 && isNamed(row, shape), label, about: { resource, ids: [id] } };
+  });
+  return { containers, devices };
+}
+
+function unaccounted({ shape, isNamed, label, about }: Judged): Finding[] {
+  if (shape.is !== 'broken' || isNamed) return [];
+  const { cells, witnesses, resource } = shape;
+  return [
+    newFinding({
+      code: 'unaccounted',
+      certainty: 'probable',
+      resource,
+      ...about,
+      witnesses,
+      message: `${label} ${cells}.`,
+    }),
+  ];
+}
+
+/** One for each reason that no other gap gives. */
+function gapsOf(rows: Judged[], known: Gap[]): Gap[] {
+  const doubts = rows.flatMap(({ shape, isNamed, label }) =>
+    shape.is === 'unknown' && shape.why && !isNamed ? { why: shape.why, label } : [],
+  );
+  return groupsOf(doubts, ({ why }) => (typeof why === 'string' ? why : why.text)).flatMap((group) => {
+    const [{ why }] = group;
+    if (typeof why === 'string')
+      return known.some(({ evidence }) => evidence === why) ? [] : missingEvidence(why, ['unaccounted']);
+    const message = `${why.text}: ${someOf(sortedText(group.map(({ label }) => label)), 3)}.`;
+    return known.some(({ reason }) => reason === why.reason)
+      ? []
+      : cannotTell(why.reason, message, { skipped: ['unaccounted'] });
+  });
+}
+
+/** A plugin can count its units of memory in millions. */
+const MOST_COUNTED = 1000;
+
+/** The Node counts devices, and has no names for them. */
+function countedByNode(view: NodeView): Judged[] {
+  return view.plugins.flatMap(({ resource, counted, offered, unavailable, ids }) => {
+    const rows = (count: number, shape: Shape, isNamed: boolean): Judged[] =>
+      Array(Math.min(count, MOST_COUNTED)).fill({ shape, isNamed, label: resource, about: { resource } });
+    if (!counted || isCounter(resource)) return [];
+    const unnamed = rows(unavailable - ids.length, broken('is not offered', ['node']), true);
+    if (!offeredDevices(view.snapshot))
+      return [...unnamed, ...rows(counted.allocatable, unknown(view.evidence.list ? 'allocatable' : 'list'), false)];
+    const lags = view.pluginResources.has(resource) && counted.allocatable !== offered && unavailable === 0;
+    return [...unnamed, ...rows(Number(lags), OUT_OF_STEP, false)];
+  });
+}
+
+function countOf(rows: Judged[]): Accounted['devices'] {
+  const count = (is: Shape['is']): number => rows.filter(({ shape, isNamed }) => shape.is === is && !isNamed).length;
+  return { total: rows.length, healthy: count('healthy'), unknown: count('unknown') };
+}
+
+/** `results` are those of the checks. */
+export function account(view: NodeView, { findings, gaps }: Results): Results & { accounted: Accounted } {
+  const { containers, devices: named } = judgedRows(view, findings);
+  const devices = [...named, ...countedByNode(view)];
+  const ofContainers = containers.flatMap(unaccounted);
+  // Without the kubelet's word, no node is known to be well.
+  const lacksList = !view.evidence.list && !gaps.some(({ evidence }) => evidence === 'list');
+  const known = [...gaps, ...(lacksList ? [missingEvidence('list', ['unaccounted'])] : [])];
+  return {
+    findings: [...ofContainers, ...devices.flatMap(unaccounted)],
+    gaps: [...known.slice(gaps.length), ...gapsOf([...containers, ...devices], known)],
+    accounted: { devices: countOf(devices), containers: countOf(containers) },
+  };
+}

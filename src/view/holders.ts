@@ -1,0 +1,81 @@
+// Who has one device, under whichever of its names.
+
+import { deviceKey, type Resources } from '../model/allocation.ts';
+import { common, type Group, groupsOf, sortedText } from '../model/collections.ts';
+import type { EvidenceName } from '../model/evidence.ts';
+import { isTerminal } from '../model/pod.ts';
+import { isToken } from '../model/vendors.ts';
+import { ageMs, TRANSIT_MS } from './age.ts';
+import { runningAttempt } from './pod-state.ts';
+import { isKnownToLive } from './pods.ts';
+import type { ContainerRow, DeviceId, DeviceRow, PodRow } from './rows.ts';
+
+export interface DeviceHolder {
+  container: ContainerRow;
+  device: DeviceId;
+  witness: EvidenceName;
+}
+
+/** Without admin access, and without the checkpoint entries of pods that may be gone. */
+export function holdersOfRow({ ids }: DeviceRow): DeviceHolder[] {
+  return ids.flatMap((device) => {
+    const uses = [...device.recorded, ...device.claimed.filter(({ allocated }) => !allocated?.isAdmin)];
+    return [
+      ...uses.flatMap(({ container, allocation: { witness } }) =>
+        isKnownToLive(container.pod) ? { container, device, witness } : [],
+      ),
+      ...device.given.flatMap(({ container, record }): DeviceHolder[] =>
+        record === 'ending' ? [] : [{ container, device, witness: 'runtime' }],
+      ),
+    ];
+  });
+}
+
+/** The IDs by which the kubelet or the scheduler gave it. Pods that have one in common share it knowingly, or by one ID. */
+function idsBehind({ container, device }: DeviceHolder): string[] {
+  if (device.kind === 'devices' || device.isNamed) return [deviceKey(device)];
+  return container.claimed.map(({ allocation: { resource }, id }) => deviceKey({ resource, id }));
+}
+
+/** One holder for each pod that has the device, or the whole of which it is a part, by another ID than the first. */
+export function podsInConflict(row: DeviceRow): DeviceHolder[] {
+  const whole = row.parent && !row.ids.some(({ id }) => isToken(id)) ? row.parent.ids : [];
+  if (row.ids.length + whole.length < 2) return [];
+  const byPod = (holders: DeviceHolder[]): Group<DeviceHolder>[] => groupsOf(holders, ({ container }) => container.pod);
+  const [first, ...others] = byPod(holdersOfRow(row));
+  if (!first) return [];
+  const own = first.flatMap(idsBehind);
+  // The runtime shows a share by the node or the name of its whole device, so only a record speaks for the whole.
+  const ofWhole = holdersOfRow({ ...row, ids: whole }).filter(({ witness }) => witness !== 'runtime');
+  const rivals = [...others, ...byPod(ofWhole)].filter(
+    (group) => group[0].container.pod !== first[0].container.pod && common(group.flatMap(idsBehind), own).length === 0,
+  );
+  return rivals.length > 0 ? [first, ...rivals].map(([holder]) => holder) : [];
+}
+
+/** One ID of each plugin or driver that offers it. */
+export function offersOfRow({ ids }: DeviceRow): DeviceId[] {
+  const offered = ids.filter(({ isOffered }) => isOffered);
+  return offered.length < 2 ? offered : groupsOf(offered, ({ resource }) => resource).map(([first]) => first);
+}
+
+/** What a pod keeps although it is past its deletion deadline and runs nothing. */
+export function keptPastDeadline(pod: PodRow, view: { moment: number }): Resources[] {
+  const age = ageMs(view, pod.status?.deletionDeadline);
+  const isOverdue = age !== null && age >= (pod.problem?.kind === 'unprepare-failed' ? 0 : TRANSIT_MS);
+  if (!isOverdue || pod.isRunning !== false || pod.containers.some(runningAttempt)) return [];
+  // The scheduler counts a pod until its phase ends, and the kubelet keeps its claims until they are unprepared.
+  const kept = pod.containers.flatMap(({ recorded, checkpointed, claimed }): Resources[] =>
+    isTerminal(pod.phase)
+      ? checkpointed.filter(({ kind }) => kind === 'claims')
+      : [
+          ...recorded.filter(({ kind }) => kind === 'devices' || kind === 'claims'),
+          ...claimed.map(({ allocation, id }) => ({ ...allocation, ids: [id] })),
+        ],
+  );
+  return groupsOf(kept, ({ resource }) => resource).map((group) => ({
+    kind: group[0].kind,
+    resource: group[0].resource,
+    ids: sortedText(group.flatMap(({ ids }) => ids)),
+  }));
+}

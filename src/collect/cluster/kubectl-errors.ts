@@ -36,7 +36,11 @@ const EXEC_CAUSES: [RegExp, typeof Trouble, string][] = [
     Trouble,
     'The kubelet refuses the API server, not you: the user named there needs the right to create nodes/proxy.',
   ],
-  [/forbidden/i, Trouble, 'Ask for the rights to get pods, and to get and create pods/exec, in namespace NAMESPACE.'],
+  [
+    /forbidden/i,
+    Trouble,
+    'Ask for the rights to get pods, and to get and create pods/exec, in namespace NAMESPACE. Without them, --no-agent reads what the API server knows.',
+  ],
   [/Unauthorized|must be logged in/, Trouble, `Log in again. ${API_ADVICE}`],
   [
     /cannot support interactive mode/,

@@ -76,7 +76,7 @@ const TEXTS: { what: string; pattern: RegExp; advice(head: string): string }[] =
   },
   {
     what: 'a journal with each entry on several lines',
-    pattern: /^\s+"__CURSOR" ?: /,
+    pattern: /^\s+"__(?:CURSOR|REALTIME_TIMESTAMP)" ?: /,
     advice: () => 'Save it without `-o json-pretty`:\n  journalctl -u kubelet > kubelet.log',
   },
   {

@@ -99,6 +99,11 @@ describe("the kubelet's log", () => {
   it.each([
     ['a description', `Name:       app\nNamespace:  ns\nMessage:    ${START}`, /kubectl describe/],
     ['an unknown document', JSON.stringify({ kind: 'Lease', message: START }, null, 2), /not about a kubelet's pods/],
+    [
+      'a journal in json-pretty',
+      `{\n\t"__REALTIME_TIMESTAMP" : "1",\n\t"MESSAGE" : ${JSON.stringify(START)}\n}\n`,
+      /on several lines/,
+    ],
     ['an archive', `${'kubelet.log'.padEnd(257, '\0')}ustar\0${START}`, /a tar archive/],
   ])('is not %s that has a line of it', async (_, text, message) => {
     await expect(evidenceValuesIn(text)).rejects.toThrow(message);

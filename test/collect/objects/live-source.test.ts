@@ -4,6 +4,7 @@ import { apiServerSource } from '../../../src/collect/objects/live-source.ts';
 import { runIn } from '../../support/in-process.ts';
 import { fakeCluster } from '../../support/kubectl.ts';
 import { alarms, podres, scratch, shell } from '../../support/podres.ts';
+import { LOG } from '../bundle/support.ts';
 import { readOptionsOf } from '../cluster/readers.ts';
 import { apiPod, contentsOf, EVENTS, EXPECTED, list, NODES, PODS } from './support.ts';
 
@@ -108,6 +109,17 @@ describe('advice', () => {
     expect(gaps.map(({ remedy }) => remedy)).toContainEqual(
       expect.stringMatching(/^podres manifest .*--node b \|.* podres check --node b/),
     );
+  });
+
+  it("leads from a kubelet's log to a command that reads it", async () => {
+    const { options } = fakeCluster({ n1: { pods: [] } });
+    const cwd = scratch({ log: LOG });
+    const [command] = (await runIn(cwd, 'check log')).stderr.match(/podres .*--no-agent.*/);
+    const { stdout } = await shell(`${command.replace('NODE', 'n1').replace('FILE', 'log')} -o json`, {
+      ...options,
+      cwd,
+    });
+    expect(JSON.parse(stdout).evidence).toEqual(['pods', 'node', 'log']);
   });
 
   it('leads from text that podres refuses to commands that work', async () => {

@@ -11,9 +11,9 @@ import { resourceRows } from './pod-table.ts';
 import { NONE } from './table.ts';
 import { asLines, printable, type Style } from './terminal.ts';
 
-type Fact = [label: string, value: string | null | undefined];
+export type Fact = [label: string, value: string | null | undefined];
 
-function factLines(facts: Fact[], indent: string): string[] {
+export function factLines(facts: Fact[], indent: string): string[] {
   const known = facts.filter(([, value]) => value);
   const width = known.reduce((most, [label]) => Math.max(most, label.length), 0) + 3;
   return known.map(([label, value]) => printable(`${indent}${`${label}:`.padEnd(width)}${value}`));
@@ -40,7 +40,7 @@ function claimFacts(claims: Claim[]): Fact[] {
   return [...facts, ...empty.map((claim): Fact => ['Claim', `${claimLabel(claim)}  (no devices listed)`])];
 }
 
-function requestsOf({ requests, milliCpus, memory, claims }: ContainerStatus): string {
+export function requestsOf({ requests, milliCpus, memory, claims }: ContainerStatus): string {
   return [
     ...requests.map(({ resource, count }) => `${count} ${resource}`),
     ...(milliCpus ? [`${milliCpus / 1000} cpu`] : []),

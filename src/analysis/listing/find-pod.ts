@@ -9,6 +9,7 @@ import { isHiddenByV1, podLabel } from '../../model/pod.ts';
 import type { CgroupOwner } from '../../model/schema/hardware.ts';
 import type { Pod } from '../../model/schema/list.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
+import { newPod } from '../../model/snapshot.ts';
 import { nearest } from '../../model/suggest.ts';
 import { Trouble } from '../../model/trouble.ts';
 import { holderOfRow } from '../../view/containers.ts';
@@ -48,10 +49,14 @@ interface Match {
   container: string | null;
 }
 
+function beginsWith(text: string): (id: string | null) => boolean {
+  const start = HEXADECIMAL.test(text) ? text.toLowerCase().replaceAll('_', '-') : null;
+  return (id: string | null): boolean => start !== null && (id?.startsWith(start) ?? false);
+}
+
 /** `cgroup` is where the kernel has the process, if the text is a PID. It also knows a container's children. */
 function matchesIn(view: NodeView, text: string, cgroup: CgroupOwner | null): Match[] {
-  const start = HEXADECIMAL.test(text) ? text.toLowerCase().replaceAll('_', '-') : null;
-  const begins = (id: string | null): boolean => start !== null && (id?.startsWith(start) ?? false);
+  const begins = beginsWith(text);
   const isMeant = ({ id, pid }: { id: string | null; pid?: number | null }): boolean =>
     begins(id) || id === cgroup?.containerId || (typeof pid === 'number' && String(pid) === text);
   return view.pods.flatMap((pod) => {
@@ -87,7 +92,7 @@ function beyondTheRecord(view: NodeView, pods: PodRow[]): string[] {
 
 function remarksOnFound(found: Snapshot[]): string[] {
   const hidden = found.flatMap((snapshot) => snapshot.pods.filter((pod) => isHiddenByV1(pod, snapshot)));
-  const count = found.flatMap(({ pods }) => pods).length;
+  const count = found.flatMap(shownPods).length;
   return [
     ...hidden.map((pod) => `v1 List does not have ${podLabel(pod)}: it has finished, and what it shows is stale.`),
     ...(count > 1 ? [`${count} pods have this name. NAMESPACE/POD or --node picks one.`] : []),
@@ -102,12 +107,34 @@ interface Finds {
   isExplained?: boolean;
 }
 
+/** Without the kubelet's word, a pod is what the API server has of it. */
+export function hasStatusesOnly({ reports }: Snapshot): boolean {
+  return reports.length === 0;
+}
+
+export function shownPods(snapshot: Snapshot): Pod[] {
+  if (!hasStatusesOnly(snapshot)) return snapshot.pods;
+  return (snapshot.podList ?? []).map(({ namespace, name, uid, phase }) => newPod({ namespace, name, uid, phase }));
+}
+
+function byStatusId(snapshot: Snapshot, { namespace, name: text }: PodQuery): Finds {
+  const matches = (snapshot.podList ?? []).filter(
+    (pod) =>
+      (namespace ?? pod.namespace) === pod.namespace &&
+      [pod.uid, ...pod.containers.map(({ id }) => id)].some(beginsWith(text)),
+  );
+  return {
+    found: matches.map((pod) => withOnly(snapshot, newPod({ namespace: pod.namespace, name: pod.name }))),
+    remarks: [],
+  };
+}
+
 function byName(snapshot: Snapshot, { namespace, name }: PodQuery): Finds {
   const selected = selectedOf(snapshot, { ...NO_FILTER, namespace, pod: name });
   const known = selected.pods.length > 0 ? selected.pods : (selected.evidence.runtime?.pods ?? []);
   const view = known.length > 0 && snapshot.evidence.runtime && viewOf(snapshot);
   return {
-    found: selected.pods.length > 0 ? [selected] : [],
+    found: shownPods(selected).length > 0 ? [selected] : [],
     remarks: view ? beyondTheRecord(view, known.map(view.podOf)) : [],
   };
 }
@@ -138,7 +165,9 @@ function byOtherName(snapshot: Snapshot, { namespace, name }: PodQuery, cgroup: 
 export function findPods(snapshots: Snapshot[], query: PodQuery, cgroup: CgroupOwner | null): Finds {
   const named = snapshots.map((snapshot) => byName(snapshot, query));
   const isName = !mayBeNoName(query) || named.some(({ found }) => found.length > 0);
-  const finds = isName ? named : snapshots.map((snapshot) => byOtherName(snapshot, query, cgroup));
+  const byId = (snapshot: Snapshot): Finds =>
+    hasStatusesOnly(snapshot) ? byStatusId(snapshot, query) : byOtherName(snapshot, query, cgroup);
+  const finds = isName ? named : snapshots.map(byId);
   const found = finds.flatMap((each) => each.found);
   const remarks = [...finds.flatMap((each) => each.remarks), ...remarksOnFound(found)];
   return { found, remarks, isExplained: finds.some((each) => each.isExplained) };
@@ -154,14 +183,17 @@ export function noSuchPod(text: string, query: PodQuery, snapshots: Snapshot[]):
       'It has not been admitted, or has finished. `podres check` explains a failed admission.',
     );
   }
-  if (mayBeNoName(query) && snapshots.every(({ evidence }) => !evidence.runtime)) {
+  const lacksIds = (snapshot: Snapshot): boolean =>
+    !snapshot.evidence.runtime && (PID.test(query.name) || !hasStatusesOnly(snapshot));
+  if (mayBeNoName(query) && snapshots.every(lacksIds)) {
     return new Trouble(
       `there is no pod ${text}`,
       'A UID, a container ID or a PID is found through the container runtime, which was not read.',
     );
   }
-  const labels = unique(snapshots.flatMap(({ pods }) => pods.map(podLabel)));
+  const labels = unique(snapshots.flatMap(shownPods).map(podLabel));
   const near = nearest(query.name, labels, (label) => label.slice(label.indexOf('/') + 1));
-  const advice = near.length > 0 ? `Did you mean ${near.join(' or ')}?` : '`podres list` shows all.';
+  const all = snapshots.every(hasStatusesOnly) ? '`kubectl get pods -A` shows all.' : '`podres list` shows all.';
+  const advice = near.length > 0 ? `Did you mean ${near.join(' or ')}?` : all;
   return new Trouble(`there is no pod ${text}`, advice);
 }

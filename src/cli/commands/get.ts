@@ -1,7 +1,8 @@
 import { Argument } from 'commander';
-import { findPods, noSuchPod, podQueryOf } from '../../analysis/listing/find-pod.ts';
+import { findPods, hasStatusesOnly, noSuchPod, podQueryOf, shownPods } from '../../analysis/listing/find-pod.ts';
 import { statusFinder } from '../../analysis/listing/remarks.ts';
 import type { Coverage } from '../../analysis/report/analysis.ts';
+import { coverageOf } from '../../analysis/report/analysis.ts';
 import type { NoteNames } from '../../analysis/report/filter-typos.ts';
 import { refuseResourceType } from '../../collect/file/name.ts';
 import { ownerOfProcess } from '../../collect/node/evidence/cgroups.ts';
@@ -10,11 +11,13 @@ import { openSource } from '../../collect/open.ts';
 import type { Needs } from '../../collect/reader.ts';
 import type { NodeSource } from '../../collect/source.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
+import { snapshotDocument } from '../../model/snapshot.ts';
 import { podDetail } from '../../render/pod-detail.ts';
+import { podStatusDetail } from '../../render/pod-status-detail.ts';
 import type { Style } from '../../render/terminal.ts';
 import { selectedOf } from '../../view/selected.ts';
 import type { Outcome } from '../../workflows/each-node.ts';
-import { readPods } from '../../workflows/read-node.ts';
+import { readNode, requirePods } from '../../workflows/read-node.ts';
 import { type CommandSpec, type Invocation, SOURCE_HELP } from '../command.ts';
 import { type ExitStatus, FINDINGS, FINE } from '../context.ts';
 import { clusterFlags, filterFlags, kubeletFlags, outputFlags, runtimeFlag, type ViewFlags } from '../flags.ts';
@@ -30,6 +33,11 @@ const NEEDS: Needs = {
   fromHost: ['checkpoints', 'hardware', 'runtime'],
   fromApiServer: ['pods', 'claims'],
 };
+
+function detailsOf(snapshot: Snapshot, style: Style): string[] {
+  if (hasStatusesOnly(snapshot)) return (snapshot.podList ?? []).map((pod) => podStatusDetail(pod, snapshot, style));
+  return snapshot.pods.map((pod) => podDetail(pod, snapshot, statusFinder(snapshot)(pod), style));
+}
 
 async function get(invocation: Invocation<ViewFlags>): Promise<ExitStatus> {
   const {
@@ -48,24 +56,27 @@ async function get(invocation: Invocation<ViewFlags>): Promise<ExitStatus> {
     readOptions,
     words: () => ['get', name, text],
     async onNode(node: NodeSource, noteNames: NoteNames): Promise<Result> {
-      const snapshot = noteNames(await readPods(node, source, readOptions));
+      const snapshot = noteNames(requirePods(await readNode(node, source, readOptions)));
+      if (hasStatusesOnly(snapshot)) return { ...coverageOf(snapshot, snapshot.gaps), snapshot };
       return { ...listingCoverage(snapshot, source), snapshot: shownAs(flags, snapshot) };
     },
     conclude({ results, failures }: Outcome<Result>): ExitStatus {
       const snapshots = results.map(({ snapshot }) => snapshot);
       const { found, remarks, isExplained } = findPods(snapshots, query, cgroup);
       const shown = found.map((snapshot) => selectedOf(snapshot, { ...filterOf(flags), namespace: null }));
-      const describe = (style: Style): string =>
-        shown
-          .flatMap((snapshot) =>
-            snapshot.pods.map((pod) => podDetail(pod, snapshot, statusFinder(snapshot)(pod), style)),
-          )
-          .join('\n');
       if (found.length === 0) {
         if (!isExplained) reportTrouble(context, noSuchPod(name, query, snapshots));
       } else {
-        print(context, flags, { ...printablePods(shown, failures, source), text: describe });
-        if (shown.every(({ pods }) => pods.length === 0)) context.tell('Nothing in the pod matches the filters.');
+        print(context, flags, {
+          ...printablePods(
+            shown.map((snapshot) => ({ ...snapshot, pods: shownPods(snapshot) })),
+            failures,
+            source,
+          ),
+          document: () => snapshotDocument(shown, failures, source.extent),
+          text: (style: Style) => shown.flatMap((snapshot) => detailsOf(snapshot, style)).join('\n'),
+        });
+        if (shown.flatMap(shownPods).length === 0) context.tell('Nothing in the pod matches the filters.');
       }
       for (const remark of remarks) context.tell(remark);
       tellGaps(context, results, source);
@@ -80,7 +91,7 @@ export const command: CommandSpec<ViewFlags> = {
     'podres get ml/train-0',
     'podres get 48213',
     'podres get train-0 before.json -o json',
-    'podres get train-0 --all-nodes',
+    'podres get train-0 --all-nodes --no-agent',
   ],
   arguments: () => [
     new Argument('<pod>', 'NAMESPACE/POD, POD in any namespace, a pod UID, a container ID or a PID'),

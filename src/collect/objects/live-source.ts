@@ -17,7 +17,7 @@ import type { ReadResult } from '../reader.ts';
 import type { NodeChoice, ReadOptions } from '../request.ts';
 import type { NodeSource, Source } from '../source.ts';
 import { failedNode } from '../source.ts';
-import { type ClusterObjects, clusterObjects } from './nodes.ts';
+import { asksForUnscheduled, type ClusterObjects, clusterObjects } from './nodes.ts';
 
 /** kubectl prints nothing until it has every page, so a larger cluster is given more time. */
 const NODES_PER_TIMEOUT = 100;
@@ -145,7 +145,7 @@ export async function apiServerSource(choice: NodeChoice, readOptions: ReadOptio
   }
 
   const names = namesOf(first, choice);
-  const unscheduled = readOptions.needs.pod && first.hasUnscheduledPods && !('names' in choice) ? [null] : [];
+  const unscheduled = asksForUnscheduled(first, readOptions.needs) && !('names' in choice) ? [null] : [];
   const extent = 'names' in choice && names.length === 1 ? 'node' : 'fleet';
   // Like a file, it has no kubelet to wait for.
   return { sourceKind: 'file', extent, nodes: [...names, ...unscheduled].map(nodeSource) };

@@ -5,13 +5,15 @@ import { groupBy, indexBy, sortedText } from '../../model/collections.ts';
 import { EVIDENCE_NAMES } from '../../model/evidence.ts';
 import { withGaps } from '../../model/gap.ts';
 import { nameKey } from '../../model/identity.ts';
+import type { PodStatus } from '../../model/schema/pod-list.ts';
 import type { Evidence, Gap, Snapshot } from '../../model/schema/snapshot.ts';
 import { newSnapshot } from '../../model/snapshot.ts';
+import type { Needs } from '../reader.ts';
 
 export interface ClusterObjects {
   /** Sorted. */
   names: string[];
-  hasUnscheduledPods: boolean;
+  unscheduled: PodStatus[];
   /** Null stands for the pods that have no node yet. */
   snapshotOf(node: string | null): Snapshot;
 }
@@ -49,5 +51,10 @@ export function clusterObjects(
     return withEvidence(withGaps(bare, gaps), values);
   }
 
-  return { names: namesIn(all), hasUnscheduledPods: podsOn.has(null), snapshotOf };
+  return { names: namesIn(all), unscheduled: podsOn.get(null) ?? [], snapshotOf };
+}
+
+/** A pod that has no node yet is in no node's snapshot. If `get` asks for one, it is given a snapshot of its own. */
+export function asksForUnscheduled({ unscheduled }: ClusterObjects, { pod }: Needs): boolean {
+  return pod !== undefined && unscheduled.some(({ name, uid }) => name === pod.name || uid?.startsWith(pod.name));
 }

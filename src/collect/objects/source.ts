@@ -7,13 +7,8 @@ import type { Dump } from '../file/dump.ts';
 import { askForObjects } from '../file/foreign.ts';
 import { evidenceValuesOf } from '../file/to-snapshot.ts';
 import type { ReadOptions } from '../request.ts';
-import { type NodeSource, type Source, savedNode } from '../source.ts';
-import { type ClusterObjects, clusterObjects } from './nodes.ts';
-
-/** They are on no node, so only `get` has a use for them. */
-function unscheduledPods(objects: ClusterObjects, { needs }: ReadOptions): NodeSource[] {
-  return needs.pod && objects.hasUnscheduledPods ? [savedNode(null, () => objects.snapshotOf(null))] : [];
-}
+import { type Source, savedNode } from '../source.ts';
+import { asksForUnscheduled, clusterObjects } from './nodes.ts';
 
 export function objectsSource(dumps: Dump[], gaps: Gap[], readOptions: ReadOptions): Source {
   const evidenceValues = evidenceValuesOf(dumps);
@@ -21,13 +16,12 @@ export function objectsSource(dumps: Dump[], gaps: Gap[], readOptions: ReadOptio
   const extent = objects.names.length > 1 ? 'fleet' : 'node';
   const nodes = [
     ...objects.names.map((name) => savedNode(extent === 'fleet' ? name : null, () => objects.snapshotOf(name))),
-    ...unscheduledPods(objects, readOptions),
+    ...(asksForUnscheduled(objects, readOptions.needs) ? [savedNode(null, () => objects.snapshotOf(null))] : []),
   ];
   if (nodes.length > 0) return { sourceKind: 'file', extent, nodes };
   const read = allOf(evidenceValues.map(({ name }) => EVIDENCE_TITLES[name]));
-  const cause = objects.hasUnscheduledPods
-    ? 'none of its pods is on a node yet'
-    : `there is no node in ${read || 'it'}`;
+  const cause =
+    objects.unscheduled.length > 0 ? 'none of its pods is on a node yet' : `there is no node in ${read || 'it'}`;
   const left = gaps.map(({ message }) => message);
   throw new Trouble(cause, [...left, askForObjects(false)].join('\n'));
 }

@@ -9,7 +9,7 @@ import { DEFAULT_AGENT_NAMESPACE } from '../model/agent.ts';
 import { CODES, type Code, SEVERITIES, type Severity } from '../model/catalogue.ts';
 import { choiceFlag, durationFlag, repeatableChoice, repeatableFlag } from './flag-kinds.ts';
 
-export type Format = 'table' | 'wide' | 'json' | 'jsonl' | 'yaml' | 'name' | 'raw';
+export type Format = 'table' | 'wide' | 'json' | 'jsonl' | 'yaml' | 'name' | 'raw' | 'prometheus';
 
 /** What commander gives for the flags below. Durations are milliseconds. */
 export interface SourceFlags {

@@ -63,11 +63,11 @@ export const CATALOGUE = catalogue({
   },
   'pod-stopped': {
     severity: 'fault',
-    in: 'diff',
+    in: 'both',
     meaning:
-      'A pod that was meant to run for ever ended across a restart, whatever its phase says. It was not deleted or evicted, and has no record of a failed admission.',
+      'A pod that was meant to run for ever has ended, whatever its phase says. It was not deleted or evicted, and has no record of a failed admission. It is a warning, and says "probably", where only the time of its end points to a restart.',
     remedy: 'The kubelet probably failed to admit it again, and it exited cleanly when told to stop. Recreate the pod.',
-    subsumesOfPod: ['pod-finished', 'allocation-released', 'api-difference'],
+    subsumesOfPod: ['pod-added', 'pod-finished', 'finished-pod', 'allocation-released', 'api-difference'],
   },
   'unrecorded-device': {
     severity: 'fault',

@@ -1,9 +1,13 @@
 // What a kubelet that has just started has yet to list again.
 import { unique, without } from '../model/collections.ts';
 import { nameKey, ownerFinder, type PodIdentity } from '../model/identity.ts';
+import { isHiddenByV1, isTerminal } from '../model/pod.ts';
 import type { Pod } from '../model/schema/list.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
-import { podTable, unfinishedPods } from './pods.ts';
+import { kubeletAge } from '../model/snapshot.ts';
+import { TRANSIT_MS } from './age.ts';
+import { livePods, podTable } from './pods.ts';
+import type { PodRow } from './rows.ts';
 
 /** Without those that the pod list or the runtime shows to be finished or gone. */
 export function worthWaitingFor<T extends PodIdentity>(pods: T[], snapshot: Snapshot): T[] {
@@ -12,11 +16,30 @@ export function worthWaitingFor<T extends PodIdentity>(pods: T[], snapshot: Snap
   return pods.filter((pod) => !podOf(pod).isGone);
 }
 
+/** A reboot stops every sandbox. Only time tells a pod that is about to start again from one that was refused. */
+export function isDownSinceReboot(earlier: PodRow, later: PodRow, snapshot: Snapshot): boolean {
+  const { record, status, sandbox, phase } = later;
+  if (!snapshot.evidence.runtime?.isWhole || !earlier.sandbox?.isReady || sandbox?.isReady || !record) return false;
+  return !isTerminal(phase) && !isHiddenByV1(record, snapshot) && !status?.isDeleted;
+}
+
+/** After a reboot: the kubelet is young, and has started no container yet. */
+export function isStartingUp(snapshot: Snapshot): boolean {
+  const { runtime } = snapshot.evidence;
+  const isYoung = (kubeletAge(snapshot) ?? TRANSIT_MS) < TRANSIT_MS;
+  return isYoung && runtime?.isWhole === true && runtime.containers.every(({ state }) => state !== 'running');
+}
+
 export function awaitedPods(snapshot: Snapshot, before: Snapshot): Pod[] {
   const listed = new Set(snapshot.pods.map(nameKey));
   const findOwner = ownerFinder(snapshot.pods);
   const isUnlisted = (pod: Pod): boolean => (pod.name === null ? !findOwner(pod) : !listed.has(nameKey(pod)));
-  return worthWaitingFor(unfinishedPods(before).filter(isUnlisted), snapshot);
+  const earlier = livePods(podTable(before));
+  const unlisted = worthWaitingFor(earlier.map(({ record }) => record).filter(isUnlisted), snapshot);
+  if (!before.bootId || !snapshot.bootId || before.bootId === snapshot.bootId) return unlisted;
+  const { podOf } = podTable(snapshot);
+  const down = earlier.filter((pod) => isDownSinceReboot(pod, podOf(pod), snapshot));
+  return [...unlisted, ...down.map(({ record }) => record)];
 }
 
 export function resourcesIn(items: { resource: string }[]): string[] {

@@ -1,11 +1,13 @@
 // Whether a pod runs, has finished or is gone. List cannot tell: the runtime can, and else the pod list.
 
+import { indexBy } from '../model/collections.ts';
 import { isHiddenByV1, isTerminal } from '../model/pod.ts';
+import type { PodStatus } from '../model/schema/pod-list.ts';
 import type { RuntimeContainer } from '../model/schema/runtime.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
 import { kubeletAge } from '../model/snapshot.ts';
 import { TRANSIT_MS } from './age.ts';
-import type { ContainerRow, PodRow } from './rows.ts';
+import type { ContainerRow, PodRow, Run } from './rows.ts';
 
 /** What a runtime gives a container that it finds dead after a reboot. */
 export const EXIT_CODE_UNKNOWN = 255;
@@ -71,16 +73,21 @@ function absenceProver({ podList, filters }: Snapshot, pods: PodRow[]): (pod: Po
   return (pod: PodRow): boolean => !pod.status && (hasAll || covered.has(pod.namespace ?? ''));
 }
 
+/** A container that has run for longer than the kubelet shows that no reboot has emptied the runtime. */
+function hasOutlivedKubelet({ kubeletStartedAt, evidence: { runtime } }: Snapshot): boolean {
+  if (!runtime?.isWhole) return false;
+  const sandboxes = indexBy(runtime.pods, ({ uid }) => uid);
+  return runtime.containers.some(
+    ({ state, startedAt, uid }) =>
+      state === 'running' &&
+      Date.parse(startedAt ?? sandboxes.get(uid)?.createdAt ?? '') < Date.parse(kubeletStartedAt ?? ''),
+  );
+}
+
 /** Gives a function that fills in the state of a pod and of its containers. */
 export function stateAdder(snapshot: Snapshot, pods: PodRow[]): (pod: PodRow) => PodRow {
-  const { runtime } = snapshot.evidence;
   const isAbsentFromPodList = absenceProver(snapshot, pods);
-  // A sandbox that is older than the kubelet shows that no reboot has emptied the runtime.
-  const hasKeptItsPods =
-    runtime?.isWhole &&
-    runtime.pods.some(
-      ({ isReady, createdAt }) => isReady && Date.parse(createdAt ?? '') < Date.parse(snapshot.kubeletStartedAt ?? ''),
-    );
+  const hasKeptItsPods = hasOutlivedKubelet(snapshot);
   return (pod: PodRow): PodRow => {
     const { record, status, sandbox, entries, containers } = pod;
     pod.phase = record?.phase ?? status?.phase ?? Object.values(entries)[0]?.phase ?? null;
@@ -88,9 +95,7 @@ export function stateAdder(snapshot: Snapshot, pods: PodRow[]): (pod: PodRow) =>
       isTerminal(pod.phase) || (record !== null && isHiddenByV1(record, snapshot)) || hasEndedInRuntime(pod, snapshot);
     pod.isRunning = isRunning(pod, null, snapshot);
     pod.isGone =
-      isTerminal(status?.phase ?? null) ||
-      isAbsentFromPodList(pod) ||
-      Boolean(hasKeptItsPods && !status && !sandbox?.isReady);
+      isTerminal(status?.phase ?? null) || isAbsentFromPodList(pod) || (hasKeptItsPods && !status && !sandbox?.isReady);
     for (const container of containers) addContainerState(container, snapshot);
     return pod;
   };
@@ -103,4 +108,14 @@ export function statusWord({ status, phase, isFinished, isRunning }: PodRow): st
   if (isFinished) return 'Finished';
   if (phase !== null) return status?.isDeleted ? 'Terminating' : (status?.reason ?? phase);
   return isRunning === null ? null : isRunning ? 'Running' : 'NotRunning';
+}
+
+/** Whether the kubelet ended it on purpose, or was told to. */
+export function wasEndedOnPurpose({ isDeleted, reason }: PodStatus): boolean {
+  return isDeleted || /^(Evicted|Preempting|DeadlineExceeded|Terminated|Shutdown|NodeShutdown)$/.test(reason ?? '');
+}
+
+/** SIGKILL, SIGTERM or a reboot ended it. A server that is told to stop may as well exit with 0. */
+export function wasKilled({ exitCode }: Pick<Run, 'exitCode'>): boolean {
+  return exitCode === 137 || exitCode === 143 || exitCode === EXIT_CODE_UNKNOWN;
 }

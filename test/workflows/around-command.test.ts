@@ -1,7 +1,7 @@
 // What `diff --run` does before it runs the command.
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
-import { eventOf } from '../../src/workflows/diff/before-command.ts';
+import { eventsOf } from '../../src/workflows/diff/before-command.ts';
 import { podList } from '../collect/bundle/support.ts';
 import { fakeCluster } from '../support/kubectl.ts';
 import { standIn } from '../support/kubelet.ts';
@@ -81,7 +81,9 @@ describe('the risks', () => {
     ['systemctl restart kubelet', 'restart'],
     ['./no-reboot.sh --reboot=false', 'restart'],
     ['shutdown -c; rm -r cache', 'restart'],
+    ['sudo systemctl daemon-reload', 'reload'],
+    ['systemctl daemon-reload && systemctl restart kubelet', 'reload and restart'],
   ])('of %s are those of a %s', (command, event) => {
-    expect(eventOf(command)).toBe(event);
+    expect(eventsOf(command).join(' and ')).toBe(event);
   });
 });

@@ -11,7 +11,7 @@ export function podInOneApi(pod: Pod, api: Api): Finding {
   return newFinding({
     code: 'api-difference',
     ...holderOf(pod),
-    message: `${podLabel(pod)} is listed by ${api} only${isAlpha ? ', so it has most likely finished' : ''}.`,
+    message: `${podLabel(pod)} is listed by ${api} only${isAlpha ? ', so it has finished or was rejected' : ''}.`,
     witnesses: ['list'],
     ...(!isAlpha && { hint: 'v1alpha1 lists every pod, so this one came or went between the two calls.' }),
   });

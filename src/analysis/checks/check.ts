@@ -4,7 +4,7 @@ import type { Finding } from '../../model/schema/report.ts';
 import type { Evidence, Gap } from '../../model/schema/snapshot.ts';
 import type { NodeView } from '../../view/index.ts';
 
-export const EVENTS = ['restart', 'reboot'] as const;
+export const EVENTS = ['restart', 'reboot', 'reload'] as const;
 
 export interface CheckOptions {
   /** The globs of `--expect`. */

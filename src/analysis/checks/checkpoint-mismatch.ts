@@ -29,11 +29,12 @@ const PROBABLY_FINISHED = {
   hint: 'The pod has probably finished: List drops its allocation at once, and the file does so at the next admission.',
 } as const;
 
-/** From 1.37, a container without a share of its own is recorded with the pod's, and listed with nothing. */
+/** 1.36 lists what a pod holds as a whole only under its containers. From 1.37 it is the other way round. */
 function isPodsOwn({ kind, resource, ids, container }: Allocation, pod: Pod): boolean {
-  if (container === null) return false;
+  if (kind !== 'cpus' && kind !== 'memory') return false;
+  if (container === null) return allocationsOf(pod).some((each) => each.resource === resource);
   if (kind === 'memory') return pod.memory.some(({ type }) => type === resource);
-  return kind === 'cpus' && ids.every((id) => pod.cpuIds.includes(Number(id)));
+  return ids.every((id) => pod.cpuIds.includes(Number(id)));
 }
 
 function judged(
@@ -73,11 +74,12 @@ function mismatchesWith({ kind, pods: entries }: Checkpoint, view: NodeView): Fi
   // The oldest CPU checkpoint has no pod UIDs.
   if (!snapshot.reports.includes(kind) || mayBeUnreported || entries.some(({ uid }) => uid === null)) return [];
 
-  // A recreated pod goes by its old UID until it has a log directory, and its entry then looks like a stranger's.
-  const strangers = view.pods.flatMap((pod) =>
-    !pod.record?.uid && pod.entries[kind]?.name === null ? pod.entries[kind] : [],
-  );
-  const ofStrangers = new Set(snapshot.podList ? [] : strangers.flatMap(allocationsOf).map(contentOf));
+  // A recreated pod goes by its old UID until it has a sandbox, and its entry then looks like a stranger's or a namesake's.
+  const strangers = view.pods.flatMap(({ record, sandbox, isReplaced, entries: { [kind]: entry } }) => {
+    const isStranger = !snapshot.podList && !record?.uid && entry?.name === null;
+    return entry && (isStranger || (isReplaced && !sandbox)) ? entry : [];
+  });
+  const ofStrangers = new Set(strangers.flatMap(allocationsOf).map(contentOf));
 
   return livePods(view)
     .filter((pod) => pod.uid !== null)

@@ -4,9 +4,10 @@ import { isTerminal } from '../../model/pod.ts';
 import type { Pod } from '../../model/schema/list.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { NodeView } from '../../view/index.ts';
+import { refusedPods } from './admission-failed/by-log.ts';
 import { defineCheck } from './check.ts';
 
-function findingOf(pod: Pod, stale?: Allocation): Finding {
+function findingOf(pod: Pod, fate: string, stale?: Allocation): Finding {
   const holder = holderOf(pod, stale?.container);
   const shows = stale ? `, with ${describeResources(stale)}` : '';
   return newFinding({
@@ -14,17 +15,18 @@ function findingOf(pod: Pod, stale?: Allocation): Finding {
     ...holder,
     witnesses: ['list', 'pods'],
     ...(stale && { resource: stale.resource, ids: stale.ids }),
-    message: `${holderLabel(holder)} has ${pod.phase} and is still listed${shows}.`,
+    message: `${holderLabel(holder)} ${fate} and is still listed${shows}.`,
   });
 }
 
-function finishedPods({ snapshot }: NodeView): Finding[] {
-  return snapshot.pods
-    .filter((pod) => isTerminal(pod.phase) && pod.listedBy.length > 0)
-    .flatMap((pod) => {
-      const stale = allocationsOf(pod);
-      return stale.length > 0 ? stale.map((allocation) => findingOf(pod, allocation)) : [findingOf(pod)];
-    });
+function finishedPods(view: NodeView): Finding[] {
+  const finished = view.snapshot.pods.filter((pod) => isTerminal(pod.phase) && pod.listedBy.length > 0);
+  const refused = finished.length > 0 ? refusedPods(view, null) : new Set();
+  return finished.flatMap((pod) => {
+    const fate = refused.has(view.podOf(pod)) ? 'was rejected' : `has ${pod.phase}`;
+    const stale = allocationsOf(pod);
+    return stale.length > 0 ? stale.map((allocation) => findingOf(pod, fate, allocation)) : [findingOf(pod, fate)];
+  });
 }
 
 export const finishedPod = defineCheck({

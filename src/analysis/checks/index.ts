@@ -23,6 +23,7 @@ import { numaSplit } from './numa-split.ts';
 import { offeredTwice } from './offered-twice.ts';
 import { orphanContainer } from './orphan-container.ts';
 import { pinningNotApplied } from './pinning-not-applied.ts';
+import { podStopped } from './pod-stopped.ts';
 import { releaseBlocked } from './release-blocked.ts';
 import { claimUnmet } from './request-unmet/claims.ts';
 import { deviceRequestUnmet } from './request-unmet/devices.ts';
@@ -59,6 +60,7 @@ export const CHECKS: Record<RuleCode, Check[]> = {
   'orphan-container': [orphanContainer],
   'pinning-not-applied': [pinningNotApplied],
   'release-blocked': [releaseBlocked],
+  'pod-stopped': [podStopped],
   'request-unmet': [claimUnmet, pinningUnmet, deviceRequestUnmet],
   'restart-risk': [restartRisk],
   'sees-all-devices': [seesAllDevices],

@@ -1,18 +1,21 @@
 // Pinning is in force when a container has just its CPUs, and the containers of the shared pool have left them.
 
 import { type Allocation, CPU } from '../../model/allocation.ts';
-import { areEqual, common, sortedNumbers, unique } from '../../model/collections.ts';
+import { areEqual, common, groupsOf, sortedNumbers, unique } from '../../model/collections.ts';
 import { cpuSetParser, formatCpuSet } from '../../model/cpu-set.ts';
 import type { EvidenceName } from '../../model/evidence.ts';
 import { holderLabel, holderOf, newFinding } from '../../model/finding.ts';
 import { cannotTell, missingEvidence } from '../../model/gap.ts';
 import { someOf } from '../../model/phrases.ts';
+import { podLabel } from '../../model/pod.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Gap } from '../../model/schema/snapshot.ts';
+import { ageMs } from '../../view/age.ts';
 import { holderOfRow } from '../../view/containers.ts';
 import type { NodeView } from '../../view/index.ts';
+import { runningAttempt } from '../../view/pod-state.ts';
 import { isLive } from '../../view/pods.ts';
-import type { ContainerRow } from '../../view/rows.ts';
+import type { ContainerRow, PodRow } from '../../view/rows.ts';
 import { defineCheck } from './check.ts';
 
 interface Placement {
@@ -25,34 +28,67 @@ function pinnedIn({ allocations }: NodeView): Allocation[] {
   return allocations.filter(({ kind, container }) => kind === 'cpus' && container !== null);
 }
 
-function findingOf(allocation: Allocation, placed: Placement, intruders: Placement[]): Finding[] {
+/** The kubelet updates cpusets every 10 seconds, and takes longer on a busy node. */
+const RECONCILE_MS = 30_000;
+
+/** Why a cpuset that differs from the record may be right all the same. */
+type Doubt = 'in-transit' | 'cpusets-untold';
+
+const DOUBTS: Record<Doubt, (pods: string) => string> = {
+  'in-transit': (pods: string) => `The kubelet has had no time yet to apply the CPU pinning of ${pods}.`,
+  'cpusets-untold': (pods: string) =>
+    `Only the cgroups can tell whether other containers have left the CPUs of ${pods}: after its own restart, CRI-O shows the CPUs that a container was created with.`,
+};
+
+interface Judgement {
+  findings: Finding[];
+  doubts: { pod: PodRow; doubt: Doubt }[];
+}
+
+function isFresh(time: string | null | undefined, view: NodeView): boolean {
+  return (ageMs(view, time) ?? RECONCILE_MS) < RECONCILE_MS;
+}
+
+/** A container that was created after the pinned one has never had its CPUs by right. */
+function doubtOf(other: Placement, pinned: ContainerRow, view: NodeView): Doubt | null {
+  if (isFresh(view.snapshot.kubeletStartedAt, view)) return 'in-transit';
+  const createdAt = runningAttempt(other.container)?.createdAt ?? other.container.lastRun?.startedAt;
+  const pinnedAt = pinned.lastRun?.startedAt;
+  if (!(Date.parse(createdAt ?? '') < Date.parse(pinnedAt ?? ''))) return null;
+  if (other.witness === 'runtime' && view.evidence.runtime?.name === 'cri-o') return 'cpusets-untold';
+  return isFresh(pinnedAt, view) ? 'in-transit' : null;
+}
+
+function judge(allocation: Allocation, placed: Placement, pooled: Placement[], view: NodeView): Judgement {
+  const { pod } = placed.container;
   const pinned = sortedNumbers(allocation.ids.map(Number));
   const holder = holderOf(allocation.pod, allocation.container);
   const about = { code: 'pinning-not-applied', ...holder, resource: CPU, ids: allocation.ids } as const;
   const record = `The kubelet pins ${holderLabel(holder)} to CPUs ${formatCpuSet(pinned)}`;
-  if (!areEqual(pinned, placed.cpuIds)) {
+  const sharesCpus = runningAttempt(placed.container)?.given?.sharesCpus;
+  if (!areEqual(pinned, sharesCpus ? common(pinned, placed.cpuIds) : placed.cpuIds)) {
+    if (isFresh(view.snapshot.kubeletStartedAt, view)) return { findings: [], doubts: [{ pod, doubt: 'in-transit' }] };
     const actual = `${placed.witness === 'hardware' ? 'its cgroup allows' : 'the runtime has given it'} ${formatCpuSet(placed.cpuIds)}`;
     const previousIds = placed.cpuIds.map(String);
-    return [
-      newFinding({
-        ...about,
-        previousIds,
-        witnesses: [allocation.witness, placed.witness],
-        message: `${record}, but ${actual}.`,
-      }),
-    ];
+    const witnesses = [allocation.witness, placed.witness];
+    return {
+      findings: [newFinding({ ...about, previousIds, witnesses, message: `${record}, but ${actual}.` })],
+      doubts: [],
+    };
   }
-  const others = intruders.filter(
-    ({ container, cpuIds }) => container.pod !== placed.container.pod && common(pinned, cpuIds).length > 0,
-  );
-  if (others.length === 0) return [];
+  const intruders = pooled
+    .filter(({ container, cpuIds }) => container.pod !== pod && common(pinned, cpuIds).length > 0)
+    .map((other) => ({ ...other, doubt: doubtOf(other, placed.container, view) }));
+  const others = intruders.filter(({ doubt }) => doubt === null);
+  if (others.length === 0)
+    return { findings: [], doubts: intruders.flatMap(({ doubt }) => (doubt ? { pod, doubt } : [])) };
   const otherHolders = others.map(({ container }) => holderOfRow(container));
   const witnesses = [allocation.witness, ...unique(others.map(({ witness }) => witness))];
   const message = `${record}, but ${someOf(otherHolders.map(holderLabel), 3)} may run on them too.`;
-  return [newFinding({ ...about, otherHolders, witnesses, message })];
+  return { findings: [newFinding({ ...about, otherHolders, witnesses, message })], doubts: [] };
 }
 
-function unappliedPinnings(view: NodeView): Finding[] {
+function judgements(view: NodeView): Judgement[] {
   if (pinnedIn(view).length === 0) return [];
   const parseCpuSet = cpuSetParser();
   const placements = view.containers.flatMap((container): Placement[] => {
@@ -66,7 +102,7 @@ function unappliedPinnings(view: NodeView): Finding[] {
   const pooled = placements.filter((placement) => !pinnedOf(placement));
   return placements.flatMap((placement) => {
     const pinned = pinnedOf(placement);
-    return pinned ? findingOf(pinned, placement, pooled) : [];
+    return pinned ? judge(pinned, placement, pooled, view) : [];
   });
 }
 
@@ -79,8 +115,17 @@ function unseenPinnings(view: NodeView): Gap[] {
   return anyRuns ? [cannotTell('cpusets-untold', message, { skipped: ['pinning-not-applied'] })] : [];
 }
 
+function doubtedPinnings(view: NodeView): Gap[] {
+  const doubts = judgements(view).flatMap((each) => each.doubts);
+  return groupsOf(doubts, ({ doubt }) => doubt).map((group) => {
+    const [{ doubt }] = group;
+    const pods = someOf(unique(group.map(({ pod }) => podLabel(pod))), 3);
+    return cannotTell(doubt, DOUBTS[doubt](pods), { skipped: ['pinning-not-applied'] });
+  });
+}
+
 export const pinningNotApplied = defineCheck({
   needs: [],
-  run: unappliedPinnings,
-  gaps: unseenPinnings,
+  run: (view: NodeView) => judgements(view).flatMap(({ findings }) => findings),
+  gaps: (view: NodeView) => [...unseenPinnings(view), ...doubtedPinnings(view)],
 });

@@ -9,7 +9,7 @@ import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { containerInOneApi } from '../checks/api-difference.ts';
 import { changed, gained, lost, released } from './allocation-findings.ts';
 import type { Comparison } from './comparison.ts';
-import { hasStartedAnew } from './endings.ts';
+import { hasStartedAnew, isHarmlessEnd } from './endings.ts';
 
 export interface Changes {
   findings: Finding[];
@@ -89,14 +89,14 @@ function shrinkage(
   const losses = isRunning === false || hasStartedAnew(pod, container, comparison) ? [] : [gone];
 
   if (now.added.length > 0) {
-    const isProbablyNewPod = isSameKubelet && (before.uid === null || pod.uid === null);
+    const isProbablyNewPod = isSameKubelet && (before.uid === null || pod.uid === null || isRunning === false);
     const why = isProbablyNewPod ? 'recreated' : isResized ? 'resized' : 'unexplained';
     const finding = changed(holder, { ...gone, ids: now.added }, gone.ids, why);
     return why === 'unexplained' ? { findings: [finding], losses } : harmless(finding);
   }
   if (isResized) return harmless(released(holder, gone, 'resized'));
   if (hasStopped(pod, comparison) || (isRunning === null && isSameKubelet))
-    return harmless(released(holder, gone, 'ended'));
+    return harmless(released(holder, gone, isHarmlessEnd(before, pod, comparison) ? 'ended' : 'unexplained'));
   if (after.snapshot.reports.includes('pods') && container !== null && record === null) {
     return harmless(released(holder, gone, isSameKubelet ? 'ended' : 'unexplained'));
   }
@@ -104,6 +104,22 @@ function shrinkage(
     findings: [lost(holder, gone, isRunning === null ? 'probable' : 'sure')],
     losses: isRunning === false ? [] : [gone],
   };
+}
+
+/** One share, or one ID that only counts, is as good as another. */
+function movesOf(
+  { kind, resource }: Allocation,
+  had: string[],
+  has: string[],
+  { isExclusive }: Comparison,
+): { ids: string[]; added: string[] } {
+  const [gone, come] = [without(had, has), without(has, had)];
+  if (kind !== 'devices' || gone.length === 0 || come.length === 0) return { ids: gone, added: come };
+  const [left, taken] = [gone, come].map((ids) => ids.filter((id) => !isExclusive({ resource, id }))) as [
+    string[],
+    string[],
+  ];
+  return { ids: without(gone, left.slice(0, taken.length)), added: without(come, taken.slice(0, left.length)) };
 }
 
 export function allocationChanges(before: Pod, later: Pod, comparison: Comparison): Changes {
@@ -120,7 +136,8 @@ export function allocationChanges(before: Pod, later: Pod, comparison: Compariso
     const had = earlierSlots.get(slot)?.ids ?? [];
     const has = laterSlots.get(slot)?.ids ?? [];
     if (areEqual(had, has)) continue;
-    const [ids, added] = [without(had, has), without(has, had)];
+    const { ids, added } = movesOf(allocation, had, has, comparison);
+    if (ids.length + added.length === 0) continue;
     const { findings, losses } =
       ids.length > 0
         ? shrinkage(before, { ...allocation, pod: after, ids }, { ids: has, added }, comparison)

@@ -2,13 +2,30 @@
 
 import { claimEntries, claimsOf } from '../../model/allocation.ts';
 import { common, unique, without } from '../../model/collections.ts';
+import { podOfHolder } from '../../model/finding.ts';
 import { newGap } from '../../model/gap.ts';
 import type { Gap, Snapshot } from '../../model/schema/snapshot.ts';
 import { RESOURCE_KINDS, type ResourceKind } from '../../model/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
 import { comparable } from '../../view/comparable.ts';
+import { type DeviceName, type Offers, offersOf } from '../../view/given/offers.ts';
 import { type NodeView, viewOf } from '../../view/index.ts';
+import type { PodRow } from '../../view/rows.ts';
+import { refusedPods } from '../checks/admission-failed/by-log.ts';
+import { stoppedPods } from '../checks/pod-stopped.ts';
 import { nameKinds, sourceGaps } from '../report/source-gaps.ts';
+import { exposedPods } from './exposed.ts';
+
+interface Ends {
+  /** Rows of BEFORE that a restart could refuse. */
+  exposed: Set<PodRow>;
+  /** Rows of AFTER that are known to have been refused. */
+  refused: Set<PodRow>;
+  /** Rows of AFTER that `check` calls stopped. */
+  stopped: Set<PodRow>;
+  /** When the last container ended before the kubelet's start. After a reboot, that is when the node went down. */
+  lastEndMs: number;
+}
 
 export interface Comparison {
   before: NodeView;
@@ -16,6 +33,13 @@ export interface Comparison {
   kinds: ResourceKind[];
   kubeletRestarted: boolean | null;
   rebooted: boolean | null;
+  isOneNode: boolean;
+  /** In a watch: by when the new kubelet had stopped what it refused. */
+  stoppedByMs: number | null;
+  /** What is asked only where a pod has ended. */
+  ends(): Ends;
+  /** False for a share, and for an ID that only counts. */
+  isExclusive(device: DeviceName): boolean;
   gaps: Gap[];
 }
 
@@ -60,7 +84,18 @@ function coverageGaps(before: Snapshot, after: Snapshot, leftOut: ResourceKind[]
   ].flatMap((gap) => gap || []);
 }
 
-export function compare(wholeBefore: Snapshot, wholeAfter: Snapshot): Comparison {
+function endsOf(before: NodeView, after: NodeView): Ends {
+  const start = Date.parse(after.snapshot.kubeletStartedAt ?? '');
+  const ends = (after.evidence.runtime?.containers ?? []).map(({ finishedAt }) => Date.parse(finishedAt ?? ''));
+  return {
+    exposed: exposedPods(before, after),
+    refused: refusedPods(after, before),
+    stopped: new Set(stoppedPods(after, before).map((finding) => after.podOf(podOfHolder(finding)))),
+    lastEndMs: ends.reduce((last, end) => (end < start ? Math.max(last, end) : last), 0),
+  };
+}
+
+export function compare(wholeBefore: Snapshot, wholeAfter: Snapshot, stoppedByMs: number | null = null): Comparison {
   const [before, after] = comparable(wholeBefore, wholeAfter);
   const skipsClaims = claimsChangedForm(before, after);
   const kinds = common(common(RESOURCE_KINDS, before.reports), after.reports).filter(
@@ -79,9 +114,21 @@ export function compare(wholeBefore: Snapshot, wholeAfter: Snapshot): Comparison
   // Two nodes differ in boot ID and in start time without any restart.
   const isOneNode = !areOtherNodes(before, after);
   const rebooted = isOneNode ? differs(before.bootId, after.bootId) : null;
+  const views = { before: viewOf(before, []), after: viewOf(after, []) };
+  let ends: Ends | undefined;
+  let offers: Offers[] | undefined;
   return {
-    before: viewOf(before, []),
-    after: viewOf(after, []),
+    ...views,
+    isOneNode,
+    stoppedByMs,
+    ends(): Ends {
+      ends ??= endsOf(views.before, views.after);
+      return ends;
+    },
+    isExclusive(device: DeviceName): boolean {
+      offers ??= [before, after].map(offersOf);
+      return offers.every(({ isExclusive }) => isExclusive(device));
+    },
     kinds,
     kubeletRestarted: isOneNode ? rebooted || differs(before.kubeletStartedAt, after.kubeletStartedAt) : null,
     rebooted,

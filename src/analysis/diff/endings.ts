@@ -1,27 +1,49 @@
 // Whether a pod that went or ended did so by itself, or by a restart of the kubelet.
 
+import { allocationsOf } from '../../model/allocation.ts';
 import { lacksApiServerPods } from '../../model/api-server.ts';
-import { isAdmissionFailure, isTerminal } from '../../model/pod.ts';
+import { isTerminal } from '../../model/pod.ts';
 import type { Pod } from '../../model/schema/list.ts';
-import type { PodStatus } from '../../model/schema/pod-list.ts';
-import { EXIT_CODE_UNKNOWN } from '../../view/pod-state.ts';
-import type { Run } from '../../view/rows.ts';
+import type { Finding } from '../../model/schema/report.ts';
+import { TRANSIT_MS } from '../../view/age.ts';
+import { isDownSinceReboot, isStartingUp } from '../../view/awaited.ts';
+import { endedAtStart, STOPPING_MS } from '../../view/kubelet.ts';
+import { wasEndedOnPurpose, wasKilled } from '../../view/pod-state.ts';
+import type { ContainerRow, PodRow, Run } from '../../view/rows.ts';
+import { hadFinished } from '../checks/admission-failed/finished-job.ts';
+import { ENDED_AT_START, probablyStopped, stopped, wasMeantToRun } from '../checks/pod-stopped.ts';
 import type { Comparison } from './comparison.ts';
 
-/** Ended by SIGKILL or SIGTERM, which is what the kubelet sends to a pod that it does not admit again. */
-const KILLED = [137, 143, EXIT_CODE_UNKNOWN];
-
-/** Reasons that the kubelet gives for ending a pod on purpose. */
-const MEANT = /^(Evicted|Preempting|DeadlineExceeded|Terminated|Shutdown|NodeShutdown)$/;
-
-function wasEndedOnPurpose({ isDeleted, reason }: PodStatus): boolean {
-  return isDeleted || MEANT.test(reason ?? '');
+/** A shutdown tells every container to stop, so a clean exit counts only well before it, or by the pod's status. */
+function endedBeforeReboot({ status }: PodRow, run: Run, comparison: Comparison): boolean {
+  const isEarly = Date.parse(run.finishedAt ?? '') < comparison.ends().lastEndMs - TRANSIT_MS;
+  return !wasKilled(run) && (isEarly || isTerminal(status?.phase ?? null));
 }
 
-function endedByItself({ exitCode, finishedAt }: Omit<Run, 'startedAt'>, { after, rebooted }: Comparison): boolean {
-  const wasBeforeRestart =
-    !rebooted && Date.parse(finishedAt ?? '') <= Date.parse(after.snapshot.kubeletStartedAt ?? '');
-  return wasBeforeRestart || (exitCode !== null && !KILLED.includes(exitCode));
+/** The exit code alone does not tell: what counts is when it ended, and whether a restart could refuse its pod. */
+function endedByItself({ pod, hasRestarted }: ContainerRow, run: Run, comparison: Comparison): boolean {
+  const { before, after, rebooted, stoppedByMs } = comparison;
+  const start = Date.parse(after.snapshot.kubeletStartedAt ?? '');
+  const end = Date.parse(run.finishedAt ?? '');
+  if (Date.parse(run.startedAt ?? '') > start || (stoppedByMs !== null && end > stoppedByMs)) return true;
+  if (rebooted) return endedBeforeReboot(pod, run, comparison);
+  if (endedAtStart(run, after, stoppedByMs === null ? STOPPING_MS : stoppedByMs - start)) {
+    if (wasKilled(run) || pod.status?.restartPolicy === 'Always') return false;
+    // A refused pod that is called Failed has a reason.
+    return pod.phase === 'Failed' || !comparison.ends().exposed.has(before.podOf(pod));
+  }
+  // A container that crashes and has restarted before would have been started again.
+  const wasInBackOff = hasRestarted && pod.isFinished && run.exitCode !== 0 && run.exitCode !== 143;
+  return end <= start ? !wasInBackOff : !wasKilled(run);
+}
+
+/** Of each container that has ended, whether it did so by itself. A sidecar is stopped when its pod's work is done. */
+function ownEnds({ containers }: PodRow, comparison: Comparison): boolean[] {
+  return containers.flatMap((container) => {
+    const { lastRun, status } = container;
+    const counts = lastRun && lastRun.exitCode !== null && status?.role !== 'sidecar';
+    return counts ? endedByItself(container, lastRun, comparison) : [];
+  });
 }
 
 /** A pod that fails admission stays in v1alpha1, and one that the kubelet has yet to hear of goes on running. */
@@ -43,26 +65,46 @@ function wentAfterReturning({ before, after: { snapshot }, rebooted }: Compariso
 
 /** `pod` is BEFORE's, and `later` what AFTER lists of it. */
 export function isHarmlessEnd(pod: Pod, later: Pod | undefined, comparison: Comparison): boolean {
-  const { before, after, kubeletRestarted } = comparison;
-  const { status, containers } = after.podOf(pod);
-  if (kubeletRestarted === false || before.podOf(pod).isFinished || (status ?? later)?.phase === 'Succeeded')
-    return true;
-  if (status && (wasEndedOnPurpose(status) || isAdmissionFailure(status.reason))) return wasEndedOnPurpose(status);
+  const { before, after, kubeletRestarted, rebooted } = comparison;
+  const row = after.podOf(pod);
+  const { status } = row;
+  if (kubeletRestarted === false || before.podOf(pod).isFinished || (status && wasEndedOnPurpose(status))) return true;
+  if (comparison.ends().refused.has(row)) return hadFinished(row, after, before);
+  if (wasMeantToRun(row)) return false;
   if (!later && wentAfterReturning(comparison)) return true;
   if (!later && !status) return wasDeleted(pod, comparison);
-  const ends = containers.flatMap(({ lastRun }) => (lastRun && lastRun.exitCode !== null ? lastRun : []));
-  if (ends.length > 0)
-    return (
-      (later !== undefined || isTerminal(status?.phase ?? null)) && ends.every((run) => endedByItself(run, comparison))
-    );
-  return endedByItself({ exitCode: null, finishedAt: status?.finishedAt ?? null }, comparison);
+  const ends = ownEnds(row, comparison);
+  if (ends.length > 0) return (later !== undefined || isTerminal(row.phase)) && ends.every(Boolean);
+  const wasEarlier = Date.parse(status?.finishedAt ?? '') <= Date.parse(after.snapshot.kubeletStartedAt ?? '');
+  return row.phase === 'Succeeded' || (wasEarlier && !rebooted);
 }
 
-/** Such a pod's containers are started again whenever they exit, so only the kubelet can have ended it. */
-export function wasStopped(pod: Pod, { after, kubeletRestarted }: Comparison): boolean {
-  const { status } = after.podOf(pod);
-  if (kubeletRestarted === false || status?.restartPolicy !== 'Always' || !isTerminal(status.phase)) return false;
-  return !wasEndedOnPurpose(status) && !isAdmissionFailure(status.reason);
+/** It ran before a reboot and has not since, and no pod list says what it waits for. */
+export function isLeftDown(pod: Pod, { before, after, rebooted }: Comparison): boolean {
+  const row = after.podOf(pod);
+  const isDown = rebooted === true && isDownSinceReboot(before.podOf(pod), row, after.snapshot);
+  return isDown && (!row.status || row.isFinished);
+}
+
+/** The kubelet has yet to get to it. */
+export function awaitsItsTurn(pod: Pod, comparison: Comparison): boolean {
+  const { before, after, rebooted } = comparison;
+  const { snapshot } = after;
+  if (!rebooted || !isDownSinceReboot(before.podOf(pod), after.podOf(pod), snapshot)) return false;
+  return snapshot.settled === false || isStartingUp(snapshot);
+}
+
+/** Null if nothing shows that the kubelet ended the pod. Empty where a check says so already. */
+export function stopOf(pod: Pod, later: Pod | undefined, comparison: Comparison): Finding[] | null {
+  const { before, after, kubeletRestarted } = comparison;
+  const row = after.podOf(pod);
+  const { refused, stopped: known, exposed } = comparison.ends();
+  if (refused.has(row) || known.has(row)) return [];
+  if (kubeletRestarted === false || isHarmlessEnd(pod, later, comparison)) return null;
+  if (wasMeantToRun(row)) return [stopped(row)];
+  if (allocationsOf(pod).length === 0 && !exposed.has(before.podOf(pod))) return null;
+  if (isLeftDown(pod, comparison)) return [probablyStopped(row, 'has not run since the reboot')];
+  return ownEnds(row, comparison).length > 0 ? [probablyStopped(row, ENDED_AT_START)] : null;
 }
 
 /** Whether the container has started under the new kubelet, and so has what that one records. Null if unknown. */

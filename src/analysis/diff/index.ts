@@ -1,13 +1,16 @@
 // What changed between two views of a node.
 
 import type { Allocation } from '../../model/allocation.ts';
+import type { Code } from '../../model/catalogue.ts';
 import { common, flatMapped, unique } from '../../model/collections.ts';
 import { type EvidenceName, namesOf } from '../../model/evidence.ts';
-import { missingEvidence, newGap } from '../../model/gap.ts';
+import { cannotTell, newGap } from '../../model/gap.ts';
+import { someOf } from '../../model/phrases.ts';
+import { podLabel } from '../../model/pod.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Gap, Snapshot } from '../../model/schema/snapshot.ts';
 import type { NodeView } from '../../view/index.ts';
-import { pairPods } from '../../view/pairs.ts';
+import { type PodPair, pairPods } from '../../view/pairs.ts';
 import { account } from '../accounting/index.ts';
 import { explained } from '../causes.ts';
 import { lostConflicts } from '../checks/double-allocation/lost.ts';
@@ -16,6 +19,7 @@ import { type Analysis, analysisOf } from '../report/analysis.ts';
 import { allocatableChanges, sliceChanges } from './allocatable.ts';
 import { staysInUse } from './allocations.ts';
 import { type Comparison, compare } from './comparison.ts';
+import { awaitsItsTurn } from './endings.ts';
 import { podChanges } from './pods.ts';
 import { changedSettings } from './settings.ts';
 import { unlistedLosses } from './unlisted.ts';
@@ -44,8 +48,10 @@ function pairingGaps({ before, after }: Comparison, findings: Finding[]): Gap[] 
   return hidesLosses && hasReleases ? [newGap('not-reported', message, { skipped: ['allocation-lost'] })] : [];
 }
 
-function unseenStops({ after, kubeletRestarted }: Comparison): Gap[] {
-  return after.evidence.pods || kubeletRestarted === false ? [] : [missingEvidence('pods', ['pod-stopped'])];
+function rebootGaps(pairs: PodPair[], comparison: Comparison): Gap[] {
+  const pods = pairs.flatMap(({ before }) => (before && awaitsItsTurn(before, comparison) ? podLabel(before) : []));
+  const message = `The node has just rebooted, and the kubelet has yet to start ${someOf(pods, 3)}.`;
+  return pods.length > 0 ? [cannotTell('in-transit', message, { skipped: ['pod-stopped'] })] : [];
 }
 
 /** The records that were compared, and what told how the pods fared. */
@@ -54,15 +60,21 @@ function witnessesOf({ before, after }: Comparison): EvidenceName[] {
   return unique([...records, ...common(namesOf(after.evidence), ['pods', 'runtime'])]);
 }
 
-/** A pod's coming or finishing explains its API difference. */
+/** A pod's coming or ending explains its API difference. */
 function untold(problems: Finding[], ofPods: Finding[]): Finding[] {
-  const told = new Set(ofPods.filter(({ code }) => code === 'pod-finished' || code === 'pod-added').map(holderKey));
+  const codes: Code[] = ['pod-added', 'pod-finished', 'pod-stopped', 'admission-failed'];
+  const told = new Set([...ofPods, ...problems].filter(({ code }) => codes.includes(code)).map(holderKey));
   return problems.filter((problem) => problem.code !== 'api-difference' || !told.has(holderKey(problem)));
 }
 
-/** `earlierLosses` are from before BEFORE: `watch` carries them from step to step. */
-export function diff(before: Snapshot, after: Snapshot, earlierLosses: Allocation[] = []): Difference {
-  const comparison = compare(before, after);
+/** `watch` knows more than its two sides: the losses from before BEFORE, and by when a restart had done its harm. */
+export function diff(
+  before: Snapshot,
+  after: Snapshot,
+  earlierLosses: Allocation[] = [],
+  stoppedByMs: number | null = null,
+): Difference {
+  const comparison = compare(before, after, stoppedByMs);
   const { kubeletRestarted, rebooted } = comparison;
   const [earlier, later] = [comparison.before.snapshot, comparison.after.snapshot];
   const pairs = pairPods(earlier.pods, later.pods, comparison.kinds);
@@ -73,7 +85,7 @@ export function diff(before: Snapshot, after: Snapshot, earlierLosses: Allocatio
     witnesses: unique([...witnesses, ...finding.witnesses]),
   }));
   const problems = newProblems(comparison.before, comparison.after);
-  const losses = rebooted ? [] : flatMapped(changes, (each) => each.losses).filter(staysInUse);
+  const losses = rebooted || !comparison.isOneNode ? [] : flatMapped(changes, (each) => each.losses).filter(staysInUse);
   const findings = [
     ...ofPods,
     ...lostConflicts([...earlierLosses, ...losses], comparison),
@@ -82,7 +94,12 @@ export function diff(before: Snapshot, after: Snapshot, earlierLosses: Allocatio
     ...sliceChanges(earlier, later),
     ...changedSettings(comparison.before, comparison.after),
   ];
-  const gaps = [...comparison.gaps, ...pairingGaps(comparison, findings), ...problems.gaps, ...unseenStops(comparison)];
+  const gaps = [
+    ...comparison.gaps,
+    ...pairingGaps(comparison, findings),
+    ...problems.gaps,
+    ...rebootGaps(pairs, comparison),
+  ];
   const withCauses = explained(findings, comparison.after, comparison.before);
   // The findings of the change do not say how AFTER is, and what it lacks for that is for `check` to tell.
   const { accounted } = account(comparison.after, { findings: [...problems.findings, ...problems.lasting], gaps });

@@ -1,5 +1,6 @@
 // What happened to one pod: it came, went, finished, was recreated, or stayed.
 
+import { awaitsApiServer } from '../../model/api-server.ts';
 import type { Code } from '../../model/catalogue.ts';
 import { common } from '../../model/collections.ts';
 import { holderOf, newFinding } from '../../model/finding.ts';
@@ -9,13 +10,17 @@ import type { Pod } from '../../model/schema/list.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { NodeView } from '../../view/index.ts';
 import type { PodPair } from '../../view/pairs.ts';
+import { runningAttempt } from '../../view/pod-state.ts';
 import { likelyIdentity } from '../../view/pods.ts';
+import type { PodRow } from '../../view/rows.ts';
 import { podInOneApi } from '../checks/api-difference.ts';
 import type { ReleaseReason } from './allocation-findings.ts';
 import { gained, released } from './allocation-findings.ts';
 import { allocationChanges, type Changes, comparableAllocations } from './allocations.ts';
 import type { Comparison } from './comparison.ts';
-import { isHarmlessEnd, wasStopped } from './endings.ts';
+import { awaitsItsTurn, isHarmlessEnd, isLeftDown, stopOf } from './endings.ts';
+
+const NO_CHANGES: Changes = { findings: [], losses: [] };
 
 function podEvent(code: Code, pod: Pod, what: string): Finding {
   return newFinding({ code, ...holderOf(pod), message: `${podLabel(pod)} ${what}.` });
@@ -31,14 +36,23 @@ function releases(pod: Pod, why: ReleaseReason, comparison: Comparison): Finding
   return comparableAllocations(pod, comparison).map((each) => released(holderOf(pod, each.container), each, why));
 }
 
+/** A pod that was stopped and is called Succeeded has a finding of its own. */
 function releasesAtEnd(pod: Pod, later: Pod | undefined, comparison: Comparison): Finding[] {
-  return releases(pod, isHarmlessEnd(pod, later, comparison) ? 'ended' : 'unexplained', comparison);
+  const isClean = comparison.after.podOf(pod).phase === 'Succeeded';
+  return releases(pod, isClean || isHarmlessEnd(pod, later, comparison) ? 'ended' : 'unexplained', comparison);
 }
 
-function finishing(pod: Pod, phase: string | null, comparison: Comparison): Finding[] {
-  const finished = podEvent('pod-finished', pod, `has finished${isTerminal(phase) ? ` (${phase})` : ''}`);
-  const what = `was meant to run for ever, and has ended as ${phase}`;
-  return wasStopped(pod, comparison) ? [podEvent('pod-stopped', pod, what), finished] : [finished];
+/** A pod that the kubelet refused or stopped is not called finished. */
+function finishing(pod: Pod, later: Pod | undefined, comparison: Comparison): Finding[] {
+  const { phase, sandbox } = comparison.after.podOf(later ?? pod);
+  const how = isTerminal(phase) ? ` (${phase})` : sandbox ? '' : ', or was rejected';
+  return stopOf(pod, later, comparison) ?? [podEvent('pod-finished', later ?? pod, `has finished${how}`)];
+}
+
+/** Of a new pod that has ended. Only a status or a container shows that it ever ran. */
+function fateOf(row: PodRow, comparison: Comparison): string {
+  if (comparison.ends().refused.has(row)) return 'was rejected';
+  return isTerminal(row.phase) || row.sandbox ? 'has already finished' : 'has already finished or was rejected,';
 }
 
 /** Whether the pod's absence from `other` means anything: v1 hides finished pods, and a checkpoint idle ones. */
@@ -57,7 +71,7 @@ function arrival(pod: Pod, comparison: Comparison): Finding[] {
   // What a finished pod shows is stale.
   const gainedNow = after.podOf(pod).isFinished ? [] : gains(pod, comparison);
   const details = [
-    ...(after.podOf(pod).isFinished ? ['has already finished'] : []),
+    ...(after.podOf(pod).isFinished ? [fateOf(after.podOf(pod), comparison)] : []),
     ...(gainedNow.length === 0 ? ['holds nothing'] : []),
   ];
   const what = `is new${details.length > 0 ? `: it ${details.join(' and ')}` : ''}`;
@@ -68,7 +82,10 @@ function arrival(pod: Pod, comparison: Comparison): Finding[] {
 function departure(pod: Pod, comparison: Comparison): Changes {
   const { before, after } = comparison;
   const absence = absenceOf(pod, before, after, comparison);
-  const { status } = after.podOf(pod);
+  const { status, containers } = after.podOf(pod);
+  // A kubelet that has yet to hear of a pod has released nothing.
+  if (containers.some(runningAttempt) && comparison.kubeletRestarted !== false && awaitsApiServer(after.snapshot))
+    return NO_CHANGES;
   // A source without idle pods drops a pod that lost everything. The pod list shows that it is still there.
   if (!after.snapshot.reports.includes('pods') && status?.phase && !isTerminal(status.phase)) {
     const emptied = { ...pod, phase: status.phase, cpuIds: [], memory: [], containers: [] };
@@ -77,15 +94,18 @@ function departure(pod: Pod, comparison: Comparison): Changes {
   if (absence === 'api') return { findings: [podInOneApi(pod, 'v1alpha1')], losses: [] };
   const phase = status?.phase ?? null;
   const hasFinished = isTerminal(phase) && !isTerminal(pod.phase);
-  const gone = hasFinished ? finishing(pod, phase, comparison) : [podEvent('pod-removed', pod, 'is no longer listed')];
+  const gone = hasFinished
+    ? finishing(pod, undefined, comparison)
+    : [podEvent('pod-removed', pod, 'is no longer listed')];
   return { findings: [...(absence === 'real' ? gone : []), ...releasesAtEnd(pod, undefined, comparison)], losses: [] };
 }
 
 /** A pod that BEFORE had no phase for may have finished long ago. It counts only if something shows that it is news. */
 function hasJustFinished(before: Pod, after: Pod, comparison: Comparison): boolean {
   const { snapshot: earlier } = comparison.before;
-  if (comparison.before.podOf(before).isFinished) return false;
-  if (comparison.before.podOf(before).isRunning) return true;
+  const { isFinished, isRunning, sandbox } = comparison.before.podOf(before);
+  if (isFinished) return false;
+  if (isRunning || sandbox?.isReady) return true;
   if (before.phase !== null || (before.listedBy.includes('v1') && isHiddenByV1(after, comparison.after.snapshot)))
     return true;
   const finishedAt = comparison.after.podOf(after).status?.finishedAt;
@@ -96,7 +116,7 @@ function hasJustFinished(before: Pod, after: Pod, comparison: Comparison): boole
 
 function ending(before: Pod, after: Pod, comparison: Comparison): Finding[] {
   const all = releasesAtEnd(before, after, comparison);
-  if (hasJustFinished(before, after, comparison)) return [...finishing(after, after.phase, comparison), ...all];
+  if (hasJustFinished(before, after, comparison)) return [...finishing(before, after, comparison), ...all];
   // What a finished pod still shows is stale, so only its going away is reported.
   const shown = new Set(comparableAllocations(after, comparison).map(({ resource }) => resource));
   return all.filter(({ resource }) => resource === null || !shown.has(resource));
@@ -118,6 +138,8 @@ export function podChanges(pair: PodPair, comparison: Comparison): Changes {
       losses: [],
     };
   }
-  if (comparison.after.podOf(after).isFinished) return { findings: ending(before, after, comparison), losses: [] };
+  if (awaitsItsTurn(before, comparison)) return NO_CHANGES;
+  if (comparison.after.podOf(after).isFinished || isLeftDown(before, comparison))
+    return { findings: ending(before, after, comparison), losses: [] };
   return allocationChanges(before, after, comparison);
 }

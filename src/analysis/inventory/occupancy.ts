@@ -1,13 +1,22 @@
 // Held and free CPUs and memory, by NUMA node.
 
 import { checkpointOf } from '../../model/checkpoint.ts';
-import { compareText, groupBy, groupsOf, keyOf, sortedNumbers, sum, without } from '../../model/collections.ts';
+import {
+  compareText,
+  groupBy,
+  groupsOf,
+  indexBy,
+  keyOf,
+  sortedNumbers,
+  sum,
+  without,
+} from '../../model/collections.ts';
 import type { NumaMemory } from '../../model/schema/checkpoint.ts';
 import type { CpuOccupancy, MemoryOccupancy, ResourceTotal } from '../../model/schema/device-list.ts';
-import type { MemoryBlock, Pod } from '../../model/schema/list.ts';
+import type { MemoryBlock } from '../../model/schema/list.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import type { NodeView } from '../../view/index.ts';
-import { livePods } from '../../view/pods.ts';
+import { type LivePod, livePods } from '../../view/pods.ts';
 import { showsEveryHolder } from './holders.ts';
 
 export function cpuOccupancy(snapshot: Snapshot, held: number[]): CpuOccupancy[] {
@@ -28,9 +37,14 @@ export function cpuOccupancy(snapshot: Snapshot, held: number[]): CpuOccupancy[]
   }));
 }
 
-/** Pod-level memory already includes the containers'. */
-function memoryOf(pod: Pod): MemoryBlock[] {
-  return pod.memory.length > 0 ? pod.memory : pod.containers.flatMap((container) => container.memory);
+/** Pod-level memory includes the containers'. 1.36 lists it once for each container that has the pod's shared CPUs. */
+function memoryOf({ record, entries }: LivePod): MemoryBlock[] {
+  const whole = record.memory.length > 0 ? record.memory : (entries.memory?.memory ?? []);
+  if (whole.length > 0) return whole;
+  const distinct = indexBy(record.containers, ({ name, cpuIds }) =>
+    cpuIds.length > 0 ? cpuIds.join() : keyOf(null, name),
+  );
+  return [...distinct.values()].flatMap(({ memory }) => memory);
 }
 
 interface Share extends MemoryBlock {
@@ -64,7 +78,7 @@ function recordedOffer(recorded: NumaMemory[]): MemoryBlock[] {
 export function memoryOccupancy(view: NodeView): { blocks: MemoryOccupancy[]; totals: ResourceTotal[] } {
   const { snapshot } = view;
   const { node } = snapshot;
-  const held = livePods(view).flatMap(({ record }) => memoryOf(record));
+  const held = livePods(view).flatMap(memoryOf);
   const knowsFree = showsEveryHolder(snapshot, 'memory');
   const recorded = knowsFree ? (checkpointOf(snapshot, 'memory')?.numaMemory ?? []) : [];
   const offered = snapshot.allocatable?.memory.length ? snapshot.allocatable.memory : recordedOffer(recorded);

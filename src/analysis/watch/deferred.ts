@@ -22,9 +22,11 @@ export interface Deferred {
   awaited: Map<string, Snapshot>;
   /** By `findingKey`, which the finding that undoes it has too. */
   pending: Map<string, Pending>;
+  /** Something was too young to be judged. */
+  isInTransit: boolean;
 }
 
-export const NOTHING_DEFERRED: Deferred = { awaited: new Map(), pending: new Map() };
+export const NOTHING_DEFERRED: Deferred = { awaited: new Map(), pending: new Map(), isInTransit: false };
 
 export function transientMs({ code, severity }: Finding): number {
   return severity === 'note' ? 0 : (CATALOGUE[code].transientMs ?? 0);
@@ -88,8 +90,10 @@ export function sortOut(sorting: Sorting): { due: Finding[]; losses: Allocation[
   const pending: Deferred['pending'] = new Map();
   const due: Finding[] = [];
   const losses: Allocation[] = [];
+  let isInTransit = false;
   for (const before of unique(origins)) {
     const difference = sorting.diffFrom(before);
+    isInTransit ||= difference.gaps.some(({ reason }) => reason === 'in-transit');
     for (const loss of difference.losses) if (originOf(keysOfPod(loss.pod)) === before) losses.push(loss);
     for (const finding of difference.findings) {
       const [key, subjects] = [findingKey(finding), subjectsOf(finding)];
@@ -101,5 +105,5 @@ export function sortOut(sorting: Sorting): { due: Finding[]; losses: Allocation[
         pending.set(key, { before, sinceMs, findings: [...(pending.get(key)?.findings ?? []), finding] });
     }
   }
-  return { due: sortFindings(due), losses, deferred: { awaited, pending } };
+  return { due: sortFindings(due), losses, deferred: { awaited, pending, isInTransit } };
 }

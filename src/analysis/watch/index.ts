@@ -9,7 +9,7 @@ import { findingKey, newFinding } from '../../model/finding.ts';
 import { formatDuration } from '../../model/quantity.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
-import { awaitedPods } from '../../view/awaited.ts';
+import { awaitedPods, isStartingUp } from '../../view/awaited.ts';
 import { isLive, podTable } from '../../view/pods.ts';
 import { diff } from '../diff/index.ts';
 import { type Deferred, isAwaited, NOTHING_DEFERRED, sortOut, stillAwaited, transientMs } from './deferred.ts';
@@ -20,11 +20,16 @@ const IMMEDIATE: Code[] = ['pod-added', 'allocation-gained'];
 /** On a node that never holds still, findings are reported after this many polls all the same. */
 const MOST_POLLS_IN_DOUBT = 3;
 
+/** From when a new kubelet lists its pods, to when it has stopped those that it refused. */
+const LISTED_TO_STOPPED_MS = 10_000;
+
 /** The time that a restarted kubelet is given to list what the former one had. */
 interface StartupGrace {
   start: string | null;
   formerStart: string | null;
   endsAtMs: number;
+  /** By the node's clock. What ends later than this was not stopped by the restart. */
+  stoppedByMs: number | null;
 }
 
 export interface WatchState {
@@ -67,7 +72,7 @@ export function startWatch(baseline: Snapshot, atMs: number): WatchState {
     fingerprint: fingerprintOf(baseline),
     losses: [],
     deferred: NOTHING_DEFERRED,
-    startupGrace: { start: baseline.kubeletStartedAt, formerStart: null, endsAtMs: atMs },
+    startupGrace: { start: baseline.kubeletStartedAt, formerStart: null, endsAtMs: atMs, stoppedByMs: null },
     doubts: new Set(),
     pollsInDoubt: 0,
     heard: { atMs, kubeletStartedAt: baseline.kubeletStartedAt },
@@ -81,8 +86,8 @@ export function isSettled({ isDown, heard, baseline, deferred }: WatchState): bo
 }
 
 /** Whether time alone can bring a finding. */
-function hasDeferred({ deferred: { awaited, pending } }: WatchState): boolean {
-  return awaited.size + pending.size > 0;
+function hasDeferred({ deferred: { awaited, pending, isInTransit } }: WatchState): boolean {
+  return isInTransit || awaited.size + pending.size > 0;
 }
 
 /** A loss is forgotten when its pod goes, finishes or has the devices again. So memory does not grow with time. */
@@ -105,7 +110,12 @@ function startupGraceOf({ baseline, startupGrace }: WatchState, { snapshot, atMs
   const start = snapshot.kubeletStartedAt;
   return start === startupGrace.start
     ? startupGrace
-    : { start, formerStart: baseline.kubeletStartedAt, endsAtMs: atMs + waitMs };
+    : {
+        start,
+        formerStart: baseline.kubeletStartedAt,
+        endsAtMs: atMs + waitMs,
+        stoppedByMs: Date.parse(snapshot.capturedAt ?? '') + LISTED_TO_STOPPED_MS || null,
+      };
 }
 
 /**
@@ -126,7 +136,8 @@ function compared(state: WatchState, poll: Poll): Step {
   if (fingerprint === state.fingerprint && !hasDeferred(state)) return { state: { ...state, ...agreed }, findings: [] };
 
   const startupGrace = startupGraceOf(state, poll);
-  const isWaiting = poll.isRecorded ? snapshot.settled === false : atMs < startupGrace.endsAtMs;
+  const isWaiting =
+    (poll.isRecorded ? snapshot.settled === false : atMs < startupGrace.endsAtMs) || isStartingUp(snapshot);
   const awaited = isWaiting ? stillAwaited(baseline, snapshot, earlier) : NOTHING_DEFERRED.awaited;
   const hasRebooted = baseline.bootId !== snapshot.bootId;
   const remembered = hasRebooted ? [] : stillLost(state.losses, snapshot, { ...earlier, awaited });
@@ -136,7 +147,8 @@ function compared(state: WatchState, poll: Poll): Step {
     deferred: earlier,
     awaited,
     atMs,
-    diffFrom: (before: Snapshot) => diff(before === baseline ? since : before, snapshot, remembered),
+    diffFrom: (before: Snapshot) =>
+      diff(before === baseline ? since : before, snapshot, remembered, startupGrace.stoppedByMs),
   });
   const isDoubtful = (finding: Finding): boolean => !IMMEDIATE.includes(finding.code) && transientMs(finding) === 0;
   const doubts = new Set(due.filter(isDoubtful).map(findingKey));

@@ -23,8 +23,14 @@ export interface Intent {
   selection: Selection;
 }
 
-export function eventOf(command: string): NonNullable<CheckOptions['event']> {
-  return REBOOTS.test(command) ? 'reboot' : 'restart';
+const RELOADS = /\bdaemon-re(?:load|exec)\b/;
+const ONLY_RELOADS = /^[^;&|\n]*\bdaemon-re(?:load|exec)['"\s]*$/;
+
+/** A command that podres does not know is taken for a restart of the kubelet. */
+export function eventsOf(command: string): NonNullable<CheckOptions['event']>[] {
+  if (REBOOTS.test(command)) return ['reboot'];
+  if (ONLY_RELOADS.test(command)) return ['reload'];
+  return RELOADS.test(command) ? ['reload', 'restart'] : ['restart'];
 }
 
 export function refuseFailures([first, ...others]: NodeFailure[]): void {
@@ -54,19 +60,23 @@ export async function prepare(
   readOptions: ReadOptions,
 ): Promise<{ before: Source; hasPodList: boolean }> {
   const pairs = await pairNodes(sides.before, sides.after);
-  const event = eventOf(command);
+  const events = eventsOf(command);
   // It is their saved sides that are read, and so one at a time.
   const { results, failures } = await eachNode({ ...sides.after, sourceKind: 'file' }, readOptions, async (node) => {
     const before = await readBefore(node, pairs, readOptions);
     if (!before) throw new Trouble('BEFORE does not have this node');
-    const { findings } = checkNode(before, { ...DEFAULT_CHECK_OPTIONS, event });
-    return { risks: findings.filter(({ code }) => code === 'restart-risk'), hasPodList: before.podList !== null };
+    const risks = events.map((event) =>
+      checkNode(before, { ...DEFAULT_CHECK_OPTIONS, event }).findings.filter(({ code }) => code === 'restart-risk'),
+    );
+    return { risks, hasPodList: before.podList !== null };
   });
   refuseFailures(failures);
-  const { shown } = selectFindings(
-    results.flatMap(({ risks }) => risks),
-    selection,
-  );
-  for (const line of riskLines(shown, event, sides.after)) readOptions.environment.tell(line);
+  for (const [index, event] of events.entries()) {
+    const { shown } = selectFindings(
+      results.flatMap(({ risks }) => risks[index] ?? []),
+      selection,
+    );
+    for (const line of riskLines(shown, event, sides.after)) readOptions.environment.tell(line);
+  }
   return { before: pairs.before, hasPodList: results.some(({ hasPodList }) => hasPodList) };
 }

@@ -9,7 +9,7 @@ it.each([
   [
     pod('a', {}, IN_ALPHA),
     'note a',
-    'ns/a is listed by v1alpha1 only, so it has most likely finished.',
+    'ns/a is listed by v1alpha1 only, so it has finished or was rejected.',
     'v1 hides finished',
   ],
   [pod('a'), 'note a', 'ns/a is listed by v1 only.', 'between the two calls'],

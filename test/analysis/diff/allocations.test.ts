@@ -6,6 +6,7 @@ import {
   claiming,
   container,
   cpus,
+  device,
   entry,
   FIRST,
   GPU,
@@ -127,4 +128,14 @@ describe('a container that only one side has', () => {
   ])('%s', (_, earlier, later, expected) => {
     expect(lines(diff(earlier, later))).toEqual(expected);
   });
+});
+
+it.each([
+  ['an ID that only counts', 'devices.kubevirt.io/kvm', ['kvm0'], ['kvm1'], []],
+  ['a share', GPU, ['GPU-a::0'], ['GPU-a::1'], []],
+  ['one share of two', GPU, ['GPU-a::0', 'GPU-a::1'], ['GPU-a::2'], ['allocation-lost']],
+  ['a device', GPU, ['G0'], ['G1'], ['allocation-changed']],
+])('takes another ID for a change or not, for %s', (_, resource, had, has, codes) => {
+  const side = (ids, fields) => node([pod('a', { devices: ids.map((id) => device(id, [], resource)) })], fields);
+  expect(diff(side(had, FIRST), side(has, RESTARTED)).findings.map(({ code }) => code)).toEqual(codes);
 });

@@ -25,6 +25,7 @@ const podList = (...statuses) => ({ pods: [status('x', 'Running'), ...statuses] 
 const failed = (fields = {}) => podList(status('a', 'Failed', fields));
 const exit = (exitCode, finishedAt = '2026-03-01T11:00:02Z') => specs({ state: 'terminated', exitCode, finishedAt });
 const EARLIER = '2026-03-01T10:30:00Z';
+const LATER = '2026-03-01T11:01:00.000Z';
 const ONLY_X = lives({ x: [{}] });
 
 it.each([
@@ -41,22 +42,26 @@ it.each([
   ['was killed by a reboot', given(listed(REBOOTED), failed(exit(255, EARLIER))), 'warning'],
   ['failed before the restart', given(listed(), failed({ finishedAt: EARLIER })), 'note'],
   ['failed at an unknown time', given(listed(), failed()), 'warning'],
-  ['exited by the runtime', given(listed(), lives({ a: [exited(1)] })), 'note'],
+  ['exited by the runtime', given(listed(), lives({ a: [exited(1, LATER)] })), 'note'],
+  ['exited cleanly as the kubelet started', given(listed(), lives({ a: [exited(0)] })), 'warning'],
   ['was killed, by the runtime', given(listed(), lives({ a: [exited(137)] })), 'warning'],
-  ['has stopped in a sandbox that is still up', given(listed(), lives({ a: [exited(0)] }, { isReady: true })), 'note'],
+  [
+    'has stopped in a sandbox that is still up',
+    given(listed(), lives({ a: [exited(0, LATER)] }, { isReady: true })),
+    'note',
+  ],
   [
     'has stopped, and is being deleted',
     given(listed(), podList(status('a', 'Running', { isDeleted: true, ...specs({ state: 'waiting' }) }))),
     'note',
   ],
-  ['has stopped, by its containers', given(listed(), podList(status('a', 'Running', exit(0)))), 'note'],
+  ['has stopped, by its containers', given(listed(), podList(status('a', 'Running', exit(0, LATER)))), 'note'],
   ['is gone from both APIs and the runtime', given(unlisted(), ONLY_X), 'note'],
   ['is gone from them after a reboot', given(unlisted(REBOOTED), ONLY_X), 'note'],
   ['is gone from v1 and the runtime', given({ ...unlisted(), apis: ['v1'] }, ONLY_X), 'warning'],
   ['is gone from an unsettled kubelet', given({ ...unlisted(), settled: false }, ONLY_X), 'warning'],
   ['is gone from a saved answer', given(unlisted(), lives({ x: [{}] }, { isWhole: false })), 'warning'],
   ['is unlisted, and has yet to be killed', given(unlisted(), lives({ a: [{}], x: [{}] })), 'note'],
-  ['is unlisted with all others, and still runs', given({ ...unlisted(), pods: [] }, lives({ a: [{}] })), 'warning'],
   ['is gone with all others after a reboot', given({ ...unlisted(REBOOTED), pods: [] }, lives({})), 'warning'],
   ['is gone with all others, with no reboot', given({ ...unlisted(), pods: [] }, lives({})), 'note'],
 ])('across a restart, a pod that %s', (_, after, severity) => {
@@ -70,6 +75,43 @@ it.each([
   const after = given(unlisted(), podList(status('a', 'Running')));
   const { findings } = diff({ ...before, capturedAt }, after);
   expect(findings.filter(({ code }) => code === 'allocation-released')).toMatchObject([{ severity }]);
+});
+
+it('takes no pod for released that runs while the kubelet awaits its API server', () => {
+  const result = diff(before, given({ ...unlisted(), pods: [] }, lives({ a: [{}], x: [{}] })));
+  expect([lines(result), gapsIn(result)]).toEqual([[], expect.arrayContaining(['no-api-server'])]);
+});
+
+const withKeeper = (a, kept, fields) => node([pod('a', a), pod('keeper', kept)], fields);
+const RAN = { startedAt: '2026-03-01T10:10:00.000Z' };
+const KEPT = gpus('G1');
+
+it.each([
+  ['was at no risk', {}, exited(0), KEPT, false],
+  ['had restarted before', { attempt: 1 }, exited(0), KEPT, true],
+  ['had restarted before, and ended much later', { attempt: 1 }, exited(0, LATER), KEPT, false],
+  ['ended when another lost its record', {}, exited(0), {}, true],
+  ['was killed', {}, exited(137), KEPT, true],
+  ['had started under the new kubelet', {}, { ...exited(137), startedAt: '2026-03-01T11:00:01.000Z' }, KEPT, false],
+  ['was in back-off', { attempt: 2 }, exited(1, EARLIER), KEPT, true],
+  ['had failed for good', {}, exited(1, EARLIER), KEPT, false],
+])('without a pod list, a pod that %s was probably stopped, or not', (_, run, end, kept, isStopped) => {
+  const earlier = given(withKeeper(G0, KEPT, FIRST), lives({ a: [{ ...RAN, ...run }], keeper: [RAN] }));
+  const later = given(withKeeper({}, kept, RESTARTED), lives({ a: [{ ...RAN, ...run, ...end }], keeper: [RAN] }));
+  const told = diff(earlier, later).findings.filter(({ code }) => code.startsWith('pod-'));
+  expect(told).toMatchObject([
+    isStopped ? { code: 'pod-stopped', severity: 'warning', certainty: 'probable' } : { code: 'pod-finished' },
+  ]);
+});
+
+it.each([
+  ['has started nothing yet', [exited(137)], [], true],
+  ['runs other pods', [{}], ['warning a#ua'], false],
+])('judges a pod that is down after a reboot, where the kubelet %s', (_, x, expected, isInTransit) => {
+  const young = { ...before, ...REBOOTED, capturedAt: '2026-03-01T11:00:20.000Z' };
+  const result = diff(given(before, lives({ a: [{}], x: [{}] })), given(young, lives({ a: [exited(255)], x })));
+  expect(linesOf('pod-stopped', result)).toEqual(expected);
+  expect(result.gaps.some(({ reason }) => reason === 'in-transit')).toBe(isInTransit);
 });
 
 const forEver = (phase, fields = {}) => podList(status('a', phase, { restartPolicy: 'Always', ...fields }));

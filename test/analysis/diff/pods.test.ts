@@ -104,9 +104,9 @@ it.each([
   ['pod-removed', 'is no longer listed', before, node([]), 'It was deleted'],
   ['pod-finished', 'has finished (Failed)', before, unlisted('Failed'), 'until it is deleted'],
   ['pod-finished', 'has finished (Succeeded)', before, node([done()]), 'It stays listed'],
-  ['pod-finished', 'has finished', before, hidden, 'It stays listed'],
-  ['api-difference', 'is listed by v1alpha1 only, so it has most likely finished', node([]), alpha(), 'v1 hides'],
-  ['api-difference', 'is listed by v1alpha1 only, so it has most likely finished', alpha(), node([]), 'v1 hides'],
+  ['pod-finished', 'has finished, or was rejected', before, hidden, 'It stays listed'],
+  ['api-difference', 'is listed by v1alpha1 only, so it has finished or was rejected', node([]), alpha(), 'v1 hides'],
+  ['api-difference', 'is listed by v1alpha1 only, so it has finished or was rejected', alpha(), node([]), 'v1 hides'],
 ])('words %s: %s', (code, what, earlier, later, hint) => {
   const result = diff(earlier, later);
   expect(messageOf(code, result)).toBe(`ns/a ${what}.`);

@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { fromCheckpoints, inventoryOf, withCheckpoints } from '../../support/analysis.ts';
 import { config, cpuState, having, memoryState } from '../../support/machines.ts';
-import { allocatable, block, cpus, memory, node, offering, pod } from '../../support/nodes.ts';
+import { allocatable, block, container, cpus, memory, node, offering, pod, podWith } from '../../support/nodes.ts';
 
 const GI = 2 ** 30;
 const offered = allocatable(cpus(1, 2, 3));
@@ -93,4 +93,10 @@ it('tells free CPUs from the checkpoint only where the reserved ones are known',
 it('tells from the checkpoint what a block that spans NUMA nodes leaves on each', () => {
   const spanned = withCheckpoints(node([pod('a', memory(9, [0, 1]))]), [memoryState([0, 7])]);
   expect(inventoryOf(spanned).memory.map(({ freeBytes }) => freeBytes)).toEqual([0, null, 7 * GI]);
+});
+
+it("counts once the memory that a pod's containers share on 1.36", () => {
+  const sharing = ['a', 'b'].map((name) => container(name, { ...cpus(2, 3), ...memory(1) }));
+  const snapshot = node([podWith('p', [...sharing, container('own', { ...cpus(1), ...memory(2) })]), pod('idle')]);
+  expect(inventoryOf(snapshot).memory).toMatchObject([{ heldBytes: 3 * 2 ** 30 }]);
 });

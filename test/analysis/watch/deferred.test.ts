@@ -91,7 +91,7 @@ it.each([
 const inPhase = (phase) => withPodList(restarted(pod('a')), [status('a', phase, { restartPolicy: 'Always' })]);
 
 it.each([
-  [10, ['11 fault pod-stopped a', '11 note pod-finished a']],
+  [10, ['11 fault pod-stopped a']],
   [31, ['32 note pod-finished a']],
 ])('lays the end of a pod at second %i to the restart, or not', (second, expected) => {
   const polls = { 1: inPhase('Running'), [second]: inPhase('Failed'), [second + 1]: inPhase('Failed') };

@@ -1,35 +1,60 @@
-// Refusals that only the log tells: there is no pod list, or the pod exited cleanly and so is called Succeeded.
+// Refusals that only the log or an Event tells: there is no pod list, or the pod exited cleanly and so is called Succeeded.
 
 import { indexBy } from '../../../model/collections.ts';
 import { nameKey } from '../../../model/identity.ts';
 import { startsInQuestion } from '../../../model/kubelet-starts.ts';
-import { isAdmissionFailure, isTerminal } from '../../../model/pod.ts';
-import type { RefusedPod } from '../../../model/schema/log.ts';
+import { isAdmissionFailure } from '../../../model/pod.ts';
 import type { Finding } from '../../../model/schema/report.ts';
-import { defineCheck } from '../check.ts';
-import { admissionFindings } from './finding.ts';
+import type { NodeView } from '../../../view/index.ts';
+import type { PodRow } from '../../../view/rows.ts';
+import { type CheckOptions, defineCheck } from '../check.ts';
+import { endedEarlier } from './by-status.ts';
+import { admissionFindings, type Refused } from './finding.ts';
+
+function byLog({ snapshot, evidence: { log, pods } }: NodeView, earlier: NodeView | null): Refused[] {
+  const all = log?.starts ?? [];
+  const starts = pods ? all : startsInQuestion(all, snapshot.kubeletStartedAt, earlier?.snapshot.capturedAt);
+  return starts
+    .flatMap(({ events }) => events.flatMap((each) => (each.event === 'pod-refused' ? each : [])))
+    .map((pod) => ({ pod, refusal: pod.refusal, words: `${pod.reason}, by the kubelet's log`, witness: 'log' }));
+}
+
+function byEvents({ evidence }: NodeView): Refused[] {
+  return (evidence.events ?? []).flatMap((pod): Refused[] =>
+    pod.refusal ? [{ pod, refusal: pod.refusal, words: `${pod.reason}, by its Events`, witness: 'events' }] : [],
+  );
+}
+
+function toldRefusals(view: NodeView, earlier: NodeView | null): Refused[] {
+  const { list, pods } = view.evidence;
+  // A pod that was deleted since, or recreated under its name, is no longer a fault.
+  const stillCounts = ({ pod }: Refused): boolean => {
+    const { record, status, isFinished } = view.podOf(pod);
+    if (pods) return status !== null && isFinished && !isAdmissionFailure(status.reason);
+    if (list && record) return record.uid !== null || isFinished;
+    return !list || Boolean(earlier?.podOf(pod).record);
+  };
+  const all = [...byEvents(view), ...byLog(view, earlier)].filter(stillCounts);
+  return [...indexBy(all, ({ pod }) => nameKey(pod)).values()];
+}
+
+/** The pods that any witness calls refused. */
+export function refusedPods(view: NodeView, earlier: NodeView | null): Set<PodRow> {
+  return new Set([
+    ...view.pods.filter(({ status }) => isAdmissionFailure(status?.reason ?? null)),
+    ...toldRefusals(view, earlier).map(({ pod }) => view.podOf(pod)),
+  ]);
+}
+
+function run(view: NodeView, { earlier }: Pick<CheckOptions, 'earlier'>): Finding[] {
+  return admissionFindings(toldRefusals(view, earlier), view, earlier);
+}
 
 export const rejectedByLog = defineCheck({
-  needs: ['log'],
-  appliesTo: () => false,
-  run(view, { earlier }): Finding[] {
-    const { list, pods, log } = view.evidence;
-    // A pod that was deleted since, or recreated under its name, is no longer a fault.
-    const stillCounts = (refused: RefusedPod): boolean => {
-      const { record, status, isFinished } = view.podOf(refused);
-      if (pods) return status !== null && isTerminal(status.phase) && !isAdmissionFailure(status.reason);
-      if (list && record) return record.uid !== null || isFinished;
-      return !list || Boolean(earlier?.podOf(refused).record);
-    };
-    const starts = pods
-      ? log.starts
-      : startsInQuestion(log.starts, view.snapshot.kubeletStartedAt, earlier?.snapshot.capturedAt);
-    const events = starts.flatMap(({ events }) => events.flatMap((each) => (each.event === 'pod-refused' ? each : [])));
-    const refused = [...indexBy(events.filter(stillCounts), nameKey).values()].map((pod) => ({
-      pod,
-      refusal: pod.refusal,
-      words: `${pod.reason}, by the kubelet's log`,
-    }));
-    return admissionFindings(refused, view, earlier);
-  },
+  needs: [],
+  run,
+  known: (earlier: NodeView, later: NodeView) => [
+    ...run(earlier, { earlier: null }),
+    ...endedEarlier(run(later, { earlier }), earlier, later),
+  ],
 });

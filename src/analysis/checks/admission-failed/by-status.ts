@@ -1,5 +1,5 @@
 import { podOfHolder } from '../../../model/finding.ts';
-import { isAdmissionFailure } from '../../../model/pod.ts';
+import { isAdmissionFailure, isTerminal } from '../../../model/pod.ts';
 import { refusalOf } from '../../../model/refusal.ts';
 import type { Finding } from '../../../model/schema/report.ts';
 import type { NodeView } from '../../../view/index.ts';
@@ -13,20 +13,23 @@ function failedAdmissions(view: NodeView, earlier: NodeView | null): Finding[] {
       pod,
       refusal: refusalOf(pod.reason ?? '', pod.rejection ?? ''),
       words: `${pod.reason}: ${pod.rejection ?? 'no message'}`,
+      witness: 'pods' as const,
     }));
   return admissionFindings(refused, view, earlier);
 }
 
-/** A pod that BEFORE knew to be finished cannot have failed since, whatever its status says now. */
-function failedEarlier(earlier: NodeView, later: NodeView): Finding[] {
-  return failedAdmissions(later, earlier).filter((finding) => {
-    const { record, status, isFinished } = earlier.podOf(podOfHolder(finding));
-    return (record !== null && isFinished) || status?.phase === 'Failed';
+/** A pod that had ended in BEFORE cannot have failed since. But while its status lagged, nobody could tell why it had. */
+export function endedEarlier(findings: Finding[], earlier: NodeView, later: NodeView): Finding[] {
+  return findings.filter((finding) => {
+    const pod = podOfHolder(finding);
+    const { record, status, isFinished } = earlier.podOf(pod);
+    if (!status) return record !== null && isFinished;
+    return isTerminal(status.phase) && status.reason === later.podOf(pod).status?.reason;
   });
 }
 
 export const rejectedByStatus = defineCheck({
   needs: ['pods'],
   run: (view: NodeView, { earlier }: CheckOptions) => failedAdmissions(view, earlier),
-  known: failedEarlier,
+  known: (earlier: NodeView, later: NodeView) => endedEarlier(failedAdmissions(later, earlier), earlier, later),
 });

@@ -57,3 +57,8 @@ export function numbersOf(demands: Demand[], supply: Supply): string {
     .map(({ where, free }) => `${describeDemands(free)} ${where}`);
   return `It asks for ${describeDemands(demands)}.${parts.length > 0 ? ` Free now: ${parts.join('; ')}.` : ''}`;
 }
+
+/** As of 1.25, whose message lacks the words "was rejected". */
+export function hasOldWording(status: PodStatus | null): boolean {
+  return status?.rejection?.startsWith('Pod Allocate failed') ?? false;
+}

@@ -2,16 +2,16 @@
 
 import { describeResources } from '../../../model/allocation.ts';
 import { unique } from '../../../model/collections.ts';
+import type { EvidenceName } from '../../../model/evidence.ts';
 import { holderOf, newFinding } from '../../../model/finding.ts';
 import type { PodIdentity } from '../../../model/identity.ts';
 import { podLabel } from '../../../model/pod.ts';
 import type { Refusal } from '../../../model/refusal.ts';
 import type { PodStatus } from '../../../model/schema/pod-list.ts';
 import type { Finding } from '../../../model/schema/report.ts';
-import type { Snapshot } from '../../../model/schema/snapshot.ts';
 import type { NodeView } from '../../../view/index.ts';
-import type { PodRow } from '../../../view/rows.ts';
 import { type Case, type Explanation, RECREATE } from './explanation.ts';
+import { finishedJob, finishedJobCaveat, hadFinished } from './finished-job.ts';
 import { explainAbsentPlugin, explainPluginError } from './plugins.ts';
 import { explainPlacement, explainTooFew } from './room.ts';
 import { supplyOf } from './supply.ts';
@@ -42,6 +42,7 @@ export interface Refused {
   refusal: Refusal;
   /** What the kubelet said. */
   words: string;
+  witness: EvidenceName;
 }
 
 /** A plugin's error names no resource, so it is known only where the pod asks for just one. */
@@ -51,42 +52,16 @@ function onlyResourceOf(status: PodStatus | null): string | null {
   return another ? null : (only ?? null);
 }
 
-const RULE_OUT_FINISHED = ' A kubelet this old can also, when it restarts, refuse a job that had already finished.';
-
-/** Seen on 1.25, whose message lacks the words "was rejected". */
-function mayHaveFinished(status: PodStatus | null, { kind }: Refusal): boolean {
-  const isOld = status?.rejection?.startsWith('Pod Allocate failed') ?? false;
-  return isOld && kind === 'too-few' && status?.restartPolicy !== 'Always';
-}
-
-/** Without the time of the kubelet's start, only a clean exit shows that a container ended by itself. */
-function hadFinished({ containers }: PodRow, { kubeletStartedAt }: Snapshot): boolean {
-  return containers
-    .filter(({ status }) => status?.role === 'app')
-    .every(({ lastRun }) =>
-      kubeletStartedAt ? Date.parse(lastRun?.finishedAt ?? '') < Date.parse(kubeletStartedAt) : lastRun?.exitCode === 0,
-    );
-}
-
-function finishedJob(pod: PodIdentity, words: string): Finding {
-  return newFinding({
-    code: 'admission-failed',
-    severity: 'note',
-    ...holderOf(pod),
-    message: `${podLabel(pod)} had finished already when it failed admission (${words}).`,
-    hint: 'A kubelet this old admits finished pods again when it restarts. Only the status of the pod is harmed.',
-  });
-}
-
 /** In a diff, `earlier` tells which devices a pod had before it failed. */
 export function admissionFindings(all: Refused[], view: NodeView, earlier: NodeView | null): Finding[] {
   if (all.length === 0) return [];
   const supply = supplyOf(view);
-  return all.map(({ pod, refusal: said, words }) => {
+  return all.map((refused) => {
+    const { pod, refusal: said, words, witness } = refused;
     const row = view.podOf(pod);
     const { status } = row;
     const refusal = { ...said, resource: said.resource ?? onlyResourceOf(status) };
-    if (status && mayHaveFinished(status, refusal) && hadFinished(row, view.snapshot)) return finishedJob(pod, words);
+    if (hadFinished(row, view, earlier)) return finishedJob(refused);
     const explanation = EXPLAINERS[refusal.kind]({ pod: row, status, refusal, view, supply });
     const resource = explanation.resource ?? refusal.resource;
     const held = [...(earlier?.podOf(pod).containers ?? []), ...row.containers]
@@ -99,10 +74,11 @@ export function admissionFindings(all: Refused[], view: NodeView, earlier: NodeV
       ...holderOf(pod),
       resource,
       ids,
+      witnesses: [witness],
       otherHolders: explanation.inTheWay ?? [],
       cause: explanation.cause ?? null,
       message: `${podLabel(pod)}${had} failed admission (${words}). ${explanation.numbers ?? ''}`.trimEnd(),
-      hint: explanation.hint + (mayHaveFinished(status, refusal) ? RULE_OUT_FINISHED : ''),
+      hint: explanation.hint + finishedJobCaveat(row, view),
     });
   });
 }

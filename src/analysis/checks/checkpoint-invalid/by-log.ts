@@ -1,12 +1,14 @@
 // The kubelet's own word that it will not start, where the files do not show why.
 import { CHECKPOINT_NAMES } from '../../../model/checkpoint.ts';
 import { indexBy } from '../../../model/collections.ts';
+import { refusedCheckpoints } from '../../../model/kubelet-starts.ts';
 import type { Finding } from '../../../model/schema/report.ts';
 import type { NodeView } from '../../../view/index.ts';
+import { releaseOf } from '../../../view/kubelet.ts';
 import { CAUSE_OF_PROBLEM } from '../../causes.ts';
 import { defineCheck } from '../check.ts';
 import { faultsOf } from './by-files.ts';
-import { findingOf, refusalsOf } from './fault.ts';
+import { type Fault, findingOf, refusalsOf } from './fault.ts';
 
 const PROBLEMS: Record<string, string> = {
   corrupt: 'is damaged, or has a wrong checksum',
@@ -18,12 +20,27 @@ const PROBLEMS: Record<string, string> = {
   'pool-empty': 'has an empty shared pool',
 };
 
+/** The format of the DRA checkpoint has changed between releases, and a kubelet calls another release's file corrupt. */
+function changedVersion({ evidence: { log } }: NodeView): Fault | null {
+  const starts = log?.starts ?? [];
+  const now = starts.findLast((start) => refusedCheckpoints(start).length > 0);
+  const then = now && starts.slice(0, starts.indexOf(now)).findLast((start) => refusedCheckpoints(start).length === 0);
+  const [writer, reader] = [then, now].map((start) => releaseOf(start?.version ?? null)?.minor);
+  if (!writer || !reader || writer === reader) return null;
+  return {
+    text: `By the kubelet's log, ${then?.version} wrote ${CHECKPOINT_NAMES.claims}, and ${now?.version} cannot read it.`,
+    cause: 'version-changed',
+    undo: `go back to ${then?.version} until the node is drained`,
+  };
+}
+
 function run(view: NodeView): Finding[] {
   return [...indexBy(refusalsOf(view), ({ kind }) => kind).values()]
     .filter(({ kind }) => faultsOf(kind, view).length === 0)
     .map(({ kind, problem }) => {
       const text = `By the kubelet's log, ${CHECKPOINT_NAMES[kind]} ${PROBLEMS[problem]}.`;
-      return { ...findingOf(kind, { text, cause: CAUSE_OF_PROBLEM[problem] }, view), witnesses: ['log'] };
+      const upgrade = kind === 'claims' && problem === 'corrupt' ? changedVersion(view) : null;
+      return { ...findingOf(kind, upgrade ?? { text, cause: CAUSE_OF_PROBLEM[problem] }, view), witnesses: ['log'] };
     });
 }
 

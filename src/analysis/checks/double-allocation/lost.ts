@@ -42,7 +42,7 @@ function mayShareClaim({ allocation, id }: DeviceUse, formerClaims: Set<string>)
 
 /** A pod that had the ID in BEFORE too is no news: that conflict was there to see, or has been reported. */
 export function lostConflicts(losses: Allocation[], comparison: Comparison): Finding[] {
-  const { before, after, rebooted } = comparison;
+  const { before, after, rebooted, isExclusive } = comparison;
   // A reboot ends every container, so nobody is still using anything.
   if (rebooted || losses.length === 0) return [];
   const lost = new Set(losses);
@@ -61,6 +61,8 @@ export function lostConflicts(losses: Allocation[], comparison: Comparison): Fin
     after.given.filter(hasId).map(({ container, resource, id }) => keyOf(podKey(container.pod), resource, id)),
   );
   const contested = contestedIds([...after.allocations.filter(staysInUse), ...losses]).flatMap((uses) => {
+    if (uses.some(({ allocation: { kind, resource }, id }) => kind === 'devices' && !isExclusive({ resource, id })))
+      return [];
     const losers = uses.filter(
       (use) => lost.has(use.allocation) && (!isShown(use.allocation) || given.has(useKey(use))),
     );

@@ -3,6 +3,7 @@
 import { checkpointOf } from '../../../model/checkpoint.ts';
 import type { PodIdentity } from '../../../model/identity.ts';
 import { resourcesIn } from '../../../view/awaited.ts';
+import { knowsRecord } from '../../../view/given-cell.ts';
 import type { NodeView } from '../../../view/index.ts';
 import { pluginResources } from '../../../view/offered.ts';
 import type { ContainerRow } from '../../../view/rows.ts';
@@ -15,6 +16,8 @@ export interface DeviceUser {
   state: 'running' | 'restarted' | 'finished-init' | 'not-running';
   /** List has the devices, and the checkpoint that the next kubelet will read does not. */
   isUnsaved: boolean;
+  /** The kubelet has no record of its devices, so the next one has to allocate them. */
+  isForgotten: boolean;
 }
 
 function stateOf({ status, isRunning, isFinishedInit, hasRestarted }: ContainerRow): DeviceUser['state'] {
@@ -37,14 +40,27 @@ export function deviceUsersOf(view: NodeView): DeviceUser[] {
     const { pod, name, status, listed, checkpointed } = container;
     if (pod.isFinished || pod.status?.isDeleted || !(pod.status ?? pod.record)) return [];
     const held = [...listed, ...checkpointed].filter(({ kind }) => kind === 'devices');
-    const resources = pod.status ? (status?.requests ?? []) : held;
+    const forgotten = container.given.filter(({ kind, record }) => kind === 'devices' && record === 'forgotten');
+    const resources = pod.status ? (status?.requests ?? []) : [...held, ...forgotten];
+    const wants = (resource: string): boolean =>
+      status?.requests.some((each) => each.resource === resource && each.count > 0) ?? true;
+    const isOnRecord = pod.record !== null && !container.isFinishedInit && knowsRecord(container, 'devices', snapshot);
     return resourcesIn(resources)
       .filter(isPlugin)
       .map((resource) => {
         const ids = held.find((each) => each.resource === resource)?.ids ?? [];
         const isSaved = checkpointed.some((each) => each.resource === resource);
         const isUnsaved = (checkpoint !== undefined || isAbsent) && ids.length > 0 && !isSaved;
-        return { pod: pod.status ?? pod, container: name, resource, ids, isUnsaved, state: stateOf(container) };
+        const isForgotten = isOnRecord && ids.length === 0 && wants(resource);
+        return {
+          pod: pod.status ?? pod,
+          container: name,
+          resource,
+          ids,
+          isUnsaved,
+          isForgotten,
+          state: stateOf(container),
+        };
       });
   });
 }

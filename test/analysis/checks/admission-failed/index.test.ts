@@ -126,7 +126,7 @@ it.each([
     'the plugin was away',
     { ...OLD_JOB, rejection: `Pod Allocate failed due to ${NO_PLUGIN.rejection}` },
     [DONE],
-    'fault',
+    'note',
   ],
 ])('tells a finished job from a victim where %s', (_, said, containers, severity) => {
   const finding = refused(CROSSED, said, ...containers);

@@ -123,3 +123,14 @@ it.each([
   );
   expect(gaps.map(({ skipped }) => skipped)).toEqual(expected);
 });
+
+it.each([
+  ['v1.33.13', 1],
+  ['v1.34.6', 1],
+  ['v1.34.7', 0],
+  ['v1.35.3', 1],
+  ['v1.35.4', 0],
+  ['v1.36.0', 0],
+])('knows whether %s overlooks a container that has restarted', (version, count) => {
+  expect(risks('restart', on(version, nodeOf([{ ...asks(), restarts: 1 }])))).toHaveLength(count);
+});

@@ -1,0 +1,34 @@
+// The pods that a restart could refuse. The others pass admission without any new allocation.
+import type { Allocation } from '../../model/allocation.ts';
+import { keyOf } from '../../model/collections.ts';
+import { podOfHolder } from '../../model/finding.ts';
+import type { ResourceKind } from '../../model/snapshot.ts';
+import type { NodeView } from '../../view/index.ts';
+import type { PodRow } from '../../view/rows.ts';
+import { DEFAULT_CHECK_OPTIONS } from '../checks/check.ts';
+import { restartRisk } from '../checks/restart-risk/index.ts';
+
+function slotOf({ kind, resource, ids }: Allocation): string {
+  return keyOf(kind, resource, ...ids);
+}
+
+/** The kinds whose checkpoint outlived the restart: some allocation is as it was, and no running container's is not. */
+function keptKinds(before: NodeView, after: NodeView): Set<ResourceKind> {
+  const kept = new Set<ResourceKind>();
+  const lost = new Set<ResourceKind>();
+  for (const allocation of before.allocations) {
+    const { listed, checkpointed, isRunning } = after.containerOf(allocation.pod, allocation.container);
+    if ([...listed, ...checkpointed].some((each) => slotOf(each) === slotOf(allocation))) kept.add(allocation.kind);
+    else if (isRunning) lost.add(allocation.kind);
+  }
+  return new Set([...kept].filter((kind) => !lost.has(kind)));
+}
+
+/** Rows of BEFORE: those at risk, and those whose record the new kubelet may have lacked. */
+export function exposedPods(before: NodeView, after: NodeView): Set<PodRow> {
+  const kept = keptKinds(before, after);
+  const risks = restartRisk.run(before, { ...DEFAULT_CHECK_OPTIONS, event: 'restart' });
+  // A claim is prepared again, and refuses no pod.
+  const unkept = before.allocations.filter(({ kind }) => kind !== 'claims' && !kept.has(kind));
+  return new Set([...risks.map(podOfHolder), ...unkept.map(({ pod }) => pod)].map((pod) => before.podOf(pod)));
+}

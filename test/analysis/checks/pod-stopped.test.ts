@@ -1,0 +1,31 @@
+import { expect, it } from 'vitest';
+import { check, diff, given, lines, linesOf, withPodList } from '../../support/analysis.ts';
+import { asking, FIRST, node, pod, specs, status } from '../../support/nodes.ts';
+
+const CODE = 'pod-stopped';
+const having = (phase, fields = {}) =>
+  withPodList(node([pod('a')], FIRST), [status('a', phase, { restartPolicy: 'Always', ...asking(1), ...fields })]);
+
+it.each([
+  ['has Succeeded', having('Succeeded'), ['fault a']],
+  ['was pinned', having('Failed', { ...specs({}), qosClass: 'Guaranteed' }), ['fault a']],
+  ['asks for nothing', having('Succeeded', specs({})), []],
+  ['runs', having('Running'), []],
+  ['is a job', having('Succeeded', { restartPolicy: 'Never' }), []],
+  ['is being deleted', having('Succeeded', { isDeleted: true }), []],
+  ['has a reason', having('Failed', { reason: 'NodeAffinity' }), []],
+])('judges a pod that %s', (_, snapshot, expected) => {
+  expect(linesOf(CODE, check(snapshot))).toEqual(expected);
+});
+
+it('leaves a refusal that an Event tells to admission-failed', () => {
+  const event = { namespace: 'ns', name: 'a', uid: null, node: null, reason: 'UnexpectedAdmissionError', time: null };
+  const events = [{ ...event, problem: null, refusal: { kind: 'other', resource: null } }];
+  const faults = check(given(having('Succeeded'), { events })).findings.filter(({ severity }) => severity === 'fault');
+  expect(faults).toMatchObject([{ code: 'admission-failed', witnesses: ['events'] }]);
+});
+
+it('is news in a diff only once', () => {
+  expect(lines(diff(having('Running'), having('Succeeded')))).toEqual(['fault pod-stopped a']);
+  expect(lines(diff(having('Succeeded'), having('Succeeded')))).toEqual([]);
+});

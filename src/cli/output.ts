@@ -19,6 +19,7 @@ export interface Printable {
   records(): unknown[];
   names(): string[];
   text(style: Style): string;
+  metrics?(): string;
 }
 
 export function isText({ output }: OutputFlags): boolean {
@@ -30,6 +31,7 @@ function format(context: Context, flags: OutputFlags, result: Printable): string
   if (flags.output === 'yaml') return toYaml(result.document());
   if (flags.output === 'jsonl') return toJsonLines(result.records());
   if (flags.output === 'name') return asLines(unique(result.names()).map(printable));
+  if (flags.output === 'prometheus' && result.metrics) return result.metrics();
   return result.text(styleOf(context, flags));
 }
 

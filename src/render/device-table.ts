@@ -1,18 +1,14 @@
-import { common, type Group, groupBy, groupsOf, keyOf } from '../model/collections.ts';
-import { formatCpuSet } from '../model/cpu-set.ts';
+import { common, type Group, groupBy, groupsOf, keyOf, without } from '../model/collections.ts';
 import { holderPodLabel } from '../model/finding.ts';
 import { DEVICE_STATES, type DeviceState } from '../model/inventory.ts';
-import { formatBytes } from '../model/quantity.ts';
-import type { Inventory, InventoryDevice, ResourceTotal, WitnessedHolder } from '../model/schema/device-list.ts';
+import type { InventoryDevice, ResourceTotal, WitnessedHolder } from '../model/schema/device-list.ts';
 import type { Extent } from '../model/snapshot.ts';
 import { isToken, parentOf } from '../model/vendors.ts';
-import { type Column, drawTable, fittedTable, idShortener } from './table.ts';
+import { type Column, fittedTable, idShortener } from './table.ts';
 import type { Paint, Style } from './terminal.ts';
 
 /** More than any card has virtual functions: the IDs of such a resource are mere tokens. */
 const MOST_DEVICES_LISTED = 256;
-
-const UNKNOWN = '?';
 
 export function statePaint(state: DeviceState, { paint }: Style): Paint {
   return { held: String, free: paint.good, unavailable: paint.fault, unrecorded: paint.fault, unknown: paint.warning }[
@@ -20,7 +16,7 @@ export function statePaint(state: DeviceState, { paint }: Style): Paint {
   ];
 }
 
-/** Beside the kubelet's own holders, one that only the runtime knows is marked. */
+/** A holder that does not run is marked. So is, beside the kubelet's own holders, one that only the runtime knows. */
 function holderLabels(holders: WitnessedHolder[]): string[] {
   const isUnrecorded = ({ witnesses }: WitnessedHolder): boolean => witnesses.every((name) => name === 'runtime');
   const marks = !holders.every(isUnrecorded);
@@ -28,6 +24,7 @@ function holderLabels(holders: WitnessedHolder[]): string[] {
     (holder) =>
       holderPodLabel(holder) +
       (holder.container ? `/${holder.container}` : '') +
+      (holder.state === null || holder.state === 'running' ? '' : `(${holder.state})`) +
       (marks && isUnrecorded(holder) ? '(unrecorded)' : ''),
   );
 }
@@ -48,17 +45,24 @@ interface Row {
   id: string;
   state: DeviceState;
   holders: string[];
+  otherNames: string[];
 }
 
 function rowOf(device: InventoryDevice, id = device.id): Row {
-  return { device, id, state: device.state, holders: holderLabels(device.holders) };
+  return {
+    device,
+    id,
+    state: device.state,
+    holders: holderLabels(device.holders),
+    otherNames: without(device.names, [id]),
+  };
 }
 
 /** Those that differ in nothing but the ID are one row. */
 function collapsed(rows: Row[]): Row[] {
   if (rows.length <= MOST_DEVICES_LISTED) return rows;
   return groupsOf(rows, ({ device, state, holders }) => keyOf(state, device.numaNodes.join(), ...holders)).map(
-    ([row, ...more]) => (more.length > 0 ? { ...row, id: `<${more.length + 1} devices>` } : row),
+    ([row, ...more]) => (more.length > 0 ? { ...row, id: `<${more.length + 1} devices>`, otherNames: [] } : row),
   );
 }
 
@@ -72,7 +76,7 @@ function rolledUp(replicas: Group<InventoryDevice>): Row[] {
   const state = states.find((each) => each !== 'free') ?? 'free';
   const held = collapsed(replicas.filter(({ holders }) => holders.length > 0).map((replica) => rowOf(replica)));
   return [
-    { device: first, id: parentOf(first.id) ?? first.id, state, holders: [`<replicas: ${counts}>`] },
+    { device: first, id: parentOf(first.id) ?? first.id, state, holders: [`<replicas: ${counts}>`], otherNames: [] },
     ...held.map((row) => ({ ...row, id: `  ${row.id}` })),
   ];
 }
@@ -95,7 +99,8 @@ function narrowed(rows: Row[]): Row[] {
   });
 }
 
-export function deviceTable(devices: InventoryDevice[], extent: Extent, style: Style): string {
+export function deviceTable(devices: InventoryDevice[], extent: Extent, style: Style, showsNames = style.wide): string {
+  const rows = rowsOf(devices, style);
   const columns: Column<Row>[] = [
     { header: 'NODE', cell: ({ device }) => device.node ?? '', isShown: extent === 'fleet' },
     { header: 'RESOURCE', cell: ({ device }) => device.resource },
@@ -103,31 +108,11 @@ export function deviceTable(devices: InventoryDevice[], extent: Extent, style: S
     { header: 'NUMA', cell: ({ device }) => device.numaNodes.join(',') },
     { header: 'STATE', cell: ({ state }) => state, paint: ({ state }) => statePaint(state, style) },
     { header: 'HOLDER', cell: ({ holders }) => holders.join(',') },
+    {
+      header: 'OTHER-NAMES',
+      cell: ({ otherNames }) => otherNames.join(','),
+      isShown: showsNames && rows.some(({ otherNames }) => otherNames.length > 0),
+    },
   ];
-  const rows = rowsOf(devices, style);
   return fittedTable(columns, rows, () => narrowed(rows), style);
-}
-
-export function totalsTable({ totals, cpus }: Inventory, extent: Extent, style: Style): string {
-  const cpusOf = new Map(groupsOf(cpus, ({ node }) => node).map((group) => [group[0].node, group]));
-  const amount = (total: ResourceTotal, value: number | null, which?: 'heldIds' | 'freeIds'): string => {
-    if (value === null) return UNKNOWN;
-    if (total.kind === 'memory') return formatBytes(value);
-    const ids =
-      total.kind === 'cpus' && which ? (cpusOf.get(total.node) ?? []).flatMap((each) => each[which] ?? []) : [];
-    return ids.length > 0 ? `${value} (${formatCpuSet(ids.sort((a, b) => a - b))})` : String(value);
-  };
-  const columns: Column<ResourceTotal>[] = [
-    { header: 'NODE', cell: (total) => total.node ?? '', isShown: extent === 'fleet' },
-    { header: 'RESOURCE', cell: (total) => total.resource },
-    { header: 'ALLOCATABLE', cell: (total) => amount(total, total.allocatable) },
-    { header: 'HELD', cell: (total) => amount(total, total.held, 'heldIds') },
-    { header: 'FREE', cell: (total) => amount(total, total.free, 'freeIds') },
-    ...(['unavailable', 'unrecorded', 'unknown'] as const).map((state) => ({
-      header: state.toUpperCase(),
-      cell: (total: ResourceTotal): string => String(total[state]),
-      isShown: totals.some((total) => total[state] > 0),
-    })),
-  ];
-  return drawTable(columns, totals, style);
 }

@@ -9,6 +9,7 @@ import type { Environment, ReadOptions } from '../collect/request.ts';
 import type { NodeSource, Source } from '../collect/source.ts';
 import { compareText, indexBy } from '../model/collections.ts';
 import { MAX_BYTES, MAX_BYTES_TEXT } from '../model/limits.ts';
+import { podCountOf } from '../model/pod.ts';
 import type { Gap, NodeFailure, Snapshot, SnapshotList } from '../model/schema/snapshot.ts';
 import { snapshotDocument } from '../model/snapshot.ts';
 import { Interrupted, Trouble } from '../model/trouble.ts';
@@ -85,7 +86,7 @@ function taker(source: Source, readOptions: ReadOptions, { hasEarlier, keep }: K
     keep(snapshot, node);
     // A signal that came while a file was written takes effect here.
     await new Promise(setImmediate);
-    return { ...coverageOf(snapshot, gapsOf(snapshot)), podCount: snapshot.pods.length, unsettled };
+    return { ...coverageOf(snapshot, gapsOf(snapshot)), podCount: podCountOf(snapshot), unsettled };
   };
 }
 

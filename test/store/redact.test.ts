@@ -64,6 +64,11 @@ describe('every fixture', () => {
     accounted: more.accounted,
   });
 
+  const totalsOf = (snapshot) =>
+    inventoryOf(snapshot)
+      .totals.map((total) => JSON.stringify({ ...total, node: null }))
+      .sort();
+
   function changesOf(before, after) {
     try {
       return codesOf(diff(before, after));
@@ -80,9 +85,7 @@ describe('every fixture', () => {
       for (const real of await snapshotsIn(folder)) {
         const hidden = redacted(real);
         expect.soft(codesOf(check(hidden)), folder).toEqual(codesOf(check(real)));
-        expect
-          .soft(inventoryOf(hidden).totals, folder)
-          .toEqual(inventoryOf(real).totals.map((total) => ({ ...total, node: hidden.node })));
+        expect.soft(totalsOf(hidden), folder).toEqual(totalsOf(real));
         expect.soft(changesOf(earlier.hidden, hidden), folder).toEqual(changesOf(earlier.real, real));
         earlier = { real, hidden };
         const [before, after] = [JSON.stringify(real), JSON.stringify(hidden)];

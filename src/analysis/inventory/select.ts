@@ -1,14 +1,15 @@
 // The part of an inventory that a device's name and the filters ask for.
 
-import { CPU } from '../../model/allocation.ts';
-import { unique } from '../../model/collections.ts';
+import { CPU, deviceKey } from '../../model/allocation.ts';
+import { indexBy, keyOf, unique } from '../../model/collections.ts';
 import { deviceIdMatcher } from '../../model/device-id.ts';
 import { selectorOf } from '../../model/filter.ts';
-import type { Inventory, InventoryDevice } from '../../model/schema/device-list.ts';
+import type { DeviceState } from '../../model/inventory.ts';
+import type { Inventory, InventoryDevice, ResourceTotal } from '../../model/schema/device-list.ts';
 import type { Filter, Snapshot } from '../../model/schema/snapshot.ts';
 import { isNumber, parentOf } from '../../model/vendors.ts';
-import { aliasFinder } from '../../view/claims/offered.ts';
 import { allocateResponsesOf } from '../../view/given/id-by-ref.ts';
+import { viewOf } from '../../view/index.ts';
 
 export function picksHolders({ namespace, pod, container, holding }: Filter): boolean {
   return holding || [namespace, pod, container].some((value) => value !== null);
@@ -20,26 +21,26 @@ function spellings(name: string): string[] {
   return last === name || isNumber(last) ? [name] : [name, last];
 }
 
-/** The name, and all the other names of the device that it stands for on this node. */
-function namesFor(name: string, snapshot: Snapshot): string[] {
+/** The IDs that a plugin answered with this device node. */
+function answeredIds(name: string, snapshot: Snapshot): string[] {
   const matches = deviceIdMatcher(name);
-  const byHardware = (snapshot.evidence.hardware?.deviceAliases ?? [])
-    .map(({ pciAddress, names }) => [pciAddress, ...names].flatMap(spellings))
-    .filter((names) => names.some(matches));
-  const byPlugin = allocateResponsesOf(snapshot)
+  return allocateResponsesOf(snapshot)
     .filter(({ ids, deviceNodes }) => ids.length === 1 && deviceNodes.flatMap(spellings).some(matches))
-    .map(({ ids }) => ids.map((id) => parentOf(id) ?? id));
-  return [...spellings(name.trim()), ...byHardware.flat(), ...byPlugin.flat()];
+    .flatMap(({ ids }) => ids.map((id) => parentOf(id) ?? id));
 }
 
-/** A DRA device's ID is `pool/device`, and is also found by the device's name. */
+/** A part is also found by the names of its whole, and a DRA device, whose ID is `pool/device`, by the device's name. */
 function nameTest(name: string, snapshot: Snapshot, { totals }: Inventory): (device: InventoryDevice) => boolean {
-  const matchers = unique(namesFor(name, snapshot)).map(deviceIdMatcher);
-  const aliasesOf = aliasFinder(snapshot);
+  const matchers = unique([...spellings(name.trim()), ...answeredIds(name, snapshot)]).map(deviceIdMatcher);
+  const byKey = indexBy(viewOf(snapshot).deviceIds, deviceKey);
   const drivers = new Set(totals.flatMap(({ kind, resource }) => (kind === 'claims' ? resource : [])));
-  return ({ resource, id }: InventoryDevice): boolean =>
-    [id, ...aliasesOf({ resource, id })].some((each) => matchers.some((matches) => matches(each))) ||
-    (drivers.has(resource) && id.toLowerCase().endsWith(`/${name.toLowerCase()}`));
+  return (device: InventoryDevice): boolean => {
+    const names = [...device.names, ...(byKey.get(deviceKey(device))?.row.parent?.names ?? [])];
+    return (
+      names.flatMap(spellings).some((each) => matchers.some((matches) => matches(each))) ||
+      (drivers.has(device.resource) && device.id.toLowerCase().endsWith(`/${name.toLowerCase()}`))
+    );
+  };
 }
 
 /** Totals are the whole node's, so they are left out where only some devices are asked for by name. */
@@ -61,6 +62,17 @@ export function selectInventory(
     cpus: selects.resource(CPU) ? all.cpus : [],
     memory: all.memory.filter(({ type }) => selects.resource(type)),
   };
+}
+
+/** The devices in these states, and the totals of the resources that have such a device. */
+export function inStates({ devices, totals }: Inventory, states: readonly DeviceState[]): Inventory {
+  const shown = devices.filter(({ state }) => states.includes(state));
+  const resources = new Set(shown.map(({ node, resource }) => keyOf(node, resource)));
+  // From the API server alone, a plugin's devices are only counted.
+  const hasSome = (total: ResourceTotal): boolean =>
+    resources.has(keyOf(total.node, total.resource)) ||
+    (total.kind === 'devices' && states.some((state) => total[state]));
+  return { devices: shown, totals: totals.filter(hasSome), cpus: [], memory: [] };
 }
 
 export function together(inventories: Inventory[]): Inventory {

@@ -1,9 +1,9 @@
 // A filter that names nothing on the node is probably a slip, and its empty output would read as an all-clear.
 
-import { allocationsOf, resourcesOf } from '../../model/allocation.ts';
+import { allocationsOf, CPU, resourcesOf } from '../../model/allocation.ts';
 import { podNameFor } from '../../model/filter.ts';
 import { globMatcher } from '../../model/glob.ts';
-import { recordedPods } from '../../model/pod.ts';
+import { podOf, recordedPods } from '../../model/pod.ts';
 import type { Filter, Snapshot } from '../../model/schema/snapshot.ts';
 import { nearest } from '../../model/suggest.ts';
 
@@ -19,10 +19,30 @@ export interface FilterTypos {
   misses(): string[];
 }
 
+function resourcesIn(snapshot: Snapshot): string[] {
+  const { allocatable, checkpoints, podList, evidence } = snapshot;
+  const resources = [
+    ...recordedPods(snapshot).flatMap(allocationsOf),
+    ...(allocatable ? resourcesOf(allocatable) : []),
+    ...checkpoints.flatMap(({ registered }) => registered),
+    ...(podList ?? []).flatMap(({ containers }) => containers.flatMap(({ requests }) => requests)),
+    ...(evidence.node ?? []).flatMap((node) => node.resources),
+  ];
+  const drivers = [
+    ...(evidence.slices ?? []),
+    ...(evidence.claims ?? []).flatMap(({ devices }) => devices),
+    ...checkpoints.flatMap(({ unhealthy }) => unhealthy),
+  ];
+  return [
+    ...resources.map(({ resource }) => resource),
+    ...drivers.map(({ driver }) => driver),
+    ...checkpoints.flatMap(({ kind, numaMemory }) => (kind === 'cpus' ? CPU : numaMemory.map(({ type }) => type))),
+  ];
+}
+
 function namesIn(snapshot: Snapshot, flag: NamedFlag, value: string): (string | null)[] {
-  const holders = recordedPods(snapshot);
-  const statuses = snapshot.podList ?? [];
-  const pods = [...holders, ...statuses];
+  const running = (snapshot.evidence.runtime?.containers ?? []).map((each) => ({ ...podOf(each), containers: [each] }));
+  const pods = [...recordedPods(snapshot), ...(snapshot.podList ?? []), ...running];
   switch (flag) {
     case 'namespace':
       return pods.map(({ namespace }) => namespace);
@@ -31,12 +51,7 @@ function namesIn(snapshot: Snapshot, flag: NamedFlag, value: string): (string | 
     case 'container':
       return pods.flatMap(({ containers }) => containers.map(({ name }) => name));
     case 'resource':
-      return [
-        ...holders.flatMap(allocationsOf),
-        ...(snapshot.allocatable ? resourcesOf(snapshot.allocatable) : []),
-        ...snapshot.checkpoints.flatMap(({ registered }) => registered),
-        ...statuses.flatMap(({ containers }) => containers.flatMap(({ requests }) => requests)),
-      ].map(({ resource }) => resource);
+      return resourcesIn(snapshot);
   }
 }
 

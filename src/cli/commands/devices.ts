@@ -1,26 +1,31 @@
 import { Argument, Option } from 'commander';
 import { inventoryOf } from '../../analysis/inventory/index.ts';
-import { picksHolders, selectInventory, together } from '../../analysis/inventory/select.ts';
+import { inStates, picksHolders, selectInventory, together } from '../../analysis/inventory/select.ts';
 import type { Coverage } from '../../analysis/report/analysis.ts';
 import type { NoteNames } from '../../analysis/report/filter-typos.ts';
 import { reportedCoverageOf } from '../../analysis/report/index.ts';
 import { openSource } from '../../collect/open.ts';
 import { EVERYTHING } from '../../collect/request.ts';
 import type { NodeSource, Source } from '../../collect/source.ts';
+import { common, unique } from '../../model/collections.ts';
 import { isActive } from '../../model/filter.ts';
 import { holderPodLabel } from '../../model/finding.ts';
+import { DEVICE_STATES, type DeviceState } from '../../model/inventory.ts';
 import type { RemedyContext } from '../../model/remedy-context.ts';
 import type { DeviceList, Inventory } from '../../model/schema/device-list.ts';
 import { type Extent, FORMAT_VERSION } from '../../model/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
 import { coverageLines } from '../../render/coverage.ts';
 import { deviceMap } from '../../render/device-map.ts';
-import { deviceTable, totalsTable } from '../../render/device-table.ts';
+import { deviceTable } from '../../render/device-table.ts';
+import { deviceMetrics } from '../../render/metrics.ts';
 import { asLines, type Style } from '../../render/terminal.ts';
+import { totalsTable } from '../../render/totals-table.ts';
 import type { Outcome } from '../../workflows/each-node.ts';
-import { readPods } from '../../workflows/read-node.ts';
+import { readNode, requirePods } from '../../workflows/read-node.ts';
 import { type CommandSpec, type Invocation, SOURCE_HELP } from '../command.ts';
 import { type ExitStatus, FINDINGS, FINE } from '../context.ts';
+import { repeatableChoice } from '../flag-kinds.ts';
 import {
   clusterFlags,
   filterFlags,
@@ -31,18 +36,43 @@ import {
   type ViewFlags,
 } from '../flags.ts';
 import { runJob } from '../job.ts';
+import { METRIC_FORMATS, withRunMetrics } from '../metrics.ts';
 import { isText, print, reportTrouble } from '../output.ts';
 import { listingCoverage } from '../pod-output.ts';
 import { filterOf, readOptionsOf } from '../request.ts';
 
-type Flags = ViewFlags & { from?: string; map?: boolean };
+type Flags = ViewFlags & { from?: string; map?: boolean; summary?: boolean; state?: DeviceState[] };
 type Result = Coverage & { inventory: Inventory };
 
-function draw(inventory: Inventory, { map }: Flags, extent: Extent, style: Style): string {
-  if (map) return deviceMap(inventory, extent, style);
+function draw(inventory: Inventory, { args: [id], flags }: Invocation<Flags>, extent: Extent, style: Style): string {
+  if (flags.map) return deviceMap(inventory, extent, style);
+  if (flags.summary) return totalsTable(style.wide ? inventory : { ...inventory, cpus: [] }, extent, style);
   // Without headers the two tables could not be told apart.
   const totals = style.headers ? totalsTable(inventory, extent, style) : '';
-  return [deviceTable(inventory.devices, extent, style), totals].filter(Boolean).join('\n');
+  return [deviceTable(inventory.devices, extent, style, style.wide || id !== undefined), totals]
+    .filter(Boolean)
+    .join('\n');
+}
+
+function nothingShown(flags: Flags): string {
+  if (isActive(filterOf(flags))) return 'No device matches the filters.';
+  return flags.state ? `No device is known to be ${unique(flags.state).join(' or ')}.` : 'No devices.';
+}
+
+function refuseClashes(id: string | undefined, flags: Flags): void {
+  const picksDevices = id !== undefined || picksHolders(filterOf(flags));
+  if (flags.map && (picksDevices || flags.state || flags.summary || !isText(flags))) {
+    throw new Trouble(
+      '--map draws whole NUMA nodes, as text',
+      'Leave out the ID, -o, --summary and every filter but --resource.',
+    );
+  }
+  if (picksDevices && (flags.summary || flags.output === 'prometheus')) {
+    throw new Trouble(
+      `${flags.summary ? '--summary' : '-o prometheus'} counts all the devices of a resource`,
+      'Leave out the ID, and every filter but --resource and --state.',
+    );
+  }
 }
 
 function answer(
@@ -56,24 +86,25 @@ function answer(
     flags,
     context,
   } = invocation;
-  const filter = filterOf(flags);
-  const inventory = together(results.map((result) => result.inventory));
+  const all = together(results.map((result) => result.inventory));
+  const inventory = flags.state ? inStates(all, flags.state) : all;
   const coverage = reportedCoverageOf(results, source.gaps ?? [], remedyContext);
   const list: DeviceList = { kind: 'DeviceList', formatVersion: FORMAT_VERSION, ...inventory, ...coverage, failures };
   print(context, flags, {
     document: () => list,
-    records: () => list.devices,
+    records: () => (flags.summary ? list.totals : list.devices),
     names: () => list.devices.flatMap(({ holders }) => holders.map(holderPodLabel)),
-    text: (style: Style) => draw(inventory, flags, source.extent, style),
+    text: (style: Style) => draw(inventory, invocation, source.extent, style),
+    metrics: () => deviceMetrics(all.totals, failures, common(DEVICE_STATES, flags.state ?? DEVICE_STATES)),
   });
-  const isMiss = id !== undefined && list.devices.length === 0;
+  const isMiss = id !== undefined && all.devices.length === 0;
   if (isMiss) {
     reportTrouble(
       context,
       new Trouble(`no known device matches ${id}`, '`podres devices` shows all; a file goes after --from.'),
     );
   } else if (isText(flags) && list.devices.length + list.totals.length === 0) {
-    context.tell(isActive(filter) ? 'No device matches the filters.' : 'No devices.');
+    context.tell(nothingShown(flags));
   }
   // A document has its gaps in it. Beside a table, missing evidence is worth a line if something is called free.
   const speaksOfFree = isText(flags) && (id === undefined || list.devices.some(({ state }) => state === 'free'));
@@ -88,9 +119,7 @@ async function devices(invocation: Invocation<Flags>): Promise<ExitStatus> {
     args: [id],
     flags,
   } = invocation;
-  if (flags.map && (id !== undefined || picksHolders(filterOf(flags)) || !isText(flags))) {
-    throw new Trouble('--map draws whole NUMA nodes, as text', 'Leave out the ID, -o and every filter but --resource.');
-  }
+  refuseClashes(id, flags);
   const readOptions = readOptionsOf(invocation, EVERYTHING);
   const source = await openSource(flags.from, readOptions);
   return runJob<Result>(invocation, {
@@ -98,7 +127,7 @@ async function devices(invocation: Invocation<Flags>): Promise<ExitStatus> {
     readOptions,
     words: () => ['devices', id],
     async onNode(node: NodeSource, noteNames: NoteNames): Promise<Result> {
-      const snapshot = noteNames(await readPods(node, source, readOptions));
+      const snapshot = noteNames(requirePods(await readNode(node, source, readOptions)));
       const { gaps, ...inventory } = inventoryOf(snapshot);
       return {
         ...listingCoverage(snapshot, source, gaps),
@@ -118,17 +147,21 @@ export const command: CommandSpec<Flags> = {
     'podres devices GPU-56539fa6',
     'podres devices /dev/nvidia3',
     'podres devices 3b:02.1 --all-nodes',
+    'podres devices --all-nodes --summary',
+    'podres devices --all-nodes --state unavailable',
     'podres devices --map --from before',
   ],
   arguments: () => [new Argument('[id]', "an ID, a UUID's start, a PCI address, a device node or a network interface")],
   options: () => [
     new Option('--from <source>', SOURCE_HELP),
     new Option('--map', 'draw what is held and free on each NUMA node'),
+    new Option('--summary', 'one line for each node and resource, and the totals'),
+    repeatableChoice('--state <state>', 'only the devices in this state', DEVICE_STATES),
     requireFlag(),
-    ...outputFlags(),
+    ...outputFlags(METRIC_FORMATS),
     ...filterFlags(),
     ...kubeletFlags(EVERYTHING, [runtimeFlag()]),
     ...clusterFlags(),
   ],
-  run: devices,
+  run: withRunMetrics('devices', devices),
 };

@@ -15,7 +15,7 @@ const OF_REFUSALS = new Set(REFUSAL_WORDS.split(/\s+/));
 const OF_PATHS = new Set(PATH_WORDS.split(/\s+/));
 
 /** Quoted text, or what stands between spaces and punctuation. */
-const PHRASE = /"[^"]{0,256}"|(?<!\w)'[^']{0,256}'(?!\w)|[^\s"`,;()[\]{}]*[^\s"`,;()[\]{}.:!?]/g;
+const PHRASE = /"[^"]{0,256}"|(?<!\w)'[^']{0,256}'(?!\w)|[^\s"`,;()[\]{}]{0,512}[^\s"`,;()[\]{}.:!?]/g;
 /** A word, a flag, an amount or a version. */
 const PROSE = /^(?:[A-Za-z]+(?:'[a-z]{1,2})?|--[a-z-]+|\d{1,6}(?:\.\d+)?[A-Za-z]{0,3}|v\d[\w.]*|=)$/;
 

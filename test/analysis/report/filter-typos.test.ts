@@ -13,6 +13,7 @@ function misses(filter, ...snapshots) {
 const LISTED = node([pod('train-0', gpus('G0')), pod('train-1')]);
 const RECORDED = fromCheckpoints(checkpoint('devices', [entry('u', gpus('G0'))]));
 const PENDING = withPodList(node([]), [status('late', 'Pending', asking(1))]);
+const seeing = (evidence) => node([], { evidence });
 
 it.each([
   ['a namespace', { namespace: 'ns' }, LISTED],
@@ -26,6 +27,15 @@ it.each([
   ['a resource that is offered', { resource: GPU }, node([], offering('G0'))],
   ['a resource that is registered', { resource: GPU }, fromCheckpoints(checkpoint('devices', [], registered('G0')))],
   ['a resource that is asked for', { resource: GPU }, PENDING],
+  ['a resource of the Node', { resource: GPU }, seeing({ node: [{ resources: [{ resource: GPU }] }] })],
+  ['a driver that has only a slice', { resource: 'acc*' }, seeing({ slices: [{ driver: 'accel.example' }] })],
+  ['a driver of a claim', { resource: 'acc*' }, seeing({ claims: [{ devices: [{ driver: 'accel.example' }] }] })],
+  ['CPUs that nobody holds', { resource: 'cpu' }, fromCheckpoints(checkpoint('cpus', []))],
+  [
+    'a pod that only the runtime knows',
+    { pod: 'ns/left' },
+    seeing({ runtime: { containers: [{ namespace: 'ns', pod: 'left' }] } }),
+  ],
 ])('misses %s only where no view has it', (_, filter, snapshot) => {
   expect(misses(filter, snapshot, node([]))).toEqual([]);
   expect(misses(filter, node([]))).toHaveLength(1);

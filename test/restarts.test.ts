@@ -61,3 +61,9 @@ it('blames the upgrade for a DRA checkpoint that the new kubelet refuses', async
   );
   expect(findings).toMatchObject([{ cause: 'version-changed', message: expect.stringMatching(/v1.30.3 .* v1.31.4/) }]);
 });
+
+it('does not take a late plugin on 1.25 for a want of room', async () => {
+  const { findings } = await jsonIn('histories/forgotten-pods-refused', 'check after.json');
+  const faults = findings.filter(({ code, severity }) => code === 'admission-failed' && severity === 'fault');
+  expect(faults.map(({ cause }) => cause)).toEqual(['plugin-late', 'plugin-late', 'plugin-late', null]);
+});

@@ -12,6 +12,8 @@ import { wasEndedOnPurpose } from '../../view/pod-state.ts';
 import type { PodRow } from '../../view/rows.ts';
 import { refusedPods } from './admission-failed/by-log.ts';
 import { endedEarlier } from './admission-failed/by-status.ts';
+import { recreateAdvice } from './admission-failed/explanation.ts';
+import { type Supply, supplyOf } from './admission-failed/supply.ts';
 import { type CheckOptions, defineCheck } from './check.ts';
 
 /** One look has no sign of a risk to go by, so it blames a start only for what ended right after it. */
@@ -22,12 +24,13 @@ export function wasMeantToRun({ status }: PodRow): boolean {
   return status?.restartPolicy === 'Always' && isTerminal(status.phase) && !wasEndedOnPurpose(status);
 }
 
-export function stopped(pod: PodRow): Finding {
+export function stopped(pod: PodRow, view: NodeView, supply = supplyOf(view)): Finding {
   return newFinding({
     code: 'pod-stopped',
     ...holderOf(pod),
     witnesses: ['pods'],
     message: `${podLabel(pod)} was meant to run for ever, and has ended as ${pod.status?.phase}.`,
+    hint: `It was probably refused at a start of the kubelet, and exited when told to stop. ${recreateAdvice({ status: pod.status, view, supply })}`,
   });
 }
 
@@ -62,8 +65,12 @@ function looksStopped({ record, status, isFinished, containers }: PodRow, view: 
 }
 
 export function stoppedPods(view: NodeView, earlier: NodeView | null): Finding[] {
+  let supply: Supply | undefined;
   const findings = view.pods.flatMap((pod) => {
-    if (wasMeantToRun(pod) && !pod.status?.reason && mayHaveHeld(pod)) return stopped(pod);
+    if (wasMeantToRun(pod) && !pod.status?.reason && mayHaveHeld(pod)) {
+      supply ??= supplyOf(view);
+      return stopped(pod, view, supply);
+    }
     return looksStopped(pod, view) && mayHaveDevices(view) ? probablyStopped(pod, ENDED_AT_START) : [];
   });
   if (findings.length === 0) return [];

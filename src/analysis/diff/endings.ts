@@ -50,7 +50,7 @@ function ownEnds({ containers }: PodRow, comparison: Comparison): boolean[] {
 function wasDeleted(pod: Pod, { after, rebooted }: Comparison): boolean {
   const { snapshot } = after;
   if (after.podOf(pod).isGone && snapshot.podList) return true;
-  const isUnlisted = snapshot.apis.includes('v1alpha1') && snapshot.settled !== false;
+  const isUnlisted = snapshot.apis.includes('v1alpha1') && (snapshot.settled !== false || after.podOf(pod).isGone);
   if (!isUnlisted || !snapshot.evidence.runtime?.isWhole) return false;
   // A deleted pod may run on for a while, and the runtime's own check reports it if that lasts.
   if (!lacksApiServerPods(snapshot, [pod])) return true;
@@ -101,7 +101,7 @@ export function stopOf(pod: Pod, later: Pod | undefined, comparison: Comparison)
   const { refused, stopped: known, exposed } = comparison.ends();
   if (refused.has(row) || known.has(row)) return [];
   if (kubeletRestarted === false || isHarmlessEnd(pod, later, comparison)) return null;
-  if (wasMeantToRun(row)) return [stopped(row)];
+  if (wasMeantToRun(row)) return [stopped(row, after)];
   if (allocationsOf(pod).length === 0 && !exposed.has(before.podOf(pod))) return null;
   if (isLeftDown(pod, comparison)) return [probablyStopped(row, 'has not run since the reboot')];
   return ownEnds(row, comparison).length > 0 ? [probablyStopped(row, ENDED_AT_START)] : null;

@@ -29,3 +29,8 @@ it('is news in a diff only once', () => {
   expect(lines(diff(having('Running'), having('Succeeded')))).toEqual(['fault pod-stopped a']);
   expect(lines(diff(having('Succeeded'), having('Succeeded')))).toEqual([]);
 });
+
+it('is news too where the earlier pod list had yet to learn of the pod', () => {
+  const lagging = withPodList(node([pod('a', {}, { phase: 'Failed' }), pod('b')], FIRST), [status('b', 'Running')]);
+  expect(linesOf(CODE, diff(lagging, having('Succeeded')))).toEqual(['fault a']);
+});

@@ -59,7 +59,12 @@ it.each([
   ['is gone from both APIs and the runtime', given(unlisted(), ONLY_X), 'note'],
   ['is gone from them after a reboot', given(unlisted(REBOOTED), ONLY_X), 'note'],
   ['is gone from v1 and the runtime', given({ ...unlisted(), apis: ['v1'] }, ONLY_X), 'warning'],
-  ['is gone from an unsettled kubelet', given({ ...unlisted(), settled: false }, ONLY_X), 'warning'],
+  ['is gone from an unsettled kubelet', given({ ...unlisted(), settled: false }, ONLY_X), 'note'],
+  [
+    'is gone from an unsettled kubelet after a reboot',
+    given({ ...unlisted(REBOOTED), settled: false }, lives({})),
+    'warning',
+  ],
   ['is gone from a saved answer', given(unlisted(), lives({ x: [{}] }, { isWhole: false })), 'warning'],
   ['is unlisted, and has yet to be killed', given(unlisted(), lives({ a: [{}], x: [{}] })), 'note'],
   ['is gone with all others after a reboot', given({ ...unlisted(REBOOTED), pods: [] }, lives({})), 'warning'],

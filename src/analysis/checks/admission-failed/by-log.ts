@@ -28,9 +28,11 @@ function byEvents({ evidence }: NodeView): Refused[] {
 function toldRefusals(view: NodeView, earlier: NodeView | null): Refused[] {
   const { list, pods } = view.evidence;
   // A pod that was deleted since, or recreated under its name, is no longer a fault.
-  const stillCounts = ({ pod }: Refused): boolean => {
+  const stillCounts = ({ pod, witness }: Refused): boolean => {
     const { record, status, isFinished } = view.podOf(pod);
     if (pods) return status !== null && isFinished && !isAdmissionFailure(status.reason);
+    // v1 hides a refused pod, and an Event is kept for an hour only.
+    if (!record && witness === 'events' && !view.snapshot.apis.includes('v1alpha1')) return true;
     if (list && record) return record.uid !== null || isFinished;
     return !list || Boolean(earlier?.podOf(pod).record);
   };

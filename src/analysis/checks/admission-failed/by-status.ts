@@ -23,7 +23,7 @@ export function endedEarlier(findings: Finding[], earlier: NodeView, later: Node
   return findings.filter((finding) => {
     const pod = podOfHolder(finding);
     const { record, status, isFinished } = earlier.podOf(pod);
-    if (!status) return record !== null && isFinished;
+    if (!status) return !earlier.evidence.pods && record !== null && isFinished;
     return isTerminal(status.phase) && status.reason === later.podOf(pod).status?.reason;
   });
 }

@@ -1,11 +1,13 @@
-import { indexBy } from '../../../model/collections.ts';
-import { type Cause, holderPodLabel } from '../../../model/finding.ts';
+import { indexBy, unique } from '../../../model/collections.ts';
+import { type Cause, holderPodLabel, podOfHolder } from '../../../model/finding.ts';
 import { someOf } from '../../../model/phrases.ts';
 import type { Refusal } from '../../../model/refusal.ts';
 import type { PodStatus } from '../../../model/schema/pod-list.ts';
 import type { Holder } from '../../../model/schema/report.ts';
 import { type Demand, describeDemands } from '../../../view/demand.ts';
 import type { NodeView } from '../../../view/index.ts';
+import { endedAtStart } from '../../../view/kubelet.ts';
+import { pluginOf } from '../../../view/plugins.ts';
 import type { PodRow } from '../../../view/rows.ts';
 import type { Held, Supply } from './supply.ts';
 
@@ -16,6 +18,8 @@ export interface Case {
   refusal: Refusal;
   view: NodeView;
   supply: Supply;
+  /** BEFORE, in a diff. */
+  earlier: NodeView | null;
 }
 
 export interface Explanation {
@@ -27,10 +31,8 @@ export interface Explanation {
   inTheWay?: Holder[];
 }
 
-export const RECREATE = 'The kubelet will not try again: delete the pod so that it is recreated.';
-
 /** One for each pod. */
-export function holdersOf(held: Held[]): Holder[] {
+export function holdersOf(held: Pick<Held, 'holder'>[]): Holder[] {
   const holders = held.map(({ holder }) => holder);
   return [...indexBy(holders, holderPodLabel).values()];
 }
@@ -61,4 +63,42 @@ export function numbersOf(demands: Demand[], supply: Supply): string {
 /** As of 1.25, whose message lacks the words "was rejected". */
 export function hasOldWording(status: PodStatus | null): boolean {
   return status?.rejection?.startsWith('Pod Allocate failed') ?? false;
+}
+
+/** With what tells whether to wait for a holder, or to recreate it. */
+export function describeHolders(holders: Holder[], resource: string | null, { view, supply }: Case): string {
+  const forgotten = new Set(supply.forgotten(resource ?? '').map(holderPodLabel));
+  const describe = (holder: Holder): string => {
+    const { status } = view.podOf(podOfHolder(holder));
+    const label = holderPodLabel(holder);
+    if (status?.deletionDeadline)
+      return `${label} (being deleted, with a grace period until ${status.deletionDeadline})`;
+    if (status?.isDeleted) return `${label} (being deleted)`;
+    return forgotten.has(label) ? `${label} (forgotten by the kubelet)` : label;
+  };
+  return someOf(holders.map(describe), 3);
+}
+
+export function requestedResources(status: PodStatus | null): string[] {
+  return unique((status?.containers ?? []).flatMap(({ requests }) => requests.map(({ resource }) => resource)));
+}
+
+/** For a pod whose own cause is over. A new pod must neither fail again, nor get a device that is in use. */
+export function recreateAdvice({ status, view, supply }: Pick<Case, 'status' | 'view' | 'supply'>): string {
+  for (const resource of requestedResources(status)) {
+    const { problem, offered } = pluginOf(view, resource);
+    if (problem && offered === 0)
+      return `The node offers no ${resource} now, so a new pod fails again: mend its plugin first.`;
+    const forgotten = holdersOf(supply.forgotten(resource).map((holder) => ({ holder })));
+    if (forgotten.length > 0)
+      return `A new pod can be given a device that is in use, as the kubelet has forgotten ${podsOf(forgotten)}: mend that first.`;
+  }
+  if (status?.controller === null)
+    return 'The kubelet will not try again, and no controller will: create the pod anew.';
+  return 'The kubelet will not try again: delete the pod so that it is recreated.';
+}
+
+/** Whether it ran until a starting kubelet refused it. */
+export function wasRefusedAtStart({ pod, view }: Case): boolean {
+  return pod.containers.some(({ lastRun }) => lastRun && endedAtStart(lastRun, view));
 }

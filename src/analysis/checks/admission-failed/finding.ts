@@ -10,14 +10,18 @@ import type { Refusal } from '../../../model/refusal.ts';
 import type { PodStatus } from '../../../model/schema/pod-list.ts';
 import type { Finding } from '../../../model/schema/report.ts';
 import type { NodeView } from '../../../view/index.ts';
-import { type Case, type Explanation, RECREATE } from './explanation.ts';
+import { type Case, type Explanation, recreateAdvice, requestedResources } from './explanation.ts';
 import { finishedJob, finishedJobCaveat, hadFinished } from './finished-job.ts';
-import { explainAbsentPlugin, explainPluginError } from './plugins.ts';
+import { explainAbsentPlugin, explainPluginError, explainUnavailable } from './plugins.ts';
 import { explainPlacement, explainTooFew } from './room.ts';
 import { supplyOf } from './supply.ts';
 
 function always(hint: string): () => Explanation {
   return (): Explanation => ({ hint });
+}
+
+function thenRecreate(hint: string): (refused: Case) => Explanation {
+  return (refused: Case): Explanation => ({ hint: `${hint} ${recreateAdvice(refused)}` });
 }
 
 const EXPLAINERS: Record<Refusal['kind'], (refused: Case) => Explanation> = {
@@ -26,15 +30,15 @@ const EXPLAINERS: Record<Refusal['kind'], (refused: Case) => Explanation> = {
   'too-few': explainTooFew,
   memory: explainPlacement,
   topology: explainPlacement,
-  unhealthy: always(`The devices that the checkpoint records for the pod are unhealthy or gone. ${RECREATE}`),
-  'request-changed': always(`The device checkpoint disagrees with the pod's spec. ${RECREATE}`),
+  unhealthy: thenRecreate('The devices that the checkpoint records for the pod are unhealthy or gone.'),
+  'request-changed': thenRecreate("The device checkpoint disagrees with the pod's spec."),
   'whole-cores': always(
     'Under full-pcpus-only, a container must ask for whole cores, and that many must be free. Change the request, or wait for free cores.',
   ),
   'no-shared-pool': always(
     "The pinned containers take all of the pod's own CPUs or memory, and leave none for its others. Raise the pod's resources.",
   ),
-  other: always(`The kubelet's log has the cause. ${RECREATE}`),
+  other: thenRecreate("The kubelet's log has the cause."),
 };
 
 export interface Refused {
@@ -47,8 +51,7 @@ export interface Refused {
 
 /** A plugin's error names no resource, so it is known only where the pod asks for just one. */
 function onlyResourceOf(status: PodStatus | null): string | null {
-  const requests = status?.containers.flatMap((container) => container.requests) ?? [];
-  const [only, another] = unique(requests.map(({ resource }) => resource));
+  const [only, another] = requestedResources(status);
   return another ? null : (only ?? null);
 }
 
@@ -62,7 +65,8 @@ export function admissionFindings(all: Refused[], view: NodeView, earlier: NodeV
     const { status } = row;
     const refusal = { ...said, resource: said.resource ?? onlyResourceOf(status) };
     if (hadFinished(row, view, earlier)) return finishedJob(refused);
-    const explanation = EXPLAINERS[refusal.kind]({ pod: row, status, refusal, view, supply });
+    const each = { pod: row, status, refusal, view, supply, earlier };
+    const explanation = explainUnavailable(each) ?? EXPLAINERS[refusal.kind](each);
     const resource = explanation.resource ?? refusal.resource;
     const held = [...(earlier?.podOf(pod).containers ?? []), ...row.containers]
       .flatMap(({ listed }) => listed)
@@ -76,6 +80,8 @@ export function admissionFindings(all: Refused[], view: NodeView, earlier: NodeV
       ids,
       witnesses: [witness],
       otherHolders: explanation.inTheWay ?? [],
+      // Where nothing has the pod, it may have been deleted since.
+      certainty: status || row.record ? 'sure' : 'probable',
       cause: explanation.cause ?? null,
       message: `${podLabel(pod)}${had} failed admission (${words}). ${explanation.numbers ?? ''}`.trimEnd(),
       hint: explanation.hint + finishedJobCaveat(row, view),

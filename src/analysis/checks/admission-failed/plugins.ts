@@ -1,9 +1,24 @@
 // Refusals that come from a device plugin, or from its absence.
 
+import { someOf } from '../../../model/phrases.ts';
+import type { Refusal } from '../../../model/refusal.ts';
+import { wholeDemandOf } from '../../../view/demand.ts';
 import type { NodeView } from '../../../view/index.ts';
-import { currentStart } from '../../../view/kubelet.ts';
+import { currentStart, kubeletOf } from '../../../view/kubelet.ts';
 import { offeredDevices } from '../../../view/offered.ts';
-import { type Case, type Explanation, holdersOf, podsOf, RECREATE } from './explanation.ts';
+import { pluginOf } from '../../../view/plugins.ts';
+import {
+  type Case,
+  type Explanation,
+  holdersOf,
+  numbersOf,
+  podsOf,
+  recreateAdvice,
+  requestedResources,
+} from './explanation.ts';
+
+/** podres keeps only the phrases of it that it knows. */
+const PLUGIN_WORDS = '`kubectl describe pod` shows its whole error.';
 
 /** Null where nothing tells. */
 function isOffered(resource: string | null, view: NodeView): boolean | null {
@@ -20,7 +35,54 @@ function isOffered(resource: string | null, view: NodeView): boolean | null {
   return last?.event === 'plugin-registered' ? true : null;
 }
 
-export function explainAbsentPlugin({ status, refusal: { resource }, view }: Case): Explanation {
+/** Where what the plugin fails to offer now is reason enough, no other pod is in the way. */
+export function explainUnavailable(refused: Case): Explanation | null {
+  const { status, refusal, view, supply } = refused;
+  if (refusal.resource === null) return null;
+  const { resource, problem, offered, unavailable, ids } = pluginOf(view, refusal.resource);
+  const demands = status ? wholeDemandOf(status, kubeletOf(view)).filter((each) => each.resource === resource) : [];
+  const asked = demands[0]?.amount ?? (requestedResources(status).includes(resource) ? 0 : 1);
+  if (problem === null || asked === 0) return null;
+  if (problem === 'plugin-down') {
+    const hint = `The device plugin of ${resource} is down now, so a new pod fails again. Mend the plugin first: see its pod and log.`;
+    return { cause: problem, hint };
+  }
+  const lacking = asked - (supply.free(resource) ?? 0);
+  const isReason: Partial<Record<Refusal['kind'], boolean>> = {
+    'no-plugin': offered === 0,
+    'too-few': lacking > 0 && lacking <= unavailable,
+    'plugin-error': true,
+    unhealthy: true,
+  };
+  if (!isReason[refusal.kind]) return null;
+  const which = `${unavailable} of ${resource}${ids.length > 0 ? ` (${someOf(ids, 3)})` : ''}`;
+  const [why, quoted] =
+    refusal.kind === 'plugin-error'
+      ? ['The plugin probably refused the pod because it', ` ${PLUGIN_WORDS}`]
+      : ['The plugin', ''];
+  return {
+    cause: problem,
+    numbers: refusal.kind === 'too-few' ? numbersOf(demands, supply) : '',
+    hint: `${why} calls ${which} unhealthy or gone. A new pod can fail again until that is mended: see the plugin's log and dmesg.${quoted}`,
+  };
+}
+
+/** What else had happened, as far as the evidence shows it. */
+function occasionOf({ status, refusal: { resource }, view, earlier }: Case): string {
+  const { bootId } = view.snapshot;
+  if (bootId && earlier?.snapshot.bootId && earlier.snapshot.bootId !== bootId) return ' That is usual after a reboot.';
+  const isForInit = status?.containers.some(
+    ({ role, requests }) => role === 'init' && requests.some((each) => each.resource === resource),
+  );
+  return isForInit ? ' With an init container that uses the device, a plain restart of the kubelet does that.' : '';
+}
+
+export function explainAbsentPlugin(refused: Case): Explanation {
+  const {
+    status,
+    refusal: { resource },
+    view,
+  } = refused;
   const askers = (status?.containers ?? []).flatMap((container) =>
     container.requests.filter((each) => each.resource === resource).map(({ count }) => ({ ...container, count })),
   );
@@ -37,11 +99,8 @@ export function explainAbsentPlugin({ status, refusal: { resource }, view }: Cas
       hint: `The node still offers no healthy ${resource}: see the plugin's pod and log. Recreate the pod once the plugin is back.`,
     };
   }
-  const when = askers.some(({ role }) => role === 'init')
-    ? 'With an init container that uses the device, a plain restart of the kubelet does that.'
-    : 'That is usual after a reboot.';
   const what = `The pod was ${offered ? '' : 'probably '}admitted before its device plugin had registered.`;
-  return { ...(offered && { cause: 'plugin-late' }), hint: `${what} ${when} ${RECREATE}` };
+  return { ...(offered && { cause: 'plugin-late' }), hint: `${what}${occasionOf(refused)} ${recreateAdvice(refused)}` };
 }
 
 /** Replicas differ in the last part of their names. */
@@ -50,8 +109,7 @@ function workloadOf(namespace: string | null, name: string | null): string {
 }
 
 export function explainPluginError({ pod, refusal: { resource }, supply }: Case): Explanation {
-  const inTheWay = holdersOf(supply.held(resource ?? ''));
-  const replicas = inTheWay.filter(
+  const replicas = holdersOf(supply.held(resource ?? '')).filter(
     (holder) => workloadOf(holder.namespace, holder.pod) === workloadOf(pod.namespace, pod.name),
   );
   const advice =
@@ -60,7 +118,7 @@ export function explainPluginError({ pod, refusal: { resource }, supply }: Case)
       : 'A new pod can fail in the same way until that is mended.';
   return {
     cause: 'plugin-error',
-    inTheWay,
-    hint: `The device plugin${resource ? ` of ${resource}` : ''} refused the pod, so the plugin's log has the cause. ${advice}`,
+    inTheWay: replicas,
+    hint: `The device plugin${resource ? ` of ${resource}` : ''} refused the pod, so the plugin's log has the cause. ${PLUGIN_WORDS} ${advice}`,
   };
 }

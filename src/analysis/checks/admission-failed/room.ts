@@ -4,10 +4,21 @@ import { CPU } from '../../../model/allocation.ts';
 import { areEqual } from '../../../model/collections.ts';
 import type { PodStatus } from '../../../model/schema/pod-list.ts';
 import type { Holder } from '../../../model/schema/report.ts';
+import { admissionBehaviourOf } from '../../../view/admission.ts';
 import { type Demand, demandsOf, describeDemands, wholeDemandOf } from '../../../view/demand.ts';
-import { type KubeletSettings, kubeletOf } from '../../../view/kubelet.ts';
+import { type KubeletSettings, kubeletOf, STOPPING_MS } from '../../../view/kubelet.ts';
 import { placer } from '../../../view/numa.ts';
-import { type Case, type Explanation, holdersOf, numbersOf, podsOf, RECREATE } from './explanation.ts';
+import {
+  type Case,
+  describeHolders,
+  type Explanation,
+  hasOldWording,
+  holdersOf,
+  numbersOf,
+  podsOf,
+  recreateAdvice,
+  wasRefusedAtStart,
+} from './explanation.ts';
 import type { Held, Supply } from './supply.ts';
 
 const UNTIE = 'Give the init container a fraction of a CPU and no device, or set topologyManagerScope to pod.';
@@ -29,17 +40,18 @@ function inTheWayOn(nodes: number[], demands: Demand[], supply: Supply): Holder[
   return holdersOf(nodes.flatMap(heldOn));
 }
 
-function failsAgain(inTheWay: Holder[]): string {
+function failsAgain(inTheWay: Holder[], resource: string | null, refused: Case): string {
   return inTheWay.length > 0
-    ? `A new pod fails again on this node until there is room. In the way: ${podsOf(inTheWay)}.`
+    ? `A new pod fails again on this node until there is room. In the way: ${describeHolders(inTheWay, resource, refused)}.`
     : 'No pod is in the way: ask for less, or use another node.';
 }
 
-function tooFew(demands: Demand[], supply: Supply): Explanation | null {
+function tooFew(demands: Demand[], refused: Case): Explanation | null {
+  const { supply } = refused;
   const short = demands.find(({ resource, amount }) => amount > (supply.free(resource) ?? amount));
   if (!short) return null;
   const inTheWay = holdersOf(supply.held(short.resource));
-  const hint = `The node has too little ${short.resource} free. ${failsAgain(inTheWay)}`;
+  const hint = `The node has too little ${short.resource} free. ${failsAgain(inTheWay, short.resource, refused)}`;
   return { cause: 'too-few-free', resource: short.resource, inTheWay, hint };
 }
 
@@ -72,7 +84,8 @@ function blockedGroup(
 }
 
 /** A container has to reuse the CPUs and devices of the pod's init containers, and so their NUMA node. */
-function tiedByInit(status: PodStatus, demands: Demand[], { pod, view, supply }: Case): Explanation | null {
+function tiedByInit(status: PodStatus, demands: Demand[], refused: Case): Explanation | null {
+  const { pod, view, supply } = refused;
   const place = placer(view.snapshot);
   const inits = status.containers.filter(({ role }) => role === 'init').map(({ name }) => name);
   const tie = (['cpus', 'devices'] as const)
@@ -88,13 +101,14 @@ function tiedByInit(status: PodStatus, demands: Demand[], { pod, view, supply }:
     inTheWay,
     hint:
       `The init container ${tie.container} was given ${tie.resource} ${tie.id} on NUMA node ${tie.numaNodes}, and the pod must reuse it, though that node lacks the room. ` +
-      `${failsAgain(inTheWay)} ${UNTIE}`,
+      `${failsAgain(inTheWay, tie.resource, refused)} ${UNTIE}`,
   };
 }
 
-function fragments(demands: Demand[], supply: Supply): Explanation {
+function fragments(demands: Demand[], refused: Case): Explanation {
+  const { supply } = refused;
   const inTheWay = inTheWayOn(supply.numaNodes, demands, supply);
-  const hint = `No one NUMA node has ${describeDemands(demands)} free. ${failsAgain(inTheWay)}`;
+  const hint = `No one NUMA node has ${describeDemands(demands)} free. ${failsAgain(inTheWay, demands[0]?.resource ?? null, refused)}`;
   return { cause: 'numa-fragmented', inTheWay, hint };
 }
 
@@ -106,19 +120,39 @@ function policiesOf({ view, refusal }: Case): KubeletSettings {
   return { ...kubelet, ...(isCpus && { cpuPolicy: 'static' }), ...(isMemory && { memoryPolicy: 'Static' }) };
 }
 
+/** An old kubelet says "Available: 0" also of a plugin that has yet to register. */
+function mayHaveBeenLate({ status, refusal, view }: Case): boolean {
+  const isOld = hasOldWording(status) || admissionBehaviourOf(kubeletOf(view).version) === 'lenient';
+  const age = Date.parse(status?.createdAt ?? '') - Date.parse(view.snapshot.kubeletStartedAt ?? '');
+  const saysNone = /Available: 0\b/.test(status?.rejection ?? '');
+  return isOld && saysNone && refusal.resource !== CPU && age < STOPPING_MS;
+}
+
 export function explainTooFew(refused: Case): Explanation {
   const { status, refusal, supply } = refused;
   const all = status ? wholeDemandOf(status, policiesOf(refused)) : [];
   const demands = all.filter(({ resource }) => resource === refusal.resource);
-  const inTheWay = holdersOf(supply.held(refusal.resource ?? ''));
+  const numbers = numbersOf(demands, supply);
+  const short = tooFew(demands, refused);
+  const isAtStart = wasRefusedAtStart(refused);
+  if (mayHaveBeenLate(refused)) {
+    const what = `The pod was ${isAtStart ? '' : 'probably '}admitted before its device plugin had registered.`;
+    const hint = `${what} ${short?.hint ?? recreateAdvice(refused)}`;
+    return { numbers, hint, inTheWay: short?.inTheWay ?? [], ...(isAtStart && { cause: 'plugin-late' }) };
+  }
+  if (short) return { numbers, ...short };
+  if (isAtStart) {
+    const what = 'The kubelet refused the running pod when it started, as it did not find what the pod held.';
+    return { numbers, hint: `${what} ${recreateAdvice(refused)}` };
+  }
   const isFreeNow = demands.length > 0 && supply.free(refusal.resource ?? '') !== null;
   const otherwise = isFreeNow
-    ? { hint: `Too little was free then, and there is enough now. ${RECREATE}` }
+    ? { hint: `Too little was free then, and there is enough now. ${recreateAdvice(refused)}` }
     : {
         hint: 'Too little was free. Recreate the pod once there is enough: `podres devices` shows who holds it.',
-        inTheWay,
+        inTheWay: holdersOf(supply.held(refusal.resource ?? '')),
       };
-  return { cause: 'too-few-free', numbers: numbersOf(demands, supply), ...(tooFew(demands, supply) ?? otherwise) };
+  return { cause: 'too-few-free', numbers, ...otherwise };
 }
 
 function withRoomNow(status: PodStatus, whole: Demand[], refused: Case, policies: KubeletSettings): Explanation {
@@ -131,7 +165,9 @@ function withRoomNow(status: PodStatus, whole: Demand[], refused: Case, policies
     const hint = `NUMA node ${roomy} has the room now. The pod's init container probably tied it to another, which can happen again. ${UNTIE}`;
     return { hint };
   }
-  return { hint: `NUMA node ${roomy} has the room now, so another pod probably held it then. ${RECREATE}` };
+  return {
+    hint: `NUMA node ${roomy} has the room now, so another pod probably held it then. ${recreateAdvice(refused)}`,
+  };
 }
 
 export function explainPlacement(refused: Case): Explanation {
@@ -145,7 +181,7 @@ export function explainPlacement(refused: Case): Explanation {
   const unknown = {
     hint: "Probably no NUMA node had all that the pod needs. With the pod list, the checkpoints and the node's /sys, podres can tell.",
   };
-  if (!status || !whole.some(isPlaced)) return { numbers, ...(tooFew(whole, supply) ?? unknown) };
+  if (!status || !whole.some(isPlaced)) return { numbers, ...(tooFew(whole, refused) ?? unknown) };
 
   // Unless the scope is the pod, each container finds a NUMA node of its own.
   const tooLarge = status.containers
@@ -157,10 +193,10 @@ export function explainPlacement(refused: Case): Explanation {
     (demand) => supply.free(demand.resource) !== null && (demand.kind === 'devices' || isPlaced(demand)),
   );
   const explanation =
-    tooFew(whole, supply) ??
+    tooFew(whole, refused) ??
     blockedGroup(demands, refused, policies) ??
     (tooLarge ? null : tiedByInit(status, demands, refused)) ??
-    (fits ? null : fragments(demands, supply)) ??
+    (fits ? null : fragments(demands, refused)) ??
     (isAllKnown ? withRoomNow(status, whole, refused, policies) : unknown);
   return { numbers, ...explanation };
 }

@@ -1,18 +1,21 @@
 // What the node has free now, in all and on each NUMA node, and who holds the rest.
 
-import { CPU, type Owner } from '../../../model/allocation.ts';
+import { CPU, deviceKey, type Owner } from '../../../model/allocation.ts';
 import { checkpointOf } from '../../../model/checkpoint.ts';
-import { groupBy, sortedNumbers, sum, without } from '../../../model/collections.ts';
+import { groupBy, indexBy, sortedNumbers, sum, without } from '../../../model/collections.ts';
+import { podOfHolder } from '../../../model/finding.ts';
 import { isTerminal } from '../../../model/pod.ts';
 import type { Inventory } from '../../../model/schema/device-list.ts';
 import type { Holder } from '../../../model/schema/report.ts';
-import { holderOfRow } from '../../../view/containers.ts';
+import { holderOfRow, recordedIds } from '../../../view/containers.ts';
+import { wholeDemandOf } from '../../../view/demand.ts';
+import { isUnrecorded, knowsRecord } from '../../../view/given-cell.ts';
 import type { NodeView } from '../../../view/index.ts';
 import { type Placed, placer } from '../../../view/numa.ts';
-import type { ContainerRow } from '../../../view/rows.ts';
+import type { ContainerRow, DeviceId } from '../../../view/rows.ts';
 import { inventoryOfView } from '../../inventory/index.ts';
 
-export type Held = Placed & { holder: Holder };
+export type Held = Pick<Placed, 'resource' | 'numaNodes'> & { holder: Holder };
 
 export interface Supply {
   numaNodes: number[];
@@ -20,8 +23,13 @@ export interface Supply {
   free(resource: string): number | null;
   /** Null also for a resource that has no place. */
   freeOn(resource: string, numaNode: number): number | null;
+  /** Also by the pods that the kubelet has forgotten. */
   held(resource: string): Held[];
+  /** The running containers that use a device of it, which the kubelet can give to a new pod. */
+  forgotten(resource: string): Holder[];
 }
+
+const NO_POLICIES = { cpuPolicy: null, memoryPolicy: null };
 
 interface Lot {
   resource: string;
@@ -62,6 +70,34 @@ function amountOf(lots: Lot[]): number | null {
   return lots.some(({ amount }) => amount === null) ? null : sum(lots.map(({ amount }) => amount ?? 0));
 }
 
+/** Devices that a container uses, or must have been given, and that no record shows. */
+function unrecordedOf(container: ContainerRow, deviceIds: Map<string, DeviceId>): Held[] {
+  const { pod, status, given, isRunning } = container;
+  const holder = holderOfRow(container);
+  const seen = given.filter((use) => use.kind === 'devices' && isUnrecorded(use));
+  const asked = isRunning && !pod.isFinished ? (status?.requests ?? []) : [];
+  return [
+    ...seen.map((use) => ({
+      resource: use.resource,
+      numaNodes: deviceIds.get(deviceKey(use))?.numaNodes ?? [],
+      holder,
+    })),
+    ...asked
+      .filter(({ resource, count }) => recordedIds(container, resource).length < count)
+      .map(({ resource }) => ({ resource, numaNodes: [], holder })),
+  ];
+}
+
+/** Without the kubelet's word: what the Node offers, less what its pods ask for. */
+function freeByNode(resource: string, { evidence, pods }: NodeView): number | null {
+  const counted = evidence.node?.[0]?.resources.find((each) => each.resource === resource);
+  if (!counted || !evidence.pods) return null;
+  const demands = pods.flatMap(({ status, isFinished }) =>
+    status && !isFinished ? wholeDemandOf(status, NO_POLICIES) : [],
+  );
+  return Math.max(0, counted.allocatable - sum(demands.map((each) => (each.resource === resource ? each.amount : 0))));
+}
+
 export function supplyOf(view: NodeView): Supply {
   const { snapshot } = view;
   const all = lotsOf(inventoryOfView(view), view);
@@ -80,13 +116,21 @@ export function supplyOf(view: NodeView): Supply {
       }),
     ({ resource }) => resource,
   );
+  const deviceIds = indexBy(view.deviceIds, deviceKey);
+  const unrecorded = groupBy(
+    view.containers.flatMap((container) => unrecordedOf(container, deviceIds)),
+    ({ resource }) => resource,
+  );
+  const isForgotten = ({ holder }: Held): boolean =>
+    knowsRecord(view.containerOf(podOfHolder(holder), holder.container), 'devices', snapshot);
   return {
     numaNodes: sortedNumbers(all.flatMap(({ numaNodes }) => numaNodes)),
-    free: (resource) => (lots.has(resource) ? amountOf(lots.get(resource) ?? []) : null),
+    free: (resource) => (lots.has(resource) ? amountOf(lots.get(resource) ?? []) : freeByNode(resource, view)),
     freeOn(resource: string, numaNode: number): number | null {
       const placed = lots.get(resource)?.filter(({ numaNodes }) => numaNodes.length > 0) ?? [];
       return placed.length > 0 ? amountOf(placed.filter(({ numaNodes }) => numaNodes.includes(numaNode))) : null;
     },
-    held: (resource) => held.get(resource) ?? [],
+    held: (resource) => [...(held.get(resource) ?? []), ...(unrecorded.get(resource) ?? [])],
+    forgotten: (resource) => (unrecorded.get(resource) ?? []).filter(isForgotten).map(({ holder }) => holder),
   };
 }

@@ -58,7 +58,7 @@ it.each([
     node([pod('a', gpus('G0'))]),
     { reason: UNEXPECTED, rejection: 'rpc error: code = Unknown desc = no healthy devices present' },
     [gpuCount(1)],
-    ['plugin-error', 'a', false],
+    ['plugin-error', '', false],
   ],
   ['too few devices', CROSSED, { reason: `OutOf${GPU}` }, [gpuCount(2)], ['too-few-free', 'b', false]],
   ['too few CPUs', HALVES, NO_CPUS, [wanting(5)], ['too-few-free', 'a,b', false]],

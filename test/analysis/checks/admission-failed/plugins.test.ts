@@ -1,14 +1,17 @@
 import { expect, it } from 'vitest';
+import { newSnapshot } from '../../../../src/model/snapshot.ts';
+import { check, withPodList } from '../../../support/analysis.ts';
 import { denied, logOf, startAt } from '../../../support/logs.ts';
 import { having, nodeObject } from '../../../support/machines.ts';
-import { allocatable, device, GPU, gpus, NIC, node, offering, pod } from '../../../support/nodes.ts';
+import { allocatable, asking, device, GPU, gpus, NIC, node, offering, pod, status } from '../../../support/nodes.ts';
+import { inspected, offer, running, uuid, visible } from '../../../support/runtime.ts';
 import { gpuCount, refused, saying } from './support.ts';
 
 const absent = (resource) => `cannot allocate unregistered device ${resource}`;
 const NO_PLUGIN = saying(absent(GPU));
 const BACK = [
   'plugin-late',
-  /^The pod was admitted before its device plugin had registered\. That is usual after a reboot/,
+  /^The pod was admitted before its device plugin had registered\. The kubelet will not try again/,
 ];
 const AWAY = [null, /^The node still offers no healthy example.com\/gpu/];
 const UNKNOWN = [null, /^The pod was probably admitted before/];
@@ -72,4 +75,51 @@ it.each([
 ])("advises on a plugin's error where the device is held by %s", (_, holder, containers, hint) => {
   const said = { ...saying('rpc error: code = Unknown desc = busy'), name: 'web-7d9f8-b6m8q' };
   expect(refused(node([pod(holder, gpus('G0'))]), said, ...containers)).toMatchObject(judged(['plugin-error', hint]));
+});
+
+const offeringOf = (allocatable, capacity, ...pods) =>
+  having(
+    node(pods, offering(...['G0', 'G1'].slice(0, allocatable))),
+    nodeObject('v1.34.3', [{ resource: GPU, capacity, allocatable }]),
+  );
+const TOO_FEW = saying(`requested number of devices unavailable for ${GPU}. Requested: 1, Available: 0`);
+const HOLDER = pod('a', gpus('G0'));
+
+it.each([
+  ['has gone', offeringOf(0, 0), NO_PLUGIN, 1, 'plugin-down', []],
+  ['withholds the free device', offeringOf(1, 2, HOLDER), TOO_FEW, 1, 'device-unhealthy', []],
+  ['withholds less than is lacking', offeringOf(1, 2, HOLDER), TOO_FEW, 2, 'too-few-free', ['a']],
+  [
+    'fails on a lost device',
+    offeringOf(1, 2, HOLDER),
+    saying('rpc error: [...] GPU is lost'),
+    1,
+    'device-unhealthy',
+    [],
+  ],
+  ['is back without one device', offeringOf(1, 2), NO_PLUGIN, 1, 'plugin-late', []],
+])('blames no innocent pod where the plugin %s', (_, snapshot, said, count, cause, inTheWay) => {
+  const finding = refused(snapshot, said, gpuCount(count));
+  expect([finding.cause, finding.otherHolders.map(({ pod }) => pod)]).toEqual([cause, inTheWay]);
+  expect(finding.hint.includes('so that it is recreated')).toBe(cause === 'plugin-late');
+});
+
+const refusedBeside = (snapshot, said, other) => {
+  const pods = [status('a', 'Running', { ...asking(1), ...other }), status('new', 'Failed', { ...asking(1), ...said })];
+  return check(withPodList(snapshot, pods)).findings.find(({ code }) => code === 'admission-failed');
+};
+const DELETED = { isDeleted: true, deletionDeadline: '2026-03-01T12:00:00Z' };
+const API_ALONE = having(newSnapshot({}), nodeObject('v1.34.3', [count(GPU, 1)]));
+
+it.each([
+  ['is being deleted', node([HOLDER], offering('G0')), DELETED, /ns\/a \(being deleted, .* 2026-03-01T12:00:00Z\)/],
+  ['is known to the API server alone', API_ALONE, {}, /In the way: ns\/a\.$/],
+])('names a pod in the way that %s', (_, snapshot, other, hint) => {
+  expect(refusedBeside(snapshot, TOO_FEW, other)).toMatchObject(judged(['too-few-free', hint]));
+});
+
+it('names a forgotten pod in the way, and advises no new pod beside it', () => {
+  const forgetful = running(node([pod('a')], offer(GPU, uuid('a'))), [inspected('a', visible(uuid('a')))]);
+  expect(refusedBeside(forgetful, TOO_FEW, {}).hint).toContain('In the way: ns/a (forgotten by the kubelet).');
+  expect(refusedBeside(forgetful, NO_PLUGIN, {}).hint).toContain('A new pod can be given a device that is in use');
 });

@@ -4,7 +4,8 @@ import { dirname, join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { findingsPage } from '../scripts/findings-page.ts';
 import { runtimeAnswers } from '../src/replay/runtime.ts';
-import { SAMPLE_CONTAINERS, SAMPLE_NODE, SAMPLE_NODE_NAME } from '../src/replay/sample-node.ts';
+import { sampleFiles } from '../src/replay/sample-files.ts';
+import { SAMPLE_CONTAINERS, SAMPLE_NODE } from '../src/replay/sample-node.ts';
 import { page } from './support/docs.ts';
 import { publicInterface } from './support/interface.ts';
 import { standIn } from './support/kubelet.ts';
@@ -24,20 +25,21 @@ function examplesIn(path: string) {
   const text = page(path);
   return [...text.matchAll(/^\$ (.*)\n((?:(?!\$ |```).*\n)*)/gm)].map(({ 1: command, 2: output, index }) => {
     const folder = [...text.slice(0, index).matchAll(/^In `(.+)`:$/gm)].at(-1)?.[1];
-    const isRestarted = text.slice(0, index).endsWith('after its restart:\n\n```console\n');
-    return { path, command, output, folder, isRestarted };
+    const [, event] = /after its (restart|repair):\n\n```console\n$/.exec(text.slice(0, index)) ?? [];
+    return { path, command, output, folder, state: { restart: 'restarted', repair: 'mended' }[event] ?? 'healthy' };
   });
 }
 
 /** The manual shows a terminal, where sentences are wrapped. */
 const words = (text: string) => text.trim().split(/\s+/).join(' ');
 
-describe.each(PAGES.flatMap(examplesIn))('$path', ({ command, output, folder, isRestarted }) => {
+describe.each(PAGES.flatMap(examplesIn))('$path', ({ command, output, folder, state }) => {
   it.skipIf(command.includes('| jq') && lacks('jq'))(`prints what it says for: ${command}`, async () => {
-    const state = isRestarted ? 'restarted' : 'healthy';
-    const { hostRoot } = await standIn(SAMPLE_NODE[state], { files: { 'etc/hostname': SAMPLE_NODE_NAME } });
+    const files = sampleFiles(state, 'var/lib/kubelet');
+    const { hostRoot } = await standIn(SAMPLE_NODE[state], { files });
     await standInRuntime(hostRoot, runtimeAnswers(SAMPLE_CONTAINERS[state]));
     const snapshots = {
+      'cluster.json': files['cluster.json'],
       'before.json': { ...SAMPLE_NODE.healthy, bootId: 'a', kubeletStartedAt: '2026-03-01T10:00:00.000Z' },
       'after.json': { ...SAMPLE_NODE.restarted, bootId: 'a', kubeletStartedAt: '2026-03-02T10:00:00.000Z' },
     };

@@ -139,11 +139,11 @@ describe('diff', () => {
   });
 
   it.each([
-    ['v1-list.bin', 'No changes in what could be compared.'],
-    ['cpu_manager_state', 'No changes in what could be compared.'],
-  ])('ends a clean diff of List against %s with "%s"', async (file, verdict) => {
+    ['v1-list.bin', 'PARTIAL: no changes in what could be compared'],
+    ['cpu_manager_state', 'PARTIAL: no changes in what could be compared'],
+  ])('begins a clean diff of List against %s with "%s"', async (file, verdict) => {
     const { stdout } = await podres(['diff', 'v1-list.bin', file], { cwd: `${RECORDINGS}/1.34.3/dra/before` });
-    expect(stdout.trim().split('\n').at(-1)).toBe(verdict);
+    expect(stdout.split('\n')[0]).toBe(verdict);
   });
 
   it('warns when a device leaves allocatable', async () => {

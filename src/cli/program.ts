@@ -4,7 +4,7 @@ import { groupsOf } from '../model/collections.ts';
 import { wrap } from '../render/terminal.ts';
 import type { CommandSpec, Invocation } from './command.ts';
 import type { Context, ExitStatus } from './context.ts';
-import { COMMANDS } from './table.ts';
+import { COMMANDS, OTHERS } from './table.ts';
 
 interface Runner extends Pick<Invocation<never>, 'runAgain'> {
   finish(status: ExitStatus): void;
@@ -13,8 +13,8 @@ interface Runner extends Pick<Invocation<never>, 'runAgain'> {
 const MOST_CHOICES_SHOWN = 7;
 
 const EXAMPLES = [
-  'podres list',
   'podres check',
+  'podres list',
   'podres snapshot before && systemctl restart kubelet && podres diff before',
   "podres list -o json | jq -r '.pods[].name'",
 ];
@@ -66,6 +66,7 @@ export async function buildProgram(argv: string[] | null, context: Context, runn
     .description(`${description}.`)
     .version(version, '-V, --version', 'print the version')
     .helpOption('-h, --help', 'print this help')
+    .commandsGroup(OTHERS)
     .helpCommand('help [command]', "print a command's help")
     .addHelpText('after', `${examplesText(EXAMPLES)}\n\nExit status: 0 fine or the same, 1 findings, 2 trouble.`)
     .exitOverride()
@@ -87,8 +88,11 @@ export async function buildProgram(argv: string[] | null, context: Context, runn
       },
     });
 
-  for (const [name, { summary, load }] of Object.entries(COMMANDS)) {
-    const command = program.command(name, { hidden: summary === null }).summary(summary ?? '');
+  for (const [name, { summary, group, load }] of Object.entries(COMMANDS)) {
+    const command = program
+      .command(name, { hidden: summary === null })
+      .summary(summary ?? '')
+      .helpGroup(group);
     if (!argv || argv.includes(name) || argv.includes('completion'))
       define(command, (await load()).command, context, runner);
     if (argv?.some((arg) => arg === '--help' || arg === '-h')) shortenHelp(command, stdout.columns() ?? 80);

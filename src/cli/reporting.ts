@@ -1,10 +1,13 @@
 // The shared end of `diff` and `check`: analyses to a report, its output and its status.
 
+import type { Invoked } from '../analysis/incidents/commands.ts';
+import { isAlarm } from '../analysis/incidents/facts.ts';
+import type { Resolved } from '../analysis/incidents/resolved.ts';
 import type { Analysis } from '../analysis/report/analysis.ts';
-import { leftOutSentences, reportOf, selectFindings } from '../analysis/report/index.ts';
+import { incidentsOf, leftOutSentences, reportOf, selectFindings } from '../analysis/report/index.ts';
 import type { Source } from '../collect/source.ts';
-import { holderPodLabel, isAtLeast } from '../model/finding.ts';
-import { counted } from '../model/phrases.ts';
+import { sum } from '../model/collections.ts';
+import { holderPodLabel, isAtLeast, sortFindings } from '../model/finding.ts';
 import type { RemedyContext } from '../model/remedy-context.ts';
 import type { Finding, Report } from '../model/schema/report.ts';
 import { type ReportFacts, reportText } from '../render/report.ts';
@@ -20,37 +23,54 @@ export function statusOf(findings: Pick<Finding, 'severity'>[], { failOn }: Repo
   return failOn !== 'never' && findings.some(({ severity }) => isAtLeast(severity, failOn)) ? FINDINGS : FINE;
 }
 
-interface Conclusion extends Pick<ReportFacts, 'allClear' | 'context'> {
+interface Conclusion {
+  command: ReportFacts['command'];
   source: Source;
   outcome: Outcome<Analysis>;
   remedyContext: RemedyContext;
-  verb: 'checked' | 'compared';
+  isKubeletDown?: boolean;
+  /** Sentences on the kubelet's restart. */
+  context?: string[];
+  resolved?: (Resolved & Pick<Analysis, 'node'>)[];
   more?: Partial<Report>;
 }
 
-export function printReport({ flags, context }: Invocation<ReportFlags>, conclusion: Conclusion): ExitStatus {
-  const { source, outcome, remedyContext, verb } = conclusion;
-  const { results, failures } = outcome;
+export function invokedWith(given: string[][], sourceKind: Invoked['sourceKind'], isNameDoubted = false): Invoked {
+  const isThroughKubectl = given.some(([flag]) => flag === '--no-agent');
+  return { given, sourceKind: isThroughKubectl ? 'cluster' : sourceKind, isNameDoubted };
+}
+
+export function printReport({ flags, given, context }: Invocation<ReportFlags>, conclusion: Conclusion): ExitStatus {
+  const { command, source, outcome, remedyContext, resolved } = conclusion;
+  const { results } = outcome;
   const selection = selectionOf(flags);
   const all = results.flatMap(({ findings }) => findings);
   const lasting = results.flatMap((result) => result.lasting ?? []);
   const selected = { ...selectFindings(all, selection), lasting: selectFindings(lasting, selection).shown };
-  const report = { ...reportOf({ ...outcome, gaps: source.gaps ?? [] }, selected, remedyContext), ...conclusion.more };
-  const { findings, caveats } = report;
-  const affected = new Set(findings.map(({ node }) => node)).size;
-  const nodes = `${counted(results.length, 'node')} ${verb}, ${affected} with findings; ${failures.length} failed.`;
-  const facts = {
-    extent: source.extent,
-    nodeCount: results.length,
-    allClear: conclusion.allClear,
-    leftOut: leftOutSentences(selected),
-    context: [...conclusion.context, ...(source.extent === 'fleet' ? [nodes] : [])],
+  const invoked = invokedWith(given, source.sourceKind, source.extent === 'node' && remedyContext.node === null);
+  const over = resolved?.map((each) => ({ ...each, findings: selectFindings(each.findings, selection).shown }));
+  const report = {
+    ...reportOf({ ...outcome, gaps: source.gaps ?? [] }, selected, remedyContext, invoked),
+    ...conclusion.more,
+    ...(over && { resolved: sortFindings(over.flatMap(({ findings }) => findings)) }),
   };
+  const { findings, caveats } = report;
+  const facts = (): ReportFacts => ({
+    command,
+    extent: source.extent,
+    sourceKind: invoked.sourceKind,
+    podCount: sum(results.map(({ podCount }) => podCount)),
+    isKubeletDown: conclusion.isKubeletDown ?? false,
+    hasMore: [...selected.hidden, ...selected.ignored, ...selected.lasting].some(isAlarm),
+    showsNotes: command === 'diff' || flags.failOn === 'note',
+    resolved: (over ?? []).flatMap((each) => incidentsOf(each, invoked)),
+    context: [...(conclusion.context ?? []), ...leftOutSentences(selected)],
+  });
   print(context, flags, {
     document: () => report,
     records: () => findings,
     names: () => findings.filter(({ pod, uid }) => pod !== null || uid !== null).map(holderPodLabel),
-    text: (style: Style) => reportText(report, facts, style),
+    text: (style: Style) => reportText(report, facts(), style),
   });
   if (flags.output === 'jsonl' || flags.output === 'name') for (const caveat of caveats) context.tell(caveat);
   return statusOf(findings, flags);

@@ -4,17 +4,17 @@
 export const SEVERITIES = ['note', 'warning', 'fault'] as const;
 export type Severity = (typeof SEVERITIES)[number];
 
-export interface CatalogueEntry<Code extends string> {
+/** Recreating one forgotten pod alone is what gives one device to two pods. */
+export const REPLACE_FORGOTTEN =
+  'Cordon the node, delete all the pods whose devices the kubelet has forgotten, and uncordon it when they are gone.';
+
+export interface CatalogueEntry {
   /** The usual one. The meaning says when a finding has another. */
   severity: Severity;
   in: 'check' | 'diff' | 'both' | 'watch';
   meaning: string;
   /** The hint, unless the finding knows better. */
   remedy: string;
-  /** In the text, it tells these too, where they are about the same pod and about its resource, if it names one. */
-  subsumes?: Code[];
-  /** In the text, it tells these too, whichever resource of the pod they are about. */
-  subsumesOfPod?: Code[];
   /** A healthy node can show it for this long, so on a live node it counts only if it lasts. */
   transientMs?: number;
   /** It is about no pod that is there, so no filter could select it. */
@@ -22,9 +22,9 @@ export interface CatalogueEntry<Code extends string> {
 }
 
 /** Keeps each entry's `in` as it is written, so that the checks can be held to it. */
-function catalogue<const Entries extends { [Code in keyof Entries]: CatalogueEntry<keyof Entries & string> }>(
+function catalogue<const Entries extends Record<string, CatalogueEntry>>(
   entries: Entries,
-): { [Code in keyof Entries]: CatalogueEntry<keyof Entries & string> & { in: Entries[Code]['in'] } } {
+): { [Code in keyof Entries]: CatalogueEntry & { in: Entries[Code]['in'] } } {
   return entries;
 }
 
@@ -34,24 +34,21 @@ export const CATALOGUE = catalogue({
     in: 'both',
     meaning:
       'Two pods have one exclusive device or CPU, also under two names or as a device and its part. The runtime proves it where it was read. Otherwise the kubelet lists one ID twice, or has given away what another pod lost. It says "probably" where the pod that lost the device may have finished. It is a warning for checkpoint entries that may be dead, and for two DRA claims that podres has not read.',
-    remedy: 'Recreate the pod that the kubelet has forgotten, or else one of the two.',
-    subsumes: ['unrecorded-device', 'orphan-container', 'request-unmet', 'allocation-gained'],
+    remedy: `If the kubelet records it for both, delete the newer pod. Otherwise: ${REPLACE_FORGOTTEN}`,
   },
   'allocation-lost': {
     severity: 'fault',
     in: 'diff',
     meaning:
       'The pod is still there, and the kubelet no longer records these for it. A checkpoint was usually missing or unreadable at a restart. It is a warning for CPUs and memory, and says "probably" where a finished job would look the same.',
-    remedy: 'Recreate the pod before another is given its devices.',
-    subsumes: ['unrecorded-device', 'request-unmet'],
+    remedy: `Another pod can be given its devices. ${REPLACE_FORGOTTEN}`,
   },
   'allocation-changed': {
     severity: 'fault',
     in: 'diff',
     meaning:
       'The kubelet records `ids` for the container in place of `previousIds`. The container uses the old ones until it starts again. It is a warning for CPUs and memory, and a note if the pod was probably recreated or resized.',
-    remedy: 'Recreate the pod, so that it gets what the kubelet records.',
-    subsumes: ['unrecorded-device'],
+    remedy: `Another pod can be given the devices that it still uses. ${REPLACE_FORGOTTEN}`,
   },
   'admission-failed': {
     severity: 'fault',
@@ -59,7 +56,6 @@ export const CATALOGUE = catalogue({
     meaning:
       'The kubelet rejected the pod for want of devices, CPUs, memory, huge pages or a NUMA node that has them all. It does not try again. It is a note where an old kubelet refused a job that had finished already.',
     remedy: 'Mend the cause that the hint names, then recreate the pod.',
-    subsumesOfPod: ['pod-added', 'pod-finished', 'finished-pod', 'allocation-released', 'api-difference'],
   },
   'pod-stopped': {
     severity: 'fault',
@@ -67,22 +63,20 @@ export const CATALOGUE = catalogue({
     meaning:
       'A pod that was meant to run for ever has ended, whatever its phase says. It was not deleted or evicted, and has no record of a failed admission. It is a warning, and says "probably", where only the time of its end points to a restart.',
     remedy: 'The kubelet probably failed to admit it again, and it exited cleanly when told to stop. Recreate the pod.',
-    subsumesOfPod: ['pod-added', 'pod-finished', 'finished-pod', 'allocation-released', 'api-difference'],
   },
   'unrecorded-device': {
     severity: 'fault',
     in: 'both',
     meaning:
       'A running container has an exclusive device that the kubelet does not record for it. The cause is `self-assigned` where its pod asks for no such device.',
-    remedy: 'The kubelet can give the device to another pod. Recreate this pod before it does.',
-    subsumes: ['request-unmet'],
+    remedy: `The kubelet can give the device to another pod. ${REPLACE_FORGOTTEN}`,
   },
   'request-unmet': {
     severity: 'fault',
     in: 'both',
     meaning:
       'A running container asked for more devices than the kubelet records for it, or lacks a DRA claim while List reports claims. `count` is the shortfall. It is a warning for pinned CPUs and memory. A resource that no plugin is known to provide gets one note for the whole node.',
-    remedy: 'The kubelet has forgotten the allocation and can give the same devices to another pod. Recreate this pod.',
+    remedy: `The kubelet has forgotten the allocation and can give the same devices to another pod. ${REPLACE_FORGOTTEN}`,
   },
   'start-blocked': {
     severity: 'fault',
@@ -111,7 +105,6 @@ export const CATALOGUE = catalogue({
     in: 'check',
     meaning: 'The pod matches no `--expect`. It is often a finished pod, or one that awaits deletion.',
     remedy: 'Delete the pod, or expect it.',
-    subsumesOfPod: ['finished-pod', 'api-difference'],
   },
   'missing-pod': {
     severity: 'fault',
@@ -125,7 +118,7 @@ export const CATALOGUE = catalogue({
     in: 'check',
     meaning: 'The CPU checkpoint has a CPU both pinned and shared.',
     remedy:
-      'The kubelet will not start with this file. Drain the node, move cpu_manager_state away, and start the kubelet.',
+      'The kubelet will not start with this file. Stop the kubelet, move cpu_manager_state away, and start the kubelet.',
     passesFilters: true,
   },
   'checkpoint-invalid': {
@@ -133,7 +126,7 @@ export const CATALOGUE = catalogue({
     in: 'check',
     meaning:
       'The kubelet refuses this CPU or memory checkpoint, or will at its next start. It is a warning where a setting that podres cannot see would explain it.',
-    remedy: 'Drain the node, move the file away, and start the kubelet. The hint says what that loses.',
+    remedy: 'Stop the kubelet, move the file away, and start the kubelet. The hint says what that loses.',
     transientMs: 300,
     passesFilters: true,
   },
@@ -142,7 +135,6 @@ export const CATALOGUE = catalogue({
     in: 'both',
     meaning: 'A container runs with devices, and the kubelet no longer has its pod. That follows a forced deletion.',
     remedy: 'Wait for its grace period to end, or stop the container with crictl.',
-    subsumesOfPod: ['pod-removed', 'allocation-released'],
     transientMs: 3000,
   },
   'pinning-not-applied': {
@@ -208,7 +200,7 @@ export const CATALOGUE = catalogue({
     meaning:
       'A live pod has `ids` in List and `previousIds` in a checkpoint. Entries of dead pods are normal, so it is a note where the pod has probably finished.',
     remedy:
-      'The next kubelet will believe the checkpoint. Check again to rule out a pod that was just starting, then look for a full or read-only disk, and recreate the pod.',
+      'The next kubelet will believe the checkpoint. Check again to rule out a pod that was just starting, then look for a full or read-only disk.',
     transientMs: 300,
   },
   'duplicate-entries': {
@@ -238,28 +230,24 @@ export const CATALOGUE = catalogue({
     in: 'diff',
     meaning: 'A pod is new, also if it holds nothing.',
     remedy: 'The kubelet lists every pod that is bound to the node, also static ones.',
-    subsumes: ['allocation-gained'],
   },
   'pod-removed': {
     severity: 'note',
     in: 'diff',
     meaning: 'A pod is no longer listed.',
     remedy: 'It was deleted or, in v1 from 1.34, has finished.',
-    subsumes: ['allocation-released'],
   },
   'pod-finished': {
     severity: 'note',
     in: 'diff',
     meaning: 'A pod has ended, by its phase, by the runtime, or because only v1alpha1 still lists it.',
     remedy: 'It stays listed, from 1.34 by v1alpha1 only, until it is deleted.',
-    subsumes: ['allocation-released'],
   },
   'pod-recreated': {
     severity: 'note',
     in: 'diff',
     meaning: 'The same name has a new UID. Its allocations are released and gained, not lost.',
     remedy: 'A new pod under an old name is allocated anew.',
-    subsumes: ['allocation-released', 'allocation-gained'],
   },
   'allocation-released': {
     severity: 'note',
@@ -279,7 +267,6 @@ export const CATALOGUE = catalogue({
     in: 'check',
     meaning: 'A finished pod is still listed, with whatever stale resources it shows.',
     remedy: 'Normal through 1.33, and in v1alpha1. What it shows goes to the next pod; deleting it clears the entry.',
-    subsumesOfPod: ['api-difference'],
   },
   'api-difference': {
     severity: 'note',
@@ -334,6 +321,13 @@ export const CATALOGUE = catalogue({
     in: 'watch',
     meaning: 'The kubelet answers again.',
     remedy: 'Changes follow once it has its pods back.',
+    passesFilters: true,
+  },
+  resolved: {
+    severity: 'note',
+    in: 'watch',
+    meaning: 'An incident that this watch has told of is over.',
+    remedy: 'If you cordoned the node for the repair, uncordon it.',
     passesFilters: true,
   },
 });

@@ -1,8 +1,9 @@
-// What an answer rests on: one line on what was read and what was not, and the one remedy worth most.
-import { groupsOf, unique } from '../model/collections.ts';
+// What an answer leaves unchecked, and one short way to add it. `-o wide` has all that was read, and every command.
+import { groupsOf, unique, without } from '../model/collections.ts';
 import { EVIDENCE_TITLES, type EvidenceName } from '../model/evidence.ts';
 import { gapSentence, missingEvidence } from '../model/gap.ts';
 import { allOf, someOf } from '../model/phrases.ts';
+import type { RemedyContext } from '../model/remedy-context.ts';
 import type { ReportedGap } from '../model/schema/report.ts';
 import { printable, type Style, wrap } from './terminal.ts';
 
@@ -11,39 +12,78 @@ export interface ReportedCoverage {
   gaps: ReportedGap[];
 }
 
-function unreadTitles({ evidence: read, gaps }: ReportedCoverage, nodeCount: number): string[] {
+type TextStyle = Pick<Style, 'width' | 'wide'>;
+type SourceKind = RemedyContext['sourceKind'];
+
+const LONGEST_LINE = 100;
+
+/** What goes unchecked without each kind of evidence. */
+const UNCHECKED: Record<EvidenceName, string> = {
+  list: 'what the kubelet says now',
+  allocatable: 'which devices are offered',
+  checkpoints: "the kubelet's files",
+  runtime: 'what containers really have',
+  hardware: "the machine's hardware",
+  config: "the kubelet's settings",
+  pods: 'rejected pods',
+  node: 'unhealthy devices',
+  slices: 'which DRA devices are offered',
+  claims: 'DRA claims',
+  events: 'why pods cannot start',
+  log: "the kubelet's log",
+};
+
+const FROM_API_SERVER: EvidenceName[] = ['pods', 'node', 'slices', 'claims', 'events'];
+
+function shortWay(name: EvidenceName, hasRemedy: boolean, sourceKind: SourceKind | undefined): string {
+  if (sourceKind === 'local' && FROM_API_SERVER.includes(name)) return ' Add --kubeconfig FILE.';
+  if (sourceKind === 'file' && FROM_API_SERVER.includes(name)) return ` Add ${EVIDENCE_TITLES[name]} with --with FILE.`;
+  return hasRemedy ? ' -o wide says how to add that.' : '';
+}
+
+function saysMoreThanItsName({ evidence, message }: ReportedGap): boolean {
+  return evidence === null || message !== missingEvidence(evidence, []).message;
+}
+
+/** The pod list is the easiest to get, and lets the most checks run. The kubelet's word needs the least access. */
+function worth({ evidence, skipped }: ReportedGap): number {
+  if (evidence === 'list') return Number.MAX_SAFE_INTEGER - 1;
+  return evidence === 'pods' ? Number.MAX_SAFE_INTEGER : skipped.length;
+}
+
+/** Each kind of evidence that gaps are about, with its nodes unless that is all of them. */
+function named(gaps: ReportedGap[], names: Record<EvidenceName, string>, nodeCount: number): string[] {
   return groupsOf(gaps, ({ evidence }) => evidence).flatMap((group) => {
     const [{ evidence }] = group;
-    if (evidence === null || read.includes(evidence)) return [];
     const nodes = unique(group.flatMap((gap) => gap.nodes));
-    return EVIDENCE_TITLES[evidence] + (nodes.length > 0 && nodes.length < nodeCount ? ` (${someOf(nodes, 3)})` : '');
+    const where = nodes.length > 0 && nodes.length < nodeCount ? ` (${someOf(nodes, 3)})` : '';
+    return evidence === null ? [] : names[evidence] + where;
   });
 }
 
-function readLine(coverage: ReportedCoverage, nodeCount: number): string {
+function uncheckedLine(gaps: ReportedGap[], nodeCount: number, sourceKind: SourceKind | undefined): string {
+  const [first] = gaps;
+  if (!first?.evidence) return '';
+  const way = shortWay(first.evidence, first.remedy !== null, sourceKind);
+  const topics = named(gaps, UNCHECKED, nodeCount);
+  const lineOf = (count: number): string =>
+    `Not checked: ${allOf([...topics.slice(0, count), ...(topics.length > count ? ['more'] : [])])}.${way}`;
+  return [3, 2].map(lineOf).find(({ length }) => length <= LONGEST_LINE) ?? lineOf(1);
+}
+
+function readLine({ evidence: read, gaps }: ReportedCoverage, nodeCount: number): string {
+  const unread = gaps.filter(({ evidence }) => !read.some((name) => name === evidence));
   const lists = {
-    Read: coverage.evidence.map((name) => EVIDENCE_TITLES[name]),
-    'Not read': unreadTitles(coverage, nodeCount),
+    Read: read.map((name) => EVIDENCE_TITLES[name]),
+    'Not read': named(unread, EVIDENCE_TITLES, nodeCount),
   };
   return Object.entries(lists)
     .flatMap(([label, titles]) => (titles.length > 0 ? `${label}: ${allOf(titles)}.` : []))
     .join(' ');
 }
 
-function saysMoreThanTheLine({ evidence, message }: ReportedGap): boolean {
-  return evidence === null || message !== missingEvidence(evidence, []).message;
-}
-
-/** The pod list is the easiest to get, and lets the most checks run. */
-function worth({ evidence, skipped }: ReportedGap): number {
-  return evidence === 'pods' ? Number.MAX_SAFE_INTEGER : skipped.length;
-}
-
 /** A command stays on one line, to be copied. */
-function remedyLine(
-  { evidence, remedy, skipped }: ReportedGap,
-  { width, wide }: Pick<Style, 'width' | 'wide'>,
-): string {
+function remedyLine({ evidence, remedy, skipped }: ReportedGap, { width, wide }: TextStyle): string {
   const gain = wide && skipped.length > 0 ? `, and look for ${skipped.join(', ')}` : '';
   const lead = `To ${evidence === null ? 'mend that' : `add ${EVIDENCE_TITLES[evidence]}`}${gain}:`;
   return `${wrap(lead, width)}${width === null ? ' ' : '\n  '}${printable(remedy ?? '')}`;
@@ -52,19 +92,22 @@ function remedyLine(
 export function coverageLines(
   coverage: ReportedCoverage,
   nodeCount: number,
-  style: Pick<Style, 'width' | 'wide'>,
+  style: TextStyle,
+  sourceKind?: SourceKind,
 ): string[] {
-  const { gaps } = coverage;
+  const gaps = coverage.gaps.toSorted((a, b) => worth(b) - worth(a));
+  const explained = coverage.gaps.filter(saysMoreThanItsName);
+  const unchecked = uncheckedLine(without(gaps, explained), nodeCount, sourceKind);
   const sentences = [
-    ...gaps.filter(saysMoreThanTheLine).map((gap) => gapSentence(gap, nodeCount)),
-    readLine(coverage, nodeCount),
+    ...explained.map((gap) => gapSentence(gap, nodeCount)),
+    style.wide ? readLine(coverage, nodeCount) : unchecked,
   ];
   const remedies = groupsOf(
-    gaps.filter(({ remedy }) => remedy !== null).sort((a, b) => worth(b) - worth(a)),
+    gaps.filter(({ remedy }) => remedy !== null),
     ({ evidence, remedy }) => evidence ?? remedy,
   ).map(([gap]) => remedyLine(gap, style));
   return [
     ...sentences.filter(Boolean).map((sentence) => wrap(sentence, style.width)),
-    ...remedies.slice(0, style.wide ? undefined : 1),
+    ...(style.wide ? remedies : remedies.slice(0, unchecked ? 0 : 1)),
   ];
 }

@@ -70,7 +70,10 @@ export function podDetail(pod: Pod, snapshot: Snapshot, state: string, style: St
     ['UID', pod.uid],
     ['Status', state],
     ['Message', status?.rejection],
-    ['Listed by', snapshot.apis.length > 0 ? pod.listedBy.join(', ') || 'Get only' : null],
+    [
+      'Kubelet APIs',
+      style.wide && snapshot.apis.length > 0 ? pod.listedBy.join(', ') || 'only when asked by name' : null,
+    ],
   ];
   const shared = cpusAndMemory(pod, style);
   return asLines([

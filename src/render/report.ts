@@ -1,133 +1,127 @@
-// Findings as text: by pod for one node, by kind for many. Faults come first, and the last line is the verdict.
-import { groupsOf, keyOf, unique } from '../model/collections.ts';
-import { countsOf, holderPodLabel, tally } from '../model/finding.ts';
-import { counted, someOf } from '../model/phrases.ts';
+// A report as text: the verdict, the incidents with the worst first, the changes, and what was not checked.
+
+import type { Code } from '../model/catalogue.ts';
+import { type Group, groupsOf, keyOf, unique } from '../model/collections.ts';
+import { holderPodLabel } from '../model/finding.ts';
+import { asClause, asSentence, counted, someOf } from '../model/phrases.ts';
+import type { RemedyContext } from '../model/remedy-context.ts';
+import type { Incident } from '../model/schema/incident.ts';
 import type { Finding, Report } from '../model/schema/report.ts';
-import type { Extent } from '../model/snapshot.ts';
 import { coverageLines } from './coverage.ts';
-import { type Entry, entriesOf, entryOf } from './entries.ts';
+import { findingLines, renamer, stepLines, storyLines } from './incident.ts';
 import { asLines, printable, type Style, wrap } from './terminal.ts';
+import { type VerdictFacts, verdictLine, verdictWord } from './verdict.ts';
 
-const MOST_LIKE_ENTRIES = 10;
-const INDENT = '    ';
+const MOST_LIKE_LINES = 20;
+const ENDINGS: Code[] = ['pod-finished', 'pod-removed', 'allocation-released', 'api-difference'];
 
-export interface ReportFacts {
-  extent: Extent;
-  nodeCount: number;
-  /** What to say when nothing was found: with no gap, and with one. */
-  allClear: { whole: string; partial: string };
-  /** Sentences on the findings that the filters and `--ignore` leave out. */
-  leftOut: string[];
-  /** Sentences on the kubelet's restart, and on the nodes covered. */
+export interface ReportFacts extends VerdictFacts {
+  sourceKind: RemedyContext['sourceKind'];
+  /** Notes are what a diff is for. Those of a check ask nothing of the reader, unless they set the status. */
+  showsNotes: boolean;
+  /** The incidents of BEFORE that are over. */
+  resolved: Pick<Incident, 'node' | 'summary'>[];
+  /** Sentences on the findings that are left out, and on the kubelet's restart. */
   context: string[];
 }
 
-function headline({ severity, code }: Finding, { paint }: Style): string {
-  return `${paint[severity](severity.toUpperCase())} ${code}`;
-}
-
-function details({ findings, alike }: Entry, lead: string, { wide, width }: Style): string[] {
-  const sentences = findings.flatMap(({ message, ids }) => {
-    const hidesIds = wide && ids.some((id) => !message.includes(id));
-    return hidesIds ? [lead + message, `IDs: ${ids.join(' ')}`] : lead + message;
-  });
-  const others = `The same goes for ${counted(alike.length, 'more pod')}: ${someOf(alike.map(holderPodLabel), 4)}.`;
-  return [...sentences, ...(alike.length > 0 ? [others] : [])].map((sentence) => wrap(sentence, width, INDENT));
-}
-
-/** Each hint is given once, and a note's only when asked for. */
-function hinter(style: Style): (entry: Entry) => string[] {
-  const given = new Set<string>();
-  return ({ findings: [{ severity, hint }] }: Entry): string[] => {
-    if (given.has(hint) || (severity === 'note' && !style.wide)) return [];
-    given.add(hint);
-    return [style.paint.faint(wrap(`Hint: ${hint}`, style.width, INDENT))];
-  };
-}
-
-function subjectOf({ findings: [finding], alike }: Entry): string {
-  if (alike.length > 0) return `${holderPodLabel(finding)} and ${counted(alike.length, 'more pod')}`;
-  if (finding.pod !== null && finding.namespace === null) return finding.pod;
-  if (finding.pod !== null || finding.uid !== null) return holderPodLabel(finding);
-  return finding.container === null ? 'The node' : `container ${finding.container}`;
-}
-
-function byPod(entries: Entry[], style: Style): string[] {
-  const hintFor = hinter(style);
-  return groupsOf(entries, subjectOf).flatMap((group) => [
-    style.paint.strong(printable(subjectOf(group[0]))),
-    ...group.flatMap((entry) => [
-      `  ${headline(entry.findings[0], style)}`,
-      ...details(entry, '', style),
-      ...hintFor(entry),
-    ]),
+function bodyLines(incident: Incident, report: Report, facts: ReportFacts, style: Style): string[] {
+  const findings = style.wide ? incident.findings.flatMap((index) => report.findings[index] ?? []) : [];
+  const messages = new Set(findings.map(({ message }) => message));
+  const details = incident.details.filter((sentence) => !messages.has(sentence));
+  return [
+    ...storyLines({ ...incident, details }, style),
+    ...findings.flatMap((finding) => findingLines(finding, '  ', false, style)),
     '',
-  ]);
+    facts.sourceKind === 'file' ? '  What to do, if the node is still in this state:' : '  What to do:',
+    ...stepLines(incident.steps, style),
+  ];
 }
 
-function told(entries: Entry[]): Finding[] {
-  return entries.flatMap(({ findings: [first], alike }) => [first, ...alike]);
+function heading({ severity, summary }: Incident, subject: string, style: Style): string {
+  return (
+    verdictWord(severity, style) +
+    wrap(`${severity}${subject}: ${asClause(summary)}`, style.width).slice(severity.length)
+  );
 }
 
-function byKind(entries: Entry[], style: Style): string[] {
-  const hintFor = hinter(style);
-  const kindOf = ({ findings: [{ severity, code, resource, hint }] }: Entry): string =>
-    keyOf(severity, code, resource, hint);
-  return groupsOf(entries, kindOf).flatMap((group) => {
-    const [first] = group[0].findings;
-    const shown = style.wide ? group : group.slice(0, MOST_LIKE_ENTRIES);
-    const nodes = unique(told(group).map(({ node }) => node));
-    const resource = first.resource ? ` ${printable(first.resource)}` : '';
+/** `said` is what the first line has told. */
+function ofNode(report: Report, said: string, facts: ReportFacts, style: Style): string[][] {
+  const { incidents } = report;
+  return incidents.map((incident, at) => {
+    const body = bodyLines(incident, report, facts, style);
+    if (incidents.length > 1) return [heading(incident, ` ${at + 1} of ${incidents.length}`, style), ...body];
+    const rest = asClause(incident.summary)
+      .slice(said.length)
+      .replace(/^, (and )?/, '');
+    return rest === '' ? body : [wrap(asSentence(rest), style.width, '  '), ...body];
+  });
+}
+
+function nodesOf(items: Pick<Incident, 'node'>[]): string[] {
+  return unique(items.map(({ node }) => node ?? '?'));
+}
+
+/** The same incident on many nodes is told once, by the first of them. */
+function ofFleet(report: Report, facts: ReportFacts, style: Style): string[][] {
+  const likenessOf = (incident: Incident): unknown =>
+    style.wide ? incident : keyOf(incident.severity, incident.kind, incident.cause);
+  return groupsOf(report.incidents, likenessOf).map(([first, ...others]: Group<Incident>) => {
+    const nodes = nodesOf(others);
+    const likewise = `The same on ${counted(nodes.length, 'more node')}: ${someOf(nodes, 4)}. For their steps, add --node NAME or -o wide.`;
     return [
-      `${headline(first, style)}${resource}: ${told(group).length} on ${counted(nodes.length, 'node')}`,
-      ...shown.flatMap((entry) => details(entry, `${entry.findings[0].node}: `, style)),
-      ...(shown.length < group.length ? [`${INDENT}+${group.length - shown.length} more: -o wide shows all.`] : []),
-      ...hintFor(group[0]),
-      '',
+      heading(first, ` ${first.node}`, style),
+      ...(others.length > 0 ? [wrap(likewise, style.width, '  ')] : []),
+      ...bodyLines(first, report, facts, style),
     ];
   });
 }
 
-function verdict(
-  findings: Finding[],
-  { failures, gaps }: Report,
-  { allClear, leftOut }: ReportFacts,
-  { paint }: Style,
-): string {
-  const unread = failures.length > 0 ? ` ${counted(failures.length, 'node')} could not be read.` : '';
-  const [worst] = findings;
-  if (!worst && leftOut.length > 0) return paint.warning(`No other finding.${unread}`);
-  if (!worst && unread) return paint.warning(`No findings, but${unread}`);
-  if (!worst) return gaps.length > 0 ? allClear.partial : paint.good(allClear.whole);
-  const isCalm = worst.severity === 'note' && leftOut.length === 0;
-  const calm = isCalm ? `No fault and no warning${gaps.length > 0 ? ' in what was read' : ''}: ` : '';
-  return paint[worst.severity](`${calm}${tally(countsOf(findings))}.${unread}`);
+/** That the pod of an incident has ended is told by the incident. */
+function untoldNotes({ findings, incidents }: Report): Finding[] {
+  const told = new Set(incidents.flatMap(({ node, pods }) => pods.map((pod) => keyOf(node, pod))));
+  const isTold = (note: Finding): boolean =>
+    ENDINGS.includes(note.code) && told.has(keyOf(note.node, holderPodLabel(note)));
+  return findings.filter((finding) => finding.severity === 'note' && !isTold(finding));
 }
 
-function entriesFor(findings: Finding[], { wide }: Style): Entry[] {
-  return wide ? findings.map(entryOf) : entriesOf(findings);
+function noteLines(report: Report, { extent, showsNotes }: ReportFacts, style: Style): string[] {
+  const lineOf = (note: Finding): string[] => findingLines(note, '', extent === 'fleet', style);
+  if (style.wide) return report.findings.filter(({ severity }) => severity === 'note').flatMap(lineOf);
+  const notes = showsNotes ? untoldNotes(report) : [];
+  const kept = new Set(groupsOf(notes, ({ code }) => code).flatMap((group) => group.slice(0, MOST_LIKE_LINES)));
+  const renamed = renamer(
+    report.incidents.flatMap(({ devices }) => devices),
+    style,
+  );
+  return [
+    ...notes.flatMap((note) => (kept.has(note) ? lineOf({ ...note, message: renamed(note.message) }) : [])),
+    ...(kept.size < notes.length ? [`+${notes.length - kept.size} more: -o wide shows all.`] : []),
+  ];
+}
+
+function resolvedLines({ resolved, extent }: ReportFacts, style: Style): string[] {
+  const groups = groupsOf(resolved, ({ summary }) => summary);
+  const shown = style.wide ? groups : groups.slice(0, MOST_LIKE_LINES);
+  return [
+    ...shown.map((group) => {
+      const where = extent === 'fleet' ? ` ${someOf(nodesOf(group), 4)}` : '';
+      return style.paint.good('RESOLVED') + printable(`${where}: ${asClause(group[0].summary)}`);
+    }),
+    ...(shown.length < groups.length ? [`+${groups.length - shown.length} more: -o wide shows all.`] : []),
+  ];
 }
 
 export function reportText(report: Report, facts: ReportFacts, style: Style): string {
-  const entries = entriesFor(report.findings, style);
-  return asLines([
-    ...(facts.extent === 'fleet' ? byKind : byPod)(entries, style),
-    ...coverageLines(report, facts.nodeCount, style).map((line) => style.paint.faint(line)),
-    ...[...facts.leftOut, ...facts.context].map((line) => wrap(line, style.width)),
-    verdict(told(entries), report, facts, style),
-  ]);
-}
-
-/** A finding is one line, for grep, unless the terminal is too narrow for it. */
-export function watchLines(findings: Finding[], time: string, extent: Extent, style: Style): string {
-  const hintFor = hinter(style);
-  return asLines(
-    findings.flatMap((finding) => {
-      const { severity, code, node } = finding;
-      const message = extent === 'fleet' ? `${node}: ${finding.message}` : finding.message;
-      const fits = `${time} ${severity} ${code} ${message}`.length <= (style.width ?? Number.POSITIVE_INFINITY);
-      const rest = fits ? ` ${printable(message)}` : `\n${wrap(message, style.width, INDENT)}`;
-      return [`${time} ${headline(finding, style)}${rest}`, ...hintFor(entryOf(finding))];
-    }),
-  );
+  const { line, words } = verdictLine(report, facts, style);
+  const blocks = [
+    ...(facts.extent === 'fleet' ? ofFleet(report, facts, style) : ofNode(report, words, facts, style)),
+    [...resolvedLines(facts, style), ...noteLines(report, facts, style)],
+  ].filter((block) => block.length > 0);
+  const footer = [
+    ...facts.context.map((sentence) => wrap(sentence, style.width)),
+    ...coverageLines(report, report.nodes.length, style, facts.sourceKind).map((each) => style.paint.faint(each)),
+  ];
+  const gap = blocks.length > 0 && footer.length > 0 ? [''] : [];
+  return asLines([line, ...blocks.flatMap((block) => ['', ...block]), ...gap, ...footer]);
 }

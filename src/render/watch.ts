@@ -1,9 +1,14 @@
-// What `watch` says at its start and at its end.
+// What `watch` says at its start, as things happen, and at its end.
 import { type Counts, tally } from '../model/finding.ts';
-import { counted } from '../model/phrases.ts';
+import { asClause, counted } from '../model/phrases.ts';
 import { formatDuration } from '../model/quantity.ts';
+import type { IncidentNews } from '../model/schema/incident.ts';
+import type { Finding } from '../model/schema/report.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
 import type { Extent } from '../model/snapshot.ts';
+import { findingLines, stepLines, storyLines } from './incident.ts';
+import { asLines, printable, type Style } from './terminal.ts';
+import { verdictWord } from './verdict.ts';
 
 export interface Totals {
   shown: Counts;
@@ -24,4 +29,30 @@ export function closingLines(lead: string, { shown, hidden, ignored }: Totals, s
     ...(tally(hidden) ? [`The filters hid ${tally(hidden)}.`] : []),
     ...(tally(ignored) ? [`--ignore left out ${tally(ignored)}.`] : []),
   ];
+}
+
+interface Moment {
+  time: string;
+  incidents: IncidentNews[];
+  findings: Finding[];
+}
+
+function newsLines(news: IncidentNews, time: string, extent: Extent, style: Style): string[] {
+  const { severity, node, summary, steps, hasGrown } = news;
+  const subject = `${extent === 'fleet' ? ` ${node}` : ''}${hasGrown ? ' has grown' : ''}`;
+  return [
+    `${time} ${verdictWord(severity, style)}${printable(`${subject}: ${asClause(summary)}`)}`,
+    ...storyLines(news, style),
+    ...(steps.length > 0 ? [hasGrown ? '  What to do now, in place of the steps above:' : '  What to do:'] : []),
+    ...stepLines(steps, style),
+  ];
+}
+
+/** Warnings and faults are told by their incidents, and one by one only under `-o wide`. */
+export function watchText({ time, incidents, findings }: Moment, extent: Extent, style: Style): string {
+  const lined = findings.filter(({ severity }) => style.wide || severity === 'note');
+  return asLines([
+    ...lined.flatMap((finding) => findingLines(finding, `${time} `, extent === 'fleet', style)),
+    ...incidents.flatMap((news) => newsLines(news, time, extent, style)),
+  ]);
 }

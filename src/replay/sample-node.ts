@@ -23,8 +23,15 @@ function memory(type: string, gibibytes: number, numaNode: number): MemoryBlock 
   return { type, bytes: gibibytes * 2 ** 30, numaNodes: [numaNode] };
 }
 
-function pod(namespace: string, name: string, container: Partial<Container>): Pod {
-  return newPod({ namespace, name, listedBy: ['v1'], containers: [newContainer({ ...container, listedBy: ['v1'] })] });
+function pod(serial: number, namespace: string, name: string, container: Partial<Container>): Pod {
+  const uid = `${serial}a2b3c4d-0000-4000-8000-000000000000`;
+  return newPod({
+    namespace,
+    name,
+    uid,
+    listedBy: ['v1'],
+    containers: [newContainer({ ...container, listedBy: ['v1'] })],
+  });
 }
 
 function nodeWith(pods: Pod[]): Snapshot {
@@ -33,20 +40,21 @@ function nodeWith(pods: Pod[]): Snapshot {
     cpuIds: parseCpuSet('2-31'),
     memory: [0, 1].flatMap((node) => [memory('memory', 120, node), memory('hugepages-1Gi', 8, node)]),
   };
-  return { ...listingSnapshot('v1', normalisePods(pods)), allocatable };
+  // List has no UIDs.
+  return { ...listingSnapshot('v1', normalisePods(pods.map((each) => ({ ...each, uid: null })))), allocatable };
 }
 
-function residents(trainerGpus: Device[]): Pod[] {
+function residents(trainerGpus: Device[], trainerSerial = 2): Pod[] {
   return [
-    pod('kube-system', 'gpu-plugin-x7k2p', { name: 'plugin' }),
-    pod('ml', 'train-0', {
+    pod(1, 'kube-system', 'gpu-plugin-x7k2p', { name: 'plugin' }),
+    pod(trainerSerial, 'ml', 'train-0', {
       name: 'trainer',
       devices: trainerGpus,
       cpuIds: parseCpuSet('2-9'),
       memory: [memory('memory', 64, 0)],
     }),
-    pod('ml', 'serve-0', { name: 'server', devices: [gpu(2)] }),
-    pod('telco', 'upf-0', {
+    pod(3, 'ml', 'serve-0', { name: 'server', devices: [gpu(2)] }),
+    pod(4, 'telco', 'upf-0', {
       name: 'dpdk',
       devices: [virtualFunction(1)],
       cpuIds: parseCpuSet('16-19'),
@@ -56,7 +64,7 @@ function residents(trainerGpus: Device[]): Pod[] {
 }
 
 function notebook(): Pod {
-  return pod('ml', 'notebook', { name: 'jupyter', devices: [gpu(1)] });
+  return pod(5, 'ml', 'notebook', { name: 'jupyter', devices: [gpu(1)] });
 }
 
 /** As GKE's plugin and the SR-IOV plugin hand them over. */
@@ -71,12 +79,12 @@ function containerConfig(devices: Device[]): object {
 
 /** What the runtime gave these pods. */
 function containersOf(pods: Pod[]): ServedContainer[] {
-  return pods.flatMap(({ namespace, name, containers }, index) =>
+  return pods.flatMap(({ namespace, name, uid, containers }) =>
     containers.map((container) => ({
-      id: `${index + 1}c`.repeat(32),
+      id: `${uid?.charAt(0)}c`.repeat(32),
       namespace: namespace ?? '',
       pod: name ?? '',
-      uid: `${index + 1}a2b3c4d-0000-4000-8000-000000000000`,
+      uid: uid ?? '',
       name: container.name ?? '',
       state: 'running',
       attempt: 0,
@@ -89,16 +97,30 @@ function containersOf(pods: Pod[]): ServedContainer[] {
   );
 }
 
-/** The containers run on through the kubelet's restart, with what they had. */
+const HEALTHY = residents([gpu(0), gpu(1)]);
+const MENDED = [...residents([gpu(0), gpu(3)], 6), notebook()];
+
+/** The pods as the kubelet records them, and as they run. */
+export const SAMPLE_PODS = {
+  healthy: { recorded: HEALTHY, running: HEALTHY },
+  /** The kubelet has forgotten the trainer's GPUs, and has given one of them to a new pod. */
+  restarted: { recorded: [...residents([]), notebook()], running: [...HEALTHY, notebook()] },
+  /** The trainer has been deleted, and its controller has made a new one. */
+  mended: { recorded: MENDED, running: MENDED },
+};
+
+export type SampleState = keyof typeof SAMPLE_PODS;
+
 export const SAMPLE_CONTAINERS = {
-  healthy: containersOf(residents([gpu(0), gpu(1)])),
-  restarted: containersOf([...residents([gpu(0), gpu(1)]), notebook()]),
+  healthy: containersOf(SAMPLE_PODS.healthy.running),
+  restarted: containersOf(SAMPLE_PODS.restarted.running),
+  mended: containersOf(SAMPLE_PODS.mended.running),
 };
 
 export const SAMPLE_NODE = {
-  healthy: nodeWith(residents([gpu(0), gpu(1)])),
+  healthy: nodeWith(SAMPLE_PODS.healthy.recorded),
   /** What every kubelet says in its first second. */
   starting: listingSnapshot('v1', []),
-  /** The kubelet has forgotten the trainer's GPUs, and has given one of them to a new pod. */
-  restarted: nodeWith([...residents([]), notebook()]),
+  restarted: nodeWith(SAMPLE_PODS.restarted.recorded),
+  mended: nodeWith(SAMPLE_PODS.mended.recorded),
 };

@@ -9,7 +9,8 @@ import type { Style } from '../render/terminal.ts';
 import { wrap } from '../render/terminal.ts';
 import { answersOf } from './answers.ts';
 import { runtimeAnswers, serveRuntime } from './runtime.ts';
-import { SAMPLE_CONTAINERS, SAMPLE_NODE, SAMPLE_NODE_NAME } from './sample-node.ts';
+import { SAMPLE_OBJECTS, sampleFiles } from './sample-files.ts';
+import { SAMPLE_CONTAINERS, SAMPLE_NODE, type SampleState } from './sample-node.ts';
 import { type StandIn, serveKubelet } from './server.ts';
 
 const SOCKET = 'kubelet/pod-resources/kubelet.sock';
@@ -17,13 +18,18 @@ const RUNTIME_SOCKET = 'run/containerd/containerd.sock';
 const EMPTY_FOR_MS = 400;
 const DAY_MS = 24 * 3600 * 1000;
 
+function writeFiles(root: string, state: SampleState): void {
+  for (const [path, text] of Object.entries(sampleFiles(state, 'kubelet'))) {
+    mkdirSync(dirname(join(root, path)), { recursive: true });
+    writeFileSync(join(root, path), text);
+  }
+}
+
 function makeHostRoot(): string {
   try {
     const root = mkdtempSync(join(tmpdir(), 'podres-'));
-    const files = { 'etc/hostname': SAMPLE_NODE_NAME, 'proc/sys/kernel/random/boot_id': 'sample' };
-    for (const path of [...Object.keys(files), SOCKET, RUNTIME_SOCKET])
-      mkdirSync(dirname(join(root, path)), { recursive: true });
-    for (const [path, text] of Object.entries(files)) writeFileSync(join(root, path), text);
+    for (const path of [SOCKET, RUNTIME_SOCKET]) mkdirSync(dirname(join(root, path)), { recursive: true });
+    writeFiles(root, 'healthy');
     return root;
   } catch (error) {
     throw new Trouble(`the demo cannot make its directory in ${tmpdir()}: ${causeOf(error)}`, 'Set TMPDIR to another.');
@@ -55,10 +61,15 @@ export async function tour({ write, style: { paint, width }, clock, signal, run 
 
   let kubelet: StandIn | undefined;
   let runtime: StandIn | undefined;
-  let containers = SAMPLE_CONTAINERS.healthy;
+  let state: SampleState = 'healthy';
+  const objects = ['--with', join(root, SAMPLE_OBJECTS)];
+  const become = (next: SampleState): void => {
+    state = next;
+    writeFiles(root, next);
+  };
   try {
     runtime = await serveRuntime(join(root, RUNTIME_SOCKET), (path, request) =>
-      runtimeAnswers(containers)(path, request),
+      runtimeAnswers(SAMPLE_CONTAINERS[state])(path, request),
     );
     kubelet = await serveKubelet(socket, answersOf(SAMPLE_NODE.healthy));
     const yesterday = new Date(clock.now() - DAY_MS);
@@ -74,15 +85,19 @@ export async function tour({ write, style: { paint, width }, clock, signal, run 
       'The kubelet restarts without its device checkpoint. Like a real one, it first answers that there are no pods.',
     );
     kubelet.stop();
+    become('restarted');
     const wholeAt = clock.now() + EMPTY_FOR_MS;
     kubelet = await serveKubelet(socket, (path, request) =>
-      answersOf(clock.now() < wholeAt ? SAMPLE_NODE.starting : SAMPLE_NODE.restarted)(path, request),
+      answersOf(clock.now() < wholeAt ? SAMPLE_NODE.starting : SAMPLE_NODE[state])(path, request),
     );
-    containers = SAMPLE_CONTAINERS.restarted;
-    say('List shows no conflict, but the runtime knows what each container was given. This needs no snapshot.');
-    await show('check');
+    say('The kubelet sees no conflict, but the runtime knows what each container was given. This needs no snapshot.');
+    say(`${SAMPLE_OBJECTS} has the pods and the Node. With a cluster, --kubeconfig FILE reads them.`);
+    await show('check', ...objects);
+    say('Someone follows those steps, and the StatefulSet makes a new train-0.');
+    become('mended');
+    await show('check', ...objects);
     say('With the snapshot from before, podres also tells what changed.');
-    await show('diff', join(root, 'before'));
+    await show('diff', join(root, 'before'), ...objects);
     say('To watch a restart on a node, run');
     say("podres diff --run 'systemctl restart kubelet'");
   } finally {

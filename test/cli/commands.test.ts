@@ -179,15 +179,11 @@ describe('snapshot', () => {
 });
 
 describe('diff', () => {
-  it('groups by pod with faults first, and ends in a verdict', async () => {
+  it('begins with the verdict, and tells the incident before the other changes', async () => {
     const { status, stdout } = await withSample().run('diff before after');
     expect(status).toBe(1);
-    expect(stdout).toMatch(
-      /^ml\/notebook\n {2}FAULT double-allocation\n[\s\S]*\nml\/train-0\n {2}FAULT allocation-lost\n/,
-    );
-    expect(stdout).toMatch(
-      /\| podres diff before after --with -\nWhether the kubelet restarted is unknown.\n2 faults, 1 note.\n$/,
-    );
+    expect(stdout).toMatch(/^FAULT.*: 2 pods .*share a GPU[\s\S]*What to do[\s\S]*\nNOTE pod-added ml\/notebook/);
+    expect(stdout).toMatch(/\nWhether the kubelet restarted is unknown.\nNot checked: .*\n$/);
   });
 
   it('analyses the whole node under a filter, and shows a conflict for either holder', async () => {
@@ -203,7 +199,7 @@ describe('diff', () => {
   });
 
   it('gives no all-clear when the filters hide the findings', async () => {
-    expect((await withSample().run('diff before after --resource gpu')).stdout).toMatch(/No other finding.\n$/);
+    expect((await withSample().run('diff before after --resource gpu')).stdout).toMatch(/^PARTIAL.*: no changes in what is shown\n/);
   });
 
   it('gives status 1 from the severity of --fail-on', async () => {

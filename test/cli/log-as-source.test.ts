@@ -6,7 +6,7 @@ const REFUSAL =
 
 it('check tells why the kubelet does not start', async () => {
   const { status, stdout } = await runIn('filters', 'check -', REFUSAL);
-  expect(stdout).toContain('FAULT checkpoint-invalid');
+  expect(stdout).toContain('FAULT: the kubelet will not start');
   expect(status).toBe(1);
 });
 

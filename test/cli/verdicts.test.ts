@@ -5,7 +5,6 @@ import { asking, FIRST, gpus, node, offering, pod, RESTARTED, status } from '../
 import { brief, scratch } from '../support/podres.ts';
 
 const FILTERS = 'filters';
-const lastLine = ({ stdout }) => stdout.trimEnd().split('\n').at(-1);
 const healthy = node([pod('a', gpus('G0'))], { ...offering('G0', 'G1'), ...FIRST, node: 'n1' });
 
 describe('the verdict', () => {
@@ -13,20 +12,21 @@ describe('the verdict', () => {
 
   it('says that nothing is wrong where no check that matters was skipped', async () => {
     expect((await runIn(scratch({ plain }), 'check plain')).stdout).toBe(
-      'Read: List, allocatable and the pod list.\nNothing wrong found among 1 pod.\n',
+      'OK: nothing wrong with 1 pod and 0 devices\n',
     );
   });
 
-  it('otherwise has one line on what was read, and one remedy that keeps the flags', async () => {
-    expect(
-      (await runIn(scratch({ healthy }), 'check healthy -n ns --timeout 5s --fail-on=note')).stdout.split('\n'),
-    ).toEqual([
-      'Read: List and allocatable. Not read: the pod list, the checkpoints, the container runtime and the Node.',
-      'To add the pod list: kubectl get pods -A --field-selector spec.nodeName=n1 -o json | ' +
-        'podres check healthy --namespace ns --timeout 5s --fail-on note --with -',
-      'No finding in what was read of 1 pod.',
+  it('otherwise has one line on what was not checked, and when wide a remedy that keeps the flags', async () => {
+    const command = 'check healthy -n ns --timeout 5s --fail-on=note';
+    expect((await runIn(scratch({ healthy }), command)).stdout.split('\n')).toEqual([
+      'PARTIAL n1: no problem found in 1 pod, but not all was checked',
+      "Not checked: rejected pods, what containers really have and more. Add the pod list with --with FILE.",
       '',
     ]);
+    expect((await runIn(scratch({ healthy }), `${command} -o wide`)).stdout).toContain(
+      'kubectl get pods -A --field-selector spec.nodeName=n1 -o json | ' +
+        'podres check healthy --namespace ns --timeout 5s --fail-on note --output wide --with -',
+    );
   });
 
   it('has every remedy when wide, and every gap as data', async () => {
@@ -36,6 +36,7 @@ describe('the verdict', () => {
     expect([evidence, caveats.length]).toEqual([['list', 'allocatable'], 4]);
     expect(gaps).toContainEqual({
       code: 'evidence-missing',
+      reason: null,
       evidence: 'pods',
       nodes: ['n1'],
       skipped: expect.arrayContaining(['admission-failed', 'request-unmet']),
@@ -100,7 +101,7 @@ describe('gates', () => {
   it('counts what it ignores, and does not call that all clear', async () => {
     const result = await runIn(scratch(files), 'diff healthy lost --ignore allocation-lost');
     expect(result.stdout).toContain('--ignore leaves out 1 fault.');
-    expect(lastLine(result)).toBe('No other finding.');
+    expect(result.stdout).toMatch(/^PARTIAL n1: no changes in what is shown\n/);
   });
 
   it.each([

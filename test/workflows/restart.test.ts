@@ -111,7 +111,7 @@ describe('diff --run', () => {
   it('keeps "before" after a warning, and suggests it for the next diff', async () => {
     const kubelet = await standIn(lookByLook(WHOLE, node([STATIC, pod('app', gpus('G0'))], offering('G0'))));
     const restart = `touch ${kubelet.socket}`;
-    const { status, stdout, stderr } = await podres(['diff', '--run', restart, ...kubelet.flags], { cwd: scratch() });
+    const { status, stdout, stderr } = await podres(['diff', '--run', restart, '-o', 'wide', ...kubelet.flags], { cwd: scratch() });
     expect([status, keptIn(stderr).pods.length]).toEqual([1, 2]);
     expect(stdout).toMatch(/\| podres diff \S+podres-before-\S+ /);
   });
@@ -227,6 +227,6 @@ describe('watch', () => {
     const kubelet = await standIn(WHOLE);
     const result = await podres(['watch', '--for', '300ms', '--interval', '50ms', ...kubelet.flags]);
     expect(result).toMatchObject({ status: 0, stdout: '' });
-    expect(result.stderr).toMatch(/^Read: List.* Not read: .*\nWatching 2 pods.*\n.*no findings in what was read.\n$/);
+    expect(result.stderr).toMatch(/^Not checked: .*\nWatching 2 pods.*\n.*no findings in what was read.\n$/);
   });
 });

@@ -13,7 +13,7 @@ it('watches and records each node, names one that it cannot read, and leaves no 
   const run = startPodres(['watch', '--all-nodes', '--interval', '100ms', '--record', 'night'], options);
   await run.saw('Watching 2 pods on 2 nodes');
   await b.restart(node([pod('app')]));
-  await run.saw('FAULT allocation-lost b: ns/app');
+  await run.saw('FAULT b: the kubelet probably forgot the devices of ns/app');
   expect(calls(/exec .* a -c/)).toHaveLength(1);
   run.child.kill('SIGINT');
   expect(await run.done).toMatchObject({ status: 2, stderr: expect.stringMatching(/node bare: .*no podres agent/) });

@@ -11,6 +11,7 @@ import type { Gap, Snapshot } from '../../model/schema/snapshot.ts';
 import { type NodeView, viewOf } from '../../view/index.ts';
 import { account } from '../accounting/index.ts';
 import { explained } from '../causes.ts';
+import { factsOf } from '../incidents/facts.ts';
 import { type Analysis, analysisOf } from '../report/analysis.ts';
 import { sourceGaps, unreportedGaps } from '../report/source-gaps.ts';
 import { type Check, type CheckOptions, DEFAULT_CHECK_OPTIONS, type Has } from './check.ts';
@@ -95,5 +96,5 @@ export function checkNode(snapshot: Snapshot, options: CheckOptions = DEFAULT_CH
   const gaps = [...sourceGaps(snapshot, 'This view'), ...unreportedGaps(snapshot), ...checked.gaps];
   const rest = account(view, { findings: checked.findings, gaps });
   const findings = [...explained(checked.findings, view, null), ...rest.findings];
-  return analysisOf(view, findings, [...gaps, ...rest.gaps], rest.accounted);
+  return { ...analysisOf(view, findings, [...gaps, ...rest.gaps], rest.accounted), facts: factsOf(view, findings) };
 }

@@ -15,6 +15,7 @@ import { account } from '../accounting/index.ts';
 import { explained } from '../causes.ts';
 import { lostConflicts } from '../checks/double-allocation/lost.ts';
 import { holderKey, newProblems } from '../checks/run.ts';
+import { factsOf } from '../incidents/facts.ts';
 import { type Analysis, analysisOf } from '../report/analysis.ts';
 import { allocatableChanges, sliceChanges } from './allocatable.ts';
 import { staysInUse } from './allocations.ts';
@@ -104,5 +105,6 @@ export function diff(
   // The findings of the change do not say how AFTER is, and what it lacks for that is for `check` to tell.
   const { accounted } = account(comparison.after, { findings: [...problems.findings, ...problems.lasting], gaps });
   const analysis = analysisOf(comparison.after, withCauses, gaps, accounted, after.node ?? before.node);
-  return { ...analysis, kubeletRestarted, rebooted, losses, lasting: problems.lasting };
+  const facts = factsOf(comparison.after, [...findings, ...problems.lasting]);
+  return { ...analysis, kubeletRestarted, rebooted, losses, lasting: problems.lasting, facts };
 }

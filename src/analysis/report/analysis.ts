@@ -5,6 +5,7 @@ import { podCountOf } from '../../model/pod.ts';
 import type { Accounted, Finding } from '../../model/schema/report.ts';
 import type { Gap, Snapshot } from '../../model/schema/snapshot.ts';
 import type { NodeView } from '../../view/index.ts';
+import type { NodeFacts } from '../incidents/facts.ts';
 import { type Omission, omissionsOf } from './omissions.ts';
 
 /** What an answer about one node rests on. */
@@ -23,6 +24,7 @@ export interface Analysis extends Coverage {
   accounted: Accounted;
   /** In a diff, the faults that BEFORE had too. They are no change, but the node is not well. */
   lasting?: Finding[];
+  facts?: NodeFacts;
 }
 
 export function coverageOf(snapshot: Snapshot, gaps: Gap[], view?: NodeView): Coverage {

@@ -11,6 +11,9 @@ import type { Finding, Report, ReportedGap } from '../../model/schema/report.ts'
 import type { Filter, Gap, NodeFailure } from '../../model/schema/snapshot.ts';
 import { FORMAT_VERSION } from '../../model/snapshot.ts';
 import { sumAccounted, verdictOf } from '../../model/verdict.ts';
+import type { Invoked } from '../incidents/commands.ts';
+import { NO_FACTS } from '../incidents/facts.ts';
+import { incidentsOfNode, type NodeIncident, shownIncidents } from '../incidents/index.ts';
 import type { Analysis, Coverage } from './analysis.ts';
 import { remedyFor } from './remedies.ts';
 
@@ -112,11 +115,21 @@ function verdictsOf(results: Analysis[], selected: Selected): Report['nodes'] {
   });
 }
 
+export function incidentsOf(
+  analysis: Pick<Analysis, 'node' | 'findings' | 'lasting' | 'facts'>,
+  invoked: Invoked,
+): NodeIncident[] {
+  const { node, findings, lasting = [], facts = NO_FACTS } = analysis;
+  return incidentsOfNode(node, [...findings, ...lasting], facts, invoked);
+}
+
 export function reportOf(
   { results, failures, gaps: more }: NodeResults,
   selected: Selected,
   remedyContext: RemedyContext,
+  invoked: Invoked,
 ): Report {
+  const findings = sortFindings(selected.shown);
   const { evidence, gaps } = reportedCoverageOf(results, more, remedyContext);
   const nodes = verdictsOf(results, selected);
   const accounted = sumAccounted(results.map((result) => result.accounted));
@@ -127,7 +140,11 @@ export function reportOf(
     verdict: verdictOf(selected.shown, accounted, isComplete),
     accounted,
     nodes,
-    findings: sortFindings(selected.shown),
+    findings,
+    incidents: shownIncidents(
+      results.flatMap((result) => incidentsOf(result, invoked)),
+      findings,
+    ),
     evidence,
     gaps,
     caveats: [...gaps.map((gap) => caveatOf(gap, results.length)), ...leftOutSentences(selected)],

@@ -6,8 +6,6 @@ import type { NoteNames } from '../../analysis/report/filter-typos.ts';
 import { openSource } from '../../collect/open.ts';
 import { EVERYTHING } from '../../collect/request.ts';
 import type { NodeSource } from '../../collect/source.ts';
-import { sum } from '../../model/collections.ts';
-import { counted } from '../../model/phrases.ts';
 import type { RemedyContext } from '../../model/remedy-context.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { KubeletUnavailable, type Trouble } from '../../model/trouble.ts';
@@ -67,19 +65,15 @@ async function check(invocation: Invocation<Flags>): Promise<ExitStatus> {
       return examined({ node, read: () => read(node), analyse }, source, readOptions);
     },
     conclude(outcome: Outcome<Analysis>, remedyContext: RemedyContext): ExitStatus {
-      const pods = counted(sum(outcome.results.map(({ podCount }) => podCount)), 'pod');
-      const allClear = {
-        whole: `Nothing wrong found among ${pods}.`,
-        partial: `No finding in what was read of ${pods}.`,
-      };
-      return printReport(invocation, { source, outcome, remedyContext, verb: 'checked', allClear, context: [] });
+      const isKubeletDown = troubles.length > 0;
+      return printReport(invocation, { source, outcome, remedyContext, command: 'check', isKubeletDown });
     },
     troubles: () => troubles.slice(0, 1),
   });
 }
 
 export const command: CommandSpec<Flags> = {
-  description: 'Say what is wrong on a node, and what that verdict rests on. It needs no earlier snapshot.',
+  description: 'Say what is wrong on a node, and how to mend it. It needs no earlier snapshot.',
   examples: [
     'podres check',
     'kubectl get pods -A -o json | podres check --with -',

@@ -1,5 +1,4 @@
 import { Argument, Option } from 'commander';
-import type { Difference } from '../../analysis/diff/index.ts';
 import type { NoteNames } from '../../analysis/report/filter-typos.ts';
 import { DIFF_REQUIREMENTS } from '../../analysis/report/requirements.ts';
 import { splitPair } from '../../collect/file/name.ts';
@@ -10,7 +9,7 @@ import type { RemedyContext } from '../../model/remedy-context.ts';
 import { Trouble } from '../../model/trouble.ts';
 import { restartSentence, restartsSentence } from '../../render/restarts.ts';
 import { aroundCommand, isPiped } from '../../workflows/diff/around-command.ts';
-import { compareNode, openSides, type Sides } from '../../workflows/diff/compare.ts';
+import { type Compared, compareNode, openSides, type Sides } from '../../workflows/diff/compare.ts';
 import { pairNodes } from '../../workflows/diff/pair-nodes.ts';
 import type { Outcome } from '../../workflows/each-node.ts';
 import { type CommandSpec, type Invocation, SOURCE_HELP } from '../command.ts';
@@ -33,8 +32,6 @@ import { readOptionsOf, selectionOf } from '../request.ts';
 
 type Flags = ReportFlags & { run?: string };
 
-const ALL_CLEAR = { whole: 'No changes.', partial: 'No changes in what could be compared.' };
-
 /** True if it holds for any node, false if for none, and null if that is unknown. */
 function onAnyNode(values: (boolean | null)[]): boolean | null {
   return values.includes(true) || (values.includes(false) && !values.includes(null) ? false : null);
@@ -44,16 +41,16 @@ async function compare(
   invocation: Invocation<Flags>,
   readOptions: ReadOptions,
   sides: Sides,
-  words: (outcome: Outcome<Difference>) => (string | undefined)[],
+  words: (outcome: Outcome<Compared>) => (string | undefined)[],
 ): Promise<ExitStatus> {
   const pairs = await pairNodes(sides.before, sides.after);
   const source = pairs.after;
-  return runJob<Difference>(invocation, {
+  return runJob<Compared>(invocation, {
     source,
     readOptions,
     words,
     onNode: (node: NodeSource, noteNames: NoteNames) => compareNode(node, pairs, readOptions, noteNames),
-    conclude(outcome: Outcome<Difference>, remedyContext: RemedyContext): ExitStatus {
+    conclude(outcome: Outcome<Compared>, remedyContext: RemedyContext): ExitStatus {
       const { results } = outcome;
       const more = {
         kubeletRestarted: onAnyNode(results.map((result) => result.kubeletRestarted)),
@@ -64,8 +61,8 @@ async function compare(
         source,
         outcome,
         remedyContext,
-        verb: 'compared',
-        allClear: ALL_CLEAR,
+        command: 'diff',
+        resolved: results.map(({ node, resolved }) => ({ node, ...resolved })),
         context,
         more,
       });

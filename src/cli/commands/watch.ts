@@ -1,6 +1,8 @@
 import { Option } from 'commander';
 import { filterTypos } from '../../analysis/report/filter-typos.ts';
 import { reportedCoverageOf } from '../../analysis/report/index.ts';
+import { newsTeller } from '../../analysis/watch/news.ts';
+import type { Standing } from '../../analysis/watch/standing.ts';
 import { openAccount } from '../../analysis/watch/tally.ts';
 import { ownBoot } from '../../collect/recording/boot.ts';
 import { EVERYTHING } from '../../collect/request.ts';
@@ -13,8 +15,7 @@ import type { Extent } from '../../model/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
 import { coverageLines } from '../../render/coverage.ts';
 import { toJsonLines } from '../../render/data.ts';
-import { watchLines } from '../../render/report.ts';
-import { closingLines, openingLine } from '../../render/watch.ts';
+import { closingLines, openingLine, watchText } from '../../render/watch.ts';
 import { watchNodes } from '../../workflows/watch/index.ts';
 import type { Listener, WatchStart } from '../../workflows/watch/poll.ts';
 import type { Recording } from '../../workflows/watch/recorder.ts';
@@ -34,7 +35,7 @@ import {
   waitFlag,
 } from '../flags.ts';
 import { styleOf } from '../output.ts';
-import { statusOf } from '../reporting.ts';
+import { invokedWith, statusOf } from '../reporting.ts';
 import { filterOf, readOptionsOf, selectionOf } from '../request.ts';
 
 type Flags = ReportFlags & { interval?: number; for?: number; record?: string; keep: number; from?: string };
@@ -44,7 +45,10 @@ interface Printer extends Listener {
   end(lead: string): ExitStatus;
 }
 
-function printerFor({ flags, context }: Invocation<Flags>): Printer {
+function printerFor({ flags, given, context }: Invocation<Flags>): Printer {
+  const isThroughKubectl = flags.node || flags.allNodes || flags.nodeSelector;
+  const sourceKind = flags.from !== undefined ? 'file' : isThroughKubectl ? 'cluster' : 'local';
+  const newsOf = newsTeller(invokedWith(given, sourceKind));
   const account = openAccount(selectionOf(flags));
   const style = styleOf(context, flags);
   let extent: Extent = 'node';
@@ -55,19 +59,28 @@ function printerFor({ flags, context }: Invocation<Flags>): Printer {
       for (const { node, error } of failures) context.tell(`podres: node ${node}: ${error}`);
       for (const coverage of coverages) account.newGaps(coverage);
       const coverage = reportedCoverageOf(coverages, source.gaps ?? [], null);
-      const lines = coverageLines(coverage, coverages.length, { width: null, wide: false });
+      const lines = coverageLines(
+        coverage,
+        coverages.length,
+        { width: null, wide: style.wide },
+        sourceKind === 'file' ? undefined : sourceKind,
+      );
       for (const line of lines) context.tell(line);
     },
     see(snapshot: Snapshot): void {
       for (const { message } of account.newGaps(snapshot))
         context.tell(extent === 'fleet' ? `${snapshot.node}: ${message}` : message);
     },
-    report(findings: Finding[], at: number): void {
-      const shown = account.take(findings);
-      if (shown.length === 0) return;
+    report(findings: Finding[], at: number, standing: Standing | null): void {
+      const found = account.take(findings);
+      const { incidents, resolved } = standing ? newsOf(standing, found) : { incidents: [], resolved: [] };
+      const shown = [...found, ...account.take(resolved)];
       const time = new Date(at).toISOString();
-      const records = shown.map((finding) => ({ time, ...finding }));
-      context.stdout.write(flags.output === 'jsonl' ? toJsonLines(records) : watchLines(shown, time, extent, style));
+      const text =
+        flags.output === 'jsonl'
+          ? toJsonLines(shown.map((finding) => ({ time, ...finding })))
+          : watchText({ time, incidents, findings: shown }, extent, style);
+      if (text !== '') context.stdout.write(text);
     },
     end(lead: string): ExitStatus {
       const sight = account.hadGaps() || hasFailures ? 'partial' : 'whole';
@@ -134,7 +147,8 @@ async function watch(invocation: Invocation<Flags>): Promise<ExitStatus> {
 }
 
 export const command: CommandSpec<Flags> = {
-  description: 'Report findings as they happen. After an outage it compares the new state with the one before.',
+  description:
+    'Tell of changes and incidents as they happen. After an outage it compares the new state with the one before.',
   examples: [
     'podres watch',
     'podres watch --for 10m -o jsonl > findings.jsonl',

@@ -5,6 +5,7 @@ import { CAUSES } from '../finding.ts';
 import { FORMAT_VERSION } from '../snapshot.ts';
 import { VERDICTS } from '../verdict.ts';
 import { maybeText, text, texts, wholeNumber } from './fields.ts';
+import { incidentSchema } from './incident.ts';
 import { evidenceName, failuresSchema, gapSchema } from './snapshot.ts';
 
 export const holderSchema = v.object({ namespace: maybeText, pod: maybeText, uid: maybeText, container: maybeText });
@@ -53,12 +54,16 @@ export const reportSchema = v.object({
   accounted,
   nodes: v.array(v.object({ node: maybeText, verdict, accounted })),
   findings: v.array(finding),
+  /** Every warning and fault is in exactly one. The worst come first. */
+  incidents: v.array(incidentSchema),
   ...coverageEntries,
   /** The gaps as sentences. */
   caveats: texts,
   /** `diff` only. */
   kubeletRestarted: v.optional(v.nullable(v.boolean())),
   rebooted: v.optional(v.nullable(v.boolean())),
+  /** `diff` only: the warnings and faults of BEFORE that AFTER shows to be over. */
+  resolved: v.optional(v.array(finding)),
 });
 
 export type Holder = v.InferOutput<typeof holderSchema>;

@@ -1,6 +1,7 @@
 // Reading two sources node by node, for a diff.
 
 import { type Difference, diff } from '../../analysis/diff/index.ts';
+import { type Resolved, resolvedBetween } from '../../analysis/incidents/resolved.ts';
 import type { NoteNames } from '../../analysis/report/filter-typos.ts';
 import { LIVE, openBareSource, refuseOtherNode, withGivenEvidence } from '../../collect/open.ts';
 import type { ReadOptions } from '../../collect/request.ts';
@@ -10,6 +11,8 @@ import { Trouble } from '../../model/trouble.ts';
 import { examined } from '../confirm.ts';
 import { readNode } from '../read-node.ts';
 import type { NodePairs } from './pair-nodes.ts';
+
+export type Compared = Difference & { resolved: Resolved };
 
 export interface Sides {
   before: Source;
@@ -55,10 +58,13 @@ export async function compareNode(
   pairs: NodePairs,
   readOptions: ReadOptions,
   noteNames: NoteNames,
-): Promise<Difference> {
+): Promise<Compared> {
   const before = await readBefore(after, pairs, readOptions);
   const read = (): Promise<Snapshot> => readNode(after, pairs.after, readOptions, before);
   // Only a failed node goes without its pair, and then one of the two reads throws.
-  const analyse = (later: Snapshot): Difference => diff(noteNames(before as Snapshot), noteNames(later));
+  const analyse = (later: Snapshot): Compared => ({
+    ...diff(noteNames(before as Snapshot), noteNames(later)),
+    resolved: resolvedBetween(before as Snapshot, later),
+  });
   return examined({ node: after, read, analyse, before }, pairs.after, readOptions);
 }

@@ -2,6 +2,7 @@
 import { setMaxListeners } from 'node:events';
 import { diff } from '../../analysis/diff/index.ts';
 import { type Step, startWatch } from '../../analysis/watch/index.ts';
+import { standingFollower } from '../../analysis/watch/standing.ts';
 import { freshEvidence } from '../../collect/file/given-evidence.ts';
 import { LIVE, openBareSource, withAdded } from '../../collect/open.ts';
 import { type NodeReader, type ReadResult, readerOf } from '../../collect/reader.ts';
@@ -83,10 +84,11 @@ export async function watchSource(
   listener.start({ source, snapshots, coverages: snapshots.map((each) => diff(each, each)), failures });
 
   const follow = async ({ node: { name, reader }, first, recorder }: (typeof results)[number]): Promise<WatchEnd> => {
+    const standingAfter = standingFollower();
     // Told first and saved second: a recorder that is killed between the two tells it again, and loses nothing.
     const onStep = (step: Step): void => {
       listener.see(step.state.baseline);
-      listener.report(step.findings, clock.now());
+      listener.report(step.findings, clock.now(), standingAfter(step));
       recorder?.note(step);
     };
     const step = recorder?.first ?? { state: startWatch(first, clock.monotonic()), findings: [] };

@@ -9,6 +9,7 @@ import {
   type Step,
   type WatchState,
 } from '../../analysis/watch/index.ts';
+import type { Standing } from '../../analysis/watch/standing.ts';
 import type { NodeReader } from '../../collect/reader.ts';
 import type { Source } from '../../collect/source.ts';
 import type { Clock } from '../../model/clock.ts';
@@ -34,7 +35,8 @@ export interface Listener {
   start(first: WatchStart): void;
   /** Each view that is believed. */
   see(snapshot: Snapshot): void;
-  report(findings: Finding[], time: number): void;
+  /** `standing` is null where no incident can have begun, grown or ended. */
+  report(findings: Finding[], time: number, standing: Standing | null): void;
 }
 
 export interface Watch {

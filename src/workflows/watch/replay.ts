@@ -9,6 +9,7 @@ import {
   startWatch,
   type WatchState,
 } from '../../analysis/watch/index.ts';
+import { type Standing, standingFollower } from '../../analysis/watch/standing.ts';
 import { pickNodes } from '../../collect/open.ts';
 import { formatTime } from '../../collect/recording/time.ts';
 import type { ReadOptions } from '../../collect/request.ts';
@@ -109,7 +110,7 @@ function chosenHistories(directory: string, { request }: ReadOptions): NodeHisto
 /** Gives the time that the record covers, in words. */
 export async function replayRecord(directory: string, readOptions: ReadOptions, listener: Listener): Promise<string> {
   const histories = chosenHistories(directory, readOptions);
-  const reports: { findings: Finding[]; time: number; atMs: number }[] = [];
+  const reports: { findings: Finding[]; standing: Standing | null; time: number; atMs: number }[] = [];
   const extent = histories.length > 1 ? 'fleet' : 'node';
   const snapshots: Snapshot[] = [];
   for (const history of histories) {
@@ -121,16 +122,19 @@ export async function replayRecord(directory: string, readOptions: ReadOptions, 
   for (const history of histories) {
     for (const sentence of unwatchedSentences(history))
       readOptions.environment.tell(extent === 'fleet' ? `${history.node}: ${sentence}` : sentence);
+    const standingAfter = standingFollower();
     let last: WatchState | undefined;
     for await (const { state, findings, time, atMs } of stepsOf(history, readOptions)) {
       listener.see(state.baseline);
-      reports.push({ findings, time, atMs });
+      reports.push({ findings, standing: standingAfter({ state, findings }), time, atMs });
       last = state;
     }
     const end = lastWatched(history);
-    if (last) reports.push({ findings: lastFindings(heardAt(last, end)), time: end, atMs: end });
+    if (!last) continue;
+    const findings = lastFindings(heardAt(last, end));
+    reports.push({ findings, standing: standingAfter({ state: last, findings }), time: end, atMs: end });
   }
   reports.sort((a, b) => a.atMs - b.atMs);
-  for (const { findings, time } of reports) listener.report(findings, time);
+  for (const { findings, time, standing } of reports) listener.report(findings, time, standing);
   return `from ${formatTime(reports[0]?.time ?? 0)} to ${formatTime(reports.at(-1)?.time ?? 0)}`;
 }

@@ -103,7 +103,7 @@ describe('through kubectl', () => {
 
   it('suggests a command that reads the same node', async () => {
     const { options } = fakeCluster({ a: { socket: (await standIn(HEALTHY)).socket } });
-    expect((await podres(['check', '--node', 'a'], options)).stdout).toContain('| podres check --node a --with -');
+    expect((await podres(['check', '--node', 'a', '-o', 'wide'], options)).stdout).toContain('| podres check --node a --output wide --with -');
   });
 
   it('has its own advice for a missing kubectl and a missing DaemonSet', async () => {
@@ -156,9 +156,9 @@ describe('directories', () => {
       [{ node: 'c' }],
     ]);
     const { stdout } = await podres(['diff', 'before', 'after'], { cwd });
-    expect(stdout).toMatch(/^FAULT allocation-lost example.com\/gpu: 2 on 2 nodes\n/);
+    expect(stdout).toMatch(/^FAULT 3 nodes: 2 with faults, 1 not read\n\nFAULT a: .*\n.*1 more node: b\./);
     expect(stdout).toMatch(
-      /only in BEFORE.*: old\.\n.*only in AFTER.*: new\.\n[\s\S]*2 nodes compared, 2 with findings; 1 failed\.\n2 faults\./,
+      /only in BEFORE.*: old\.\n.*only in AFTER.*: new\.\n/,
     );
   });
 

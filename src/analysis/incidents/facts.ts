@@ -1,0 +1,132 @@
+// What a repair has to know of a node beyond its findings. It is small, so that no view is kept for the report.
+
+import { groupsOf, keyOf, sortedText, unique } from '../../model/collections.ts';
+import { podOfHolder } from '../../model/finding.ts';
+import type { PodIdentity } from '../../model/identity.ts';
+import { podLabel } from '../../model/pod.ts';
+import type { DisputedDevice } from '../../model/schema/incident.ts';
+import type { Finding, Holder } from '../../model/schema/report.ts';
+import type { NodeView } from '../../view/index.ts';
+import { currentStart } from '../../view/kubelet.ts';
+import type { GivenUse, PodRow } from '../../view/rows.ts';
+
+export interface PodFacts extends PodIdentity {
+  /** `gone`: no witness has it, or its name is another pod's now. */
+  state: 'running' | 'waiting' | 'ended' | 'gone' | 'unknown';
+  /** As in its status: `Node` for a static pod, null for none, and undefined where that is unknown. */
+  controller: string | null | undefined;
+  /** What it asks for or has, and so what its replacement will be given. */
+  resources: string[];
+  /** The IDs of its containers that run with devices although the kubelet is done with the pod. */
+  orphans: string[];
+  hasForgottenDevices: boolean;
+  createdAt: string | null;
+}
+
+export interface NodeFacts {
+  /** The Node's name, where the API server or the kubelet has told it. A host's name can be another. */
+  nodeName: string | null;
+  isCordoned: boolean;
+  /** False for a snapshot that was saved with a filter. */
+  hasAllPods: boolean;
+  /** For each holder of a warning or fault. */
+  pods: Map<string, PodFacts>;
+  devices: DisputedDevice[];
+}
+
+export const NO_FACTS: NodeFacts = {
+  nodeName: null,
+  isCordoned: false,
+  hasAllPods: true,
+  pods: new Map(),
+  devices: [],
+};
+
+/** The hash of its manifest. */
+const STATIC_POD_UID = /^[0-9a-f]{32}$/;
+
+function keyOfPod({ namespace, name, uid }: PodIdentity): string {
+  return keyOf(namespace, name, uid);
+}
+
+export function isAlarm({ severity }: Finding): boolean {
+  return severity !== 'note';
+}
+
+export function holdersOf(finding: Finding): Holder[] {
+  return [finding, ...finding.otherHolders].filter(({ pod, uid }) => pod !== null || uid !== null);
+}
+
+/** Holders of one pod give the same object, and that once. */
+export function podsOf(holders: Holder[], { pods }: NodeFacts): PodFacts[] {
+  return unique(holders.flatMap((holder) => pods.get(keyOfPod(podOfHolder(holder))) ?? []));
+}
+
+function stateOf({ record, status, isReplaced, isFinished, isRunning }: PodRow): PodFacts['state'] {
+  if (isReplaced || (!record && !status && !isRunning)) return 'gone';
+  if (isFinished) return 'ended';
+  return isRunning === null ? 'unknown' : isRunning ? 'running' : 'waiting';
+}
+
+function isOrphaned({ record }: GivenUse): boolean {
+  return record === 'orphaned' || record === 'ending';
+}
+
+function podFactsOf(pod: PodRow): PodFacts {
+  const { namespace, name, uid, status, sandbox, containers } = pod;
+  const given = containers.flatMap((container) => container.given);
+  const held = containers.flatMap(({ recorded, status }) => [...recorded, ...(status?.requests ?? [])]);
+  return {
+    namespace,
+    name,
+    uid,
+    state: stateOf(pod),
+    controller: STATIC_POD_UID.test(uid ?? sandbox?.uid ?? '') ? 'Node' : status?.controller,
+    resources: unique([...held, ...given].map(({ resource }) => resource)),
+    orphans: unique(given.filter(isOrphaned).map(({ attempt }) => attempt.id)),
+    hasForgottenDevices: given.some(({ record }) => record === 'forgotten'),
+    createdAt: status?.createdAt ?? sandbox?.createdAt ?? null,
+  };
+}
+
+/** Those that run in several pods come first. */
+function disputedDevices(view: NodeView): DisputedDevice[] {
+  const isDisputed = (use: GivenUse): boolean =>
+    use.isExclusive !== false && (use.record === 'forgotten' || isOrphaned(use));
+  if (!view.given.some(isDisputed)) return [];
+  const labelsOf = (uses: Pick<GivenUse, 'container'>[]): string[] =>
+    groupsOf(uses, ({ container }) => container.pod).map(([{ container }]) => podLabel(container.pod));
+  return view.deviceIds
+    .filter(({ given }) => given.some(isDisputed))
+    .map(({ resource, id, given, recorded, claimed }) => ({
+      resource,
+      id,
+      given: labelsOf(given).sort(),
+      recorded: sortedText(
+        labelsOf([...recorded, ...claimed.filter(({ allocation }) => allocation.witness !== 'claims')]),
+      ),
+    }))
+    .sort((a, b) => b.given.length - a.given.length);
+}
+
+export function factsOf(view: NodeView, findings: Finding[]): NodeFacts {
+  const alarms = findings.filter(isAlarm);
+  if (alarms.length === 0) return NO_FACTS;
+  const { snapshot, evidence } = view;
+  const pods = new Map<string, PodFacts>();
+  for (const identity of alarms.flatMap(holdersOf).map(podOfHolder)) {
+    if (pods.has(keyOfPod(identity))) continue;
+    const row = view.podOf(identity);
+    const facts = pods.get(keyOfPod(row)) ?? podFactsOf(row);
+    pods.set(keyOfPod(row), facts).set(keyOfPod(identity), facts);
+  }
+  const [node] = evidence.node ?? [];
+  const bound = view.pods.find(({ record, status }) => record && status?.node)?.status?.node;
+  return {
+    nodeName: node?.name ?? bound ?? currentStart(view)?.node ?? null,
+    isCordoned: node?.isCordoned ?? false,
+    hasAllPods: snapshot.filters.length === 0,
+    pods,
+    devices: disputedDevices(view),
+  };
+}

@@ -10,6 +10,7 @@ import { sum } from '../model/collections.ts';
 import { holderPodLabel, isAtLeast, sortFindings } from '../model/finding.ts';
 import type { RemedyContext } from '../model/remedy-context.ts';
 import type { Finding, Report } from '../model/schema/report.ts';
+import { reportMetrics } from '../render/metrics.ts';
 import { type ReportFacts, reportText } from '../render/report.ts';
 import type { Style } from '../render/terminal.ts';
 import type { Outcome } from '../workflows/each-node.ts';
@@ -68,6 +69,7 @@ export function printReport({ flags, given, context }: Invocation<ReportFlags>, 
   });
   print(context, flags, {
     document: () => report,
+    metrics: () => reportMetrics(report),
     records: () => findings,
     names: () => findings.filter(({ pod, uid }) => pod !== null || uid !== null).map(holderPodLabel),
     text: (style: Style) => reportText(report, facts(), style),

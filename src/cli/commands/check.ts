@@ -28,6 +28,7 @@ import {
   waitFlag,
 } from '../flags.ts';
 import { runJob } from '../job.ts';
+import { METRIC_FORMATS, withRunMetrics } from '../metrics.ts';
 import { printReport } from '../reporting.ts';
 import { readOptionsOf } from '../request.ts';
 
@@ -87,11 +88,11 @@ export const command: CommandSpec<Flags> = {
     choiceFlag('--before <event>', 'also say what this event would put at risk', EVENTS),
     requireFlag(),
     ignoreFlag(),
-    ...outputFlags(),
+    ...outputFlags(METRIC_FORMATS),
     failOnFlag('warning'),
     ...filterFlags(),
     ...kubeletFlags(EVERYTHING, [waitFlag(), runtimeFlag()]),
     ...clusterFlags(),
   ],
-  run: check,
+  run: withRunMetrics('check', check),
 };

@@ -32,8 +32,7 @@ function bodyLines(incident: Incident, report: Report, facts: ReportFacts, style
   return [
     ...storyLines({ ...incident, details }, style),
     ...findings.flatMap((finding) => findingLines(finding, '  ', false, style)),
-    '',
-    facts.sourceKind === 'file' ? '  What to do, if the node is still in this state:' : '  What to do:',
+    style.paint.strong(`  What to do${facts.sourceKind === 'file' ? ', if the node is still in this state' : ''}:`),
     ...stepLines(incident.steps, style),
   ];
 }

@@ -199,7 +199,9 @@ describe('diff', () => {
   });
 
   it('gives no all-clear when the filters hide the findings', async () => {
-    expect((await withSample().run('diff before after --resource gpu')).stdout).toMatch(/^PARTIAL.*: no changes in what is shown\n/);
+    expect((await withSample().run('diff before after --resource gpu')).stdout).toMatch(
+      /^PARTIAL.*: no changes in what is shown\n/,
+    );
   });
 
   it('gives status 1 from the severity of --fail-on', async () => {

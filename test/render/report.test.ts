@@ -2,8 +2,8 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { jsonIn, runIn } from '../support/in-process.ts';
-import { gpuNode } from '../support/incidents.ts';
-import { ROOT, scratch } from '../support/podres.ts';
+import { commandsOf, gpuNode } from '../support/incidents.ts';
+import { ROOT, scratch, shell } from '../support/podres.ts';
 
 async function linesOf(snapshot: object, flags = '') {
   const { stdout } = await runIn(scratch({ 'n.json': snapshot }), `check n.json${flags}`);

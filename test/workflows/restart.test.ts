@@ -111,7 +111,9 @@ describe('diff --run', () => {
   it('keeps "before" after a warning, and suggests it for the next diff', async () => {
     const kubelet = await standIn(lookByLook(WHOLE, node([STATIC, pod('app', gpus('G0'))], offering('G0'))));
     const restart = `touch ${kubelet.socket}`;
-    const { status, stdout, stderr } = await podres(['diff', '--run', restart, '-o', 'wide', ...kubelet.flags], { cwd: scratch() });
+    const { status, stdout, stderr } = await podres(['diff', '--run', restart, '-o', 'wide', ...kubelet.flags], {
+      cwd: scratch(),
+    });
     expect([status, keptIn(stderr).pods.length]).toEqual([1, 2]);
     expect(stdout).toMatch(/\| podres diff \S+podres-before-\S+ /);
   });

@@ -103,7 +103,9 @@ describe('through kubectl', () => {
 
   it('suggests a command that reads the same node', async () => {
     const { options } = fakeCluster({ a: { socket: (await standIn(HEALTHY)).socket } });
-    expect((await podres(['check', '--node', 'a', '-o', 'wide'], options)).stdout).toContain('| podres check --node a --output wide --with -');
+    expect((await podres(['check', '--node', 'a', '-o', 'wide'], options)).stdout).toContain(
+      '| podres check --node a --output wide --with -',
+    );
   });
 
   it('has its own advice for a missing kubectl and a missing DaemonSet', async () => {
@@ -157,9 +159,7 @@ describe('directories', () => {
     ]);
     const { stdout } = await podres(['diff', 'before', 'after'], { cwd });
     expect(stdout).toMatch(/^FAULT 3 nodes: 2 with faults, 1 not read\n\nFAULT a: .*\n.*1 more node: b\./);
-    expect(stdout).toMatch(
-      /only in BEFORE.*: old\.\n.*only in AFTER.*: new\.\n/,
-    );
+    expect(stdout).toMatch(/only in BEFORE.*: old\.\n.*only in AFTER.*: new\.\n/);
   });
 
   it('gain a NODE column, and read back from list -o json', async () => {

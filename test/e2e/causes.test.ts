@@ -2,12 +2,11 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { DEVICE, GPU, NODE } from './lab/lab.ts';
-import { useNode } from './node.ts';
+import { PATIENTLY, useNode } from './node.ts';
 
 type Node = ReturnType<typeof useNode>;
 
 const ONE = { limits: { [DEVICE]: 1 } };
-const PATIENTLY = { timeout: 60_000, interval: 250 };
 const causes = ({ findings }, code) =>
   findings.filter((each) => each.code === code).map(({ pod, cause }) => [pod, cause]);
 

@@ -3,6 +3,8 @@ import { afterAll, beforeAll, beforeEach, expect } from 'vitest';
 import { podres, podresJson, type RunOptions, scratch, startPodres } from '../support/podres.ts';
 import { type Lab, type LabOptions, startLab } from './lab/lab.ts';
 
+export const PATIENTLY = { timeout: 60_000, interval: 250 };
+
 /** One lab for the enclosing `describe`. Each test gets a node as new and an empty working directory. */
 export function useNode(version: string, options?: LabOptions) {
   const here = (args: string[]) => [...args, '--host-root', node.lab.hostRoot];

@@ -24,9 +24,18 @@ export function remoteMethod<Name extends MethodName>(socketPath: string, name: 
 }
 
 export function curlCommand(socketPath: string, name: MethodName, args: unknown[]): string {
+  return curlWith(socketPath, name, encodeArguments(args));
+}
+
+/** For a shell script: passes `word` and then the script's own arguments. */
+export function forwardingCommand(socketPath: string, name: MethodName, word: string): string {
+  const toJson = commandLine(['jq', '--null-input', '$ARGS.positional', '--args', '--', word]);
+  return `${toJson} "$@" | ${curlWith(socketPath, name, '@-')}`;
+}
+
+function curlWith(socketPath: string, name: MethodName, data: string): string {
   const options = ['--disable', '--silent', '--show-error', '--fail-with-body', '--noproxy', '*'];
-  const call = ['--unix-socket', socketPath, '--data', encodeArguments(args), `http://localhost/${name}`];
-  return commandLine(['curl', ...options, ...call]);
+  return commandLine(['curl', ...options, '--unix-socket', socketPath, '--data', data, `http://localhost/${name}`]);
 }
 
 /** JSON would turn an omitted option into null, which default parameters do not replace. */

@@ -5,7 +5,7 @@
 // Tests get a lab from `useNode` in ../node.ts, and give podres its `hostRoot`. Each method is described in inside/.
 //
 //   Pods      runPod('app', { limits, command, image, containers, initContainers, sidecars, claim, static }), addPod,
-//             waitPhase, exitContainers, restartContainers, deletePod, forceDeletePod, pods
+//             waitPhase, exitContainers, restartContainers, deletePod, forceDeletePod, pods, runReplicaSet
 //   Truth     given('app', 'main'): devices, env, paths and cpuset, read inside a real container; containers: all of them
 //   Kubelet   reset({ staticManagers, config, plugins }), restartKubelet({ deleteCheckpoint: 'devices' }), reboot, stopKubelet,
 //             editKubeletConfig, deleteCheckpoint, corruptCheckpoint, startKubelet, tryStartKubelet, kubeletLog
@@ -21,7 +21,7 @@ import { execFile } from 'node:child_process';
 import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { curlCommand, type MethodName, remoteMethod } from './control.ts';
+import { curlCommand, forwardingCommand, type MethodName, remoteMethod } from './control.ts';
 import type { Methods } from './inside/methods.ts';
 import type { ResetOptions } from './inside/node.ts';
 import { assertLabUserCanWork } from './lab-user.ts';
@@ -89,6 +89,8 @@ function labOf(layout: Layout, sandbox: Sandbox) {
 
     reset: remote('reset'),
     runPod: remote('runPod'),
+    runReplicaSet: remote('runReplicaSet'),
+    runPluginsAsDaemonSet: remote('runPluginsAsDaemonSet'),
     addPod: remote('addPod'),
     requestDeletion: remote('requestDeletion'),
     forceDeletePod: remote('forceDeletePod'),
@@ -133,6 +135,9 @@ function labOf(layout: Layout, sandbox: Sandbox) {
     shellCommand<Name extends MethodName>(name: Name, ...args: Parameters<Methods[Name]>): string {
       return curlCommand(layout.controlSocket, name, args);
     },
+
+    /** The body of a stub for `systemctl`, `crictl` or `mv`, which acts on the lab's node. */
+    nodeCommand: (program: string) => forwardingCommand(layout.controlSocket, 'runOnNode', program),
 
     async stop(): Promise<void> {
       await sandbox.stop();

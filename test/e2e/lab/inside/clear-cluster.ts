@@ -11,6 +11,7 @@ export async function clearCluster(): Promise<void> {
     // A controller can put back what was just deleted, so go on until a round finds nothing.
     const found = [
       await deleteAll('/apis/apps/v1', 'daemonsets'),
+      await deleteAll('/apis/apps/v1', 'replicasets'),
       await deleteAll('/api/v1', 'pods'),
       await deleteAll('/apis/resource.k8s.io/v1', 'resourceclaims'),
       await deleteAddedNamespaces(),

@@ -108,7 +108,7 @@ async function isApiServerReady(): Promise<boolean> {
 function startControllers(): void {
   const common = [`--kubeconfig=${KUBECONFIG}`, '--leader-elect=false', '--secure-port=0'];
   // Without the node lifecycle controller, no pod is evicted however long a kubelet is silent.
-  const controllers = '--controllers=daemonset,garbagecollector,namespace,serviceaccount';
+  const controllers = '--controllers=daemonset,garbagecollector,namespace,replicaset,serviceaccount';
   controllerManager = startProgram('kube-controller-manager', [...common, controllers]);
   startProgram('kube-scheduler', common);
 }

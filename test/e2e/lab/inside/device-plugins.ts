@@ -20,6 +20,7 @@ const POLL_MS = 100;
 interface Plugin extends Vendor {
   resource: string;
   isRemoved?: boolean;
+  returnsWithPod?: boolean;
   listener?: Listener;
   /** The kubelet's ListAndWatch call. */
   watcher?: ServerWritableStream<unknown, object>;
@@ -44,16 +45,24 @@ let delayMs = USUAL_PLUGIN_DELAY_MS;
 export async function followPluginContainer(): Promise<never> {
   for (const plugin of plugins) void keepRegistered(plugin);
   while (true) {
-    const [container] = await runningContainers(PLUGIN_POD);
-    if (container?.id !== containerId) plugins.forEach(disconnect);
+    const container = (await runningContainers()).find(({ pod }) => pod.startsWith(PLUGIN_POD));
+    if (container?.id !== containerId) plugins.forEach(restart);
     containerId = container?.id;
     await sleep(POLL_MS);
   }
 }
 
+function restart(plugin: Plugin): void {
+  disconnect(plugin);
+  if (plugin.returnsWithPod) plugin.isRemoved = plugin.returnsWithPod = false;
+}
+
 export function resetPlugins(only?: string[]): void {
   unhealthy.clear();
-  for (const plugin of plugins) plugin.isRemoved = only !== undefined && !only.includes(plugin.resource);
+  for (const plugin of plugins) {
+    plugin.isRemoved = only !== undefined && !only.includes(plugin.resource);
+    plugin.returnsWithPod = false;
+  }
 }
 
 /** How long the plugins wait before they register with a new kubelet. */
@@ -62,8 +71,9 @@ export function setPluginDelay(ms: number): void {
 }
 
 /** The plugin dies, and stays away until `restorePlugin` or the next `reset()`. */
-export function removePlugin(resource: string): void {
+export function removePlugin(resource: string, { untilPodRestarts = false } = {}): void {
   const plugin = pluginOf(resource);
+  plugin.returnsWithPod = untilPodRestarts;
   plugin.isRemoved = true;
   disconnect(plugin);
 }

@@ -13,13 +13,17 @@ import {
 import { loseCdiFile, setDraFault, startDraDriver } from './dra.ts';
 import { editKubeletConfig, startKubelet, stopKubelet, tryStartKubelet } from './kubelet.ts';
 import * as node from './node.ts';
+import { runOnNode } from './node-commands.ts';
 import * as pods from './pods.ts';
 import { allowReading, apiObjects } from './reader.ts';
 import { givenToAll } from './runtime.ts';
+import * as workloads from './workloads.ts';
 
 export const methods = {
   ...node,
   ...pods,
+  ...workloads,
+  runOnNode,
   startControlPlane,
   resumeApiServer,
   containers: givenToAll,

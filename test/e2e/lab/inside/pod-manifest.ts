@@ -9,6 +9,8 @@ export interface ContainerOptions {
   image?: string;
   env?: Record<string, string>;
   privileged?: boolean;
+  /** Volumes of the pod's `spec`. */
+  volumeMounts?: { name: string; mountPath: string }[];
 }
 
 /** The options at the top level are those of the container `main`. The others are by container name. */
@@ -26,7 +28,7 @@ export interface PodOptions extends ContainerOptions {
   spec?: object;
 }
 
-export function podManifest(name: string, options: PodOptions): object {
+export function podManifest(name: string, options: PodOptions) {
   const { containers = {}, initContainers = {}, sidecars = {}, claim, restartPolicy } = options;
   // No scheduler has this name, so the lab can allocate the claim and bind the pod itself.
   const placement = claim
@@ -56,13 +58,14 @@ export function podManifest(name: string, options: PodOptions): object {
 }
 
 function containerOf(name: string, options: ContainerOptions, claim?: Claim): object {
-  const { limits, command, image = IMAGES.app, env = {}, privileged } = options;
+  const { limits, command, image = IMAGES.app, env = {}, privileged, volumeMounts } = options;
   return {
     name,
     image,
     command: command?.map(String),
     env: Object.entries(env).map(([name, value]) => ({ name, value })),
     resources: { limits, claims: claim && [{ name: claim.name }] },
+    volumeMounts,
     securityContext: privileged ? { privileged } : undefined,
   };
 }

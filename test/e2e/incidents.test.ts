@@ -1,0 +1,120 @@
+// Each kind of incident is made for real, and mended by running podres's commands as they stand.
+// Real controllers and a real scheduler replace the pods that those commands delete.
+import { beforeEach, describe, expect, it, vi } from 'vitest';
+import { adminShell } from './admin-shell.ts';
+import { DEVICE, GPU } from './lab/lab.ts';
+import { PATIENTLY, useNode } from './node.ts';
+
+const ONE_GPU = { limits: { [GPU]: 1 } };
+const ONE_DEVICE = { limits: { [DEVICE]: 1 } };
+
+describe('incidents on 1.34.3 with containerd', () => {
+  const reset = { plugins: [DEVICE, GPU] };
+  const node = useNode('1.34.3', { runtime: 'containerd', controllers: true, reset });
+
+  const workloadOf = (pod: string) => pod.replace(/-[a-z0-9]{5}$/, '');
+  const runAll = (workloads: object) =>
+    Promise.all(Object.entries(workloads).map(([name, options]) => node.lab.runReplicaSet(name, options)));
+
+  /** By containerd's account: no device is in two containers. */
+  async function runningContainers() {
+    const containers = await node.lab.containers();
+    const devices = containers.flatMap((container) => container.devices);
+    return { containers, shared: devices.filter((id, index) => devices.indexOf(id) !== index) };
+  }
+
+  function theIncident(expected: object) {
+    return vi.waitFor(async () => {
+      const { incidents } = await node.withAllEvidence(['check']);
+      expect(incidents).toMatchObject([expected]);
+      return incidents[0];
+    }, PATIENTLY);
+  }
+
+  /** `harmed` may be recreated. Every other container has to run on, and no device may become shared on the way. */
+  async function follow({ steps }, harmed: string[]) {
+    const run = adminShell(node.lab);
+    const before = await runningContainers();
+    const commands = steps.flatMap(({ command }) => command ?? []);
+    expect(commands.at(-1)).toMatch(/^podres /);
+    for (const command of commands) {
+      const { status, stdout, stderr } = await run(command);
+      expect(status, `${command}\n${stdout}${stderr}`).toBe(0);
+      expect(before.shared, command).toEqual(expect.arrayContaining((await runningContainers()).shared));
+    }
+
+    const workloads = JSON.parse(await node.lab.kubectl(['get', 'replicasets,daemonsets', '-o', 'json'])).items;
+    const after = await vi.waitFor(async () => {
+      const now = await runningContainers();
+      expect(now.containers.map(({ pod }) => workloadOf(pod)).sort()).toEqual(
+        workloads.map(({ metadata }) => metadata.name).sort(),
+      );
+      const { verdict, findings, caveats } = await node.withAllEvidence(['check']);
+      expect(verdict, JSON.stringify({ findings, caveats })).toBe('ok');
+      return now;
+    }, PATIENTLY);
+    expect(after.shared).toEqual([]);
+    for (const { pod } of after.containers.filter(({ devices }) => devices.length > 0))
+      await node.expectListedAsGiven(pod);
+    const ended = before.containers.filter(({ id }) => !after.containers.some((container) => container.id === id));
+    expect(harmed).toEqual(expect.arrayContaining(ended.map(({ pod }) => workloadOf(pod))));
+  }
+
+  beforeEach(() => node.lab.runPluginsAsDaemonSet());
+
+  it('mends forgotten devices on several pods, two of which share a GPU', async () => {
+    await runAll({ train: ONE_GPU, notebook: ONE_GPU, router: ONE_DEVICE, web: {} });
+    await node.lab.restartKubelet({ deleteCheckpoint: 'devices' });
+    await node.lab.waitForPlugins();
+    await runAll({ newcomer: ONE_GPU });
+    expect((await runningContainers()).shared).toHaveLength(1);
+    await follow(await theIncident({ severity: 'fault', cause: 'checkpoint-missing' }), [
+      'train',
+      'notebook',
+      'router',
+      'newcomer',
+    ]);
+  });
+
+  it('mends a force-deleted pod that shares its GPU with the next', async () => {
+    await node.lab.runPod('stuck', {
+      ...ONE_GPU,
+      command: ['sleep', 86400],
+      spec: { terminationGracePeriodSeconds: 600 },
+    });
+    await runAll({ healthy: ONE_GPU });
+    await node.lab.forceDeletePod('stuck');
+    await runAll({ next: ONE_GPU });
+    expect((await runningContainers()).shared).toHaveLength(1);
+    await follow(await theIncident({ severity: 'fault', cause: 'force-deleted' }), ['stuck']);
+  });
+
+  it('mends pods that were rejected because their plugin was late', async () => {
+    const atRisk = { ...ONE_GPU, initContainers: { init: ONE_GPU } };
+    await runAll({ first: atRisk, second: atRisk, healthy: ONE_GPU });
+    await node.lab.setPluginDelay(4000);
+    await node.lab.restartKubelet();
+    await node.lab.waitForPlugins();
+    const pods = expect.arrayContaining([expect.stringContaining('first'), expect.stringContaining('second')]);
+    await follow(await theIncident({ severity: 'fault', cause: 'plugin-late', pods }), []);
+  });
+
+  it('mends a dead plugin, and then the pod that it failed', async () => {
+    await runAll({ healthy: ONE_GPU });
+    await node.lab.removePlugin(GPU, { untilPodRestarts: true });
+    await vi.waitFor(async () => expect((await node.withAllEvidence(['check'])).verdict).toBe('warning'), PATIENTLY);
+    await node.lab.runPod('victim', ONE_GPU);
+    await follow(await theIncident({ severity: 'fault', cause: 'plugin-down' }), ['device-plugin']);
+  });
+
+  it('mends a kubelet that will not start with a changed CPU policy', async () => {
+    const { lab } = node;
+    await runAll({ guaranteed: { limits: { cpu: 2, memory: '256Mi', [GPU]: 1 } } });
+    await lab.stopKubelet();
+    await lab.editKubeletConfig({ cpuManagerPolicy: 'static', kubeReserved: { cpu: '1' } });
+    expect(await lab.tryStartKubelet()).toBe(false);
+    await follow(await theIncident({ severity: 'fault', cause: 'policy-changed' }), ['guaranteed']);
+    const [{ cpus }] = (await lab.containers()).filter(({ pod }) => workloadOf(pod) === 'guaranteed');
+    expect(cpus).toMatch(/^\d[-,]\d$/);
+  });
+});

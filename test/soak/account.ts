@@ -50,8 +50,14 @@ function accountOf(step: Step & Pick<Account, 'index' | 'before'>, old: Explaine
       .flatMap((action) => (action.do === 'finish' ? [{ ...harmOf('ended', [action.name]), isOptional: true }] : [])),
     ...old.filter(({ kind, pods: [pod = ''] }) => kind === 'ended' && truth.facts.toldToFinish.includes(pod)),
   ];
+  // A CDI file stays lost until a new claim is prepared, so a reboot meanwhile blocks the driver's other pods too.
+  const withoutCdiFile = truth.unrest
+    .filter(({ pod, why }) => pod.startsWith('claim') && why === 'does not run')
+    .map(({ pod }) => harmOf('blocked', [pod]));
   const harms = [
-    ...new Map([...harmsOf(truth), ...unwitnessed].map((harm) => [describeHarm(harm), harm])).values(),
+    ...new Map(
+      [...harmsOf(truth), ...unwitnessed, ...withoutCdiFile].map((harm) => [describeHarm(harm), harm]),
+    ).values(),
   ].map(explain(truth));
   const moves = movesBetween(before, truth).map(explain(truth));
   return {
@@ -90,7 +96,7 @@ function causesOf({ kind, pods: [name = ''] }: Harm, view: View, actions: Action
     case 'plugin-down':
       return ['plugin-down', 'driver-unregistered'];
     case 'blocked':
-      return [view.facts.blocked[name] ?? ''];
+      return [view.facts.blocked[name] ?? 'cdi-missing'];
     case 'unreleased':
       return [];
     case 'ended':

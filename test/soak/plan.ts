@@ -2,15 +2,15 @@
 import type { Checkpoint } from '../e2e/lab/names.ts';
 import { DEVICE } from '../e2e/lab/names.ts';
 import type { Action, Add, Restart, World } from './actions.ts';
-import { endsByItself, harmsOf, resourceOf } from './harms.ts';
+import { endsByItself, HARDWARE, harmsOf, resourceOf } from './harms.ts';
 import { seeded } from './random.ts';
-import { free, livePods, podMaker } from './shapes.ts';
+import { free, livePods, need, podMaker } from './shapes.ts';
 import type { Truth } from './truth.ts';
 
 /** Each action is chosen once the one before it has been performed. */
 export type StepPlan = Iterable<Action | undefined>;
 
-const FEWEST_PODS = 5;
+const FEWEST_HOLDERS = 4;
 const MOST_PODS = 8;
 
 export function* randomPlan(world: World, seed: string, latest: () => Truth): Generator<StepPlan> {
@@ -31,7 +31,9 @@ export function* randomPlan(world: World, seed: string, latest: () => Truth): Ge
       pick([0, 5, 5]),
     );
   const finish = (): Action | undefined => {
-    const name = somePod(({ restartPolicy, command }) => restartPolicy === 'Never' && !command);
+    const name = somePod(
+      ({ restartPolicy, command }, name) => restartPolicy === 'Never' && !command && !facts.toldToFinish.includes(name),
+    );
     return name ? { do: 'finish', name, code: pick([0, 1, 137]) } : undefined;
   };
   const crash = (): Action | undefined => {
@@ -50,6 +52,8 @@ export function* randomPlan(world: World, seed: string, latest: () => Truth): Ge
     ...more,
   });
   const grow = () => (world.pods.size < MOST_PODS && add()) || removeAny();
+  const holders = () =>
+    livePods(world).filter(([, { options }]) => Object.keys(HARDWARE).some((resource) => need(options, resource) > 0));
   const someHeld = () => {
     const held = latest()
       .containers.filter(({ pod }) => !endsByItself(pod))
@@ -134,7 +138,8 @@ export function* randomPlan(world: World, seed: string, latest: () => Truth): Ge
 
   function* ordinaryDay(): StepPlan {
     yield* repair();
-    for (let tries = 0; tries < FEWEST_PODS && livePods(world).length < FEWEST_PODS; tries++) yield add();
+    for (const name of [...world.pods.keys()].filter((name) => name.startsWith('cpus')).slice(1)) yield remove(name);
+    for (let tries = 0; tries < FEWEST_HOLDERS && holders().length < FEWEST_HOLDERS; tries++) yield add();
     for (let count = pick([1, 2]); count > 0; count--) yield churn()();
   }
 

@@ -36,11 +36,15 @@ function accountOf(step: Step & Pick<Account, 'index' | 'before'>, old: Explaine
   const { actions, before, truth, passing } = step;
   const keyOf = (harm: Harm, view: View) => `${describeHarm(harm)} ${podNamed(harm.pods[0], view)?.metadata.uid}`;
   const known = new Map(old.map((harm) => [keyOf(harm, before), harm]));
-  const explain = (view: View) => (harm: Harm) =>
-    known.get(keyOf(harm, view)) ?? {
-      ...harm,
-      isOptional: harm.isOptional || isEndedByReboot(harm, view, actions),
-      causes: causesOf(harm, view, actions),
+  const explain =
+    (view: View) =>
+    (harm: Harm): Explained => {
+      const earlier = known.get(keyOf(harm, view));
+      const causes = earlier && !actions.some(startsKubelet) ? [] : causesOf(harm, view, actions);
+      // Old kubelets refuse an ended pod again at each start, for a new reason.
+      if (earlier)
+        return harm.kind === 'ended' ? { ...earlier, causes: [...new Set([...earlier.causes, ...causes])] } : earlier;
+      return { ...harm, causes, isOptional: harm.isOptional || isEndedByReboot(harm, view, actions) };
     };
 
   // A job that ended while the kubelet was down cannot always be told from one that the kubelet then stopped.
@@ -63,7 +67,7 @@ function accountOf(step: Step & Pick<Account, 'index' | 'before'>, old: Explaine
   return {
     ...step,
     harms,
-    owed: [...harms, ...moves].filter((harm) => !old.includes(harm) && !harm.isOptional),
+    owed: [...harms, ...moves].filter((harm) => !known.has(keyOf(harm, truth)) && !harm.isOptional),
     excused: [
       ...[...old, ...harms, ...moves],
       ...passing.flatMap((view) => harmsOf(view).map(explain(view))),

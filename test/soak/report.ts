@@ -33,16 +33,23 @@ export function meetsTargets(scores: Score[]): boolean {
   return Object.keys(MEASURES).every((measure) => MODES.every((mode) => tally(trials, measure, mode).isMet));
 }
 
-/** One line for a mistake, however many modes made it. Those without a target only if `all`. */
+/** One line for a mistake, however many steps and modes made it. Those without a target only if `all`. */
 export function mistakesOf(scores: Score[], all: boolean): string[] {
-  const modesOf = new Map<string, Set<Mode>>();
-  for (const { measure, mode, where, mistakes } of scores.flatMap(({ trials }) => trials)) {
-    if (!all && TARGETS[measure][mode] === undefined) continue;
-    for (const line of mistakes.map((mistake) => `${measure}: ${where}: ${mistake}`)) {
-      modesOf.set(line, (modesOf.get(line) ?? new Set<Mode>()).add(mode));
-    }
-  }
-  return [...modesOf].map(([line, modes]) => `${line} (${[...modes].join(', ')})`).sort();
+  return scores
+    .flatMap(({ trials }) => {
+      const madeIn = new Map<string, Trial[]>();
+      for (const trial of trials.filter(({ measure, mode }) => all || TARGETS[measure][mode] !== undefined)) {
+        for (const line of trial.mistakes.map((mistake) => `${trial.measure}: ${mistake}`)) {
+          madeIn.set(line, [...(madeIn.get(line) ?? []), trial]);
+        }
+      }
+      return [...madeIn].map(([line, made]) => {
+        const [first, ...others] = new Set(made.map(({ where }) => where));
+        const modes = [...new Set(made.map(({ mode }) => mode))].join(', ');
+        return `${line}\n    ${first}${others.length > 0 ? ` and ${others.length} more` : ''} (${modes})`;
+      });
+    })
+    .sort();
 }
 
 export function tableOf(scores: Score[]): string {

@@ -8,8 +8,11 @@ import type { Mode } from './records.ts';
 
 export type WatchedFinding = Finding & { time: string };
 
+/** A List of several kinds cannot say that there is no claim, as the API server did. */
+const NO_CLAIMS = JSON.stringify({ apiVersion: 'resource.k8s.io/v1', kind: 'ResourceClaimList', items: [] });
+
 /** Fails if podres gives no answer. `now` is when the files were saved, since a log's lines have no year. */
-async function podres(args: string[], now: number): Promise<string> {
+async function podres(args: string[], now: number, input = ''): Promise<string> {
   const output = { stdout: '', stderr: '' };
   const stream = (name: keyof typeof output) => ({
     write(text: string) {
@@ -18,7 +21,7 @@ async function podres(args: string[], now: number): Promise<string> {
     columns: () => null,
   });
   const status = await run(args, {
-    stdin: () => Readable.from([]),
+    stdin: () => Readable.from([Buffer.from(input)]),
     stdout: stream('stdout'),
     ...speakingTo(stream('stderr')),
     env: { PODRES_SOCKET: '/nonexistent/podres-soak.sock', PATH: '/nonexistent' },
@@ -37,8 +40,18 @@ export function snapshotOf(capture: string, mode: Mode): string {
 export async function addAllEvidence(capture: string, now: number): Promise<void> {
   const evidence = ['api.json', 'kubelet.log'].flatMap((file) => ['--with', join(capture, file)]);
   await podres(
-    ['snapshot', snapshotOf(capture, 'all'), '--force', '--from', snapshotOf(capture, 'node'), ...evidence],
+    [
+      'snapshot',
+      snapshotOf(capture, 'all'),
+      '--force',
+      '--from',
+      snapshotOf(capture, 'node'),
+      ...evidence,
+      '--with',
+      '-',
+    ],
     now,
+    NO_CLAIMS,
   );
 }
 

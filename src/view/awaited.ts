@@ -16,6 +16,10 @@ export function worthWaitingFor<T extends PodIdentity>(pods: T[], snapshot: Snap
   return pods.filter((pod) => !podOf(pod).isGone);
 }
 
+export function hasRebooted(before: Snapshot | undefined, after: Snapshot): boolean {
+  return Boolean(before?.bootId && after.bootId && before.bootId !== after.bootId);
+}
+
 /** A reboot stops every sandbox. Only time tells a pod that is about to start again from one that was refused. */
 export function isDownSinceReboot(earlier: PodRow, later: PodRow, snapshot: Snapshot): boolean {
   const { record, status, sandbox, phase } = later;
@@ -36,7 +40,7 @@ export function awaitedPods(snapshot: Snapshot, before: Snapshot): Pod[] {
   const isUnlisted = (pod: Pod): boolean => (pod.name === null ? !findOwner(pod) : !listed.has(nameKey(pod)));
   const earlier = livePods(podTable(before));
   const unlisted = worthWaitingFor(earlier.map(({ record }) => record).filter(isUnlisted), snapshot);
-  if (!before.bootId || !snapshot.bootId || before.bootId === snapshot.bootId) return unlisted;
+  if (!hasRebooted(before, snapshot)) return unlisted;
   const { podOf } = podTable(snapshot);
   const down = earlier.filter((pod) => isDownSinceReboot(pod, podOf(pod), snapshot));
   return [...unlisted, ...down.map(({ record }) => record)];

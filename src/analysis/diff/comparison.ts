@@ -4,6 +4,7 @@ import { claimEntries, claimsOf } from '../../model/allocation.ts';
 import { common, unique, without } from '../../model/collections.ts';
 import { podOfHolder } from '../../model/finding.ts';
 import { newGap } from '../../model/gap.ts';
+import type { PodIdentity } from '../../model/identity.ts';
 import type { Gap, Snapshot } from '../../model/schema/snapshot.ts';
 import { RESOURCE_KINDS, type ResourceKind } from '../../model/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
@@ -14,11 +15,19 @@ import type { PodRow } from '../../view/rows.ts';
 import { refusedPods } from '../checks/admission-failed/by-log.ts';
 import { stoppedPods } from '../checks/pod-stopped.ts';
 import { nameKinds, sourceGaps } from '../report/source-gaps.ts';
-import { exposedPods } from './exposed.ts';
+import { exposureTest } from './exposed.ts';
+
+/** What a watch knows of a restart, when both sides of its diff are from after it. */
+export interface WatchedRestart {
+  /** The last look at the former kubelet. */
+  former: Snapshot;
+  /** By the node's clock. What ends later than this was not stopped by the restart. */
+  stoppedByMs: number;
+}
 
 interface Ends {
-  /** Rows of BEFORE that a restart could refuse. */
-  exposed: Set<PodRow>;
+  /** Whether the restart could refuse it. */
+  isExposed(pod: PodIdentity): boolean;
   /** Rows of AFTER that are known to have been refused. */
   refused: Set<PodRow>;
   /** Rows of AFTER that `check` calls stopped. */
@@ -34,8 +43,7 @@ export interface Comparison {
   kubeletRestarted: boolean | null;
   rebooted: boolean | null;
   isOneNode: boolean;
-  /** In a watch: by when the new kubelet had stopped what it refused. */
-  stoppedByMs: number | null;
+  restart: WatchedRestart | null;
   /** What is asked only where a pod has ended. */
   ends(): Ends;
   /** False for a share, and for an ID that only counts. */
@@ -84,18 +92,22 @@ function coverageGaps(before: Snapshot, after: Snapshot, leftOut: ResourceKind[]
   ].flatMap((gap) => gap || []);
 }
 
-function endsOf(before: NodeView, after: NodeView): Ends {
+function endsOf(before: NodeView, after: NodeView, restart: WatchedRestart | null): Ends {
   const start = Date.parse(after.snapshot.kubeletStartedAt ?? '');
   const ends = (after.evidence.runtime?.containers ?? []).map(({ finishedAt }) => Date.parse(finishedAt ?? ''));
   return {
-    exposed: exposedPods(before, after),
+    isExposed: exposureTest(restart ? viewOf(restart.former) : before, after),
     refused: refusedPods(after, before),
     stopped: new Set(stoppedPods(after, before).map((finding) => after.podOf(podOfHolder(finding)))),
     lastEndMs: ends.reduce((last, end) => (end < start ? Math.max(last, end) : last), 0),
   };
 }
 
-export function compare(wholeBefore: Snapshot, wholeAfter: Snapshot, stoppedByMs: number | null = null): Comparison {
+export function compare(
+  wholeBefore: Snapshot,
+  wholeAfter: Snapshot,
+  restart: WatchedRestart | null = null,
+): Comparison {
   const [before, after] = comparable(wholeBefore, wholeAfter);
   const skipsClaims = claimsChangedForm(before, after);
   const kinds = common(common(RESOURCE_KINDS, before.reports), after.reports).filter(
@@ -120,9 +132,9 @@ export function compare(wholeBefore: Snapshot, wholeAfter: Snapshot, stoppedByMs
   return {
     ...views,
     isOneNode,
-    stoppedByMs,
+    restart,
     ends(): Ends {
-      ends ??= endsOf(views.before, views.after);
+      ends ??= endsOf(views.before, views.after, restart);
       return ends;
     },
     isExclusive(device: DeviceName): boolean {

@@ -1,6 +1,5 @@
 // Whether a pod that went or ended did so by itself, or by a restart of the kubelet.
 
-import { allocationsOf } from '../../model/allocation.ts';
 import { lacksApiServerPods } from '../../model/api-server.ts';
 import { isTerminal } from '../../model/pod.ts';
 import type { Pod } from '../../model/schema/list.ts';
@@ -22,15 +21,18 @@ function endedBeforeReboot({ status }: PodRow, run: Run, comparison: Comparison)
 
 /** The exit code alone does not tell: what counts is when it ended, and whether a restart could refuse its pod. */
 function endedByItself({ pod, hasRestarted }: ContainerRow, run: Run, comparison: Comparison): boolean {
-  const { before, after, rebooted, stoppedByMs } = comparison;
+  const { after, rebooted, restart } = comparison;
   const start = Date.parse(after.snapshot.kubeletStartedAt ?? '');
   const end = Date.parse(run.finishedAt ?? '');
-  if (Date.parse(run.startedAt ?? '') > start || (stoppedByMs !== null && end > stoppedByMs)) return true;
+  if (Date.parse(run.startedAt ?? '') > start || (restart && end > restart.stoppedByMs)) return true;
   if (rebooted) return endedBeforeReboot(pod, run, comparison);
-  if (endedAtStart(run, after, stoppedByMs === null ? STOPPING_MS : stoppedByMs - start)) {
+  if (endedAtStart(run, after, restart ? restart.stoppedByMs - start : STOPPING_MS)) {
+    const isExposed = comparison.ends().isExposed(pod);
+    // A watch sees every kill, so it needs a reason to blame the restart.
+    if (restart && !isExposed) return true;
     if (wasKilled(run) || pod.status?.restartPolicy === 'Always') return false;
     // A refused pod that is called Failed has a reason.
-    return pod.phase === 'Failed' || !comparison.ends().exposed.has(before.podOf(pod));
+    return pod.phase === 'Failed' || !isExposed;
   }
   // A container that crashes and has restarted before would have been started again.
   const wasInBackOff = hasRestarted && pod.isFinished && run.exitCode !== 0 && run.exitCode !== 143;
@@ -98,11 +100,11 @@ export function awaitsItsTurn(pod: Pod, comparison: Comparison): boolean {
 export function stopOf(pod: Pod, later: Pod | undefined, comparison: Comparison): Finding[] | null {
   const { before, after, kubeletRestarted } = comparison;
   const row = after.podOf(pod);
-  const { refused, stopped: known, exposed } = comparison.ends();
+  const { refused, stopped: known, isExposed } = comparison.ends();
   if (refused.has(row) || known.has(row)) return [];
   if (kubeletRestarted === false || isHarmlessEnd(pod, later, comparison)) return null;
   if (wasMeantToRun(row)) return [stopped(row, after)];
-  if (allocationsOf(pod).length === 0 && !exposed.has(before.podOf(pod))) return null;
+  if (before.podOf(pod).containers.every(({ recorded }) => recorded.length === 0) && !isExposed(pod)) return null;
   if (isLeftDown(pod, comparison)) return [probablyStopped(row, 'has not run since the reboot')];
   return ownEnds(row, comparison).length > 0 ? [probablyStopped(row, ENDED_AT_START)] : null;
 }

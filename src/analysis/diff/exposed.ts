@@ -2,9 +2,9 @@
 import type { Allocation } from '../../model/allocation.ts';
 import { keyOf } from '../../model/collections.ts';
 import { podOfHolder } from '../../model/finding.ts';
+import type { PodIdentity } from '../../model/identity.ts';
 import type { ResourceKind } from '../../model/snapshot.ts';
 import type { NodeView } from '../../view/index.ts';
-import type { PodRow } from '../../view/rows.ts';
 import { DEFAULT_CHECK_OPTIONS } from '../checks/check.ts';
 import { restartRisk } from '../checks/restart-risk/index.ts';
 
@@ -24,11 +24,14 @@ function keptKinds(before: NodeView, after: NodeView): Set<ResourceKind> {
   return new Set([...kept].filter((kind) => !lost.has(kind)));
 }
 
-/** Rows of BEFORE: those at risk, and those whose record the new kubelet may have lacked. */
-export function exposedPods(before: NodeView, after: NodeView): Set<PodRow> {
+/** True of a pod that was at risk, whose record the new kubelet may have lacked, or that BEFORE did not have. */
+export function exposureTest(before: NodeView, after: NodeView): (pod: PodIdentity) => boolean {
   const kept = keptKinds(before, after);
   const risks = restartRisk.run(before, { ...DEFAULT_CHECK_OPTIONS, event: 'restart' });
   // A claim is prepared again, and refuses no pod.
-  const unkept = before.allocations.filter(({ kind }) => kind !== 'claims' && !kept.has(kind));
-  return new Set([...risks.map(podOfHolder), ...unkept.map(({ pod }) => pod)].map((pod) => before.podOf(pod)));
+  const unkept = before.containers.filter(({ recorded }) =>
+    recorded.some(({ kind }) => kind !== 'claims' && !kept.has(kind)),
+  );
+  const exposed = new Set([...risks.map((risk) => before.podOf(podOfHolder(risk))), ...unkept.map(({ pod }) => pod)]);
+  return (pod: PodIdentity): boolean => exposed.has(before.podOf(pod)) || !before.podOf(pod).record;
 }

@@ -19,7 +19,7 @@ import { factsOf } from '../incidents/facts.ts';
 import { type Analysis, analysisOf } from '../report/analysis.ts';
 import { allocatableChanges, sliceChanges } from './allocatable.ts';
 import { staysInUse } from './allocations.ts';
-import { type Comparison, compare } from './comparison.ts';
+import { type Comparison, compare, type WatchedRestart } from './comparison.ts';
 import { awaitsItsTurn } from './endings.ts';
 import { podChanges } from './pods.ts';
 import { changedSettings } from './settings.ts';
@@ -68,14 +68,14 @@ function untold(problems: Finding[], ofPods: Finding[]): Finding[] {
   return problems.filter((problem) => problem.code !== 'api-difference' || !told.has(holderKey(problem)));
 }
 
-/** `watch` knows more than its two sides: the losses from before BEFORE, and by when a restart had done its harm. */
+/** `watch` knows more than its two sides: the losses from before BEFORE, and the restart that it saw. */
 export function diff(
   before: Snapshot,
   after: Snapshot,
   earlierLosses: Allocation[] = [],
-  stoppedByMs: number | null = null,
+  restart: WatchedRestart | null = null,
 ): Difference {
-  const comparison = compare(before, after, stoppedByMs);
+  const comparison = compare(before, after, restart);
   const { kubeletRestarted, rebooted } = comparison;
   const [earlier, later] = [comparison.before.snapshot, comparison.after.snapshot];
   const pairs = pairPods(earlier.pods, later.pods, comparison.kinds);

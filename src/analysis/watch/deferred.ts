@@ -76,11 +76,13 @@ export interface Sorting {
   awaited: Deferred['awaited'];
   atMs: number;
   diffFrom(before: Snapshot): Difference;
+  /** For how long a healthy node can show it. */
+  mayPassMs(finding: Finding): number;
 }
 
 /** This poll's findings and losses, less those that are put off again. */
 export function sortOut(sorting: Sorting): { due: Finding[]; losses: Allocation[]; deferred: Deferred } {
-  const { baseline, deferred, awaited, atMs } = sorting;
+  const { baseline, deferred, awaited, atMs, mayPassMs } = sorting;
   const originOf = (subjects: string[]): Snapshot => lastSnapshotWith(subjects, deferred.awaited) ?? baseline;
   const origins = [
     baseline,
@@ -100,8 +102,8 @@ export function sortOut(sorting: Sorting): { due: Finding[]; losses: Allocation[
       const earlier = deferred.pending.get(key);
       if ((earlier?.before ?? originOf(subjects)) !== before) continue;
       const sinceMs = earlier?.sinceMs ?? atMs;
-      if (!lastSnapshotWith(subjects, awaited) && atMs - sinceMs >= transientMs(finding)) due.push(finding);
-      else if (transientMs(finding) > 0)
+      if (!lastSnapshotWith(subjects, awaited) && atMs - sinceMs >= mayPassMs(finding)) due.push(finding);
+      else if (mayPassMs(finding) > 0)
         pending.set(key, { before, sinceMs, findings: [...(pending.get(key)?.findings ?? []), finding] });
     }
   }

@@ -9,8 +9,9 @@ import { findingKey, newFinding } from '../../model/finding.ts';
 import { formatDuration } from '../../model/quantity.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
-import { awaitedPods, isStartingUp } from '../../view/awaited.ts';
+import { awaitedPods, isStartingUp, resourcesIn } from '../../view/awaited.ts';
 import { isLive, podTable } from '../../view/pods.ts';
+import type { WatchedRestart } from '../diff/comparison.ts';
 import { diff } from '../diff/index.ts';
 import { type Deferred, isAwaited, NOTHING_DEFERRED, sortOut, stillAwaited, transientMs } from './deferred.ts';
 
@@ -28,8 +29,7 @@ interface StartupGrace {
   start: string | null;
   formerStart: string | null;
   endsAtMs: number;
-  /** By the node's clock. What ends later than this was not stopped by the restart. */
-  stoppedByMs: number | null;
+  restart: WatchedRestart | null;
 }
 
 export interface WatchState {
@@ -72,7 +72,7 @@ export function startWatch(baseline: Snapshot, atMs: number): WatchState {
     fingerprint: fingerprintOf(baseline),
     losses: [],
     deferred: NOTHING_DEFERRED,
-    startupGrace: { start: baseline.kubeletStartedAt, formerStart: null, endsAtMs: atMs, stoppedByMs: null },
+    startupGrace: { start: baseline.kubeletStartedAt, formerStart: null, endsAtMs: atMs, restart: null },
     doubts: new Set(),
     pollsInDoubt: 0,
     heard: { atMs, kubeletStartedAt: baseline.kubeletStartedAt },
@@ -108,14 +108,10 @@ function stillLost(losses: Allocation[], snapshot: Snapshot, deferred: Deferred)
 
 function startupGraceOf({ baseline, startupGrace }: WatchState, { snapshot, atMs, waitMs }: Poll): StartupGrace {
   const start = snapshot.kubeletStartedAt;
-  return start === startupGrace.start
-    ? startupGrace
-    : {
-        start,
-        formerStart: baseline.kubeletStartedAt,
-        endsAtMs: atMs + waitMs,
-        stoppedByMs: Date.parse(snapshot.capturedAt ?? '') + LISTED_TO_STOPPED_MS || null,
-      };
+  if (start === startupGrace.start) return startupGrace;
+  const stoppedByMs = Date.parse(snapshot.capturedAt ?? '') + LISTED_TO_STOPPED_MS;
+  const restart = stoppedByMs ? { former: baseline, stoppedByMs } : null;
+  return { start, formerStart: baseline.kubeletStartedAt, endsAtMs: atMs + waitMs, restart };
 }
 
 /**
@@ -142,15 +138,20 @@ function compared(state: WatchState, poll: Poll): Step {
   const hasRebooted = baseline.bootId !== snapshot.bootId;
   const remembered = hasRebooted ? [] : stillLost(state.losses, snapshot, { ...earlier, awaited });
   const since = { ...baseline, kubeletStartedAt: startToCompare(state, poll) };
+  // A plugin that registers again takes all of its devices away for a moment. One that is unhealthy goes alone.
+  const offered = resourcesIn(snapshot.allocatable?.devices ?? []);
+  const mayPassMs = (finding: Finding): number =>
+    finding.code === 'allocatable-changed' && offered.includes(finding.resource ?? '') ? 0 : transientMs(finding);
   const { due, losses, deferred } = sortOut({
+    mayPassMs,
     baseline,
     deferred: earlier,
     awaited,
     atMs,
     diffFrom: (before: Snapshot) =>
-      diff(before === baseline ? since : before, snapshot, remembered, startupGrace.stoppedByMs),
+      diff(before === baseline ? since : before, snapshot, remembered, startupGrace.restart),
   });
-  const isDoubtful = (finding: Finding): boolean => !IMMEDIATE.includes(finding.code) && transientMs(finding) === 0;
+  const isDoubtful = (finding: Finding): boolean => !IMMEDIATE.includes(finding.code) && mayPassMs(finding) === 0;
   const doubts = new Set(due.filter(isDoubtful).map(findingKey));
   const isConfirmed = poll.isRecorded || [...doubts].every((doubt) => state.doubts.has(doubt));
   if (!isConfirmed && state.pollsInDoubt < MOST_POLLS_IN_DOUBT) {

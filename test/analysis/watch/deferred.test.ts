@@ -2,8 +2,9 @@
 import { expect, it } from 'vitest';
 import { advanceWatch, isSettled, lastFindings, missPoll, startWatch } from '../../../src/analysis/watch/index.ts';
 import { CATALOGUE } from '../../../src/model/catalogue.ts';
-import { lines, withPodList } from '../../support/analysis.ts';
-import { FIRST, gpus, node, offering, pod, RESTARTED, status } from '../../support/nodes.ts';
+import { given, lines, withPodList } from '../../support/analysis.ts';
+import { exited, lives } from '../../support/lives.ts';
+import { cpus, FIRST, gpus, node, offering, pod, RESTARTED, status } from '../../support/nodes.ts';
 import { inspected, NVIDIA, offer, running, uuid, visible } from '../../support/runtime.ts';
 
 const WAIT_MS = 30_000;
@@ -119,5 +120,39 @@ it.each([
 it('gives such a finding when the watch ends', () => {
   expect(lastFindings(watchOver(CLEAN, { 1: ORPHANED, 3: ORPHANED }).state)).toMatchObject([
     { code: 'orphan-container', message: expect.stringContaining('It had lasted 2s when the watch ended') },
+  ]);
+});
+
+it.each([
+  ['one device', offering('G0'), ['2 warning allocatable-changed gpu G1', '6 note allocatable-changed gpu G1']],
+  ['a whole plugin', offering(), []],
+])('tells or not of %s that goes for a few seconds', (_, offer, expected) => {
+  const [whole, less] = [offering('G0', 'G1'), offer].map((each) => node([pod('a')], { ...FIRST, ...each }));
+  expect(watchOver(whole, { 1: less, 2: less, 5: whole, 6: whole }).said).toEqual(expected);
+});
+
+const at = (second) => `2026-03-01T11:00:${String(second).padStart(2, '0')}.000Z`;
+const RAN = { startedAt: '2026-03-01T10:10:00.000Z' };
+
+it.each([
+  ['was at risk', { attempt: 1 }, 5, true],
+  ['was at no risk', {}, 5, false],
+  ['ran on for a while', { attempt: 1 }, 15, false],
+])('lays to a restart the kill of a pod that %s, or not', (_, run, second, isBlamed) => {
+  const look = (a, end, fields) => given(node([a, B], fields), lives({ a: [{ ...RAN, ...run, ...end }], b: [RAN] }));
+  const killed = look(pod('a'), exited(137, at(second)), { ...RESTARTED, capturedAt: at(20) });
+  const polls = { 1: look(A, {}, { ...RESTARTED, capturedAt: at(1) }), 20: killed, 21: killed };
+  const told = watchOver(look(A, {}, FIRST), polls).said.filter((line) => line.includes(' pod-'));
+  expect(told).toEqual([isBlamed ? '21 warning pod-stopped a#ua' : '21 note pod-finished a#ua']);
+});
+
+it('tells of what was too young to be judged, although nothing else changes', () => {
+  const containers = [inspected('a', { cpuset: '2-3', startedAt: at(1) }), inspected('b', { cpuset: '0-3' })];
+  const look = (second) =>
+    running(node([pod('a', cpus(2, 3)), pod('b')], { ...FIRST, capturedAt: at(second) }), containers);
+  const polls = Object.fromEntries([2, 20, 35, 50].map((second) => [second, look(second)]));
+  const { said } = watchOver(running(node([pod('b')], FIRST), containers.slice(1)), polls);
+  expect(said.filter((line) => line.includes('warning'))).toEqual([
+    '50 warning pinning-not-applied a#ua/main cpu 2,3 with b#ub/main',
   ]);
 });

@@ -1,22 +1,42 @@
 // A starting kubelet can admit a job again that has finished, and refuse it. Only its status is harmed.
 
 import { holderOf, newFinding } from '../../../model/finding.ts';
-import { podLabel } from '../../../model/pod.ts';
+import { isTerminal, podLabel } from '../../../model/pod.ts';
 import type { Finding } from '../../../model/schema/report.ts';
+import { hasRebooted } from '../../../view/awaited.ts';
 import type { NodeView } from '../../../view/index.ts';
 import { endedAtStart } from '../../../view/kubelet.ts';
-import { wasKilled } from '../../../view/pod-state.ts';
+import { EXIT_CODE_UNKNOWN, wasKilled } from '../../../view/pod-state.ts';
 import type { ContainerRow, PodRow, Run } from '../../../view/rows.ts';
 import { hasOldWording } from './explanation.ts';
 import type { Refused } from './finding.ts';
 
 const RULE_OUT = ' A kubelet that starts can also refuse a job that had already finished, which must not run again.';
 
+/** The containers that a shutdown kills end within this time of each other. */
+const SHUTDOWN_MS = 10_000;
+
+/** A kill for want of memory looks the same, but leaves the node's other containers running. */
+function mayBeByShutdown(pod: PodRow, run: Run, { evidence: { runtime } }: NodeView): boolean {
+  if (!runtime?.isWhole || run.exitCode === EXIT_CODE_UNKNOWN) return true;
+  const end = Date.parse(run.finishedAt ?? '');
+  const others = runtime.containers.filter(
+    ({ uid, startedAt, exitCode }) =>
+      uid !== pod.uid && exitCode !== EXIT_CODE_UNKNOWN && Date.parse(startedAt ?? '') < end,
+  );
+  const laterBy = others.map(({ finishedAt }) =>
+    finishedAt ? Date.parse(finishedAt) - end : Number.POSITIVE_INFINITY,
+  );
+  return laterBy.every((ms) => ms < SHUTDOWN_MS) && laterBy.some((ms) => ms > -SHUTDOWN_MS);
+}
+
 /** Without the time of the kubelet's start, only a clean exit shows that a container ended by itself. */
-function endedByItself(run: Run | null, view: NodeView): boolean {
+function endedByItself({ pod, lastRun: run }: ContainerRow, view: NodeView): boolean {
   const { kubeletStartedAt } = view.snapshot;
-  if (!run || wasKilled(run) || endedAtStart(run, view)) return false;
-  return kubeletStartedAt ? Date.parse(run.finishedAt ?? '') < Date.parse(kubeletStartedAt) : run.exitCode === 0;
+  if (!run || (run.exitCode && pod.status?.restartPolicy === 'OnFailure')) return false;
+  if (!kubeletStartedAt) return run.exitCode === 0;
+  const isEarlier = Date.parse(run.finishedAt ?? '') < Date.parse(kubeletStartedAt) && !endedAtStart(run, view);
+  return isEarlier && !(wasKilled(run) && mayBeByShutdown(pod, run, view));
 }
 
 function appsOf({ containers }: PodRow): ContainerRow[] {
@@ -25,12 +45,14 @@ function appsOf({ containers }: PodRow): ContainerRow[] {
 
 export function hadFinished(pod: PodRow, view: NodeView, earlier: NodeView | null): boolean {
   if (!pod.status || pod.status.restartPolicy === 'Always') return false;
-  if (earlier?.podOf(pod).status?.phase === 'Succeeded' && pod.phase === 'Failed') return true;
-  const mustSucceed = pod.status.restartPolicy === 'OnFailure';
+  const then = earlier?.podOf(pod);
   const apps = appsOf(pod);
-  return (
-    apps.length > 0 && apps.every(({ lastRun }) => endedByItself(lastRun, view) && !(mustSucceed && lastRun?.exitCode))
-  );
+  if (then?.status && isTerminal(then.status.phase) && !then.status.reason && pod.phase === 'Failed') return true;
+  const wasCutOff =
+    then?.isRunning &&
+    hasRebooted(earlier?.snapshot, view.snapshot) &&
+    apps.some(({ lastRun }) => lastRun && wasKilled(lastRun));
+  return !wasCutOff && apps.length > 0 && apps.every((app) => endedByItself(app, view));
 }
 
 /** What to add to a hint where the pod is a job that is older than the kubelet, and nothing shows how it ended. */

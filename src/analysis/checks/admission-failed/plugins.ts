@@ -2,6 +2,7 @@
 
 import { someOf } from '../../../model/phrases.ts';
 import type { Refusal } from '../../../model/refusal.ts';
+import { hasRebooted } from '../../../view/awaited.ts';
 import { wholeDemandOf } from '../../../view/demand.ts';
 import type { NodeView } from '../../../view/index.ts';
 import { currentStart, kubeletOf } from '../../../view/kubelet.ts';
@@ -69,8 +70,7 @@ export function explainUnavailable(refused: Case): Explanation | null {
 
 /** What else had happened, as far as the evidence shows it. */
 function occasionOf({ status, refusal: { resource }, view, earlier }: Case): string {
-  const { bootId } = view.snapshot;
-  if (bootId && earlier?.snapshot.bootId && earlier.snapshot.bootId !== bootId) return ' That is usual after a reboot.';
+  if (hasRebooted(earlier?.snapshot, view.snapshot)) return ' That is usual after a reboot.';
   const isForInit = status?.containers.some(
     ({ role, requests }) => role === 'init' && requests.some((each) => each.resource === resource),
   );

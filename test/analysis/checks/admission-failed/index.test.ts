@@ -1,5 +1,6 @@
 import { expect, it } from 'vitest';
-import { diff, withCheckpoints, withPodList } from '../../../support/analysis.ts';
+import { diff, given, withCheckpoints, withPodList } from '../../../support/analysis.ts';
+import { exited, lives } from '../../../support/lives.ts';
 import { config, guaranteed, having, memoryState, TWO_NODES, wanting } from '../../../support/machines.ts';
 import {
   allocatable,
@@ -176,4 +177,15 @@ it('says in a diff which devices the pod had', () => {
     ids: ['G0'],
     message: expect.stringContaining(`ns/new, which had ${GPU} G0, failed admission`),
   });
+});
+
+const RAN = { startedAt: '2026-03-01T09:00:00.000Z' };
+const KILLED = { ...RAN, ...exited(137, '2026-03-01T09:50:00.000Z') };
+
+it.each([
+  ['alone', RAN, 'note'],
+  ['with all others, as by a shutdown', KILLED, 'fault'],
+])('judges a refused job that was killed before the start, %s', (_, other, severity) => {
+  const snapshot = given(node([], FIRST), lives({ new: [KILLED], other: [other] }));
+  expect(refused(snapshot, { ...NO_PLUGIN, uid: 'unew', restartPolicy: 'Never' }, gpuCount(1)).severity).toBe(severity);
 });

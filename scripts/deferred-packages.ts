@@ -10,7 +10,7 @@ const OF_PACKAGES = /^(node:)?(child_process|dns|http|os|url|zlib)$/;
 
 /** Most runs need only one kind of source, and `list` needs no check and little evidence. */
 const OWN = [
-  /\/src\/collect\/(\w+\/source|file\/given-evidence)\.ts$/,
+  /\/src\/collect\/(\w+\/(live-)?source|file\/given-evidence)\.ts$/,
   /\/src\/workflows\/diff\/around-command\.ts$/,
   /\/src\/evidence\/(\w+\/index|allocatable|node|hardware)\.ts$/,
   /\/src\/collect\/node\/evidence\/(runtime\/index|checkpoints|config|hardware|pods-api)\.ts$/,

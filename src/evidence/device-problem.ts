@@ -14,6 +14,8 @@ const PREPARE = /NodePrepareResources?\b|\bprepare dynamic resources/i;
 const UNREGISTERED = new RegExp(
   `DRA driver (${NAME}) is not registered|plugin name (${NAME}) not found in the list of registered DRA plugins`,
 );
+/** The kubelet keeps a driver that has gone for 30 seconds more. */
+const UNREACHABLE = /Error while dialing:? dial unix/;
 const DRIVER = new RegExp(`(?:DRA driver|client for (?:driver|plugin name)) (${NAME})`);
 const CLAIM = new RegExp(
   `(?:failed for (?:ResourceClaim|claim)|(?:fetch|use) ResourceClaim|ResourceClaim with same name) (?:${NAME}/)?(${NAME})`,
@@ -48,7 +50,7 @@ function allOf(pattern: RegExp, text: string): string[] {
 
 function claimProblem(text: string): DeviceProblem {
   const unregistered = firstOf(UNREGISTERED, text);
-  const whilePreparing = unregistered ? 'driver-unregistered' : 'prepare-failed';
+  const whilePreparing = unregistered || UNREACHABLE.test(text) ? 'driver-unregistered' : 'prepare-failed';
   return {
     kind: UNPREPARE.test(text) ? 'unprepare-failed' : whilePreparing,
     driver: unregistered ?? firstOf(DRIVER, text),

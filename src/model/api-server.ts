@@ -5,7 +5,7 @@ import { isTerminal, podOf } from './pod.ts';
 import type { Gap, Snapshot } from './schema/snapshot.ts';
 
 /** A static pod's UID is the hash of its manifest, and its name ends in the node's. */
-function isStatic({ name, uid }: PodIdentity, node: string | null): boolean {
+export function isStatic({ name, uid }: PodIdentity, node: string | null): boolean {
   if (uid !== null) return /^[0-9a-f]{32}$/.test(uid);
   return node !== null && (name ?? '').endsWith(`-${node}`);
 }

@@ -12,8 +12,13 @@ export function troubleText({ message, advice }: Trouble, width: number | null):
   return asLines([head, ...(advice?.split('\n') ?? []).map((line) => lineOf(line, width, '  '))]);
 }
 
-export function progressBar({ done, failed, total }: Record<'done' | 'failed' | 'total', number>): string {
+export function progressBar({
+  done,
+  failed,
+  total,
+  unit = 'nodes',
+}: Record<'done' | 'failed' | 'total', number> & { unit?: string }): string {
   const width = 30;
   const filled = Math.round((done / total) * width);
-  return `[${'#'.repeat(filled)}${'.'.repeat(width - filled)}] ${done}/${total} nodes${failed > 0 ? `, ${failed} failed` : ''}`;
+  return `[${'#'.repeat(filled)}${'.'.repeat(width - filled)}] ${done}/${total} ${unit}${failed > 0 ? `, ${failed} failed` : ''}`;
 }

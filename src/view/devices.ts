@@ -1,6 +1,6 @@
 // The table of devices: each once, under all its names. Only a name that is unique on a machine ties two IDs together.
 
-import { groupBy, keyOf, sortedText, unique, without } from '../model/collections.ts';
+import { groupBy, keyOf, sortedText, without } from '../model/collections.ts';
 import type { DeviceAliases, Hardware } from '../model/schema/hardware.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
 import { isGpuUuid, isPciAddress, migParentOf, NVIDIA_NODE, parentOf } from '../model/vendors.ts';
@@ -57,11 +57,11 @@ function sliceNamer(slices: OfferedDevice[]): (slice: OfferedDevice) => UniqueNa
 }
 
 /** Without its slice, the one GPU node of a container with one such claimed device tells which device that is. */
-function namesByNode({ claimed, resource }: DeviceId): UniqueNames {
+function namesByNode({ claimed, resource, id }: DeviceId): UniqueNames {
   const own = claimed.flatMap(({ container }) => {
-    const ids = unique(container.claimed.flatMap((use) => (use.allocation.resource === resource ? use.id : [])));
-    const nodes = claimedNodes(container, resource) ?? [];
-    return ids.length === 1 && nodes.length === 1 ? nodes : [];
+    const hasOthers = container.claimed.some((use) => use.allocation.resource === resource && use.id !== id);
+    const nodes = (hasOthers ? null : claimedNodes(container, resource)) ?? [];
+    return nodes.length === 1 ? nodes : [];
   });
   return { own: own.slice(0, 1), parent: [] };
 }

@@ -1,7 +1,7 @@
 // What the runtime shows in each running container, held against the kubelet's record.
 
 import { deviceKey } from '../model/allocation.ts';
-import { awaitsApiServer } from '../model/api-server.ts';
+import { awaitsApiServer, isStatic } from '../model/api-server.ts';
 import { checkpointOf } from '../model/checkpoint.ts';
 import { groupsOf, keyOf } from '../model/collections.ts';
 import { asksForClaims } from '../model/dra.ts';
@@ -62,8 +62,10 @@ export function addGiven(devices: GivenDevice[], containers: ContainerRow[], sna
     const { pod } = container;
     const isRecorded = recordTest(container);
     const recordOf = (device: GivenDevice): GivenUse['record'] => {
+      // A static pod leaves List as soon as its manifest is removed, and that is how it ends in good order.
+      const dropped = isStatic(pod, null) ? 'ending' : 'orphaned';
       if (!pod.record && snapshot.apis.length > 0)
-        return isListComplete && !cameAfterList(pod, attempt, snapshot) ? 'orphaned' : 'unknown';
+        return isListComplete && !cameAfterList(pod, attempt, snapshot) ? dropped : 'unknown';
       if (pod.record && pod.isFinished) return 'ending';
       if (isRecorded(device)) return 'recorded';
       if (isSelfAssigned(pod, device)) return 'self-assigned';

@@ -1,9 +1,11 @@
 // Who has one device, under whichever of its names.
 
 import { deviceKey, type Resources } from '../model/allocation.ts';
+import { checkpointOf } from '../model/checkpoint.ts';
 import { common, type Group, groupsOf, sortedText } from '../model/collections.ts';
 import type { EvidenceName } from '../model/evidence.ts';
 import { isTerminal } from '../model/pod.ts';
+import type { Snapshot } from '../model/schema/snapshot.ts';
 import { isToken } from '../model/vendors.ts';
 import { ageMs, TRANSIT_MS } from './age.ts';
 import { runningAttempt } from './pod-state.ts';
@@ -60,13 +62,14 @@ export function offersOfRow({ ids }: DeviceRow): DeviceId[] {
 }
 
 /** What a pod keeps although it is past its deletion deadline and runs nothing. */
-export function keptPastDeadline(pod: PodRow, view: { moment: number }): Resources[] {
+export function keptPastDeadline(pod: PodRow, view: { moment: number; snapshot: Snapshot }): Resources[] {
   const age = ageMs(view, pod.status?.deletionDeadline);
   const isOverdue = age !== null && age >= (pod.problem?.kind === 'unprepare-failed' ? 0 : TRANSIT_MS);
   if (!isOverdue || pod.isRunning !== false || pod.containers.some(runningAttempt)) return [];
   // The scheduler counts a pod until its phase ends, and the kubelet keeps its claims until they are unprepared.
+  const isByCheckpoint = isTerminal(pod.phase) && (!pod.problem || checkpointOf(view.snapshot, 'claims'));
   const kept = pod.containers.flatMap(({ recorded, checkpointed, claimed }): Resources[] =>
-    isTerminal(pod.phase)
+    isByCheckpoint
       ? checkpointed.filter(({ kind }) => kind === 'claims')
       : [
           ...recorded.filter(({ kind }) => kind === 'devices' || kind === 'claims'),

@@ -4,8 +4,8 @@ import { groupsOf, indexBy, without } from '../model/collections.ts';
 import type { DeviceAliases } from '../model/schema/hardware.ts';
 import type { Given, RuntimeContainer } from '../model/schema/runtime.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
-import { isGpuUuid, isKeptCdiName, isPartOrVfioNode, isToken, NVIDIA_NODE, parentOf } from '../model/vendors.ts';
-import { claimedNodes } from './claims/nodes.ts';
+import { isGpuUuid, isKeptCdiName, isToken, NVIDIA_NODE, parentOf } from '../model/vendors.ts';
+import { lacksNodes } from './claims/nodes.ts';
 import type { Sight } from './given/devices.ts';
 import { runningAttempt } from './pod-state.ts';
 import type { ClaimUse, ContainerRow, Missing } from './rows.ts';
@@ -31,7 +31,8 @@ function lackedOfDrivers(container: ContainerRow, { given }: RuntimeContainer, {
   const uses = container.claimed.filter(({ isRequested, allocation }) => isRequested && allocation.witness === 'list');
   return groupsOf(uses, ({ allocation }) => allocation).flatMap((group) => {
     const { resource } = group[0].allocation;
-    const hasNoNode = claimedNodes(container, resource)?.length === 0 && !given?.specNodes?.some(isPartOrVfioNode);
+    // The nodes of a MIG device were never seen for real, so their absence is only a gap.
+    const hasNoNode = lacksNodes(container, resource) && !group.some(({ id }) => id.includes('-mig-'));
     const showsNames = given !== null && runtime.name === 'containerd';
     const lacked = group.filter((use) => hasNoNode || (showsNames && lacksCdiName(use, container, given)));
     const ids = lacked.map(({ id }) => id);

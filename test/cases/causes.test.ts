@@ -103,7 +103,7 @@ it('notes the CPU of a deleted pod', async () => {
 it("tells a plugin's error once for twelve replicas, which only need deleting", async () => {
   const { stdout } = await run('plugin-error-many-replicas', 'check podresources.json --with pods.json');
   expect(stdout.match(/plugin's log has the cause.*vrkgz.*only need deleting/g)).toHaveLength(1);
-  expect(stdout).toContain('12 faults');
+  expect(stdout).toContain('the kubelet rejected 12 pods');
 });
 
 it('places CPUs and GPUs on NUMA nodes without a memory manager', async () => {

@@ -7,7 +7,7 @@ it('proves a double allocation with check alone, shows the node mended, and leav
   const { status, stdout } = await podres(['demo'], { env: { TMPDIR } });
   expect([status, readdirSync(TMPDIR)]).toEqual([0, []]);
   const [, broken, mended, compared] = stdout.split(/\$ podres (?:check|diff before) --with cluster.json\n/);
-  expect(broken).toMatch(/^FAULT gpu-7: 2 pods share a GPU[^$]*kubectl delete pod -n ml train-0/);
+  expect(broken).toMatch(/^FAULT gpu-7: 2 pods share a GPU[^$]*kubectl delete pod -n ml train-0/m);
   expect(mended).toMatch(/^OK gpu-7: /);
   for (const text of ['pod-recreated', 'pod-added', 'The kubelet restarted']) expect(compared).toContain(text);
   expect(stdout).not.toContain(TMPDIR);

@@ -12,6 +12,7 @@ import type { PodStatus } from '../../src/model/schema/pod-list.ts';
 import type { Finding, Holder } from '../../src/model/schema/report.ts';
 import type { Evidence, Filter, Gap, Snapshot } from '../../src/model/schema/snapshot.ts';
 import { newSnapshot } from '../../src/model/snapshot.ts';
+import { verdictOf } from '../../src/model/verdict.ts';
 import { GPU } from './nodes.ts';
 
 export { diff, inventoryOf };
@@ -87,4 +88,14 @@ export function messageOf(code: string, { findings }: Result) {
 /** The hint of the first finding with this code. */
 export function hintOf(code: string, { findings }: Result) {
   return findings.find((finding) => finding.code === code)?.hint;
+}
+
+export function verdictOn(snapshot: Snapshot) {
+  const { findings, accounted, gaps } = check(snapshot);
+  return verdictOf(findings, accounted, gaps.length === 0);
+}
+
+/** The lines of the warnings and faults. */
+export function alarms({ findings }: Result): string[] {
+  return lines({ findings: findings.filter(({ severity }) => severity !== 'note') });
 }

@@ -30,6 +30,15 @@ describe('every way in which a plugin answers', () => {
     }
   });
 
+  it.each(ROWS)('accounts for every device and container: $name on $runtime', (row) => {
+    const { devices, containers } = check(nodeIn(row.mode, row.runtime)).accounted;
+    // Shares and GKE's parts are of some of the machine's GPUs, and nothing says what the others are for.
+    const hasSpareGpus = /time s|HAMi|GKE MIG/.test(row.name);
+    expect(devices.healthy + devices.unknown).toBe(devices.total);
+    expect(devices.unknown > 0).toBe(isNameless(row) || hasSpareGpus);
+    if (!isNameless(row)) expect(containers.healthy).toBe(2);
+  });
+
   it.each(ROWS)('is recognised: $name on $runtime', (row) => {
     expect(sightIn(nodeIn(row.mode, row.runtime)).recognises(row.mode.resource)).toBe(!isNameless(row));
   });

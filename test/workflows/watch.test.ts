@@ -103,8 +103,8 @@ describe('a finding that may pass', () => {
     expect(said).toEqual(['15 warning allocatable-changed G0,G1', '31 note allocatable-changed G0,G1']);
   });
 
-  it('is reported as far as it lasts', async () => {
-    expect((await watched({ ...pluginGoes, 8: old([], ['G0']) })).said).toEqual(['15 warning allocatable-changed G1']);
+  it('is reported as soon as the plugin is back without one device', async () => {
+    expect((await watched({ ...pluginGoes, 8: old([], ['G0']) })).said).toEqual(['9 warning allocatable-changed G1']);
   });
 
   it('is seen out after the time of --for', async () => {

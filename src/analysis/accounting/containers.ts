@@ -2,7 +2,9 @@
 // waits for a reason that has nothing to do with devices.
 
 import { type Allocation, CPU, claimLabel, describeResources, pooledId } from '../../model/allocation.ts';
+import { isStatic } from '../../model/api-server.ts';
 import { areEqual, sortedText, without } from '../../model/collections.ts';
+import { formatCpuSet } from '../../model/cpu-set.ts';
 import { asksForClaims } from '../../model/dra.ts';
 import { someOf } from '../../model/phrases.ts';
 import { isTerminal } from '../../model/pod.ts';
@@ -10,17 +12,22 @@ import type { ContainerStatus } from '../../model/schema/pod-list.ts';
 import { isRecent } from '../../view/age.ts';
 import { resourcesIn } from '../../view/awaited.ts';
 import { unlistedClaimUses } from '../../view/claims/claimed.ts';
+import { lacksNodes } from '../../view/claims/nodes.ts';
 import { recordedIds } from '../../view/containers.ts';
 import { pinnedDemandsOf } from '../../view/demand.ts';
 import { isUnrecorded, knowsRecord, listsEveryPod } from '../../view/given-cell.ts';
 import { keptPastDeadline } from '../../view/holders.ts';
 import type { NodeView } from '../../view/index.ts';
-import { kubeletOf } from '../../view/kubelet.ts';
+import { kubeletOf, releaseOf } from '../../view/kubelet.ts';
 import { offeredDevices } from '../../view/offered.ts';
 import { runningAttempt } from '../../view/pod-state.ts';
 import { awaitsItsClaims, isBeingCreated } from '../../view/problems.ts';
 import type { ContainerRow } from '../../view/rows.ts';
 import { broken, HEALTHY, IN_TRANSIT, OUT_OF_STEP, type Shape, UNRECOGNISED, unknown, worstOf } from './shape.ts';
+
+function minorOf(view: NodeView): number {
+  return releaseOf(kubeletOf(view).version)?.minor ?? 0;
+}
 
 function asksForDevices({ status }: ContainerRow): boolean {
   return status !== null && (asksForClaims(status) || status.requests.some(({ count }) => count > 0));
@@ -83,9 +90,15 @@ function claimsAsAllocated(container: ContainerRow, status: ContainerStatus, { e
   return unlisted ? OUT_OF_STEP : worstOf(shapes);
 }
 
-function pinnedAsRequested(container: ContainerRow, { milliCpus }: ContainerStatus): Shape {
-  const { length } = recordedIds(container, CPU);
+function pinnedAsRequested(container: ContainerRow, { milliCpus }: ContainerStatus, view: NodeView): Shape {
+  const pinned = recordedIds(container, CPU);
+  const { length } = pinned;
   if (length === 0) return HEALTHY;
+  // After a restart, older kubelets leave the pinned CPUs out of the allocatable ones.
+  const allocatable = minorOf(view) >= 34 ? (view.snapshot.allocatable?.cpuIds ?? []) : [];
+  const reserved = allocatable.length > 0 ? without(pinned.map(Number), allocatable) : [];
+  if (reserved.length > 0)
+    return broken(`has cpu ${formatCpuSet(reserved)}, which is not allocatable`, ['list', 'allocatable'], CPU);
   // A resize that the kubelet refuses changes the spec alone.
   if (milliCpus !== null && milliCpus !== length * 1000) return OUT_OF_STEP;
   return container.cpuset
@@ -113,7 +126,8 @@ function givenAsRecorded(container: ContainerRow, { sight }: NodeView): Shape {
     kind !== 'devices' ||
     !sight.offers.hasOnlyExclusive(resource) ||
     given.filter(({ resources }) => resources.includes(resource)).length >= ids.length;
-  return recorded.every(isSeen) ? HEALTHY : UNRECOGNISED;
+  const isBare = container.claimed.some(({ allocation }) => lacksNodes(container, allocation.resource));
+  return recorded.every(isSeen) && !isBare ? HEALTHY : UNRECOGNISED;
 }
 
 function running(container: ContainerRow, view: NodeView): Shape {
@@ -125,11 +139,13 @@ function running(container: ContainerRow, view: NodeView): Shape {
     return runningAttempt(container)
       ? broken('runs, and the kubelet lists its pod without it', ['list', 'runtime'])
       : OUT_OF_STEP;
+  const listsSidecars = view.snapshot.apis.includes('v1') && minorOf(view) >= 30;
   return worstOf([
+    !record && status.role === 'sidecar' && listsSidecars ? OUT_OF_STEP : HEALTHY,
     ...requestedAsRecorded(container, status, view),
     claimsAsAllocated(container, status, view),
     given,
-    pinnedAsRequested(container, status),
+    pinnedAsRequested(container, status, view),
   ]);
 }
 
@@ -155,7 +171,8 @@ function unlisted(container: ContainerRow, view: NodeView): Shape {
   if (!listsEveryPod(view.snapshot)) return unknown(view.evidence.list ? null : 'list');
   const orphan = given.find(({ record }) => record === 'orphaned');
   const attempt = pod.containers.map(runningAttempt).find(Boolean);
-  if (!orphan && (pod.status?.isDeleted || isRecent(view, pod.status?.createdAt) || isRecent(view, attempt?.startedAt)))
+  const isEnding = pod.status?.isDeleted || isStatic(pod, null);
+  if (!orphan && (isEnding || isRecent(view, pod.status?.createdAt) || isRecent(view, attempt?.startedAt)))
     return IN_TRANSIT;
   // The kubelet stops the containers of a pod that it has dropped. Only a device can come to harm meanwhile.
   const isHarmful = orphan !== undefined || (container.claimed.length > 0 && attempt !== undefined);
@@ -171,7 +188,7 @@ function unlisted(container: ContainerRow, view: NodeView): Shape {
 export function containerShape(container: ContainerRow, view: NodeView): Shape {
   const { pod, isRunning, given } = container;
   if (view.snapshot.filters.length > 0) return unknown(null);
-  if (pod.problem || keptPastDeadline(pod, view).length > 0)
+  if ((pod.problem && !pod.status?.isDeleted) || keptPastDeadline(pod, view).length > 0)
     return broken('is held up by its device or claim', ['pods']);
   if (pod.isFinished) {
     if (given.length > 0 || runningAttempt(container))

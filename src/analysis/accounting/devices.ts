@@ -3,6 +3,7 @@
 
 import { deviceKey } from '../../model/allocation.ts';
 import { indexBy, unique } from '../../model/collections.ts';
+import { asksForClaims } from '../../model/dra.ts';
 import { holderLabel } from '../../model/finding.ts';
 import { someOf } from '../../model/phrases.ts';
 import { podLabel } from '../../model/pod.ts';
@@ -61,6 +62,9 @@ function useJudge(
 ): (device: DeviceId) => Shape {
   const { snapshot, evidence, sight } = view;
   const knowsHolders = { devices: showsEveryHolder(snapshot, 'devices'), claims: snapshot.filters.length === 0 };
+  const mayBeClaimed = ({ pod, status, claimed }: ContainerRow): boolean =>
+    !pod.isFinished && (claimed.length > 0 || (status !== null && asksForClaims(status)));
+  const lacksClaims = !evidence.claims && (!evidence.pods || view.containers.some(mayBeClaimed));
   return (device: DeviceId): Shape => {
     const { kind, resource, id, isExclusive, recorded, claimed, given } = device;
     const pods = unique([...recorded, ...given].map(({ container }) => container.pod));
@@ -78,7 +82,7 @@ function useJudge(
       return broken('is missing from its holder', ['runtime'], resource);
 
     if (!evidence.list || !knowsHolders[kind]) return unknown(evidence.list ? null : 'list');
-    if (kind === 'claims' && !evidence.claims) return unknown('claims');
+    if (kind === 'claims' && lacksClaims) return unknown('claims');
     if (!sight) return unknown('runtime');
     if (!sight.recognises(resource)) return UNRECOGNISED;
     return holders.map(shapeOf).some((shape) => shape?.is === 'unknown') ? unknown(null) : HEALTHY;

@@ -110,7 +110,8 @@ function countedByNode(view: NodeView): Judged[] {
   return view.plugins.flatMap(({ resource, counted, offered, unavailable, ids }) => {
     const rows = (count: number, shape: Shape, isNamed: boolean): Judged[] =>
       Array(Math.min(count, MOST_COUNTED)).fill({ shape, isNamed, label: resource, about: { resource } });
-    if (!counted || isCounter(resource)) return [];
+    if (isCounter(resource)) return [];
+    if (!counted) return rows(Number(view.evidence.node !== undefined && offered > 0), OUT_OF_STEP, false);
     const unnamed = rows(unavailable - ids.length, broken('is not offered', ['node']), true);
     if (!offeredDevices(view.snapshot))
       return [...unnamed, ...rows(counted.allocatable, unknown(view.evidence.list ? 'allocatable' : 'list'), false)];

@@ -42,11 +42,12 @@ function outOfTouch({ containers }: NodeView): Gap[] {
 /** The containers that may run, and that nobody inspected. */
 function uninspected(view: NodeView, runtime: Runtime): Gap[] {
   // What a filter left out has a gap of its own.
-  if (runtime.isWhole || view.snapshot.filters.length > 0) return [];
-  const lacking = view.containers.filter(isUninspected);
+  if (view.snapshot.filters.length > 0) return [];
+  const lacking = view.containers.filter((each) => isUninspected(each) && (!runtime.isWhole || each.isRunning));
   const names = podsOf(lacking.filter(mayBeGivenDevices));
-  const message = `The output of crictl inspect lacks containers of ${names}. If they run, only the kubelet speaks for their devices.`;
-  return names ? [cannotTell('containers-uninspected', message, { skipped, remedy: INSPECT_ALL })] : [];
+  const message = `The container runtime's answers lack containers of ${names}. If they run, only the kubelet speaks for their devices.`;
+  const remedy = runtime.isWhole ? null : INSPECT_ALL;
+  return names ? [cannotTell('containers-uninspected', message, { skipped, remedy })] : [];
 }
 
 /** The containers with devices whose pods List lacks, probably because it is the older. */

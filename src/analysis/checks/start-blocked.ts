@@ -19,7 +19,10 @@ type Blocking = Exclude<DeviceProblem['kind'], 'unprepare-failed'>;
 const WORDS: Record<Blocking, { cause: Cause | null; why(problem: DeviceProblem): string; hint: string }> = {
   'driver-unregistered': {
     cause: 'driver-unregistered',
-    why: ({ driver }) => `the DRA driver${driver ? ` ${driver}` : ''} is not registered with the kubelet`,
+    why: ({ driver }) =>
+      driver
+        ? `the DRA driver ${driver} is not registered with the kubelet`
+        : 'the kubelet cannot reach its DRA driver',
     hint: "See the driver's pod on this node, and its log. The pod starts by itself once the driver is back.",
   },
   'prepare-failed': {

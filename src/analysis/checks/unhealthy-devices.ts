@@ -46,7 +46,9 @@ function ofPlugin(plugin: Plugin, view: NodeView): Finding[] {
   const isTold = devices.length > 0 && devices.every(({ recorded }) => recorded.length > 0);
   if (!isByNode && (isTold || isRecent(view, view.snapshot.kubeletStartedAt))) return [];
   const isNone = unavailable === 0;
-  if (isNone && hasSuccessor(plugin, view)) return [];
+  const mayBeRenamed = isNone && hasSuccessor(plugin, view);
+  // Each change of a GPU's partitions leaves such a name, and a GPU that nothing offers has a finding of its own.
+  if (mayBeRenamed && /\/(gpu|mig-)/.test(resource)) return [];
   const rows = new Map([...devices, ...unofferedGpus(view)].map(({ id, row }) => [id, row]));
   const names =
     ids.length > 0
@@ -59,11 +61,11 @@ function ofPlugin(plugin: Plugin, view: NodeView): Finding[] {
     ? `names ${resource} and has none`
     : `has ${offered + unavailable} of ${resource} and offers ${offered}`;
   // KubeVirt's plugin offers /dev/sev and /dev/kvm as unhealthy wherever the machine lacks them.
-  const isAbsent = isCounter(resource, ids[0]) && offered === 0;
+  const isAbsent = isCounter(resource) && offered === 0 && ids.length === 0;
   return [
     newFinding({
       code: 'unhealthy-devices',
-      severity: isAbsent ? 'note' : 'warning',
+      severity: isAbsent || mayBeRenamed ? 'note' : 'warning',
       certainty: isNone ? 'probable' : 'sure',
       resource,
       ids,

@@ -116,7 +116,8 @@ export function compare(
   const areDisjoint =
     before.pods.length + after.pods.length === 0 &&
     [wholeBefore, wholeAfter].every(({ filters, pods }) => filters.length > 0 && pods.length > 0);
-  if (areDisjoint || (kinds.length === 0 && !skipsClaims && !(before.allocatable && after.allocatable))) {
+  const haveMore = (before.allocatable && after.allocatable) || (before.podList && after.podList);
+  if (areDisjoint || (kinds.length === 0 && !skipsClaims && !haveMore)) {
     throw new Trouble(
       'BEFORE and AFTER have nothing in common to compare',
       'They cover different pods or different kinds of resource. Compare two captures of the same thing.',

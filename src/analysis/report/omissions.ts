@@ -59,7 +59,7 @@ function ofRuntime(view: NodeView): Omission[] {
     ),
     ...omission(
       view.containers.filter(isUninspected),
-      'the output of crictl inspect lacks containers of',
+      "the container runtime's answers lack containers of",
       `Save all the containers, at the same moment as the rest:\n  ${INSPECT_ALL}`,
     ),
   ];

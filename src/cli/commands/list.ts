@@ -96,7 +96,7 @@ export const command: CommandSpec<ViewFlags> = {
     ...outputFlags([...DATA_FORMATS, 'raw']),
     ...filterFlags(),
     ...kubeletFlags(NEEDS),
-    ...clusterFlags(),
+    ...clusterFlags({ needsKubelet: true }),
   ],
   run: list,
 };

@@ -140,7 +140,7 @@ export const command: CommandSpec<Flags> = {
     ...outputFlags(),
     ...filterFlags(),
     ...kubeletFlags(NEEDS, [runtimeFlag()]),
-    ...clusterFlags(),
+    ...clusterFlags({ needsKubelet: true }),
   ],
   run: wait,
 };

@@ -168,7 +168,7 @@ export const command: CommandSpec<Flags> = {
     failOnFlag('warning'),
     ...filterFlags(),
     ...kubeletFlags(EVERYTHING, [waitFlag(), runtimeFlag()]),
-    ...clusterFlags(),
+    ...clusterFlags({ needsKubelet: true }),
   ],
   run: watch,
 };

@@ -1,7 +1,7 @@
 // The device nodes that the DRA drivers of GPUs add to a container.
 
 import { unique } from '../../model/collections.ts';
-import { nodeOfDriver, withoutMigParents } from '../../model/vendors.ts';
+import { isPartOrVfioNode, nodeOfDriver, withoutMigParents } from '../../model/vendors.ts';
 import { runningAttempt } from '../pod-state.ts';
 import type { ContainerRow, GivenUse } from '../rows.ts';
 
@@ -33,4 +33,10 @@ export function givenByClaims(containers: ContainerRow[]): GivenUse[] {
       }),
     );
   });
+}
+
+/** Whether the container has none of the nodes that the driver adds for a device. */
+export function lacksNodes(container: ContainerRow, driver: string): boolean {
+  const nodes = runningAttempt(container)?.given?.specNodes ?? [];
+  return claimedNodes(container, driver)?.length === 0 && !nodes.some(isPartOrVfioNode);
 }

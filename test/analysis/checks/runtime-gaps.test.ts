@@ -87,7 +87,7 @@ it.each([
 ])('knows what is left unproven by saved output that %s', (_, listed, others, evidence, isNamed) => {
   const runtime = readInspectOutput([inspected('a', visible(A)), ...others]);
   const gap = {
-    message: expect.stringContaining('lacks containers of ns/b.'),
+    message: expect.stringContaining('lack containers of ns/b.'),
     remedy: expect.stringContaining('ps -a -q'),
   };
   expect(runtimeGaps(viewOf(given(listed, { ...evidence, runtime })))).toMatchObject(isNamed ? [gap] : []);

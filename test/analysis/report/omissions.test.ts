@@ -35,7 +35,7 @@ it.each([
     lives({ a: [TELLS], b: [{ state: 'unknown' }] }),
     'the container runtime does not tell the devices of ns/b',
   ],
-  ['runtime', withGpu, lives({ a: [TELLS] }, FROM_FILES), 'the output of crictl inspect lacks containers of ns/b'],
+  ['runtime', withGpu, lives({ a: [TELLS] }, FROM_FILES), "the container runtime's answers lack containers of ns/b"],
   ['pods', withGpu, specs, null],
   ['pods', withGpu, { pods: [specs.pods[0]] }, 'the pod list lacks ns/b'],
   ['pods', node([pod('a'), pod('etcd-n1')], { node: 'n1' }), { pods: [specs.pods[0]] }, null],

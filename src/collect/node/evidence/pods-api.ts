@@ -6,12 +6,11 @@ import { readPodList } from '../../../evidence/pods/parse.ts';
 import { isTree, type Tree } from '../../../formats/tree.ts';
 import schema from '../../../formats/wire/generated/pods.json';
 import { awaitsApiServer } from '../../../model/api-server.ts';
-import { checkSocketPathLength } from '../../../model/limits.ts';
 import { formatDuration } from '../../../model/quantity.ts';
 import type { PodStatus } from '../../../model/schema/pod-list.ts';
 import type { Snapshot } from '../../../model/schema/snapshot.ts';
-import { Interrupted, Trouble } from '../../../model/trouble.ts';
-import { connectTo } from '../connection.ts';
+import { Trouble } from '../../../model/trouble.ts';
+import { callerAt, NO_FIELDS } from '../connection.ts';
 import type { Collect, Host } from '../host.ts';
 
 const DIRECTORY = '/pods-api';
@@ -41,12 +40,11 @@ function asInJson(value: unknown, key = ''): unknown {
 }
 
 /** No text of the kubelet's goes into the message: it could quote a pod. */
-function troubleOf({ code, details }: ServiceError, { signal, timeoutMs }: Host): Trouble {
-  if (signal?.aborted) return new Interrupted('stopped before the kubelet answered');
+function troubleOf({ code, details }: Pick<ServiceError, 'code' | 'details'>, { timeoutMs }: Host): Trouble {
   const causes: Partial<Record<status, string>> = {
     [status.FAILED_PRECONDITION]: 'is still starting',
     [status.RESOURCE_EXHAUSTED]: 'refused the call, probably at its rate limit',
-    [status.CANCELLED]: `gave no answer in ${formatDuration(timeoutMs)}`,
+    [status.DEADLINE_EXCEEDED]: `gave no answer in ${formatDuration(timeoutMs)}`,
   };
   const cause = /connect (EACCES|EPERM)/.test(details) ? 'may be used by root only' : causes[code];
   return new Trouble(`the kubelet's Pods API ${cause ?? `failed the call (${status[code]})`}`);
@@ -56,23 +54,18 @@ function troubleOf({ code, details }: ServiceError, { signal, timeoutMs }: Host)
 async function podObjectsFromKubelet(host: Host): Promise<unknown[] | null> {
   const { kubeletFiles, timeoutMs, signal } = host;
   if (!kubeletFiles?.names(DIRECTORY).includes(SOCKET)) return null;
-  const socket = kubeletFiles.locate(`${DIRECTORY}/${SOCKET}`);
-  checkSocketPathLength(socket);
-  const { path, requestSerialize, responseDeserialize } = listPodsMethod();
-  const { client, release } = connectTo(socket);
-  return new Promise((done, fail) => {
-    const cancel = (): void => call.cancel();
-    const timer = setTimeout(cancel, timeoutMs);
-    signal?.addEventListener('abort', cancel);
-    const call = client.makeUnaryRequest(path, requestSerialize, responseDeserialize, {}, (error, reply) => {
-      clearTimeout(timer);
-      signal?.removeEventListener('abort', cancel);
-      release(Boolean(error));
-      if (!error) done((reply?.pods ?? []).map((pod) => asInJson(pod)));
-      else if (error.code === status.UNIMPLEMENTED || /connect (ECONNREFUSED|ENOENT)/.test(error.details)) done(null);
-      else fail(troubleOf(error, host));
-    });
-  });
+  const { path, responseDeserialize } = listPodsMethod();
+  const caller = callerAt(kubeletFiles.locate(`${DIRECTORY}/${SOCKET}`), 'the kubelet', signal);
+  const result = await caller.call(path, NO_FIELDS, timeoutMs).finally(caller.close);
+  if (!Buffer.isBuffer(result)) {
+    if (result.code === status.UNIMPLEMENTED || /connect (ECONNREFUSED|ENOENT)/.test(result.details)) return null;
+    throw troubleOf(result, host);
+  }
+  try {
+    return (responseDeserialize(result).pods ?? []).map((pod) => asInJson(pod));
+  } catch {
+    throw troubleOf({ code: status.INTERNAL, details: '' }, host);
+  }
 }
 
 /** Until the kubelet has reached the API server it answers with no pod, or the static ones. That is no pod list. */

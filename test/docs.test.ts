@@ -15,7 +15,7 @@ import { lacks } from './support/tools.ts';
 
 const PAGES = [
   'README.md',
-  ...readdirSync(`${ROOT}/docs`)
+  ...readdirSync(`${ROOT}/docs`, { recursive: true, encoding: 'utf8' })
     .filter((name) => name.endsWith('.md'))
     .map((name) => `docs/${name}`),
 ];

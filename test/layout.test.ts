@@ -1,4 +1,4 @@
-// Imports flow one way, as docs/architecture.md says.
+// Imports flow one way, as docs/contributing/architecture.md says.
 import { readdirSync, readFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { expect, it } from 'vitest';
@@ -37,7 +37,7 @@ const pathsWith = (pattern: RegExp) => files.filter(({ text }) => pattern.test(t
 
 it('has no layer without a rule, and the manual has the same rules', () => {
   expect(readdirSync(SRC).sort()).toEqual(Object.keys(MAY_IMPORT).sort());
-  const rows = [...page('docs/architecture.md').matchAll(/^\| `(\w+)\/` \|.*\| (.*) \|$/gm)];
+  const rows = [...page('docs/contributing/architecture.md').matchAll(/^\| `(\w+)\/` \|.*\| (.*) \|$/gm)];
   const documented = rows.map(([, layer, allowed]) => [layer, allowed.match(/(?<=`)\w+(?=`)/g) ?? []]);
   expect(Object.fromEntries(documented)).toEqual({ ...MAY_IMPORT, cli: [] });
 });

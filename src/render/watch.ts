@@ -23,9 +23,9 @@ export function openingLine(snapshots: Snapshot[], extent: Extent, intervalMs: n
 }
 
 /** `lead` says what time was covered. */
-export function closingLines(lead: string, { shown, hidden, ignored }: Totals, sight: 'whole' | 'partial'): string[] {
+export function closingLines(lead: string, { shown, hidden, ignored }: Totals, isPartial: boolean): string[] {
   return [
-    `${lead}: ${tally(shown) || 'no findings'}${sight === 'partial' ? ' in what was read' : ''}.`,
+    `${lead}: ${tally(shown) || 'no findings'}${isPartial ? ' in what was read' : ''}.`,
     ...(tally(hidden) ? [`The filters hid ${tally(hidden)}.`] : []),
     ...(tally(ignored) ? [`--ignore left out ${tally(ignored)}.`] : []),
   ];

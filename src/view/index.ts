@@ -11,7 +11,7 @@ import { addCpusets, unlistedAllocations } from './containers.ts';
 import { type Pool, sharedPools, withoutPools } from './cpu-pool.ts';
 import { deviceIdsOf } from './device-ids.ts';
 import { deviceTable } from './devices.ts';
-import { type Sight, sightOf } from './given/devices.ts';
+import { type RuntimeView, runtimeViewOf } from './given/devices.ts';
 import { offersOf } from './given/offers.ts';
 import { addGiven } from './given-cell.ts';
 import { addMissing } from './missing.ts';
@@ -43,7 +43,7 @@ export interface NodeView extends PodTable {
   hasNamelessPods: boolean;
   hasPodsWithoutUid: boolean;
   /** Null where the runtime was not read. */
-  sight: Sight | null;
+  runtimeView: RuntimeView | null;
 }
 
 export function viewOf(listed: Snapshot, pools = sharedPools(listed)): NodeView {
@@ -53,9 +53,9 @@ export function viewOf(listed: Snapshot, pools = sharedPools(listed)): NodeView 
   const containers = flatMapped(table.pods, (pod) => pod.containers);
   addCpusets(containers, snapshot);
   const { runtime } = snapshot.evidence;
-  const sight = runtime ? sightOf(runtime, snapshot) : null;
-  const given = sight ? addGiven(sight.devices, containers, snapshot) : [];
-  addMissing(containers, sight, snapshot);
+  const runtimeView = runtime ? runtimeViewOf(runtime, snapshot) : null;
+  const given = runtimeView ? addGiven(runtimeView.devices, containers, snapshot) : [];
+  addMissing(containers, runtimeView, snapshot);
   const moment = momentOf(snapshot);
   addProblems(table, snapshot, moment);
   let devices: { ids: DeviceId[]; rows: DeviceRow[] } | undefined;
@@ -68,7 +68,7 @@ export function viewOf(listed: Snapshot, pools = sharedPools(listed)): NodeView 
       snapshot,
       table.pods,
       [...given, ...givenByClaims(containers)],
-      sight?.offers ?? offersOf(snapshot),
+      runtimeView?.offers ?? offersOf(snapshot),
     );
     devices = { ids, rows: deviceTable(ids, snapshot) };
     return devices;
@@ -98,7 +98,7 @@ export function viewOf(listed: Snapshot, pools = sharedPools(listed)): NodeView 
     allocations: flatMapped(containers, ({ pod, listed }) => (pod.isFinished ? [] : listed)),
     hasNamelessPods: snapshot.pods.some((pod) => pod.name === null),
     hasPodsWithoutUid: snapshot.pods.some((pod) => pod.uid === null),
-    sight,
+    runtimeView,
   };
 }
 

@@ -6,13 +6,13 @@ import type { Given, RuntimeContainer } from '../model/schema/runtime.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
 import { isGpuUuid, isKeptCdiName, isToken, NVIDIA_NODE, parentOf } from '../model/vendors.ts';
 import { lacksNodes } from './claims/nodes.ts';
-import type { Sight } from './given/devices.ts';
+import type { RuntimeView } from './given/devices.ts';
 import { runningAttempt } from './pod-state.ts';
 import type { ClaimUse, ContainerRow, Missing } from './rows.ts';
 
-function lackedOfPlugins(container: ContainerRow, attempt: RuntimeContainer, sight: Sight): Missing[] {
+function lackedOfPlugins(container: ContainerRow, attempt: RuntimeContainer, runtimeView: RuntimeView): Missing[] {
   return container.recorded.flatMap(({ kind, resource, ids }) => {
-    if (kind !== 'devices' || !sight.showsAll(attempt, resource)) return [];
+    if (kind !== 'devices' || !runtimeView.showsAll(attempt, resource)) return [];
     const given = container.given.flatMap((use) => (use.resource === resource ? use.id : []));
     // With another device in its place, that one is the fault.
     return given.length < ids.length ? { kind, resource, ids: without(ids, given), witness: 'runtime' } : [];
@@ -27,7 +27,7 @@ function lacksCdiName({ claim, cdi }: ClaimUse, container: ContainerRow, given: 
   return cdi.length > 0 && !container.claimed.some((use) => use.claim === claim && use.cdi.some(has));
 }
 
-function lackedOfDrivers(container: ContainerRow, { given }: RuntimeContainer, { runtime }: Sight): Missing[] {
+function lackedOfDrivers(container: ContainerRow, { given }: RuntimeContainer, { runtime }: RuntimeView): Missing[] {
   const uses = container.claimed.filter(({ isRequested, allocation }) => isRequested && allocation.witness === 'list');
   return groupsOf(uses, ({ allocation }) => allocation).flatMap((group) => {
     const { resource } = group[0].allocation;
@@ -68,7 +68,7 @@ function forbidden(container: ContainerRow, allowed: string[], aliases: DeviceAl
 
 export function addMissing(
   containers: ContainerRow[],
-  sight: Sight | null,
+  runtimeView: RuntimeView | null,
   { evidence: { hardware } }: Snapshot,
 ): void {
   const rules = indexBy(hardware?.deviceRules ?? [], ({ containerId }) => containerId);
@@ -76,8 +76,8 @@ export function addMissing(
     if (!container.isRunning || container.recorded.length === 0) continue;
     const attempt = runningAttempt(container);
     const lacked =
-      attempt && sight
-        ? [...lackedOfPlugins(container, attempt, sight), ...lackedOfDrivers(container, attempt, sight)]
+      attempt && runtimeView
+        ? [...lackedOfPlugins(container, attempt, runtimeView), ...lackedOfDrivers(container, attempt, runtimeView)]
         : [];
     const allowed = rules.get(attempt?.id ?? container.status?.id ?? '')?.allowed;
     container.missing =

@@ -1,17 +1,17 @@
 import { describe, expect, it } from 'vitest';
-import { isIdentified, sightOf } from '../../src/view/given/devices.ts';
+import { isIdentified, runtimeViewOf } from '../../src/view/given/devices.ts';
 import { showsDevices } from '../../src/view/given/witness.ts';
 import { check } from '../support/analysis.ts';
 import { allocatable, claiming, node, pod, specs, status } from '../support/nodes.ts';
 import { HEALTHY, MODES, type Mode, nodeIn, RUNTIMES, SHARED_BY_MISTAKE } from '../support/plugin-modes.ts';
 import { holding, inspected, NVIDIA, offer, running, uuid, visible } from '../support/runtime.ts';
 
-const sightIn = (snapshot) => sightOf(snapshot.evidence.runtime, snapshot);
+const runtimeViewIn = (snapshot) => runtimeViewOf(snapshot.evidence.runtime, snapshot);
 const alarmsOn = (snapshot) => check(snapshot).findings.filter(({ severity }) => severity !== 'note');
 const devicesOf = (name: string, snapshot) =>
-  sightIn(snapshot).devices.filter(({ container }) => container.pod === name);
+  runtimeViewIn(snapshot).devices.filter(({ container }) => container.pod === name);
 const shows = (snapshot, name: string, resource: string) =>
-  showsDevices(sightIn(snapshot))({ namespace: 'ns', name, uid: `u${name}` }, 'main', resource);
+  showsDevices(runtimeViewIn(snapshot))({ namespace: 'ns', name, uid: `u${name}` }, 'main', resource);
 
 const ROWS = Object.entries(MODES).flatMap(([name, mode]) => RUNTIMES.map((runtime) => ({ name, runtime, mode })));
 /** CRI-O drops these CDI names, and nothing ties a MIG device's nodes to its UUID. */
@@ -40,7 +40,7 @@ describe('every way in which a plugin answers', () => {
   });
 
   it.each(ROWS)('is recognised: $name on $runtime', (row) => {
-    expect(sightIn(nodeIn(row.mode, row.runtime)).recognises(row.mode.resource)).toBe(!isNameless(row));
+    expect(runtimeViewIn(nodeIn(row.mode, row.runtime)).recognises(row.mode.resource)).toBe(!isNameless(row));
   });
 
   const exclusive = ROWS.filter(({ mode }) => !mode.isShared);
@@ -86,7 +86,7 @@ describe('a vendor that podres has never heard of', () => {
     const mode = unknown((places) => ({ cdi: places.map((place) => `example.com/chip=${ids[place]}`) }));
     const snapshot = nodeIn(mode, 'containerd', { ...HEALTHY, c: { recorded: [], given: [3] } });
     expect(devicesOf('c', snapshot).filter(isIdentified)).toMatchObject([{ id: 'z' }]);
-    expect(sightIn(nodeIn(mode, 'cri-o')).recognises(mode.resource)).toBe(false);
+    expect(runtimeViewIn(nodeIn(mode, 'cri-o')).recognises(mode.resource)).toBe(false);
   });
 
   it('is not known to be exclusive from a single answer', () => {
@@ -114,7 +114,10 @@ describe('a vendor that podres has never heard of', () => {
   ])('is not recognised by %s, and raises no alarm', (_, mode, runtime) => {
     const snapshot = nodeIn(mode, runtime);
     expect(alarmsOn(snapshot)).toEqual([]);
-    expect([sightIn(snapshot).recognises(mode.resource), shows(snapshot, 'a', mode.resource)]).toEqual([false, false]);
+    expect([runtimeViewIn(snapshot).recognises(mode.resource), shows(snapshot, 'a', mode.resource)]).toEqual([
+      false,
+      false,
+    ]);
   });
 
   it('is known with no holder at all where its node is its name and an ID', () => {
@@ -124,7 +127,9 @@ describe('a vendor that podres has never heard of', () => {
 
   it('is otherwise not recognised while a container has a node that nothing explains', () => {
     const isRecognised = (places) =>
-      sightIn(nodeIn(MODES.Gaudi, 'containerd', { a: { recorded: [], given: places } })).recognises('habana.ai/gaudi');
+      runtimeViewIn(nodeIn(MODES.Gaudi, 'containerd', { a: { recorded: [], given: places } })).recognises(
+        'habana.ai/gaudi',
+      );
     expect([isRecognised([]), isRecognised([0])]).toEqual([true, false]);
   });
 });
@@ -160,7 +165,7 @@ describe('on CRI-O, a node that came by CDI', () => {
   ])("leaves a DRA driver's devices to be recognised on %s: %s", (runtime, expected) => {
     const cdi = ['dra.example.com/gpu=0'];
     const snapshot = running(node([pod('a', claiming('c', 'gpu-0', { cdi }))]), [inspected('a', { runtime, cdi })]);
-    expect(sightIn(snapshot).recognises('dra.example.com')).toBe(expected);
+    expect(runtimeViewIn(snapshot).recognises('dra.example.com')).toBe(expected);
   });
 });
 
@@ -182,7 +187,8 @@ it.each([
   [visible(uuid('a')), { resource: NVIDIA, id: uuid('a') }],
   [{ env: ['PCIDEVICE_X=0000:3b:02.0'] }, { resource: 'PCI', id: '0000:3b:02.0' }],
 ])("shows what two pods name, where the node's offer is unknown: %j", (fields, expected) => {
-  const devicesWith = (other) => sightIn(running(node([]), [inspected('a', fields), inspected('b', other)])).devices;
+  const devicesWith = (other) =>
+    runtimeViewIn(running(node([]), [inspected('a', fields), inspected('b', other)])).devices;
   expect(devicesWith(fields)).toMatchObject(Array(2).fill({ ...expected, isExclusive: null }));
   expect(devicesWith({})).toEqual([]);
 });

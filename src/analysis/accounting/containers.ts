@@ -106,17 +106,17 @@ function pinnedAsRequested(container: ContainerRow, { milliCpus }: ContainerStat
     : unknown({ reason: 'cpusets-untold', text: 'Nothing tells which CPUs these may use' });
 }
 
-function givenAsRecorded(container: ContainerRow, { sight }: NodeView): Shape {
+function givenAsRecorded(container: ContainerRow, { runtimeView }: NodeView): Shape {
   const { recorded, given, missing } = container;
   const [lacked] = missing;
   if (lacked) return broken(`lacks ${describeResources(lacked)}`, ['list', lacked.witness], lacked.resource);
   const extra = given.find((use) => isUnrecorded(use) && use.isExclusive !== false);
   if (extra)
     return broken(`has ${extra.id}, which the kubelet does not record for it`, ['list', 'runtime'], extra.resource);
-  if (!sight) return unknown('runtime');
+  if (!runtimeView) return unknown('runtime');
   const attempt = runningAttempt(container);
   if (!attempt)
-    return sight.runtime.isWhole
+    return runtimeView.runtime.isWhole
       ? OUT_OF_STEP
       : unknown({ reason: 'containers-uninspected', text: 'The container runtime says nothing of these' });
   if (!attempt.given)
@@ -124,7 +124,7 @@ function givenAsRecorded(container: ContainerRow, { sight }: NodeView): Shape {
   if (given.some(({ record }) => record === 'unknown')) return unknown('checkpoints');
   const isSeen = ({ kind, resource, ids }: Allocation): boolean =>
     kind !== 'devices' ||
-    !sight.offers.hasOnlyExclusive(resource) ||
+    !runtimeView.offers.hasOnlyExclusive(resource) ||
     given.filter(({ resources }) => resources.includes(resource)).length >= ids.length;
   const isBare = container.claimed.some(({ allocation }) => lacksNodes(container, allocation.resource));
   return recorded.every(isSeen) && !isBare ? HEALTHY : UNRECOGNISED;

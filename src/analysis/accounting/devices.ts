@@ -60,7 +60,7 @@ function useJudge(
   view: NodeView,
   shapeOf: (container: ContainerRow) => Shape | undefined,
 ): (device: DeviceId) => Shape {
-  const { snapshot, evidence, sight } = view;
+  const { snapshot, evidence, runtimeView } = view;
   const knowsHolders = { devices: showsEveryHolder(snapshot, 'devices'), claims: snapshot.filters.length === 0 };
   const mayBeClaimed = ({ pod, status, claimed }: ContainerRow): boolean =>
     !pod.isFinished && (claimed.length > 0 || (status !== null && asksForClaims(status)));
@@ -83,8 +83,8 @@ function useJudge(
 
     if (!evidence.list || !knowsHolders[kind]) return unknown(evidence.list ? null : 'list');
     if (kind === 'claims' && lacksClaims) return unknown('claims');
-    if (!sight) return unknown('runtime');
-    if (!sight.recognises(resource)) return UNRECOGNISED;
+    if (!runtimeView) return unknown('runtime');
+    if (!runtimeView.recognises(resource)) return UNRECOGNISED;
     return holders.map(shapeOf).some((shape) => shape?.is === 'unknown') ? unknown(null) : HEALTHY;
   };
 }

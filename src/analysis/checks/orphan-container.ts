@@ -42,7 +42,7 @@ function orphanContainers(view: NodeView): Finding[] {
       ids,
       cause: causeOfOrphan(container.pod),
       message: `${runnerLabel(devices[0])} still runs with ${describeResources({ kind, resource, ids })}, and the kubelet no longer has its pod.`,
-      hint: `The next pod can be given the same. The container runs on to the end of its grace period: \`${stopCommand(attempt)}\` ends it now.${view.sight?.runtime.isWhole ? '' : IF_SAVED}`,
+      hint: `The next pod can be given the same. The container runs on to the end of its grace period: \`${stopCommand(attempt)}\` ends it now.${view.runtimeView?.runtime.isWhole ? '' : IF_SAVED}`,
     });
   });
 }

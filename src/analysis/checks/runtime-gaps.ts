@@ -8,7 +8,7 @@ import { INSPECT_ALL } from '../../model/remedy-context.ts';
 import type { Runtime } from '../../model/schema/runtime.ts';
 import type { Gap } from '../../model/schema/snapshot.ts';
 import { hasDeviceRefs } from '../../model/vendors.ts';
-import type { Sight } from '../../view/given/devices.ts';
+import type { RuntimeView } from '../../view/given/devices.ts';
 import { showsDevices } from '../../view/given/witness.ts';
 import { cameAfterList, isUninspected, listsEveryPod, mayBeGivenDevices } from '../../view/given-cell.ts';
 import { mayHaveDevices, type NodeView } from '../../view/index.ts';
@@ -63,8 +63,8 @@ function newerThanList(view: NodeView): Gap[] {
 }
 
 /** The resources that running containers hold, of which the runtime shows nothing at all. */
-function unrecognised(view: NodeView, sight: Sight, running: ContainerRow[]): Gap[] {
-  const { offers } = sight;
+function unrecognised(view: NodeView, runtimeView: RuntimeView, running: ContainerRow[]): Gap[] {
+  const { offers } = runtimeView;
   const hasUnmatched = running.some(
     (each) => each.given.length === 0 && hasDeviceRefs(runningAttempt(each)?.given ?? null),
   );
@@ -76,7 +76,7 @@ function unrecognised(view: NodeView, sight: Sight, running: ContainerRow[]): Ga
     .flatMap(({ listed }) => listed.filter(({ kind, resource }) => kind === 'devices' && !shown.has(resource)));
   if (lacksOffer) return [missingEvidence('allocatable', skipped)];
   if (unseen.length === 0) return [];
-  const shows = showsDevices(sight);
+  const shows = showsDevices(runtimeView);
   const resources = unseen.flatMap(({ pod, container, resource }) =>
     offers.hasOnlyExclusive(resource) && !shows(pod, container, resource) ? resource : [],
   );
@@ -85,10 +85,10 @@ function unrecognised(view: NodeView, sight: Sight, running: ContainerRow[]): Ga
 }
 
 export function runtimeGaps(view: NodeView): Gap[] {
-  const { sight } = view;
-  if (!sight) return [];
-  const { runtime } = sight;
+  const { runtimeView } = view;
+  if (!runtimeView) return [];
+  const { runtime } = runtimeView;
   const running = view.containers.filter(runningAttempt);
   const unread = mayHaveDevices(view) ? [...untold(running), ...outOfTouch(view), ...uninspected(view, runtime)] : [];
-  return [...unread, ...newerThanList(view), ...unrecognised(view, sight, running)];
+  return [...unread, ...newerThanList(view), ...unrecognised(view, runtimeView, running)];
 }

@@ -29,9 +29,9 @@ function isGpu({ resource, ids: [id = ''] }: Resources): boolean {
   );
 }
 
-function run({ sight, containers, evidence }: NodeView): Finding[] {
-  if (!sight) return [];
-  const { offers, indexUsers } = sight;
+function run({ runtimeView, containers, evidence }: NodeView): Finding[] {
+  if (!runtimeView) return [];
+  const { offers, indexUsers } = runtimeView;
   // Only NVIDIA's toolkit obeys the variable, and its plugin or driver shows that the node has that.
   const isObeyed =
     !offers.isWhole ||

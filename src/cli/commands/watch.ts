@@ -83,8 +83,8 @@ function printerFor({ flags, given, context }: Invocation<Flags>): Printer {
       if (text !== '') context.stdout.write(text);
     },
     end(lead: string): ExitStatus {
-      const sight = account.hadGaps() || hasFailures ? 'partial' : 'whole';
-      for (const line of closingLines(lead, account.totals, sight)) context.tell(line);
+      const isPartial = account.hadGaps() || hasFailures;
+      for (const line of closingLines(lead, account.totals, isPartial)) context.tell(line);
       const found = SEVERITIES.flatMap((severity) => (account.totals.shown[severity] > 0 ? [{ severity }] : []));
       return hasFailures ? TROUBLE : statusOf(found, flags);
     },

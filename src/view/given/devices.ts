@@ -13,7 +13,7 @@ import { visibilityOf } from './visibility.ts';
 
 export { type GivenDevice, isIdentified };
 
-export interface Sight {
+export interface RuntimeView {
   runtime: Runtime;
   devices: GivenDevice[];
   /** The containers that pick GPUs by a number that no plugin gave them. */
@@ -60,7 +60,7 @@ function unofferedDevices(running: Running[], offers: Offers): GivenDevice[] {
 }
 
 /** Of the running containers. A privileged one holds only what was named for it. */
-export function sightOf(runtime: Runtime, snapshot: Snapshot): Sight {
+export function runtimeViewOf(runtime: Runtime, snapshot: Snapshot): RuntimeView {
   const offers = offersOf(snapshot);
   const running = runningIn(runtime, snapshot);
   const translate = translator(runtime, cluesOf(snapshot, offers, running), running);

@@ -3,7 +3,7 @@
 import { indexBy, without } from '../../model/collections.ts';
 import type { AllocateResponse, RuntimeContainer } from '../../model/schema/runtime.ts';
 import { VENDORS } from '../../model/vendors.ts';
-import type { Sight } from './devices.ts';
+import type { RuntimeView } from './devices.ts';
 import { vendorOf } from './id-by-ref.ts';
 import { type Running, seesAllOf } from './running.ts';
 import type { Translation } from './translate.ts';
@@ -14,8 +14,8 @@ type Translated = Running & Translation;
 export function visibilityOf(
   all: Translated[],
   translate: (running: Running) => Translation,
-  { runtime, offers }: Pick<Sight, 'runtime' | 'offers'>,
-): Pick<Sight, 'recognises' | 'showsAll'> {
+  { runtime, offers }: Pick<RuntimeView, 'runtime' | 'offers'>,
+): Pick<RuntimeView, 'recognises' | 'showsAll'> {
   const identified = new Set(
     all.flatMap(({ devices }) => devices.filter(isIdentified).map(({ resource }) => resource)),
   );

@@ -6,7 +6,7 @@ import { type PodIdentity, podFinder } from '../../model/identity.ts';
 import { podOf } from '../../model/pod.ts';
 import type { Pod } from '../../model/schema/list.ts';
 import { newPod } from '../../model/snapshot.ts';
-import type { GivenDevice, Sight } from './devices.ts';
+import type { GivenDevice, RuntimeView } from './devices.ts';
 
 /** The holdings of one pod have the same `pod`. */
 export function asAllocations(devices: GivenDevice[]): Allocation[] {
@@ -28,7 +28,7 @@ export function asAllocations(devices: GivenDevice[]): Allocation[] {
 export function showsDevices({
   runtime,
   showsAll,
-}: Sight): (pod: PodIdentity, container: string | null, resource: string) => boolean {
+}: RuntimeView): (pod: PodIdentity, container: string | null, resource: string) => boolean {
   const findPod = podFinder(runtime.pods);
   const running = groupBy(
     runtime.containers.filter(({ state }) => state === 'running'),

@@ -19,11 +19,11 @@ export interface Conflict extends Resources {
 }
 
 /** Whether the runtime would show that holder's devices, so that its word counts and not the kubelet's. */
-export function runtimeShows({ sight }: NodeView): (allocation: Allocation) => boolean {
-  if (!sight) return () => false;
+export function runtimeShows({ runtimeView }: NodeView): (allocation: Allocation) => boolean {
+  if (!runtimeView) return () => false;
   let shows: ReturnType<typeof showsDevices> | undefined;
   return ({ kind, pod, container, resource }: Allocation): boolean => {
-    shows ??= showsDevices(sight);
+    shows ??= showsDevices(runtimeView);
     return kind === 'devices' && shows(pod, container, resource);
   };
 }

@@ -47,8 +47,8 @@ export function storyLines({ details, devices }: Pick<Incident, 'details' | 'dev
 
 /** A long one goes on after a backslash. Within quotes that would change it, so one with quotes stays whole. */
 function commandLines(command: string, indent: string): string[] {
-  const isWhole = indent.length + command.length <= LONGEST_COMMAND || /['"]/.test(command);
-  const lines = wrap(command, isWhole ? null : LONGEST_COMMAND - indent.length - '   \\'.length).split('\n');
+  const isOneLine = indent.length + command.length <= LONGEST_COMMAND || /['"]/.test(command);
+  const lines = wrap(command, isOneLine ? null : LONGEST_COMMAND - indent.length - '   \\'.length).split('\n');
   return lines.map((line, at) => `${at > 0 ? INDENT : ''}${line}${at < lines.length - 1 ? ' \\' : ''}`);
 }
 

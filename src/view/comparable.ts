@@ -61,8 +61,8 @@ function withEndsOf({ pods }: Snapshot, after: Snapshot): Snapshot {
   return { ...after, pods: after.pods.map((pod) => ({ ...pod, phase: pod.phase ?? find(pod)?.phase ?? null })) };
 }
 
-export function comparable(wholeBefore: Snapshot, wholeAfter: Snapshot): [before: Snapshot, after: Snapshot] {
-  const [earlier, later] = [sideOf(wholeBefore), sideOf(wholeAfter)];
+export function comparable(fullBefore: Snapshot, fullAfter: Snapshot): [before: Snapshot, after: Snapshot] {
+  const [earlier, later] = [sideOf(fullBefore), sideOf(fullAfter)];
   const before = prepare(earlier, later);
   return [before, withEndsOf(before, prepare(later, earlier))];
 }

@@ -35,7 +35,7 @@ export function demandsOf(pod: PodStatus, container: ContainerStatus, policies: 
 }
 
 /** Init containers run one by one, and the others reuse what they had. */
-export function wholeDemandOf(pod: PodStatus, policies: Policies): Demand[] {
+export function podDemandOf(pod: PodStatus, policies: Policies): Demand[] {
   const all = pod.containers.flatMap((container) =>
     demandsOf(pod, container, policies).map((demand) => ({ ...demand, isInit: container.role === 'init' })),
   );

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { describeDemands, wholeDemandOf } from '../../src/view/demand.ts';
+import { describeDemands, podDemandOf } from '../../src/view/demand.ts';
 import { guaranteed, wanting } from '../support/machines.ts';
 import { GPU } from '../support/nodes.ts';
 
@@ -17,5 +17,5 @@ it.each([
   ['a sidecar', [wanting(2), wanting(1, 2, { role: 'sidecar' })], {}, STATIC, '3 cpu, 3Gi memory'],
   ['init containers', [wanting(3, 1, INIT), wanting(2, 1, INIT), wanting(1, 4)], {}, STATIC, '3 cpu, 4Gi memory'],
 ])('adds up what the managers give a pod with %s', (_, containers, fields, policies, expected) => {
-  expect(describeDemands(wholeDemandOf(guaranteed('a', containers, fields), policies))).toBe(expected);
+  expect(describeDemands(podDemandOf(guaranteed('a', containers, fields), policies))).toBe(expected);
 });

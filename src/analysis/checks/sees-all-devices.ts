@@ -34,7 +34,7 @@ function run({ runtimeView, containers, evidence }: NodeView): Finding[] {
   const { offers, indexUsers } = runtimeView;
   // Only NVIDIA's toolkit obeys the variable, and its plugin or driver shows that the node has that.
   const isObeyed =
-    !offers.isWhole ||
+    !offers.isComplete ||
     offers.resources.some((resource) => isGpuUuid(offers.idsOf(resource)[0] ?? '')) ||
     evidence.slices?.some(({ driver }) => driver === 'gpu.nvidia.com');
   return containers.flatMap((container) => {

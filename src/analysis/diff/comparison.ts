@@ -103,19 +103,15 @@ function endsOf(before: NodeView, after: NodeView, restart: WatchedRestart | nul
   };
 }
 
-export function compare(
-  wholeBefore: Snapshot,
-  wholeAfter: Snapshot,
-  restart: WatchedRestart | null = null,
-): Comparison {
-  const [before, after] = comparable(wholeBefore, wholeAfter);
+export function compare(fullBefore: Snapshot, fullAfter: Snapshot, restart: WatchedRestart | null = null): Comparison {
+  const [before, after] = comparable(fullBefore, fullAfter);
   const skipsClaims = claimsChangedForm(before, after);
   const kinds = common(common(RESOURCE_KINDS, before.reports), after.reports).filter(
     (kind) => kind !== 'claims' || !skipsClaims,
   );
   const areDisjoint =
     before.pods.length + after.pods.length === 0 &&
-    [wholeBefore, wholeAfter].every(({ filters, pods }) => filters.length > 0 && pods.length > 0);
+    [fullBefore, fullAfter].every(({ filters, pods }) => filters.length > 0 && pods.length > 0);
   const haveMore = (before.allocatable && after.allocatable) || (before.podList && after.podList);
   if (areDisjoint || (kinds.length === 0 && !skipsClaims && !haveMore)) {
     throw new Trouble(
@@ -147,8 +143,8 @@ export function compare(
     rebooted,
     // What BEFORE could not read of other evidence does not bear on the comparison.
     gaps: [
-      ...sourceGaps(wholeBefore, 'BEFORE').filter(({ evidence }) => evidence === null),
-      ...sourceGaps(wholeAfter, 'AFTER'),
+      ...sourceGaps(fullBefore, 'BEFORE').filter(({ evidence }) => evidence === null),
+      ...sourceGaps(fullAfter, 'AFTER'),
       ...coverageGaps(before, after, leftOut),
     ],
   };

@@ -8,7 +8,7 @@ import { podOfHolder } from '../../model/finding.ts';
 import type { DeviceState } from '../../model/inventory.ts';
 import type { InventoryDevice, ResourceTotal } from '../../model/schema/device-list.ts';
 import type { PodStatus } from '../../model/schema/pod-list.ts';
-import { wholeDemandOf } from '../../view/demand.ts';
+import { podDemandOf } from '../../view/demand.ts';
 import { hasId, isUnrecorded } from '../../view/given-cell.ts';
 import { holdersOfRow } from '../../view/holders.ts';
 import type { NodeView } from '../../view/index.ts';
@@ -117,7 +117,7 @@ export function countedTotals(view: NodeView): ResourceTotal[] {
   if (snapshot.reports.length > 0) return [];
   const policies = { cpuPolicy: null, memoryPolicy: null };
   const demands = view.pods.flatMap(({ status, isFinished }) =>
-    status && !isFinished ? wholeDemandOf(status, policies) : [],
+    status && !isFinished ? podDemandOf(status, policies) : [],
   );
   const byResource = groupBy(demands, ({ resource }) => resource);
   return view.plugins.flatMap(({ resource, counted, unavailable }): ResourceTotal[] => {

@@ -99,7 +99,7 @@ export const MUST_GATHER = {
 
 export interface ObjectLayout extends Pick<Layout, 'marks' | 'places'> {
   /** It may have the pods of some namespaces only, unless it has one of these. */
-  wholeWith: string[];
+  completeWith: string[];
 }
 
 /** A namespace of a cluster-info dump can have a name that marks a node's layout. */
@@ -114,7 +114,7 @@ export const OBJECT_LAYOUTS: Record<string, ObjectLayout> = {
       pods: ['*/pods.json', '*/pods.yaml'],
       events: ['*/events.json', '*/events.yaml'],
     },
-    wholeWith: ['kube-public'],
+    completeWith: ['kube-public'],
   },
   troubleshoot: {
     marks: ['cluster-resources/nodes.json', 'cluster-resources/pods'],
@@ -123,16 +123,16 @@ export const OBJECT_LAYOUTS: Record<string, ObjectLayout> = {
       pods: ['cluster-resources/pods/*.json'],
       events: ['cluster-resources/events/*.json'],
     },
-    wholeWith: ['cluster-resources/pods/kube-public.json'],
+    completeWith: ['cluster-resources/pods/kube-public.json'],
   },
   mustGather: {
     marks: ['cluster-scoped-resources/core/nodes', 'namespaces/*/core/pods.yaml'],
     places: MUST_GATHER.places,
-    wholeWith: [],
+    completeWith: [],
   },
   gpuOperator: {
     marks: ['gpu_operand_pods.yaml'],
     places: { pods: ['gpu_operand_pods.yaml'] },
-    wholeWith: [],
+    completeWith: [],
   },
 };

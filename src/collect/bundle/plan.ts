@@ -57,10 +57,10 @@ function objectPlan(shared: BundleFile[], gaps: Gap[], passedOver: string[] = []
   return { isLone: false, nodes: [], shared, failures: [], passedOver, objects: { gaps } };
 }
 
-function objectsIn(folder: Folder, { places, wholeWith }: ObjectLayout, wants: Wants): Plan {
-  const isWhole = wholeWith.some((name) => matching(folder, name).length > 0);
+function objectsIn(folder: Folder, { places, completeWith }: ObjectLayout, wants: Wants): Plan {
+  const isComplete = completeWith.some((name) => matching(folder, name).length > 0);
   const message = 'The bundle may have the pods of some namespaces only, and others may hold devices too.';
-  return objectPlan(filesAt(folder, [places], wants), isWhole ? [] : [newGap('cannot-tell', message)]);
+  return objectPlan(filesAt(folder, [places], wants), isComplete ? [] : [newGap('cannot-tell', message)]);
 }
 
 async function fleetIn(folder: Folder, wants: Wants, ignored: string[] = []): Promise<Plan> {

@@ -3,11 +3,11 @@ import { peekBytes } from '../../formats/streams.ts';
 import { toCleanText } from '../../formats/text.ts';
 import { Trouble } from '../../model/trouble.ts';
 import { readAsLines } from './as-lines.ts';
+import { completeDocuments } from './completeness.ts';
 import type { Dump } from './dump.ts';
 import { foreignBytes, foreignText, UnrelatedDocument, WHAT_IS_READ } from './foreign.ts';
 import { isRawReply, readRawReply } from './raw-reply.ts';
 import { type Scan, scanText } from './scan.ts';
-import { wholeDumps } from './wholeness.ts';
 
 function nothingFound({ text, unrelatedLine }: Scan): Trouble {
   if (text.trim() === '') return new Trouble('it has only white space', WHAT_IS_READ);
@@ -24,10 +24,10 @@ async function findDumps(bytes: Buffer): Promise<Dump[]> {
   if (damaged && !isLog) {
     // It comes last, so that it is the one taken unless an earlier, whole dump is picked.
     const whole = placed.filter(({ dump }) => dump.kind !== 'broken');
-    return [...wholeDumps(scan, whole), damaged];
+    return [...completeDocuments(scan, whole), damaged];
   }
   const kept = placed.filter(({ format, dump }) => !isLog || format === 'log' || dump.kind !== 'empty');
-  const dumps = kept.length > 0 ? wholeDumps(scan, kept) : await readAsLines(peekBytes(bytes));
+  const dumps = kept.length > 0 ? completeDocuments(scan, kept) : await readAsLines(peekBytes(bytes));
   if (dumps) return dumps;
   throw nothingFound(scan);
 }

@@ -68,7 +68,7 @@ export function runtimeViewOf(runtime: Runtime, snapshot: Snapshot): RuntimeView
   const claimed = claimedDevices(running, snapshot);
   const all = [
     ...translated.flatMap(({ container, devices }) => devices.map((device) => ({ ...device, container }))),
-    ...(offers.isWhole ? [] : unofferedDevices(running, offers)),
+    ...(offers.isComplete ? [] : unofferedDevices(running, offers)),
     ...claimed,
   ];
   // What a filter took out of the kubelet's record is not forgotten.

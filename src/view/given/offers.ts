@@ -20,7 +20,7 @@ export interface Offers {
   resources: string[];
   idsOf(resource: string): string[];
   /** Whether that is all that the node offers, and not only what is held. */
-  isWhole: boolean;
+  isComplete: boolean;
   hasOnlyExclusive(resource: string): boolean;
 }
 
@@ -59,7 +59,7 @@ export function offersOf(snapshot: Snapshot): Offers {
     isExclusive,
     resources,
     idsOf,
-    isWhole: offer !== null,
+    isComplete: offer !== null,
     hasOnlyExclusive: (resource: string) => exclusive.has(resource),
   };
 }

@@ -35,9 +35,9 @@ async function narrowedTo(other: Source, fleet: Source): Promise<Source> {
   );
 }
 
-export async function pairNodes(wholeBefore: Source, wholeAfter: Source): Promise<NodePairs> {
-  const before = await narrowedTo(wholeAfter, wholeBefore);
-  const after = await narrowedTo(wholeBefore, wholeAfter);
+export async function pairNodes(fullBefore: Source, fullAfter: Source): Promise<NodePairs> {
+  const before = await narrowedTo(fullAfter, fullBefore);
+  const after = await narrowedTo(fullBefore, fullAfter);
   const gaps = [
     ...(before.gaps ?? []).map((gap) => ({ ...gap, message: `BEFORE: ${gap.message}` })),
     ...(after.gaps ?? []),

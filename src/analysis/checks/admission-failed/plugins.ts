@@ -3,7 +3,7 @@
 import { someOf } from '../../../model/phrases.ts';
 import type { Refusal } from '../../../model/refusal.ts';
 import { hasRebooted } from '../../../view/awaited.ts';
-import { wholeDemandOf } from '../../../view/demand.ts';
+import { podDemandOf } from '../../../view/demand.ts';
 import type { NodeView } from '../../../view/index.ts';
 import { currentStart, kubeletOf } from '../../../view/kubelet.ts';
 import { offeredDevices } from '../../../view/offered.ts';
@@ -41,7 +41,7 @@ export function explainUnavailable(refused: Case): Explanation | null {
   const { status, refusal, view, supply } = refused;
   if (refusal.resource === null) return null;
   const { resource, problem, offered, unavailable, ids } = pluginOf(view, refusal.resource);
-  const demands = status ? wholeDemandOf(status, kubeletOf(view)).filter((each) => each.resource === resource) : [];
+  const demands = status ? podDemandOf(status, kubeletOf(view)).filter((each) => each.resource === resource) : [];
   const asked = demands[0]?.amount ?? (requestedResources(status).includes(resource) ? 0 : 1);
   if (problem === null || asked === 0) return null;
   if (problem === 'plugin-down') {

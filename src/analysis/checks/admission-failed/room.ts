@@ -5,7 +5,7 @@ import { areEqual } from '../../../model/collections.ts';
 import type { PodStatus } from '../../../model/schema/pod-list.ts';
 import type { Holder } from '../../../model/schema/report.ts';
 import { admissionBehaviourOf } from '../../../view/admission.ts';
-import { type Demand, demandsOf, describeDemands, wholeDemandOf } from '../../../view/demand.ts';
+import { type Demand, demandsOf, describeDemands, podDemandOf } from '../../../view/demand.ts';
 import { type KubeletSettings, kubeletOf, STOPPING_MS } from '../../../view/kubelet.ts';
 import { placer } from '../../../view/numa.ts';
 import {
@@ -130,7 +130,7 @@ function mayHaveBeenLate({ status, refusal, view }: Case): boolean {
 
 export function explainTooFew(refused: Case): Explanation {
   const { status, refusal, supply } = refused;
-  const all = status ? wholeDemandOf(status, policiesOf(refused)) : [];
+  const all = status ? podDemandOf(status, policiesOf(refused)) : [];
   const demands = all.filter(({ resource }) => resource === refusal.resource);
   const numbers = numbersOf(demands, supply);
   const short = tooFew(demands, refused);
@@ -174,7 +174,7 @@ export function explainPlacement(refused: Case): Explanation {
   const { status, refusal, supply, view } = refused;
   const policies = policiesOf(refused);
   const isRelevant = ({ kind }: Demand): boolean => refusal.kind !== 'memory' || kind === 'memory';
-  const whole = status ? wholeDemandOf(status, policies).filter(isRelevant) : [];
+  const whole = status ? podDemandOf(status, policies).filter(isRelevant) : [];
   const numbers = numbersOf(whole, supply);
   const isPlaced = ({ resource }: Demand): boolean =>
     supply.numaNodes.some((node) => supply.freeOn(resource, node) !== null);

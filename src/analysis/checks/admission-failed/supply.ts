@@ -8,7 +8,7 @@ import { isTerminal } from '../../../model/pod.ts';
 import type { Inventory } from '../../../model/schema/device-list.ts';
 import type { Holder } from '../../../model/schema/report.ts';
 import { holderOfRow, recordedIds } from '../../../view/containers.ts';
-import { wholeDemandOf } from '../../../view/demand.ts';
+import { podDemandOf } from '../../../view/demand.ts';
 import { isUnrecorded, knowsRecord } from '../../../view/given-cell.ts';
 import type { NodeView } from '../../../view/index.ts';
 import { type Placed, placer } from '../../../view/numa.ts';
@@ -93,7 +93,7 @@ function freeByNode(resource: string, { evidence, pods }: NodeView): number | nu
   const counted = evidence.node?.[0]?.resources.find((each) => each.resource === resource);
   if (!counted || !evidence.pods) return null;
   const demands = pods.flatMap(({ status, isFinished }) =>
-    status && !isFinished ? wholeDemandOf(status, NO_POLICIES) : [],
+    status && !isFinished ? podDemandOf(status, NO_POLICIES) : [],
   );
   return Math.max(0, counted.allocatable - sum(demands.map((each) => (each.resource === resource ? each.amount : 0))));
 }

@@ -101,7 +101,7 @@ function isReply({ dump }: PlacedDump): boolean {
 }
 
 /** The dumps of `placed`, with a broken one in the place of each that may be a fragment. */
-export function wholeDumps({ text, unrelatedLine }: Scan, placed: PlacedDump[]): Dump[] {
+export function completeDocuments({ text, unrelatedLine }: Scan, placed: PlacedDump[]): Dump[] {
   const isOnlyReply = unrelatedLine === null && placed.every(({ dump }) => ['empty', 'evidence'].includes(dump.kind));
   return placed.map((each, index) => {
     const { dump, start, end } = each;

@@ -1,8 +1,8 @@
 // The pinned Bun, from its makers' npm packages. Each is over 100 MB, so they are fetched on first use, not by `npm ci`.
 import { execFileSync, spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync, statSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
 
 /** The runtime of 1.5.0 is 50 MB larger, which is more than the executable's budget allows. */
 const VERSION = '1.4.5';
@@ -57,4 +57,21 @@ export function bunFor(platform: string, arch: string): string {
     rmSync(directory, { recursive: true });
   }
   return program;
+}
+
+/** podres runs as root, often in a directory that others can write to. Each of these files could run their code. */
+const NO_AUTOLOAD = ['dotenv', 'bunfig', 'tsconfig', 'package-json'].map((file) => `--no-compile-autoload-${file}`);
+
+/** One Linux file: Bun's runtime with the script inside. */
+export function compile(script: string, arch: string, out: string): void {
+  // Bun puts its output in the place of whatever is there, a directory too.
+  if (statSync(out, { throwIfNoEntry: false })?.isFile() === false) throw new Error(`--out ${out} is not a file.`);
+  // Without the runtime's path, Bun would download it by itself, past the registry and the recorded hash.
+  const target = [`--target=bun-linux-${arch}`, `--compile-executable-path=${bunFor('linux', arch)}`];
+  const args = ['build', script, '--compile', '--bytecode', '--minify', ...target, ...NO_AUTOLOAD];
+  mkdirSync(dirname(out), { recursive: true });
+  const { status, error } = spawnSync(bunFor(process.platform, process.arch), [...args, `--outfile=${out}`], {
+    stdio: ['ignore', 'ignore', 'inherit'],
+  });
+  if (status !== 0) throw error ?? new Error(`Bun could not build ${out}.`);
 }

@@ -1,17 +1,12 @@
 // Builds one Linux file that needs no Node: Bun's runtime with the bundle inside.
 // Usage: npm run executable [-- --arch x64|arm64] [--node PATH] [--out PATH]
-import { spawnSync } from 'node:child_process';
-import { mkdirSync, readFileSync, statSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { readFileSync, statSync } from 'node:fs';
 import { parseArgs } from 'node:util';
-import { bunFor } from './bun.ts';
+import { compile } from './bun.ts';
 
 /** The e_machine field of an ELF header -> the architecture. */
 const ARCHITECTURES: Record<number, string> = { 62: 'x64', 183: 'arm64' };
 const E_MACHINE_OFFSET = 18;
-
-/** podres runs as root, often in a directory that others can write to. Each of these files could run their code. */
-const NO_AUTOLOAD = ['dotenv', 'bunfig', 'tsconfig', 'package-json'].map((file) => `--no-compile-autoload-${file}`);
 
 function architectureOf(program: string): string {
   const bytes = readFileSync(program);
@@ -28,26 +23,13 @@ function chooseArchitecture(flag: string | undefined, node: string | undefined):
   return arch;
 }
 
-function compile(arch: string, out: string): void {
-  // Bun puts its output in the place of whatever is there, a directory too.
-  if (statSync(out, { throwIfNoEntry: false })?.isFile() === false) throw new Error(`--out ${out} is not a file.`);
-  // Without the runtime's path, Bun would download it by itself, past the registry and the recorded hash.
-  const target = [`--target=bun-linux-${arch}`, `--compile-executable-path=${bunFor('linux', arch)}`];
-  const args = ['build', 'dist/podres.cjs', '--compile', '--bytecode', '--minify', ...target, ...NO_AUTOLOAD];
-  mkdirSync(dirname(out), { recursive: true });
-  const { status, error } = spawnSync(bunFor(process.platform, process.arch), [...args, `--outfile=${out}`], {
-    stdio: ['ignore', 'ignore', 'inherit'],
-  });
-  if (status !== 0) throw error ?? new Error(`Bun could not build ${out}.`);
-}
-
 try {
   const { values } = parseArgs({
     options: { arch: { type: 'string' }, node: { type: 'string' }, out: { type: 'string' } },
   });
   const { out = 'build/podres' } = values;
   const arch = chooseArchitecture(values.arch, values.node);
-  compile(arch, out);
+  compile('dist/podres.cjs', arch, out);
   console.log(`Built ${out} for Linux on ${arch} (${Math.round(statSync(out).size / 1e6)} MB)`);
 } catch (error) {
   console.error((error as Error).message);

@@ -1,20 +1,32 @@
-// Usage: bare-calls SOCKET ID... Asks for each container's verbose status, and drops the answer unread. It is the
-// least that a check with the runtime has to do.
+// Usage: bare-calls FILE. Makes the calls that FILE lists, and drops the answers unread. It is the least that a program
+// on grpc-js has to do in podres's place.
+import { readFileSync } from 'node:fs';
+import type { Client } from '@grpc/grpc-js';
 import pMap from 'p-map';
-import { asIs, connectTo } from '../../src/collect/node/connection.ts';
-import { CALLS_AT_ONCE } from '../../src/collect/node/evidence/runtime/index.ts';
-import { encodeStatusRequest, pathOf } from '../../src/formats/wire/cri.ts';
+import { asIs, CALLS_AT_ONCE, connectTo } from '../../src/collect/node/connection.ts';
 
-const [socket = '', ...ids] = process.argv.slice(2);
-const { client } = connectTo(socket);
+/** Calls of one method that follow each other. They are made together. */
+export interface Step {
+  socket: string;
+  path: string;
+  /** In base64. */
+  requests: string[];
+}
 
-function ask(id: string): Promise<void> {
+function ask(client: Client, path: string, request: string): Promise<void> {
   return new Promise((done, fail) => {
-    const request = encodeStatusRequest(id, true);
-    client.makeUnaryRequest(pathOf('v1', 'ContainerStatus'), asIs, asIs, request, (error) =>
+    client.makeUnaryRequest(path, asIs, asIs, Buffer.from(request, 'base64'), (error) =>
       error ? fail(error) : done(),
     );
   });
 }
 
-void pMap(ids, ask, { concurrency: CALLS_AT_ONCE });
+async function makeCalls(steps: Step[]): Promise<void> {
+  for (const { socket, path, requests } of steps) {
+    const { client, release } = connectTo(socket);
+    await pMap(requests, (request) => ask(client, path, request), { concurrency: CALLS_AT_ONCE });
+    release(false);
+  }
+}
+
+void makeCalls(JSON.parse(readFileSync(process.argv[2] ?? '', 'utf8')));

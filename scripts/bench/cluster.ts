@@ -2,19 +2,19 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { writeClusterFile } from './cluster-file.ts';
-import { mebibytes, type Program, timeRow, times } from './row.ts';
+import { isWanted, mebibytes, type Program, timeRow, times } from './row.ts';
 import { directory } from './stage.ts';
 
 export async function clusterRows(executable: string): Promise<void> {
   const fileOf = (nodes: number): string => join(directory, `cluster-${nodes}.json`);
   const checkOf = (nodes: number, size: string): Program => ({
-    name: `executable, \`check\`, API objects of ${size}`,
+    name: `\`check\`, API objects of ${size}`,
     command: [executable, 'check', fileOf(nodes)],
   });
   const large = checkOf(1000, '1,000 nodes and 30,000 pods');
   const largest = checkOf(5000, '5,000 nodes and 150,000 pods');
   // The two files take 1.5 GB, so they are written only if a row is wanted.
-  if (![large, largest].some(({ name }) => new RegExp(process.argv[2] ?? '').test(name))) return;
+  if (![large, largest].some(({ name }) => isWanted(name))) return;
 
   for (const nodes of [1000, 5000]) writeClusterFile(fileOf(nodes), nodes);
   const jq = { name: "`jq '.items \\| length'`", command: ['jq', '.items | length', fileOf(1000)] };

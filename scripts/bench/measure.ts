@@ -19,7 +19,7 @@ export interface Pairing {
 // The first makes every start of Node nearly three times slower. The second leads to the machine's own runtime.
 const env = { ...process.env, NODE_EXTRA_CA_CERTS: undefined, CONTAINER_RUNTIME_ENDPOINT: undefined };
 
-async function costOf(command: string[]): Promise<Cost> {
+export async function costOf(command: string[]): Promise<Cost> {
   const start = performance.now();
   const child = spawn('time', ['-f', '%M', ...command], { env, stdio: ['ignore', 'pipe', 'pipe'] });
   child.stdout.resume();

@@ -1,5 +1,4 @@
 // Prints the rows of the Markdown table, and sets the exit status when one misses its budget.
-import { statSync } from 'node:fs';
 import { type Idling, measureIdling, measurePair, type Pairing } from './measure.ts';
 
 export interface Program {
@@ -19,10 +18,6 @@ export function times(limit: number): Budget {
   return { text: `${limit}×`, holds: ({ ratio }: Pairing): boolean => ratio.ms <= limit };
 }
 
-export function seconds(limit: number): Budget {
-  return { text: `${limit} s`, holds: ({ subject }: Pairing): boolean => subject.ms <= limit * 1000 };
-}
-
 export function mebibytes(limit: number): Budget {
   return { text: `${limit} MiB`, holds: ({ subject }: Pairing): boolean => subject.mib <= limit };
 }
@@ -33,7 +28,7 @@ export const LINEAR: Budget = {
   holds: ({ ratio }: Pairing): boolean => ratio.ms <= 12 && ratio.mib <= 12,
 };
 
-function isWanted(work: string): boolean {
+export function isWanted(work: string): boolean {
   return new RegExp(process.argv[2] ?? '').test(work);
 }
 
@@ -66,10 +61,4 @@ export async function idleRow({ name, command }: Program, most: Idling): Promise
     `${most.percent}%, ${most.mib} MiB`,
     percent <= most.percent && mib <= most.mib,
   );
-}
-
-export function sizeRow(work: string, file: string, limitMb: number): void {
-  if (!isWanted(work)) return;
-  const mb = statSync(file).size / 1e6;
-  print([work, `${mb.toFixed(0)} MB`, '', '', ''], `${limitMb} MB`, mb <= limitMb);
 }

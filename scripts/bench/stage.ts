@@ -8,29 +8,46 @@ import { toJson } from '../../src/render/data.ts';
 import { type Answers, answersOf } from '../../src/replay/answers.ts';
 import { runtimeAnswers, runtimeMethods, serveRuntime } from '../../src/replay/runtime.ts';
 import { type StandIn, serveKubelet } from '../../src/replay/server.ts';
+import type { Step } from './bare-calls.ts';
 import { runningContainers } from './containers.ts';
 
 export interface Size {
   name: string;
   socket: string;
   runtimeSocket: string;
-  file: string;
 }
 
 export const directory = mkdtempSync(join(tmpdir(), 'podres-bench-'));
 const standIns: StandIn[] = [];
 
-type Method = Pick<MethodDefinition<object, object>, 'path' | 'responseSerialize'>;
+type Method = Pick<MethodDefinition<object, object>, 'path' | 'requestSerialize' | 'responseSerialize'>;
+
+/** Where the stand-ins note the calls that they get, while `callsDuring` asks for them. */
+let steps: Step[] | null = null;
+
+function note(socket: string, path: string, request: Buffer): void {
+  if (steps?.at(-1)?.path !== path) steps?.push({ socket, path, requests: [] });
+  steps?.at(-1)?.requests.push(request.toString('base64'));
+}
+
+export async function callsDuring(work: () => Promise<unknown>): Promise<Step[]> {
+  const noted: Step[] = [];
+  steps = noted;
+  await work();
+  steps = null;
+  return noted;
+}
 
 /** Each reply is encoded once, in the run that warms up, so that the server's work is not what is measured. */
-function encodedOnce(methods: Method[], answers: () => Answers): Answers {
-  const replies = new Map<string, Buffer | undefined>();
+function encodedOnce(socket: string, methods: Method[], answers: () => Answers): Answers {
+  const replies = new Map<string, Buffer>();
   let answer: Answers | undefined;
   return (path: string, request: object): object => {
+    const method = methods.find((each) => each.path === path) as Method;
+    if (steps) note(socket, path, method.requestSerialize(request));
     const key = path + JSON.stringify(request);
     answer ??= answers();
-    if (!replies.has(key))
-      replies.set(key, methods.find((method) => method.path === path)?.responseSerialize(answer(path, request)));
+    if (!replies.has(key)) replies.set(key, method.responseSerialize(answer(path, request)));
     return replies.get(key) ?? {};
   };
 }
@@ -38,23 +55,30 @@ function encodedOnce(methods: Method[], answers: () => Answers): Answers {
 const KUBELET_METHODS = Object.values(loadSync('proto/v1.proto')['v1.PodResourcesLister'] as ServiceDefinition);
 const OLD_METHODS = Object.values(loadSync('proto/v1alpha1.proto')['v1alpha1.PodResourcesLister'] as ServiceDefinition);
 
-export async function stageNode(name: string, node: Snapshot): Promise<Size> {
-  const base = join(directory, name.replaceAll(/\W+/g, '-'));
-  const size = { name, socket: `${base}.sock`, runtimeSocket: `${base}-runtime.sock`, file: `${base}.json` };
-  const kubelet = encodedOnce([...KUBELET_METHODS, ...OLD_METHODS], () => answersOf(node));
-  const runtime = encodedOnce(runtimeMethods(), () => runtimeAnswers(runningContainers(node)));
-  standIns.push(await serveKubelet(size.socket, kubelet), await serveRuntime(size.runtimeSocket, runtime));
-  // An old socket, or podres would wait for the kubelet to hold still.
-  utimesSync(size.socket, 0, 0);
-  writeFileSync(size.file, toJson(node));
-  return size;
+export function pathFor(name: string): string {
+  return join(directory, name.replaceAll(/\W+/g, '-'));
 }
 
-export function stageFleet(count: number, node: Snapshot): string {
-  const path = join(directory, `fleet-${count}`);
-  const text = toJson(node);
+export async function stageNode(name: string, node: Snapshot): Promise<Size> {
+  const [socket, runtimeSocket] = [`${pathFor(name)}.sock`, `${pathFor(name)}-runtime.sock`];
+  const kubelet = encodedOnce(socket, [...KUBELET_METHODS, ...OLD_METHODS], () => answersOf(node));
+  const runtime = encodedOnce(runtimeSocket, runtimeMethods(), () => runtimeAnswers(runningContainers(node)));
+  standIns.push(await serveKubelet(socket, kubelet), await serveRuntime(runtimeSocket, runtime));
+  // An old socket, or podres would wait for the kubelet to hold still.
+  utimesSync(socket, 0, 0);
+  return { name, socket, runtimeSocket };
+}
+
+export function stageFile(name: string, node: Snapshot): string {
+  const path = `${pathFor(name)}.json`;
+  writeFileSync(path, toJson(node));
+  return path;
+}
+
+export function stageFleet(name: string, nodes: Snapshot[]): string {
+  const path = pathFor(name);
   mkdirSync(path);
-  for (let index = 0; index < count; index++) writeFileSync(join(path, `node-${index}.json`), text);
+  for (const node of nodes) writeFileSync(join(path, `${node.node}.json`), toJson(node));
   return path;
 }
 

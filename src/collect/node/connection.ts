@@ -14,6 +14,9 @@ const OPTIONS = {
   'grpc.enable_retries': 0,
 };
 
+/** The runtime also has the kubelet to serve. */
+export const CALLS_AT_ONCE = 32;
+
 export const NO_FIELDS = Buffer.alloc(0);
 
 /** In place of grpc-js's serialiser, for a message that podres encodes or decodes itself. */

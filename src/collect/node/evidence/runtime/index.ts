@@ -9,13 +9,11 @@ import { podLabel, podOf } from '../../../../model/pod.ts';
 import type { Runtime, RuntimeContainer, RuntimePod } from '../../../../model/schema/runtime.ts';
 import type { Snapshot } from '../../../../model/schema/snapshot.ts';
 import { Interrupted, inOneLine, Trouble } from '../../../../model/trouble.ts';
+import { CALLS_AT_ONCE } from '../../connection.ts';
 import type { Collect, Host } from '../../host.ts';
 import { type Cri, dialRuntime } from './client.ts';
 import { asListed, infoIn, isListedRunning, podByLabels, podsBySandbox, withStatus } from './containers.ts';
 import { runsPodsOf, runtimeSockets } from './discovery.ts';
-
-/** The runtime also has the kubelet to serve. */
-export const CALLS_AT_ONCE = 32;
 
 type LeftOut = Parameters<Collect<Runtime>>[1];
 

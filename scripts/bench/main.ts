@@ -104,6 +104,11 @@ const GROWTH: [what: string, count: number, nodeOf: (count: number) => Snapshot]
   ['claims', 10_000, claimsNode],
 ];
 
+function sourcesOf(work: string, [before = '', after = '']: string[]): string[] {
+  if (work === 'diff') return [before, after];
+  return work === 'devices' ? ['--from', after] : [after];
+}
+
 async function growthRows(): Promise<void> {
   for (const [what, count, nodeOf] of GROWTH) {
     const nameOf = (work: string): string => `Node, \`${work}\`, a file of ${count.toLocaleString('en')} ${what}`;
@@ -113,7 +118,7 @@ async function growthRows(): Promise<void> {
       acrossRestart(nodeOf(size)).map((side, index) => stageFile(`${size} ${what} ${index}`, side)),
     );
     for (const work of works) {
-      const on = (files: string[]): string[] => [...ON_NODE, work, ...files.slice(work === 'diff' ? 0 : 1)];
+      const on = (sides: string[]): string[] => [...ON_NODE, work, ...sourcesOf(work, sides)];
       await timeRow(
         { name: nameOf(work), command: on(all) },
         { name: 'a tenth of them', command: on(tenth) },

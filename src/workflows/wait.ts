@@ -117,7 +117,7 @@ export async function waitOn(
       const awaited =
         unmet ??
         (stableMs > 0
-          ? `${allOf(conditions.map(conditionText)) || 'a whole answer'} to last ${formatDuration(stableMs)}`
+          ? `${allOf(conditions.map(conditionText)) || 'a complete answer'} to last ${formatDuration(stableMs)}`
           : 'the kubelet to hold still');
       if (isMet || isLate)
         return { wait: { node, isMet, waitedMs, awaited: isMet ? null : awaited, ...waitStatus }, snapshot };

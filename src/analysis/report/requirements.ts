@@ -68,7 +68,8 @@ function unmetEvidence(
 ): Unmet | null {
   const unread = nodes.filter(({ evidence }) => !evidence.includes(name));
   if (unread.length > 0) {
-    const why = `${EVIDENCE_TITLES[name]} was not read${onNodes(unread, nodes)}`;
+    const title = EVIDENCE_TITLES[name];
+    const why = `${title} ${title.endsWith('s') ? 'were' : 'was'} not read${onNodes(unread, nodes)}`;
     return { why, advice: `To add it:\n  ${remedyFor(name)}` };
   }
   const omissionsOn = ({ omissions = [] }: Requirable): Omission[] =>

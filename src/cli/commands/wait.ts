@@ -127,7 +127,7 @@ function wait(invocation: Invocation<Flags>): Promise<ExitStatus> {
 
 export const command: CommandSpec<Flags> = {
   description:
-    'Wait until all conditions hold or, with none, until the kubelet is whole. If the time runs out, show what was there.',
+    'Wait until all conditions hold or, with none, until the kubelet has its pods and device plugins back. If the time runs out, show what was there.',
   examples: [
     'podres wait pods=2',
     "podres wait held=1 --pod 'test-*' --resource example.com/resource",

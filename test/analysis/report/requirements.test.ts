@@ -12,6 +12,7 @@ const NOT_THE_SAME = 'BEFORE and AFTER do not have the same nodes';
 it.each([
   ['list', [on('n1')], [], null],
   ['pods', [on('n1')], [], 'the pod list was not read'],
+  ['events', [on('n1')], [], 'the Events were not read'],
   ['pods', [on('n1'), on('n2', { evidence: ['pods'] }), on(null)], [], 'the pod list was not read on n1'],
   ['restart', [restarted('n1', true)], [], null],
   ['restart', [restarted('n1', false)], [], 'the kubelet did not restart'],

@@ -126,7 +126,7 @@ export async function withJournal(
   host.signal?.removeEventListener('abort', abort);
   if (ending === 'failed' && !host.signal?.aborted) {
     const cause = stop.signal.aborted ? `took more than ${formatDuration(host.timeoutMs)}` : 'failed';
-    reading.tell(`The kubelet's log was not read whole: journalctl ${cause}. You can give it with --with FILE.`);
+    reading.tell(`The kubelet's log was not read in full: journalctl ${cause}. You can give it with --with FILE.`);
   }
   const log = await readLog(progress.lines.reverse());
   // The Node's name need not be the host's. Only a journal that collects from several hosts may be another's.

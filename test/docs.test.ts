@@ -3,13 +3,16 @@ import { existsSync, readdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { findingsPage } from '../scripts/findings-page.ts';
+import { EVIDENCE_NAMES } from '../src/model/evidence.ts';
+import { CAUSES } from '../src/model/finding.ts';
+import { GAP_CODES, GAP_REASONS } from '../src/model/gap.ts';
 import { runtimeAnswers } from '../src/replay/runtime.ts';
 import { sampleFiles } from '../src/replay/sample-files.ts';
 import { SAMPLE_CONTAINERS, SAMPLE_NODE } from '../src/replay/sample-node.ts';
 import { page } from './support/docs.ts';
 import { publicInterface } from './support/interface.ts';
 import { standIn } from './support/kubelet.ts';
-import { FIXTURES, ROOT, scratch, shell } from './support/podres.ts';
+import { ROOT, scratch, shell } from './support/podres.ts';
 import { standInRuntime } from './support/runtime.ts';
 import { lacks } from './support/tools.ts';
 
@@ -20,20 +23,19 @@ const PAGES = [
     .map((name) => `docs/${name}`),
 ];
 
-/** Each `$ command` of a console block with its output, and the fixture folder named last above it. */
+/** Each `$ command` of a console block with its output, and the state of the sample node that it is run on. */
 function examplesIn(path: string) {
   const text = page(path);
   return [...text.matchAll(/^\$ (.*)\n((?:(?!\$ |```).*\n)*)/gm)].map(({ 1: command, 2: output, index }) => {
-    const folder = [...text.slice(0, index).matchAll(/^In `(.+)`:$/gm)].at(-1)?.[1];
     const [, event] = /after its (restart|repair):\n\n```console\n$/.exec(text.slice(0, index)) ?? [];
-    return { path, command, output, folder, state: { restart: 'restarted', repair: 'mended' }[event] ?? 'healthy' };
+    return { path, command, output, state: { restart: 'restarted', repair: 'mended' }[event] ?? 'healthy' };
   });
 }
 
 /** The manual shows a terminal, where sentences are wrapped. */
 const words = (text: string) => text.trim().split(/\s+/).join(' ');
 
-describe.each(PAGES.flatMap(examplesIn))('$path', ({ command, output, folder, state }) => {
+describe.each(PAGES.flatMap(examplesIn))('$path', ({ command, output, state }) => {
   it.skipIf(command.includes('| jq') && lacks('jq'))(`prints what it says for: ${command}`, async () => {
     const files = sampleFiles(state, 'var/lib/kubelet');
     const { hostRoot } = await standIn(SAMPLE_NODE[state], { files });
@@ -43,17 +45,17 @@ describe.each(PAGES.flatMap(examplesIn))('$path', ({ command, output, folder, st
       'before.json': { ...SAMPLE_NODE.healthy, bootId: 'a', kubeletStartedAt: '2026-03-01T10:00:00.000Z' },
       'after.json': { ...SAMPLE_NODE.restarted, bootId: 'a', kubeletStartedAt: '2026-03-02T10:00:00.000Z' },
     };
-    const cwd = folder ? join(FIXTURES, folder) : scratch(snapshots);
+    const cwd = scratch(snapshots);
     // As on the node itself, where podres needs no flag to find it.
-    const onNode = folder ? '' : `podres() { command podres "$@" --host-root ${hostRoot}; }; `;
+    const onNode = `podres() { command podres "$@" --host-root ${hostRoot}; }; `;
     const stdout = (
-      await shell(`${onNode}(${command}) 2>&1`, { cwd, env: folder ? {} : { PODRES_SOCKET: undefined } })
+      await shell(`${onNode}(${command}) 2>&1`, { cwd, env: { PODRES_SOCKET: undefined } })
     ).stdout.replaceAll(` --host-root ${hostRoot}`, '');
     expect(words(stdout)).toBe(words(output));
   });
 });
 
-it('gives every code the section that the catalogue has for it', () => {
+it('gives every code the entry that the catalogue has for it', () => {
   expect(page('docs/findings.md')).toBe(findingsPage(page('docs/findings.md')));
 });
 
@@ -65,8 +67,24 @@ it('mentions every flag', () => {
   expect(flags.filter((flag) => !isMentioned(flag))).toEqual([]);
 });
 
+it.each([
+  ['docs/causes.md', CAUSES],
+  ['docs/evidence.md', EVIDENCE_NAMES],
+  ['docs/output.md', [...GAP_CODES, ...GAP_REASONS]],
+])('%s explains every name of its topic', (path, names) => {
+  expect(names.filter((name) => !page(path).includes(`\`${name}\``))).toEqual([]);
+});
+
+const anchorOf = (heading: string) => heading.toLowerCase().replace(/[^\w -]/g, '').replaceAll(' ', '-');
+const anchorsIn = (path: string) => [...page(path).matchAll(/^#+ (.*)/gm)].map(([, heading]) => anchorOf(heading));
+
 it.each(PAGES)('%s has no broken link, and the README leads to it', (path) => {
-  const links = [...page(path).matchAll(/\]\((?!https:)([^)#]+)/g)].map(([, link]) => join(ROOT, dirname(path), link));
-  expect(links.filter((link) => !existsSync(link))).toEqual([]);
+  const links = [...page(path).matchAll(/\]\((?!https:)([^)]+)/g)].map(([, link]) => link);
+  const isBroken = (link: string) => {
+    const [file, anchor] = link.split('#');
+    const target = file ? join(dirname(path), file) : path;
+    return !existsSync(join(ROOT, target)) || (anchor !== undefined && !anchorsIn(target).includes(anchor));
+  };
+  expect(links.filter(isBroken)).toEqual([]);
   expect(`(README.md) ${page('README.md')}`).toContain(`(${path})`);
 });

@@ -54,7 +54,7 @@ export const CATALOGUE = catalogue({
     severity: 'fault',
     in: 'both',
     meaning:
-      'The kubelet rejected the pod for want of devices, CPUs, memory, huge pages or a NUMA node that has them all. It does not try again. It is a note where an old kubelet refused a job that had finished already.',
+      'The kubelet rejected the pod for want of devices, CPUs, memory, huge pages or a NUMA node that has them all. It does not try again. It is a note where an old kubelet rejected a job that had finished already.',
     remedy: 'Mend the cause that the hint names, then recreate the pod.',
   },
   'pod-stopped': {
@@ -184,7 +184,7 @@ export const CATALOGUE = catalogue({
     severity: 'warning',
     in: 'check',
     meaning:
-      'A device or container has none of the healthy shapes, and no other finding explains it. The message says what disagrees.',
+      'A device or container is not healthy, and no other finding explains it. The message says what disagrees.',
     remedy: 'Check again, to rule out evidence of different moments. If it stays, keep a snapshot for a bug report.',
     transientMs: 3000,
   },
@@ -207,7 +207,7 @@ export const CATALOGUE = catalogue({
     severity: 'warning',
     in: 'both',
     meaning:
-      "List repeats a DRA claim's devices far more often than sharing pods, requests and reboots explain. `count` is the number of entries.",
+      "List repeats a DRA claim's devices far more often than sharing pods, requests and reboots explain: over four times for each pod, or 1,000 if the container runs. `count` is the number of entries.",
     remedy:
       "Each failed try to prepare the claim adds its devices again, until the reply is too large for the node's agents. See the pod's events and the DRA driver's log, then delete the pod.",
   },

@@ -168,7 +168,7 @@ describe.each(VERSIONS)('Kubernetes %s', (version) => {
 
   it('reads a reply captured with the curl line of the manual', async () => {
     await node.lab.runPod('app', ONE_DEVICE);
-    const [line = ''] = codeBlocks('docs/formats.md', 'sh').filter((block) => block.includes('curl'));
+    const [line = ''] = codeBlocks('docs/sources.md', 'sh').filter((block) => block.includes('curl'));
     const onThisNode = line
       .replace('/var/lib/kubelet', `${node.lab.hostRoot}/var/lib/kubelet`)
       .replace('/v1.', `/${apis[0]}.`);

@@ -43,7 +43,7 @@ describe.each(['1.25.3', '1.34.3'])('waiting on Kubernetes %s', (version) => {
     const script = [
       `podres() { command podres "$@" --host-root '${node.lab.hostRoot}'; }`,
       `restart_kubelet() { ${node.lab.shellCommand('restartKubelet')}; }`,
-      codeBlocks('docs/recipes.md', 'sh')[0],
+      codeBlocks('docs/wait.md', 'sh')[0],
     ];
     const { status, stdout, stderr } = await shell(script.join('\n'), {
       cwd: node.cwd,

@@ -75,7 +75,11 @@ it.each([
   expect(names.filter((name) => !page(path).includes(`\`${name}\``))).toEqual([]);
 });
 
-const anchorOf = (heading: string) => heading.toLowerCase().replace(/[^\w -]/g, '').replaceAll(' ', '-');
+const anchorOf = (heading: string) =>
+  heading
+    .toLowerCase()
+    .replace(/[^\w -]/g, '')
+    .replaceAll(' ', '-');
 const anchorsIn = (path: string) => [...page(path).matchAll(/^#+ (.*)/gm)].map(([, heading]) => anchorOf(heading));
 
 it.each(PAGES)('%s has no broken link, and the README leads to it', (path) => {

@@ -75,7 +75,7 @@ export const CATALOGUE = catalogue({
     severity: 'fault',
     in: 'both',
     meaning:
-      'A running container asked for more devices than the kubelet records for it, or lacks a DRA claim while List reports claims. `count` is the shortfall. It is a warning for pinned CPUs and memory. A resource that no plugin is known to provide gets one note for the whole node.',
+      'A running container asked for more devices than the kubelet records for it, or lacks a DRA claim while List reports claims. `count` is the shortfall. It is a warning for pinned CPUs and memory. A resource that no plugin is known to provide gets one note for the node.',
     remedy: `The kubelet has forgotten the allocation and can give the same devices to another pod. ${REPLACE_FORGOTTEN}`,
   },
   'start-blocked': {
@@ -183,8 +183,7 @@ export const CATALOGUE = catalogue({
   unaccounted: {
     severity: 'warning',
     in: 'check',
-    meaning:
-      'A device or container is not healthy, and no other finding explains it. The message says what disagrees.',
+    meaning: 'A device or container is not healthy, and no other finding explains it. The message says what disagrees.',
     remedy: 'Check again, to rule out evidence of different moments. If it stays, keep a snapshot for a bug report.',
     transientMs: 3000,
   },

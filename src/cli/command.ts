@@ -1,5 +1,6 @@
-import type { Argument, Command, Option } from 'commander';
+import type { Argument, Command } from 'commander';
 import type { Context, ExitStatus } from './context.ts';
+import type { Flag, FlagsOf } from './flag-kinds.ts';
 
 export interface Invocation<Flags> {
   args: (string | undefined)[];
@@ -13,12 +14,12 @@ export interface Invocation<Flags> {
 }
 
 /** One command: help, completion and parsing all come from this. */
-export interface CommandSpec<Flags = never> {
+export interface CommandSpec<Flags extends Flag[]> {
   description: string;
   examples: string[];
   arguments(): Argument[];
-  options(): Option[];
-  run(invocation: Invocation<Flags>): Promise<ExitStatus>;
+  flags: Flags;
+  run(invocation: Invocation<FlagsOf<Flags>>): Promise<ExitStatus>;
 }
 
 export const SOURCE_HELP = 'live (the default), a file, - for stdin, a directory of nodes or a bundle';

@@ -1,48 +1,102 @@
-// The kinds of value that a flag can take: a choice, a duration, or several of something.
+// The kinds of value that a flag can take. A flag's type says under which name commander gives which value.
 import { InvalidArgumentError, Option } from 'commander';
 import { parseDuration } from '../model/quantity.ts';
 import { nearest } from '../model/suggest.ts';
 
-export function checkedChoice(text: string, choices: readonly string[]): string {
-  if (choices.includes(text)) return text;
+export interface Flag<Name extends string = string, Value = unknown> extends Option {
+  /** Only for the compiler. */
+  readonly field?: [Name, Value];
+}
+
+type CamelCase<Text> = Text extends `${infer First}-${infer Rest}` ? `${First}${Capitalize<CamelCase<Rest>>}` : Text;
+
+/** `rootDir` for `--root-dir <dir>`, and `agent` for `--no-agent`. */
+type NameIn<Usage> = Usage extends `${string}--${infer Long}`
+  ? CamelCase<Long extends `${infer Name} <${string}` | `no-${infer Name}` ? Name : Long> & string
+  : never;
+
+type FieldOf<F extends Flag> = NonNullable<F['field']>;
+
+/** What commander gives for these flags. */
+export type FlagsOf<Flags extends readonly Flag[]> = {
+  [Field in FieldOf<Flags[number]> as undefined extends Field[1] ? never : Field[0]]: Field[1];
+} & { [Field in FieldOf<Flags[number]> as undefined extends Field[1] ? Field[0] : never]?: Field[1] };
+
+export function switchFlag<Usage extends string>(usage: Usage, help: string): Flag<NameIn<Usage>, boolean | undefined> {
+  return new Option(usage, help);
+}
+
+export function textFlag<Usage extends string>(usage: Usage, help: string): Flag<NameIn<Usage>, string | undefined> {
+  return new Option(usage, help);
+}
+
+export function parsedFlag<Usage extends string, Value>(
+  usage: Usage,
+  help: string,
+  parse: (text: string, earlier: Value | undefined) => Value,
+): Flag<NameIn<Usage>, Value | undefined> {
+  return new Option(usage, help).argParser<Value | undefined>(parse);
+}
+
+export function withDefault<Name extends string, Value>(
+  flag: Flag<Name, Value | undefined>,
+  value: NoInfer<Value>,
+  shown?: string,
+): Flag<Name, Value> {
+  return flag.default(value, shown) as Option;
+}
+
+export function mandatory<Name extends string, Value>(flag: Flag<Name, Value | undefined>): Flag<Name, Value> {
+  return flag.makeOptionMandatory() as Option;
+}
+
+export function checkedChoice<Choice extends string>(text: string, choices: readonly Choice[]): Choice {
+  const choice = choices.find((each) => each === text);
+  if (choice !== undefined) return choice;
   const [near] = nearest(text, choices);
   throw new InvalidArgumentError(`${near ? `Did you mean ${near}? ` : ''}The choices are ${choices.join(', ')}.`);
 }
 
-export function choiceFlag(flags: string, description: string, choices: readonly string[]): Option {
-  return new Option(flags, description).choices(choices).argParser((text) => checkedChoice(text, choices));
+export function choiceFlag<Usage extends string, const Choice extends string>(
+  usage: Usage,
+  help: string,
+  choices: readonly Choice[],
+): Flag<NameIn<Usage>, Choice | undefined> {
+  return new Option(usage, help).choices(choices).argParser((text) => checkedChoice(text, choices));
 }
 
 /** Node's timers go no further than 2^31 ms, and kubectl is given several times --timeout. */
 const LONGEST_TIMER_MS = 24 * 3600 * 1000;
 
-interface DurationRules {
-  preset?: string;
-  allowsZero?: boolean;
-  isUnbounded?: boolean;
-}
-
-export function durationFlag(name: string, description: string, rules: DurationRules = {}): Option {
-  const option = new Option(`--${name} <duration>`, description).argParser((text) => {
+/** Its value is in milliseconds. */
+export function durationFlag<Name extends string>(
+  name: Name,
+  help: string,
+  { allowsZero = false, isUnbounded = false } = {},
+): Flag<Name, number | undefined> {
+  return new Option(`--${name} <duration>`, help).argParser((text) => {
     const ms = parseDuration(text);
     if (ms === null) throw new InvalidArgumentError('A duration looks like 500ms, 30s or 1m30s.');
-    if (ms === 0 && !rules.allowsZero) throw new InvalidArgumentError('It must be longer than 0.');
-    if (ms > LONGEST_TIMER_MS && !rules.isUnbounded) throw new InvalidArgumentError('The limit is 24h.');
+    if (ms === 0 && !allowsZero) throw new InvalidArgumentError('It must be longer than 0.');
+    if (ms > LONGEST_TIMER_MS && !isUnbounded) throw new InvalidArgumentError('The limit is 24h.');
     return ms;
   });
-  return rules.preset ? option.default(parseDuration(rules.preset), rules.preset) : option;
 }
 
-export function repeatableFlag(flags: string, description: string): Option {
-  return new Option(flags, `${description}; repeatable`).argParser((text, earlier: string[] = []) => [
-    ...earlier,
-    text,
-  ]);
+export function repeatableFlag<Usage extends string>(
+  usage: Usage,
+  help: string,
+): Flag<NameIn<Usage>, string[] | undefined> {
+  return parsedFlag(usage, `${help}; repeatable`, (text, earlier: string[] = []) => [...earlier, text]);
 }
 
 /** Help would be swamped by the choices, so it leaves them to the error and to completion. */
-export function repeatableChoice(flags: string, description: string, choices: readonly string[]): Option {
-  return repeatableFlag(flags, description)
+export function repeatableChoice<Usage extends string, Choice extends string>(
+  usage: Usage,
+  help: string,
+  choices: readonly Choice[],
+): Flag<NameIn<Usage>, Choice[] | undefined> {
+  return new Option(usage, `${help}; repeatable`)
     .choices(choices)
-    .argParser((text, earlier: string[] = []) => [...earlier, checkedChoice(text, choices)]);
+    .argParser((text, earlier: Choice[] = []) => [...earlier, checkedChoice(text, choices)]);
 }

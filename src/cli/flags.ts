@@ -1,107 +1,101 @@
 // The flags that several commands share.
 
-import { InvalidArgumentError, Option } from 'commander';
-import type { Requirement } from '../analysis/report/requirements.ts';
-import { REQUIREMENTS } from '../analysis/report/requirements.ts';
+import { InvalidArgumentError } from 'commander';
+import { REQUIREMENTS, type Requirement } from '../analysis/report/requirements.ts';
 import { API_CHOICES, type ApiChoice } from '../collect/node/listing.ts';
 import type { Needs } from '../collect/reader.ts';
 import { DEFAULT_AGENT_NAMESPACE } from '../model/agent.ts';
 import { CODES, type Code, SEVERITIES, type Severity } from '../model/catalogue.ts';
-import { choiceFlag, durationFlag, repeatableChoice, repeatableFlag } from './flag-kinds.ts';
+import {
+  choiceFlag,
+  durationFlag,
+  type Flag,
+  type FlagsOf,
+  parsedFlag,
+  repeatableChoice,
+  repeatableFlag,
+  switchFlag,
+  textFlag,
+  withDefault,
+} from './flag-kinds.ts';
 
 export type Format = 'table' | 'wide' | 'json' | 'jsonl' | 'yaml' | 'name' | 'raw' | 'prometheus';
 
-/** What commander gives for the flags below. Durations are milliseconds. */
-export interface SourceFlags {
-  socket?: string;
-  rootDir?: string;
-  hostRoot?: string;
-  runtimeEndpoint?: string;
-  api?: ApiChoice;
-  timeout: number;
-  wait?: number;
-  with?: string[];
-  node?: string[];
-  allNodes?: boolean;
-  nodeSelector?: string;
-  /** False with `--no-agent`. */
-  agent?: boolean;
-  context?: string;
-  kubeconfig?: string;
-  agentNamespace?: string;
-  concurrency?: number;
-}
+/** Not every command has each of them. */
+export type SourceFlags = Partial<
+  FlagsOf<[KubeletFlag, ReturnType<typeof waitFlag | typeof runtimeFlag>, ...typeof CLUSTER_FLAGS]>
+>;
 
-export interface OutputFlags {
-  output: Format;
-  headers: boolean;
-  color: 'auto' | 'always' | 'never';
-}
-
-export interface FilterFlags {
-  namespace?: string;
-  pod?: string;
-  container?: string;
-  resource?: string;
-  holding?: boolean;
-}
-
-export interface RequireFlags {
-  require?: Requirement[];
-}
+export type OutputFlags = FlagsOf<ReturnType<typeof outputFlags>>;
+export type FilterFlags = FlagsOf<typeof FILTER_FLAGS>;
+export type RequireFlags = FlagsOf<[ReturnType<typeof requireFlag>]>;
 
 /** The flags of every command that reads a node and prints something about it. */
-export interface ViewFlags extends SourceFlags, OutputFlags, FilterFlags, RequireFlags {}
+export type ViewFlags = SourceFlags & OutputFlags & FilterFlags & RequireFlags;
 
-export interface ReportFlags extends ViewFlags {
-  failOn: Severity | 'never';
-  ignore?: Code[];
-}
+export type ReportFlags = ViewFlags & FlagsOf<ReturnType<typeof failOnFlag | typeof ignoreFlag>[]>;
 
-export function requireFlag(choices: readonly Requirement[] = REQUIREMENTS): Option {
+export function requireFlag(
+  choices: readonly Requirement[] = REQUIREMENTS,
+): Flag<'require', Requirement[] | undefined> {
   return repeatableChoice('--require <what>', 'status 2 unless this was read, or is so', choices);
 }
 
-export function ignoreFlag(): Option {
+export function ignoreFlag(): Flag<'ignore', Code[] | undefined> {
   return repeatableChoice('--ignore <code>', 'count these findings, and do not show them or fail on them', CODES);
 }
 
-function inGroup(heading: string, options: Option[]): Option[] {
-  return options.map((option) => option.helpGroup(heading));
+function inGroup<F extends Flag>(heading: string, flags: F[]): F[] {
+  return flags.map((flag) => flag.helpGroup(heading));
 }
 
-export function waitFlag(description = 'how long to wait for a restarting kubelet; 0 never waits'): Option {
-  return durationFlag('wait', description, { preset: '30s', allowsZero: true });
+export function waitFlag(help = 'how long to wait for a restarting kubelet; 0 never waits'): Flag<'wait', number> {
+  return withDefault(durationFlag('wait', help, { allowsZero: true }), 30_000, '30s');
 }
 
-export function runtimeFlag(description = 'the CRI socket, or none; also CONTAINER_RUNTIME_ENDPOINT'): Option {
-  return new Option('--runtime-endpoint <path>', description);
+export function runtimeFlag(
+  help = 'the CRI socket, or none; also CONTAINER_RUNTIME_ENDPOINT',
+): Flag<'runtimeEndpoint', string | undefined> {
+  return textFlag('--runtime-endpoint <path>', help);
 }
 
-/** `more` are those that only some commands have. */
-export function kubeletFlags({ api }: Needs, more: Option[] = []): Option[] {
-  return inGroup('Kubelet:', [
-    new Option('--socket <path>', 'the pod-resources socket; also PODRES_SOCKET'),
-    new Option('--root-dir <dir>', "the kubelet's root directory").conflicts('socket'),
-    new Option('--host-root <dir>', "where the node's file system is mounted"),
-    choiceFlag('--api <version>', `the API to ask; ${api} unless given`, API_CHOICES),
-    durationFlag('timeout', 'the limit for one call', { preset: '10s' }),
-    ...more,
-    evidenceFlag(),
-  ]);
-}
-
-export function evidenceFlag(): Option {
+export function evidenceFlag(): Flag<'with', string[] | undefined> {
   return repeatableFlag('--with <file>', 'add evidence, such as a pod list or a log');
 }
 
-export function agentNamespaceFlag(): Option {
-  return new Option('--agent-namespace <name>', "the agents' namespace")
-    .default(DEFAULT_AGENT_NAMESPACE)
-    .argParser((text) => {
-      if (/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/.test(text)) return text;
-      throw new InvalidArgumentError('A namespace has lower-case letters, digits and dashes.');
-    });
+const PLACE_FLAGS = [
+  textFlag('--socket <path>', 'the pod-resources socket; also PODRES_SOCKET'),
+  textFlag('--root-dir <dir>', "the kubelet's root directory").conflicts('socket'),
+  textFlag('--host-root <dir>', "where the node's file system is mounted"),
+];
+
+export const DEFAULT_TIMEOUT_MS = 10_000;
+
+const TIMEOUT_FLAG = withDefault(durationFlag('timeout', 'the limit for one call'), DEFAULT_TIMEOUT_MS, '10s');
+
+type KubeletFlag =
+  | (typeof PLACE_FLAGS)[number]
+  | Flag<'api', ApiChoice | undefined>
+  | typeof TIMEOUT_FLAG
+  | ReturnType<typeof evidenceFlag>;
+
+/** `more` are those that only some commands have. */
+export function kubeletFlags<More extends Flag = never>(
+  { api }: Needs,
+  more: More[] = [],
+): (KubeletFlag | NoInfer<More>)[] {
+  const apiFlag = choiceFlag('--api <version>', `the API to ask; ${api} unless given`, API_CHOICES);
+  return inGroup('Kubelet:', [...PLACE_FLAGS, apiFlag, TIMEOUT_FLAG, ...more, evidenceFlag()]);
+}
+
+function namespaceName(text: string): string {
+  if (/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/.test(text)) return text;
+  throw new InvalidArgumentError('A namespace has lower-case letters, digits and dashes.');
+}
+
+export function agentNamespaceFlag(): Flag<'agentNamespace', string> {
+  const flag = parsedFlag('--agent-namespace <name>', "the agents' namespace", namespaceName);
+  return withDefault(flag, DEFAULT_AGENT_NAMESPACE);
 }
 
 function positiveCount(text: string): number {
@@ -109,49 +103,48 @@ function positiveCount(text: string): number {
   throw new InvalidArgumentError('It must be a whole number, at least 1.');
 }
 
-/** `needsKubelet`: the API server alone cannot answer the command. */
-export function clusterFlags({ needsKubelet = false } = {}): Option[] {
-  const local = ['socket', 'rootDir', 'hostRoot'];
-  return inGroup('Through kubectl (see `podres manifest`):', [
-    repeatableFlag('--node <name>', 'read this node').conflicts([...local, 'allNodes', 'nodeSelector']),
-    new Option('--all-nodes', 'read every node').conflicts(local),
-    new Option('--node-selector <labels>', 'read the nodes with these labels').conflicts(local),
-    ...(needsKubelet ? [] : [new Option('--no-agent', 'read the API server alone; nothing runs on a node')]),
-    new Option('--context <name>', "kubectl's context"),
-    new Option('--kubeconfig <file>', "kubectl's configuration"),
-    agentNamespaceFlag(),
-    new Option('--concurrency <count>', 'nodes read at a time').default(16).argParser(positiveCount),
-  ]);
-}
+const LOCAL = PLACE_FLAGS.map((flag) => flag.attributeName());
 
-export function filterFlags(): Option[] {
-  return inGroup('Filters (they select output; the whole node is analysed):', [
-    new Option('-n, --namespace <name>', 'only this namespace'),
-    new Option('--pod <glob>', 'only these pods'),
-    new Option('--container <glob>', 'only these containers'),
-    new Option('--resource <glob>', 'only these resources, such as *gpu or cpu'),
-    new Option('--holding', 'hide what holds nothing'),
-    new Option('-A, --all-namespaces', 'accepted; all namespaces are the default'),
-  ]);
-}
+export const CLUSTER_FLAGS = inGroup('Through kubectl (see `podres manifest`):', [
+  repeatableFlag('--node <name>', 'read this node').conflicts([...LOCAL, 'allNodes', 'nodeSelector']),
+  switchFlag('--all-nodes', 'read every node').conflicts(LOCAL),
+  textFlag('--node-selector <labels>', 'read the nodes with these labels').conflicts(LOCAL),
+  switchFlag('--no-agent', 'read the API server alone; nothing runs on a node'),
+  textFlag('--context <name>', "kubectl's context"),
+  textFlag('--kubeconfig <file>', "kubectl's configuration"),
+  agentNamespaceFlag(),
+  withDefault(parsedFlag('--concurrency <count>', 'nodes read at a time', positiveCount), 16),
+]);
 
-export function colourFlag(): Option {
-  return choiceFlag('--color <when>', 'when to use colour', ['auto', 'always', 'never']).default('auto');
+/** For the commands that the API server alone cannot answer. */
+export const AGENT_FLAGS = CLUSTER_FLAGS.filter(({ long }) => long !== '--no-agent');
+
+export const FILTER_FLAGS = inGroup('Filters (they select output; all of the node is analysed):', [
+  textFlag('-n, --namespace <name>', 'only this namespace'),
+  textFlag('--pod <glob>', 'only these pods'),
+  textFlag('--container <glob>', 'only these containers'),
+  textFlag('--resource <glob>', 'only these resources, such as *gpu or cpu'),
+  switchFlag('--holding', 'hide what holds nothing'),
+  switchFlag('-A, --all-namespaces', 'accepted; all namespaces are the default'),
+]);
+
+export function colourFlag(): Flag<'color', 'auto' | 'always' | 'never'> {
+  return withDefault(choiceFlag('--color <when>', 'when to use colour', ['auto', 'always', 'never']), 'auto');
 }
 
 export const DATA_FORMATS: Format[] = ['table', 'wide', 'json', 'jsonl', 'yaml', 'name'];
 
-export function outputFlags(formats: Format[] = DATA_FORMATS): Option[] {
+export function outputFlags(
+  formats: Format[] = DATA_FORMATS,
+): (Flag<'output', Format> | Flag<'headers', boolean | undefined> | ReturnType<typeof colourFlag>)[] {
   return inGroup('Output:', [
-    choiceFlag('-o, --output <format>', 'the format', formats).default('table'),
-    new Option('--no-headers', 'leave out table headers'),
+    withDefault(choiceFlag('-o, --output <format>', 'the format', formats), 'table'),
+    switchFlag('--no-headers', 'leave out table headers'),
     colourFlag(),
   ]);
 }
 
-export function failOnFlag(preset: Severity): Option {
-  const description = 'the lowest severity that gives status 1';
-  return choiceFlag('--fail-on <severity>', description, [...SEVERITIES, 'never'])
-    .default(preset)
-    .helpGroup('Output:');
+export function failOnFlag(preset: Severity): Flag<'failOn', Severity | 'never'> {
+  const flag = choiceFlag('--fail-on <severity>', 'the lowest severity that gives status 1', [...SEVERITIES, 'never']);
+  return withDefault(flag, preset).helpGroup('Output:');
 }

@@ -1,6 +1,6 @@
 // The commands that take `-o prometheus`.
 import { runMetrics } from '../render/metrics.ts';
-import type { CommandSpec, Invocation } from './command.ts';
+import type { Invocation } from './command.ts';
 import { type ExitStatus, TROUBLE } from './context.ts';
 import { DATA_FORMATS, type Format, type OutputFlags } from './flags.ts';
 
@@ -9,8 +9,8 @@ export const METRIC_FORMATS: Format[] = [...DATA_FORMATS, 'prometheus'];
 /** However the command ends, its metrics say so. An empty file would raise no alert. */
 export function withRunMetrics<Flags extends OutputFlags>(
   command: string,
-  run: CommandSpec<Flags>['run'],
-): CommandSpec<Flags>['run'] {
+  run: (invocation: Invocation<Flags>) => Promise<ExitStatus>,
+): (invocation: Invocation<Flags>) => Promise<ExitStatus> {
   return async (invocation: Invocation<Flags>): Promise<ExitStatus> => {
     const { flags, context } = invocation;
     let status: ExitStatus = TROUBLE;

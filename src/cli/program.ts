@@ -4,6 +4,7 @@ import { groupsOf } from '../model/collections.ts';
 import { wrap } from '../render/terminal.ts';
 import type { CommandSpec, Invocation } from './command.ts';
 import type { Context, ExitStatus } from './context.ts';
+import type { Flag } from './flag-kinds.ts';
 import { COMMANDS, OTHERS } from './table.ts';
 
 interface Runner extends Pick<Invocation<never>, 'runAgain'> {
@@ -27,18 +28,22 @@ function examplesText(examples: string[]): string {
 function shortenHelp(command: Command, width: number): void {
   const shared = command.options.filter(({ helpGroupHeading }) => helpGroupHeading !== undefined);
   const groups = groupsOf(shared, ({ helpGroupHeading }) => helpGroupHeading).map((group) => {
-    const names = group.map((option) => [option.hideHelp().short, option.long].filter(Boolean).join('|'));
+    const names = group.map((option) => [option.short, option.long].filter(Boolean).join('|'));
     return `${group[0].helpGroupHeading}\n${wrap(names.join(' '), width, '  ')}`;
+  });
+  command.configureHelp({
+    ...command.configureHelp(),
+    visibleOptions: (each: Command) => new Help().visibleOptions(each).filter((option) => !shared.includes(option)),
   });
   if (groups.length > 0)
     command.addHelpText('after', `\n${groups.join('\n')}\n\n\`podres help ${command.name()}\` explains these too.`);
 }
 
-function define(command: Command, spec: CommandSpec, context: Context, runner: Runner): void {
+function define(command: Command, spec: CommandSpec<Flag[]>, context: Context, runner: Runner): void {
   const given: string[][] = [];
   command.description(`${spec.description}\n${examplesText(spec.examples)}`);
   for (const argument of spec.arguments()) command.addArgument(argument);
-  for (const option of spec.options()) {
+  for (const option of spec.flags) {
     command.addOption(option);
     command.on(`option:${option.name()}`, (...value: string[]) =>
       given.push([option.long ?? '', ...value.slice(0, option.required ? 1 : 0)]),
@@ -49,7 +54,7 @@ function define(command: Command, spec: CommandSpec, context: Context, runner: R
     runner.finish(
       await spec.run({
         args: command.processedArgs,
-        flags: command.opts() as never,
+        flags: command.opts(),
         given,
         context,
         program,

@@ -7,7 +7,7 @@ import { DEFAULT_AGENT_NAMESPACE } from '../model/agent.ts';
 import type { Filter } from '../model/schema/snapshot.ts';
 import { Trouble } from '../model/trouble.ts';
 import type { Invocation } from './command.ts';
-import type { FilterFlags, ReportFlags, SourceFlags } from './flags.ts';
+import { DEFAULT_TIMEOUT_MS, type FilterFlags, type ReportFlags, type SourceFlags } from './flags.ts';
 
 function nodeChoiceOf({ node, allNodes, nodeSelector }: SourceFlags): NodeChoice | null {
   if (node) return { names: node };
@@ -32,7 +32,7 @@ export function readOptionsOf(
   const request = {
     target,
     api: flags.api ?? null,
-    timeoutMs: flags.timeout,
+    timeoutMs: flags.timeout ?? DEFAULT_TIMEOUT_MS,
     waitMs: flags.wait ?? 0,
     evidenceFiles: flags.with ?? [],
     readsRuntime: runtimeEndpoint !== 'none',

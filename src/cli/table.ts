@@ -1,12 +1,13 @@
 // The commands. Each is loaded only when it is named, which keeps `--help` and `list` quick.
 import type { CommandSpec } from './command.ts';
+import type { Flag } from './flag-kinds.ts';
 
 interface Listed {
   /** One line, for the list of commands. Null hides the command. */
   summary: string | null;
   /** Its heading in that list. */
   group: string;
-  load(): Promise<{ command: CommandSpec }>;
+  load(): Promise<{ command: CommandSpec<Flag[]> }>;
 }
 
 const EVERYDAY = 'Everyday commands:';

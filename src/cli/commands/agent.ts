@@ -9,10 +9,10 @@ async function agent({ args: [text = ''], context }: Invocation<object>): Promis
   return FINE;
 }
 
-export const command: CommandSpec<object> = {
+export const command: CommandSpec<[]> = {
   description: 'Internal: what --node runs in the agent pod. It looks when asked and leaves the waiting to the caller.',
   examples: ['podres list --node NAME'],
   arguments: () => [new Argument('<request>')],
-  options: () => [],
+  flags: [],
   run: agent,
 };

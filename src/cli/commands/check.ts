@@ -1,5 +1,5 @@
 import { Argument } from 'commander';
-import { type CheckOptions, EVENTS } from '../../analysis/checks/check.ts';
+import { EVENTS } from '../../analysis/checks/check.ts';
 import { checkNode } from '../../analysis/checks/run.ts';
 import type { Analysis } from '../../analysis/report/analysis.ts';
 import type { NoteNames } from '../../analysis/report/filter-typos.ts';
@@ -14,15 +14,14 @@ import type { Outcome } from '../../workflows/each-node.ts';
 import { readNode, requirePods } from '../../workflows/read-node.ts';
 import { type CommandSpec, type Invocation, SOURCE_HELP } from '../command.ts';
 import type { ExitStatus } from '../context.ts';
-import { choiceFlag, repeatableFlag } from '../flag-kinds.ts';
+import { choiceFlag, type FlagsOf, repeatableFlag } from '../flag-kinds.ts';
 import {
-  clusterFlags,
+  CLUSTER_FLAGS,
+  FILTER_FLAGS,
   failOnFlag,
-  filterFlags,
   ignoreFlag,
   kubeletFlags,
   outputFlags,
-  type ReportFlags,
   requireFlag,
   runtimeFlag,
   waitFlag,
@@ -32,7 +31,19 @@ import { METRIC_FORMATS, withRunMetrics } from '../metrics.ts';
 import { printReport } from '../reporting.ts';
 import { readOptionsOf } from '../request.ts';
 
-type Flags = ReportFlags & { expect?: string[]; before?: CheckOptions['event'] };
+const FLAGS = [
+  repeatableFlag('--expect <glob>', 'a NAMESPACE/POD that should be there'),
+  choiceFlag('--before <event>', 'also say what this event would put at risk', EVENTS),
+  requireFlag(),
+  ignoreFlag(),
+  ...outputFlags(METRIC_FORMATS),
+  failOnFlag('warning'),
+  ...FILTER_FLAGS,
+  ...kubeletFlags(EVERYTHING, [waitFlag(), runtimeFlag()]),
+  ...CLUSTER_FLAGS,
+];
+
+type Flags = FlagsOf<typeof FLAGS>;
 
 /** A log alone is a source only where it shows why the kubelet does not start. */
 function checkable(snapshot: Snapshot): Snapshot {
@@ -73,7 +84,7 @@ async function check(invocation: Invocation<Flags>): Promise<ExitStatus> {
   });
 }
 
-export const command: CommandSpec<Flags> = {
+export const command: CommandSpec<typeof FLAGS> = {
   description: 'Say what is wrong on a node, and how to mend it. It needs no earlier snapshot.',
   examples: [
     'podres check',
@@ -83,16 +94,6 @@ export const command: CommandSpec<Flags> = {
     'podres check /var/lib/kubelet/cpu_manager_state',
   ],
   arguments: () => [new Argument('[source]', SOURCE_HELP)],
-  options: () => [
-    repeatableFlag('--expect <glob>', 'a NAMESPACE/POD that should be there'),
-    choiceFlag('--before <event>', 'also say what this event would put at risk', EVENTS),
-    requireFlag(),
-    ignoreFlag(),
-    ...outputFlags(METRIC_FORMATS),
-    failOnFlag('warning'),
-    ...filterFlags(),
-    ...kubeletFlags(EVERYTHING, [waitFlag(), runtimeFlag()]),
-    ...clusterFlags(),
-  ],
+  flags: FLAGS,
   run: withRunMetrics('check', check),
 };

@@ -19,12 +19,12 @@ async function completion({ args: [shell = ''], program, context }: Invocation<o
   return FINE;
 }
 
-export const command: CommandSpec<object> = {
+export const command: CommandSpec<[]> = {
   description: 'Print the script that completes commands, flags and their values in a shell.',
   examples: ['source <(podres completion bash)', 'source <(podres completion zsh)', 'podres completion fish | source'],
   arguments: () => [
     new Argument('<shell>', 'the shell').choices(SHELLS).argParser((text) => checkedChoice(text, SHELLS)),
   ],
-  options: () => [],
+  flags: [],
   run: completion,
 };

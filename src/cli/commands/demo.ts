@@ -2,11 +2,13 @@ import { tour } from '../../replay/tour.ts';
 import type { CommandSpec, Invocation } from '../command.ts';
 import type { ExitStatus } from '../context.ts';
 import { FINE, speakingTo, TROUBLE } from '../context.ts';
-import type { OutputFlags } from '../flags.ts';
+import type { FlagsOf } from '../flag-kinds.ts';
 import { colourFlag } from '../flags.ts';
 import { styleOf } from '../output.ts';
 
-type Flags = Pick<OutputFlags, 'color'>;
+const FLAGS = [colourFlag()];
+
+type Flags = FlagsOf<typeof FLAGS>;
 
 function demo({ flags, context, runAgain }: Invocation<Flags>): Promise<ExitStatus> {
   const { stdout, clock } = context;
@@ -24,11 +26,11 @@ function demo({ flags, context, runAgain }: Invocation<Flags>): Promise<ExitStat
   return tour(stage).then(() => (statuses.includes(TROUBLE) ? TROUBLE : FINE));
 }
 
-export const command: CommandSpec<Flags> = {
+export const command: CommandSpec<typeof FLAGS> = {
   description:
     'Take a short tour on a built-in sample node, served over a real socket. It needs no cluster and no root.',
   examples: ['podres demo'],
   arguments: () => [],
-  options: () => [colourFlag()],
+  flags: FLAGS,
   run: demo,
 };

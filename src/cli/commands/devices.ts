@@ -1,4 +1,4 @@
-import { Argument, Option } from 'commander';
+import { Argument } from 'commander';
 import { inventoryOf } from '../../analysis/inventory/index.ts';
 import { inStates, picksHolders, selectInventory, together } from '../../analysis/inventory/select.ts';
 import type { Coverage } from '../../analysis/report/analysis.ts';
@@ -10,7 +10,7 @@ import type { NodeSource, Source } from '../../collect/source.ts';
 import { common, unique } from '../../model/collections.ts';
 import { isActive } from '../../model/filter.ts';
 import { holderPodLabel } from '../../model/finding.ts';
-import { DEVICE_STATES, type DeviceState } from '../../model/inventory.ts';
+import { DEVICE_STATES } from '../../model/inventory.ts';
 import type { RemedyContext } from '../../model/remedy-context.ts';
 import type { DeviceList, Inventory } from '../../model/schema/device-list.ts';
 import { type Extent, FORMAT_VERSION } from '../../model/snapshot.ts';
@@ -25,24 +25,29 @@ import type { Outcome } from '../../workflows/each-node.ts';
 import { readNode, requirePods } from '../../workflows/read-node.ts';
 import { type CommandSpec, type Invocation, SOURCE_HELP } from '../command.ts';
 import { type ExitStatus, FINDINGS, FINE } from '../context.ts';
-import { repeatableChoice } from '../flag-kinds.ts';
-import {
-  clusterFlags,
-  filterFlags,
-  kubeletFlags,
-  outputFlags,
-  requireFlag,
-  runtimeFlag,
-  type ViewFlags,
-} from '../flags.ts';
+import { type FlagsOf, repeatableChoice, switchFlag, textFlag } from '../flag-kinds.ts';
+import { CLUSTER_FLAGS, FILTER_FLAGS, kubeletFlags, outputFlags, requireFlag, runtimeFlag } from '../flags.ts';
 import { runJob } from '../job.ts';
 import { METRIC_FORMATS, withRunMetrics } from '../metrics.ts';
 import { isText, print, reportTrouble } from '../output.ts';
 import { listingCoverage } from '../pod-output.ts';
 import { filterOf, readOptionsOf } from '../request.ts';
 
-type Flags = ViewFlags & { from?: string; map?: boolean; summary?: boolean; state?: DeviceState[] };
 type Result = Coverage & { inventory: Inventory };
+
+const FLAGS = [
+  textFlag('--from <source>', SOURCE_HELP),
+  switchFlag('--map', 'draw what is held and free on each NUMA node'),
+  switchFlag('--summary', 'one line for each node and resource, and the totals'),
+  repeatableChoice('--state <state>', 'only the devices in this state', DEVICE_STATES),
+  requireFlag(),
+  ...outputFlags(METRIC_FORMATS),
+  ...FILTER_FLAGS,
+  ...kubeletFlags(EVERYTHING, [runtimeFlag()]),
+  ...CLUSTER_FLAGS,
+];
+
+type Flags = FlagsOf<typeof FLAGS>;
 
 function draw(inventory: Inventory, { args: [id], flags }: Invocation<Flags>, extent: Extent, style: Style): string {
   if (flags.map) return deviceMap(inventory, extent, style);
@@ -139,7 +144,7 @@ async function devices(invocation: Invocation<Flags>): Promise<ExitStatus> {
   });
 }
 
-export const command: CommandSpec<Flags> = {
+export const command: CommandSpec<typeof FLAGS> = {
   description:
     'Show every device as held, free, unavailable, unrecorded or unknown, who holds it, and totals for each resource.',
   examples: [
@@ -152,16 +157,6 @@ export const command: CommandSpec<Flags> = {
     'podres devices --map --from before',
   ],
   arguments: () => [new Argument('[id]', "an ID, a UUID's start, a PCI address, a device node or a network interface")],
-  options: () => [
-    new Option('--from <source>', SOURCE_HELP),
-    new Option('--map', 'draw what is held and free on each NUMA node'),
-    new Option('--summary', 'one line for each node and resource, and the totals'),
-    repeatableChoice('--state <state>', 'only the devices in this state', DEVICE_STATES),
-    requireFlag(),
-    ...outputFlags(METRIC_FORMATS),
-    ...filterFlags(),
-    ...kubeletFlags(EVERYTHING, [runtimeFlag()]),
-    ...clusterFlags(),
-  ],
+  flags: FLAGS,
   run: withRunMetrics('devices', devices),
 };

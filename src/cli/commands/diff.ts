@@ -1,4 +1,4 @@
-import { Argument, Option } from 'commander';
+import { Argument } from 'commander';
 import type { NoteNames } from '../../analysis/report/filter-typos.ts';
 import { DIFF_REQUIREMENTS } from '../../analysis/report/requirements.ts';
 import { splitPair } from '../../collect/file/name.ts';
@@ -14,14 +14,14 @@ import { pairNodes } from '../../workflows/diff/pair-nodes.ts';
 import type { Outcome } from '../../workflows/each-node.ts';
 import { type CommandSpec, type Invocation, SOURCE_HELP } from '../command.ts';
 import type { ExitStatus } from '../context.ts';
+import { type FlagsOf, textFlag } from '../flag-kinds.ts';
 import {
-  clusterFlags,
+  CLUSTER_FLAGS,
+  FILTER_FLAGS,
   failOnFlag,
-  filterFlags,
   ignoreFlag,
   kubeletFlags,
   outputFlags,
-  type ReportFlags,
   requireFlag,
   runtimeFlag,
   waitFlag,
@@ -30,7 +30,18 @@ import { runJob } from '../job.ts';
 import { printReport } from '../reporting.ts';
 import { readOptionsOf, selectionOf } from '../request.ts';
 
-type Flags = ReportFlags & { run?: string };
+const FLAGS = [
+  textFlag('--run <command>', 'capture, run this in a shell, wait and compare'),
+  requireFlag(DIFF_REQUIREMENTS),
+  ignoreFlag(),
+  ...outputFlags(),
+  failOnFlag('note'),
+  ...FILTER_FLAGS,
+  ...kubeletFlags(EVERYTHING, [waitFlag(), runtimeFlag()]),
+  ...CLUSTER_FLAGS,
+];
+
+type Flags = FlagsOf<typeof FLAGS>;
 
 /** True if it holds for any node, false if for none, and null if that is unknown. */
 function onAnyNode(values: (boolean | null)[]): boolean | null {
@@ -105,7 +116,7 @@ async function diff(invocation: Invocation<Flags>): Promise<ExitStatus> {
   return compare(invocation, readOptions, await openSides(beforeText, afterText, readOptions), () => words);
 }
 
-export const command: CommandSpec<Flags> = {
+export const command: CommandSpec<typeof FLAGS> = {
   description:
     'Show what changed between two views of a node: pods that came and went, and allocations that were lost.',
   examples: [
@@ -118,15 +129,6 @@ export const command: CommandSpec<Flags> = {
     new Argument('[before]', 'a file, - for stdin, or a directory of nodes'),
     new Argument('[after]', SOURCE_HELP),
   ],
-  options: () => [
-    new Option('--run <command>', 'capture, run this in a shell, wait and compare'),
-    requireFlag(DIFF_REQUIREMENTS),
-    ignoreFlag(),
-    ...outputFlags(),
-    failOnFlag('note'),
-    ...filterFlags(),
-    ...kubeletFlags(EVERYTHING, [waitFlag(), runtimeFlag()]),
-    ...clusterFlags(),
-  ],
+  flags: FLAGS,
   run: diff,
 };

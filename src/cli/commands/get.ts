@@ -20,7 +20,8 @@ import type { Outcome } from '../../workflows/each-node.ts';
 import { readNode, requirePods } from '../../workflows/read-node.ts';
 import { type CommandSpec, type Invocation, SOURCE_HELP } from '../command.ts';
 import { type ExitStatus, FINDINGS, FINE } from '../context.ts';
-import { clusterFlags, filterFlags, kubeletFlags, outputFlags, runtimeFlag, type ViewFlags } from '../flags.ts';
+import type { FlagsOf } from '../flag-kinds.ts';
+import { CLUSTER_FLAGS, FILTER_FLAGS, kubeletFlags, outputFlags, runtimeFlag } from '../flags.ts';
 import { runJob } from '../job.ts';
 import { print, reportTrouble } from '../output.ts';
 import { listingCoverage, printablePods, shownAs, tellGaps } from '../pod-output.ts';
@@ -34,12 +35,16 @@ const NEEDS: Needs = {
   fromApiServer: ['pods', 'claims'],
 };
 
+const FLAGS = [...outputFlags(), ...FILTER_FLAGS, ...kubeletFlags(NEEDS, [runtimeFlag()]), ...CLUSTER_FLAGS];
+
+type Flags = FlagsOf<typeof FLAGS>;
+
 function detailsOf(snapshot: Snapshot, style: Style): string[] {
   if (hasStatusesOnly(snapshot)) return (snapshot.podList ?? []).map((pod) => podStatusDetail(pod, snapshot, style));
   return snapshot.pods.map((pod) => podDetail(pod, snapshot, statusFinder(snapshot)(pod), style));
 }
 
-async function get(invocation: Invocation<ViewFlags>): Promise<ExitStatus> {
+async function get(invocation: Invocation<Flags>): Promise<ExitStatus> {
   const {
     args: [name = '', text],
     flags,
@@ -85,7 +90,7 @@ async function get(invocation: Invocation<ViewFlags>): Promise<ExitStatus> {
   });
 }
 
-export const command: CommandSpec<ViewFlags> = {
+export const command: CommandSpec<typeof FLAGS> = {
   description: 'Show one pod in full. It uses v1 Get, and List where Get is missing or gated off.',
   examples: [
     'podres get ml/train-0',
@@ -97,6 +102,6 @@ export const command: CommandSpec<ViewFlags> = {
     new Argument('<pod>', 'NAMESPACE/POD, POD in any namespace, a pod UID, a container ID or a PID'),
     new Argument('[source]', SOURCE_HELP),
   ],
-  options: () => [...outputFlags(), ...filterFlags(), ...kubeletFlags(NEEDS, [runtimeFlag()]), ...clusterFlags()],
+  flags: FLAGS,
   run: get,
 };

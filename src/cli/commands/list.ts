@@ -18,8 +18,8 @@ import type { CommandSpec, Invocation } from '../command.ts';
 import { SOURCE_HELP } from '../command.ts';
 import type { ExitStatus } from '../context.ts';
 import { FINE } from '../context.ts';
-import type { ViewFlags } from '../flags.ts';
-import { clusterFlags, DATA_FORMATS, filterFlags, kubeletFlags, outputFlags } from '../flags.ts';
+import type { FlagsOf } from '../flag-kinds.ts';
+import { AGENT_FLAGS, DATA_FORMATS, FILTER_FLAGS, kubeletFlags, outputFlags } from '../flags.ts';
 import { runJob } from '../job.ts';
 import { isText, print } from '../output.ts';
 import { listingCoverage, printablePods, shownAs, tellGaps } from '../pod-output.ts';
@@ -29,9 +29,13 @@ type Result = Coverage & { snapshot: Snapshot };
 
 const NEEDS: Needs = { api: 'auto', fromHost: [], fromApiServer: ['pods', 'claims'] };
 
+const FLAGS = [...outputFlags([...DATA_FORMATS, 'raw']), ...FILTER_FLAGS, ...kubeletFlags(NEEDS), ...AGENT_FLAGS];
+
+type Flags = FlagsOf<typeof FLAGS>;
+
 async function printRaw(
   { sourceKind, nodes: [node] }: Source,
-  { flags, context }: Invocation<ViewFlags>,
+  { flags, context }: Invocation<Flags>,
 ): Promise<ExitStatus> {
   if (sourceKind !== 'local' || isActive(filterOf(flags)) || flags.api === 'both' || flags.with) {
     throw new Trouble(
@@ -52,7 +56,7 @@ function remarkOnEmpty(shown: Snapshot[], filter: Filter): string | null {
   return isAll ? 'No pods.' : `${someOf(empty, 4)}: No pods.`;
 }
 
-async function list(invocation: Invocation<ViewFlags>): Promise<ExitStatus> {
+async function list(invocation: Invocation<Flags>): Promise<ExitStatus> {
   const {
     args: [text],
     flags,
@@ -82,7 +86,7 @@ async function list(invocation: Invocation<ViewFlags>): Promise<ExitStatus> {
   });
 }
 
-export const command: CommandSpec<ViewFlags> = {
+export const command: CommandSpec<typeof FLAGS> = {
   description:
     'Show every pod and container with its devices, CPUs, memory and DRA claims, also those that hold nothing.',
   examples: [
@@ -92,11 +96,6 @@ export const command: CommandSpec<ViewFlags> = {
     'podres list build-log.txt@v1alpha1',
   ],
   arguments: () => [new Argument('[source]', SOURCE_HELP)],
-  options: () => [
-    ...outputFlags([...DATA_FORMATS, 'raw']),
-    ...filterFlags(),
-    ...kubeletFlags(NEEDS),
-    ...clusterFlags({ needsKubelet: true }),
-  ],
+  flags: FLAGS,
   run: list,
 };

@@ -1,23 +1,29 @@
-import { Option } from 'commander';
 import { DEFAULT_IMAGE, DEFAULT_RUNTIME_ENDPOINT, manifestOf, warningOf } from '../../collect/cluster/manifest.ts';
 import { DEFAULT_ROOT_DIR } from '../../collect/node/locate.ts';
-import { ACCESS_LEVELS, type Access } from '../../model/agent.ts';
+import { ACCESS_LEVELS } from '../../model/agent.ts';
 import { toYaml } from '../../render/data.ts';
 import { printable } from '../../render/terminal.ts';
 import type { CommandSpec, Invocation } from '../command.ts';
 import { type ExitStatus, FINE } from '../context.ts';
-import { choiceFlag, repeatableFlag } from '../flag-kinds.ts';
+import { choiceFlag, type FlagsOf, repeatableFlag, textFlag, withDefault } from '../flag-kinds.ts';
 import { agentNamespaceFlag, runtimeFlag } from '../flags.ts';
 
-interface Flags {
-  image: string;
-  agentNamespace: string;
-  rootDir: string;
-  nodeSelector?: string;
-  node?: string[];
-  access: Access;
-  runtimeEndpoint?: string;
-}
+const FLAGS = [
+  withDefault(
+    choiceFlag('--access <level>', 'full shows all the evidence, and is root on the node', ACCESS_LEVELS),
+    'minimal',
+  ),
+  runtimeFlag(`the CRI socket for full access, or none; ${DEFAULT_RUNTIME_ENDPOINT} unless given`),
+  withDefault(textFlag('--image <image>', 'any image with Node 20 or newer'), DEFAULT_IMAGE),
+  agentNamespaceFlag(),
+  withDefault(textFlag('--root-dir <dir>', "the kubelet's root directory"), DEFAULT_ROOT_DIR),
+  textFlag('--node-selector <labels>', 'place agents only on nodes with these labels'),
+  repeatableFlag('--node <name>', 'add an agent on this node, and leave the others as they are').conflicts(
+    'nodeSelector',
+  ),
+];
+
+type Flags = FlagsOf<typeof FLAGS>;
 
 async function manifest({ flags, context }: Invocation<Flags>): Promise<ExitStatus> {
   const { agentNamespace: namespace, nodeSelector = null, runtimeEndpoint = null } = flags;
@@ -31,7 +37,7 @@ async function manifest({ flags, context }: Invocation<Flags>): Promise<ExitStat
   return FINE;
 }
 
-export const command: CommandSpec<Flags> = {
+export const command: CommandSpec<typeof FLAGS> = {
   description:
     'Print a namespace and a DaemonSet of idle Node.js pods. --node and --all-nodes send podres itself to them ' +
     'over kubectl exec, so there is no image to build.',
@@ -42,18 +48,6 @@ export const command: CommandSpec<Flags> = {
     'podres manifest | kubectl delete -f -',
   ],
   arguments: () => [],
-  options: () => [
-    choiceFlag('--access <level>', 'full shows all the evidence, and is root on the node', ACCESS_LEVELS).default(
-      'minimal',
-    ),
-    runtimeFlag(`the CRI socket for full access, or none; ${DEFAULT_RUNTIME_ENDPOINT} unless given`),
-    new Option('--image <image>', 'any image with Node 20 or newer').default(DEFAULT_IMAGE),
-    agentNamespaceFlag(),
-    new Option('--root-dir <dir>', "the kubelet's root directory").default(DEFAULT_ROOT_DIR),
-    new Option('--node-selector <labels>', 'place agents only on nodes with these labels'),
-    repeatableFlag('--node <name>', 'add an agent on this node, and leave the others as they are').conflicts(
-      'nodeSelector',
-    ),
-  ],
+  flags: FLAGS,
   run: manifest,
 };

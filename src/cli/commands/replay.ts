@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { accessSync, constants } from 'node:fs';
 import { dirname } from 'node:path';
-import { Argument, Option } from 'commander';
+import { Argument } from 'commander';
 import { socketPath } from '../../collect/node/locate.ts';
 import { LIVE, openSource } from '../../collect/open.ts';
 import { EVERYTHING } from '../../collect/request.ts';
@@ -12,10 +12,13 @@ import { serveKubelet } from '../../replay/server.ts';
 import { isTaken } from '../../store/save-file.ts';
 import type { CommandSpec, Invocation } from '../command.ts';
 import { type ExitStatus, FINE } from '../context.ts';
-import { evidenceFlag, type SourceFlags } from '../flags.ts';
+import { type FlagsOf, mandatory, textFlag } from '../flag-kinds.ts';
+import { evidenceFlag } from '../flags.ts';
 import { readOptionsOf } from '../request.ts';
 
-type Flags = SourceFlags & { socket: string };
+const FLAGS = [mandatory(textFlag('--socket <path>', 'the socket to create')), evidenceFlag()];
+
+type Flags = FlagsOf<typeof FLAGS>;
 
 async function replay(invocation: Invocation<Flags>): Promise<ExitStatus> {
   const {
@@ -51,10 +54,10 @@ async function replay(invocation: Invocation<Flags>): Promise<ExitStatus> {
   return FINE;
 }
 
-export const command: CommandSpec<Flags> = {
+export const command: CommandSpec<typeof FLAGS> = {
   description: 'Serve a saved node on a socket as a kubelet would, to develop and test other clients.',
   examples: ['podres replay before.json --socket /tmp/kubelet.sock'],
   arguments: () => [new Argument('<source>', 'a file, or - for stdin')],
-  options: () => [new Option('--socket <path>', 'the socket to create').makeOptionMandatory(), evidenceFlag()],
+  flags: FLAGS,
   run: replay,
 };

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { Argument, Option } from 'commander';
+import { Argument } from 'commander';
 import { checkNode } from '../../analysis/checks/run.ts';
 import { LIVE, openSource } from '../../collect/open.ts';
 import { EVERYTHING } from '../../collect/request.ts';
@@ -16,15 +16,24 @@ import type { CommandSpec, Invocation } from '../command.ts';
 import { SOURCE_HELP } from '../command.ts';
 import type { ExitStatus } from '../context.ts';
 import { FINE } from '../context.ts';
-import type { RequireFlags, SourceFlags } from '../flags.ts';
-import { clusterFlags, kubeletFlags, requireFlag, runtimeFlag, waitFlag } from '../flags.ts';
+import { type FlagsOf, switchFlag, textFlag } from '../flag-kinds.ts';
+import { CLUSTER_FLAGS, kubeletFlags, requireFlag, runtimeFlag, waitFlag } from '../flags.ts';
 import { runJob } from '../job.ts';
 import { tellGaps } from '../pod-output.ts';
 import { readOptionsOf } from '../request.ts';
 
-type Flags = SourceFlags & RequireFlags & { from?: string; force?: boolean; redact?: boolean };
-
 const RANDOM_KEY = 'The stand-ins are random. For snapshots that can be compared, set PODRES_REDACT_KEY to a secret.';
+
+const FLAGS = [
+  textFlag('--from <source>', SOURCE_HELP),
+  switchFlag('--force', 'replace a snapshot that exists'),
+  switchFlag('--redact', 'replace names, UIDs and UUIDs with stand-ins; also see PODRES_REDACT_KEY'),
+  requireFlag(),
+  ...kubeletFlags(EVERYTHING, [waitFlag(), runtimeFlag()]),
+  ...CLUSTER_FLAGS,
+];
+
+type Flags = FlagsOf<typeof FLAGS>;
 
 async function snapshot(invocation: Invocation<Flags>): Promise<ExitStatus> {
   const {
@@ -71,7 +80,7 @@ async function snapshot(invocation: Invocation<Flags>): Promise<ExitStatus> {
   });
 }
 
-export const command: CommandSpec<Flags> = {
+export const command: CommandSpec<typeof FLAGS> = {
   description: 'Save all that the node can tell. After a restart it waits until the kubelet has its pods back.',
   examples: [
     'podres snapshot before',
@@ -81,13 +90,6 @@ export const command: CommandSpec<Flags> = {
     'podres snapshot report --redact',
   ],
   arguments: () => [new Argument('[name]', 'NAME.json, a directory for many nodes, or - for stdout')],
-  options: () => [
-    new Option('--from <source>', SOURCE_HELP),
-    new Option('--force', 'replace a snapshot that exists'),
-    new Option('--redact', 'replace names, UIDs and UUIDs with stand-ins; also see PODRES_REDACT_KEY'),
-    requireFlag(),
-    ...kubeletFlags(EVERYTHING, [waitFlag(), runtimeFlag()]),
-    ...clusterFlags(),
-  ],
+  flags: FLAGS,
   run: snapshot,
 };

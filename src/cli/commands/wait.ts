@@ -26,25 +26,27 @@ import type { Outcome } from '../../workflows/each-node.ts';
 import { waitOn } from '../../workflows/wait.ts';
 import type { CommandSpec, Invocation } from '../command.ts';
 import { type ExitStatus, FINDINGS, FINE } from '../context.ts';
-import { durationFlag } from '../flag-kinds.ts';
-import {
-  clusterFlags,
-  filterFlags,
-  kubeletFlags,
-  outputFlags,
-  runtimeFlag,
-  type ViewFlags,
-  waitFlag,
-} from '../flags.ts';
+import { durationFlag, type FlagsOf } from '../flag-kinds.ts';
+import { AGENT_FLAGS, FILTER_FLAGS, kubeletFlags, outputFlags, runtimeFlag, waitFlag } from '../flags.ts';
 import { runJob } from '../job.ts';
 import { print } from '../output.ts';
 import { tellGaps } from '../pod-output.ts';
 import { filterOf, readOptionsOf } from '../request.ts';
 
-type Flags = ViewFlags & { stable?: number };
 type Result = Coverage & { wait: NodeWait; remarks: Gap[] };
 
 const NEEDS: Needs = { ...EVERYTHING, api: 'auto' };
+
+const FLAGS = [
+  waitFlag('how long to wait'),
+  durationFlag('stable', 'how long the conditions have to stay true'),
+  ...outputFlags(),
+  ...FILTER_FLAGS,
+  ...kubeletFlags(NEEDS, [runtimeFlag()]),
+  ...AGENT_FLAGS,
+];
+
+type Flags = FlagsOf<typeof FLAGS>;
 
 /** The same node without the runtime and the pod list. It is opened only if those are slow. */
 function bareReader({ name }: NodeSource, readOptions: ReadOptions, add: GivenEvidence): NodeReader {
@@ -125,7 +127,7 @@ function wait(invocation: Invocation<Flags>): Promise<ExitStatus> {
   return waitUntil(invocation, calls.signal).finally(() => calls.abort());
 }
 
-export const command: CommandSpec<Flags> = {
+export const command: CommandSpec<typeof FLAGS> = {
   description:
     'Wait until all conditions hold or, with none, until the kubelet has its pods and device plugins back. If the time runs out, show what was there.',
   examples: [
@@ -134,13 +136,6 @@ export const command: CommandSpec<Flags> = {
     "podres wait 'allocatable>=2' --resource '*gpu' --stable 3s --wait 5m",
   ],
   arguments: () => [new Argument('[condition...]', 'pods, held, free or allocatable; =, >= or <=; a count')],
-  options: () => [
-    waitFlag('how long to wait'),
-    durationFlag('stable', 'how long the conditions have to stay true'),
-    ...outputFlags(),
-    ...filterFlags(),
-    ...kubeletFlags(NEEDS, [runtimeFlag()]),
-    ...clusterFlags({ needsKubelet: true }),
-  ],
+  flags: FLAGS,
   run: wait,
 };

@@ -1,4 +1,3 @@
-import { Option } from 'commander';
 import { filterTypos } from '../../analysis/report/filter-typos.ts';
 import { reportedCoverageOf } from '../../analysis/report/index.ts';
 import { newsTeller } from '../../analysis/watch/news.ts';
@@ -22,15 +21,14 @@ import type { Recording } from '../../workflows/watch/recorder.ts';
 import { replayRecord } from '../../workflows/watch/replay.ts';
 import type { CommandSpec, Invocation } from '../command.ts';
 import { type ExitStatus, TROUBLE } from '../context.ts';
-import { durationFlag } from '../flag-kinds.ts';
+import { durationFlag, type FlagsOf, textFlag, withDefault } from '../flag-kinds.ts';
 import {
-  clusterFlags,
+  AGENT_FLAGS,
+  FILTER_FLAGS,
   failOnFlag,
-  filterFlags,
   ignoreFlag,
   kubeletFlags,
   outputFlags,
-  type ReportFlags,
   runtimeFlag,
   waitFlag,
 } from '../flags.ts';
@@ -38,12 +36,32 @@ import { styleOf } from '../output.ts';
 import { invokedWith, statusOf } from '../reporting.ts';
 import { filterOf, readOptionsOf, selectionOf } from '../request.ts';
 
-type Flags = ReportFlags & { interval?: number; for?: number; record?: string; keep: number; from?: string };
-
 interface Printer extends Listener {
   /** `lead` says what time was covered. */
   end(lead: string): ExitStatus;
 }
+
+const WEEK_MS = 7 * 24 * 3600 * 1000;
+
+const FLAGS = [
+  durationFlag('interval', 'the time between two polls; 1s, or 5s through kubectl'),
+  durationFlag('for', 'end after this long', { isUnbounded: true }),
+  textFlag('--record <dir>', 'save each change there, to be read as DIR@TIME'),
+  withDefault(
+    durationFlag('keep', 'how far back the record goes, with a unit: 12h, 30d', { isUnbounded: true }),
+    WEEK_MS,
+    '7d',
+  ),
+  textFlag('--from <dir>', 'print the findings of a record again').conflicts(['record', 'for', 'interval', 'with']),
+  ignoreFlag(),
+  ...outputFlags(['table', 'wide', 'jsonl']),
+  failOnFlag('warning'),
+  ...FILTER_FLAGS,
+  ...kubeletFlags(EVERYTHING, [waitFlag(), runtimeFlag()]),
+  ...AGENT_FLAGS,
+];
+
+type Flags = FlagsOf<typeof FLAGS>;
 
 function printerFor({ flags, given, context }: Invocation<Flags>): Printer {
   const isThroughKubectl = flags.node || flags.allNodes || flags.nodeSelector;
@@ -146,7 +164,7 @@ async function watch(invocation: Invocation<Flags>): Promise<ExitStatus> {
   return status;
 }
 
-export const command: CommandSpec<Flags> = {
+export const command: CommandSpec<typeof FLAGS> = {
   description:
     'Tell of changes and incidents as they happen. After an outage it compares the new state with the one before.',
   examples: [
@@ -157,18 +175,6 @@ export const command: CommandSpec<Flags> = {
     'podres watch --from night --pod train-0',
   ],
   arguments: () => [],
-  options: () => [
-    durationFlag('interval', 'the time between two polls; 1s, or 5s through kubectl'),
-    durationFlag('for', 'end after this long', { isUnbounded: true }),
-    new Option('--record <dir>', 'save each change there, to be read as DIR@TIME'),
-    durationFlag('keep', 'how far back the record goes, with a unit: 12h, 30d', { preset: '7d', isUnbounded: true }),
-    new Option('--from <dir>', 'print the findings of a record again').conflicts(['record', 'for', 'interval', 'with']),
-    ignoreFlag(),
-    ...outputFlags(['table', 'wide', 'jsonl']),
-    failOnFlag('warning'),
-    ...filterFlags(),
-    ...kubeletFlags(EVERYTHING, [waitFlag(), runtimeFlag()]),
-    ...clusterFlags({ needsKubelet: true }),
-  ],
+  flags: FLAGS,
   run: watch,
 };

@@ -62,6 +62,11 @@ it.each(['model', 'evidence', 'view', 'analysis', 'render'])('%s reaches no file
   expect([...reached].filter((name) => /^(node:(?!util)|@grpc)/.test(name))).toEqual([]);
 });
 
+it('leaves it to the view to match pods and containers', () => {
+  const users = pathsWith(/\b(podFinder|ownerFinder|hasContainer|nameKey)\b/);
+  expect(users.filter((path) => path.startsWith('analysis/'))).toEqual([]);
+});
+
 it('leaves the streams, the environment and the arguments of the process to cli', () => {
   const users = pathsWith(/\bprocess\.(std|env|argv|exitCode)/);
   expect(users.filter((path) => !path.startsWith('cli/'))).toEqual([]);

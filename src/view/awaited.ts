@@ -6,6 +6,7 @@ import type { Pod } from '../model/schema/list.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
 import { kubeletAge } from '../model/snapshot.ts';
 import { TRANSIT_MS } from './age.ts';
+import { runningAttempt } from './pod-state.ts';
 import { livePods, podTable } from './pods.ts';
 import type { PodRow } from './rows.ts';
 
@@ -44,6 +45,14 @@ export function awaitedPods(snapshot: Snapshot, before: Snapshot): Pod[] {
   const { podOf } = podTable(snapshot);
   const down = earlier.filter((pod) => isDownSinceReboot(pod, podOf(pod), snapshot));
   return [...unlisted, ...down.map(({ record }) => record)];
+}
+
+/** The pods that run, by the runtime or else by the pod list, and whose name the kubelet does not list. */
+export function unlistedRunningPods(snapshot: Snapshot): PodRow[] {
+  return podTable(snapshot).pods.filter(
+    ({ record, isReplaced, isRunning, status, containers }) =>
+      !record && !isReplaced && isRunning && (containers.some(runningAttempt) || !status?.isDeleted),
+  );
 }
 
 export function resourcesIn(items: { resource: string }[]): string[] {

@@ -1,7 +1,7 @@
 // What `podres wait` still has to wait for, beside its conditions: a count is worth only as much as the answer it is of.
 
 import { PLUGIN_GRACE_MS, pluginTracker } from '../analysis/wait/plugins.ts';
-import { selectedPods, unlistedRunningPods } from '../analysis/wait/unlisted.ts';
+import { selectedPods } from '../analysis/wait/selected.ts';
 import type { ReadResult } from '../collect/reader.ts';
 import { lacksApiServerPods, listsOnlyStaticPods } from '../model/api-server.ts';
 import { unique } from '../model/collections.ts';
@@ -13,6 +13,7 @@ import type { Filter } from '../model/schema/snapshot.ts';
 import type { Condition } from '../model/schema/wait.ts';
 import { YOUNG_MS } from '../model/snapshot.ts';
 import { needsEveryHolder } from '../model/waiting.ts';
+import { unlistedRunningPods } from '../view/awaited.ts';
 import { missingPods, shortfallOf } from './expectation.ts';
 
 function podsText(pods: PodIdentity[]): string | null {

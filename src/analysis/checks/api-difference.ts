@@ -1,3 +1,4 @@
+// Fires when v1 and v1alpha1 were both read, and only one of them lists a pod or container.
 import { holderLabel, holderOf, newFinding } from '../../model/finding.ts';
 import { podLabel } from '../../model/pod.ts';
 import type { Pod } from '../../model/schema/list.ts';

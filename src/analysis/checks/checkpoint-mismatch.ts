@@ -1,3 +1,4 @@
+// Fires when a live pod has one thing in List and another in a checkpoint.
 import { type Allocation, allocationsOf, assignmentKey, describeResources } from '../../model/allocation.ts';
 import { apiServerGap, awaitsApiServer } from '../../model/api-server.ts';
 import { indexBy, keyOf, unique } from '../../model/collections.ts';

@@ -1,3 +1,4 @@
+// Fires when the CPU checkpoint has a CPU both pinned and in the shared pool.
 import { allocationsOf, describeResources } from '../../model/allocation.ts';
 import { checkpointOf } from '../../model/checkpoint.ts';
 import { holderLabel, holderOf, newFinding } from '../../model/finding.ts';

@@ -1,3 +1,4 @@
+// Fires when a pod has finished, and List still has it.
 import { type Allocation, allocationsOf, describeResources } from '../../model/allocation.ts';
 import { holderLabel, holderOf, newFinding } from '../../model/finding.ts';
 import { isTerminal } from '../../model/pod.ts';

@@ -1,3 +1,4 @@
+// Fires when what is `recorded` for a container lies on more than one NUMA node.
 import { describeResources, type Resources } from '../../model/allocation.ts';
 import { common, groupsOf, keyOf, sortedNumbers } from '../../model/collections.ts';
 import { holderLabel, holderOf, newFinding } from '../../model/finding.ts';

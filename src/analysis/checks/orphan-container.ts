@@ -1,3 +1,4 @@
+// Fires when a running container was `given` a device, and the kubelet no longer has its pod.
 import { describeResources } from '../../model/allocation.ts';
 import { groupsOf, keyOf } from '../../model/collections.ts';
 import { type Cause, newFinding } from '../../model/finding.ts';

@@ -1,3 +1,4 @@
+// Fires when the CPUs that List shows for some containers are the shared pool, and not their own.
 import { CPU } from '../../model/allocation.ts';
 import { formatCpuSet } from '../../model/cpu-set.ts';
 import { newFinding } from '../../model/finding.ts';

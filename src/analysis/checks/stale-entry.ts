@@ -1,3 +1,4 @@
+// Fires when a checkpoint holds something for a pod that neither List nor the pod list has.
 import { describeResources } from '../../model/allocation.ts';
 import { CHECKPOINT_NAMES } from '../../model/checkpoint.ts';
 import { holderLabel, holderOf, newFinding } from '../../model/finding.ts';

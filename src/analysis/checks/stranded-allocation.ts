@@ -1,3 +1,4 @@
+// Fires when something is `recorded` only for an init container that has finished.
 import { type Allocation, describeResources } from '../../model/allocation.ts';
 import { holderLabel, newFinding } from '../../model/finding.ts';
 import type { Finding } from '../../model/schema/report.ts';

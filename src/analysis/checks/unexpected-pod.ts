@@ -1,3 +1,4 @@
+// Fires when `--expect` is given, and a listed pod matches none of its globs.
 import { allocationsOf, describeResources } from '../../model/allocation.ts';
 import { holderOf, newFinding } from '../../model/finding.ts';
 import { globMatcher } from '../../model/glob.ts';

@@ -11,11 +11,11 @@ import type { Measure } from '../../model/schema/wait.ts';
 import { kubeletAge } from '../../model/snapshot.ts';
 import { nearest } from '../../model/suggest.ts';
 import { needsEveryHolder } from '../../model/waiting.ts';
-import { resourcesIn } from '../../view/awaited.ts';
+import { resourcesIn, unlistedRunningPods } from '../../view/awaited.ts';
 import { offeredDevices, unrepliedDevices } from '../../view/offered.ts';
 import { omissionsOf } from '../report/omissions.ts';
 import { PLUGIN_GRACE_MS } from './plugins.ts';
-import { selectedPods, unlistedRunningPods } from './unlisted.ts';
+import { selectedPods } from './selected.ts';
 
 function remark(message: string): Gap[] {
   return [cannotTell('count-unconfirmed', message)];

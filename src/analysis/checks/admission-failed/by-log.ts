@@ -1,9 +1,8 @@
 // Refusals that only the log or an Event tells: there is no pod list, or the pod exited cleanly and so is called Succeeded.
 
 import { indexBy } from '../../../model/collections.ts';
-import { nameKey } from '../../../model/identity.ts';
 import { startsInQuestion } from '../../../model/kubelet-starts.ts';
-import { isAdmissionFailure } from '../../../model/pod.ts';
+import { isAdmissionFailure, podLabel } from '../../../model/pod.ts';
 import type { Finding } from '../../../model/schema/report.ts';
 import type { NodeView } from '../../../view/index.ts';
 import type { PodRow } from '../../../view/rows.ts';
@@ -37,7 +36,8 @@ function toldRefusals(view: NodeView, earlier: NodeView | null): Refused[] {
     return !list || Boolean(earlier?.podOf(pod).record);
   };
   const all = [...byEvents(view), ...byLog(view, earlier)].filter(stillCounts);
-  return [...indexBy(all, ({ pod }) => nameKey(pod)).values()];
+  // A log tells of each pod that has had the name, and one finding is enough.
+  return [...indexBy(all, ({ pod }) => podLabel(pod)).values()];
 }
 
 /** The pods that any witness calls refused. */

@@ -1,3 +1,4 @@
+// Fires when the status of a pod says that the kubelet refused it.
 import { podOfHolder } from '../../../model/finding.ts';
 import { isAdmissionFailure, isTerminal } from '../../../model/pod.ts';
 import { refusalOf } from '../../../model/refusal.ts';

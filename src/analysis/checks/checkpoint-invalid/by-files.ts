@@ -1,3 +1,4 @@
+// Fires when a starting kubelet would refuse the CPU or memory checkpoint.
 import { CHECKPOINT_NAMES, checkpointOf } from '../../../model/checkpoint.ts';
 import { cannotTell, missingEvidence } from '../../../model/gap.ts';
 import type { Checkpoint } from '../../../model/schema/checkpoint.ts';

@@ -1,3 +1,4 @@
+// Fires when two claims have one DRA device that is not shared by design.
 import { deviceKey } from '../../../model/allocation.ts';
 import { groupBy, groupsOf, sortedText, unique } from '../../../model/collections.ts';
 import { missingEvidence } from '../../../model/gap.ts';

@@ -1,3 +1,4 @@
+// Fires when one exclusive device or CPU is `recorded` for two pods.
 import { type DeviceUse, deviceKey } from '../../../model/allocation.ts';
 import { unique } from '../../../model/collections.ts';
 import { isTerminal } from '../../../model/pod.ts';

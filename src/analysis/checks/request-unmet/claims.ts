@@ -1,3 +1,4 @@
+// Fires when a container runs, asks for a DRA claim, and none is `recorded` for it.
 import { checkpointOf } from '../../../model/checkpoint.ts';
 import { sortedText, unique } from '../../../model/collections.ts';
 import { usesDra } from '../../../model/dra.ts';

@@ -51,7 +51,12 @@ export function claimsNode(podCount: number): Snapshot {
     const state = { phase: 'Running', reason: null, rejection: null, finishedAt: null };
     const flags = { isShareable: false, isTainted: false };
     return {
-      pod: { ...pod, uid, containers: pod.containers.map((container) => ({ ...container, claims })) },
+      pod: {
+        ...pod,
+        uid,
+        phase: state.phase,
+        containers: pod.containers.map((container) => ({ ...container, claims })),
+      },
       status: { namespace, name, uid, node, ...state, claimNames: [{ alias: 'gpu', name }], containers },
       claim: { namespace, name, node, pods: [{ name, uid }], devices: [{ ...device, request: 'gpu', isAdmin: false }] },
       offer: {

@@ -71,3 +71,21 @@ export function sum(numbers: number[]): number {
 export function keyOf(...parts: (string | number | null)[]): string {
   return parts.join('\0');
 }
+
+/** For what is costly and not always needed. */
+export function once<T extends object>(make: () => T): () => T {
+  let made: T | undefined;
+  return (): T => {
+    made ??= make();
+    return made;
+  };
+}
+
+/** The cells of a new row share this, and `withItem` fills them: a list for each would be most of a large table. */
+export const NO_ITEMS = Object.freeze([]) as never[];
+
+export function withItem<T>(items: T[], item: T): T[] {
+  if (items.length === 0) return [item];
+  items.push(item);
+  return items;
+}

@@ -1,7 +1,7 @@
 // What "the same pod" is. List has names, the checkpoints have UIDs, and a name can be used again.
 
 import { allocationsOf, assignmentKey } from './allocation.ts';
-import { indexBy, keyOf } from './collections.ts';
+import { indexBy, keyOf, once } from './collections.ts';
 import type { Pod } from './schema/list.ts';
 import type { ResourceKind } from './snapshot.ts';
 
@@ -36,12 +36,12 @@ export function isRecreated(earlier: PodIdentity, later: PodIdentity): boolean {
 /** Finds a pod by UID, or else by name unless the UIDs show that it is another pod of that name. */
 export function podFinder<T extends PodIdentity>(candidates: T[]): (pod: PodIdentity) => T | undefined {
   if (candidates.length === 0) return () => undefined;
-  const byUid = indexBy(candidates, (candidate) => candidate.uid);
-  const byName = indexBy(candidates, nameKey);
+  const byUid = once(() => indexBy(candidates, (candidate) => candidate.uid));
+  const byName = once(() => indexBy(candidates, nameKey));
   return (pod: PodIdentity): T | undefined => {
-    const sameUid = pod.uid === null ? undefined : byUid.get(pod.uid);
+    const sameUid = pod.uid === null ? undefined : byUid().get(pod.uid);
     if (sameUid || pod.name === null) return sameUid;
-    const sameName = byName.get(nameKey(pod));
+    const sameName = byName().get(nameKey(pod));
     return sameName && !isRecreated(pod, sameName) ? sameName : undefined;
   };
 }

@@ -78,21 +78,21 @@ export const CDI_NAME = /^[\w.-]+\/[\w.-]+=[\w.:-]+$/;
 export const NVIDIA_NODE = /^\/dev\/nvidia\d+$/;
 const MIG_CAPABILITY = /^\/dev\/nvidia-caps\/nvidia-cap(\d+)$/;
 
-function firstGroup(id: string, field: 'share' | 'token'): string | null {
-  for (const vendor of VENDORS) {
-    const device = vendor[field]?.exec(id)?.[1];
-    if (device) return device;
-  }
-  return null;
+/** Each of a node's IDs is tried, so the patterns of these fields are joined into one. */
+function anyOf(...fields: ('share' | 'token')[]): RegExp {
+  return new RegExp(fields.flatMap((field) => VENDORS.flatMap((vendor) => vendor[field]?.source ?? [])).join('|'));
 }
 
+const TOKEN = anyOf('token');
+const SHARE_OR_TOKEN = anyOf('share', 'token');
+
 export function isToken(id: string): boolean {
-  return firstGroup(id, 'token') !== null;
+  return TOKEN.test(id);
 }
 
 /** The device that this ID is a share of, or null. */
 export function parentOf(id: string): string | null {
-  return firstGroup(id, 'share') ?? firstGroup(id, 'token');
+  return SHARE_OR_TOKEN.exec(id)?.slice(1).find(Boolean) ?? null;
 }
 
 /** As the kernel spells it. */

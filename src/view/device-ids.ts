@@ -2,30 +2,27 @@
 
 import { type Allocation, deviceKey, devicesIn, pooledId } from '../model/allocation.ts';
 import { unhealthyClaimDevices } from '../model/checkpoint.ts';
-import { flatMapped, keyOf } from '../model/collections.ts';
+import { keyOf, NO_ITEMS, sortedNumbers, withItem } from '../model/collections.ts';
 import { clusterNameOf } from '../model/dra.ts';
 import { normaliseDevices } from '../model/normalise.ts';
 import { recordedPods } from '../model/pod.ts';
+import type { Device } from '../model/schema/list.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
 import { withdrawsHeldDevices } from '../model/vendors.ts';
 import { sliceDevices } from './claims/offered.ts';
 import { unlistedAllocations } from './containers.ts';
 import { newDeviceRow } from './devices.ts';
-import type { Offers } from './given/offers.ts';
+import type { DeviceName, Offers } from './given/offers.ts';
 import { offeredDevices, registeredDevices } from './offered.ts';
 import { isKnownToLive, isLive } from './pods.ts';
-import type { ClaimUse, ContainerRow, DeviceId, GivenUse, PodRow, Use } from './rows.ts';
-
-function usesOf(container: ContainerRow, allocation: Allocation): Use[] {
-  return allocation.kind === 'devices' ? allocation.ids.map((id) => ({ container, allocation, id })) : [];
-}
+import type { ClaimUse, ContainerRow, DeviceId, GivenUse, PodRow } from './rows.ts';
 
 function newId(kind: DeviceId['kind'], resource: string, id: string): DeviceId {
   return {
     kind,
     resource,
     id,
-    numaNodes: [],
+    numaNodes: NO_ITEMS,
     isNamed: true,
     row: newDeviceRow(),
     isExclusive: true,
@@ -33,11 +30,11 @@ function newId(kind: DeviceId['kind'], resource: string, id: string): DeviceId {
     isRegistered: false,
     unhealthyBy: null,
     slice: null,
-    recorded: [],
-    stale: [],
-    claimed: [],
-    claims: [],
-    given: [],
+    recorded: NO_ITEMS,
+    stale: NO_ITEMS,
+    claimed: NO_ITEMS,
+    claims: NO_ITEMS,
+    given: NO_ITEMS,
   };
 }
 
@@ -77,47 +74,97 @@ function addDraHealth(devices: DeviceId[], snapshot: Snapshot): void {
   }
 }
 
-export function deviceIdsOf(snapshot: Snapshot, pods: PodRow[], given: GivenUse[], offers: Offers): DeviceId[] {
-  const all = new Map<string, DeviceId>();
-  const idOf = (kind: DeviceId['kind'], resource: string, id: string, key = deviceKey({ resource, id })): DeviceId =>
-    all.get(key) ?? (all.set(key, newId(kind, resource, id)).get(key) as DeviceId);
+interface IdTable {
+  ids: DeviceId[];
+  find(device: DeviceName): DeviceId | undefined;
+  /** Adds it if it is new. `under` is the resource within which its ID is unique. */
+  idOf(kind: DeviceId['kind'], resource: string, id: string, under?: string | null): DeviceId;
+}
 
+/** By resource and then by ID, because making one key of the two takes longer than all the rest. */
+function newIdTable(): IdTable {
+  const ids: DeviceId[] = [];
+  const byResource = new Map<string | null, Map<string, DeviceId>>();
+  return {
+    ids,
+    find: ({ resource, id }: DeviceName) => byResource.get(resource)?.get(id),
+    idOf(kind: DeviceId['kind'], resource: string, id: string, under: string | null = resource): DeviceId {
+      const byId = byResource.get(under) ?? new Map<string, DeviceId>();
+      const known = byId.get(id);
+      if (known) return known;
+      const device = newId(kind, resource, id);
+      byResource.set(under, byId.set(id, device));
+      ids.push(device);
+      return device;
+    },
+  };
+}
+
+function addPluginDevices({ ids, find, idOf }: IdTable, snapshot: Snapshot, offers: Offers): void {
   const offered = offeredDevices(snapshot);
   for (const { resource, id } of offered ?? []) idOf('devices', resource, id).isOffered = true;
   for (const { resource, id } of registeredDevices(snapshot) ?? []) idOf('devices', resource, id).isRegistered = true;
-  for (const { resource, id, numaNodes } of normaliseDevices(devicesIn(recordedPods(snapshot))))
+  const unknown: Device[] = [];
+  for (const held of devicesIn(recordedPods(snapshot))) {
+    const device = find(held);
+    if (!device) unknown.push(held);
+    else if (device.numaNodes.length === 0) device.numaNodes = held.numaNodes;
+    else device.numaNodes = sortedNumbers([...device.numaNodes, ...held.numaNodes]);
+  }
+  for (const { resource, id, numaNodes } of normaliseDevices(unknown))
     idOf('devices', resource, id).numaNodes = numaNodes;
   // Old kubelets put devices without topology on node 0 in List, so the allocatable reply is believed first.
-  for (const { resource, id, numaNodes } of snapshot.allocatable?.devices ?? [])
-    Object.assign(idOf('devices', resource, id), { numaNodes, isRegistered: true });
-  for (const device of all.values()) {
+  for (const { resource, id, numaNodes } of snapshot.allocatable?.devices ?? []) {
+    const device = idOf('devices', resource, id);
+    device.numaNodes = numaNodes;
+    device.isRegistered = true;
+  }
+  for (const device of ids) {
     device.isExclusive = offers.isExclusive(device);
     if (offered) device.isOffered ??= false;
   }
+}
+
+function addUses({ idOf }: IdTable, pod: PodRow): void {
+  const cell = pod.isFinished ? 'stale' : 'recorded';
+  const record = (container: ContainerRow, allocation: Allocation): void => {
+    if (allocation.kind !== 'devices') return;
+    for (const id of allocation.ids) {
+      const device = idOf('devices', allocation.resource, id);
+      device[cell] = withItem(device[cell], { container, allocation, id });
+    }
+  };
+  for (const container of pod.containers) for (const allocation of container.listed) record(container, allocation);
+  if (isLive(pod)) for (const pair of unlistedAllocations(pod)) record(...pair);
+  for (const { claimed } of pod.containers) {
+    for (const use of claimed) {
+      const device = idOf('claims', use.allocation.resource, use.id);
+      device.claimed = withItem(device.claimed, use);
+    }
+  }
+}
+
+export function deviceIdsOf(snapshot: Snapshot, pods: PodRow[], given: GivenUse[], offers: Offers): DeviceId[] {
+  const table = newIdTable();
+  const { ids, idOf } = table;
+  addPluginDevices(table, snapshot, offers);
   for (const slice of sliceDevices(snapshot).values())
     Object.assign(idOf('claims', slice.resource, slice.id), { slice, numaNodes: slice.numaNodes });
   for (const { driver, id } of unhealthyClaimDevices(snapshot) ?? []) idOf('claims', driver, id);
-  for (const claim of snapshot.evidence.claims ?? [])
-    for (const device of claim.devices) idOf('claims', device.driver, pooledId(device)).claims.push(claim);
-
-  for (const pod of pods) {
-    const listed = flatMapped(pod.containers, (each) =>
-      flatMapped(each.listed, (allocation) => usesOf(each, allocation)),
-    );
-    const unlisted = isLive(pod) ? unlistedAllocations(pod).flatMap((pair) => usesOf(...pair)) : [];
-    for (const use of [...listed, ...unlisted])
-      idOf('devices', use.allocation.resource, use.id)[pod.isFinished ? 'stale' : 'recorded'].push(use);
-    for (const { claimed } of pod.containers)
-      for (const use of claimed) idOf('claims', use.allocation.resource, use.id).claimed.push(use);
+  for (const claim of snapshot.evidence.claims ?? []) {
+    for (const allocated of claim.devices) {
+      const device = idOf('claims', allocated.driver, pooledId(allocated));
+      device.claims = withItem(device.claims, claim);
+    }
   }
+  for (const pod of pods) addUses(table, pod);
   // The runtime names a share by its device, so it cannot tell one share from another.
   for (const use of given.filter(({ isExclusive, isNamed }) => isExclusive !== false || !isNamed)) {
     // A device node is one device, whichever resource it was taken to be of.
-    const device = idOf(use.kind, use.resource, use.id, use.isNamed ? undefined : keyOf(null, use.id));
+    const device = idOf(use.kind, use.resource, use.id, use.isNamed ? use.resource : null);
     device.isNamed = use.isNamed;
-    device.given.push(use);
+    device.given = withItem(device.given, use);
   }
-  const ids = [...all.values()];
   addDraHealth(
     ids.filter(({ kind, isNamed }) => kind === 'claims' && isNamed),
     snapshot,

@@ -1,6 +1,6 @@
 // The table of devices: each once, under all its names. Only a name that is unique on a machine ties two IDs together.
 
-import { groupBy, keyOf, sortedText, without } from '../model/collections.ts';
+import { flatMapped, groupBy, keyOf, NO_ITEMS, sortedText, withItem, without } from '../model/collections.ts';
 import type { DeviceAliases, Hardware } from '../model/schema/hardware.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
 import { isGpuUuid, isPciAddress, migParentOf, NVIDIA_NODE, parentOf } from '../model/vendors.ts';
@@ -8,8 +8,8 @@ import { claimedNodes } from './claims/nodes.ts';
 import type { OfferedDevice } from './claims/offered.ts';
 import type { DeviceId, DeviceRow } from './rows.ts';
 
-export function newDeviceRow(names: string[] = []): DeviceRow {
-  return { names, ids: [], hardware: null, isPresent: null, parent: null, hasParts: false };
+export function newDeviceRow(names: string[] = NO_ITEMS): DeviceRow {
+  return { names, ids: NO_ITEMS, hardware: null, isPresent: null, parent: null, hasParts: false };
 }
 
 export function isNvidiaGpu({ names, model }: DeviceAliases): boolean {
@@ -72,6 +72,7 @@ function presenceTest(hardware: Hardware | undefined): (row: DeviceRow) => boole
   const listsGpus = gpus.length > 0 && gpus.every(({ names }) => names.some(isGpuUuid));
   const absent = new Set(hardware?.absentPciAddresses);
   return ({ hardware: own, names, parent }: DeviceRow): boolean | null => {
+    if (!hardware) return null;
     if (parent?.isPresent === false) return false;
     const lacksUuid = names.some((name) => name.startsWith('GPU-') && !own?.names.includes(name));
     if ((listsGpus && lacksUuid) || names.some((name) => absent.has(name))) return false;
@@ -94,22 +95,23 @@ export function deviceTable(ids: DeviceId[], snapshot: Snapshot): DeviceRow[] {
   }
   const paths = [...byName.keys()].filter((name) => /^\/dev\/.*[a-z]\d+$/.test(name));
   const nodes = new Map(paths.map((path) => [path.slice(path.lastIndexOf('/') + 1), path]));
-  const rowOf = (names: string[]): DeviceRow => {
-    const row = names.map((name) => byName.get(name)).find(Boolean) ?? newDeviceRow();
-    for (const name of names.filter((each) => !byName.has(each))) {
+  const rowOf = (names: string[], fresh = newDeviceRow()): DeviceRow => {
+    const row = names.map((name) => byName.get(name)).find(Boolean) ?? fresh;
+    for (const name of names) {
+      if (byName.has(name)) continue;
       byName.set(name, row);
-      row.names.push(name);
+      row.names = withItem(row.names, name);
     }
     return row;
   };
 
-  const namesOfSlice = sliceNamer(ids.flatMap(({ slice }) => slice ?? []));
+  const namesOfSlice = sliceNamer(flatMapped(ids, ({ slice }) => (slice ? [slice] : NO_ITEMS)));
   const rows = new Set(aliases.filter(isNvidiaGpu).map(({ pciAddress }) => rowOf([pciAddress])));
   for (const id of ids) {
     const isDra = id.kind === 'claims' && id.isNamed;
     const { own, parent } = isDra ? (id.slice ? namesOfSlice(id.slice) : namesByNode(id)) : pluginNames(id, nodes);
-    if (own.length > 0) id.row = rowOf(own);
-    id.row.ids.push(id);
+    if (own.length > 0) id.row = rowOf(own, id.row);
+    id.row.ids = withItem(id.row.ids, id);
     rows.add(id.row);
     if (parent.length === 0) continue;
     id.row.parent = rowOf(parent);

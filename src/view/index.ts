@@ -91,7 +91,7 @@ export function viewOf(listed: Snapshot, pools = sharedPools(listed)): NodeView 
       return plugins;
     },
     get pluginResources(): Set<string> {
-      resources ??= new Set(pluginResources(snapshot));
+      resources ??= pluginResources(snapshot);
       return resources;
     },
     given,

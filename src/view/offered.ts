@@ -61,18 +61,22 @@ export function healthyAllocatable(snapshot: Snapshot): Allocatable | null {
 /** What the node offers: the allocatable reply, completed or replaced by the device checkpoint. */
 export function offeredDevices(snapshot: Snapshot): Device[] | null {
   const allocatable = healthyAllocatable(snapshot);
-  if (allocatable) return [...allocatable.devices, ...unrepliedDevices(snapshot)];
+  if (allocatable) return allocatable.devices.concat(unrepliedDevices(snapshot));
   const registered = registeredDevices(snapshot);
   return registered && withoutLostPlugins(registered, snapshot);
 }
 
+/** Whether `offeredDevices` has an answer. */
+export function knowsOffer(snapshot: Snapshot): boolean {
+  return snapshot.allocatable !== null || checkpointOf(snapshot, 'devices') !== undefined;
+}
+
 /** An extended resource can also be a mere number on the Node, for which no device is ever assigned. */
-export function pluginResources(snapshot: Snapshot): string[] {
+export function pluginResources(snapshot: Snapshot): Set<string> {
   const checkpoint = checkpointOf(snapshot, 'devices');
-  const held = [...snapshot.pods, ...(checkpoint?.pods ?? [])].flatMap((pod) => pod.containers);
-  return [
-    ...(snapshot.allocatable?.devices ?? []),
-    ...(checkpoint?.registered ?? []),
-    ...held.flatMap((container) => container.devices),
-  ].map(({ resource }) => resource);
+  const held = devicesIn([...snapshot.pods, ...(checkpoint?.pods ?? [])]);
+  const resources = new Set<string>();
+  for (const items of [snapshot.allocatable?.devices ?? [], checkpoint?.registered ?? [], held])
+    for (const { resource } of items) resources.add(resource);
+  return resources;
 }

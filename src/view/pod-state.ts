@@ -31,8 +31,8 @@ function hasEndedInRuntime({ sandbox, status, containers }: PodRow, { evidence }
 
 /** List and the pod list both have it, so a runtime's silence is no proof. Only a reboot empties a runtime. */
 function isUntraced({ pod, status, attempts }: ContainerRow, snapshot: Snapshot): boolean {
-  const isYoung = (kubeletAge(snapshot) ?? TRANSIT_MS) < TRANSIT_MS;
-  return attempts.length === 0 && status?.state === 'running' && Boolean(pod.record?.listedBy.length) && !isYoung;
+  if (attempts.length > 0 || status?.state !== 'running' || !pod.record?.listedBy.length) return false;
+  return (kubeletAge(snapshot) ?? TRANSIT_MS) >= TRANSIT_MS;
 }
 
 /** Of one container or, if that is null, of any. */

@@ -16,12 +16,12 @@ export interface PodTable {
   containerOf(identity: PodIdentity, name: string | null): ContainerRow;
 }
 
-function newRow({ namespace, name, uid }: PodIdentity): PodRow {
+function newRow({ namespace, name, uid }: PodIdentity, record: Pod | null = null): PodRow {
   return {
     namespace,
     name,
     uid,
-    record: null,
+    record,
     status: null,
     sandbox: null,
     entries: {},
@@ -42,7 +42,7 @@ function finderOf(rows: PodRow[]): (pod: PodIdentity) => PodRow | undefined {
 }
 
 function rowsOf({ pods, podList, checkpoints, evidence: { runtime } }: Snapshot): PodRow[] {
-  const rows = pods.map((record): PodRow => ({ ...newRow(record), record }));
+  const rows = pods.map((record) => newRow(record, record));
   const join = <Cell extends 'status' | 'sandbox'>(cell: Cell, values: NonNullable<PodRow[Cell]>[]): void => {
     const find = podFinder(values);
     for (const row of rows) row[cell] = find(row) ?? null;

@@ -5,7 +5,7 @@ import { usesDra } from '../model/dra.ts';
 import { isGpuUuid, isPciAddress } from '../model/vendors.ts';
 import { isNvidiaGpu } from './devices.ts';
 import type { NodeView } from './index.ts';
-import { offeredDevices } from './offered.ts';
+import { knowsOffer } from './offered.ts';
 import type { DeviceId, DeviceRow } from './rows.ts';
 
 export interface UnofferedGpu {
@@ -33,7 +33,7 @@ function isLoosePart(device: DeviceId): boolean {
 export function unofferedGpus({ devices, deviceIds, snapshot, evidence }: NodeView): UnofferedGpu[] {
   const gpus = devices.filter(({ hardware }) => hardware && isNvidiaGpu(hardware));
   const unoffered = gpus.filter(({ ids, hasParts }) => !hasParts && !ids.some(({ isNamed }) => isNamed));
-  if (unoffered.length === 0 || offeredDevices(snapshot) === null || deviceIds.some(isLoosePart)) return [];
+  if (unoffered.length === 0 || !knowsOffer(snapshot) || deviceIds.some(isLoosePart)) return [];
   const siblings = gpus.flatMap(({ ids }) => ids.filter(({ isOffered }) => isOffered));
   const { kind, resource } = siblings[0] ?? { kind: 'devices', resource: 'nvidia.com/gpu' };
   const models = new Set(without(gpus, unoffered).flatMap(({ hardware }) => hardware?.model ?? []));

@@ -19,7 +19,7 @@ import { isUnrecorded, knowsRecord, listsEveryPod } from '../../view/given-cell.
 import { keptPastDeadline } from '../../view/holders.ts';
 import type { NodeView } from '../../view/index.ts';
 import { kubeletOf, releaseOf } from '../../view/kubelet.ts';
-import { offeredDevices } from '../../view/offered.ts';
+import { knowsOffer } from '../../view/offered.ts';
 import { runningAttempt } from '../../view/pod-state.ts';
 import { awaitsItsClaims, isBeingCreated } from '../../view/problems.ts';
 import type { ContainerRow } from '../../view/rows.ts';
@@ -59,7 +59,7 @@ function requestedAsRecorded(container: ContainerRow, status: ContainerStatus, v
     if (!knowsRecord(container, 'devices', view.snapshot)) return unknown('checkpoints');
     // An extended resource can be a mere number on the Node.
     if (length === 0 && !view.pluginResources.has(resource))
-      return offeredDevices(view.snapshot) ? HEALTHY : unknown('allocatable');
+      return knowsOffer(view.snapshot) ? HEALTHY : unknown('allocatable');
     return broken(`asks for ${asked} of ${resource}, and the kubelet records ${length}`, ['list', 'pods'], resource);
   });
 }

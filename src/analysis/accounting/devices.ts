@@ -19,7 +19,7 @@ import { unrepliedDevices } from '../../view/offered.ts';
 import type { ContainerRow, DeviceId, DeviceRow } from '../../view/rows.ts';
 import { unofferedGpus } from '../../view/unoffered.ts';
 import { showsEveryHolder } from '../inventory/holders.ts';
-import { broken, HEALTHY, IN_TRANSIT, type Shape, UNRECOGNISED, unknown, worstOf } from './shape.ts';
+import { broken, HEALTHY, IN_TRANSIT, type Shape, UNRECOGNISED, unknown, worseOf } from './shape.ts';
 
 const ONLY_IN_CHECKPOINT = unknown({
   reason: 'offer-unconfirmed',
@@ -67,7 +67,8 @@ function useJudge(
   const lacksClaims = !evidence.claims && (!evidence.pods || view.containers.some(mayBeClaimed));
   return (device: DeviceId): Shape => {
     const { kind, resource, id, isExclusive, recorded, claimed, given } = device;
-    const pods = unique([...recorded, ...given].map(({ container }) => container.pod));
+    const mayBeContested = recorded.length + given.length > 1;
+    const pods = mayBeContested ? unique([...recorded, ...given].map(({ container }) => container.pod)) : [];
     if (kind === 'devices' && isExclusive && pods.length > 1 && given.every((use) => use.isExclusive))
       return broken(`is held by ${someOf(pods.map(podLabel), 3)}`, ['list'], resource);
     const unrecorded = given.find((use) => isUnrecorded(use) && use.isExclusive !== false);
@@ -77,20 +78,21 @@ function useJudge(
         ['list', 'runtime'],
         resource,
       );
-    const holders = [...recorded, ...claimed].map(({ container }) => container);
-    if (holders.some(({ missing }) => missing.some(({ ids }) => ids.includes(id))))
+    const holders = claimed.length > 0 ? [...recorded, ...claimed] : recorded;
+    if (holders.some(({ container }) => container.missing.some(({ ids }) => ids.includes(id))))
       return broken('is missing from its holder', ['runtime'], resource);
 
     if (!evidence.list || !knowsHolders[kind]) return unknown(evidence.list ? null : 'list');
     if (kind === 'claims' && lacksClaims) return unknown('claims');
     if (!runtimeView) return unknown('runtime');
     if (!runtimeView.recognises(resource)) return UNRECOGNISED;
-    return holders.map(shapeOf).some((shape) => shape?.is === 'unknown') ? unknown(null) : HEALTHY;
+    return holders.some(({ container }) => shapeOf(container)?.is === 'unknown') ? unknown(null) : HEALTHY;
   };
 }
 
 /** A container has it by a claim, and its driver now offers it under a name that the claim lacks. */
 function renamed({ ids }: DeviceRow): Shape {
+  if (ids.length < 2) return HEALTHY;
   const offered = ids.filter(({ slice }) => slice);
   const stranger = ids
     .flatMap(({ kind, isNamed, given }) => (kind === 'claims' && !isNamed && offered.length > 0 ? given : []))
@@ -114,10 +116,12 @@ export function deviceJudge(
       return broken('is not offered', ['hardware'], gpu.resource);
     if (gpu && gpu.isMeant !== false)
       return unknown({ reason: 'offer-unconfirmed', text: 'Nothing shows whether Kubernetes is meant to have these' });
-    if (offersOfRow(row).length > 1) return broken('is offered twice', ['allocatable']);
+    if (row.ids.length > 1 && offersOfRow(row).length > 1) return broken('is offered twice', ['allocatable']);
     if (podsInConflict(row).length > 0) return broken('is held under two names', ['list']);
+    let shape = HEALTHY;
     // A node that came by a claim is judged with the claim's device.
-    const ids = row.ids.filter(({ kind, isNamed }) => isNamed || kind === 'devices');
-    return worstOf([...ids.map(useOf), ...ids.filter(({ isNamed }) => isNamed).map(offerOf), renamed(row)]);
+    for (const id of row.ids) if (id.isNamed || id.kind === 'devices') shape = worseOf(shape, useOf(id));
+    for (const id of row.ids) if (id.isNamed) shape = worseOf(shape, offerOf(id));
+    return worseOf(shape, renamed(row));
   };
 }

@@ -2,7 +2,8 @@
 // cannot be judged is a gap.
 
 import type { Code } from '../../model/catalogue.ts';
-import { groupsOf, keyOf, sortedText } from '../../model/collections.ts';
+import { flatMapped, groupsOf, keyOf, sortedText } from '../../model/collections.ts';
+import type { EvidenceName } from '../../model/evidence.ts';
 import { holderLabel, newFinding, podOfHolder } from '../../model/finding.ts';
 import { cannotTell, missingEvidence } from '../../model/gap.ts';
 import { someOf } from '../../model/phrases.ts';
@@ -12,23 +13,41 @@ import type { Gap } from '../../model/schema/snapshot.ts';
 import { isCounter, isGpuUuid, isUniqueName } from '../../model/vendors.ts';
 import { holderOfRow } from '../../view/containers.ts';
 import type { NodeView } from '../../view/index.ts';
-import { offeredDevices } from '../../view/offered.ts';
-import type { DeviceRow } from '../../view/rows.ts';
+import { knowsOffer } from '../../view/offered.ts';
+import type { ContainerRow, DeviceRow } from '../../view/rows.ts';
 import type { Results } from '../checks/run.ts';
 import { accountableContainers, containerShape } from './containers.ts';
 import { accountableDevices, deviceJudge } from './devices.ts';
-import { broken, OUT_OF_STEP, type Shape, unknown } from './shape.ts';
+import { broken, type Doubt, OUT_OF_STEP, type Shape, unknown } from './shape.ts';
+
+interface Subject {
+  label: string;
+  about: Partial<Finding>;
+}
 
 interface Judged {
   shape: Shape;
   /** Whether a warning or fault is about it. */
   isNamed: boolean;
-  label: string;
-  about: Partial<Finding>;
+  /** Few rows are ever spoken of. */
+  describe(): Subject;
 }
 
 /** These are about what may happen or what was expected, and not about how a row is now. */
 const NOT_OF_HEALTH: Code[] = ['restart-risk', 'unexpected-pod', 'missing-pod'];
+
+function describeContainer(container: ContainerRow, shape: Shape): Subject {
+  const about = holderOfRow(container);
+  return { label: shape.is === 'unknown' ? podLabel(container.pod) : holderLabel(about), about };
+}
+
+function describeDevice({ ids, names }: DeviceRow, shape: Shape): Subject {
+  const { resource = null, id = names.find(isGpuUuid) ?? names[0] ?? '' } =
+    ids.find((each) => each.isNamed) ?? ids[0] ?? {};
+  // Shares and IDs that count come in thousands.
+  const label = shape.is === 'unknown' && resource ? resource : [resource, id].filter(Boolean).join(' ');
+  return { label, about: { resource, ids: [id] } };
+}
 
 function judgedRows(view: NodeView, findings: Finding[]): { containers: Judged[]; devices: Judged[] } {
   const alarms = findings.filter(({ code, severity }) => severity !== 'note' && !NOT_OF_HEALTH.includes(code));
@@ -42,15 +61,13 @@ function judgedRows(view: NodeView, findings: Finding[]): { containers: Judged[]
   );
 
   const shapes = new Map(accountableContainers(view).map((container) => [container, containerShape(container, view)]));
-  const containers = [...shapes].map(([container, shape]): Judged => {
-    const about = holderOfRow(container);
-    return {
+  const containers = [...shapes].map(
+    ([container, shape]): Judged => ({
       shape,
       isNamed: namedPods.has(container.pod),
-      label: shape.is === 'unknown' ? podLabel(container.pod) : holderLabel(about),
-      about,
-    };
-  });
+      describe: () => describeContainer(container, shape),
+    }),
+  );
 
   const shapeOf = deviceJudge(view, (container) => shapes.get(container));
   const isNamed = ({ ids, names }: DeviceRow, shape: Shape): boolean =>
@@ -62,18 +79,15 @@ function judgedRows(view: NodeView, findings: Finding[]): { containers: Judged[]
     });
   const devices = accountableDevices(view).map((row): Judged => {
     const shape = shapeOf(row);
-    const { resource = null, id = row.names.find(isGpuUuid) ?? row.names[0] ?? '' } =
-      row.ids.find((each) => each.isNamed) ?? row.ids[0] ?? {};
-    // Shares and IDs that count come in thousands.
-    const label = shape.is === 'unknown' && resource ? resource : [resource, id].filter(Boolean).join(' ');
-    return { shape, isNamed: alarms.length > 0 && isNamed(row, shape), label, about: { resource, ids: [id] } };
+    return { shape, isNamed: alarms.length > 0 && isNamed(row, shape), describe: () => describeDevice(row, shape) };
   });
   return { containers, devices };
 }
 
-function unaccounted({ shape, isNamed, label, about }: Judged): Finding[] {
+function unaccounted({ shape, isNamed, describe }: Judged): Finding[] {
   if (shape.is !== 'broken' || isNamed) return [];
   const { cells, witnesses, resource } = shape;
+  const { label, about } = describe();
   return [
     newFinding({
       code: 'unaccounted',
@@ -86,16 +100,18 @@ function unaccounted({ shape, isNamed, label, about }: Judged): Finding[] {
   ];
 }
 
+type Doubted = Judged & { shape: { why: EvidenceName | Doubt } };
+
 /** One for each reason that no other gap gives. */
 function gapsOf(rows: Judged[], known: Gap[]): Gap[] {
-  const doubts = rows.flatMap(({ shape, isNamed, label }) =>
-    shape.is === 'unknown' && shape.why && !isNamed ? { why: shape.why, label } : [],
+  const doubts = rows.filter(
+    (row): row is Doubted => row.shape.is === 'unknown' && row.shape.why !== null && !row.isNamed,
   );
-  return groupsOf(doubts, ({ why }) => (typeof why === 'string' ? why : why.text)).flatMap((group) => {
-    const [{ why }] = group;
+  return groupsOf(doubts, ({ shape: { why } }) => (typeof why === 'string' ? why : why.text)).flatMap((group) => {
+    const { why } = group[0].shape;
     if (typeof why === 'string')
       return known.some(({ evidence }) => evidence === why) ? [] : missingEvidence(why, ['unaccounted']);
-    const message = `${why.text}: ${someOf(sortedText(group.map(({ label }) => label)), 3)}.`;
+    const message = `${why.text}: ${someOf(sortedText(group.map(({ describe }) => describe().label)), 3)}.`;
     return known.some(({ reason }) => reason === why.reason)
       ? []
       : cannotTell(why.reason, message, { skipped: ['unaccounted'] });
@@ -109,11 +125,15 @@ const MOST_COUNTED = 1000;
 function countedByNode(view: NodeView): Judged[] {
   return view.plugins.flatMap(({ resource, counted, offered, unavailable, ids }) => {
     const rows = (count: number, shape: Shape, isNamed: boolean): Judged[] =>
-      Array(Math.min(count, MOST_COUNTED)).fill({ shape, isNamed, label: resource, about: { resource } });
+      Array(Math.min(count, MOST_COUNTED)).fill({
+        shape,
+        isNamed,
+        describe: () => ({ label: resource, about: { resource } }),
+      });
     if (isCounter(resource)) return [];
     if (!counted) return rows(Number(view.evidence.node !== undefined && offered > 0), OUT_OF_STEP, false);
     const unnamed = rows(unavailable - ids.length, broken('is not offered', ['node']), true);
-    if (!offeredDevices(view.snapshot))
+    if (!knowsOffer(view.snapshot))
       return [...unnamed, ...rows(counted.allocatable, unknown(view.evidence.list ? 'allocatable' : 'list'), false)];
     const lags = view.pluginResources.has(resource) && counted.allocatable !== offered && unavailable === 0;
     return [...unnamed, ...rows(Number(lags), OUT_OF_STEP, false)];
@@ -129,12 +149,12 @@ function countOf(rows: Judged[]): Accounted['devices'] {
 export function account(view: NodeView, { findings, gaps }: Results): Results & { accounted: Accounted } {
   const { containers, devices: named } = judgedRows(view, findings);
   const devices = [...named, ...countedByNode(view)];
-  const ofContainers = containers.flatMap(unaccounted);
+  const ofContainers = flatMapped(containers, unaccounted);
   // Without the kubelet's word, no node is known to be well.
   const lacksList = !view.evidence.list && !gaps.some(({ evidence }) => evidence === 'list');
   const known = [...gaps, ...(lacksList ? [missingEvidence('list', ['unaccounted'])] : [])];
   return {
-    findings: [...ofContainers, ...devices.flatMap(unaccounted)],
+    findings: [...ofContainers, ...flatMapped(devices, unaccounted)],
     gaps: [...known.slice(gaps.length), ...gapsOf([...containers, ...devices], known)],
     accounted: { devices: countOf(devices), containers: countOf(containers) },
   };

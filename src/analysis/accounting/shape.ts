@@ -40,7 +40,11 @@ export const UNRECOGNISED = unknown({
   text: 'podres cannot tell from the container runtime who really has these',
 });
 
-/** What is broken stays so, whatever else is unknown. */
+/** What is broken stays so, whatever else is unknown. Of two that are as bad, the first counts. */
+export function worseOf(first: Shape, second: Shape): Shape {
+  return first.is === 'healthy' || (first.is === 'unknown' && second.is === 'broken') ? second : first;
+}
+
 export function worstOf(shapes: Shape[]): Shape {
-  return shapes.find(({ is }) => is === 'broken') ?? shapes.find(({ is }) => is === 'unknown') ?? HEALTHY;
+  return shapes.reduce(worseOf, HEALTHY);
 }

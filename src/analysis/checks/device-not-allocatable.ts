@@ -1,4 +1,5 @@
 // Fires when a device is recorded for a live pod, and is not offered or is unhealthy.
+
 import { describeResources } from '../../model/allocation.ts';
 import { groupsOf, unique, without } from '../../model/collections.ts';
 import { holderLabel, newFinding } from '../../model/finding.ts';
@@ -7,9 +8,10 @@ import { someOf } from '../../model/phrases.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Gap } from '../../model/schema/snapshot.ts';
 import { isRecent } from '../../view/age.ts';
+import { resourcesIn } from '../../view/awaited.ts';
 import { holderOfRow } from '../../view/containers.ts';
 import type { NodeView } from '../../view/index.ts';
-import { offeredDevices, unrepliedDevices } from '../../view/offered.ts';
+import { knowsOffer, unrepliedDevices } from '../../view/offered.ts';
 import { pluginOf } from '../../view/plugins.ts';
 import { isKnownToLive } from '../../view/pods.ts';
 import type { DeviceId } from '../../view/rows.ts';
@@ -59,10 +61,9 @@ function devicesNotAllocatable(view: NodeView): Finding[] {
 
 export function unprovenOffers({ snapshot, allocations, evidence }: NodeView): Gap[] {
   const held = allocations.flatMap(({ kind, resource }) => (kind === 'devices' ? resource : []));
-  if (!offeredDevices(snapshot))
-    return held.length > 0 ? [missingEvidence('allocatable', ['device-not-allocatable'])] : [];
-  const replied = snapshot.allocatable?.devices.map(({ resource }) => resource) ?? [];
-  const unsure = without(unique(unrepliedDevices(snapshot).map(({ resource }) => resource)), replied);
+  if (!knowsOffer(snapshot)) return held.length > 0 ? [missingEvidence('allocatable', ['device-not-allocatable'])] : [];
+  const unreplied = resourcesIn(unrepliedDevices(snapshot));
+  const unsure = unreplied.length > 0 ? without(unreplied, resourcesIn(snapshot.allocatable?.devices ?? [])) : [];
   // The Node's allocatable says whether the plugin is there.
   if (unsure.length === 0 || 'node' in evidence) return [];
   const message = `Only the checkpoint offers ${someOf(unsure, 4)}. Its devices have an empty topology, or its plugin has just gone.`;

@@ -16,10 +16,12 @@ const UNLESS_MEANT = {
 } as const;
 
 function run(view: NodeView): Finding[] {
+  const unoffered = unofferedGpus(view);
+  if (unoffered.length === 0) return [];
   const unhealthy = new Set(view.plugins.flatMap(({ ids }) => ids));
   // The plugins of a kubelet that has just started have yet to register.
   const isStarting = isRecent(view, view.snapshot.kubeletStartedAt);
-  const gpus = unofferedGpus(view).filter(({ id }) => !unhealthy.has(id));
+  const gpus = unoffered.filter(({ id }) => !unhealthy.has(id));
   return groupsOf(gpus, ({ isMeant }) => isMeant === true && !isStarting).map((group) => {
     const [{ resource, isMeant }] = group;
     return newFinding({

@@ -1,6 +1,6 @@
 // Fires when what is `recorded` for a container lies on more than one NUMA node.
-import { describeResources, type Resources } from '../../model/allocation.ts';
-import { common, groupsOf, keyOf, sortedNumbers } from '../../model/collections.ts';
+import { describeResources, holdsAnything, type Resources } from '../../model/allocation.ts';
+import { common, flatMapped, groupsOf, keyOf, sortedNumbers } from '../../model/collections.ts';
 import { holderLabel, holderOf, newFinding } from '../../model/finding.ts';
 import { witnessOf } from '../../model/pod.ts';
 import type { Container, Pod } from '../../model/schema/list.ts';
@@ -17,7 +17,7 @@ const DESPITE_POLICY = {
 } as const;
 
 function nodesOf(items: Placed[]): number[] {
-  return sortedNumbers(items.flatMap((item) => item.numaNodes));
+  return sortedNumbers(flatMapped(items, (item) => item.numaNodes));
 }
 
 /** Where its memory is pinned. Without that, the NUMA node with most of its devices, and then most of its CPUs. */
@@ -68,9 +68,9 @@ function run(view: NodeView): Finding[] {
     place(container.memory.length > 0 ? container : { ...container, memory: pod.memory }).filter(
       ({ numaNodes }) => numaNodes.length > 0,
     );
-  const splits = livePods(view).flatMap(({ record: pod }) =>
-    pod.containers.flatMap((each) => {
-      const items = placesOf(pod, each);
+  const splits = flatMapped(livePods(view), ({ record: pod }) =>
+    flatMapped(pod.containers, (each) => {
+      const items = holdsAnything(each) || pod.memory.length > 0 ? placesOf(pod, each) : [];
       return nodesOf(items).length > 1 ? splitsOf(pod, each.name, items) : [];
     }),
   );

@@ -10,7 +10,8 @@ import { defineCheck } from './check.ts';
 
 function run({ devices }: NodeView): Finding[] {
   const offers = devices
-    .flatMap((row) => (row.ids.length > 1 ? [offersOfRow(row)] : []))
+    .filter(({ ids }) => ids.length > 1)
+    .map(offersOfRow)
     .filter(({ length }) => length > 1);
   return groupsOf(offers, (ids) => keyOf(...ids.map(({ resource }) => resource))).map((group) => {
     const [first] = group;

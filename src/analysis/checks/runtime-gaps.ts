@@ -12,7 +12,7 @@ import type { RuntimeView } from '../../view/given/devices.ts';
 import { showsDevices } from '../../view/given/witness.ts';
 import { cameAfterList, isUninspected, listsEveryPod, mayBeGivenDevices } from '../../view/given-cell.ts';
 import { mayHaveDevices, type NodeView } from '../../view/index.ts';
-import { offeredDevices } from '../../view/offered.ts';
+import { knowsOffer } from '../../view/offered.ts';
 import { runningAttempt } from '../../view/pod-state.ts';
 import type { ContainerRow } from '../../view/rows.ts';
 
@@ -69,7 +69,7 @@ function unrecognised(view: NodeView, runtimeView: RuntimeView, running: Contain
     (each) => each.given.length === 0 && hasDeviceRefs(runningAttempt(each)?.given ?? null),
   );
   // A forgotten device is in no pod's record, so only the node's offer says what it is.
-  const lacksOffer = hasUnmatched && offeredDevices(view.snapshot) === null;
+  const lacksOffer = hasUnmatched && !knowsOffer(view.snapshot);
   const shown = new Set(view.given.flatMap(({ resources }) => resources));
   const unseen = running
     .filter((each) => !each.pod.isFinished && runningAttempt(each)?.given?.isPrivileged === false)

@@ -8,7 +8,7 @@ import type { CpuOccupancy, Inventory, InventoryDevice, ResourceTotal } from '..
 import type { Gap, Snapshot } from '../../model/schema/snapshot.ts';
 import type { ResourceKind } from '../../model/snapshot.ts';
 import { allAllocations, type NodeView, viewOf } from '../../view/index.ts';
-import { offeredDevices } from '../../view/offered.ts';
+import { knowsOffer } from '../../view/offered.ts';
 import type { DeviceId } from '../../view/rows.ts';
 import { unprovenOffers } from '../checks/device-not-allocatable.ts';
 import { runtimeGaps } from '../checks/runtime-gaps.ts';
@@ -88,7 +88,7 @@ export function inventoryOfView(view: NodeView): Inventory & { gaps: Gap[] } {
   const heldCpus = allAllocations(view).flatMap(({ kind, ids }) => (kind === 'cpus' ? ids.map(Number) : []));
   const cpus = cpuOccupancy(snapshot, heldCpus);
   const memory = memoryOccupancy(view);
-  const knowsFree = offeredDevices(snapshot) !== null && showsEveryHolder(snapshot, 'devices');
+  const knowsFree = knowsOffer(snapshot) && showsEveryHolder(snapshot, 'devices');
   const inventory = {
     // The totals count the kubelet's IDs only.
     devices: [...plugins, ...unnamedDevices(view), ...behindTokens.devices, ...claimed].sort(

@@ -10,7 +10,7 @@ import type { Gap, Snapshot } from '../../../model/schema/snapshot.ts';
 import { resourcesIn } from '../../../view/awaited.ts';
 import { holderOfRow, recordedIds } from '../../../view/containers.ts';
 import { mayHaveDevices, type NodeView, viewOf } from '../../../view/index.ts';
-import { offeredDevices, pluginResources } from '../../../view/offered.ts';
+import { knowsOffer, pluginResources } from '../../../view/offered.ts';
 import { isLive } from '../../../view/pods.ts';
 import type { ContainerRow } from '../../../view/rows.ts';
 import { type CheckOptions, defineCheck } from '../check.ts';
@@ -93,7 +93,7 @@ function unknownClaims(view: NodeView): Gap[] {
 export function unmetRequests(view: NodeView, earlier?: Snapshot): Finding[] {
   const all = view.snapshot.podList ? shortfalls(view) : [];
   if (all.length === 0) return [];
-  const plugins = new Set([view.snapshot, earlier].flatMap((each) => (each ? pluginResources(each) : [])));
+  const plugins = new Set([view.snapshot, earlier].flatMap((each) => (each ? [...pluginResources(each)] : [])));
   const unbacked = all.filter(({ resource }) => !plugins.has(resource));
   const numbers = unbacked.filter((each) => !mayBeClaimed(each, view));
   return [
@@ -105,7 +105,7 @@ export function unmetRequests(view: NodeView, earlier?: Snapshot): Finding[] {
 function unjudgedRequests(view: NodeView, { earlier }: CheckOptions): Gap[] {
   const { snapshot } = view;
   const mayBePlugins =
-    !offeredDevices(snapshot) && unmetRequests(view, earlier?.snapshot).some(({ severity }) => severity === 'note');
+    !knowsOffer(snapshot) && unmetRequests(view, earlier?.snapshot).some(({ severity }) => severity === 'note');
   const hidesSidecars = !checkpointOf(snapshot, 'devices') && view.containers.some(isUnlistedSidecar);
   return [
     ...(mayBePlugins ? [missingEvidence('allocatable', ['request-unmet'])] : []),

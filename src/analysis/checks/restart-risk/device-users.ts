@@ -1,11 +1,11 @@
 // The containers that a starting kubelet will admit again with a plugin's resource, by the best witness there is.
 
 import { checkpointOf } from '../../../model/checkpoint.ts';
+import { flatMapped } from '../../../model/collections.ts';
 import type { PodIdentity } from '../../../model/identity.ts';
 import { resourcesIn } from '../../../view/awaited.ts';
 import { knowsRecord } from '../../../view/given-cell.ts';
 import type { NodeView } from '../../../view/index.ts';
-import { pluginResources } from '../../../view/offered.ts';
 import type { ContainerRow } from '../../../view/rows.ts';
 
 export interface DeviceUser {
@@ -33,10 +33,10 @@ export function deviceUsersOf(view: NodeView): DeviceUser[] {
   const isOwnLook = snapshot.capturedAt !== null && evidence.hardware && evidence.checkpoints;
   const isAbsent = Boolean(isOwnLook) && snapshot.gaps.every((gap) => gap.evidence !== 'checkpoints');
   // An extended resource can also be a mere number on the Node, which no plugin provides.
-  const plugins = new Set(pluginResources(snapshot));
-  const isPlugin = (resource: string): boolean => plugins.has(resource) || !snapshot.reports.includes('devices');
+  const isPlugin = (resource: string): boolean =>
+    view.pluginResources.has(resource) || !snapshot.reports.includes('devices');
 
-  return view.containers.flatMap((container) => {
+  return flatMapped(view.containers, (container) => {
     const { pod, name, status, listed, checkpointed } = container;
     if (pod.isFinished || pod.status?.isDeleted || !(pod.status ?? pod.record)) return [];
     const held = [...listed, ...checkpointed].filter(({ kind }) => kind === 'devices');

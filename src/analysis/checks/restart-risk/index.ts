@@ -2,7 +2,7 @@
 // each pod with a container that names a plugin's resource and that it does not find running.
 
 import { CPU, deviceKey } from '../../../model/allocation.ts';
-import { groupBy } from '../../../model/collections.ts';
+import { groupBy, once } from '../../../model/collections.ts';
 import { type Cause, holderOf, newFinding } from '../../../model/finding.ts';
 import { missingEvidence } from '../../../model/gap.ts';
 import { podLabel } from '../../../model/pod.ts';
@@ -43,7 +43,7 @@ function riskAtRestart({ container, resource, state }: DeviceUser, version: stri
 function riskFinder(view: NodeView, event: CheckOptions['event']): (user: DeviceUser) => Risk | null {
   const { version } = kubeletOf(view);
   const offered = offeredDevices(view.snapshot);
-  const offeredIds = new Set(offered?.map(deviceKey));
+  const offeredIds = once(() => new Set(offered?.map(deviceKey)));
   return (user: DeviceUser): Risk | null => {
     const { resource, ids } = user;
     if (user.isUnsaved) {
@@ -64,8 +64,8 @@ function riskFinder(view: NodeView, event: CheckOptions['event']): (user: Device
       event === 'reboot'
         ? { cause: 'plugin-late' as const, why: `it asks for ${resource}` }
         : riskAtRestart(user, version);
-    const gone = offered ? ids.filter((id) => !offeredIds.has(deviceKey({ resource, id }))) : [];
-    if (!risk || gone.length === 0) return risk;
+    const gone = risk && offered ? ids.filter((id) => !offeredIds().has(deviceKey({ resource, id }))) : [];
+    if (gone.length === 0) return risk;
     return {
       cause: null,
       why: `it holds ${resource} ${gone.join(', ')}, which the node no longer offers`,

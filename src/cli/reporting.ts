@@ -10,6 +10,7 @@ import { sum } from '../model/collections.ts';
 import { holderPodLabel, isAtLeast, sortFindings } from '../model/finding.ts';
 import type { RemedyContext } from '../model/remedy-context.ts';
 import type { Finding, Report } from '../model/schema/report.ts';
+import { hasBrokenRows } from '../model/verdict.ts';
 import { reportMetrics } from '../render/metrics.ts';
 import { type ReportFacts, reportText } from '../render/report.ts';
 import type { Style } from '../render/terminal.ts';
@@ -19,6 +20,8 @@ import { type ExitStatus, FINDINGS, FINE } from './context.ts';
 import type { ReportFlags } from './flags.ts';
 import { print } from './output.ts';
 import { selectionOf } from './request.ts';
+
+const UNWELL = 'AFTER has a device or container that is not healthy. `podres check` shows what is wrong now.';
 
 export function statusOf(findings: Pick<Finding, 'severity'>[], { failOn }: ReportFlags): ExitStatus {
   return failOn !== 'never' && findings.some(({ severity }) => isAtLeast(severity, failOn)) ? FINDINGS : FINE;
@@ -56,6 +59,8 @@ export function printReport({ flags, given, context }: Invocation<ReportFlags>, 
     ...(over && { resolved: sortFindings(over.flatMap(({ findings }) => findings)) }),
   };
   const { findings, caveats } = report;
+  // A diff does not run every check, but it does account for every row.
+  const isUnwell = command === 'diff' && ![...all, ...lasting].some(isAlarm) && hasBrokenRows(report.accounted);
   const facts = (): ReportFacts => ({
     command,
     extent: source.extent,
@@ -65,7 +70,7 @@ export function printReport({ flags, given, context }: Invocation<ReportFlags>, 
     hasMore: [...selected.hidden, ...selected.ignored, ...selected.lasting].some(isAlarm),
     showsNotes: command === 'diff' || flags.failOn === 'note',
     resolved: (over ?? []).flatMap((each) => incidentsOf(each, invoked)),
-    context: [...(conclusion.context ?? []), ...leftOutSentences(selected)],
+    context: [...(conclusion.context ?? []), ...leftOutSentences(selected), ...(isUnwell ? [UNWELL] : [])],
   });
   print(context, flags, {
     document: () => report,

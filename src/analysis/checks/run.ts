@@ -76,7 +76,7 @@ function runChecks(codes: RuleCode[], view: NodeView, options: CheckOptions): Re
   return together(codes.flatMap((code) => CHECKS[code].map((check) => runCheck(code, check, view, options))));
 }
 
-/** What the checks that a diff reports find in `later`, and did not in `earlier`. The faults of both are `lasting`. */
+/** What the checks that a diff reports find in `later`, and did not in `earlier`. What both have is `lasting`. */
 export function newProblems(earlier: NodeView, later: NodeView): Results & { lasting: Finding[] } {
   const codes = CHECKED_CODES.filter((code) => CATALOGUE[code].in === 'both');
   const knownOf = (code: RuleCode): Finding[] =>
@@ -86,7 +86,7 @@ export function newProblems(earlier: NodeView, later: NodeView): Results & { las
   const { findings, gaps } = runChecks(codes, later, { ...DEFAULT_CHECK_OPTIONS, earlier });
   const found = findings.map(({ code }) => code);
   const fresh = newOrGrown(findings, () => common(codes, found).flatMap(knownOf));
-  return { findings: fresh, gaps, lasting: without(findings, fresh).filter(({ severity }) => severity === 'fault') };
+  return { findings: fresh, gaps, lasting: without(findings, fresh).filter(({ severity }) => severity !== 'note') };
 }
 
 /** What is wrong in one view of a node. */

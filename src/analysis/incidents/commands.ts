@@ -4,6 +4,7 @@ import { CHECKPOINT_PATHS } from '../../model/checkpoint.ts';
 import { groupsOf } from '../../model/collections.ts';
 import { shellWord } from '../../model/phrases.ts';
 import type { RepairStep } from '../../model/schema/incident.ts';
+import type { ResourceKind } from '../../model/snapshot.ts';
 import type { NodeFacts, PodFacts } from './facts.ts';
 
 /** How the user reached the node. */
@@ -109,7 +110,7 @@ function rootDir(target: Target): string {
   return root.startsWith('/') && !root.endsWith('.sock') ? root : '/var/lib/kubelet';
 }
 
-export function moveCheckpoint(kind: 'cpus' | 'memory', target: Target): string {
+export function moveCheckpoint(kind: ResourceKind, target: Target): string {
   const path = `${rootDir(target)}/${CHECKPOINT_PATHS[kind]}`;
   return line(['mv', path, `${path}.old`]);
 }
@@ -143,8 +144,8 @@ export function wherePodresRuns({ sourceKind }: Target): string {
   return sourceKind === 'file' ? 'On the node, ' : '';
 }
 
-export function liveCheck(target: Target, needsPodList: boolean): string {
-  const check = podres(target, 'check', ...flagsOf(target, ['--expect']));
+export function liveCheck(target: Target, needsPodList: boolean, ...flags: string[]): string {
+  const check = podres(target, 'check', ...flags, ...flagsOf(target, ['--expect']));
   const readsPodList = target.sourceKind === 'cluster' || flagsOf(target, KUBECTL_FLAGS).length > 0;
   return needsPodList && !readsPodList ? `${podsOfNode(target, 'json')} | ${check} --with -` : check;
 }

@@ -6,9 +6,11 @@ import type { PodIdentity } from '../../model/identity.ts';
 import { podLabel } from '../../model/pod.ts';
 import type { DisputedDevice } from '../../model/schema/incident.ts';
 import type { Finding, Holder } from '../../model/schema/report.ts';
+import type { ResourceKind } from '../../model/snapshot.ts';
 import type { NodeView } from '../../view/index.ts';
 import { currentStart } from '../../view/kubelet.ts';
 import type { GivenUse, PodRow } from '../../view/rows.ts';
+import { refusalsOf } from '../checks/checkpoint-invalid/fault.ts';
 
 export interface PodFacts extends PodIdentity {
   /** `gone`: no witness has it, or its name is another pod's now. */
@@ -32,6 +34,8 @@ export interface NodeFacts {
   /** For each holder of a warning or fault. */
   pods: Map<string, PodFacts>;
   devices: DisputedDevice[];
+  /** The checkpoints that the kubelet has refused, by its log. */
+  refusedCheckpoints: ResourceKind[];
 }
 
 export const NO_FACTS: NodeFacts = {
@@ -40,6 +44,7 @@ export const NO_FACTS: NodeFacts = {
   hasAllPods: true,
   pods: new Map(),
   devices: [],
+  refusedCheckpoints: [],
 };
 
 /** The hash of its manifest. */
@@ -128,5 +133,6 @@ export function factsOf(view: NodeView, findings: Finding[]): NodeFacts {
     hasAllPods: snapshot.filters.length === 0,
     pods,
     devices: disputedDevices(view),
+    refusedCheckpoints: unique(refusalsOf(view).map(({ kind }) => kind)),
   };
 }

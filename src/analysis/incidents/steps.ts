@@ -10,6 +10,7 @@ import {
   liveCheck,
   type NamedPod,
   onPods,
+  plannedEvent,
   step,
   type Target,
   uncordon,
@@ -80,6 +81,13 @@ function caveats(pods: NamedPod[], isCordoned: boolean): RepairStep[] {
   return [step(`Save any pod that has no controller: it will not come back.${daemons}`)];
 }
 
+/** The new pods may be at no risk, or at the same. */
+function afterRecreation(last: RepairStep[], target: Target): RepairStep[] {
+  const event = plannedEvent(target);
+  const text = asSentence(`${wherePodresRuns(target)}see what is still at risk before you go ahead with the ${event}`);
+  return last.length > 0 ? [step(text, liveCheck(target, true, '--before', event))] : [];
+}
+
 /** `needsPodList`: without one, the last check could not tell whether all is well. */
 export function stepsOf(repairs: Repair[], needsPodList: boolean, facts: NodeFacts, target: Target): RepairStep[] {
   const isUnsure = repairs.some((repair) => repair.isUnsure);
@@ -90,6 +98,7 @@ export function stepsOf(repairs: Repair[], needsPodList: boolean, facts: NodeFac
   const needsCordon = repairs.some((repair) => repair.needsCordon);
   const [closing, opening] = aroundCordon(needsCordon ? pods[0] : undefined, facts, target);
   const first = repairs.flatMap(({ first = [] }) => first);
+  const last = repairs.flatMap(({ last = [] }) => last);
   const check = isUnsure
     ? 'check with more evidence. That gives the steps, if any are needed'
     : 'confirm that all is well';
@@ -101,6 +110,7 @@ export function stepsOf(repairs: Repair[], needsPodList: boolean, facts: NodeFac
     ...recreation(pods, needsCordon, target),
     ...opening,
     ...(bare.length > 0 ? [step(`Create ${who(bare)} again, from your own manifest or from ${SAVED_PODS}.`)] : []),
+    ...(pods.length > 0 ? afterRecreation(last, target) : last),
     step(asSentence(wherePodresRuns(target) + check), liveCheck(target, needsPodList || isUnsure)),
   ];
 }

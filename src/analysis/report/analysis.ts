@@ -22,7 +22,7 @@ export interface Analysis extends Coverage {
   findings: Finding[];
   podCount: number;
   accounted: Accounted;
-  /** In a diff, the faults that BEFORE had too. They are no change, but the node is not well. */
+  /** In a diff, the warnings and faults that BEFORE had too. They are no change, but the node is not well. */
   lasting?: Finding[];
   facts?: NodeFacts;
 }

@@ -18,9 +18,10 @@ const FLAGS = [
   agentNamespaceFlag(),
   withDefault(textFlag('--root-dir <dir>', "the kubelet's root directory"), DEFAULT_ROOT_DIR),
   textFlag('--node-selector <labels>', 'place agents only on nodes with these labels'),
-  repeatableFlag('--node <name>', 'add an agent on this node, and leave the others as they are').conflicts(
-    'nodeSelector',
-  ),
+  repeatableFlag(
+    '--node <name>',
+    'an agent on this node, beside those for all nodes; it replaces an earlier --node',
+  ).conflicts('nodeSelector'),
 ];
 
 type Flags = FlagsOf<typeof FLAGS>;

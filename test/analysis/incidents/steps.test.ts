@@ -58,6 +58,18 @@ it.each([
   expect(incidentsIn(gpuNode(pods)).map(commandsOf)).toEqual([commands]);
 });
 
+it.each([
+  ['histories/forgotten-pods-refused', 'check before.json --before restart', /delete.*uncordon.*--before restart/s],
+  [
+    'histories/dra-state-of-older-kubelet',
+    'check dra_manager_state --with kubelet.log',
+    /stop kubelet\nmv \S+dra_manager_state \S+\nsystemctl start/,
+  ],
+])('mends %s before the kubelet starts', async (folder, command, order) => {
+  const { incidents } = await jsonIn(folder, command);
+  expect(incidents.map((incident) => commandsOf(incident).join('\n'))).toEqual([expect.stringMatching(order)]);
+});
+
 it('says of each step that ends work that it does', () => {
   const pods = { ...TWO, d: { has: 'c', controller: 'DaemonSet' }, o: { has: 'd', isOrphan: true } };
   const steps = incidentsIn(gpuNode(pods)).flatMap(({ steps }) => steps);

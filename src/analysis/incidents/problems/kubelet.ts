@@ -1,7 +1,9 @@
 // The kubelet's checkpoint files, and the CPUs and memory that it pins.
 
 import { CPU } from '../../../model/allocation.ts';
+import { unique } from '../../../model/collections.ts';
 import { allOf, asSentence } from '../../../model/phrases.ts';
+import type { ResourceKind } from '../../../model/snapshot.ts';
 import { freeSpace, moveCheckpoint, podres, step, type Target, wherePodresRuns } from '../commands.ts';
 import { podsOf } from '../facts.ts';
 import {
@@ -18,28 +20,46 @@ import {
 
 const KUBELET_LOG = 'journalctl -u kubelet --since -1h';
 
+const RECORDS: Record<ResourceKind, string> = { cpus: 'CPUs', memory: 'memory', devices: 'devices', claims: 'devices' };
+
+const UNDO = new Map([
+  ['policy-changed', 'If the change of its configuration was not meant, undo that instead. It loses nothing.'],
+  [
+    'version-changed',
+    'If pods use claims, first go back to the former kubelet and drain the node. That loses nothing.',
+  ],
+]);
+
 export const checkpointRefused: Problem = {
   clauses: ({ findings }: Part) => [
     `the kubelet ${findings.some(isSure) ? 'will' : 'may'} not start with its checkpoint`,
   ],
-  repair({ findings }: Part, target: Target): Repair {
-    const sure = resourcesIn(findings.filter(isSure));
-    if (sure.length === 0) {
+  repair({ findings, facts }: Part, target: Target): Repair {
+    const sure = findings.filter(isSure);
+    // The findings of the device and DRA checkpoints have no resource.
+    const kinds = unique(
+      sure.flatMap(({ resource }): ResourceKind[] =>
+        resource === null ? facts.refusedCheckpoints : [resource === CPU ? 'cpus' : 'memory'],
+      ),
+    );
+    if (kinds.length === 0) {
       const text = "Move nothing yet. On the node, see whether the kubelet's flags or drop-ins explain it.";
       return { first: [step(text, 'systemctl cat kubelet')], isUnsure: true };
     }
-    const isUndoable = findings.some(({ cause }) => cause === 'policy-changed');
-    const move = 'On the node, move the file away. Pinned pods run on, but can get other CPUs or memory, or none.';
+    const undoing = unique(sure.flatMap(({ cause }) => UNDO.get(cause ?? '') ?? []));
     return {
       first: [
-        ...(isUndoable
-          ? [step('If the change of its configuration was not meant, undo that instead. It loses nothing.')]
-          : []),
+        ...undoing.map((text) => step(text)),
         step(
-          'On the node, stop the kubelet. If it still runs, drain the node first of pods that must stay pinned.',
+          'On the node, stop the kubelet, or the service that holds it, such as k3s. If it still runs, drain the node first.',
           'systemctl stop kubelet',
         ),
-        ...sure.map((resource) => step(move, moveCheckpoint(resource === CPU ? 'cpus' : 'memory', target))),
+        ...kinds.map((kind) =>
+          step(
+            `On the node, move the file out of the kubelet's root directory. Pods run on, but can get other ${RECORDS[kind]}, or none.`,
+            moveCheckpoint(kind, target),
+          ),
+        ),
         step(
           'On the node, start the kubelet. It can fail pods whose device plugin is late.',
           'systemctl start kubelet',

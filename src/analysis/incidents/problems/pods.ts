@@ -18,7 +18,7 @@ function needsMending({ cause }: Finding): boolean {
 
 export const rejected: Problem = {
   clauses: ({ findings, pods }: Part) => [
-    `the kubelet ${findings.every(({ code }) => code === 'pod-stopped') ? 'stopped' : 'rejected'} ${who(pods)}`,
+    `the kubelet ${findings.some(isSure) ? '' : 'probably '}${findings.every(({ code }) => code === 'pod-stopped') ? 'stopped' : 'rejected'} ${who(pods)}`,
   ],
   details({ findings }: Part): string[] {
     const isLate = findings.some(({ cause }) => cause === 'plugin-late');
@@ -118,9 +118,10 @@ export const restartRisk: Problem = {
   clauses: ({ pods }: Part, target: Target) => [`a ${plannedEvent(target)} can harm ${who(pods)}`],
   details: ({ findings }: Part) => [...messagesOf(findings), ...hintsOf(findings)],
   repair: ({ pods }: Part, target: Target) => ({
-    first: [
-      step(`Move ${who(pods)} off the node at a time when the work can stop, or accept that risk.`),
-      step(`Then go ahead with the ${plannedEvent(target)}.`),
+    last: [
+      step(
+        `Move ${who(pods)} off the node at a time when the work can stop, or accept that risk. Then go ahead with the ${plannedEvent(target)}.`,
+      ),
     ],
   }),
 };

@@ -55,7 +55,9 @@ export function hasClaims({ containers }: Pod): boolean {
 }
 
 export function devicesIn(pods: Pod[]): Device[] {
-  return flatMapped(pods, ({ containers }) => flatMapped(containers, ({ devices }) => devices));
+  const all: Device[] = [];
+  for (const { containers } of pods) for (const { devices } of containers) for (const each of devices) all.push(each);
+  return all;
 }
 
 export function claimsOf(pods: Pod[]): Claim[] {

@@ -5,6 +5,9 @@ import type { Allocatable, Claim, ClaimDevice, Container, Device, MemoryBlock, P
 /** Sorts, and merges each run of items that compare equal. */
 function sortAndMerge<T>(items: T[], compare: (a: T, b: T) => number, merge: (group: Group<T>) => T): T[] {
   if (items.length < 2) return items.length === 0 ? items : [merge(items as Group<T>)];
+  // Saved files and merged listings are in order already.
+  if (items.every((item, at) => at === 0 || compare(items[at - 1] as T, item) < 0))
+    return items.map((item) => merge([item]));
   const merged: T[] = [];
   let run: Group<T> | undefined;
   for (const item of items.toSorted(compare)) {

@@ -1,5 +1,5 @@
 // What a kubelet that has just started has yet to list again.
-import { unique, without } from '../model/collections.ts';
+import { without } from '../model/collections.ts';
 import { nameKey, ownerFinder, type PodIdentity } from '../model/identity.ts';
 import { isHiddenByV1, isTerminal } from '../model/pod.ts';
 import type { Pod } from '../model/schema/list.ts';
@@ -56,7 +56,9 @@ export function unlistedRunningPods(snapshot: Snapshot): PodRow[] {
 }
 
 export function resourcesIn(items: { resource: string }[]): string[] {
-  return unique(items.map(({ resource }) => resource));
+  const resources = new Set<string>();
+  for (const { resource } of items) resources.add(resource);
+  return [...resources];
 }
 
 /** Resources come back one by one, as each plugin registers again. One that the reply never had is not awaited. */

@@ -1,7 +1,7 @@
 // All the evidence of one node, joined once. The checks, the diff, `devices`, `get` and `wait` start from here.
 
 import type { Allocation } from '../model/allocation.ts';
-import { flatMapped } from '../model/collections.ts';
+import { flatMapped, once } from '../model/collections.ts';
 import { evidenceOf } from '../model/evidence.ts';
 import type { Evidence, Snapshot } from '../model/schema/snapshot.ts';
 import { momentOf } from './age.ts';
@@ -46,6 +46,34 @@ export interface NodeView extends PodTable {
   runtimeView: RuntimeView | null;
 }
 
+interface DeviceJoin {
+  ids: DeviceId[];
+  rows: DeviceRow[];
+}
+
+/** What is made when it is first asked for: a node can have 100,000 devices. */
+interface Lazy {
+  deviceJoin(): DeviceJoin;
+  plugins(): Plugin[];
+  pluginResources(): Set<string>;
+}
+
+function getterOf(read: (lazy: Lazy) => object): PropertyDescriptor {
+  return {
+    get(this: { lazy: Lazy }): object {
+      return read(this.lazy);
+    },
+  };
+}
+
+/** All views share these getters. With its own, each view would stay in memory until V8's next full collection. */
+const LAZY_PARTS = {
+  devices: getterOf((lazy) => lazy.deviceJoin().rows),
+  deviceIds: getterOf((lazy) => lazy.deviceJoin().ids),
+  plugins: getterOf((lazy) => lazy.plugins()),
+  pluginResources: getterOf((lazy) => lazy.pluginResources()),
+};
+
 export function viewOf(listed: Snapshot, pools = sharedPools(listed)): NodeView {
   const snapshot = withoutPools(listed, pools);
   const table = podTable(snapshot);
@@ -58,48 +86,32 @@ export function viewOf(listed: Snapshot, pools = sharedPools(listed)): NodeView 
   addMissing(containers, runtimeView, snapshot);
   const moment = momentOf(snapshot);
   addProblems(table, snapshot, moment);
-  let devices: { ids: DeviceId[]; rows: DeviceRow[] } | undefined;
-  let plugins: Plugin[] | undefined;
-  let resources: Set<string> | undefined;
-  // BEFORE's devices are seldom asked for, and a node can have 100,000.
-  function joinDevices(): NonNullable<typeof devices> {
-    if (devices) return devices;
-    const ids = deviceIdsOf(
-      snapshot,
-      table.pods,
-      [...given, ...givenByClaims(containers)],
-      runtimeView?.offers ?? offersOf(snapshot),
-    );
-    devices = { ids, rows: deviceTable(ids, snapshot) };
-    return devices;
-  }
-  return {
+  const deviceJoin = once((): DeviceJoin => {
+    const uses = [...given, ...givenByClaims(containers)];
+    const ids = deviceIdsOf(snapshot, table.pods, uses, runtimeView?.offers ?? offersOf(snapshot));
+    return { ids, rows: deviceTable(ids, snapshot) };
+  });
+  const lazy: Lazy = {
+    deviceJoin,
+    plugins: once(() => pluginsOf(view)),
+    pluginResources: once(() => pluginResources(snapshot)),
+  };
+  const parts: Omit<NodeView, keyof typeof LAZY_PARTS> & { lazy: Lazy } = {
     ...table,
+    lazy,
     snapshot,
     evidence: evidenceOf(snapshot),
     moment,
     pools,
     containers,
-    get devices(): DeviceRow[] {
-      return joinDevices().rows;
-    },
-    get deviceIds(): DeviceId[] {
-      return joinDevices().ids;
-    },
-    get plugins(): Plugin[] {
-      plugins ??= pluginsOf(this);
-      return plugins;
-    },
-    get pluginResources(): Set<string> {
-      resources ??= pluginResources(snapshot);
-      return resources;
-    },
     given,
     allocations: flatMapped(containers, ({ pod, listed }) => (pod.isFinished ? [] : listed)),
     hasNamelessPods: snapshot.pods.some((pod) => pod.name === null),
     hasPodsWithoutUid: snapshot.pods.some((pod) => pod.uid === null),
     runtimeView,
   };
+  const view = Object.defineProperties<object>(parts, LAZY_PARTS) as NodeView;
+  return view;
 }
 
 /** Whether the node has, or could have, devices. Where it has none, the evidence on devices is not missed. */

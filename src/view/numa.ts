@@ -1,7 +1,7 @@
 // Where on the machine a container's CPUs, devices and memory are.
 
 import { CPU, type Owner } from '../model/allocation.ts';
-import { groupBy, indexBy } from '../model/collections.ts';
+import { indexByPair } from '../model/collections.ts';
 import { exactBytes } from '../model/quantity.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
 import type { ResourceKind } from '../model/snapshot.ts';
@@ -18,8 +18,11 @@ export interface Placed {
 export function placer({ numaCpus, allocatable }: Snapshot): (owner: Owner) => Placed[] {
   const cpus = new Map(numaCpus.flatMap(({ numaNode, cpuIds }) => cpuIds.map((id) => [id, [numaNode]])));
   // Old kubelets put devices without topology on node 0 in List, so the allocatable reply is believed first.
-  const byResource = groupBy(allocatable?.devices ?? [], ({ resource }) => resource);
-  const offered = new Map([...byResource].map(([resource, group]) => [resource, indexBy(group, ({ id }) => id)]));
+  const offered = indexByPair(
+    allocatable?.devices ?? [],
+    ({ resource }) => resource,
+    ({ id }) => id,
+  );
   return ({ devices = [], cpuIds, memory }: Owner): Placed[] => [
     ...devices.map(
       ({ resource, id, numaNodes }): Placed => ({

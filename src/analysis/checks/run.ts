@@ -1,13 +1,14 @@
 // The one runner of checks, for `check`, `diff` and `watch`.
 
 import { CATALOGUE, type Code } from '../../model/catalogue.ts';
-import { common, keyOf, without } from '../../model/collections.ts';
+import { common, flatMapped, keyOf, without } from '../../model/collections.ts';
 import type { EvidenceName } from '../../model/evidence.ts';
 import { podOfHolder } from '../../model/finding.ts';
 import { missingEvidence } from '../../model/gap.ts';
 import { containerKey } from '../../model/identity.ts';
 import type { Finding, Holder } from '../../model/schema/report.ts';
 import type { Gap, Snapshot } from '../../model/schema/snapshot.ts';
+import { sharedPools } from '../../view/cpu-pool.ts';
 import { type NodeView, viewOf } from '../../view/index.ts';
 import { account } from '../accounting/index.ts';
 import { explained } from '../causes.ts';
@@ -46,7 +47,7 @@ export function runCheck(
 }
 
 function together(results: Results[]): Results {
-  return { findings: results.flatMap(({ findings }) => findings), gaps: results.flatMap(({ gaps }) => gaps) };
+  return { findings: flatMapped(results, ({ findings }) => findings), gaps: flatMapped(results, ({ gaps }) => gaps) };
 }
 
 export function holderKey(holder: Holder): string {
@@ -89,9 +90,14 @@ export function newProblems(earlier: NodeView, later: NodeView): Results & { las
   return { findings: fresh, gaps, lasting: without(findings, fresh).filter(({ severity }) => severity !== 'note') };
 }
 
-/** What is wrong in one view of a node. */
-export function checkNode(snapshot: Snapshot, options: CheckOptions = DEFAULT_CHECK_OPTIONS): Analysis {
-  const view = viewOf(snapshot);
+/** What is wrong in one view of a node. `joined` may be a view of it already. */
+export function checkNode(
+  snapshot: Snapshot,
+  options: CheckOptions = DEFAULT_CHECK_OPTIONS,
+  joined?: NodeView,
+): Analysis {
+  const pools = sharedPools(snapshot);
+  const view = joined?.snapshot === snapshot && pools.length === 0 ? joined : viewOf(snapshot, pools);
   const checked = runChecks(CHECKED_CODES, view, options);
   const gaps = [...sourceGaps(snapshot, 'This view'), ...unreportedGaps(snapshot), ...checked.gaps];
   const rest = account(view, { findings: checked.findings, gaps });

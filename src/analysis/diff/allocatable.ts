@@ -52,7 +52,7 @@ function findingOf(resources: Resources, gone: string[], added: string[], severi
 export function allocatableChanges(before: Snapshot, after: Snapshot): Finding[] {
   const [earlier, later] = [healthyAllocatable(before), healthyAllocatable(after)];
   if (!earlier || !later) return [];
-  const pinned = [...pinnedCpus(before), ...pinnedCpus(after)];
+  const pinned = earlier.cpuIds.length + later.cpuIds.length > 0 ? [before, after].flatMap(pinnedCpus) : [];
   const offers = (allocatable: Allocatable): Map<string, Resources> =>
     indexBy(resourcesOf({ ...allocatable, cpuIds: without(allocatable.cpuIds, pinned) }), ({ resource }) => resource);
   const [had, has] = [offers(earlier), offers(later)];

@@ -1,7 +1,7 @@
 // The two sides of a diff, and what can be compared of them.
 
 import { claimEntries, claimsOf } from '../../model/allocation.ts';
-import { common, unique, without } from '../../model/collections.ts';
+import { common, once, unique, without } from '../../model/collections.ts';
 import { podOfHolder } from '../../model/finding.ts';
 import { newGap } from '../../model/gap.ts';
 import type { PodIdentity } from '../../model/identity.ts';
@@ -9,7 +9,7 @@ import type { Gap, Snapshot } from '../../model/schema/snapshot.ts';
 import { RESOURCE_KINDS, type ResourceKind } from '../../model/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
 import { comparable } from '../../view/comparable.ts';
-import { type DeviceName, type Offers, offersOf } from '../../view/given/offers.ts';
+import { type DeviceName, offersOf } from '../../view/given/offers.ts';
 import { type NodeView, viewOf } from '../../view/index.ts';
 import type { PodRow } from '../../view/rows.ts';
 import { refusedPods } from '../checks/admission-failed/by-log.ts';
@@ -95,8 +95,9 @@ function coverageGaps(before: Snapshot, after: Snapshot, leftOut: ResourceKind[]
 function endsOf(before: NodeView, after: NodeView, restart: WatchedRestart | null): Ends {
   const start = Date.parse(after.snapshot.kubeletStartedAt ?? '');
   const ends = (after.evidence.runtime?.containers ?? []).map(({ finishedAt }) => Date.parse(finishedAt ?? ''));
+  const exposure = once(() => exposureTest(restart ? viewOf(restart.former) : before, after));
   return {
-    isExposed: exposureTest(restart ? viewOf(restart.former) : before, after),
+    isExposed: (pod: PodIdentity) => exposure()(pod),
     refused: refusedPods(after, before),
     stopped: new Set(stoppedPods(after, before).map((finding) => after.podOf(podOfHolder(finding)))),
     lastEndMs: ends.reduce((last, end) => (end < start ? Math.max(last, end) : last), 0),
@@ -124,20 +125,13 @@ export function compare(fullBefore: Snapshot, fullAfter: Snapshot, restart: Watc
   const isOneNode = !areOtherNodes(before, after);
   const rebooted = isOneNode ? differs(before.bootId, after.bootId) : null;
   const views = { before: viewOf(before, []), after: viewOf(after, []) };
-  let ends: Ends | undefined;
-  let offers: Offers[] | undefined;
+  const offers = once(() => [before, after].map(offersOf));
   return {
     ...views,
     isOneNode,
     restart,
-    ends(): Ends {
-      ends ??= endsOf(views.before, views.after, restart);
-      return ends;
-    },
-    isExclusive(device: DeviceName): boolean {
-      offers ??= [before, after].map(offersOf);
-      return offers.every(({ isExclusive }) => isExclusive(device));
-    },
+    ends: once(() => endsOf(views.before, views.after, restart)),
+    isExclusive: (device: DeviceName) => offers().every(({ isExclusive }) => isExclusive(device)),
     kinds,
     kubeletRestarted: isOneNode ? rebooted || differs(before.kubeletStartedAt, after.kubeletStartedAt) : null,
     rebooted,

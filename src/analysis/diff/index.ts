@@ -68,14 +68,7 @@ function untold(problems: Finding[], ofPods: Finding[]): Finding[] {
   return problems.filter((problem) => problem.code !== 'api-difference' || !told.has(holderKey(problem)));
 }
 
-/** `watch` knows more than its two sides: the losses from before BEFORE, and the restart that it saw. */
-export function diff(
-  before: Snapshot,
-  after: Snapshot,
-  earlierLosses: Allocation[] = [],
-  restart: WatchedRestart | null = null,
-): Difference {
-  const comparison = compare(before, after, restart);
+export function differenceOf(comparison: Comparison, earlierLosses: Allocation[] = []): Difference {
   const { kubeletRestarted, rebooted } = comparison;
   const [earlier, later] = [comparison.before.snapshot, comparison.after.snapshot];
   const pairs = pairPods(earlier.pods, later.pods, comparison.kinds);
@@ -104,7 +97,17 @@ export function diff(
   const withCauses = explained(findings, comparison.after, comparison.before);
   // The findings of the change do not say how AFTER is, and what it lacks for that is for `check` to tell.
   const { accounted } = account(comparison.after, { findings: [...problems.findings, ...problems.lasting], gaps });
-  const analysis = analysisOf(comparison.after, withCauses, gaps, accounted, after.node ?? before.node);
+  const analysis = analysisOf(comparison.after, withCauses, gaps, accounted, later.node ?? earlier.node);
   const facts = factsOf(comparison.after, [...findings, ...problems.lasting]);
   return { ...analysis, kubeletRestarted, rebooted, losses, lasting: problems.lasting, facts };
+}
+
+/** `watch` knows more than its two sides: the losses from before BEFORE, and the restart that it saw. */
+export function diff(
+  before: Snapshot,
+  after: Snapshot,
+  earlierLosses: Allocation[] = [],
+  restart: WatchedRestart | null = null,
+): Difference {
+  return differenceOf(compare(before, after, restart), earlierLosses);
 }

@@ -5,6 +5,8 @@ import { podOfHolder } from '../../model/finding.ts';
 import { podKey } from '../../model/identity.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Gap, Snapshot } from '../../model/schema/snapshot.ts';
+import type { NodeView } from '../../view/index.ts';
+import { DEFAULT_CHECK_OPTIONS } from '../checks/check.ts';
 import { checkNode } from '../checks/run.ts';
 import type { Analysis } from '../report/analysis.ts';
 import { holdersOf, isAlarm, NO_FACTS } from './facts.ts';
@@ -42,12 +44,19 @@ export function overTest(earlier: Finding[], now: Analysis): (finding: Finding) 
 
 export type Resolved = Pick<Analysis, 'findings' | 'facts'>;
 
-export function resolvedBetween(before: Snapshot, after: Snapshot): Resolved {
+/** `views` are the diff's, which serve unless it had to narrow a side. */
+export function resolvedBetween(
+  before: Snapshot,
+  after: Snapshot,
+  views?: Record<'before' | 'after', NodeView>,
+): Resolved {
   const isOtherNode = before.node !== null && after.node !== null && before.node !== after.node;
-  const { findings, facts } = isOtherNode ? { findings: [], facts: NO_FACTS } : checkNode(before);
+  const { findings, facts } = isOtherNode
+    ? { findings: [], facts: NO_FACTS }
+    : checkNode(before, DEFAULT_CHECK_OPTIONS, views?.before);
   const alarms = findings.filter(isAlarm);
   if (alarms.length === 0) return { findings: [], facts: NO_FACTS };
-  const now = checkNode(after);
+  const now = checkNode(after, DEFAULT_CHECK_OPTIONS, views?.after);
   const isSeen = ({ witnesses }: Finding): boolean => witnesses.some((name) => now.evidence.includes(name));
   return { findings: alarms.filter(overTest(alarms, now)).filter(isSeen), facts };
 }

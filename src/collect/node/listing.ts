@@ -1,6 +1,6 @@
 // Asking for the pods over one API version or both.
 
-import { podsFromWire } from '../../evidence/list/from-wire.ts';
+import { podsFromWire, unsortedPodsFromWire } from '../../evidence/list/from-wire.ts';
 import type { WirePod } from '../../formats/wire/schema.ts';
 import { nameKey } from '../../model/identity.ts';
 import { listingSnapshot, withListing } from '../../model/listing.ts';
@@ -42,7 +42,7 @@ async function listBoth(kubelet: KubeletClient, firstV1: WirePod[]): Promise<Lis
     if (!samePods(v1, alpha)) v1 = (await kubelet.list('v1')) ?? v1;
     if (!samePods(earlier, v1) && round < MOST_ROUNDS) continue;
     const { snapshot } = listingOf('v1', v1);
-    return { snapshot: withListing(snapshot, 'v1alpha1', podsFromWire(alpha, 'v1alpha1')), reply: v1 };
+    return { snapshot: withListing(snapshot, 'v1alpha1', unsortedPodsFromWire(alpha, 'v1alpha1')), reply: v1 };
   }
 }
 

@@ -83,17 +83,20 @@ function podOf(pod: WirePod, listedBy: Api[]): Pod {
   };
 }
 
+/** In the kubelet's order, for a caller that normalises them later. */
+export function unsortedPodsFromWire(pods: WirePod[], api: Api): Pod[] {
+  return pods.map((pod, index) => {
+    try {
+      return podOf(pod, [api]);
+    } catch (error) {
+      if (!(error instanceof Trouble)) throw error;
+      throw new Trouble(`pod ${pod.name.slice(0, 253) || `number ${index + 1}`}: ${error.message}`);
+    }
+  });
+}
+
 export function podsFromWire(pods: WirePod[], api: Api): Pod[] {
-  return normalisePods(
-    pods.map((pod, index) => {
-      try {
-        return podOf(pod, [api]);
-      } catch (error) {
-        if (!(error instanceof Trouble)) throw error;
-        throw new Trouble(`pod ${pod.name.slice(0, 253) || `number ${index + 1}`}: ${error.message}`);
-      }
-    }),
-  );
+  return normalisePods(unsortedPodsFromWire(pods, api));
 }
 
 export function allocatableFromWire({ devices, cpuIds, memory }: WireAllocatable): Allocatable {

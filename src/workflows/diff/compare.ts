@@ -1,6 +1,7 @@
 // Reading two sources node by node, for a diff.
 
-import { type Difference, diff } from '../../analysis/diff/index.ts';
+import { compare } from '../../analysis/diff/comparison.ts';
+import { type Difference, differenceOf } from '../../analysis/diff/index.ts';
 import { type Resolved, resolvedBetween } from '../../analysis/incidents/resolved.ts';
 import type { NoteNames } from '../../analysis/report/filter-typos.ts';
 import { LIVE, openBareSource, refuseOtherNode, withGivenEvidence } from '../../collect/open.ts';
@@ -62,9 +63,9 @@ export async function compareNode(
   const before = await readBefore(after, pairs, readOptions);
   const read = (): Promise<Snapshot> => readNode(after, pairs.after, readOptions, before);
   // Only a failed node goes without its pair, and then one of the two reads throws.
-  const analyse = (later: Snapshot): Compared => ({
-    ...diff(noteNames(before as Snapshot), noteNames(later)),
-    resolved: resolvedBetween(before as Snapshot, later),
-  });
+  const analyse = (later: Snapshot): Compared => {
+    const comparison = compare(noteNames(before as Snapshot), noteNames(later));
+    return { ...differenceOf(comparison), resolved: resolvedBetween(before as Snapshot, later, comparison) };
+  };
   return examined({ node: after, read, analyse, before }, pairs.after, readOptions);
 }

@@ -153,8 +153,8 @@ function waiting(container: ContainerRow, view: NodeView): Shape {
   const { pod, status, lastRun } = container;
   if (!pod.status) return unknown(view.evidence.pods ? null : 'pods');
   if (pod.status.isDeleted) return IN_TRANSIT;
-  // The runtime has seen it stop, or has no trace of it.
-  if (status?.state === 'running')
+  // The runtime has seen it or its sandbox stop, or has no trace of it.
+  if (status?.state === 'running' || (lastRun && pod.sandbox?.isReady === false))
     return isRecent(view, lastRun?.finishedAt) || isRecent(view, view.snapshot.kubeletStartedAt)
       ? IN_TRANSIT
       : OUT_OF_STEP;

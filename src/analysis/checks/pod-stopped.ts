@@ -6,9 +6,10 @@ import { missingEvidence } from '../../model/gap.ts';
 import { isTerminal, podLabel } from '../../model/pod.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Gap } from '../../model/schema/snapshot.ts';
+import { ageMs } from '../../view/age.ts';
 import { mayHaveDevices, type NodeView } from '../../view/index.ts';
 import { endedAtStart } from '../../view/kubelet.ts';
-import { wasEndedOnPurpose } from '../../view/pod-state.ts';
+import { EXIT_CODE_UNKNOWN, wasEndedOnPurpose } from '../../view/pod-state.ts';
 import type { PodRow } from '../../view/rows.ts';
 import { refusedPods } from './admission-failed/by-log.ts';
 import { endedEarlier } from './admission-failed/by-status.ts';
@@ -64,6 +65,21 @@ function looksStopped({ record, status, isFinished, containers }: PodRow, view: 
   );
 }
 
+/** The status of a static pod stays Running when the kubelet refuses it. A sandbox that is made anew is back at once. */
+function isStoppedStaticPod(pod: PodRow, view: NodeView): boolean {
+  const { status, sandbox, isRunning, containers } = pod;
+  if (status?.controller !== 'Node' || status.restartPolicy !== 'Always' || !pod.record || !mayHaveHeld(pod))
+    return false;
+  if (sandbox?.isReady !== false || isRunning !== false) return false;
+  return containers.some(
+    ({ lastRun }) =>
+      lastRun &&
+      lastRun.exitCode !== EXIT_CODE_UNKNOWN &&
+      endedAtStart(lastRun, view, RIGHT_AFTER_MS) &&
+      (ageMs(view, lastRun.finishedAt) ?? 0) > RIGHT_AFTER_MS,
+  );
+}
+
 export function stoppedPods(view: NodeView, earlier: NodeView | null): Finding[] {
   let supply: Supply | undefined;
   const findings = view.pods.flatMap((pod) => {
@@ -71,7 +87,8 @@ export function stoppedPods(view: NodeView, earlier: NodeView | null): Finding[]
       supply ??= supplyOf(view);
       return stopped(pod, view, supply);
     }
-    return looksStopped(pod, view) && mayHaveDevices(view) ? probablyStopped(pod, ENDED_AT_START) : [];
+    const seemsStopped = isStoppedStaticPod(pod, view) || (looksStopped(pod, view) && mayHaveDevices(view));
+    return seemsStopped ? probablyStopped(pod, ENDED_AT_START) : [];
   });
   if (findings.length === 0) return [];
   const refused = refusedPods(view, earlier);

@@ -28,6 +28,8 @@ export interface WatchedRestart {
 interface Ends {
   /** Whether the restart could refuse it. */
   isExposed(pod: PodIdentity): boolean;
+  /** In a watch: the former kubelet listed it and the runtime had nothing of it, as of a job that ended long ago. */
+  wasOver(pod: PodIdentity): boolean;
   /** Rows of AFTER that are known to have been refused. */
   refused: Set<PodRow>;
   /** Rows of AFTER that `check` calls stopped. */
@@ -95,9 +97,16 @@ function coverageGaps(before: Snapshot, after: Snapshot, leftOut: ResourceKind[]
 function endsOf(before: NodeView, after: NodeView, restart: WatchedRestart | null): Ends {
   const start = Date.parse(after.snapshot.kubeletStartedAt ?? '');
   const ends = (after.evidence.runtime?.containers ?? []).map(({ finishedAt }) => Date.parse(finishedAt ?? ''));
-  const exposure = once(() => exposureTest(restart ? viewOf(restart.former) : before, after));
+  const former = once(() => (restart ? viewOf(restart.former) : before));
+  const exposure = once(() => exposureTest(former(), after));
   return {
     isExposed: (pod: PodIdentity) => exposure()(pod),
+    wasOver(pod: PodIdentity): boolean {
+      if (!restart) return false;
+      const { record, status, sandbox, isRunning, containers } = former().podOf(pod);
+      const heldNothing = containers.every(({ recorded }) => recorded.length === 0);
+      return record !== null && !status && !sandbox && isRunning === false && heldNothing;
+    },
     refused: refusedPods(after, before),
     stopped: new Set(stoppedPods(after, before).map((finding) => after.podOf(podOfHolder(finding)))),
     lastEndMs: ends.reduce((last, end) => (end < start ? Math.max(last, end) : last), 0),

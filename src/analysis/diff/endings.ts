@@ -73,6 +73,7 @@ export function isHarmlessEnd(pod: Pod, later: Pod | undefined, comparison: Comp
   if (kubeletRestarted === false || before.podOf(pod).isFinished || (status && wasEndedOnPurpose(status))) return true;
   if (comparison.ends().refused.has(row)) return hadFinished(row, after, before);
   if (wasMeantToRun(row)) return false;
+  if (comparison.ends().wasOver(pod)) return true;
   if (!later && wentAfterReturning(comparison)) return true;
   if (!later && !status) return wasDeleted(pod, comparison);
   const ends = ownEnds(row, comparison);

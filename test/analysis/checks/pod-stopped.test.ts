@@ -1,6 +1,7 @@
 import { expect, it } from 'vitest';
 import { check, diff, given, lines, linesOf, withPodList } from '../../support/analysis.ts';
-import { asking, FIRST, node, pod, specs, status } from '../../support/nodes.ts';
+import { exited, lives } from '../../support/lives.ts';
+import { asking, FIRST, node, pod, RESTARTED, specs, status } from '../../support/nodes.ts';
 
 const CODE = 'pod-stopped';
 const having = (phase, fields = {}) =>
@@ -33,4 +34,19 @@ it('is news in a diff only once', () => {
 it('is news too where the earlier pod list had yet to learn of the pod', () => {
   const lagging = withPodList(node([pod('a', {}, { phase: 'Failed' }), pod('b')], FIRST), [status('b', 'Running')]);
   expect(linesOf(CODE, diff(lagging, having('Succeeded')))).toEqual(['fault a']);
+});
+
+it.each([
+  ['ended at the start', '11:00:30', exited(143), 'Node', ['warning a#ua']],
+  ['may be about to get a new sandbox', '11:00:05', exited(143), 'Node', []],
+  ['was ended by a reboot', '11:00:30', exited(255), 'Node', []],
+  ['is no static pod, and so has a status to go by', '11:00:30', exited(143), 'StatefulSet', []],
+])('judges a pod that is called Running and %s', (_, time, end, controller, expected) => {
+  const pods = [status('a', 'Running', { uid: 'ua', restartPolicy: 'Always', controller, ...asking(1) })];
+  const runtime = lives({ a: [{ startedAt: '2026-03-01T10:10:00.000Z', ...end }] });
+  const snapshot = given(node([pod('a')], { ...RESTARTED, capturedAt: `2026-03-01T${time}.000Z` }), {
+    pods,
+    ...runtime,
+  });
+  expect(linesOf(CODE, check(snapshot))).toEqual(expected);
 });

@@ -156,3 +156,11 @@ it('tells of what was too young to be judged, although nothing else changes', ()
     '50 warning pinning-not-applied a#ua/main cpu 2,3 with b#ub/main',
   ]);
 });
+
+it('does not blame a restart for the memory that an ended job has for a moment after it', () => {
+  const look = (job, fields) => given(node([job, B], fields), lives({ b: [RAN] }));
+  const later = look(pod('job'), { ...RESTARTED, capturedAt: at(15) });
+  const polls = { 1: look(pod('job', cpus(4)), { ...RESTARTED, capturedAt: at(1) }), 15: later, 16: later };
+  const { said } = watchOver(look(pod('job'), FIRST), polls);
+  expect(said.filter((line) => line.includes('released'))).toEqual([expect.stringContaining(' note ')]);
+});

@@ -73,6 +73,7 @@ export function admissionFindings(all: Refused[], view: NodeView, earlier: NodeV
       .filter((allocation) => allocation.resource === resource);
     const ids = unique(held.flatMap((allocation) => allocation.ids));
     const had = held[0] ? `, which had ${describeResources({ ...held[0], ids })},` : '';
+    const caveat = finishedJobCaveat(row, view, earlier);
     return newFinding({
       code: 'admission-failed',
       ...holderOf(pod),
@@ -81,10 +82,10 @@ export function admissionFindings(all: Refused[], view: NodeView, earlier: NodeV
       witnesses: [witness],
       otherHolders: explanation.inTheWay ?? [],
       // Where nothing has the pod, it may have been deleted since.
-      certainty: status || row.record ? 'sure' : 'probable',
+      certainty: (status || row.record) && !caveat ? 'sure' : 'probable',
       cause: explanation.cause ?? null,
       message: `${podLabel(pod)}${had} failed admission (${words}). ${explanation.numbers ?? ''}`.trimEnd(),
-      hint: explanation.hint + finishedJobCaveat(row, view),
+      hint: explanation.hint + caveat,
     });
   });
 }

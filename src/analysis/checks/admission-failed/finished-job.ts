@@ -56,11 +56,16 @@ export function hadFinished(pod: PodRow, view: NodeView, earlier: NodeView | nul
 }
 
 /** What to add to a hint where the pod is a job that is older than the kubelet, and nothing shows how it ended. */
-export function finishedJobCaveat(pod: PodRow, view: NodeView): string {
+export function finishedJobCaveat(pod: PodRow, view: NodeView, earlier: NodeView | null): string {
   const { status } = pod;
   if (!status || status.restartPolicy === 'Always') return '';
-  if (appsOf(pod).some(({ lastRun }) => lastRun && endedAtStart(lastRun, view))) return '';
-  const age = Date.parse(view.snapshot.kubeletStartedAt ?? '') - Date.parse(status.createdAt ?? '');
+  if (earlier?.podOf(pod).isRunning && appsOf(pod).some(({ lastRun }) => lastRun && wasKilled(lastRun))) return '';
+  const start = Date.parse(view.snapshot.kubeletStartedAt ?? '');
+  // A clean exit soon after an earlier start may be the job's own.
+  const wasStopped = (run: Run): boolean =>
+    endedAtStart(run, view) && (run.exitCode !== 0 || Date.parse(run.finishedAt ?? '') > start);
+  if (appsOf(pod).some(({ lastRun }) => lastRun && wasStopped(lastRun))) return '';
+  const age = start - Date.parse(status.createdAt ?? '');
   return (Number.isNaN(age) ? hasOldWording(status) : age > 0) ? RULE_OUT : '';
 }
 

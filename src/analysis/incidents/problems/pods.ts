@@ -1,6 +1,6 @@
 // Pods that cannot start, cannot end, or have been ended.
 
-import { groupsOf, keyOf, without } from '../../../model/collections.ts';
+import { type Group, groupsOf, keyOf, without } from '../../../model/collections.ts';
 import type { Cause } from '../../../model/finding.ts';
 import { holderPodLabel } from '../../../model/finding.ts';
 import { someOf } from '../../../model/phrases.ts';
@@ -17,9 +17,10 @@ function needsMending({ cause }: Finding): boolean {
 }
 
 export const rejected: Problem = {
-  clauses: ({ findings, pods }: Part) => [
-    `the kubelet ${findings.some(isSure) ? '' : 'probably '}${findings.every(({ code }) => code === 'pod-stopped') ? 'stopped' : 'rejected'} ${who(pods)}`,
-  ],
+  clauses({ findings, pods }: Part): Group<string> {
+    const stopped = findings.some(isSure) ? 'stopped' : 'probably stopped';
+    return [`the kubelet ${findings.every(({ code }) => code === 'pod-stopped') ? stopped : 'rejected'} ${who(pods)}`];
+  },
   details({ findings }: Part): string[] {
     const isLate = findings.some(({ cause }) => cause === 'plugin-late');
     const why = 'The device plugin was late, and is back now. The kubelet does not try a pod again.';
@@ -40,7 +41,7 @@ export const rejected: Problem = {
           findings.filter((each) => needsMending(each) && each.cause !== 'plugin-late' && each.cause !== null),
         ).map((hint) => step(hint)),
         ...onPods(
-          'See how these pods ended, and delete only those that the kubelet failed.',
+          'See how these pods ended. Delete and recreate only those that had not finished their work.',
           others,
           target,
           'describe',

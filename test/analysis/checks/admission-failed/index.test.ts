@@ -189,3 +189,11 @@ it.each([
   const snapshot = given(node([], FIRST), lives({ new: [KILLED], other: [other] }));
   expect(refused(snapshot, { ...NO_PLUGIN, uid: 'unew', restartPolicy: 'Never' }, gpuCount(1)).severity).toBe(severity);
 });
+
+it.each([
+  ['of which the runtime has nothing', {}, 'probable'],
+  ['that ended at the start', { new: [{ ...RAN, ...exited(143, '2026-03-01T10:00:02.000Z') }] }, 'sure'],
+])('is sure or not of the harm to a refused job %s', (_, runs, certainty) => {
+  const job = { ...NO_PLUGIN, uid: 'unew', restartPolicy: 'Never', createdAt: '2026-03-01T08:00:00.000Z' };
+  expect(refused(given(node([], FIRST), lives(runs)), job, gpuCount(1)).certainty).toBe(certainty);
+});

@@ -17,6 +17,8 @@ export interface Account extends Step {
   harms: Explained[];
   /** New with this step, and not optional. */
   owed: Explained[];
+  /** Those of `owed` that were over within seconds. */
+  brief: Explained[];
   /** All that was so at some time of the step. */
   excused: Explained[];
 }
@@ -29,7 +31,31 @@ export function accountsOf(dir: string): Account[] {
     const index = previous + 1;
     accounts.push(accountOf({ ...read(index), index, before: last?.truth ?? read(0).truth }, last?.harms ?? []));
   }
+  for (const [index, account] of accounts.entries()) settleWith(account, accounts.slice(index + 1));
   return accounts;
+}
+
+/** `watch` gives a plugin ten seconds to register again. */
+const LASTING_MS = 15_000;
+
+/** What only later steps show about a step. */
+function settleWith(account: Account, later: Account[]): void {
+  const [next] = later;
+  // A step mends first.
+  const isBrief = (harm: Harm) =>
+    later.some(
+      ({ harms, startedAt }) =>
+        startedAt - account.startedAt < LASTING_MS && !harms.some((each) => describeHarm(each) === describeHarm(harm)),
+    );
+  account.brief = account.owed.filter((harm) => harm.kind === 'plugin-down' && isBrief(harm));
+  if (!next || !account.actions.some(startsKubelet) || next.actions.some(startsKubelet)) return;
+  // Only a start refuses a pod that was admitted before. Its status can take until the next step to say so.
+  for (const harm of next.owed) {
+    const [then, now] = [account.before, next.truth].map((view) => podNamed(harm.pods[0], view));
+    if (harm.kind !== 'ended' || !now || !wasRefused(now) || then?.metadata.uid !== now.metadata.uid) continue;
+    harm.causes = causesOfEnd(now, next.truth, account.actions);
+    account.excused.push(harm);
+  }
 }
 
 function accountOf(step: Step & Pick<Account, 'index' | 'before'>, old: Explained[]): Account {
@@ -58,15 +84,23 @@ function accountOf(step: Step & Pick<Account, 'index' | 'before'>, old: Explaine
   const withoutCdiFile = truth.unrest
     .filter(({ pod, why }) => pod.startsWith('claim') && why === 'does not run')
     .map(({ pod }) => harmOf('blocked', [pod]));
+  // The status of a static pod does not say that it was refused.
+  const stoppedStatics = truth.unrest
+    .filter(({ pod, why }) => pod.startsWith('static') && why === 'does not run')
+    .map(({ pod }) => harmOf('ended', [pod]));
   const harms = [
     ...new Map(
-      [...harmsOf(truth), ...unwitnessed, ...withoutCdiFile].map((harm) => [describeHarm(harm), harm]),
+      [...harmsOf(truth), ...unwitnessed, ...withoutCdiFile, ...stoppedStatics].map((harm) => [
+        describeHarm(harm),
+        harm,
+      ]),
     ).values(),
   ].map(explain(truth));
   const moves = movesBetween(before, truth).map(explain(truth));
   return {
     ...step,
     harms,
+    brief: [],
     owed: [...harms, ...moves].filter((harm) => !known.has(keyOf(harm, truth)) && !harm.isOptional),
     excused: [
       ...[...old, ...harms, ...moves],
@@ -132,7 +166,7 @@ function causesOfEnd({ spec, status }: Pod, { facts }: View, actions: Action[]):
     'plugin-late': isStart && !isAboutPinning,
     'init-container': ofInit.length > 0,
     'container-restarted': isStart && status.containerStatuses?.some(({ restartCount }) => restartCount > 0),
-    'too-few-free': isAboutPinning || (!isStart && !isDown),
+    'too-few-free': isAboutPinning || /(used|Available): [1-9]/.test(status.message ?? '') || (!isStart && !isDown),
     'numa-fragmented': isAboutPinning,
     'numa-group-blocked': isAboutPinning,
   };

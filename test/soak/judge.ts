@@ -8,6 +8,7 @@ import { describeHarm, type Harm, podNamed, wasRefused } from './harms.ts';
 import { isAlarm, isNamed, isTrue, trueCauses } from './match.ts';
 import { MODES, type Mode, readJson, type Span, stepDir } from './records.ts';
 import { addAllEvidence, replayedWatch, reportOf, snapshotOf, type WatchedFinding } from './saved.ts';
+import type { View } from './truth.ts';
 
 /** `watch` may hold a comparison for its --wait, and then confirms it. */
 const WATCH_LAG_MS = 36_000;
@@ -23,6 +24,7 @@ export const MEASURES = {
   cause: 'causes given that are right',
   killed: 'diff: running pods that a start killed, named',
   foreseen: '--before: harmed pods foreseen',
+  finished: 'finished jobs that a start refused: no alarm',
   'broken not ok': 'broken nodes not called ok',
   'healthy ok': 'healthy nodes called ok',
 };
@@ -71,9 +73,10 @@ export async function judge(dir: string, watch: 'live' | 'replayed'): Promise<Sc
     if (!existsSync(join(churn, 'span.json'))) continue;
     const span = readJson<Span>(churn, 'span.json');
     await addAllEvidence(churn, span.to);
+    const refusedAgain = [step.before, step.truth].flatMap((view) => finishedAndRefused(view, []));
     for (const mode of MODES) {
       const { findings } = await reportOf(['check', snapshotOf(churn, mode)], span.to);
-      noteIn(churn, mode)('churn quiet', falseAlarms(findings, excusedDuring(span)));
+      noteIn(churn, mode)('churn quiet', falseAlarms(findings, excusedDuring(span), refusedAgain));
     }
   }
 
@@ -92,7 +95,7 @@ export async function judge(dir: string, watch: 'live' | 'replayed'): Promise<Sc
       const [from, to] = [step.startedAt, endOf(step)];
       note('watch quiet', falseAlarms(between(from, to), excusedDuring({ from: from - WATCH_LAG_MS, to: from })));
       // Only the log shows at once that a claim is not released, and `watch` has none here.
-      const owed = step.owed.filter(({ kind }) => kind !== 'unreleased');
+      const owed = step.owed.filter((harm) => harm.kind !== 'unreleased' && !step.brief.includes(harm));
       noteNamed(note, 'watch names', owed, between(from, to + WATCH_LAG_MS));
     }
   }
@@ -101,7 +104,10 @@ export async function judge(dir: string, watch: 'live' | 'replayed'): Promise<Sc
 
 async function judgeCheck(step: Account, file: string, note: Note): Promise<void> {
   const { findings, verdict, gaps } = await reportOf(['check', file], step.startedAt);
-  note('check quiet', falseAlarms(findings, step.harms));
+  const refusedAgain = finishedAndRefused(step.truth, step.harms);
+  note('check quiet', falseAlarms(findings, step.harms, refusedAgain));
+  for (const pod of refusedAgain)
+    note('finished', findings.filter((each) => isAlarm(each) && each.pod === pod).map(describeFinding));
   noteCauses(note, findings, step);
 
   // One look cannot show a move, nor tell a job that was stopped from one that failed.
@@ -145,8 +151,19 @@ async function judgePrediction({ actions, owed, startedAt }: Account, file: stri
   }
 }
 
-function falseAlarms(findings: Finding[], harms: Harm[]): string[] {
-  return findings.filter((finding) => isAlarm(finding) && !isTrue(finding, harms)).map(describeFinding);
+/**
+ * Older kubelets refuse a finished job again at a start, and then remove its containers. Nothing is left to tell it from
+ * a job that was killed, so a finding that says so and is only probable is counted in a row of its own.
+ */
+function finishedAndRefused({ pods }: View, harms: Harm[]): string[] {
+  const names = pods.filter(wasRefused).map(({ metadata }) => metadata.name);
+  return names.filter((name) => !harms.some((harm) => harm.pods.includes(name)));
+}
+
+function falseAlarms(findings: Finding[], harms: Harm[], refusedAgain: string[] = []): string[] {
+  const isDoubt = ({ code, certainty, pod }: Finding) =>
+    code === 'admission-failed' && certainty === 'probable' && refusedAgain.includes(pod ?? '');
+  return findings.filter((each) => isAlarm(each) && !isTrue(each, harms) && !isDoubt(each)).map(describeFinding);
 }
 
 function noteNamed(note: Note, measure: Measure, owed: Harm[], findings: Finding[]): void {

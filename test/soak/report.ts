@@ -20,6 +20,7 @@ const TARGETS: Record<Measure, Partial<Record<Mode, number>>> = {
   foreseen: { node: 0.9, all: 0.9 },
   'broken not ok': QUIET,
   'healthy ok': {},
+  finished: {},
 };
 
 function tally(trials: Trial[], measure: string, mode: Mode): { right: number; total: number; isMet: boolean } {

@@ -12,16 +12,20 @@ import { assignmentsOf } from '../render/assignments.ts';
 import { podsText } from '../render/pod-table.ts';
 import type { Style } from '../render/terminal.ts';
 import { withOwnDevices } from '../view/claims/requests.ts';
+import type { NodeView } from '../view/index.ts';
 import type { Context } from './context.ts';
 import type { OutputFlags } from './flags.ts';
 import type { Printable } from './output.ts';
 
-export function listingCoverage(snapshot: Snapshot, { sourceKind }: Source, more: Gap[] = []): Coverage {
-  return coverageOf(snapshot, [
-    ...(sourceKind === 'file' ? [] : startupGaps(snapshot)),
-    ...listingGaps(snapshot),
-    ...more,
-  ]);
+/** A command that has made the snapshot's view passes it. */
+export function listingCoverage(
+  snapshot: Snapshot,
+  { sourceKind }: Source,
+  more: Gap[] = [],
+  view?: NodeView,
+): Coverage {
+  const gaps = [...(sourceKind === 'file' ? [] : startupGaps(snapshot)), ...listingGaps(snapshot, view), ...more];
+  return coverageOf(snapshot, gaps, view);
 }
 
 /** JSON and YAML are snapshots, to be compared later, so they keep the whole claims that the kubelet lists. */

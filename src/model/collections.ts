@@ -96,6 +96,11 @@ export function once<T extends object>(make: () => T): () => T {
   };
 }
 
+export function oncePer<K, T>(make: (key: K) => T): (key: K) => T {
+  const made = new Map<K, T>();
+  return (key: K): T => (made.has(key) ? made : made.set(key, make(key))).get(key) as T;
+}
+
 /** The cells of a new row share this, and `withItem` fills them: a list for each would be most of a large table. */
 export const NO_ITEMS = Object.freeze([]) as never[];
 

@@ -1,7 +1,7 @@
 // Pinning is in force when a container has just its CPUs, and the containers of the shared pool have left them.
 
 import { type Allocation, CPU } from '../../model/allocation.ts';
-import { areEqual, common, groupsOf, sortedNumbers, unique } from '../../model/collections.ts';
+import { areEqual, common, groupsOf, oncePer, sortedNumbers, unique } from '../../model/collections.ts';
 import { cpuSetParser, formatCpuSet } from '../../model/cpu-set.ts';
 import type { EvidenceName } from '../../model/evidence.ts';
 import { holderLabel, holderOf, newFinding } from '../../model/finding.ts';
@@ -76,8 +76,10 @@ function judge(allocation: Allocation, placed: Placement, pooled: Placement[], v
       doubts: [],
     };
   }
+  // Nearly all of them have the one shared pool.
+  const overlaps = oncePer((cpuIds: number[]) => common(pinned, cpuIds).length > 0);
   const intruders = pooled
-    .filter(({ container, cpuIds }) => container.pod !== pod && common(pinned, cpuIds).length > 0)
+    .filter(({ container, cpuIds }) => container.pod !== pod && overlaps(cpuIds))
     .map((other) => ({ ...other, doubt: doubtOf(other, placed.container, view) }));
   const others = intruders.filter(({ doubt }) => doubt === null);
   if (others.length === 0)

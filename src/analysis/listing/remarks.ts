@@ -8,7 +8,7 @@ import type { Finding } from '../../model/schema/report.ts';
 import type { Gap, Snapshot } from '../../model/schema/snapshot.ts';
 import { kubeletAge, YOUNG_MS } from '../../model/snapshot.ts';
 import { wholeClaimGaps } from '../../view/claims/requests.ts';
-import { viewOf } from '../../view/index.ts';
+import { type NodeView, viewOf } from '../../view/index.ts';
 import { statusWord } from '../../view/pod-state.ts';
 import { podTable } from '../../view/pods.ts';
 import { duplicateEntries } from '../checks/duplicate-entries.ts';
@@ -30,10 +30,10 @@ export function pointerToCheck([first, ...rest]: Finding[]): string[] {
   return first ? [`${first.message} See \`podres check\`${more}.`] : [];
 }
 
-export function listingGaps(snapshot: Snapshot): Gap[] {
+export function listingGaps(snapshot: Snapshot, known?: NodeView): Gap[] {
   const { pods, podList } = snapshot;
   const showsClaims = pods.some(hasClaims);
-  const view = podList || showsClaims ? viewOf(snapshot) : null;
+  const view = podList || showsClaims ? (known ?? viewOf(snapshot)) : null;
   // In each, the table would mislead: devices in use are not in it, or it is full of repeats.
   const alarms = (
     view

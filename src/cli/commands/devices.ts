@@ -1,5 +1,5 @@
 import { Argument } from 'commander';
-import { inventoryOf } from '../../analysis/inventory/index.ts';
+import { inventoryOfView } from '../../analysis/inventory/index.ts';
 import { inStates, picksHolders, selectInventory, together } from '../../analysis/inventory/select.ts';
 import type { Coverage } from '../../analysis/report/analysis.ts';
 import type { NoteNames } from '../../analysis/report/filter-typos.ts';
@@ -21,6 +21,7 @@ import { deviceTable } from '../../render/device-table.ts';
 import { deviceMetrics } from '../../render/metrics.ts';
 import { asLines, type Style } from '../../render/terminal.ts';
 import { totalsTable } from '../../render/totals-table.ts';
+import { viewOf } from '../../view/index.ts';
 import type { Outcome } from '../../workflows/each-node.ts';
 import { readNode, requirePods } from '../../workflows/read-node.ts';
 import { type CommandSpec, type Invocation, SOURCE_HELP } from '../command.ts';
@@ -133,9 +134,10 @@ async function devices(invocation: Invocation<Flags>): Promise<ExitStatus> {
     words: () => ['devices', id],
     async onNode(node: NodeSource, noteNames: NoteNames): Promise<Result> {
       const snapshot = noteNames(requirePods(await readNode(node, source, readOptions)));
-      const { gaps, ...inventory } = inventoryOf(snapshot);
+      const view = viewOf(snapshot);
+      const { gaps, ...inventory } = inventoryOfView(view);
       return {
-        ...listingCoverage(snapshot, source, gaps),
+        ...listingCoverage(snapshot, source, gaps, view),
         inventory: selectInventory(inventory, snapshot, id, filterOf(flags)),
       };
     },

@@ -4,9 +4,7 @@ import { someOf } from '../../../model/phrases.ts';
 import type { Refusal } from '../../../model/refusal.ts';
 import { hasRebooted } from '../../../view/awaited.ts';
 import { podDemandOf } from '../../../view/demand.ts';
-import type { NodeView } from '../../../view/index.ts';
 import { currentStart, kubeletOf } from '../../../view/kubelet.ts';
-import { offeredDevices } from '../../../view/offered.ts';
 import { pluginOf } from '../../../view/plugins.ts';
 import {
   type Case,
@@ -22,9 +20,8 @@ import {
 const PLUGIN_WORDS = '`kubectl describe pod` shows its whole error.';
 
 /** Null where nothing tells. */
-function isOffered(resource: string | null, view: NodeView): boolean | null {
-  const offered = offeredDevices(view.snapshot);
-  if (offered) return offered.some((device) => device.resource === resource);
+function isOffered({ refusal: { resource }, view, supply }: Case): boolean | null {
+  if (supply.offered) return resource !== null && supply.offered.has(resource);
   const counted = view.evidence.node?.[0]?.resources.find((each) => each.resource === resource);
   if (counted) return counted.allocatable > 0;
   // The plugin came after the last pod that was refused for want of it.
@@ -81,12 +78,11 @@ export function explainAbsentPlugin(refused: Case): Explanation {
   const {
     status,
     refusal: { resource },
-    view,
   } = refused;
   const askers = (status?.containers ?? []).flatMap((container) =>
     container.requests.filter((each) => each.resource === resource).map(({ count }) => ({ ...container, count })),
   );
-  const offered = isOffered(resource, view);
+  const offered = isOffered(refused);
   if (askers.length > 0 && askers.every(({ count }) => count === 0)) {
     const again = offered ? 'it can fail again whenever the plugin is away' : 'a recreated pod fails again';
     return {

@@ -2,16 +2,18 @@
 
 import { CPU, deviceKey, type Owner } from '../../../model/allocation.ts';
 import { checkpointOf } from '../../../model/checkpoint.ts';
-import { groupBy, indexBy, sortedNumbers, sum, without } from '../../../model/collections.ts';
+import { groupBy, indexBy, oncePer, sortedNumbers, sum, without } from '../../../model/collections.ts';
 import { podOfHolder } from '../../../model/finding.ts';
 import { isTerminal } from '../../../model/pod.ts';
 import type { Inventory } from '../../../model/schema/device-list.ts';
 import type { Holder } from '../../../model/schema/report.ts';
+import { resourcesIn } from '../../../view/awaited.ts';
 import { holderOfRow, recordedIds } from '../../../view/containers.ts';
 import { podDemandOf } from '../../../view/demand.ts';
 import { isUnrecorded, knowsRecord } from '../../../view/given-cell.ts';
 import type { NodeView } from '../../../view/index.ts';
 import { type Placed, placer } from '../../../view/numa.ts';
+import { offeredDevices } from '../../../view/offered.ts';
 import type { ContainerRow, DeviceId } from '../../../view/rows.ts';
 import { inventoryOfView } from '../../inventory/index.ts';
 
@@ -19,6 +21,8 @@ export type Held = Pick<Placed, 'resource' | 'numaNodes'> & { holder: Holder };
 
 export interface Supply {
   numaNodes: number[];
+  /** The resources of which a plugin offers a device. Null where that is unknown. */
+  offered: Set<string> | null;
   /** Null where it is unknown. */
   free(resource: string): number | null;
   /** Null also for a resource that has no place. */
@@ -123,14 +127,24 @@ export function supplyOf(view: NodeView): Supply {
   );
   const isForgotten = ({ holder }: Held): boolean =>
     knowsRecord(view.containerOf(podOfHolder(holder), holder.container), 'devices', snapshot);
+  const offered = offeredDevices(snapshot);
+  // Each refused pod asks the same few questions.
+  const freeOn = oncePer((resource: string) => {
+    const placed = lots.get(resource)?.filter(({ numaNodes }) => numaNodes.length > 0) ?? [];
+    return oncePer((numaNode: number) =>
+      placed.length > 0 ? amountOf(placed.filter(({ numaNodes }) => numaNodes.includes(numaNode))) : null,
+    );
+  });
   return {
     numaNodes: sortedNumbers(all.flatMap(({ numaNodes }) => numaNodes)),
-    free: (resource) => (lots.has(resource) ? amountOf(lots.get(resource) ?? []) : freeByNode(resource, view)),
-    freeOn(resource: string, numaNode: number): number | null {
-      const placed = lots.get(resource)?.filter(({ numaNodes }) => numaNodes.length > 0) ?? [];
-      return placed.length > 0 ? amountOf(placed.filter(({ numaNodes }) => numaNodes.includes(numaNode))) : null;
-    },
+    offered: offered && new Set(resourcesIn(offered)),
+    free: oncePer((resource: string) =>
+      lots.has(resource) ? amountOf(lots.get(resource) ?? []) : freeByNode(resource, view),
+    ),
+    freeOn: (resource: string, numaNode: number) => freeOn(resource)(numaNode),
     held: (resource) => [...(held.get(resource) ?? []), ...(unrecorded.get(resource) ?? [])],
-    forgotten: (resource) => (unrecorded.get(resource) ?? []).filter(isForgotten).map(({ holder }) => holder),
+    forgotten: oncePer((resource: string) =>
+      (unrecorded.get(resource) ?? []).filter(isForgotten).map(({ holder }) => holder),
+    ),
   };
 }

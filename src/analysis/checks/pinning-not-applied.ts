@@ -92,7 +92,7 @@ function judge(allocation: Allocation, placed: Placement, pooled: Placement[], v
 
 function judgements(view: NodeView): Judgement[] {
   if (pinnedIn(view).length === 0) return [];
-  const parseCpuSet = cpuSetParser();
+  const parseCpuSet = oncePer(cpuSetParser());
   const placements = view.containers.flatMap((container): Placement[] => {
     const { pod, cpuset } = container;
     // The kubelet no longer updates a pod that it has dropped, or that is ending.

@@ -1,10 +1,9 @@
 // Builds dist/: the bundle, its launcher and code cache, the JSON Schemas and the licences of what is bundled.
 import { createHash } from 'node:crypto';
-import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { readFileSync, rmSync } from 'node:fs';
 import { build } from 'esbuild';
-import { unicodeEscape } from '../src/render/terminal.ts';
 import { FOR_NODE, writeBundle } from './bundle.ts';
-import { writeCodeCaches } from './code-cache.ts';
+import { writeCodeCache } from './code-cache.ts';
 import { writeLicences } from './licences.ts';
 import { writeSchemas } from './schemas.ts';
 
@@ -14,9 +13,7 @@ rmSync('dist', { recursive: true, force: true });
 
 const metafile = await writeBundle('src/cli/main.ts', BUNDLE);
 
-// The launcher reads it as ASCII, which is quicker. esbuild escapes other characters in strings, but not in patterns.
-const bundle = readFileSync(BUNDLE, 'utf8').replaceAll(/[\u0080-\uffff]/g, unicodeEscape);
-writeFileSync(BUNDLE, bundle);
+const bundle = readFileSync(BUNDLE);
 await build({
   ...FOR_NODE,
   entryPoints: ['src/cli/launcher.ts'],
@@ -26,4 +23,4 @@ await build({
 writeLicences(Object.keys(metafile.inputs), 'dist/THIRD-PARTY-LICENSES.txt');
 writeSchemas('dist/schemas');
 
-await writeCodeCaches();
+await writeCodeCache();

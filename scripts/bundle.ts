@@ -1,7 +1,6 @@
 // How an entry and its packages become one script.
 import { type BuildOptions, build, type Metafile } from 'esbuild';
 import { deferredPackages } from './deferred-packages.ts';
-import { grpcDates } from './grpc-dates.ts';
 
 export const FOR_NODE: BuildOptions = {
   bundle: true,
@@ -21,7 +20,7 @@ export async function writeBundle(entry: string, outfile: string): Promise<Metaf
     metafile: true,
     // The main file of jsonc-parser loads its parts in a way that a bundler cannot follow.
     alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' },
-    plugins: [deferredPackages, grpcDates],
+    plugins: [deferredPackages],
     minify: true,
     legalComments: 'none',
     lineLimit: 400,

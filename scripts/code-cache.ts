@@ -8,13 +8,13 @@ import { runtimeAnswers, serveRuntime } from '../src/replay/runtime.ts';
 import { SAMPLE_CONTAINERS, SAMPLE_NODE } from '../src/replay/sample-node.ts';
 import { type StandIn, serveKubelet } from '../src/replay/server.ts';
 
-/** Each run adds the functions that it used to the cache that the launcher picks for it. */
+/** Each run adds the functions that it used to the launcher's cache. */
 async function runAll(runs: string[][]): Promise<void> {
   const env = { ...process.env, PODRES_WRITE_CODE_CACHE: '1', CONTAINER_RUNTIME_ENDPOINT: undefined };
   for (const args of runs) await promisify(execFile)(process.execPath, ['bin/podres.cjs', ...args], { env });
 }
 
-export async function writeCodeCaches(): Promise<void> {
+export async function writeCodeCache(): Promise<void> {
   const directory = mkdtempSync(join(tmpdir(), 'podres-build-'));
   const sample = join(directory, 'sample.json');
   const kubelet = join(directory, 'kubelet.sock');

@@ -5,14 +5,11 @@ import type { OnResolveArgs, Plugin } from 'esbuild';
 const PACKAGES =
   /^(@grpc\/(grpc-js|proto-loader)|js-yaml|jsonc-parser|chalk|tar-stream|node:(os|timers\/promises|child_process|net|zlib|readline|crypto|stream(\/promises)?))$/;
 
-/** What the packages load and podres seldom has them use: commander's subprocesses, and grpc-js's proxies and names. */
-const OF_PACKAGES = /^(node:)?(child_process|dns|http|os|url|zlib)$/;
-
 /** Most runs need only one kind of source, and `list` needs no check and little evidence. */
 const OWN = [
   /\/src\/collect\/(\w+\/(live-)?source|file\/given-evidence)\.ts$/,
   /\/src\/workflows\/diff\/around-command\.ts$/,
-  /\/src\/evidence\/(\w+\/index|allocatable|node|hardware)\.ts$/,
+  /\/src\/evidence\/(\w+\/index|allocatable|node|hardware|events)\.ts$/,
   /\/src\/collect\/node\/evidence\/(runtime\/index|checkpoints|config|hardware|pods-api)\.ts$/,
   /\/src\/analysis\/checks\/(run|request-unmet\/\w+)\.ts$/,
   /\/src\/collect\/(cluster\/(api-reader|api-server|own-node)|node\/socket-errors)\.ts$/,
@@ -21,7 +18,7 @@ const OWN = [
 const NAMESPACE = 'deferred';
 
 function deferredName({ path, importer, resolveDir }: OnResolveArgs): string | null {
-  if (importer.includes('node_modules/')) return OF_PACKAGES.test(path) ? path : null;
+  if (importer.includes('node_modules/')) return null;
   if (PACKAGES.test(path)) return path;
   const file = join(resolveDir, path);
   return OWN.some((pattern) => pattern.test(file)) ? file : null;

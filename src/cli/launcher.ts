@@ -6,16 +6,8 @@ import { Script } from 'node:vm';
 /** Set by the build. V8 would accept the cache of any source of the same length, so the name has to tell them apart. */
 declare const BUNDLE_HASH: string;
 
-/** A cache takes time to load for each function in it, so the short runs have their own. A wrong guess costs only time. */
-function variantFor(args: string[]): string {
-  if (args.includes('--help')) return 'help';
-  if (/^(diff [^-]\S* [^-]|(list|check) [^-])/.test(args.join(' '))) return 'files';
-  return args[0] === 'list' ? 'list' : 'live';
-}
-
-const variant = variantFor(process.argv.slice(2));
 const bundle = join(__dirname, 'podres.cjs');
-const cache = join(__dirname, `podres-${BUNDLE_HASH}-${variant}-${process.version}-${process.arch}.cache`);
+const cache = join(__dirname, `podres-${BUNDLE_HASH}-${process.version}-${process.arch}.cache`);
 
 function readCache(): Buffer | undefined {
   try {
@@ -25,7 +17,7 @@ function readCache(): Buffer | undefined {
   }
 }
 
-const script = new Script(readFileSync(bundle, 'latin1'), { filename: bundle, cachedData: readCache() });
+const script = new Script(readFileSync(bundle, 'utf8'), { filename: bundle, cachedData: readCache() });
 // The build sets this for a few real runs, so that the cache also has the functions that are compiled on first use.
 if (process.env.PODRES_WRITE_CODE_CACHE) process.on('exit', () => writeFileSync(cache, script.createCachedData()));
 // As `node -` has it.

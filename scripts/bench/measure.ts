@@ -1,4 +1,5 @@
 // What a whole process costs.
+import { FINDINGS, FINE } from '../../src/cli/context.ts';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
@@ -26,7 +27,8 @@ export async function costOf(command: string[]): Promise<Cost> {
   const [chunks, [status]] = await Promise.all([child.stderr.toArray(), once(child, 'close')]);
   const ms = performance.now() - start;
   const stderr = Buffer.concat(chunks).toString().trim();
-  if (status !== 0) throw new Error(`${command.join(' ')} failed: ${stderr}`);
+  // A diff says by its status that the two sides differ.
+  if (status !== (command.includes('diff') ? FINDINGS : FINE)) throw new Error(`${command.join(' ')} failed: ${stderr}`);
   return { ms, mib: Number(stderr.split('\n').at(-1)) / 1024 };
 }
 

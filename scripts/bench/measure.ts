@@ -1,9 +1,10 @@
 // What a whole process costs.
-import { FINDINGS, FINE } from '../../src/cli/context.ts';
+
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { setTimeout } from 'node:timers/promises';
+import { FINDINGS, FINE } from '../../src/cli/context.ts';
 
 interface Cost {
   ms: number;
@@ -28,7 +29,8 @@ export async function costOf(command: string[]): Promise<Cost> {
   const ms = performance.now() - start;
   const stderr = Buffer.concat(chunks).toString().trim();
   // A diff says by its status that the two sides differ.
-  if (status !== (command.includes('diff') ? FINDINGS : FINE)) throw new Error(`${command.join(' ')} failed: ${stderr}`);
+  if (status !== (command.includes('diff') ? FINDINGS : FINE))
+    throw new Error(`${command.join(' ')} failed: ${stderr}`);
   return { ms, mib: Number(stderr.split('\n').at(-1)) / 1024 };
 }
 

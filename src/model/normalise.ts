@@ -31,11 +31,10 @@ export function normaliseDevices(devices: Device[]): Device[] {
   return sortAndMerge(
     devices,
     (a, b) => compareText(a.resource, b.resource) || compareText(a.id, b.id),
-    (group) => ({
-      resource: group[0].resource,
-      id: group[0].id,
-      numaNodes: sortedNumbers(gather(group, (device) => device.numaNodes)),
-    }),
+    (group) => {
+      const numaNodes = sortedNumbers(gather(group, (device) => device.numaNodes));
+      return numaNodes === group[0].numaNodes ? group[0] : { resource: group[0].resource, id: group[0].id, numaNodes };
+    },
   );
 }
 

@@ -25,17 +25,18 @@ interface UniqueNames {
 const NONE: UniqueNames = { own: [], parent: [] };
 
 /** GKE's and Intel's IDs are the last part of a device node. */
+function uniqueNamesOf(name: string | null, nodes: Map<string, string>): string[] {
+  if (name === null) return NO_ITEMS;
+  const unique = isGpuUuid(name) || isPciAddress(name) ? name : nodes.get(name);
+  return unique ? [unique] : NO_ITEMS;
+}
+
 function pluginNames({ id, isExclusive, isNamed }: DeviceId, nodes: Map<string, string>): UniqueNames {
   if (!isNamed) return id.startsWith('/') ? { own: [id], parent: [] } : NONE;
-  const namesOf = (name: string | null): string[] => {
-    if (name === null) return [];
-    const node = nodes.get(name);
-    return isGpuUuid(name) || isPciAddress(name) ? [name] : node ? [node] : [];
-  };
   const shareOf = parentOf(id);
   const migParent = migParentOf(shareOf ?? id);
-  if (shareOf !== null && !isExclusive) return { own: [], parent: namesOf(migParent ?? shareOf) };
-  return { own: namesOf(shareOf ?? id), parent: namesOf(migParent) };
+  if (shareOf !== null && !isExclusive) return { own: [], parent: uniqueNamesOf(migParent ?? shareOf, nodes) };
+  return { own: uniqueNamesOf(shareOf ?? id, nodes), parent: uniqueNamesOf(migParent, nodes) };
 }
 
 /** A driver can give one UUID or PCI address to several devices: they are then partitions, or ways to use one device. */
@@ -96,7 +97,9 @@ export function deviceTable(ids: DeviceId[], snapshot: Snapshot): DeviceRow[] {
   const paths = [...byName.keys()].filter((name) => /^\/dev\/.*[a-z]\d+$/.test(name));
   const nodes = new Map(paths.map((path) => [path.slice(path.lastIndexOf('/') + 1), path]));
   const rowOf = (names: string[], fresh = newDeviceRow()): DeviceRow => {
-    const row = names.map((name) => byName.get(name)).find(Boolean) ?? fresh;
+    let known: DeviceRow | undefined;
+    for (const name of names) known ??= byName.get(name);
+    const row = known ?? fresh;
     for (const name of names) {
       if (byName.has(name)) continue;
       byName.set(name, row);
@@ -106,13 +109,14 @@ export function deviceTable(ids: DeviceId[], snapshot: Snapshot): DeviceRow[] {
   };
 
   const namesOfSlice = sliceNamer(flatMapped(ids, ({ slice }) => (slice ? [slice] : NO_ITEMS)));
-  const rows = new Set(aliases.filter(isNvidiaGpu).map(({ pciAddress }) => rowOf([pciAddress])));
+  const gpus = new Set(aliases.filter(isNvidiaGpu).map(({ pciAddress }) => rowOf([pciAddress])));
+  const rows = [...gpus];
   for (const id of ids) {
     const isDra = id.kind === 'claims' && id.isNamed;
     const { own, parent } = isDra ? (id.slice ? namesOfSlice(id.slice) : namesByNode(id)) : pluginNames(id, nodes);
     if (own.length > 0) id.row = rowOf(own, id.row);
     id.row.ids = withItem(id.row.ids, id);
-    rows.add(id.row);
+    if (id.row.ids.length === 1 && !gpus.has(id.row)) rows.push(id.row);
     if (parent.length === 0) continue;
     id.row.parent = rowOf(parent);
     id.row.parent.hasParts = true;
@@ -122,7 +126,7 @@ export function deviceTable(ids: DeviceId[], snapshot: Snapshot): DeviceRow[] {
     if (row.parent) row.parent.isPresent = isPresent(row.parent);
     row.isPresent = isPresent(row);
   }
-  return [...rows];
+  return rows;
 }
 
 /** All that it goes by, sorted. */

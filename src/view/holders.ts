@@ -2,7 +2,7 @@
 
 import { deviceKey, type Resources } from '../model/allocation.ts';
 import { checkpointOf } from '../model/checkpoint.ts';
-import { common, type Group, groupsOf, sortedText } from '../model/collections.ts';
+import { common, type Group, groupsOf, NO_ITEMS, sortedText } from '../model/collections.ts';
 import type { EvidenceName } from '../model/evidence.ts';
 import { isTerminal } from '../model/pod.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
@@ -41,6 +41,7 @@ function idsBehind({ container, device }: DeviceHolder): string[] {
 
 /** One holder for each pod that has the device, or the whole of which it is a part, by another ID than the first. */
 export function podsInConflict(row: DeviceRow): DeviceHolder[] {
+  if (!row.parent && row.ids.length < 2) return NO_ITEMS;
   const whole = row.parent && !row.ids.some(({ id }) => isToken(id)) ? row.parent.ids : [];
   if (row.ids.length + whole.length < 2) return [];
   const byPod = (holders: DeviceHolder[]): Group<DeviceHolder>[] => groupsOf(holders, ({ container }) => container.pod);

@@ -2,7 +2,7 @@
 // cannot be judged is a gap.
 
 import type { Code } from '../../model/catalogue.ts';
-import { flatMapped, groupsOf, keyOf, sortedText } from '../../model/collections.ts';
+import { flatMapped, groupsOf, keyOf, NO_ITEMS, sortedText } from '../../model/collections.ts';
 import type { EvidenceName } from '../../model/evidence.ts';
 import { holderLabel, newFinding, podOfHolder } from '../../model/finding.ts';
 import { cannotTell, missingEvidence } from '../../model/gap.ts';
@@ -85,7 +85,7 @@ function judgedRows(view: NodeView, findings: Finding[]): { containers: Judged[]
 }
 
 function unaccounted({ shape, isNamed, describe }: Judged): Finding[] {
-  if (shape.is !== 'broken' || isNamed) return [];
+  if (shape.is !== 'broken' || isNamed) return NO_ITEMS;
   const { cells, witnesses, resource } = shape;
   const { label, about } = describe();
   return [
@@ -141,21 +141,22 @@ function countedByNode(view: NodeView): Judged[] {
 }
 
 function countOf(rows: Judged[]): Accounted['devices'] {
-  const count = (is: Shape['is']): number => rows.filter(({ shape, isNamed }) => shape.is === is && !isNamed).length;
+  const count = (is: Shape['is']): number =>
+    rows.reduce((total, { shape, isNamed }) => total + Number(shape.is === is && !isNamed), 0);
   return { total: rows.length, healthy: count('healthy'), unknown: count('unknown') };
 }
 
 /** `results` are those of the checks. */
 export function account(view: NodeView, { findings, gaps }: Results): Results & { accounted: Accounted } {
   const { containers, devices: named } = judgedRows(view, findings);
-  const devices = [...named, ...countedByNode(view)];
+  const devices = named.concat(countedByNode(view));
   const ofContainers = flatMapped(containers, unaccounted);
   // Without the kubelet's word, no node is known to be well.
   const lacksList = !view.evidence.list && !gaps.some(({ evidence }) => evidence === 'list');
   const known = [...gaps, ...(lacksList ? [missingEvidence('list', ['unaccounted'])] : [])];
   return {
     findings: [...ofContainers, ...flatMapped(devices, unaccounted)],
-    gaps: [...known.slice(gaps.length), ...gapsOf([...containers, ...devices], known)],
+    gaps: [...known.slice(gaps.length), ...gapsOf(containers.concat(devices), known)],
     accounted: { devices: countOf(devices), containers: countOf(containers) },
   };
 }

@@ -4,6 +4,7 @@ import type { ContainerResources__Output } from '../../formats/wire/generated/v1
 import type { DynamicResource__Output } from '../../formats/wire/generated/v1/DynamicResource.ts';
 import type { TopologyInfo__Output } from '../../formats/wire/generated/v1/TopologyInfo.ts';
 import type { WireAllocatable, WirePod } from '../../formats/wire/schema.ts';
+import { NO_ITEMS, withItem } from '../../model/collections.ts';
 import { checkedId } from '../../model/limits.ts';
 import { normaliseAllocatable, normalisePods } from '../../model/normalise.ts';
 import type { Allocatable, Claim, Container, Device, MemoryBlock, Pod } from '../../model/schema/list.ts';
@@ -18,7 +19,9 @@ function required(value: string, what: string): string {
 
 /** A plugin may pass on the -1 by which the kernel says that a device has no NUMA node. */
 function numaNodesOf(topology: TopologyInfo__Output | null): number[] {
-  return topology ? topology.nodes.filter((node) => node.ID >= 0).map((node) => checkedId(node.ID, 'NUMA node')) : [];
+  let ids: number[] = NO_ITEMS;
+  for (const { ID } of topology?.nodes ?? NO_ITEMS) if (ID >= 0) ids = withItem(ids, checkedId(ID, 'NUMA node'));
+  return ids;
 }
 
 function cpuIdsOf(ids: number[]): number[] {

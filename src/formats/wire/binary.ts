@@ -1,6 +1,8 @@
 // Protobuf bytes to messages. protobuf.js, which proto-loader would use, does not say which fields it skipped,
 // reads a string that is cut short as a shorter one, and takes longer to load than a whole call takes.
+
 import { BinaryReader, BinaryWriter, WireType } from '@bufbuild/protobuf/wire';
+import { withItem } from '../../model/collections.ts';
 import { Trouble } from '../../model/trouble.ts';
 import { emptyMessage, type Field, type Message, type MessageType } from './message-types.ts';
 import { type Messages, messageType } from './schema.ts';
@@ -20,8 +22,7 @@ function overrun(input: Input, end: number): Trouble {
 }
 
 function store(message: Message, field: Field, value: unknown): void {
-  if (field.repeated) (message[field.name] as unknown[]).push(value);
-  else message[field.name] = value;
+  message[field.name] = field.repeated ? withItem(message[field.name] as unknown[], value) : value;
 }
 
 /** Most are one byte, which needs no BigInt. */

@@ -1,5 +1,7 @@
 // The messages of a .proto file as data, made from the table that the build writes.
 
+import { NO_ITEMS } from '../../model/collections.ts';
+
 export type FieldTable = {
   name: string;
   fields: { name: string; number: number; repeated: boolean; type: string }[];
@@ -20,6 +22,7 @@ export interface MessageType {
   fields: Field[];
   byNumber: (Field | undefined)[];
   bySpelling: Map<string, Field>;
+  empty: Message;
 }
 
 function foldSpelling(name: string): string {
@@ -28,7 +31,7 @@ function foldSpelling(name: string): string {
 
 export function typesOf(messages: FieldTable): (name: string) => MessageType {
   const types = new Map<string, MessageType>(
-    messages.map(({ name }) => [name, { name, fields: [], byNumber: [], bySpelling: new Map() }]),
+    messages.map(({ name }) => [name, { name, fields: [], byNumber: [], bySpelling: new Map(), empty: {} }]),
   );
   for (const message of messages) {
     const owner = types.get(message.name) as MessageType;
@@ -40,6 +43,7 @@ export function typesOf(messages: FieldTable): (name: string) => MessageType {
         type: types.get(type) ?? (type === 'string' ? 'string' : 'integer'),
       };
       owner.fields.push(field);
+      owner.empty[field.name] = defaultOf(field);
       owner.byNumber[number] = field;
       for (const spelling of [name, field.name, foldSpelling(name)]) owner.bySpelling.set(spelling, field);
     }
@@ -52,12 +56,12 @@ export function fieldNamed(type: MessageType, spelling: string): Field | undefin
   return type.bySpelling.get(spelling) ?? type.bySpelling.get(foldSpelling(spelling));
 }
 
+function defaultOf({ repeated, type }: Field): unknown {
+  if (repeated) return NO_ITEMS;
+  return type === 'string' ? '' : type === 'integer' ? 0 : null;
+}
+
+/** Its lists are shared, so they are replaced and never added to. */
 export function emptyMessage(type: MessageType): Message {
-  const message: Message = {};
-  for (const { name, repeated, type: fieldType } of type.fields) {
-    if (repeated) message[name] = [];
-    else if (fieldType === 'string') message[name] = '';
-    else message[name] = fieldType === 'integer' ? 0 : null;
-  }
-  return message;
+  return { ...type.empty };
 }

@@ -141,7 +141,7 @@ try {
   await fleetRow();
   await clusterRows(executable);
   // The watch warms up while the growth rows run, whose budgets are wide.
-  await Promise.all([growthRows(), idleRow(withRuntime(podres('watch', small), small), { percent: 2, mib: 120 })]);
+  await idleRow(withRuntime(podres('watch', small), small), { percent: 2, mib: 120 }, growthRows());
 } finally {
   clearStage();
 }

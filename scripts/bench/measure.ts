@@ -71,12 +71,15 @@ function cpuMsOf(pid: number | undefined): number {
   return (Number(fields[11]) + Number(fields[12])) * MS_PER_TICK;
 }
 
-/** Of a program that runs until it is stopped. The memory is its peak, start-up included. */
-export async function measureIdling([program = '', ...args]: string[]): Promise<Idling> {
+/**
+ * Of a program that runs until it is stopped. The memory is its peak, start-up included. It warms up during
+ * `meanwhile`, and is measured after that, on a quiet machine.
+ */
+export async function measureIdling([program = '', ...args]: string[], meanwhile: Promise<void>): Promise<Idling> {
   const child = spawn(program, args, { env, stdio: 'ignore' });
   const closed = once(child, 'close');
   try {
-    await setTimeout(WARM_UP_MS);
+    await Promise.all([setTimeout(WARM_UP_MS), meanwhile]);
     const before = cpuMsOf(child.pid);
     await setTimeout(IDLE_MS);
     const peak = /VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${child.pid}/status`, 'utf8'))?.[1];

@@ -53,9 +53,9 @@ export async function timeRow(
   );
 }
 
-export async function idleRow({ name, command }: Program, most: Idling): Promise<void> {
-  if (!isWanted(name)) return;
-  const { percent, mib } = await measureIdling(command);
+export async function idleRow({ name, command }: Program, most: Idling, meanwhile: Promise<void>): Promise<void> {
+  if (!isWanted(name)) return meanwhile;
+  const { percent, mib } = await measureIdling(command, meanwhile);
   print(
     [name, `${percent.toFixed(1)}% of a core, ${mib.toFixed(0)} MiB`, '', '', ''],
     `${most.percent}%, ${most.mib} MiB`,

@@ -29,8 +29,8 @@ interface Judged {
   shape: Shape;
   /** Whether a warning or fault is about it. */
   isNamed: boolean;
-  /** Few rows are ever spoken of. */
-  describe(): Subject;
+  /** A resource stands for a device that the Node only counts. */
+  row: ContainerRow | DeviceRow | string;
 }
 
 /** These are about what may happen or what was expected, and not about how a row is now. */
@@ -49,6 +49,11 @@ function describeDevice({ ids, names }: DeviceRow, shape: Shape): Subject {
   return { label, about: { resource, ids: [id] } };
 }
 
+function describe({ row, shape }: Judged): Subject {
+  if (typeof row === 'string') return { label: row, about: { resource: row } };
+  return 'pod' in row ? describeContainer(row, shape) : describeDevice(row, shape);
+}
+
 function judgedRows(view: NodeView, findings: Finding[]): { containers: Judged[]; devices: Judged[] } {
   const alarms = findings.filter(({ code, severity }) => severity !== 'note' && !NOT_OF_HEALTH.includes(code));
   const holders = alarms.flatMap((each) => [each, ...(each.code === 'double-allocation' ? each.otherHolders : [])]);
@@ -65,7 +70,7 @@ function judgedRows(view: NodeView, findings: Finding[]): { containers: Judged[]
     ([container, shape]): Judged => ({
       shape,
       isNamed: namedPods.has(container.pod),
-      describe: () => describeContainer(container, shape),
+      row: container,
     }),
   );
 
@@ -79,15 +84,16 @@ function judgedRows(view: NodeView, findings: Finding[]): { containers: Judged[]
     });
   const devices = accountableDevices(view).map((row): Judged => {
     const shape = shapeOf(row);
-    return { shape, isNamed: alarms.length > 0 && isNamed(row, shape), describe: () => describeDevice(row, shape) };
+    return { shape, isNamed: alarms.length > 0 && isNamed(row, shape), row };
   });
   return { containers, devices };
 }
 
-function unaccounted({ shape, isNamed, describe }: Judged): Finding[] {
+function unaccounted(judged: Judged): Finding[] {
+  const { shape, isNamed } = judged;
   if (shape.is !== 'broken' || isNamed) return NO_ITEMS;
   const { cells, witnesses, resource } = shape;
-  const { label, about } = describe();
+  const { label, about } = describe(judged);
   return [
     newFinding({
       code: 'unaccounted',
@@ -111,7 +117,7 @@ function gapsOf(rows: Judged[], known: Gap[]): Gap[] {
     const { why } = group[0].shape;
     if (typeof why === 'string')
       return known.some(({ evidence }) => evidence === why) ? [] : missingEvidence(why, ['unaccounted']);
-    const message = `${why.text}: ${someOf(sortedText(group.map(({ describe }) => describe().label)), 3)}.`;
+    const message = `${why.text}: ${someOf(sortedText(group.map((each) => describe(each).label)), 3)}.`;
     return known.some(({ reason }) => reason === why.reason)
       ? []
       : cannotTell(why.reason, message, { skipped: ['unaccounted'] });
@@ -128,7 +134,7 @@ function countedByNode(view: NodeView): Judged[] {
       Array(Math.min(count, MOST_COUNTED)).fill({
         shape,
         isNamed,
-        describe: () => ({ label: resource, about: { resource } }),
+        row: resource,
       });
     if (isCounter(resource)) return [];
     if (!counted) return rows(Number(view.evidence.node !== undefined && offered > 0), OUT_OF_STEP, false);

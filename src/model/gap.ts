@@ -32,6 +32,7 @@ export const GAP_REASONS = [
   'container-state-unknown',
   'containers-uninspected',
   'offer-unconfirmed',
+  'shares-unrecorded',
   'cpusets-untold',
   'policy-unconfirmed',
   'claims-unlisted',

@@ -7,7 +7,7 @@ import { type Column, drawTable, idShortener } from './table.ts';
 import { printable, type Style, wrap } from './terminal.ts';
 
 const INDENT = '  ';
-const MOST_DEVICES = 5;
+const MOST_DEVICES = 4;
 const LONGEST_COMMAND = 100;
 
 function deviceLines(devices: DisputedDevice[], nameOf: (id: string) => string, style: Style): string[] {

@@ -23,7 +23,7 @@ export function verdictWord(verdict: Verdict, { paint }: Style): string {
   return paint[PAINTS[verdict]](verdict.toUpperCase());
 }
 
-function ofFleet({ nodes, failures }: Report): string[] {
+function ofFleet({ verdict, nodes, failures }: Report, { hasMore }: VerdictFacts): string[] {
   const count = (verdict: Verdict): number => nodes.filter((node) => node.verdict === verdict).length;
   const counts: [number, string][] = [
     [count('fault'), 'with faults'],
@@ -32,7 +32,9 @@ function ofFleet({ nodes, failures }: Report): string[] {
     [count('partial'), 'checked in part'],
     [count('ok'), 'OK'],
   ];
-  return [counts.flatMap(([number, words]) => (number > 0 ? `${number} ${words}` : [])).join(', ') || 'none was read'];
+  const tally = counts.flatMap(([number, words]) => (number > 0 ? `${number} ${words}` : [])).join(', ');
+  const isCalm = verdict === 'partial' && nodes.length > 0 && failures.length === 0 && !hasMore;
+  return isCalm ? [`no problem found; ${tally}`, tally] : [tally || 'none was read'];
 }
 
 function ofCalmDiff({ verdict, findings }: Report, { hasMore }: VerdictFacts): string[] {
@@ -71,7 +73,7 @@ export function verdictLine(report: Report, facts: VerdictFacts, style: Style): 
   const isFleet = facts.extent === 'fleet';
   const name = isFleet ? counted(nodes.length + failures.length, 'node') : nodes[0]?.node;
   const subject = name ? ` ${printable(name)}: ` : ': ';
-  const ways = isFleet ? ofFleet(report) : ofNode(report, facts);
+  const ways = isFleet ? ofFleet(report, facts) : ofNode(report, facts);
   const words = ways.find((each) => (verdict + subject + each).length <= LONGEST) ?? ways.at(-1) ?? '';
   return { line: verdictWord(verdict, style) + subject + printable(words), words };
 }

@@ -80,6 +80,11 @@ export function addGiven(devices: GivenDevice[], containers: ContainerRow[], sna
   });
 }
 
+/** A container can also have a shared device by a mount of its own, so only its pod's requests prove a loss. */
+export function isForgottenShare({ record, isExclusive }: GivenUse): boolean {
+  return record === 'forgotten' && isExclusive === false;
+}
+
 export function isUnrecorded({ record }: GivenUse): boolean {
   return record === 'forgotten' || record === 'self-assigned' || record === 'orphaned';
 }

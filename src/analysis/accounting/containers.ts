@@ -15,7 +15,7 @@ import { unlistedClaimUses } from '../../view/claims/claimed.ts';
 import { lacksNodes } from '../../view/claims/nodes.ts';
 import { recordedIds } from '../../view/containers.ts';
 import { pinnedDemandsOf } from '../../view/demand.ts';
-import { isUnrecorded, knowsRecord, listsEveryPod } from '../../view/given-cell.ts';
+import { isForgottenShare, isUnrecorded, knowsRecord, listsEveryPod } from '../../view/given-cell.ts';
 import { keptPastDeadline } from '../../view/holders.ts';
 import type { NodeView } from '../../view/index.ts';
 import { kubeletOf, releaseOf } from '../../view/kubelet.ts';
@@ -24,6 +24,11 @@ import { runningAttempt } from '../../view/pod-state.ts';
 import { awaitsItsClaims, isBeingCreated } from '../../view/problems.ts';
 import type { ContainerRow } from '../../view/rows.ts';
 import { broken, HEALTHY, IN_TRANSIT, OUT_OF_STEP, type Shape, UNRECOGNISED, unknown, worstOf } from './shape.ts';
+
+const FORGOTTEN_SHARE = {
+  reason: 'shares-unrecorded',
+  text: 'The kubelet has probably forgotten the shared devices of these, and the pod list would tell',
+} as const;
 
 function minorOf(view: NodeView): number {
   return releaseOf(kubeletOf(view).version)?.minor ?? 0;
@@ -133,7 +138,10 @@ function givenAsRecorded(container: ContainerRow, { runtimeView }: NodeView): Sh
 function running(container: ContainerRow, view: NodeView): Shape {
   const { pod, status, record } = container;
   const given = givenAsRecorded(container, view);
-  if (!pod.status?.containers.length) return worstOf([unknown(view.evidence.pods ? null : 'pods'), given]);
+  if (!pod.status?.containers.length) {
+    const doubt = container.given.some(isForgottenShare) ? FORGOTTEN_SHARE : view.evidence.pods ? null : 'pods';
+    return worstOf([unknown(doubt), given]);
+  }
   if (!status) return worstOf([given, broken("runs, and its pod's spec has no such container", ['list', 'pods'])]);
   if (!record && status.role === 'app' && view.evidence.list)
     return runningAttempt(container)

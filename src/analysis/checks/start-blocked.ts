@@ -77,7 +77,9 @@ function findingOf(pod: PodRow, view: NodeView): Finding[] {
     .flatMap(({ claimed }) => claimed)
     .filter(({ allocation }) => (problem.driver ?? allocation.resource) === allocation.resource);
   const held = pod.containers.flatMap(({ recorded }) => recorded).find(({ kind }) => kind === 'devices');
-  const resource = problem.driver ?? uses[0]?.allocation.resource ?? held?.resource ?? null;
+  // Until a claim is prepared, only its object says whose it is.
+  const [allocated] = pod.reservedClaims.find(({ name }) => name === problem.claim)?.devices ?? [];
+  const resource = problem.driver ?? uses[0]?.allocation.resource ?? allocated?.driver ?? held?.resource ?? null;
   const ids =
     uses.length > 0
       ? uses.flatMap(({ allocation, id }) => (allocation.resource === resource ? id : []))

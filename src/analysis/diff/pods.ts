@@ -133,8 +133,12 @@ export function podChanges(pair: PodPair, comparison: Comparison): Changes {
   if (isRecreated(earlier, later)) {
     const what = `was recreated: its UID was ${earlier.uid} and is ${later.uid}`;
     const recreated = podEvent('pod-recreated', after, what);
+    const former = releases(before, 'ended', comparison).map((each) => ({
+      ...each,
+      message: `The former ${each.message}`,
+    }));
     return {
-      findings: [recreated, ...releases(before, 'ended', comparison), ...gains(after, comparison)],
+      findings: [recreated, ...former, ...gains(after, comparison)],
       losses: [],
     };
   }

@@ -85,6 +85,10 @@ export function uncordon(target: Target): string {
     : kubectl(target, 'uncordon', ...withNames([target.node]));
 }
 
+export function create(file: string, target: Target): string {
+  return kubectl(target, 'create', '-f', file);
+}
+
 export function podsOfNode(target: Target, format: 'wide' | 'json'): string {
   const selector = target.node === null ? [] : ['--field-selector', `spec.nodeName=${target.node}`];
   return kubectl(target, 'get', 'pods', '-A', ...selector, '-o', format);

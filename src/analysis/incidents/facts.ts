@@ -7,6 +7,7 @@ import { podLabel } from '../../model/pod.ts';
 import type { DisputedDevice } from '../../model/schema/incident.ts';
 import type { Finding, Holder } from '../../model/schema/report.ts';
 import type { ResourceKind } from '../../model/snapshot.ts';
+import { isForgottenShare } from '../../view/given-cell.ts';
 import type { NodeView } from '../../view/index.ts';
 import { currentStart } from '../../view/kubelet.ts';
 import type { GivenUse, PodRow } from '../../view/rows.ts';
@@ -34,6 +35,8 @@ export interface NodeFacts {
   /** For each holder of a warning or fault. */
   pods: Map<string, PodFacts>;
   devices: DisputedDevice[];
+  /** Without a pod list they give no finding, so a repair can leave them out. */
+  hasForgottenShares: boolean;
   /** The checkpoints that the kubelet has refused, by its log. */
   refusedCheckpoints: ResourceKind[];
 }
@@ -44,6 +47,7 @@ export const NO_FACTS: NodeFacts = {
   hasAllPods: true,
   pods: new Map(),
   devices: [],
+  hasForgottenShares: false,
   refusedCheckpoints: [],
 };
 
@@ -133,6 +137,7 @@ export function factsOf(view: NodeView, findings: Finding[]): NodeFacts {
     hasAllPods: snapshot.filters.length === 0,
     pods,
     devices: disputedDevices(view),
+    hasForgottenShares: view.given.some(isForgottenShare),
     refusedCheckpoints: unique(refusalsOf(view).map(({ kind }) => kind)),
   };
 }

@@ -52,8 +52,8 @@ function harmedBy(finding: Finding): string[] {
   return holders.filter(({ pod, uid }) => pod !== null || uid !== null).map(holderPodLabel);
 }
 
-function needsPodList({ kind, findings }: KindPart): boolean {
-  if (SEEN_IN_POD_LIST.includes(kind)) return true;
+function needsPodList({ kind, findings, facts }: KindPart): boolean {
+  if (SEEN_IN_POD_LIST.includes(kind) || facts.hasForgottenShares) return true;
   const restsOn = (name: 'pods' | 'runtime'): boolean => findings.some(({ witnesses }) => witnesses.includes(name));
   return restsOn('pods') && !(kind === 'forgotten' && restsOn('runtime'));
 }

@@ -82,11 +82,16 @@ function ofConflict(finding: Finding, facts: NodeFacts, losers: Set<PodFacts>): 
   return symptoms.length > 0 && !isPinned(finding.resource) ? symptoms : [{ finding, kind: 'shared', pods }];
 }
 
+/** A plugin that offers nothing, for no known reason, is more often down than all its devices are broken. */
+function isDown({ code, cause, resource }: Finding): boolean {
+  if (cause !== null) return KIND_OF_CAUSE[cause] === 'plugin-down';
+  return (code === 'unhealthy-devices' || code === 'device-not-allocatable') && Boolean(resource?.includes('/'));
+}
+
 /** Each finding has one at least. */
 export function symptomsOf(alarms: Finding[], facts: NodeFacts): Symptom[] {
   const losses = alarms.filter(({ code, resource }) => KIND_OF_CODE[code] === 'loss' && !isPinned(resource));
   const losers = new Set(podsOf(losses, facts));
-  const isDown = ({ cause }: Finding): boolean => cause !== null && KIND_OF_CAUSE[cause] === 'plugin-down';
   const down = new Set(alarms.filter(isDown).map(({ resource }) => resource));
   return alarms.flatMap((finding): Symptom[] => {
     const { code, cause, resource } = finding;

@@ -6,6 +6,7 @@ import { podLabel } from '../../model/pod.ts';
 import type { RepairStep } from '../../model/schema/incident.ts';
 import {
   cordon,
+  create,
   isNamed,
   liveCheck,
   type NamedPod,
@@ -19,7 +20,10 @@ import {
 import type { NodeFacts } from './facts.ts';
 import { type Repair, who } from './problems/problem.ts';
 
-const SAVED_PODS = 'saved-pods.json';
+/** The file is appended to, so that a second run loses nothing. So each set of pods has its own. */
+function savedFile([first]: NamedPod[]): string {
+  return ['saved-pods', ...(/^[0-9a-f]{8}/.exec(first?.uid ?? '') ?? [])].join('-').concat('.json');
+}
 
 function deletion(text: string, pods: NamedPod[], target: Target): RepairStep[] {
   // Without the flag, one pod that has gone by itself keeps kubectl from waiting for the others.
@@ -29,7 +33,7 @@ function deletion(text: string, pods: NamedPod[], target: Target): RepairStep[] 
 function saving(bare: NamedPod[], target: Target): RepairStep[] {
   const text = `Save ${who(bare)} first: without a controller, a deleted pod does not come back.`;
   return onPods(text, bare, target, 'get', '-o', 'json').map(({ command }) =>
-    step(text, `${command} >> ${SAVED_PODS}`),
+    step(text, `${command} >> ${savedFile(bare)}`),
   );
 }
 
@@ -81,13 +85,6 @@ function caveats(pods: NamedPod[], isCordoned: boolean): RepairStep[] {
   return [step(`Save any pod that has no controller: it will not come back.${daemons}`)];
 }
 
-/** The new pods may be at no risk, or at the same. */
-function afterRecreation(last: RepairStep[], target: Target): RepairStep[] {
-  const event = plannedEvent(target);
-  const text = asSentence(`${wherePodresRuns(target)}see what is still at risk before you go ahead with the ${event}`);
-  return last.length > 0 ? [step(text, liveCheck(target, true, '--before', event))] : [];
-}
-
 /** `needsPodList`: without one, the last check could not tell whether all is well. */
 export function stepsOf(repairs: Repair[], needsPodList: boolean, facts: NodeFacts, target: Target): RepairStep[] {
   const isUnsure = repairs.some((repair) => repair.isUnsure);
@@ -98,10 +95,13 @@ export function stepsOf(repairs: Repair[], needsPodList: boolean, facts: NodeFac
   const needsCordon = repairs.some((repair) => repair.needsCordon);
   const [closing, opening] = aroundCordon(needsCordon ? pods[0] : undefined, facts, target);
   const first = repairs.flatMap(({ first = [] }) => first);
-  const last = repairs.flatMap(({ last = [] }) => last);
+  const precautions = repairs.flatMap(({ precautions = [] }) => precautions);
   const check = isUnsure
     ? 'check with more evidence. That gives the steps, if any are needed'
-    : 'confirm that all is well';
+    : precautions.length > 0
+      ? `confirm that no pod is at risk, and then go ahead with the ${plannedEvent(target)}`
+      : 'confirm that all is well';
+  const before = precautions.length > 0 ? ['--before', plannedEvent(target)] : [];
   return [
     ...closing,
     ...groupsOf(first, ({ text, command }) => keyOf(text, command)).map(([each]) => each),
@@ -109,8 +109,14 @@ export function stepsOf(repairs: Repair[], needsPodList: boolean, facts: NodeFac
     ...saving(bare, target),
     ...recreation(pods, needsCordon, target),
     ...opening,
-    ...(bare.length > 0 ? [step(`Create ${who(bare)} again, from your own manifest or from ${SAVED_PODS}.`)] : []),
-    ...(pods.length > 0 ? afterRecreation(last, target) : last),
-    step(asSentence(wherePodresRuns(target) + check), liveCheck(target, needsPodList || isUnsure)),
+    ...(bare.length > 0
+      ? [step(`Create ${who(bare)} again, from your own manifest or from that copy.`, create(savedFile(bare), target))]
+      : []),
+    // The new pods may be at no risk.
+    ...(pods.length > 0 ? [] : precautions),
+    step(
+      asSentence(wherePodresRuns(target) + check),
+      liveCheck(target, needsPodList || isUnsure || precautions.length > 0, ...before),
+    ),
   ];
 }

@@ -41,7 +41,11 @@ it.each([
   [
     'a pod without a controller is saved',
     { ...TWO, w: { has: 'c', controller: null } },
-    cordoned('kubectl get pod -n ns w -o json >> saved-pods.json', deleting('w x y')),
+    cordoned('kubectl get pod -n ns w -o json >> saved-pods.json', deleting('w x y')).toSpliced(
+      -1,
+      0,
+      'kubectl create -f saved-pods.json',
+    ),
   ],
   ['a rejected pod is deleted', { x: {}, y: { has: 'a', records: 'a' } }, [deleting('x'), WITH_PODS]],
   [
@@ -209,6 +213,7 @@ describe('in a shell', () => {
         ['kubectl', 'get', 'pod', '-n', namespace, ...asText(podName, '-o', 'json')],
         ['kubectl', 'delete', 'pod', '-n', namespace, ...asText(podName, '--ignore-not-found')],
         ['kubectl', 'uncordon', ...asText(nodeName)],
+        ['kubectl', 'create', '-f', 'saved-pods.json'],
         ['podres', 'check', '--node', nodeName],
       ]);
     });
@@ -226,4 +231,16 @@ describe('in a shell', () => {
       'podres check',
     ]);
   });
+});
+
+it('brings back a plugin that offers nothing before it replaces a rejected pod, from the API server alone', async () => {
+  const { incidents } = await jsonIn('incidents', 'check plugin-dead-api.json');
+  expect(incidents).toHaveLength(1);
+  expect(incidents[0].steps.map(({ text }) => text).join('\n')).toMatch(/Bring it back.*wait until.*Delete/s);
+});
+
+it('names the pods whose shares are forgotten, where no pod list proves it', async () => {
+  const { verdict, gaps } = await jsonIn('incidents', 'check shares-forgotten.json');
+  const { message } = gaps.find(({ reason }) => reason === 'shares-unrecorded');
+  expect([verdict, message]).toEqual(['partial', expect.stringContaining('default/slice-one, default/slice-two')]);
 });

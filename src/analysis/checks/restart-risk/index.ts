@@ -52,7 +52,7 @@ function riskFinder(view: NodeView, event: CheckOptions['event']): (user: Device
       return { cause: 'checkpoint-missing', why: `the device checkpoint lacks its ${resource}`, hint };
     }
     if (user.isForgotten) {
-      const hint = `A restart does not bring the record back. ${IF_LATE} Drain the node first.`;
+      const hint = `${IF_LATE} Even if not, a restart does not bring the record back. Drain the node first.`;
       return {
         cause: 'plugin-late',
         why: `the kubelet has forgotten its ${resource}, and must allocate it anew`,

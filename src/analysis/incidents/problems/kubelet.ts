@@ -64,6 +64,7 @@ export const checkpointRefused: Problem = {
           'On the node, start the kubelet. It can fail pods whose device plugin is late.',
           'systemctl start kubelet',
         ),
+        step('The kubelet may leave running pods without their record. The next check names them, with their steps.'),
       ],
     };
   },

@@ -118,12 +118,8 @@ export const released: Problem = {
 export const restartRisk: Problem = {
   clauses: ({ pods }: Part, target: Target) => [`a ${plannedEvent(target)} can harm ${who(pods)}`],
   details: ({ findings }: Part) => [...messagesOf(findings), ...hintsOf(findings)],
-  repair: ({ pods }: Part, target: Target) => ({
-    last: [
-      step(
-        `Move ${who(pods)} off the node at a time when the work can stop, or accept that risk. Then go ahead with the ${plannedEvent(target)}.`,
-      ),
-    ],
+  repair: ({ pods }: Part) => ({
+    precautions: [step(`Move ${who(pods)} off the node when the work can stop, or accept that risk.`)],
   }),
 };
 

@@ -20,8 +20,8 @@ export interface Repair {
   /** What is done before any pod is deleted. */
   first?: RepairStep[];
   recreate?: PodFacts[];
-  /** What is done once the node is mended. */
-  last?: RepairStep[];
+  /** What makes the event of `--before` safe. */
+  precautions?: RepairStep[];
   /** A new pod could be given what those still use. */
   needsCordon?: boolean;
   /** No pod of the incident may be deleted until podres knows more. */

@@ -21,9 +21,15 @@ function awaited({ findings }: Part): string[] {
   return ofPods.length > 0 ? ofPods : resourcesIn(ofPlugins).slice(0, 1);
 }
 
+function hasNoCause({ findings }: Part): boolean {
+  return findings.every(({ cause }) => cause === null);
+}
+
 export const pluginDown: Problem = {
   clauses(part: Part): [string] {
     const count = resourcesIn(part.findings).length;
+    if (hasNoCause(part))
+      return [count > 1 ? `${count} plugins offer no device` : `${providerOf(part)} offers no device`];
     const doubt = part.findings.some((each) => each.cause !== null && isSure(each)) ? '' : 'probably ';
     return [count > 1 ? `${count} plugins or drivers are ${doubt}down` : `${providerOf(part)} is ${doubt}down`];
   },
@@ -34,6 +40,10 @@ export const pluginDown: Problem = {
       first: [
         step(`Find the pod that runs ${providerOf(part)}.`, podsOfNode(target, 'wide')),
         step('Bring it back: restart that pod, or mend what its log says. Leave the other pods alone.'),
+        ...(hasNoCause(part)
+          ? [step("If it runs and calls its devices unhealthy, the node's dmesg may say why.")]
+          : []),
+        ...(readsKubelet(target) ? [] : [step('Wait until `kubectl describe node` has its devices as allocatable.')]),
         ...plugins.map((resource) =>
           step(wait, podres(target, 'wait', 'allocatable>=1', '--resource', resource, '--wait', '5m')),
         ),

@@ -84,7 +84,8 @@ describe('accounting on 1.34.3 with containerd', () => {
 
     await node.lab.setDeviceHealth(gpuUuid(1), false);
     await node.lab.restorePlugin(NVIDIA);
-    const unhealthy = { code: 'unhealthy-devices', resource: NVIDIA, cause: 'device-unhealthy', ids: [gpuUuid(1)] };
+    // The lab has no NVIDIA driver, whose list of GPUs would name it.
+    const unhealthy = { code: 'unhealthy-devices', resource: NVIDIA, cause: 'device-unhealthy', count: 1 };
     await expectAlarms('warning', [unhealthy]);
   });
 

@@ -9,6 +9,9 @@ import { commandLine } from './lab/shell.ts';
 /** What could reach past the stubs: a redirection, a program by its path, or another PATH. */
 const LEAVES_THE_STUBS = /[<>`]|\$\(|(^|[;&|(]|\bsudo)\s*[./]|PATH=/;
 
+/** A quoted condition, and a file in the shell's own scratch directory. */
+const HARMLESS = /'\w+>=\d+'| >> [\w-]+\.json$/g;
+
 export function adminShell(lab: Lab) {
   const onNode = (program: string) => `PATH=$OUTER_PATH\n${lab.nodeCommand(program)}`;
   const stubs = {
@@ -25,7 +28,7 @@ export function adminShell(lab: Lab) {
   }
 
   return (command: string) => {
-    expect(command).not.toMatch(LEAVES_THE_STUBS);
+    expect(command.replace(HARMLESS, '')).not.toMatch(LEAVES_THE_STUBS);
     const env = { PATH: `${lab.kubectlDir}:${process.env.PATH}`, PODRES_SOCKET: undefined };
     return shell(`export OUTER_PATH=$PATH PATH=${commandLine([bin])}\n${command}`, { cwd: bin, env });
   };

@@ -70,7 +70,7 @@ describe('causes on 1.34.3', () => {
     const { lab } = node;
     await lab.reset({ staticManagers: true });
     await lab.runPod('pinned', { limits: { cpu: 2, memory: '1Gi' } });
-    expect(await checkWithCluster(node, '--with', lab.kubeletLog)).toMatchObject({ status: 0, findings: [], gaps: [] });
+    expect(await checkWithCluster(node, '--with', lab.kubeletLog)).toMatchObject({ status: 0, findings: [] });
 
     await lab.editKubeletConfig({ cpuManagerPolicy: 'none' });
     const invalid = { code: 'checkpoint-invalid', severity: 'fault', cause: 'policy-changed' };

@@ -3,6 +3,7 @@
 import { beforeEach, describe, expect, it, vi } from 'vitest';
 import { adminShell } from './admin-shell.ts';
 import { DEVICE, GPU } from './lab/lab.ts';
+import { PLUGIN_POD } from './lab/names.ts';
 import { PATIENTLY, useNode } from './node.ts';
 
 const ONE_GPU = { limits: { [GPU]: 1 } };
@@ -25,29 +26,41 @@ describe('incidents on 1.34.3 with containerd', () => {
 
   function theIncident(expected: object) {
     return vi.waitFor(async () => {
-      const { incidents } = await node.withAllEvidence(['check']);
+      // The steps use the kubeconfig that podres was given.
+      const { incidents } = await node.withAllEvidence(['check'], node.lab.kubeconfig);
       expect(incidents).toMatchObject([expected]);
       return incidents[0];
     }, PATIENTLY);
   }
 
   /** `harmed` may be recreated. Every other container has to run on, and no device may become shared on the way. */
-  async function follow({ steps }, harmed: string[]) {
+  async function follow({ steps }, harmed: string[], bare: string[] = []) {
     const run = adminShell(node.lab);
     const before = await runningContainers();
-    const commands = steps.flatMap(({ command }) => command ?? []);
-    expect(commands.at(-1)).toMatch(/^podres /);
-    for (const command of commands) {
+    const execute = async (command: string) => {
       const { status, stdout, stderr } = await run(command);
       expect(status, `${command}\n${stdout}${stderr}`).toBe(0);
       expect(before.shared, command).toEqual(expect.arrayContaining((await runningContainers()).shared));
+    };
+    for (const { text, command } of steps.slice(0, -1)) {
+      // podres does not know which pod runs a plugin, so this step has no command.
+      const [plugin] = text.startsWith('Bring it back')
+        ? before.containers.filter(({ pod }) => workloadOf(pod) === PLUGIN_POD)
+        : [];
+      if (plugin) await execute(`kubectl delete pod ${plugin.pod}`);
+      if (command) await execute(command);
+      if (!text.includes('next check')) continue;
+      const { incidents } = await node.withAllEvidence(['check'], node.lab.kubeconfig);
+      for (const next of incidents.flatMap((incident) => incident.steps)) if (next.command) await execute(next.command);
     }
+    expect(steps.at(-1).command).toMatch(/^podres check/);
+    await execute(steps.at(-1).command);
 
     const workloads = JSON.parse(await node.lab.kubectl(['get', 'replicasets,daemonsets', '-o', 'json'])).items;
     const after = await vi.waitFor(async () => {
       const now = await runningContainers();
       expect(now.containers.map(({ pod }) => workloadOf(pod)).sort()).toEqual(
-        workloads.map(({ metadata }) => metadata.name).sort(),
+        [...workloads.map(({ metadata }) => metadata.name), ...bare].sort(),
       );
       const { verdict, findings, caveats } = await node.withAllEvidence(['check']);
       expect(verdict, JSON.stringify({ findings, caveats })).toBe('ok');
@@ -104,7 +117,7 @@ describe('incidents on 1.34.3 with containerd', () => {
     await node.lab.removePlugin(GPU, { untilPodRestarts: true });
     await vi.waitFor(async () => expect((await node.withAllEvidence(['check'])).verdict).toBe('warning'), PATIENTLY);
     await node.lab.runPod('victim', ONE_GPU);
-    await follow(await theIncident({ severity: 'fault', cause: 'plugin-down' }), ['device-plugin']);
+    await follow(await theIncident({ severity: 'fault', cause: 'plugin-down' }), ['device-plugin'], ['victim']);
   });
 
   it('mends a kubelet that will not start with a changed CPU policy', async () => {

@@ -20,10 +20,10 @@ export function useNode(version: string, options?: LabOptions) {
     },
 
     /** With the API server, as a user who can only read, and with the kubelet's log. */
-    withAllEvidence(args: string[]) {
-      const { readerKubeconfig, kubeletLog, kubectlDir } = node.lab;
+    withAllEvidence(args: string[], kubeconfig = node.lab.readerKubeconfig) {
+      const { kubeletLog, kubectlDir } = node.lab;
       const env = { PATH: `${kubectlDir}:${process.env.PATH}` };
-      return node.json([...args, '--kubeconfig', readerKubeconfig, '--with', kubeletLog], { env });
+      return node.json([...args, '--kubeconfig', kubeconfig, '--with', kubeletLog], { env });
     },
 
     async snapshot(name: string) {

@@ -23,6 +23,7 @@ while [ $# -gt 0 ] && [ "$1" != -- ]; do
   case $1 in
     --kubeconfig) use_kubeconfig "$2"; shift ;;
     --kubeconfig=*) use_kubeconfig "${1#*=}" ;;
+    -f) [ "$2" = - ] || exec <"$2"; args+=(-f -); shift ;; # That file is out of sight too.
     *) args+=("$1") ;;
   esac
   shift

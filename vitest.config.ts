@@ -11,7 +11,7 @@ export default defineConfig({
           testTimeout: 60_000,
           // The tests mostly wait for processes, and loading the source anew for each file would double their time.
           isolate: false,
-          maxWorkers: 3,
+          maxWorkers: 4,
           env: { PATH: `${import.meta.dirname}/test/support/no-cluster:${process.env.PATH}` },
           sequence: { groupOrder: 1 },
         },

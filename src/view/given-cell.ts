@@ -10,6 +10,7 @@ import type { ContainerStatus } from '../model/schema/pod-list.ts';
 import type { RuntimeContainer } from '../model/schema/runtime.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
 import type { ResourceKind } from '../model/snapshot.ts';
+import { kubeletAge } from '../model/snapshot.ts';
 import { isShownByList } from './containers.ts';
 import { type GivenDevice, isIdentified } from './given/devices.ts';
 import { isConfirmedLive } from './pods.ts';
@@ -51,10 +52,13 @@ function isSelfAssigned({ status }: PodRow, { kind, resources }: GivenDevice): b
   return containers.length > 0 && !containers.some(mayHaveAsked);
 }
 
+/** A kubelet that starts has stopped by then the pods that were deleted while it was away. */
+const CLEAN_UP_MS = 5000;
+
 /** Fills the `given` cells, and gives them all in the order of `devices`. */
 export function addGiven(devices: GivenDevice[], containers: ContainerRow[], snapshot: Snapshot): GivenUse[] {
   const rows = new Map(containers.flatMap((row) => row.attempts.map((attempt) => [attempt, row] as const)));
-  const isListComplete = listsEveryPod(snapshot);
+  const isListComplete = listsEveryPod(snapshot) && (kubeletAge(snapshot) ?? CLEAN_UP_MS) >= CLEAN_UP_MS;
   return groupsOf(devices, ({ container, kind }) => keyOf(container.id, kind)).flatMap((group) => {
     const [{ container: attempt, kind }] = group;
     const container = rows.get(attempt);

@@ -20,6 +20,9 @@ import { type CheckOptions, defineCheck } from './check.ts';
 /** One look has no sign of a risk to go by, so it blames a start only for what ended right after it. */
 const RIGHT_AFTER_MS = 10_000;
 
+/** A pod that was deleted leaves List within this time of its end. */
+const REMOVAL_MS = 2000;
+
 /** Such a pod's containers are started again whenever they exit, so only the kubelet can have ended it. */
 export function wasMeantToRun({ status }: PodRow): boolean {
   return status?.restartPolicy === 'Always' && isTerminal(status.phase) && !wasEndedOnPurpose(status);
@@ -61,7 +64,11 @@ function mayHaveHeld({ status, containers }: PodRow): boolean {
 function looksStopped({ record, status, isFinished, containers }: PodRow, view: NodeView): boolean {
   if (status || !record || !isFinished) return false;
   return containers.some(
-    ({ hasRestarted, lastRun }) => hasRestarted && lastRun && endedAtStart(lastRun, view, RIGHT_AFTER_MS),
+    ({ hasRestarted, lastRun }) =>
+      hasRestarted &&
+      lastRun &&
+      endedAtStart(lastRun, view, RIGHT_AFTER_MS) &&
+      (ageMs(view, lastRun.finishedAt) ?? 0) > REMOVAL_MS,
   );
 }
 

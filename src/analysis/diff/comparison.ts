@@ -98,7 +98,8 @@ function endsOf(before: NodeView, after: NodeView, restart: WatchedRestart | nul
   const start = Date.parse(after.snapshot.kubeletStartedAt ?? '');
   const ends = (after.evidence.runtime?.containers ?? []).map(({ finishedAt }) => Date.parse(finishedAt ?? ''));
   const former = once(() => (restart ? viewOf(restart.former) : before));
-  const exposure = once(() => exposureTest(former(), after));
+  const between = Date.parse(before.snapshot.capturedAt ?? '') > start ? before : null;
+  const exposure = once(() => exposureTest(former(), restart && between, after));
   return {
     isExposed: (pod: PodIdentity) => exposure()(pod),
     wasOver(pod: PodIdentity): boolean {

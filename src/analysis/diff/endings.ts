@@ -21,10 +21,14 @@ function endedBeforeReboot({ status }: PodRow, run: Run, comparison: Comparison)
 
 /** The exit code alone does not tell: what counts is when it ended, and whether a restart could refuse its pod. */
 function endedByItself({ pod, hasRestarted }: ContainerRow, run: Run, comparison: Comparison): boolean {
-  const { after, rebooted, restart } = comparison;
+  const { before, after, rebooted, restart } = comparison;
   const start = Date.parse(after.snapshot.kubeletStartedAt ?? '');
   const end = Date.parse(run.finishedAt ?? '');
   if (Date.parse(run.startedAt ?? '') > start || (restart && end > restart.stoppedByMs)) return true;
+  // The former kubelet was still there when it ended cleanly, and had not needed to start it again.
+  const lastSeen = Date.parse((restart?.former ?? before.snapshot).capturedAt ?? '');
+  const mayBeJob = !hasRestarted && pod.status?.restartPolicy !== 'Always';
+  if (mayBeJob && run.exitCode === 0 && end < lastSeen && lastSeen < start) return true;
   if (rebooted) return endedBeforeReboot(pod, run, comparison);
   if (endedAtStart(run, after, restart ? restart.stoppedByMs - start : STOPPING_MS)) {
     const isExposed = comparison.ends().isExposed(pod);

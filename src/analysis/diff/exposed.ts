@@ -24,14 +24,24 @@ function keptKinds(before: NodeView, after: NodeView): Set<ResourceKind> {
   return new Set([...kept].filter((kind) => !lost.has(kind)));
 }
 
-/** True of a pod that was at risk, whose record the new kubelet may have lacked, or that BEFORE did not have. */
-export function exposureTest(before: NodeView, after: NodeView): (pod: PodIdentity) => boolean {
+/**
+ * True of a pod that was at risk, whose record the new kubelet may have lacked, or that BEFORE did not have.
+ * `between` is a look at the new kubelet, as a watch has. What that one records for a pod, it has found or allocated anew.
+ */
+export function exposureTest(
+  before: NodeView,
+  between: NodeView | null,
+  after: NodeView,
+): (pod: PodIdentity) => boolean {
   const kept = keptKinds(before, after);
   const risks = restartRisk.run(before, { ...DEFAULT_CHECK_OPTIONS, event: 'restart' });
   // A claim is prepared again, and refuses no pod.
-  const unkept = before.containers.filter(({ recorded }) =>
-    recorded.some(({ kind }) => kind !== 'claims' && !kept.has(kind)),
-  );
+  const unkept = before.containers.filter(({ pod, name, recorded }) => {
+    const regained = between?.containerOf(pod, name).recorded ?? [];
+    return recorded.some(
+      ({ kind }) => kind !== 'claims' && !kept.has(kind) && !regained.some((each) => each.kind === kind),
+    );
+  });
   const exposed = new Set([...risks.map((risk) => before.podOf(podOfHolder(risk))), ...unkept.map(({ pod }) => pod)]);
   return (pod: PodIdentity): boolean => exposed.has(before.podOf(pod)) || !before.podOf(pod).record;
 }

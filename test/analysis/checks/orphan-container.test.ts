@@ -113,3 +113,11 @@ describe('in saved output of crictl inspect', () => {
     expect(hintOf('orphan-container', result)).toMatch(/ends it now\.$/);
   });
 });
+
+it.each([
+  ['02', []],
+  ['20', ['orphan-container']],
+])('gives a kubelet that has just started the time to stop it, at second %s', (second, codes) => {
+  const times = { kubeletStartedAt: '2026-03-01T11:00:00.000Z', capturedAt: `2026-03-01T11:00:${second}.000Z` };
+  expect(check(withOrphan(visible(A), times)).findings.map(({ code }) => code)).toEqual(codes);
+});

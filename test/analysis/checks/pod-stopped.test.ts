@@ -50,3 +50,12 @@ it.each([
   });
   expect(linesOf(CODE, check(snapshot))).toEqual(expected);
 });
+
+it.each([
+  ['03', []],
+  ['20', ['warning a#ua']],
+])('gives a pod that ended at a start the time to leave List, at second %s', (second, expected) => {
+  const ended = lives({ a: [{ attempt: 1, startedAt: '2026-03-01T10:10:00.000Z', ...exited(143) }] });
+  const snapshot = node([pod('a')], { ...RESTARTED, capturedAt: `2026-03-01T11:00:${second}.000Z` });
+  expect(linesOf(CODE, check(given(snapshot, ended)))).toEqual(expected);
+});

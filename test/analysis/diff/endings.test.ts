@@ -182,3 +182,12 @@ it.each([
   const result = diff(holding('G0', 'G1', FIRST), given(holding('G1', 'G0', RESTARTED), evidence));
   expect(linesOf('double-allocation', result)).toEqual(expected);
 });
+
+it.each([
+  ['while the former kubelet still answered', '10:59:50', 'note'],
+  ['only later, as at a shutdown', '10:59:57', 'warning'],
+])('judges a clean exit before a reboot, %s', (_, time, severity) => {
+  const earlier = { ...before, capturedAt: '2026-03-01T10:59:55.000Z' };
+  const later = given(listed(REBOOTED), lives({ a: [exited(0, `2026-03-01T${time}.000Z`)] }));
+  expect(linesOf('allocation-released', diff(earlier, later))).toEqual([expect.stringContaining(`${severity} `)]);
+});

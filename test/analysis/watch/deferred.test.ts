@@ -164,3 +164,14 @@ it('does not blame a restart for the memory that an ended job has for a moment a
   const { said } = watchOver(look(pod('job'), FIRST), polls);
   expect(said.filter((line) => line.includes('released'))).toEqual([expect.stringContaining(' note ')]);
 });
+
+it.each([
+  ['pinned it anew', cpus(5), 'note'],
+  ['had not', {}, 'warning'],
+])('judges a kill after a lost CPU checkpoint, where the new kubelet %s', (_, pinned, severity) => {
+  const look = (held, end, fields) => given(node([pod('a', held)], fields), lives({ a: [{ ...RAN, ...end }] }));
+  const back = look(pinned, {}, { ...RESTARTED, capturedAt: at(1) });
+  const killed = look({}, exited(137, at(5)), { ...RESTARTED, capturedAt: at(20) });
+  const { said } = watchOver(look(cpus(4), {}, FIRST), { 1: back, 2: back, 20: killed, 21: killed });
+  expect(said.filter((line) => line.includes(' pod-'))).toEqual([expect.stringContaining(` ${severity} `)]);
+});

@@ -61,9 +61,8 @@ export function finishedJobCaveat(pod: PodRow, view: NodeView, earlier: NodeView
   if (!status || status.restartPolicy === 'Always') return '';
   if (earlier?.podOf(pod).isRunning && appsOf(pod).some(({ lastRun }) => lastRun && wasKilled(lastRun))) return '';
   const start = Date.parse(view.snapshot.kubeletStartedAt ?? '');
-  // A clean exit soon after an earlier start may be the job's own.
-  const wasStopped = (run: Run): boolean =>
-    endedAtStart(run, view) && (run.exitCode !== 0 || Date.parse(run.finishedAt ?? '') > start);
+  // An end soon after an earlier start may be the job's own.
+  const wasStopped = (run: Run): boolean => endedAtStart(run, view) && Date.parse(run.finishedAt ?? '') > start;
   if (appsOf(pod).some(({ lastRun }) => lastRun && wasStopped(lastRun))) return '';
   const age = start - Date.parse(status.createdAt ?? '');
   return (Number.isNaN(age) ? hasOldWording(status) : age > 0) ? RULE_OUT : '';

@@ -133,7 +133,8 @@ export const CATALOGUE = catalogue({
   'orphan-container': {
     severity: 'warning',
     in: 'both',
-    meaning: 'A container runs with devices, and the kubelet no longer has its pod. That follows a forced deletion.',
+    meaning:
+      'A container runs with devices, and the kubelet no longer has its pod. That follows a forced deletion. On 1.25 a pod that was rejected can also run on.',
     remedy: 'Wait for its grace period to end, or stop the container with crictl.',
     transientMs: 3000,
   },

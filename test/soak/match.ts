@@ -11,7 +11,7 @@ const KINDS_OF_CODE: Record<string, Harm['kind'][]> = {
   'pod-stopped': ['ended'],
   'start-blocked': ['blocked'],
   'release-blocked': ['unreleased'],
-  'orphan-container': ['orphan'],
+  'orphan-container': ['orphan', 'lost'],
   'checkpoint-invalid': ['checkpoint'],
   'unhealthy-devices': OF_DEVICES,
   'allocatable-changed': OF_DEVICES,

@@ -71,13 +71,14 @@ function wentAfterReturning({ before, after: { snapshot }, rebooted }: Compariso
 
 /** `pod` is BEFORE's, and `later` what AFTER lists of it. */
 export function isHarmlessEnd(pod: Pod, later: Pod | undefined, comparison: Comparison): boolean {
-  const { before, after, kubeletRestarted, rebooted } = comparison;
+  const { before, after, kubeletRestarted, rebooted, restart } = comparison;
   const row = after.podOf(pod);
   const { status } = row;
   if (kubeletRestarted === false || before.podOf(pod).isFinished || (status && wasEndedOnPurpose(status))) return true;
   if (comparison.ends().refused.has(row)) return hadFinished(row, after, before);
   if (wasMeantToRun(row)) return false;
-  if (comparison.ends().wasOver(pod)) return true;
+  const wasSettled = restart !== null && Date.parse(before.snapshot.capturedAt ?? '') > restart.stoppedByMs;
+  if ((wasSettled && !rebooted) || comparison.ends().wasOver(pod)) return true;
   if (!later && wentAfterReturning(comparison)) return true;
   if (!later && !status) return wasDeleted(pod, comparison);
   const ends = ownEnds(row, comparison);

@@ -121,3 +121,14 @@ it.each([
   const times = { kubeletStartedAt: '2026-03-01T11:00:00.000Z', capturedAt: `2026-03-01T11:00:${second}.000Z` };
   expect(check(withOrphan(visible(A), times)).findings.map(({ code }) => code)).toEqual(codes);
 });
+
+it.each([
+  ['UnexpectedAdmissionError', '30', 1],
+  ['UnexpectedAdmissionError', '10', 0],
+  ['Evicted', '30', 0],
+])('judges a pod that failed with %s and still runs at second %s', (reason, second, count) => {
+  const times = { kubeletStartedAt: '2026-03-01T11:00:00.000Z', capturedAt: `2026-03-01T11:00:${second}.000Z` };
+  const pods = [status('a', 'Failed', { uid: 'ua', reason })];
+  const snapshot = running(node([pod('a')], { ...offer(NVIDIA, A), ...times }), [inspected('a', visible(A))], { pods });
+  expect(linesOf('orphan-container', check(snapshot))).toHaveLength(count);
+});

@@ -175,3 +175,16 @@ it.each([
   const { said } = watchOver(look(cpus(4), {}, FIRST), { 1: back, 2: back, 20: killed, 21: killed });
   expect(said.filter((line) => line.includes(' pod-'))).toEqual([expect.stringContaining(` ${severity} `)]);
 });
+
+it('does not blame a restart for a pod that came well after it, and let go before it had run', () => {
+  const look = (pods, second) =>
+    given(node([...pods, B], { ...RESTARTED, capturedAt: at(second) }), lives({ b: [RAN] }));
+  const polls = {
+    1: look([], 1),
+    15: look([pod('late', cpus(4))], 15),
+    20: look([pod('late')], 20),
+    21: look([pod('late')], 21),
+  };
+  const { said } = watchOver(given(node([B], FIRST), lives({ b: [RAN] })), polls);
+  expect(said.filter((line) => line.includes('released'))).toEqual([expect.stringContaining(' note ')]);
+});

@@ -65,9 +65,9 @@ export function addGiven(devices: GivenDevice[], containers: ContainerRow[], sna
     if (!container) return [];
     const { pod } = container;
     const isRecorded = recordTest(container);
+    // A static pod leaves List as soon as its manifest is removed, and that is how it ends in good order.
+    const dropped = isStatic(pod, null) ? 'ending' : 'orphaned';
     const recordOf = (device: GivenDevice): GivenUse['record'] => {
-      // A static pod leaves List as soon as its manifest is removed, and that is how it ends in good order.
-      const dropped = isStatic(pod, null) ? 'ending' : 'orphaned';
       if (!pod.record && snapshot.apis.length > 0)
         return isListComplete && !cameAfterList(pod, attempt, snapshot) ? dropped : 'unknown';
       if (pod.record && pod.isFinished) return 'ending';

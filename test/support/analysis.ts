@@ -94,8 +94,3 @@ export function verdictOn(snapshot: Snapshot) {
   const { findings, accounted, gaps } = check(snapshot);
   return verdictOf(findings, accounted, gaps.length === 0);
 }
-
-/** The lines of the warnings and faults. */
-export function alarms({ findings }: Result): string[] {
-  return lines({ findings: findings.filter(({ severity }) => severity !== 'note') });
-}

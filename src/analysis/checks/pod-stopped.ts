@@ -1,5 +1,6 @@
 // A pod that the kubelet refuses at its start is told to stop. If it then exits cleanly, its status has no reason.
 
+import { once } from '../../model/collections.ts';
 import { asksForClaims } from '../../model/dra.ts';
 import { holderOf, newFinding, podOfHolder } from '../../model/finding.ts';
 import { missingEvidence } from '../../model/gap.ts';
@@ -10,11 +11,11 @@ import { ageMs } from '../../view/age.ts';
 import { mayHaveDevices, type NodeView } from '../../view/index.ts';
 import { endedAtStart } from '../../view/kubelet.ts';
 import { EXIT_CODE_UNKNOWN, wasEndedOnPurpose } from '../../view/pod-state.ts';
-import type { PodRow } from '../../view/rows.ts';
+import type { ContainerRow, PodRow } from '../../view/rows.ts';
 import { refusedPods } from './admission-failed/by-log.ts';
 import { endedEarlier } from './admission-failed/by-status.ts';
 import { recreateAdvice } from './admission-failed/explanation.ts';
-import { type Supply, supplyOf } from './admission-failed/supply.ts';
+import { supplyOf } from './admission-failed/supply.ts';
 import { type CheckOptions, defineCheck } from './check.ts';
 
 /** One look has no sign of a risk to go by, so it blames a start only for what ended right after it. */
@@ -60,16 +61,16 @@ function mayHaveHeld({ status, containers }: PodRow): boolean {
   );
 }
 
+/** It ended right after a start of the kubelet, and more than `forMs` ago. */
+function isDownSinceStart({ lastRun }: ContainerRow, view: NodeView, forMs: number): boolean {
+  if (!lastRun || !endedAtStart(lastRun, view, RIGHT_AFTER_MS)) return false;
+  return (ageMs(view, lastRun.finishedAt) ?? 0) > forMs;
+}
+
 /** Without a pod list: a container that has restarted is seldom a job's, and is what a starting kubelet overlooks. */
 function looksStopped({ record, status, isFinished, containers }: PodRow, view: NodeView): boolean {
   if (status || !record || !isFinished) return false;
-  return containers.some(
-    ({ hasRestarted, lastRun }) =>
-      hasRestarted &&
-      lastRun &&
-      endedAtStart(lastRun, view, RIGHT_AFTER_MS) &&
-      (ageMs(view, lastRun.finishedAt) ?? 0) > REMOVAL_MS,
-  );
+  return containers.some((each) => each.hasRestarted && isDownSinceStart(each, view, REMOVAL_MS));
 }
 
 /** The status of a static pod stays Running when the kubelet refuses it. A sandbox that is made anew is back at once. */
@@ -79,21 +80,14 @@ function isStoppedStaticPod(pod: PodRow, view: NodeView): boolean {
     return false;
   if (sandbox?.isReady !== false || isRunning !== false) return false;
   return containers.some(
-    ({ lastRun }) =>
-      lastRun &&
-      lastRun.exitCode !== EXIT_CODE_UNKNOWN &&
-      endedAtStart(lastRun, view, RIGHT_AFTER_MS) &&
-      (ageMs(view, lastRun.finishedAt) ?? 0) > RIGHT_AFTER_MS,
+    (each) => each.lastRun?.exitCode !== EXIT_CODE_UNKNOWN && isDownSinceStart(each, view, RIGHT_AFTER_MS),
   );
 }
 
 export function stoppedPods(view: NodeView, earlier: NodeView | null): Finding[] {
-  let supply: Supply | undefined;
+  const supply = once(() => supplyOf(view));
   const findings = view.pods.flatMap((pod) => {
-    if (wasMeantToRun(pod) && !pod.status?.reason && mayHaveHeld(pod)) {
-      supply ??= supplyOf(view);
-      return stopped(pod, view, supply);
-    }
+    if (wasMeantToRun(pod) && !pod.status?.reason && mayHaveHeld(pod)) return stopped(pod, view, supply());
     const seemsStopped = isStoppedStaticPod(pod, view) || (looksStopped(pod, view) && mayHaveDevices(view));
     return seemsStopped ? probablyStopped(pod, ENDED_AT_START) : [];
   });

@@ -1,5 +1,6 @@
 // What a repair has to know of a node beyond its findings. It is small, so that no view is kept for the report.
 
+import { isStatic } from '../../model/api-server.ts';
 import { groupsOf, keyOf, sortedText, unique } from '../../model/collections.ts';
 import { podOfHolder } from '../../model/finding.ts';
 import type { PodIdentity } from '../../model/identity.ts';
@@ -51,9 +52,6 @@ export const NO_FACTS: NodeFacts = {
   refusedCheckpoints: [],
 };
 
-/** The hash of its manifest. */
-const STATIC_POD_UID = /^[0-9a-f]{32}$/;
-
 function keyOfPod({ namespace, name, uid }: PodIdentity): string {
   return keyOf(namespace, name, uid);
 }
@@ -90,7 +88,7 @@ function podFactsOf(pod: PodRow): PodFacts {
     name,
     uid,
     state: stateOf(pod),
-    controller: STATIC_POD_UID.test(uid ?? sandbox?.uid ?? '') ? 'Node' : status?.controller,
+    controller: isStatic({ namespace, name, uid: uid ?? sandbox?.uid ?? null }, null) ? 'Node' : status?.controller,
     resources: unique([...held, ...given].map(({ resource }) => resource)),
     orphans: unique(given.filter(isOrphaned).map(({ attempt }) => attempt.id)),
     hasForgottenDevices: given.some(({ record }) => record === 'forgotten'),

@@ -11,10 +11,12 @@ import type { PodStatus } from '../../../model/schema/pod-list.ts';
 import type { Finding } from '../../../model/schema/report.ts';
 import type { NodeView } from '../../../view/index.ts';
 import { type Case, type Explanation, recreateAdvice, requestedResources } from './explanation.ts';
-import { finishedJob, finishedJobCaveat, hadFinished } from './finished-job.ts';
+import { finishedJob, hadFinished, mayHaveFinished } from './finished-job.ts';
 import { explainAbsentPlugin, explainPluginError, explainUnavailable } from './plugins.ts';
 import { explainPlacement, explainTooFew } from './room.ts';
 import { supplyOf } from './supply.ts';
+
+const RULE_OUT = ' A kubelet that starts can also refuse a job that had already finished, which must not run again.';
 
 function always(hint: string): () => Explanation {
   return (): Explanation => ({ hint });
@@ -73,7 +75,7 @@ export function admissionFindings(all: Refused[], view: NodeView, earlier: NodeV
       .filter((allocation) => allocation.resource === resource);
     const ids = unique(held.flatMap((allocation) => allocation.ids));
     const had = held[0] ? `, which had ${describeResources({ ...held[0], ids })},` : '';
-    const caveat = finishedJobCaveat(row, view, earlier);
+    const mayBeDone = mayHaveFinished(row, view, earlier);
     return newFinding({
       code: 'admission-failed',
       ...holderOf(pod),
@@ -82,10 +84,10 @@ export function admissionFindings(all: Refused[], view: NodeView, earlier: NodeV
       witnesses: [witness],
       otherHolders: explanation.inTheWay ?? [],
       // Where nothing has the pod, it may have been deleted since.
-      certainty: (status || row.record) && !caveat ? 'sure' : 'probable',
+      certainty: (status || row.record) && !mayBeDone ? 'sure' : 'probable',
       cause: explanation.cause ?? null,
       message: `${podLabel(pod)}${had} failed admission (${words}). ${explanation.numbers ?? ''}`.trimEnd(),
-      hint: explanation.hint + caveat,
+      hint: explanation.hint + (mayBeDone ? RULE_OUT : ''),
     });
   });
 }

@@ -11,8 +11,6 @@ import type { ContainerRow, PodRow, Run } from '../../../view/rows.ts';
 import { hasOldWording } from './explanation.ts';
 import type { Refused } from './finding.ts';
 
-const RULE_OUT = ' A kubelet that starts can also refuse a job that had already finished, which must not run again.';
-
 /** The containers that a shutdown kills end within this time of each other. */
 const SHUTDOWN_MS = 10_000;
 
@@ -43,29 +41,30 @@ function appsOf({ containers }: PodRow): ContainerRow[] {
   return containers.filter(({ status }) => status?.role === 'app');
 }
 
+function hasKilledApp(pod: PodRow): boolean {
+  return appsOf(pod).some(({ lastRun }) => lastRun && wasKilled(lastRun));
+}
+
 export function hadFinished(pod: PodRow, view: NodeView, earlier: NodeView | null): boolean {
   if (!pod.status || pod.status.restartPolicy === 'Always') return false;
   const then = earlier?.podOf(pod);
   const apps = appsOf(pod);
   if (then?.status && isTerminal(then.status.phase) && !then.status.reason && pod.phase === 'Failed') return true;
-  const wasCutOff =
-    then?.isRunning &&
-    hasRebooted(earlier?.snapshot, view.snapshot) &&
-    apps.some(({ lastRun }) => lastRun && wasKilled(lastRun));
+  const wasCutOff = then?.isRunning && hasRebooted(earlier?.snapshot, view.snapshot) && hasKilledApp(pod);
   return !wasCutOff && apps.length > 0 && apps.every((app) => endedByItself(app, view));
 }
 
-/** What to add to a hint where the pod is a job that is older than the kubelet, and nothing shows how it ended. */
-export function finishedJobCaveat(pod: PodRow, view: NodeView, earlier: NodeView | null): string {
+/** Whether the pod is a job that is older than the kubelet, and nothing shows how it ended. */
+export function mayHaveFinished(pod: PodRow, view: NodeView, earlier: NodeView | null): boolean {
   const { status } = pod;
-  if (!status || status.restartPolicy === 'Always') return '';
-  if (earlier?.podOf(pod).isRunning && appsOf(pod).some(({ lastRun }) => lastRun && wasKilled(lastRun))) return '';
+  if (!status || status.restartPolicy === 'Always') return false;
+  if (earlier?.podOf(pod).isRunning && hasKilledApp(pod)) return false;
   const start = Date.parse(view.snapshot.kubeletStartedAt ?? '');
   // An end soon after an earlier start may be the job's own.
   const wasStopped = (run: Run): boolean => endedAtStart(run, view) && Date.parse(run.finishedAt ?? '') > start;
-  if (appsOf(pod).some(({ lastRun }) => lastRun && wasStopped(lastRun))) return '';
+  if (appsOf(pod).some(({ lastRun }) => lastRun && wasStopped(lastRun))) return false;
   const age = start - Date.parse(status.createdAt ?? '');
-  return (Number.isNaN(age) ? hasOldWording(status) : age > 0) ? RULE_OUT : '';
+  return Number.isNaN(age) ? hasOldWording(status) : age > 0;
 }
 
 export function finishedJob({ pod, words, witness }: Refused): Finding {

@@ -7,7 +7,7 @@ import {
   deviceUsesOf,
   type Resources,
 } from '../../../model/allocation.ts';
-import { type Group, groupBy, groupsOf, keyOf, unique } from '../../../model/collections.ts';
+import { type Group, groupBy, groupsOf, keyOf, once, unique } from '../../../model/collections.ts';
 import { holderLabel, holderOf, newFinding } from '../../../model/finding.ts';
 import { someOf } from '../../../model/phrases.ts';
 import type { Finding, Holder } from '../../../model/schema/report.ts';
@@ -21,11 +21,9 @@ export interface Conflict extends Resources {
 /** Whether the runtime would show that holder's devices, so that its word counts and not the kubelet's. */
 export function runtimeShows({ runtimeView }: NodeView): (allocation: Allocation) => boolean {
   if (!runtimeView) return () => false;
-  let shows: ReturnType<typeof showsDevices> | undefined;
-  return ({ kind, pod, container, resource }: Allocation): boolean => {
-    shows ??= showsDevices(runtimeView);
-    return kind === 'devices' && shows(pod, container, resource);
-  };
+  const shows = once(() => showsDevices(runtimeView));
+  return ({ kind, pod, container, resource }: Allocation): boolean =>
+    kind === 'devices' && shows()(pod, container, resource);
 }
 
 /** The grips of each ID that more than one holding has. */

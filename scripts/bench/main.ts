@@ -8,7 +8,7 @@ import { writeBundle } from '../bundle.ts';
 import { clusterRows } from './cluster.ts';
 import { costOf } from './measure.ts';
 import { acrossRestart, benchNode, claimsNode } from './nodes.ts';
-import { HEADER, idleRow, isWanted, LINEAR, mebibytes, type Program, timeRow, times } from './row.ts';
+import { HEADER, idleRow, isWanted, LINEAR, mebibytes, type Program, seconds, sizeRow, timeRow, times } from './row.ts';
 import { callsDuring, clearStage, pathFor, type Size, stageFile, stageFleet, stageNode } from './stage.ts';
 
 const TOOLS = {
@@ -66,8 +66,23 @@ async function nodeRows(): Promise<void> {
   const check = withRuntime(podres('check', full), full, '--require', 'runtime');
   await timeRow(check, await grpcAlone(check), 21, times(1.3));
   const json = podres('list -o json', manyDevices);
-  await timeRow(json, grpcurl(manyDevices), 5, times(0.2));
+  await timeRow(json, grpcurl(manyDevices), 5, times(0.2), mebibytes(350));
   await timeRow(podres('check', manyDevices), { ...json, name: '`list -o json` of them' }, 5, times(2), mebibytes(400));
+}
+
+async function startUpRows(): Promise<void> {
+  const bare = { name: '`node -e 0`', command: [process.execPath, '-e', '0'] };
+  const file = stageFile('110 pods', benchNode(110, 60));
+  const rows: [work: string, source: string[], limit: number][] = [
+    ['--help', [], 2.2],
+    ['diff', [file, file], 2.2],
+    ['list -o json', ['--socket', small.socket], 3.5],
+    ['list', ['--socket', small.socket], 3],
+  ];
+  for (const [work, source, limit] of rows) {
+    const command = [...ON_NODE, ...work.split(' '), ...source];
+    await timeRow({ name: `Node, a short \`${work}\``, command }, bare, 21, times(limit));
+  }
 }
 
 /** The least that a diff of two directories has to do. */
@@ -95,6 +110,8 @@ async function fleetRow(): Promise<void> {
     { name: 'reading and parsing the files', command: [process.execPath, '-e', READ_AND_PARSE, ...sides] },
     3,
     times(3),
+    seconds(10),
+    mebibytes(200),
   );
 }
 
@@ -137,7 +154,9 @@ try {
     `Node ${process.version}, ${cpus().length} × ${cpus()[0]?.model}, ${Math.round(totalmem() / 2 ** 30)} GiB\n`,
   );
   console.log(HEADER);
+  sizeRow('size', executable, 120);
   await nodeRows();
+  await startUpRows();
   await fleetRow();
   await clusterRows(executable);
   // The watch warms up while the growth rows run, whose budgets are wide.

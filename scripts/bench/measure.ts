@@ -28,9 +28,9 @@ export async function costOf(command: string[]): Promise<Cost> {
   const [chunks, [status]] = await Promise.all([child.stderr.toArray(), once(child, 'close')]);
   const ms = performance.now() - start;
   const stderr = Buffer.concat(chunks).toString().trim();
-  // A diff says by its status that the two sides differ.
-  if (status !== (command.includes('diff') ? FINDINGS : FINE))
-    throw new Error(`${command.join(' ')} failed: ${stderr}`);
+  // A diff of two different sides says so by its status.
+  const differs = command.includes('diff') && command.at(-1) !== command.at(-2);
+  if (status !== (differs ? FINDINGS : FINE)) throw new Error(`${command.join(' ')} failed: ${stderr}`);
   return { ms, mib: Number(stderr.split('\n').at(-1)) / 1024 };
 }
 

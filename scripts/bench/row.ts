@@ -1,4 +1,5 @@
 // Prints the rows of the Markdown table, and sets the exit status when one misses its budget.
+import { statSync } from 'node:fs';
 import { type Idling, measureIdling, measurePair, type Pairing } from './measure.ts';
 
 export interface Program {
@@ -16,6 +17,10 @@ export const HEADER = '| Work | podres | Beside | Its cost | Time ratio | Budget
 /** At most this many times as slow as what it is measured beside. */
 export function times(limit: number): Budget {
   return { text: `${limit}×`, holds: ({ ratio }: Pairing): boolean => ratio.ms <= limit };
+}
+
+export function seconds(limit: number): Budget {
+  return { text: `${limit} s`, holds: ({ subject }: Pairing): boolean => subject.ms <= limit * 1000 };
 }
 
 export function mebibytes(limit: number): Budget {
@@ -61,4 +66,10 @@ export async function idleRow({ name, command }: Program, most: Idling, meanwhil
     `${most.percent}%, ${most.mib} MiB`,
     percent <= most.percent && mib <= most.mib,
   );
+}
+
+export function sizeRow(work: string, file: string, limitMb: number): void {
+  if (!isWanted(work)) return;
+  const mb = statSync(file).size / 1e6;
+  print([work, `${mb.toFixed(0)} MB`, '', '', ''], `${limitMb} MB`, mb <= limitMb);
 }

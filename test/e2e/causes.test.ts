@@ -1,6 +1,6 @@
 // What podres foretells and explains, held against what real kubelets then do and log.
 import { readFileSync, writeFileSync } from 'node:fs';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, vi } from 'vitest';
 import { DEVICE, GPU, NODE } from './lab/lab.ts';
 import { PATIENTLY, useNode } from './node.ts';
 
@@ -70,7 +70,10 @@ describe('causes on 1.34.3', () => {
     const { lab } = node;
     await lab.reset({ staticManagers: true });
     await lab.runPod('pinned', { limits: { cpu: 2, memory: '1Gi' } });
-    expect(await checkWithCluster(node, '--with', lab.kubeletLog)).toMatchObject({ status: 0, findings: [] });
+    const check = () => checkWithCluster(node, '--with', lab.kubeletLog);
+    expect(await check()).toMatchObject({ status: 0, findings: [] });
+    // Pinning that is so new is a gap.
+    await vi.waitFor(async () => expect(await check()).toMatchObject({ status: 0, findings: [], gaps: [] }), PATIENTLY);
 
     await lab.editKubeletConfig({ cpuManagerPolicy: 'none' });
     const invalid = { code: 'checkpoint-invalid', severity: 'fault', cause: 'policy-changed' };

@@ -1,6 +1,7 @@
 // How an entry and its packages become one script.
-import { type BuildOptions, build, type Metafile } from 'esbuild';
+import { type BuildOptions, build, type Metafile, type Plugin } from 'esbuild';
 import { deferredPackages } from './deferred-packages.ts';
+import { grpcDates } from './grpc-dates.ts';
 
 export const FOR_NODE: BuildOptions = {
   bundle: true,
@@ -12,7 +13,12 @@ export const FOR_NODE: BuildOptions = {
   supported: { 'dynamic-import': false },
 };
 
-export async function writeBundle(entry: string, outfile: string): Promise<Metafile> {
+/** Without `plugins`, the packages are as their makers ship them. */
+export async function writeBundle(
+  entry: string,
+  outfile: string,
+  plugins: Plugin[] = [deferredPackages, grpcDates],
+): Promise<Metafile> {
   const { metafile } = await build({
     ...FOR_NODE,
     entryPoints: [entry],
@@ -20,7 +26,7 @@ export async function writeBundle(entry: string, outfile: string): Promise<Metaf
     metafile: true,
     // The main file of jsonc-parser loads its parts in a way that a bundler cannot follow.
     alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' },
-    plugins: [deferredPackages],
+    plugins,
     minify: true,
     legalComments: 'none',
     lineLimit: 400,

@@ -5,6 +5,9 @@ import type { OnResolveArgs, Plugin } from 'esbuild';
 const PACKAGES =
   /^(@grpc\/(grpc-js|proto-loader)|js-yaml|jsonc-parser|chalk|tar-stream|node:(os|timers\/promises|child_process|net|zlib|readline|crypto|stream(\/promises)?))$/;
 
+/** What the packages load and podres seldom has them use: commander's subprocesses, and grpc-js's proxies and names. */
+const OF_PACKAGES = /^(node:)?(child_process|dns|http|os|url|zlib)$/;
+
 /** Most runs need only one kind of source, and `list` needs no check and little evidence. */
 const OWN = [
   /\/src\/collect\/(\w+\/(live-)?source|file\/given-evidence)\.ts$/,
@@ -18,7 +21,7 @@ const OWN = [
 const NAMESPACE = 'deferred';
 
 function deferredName({ path, importer, resolveDir }: OnResolveArgs): string | null {
-  if (importer.includes('node_modules/')) return null;
+  if (importer.includes('node_modules/')) return OF_PACKAGES.test(path) ? path : null;
   if (PACKAGES.test(path)) return path;
   const file = join(resolveDir, path);
   return OWN.some((pattern) => pattern.test(file)) ? file : null;

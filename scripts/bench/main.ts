@@ -29,6 +29,8 @@ const manyDevices = await stageNode('100,000 devices', benchNode(110, 100_000));
 
 const executable = pathFor('podres');
 const bareCalls = pathFor('bare-calls');
+/** The same, with what podres's build does to grpc-js. It shows what podres's own work costs. */
+const tunedCalls = pathFor('tuned-calls');
 const ON_NODE = [process.execPath, 'bin/podres.cjs'];
 
 function podres(work: string, { name, socket }: Size): Program {
@@ -58,9 +60,15 @@ async function grpcAlone({ name, command }: Program): Promise<Program> {
   return { name: `grpc-js alone, ${count === 1 ? 'that call' : `those ${count} calls`}`, command: [bareCalls, file] };
 }
 
+function tuned({ command: [, ...args] }: Program): Program {
+  return { name: 'the same, built like podres', command: [tunedCalls, ...args] };
+}
+
 async function nodeRows(): Promise<void> {
   const names = podres('list -o name', small);
-  await timeRow(names, await grpcAlone(names), 41, times(1.1));
+  const floor = await grpcAlone(names);
+  await timeRow(names, floor, 41, times(1.1));
+  await timeRow(names, tuned(floor), 21);
   await timeRow(names, grpcurlAndJq(small), 21);
   // The requirement fails the row if the runtime was not read after all.
   const check = withRuntime(podres('check', full), full, '--require', 'runtime');
@@ -148,8 +156,9 @@ async function growthRows(): Promise<void> {
 
 try {
   compile('dist/podres.cjs', process.arch, executable);
-  await writeBundle('scripts/bench/bare-calls.ts', `${bareCalls}.cjs`);
-  compile(`${bareCalls}.cjs`, process.arch, bareCalls);
+  await writeBundle('scripts/bench/bare-calls.ts', `${bareCalls}.cjs`, []);
+  await writeBundle('scripts/bench/bare-calls.ts', `${tunedCalls}.cjs`);
+  for (const program of [bareCalls, tunedCalls]) compile(`${program}.cjs`, process.arch, program);
   console.log(
     `Node ${process.version}, ${cpus().length} × ${cpus()[0]?.model}, ${Math.round(totalmem() / 2 ** 30)} GiB\n`,
   );

@@ -30,11 +30,8 @@ function cpuIdsOf(ids: number[]): number[] {
 
 function devicesOf(entries: ContainerDevices__Output[]): Device[] {
   const devices: Device[] = [];
-  let resource = '';
   for (const entry of entries) {
-    // Devices that have the very same string for their resource sort and group much faster.
-    if (entry.resourceName !== resource || !resource)
-      resource = required(entry.resourceName, "a device's resource name");
+    const resource = required(entry.resourceName, "a device's resource name");
     const numaNodes = numaNodesOf(entry.topology);
     for (const id of entry.deviceIds) devices.push({ resource, id, numaNodes });
   }

@@ -7,10 +7,18 @@ import { Trouble } from '../../model/trouble.ts';
 import { emptyMessage, type Field, type Message, type MessageType } from './message-types.ts';
 import { type Messages, messageType } from './schema.ts';
 
+/** A field's value, and the bytes that it was read from. */
+interface Read {
+  start: number;
+  end: number;
+  value: unknown;
+}
+
 interface Input {
   bytes: Buffer;
   reader: BinaryReader;
   unknownFields: Set<string> | null;
+  lastRead: Map<Field, Read>;
 }
 
 function troubleAt({ reader }: Input, cause: string): Trouble {
@@ -30,19 +38,39 @@ function readInteger({ bytes, reader }: Input): number {
   return (bytes[reader.pos] ?? 0x80) < 0x80 ? reader.uint32() : Number(reader.int64());
 }
 
+function isRepeat(bytes: Buffer, last: Read, start: number, end: number): boolean {
+  if (last.end - last.start !== end - start) return false;
+  for (let at = 0; at < end - start; at++) if (bytes[last.start + at] !== bytes[start + at]) return false;
+  return true;
+}
+
+/** The kubelet repeats the resource and the topology for each device. A repeat is given the same value, undecoded. */
+function readValue(input: Input, field: Field, type: 'string' | MessageType, end: number): unknown {
+  const { bytes, reader, lastRead } = input;
+  const start = reader.pos;
+  let read = lastRead.get(field);
+  if (!read || !isRepeat(bytes, read, start, end)) {
+    read = {
+      start,
+      end,
+      value: type === 'string' ? bytes.toString('utf8', start, end) : readMessage(input, type, end),
+    };
+    lastRead.set(field, read);
+  }
+  reader.pos = end;
+  return read.value;
+}
+
 function readDelimited(input: Input, field: Field, message: Message, outerEnd: number): void {
   const { reader } = input;
   const length = reader.uint32();
   const end = reader.pos + length;
   if (end > outerEnd) throw overrun(input, outerEnd);
-  if (field.type === 'string') {
-    store(message, field, input.bytes.toString('utf8', reader.pos, end));
-    reader.pos = end;
-  } else if (field.type === 'integer') {
+  if (field.type === 'integer') {
     while (reader.pos < end) store(message, field, readInteger(input));
     if (reader.pos > end) throw overrun(input, end);
   } else {
-    store(message, field, readMessage(input, field.type, end));
+    store(message, field, readValue(input, field, field.type, end));
   }
 }
 
@@ -71,7 +99,7 @@ function readMessage(input: Input, type: MessageType, end: number): Message {
 }
 
 export function decodeAs(type: MessageType, bytes: Buffer, unknownFields: Set<string> | null): Message {
-  const input = { bytes, reader: new BinaryReader(bytes), unknownFields };
+  const input = { bytes, reader: new BinaryReader(bytes), unknownFields, lastRead: new Map() };
   try {
     return readMessage(input, type, bytes.length);
   } catch (error) {

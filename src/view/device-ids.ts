@@ -2,18 +2,17 @@
 
 import { type Allocation, deviceKey, devicesIn, pooledId } from '../model/allocation.ts';
 import { unhealthyClaimDevices } from '../model/checkpoint.ts';
-import { keyOf, NO_ITEMS, sortedNumbers, withItem } from '../model/collections.ts';
+import { keyOf, NO_ITEMS, withItem } from '../model/collections.ts';
 import { clusterNameOf } from '../model/dra.ts';
 import { normaliseDevices } from '../model/normalise.ts';
 import { recordedPods } from '../model/pod.ts';
-import type { Device } from '../model/schema/list.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
 import { withdrawsHeldDevices } from '../model/vendors.ts';
 import { sliceDevices } from './claims/offered.ts';
 import { unlistedAllocations } from './containers.ts';
 import { newDeviceRow } from './devices.ts';
 import type { DeviceName, Offers } from './given/offers.ts';
-import { offeredDevices, registeredDevices } from './offered.ts';
+import { healthTest, knowsOffer, offeredByCheckpoint, registeredDevices } from './offered.ts';
 import { isKnownToLive, isLive } from './pods.ts';
 import type { ClaimUse, ContainerRow, DeviceId, GivenUse, PodRow } from './rows.ts';
 
@@ -74,9 +73,12 @@ function addDraHealth(devices: DeviceId[], snapshot: Snapshot): void {
   }
 }
 
-interface IdTable {
+export interface DeviceIds {
   ids: DeviceId[];
   find(device: DeviceName): DeviceId | undefined;
+}
+
+interface IdTable extends DeviceIds {
   /** Adds it if it is new. `under` is the resource within which its ID is unique. */
   idOf(kind: DeviceId['kind'], resource: string, id: string, under?: string | null): DeviceId;
 }
@@ -101,27 +103,22 @@ function newIdTable(): IdTable {
 }
 
 function addPluginDevices({ ids, find, idOf }: IdTable, snapshot: Snapshot, offers: Offers): void {
-  const offered = offeredDevices(snapshot);
-  for (const { resource, id } of offered ?? []) idOf('devices', resource, id).isOffered = true;
-  for (const { resource, id } of registeredDevices(snapshot) ?? []) idOf('devices', resource, id).isRegistered = true;
-  const unknown: Device[] = [];
-  for (const held of devicesIn(recordedPods(snapshot))) {
-    const device = find(held);
-    if (!device) unknown.push(held);
-    else if (device.numaNodes.length === 0) device.numaNodes = held.numaNodes;
-    else device.numaNodes = sortedNumbers([...device.numaNodes, ...held.numaNodes]);
-  }
-  for (const { resource, id, numaNodes } of normaliseDevices(unknown))
-    idOf('devices', resource, id).numaNodes = numaNodes;
-  // Old kubelets put devices without topology on node 0 in List, so the allocatable reply is believed first.
-  for (const { resource, id, numaNodes } of snapshot.allocatable?.devices ?? []) {
-    const device = idOf('devices', resource, id);
-    device.numaNodes = numaNodes;
+  const isHealthy = healthTest(snapshot);
+  for (const replied of snapshot.allocatable?.devices ?? []) {
+    const device = idOf('devices', replied.resource, replied.id);
+    device.numaNodes = replied.numaNodes;
     device.isRegistered = true;
+    device.isOffered = isHealthy(replied);
   }
+  // Old kubelets put devices without topology on node 0 in List, so the allocatable reply is believed first.
+  const others = normaliseDevices(devicesIn(recordedPods(snapshot)).filter((held) => !find(held)));
+  for (const { resource, id } of offeredByCheckpoint(snapshot)) idOf('devices', resource, id).isOffered = true;
+  for (const { resource, id } of registeredDevices(snapshot) ?? []) idOf('devices', resource, id).isRegistered = true;
+  for (const { resource, id, numaNodes } of others) idOf('devices', resource, id).numaNodes = numaNodes;
+  const isOfferKnown = knowsOffer(snapshot);
   for (const device of ids) {
     device.isExclusive = offers.isExclusive(device);
-    if (offered) device.isOffered ??= false;
+    if (isOfferKnown) device.isOffered ??= false;
   }
 }
 
@@ -144,7 +141,7 @@ function addUses({ idOf }: IdTable, pod: PodRow): void {
   }
 }
 
-export function deviceIdsOf(snapshot: Snapshot, pods: PodRow[], given: GivenUse[], offers: Offers): DeviceId[] {
+export function deviceIdsOf(snapshot: Snapshot, pods: PodRow[], given: GivenUse[], offers: Offers): DeviceIds {
   const table = newIdTable();
   const { ids, idOf } = table;
   addPluginDevices(table, snapshot, offers);
@@ -169,7 +166,7 @@ export function deviceIdsOf(snapshot: Snapshot, pods: PodRow[], given: GivenUse[
     ids.filter(({ kind, isNamed }) => kind === 'claims' && isNamed),
     snapshot,
   );
-  return ids;
+  return table;
 }
 
 /** The kubelet has it or a pod holds it, and it is not offered. A dead pod's entry alone shows no device. */

@@ -9,7 +9,7 @@ import { addClaimed } from './claims/claimed.ts';
 import { givenByClaims } from './claims/nodes.ts';
 import { addCpusets, unlistedAllocations } from './containers.ts';
 import { type Pool, sharedPools, withoutPools } from './cpu-pool.ts';
-import { deviceIdsOf } from './device-ids.ts';
+import { type DeviceIds, deviceIdsOf } from './device-ids.ts';
 import { deviceTable } from './devices.ts';
 import { type RuntimeView, runtimeViewOf } from './given/devices.ts';
 import { offersOf } from './given/offers.ts';
@@ -32,6 +32,7 @@ export interface NodeView extends PodTable {
   readonly devices: DeviceRow[];
   /** The `ids` of all the devices. */
   readonly deviceIds: DeviceId[];
+  deviceIdOf: DeviceIds['find'];
   readonly plugins: Plugin[];
   /** An extended resource that is not among these is a mere number on the Node, or comes from DRA. */
   readonly pluginResources: Set<string>;
@@ -46,8 +47,7 @@ export interface NodeView extends PodTable {
   runtimeView: RuntimeView | null;
 }
 
-interface DeviceJoin {
-  ids: DeviceId[];
+interface DeviceJoin extends DeviceIds {
   rows: DeviceRow[];
 }
 
@@ -88,8 +88,8 @@ export function viewOf(listed: Snapshot, pools = sharedPools(listed)): NodeView 
   addProblems(table, snapshot, moment);
   const deviceJoin = once((): DeviceJoin => {
     const uses = [...given, ...givenByClaims(containers)];
-    const ids = deviceIdsOf(snapshot, table.pods, uses, runtimeView?.offers ?? offersOf(snapshot));
-    return { ids, rows: deviceTable(ids, snapshot) };
+    const { ids, find } = deviceIdsOf(snapshot, table.pods, uses, runtimeView?.offers ?? offersOf(snapshot));
+    return { ids, find, rows: deviceTable(ids, snapshot) };
   });
   const lazy: Lazy = {
     deviceJoin,
@@ -99,6 +99,7 @@ export function viewOf(listed: Snapshot, pools = sharedPools(listed)): NodeView 
   const parts: Omit<NodeView, keyof typeof LAZY_PARTS> & { lazy: Lazy } = {
     ...table,
     lazy,
+    deviceIdOf: (device) => deviceJoin().find(device),
     snapshot,
     evidence: evidenceOf(snapshot),
     moment,

@@ -1,10 +1,9 @@
 // Where on the machine a container's CPUs, devices and memory are.
 
 import { CPU, type Owner } from '../model/allocation.ts';
-import { indexByPair } from '../model/collections.ts';
 import { exactBytes } from '../model/quantity.ts';
-import type { Snapshot } from '../model/schema/snapshot.ts';
 import type { ResourceKind } from '../model/snapshot.ts';
+import type { NodeView } from './index.ts';
 
 /** One CPU, device or block of memory. */
 export interface Placed {
@@ -15,23 +14,10 @@ export interface Placed {
   numaNodes: number[];
 }
 
-export function placer({ numaCpus, allocatable }: Snapshot): (owner: Owner) => Placed[] {
-  const cpus = new Map(numaCpus.flatMap(({ numaNode, cpuIds }) => cpuIds.map((id) => [id, [numaNode]])));
-  // Old kubelets put devices without topology on node 0 in List, so the allocatable reply is believed first.
-  const offered = indexByPair(
-    allocatable?.devices ?? [],
-    ({ resource }) => resource,
-    ({ id }) => id,
-  );
+export function placer({ snapshot, deviceIdOf }: NodeView): (owner: Owner) => Placed[] {
+  const cpus = new Map(snapshot.numaCpus.flatMap(({ numaNode, cpuIds }) => cpuIds.map((id) => [id, [numaNode]])));
   return ({ devices = [], cpuIds, memory }: Owner): Placed[] => [
-    ...devices.map(
-      ({ resource, id, numaNodes }): Placed => ({
-        kind: 'devices',
-        resource,
-        id,
-        numaNodes: offered.get(resource)?.get(id)?.numaNodes ?? numaNodes,
-      }),
-    ),
+    ...devices.map((device): Placed => deviceIdOf(device) ?? { kind: 'devices', ...device }),
     ...cpuIds.map((id): Placed => ({ kind: 'cpus', resource: CPU, id: String(id), numaNodes: cpus.get(id) ?? [] })),
     ...memory.map(
       ({ type, bytes, numaNodes }): Placed => ({ kind: 'memory', resource: type, id: exactBytes(bytes), numaNodes }),

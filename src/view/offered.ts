@@ -2,7 +2,7 @@
 
 import { deviceKey, devicesIn } from '../model/allocation.ts';
 import { checkpointOf } from '../model/checkpoint.ts';
-import { groupBy } from '../model/collections.ts';
+import { areEqual, groupBy, without } from '../model/collections.ts';
 import type { Allocatable, Device } from '../model/schema/list.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
 import { isGpuUuid } from '../model/vendors.ts';
@@ -20,20 +20,35 @@ function withoutLostPlugins(devices: Device[], { evidence }: Snapshot): Device[]
   return lost.size === 0 ? devices : devices.filter(({ resource }) => !lost.has(resource));
 }
 
+/** By resource, the IDs that the checkpoint has and those that the reply has, where they are not just the same. */
+function disagreements(snapshot: Snapshot): { resource: string; registered: string[]; replied: string[] }[] {
+  const checkpoint = checkpointOf(snapshot, 'devices');
+  if (!checkpoint || !snapshot.allocatable) return [];
+  const byResource = groupBy(snapshot.allocatable.devices, ({ resource }) => resource);
+  return checkpoint.registered
+    .map(({ resource, ids }) => ({
+      resource,
+      registered: ids,
+      replied: byResource.get(resource)?.map(({ id }) => id) ?? [],
+    }))
+    .filter(({ registered, replied }) => !areEqual(registered, replied));
+}
+
 /**
  * The reply leaves out a device whose topology is present but empty, and the checkpoint has it as healthy. So it has the
  * devices of a plugin that has just gone. Those are told apart where they are known to have a topology, or none at all.
  */
 export function unrepliedDevices(snapshot: Snapshot): Device[] {
-  const replied = snapshot.allocatable?.devices;
-  const registered = replied && registeredDevices(snapshot);
-  if (!registered) return [];
-  const byResource = groupBy(replied, ({ resource }) => resource);
+  const unreplied = disagreements(snapshot).flatMap(({ resource, registered, replied }) =>
+    without(registered, replied).map((id) => ({ resource, id, numaNodes: [] })),
+  );
+  if (unreplied.length === 0) return [];
+  const byResource = groupBy(snapshot.allocatable?.devices ?? [], ({ resource }) => resource);
   const held = devicesIn(snapshot.pods);
   const placed = held.filter(({ numaNodes }) => numaNodes.length > 0);
   const placedResources = new Set(placed.map(({ resource }) => resource));
-  const accounted = new Set([...replied, ...placed].map(deviceKey));
-  return withoutLostPlugins(registered, snapshot).filter(({ resource, id }) => {
+  const accounted = new Set(placed.map(deviceKey));
+  return withoutLostPlugins(unreplied, snapshot).filter(({ resource, id }) => {
     // NVIDIA's plugin gives a NUMA node or no topology, never an empty one.
     if (resource.startsWith('nvidia.com/') && isGpuUuid(id)) return false;
     const sibling = byResource.get(resource)?.[0];
@@ -48,22 +63,29 @@ export function unrepliedDevices(snapshot: Snapshot): Device[] {
  * Through 1.22 the reply also has the unhealthy devices, which the checkpoint leaves out. Only a checkpoint that was read
  * with the reply can say so, and not for a resource that it has no IDs of, as when a plugin is about to register.
  */
-export function healthyAllocatable(snapshot: Snapshot): Allocatable | null {
-  const { allocatable } = snapshot;
-  const registered = snapshot.capturedAt === null ? null : registeredDevices(snapshot);
-  if (!allocatable || !registered) return allocatable;
-  const resources = new Set(registered.map(({ resource }) => resource));
-  const healthy = new Set(registered.map(deviceKey));
-  const isHealthy = (device: Device): boolean => !resources.has(device.resource) || healthy.has(deviceKey(device));
-  return { ...allocatable, devices: allocatable.devices.filter(isHealthy) };
+export function healthTest(snapshot: Snapshot): (device: Device) => boolean {
+  const known =
+    snapshot.capturedAt === null ? [] : disagreements(snapshot).filter(({ registered }) => registered.length > 0);
+  const healthy = new Map(known.map(({ resource, registered }) => [resource, new Set(registered)]));
+  return ({ resource, id }: Device): boolean => healthy.get(resource)?.has(id) ?? true;
 }
 
-/** What the node offers: the allocatable reply, completed or replaced by the device checkpoint. */
+export function healthyAllocatable(snapshot: Snapshot): Allocatable | null {
+  const { allocatable } = snapshot;
+  return allocatable && { ...allocatable, devices: allocatable.devices.filter(healthTest(snapshot)) };
+}
+
+/** What completes or replaces the allocatable reply. */
+export function offeredByCheckpoint(snapshot: Snapshot): Device[] {
+  return snapshot.allocatable
+    ? unrepliedDevices(snapshot)
+    : withoutLostPlugins(registeredDevices(snapshot) ?? [], snapshot);
+}
+
+/** What the node offers, or null where that is unknown. */
 export function offeredDevices(snapshot: Snapshot): Device[] | null {
-  const allocatable = healthyAllocatable(snapshot);
-  if (allocatable) return allocatable.devices.concat(unrepliedDevices(snapshot));
-  const registered = registeredDevices(snapshot);
-  return registered && withoutLostPlugins(registered, snapshot);
+  if (!knowsOffer(snapshot)) return null;
+  return (healthyAllocatable(snapshot)?.devices ?? []).concat(offeredByCheckpoint(snapshot));
 }
 
 /** Whether `offeredDevices` has an answer. */

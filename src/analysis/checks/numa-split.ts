@@ -20,6 +20,11 @@ function nodesOf(items: Placed[]): number[] {
   return sortedNumbers(flatMapped(items, (item) => item.numaNodes));
 }
 
+function isSplit(items: Placed[]): boolean {
+  const first = items[0]?.numaNodes[0];
+  return items.some(({ numaNodes }) => numaNodes.length > 1 || numaNodes[0] !== first);
+}
+
 /** Where its memory is pinned. Without that, the NUMA node with most of its devices, and then most of its CPUs. */
 function homeOf(items: Placed[]): number[] {
   const memory = nodesOf(items.filter(({ kind }) => kind === 'memory'));
@@ -60,7 +65,7 @@ function splitsOf(pod: Pod, container: string | null, items: Placed[]): Finding[
 }
 
 function run(view: NodeView): Finding[] {
-  const place = placer(view.snapshot);
+  const place = placer(view);
   const { topologyPolicy, version } = kubeletOf(view);
   // Through 1.22, a device without topology can be listed on node 0.
   const isPromised = topologyPolicy === 'single-numa-node' && (releaseOf(version)?.minor ?? 23) >= 23;
@@ -68,12 +73,13 @@ function run(view: NodeView): Finding[] {
     place(container.memory.length > 0 ? container : { ...container, memory: pod.memory }).filter(
       ({ numaNodes }) => numaNodes.length > 0,
     );
-  const splits = flatMapped(livePods(view), ({ record: pod }) =>
-    flatMapped(pod.containers, (each) => {
-      const items = holdsAnything(each) || pod.memory.length > 0 ? placesOf(pod, each) : [];
-      return nodesOf(items).length > 1 ? splitsOf(pod, each.name, items) : [];
-    }),
-  );
+  const splits: Finding[] = [];
+  for (const { record: pod } of livePods(view)) {
+    for (const container of pod.containers) {
+      const items = holdsAnything(container) || pod.memory.length > 0 ? placesOf(pod, container) : [];
+      if (isSplit(items)) splits.push(...splitsOf(pod, container.name, items));
+    }
+  }
   return isPromised ? splits.map((split) => ({ ...split, ...DESPITE_POLICY })) : splits;
 }
 

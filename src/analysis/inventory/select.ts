@@ -1,7 +1,7 @@
 // The part of an inventory that a device's name and the filters ask for.
 
-import { CPU, deviceKey } from '../../model/allocation.ts';
-import { indexBy, keyOf, unique } from '../../model/collections.ts';
+import { CPU } from '../../model/allocation.ts';
+import { keyOf, unique } from '../../model/collections.ts';
 import { deviceIdMatcher } from '../../model/device-id.ts';
 import { selectorOf } from '../../model/filter.ts';
 import type { DeviceState } from '../../model/inventory.ts';
@@ -9,7 +9,7 @@ import type { Inventory, InventoryDevice, ResourceTotal } from '../../model/sche
 import type { Filter, Snapshot } from '../../model/schema/snapshot.ts';
 import { isNumber, parentOf } from '../../model/vendors.ts';
 import { allocateResponsesOf } from '../../view/given/id-by-ref.ts';
-import { viewOf } from '../../view/index.ts';
+import type { NodeView } from '../../view/index.ts';
 
 export function picksHolders({ namespace, pod, container, holding }: Filter): boolean {
   return holding || [namespace, pod, container].some((value) => value !== null);
@@ -30,12 +30,15 @@ function answeredIds(name: string, snapshot: Snapshot): string[] {
 }
 
 /** A part is also found by the names of its whole, and a DRA device, whose ID is `pool/device`, by the device's name. */
-function nameTest(name: string, snapshot: Snapshot, { totals }: Inventory): (device: InventoryDevice) => boolean {
+function nameTest(
+  name: string,
+  { snapshot, deviceIdOf }: NodeView,
+  { totals }: Inventory,
+): (device: InventoryDevice) => boolean {
   const matchers = unique([...spellings(name.trim()), ...answeredIds(name, snapshot)]).map(deviceIdMatcher);
-  const byKey = indexBy(viewOf(snapshot).deviceIds, deviceKey);
   const drivers = new Set(totals.flatMap(({ kind, resource }) => (kind === 'claims' ? resource : [])));
   return (device: InventoryDevice): boolean => {
-    const names = [...device.names, ...(byKey.get(deviceKey(device))?.row.parent?.names ?? [])];
+    const names = [...device.names, ...(deviceIdOf(device)?.row.parent?.names ?? [])];
     return (
       names.flatMap(spellings).some((each) => matchers.some((matches) => matches(each))) ||
       (drivers.has(device.resource) && device.id.toLowerCase().endsWith(`/${name.toLowerCase()}`))
@@ -44,18 +47,13 @@ function nameTest(name: string, snapshot: Snapshot, { totals }: Inventory): (dev
 }
 
 /** Totals are the whole node's, so they are left out where only some devices are asked for by name. */
-export function selectInventory(
-  all: Inventory,
-  snapshot: Snapshot,
-  name: string | undefined,
-  filter: Filter,
-): Inventory {
+export function selectInventory(all: Inventory, view: NodeView, name: string | undefined, filter: Filter): Inventory {
   const selects = selectorOf(filter);
   const devices = all.devices.filter(
     ({ resource, holders }) => selects.resource(resource) && (!picksHolders(filter) || holders.some(selects.holder)),
   );
   if (name !== undefined)
-    return { devices: devices.filter(nameTest(name, snapshot, all)), totals: [], cpus: [], memory: [] };
+    return { devices: devices.filter(nameTest(name, view, all)), totals: [], cpus: [], memory: [] };
   return {
     devices,
     totals: all.totals.filter(({ resource }) => selects.resource(resource)),

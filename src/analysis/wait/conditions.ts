@@ -54,7 +54,7 @@ export function waitStatusOf(snapshot: Snapshot, conditions: Condition[], filter
   const countsDevices = conditions.some(({ subject }) => subject !== 'pods');
   if (countsDevices) refuseUncounted(snapshot, filter);
   const inventory = countsDevices
-    ? selectInventory(inventoryOf(asReplied(snapshot)), snapshot, undefined, filter)
+    ? selectInventory(inventoryOf(asReplied(snapshot)), view, undefined, filter)
     : together([]);
   const totals = inventory.totals.filter(({ kind }) => (kind === 'cpus' ? countsCpus(filter) : kind !== 'memory'));
   const countOf = ({ subject }: Condition): number | null => {

@@ -138,7 +138,7 @@ async function devices(invocation: Invocation<Flags>): Promise<ExitStatus> {
       const { gaps, ...inventory } = inventoryOfView(view);
       return {
         ...listingCoverage(snapshot, source, gaps, view),
-        inventory: selectInventory(inventory, snapshot, id, filterOf(flags)),
+        inventory: selectInventory(inventory, view, id, filterOf(flags)),
       };
     },
     conclude: (outcome: Outcome<Result>, remedyContext: RemedyContext) =>

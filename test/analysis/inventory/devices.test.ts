@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { selectInventory } from '../../../src/analysis/inventory/select.ts';
 import { NO_FILTER } from '../../../src/model/filter.ts';
+import { viewOf } from '../../../src/view/index.ts';
 import { gapsIn, given, inventoryOf } from '../../support/analysis.ts';
 import { jsonIn } from '../../support/in-process.ts';
 import { claiming, node, pod, specs, status } from '../../support/nodes.ts';
@@ -104,8 +105,8 @@ describe('the names that people have in hand', () => {
     ['/dev/nvidia30', []],
     ['0', []],
   ])('%s', (name, expected) => {
-    expect(selectInventory(inventoryOf(snapshot), snapshot, name, NO_FILTER).devices.map(({ id }) => id)).toEqual(
-      expected,
-    );
+    expect(
+      selectInventory(inventoryOf(snapshot), viewOf(snapshot), name, NO_FILTER).devices.map(({ id }) => id),
+    ).toEqual(expected);
   });
 });

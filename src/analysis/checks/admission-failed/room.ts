@@ -86,7 +86,7 @@ function blockedGroup(
 /** A container has to reuse the CPUs and devices of the pod's init containers, and so their NUMA node. */
 function tiedByInit(status: PodStatus, demands: Demand[], refused: Case): Explanation | null {
   const { pod, view, supply } = refused;
-  const place = placer(view.snapshot);
+  const place = placer(view);
   const inits = status.containers.filter(({ role }) => role === 'init').map(({ name }) => name);
   const tie = (['cpus', 'devices'] as const)
     .flatMap((kind) => pod.entries[kind]?.containers ?? [])

@@ -1,8 +1,8 @@
 // What the node has free now, in all and on each NUMA node, and who holds the rest.
 
-import { CPU, deviceKey, type Owner } from '../../../model/allocation.ts';
+import { CPU, type Owner } from '../../../model/allocation.ts';
 import { checkpointOf } from '../../../model/checkpoint.ts';
-import { groupBy, indexBy, oncePer, sortedNumbers, sum, without } from '../../../model/collections.ts';
+import { groupBy, oncePer, sortedNumbers, sum, without } from '../../../model/collections.ts';
 import { podOfHolder } from '../../../model/finding.ts';
 import { isTerminal } from '../../../model/pod.ts';
 import type { Inventory } from '../../../model/schema/device-list.ts';
@@ -14,7 +14,7 @@ import { isUnrecorded, knowsRecord } from '../../../view/given-cell.ts';
 import type { NodeView } from '../../../view/index.ts';
 import { type Placed, placer } from '../../../view/numa.ts';
 import { offeredDevices } from '../../../view/offered.ts';
-import type { ContainerRow, DeviceId } from '../../../view/rows.ts';
+import type { ContainerRow } from '../../../view/rows.ts';
 import { inventoryOfView } from '../../inventory/index.ts';
 
 export type Held = Pick<Placed, 'resource' | 'numaNodes'> & { holder: Holder };
@@ -52,7 +52,7 @@ function cpuLots({ cpus }: Inventory, view: NodeView): Lot[] {
   const unpinned = sortedNumbers([...(checkpoint?.sharedCpuIds ?? []), ...ofFinished.flatMap(({ cpuIds }) => cpuIds)]);
   const taken = [...(evidence.config?.reservedCpuIds ?? []), ...cpus.flatMap(({ heldIds }) => heldIds)];
   const cpuIds = cpus[0]?.freeIds ? cpus.flatMap(({ freeIds }) => freeIds ?? []) : without(unpinned, taken);
-  const lots = placer(snapshot)({ cpuIds, memory: [] }).map((cpu) => ({ ...cpu, amount: 1 }));
+  const lots = placer(view)({ cpuIds, memory: [] }).map((cpu) => ({ ...cpu, amount: 1 }));
   const places = snapshot.numaCpus.map(({ numaNode }) => numaNode);
   return [...lots, { resource: CPU, numaNodes: places, amount: 0 }];
 }
@@ -75,7 +75,7 @@ function amountOf(lots: Lot[]): number | null {
 }
 
 /** Devices that a container uses, or must have been given, and that no record shows. */
-function unrecordedOf(container: ContainerRow, deviceIds: Map<string, DeviceId>): Held[] {
+function unrecordedOf(container: ContainerRow, view: NodeView): Held[] {
   const { pod, status, given, isRunning } = container;
   const holder = holderOfRow(container);
   const seen = given.filter((use) => use.kind === 'devices' && isUnrecorded(use));
@@ -83,7 +83,7 @@ function unrecordedOf(container: ContainerRow, deviceIds: Map<string, DeviceId>)
   return [
     ...seen.map((use) => ({
       resource: use.resource,
-      numaNodes: deviceIds.get(deviceKey(use))?.numaNodes ?? [],
+      numaNodes: view.deviceIdOf(use)?.numaNodes ?? [],
       holder,
     })),
     ...asked
@@ -106,7 +106,7 @@ export function supplyOf(view: NodeView): Supply {
   const { snapshot } = view;
   const all = lotsOf(inventoryOfView(view), view);
   const lots = groupBy(all, ({ resource }) => resource);
-  const place = placer(snapshot);
+  const place = placer(view);
   const isInit = ({ status }: ContainerRow): number => Number(status?.role === 'init');
   const ownerOf = ({ pod, name, record }: ContainerRow): Owner | null => (name === null ? pod.record : record);
   // Init containers come first, so that a pod is named by the container that took over from them.
@@ -120,9 +120,8 @@ export function supplyOf(view: NodeView): Supply {
       }),
     ({ resource }) => resource,
   );
-  const deviceIds = indexBy(view.deviceIds, deviceKey);
   const unrecorded = groupBy(
-    view.containers.flatMap((container) => unrecordedOf(container, deviceIds)),
+    view.containers.flatMap((container) => unrecordedOf(container, view)),
     ({ resource }) => resource,
   );
   const isForgotten = ({ holder }: Held): boolean =>

@@ -80,11 +80,10 @@ export function parseJsonText(text: string): unknown {
 
 const MOST_UNSCANNED_LENGTH = 4 * 1024 * 1024;
 
-function isDeeperThan(limit: number, value: unknown): boolean {
-  if (typeof value !== 'object' || value === null) return false;
+function isDeeperThan(limit: number, value: object): boolean {
   if (limit === 0) return true;
   for (const part of Array.isArray(value) ? value : Object.values(value))
-    if (isDeeperThan(limit - 1, part)) return true;
+    if (typeof part === 'object' && part !== null && isDeeperThan(limit - 1, part)) return true;
   return false;
 }
 
@@ -93,7 +92,7 @@ export function parseCleanJson(text: string): unknown {
   if (text.length > MOST_UNSCANNED_LENGTH || text.includes('\\')) return null;
   try {
     const value: unknown = JSON.parse(text);
-    return isDeeperThan(MAX_NESTING, value) ? null : value;
+    return isDeeperThan(MAX_NESTING + 1, [value]) ? null : value;
   } catch {
     return null;
   }

@@ -1,6 +1,7 @@
 // A bundle that is a directory. A file is opened only when its node is read.
 import { lstatSync, readdirSync, readlinkSync, realpathSync } from 'node:fs';
 import { toCleanText } from '../../formats/text.ts';
+import { oncePer } from '../../model/collections.ts';
 import { chunksOfFile, readFileBytes, unreadableFile } from '../../store/read-file.ts';
 import type { Dump } from '../file/dump.ts';
 import { dumpsOfFile } from '../file/dumps-in.ts';
@@ -27,19 +28,22 @@ async function dumps(file: BundleFile): Promise<Dump[]> {
   }
 }
 
-const DISK: Storage = {
-  // What may not be looked into is there all the same, and so is named as unread.
-  entryAt: (path: string) => orElse('other', () => entryAt(path)),
-  names: (path: string) => orElse([], () => readdirSync(path)),
-  text: (path: string) => orElse(null, () => toCleanText(readFileBytes(path))),
-  fetch: () => Promise.resolve(false),
-  dumps,
-};
+/** Telling the layout of a folder asks about each of its entries many times. */
+function diskStorage(): Storage {
+  return {
+    // What may not be looked into is there all the same, and so is named as unread.
+    entryAt: oncePer((path: string) => orElse('other', () => entryAt(path))),
+    names: oncePer((path: string) => orElse([], () => readdirSync(path))),
+    text: (path: string) => orElse(null, () => toCleanText(readFileBytes(path))),
+    fetch: () => Promise.resolve(false),
+    dumps,
+  };
+}
 
 export function openDirectory(path: string): Folder {
   try {
     readdirSync(path);
-    return { storage: DISK, path: realpathSync(path) };
+    return { storage: diskStorage(), path: realpathSync(path) };
   } catch (error) {
     throw unreadableFile(error);
   }

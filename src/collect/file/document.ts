@@ -24,8 +24,6 @@ function partOfOwnOutput(): Trouble {
 function readOwnDocument(tree: Tree): Content | null {
   if (tree.kind === 'Snapshot') return { kind: 'snapshot', snapshot: readSnapshot(tree) };
   if (tree.kind === 'SnapshotList') return { kind: 'snapshotList', list: readSnapshotList(tree) };
-  const isOtherOutput = tree.kind === 'Report' || tree.kind === 'DeviceList' || ('pod' in tree && 'resource' in tree);
-  if (isOtherOutput) throw partOfOwnOutput();
   return null;
 }
 
@@ -33,11 +31,15 @@ function readOther(value: unknown, unknownFields: Set<string>): Content | null {
   if ([value].flat().some((each) => isTree(each) && 'listedBy' in each)) throw partOfOwnOutput();
   if (!isTree(value)) return readReply(value, unknownFields);
   if ('code' in value && typeof value.message === 'string' && !('pod' in value)) return savedError(value.message);
-  return readOwnDocument(value) ?? ('kind' in value ? null : readReply(value, unknownFields));
+  const isOwnOutput = value.kind === 'Report' || value.kind === 'DeviceList' || ('pod' in value && 'resource' in value);
+  if (isOwnOutput) throw partOfOwnOutput();
+  return 'kind' in value ? null : readReply(value, unknownFields);
 }
 
 /** Empty if the document is none that podres knows. */
 export function readDocument(value: unknown, unknownFields: Set<string>): Content[] {
+  const own = isTree(value) ? readOwnDocument(value) : null;
+  if (own) return [own];
   const evidenceValues = evidenceValuesIn(value);
   if (evidenceValues.length > 0) return evidenceValues.map((evidenceValue) => ({ kind: 'evidence', evidenceValue }));
   const content = readOther(value, unknownFields);

@@ -34,7 +34,6 @@ interface Scanning extends Scan {
   lineAt(offset: number): number;
   /** Where the last dump ended. */
   labelStart: number;
-  inLogs: RegExp;
 }
 
 const CLOSED = { start: false, end: false };
@@ -47,9 +46,9 @@ function labelBefore({ text, labelStart }: Scanning, start: number, format: Find
 }
 
 /** The line of a JSON log is a document about something else, and can have a reply inside. */
-function resumeAfterUnrelated({ text, inLogs }: Scanning, start: number, end: number): number {
+function resumeAfterUnrelated({ text }: Scanning, start: number, end: number): number {
   const document = text.slice(start + 1, end);
-  const inside = document.includes('\n') ? -1 : document.search(inLogs);
+  const inside = document.includes('\n') ? -1 : document.search(IN_LOGS);
   return inside < 0 ? end : start + 1 + inside;
 }
 
@@ -88,9 +87,11 @@ function anchorsOf(finders: Finder[]): RegExp {
   return new RegExp(finders.map(({ anchor }) => `(${anchor.source})`).join('|'), 'gm');
 }
 
+const LOG_FINDERS = FINDERS.filter(({ format }) => format === 'log');
+const IN_LOGS = anchorsOf(LOG_FINDERS);
+const ANYWHERE = anchorsOf(FINDERS);
+
 export function scanText(text: string): Scan {
-  const logFinders = FINDERS.filter(({ format }) => format === 'log');
-  const inLogs = anchorsOf(logFinders);
   const scan: Scanning = {
     text,
     placed: [],
@@ -98,10 +99,9 @@ export function scanText(text: string): Scan {
     unrelatedLine: null,
     lineAt: lineCounter(text),
     labelStart: 0,
-    inLogs,
   };
   let finders = FINDERS;
-  let anchors = anchorsOf(finders);
+  let anchors = ANYWHERE;
   for (let at = 0; at < text.length; ) {
     anchors.lastIndex = at;
     const match = anchors.exec(text);
@@ -113,7 +113,7 @@ export function scanText(text: string): Scan {
       throw new Trouble('it has more than the limit of 200,000 dumps', 'Keep the part of it that you need.');
     }
     // After one failed document only a log can still be read, and a log is no place to try YAML line by line.
-    if (end === null || scan.damaged) [finders, anchors] = [logFinders, inLogs];
+    if (end === null || scan.damaged) [finders, anchors] = [LOG_FINDERS, IN_LOGS];
   }
   return scan;
 }

@@ -78,8 +78,8 @@ export const CDI_NAME = /^[\w.-]+\/[\w.-]+=[\w.:-]+$/;
 export const NVIDIA_NODE = /^\/dev\/nvidia\d+$/;
 const MIG_CAPABILITY = /^\/dev\/nvidia-caps\/nvidia-cap(\d+)$/;
 
-/** Each of a node's IDs is tried, so the patterns of these fields are joined into one. */
-function anyOf(...fields: ('share' | 'token')[]): RegExp {
+/** The patterns of these fields as one, for what is tried on every ID or variable of a node. */
+export function anyOf(...fields: (keyof Vendor)[]): RegExp {
   return new RegExp(fields.flatMap((field) => VENDORS.flatMap((vendor) => vendor[field]?.source ?? [])).join('|'));
 }
 
@@ -137,6 +137,7 @@ export function hasDeviceRefs(given: Given | null): given is Given {
 
 /** Older NVIDIA plugins, and GKE's, name the GPU in the ID of a MIG device. */
 export function migParentOf(id: string): string | null {
+  if (!id.includes('/')) return null;
   return /^(?:MIG-(?=GPU-))?(GPU-[^/]+|nvidia\d+)\/(?:gi)?\d/.exec(id)?.[1] ?? null;
 }
 

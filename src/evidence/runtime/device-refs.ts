@@ -20,7 +20,6 @@ const NUMBERED_NODE = /\/dev\/[\w./:-]{0,64}\d$/;
 /** NVIDIA's plugin can be given another prefix. */
 const CDI_ANNOTATION = /^cdi\.k8s\.io\/|\/nvidia-device-plugin_/;
 
-/** Plain loops: this runs for every variable of every container, before the engine has warmed up. */
 function eachName(
   { env, mounts, annotations, cdiNames }: Settings,
   found: (name: string, vendor: Vendor | null) => void,

@@ -4,6 +4,7 @@ import * as v from 'valibot';
 import { isTree, type Tree } from '../../formats/tree.ts';
 import { wholeNumber } from '../../model/schema/fields.ts';
 import { CPUSET, type Runtime, type RuntimeContainer } from '../../model/schema/runtime.ts';
+import { anyOf } from '../../model/vendors.ts';
 import { asksForAll, deviceRefsOf, numberedNodes, type Settings } from './device-refs.ts';
 
 // Go leaves out what is empty, or writes null. The items are not validated: on a full node that takes longer than
@@ -44,6 +45,10 @@ export const infoSchema = v.object({
 export type Info = v.InferOutput<typeof infoSchema>;
 type Spec = v.InferOutput<typeof runtimeSpec>;
 
+const SHARED_CPUS = 'OPENSHIFT_SHARED_CPUS';
+/** A container has a variable for each port of each Service, and they are dropped first. */
+const HEEDED = new RegExp(`${anyOf('variable').source}|^${SHARED_CPUS}$`);
+
 /** YAML reads the value `0` as a number. */
 function textAt(item: unknown, key: string): string {
   const value = isTree(item) ? item[key] : null;
@@ -56,7 +61,9 @@ function pairsOf(tree: Tree): Settings['annotations'] {
 
 function askedFor(asked: v.InferOutput<typeof config>): Settings {
   return {
-    env: asked.envs.map((item) => [textAt(item, 'key'), textAt(item, 'value')]),
+    env: asked.envs
+      .filter((item) => HEEDED.test(textAt(item, 'key')))
+      .map((item) => [textAt(item, 'key'), textAt(item, 'value')]),
     mounts: asked.mounts.map((item) => textAt(item, 'container_path')),
     nodes: asked.devices.map((item) => textAt(item, 'host_path')),
     annotations: pairsOf(asked.annotations),
@@ -65,19 +72,21 @@ function askedFor(asked: v.InferOutput<typeof config>): Settings {
 }
 
 function envOf({ process: started }: Spec): Settings['env'] {
-  return (started?.env ?? []).map((item) => {
-    const line = typeof item === 'string' ? item : '';
-    const at = line.indexOf('=');
-    return [line.slice(0, at), line.slice(at + 1)];
-  });
+  return (started?.env ?? [])
+    .filter((line): line is string => typeof line === 'string' && HEEDED.test(line.slice(0, line.indexOf('='))))
+    .map((line) => [line.slice(0, line.indexOf('=')), line.slice(line.indexOf('=') + 1)]);
+}
+
+/** A block device is a volume. */
+function nodesOf({ linux }: Spec): string[] {
+  return linux?.devices.flatMap((item) => (textAt(item, 'type') === 'b' ? [] : textAt(item, 'path'))) ?? [];
 }
 
 function specified(spec: Spec): Settings {
   return {
     env: envOf(spec),
     mounts: spec.mounts.map((item) => textAt(item, 'destination')),
-    // A block device is a volume.
-    nodes: spec.linux?.devices.flatMap((item) => (textAt(item, 'type') === 'b' ? [] : textAt(item, 'path'))) ?? [],
+    nodes: nodesOf(spec),
     annotations: pairsOf(spec.annotations),
     cdiNames: [],
   };
@@ -91,12 +100,12 @@ function usesSystemdCgroup({ runtimeOptions, runtimeSpec: spec }: Info): boolean
 }
 
 function givenBy(info: Info): RuntimeContainer['given'] {
-  const spec = info.runtimeSpec ? specified(info.runtimeSpec) : null;
-  const settings = info.config ? askedFor(info.config) : spec;
+  const spec = info.runtimeSpec;
+  const settings = info.config ? askedFor(info.config) : spec && specified(spec);
   if (!settings) return null;
   const isPrivileged = Boolean(info.privileged || info.config?.linux?.security_context?.privileged);
   // Only the spec has the image's variables, and what CDI made of them.
-  const { env } = spec ?? settings;
+  const env = spec ? envOf(spec) : settings.env;
   const seesAll = !isPrivileged && asksForAll({ ...settings, env });
   // Privilege puts every node of the host into the spec, and `all` through CDI that of every GPU.
   const hidesItsOwn = !info.config && (isPrivileged || asksForAll({ ...settings, env: [], mounts: [] }));
@@ -104,9 +113,9 @@ function givenBy(info: Info): RuntimeContainer['given'] {
     ...deviceRefsOf(hidesItsOwn ? { ...settings, nodes: [] } : settings),
     isPrivileged,
     seesAll,
-    specNodes: spec && !isPrivileged ? numberedNodes(spec.nodes) : null,
+    specNodes: spec && !isPrivileged ? numberedNodes(nodesOf(spec)) : null,
     usesSystemdCgroup: usesSystemdCgroup(info),
-    sharesCpus: env.some(([key]) => key === 'OPENSHIFT_SHARED_CPUS'),
+    sharesCpus: env.some(([key]) => key === SHARED_CPUS),
   };
 }
 

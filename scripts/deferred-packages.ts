@@ -13,8 +13,9 @@ const OWN = [
   /\/src\/collect\/(\w+\/(live-)?source|file\/given-evidence)\.ts$/,
   /\/src\/workflows\/diff\/around-command\.ts$/,
   /\/src\/evidence\/(\w+\/index|allocatable|node|hardware|events)\.ts$/,
-  /\/src\/collect\/node\/evidence\/(runtime\/index|checkpoints|config|hardware|pods-api)\.ts$/,
-  /\/src\/analysis\/checks\/(run|request-unmet\/\w+)\.ts$/,
+  /\/src\/collect\/node\/evidence\/(runtime\/index|checkpoints|config|hardware|pods-api|journal)\.ts$/,
+  /\/src\/analysis\/checks\/(run|duplicate-entries|request-unmet\/\w+)\.ts$/,
+  /\/src\/(view\/index|analysis\/(incidents\/(index|facts)|report\/omissions)|render\/(pod-table|incident|metrics))\.ts$/,
   /\/src\/collect\/(cluster\/(api-reader|api-server|own-node)|node\/socket-errors)\.ts$/,
 ];
 

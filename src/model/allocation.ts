@@ -61,7 +61,7 @@ export function devicesIn(pods: Pod[]): Device[] {
 }
 
 export function claimsOf(pods: Pod[]): Claim[] {
-  return flatMapped(pods, ({ containers }) => flatMapped(containers, ({ claims }) => claims));
+  return pods.filter(hasClaims).flatMap(({ containers }) => containers.flatMap(({ claims }) => claims));
 }
 
 export interface ClaimEntry {

@@ -43,7 +43,7 @@ export function groupsOf<T>(items: T[], keyOf: (item: T) => unknown): Group<T>[]
   return [...groupBy(items, keyOf).values()];
 }
 
-export function indexBy<T, K>(items: T[], keyOf: (item: T) => K): Map<K, T> {
+export function indexBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Map<K, T> {
   const index = new Map<K, T>();
   for (const item of items) index.set(keyOf(item), item);
   return index;
@@ -64,8 +64,8 @@ export function indexByPair<T>(
   return index;
 }
 
-export function areEqual<T>(a: T[], b: T[]): boolean {
-  return a.length === b.length && a.every((item, index) => item === b[index]);
+export function areEqual<T>(a: T[], b: T[], isSame: (a: T, b: T) => boolean = Object.is): boolean {
+  return a.length === b.length && a.every((item, index) => isSame(item, b[index] as T));
 }
 
 export function without<T>(items: T[], removed: Iterable<T>): T[] {

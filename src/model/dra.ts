@@ -1,6 +1,6 @@
 // What the rest of a snapshot tells the two kinds of DRA object.
 
-import { claimsOf } from './allocation.ts';
+import { hasClaims } from './allocation.ts';
 import { recordedPods } from './pod.ts';
 import type { ContainerStatus } from './schema/pod-list.ts';
 import type { Snapshot } from './schema/snapshot.ts';
@@ -17,7 +17,7 @@ export function asksForClaims({ claims, claimedResources }: ContainerStatus): bo
 export function usesDra(snapshot: Snapshot): boolean {
   const { podList, evidence } = snapshot;
   return (
-    claimsOf(recordedPods(snapshot)).length > 0 ||
+    recordedPods(snapshot).some(hasClaims) ||
     (podList ?? []).some(({ containers }) => containers.some(asksForClaims)) ||
     [evidence.slices, evidence.claims].some((objects) => objects?.length)
   );

@@ -20,7 +20,8 @@ export function momentOf({ capturedAt, podList, evidence: { runtime, events, nod
 
 /** Null where either time is unknown. */
 export function ageMs({ moment }: { moment: number }, time: string | null | undefined): number | null {
-  const age = moment - Date.parse(time ?? '');
+  if (!time) return null;
+  const age = moment - Date.parse(time);
   return Number.isNaN(age) ? null : age;
 }
 

@@ -42,8 +42,9 @@ export function pairPods(beforePods: Pod[], afterPods: Pod[], kinds: ResourceKin
   const earlier = new Set(beforePods);
   const later = new Set(afterPods);
   for (const keyOfPod of PAIRING_KEYS) {
-    const index = indexBy([...later], keyOfPod);
+    const index = indexBy(later, keyOfPod);
     index.delete(null);
+    if (index.size === 0) continue;
     for (const before of earlier) {
       const after = index.get(keyOfPod(before));
       if (after && later.delete(after) && earlier.delete(before)) pairs.push({ before, after });

@@ -1,6 +1,6 @@
 // Which pod of List, of the pod list, of the runtime and of the checkpoints is which. Nothing else decides that.
 
-import { groupBy, indexBy, keyOf, unique } from '../model/collections.ts';
+import { groupBy, indexBy, keyOf } from '../model/collections.ts';
 import { ownerFinder, type PodIdentity, podFinder } from '../model/identity.ts';
 import type { Pod } from '../model/schema/list.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
@@ -113,8 +113,13 @@ export function isConfirmedLive({ record, isFinished }: PodRow): boolean {
 
 /** With the UID of the one checkpoint entry that has just what the pod holds, where nothing else gives it one. */
 export function likelyIdentity(pod: PodRow): PodIdentity {
-  const uids = unique(Object.values(pod.entries).map(({ uid }) => uid));
-  return { namespace: pod.namespace, name: pod.name, uid: pod.uid ?? (uids.length === 1 ? (uids[0] ?? null) : null) };
+  const uids = Object.values(pod.entries).map(({ uid }) => uid);
+  const [uid = null] = uids;
+  return {
+    namespace: pod.namespace,
+    name: pod.name,
+    uid: pod.uid ?? (uids.every((each) => each === uid) ? uid : null),
+  };
 }
 
 export function unfinishedPods(snapshot: Snapshot): Pod[] {

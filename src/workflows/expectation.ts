@@ -48,12 +48,12 @@ function missingResources(snapshot: Snapshot, before: Snapshot | null, ageMs: nu
   if (before?.allocatable || (before && !snapshot.allocatable)) return awaitedResources(snapshot, before);
   const offered = offeredDevices(snapshot);
   if (!offered) return [];
-  const expected = resourcesIn([
-    ...(checkpointOf(snapshot, 'devices')?.registered ?? []),
-    ...devicesIn(unfinishedPods(snapshot)),
-  ]);
   const mayBeStale = snapshot.allocatable?.devices.length === 0 && ageMs < REGISTRATION_MS;
-  return mayBeStale ? expected : without(expected, resourcesIn(offered));
+  const registered = checkpointOf(snapshot, 'devices')?.registered ?? [];
+  const lackedBy = (pods: Pod[]): string[] =>
+    without(resourcesIn([...registered, ...devicesIn(pods)]), mayBeStale ? [] : resourcesIn(offered));
+  // Which pods have finished takes far longer to tell.
+  return lackedBy(snapshot.pods).length > 0 ? lackedBy(unfinishedPods(snapshot)) : [];
 }
 
 export interface Shortfall {

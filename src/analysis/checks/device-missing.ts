@@ -37,5 +37,7 @@ function findingOf(container: ContainerRow, missing: Missing): Finding {
 export const deviceMissing = defineCheck({
   needs: [],
   run: ({ containers }: NodeView) =>
-    containers.flatMap((container) => container.missing.map((each) => findingOf(container, each))),
+    containers
+      .filter(({ missing }) => missing.length > 0)
+      .flatMap((container) => container.missing.map((each) => findingOf(container, each))),
 });

@@ -86,11 +86,13 @@ function isStoppedStaticPod(pod: PodRow, view: NodeView): boolean {
 
 export function stoppedPods(view: NodeView, earlier: NodeView | null): Finding[] {
   const supply = once(() => supplyOf(view));
-  const findings = view.pods.flatMap((pod) => {
-    if (wasMeantToRun(pod) && !pod.status?.reason && mayHaveHeld(pod)) return stopped(pod, view, supply());
-    const seemsStopped = isStoppedStaticPod(pod, view) || (looksStopped(pod, view) && mayHaveDevices(view));
-    return seemsStopped ? probablyStopped(pod, ENDED_AT_START) : [];
-  });
+  const findings = view.pods
+    .filter(({ status, isFinished }) => status || isFinished)
+    .flatMap((pod) => {
+      if (wasMeantToRun(pod) && !pod.status?.reason && mayHaveHeld(pod)) return stopped(pod, view, supply());
+      const seemsStopped = isStoppedStaticPod(pod, view) || (looksStopped(pod, view) && mayHaveDevices(view));
+      return seemsStopped ? probablyStopped(pod, ENDED_AT_START) : [];
+    });
   if (findings.length === 0) return [];
   const refused = refusedPods(view, earlier);
   return findings.filter((finding) => !refused.has(view.podOf(podOfHolder(finding))));

@@ -104,5 +104,6 @@ function findingOf(pod: PodRow, view: NodeView): Finding[] {
 
 export const startBlocked = defineCheck({
   needs: [],
-  run: (view: NodeView) => view.pods.flatMap((pod) => (pod.isRunning && !pod.problem ? [] : findingOf(pod, view))),
+  run: (view: NodeView) =>
+    view.pods.filter(({ problem, isRunning }) => problem || isRunning === false).flatMap((pod) => findingOf(pod, view)),
 });

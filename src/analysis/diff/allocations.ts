@@ -36,13 +36,12 @@ function unseenContainers(pod: Pod, twin: Pod, twinSource: Snapshot): Container[
 
 /** Nearly every pod is such a one, so this is asked before any index is built. */
 function isUnchanged(before: Pod, after: Pod): boolean {
-  const [had, has] = [allocationsOf(before), allocationsOf(after)];
-  const isKept = ({ container, kind, resource, ids }: Allocation, at: number): boolean => {
-    const now = has[at];
-    return now?.container === container && now.kind === kind && now.resource === resource && areEqual(now.ids, ids);
-  };
-  const namesOf = ({ containers }: Pod): (string | null)[] => containers.map(({ name }) => name);
-  return had.length === has.length && had.every(isKept) && areEqual(namesOf(before), namesOf(after));
+  const isKept = ({ container, kind, resource, ids }: Allocation, now: Allocation): boolean =>
+    now.container === container && now.kind === kind && now.resource === resource && areEqual(now.ids, ids);
+  return (
+    areEqual(before.containers, after.containers, (a, b) => a.name === b.name) &&
+    areEqual(allocationsOf(before), allocationsOf(after), isKept)
+  );
 }
 
 function slotOf({ container, kind, resource }: Allocation): string {

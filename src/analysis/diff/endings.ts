@@ -89,9 +89,9 @@ export function isHarmlessEnd(pod: Pod, later: Pod | undefined, comparison: Comp
 
 /** It ran before a reboot and has not since, and no pod list says what it waits for. */
 export function isLeftDown(pod: Pod, { before, after, rebooted }: Comparison): boolean {
+  if (!rebooted) return false;
   const row = after.podOf(pod);
-  const isDown = rebooted === true && isDownSinceReboot(before.podOf(pod), row, after.snapshot);
-  return isDown && (!row.status || row.isFinished);
+  return isDownSinceReboot(before.podOf(pod), row, after.snapshot) && (!row.status || row.isFinished);
 }
 
 /** The kubelet has yet to get to it. */

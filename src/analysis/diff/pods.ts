@@ -126,10 +126,9 @@ export function podChanges(pair: PodPair, comparison: Comparison): Changes {
   const { before, after } = pair;
   if (!before) return { findings: after ? arrival(after, comparison) : [], losses: [] };
   if (!after) return departure(before, comparison);
-  const [earlier, later] = [
-    likelyIdentity(comparison.before.podOf(before)),
-    likelyIdentity(comparison.after.podOf(after)),
-  ];
+  const row = comparison.after.podOf(after);
+  const earlier = likelyIdentity(comparison.before.podOf(before));
+  const later = likelyIdentity(row);
   if (isRecreated(earlier, later)) {
     const what = `was recreated: its UID was ${earlier.uid} and is ${later.uid}`;
     const recreated = podEvent('pod-recreated', after, what);
@@ -143,7 +142,7 @@ export function podChanges(pair: PodPair, comparison: Comparison): Changes {
     };
   }
   if (awaitsItsTurn(before, comparison)) return NO_CHANGES;
-  if (comparison.after.podOf(after).isFinished || isLeftDown(before, comparison))
+  if (row.isFinished || isLeftDown(before, comparison))
     return { findings: ending(before, after, comparison), losses: [] };
   return allocationChanges(before, after, comparison);
 }

@@ -15,24 +15,26 @@ export function claimedNodes(container: ContainerRow, driver: string): string[] 
 
 /** The GPU nodes that came by a claim. They show which GPU a container has, whatever its driver calls that GPU now. */
 export function givenByClaims(containers: ContainerRow[]): GivenUse[] {
-  return containers.flatMap((container) => {
-    const attempt = runningAttempt(container);
-    const hasPluginDevice = container.recorded.some(({ kind }) => kind === 'devices');
-    if (!attempt || hasPluginDevice || container.claimed.some(({ allocated }) => allocated?.isAdmin)) return [];
-    return unique(container.claimed.map(({ allocation }) => allocation.resource)).flatMap((resource) =>
-      (claimedNodes(container, resource) ?? []).map((id): GivenUse => {
-        const device = {
-          kind: 'claims',
-          resource,
-          id,
-          isNamed: false,
-          isExclusive: false,
-          record: 'recorded',
-        } as const;
-        return { ...device, resources: [resource], container, attempt };
-      }),
-    );
-  });
+  return containers
+    .filter(({ claimed }) => claimed.length > 0)
+    .flatMap((container) => {
+      const attempt = runningAttempt(container);
+      const hasPluginDevice = container.recorded.some(({ kind }) => kind === 'devices');
+      if (!attempt || hasPluginDevice || container.claimed.some(({ allocated }) => allocated?.isAdmin)) return [];
+      return unique(container.claimed.map(({ allocation }) => allocation.resource)).flatMap((resource) =>
+        (claimedNodes(container, resource) ?? []).map((id): GivenUse => {
+          const device = {
+            kind: 'claims',
+            resource,
+            id,
+            isNamed: false,
+            isExclusive: false,
+            record: 'recorded',
+          } as const;
+          return { ...device, resources: [resource], container, attempt };
+        }),
+      );
+    });
 }
 
 /** Whether the container has none of the nodes that the driver adds for a device. */

@@ -28,7 +28,7 @@ export interface Offers {
 function sharedNames(all: DeviceName[], offered: DeviceName[], { pods }: Snapshot): Set<string> {
   const nameOf = ({ id }: DeviceName): string => parentOf(id) ?? id;
   const lent = new Set(devicesIn(pods.filter(({ namespace }) => isLender(namespace))).map(({ id }) => id));
-  const parents = new Set(all.filter(({ id }) => parentOf(id) !== null).map(nameOf));
+  const parents = new Set(all.map(({ id }) => parentOf(id)).filter((parent) => parent !== null));
   if (parents.size === 0) return lent;
   const offeredIds = new Set(offered.map(({ id }) => id));
   // Intel's plugin spells an unshared GPU as its one share. Only the offer shows that there is no second.

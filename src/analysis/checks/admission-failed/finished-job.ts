@@ -18,14 +18,15 @@ const SHUTDOWN_MS = 10_000;
 function mayBeByShutdown(pod: PodRow, run: Run, { evidence: { runtime } }: NodeView): boolean {
   if (!runtime?.isWhole || run.exitCode === EXIT_CODE_UNKNOWN) return true;
   const end = Date.parse(run.finishedAt ?? '');
-  const others = runtime.containers.filter(
-    ({ uid, startedAt, exitCode }) =>
-      uid !== pod.uid && exitCode !== EXIT_CODE_UNKNOWN && Date.parse(startedAt ?? '') < end,
-  );
-  const laterBy = others.map(({ finishedAt }) =>
-    finishedAt ? Date.parse(finishedAt) - end : Number.POSITIVE_INFINITY,
-  );
-  return laterBy.every((ms) => ms < SHUTDOWN_MS) && laterBy.some((ms) => ms > -SHUTDOWN_MS);
+  const endsAfter = (time: number): boolean =>
+    runtime.containers.some(
+      ({ uid, startedAt, finishedAt, exitCode }) =>
+        uid !== pod.uid &&
+        exitCode !== EXIT_CODE_UNKNOWN &&
+        Date.parse(startedAt ?? '') < end &&
+        (!finishedAt || Date.parse(finishedAt) >= time),
+    );
+  return !endsAfter(end + SHUTDOWN_MS) && endsAfter(end - SHUTDOWN_MS);
 }
 
 /** Without the time of the kubelet's start, only a clean exit shows that a container ended by itself. */

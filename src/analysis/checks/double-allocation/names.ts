@@ -58,10 +58,12 @@ function underTwoNames({ devices }: NodeView): Finding[] {
 }
 
 function overlapping({ snapshot, deviceIds }: NodeView): Finding[] {
-  const held = deviceIds.flatMap((device) => {
-    const holder = device.slice?.consumes.length ? holdersOfRow({ ...device.row, ids: [device] })[0] : undefined;
-    return device.slice && holder ? { ...device.slice, holder } : [];
-  });
+  const held = deviceIds
+    .filter(({ slice }) => slice?.consumes.length)
+    .flatMap((device) => {
+      const [holder] = holdersOfRow({ ...device.row, ids: [device] });
+      return device.slice && holder ? { ...device.slice, holder } : [];
+    });
   const overdrawn = overdrawers(snapshot, held)
     .map((devices) => groupsOf(devices, ({ holder }) => holder.container.pod).map(([{ holder }]) => holder))
     .filter(({ length }) => length > 1);

@@ -58,7 +58,7 @@ function findingOf(conflict: Conflict, lives: (pod: Pod) => boolean): Finding {
 
 /** The checkpoints also know init containers. Their entries are compared with each other, never with List. */
 function checkpointConflicts(view: NodeView, listed: Conflict[]): Finding[] {
-  if (view.snapshot.apis.length === 0) return [];
+  if (!view.evidence.list || !view.evidence.checkpoints) return [];
   const lives = (pod: PodRow): boolean => pod.uid !== null && isConfirmedLive(pod);
   const lacksUids = view.pods.some((pod) => pod.uid === null && isConfirmedLive(pod));
   const allocations = view.containers

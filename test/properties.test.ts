@@ -101,6 +101,27 @@ it('reads back any CPU set', () => {
   fc.assert(property, SEEDED);
 });
 
+it('tells an entry that repeats the one before it from one that differs in a single byte', async () => {
+  const entries = [
+    ['a.io/gpu', 'x0', 0],
+    ['a.io/gpu', 'x0', 0],
+    ['a.io/gpu', 'x1', 0],
+    ['a.io/gpu', 'y1', 1],
+    ['b.io/gpu', 'y1', 1],
+    ['b.io/gpv', 'y1', 2],
+  ];
+  const devices = entries.map(([resourceName, id, ID]) => ({
+    resourceName,
+    deviceIds: [id],
+    topology: { nodes: [{ ID }] },
+  }));
+  const containers = [{ name: 'main', devices, cpuIds: [1], memory: [], dynamicResources: [] }];
+  const pods = ['a', 'b'].map((name) => ({ name, namespace: 'ml', containers, cpuIds: [], memory: [] }));
+  const snapshot = await read(WRITERS.protobuf(pods));
+  const expected = entries.slice(1).map(([resource, id, node]) => ({ resource, id, numaNodes: [node] }));
+  expect(snapshot.pods.map((pod) => pod.containers[0].devices)).toEqual([expected, expected]);
+});
+
 describe.each(Object.entries(WRITERS))('a node written as %s', (_, write) => {
   it('reads back equal', async () => {
     const property = fc.asyncProperty(wirePods, async (pods) => {

@@ -74,8 +74,8 @@ async function nodeRows(): Promise<void> {
   const check = withRuntime(podres('check', full), full, '--require', 'runtime');
   await timeRow(check, await grpcAlone(check), 21, times(1.3));
   const json = podres('list -o json', manyDevices);
-  await timeRow(json, grpcurl(manyDevices), 5, times(0.2), mebibytes(350));
-  await timeRow(podres('check', manyDevices), { ...json, name: '`list -o json` of them' }, 5, times(2), mebibytes(400));
+  await timeRow(json, grpcurl(manyDevices), 9, times(0.2), mebibytes(350));
+  await timeRow(podres('check', manyDevices), { ...json, name: '`list -o json` of them' }, 9, times(2), mebibytes(400));
 }
 
 async function startUpRows(): Promise<void> {
@@ -116,7 +116,7 @@ async function fleetRow(): Promise<void> {
   await timeRow(
     { name, command: [...ON_NODE, 'diff', ...sides] },
     { name: 'reading and parsing the files', command: [process.execPath, '-e', READ_AND_PARSE, ...sides] },
-    3,
+    7,
     times(3),
     seconds(10),
     mebibytes(200),

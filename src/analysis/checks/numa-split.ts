@@ -73,13 +73,12 @@ function run(view: NodeView): Finding[] {
     place(container.memory.length > 0 ? container : { ...container, memory: pod.memory }).filter(
       ({ numaNodes }) => numaNodes.length > 0,
     );
-  const splits: Finding[] = [];
-  for (const { record: pod } of livePods(view)) {
-    for (const container of pod.containers) {
-      const items = holdsAnything(container) || pod.memory.length > 0 ? placesOf(pod, container) : [];
-      if (isSplit(items)) splits.push(...splitsOf(pod, container.name, items));
-    }
-  }
+  const splits = flatMapped(livePods(view), ({ record: pod }) =>
+    flatMapped(pod.containers, (each) => {
+      const items = holdsAnything(each) || pod.memory.length > 0 ? placesOf(pod, each) : [];
+      return isSplit(items) ? splitsOf(pod, each.name, items) : [];
+    }),
+  );
   return isPromised ? splits.map((split) => ({ ...split, ...DESPITE_POLICY })) : splits;
 }
 

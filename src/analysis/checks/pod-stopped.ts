@@ -86,6 +86,7 @@ function isStoppedStaticPod(pod: PodRow, view: NodeView): boolean {
 
 export function stoppedPods(view: NodeView, earlier: NodeView | null): Finding[] {
   const supply = once(() => supplyOf(view));
+  // Without a status, only a pod that has finished can show a stop.
   const findings = view.pods
     .filter(({ status, isFinished }) => status || isFinished)
     .flatMap((pod) => {

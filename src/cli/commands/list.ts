@@ -88,7 +88,8 @@ async function list(invocation: Invocation<Flags>): Promise<ExitStatus> {
 
 export const command: CommandSpec<typeof FLAGS> = {
   description:
-    'Show every pod and container with its devices, CPUs, memory and DRA claims, also those that hold nothing.',
+    'Show every pod and container with the devices, CPUs, memory and DRA claims that the kubelet records for it. ' +
+    '`check` and `devices` also show what the kubelet forgot.',
   examples: [
     'podres list',
     "podres list --resource '*gpu' -o wide",

@@ -22,7 +22,8 @@ import { runJob } from '../job.ts';
 import { tellGaps } from '../pod-output.ts';
 import { readOptionsOf } from '../request.ts';
 
-const RANDOM_KEY = 'The stand-ins are random. For snapshots that can be compared, set PODRES_REDACT_KEY to a secret.';
+const RANDOM_KEY =
+  'Names were replaced at random. For snapshots that can be compared, set PODRES_REDACT_KEY to a secret.';
 
 const FLAGS = [
   textFlag('--from <source>', SOURCE_HELP),

@@ -38,7 +38,7 @@ const FROM_API_SERVER: EvidenceName[] = ['pods', 'node', 'slices', 'claims', 'ev
 function shortWay(name: EvidenceName, hasRemedy: boolean, sourceKind: SourceKind | undefined): string {
   if (sourceKind === 'local' && FROM_API_SERVER.includes(name)) return ' Add --kubeconfig FILE.';
   if (sourceKind === 'file' && FROM_API_SERVER.includes(name)) return ` Add ${EVIDENCE_TITLES[name]} with --with FILE.`;
-  return hasRemedy ? ' -o wide says how to add that.' : '';
+  return hasRemedy ? ' To add that, see -o wide.' : '';
 }
 
 function saysMoreThanItsName({ evidence, message }: ReportedGap): boolean {

@@ -45,7 +45,9 @@ function recreation(pods: NamedPod[], isCordoned: boolean, target: Target): Repa
   const daemons = live.filter(({ controller }) => isCordoned && controller === 'DaemonSet');
   const others = live.filter(({ controller }) => !isCordoned || controller !== 'DaemonSet');
   const [them, their] =
-    others.length > 1 ? ['all of them, and wait until they are', 'their'] : ['the pod, and wait until it is', 'its'];
+    others.length > 1
+      ? ['these pods together, and wait until they are', 'their']
+      : ['the pod, and wait until it is', 'its'];
   const manifests = `the manifest of ${someOf(statics.map(podLabel), 4)}`;
   const onStatics = (text: string): RepairStep[] => (statics.length > 0 ? [step(text)] : []);
   const race = daemons.length > 1 ? ' They ignore the cordon, so a second round may be needed.' : '';

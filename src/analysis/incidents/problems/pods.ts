@@ -119,7 +119,11 @@ export const restartRisk: Problem = {
   clauses: ({ pods }: Part, target: Target) => [`a ${plannedEvent(target)} can harm ${who(pods)}`],
   details: ({ findings }: Part) => [...messagesOf(findings), ...hintsOf(findings)],
   repair: ({ pods }: Part) => ({
-    precautions: [step(`Move ${who(pods)} off the node when the work can stop, or accept that risk.`)],
+    precautions: [
+      step(
+        `Move ${who(pods)} off the node when the work can stop. If you accept the risk instead, this warning stays.`,
+      ),
+    ],
   }),
 };
 

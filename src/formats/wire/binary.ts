@@ -38,6 +38,7 @@ function readInteger({ bytes, reader }: Input): number {
   return (bytes[reader.pos] ?? 0x80) < 0x80 ? reader.uint32() : Number(reader.int64());
 }
 
+/** On values this short, `Buffer.compare` takes several times as long. */
 function isRepeat(bytes: Buffer, last: Read, start: number, end: number): boolean {
   if (last.end - last.start !== end - start) return false;
   for (let at = 0; at < end - start; at++) if (bytes[last.start + at] !== bytes[start + at]) return false;

@@ -69,7 +69,12 @@ describe('what 76006bf saved', () => {
       caveats: [expect.stringContaining('was down')],
     });
     const { stdout, stderr } = await runIn(cwd, 'watch --from 76006bf/record -o jsonl');
-    expect(jsonLines(stdout).map(({ code }) => code)).toEqual([
+    expect(
+      jsonLines(stdout)
+        .map(({ code }) => code)
+        .filter((code) => code !== 'resolved'),
+    ).toEqual([
+      'device-gone',
       'pod-added',
       'allocation-gained',
       'kubelet-down',

@@ -1,7 +1,5 @@
 // Every command that reads nodes runs through here, so that they all end alike.
-
-import type { NoteNames } from '../analysis/report/filter-typos.ts';
-import { filterTypos } from '../analysis/report/filter-typos.ts';
+import { filterTypos, type NoteNames } from '../analysis/report/filter-typos.ts';
 import { remedyFor } from '../analysis/report/remedies.ts';
 import { type Requirable, unmetRequirements } from '../analysis/report/requirements.ts';
 import type { ReadOptions } from '../collect/request.ts';
@@ -9,8 +7,9 @@ import type { NodeSource, Source } from '../collect/source.ts';
 import type { RemedyContext } from '../model/remedy-context.ts';
 import type { Trouble } from '../model/trouble.ts';
 import { eachNode, type Outcome } from '../workflows/each-node.ts';
+import { failedReadTrouble } from '../workflows/failed-reads.ts';
 import type { Invocation } from './command.ts';
-import { type ExitStatus, TROUBLE } from './context.ts';
+import { type ExitStatus, FINE, TROUBLE } from './context.ts';
 import type { FilterFlags, RequireFlags, SourceFlags } from './flags.ts';
 import { reportTrouble } from './output.ts';
 import { remedyContextOf } from './remedy-context.ts';
@@ -24,6 +23,8 @@ export interface Job<T extends Requirable> {
   onNode(node: NodeSource, noteNames: NoteNames): Promise<T>;
   /** Prints the answer, and gives the status that it has if all was read. */
   conclude(outcome: Outcome<T>, remedyContext: RemedyContext): ExitStatus;
+  /** Its status 1 says that something was not found, which a source that failed may have had. */
+  reportsAbsence?: true;
   /** What else went wrong. It is told after the answer. */
   troubles?(outcome: Outcome<T>): Trouble[];
 }
@@ -52,6 +53,9 @@ export async function runJob<T extends Requirable>(
     ...(job.troubles?.(outcome) ?? []),
     ...unmetRequirements(flags.require ?? [], results, source.gaps ?? [], (name) => remedyFor(name, remedyContext)),
   ];
+  const isLive = source.sourceKind !== 'file' || readOptions.request.noAgent;
+  if (isLive && troubles.length === 0 && (status === FINE || job.reportsAbsence))
+    troubles.push(...failedReadTrouble(results, readOptions.request));
   for (const trouble of troubles) reportTrouble(context, trouble);
   return failures.length + troubles.length > 0 ? TROUBLE : status;
 }

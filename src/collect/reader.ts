@@ -14,6 +14,8 @@ export interface Needs {
   fromHost: EvidenceName[];
   fromApiServer: EvidenceName[];
   pod?: PodQuery | undefined;
+  /** Set by `watch`, which goes on for long on a node where nothing changes. */
+  polling?: 'adaptive' | 'fixed-interval';
 }
 
 export interface ReadResult {
@@ -25,26 +27,28 @@ export interface ReadResult {
   plugins?: PluginFiles | undefined;
   /** Whether its pod list is asked for anew, so that waiting can bring a newer one. */
   asksApiServer?: true;
+  /** List must not be called yet, so this is the previous result again. */
+  isStale?: true;
 }
 
 export interface NodeReader {
-  /** Once, without waiting. */
-  look(): Promise<ReadResult>;
+  /** Once, without waiting. `isUrgent` skips a back-off, but List is still held back while it could do harm. */
+  look(isUrgent?: boolean): Promise<ReadResult>;
   close(): Promise<void>;
   /** Adds the kubelet's log, where this machine's journal has it. It is slow, and so no part of a look. */
   withJournal?: ((snapshot: Snapshot, reading: JournalReading) => Promise<Snapshot>) | undefined;
 }
 
 /** For a node that keeps nothing open between two looks. */
-export function readerOf(look: () => Promise<ReadResult>): NodeReader {
+export function readerOf(look: NodeReader['look']): NodeReader {
   return { look, close: () => Promise.resolve() };
 }
 
 /** The same node, with more added to each look. */
 export function adding(reader: NodeReader, add: (snapshot: Snapshot) => Snapshot | Promise<Snapshot>): NodeReader {
-  const look = async (): Promise<ReadResult> => {
+  const look = async (isUrgent?: boolean): Promise<ReadResult> => {
     try {
-      const bare = await reader.look();
+      const bare = await reader.look(isUrgent);
       return { ...bare, snapshot: await add(bare.snapshot) };
     } catch (error) {
       if (!(error instanceof KubeletUnavailable && error.partialSnapshot)) throw error;

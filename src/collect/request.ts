@@ -71,3 +71,7 @@ export function needsOf({ request, needs }: ReadOptions): Needs {
   const fromHost = needs.fromHost.filter((name) => request.readsRuntime || name !== 'runtime');
   return { ...needs, api: request.api ?? needs.api, fromHost };
 }
+
+export function usesKubectl({ nodes, context, kubeconfig }: Request): boolean {
+  return (nodes ?? context ?? kubeconfig) !== null;
+}

@@ -93,7 +93,10 @@ function withEvidenceValue<Name extends EvidenceName>(
     // kubectl's empty list is taken for a pod list, but may as well be of Events.
     if (earlier && Array.isArray(value) && value.length === 0) return snapshot;
     return withGaps(snapshot, [
-      unreadEvidence(name, `Nothing in ${EVIDENCE_TITLES[name]} is of this node, so it was not used.`),
+      {
+        ...unreadEvidence(name, `Nothing in ${EVIDENCE_TITLES[name]} is of this node, so it was not used.`),
+        reason: 'witnesses-differ',
+      },
     ]);
   }
   const joined = replaceEvidence(snapshot, { [name]: earlier ? kind.merge([earlier, own]) : own });

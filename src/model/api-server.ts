@@ -2,7 +2,9 @@
 import { newGap } from './gap.ts';
 import type { KnownPod, PodIdentity } from './identity.ts';
 import { isTerminal, podOf } from './pod.ts';
+import type { Pod } from './schema/list.ts';
 import type { Gap, Snapshot } from './schema/snapshot.ts';
+import { kubeletAge, TRANSIT_MS } from './snapshot.ts';
 
 /** A static pod's UID is the hash of its manifest, and its name ends in the node's. */
 export function isStatic({ name, uid }: PodIdentity, node: string | null): boolean {
@@ -20,11 +22,19 @@ export function lacksApiServerPods(snapshot: Snapshot, expected: PodIdentity[]):
   return listsOnlyStaticPods(snapshot) && expected.some((pod) => pods.length === 0 || !isStatic(pod, node));
 }
 
-/** The Pods API has only the pods that List has heard of, so it does not replace the other witnesses. */
-function expectedPods({ checkpoints, podList, evidence: { runtime } }: Snapshot): KnownPod[] {
+/** The Pods API has only the pods that List has heard of, so it does not replace the other sources. */
+function expectedPods(snapshot: Snapshot): KnownPod[] {
+  const {
+    checkpoints,
+    podList,
+    evidence: { runtime },
+  } = snapshot;
   if (podList && !podList.some(({ isFromKubelet }) => isFromKubelet)) return podList;
   const running = runtime?.containers.filter(({ state }) => state === 'running').map(podOf) ?? [];
-  return [...(podList ?? []), ...checkpoints.flatMap(({ pods }) => pods), ...running];
+  // A checkpoint keeps deleted pods. The runtime drops them, but after a reboot it may have lost all its pods.
+  const isRuntimeTrusted = runtime?.isWhole && (kubeletAge(snapshot) ?? 0) >= TRANSIT_MS;
+  const mayExist = ({ uid }: Pod): boolean => !isRuntimeTrusted || runtime.pods.some((pod) => pod.uid === uid);
+  return [...(podList ?? []), ...checkpoints.flatMap(({ pods }) => pods.filter(mayExist)), ...running];
 }
 
 /** The same, judged by the snapshot's own evidence. */
@@ -40,4 +50,19 @@ export function apiServerGap({ pods }: Snapshot): Gap {
   const listed = pods.length === 0 ? 'no pod, though some' : 'only static pods, though others';
   const message = `The kubelet lists ${listed} are expected: it lists them only once it has reached the API server.`;
   return newGap('no-api-server', message);
+}
+
+/** The sources that were tried and failed. Without them a live node is never called healthy. */
+export function failedReadsOf(snapshot: Snapshot): Gap[] {
+  const { gaps, podList, evidence } = snapshot;
+  const hasFailed = ({ code, evidence: name }: Gap): boolean =>
+    code === 'no-api-server' ||
+    name === 'runtime' ||
+    (name === 'pods' && !podList) ||
+    (name === 'node' && !evidence.node);
+  // Evidence of another node was read all right. Its gap has a reason.
+  return [
+    ...gaps.filter((gap) => gap.reason === null && hasFailed(gap)),
+    ...(awaitsApiServer(snapshot) ? [apiServerGap(snapshot)] : []),
+  ];
 }

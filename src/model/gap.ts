@@ -43,7 +43,6 @@ export const GAP_REASONS = [
   'count-unconfirmed',
   'file-unreadable',
   'not-recorded',
-  'too-slow',
 ] as const;
 export type GapReason = (typeof GAP_REASONS)[number];
 

@@ -74,3 +74,6 @@ export const YOUNG_MS = 30_000;
 export function kubeletAge({ capturedAt, kubeletStartedAt }: Snapshot): number | null {
   return capturedAt && kubeletStartedAt ? Date.parse(capturedAt) - Date.parse(kubeletStartedAt) : null;
 }
+
+/** A container that starts or ends, and the kubelet's next status or reconcile, take no longer than this. */
+export const TRANSIT_MS = 120_000;

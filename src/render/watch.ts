@@ -19,7 +19,7 @@ export interface Totals {
 export function openingLine(snapshots: Snapshot[], extent: Extent, intervalMs: number): string {
   const pods = counted(snapshots.flatMap((snapshot) => snapshot.pods).length, 'pod');
   const where = extent === 'fleet' ? ` on ${counted(snapshots.length, 'node')}` : '';
-  return `Watching ${pods}${where}, every ${formatDuration(intervalMs)}. Only changes are reported: see \`podres check\` for the present. Ctrl-C ends it.`;
+  return `Watching ${pods}${where}, every ${formatDuration(intervalMs)}. Ctrl-C ends it.`;
 }
 
 /** `lead` says what time was covered. */

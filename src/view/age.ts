@@ -1,8 +1,6 @@
 // How old something is. The reader's clock says nothing of a saved node.
 import type { Snapshot } from '../model/schema/snapshot.ts';
-
-/** A container that starts or ends, and the kubelet's next status or reconcile, take no longer than this. */
-export const TRANSIT_MS = 120_000;
+import { TRANSIT_MS } from '../model/snapshot.ts';
 
 /** The capture or, where the files do not say when that was, the newest time in them. NaN if they have none. */
 export function momentOf({ capturedAt, podList, evidence: { runtime, events, node } }: Snapshot): number {

@@ -1,13 +1,13 @@
 // Who has one device, under whichever of its names.
-
 import { deviceKey, type Resources } from '../model/allocation.ts';
 import { checkpointOf } from '../model/checkpoint.ts';
 import { common, type Group, groupsOf, NO_ITEMS, sortedText } from '../model/collections.ts';
 import type { EvidenceName } from '../model/evidence.ts';
 import { isTerminal } from '../model/pod.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
+import { TRANSIT_MS } from '../model/snapshot.ts';
 import { isToken } from '../model/vendors.ts';
-import { ageMs, TRANSIT_MS } from './age.ts';
+import { ageMs } from './age.ts';
 import { runningAttempt } from './pod-state.ts';
 import { isKnownToLive } from './pods.ts';
 import type { ContainerRow, DeviceId, DeviceRow, PodRow } from './rows.ts';

@@ -1,12 +1,10 @@
 // Whether a pod runs, has finished or is gone. List cannot tell: the runtime can, and else the pod list.
-
 import { indexBy } from '../model/collections.ts';
 import { isHiddenByV1, isTerminal } from '../model/pod.ts';
 import type { PodStatus } from '../model/schema/pod-list.ts';
 import type { RuntimeContainer } from '../model/schema/runtime.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
-import { kubeletAge } from '../model/snapshot.ts';
-import { TRANSIT_MS } from './age.ts';
+import { kubeletAge, TRANSIT_MS } from '../model/snapshot.ts';
 import type { ContainerRow, PodRow, Run } from './rows.ts';
 
 /** What a runtime gives a container that it finds dead after a reboot. */

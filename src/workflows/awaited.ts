@@ -28,12 +28,12 @@ export function awaitedTracker(
 ): (look: ReadResult, ageMs: number) => string | null {
   const isBare = conditions.length === 0;
   const needsEveryPod = isBare || conditions.some(needsEveryHolder);
-  const needsRuntime = conditions.some((each) => each.subject !== 'pods' && needsEveryHolder(each));
+
   // Any pod may hold a device that looks free.
   const podFilter = isBare || conditions.some(({ subject }) => subject === 'free') ? NO_FILTER : filter;
   const missingPlugins = pluginTracker();
   let wasRecent = false;
-  let hadRuntime = false;
+
   let startWithApiServer: string | null | undefined;
 
   /** The checkpoint and the log directories keep pods that are gone, so they count only where nothing knows better. */
@@ -52,12 +52,10 @@ export function awaitedTracker(
   return (look: ReadResult, ageMs: number): string | null => {
     const { snapshot } = look;
     wasRecent ||= ageMs < PLUGIN_GRACE_MS;
-    hadRuntime ||= snapshot.evidence.runtime !== undefined;
+
     if (!listsOnlyStaticPods(snapshot)) startWithApiServer = snapshot.kubeletStartedAt;
     const plugins = isBare ? missingPlugins(snapshot, look.plugins, ageMs) : [];
 
-    // What the runtime showed a moment ago has not gone because it fails to answer.
-    if (needsRuntime && hadRuntime && !snapshot.evidence.runtime) return 'the container runtime to answer again';
     const { missing, isEmpty, lacksApiServer } = shortfallOf(look, null, ageMs);
     const lacksPods = isEmpty || lacksApiServer || snapshot.pods.length === 0;
     if (missing && ageMs < YOUNG_MS && (isBare || lacksPods)) return `the kubelet to list ${missing}`;

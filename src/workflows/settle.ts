@@ -83,8 +83,15 @@ export async function settle({ look }: NodeReader, waiting: Waiting): Promise<Sn
 
   for (;;) {
     if (signal?.aborted) throw new Interrupted('stopped while waiting for the kubelet', 'See `podres list`.');
-    if (waitMs === 0) return (await look()).snapshot;
-    const result = await tryLook(look);
+    const isUrgent = (previous ?? reported) === undefined || clock.monotonic() >= deadline;
+    const result = waitMs === 0 ? await look(true) : await tryLook(() => look(isUrgent));
+    if (!(result instanceof KubeletUnavailable)) {
+      if (result.isStale) {
+        await clock.sleep(POLL_MS, signal);
+        continue;
+      }
+      if (waitMs === 0) return result.snapshot;
+    }
     const isLate = clock.monotonic() >= deadline;
     let awaited: string | null;
     if (result instanceof KubeletUnavailable) {

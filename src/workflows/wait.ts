@@ -1,8 +1,9 @@
 // Polling one node until conditions hold, through a kubelet that is down, young or flapping.
-
 import { waitStatusOf } from '../analysis/wait/conditions.ts';
 import { PLUGIN_GRACE_MS } from '../analysis/wait/plugins.ts';
-import type { ReadOptions } from '../collect/request.ts';
+import type { NodeReader, ReadResult } from '../collect/reader.ts';
+import { type ReadOptions, usesKubectl } from '../collect/request.ts';
+import { failedReadsOf } from '../model/api-server.ts';
 import { allOf } from '../model/phrases.ts';
 import { formatDuration } from '../model/quantity.ts';
 import type { Filter, Snapshot } from '../model/schema/snapshot.ts';
@@ -11,8 +12,8 @@ import { YOUNG_MS } from '../model/snapshot.ts';
 import { KubeletUnavailable, Trouble } from '../model/trouble.ts';
 import { conditionText } from '../model/waiting.ts';
 import { awaitedTracker } from './awaited.ts';
+import { requiredReads, sourceOfGap } from './failed-reads.ts';
 import { ageKeeper, fingerprint, POLL_MS, tryLook } from './settle.ts';
-import { type Look, type Readers, timelyLook } from './timely-look.ts';
 
 export interface Awaiting {
   conditions: Condition[];
@@ -22,26 +23,20 @@ export interface Awaiting {
 
 /** How long after `--wait` the last look on this machine may end. */
 const OVERRUN_MS = 1000;
-/** For the runtime and the pod list. They get longer where they can change a count. */
-const LEAST_PATIENCE_MS = 1000;
 
-/** kubectl is slow to start, so a look through it has the time of `--timeout`. */
-function lookWithin(
-  readers: Readers,
-  awaiting: Awaiting,
-  readOptions: ReadOptions,
-): (leftMs: number) => Promise<Look | null> {
-  const { waitMs, timeoutMs, nodes, context, kubeconfig } = readOptions.request;
-  if (waitMs === 0) return () => tryLook(readers.full.look);
-  const usesKubectl = Boolean(nodes ?? context ?? kubeconfig);
-  const countsHolders = awaiting.conditions.some(({ subject }) => subject === 'held' || subject === 'free');
-  const spareMs = Math.min((waitMs - awaiting.stableMs) / 2, timeoutMs / 2, countsHolders ? waitMs : 0);
-  const look = timelyLook(
-    readers,
-    usesKubectl ? timeoutMs / 2 : Math.max(LEAST_PATIENCE_MS, spareMs),
-    readOptions.environment.clock,
+/** Null if a call still hangs when the time is over. kubectl is slow to start, so it gets the time of `--timeout`. */
+async function lookWithin(
+  reader: NodeReader,
+  leftMs: number,
+  { request, environment }: ReadOptions,
+): Promise<ReadResult | KubeletUnavailable | null> {
+  const look = tryLook(() => reader.look(leftMs <= 0));
+  if (request.waitMs === 0) return look;
+  const timer = new AbortController();
+  const limitMs = Math.max(0, leftMs) + (usesKubectl(request) ? request.timeoutMs : OVERRUN_MS);
+  return Promise.race([look, environment.clock.sleep(limitMs, timer.signal).then(() => null)]).finally(() =>
+    timer.abort(),
   );
-  return (leftMs: number) => look(leftMs + (usesKubectl ? timeoutMs : OVERRUN_MS));
 }
 
 function unknownCount({ conditions }: WaitStatus, { allocatable, apis }: Snapshot): Trouble | null {
@@ -63,7 +58,7 @@ function unmetConditions({ conditions }: WaitStatus): string | null {
 
 /** Ends in trouble if the time runs out without an answer, or with a count that is unknown. */
 export async function waitOn(
-  readers: Readers,
+  reader: NodeReader,
   awaiting: Awaiting,
   readOptions: ReadOptions,
 ): Promise<{ wait: NodeWait; snapshot: Snapshot }> {
@@ -74,7 +69,7 @@ export async function waitOn(
   } = readOptions;
   const { conditions, filter, stableMs } = awaiting;
   const ageOf = ageKeeper(clock);
-  const nextLook = lookWithin(readers, awaiting, readOptions);
+
   const awaitedAt = awaitedTracker(conditions, filter);
   const startedAt = clock.monotonic();
   let heldSince: number | null = null;
@@ -82,11 +77,11 @@ export async function waitOn(
   let previous: string | undefined;
 
   for (;;) {
-    const look = await nextLook(Math.max(0, startedAt + waitMs - clock.monotonic()));
+    const look = await lookWithin(reader, startedAt + waitMs - clock.monotonic(), readOptions);
     if (look === null) {
       throw new Trouble(
-        `after waiting ${formatDuration(waitMs)}: the kubelet has not answered the last call`,
-        'It may be stuck or starved: see `journalctl -u kubelet`, or allow more time with --wait.',
+        `after waiting ${formatDuration(waitMs)}: the kubelet or the container runtime has not answered the last call`,
+        'See their logs on the node, or allow more time with --wait. --runtime-endpoint none does without the runtime.',
       );
     }
     const now = clock.monotonic();
@@ -95,7 +90,7 @@ export async function waitOn(
     if (look instanceof KubeletUnavailable) {
       if (isLate) throw new Trouble(`after waiting ${formatDuration(waitMs)}: ${look.message}`, look.advice);
       heldSince = null;
-    } else {
+    } else if (!look.isStale) {
       const { snapshot } = look;
       const { node, kubeletStartedAt } = snapshot;
       const ageMs = ageOf(snapshot);
@@ -103,7 +98,8 @@ export async function waitOn(
       const unknown = unknownCount(waitStatus, snapshot);
       // A kubelet that has no allocatable reply will not grow one.
       if (unknown && (isLate || !snapshot.allocatable)) throw unknown;
-      const lacking = awaitedAt(look, ageMs);
+      const [failed] = requiredReads(failedReadsOf(snapshot), readOptions.request);
+      const lacking = awaitedAt(look, ageMs) ?? (failed ? `${sourceOfGap(failed)} to be read` : null);
       const unmet = unmetConditions(waitStatus) ?? lacking;
       if (unmet !== null || kubeletStartedAt !== lastStart) heldSince = null;
       if (unmet === null) heldSince ??= now;
@@ -123,6 +119,6 @@ export async function waitOn(
         return { wait: { node, isMet, waitedMs, awaited: isMet ? null : awaited, ...waitStatus }, snapshot };
       previous = fingerprint(snapshot);
     }
-    await clock.sleep(Math.min(POLL_MS, waitMs - waitedMs), signal);
+    await clock.sleep(isLate ? POLL_MS : Math.min(POLL_MS, waitMs - waitedMs), signal);
   }
 }

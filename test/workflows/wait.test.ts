@@ -1,6 +1,7 @@
 // `wait` on a clock that takes no time, and through the binary.
 import { describe, expect, it } from 'vitest';
 import { NO_FILTER } from '../../src/model/filter.ts';
+import { unreadEvidence, withGaps } from '../../src/model/gap.ts';
 import { parseCondition } from '../../src/model/waiting.ts';
 import { waitOn } from '../../src/workflows/wait.ts';
 import { given } from '../support/analysis.ts';
@@ -32,17 +33,20 @@ const named = (names: string, fields = OLD) =>
   );
 
 async function waited(timeline, conditions: string[], stableSeconds = 0, steps = {}, more = {}) {
-  const { seconds = 20, filter = {}, bare = timeline, plugins = () => undefined } = more;
+  const { seconds = 20, filter = {}, plugins = () => undefined } = more;
   const clock = fakeClock(steps);
   const awaiting = {
     conditions: conditions.map(parseCondition),
     filter: { ...NO_FILTER, ...filter },
     stableMs: stableSeconds * 1000,
   };
-  const reading = { request: { waitMs: seconds * 1000, timeoutMs: 10_000 }, environment: { clock } };
+  const reading = {
+    request: { waitMs: seconds * 1000, timeoutMs: 10_000, nodes: null, context: null, kubeconfig: null },
+    environment: { clock },
+  };
   const { look } = readerOver(timeline, clock);
   const full = { look: async () => ({ ...(await look()), plugins: plugins(clock.seconds()) }) };
-  const { wait } = await inNoTime(waitOn({ full, bare: readerOver(bare, clock) }, awaiting, reading));
+  const { wait } = await inNoTime(waitOn(full, awaiting, reading));
   return `${wait.awaited ?? 'met'} at ${wait.waitedMs / 1000}`;
 }
 
@@ -139,17 +143,16 @@ describe('a count of 0', () => {
   });
 
   it('is not taken from a look that has lost the runtime', async () => {
-    const timeline = { 0: given(node([pod('a', gpus('G0'))], OLD), lives({ a: [{}] })), 2: named('a') };
-    expect(await waited(timeline, ['held=0'])).toBe('the container runtime to answer again at 20');
+    const timeline = {
+      0: given(node([pod('a', gpus('G0'))], OLD), lives({ a: [{}] })),
+      2: withGaps(named('a'), [unreadEvidence('runtime', 'It is down.')]),
+    };
+    expect(await waited(timeline, ['held=0'])).toBe('the container runtime to be read at 20');
   });
 });
 
 describe('a socket that hangs', () => {
-  it("does not fail a true condition if it is the runtime's", async () => {
-    expect(await waited({ 0: 'hangs' }, ['pods=2'], 3, {}, { seconds: 5, bare: { 0: named('ab') } })).toBe('met at 4');
-  });
-
-  it("ends the wait a second late if it is the kubelet's", async () => {
+  it('ends the wait a second late', async () => {
     await expect(waited({ 0: 'hangs' }, ['pods=2'], 0, {}, { seconds: 1 })).rejects.toThrow('after waiting 1s');
     expect(Date.now() - T0).toBe(2000);
   });

@@ -1,6 +1,8 @@
 import { describe, expect, it } from 'vitest';
 import { withPodList } from '../support/analysis.ts';
+import { standIn } from '../support/kubelet.ts';
 import { gpus, node, offering, pod, status } from '../support/nodes.ts';
+import { brief, jsonLines, podres } from '../support/podres.ts';
 import { startedAt } from '../support/timeline.ts';
 import { watched, watchFleet } from '../support/watch.ts';
 
@@ -148,4 +150,10 @@ it('follows each of many nodes, whatever the others do', async () => {
   );
   expect(fleet).toMatchObject({ failures: [{ node: 'dead' }], unknown: ['hung'] });
   expect(fleet.findings.at(-1)).toMatchObject({ node: 'lossy', code: 'allocation-lost' });
+});
+
+it('begins with what check would find', async () => {
+  const { flags } = await standIn(node([pod('a', gpus('G0')), pod('b', gpus('G0'))], offering('G0')));
+  const { status, stdout } = await podres(['watch', '--for', '1ms', '-o', 'jsonl', ...flags]);
+  expect([status, brief(jsonLines(stdout))]).toEqual([1, ['fault double-allocation a G0']]);
 });

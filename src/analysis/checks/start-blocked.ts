@@ -1,6 +1,5 @@
 // Fires when a container does not run, and an error about its device or claim keeps it from starting. Also when the
 // kubelet has tried to prepare its claim for more than two minutes.
-
 import { claimsOf } from '../../model/allocation.ts';
 import { sortedText } from '../../model/collections.ts';
 import { asksForClaims } from '../../model/dra.ts';
@@ -8,7 +7,8 @@ import { type Cause, holderLabel, holderOf, newFinding } from '../../model/findi
 import { someOf } from '../../model/phrases.ts';
 import type { DeviceProblem } from '../../model/schema/events.ts';
 import type { Finding } from '../../model/schema/report.ts';
-import { ageMs, isRecent, TRANSIT_MS } from '../../view/age.ts';
+import { TRANSIT_MS } from '../../model/snapshot.ts';
+import { ageMs, isRecent } from '../../view/age.ts';
 import type { NodeView } from '../../view/index.ts';
 import { awaitsItsClaims } from '../../view/problems.ts';
 import type { PodRow } from '../../view/rows.ts';

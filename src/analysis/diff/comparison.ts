@@ -1,5 +1,4 @@
 // The two sides of a diff, and what can be compared of them.
-
 import { claimEntries, claimsOf } from '../../model/allocation.ts';
 import { common, once, unique, without } from '../../model/collections.ts';
 import { podOfHolder } from '../../model/finding.ts';
@@ -8,6 +7,7 @@ import type { PodIdentity } from '../../model/identity.ts';
 import type { Gap, Snapshot } from '../../model/schema/snapshot.ts';
 import { RESOURCE_KINDS, type ResourceKind } from '../../model/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
+import { hasRebooted } from '../../view/awaited.ts';
 import { comparable } from '../../view/comparable.ts';
 import { type DeviceName, offersOf } from '../../view/given/offers.ts';
 import { type NodeView, viewOf } from '../../view/index.ts';
@@ -72,9 +72,16 @@ function areOtherNodes(before: Snapshot, after: Snapshot): boolean | null {
   return differs(before.bootId, after.bootId) !== false && differs(before.node, after.node);
 }
 
+/** The clock can step at a reboot, so the kubelets' starts are compared only on one boot. */
+export function areSwapped(before: Snapshot, after: Snapshot): boolean {
+  const isLater = (key: 'capturedAt' | 'kubeletStartedAt'): boolean =>
+    Date.parse(before[key] ?? '') > Date.parse(after[key] ?? '');
+  return isLater('capturedAt') || (!hasRebooted(before, after) && isLater('kubeletStartedAt'));
+}
+
 function coverageGaps(before: Snapshot, after: Snapshot, leftOut: ResourceKind[]): Gap[] {
   const hasOtherApi = before.apis.length > 0 && after.apis.length > 0 && common(before.apis, after.apis).length === 0;
-  const isSwapped = Date.parse(before.capturedAt ?? '') > Date.parse(after.capturedAt ?? '');
+
   return [
     leftOut.length > 0 &&
       newGap('not-compared', `Not compared, because the two sides do not report them alike: ${nameKinds(leftOut)}.`),
@@ -90,7 +97,8 @@ function coverageGaps(before: Snapshot, after: Snapshot, leftOut: ResourceKind[]
       }),
     areOtherNodes(before, after) &&
       newGap('different-nodes', `BEFORE is from node ${before.node} and AFTER from ${after.node}.`),
-    isSwapped && newGap('different-sources', 'BEFORE was captured later than AFTER: the two may be swapped.'),
+    areSwapped(before, after) &&
+      newGap('different-sources', 'BEFORE was captured later than AFTER: the two may be swapped.'),
   ].flatMap((gap) => gap || []);
 }
 

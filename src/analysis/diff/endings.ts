@@ -1,10 +1,9 @@
 // Whether a pod that went or ended did so by itself, or by a restart of the kubelet.
-
 import { lacksApiServerPods } from '../../model/api-server.ts';
 import { isTerminal } from '../../model/pod.ts';
 import type { Pod } from '../../model/schema/list.ts';
 import type { Finding } from '../../model/schema/report.ts';
-import { TRANSIT_MS } from '../../view/age.ts';
+import { TRANSIT_MS } from '../../model/snapshot.ts';
 import { isDownSinceReboot, isStartingUp } from '../../view/awaited.ts';
 import { endedAtStart, STOPPING_MS } from '../../view/kubelet.ts';
 import { wasEndedOnPurpose, wasKilled } from '../../view/pod-state.ts';

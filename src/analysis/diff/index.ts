@@ -1,5 +1,4 @@
 // What changed between two views of a node.
-
 import type { Allocation } from '../../model/allocation.ts';
 import type { Code } from '../../model/catalogue.ts';
 import { common, flatMapped, unique } from '../../model/collections.ts';
@@ -19,7 +18,7 @@ import { factsOf } from '../incidents/facts.ts';
 import { type Analysis, analysisOf } from '../report/analysis.ts';
 import { allocatableChanges, sliceChanges } from './allocatable.ts';
 import { staysInUse } from './allocations.ts';
-import { type Comparison, compare, type WatchedRestart } from './comparison.ts';
+import { areSwapped, type Comparison, compare, type WatchedRestart } from './comparison.ts';
 import { awaitsItsTurn } from './endings.ts';
 import { podChanges } from './pods.ts';
 import { changedSettings } from './settings.ts';
@@ -28,6 +27,7 @@ import { unlistedLosses } from './unlisted.ts';
 export interface Difference extends Analysis {
   kubeletRestarted: boolean | null;
   rebooted: boolean | null;
+  areSwapped: boolean;
   /** The devices that pods lost in this step, and may still be using. */
   losses: Allocation[];
 }
@@ -99,7 +99,15 @@ export function differenceOf(comparison: Comparison, earlierLosses: Allocation[]
   const { accounted } = account(comparison.after, { findings: [...problems.findings, ...problems.lasting], gaps });
   const analysis = analysisOf(comparison.after, withCauses, gaps, accounted, later.node ?? earlier.node);
   const facts = factsOf(comparison.after, [...findings, ...problems.lasting]);
-  return { ...analysis, kubeletRestarted, rebooted, losses, lasting: problems.lasting, facts };
+  return {
+    ...analysis,
+    kubeletRestarted,
+    rebooted,
+    areSwapped: areSwapped(earlier, later),
+    losses,
+    lasting: problems.lasting,
+    facts,
+  };
 }
 
 /** `watch` knows more than its two sides: the losses from before BEFORE, and the restart that it saw. */

@@ -1,3 +1,4 @@
+import { failedReadsOf } from '../../model/api-server.ts';
 import { common } from '../../model/collections.ts';
 import { EVIDENCE_NAMES, type EvidenceName, evidenceOf, namesOf } from '../../model/evidence.ts';
 import { sortFindings } from '../../model/finding.ts';
@@ -15,6 +16,7 @@ export interface Coverage {
   gaps: Gap[];
   /** What that evidence leaves out. */
   omissions?: Omission[];
+  failedReads?: Gap[];
 }
 
 /** What `check` or `diff` found on one node. */
@@ -30,7 +32,7 @@ export interface Analysis extends Coverage {
 export function coverageOf(snapshot: Snapshot, gaps: Gap[], view?: NodeView): Coverage {
   const { node } = snapshot;
   const evidence = common(EVIDENCE_NAMES, namesOf(evidenceOf(snapshot)));
-  return { node, evidence, gaps, omissions: omissionsOf(snapshot, view) };
+  return { node, evidence, gaps, omissions: omissionsOf(snapshot, view), failedReads: failedReadsOf(snapshot) };
 }
 
 export function analysisOf(

@@ -1,5 +1,4 @@
 // What evidence that was read leaves out, of all that matters on this node.
-
 import { resourcesOf } from '../../model/allocation.ts';
 import { listsOnlyStaticPods } from '../../model/api-server.ts';
 import { CHECKPOINT_NAMES, checkpointOf } from '../../model/checkpoint.ts';
@@ -15,6 +14,7 @@ import { RESOURCE_KINDS, type ResourceKind } from '../../model/snapshot.ts';
 import { hasDeviceRefs } from '../../model/vendors.ts';
 import { isUninspected, mayBeGivenDevices } from '../../view/given-cell.ts';
 import { type NodeView, viewOf } from '../../view/index.ts';
+import { currentStart } from '../../view/kubelet.ts';
 import { livePods } from '../../view/pods.ts';
 import type { ContainerRow } from '../../view/rows.ts';
 
@@ -87,9 +87,16 @@ function ofCheckpoints(view: NodeView): Omission[] {
   return lacking.length > 0 ? [{ evidence: 'checkpoints', what, advice }] : [];
 }
 
+function ofLog(view: NodeView): Omission[] {
+  const advice = 'Take the log from before that start, such as with `journalctl -u kubelet --since -7d`.';
+  return view.evidence.log && !currentStart(view)?.isSeen
+    ? [{ evidence: 'log', what: "the log lacks the kubelet's start", advice }]
+    : [];
+}
+
 export function omissionsOf(snapshot: Snapshot, known?: NodeView): Omission[] {
   const { checkpoints, podList, evidence } = snapshot;
-  if (checkpoints.length === 0 && !podList && !evidence.runtime) return [];
+  if (checkpoints.length === 0 && !podList && !evidence.runtime && !evidence.log) return [];
   const view = known ?? viewOf(snapshot);
-  return [ofRuntime, ofPodList, ofCheckpoints].flatMap((omissionsIn) => omissionsIn(view));
+  return [ofRuntime, ofPodList, ofCheckpoints, ofLog].flatMap((omissionsIn) => omissionsIn(view));
 }

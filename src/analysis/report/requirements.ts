@@ -14,6 +14,7 @@ export type Requirement = (typeof DIFF_REQUIREMENTS)[number];
 
 export interface Requirable extends Coverage {
   kubeletRestarted?: boolean | null;
+  areSwapped?: boolean;
 }
 
 interface Unmet {
@@ -41,6 +42,9 @@ function unmetSameNodes(nodes: Requirable[], gaps: Gap[]): Unmet | null {
 }
 
 function unmetRestart(nodes: Requirable[]): Unmet | null {
+  const swapped = nodes.filter(({ areSwapped }) => areSwapped);
+  if (swapped.length > 0)
+    return { why: `BEFORE is later than AFTER${onNodes(swapped, nodes)}`, advice: 'Give the earlier snapshot first.' };
   const failing = nodes.filter(({ kubeletRestarted }) => !kubeletRestarted);
   if (failing.length === 0) return null;
   if (failing.every(({ gaps }) => gaps.some(isOfOtherNodes)))

@@ -46,20 +46,15 @@ function onResource(snapshot: Snapshot, conditions: Measure[], filter: Filter): 
 function onRuntime(snapshot: Snapshot, conditions: Measure[], filter: Filter): Gap[] {
   const counts = conditions.filter(({ subject }) => subject === 'held' || subject === 'free');
   if (counts.length === 0 || filter.resource === CPU) return [];
-  const failures = snapshot.gaps.filter(({ evidence }) => evidence === 'runtime');
   const saysUnheld = counts.some((each) => needsEveryHolder(each) && (each.subject === 'free' || each.count === 0));
-  if (snapshot.evidence.runtime) {
-    const omissions = saysUnheld ? omissionsOf(snapshot).filter(({ evidence }) => evidence === 'runtime') : [];
-    return [
-      ...failures,
-      ...omissions.flatMap(({ what }) => remark(`The count is the kubelet's word, because ${what}.`)),
-    ];
-  }
-  if (failures.length === 0 && !saysUnheld) return [];
-  return [
-    ...failures,
-    ...remark('podres counted without the container runtime, so it may miss a device that the kubelet has forgotten.'),
-  ];
+  if (!saysUnheld) return [];
+  if (!snapshot.evidence.runtime)
+    return remark(
+      'podres counted without the container runtime, so it may miss a device that the kubelet has forgotten.',
+    );
+  return omissionsOf(snapshot)
+    .filter(({ evidence }) => evidence === 'runtime')
+    .flatMap(({ what }) => remark(`Only the kubelet's answer was counted, because ${what}.`));
 }
 
 function onUnlistedPods(snapshot: Snapshot, conditions: Measure[], filter: Filter): Gap[] {

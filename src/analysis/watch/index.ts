@@ -45,6 +45,8 @@ export interface WatchState {
   /** The last answer, believed or not. */
   heard: { atMs: number; kubeletStartedAt: string | null };
   isDown: boolean;
+  /** The last poll could not call List. */
+  isStale: boolean;
 }
 
 export interface Poll {
@@ -77,6 +79,7 @@ export function startWatch(baseline: Snapshot, atMs: number): WatchState {
     pollsInDoubt: 0,
     heard: { atMs, kubeletStartedAt: baseline.kubeletStartedAt },
     isDown: false,
+    isStale: false,
   };
 }
 

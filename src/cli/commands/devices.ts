@@ -132,6 +132,7 @@ async function devices(invocation: Invocation<Flags>): Promise<ExitStatus> {
     source,
     readOptions,
     words: () => ['devices', id],
+    reportsAbsence: true,
     async onNode(node: NodeSource, noteNames: NoteNames): Promise<Result> {
       const snapshot = noteNames(requirePods(await readNode(node, source, readOptions)));
       const view = viewOf(snapshot);

@@ -60,6 +60,7 @@ async function get(invocation: Invocation<Flags>): Promise<ExitStatus> {
     source,
     readOptions,
     words: () => ['get', name, text],
+    reportsAbsence: true,
     async onNode(node: NodeSource, noteNames: NoteNames): Promise<Result> {
       const snapshot = noteNames(requirePods(await readNode(node, source, readOptions)));
       if (hasStatusesOnly(snapshot)) return { ...coverageOf(snapshot, snapshot.gaps), snapshot };

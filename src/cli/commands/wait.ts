@@ -5,12 +5,10 @@ import type { NoteNames } from '../../analysis/report/filter-typos.ts';
 import { reportedCoverageOf } from '../../analysis/report/index.ts';
 import { sourceGaps } from '../../analysis/report/source-gaps.ts';
 import { remarksOn } from '../../analysis/wait/remarks.ts';
-import { freshEvidence, type GivenEvidence } from '../../collect/file/given-evidence.ts';
-import { inFiles } from '../../collect/node/collect.ts';
+import { freshEvidence } from '../../collect/file/given-evidence.ts';
 import { LIVE, openBareSource, withAdded } from '../../collect/open.ts';
 import type { Needs } from '../../collect/reader.ts';
-import { adding, type NodeReader, type ReadResult } from '../../collect/reader.ts';
-import { EVERYTHING, type ReadOptions } from '../../collect/request.ts';
+import { EVERYTHING } from '../../collect/request.ts';
 import type { NodeSource } from '../../collect/source.ts';
 import { missingEvidence } from '../../model/gap.ts';
 import { podLabel } from '../../model/pod.ts';
@@ -48,24 +46,6 @@ const FLAGS = [
 
 type Flags = FlagsOf<typeof FLAGS>;
 
-/** The same node without the runtime and the pod list. It is opened only if those are slow. */
-function bareReader({ name }: NodeSource, readOptions: ReadOptions, add: GivenEvidence): NodeReader {
-  const request = { ...readOptions.request, nodes: name === null ? null : { names: [name] } };
-  const needs = { ...NEEDS, fromHost: inFiles(NEEDS.fromHost), fromApiServer: [] };
-  const open = async (): Promise<NodeReader> => {
-    const { nodes } = await openBareSource(LIVE, { ...readOptions, request, needs });
-    return adding((nodes[0] as NodeSource).reader, add);
-  };
-  let reader: NodeReader | undefined;
-  return {
-    async look(): Promise<ReadResult> {
-      reader ??= await open();
-      return reader.look();
-    },
-    close: async () => reader?.close(),
-  };
-}
-
 async function waitUntil(invocation: Invocation<Flags>, signal: AbortSignal): Promise<ExitStatus> {
   const { args, flags, context } = invocation;
   const texts = args.flat().filter((text) => text !== undefined);
@@ -76,15 +56,14 @@ async function waitUntil(invocation: Invocation<Flags>, signal: AbortSignal): Pr
     throw new Trouble('--stable leaves no time within --wait', 'Give a --wait that is longer than --stable.');
   }
   const live = await openBareSource(LIVE, readOptions);
-  const add = await freshEvidence(evidenceFiles, live.extent, context);
-  const source = withAdded(live, add);
+  const source = withAdded(live, await freshEvidence(evidenceFiles, live.extent, context));
   return runJob<Result>(invocation, {
     source,
     readOptions,
     words: () => ['wait', ...texts],
+    reportsAbsence: true,
     async onNode(node: NodeSource, noteNames: NoteNames): Promise<Result> {
-      const bare = bareReader(node, readOptions, add);
-      const { wait, snapshot } = await waitOn({ full: node.reader, bare }, awaiting, readOptions).finally(bare.close);
+      const { wait, snapshot } = await waitOn(node.reader, awaiting, readOptions);
       // Waiting for a name to come, or to go, is no slip.
       if (wait.conditions.some(({ holds }) => !holds)) noteNames(snapshot);
       const lacksStates = wait.pods.some(({ state }) => state === null) && !snapshot.podList;
@@ -96,7 +75,7 @@ async function waitUntil(invocation: Invocation<Flags>, signal: AbortSignal): Pr
           ...(lacksStates ? [missingEvidence('pods', [])] : []),
         ]),
         wait,
-        remarks,
+        remarks: [...snapshot.gaps.filter(({ evidence }) => evidence === 'runtime'), ...remarks],
       };
     },
     conclude({ results, failures }: Outcome<Result>, remedyContext: RemedyContext): ExitStatus {

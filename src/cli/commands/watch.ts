@@ -15,12 +15,13 @@ import { Trouble } from '../../model/trouble.ts';
 import { coverageLines } from '../../render/coverage.ts';
 import { toJsonLines } from '../../render/data.ts';
 import { closingLines, openingLine, watchText } from '../../render/watch.ts';
+import { failedReadTrouble } from '../../workflows/failed-reads.ts';
 import { watchNodes } from '../../workflows/watch/index.ts';
 import type { Listener, WatchStart } from '../../workflows/watch/poll.ts';
 import type { Recording } from '../../workflows/watch/recorder.ts';
 import { replayRecord } from '../../workflows/watch/replay.ts';
 import type { CommandSpec, Invocation } from '../command.ts';
-import { type ExitStatus, TROUBLE } from '../context.ts';
+import { type ExitStatus, FINE, TROUBLE } from '../context.ts';
 import { durationFlag, type FlagsOf, textFlag, withDefault } from '../flag-kinds.ts';
 import {
   AGENT_FLAGS,
@@ -136,7 +137,10 @@ async function watch(invocation: Invocation<Flags>): Promise<ExitStatus> {
     throw new Trouble('--keep says how long a record is kept, and nothing is recorded', 'Add --record DIR.');
   if (flags.from !== undefined) return replay(flags.from, invocation);
   const startedAt = context.clock.monotonic();
-  const readOptions = readOptionsOf(invocation, EVERYTHING);
+  const readOptions = readOptionsOf(invocation, {
+    ...EVERYTHING,
+    polling: flags.interval ? 'fixed-interval' : 'adaptive',
+  });
   const printer = printerFor(invocation);
   // Through kubectl, each poll of each node asks the API server too.
   const intervalMs = flags.interval ?? (readOptions.request.nodes ? 5000 : 1000);
@@ -149,13 +153,15 @@ async function watch(invocation: Invocation<Flags>): Promise<ExitStatus> {
   };
   const recording = recordingOf(invocation);
   const plan = { intervalMs, recording, forMs: flags.for ?? Number.POSITIVE_INFINITY };
-  const { unknown, isUnrecorded } = await watchNodes(readOptions, plan, { ...printer, start });
+  const { unknown, isUnrecorded, lastReads } = await watchNodes(readOptions, plan, { ...printer, start });
   const status = printer.end(`Watched for ${formatDuration(context.clock.monotonic() - startedAt)}`);
   if (isUnrecorded)
     throw new Trouble(
       `the record in ${flags.record} lacks the end of this watch`,
       'It could not be written: see the cause above.',
     );
+  const [failedRead] = status === FINE && unknown.length === 0 ? failedReadTrouble(lastReads, readOptions.request) : [];
+  if (failedRead) throw failedRead;
   if (unknown.length === 0) return status;
   const kubelet = readOptions.request.nodes ? `kubelet of ${someOf(unknown, 4)}` : 'kubelet';
   const advice = 'What it has kept is unknown: see `podres check`.';

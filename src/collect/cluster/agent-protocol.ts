@@ -10,6 +10,7 @@ import { adding, type Needs, type NodeReader, type ReadResult } from '../reader.
 
 const AGENT_COMMAND = 'agent';
 export const LOOK_AGAIN = '\n';
+export const LOOK_URGENTLY = '!\n';
 
 /** A connection can be lost without the agent's input ending. podres opens a new one when it next looks. */
 const IDLE_MS = 600_000;
@@ -27,7 +28,7 @@ interface AgentFailure {
   partialSnapshot: Snapshot | null;
 }
 
-export type AgentReply = Pick<ReadResult, 'snapshot' | 'logged' | 'plugins'> | { failure: AgentFailure };
+export type AgentReply = Pick<ReadResult, 'snapshot' | 'logged' | 'plugins' | 'isStale'> | { failure: AgentFailure };
 
 /** The command for the agent's container. It runs the program that its input begins with, and leaves it the rest. */
 export function agentCommand(program: string, request: AgentRequest): string[] {
@@ -40,10 +41,10 @@ export function agentCommand(program: string, request: AgentRequest): string[] {
   return ['node', '-e', loader.join(' '), 'podres', AGENT_COMMAND, JSON.stringify(request)];
 }
 
-async function replyOf(reader: NodeReader): Promise<AgentReply> {
+async function replyOf(reader: NodeReader, isUrgent = false): Promise<AgentReply> {
   try {
-    const { snapshot, logged = [], plugins } = await reader.look();
-    return { snapshot, logged, plugins };
+    const { snapshot, logged = [], plugins, isStale } = await reader.look(isUrgent);
+    return { snapshot, logged, plugins, isStale };
   } catch (error) {
     if (!(error instanceof Trouble)) throw error;
     const partialSnapshot = error instanceof KubeletUnavailable ? error.partialSnapshot : null;
@@ -69,5 +70,5 @@ export async function* agentReplies(
     bootId: bootIdOf(null),
   }));
   yield replyOf(reader);
-  for await (const _ of input) yield replyOf(reader);
+  for await (const line of input) yield replyOf(reader, line.includes(LOOK_URGENTLY));
 }

@@ -59,8 +59,8 @@ export function withApiServer(reader: NodeReader, { api, wanted, clock, nameOf }
     return withAnswers({ ...snapshot, node: last.node }, last.answers);
   });
 
-  async function look(): Promise<ReadResult> {
-    return { ...(await joined.look()), asksApiServer: true };
+  async function look(isUrgent?: boolean): Promise<ReadResult> {
+    return { ...(await joined.look(isUrgent)), asksApiServer: true };
   }
 
   function close(): Promise<void> {

@@ -5,7 +5,7 @@ import { KubeletUnavailable, Trouble } from '../../model/trouble.ts';
 import { readSnapshot } from '../../store/snapshot-file.ts';
 import type { Needs, NodeReader, ReadResult } from '../reader.ts';
 import type { Agent } from './agent-pod.ts';
-import { type AgentReply, agentCommand, LOOK_AGAIN } from './agent-protocol.ts';
+import { type AgentReply, agentCommand, LOOK_AGAIN, LOOK_URGENTLY } from './agent-protocol.ts';
 import { type Cluster, findAgents } from './discovery.ts';
 import { KUBECTL_TIMEOUTS, parseKubectlJson } from './kubectl.ts';
 import { explainExec, isForbidden, isNotFound, KubectlFailure } from './kubectl-errors.ts';
@@ -38,10 +38,10 @@ export function agentReader(cluster: Cluster, first: Agent, needs: Needs, progra
     return kubectl.exec(['-i', '-n', agentNamespace, agent.pod, '-c', AGENT_CONTAINER, '--', ...command]);
   }
 
-  async function attempt(): Promise<AgentReply> {
+  async function attempt(line: string): Promise<AgentReply> {
     const kept = exec?.hasEnded() ? undefined : exec;
     exec = kept ?? open();
-    const reply = parseKubectlJson(await exec.read('line', timeoutMs * KUBECTL_TIMEOUTS, kept ? LOOK_AGAIN : program));
+    const reply = parseKubectlJson(await exec.read('line', timeoutMs * KUBECTL_TIMEOUTS, kept ? line : program));
     if (isTree(reply) && (isTree(reply.snapshot) || isTree(reply.failure))) return reply as unknown as AgentReply;
     throw new KubectlFailure("the agent's answer is not one that podres gives");
   }
@@ -56,17 +56,20 @@ export function agentReader(cluster: Cluster, first: Agent, needs: Needs, progra
     return found;
   }
 
-  async function ask(retries: number): Promise<AgentReply> {
+  async function ask(line: string, retries: number): Promise<AgentReply> {
     try {
-      return await attempt();
+      return await attempt(line);
     } catch (error) {
       exec?.close();
       if (retries === 0 || !(error instanceof KubectlFailure) || isForbidden(error))
         throw explainExec(error, agentNamespace);
       if (isNotFound(error)) agent = await successor();
-      return ask(retries - 1);
+      return ask(line, retries - 1);
     }
   }
 
-  return { look: async () => lookOf(await ask(1), agent), close: async () => exec?.close() };
+  return {
+    look: async (isUrgent?: boolean) => lookOf(await ask(isUrgent ? LOOK_URGENTLY : LOOK_AGAIN, 1), agent),
+    close: async () => exec?.close(),
+  };
 }

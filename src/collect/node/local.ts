@@ -5,8 +5,9 @@ import { allocatableFromWire, podsFromWire } from '../../evidence/list/from-wire
 import { evidenceOf, namesOf } from '../../model/evidence.ts';
 import { unknownFieldGaps, withGaps } from '../../model/gap.ts';
 import { checkSocketPathLength } from '../../model/limits.ts';
+import { asSeenBy } from '../../model/listing.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
-import { newSnapshot } from '../../model/snapshot.ts';
+import { type Api, newSnapshot } from '../../model/snapshot.ts';
 import { errorCode, KubeletUnavailable } from '../../model/trouble.ts';
 import { type Needs, type NodeReader, type ReadResult, readerOf } from '../reader.ts';
 import { dial, type KubeletClient } from './client.ts';
@@ -15,6 +16,7 @@ import { checkpointPaths } from './evidence/checkpoints.ts';
 import { type JournalReading, withJournal } from './evidence/journal.ts';
 import { withFetchedPod } from './get-pod.ts';
 import { type CallOptions, type Host, hostAt } from './host.ts';
+import { type ListSchedule, listSchedule } from './list-schedule.ts';
 import { listPods } from './listing.ts';
 import { candidatesOf, type Location, locate, type Target } from './locate.ts';
 import { bootIdOf, loggedPods, nodeNameOf } from './node-files.ts';
@@ -27,6 +29,13 @@ interface Place {
   location: Location;
   host: Host;
   collect: Collector;
+}
+
+/** What one reader keeps from one reading to the next. */
+interface Session extends Place {
+  schedule: ListSchedule;
+  last?: { listing: Snapshot; result: ReadResult };
+  comparisons: number;
 }
 
 function statSocket(path: string): Stats {
@@ -58,38 +67,99 @@ async function withHostEvidence(
   return { snapshot: withIdentities(await collect(listing), logged), logged, plugins };
 }
 
-async function ask(kubelet: KubeletClient, place: Place, needs: Needs, kubeletStartedAt: string): Promise<ReadResult> {
-  const facts = nodeFacts(place);
-  let { snapshot, reply } = await listPods(kubelet, needs.api, place.location.socket);
-  if (needs.pod) snapshot = await withFetchedPod(kubelet, snapshot, needs.pod);
-  const asksAllocatable = needs.fromHost.includes('allocatable') && snapshot.apis.includes('v1');
-  const allocatable = asksAllocatable ? await kubelet.allocatable() : null;
-  snapshot = { ...snapshot, ...facts, kubeletStartedAt, allocatable: allocatable && allocatableFromWire(allocatable) };
-  snapshot = withGaps(snapshot, unknownFieldGaps(kubelet.unknownFields));
-  return { ...(await withHostEvidence(snapshot, place, needs)), reply };
+/** All that has no side effect, added to an answer to List. */
+async function withAllButList(
+  kubelet: KubeletClient,
+  listing: Snapshot,
+  session: Session,
+  needs: Needs,
+): Promise<ReadResult> {
+  const asksAllocatable = needs.fromHost.includes('allocatable') && listing.apis.includes('v1');
+  const reply = asksAllocatable ? await kubelet.allocatable() : null;
+  const result = await withHostEvidence(
+    { ...listing, allocatable: reply && allocatableFromWire(reply) },
+    session,
+    needs,
+  );
+  session.schedule.observe(result);
+  return result;
 }
 
-/** Another program's answer is from another moment than List. It goes with List if that is the same after it. */
-async function isOneMoment(kubelet: KubeletClient, { snapshot, reply = [] }: ReadResult): Promise<boolean> {
-  const [api] = snapshot.apis;
-  if (!api || !namesOf(evidenceOf(snapshot)).some((name) => LIVE_EVIDENCE.includes(name))) return true;
-  const again = (await kubelet.list(api)) ?? [];
-  return JSON.stringify(podsFromWire(again, api)) === JSON.stringify(podsFromWire(reply, api));
+async function listsTheSame(kubelet: KubeletClient, api: Api, listing: Snapshot): Promise<boolean> {
+  const pods = podsFromWire((await kubelet.list(api)) ?? [], api);
+  return JSON.stringify(pods) === JSON.stringify(listing.apis.length > 1 ? asSeenBy(api, listing).pods : listing.pods);
 }
 
-async function lookAt(place: Place, needs: Needs): Promise<ReadResult> {
-  const { socket } = place.location;
-  checkSocketPathLength(socket);
-  // Each start of the kubelet makes the socket anew. Its inode may be the old one's, but not its time.
-  const { mtimeMs } = statSocket(socket);
-  const kubelet = dial(socket, place.host);
-  try {
-    for (let round = 1; ; round++) {
-      const look = await ask(kubelet, place, needs, new Date(mtimeMs).toISOString());
-      if (round < MOST_ROUNDS && !(await isOneMoment(kubelet, look))) continue;
-      if (statSocket(socket).mtimeMs === mtimeMs) return look;
-      throw new KubeletUnavailable('the kubelet restarted while it was being read', 'Try again.');
+function areSameListing(a: Snapshot, b: Snapshot | undefined): boolean {
+  return JSON.stringify([a.apis, a.pods]) === JSON.stringify([b?.apis, b?.pods]);
+}
+
+/** `reused` has the other evidence already, and serves if List has not changed. */
+async function readWithList(
+  kubelet: KubeletClient,
+  session: Session,
+  needs: Needs,
+  kubeletStartedAt: string,
+  reused?: ReadResult,
+): Promise<ReadResult> {
+  for (let round = 1; ; round++) {
+    const facts = { ...nodeFacts(session), kubeletStartedAt };
+    const { snapshot, reply } = await listPods(kubelet, needs.api, session.location.socket);
+    const fetched = needs.pod ? await withFetchedPod(kubelet, snapshot, needs.pod) : snapshot;
+    const listing = withGaps({ ...fetched, ...facts }, unknownFieldGaps(kubelet.unknownFields));
+    if (reused && round === 1 && areSameListing(listing, session.last?.listing)) {
+      session.schedule.noteCall();
+      return reused;
     }
+    const result = { ...(await withAllButList(kubelet, listing, session, needs)), reply };
+    // Another program answers at another moment than List. The two belong together if List is the same afterwards.
+    const asksOthers = namesOf(evidenceOf(result.snapshot)).some((name) => LIVE_EVIDENCE.includes(name));
+    const isHeldBack = session.schedule.isHeldBack();
+    const isOneMoment =
+      !asksOthers ||
+      round === MOST_ROUNDS ||
+      isHeldBack ||
+      (await listsTheSame(kubelet, snapshot.apis[0] ?? 'v1', snapshot));
+    session.schedule.noteCall();
+    if (isHeldBack && session.last) return { ...session.last.result, isStale: true };
+    session.last = { listing, result };
+    if (isOneMoment) return result;
+  }
+}
+
+async function readAgain(
+  kubelet: KubeletClient,
+  session: Session,
+  needs: Needs,
+  kubeletStartedAt: string,
+  isUrgent: boolean,
+): Promise<ReadResult> {
+  const { last, schedule } = session;
+  if (!last) return readWithList(kubelet, session, needs, kubeletStartedAt);
+  const listing = { ...last.listing, ...nodeFacts(session), kubeletStartedAt };
+  const reused = await withAllButList(kubelet, listing, session, needs);
+  const decision = schedule.decide(isUrgent);
+  if (decision === 'wait') return { ...last.result, isStale: true };
+  if (decision === 'reuse') return reused;
+  if (decision === 'compare') {
+    schedule.noteCall();
+    // Only v1alpha1 lists a rejected pod from 1.34, and only v1 has CPUs, memory and claims.
+    const api = listing.apis.at(-1 - (session.comparisons++ % listing.apis.length)) ?? 'v1';
+    if (await listsTheSame(kubelet, api, listing)) return reused;
+  }
+  return readWithList(kubelet, session, needs, kubeletStartedAt, reused);
+}
+
+async function lookAt(session: Session, needs: Needs, isUrgent: boolean): Promise<ReadResult> {
+  const { socket } = session.location;
+  checkSocketPathLength(socket);
+  // Each start of the kubelet creates the socket again. It may get the old inode, but not the old time.
+  const { mtimeMs } = statSocket(socket);
+  const kubelet = dial(socket, session.host);
+  try {
+    const result = await readAgain(kubelet, session, needs, new Date(mtimeMs).toISOString(), isUrgent);
+    if (statSocket(socket).mtimeMs === mtimeMs) return result;
+    throw new KubeletUnavailable('the kubelet restarted while it was being read', 'Try again.');
   } finally {
     kubelet.close();
   }
@@ -119,12 +189,16 @@ export function localReader(target: Target, needs: Needs, callOptions: CallOptio
     const host = hostAt(location, target.runtimeEndpoint, callOptions);
     return { location, host, collect: collectorOf(host, needs.fromHost) };
   };
-  let known: Place | undefined;
-  const reader = readerOf(async (): Promise<ReadResult> => {
+  let known: Session | undefined;
+  const reader = readerOf(async (isUrgent = false): Promise<ReadResult> => {
     let place = known;
     try {
-      place ??= placeAt(await locate(candidatesOf(target)));
-      const look = await lookAt(place, needs);
+      place ??= {
+        ...placeAt(await locate(candidatesOf(target))),
+        schedule: listSchedule(needs, callOptions.clock),
+        comparisons: 0,
+      };
+      const look = await lookAt(place, needs, isUrgent);
       known = place;
       return look;
     } catch (error) {

@@ -22,7 +22,7 @@ export const evidenceName = v.picklist(EVIDENCE_NAMES);
 
 export const gapSchema = v.object({
   code: v.picklist(GAP_CODES),
-  /** Null unless the code is `cannot-tell`. */
+  /** Never null where the code is `cannot-tell`. */
   reason: v.optional(v.nullable(v.picklist(GAP_REASONS)), null),
   /** Null unless the code is `evidence-missing`. */
   evidence: v.nullable(evidenceName),

@@ -1,15 +1,21 @@
 // A watch of the live nodes that the user chose, from the first look to the last.
 import { setMaxListeners } from 'node:events';
+import { checkNode, newOrGrown } from '../../analysis/checks/run.ts';
 import { diff } from '../../analysis/diff/index.ts';
-import { type Step, startWatch } from '../../analysis/watch/index.ts';
+import { isAlarm } from '../../analysis/incidents/facts.ts';
+import type { Analysis, Coverage } from '../../analysis/report/analysis.ts';
+import { isSettled, type Step, startWatch } from '../../analysis/watch/index.ts';
 import { standingFollower } from '../../analysis/watch/standing.ts';
 import { freshEvidence } from '../../collect/file/given-evidence.ts';
 import { LIVE, openBareSource, withAdded } from '../../collect/open.ts';
 import { type NodeReader, type ReadResult, readerOf } from '../../collect/reader.ts';
 import type { ReadOptions } from '../../collect/request.ts';
 import type { NodeSource, Source } from '../../collect/source.ts';
+import { failedReadsOf } from '../../model/api-server.ts';
 import type { Clock } from '../../model/clock.ts';
+import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { Interrupted, Trouble } from '../../model/trouble.ts';
+import { confirmed } from '../confirm.ts';
 import { eachNode } from '../each-node.ts';
 import { readNode } from '../read-node.ts';
 import { type Listener, watchFrom } from './poll.ts';
@@ -32,12 +38,13 @@ export interface WatchEnd {
   unknown: string[];
   /** A record could not be written at the end. */
   isUnrecorded: boolean;
+  lastReads: Pick<Coverage, 'node' | 'failedReads'>[];
 }
 
 /** Ctrl-C leaves a healthy kubelet the time for a last answer, and does not wait for one that hangs. */
 function givingUp(reader: NodeReader, hungMs: number, clock: Clock, signal: AbortSignal): NodeReader {
   return readerOf(
-    () =>
+    (isUrgent?: boolean) =>
       new Promise<ReadResult>((resolve, reject) => {
         const hangsAtMs = clock.monotonic() + hungMs;
         const answered = new AbortController();
@@ -48,7 +55,7 @@ function givingUp(reader: NodeReader, hungMs: number, clock: Clock, signal: Abor
         if (signal.aborted) void giveUp();
         else signal.addEventListener('abort', giveUp);
         void reader
-          .look()
+          .look(isUrgent)
           // Ctrl-C in a terminal ends kubectl too.
           .catch((error: unknown) => (error instanceof Interrupted ? reader.look() : Promise.reject(error)))
           .then(resolve, reject)
@@ -73,17 +80,27 @@ export async function watchSource(
   const nodes = opened.nodes.map((node) => ({ ...node, reader: givingUp(node.reader, hungMs, clock, signal) }));
   const source = { ...opened, nodes };
   const { results, failures } = await eachNode(source, readOptions, async (node: NodeSource) => {
-    const first = await readNode(node, source, { ...readOptions, signal });
+    const read = (): Promise<Snapshot> => readNode(node, source, { ...readOptions, signal });
+    const analyse = (snapshot: Snapshot): Analysis & { snapshot: Snapshot } => ({ ...checkNode(snapshot), snapshot });
+    const { snapshot: first, findings } = await confirmed(async () => analyse(await read()), source, {
+      ...readOptions,
+      signal,
+    });
     const recorder =
       recording && (await openRecorder({ name: node.name, first }, { ...recording, intervalMs }, readOptions));
-    return { node, first, recorder };
+    return { node, first, recorder, present: findings.filter(isAlarm) };
   });
   if (results.length === 0 && failures[0])
     throw new Trouble(`no node could be read; node ${failures[0].node}: ${failures[0].error}`);
   const snapshots = results.map(({ first }) => first);
   listener.start({ source, snapshots, coverages: snapshots.map((each) => diff(each, each)), failures });
 
-  const follow = async ({ node: { name, reader }, first, recorder }: (typeof results)[number]): Promise<WatchEnd> => {
+  const follow = async ({
+    node: { name, reader },
+    first,
+    recorder,
+    present,
+  }: (typeof results)[number]): Promise<WatchEnd> => {
     const standingAfter = standingFollower();
     // Told first and saved second: a recorder that is killed between the two tells it again, and loses nothing.
     const onStep = (step: Step): void => {
@@ -92,15 +109,20 @@ export async function watchSource(
       recorder?.note(step);
     };
     const step = recorder?.first ?? { state: startWatch(first, clock.monotonic()), findings: [] };
-    onStep(step);
+    onStep({ ...step, findings: [...step.findings, ...newOrGrown(present, () => step.findings)] });
     const watch = { reader, onStep, intervalMs, waitMs: readOptions.request.waitMs, clock, endsAtMs, signal };
-    const isSettled = await watchFrom(step.state, watch);
-    return { unknown: isSettled ? [] : [name ?? 'this node'], isUnrecorded: recorder?.close() === false };
+    const last = await watchFrom(step.state, watch);
+    return {
+      unknown: isSettled(last) ? [] : [name ?? 'this node'],
+      isUnrecorded: recorder?.close() === false,
+      lastReads: [{ node: name, failedReads: failedReadsOf(last.baseline) }],
+    };
   };
   const ends = await Promise.all(results.map(follow));
   return {
     unknown: ends.flatMap(({ unknown }) => unknown),
     isUnrecorded: ends.some(({ isUnrecorded }) => isUnrecorded),
+    lastReads: ends.flatMap(({ lastReads }) => lastReads),
   };
 }
 

@@ -51,10 +51,11 @@ export interface Watch {
   signal: AbortSignal;
 }
 
-async function poll(state: WatchState, { reader, clock, waitMs }: Watch): Promise<Step> {
+async function poll(state: WatchState, { reader, clock, waitMs, signal, endsAtMs }: Watch): Promise<Step> {
   try {
-    const { snapshot } = await reader.look();
-    return advanceWatch(state, { snapshot, atMs: clock.monotonic(), waitMs });
+    const { snapshot, isStale } = await reader.look(signal.aborted || clock.monotonic() >= endsAtMs);
+    if (isStale) return { state: { ...state, isStale }, findings: [] };
+    return advanceWatch({ ...state, isStale: false }, { snapshot, atMs: clock.monotonic(), waitMs });
   } catch (error) {
     if (!(error instanceof Trouble)) throw error;
     const missed = missPoll(state, `No answer: ${error.message}.`);
@@ -62,8 +63,8 @@ async function poll(state: WatchState, { reader, clock, waitMs }: Watch): Promis
   }
 }
 
-/** False if the kubelet was away or not whole at the end, so that its state is unknown. */
-export async function watchFrom(first: WatchState, watch: Watch): Promise<boolean> {
+/** Gives the last state. */
+export async function watchFrom(first: WatchState, watch: Watch): Promise<WatchState> {
   const { clock, signal, intervalMs, endsAtMs } = watch;
   let state = first;
   const pollAfter = async (ms: number, until?: AbortSignal): Promise<void> => {
@@ -74,7 +75,8 @@ export async function watchFrom(first: WatchState, watch: Watch): Promise<boolea
   };
   const isUndecided = (): boolean =>
     !state.isDown &&
-    (state.doubts.size > 0 || (state.deferred.pending.size > 0 && isSettled(state) && !signal.aborted));
+    (state.doubts.size > 0 ||
+      ((state.isStale || state.deferred.pending.size > 0) && isSettled(state) && !signal.aborted));
 
   // The end cuts a sleep short, so the last poll covers the time up to it.
   do await pollAfter(Math.min(intervalMs, endsAtMs - clock.monotonic()), signal);
@@ -82,5 +84,5 @@ export async function watchFrom(first: WatchState, watch: Watch): Promise<boolea
   const latestMs = clock.monotonic() + LONGEST_OVERTIME_MS;
   while (isUndecided() && clock.monotonic() < latestMs) await pollAfter(Math.min(intervalMs, LAST_CONFIRMATION_MS));
   watch.onStep({ state, findings: lastFindings(state) });
-  return isSettled(state);
+  return state;
 }

@@ -1,6 +1,8 @@
 // The findings of a record: its entries go through the same steps as the polls that they come from.
 import { join } from 'node:path';
+import { checkNode } from '../../analysis/checks/run.ts';
 import { diff } from '../../analysis/diff/index.ts';
+import { isAlarm } from '../../analysis/incidents/facts.ts';
 import {
   advanceWatch,
   lastFindings,
@@ -64,7 +66,7 @@ async function* stepsOf(
     const time = timeOf(entry);
     const atMs = (times.get(entry) ?? time) + shiftMs;
     let step: Step;
-    if (!state) step = { state: startWatch(snapshot, atMs), findings: [] };
+    if (!state) step = { state: startWatch(snapshot, atMs), findings: checkNode(snapshot).findings.filter(isAlarm) };
     else if (isOutage(entry))
       step = missPoll(heardAt(state, Date.parse(snapshot.capturedAt ?? '') + atMs - time), snapshot.caveats.join(' '));
     else step = advanceWatch(state, { snapshot, atMs, waitMs: waitLeft(snapshot, request.waitMs), isRecorded: true });

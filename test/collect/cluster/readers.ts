@@ -40,7 +40,7 @@ export function onNode(cluster, hostRoot: string, request = {}) {
   const target = { socket: null, rootDir: null, hostRoot, runtimeEndpoint: null };
   const controls = readOptionsOf(cluster, { target, kubeconfig: 'config', ...request });
   const [{ reader }] = localSource(controls.reading).nodes;
-  return { ...controls, reader, look: async () => (await reader.look()).snapshot };
+  return { ...controls, reader, look: async () => (await reader.look(true)).snapshot };
 }
 
 export function podObject(name: string, nodeName: string, phase = 'Running', uid = `uid-${name}`) {

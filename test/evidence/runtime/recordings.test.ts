@@ -94,7 +94,7 @@ it('goes on with a gap where the runtime fails, and asks none under --runtime-en
   expect((await podres(['list', ...flags])).status).toBe(0);
   expect(runtime.calls).toEqual([]);
   const { status, gaps } = await podresJson(['check', ...flags]);
-  expect(status).toBe(0);
+  expect(status).toBe(2);
   expect(gaps.find(({ evidence }) => evidence === 'runtime')).toMatchObject({
     message: expect.stringMatching(/failed a call \(INTERNAL\)\. Its log may say why\.$/),
     skipped: expect.arrayContaining(['double-allocation', 'unrecorded-device']),

@@ -19,7 +19,7 @@ it('leaves a history that opens wherever it is killed, and then reports a loss t
   const kubelet = await standIn(
     (path, request) => {
       // Each look finds one more pod, and so is followed by a write.
-      if (path.endsWith('GetAllocatableResources')) {
+      if (path.endsWith('GetAllocatableResources') && kubelet.calls.at(-2)?.endsWith('/List')) {
         pods.push(pod(`new-${pods.length}`));
         onLook();
       }

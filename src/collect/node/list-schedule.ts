@@ -1,0 +1,112 @@
+// When a reader that asks more than once may call List again.
+//
+// List makes the kubelet clean up after pods that have ended. Before 1.38 that also drops a device which a plugin is
+// still allocating, and the next pod is then given the same device (kubernetes/kubernetes#137534).
+
+import { devicesIn } from '../../model/allocation.ts';
+import { checkpointOf } from '../../model/checkpoint.ts';
+import type { Clock } from '../../model/clock.ts';
+import { recordedPods } from '../../model/pod.ts';
+import type { Runtime } from '../../model/schema/runtime.ts';
+import type { Snapshot } from '../../model/schema/snapshot.ts';
+import { kubeletAge, YOUNG_MS } from '../../model/snapshot.ts';
+import type { Needs, ReadResult } from '../reader.ts';
+
+/** After a pod with devices has ended, an Allocate call that began earlier has returned within this time. */
+const ALLOCATE_MS = 10_000;
+/** Between two calls on an idle node. Also the longest hold, on a node where such pods end all the time. */
+const LONGEST_PAUSE_MS = 30_000;
+/** Between two calls with the same answer, where podres cannot see pods end. */
+const LONGEST_BACK_OFF_MS = 10_000;
+/** The kubelet's answer can follow a change in the runtime or in its files by this much. */
+const RECENT_MS = 10_000;
+
+/**
+ * `list`: ask now. `compare`: one call shows whether the last answer still holds. `reuse`: nothing suggests that it
+ * has changed. `wait`: it may have changed, and List must not be called yet.
+ */
+export type ListDecision = 'list' | 'compare' | 'reuse' | 'wait';
+
+export interface ListSchedule {
+  /** Takes in every reading of the node, with or without a new answer to List. */
+  observe(read: ReadResult): void;
+  /** Whether a pod with devices has just ended. */
+  isHeldBack(): boolean;
+  decide(isUrgent: boolean): ListDecision;
+  noteCall(): void;
+}
+
+/** By pod UID: 2 while a container runs, and 1 while only its sandbox is up. */
+function activityOf({ pods, containers }: Runtime): Map<string, number> {
+  return new Map([
+    ...pods.filter(({ isReady }) => isReady).map(({ uid }) => [uid, 1] as const),
+    ...containers.filter(({ state }) => state === 'running').map(({ uid }) => [uid, 2] as const),
+  ]);
+}
+
+/** The checkpoint drops a pod once the kubelet has cleaned up after it, and List then has nothing left to drop. */
+function podsWithDevices(snapshot: Snapshot): Set<string | null> {
+  const pods = checkpointOf(snapshot, 'devices')?.pods ?? snapshot.pods;
+  return new Set(pods.filter((pod) => devicesIn([pod]).length > 0).map(({ uid }) => uid));
+}
+
+function mayHavePluginDevices(snapshot: Snapshot): boolean {
+  const checkpoint = checkpointOf(snapshot, 'devices');
+  const offered = snapshot.allocatable?.devices ?? checkpoint?.registered;
+  return offered?.length !== 0 || devicesIn(recordedPods(snapshot)).length > 0;
+}
+
+export function listSchedule({ polling }: Needs, clock: Clock): ListSchedule {
+  const endedAt = new Map<string, number>();
+  let activity = new Map<string, number>();
+  let holders = new Set<string | null>();
+  let latest: Snapshot | undefined;
+  let content: string | undefined;
+  let [changedAt, calledAt] = [Number.NEGATIVE_INFINITY, clock.monotonic()];
+  const startedAt = calledAt;
+  let heldSince: number | undefined;
+
+  function observe({ snapshot, logged }: ReadResult): void {
+    const now = clock.monotonic();
+    const next = JSON.stringify([{ ...snapshot, capturedAt: null }, logged]);
+    if (next !== (content ?? next)) changedAt = now;
+    [content, latest] = [next, snapshot];
+    if (!snapshot.evidence.runtime) return;
+    const current = activityOf(snapshot.evidence.runtime);
+    for (const [uid, level] of activity) if (holders.has(uid) && (current.get(uid) ?? 0) < level) endedAt.set(uid, now);
+    [activity, holders] = [current, podsWithDevices(snapshot)];
+    const hasCheckpoint = checkpointOf(snapshot, 'devices') !== undefined;
+    for (const [uid, time] of endedAt) {
+      const isCleanedUp = hasCheckpoint && !holders.has(uid);
+      if (isCleanedUp || current.get(uid) === 2 || now - time >= ALLOCATE_MS) endedAt.delete(uid);
+    }
+  }
+
+  function isHeldBack(): boolean {
+    const now = clock.monotonic();
+    heldSince = endedAt.size > 0 ? (heldSince ?? now) : undefined;
+    return heldSince !== undefined && now - heldSince < LONGEST_PAUSE_MS;
+  }
+
+  function decide(isUrgent: boolean): ListDecision {
+    if (isHeldBack()) return 'wait';
+    const now = clock.monotonic();
+    if (!latest || changedAt > calledAt) return 'list';
+    if (latest.evidence.runtime) {
+      const isBusy = now - changedAt < RECENT_MS || (kubeletAge(latest) ?? YOUNG_MS) < YOUNG_MS;
+      if (!polling || isBusy) return 'list';
+      return isUrgent || now - calledAt > LONGEST_PAUSE_MS ? 'compare' : 'reuse';
+    }
+    if (isUrgent || polling === 'fixed-interval' || !mayHavePluginDevices(latest)) return 'list';
+    // Each pause is as long as the answer had been the same at the last call, so the pauses double.
+    const pauseMs = Math.min(calledAt - Math.max(changedAt, startedAt), LONGEST_BACK_OFF_MS);
+    if (now - calledAt < pauseMs) return 'wait';
+    return pauseMs < LONGEST_BACK_OFF_MS ? 'list' : 'compare';
+  }
+
+  function noteCall(): void {
+    [calledAt, heldSince] = [clock.monotonic(), undefined];
+  }
+
+  return { observe, isHeldBack, decide, noteCall };
+}

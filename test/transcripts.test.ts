@@ -3,7 +3,8 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { expect, it, vi } from 'vitest';
 import { CODES } from '../src/model/catalogue.ts';
 import { GAP_CODES } from '../src/model/gap.ts';
-import { runIn } from './support/in-process.ts';
+import { jsonIn, runIn } from './support/in-process.ts';
+import { standIn } from './support/kubelet.ts';
 import { ROOT } from './support/podres.ts';
 
 const FOLDER = `${ROOT}/test/transcripts`;
@@ -24,11 +25,20 @@ async function codesOf(folder: string, command: string) {
   return { findings: codes(document.findings), gaps: codes(document.gaps) };
 }
 
-async function transcriptOf([line, folder, command]: string[]) {
+/** `wait` needs a live node, so the snapshot after its `--socket` is served by a stand-in kubelet. */
+async function served(folder: string, command: string) {
+  const [, file] = /^wait.* --socket (\S+)/.exec(command) ?? [];
+  if (!file) return command;
+  const { socket } = await standIn(await jsonIn(folder, `list ${file}`));
+  return command.replace(file, socket);
+}
+
+async function transcriptOf([line, folder, typed]: string[]) {
+  const command = await served(folder, typed);
   const { status, stdout, stderr } = await runIn(folder, command, '', NOW);
   const codes = Object.entries(await codesOf(folder, command)).filter(([, all]) => all.length > 0);
   const facts = [`status ${status}`, ...codes.map(([name, all]) => `${name} ${all.join(' ')}`)];
-  return `${line}\n${stdout}${stderr.replaceAll(/^(?=.)/gm, 'stderr: ')}[${facts.join('; ')}]\n`;
+  return `${line}\n${stdout.replace(/^Waited \S+/, 'Waited 0s')}${stderr.replaceAll(/^(?=.)/gm, 'stderr: ')}[${facts.join('; ')}]\n`;
 }
 
 it.each(FILES)('prints what %s says', async (file) => {

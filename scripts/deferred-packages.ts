@@ -10,13 +10,12 @@ const OF_PACKAGES = /^(node:)?(child_process|dns|http|os|url|zlib)$/;
 
 /** Most runs need only one kind of source, and `list` needs no check and little evidence. */
 const OWN = [
-  /\/src\/collect\/(\w+\/(live-)?source|file\/given-evidence)\.ts$/,
+  /\/src\/collect\/((bundle|objects)\/source|file\/given-evidence|node\/socket-errors)\.ts$/,
   /\/src\/workflows\/diff\/around-command\.ts$/,
   /\/src\/evidence\/(\w+\/index|allocatable|node|hardware|events)\.ts$/,
   /\/src\/collect\/node\/evidence\/(runtime\/index|checkpoints|config|hardware|pods-api|journal)\.ts$/,
   /\/src\/analysis\/checks\/(run|duplicate-entries|request-unmet\/\w+)\.ts$/,
   /\/src\/(view\/index|analysis\/(incidents\/(index|facts)|report\/omissions)|render\/(pod-table|incident|metrics))\.ts$/,
-  /\/src\/collect\/(cluster\/(api-reader|api-server|own-node)|node\/socket-errors)\.ts$/,
 ];
 
 const NAMESPACE = 'deferred';

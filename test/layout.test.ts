@@ -24,7 +24,7 @@ const files = readdirSync(SRC, { recursive: true, encoding: 'utf8' })
   .filter((path) => path.endsWith('.ts') && !path.includes('wire/generated'))
   .map((path) => {
     const text = readFileSync(join(SRC, path), 'utf8');
-    const imports = [...text.matchAll(/^(?:import|export) (type )?[^;]*? from '([^']+)'/gm)].map(
+    const imports = [...text.matchAll(/(?:^(?:import|export) (type )?[^;]*? from |\bimport\()'([^']+)'/gm)].map(
       ([, isType, name]) => ({
         isType,
         name: name.startsWith('.') ? relative(SRC, join(SRC, dirname(path), name)) : name,
@@ -70,10 +70,6 @@ it('leaves it to the view to match pods and containers', () => {
 it('leaves the streams, the environment and the arguments of the process to cli', () => {
   const users = pathsWith(/\bprocess\.(std|env|argv|exitCode)/);
   expect(users.filter((path) => !path.startsWith('cli/'))).toEqual([]);
-});
-
-it('loads on demand only in the table of commands', () => {
-  expect(pathsWith(/\bimport\(/)).toEqual(['cli/table.ts']);
 });
 
 it('has no import cycle', () => {

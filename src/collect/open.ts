@@ -5,17 +5,12 @@ import { evidenceOf, namesOf } from '../model/evidence.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
 import type { Extent } from '../model/snapshot.ts';
 import { Trouble } from '../model/trouble.ts';
-import { clusterSource } from './cluster/source.ts';
 import { evidenceOfFiles, type GivenEvidence, pipedKinds, readGivenFiles } from './file/given-evidence.ts';
-import { fileSource } from './file/source.ts';
 import { collectorOf, inFiles } from './node/collect.ts';
 import { savedHost } from './node/host.ts';
 import { loggedPods } from './node/node-files.ts';
-import { localSource } from './node/source.ts';
-import { apiServerSource } from './objects/live-source.ts';
 import { adding } from './reader.ts';
-import { historySource } from './recording/source.ts';
-import { callOptionsOf, type NodeChoice, type ReadOptions } from './request.ts';
+import { callOptionsOf, type NodeChoice, type ReadOptions, usesKubectl } from './request.ts';
 import type { Source } from './source.ts';
 
 export const LIVE = 'live';
@@ -38,9 +33,19 @@ export function pickNodes<T extends { extent: Extent; nodes: { name: string | nu
 /** The source without the evidence of `--with`. */
 export async function openBareSource(text: string, readOptions: ReadOptions): Promise<Source> {
   const { nodes, noAgent } = readOptions.request;
-  if (text !== LIVE) return pickNodes(historySource(text, readOptions) ?? (await fileSource(text, readOptions)), nodes);
-  if (!nodes) return localSource(readOptions);
-  return noAgent ? apiServerSource(nodes, readOptions) : clusterSource(nodes, readOptions);
+  // Loading code is most of a short run, so each kind of source is loaded only when it is used.
+  if (text !== LIVE) {
+    const history = (await import('./recording/source.ts')).historySource(text, readOptions);
+    return pickNodes(history ?? (await (await import('./file/source.ts')).fileSource(text, readOptions)), nodes);
+  }
+  if (nodes) {
+    const { agentsSource, apiServerSource } = await import('./cluster/source.ts');
+    return noAgent ? apiServerSource(nodes, readOptions) : agentsSource(nodes, readOptions);
+  }
+  const local = (await import('./node/source.ts')).localSource(readOptions);
+  // On a node, kubectl is run only if the user names a context or a kubeconfig.
+  if (!usesKubectl(readOptions.request)) return local;
+  return (await import('./cluster/api-reader.ts')).withOwnApiServer(local, readOptions);
 }
 
 /** `--node` with the file of another node is a slip in one of the two. */

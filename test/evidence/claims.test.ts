@@ -1,5 +1,5 @@
-import { expect, it, vi } from 'vitest';
-import { FETCHERS } from '../../src/collect/cluster/fetchers.ts';
+import { expect, it } from 'vitest';
+import { extraKindsFor } from '../../src/collect/cluster/api-reader.ts';
 import { evidenceValuesIn } from '../../src/evidence/table.ts';
 import { filtered, withPodList } from '../support/analysis.ts';
 import { claimObject, DRIVER, reading, sliceObject, withAsker } from '../support/dra.ts';
@@ -65,12 +65,7 @@ it('names what is wrong in a damaged claim', () => {
   expect(() => evidenceValuesIn(claimObject('c', [{}]))).toThrow('.results[0].device is missing');
 });
 
-it('is fetched only for a node that uses DRA, and one answer is read once', async () => {
-  const answer = { kind: 'List', items: [claimObject('c', ['d'])] };
-  const server = { node: 'n1', get: vi.fn(async () => answer) };
-  expect(await FETCHERS.claims(server, onN1)).toBeNull();
-  expect(server.get).not.toHaveBeenCalled();
-  const claims = await FETCHERS.claims(server, withAsker(node([pod('a')]), 'c'));
-  expect(claims).toHaveLength(1);
-  expect(await FETCHERS.claims(server, reading(onN1, sliceObject(['d'])))).toBe(claims);
+it('is fetched only for a node that uses DRA', () => {
+  const nodes = [onN1, withAsker(node([pod('a')]), 'c'), reading(onN1, sliceObject(['d']))];
+  expect(nodes.map(extraKindsFor)).toEqual([[], ['claims'], ['claims']]);
 });

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { FETCHERS } from '../../src/collect/cluster/fetchers.ts';
+import { extraKindsFor } from '../../src/collect/cluster/api-reader.ts';
 import { readEvents } from '../../src/evidence/events.ts';
 import { reading } from '../support/dra.ts';
 import { asking, node, pod, specs, status } from '../support/nodes.ts';
@@ -93,9 +93,7 @@ it.each([
   ['runs', status('a', 'Running', asking(1)), 0],
   ['has finished', status('a', 'Succeeded', asking(1, { state: 'terminated' })), 0],
   ['is Pending without a device', status('a', 'Pending', specs({ state: 'waiting' })), 0],
-])('asks kubectl, or not, where a pod %s', async (_, only, calls) => {
-  const asked = [];
-  const get = async (args) => asked.push(args) && { kind: 'List', items: [event()] };
-  const events = await FETCHERS.events({ node: 'n1', get }, node([], { podList: [only], capturedAt: LATE }));
-  expect([asked.length, events?.length ?? 0]).toEqual([calls, calls]);
+])('asks kubectl, or not, where a pod %s', (_, only, calls) => {
+  const kinds = extraKindsFor(node([], { podList: [only], capturedAt: LATE }));
+  expect(kinds.filter((kind) => kind === 'events')).toHaveLength(calls);
 });

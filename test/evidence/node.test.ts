@@ -1,6 +1,5 @@
 import { expect, it } from 'vitest';
-import { FETCHERS } from '../../src/collect/cluster/fetchers.ts';
-import { nodeEvidence } from '../../src/evidence/node.ts';
+import { nodeEvidence, readNodes } from '../../src/evidence/node.ts';
 import { GPU, node } from '../support/nodes.ts';
 
 const object = (name: string, bootID: string) => ({
@@ -18,10 +17,8 @@ const object = (name: string, bootID: string) => ({
   },
 });
 
-it('keeps the version, the boot ID and the counts of devices', async () => {
-  const asked = [];
-  const get = async (args) => asked.push(args) && object('a', '1');
-  expect(await FETCHERS.node({ node: 'a', get })).toEqual([
+it('keeps the version, the boot ID and the counts of devices', () => {
+  expect(readNodes(object('a', '1'))).toEqual([
     {
       name: 'a',
       kubeletVersion: 'v1.34.3',
@@ -33,7 +30,6 @@ it('keeps the version, the boot ID and the counts of devices', async () => {
       resources: [{ resource: GPU, capacity: 1000, allocatable: 999 }],
     },
   ]);
-  expect(asked).toEqual([['node', 'a']]);
 });
 
 it.each([

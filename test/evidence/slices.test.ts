@@ -1,8 +1,6 @@
 import { expect, it } from 'vitest';
-import { FETCHERS } from '../../src/collect/cluster/fetchers.ts';
 import { slicesEvidence } from '../../src/evidence/slices/index.ts';
 import { evidenceValuesIn } from '../../src/evidence/table.ts';
-import { Trouble } from '../../src/model/trouble.ts';
 import { filtered, gapsIn, withPodList } from '../support/analysis.ts';
 import { DRIVER, nodeObject, reading, sliceObject } from '../support/dra.ts';
 import { claiming, node, pod, status } from '../support/nodes.ts';
@@ -120,13 +118,4 @@ it('is filtered by driver', () => {
 
 it('names what is wrong in a damaged slice', () => {
   expect(() => evidenceValuesIn(sliceObject([{}]))).toThrow('.items[0].spec.devices[0].name is missing');
-});
-
-it('asks for one node, and minds a refusal only where the node uses DRA', async () => {
-  const get = async (args) =>
-    args.includes('--field-selector=spec.nodeName=n1') ? { items: [sliceObject(['d'])] } : {};
-  expect(await FETCHERS.slices({ node: 'n1', get }, node([]))).toHaveLength(1);
-  const refusing = { node: 'n1', get: () => Promise.reject(new Trouble('forbidden')) };
-  expect(await FETCHERS.slices(refusing, node([pod('a')]))).toBeNull();
-  await expect(FETCHERS.slices(refusing, node([pod('a', claiming('c', 'd'))]))).rejects.toThrow('forbidden');
 });

@@ -26,26 +26,43 @@ interface FakeOptions {
   unscheduled?: object[];
   /** Agent pods beside those of the nodes. */
   agents?: object[];
-  /** Shell lines to run first at each call, in the stand-in's directory. */
+  /**
+   * Shell lines to run first at each call, in the stand-in's directory. For `get --raw`, `$url` is the path and `$2` is
+   * pods, nodes, node, events, agents, daemonset, resource.k8s.io, resourceslices or resourceclaims.
+   */
   first?: string;
 }
 
 const scriptWith = (first: string) => `#!/bin/sh
 cd "$(dirname "$0")"
-echo "$*" >> calls
+call=$*
 while [ "\${1#--}" != "$1" ]; do shift 2; done
+case $1 in config|version) cat "$1"; exit ;; esac
+echo "$call" >> calls
 fail() { echo "$1" >&2; exit 1; }
 give() { cat "$1" 2>/dev/null || fail "$2"; }
-no_dra="error: the server doesn't have a resource type \\"\${2%%.*}\\""
+not_found='Error from server (NotFound): the server could not find the requested resource'
+if [ "$2" = --raw ]; then
+  url=$3 path=\${3%%\\?*} on=-all
+  case $url in *nodeName%3D*) on=\${url##*nodeName%3D} on=\${on%%&*} ;; esac
+  case $path in
+    */nodes/*) set -- get node "\${path##*/}" ;;
+    */daemonsets/*) set -- get daemonset ;;
+    */namespaces/*) set -- get agents ;;
+    *) set -- get "\${path##*/}" "$on" ;;
+  esac
+fi
 ${first}
 case "$1 $2" in
   "get nodes") case "$*" in *"-o name"*) cat nodes ;; *) cat nodes.json ;; esac ;;
   "get node") give "node/$3" "Error from server (NotFound): nodes \\"$3\\" not found" ;;
-  "get daemonset") ;;
+  "get daemonset") fail "$not_found" ;;
+  "get agents") cat agents ;;
   "get events") give events 'Error from server (Forbidden)' ;;
-  "get pods") if [ "$3" = -n ]; then cat agents; else give "pods/\${4##*=}" 'Error from server (Forbidden)'; fi ;;
-  "get resourceclaims"*) give claims "$no_dra" ;;
-  "get resourceslices"*) [ -e claims ] || fail "$no_dra"; cat "slices/\${3##*=}" ;;
+  "get pods") give "pods/$3" 'Error from server (Forbidden)' ;;
+  "get resource.k8s.io") [ -e claims ] || fail "$not_found"; echo '{"versions": [{"version": "v1"}]}' ;;
+  "get resourceclaims") cat claims ;;
+  "get resourceslices") cat "slices/$3" ;;
   "exec -i")
     how=$(give "exec/$5" "Error from server (NotFound): pods \\"$5\\" not found") || exit 1
     case $how in
@@ -84,13 +101,13 @@ export function fakeCluster(
   const directory = scratch({
     kubectl: scriptWith(first),
     nodes: entries.map(([name]) => `node/${name}\n`).join(''),
+    config: 'https://cluster.invalid:6443',
     'nodes.json': { kind: 'List', items: Object.keys(nodes).map(nodeObject) },
     agents: { items: [...entries.flatMap(([name, node]) => (node.socket ? agentPod(name, node) : [])), ...agents] },
-    // Where a call names no node, `-o` stands in the place of the field selector.
     ...(entries.some(([, { pods }]) => pods) && {
-      'pods/-o': { kind: 'List', items: [...entries.flatMap(([, { pods = [] }]) => pods), ...unscheduled] },
+      'pods/-all': { kind: 'List', items: [...entries.flatMap(([, { pods = [] }]) => pods), ...unscheduled] },
     }),
-    'slices/-o': { kind: 'List', items: entries.flatMap(([, { slices = [] }]) => slices) },
+    'slices/-all': { kind: 'List', items: entries.flatMap(([, { slices = [] }]) => slices) },
     ...(events && { events: { kind: 'List', items: events } }),
     ...(claims && { claims: { kind: 'List', items: claims } }),
     ...Object.fromEntries(entries.flatMap(filesOf)),

@@ -214,10 +214,10 @@ it.each([
   ['restarts each kubelet', 'touch "$(eval echo \\$$1)"', 0],
   ['does nothing', ':', 2],
 ])("the manual's rolling upgrade, with a step that %s", async (_, step, status) => {
-  const state = node([pod('app', gpus('G0'))], offering('G0'));
-  const [n1, n2] = [(await standIn(state)).socket, (await standIn(state)).socket];
+  const socketOf = async (name) => (await standIn(node([pod(name, gpus('G0'))], offering('G0')))).socket;
+  const [n1, n2] = [await socketOf('n1'), await socketOf('n2')];
   const podsOn = (nodeName) => [
-    { metadata: { name: 'app', namespace: 'ns' }, spec: { nodeName, containers: [] }, status: { phase: 'Running' } },
+    { metadata: { name: nodeName, namespace: 'ns' }, spec: { nodeName, containers: [] }, status: { phase: 'Running' } },
   ];
   const { options } = fakeCluster({ n1: { socket: n1, pods: podsOn('n1') }, n2: { socket: n2, pods: podsOn('n2') } });
   const script = `upgrade_node() { ${step}; }\n${codeBlocks('docs/wait.md', 'sh')[1]}`;

@@ -1,5 +1,5 @@
 import { Argument } from 'commander';
-import { type AgentRequest, agentReplies } from '../../collect/cluster/agent-protocol.ts';
+import { type AgentRequest, agentReplies } from '../../collect/cluster/agent.ts';
 import type { CommandSpec, Invocation } from '../command.ts';
 import { type ExitStatus, FINE } from '../context.ts';
 

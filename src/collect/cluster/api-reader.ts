@@ -1,67 +1,120 @@
-// A node's reader with the API server's evidence added. Looks come every second, and kubectl is asked far less often.
-import type { Clock } from '../../model/clock.ts';
-import type { EvidenceName } from '../../model/evidence.ts';
+// Adds the API server's objects to what a kubelet says. A node may be read every second, and kubectl runs less often.
+import { withEvidence } from '../../evidence/join.ts';
+import type { EvidenceValue } from '../../evidence/table.ts';
+import { common } from '../../model/collections.ts';
+import { asksForClaims, usesDra } from '../../model/dra.ts';
+import { nameKey } from '../../model/identity.ts';
+import { isNodeName } from '../../model/limits.ts';
+import { isTerminal, recordedPods } from '../../model/pod.ts';
+import type { PodStatus } from '../../model/schema/pod-list.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
-import { adding, type NodeReader, type ReadResult } from '../reader.ts';
-import { type Answer, answersOf, asTrouble, type ClusterApi, lacking, withAnswers } from './api-server.ts';
+import { adding, type NodeReader } from '../reader.ts';
+import type { ReadOptions } from '../request.ts';
+import type { Source } from '../source.ts';
+import {
+  ANY_AGE,
+  type ApiKind,
+  type ApiObjects,
+  type ApiServer,
+  apiServerOf,
+  asTrouble,
+  type Failures,
+  type Freshness,
+  KINDS_BY_NODE,
+  withFailures,
+} from './api-server.ts';
+import { failedWith } from './kubectl-errors.ts';
 
 /** The API server hears of a change a little after the kubelet, so the pause begins short and then doubles. */
 const SHORTEST_PAUSE_MS = 1000;
 const LONGEST_PAUSE_MS = 10_000;
+/** A cluster's pod list that is older than this is used only for a node whose kubelet still has the same pods. */
+const TRUSTED_MS = 5000;
 
-interface Asked {
-  /** The node as it was then. */
-  state: string;
-  changedAt: number;
-  /** When the answers are too old, even for a node that has not changed. */
-  until: number;
+interface Answer {
   node: string | null;
-  answers: Answer[];
+  values: EvidenceValue[];
+  failures: Failures;
 }
 
 export interface ApiReading {
-  api: ClusterApi;
-  wanted: EvidenceName[];
-  clock: Clock;
+  api: ApiServer;
   /** The name of the Node that this snapshot is of. A Trouble says why that is not known. */
   nameOf(snapshot: Snapshot): Promise<string>;
+  /** When the cluster's lists are used in place of calls about this node: at its first read, and while it is idle. */
+  shares?: { first: boolean; idle: boolean };
 }
 
-function stateOf({ kubeletStartedAt, pods, allocatable, checkpoints, podList, evidence }: Snapshot): string {
-  return JSON.stringify([kubeletStartedAt, pods, allocatable, checkpoints, podList, evidence]);
+function withAnswer(snapshot: Snapshot, { node, values, failures }: Answer): Snapshot {
+  // What the API server gave makes up for a failure of the kubelet's Pods API.
+  const gaps = snapshot.gaps.filter(({ evidence }) => !values.some(({ name }) => name === evidence));
+  const bare = { ...snapshot, node, gaps, caveats: gaps.map(({ message }) => message) };
+  return withFailures(withEvidence(bare, values), failures);
 }
 
-export function withApiServer(reader: NodeReader, { api, wanted, clock, nameOf }: ApiReading): NodeReader {
+/** Whether a pod with devices or claims has yet to start, or should have ended. */
+function isHeldUp({ phase, containers, deletionDeadline }: PodStatus, capturedAt: string | null): boolean {
+  if (!containers.some((each) => each.requests.some(({ count }) => count > 0) || asksForClaims(each))) return false;
+  if (Date.parse(deletionDeadline ?? '') <= Date.parse(capturedAt ?? '')) return true;
+  return !isTerminal(phase) && (phase !== 'Running' || containers.some(({ state }) => state === 'waiting'));
+}
+
+/** No field selector narrows claims or Events to a node, so they are read only where they could explain something. */
+export function extraKindsFor(snapshot: Snapshot): ApiKind[] {
+  const hasHeldUpPod = snapshot.podList?.some((pod) => isHeldUp(pod, snapshot.capturedAt));
+  return [...(usesDra(snapshot) ? ['claims' as const] : []), ...(hasHeldUpPod ? ['events' as const] : [])];
+}
+
+function hasSamePods({ pods }: Snapshot, podList: PodStatus[]): boolean {
+  const [listed, known] = [new Set(pods.map(nameKey)), new Set(podList.map(nameKey))];
+  const isCurrent = (pod: PodStatus): boolean =>
+    isTerminal(pod.phase) || (pod.phase === 'Running' && listed.has(nameKey(pod)));
+  return pods.every((pod) => known.has(nameKey(pod))) && podList.every(isCurrent);
+}
+
+export function withApiServer(reader: NodeReader, readOptions: ReadOptions, reading: ApiReading): NodeReader {
+  const { api, nameOf, shares } = reading;
+  const { clock } = readOptions.environment;
+  const wanted = readOptions.needs.fromApiServer;
   let round = 0;
-  let last: Asked | undefined;
+  let last: { state: string; changedAt: number; until: number; answer: Answer } | undefined;
 
-  async function ask(snapshot: Snapshot, state: string): Promise<Asked> {
-    const askedAt = clock.monotonic();
-    const changedAt = last?.state === state ? last.changedAt : askedAt;
-    const pauseMs = Math.min(LONGEST_PAUSE_MS, Math.max(SHORTEST_PAUSE_MS, askedAt - changedAt));
-    // At a node's first look, what was fetched for the other nodes of this round will do.
-    const since = last ? Math.max(changedAt, askedAt - pauseMs / 2) : Number.NEGATIVE_INFINITY;
+  async function ask(snapshot: Snapshot, isShared: boolean, freshness: Freshness): Promise<Answer> {
     const node = await nameOf(snapshot).catch(asTrouble);
-    // Where the Node is not known, each kind decides whether that is worth a gap.
-    const [server, name] =
-      node instanceof Trouble
-        ? [{ node: '', get: (): Promise<never> => Promise.reject(node) }, snapshot.node]
-        : [api.about(node, { round, since }), node];
-    const answers = await answersOf(server, { ...snapshot, node: name }, lacking(snapshot, wanted));
-    const until = clock.monotonic() + pauseMs;
-    return { state, changedAt, until, node: name, answers };
+    if (node instanceof Trouble)
+      return { node: snapshot.node, values: [], failures: wanted.includes('pods') ? { pods: node } : {} };
+    const objects = await api.read(common(KINDS_BY_NODE, wanted), isShared ? null : node, freshness);
+    const { failures, askedAt } = objects;
+    const answer = { node, values: objects.evidenceOf(node), failures };
+    const isOld = isShared && !failures.pods && clock.monotonic() - askedAt > TRUSTED_MS;
+    if (isOld && !hasSamePods(snapshot, objects.podsOn(node)))
+      return ask(snapshot, false, { round, since: clock.monotonic() });
+
+    const kinds = common(extraKindsFor(withAnswer(snapshot, answer)), wanted);
+    // After one call has run out of time, the next would too.
+    if (failedWith(failures.pods, 'timeout')) return answer;
+    const extras = await Promise.all(kinds.map((kind) => api.read([kind], null, freshness)));
+    const hasNoClaims = objects.all.slices && wanted.includes('claims') && !kinds.includes('claims');
+    if (hasNoClaims) answer.values.push({ name: 'claims', value: [] });
+    answer.values.push(...extras.flatMap((each) => each.evidenceOf(node)));
+    return { ...answer, failures: Object.assign({}, failures, ...extras.map((each) => each.failures)) };
   }
 
   const joined = adding(reader, async (snapshot) => {
-    const state = stateOf(snapshot);
-    if (last?.state !== state || clock.monotonic() >= last.until) last = await ask(snapshot, state);
-    return withAnswers({ ...snapshot, node: last.node }, last.answers);
+    const { kubeletStartedAt, pods, allocatable, checkpoints, podList, evidence } = snapshot;
+    const state = JSON.stringify([kubeletStartedAt, pods, allocatable, checkpoints, podList, evidence]);
+    const now = clock.monotonic();
+    if (last?.state !== state || now >= last.until) {
+      const changedAt = last?.state === state ? last.changedAt : now;
+      const pauseMs = Math.min(LONGEST_PAUSE_MS, Math.max(SHORTEST_PAUSE_MS, now - changedAt));
+      const isShared = last ? shares?.idle && pauseMs === LONGEST_PAUSE_MS : shares?.first;
+      const since = last ? Math.max(changedAt, now - pauseMs / 3) : ANY_AGE.since;
+      const answer = await ask(snapshot, isShared ?? false, { round, since });
+      last = { state, changedAt, until: clock.monotonic() + pauseMs, answer };
+    }
+    return withAnswer(snapshot, last.answer);
   });
-
-  async function look(isUrgent?: boolean): Promise<ReadResult> {
-    return { ...(await joined.look(isUrgent)), asksApiServer: true };
-  }
 
   function close(): Promise<void> {
     if (last) round++;
@@ -69,5 +122,53 @@ export function withApiServer(reader: NodeReader, { api, wanted, clock, nameOf }
     return reader.close();
   }
 
-  return { ...reader, look, close };
+  return {
+    ...reader,
+    look: async (isUrgent?: boolean) => ({ ...(await joined.look(isUrgent)), asksApiServer: true }),
+    close,
+  };
+}
+
+/** Which Node this machine is. Its host name need not be the Node's, and another cluster can have a Node of that name. */
+async function findOwnNode(api: ApiServer, snapshot: Snapshot, name: string | null, since: number): Promise<string> {
+  const { bootId } = snapshot;
+  const read = (kind: ApiKind, node: string | null): Promise<ApiObjects> => api.read([kind], node, { round: 0, since });
+  // A static pod's UID is a hash without dashes, which two clusters can share.
+  const ourUids = new Set(recordedPods(snapshot).flatMap(({ uid }) => (uid?.includes('-') ? uid : [])));
+  const byName = name !== null && isNodeName(name) ? await read('node', name) : undefined;
+  const [named, failure] = [byName?.all.node?.[0], byName?.failures.node];
+  if (named && (bootId === null || named.bootId === null || named.bootId === bootId)) return named.name;
+  const isForbidden = failedWith(failure, 'forbidden');
+  // A kubelet's credentials may read only its own Node, and the refusal names that Node.
+  const ofUser = isForbidden && bootId !== null && name === snapshot.node ? failure.kubeletOfUser : undefined;
+  if (ofUser && ofUser !== name) return findOwnNode(api, snapshot, ofUser, since);
+  // After a reboot, the Node has the old boot ID until the kubelet is back.
+  if (name !== null && (named || isForbidden)) {
+    if ((await read('pods', name)).podsOn(name).some(({ uid }) => ourUids.has(uid ?? ''))) return name;
+  }
+  if (isForbidden) throw new Trouble("podres may not get this machine's Node, which it needs first");
+  if (failure && !failedWith(failure, 'not-found')) throw failure;
+
+  const { all, failures } = bootId === null ? ({ all: {}, failures: {} } as ApiObjects) : await read('node', null);
+  // The nodes of a kind cluster share one kernel, and so one boot ID.
+  const [match, another] = (all.node ?? []).filter((each) => each.bootId === bootId);
+  if (match && !another) return match.name;
+  if (named) throw new Trouble(`the cluster's Node ${name} has another boot ID, so it may be another machine`);
+  const byBootId = another ? 'several have its boot ID' : 'none has its boot ID';
+  throw failures.node ?? new Trouble(`no Node has this machine's name${name ? ` (${name})` : ''}, and ${byBootId}`);
+}
+
+/** This machine's kubelet, with the API server that `--kubeconfig` or `--context` names. */
+export function withOwnApiServer(source: Source, readOptions: ReadOptions): Source {
+  const api = apiServerOf(readOptions);
+  let found: string | undefined;
+  const nameOf = async (snapshot: Snapshot): Promise<string> => {
+    found ??= await findOwnNode(api, snapshot, snapshot.node, readOptions.environment.clock.monotonic());
+    return found;
+  };
+  const nodes = source.nodes.map((node) => ({
+    ...node,
+    reader: withApiServer(node.reader, readOptions, { api, nameOf }),
+  }));
+  return { ...source, nodes };
 }

@@ -1,33 +1,62 @@
-// The evidence that the API server has of one node.
-import { withEvidence } from '../../evidence/join.ts';
-import type { EvidenceValue } from '../../evidence/table.ts';
-import type { Clock } from '../../model/clock.ts';
-import { common, without } from '../../model/collections.ts';
-import { EVIDENCE_NAMES, EVIDENCE_TITLES, type EvidenceName, evidenceOf, namesOf } from '../../model/evidence.ts';
+// The one reader of the API server. It reads lists page by page, and gives one answer to all the nodes that can use it.
+import { EVIDENCE, type EvidenceValue, mergeEvidence } from '../../evidence/table.ts';
+import { objectsOf } from '../../formats/kubernetes-objects.ts';
+import { isTree } from '../../formats/tree.ts';
+import { usesDra } from '../../model/dra.ts';
+import { EVIDENCE_TITLES } from '../../model/evidence.ts';
 import { unreadEvidence, withGaps } from '../../model/gap.ts';
 import { asSentence } from '../../model/phrases.ts';
-import type { Gap, Snapshot } from '../../model/schema/snapshot.ts';
+import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { Interrupted, Trouble } from '../../model/trouble.ts';
-import { type ApiServer, FETCHERS } from './fetchers.ts';
-import { type Kubectl, parseKubectlJson } from './kubectl.ts';
-import { isForbidden, isNotFound, isNotServed, KubectlFailure } from './kubectl-errors.ts';
+import { type ClusterObjects, clusterObjects } from '../objects/nodes.ts';
+import type { ReadOptions } from '../request.ts';
+import { type Kubectl, kubectlOf, LONG_TIMEOUTS, SHORT_TIMEOUTS } from './kubectl.ts';
+import { failedWith, KubectlFailure } from './kubectl-errors.ts';
 
-export interface Answer {
-  name: EvidenceName;
-  result: EvidenceValue | Trouble;
-}
+/** Each page starts kubectl, and with it a credential plugin that can take a second. So pages are large. */
+const PAGE_SIZE = 5000;
+/** A page that failed may have been too large. */
+const RETRY_PAGE_SIZE = 1000;
+const DRA_API = '/apis/resource.k8s.io';
 
-/** How new an answer about the whole cluster has to be. */
-interface Freshness {
+export type ApiKind = 'pods' | 'node' | 'slices' | 'claims' | 'events';
+
+const KINDS: Record<ApiKind, { kind: string; isDra?: true; isOptional?: true; fieldSelector?: string }> = {
+  node: { kind: 'Node' },
+  pods: { kind: 'Pod' },
+  slices: { kind: 'ResourceSlice', isDra: true, isOptional: true },
+  claims: { kind: 'ResourceClaim', isDra: true, isOptional: true },
+  events: { kind: 'Event', isOptional: true, fieldSelector: 'type=Warning,involvedObject.kind=Pod' },
+};
+export const API_KINDS = Object.keys(KINDS) as ApiKind[];
+/** The kinds that can be asked for by node. These are also the calls that a kubelet's own credentials may make. */
+export const KINDS_BY_NODE: ApiKind[] = ['node', 'pods', 'slices'];
+
+/** How new an answer has to be. */
+export interface Freshness {
   /** A node's reader begins a new round when it is closed: `diff --run` runs its command in between. */
   round: number;
   /** By the monotonic clock. */
   since: number;
 }
+export const ANY_AGE: Freshness = { round: 0, since: Number.NEGATIVE_INFINITY };
 
-export interface ClusterApi extends Pick<ApiServer, 'get'> {
-  /** A call that does not name the node, as that for the claims, gives one answer to all the nodes. */
-  about(node: string, freshness: Freshness): ApiServer;
+export type Failures = Partial<Record<ApiKind, Trouble>>;
+
+export interface ApiObjects extends ClusterObjects {
+  failures: Failures;
+  /** By the monotonic clock. */
+  askedAt: number;
+}
+
+type Query = { fieldSelector?: string | undefined; labelSelector?: string | undefined };
+
+export interface ApiServer {
+  kubectl: Kubectl;
+  /** What `readPage` made of each page of a list. */
+  list<T>(kind: string, path: string, query: Query, readPage: (items: unknown[]) => T): Promise<T[]>;
+  /** The objects of one node, or with null those of the cluster. A kind that fails takes no other with it. */
+  read(kinds: ApiKind[], node: string | null, freshness: Freshness): Promise<ApiObjects>;
 }
 
 export function asTrouble(error: unknown): Trouble {
@@ -35,81 +64,122 @@ export function asTrouble(error: unknown): Trouble {
   return error;
 }
 
-/** One for all the nodes of a command. */
-export function apiOf(kubectl: Kubectl, clock: Clock): ClusterApi {
-  // What is forbidden or not served stays so for every node and every look.
-  const refusals = new Map<string | undefined, Trouble>();
-  const shared = new Map<string, Freshness & { answer: Promise<unknown> }>();
+function pageOf(kind: string, answer: unknown): { items: unknown[]; next: string; remaining: number } {
+  const { items, metadata } = isTree(answer) ? answer : {};
+  const objects =
+    Array.isArray(items) && (items.length === 0 ? [] : objectsOf(kind, answer, (item) => item !== answer));
+  if (!objects) throw new KubectlFailure(`the answer through kubectl is not a list of ${kind}s`, 'Try again.');
+  const { continue: next, remainingItemCount } = isTree(metadata) ? metadata : {};
+  return { items: objects, next: String(next ?? ''), remaining: Number(remainingItemCount) || 0 };
+}
 
-  async function get(args: string[], retries = 1): Promise<unknown> {
-    const [resource] = args;
-    if (refusals.has(resource)) throw refusals.get(resource);
-    try {
-      return parseKubectlJson(await kubectl.get([...args, '-o', 'json']));
-    } catch (error) {
-      if (!(error instanceof KubectlFailure) || error.advice || isNotFound(error)) throw error;
-      if (isForbidden(error) || isNotServed(error)) refusals.set(resource, error);
-      if (retries === 0) throw error;
-      return get(args, retries - 1);
-    }
+export function apiServerOf(readOptions: ReadOptions): ApiServer {
+  const { request, environment } = readOptions;
+  const { clock, showProgress } = environment;
+  const kubectl = kubectlOf(readOptions);
+  const labelSelector = (request.nodes && 'selector' in request.nodes && request.nodes.selector) || undefined;
+  const answers = new Map<string, Freshness & { answer: Promise<unknown> }>();
+  /** An optional kind that is forbidden or not served is not asked for again. */
+  const refusals: Failures = {};
+  let draVersions: Promise<string[]> | undefined;
+
+  function get(path: string, timeouts = SHORT_TIMEOUTS, retryPath = path): Promise<unknown> {
+    const retry = (error: unknown): Promise<unknown> =>
+      failedWith(error, 'other') ? kubectl.get(retryPath, timeouts) : Promise.reject(error);
+    return kubectl.get(path, timeouts).catch(retry);
   }
 
-  function getShared(args: string[], { round, since }: Freshness): Promise<unknown> {
-    const known = shared.get(args.join(' '));
-    if (known && known.round >= round && known.since >= since) return known.answer;
-    const answer = get(args);
-    shared.set(args.join(' '), { round, since: clock.monotonic(), answer });
+  async function list<T>(kind: string, path: string, query: Query, readPage: (items: unknown[]) => T): Promise<T[]> {
+    const timeouts = query.fieldSelector?.startsWith('spec.nodeName') ? SHORT_TIMEOUTS : LONG_TIMEOUTS;
+    const urlOf = (limit: number, token: string): string => {
+      const parameters = Object.entries({ limit: String(limit), ...query, continue: token });
+      return `${path}?${new URLSearchParams(parameters.filter((pair): pair is [string, string] => Boolean(pair[1])))}`;
+    };
+    let isShown = false;
+    async function readPages(): Promise<T[]> {
+      const pages: T[] = [];
+      for (let token = '', done = 0; ; ) {
+        const answer = await get(urlOf(PAGE_SIZE, token), timeouts, urlOf(RETRY_PAGE_SIZE, token));
+        const { items, next, remaining } = pageOf(kind, answer);
+        pages.push(readPage(items));
+        if (next === '') return pages;
+        if (next === token) throw new KubectlFailure('the API server repeats one page of the list', 'Try again.');
+        [token, done, isShown] = [next, done + items.length, true];
+        showProgress({ done, failed: 0, total: done + remaining, unit: `${kind}s` });
+      }
+    }
+    // The API server keeps the state of a list for about five minutes. After that, the list has to be started again.
+    return readPages()
+      .catch((error: unknown) => (failedWith(error, 'expired') ? readPages() : Promise.reject(error)))
+      .finally(() => isShown && showProgress(null));
+  }
+
+  /** The best version comes first. A cluster without DRA answers NotFound. */
+  async function findDraVersions(): Promise<string[]> {
+    const group = await get(DRA_API);
+    const versions = isTree(group) && Array.isArray(group.versions) ? group.versions.filter(isTree) : [];
+    return versions.map(({ version }) => encodeURIComponent(String(version)));
+  }
+
+  async function fetchKind(name: ApiKind, node: string | null): Promise<EvidenceValue> {
+    const { kind, isDra, fieldSelector = node === null ? undefined : `spec.nodeName=${node}` } = KINDS[name];
+    const parse = (items: unknown[]): EvidenceValue =>
+      ({ name, value: EVIDENCE[name].parse?.({ kind: `${kind}List`, items }) }) as EvidenceValue;
+    if (name === 'node' && node !== null) return parse([await get(`/api/v1/nodes/${node}`)]);
+    const query = name === 'node' ? { labelSelector } : { fieldSelector };
+    const listIn = async (api: string): Promise<EvidenceValue> =>
+      mergeEvidence(await list(kind, `${api}/${kind.toLowerCase()}s`, query, parse))[0] as EvidenceValue;
+    if (!isDra) return listIn('/api/v1');
+    draVersions ??= findDraVersions();
+    const versions = await draVersions.catch((error: unknown) => {
+      if (!failedWith(error, 'not-found')) draVersions = undefined;
+      throw error;
+    });
+    // Not every version has every kind.
+    for (const version of versions.slice(0, -1)) {
+      const value = await listIn(`${DRA_API}/${version}`).catch(asTrouble);
+      if (!failedWith(value, 'not-found')) return value instanceof Trouble ? Promise.reject(value) : value;
+    }
+    return listIn(`${DRA_API}/${versions.at(-1) ?? 'v1'}`);
+  }
+
+  function shared<T>(key: string, { round, since }: Freshness, fetch: () => Promise<T>): Promise<T> {
+    const known = answers.get(key);
+    if (known && known.round >= round && known.since >= since) return known.answer as Promise<T>;
+    const answer = fetch();
+    answers.set(key, { round, since: clock.monotonic(), answer });
     return answer;
   }
 
-  const about = (node: string, freshness: Freshness): ApiServer => ({
-    node,
-    get: (args: string[]) =>
-      args.some((arg) => arg === node || arg.endsWith(`=${node}`)) ? get(args) : getShared(args, freshness),
-  });
-  return { get, about };
-}
-
-/** The kinds that the API server can add. A pod list from the Pods API is no second witness, so it is asked for too. */
-export function lacking(snapshot: Snapshot, wanted: EvidenceName[]): EvidenceName[] {
-  const fetchable = common(EVIDENCE_NAMES, wanted).filter((name) => name in FETCHERS);
-  const podList = snapshot.podList?.some(({ isFromKubelet }) => isFromKubelet) ? null : snapshot.podList;
-  return without(fetchable, namesOf(evidenceOf({ ...snapshot, podList })));
-}
-
-/** A cluster without DRA lacks nothing. The Node seldom matters, and a check that needs it raises its own gap. */
-function gapsOf({ name, result }: Answer): Gap[] {
-  if (!(result instanceof Trouble) || isNotServed(result) || name === 'node') return [];
-  const cause = isForbidden(result) ? 'it is forbidden' : result.message;
-  return [unreadEvidence(name, asSentence(`${EVIDENCE_TITLES[name]} could not be read: ${cause}`))];
-}
-
-/** It is an extra. Without it the node is still read, with a gap. */
-export function withAnswers(snapshot: Snapshot, answers: Answer[]): Snapshot {
-  const evidenceValues = answers.flatMap(({ result }) => (result instanceof Trouble ? [] : result));
-  const gaps = snapshot.gaps.filter(({ evidence }) => !evidenceValues.some(({ name }) => name === evidence));
-  const caveats = gaps.map(({ message }) => message);
-  const unread = answers.filter(({ name }) => !(name in evidenceOf(snapshot))).flatMap(gapsOf);
-  return withEvidence(withGaps({ ...snapshot, gaps, caveats }, unread), evidenceValues);
-}
-
-/** After a call that has run out of time, the others would too. */
-function givingUp({ node, get }: ApiServer): ApiServer {
-  let stuck: KubectlFailure | undefined;
-  const remember = (error: unknown): never => {
-    if (error instanceof KubectlFailure && error.advice) stuck = error;
-    throw error;
-  };
-  return { node, get: (args: string[]) => (stuck ? Promise.reject(stuck) : get(args).catch(remember)) };
-}
-
-/** One by one, because each kind is told those above it. */
-export async function answersOf(server: ApiServer, snapshot: Snapshot, names: EvidenceName[]): Promise<Answer[]> {
-  const asked = givingUp(server);
-  const answers: Answer[] = [];
-  for (const name of names) {
-    const value = await FETCHERS[name]?.(asked, withAnswers(snapshot, answers)).catch(asTrouble);
-    if (value) answers.push({ name, result: value instanceof Trouble ? value : { name, value } });
+  async function fetchAll(kinds: ApiKind[], node: string | null, freshness: Freshness): Promise<ApiObjects> {
+    const [askedAt, capturedAt] = [clock.monotonic(), new Date(clock.now()).toISOString()];
+    const failures: Failures = {};
+    const readKind = async (name: ApiKind): Promise<EvidenceValue[]> => {
+      const scope = KINDS_BY_NODE.includes(name) ? node : null;
+      const fetch = (): Promise<EvidenceValue | Trouble> => fetchKind(name, scope).catch(asTrouble);
+      const result = refusals[name] ?? (await shared(`${name} ${scope ?? ''}`, freshness, fetch));
+      if (!(result instanceof Trouble)) return [result];
+      if (KINDS[name].isOptional && failedWith(result, 'forbidden', 'not-found')) refusals[name] = result;
+      failures[name] = result;
+      return [];
+    };
+    const values = (await Promise.all(kinds.map(readKind))).flat();
+    return { ...clusterObjects(values, [], capturedAt), failures, askedAt };
   }
-  return answers;
+
+  const read: ApiServer['read'] = (kinds, node, freshness) =>
+    shared(`all ${kinds} ${node ?? ''}`, freshness, () => fetchAll(kinds, node, freshness));
+  return { kubectl, list, read };
+}
+
+/** A gap for each kind that was not read. One for the pods or the Node makes the run a failed read. */
+export function withFailures(snapshot: Snapshot, failures: Failures): Snapshot {
+  const gaps = API_KINDS.flatMap((name) => {
+    const failure = failures[name];
+    // A node that does not use DRA lacks nothing if the cluster has no DRA, or if its kubelet has listed what it has.
+    const isSpare = KINDS[name].isDra && (failedWith(failure, 'not-found') || snapshot.apis.length > 0);
+    if (!failure || (isSpare && !usesDra(snapshot))) return [];
+    return unreadEvidence(name, asSentence(`${EVIDENCE_TITLES[name]} could not be read: ${failure.message}`));
+  });
+  return withGaps(snapshot, gaps);
 }

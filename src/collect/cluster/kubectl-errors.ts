@@ -1,81 +1,85 @@
-// kubectl has one status for every failure, so the cause is read from its words.
-import { causeOf, errorCode, KubeletUnavailable, Trouble } from '../../model/trouble.ts';
+// Why kubectl failed. It has one exit status for every failure, so the cause is read from its stderr.
+// A credential plugin may print a token there, and errors are saved in snapshots. So every message here is fixed text.
+import { Trouble } from '../../model/trouble.ts';
 
-/** kubectl ran and failed, or did not end in time. It has advice only where podres knows the cause already. */
-export class KubectlFailure extends Trouble {}
+type Reason = 'forbidden' | 'not-found' | 'expired' | 'sign-in' | 'unreachable' | 'kubelet-down' | 'timeout' | 'other';
 
-export function isForbidden(error: Trouble): boolean {
-  return error instanceof KubectlFailure && /forbidden/i.test(error.message);
+export class KubectlFailure extends Trouble {
+  /** The Node whose kubelet's credentials were refused, if they were a kubelet's. */
+  kubeletOfUser: string | undefined;
+
+  constructor(
+    message: string,
+    advice: string | null,
+    readonly reason: Reason = 'other',
+  ) {
+    super(message, advice);
+  }
 }
 
-export function isNotFound(error: unknown): boolean {
-  return error instanceof KubectlFailure && /\(NotFound\)|pods ".*" not found/.test(error.message);
+export function failedWith(error: unknown, ...reasons: Reason[]): error is KubectlFailure {
+  return error instanceof KubectlFailure && reasons.includes(error.reason);
 }
 
-/** As resource.k8s.io on a cluster without DRA. */
-export function isNotServed(error: Trouble): boolean {
-  return /doesn't have a resource type|could not find the requested resource/.test(error.message);
-}
+const CHECK_KUBECTL = 'Check --context, --kubeconfig and that `kubectl get nodes` works.';
+const LOG_IN = `Log in again. ${CHECK_KUBECTL}`;
+const CHECK_AGENT = 'Check the agent pod, and that its image has Node 20 or newer.';
 
-export function cannotStart(error: unknown): Trouble {
-  if (errorCode(error) !== 'ENOENT')
-    return new Trouble(`kubectl cannot be run: ${causeOf(error)}`, 'Check the kubectl on PATH.');
-  return new Trouble(
-    'kubectl was not found on PATH',
-    '--node, --all-nodes and --node-selector go through kubectl. Install it, or run podres on the node itself.',
-  );
-}
-
-export const CONNECTION_ENDED = 'the connection to the agent ended without an answer';
-const API_ADVICE = 'Check that `kubectl get nodes` works.';
-
-/** The first that matches counts. An Outage is waited for. */
-const EXEC_CAUSES: [RegExp, typeof Trouble, string][] = [
-  [
-    /resource=nodes, subresource/,
-    Trouble,
-    'The kubelet refuses the API server, not you: the user named there needs the right to create nodes/proxy.',
-  ],
-  [
-    /forbidden/i,
-    Trouble,
-    'Ask for the rights to get pods, and to get and create pods/exec, in namespace NAMESPACE. Without them, --no-agent reads what the API server knows.',
-  ],
-  [/Unauthorized|must be logged in/, Trouble, `Log in again. ${API_ADVICE}`],
+/** The first row that matches counts. The rows that name a kubelet or an agent are those of `kubectl exec`. */
+const CAUSES: [stderr: RegExp, message: string, advice: string, reason?: Reason][] = [
   [
     /cannot support interactive mode/,
-    Trouble,
-    "podres needs the standard input of kubectl exec. Set the credential plugin's interactiveMode to IfAvailable.",
+    'the credential plugin demands a terminal',
+    'podres needs the standard input of kubectl exec. Set its interactiveMode to IfAvailable.',
   ],
+  [/getting credentials/, 'the credential plugin failed', LOG_IN, 'sign-in'],
+  [/Unauthorized|must be logged in/, 'the API server refuses your credentials', LOG_IN, 'sign-in'],
   [
-    /exit code 137/,
-    Trouble,
-    'The agent was killed, probably at its memory limit. See `kubectl describe pods -n NAMESPACE`.',
+    /resource=nodes, subresource/,
+    'the kubelet refuses the API server',
+    "The API server's own user, which kubectl's error names, needs the right to create nodes/proxy.",
   ],
-  // A kubelet that has just started also says this, until its certificate is issued.
+  [/forbidden/i, 'it is forbidden', 'Ask for that right.', 'forbidden'],
+  [/\(NotFound\)|pods ".*" not found/, 'the API server answered NotFound', CHECK_KUBECTL, 'not-found'],
+  [/\((Expired|Gone)\)/, 'the list expired before its last page was read', 'Try again.', 'expired'],
+  [/exit code 137/, 'the agent was killed, probably at its memory limit', 'See `kubectl describe pod` for the agent.'],
+  // A kubelet that has just started also gives this error, until its certificate is issued.
   [
-    /tls: internal error/,
-    KubeletUnavailable,
-    "The node's kubelet has no serving certificate. See `kubectl get csr` for a request that awaits approval.",
+    /(dialing backend|sending request).*tls: internal error/,
+    'the kubelet has no serving certificate',
+    'See `kubectl get csr` for a request that awaits approval.',
+    'kubelet-down',
   ],
   [
     /dialing backend.*x509/,
-    Trouble,
-    "The API server does not accept the kubelet's serving certificate. It may have expired, or lack the node's address.",
+    "the API server does not accept the kubelet's serving certificate",
+    "It may have expired, or lack the node's address.",
   ],
-  // On a control-plane node, the API server may be restarting along with the kubelet.
-  [/connect(ion)? to the server/, KubeletUnavailable, API_ADVICE],
-  // exec goes through the kubelet, which is first away and then does not know the agent's pod yet.
-  [
-    /dialing backend|sending request|connection (refused|reset|to the agent)|unable to upgrade|container not found|\bEOF\b|close 1006/i,
-    KubeletUnavailable,
-    "The node's kubelet is down or restarting.",
-  ],
+  [/connect(ion)? to the server/, 'kubectl cannot reach the API server', CHECK_KUBECTL, 'unreachable'],
 ];
 
-export function explainExec(error: unknown, namespace: string): unknown {
-  if (!(error instanceof KubectlFailure) || error.advice) return error;
-  const [, Kind = Trouble, advice = 'Check the agent pod, and that its image has Node 20 or newer.'] =
-    EXEC_CAUSES.find(([words]) => words.test(error.message)) ?? [];
-  return new Kind(error.message, advice.replace('NAMESPACE', namespace));
+/** exec goes through the kubelet, which during a restart is first away and then does not know the agent's pod yet. */
+const LOST_CONNECTION =
+  /dialing backend|sending request|connection (refused|reset)|unable to upgrade|container not found|\bEOF\b|close 1006/i;
+
+export function lostAgent(): KubectlFailure {
+  const advice = "The node's kubelet is down or restarting.";
+  return new KubectlFailure('there is no connection to the agent', advice, 'kubelet-down');
+}
+
+export function failureOf(command: string, stderr: string): KubectlFailure {
+  const [, message, advice = null, reason] = CAUSES.find(([pattern]) => pattern.test(stderr)) ?? [];
+  if (message) {
+    const kubeletOfUser = /User "system:node:([a-z\d.-]+)"/.exec(stderr)?.[1];
+    return Object.assign(new KubectlFailure(message, advice, reason), { kubeletOfUser });
+  }
+  if (command !== 'exec') return new KubectlFailure(`kubectl ${command} failed`, CHECK_KUBECTL);
+  return LOST_CONNECTION.test(stderr) ? lostAgent() : new KubectlFailure('kubectl exec failed', CHECK_AGENT);
+}
+
+/** For a failure that ends the command or the node's read. `right` is what the user lacks if it was forbidden. */
+export function cannot(action: string, error: unknown, right = `the right to ${action}`): unknown {
+  if (!(error instanceof KubectlFailure)) return error;
+  const advice = error.reason === 'forbidden' ? `Ask for ${right}.` : error.advice;
+  return new Trouble(`cannot ${action}: ${error.message}`, advice);
 }

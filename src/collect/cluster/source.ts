@@ -1,51 +1,112 @@
-// Nodes behind kubectl as a source.
-
-import { common, sortedText, without } from '../../model/collections.ts';
+// The nodes of a cluster as a source: through their agents or, with `--no-agent`, as the API server knows them.
+import { sortedText, without } from '../../model/collections.ts';
 import { newGap } from '../../model/gap.ts';
 import { isNodeName } from '../../model/limits.ts';
 import { someOf } from '../../model/phrases.ts';
 import { Trouble } from '../../model/trouble.ts';
+import { asksForUnscheduled } from '../objects/nodes.ts';
+import type { ReadResult } from '../reader.ts';
 import { type NodeChoice, needsOf, type ReadOptions } from '../request.ts';
 import { failedNode, type NodeSource, type Source } from '../source.ts';
-import { type Agent, manifestFlagsOf } from './agent-pod.ts';
+import { agentReader } from './agent.ts';
+import { type Agent, findAgents, manifestFlagsOf } from './agent-pods.ts';
 import { withApiServer } from './api-reader.ts';
-import { apiOf } from './api-server.ts';
-import { type Cluster, findAgents, listNodes, windowsNodes } from './discovery.ts';
-import { type Kubectl, kubectlWith } from './kubectl.ts';
-import { agentReader } from './remote-node.ts';
+import { ANY_AGE, API_KINDS, type ApiObjects, apiServerOf, withFailures } from './api-server.ts';
+import { cannot, failedWith } from './kubectl-errors.ts';
 
+/** Up to this many chosen nodes ask for their own pods. That is less work than the pod list of a large cluster. */
+const FEW_NODES = 4;
+/** The lists of a cluster up to this size are small enough to be read every few seconds. */
+const SMALL_CLUSTER = 50;
 const LINUX_ONLY = 'The agent runs on Linux only.';
+const SEE_NODES = 'See `kubectl get nodes`.';
 
-export function kubectlOf({ request, environment: { env, tell }, signal }: ReadOptions): Kubectl {
-  return kubectlWith({ ...request, env, tell, signal });
+/** A pod can outlive its Node, so the pods name the nodes only if the Nodes were not read and all nodes are meant. */
+function chosenNames({ all, names, failures }: ApiObjects, choice: NodeChoice): string[] {
+  if ('names' in choice) return sortedText(choice.names);
+  if (failures.node && (choice.selector !== null || !all.pods))
+    throw cannot('list nodes', failures.node, 'the right to list nodes, or name each with --node');
+  const chosen = all.node ? sortedText(all.node.map(({ name }) => name)) : names;
+  if (chosen.length > 0) return chosen;
+  const cause = choice.selector ? `no node matches ${choice.selector}` : 'the cluster has no node';
+  throw new Trouble(cause, 'See `kubectl get nodes --show-labels`.');
 }
 
-export async function clusterSource(choice: NodeChoice, readOptions: ReadOptions): Promise<Source> {
-  const { agentNamespace, timeoutMs } = readOptions.request;
-  const { clock, ownSource } = readOptions.environment;
-  const cluster: Cluster = { kubectl: kubectlOf(readOptions), agentNamespace, timeoutMs };
-  const names = 'names' in choice ? sortedText(choice.names) : await listNodes(cluster, choice.selector);
-  const agentOf = await findAgents(cluster);
-  const agentless = names.filter((node) => agentOf(node) instanceof Trouble);
-  const windows = new Set(agentless.length > 0 ? common(agentless, await windowsNodes(cluster)) : []);
-  const needs = needsOf(readOptions);
-  const api = apiOf(cluster.kubectl, clock);
-  const program = ownSource();
+export async function agentsSource(choice: NodeChoice, readOptions: ReadOptions): Promise<Source> {
+  const api = apiServerOf(readOptions);
+  const readNodes = (): Promise<ApiObjects> => api.read(['node'], null, ANY_AGE);
+  const names = 'names' in choice ? sortedText(choice.names) : chosenNames(await readNodes(), choice);
+  const agentOf = await findAgents(api, readOptions.request.agentNamespace);
+  const agentless = new Set(names.filter((node) => agentOf(node) instanceof Trouble));
+  const windows = ((agentless.size > 0 && (await readNodes()).all.node) || [])
+    .filter(({ name, operatingSystem }) => operatingSystem === 'windows' && agentless.has(name))
+    .map(({ name }) => name);
+  const isWholeCluster = 'selector' in choice && choice.selector === null;
+  const shares = {
+    first: isWholeCluster || names.length > FEW_NODES,
+    idle: isWholeCluster && names.length <= SMALL_CLUSTER,
+  };
+  const program = readOptions.environment.ownSource();
 
   const nodeSource = (node: string): NodeSource => {
-    if (windows.has(node)) return failedNode(node, new Trouble('it is a Windows node', LINUX_ONLY));
     const agent = isNodeName(node) ? agentOf(node) : new Trouble('this is not the name of a node');
-    if (agent instanceof Trouble) return failedNode(node, agent);
-    const asking = { api, wanted: needs.fromApiServer, clock, nameOf: async (): Promise<string> => node };
-    return { name: node, reader: withApiServer(agentReader(cluster, agent, needs, program), asking) };
+    if (agent instanceof Trouble)
+      return failedNode(node, windows.includes(node) ? new Trouble('it is a Windows node', LINUX_ONLY) : agent);
+    const reader = agentReader(api, agent, { ...readOptions, needs: needsOf(readOptions) }, program);
+    return { name: node, reader: withApiServer(reader, readOptions, { api, nameOf: async () => node, shares }) };
   };
   const [agent] = names.map(agentOf).filter((each): each is Agent => !(each instanceof Trouble));
-  const shared = { sourceKind: 'cluster' as const, manifestFlags: agent ? manifestFlagsOf(agent) : [] };
+  const source = { sourceKind: 'cluster' as const, manifestFlags: agent ? manifestFlagsOf(agent) : [] };
   if ('names' in choice)
-    return { ...shared, extent: names.length === 1 ? 'node' : 'fleet', nodes: names.map(nodeSource) };
+    return { ...source, extent: names.length === 1 ? 'node' : 'fleet', nodes: names.map(nodeSource) };
 
-  if (windows.size === names.length) throw new Trouble('all the chosen nodes are Windows nodes', LINUX_ONLY);
-  const passedOver = newGap('node-passed-over', `Windows nodes were passed over: ${someOf([...windows], 4)}.`);
+  if (windows.length === names.length) throw new Trouble('all the chosen nodes are Windows nodes', LINUX_ONLY);
+  const skipped = newGap('node-passed-over', `Windows nodes were skipped: ${someOf(sortedText(windows), 4)}.`);
   const nodes = without(names, windows).map(nodeSource);
-  return { ...shared, extent: 'fleet', nodes, gaps: windows.size > 0 ? [passedOver] : [] };
+  return { ...source, extent: 'fleet', nodes, gaps: windows.length > 0 ? [skipped] : [] };
+}
+
+export async function apiServerSource(choice: NodeChoice, readOptions: ReadOptions): Promise<Source> {
+  const named = 'names' in choice ? sortedText(choice.names) : [];
+  const stray = named.find((name) => !isNodeName(name));
+  if (stray !== undefined) throw new Trouble(`${stray} is not the name of a node`, SEE_NODES);
+  const only = named.length === 1 ? (named[0] ?? null) : null;
+  const api = apiServerOf(readOptions);
+
+  async function read(round: number): Promise<ApiObjects> {
+    const objects = await api.read(API_KINDS, only, { ...ANY_AGE, round });
+    const { node, pods } = objects.failures;
+    if (only && failedWith(node, 'not-found')) throw new Trouble(`there is no node ${only}`, SEE_NODES);
+    // Without the pods, `get` would say that its pod does not exist.
+    if (pods && (node || readOptions.needs.pod))
+      throw cannot(node ? 'list nodes or pods' : 'list pods', pods, 'the rights to list nodes and all pods');
+    return objects;
+  }
+  const first = await read(0);
+  const known = new Set(first.all.node?.map(({ name }) => name) ?? first.names);
+
+  function nodeSource(name: string | null): NodeSource {
+    if (name !== null && !known.has(name)) {
+      const { node } = first.failures;
+      return failedNode(
+        name,
+        node ? (cannot('get nodes', node) as Trouble) : new Trouble('there is no such node', SEE_NODES),
+      );
+    }
+    let [round, wasRead] = [0, false];
+    const look = async (): Promise<ReadResult> => {
+      wasRead = true;
+      const { snapshotOf, failures } = await read(round);
+      return { snapshot: withFailures(snapshotOf(name), failures) };
+    };
+    const close = async (): Promise<void> => {
+      if (wasRead) [round, wasRead] = [round + 1, false];
+    };
+    return { name, reader: { look, close } };
+  }
+
+  const unscheduled = asksForUnscheduled(first, readOptions.needs) && named.length === 0 ? [null] : [];
+  const nodes = [...chosenNames(first, choice), ...unscheduled].map(nodeSource);
+  // Like a file, it has no kubelet to wait for.
+  return { sourceKind: 'file', extent: only ? 'node' : 'fleet', nodes };
 }

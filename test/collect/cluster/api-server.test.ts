@@ -40,10 +40,34 @@ describe("this machine's Node", () => {
     expect(gaps).toMatchObject([{ evidence: 'pods', message: expect.stringContaining(cause) }]);
   });
 
-  it('is told by its pods where Nodes are forbidden', async () => {
+  it('is known by its pods where Nodes are forbidden, which is a gap', async () => {
     const options = { first: `[ "$2" != node ] || fail 'Error from server (Forbidden)'` };
-    expect(await lookWith(nodeWith('host', '', 'our-uid'), options)).toMatchObject({ podList: [{}], gaps: [] });
+    expect(await lookWith(nodeWith('host', '', 'our-uid'), options)).toMatchObject({
+      podList: [{}],
+      gaps: [{ evidence: 'node' }],
+    });
     expect(await lookWith(nodeWith('host', ''), options)).toMatchObject({ podList: null, gaps: [{}] });
+  });
+
+  it.each(['host', 'ip-10-0'])('is read with the credentials of its kubelet, as %s', async (name) => {
+    const kubelet = await standIn(node([pod('app', claiming('c', 'd0'))]), { files });
+    const refusal = `Error from server (Forbidden): User "system:node:${name}" cannot get resource`;
+    const first = `[ "$3" = ${name} ] || [ "$2" = resource.k8s.io ] || fail '${refusal}'`;
+    const cluster = fakeCluster(nodeWith(name, 'boot-1'), { claims: [], first });
+    expect(await onNode(cluster, kubelet.hostRoot).look()).toMatchObject({
+      node: name,
+      podList: [{ name: 'app' }],
+      evidence: { node: [{ name }], slices: [] },
+      gaps: [{ evidence: 'claims' }],
+    });
+  });
+
+  it("is not taken from another node's kubelet credentials", async () => {
+    const first = `[ "$3" = other ] || fail 'Error from server (Forbidden): User "system:node:other" cannot get it'`;
+    expect(await lookWith(nodeWith('other', 'boot-2'), { first })).toMatchObject({
+      podList: null,
+      gaps: [{ evidence: 'pods', message: expect.stringContaining('another boot ID') }],
+    });
   });
 
   it('is asked for by list only with --kubeconfig or --context', async () => {
@@ -65,7 +89,7 @@ describe('the pod list', () => {
     const fetchedAt: number[] = [];
     for (; time.ms <= 26_000; time.ms += 1000) {
       await look();
-      if (cluster.calls(/get pods/).length > fetchedAt.length) fetchedAt.push(time.ms / 1000);
+      if (cluster.calls(/v1\/pods/).length > fetchedAt.length) fetchedAt.push(time.ms / 1000);
     }
     expect(fetchedAt).toEqual([0, 1, 2, 4, 8, 16, 26]);
 
@@ -76,7 +100,7 @@ describe('the pod list', () => {
     cluster.setPods('host', [podObject('app', 'host', 'Succeeded')]);
     await reader.close();
     expect(await phase()).toBe('Succeeded');
-    expect(cluster.calls(/resourceslices/)).toHaveLength(1);
+    expect(cluster.calls(/resource/)).toHaveLength(1);
   });
 
   it('is known to be behind while it has a pod running that the kubelet has ended or refused', async () => {
@@ -103,11 +127,19 @@ describe('the pod list', () => {
     expect(shortfallOf(await reader.look(), null).missing).toBeNull();
   });
 
+  it('is no failed read where the API server answers that the node has no pod', async () => {
+    const cluster = fakeCluster({ host: { pods: [] } });
+    expect(await onNode(cluster, (await standIn(HEALTHY, { files })).hostRoot).look()).toMatchObject({
+      podList: null,
+      gaps: [{ reason: 'witnesses-differ' }],
+    });
+  });
+
   it('is a gap where the API server is away, and the node is still read', async () => {
     const cluster = fakeCluster({}, { first: `fail 'The connection to the server was refused'` });
     expect(await onNode(cluster, (await standIn(HEALTHY, { files })).hostRoot).look()).toMatchObject({
       pods: [{ name: 'app' }],
-      gaps: [{ evidence: 'pods', message: expect.stringContaining('was refused') }],
+      gaps: [{ evidence: 'pods', message: expect.stringContaining('cannot reach') }],
     });
   });
 });
@@ -129,16 +161,17 @@ describe('DRA objects', () => {
     }
   });
 
-  const forbidden = { claims: [], first: `case $2 in resource*) fail 'Error from server (Forbidden)';; esac` };
+  const forbidden = { claims: [], first: `case $2 in resource[cs]*) fail 'Error from server (Forbidden)';; esac` };
   it.each([
     ['the cluster has no DRA', HEALTHY, {}, []],
     ['the node has no DRA', HEALTHY, { claims: [] }, []],
     ['they are forbidden, and the node has no DRA', HEALTHY, forbidden, []],
     ['they are forbidden on a node with claims', CLAIMING, forbidden, ['slices', 'claims']],
+    ['they are not served, though the node has claims', CLAIMING, {}, ['slices', 'claims']],
   ])('where %s', async (_, state, options, missing) => {
     const cluster = fakeCluster(nodeWith('host', 'boot-1'), options);
     const { gaps } = await onNode(cluster, (await standIn(state, { files })).hostRoot).look();
     expect(gaps.map(({ evidence }) => evidence)).toEqual(missing);
-    expect(cluster.calls(/resourceclaims/)).toHaveLength(state === CLAIMING ? 1 : 0);
+    expect(cluster.calls(/resourceclaims/)).toHaveLength(state === CLAIMING && options.claims ? 1 : 0);
   });
 });

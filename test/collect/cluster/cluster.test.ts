@@ -10,8 +10,8 @@ import { alarms, podres, podresJson, scratch, startPodres } from '../../support/
 
 const HEALTHY = node([pod('app', gpus('G0'))]);
 const LOST = node([pod('app')]);
-const running = (nodeName: string) => [
-  { metadata: { name: 'app', namespace: 'ns', uid: 'u1' }, spec: { nodeName }, status: { phase: 'Running' } },
+const running = (nodeName: string, name = 'app') => [
+  { metadata: { name, namespace: 'ns', uid: 'u1' }, spec: { nodeName }, status: { phase: 'Running' } },
 ];
 
 describe('through kubectl', () => {
@@ -46,7 +46,7 @@ describe('through kubectl', () => {
     expect(Object.fromEntries(failures.map(({ node, error }) => [node, error]))).toEqual({
       '../escape': expect.stringContaining('not the name of a node'),
       bare: expect.stringContaining('no podres agent'),
-      broken: expect.stringContaining('Internal error'),
+      broken: expect.stringContaining('kubectl exec failed'),
       closed: expect.stringContaining('pods/exec, in namespace podres'),
       stuck: expect.stringContaining('no answer in 4s'),
     });
@@ -69,9 +69,9 @@ describe('through kubectl', () => {
   });
 
   it('diffs a directory against the cluster, and against one of its nodes', async () => {
-    const [a, b] = [await standIn(HEALTHY), await standIn(HEALTHY)];
+    const [a, b] = [await standIn(node([pod('other', gpus('G0'))])), await standIn(HEALTHY)];
     const { options } = fakeCluster({
-      a: { socket: a.socket, pods: running('a') },
+      a: { socket: a.socket, pods: running('a', 'other') },
       b: { socket: b.socket, pods: running('b') },
     });
     expect(await podres(['snapshot', 'before', '--all-nodes'], options)).toMatchObject({ status: 0 });

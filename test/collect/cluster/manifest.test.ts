@@ -1,7 +1,7 @@
 import * as v from 'valibot';
 import { describe, expect, it } from 'vitest';
 import { parseAllDocuments } from 'yaml';
-import { agentAmong, agentPod } from '../../../src/collect/cluster/agent-pod.ts';
+import { agentAmong, agentPod } from '../../../src/collect/cluster/agent-pods.ts';
 import { manifestOf } from '../../../src/collect/cluster/manifest.ts';
 import { runIn } from '../../support/in-process.ts';
 import { podres, scratch } from '../../support/podres.ts';

@@ -2,19 +2,21 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
-import { clusterSource } from '../../../src/collect/cluster/source.ts';
-import { localSource } from '../../../src/collect/node/source.ts';
+import { agentsSource } from '../../../src/collect/cluster/source.ts';
+import { LIVE, openBareSource } from '../../../src/collect/open.ts';
 import { EVERYTHING } from '../../../src/collect/request.ts';
 import { ROOT } from '../../support/podres.ts';
 
 export function readOptionsOf({ options: { env } }, request = {}) {
   const time = { ms: 0 };
   const told: string[] = [];
+  const shown = [];
   const stop = new AbortController();
   const environment = {
     env,
     clock: { now: Date.now, monotonic: () => time.ms, sleep: async () => {} },
     tell: (line: string) => told.push(line),
+    showProgress: (progress) => shown.push(progress),
     ownSource: () => readFileSync(join(ROOT, 'dist/podres.cjs'), 'utf8'),
   };
   const flags = { api: null, timeoutMs: 20_000, readsRuntime: true, context: null, kubeconfig: null };
@@ -24,12 +26,12 @@ export function readOptionsOf({ options: { env } }, request = {}) {
     environment,
     signal: stop.signal,
   };
-  return { reading, time, told, stop };
+  return { reading, time, told, shown, stop };
 }
 
 export async function agentsOf(cluster, ...names: string[]) {
   const controls = readOptionsOf(cluster);
-  const { nodes } = await clusterSource({ names }, controls.reading);
+  const { nodes } = await agentsSource({ names }, controls.reading);
   const readers = nodes.map(({ reader }) => reader);
   onTestFinished(async () => void (await Promise.all(readers.map((reader) => reader.close()))));
   return { ...controls, readers, look: async () => (await readers[0].look()).snapshot };
@@ -39,7 +41,11 @@ export async function agentsOf(cluster, ...names: string[]) {
 export function onNode(cluster, hostRoot: string, request = {}) {
   const target = { socket: null, rootDir: null, hostRoot, runtimeEndpoint: null };
   const controls = readOptionsOf(cluster, { target, kubeconfig: 'config', ...request });
-  const [{ reader }] = localSource(controls.reading).nodes;
+  const opened = openBareSource(LIVE, controls.reading).then(({ nodes }) => nodes[0].reader);
+  const reader = {
+    look: async (isUrgent?: boolean) => (await opened).look(isUrgent),
+    close: async () => (await opened).close(),
+  };
   return { ...controls, reader, look: async () => (await reader.look(true)).snapshot };
 }
 

@@ -81,7 +81,7 @@ it.each([
 ])('%s', async (_, answer, pods, isFromKubelet) => {
   const cluster = fakeCluster({ 'lab-node': { pods } }, { claims: [] });
   const { podList, gaps } = await onNode(cluster, (await kubeletAnswering(answer)).hostRoot).look();
-  expect([podList, gaps]).toMatchObject([Array(5).fill({ isFromKubelet }), []]);
+  expect([podList, gaps]).toMatchObject([Array(5).fill({ isFromKubelet }), pods ? [] : [{ evidence: 'pods' }]]);
 });
 
 const recorded = (step: string, file: string) => readFileSync(join(FIXTURES, 'pods-api', step, file));

@@ -1,14 +1,24 @@
-// What an agent's pod tells: its node, what it has mounted, or why it does not run.
+// Finds each node's agent pod, and what that pod has mounted or why it does not run.
 
 import { posix } from 'node:path';
 import * as v from 'valibot';
-import { textOrNull } from '../../formats/validate.ts';
-import type { Access } from '../../model/agent.ts';
+import { textOrNull, validated } from '../../formats/validate.ts';
+import { type Access, AGENT_NAME } from '../../model/agent.ts';
+import { groupBy } from '../../model/collections.ts';
 import { isNodeName } from '../../model/limits.ts';
 import { Trouble } from '../../model/trouble.ts';
-import type { Target } from '../node/locate.ts';
-import { DEFAULT_ROOT_DIR } from '../node/locate.ts';
-import { AGENT_VOLUME, DEFAULT_IMAGE, DEFAULT_RUNTIME_ENDPOINT, HOST_ROOT_KEY, RUNTIME_KEY } from './manifest.ts';
+import { DEFAULT_ROOT_DIR, type Target } from '../node/locate.ts';
+import { type ApiServer, asTrouble } from './api-server.ts';
+import { SHORT_TIMEOUTS } from './kubectl.ts';
+import { cannot } from './kubectl-errors.ts';
+import {
+  AGENT_LABEL,
+  AGENT_VOLUME,
+  DEFAULT_IMAGE,
+  DEFAULT_RUNTIME_ENDPOINT,
+  HOST_ROOT_KEY,
+  RUNTIME_KEY,
+} from './manifest.ts';
 
 export interface Agent {
   node: string;
@@ -53,7 +63,7 @@ export const agentPod = v.object({
 type AgentPod = v.InferOutput<typeof agentPod>;
 
 /** Until a DaemonSet's pod is scheduled, only its affinity names the node that it is meant for. */
-export function nodeOf({ spec }: AgentPod): string | undefined {
+function nodeOf({ spec }: AgentPod): string | undefined {
   const terms = spec.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms;
   return spec.nodeName ?? terms?.[0]?.matchFields[0]?.values[0];
 }
@@ -100,4 +110,33 @@ export function manifestFlagsOf({ image, target: { socket, rootDir, runtimeEndpo
     ['--runtime-endpoint', runtimeEndpoint, DEFAULT_RUNTIME_ENDPOINT],
   ];
   return flags.flatMap(([flag, value, preset]) => (value === null || value === preset ? [] : [flag, value]));
+}
+
+async function whyNoAgents({ kubectl }: ApiServer, namespace: string): Promise<Trouble> {
+  const path = `/apis/apps/v1/namespaces/${encodeURIComponent(namespace)}/daemonsets/${AGENT_NAME}`;
+  const isInstalled = !((await kubectl.get(path, SHORT_TIMEOUTS).catch(asTrouble)) instanceof Trouble);
+  const noAgent =
+    'Add --no-agent to check, devices, get, snapshot or diff, to read what the API server knows. That installs nothing.';
+  if (isInstalled) {
+    return new Trouble(
+      `the DaemonSet ${namespace}/${AGENT_NAME} has no pods`,
+      `${noAgent}\nPod Security or its node selector may be why: kubectl describe daemonset -n ${namespace} ${AGENT_NAME}`,
+    );
+  }
+  return new Trouble(
+    `there is no DaemonSet ${AGENT_NAME} in namespace ${namespace}`,
+    `${noAgent}\nTo ask the kubelets, install it with \`podres manifest | kubectl apply -f -\`, or name its namespace with --agent-namespace.`,
+  );
+}
+
+/** Gives each node's agent, or the reason why it has none. */
+export async function findAgents(api: ApiServer, namespace: string): Promise<(node: string) => Agent | Trouble> {
+  const path = `/api/v1/namespaces/${encodeURIComponent(namespace)}/pods`;
+  const readPage = (items: unknown[]): AgentPod[] => validated('list of agent pods', v.array(agentPod), items);
+  const pages = await api
+    .list('Pod', path, { labelSelector: `${AGENT_LABEL}=${AGENT_NAME}` }, readPage)
+    .catch((error: unknown) => Promise.reject(cannot(`list pods in namespace ${namespace}`, error)));
+  const byNode = groupBy(pages.flat(), nodeOf);
+  if (byNode.size === 0) throw await whyNoAgents(api, namespace);
+  return (node: string) => agentAmong(byNode.get(node) ?? [], node, namespace);
 }

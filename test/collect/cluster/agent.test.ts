@@ -1,15 +1,14 @@
 import { mkdirSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { explainExec, KubectlFailure } from '../../../src/collect/cluster/kubectl-errors.ts';
-import { clusterSource } from '../../../src/collect/cluster/source.ts';
+import { agentsSource } from '../../../src/collect/cluster/source.ts';
 import { evidenceOf, namesOf } from '../../../src/model/evidence.ts';
-import { KubeletUnavailable } from '../../../src/model/trouble.ts';
+import { inOneLine, KubeletUnavailable } from '../../../src/model/trouble.ts';
 import { runtimeAnswers, serveRuntime } from '../../../src/replay/runtime.ts';
 import { agentPod, fakeCluster, isAlive } from '../../support/kubectl.ts';
 import { standIn } from '../../support/kubelet.ts';
 import { deviceCheckpoint, gpus, node, pod } from '../../support/nodes.ts';
-import { agentsOf, readOptionsOf } from './readers.ts';
+import { agentsOf, podObject, readOptionsOf } from './readers.ts';
 
 const HEALTHY = node([pod('app', gpus('G0'))]);
 const files = {
@@ -89,18 +88,61 @@ it.each([
     'needs the right to create nodes/proxy',
     false,
   ],
-  ['Error from server (Forbidden): cannot create resource "pods/exec"', 'pods/exec, in namespace ns', false],
+  ['Error from server (Forbidden): cannot create resource "pods/exec"', 'pods/exec, in namespace podres', false],
   ['Error from server: error dialing backend: remote error: tls: internal error', 'no serving certificate', true],
   ['Error from server: error dialing backend: x509: certificate has expired', 'does not accept', false],
   ['Error from server: error dialing backend: dial tcp: connection refused', 'down or restarting', true],
   ['The connection to the server was refused', 'kubectl get nodes', true],
   ['getting credentials: exec plugin cannot support interactive mode', 'IfAvailable', false],
-])('explains "%s"', (words, advice, isWaitedFor) => {
-  const trouble = explainExec(new KubectlFailure(`kubectl exec failed: ${words}`), 'ns');
-  expect([trouble.advice, trouble instanceof KubeletUnavailable]).toEqual([
-    expect.stringContaining(advice),
+])('explains "%s"', async (exec, explanation, isWaitedFor) => {
+  const { look } = await agentsOf(fakeCluster({ a: { socket: '/nonexistent/kubelet.sock', exec } }), 'a');
+  const trouble = await look().catch((error) => error);
+  expect([inOneLine(trouble), trouble instanceof KubeletUnavailable]).toEqual([
+    expect.stringContaining(explanation),
     isWaitedFor,
   ]);
+});
+
+describe("the cluster's lists", () => {
+  async function fleet(names: string[], choice: object = { selector: null }) {
+    const kubelets = await Promise.all(names.map((name) => standIn(node([pod(`app-${name}`)]))));
+    const nodes = names.map((name, at) => [
+      name,
+      { socket: kubelets[at].socket, pods: [podObject(`app-${name}`, name)] },
+    ]);
+    const cluster = fakeCluster(Object.fromEntries(nodes), { claims: [] });
+    const { reading, time } = readOptionsOf(cluster);
+    const readers = (await agentsSource(choice, reading)).nodes.map(({ reader }) => reader);
+    onTestFinished(async () => void (await Promise.all(readers.map((reader) => reader.close()))));
+    const podsOf = async (reader) => (await reader.look()).snapshot.podList.map(({ name }) => name).join();
+    return { cluster, kubelets, time, readers, podsOf, lookAtAll: () => Promise.all(readers.map(podsOf)) };
+  }
+
+  it('are read once for all nodes, and again once while all are idle', async () => {
+    const { cluster, time, lookAtAll } = await fleet(['a', 'b', 'c']);
+    expect(await lookAtAll()).toEqual(['app-a', 'app-b', 'app-c']);
+    expect(cluster.calls(/^get/)).toHaveLength(5);
+    time.ms += 20_000;
+    await lookAtAll();
+    expect(cluster.calls(/^get/)).toHaveLength(8);
+    expect(cluster.calls(/nodeName|nodes\//)).toEqual([]);
+  });
+
+  it('are not read for a few chosen nodes', async () => {
+    const { cluster, lookAtAll } = await fleet(['a', 'b', 'c'], { names: ['a', 'b'] });
+    expect(await lookAtAll()).toEqual(['app-a', 'app-b']);
+    expect(cluster.calls(/v1\/(pods|nodes|resourceslices)\?limit=\d+$/)).toEqual([]);
+  });
+
+  it('give way to its own pods at a node that has changed since they were read', async () => {
+    const { cluster, kubelets, time, readers, podsOf } = await fleet(['a', 'b', 'c']);
+    await podsOf(readers[0]);
+    time.ms += 60_000;
+    kubelets[2].answer(node([pod('new')]));
+    cluster.setPods('c', [podObject('new', 'c')]);
+    expect([await podsOf(readers[1]), await podsOf(readers[2])]).toEqual(['app-b', 'new']);
+    expect(cluster.calls(/pods.*nodeName/)).toEqual([expect.stringMatching(/c$/)]);
+  });
 });
 
 describe('nodes without an agent', () => {
@@ -113,7 +155,7 @@ describe('nodes without an agent', () => {
   };
   const win = { info: { operatingSystem: 'windows' } };
   const open = (nodes, choice) =>
-    clusterSource(choice, readOptionsOf(fakeCluster(nodes, { agents: [unscheduled] })).reading);
+    agentsSource(choice, readOptionsOf(fakeCluster(nodes, { agents: [unscheduled] })).reading);
 
   it('say why, and a Windows node is passed over with a gap', async () => {
     const { nodes, gaps } = await open({ bare: {}, crowded: {}, win }, { selector: null });

@@ -1,3 +1,4 @@
+// Reading a saved snapshot. This is the one place that knows what earlier releases wrote.
 import type { InferOutput } from 'valibot';
 import { isTree, type Tree } from '../formats/tree.ts';
 import { validated } from '../formats/validate.ts';
@@ -5,7 +6,7 @@ import { without } from '../model/collections.ts';
 import { newGap, unknownFieldGaps, withGaps } from '../model/gap.ts';
 import { topicsOf } from '../model/listing.ts';
 import { normaliseAllocatable, normalisePods } from '../model/normalise.ts';
-import type { Pod } from '../model/schema/list.ts';
+import type { SliceDevice } from '../model/schema/dra.ts';
 import {
   type NodeFailure,
   type Snapshot,
@@ -15,6 +16,9 @@ import {
 } from '../model/schema/snapshot.ts';
 import { FORMAT_VERSION } from '../model/snapshot.ts';
 import { Trouble } from '../model/trouble.ts';
+import { isPciAddress } from '../model/vendors.ts';
+
+type Saved = InferOutput<typeof snapshotSchema>;
 
 function refuseNewerFormat(document: unknown): void {
   const version = isTree(document) ? document.formatVersion : null;
@@ -25,40 +29,49 @@ function refuseNewerFormat(document: unknown): void {
   );
 }
 
-/** People edit snapshots with jq, so their order is not trusted either. */
-function restorePods(pods: Pod[]): Pod[] {
-  for (const pod of pods) for (const container of pod.containers) container.listedBy ??= pod.listedBy;
-  return normalisePods(pods);
+/** Earlier releases saved a DRA device's UUID, parent and PCI address in one list. Only a MIG device has two UUIDs. */
+function nameAliases(device: SliceDevice): void {
+  if (device.uuid ?? device.parentUuid ?? device.pciAddress) return;
+  const uuids = device.aliases.filter((alias) => !isPciAddress(alias));
+  device.pciAddress = device.aliases.find(isPciAddress) ?? null;
+  device.parentUuid = (uuids.length > 1 && uuids.find((uuid) => uuid.startsWith('GPU-'))) || null;
+  device.uuid = uuids.find((uuid) => uuid !== device.parentUuid) ?? null;
+}
+
+/** Fills in the keys that an earlier release did not write. */
+function migrate(saved: Saved): Snapshot {
+  for (const pod of [saved, ...saved.checkpoints].flatMap(({ pods }) => pods))
+    for (const container of pod.containers) container.listedBy ??= pod.listedBy;
+  for (const { devices } of saved.evidence.slices ?? []) devices.forEach(nameAliases);
+  const bareCaveats = saved.caveats.filter((caveat) => !saved.gaps.some(({ message }) => message === caveat));
+  return withGaps(
+    { ...saved, reports: saved.reports ?? topicsOf(saved.apis) },
+    bareCaveats.map((caveat) => newGap('saved-caveat', caveat)),
+  );
 }
 
 /** Keys that a newer podres wrote. */
 function droppedKeys(document: unknown, kept: object, path = ''): string[] {
-  return isTree(document)
-    ? without(Object.keys(document), Object.keys(kept)).map((key) => path + key.slice(0, 60))
-    : [];
+  const keys = isTree(document) ? Object.keys(document) : [];
+  return without(keys, Object.keys(kept)).map((key) => path + key.slice(0, 60));
 }
 
-function restore(saved: InferOutput<typeof snapshotSchema>, document: unknown): Snapshot {
-  const snapshot = {
-    ...saved,
-    reports: saved.reports ?? topicsOf(saved.apis),
-    pods: restorePods(saved.pods),
-    allocatable: saved.allocatable && normaliseAllocatable(saved.allocatable),
-    checkpoints: saved.checkpoints.map((checkpoint) => ({ ...checkpoint, pods: restorePods(checkpoint.pods) })),
-  };
-  // Older files have the sentences only.
-  const sentences = without(
-    saved.caveats,
-    saved.gaps.map(({ message }) => message),
-  );
+function restore(saved: Saved, document: unknown): Snapshot {
   const dropped = [
     ...droppedKeys(document, saved),
     ...droppedKeys((document as Tree).evidence, saved.evidence, 'evidence.'),
   ];
-  return withGaps(snapshot, [
-    ...sentences.map((each) => newGap('saved-caveat', each)),
-    ...unknownFieldGaps(new Set(dropped)),
-  ]);
+  return withGaps(normaliseSnapshot(migrate(saved)), unknownFieldGaps(new Set(dropped)));
+}
+
+/** For a snapshot whose order cannot be trusted, because it was edited or redacted. */
+export function normaliseSnapshot(snapshot: Snapshot): Snapshot {
+  return {
+    ...snapshot,
+    pods: normalisePods(snapshot.pods),
+    allocatable: snapshot.allocatable && normaliseAllocatable(snapshot.allocatable),
+    checkpoints: snapshot.checkpoints.map((checkpoint) => ({ ...checkpoint, pods: normalisePods(checkpoint.pods) })),
+  };
 }
 
 export function readSnapshot(document: unknown): Snapshot {
@@ -72,7 +85,7 @@ export function readSnapshotList(document: Tree): SnapshotList {
   return { ...list, items: list.items.map((item, index) => restore(item, (document.items as unknown[])[index])) };
 }
 
-/** `--force` keeps what it had of a node that fails. That must not pass for the new capture. */
+/** `--force` keeps the earlier snapshot of a node that fails. The gap stops it from passing for a new one. */
 export function asLeftOver(snapshot: Snapshot, { error }: NodeFailure): Snapshot {
   const message = `This may be an earlier capture, kept because a later one failed: ${error.replace(/\.$/, '')}.`;
   return withGaps(snapshot, [newGap('saved-caveat', message)]);

@@ -41,9 +41,7 @@ function pluginNames({ id, isExclusive, isNamed }: DeviceId, nodes: Map<string, 
 
 /** A driver can give one UUID or PCI address to several devices: they are then partitions, or ways to use one device. */
 function sliceNamer(slices: OfferedDevice[]): (slice: OfferedDevice) => UniqueNames {
-  // Older snapshots have the names without saying which is which.
-  const namesOf = ({ uuid, pciAddress, aliases, parentUuid }: OfferedDevice): string[] =>
-    (uuid ?? pciAddress ?? parentUuid) ? [uuid, pciAddress].flatMap((name) => name ?? []) : aliases;
+  const namesOf = ({ uuid, pciAddress }: OfferedDevice): string[] => [uuid, pciAddress].flatMap((name) => name ?? []);
   const wholes = slices.filter(({ parentUuid }) => parentUuid === null);
   const users = groupBy(
     wholes.flatMap((slice) => namesOf(slice).map((name) => keyOf(slice.resource, name))),

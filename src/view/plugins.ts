@@ -27,8 +27,7 @@ function whyNone(resource: string, view: NodeView): Plugin['problem'] {
   if (registered?.ids.length) return 'plugin-down';
   const start = currentStart(view);
   const last = start?.events.findLast((each) => 'resource' in each && each.resource === resource);
-  // An older snapshot has no times, and does not say when a plugin went.
-  if (last?.event === 'plugin-registered') return last.time === null ? null : 'device-unhealthy';
+  if (last?.event === 'plugin-registered') return 'device-unhealthy';
   return last || start?.isSeen ? 'plugin-down' : null;
 }
 

@@ -76,8 +76,7 @@ export function mayComeFromElsewhere(
   const { recorded, resources, grants, hasClaims } = running;
   if (recorded.some((device) => device.resource === resource && (parentOf(device.id) ?? device.id) === id))
     return false;
-  if (isNode(ref) && runtime.name === 'cri-o') return mayBeByCdi(ref, resource, running, offers);
-  // An older snapshot does not say which runtime it is of.
-  if (hasClaims && (!isNode(ref) || runtime.name === null)) return true;
+  if (isNode(ref) && runtime.name !== 'containerd') return mayBeByCdi(ref, resource, running, offers);
+  if (hasClaims && !isNode(ref)) return true;
   return !resources.includes(resource) && resources.some((other) => !grants.some((grant) => grant.resource === other));
 }

@@ -1,13 +1,10 @@
 // Where the runtime's silence about a plugin's device means something.
-
 import { indexBy, without } from '../../model/collections.ts';
 import type { AllocateResponse, RuntimeContainer } from '../../model/schema/runtime.ts';
-import { VENDORS } from '../../model/vendors.ts';
 import type { RuntimeView } from './devices.ts';
 import { vendorOf } from './id-by-ref.ts';
 import { type Running, seesAllOf } from './running.ts';
-import type { Translation } from './translate.ts';
-import { isIdentified } from './translate.ts';
+import { isIdentified, type Translation } from './translate.ts';
 
 type Translated = Running & Translation;
 
@@ -22,11 +19,9 @@ export function visibilityOf(
 
   /** Whether the container would show all the IDs of its answer, had it been given what that says. */
   function wouldShow(running: Running, grant: AllocateResponse): boolean {
-    // CRI-O drops CDI names, and an answer does not say which of its names are such. Older snapshots have fewer nodes.
+    // CRI-O drops CDI names, and an answer does not say which of its names are such.
     const deviceNames = runtime.name === 'containerd' || identified.has(grant.resource) ? grant.deviceNames : [];
-    const deviceNodes = grant.deviceNodes.filter(
-      (path) => runtime.name !== null || VENDORS.some(({ node }) => node?.test(path)),
-    );
+    const { deviceNodes } = grant;
     const { devices } = translate({ ...running, given: { ...running.given, deviceNames, deviceNodes } });
     return (
       without(

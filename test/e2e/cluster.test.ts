@@ -108,7 +108,7 @@ describe('Kubernetes 1.34.3 with a scheduler and controllers', () => {
       kubectl create rolebinding -n podres pods --role=pods --user=operator`;
     expect(await shell(grant, viaKubectl())).toMatchObject({ status: 0 });
     expect(await list()).toMatchObject({
-      status: 0,
+      status: 2,
       stdout: expect.stringContaining('device-plugin'),
       stderr: expect.stringContaining('The pod list could not be read: it is forbidden'),
     });

@@ -81,7 +81,7 @@ function startApiServer(): ChildProcess {
     `--advertise-address=${NODE_IP}`,
     '--service-cluster-ip-range=198.51.100.0/24',
     `--token-auth-file=${TOKEN_FILE}`,
-    '--authorization-mode=RBAC',
+    '--authorization-mode=Node,RBAC',
     `--service-account-key-file=${SERVICE_ACCOUNT_KEY}`,
     `--service-account-signing-key-file=${SERVICE_ACCOUNT_KEY}`,
     '--service-account-issuer=https://localhost',

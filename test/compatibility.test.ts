@@ -1,11 +1,11 @@
 // The two promises: scripts keep working, and saved snapshots keep opening.
 import { readdirSync, readFileSync } from 'node:fs';
-import { basename } from 'node:path';
+import { basename, dirname } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { Ajv } from 'ajv';
 import { describe, expect, it } from 'vitest';
 import { isOutage } from '../src/store/history-names.ts';
-import { runIn } from './support/in-process.ts';
+import { jsonIn, runIn } from './support/in-process.ts';
 import { jsonSchema, publicInterface } from './support/interface.ts';
 import { FIXTURES, jsonLines, podres } from './support/podres.ts';
 
@@ -28,7 +28,7 @@ const savedIn = (file: string) => {
   const bytes = readFileSync(`${cwd}/${file}`);
   return JSON.parse((file.endsWith('.gz') ? gunzipSync(bytes) : bytes).toString());
 };
-const LATER = Date.parse('2027-01-01');
+const LATER = Date.parse('2028-01-01');
 const opened = async (source: string) =>
   JSON.parse((await runIn(cwd, `snapshot - --from ${source}`, '', LATER)).stdout);
 const files = readdirSync(cwd, { recursive: true, encoding: 'utf8' })
@@ -38,6 +38,34 @@ const files = readdirSync(cwd, { recursive: true, encoding: 'utf8' })
 // The files at the top were saved by df0fc0b.
 it.each(files)('opens the version-1 snapshot %s whole', async (file) => {
   expect(await opened(file)).toMatchObject(savedIn(file));
+});
+
+it.each(['df0fc0b', '76006bf', '0f0093a'])(
+  'opens the directory of nodes of %s, with the node that failed',
+  async (release) => {
+    expect(await opened(`${release}/nodes`)).toMatchObject({
+      items: files.filter((name) => name.startsWith(`${release}/nodes/`)).map(savedIn),
+      failures: savedIn(`${release}/nodes/.failures`),
+    });
+  },
+);
+
+// df0fc0b could not record.
+it.each(files.filter((name) => name.includes('/record/') && !isOutage(name)))(
+  'opens a recording at the time of %s',
+  async (entry) => {
+    expect(await opened(`${dirname(entry)}@${basename(entry)}`)).toMatchObject(savedIn(entry));
+  },
+);
+
+it('replays what 0f0093a recorded', async () => {
+  const { stdout } = await runIn(cwd, 'watch --from 0f0093a/record --ignore unhealthy-devices -o jsonl');
+  expect(jsonLines(stdout).map(({ code }) => code)).toEqual([
+    'pod-added',
+    'allocation-gained',
+    'kubelet-down',
+    'kubelet-up',
+  ]);
 });
 
 describe('what 76006bf saved', () => {
@@ -51,18 +79,16 @@ describe('what 76006bf saved', () => {
     },
   );
 
-  it('opens as a directory of nodes, with the node that failed', async () => {
-    expect(await opened('76006bf/nodes')).toMatchObject({
-      items: ['gpu-1', 'gpu-2'].map((node) => savedIn(`76006bf/nodes/${node}.json`)),
-      failures: savedIn('76006bf/nodes/.failures'),
-    });
+  it('gives the devices of a DRA driver the names that a later release reads from the same slices', async () => {
+    const namesIn = async (file: string) =>
+      (await opened(file)).evidence.slices.flatMap(({ devices }) =>
+        devices.map(({ uuid, parentUuid, pciAddress }) => [uuid, parentUuid, pciAddress]),
+      );
+    expect(await namesIn('76006bf/mig.json.gz')).toEqual(await namesIn('0f0093a/mig.json.gz'));
+    expect((await jsonIn(cwd, 'check 76006bf/mig.json.gz')).findings).toEqual([]);
   });
 
-  it.each(entries.filter((entry) => !isOutage(entry)))('opens as a record at the time of %s', async (entry) => {
-    expect(await opened(`76006bf/record@${basename(entry)}`)).toMatchObject(savedIn(entry));
-  });
-
-  it('opens as a record while the kubelet was down, and gives the findings that the watch gave', async () => {
+  it('opens as a recording while the kubelet was down, and gives the findings that the watch gave', async () => {
     const { pods, caveats } = await opened(`76006bf/record@${basename(entries[2])}`);
     expect({ pods, caveats }).toMatchObject({
       pods: savedIn(entries[1]).pods,

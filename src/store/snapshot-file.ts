@@ -29,12 +29,13 @@ function refuseNewerFormat(document: unknown): void {
   );
 }
 
-/** Earlier releases saved a DRA device's UUID, parent and PCI address in one list. Only a MIG device has two UUIDs. */
+/** Earlier releases saved a DRA device's UUID, parent and PCI address in one list.  */
 function nameAliases(device: SliceDevice): void {
   if (device.uuid ?? device.parentUuid ?? device.pciAddress) return;
   const uuids = device.aliases.filter((alias) => !isPciAddress(alias));
   device.pciAddress = device.aliases.find(isPciAddress) ?? null;
-  device.parentUuid = (uuids.length > 1 && uuids.find((uuid) => uuid.startsWith('GPU-'))) || null;
+  const isPart = uuids.length > 1 || device.name.includes('-mig-');
+  device.parentUuid = (isPart && uuids.find((uuid) => uuid.startsWith('GPU-'))) || null;
   device.uuid = uuids.find((uuid) => uuid !== device.parentUuid) ?? null;
 }
 

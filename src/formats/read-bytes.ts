@@ -3,16 +3,19 @@ import { createGunzip, gunzipSync } from 'node:zlib';
 import { MAX_BYTES, MAX_BYTES_TEXT } from '../model/limits.ts';
 import { causeOf, Trouble } from '../model/trouble.ts';
 
-export const TOO_LARGE = `it is larger than the limit of ${MAX_BYTES_TEXT}`;
-export const CUT_IT_DOWN =
-  'If it is a log, keep the lines with the dump: zgrep PodResources FILE | podres list -\nAPI objects have no limit as JSON, from `kubectl get -o json`.';
+export function tooLarge(when = ''): Trouble {
+  return new Trouble(
+    `it is larger than the limit of ${MAX_BYTES_TEXT}${when}`,
+    'If it is a log, keep the lines with the dump: zgrep PodResources FILE | podres list -\nAPI objects have no limit, as `kubectl get` prints them.',
+  );
+}
 
 export async function readStream(stream: AsyncIterable<Buffer>): Promise<Buffer> {
   const chunks: Buffer[] = [];
   let size = 0;
   for await (const chunk of stream) {
     size += chunk.length;
-    if (size > MAX_BYTES) throw new Trouble(TOO_LARGE, CUT_IT_DOWN);
+    if (size > MAX_BYTES) throw tooLarge();
     chunks.push(chunk);
   }
   return Buffer.concat(chunks);
@@ -26,7 +29,7 @@ async function checkExpandedSize(bytes: Buffer): Promise<void> {
   let size = 0;
   for await (const chunk of createGunzip({ chunkSize: 1 << 18 }).end(bytes)) {
     size += (chunk as Buffer).length;
-    if (size > MAX_BYTES) throw new Trouble(`${TOO_LARGE} once decompressed`, CUT_IT_DOWN);
+    if (size > MAX_BYTES) throw tooLarge(' once decompressed');
   }
 }
 

@@ -4,11 +4,11 @@ import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { type Boot, type Clock, SMALLEST_STEP_MS } from '../model/clock.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
+import { saveFile } from './files.ts';
 import type { History } from './history.ts';
 import { entryName, type Position, uptimeName, watchedName } from './history-names.ts';
 import { type Keeping, prune } from './history-prune.ts';
 import { endOf, newStretch, type Stretch, stepBetween } from './history-stretches.ts';
-import { saveFile } from './save-file.ts';
 
 const SHORTEST_MARK_MS = 1000;
 const LONGEST_PRUNE_MS = 600_000;

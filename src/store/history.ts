@@ -5,9 +5,9 @@ import { parseJsonText } from '../formats/json.ts';
 import { gunzipIfNeeded } from '../formats/read-bytes.ts';
 import { isNodeName } from '../model/limits.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
+import { readFileBytes } from './files.ts';
 import { comparePositions, ENTRY, isOutage, type Position, positionOf } from './history-names.ts';
 import { type JudgedStretch, judged, knownPart, startOf, stretchesOf } from './history-stretches.ts';
-import { readFileBytes } from './read-file.ts';
 import { readSnapshot } from './snapshot-file.ts';
 
 export interface History {

@@ -1,23 +1,23 @@
 // Saving a source as a file, a directory of nodes or standard output.
-
-import { readdirSync, statSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import { extname, join } from 'node:path';
-import type { Coverage } from '../analysis/report/analysis.ts';
-import { coverageOf } from '../analysis/report/analysis.ts';
-import { dumpsIn } from '../collect/file/dumps-in.ts';
-import type { Environment, ReadOptions } from '../collect/request.ts';
+import { checkNode } from '../analysis/checks/run.ts';
+import { type Coverage, coverageOf } from '../analysis/report/analysis.ts';
+import { type Requirement, unmetRequirements } from '../analysis/report/requirements.ts';
+import { dumpsOfFile } from '../collect/file/dumps-in.ts';
+import type { ReadOptions } from '../collect/request.ts';
 import type { NodeSource, Source } from '../collect/source.ts';
 import { compareText, indexBy } from '../model/collections.ts';
+import { evidenceOf } from '../model/evidence.ts';
 import { MAX_BYTES, MAX_BYTES_TEXT } from '../model/limits.ts';
 import { podCountOf } from '../model/pod.ts';
 import type { Gap, NodeFailure, Snapshot, SnapshotList } from '../model/schema/snapshot.ts';
 import { snapshotDocument } from '../model/snapshot.ts';
 import { Interrupted, Trouble } from '../model/trouble.ts';
 import { toJson } from '../render/data.ts';
-import { openCaptureDirectory, refuseTakenDirectory } from '../store/capture-directory.ts';
-import { isDirectory } from '../store/node-directory.ts';
-import type { Redaction } from '../store/redact/index.ts';
-import { alreadyExists, isTaken, saveFile } from '../store/save-file.ts';
+import { alreadyExists, handlePendingSignals, isDirectory, isRegularFile, isTaken, saveFile } from '../store/files.ts';
+import { openNodeDirectory } from '../store/node-directory.ts';
+import type { Redaction } from '../store/redact/redaction.ts';
 import { asLeftOver } from '../store/snapshot-file.ts';
 import { readNode, withLog } from './read-node.ts';
 import { Unsettled } from './settle.ts';
@@ -30,14 +30,10 @@ const WOULD_REPLACE = 'The earlier snapshot was kept. To save the node as it is 
 export interface Destination {
   name: string | undefined;
   existing: 'refuse' | 'replace';
-  redaction?: Redaction;
+  redaction?: Redaction | undefined;
+  /** A node that does not meet these replaces no earlier snapshot. */
+  requirements?: Requirement[] | undefined;
 }
-
-const UNCHANGED: Redaction = {
-  node: String,
-  snapshot: (snapshot: Snapshot) => snapshot,
-  failure: (failure: NodeFailure) => failure,
-};
 
 export interface Captured extends Coverage {
   podCount: number;
@@ -45,114 +41,81 @@ export interface Captured extends Coverage {
   unsettled: Trouble | null;
 }
 
-export interface Capture {
-  /** `gapsOf` gives the gaps that the result is to have: by default, what could not be read. */
-  take(node: NodeSource, gapsOf?: (snapshot: Snapshot) => Gap[]): Promise<Captured>;
-  /** Gives the path, or null if no node was read and an earlier file was left alone. */
+/** Where the snapshots go. */
+interface Output {
+  /** Null if the node's snapshot would replace nothing. The function reads what it would replace, if podres can. */
+  earlierOf(node: NodeSource): (() => Promise<Snapshot | undefined>) | null;
+  save(snapshot: Snapshot, node: NodeSource): void;
+  /** Returns the path, or null if no node was read and an earlier file was left alone. */
   finish(failures: NodeFailure[], writeOut: (text: string) => void): string | null;
+}
+
+export interface Capture extends Pick<Output, 'finish'> {
+  take(node: NodeSource): Promise<Captured>;
 }
 
 export function timeStamp(ms: number): string {
   return new Date(ms).toISOString().replaceAll(/[-:]|\.\d+/g, '');
 }
 
-/** The node's name may come from a file, so it is made harmless first. */
-function defaultPath(node: string | null | undefined, { clock }: Environment): string {
-  return `${(node ?? 'node').replaceAll(/[^\w.-]|^[.-]/g, '_').slice(0, 100)}-${timeStamp(clock.now())}.json`;
-}
-
-function filePath(name: string): string {
-  return name === STDOUT || extname(name) !== '' ? name : `${name}.json`;
-}
-
-interface Keeper {
-  hasEarlier(node: NodeSource): boolean;
-  keep(snapshot: Snapshot, node: NodeSource): void;
-}
-
-function taker(source: Source, readOptions: ReadOptions, { hasEarlier, keep }: Keeper): Capture['take'] {
-  return async (node: NodeSource, gapsOf = ({ gaps }: Snapshot): Gap[] => gaps): Promise<Captured> => {
-    let unsettled: Trouble | null = null;
-    const bare = await readNode(node, source, readOptions).catch((error: unknown) => {
-      if (!(error instanceof Unsettled)) throw error;
-      if (hasEarlier(node)) throw new Trouble(error.message, WOULD_REPLACE);
-      unsettled = new Trouble(`${node.name === null ? '' : `node ${node.name}: `}${error.message}`, error.advice);
-      return error.snapshot;
-    });
-    const snapshot = await withLog(bare, node, readOptions);
-    const lacksAllPods = snapshot.pods.length === 0 && snapshot.gaps.some(({ code }) => code === 'no-api-server');
-    if (lacksAllPods && source.sourceKind !== 'file' && hasEarlier(node))
-      throw new Trouble('the kubelet lists no pod, though some are expected', WOULD_REPLACE);
-    keep(snapshot, node);
-    // A signal that came while a file was written takes effect here.
-    await new Promise(setImmediate);
-    return { ...coverageOf(snapshot, gapsOf(snapshot)), podCount: podCountOf(snapshot), unsettled };
-  };
-}
-
-function withinLimit(bytes: number, advice: string, Refusal = Trouble): void {
+function checkSize(bytes: number, advice: string, Refusal = Trouble): void {
   if (bytes <= MAX_BYTES) return;
   throw new Refusal(`the snapshot would be larger than ${MAX_BYTES_TEXT}, which podres cannot read back`, advice);
 }
 
 function readableJson(document: Snapshot | SnapshotList): string {
   const text = toJson(document);
-  withinLimit(Buffer.byteLength(text), document.kind === 'Snapshot' ? 'Give it less with --with.' : USE_A_DIRECTORY);
+  checkSize(Buffer.byteLength(text), document.kind === 'Snapshot' ? 'Give it less with --with.' : USE_A_DIRECTORY);
   return text;
 }
 
-function directoryCapture(source: Source, path: string, destination: Destination, readOptions: ReadOptions): Capture {
-  const { existing, redaction = UNCHANGED } = destination;
-  if (destination.redaction && isDirectory(path) && readdirSync(path).length > 0)
+/** A file that podres cannot read has no snapshot to lose. */
+async function snapshotsIn(path: string): Promise<Snapshot[]> {
+  const [dump] = isRegularFile(path) ? await dumpsOfFile(path).catch(() => []) : [];
+  if (dump?.kind === 'snapshotList') return dump.list.items;
+  return dump?.kind === 'snapshot' ? [dump.snapshot] : [];
+}
+
+function directoryOutput(source: Source, path: string, { existing, redaction }: Destination): Output {
+  const hasFiles = isDirectory(path) ? readdirSync(path).length > 0 : isTaken(path);
+  if (hasFiles && redaction)
     throw new Trouble(`${path} has files already, which may have the real names`, 'Give --redact a new directory.');
-  if (existing === 'refuse') refuseTakenDirectory(path);
-  const nameOf = ({ name }: NodeSource): string => redaction.node(name ?? '');
-  const directory = openCaptureDirectory(path, source.nodes.filter(({ name }) => name !== null).map(nameOf));
+  if (hasFiles && existing === 'refuse') throw alreadyExists(path);
+  const nameOf = ({ name }: NodeSource): string => (redaction?.node ?? String)(name ?? '');
+  const directory = openNodeDirectory(path, source.nodes.filter(({ name }) => name !== null).map(nameOf));
   return {
-    take: taker(source, readOptions, {
-      hasEarlier: (node: NodeSource) => directory.has(nameOf(node)),
-      keep: (snapshot: Snapshot, node: NodeSource) =>
-        directory.save(nameOf(node), readableJson(redaction.snapshot(snapshot))),
-    }),
+    earlierOf(node: NodeSource): ReturnType<Output['earlierOf']> {
+      const file = directory.pathOf(nameOf(node));
+      return file === null ? null : async (): Promise<Snapshot | undefined> => (await snapshotsIn(file))[0];
+    },
+    save: (snapshot: Snapshot, node: NodeSource) => directory.save(nameOf(node), readableJson(snapshot)),
     finish(failures: NodeFailure[]): string {
-      directory.finish(failures.map(redaction.failure));
+      directory.saveFailures(failures);
       return path;
     },
   };
 }
 
-/** The nodes of the file that is to be replaced. One that podres cannot read has none to lose. */
-async function snapshotsIn(path: string, { environment }: ReadOptions): Promise<Map<string | null, Snapshot>> {
-  const isFile = statSync(path, { throwIfNoEntry: false })?.isFile();
-  const [dump] = isFile ? await dumpsIn(path, environment).catch(() => []) : [];
-  if (dump?.kind === 'snapshotList') return indexBy(dump.list.items, ({ node }) => node);
-  return new Map(dump?.kind === 'snapshot' ? [[dump.snapshot.node, dump.snapshot]] : []);
-}
-
-async function fileCapture(
-  source: Source,
-  { name, existing, redaction = UNCHANGED }: Destination,
-  readOptions: ReadOptions,
-): Promise<Capture> {
-  const named = name === undefined ? undefined : filePath(name);
+async function fileOutput(source: Source, { name, existing, redaction }: Destination, stamp: string): Promise<Output> {
+  const named = name === undefined || name === STDOUT || extname(name) !== '' ? name : `${name}.json`;
   const isReplacing = named !== undefined && named !== STDOUT && isTaken(named);
-  // Said before any wait, and checked again when the file is written.
+  // This is checked before any wait, and again when the file is written.
   if (isReplacing && existing === 'refuse') throw alreadyExists(named);
-  // What a redacted file replaces may have the real names, so nothing of it is carried over.
-  const keepsEarlier = isReplacing && source.extent === 'fleet' && redaction === UNCHANGED;
-  const earlier = keepsEarlier ? await snapshotsIn(named, readOptions) : null;
+  const saved = isReplacing ? await snapshotsIn(named) : [];
+  // The file that a redacted one replaces may have the real names, so nothing of it is carried over.
+  const earlier = source.extent === 'fleet' && !redaction ? indexBy(saved, ({ node }) => node) : null;
   const snapshots = new Map<string | null, Snapshot>();
   let bytes = 0;
   return {
-    take: taker(source, readOptions, {
-      hasEarlier: (node: NodeSource) => earlier?.has(node.name) ?? isReplacing,
-      keep(snapshot: Snapshot, node: NodeSource): void {
-        if (source.extent === 'fleet') bytes += Buffer.byteLength(toJson({ items: [snapshot] }));
-        // Reading the other nodes would be in vain.
-        withinLimit(bytes, USE_A_DIRECTORY, Interrupted);
-        snapshots.set(node.name, redaction.snapshot(snapshot));
-      },
-    }),
+    earlierOf: ({ name }: NodeSource) =>
+      (earlier?.has(name) ?? isReplacing)
+        ? async (): Promise<Snapshot | undefined> => earlier?.get(name) ?? saved[0]
+        : null,
+    save(snapshot: Snapshot, node: NodeSource): void {
+      if (source.extent === 'fleet') bytes += Buffer.byteLength(toJson({ items: [snapshot] }));
+      checkSize(bytes, USE_A_DIRECTORY, Interrupted);
+      snapshots.set(node.name, snapshot);
+    },
     finish(failures: NodeFailure[], writeOut: (text: string) => void): string | null {
       if (isReplacing && snapshots.size === 0) return null;
       for (const failure of failures) {
@@ -160,10 +123,11 @@ async function fileCapture(
         if (snapshot) snapshots.set(failure.node, asLeftOver(snapshot, failure));
       }
       const items = source.nodes.flatMap((node) => snapshots.get(node.name) ?? []);
-      const failed = failures.map(redaction.failure);
-      if (redaction !== UNCHANGED) for (const list of [items, failed]) list.sort((a, b) => compareText(a.node, b.node));
-      const text = readableJson(snapshotDocument(items, failed, source.extent));
-      const path = named ?? defaultPath(items[0]?.node, readOptions.environment);
+      if (redaction) for (const list of [items, failures]) list.sort((a, b) => compareText(a.node, b.node));
+      const text = readableJson(snapshotDocument(items, failures, source.extent));
+      // The node's name may come from a file, so it is made harmless.
+      const path =
+        named ?? `${(items[0]?.node ?? 'node').replaceAll(/[^\w.-]|^[.-]/g, '_').slice(0, 100)}-${stamp}.json`;
       if (path === STDOUT) writeOut(text);
       else saveFile(path, text, existing === 'replace');
       return path;
@@ -171,22 +135,60 @@ async function fileCapture(
   };
 }
 
+async function openOutput(source: Source, destination: Destination, stamp: string): Promise<Output> {
+  const { name } = destination;
+  if (source.extent === 'fleet' && name !== STDOUT && !name?.endsWith('.json'))
+    return directoryOutput(source, name ?? `nodes-${stamp}`, destination);
+  // NAME.json beside a directory NAME would never be found under that name.
+  if (name === undefined || name === STDOUT || !isDirectory(name)) return fileOutput(source, destination, stamp);
+  if (source.nodes[0]?.name) return directoryOutput(source, name, destination);
+  throw new Trouble(`${name} is a directory`, `Choose another name, or name a file in it: ${join(name, 'NODE.json')}`);
+}
+
+/** Why a new snapshot is worse than the earlier one, if it is. */
+async function failedReadOf(
+  snapshot: Snapshot,
+  readEarlier: () => Promise<Snapshot | undefined>,
+): Promise<Gap | undefined> {
+  const failed = snapshot.gaps.filter(({ evidence }) => evidence && !evidenceOf(snapshot)[evidence]);
+  const earlier = failed.length > 0 ? await readEarlier() : undefined;
+  return failed.find(({ evidence }) => evidence && earlier && evidenceOf(earlier)[evidence]);
+}
+
 export async function openCapture(
   source: Source,
   destination: Destination,
   readOptions: ReadOptions,
 ): Promise<Capture> {
-  const { name } = destination;
-  if (source.extent === 'fleet' && name !== STDOUT && !name?.endsWith('.json')) {
-    return directoryCapture(
-      source,
-      name ?? `nodes-${timeStamp(readOptions.environment.clock.now())}`,
-      destination,
-      readOptions,
-    );
+  const { redaction, requirements = [] } = destination;
+  const output = await openOutput(source, destination, timeStamp(readOptions.environment.clock.now()));
+
+  async function take(node: NodeSource): Promise<Captured> {
+    const readEarlier = output.earlierOf(node);
+    let unsettled: Trouble | null = null;
+    const bare = await readNode(node, source, readOptions).catch((error: unknown) => {
+      if (!(error instanceof Unsettled)) throw error;
+      if (readEarlier) throw new Trouble(error.message, WOULD_REPLACE);
+      unsettled = new Trouble(`${node.name === null ? '' : `node ${node.name}: `}${error.message}`, error.advice);
+      return error.snapshot;
+    });
+    const snapshot = await withLog(bare, node, readOptions);
+    // A snapshot is complete if `check` would find no gap in it.
+    const coverage = coverageOf(snapshot, (requirements.includes('complete') ? checkNode(snapshot) : snapshot).gaps);
+    if (readEarlier) {
+      const [unmet] = unmetRequirements(requirements, [coverage], source.gaps ?? [], String);
+      const lacksPods = source.sourceKind !== 'file' && snapshot.gaps.find(({ code }) => code === 'no-api-server');
+      const reason = unmet || lacksPods || (await failedReadOf(snapshot, readEarlier));
+      if (reason) throw new Trouble(reason.message.replace(/\.$/, ''), WOULD_REPLACE);
+    }
+    output.save(redaction?.snapshot(snapshot) ?? snapshot, node);
+    await handlePendingSignals();
+    return { ...coverage, podCount: podCountOf(snapshot), unsettled };
   }
-  // NAME.json beside a directory NAME would never be found under that name.
-  if (name === undefined || name === STDOUT || !isDirectory(name)) return fileCapture(source, destination, readOptions);
-  if (source.nodes[0]?.name) return directoryCapture(source, name, destination, readOptions);
-  throw new Trouble(`${name} is a directory`, `Choose another name, or name a file in it: ${join(name, 'NODE.json')}`);
+
+  return {
+    take,
+    finish: (failures: NodeFailure[], writeOut: (text: string) => void) =>
+      output.finish(redaction ? failures.map(redaction.failure) : failures, writeOut),
+  };
 }

@@ -7,17 +7,17 @@ import { NO_FILTER } from '../../src/model/filter.ts';
 import { newGap } from '../../src/model/gap.ts';
 import { refusalOf } from '../../src/model/refusal.ts';
 import { Trouble } from '../../src/model/trouble.ts';
-import { redactionWith } from '../../src/store/redact/index.ts';
-import { standIns } from '../../src/store/redact/stand-in.ts';
-import { mapTexts } from '../../src/store/redact/walk.ts';
+import { mapTexts, redactionWith } from '../../src/store/redact/redaction.ts';
+import { standIns } from '../../src/store/redact/stand-ins.ts';
 import { readSnapshot } from '../../src/store/snapshot-file.ts';
 import { check, diff, filtered, inventoryOf } from '../support/analysis.ts';
 import { jsonIn, runIn } from '../support/in-process.ts';
 import { claim, gpus, node, pod, status } from '../support/nodes.ts';
 import { FIXTURES, podres, scratch } from '../support/podres.ts';
 
-const redaction = redactionWith('a key');
-const standIn = standIns('a key');
+const KEY = 'a key that is long enough';
+const redaction = redactionWith(KEY);
+const standIn = standIns(KEY);
 const redacted = (snapshot) => readSnapshot(JSON.parse(JSON.stringify(redaction.snapshot(snapshot))));
 
 const UUID = '56539fa6-a4ca-44eb-bd5d-fbb8278ed996';
@@ -107,7 +107,7 @@ describe('a stand-in', () => {
   it.each([
     [UUID, /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/],
     ['27f318e3fc74b43b02c13709063d6a7d', /^[0-9a-f]{32}$/],
-    ['ip-10-0-131-23.ec2.internal', /^[a-z]{2}-\d\d-0-\d{3}-\d\d\.\w{3}\.[a-z]{8}$/],
+    ['ip-10-0-131-23.ec2.internal', /^[a-z]{2}-\d\d-\d-\d{3}-\d\d\.\w{3}\.[a-z]{8}$/],
     ['train-x7k2p', /^[a-z]{5}-[a-z0-9]{5}$/],
     ['büro', /^[\w]+$/],
   ])('has the shape of %s', (name, shape) => {
@@ -121,6 +121,13 @@ describe('a stand-in', () => {
     expect(new Set(names.map(standIn)).size).toBe(names.length);
   });
 
+  it('hides every number of an IP address, however it is written', () => {
+    const lastNumbers = Array.from({ length: 10 }, (_, at) => standIn(`ip-10-0-1-${at}`).at(-1));
+    expect(lastNumbers.join('')).not.toBe('0123456789');
+    expect(standIn('10.0.1.5').replaceAll('.', '-')).toBe(standIn('10-0-1-5'));
+    expect(standIn('kube-proxy-2-10.0.1.5').endsWith(standIn('10.0.1.5'))).toBe(true);
+  });
+
   it('keeps a static pod at the end of its node, and replicas on one stem', () => {
     expect(standIn('etcd-worker-17')).toBe(`${standIn('etcd')}-${standIn('worker-17')}`);
   });
@@ -130,19 +137,35 @@ describe('the names of a device', () => {
   const idAfter = (id: string) =>
     redacted(node([pod('a', gpus(id))], { node: 'zurich-12' })).pods[0].containers[0].devices[0].id;
 
-  it.each(['0000:3b:02.0', '00000000:3B:00.0', 'nvidia0/vgpu12', 'card0-17', 'Dev-12', '12', 'mlx5_core.sf.12'])(
-    'keeps %s',
-    (id) => {
-      expect(idAfter(id)).toBe(id);
-    },
-  );
+  it.each([
+    '0000:3b:02.0',
+    '00000000:3B:00.0',
+    'nvidia0/vgpu12',
+    'card0-17',
+    'Dev-12',
+    '12',
+    'mlx5_core.sf.12',
+    '/dev/dri/renderD128',
+    'enp59s0f0v12',
+    'gpu-0-mig-1g5gb-19-0',
+  ])('keeps %s', (id) => {
+    expect(idAfter(id)).toBe(id);
+  });
 
   it.each([
     ['GPU-', UUID, '::12'],
     ['GPU-', UUID, '-12'],
-    ['GPU-', UUID, '-_-16383'],
+    ['GPU-', `${UUID}-_-16383`, ''],
     ['MIG-GPU-', UUID, '/13/0'],
-    ['', 'zurich-12', '-mlu-0'],
+    ['', 'zurich', '-mlu-0'],
+    ['/dev/serial/by-id/usb-', 'FTDI_FT232R_UART_A50285BI-if00', '-port0'],
+    ['', 'enx0c42a1feabcd', ''],
+    ['', '0c42.1234.abcd', ''],
+    ['', 'camera-203.0.113.7', ''],
+    ['', '2001:db8:85:12::8a2e:370', ''],
+    ['', 'nfs.zebracorp.example', ''],
+    ['', 'payroll-scratch', '-1'],
+    ['', 'büro', ''],
     ['', 'AM24900418', ''],
     ['port-', '0c:42:a1:5e:77:10', ''],
   ])('replaces only the middle of %s%s%s', (start, middle, end) => {
@@ -205,6 +228,12 @@ it('keeps the namespace of a lender, and sorts by the new names', () => {
   expect(podList.map(({ name }) => name)).toEqual(names.map(standIn).sort());
 });
 
+it("keeps the kind of a controller only if it is Kubernetes' own", () => {
+  const after = (controller: string) =>
+    redacted(node([], { podList: [status('a', 'Running', { controller })] })).podList[0].controller;
+  expect([after('DaemonSet'), after('PayrollRun')]).toEqual(['DaemonSet', standIn('PayrollRun')]);
+});
+
 it('keeps a filter that still matches, and refuses one that would not', () => {
   const whole = node([pod('train-0'), pod('serve-0')]);
   expect(redacted(filtered(whole, { pod: 'train*' })).filters).toEqual([{ ...NO_FILTER, pod: `${standIn('train')}*` }]);
@@ -230,6 +259,14 @@ describe('snapshot --redact', () => {
     );
   });
 
+  it.each(['4711', 'fifteen letters', 'a'.repeat(40)])('refuses the key %s before it reads anything', async (key) => {
+    expect(await podres(['snapshot', '-', '--redact'], { env: { PODRES_REDACT_KEY: key } })).toMatchObject({
+      status: 2,
+      stdout: '',
+      stderr: expect.stringContaining('openssl rand -hex 16'),
+    });
+  });
+
   it('carries nothing over from the file that it replaces', async () => {
     const items = [node([pod('payroll')], { node: 'worker-c' })];
     const cwd = scratch({ 'all.json': { kind: 'SnapshotList', formatVersion: 1, items, failures: [] } });
@@ -239,7 +276,7 @@ describe('snapshot --redact', () => {
 
   it('is the same with one key, different without, and names its file by the stand-in', async () => {
     const cwd = scratch({ 'real.json': node([pod('payroll')], { node: 'zurich' }) });
-    await podres(['snapshot', '--redact', '--from', 'real.json'], { cwd, env: { PODRES_REDACT_KEY: 'a key' } });
+    await podres(['snapshot', '--redact', '--from', 'real.json'], { cwd, env: { PODRES_REDACT_KEY: KEY } });
     expect(readdirSync(cwd).filter((name) => name.startsWith(`${standIn('zurich')}-`))).toHaveLength(1);
     const random = async () => (await runIn(cwd, 'snapshot - --redact --from real.json')).stdout;
     expect(await random()).not.toBe(await random());

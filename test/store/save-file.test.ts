@@ -1,6 +1,6 @@
-import { readdirSync, readFileSync, watch } from 'node:fs';
+import { chmodSync, readdirSync, readFileSync, statSync, watch } from 'node:fs';
 import { expect, it, onTestFinished } from 'vitest';
-import { saveFile } from '../../src/store/save-file.ts';
+import { saveFile } from '../../src/store/files.ts';
 import { node, pod } from '../support/nodes.ts';
 import { scratch, startPodres } from '../support/podres.ts';
 
@@ -23,4 +23,21 @@ it.each(['SIGINT', 'SIGTERM'] as const)('ends at %s, and leaves no draft', async
   onTestFinished(() => watcher.close());
   await run.done;
   expect([run.child.signalCode, readdirSync(cwd).filter((name) => name.endsWith('.tmp'))]).toEqual([signal, []]);
+});
+
+it('ends at a signal that comes during its last write', async () => {
+  const cwd = scratch();
+  const source = scratch({ 'large.json': node([pod('x'.repeat(30e6))]) });
+  const run = startPodres(['snapshot', `${cwd}/out`, '--from', `${source}/large.json`]);
+  const watcher = watch(cwd).once('change', () => run.child.kill('SIGTERM'));
+  onTestFinished(() => watcher.close());
+  await run.done;
+  expect([run.child.signalCode, readdirSync(cwd)]).toEqual(['SIGTERM', ['out.json']]);
+});
+
+it.each([0o600, 0o664])('keeps the mode %o of a file that it replaces', (mode) => {
+  const path = `${scratch({ a: 'old' })}/a`;
+  chmodSync(path, mode);
+  saveFile(path, 'new', true);
+  expect([statSync(path).mode & 0o777, readFileSync(path, 'utf8')]).toEqual([mode, 'new']);
 });

@@ -1,12 +1,13 @@
 // What `diff --run` does before it runs the command.
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
-import { eventsOf } from '../../src/workflows/diff/before-command.ts';
+import { eventsOf } from '../../src/workflows/diff/around-command.ts';
 import { podList } from '../collect/bundle/support.ts';
 import { fakeCluster } from '../support/kubectl.ts';
 import { standIn } from '../support/kubelet.ts';
 import { gpus, node, offering, pod } from '../support/nodes.ts';
 import { podres, podresJson, scratch, shell } from '../support/podres.ts';
+import { answersWith, CONTAINERD_SOCKET, inspected, standInRuntime } from '../support/runtime.ts';
 
 const HEALTHY = node([pod('app', gpus('G0'))], offering('G0'));
 const PODS = JSON.stringify(podList('n1', 'app'));
@@ -29,11 +30,59 @@ describe('the command is not run', () => {
     expect([status, stderr, existsSync(`${options.cwd}/ran`)]).toEqual([2, expect.stringMatching(cause), false]);
   });
 
+  it.each([
+    [['--require', 'runtime'], false],
+    [['--require', 'pods', '--with', '-'], false],
+    [['--require', 'complete'], false],
+    [['--require', 'list'], true],
+    [['--require', 'restart'], true],
+    [['--require', 'pods', '--with', 'written-later'], true],
+  ])('if a requirement is unmet already: %j', async (flags, runs) => {
+    const cwd = scratch();
+    const args = ['diff', '--run', 'touch ran', ...flags, ...(await standIn(HEALTHY)).flags];
+    const { stderr } = await podres(args, { cwd, input: PODS });
+    expect([existsSync(`${cwd}/ran`), /not run, because --require \w+ is not met/.test(stderr)]).toEqual([runs, !runs]);
+  });
+
   it('if what was piped in cannot be read', async () => {
     const cwd = scratch();
     const args = ['diff', '--run', 'touch ran', '--with', '-', ...(await standIn(HEALTHY)).flags];
     expect([(await podres(args, { cwd })).status, readdirSync(cwd)]).toEqual([2, []]);
   });
+});
+
+it.each([
+  ['nothing else', 'true', [], 0, false],
+  ['a runtime that no longer answers', 'rm $RUNTIME', [], 2, true],
+  ['a checkpoint that cannot be read', 'echo { > $ROOT/var/lib/kubelet/cpu_manager_state', [], 0, true],
+  [
+    'a requirement that is no longer met',
+    'rm $ROOT/var/lib/kubelet/cpu_manager_state',
+    ['--require', 'checkpoints'],
+    2,
+    true,
+  ],
+])('after a restart and %s, BEFORE is kept only if it may be needed', async (_, command, flags, status, isKept) => {
+  const files = { 'var/lib/kubelet/cpu_manager_state': { policyName: 'none', defaultCpuSet: '', checksum: 1 } };
+  const kubelet = await standIn(node([pod('app')]), { files });
+  const runtime = await standInRuntime(kubelet.hostRoot, answersWith([inspected('app')]));
+  const cwd = scratch();
+  const args = [
+    'diff',
+    '--run',
+    `touch -d '-5 minutes' ${kubelet.socket}; ${command}`,
+    '--runtime-endpoint',
+    CONTAINERD_SOCKET,
+  ];
+  const result = await podres([...args, ...flags, ...kubelet.flags], {
+    cwd,
+    env: { ROOT: kubelet.hostRoot, RUNTIME: runtime.socket },
+  });
+  expect([result.status, readdirSync(cwd).length > 0, result.stderr.includes('is kept in')]).toEqual([
+    status,
+    isKept,
+    isKept,
+  ]);
 });
 
 describe('a pod list', () => {

@@ -2,6 +2,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { savedNode } from '../../src/collect/source.ts';
+import { unreadEvidence, withGaps } from '../../src/model/gap.ts';
 import { eachNode } from '../../src/workflows/each-node.ts';
 import { Unsettled } from '../../src/workflows/settle.ts';
 import { openCapture } from '../../src/workflows/snapshot.ts';
@@ -65,7 +66,11 @@ describe('a kubelet that has not got its pods back', () => {
 
   async function take(path: string, read) {
     const source = { sourceKind: 'file', extent: 'node', nodes: [savedNode(null, read)] };
-    const capture = await openCapture(source, { name: path, existing: 'replace' }, { request: {}, environment: {} });
+    const capture = await openCapture(
+      source,
+      { name: path, existing: 'replace' },
+      { request: {}, environment: { clock: Date } },
+    );
     return capture.take(source.nodes[0]);
   }
 
@@ -88,6 +93,39 @@ describe('a kubelet that has not got its pods back', () => {
   });
 });
 
+describe('a snapshot with the runtime', () => {
+  const rich = { ...named('a', 'old'), evidence: { runtime: { isWhole: true, pods: [], containers: [] } } };
+  const failed = withGaps(named('a', 'new'), [unreadEvidence('runtime', 'The runtime is down.')]);
+
+  describe.each([
+    ['saved.json', 'new.json', (snapshot) => snapshot],
+    ['saved.json', 'new.json', listOf],
+    ['saved', 'new.json', listOf],
+  ])('in %s', (name, source, wrap) => {
+    async function savedOver(snapshot, flags = '', earlier = rich) {
+      const cwd = scratch({ 'old.json': wrap(earlier), [source]: wrap(snapshot) });
+      await runIn(cwd, `snapshot ${name} --from old.json`);
+      const { status } = await runIn(cwd, `snapshot ${name} --from ${source} --force${flags}`);
+      return `${status} ${(await runIn(cwd, `list ${name} -o name`)).stdout.trim()}`;
+    }
+
+    it('is not replaced by one that does not meet --require', async () => {
+      expect(await savedOver(named('a', 'new'), ' --require runtime')).toMatch(/^2 .*old$/);
+      expect(await savedOver(named('a', 'new'), ' --require list')).toMatch(/^0 .*new$/);
+    });
+
+    it('is not replaced after the runtime failed, unlike one that lacks it too', async () => {
+      expect(await savedOver(failed)).toMatch(/^2 .*old$/);
+      expect(await savedOver(failed, '', named('a', 'old'))).toMatch(/^0 .*new$/);
+    });
+  });
+});
+
+it('gives a remedy that can replace the file that it has just saved', async () => {
+  const { stderr } = await runIn(scratch({ list: named('a', 'x') }), 'snapshot s --from list --require pods');
+  expect(stderr).toMatch(/Saved 1 pod[\s\S]*podres snapshot s --force /);
+});
+
 it('does not give a node a second file', async () => {
   const cwd = scratch({ 'd/a.yaml': named('a', 'old') });
   expect((await runIn(cwd, 'snapshot d --from d --force')).stderr).toContain('d/a.yaml would be a second capture');
@@ -106,7 +144,7 @@ it('stops reading nodes once their one file would be too large to read back', as
   const read = [];
   const nodes = Array.from({ length: 20 }, (_, index) => savedNode(`n${index}`, () => read.push(index) && large));
   const source = { sourceKind: 'file', extent: 'fleet', nodes };
-  const reading = { request: {}, environment: {} };
+  const reading = { request: {}, environment: { clock: Date } };
   const capture = await openCapture(source, { name: `${scratch()}/all.json`, existing: 'refuse' }, reading);
   await expect(eachNode(source, reading, capture.take)).rejects.toMatchObject({
     message: expect.stringContaining('256 MiB'),

@@ -87,11 +87,14 @@ function diffAround(command: string, invocation: Invocation<Flags>): Promise<Exi
   const selection = selectionOf(flags);
   // What was piped in is of BEFORE, and a remedy is about AFTER.
   const later = { ...invocation, given: given.filter(([flag, value = '']) => flag !== '--with' || !isPiped(value)) };
-  return aroundCommand({ command, beforeText: args[0], selection }, readOptions, (sides, keptPath) =>
-    compare(later, readOptions, sides, (outcome) => {
-      const path = keptPath(outcome);
-      return path === null ? ['check'] : ['diff', path];
-    }),
+  return aroundCommand(
+    { command, beforeText: args[0], selection, requirements: flags.require ?? [] },
+    readOptions,
+    (sides, keptPath) =>
+      compare(later, readOptions, sides, (outcome) => {
+        const path = keptPath(outcome);
+        return path === null ? ['check'] : ['diff', path];
+      }),
   );
 }
 

@@ -9,7 +9,7 @@ import { counted } from '../../model/phrases.ts';
 import { causeOf, Trouble } from '../../model/trouble.ts';
 import { answersOf } from '../../replay/answers.ts';
 import { serveKubelet } from '../../replay/server.ts';
-import { isTaken } from '../../store/save-file.ts';
+import { isTaken } from '../../store/files.ts';
 import type { CommandSpec, Invocation } from '../command.ts';
 import { type ExitStatus, FINE } from '../context.ts';
 import { type FlagsOf, mandatory, textFlag } from '../flag-kinds.ts';

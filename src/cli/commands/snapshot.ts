@@ -1,21 +1,15 @@
 import { randomUUID } from 'node:crypto';
 import { Argument } from 'commander';
-import { checkNode } from '../../analysis/checks/run.ts';
 import { LIVE, openSource } from '../../collect/open.ts';
 import { EVERYTHING } from '../../collect/request.ts';
-import type { NodeSource } from '../../collect/source.ts';
 import { sum } from '../../model/collections.ts';
 import { counted } from '../../model/phrases.ts';
-import type { Gap, Snapshot } from '../../model/schema/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
-import { redactionWith } from '../../store/redact/index.ts';
+import { redactionWith } from '../../store/redact/redaction.ts';
 import type { Outcome } from '../../workflows/each-node.ts';
-import type { Captured } from '../../workflows/snapshot.ts';
-import { openCapture, STDOUT } from '../../workflows/snapshot.ts';
-import type { CommandSpec, Invocation } from '../command.ts';
-import { SOURCE_HELP } from '../command.ts';
-import type { ExitStatus } from '../context.ts';
-import { FINE } from '../context.ts';
+import { type Captured, openCapture, STDOUT } from '../../workflows/snapshot.ts';
+import { type CommandSpec, type Invocation, SOURCE_HELP } from '../command.ts';
+import { type ExitStatus, FINE } from '../context.ts';
 import { type FlagsOf, switchFlag, textFlag } from '../flag-kinds.ts';
 import { CLUSTER_FLAGS, kubeletFlags, requireFlag, runtimeFlag, waitFlag } from '../flags.ts';
 import { runJob } from '../job.ts';
@@ -37,41 +31,29 @@ const FLAGS = [
 type Flags = FlagsOf<typeof FLAGS>;
 
 async function snapshot(invocation: Invocation<Flags>): Promise<ExitStatus> {
-  const {
-    args: [name],
-    flags,
-    context,
-  } = invocation;
-  if (name === LIVE) {
-    throw new Trouble(
-      `"${name}" cannot name a snapshot`,
-      'As a source, `live` means the running node. Choose another name.',
-    );
-  }
-  const readOptions = readOptionsOf(invocation, EVERYTHING);
-  const source = await openSource(flags.from, readOptions);
+  const { args, flags, context } = invocation;
+  const [name] = args;
+  if (name === LIVE)
+    throw new Trouble('"live" cannot name a snapshot', 'It means the running node. Choose another name.');
   const key = context.env.PODRES_REDACT_KEY;
   const redaction = flags.redact ? redactionWith(key || randomUUID()) : undefined;
-  const capture = await openCapture(
-    source,
-    { name, existing: flags.force ? 'replace' : 'refuse', redaction },
-    readOptions,
-  );
-  // A snapshot is complete if `check` would find no gap in it.
-  const mustBeComplete = flags.require?.includes('complete');
-  const gapsOf = (taken: Snapshot): Gap[] => (mustBeComplete ? checkNode(taken) : taken).gaps;
+  const readOptions = readOptionsOf(invocation, EVERYTHING);
+  const source = await openSource(flags.from, readOptions);
+  const existing = flags.force ? 'replace' : 'refuse';
+  const capture = await openCapture(source, { name, existing, redaction, requirements: flags.require }, readOptions);
   return runJob<Captured>(invocation, {
     source,
     readOptions,
-    words: () => ['snapshot', name],
-    onNode: (node: NodeSource) => capture.take(node, gapsOf),
+    // By the time of a remedy, the file exists.
+    words: () => ['snapshot', name, flags.force || (name ?? STDOUT) === STDOUT ? undefined : '--force'],
+    onNode: capture.take,
     conclude({ results, failures }: Outcome<Captured>): ExitStatus {
       const path = capture.finish(failures, context.stdout.write);
       const pods = counted(sum(results.map(({ podCount }) => podCount)), 'pod');
       const nodes = source.extent === 'fleet' ? ` on ${counted(results.length, 'node')}` : '';
       const failed = failures.length > 0 ? `; ${counted(failures.length, 'node')} failed` : '';
-      // An unmet requirement tells the gaps itself.
-      if (!mustBeComplete) tellGaps(context, results, source);
+      // The error of --require complete lists the gaps itself.
+      if (!flags.require?.includes('complete')) tellGaps(context, results, source);
       if (redaction && !key) context.tell(RANDOM_KEY);
       if (path === null) context.tell(`No node could be read, so ${name} keeps what it had.`);
       else if (path !== STDOUT) context.tell(`Saved ${pods}${nodes} in ${path}${failed}`);
@@ -82,7 +64,7 @@ async function snapshot(invocation: Invocation<Flags>): Promise<ExitStatus> {
 }
 
 export const command: CommandSpec<typeof FLAGS> = {
-  description: 'Save all that the node can tell. After a restart it waits until the kubelet has its pods back.',
+  description: 'Save all that podres can read of a node. After a restart it waits until the kubelet has its pods back.',
   examples: [
     'podres snapshot before',
     'kubectl get pods -A -o json | podres snapshot before --with -',

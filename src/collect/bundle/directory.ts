@@ -2,10 +2,9 @@
 import { lstatSync, readdirSync, readlinkSync, realpathSync } from 'node:fs';
 import { toCleanText } from '../../formats/text.ts';
 import { oncePer } from '../../model/collections.ts';
-import { chunksOfFile, readFileBytes, unreadableFile } from '../../store/read-file.ts';
+import { chunksOfFile, orElse, readFileBytes, unreadableFile } from '../../store/files.ts';
 import type { Dump } from '../file/dump.ts';
 import { dumpsOfFile } from '../file/dumps-in.ts';
-import { orElse } from '../node/host.ts';
 import { type BundleFile, streamedDumps } from './file.ts';
 import type { Folder, Storage } from './folder.ts';
 

@@ -1,7 +1,7 @@
 // Where each kind of bundle keeps each kind of evidence. In a path, `*` stands for any part of one name.
 import { CHECKPOINT_NAMES, CHECKPOINT_PATHS } from '../../model/checkpoint.ts';
 import type { EvidenceName } from '../../model/evidence.ts';
-import { BUNDLE_FILE } from '../../store/node-directory.ts';
+import { REPLY_FILE } from '../../store/node-directory.ts';
 import { KNOWN_ROOT_DIRS } from '../node/locate.ts';
 
 /** A file's content decides what it is. The key says what to expect, and `any` is for what people put beside it. */
@@ -22,9 +22,9 @@ const ROOT_DIRS = KNOWN_ROOT_DIRS.map((path) => path.slice(1));
 /** The layouts of one node. */
 export const NODE_LAYOUTS: Record<string, Layout> = {
   nodeFolder: {
-    marks: [BUNDLE_FILE],
+    marks: [REPLY_FILE],
     places: {
-      list: [BUNDLE_FILE],
+      list: [REPLY_FILE],
       allocatable: ['allocatable.json'],
       pods: ['pods.json', 'pods.yaml'],
       log: ['*_logs_kubelet*', 'kubelet.log'],

@@ -9,9 +9,7 @@ import { UnrelatedDocument } from '../file/foreign.ts';
 import { type BundleFile, contentOf, fileIn } from './file.ts';
 import type { Folder } from './folder.ts';
 
-const BACKUP = /\.(?:json|ya?ml)(?:~|\.(?:bak|orig|tmp))$/;
-/** podres 0.1 set a node's earlier file aside under this name, and recorded the node as failed. */
-const SET_ASIDE = /\.json\.old$/;
+const BACKUP = /\.(?:json|ya?ml)(?:~|\.(?:bak|old|orig|tmp))$/;
 const NAMED_AS_OBJECTS = /(?:pod|node|claim|slice|event)s?(?:-?list)?$/i;
 
 export interface LooseFiles {
@@ -56,7 +54,7 @@ async function worthOf(folder: Folder, files: BundleFile[]): Promise<Worth> {
 
 function looseFilesIn(folder: Folder, names: string[]): BundleFile[] {
   return names
-    .filter((name) => !SET_ASIDE.test(name) && !BACKUP.test(name))
+    .filter((name) => !BACKUP.test(name))
     .map((name) => fileIn(folder, name, mayBeAnswer(name) ? 'answer' : 'unknown'));
 }
 

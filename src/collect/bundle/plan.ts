@@ -6,7 +6,7 @@ import { someOf } from '../../model/phrases.ts';
 import type { Gap } from '../../model/schema/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
 import { ENTRY } from '../../store/history-names.ts';
-import { FAILURES_FILE, type RecordedFailure, readFailures } from '../../store/node-directory.ts';
+import { FAILURES_FILE, readFailures, type SavedFailure } from '../../store/node-directory.ts';
 import type { BundleFile } from './file.ts';
 import { type Folder, matching, namesIn, textIn, withTexts } from './folder.ts';
 import { HOST_NAME_FILES, MUST_GATHER, type ObjectLayout } from './layouts.ts';
@@ -39,7 +39,7 @@ export interface Plan {
   isLone: boolean;
   nodes: NodePlan[];
   shared: BundleFile[];
-  failures: RecordedFailure[];
+  failures: SavedFailure[];
   passedOver: string[];
   /** Set where no node has a file of its own, so that the shared API objects are the source. */
   objects?: { gaps: Gap[] };

@@ -1,7 +1,7 @@
 // Which layout a folder has, by the names in it.
 
 import { indexBy } from '../../model/collections.ts';
-import { BUNDLE_FILE } from '../../store/node-directory.ts';
+import { REPLY_FILE } from '../../store/node-directory.ts';
 import { type BundleFile, fileIn } from './file.ts';
 import { type Folder, folderIn, matching, namesIn } from './folder.ts';
 import {
@@ -35,7 +35,7 @@ export function filesAt(folder: Folder, places: Places[], wants: Wants): BundleF
     .filter(([kind]) => wants(kind))
     .flatMap(([, patterns]) => patterns.flatMap((pattern) => matching(folder, pattern)))
     .filter((name) => name !== NEVER_READ)
-    .map((name) => fileIn(folder, name, name === BUNDLE_FILE ? 'answer' : 'evidence'));
+    .map((name) => fileIn(folder, name, name === REPLY_FILE ? 'answer' : 'evidence'));
   return [...indexBy(files, ({ name }) => name).values()];
 }
 
@@ -48,7 +48,7 @@ export function entriesIn(folder: Folder): { folders: Map<string, Folder>; files
 }
 
 export function hasReplies(folder: Folder): boolean {
-  return matching(folder, `*/${BUNDLE_FILE}`).length > 0;
+  return matching(folder, `*/${REPLY_FILE}`).length > 0;
 }
 
 export function gatheredNodesIn(folder: Folder): Folder | null {
@@ -68,7 +68,7 @@ export function objectLayoutOf(folder: Folder): ObjectLayout | null {
     .match(/^nodes\.\w+$/);
   if (layout === OBJECT_LAYOUTS.clusterInfoDump && !isDump) return null;
   const hasNodes = hasReplies(folder) || [...folders.values()].some(isOneNode);
-  return hasNodes || matching(folder, `${MUST_GATHER.nodes}/*/${BUNDLE_FILE}`).length > 0 ? null : layout;
+  return hasNodes || matching(folder, `${MUST_GATHER.nodes}/*/${REPLY_FILE}`).length > 0 ? null : layout;
 }
 
 export function hasNodeLayout(folder: Folder): boolean {

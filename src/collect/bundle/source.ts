@@ -4,7 +4,7 @@ import { newGap } from '../../model/gap.ts';
 import { someOf } from '../../model/phrases.ts';
 import type { Gap, NodeFailure, Snapshot } from '../../model/schema/snapshot.ts';
 import { KubeletUnavailable, Trouble } from '../../model/trouble.ts';
-import { isDirectory } from '../../store/node-directory.ts';
+import { isDirectory } from '../../store/files.ts';
 import { asLeftOver } from '../../store/snapshot-file.ts';
 import { savedFleet } from '../file/fleet.ts';
 import type { FileName } from '../file/name.ts';

@@ -7,8 +7,7 @@ import { isGzip } from '../../formats/read-bytes.ts';
 import { peekExpanded } from '../../formats/streams.ts';
 import { isTarHeader, TAR_BLOCK } from '../../formats/tar-header.ts';
 import { causeOf, Trouble } from '../../model/trouble.ts';
-import { chunksOfFile } from '../../store/read-file.ts';
-import { orElse } from '../node/host.ts';
+import { chunksOfFile, orElse } from '../../store/files.ts';
 
 /** tar-stream's types lack this option. */
 const ANY_FORMAT: object = { allowUnknownFormat: true };

@@ -6,7 +6,7 @@ import { groupBy } from '../../model/collections.ts';
 import { MAX_BYTES, MAX_BYTES_TEXT } from '../../model/limits.ts';
 import { formatDuration } from '../../model/quantity.ts';
 import { causeOf, errorCode, Interrupted, Trouble } from '../../model/trouble.ts';
-import { orElse } from '../node/host.ts';
+import { orElse } from '../../store/files.ts';
 import type { ReadOptions } from '../request.ts';
 import { failedWith, failureOf, KubectlFailure, lostAgent } from './kubectl-errors.ts';
 

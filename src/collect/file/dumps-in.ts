@@ -4,7 +4,7 @@ import { readStream } from '../../formats/read-bytes.ts';
 import { peekExpanded } from '../../formats/streams.ts';
 import { STDIN_PATH } from '../../model/limits.ts';
 import { Trouble } from '../../model/trouble.ts';
-import { chunksOfFile, readFileBytes } from '../../store/read-file.ts';
+import { chunksOfFile, isRegularFile, readFileBytes } from '../../store/files.ts';
 import type { Environment } from '../request.ts';
 import { HEAD_BYTES } from './as-lines.ts';
 import type { Dump } from './dump.ts';
@@ -25,10 +25,6 @@ export function chunksAt(path: string, environment: Environment): AsyncIterable<
     throw new Trouble('it can be read only once', 'Save one of the two inputs in a file.');
   withStdinRead.add(environment);
   return environment.stdin();
-}
-
-export function isRegularFile(path: string): boolean {
-  return path !== STDIN_PATH && statSync(path, { throwIfNoEntry: false })?.isFile() === true;
 }
 
 /** Null unless it is a large file of API objects. */

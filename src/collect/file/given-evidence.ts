@@ -1,5 +1,4 @@
 // `--with FILE`.
-
 import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { withEvidence } from '../../evidence/join.ts';
@@ -11,11 +10,10 @@ import { STDIN_PATH } from '../../model/limits.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import type { Extent } from '../../model/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
-import { isDirectory } from '../../store/node-directory.ts';
-import { unreadableFile } from '../../store/read-file.ts';
+import { isDirectory, isRegularFile, unreadableFile } from '../../store/files.ts';
 import type { Environment } from '../request.ts';
 import type { Dump } from './dump.ts';
-import { chunksAt, dumpsIn, isRegularFile } from './dumps-in.ts';
+import { chunksAt, dumpsIn } from './dumps-in.ts';
 import { evidenceIn } from './evidence-in.ts';
 import { aboutFile, type FileName, resolveFileName } from './name.ts';
 import { asNamed } from './named.ts';
@@ -101,10 +99,6 @@ export async function readGivenFiles(names: string[], extent: Extent, environmen
 export function pipedKinds(files: GivenFile[]): EvidenceName[] {
   const dumps = files.flatMap(({ path, dumps }) => (isRegularFile(path) ? [] : dumps));
   return unique(dumps.flatMap((dump) => evidenceValueOf(dump)?.name ?? []));
-}
-
-export async function loadEvidence(names: string[], extent: Extent, environment: Environment): Promise<GivenEvidence> {
-  return evidenceOfFiles(await readGivenFiles(names, extent, environment));
 }
 
 /** Changes when the file does. A pipe can be read only once, so it never changes. */

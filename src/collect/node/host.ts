@@ -3,7 +3,7 @@ import { readdirSync } from 'node:fs';
 import { posix } from 'node:path';
 import type { Clock } from '../../model/clock.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
-import { readRegularFile } from '../../store/read-file.ts';
+import { orElse, readRegularFile } from '../../store/files.ts';
 import { asNodePath, insideHost } from './host-path.ts';
 import { DEFAULT_ROOT_DIR, type Location, socketPath } from './locate.ts';
 
@@ -40,15 +40,6 @@ export type Collect<T> = (snapshot: Snapshot, leftOut: (message: string) => void
 
 /** What stays the same for all the calls of a command. */
 export type CallOptions = Pick<Host, 'timeoutMs' | 'clock' | 'signal'>;
-
-/** These facts are extras: a missing or unreadable one is simply unknown. */
-export function orElse<T>(fallback: T, read: () => T): T {
-  try {
-    return read();
-  } catch {
-    return fallback;
-  }
-}
 
 export function filesUnder(hostRoot: string, directory = '/'): NodeFiles {
   const locate = (path: string): string => insideHost(hostRoot, posix.join(directory, '/') + path);

@@ -2,7 +2,8 @@
 import { statSync } from 'node:fs';
 import { hostname } from 'node:os';
 import type { PodIdentity } from '../../model/identity.ts';
-import { filesUnder, orElse } from './host.ts';
+import { orElse } from '../../store/files.ts';
+import { filesUnder } from './host.ts';
 
 /** The kubelet's default for the node's name: the host name in lower case. */
 export function nodeNameOf(hostRoot: string | null): string | null {

@@ -3,7 +3,8 @@ import { posix } from 'node:path';
 import { CHECKPOINT_PATHS } from '../../model/checkpoint.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import type { PluginFiles } from '../../model/waiting.ts';
-import { type Host, orElse } from './host.ts';
+import { orElse } from '../../store/files.ts';
+import type { Host } from './host.ts';
 
 const DIRECTORY = posix.dirname(CHECKPOINT_PATHS.devices);
 

@@ -11,16 +11,18 @@ import type { Runtime } from '../../model/schema/runtime.ts';
 import type { snapshotSchema } from '../../model/schema/snapshot.ts';
 
 export type TextKind =
-  /** Says nothing of whose node it is: a time, a version, a phase, a policy. */
+  /** Shows nothing of whose node it is: a time, a version, a phase, a policy. */
   | 'kept'
   /** A resource or a DRA driver. It is kept, also inside a message. */
   | 'resource'
   /** A name, a UID, a container's or a boot's ID, or a glob of names. */
   | 'name'
   | 'namespace'
-  /** The name of a node, a host or a pool, which a plugin may put into its IDs. */
+  /** The kind of a pod's owner. Kubernetes' own kinds are kept. */
+  | 'controller'
+  /** The name of a node, a host or a pool. */
   | 'node'
-  /** A device's own ID or name, which a CDI name may end in. */
+  /** A device's own ID or name. */
   | 'id'
   /** Any other name of a device: a path, a CDI name, a UUID, a PCI address. */
   | 'device'
@@ -99,7 +101,7 @@ const podStatus: Fields<PodStatus> = {
   qosClass: 'kept',
   deletionDeadline: 'kept',
   admittedAt: 'kept',
-  controller: 'kept',
+  controller: 'controller',
   claimNames: { alias: 'name', name: 'name' },
   containers: {
     name: 'name',

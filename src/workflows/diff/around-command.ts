@@ -1,73 +1,126 @@
-// `diff --run`: capture, run the user's command, compare.
-
+// `diff --run`: save BEFORE, show what is at risk, run the user's command, and compare.
 import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { accessSync, constants, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { resolve } from 'node:path';
-import type { Difference } from '../../analysis/diff/index.ts';
-import { loadEvidence } from '../../collect/file/given-evidence.ts';
+import { type CheckOptions, DEFAULT_CHECK_OPTIONS } from '../../analysis/checks/check.ts';
+import { checkNode } from '../../analysis/checks/run.ts';
+import { type Difference, diff } from '../../analysis/diff/index.ts';
+import { type Coverage, coverageOf } from '../../analysis/report/analysis.ts';
+import { type Selection, selectFindings } from '../../analysis/report/index.ts';
+import { REQUIREMENTS, type Requirement, unmetRequirements } from '../../analysis/report/requirements.ts';
+import { evidenceOfFiles, readGivenFiles } from '../../collect/file/given-evidence.ts';
 import { LIVE, openBareSource, withAdded, withGivenEvidence } from '../../collect/open.ts';
 import type { ReadOptions } from '../../collect/request.ts';
-import type { Source } from '../../collect/source.ts';
-import { without } from '../../model/collections.ts';
+import type { NodeSource, Source } from '../../collect/source.ts';
+import { common, unique, without } from '../../model/collections.ts';
 import { unreadEvidence, withGaps } from '../../model/gap.ts';
-import { shellWord } from '../../model/phrases.ts';
-import type { Snapshot } from '../../model/schema/snapshot.ts';
+import { counted, shellWord, someOf } from '../../model/phrases.ts';
+import type { Finding } from '../../model/schema/report.ts';
+import type { NodeFailure, Snapshot } from '../../model/schema/snapshot.ts';
 import { causeOf, Trouble } from '../../model/trouble.ts';
-import type { Outcome } from '../each-node.ts';
-import { eachNode } from '../each-node.ts';
+import { handlePendingSignals, orElse } from '../../store/files.ts';
+import { eachNode, type Outcome } from '../each-node.ts';
+import { readNode, withLog } from '../read-node.ts';
 import { openCapture, timeStamp } from '../snapshot.ts';
-import { type Intent, prepare, refuseFailures } from './before-command.ts';
-import type { Sides } from './compare.ts';
-import { openBefore } from './compare.ts';
+import { openBefore, readBefore, type Sides } from './compare.ts';
+import { type NodePairs, pairNodes } from './pair-nodes.ts';
 
 const STDERR = 2;
+const MOST_RISKS_SHOWN = 10;
 
-/** The command's output goes to stderr, so that stdout holds the report alone. */
-function runInShell(command: string, { environment, signal }: ReadOptions): Promise<void> {
-  if (signal?.aborted) return Promise.reject(new Trouble('interrupted before the command ran'));
+/** A whole word, so that a script called no-reboot.sh does not count. */
+const REBOOTS = /(?:^|[\s;&|('"/])(?:reboot|kexec|(?:tel)?init 6|shutdown\s[^;&|]*-(?:r|-reboot))(?=$|[\s;&|)'"])/;
+const RELOADS = /\bdaemon-re(?:load|exec)\b/;
+const ONLY_RELOADS = /^[^;&|\n]*\bdaemon-re(?:load|exec)['"\s]*$/;
+
+interface Plan {
+  command: string;
+  beforeText: string | undefined;
+  selection: Selection;
+  requirements: Requirement[];
+}
+
+/** Returns the exit status. `keptPath` says where BEFORE will be afterwards, or null if it may be removed. */
+type Compare<Status> = (sides: Sides, keptPath: (outcome: Outcome<Difference>) => string | null) => Promise<Status>;
+
+/** A pipe, or the shell's `<(...)`, was filled before the command. A file may be written by the command itself. */
+export function isPiped(name: string): boolean {
+  return /^(-|\/dev\/stdin|\/(dev|proc\/self)\/fd\/\d+)(@\w+)?$/.test(name);
+}
+
+/** A command that podres does not know is taken for a restart of the kubelet. */
+export function eventsOf(command: string): NonNullable<CheckOptions['event']>[] {
+  if (REBOOTS.test(command)) return ['reboot'];
+  if (ONLY_RELOADS.test(command)) return ['reload'];
+  return RELOADS.test(command) ? ['reload', 'restart'] : ['restart'];
+}
+
+/** The command's output goes to stderr, so that stdout has the report alone. */
+async function runInShell(command: string, { environment, signal }: ReadOptions): Promise<void> {
+  await handlePendingSignals();
+  if (signal?.aborted) throw new Trouble('interrupted before the command ran');
   environment.tell(`Running: ${command}`);
-  return new Promise((done, fail) => {
-    const child = spawn(command, { shell: true, env: environment.env, stdio: ['inherit', STDERR, STDERR], signal });
-    child.on('error', (error) => {
-      child.unref();
-      fail(
-        new Trouble(
-          signal?.aborted ? 'interrupted while the command ran' : `the command cannot be run: ${causeOf(error)}`,
-        ),
-      );
-    });
-    child.on('exit', (status, killer) => {
-      if (status === 0) done();
-      else fail(new Trouble(`the command ${killer ? `was ended by ${killer}` : `failed with status ${status}`}`));
-    });
+  const child = spawn(command, { shell: true, env: environment.env, stdio: ['inherit', STDERR, STDERR], signal });
+  const [status, killer] = await once(child, 'exit').catch((error: unknown) => {
+    child.unref();
+    throw new Trouble(
+      signal?.aborted ? 'interrupted while the command ran' : `the command cannot be run: ${causeOf(error)}`,
+    );
   });
+  if (status !== 0)
+    throw new Trouble(`the command ${killer ? `was ended by ${killer}` : `failed with status ${status}`}`);
 }
 
-function writableDirectory(): string {
-  try {
-    accessSync('.', constants.W_OK);
-    return '.';
-  } catch {
-    return tmpdir();
-  }
-}
-
-async function orNotRun<T>(reason: string, step: () => Promise<T>): Promise<T> {
-  try {
-    return await step();
-  } catch (error) {
+function notRun(reason: string): (error: unknown) => never {
+  return (error: unknown): never => {
     if (!(error instanceof Trouble)) throw error;
-    throw new Trouble(`the command was not run, because ${reason}: ${error.message}`, error.advice);
-  }
+    throw new Trouble(`the command was not run, because ${reason}${error.message}`, error.advice);
+  };
+}
+
+function refuseFailures([first, ...others]: NodeFailure[]): void {
+  if (!first) return;
+  const names = others.map(({ node }) => node);
+  throw new Trouble(
+    `node ${first.node}${names.length > 0 ? ` (and ${someOf(names, 4)})` : ''}: ${first.error}`,
+    'Every chosen node needs a "before". Capture it, or choose the other nodes with --node or --node-selector.',
+  );
+}
+
+function hasFailedRead({ gaps }: Snapshot): boolean {
+  return gaps.some(({ code }) => code === 'evidence-missing');
+}
+
+/** `--require` is about AFTER, so the node is read as AFTER will be. A node or file that cannot be read yet proves nothing. */
+async function refuseUnmet({ requirements }: Plan, live: Source, readOptions: ReadOptions): Promise<void> {
+  const required = common(REQUIREMENTS, requirements);
+  if (required.length === 0) return;
+  const coverageNow = async (node: NodeSource): Promise<Coverage> => {
+    const snapshot = await withLog(await readNode(node, live, readOptions), node, readOptions);
+    const missing = diff(snapshot, snapshot).gaps.filter(({ code }) => code === 'evidence-missing');
+    // The command may bring a file up to date.
+    return { ...coverageOf(snapshot, missing), ...(readOptions.request.evidenceFiles.length > 0 && { omissions: [] }) };
+  };
+  const outcome = await withGivenEvidence(live, readOptions)
+    .then((source) => eachNode(source, readOptions, coverageNow))
+    .catch((error: unknown) => (error instanceof Trouble ? null : Promise.reject(error)));
+  const [unmet] = unmetRequirements(required, outcome?.results ?? [], [], String);
+  if (!unmet) return;
+  const reasons = unique(
+    outcome?.results.flatMap(({ failedReads = [] }) => failedReads.map(({ message }) => message)) ?? [],
+  );
+  throw new Trouble(
+    unmet.message,
+    [...reasons.slice(0, 3), '`podres check -o wide` says how to add what is missing.'].join('\n'),
+  );
 }
 
 async function saveBefore(source: Source, readOptions: ReadOptions): Promise<string> {
-  const stamp = timeStamp(readOptions.environment.clock.now());
-  const path = resolve(
-    writableDirectory(),
-    `podres-before-${stamp}-${process.pid}${source.extent === 'fleet' ? '' : '.json'}`,
-  );
+  const directory = orElse(tmpdir(), () => accessSync('.', constants.W_OK) ?? '.');
+  const name = `podres-before-${timeStamp(readOptions.environment.clock.now())}-${process.pid}`;
+  const path = resolve(directory, source.extent === 'fleet' ? name : `${name}.json`);
   const capture = await openCapture(source, { name: path, existing: 'refuse' }, readOptions);
   try {
     const { results, failures } = await eachNode(source, readOptions, capture.take);
@@ -82,61 +135,91 @@ async function saveBefore(source: Source, readOptions: ReadOptions): Promise<str
   }
 }
 
-/** A loss can still turn into a double allocation, and `reboot` returns before the kubelet goes. */
-function isWorthKeeping({ results, failures }: Outcome<Difference>): boolean {
+function riskLines(risks: Finding[], event: string, { extent }: Source): string[] {
+  const shown = risks.slice(0, MOST_RISKS_SHOWN);
+  const rest = risks.length - shown.length;
+  return [
+    ...shown.map(({ node, message }) => `WARNING restart-risk ${extent === 'fleet' ? `${node}: ` : ''}${message}`),
+    ...(rest > 0 ? [`And ${counted(rest, 'more risk')}: \`podres check --before ${event}\` shows all.`] : []),
+    ...unique(shown.map(({ hint }) => `Hint: ${hint}`)),
+  ];
+}
+
+/** Reads the BEFORE of every chosen node, and prints its risks. */
+async function showRisks(
+  pairs: NodePairs,
+  live: Source,
+  plan: Plan,
+  readOptions: ReadOptions,
+): Promise<{ hasPodList: boolean }> {
+  const events = eventsOf(plan.command);
+  // Only saved files are read here, and those are read one at a time.
+  const { results, failures } = await eachNode({ ...live, sourceKind: 'file' }, readOptions, async (node) => {
+    const before = await readBefore(node, pairs, readOptions);
+    if (!before) throw new Trouble('BEFORE does not have this node');
+    const risks = events.map((event) =>
+      checkNode(before, { ...DEFAULT_CHECK_OPTIONS, event }).findings.filter(({ code }) => code === 'restart-risk'),
+    );
+    return { risks, hasPodList: before.podList !== null };
+  });
+  refuseFailures(failures);
+  for (const [index, event] of events.entries()) {
+    const risks = results.flatMap((result) => result.risks[index] ?? []);
+    for (const line of riskLines(selectFindings(risks, plan.selection).shown, event, live))
+      readOptions.environment.tell(line);
+  }
+  return { hasPodList: results.some(({ hasPodList }) => hasPodList) };
+}
+
+/** A loss can still turn into a double allocation, and `reboot` returns before the kubelet stops. */
+function isWorthKeeping({ results, failures }: Outcome<Difference>, { requirements }: Plan): boolean {
   const isHarmed = results.some(({ findings }) => findings.some(({ severity }) => severity !== 'note'));
-  return isHarmed || failures.length > 0 || results.some(({ kubeletRestarted }) => !kubeletRestarted);
+  const isUnmet = unmetRequirements(requirements, results, [], String).length > 0;
+  return isHarmed || isUnmet || failures.length > 0 || results.some(({ kubeletRestarted }) => !kubeletRestarted);
 }
 
-/** `keptPath` is to be told the outcome, and gives where BEFORE can be found afterwards, or null. */
-type Compare<T> = (sides: Sides, keptPath: (outcome: Outcome<Difference>) => string | null) => Promise<T>;
-
-/** A pipe, or the shell's `<(...)`, was filled before the command. A file may be written by the command itself. */
-export function isPiped(name: string): boolean {
-  return /^(-|\/dev\/stdin|\/(dev|proc\/self)\/fd\/\d+)(@\w+)?$/.test(name);
-}
-
-async function withoutPipedPods(snapshot: Snapshot): Promise<Snapshot> {
-  const message = 'The pod list that was piped in is from before the command, so AFTER has none.';
-  return snapshot.podList ? snapshot : withGaps(snapshot, [unreadEvidence('pods', message)]);
-}
-
-interface Plan extends Intent {
-  beforeText: string | undefined;
-}
-
-/** "Before" is on disk before the command starts, so it survives even a reboot. It goes only if nobody will need it. */
-export async function aroundCommand<T>(plan: Plan, readOptions: ReadOptions, compare: Compare<T>): Promise<T> {
-  const { command, beforeText } = plan;
+/** BEFORE is on disk before the command starts, so it survives a reboot. It is removed only if nobody will need it. */
+export async function aroundCommand<Status extends number>(
+  plan: Plan,
+  readOptions: ReadOptions,
+  compare: Compare<Status>,
+): Promise<Status> {
   const { request, environment } = readOptions;
   const live = await openBareSource(LIVE, readOptions);
   const pipes = request.evidenceFiles.filter(isPiped);
-  const piped = await loadEvidence(pipes, live.extent, environment);
+  const piped = evidenceOfFiles(await readGivenFiles(pipes, live.extent, environment));
   const afterwards = { ...readOptions, request: { ...request, evidenceFiles: without(request.evidenceFiles, pipes) } };
+  await refuseUnmet(plan, live, afterwards).catch(notRun(''));
+  /** By node: whether the last read of AFTER failed for some evidence. */
+  const readFailed = new Map<string | null, boolean>();
 
-  const run = async (saved: Source, keptPath: Parameters<Compare<T>>[1]): Promise<T> => {
-    const { before, hasPodList } = await orNotRun('"before" cannot be used', () =>
-      prepare({ before: saved, after: live }, plan, readOptions),
-    );
-    await runInShell(command, readOptions);
-    const after = await withGivenEvidence(live, afterwards);
-    const lostItsPods = pipes.length > 0 && hasPodList;
-    return compare({ before, after: lostItsPods ? withAdded(after, withoutPipedPods) : after }, keptPath);
-  };
-  if (beforeText !== undefined && beforeText !== LIVE)
-    return run(withAdded(await openBefore(beforeText, readOptions), piped), () => beforeText);
-
-  const path = await orNotRun('"before" could not be captured', () => saveBefore(withAdded(live, piped), readOptions));
-  const kept = `The "before" snapshot is kept in ${shellWord(path)}`;
-  let isKept = true;
-  try {
-    const result = await run(await openBefore(path, readOptions), (outcome) => {
-      isKept = isWorthKeeping(outcome);
-      return isKept ? path : null;
+  const run = async (saved: Source, keptPath: Parameters<Compare<Status>>[1]): Promise<Status> => {
+    const unusable = notRun('"before" cannot be used: ');
+    const pairs = await pairNodes(saved, live).catch(unusable);
+    const { hasPodList } = await showRisks(pairs, live, plan, readOptions).catch(unusable);
+    await runInShell(plan.command, readOptions);
+    const after = withAdded(await withGivenEvidence(live, afterwards), async (snapshot) => {
+      readFailed.set(snapshot.node, hasFailedRead(snapshot));
+      const message = 'The pod list that was piped in is from before the command, so AFTER has none.';
+      const lostItsPods = pipes.length > 0 && hasPodList && !snapshot.podList;
+      return lostItsPods ? withGaps(snapshot, [unreadEvidence('pods', message)]) : snapshot;
     });
-    if (isKept) environment.tell(kept);
+    return compare({ before: pairs.before, after }, keptPath);
+  };
+  const { beforeText = LIVE } = plan;
+  if (beforeText !== LIVE) return run(withAdded(await openBefore(beforeText, readOptions), piped), () => beforeText);
+
+  const path = await saveBefore(withAdded(live, piped), readOptions).catch(notRun('"before" could not be captured: '));
+  const kept = `The "before" snapshot is kept in ${shellWord(path)}`;
+  let isNeeded = true;
+  try {
+    const status = await run(await openBefore(path, readOptions), (outcome) => {
+      isNeeded = isWorthKeeping(outcome, plan) || [...readFailed.values()].includes(true);
+      return isNeeded ? path : null;
+    });
+    if (isNeeded || status !== 0) environment.tell(kept);
     else rmSync(path, { recursive: true, force: true });
-    return result;
+    return status;
   } catch (error) {
     const advice = error instanceof Trouble && error.advice ? `${error.advice}\n` : '';
     throw new Trouble(causeOf(error), `${advice}${kept}\nGive that path to \`podres diff\` to compare later.`);

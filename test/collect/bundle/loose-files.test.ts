@@ -26,7 +26,13 @@ it.each([
   ['a large unknown file', { 'a.json': ONE, core: Buffer.alloc(17 * 2 ** 20) }, 'a', '', 'core'],
   ['failed captures', { 'a.json': ONE, 'a.b.json': '', 'c.grpc': '' }, 'a', 'a.b c', ''],
   ['twins', { 'a.json': ONE, 'a.yaml': ONE, 'b.json': ONE }, 'b', 'a', ''],
-  ['what 0.1 left of a failed --force', { 'a.json': ONE, 'b.json.old': ONE, '.failures': FAILED }, 'a', 'b', ''],
+  [
+    'what 0.1 left of a failed --force',
+    { 'a.json': ONE, 'b.json.old': ONE, '.failures': FAILED },
+    'a',
+    'b',
+    'b.json.old',
+  ],
   ['what 0.1 left when interrupted', { 'a.json': ONE, 'b.json': ONE, '.failures': FAILED }, 'a b', '', ''],
   ['failures alone', { '.failures': FAILED }, '', 'b', ''],
 ])('drops no node and no file silently: %s', async (_, files, nodes, failed, named) => {

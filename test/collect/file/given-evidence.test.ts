@@ -5,7 +5,7 @@ import { Readable } from 'node:stream';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, it } from 'vitest';
 import { evidenceIn } from '../../../src/collect/file/evidence-in.ts';
-import { freshEvidence, loadEvidence } from '../../../src/collect/file/given-evidence.ts';
+import { freshEvidence } from '../../../src/collect/file/given-evidence.ts';
 import { deviceCheckpoint, node, pod } from '../../support/nodes.ts';
 import { scratch } from '../../support/podres.ts';
 
@@ -34,7 +34,7 @@ describe('a pod list in pieces is one list', () => {
   it.each([[['row']], [['d/a', 'd/b']], [['d']]])('from %j', async (names) => {
     const cwd = scratch(files);
     const paths = names.map((name) => join(cwd, name));
-    expect(await namesIn(await loadEvidence(paths, 'node', withStdin()))).toEqual(['app', 'refused']);
+    expect(await namesIn(await freshEvidence(paths, 'node', withStdin()))).toEqual(['app', 'refused']);
   });
 });
 
@@ -43,7 +43,7 @@ it.each([
   [{ 'd/a': listOf(APP), 'd/more/b': listOf(REFUSED) }, /d\/more is not a regular file/],
   [{ 'd/.keep': '' }, /has no files/],
 ])('passes over nothing in a directory', async (files, message) => {
-  await expect(loadEvidence([join(scratch(files), 'd')], 'node', withStdin())).rejects.toThrow(message);
+  await expect(freshEvidence([join(scratch(files), 'd')], 'node', withStdin())).rejects.toThrow(message);
 });
 
 it('reads again only a file whose size or time has changed, and stdin once', async () => {

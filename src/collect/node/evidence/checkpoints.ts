@@ -1,15 +1,13 @@
 // The checkpoints on the node. Nothing under the kubelet's pods/ is opened: it holds secrets.
-
 import { existsSync } from 'node:fs';
 import { readHealthCheckpoint } from '../../../evidence/checkpoints/health.ts';
 import { readCheckpoint } from '../../../evidence/checkpoints/read.ts';
 import { parseJsonText } from '../../../formats/json.ts';
 import { CHECKPOINT_PATHS } from '../../../model/checkpoint.ts';
-import type { Checkpoint } from '../../../model/schema/checkpoint.ts';
-import { CHECKPOINT_KINDS } from '../../../model/schema/checkpoint.ts';
+import { CHECKPOINT_KINDS, type Checkpoint } from '../../../model/schema/checkpoint.ts';
 import type { Snapshot } from '../../../model/schema/snapshot.ts';
 import { causeOf } from '../../../model/trouble.ts';
-import { readRegularFile } from '../../../store/read-file.ts';
+import { readRegularFile } from '../../../store/files.ts';
 import type { Collect, Host } from '../host.ts';
 
 export function checkpointPaths({

@@ -1,7 +1,8 @@
 // The arguments that the kubelet would be started with, as far as files tell. k3s and MicroK8s have no kubelet process to ask.
 import { isTree } from '../../../formats/tree.ts';
 import { parseYaml } from '../../../formats/yaml.ts';
-import { type NodeFiles, orElse } from '../host.ts';
+import { orElse } from '../../../store/files.ts';
+import type { NodeFiles } from '../host.ts';
 
 const UNIT_FOLDERS = ['/usr/lib/systemd/system', '/usr/local/lib/systemd/system', '/etc/systemd/system'];
 const ARGUMENT_FILES = [

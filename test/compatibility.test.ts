@@ -4,7 +4,7 @@ import { basename, dirname } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { Ajv } from 'ajv';
 import { describe, expect, it } from 'vitest';
-import { isOutage } from '../src/store/history-names.ts';
+import { isOutage } from '../src/store/recording.ts';
 import { jsonIn, runIn } from './support/in-process.ts';
 import { jsonSchema, publicInterface } from './support/interface.ts';
 import { FIXTURES, jsonLines, podres } from './support/podres.ts';

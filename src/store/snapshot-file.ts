@@ -1,12 +1,9 @@
-// Reading a saved snapshot. This is the one place that knows what earlier releases wrote.
-import type { InferOutput } from 'valibot';
+// Reading a saved snapshot.
 import { isTree, type Tree } from '../formats/tree.ts';
 import { validated } from '../formats/validate.ts';
 import { without } from '../model/collections.ts';
 import { newGap, unknownFieldGaps, withGaps } from '../model/gap.ts';
-import { topicsOf } from '../model/listing.ts';
 import { normaliseAllocatable, normalisePods } from '../model/normalise.ts';
-import type { SliceDevice } from '../model/schema/dra.ts';
 import {
   type NodeFailure,
   type Snapshot,
@@ -16,9 +13,7 @@ import {
 } from '../model/schema/snapshot.ts';
 import { FORMAT_VERSION } from '../model/snapshot.ts';
 import { Trouble } from '../model/trouble.ts';
-import { isPciAddress } from '../model/vendors.ts';
-
-type Saved = InferOutput<typeof snapshotSchema>;
+import { migrateSnapshot, type SavedSnapshot } from './migration.ts';
 
 function refuseNewerFormat(document: unknown): void {
   const version = isTree(document) ? document.formatVersion : null;
@@ -29,40 +24,18 @@ function refuseNewerFormat(document: unknown): void {
   );
 }
 
-/** Earlier releases saved a DRA device's UUID, parent and PCI address in one list.  */
-function nameAliases(device: SliceDevice): void {
-  if (device.uuid ?? device.parentUuid ?? device.pciAddress) return;
-  const uuids = device.aliases.filter((alias) => !isPciAddress(alias));
-  device.pciAddress = device.aliases.find(isPciAddress) ?? null;
-  const isPart = uuids.length > 1 || device.name.includes('-mig-');
-  device.parentUuid = (isPart && uuids.find((uuid) => uuid.startsWith('GPU-'))) || null;
-  device.uuid = uuids.find((uuid) => uuid !== device.parentUuid) ?? null;
-}
-
-/** Fills in the keys that an earlier release did not write. */
-function migrate(saved: Saved): Snapshot {
-  for (const pod of [saved, ...saved.checkpoints].flatMap(({ pods }) => pods))
-    for (const container of pod.containers) container.listedBy ??= pod.listedBy;
-  for (const { devices } of saved.evidence.slices ?? []) devices.forEach(nameAliases);
-  const bareCaveats = saved.caveats.filter((caveat) => !saved.gaps.some(({ message }) => message === caveat));
-  return withGaps(
-    { ...saved, reports: saved.reports ?? topicsOf(saved.apis) },
-    bareCaveats.map((caveat) => newGap('saved-caveat', caveat)),
-  );
-}
-
 /** Keys that a newer podres wrote. */
 function droppedKeys(document: unknown, kept: object, path = ''): string[] {
   const keys = isTree(document) ? Object.keys(document) : [];
   return without(keys, Object.keys(kept)).map((key) => path + key.slice(0, 60));
 }
 
-function restore(saved: Saved, document: unknown): Snapshot {
+function restore(saved: SavedSnapshot, document: unknown): Snapshot {
   const dropped = [
     ...droppedKeys(document, saved),
     ...droppedKeys((document as Tree).evidence, saved.evidence, 'evidence.'),
   ];
-  return withGaps(normaliseSnapshot(migrate(saved)), unknownFieldGaps(new Set(dropped)));
+  return withGaps(normaliseSnapshot(migrateSnapshot(saved)), unknownFieldGaps(new Set(dropped)));
 }
 
 /** For a snapshot whose order cannot be trusted, because it was edited or redacted. */

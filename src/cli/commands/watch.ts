@@ -1,13 +1,13 @@
+import { InvalidArgumentError } from 'commander';
 import { filterTypos } from '../../analysis/report/filter-typos.ts';
 import { reportedCoverageOf } from '../../analysis/report/index.ts';
 import { newsTeller } from '../../analysis/watch/news.ts';
 import type { Standing } from '../../analysis/watch/standing.ts';
 import { openAccount } from '../../analysis/watch/tally.ts';
-import { ownBoot } from '../../collect/recording/boot.ts';
 import { EVERYTHING } from '../../collect/request.ts';
 import { SEVERITIES } from '../../model/catalogue.ts';
-import { counted, someOf } from '../../model/phrases.ts';
-import { formatDuration } from '../../model/quantity.ts';
+import { someOf } from '../../model/phrases.ts';
+import { formatDuration, parseDuration } from '../../model/quantity.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import type { Extent } from '../../model/snapshot.ts';
@@ -15,14 +15,14 @@ import { Trouble } from '../../model/trouble.ts';
 import { coverageLines } from '../../render/coverage.ts';
 import { toJsonLines } from '../../render/data.ts';
 import { closingLines, openingLine, watchText } from '../../render/watch.ts';
+import { ownBoot } from '../../store/recording-writer.ts';
 import { failedReadTrouble } from '../../workflows/failed-reads.ts';
 import { watchNodes } from '../../workflows/watch/index.ts';
 import type { Listener, WatchStart } from '../../workflows/watch/poll.ts';
-import type { Recording } from '../../workflows/watch/recorder.ts';
 import { replayRecord } from '../../workflows/watch/replay.ts';
 import type { CommandSpec, Invocation } from '../command.ts';
 import { type ExitStatus, FINE, TROUBLE } from '../context.ts';
-import { durationFlag, type FlagsOf, textFlag, withDefault } from '../flag-kinds.ts';
+import { durationFlag, type FlagsOf, parsedFlag, textFlag, withDefault } from '../flag-kinds.ts';
 import {
   AGENT_FLAGS,
   FILTER_FLAGS,
@@ -44,16 +44,23 @@ interface Printer extends Listener {
 
 const WEEK_MS = 7 * 24 * 3600 * 1000;
 
+/** Whoever types 30 may mean days, and 30 seconds would delete the recording. */
+function parseKeep(text: string): number {
+  const ms = /[a-z]/i.test(text) && parseDuration(text);
+  if (!ms) throw new InvalidArgumentError('Give a time with its unit, such as 12h or 30d.');
+  return ms;
+}
+
 const FLAGS = [
   durationFlag('interval', 'the time between two polls; 1s, or 5s through kubectl'),
   durationFlag('for', 'end after this long', { isUnbounded: true }),
   textFlag('--record <dir>', 'save each change there, to be read as DIR@TIME'),
   withDefault(
-    durationFlag('keep', 'how far back the record goes, with a unit: 12h, 30d', { isUnbounded: true }),
+    parsedFlag('--keep <duration>', 'how far back the recording goes, with a unit: 12h, 30d', parseKeep),
     WEEK_MS,
     '7d',
   ),
-  textFlag('--from <dir>', 'print the findings of a record again').conflicts(['record', 'for', 'interval', 'with']),
+  textFlag('--from <dir>', 'print the findings of a recording again').conflicts(['record', 'for', 'interval', 'with']),
   ignoreFlag(),
   ...outputFlags(['table', 'wide', 'jsonl']),
   failOnFlag('warning'),
@@ -119,22 +126,10 @@ async function replay(directory: string, invocation: Invocation<Flags>): Promise
   return printer.end(`Recorded ${span}`);
 }
 
-function recordingOf({ flags, given, context }: Invocation<Flags>): Recording | null {
-  if (flags.record === undefined) return null;
-  const [, keep = ''] = given.findLast(([flag]) => flag === '--keep') ?? [];
-  // Whoever types 30 may well mean days.
-  const isBare = /^\d+$/.test(keep);
-  if (isBare)
-    context.tell(
-      `--keep ${keep} has no unit, so it means ${counted(Number(keep), 'second')}, and what earlier runs recorded is not deleted. Write ${keep}d for days, or ${keep}s for seconds.`,
-    );
-  return { directory: flags.record, keepMs: flags.keep, sparesEarlierRuns: isBare, boot: ownBoot };
-}
-
 async function watch(invocation: Invocation<Flags>): Promise<ExitStatus> {
   const { flags, given, context } = invocation;
   if (flags.record === undefined && given.some(([flag]) => flag === '--keep'))
-    throw new Trouble('--keep says how long a record is kept, and nothing is recorded', 'Add --record DIR.');
+    throw new Trouble('--keep says how long a recording is kept, and nothing is recorded', 'Add --record DIR.');
   if (flags.from !== undefined) return replay(flags.from, invocation);
   const startedAt = context.clock.monotonic();
   const readOptions = readOptionsOf(invocation, {
@@ -151,13 +146,13 @@ async function watch(invocation: Invocation<Flags>): Promise<ExitStatus> {
     for (const miss of typos.misses()) context.tell(miss);
     context.tell(openingLine(first.snapshots, first.source.extent, intervalMs));
   };
-  const recording = recordingOf(invocation);
+  const recording = flags.record === undefined ? null : { directory: flags.record, keepMs: flags.keep, boot: ownBoot };
   const plan = { intervalMs, recording, forMs: flags.for ?? Number.POSITIVE_INFINITY };
   const { unknown, isUnrecorded, lastReads } = await watchNodes(readOptions, plan, { ...printer, start });
   const status = printer.end(`Watched for ${formatDuration(context.clock.monotonic() - startedAt)}`);
   if (isUnrecorded)
     throw new Trouble(
-      `the record in ${flags.record} lacks the end of this watch`,
+      `the recording in ${flags.record} lacks the end of this watch`,
       'It could not be written: see the cause above.',
     );
   const [failedRead] = status === FINE && unknown.length === 0 ? failedReadTrouble(lastReads, readOptions.request) : [];

@@ -1,6 +1,7 @@
 // The TIME of `DIR@TIME`.
-import { parseDuration } from '../../model/quantity.ts';
+import { formatDuration, parseDuration } from '../../model/quantity.ts';
 import { Trouble } from '../../model/trouble.ts';
+import { orElse } from '../../store/files.ts';
 
 const TIME_OF_DAY = /^([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d)(?:\.(\d+))?)?$/;
 /** ISO 8601, journalctl's short-iso and short-full, and Go's "+0000 UTC". */
@@ -10,41 +11,23 @@ const DATE_AND_TIME =
 const MONTH_AND_DAY = /^([A-Z]{3}) (\d\d?) (\S+)$/;
 /** journalctl's short-unix. */
 const UNIX_SECONDS = /^\d{10}(\.\d+)?$/;
-/** What the name of a record's file starts with. */
+/** What the name of a recording's file starts with. */
 const STAMP = /^(\d{4})(\d\d)(\d\dT\d\d)(\d\d)(\d\d(?:\.\d+)?Z)(?:\..*GZ)?$/;
 
 const MONTHS = 'JAN FEB MAR APR MAY JUN JUL AUG SEP OCT NOV DEC'.split(' ');
 
-/** Not CST, IST or BST, each of which names several zones. */
-const ZONES: Record<string, string> = {
-  Z: '+00',
-  UTC: '+00',
-  GMT: '+00',
-  WET: '+00',
-  WEST: '+01',
-  CET: '+01',
-  CEST: '+02',
-  EET: '+02',
-  EEST: '+03',
-  MSK: '+03',
-  HKT: '+08',
-  JST: '+09',
-  KST: '+09',
-  AEST: '+10',
-  AEDT: '+11',
-  EDT: '-04',
-  EST: '-05',
-  MDT: '-06',
-  MST: '-07',
-  PDT: '-07',
-  PST: '-08',
-};
+/** Hours east of UTC. `Intl` knows no such names, and CST, IST and BST each name several zones. */
+const ZONES =
+  'Z+00 UTC+00 GMT+00 WET+00 WEST+01 CET+01 CEST+02 EET+02 EEST+03 MSK+03 HKT+08 JST+09 KST+09 AEST+10 AEDT+11 EDT-04 EST-05 MDT-06 MST-07 PDT-07 PST-08'.split(
+    ' ',
+  );
 
 function offsetOf(zone: string): string {
-  const [, hours, minutes = '00'] = /^([+-]\d\d):?(\d\d)?$/.exec(ZONES[zone] ?? zone) ?? [];
+  const [, hours, minutes = '00'] =
+    /^([+-]\d\d):?(\d\d)?$/.exec(ZONES.find((each) => each.slice(0, -3) === zone)?.slice(-3) ?? zone) ?? [];
   if (hours) return `${hours}:${minutes}`;
   throw new Trouble(
-    `podres cannot tell which time zone ${zone} is`,
+    `podres does not know which time zone ${zone} is`,
     'Give an offset such as +08:00 in its place, or leave it out for local time.',
   );
 }
@@ -68,19 +51,29 @@ function latestLocal(text: string, now: number): number {
   return candidates.find((time) => time <= now) ?? Number.NaN;
 }
 
-function timeIn(typed: string, now: number): number {
+/** JavaScript runtimes take some values of TZ, such as JST-9, for UTC without a word. */
+function checkedLocal(time: number, tz: string | undefined): number {
+  const shown = (timeZone?: string): string => new Date(time).toLocaleString('en', { timeZone });
+  if (!tz || orElse(false, () => shown(tz.replace(/^:/, '')) === shown())) return time;
+  throw new Trouble(
+    `a local time cannot be read with TZ=${tz}`,
+    'Set TZ to a name such as Asia/Tokyo, or give the time with its offset, as in 2026-03-01T03:12+09:00.',
+  );
+}
+
+function timeIn(typed: string, now: number, tz: string | undefined): number {
   if (typed.startsWith('-')) return Math.max(0, now - (parseDuration(typed.slice(1)) ?? Number.NaN));
   const text = typed.toUpperCase().replaceAll(/\s+/g, ' ').replace(',', '.').replace(STAMP, '$1-$2-$3:$4:$5');
   if (UNIX_SECONDS.test(text)) return Math.floor(Number(text) * 1000);
   const [, date, day, time = '00:00', zone] = DATE_AND_TIME.exec(text) ?? [];
-  if (!date) return latestLocal(text, now);
+  if (!date) return checkedLocal(latestLocal(text, now), tz);
   // Date.parse takes 30 February for a day in March.
   if (new Date(date).getUTCDate() !== Number(day)) return Number.NaN;
-  return Date.parse(`${date}T${time}${zone ? offsetOf(zone) : ''}`);
+  return zone ? Date.parse(`${date}T${time}${offsetOf(zone)}`) : checkedLocal(Date.parse(`${date}T${time}`), tz);
 }
 
-export function parseTime(text: string, now: number): number {
-  const time = timeIn(text.trim(), now);
+export function parseTime(text: string, now: number, tz?: string): number {
+  const time = timeIn(text.trim(), now, tz);
   if (!Number.isNaN(time)) return time;
   throw new Trouble(
     `"${text}" is not a time`,
@@ -92,21 +85,14 @@ export function formatTime(time: number): string {
   return new Date(time).toISOString();
 }
 
-function isZoneName(timeZone: string): boolean {
-  try {
-    return Boolean(new Intl.DateTimeFormat('en', { timeZone }));
-  } catch {
-    return false;
-  }
-}
-
-/** With the local time, since JavaScript runtimes take some values of TZ for UTC without a word. */
-export function describeTime(time: number, tz: string | undefined): string {
+export function describeTime(time: number): string {
   const minutes = -new Date(time).getTimezoneOffset();
   const offset = `${minutes < 0 ? '-' : '+'}${formatTime(Math.abs(minutes) * 60_000).slice(11, 16)}`;
-  const local = formatTime(time + minutes * 60_000)
-    .slice(0, 19)
-    .replace('T', ' ');
-  const doubt = tz && !isZoneName(tz) ? ` TZ=${tz} is no zone name such as Asia/Tokyo, and may have been misread.` : '';
-  return `${formatTime(time)} (local time ${local} ${offset}).${doubt}`;
+  const local = formatTime(time + minutes * 60_000).replace('T', ' ');
+  return `${formatTime(time)} (local time ${local.slice(0, 19)} ${offset})`;
+}
+
+/** A step of 0 is one back, of unknown size. */
+export function describeStep(stepMs: number): string {
+  return `${stepMs > 0 ? 'forward' : 'back'}${stepMs === 0 ? '' : ` by ${formatDuration(Math.abs(stepMs))}`}`;
 }

@@ -71,7 +71,7 @@ const COMMON_WORD = new RegExp(
 );
 const PCI_ADDRESS = String.raw`(?:[0-9a-f]{4,8}:)?[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]|0000(?:[-_][0-9a-f]{2}){2}[-_][0-7]`;
 /** A MAC or IP address, whose groups would pass for short numbers. */
-const OTHER_ADDRESS = String.raw`[0-9a-f]{1,4}(?:(?:::|[-_:.])[0-9a-f]{1,4}){3,}`;
+const OTHER_ADDRESS = '[0-9a-f]{1,4}(?:(?:::|[-_:.])[0-9a-f]{1,4}){3,}';
 const PART_OF_ID = new RegExp(`(?<![a-z0-9])(?:(${PCI_ADDRESS})|${OTHER_ADDRESS})(?![a-z0-9])|${WORD.source}`, 'gi');
 
 /** The vendor and class of a CDI name, or the driver in the `DRIVER/POOL/DEVICE` of a pod's status. */

@@ -19,7 +19,7 @@ import { confirmed } from '../confirm.ts';
 import { eachNode } from '../each-node.ts';
 import { readNode } from '../read-node.ts';
 import { type Listener, watchFrom } from './poll.ts';
-import { openRecorder, prepareDirectory, type Recording } from './recorder.ts';
+import { openRecorder, prepareDirectory, type RecorderOptions } from './recorder.ts';
 
 /** Each node keeps a kubectl running. */
 const MOST_WATCHED_NODES = 50;
@@ -30,7 +30,7 @@ const HUNG_MS = { local: 2000, cluster: 5000 };
 export interface Plan {
   intervalMs: number;
   forMs: number;
-  recording: Recording | null;
+  recording: RecorderOptions | null;
 }
 
 export interface WatchEnd {

@@ -1,43 +1,38 @@
 // `watch --record`: which polls become entries.
-
 import { accessSync, constants, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { advanceWatch, type Step, startWatch, type WatchState } from '../../analysis/watch/index.ts';
-import { plainBootId } from '../../collect/recording/boot.ts';
-import { formatTime } from '../../collect/recording/time.ts';
+import { describeStep, formatTime } from '../../collect/recording/time.ts';
 import type { Environment, ReadOptions } from '../../collect/request.ts';
 import { describeResources } from '../../model/allocation.ts';
 import type { Boot, Clock } from '../../model/clock.ts';
 import { cannotTell, newGap, withGaps } from '../../model/gap.ts';
 import { someOf } from '../../model/phrases.ts';
 import { podLabel } from '../../model/pod.ts';
-import { formatDuration } from '../../model/quantity.ts';
 import type { Gap, Snapshot } from '../../model/schema/snapshot.ts';
 import { newSnapshot } from '../../model/snapshot.ts';
 import { causeOf, errorCode, Trouble } from '../../model/trouble.ts';
-import { historiesIn, historyIn } from '../../store/history.ts';
-import { type Lock, lockDirectory } from '../../store/history-lock.ts';
-import { historyWriter, type PolledState } from '../../store/history-writer.ts';
+import { recordingIn, recordingsIn } from '../../store/recording.ts';
+import { type Lock, lockDirectory, type PolledState, recordingWriter } from '../../store/recording-writer.ts';
 import { resume, waitLeft } from './replay.ts';
 
-/** Beyond the interval and the limit of a call, a pause this long is no slow poll. */
+/** A pause that is this much longer than the interval and the timeout means that the process was stopped. */
 const PAUSE_MS = 30_000;
 
 const OWN_DIRECTORY = 'Give --record a directory of its own.';
 
-export interface Recording {
+export interface RecorderOptions {
   directory: string;
   keepMs: number;
-  /** Then only what this run has saved is ever pruned. */
-  sparesEarlierRuns: boolean;
+
   boot(): Boot | null;
 }
 
 export interface Recorder {
-  /** The first look, compared with the end of the record if there is one. */
+  /** The first poll, compared with the end of the recording if there is one. */
   first: Step;
   note(step: Step): void;
-  /** False if the record lacks the end of the watch, because it could not be written. */
+  /** False if the recording lacks the end of the watch, because it could not be written. */
   close(): boolean;
 }
 
@@ -55,10 +50,10 @@ function makeDirectory(directory: string): boolean {
 
 export function prepareDirectory(directory: string, { request }: ReadOptions): void {
   makeDirectory(directory);
-  const [earlier] = historiesIn(directory);
+  const [earlier] = recordingsIn(directory);
   if (earlier && (earlier.node === null) !== (request.nodes === null)) {
     const where = earlier.node === null ? 'on a node' : 'through kubectl';
-    throw new Trouble(`${directory} has a record that was made ${where}`, OWN_DIRECTORY);
+    throw new Trouble(`${directory} has a recording that was made ${where}`, OWN_DIRECTORY);
   }
 }
 
@@ -74,7 +69,7 @@ function lossGaps({ losses, baseline }: WatchState): Gap[] {
     losses.map((loss) => `${describeResources(loss)} of ${podLabel(loss.pod)}`),
     3,
   );
-  const message = `Earlier in this record the kubelet lost ${lost}, which may still be in use. See \`podres watch --from\`.`;
+  const message = `Earlier in this recording the kubelet lost ${lost}, which may still be in use. See \`podres watch --from\`.`;
   return [cannotTell('not-recorded', message)];
 }
 
@@ -85,7 +80,7 @@ function contentOf({ evidence, ...snapshot }: Snapshot): string {
   return JSON.stringify({ ...snapshot, capturedAt: null, evidence: { ...evidence, node, events } });
 }
 
-/** A believed poll is new if it differs from the last entry, or if something that was put off fell due at it. */
+/** A believed poll is new if it differs from the last entry, or if it confirms a finding. */
 function entryMaker(start: WatchState | undefined, clock: Clock): (step: Step) => (PolledState | null)[] {
   let previous = start;
   let saved: string | null = null;
@@ -111,7 +106,7 @@ function entryMaker(start: WatchState | undefined, clock: Clock): (step: Step) =
 }
 
 /** Null if the disk is too full to make the directory. */
-function claim(directory: string, { env, tell }: Environment): Lock | null {
+function lockOf(directory: string, { env, tell }: Environment): Lock | null {
   if (!makeDirectory(directory)) return null;
   const lock = lockDirectory(directory, env.PATH);
   if (lock.outcome === 'unavailable')
@@ -124,38 +119,31 @@ function claim(directory: string, { env, tell }: Environment): Lock | null {
   );
 }
 
-function stepSentence(directory: string, stepMs: number): string {
-  const step = `${stepMs > 0 ? 'forward' : 'back'} by ${formatDuration(Math.abs(stepMs))}`;
-  return `podres: the clock has gone ${step}. The record in ${directory} goes on by the new time, and loses nothing.`;
-}
-
 export async function openRecorder(
   { name, first }: { name: string | null; first: Snapshot },
-  recording: Recording & { intervalMs: number },
+  options: RecorderOptions & { intervalMs: number },
   readOptions: ReadOptions,
 ): Promise<Recorder> {
   const { request, environment } = readOptions;
   const { clock, tell } = environment;
-  const directory = join(recording.directory, request.nodes ? (name ?? '') : '');
-  let lock = claim(directory, environment);
-  const history = historyIn(directory);
-  const resumed = await resume(history, readOptions);
+  const directory = join(options.directory, request.nodes ? (name ?? '') : '');
+  let lock = lockOf(directory, environment);
+  const recording = recordingIn(directory);
+  const resumed = await resume(recording, readOptions);
   const recorded = resumed?.baseline;
   if (recorded?.node && first.node && recorded.node !== first.node) {
     lock?.release();
-    throw new Trouble(`${directory} is the record of node ${recorded.node}, not of ${first.node}`, OWN_DIRECTORY);
+    throw new Trouble(`${directory} is the recording of node ${recorded.node}, not of ${first.node}`, OWN_DIRECTORY);
   }
 
-  const earlierFiles = history.stretches.flatMap(({ entries, markers }) => [...entries, ...markers]);
-  // Through kubectl, an entry has the node's boot and not the recorder's.
-  const lastBootId = request.nodes || history.stretches.some(({ boot }) => boot) ? null : recorded?.bootId;
-  const writer = historyWriter(history, {
-    ...recording,
-    spared: new Set(recording.sparesEarlierRuns ? earlierFiles : []),
-    lastBootId: lastBootId ? plainBootId(lastBootId) : null,
-    longestPauseMs: recording.intervalMs + request.timeoutMs + PAUSE_MS,
+  const writer = recordingWriter(recording, {
+    ...options,
+    longestPauseMs: options.intervalMs + request.timeoutMs + PAUSE_MS,
     clock,
-    onStep: (stepMs: number) => tell(stepSentence(directory, stepMs)),
+    onStep: (stepMs: number) =>
+      tell(
+        `podres: the clock has gone ${describeStep(stepMs)}. The recording in ${directory} goes on by the new time.`,
+      ),
   });
   let isFailing = false;
   const attempt = (write: () => void): void => {
@@ -171,7 +159,7 @@ export async function openRecorder(
     }
   };
   const write = (entry: PolledState | null): void => {
-    lock ??= claim(directory, environment);
+    lock ??= lockOf(directory, environment);
     if (!writer.note(entry) || !isFailing) return;
     isFailing = false;
     tell(`podres: the recording in ${directory} goes on from ${formatTime(clock.now())}.`);

@@ -1,4 +1,4 @@
-// The findings of a record: its entries go through the same steps as the polls that they come from.
+// The findings of a recording: its entries go through the same steps as the polls that they come from.
 import { join } from 'node:path';
 import { checkNode } from '../../analysis/checks/run.ts';
 import { diff } from '../../analysis/diff/index.ts';
@@ -20,9 +20,17 @@ import type { Finding } from '../../model/schema/report.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { kubeletAge } from '../../model/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
-import { type History, historiesIn, lastWatched, type NodeHistory, readEntry } from '../../store/history.ts';
-import { isOutage, timeOf } from '../../store/history-names.ts';
-import { type JudgedStretch, knownPart } from '../../store/history-stretches.ts';
+import {
+  isOutage,
+  type JudgedStretch,
+  knownPart,
+  lastWatched,
+  type NodeRecording,
+  type Recording,
+  readEntry,
+  recordingsIn,
+  timeOf,
+} from '../../store/recording.ts';
 import type { Listener } from './poll.ts';
 
 /** A new watch goes over this many entries again, to know what had been lost or was awaited. */
@@ -37,8 +45,8 @@ function heardAt(state: WatchState, atMs: number): WatchState {
   return state.isDown ? state : { ...state, heard: { ...state.heard, atMs } };
 }
 
-/** The times of the entries by the record's last clock, so that a step neither ages a state nor runs backwards. */
-function steadyTimes({ stretches }: History): Map<string, number> {
+/** The times of the entries by the recording's last clock, so that a step neither ages a state nor runs backwards. */
+function steadyTimes({ stretches }: Recording): Map<string, number> {
   const times = new Map<string, number>();
   let next = Number.POSITIVE_INFINITY;
   for (const { entries, until, laterStepMs } of [...stretches].reverse()) {
@@ -51,16 +59,16 @@ function steadyTimes({ stretches }: History): Map<string, number> {
 
 /** `shiftMs` takes the entries' times to the clock that the state is to go by. */
 async function* stepsOf(
-  history: History,
+  recording: Recording,
   { request, environment }: ReadOptions,
   shiftMs = 0,
 ): AsyncGenerator<Step & { time: number; atMs: number }, void> {
-  const times = steadyTimes(history);
+  const times = steadyTimes(recording);
   let state: WatchState | undefined;
-  for (const entry of history.entries) {
-    const snapshot = await readEntry(history, entry).catch((error: unknown) => {
+  for (const entry of recording.entries) {
+    const snapshot = await readEntry(recording, entry).catch((error: unknown) => {
       if (!(error instanceof Trouble)) throw error;
-      environment.tell(`${join(history.directory, entry)} was left out: ${error.message}.`);
+      environment.tell(`${join(recording.directory, entry)} was left out: ${error.message}.`);
     });
     if (!snapshot || (!state && isOutage(entry))) continue;
     const time = timeOf(entry);
@@ -76,17 +84,17 @@ async function* stepsOf(
 }
 
 /** Where the last watch stopped, by the monotonic clock. */
-export async function resume(history: History, readOptions: ReadOptions): Promise<WatchState | undefined> {
+export async function resume(recording: Recording, readOptions: ReadOptions): Promise<WatchState | undefined> {
   const { clock } = readOptions.environment;
-  const end = lastWatched(history);
+  const end = lastWatched(recording);
   const shiftMs = clock.monotonic() - Math.max(clock.now(), end);
-  const recent = { ...history, entries: history.entries.slice(-ENTRIES_TO_RESUME) };
+  const recent = { ...recording, entries: recording.entries.slice(-ENTRIES_TO_RESUME) };
   let state: WatchState | undefined;
   for await (const step of stepsOf(recent, readOptions, shiftMs)) state = step.state;
   return state && heardAt(state, end + shiftMs);
 }
 
-function unwatchedSentences({ stretches }: History): string[] {
+function unwatchedSentences({ stretches }: Recording): string[] {
   let previous: JudgedStretch | undefined;
   return stretches.flatMap(knownPart).flatMap((stretch) => {
     const before = previous;
@@ -96,42 +104,42 @@ function unwatchedSentences({ stretches }: History): string[] {
     const hasStepped =
       before.boot?.id === stretch.boot?.id && Math.abs(before.laterStepMs - stretch.laterStepMs) > SMALLEST_STEP_MS;
     if (hasStepped || (before.series !== stretch.series && before.until > stretch.from))
-      return `The clock was set, and the record goes ${span}.`;
+      return `The clock was set, and the recording goes ${span}.`;
     if (stretch.from <= before.until + 1 || stretch.markers.length === 0) return [];
     return `Nobody was watching ${span}${stretch.isDoubtful && !before.isDoubtful ? ', or the clock was set' : ''}.`;
   });
 }
 
-function chosenHistories(directory: string, { request }: ReadOptions): NodeHistory[] {
-  const nodes = historiesIn(directory).map((history) => ({ ...history, name: history.node }));
+function chosenRecordings(directory: string, { request }: ReadOptions): NodeRecording[] {
+  const nodes = recordingsIn(directory).map((recording) => ({ ...recording, name: recording.node }));
   if (nodes.length === 0)
-    throw new Trouble(`there is no record in ${directory}`, '`podres watch --record DIR` makes one.');
+    throw new Trouble(`there is no recording in ${directory}`, '`podres watch --record DIR` makes one.');
   return pickNodes({ extent: nodes[0]?.node === null ? 'node' : 'fleet', nodes }, request.nodes).nodes;
 }
 
-/** Gives the time that the record covers, in words. */
+/** Gives the time that the recording covers, in words. */
 export async function replayRecord(directory: string, readOptions: ReadOptions, listener: Listener): Promise<string> {
-  const histories = chosenHistories(directory, readOptions);
+  const recordings = chosenRecordings(directory, readOptions);
   const reports: { findings: Finding[]; standing: Standing | null; time: number; atMs: number }[] = [];
-  const extent = histories.length > 1 ? 'fleet' : 'node';
+  const extent = recordings.length > 1 ? 'fleet' : 'node';
   const snapshots: Snapshot[] = [];
-  for (const history of histories) {
-    const { value: first } = await stepsOf(history, readOptions).next();
+  for (const recording of recordings) {
+    const { value: first } = await stepsOf(recording, readOptions).next();
     if (first) snapshots.push(first.state.baseline);
   }
-  if (snapshots.length === 0) throw new Trouble(`no entry in ${directory} can be read`, 'Copy the record again.');
+  if (snapshots.length === 0) throw new Trouble(`no entry in ${directory} can be read`, 'Copy the recording again.');
   listener.start({ source: { extent }, snapshots, coverages: snapshots.map((each) => diff(each, each)), failures: [] });
-  for (const history of histories) {
-    for (const sentence of unwatchedSentences(history))
-      readOptions.environment.tell(extent === 'fleet' ? `${history.node}: ${sentence}` : sentence);
+  for (const recording of recordings) {
+    for (const sentence of unwatchedSentences(recording))
+      readOptions.environment.tell(extent === 'fleet' ? `${recording.node}: ${sentence}` : sentence);
     const standingAfter = standingFollower();
     let last: WatchState | undefined;
-    for await (const { state, findings, time, atMs } of stepsOf(history, readOptions)) {
+    for await (const { state, findings, time, atMs } of stepsOf(recording, readOptions)) {
       listener.see(state.baseline);
       reports.push({ findings, standing: standingAfter({ state, findings }), time, atMs });
       last = state;
     }
-    const end = lastWatched(history);
+    const end = lastWatched(recording);
     if (!last) continue;
     const findings = lastFindings(heardAt(last, end));
     reports.push({ findings, standing: standingAfter({ state: last, findings }), time: end, atMs: end });

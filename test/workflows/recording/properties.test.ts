@@ -1,9 +1,10 @@
 // Changes, kills, reboots and clock steps, played on a recorder.
+
 import { cpSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { historySource } from '../../../src/collect/recording/source.ts';
-import { historyIn } from '../../../src/store/history.ts';
+import { recordingSource } from '../../../src/collect/recording/source.ts';
+import { recordingIn } from '../../../src/store/recording.ts';
 import { node, pod } from '../../support/nodes.ts';
 import { scratch } from '../../support/podres.ts';
 import { startedAt, T0 } from '../../support/timeline.ts';
@@ -29,7 +30,7 @@ const PUT_RIGHT = { pause: 2, length: 3, errors: [0], isKilled: false };
 /** How many pods the record gives for that time, or null if it says that it cannot know. */
 async function lookUp(directory: string, second: number, now: number) {
   const environment = { env: {}, clock: { now: () => T0 + now * 1000 }, tell: () => {} };
-  const source = historySource(`${directory}@${new Date(T0 + second * 1000).toISOString()}`, {
+  const source = recordingSource(`${directory}@${new Date(T0 + second * 1000).toISOString()}`, {
     request: { api: null },
     environment,
   });
@@ -55,7 +56,7 @@ async function play({ boots, changes, keep }, totals) {
   const deletedAges: number[] = [];
   let [directory, now] = [scratch(), 0];
   const inspect = (second: number) => {
-    const { entries } = historyIn(directory);
+    const { entries } = recordingIn(directory);
     for (const entry of entries) if (!savedAt.has(entry)) savedAt.set(entry, second);
     for (const [entry, at] of savedAt)
       if (!entries.includes(entry) && savedAt.delete(entry)) deletedAges.push(second - at);

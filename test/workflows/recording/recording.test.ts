@@ -1,9 +1,8 @@
 import { cpSync, readdirSync, renameSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { historySource } from '../../../src/collect/recording/source.ts';
-import { historyIn } from '../../../src/store/history.ts';
-import { timeOf } from '../../../src/store/history-names.ts';
+import { recordingSource } from '../../../src/collect/recording/source.ts';
+import { recordingIn, timeOf } from '../../../src/store/recording.ts';
 import { replayRecord } from '../../../src/workflows/watch/replay.ts';
 import { gpus, node, offering, pod } from '../../support/nodes.ts';
 import { FIXTURES, scratch } from '../../support/podres.ts';
@@ -17,7 +16,7 @@ const into = (directory: string, options = {}, keepMs = 3_600_000) => ({
   plan: { recording: { directory, keepMs } },
 });
 const iso = (second: number) => new Date(T0 + second * 1000).toISOString();
-const entrySeconds = (directory: string) => historyIn(directory).entries.map((name) => (timeOf(name) - T0) / 1000);
+const entrySeconds = (directory: string) => recordingIn(directory).entries.map((name) => (timeOf(name) - T0) / 1000);
 
 function readingWith(told: string[] = [], nodes = null, second = 3600) {
   const environment = { env: {}, clock: { now: () => T0 + second * 1000 }, tell: (line: string) => told.push(line) };
@@ -31,7 +30,7 @@ async function replayed(directory: string, nodes = null) {
 }
 
 async function stateAt(text: string, second?: number) {
-  const { snapshot } = await historySource(text, readingWith([], null, second)).nodes[0].reader.look();
+  const { snapshot } = await recordingSource(text, readingWith([], null, second)).nodes[0].reader.look();
   return { pods: snapshot.pods.map(({ name }) => name).join(), caveats: snapshot.caveats };
 }
 
@@ -86,12 +85,12 @@ describe('DIR@TIME', () => {
   it('leaves other directories, and names with an @, to the reader of files', () => {
     const directory = scratch({ 'a.json': state([]), 'b@03:12/a.json': state([]) });
     for (const text of [directory, `${directory}@v1`, `${directory}/b@03:12`, `${directory}/a.json@1`])
-      expect(historySource(text, readingWith())).toBeNull();
+      expect(recordingSource(text, readingWith())).toBeNull();
   });
 
   it('says which moment it took, and dates the last state', async () => {
     const [directory, told] = [await night(), []];
-    for (const time of ['@-1m', '']) await historySource(directory + time, readingWith(told)).nodes[0].reader.look();
+    for (const time of ['@-1m', '']) await recordingSource(directory + time, readingWith(told)).nodes[0].reader.look();
     expect(told).toEqual([
       expect.stringContaining(`read as ${iso(3540)}`),
       expect.stringContaining(`${iso(660)}, 49m0s ago`),
@@ -174,7 +173,7 @@ describe('--from', () => {
     const directory = scratch();
     await watched({ 0: state([APP]), 5: state([APP, IDLE]) }, into(directory));
     await watched({ 0: state([APP, IDLE]) }, into(directory, { from: 600, until: 660 }));
-    writeFileSync(join(directory, historyIn(directory).entries[1]), '');
+    writeFileSync(join(directory, recordingIn(directory).entries[1]), '');
     expect(await replayed(directory)).toMatchObject({
       said: ['600 note pod-added idle'],
       told: [`Nobody was watching from ${iso(60)} to ${iso(600)}.`, expect.stringContaining('was left out')],
@@ -234,17 +233,11 @@ it('prunes its own files alone, and keeps the state that was current at the cut'
   ]);
 });
 
-it('prunes only its own entries if it is to spare earlier runs, and does not guess at what it has pruned', async () => {
+it('does not guess at a time whose entry it has deleted', async () => {
   const directory = scratch();
-  await watched({ 0: state([]), 10: state([APP]) }, into(directory));
-  const timeline = { 0: state([APP, IDLE]), 110: state([APP, IDLE, pod('late')]) };
-  await watched(timeline, {
-    from: 100,
-    until: 160,
-    plan: { recording: { directory, keepMs: 30_000, sparesEarlierRuns: true } },
-  });
-  expect(entrySeconds(directory)).toEqual([0, 10, 110]);
-  expect((await stateAt(`${directory}@${iso(105)}`)).caveats).toHaveLength(1);
+  await watched({ 0: state([]), 10: state([APP]) }, into(directory, {}, 30_000));
+  expect(entrySeconds(directory)).toEqual([10]);
+  await expect(stateAt(`${directory}@${iso(5)}`)).rejects.toThrow('is before the recording');
 });
 
 it.each([
@@ -279,7 +272,7 @@ it('records each of many nodes, and tells their findings in order of time', asyn
   const directory = scratch();
   const gainsIdle = (name, second) => [name, { 0: state([]), [second]: { ...state([IDLE]), node: name } }];
   await watchFleet([gainsIdle('a', 20), gainsIdle('b', 10)], into(directory));
-  const source = historySource(`${directory}@${iso(15)}`, readingWith());
+  const source = recordingSource(`${directory}@${iso(15)}`, readingWith());
   const counts = await Promise.all(source.nodes.map(async ({ reader }) => (await reader.look()).snapshot.pods.length));
   expect([source.extent, counts]).toEqual(['fleet', [0, 1]]);
   expect((await replayed(directory)).findings).toMatchObject([{ node: 'b' }, { node: 'a' }]);

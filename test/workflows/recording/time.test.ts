@@ -1,5 +1,6 @@
 import { expect, it } from 'vitest';
 import { describeTime, parseTime } from '../../../src/collect/recording/time.ts';
+import { podres } from '../../support/podres.ts';
 
 const local = (day: number, hours: number, minutes: number, seconds = 0) =>
   new Date(2026, 2, day, hours, minutes, seconds).getTime();
@@ -53,12 +54,15 @@ it('refuses a name that several time zones have', () => {
   expect(() => parseTime('Sun 2026-03-01 03:12:00 CST', NOW)).toThrow('which time zone CST');
 });
 
+it('shows the local time of a moment', () => {
+  expect(describeTime(NOW)).toContain('local time 2026-03-01 09:00:00');
+});
+
 it.each([
-  [undefined, false],
-  ['Asia/Tokyo', false],
-  ['JST-9', true],
-  ['CET-1CEST,M3.5.0,M10.5.0/3', true],
-])('doubts TZ=%s: %s', (tz, isDoubted) => {
-  const text = describeTime(NOW, tz);
-  expect([text.includes('local time 2026-03-01 09:00:00'), text.includes('TZ=')]).toEqual([true, isDoubted]);
+  ['Asia/Tokyo', '2026-12-27T22:25:18', 'read as 2026-12-27T13:25:18'],
+  ['JST-9', '2026-12-27T22:25:18', 'cannot be read with TZ=JST-9'],
+  ['CET-1CEST,M3.5.0,M10.5.0/3', '14:25', 'cannot be read with TZ=CET'],
+  ['JST-9', '2026-12-27T22:25:18+09:00', 'read as 2026-12-27T13:25:18'],
+])('with TZ=%s, reads %s rightly or refuses it', async (TZ, time, message) => {
+  expect((await podres(['list', `format-1/76006bf/record@${time}`], { env: { TZ } })).stderr).toContain(message);
 });

@@ -1,10 +1,11 @@
 // The recorder as a process.
+
 import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { answersOf } from '../../../src/replay/answers.ts';
-import { historyIn, readEntry } from '../../../src/store/history.ts';
+import { readEntry, recordingIn } from '../../../src/store/recording.ts';
 import { standIn } from '../../support/kubelet.ts';
 import { deviceCheckpoint, gpus, node, offering, pod } from '../../support/nodes.ts';
 import { alarms, jsonLines, podres, podresJson, ROOT, scratch, start, startPodres } from '../../support/podres.ts';
@@ -35,7 +36,7 @@ it('leaves a history that opens wherever it is killed, and then reports a loss t
     const last = pods.length + looks;
     onLook = () => void (pods.length === last && setTimeout(() => run.child.kill('SIGKILL'), afterMs));
     expect(await run.done).toMatchObject({ status: null });
-    const history = historyIn(join(options.cwd, 'night'));
+    const history = recordingIn(join(options.cwd, 'night'));
     const saved = await Promise.all(history.entries.map((entry) => readEntry(history, entry)));
     expect(saved.at(-1).pods.length).toBeGreaterThanOrEqual(last - 2);
   }
@@ -53,28 +54,29 @@ it('leaves a history that opens wherever it is killed, and then reports a loss t
   expect((await podres(['devices', '--from', 'night'], options)).stderr).toMatch(/kubelet lost .*G0 of ns\/app/);
 });
 
-it('refuses a second recorder, and deletes nothing of a killed one on a --keep without a unit', async () => {
+it('refuses a second recorder, but goes on after one that was killed', async () => {
   const kubelet = await standIn(node([pod('app')]));
   const directory = scratch();
   const record = ['watch', '--record', directory, ...kubelet.flags];
   const first = startPodres(record);
-  await expect.poll(() => historyIn(directory).entries, { timeout: 30_000 }).toHaveLength(1);
-  const { entries } = historyIn(directory);
+  await expect.poll(() => recordingIn(directory).entries, { timeout: 30_000 }).toHaveLength(1);
+  const { entries } = recordingIn(directory);
   expect(await podres([...record, '--for', '1ms'])).toMatchObject({
     status: 2,
     stderr: expect.stringContaining('another podres is recording'),
   });
   first.child.kill('SIGKILL');
   await first.done;
-  const next = await podres([...record, '--keep', '1', '--for', '1200ms', '--interval', '200ms']);
-  expect(next).toMatchObject({ status: 0, stderr: expect.stringContaining('it means 1 second,') });
-  expect(historyIn(directory).entries).toEqual([...entries, expect.any(String)]);
+  expect(await podres([...record, '--for', '1ms'])).toMatchObject({ status: 0 });
+  expect(recordingIn(directory).entries).toEqual([...entries, expect.any(String)]);
 });
 
 it.each([
   [['--keep', '1h'], 'Add --record'],
+  [['--record', 'night', '--keep', '30'], 'with its unit'],
+  [['--record', 'night', '--keep', '0.5'], 'with its unit'],
   [['--record', 'file'], 'cannot record in file'],
-  [['--from', '.'], 'there is no record in .'],
+  [['--from', '.'], 'there is no recording in .'],
 ])('refuses watch %s', async (flags, message) => {
   expect(await podres(['watch', ...flags], { cwd: scratch({ file: '' }) })).toMatchObject({
     status: 2,
@@ -97,5 +99,5 @@ it('has a unit whose command records', async () => {
   const directory = scratch();
   const args = /^ExecStart=\S+ (.*)/m.exec(UNIT)[1].replace('/var/lib/podres', directory).split(' ');
   expect(await podres([...args, '--for', '1ms', ...kubelet.flags])).toMatchObject({ status: 0 });
-  expect(historyIn(directory).entries).toHaveLength(1);
+  expect(recordingIn(directory).entries).toHaveLength(1);
 });

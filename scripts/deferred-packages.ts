@@ -12,7 +12,7 @@ const OF_PACKAGES = /^(node:)?(child_process|dns|http|os|url|zlib)$/;
 const OWN = [
   /\/src\/collect\/((bundle|objects)\/source|file\/given-evidence|node\/socket-errors)\.ts$/,
   /\/src\/workflows\/diff\/around-command\.ts$/,
-  /\/src\/evidence\/(\w+\/index|allocatable|node|hardware|events)\.ts$/,
+  /\/src\/evidence\/(\w+\/index|allocatable|checkpoints|node|hardware|events)\.ts$/,
   /\/src\/collect\/node\/evidence\/(runtime\/index|checkpoints|config|hardware|pods-api|journal)\.ts$/,
   /\/src\/analysis\/checks\/(run|duplicate-entries|request-unmet\/\w+)\.ts$/,
   /\/src\/(view\/index|analysis\/(incidents\/(index|facts)|report\/omissions)|render\/(pod-table|incident|metrics))\.ts$/,

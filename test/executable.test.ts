@@ -36,6 +36,12 @@ describe.runIf(process.platform === 'linux')('the executable', () => {
     expect(result).toMatchObject({ status: 0, stdout: expect.stringMatching(/app .*GPU-ü/) });
   });
 
+  it('does not wait for a journalctl that is not there', async () => {
+    const { flags } = await standIn(node([pod('app')]), { files: { 'var/log/journal/x': '' } });
+    const run = start(program, ['snapshot', '-', '--timeout', '1h', ...flags], { env: { PATH: '/nonexistent' } });
+    expect(await run.done).toMatchObject({ status: 0 });
+  });
+
   it("ignores .env and bunfig.toml in the working directory, which Bun's defaults obey", async () => {
     const cwd = scratch({
       '.env': 'PODRES_SOCKET=/nonexistent/from-dotenv.sock\n',

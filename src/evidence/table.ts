@@ -1,9 +1,8 @@
 // Every kind of evidence, by its name.
-
 import { EVIDENCE_NAMES, type EvidenceName } from '../model/evidence.ts';
 import type { Evidence } from '../model/schema/snapshot.ts';
 import { allocatableEvidence } from './allocatable.ts';
-import { checkpointEvidence } from './checkpoints/index.ts';
+import { checkpointEvidence } from './checkpoints.ts';
 import { claimsEvidence } from './claims/index.ts';
 import { configEvidence } from './config/index.ts';
 import { eventsEvidence } from './events.ts';

@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { expect, it } from 'vitest';
+import { describe, expect, it } from 'vitest';
 import { logEvidence } from '../../src/evidence/log/index.ts';
 import { startsInQuestion } from '../../src/model/kubelet-starts.ts';
 import { CORRUPT, denied, gaveUp, logOf, MISSING, startAt } from '../support/logs.ts';
@@ -200,4 +200,31 @@ it("takes no table of Events for the kubelet's log", () => {
   expect(logEvidence.lines.recognise('5s Warning FailedPrepare pod/a Failed to prepare dynamic resources: no')).toBe(
     false,
   );
+});
+
+describe.each([
+  ['as klog writes it', (line) => line],
+  ['in a journal', (line) => `Mar 01 10:00:00 n1 kubelet[1]: ${line.replace('\t', ' '.repeat(8))}`],
+  ['in a journal that has one entry for it', (line) => line.replace('\t', ' '.repeat(31))],
+  ['in a journal as JSON', (line) => JSON.stringify({ MESSAGE: line })],
+  ['from rsyslog', (line) => `Mar  1 10:00:00 n1 kubelet: ${line.replace('\t', '#011')}`],
+  ['in a CRI log', (line) => `2026-03-01T10:00:00.1Z stderr F ${line}`],
+])('a value of several lines %s', (name, wrap) => {
+  const withHeaders = [...startAt('0301 10:05:00', CORRUPT), '{"ts":1772359500000,"msg":"Started kubelet"}'];
+  // Indented by spaces alone, a line with a header may as well be pasted.
+  const quoted = ['Version: v1.8.2', CORRUPT, ...(name.includes('one entry') ? [] : withHeaders)];
+
+  it("is not taken for the kubelet's own lines", async () => {
+    const own = startAt('0301 10:00:00', '"Probe failed" pod="ns/a" output=<');
+    const all = [...own, ...quoted.map((line) => `\t${line}`), ' >'];
+    expect(await logOf(all.map(wrap))).toEqual(await logOf(own.map(wrap)));
+    expect((await logOf(own.map(wrap))).starts).toMatchObject([{ version: 'v1.34.3', events: [] }]);
+  });
+});
+
+it("takes an old kubelet's version for a start, and not that of the API server in k3s", async () => {
+  const version = (text: string) => `I0301 09:59:00.000000       1 server.go:145] Version: ${text}`;
+  const versionsIn = async (...lines: string[]) => (await logOf(lines)).starts.map((start) => start.version);
+  expect(await versionsIn(version('v1.31.4+k3s1'), ...startAt('0301 10:00:00'))).toEqual(['v1.34.3']);
+  expect(await versionsIn(version('v1.20.4'), ...startAt('0301 10:00:00'))).toEqual(['v1.20.4', 'v1.34.3']);
 });

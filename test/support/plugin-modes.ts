@@ -1,6 +1,6 @@
 // The ways in which device plugins answer Allocate, written from their source or documentation, and a node for each.
 import { BinaryWriter, WireType } from '@bufbuild/protobuf/wire';
-import { readDeviceCheckpoint } from '../../src/evidence/checkpoints/devices.ts';
+import { readDeviceCheckpoint } from '../../src/evidence/checkpoints.ts';
 import { hardware, nodeObject } from './machines.ts';
 import { node, pod, specs, status } from './nodes.ts';
 import { AMD, holding, inspected, NVIDIA, offer, running, uuid } from './runtime.ts';

@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import { readHealthCheckpoint } from '../../evidence/checkpoints/health.ts';
+import { readHealthCheckpoint } from '../../evidence/checkpoints.ts';
 import { CHECKPOINT_NAMES } from '../../model/checkpoint.ts';
 import type { Dump } from './dump.ts';
 

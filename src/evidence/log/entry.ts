@@ -17,6 +17,8 @@ const JOURNAL_PREFIX = /(?:^|:\d\d\S* |\] )([\w.-]+) [\w.-]+\[(\d+)\]: /;
 const JSON_OPENING = /^(?:\p{Cc}|data: )?\{/u;
 /** k0s quotes the lines of each program that it runs. */
 const K0S_LINE = / msg="(?=[IWEF]\d{4} |\{)/;
+/** klog indents each line of a value that has several, such as a probe's output. rsyslog writes that tab as #011. */
+const QUOTED = /(?:^|: |std\w+ [FP] )(?:\t|#011)|\]: \s/;
 const LONGEST_PREFIX = 400;
 
 function textOf(value: unknown): string | null {
@@ -42,29 +44,31 @@ function fromJson({ ts, msg, ...keys }: Tree): Pick<LogLine, 'time' | 'text'> {
 }
 
 export function entryOf(line: string): LogLine {
+  const head = line.slice(0, LONGEST_PREFIX);
+  const header = KLOG_HEADER.exec(head);
+  const prefix = head.slice(0, header?.index);
+  const journal = JOURNAL_PREFIX.exec(prefix);
+  const source = { host: journal?.[1] ?? null, pid: journal?.[2] ?? null };
+  if (QUOTED.test(prefix.replace(/[{"].*/, ''))) return { ...source, time: null, text: '' };
+
   const opening = JSON_OPENING.exec(line)?.[0];
   const tree = opening ? parseObject(line.slice(opening.length - 1)) : {};
   // `journalctl -o json` and Docker's log files wrap the line.
   const wrapped = textOf(tree.MESSAGE ?? tree.log);
   if (wrapped) return { ...entryOf(wrapped), host: textOf(tree._HOSTNAME) };
-
-  const head = line.slice(0, LONGEST_PREFIX);
-  const journal = JOURNAL_PREFIX.exec(head);
-  const source = { host: journal?.[1] ?? null, pid: journal?.[2] ?? null };
   if (K0S_LINE.test(head)) {
     const { msg = '', component = 'kubelet' } = keysOf(line);
     return { ...entryOf(component === 'kubelet' ? msg : ''), host: source.host };
   }
-  const json = head.indexOf('{"ts":');
+  const json = prefix.indexOf('{"ts":');
   if (json >= 0 || 'msg' in tree) return { ...source, ...fromJson(json > 0 ? parseObject(line.slice(json)) : tree) };
-
-  const header = KLOG_HEADER.exec(head);
   const last = header ?? journal;
   return {
     host: source.host,
     pid: header?.[4] ?? source.pid,
     time: header && `${header[1]}-${header[2]}T${header[3]}`,
-    text: line.slice(last ? last.index + last[0].length : 0).trim(),
+    // Without a header, an indented line continues the line above, and so matches no known line.
+    text: line.slice(last ? last.index + last[0].length : 0).trimEnd(),
   };
 }
 

@@ -88,7 +88,8 @@ const POLICY = /(?:olicy(?:Name)?="|with )([\w-]+)(?:"| policy)/;
 /** By how the message begins. Through 1.20 the lines have no keys, and some have other words. */
 const KNOWN_LINES: Record<string, Reader> = {
   'Kubelet version': VERSION,
-  'Version: v1.': VERSION,
+  // The API server logs this too, and k3s and MicroK8s run it in the kubelet's process.
+  'Version: v1.': (line) => (/^Version: v1\.(?:1?\d|20)\./.test(line.text) ? VERSION(line) : {}),
   'Started kubelet': ({ time }) => ({ time, isSeen: true }),
   'Attempting to register node': setting('node', /register node(?:".* node="| )([\w.-]+)/),
   'Starting CPU manager': setting('cpuPolicy', POLICY),

@@ -1,4 +1,4 @@
-// A log of any length to its last starts. Memory stays bounded: the oldest starts and events give way.
+// Reads a log of any length. Only the last starts and their last events are kept, so memory is bounded.
 
 import { compareTimes } from '../../model/kubelet-starts.ts';
 import type { KubeletStart, Log, LogEvent } from '../../model/schema/log.ts';
@@ -16,7 +16,7 @@ interface Run {
   start: KubeletStart;
   /** In the order in which each was last seen. */
   events: Map<string, LogEvent>;
-  /** When each was last asked for in vain. */
+  /** The claims that the kubelet had no record of, with the time at which it last said so. */
   unknownClaims: Map<string, string | null>;
 }
 
@@ -56,7 +56,7 @@ function add(
   Object.assign(start, facts);
   if (unknownClaim !== undefined && unknownClaims.size < MOST_EVENTS) unknownClaims.set(unknownClaim, time);
   for (const event of added) {
-    // The kubelet tells some things twice, first without the pod's UID.
+    // The kubelet logs some things twice, first without the pod's UID.
     if ('uid' in event) events.delete(keyOfEvent({ ...event, uid: null }));
     events.delete(keyOfEvent(event));
     events.set(keyOfEvent(event), event);
@@ -65,7 +65,7 @@ function add(
   for (const [key, { event }] of events) if (event !== 'checkpoint' && events.delete(key)) break;
 }
 
-/** The kubelet has no record of a claim that it failed to prepare either. A failure that names none may be of any. */
+/** The kubelet has no record of a claim that it failed to prepare either. A failure without a name may be about any claim. */
 function startOf({ start, events, unknownClaims }: Run): KubeletStart {
   const all = [...events.values()];
   const unprepared = all.flatMap((each) =>
@@ -82,7 +82,7 @@ export function latest<T>(items: T[], startOf: (item: T) => KubeletStart): T[] {
   return items.sort((a, b) => compareTimes(startOf(a).time, startOf(b).time)).slice(-MOST_STARTS);
 }
 
-/** Null for a line that tells podres nothing. */
+/** Null for a line that podres has no use for. */
 export function knownLine(line: string): { entry: LogLine; news: News } | null {
   if (!MAY_BE_KNOWN.test(line)) return null;
   // Web pages and chats turn spaces into no-break spaces.

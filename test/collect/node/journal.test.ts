@@ -63,6 +63,9 @@ describe.skipIf(lacks(WRITER))('a journal', () => {
     ['rke2-server', 'var/log/journal', ['09', '10']],
     ['k0sworker', 'var/log/journal', ['09', '10']],
     ['snap.microk8s.daemon-kubelite', 'var/log/journal', ['09', '10']],
+    ['snap.kubelet-eks.daemon', 'var/log/journal', ['09', '10']],
+    ['snap.k8s.kubelet', 'var/log/journal', ['09', '10']],
+    ['microshift', 'var/log/journal', ['09', '10']],
     ['sshd', 'var/log/journal', undefined],
   ])('of %s in %s is read back to the previous start', async (unit, directory, hours) => {
     const { root, host } = hostWith({});

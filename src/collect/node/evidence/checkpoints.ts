@@ -1,7 +1,6 @@
 // The checkpoints on the node. Nothing under the kubelet's pods/ is opened: it holds secrets.
 import { existsSync } from 'node:fs';
-import { readHealthCheckpoint } from '../../../evidence/checkpoints/health.ts';
-import { readCheckpoint } from '../../../evidence/checkpoints/read.ts';
+import { readCheckpoint, readHealthCheckpoint } from '../../../evidence/checkpoints.ts';
 import { parseJsonText } from '../../../formats/json.ts';
 import { CHECKPOINT_PATHS } from '../../../model/checkpoint.ts';
 import { CHECKPOINT_KINDS, type Checkpoint } from '../../../model/schema/checkpoint.ts';

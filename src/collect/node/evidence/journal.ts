@@ -11,17 +11,8 @@ import type { Snapshot } from '../../../model/schema/snapshot.ts';
 import { errorCode } from '../../../model/trouble.ts';
 import type { Host, NodeFiles } from '../host.ts';
 
-const UNITS = [
-  'kubelet',
-  'k3s',
-  'k3s-agent',
-  'rke2-server',
-  'rke2-agent',
-  'k0sworker',
-  'k0scontroller',
-  'snap.microk8s.daemon-kubelite',
-  'snap.microk8s.daemon-kubelet',
-];
+const UNITS = `kubelet k3s k3s-agent rke2-server rke2-agent k0sworker k0scontroller microshift snap.kubelet.daemon
+  snap.kubelet-eks.daemon snap.k8s.kubelet snap.microk8s.daemon-kubelite snap.microk8s.daemon-kubelet`.split(/\s+/);
 const DIRECTORIES = ['/var/log/journal', '/run/log/journal'];
 
 /** Of journalctl's output, in each of at most two passes. */
@@ -56,7 +47,7 @@ function placeArguments(files: NodeFiles): string[] | null {
   return [linked ? `--directory=${files.locate(linked)}` : `--root=${root}`];
 }
 
-/** Whether this line is the last that is wanted. */
+/** Returns true at the last line that is wanted. */
 function take(line: string, progress: Progress, since: string | null): boolean {
   progress.oldestMs = Date.parse(`${/^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d/.exec(line)?.[0]}Z`) || progress.oldestMs;
   const known = knownLine(line);
@@ -72,22 +63,20 @@ async function readBack(
   { env, since }: JournalReading,
   signal: AbortSignal,
 ): Promise<Ending> {
-  const matches = UNITS.map((unit) => `_SYSTEMD_UNIT=${unit}.service`);
-  const child = spawn(
-    'journalctl',
-    [...args, '--reverse', '--quiet', '--no-pager', '--utc', '--output=short-iso', ...matches],
-    {
-      env: { ...env, SYSTEMD_COLORS: '0' },
-      stdio: ['ignore', 'pipe', 'ignore'],
-      signal,
-      killSignal: 'SIGKILL',
-    },
-  );
+  const flags = ['--reverse', '--quiet', '--no-pager', '--utc', '--output=short-iso'];
+  const child = spawn('journalctl', [...args, ...flags, ...UNITS.map((unit) => `_SYSTEMD_UNIT=${unit}.service`)], {
+    env: { ...env, SYSTEMD_COLORS: '0' },
+    stdio: ['ignore', 'pipe', 'ignore'],
+    signal,
+    killSignal: 'SIGKILL',
+  });
   // A machine without journalctl has no journal to read.
   const ending = once(child, 'exit').then(
     ([status]): Ending => (status === 0 ? 'done' : 'failed'),
     (error: unknown): Ending => (errorCode(error) === 'ENOENT' ? 'done' : 'failed'),
   );
+  // In the executable, the output of a program that did not start never ends.
+  if (child.pid === undefined) return ending;
   try {
     let bytes = 0;
     for await (const line of createInterface({ input: child.stdout, signal })) {
@@ -97,8 +86,7 @@ async function readBack(
     }
     return await ending;
   } finally {
-    // Without a process ID there is nothing to end.
-    if (child.pid !== undefined) child.kill('SIGKILL');
+    child.kill('SIGKILL');
     child.stdout.destroy();
   }
 }
@@ -118,7 +106,7 @@ export async function withJournal(
   const progress: Progress = { lines: [], starts: 0, oldestMs: Number.NaN };
   let ending = await readBack(place, progress, reading, stop.signal);
   if (ending === 'full' && progress.starts === 0 && snapshot.kubeletStartedAt !== null) {
-    // A kubelet that has run for long: its start tells more than the days after it.
+    // A kubelet that has run for long: its start matters more than the days after it.
     const untilMs = Math.min(Date.parse(snapshot.kubeletStartedAt) + STARTUP_MS, progress.oldestMs + 1000);
     ending = await readBack([...place, `--until=@${Math.ceil(untilMs / 1000)}`], progress, reading, stop.signal);
   }

@@ -27,6 +27,7 @@ import type { ResetOptions } from './inside/node.ts';
 import { assertLabUserCanWork } from './lab-user.ts';
 import type { RuntimeName } from './names.ts';
 import { installedMarker, type Layout, layoutOf, RUN_DIR } from './paths.ts';
+import { listPods } from './pod-resources.ts';
 import { type Sandbox, sourcePath, startSandbox } from './sandbox.ts';
 import { commandLine } from './shell.ts';
 
@@ -95,6 +96,7 @@ function labOf(layout: Layout, sandbox: Sandbox) {
     requestDeletion: remote('requestDeletion'),
     forceDeletePod: remote('forceDeletePod'),
     deletePod: remote('deletePod'),
+    replaceDuringAllocate: remote('replaceDuringAllocate'),
     waitPhase: remote('waitPhase'),
     exitContainers: remote('exitContainers'),
     restartContainers: remote('restartContainers'),
@@ -113,6 +115,7 @@ function labOf(layout: Layout, sandbox: Sandbox) {
     restartPlugins: remote('restartPlugins'),
     waitForPlugins: remote('waitForPlugins'),
     setPluginDelay: remote('setPluginDelay'),
+    setAllocateDelay: remote('setAllocateDelay'),
     removePlugin: remote('removePlugin'),
     setDeviceHealth: remote('setDeviceHealth'),
     restorePlugin: remote('restorePlugin'),
@@ -123,6 +126,9 @@ function labOf(layout: Layout, sandbox: Sandbox) {
     allowReading: remote('allowReading'),
     apiObjects: remote('apiObjects'),
     addNodeWithoutKubelet: remote('addNodeWithoutKubelet'),
+
+    /** One v1 List call, made without podres. */
+    list: () => listPods(layout.socket),
 
     /** Gives stdout, and fails if kubectl does. */
     async kubectl(args: string[], input = ''): Promise<string> {

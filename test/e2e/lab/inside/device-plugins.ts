@@ -40,6 +40,8 @@ const registrationService = loadService('deviceplugin', 'v1beta1.Registration');
 
 let containerId: string | undefined;
 let delayMs = USUAL_PLUGIN_DELAY_MS;
+let allocateDelayMs = 0;
+let allocatesInFlight = 0;
 
 /** The plugins live and die with the plugin pod's container, as they would on a node. */
 export async function followPluginContainer(): Promise<never> {
@@ -59,6 +61,7 @@ function restart(plugin: Plugin): void {
 
 export function resetPlugins(only?: string[]): void {
   unhealthy.clear();
+  allocateDelayMs = 0;
   for (const plugin of plugins) {
     plugin.isRemoved = only !== undefined && !only.includes(plugin.resource);
     plugin.returnsWithPod = false;
@@ -68,6 +71,15 @@ export function resetPlugins(only?: string[]): void {
 /** How long the plugins wait before they register with a new kubelet. */
 export function setPluginDelay(ms: number): void {
   delayMs = ms;
+}
+
+/** How long the plugins take to answer Allocate. The kubelet admits no other pod meanwhile. */
+export function setAllocateDelay(ms: number): void {
+  allocateDelayMs = ms;
+}
+
+export function isAllocating(): boolean {
+  return allocatesInFlight > 0;
 }
 
 /** The plugin dies, and stays away until `restorePlugin` or the next `reset()`. */
@@ -143,9 +155,12 @@ async function register(plugin: Plugin): Promise<void> {
       plugin.watcher = call;
       publish(plugin);
     },
-    Allocate: ({ containers }: { containers: { ids: string[] }[] }) => ({
-      containers: containers.map(({ ids }) => plugin.allocate(ids)),
-    }),
+    async Allocate({ containers }: { containers: { ids: string[] }[] }) {
+      allocatesInFlight++;
+      await sleep(allocateDelayMs);
+      allocatesInFlight--;
+      return { containers: containers.map(({ ids }) => plugin.allocate(ids)) };
+    },
   });
   await callOnce(DEVICE_MANAGER_SOCKET, registrationService, 'Register', {
     version: 'v1beta1',

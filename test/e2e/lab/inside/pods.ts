@@ -4,10 +4,15 @@ import { NODE } from '../names.ts';
 import { until } from '../until.ts';
 import { api, apiIfFound, DEFAULT_PODS, type List, type Phase, type Pod } from './api.ts';
 import { allocateClaim } from './claims.ts';
+import { KILLED } from './containers.ts';
+import { isAllocating, setAllocateDelay } from './device-plugins.ts';
 import { startDraDriver } from './dra.ts';
 import { type PodOptions, podManifest } from './pod-manifest.ts';
 import { type Given, givenTo, type RunningContainer, runningContainers, runtime } from './runtime.ts';
 import { STATIC_POD_DIR } from './settings.ts';
+
+/** Long enough for a container to be killed after 2 s, and for the kubelet to clean up its pod. */
+const SLOW_ALLOCATE_MS = 6000;
 
 /** Resolves once the pod has started or failed. */
 export async function runPod(name: string, options: PodOptions = {}): Promise<void> {
@@ -53,6 +58,26 @@ export async function requestDeletion(name: string, graceSeconds = 0): Promise<v
  * is `sleep` runs on for `graceSeconds`, although the kubelet has dropped its pod by the time this resolves.
  */
 export async function forceDeletePod(name: string, graceSeconds = 600): Promise<void> {
+  await beginDeletion(name, graceSeconds);
+  await requestDeletion(name);
+  await until(`the kubelet to drop ${name}`, async () => !(await kubeletHas(name)));
+}
+
+/**
+ * As in a rollout: the pod `old`, whose command must be `sleep`, finishes terminating while a plugin is still answering
+ * Allocate for the new pod. Resolves once the new pod has started.
+ */
+export async function replaceDuringAllocate(old: string, name: string, options: PodOptions): Promise<void> {
+  await beginDeletion(old, 600);
+  setAllocateDelay(SLOW_ALLOCATE_MS);
+  await addPod(name, options);
+  await until(`Allocate for ${name}`, isAllocating);
+  setAllocateDelay(0);
+  await exitContainers(old, KILLED);
+  await waitPhase(name, 'Running');
+}
+
+async function beginDeletion(name: string, graceSeconds: number): Promise<void> {
   const { metadata } = await api<Pod>('GET', `${DEFAULT_PODS}/${name}`);
   await requestDeletion(name, graceSeconds);
   await until(`the kubelet to begin stopping ${name}`, async () => {
@@ -62,8 +87,6 @@ export async function forceDeletePod(name: string, graceSeconds = 600): Promise<
     );
     return items.some(({ reason }) => reason === 'Killing');
   });
-  await requestDeletion(name);
-  await until(`the kubelet to drop ${name}`, async () => !(await kubeletHas(name)));
 }
 
 export function pods(): Promise<List<Pod>> {

@@ -1,35 +1,39 @@
-// A shell for the commands that podres prints. Its PATH has nothing but stubs, each of which reaches only the lab.
-import { writeFileSync } from 'node:fs';
+// A shell for the commands that podres prints. It runs inside the lab's sandbox, where paths are the node's own.
+// Its PATH has the real kubectl, jq and coreutils, the podres under test, and stand-ins for the programs below.
+import { cpSync, existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect } from 'vitest';
-import { scratch, shell } from '../support/podres.ts';
+import { ROOT } from '../support/podres.ts';
+import { forwardingCommand } from './lab/control.ts';
 import type { Lab } from './lab/lab.ts';
-import { commandLine } from './lab/shell.ts';
 
-/** What could reach past the stubs: a redirection, a program by its path, or another PATH. */
-const LEAVES_THE_STUBS = /[<>`]|\$\(|(^|[;&|(]|\bsudo)\s*[./]|PATH=/;
+const onNode = (program: string) => forwardingCommand('/lab/state/control.sock', 'runOnNode', program);
 
-/** A quoted condition, and a file in the shell's own scratch directory. */
-const HARMLESS = /'\w+>=\d+'| >> [\w-]+\.json$/g;
+/** The sandbox's own /proc and cgroups are not a node's, so on the node podres gets the lab's host root. */
+const podresScript = (program: string) => `case " $* " in
+  *" --host-root"* | *" --node"* | *" --all-nodes"* | *" --no-agent"*) exec ${program} "$@" ;;
+  *) exec ${program} "$@" --host-root /lab/state/host ;;
+esac`;
 
+/** Gives a function that runs one command line in `lab.shellDir`, and resolves with its status and output. */
 export function adminShell(lab: Lab) {
-  const onNode = (program: string) => `PATH=$OUTER_PATH\n${lab.nodeCommand(program)}`;
-  const stubs = {
-    kubectl: `PATH=$OUTER_PATH\nexec ${commandLine([join(lab.kubectlDir, 'kubectl')])} "$@"`,
-    podres: `PATH=$OUTER_PATH\nexec podres "$@" --host-root ${commandLine([lab.hostRoot])}`,
+  const bin = join(lab.codeDir, 'bin');
+  if (existsSync(bin)) return lab.runShell;
+
+  const executable = process.env.PODRES_EXECUTABLE;
+  const copy = join(lab.codeDir, 'podres');
+  if (executable) cpSync(executable, copy);
+  else for (const dir of ['bin', 'dist']) cpSync(join(ROOT, dir), join(copy, dir), { recursive: true });
+
+  const scripts = {
+    podres: podresScript(executable ? '/lab/src/podres' : 'node /lab/src/podres/bin/podres.cjs'),
     sudo: 'exec "$@"',
     systemctl: onNode('systemctl'),
+    reboot: onNode('reboot'),
     crictl: onNode('crictl'),
-    mv: onNode('mv'),
   };
-  const bin = scratch();
-  for (const [name, script] of Object.entries(stubs)) {
+  mkdirSync(bin);
+  for (const [name, script] of Object.entries(scripts)) {
     writeFileSync(join(bin, name), `#!/bin/sh\n${script}\n`, { mode: 0o755 });
   }
-
-  return (command: string) => {
-    expect(command.replace(HARMLESS, '')).not.toMatch(LEAVES_THE_STUBS);
-    const env = { PATH: `${lab.kubectlDir}:${process.env.PATH}`, PODRES_SOCKET: undefined };
-    return shell(`export OUTER_PATH=$PATH PATH=${commandLine([bin])}\n${command}`, { cwd: bin, env });
-  };
+  return lab.runShell;
 }

@@ -1,6 +1,6 @@
 // Each kind of incident is made for real, and mended by running podres's commands as they stand.
 // Real controllers and a real scheduler replace the pods that those commands delete.
-import { beforeEach, describe, expect, it, vi } from 'vitest';
+import { describe, expect, it, vi } from 'vitest';
 import { adminShell } from './admin-shell.ts';
 import { DEVICE, GPU } from './lab/lab.ts';
 import { PLUGIN_POD } from './lab/names.ts';
@@ -10,12 +10,12 @@ const ONE_GPU = { limits: { [GPU]: 1 } };
 const ONE_DEVICE = { limits: { [DEVICE]: 1 } };
 
 describe('incidents on 1.34.3 with containerd', () => {
-  const reset = { plugins: [DEVICE, GPU] };
+  const reset = { plugins: [DEVICE, GPU], pluginsAsDaemonSet: true };
   const node = useNode('1.34.3', { runtime: 'containerd', controllers: true, reset });
 
   const workloadOf = (pod: string) => pod.replace(/-[a-z0-9]{5}$/, '');
   const runAll = (workloads: object) =>
-    Promise.all(Object.entries(workloads).map(([name, options]) => node.lab.runReplicaSet(name, options)));
+    Promise.all(Object.entries(workloads).map(([name, options]) => node.lab.runWorkload('ReplicaSet', name, options)));
 
   /** By containerd's account: no device is in two containers. */
   async function runningContainers() {
@@ -37,10 +37,12 @@ describe('incidents on 1.34.3 with containerd', () => {
   async function follow({ steps }, harmed: string[], bare: string[] = []) {
     const run = adminShell(node.lab);
     const before = await runningContainers();
+    const everShared = async () => (await node.lab.sharedDevices()).map(({ device, pods }) => `${device} ${pods}`);
+    const sharedBefore = await everShared();
     const execute = async (command: string) => {
       const { status, stdout, stderr } = await run(command);
       expect(status, `${command}\n${stdout}${stderr}`).toBe(0);
-      expect(before.shared, command).toEqual(expect.arrayContaining((await runningContainers()).shared));
+      expect(await everShared(), command).toEqual(sharedBefore);
     };
     for (const { text, command } of steps.slice(0, -1)) {
       // podres does not know which pod runs a plugin, so this step has no command.
@@ -66,14 +68,12 @@ describe('incidents on 1.34.3 with containerd', () => {
       expect(verdict, JSON.stringify({ findings, caveats })).toBe('ok');
       return now;
     }, PATIENTLY);
-    expect(after.shared).toEqual([]);
+    expect([after.shared, await everShared()]).toEqual([[], sharedBefore]);
     for (const { pod } of after.containers.filter(({ devices }) => devices.length > 0))
       await node.expectListedAsGiven(pod);
     const ended = before.containers.filter(({ id }) => !after.containers.some((container) => container.id === id));
     expect(harmed).toEqual(expect.arrayContaining(ended.map(({ pod }) => workloadOf(pod))));
   }
-
-  beforeEach(() => node.lab.runPluginsAsDaemonSet());
 
   it('mends forgotten devices on several pods, two of which share a GPU', async () => {
     await runAll({ train: ONE_GPU, notebook: ONE_GPU, router: ONE_DEVICE, web: {} });

@@ -4,16 +4,23 @@
 //
 // Tests get a lab from `useNode` in ../node.ts, and give podres its `hostRoot`. Each method is described in inside/.
 //
-//   Pods      runPod('app', { limits, command, image, containers, initContainers, sidecars, claim, static }), addPod,
-//             waitPhase, exitContainers, restartContainers, deletePod, forceDeletePod, pods, runReplicaSet
-//   Truth     given('app', 'main'): devices, env, paths and cpuset, read inside a real container; containers: all of them
-//   Kubelet   reset({ staticManagers, config, plugins }), restartKubelet({ deleteCheckpoint: 'devices' }), reboot, stopKubelet,
-//             editKubeletConfig, deleteCheckpoint, corruptCheckpoint, startKubelet, tryStartKubelet, kubeletLog
-//   Plugins   setPluginDelay, waitForPlugins, restartPlugins, removePlugin, restorePlugin, setDeviceHealth
-//   DRA       startDraDriver, setDraFault('refuses-prepare'), loseCdiFile, releaseClaims
+//   Pods      runPod('app', { limits, command, image, containers, initContainers, sidecars, claim, static, scheduled,
+//             tolerates, graceSeconds }), addPod, waitPhase, exitContainers, restartContainers, deletePod,
+//             forceDeletePod, replaceDuringAllocate, pods
+//   Owners    runWorkload('Deployment', 'web', { replicas, workloadSpec, claimedDevices, ...as a pod }), addWorkload,
+//             deleteWorkload, rollOut, podsOf, addDisruptionBudget
+//   Truth     given('app', 'main'): devices, env, paths and cpuset, read inside a real container; containers: all of them;
+//             containerHistory and sharedDevices: all that the runtime has shown since the reset; list
+//   Kubelet   reset({ staticManagers, config, plugins, pluginsAsDaemonSet, journal }), reboot, stopKubelet,
+//             restartKubelet({ deleteCheckpoint: 'devices' }), editKubeletConfig, deleteCheckpoint, corruptCheckpoint,
+//             startKubelet, tryStartKubelet, kubeletLog, writeJournal
+//   Plugins   setPluginDelay, setAllocateDelay, waitForPlugins, restartPlugins, removePlugin, restorePlugin, setDeviceHealth
+//   DRA       startDraDriver, runDraDriverAsDaemonSet, setSliceDelay, waitForDraDrivers, setDraFault('refuses-prepare'),
+//             loseCdiFile
 //   Cluster   kubectl(['get', 'nodes']); for podres, kubectlDir on the PATH and kubeconfig or readerKubeconfig;
 //             allowReading, apiObjects, addNodeWithoutKubelet
 //   --run     shellCommand('restartKubelet', options)
+//   Steps     adminShell(lab) in ../admin-shell.ts runs a printed command on the node
 //
 // Not real with containerd: there are no cgroups (it still reports cpusets), every device node is /dev/null, and no
 // NVIDIA runtime turns NVIDIA_VISIBLE_DEVICES into device nodes.
@@ -21,11 +28,12 @@ import { execFile } from 'node:child_process';
 import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { curlCommand, forwardingCommand, type MethodName, remoteMethod } from './control.ts';
+import { curlCommand, type MethodName, remoteMethod } from './control.ts';
+import type { ControlPlaneOptions } from './inside/control-plane.ts';
 import type { Methods } from './inside/methods.ts';
 import type { ResetOptions } from './inside/node.ts';
 import { assertLabUserCanWork } from './lab-user.ts';
-import type { RuntimeName } from './names.ts';
+import { KUBELET_KUBECONFIG, type RuntimeName } from './names.ts';
 import { installedMarker, type Layout, layoutOf, RUN_DIR } from './paths.ts';
 import { listPods } from './pod-resources.ts';
 import { type Sandbox, sourcePath, startSandbox } from './sandbox.ts';
@@ -33,9 +41,7 @@ import { commandLine } from './shell.ts';
 
 export { DEVICE, DRA_DRIVER, GPU, GPU_DRA_DRIVER, GPU_IDS, IMAGES, NODE, VERSIONS } from './names.ts';
 
-export interface LabOptions {
-  /** Also run kube-controller-manager and kube-scheduler, so that a DaemonSet gets its pods. */
-  controllers?: boolean;
+export interface LabOptions extends ControlPlaneOptions {
   runtime?: RuntimeName;
   /** For the first `reset()`. */
   reset?: ResetOptions;
@@ -46,7 +52,7 @@ export type Lab = ReturnType<typeof labOf>;
 /** Resolves with the node as `reset()` leaves it. */
 export async function startLab(
   version: string,
-  { controllers = false, runtime = 'stand-in', reset }: LabOptions = {},
+  { runtime = 'stand-in', reset, ...controlPlane }: LabOptions = {},
 ): Promise<Lab> {
   if (!existsSync(installedMarker(`k8s-${version}`))) {
     throw new Error(`Kubernetes ${version} is not installed: the lab's install.ts has to run first`);
@@ -58,7 +64,8 @@ export async function startLab(
   try {
     sandbox = await startSandbox(layout, version, runtime);
     writeKubectl(layout, sandbox.pid);
-    await remoteMethod(layout.controlSocket, 'startControlPlane')({ controllers });
+    await remoteMethod(layout.controlSocket, 'mirrorStateDir')(layout.state);
+    await remoteMethod(layout.controlSocket, 'startControlPlane')(controlPlane);
     const lab = labOf(layout, sandbox);
     await lab.reset(reset);
     return lab;
@@ -82,6 +89,12 @@ function labOf(layout: Layout, sandbox: Sandbox) {
     kubeconfig: layout.kubeconfig,
     /** That of a user who can only get and list: see `allowReading`. */
     readerKubeconfig: layout.readerKubeconfig,
+    /** The kubelet's own, under the host root. Only with `nodeAuthorizer`. */
+    kubeletKubeconfig: join(layout.hostRoot, KUBELET_KUBECONFIG),
+    /** The working directory of `runShell`, which `reset()` empties. */
+    shellDir: layout.shellDir,
+    /** The sandbox sees this, read-only, as /lab/src. */
+    codeDir: layout.code,
     /** Holds one log for each program, until `stop()`. */
     logs: layout.logs,
     /** The kubelet's log at --v=2, since the last `reset()`. */
@@ -90,8 +103,12 @@ function labOf(layout: Layout, sandbox: Sandbox) {
 
     reset: remote('reset'),
     runPod: remote('runPod'),
-    runReplicaSet: remote('runReplicaSet'),
-    runPluginsAsDaemonSet: remote('runPluginsAsDaemonSet'),
+    addWorkload: remote('addWorkload'),
+    runWorkload: remote('runWorkload'),
+    deleteWorkload: remote('deleteWorkload'),
+    rollOut: remote('rollOut'),
+    podsOf: remote('podsOf'),
+    addDisruptionBudget: remote('addDisruptionBudget'),
     addPod: remote('addPod'),
     requestDeletion: remote('requestDeletion'),
     forceDeletePod: remote('forceDeletePod'),
@@ -102,6 +119,10 @@ function labOf(layout: Layout, sandbox: Sandbox) {
     restartContainers: remote('restartContainers'),
     given: remote('given'),
     containers: remote('containers'),
+    containerHistory: remote('containerHistory'),
+    sharedDevices: remote('sharedDevices'),
+    writeJournal: remote('writeJournal'),
+    runShell: remote('runShell'),
     pods: remote('pods'),
     editKubeletConfig: remote('editKubeletConfig'),
     deleteCheckpoint: remote('deleteCheckpoint'),
@@ -120,6 +141,9 @@ function labOf(layout: Layout, sandbox: Sandbox) {
     setDeviceHealth: remote('setDeviceHealth'),
     restorePlugin: remote('restorePlugin'),
     startDraDriver: remote('startDraDriver'),
+    runDraDriverAsDaemonSet: remote('runDraDriverAsDaemonSet'),
+    waitForDraDrivers: remote('waitForDraDrivers'),
+    setSliceDelay: remote('setSliceDelay'),
     setDraFault: remote('setDraFault'),
     loseCdiFile: remote('loseCdiFile'),
     releaseClaims: remote('releaseClaims'),
@@ -141,9 +165,6 @@ function labOf(layout: Layout, sandbox: Sandbox) {
     shellCommand<Name extends MethodName>(name: Name, ...args: Parameters<Methods[Name]>): string {
       return curlCommand(layout.controlSocket, name, args);
     },
-
-    /** The body of a stub for `systemctl`, `crictl` or `mv`, which acts on the lab's node. */
-    nodeCommand: (program: string) => forwardingCommand(layout.controlSocket, 'runOnNode', program),
 
     async stop(): Promise<void> {
       await sandbox.stop();

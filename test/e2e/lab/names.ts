@@ -18,6 +18,11 @@ export type RuntimeName = 'stand-in' | 'hidden' | 'containerd';
 
 /** The pod that the device plugins live and die with. */
 export const PLUGIN_POD = 'device-plugin';
+/** The DaemonSet of `runDraDriverAsDaemonSet`. */
+export const DRIVER_POD = 'dra-driver';
+
+/** Where kubeadm puts the kubelet's credentials. Only a lab with `nodeAuthorizer` has them. */
+export const KUBELET_KUBECONFIG = '/etc/kubernetes/kubelet.conf';
 
 /** All have busybox. `cuda` sets NVIDIA_VISIBLE_DEVICES=all, as the CUDA base images do. */
 export const IMAGES = { app: 'lab/app:1', cuda: 'lab/cuda:1', node: 'lab/node:1' };

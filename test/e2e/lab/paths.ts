@@ -28,6 +28,7 @@ export function layoutOf(dir: string) {
     kubeconfig: join(state, 'kubeconfig'),
     readerKubeconfig: join(state, 'reader-kubeconfig'),
     controlSocket: join(state, 'control.sock'),
+    shellDir: join(state, 'shell'),
     hostRoot,
     runtimeSocket: join(hostRoot, 'run/containerd/containerd.sock'),
     socket: join(hostRoot, 'var/lib/kubelet/pod-resources/kubelet.sock'),

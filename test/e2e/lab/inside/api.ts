@@ -14,6 +14,7 @@ interface ApiObject {
     namespace?: string;
     uid: string;
     deletionTimestamp?: string;
+    labels?: Record<string, string>;
     annotations?: Record<string, string>;
   };
 }
@@ -46,6 +47,13 @@ export async function api<Reply = unknown>(verb: Verb, path: string, body?: obje
   const reply = await apiIfFound<Reply>(verb, path, body);
   if (reply === undefined) throw new Error(`${verb} ${path}: not found`);
   return reply;
+}
+
+/** Creates the object, unless one of that name exists. */
+export async function ensure(path: string, name: string, spec: object): Promise<void> {
+  await api('POST', path, { metadata: { name }, spec }).catch((error: Error) => {
+    if (!error.message.includes('AlreadyExists')) throw error;
+  });
 }
 
 /** Gives undefined where the object does not exist. */

@@ -1,7 +1,7 @@
-// What the scheduler and the controller manager do with ResourceClaims.
+// ResourceClaims: templates for the real scheduler, and its part played by hand for a lab without one.
 import { DRA_DRIVER, NODE } from '../names.ts';
 import type { DraDriverName } from '../vendors.ts';
-import { api, apiIfFound, DEFAULT_PODS, type List, type Pod } from './api.ts';
+import { api, apiIfFound, DEFAULT_PODS, ensure, type List, type Pod } from './api.ts';
 
 export const CLAIMS = '/apis/resource.k8s.io/v1/namespaces/default/resourceclaims';
 
@@ -17,6 +17,19 @@ export interface AllocatedClaim {
     allocation: { devices: { results: { request: string; pool: string; device: string }[] } };
     reservedFor?: { uid: string }[];
   };
+}
+
+export function claimTemplateName(count: number): string {
+  return `accel-x${count}`;
+}
+
+/** Also makes the class `accel`, which has the devices of DRA_DRIVER. */
+export async function ensureClaimTemplate(count: number): Promise<void> {
+  const selectors = [{ cel: { expression: `device.driver == "${DRA_DRIVER}"` } }];
+  await ensure('/apis/resource.k8s.io/v1/deviceclasses', 'accel', { selectors });
+  await ensure('/apis/resource.k8s.io/v1/namespaces/default/resourceclaimtemplates', claimTemplateName(count), {
+    spec: { devices: { requests: [{ name: 'devices', exactly: { deviceClassName: 'accel', count } }] } },
+  });
 }
 
 /** A claim that exists already is shared with the pods that have it. */

@@ -12,6 +12,16 @@ import { CDI_DIR, RUNTIME_SOCKET } from './settings.ts';
 const service = loadService('cri', 'runtime.v1.RuntimeService');
 const { call } = dial(RUNTIME_SOCKET, service);
 
+/** What a verbose status adds. */
+interface Info {
+  config: { CDI_devices?: { name: string }[]; linux?: { security_context?: { privileged?: boolean } } };
+  runtimeSpec: {
+    process: { env: string[] };
+    mounts: { destination: string }[];
+    linux: { devices?: { path: string }[] };
+  };
+}
+
 const contents = new Map<string, string>();
 
 export const containerd: Runtime = {
@@ -30,14 +40,23 @@ export const containerd: Runtime = {
   async lookInside(id) {
     const [environ = '', paths = ''] = (await contentsOf(id)).split('\0\0');
     const { status, info } = await statusOf(id);
-    const { config } = JSON.parse(info.info) as { config: { CDI_devices?: { name: string }[] } };
+    const { config } = JSON.parse(info.info) as Info;
     return {
-      env: Object.fromEntries(environ.split('\0').map((variable) => variable.split(/=(.*)/s))),
+      env: variablesOf(environ.split('\0')),
       paths: paths.split('\n').filter(Boolean),
       cdi: config.CDI_devices?.map(({ name }) => name) ?? [],
       cpus: status.linux.resources.cpus,
       mems: status.linux.resources.mems,
     };
+  },
+
+  async statusOf(id) {
+    const { status, info } = await statusOf(id);
+    const { config, runtimeSpec } = JSON.parse(info.info) as Info;
+    // A privileged container has every device node, and none of them from the kubelet.
+    const nodes = config.linux?.security_context?.privileged ? [] : (runtimeSpec.linux.devices ?? []);
+    const paths = [...nodes.map(({ path }) => path), ...runtimeSpec.mounts.map(({ destination }) => destination)];
+    return { ...status, env: variablesOf(runtimeSpec.process.env), paths };
   },
 
   /** The images' `idle` exits with the code in that file. Any other command is killed. */
@@ -58,6 +77,10 @@ async function contentsOf(id: string): Promise<string> {
   if (!text.endsWith('\n\n')) throw new Error(`the container ${id} ended while it was read`);
   contents.set(id, text);
   return text;
+}
+
+function variablesOf(assignments: string[]): Record<string, string> {
+  return Object.fromEntries(assignments.map((assignment) => assignment.split(/=(.*)/s)));
 }
 
 function statusOf(id: string): Promise<{ status: Container; info: { info: string } }> {

@@ -1,12 +1,14 @@
 // etcd, the API server and, on request, the controller manager and scheduler.
 import type { ChildProcess } from 'node:child_process';
 import { generateKeyPairSync, randomUUID } from 'node:crypto';
-import { writeFileSync } from 'node:fs';
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { KUBELET_KUBECONFIG, NODE } from '../names.ts';
 import { until } from '../until.ts';
 import { ADMIN_TOKEN, API_SERVER, api } from './api.ts';
 import { assertRunning, startProgram } from './programs.ts';
 import { allowReading } from './reader.ts';
-import { KUBECONFIG, MINOR, NODE_IP, READER_KUBECONFIG, RUNTIME } from './settings.ts';
+import { HOST_ROOT, KUBECONFIG, MINOR, NODE_IP, READER_KUBECONFIG, RUNTIME } from './settings.ts';
 
 const ETCD = 'http://127.0.0.1:2379';
 const SERVICE_ACCOUNT_KEY = '/run/service-account.key';
@@ -14,11 +16,19 @@ const TOKEN_FILE = '/run/tokens.csv';
 
 let apiServer: ChildProcess | undefined;
 let controllerManager: ChildProcess | undefined;
+let kubeconfigOfKubelet = KUBECONFIG;
 let resumeTimer: NodeJS.Timeout | undefined;
 
-export async function startControlPlane({ controllers }: { controllers: boolean }): Promise<void> {
-  writeCredentials();
-  const programs = [startEtcd(), startApiServer()];
+export interface ControlPlaneOptions {
+  /** Also run kube-controller-manager and kube-scheduler. From 1.25. */
+  controllers?: boolean;
+  /** The kubelet is the user system:node:lab-node, under the Node authorizer and NodeRestriction, and not an admin. */
+  nodeAuthorizer?: boolean;
+}
+
+export async function startControlPlane({ controllers, nodeAuthorizer = false }: ControlPlaneOptions): Promise<void> {
+  writeCredentials(nodeAuthorizer);
+  const programs = [startEtcd(), startApiServer(nodeAuthorizer)];
   await until('the API server', () => {
     programs.forEach(assertRunning);
     return isApiServerReady();
@@ -29,6 +39,10 @@ export async function startControlPlane({ controllers }: { controllers: boolean 
 
 export function hasControllers(): boolean {
   return controllerManager !== undefined;
+}
+
+export function kubeletKubeconfig(): string {
+  return kubeconfigOfKubelet;
 }
 
 export function pauseApiServer(ms: number): void {
@@ -42,13 +56,22 @@ export function resumeApiServer(): void {
   apiServer?.kill('SIGCONT');
 }
 
-function writeCredentials(): void {
+function writeCredentials(nodeAuthorizer: boolean): void {
   const { privateKey } = generateKeyPairSync('rsa', { modulusLength: 2048 });
   writeFileSync(SERVICE_ACCOUNT_KEY, privateKey.export({ type: 'pkcs1', format: 'pem' }));
-  const readerToken = randomUUID();
-  writeFileSync(TOKEN_FILE, `${ADMIN_TOKEN},admin,1,system:masters\n${readerToken},reader,2\n`);
+  const [readerToken, nodeToken] = [randomUUID(), randomUUID()];
+  const users = [
+    `${ADMIN_TOKEN},admin,1,system:masters`,
+    `${readerToken},reader,2`,
+    `${nodeToken},system:node:${NODE},3,system:nodes`,
+  ];
+  writeFileSync(TOKEN_FILE, `${users.join('\n')}\n`);
   writeKubeconfig(KUBECONFIG, ADMIN_TOKEN);
   writeKubeconfig(READER_KUBECONFIG, readerToken);
+  if (!nodeAuthorizer) return;
+  kubeconfigOfKubelet = KUBELET_KUBECONFIG;
+  // The sandbox's /etc is not that of the host root.
+  for (const root of ['', HOST_ROOT]) writeKubeconfig(root + KUBELET_KUBECONFIG, nodeToken);
 }
 
 function writeKubeconfig(file: string, token: string): void {
@@ -60,7 +83,8 @@ function writeKubeconfig(file: string, token: string): void {
     users: [{ name: 'lab', user: { token } }],
     contexts: [{ name: 'lab', context: { cluster: 'lab', user: 'lab' } }],
   };
-  writeFileSync(file, JSON.stringify(kubeconfig));
+  mkdirSync(dirname(file), { recursive: true });
+  writeFileSync(file, JSON.stringify(kubeconfig), { mode: 0o600 });
 }
 
 function startEtcd(): ChildProcess {
@@ -73,7 +97,7 @@ function startEtcd(): ChildProcess {
   ]);
 }
 
-function startApiServer(): ChildProcess {
+function startApiServer(nodeAuthorizer: boolean): ChildProcess {
   apiServer = startProgram('kube-apiserver', [
     `--etcd-servers=${ETCD}`,
     '--cert-dir=/run/apiserver',
@@ -82,6 +106,7 @@ function startApiServer(): ChildProcess {
     '--service-cluster-ip-range=198.51.100.0/24',
     `--token-auth-file=${TOKEN_FILE}`,
     '--authorization-mode=Node,RBAC',
+    ...(nodeAuthorizer ? ['--enable-admission-plugins=NodeRestriction'] : []),
     `--service-account-key-file=${SERVICE_ACCOUNT_KEY}`,
     `--service-account-signing-key-file=${SERVICE_ACCOUNT_KEY}`,
     '--service-account-issuer=https://localhost',
@@ -107,8 +132,16 @@ async function isApiServerReady(): Promise<boolean> {
 
 function startControllers(): void {
   const common = [`--kubeconfig=${KUBECONFIG}`, '--leader-elect=false', '--secure-port=0'];
-  // Without the node lifecycle controller, no pod is evicted however long a kubelet is silent.
-  const controllers = '--controllers=daemonset,garbagecollector,namespace,replicaset,serviceaccount';
-  controllerManager = startProgram('kube-controller-manager', [...common, controllers]);
+  const controllers = [
+    ...['daemonset', 'deployment', 'replicaset', 'statefulset', 'job', 'ttl-after-finished', 'disruption'],
+    ...['garbagecollector', 'namespace', 'nodelifecycle', 'serviceaccount'],
+    ...(MINOR >= 34 ? ['resourceclaim-controller'] : []),
+  ];
+  controllerManager = startProgram('kube-controller-manager', [
+    ...common,
+    `--controllers=${controllers}`,
+    // However long a test keeps the kubelet down, no pod is evicted for it.
+    '--node-monitor-grace-period=1h',
+  ]);
   startProgram('kube-scheduler', common);
 }

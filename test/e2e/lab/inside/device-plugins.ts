@@ -7,20 +7,25 @@ import { DEVICE, NODE, PLUGIN_POD } from '../names.ts';
 import { until } from '../until.ts';
 import type { Vendor } from '../vendors.ts';
 import { apiIfFound } from './api.ts';
+import { runningContainerOf } from './container-history.ts';
 import { callOnce, type Listener, loadService, serve } from './grpc.ts';
 import { DEVICE_MANAGER_SOCKET } from './kubelet.ts';
-import { HARDWARE, runningContainers } from './runtime.ts';
+import { HARDWARE } from './runtime.ts';
 
 /** Real plugins take a moment to notice a new kubelet, which meanwhile admits pods without them. */
 export const USUAL_PLUGIN_DELAY_MS = 1000;
 /** The kubelet admits pods against its own copy of the Node, which trails the API server's. */
 const NODE_CACHE_LAG_MS = 200;
-const POLL_MS = 100;
+/** Real plugins learn of a new kubelet by inotify, so some are back within 20 ms. */
+const POLL_MS = 10;
 
 interface Plugin extends Vendor {
   resource: string;
   isRemoved?: boolean;
   returnsWithPod?: boolean;
+  /** When it noticed that it has to register. */
+  noticedAt?: number;
+  isRegistering?: boolean;
   listener?: Listener;
   /** The kubelet's ListAndWatch call. */
   watcher?: ServerWritableStream<unknown, object>;
@@ -44,12 +49,12 @@ let allocateDelayMs = 0;
 let allocatesInFlight = 0;
 
 /** The plugins live and die with the plugin pod's container, as they would on a node. */
-export async function followPluginContainer(): Promise<never> {
-  for (const plugin of plugins) void keepRegistered(plugin);
+export async function runPlugins(): Promise<never> {
   while (true) {
-    const container = (await runningContainers()).find(({ pod }) => pod.startsWith(PLUGIN_POD));
-    if (container?.id !== containerId) plugins.forEach(restart);
-    containerId = container?.id;
+    const running = runningContainerOf(PLUGIN_POD);
+    if (running !== containerId) plugins.forEach(restart);
+    containerId = running;
+    for (const plugin of plugins) if (!plugin.isRegistering) void registerIfDue(plugin);
     await sleep(POLL_MS);
   }
 }
@@ -131,21 +136,24 @@ async function areDevicesOnOffer(): Promise<boolean> {
   });
 }
 
-async function keepRegistered(plugin: Plugin): Promise<never> {
+async function registerIfDue(plugin: Plugin): Promise<void> {
   // A starting kubelet deletes every plugin's socket: that is the signal to register again.
-  const mustRegister = () =>
-    containerId && !plugin.isRemoved && !existsSync(socketOf(plugin)) && existsSync(DEVICE_MANAGER_SOCKET);
-  let since = performance.now();
-  while (true) {
-    if (!mustRegister()) since = performance.now();
-    else if (performance.now() - since >= delayMs) await register(plugin).catch(() => disconnect(plugin));
-    await sleep(POLL_MS / 2);
+  if (!containerId || plugin.isRemoved || existsSync(socketOf(plugin)) || !existsSync(DEVICE_MANAGER_SOCKET)) {
+    plugin.noticedAt = undefined;
+    return;
   }
+  if (plugin.noticedAt === undefined) {
+    plugin.noticedAt = performance.now();
+    // Closing a server unlinks its socket's path, so that must be over before the next server listens.
+    disconnect(plugin);
+  }
+  if (performance.now() - plugin.noticedAt < Math.max(delayMs, POLL_MS)) return;
+  plugin.isRegistering = true;
+  await register(plugin).catch(() => disconnect(plugin));
+  plugin.isRegistering = false;
 }
 
 async function register(plugin: Plugin): Promise<void> {
-  disconnect(plugin);
-  await sleep(20); // closing a server unlinks its socket's path
   // With the lowest free ID, a forgotten device is always the one handed out again. DEVICE is left to the kubelet.
   const options = { prefers: plugin.resource !== DEVICE };
   plugin.listener = await serve(socketOf(plugin), [pluginService], {

@@ -5,12 +5,13 @@ import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { connect } from 'node:net';
 import { dump, load } from 'js-yaml';
 import { until } from '../until.ts';
+import { kubeletKubeconfig } from './control-plane.ts';
 import { assertRunning, isRunning, startProgram } from './programs.ts';
-import { KUBECONFIG, KUBELET_ROOT, MINOR, NODE_IP, RUNTIME_SOCKET, STATE_DIR, STATIC_POD_DIR } from './settings.ts';
+import { HOST_ROOT, KUBELET_ROOT, MINOR, NODE_IP, RUNTIME_SOCKET, STATIC_POD_DIR } from './settings.ts';
 
 const CONFIG_FILE = `${KUBELET_ROOT}/config.yaml`;
 /** The host root shows the kubelet as this process. */
-const PROCESS_DIR = `${STATE_DIR}/host/proc/1234`;
+const PROCESS_DIR = `${HOST_ROOT}/proc/1234`;
 export const DEVICE_MANAGER_SOCKET = `${KUBELET_ROOT}/device-plugins/kubelet.sock`;
 const POD_RESOURCES_SOCKET = `${KUBELET_ROOT}/pod-resources/kubelet.sock`;
 
@@ -82,7 +83,7 @@ function spawnKubelet(): ChildProcess {
   if (kubelet && isRunning(kubelet)) throw new Error('the kubelet is already running');
   kubelet = startProgram('kubelet', [
     `--config=${CONFIG_FILE}`,
-    `--kubeconfig=${KUBECONFIG}`,
+    `--kubeconfig=${kubeletKubeconfig()}`,
     `--container-runtime-endpoint=unix://${RUNTIME_SOCKET}`,
     ...(MINOR < 24 ? ['--container-runtime=remote'] : []),
     '--cert-dir=/run/kubelet-pki',

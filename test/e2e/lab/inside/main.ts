@@ -1,7 +1,8 @@
 // PID 1 of the sandbox: when this exits, the kernel ends everything else in it.
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import { json } from 'node:stream/consumers';
-import { followPluginContainer } from './device-plugins.ts';
+import { followContainers } from './container-history.ts';
+import { runPlugins } from './device-plugins.ts';
 import { methods } from './methods.ts';
 import { runtime } from './runtime.ts';
 import { STATE_DIR } from './settings.ts';
@@ -12,7 +13,8 @@ async function main(): Promise<void> {
   process.stdin.on('end', () => process.exit(0)).resume();
 
   await runtime.start();
-  void followPluginContainer();
+  void followContainers();
+  void runPlugins();
   createServer(answer).listen(`${STATE_DIR}/control.sock`);
 }
 

@@ -1,6 +1,7 @@
 // What a test can ask for over the control socket.
 
 import { releaseClaims } from './claims.ts';
+import { containerHistory, sharedDevices } from './container-history.ts';
 import { resumeApiServer, startControlPlane } from './control-plane.ts';
 import {
   removePlugin,
@@ -11,19 +12,37 @@ import {
   setPluginDelay,
   waitForPlugins,
 } from './device-plugins.ts';
-import { loseCdiFile, setDraFault, startDraDriver } from './dra.ts';
+import {
+  loseCdiFile,
+  runDraDriverAsDaemonSet,
+  setDraFault,
+  setSliceDelay,
+  startDraDriver,
+  waitForDraDrivers,
+} from './dra.ts';
+import { writeJournal } from './journal.ts';
 import { editKubeletConfig, startKubelet, stopKubelet, tryStartKubelet } from './kubelet.ts';
 import * as node from './node.ts';
-import { runOnNode } from './node-commands.ts';
+import { mirrorStateDir, runOnNode, runShell } from './node-commands.ts';
 import * as pods from './pods.ts';
 import { allowReading, apiObjects } from './reader.ts';
 import { givenToAll } from './runtime.ts';
-import * as workloads from './workloads.ts';
+import { addDisruptionBudget, addWorkload, deleteWorkload, podsOf, rollOut, runWorkload } from './workloads.ts';
 
 export const methods = {
   ...node,
   ...pods,
-  ...workloads,
+  addWorkload,
+  runWorkload,
+  deleteWorkload,
+  rollOut,
+  podsOf,
+  addDisruptionBudget,
+  containerHistory,
+  sharedDevices,
+  writeJournal,
+  mirrorStateDir,
+  runShell,
   runOnNode,
   startControlPlane,
   resumeApiServer,
@@ -40,6 +59,9 @@ export const methods = {
   restorePlugin,
   setDeviceHealth,
   startDraDriver,
+  runDraDriverAsDaemonSet,
+  waitForDraDrivers,
+  setSliceDelay,
   setDraFault,
   loseCdiFile,
   releaseClaims,

@@ -1,17 +1,21 @@
 // What happens to a node as a whole.
 import { randomUUID } from 'node:crypto';
 import { mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { CHECKPOINTS, type Checkpoint, PLUGIN_POD } from '../names.ts';
 import { api } from './api.ts';
 import { clearCluster } from './clear-cluster.ts';
+import { forgetContainers } from './container-history.ts';
 import { pauseApiServer, resumeApiServer } from './control-plane.ts';
 import { resetPlugins, setPluginDelay, USUAL_PLUGIN_DELAY_MS, waitForPlugins } from './device-plugins.ts';
 import { stopDraDrivers } from './dra.ts';
-import { configureKubelet, killKubelet, startKubelet, stopKubelet } from './kubelet.ts';
-import { addPod, waitPhase } from './pods.ts';
+import { noteBoot, resetJournal } from './journal.ts';
+import { configureKubelet, DEVICE_MANAGER_SOCKET, killKubelet, startKubelet, stopKubelet } from './kubelet.ts';
+import { runPod } from './pods.ts';
 import { logOf } from './programs.ts';
 import { runtime } from './runtime.ts';
-import { KUBELET_ROOT, STATIC_POD_DIR } from './settings.ts';
+import { BOOT_ID_FILE, KUBELET_ROOT, SHELL_DIR, STATIC_POD_DIR } from './settings.ts';
+import { runSystemDaemonSet } from './workloads.ts';
 
 export interface ResetOptions {
   /** The static CPU policy and, where the kubelet has one, the static memory policy. */
@@ -20,6 +24,10 @@ export interface ResetOptions {
   config?: object;
   /** The resources whose plugins run. By default, all do. */
   plugins?: string[];
+  /** With `controllers`: the plugins' pod belongs to a DaemonSet, and mounts what a real plugin mounts. */
+  pluginsAsDaemonSet?: boolean;
+  /** The host root has a journal, which trails the kubelet's log by a moment. See also `writeJournal`. */
+  journal?: boolean;
 }
 
 export interface RestartOptions {
@@ -31,25 +39,28 @@ export interface RestartOptions {
 }
 
 /** A node as new: only the pod default/device-plugin runs, and its devices are on offer. */
-export async function reset({ staticManagers = false, config = {}, plugins }: ResetOptions = {}): Promise<void> {
+export async function reset(options: ResetOptions = {}): Promise<void> {
+  const { staticManagers = false, config = {}, plugins, pluginsAsDaemonSet, journal = false } = options;
   resumeApiServer();
   await killKubelet();
   stopDraDrivers();
   await runtime.powerOff();
   await runtime.forgetEverything();
+  await forgetContainers();
   resetPlugins(plugins);
   // Old pod logs would raise the restart counts of new pods.
-  for (const dir of [KUBELET_ROOT, STATIC_POD_DIR, '/var/log']) makeEmpty(dir);
+  for (const dir of [KUBELET_ROOT, STATIC_POD_DIR, SHELL_DIR, '/var/log']) makeEmpty(dir);
   writeFileSync(logOf('kubelet'), '');
+  resetJournal(journal);
   await clearCluster();
 
   configureKubelet(staticManagers, config);
   setPluginDelay(0);
   await startKubelet();
-  await addPod(PLUGIN_POD);
+  if (pluginsAsDaemonSet) await runSystemDaemonSet(PLUGIN_POD, [dirname(DEVICE_MANAGER_SOCKET)]);
+  else await runPod(PLUGIN_POD);
   await waitForPlugins();
   setPluginDelay(USUAL_PLUGIN_DELAY_MS);
-  await waitPhase(PLUGIN_POD, 'Running');
 }
 
 /** Like `systemctl restart`, this resolves before the new kubelet has its pods back. */
@@ -74,7 +85,8 @@ export function corruptCheckpoint(name: Checkpoint): void {
 export async function reboot(): Promise<void> {
   await killKubelet();
   await runtime.powerOff();
-  writeFileSync('/proc/sys/kernel/random/boot_id', `${randomUUID()}\n`); // a private file: see isolate.sh
+  writeFileSync(BOOT_ID_FILE, `${randomUUID()}\n`);
+  noteBoot();
   await startKubelet();
 }
 

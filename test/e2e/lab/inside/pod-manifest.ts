@@ -1,6 +1,6 @@
 // A pod, from the few things that a test cares about.
 import { IMAGES, NODE } from '../names.ts';
-import type { Claim } from './claims.ts';
+import { type Claim, claimTemplateName } from './claims.ts';
 
 export interface ContainerOptions {
   limits?: Record<string, string | number>;
@@ -22,6 +22,14 @@ export interface PodOptions extends ContainerOptions {
   sidecars?: Record<string, ContainerOptions>;
   /** On 1.34: a ResourceClaim for `main`, allocated these devices of the DRA driver. */
   claim?: Claim;
+  /** On 1.34 with `runDraDriverAsDaemonSet`: `main` claims this many devices by a template, and the scheduler picks them. */
+  claimedDevices?: number;
+  /** Left to the scheduler, instead of being bound to the node at once. */
+  scheduled?: boolean;
+  /** The keys of taints, or all taints. */
+  tolerates?: string[] | 'everything';
+  /** terminationGracePeriodSeconds. Only the command `sleep` uses it up. */
+  graceSeconds?: number;
   restartPolicy?: 'Always' | 'OnFailure' | 'Never';
   static?: boolean;
   /** Fields of the pod's spec, which replace those made from the other options. */
@@ -29,18 +37,16 @@ export interface PodOptions extends ContainerOptions {
 }
 
 export function podManifest(name: string, options: PodOptions) {
-  const { containers = {}, initContainers = {}, sidecars = {}, claim, restartPolicy } = options;
-  // No scheduler has this name, so the lab can allocate the claim and bind the pod itself.
-  const placement = claim
-    ? { schedulerName: 'lab', resourceClaims: [{ name: claim.name, resourceClaimName: claim.name }] }
-    : { nodeName: options.static ? undefined : NODE };
+  const { containers = {}, initContainers = {}, sidecars = {}, claim, restartPolicy, tolerates = [] } = options;
+  const podClaim = podClaimOf(options);
+  const isBound = !(options.static || options.scheduled || podClaim);
   return {
     apiVersion: 'v1',
     kind: 'Pod',
     metadata: { name },
     spec: {
       containers: [
-        containerOf('main', options, claim),
+        containerOf('main', options, podClaim?.name),
         ...Object.entries(containers).map((entry) => containerOf(...entry)),
       ],
       initContainers: [
@@ -51,20 +57,31 @@ export function podManifest(name: string, options: PodOptions) {
       ],
       dnsPolicy: 'Default',
       restartPolicy,
-      ...placement,
+      terminationGracePeriodSeconds: options.graceSeconds,
+      tolerations:
+        tolerates === 'everything' ? [{ operator: 'Exists' }] : tolerates.map((key) => ({ key, operator: 'Exists' })),
+      resourceClaims: podClaim && [podClaim],
+      nodeName: isBound ? NODE : undefined,
+      // No scheduler has this name, so the lab can allocate the claim and bind the pod itself.
+      schedulerName: claim && 'lab',
       ...options.spec,
     },
   };
 }
 
-function containerOf(name: string, options: ContainerOptions, claim?: Claim): object {
+function podClaimOf({ claim, claimedDevices }: PodOptions) {
+  if (claimedDevices) return { name: 'accel', resourceClaimTemplateName: claimTemplateName(claimedDevices) };
+  return claim && { name: claim.name, resourceClaimName: claim.name };
+}
+
+function containerOf(name: string, options: ContainerOptions, claimName?: string): object {
   const { limits, command, image = IMAGES.app, env = {}, privileged, volumeMounts } = options;
   return {
     name,
     image,
     command: command?.map(String),
     env: Object.entries(env).map(([name, value]) => ({ name, value })),
-    resources: { limits, claims: claim && [{ name: claim.name }] },
+    resources: { limits, claims: claimName && [{ name: claimName }] },
     volumeMounts,
     securityContext: privileged ? { privileged } : undefined,
   };

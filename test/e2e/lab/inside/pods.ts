@@ -3,7 +3,7 @@ import { existsSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { NODE } from '../names.ts';
 import { until } from '../until.ts';
 import { api, apiIfFound, DEFAULT_PODS, type List, type Phase, type Pod } from './api.ts';
-import { allocateClaim } from './claims.ts';
+import { allocateClaim, ensureClaimTemplate } from './claims.ts';
 import { KILLED } from './containers.ts';
 import { isAllocating, setAllocateDelay } from './device-plugins.ts';
 import { startDraDriver } from './dra.ts';
@@ -26,6 +26,7 @@ export async function addPod(name: string, options: PodOptions = {}): Promise<vo
   if (options.static) return writeStaticPod(name, manifest);
 
   if (options.claim) await startDraDriver(options.claim.driver);
+  if (options.claimedDevices) await ensureClaimTemplate(options.claimedDevices);
   const pod = await api<Pod>('POST', DEFAULT_PODS, manifest);
   if (!options.claim) return;
   // The pod is bound last, so that the kubelet never sees it without its claim.

@@ -81,8 +81,17 @@ export const standIn: Runtime = {
   async lookInside(id) {
     const container = find(containers, id);
     const { cpus, mems } = container.linux.resources;
-    const paths = [...container.devices, ...container.mounts].map(({ containerPath }) => containerPath);
-    return { env: envOf(container), paths, cdi: container.cdiDevices.map(({ id }) => id), cpus, mems };
+    return {
+      env: envOf(container),
+      paths: pathsOf(container),
+      cdi: container.cdiDevices.map(({ id }) => id),
+      cpus,
+      mems,
+    };
+  },
+  async statusOf(id) {
+    const container = find(containers, id);
+    return { ...container, env: envOf(container), paths: pathsOf(container) };
   },
   exit: async (id, code) => exitContainer(find(containers, id), code),
   powerOff: async () => powerOff(),
@@ -138,6 +147,10 @@ function exec({ id, argv, stdin }: Id & { argv: string[]; stdin: boolean }): { u
 
 function envOf({ envs }: Container): Record<string, string> {
   return Object.fromEntries(envs.map(({ key, value }) => [key, value]));
+}
+
+function pathsOf({ devices, mounts }: Container): string[] {
+  return [...devices, ...mounts].map(({ containerPath }) => containerPath);
 }
 
 function newId(): string {

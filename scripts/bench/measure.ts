@@ -6,6 +6,19 @@ import { readFileSync } from 'node:fs';
 import { setTimeout } from 'node:timers/promises';
 import { FINDINGS, FINE } from '../../src/cli/context.ts';
 
+export interface Program {
+  name: string;
+  command: string[];
+  /** Sets up what the command reads. */
+  stage?(): Promise<Staged>;
+}
+
+export interface Staged {
+  remove(): void;
+  /** The memory of a process that the command starts. GNU time gives only the larger of the two. */
+  childMib?: number;
+}
+
 interface Cost {
   ms: number;
   mib: number;
@@ -21,7 +34,7 @@ export interface Pairing {
 // The first makes every start of Node nearly three times slower. The second leads to the machine's own runtime.
 const env = { ...process.env, NODE_EXTRA_CA_CERTS: undefined, CONTAINER_RUNTIME_ENDPOINT: undefined };
 
-export async function costOf(command: string[]): Promise<Cost> {
+export async function costOf(command: string[], childMib = 0): Promise<Cost> {
   const start = performance.now();
   const child = spawn('time', ['-f', '%M', ...command], { env, stdio: ['ignore', 'pipe', 'pipe'] });
   child.stdout.resume();
@@ -31,7 +44,7 @@ export async function costOf(command: string[]): Promise<Cost> {
   // A diff of two different sides says so by its status.
   const differs = command.includes('diff') && command.at(-1) !== command.at(-2);
   if (status !== (differs ? FINDINGS : FINE)) throw new Error(`${command.join(' ')} failed: ${stderr}`);
-  return { ms, mib: Number(stderr.split('\n').at(-1)) / 1024 };
+  return { ms, mib: Number(stderr.split('\n').at(-1)) / 1024 + childMib };
 }
 
 function medianOf(costs: Cost[]): Cost {
@@ -41,9 +54,15 @@ function medianOf(costs: Cost[]): Cost {
 }
 
 /** The two take turns, so that a machine whose load drifts slows both alike. The first pair only warms the caches. */
-export async function measurePair(subject: string[], reference: string[], pairs: number): Promise<Pairing> {
+export async function measurePair(subject: Program, reference: Program, pairs: number): Promise<Pairing> {
   const runs: [Cost, Cost][] = [];
-  for (let pair = 0; pair <= pairs; pair++) runs.push([await costOf(subject), await costOf(reference)]);
+  const [own, beside] = [await subject.stage?.(), await reference.stage?.()];
+  try {
+    for (let pair = 0; pair <= pairs; pair++)
+      runs.push([await costOf(subject.command, own?.childMib), await costOf(reference.command, beside?.childMib)]);
+  } finally {
+    for (const staged of [own, beside]) staged?.remove();
+  }
   runs.shift();
   return {
     subject: medianOf(runs.map(([cost]) => cost)),

@@ -9,7 +9,7 @@ import { type Answers, answersOf } from '../../src/replay/answers.ts';
 import { runtimeAnswers, runtimeMethods, serveRuntime } from '../../src/replay/runtime.ts';
 import { type StandIn, serveKubelet } from '../../src/replay/server.ts';
 import type { Step } from './bare-calls.ts';
-import { runningContainers } from './containers.ts';
+import { runningContainers } from './nodes.ts';
 
 export interface Size {
   name: string;
@@ -17,7 +17,7 @@ export interface Size {
   runtimeSocket: string;
 }
 
-export const directory = mkdtempSync(join(tmpdir(), 'podres-bench-'));
+const directory = mkdtempSync(join(tmpdir(), 'podres-bench-'));
 const standIns: StandIn[] = [];
 
 type Method = Pick<MethodDefinition<object, object>, 'path' | 'requestSerialize' | 'responseSerialize'>;

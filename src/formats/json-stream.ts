@@ -100,7 +100,7 @@ async function nextValue(input: Input): Promise<unknown> {
 }
 
 /** Each batch is a list of its own. One with no item stands for a list that has none. */
-async function* batchesOf(input: Input, opening: string): AsyncGenerator<unknown> {
+async function* batchesOf(input: Input, opening: string, withListMeta: boolean): AsyncGenerator<unknown> {
   const kind = /"kind":\s*"(\w+)"/.exec(opening)?.[1];
   const nextMark = /[^\s,]/g;
   let items: unknown[] = [];
@@ -118,22 +118,22 @@ async function* batchesOf(input: Input, opening: string): AsyncGenerator<unknown
   [input.text, input.passed] = [opening + input.text.slice(input.at), input.passed + input.at - opening.length];
   input.at = 0;
   const rest = await nextValue(input);
-  if (count === 0 && opening !== '[') yield rest;
+  if ((count === 0 || withListMeta) && opening !== '[') yield rest;
 }
 
 export function isKubernetesJson(head: Buffer): boolean {
   return KUBERNETES_JSON.test(decoderFor(head).decode(head.subarray(0, LOOKAHEAD)));
 }
 
-/** Lines between the documents are passed over. */
-export async function* documentsOf(peeked: Peeked): AsyncGenerator<unknown> {
+/** Lines between the documents are passed over. `withListMeta` ends each list with one that has its metadata. */
+export async function* documentsOf(peeked: Peeked, withListMeta = false): AsyncGenerator<unknown> {
   const input = inputOf(peeked);
   const start = new RegExp(`${LOG_START.source}|(?:\\{|\\[(?=\\s*\\{))(?<=(?:^|\\})[ \\t]*.)`, 'gm');
   try {
     for (let mark = await skipTo(input, start); mark !== null; mark = await skipTo(input, start)) {
       LIST_OPENING.lastIndex = input.at;
       const opening = LIST_OPENING.exec(input.text)?.[0];
-      if (opening) yield* batchesOf(input, opening);
+      if (opening) yield* batchesOf(input, opening, withListMeta);
       else if (mark === '{') yield await nextValue(input);
       else if (!(await skipTo(input, new RegExp(LOG_END, 'g'))))
         throw new TextTrouble('the dump is cut short', input.at);

@@ -114,7 +114,7 @@ export function manifestFlagsOf({ image, target: { socket, rootDir, runtimeEndpo
 
 async function whyNoAgents({ kubectl }: ApiServer, namespace: string): Promise<Trouble> {
   const path = `/apis/apps/v1/namespaces/${encodeURIComponent(namespace)}/daemonsets/${AGENT_NAME}`;
-  const isInstalled = !((await kubectl.get(path, SHORT_TIMEOUTS).catch(asTrouble)) instanceof Trouble);
+  const isInstalled = !((await kubectl.get(path, SHORT_TIMEOUTS, () => {}).catch(asTrouble)) instanceof Trouble);
   const noAgent =
     'Add --no-agent to check, devices, get, snapshot or diff, to read what the API server knows. That installs nothing.';
   if (isInstalled) {
@@ -132,11 +132,11 @@ async function whyNoAgents({ kubectl }: ApiServer, namespace: string): Promise<T
 /** Gives each node's agent, or the reason why it has none. */
 export async function findAgents(api: ApiServer, namespace: string): Promise<(node: string) => Agent | Trouble> {
   const path = `/api/v1/namespaces/${encodeURIComponent(namespace)}/pods`;
-  const readPage = (items: unknown[]): AgentPod[] => validated('list of agent pods', v.array(agentPod), items);
-  const pages = await api
-    .list('Pod', path, { labelSelector: `${AGENT_LABEL}=${AGENT_NAME}` }, readPage)
+  const readBatch = (items: unknown[]): AgentPod[] => validated('list of agent pods', v.array(agentPod), items);
+  const batches = await api
+    .list('Pod', path, { labelSelector: `${AGENT_LABEL}=${AGENT_NAME}` }, readBatch)
     .catch((error: unknown) => Promise.reject(cannot(`list pods in namespace ${namespace}`, error)));
-  const byNode = groupBy(pages.flat(), nodeOf);
+  const byNode = groupBy(batches.flat(), nodeOf);
   if (byNode.size === 0) throw await whyNoAgents(api, namespace);
   return (node: string) => agentAmong(byNode.get(node) ?? [], node, namespace);
 }

@@ -1,11 +1,11 @@
 // Both ends of a `kubectl exec` to an agent. podres sends its own code there, so the two are always the same version.
 // The agent reads its node when it starts, and again for each line of its input. Each answer is one line.
-
 import { isTree } from '../../formats/tree.ts';
 import type { Clock } from '../../model/clock.ts';
 import { common } from '../../model/collections.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { KubeletUnavailable, Trouble } from '../../model/trouble.ts';
+import { orElse } from '../../store/files.ts';
 import { readSnapshot } from '../../store/snapshot-file.ts';
 import { localReader } from '../node/local.ts';
 import type { Target } from '../node/locate.ts';
@@ -14,7 +14,7 @@ import { adding, type Needs, type NodeReader, type ReadResult } from '../reader.
 import type { ReadOptions } from '../request.ts';
 import { type Agent, findAgents } from './agent-pods.ts';
 import { type ApiServer, asTrouble } from './api-server.ts';
-import { type KubectlProcess, parseKubectlJson, SHORT_TIMEOUTS } from './kubectl.ts';
+import { type KubectlProcess, SHORT_TIMEOUTS } from './kubectl.ts';
 import { cannot, failedWith, KubectlFailure } from './kubectl-errors.ts';
 import { AGENT_CONTAINER } from './manifest.ts';
 
@@ -119,7 +119,8 @@ export function agentReader(
     const kept = exec?.hasEnded() ? undefined : exec;
     try {
       exec = kept ?? open();
-      const reply = parseKubectlJson(await exec.read(SHORT_TIMEOUTS, kept ? `${line}\n` : program));
+      const output = await exec.read(SHORT_TIMEOUTS, kept ? `${line}\n` : program);
+      const reply: unknown = orElse(null, () => JSON.parse(output.toString()));
       if (isTree(reply) && (isTree(reply.snapshot) || isTree(reply.failure))) return reply as unknown as AgentReply;
       throw new KubectlFailure("the agent's answer is not one that podres gives", 'Check the agent pod.');
     } catch (error) {

@@ -1,7 +1,7 @@
 // The one reader of the API server. It reads lists page by page, and gives one answer to all the nodes that can use it.
 import { EVIDENCE, type EvidenceValue, mergeEvidence } from '../../evidence/table.ts';
 import { objectsOf } from '../../formats/kubernetes-objects.ts';
-import { isTree } from '../../formats/tree.ts';
+import { isTree, type Tree } from '../../formats/tree.ts';
 import { usesDra } from '../../model/dra.ts';
 import { EVIDENCE_TITLES } from '../../model/evidence.ts';
 import { unreadEvidence, withGaps } from '../../model/gap.ts';
@@ -51,10 +51,16 @@ export interface ApiObjects extends ClusterObjects {
 
 type Query = { fieldSelector?: string | undefined; labelSelector?: string | undefined };
 
+interface Page<T> {
+  batches: T[];
+  count: number;
+  metadata: Tree;
+}
+
 export interface ApiServer {
   kubectl: Kubectl;
-  /** What `readPage` made of each page of a list. */
-  list<T>(kind: string, path: string, query: Query, readPage: (items: unknown[]) => T): Promise<T[]>;
+  /** What `readBatch` made of the items of a list, a few at a time. */
+  list<T>(kind: string, path: string, query: Query, readBatch: (items: unknown[]) => T): Promise<T[]>;
   /** The objects of one node, or with null those of the cluster. A kind that fails takes no other with it. */
   read(kinds: ApiKind[], node: string | null, freshness: Freshness): Promise<ApiObjects>;
 }
@@ -64,13 +70,16 @@ export function asTrouble(error: unknown): Trouble {
   return error;
 }
 
-function pageOf(kind: string, answer: unknown): { items: unknown[]; next: string; remaining: number } {
-  const { items, metadata } = isTree(answer) ? answer : {};
-  const objects =
-    Array.isArray(items) && (items.length === 0 ? [] : objectsOf(kind, answer, (item) => item !== answer));
-  if (!objects) throw new KubectlFailure(`the answer through kubectl is not a list of ${kind}s`, 'Try again.');
-  const { continue: next, remainingItemCount } = isTree(metadata) ? metadata : {};
-  return { items: objects, next: String(next ?? ''), remaining: Number(remainingItemCount) || 0 };
+/** A failure with no known cause is tried once more. */
+function retried<T>(call: (isRetry: boolean) => Promise<T>): Promise<T> {
+  return call(false).catch((error: unknown) => (failedWith(error, 'other') ? call(true) : Promise.reject(error)));
+}
+
+function itemsOf(kind: string, list: unknown): unknown[] {
+  const all = isTree(list) && list.items;
+  const items = Array.isArray(all) && (all.length === 0 ? [] : objectsOf(kind, list, (item) => item !== list));
+  if (!items) throw new KubectlFailure(`the answer through kubectl is not a list of ${kind}s`, 'Try again.');
+  return items;
 }
 
 export function apiServerOf(readOptions: ReadOptions): ApiServer {
@@ -83,31 +92,41 @@ export function apiServerOf(readOptions: ReadOptions): ApiServer {
   const refusals: Failures = {};
   let draVersions: Promise<string[]> | undefined;
 
-  function get(path: string, timeouts = SHORT_TIMEOUTS, retryPath = path): Promise<unknown> {
-    const retry = (error: unknown): Promise<unknown> =>
-      failedWith(error, 'other') ? kubectl.get(retryPath, timeouts) : Promise.reject(error);
-    return kubectl.get(path, timeouts).catch(retry);
+  async function get(path: string): Promise<unknown> {
+    const documents: unknown[] = [];
+    await retried(() => kubectl.get(path, SHORT_TIMEOUTS, (document) => documents.push(document)));
+    return documents.at(-1);
   }
 
-  async function list<T>(kind: string, path: string, query: Query, readPage: (items: unknown[]) => T): Promise<T[]> {
+  async function list<T>(kind: string, path: string, query: Query, readBatch: (items: unknown[]) => T): Promise<T[]> {
     const timeouts = query.fieldSelector?.startsWith('spec.nodeName') ? SHORT_TIMEOUTS : LONG_TIMEOUTS;
-    const urlOf = (limit: number, token: string): string => {
-      const parameters = Object.entries({ limit: String(limit), ...query, continue: token });
-      return `${path}?${new URLSearchParams(parameters.filter((pair): pair is [string, string] => Boolean(pair[1])))}`;
-    };
     let isShown = false;
-    async function readPages(): Promise<T[]> {
-      const pages: T[] = [];
-      for (let token = '', done = 0; ; ) {
-        const answer = await get(urlOf(PAGE_SIZE, token), timeouts, urlOf(RETRY_PAGE_SIZE, token));
-        const { items, next, remaining } = pageOf(kind, answer);
-        pages.push(readPage(items));
-        if (next === '') return pages;
-        if (next === token) throw new KubectlFailure('the API server repeats one page of the list', 'Try again.');
-        [token, done, isShown] = [next, done + items.length, true];
-        showProgress({ done, failed: 0, total: done + remaining, unit: `${kind}s` });
-      }
+
+    async function readPage(token: string, limit: number): Promise<Page<T>> {
+      const parameters = Object.entries({ limit: String(limit), ...query, continue: token });
+      const search = new URLSearchParams(parameters.filter((pair): pair is [string, string] => Boolean(pair[1])));
+      const page: Page<T> = { batches: [], count: 0, metadata: {} };
+      await kubectl.get(`${path}?${search}`, timeouts, (document) => {
+        const items = itemsOf(kind, document);
+        page.batches.push(readBatch(items));
+        page.count += items.length;
+        Object.assign(page.metadata, (document as Tree).metadata);
+      });
+      return page;
     }
+
+    async function readPages(token = '', before = 0): Promise<T[]> {
+      const { batches, count, metadata } = await retried((again) =>
+        readPage(token, again ? RETRY_PAGE_SIZE : PAGE_SIZE),
+      );
+      if (!metadata.continue) return batches;
+      if (metadata.continue === token) throw new KubectlFailure('the API server repeats one page', 'Try again.');
+      const done = before + count;
+      isShown = true;
+      showProgress({ done, failed: 0, total: done + (Number(metadata.remainingItemCount) || 0), unit: `${kind}s` });
+      return batches.concat(await readPages(String(metadata.continue), done));
+    }
+
     // The API server keeps the state of a list for about five minutes. After that, the list has to be started again.
     return readPages()
       .catch((error: unknown) => (failedWith(error, 'expired') ? readPages() : Promise.reject(error)))

@@ -2,6 +2,9 @@
 import { type ChildProcess, spawn, spawnSync } from 'node:child_process';
 import { fstatSync } from 'node:fs';
 import type { Socket } from 'node:net';
+import { PassThrough, type Writable } from 'node:stream';
+import { documentsOf } from '../../formats/json-stream.ts';
+import { peekExpanded } from '../../formats/streams.ts';
 import { groupBy } from '../../model/collections.ts';
 import { MAX_BYTES, MAX_BYTES_TEXT } from '../../model/limits.ts';
 import { formatDuration } from '../../model/quantity.ts';
@@ -67,7 +70,7 @@ function endWithPodres(child: ChildProcess, interrupt: () => void): void {
 
 export interface KubectlProcess {
   /** Sends the input. Gives the next line of an exec's output, or all that another command printed. */
-  read(timeouts: number, input?: string): Promise<string>;
+  read(timeouts: number, input?: string): Promise<Buffer>;
   hasEnded(): boolean;
   close(): void;
 }
@@ -86,7 +89,9 @@ function cannotStart(error: unknown): Trouble {
 /** Shows lines of kubectl's stderr to the user, and says whether any was new. They go nowhere else. */
 type Show = (lines: string[], isPrompt: boolean) => boolean;
 
-function startKubectl(args: string[], { request, environment, signal }: ReadOptions, show: Show): KubectlProcess {
+/** `output` takes the standard output as it comes, with no limit on its size. A read then gives none. */
+function startKubectl(args: string[], readOptions: ReadOptions, show: Show, output?: Writable): KubectlProcess {
+  const { request, environment, signal } = readOptions;
   if (signal?.aborted) throw stopped();
   const [command = ''] = args;
   const { context, kubeconfig, timeoutMs } = request;
@@ -95,8 +100,9 @@ function startKubectl(args: string[], { request, environment, signal }: ReadOpti
   const stdin = command === 'exec' ? 'pipe' : fstatSync(0).isCharacterDevice() ? 'inherit' : 'ignore';
   const child = spawn('kubectl', [...flags, ...args], { env: environment.env, stdio: [stdin, 'pipe', 'pipe'] });
   const streams = child.stdio.filter(Boolean) as Socket[];
-  let [stdout, stderr, hasEnded] = ['', '', false];
-  let wait: { done(output: string): void; fail(error: Trouble): void; onPrompt(): void } | undefined;
+  let stdout: Buffer[] = [];
+  let [size, stderr, hasEnded] = [0, '', false];
+  let wait: { done(output: Buffer): void; fail(error: Trouble): void; onPrompt(): void } | undefined;
   let promptTimer: NodeJS.Timeout | undefined;
   // Leaves out the log lines of kubectl's own retries.
   const stderrLines = (): string[] => stderr.split(/\r?\n/).filter((line) => line.trim() && !/^[IWE]\d{4} /.test(line));
@@ -126,11 +132,14 @@ function startKubectl(args: string[], { request, environment, signal }: ReadOpti
   if (child.pid !== undefined) endWithPodres(child, interrupt);
   // kubectl may fail before it has read its input. Its stderr says why.
   child.stdin?.on('error', () => {});
-  child.stdout?.setEncoding('utf8').on('data', (text: string) => {
-    stdout += text;
-    if (stdout.length > MAX_BYTES) giveUp(new KubectlFailure(`the answer is larger than ${MAX_BYTES_TEXT}`, null));
-    else if (command === 'exec' && text.includes('\n')) wait?.done(stdout);
-  });
+  function collect(chunk: Buffer): void {
+    stdout.push(chunk);
+    size += chunk.length;
+    if (size > MAX_BYTES) giveUp(new KubectlFailure(`the answer is larger than ${MAX_BYTES_TEXT}`, null));
+    else if (command === 'exec' && chunk.includes('\n')) wait?.done(Buffer.concat(stdout));
+  }
+  if (output) child.stdout?.pipe(output);
+  else child.stdout?.on('data', collect);
   child.stderr?.setEncoding('utf8').on('data', (text: string) => {
     stderr = (stderr + text).slice(-MAX_STDERR);
     clearTimeout(promptTimer);
@@ -142,12 +151,12 @@ function startKubectl(args: string[], { request, environment, signal }: ReadOpti
     if (killer === 'SIGINT') wait?.fail(stopped());
     else if (status !== 0) wait?.fail(explainExit());
     else if (command === 'exec') wait?.fail(lostAgent());
-    else wait?.done(stdout);
+    else wait?.done(Buffer.concat(stdout));
   });
   // Only the timer of a read keeps podres running. An open exec does not.
   for (const handle of [child, ...streams]) handle.unref?.();
 
-  async function read(timeouts: number, input?: string): Promise<string> {
+  async function read(timeouts: number, input?: string): Promise<Buffer> {
     if (signal?.aborted) throw stopped();
     const giveUpAfter = (ms: number, advice: string): NodeJS.Timeout => {
       const message = `kubectl ${command} gave no answer in ${formatDuration(ms)}`;
@@ -164,12 +173,12 @@ function startKubectl(args: string[], { request, environment, signal }: ReadOpti
     };
     signal?.addEventListener('abort', interrupt);
     try {
-      return await new Promise<string>((done, fail) => {
+      return await new Promise<Buffer>((done, fail) => {
         wait = { done, fail, onPrompt };
         if (input !== undefined) child.stdin?.write(input);
       });
     } finally {
-      [wait, stdout, stderr] = [undefined, '', ''];
+      [wait, stdout, size, stderr] = [undefined, [], 0, ''];
       clearTimeout(timer);
       signal?.removeEventListener('abort', interrupt);
     }
@@ -178,17 +187,26 @@ function startKubectl(args: string[], { request, environment, signal }: ReadOpti
   return { read, hasEnded: () => hasEnded, close };
 }
 
-export function parseKubectlJson(output: string): unknown {
+/** Gives a list a few items at a time, and then its metadata. A whole page of pods would take several hundred MiB. */
+async function readJson(output: PassThrough, take: (document: unknown) => void): Promise<void> {
+  const notJson = new KubectlFailure('the answer through kubectl is cut short or is not JSON', 'Try again.');
   try {
-    return JSON.parse(output);
-  } catch {
-    throw new KubectlFailure('the answer through kubectl is cut short or is not JSON', 'Try again.');
+    const documents = documentsOf(await peekExpanded(output.iterator({ destroyOnReturn: false }), 4), true);
+    for (let count = 0; ; count++) {
+      const { done, value } = await documents.next().catch(() => Promise.reject(notJson));
+      if (done && count === 0) throw notJson;
+      if (done) return;
+      take(value);
+    }
+  } finally {
+    // kubectl is left to finish, since its own failure is the better cause.
+    for await (const _ of output);
   }
 }
 
 export interface Kubectl {
-  /** The API server's JSON at this path. */
-  get(path: string, timeouts: number): Promise<unknown>;
+  /** Hands the API server's JSON at this path to `take`. */
+  get(path: string, timeouts: number, take: (document: unknown) => void): Promise<void>;
   /** It runs until it is closed. */
   exec(args: string[]): KubectlProcess;
 }
@@ -213,31 +231,34 @@ export function kubectlOf(readOptions: ReadOptions): Kubectl {
       .read(SHORT_TIMEOUTS)
       // In a pod, kubectl needs no kubeconfig.
       .catch((error: unknown) => (failedWith(error, 'other') ? '' : Promise.reject(error)));
-    const path = /^https?:\/\/[^/]+(\/.*[^/\s])/.exec(server)?.[1];
+    const path = /^https?:\/\/[^/]+(\/.*[^/\s])/.exec(String(server))?.[1];
     if (!path) return '';
     const version = await start('version', '--client', '-o', 'json').read(SHORT_TIMEOUTS);
-    return Number(/"minor": *"(\d+)/.exec(version)?.[1]) < 34 ? path : '';
+    return Number(/"minor": *"(\d+)/.exec(String(version))?.[1]) < 34 ? path : '';
   }
 
-  async function call(path: string, timeouts: number): Promise<unknown> {
+  const call: Kubectl['get'] = async (path, timeouts, take) => {
     pathPrefix ??= await findPathPrefix();
-    return parseKubectlJson(await start('get', '--raw', pathPrefix + path).read(timeouts));
-  }
+    const output = new PassThrough();
+    const run = startKubectl(['get', '--raw', pathPrefix + path], readOptions, show, output).read(timeouts);
+    for (const step of await Promise.allSettled([run.finally(() => output.end()), readJson(output, take)]))
+      if (step.status === 'rejected') throw step.reason;
+  };
 
   /** Other calls wait for the first to reach the server, so that the user is asked to sign in only once. */
-  function get(path: string, timeouts: number): Promise<unknown> {
-    if (firstCall) return firstCall.then(() => call(path, timeouts));
-    const answer = call(path, timeouts);
+  const get: Kubectl['get'] = (path, timeouts, take) => {
+    if (firstCall) return firstCall.then(() => call(path, timeouts, take));
+    const answer = call(path, timeouts, take);
     const onFailure = (error: unknown): void => {
       if (failedWith(error, 'forbidden', 'not-found') || (failedWith(error, 'other') && !hasPrompted)) return;
       // After a sign-in that failed, each further call would ask the user again.
       if (!hasPrompted) firstCall = undefined;
       throw error;
     };
-    firstCall = answer.then(() => {}, onFailure);
+    firstCall = answer.catch(onFailure);
     firstCall.catch(() => {});
     return answer;
-  }
+  };
 
   return { get, exec: (args: string[]) => start('exec', ...args) };
 }

@@ -12,6 +12,7 @@ import { podObject, readOptionsOf } from './readers.ts';
 
 const PROMPT = 'To sign in, open https://login.example.invalid/device and enter the code ABCD-1234';
 const NODES = '/api/v1/nodes';
+const ignore = () => {};
 const PATIENTLY = { timeout: 30_000 };
 
 describe('a credential plugin', () => {
@@ -27,28 +28,30 @@ describe('a credential plugin', () => {
     const cluster = asking('');
     const { reading, told } = readOptionsOf(cluster);
     const kubectl = kubectlOf(reading);
-    const calls = Promise.all([1, 2].map(() => kubectl.get(NODES, 2)));
+    const items = [];
+    const calls = Promise.all([1, 2].map(() => kubectl.get(NODES, 2, (list) => items.push(...list.items))));
     await expect.poll(() => told, PATIENTLY).toEqual([PROMPT]);
     expect(cluster.calls()).toHaveLength(1);
     await signIn(cluster);
-    expect([await calls, told]).toMatchObject([[{ items: [{}] }, { items: [{}] }], [PROMPT]]);
+    await calls;
+    expect([items.length, told]).toEqual([2, [PROMPT]]);
   });
 
   it('gets more time once, however long it goes on printing', async () => {
     const cluster = fakeCluster({ a: {} }, { first: 'while :; do echo "try $((n += 1))" >&2; sleep 0.6; done' });
     const { reading } = readOptionsOf(cluster, { timeoutMs: 200 });
-    await expect(kubectlOf(reading).get(NODES, 6)).rejects.toThrow('gave no answer');
+    await expect(kubectlOf(reading).get(NODES, 6, ignore)).rejects.toThrow('gave no answer');
   });
 
   it('is not run again after a sign-in that failed', async () => {
     const cluster = asking('fail "getting credentials: denied"');
     const { reading, told } = readOptionsOf(cluster);
     const kubectl = kubectlOf(reading);
-    const first = expect(kubectl.get(NODES, 2)).rejects.toThrow('credential plugin failed');
+    const first = expect(kubectl.get(NODES, 2, ignore)).rejects.toThrow('credential plugin failed');
     await expect.poll(() => told, PATIENTLY).toEqual([PROMPT]);
     await signIn(cluster);
     await first;
-    await expect(kubectl.get(NODES, 2)).rejects.toThrow('credential plugin failed');
+    await expect(kubectl.get(NODES, 2, ignore)).rejects.toThrow('credential plugin failed');
     expect(cluster.calls()).toHaveLength(1);
   });
 });
@@ -87,7 +90,7 @@ it.each([
   const cluster = fakeCluster({ a: {} });
   writeFileSync(join(cluster.directory, 'config'), server);
   writeFileSync(join(cluster.directory, 'version'), JSON.stringify({ clientVersion: { major: '1', minor } }, null, 2));
-  await kubectlOf(readOptionsOf(cluster).reading).get(NODES, 2);
+  await kubectlOf(readOptionsOf(cluster).reading).get(NODES, 2, ignore);
   expect(cluster.calls()).toEqual([`get --raw ${path}`]);
 });
 
@@ -123,7 +126,7 @@ describe('a kubectl that hangs', () => {
     await untilItHangs(cluster);
     stop.abort();
     await expect(answer).rejects.toBeInstanceOf(Interrupted);
-    await expect(kubectl.get(NODES, 2)).rejects.toBeInstanceOf(Interrupted);
+    await expect(kubectl.get(NODES, 2, ignore)).rejects.toBeInstanceOf(Interrupted);
     await untilAllEnded(cluster);
   });
 });

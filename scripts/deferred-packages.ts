@@ -14,8 +14,8 @@ const OWN = [
   /\/src\/workflows\/diff\/around-command\.ts$/,
   /\/src\/evidence\/(\w+\/index|allocatable|checkpoints|node|hardware|events)\.ts$/,
   /\/src\/collect\/node\/evidence\/(runtime\/index|checkpoints|config|hardware|pods-api|journal)\.ts$/,
-  /\/src\/analysis\/checks\/(run|duplicate-entries|request-unmet\/\w+)\.ts$/,
-  /\/src\/(view\/index|analysis\/(incidents\/(index|facts)|report\/omissions)|render\/(pod-table|incident|metrics))\.ts$/,
+  /\/src\/analysis\/checks\/(run|duplicate-entries|request-unmet)\.ts$/,
+  /\/src\/(view\/node-view|analysis\/(incidents\/(incidents|facts)|report\/omissions)|render\/(pod-table|incident|metrics))\.ts$/,
 ];
 
 const NAMESPACE = 'deferred';

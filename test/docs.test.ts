@@ -2,7 +2,7 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { findingsPage } from '../scripts/findings-page.ts';
+import { CATALOGUE, CODES, SEVERITIES } from '../src/model/catalogue.ts';
 import { EVIDENCE_NAMES } from '../src/model/evidence.ts';
 import { CAUSES } from '../src/model/finding.ts';
 import { GAP_CODES, GAP_REASONS } from '../src/model/gap.ts';
@@ -55,8 +55,14 @@ describe.each(PAGES.flatMap(examplesIn))('$path', ({ command, output, state }) =
   });
 });
 
-it('gives every code the entry that the catalogue has for it', () => {
-  expect(page('docs/findings.md')).toBe(findingsPage(page('docs/findings.md')));
+it('describes every code under its usual severity', () => {
+  const sections = page('docs/findings.md').split(/^### /m).slice(-3);
+  const documented = sections.flatMap((text, at) =>
+    [...text.matchAll(/^- \*\*`([\w-]+)`/gm)].map(([, code]) => [code, SEVERITIES[2 - at]]),
+  );
+  expect(Object.fromEntries(documented)).toEqual(
+    Object.fromEntries(CODES.map((code) => [code, CATALOGUE[code].severity])),
+  );
 });
 
 it('mentions every flag', () => {

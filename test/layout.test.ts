@@ -1,9 +1,11 @@
 // Imports flow one way, as docs/contributing/architecture.md says.
+
 import { readdirSync, readFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
+import ts from 'typescript';
 import { expect, it } from 'vitest';
 import { page } from './support/docs.ts';
-import { ROOT } from './support/podres.ts';
+import { ROOT, scratch } from './support/podres.ts';
 
 const MAY_IMPORT = {
   model: [],
@@ -62,9 +64,28 @@ it.each(['model', 'evidence', 'view', 'analysis', 'render'])('%s reaches no file
   expect([...reached].filter((name) => /^(node:(?!util)|@grpc)/.test(name))).toEqual([]);
 });
 
-it('leaves it to the view to match pods and containers', () => {
-  const users = pathsWith(/\b(podFinder|ownerFinder|hasContainer|nameKey)\b/);
-  expect(users.filter((path) => path.startsWith('analysis/'))).toEqual([]);
+it('gives the analysis no snapshot', () => {
+  expect(pathsWith(/\bSnapshot\b/).filter((path) => path.startsWith('analysis/'))).toEqual([]);
+  const source = (cell: string) => `import type { Check } from '${SRC}/analysis/checks/check.ts';
+    export const check: Check = { run: (view) => (view.${cell} ? [] : []) };`;
+  const folder = scratch(
+    Object.fromEntries(['pods', 'snapshot', 'evidence'].map((cell) => [`${cell}.ts`, source(cell)])),
+  );
+  const program = ts.createProgram(
+    readdirSync(folder).map((name) => join(folder, name)),
+    {
+      noEmit: true,
+      allowImportingTsExtensions: true,
+      strict: true,
+      target: ts.ScriptTarget.ES2023,
+      module: ts.ModuleKind.Preserve,
+      types: [],
+    },
+  );
+  const errorsIn = (cell: string) =>
+    program.getSemanticDiagnostics(program.getSourceFile(join(folder, `${cell}.ts`))).map(({ code }) => code);
+  // 2339: the property does not exist.
+  expect(['pods', 'snapshot', 'evidence'].map(errorsIn)).toEqual([[], [2339], [2339]]);
 });
 
 it('leaves the streams, the environment and the arguments of the process to cli', () => {

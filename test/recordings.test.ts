@@ -84,7 +84,7 @@ describe('check, with all the evidence', () => {
 
   it.each([
     ['before', []],
-    ['after', [expect.stringContaining('List shows none for them: default/one, default/two.')]],
+    ['after', [expect.stringContaining('the kubelet lists none for them: default/one, default/two.')]],
   ])('names the running pods without their DRA claims %s the checkpoint is deleted', async (step, expected) => {
     const cwd = `${RECORDINGS}/1.34.3/dra`;
     const { gaps } = await podresJson(['check', `${step}/v1-list.bin`, '--with', 'before/pods.json'], { cwd });

@@ -1,5 +1,5 @@
 // Every command that reads nodes runs through here, so that they all end alike.
-import { filterTypos, type NoteNames } from '../analysis/report/filter-typos.ts';
+
 import { remedyFor } from '../analysis/report/remedies.ts';
 import { type Requirable, unmetRequirements } from '../analysis/report/requirements.ts';
 import type { ReadOptions } from '../collect/request.ts';
@@ -8,6 +8,7 @@ import type { RemedyContext } from '../model/remedy-context.ts';
 import type { Trouble } from '../model/trouble.ts';
 import { eachNode, type Outcome } from '../workflows/each-node.ts';
 import { failedReadTrouble } from '../workflows/failed-reads.ts';
+import { filterTypos, type NoteNames } from '../workflows/filter-typos.ts';
 import type { Invocation } from './command.ts';
 import { type ExitStatus, FINE, TROUBLE } from './context.ts';
 import type { FilterFlags, RequireFlags, SourceFlags } from './flags.ts';

@@ -1,8 +1,7 @@
 // What `list`, `get` and `devices` share.
 
-import { listingGaps, startupGaps, statusFinder } from '../analysis/listing/remarks.ts';
-import { type Coverage, coverageOf } from '../analysis/report/analysis.ts';
-import { gapsOf } from '../analysis/report/index.ts';
+import type { Coverage } from '../analysis/report/analysis.ts';
+import { gapsOf } from '../analysis/report/report.ts';
 import type { Source } from '../collect/source.ts';
 import { gapSentence } from '../model/gap.ts';
 import { podLabel } from '../model/pod.ts';
@@ -11,8 +10,9 @@ import { snapshotDocument } from '../model/snapshot.ts';
 import { assignmentsOf } from '../render/assignments.ts';
 import { podsText } from '../render/pod-table.ts';
 import type { Style } from '../render/terminal.ts';
-import { withOwnDevices } from '../view/claims/requests.ts';
-import type { NodeView } from '../view/index.ts';
+import { withOwnDevices } from '../view/claim-requests.ts';
+import type { NodeView } from '../view/node-view.ts';
+import { listingGaps, snapshotCoverage, startupGaps, statusFinder } from '../workflows/listing.ts';
 import type { Context } from './context.ts';
 import type { OutputFlags } from './flags.ts';
 import type { Printable } from './output.ts';
@@ -25,7 +25,7 @@ export function listingCoverage(
   view?: NodeView,
 ): Coverage {
   const gaps = [...(sourceKind === 'file' ? [] : startupGaps(snapshot)), ...listingGaps(snapshot, view), ...more];
-  return coverageOf(snapshot, gaps, view);
+  return snapshotCoverage(snapshot, gaps, view);
 }
 
 /** JSON and YAML are snapshots, to be compared later, so they keep the whole claims that the kubelet lists. */

@@ -1,16 +1,14 @@
 // The shared end of `diff` and `check`: analyses to a report, its output and its status.
-
 import type { Invoked } from '../analysis/incidents/commands.ts';
-import { isAlarm } from '../analysis/incidents/facts.ts';
-import type { Resolved } from '../analysis/incidents/resolved.ts';
 import type { Analysis } from '../analysis/report/analysis.ts';
-import { incidentsOf, leftOutSentences, reportOf, selectFindings } from '../analysis/report/index.ts';
+import { incidentsOf, leftOutSentences, reportOf, selectFindings } from '../analysis/report/report.ts';
+import type { Resolved } from '../analysis/resolved.ts';
 import type { Source } from '../collect/source.ts';
+import { CATALOGUE } from '../model/catalogue.ts';
 import { sum } from '../model/collections.ts';
-import { holderPodLabel, isAtLeast, sortFindings } from '../model/finding.ts';
+import { holderPodLabel, isAlarm, isAtLeast, sortFindings } from '../model/finding.ts';
 import type { RemedyContext } from '../model/remedy-context.ts';
 import type { Finding, Report } from '../model/schema/report.ts';
-import { hasBrokenRows } from '../model/verdict.ts';
 import { reportMetrics } from '../render/metrics.ts';
 import { type ReportFacts, reportText } from '../render/report.ts';
 import type { Style } from '../render/terminal.ts';
@@ -59,8 +57,8 @@ export function printReport({ flags, given, context }: Invocation<ReportFlags>, 
     ...(over && { resolved: sortFindings(over.flatMap(({ findings }) => findings)) }),
   };
   const { findings, caveats } = report;
-  // A diff does not run every check, but it does account for every row.
-  const isUnwell = command === 'diff' && ![...all, ...lasting].some(isAlarm) && hasBrokenRows(report.accounted);
+  const isUnwell =
+    !all.some(isAlarm) && lasting.length > 0 && lasting.every(({ code }) => CATALOGUE[code].in === 'check');
   const facts = (): ReportFacts => ({
     command,
     extent: source.extent,

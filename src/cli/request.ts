@@ -1,6 +1,5 @@
 // Flags become a typed request here, and travel no further.
-
-import type { Selection } from '../analysis/report/index.ts';
+import type { Selection } from '../analysis/report/report.ts';
 import type { Needs } from '../collect/reader.ts';
 import type { NodeChoice, ReadOptions } from '../collect/request.ts';
 import { DEFAULT_AGENT_NAMESPACE } from '../model/agent.ts';

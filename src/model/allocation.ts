@@ -124,8 +124,8 @@ export function holdsAnything({ devices, cpuIds, memory, claims }: Owner): boole
 }
 
 /** `nvidia.com/gpu GPU-0, GPU-1` or `cpu 2-5`. */
-export function describeResources({ kind, resource, ids }: Resources): string {
-  return `${resource} ${kind === 'cpus' ? formatCpuSet(sortedNumbers(ids.map(Number))) : someOf(ids)}`;
+export function describeResources({ resource, ids }: Pick<Resources, 'resource' | 'ids'>): string {
+  return `${resource} ${resource === CPU ? formatCpuSet(sortedNumbers(ids.map(Number))) : someOf(ids)}`;
 }
 
 /** One ID in the hands of one holder. */
@@ -136,4 +136,21 @@ export interface DeviceUse {
 
 export function deviceUsesOf(allocations: Allocation[]): DeviceUse[] {
   return allocations.flatMap((allocation) => allocation.ids.map((id) => ({ allocation, id })));
+}
+
+/** A plugin's resource has a slash in its name, and a DRA driver has none. */
+export function kindOfResource(resource: string): ResourceKind {
+  if (resource === CPU) return 'cpus';
+  if (/^(memory$|hugepages-)/.test(resource)) return 'memory';
+  return resource.includes('/') ? 'devices' : 'claims';
+}
+
+export function isPinned(resource: string | null): boolean {
+  return resource !== null && ['cpus', 'memory'].includes(kindOfResource(resource));
+}
+
+export function resourcesIn(items: { resource: string | null }[]): string[] {
+  const resources = new Set<string>();
+  for (const { resource } of items) if (resource !== null) resources.add(resource);
+  return [...resources];
 }

@@ -4,7 +4,7 @@ import type { KnownPod, PodIdentity } from './identity.ts';
 import { isTerminal, podOf } from './pod.ts';
 import type { Pod } from './schema/list.ts';
 import type { Gap, Snapshot } from './schema/snapshot.ts';
-import { kubeletAge, TRANSIT_MS } from './snapshot.ts';
+import { isStarting, kubeletAge } from './snapshot.ts';
 
 /** A static pod's UID is the hash of its manifest, and its name ends in the node's. */
 export function isStatic({ name, uid }: PodIdentity, node: string | null): boolean {
@@ -32,7 +32,7 @@ function expectedPods(snapshot: Snapshot): KnownPod[] {
   if (podList && !podList.some(({ isFromKubelet }) => isFromKubelet)) return podList;
   const running = runtime?.containers.filter(({ state }) => state === 'running').map(podOf) ?? [];
   // A checkpoint keeps deleted pods. The runtime drops them, but after a reboot it may have lost all its pods.
-  const isRuntimeTrusted = runtime?.isWhole && (kubeletAge(snapshot) ?? 0) >= TRANSIT_MS;
+  const isRuntimeTrusted = runtime?.isWhole && kubeletAge(snapshot) !== null && !isStarting(snapshot, 'devices');
   const mayExist = ({ uid }: Pod): boolean => !isRuntimeTrusted || runtime.pods.some((pod) => pod.uid === uid);
   return [...(podList ?? []), ...checkpoints.flatMap(({ pods }) => pods.filter(mayExist)), ...running];
 }

@@ -1,4 +1,5 @@
 import type { Checkpoint } from './schema/checkpoint.ts';
+import type { AllocateResponse } from './schema/runtime.ts';
 import type { Snapshot } from './schema/snapshot.ts';
 
 export const CHECKPOINT_NAMES: Record<Checkpoint['kind'], string> = {
@@ -19,4 +20,8 @@ export function checkpointOf(snapshot: Snapshot, kind: Checkpoint['kind']): Chec
 /** Null if dra_health_state was not read. */
 export function unhealthyClaimDevices(snapshot: Snapshot): Checkpoint['unhealthy'] | null {
   return checkpointOf(snapshot, 'health')?.unhealthy ?? null;
+}
+
+export function allocateResponsesOf(snapshot: Snapshot): AllocateResponse[] {
+  return checkpointOf(snapshot, 'devices')?.grants ?? [];
 }

@@ -49,31 +49,6 @@ export function holderLabel(holder: Holder): string {
   return `${holderPodLabel(holder)} (container ${holder.container})`;
 }
 
-type FindingFields = Pick<Finding, 'code' | 'message'> & Partial<Finding>;
-
-export function newFinding({ code, severity, message, hint, ...fields }: FindingFields): Finding {
-  return {
-    code,
-    severity: severity ?? CATALOGUE[code].severity,
-    certainty: 'sure',
-    node: null,
-    namespace: null,
-    pod: null,
-    uid: null,
-    container: null,
-    resource: null,
-    ids: [],
-    previousIds: [],
-    otherHolders: [],
-    count: null,
-    witnesses: [],
-    cause: null,
-    ...fields,
-    message,
-    hint: hint ?? CATALOGUE[code].remedy,
-  };
-}
-
 /** Equal for one finding at two moments. */
 export function findingKey({ code, namespace, pod, container, resource }: Finding): string {
   return keyOf(code, namespace, pod, container, resource);
@@ -110,4 +85,16 @@ export function sortFindings(findings: Finding[]): Finding[] {
       compareText(a.container, b.container) ||
       compareText(a.resource, b.resource),
   );
+}
+
+export function isAlarm({ severity }: Finding): boolean {
+  return severity !== 'note';
+}
+
+export function holdersOf(finding: Finding): Holder[] {
+  return [finding, ...finding.otherHolders].filter(({ pod, uid }) => pod !== null || uid !== null);
+}
+
+export function transientMs({ code, severity }: Finding): number {
+  return severity === 'note' ? 0 : (CATALOGUE[code].transientMs ?? 0);
 }

@@ -67,3 +67,10 @@ export function refusedCheckpoints(start: KubeletStart | undefined): CheckpointE
     each.event === 'checkpoint' && each.kind !== 'devices' && each.problem !== 'missing' ? each : [],
   );
 }
+
+/** Turns the log's times into UTC. It gives null where the log's time zone is unknown. */
+export function logClock(starts: KubeletStart[], startedAt: string | null): (time: string | null) => string | null {
+  const zone = startedAt === null ? undefined : matchStart(starts, startedAt)?.zone;
+  return (time: string | null): string | null =>
+    zone === undefined ? null : new Date(instantOf(time, Date.parse(startedAt ?? '')) - zone).toJSON();
+}

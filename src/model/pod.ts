@@ -24,8 +24,8 @@ export function isTerminal(phase: string | null): boolean {
 }
 
 /** From 1.34, v1 List hides the finished pods that v1alpha1 List and v1 Get still return. */
-export function isHiddenByV1(pod: Pod, snapshot: Snapshot): boolean {
-  return snapshot.apis.includes('v1') && !pod.listedBy.includes('v1');
+export function isHiddenByV1(pod: Pod, { apis }: Pick<Snapshot, 'apis'>): boolean {
+  return apis.includes('v1') && !pod.listedBy.includes('v1');
 }
 
 const ADMISSION_FAILURE =
@@ -43,4 +43,9 @@ export function podOf({ namespace, pod, uid }: RuntimeContainer): PodIdentity {
 /** By the kubelet, or by the pod list where the kubelet was not asked. */
 export function podCountOf({ reports, pods, podList }: Snapshot): number {
   return (reports.length > 0 ? pods : (podList ?? [])).length;
+}
+
+/** As much of an ID as crictl prints. */
+export function shortContainerId(id: string): string {
+  return id.slice(0, 13);
 }

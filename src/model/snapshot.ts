@@ -67,13 +67,33 @@ export function newContainer(fields: Partial<Container>): Container {
   return { name: null, listedBy: [], devices: [], cpuIds: [], memory: [], claims: [], ...fields };
 }
 
-/** A kubelet that is younger may not list every pod yet. */
-export const YOUNG_MS = 30_000;
+/** A container that starts or ends, and the kubelet's next status or reconcile, take no longer than this. */
+export const TRANSIT_MS = 120_000;
+
+/** How long after its start a kubelet may still be busy with each step. */
+export const STARTUP_MS = {
+  /** Stopping the pods that were deleted while it was down. */
+  cleanUp: 5000,
+  /** Hearing from the plugins that are running. */
+  registration: 10_000,
+  /** Stopping the containers of the pods that it has rejected. */
+  rejections: 15_000,
+  /** Listing all its pods, and applying their CPU pinning. */
+  pods: 30_000,
+  /** Getting back slow plugins, DRA drivers, and after a reboot the containers. */
+  devices: TRANSIT_MS,
+  /** Keeping the plugins that have not come back in its checkpoint. */
+  checkpoint: 330_000,
+};
+
+type Times = Pick<Snapshot, 'capturedAt' | 'kubeletStartedAt'>;
 
 /** Milliseconds from the kubelet's start to the capture, both by the node's own clock. */
-export function kubeletAge({ capturedAt, kubeletStartedAt }: Snapshot): number | null {
+export function kubeletAge({ capturedAt, kubeletStartedAt }: Times): number | null {
   return capturedAt && kubeletStartedAt ? Date.parse(capturedAt) - Date.parse(kubeletStartedAt) : null;
 }
 
-/** A container that starts or ends, and the kubelet's next status or reconcile, take no longer than this. */
-export const TRANSIT_MS = 120_000;
+/** False where the kubelet's age is unknown. */
+export function isStarting(node: Times, step: keyof typeof STARTUP_MS): boolean {
+  return (kubeletAge(node) ?? Number.POSITIVE_INFINITY) < STARTUP_MS[step];
+}

@@ -164,3 +164,10 @@ export function withdrawsHeldDevices(driver: string): boolean {
 export function isUniqueName(name: string): boolean {
   return isGpuUuid(name) || isPciAddress(name) || name.startsWith('/dev/');
 }
+
+/** Null for any other device. NVIDIA's network operator names NICs `nvidia.com/...` too, so the ID counts first. */
+export function gpuVendorOf(resource: string, id = ''): 'nvidia' | 'other' | null {
+  if (isGpuUuid(id) || /^nvidia\d/.test(id) || /^(gpu\.nvidia\.com|nvidia\.com\/(gpu|mig-.*))$/.test(resource))
+    return 'nvidia';
+  return /gpu|^amd\.com\//i.test(resource) ? 'other' : null;
+}

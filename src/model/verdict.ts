@@ -23,7 +23,3 @@ export function verdictOf(shown: Finding[], { devices, containers }: Accounted, 
   if (fault + warning > 0) return fault > 0 ? 'fault' : 'warning';
   return isComplete && devices.healthy === devices.total && containers.healthy === containers.total ? 'ok' : 'partial';
 }
-
-export function hasBrokenRows({ devices, containers }: Accounted): boolean {
-  return [devices, containers].some(({ total, healthy, unknown }) => total > healthy + unknown);
-}

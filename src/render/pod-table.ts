@@ -11,14 +11,14 @@ import type { Extent } from '../model/snapshot.ts';
 import { type Column, fittedTable, idCell, idShortener, NONE } from './table.ts';
 import type { Style } from './terminal.ts';
 
-export interface ResourceRow {
+export interface AllocationRow {
   resource: string;
   holds: string;
   numaNodes: number[];
   claim: string;
 }
 
-interface Row extends ResourceRow {
+interface Row extends AllocationRow {
   node: string | null;
   pod: Pod;
   container: Container | null;
@@ -27,13 +27,13 @@ interface Row extends ResourceRow {
 
 type Spelling = (id: string) => string;
 
-const IDLE: ResourceRow = { resource: NONE, holds: '', numaNodes: [], claim: '' };
+const IDLE: AllocationRow = { resource: NONE, holds: '', numaNodes: [], claim: '' };
 
 function claimCells(device: ClaimDevice): string[] {
   return claimDeviceIds(device).map((id) => (device.repeats > 1 ? `${id}(x${device.repeats})` : id));
 }
 
-function claimRows(claim: Claim, cellOf: (ids: string[]) => string): ResourceRow[] {
+function claimRows(claim: Claim, cellOf: (ids: string[]) => string): AllocationRow[] {
   const row = { ...IDLE, claim: claimLabel(claim) };
   if (claim.devices.length === 0) return [{ ...row, holds: `<claim ${row.claim}>` }];
   return groupsOf(claimEntries([claim]), (entry) => entry.resource).map((group) => ({
@@ -43,7 +43,7 @@ function claimRows(claim: Claim, cellOf: (ids: string[]) => string): ResourceRow
   }));
 }
 
-export function resourceRows(owner: Owner, style: Style, spell: Spelling = String): ResourceRow[] {
+export function resourceRows(owner: Owner, style: Style, spell: Spelling = String): AllocationRow[] {
   const { devices = [], claims = [] } = owner;
   const cellOf = (ids: string[]): string => idCell(ids.map(spell), style);
   return [
@@ -71,7 +71,7 @@ function rowsOf(snapshot: Snapshot, statusFinder: StatusFinder, style: Style, sp
   const statusOf = statusFinder(snapshot);
   return snapshot.pods.flatMap((pod) => {
     const status = statusOf(pod);
-    const place = (container: Container | null, rows: ResourceRow[]): Row[] =>
+    const place = (container: Container | null, rows: AllocationRow[]): Row[] =>
       rows.map(({ resource, holds, numaNodes, claim }) => {
         return { resource, holds, numaNodes, claim, node: snapshot.node, pod, container, status };
       });

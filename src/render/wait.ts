@@ -1,5 +1,5 @@
 // `wait`, when the time has run out: what was awaited, and what was last seen.
-import { CPU, describeResources } from '../model/allocation.ts';
+import { describeResources } from '../model/allocation.ts';
 import { formatDuration } from '../model/quantity.ts';
 import type { NodeWait, SeenPod, Wait } from '../model/schema/wait.ts';
 import type { Extent } from '../model/snapshot.ts';
@@ -9,10 +9,7 @@ import { type Column, drawTable, NONE } from './table.ts';
 import { asLines, type Style, wrap } from './terminal.ts';
 
 function holdsCell({ holds }: SeenPod): string {
-  return (
-    holds.map((each) => describeResources({ ...each, kind: each.resource === CPU ? 'cpus' : 'devices' })).join('; ') ||
-    NONE
-  );
+  return holds.map(describeResources).join('; ') || NONE;
 }
 
 const COLUMNS: Column<SeenPod>[] = [

@@ -1,13 +1,11 @@
 // The table of containers: each container of a pod once, whichever witnesses know it.
-
 import { type Allocation, allocationsOf } from '../model/allocation.ts';
-import { indexBy, keyOf, without } from '../model/collections.ts';
+import { indexBy, keyOf, NO_ITEMS, without } from '../model/collections.ts';
 import { holderOf } from '../model/finding.ts';
 import type { Holder } from '../model/schema/report.ts';
 import type { RuntimeContainer } from '../model/schema/runtime.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
 import type { ResourceKind } from '../model/snapshot.ts';
-import { runningAttempt } from './pod-state.ts';
 import type { ContainerRow, PodRow } from './rows.ts';
 
 export function newContainerRow(pod: PodRow, name: string | null): ContainerRow {
@@ -25,14 +23,20 @@ export function newContainerRow(pod: PodRow, name: string | null): ContainerRow 
     checkpointed: [],
     recorded: [],
     claimed: [],
+    responses: NO_ITEMS,
     given: [],
     missing: [],
+    seesOtherGpus: null,
     cpuset: null,
   };
 }
 
 /** List never shows an init container, nor before 1.30 a sidecar. What they hold is in the checkpoints only. */
-export function isShownByList({ record }: ContainerRow, kind: ResourceKind, { apis, reports }: Snapshot): boolean {
+export function isShownByList(
+  { record }: ContainerRow,
+  kind: ResourceKind,
+  { apis, reports }: Pick<Snapshot, 'apis' | 'reports'>,
+): boolean {
   return record !== null && apis.length > 0 && reports.includes(kind);
 }
 
@@ -93,4 +97,8 @@ export function addCpusets(containers: ContainerRow[], { evidence: { runtime, ha
     const cpus = inCgroup ?? attempt?.cpuset;
     row.cpuset = cpus ? { cpus, witness: inCgroup ? 'hardware' : 'runtime' } : null;
   }
+}
+
+export function runningAttempt({ attempts }: ContainerRow): RuntimeContainer | undefined {
+  return attempts.findLast(({ state }) => state === 'running');
 }

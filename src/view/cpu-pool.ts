@@ -1,9 +1,10 @@
 // Through 1.22, List shows the whole shared CPU pool for every container that has no CPUs of its own.
-
+import { filterSnapshot } from '../evidence/select.ts';
 import { checkpointOf } from '../model/checkpoint.ts';
 import { flatMapped, groupsOf } from '../model/collections.ts';
+import { isActive } from '../model/filter.ts';
 import type { Container, Pod } from '../model/schema/list.ts';
-import type { Snapshot } from '../model/schema/snapshot.ts';
+import type { Filter, Snapshot } from '../model/schema/snapshot.ts';
 
 export interface PodContainer {
   pod: Pod;
@@ -52,4 +53,9 @@ export function withoutPools(snapshot: Snapshot, pools: Pick<Pool, 'key'>[]): Sn
   const clear = (container: Container): Container =>
     keys.has(cpuKey(container)) ? { ...container, cpuIds: [] } : container;
   return { ...snapshot, pods: snapshot.pods.map((pod) => ({ ...pod, containers: pod.containers.map(clear) })) };
+}
+
+/** What a filter shows of a node. The shared CPU pool goes first: in a part of the node it could not be told. */
+export function selectedOf(snapshot: Snapshot, filter: Filter): Snapshot {
+  return isActive(filter) ? filterSnapshot(withoutPools(snapshot, sharedPools(snapshot)), filter) : snapshot;
 }

@@ -1,10 +1,9 @@
 // What a container asks of the device, CPU and memory managers.
-
 import { CPU } from '../model/allocation.ts';
 import { groupsOf, sum } from '../model/collections.ts';
 import { formatBytes } from '../model/quantity.ts';
 import type { ContainerStatus, PodStatus } from '../model/schema/pod-list.ts';
-import type { KubeletSettings } from './kubelet.ts';
+import type { KubeletFacts } from './node-facts.ts';
 
 export interface Demand {
   kind: 'devices' | 'cpus' | 'memory';
@@ -13,7 +12,7 @@ export interface Demand {
   amount: number;
 }
 type PinnedDemand = Demand & { kind: 'cpus' | 'memory' };
-type Policies = Pick<KubeletSettings, 'cpuPolicy' | 'memoryPolicy'>;
+type Policies = Pick<KubeletFacts, 'cpuPolicy' | 'memoryPolicy'>;
 
 /** Only a Guaranteed pod is pinned, and only to whole CPUs. The status of a refused pod can lack its class. */
 export function pinnedDemandsOf(pod: PodStatus, container: ContainerStatus, policies: Policies): PinnedDemand[] {
@@ -35,7 +34,7 @@ export function demandsOf(pod: PodStatus, container: ContainerStatus, policies: 
 }
 
 /** Init containers run one by one, and the others reuse what they had. */
-export function podDemandOf(pod: PodStatus, policies: Policies): Demand[] {
+export function podDemandOf(pod: PodStatus, policies: Policies = { cpuPolicy: null, memoryPolicy: null }): Demand[] {
   const all = pod.containers.flatMap((container) =>
     demandsOf(pod, container, policies).map((demand) => ({ ...demand, isInit: container.role === 'init' })),
   );

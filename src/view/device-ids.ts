@@ -1,5 +1,4 @@
 // The devices under the IDs by which the kubelet hands them out: who offers each, for whom it is recorded, who has it.
-
 import { type Allocation, deviceKey, devicesIn, pooledId } from '../model/allocation.ts';
 import { unhealthyClaimDevices } from '../model/checkpoint.ts';
 import { keyOf, NO_ITEMS, withItem } from '../model/collections.ts';
@@ -8,13 +7,13 @@ import { normaliseDevices } from '../model/normalise.ts';
 import { recordedPods } from '../model/pod.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
 import { withdrawsHeldDevices } from '../model/vendors.ts';
-import { sliceDevices } from './claims/offered.ts';
 import { unlistedAllocations } from './containers.ts';
 import { newDeviceRow } from './devices.ts';
-import type { DeviceName, Offers } from './given/offers.ts';
 import { healthTest, knowsOffer, offeredByCheckpoint, registeredDevices } from './offered.ts';
 import { isKnownToLive, isLive } from './pods.ts';
-import type { ClaimUse, ContainerRow, DeviceId, GivenUse, PodRow } from './rows.ts';
+import type { ClaimUse, ContainerRow, DeviceId, DeviceName, GivenUse, PodRow } from './rows.ts';
+import type { Offers } from './runtime/offers.ts';
+import { sliceDevices } from './slices.ts';
 
 function newId(kind: DeviceId['kind'], resource: string, id: string): DeviceId {
   return {
@@ -26,6 +25,7 @@ function newId(kind: DeviceId['kind'], resource: string, id: string): DeviceId {
     row: newDeviceRow(),
     isExclusive: true,
     isOffered: null,
+    isOfferUnconfirmed: false,
     isRegistered: false,
     unhealthyBy: null,
     slice: null,
@@ -112,7 +112,11 @@ function addPluginDevices({ ids, find, idOf }: IdTable, snapshot: Snapshot, offe
   }
   // Old kubelets put devices without topology on node 0 in List, so the allocatable reply is believed first.
   const others = normaliseDevices(devicesIn(recordedPods(snapshot)).filter((held) => !find(held)));
-  for (const { resource, id } of offeredByCheckpoint(snapshot)) idOf('devices', resource, id).isOffered = true;
+  for (const { resource, id } of offeredByCheckpoint(snapshot))
+    Object.assign(idOf('devices', resource, id), {
+      isOffered: true,
+      isOfferUnconfirmed: snapshot.allocatable !== null,
+    });
   for (const { resource, id } of registeredDevices(snapshot) ?? []) idOf('devices', resource, id).isRegistered = true;
   for (const { resource, id, numaNodes } of others) idOf('devices', resource, id).numaNodes = numaNodes;
   const isOfferKnown = knowsOffer(snapshot);

@@ -1,12 +1,10 @@
 // The table of devices: each once, under all its names. Only a name that is unique on a machine ties two IDs together.
-
 import { flatMapped, groupBy, keyOf, NO_ITEMS, sortedText, withItem, without } from '../model/collections.ts';
 import type { DeviceAliases, Hardware } from '../model/schema/hardware.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
 import { isGpuUuid, isPciAddress, migParentOf, NVIDIA_NODE, parentOf } from '../model/vendors.ts';
-import { claimedNodes } from './claims/nodes.ts';
-import type { OfferedDevice } from './claims/offered.ts';
-import type { DeviceId, DeviceRow } from './rows.ts';
+import { claimedNodes } from './claims.ts';
+import type { DeviceId, DeviceRow, OfferedDevice } from './rows.ts';
 
 export function newDeviceRow(names: string[] = NO_ITEMS): DeviceRow {
   return { names, ids: NO_ITEMS, hardware: null, isPresent: null, parent: null, hasParts: false };

@@ -1,14 +1,12 @@
 // Who has one device, under whichever of its names.
 import { deviceKey, type Resources } from '../model/allocation.ts';
-import { checkpointOf } from '../model/checkpoint.ts';
 import { common, type Group, groupsOf, NO_ITEMS, sortedText } from '../model/collections.ts';
 import type { EvidenceName } from '../model/evidence.ts';
 import { isTerminal } from '../model/pod.ts';
-import type { Snapshot } from '../model/schema/snapshot.ts';
 import { TRANSIT_MS } from '../model/snapshot.ts';
 import { isToken } from '../model/vendors.ts';
-import { ageMs } from './age.ts';
-import { runningAttempt } from './pod-state.ts';
+import { runningAttempt } from './containers.ts';
+import { ageMs, type NodeFacts } from './node-facts.ts';
 import { isKnownToLive } from './pods.ts';
 import type { ContainerRow, DeviceId, DeviceRow, PodRow } from './rows.ts';
 
@@ -63,12 +61,12 @@ export function offersOfRow({ ids }: DeviceRow): DeviceId[] {
 }
 
 /** What a pod keeps although it is past its deletion deadline and runs nothing. */
-export function keptPastDeadline(pod: PodRow, view: { moment: number; snapshot: Snapshot }): Resources[] {
+export function keptPastDeadline(pod: PodRow, view: NodeFacts): Resources[] {
   const age = ageMs(view, pod.status?.deletionDeadline);
   const isOverdue = age !== null && age >= (pod.problem?.kind === 'unprepare-failed' ? 0 : TRANSIT_MS);
   if (!isOverdue || pod.isRunning !== false || pod.containers.some(runningAttempt)) return [];
   // The scheduler counts a pod until its phase ends, and the kubelet keeps its claims until they are unprepared.
-  const isByCheckpoint = isTerminal(pod.phase) && (!pod.problem || checkpointOf(view.snapshot, 'claims'));
+  const isByCheckpoint = isTerminal(pod.phase) && (!pod.problem || view.checkpoints.includes('claims'));
   const kept = pod.containers.flatMap(({ recorded, checkpointed, claimed }): Resources[] =>
     isByCheckpoint
       ? checkpointed.filter(({ kind }) => kind === 'claims')
@@ -82,4 +80,20 @@ export function keptPastDeadline(pod: PodRow, view: { moment: number; snapshot: 
     resource: group[0].resource,
     ids: sortedText(group.flatMap(({ ids }) => ids)),
   }));
+}
+
+/** The evidence that says whether the device is offered. */
+export function offerWitness({ kind }: Pick<DeviceId, 'kind'>, { sources }: NodeFacts): EvidenceName {
+  return kind === 'claims' ? 'slices' : sources.allocatable ? 'allocatable' : 'checkpoints';
+}
+
+/** The keys of the taints that keep new claims away from a DRA device. */
+export function taintsOf({ slice }: DeviceId): string[] {
+  return slice?.taints.flatMap(({ key, effect }) => (effect === 'None' ? [] : key)).slice(0, 2) ?? [];
+}
+
+/** `GPU-1234 at 0000:3b:00.0`, since dmesg and lspci go by the address. */
+export function withAddress(id: string, row: DeviceRow | undefined): string {
+  const address = row?.hardware?.pciAddress;
+  return address && address !== id ? `${id} at ${address}` : id;
 }

@@ -1,9 +1,8 @@
 // Where on the machine a container's CPUs, devices and memory are.
-
 import { CPU, type Owner } from '../model/allocation.ts';
 import { exactBytes } from '../model/quantity.ts';
 import type { ResourceKind } from '../model/snapshot.ts';
-import type { NodeView } from './index.ts';
+import type { NodeView } from './node-view.ts';
 
 /** One CPU, device or block of memory. */
 export interface Placed {
@@ -14,8 +13,8 @@ export interface Placed {
   numaNodes: number[];
 }
 
-export function placer({ snapshot, deviceIdOf }: NodeView): (owner: Owner) => Placed[] {
-  const cpus = new Map(snapshot.numaCpus.flatMap(({ numaNode, cpuIds }) => cpuIds.map((id) => [id, [numaNode]])));
+export function placer({ cpus: { numaNodes }, deviceIdOf }: NodeView): (owner: Owner) => Placed[] {
+  const cpus = new Map(numaNodes.flatMap(({ numaNode, cpuIds }) => cpuIds.map((id) => [id, [numaNode]])));
   return ({ devices = [], cpuIds, memory }: Owner): Placed[] => [
     ...devices.map((device): Placed => deviceIdOf(device) ?? { kind: 'devices', ...device }),
     ...cpuIds.map((id): Placed => ({ kind: 'cpus', resource: CPU, id: String(id), numaNodes: cpus.get(id) ?? [] })),

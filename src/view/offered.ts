@@ -1,9 +1,8 @@
 // The devices that plugins offer, by the allocatable reply and the device checkpoint.
-
 import { deviceKey, devicesIn } from '../model/allocation.ts';
 import { checkpointOf } from '../model/checkpoint.ts';
 import { areEqual, groupBy, without } from '../model/collections.ts';
-import type { Allocatable, Device } from '../model/schema/list.ts';
+import type { Device } from '../model/schema/list.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
 import { isGpuUuid } from '../model/vendors.ts';
 
@@ -70,11 +69,6 @@ export function healthTest(snapshot: Snapshot): (device: Device) => boolean {
   return ({ resource, id }: Device): boolean => healthy.get(resource)?.has(id) ?? true;
 }
 
-export function healthyAllocatable(snapshot: Snapshot): Allocatable | null {
-  const { allocatable } = snapshot;
-  return allocatable && { ...allocatable, devices: allocatable.devices.filter(healthTest(snapshot)) };
-}
-
 /** What completes or replaces the allocatable reply. */
 export function offeredByCheckpoint(snapshot: Snapshot): Device[] {
   return snapshot.allocatable
@@ -85,7 +79,7 @@ export function offeredByCheckpoint(snapshot: Snapshot): Device[] {
 /** What the node offers, or null where that is unknown. */
 export function offeredDevices(snapshot: Snapshot): Device[] | null {
   if (!knowsOffer(snapshot)) return null;
-  return (healthyAllocatable(snapshot)?.devices ?? []).concat(offeredByCheckpoint(snapshot));
+  return (snapshot.allocatable?.devices.filter(healthTest(snapshot)) ?? []).concat(offeredByCheckpoint(snapshot));
 }
 
 /** Whether `offeredDevices` has an answer. */

@@ -1,18 +1,14 @@
 // Whether a pod runs, has finished or is gone. List cannot tell: the runtime can, and else the pod list.
-import { indexBy } from '../model/collections.ts';
 import { isHiddenByV1, isTerminal } from '../model/pod.ts';
 import type { PodStatus } from '../model/schema/pod-list.ts';
 import type { RuntimeContainer } from '../model/schema/runtime.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
-import { kubeletAge, TRANSIT_MS } from '../model/snapshot.ts';
+import { isStarting } from '../model/snapshot.ts';
+import { runningAttempt } from './containers.ts';
 import type { ContainerRow, PodRow, Run } from './rows.ts';
 
 /** What a runtime gives a container that it finds dead after a reboot. */
 export const EXIT_CODE_UNKNOWN = 255;
-
-export function runningAttempt({ attempts }: ContainerRow): RuntimeContainer | undefined {
-  return attempts.findLast(({ state }) => state === 'running');
-}
 
 /** A container that still runs counts, whatever has been created after it. */
 function latestAttempt(container: ContainerRow): RuntimeContainer | undefined {
@@ -30,7 +26,7 @@ function hasEndedInRuntime({ sandbox, status, containers }: PodRow, { evidence }
 /** List and the pod list both have it, so a runtime's silence is no proof. Only a reboot empties a runtime. */
 function isUntraced({ pod, status, attempts }: ContainerRow, snapshot: Snapshot): boolean {
   if (attempts.length > 0 || status?.state !== 'running' || !pod.record?.listedBy.length) return false;
-  return (kubeletAge(snapshot) ?? TRANSIT_MS) >= TRANSIT_MS;
+  return !isStarting(snapshot, 'devices');
 }
 
 /** Of one container or, if that is null, of any. */
@@ -71,29 +67,17 @@ function absenceProver({ podList, filters }: Snapshot, pods: PodRow[]): (pod: Po
   return (pod: PodRow): boolean => !pod.status && (hasAll || covered.has(pod.namespace ?? ''));
 }
 
-/** A container that has run for longer than the kubelet shows that no reboot has emptied the runtime. */
-function hasOutlivedKubelet({ kubeletStartedAt, evidence: { runtime } }: Snapshot): boolean {
-  if (!runtime?.isWhole) return false;
-  const sandboxes = indexBy(runtime.pods, ({ uid }) => uid);
-  return runtime.containers.some(
-    ({ state, startedAt, uid }) =>
-      state === 'running' &&
-      Date.parse(startedAt ?? sandboxes.get(uid)?.createdAt ?? '') < Date.parse(kubeletStartedAt ?? ''),
-  );
-}
-
 /** Gives a function that fills in the state of a pod and of its containers. */
 export function stateAdder(snapshot: Snapshot, pods: PodRow[]): (pod: PodRow) => PodRow {
   const isAbsentFromPodList = absenceProver(snapshot, pods);
-  const hasKeptItsPods = hasOutlivedKubelet(snapshot);
+
   return (pod: PodRow): PodRow => {
-    const { record, status, sandbox, entries, containers } = pod;
+    const { record, status, entries, containers } = pod;
     pod.phase = record?.phase ?? status?.phase ?? Object.values(entries)[0]?.phase ?? null;
     pod.isFinished =
       isTerminal(pod.phase) || (record !== null && isHiddenByV1(record, snapshot)) || hasEndedInRuntime(pod, snapshot);
     pod.isRunning = isRunning(pod, null, snapshot);
-    pod.isGone =
-      isTerminal(status?.phase ?? null) || isAbsentFromPodList(pod) || (hasKeptItsPods && !status && !sandbox?.isReady);
+    pod.goneBy = isAbsentFromPodList(pod) ? 'pods' : null;
     for (const container of containers) addContainerState(container, snapshot);
     return pod;
   };

@@ -1,22 +1,15 @@
-// Which pod of List, of the pod list, of the runtime and of the checkpoints is which. Nothing else decides that.
+// The table of pods: which pod of List, of the pod list, of the runtime and of the checkpoints is which.
 
-import { groupBy, indexBy, keyOf } from '../model/collections.ts';
+import { allocateResponsesOf } from '../model/checkpoint.ts';
+import { flatMapped, groupBy, indexBy, keyOf, NO_ITEMS, once } from '../model/collections.ts';
 import { ownerFinder, type PodIdentity, podFinder } from '../model/identity.ts';
 import type { Pod } from '../model/schema/list.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
 import { containersOf, newContainerRow } from './containers.ts';
 import { addContainerState, stateAdder } from './pod-state.ts';
-import type { ContainerRow, PodRow } from './rows.ts';
+import type { ContainerRow, PodRow, PodTable } from './rows.ts';
 
-export interface PodTable {
-  pods: PodRow[];
-  /** A pod that no witness knows has a row too, with nothing in it. */
-  podOf(identity: PodIdentity): PodRow;
-  /** Likewise. A null name stands for the pod as a whole. */
-  containerOf(identity: PodIdentity, name: string | null): ContainerRow;
-}
-
-function newRow({ namespace, name, uid }: PodIdentity, record: Pod | null = null): PodRow {
+export function newPodRow({ namespace, name, uid }: PodIdentity, record: Pod | null = null): PodRow {
   return {
     namespace,
     name,
@@ -29,9 +22,10 @@ function newRow({ namespace, name, uid }: PodIdentity, record: Pod | null = null
     phase: null,
     isFinished: false,
     isRunning: null,
-    isGone: false,
+    goneBy: null,
     isReplaced: false,
     problem: null,
+    rejection: null,
     containers: [],
   };
 }
@@ -42,12 +36,12 @@ function finderOf(rows: PodRow[]): (pod: PodIdentity) => PodRow | undefined {
 }
 
 function rowsOf({ pods, podList, checkpoints, evidence: { runtime } }: Snapshot): PodRow[] {
-  const rows = pods.map((record) => newRow(record, record));
+  const rows = pods.map((record) => newPodRow(record, record));
   const join = <Cell extends 'status' | 'sandbox'>(cell: Cell, values: NonNullable<PodRow[Cell]>[]): void => {
     const find = podFinder(values);
     for (const row of rows) row[cell] = find(row) ?? null;
     const joined = new Set(rows.map((row) => row[cell]));
-    for (const value of values) if (!joined.has(value)) rows.push({ ...newRow(value), [cell]: value });
+    for (const value of values) if (!joined.has(value)) rows.push({ ...newPodRow(value), [cell]: value });
   };
   if (podList) join('status', podList);
   if (runtime) join('sandbox', runtime.pods);
@@ -66,7 +60,7 @@ function rowsOf({ pods, podList, checkpoints, evidence: { runtime } }: Snapshot)
       let row = others.get(keyOfEntry(entry)) ?? (owner && byRecord.get(owner)) ?? find(entry);
       // Two entries with the same devices cannot both be one pod's.
       if (!row || row.entries[kind]) {
-        row = newRow(entry);
+        row = newPodRow(entry);
         others.set(keyOfEntry(entry), row);
         rows.push(row);
       }
@@ -79,20 +73,30 @@ function rowsOf({ pods, podList, checkpoints, evidence: { runtime } }: Snapshot)
 export function podTable(snapshot: Snapshot): PodTable {
   const pods = rowsOf(snapshot);
   const attempts = groupBy(snapshot.evidence.runtime?.containers ?? [], ({ uid }) => uid);
+  const responses = groupBy(allocateResponsesOf(snapshot), ({ uid, container }) => keyOf(uid, container));
   const findListed = podFinder(snapshot.pods);
   const addState = stateAdder(snapshot, pods);
+  const finish = (pod: PodRow): PodRow => {
+    pod.isReplaced = !pod.record && findListed({ ...pod, uid: null }) !== undefined;
+    return addState(pod);
+  };
   for (const pod of pods) {
     pod.containers = containersOf(pod, (pod.sandbox && attempts.get(pod.sandbox.uid)) ?? [], snapshot);
-    pod.isReplaced = !pod.record && findListed({ ...pod, uid: null }) !== undefined;
-    addState(pod);
+    for (const container of responses.size > 0 ? pod.containers : [])
+      container.responses = responses.get(keyOf(pod.entries.devices?.uid ?? pod.uid, container.name)) ?? [];
+    finish(pod);
   }
-  const find = finderOf(pods);
-  const podOf = (identity: PodIdentity): PodRow => find(identity) ?? addState(newRow(identity));
+  let find = once(() => finderOf(pods));
+  const add = (pod: PodRow): void => {
+    pods.push(pod);
+    find = once(() => finderOf(pods));
+  };
+  const podOf = (identity: PodIdentity): PodRow => find()(identity) ?? finish(newPodRow(identity));
   function containerOf(identity: PodIdentity, name: string | null): ContainerRow {
     const pod = podOf(identity);
     return pod.containers.find((each) => each.name === name) ?? addContainerState(newContainerRow(pod, name), snapshot);
   }
-  return { pods, podOf, containerOf };
+  return { pods, podOf, add, containerOf };
 }
 
 /** A pod that the kubelet records, and that is not known to have finished. */
@@ -102,7 +106,7 @@ export function isLive(pod: PodRow): pod is LivePod {
   return pod.record !== null && !pod.isFinished;
 }
 
-export function livePods(table: PodTable): LivePod[] {
+export function livePods(table: Pick<PodTable, 'pods'>): LivePod[] {
   return table.pods.filter(isLive);
 }
 
@@ -129,4 +133,9 @@ export function unfinishedPods(snapshot: Snapshot): Pod[] {
 /** Also by the pod list alone, where the kubelet was not asked. */
 export function isKnownToLive(pod: PodRow): boolean {
   return isConfirmedLive(pod) || (!pod.record && pod.status !== null && !pod.isFinished);
+}
+
+/** As the kubelet lists them or, where the checkpoints are the source, as those have them. */
+export function listedPods({ pods }: Pick<PodTable, 'pods'>): Pod[] {
+  return flatMapped(pods, ({ record }) => (record ? [record] : NO_ITEMS));
 }

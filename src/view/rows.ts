@@ -1,17 +1,15 @@
 // The rows of the two tables. A cell is null where its witness was not read, or cannot tell.
-
 import type { Allocation, DeviceUse, Resources } from '../model/allocation.ts';
 import type { EvidenceName } from '../model/evidence.ts';
 import type { PodIdentity } from '../model/identity.ts';
-import type { AllocatedDevice, ClaimStatus } from '../model/schema/dra.ts';
+import type { Refusal } from '../model/refusal.ts';
+import type { AllocatedDevice, ClaimStatus, SliceDevice } from '../model/schema/dra.ts';
 import type { DeviceProblem } from '../model/schema/events.ts';
 import type { DeviceAliases } from '../model/schema/hardware.ts';
 import type { Container, Device, Pod } from '../model/schema/list.ts';
 import type { ContainerStatus, PodStatus } from '../model/schema/pod-list.ts';
-import type { RuntimeContainer, RuntimePod } from '../model/schema/runtime.ts';
+import type { AllocateResponse, RuntimeContainer, RuntimePod } from '../model/schema/runtime.ts';
 import type { ResourceKind } from '../model/snapshot.ts';
-import type { OfferedDevice } from './claims/offered.ts';
-import type { GivenDevice } from './given/devices.ts';
 
 /** The latest run of a container. */
 export type Run = Pick<ContainerStatus, 'startedAt' | 'finishedAt' | 'exitCode'>;
@@ -29,13 +27,25 @@ export interface PodRow extends PodIdentity {
   isFinished: boolean;
   /** Whether any container of it runs. */
   isRunning: boolean | null;
-  /** Whether it is known not to come back, if the kubelet does not list it. */
-  isGone: boolean;
+  /** The source which shows that the pod has been deleted. */
+  goneBy: 'pods' | 'list' | null;
   /** Whether the kubelet lists another pod under its name, as after a StatefulSet's pod was force-deleted. */
   isReplaced: boolean;
   /** The error about a device or claim that keeps it from starting or ending. */
   problem: (DeviceProblem & { witness: EvidenceName; container: string | null }) | null;
+  rejection: Rejection | null;
   containers: ContainerRow[];
+}
+
+/** The kubelet has refused to admit the pod. */
+export interface Rejection extends Refusal {
+  reason: string;
+  /** The kubelet's explanation. Only the pod's status has it. */
+  message: string | null;
+  time: string | null;
+  /** False for a line of the log from before the running kubelet started. */
+  isCurrent: boolean;
+  witness: 'pods' | 'events' | 'log';
 }
 
 export interface ContainerRow {
@@ -59,9 +69,13 @@ export interface ContainerRow {
   recorded: Allocation[];
   /** Its DRA devices, by the kubelet or else by the scheduler. */
   claimed: ClaimUse[];
+  /** What the plugins answered when they allocated its devices. */
+  responses: AllocateResponse[];
   /** What the runtime shows in it while it runs. */
   given: GivenUse[];
   missing: Missing[];
+  /** Why it can use GPUs that it does not hold. */
+  seesOtherGpus: 'variable' | 'index' | 'privileged' | null;
   /** Where it may run. The cgroup is what the kernel obeys, so that counts before the runtime. */
   cpuset: { cpus: string; witness: 'runtime' | 'hardware' } | null;
 }
@@ -109,6 +123,8 @@ export interface DeviceId extends Device {
   /** False for a share, and for an ID that only counts. */
   isExclusive: boolean;
   isOffered: boolean | null;
+  /** Only the checkpoint offers it. It has an empty topology, or its plugin has just gone. */
+  isOfferUnconfirmed: boolean;
   /** Whether the kubelet has had it from its plugin, as healthy or not. */
   isRegistered: boolean;
   /** Who calls a DRA device unhealthy. A plugin's unhealthy device is not offered. */
@@ -134,4 +150,50 @@ export interface DeviceRow {
   isPresent: boolean | null;
   parent: DeviceRow | null;
   hasParts: boolean;
+}
+
+export type DeviceName = Pick<Device, 'resource' | 'id'>;
+
+export interface GivenDevice extends DeviceName {
+  container: RuntimeContainer;
+  kind: 'devices' | 'claims';
+  /** False where `id` is a device node, a CDI name or a GPU's number, because nothing says what the kubelet calls it. */
+  isNamed: boolean;
+  /** Null where it could be either. Where it is not, a named `id` is what the kubelet's IDs are shares of. */
+  isExclusive: boolean | null;
+  /** The resources that it could be of. `resource` is the first. */
+  resources: string[];
+}
+
+export interface OfferedDevice extends SliceDevice {
+  resource: string;
+  pool: string;
+  id: string;
+}
+
+/** One extended resource: a plugin's devices, or a mere number on the Node. */
+export interface ResourceRow {
+  resource: string;
+  /** By the Node. */
+  counted: { capacity: number; allocatable: number } | null;
+  /** How many healthy devices the device checkpoint has. Null where it lacks the resource. */
+  registered: number | null;
+  offered: number;
+  /** How many of those only the checkpoint offers. */
+  unconfirmed: number;
+  /** How many devices its plugin has and does not offer. */
+  unavailable: number;
+  /** Those of them that podres can name. */
+  ids: string[];
+  problem: 'plugin-down' | 'device-unhealthy' | null;
+}
+
+export interface PodTable {
+  pods: PodRow[];
+  /** A pod that no witness knows has a row too, with nothing in it. */
+  podOf(identity: PodIdentity): PodRow;
+  /** For a row that `podOf` has made. */
+  add(pod: PodRow): void;
+  /** A null name stands for the pod as a whole. */
+  containerOf(identity: PodIdentity, name: string | null): ContainerRow;
 }

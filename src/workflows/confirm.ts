@@ -1,11 +1,10 @@
 // A healthy node shows some findings for a moment, so on a live node they count only if a second look has them too.
 import type { Analysis } from '../analysis/report/analysis.ts';
-import { transientMs } from '../analysis/watch/deferred.ts';
 import type { ReadOptions } from '../collect/request.ts';
 import type { NodeSource, Source } from '../collect/source.ts';
 import { CATALOGUE } from '../model/catalogue.ts';
 import { without } from '../model/collections.ts';
-import { findingKey } from '../model/finding.ts';
+import { findingKey, transientMs } from '../model/finding.ts';
 import { formatDuration } from '../model/quantity.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
 import { withLog } from './read-node.ts';

@@ -2,7 +2,7 @@
 import { readdirSync } from 'node:fs';
 import { extname, join } from 'node:path';
 import { checkNode } from '../analysis/checks/run.ts';
-import { type Coverage, coverageOf } from '../analysis/report/analysis.ts';
+import type { Coverage } from '../analysis/report/analysis.ts';
 import { type Requirement, unmetRequirements } from '../analysis/report/requirements.ts';
 import { dumpsOfFile } from '../collect/file/dumps-in.ts';
 import type { ReadOptions } from '../collect/request.ts';
@@ -19,6 +19,8 @@ import { alreadyExists, handlePendingSignals, isDirectory, isRegularFile, isTake
 import { openNodeDirectory } from '../store/node-directory.ts';
 import type { Redaction } from '../store/redact/redaction.ts';
 import { asLeftOver } from '../store/snapshot-file.ts';
+import { viewOf } from '../view/node-view.ts';
+import { snapshotCoverage } from './listing.ts';
 import { readNode, withLog } from './read-node.ts';
 import { Unsettled } from './settle.ts';
 
@@ -174,7 +176,10 @@ export async function openCapture(
     });
     const snapshot = await withLog(bare, node, readOptions);
     // A snapshot is complete if `check` would find no gap in it.
-    const coverage = coverageOf(snapshot, (requirements.includes('complete') ? checkNode(snapshot) : snapshot).gaps);
+    const coverage = snapshotCoverage(
+      snapshot,
+      (requirements.includes('complete') ? checkNode(viewOf(snapshot)) : snapshot).gaps,
+    );
     if (readEarlier) {
       const [unmet] = unmetRequirements(requirements, [coverage], source.gaps ?? [], String);
       const lacksPods = source.sourceKind !== 'file' && snapshot.gaps.find(({ code }) => code === 'no-api-server');

@@ -1,19 +1,26 @@
 // Polling one node until conditions hold, through a kubelet that is down, young or flapping.
-import { waitStatusOf } from '../analysis/wait/conditions.ts';
-import { PLUGIN_GRACE_MS } from '../analysis/wait/plugins.ts';
+
+import { selectedPods, waitStatusOf } from '../analysis/wait/conditions.ts';
+import { pluginTracker } from '../analysis/wait/plugins.ts';
 import type { NodeReader, ReadResult } from '../collect/reader.ts';
 import { type ReadOptions, usesKubectl } from '../collect/request.ts';
-import { failedReadsOf } from '../model/api-server.ts';
-import { allOf } from '../model/phrases.ts';
+import { failedReadsOf, lacksApiServerPods, listsOnlyStaticPods } from '../model/api-server.ts';
+import { unique } from '../model/collections.ts';
+import { NO_FILTER } from '../model/filter.ts';
+import type { PodIdentity } from '../model/identity.ts';
+import { allOf, counted, someOf } from '../model/phrases.ts';
+import { podLabel } from '../model/pod.ts';
 import { formatDuration } from '../model/quantity.ts';
 import type { Filter, Snapshot } from '../model/schema/snapshot.ts';
 import type { Condition, NodeWait, WaitStatus } from '../model/schema/wait.ts';
-import { YOUNG_MS } from '../model/snapshot.ts';
+import { STARTUP_MS } from '../model/snapshot.ts';
 import { KubeletUnavailable, Trouble } from '../model/trouble.ts';
-import { conditionText } from '../model/waiting.ts';
-import { awaitedTracker } from './awaited.ts';
+import { conditionText, needsEveryHolder } from '../model/waiting.ts';
+import { unlistedRunningPods } from '../view/awaited.ts';
+import { viewOf } from '../view/node-view.ts';
+import { podTable } from '../view/pods.ts';
 import { requiredReads, sourceOfGap } from './failed-reads.ts';
-import { ageKeeper, fingerprint, POLL_MS, tryLook } from './settle.ts';
+import { ageKeeper, fingerprint, missingPods, POLL_MS, shortfallOf, tryLook } from './settle.ts';
 
 export interface Awaiting {
   conditions: Condition[];
@@ -94,7 +101,7 @@ export async function waitOn(
       const { snapshot } = look;
       const { node, kubeletStartedAt } = snapshot;
       const ageMs = ageOf(snapshot);
-      const waitStatus = waitStatusOf(snapshot, conditions, filter);
+      const waitStatus = waitStatusOf(viewOf(asReplied(snapshot)), conditions, filter);
       const unknown = unknownCount(waitStatus, snapshot);
       // A kubelet that has no allocatable reply will not grow one.
       if (unknown && (isLate || !snapshot.allocatable)) throw unknown;
@@ -106,7 +113,7 @@ export async function waitOn(
       lastStart = kubeletStartedAt;
       // A young kubelet's pods arrive one at a time, so a count that is passed on the way does not do.
       const isStill =
-        ageMs >= (conditions.length > 0 ? YOUNG_MS : PLUGIN_GRACE_MS) ||
+        ageMs >= (conditions.length > 0 ? STARTUP_MS.pods : STARTUP_MS.checkpoint) ||
         waitMs === 0 ||
         fingerprint(snapshot) === previous;
       const isMet = heldSince !== null && isStill && now - heldSince >= stableMs;
@@ -121,4 +128,57 @@ export async function waitOn(
     }
     await clock.sleep(isLate ? POLL_MS : Math.min(POLL_MS, waitMs - waitedMs), signal);
   }
+}
+
+function podsText(pods: PodIdentity[]): string | null {
+  const labels = unique(pods.map(podLabel));
+  return labels.length > 0 ? `the kubelet to list ${counted(labels.length, 'pod')} (${someOf(labels, 4)})` : null;
+}
+
+/** For the looks of one wait. Gives what is awaited in words, or null. */
+export function awaitedTracker(
+  conditions: Condition[],
+  filter: Filter,
+): (look: ReadResult, ageMs: number) => string | null {
+  const isBare = conditions.length === 0;
+  const needsEveryPod = isBare || conditions.some(needsEveryHolder);
+
+  // Any pod may hold a device that looks free.
+  const podFilter = isBare || conditions.some(({ subject }) => subject === 'free') ? NO_FILTER : filter;
+  const missingPlugins = pluginTracker();
+  let wasRecent = false;
+
+  let startWithApiServer: string | null | undefined;
+
+  /** The checkpoint and the log directories keep pods that are gone, so they count only where nothing knows better. */
+  function expectedPods(look: ReadResult, ageMs: number): PodIdentity[] {
+    const { snapshot } = look;
+    const isWithoutApiServer = startWithApiServer !== snapshot.kubeletStartedAt;
+    const isRefuted = !isBare && (snapshot.evidence.runtime?.isWhole || snapshot.podList);
+    const remembered = missingPods(look, null);
+    const isDoubted = isWithoutApiServer && !isRefuted && lacksApiServerPods(snapshot, remembered);
+    return [
+      ...(wasRecent || isWithoutApiServer ? unlistedRunningPods(podTable(snapshot)) : []),
+      ...(ageMs < STARTUP_MS.pods || isDoubted ? remembered : []),
+    ];
+  }
+
+  return (look: ReadResult, ageMs: number): string | null => {
+    const { snapshot } = look;
+    wasRecent ||= ageMs < STARTUP_MS.checkpoint;
+
+    if (!listsOnlyStaticPods(snapshot)) startWithApiServer = snapshot.kubeletStartedAt;
+    const plugins = isBare ? missingPlugins(viewOf(snapshot), look.plugins, ageMs) : [];
+
+    const { missing, isEmpty, lacksApiServer } = shortfallOf(look, null, ageMs);
+    const lacksPods = isEmpty || lacksApiServer || snapshot.pods.length === 0;
+    if (missing && ageMs < STARTUP_MS.pods && (isBare || lacksPods)) return `the kubelet to list ${missing}`;
+    if (plugins.length > 0) return `the kubelet to list the devices of ${someOf(plugins, 4)}`;
+    return needsEveryPod ? podsText(selectedPods(expectedPods(look, ageMs), podFilter)) : null;
+  };
+}
+
+/** The checkpoint goes on offering the devices of a plugin that has stopped, so only the kubelet's reply counts here. */
+export function asReplied(snapshot: Snapshot): Snapshot {
+  return { ...snapshot, checkpoints: snapshot.checkpoints.map((checkpoint) => ({ ...checkpoint, registered: [] })) };
 }

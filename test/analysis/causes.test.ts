@@ -1,8 +1,7 @@
 import { expect, it } from 'vitest';
-import { explained } from '../../src/analysis/causes.ts';
-import { newFinding } from '../../src/model/finding.ts';
-import { viewOf } from '../../src/view/index.ts';
-import { check, diff, given, withCheckpoints, withPodList } from '../support/analysis.ts';
+import { withCause } from '../../src/analysis/causes.ts';
+import { viewOf } from '../../src/view/node-view.ts';
+import { check, diff, findingWith, given, withCheckpoints, withPodList } from '../support/analysis.ts';
 import { lives } from '../support/lives.ts';
 import { CORRUPT, gaveUp, logOf, MISSING, startAt } from '../support/logs.ts';
 import { config, cpuState, guaranteed, hardware, having, wanting } from '../support/machines.ts';
@@ -60,7 +59,7 @@ it.each([
 
 const holder = (pod) => ({ namespace: 'ns', pod, uid: null, container: 'main' });
 const loss = (fields) =>
-  newFinding({
+  findingWith({
     code: 'allocation-lost',
     ...holder('a'),
     resource: GPU,
@@ -69,7 +68,7 @@ const loss = (fields) =>
     hint: 'A guess.',
     ...fields,
   });
-const explain = (finding, after, before) => explained([finding], viewOf(after), before ? viewOf(before) : null)[0];
+const explain = (finding, after, before) => withCause(finding, viewOf(after), before ? viewOf(before) : null);
 const BEFORE = node([], THEN);
 const AFTER = node([], RESTARTED);
 const logging = async (snapshot, ...starts) => having(snapshot, { log: await logOf(...starts) });
@@ -88,27 +87,12 @@ it.each([
 });
 
 it.each([
-  [GPU, 'devices', 'missing', 'kubelet_internal_checkpoint was missing when it started. The container may still use'],
-  [
-    'cpu',
-    'cpus',
-    'reserved-cpus-differ',
-    'cpu_manager_state no longer matched its configuration. Recreate the pod if it depends on its CPUs.',
-  ],
-  [
-    'memory',
-    'memory',
-    'corrupt',
-    'memory_manager_state was corrupt when it started. Recreate the pod if it depends on its NUMA node.',
-  ],
+  [GPU, 'devices', 'missing', 'kubelet_internal_checkpoint was missing when it started. A guess.'],
+  ['cpu', 'cpus', 'reserved-cpus-differ', 'cpu_manager_state no longer matched its configuration. A guess.'],
+  ['memory', 'memory', 'corrupt', 'memory_manager_state was corrupt when it started. A guess.'],
   ['hugepages-1Gi', 'memory', 'policy-differs', 'memory_manager_state no longer matched'],
-  [
-    'memory.example.com',
-    'claims',
-    'corrupt',
-    'dra_manager_state was corrupt when it started. The kubelet will not unprepare',
-  ],
-])("puts the log's word in place of the guess, for %s", (resource, kind, problem, hint) => {
+  ['memory.example.com', 'claims', 'corrupt', 'dra_manager_state was corrupt when it started. A guess.'],
+])("begins the hint with the log's cause, for %s", (resource, kind, problem, hint) => {
   const log = { starts: [{ time: '03-01T11:00:00.000', events: [{ event: 'checkpoint', kind, problem }] }] };
   expect(explain(loss({ resource }), having(AFTER, { log }), BEFORE)).toMatchObject({
     witnesses: ['list', 'log'],
@@ -119,7 +103,7 @@ it.each([
 it.each([
   ['no log', null, /^A guess\.$/],
   ['a log with this start', last(), /^A guess\.$/],
-  ['an older log', first(), /^A guess\. The log .* cannot tell the cause\.$/],
+  ['an older log', first(), /^A guess\. The log .* cannot show the cause\.$/],
   ['a log with the cause', last(MISSING), /was missing when it started\. A guess\.$/],
 ])("keeps a check's own hint, with %s", async (_, start, hint) => {
   const after = start ? await logging(AFTER, start) : AFTER;

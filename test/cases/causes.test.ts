@@ -18,7 +18,7 @@ it.each([
     {
       ...INVALID,
       cause: 'hardware-changed',
-      message: saying(/0 has 36Mi less.*1 has 36Mi more/),
+      message: saying(/36Mi less memory on NUMA node 0 and 36Mi more/),
       hint: saying(/8e1709ff/),
     },
   ],

@@ -24,7 +24,7 @@ it('says that a whole claim is shown', async () => {
 
 it('doubts an extended resource that DRA provides and List lacks', async () => {
   const { caveats } = await json('check extended-list.json --with extended-pods.json');
-  expect(caveats.join()).toContain('List shows none for them: t/p.');
+  expect(caveats.join()).toContain('the kubelet lists none for them: t/p.');
 });
 
 it('names a claim without devices', async () => {

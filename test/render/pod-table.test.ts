@@ -1,9 +1,9 @@
 import { stripVTControlCharacters } from 'node:util';
 import { expect, it } from 'vitest';
-import { statusFinder } from '../../src/analysis/listing/remarks.ts';
 import { deviceIdMatcher } from '../../src/model/device-id.ts';
 import { podsText } from '../../src/render/pod-table.ts';
 import { colours, NO_COLOURS } from '../../src/render/terminal.ts';
+import { statusFinder } from '../../src/workflows/listing.ts';
 import { claimingAll } from '../support/dra.ts';
 import { gpus, node, pod } from '../support/nodes.ts';
 

@@ -1,8 +1,9 @@
 // The one way from the tests of the rules into src/, so that they outlast a move or a new name there.
 import { DEFAULT_CHECK_OPTIONS } from '../../src/analysis/checks/check.ts';
 import { checkNode } from '../../src/analysis/checks/run.ts';
-import { diff } from '../../src/analysis/diff/index.ts';
-import { inventoryOf } from '../../src/analysis/inventory/index.ts';
+import { differenceOf } from '../../src/analysis/diff/diff.ts';
+import { inventoryOf as inventoryOfView } from '../../src/analysis/inventory/inventory.ts';
+import { newFinding } from '../../src/analysis/words.ts';
 import { withEvidence } from '../../src/evidence/join.ts';
 import { filterSnapshot } from '../../src/evidence/select.ts';
 import { mergeEvidence } from '../../src/evidence/table.ts';
@@ -13,12 +14,18 @@ import type { Finding, Holder } from '../../src/model/schema/report.ts';
 import type { Evidence, Filter, Gap, Snapshot } from '../../src/model/schema/snapshot.ts';
 import { newSnapshot } from '../../src/model/snapshot.ts';
 import { verdictOf } from '../../src/model/verdict.ts';
+import { compare } from '../../src/view/comparison.ts';
+import { viewOf } from '../../src/view/node-view.ts';
 import { GPU } from './nodes.ts';
 
-export { diff, inventoryOf };
+export function diff(before: Snapshot, after: Snapshot, losses = [], watched = null) {
+  return differenceOf(compare(before, after), losses, watched && { ...watched, former: viewOf(watched.former) });
+}
+
+export const inventoryOf = (snapshot: Snapshot) => inventoryOfView(viewOf(snapshot));
 
 export function check(snapshot: Snapshot, expected: string[] = [], event = null) {
-  return checkNode(snapshot, { ...DEFAULT_CHECK_OPTIONS, expected, event });
+  return checkNode(viewOf(snapshot), { ...DEFAULT_CHECK_OPTIONS, expected, event });
 }
 
 /** Adds evidence as `--with` does. */
@@ -94,3 +101,10 @@ export function verdictOn(snapshot: Snapshot) {
   const { findings, accounted, gaps } = check(snapshot);
   return verdictOf(findings, accounted, gaps.length === 0);
 }
+
+export function findingWith({ code, ...fields }: Partial<Finding>): Finding {
+  return { ...newFinding(code, fields), ...fields };
+}
+
+/** As `diff` reports them. */
+export const resolvedBetween = (before: Snapshot, after: Snapshot) => diff(before, after).resolved();

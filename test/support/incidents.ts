@@ -1,5 +1,5 @@
 // Broken nodes, and the incidents that podres tells of them.
-import { incidentsOf } from '../../src/analysis/report/index.ts';
+import { incidentsOf } from '../../src/analysis/report/report.ts';
 import { check } from './analysis.ts';
 import { FIRST, node, pod, specs, status } from './nodes.ts';
 import { holding, inspected, NVIDIA, offer, running, uuid, visible } from './runtime.ts';

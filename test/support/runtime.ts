@@ -5,6 +5,8 @@ import { onTestFinished } from 'vitest';
 import { readInspectOutput } from '../../src/evidence/runtime/inspect.ts';
 import { type Answers, GrpcError } from '../../src/replay/answers.ts';
 import { runtimeAnswers, serveRuntime } from '../../src/replay/runtime.ts';
+import { viewOf } from '../../src/view/node-view.ts';
+import { runtimeViewOf } from '../../src/view/runtime/devices.ts';
 import { given } from './analysis.ts';
 import { standIn } from './kubelet.ts';
 import { allocatable, checkpoint, device } from './nodes.ts';
@@ -115,4 +117,13 @@ export async function recordedNode(step: string, answers = answersWith(recordedC
     { files },
   );
   return { ...kubelet, runtime: await standInRuntime(kubelet.hostRoot, answers) };
+}
+
+export const runtimeViewIn = (snapshot) =>
+  runtimeViewOf(snapshot.evidence.runtime, snapshot, viewOf(snapshot).containers);
+
+/** Whether the runtime would show that pod's devices of that resource. */
+export function showsAll(snapshot, name: string, resource: string) {
+  const view = viewOf(snapshot);
+  return view.runtime.showsAll(view.containerOf({ namespace: 'ns', name, uid: `u${name}` }, 'main'), resource);
 }

@@ -1,5 +1,5 @@
 // `watch` in this process, over timelines.
-import { watchSource } from '../../src/workflows/watch/index.ts';
+import { watchSource } from '../../src/workflows/watch/watch.ts';
 import { brief } from './podres.ts';
 import { fakeClock, inNoTime, readerOver, T0, type Timeline } from './timeline.ts';
 

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import { readInspectOutput } from '../../src/evidence/runtime/inspect.ts';
-import { viewOf } from '../../src/view/index.ts';
+import { viewOf } from '../../src/view/node-view.ts';
 import { filtered, given } from '../support/analysis.ts';
 import { checkpoint, entry, node, pod } from '../support/nodes.ts';
 import { holding, inspected, NVIDIA, offer, running, uuid, visible } from '../support/runtime.ts';

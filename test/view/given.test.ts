@@ -1,13 +1,35 @@
 import { describe, expect, it } from 'vitest';
 import { readInspectOutput } from '../../src/evidence/runtime/inspect.ts';
-import { isIdentified, runtimeViewOf } from '../../src/view/given/devices.ts';
-import { asAllocations, showsDevices } from '../../src/view/given/witness.ts';
+import { groupsOf } from '../../src/model/collections.ts';
+import { podOf } from '../../src/model/pod.ts';
+import { isIdentified } from '../../src/view/runtime/translate.ts';
 import { gapsIn, given } from '../support/analysis.ts';
 import { claiming, node, pod } from '../support/nodes.ts';
-import { AMD, granting, holding, inspected, NVIDIA, offer, running, uuid, visible } from '../support/runtime.ts';
+import {
+  AMD,
+  granting,
+  holding,
+  inspected,
+  NVIDIA,
+  offer,
+  running,
+  runtimeViewIn,
+  showsAll,
+  uuid,
+  visible,
+} from '../support/runtime.ts';
 
 const identifiedIn = (snapshot) =>
-  asAllocations(runtimeViewOf(snapshot.evidence.runtime, snapshot).devices.filter(isIdentified));
+  groupsOf(
+    runtimeViewIn(snapshot).devices.filter(isIdentified),
+    ({ container, resource }) => container.id + resource,
+  ).map((group) => ({
+    ...group[0],
+    witness: 'runtime',
+    pod: podOf(group[0].container),
+    container: group[0].container.name,
+    ids: group.map(({ id }) => id),
+  }));
 
 const [A, B] = [uuid('a'), uuid('b')];
 const [R0, R1] = ['/dev/dri/renderD128', '/dev/dri/renderD129'];
@@ -114,9 +136,9 @@ it.each([
 ])("the runtime's silence on a container that %s means something: %j %s", (_, fields, expected) => {
   const listed = node([pod('a'), pod('b', holding(NVIDIA, A))], offer(NVIDIA, A, B));
   const snapshot = running(listed, [inspected('a', fields), inspected('b', visible(A))]);
-  const shows = showsDevices(runtimeViewOf(snapshot.evidence.runtime, snapshot), snapshot);
-  expect(shows(snapshot.pods[0], 'main', NVIDIA)).toBe(expected);
-  expect(shows(snapshot.pods[0], 'main', 'example.com/unknown')).toBe(false);
+
+  expect(showsAll(snapshot, 'a', NVIDIA)).toBe(expected);
+  expect(showsAll(snapshot, 'a', 'example.com/unknown')).toBe(false);
 });
 
 it.each([

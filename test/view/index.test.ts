@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { mayHaveDevices, viewOf } from '../../src/view/index.ts';
+import { mayHaveDevices, viewOf } from '../../src/view/node-view.ts';
 import { isConfirmedLive, likelyIdentity } from '../../src/view/pods.ts';
 import { withCheckpoints, withPodList } from '../support/analysis.ts';
 import {

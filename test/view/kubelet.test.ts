@@ -1,6 +1,5 @@
 import { expect, it } from 'vitest';
-import { viewOf } from '../../src/view/index.ts';
-import { kubeletOf, releaseOf } from '../../src/view/kubelet.ts';
+import { kubeletOf, releaseOf } from '../../src/view/node-facts.ts';
 import { withCheckpoints } from '../support/analysis.ts';
 import { config, cpuState, having, memoryState, nodeObject } from '../support/machines.ts';
 import { allocatable, cpus, memory, node } from '../support/nodes.ts';
@@ -18,7 +17,7 @@ it.each([
   ['its log, before that', PINNING, { ...FILES, ...LOG }, ['v1.34.3', 'logged', 'logged', 'logged']],
   ['its checkpoints, before all', RECORDED, { ...FILES, ...LOG }, ['v1.34.3', 'none', 'Static', 'logged']],
 ])('knows the version and the CPU, memory and topology policies by %s', (_, snapshot, evidence, expected) => {
-  const { version, cpuPolicy, memoryPolicy, topologyPolicy } = kubeletOf(viewOf(having(snapshot, evidence)));
+  const { version, cpuPolicy, memoryPolicy, topologyPolicy } = kubeletOf(having(snapshot, evidence));
   expect([version, cpuPolicy, memoryPolicy, topologyPolicy]).toEqual(expected);
 });
 

@@ -1,17 +1,24 @@
 import { describe, expect, it } from 'vitest';
-import { isIdentified, runtimeViewOf } from '../../src/view/given/devices.ts';
-import { showsDevices } from '../../src/view/given/witness.ts';
+import { isIdentified } from '../../src/view/runtime/translate.ts';
 import { check } from '../support/analysis.ts';
 import { allocatable, claiming, node, pod, specs, status } from '../support/nodes.ts';
 import { HEALTHY, MODES, type Mode, nodeIn, RUNTIMES, SHARED_BY_MISTAKE } from '../support/plugin-modes.ts';
-import { holding, inspected, NVIDIA, offer, running, uuid, visible } from '../support/runtime.ts';
+import {
+  holding,
+  inspected,
+  NVIDIA,
+  offer,
+  running,
+  runtimeViewIn,
+  showsAll,
+  uuid,
+  visible,
+} from '../support/runtime.ts';
 
-const runtimeViewIn = (snapshot) => runtimeViewOf(snapshot.evidence.runtime, snapshot);
 const alarmsOn = (snapshot) => check(snapshot).findings.filter(({ severity }) => severity !== 'note');
 const devicesOf = (name: string, snapshot) =>
   runtimeViewIn(snapshot).devices.filter(({ container }) => container.pod === name);
-const shows = (snapshot, name: string, resource: string) =>
-  showsDevices(runtimeViewIn(snapshot))({ namespace: 'ns', name, uid: `u${name}` }, 'main', resource);
+const shows = (snapshot, name: string, resource: string) => showsAll(snapshot, name, resource);
 
 const ROWS = Object.entries(MODES).flatMap(([name, mode]) => RUNTIMES.map((runtime) => ({ name, runtime, mode })));
 /** CRI-O drops these CDI names, and nothing ties a MIG device's nodes to its UUID. */

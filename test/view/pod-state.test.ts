@@ -1,4 +1,5 @@
 import { expect, it } from 'vitest';
+import { worthWaitingFor } from '../../src/view/awaited.ts';
 import { podTable } from '../../src/view/pods.ts';
 import { filtered, given } from '../support/analysis.ts';
 import { exited, lives } from '../support/lives.ts';
@@ -63,5 +64,5 @@ it.each([
   ['a runtime that a reboot has emptied', given(listed, lives({ a: [exited(255)] })), false],
   ['a saved answer without it', given(listed, lives({ a: [{}] }, FILE)), false],
 ])('tells from %s whether an unlisted pod is gone', (_, snapshot, expected) => {
-  expect(podTable(snapshot).podOf({ namespace: 'ns', name: 'b', uid: null }).isGone).toBe(expected);
+  expect(worthWaitingFor([{ namespace: 'ns', name: 'b', uid: null }], snapshot).length === 0).toBe(expected);
 });

@@ -1,38 +1,27 @@
 // A healthy container runs with `requested`, `recorded` and `given` in agreement; or has ended and holds nothing; or
 // waits for a reason that has nothing to do with devices.
-
-import { type Allocation, CPU, claimLabel, describeResources, pooledId } from '../../model/allocation.ts';
+import { type Allocation, CPU, claimLabel, pooledId, resourcesIn } from '../../model/allocation.ts';
 import { isStatic } from '../../model/api-server.ts';
 import { areEqual, sortedText, without } from '../../model/collections.ts';
 import { formatCpuSet } from '../../model/cpu-set.ts';
 import { asksForClaims } from '../../model/dra.ts';
-import { someOf } from '../../model/phrases.ts';
 import { isTerminal } from '../../model/pod.ts';
 import type { ContainerStatus } from '../../model/schema/pod-list.ts';
-import { isRecent } from '../../view/age.ts';
-import { resourcesIn } from '../../view/awaited.ts';
-import { unlistedClaimUses } from '../../view/claims/claimed.ts';
-import { lacksNodes } from '../../view/claims/nodes.ts';
-import { recordedIds } from '../../view/containers.ts';
+import { isStarting } from '../../model/snapshot.ts';
+import { lacksNodes, unlistedClaimUses } from '../../view/claims.ts';
+import { recordedIds, runningAttempt } from '../../view/containers.ts';
 import { pinnedDemandsOf } from '../../view/demand.ts';
-import { isForgottenShare, isUnrecorded, knowsRecord, listsEveryPod } from '../../view/given-cell.ts';
-import { keptPastDeadline } from '../../view/holders.ts';
-import type { NodeView } from '../../view/index.ts';
-import { kubeletOf, releaseOf } from '../../view/kubelet.ts';
-import { knowsOffer } from '../../view/offered.ts';
-import { runningAttempt } from '../../view/pod-state.ts';
+import { isRecent, listsEveryPod } from '../../view/node-facts.ts';
+import type { NodeView } from '../../view/node-view.ts';
 import { awaitsItsClaims, isBeingCreated } from '../../view/problems.ts';
 import type { ContainerRow } from '../../view/rows.ts';
+import { isForgottenShare, knowsRecord } from '../../view/runtime/cells.ts';
 import { broken, HEALTHY, IN_TRANSIT, OUT_OF_STEP, type Shape, UNRECOGNISED, unknown, worstOf } from './shape.ts';
 
 const FORGOTTEN_SHARE = {
   reason: 'shares-unrecorded',
-  text: 'The kubelet has probably forgotten the shared devices of these, and the pod list would tell',
+  text: 'The kubelet has probably forgotten the shared devices of these, and the pod list would show that',
 } as const;
-
-function minorOf(view: NodeView): number {
-  return releaseOf(kubeletOf(view).version)?.minor ?? 0;
-}
 
 function asksForDevices({ status }: ContainerRow): boolean {
   return status !== null && (asksForClaims(status) || status.requests.some(({ count }) => count > 0));
@@ -40,10 +29,10 @@ function asksForDevices({ status }: ContainerRow): boolean {
 
 /** Those that ask for, hold or have anything. What a checkpoint keeps of a pod that is gone is no container. */
 export function accountableContainers(view: NodeView): ContainerRow[] {
-  const kubelet = kubeletOf(view);
+  const { kubelet } = view;
   return view.containers.filter((container) => {
     const { pod, name, status, recorded, given, claimed } = container;
-    if (!pod.record && !pod.status && !pod.isRunning && view.evidence.list) return false;
+    if (!pod.record && !pod.status && !pod.isRunning && view.sources.list) return false;
     // The DRA checkpoint knows no containers, so a pod that only it and the runtime know stands for its own.
     if (name === null) return !pod.record && claimed.length > 0 && pod.isRunning === true;
     if (recorded.length + given.length > 0 || asksForDevices(container)) return true;
@@ -61,15 +50,15 @@ function requestedAsRecorded(container: ContainerRow, status: ContainerStatus, v
     const asked = status.requests.find((each) => each.resource === resource)?.count ?? 0;
     const { length } = recordedIds(container, resource);
     if (asked === length) return HEALTHY;
-    if (!knowsRecord(container, 'devices', view.snapshot)) return unknown('checkpoints');
+    if (!knowsRecord(container, 'devices', view)) return unknown('checkpoints');
     // An extended resource can be a mere number on the Node.
-    if (length === 0 && !view.pluginResources.has(resource))
-      return knowsOffer(view.snapshot) ? HEALTHY : unknown('allocatable');
-    return broken(`asks for ${asked} of ${resource}, and the kubelet records ${length}`, ['list', 'pods'], resource);
+    if (length === 0 && !view.pluginResources().has(resource))
+      return view.knowsOffer ? HEALTHY : unknown('allocatable');
+    return broken('unaccounted/request', { resource, asked, value: String(length), witnesses: ['list', 'pods'] });
   });
 }
 
-function claimsAsAllocated(container: ContainerRow, status: ContainerStatus, { evidence }: NodeView): Shape {
+function claimsAsAllocated(container: ContainerRow, status: ContainerStatus, { sources }: NodeView): Shape {
   const { pod, record, claimed } = container;
   const listed = record?.claims ?? [];
   if (listed.length === 0)
@@ -78,8 +67,8 @@ function claimsAsAllocated(container: ContainerRow, status: ContainerStatus, { e
       : HEALTHY;
   // The Pods API does not say which of a container's requests DRA provides.
   if (!asksForClaims(status) && status.requests.length === 0)
-    return broken(`asks for no claim, and the kubelet records ${someOf(listed.map(claimLabel))}`, ['list', 'pods']);
-  if (!evidence.claims) return unknown('claims');
+    return broken('unaccounted/unasked-claim', { names: listed.map(claimLabel), witnesses: ['list', 'pods'] });
+  if (!sources.claims) return unknown('claims');
   const shapes = listed.map((claim) => {
     const allocated = pod.reservedClaims.find(({ name }) => name === claim.name)?.devices.map(pooledId);
     const uses = claimed.filter((use) => use.claim === claimLabel(claim));
@@ -88,8 +77,13 @@ function claimsAsAllocated(container: ContainerRow, status: ContainerStatus, { e
     // A driver prepares only what it has to, so the kubelet may know fewer devices than the scheduler.
     if (uses.some(({ hasName }) => !hasName) || areEqual(ids, sortedText(allocated))) return HEALTHY;
     if (without(ids, allocated).length === 0) return OUT_OF_STEP;
-    const cells = `has ${someOf(ids)} by the kubelet, and ${someOf(allocated)} by its claim ${claimLabel(claim)}`;
-    return broken(cells, ['list', 'claims'], uses[0]?.allocation.resource);
+    return broken('unaccounted/claim', {
+      resource: uses[0]?.allocation.resource,
+      names: ids,
+      otherNames: allocated,
+      value: claimLabel(claim),
+      witnesses: ['list', 'claims'],
+    });
   });
   const unlisted = unlistedClaimUses(container)[0];
   return unlisted ? OUT_OF_STEP : worstOf(shapes);
@@ -100,36 +94,35 @@ function pinnedAsRequested(container: ContainerRow, { milliCpus }: ContainerStat
   const { length } = pinned;
   if (length === 0) return HEALTHY;
   // After a restart, older kubelets leave the pinned CPUs out of the allocatable ones.
-  const allocatable = minorOf(view) >= 34 ? (view.snapshot.allocatable?.cpuIds ?? []) : [];
+  const allocatable = (view.kubelet.minor ?? 0) >= 34 ? (view.cpus.allocatable ?? []) : [];
   const reserved = allocatable.length > 0 ? without(pinned.map(Number), allocatable) : [];
   if (reserved.length > 0)
-    return broken(`has cpu ${formatCpuSet(reserved)}, which is not allocatable`, ['list', 'allocatable'], CPU);
+    return broken('unaccounted/reserved', {
+      resource: CPU,
+      value: formatCpuSet(reserved),
+      witnesses: ['list', 'allocatable'],
+    });
   // A resize that the kubelet refuses changes the spec alone.
   if (milliCpus !== null && milliCpus !== length * 1000) return OUT_OF_STEP;
   return container.cpuset
     ? HEALTHY
-    : unknown({ reason: 'cpusets-untold', text: 'Nothing tells which CPUs these may use' });
+    : unknown({ reason: 'cpusets-untold', text: 'Nothing shows which CPUs these may use' });
 }
 
-function givenAsRecorded(container: ContainerRow, { runtimeView }: NodeView): Shape {
-  const { recorded, given, missing } = container;
-  const [lacked] = missing;
-  if (lacked) return broken(`lacks ${describeResources(lacked)}`, ['list', lacked.witness], lacked.resource);
-  const extra = given.find((use) => isUnrecorded(use) && use.isExclusive !== false);
-  if (extra)
-    return broken(`has ${extra.id}, which the kubelet does not record for it`, ['list', 'runtime'], extra.resource);
-  if (!runtimeView) return unknown('runtime');
+function givenAsRecorded(container: ContainerRow, view: NodeView): Shape {
+  const { recorded, given } = container;
+  if (!view.runtime) return unknown('runtime');
   const attempt = runningAttempt(container);
   if (!attempt)
-    return runtimeView.runtime.isWhole
+    return view.hasAllContainers
       ? OUT_OF_STEP
       : unknown({ reason: 'containers-uninspected', text: 'The container runtime says nothing of these' });
   if (!attempt.given)
-    return unknown({ reason: 'devices-untold', text: 'The container runtime does not tell the devices of these' });
+    return unknown({ reason: 'devices-untold', text: 'The container runtime does not report the devices of these' });
   if (given.some(({ record }) => record === 'unknown')) return unknown('checkpoints');
   const isSeen = ({ kind, resource, ids }: Allocation): boolean =>
     kind !== 'devices' ||
-    !runtimeView.offers.hasOnlyExclusive(resource) ||
+    !view.hasOnlyExclusive(resource) ||
     given.filter(({ resources }) => resources.includes(resource)).length >= ids.length;
   const isBare = container.claimed.some(({ allocation }) => lacksNodes(container, allocation.resource));
   return recorded.every(isSeen) && !isBare ? HEALTHY : UNRECOGNISED;
@@ -139,15 +132,13 @@ function running(container: ContainerRow, view: NodeView): Shape {
   const { pod, status, record } = container;
   const given = givenAsRecorded(container, view);
   if (!pod.status?.containers.length) {
-    const doubt = container.given.some(isForgottenShare) ? FORGOTTEN_SHARE : view.evidence.pods ? null : 'pods';
+    const doubt = container.given.some(isForgottenShare) ? FORGOTTEN_SHARE : view.sources.pods ? null : 'pods';
     return worstOf([unknown(doubt), given]);
   }
-  if (!status) return worstOf([given, broken("runs, and its pod's spec has no such container", ['list', 'pods'])]);
-  if (!record && status.role === 'app' && view.evidence.list)
-    return runningAttempt(container)
-      ? broken('runs, and the kubelet lists its pod without it', ['list', 'runtime'])
-      : OUT_OF_STEP;
-  const listsSidecars = view.snapshot.apis.includes('v1') && minorOf(view) >= 30;
+  if (!status) return worstOf([given, broken('unaccounted/not-in-spec', { witnesses: ['list', 'pods'] })]);
+  if (!record && status.role === 'app' && view.sources.list)
+    return runningAttempt(container) ? broken('unaccounted', { witnesses: ['list', 'runtime'] }) : OUT_OF_STEP;
+  const listsSidecars = view.apis.includes('v1') && (view.kubelet.minor ?? 0) >= 30;
   return worstOf([
     !record && status.role === 'sidecar' && listsSidecars ? OUT_OF_STEP : HEALTHY,
     ...requestedAsRecorded(container, status, view),
@@ -159,24 +150,22 @@ function running(container: ContainerRow, view: NodeView): Shape {
 
 function waiting(container: ContainerRow, view: NodeView): Shape {
   const { pod, status, lastRun } = container;
-  if (!pod.status) return unknown(view.evidence.pods ? null : 'pods');
+  if (!pod.status) return unknown(view.sources.pods ? null : 'pods');
   if (pod.status.isDeleted) return IN_TRANSIT;
   // The runtime has seen it or its sandbox stop, or has no trace of it.
   if (status?.state === 'running' || (lastRun && pod.sandbox?.isReady === false))
-    return isRecent(view, lastRun?.finishedAt) || isRecent(view, view.snapshot.kubeletStartedAt)
-      ? IN_TRANSIT
-      : OUT_OF_STEP;
+    return isRecent(view, lastRun?.finishedAt) || isStarting(view, 'devices') ? IN_TRANSIT : OUT_OF_STEP;
   if (!status) return OUT_OF_STEP;
   const isYoung = isRecent(view, pod.status.admittedAt ?? pod.status.createdAt);
-  if (!awaitsItsClaims(pod, view.snapshot)) return isYoung && isBeingCreated(container) ? IN_TRANSIT : HEALTHY;
+  if (!awaitsItsClaims(pod, view)) return isYoung && isBeingCreated(container) ? IN_TRANSIT : HEALTHY;
   // A volume that does not mount holds up the claims too. Only the Events tell the two apart.
-  return isYoung ? IN_TRANSIT : view.evidence.events ? HEALTHY : unknown('events');
+  return isYoung ? IN_TRANSIT : view.sources.events ? HEALTHY : unknown('events');
 }
 
 /** The kubelet has no record of its pod. */
 function unlisted(container: ContainerRow, view: NodeView): Shape {
   const { pod, given } = container;
-  if (!listsEveryPod(view.snapshot)) return unknown(view.evidence.list ? null : 'list');
+  if (!listsEveryPod(view)) return unknown(view.sources.list ? null : 'list');
   const orphan = given.find(({ record }) => record === 'orphaned');
   const attempt = pod.containers.map(runningAttempt).find(Boolean);
   const isEnding = pod.status?.isDeleted || isStatic(pod, null);
@@ -185,26 +174,24 @@ function unlisted(container: ContainerRow, view: NodeView): Shape {
   // The kubelet stops the containers of a pod that it has dropped. Only a device can come to harm meanwhile.
   const isHarmful = orphan !== undefined || (container.claimed.length > 0 && attempt !== undefined);
   return isHarmful
-    ? broken(
-        'runs with a device, and the kubelet does not list its pod',
-        ['list', 'runtime'],
-        orphan?.resource ?? container.claimed[0]?.allocation.resource,
-      )
+    ? broken('unaccounted/unlisted', {
+        resource: orphan?.resource ?? container.claimed[0]?.allocation.resource,
+        witnesses: ['list', 'runtime'],
+      })
     : OUT_OF_STEP;
 }
 
 export function containerShape(container: ContainerRow, view: NodeView): Shape {
   const { pod, isRunning, given } = container;
-  if (view.snapshot.filters.length > 0) return unknown(null);
-  if ((pod.problem && !pod.status?.isDeleted) || keptPastDeadline(pod, view).length > 0)
-    return broken('is held up by its device or claim', ['pods']);
+  if (view.filters.length > 0) return unknown(null);
+
   if (pod.isFinished) {
     if (given.length > 0 || runningAttempt(container))
       return pod.status?.isDeleted || given.length > 0 ? IN_TRANSIT : OUT_OF_STEP;
     // Only its status tells a pod that was rejected from one that has done its work.
-    return isTerminal(pod.phase) ? HEALTHY : view.evidence.pods ? IN_TRANSIT : unknown('pods');
+    return isTerminal(pod.phase) ? HEALTHY : view.sources.pods ? IN_TRANSIT : unknown('pods');
   }
   if (!pod.record) return unlisted(container, view);
-  if (isRunning === null) return unknown(view.evidence.pods ? null : 'pods');
+  if (isRunning === null) return unknown(view.sources.pods ? null : 'pods');
   return isRunning ? running(container, view) : waiting(container, view);
 }

@@ -1,12 +1,13 @@
 // What a row of either table can be found to be.
 import type { EvidenceName } from '../../model/evidence.ts';
 import type { GapReason } from '../../model/gap.ts';
+import type { FindingData, FindingKey } from '../words.ts';
 
 export type Shape =
   | { is: 'healthy' }
-  /** `cells` says what disagrees, as the rest of a sentence about the row. */
-  | { is: 'broken'; cells: string; witnesses: EvidenceName[]; resource: string | null }
-  /** The evidence that would tell, or why even that does not. Null where the source has a gap that says so. */
+  /** What disagrees, where no check looks for it. */
+  | { is: 'broken'; key: FindingKey; data: FindingData }
+  /** The evidence that would decide it, or why even that does not. Null where the source has a gap that says so. */
   | { is: 'unknown'; why: EvidenceName | Doubt | null };
 
 /** `text` leads a list of the rows that it is about. */
@@ -17,8 +18,8 @@ export interface Doubt {
 
 export const HEALTHY: Shape = { is: 'healthy' };
 
-export function broken(cells: string, witnesses: EvidenceName[], resource: string | null = null): Shape {
-  return { is: 'broken', cells, witnesses, resource };
+export function broken(key: FindingKey, data: FindingData): Shape {
+  return { is: 'broken', key, data };
 }
 
 export function unknown(why: EvidenceName | Doubt | null): Shape {
@@ -27,17 +28,17 @@ export function unknown(why: EvidenceName | Doubt | null): Shape {
 
 export const IN_TRANSIT = unknown({
   reason: 'in-transit',
-  text: 'Too early to judge, because they are just starting or ending',
+  text: 'Too early to judge these, because they are just starting or ending',
 });
 
 export const OUT_OF_STEP = unknown({
   reason: 'witnesses-differ',
-  text: 'Not judged, because what podres read is probably of different moments',
+  text: 'The sources disagree about these, probably because they were read at different times',
 });
 
 export const UNRECOGNISED = unknown({
   reason: 'devices-unrecognised',
-  text: 'podres cannot tell from the container runtime who really has these',
+  text: 'The container runtime does not show who really has these',
 });
 
 /** What is broken stays so, whatever else is unknown. Of two that are as bad, the first counts. */

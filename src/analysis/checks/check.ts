@@ -1,36 +1,52 @@
-// What a check is. `index.ts` lists them.
+// What a check is. `run.ts` lists them.
+
 import type { EvidenceName } from '../../model/evidence.ts';
+import type { PodIdentity } from '../../model/identity.ts';
 import type { Finding } from '../../model/schema/report.ts';
-import type { Evidence, Gap } from '../../model/schema/snapshot.ts';
-import type { NodeView } from '../../view/index.ts';
+import type { Gap } from '../../model/schema/snapshot.ts';
+import type { Comparison } from '../../view/comparison.ts';
+import type { NodeView } from '../../view/node-view.ts';
 
 export const EVENTS = ['restart', 'reboot', 'reload'] as const;
+
+/** What a watch knows of a restart, when both sides of its diff are from after it. */
+export interface WatchedRestart {
+  /** The last reading of the former kubelet. */
+  former: NodeView;
+  /** By the node's clock. What ends later than this was not stopped by the restart. */
+  stoppedByMs: number;
+}
+
+export interface DiffContext extends Comparison {
+  watched: WatchedRestart | null;
+  /** `at-risk`: BEFORE foresaw a rejection, or the kubelet lost the pod's record. `possible`: it may have lost it. */
+  exposureOf(pod: PodIdentity): 'at-risk' | 'possible' | null;
+}
 
 export interface CheckOptions {
   /** The globs of `--expect`. */
   expected: string[];
   /** What `--before` names. */
   event: (typeof EVENTS)[number] | null;
-  /** BEFORE, in a diff. */
-  earlier: NodeView | null;
+  /** Set where the view is the AFTER of a diff. */
+  diff: DiffContext | null;
 }
 
-export const DEFAULT_CHECK_OPTIONS: CheckOptions = { expected: [], event: null, earlier: null };
+export const DEFAULT_CHECK_OPTIONS: CheckOptions = { expected: [], event: null, diff: null };
 
-export type Has<Name extends EvidenceName> = { evidence: Pick<Evidence, Name> };
-
-export interface Check<Name extends EvidenceName = EvidenceName> {
+export interface Check {
   /** Where one is missing, the runner adds a gap, so that a check which was skipped never reads as passed. */
-  needs: Name[];
+  needs?: EvidenceName[];
   /** Whether skipping it here could hide something. Unless this is given, it can if the check gives more than notes. */
   appliesTo?(view: NodeView, options: CheckOptions): boolean;
-  run(view: NodeView & Has<Name>, options: CheckOptions): Finding[];
-  /** What it could not tell, although its needs were met. */
-  gaps?(view: NodeView & Has<Name>, options: CheckOptions): Gap[];
-  /** In a diff, what counts as known already, where that is not simply what it finds in BEFORE. */
-  known?(earlier: NodeView, later: NodeView & Has<Name>): Finding[];
+  run(view: NodeView, options: CheckOptions): Finding[];
+  /** What it could not decide, although its needs were met. */
+  gaps?(view: NodeView, options: CheckOptions): Gap[];
+  /** In a diff: whether the finding is no news, although BEFORE lacked the evidence to show it. */
+  wasThere?(finding: Finding, diff: Comparison): boolean;
 }
 
-export function defineCheck<Name extends EvidenceName = never>(check: Check<Name>): Check<Name> {
-  return check;
+export interface Results {
+  findings: Finding[];
+  gaps: Gap[];
 }

@@ -1,128 +1,102 @@
 // Fires when a live pod has one thing in List and another in a checkpoint.
-import { type Allocation, allocationsOf, assignmentKey, describeResources } from '../../model/allocation.ts';
-import { apiServerGap, awaitsApiServer } from '../../model/api-server.ts';
-import { indexBy, keyOf, unique } from '../../model/collections.ts';
-import { holderLabel, holderOf, newFinding } from '../../model/finding.ts';
+import { type Allocation, allocationsOf, assignmentKey } from '../../model/allocation.ts';
+import { areEqual, common, indexBy, keyOf, unique } from '../../model/collections.ts';
+import { holderOf } from '../../model/finding.ts';
 import { newGap } from '../../model/gap.ts';
-import type { Checkpoint } from '../../model/schema/checkpoint.ts';
+import { hasContainer } from '../../model/identity.ts';
 import type { Pod } from '../../model/schema/list.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Gap } from '../../model/schema/snapshot.ts';
-import type { ResourceKind } from '../../model/snapshot.ts';
-import { withClaimsOnPod } from '../../view/claims/on-pod.ts';
-import type { NodeView } from '../../view/index.ts';
-import { type LivePod, livePods } from '../../view/pods.ts';
-import { defineCheck } from './check.ts';
-
-const NAMES: Record<ResourceKind, string> = { devices: 'device', cpus: 'CPU', memory: 'memory', claims: 'DRA' };
+import { RESOURCE_KINDS, type ResourceKind } from '../../model/snapshot.ts';
+import { withClaimsOnPod } from '../../view/claims.ts';
+import type { NodeView } from '../../view/node-view.ts';
+import { listedPods, livePods } from '../../view/pods.ts';
+import { type FindingKey, newFinding } from '../words.ts';
+import type { Check } from './check.ts';
 
 function slotOf({ container, resource }: Allocation): string {
   return keyOf(container, resource);
 }
 
-function contentOf(allocation: Allocation | undefined): string | undefined {
-  return allocation && assignmentKey(allocation);
-}
-
-const PROBABLY_FINISHED = {
-  severity: 'note',
-  certainty: 'probable',
-  hint: 'The pod has probably finished: List drops its allocation at once, and the file does so at the next admission.',
-} as const;
-
 /** 1.36 lists what a pod holds as a whole only under its containers. From 1.37 it is the other way round. */
 function isPodsOwn({ kind, resource, ids, container }: Allocation, pod: Pod): boolean {
   if (kind !== 'cpus' && kind !== 'memory') return false;
   if (container === null) return allocationsOf(pod).some((each) => each.resource === resource);
-  if (kind === 'memory') return pod.memory.some(({ type }) => type === resource);
-  return ids.every((id) => pod.cpuIds.includes(Number(id)));
+  return kind === 'memory'
+    ? pod.memory.some(({ type }) => type === resource)
+    : ids.every((id) => pod.cpuIds.includes(Number(id)));
 }
 
-function judged(
-  { record: pod, isRunning }: LivePod,
-  listed: Allocation | undefined,
-  recorded: Allocation | undefined,
-): Finding[] {
-  const finding = findingOf(pod, listed, recorded);
-  if (listed || !recorded) return [finding];
-
-  // A claim is missing from List until it is prepared.
-  if (isRunning === false || isPodsOwn(recorded, pod) || (recorded.kind === 'claims' && !isRunning)) return [];
-  return [isRunning ? finding : { ...finding, ...PROBABLY_FINISHED }];
-}
-
-function findingOf(pod: Pod, listed: Allocation | undefined, recorded: Allocation | undefined): Finding {
-  const { kind, resource, container } = (listed ?? recorded) as Allocation;
-  const holder = holderOf(pod, container);
-  const show = (allocation: Allocation | undefined): string =>
-    allocation ? describeResources(allocation) : `no ${resource}`;
-  return newFinding({
-    code: 'checkpoint-mismatch',
-    ...holder,
+function mismatch(key: FindingKey, pod: Pod, listed: Allocation | undefined, saved: Allocation | undefined): Finding {
+  const { kind, resource, container } = (listed ?? saved) as Allocation;
+  return newFinding(key, {
+    ...holderOf(pod, container),
+    checkpoint: kind,
     resource,
-    ids: listed?.ids ?? [],
-    previousIds: recorded?.ids ?? [],
-    message: `${holderLabel(holder)} has ${show(listed)} in List and ${show(recorded)} in the ${NAMES[kind]} checkpoint.`,
+    ids: listed?.ids,
+    previousIds: saved?.ids,
   });
 }
 
-function mismatchesWith({ kind, pods: entries }: Checkpoint, view: NodeView): Finding[] {
-  if (kind === 'health') return [];
-  const { snapshot } = view;
+function mismatchesOf(kind: ResourceKind, view: NodeView): Finding[] {
   // An old kubelet, or a closed feature gate, lists no memory or claims whatever the pods hold.
   const mayBeUnreported =
     (kind === 'memory' || kind === 'claims') && !view.allocations.some((each) => each.kind === kind);
   // The oldest CPU checkpoint has no pod UIDs.
-  if (!snapshot.reports.includes(kind) || mayBeUnreported || entries.some(({ uid }) => uid === null)) return [];
-
-  // A recreated pod goes by its old UID until it has a sandbox, and its entry then looks like a stranger's or a namesake's.
+  if (!view.reports.includes(kind) || mayBeUnreported || view.pods.some(({ entries }) => entries[kind]?.uid === null))
+    return [];
+  // A recreated pod goes by its old UID until it has a sandbox, so its entry looks like that of another pod.
   const strangers = view.pods.flatMap(({ record, sandbox, isReplaced, entries: { [kind]: entry } }) => {
-    const isStranger = !snapshot.podList && !record?.uid && entry?.name === null;
+    const isStranger = !view.sources.pods && !record?.uid && entry?.name === null;
     return entry && (isStranger || (isReplaced && !sandbox)) ? entry : [];
   });
-  const ofStrangers = new Set(strangers.flatMap(allocationsOf).map(contentOf));
-
-  return livePods(view)
-    .filter((pod) => pod.uid !== null)
-    .flatMap((pod) => {
-      const listedNames = new Set(pod.record.containers.map(({ name }) => name));
-      const isComparable = (each: Allocation): boolean =>
-        each.kind === kind && (each.container === null || listedNames.has(each.container));
-      const listed = indexBy(allocationsOf(withClaimsOnPod(pod.record)).filter(isComparable), slotOf);
-      const recorded = indexBy(pod.containers.flatMap(({ checkpointed }) => checkpointed).filter(isComparable), slotOf);
-      return unique([...listed.keys(), ...recorded.keys()])
-        .map((slot) => [listed.get(slot), recorded.get(slot)] as const)
-        .filter(([inList, inFile]) => contentOf(inList) !== contentOf(inFile) && !ofStrangers.has(contentOf(inList)))
-        .flatMap(([inList, inFile]) => judged(pod, inList, inFile));
+  const ofStrangers = new Set(strangers.flatMap(allocationsOf).map(assignmentKey));
+  return livePods(view).flatMap(({ uid, record, containers, isRunning }) => {
+    if (uid === null) return [];
+    const isComparable = (each: Allocation): boolean =>
+      each.kind === kind && (each.container === null || hasContainer(record, each.container));
+    const inList = indexBy(allocationsOf(withClaimsOnPod(record)).filter(isComparable), slotOf);
+    const inFile = indexBy(containers.flatMap(({ checkpointed }) => checkpointed).filter(isComparable), slotOf);
+    return unique([...inList.keys(), ...inFile.keys()]).flatMap((slot) => {
+      const [listed, saved] = [inList.get(slot), inFile.get(slot)];
+      if (listed)
+        return areEqual(listed.ids, saved?.ids ?? []) || ofStrangers.has(assignmentKey(listed))
+          ? []
+          : mismatch('checkpoint-mismatch', record, listed, saved);
+      // A claim is missing from List until it is prepared.
+      if (!saved || isRunning === false || isPodsOwn(saved, record) || (kind === 'claims' && !isRunning)) return [];
+      return mismatch(isRunning ? 'checkpoint-mismatch' : 'checkpoint-mismatch/finished', record, listed, saved);
     });
+  });
 }
 
-/** Without its API server, the kubelet does not list the pods that go on running. */
-function unlistedRunningPods({ snapshot, containers }: NodeView): Finding[] {
-  return containers
-    .flatMap(({ pod, checkpointed }) => (pod.phase === 'Running' && !pod.record ? checkpointed : []))
-    .map((held) => ({ ...findingOf(held.pod, undefined, held), hint: apiServerGap(snapshot).message }));
-}
-
-function checkpointMismatches(view: NodeView): Finding[] {
-  const { snapshot } = view;
+function run(view: NodeView): Finding[] {
+  // Without its API server, the kubelet does not list the pods that go on running.
+  const unlisted = (view.awaitsApiServer ? view.containers : []).filter(
+    ({ pod }) => pod.phase === 'Running' && !pod.record,
+  );
   return [
-    ...(awaitsApiServer(snapshot) ? unlistedRunningPods(view) : []),
-    ...snapshot.checkpoints.flatMap((checkpoint) => mismatchesWith(checkpoint, view)),
+    ...unlisted
+      .flatMap(({ checkpointed }) => checkpointed)
+      .map((held) => mismatch('checkpoint-mismatch/no-api-server', held.pod, undefined, held)),
+    ...common(RESOURCE_KINDS, view.checkpoints).flatMap((kind) => mismatchesOf(kind, view)),
   ];
 }
 
 /** A checkpoint knows pods by UID, and List by name. */
-function uncomparedCheckpoints({ snapshot: { pods, checkpoints } }: NodeView): Gap[] {
-  const hasEntries = checkpoints.some((checkpoint) => checkpoint.pods.length > 0);
-  const lacksUids = pods.length > 0 && pods.every(({ uid }) => uid === null);
-  const message = 'The checkpoints were not compared with List: that takes the UIDs of a pod list.';
-  return hasEntries && lacksUids ? [newGap('pods-unidentified', message, { skipped: ['checkpoint-mismatch'] })] : [];
+function gaps(view: NodeView): Gap[] {
+  const listed = listedPods(view);
+  const isUnmatched =
+    listed.length > 0 &&
+    listed.every(({ uid }) => uid === null) &&
+    view.pods.some(({ entries }) => Object.keys(entries).length > 0);
+  const message = "The checkpoints were not compared with the kubelet's answer: that takes the UIDs of a pod list.";
+  return isUnmatched ? [newGap('pods-unidentified', message, { skipped: ['checkpoint-mismatch'] })] : [];
 }
 
-export const checkpointMismatch = defineCheck({
+export const checkpointMismatch: Check = {
   needs: ['list', 'checkpoints'],
   appliesTo: ({ allocations }: NodeView) => allocations.length > 0,
-  run: checkpointMismatches,
-  gaps: uncomparedCheckpoints,
-});
+  run,
+  gaps,
+};

@@ -1,16 +1,17 @@
-// Fires when a device is offered or held, and is not `present` in the machine.
+// Fires when a device is offered or held, and is not present in the machine.
 
-import { describeResources } from '../../model/allocation.ts';
 import { groupsOf, keyOf, sortedText, without } from '../../model/collections.ts';
-import { holderLabel, newFinding } from '../../model/finding.ts';
+import { holderLabel } from '../../model/finding.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import { holderOfRow } from '../../view/containers.ts';
-import { holdersOfRow } from '../../view/holders.ts';
-import type { NodeView } from '../../view/index.ts';
-import { defineCheck } from './check.ts';
+import { holdersOfRow, offerWitness } from '../../view/holders.ts';
+import type { NodeView } from '../../view/node-view.ts';
+import { newFinding } from '../words.ts';
+import type { Check } from './check.ts';
 
-function run({ deviceIds }: NodeView): Finding[] {
-  const gone = deviceIds.filter(({ row, isNamed }) => row.isPresent === false && isNamed);
+function run(view: NodeView): Finding[] {
+  if (!view.sources.hardware) return [];
+  const gone = view.deviceIds().filter(({ row, isNamed }) => row.isPresent === false && isNamed);
   const held = gone.flatMap((device) =>
     holdersOfRow({ ...device.row, ids: [device] }).filter(({ witness }) => witness !== 'runtime'),
   );
@@ -19,33 +20,25 @@ function run({ deviceIds }: NodeView): Finding[] {
   ).map((group) => {
     const [{ container, device, witness }] = group;
     const ids = sortedText(group.map((each) => each.device.id));
-    const holder = holderOfRow(container);
-    return newFinding({
-      code: 'device-gone',
-      ...holder,
+    return newFinding('device-gone', {
+      ...holderOfRow(container),
       resource: device.resource,
       ids,
       witnesses: [witness, 'hardware'],
-      message: `${holderLabel(holder)} holds ${describeResources({ ...device, ids })}, which the machine no longer has.`,
     });
   });
   const idle = without(
     gone,
     held.map(({ device }) => device),
   ).filter(({ isOffered }) => isOffered);
-  const ofNode = groupsOf(idle, ({ resource }) => resource).map((group) => {
-    const [{ kind, resource }] = group;
-    const ids = group.map(({ id }) => id);
-    return newFinding({
-      code: 'device-gone',
-      severity: 'warning',
-      resource,
-      ids,
-      witnesses: [kind === 'claims' ? 'slices' : 'allocatable', 'hardware'],
-      message: `The node offers ${describeResources({ kind, resource, ids })}, which the machine no longer has.`,
-    });
-  });
+  const ofNode = groupsOf(idle, ({ resource }) => resource).map((group) =>
+    newFinding('device-gone/idle', {
+      resource: group[0].resource,
+      ids: group.map(({ id }) => id),
+      witnesses: [offerWitness(group[0], view), 'hardware'],
+    }),
+  );
   return [...ofHolders, ...ofNode];
 }
 
-export const deviceGone = defineCheck({ needs: ['hardware'], appliesTo: () => false, run });
+export const deviceGone: Check = { run };

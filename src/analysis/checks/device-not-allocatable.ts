@@ -1,38 +1,38 @@
 // Fires when a device is recorded for a live pod, and is not offered or is unhealthy.
 
-import { describeResources } from '../../model/allocation.ts';
-import { groupsOf, unique, without } from '../../model/collections.ts';
-import { holderLabel, newFinding } from '../../model/finding.ts';
+import { resourcesIn } from '../../model/allocation.ts';
+import type { Code } from '../../model/catalogue.ts';
+import { groupsOf, unique } from '../../model/collections.ts';
 import { cannotTell, missingEvidence } from '../../model/gap.ts';
 import { someOf } from '../../model/phrases.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Gap } from '../../model/schema/snapshot.ts';
-import { isRecent } from '../../view/age.ts';
-import { resourcesIn } from '../../view/awaited.ts';
+import { isStarting } from '../../model/snapshot.ts';
 import { holderOfRow } from '../../view/containers.ts';
-import type { NodeView } from '../../view/index.ts';
-import { knowsOffer, unrepliedDevices } from '../../view/offered.ts';
-import { pluginOf } from '../../view/plugins.ts';
+import { offerWitness, taintsOf } from '../../view/holders.ts';
+import type { NodeView } from '../../view/node-view.ts';
 import { isKnownToLive } from '../../view/pods.ts';
 import type { DeviceId } from '../../view/rows.ts';
-import { defineCheck } from './check.ts';
-import { ailmentOf } from './unhealthy-devices.ts';
+import { type FindingData, type FindingKey, newFinding } from '../words.ts';
+import type { Check } from './check.ts';
 
-function hintOf({ kind, resource, unhealthyBy }: DeviceId, view: NodeView): Partial<Finding> {
-  if (kind === 'claims') {
-    const hint = "The device is unhealthy or gone, or its driver is down: see the DRA driver's pod and log, and dmesg.";
-    return { hint, cause: unhealthyBy ? 'device-unhealthy' : null };
-  }
-  const { offered, problem } = pluginOf(view, resource);
+function whyOf(device: DeviceId, view: NodeView): FindingData & { key: FindingKey } {
+  if (device.kind === 'claims')
+    return {
+      key: 'device-not-allocatable/claim',
+      cause: device.unhealthyBy && 'device-unhealthy',
+      names: taintsOf(device),
+    };
+  const { offered, problem } = view.resourceOf(device.resource);
   const isDown = offered === 0 && problem !== 'device-unhealthy';
-  const hint = `No device of this resource is offered, so its plugin is ${problem ? '' : 'probably '}down: check the plugin pod.`;
-  return { cause: problem, ...(isDown && { hint }) };
+  return { key: isDown ? 'device-not-allocatable/plugin-down' : 'device-not-allocatable', cause: problem };
 }
 
-function devicesNotAllocatable(view: NodeView): Finding[] {
+function run(view: NodeView): Finding[] {
   // The kubelet deletes a node's slices when it starts, and each driver then writes its own again.
-  const awaitsSlices = isRecent(view, view.snapshot.kubeletStartedAt);
-  const uses = view.deviceIds
+  const awaitsSlices = isStarting(view, 'devices');
+  const uses = view
+    .deviceIds()
     .filter(
       ({ kind, isOffered, unhealthyBy }) =>
         unhealthyBy || (isOffered === false && !(kind === 'claims' && awaitsSlices)),
@@ -44,35 +44,27 @@ function devicesNotAllocatable(view: NodeView): Finding[] {
     .filter(({ container }) => isKnownToLive(container.pod));
   return groupsOf(uses, ({ allocation }) => allocation).map((group) => {
     const [{ container, allocation, device }] = group;
-    const ids = group.map(({ id }) => id);
-    const holder = holderOfRow(container);
-    const offer = device.kind === 'claims' ? 'slices' : view.snapshot.allocatable ? 'allocatable' : 'checkpoints';
-    return newFinding({
-      code: 'device-not-allocatable',
-      ...holder,
+    const { key, ...data } = whyOf(device, view);
+    const witnesses = unique([allocation.witness, device.unhealthyBy ?? offerWitness(device, view)]);
+    return newFinding(key, {
+      ...data,
+      ...holderOfRow(container),
       resource: allocation.resource,
-      ids,
-      message: `${holderLabel(holder)} holds ${describeResources({ ...allocation, ids })}, which ${device.unhealthyBy ? ailmentOf(device) : 'the node no longer offers'}.`,
-      witnesses: unique([allocation.witness, device.unhealthyBy ?? offer]),
-      ...hintOf(device, view),
+      ids: group.map(({ id }) => id),
+      witnesses,
     });
   });
 }
 
-export function unprovenOffers({ snapshot, allocations, evidence }: NodeView): Gap[] {
-  const held = allocations.flatMap(({ kind, resource }) => (kind === 'devices' ? resource : []));
-  if (!knowsOffer(snapshot)) return held.length > 0 ? [missingEvidence('allocatable', ['device-not-allocatable'])] : [];
-  const unreplied = resourcesIn(unrepliedDevices(snapshot));
-  const unsure = unreplied.length > 0 ? without(unreplied, resourcesIn(snapshot.allocatable?.devices ?? [])) : [];
+export function unprovenOffers(view: NodeView): Gap[] {
+  const skipped: Code[] = ['device-not-allocatable'];
+  if (!view.knowsOffer)
+    return view.allocations.some(({ kind }) => kind === 'devices') ? [missingEvidence('allocatable', skipped)] : [];
   // The Node's allocatable says whether the plugin is there.
-  if (unsure.length === 0 || 'node' in evidence) return [];
-  const message = `Only the checkpoint offers ${someOf(unsure, 4)}. Its devices have an empty topology, or its plugin has just gone.`;
-  return [cannotTell('offer-unconfirmed', message, { skipped: ['device-not-allocatable'] })];
+  if (view.sources.node || !view.checkpoints.includes('devices')) return [];
+  const unsure = view.resources().filter(({ offered, unconfirmed }) => offered > 0 && unconfirmed === offered);
+  const message = `Only the checkpoint offers ${someOf(resourcesIn(unsure), 4)}. Its devices have an empty topology, or its plugin has just stopped.`;
+  return unsure.length > 0 ? [cannotTell('offer-unconfirmed', message, { skipped })] : [];
 }
 
-export const deviceNotAllocatable = defineCheck({
-  // The device checkpoint can stand in for the allocatable reply.
-  needs: [],
-  run: devicesNotAllocatable,
-  gaps: unprovenOffers,
-});
+export const deviceNotAllocatable: Check = { run, gaps: unprovenOffers };

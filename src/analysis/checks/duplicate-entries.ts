@@ -1,24 +1,15 @@
 // The kubelet appends a claim's devices each time it prepares the claim: for each pod that starts together with
 // another, after each reboot, and without end while preparing fails. Only the last is a problem.
-
-import {
-  type ClaimEntry,
-  claimDeviceIds,
-  claimEntries,
-  claimLabel,
-  claimsOf,
-  hasClaims,
-} from '../../model/allocation.ts';
+import { claimDeviceIds, claimEntries, claimLabel, claimsOf } from '../../model/allocation.ts';
 import { groupBy, groupsOf, sortedText, sum, unique } from '../../model/collections.ts';
-import { holderLabel, holderOf, newFinding } from '../../model/finding.ts';
-import { counted } from '../../model/phrases.ts';
+import { holderOf } from '../../model/finding.ts';
 import { witnessOf } from '../../model/pod.ts';
-import type { Pod } from '../../model/schema/list.ts';
 import type { Finding } from '../../model/schema/report.ts';
-import type { Snapshot } from '../../model/schema/snapshot.ts';
-import type { NodeView } from '../../view/index.ts';
-import { isLive } from '../../view/pods.ts';
-import { type CheckOptions, defineCheck } from './check.ts';
+import type { NodeView } from '../../view/node-view.ts';
+import { isLive, listedPods } from '../../view/pods.ts';
+import { newFinding } from '../words.ts';
+import type { Check, CheckOptions, DiffContext } from './check.ts';
+import { wasUnreported } from './double-allocation/recorded.ts';
 
 /** For each pod that shares the claim: its start and three reboots. */
 const USUAL_PREPARES = 4;
@@ -26,55 +17,43 @@ const USUAL_PREPARES = 4;
 /** The claim of a running container is prepared, so it grows no more. Only its weight in the reply can matter. */
 const HARMLESS_REPEATS = 1000;
 
-function findingOf(pod: Pod, container: string | null, entries: [ClaimEntry, ...ClaimEntry[]]): Finding {
-  const holder = holderOf(pod, container);
-  const count = sum(entries.map(({ device }) => device.repeats));
-  const claims = unique(entries.map(({ claim }) => claimLabel(claim))).join(', ');
-  return newFinding({
-    code: 'duplicate-entries',
-    ...holder,
-    resource: entries[0].resource,
-    ids: sortedText(entries.flatMap(({ device }) => claimDeviceIds(device))),
-    count,
-    witnesses: [witnessOf(pod)],
-    message: `${holderLabel(holder)} has ${count} entries for the ${counted(entries.length, 'device')} of claim ${claims}.`,
-  });
-}
-
-function mostRepeats({ pods }: Snapshot): Map<string, number> {
-  const entries = claimEntries(claimsOf(pods)).sort((a, b) => a.device.repeats - b.device.repeats);
-  return new Map(entries.map(({ claim, device }) => [claimLabel(claim), device.repeats]));
-}
-
 /** How often a claim's device may be listed. In a diff, BEFORE's repeats are no news, nor one more for a reboot. */
-function allowanceOf({ pods, bootId }: Snapshot, before: Snapshot | undefined): (claim: string) => number {
+function allowanceOf(view: NodeView, diff: DiffContext | null): (claim: string) => number {
   const sharers = groupBy(
-    pods.flatMap((pod) => unique(claimsOf([pod]).map(claimLabel))),
-    (claim) => claim,
+    listedPods(view).flatMap((pod) => unique(claimsOf([pod]).map(claimLabel))),
+    String,
   );
-  const earlier = before && mostRepeats(before);
-  const hasRebooted = Boolean(bootId && before?.bootId && bootId !== before.bootId);
+  const earlier = groupBy(claimEntries(claimsOf(diff ? listedPods(diff.before) : [])), ({ claim }) =>
+    claimLabel(claim),
+  );
   return (claim: string): number => {
     const count = sharers.get(claim)?.length ?? 1;
-    return Math.max(count * USUAL_PREPARES, (earlier?.get(claim) ?? 0) + (hasRebooted ? count : 0));
+    const repeats = earlier.get(claim)?.reduce((most, { device }) => Math.max(most, device.repeats), 0) ?? 0;
+    return Math.max(count * USUAL_PREPARES, repeats + (diff?.rebooted ? count : 0));
   };
 }
 
-function run({ snapshot, containers }: NodeView, { earlier }: CheckOptions): Finding[] {
-  // What BEFORE could not have shown is not known to be new.
-  if (earlier && !earlier.snapshot.reports.includes('claims')) return [];
-  if (!snapshot.pods.some(hasClaims)) return [];
-  const allowance = allowanceOf(snapshot, earlier?.snapshot);
-  return containers.flatMap(({ pod, name, record, isRunning }) => {
+function run(view: NodeView, { diff }: CheckOptions): Finding[] {
+  if (!view.usesDra) return [];
+  const allowance = allowanceOf(view, diff);
+  return view.containers.flatMap(({ pod, name, record, isRunning }) => {
     if (!record || !isLive(pod)) return [];
-    const repeated = claimEntries(record.claims)
-      .filter(({ claim, device }) => device.repeats > allowance(claimLabel(claim)))
-      .filter(({ device }) => device.repeats > HARMLESS_REPEATS || !isRunning);
-    return groupsOf(repeated, (entry) => entry.resource).map((entries) => findingOf(pod.record, name, entries));
+    const repeated = claimEntries(record.claims).filter(
+      ({ claim, device }) =>
+        device.repeats > allowance(claimLabel(claim)) && (device.repeats > HARMLESS_REPEATS || !isRunning),
+    );
+    return groupsOf(repeated, ({ resource }) => resource).map((entries) =>
+      newFinding('duplicate-entries', {
+        ...holderOf(pod, name),
+        resource: entries[0].resource,
+        ids: sortedText(entries.flatMap(({ device }) => claimDeviceIds(device))),
+        count: sum(entries.map(({ device }) => device.repeats)),
+        witnesses: [witnessOf(pod.record)],
+        asked: entries.length,
+        names: unique(entries.map(({ claim }) => claimLabel(claim))),
+      }),
+    );
   });
 }
 
-export const duplicateEntries = defineCheck({
-  needs: [],
-  run,
-});
+export const duplicateEntries: Check = { run, wasThere: wasUnreported };

@@ -1,36 +1,24 @@
-// Fires when a pod has finished, and List still has it.
-import { type Allocation, allocationsOf, describeResources } from '../../model/allocation.ts';
-import { holderLabel, holderOf, newFinding } from '../../model/finding.ts';
+// Fires when a pod has finished, and the kubelet still lists it.
+
+import { allocationsOf } from '../../model/allocation.ts';
+import { flatMapped, NO_ITEMS } from '../../model/collections.ts';
+import { holderOf } from '../../model/finding.ts';
 import { isTerminal } from '../../model/pod.ts';
-import type { Pod } from '../../model/schema/list.ts';
 import type { Finding } from '../../model/schema/report.ts';
-import type { NodeView } from '../../view/index.ts';
-import { refusedPods } from './admission-failed/by-log.ts';
-import { defineCheck } from './check.ts';
+import type { NodeView } from '../../view/node-view.ts';
+import { type FindingData, newFinding } from '../words.ts';
+import type { Check } from './check.ts';
 
-function findingOf(pod: Pod, fate: string, stale?: Allocation): Finding {
-  const holder = holderOf(pod, stale?.container);
-  const shows = stale ? `, with ${describeResources(stale)}` : '';
-  return newFinding({
-    code: 'finished-pod',
-    ...holder,
-    witnesses: ['list', 'pods'],
-    ...(stale && { resource: stale.resource, ids: stale.ids }),
-    message: `${holderLabel(holder)} ${fate} and is still listed${shows}.`,
+function run({ pods }: NodeView): Finding[] {
+  return flatMapped(pods, ({ record, rejection }) => {
+    if (!record || !isTerminal(record.phase) || record.listedBy.length === 0) return NO_ITEMS;
+    const stale = allocationsOf(record);
+    const about: FindingData = { witnesses: ['list', 'pods'], value: record.phase, isRefused: rejection !== null };
+    if (stale.length === 0) return [newFinding('finished-pod', { ...about, ...holderOf(record) })];
+    return stale.map(({ container, resource, ids }) =>
+      newFinding('finished-pod', { ...about, ...holderOf(record, container), resource, ids }),
+    );
   });
 }
 
-function finishedPods(view: NodeView): Finding[] {
-  const finished = view.snapshot.pods.filter((pod) => isTerminal(pod.phase) && pod.listedBy.length > 0);
-  const refused = finished.length > 0 ? refusedPods(view, null) : new Set();
-  return finished.flatMap((pod) => {
-    const fate = refused.has(view.podOf(pod)) ? 'was rejected' : `has ${pod.phase}`;
-    const stale = allocationsOf(pod);
-    return stale.length > 0 ? stale.map((allocation) => findingOf(pod, fate, allocation)) : [findingOf(pod, fate)];
-  });
-}
-
-export const finishedPod = defineCheck({
-  needs: ['list'],
-  run: finishedPods,
-});
+export const finishedPod: Check = { needs: ['list'], run };

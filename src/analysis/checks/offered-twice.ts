@@ -1,30 +1,25 @@
 // Fires when two plugins, pools or drivers offer one device.
 
+import { resourcesIn } from '../../model/allocation.ts';
 import { groupsOf, keyOf, sortedText, unique } from '../../model/collections.ts';
-import { newFinding } from '../../model/finding.ts';
-import { allOf, someOf } from '../../model/phrases.ts';
 import type { Finding } from '../../model/schema/report.ts';
-import { offersOfRow } from '../../view/holders.ts';
-import type { NodeView } from '../../view/index.ts';
-import { defineCheck } from './check.ts';
+import { offersOfRow, offerWitness } from '../../view/holders.ts';
+import type { NodeView } from '../../view/node-view.ts';
+import { newFinding } from '../words.ts';
+import type { Check } from './check.ts';
 
-function run({ devices }: NodeView): Finding[] {
-  const offers = devices
+function run(view: NodeView): Finding[] {
+  const offers = view
+    .devices()
     .filter(({ ids }) => ids.length > 1)
     .map(offersOfRow)
     .filter(({ length }) => length > 1);
-  return groupsOf(offers, (ids) => keyOf(...ids.map(({ resource }) => resource))).map((group) => {
-    const [first] = group;
+  return groupsOf(offers, (ids) => keyOf(...resourcesIn(ids))).map((group) => {
     const ids = sortedText(group.flatMap(([device]) => device?.id ?? []));
-    return newFinding({
-      code: 'offered-twice',
-      resource: first[0]?.resource ?? null,
-      ids,
-      count: ids.length,
-      witnesses: unique(first.map(({ kind }) => (kind === 'claims' ? 'slices' : 'allocatable'))),
-      message: `${allOf(first.map(({ resource }) => resource))} offer the same ${ids.length > 1 ? `${ids.length} devices` : 'device'}: ${someOf(ids, 4)}.`,
-    });
+    const names = resourcesIn(group[0]);
+    const witnesses = unique(group[0].map((device) => offerWitness(device, view)));
+    return newFinding('offered-twice', { resource: names[0], ids, count: ids.length, names, witnesses });
   });
 }
 
-export const offeredTwice = defineCheck({ needs: [], run });
+export const offeredTwice: Check = { run };

@@ -1,22 +1,22 @@
 // Pinning is in force when a container has just its CPUs, and the containers of the shared pool have left them.
-
 import { type Allocation, CPU } from '../../model/allocation.ts';
 import { areEqual, common, groupsOf, oncePer, sortedNumbers, unique } from '../../model/collections.ts';
-import { cpuSetParser, formatCpuSet } from '../../model/cpu-set.ts';
+import { cpuSetParser } from '../../model/cpu-set.ts';
 import type { EvidenceName } from '../../model/evidence.ts';
-import { holderLabel, holderOf, newFinding } from '../../model/finding.ts';
+import { holderOf } from '../../model/finding.ts';
 import { cannotTell, missingEvidence } from '../../model/gap.ts';
 import { someOf } from '../../model/phrases.ts';
 import { podLabel } from '../../model/pod.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Gap } from '../../model/schema/snapshot.ts';
-import { ageMs } from '../../view/age.ts';
-import { holderOfRow } from '../../view/containers.ts';
-import type { NodeView } from '../../view/index.ts';
-import { runningAttempt } from '../../view/pod-state.ts';
+import { isStarting } from '../../model/snapshot.ts';
+import { holderOfRow, runningAttempt } from '../../view/containers.ts';
+import { ageMs } from '../../view/node-facts.ts';
+import type { NodeView } from '../../view/node-view.ts';
 import { isLive } from '../../view/pods.ts';
 import type { ContainerRow, PodRow } from '../../view/rows.ts';
-import { defineCheck } from './check.ts';
+import { newFinding } from '../words.ts';
+import type { Check } from './check.ts';
 
 interface Placement {
   container: ContainerRow;
@@ -28,16 +28,13 @@ function pinnedIn({ allocations }: NodeView): Allocation[] {
   return allocations.filter(({ kind, container }) => kind === 'cpus' && container !== null);
 }
 
-/** The kubelet updates cpusets every 10 seconds, and takes longer on a busy node. */
-const RECONCILE_MS = 30_000;
-
 /** Why a cpuset that differs from the record may be right all the same. */
 type Doubt = 'in-transit' | 'cpusets-untold';
 
 const DOUBTS: Record<Doubt, (pods: string) => string> = {
   'in-transit': (pods: string) => `The kubelet has had no time yet to apply the CPU pinning of ${pods}.`,
   'cpusets-untold': (pods: string) =>
-    `Only the cgroups can tell whether other containers have left the CPUs of ${pods}: after its own restart, CRI-O shows the CPUs that a container was created with.`,
+    `Only the cgroups can show whether other containers have left the CPUs of ${pods}: after its own restart, CRI-O shows the CPUs that a container was created with.`,
 };
 
 interface Judgement {
@@ -45,34 +42,30 @@ interface Judgement {
   doubts: { pod: PodRow; doubt: Doubt }[];
 }
 
-function isFresh(time: string | null | undefined, view: NodeView): boolean {
-  return (ageMs(view, time) ?? RECONCILE_MS) < RECONCILE_MS;
-}
+/** The kubelet updates cpusets every 10 seconds, and takes longer on a busy node. */
+const RECONCILE_MS = 30_000;
 
 /** A container that was created after the pinned one has never had its CPUs by right. */
 function doubtOf(other: Placement, pinned: ContainerRow, view: NodeView): Doubt | null {
-  if (isFresh(view.snapshot.kubeletStartedAt, view)) return 'in-transit';
+  if (isStarting(view, 'pods')) return 'in-transit';
   const createdAt = runningAttempt(other.container)?.createdAt ?? other.container.lastRun?.startedAt;
   const pinnedAt = pinned.lastRun?.startedAt;
   if (!(Date.parse(createdAt ?? '') < Date.parse(pinnedAt ?? ''))) return null;
-  if (other.witness === 'runtime' && view.evidence.runtime?.name === 'cri-o') return 'cpusets-untold';
-  return isFresh(pinnedAt, view) ? 'in-transit' : null;
+  if (other.witness === 'runtime' && view.runtimeName === 'cri-o') return 'cpusets-untold';
+  return (ageMs(view, pinnedAt) ?? RECONCILE_MS) < RECONCILE_MS ? 'in-transit' : null;
 }
 
 function judge(allocation: Allocation, placed: Placement, pooled: Placement[], view: NodeView): Judgement {
   const { pod } = placed.container;
   const pinned = sortedNumbers(allocation.ids.map(Number));
-  const holder = holderOf(allocation.pod, allocation.container);
-  const about = { code: 'pinning-not-applied', ...holder, resource: CPU, ids: allocation.ids } as const;
-  const record = `The kubelet pins ${holderLabel(holder)} to CPUs ${formatCpuSet(pinned)}`;
+  const about = { ...holderOf(allocation.pod, allocation.container), resource: CPU, ids: allocation.ids };
   const sharesCpus = runningAttempt(placed.container)?.given?.sharesCpus;
   if (!areEqual(pinned, sharesCpus ? common(pinned, placed.cpuIds) : placed.cpuIds)) {
-    if (isFresh(view.snapshot.kubeletStartedAt, view)) return { findings: [], doubts: [{ pod, doubt: 'in-transit' }] };
-    const actual = `${placed.witness === 'hardware' ? 'its cgroup allows' : 'the runtime has given it'} ${formatCpuSet(placed.cpuIds)}`;
+    if (isStarting(view, 'pods')) return { findings: [], doubts: [{ pod, doubt: 'in-transit' }] };
     const previousIds = placed.cpuIds.map(String);
     const witnesses = [allocation.witness, placed.witness];
     return {
-      findings: [newFinding({ ...about, previousIds, witnesses, message: `${record}, but ${actual}.` })],
+      findings: [newFinding('pinning-not-applied', { ...about, previousIds, witnesses })],
       doubts: [],
     };
   }
@@ -86,8 +79,7 @@ function judge(allocation: Allocation, placed: Placement, pooled: Placement[], v
     return { findings: [], doubts: intruders.flatMap(({ doubt }) => (doubt ? { pod, doubt } : [])) };
   const otherHolders = others.map(({ container }) => holderOfRow(container));
   const witnesses = [allocation.witness, ...unique(others.map(({ witness }) => witness))];
-  const message = `${record}, but ${someOf(otherHolders.map(holderLabel), 3)} may run on them too.`;
-  return { findings: [newFinding({ ...about, otherHolders, witnesses, message })], doubts: [] };
+  return { findings: [newFinding('pinning-not-applied/shared', { ...about, otherHolders, witnesses })], doubts: [] };
 }
 
 function judgements(view: NodeView): Judgement[] {
@@ -110,10 +102,9 @@ function judgements(view: NodeView): Judgement[] {
 
 function unseenPinnings(view: NodeView): Gap[] {
   if (pinnedIn(view).length === 0 || view.containers.some(({ cpuset }) => cpuset)) return [];
-  const { runtime } = view.evidence;
-  if (!runtime) return [missingEvidence('runtime', ['pinning-not-applied'])];
-  const message = 'Neither the container runtime nor the cgroups tell which CPUs a container may use.';
-  const anyRuns = runtime.containers.some(({ state }) => state === 'running');
+  if (!view.runtime) return [missingEvidence('runtime', ['pinning-not-applied'])];
+  const message = 'Neither the container runtime nor the cgroups show which CPUs a container may use.';
+  const anyRuns = view.containers.some(runningAttempt);
   return anyRuns ? [cannotTell('cpusets-untold', message, { skipped: ['pinning-not-applied'] })] : [];
 }
 
@@ -126,8 +117,7 @@ function doubtedPinnings(view: NodeView): Gap[] {
   });
 }
 
-export const pinningNotApplied = defineCheck({
-  needs: [],
+export const pinningNotApplied: Check = {
   run: (view: NodeView) => judgements(view).flatMap(({ findings }) => findings),
   gaps: (view: NodeView) => [...unseenPinnings(view), ...doubtedPinnings(view)],
-});
+};

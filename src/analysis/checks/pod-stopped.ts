@@ -1,115 +1,44 @@
-// A pod that the kubelet refuses at its start is told to stop. If it then exits cleanly, its status has no reason.
+// Fires when a starting kubelet has probably stopped a pod, and nothing records a rejection. A pod that exits cleanly
+// when the kubelet stops it has no reason in its status, and a controller may have removed it already.
 
 import { once } from '../../model/collections.ts';
-import { asksForClaims } from '../../model/dra.ts';
-import { holderOf, newFinding, podOfHolder } from '../../model/finding.ts';
+import { holderOf } from '../../model/finding.ts';
 import { missingEvidence } from '../../model/gap.ts';
-import { isTerminal, podLabel } from '../../model/pod.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Gap } from '../../model/schema/snapshot.ts';
-import { ageMs } from '../../view/age.ts';
-import { mayHaveDevices, type NodeView } from '../../view/index.ts';
-import { endedAtStart } from '../../view/kubelet.ts';
-import { EXIT_CODE_UNKNOWN, wasEndedOnPurpose } from '../../view/pod-state.ts';
-import type { ContainerRow, PodRow } from '../../view/rows.ts';
-import { refusedPods } from './admission-failed/by-log.ts';
-import { endedEarlier } from './admission-failed/by-status.ts';
-import { recreateAdvice } from './admission-failed/explanation.ts';
-import { supplyOf } from './admission-failed/supply.ts';
-import { type CheckOptions, defineCheck } from './check.ts';
+import { mayHaveDevices, type NodeView } from '../../view/node-view.ts';
+import { likelyIdentity, livePods } from '../../view/pods.ts';
+import type { PodRow } from '../../view/rows.ts';
+import { endingOf, hadEndedBefore, hasEnded } from '../endings.ts';
+import { type FindingData, newFinding } from '../words.ts';
+import { obstaclesOf, supplyOf } from './admission-failed/supply.ts';
+import type { Check, CheckOptions, DiffContext } from './check.ts';
 
-/** One look has no sign of a risk to go by, so it blames a start only for what ended right after it. */
-const RIGHT_AFTER_MS = 10_000;
-
-/** A pod that was deleted leaves List within this time of its end. */
-const REMOVAL_MS = 2000;
-
-/** Such a pod's containers are started again whenever they exit, so only the kubelet can have ended it. */
-export function wasMeantToRun({ status }: PodRow): boolean {
-  return status?.restartPolicy === 'Always' && isTerminal(status.phase) && !wasEndedOnPurpose(status);
+/** In a diff, also those that only BEFORE has. */
+function candidatesOf(view: NodeView, diff: DiffContext | null): Map<PodRow, DiffContext | null> {
+  const own = view.pods.filter(({ isFinished, status }) => isFinished || status?.controller === 'Node');
+  const earlier =
+    diff && diff.kubeletRestarted !== false ? livePods(diff.before).filter(({ name }) => name !== null) : [];
+  const ended = earlier.map((pod) => view.podOf(likelyIdentity(pod))).filter((pod) => diff && hasEnded(pod, diff));
+  return new Map([...own.map((pod) => [pod, null] as const), ...ended.map((pod) => [pod, diff] as const)]);
 }
 
-export function stopped(pod: PodRow, view: NodeView, supply = supplyOf(view)): Finding {
-  return newFinding({
-    code: 'pod-stopped',
-    ...holderOf(pod),
-    witnesses: ['pods'],
-    message: `${podLabel(pod)} was meant to run for ever, and has ended as ${pod.status?.phase}.`,
-    hint: `It was probably refused at a start of the kubelet, and exited when told to stop. ${recreateAdvice({ status: pod.status, view, supply })}`,
-  });
-}
-
-export function probablyStopped(pod: PodRow, what: string): Finding {
-  return newFinding({
-    code: 'pod-stopped',
-    severity: 'warning',
-    certainty: 'probable',
-    ...holderOf(pod),
-    witnesses: pod.status ? ['pods'] : ['runtime'],
-    message: `${podLabel(pod)} ${what}.`,
-    hint: 'The kubelet probably refused it when it started: see `kubectl describe pod`. Recreate it only if it had not finished its work.',
-  });
-}
-
-export const ENDED_AT_START = 'ended when the kubelet started, which probably stopped it';
-
-/** Other pods end in this way at a shutdown of the node, and are not podres's to judge. */
-function mayHaveHeld({ status, containers }: PodRow): boolean {
-  return (
-    status?.qosClass === 'Guaranteed' ||
-    containers.some(({ status }) => status && (status.requests.length > 0 || asksForClaims(status)))
-  );
-}
-
-/** It ended right after a start of the kubelet, and more than `forMs` ago. */
-function isDownSinceStart({ lastRun }: ContainerRow, view: NodeView, forMs: number): boolean {
-  if (!lastRun || !endedAtStart(lastRun, view, RIGHT_AFTER_MS)) return false;
-  return (ageMs(view, lastRun.finishedAt) ?? 0) > forMs;
-}
-
-/** Without a pod list: a container that has restarted is seldom a job's, and is what a starting kubelet overlooks. */
-function looksStopped({ record, status, isFinished, containers }: PodRow, view: NodeView): boolean {
-  if (status || !record || !isFinished) return false;
-  return containers.some((each) => each.hasRestarted && isDownSinceStart(each, view, REMOVAL_MS));
-}
-
-/** The status of a static pod stays Running when the kubelet refuses it. A sandbox that is made anew is back at once. */
-function isStoppedStaticPod(pod: PodRow, view: NodeView): boolean {
-  const { status, sandbox, isRunning, containers } = pod;
-  if (status?.controller !== 'Node' || status.restartPolicy !== 'Always' || !pod.record || !mayHaveHeld(pod))
-    return false;
-  if (sandbox?.isReady !== false || isRunning !== false) return false;
-  return containers.some(
-    (each) => each.lastRun?.exitCode !== EXIT_CODE_UNKNOWN && isDownSinceStart(each, view, RIGHT_AFTER_MS),
-  );
-}
-
-export function stoppedPods(view: NodeView, earlier: NodeView | null): Finding[] {
+function run(view: NodeView, { diff }: CheckOptions): Finding[] {
   const supply = once(() => supplyOf(view));
-  // Without a status, only a pod that has finished can show a stop.
-  const findings = view.pods
-    .filter(({ status, isFinished }) => status || isFinished)
-    .flatMap((pod) => {
-      if (wasMeantToRun(pod) && !pod.status?.reason && mayHaveHeld(pod)) return stopped(pod, view, supply());
-      const seemsStopped = isStoppedStaticPod(pod, view) || (looksStopped(pod, view) && mayHaveDevices(view));
-      return seemsStopped ? probablyStopped(pod, ENDED_AT_START) : [];
-    });
-  if (findings.length === 0) return [];
-  const refused = refusedPods(view, earlier);
-  return findings.filter((finding) => !refused.has(view.podOf(podOfHolder(finding))));
+  return [...candidatesOf(view, diff)].flatMap(([pod, context]) => {
+    const ending = endingOf(pod, view, context);
+    const about: FindingData = { ...holderOf(pod), witnesses: [pod.status ? 'pods' : pod.record ? 'runtime' : 'list'] };
+    if (ending === 'stopped')
+      return newFinding('pod-stopped', { ...about, ...obstaclesOf(pod, view, supply()), value: pod.phase });
+    return ending === 'at-start' || ending === 'at-reboot' || ending === 'replaced'
+      ? newFinding(`pod-stopped/${ending}`, about)
+      : [];
+  });
 }
 
-function unseenStops(view: NodeView, { earlier }: CheckOptions): Gap[] {
-  const { kubeletStartedAt } = view.snapshot;
-  const matters = earlier
-    ? !kubeletStartedAt || earlier.snapshot.kubeletStartedAt !== kubeletStartedAt
-    : mayHaveDevices(view);
-  return matters && !view.evidence.pods ? [missingEvidence('pods', ['pod-stopped'])] : [];
+function gaps(view: NodeView, { diff }: CheckOptions): Gap[] {
+  const matters = diff ? diff.kubeletRestarted !== false : mayHaveDevices(view);
+  return matters && !view.sources.pods ? [missingEvidence('pods', ['pod-stopped'])] : [];
 }
 
-export const podStopped = defineCheck({
-  needs: [],
-  run: (view: NodeView, { earlier }: CheckOptions) => stoppedPods(view, earlier),
-  gaps: unseenStops,
-  known: (earlier: NodeView, later: NodeView) => endedEarlier(stoppedPods(later, earlier), earlier, later),
-});
+export const podStopped: Check = { run, gaps, wasThere: hadEndedBefore };

@@ -1,106 +1,109 @@
-// The one runner of checks, for `check`, `diff` and `watch`.
-
-import { CATALOGUE, type Code } from '../../model/catalogue.ts';
-import { common, flatMapped, keyOf, without } from '../../model/collections.ts';
-import type { EvidenceName } from '../../model/evidence.ts';
-import { podOfHolder } from '../../model/finding.ts';
+// The one runner of checks, for `check`, `diff` and `watch`. The compiler asks for a check for each code.
+import { CATALOGUE, type CheckedCode, type Code } from '../../model/catalogue.ts';
 import { missingEvidence } from '../../model/gap.ts';
-import { containerKey } from '../../model/identity.ts';
-import type { Finding, Holder } from '../../model/schema/report.ts';
-import type { Gap, Snapshot } from '../../model/schema/snapshot.ts';
-import { sharedPools } from '../../view/cpu-pool.ts';
-import { type NodeView, viewOf } from '../../view/index.ts';
-import { account } from '../accounting/index.ts';
-import { explained } from '../causes.ts';
-import { factsOf } from '../incidents/facts.ts';
+import type { Finding } from '../../model/schema/report.ts';
+import type { Gap } from '../../model/schema/snapshot.ts';
+import type { NodeView } from '../../view/node-view.ts';
+import { unreportedGaps } from '../../view/source-gaps.ts';
+import { account } from '../accounting/accounting.ts';
+import { withCause } from '../causes.ts';
 import { type Analysis, analysisOf } from '../report/analysis.ts';
-import { sourceGaps, unreportedGaps } from '../report/source-gaps.ts';
-import { type Check, type CheckOptions, DEFAULT_CHECK_OPTIONS, type Has } from './check.ts';
-import { CHECKS, type RuleCode } from './index.ts';
+import { admissionFailed } from './admission-failed/check.ts';
+import { apiDifference } from './api-difference.ts';
+import { type Check, DEFAULT_CHECK_OPTIONS, type Results } from './check.ts';
+import { checkpointInvalid } from './checkpoint-invalid.ts';
+import { checkpointMismatch } from './checkpoint-mismatch.ts';
+import { cpuInSharedPool } from './cpu-in-shared-pool.ts';
+import { deviceGone } from './device-gone.ts';
+import { deviceMissing } from './device-missing.ts';
+import { deviceNotAllocatable } from './device-not-allocatable.ts';
+import { deviceNotOffered } from './device-not-offered.ts';
+import { heldUnderTwoNames } from './double-allocation/names.ts';
+import { claimedTwice, recordedTwice } from './double-allocation/recorded.ts';
+import { givenTwice } from './double-allocation/running.ts';
+import { duplicateEntries } from './duplicate-entries.ts';
+import { finishedPod } from './finished-pod.ts';
+import { missingPod } from './missing-pod.ts';
+import { numaSplit } from './numa-split.ts';
+import { offeredTwice } from './offered-twice.ts';
+import { orphanContainer } from './orphan-container.ts';
+import { pinningNotApplied } from './pinning-not-applied.ts';
+import { podStopped } from './pod-stopped.ts';
+import { releaseBlocked } from './release-blocked.ts';
+import { claimUnmet, deviceRequestUnmet, pinningUnmet } from './request-unmet.ts';
+import { restartRisk } from './restart-risk/check.ts';
+import { seesAllDevices } from './sees-all-devices.ts';
+import { sharedCpuPool } from './shared-cpu-pool.ts';
+import { staleEntry } from './stale-entry.ts';
+import { startBlocked } from './start-blocked.ts';
+import { strandedAllocation } from './stranded-allocation.ts';
+import { unexpectedPod } from './unexpected-pod.ts';
+import { unhealthyDevices } from './unhealthy-devices.ts';
+import { unrecordedDevice } from './unrecorded-device.ts';
 
-export interface Results {
-  findings: Finding[];
-  gaps: Gap[];
-}
+/** `unaccounted` is what the accounting gives where no rule fits. */
+type RuleCode = Exclude<CheckedCode, 'unaccounted'>;
 
-function meetsNeeds(view: NodeView, { needs }: Check): view is NodeView & Has<EvidenceName> {
-  return needs.every((name) => name in view.evidence);
-}
+const CHECKS: Record<RuleCode, Check[]> = {
+  'admission-failed': [admissionFailed],
+  'api-difference': [apiDifference],
+  'checkpoint-invalid': [checkpointInvalid],
+  'checkpoint-mismatch': [checkpointMismatch],
+  'cpu-in-shared-pool': [cpuInSharedPool],
+  'device-gone': [deviceGone],
+  'device-missing': [deviceMissing],
+  'device-not-allocatable': [deviceNotAllocatable],
+  'device-not-offered': [deviceNotOffered],
+  'double-allocation': [claimedTwice, recordedTwice, givenTwice, heldUnderTwoNames],
+  'duplicate-entries': [duplicateEntries],
+  'finished-pod': [finishedPod],
+  'missing-pod': [missingPod],
+  'numa-split': [numaSplit],
+  'offered-twice': [offeredTwice],
+  'orphan-container': [orphanContainer],
+  'pinning-not-applied': [pinningNotApplied],
+  'release-blocked': [releaseBlocked],
+  'pod-stopped': [podStopped],
+  'request-unmet': [claimUnmet, pinningUnmet, deviceRequestUnmet],
+  'restart-risk': [restartRisk],
+  'sees-all-devices': [seesAllDevices],
+  'shared-cpu-pool': [sharedCpuPool],
+  'stale-entry': [staleEntry],
+  'start-blocked': [startBlocked],
+  'stranded-allocation': [strandedAllocation],
+  'unexpected-pod': [unexpectedPod],
+  'unhealthy-devices': [unhealthyDevices],
+  'unrecorded-device': [unrecordedDevice],
+};
 
-function skipped(code: Code, check: Check, view: NodeView, options: CheckOptions): Gap[] {
-  const applies = check.appliesTo?.(view, options) ?? CATALOGUE[code].severity !== 'note';
-  const lacking = applies ? check.needs.filter((name) => !(name in view.evidence)) : [];
-  return lacking.map((name) => missingEvidence(name, [code]));
-}
-
-export function runCheck(
-  code: Code,
-  check: Check,
-  view: NodeView,
-  options: CheckOptions = DEFAULT_CHECK_OPTIONS,
-): Results {
-  if (!meetsNeeds(view, check)) return { findings: [], gaps: skipped(code, check, view, options) };
+export function runCheck(code: Code, check: Check, view: NodeView, options = DEFAULT_CHECK_OPTIONS): Results {
+  const { needs = [] } = check;
+  const lacking = needs.filter((name) => !view.sources[name]);
+  if (lacking.length > 0) {
+    const applies = check.appliesTo?.(view, options) ?? CATALOGUE[code].severity !== 'note';
+    return { findings: [], gaps: applies ? lacking.map((name) => missingEvidence(name, [code])) : [] };
+  }
   const findings = check
     .run(view, options)
-    .map((finding) => (finding.witnesses.length > 0 ? finding : { ...finding, witnesses: check.needs }));
+    .map((each) => (each.witnesses.length > 0 ? each : { ...each, witnesses: needs }));
   return { findings, gaps: check.gaps?.(view, options) ?? [] };
 }
 
-function together(results: Results[]): Results {
-  return { findings: flatMapped(results, ({ findings }) => findings), gaps: flatMapped(results, ({ gaps }) => gaps) };
-}
-
-export function holderKey(holder: Holder): string {
-  return containerKey({ pod: podOfHolder(holder), container: holder.container });
-}
-
-/** A finding's smallest parts: one for each holder and, where holders or devices can be added to it, each ID. */
-function partsOf(finding: Finding): string[] {
-  const ids = finding.count === null && finding.ids.length > 0 ? finding.ids : [''];
-  const holders = [finding, ...(finding.code === 'double-allocation' ? finding.otherHolders : [])];
-  const what = keyOf(finding.code, finding.resource);
-  // Many holders times many IDs would not be linear.
-  if (holders.length > 1)
-    return [...holders.map((holder) => keyOf(what, holderKey(holder))), ...ids.map((id) => keyOf(what, id))];
-  return ids.map((id) => keyOf(what, holderKey(finding), id));
-}
-
-export function newOrGrown(later: Finding[], findEarlier: () => Finding[]): Finding[] {
-  if (later.length === 0) return [];
-  const known = new Map(findEarlier().flatMap((finding) => partsOf(finding).map((part) => [part, finding.count ?? 0])));
-  return later.filter((finding) => partsOf(finding).some((part) => (known.get(part) ?? -1) < (finding.count ?? 0)));
-}
-
-const CHECKED_CODES = Object.keys(CHECKS) as RuleCode[];
-
-function runChecks(codes: RuleCode[], view: NodeView, options: CheckOptions): Results {
-  return together(codes.flatMap((code) => CHECKS[code].map((check) => runCheck(code, check, view, options))));
-}
-
-/** What the checks that a diff reports find in `later`, and did not in `earlier`. What both have is `lasting`. */
-export function newProblems(earlier: NodeView, later: NodeView): Results & { lasting: Finding[] } {
-  const codes = CHECKED_CODES.filter((code) => CATALOGUE[code].in === 'both');
-  const knownOf = (code: RuleCode): Finding[] =>
-    CHECKS[code].flatMap((check) =>
-      check.known && meetsNeeds(later, check) ? check.known(earlier, later) : runCheck(code, check, earlier).findings,
-    );
-  const { findings, gaps } = runChecks(codes, later, { ...DEFAULT_CHECK_OPTIONS, earlier });
-  const found = findings.map(({ code }) => code);
-  const fresh = newOrGrown(findings, () => common(codes, found).flatMap(knownOf));
-  return { findings: fresh, gaps, lasting: without(findings, fresh).filter(({ severity }) => severity !== 'note') };
-}
-
-/** What is wrong in one view of a node. `joined` may be a view of it already. */
-export function checkNode(
-  snapshot: Snapshot,
-  options: CheckOptions = DEFAULT_CHECK_OPTIONS,
-  joined?: NodeView,
-): Analysis {
-  const pools = sharedPools(snapshot);
-  const view = joined?.snapshot === snapshot && pools.length === 0 ? joined : viewOf(snapshot, pools);
-  const checked = runChecks(CHECKED_CODES, view, options);
-  const gaps = [...sourceGaps(snapshot, 'This view'), ...unreportedGaps(snapshot), ...checked.gaps];
-  const rest = account(view, { findings: checked.findings, gaps });
-  const findings = [...explained(checked.findings, view, null), ...rest.findings];
-  return { ...analysisOf(view, findings, [...gaps, ...rest.gaps], rest.accounted), facts: factsOf(view, findings) };
+/** What is wrong on a node. In a diff, `wereThere` are those findings that BEFORE lacked only the evidence for. */
+export function checkNode(view: NodeView, options = DEFAULT_CHECK_OPTIONS): Analysis & { wereThere: Finding[] } {
+  const { diff } = options;
+  const [findings, wereThere, gaps]: [Finding[], Finding[], Gap[]] = [[], [], [...view.gaps, ...unreportedGaps(view)]];
+  for (const [code, checks] of Object.entries(CHECKS) as [RuleCode, Check[]][]) {
+    for (const check of checks) {
+      const results = runCheck(code, check, view, options);
+      for (const found of results.findings) {
+        const finding = { ...withCause(found, view, diff?.before ?? null), node: view.node };
+        findings.push(finding);
+        if (diff && check.wasThere?.(finding, diff)) wereThere.push(finding);
+      }
+      gaps.push(...results.gaps);
+    }
+  }
+  const rest = account(view, { findings, gaps });
+  return { ...analysisOf(view, [...findings, ...rest.findings], [...gaps, ...rest.gaps], rest.accounted), wereThere };
 }

@@ -1,20 +1,16 @@
 // Where the runtime was read, and its silence still proves nothing.
-
 import { sortedText } from '../../model/collections.ts';
 import { cannotTell, missingEvidence } from '../../model/gap.ts';
 import { someOf } from '../../model/phrases.ts';
 import { podLabel } from '../../model/pod.ts';
 import { INSPECT_ALL } from '../../model/remedy-context.ts';
-import type { Runtime } from '../../model/schema/runtime.ts';
 import type { Gap } from '../../model/schema/snapshot.ts';
 import { hasDeviceRefs } from '../../model/vendors.ts';
-import type { RuntimeView } from '../../view/given/devices.ts';
-import { showsDevices } from '../../view/given/witness.ts';
-import { cameAfterList, isUninspected, listsEveryPod, mayBeGivenDevices } from '../../view/given-cell.ts';
-import { mayHaveDevices, type NodeView } from '../../view/index.ts';
-import { knowsOffer } from '../../view/offered.ts';
-import { runningAttempt } from '../../view/pod-state.ts';
+import { runningAttempt } from '../../view/containers.ts';
+import { listsEveryPod } from '../../view/node-facts.ts';
+import { mayHaveDevices, type NodeView } from '../../view/node-view.ts';
 import type { ContainerRow } from '../../view/rows.ts';
+import { cameAfterList, isUninspected, mayBeGivenDevices } from '../../view/runtime/cells.ts';
 
 const skipped: Gap['skipped'] = ['double-allocation', 'unrecorded-device', 'orphan-container'];
 
@@ -27,7 +23,7 @@ function untold(running: ContainerRow[]): Gap[] {
   const silent = running.filter((container) => runningAttempt(container)?.given === null);
   const names = podsOf(silent.filter(mayBeGivenDevices));
   const whose = silent.length === running.length ? 'its containers' : `the containers of ${names}`;
-  const message = `The container runtime does not tell which devices ${whose} have.`;
+  const message = `The container runtime does not report which devices ${whose} have.`;
   return names ? [cannotTell('devices-untold', message, { skipped })] : [];
 }
 
@@ -40,55 +36,53 @@ function outOfTouch({ containers }: NodeView): Gap[] {
 }
 
 /** The containers that may run, and that nobody inspected. */
-function uninspected(view: NodeView, runtime: Runtime): Gap[] {
+function uninspected(view: NodeView): Gap[] {
   // What a filter left out has a gap of its own.
-  if (view.snapshot.filters.length > 0) return [];
-  const lacking = view.containers.filter((each) => isUninspected(each) && (!runtime.isWhole || each.isRunning));
+  if (view.filters.length > 0) return [];
+  const lacking = view.containers.filter((each) => isUninspected(each) && (!view.hasAllContainers || each.isRunning));
   const names = podsOf(lacking.filter(mayBeGivenDevices));
-  const message = `The container runtime's answers lack containers of ${names}. If they run, only the kubelet speaks for their devices.`;
-  const remedy = runtime.isWhole ? null : INSPECT_ALL;
+  const message = `The container runtime's answers lack containers of ${names}. If they run, podres knows their devices only from the kubelet.`;
+  const remedy = view.hasAllContainers ? null : INSPECT_ALL;
   return names ? [cannotTell('containers-uninspected', message, { skipped, remedy })] : [];
 }
 
 /** The containers with devices whose pods List lacks, probably because it is the older. */
 function newerThanList(view: NodeView): Gap[] {
   const newer = view.given.filter(
-    ({ container: { pod }, attempt }) => !pod.record && cameAfterList(pod, attempt, view.snapshot),
+    ({ container: { pod }, attempt }) => !pod.record && cameAfterList(pod, attempt, view),
   );
   const names = podsOf(newer.map(({ container }) => container));
-  const message = `List lacks ${names}, which crictl inspect shows with devices. The files are probably of different moments: save them again together.`;
-  return names && listsEveryPod(view.snapshot)
+  const message = `The kubelet does not list ${names}, which crictl inspect shows with devices. The files were probably saved at different times: save them again together.`;
+  return names && listsEveryPod(view)
     ? [cannotTell('witnesses-differ', message, { skipped: ['orphan-container'] })]
     : [];
 }
 
 /** The resources that running containers hold, of which the runtime shows nothing at all. */
-function unrecognised(view: NodeView, runtimeView: RuntimeView, running: ContainerRow[]): Gap[] {
-  const { offers } = runtimeView;
+function unrecognised(view: NodeView, running: ContainerRow[]): Gap[] {
   const hasUnmatched = running.some(
     (each) => each.given.length === 0 && hasDeviceRefs(runningAttempt(each)?.given ?? null),
   );
   // A forgotten device is in no pod's record, so only the node's offer says what it is.
-  const lacksOffer = hasUnmatched && !knowsOffer(view.snapshot);
+  const lacksOffer = hasUnmatched && !view.knowsOffer;
   const shown = new Set(view.given.flatMap(({ resources }) => resources));
   const unseen = running
     .filter((each) => !each.pod.isFinished && runningAttempt(each)?.given?.isPrivileged === false)
     .flatMap(({ listed }) => listed.filter(({ kind, resource }) => kind === 'devices' && !shown.has(resource)));
   if (lacksOffer) return [missingEvidence('allocatable', skipped)];
-  if (unseen.length === 0) return [];
-  const shows = showsDevices(runtimeView);
+
   const resources = unseen.flatMap(({ pod, container, resource }) =>
-    offers.hasOnlyExclusive(resource) && !shows(pod, container, resource) ? resource : [],
+    view.hasOnlyExclusive(resource) && !view.runtime?.showsAll(view.containerOf(pod, container), resource)
+      ? resource
+      : [],
   );
-  const message = `podres cannot recognise the devices of ${someOf(sortedText(resources))} in a container, so only the kubelet speaks for them.`;
+  const message = `podres cannot recognise the devices of ${someOf(sortedText(resources))} in a container, so it knows them only from the kubelet.`;
   return resources.length > 0 ? [cannotTell('devices-unrecognised', message, { skipped })] : [];
 }
 
 export function runtimeGaps(view: NodeView): Gap[] {
-  const { runtimeView } = view;
-  if (!runtimeView) return [];
-  const { runtime } = runtimeView;
+  if (!view.runtime) return [];
   const running = view.containers.filter(runningAttempt);
-  const unread = mayHaveDevices(view) ? [...untold(running), ...outOfTouch(view), ...uninspected(view, runtime)] : [];
-  return [...unread, ...newerThanList(view), ...unrecognised(view, runtimeView, running)];
+  const unread = mayHaveDevices(view) ? [...untold(running), ...outOfTouch(view), ...uninspected(view)] : [];
+  return [...unread, ...newerThanList(view), ...unrecognised(view, running)];
 }

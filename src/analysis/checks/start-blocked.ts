@@ -3,61 +3,21 @@
 import { claimsOf } from '../../model/allocation.ts';
 import { sortedText } from '../../model/collections.ts';
 import { asksForClaims } from '../../model/dra.ts';
-import { type Cause, holderLabel, holderOf, newFinding } from '../../model/finding.ts';
-import { someOf } from '../../model/phrases.ts';
-import type { DeviceProblem } from '../../model/schema/events.ts';
+import { holderOf } from '../../model/finding.ts';
 import type { Finding } from '../../model/schema/report.ts';
-import { TRANSIT_MS } from '../../model/snapshot.ts';
-import { ageMs, isRecent } from '../../view/age.ts';
-import type { NodeView } from '../../view/index.ts';
+import { isStarting, TRANSIT_MS } from '../../model/snapshot.ts';
+import { ageMs } from '../../view/node-facts.ts';
+import type { NodeView } from '../../view/node-view.ts';
 import { awaitsItsClaims } from '../../view/problems.ts';
 import type { PodRow } from '../../view/rows.ts';
-import { defineCheck } from './check.ts';
-
-type Blocking = Exclude<DeviceProblem['kind'], 'unprepare-failed'>;
-
-const WORDS: Record<Blocking, { cause: Cause | null; why(problem: DeviceProblem): string; hint: string }> = {
-  'driver-unregistered': {
-    cause: 'driver-unregistered',
-    why: ({ driver }) =>
-      driver
-        ? `the DRA driver ${driver} is not registered with the kubelet`
-        : 'the kubelet cannot reach its DRA driver',
-    hint: "See the driver's pod on this node, and its log. The pod starts by itself once the driver is back.",
-  },
-  'prepare-failed': {
-    cause: 'prepare-failed',
-    why({ claim, devices, otherClaimUid }): string {
-      const kept = otherClaimUid
-        ? `: it keeps ${someOf(devices) || 'the device'} for the claim with the UID ${otherClaimUid}`
-        : '';
-      return `the DRA driver does not prepare its claim${claim ? ` ${claim}` : ''}${kept}`;
-    },
-    hint: "`kubectl describe pod` has the driver's error, and its log the cause. The kubelet tries again by itself.",
-  },
-  'cdi-missing': {
-    cause: 'cdi-missing',
-    why: ({ devices }) => `the container runtime has no CDI file for ${someOf(devices, 2) || 'its device'}`,
-    hint: 'A reboot empties /var/run/cdi, and the driver or plugin has not written the file again. Recreate the pod, so that its device is prepared anew.',
-  },
-  'device-node-missing': {
-    cause: null,
-    why: ({ devices }) => `the machine has no ${someOf(devices, 2) || 'node for its device'}`,
-    hint: "The device's kernel driver is not loaded, or the device is gone: see dmesg, and then restart its plugin.",
-  },
-};
+import { newFinding } from '../words.ts';
+import type { Check } from './check.ts';
 
 /** List has a claim from the first try to prepare it, and its devices from the first success. */
 function unpreparedClaim(pod: PodRow, view: NodeView): PodRow['problem'] {
   const claim = claimsOf(pod.record ? [pod.record] : []).find(({ devices }) => devices.length === 0);
   const age = ageMs(view, pod.status?.admittedAt ?? pod.status?.createdAt) ?? 0;
-  if (
-    !claim ||
-    age < TRANSIT_MS ||
-    isRecent(view, view.snapshot.kubeletStartedAt) ||
-    !awaitsItsClaims(pod, view.snapshot)
-  )
-    return null;
+  if (!claim || age < TRANSIT_MS || isStarting(view, 'devices') || !awaitsItsClaims(pod, view)) return null;
   return {
     kind: 'prepare-failed',
     driver: null,
@@ -69,10 +29,10 @@ function unpreparedClaim(pod: PodRow, view: NodeView): PodRow['problem'] {
   };
 }
 
-function findingOf(pod: PodRow, view: NodeView): Finding[] {
+function blockedFinding(pod: PodRow, view: NodeView): Finding[] {
   const problem = pod.problem ?? unpreparedClaim(pod, view);
   if (!problem || problem.kind === 'unprepare-failed') return [];
-  const { cause, why, hint } = WORDS[problem.kind];
+
   const uses = pod.containers
     .flatMap(({ claimed }) => claimed)
     .filter(({ allocation }) => (problem.driver ?? allocation.resource) === allocation.resource);
@@ -85,25 +45,23 @@ function findingOf(pod: PodRow, view: NodeView): Finding[] {
       ? uses.flatMap(({ allocation, id }) => (allocation.resource === resource ? id : []))
       : (held?.ids ?? []);
   const askers = pod.containers.filter(({ status }) => status && (asksForClaims(status) || status.requests.length > 0));
-  const holder = holderOf(pod, problem.container ?? askers[0]?.name);
-  const { otherClaimUid } = problem;
   return [
-    newFinding({
-      code: 'start-blocked',
+    newFinding(problem.otherClaimUid ? 'start-blocked/kept-for-claim' : `start-blocked/${problem.kind}`, {
+      ...holderOf(pod, problem.container ?? askers[0]?.name),
       certainty: pod.problem ? 'sure' : 'probable',
-      ...holder,
       resource,
       ids: sortedText(ids),
-      cause,
       witnesses: [problem.witness],
-      message: `${holderLabel(holder)} cannot start: ${pod.problem ? '' : 'probably '}${why(problem)}.`,
-      hint: otherClaimUid ? `If no such claim exists, the driver's own checkpoint is stale. ${hint}` : hint,
+      names: problem.devices,
+      value: problem.claim,
+      before: problem.otherClaimUid,
     }),
   ];
 }
 
-export const startBlocked = defineCheck({
-  needs: [],
+export const startBlocked: Check = {
   run: (view: NodeView) =>
-    view.pods.filter(({ problem, isRunning }) => problem || isRunning === false).flatMap((pod) => findingOf(pod, view)),
-});
+    view.pods
+      .filter(({ problem, isRunning }) => problem || isRunning === false)
+      .flatMap((pod) => blockedFinding(pod, view)),
+};

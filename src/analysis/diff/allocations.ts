@@ -1,15 +1,19 @@
 // What happened to the allocations of a pod that is on both sides.
-
-import { type Allocation, allocationsOf } from '../../model/allocation.ts';
+import { type Allocation, allocationsOf, isPinned } from '../../model/allocation.ts';
+import type { Severity } from '../../model/catalogue.ts';
 import { areEqual, indexBy, keyOf, without } from '../../model/collections.ts';
 import { holderOf } from '../../model/finding.ts';
 import type { Container, Pod } from '../../model/schema/list.ts';
 import type { Finding } from '../../model/schema/report.ts';
-import type { Snapshot } from '../../model/schema/snapshot.ts';
-import { containerInOneApi } from '../checks/api-difference.ts';
-import { changed, gained, lost, released } from './allocation-findings.ts';
-import type { Comparison } from './comparison.ts';
-import { hasStartedAnew, isHarmlessEnd } from './endings.ts';
+import type { Comparison } from '../../view/comparison.ts';
+import { recordedIds, unlistedAllocations } from '../../view/containers.ts';
+import type { NodeView } from '../../view/node-view.ts';
+import { isLive, livePods } from '../../view/pods.ts';
+import type { DeviceName } from '../../view/rows.ts';
+import { inOneApi } from '../checks/api-difference.ts';
+import type { DiffContext } from '../checks/check.ts';
+import { endingOf, isHarmless } from '../endings.ts';
+import { type FindingData, type FindingKey, newFinding } from '../words.ts';
 
 export interface Changes {
   findings: Finding[];
@@ -22,14 +26,14 @@ export function comparableAllocations(pod: Pod, { kinds }: Comparison): Allocati
 }
 
 /** Whether the other side would show this container if its pod had it. */
-function couldSee(other: Snapshot, container: Container): boolean {
+function couldSee(other: NodeView, container: Container): boolean {
   if (other.apis.length === 0 || container.name === null) return true;
   // A checkpoint's container may be an init container, which no API lists.
   return container.listedBy.some((api) => api === 'v1alpha1' || other.apis.includes(api));
 }
 
 /** The containers of `pod` that `twin` lacks only because its source cannot show them. */
-function unseenContainers(pod: Pod, twin: Pod, twinSource: Snapshot): Container[] {
+function unseenContainers(pod: Pod, twin: Pod, twinSource: NodeView): Container[] {
   const names = new Set(twin.containers.map(({ name }) => name));
   return pod.containers.filter((container) => !names.has(container.name) && !couldSee(twinSource, container));
 }
@@ -65,44 +69,68 @@ export function staysInUse({ kind }: Allocation): boolean {
 function hasStopped(pod: Pod, { after }: Comparison): boolean {
   const { status, isRunning } = after.podOf(pod);
   const isEnding =
-    after.evidence.runtime?.isWhole ||
-    status?.isDeleted ||
-    status?.containers.every(({ state }) => state === 'terminated');
+    after.hasAllContainers || status?.isDeleted || status?.containers.every(({ state }) => state === 'terminated');
   return Boolean(isEnding) && isRunning === false;
 }
 
+/** Whether the container has started under the new kubelet, and so has what that one records. Null if unknown. */
+export function hasStartedAnew(pod: Pod, container: string | null, { after }: Comparison): boolean | null {
+  const startedAt = Date.parse(after.containerOf(pod, container).lastRun?.startedAt ?? '');
+  const kubeletStartedAt = Date.parse(after.kubeletStartedAt ?? '');
+  // The pod list cuts its times to whole seconds.
+  return Number.isNaN(startedAt + kubeletStartedAt) ? null : startedAt >= Math.floor(kubeletStartedAt / 1000) * 1000;
+}
+
+export function allocationFinding(
+  key: FindingKey,
+  { pod, container, resource, ids }: Allocation,
+  more: FindingData = {},
+): Finding {
+  return newFinding(key, { ...holderOf(pod, container), resource, ids, ...more });
+}
+
+function harmOf({ resource }: Allocation): Severity {
+  return isPinned(resource) ? 'warning' : 'fault';
+}
+
+function lost(gone: Allocation, isRunning: boolean | null): Changes {
+  const finding = allocationFinding('allocation-lost', gone, {
+    severity: harmOf(gone),
+    certainty: isRunning === null ? 'probable' : 'sure',
+  });
+  return { findings: [finding], losses: isRunning === false ? [] : [gone] };
+}
+
 /** `gone` is what the container no longer has, and `now` all that it has of that resource. */
-function shrinkage(
-  before: Pod,
-  gone: Allocation,
-  now: { ids: string[]; added: string[] },
-  comparison: Comparison,
-): Changes {
+function shrinkage(before: Pod, gone: Allocation, now: { ids: string[]; added: string[] }, diff: DiffContext): Changes {
   const { pod, container } = gone;
-  const { after, kubeletRestarted } = comparison;
-  const holder = holderOf(pod, container);
-  const harmless = (finding: Finding): Changes => ({ findings: [finding], losses: [] });
+  const { after, kubeletRestarted } = diff;
+  const harmless = (key: FindingKey, more?: FindingData): Changes => ({
+    findings: [allocationFinding(key, gone, more)],
+    losses: [],
+  });
   const isSameKubelet = kubeletRestarted === false;
   const isResized = isSameKubelet && !staysInUse(gone) && now.ids.length > 0;
-  const { isRunning, record } = after.containerOf(pod, container);
-  const losses = isRunning === false || hasStartedAnew(pod, container, comparison) ? [] : [gone];
-
+  const { isRunning, record, pod: row } = after.containerOf(pod, container);
   if (now.added.length > 0) {
-    const isProbablyNewPod = isSameKubelet && (before.uid === null || pod.uid === null || isRunning === false);
-    const why = isProbablyNewPod ? 'recreated' : isResized ? 'resized' : 'unexplained';
-    const finding = changed(holder, { ...gone, ids: now.added }, gone.ids, why);
-    return why === 'unexplained' ? { findings: [finding], losses } : harmless(finding);
+    const change = { ids: now.added, previousIds: gone.ids };
+    if (isSameKubelet && (before.uid === null || pod.uid === null || isRunning === false))
+      return harmless('allocation-changed/recreated', change);
+    if (isResized) return harmless('allocation-changed/resized', change);
+    const isInUse = isRunning !== false && !hasStartedAnew(pod, container, diff);
+    return { ...harmless('allocation-changed', { ...change, severity: harmOf(gone) }), losses: isInUse ? [gone] : [] };
   }
-  if (isResized) return harmless(released(holder, gone, 'resized'));
-  if (hasStopped(pod, comparison) || (isRunning === null && isSameKubelet))
-    return harmless(released(holder, gone, isHarmlessEnd(before, pod, comparison) ? 'ended' : 'unexplained'));
-  if (after.snapshot.reports.includes('pods') && container !== null && record === null) {
-    return harmless(released(holder, gone, isSameKubelet ? 'ended' : 'unexplained'));
-  }
-  return {
-    findings: [lost(holder, gone, isRunning === null ? 'probable' : 'sure')],
-    losses: isRunning === false ? [] : [gone],
-  };
+  if (isResized) return harmless('allocation-released/resized');
+  if (hasStopped(pod, diff) || (isRunning === null && isSameKubelet))
+    return harmless(isHarmless(endingOf(row, after, diff)) ? 'allocation-released' : 'allocation-released/unexplained');
+  if (after.reports.includes('pods') && container !== null && record === null)
+    return harmless(isSameKubelet ? 'allocation-released' : 'allocation-released/unexplained');
+  return lost(gone, isRunning);
+}
+
+/** False for a share, and for an ID that only counts. */
+export function isExclusive(device: DeviceName, { before, after }: Comparison): boolean {
+  return [before, after].every((view) => view.deviceIdOf(device)?.isExclusive ?? true);
 }
 
 /** One share, or one ID that only counts, is as good as another. */
@@ -110,26 +138,26 @@ function movesOf(
   { kind, resource }: Allocation,
   had: string[],
   has: string[],
-  { isExclusive }: Comparison,
+  comparison: Comparison,
 ): { ids: string[]; added: string[] } {
   const [gone, come] = [without(had, has), without(has, had)];
   if (kind !== 'devices' || gone.length === 0 || come.length === 0) return { ids: gone, added: come };
-  const [left, taken] = [gone, come].map((ids) => ids.filter((id) => !isExclusive({ resource, id }))) as [
+  const [left, taken] = [gone, come].map((ids) => ids.filter((id) => !isExclusive({ resource, id }, comparison))) as [
     string[],
     string[],
   ];
   return { ids: without(gone, left.slice(0, taken.length)), added: without(come, taken.slice(0, left.length)) };
 }
 
-export function allocationChanges(before: Pod, later: Pod, comparison: Comparison): Changes {
+export function allocationChanges(before: Pod, later: Pod, comparison: DiffContext): Changes {
   if (isUnchanged(before, later)) return { findings: [], losses: [] };
   const after = later.name === null ? { ...later, namespace: before.namespace, name: before.name } : later;
-  const onlyBefore = unseenContainers(before, after, comparison.after.snapshot);
-  const onlyAfter = unseenContainers(after, before, comparison.before.snapshot);
+  const onlyBefore = unseenContainers(before, after, comparison.after);
+  const onlyAfter = unseenContainers(after, before, comparison.before);
   const earlierSlots = slotsOf(before, onlyBefore, comparison);
   const laterSlots = slotsOf(after, onlyAfter, comparison);
   const sidecars = [...onlyBefore, ...onlyAfter].filter(({ listedBy }) => listedBy.includes('v1'));
-  const changes: Changes = { findings: sidecars.map(({ name }) => containerInOneApi(after, name, 'v1')), losses: [] };
+  const changes: Changes = { findings: sidecars.map(({ name }) => inOneApi(after, name, 'v1')), losses: [] };
 
   for (const [slot, allocation] of new Map([...earlierSlots, ...laterSlots])) {
     const had = earlierSlots.get(slot)?.ids ?? [];
@@ -140,9 +168,32 @@ export function allocationChanges(before: Pod, later: Pod, comparison: Compariso
     const { findings, losses } =
       ids.length > 0
         ? shrinkage(before, { ...allocation, pod: after, ids }, { ids: has, added }, comparison)
-        : { findings: [gained(holderOf(after, allocation.container), { ...allocation, ids: added })], losses: [] };
+        : { findings: [allocationFinding('allocation-gained', { ...allocation, pod: after, ids: added })], losses: [] };
     changes.findings.push(...findings);
     changes.losses.push(...losses);
   }
   return changes;
+}
+
+/** Through 1.29 List has no sidecars, so a device that one of them loses shows only in the device checkpoints. */
+export function unlistedLosses({ before, after, kubeletRestarted }: Comparison): Changes[] {
+  if (!after.checkpoints.includes('devices') || !after.sources.list || kubeletRestarted === false) return [];
+  return livePods(before)
+    .flatMap(unlistedAllocations)
+    .flatMap(([{ pod: earlier, name }, allocation]) => {
+      const container = after.containerOf(earlier, name);
+      const { pod, record, isRunning } = container;
+      const ids = without(allocation.ids, recordedIds(container, allocation.resource));
+      if (
+        allocation.kind !== 'devices' ||
+        !isLive(pod) ||
+        !pod.uid ||
+        record ||
+        isRunning === false ||
+        ids.length === 0
+      )
+        return [];
+      const { findings, losses } = lost({ ...allocation, pod: pod.record, ids }, isRunning);
+      return { findings: findings.map((finding): Finding => ({ ...finding, witnesses: ['checkpoints'] })), losses };
+    });
 }

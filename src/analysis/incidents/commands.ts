@@ -5,7 +5,7 @@ import { groupsOf } from '../../model/collections.ts';
 import { shellWord } from '../../model/phrases.ts';
 import type { RepairStep } from '../../model/schema/incident.ts';
 import type { ResourceKind } from '../../model/snapshot.ts';
-import type { NodeFacts, PodFacts } from './facts.ts';
+import type { PodFacts, RepairFacts } from './facts.ts';
 
 /** How the user reached the node. */
 export interface Invoked {
@@ -29,7 +29,7 @@ const CLUSTER_FLAGS = ['--agent-namespace', '--no-agent'];
 /** Set by the step that cordons a node whose name is not known. */
 const NODE_VARIABLE = '"$node"';
 
-export function targetOf(node: string | null, { nodeName }: NodeFacts, invoked: Invoked): Target {
+export function targetOf(node: string | null, { nodeName }: RepairFacts, invoked: Invoked): Target {
   return { ...invoked, node: nodeName ?? (invoked.isNameDoubted ? null : node) };
 }
 

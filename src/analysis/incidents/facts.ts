@@ -1,18 +1,15 @@
 // What a repair has to know of a node beyond its findings. It is small, so that no view is kept for the report.
-
 import { isStatic } from '../../model/api-server.ts';
 import { groupsOf, keyOf, sortedText, unique } from '../../model/collections.ts';
-import { podOfHolder } from '../../model/finding.ts';
+import { holdersOf, isAlarm, podOfHolder } from '../../model/finding.ts';
 import type { PodIdentity } from '../../model/identity.ts';
 import { podLabel } from '../../model/pod.ts';
 import type { DisputedDevice } from '../../model/schema/incident.ts';
 import type { Finding, Holder } from '../../model/schema/report.ts';
 import type { ResourceKind } from '../../model/snapshot.ts';
-import { isForgottenShare } from '../../view/given-cell.ts';
-import type { NodeView } from '../../view/index.ts';
-import { currentStart } from '../../view/kubelet.ts';
+import type { NodeView } from '../../view/node-view.ts';
 import type { GivenUse, PodRow } from '../../view/rows.ts';
-import { refusalsOf } from '../checks/checkpoint-invalid/fault.ts';
+import { isForgottenShare } from '../../view/runtime/cells.ts';
 
 export interface PodFacts extends PodIdentity {
   /** `gone`: no witness has it, or its name is another pod's now. */
@@ -27,7 +24,7 @@ export interface PodFacts extends PodIdentity {
   createdAt: string | null;
 }
 
-export interface NodeFacts {
+export interface RepairFacts {
   /** The Node's name, where the API server or the kubelet has told it. A host's name can be another. */
   nodeName: string | null;
   isCordoned: boolean;
@@ -42,7 +39,7 @@ export interface NodeFacts {
   refusedCheckpoints: ResourceKind[];
 }
 
-export const NO_FACTS: NodeFacts = {
+export const NO_FACTS: RepairFacts = {
   nodeName: null,
   isCordoned: false,
   hasAllPods: true,
@@ -56,16 +53,8 @@ function keyOfPod({ namespace, name, uid }: PodIdentity): string {
   return keyOf(namespace, name, uid);
 }
 
-export function isAlarm({ severity }: Finding): boolean {
-  return severity !== 'note';
-}
-
-export function holdersOf(finding: Finding): Holder[] {
-  return [finding, ...finding.otherHolders].filter(({ pod, uid }) => pod !== null || uid !== null);
-}
-
 /** Holders of one pod give the same object, and that once. */
-export function podsOf(holders: Holder[], { pods }: NodeFacts): PodFacts[] {
+export function podsOf(holders: Holder[], { pods }: RepairFacts): PodFacts[] {
   return unique(holders.flatMap((holder) => pods.get(keyOfPod(podOfHolder(holder))) ?? []));
 }
 
@@ -103,7 +92,8 @@ function disputedDevices(view: NodeView): DisputedDevice[] {
   if (!view.given.some(isDisputed)) return [];
   const labelsOf = (uses: Pick<GivenUse, 'container'>[]): string[] =>
     groupsOf(uses, ({ container }) => container.pod).map(([{ container }]) => podLabel(container.pod));
-  return view.deviceIds
+  return view
+    .deviceIds()
     .filter(({ given }) => given.some(isDisputed))
     .map(({ resource, id, given, recorded, claimed }) => ({
       resource,
@@ -116,10 +106,10 @@ function disputedDevices(view: NodeView): DisputedDevice[] {
     .sort((a, b) => b.given.length - a.given.length);
 }
 
-export function factsOf(view: NodeView, findings: Finding[]): NodeFacts {
+export function factsOf(view: NodeView, findings: Finding[]): RepairFacts {
   const alarms = findings.filter(isAlarm);
   if (alarms.length === 0) return NO_FACTS;
-  const { snapshot, evidence } = view;
+
   const pods = new Map<string, PodFacts>();
   for (const identity of alarms.flatMap(holdersOf).map(podOfHolder)) {
     if (pods.has(keyOfPod(identity))) continue;
@@ -127,15 +117,13 @@ export function factsOf(view: NodeView, findings: Finding[]): NodeFacts {
     const facts = pods.get(keyOfPod(row)) ?? podFactsOf(row);
     pods.set(keyOfPod(row), facts).set(keyOfPod(identity), facts);
   }
-  const [node] = evidence.node ?? [];
-  const bound = view.pods.find(({ record, status }) => record && status?.node)?.status?.node;
   return {
-    nodeName: node?.name ?? bound ?? currentStart(view)?.node ?? null,
-    isCordoned: node?.isCordoned ?? false,
-    hasAllPods: snapshot.filters.length === 0,
+    nodeName: view.nodeName,
+    isCordoned: view.nodeObject?.isCordoned ?? false,
+    hasAllPods: view.filters.length === 0,
     pods,
     devices: disputedDevices(view),
     hasForgottenShares: view.given.some(isForgottenShare),
-    refusedCheckpoints: unique(refusalsOf(view).map(({ kind }) => kind)),
+    refusedCheckpoints: unique(view.kubelet.refusedCheckpoints.map(({ kind }) => kind)),
   };
 }

@@ -17,7 +17,7 @@ import {
   uncordon,
   wherePodresRuns,
 } from './commands.ts';
-import type { NodeFacts } from './facts.ts';
+import type { RepairFacts } from './facts.ts';
 import { type Repair, who } from './problems/problem.ts';
 
 /** The file is appended to, so that a second run loses nothing. So each set of pods has its own. */
@@ -68,7 +68,7 @@ function recreation(pods: NamedPod[], isCordoned: boolean, target: Target): Repa
 
 function aroundCordon(
   pod: NamedPod | undefined,
-  { isCordoned }: NodeFacts,
+  { isCordoned }: RepairFacts,
   target: Target,
 ): [RepairStep[], RepairStep[]] {
   if (!pod) return [[], []];
@@ -88,7 +88,7 @@ function caveats(pods: NamedPod[], isCordoned: boolean): RepairStep[] {
 }
 
 /** `needsPodList`: without one, the last check could not tell whether all is well. */
-export function stepsOf(repairs: Repair[], needsPodList: boolean, facts: NodeFacts, target: Target): RepairStep[] {
+export function stepsOf(repairs: Repair[], needsPodList: boolean, facts: RepairFacts, target: Target): RepairStep[] {
   const isUnsure = repairs.some((repair) => repair.isUnsure);
   const pods = unique(isUnsure ? [] : repairs.flatMap(({ recreate = [] }) => recreate))
     .filter(isNamed)

@@ -1,7 +1,5 @@
 // The devices of DRA drivers, each with its state and its holders.
-
 import { claimLabel, claimsOf } from '../../model/allocation.ts';
-import { checkpointOf } from '../../model/checkpoint.ts';
 import { groupsOf, without } from '../../model/collections.ts';
 import { asksForClaims } from '../../model/dra.ts';
 import { holderOf } from '../../model/finding.ts';
@@ -10,12 +8,12 @@ import { someOf } from '../../model/phrases.ts';
 import { isTerminal, podLabel } from '../../model/pod.ts';
 import type { InventoryDevice, WitnessedHolder } from '../../model/schema/device-list.ts';
 import type { Gap } from '../../model/schema/snapshot.ts';
-import { gateWitness } from '../../view/claims/missing.ts';
-import { overlapTest } from '../../view/claims/offered.ts';
-import type { NodeView } from '../../view/index.ts';
+import { showsEveryHolder } from '../../view/node-facts.ts';
+import type { NodeView } from '../../view/node-view.ts';
 import { livePods } from '../../view/pods.ts';
 import type { DeviceId, PodRow } from '../../view/rows.ts';
-import { asWitnessed, entryOf, holdersOf, otherNamesHolders, showsEveryHolder } from './holders.ts';
+import { overlapTest } from '../../view/slices.ts';
+import { asWitnessed, entryOf, otherNamesHolders, witnessedHolders } from './holders.ts';
 
 interface ClaimInventory {
   devices: InventoryDevice[];
@@ -37,7 +35,7 @@ function claimHolders({ claimed, claims }: DeviceId, view: NodeView): WitnessedH
       ? own.map(asWitnessed)
       : { ...asWitnessed(uses[0]), container: view.containerOf(uses[0].container.pod, null) };
   });
-  return holdersOf(witnessed);
+  return witnessedHolders(witnessed);
 }
 
 /** The unfinished pods that ask for more claims than anything shows for them. */
@@ -53,11 +51,11 @@ function podsWithUnseenClaims(view: NodeView): PodRow[] {
 
 /** A List without claims may come from behind a closed feature gate, so it does not show that nobody has one. */
 function showsEveryClaim(view: NodeView): boolean {
-  const { snapshot, evidence } = view;
+  const { sources } = view;
   // A pod list of one namespace says nothing of what the other pods ask for.
-  const hasEveryStatus = evidence.pods !== undefined && livePods(view).every(({ status }) => status);
-  if (evidence.claims || hasEveryStatus || checkpointOf(snapshot, 'claims')) return snapshot.filters.length === 0;
-  return showsEveryHolder(snapshot, 'claims') && gateWitness(view) !== null;
+  const hasEveryStatus = sources.pods && livePods(view).every(({ status }) => status);
+  if (sources.claims || hasEveryStatus || view.checkpoints.includes('claims')) return view.filters.length === 0;
+  return showsEveryHolder(view, 'claims') && view.claimsReportedBy() !== null;
 }
 
 function unseenClaimGap(pods: PodRow[]): Gap {
@@ -66,8 +64,8 @@ function unseenClaimGap(pods: PodRow[]): Gap {
 }
 
 export function claimInventory(view: NodeView): ClaimInventory {
-  const { snapshot, evidence } = view;
-  const all = view.deviceIds.filter(({ kind, isNamed }) => kind === 'claims' && isNamed);
+  const { sources } = view;
+  const all = view.deviceIds().filter(({ kind, isNamed }) => kind === 'claims' && isNamed);
   const taken = all.filter(({ claimed, claims }) => claimed.length + claims.length > 0);
   const idle = without(all, taken).filter(
     ({ slice, unhealthyBy, isOffered }) => slice || (unhealthyBy && isOffered === null),
@@ -75,21 +73,21 @@ export function claimInventory(view: NodeView): ClaimInventory {
   const unseen = podsWithUnseenClaims(view);
   const isComplete = showsEveryClaim(view);
   const overlaps = overlapTest(
-    snapshot,
+    view.counters,
     taken.flatMap(({ slice }) => slice ?? []),
   );
   const isUnavailable = ({ isOffered, unhealthyBy, row }: DeviceId): boolean =>
     isOffered === false || unhealthyBy !== null || row.isPresent === false;
   const idleEntry = (device: DeviceId): InventoryDevice => {
-    const holders = holdersOf(otherNamesHolders(device));
-    const entry = { ...entryOf(device, snapshot.node), holders };
+    const holders = witnessedHolders(otherNamesHolders(device));
+    const entry = { ...entryOf(device, view.node), holders };
     if (isUnavailable(device) || (device.slice && overlaps(device.slice)))
       return { ...entry, state: 'unavailable', holders: [] };
     if (holders.length > 0) return { ...entry, state: 'unrecorded' };
     return { ...entry, state: isComplete && unseen.length === 0 ? 'free' : 'unknown' };
   };
   const takenEntry = (device: DeviceId): InventoryDevice => ({
-    ...entryOf(device, snapshot.node),
+    ...entryOf(device, view.node),
     state: isUnavailable(device) ? 'unavailable' : 'held',
     holders: claimHolders(device, view),
   });
@@ -98,8 +96,8 @@ export function claimInventory(view: NodeView): ClaimInventory {
     devices: [...taken.map(takenEntry), ...idle.map(idleEntry)],
     knowsFree: (driver: string) => isComplete && drivers.has(driver),
     gaps: [
-      ...(taken.length > 0 && !evidence.slices ? [missingEvidence('slices', [])] : []),
-      ...(idle.length > 0 && !evidence.claims ? [missingEvidence('claims', [])] : []),
+      ...(taken.length > 0 && !sources.slices ? [missingEvidence('slices', [])] : []),
+      ...(idle.length > 0 && !sources.claims ? [missingEvidence('claims', [])] : []),
       ...(idle.length > 0 && unseen.length > 0 ? [unseenClaimGap(unseen)] : []),
     ],
   };

@@ -1,20 +1,11 @@
-import { awaitsApiServer } from '../../model/api-server.ts';
 import { groupsOf, unique, without } from '../../model/collections.ts';
 import type { EvidenceName } from '../../model/evidence.ts';
 import type { InventoryDevice, WitnessedHolder } from '../../model/schema/device-list.ts';
-import type { Snapshot } from '../../model/schema/snapshot.ts';
-import type { ResourceKind } from '../../model/snapshot.ts';
 import { isToken } from '../../model/vendors.ts';
 import { holderOfRow } from '../../view/containers.ts';
 import { namesOfDevice } from '../../view/devices.ts';
 import { holdersOfRow } from '../../view/holders.ts';
 import type { ContainerRow, DeviceId, GivenUse, Use } from '../../view/rows.ts';
-
-/** Nothing is free unless the source shows every holder of that kind. */
-export function showsEveryHolder(snapshot: Snapshot, kind: ResourceKind): boolean {
-  const isComplete = snapshot.filters.length === 0 && snapshot.settled !== false && !awaitsApiServer(snapshot);
-  return isComplete && snapshot.reports.includes(kind);
-}
 
 export interface Witnessed {
   container: ContainerRow;
@@ -31,7 +22,7 @@ function stateOf({ isRunning, isFinishedInit }: ContainerRow): WitnessedHolder['
 }
 
 /** Each container once, with all who say that it holds the device. */
-export function holdersOf(all: Witnessed[]): WitnessedHolder[] {
+export function witnessedHolders(all: Witnessed[]): WitnessedHolder[] {
   return groupsOf(all, ({ container }) => container).map((group) => ({
     ...holderOfRow(group[0].container),
     witnesses: unique(group.map(({ witness }) => witness)),

@@ -1,6 +1,4 @@
 // Held and free CPUs and memory, by NUMA node.
-
-import { checkpointOf } from '../../model/checkpoint.ts';
 import {
   compareText,
   groupBy,
@@ -14,23 +12,22 @@ import {
 import type { NumaMemory } from '../../model/schema/checkpoint.ts';
 import type { CpuOccupancy, MemoryOccupancy, ResourceTotal } from '../../model/schema/device-list.ts';
 import type { MemoryBlock } from '../../model/schema/list.ts';
-import type { Snapshot } from '../../model/schema/snapshot.ts';
-import type { NodeView } from '../../view/index.ts';
+import { showsEveryHolder } from '../../view/node-facts.ts';
+import type { NodeView } from '../../view/node-view.ts';
 import { type LivePod, livePods } from '../../view/pods.ts';
-import { showsEveryHolder } from './holders.ts';
 
-export function cpuOccupancy(snapshot: Snapshot, held: number[]): CpuOccupancy[] {
-  const shared = checkpointOf(snapshot, 'cpus')?.sharedCpuIds ?? [];
+export function cpuOccupancy(view: NodeView, held: number[]): CpuOccupancy[] {
+  const shared = view.cpus.saved?.shared ?? [];
   // The shared pool includes the reserved CPUs, so it tells what is free only where those are known.
-  const reserved = snapshot.evidence.config?.reservedCpuIds ?? [];
-  const allocatable = snapshot.allocatable?.cpuIds ?? (reserved.length > 0 ? without(shared, reserved) : []);
-  const knowsFree = showsEveryHolder(snapshot, 'cpus') && allocatable.length > 0;
+  const reserved = view.kubelet.config?.reservedCpuIds ?? [];
+  const allocatable = view.cpus.allocatable ?? (reserved.length > 0 ? without(shared, reserved) : []);
+  const knowsFree = showsEveryHolder(view, 'cpus') && allocatable.length > 0;
   const free = knowsFree ? without(allocatable, held) : [];
   const isHeld = new Set(held);
-  const numaNodes = new Map(snapshot.numaCpus.flatMap(({ numaNode, cpuIds }) => cpuIds.map((id) => [id, numaNode])));
+  const numaNodes = new Map(view.cpus.numaNodes.flatMap(({ numaNode, cpuIds }) => cpuIds.map((id) => [id, numaNode])));
   const others = knowsFree ? free : shared.filter((id) => numaNodes.has(id));
   return groupsOf(sortedNumbers([...held, ...others]), (id) => numaNodes.get(id)).map((ids) => ({
-    node: snapshot.node,
+    node: view.node,
     numaNode: numaNodes.get(ids[0]) ?? null,
     heldIds: ids.filter((id) => isHeld.has(id)),
     freeIds: knowsFree ? ids.filter((id) => !isHeld.has(id)) : null,
@@ -76,12 +73,11 @@ function recordedOffer(recorded: NumaMemory[]): MemoryBlock[] {
 }
 
 export function memoryOccupancy(view: NodeView): { blocks: MemoryOccupancy[]; totals: ResourceTotal[] } {
-  const { snapshot } = view;
-  const { node } = snapshot;
+  const { node } = view;
   const held = livePods(view).flatMap(memoryOf);
-  const knowsFree = showsEveryHolder(snapshot, 'memory');
-  const recorded = knowsFree ? (checkpointOf(snapshot, 'memory')?.numaMemory ?? []) : [];
-  const offered = snapshot.allocatable?.memory.length ? snapshot.allocatable.memory : recordedOffer(recorded);
+  const knowsFree = showsEveryHolder(view, 'memory');
+  const recorded = knowsFree ? (view.memory.saved?.numaNodes ?? []) : [];
+  const offered = view.memory.allocatable?.length ? view.memory.allocatable : recordedOffer(recorded);
   const shares: Share[] = [
     ...held.map((block): Share => ({ ...block, role: 'held' })),
     ...(knowsFree ? offered : []).map((block): Share => ({ ...block, role: 'offered' })),

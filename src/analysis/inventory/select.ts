@@ -1,15 +1,14 @@
 // The part of an inventory that a device's name and the filters ask for.
-
 import { CPU } from '../../model/allocation.ts';
 import { keyOf, unique } from '../../model/collections.ts';
 import { deviceIdMatcher } from '../../model/device-id.ts';
 import { selectorOf } from '../../model/filter.ts';
 import type { DeviceState } from '../../model/inventory.ts';
 import type { Inventory, InventoryDevice, ResourceTotal } from '../../model/schema/device-list.ts';
-import type { Filter, Snapshot } from '../../model/schema/snapshot.ts';
+import type { Filter } from '../../model/schema/snapshot.ts';
 import { isNumber, parentOf } from '../../model/vendors.ts';
-import { allocateResponsesOf } from '../../view/given/id-by-ref.ts';
-import type { NodeView } from '../../view/index.ts';
+import type { NodeView } from '../../view/node-view.ts';
+import type { ContainerRow } from '../../view/rows.ts';
 
 export function picksHolders({ namespace, pod, container, holding }: Filter): boolean {
   return holding || [namespace, pod, container].some((value) => value !== null);
@@ -22,9 +21,10 @@ function spellings(name: string): string[] {
 }
 
 /** The IDs that a plugin answered with this device node. */
-function answeredIds(name: string, snapshot: Snapshot): string[] {
+function answeredIds(name: string, containers: ContainerRow[]): string[] {
   const matches = deviceIdMatcher(name);
-  return allocateResponsesOf(snapshot)
+  return containers
+    .flatMap(({ responses }) => responses)
     .filter(({ ids, deviceNodes }) => ids.length === 1 && deviceNodes.flatMap(spellings).some(matches))
     .flatMap(({ ids }) => ids.map((id) => parentOf(id) ?? id));
 }
@@ -32,10 +32,10 @@ function answeredIds(name: string, snapshot: Snapshot): string[] {
 /** A part is also found by the names of its whole, and a DRA device, whose ID is `pool/device`, by the device's name. */
 function nameTest(
   name: string,
-  { snapshot, deviceIdOf }: NodeView,
+  { containers, deviceIdOf }: NodeView,
   { totals }: Inventory,
 ): (device: InventoryDevice) => boolean {
-  const matchers = unique([...spellings(name.trim()), ...answeredIds(name, snapshot)]).map(deviceIdMatcher);
+  const matchers = unique([...spellings(name.trim()), ...answeredIds(name, containers)]).map(deviceIdMatcher);
   const drivers = new Set(totals.flatMap(({ kind, resource }) => (kind === 'claims' ? resource : [])));
   return (device: InventoryDevice): boolean => {
     const names = [...device.names, ...(deviceIdOf(device)?.row.parent?.names ?? [])];

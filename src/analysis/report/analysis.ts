@@ -1,12 +1,9 @@
-import { failedReadsOf } from '../../model/api-server.ts';
-import { common } from '../../model/collections.ts';
-import { EVIDENCE_NAMES, type EvidenceName, evidenceOf, namesOf } from '../../model/evidence.ts';
+import { EVIDENCE_NAMES, type EvidenceName } from '../../model/evidence.ts';
 import { sortFindings } from '../../model/finding.ts';
-import { podCountOf } from '../../model/pod.ts';
 import type { Accounted, Finding } from '../../model/schema/report.ts';
-import type { Gap, Snapshot } from '../../model/schema/snapshot.ts';
-import type { NodeView } from '../../view/index.ts';
-import type { NodeFacts } from '../incidents/facts.ts';
+import type { Gap } from '../../model/schema/snapshot.ts';
+import type { NodeView } from '../../view/node-view.ts';
+import { factsOf, type RepairFacts } from '../incidents/facts.ts';
 import { type Omission, omissionsOf } from './omissions.ts';
 
 /** What an answer about one node rests on. */
@@ -24,25 +21,37 @@ export interface Analysis extends Coverage {
   findings: Finding[];
   podCount: number;
   accounted: Accounted;
-  /** In a diff, the warnings and faults that BEFORE had too. They are no change, but the node is not well. */
+  /** In a diff, the other warnings and faults that a check of AFTER finds. */
   lasting?: Finding[];
-  facts?: NodeFacts;
+  facts?: RepairFacts;
 }
 
-export function coverageOf(snapshot: Snapshot, gaps: Gap[], view?: NodeView): Coverage {
-  const { node } = snapshot;
-  const evidence = common(EVIDENCE_NAMES, namesOf(evidenceOf(snapshot)));
-  return { node, evidence, gaps, omissions: omissionsOf(snapshot, view), failedReads: failedReadsOf(snapshot) };
+export function coverageOf(view: NodeView, gaps: Gap[]): Coverage {
+  const { node, sources, failedReads } = view;
+  return {
+    node,
+    evidence: EVIDENCE_NAMES.filter((name) => sources[name]),
+    gaps,
+    omissions: omissionsOf(view),
+    failedReads,
+  };
 }
 
 export function analysisOf(
   view: NodeView,
-  findings: Finding[],
+  all: Finding[],
   gaps: Gap[],
   accounted: Accounted,
-  node = view.snapshot.node,
+  more: Partial<Analysis> = {},
 ): Analysis {
-  const { snapshot } = view;
-  const named = sortFindings(findings.map((finding) => ({ ...finding, node })));
-  return { ...coverageOf(snapshot, gaps, view), node, findings: named, podCount: podCountOf(snapshot), accounted };
+  const { node = view.node, lasting = [] } = more;
+  const findings = sortFindings(all.map((finding) => (finding.node === node ? finding : { ...finding, node })));
+  return {
+    ...coverageOf(view, gaps),
+    findings,
+    podCount: view.podCount,
+    accounted,
+    facts: factsOf(view, [...findings, ...lasting]),
+    ...more,
+  };
 }

@@ -1,30 +1,30 @@
 // Counting what `podres wait` waits for.
 
-import { allocationsOf } from '../../model/allocation.ts';
+import { allocationsOf, CPU, kindOfResource, resourcesIn } from '../../model/allocation.ts';
 import { sum, unique } from '../../model/collections.ts';
 import { selectorOf } from '../../model/filter.ts';
+import { globMatcher } from '../../model/glob.ts';
+import type { PodIdentity } from '../../model/identity.ts';
+import { shellWord } from '../../model/phrases.ts';
 import type { Inventory, ResourceTotal } from '../../model/schema/device-list.ts';
 import type { Finding } from '../../model/schema/report.ts';
-import type { Filter, Snapshot } from '../../model/schema/snapshot.ts';
+import type { Filter } from '../../model/schema/snapshot.ts';
 import type { Condition, Measure, WaitStatus } from '../../model/schema/wait.ts';
-import { allAllocations, type NodeView, viewOf } from '../../view/index.ts';
+import { selectPods } from '../../model/select.ts';
+import { Trouble } from '../../model/trouble.ts';
+import { showsEveryHolder } from '../../view/node-facts.ts';
+import { allAllocations, type NodeView } from '../../view/node-view.ts';
 import { statusWord } from '../../view/pod-state.ts';
-import { selectedOf } from '../../view/selected.ts';
-import { unmetRequests } from '../checks/request-unmet/devices.ts';
-import { showsEveryHolder } from '../inventory/holders.ts';
-import { inventoryOf } from '../inventory/index.ts';
+import { listedPods } from '../../view/pods.ts';
+import { unmetRequests } from '../checks/request-unmet.ts';
+import { pinnableOf } from '../diff/node.ts';
+import { inventoryOf } from '../inventory/inventory.ts';
 import { selectInventory, together } from '../inventory/select.ts';
-import { countsCpus, isUnreported, refuseUncounted } from './resource.ts';
 
-/** The checkpoint goes on offering the devices of a plugin that has gone, so only the kubelet's reply counts here. */
-function asReplied(snapshot: Snapshot): Snapshot {
-  return { ...snapshot, checkpoints: snapshot.checkpoints.map((checkpoint) => ({ ...checkpoint, registered: [] })) };
-}
-
-function offeredCount(subject: 'free' | 'allocatable', totals: ResourceTotal[], snapshot: Snapshot): number | null {
+function offeredCount(subject: 'free' | 'allocatable', totals: ResourceTotal[], view: NodeView): number | null {
   // A device that may be in use is not free, and not known not to be.
   const counts = totals.map((total) => (subject === 'free' && total.unknown > 0 ? null : total[subject]));
-  const isKnown = snapshot.allocatable && showsEveryHolder(snapshot, 'devices') && !counts.includes(null);
+  const isKnown = view.sources.allocatable && showsEveryHolder(view, 'devices') && !counts.includes(null);
   return isKnown ? sum(counts.map(Number)) : null;
 }
 
@@ -48,19 +48,16 @@ function measure(condition: Condition, count: number | null): Measure {
   return { ...condition, count, holds };
 }
 
-export function waitStatusOf(snapshot: Snapshot, conditions: Condition[], filter: Filter): WaitStatus {
-  const view = viewOf(snapshot);
-  const { pods } = selectedOf(snapshot, filter);
+export function waitStatusOf(view: NodeView, conditions: Condition[], filter: Filter): WaitStatus {
+  const pods = selectPods(listedPods(view), selectorOf(filter));
   const countsDevices = conditions.some(({ subject }) => subject !== 'pods');
-  if (countsDevices) refuseUncounted(snapshot, filter);
-  const inventory = countsDevices
-    ? selectInventory(inventoryOf(asReplied(snapshot)), view, undefined, filter)
-    : together([]);
+  if (countsDevices) refuseUncounted(view, filter);
+  const inventory = countsDevices ? selectInventory(inventoryOf(view), view, undefined, filter) : together([]);
   const totals = inventory.totals.filter(({ kind }) => (kind === 'cpus' ? countsCpus(filter) : kind !== 'memory'));
   const countOf = ({ subject }: Condition): number | null => {
-    if (isUnreported(snapshot, filter)) return null;
+    if (isUnreported(view, filter)) return null;
     if (subject === 'pods') return pods.length;
-    return subject === 'held' ? heldCount(inventory, view, filter) : offeredCount(subject, totals, snapshot);
+    return subject === 'held' ? heldCount(inventory, view, filter) : offeredCount(subject, totals, view);
   };
   return {
     conditions: conditions.map((condition) => measure(condition, countOf(condition))),
@@ -73,4 +70,46 @@ export function waitStatusOf(snapshot: Snapshot, conditions: Condition[], filter
     })),
     devices: inventory.devices,
   };
+}
+
+const USUAL_MEMORY_TYPES = ['memory', 'hugepages-2Mi', 'hugepages-1Gi'];
+
+export function countsCpus({ resource }: Filter): boolean {
+  return resource !== null && globMatcher(resource)(CPU);
+}
+
+/** The API v1alpha1 tells neither CPUs nor memory. */
+export function isUnreported({ reports }: NodeView, filter: Filter): boolean {
+  return (
+    (countsCpus(filter) && !reports.includes('cpus')) ||
+    (isMemoryType(filter.resource ?? '') && !reports.includes('memory'))
+  );
+}
+
+/** A count of 0 would be no answer for memory, or for a resource that is spelt in the wrong case. */
+export function refuseUncounted(view: NodeView, { resource }: Filter): void {
+  if (resource === null) return;
+  const matches = globMatcher(resource);
+  const names = [CPU, ...resourcesIn(view.allocations), ...view.pluginResources(), ...pinnableOf(view).keys()];
+  const selected = (names.some(matches) ? names : USUAL_MEMORY_TYPES).filter(matches);
+  const memory = [resource, ...selected].find(isMemoryType);
+  if (memory) {
+    throw new Trouble(
+      `${memory} comes in bytes, and held, free and allocatable count only devices and CPUs`,
+      `Name a device's resource, or count the pods that hold it:\n  podres wait pods=0 --resource ${shellWord(memory)}`,
+    );
+  }
+  const matchesInAnyCase = globMatcher(resource.toLowerCase());
+  const meant = selected.length === 0 && names.find((name) => matchesInAnyCase(name.toLowerCase()));
+  if (meant) throw new Trouble(`nothing here matches --resource ${resource}`, `Did you mean ${meant}?`);
+}
+
+/** One that is known by its UID alone may be any pod. */
+export function selectedPods(pods: PodIdentity[], filter: Filter): PodIdentity[] {
+  const selects = selectorOf(filter);
+  return pods.filter(({ namespace, name }) => name === null || selects.pod(namespace, name));
+}
+
+function isMemoryType(resource: string): boolean {
+  return kindOfResource(resource.toLowerCase()) === 'memory';
 }

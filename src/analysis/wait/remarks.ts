@@ -1,29 +1,27 @@
 // What the user should know although the conditions hold.
-
-import { CPU, resourcesOf } from '../../model/allocation.ts';
-import { checkpointOf } from '../../model/checkpoint.ts';
+import { CPU, resourcesIn } from '../../model/allocation.ts';
 import { selectorOf } from '../../model/filter.ts';
 import { cannotTell } from '../../model/gap.ts';
 import { someOf } from '../../model/phrases.ts';
 import { podLabel } from '../../model/pod.ts';
-import type { Filter, Gap, Snapshot } from '../../model/schema/snapshot.ts';
+import type { Filter, Gap } from '../../model/schema/snapshot.ts';
 import type { Measure } from '../../model/schema/wait.ts';
-import { kubeletAge } from '../../model/snapshot.ts';
+import { isStarting } from '../../model/snapshot.ts';
 import { nearest } from '../../model/suggest.ts';
 import { needsEveryHolder } from '../../model/waiting.ts';
-import { resourcesIn, unlistedRunningPods } from '../../view/awaited.ts';
-import { offeredDevices, unrepliedDevices } from '../../view/offered.ts';
+import { unlistedRunningPods } from '../../view/awaited.ts';
+import type { NodeView } from '../../view/node-view.ts';
+import { pinnableOf } from '../diff/node.ts';
 import { omissionsOf } from '../report/omissions.ts';
-import { PLUGIN_GRACE_MS } from './plugins.ts';
-import { selectedPods } from './selected.ts';
+import { selectedPods } from './conditions.ts';
 
 function remark(message: string): Gap[] {
   return [cannotTell('count-unconfirmed', message)];
 }
 
-function onResource(snapshot: Snapshot, conditions: Measure[], filter: Filter): Gap[] {
+function onResource(view: NodeView, conditions: Measure[], filter: Filter): Gap[] {
   const selects = selectorOf(filter).resource;
-  const unreplied = resourcesIn(unrepliedDevices(snapshot)).filter(selects);
+  const unreplied = resourcesIn(view.resources().filter(({ unconfirmed }) => unconfirmed > 0)).filter(selects);
   if (unreplied.length > 0 && conditions.some(({ subject }) => subject === 'free' || subject === 'allocatable')) {
     return remark(
       `Devices of ${someOf(unreplied, 4)} that only the checkpoint offers were not counted. Their plugin is away, or they have an empty topology.`,
@@ -31,11 +29,7 @@ function onResource(snapshot: Snapshot, conditions: Measure[], filter: Filter): 
   }
   const { resource } = filter;
   if (resource === null || unreplied.length > 0 || conditions.every(({ count }) => count !== 0)) return [];
-  const { allocatable, evidence } = snapshot;
-  const offered = [
-    ...resourcesIn(allocatable ? resourcesOf(allocatable) : (offeredDevices(snapshot) ?? [])),
-    ...(evidence.slices ?? []).map(({ driver }) => driver),
-  ];
+  const offered = [...resourcesIn(view.deviceIds().filter(({ isOffered }) => isOffered)), ...pinnableOf(view).keys()];
   if (offered.some(selects)) return [];
   const near = nearest(resource, offered);
   const guess = near.length > 0 ? ` Did you mean ${near.join(' or ')}?` : '';
@@ -43,32 +37,37 @@ function onResource(snapshot: Snapshot, conditions: Measure[], filter: Filter): 
 }
 
 /** Only the runtime shows a device that the kubelet has forgotten. */
-function onRuntime(snapshot: Snapshot, conditions: Measure[], filter: Filter): Gap[] {
+function onRuntime(view: NodeView, conditions: Measure[], filter: Filter): Gap[] {
   const counts = conditions.filter(({ subject }) => subject === 'held' || subject === 'free');
   if (counts.length === 0 || filter.resource === CPU) return [];
   const saysUnheld = counts.some((each) => needsEveryHolder(each) && (each.subject === 'free' || each.count === 0));
   if (!saysUnheld) return [];
-  if (!snapshot.evidence.runtime)
+  if (!view.runtime)
     return remark(
       'podres counted without the container runtime, so it may miss a device that the kubelet has forgotten.',
     );
-  return omissionsOf(snapshot)
+  return omissionsOf(view)
     .filter(({ evidence }) => evidence === 'runtime')
     .flatMap(({ what }) => remark(`Only the kubelet's answer was counted, because ${what}.`));
 }
 
-function onUnlistedPods(snapshot: Snapshot, conditions: Measure[], filter: Filter): Gap[] {
+function onUnlistedPods(view: NodeView, conditions: Measure[], filter: Filter): Gap[] {
   if (conditions.length > 0 && !conditions.some((each) => each.subject === 'pods' && needsEveryHolder(each))) return [];
-  const pods = selectedPods(unlistedRunningPods(snapshot), filter).map(podLabel);
+  const pods = selectedPods(unlistedRunningPods(view), filter).map(podLabel);
   return pods.length > 0 ? remark(`Running, but not listed by the kubelet: ${someOf(pods, 4)}.`) : [];
 }
 
-function onPlugins(snapshot: Snapshot, conditions: Measure[]): Gap[] {
-  const isRecent = (kubeletAge(snapshot) ?? PLUGIN_GRACE_MS) < PLUGIN_GRACE_MS;
-  if (conditions.length > 0 || !isRecent || checkpointOf(snapshot, 'devices') || snapshot.evidence.node) return [];
+function onPlugins(view: NodeView, conditions: Measure[]): Gap[] {
+  if (
+    conditions.length > 0 ||
+    !isStarting(view, 'checkpoint') ||
+    view.checkpoints.includes('devices') ||
+    view.sources.node
+  )
+    return [];
   return remark('podres read no device checkpoint, so it did not wait for a plugin whose devices nobody holds.');
 }
 
-export function remarksOn(snapshot: Snapshot, conditions: Measure[], filter: Filter): Gap[] {
-  return [onResource, onRuntime, onUnlistedPods, onPlugins].flatMap((on) => on(snapshot, conditions, filter));
+export function remarksOn(view: NodeView, conditions: Measure[], filter: Filter): Gap[] {
+  return [onResource, onRuntime, onUnlistedPods, onPlugins].flatMap((on) => on(view, conditions, filter));
 }

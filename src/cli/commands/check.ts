@@ -2,15 +2,16 @@ import { Argument } from 'commander';
 import { EVENTS } from '../../analysis/checks/check.ts';
 import { checkNode } from '../../analysis/checks/run.ts';
 import type { Analysis } from '../../analysis/report/analysis.ts';
-import type { NoteNames } from '../../analysis/report/filter-typos.ts';
 import { openSource } from '../../collect/open.ts';
 import { EVERYTHING } from '../../collect/request.ts';
 import type { NodeSource } from '../../collect/source.ts';
 import type { RemedyContext } from '../../model/remedy-context.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { KubeletUnavailable, type Trouble } from '../../model/trouble.ts';
+import { viewOf } from '../../view/node-view.ts';
 import { examined } from '../../workflows/confirm.ts';
 import type { Outcome } from '../../workflows/each-node.ts';
+import type { NoteNames } from '../../workflows/filter-typos.ts';
 import { readNode, requirePods } from '../../workflows/read-node.ts';
 import { type CommandSpec, type Invocation, SOURCE_HELP } from '../command.ts';
 import type { ExitStatus } from '../context.ts';
@@ -57,7 +58,7 @@ async function check(invocation: Invocation<Flags>): Promise<ExitStatus> {
   } = invocation;
   const readOptions = readOptionsOf(invocation, EVERYTHING);
   const source = await openSource(text, readOptions);
-  const options = { expected: flags.expect ?? [], event: flags.before ?? null, earlier: null };
+  const options = { expected: flags.expect ?? [], event: flags.before ?? null, diff: null };
   const troubles: Trouble[] = [];
   // A kubelet that is down may be so because of its files, and these can be checked without it.
   const read = (node: NodeSource): Promise<Snapshot> =>
@@ -73,7 +74,7 @@ async function check(invocation: Invocation<Flags>): Promise<ExitStatus> {
     readOptions,
     words: () => ['check', text],
     onNode(node: NodeSource, noteNames: NoteNames): Promise<Analysis> {
-      const analyse = (snapshot: Snapshot): Analysis => checkNode(noteNames(snapshot), options);
+      const analyse = (snapshot: Snapshot): Analysis => checkNode(viewOf(noteNames(snapshot)), options);
       return examined({ node, read: () => read(node), analyse }, source, readOptions);
     },
     conclude(outcome: Outcome<Analysis>, remedyContext: RemedyContext): ExitStatus {

@@ -1,9 +1,8 @@
 import { Argument } from 'commander';
-import { inventoryOfView } from '../../analysis/inventory/index.ts';
+import { inventoryOf } from '../../analysis/inventory/inventory.ts';
 import { inStates, picksHolders, selectInventory, together } from '../../analysis/inventory/select.ts';
 import type { Coverage } from '../../analysis/report/analysis.ts';
-import type { NoteNames } from '../../analysis/report/filter-typos.ts';
-import { reportedCoverageOf } from '../../analysis/report/index.ts';
+import { reportedCoverageOf } from '../../analysis/report/report.ts';
 import { openSource } from '../../collect/open.ts';
 import { EVERYTHING } from '../../collect/request.ts';
 import type { NodeSource, Source } from '../../collect/source.ts';
@@ -21,8 +20,9 @@ import { deviceTable } from '../../render/device-table.ts';
 import { deviceMetrics } from '../../render/metrics.ts';
 import { asLines, type Style } from '../../render/terminal.ts';
 import { totalsTable } from '../../render/totals-table.ts';
-import { viewOf } from '../../view/index.ts';
+import { viewOf } from '../../view/node-view.ts';
 import type { Outcome } from '../../workflows/each-node.ts';
+import type { NoteNames } from '../../workflows/filter-typos.ts';
 import { readNode, requirePods } from '../../workflows/read-node.ts';
 import { type CommandSpec, type Invocation, SOURCE_HELP } from '../command.ts';
 import { type ExitStatus, FINDINGS, FINE } from '../context.ts';
@@ -136,7 +136,7 @@ async function devices(invocation: Invocation<Flags>): Promise<ExitStatus> {
     async onNode(node: NodeSource, noteNames: NoteNames): Promise<Result> {
       const snapshot = noteNames(requirePods(await readNode(node, source, readOptions)));
       const view = viewOf(snapshot);
-      const { gaps, ...inventory } = inventoryOfView(view);
+      const { gaps, ...inventory } = inventoryOf(view);
       return {
         ...listingCoverage(snapshot, source, gaps, view),
         inventory: selectInventory(inventory, view, id, filterOf(flags)),

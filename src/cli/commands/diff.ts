@@ -1,5 +1,4 @@
 import { Argument } from 'commander';
-import type { NoteNames } from '../../analysis/report/filter-typos.ts';
 import { DIFF_REQUIREMENTS } from '../../analysis/report/requirements.ts';
 import { splitPair } from '../../collect/file/name.ts';
 import { LIVE } from '../../collect/open.ts';
@@ -12,6 +11,7 @@ import { aroundCommand, isPiped } from '../../workflows/diff/around-command.ts';
 import { type Compared, compareNode, openSides, type Sides } from '../../workflows/diff/compare.ts';
 import { pairNodes } from '../../workflows/diff/pair-nodes.ts';
 import type { Outcome } from '../../workflows/each-node.ts';
+import type { NoteNames } from '../../workflows/filter-typos.ts';
 import { type CommandSpec, type Invocation, SOURCE_HELP } from '../command.ts';
 import type { ExitStatus } from '../context.ts';
 import { type FlagsOf, textFlag } from '../flag-kinds.ts';

@@ -1,9 +1,5 @@
 import { Argument } from 'commander';
-import { findPods, hasStatusesOnly, noSuchPod, podQueryOf, shownPods } from '../../analysis/listing/find-pod.ts';
-import { statusFinder } from '../../analysis/listing/remarks.ts';
 import type { Coverage } from '../../analysis/report/analysis.ts';
-import { coverageOf } from '../../analysis/report/analysis.ts';
-import type { NoteNames } from '../../analysis/report/filter-typos.ts';
 import { refuseResourceType } from '../../collect/file/name.ts';
 import { ownerOfProcess } from '../../collect/node/evidence/cgroups.ts';
 import { filesUnder } from '../../collect/node/host.ts';
@@ -15,8 +11,11 @@ import { snapshotDocument } from '../../model/snapshot.ts';
 import { podDetail } from '../../render/pod-detail.ts';
 import { podStatusDetail } from '../../render/pod-status-detail.ts';
 import type { Style } from '../../render/terminal.ts';
-import { selectedOf } from '../../view/selected.ts';
+import { selectedOf } from '../../view/cpu-pool.ts';
 import type { Outcome } from '../../workflows/each-node.ts';
+import type { NoteNames } from '../../workflows/filter-typos.ts';
+import { findPods, hasStatusesOnly, noSuchPod, podQueryOf, shownPods } from '../../workflows/get.ts';
+import { snapshotCoverage, statusFinder } from '../../workflows/listing.ts';
 import { readNode, requirePods } from '../../workflows/read-node.ts';
 import { type CommandSpec, type Invocation, SOURCE_HELP } from '../command.ts';
 import { type ExitStatus, FINDINGS, FINE } from '../context.ts';
@@ -63,7 +62,7 @@ async function get(invocation: Invocation<Flags>): Promise<ExitStatus> {
     reportsAbsence: true,
     async onNode(node: NodeSource, noteNames: NoteNames): Promise<Result> {
       const snapshot = noteNames(requirePods(await readNode(node, source, readOptions)));
-      if (hasStatusesOnly(snapshot)) return { ...coverageOf(snapshot, snapshot.gaps), snapshot };
+      if (hasStatusesOnly(snapshot)) return { ...snapshotCoverage(snapshot, snapshot.gaps), snapshot };
       return { ...listingCoverage(snapshot, source), snapshot: shownAs(flags, snapshot) };
     },
     conclude({ results, failures }: Outcome<Result>): ExitStatus {

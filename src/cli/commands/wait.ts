@@ -1,9 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { Argument } from 'commander';
 import { type Coverage, coverageOf } from '../../analysis/report/analysis.ts';
-import type { NoteNames } from '../../analysis/report/filter-typos.ts';
-import { reportedCoverageOf } from '../../analysis/report/index.ts';
-import { sourceGaps } from '../../analysis/report/source-gaps.ts';
+import { reportedCoverageOf } from '../../analysis/report/report.ts';
 import { remarksOn } from '../../analysis/wait/remarks.ts';
 import { freshEvidence } from '../../collect/file/given-evidence.ts';
 import { LIVE, openBareSource, withAdded } from '../../collect/open.ts';
@@ -20,7 +18,9 @@ import { Trouble } from '../../model/trouble.ts';
 import { parseCondition } from '../../model/waiting.ts';
 import type { Style } from '../../render/terminal.ts';
 import { waitText } from '../../render/wait.ts';
+import { viewOf } from '../../view/node-view.ts';
 import type { Outcome } from '../../workflows/each-node.ts';
+import type { NoteNames } from '../../workflows/filter-typos.ts';
 import { waitOn } from '../../workflows/wait.ts';
 import type { CommandSpec, Invocation } from '../command.ts';
 import { type ExitStatus, FINDINGS, FINE } from '../context.ts';
@@ -67,13 +67,10 @@ async function waitUntil(invocation: Invocation<Flags>, signal: AbortSignal): Pr
       // Waiting for a name to come, or to go, is no slip.
       if (wait.conditions.some(({ holds }) => !holds)) noteNames(snapshot);
       const lacksStates = wait.pods.some(({ state }) => state === null) && !snapshot.podList;
-      const remarks = wait.isMet ? remarksOn(snapshot, wait.conditions, awaiting.filter) : [];
+      const view = viewOf(snapshot);
+      const remarks = wait.isMet ? remarksOn(view, wait.conditions, awaiting.filter) : [];
       return {
-        ...coverageOf(snapshot, [
-          ...sourceGaps(snapshot, 'The answer'),
-          ...remarks,
-          ...(lacksStates ? [missingEvidence('pods', [])] : []),
-        ]),
+        ...coverageOf(view, [...view.gaps, ...remarks, ...(lacksStates ? [missingEvidence('pods', [])] : [])]),
         wait,
         remarks: [...snapshot.gaps.filter(({ evidence }) => evidence === 'runtime'), ...remarks],
       };

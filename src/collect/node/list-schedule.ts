@@ -2,14 +2,13 @@
 //
 // List makes the kubelet clean up after pods that have ended. Before 1.38 that also drops a device which a plugin is
 // still allocating, and the next pod is then given the same device (kubernetes/kubernetes#137534).
-
 import { devicesIn } from '../../model/allocation.ts';
 import { checkpointOf } from '../../model/checkpoint.ts';
 import type { Clock } from '../../model/clock.ts';
 import { recordedPods } from '../../model/pod.ts';
 import type { Runtime } from '../../model/schema/runtime.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
-import { kubeletAge, YOUNG_MS } from '../../model/snapshot.ts';
+import { isStarting } from '../../model/snapshot.ts';
 import type { Needs, ReadResult } from '../reader.ts';
 
 /** After a pod with devices has ended, an Allocate call that began earlier has returned within this time. */
@@ -93,7 +92,7 @@ export function listSchedule({ polling }: Needs, clock: Clock): ListSchedule {
     const now = clock.monotonic();
     if (!latest || changedAt > calledAt) return 'list';
     if (latest.evidence.runtime) {
-      const isBusy = now - changedAt < RECENT_MS || (kubeletAge(latest) ?? YOUNG_MS) < YOUNG_MS;
+      const isBusy = now - changedAt < RECENT_MS || isStarting(latest, 'pods');
       if (!polling || isBusy) return 'list';
       return isUrgent || now - calledAt > LONGEST_PAUSE_MS ? 'compare' : 'reuse';
     }

@@ -6,9 +6,9 @@ import { tmpdir } from 'node:os';
 import { resolve } from 'node:path';
 import { type CheckOptions, DEFAULT_CHECK_OPTIONS } from '../../analysis/checks/check.ts';
 import { checkNode } from '../../analysis/checks/run.ts';
-import { type Difference, diff } from '../../analysis/diff/index.ts';
-import { type Coverage, coverageOf } from '../../analysis/report/analysis.ts';
-import { type Selection, selectFindings } from '../../analysis/report/index.ts';
+import { differenceOf } from '../../analysis/diff/diff.ts';
+import type { Coverage } from '../../analysis/report/analysis.ts';
+import { type Selection, selectFindings } from '../../analysis/report/report.ts';
 import { REQUIREMENTS, type Requirement, unmetRequirements } from '../../analysis/report/requirements.ts';
 import { evidenceOfFiles, readGivenFiles } from '../../collect/file/given-evidence.ts';
 import { LIVE, openBareSource, withAdded, withGivenEvidence } from '../../collect/open.ts';
@@ -21,10 +21,13 @@ import type { Finding } from '../../model/schema/report.ts';
 import type { NodeFailure, Snapshot } from '../../model/schema/snapshot.ts';
 import { causeOf, Trouble } from '../../model/trouble.ts';
 import { handlePendingSignals, orElse } from '../../store/files.ts';
+import { compare } from '../../view/comparison.ts';
+import { viewOf } from '../../view/node-view.ts';
 import { eachNode, type Outcome } from '../each-node.ts';
+import { snapshotCoverage } from '../listing.ts';
 import { readNode, withLog } from '../read-node.ts';
 import { openCapture, timeStamp } from '../snapshot.ts';
-import { openBefore, readBefore, type Sides } from './compare.ts';
+import { type Compared, openBefore, readBefore, type Sides } from './compare.ts';
 import { type NodePairs, pairNodes } from './pair-nodes.ts';
 
 const STDERR = 2;
@@ -43,7 +46,7 @@ interface Plan {
 }
 
 /** Returns the exit status. `keptPath` says where BEFORE will be afterwards, or null if it may be removed. */
-type Compare<Status> = (sides: Sides, keptPath: (outcome: Outcome<Difference>) => string | null) => Promise<Status>;
+type Compare<Status> = (sides: Sides, keptPath: (outcome: Outcome<Compared>) => string | null) => Promise<Status>;
 
 /** A pipe, or the shell's `<(...)`, was filled before the command. A file may be written by the command itself. */
 export function isPiped(name: string): boolean {
@@ -99,9 +102,12 @@ async function refuseUnmet({ requirements }: Plan, live: Source, readOptions: Re
   if (required.length === 0) return;
   const coverageNow = async (node: NodeSource): Promise<Coverage> => {
     const snapshot = await withLog(await readNode(node, live, readOptions), node, readOptions);
-    const missing = diff(snapshot, snapshot).gaps.filter(({ code }) => code === 'evidence-missing');
+    const missing = differenceOf(compare(snapshot, snapshot)).gaps.filter(({ code }) => code === 'evidence-missing');
     // The command may bring a file up to date.
-    return { ...coverageOf(snapshot, missing), ...(readOptions.request.evidenceFiles.length > 0 && { omissions: [] }) };
+    return {
+      ...snapshotCoverage(snapshot, missing),
+      ...(readOptions.request.evidenceFiles.length > 0 && { omissions: [] }),
+    };
   };
   const outcome = await withGivenEvidence(live, readOptions)
     .then((source) => eachNode(source, readOptions, coverageNow))
@@ -158,7 +164,9 @@ async function showRisks(
     const before = await readBefore(node, pairs, readOptions);
     if (!before) throw new Trouble('BEFORE does not have this node');
     const risks = events.map((event) =>
-      checkNode(before, { ...DEFAULT_CHECK_OPTIONS, event }).findings.filter(({ code }) => code === 'restart-risk'),
+      checkNode(viewOf(before), { ...DEFAULT_CHECK_OPTIONS, event }).findings.filter(
+        ({ code }) => code === 'restart-risk',
+      ),
     );
     return { risks, hasPodList: before.podList !== null };
   });
@@ -172,7 +180,7 @@ async function showRisks(
 }
 
 /** A loss can still turn into a double allocation, and `reboot` returns before the kubelet stops. */
-function isWorthKeeping({ results, failures }: Outcome<Difference>, { requirements }: Plan): boolean {
+function isWorthKeeping({ results, failures }: Outcome<Compared>, { requirements }: Plan): boolean {
   const isHarmed = results.some(({ findings }) => findings.some(({ severity }) => severity !== 'note'));
   const isUnmet = unmetRequirements(requirements, results, [], String).length > 0;
   return isHarmed || isUnmet || failures.length > 0 || results.some(({ kubeletRestarted }) => !kubeletRestarted);

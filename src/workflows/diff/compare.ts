@@ -1,19 +1,18 @@
 // Reading two sources node by node, for a diff.
-
-import { compare } from '../../analysis/diff/comparison.ts';
-import { type Difference, differenceOf } from '../../analysis/diff/index.ts';
-import { type Resolved, resolvedBetween } from '../../analysis/incidents/resolved.ts';
-import type { NoteNames } from '../../analysis/report/filter-typos.ts';
+import { type Difference, differenceOf } from '../../analysis/diff/diff.ts';
+import type { Resolved } from '../../analysis/resolved.ts';
 import { LIVE, openBareSource, refuseOtherNode, withGivenEvidence } from '../../collect/open.ts';
 import type { ReadOptions } from '../../collect/request.ts';
 import type { NodeSource, Source } from '../../collect/source.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
+import { compare } from '../../view/comparison.ts';
 import { examined } from '../confirm.ts';
+import type { NoteNames } from '../filter-typos.ts';
 import { readNode } from '../read-node.ts';
 import type { NodePairs } from './pair-nodes.ts';
 
-export type Compared = Difference & { resolved: Resolved };
+export type Compared = Omit<Difference, 'resolved'> & { resolved: Resolved };
 
 export interface Sides {
   before: Source;
@@ -64,8 +63,8 @@ export async function compareNode(
   const read = (): Promise<Snapshot> => readNode(after, pairs.after, readOptions, before);
   // Only a failed node goes without its pair, and then one of the two reads throws.
   const analyse = (later: Snapshot): Compared => {
-    const comparison = compare(noteNames(before as Snapshot), noteNames(later));
-    return { ...differenceOf(comparison), resolved: resolvedBetween(before as Snapshot, later, comparison) };
+    const difference = differenceOf(compare(noteNames(before as Snapshot), noteNames(later)));
+    return { ...difference, resolved: difference.resolved() };
   };
   return examined({ node: after, read, analyse, before }, pairs.after, readOptions);
 }

@@ -1,7 +1,6 @@
 // `watch --record`: which polls become entries.
 import { accessSync, constants, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { advanceWatch, type Step, startWatch, type WatchState } from '../../analysis/watch/index.ts';
 import { describeStep, formatTime } from '../../collect/recording/time.ts';
 import type { Environment, ReadOptions } from '../../collect/request.ts';
 import { describeResources } from '../../model/allocation.ts';
@@ -15,6 +14,7 @@ import { causeOf, errorCode, Trouble } from '../../model/trouble.ts';
 import { recordingIn, recordingsIn } from '../../store/recording.ts';
 import { type Lock, lockDirectory, type PolledState, recordingWriter } from '../../store/recording-writer.ts';
 import { resume, waitLeft } from './replay.ts';
+import { advanceWatch, type Step, startWatch, type WatchState } from './state.ts';
 
 /** A pause that is this much longer than the interval and the timeout means that the process was stopped. */
 const PAUSE_MS = 30_000;

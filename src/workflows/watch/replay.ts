@@ -1,21 +1,12 @@
 // The findings of a recording: its entries go through the same steps as the polls that they come from.
 import { join } from 'node:path';
 import { checkNode } from '../../analysis/checks/run.ts';
-import { diff } from '../../analysis/diff/index.ts';
-import { isAlarm } from '../../analysis/incidents/facts.ts';
-import {
-  advanceWatch,
-  lastFindings,
-  missPoll,
-  type Step,
-  startWatch,
-  type WatchState,
-} from '../../analysis/watch/index.ts';
-import { type Standing, standingFollower } from '../../analysis/watch/standing.ts';
+import { differenceOf } from '../../analysis/diff/diff.ts';
 import { pickNodes } from '../../collect/open.ts';
 import { formatTime } from '../../collect/recording/time.ts';
 import type { ReadOptions } from '../../collect/request.ts';
 import { SMALLEST_STEP_MS } from '../../model/clock.ts';
+import { isAlarm } from '../../model/finding.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { kubeletAge } from '../../model/snapshot.ts';
@@ -31,7 +22,11 @@ import {
   recordingsIn,
   timeOf,
 } from '../../store/recording.ts';
-import type { Listener } from './poll.ts';
+import { compare } from '../../view/comparison.ts';
+import { viewOf } from '../../view/node-view.ts';
+import { type Standing, standingFollower } from './incidents.ts';
+import { advanceWatch, lastFindings, missPoll, type Step, startWatch, type WatchState } from './state.ts';
+import type { Listener } from './watch.ts';
 
 /** A new watch goes over this many entries again, to know what had been lost or was awaited. */
 const ENTRIES_TO_RESUME = 50;
@@ -74,7 +69,8 @@ async function* stepsOf(
     const time = timeOf(entry);
     const atMs = (times.get(entry) ?? time) + shiftMs;
     let step: Step;
-    if (!state) step = { state: startWatch(snapshot, atMs), findings: checkNode(snapshot).findings.filter(isAlarm) };
+    if (!state)
+      step = { state: startWatch(snapshot, atMs), findings: checkNode(viewOf(snapshot)).findings.filter(isAlarm) };
     else if (isOutage(entry))
       step = missPoll(heardAt(state, Date.parse(snapshot.capturedAt ?? '') + atMs - time), snapshot.caveats.join(' '));
     else step = advanceWatch(state, { snapshot, atMs, waitMs: waitLeft(snapshot, request.waitMs), isRecorded: true });
@@ -128,7 +124,12 @@ export async function replayRecord(directory: string, readOptions: ReadOptions, 
     if (first) snapshots.push(first.state.baseline);
   }
   if (snapshots.length === 0) throw new Trouble(`no entry in ${directory} can be read`, 'Copy the recording again.');
-  listener.start({ source: { extent }, snapshots, coverages: snapshots.map((each) => diff(each, each)), failures: [] });
+  listener.start({
+    source: { extent },
+    snapshots,
+    coverages: snapshots.map((each) => differenceOf(compare(each, each))),
+    failures: [],
+  });
   for (const recording of recordings) {
     for (const sentence of unwatchedSentences(recording))
       readOptions.environment.tell(extent === 'fleet' ? `${recording.node}: ${sentence}` : sentence);

@@ -1,9 +1,11 @@
 // On recordings of a real kubelet and containerd: UUIDs, device nodes, PCI addresses, shares, DRA and pinned CPUs.
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { verdictOn } from '../../support/analysis.ts';
+import { without } from '../../../src/model/collections.ts';
+import { verdictOn, withPodList } from '../../support/analysis.ts';
 import { SEEDED } from '../../support/arbitraries.ts';
 import { falsifications, joined, witnessesOf } from '../../support/falsify.ts';
+import { specs, status } from '../../support/nodes.ts';
 
 const recorded = (names: string[]) => Object.fromEntries(names.map((name) => [name, witnessesOf(`lab/${name}.json`)]));
 const HEALTHY = recorded(['healthy', 'healthy-claims', 'healthy-many-plugins']);
@@ -40,7 +42,7 @@ it('never calls a node ok after one witness was falsified', () => {
   }
 });
 
-it('never turns an alarm into ok by true evidence', () => {
+it('keeps an alarm when true evidence is added', () => {
   let alarmed = 0;
   const staysBroken = fc.property(
     oneOf(BROKEN),
@@ -49,7 +51,11 @@ it('never turns an alarm into ok by true evidence', () => {
       const verdicts = [...order, null].map((_, count) => verdictOn(joined(BROKEN[name], order.slice(count))));
       alarmed += Number(verdicts.slice(0, -1).some((verdict) => ALARMS.includes(verdict)));
       expect(verdicts).not.toContain('ok');
-      expect(ALARMS).toContain(verdicts.at(-1));
+      const first = verdicts.findIndex((verdict) => ALARMS.includes(verdict));
+      expect(
+        verdicts.slice(first).filter((verdict) => !ALARMS.includes(verdict)),
+        `${name}: ${order}`,
+      ).toEqual([]);
     },
   );
   fc.assert(staysBroken, { ...SEEDED, numRuns: 60 });
@@ -61,4 +67,17 @@ it('raises no alarm on a healthy node, whichever evidence is missing', () => {
     expect(ALARMS).not.toContain(verdictOn(joined(HEALTHY[name], leftOut)));
   });
   fc.assert(staysQuiet, { ...SEEDED, numRuns: 300 });
+});
+
+it('keeps an alarm when a pod list of one other namespace is added', () => {
+  let alarmed = 0;
+  const staysBroken = fc.property(oneOf(BROKEN), fc.subarray(without(OPTIONAL, ['pods'])), (name, leftOut) => {
+    const snapshot = joined(BROKEN[name], ['pods', ...leftOut]);
+    if (!ALARMS.includes(verdictOn(snapshot))) return;
+    alarmed++;
+    const pods = [status('dns', 'Running', { namespace: 'other', uid: 'u-dns', node: snapshot.node, ...specs({}) })];
+    expect(ALARMS, `${name} without ${leftOut}`).toContain(verdictOn(withPodList(snapshot, pods)));
+  });
+  fc.assert(staysBroken, { ...SEEDED, numRuns: 150 });
+  expect(alarmed).toBeGreaterThan(30);
 });

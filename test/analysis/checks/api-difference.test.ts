@@ -19,7 +19,7 @@ it.each([
     'ns/a (container side) is listed by v1 only, so it is a sidecar.',
     'never lists sidecars',
   ],
-  [beside(IN_ALPHA), 'note a/side', 'ns/a (container side) is listed by v1alpha1 only.', 'never lists sidecars'],
+  [beside(IN_ALPHA), 'note a/side', 'ns/a (container side) is listed by v1alpha1 only.', 'between the two calls'],
 ])('notes what only one API lists (%#)', (listed, line, message, hint) => {
   const result = check(node([listed], BOTH_APIS));
   expect([linesOf(CODE, result), messageOf(CODE, result)]).toEqual([[line], message]);

@@ -92,10 +92,22 @@ describe("a pod whose devices are in a stranger's entry", () => {
 });
 
 it.each([
-  ['devices', gpus('G0'), `ns/a (container main) has ${GPU} G0 in List and no ${GPU} in the device checkpoint.`],
-  ['cpus', cpus(1), 'ns/a (container main) has cpu 1 in List and no cpu in the CPU checkpoint.'],
-  ['memory', memory(1), 'ns/a (container main) has memory 1Gi@0 in List and no memory in the memory checkpoint.'],
-  ['claims', DRA, 'ns/a has dra.example.com pool/d in List and no dra.example.com in the DRA checkpoint.'],
+  [
+    'devices',
+    gpus('G0'),
+    `ns/a (container main) has ${GPU} G0 in the kubelet's answer and no ${GPU} in kubelet_internal_checkpoint.`,
+  ],
+  ['cpus', cpus(1), "ns/a (container main) has cpu 1 in the kubelet's answer and no cpu in cpu_manager_state."],
+  [
+    'memory',
+    memory(1),
+    "ns/a (container main) has memory 1Gi@0 in the kubelet's answer and no memory in memory_manager_state.",
+  ],
+  [
+    'claims',
+    DRA,
+    "ns/a has dra.example.com pool/d in the kubelet's answer and no dra.example.com in dra_manager_state.",
+  ],
 ])('names the checkpoint of %s', (kind, held, message) => {
   const result = check(joined([a(held)], kind, []));
   expect(messageOf(CODE, result)).toBe(message);
@@ -113,7 +125,7 @@ describe('a kubelet without its API server', () => {
   ])('lists %s, and lacks those that are running', (listed, pods, podList) => {
     const result = check(withPodList(joined(pods, 'devices', entries), podList));
     expect(linesOf(CODE, result)).toEqual(['warning a#u1/main gpu was G0']);
-    expect(hintOf(CODE, result)).toContain(`lists ${listed}`);
+    expect(result.gaps.find(({ code }) => code === 'no-api-server').message).toContain(`lists ${listed}`);
   });
 
   it('is not suspected once it lists another pod', () => {

@@ -24,5 +24,5 @@ it('says what the pod still shows', () => {
   expect(messageOf(CODE, inPhase('Failed', cpus(1)))).toBe(
     'ns/a (container main) has Failed and is still listed, with cpu 1.',
   );
-  expect(hintOf(CODE, inPhase('Failed'))).toContain('Normal through 1.33');
+  expect(hintOf(CODE, inPhase('Failed'))).toContain('normal through 1.33');
 });

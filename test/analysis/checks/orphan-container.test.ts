@@ -75,7 +75,7 @@ describe('in saved output of crictl inspect', () => {
   });
   const saved = (fields, evidence) => {
     const result = check(given(node([pod('other')], { ...offer(NVIDIA, A), ...fields }), { ...evidence, runtime }));
-    const doubts = result.gaps.filter(({ message }) => message.startsWith('List lacks ns/a,'));
+    const doubts = result.gaps.filter(({ message }) => message.startsWith('The kubelet does not list ns/a,'));
     return { hints: result.findings.filter(({ code }) => code === 'orphan-container').map(({ hint }) => hint), doubts };
   };
 

@@ -9,7 +9,8 @@ const having = (phase, fields = {}) =>
 
 it.each([
   ['has Succeeded', having('Succeeded'), ['fault a']],
-  ['was pinned', having('Failed', { ...specs({}), qosClass: 'Guaranteed' }), ['fault a']],
+  ['was pinned', having('Failed', { ...specs({ milliCpus: 2000 }), qosClass: 'Guaranteed' }), ['fault a']],
+  ['had no whole CPU', having('Failed', { ...specs({ milliCpus: 500 }), qosClass: 'Guaranteed' }), []],
   ['asks for nothing', having('Succeeded', specs({})), []],
   ['runs', having('Running'), []],
   ['is a job', having('Succeeded', { restartPolicy: 'Never' }), []],

@@ -1,13 +1,14 @@
 import { expect, it } from 'vitest';
-import { newOrGrown, runCheck } from '../../../src/analysis/checks/run.ts';
-import { newFinding } from '../../../src/model/finding.ts';
+import { runCheck } from '../../../src/analysis/checks/run.ts';
+import { newOrGrown } from '../../../src/analysis/diff/diff.ts';
 import { newGap } from '../../../src/model/gap.ts';
-import { viewOf } from '../../../src/view/index.ts';
+import { viewOf } from '../../../src/view/node-view.ts';
+import { findingWith } from '../../support/analysis.ts';
 import { GPU, NIC, node, offering } from '../../support/nodes.ts';
 
 const holder = (pod, container = 'main') => ({ namespace: 'ns', pod, uid: null, container });
 const finding = (fields = {}) =>
-  newFinding({ code: 'device-not-allocatable', message: '', ...holder('a'), resource: GPU, ids: ['G0'], ...fields });
+  findingWith({ code: 'device-not-allocatable', message: '', ...holder('a'), resource: GPU, ids: ['G0'], ...fields });
 const ran = ({ code = 'double-allocation', ...fields }) =>
   runCheck(code, { needs: [], run: () => [finding()], ...fields }, viewOf(node([], offering())));
 

@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { runtimeGaps } from '../../../src/analysis/checks/runtime-gaps.ts';
 import { readInspectOutput } from '../../../src/evidence/runtime/inspect.ts';
-import { viewOf } from '../../../src/view/index.ts';
+import { viewOf } from '../../../src/view/node-view.ts';
 import { given } from '../../support/analysis.ts';
 import { cpus, GPU, node, pod, specs, status } from '../../support/nodes.ts';
 import { holding, inspected, NVIDIA, offer, running, uuid, visible } from '../../support/runtime.ts';
@@ -10,7 +10,7 @@ const [A, B] = [uuid('a'), uuid('b')];
 const FPGA = 'example.com/fpga';
 const holder = (resource, id, fields = offer(resource, id)) => node([pod('a', holding(resource, id))], fields);
 const SILENT = { runtime: 'cri-dockerd' };
-const TELLS_NONE = ['The container runtime does not tell which devices its containers have.'];
+const TELLS_NONE = ['The container runtime does not report which devices its containers have.'];
 
 it.each([
   ['tells no devices', holder(NVIDIA, A), [inspected('a', SILENT)], TELLS_NONE],

@@ -23,6 +23,6 @@ it.each([
     nodeObject('v1.34.3', [{ resource: GPU, capacity: 2, allocatable: count }]),
   );
   expect(check(snapshot).findings).toMatchObject([
-    { message: `The Node has 2 of ${GPU} and offers ${count}.`, hint: expect.stringContaining(hint) },
+    { message: `The node has 2 of ${GPU} and offers ${count}.`, hint: expect.stringContaining(hint) },
   ]);
 });

@@ -64,10 +64,10 @@ it.each([
 });
 
 it.each([
-  [gpus('G0', 'G1'), gpus('G1'), 'fault a/main gpu G0', /device checkpoint was deleted.*may still use the device/],
-  [cpus(1), {}, 'warning a/main cpu 1', /cpu_manager_state/],
-  [memory(1), {}, 'warning a/main memory 1Gi@0', /memory_manager_state/],
-  [claiming('c', 'd'), {}, 'fault a/main dra.example.com pool/d', /dra_manager_state.*recreate this pod/],
+  [gpus('G0', 'G1'), gpus('G1'), 'fault a/main gpu G0', /can give the device to another pod/],
+  [cpus(1), {}, 'warning a/main cpu 1', /depends on its CPUs/],
+  [memory(1), {}, 'warning a/main memory 1Gi@0', /depends on its NUMA node/],
+  [claiming('c', 'd'), {}, 'fault a/main dra.example.com pool/d', /will not unprepare the claim/],
 ])('weighs and explains a loss by its kind (%#)', (had, has, line, hint) => {
   const result = diff(node([pod('a', had)]), node([pod('a', has)]));
   expect(linesOf('allocation-lost', result)).toEqual([line]);
@@ -91,13 +91,13 @@ it.each([
   ['allocation-released', node([pod('a')], FIRST), `released ${GPU} G0`, /finished or was deleted/],
   ['allocation-released', node([], RESTARTED), `released ${GPU} G0`, /a restart may have done that/],
   ['allocation-lost', node([pod('a')]), `probably lost ${GPU} G0`, /A finished pod looks the same/],
-  ['allocation-lost', node([pod('a', {}, { phase: 'Running' })]), `lost ${GPU} G0`, /recreate this pod\.$/],
+  ['allocation-lost', node([pod('a', {}, { phase: 'Running' })]), `lost ${GPU} G0`, /has the steps\.$/],
   ['allocation-changed', node([pod('a', gpus('G1'))], FIRST), `has ${GPU} G1 instead of G0`, /did not restart/],
   [
     'allocation-changed',
     node([pod('a', gpus('G1'))]),
     `has ${GPU} G1 instead of G0`,
-    /allocated anew.*device checkpoint/,
+    /allocated it again.*another pod/,
   ],
 ])('words %s (%#)', (code, after, what, hint) => {
   const result = diff(before, after);

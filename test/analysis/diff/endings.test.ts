@@ -43,7 +43,7 @@ it.each([
   ['failed before the restart', given(listed(), failed({ finishedAt: EARLIER })), 'note'],
   ['failed at an unknown time', given(listed(), failed()), 'warning'],
   ['exited by the runtime', given(listed(), lives({ a: [exited(1, LATER)] })), 'note'],
-  ['exited cleanly as the kubelet started', given(listed(), lives({ a: [exited(0)] })), 'warning'],
+  ['was not at risk, and exited cleanly as the kubelet started', given(listed(), lives({ a: [exited(0)] })), 'note'],
   ['was killed, by the runtime', given(listed(), lives({ a: [exited(137)] })), 'warning'],
   [
     'has stopped in a sandbox that is still up',
@@ -57,7 +57,7 @@ it.each([
   ],
   ['has stopped, by its containers', given(listed(), podList(status('a', 'Running', exit(0, LATER)))), 'note'],
   ['is gone from both APIs and the runtime', given(unlisted(), ONLY_X), 'note'],
-  ['is gone from them after a reboot', given(unlisted(REBOOTED), ONLY_X), 'note'],
+  ['is gone from them after a reboot', given(unlisted(REBOOTED), ONLY_X), 'warning'],
   ['is gone from v1 and the runtime', given({ ...unlisted(), apis: ['v1'] }, ONLY_X), 'warning'],
   ['is gone from an unsettled kubelet', given({ ...unlisted(), settled: false }, ONLY_X), 'note'],
   [

@@ -1,10 +1,8 @@
 // What a diff and a watch say is over.
 import { describe, expect, it } from 'vitest';
-import { resolvedBetween } from '../../../src/analysis/incidents/resolved.ts';
-import { advanceWatch, missPoll, startWatch } from '../../../src/analysis/watch/index.ts';
-import { newsTeller } from '../../../src/analysis/watch/news.ts';
-import { standingFollower } from '../../../src/analysis/watch/standing.ts';
-import { filtered } from '../../support/analysis.ts';
+import { newsTeller, standingFollower } from '../../../src/workflows/watch/incidents.ts';
+import { advanceWatch, missPoll, startWatch } from '../../../src/workflows/watch/state.ts';
+import { filtered, resolvedBetween } from '../../support/analysis.ts';
 import { jsonIn } from '../../support/in-process.ts';
 import { commandsOf, gpuNode, ON_THE_NODE } from '../../support/incidents.ts';
 import { FIRST, gpus, node, offering, pod, RESTARTED } from '../../support/nodes.ts';

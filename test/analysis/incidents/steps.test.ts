@@ -1,13 +1,14 @@
 // The steps of a repair: whom they harm, and in which order.
+
 import { spawnSync } from 'node:child_process';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { NO_FACTS } from '../../../src/analysis/incidents/facts.ts';
-import { incidentsOfNode } from '../../../src/analysis/incidents/index.ts';
-import { incidentsOf } from '../../../src/analysis/report/index.ts';
+import { incidentsOfNode } from '../../../src/analysis/incidents/incidents.ts';
+import { incidentsOf } from '../../../src/analysis/report/report.ts';
 import { CATALOGUE, CODES } from '../../../src/model/catalogue.ts';
-import { CAUSES, newFinding } from '../../../src/model/finding.ts';
-import { diff, filtered } from '../../support/analysis.ts';
+import { CAUSES } from '../../../src/model/finding.ts';
+import { diff, filtered, findingWith } from '../../support/analysis.ts';
 import { SEEDED } from '../../support/arbitraries.ts';
 import { jsonIn } from '../../support/in-process.ts';
 import { commandsOf, gpuNode, incidentsIn, ON_THE_NODE } from '../../support/incidents.ts';
@@ -143,7 +144,7 @@ it('has steps that end in a check for every code and cause, and ends no work on 
   };
   for (const code of codes) {
     for (const cause of [null, ...CAUSES]) {
-      const finding = newFinding({
+      const finding = findingWith({
         code,
         cause,
         certainty: 'probable',

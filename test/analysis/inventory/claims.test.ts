@@ -1,7 +1,6 @@
 import { expect, it } from 'vitest';
 import { claimInventory } from '../../../src/analysis/inventory/claims.ts';
-import { aliasFinder } from '../../../src/view/claims/offered.ts';
-import { viewOf } from '../../../src/view/index.ts';
+import { viewOf } from '../../../src/view/node-view.ts';
 import { filtered, fromCheckpoints, gapsIn, holderText, withCheckpoints, withPodList } from '../../support/analysis.ts';
 import {
   claimingAll,
@@ -194,5 +193,5 @@ it("takes a device's NUMA node and other names from its slice", () => {
   );
   const { devices, knowsFree } = inventory(snapshot);
   expect(devices).toMatchObject([{ node: 'n1', resource: DRIVER, numaNodes: [1] }, { numaNodes: [] }]);
-  expect([devices.map(aliasFinder(snapshot)), knowsFree('other.io')]).toEqual([[['GPU-1'], []], false]);
+  expect([devices.map(({ names }) => names.includes('GPU-1')), knowsFree('other.io')]).toEqual([[true, false], false]);
 });

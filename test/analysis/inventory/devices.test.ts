@@ -1,10 +1,10 @@
 import { describe, expect, it } from 'vitest';
 import { selectInventory } from '../../../src/analysis/inventory/select.ts';
 import { NO_FILTER } from '../../../src/model/filter.ts';
-import { viewOf } from '../../../src/view/index.ts';
+import { viewOf } from '../../../src/view/node-view.ts';
 import { gapsIn, given, inventoryOf } from '../../support/analysis.ts';
 import { jsonIn } from '../../support/in-process.ts';
-import { claiming, node, pod, specs, status } from '../../support/nodes.ts';
+import { claiming, entry, node, pod, specs, status } from '../../support/nodes.ts';
 import { AMD, granting, holding, inspected, NVIDIA, offer, running, uuid, visible } from '../../support/runtime.ts';
 
 const [A, B] = [uuid('a'), uuid('b')];
@@ -87,7 +87,12 @@ describe('the names that people have in hand', () => {
   const ids = [`${A}::0`, `${A}::1`, B, MIG, VF, '0000:19:00.0', 'card0-0', 'nvidia7', '41'];
   const snapshot = given(node([pod('a', claiming('c', 'accel-0'))], offer(NVIDIA, ...ids)), {
     hardware: { onlineCpuIds: [], numaNodes: [], cpusets: [], deviceAliases },
-    checkpoints: [granting(['a', NVIDIA, ['0000:19:00.0'], ['/dev/dri/renderD128']])],
+    checkpoints: [
+      {
+        ...granting(['b', NVIDIA, ['0000:19:00.0'], ['/dev/dri/renderD128']]),
+        pods: [entry('ub', holding(NVIDIA, '0000:19:00.0'))],
+      },
+    ],
   });
 
   it.each([

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
-import { findPods, noSuchPod, podQueryOf } from '../../../src/analysis/listing/find-pod.ts';
 import { podLabel } from '../../../src/model/pod.ts';
+import { findPods, noSuchPod, podQueryOf } from '../../../src/workflows/get.ts';
 import { fromCheckpoints, withPodList } from '../../support/analysis.ts';
 import { BOTH_APIS, checkpoint, entry, gpus, IN_ALPHA, node, pod, specs, status } from '../../support/nodes.ts';
 import { holding, inspected, NVIDIA, offer, running, uuid, visible } from '../../support/runtime.ts';

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { listingGaps, startupGaps } from '../../../src/analysis/listing/remarks.ts';
+import { listingGaps, startupGaps } from '../../../src/workflows/listing.ts';
 import { withPodList } from '../../support/analysis.ts';
 import { withAsker } from '../../support/dra.ts';
 import {

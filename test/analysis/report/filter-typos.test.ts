@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
-import { filterTypos } from '../../../src/analysis/report/filter-typos.ts';
 import { NO_FILTER } from '../../../src/model/filter.ts';
+import { filterTypos } from '../../../src/workflows/filter-typos.ts';
 import { fromCheckpoints, withPodList } from '../../support/analysis.ts';
 import { asking, checkpoint, entry, GPU, gpus, node, offering, pod, registered, status } from '../../support/nodes.ts';
 

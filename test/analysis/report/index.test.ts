@@ -5,16 +5,16 @@ import {
   readOnEveryNode,
   reportOf,
   selectFindings,
-} from '../../../src/analysis/report/index.ts';
+} from '../../../src/analysis/report/report.ts';
 import { NO_FILTER } from '../../../src/model/filter.ts';
-import { newFinding } from '../../../src/model/finding.ts';
 import { missingEvidence, newGap, unreadEvidence } from '../../../src/model/gap.ts';
 import { sumAccounted } from '../../../src/model/verdict.ts';
+import { findingWith } from '../../support/analysis.ts';
 
 const ASKING = { sourceKind: 'file', command: 'podres check list.json', kubectl: 'kubectl', node: null };
 const REMEDY = 'kubectl get pods -A -o json | podres check list.json --with -';
-const NOTE = newFinding({ code: 'finished-pod', pod: 'a', message: 'a has finished.' });
-const FAULT = newFinding({ code: 'double-allocation', pod: 'b', message: 'b shares a device.' });
+const NOTE = findingWith({ code: 'finished-pod', pod: 'a', message: 'a has finished.' });
+const FAULT = findingWith({ code: 'double-allocation', pod: 'b', message: 'b shares a device.' });
 const UNSETTLED = newGap('unsettled', 'Unsettled.');
 const FORBIDDEN = unreadEvidence('pods', 'Forbidden.');
 const missed = (...codes) => missingEvidence('pods', codes);

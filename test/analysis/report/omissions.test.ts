@@ -1,8 +1,8 @@
 import { expect, it } from 'vitest';
-import { diff } from '../../../src/analysis/diff/index.ts';
 import { coverageOf } from '../../../src/analysis/report/analysis.ts';
 import { unmetRequirements } from '../../../src/analysis/report/requirements.ts';
-import { given } from '../../support/analysis.ts';
+import { viewOf } from '../../../src/view/node-view.ts';
+import { diff, given } from '../../support/analysis.ts';
 import { exited, lives } from '../../support/lives.ts';
 import { asking, checkpoint, cpus, gpus, node, offering, pod, registered, status } from '../../support/nodes.ts';
 import { startedAt } from '../../support/timeline.ts';
@@ -28,12 +28,12 @@ it.each([
   ['runtime', withGpu, lives({ a: [TELLS] }), null],
   ['runtime', plain, lives({ a: [{}] }, FROM_FILES), null],
   ['runtime', withGpu, { ...lives({ a: [TELLS] }, FROM_FILES), ...idle }, null],
-  ['runtime', withGpu, lives({ a: [{}], b: [{}] }), 'the container runtime does not tell the devices of ns/a, ns/b'],
+  ['runtime', withGpu, lives({ a: [{}], b: [{}] }), 'the container runtime does not report the devices of ns/a, ns/b'],
   [
     'runtime',
     withGpu,
     lives({ a: [TELLS], b: [{ state: 'unknown' }] }),
-    'the container runtime does not tell the devices of ns/b',
+    'the container runtime does not report the devices of ns/b',
   ],
   ['runtime', withGpu, lives({ a: [TELLS] }, FROM_FILES), "the container runtime's answers lack containers of ns/b"],
   ['pods', withGpu, specs, null],
@@ -54,7 +54,7 @@ it.each([
     'this node needs cpu_manager_state, which podres did not read',
   ],
 ])('judges --require %s by what the evidence covers (%#)', (required, snapshot, evidence, expected) => {
-  expect(why(required, coverageOf(given(snapshot, evidence), []))).toBe(expected);
+  expect(why(required, coverageOf(viewOf(given(snapshot, evidence)), []))).toBe(expected);
 });
 
 it.each([

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
-import { sourceGaps, unreportedGaps } from '../../../src/analysis/report/source-gaps.ts';
 import { newGap } from '../../../src/model/gap.ts';
+import { sourceGaps, unreportedGaps } from '../../../src/view/source-gaps.ts';
 import { filtered, fromCheckpoints, withCheckpoints, withPodList } from '../../support/analysis.ts';
 import { ALPHA_API, checkpoint, entry, gpus, node, pod, status } from '../../support/nodes.ts';
 

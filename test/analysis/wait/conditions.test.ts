@@ -2,6 +2,8 @@ import { expect, it } from 'vitest';
 import { waitStatusOf } from '../../../src/analysis/wait/conditions.ts';
 import { NO_FILTER } from '../../../src/model/filter.ts';
 import { parseCondition } from '../../../src/model/waiting.ts';
+import { viewOf } from '../../../src/view/node-view.ts';
+import { asReplied } from '../../../src/workflows/wait.ts';
 import { given } from '../../support/analysis.ts';
 import { exited, lives } from '../../support/lives.ts';
 import {
@@ -30,7 +32,7 @@ const busy = node(
   offer,
 );
 const measured = (snapshot, text, filter = {}) =>
-  waitStatusOf(snapshot, [parseCondition(text)], { ...NO_FILTER, ...filter }).conditions[0];
+  waitStatusOf(viewOf(asReplied(snapshot)), [parseCondition(text)], { ...NO_FILTER, ...filter }).conditions[0];
 
 it.each([
   ['pods', busy, {}, 3],
@@ -93,7 +95,7 @@ it.each([
   [lives({}), 'NotRunning'],
 ])("tells a pod's state (%#)", (evidence, state) => {
   const { pods, devices } = waitStatusOf(
-    given(node([pod('a', gpus('G0'))]), evidence),
+    viewOf(given(node([pod('a', gpus('G0'))]), evidence)),
     [parseCondition('pods=1')],
     NO_FILTER,
   );

@@ -1,7 +1,7 @@
 // What `watch` puts off, and until when. Each poll is given with its second.
 import { expect, it } from 'vitest';
-import { advanceWatch, isSettled, lastFindings, missPoll, startWatch } from '../../../src/analysis/watch/index.ts';
 import { CATALOGUE } from '../../../src/model/catalogue.ts';
+import { advanceWatch, isSettled, lastFindings, missPoll, startWatch } from '../../../src/workflows/watch/state.ts';
 import { given, lines, withPodList } from '../../support/analysis.ts';
 import { exited, lives } from '../../support/lives.ts';
 import { cpus, FIRST, gpus, node, offering, pod, RESTARTED, status } from '../../support/nodes.ts';

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { advanceWatch, startWatch } from '../../../src/analysis/watch/index.ts';
+import { advanceWatch, startWatch } from '../../../src/workflows/watch/state.ts';
 import { lines } from '../../support/analysis.ts';
 import { cpus, device, FIRST, gpus, NIC, node, pod, REBOOTED, RESTARTED } from '../../support/nodes.ts';
 

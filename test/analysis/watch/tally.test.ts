@@ -1,11 +1,11 @@
 import { expect, it } from 'vitest';
-import { openAccount } from '../../../src/analysis/watch/tally.ts';
 import { NO_FILTER } from '../../../src/model/filter.ts';
-import { newFinding } from '../../../src/model/finding.ts';
 import { newGap, unreadEvidence } from '../../../src/model/gap.ts';
+import { openAccount } from '../../../src/workflows/watch/tally.ts';
+import { findingWith } from '../../support/analysis.ts';
 
 const open = () => openAccount({ filter: { ...NO_FILTER, pod: 'a' }, ignored: ['pod-added'] });
-const finding = (code, pod) => newFinding({ code, pod, message: '' });
+const finding = (code, pod) => findingWith({ code, pod, message: '' });
 
 it('counts over all polls what it shows, hides and ignores', () => {
   const account = open();

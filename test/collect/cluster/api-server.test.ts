@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { shortfallOf } from '../../../src/workflows/expectation.ts';
+import { shortfallOf } from '../../../src/workflows/settle.ts';
 import { claimObject, sliceObject } from '../../support/dra.ts';
 import { fakeCluster } from '../../support/kubectl.ts';
 import { standIn } from '../../support/kubelet.ts';

@@ -1,39 +1,30 @@
 // What the node has free now, in all and on each NUMA node, and who holds the rest.
-
-import { CPU, type Owner } from '../../../model/allocation.ts';
-import { checkpointOf } from '../../../model/checkpoint.ts';
-import { groupBy, oncePer, sortedNumbers, sum, without } from '../../../model/collections.ts';
-import { podOfHolder } from '../../../model/finding.ts';
+import { CPU, type Owner, resourcesIn } from '../../../model/allocation.ts';
+import { groupBy, oncePer, sortedNumbers, sum, unique, without } from '../../../model/collections.ts';
+import { holderPodLabel } from '../../../model/finding.ts';
 import { isTerminal } from '../../../model/pod.ts';
 import type { Inventory } from '../../../model/schema/device-list.ts';
 import type { Holder } from '../../../model/schema/report.ts';
-import { resourcesIn } from '../../../view/awaited.ts';
 import { holderOfRow, recordedIds } from '../../../view/containers.ts';
-import { podDemandOf } from '../../../view/demand.ts';
-import { isUnrecorded, knowsRecord } from '../../../view/given-cell.ts';
-import type { NodeView } from '../../../view/index.ts';
+import type { NodeView } from '../../../view/node-view.ts';
 import { type Placed, placer } from '../../../view/numa.ts';
-import { offeredDevices } from '../../../view/offered.ts';
-import type { ContainerRow } from '../../../view/rows.ts';
-import { inventoryOfView } from '../../inventory/index.ts';
+import type { ContainerRow, PodRow } from '../../../view/rows.ts';
+import { isUnrecorded, knowsRecord } from '../../../view/runtime/cells.ts';
+import { inventoryOf } from '../../inventory/inventory.ts';
+import type { Details } from '../../words.ts';
 
-export type Held = Pick<Placed, 'resource' | 'numaNodes'> & { holder: Holder };
+export type Held = Pick<Placed, 'resource' | 'numaNodes'> & { holder: Holder; isForgotten?: boolean };
 
 export interface Supply {
   numaNodes: number[];
-  /** The resources of which a plugin offers a device. Null where that is unknown. */
-  offered: Set<string> | null;
+
   /** Null where it is unknown. */
   free(resource: string): number | null;
   /** Null also for a resource that has no place. */
   freeOn(resource: string, numaNode: number): number | null;
   /** Also by the pods that the kubelet has forgotten. */
   held(resource: string): Held[];
-  /** The running containers that use a device of it, which the kubelet can give to a new pod. */
-  forgotten(resource: string): Holder[];
 }
-
-const NO_POLICIES = { cpuPolicy: null, memoryPolicy: null };
 
 interface Lot {
   resource: string;
@@ -43,18 +34,14 @@ interface Lot {
 
 /** Without the allocatable reply, the shared pool stands in. It can include reserved CPUs. */
 function cpuLots({ cpus }: Inventory, view: NodeView): Lot[] {
-  const { snapshot, evidence } = view;
-  const checkpoint = checkpointOf(snapshot, 'cpus');
-  if (!cpus[0]?.freeIds && !checkpoint?.sharedCpuIds.length) return [];
-  const ofFinished = (checkpoint?.pods ?? [])
-    .filter(({ phase }) => isTerminal(phase))
-    .flatMap(({ containers }) => containers);
-  const unpinned = sortedNumbers([...(checkpoint?.sharedCpuIds ?? []), ...ofFinished.flatMap(({ cpuIds }) => cpuIds)]);
-  const taken = [...(evidence.config?.reservedCpuIds ?? []), ...cpus.flatMap(({ heldIds }) => heldIds)];
+  const shared = view.cpus.saved?.shared ?? [];
+  if (!cpus[0]?.freeIds && shared.length === 0) return [];
+  const ofFinished = view.pods.flatMap(({ phase, entries }) => (isTerminal(phase) && entries.cpus?.containers) || []);
+  const unpinned = sortedNumbers([...shared, ...ofFinished.flatMap(({ cpuIds }) => cpuIds)]);
+  const taken = [...(view.kubelet.config?.reservedCpuIds ?? []), ...cpus.flatMap(({ heldIds }) => heldIds)];
   const cpuIds = cpus[0]?.freeIds ? cpus.flatMap(({ freeIds }) => freeIds ?? []) : without(unpinned, taken);
   const lots = placer(view)({ cpuIds, memory: [] }).map((cpu) => ({ ...cpu, amount: 1 }));
-  const places = snapshot.numaCpus.map(({ numaNode }) => numaNode);
-  return [...lots, { resource: CPU, numaNodes: places, amount: 0 }];
+  return [...lots, { resource: CPU, numaNodes: view.cpus.numaNodes.map(({ numaNode }) => numaNode), amount: 0 }];
 }
 
 function lotsOf(inventory: Inventory, view: NodeView): Lot[] {
@@ -77,34 +64,24 @@ function amountOf(lots: Lot[]): number | null {
 /** Devices that a container uses, or must have been given, and that no record shows. */
 function unrecordedOf(container: ContainerRow, view: NodeView): Held[] {
   const { pod, status, given, isRunning } = container;
-  const holder = holderOfRow(container);
+  const about = { holder: holderOfRow(container), isForgotten: knowsRecord(container, 'devices', view) };
   const seen = given.filter((use) => use.kind === 'devices' && isUnrecorded(use));
   const asked = isRunning && !pod.isFinished ? (status?.requests ?? []) : [];
   return [
     ...seen.map((use) => ({
       resource: use.resource,
       numaNodes: view.deviceIdOf(use)?.numaNodes ?? [],
-      holder,
+      ...about,
     })),
     ...asked
       .filter(({ resource, count }) => recordedIds(container, resource).length < count)
-      .map(({ resource }) => ({ resource, numaNodes: [], holder })),
+      .map(({ resource }) => ({ resource, numaNodes: [], ...about })),
   ];
 }
 
-/** Without the kubelet's word: what the Node offers, less what its pods ask for. */
-function freeByNode(resource: string, { evidence, pods }: NodeView): number | null {
-  const counted = evidence.node?.[0]?.resources.find((each) => each.resource === resource);
-  if (!counted || !evidence.pods) return null;
-  const demands = pods.flatMap(({ status, isFinished }) =>
-    status && !isFinished ? podDemandOf(status, NO_POLICIES) : [],
-  );
-  return Math.max(0, counted.allocatable - sum(demands.map((each) => (each.resource === resource ? each.amount : 0))));
-}
-
 export function supplyOf(view: NodeView): Supply {
-  const { snapshot } = view;
-  const all = lotsOf(inventoryOfView(view), view);
+  const inventory = inventoryOf(view);
+  const all = lotsOf(inventory, view);
   const lots = groupBy(all, ({ resource }) => resource);
   const place = placer(view);
   const isInit = ({ status }: ContainerRow): number => Number(status?.role === 'init');
@@ -124,9 +101,7 @@ export function supplyOf(view: NodeView): Supply {
     view.containers.flatMap((container) => unrecordedOf(container, view)),
     ({ resource }) => resource,
   );
-  const isForgotten = ({ holder }: Held): boolean =>
-    knowsRecord(view.containerOf(podOfHolder(holder), holder.container), 'devices', snapshot);
-  const offered = offeredDevices(snapshot);
+
   // Each refused pod asks the same few questions.
   const freeOn = oncePer((resource: string) => {
     const placed = lots.get(resource)?.filter(({ numaNodes }) => numaNodes.length > 0) ?? [];
@@ -136,14 +111,28 @@ export function supplyOf(view: NodeView): Supply {
   });
   return {
     numaNodes: sortedNumbers(all.flatMap(({ numaNodes }) => numaNodes)),
-    offered: offered && new Set(resourcesIn(offered)),
+
     free: oncePer((resource: string) =>
-      lots.has(resource) ? amountOf(lots.get(resource) ?? []) : freeByNode(resource, view),
+      lots.has(resource)
+        ? amountOf(lots.get(resource) ?? [])
+        : (inventory.totals.find((each) => each.resource === resource)?.free ?? null),
     ),
     freeOn: (resource: string, numaNode: number) => freeOn(resource)(numaNode),
     held: (resource) => [...(held.get(resource) ?? []), ...(unrecorded.get(resource) ?? [])],
-    forgotten: oncePer((resource: string) =>
-      (unrecorded.get(resource) ?? []).filter(isForgotten).map(({ holder }) => holder),
-    ),
+  };
+}
+
+export function requestedResources({ status }: PodRow): string[] {
+  return resourcesIn(status?.containers.flatMap(({ requests }) => requests) ?? []);
+}
+
+/** What would harm or fail a new pod in this one's place. */
+export function obstaclesOf(pod: PodRow, view: NodeView, supply: Supply): Details {
+  const resources = requestedResources(pod);
+  const forgotten = resources.flatMap(supply.held).filter(({ isForgotten }) => isForgotten);
+  return {
+    lacking: resources.map(view.resourceOf).find(({ problem, offered }) => problem && offered === 0)?.resource,
+    forgotten: unique(forgotten.map(({ holder }) => holderPodLabel(holder))),
+    isBare: pod.status?.controller === null,
   };
 }

@@ -1,42 +1,29 @@
 // Fires when two pods have one device under two names, or one has a device and the other a part of it.
-
 import { describeResources } from '../../../model/allocation.ts';
 import { type Group, groupsOf, indexBy, keyOf, sortedText, unique } from '../../../model/collections.ts';
-import { holderLabel, newFinding } from '../../../model/finding.ts';
-import { someOf } from '../../../model/phrases.ts';
+import { holderLabel } from '../../../model/finding.ts';
 import type { Finding } from '../../../model/schema/report.ts';
-import { overdrawers } from '../../../view/claims/offered.ts';
 import { holderOfRow } from '../../../view/containers.ts';
 import { type DeviceHolder, holdersOfRow, podsInConflict } from '../../../view/holders.ts';
-import type { NodeView } from '../../../view/index.ts';
-import { defineCheck } from '../check.ts';
+import type { NodeView } from '../../../view/node-view.ts';
+import { overdrawers } from '../../../view/slices.ts';
+import { type FindingKey, newFinding } from '../../words.ts';
+import type { Check } from '../check.ts';
 
-const HINTS = {
-  names:
-    'Two plugins, pools or drivers hand out one device. Have only one of them offer it, and then recreate one of the pods.',
-  renamed:
-    'The DRA driver has named its devices anew while one was in use. Drain the node, and then restart the driver.',
-  parts:
-    'A device and a part of it, or parts that overlap, were both handed out. Recreate one of the pods, and keep a snapshot for the bug report.',
-};
-
-function findingOf(groups: Group<DeviceHolder[]>, hint: string, link: string): Finding[] {
+function namesFinding(key: FindingKey, groups: Group<DeviceHolder[]>): Finding[] {
   const [[first, ...others]] = groups;
   if (!first) return [];
   const held = (at: number): string[] => unique(groups.flatMap((holders) => holders[at]?.device.id ?? []));
   const describe = ({ container, device }: DeviceHolder, at: number): string =>
     `${holderLabel(holderOfRow(container))} has ${describeResources({ ...device, ids: held(at) })}`;
   return [
-    newFinding({
-      code: 'double-allocation',
+    newFinding(key, {
       ...holderOfRow(first.container),
       resource: first.device.resource,
       ids: held(0),
       otherHolders: others.map(({ container }) => holderOfRow(container)),
-      cause: 'offered-twice',
       witnesses: unique([first, ...others].map(({ witness }) => witness)),
-      message: `${someOf([first, ...others].map(describe), 4, ', and ')}. ${link}`,
-      hint,
+      names: [first, ...others].map(describe),
     }),
   ];
 }
@@ -46,32 +33,31 @@ function holdersKey(holders: DeviceHolder[]): string {
 }
 
 function underTwoNames({ devices }: NodeView): Finding[] {
-  const conflicts = devices.map(podsInConflict).filter(({ length }) => length > 0);
+  const conflicts = devices()
+    .map(podsInConflict)
+    .filter(({ length }) => length > 0);
   return groupsOf(conflicts, holdersKey).flatMap((groups) => {
     const ids = groups[0].map(({ device }) => device);
-    if (unique(ids.map(({ row }) => row)).length > 1)
-      return findingOf(groups, HINTS.parts, 'The one is a part of the other.');
+    if (unique(ids.map(({ row }) => row)).length > 1) return namesFinding('double-allocation/part', groups);
     const isOneDriver = ids.every(({ kind, resource }) => kind === 'claims' && resource === ids[0]?.resource);
-    const link = groups.length > 1 ? 'These are the same devices.' : 'That is one device.';
-    return findingOf(groups, isOneDriver ? HINTS.renamed : HINTS.names, link);
+    return namesFinding(isOneDriver ? 'double-allocation/renamed' : 'double-allocation/two-names', groups);
   });
 }
 
-function overlapping({ snapshot, deviceIds }: NodeView): Finding[] {
-  const held = deviceIds
+function overlapping({ counters, deviceIds, usesDra }: NodeView): Finding[] {
+  const held = (usesDra ? deviceIds() : [])
     .filter(({ slice }) => slice?.consumes.length)
     .flatMap((device) => {
       const [holder] = holdersOfRow({ ...device.row, ids: [device] });
       return device.slice && holder ? { ...device.slice, holder } : [];
     });
-  const overdrawn = overdrawers(snapshot, held)
+  const overdrawn = overdrawers(counters, held)
     .map((devices) => groupsOf(devices, ({ holder }) => holder.container.pod).map(([{ holder }]) => holder))
     .filter(({ length }) => length > 1);
-  return overdrawn.flatMap((holders) => findingOf([holders], HINTS.parts, 'They overlap on one device.'));
+  return overdrawn.flatMap((holders) => namesFinding('double-allocation/overlap', [holders]));
 }
 
-export const heldUnderTwoNames = defineCheck({
-  needs: [],
+export const heldUnderTwoNames: Check = {
   run(view: NodeView): Finding[] {
     const findings = [...underTwoNames(view), ...overlapping(view)];
     return [
@@ -80,4 +66,4 @@ export const heldUnderTwoNames = defineCheck({
       ).values(),
     ];
   },
-});
+};

@@ -1,27 +1,64 @@
-// Fires when one exclusive device or CPU is `recorded` for two pods.
-import { type DeviceUse, deviceKey } from '../../../model/allocation.ts';
-import { unique } from '../../../model/collections.ts';
+// Fires when the kubelet records one exclusive device or CPU for two pods, or two claims have one DRA device.
+import {
+  type Allocation,
+  type DeviceUse,
+  deviceKey,
+  deviceUsesOf,
+  kindOfResource,
+  type Resources,
+} from '../../../model/allocation.ts';
+import { areEqual, type Group, groupBy, groupsOf, keyOf, sortedText, unique } from '../../../model/collections.ts';
+import { holderOf } from '../../../model/finding.ts';
+import { missingEvidence } from '../../../model/gap.ts';
 import { isTerminal } from '../../../model/pod.ts';
 import type { Pod } from '../../../model/schema/list.ts';
-import type { Finding } from '../../../model/schema/report.ts';
-import { TOPICS, type Topic } from '../../../model/snapshot.ts';
-import type { NodeView } from '../../../view/index.ts';
+import type { Finding, Holder } from '../../../model/schema/report.ts';
+import type { Comparison } from '../../../view/comparison.ts';
+import type { NodeView } from '../../../view/node-view.ts';
 import { isConfirmedLive } from '../../../view/pods.ts';
-import type { PodRow } from '../../../view/rows.ts';
-import type { CheckOptions } from '../check.ts';
-import { defineCheck } from '../check.ts';
-import { type Conflict, conflictsOf, contestedIds, doubleAllocation, runtimeShows } from './conflict.ts';
+import type { ClaimUse, PodRow } from '../../../view/rows.ts';
+import { type FindingData, newFinding } from '../../words.ts';
+import type { Check } from '../check.ts';
 
-const HINTS = {
-  live:
-    'The kubelet gave one ID to two pods. Unless one of them has finished, delete one so that it is admitted anew, ' +
-    'and keep a snapshot for the bug report.',
-  checkpoint:
-    'A checkpoint can keep the entries of pods that are gone. Confirm against a live list, or add a pod list with --with.',
-};
+export interface Conflict extends Resources {
+  allocations: Allocation[];
+}
 
-function spansPods(uses: DeviceUse[]): boolean {
-  return uses.some(({ allocation }) => allocation.pod !== uses[0]?.allocation.pod);
+/** Whether the runtime would show that holder's devices, so that it decides and not the kubelet's record. */
+export function runtimeShows({ kind, pod, container, resource }: Allocation, view: NodeView): boolean {
+  return kind === 'devices' && Boolean(view.runtime?.showsAll(view.containerOf(pod, container), resource));
+}
+
+/** The uses of each ID that is in more than one allocation. */
+export function contestedIds(allocations: Allocation[]): DeviceUse[][] {
+  return groupsOf(allocations, ({ kind, resource }) => keyOf(kind, resource))
+    .filter((group) => group.length > 1)
+    .flatMap((group) => [...groupBy(deviceUsesOf(group), (use) => use.id).values()])
+    .filter((uses) => uses.length > 1);
+}
+
+/** IDs that the same allocations contest are one conflict. */
+export function conflictsOf(contested: DeviceUse[][]): Conflict[] {
+  const numbers = new Map<Allocation, number>();
+  const numberOf = ({ allocation }: DeviceUse): number =>
+    numbers.get(allocation) ?? numbers.set(allocation, numbers.size).size - 1;
+  return groupsOf(contested, (uses) => uses.map(numberOf).join()).flatMap((group) => {
+    const allocations = group[0].map((use) => use.allocation);
+    const ids = group.flatMap(([use]) => use?.id ?? []);
+    return allocations[0] ? [{ kind: allocations[0].kind, resource: allocations[0].resource, ids, allocations }] : [];
+  });
+}
+
+export function conflictData({ resource, ids, allocations }: Conflict): FindingData {
+  const [holder, ...otherHolders] = allocations.map(({ pod, container }) => holderOf(pod, container)) as Group<Holder>;
+  // One container can have both claims.
+  return {
+    ...holder,
+    resource,
+    ids,
+    otherHolders: otherHolders.length > 0 ? otherHolders : [holder],
+    witnesses: unique(allocations.map(({ witness }) => witness)),
+  };
 }
 
 /** Pod-level CPUs include the containers', so the container is the more exact holder. */
@@ -30,35 +67,21 @@ function withoutEnclosingPods(uses: DeviceUse[]): DeviceUse[] {
   return uses.filter(({ allocation }) => allocation.container !== null || !pods.has(allocation.pod));
 }
 
-/** Where the runtime shows all the holders, it decides. */
 function conflictsAmong(view: NodeView, contested: DeviceUse[][]): Conflict[] {
-  const isShown = runtimeShows(view);
-  const open = contested.filter((uses) => spansPods(uses) && !uses.every(({ allocation }) => isShown(allocation)));
-  return conflictsOf(open.map(withoutEnclosingPods));
+  const isOpen = (uses: DeviceUse[]): boolean =>
+    uses.some(({ allocation }) => allocation.pod !== uses[0]?.allocation.pod) &&
+    !uses.every(({ allocation }) => runtimeShows(allocation, view));
+  return conflictsOf(contested.filter(isOpen).map(withoutEnclosingPods));
 }
 
-function listedConflicts(view: NodeView, kinds: readonly Topic[]): Conflict[] {
-  const ofDevices = (kinds.includes('devices') ? view.deviceIds : [])
-    .filter(({ recorded }) => recorded.length > 1)
-    .map(({ recorded }) => recorded.filter(({ container }) => container.record !== null));
-  const cpus = view.allocations.filter(({ kind }) => kind === 'cpus' && kinds.includes(kind));
-  return conflictsAmong(view, [...ofDevices, ...contestedIds(cpus)]);
-}
-
-function findingOf(conflict: Conflict, lives: (pod: Pod) => boolean): Finding {
-  const livePods = unique(conflict.allocations.map(({ pod }) => pod)).filter(lives);
-  const cause = livePods.length > 1 ? 'live' : 'checkpoint';
-  return doubleAllocation(conflict, {
-    severity: cause === 'live' ? 'fault' : 'warning',
-    certainty: cause === 'live' ? 'sure' : 'probable',
-    others: `also ${conflict.allocations.length > 2 ? 'hold' : 'holds'}`,
-    hint: HINTS[cause],
-  });
+function conflictFinding(conflict: Conflict, lives: (pod: Pod) => boolean): Finding {
+  const isLive = unique(conflict.allocations.map(({ pod }) => pod)).filter(lives).length > 1;
+  return newFinding(isLive ? 'double-allocation' : 'double-allocation/checkpoint', conflictData(conflict));
 }
 
 /** The checkpoints also know init containers. Their entries are compared with each other, never with List. */
 function checkpointConflicts(view: NodeView, listed: Conflict[]): Finding[] {
-  if (!view.evidence.list || !view.evidence.checkpoints) return [];
+  if (!view.sources.list || !view.sources.checkpoints) return [];
   const lives = (pod: PodRow): boolean => pod.uid !== null && isConfirmedLive(pod);
   const lacksUids = view.pods.some((pod) => pod.uid === null && isConfirmedLive(pod));
   const allocations = view.containers
@@ -67,19 +90,84 @@ function checkpointConflicts(view: NodeView, listed: Conflict[]): Finding[] {
   const reported = new Set(listed.flatMap(({ resource, ids }) => ids.map((id) => deviceKey({ resource, id }))));
   const isNew = ({ allocation: { resource }, id }: DeviceUse): boolean => !reported.has(deviceKey({ resource, id }));
   const contested = contestedIds(allocations).filter((uses) => uses.every(isNew));
-  return conflictsAmong(view, contested).map((conflict) => findingOf(conflict, (entry) => lives(view.podOf(entry))));
+  return conflictsAmong(view, contested).map((conflict) =>
+    conflictFinding(conflict, (entry) => lives(view.podOf(entry))),
+  );
 }
 
-function doubleAllocations(view: NodeView, { earlier }: CheckOptions): Finding[] {
-  // What BEFORE could not have shown is not known to be new.
-  const conflicts = listedConflicts(view, earlier?.snapshot.reports ?? TOPICS);
+function recordedConflicts(view: NodeView): Finding[] {
+  const ofDevices = view
+    .deviceIds()
+    .filter(({ recorded }) => recorded.length > 1)
+    .map(({ recorded }) => recorded.filter(({ container }) => container.record !== null));
+  const listed = conflictsAmong(view, [
+    ...ofDevices,
+    ...contestedIds(view.allocations.filter(({ kind }) => kind === 'cpus')),
+  ]);
   return [
-    ...conflicts.map((conflict) => findingOf(conflict, (pod) => isConfirmedLive(view.podOf(pod)))),
-    ...checkpointConflicts(view, conflicts),
+    ...listed.map((conflict) => conflictFinding(conflict, (pod) => isConfirmedLive(view.podOf(pod)))),
+    ...checkpointConflicts(view, listed),
   ];
 }
 
-export const recordedTwice = defineCheck({
-  needs: [],
-  run: doubleAllocations,
-});
+/** What BEFORE could not have shown is not known to be new. */
+export function wasUnreported({ resource }: Finding, { before }: Comparison): boolean {
+  return !before.reports.includes(kindOfResource(resource ?? ''));
+}
+
+export const recordedTwice: Check = { run: recordedConflicts, wasThere: wasUnreported };
+
+/** Pods may share a claim, and claims may share a device if each has its own share. List lacks share IDs before 1.35. */
+function spansUnsharedClaims(uses: ClaimUse[]): boolean {
+  const claims = unique(uses.map(({ claim }) => claim));
+  const shares = unique(uses.map(({ shareId, allocated }) => shareId ?? allocated?.shareId ?? null));
+  return claims.length > 1 && (shares.includes(null) || shares.length < claims.length);
+}
+
+function contestedClaims(view: NodeView): ClaimUse[][] {
+  // CDI names prove nothing: a driver can give one to all its devices. Nor does a checkpoint's entry beside List.
+  const contends = ({ hasName, allocated, allocation, container }: ClaimUse): boolean =>
+    hasName && !allocated?.isAdmin && (allocation.witness !== 'checkpoints' || allocation.pod === container.pod.record);
+  return (view.usesDra ? view.deviceIds() : [])
+    .filter(({ claimed, slice }) => claimed.length > 1 && !slice?.isShareable)
+    .map(({ claimed }) => claimed.filter(contends))
+    .filter(spansUnsharedClaims);
+}
+
+function claimConflicts(view: NodeView): Finding[] {
+  const byProof = groupBy(contestedClaims(view), (uses) =>
+    spansUnsharedClaims(uses.filter(({ allocated }) => allocated)),
+  );
+  return [...byProof].flatMap(([isProven, contested]) =>
+    conflictsOf(contested.map((uses) => groupsOf(uses, ({ allocation }) => allocation).map(([first]) => first))).map(
+      (conflict) => {
+        const { witnesses = [], ...data } = conflictData(conflict);
+        const uses = conflict.ids.flatMap((id) => view.deviceIdOf({ resource: conflict.resource, id })?.claimed ?? []);
+        return newFinding('double-allocation/claims', {
+          ...data,
+          names: sortedText(uses.flatMap(({ claim, allocated }) => (allocated?.isAdmin ? [] : claim))),
+          ...(isProven
+            ? { witnesses: unique([...witnesses, 'claims']) }
+            : { witnesses, severity: 'warning', certainty: 'probable' }),
+        });
+      },
+    ),
+  );
+}
+
+/** Two claims that BEFORE could explain are no news because AFTER cannot. */
+function wasClaimedAlike(finding: Finding, diff: Comparison): boolean {
+  const claimsOn = (view: NodeView, id: string): string[] =>
+    sortedText(view.deviceIdOf({ resource: finding.resource ?? '', id })?.claimed.map(({ claim }) => claim) ?? []);
+  return (
+    wasUnreported(finding, diff) ||
+    finding.ids.every((id) => areEqual(claimsOn(diff.before, id), claimsOn(diff.after, id)))
+  );
+}
+
+export const claimedTwice: Check = {
+  run: claimConflicts,
+  gaps: (view: NodeView) =>
+    !view.sources.claims && contestedClaims(view).length > 0 ? [missingEvidence('claims', ['double-allocation'])] : [],
+  wasThere: wasClaimedAlike,
+};

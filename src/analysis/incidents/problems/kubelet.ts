@@ -1,22 +1,11 @@
 // The kubelet's checkpoint files, and the CPUs and memory that it pins.
-
-import { CPU } from '../../../model/allocation.ts';
+import { CPU, resourcesIn } from '../../../model/allocation.ts';
 import { unique } from '../../../model/collections.ts';
 import { allOf, asSentence } from '../../../model/phrases.ts';
 import type { ResourceKind } from '../../../model/snapshot.ts';
 import { freeSpace, moveCheckpoint, podres, step, type Target, wherePodresRuns } from '../commands.ts';
 import { podsOf } from '../facts.ts';
-import {
-  hintsOf,
-  isSure,
-  messagesOf,
-  type Part,
-  type Problem,
-  type Repair,
-  resourcesIn,
-  who,
-  whoDoes,
-} from './problem.ts';
+import { hintsOf, isSure, messagesOf, type Part, type Problem, type Repair, who, whoDoes } from './problem.ts';
 
 const KUBELET_LOG = 'journalctl -u kubelet --since -1h';
 

@@ -6,14 +6,14 @@ import { podLabel } from '../../../model/pod.ts';
 import type { RepairStep } from '../../../model/schema/incident.ts';
 import type { Finding } from '../../../model/schema/report.ts';
 import type { Target } from '../commands.ts';
-import type { NodeFacts, PodFacts } from '../facts.ts';
+import type { PodFacts, RepairFacts } from '../facts.ts';
 
 /** The findings of an incident that are of one kind. */
 export interface Part {
   findings: Group<Finding>;
   /** The pods that it is about, without those that are only in the way or share with them. */
   pods: PodFacts[];
-  facts: NodeFacts;
+  facts: RepairFacts;
 }
 
 export interface Repair {
@@ -51,10 +51,6 @@ export function whoDoes(pods: PodFacts[], one: string, several = one): string {
   const subject = who(pods);
   // A sentence must not begin with a name, which would be capitalised.
   return `${pods[0] && subject === podLabel(pods[0]) ? 'pod ' : ''}${subject} ${pods.length > 1 ? several : one}`;
-}
-
-export function resourcesIn(findings: Finding[]): string[] {
-  return unique(findings.flatMap(({ resource }) => resource ?? []));
 }
 
 export function isSure({ certainty }: Finding): boolean {

@@ -1,13 +1,12 @@
 // Two pods have one device, or will as soon as the kubelet hands it out again.
-
 import { CPU } from '../../../model/allocation.ts';
 import { compareText, type Group, groupsOf, unique } from '../../../model/collections.ts';
-import type { Cause } from '../../../model/finding.ts';
+import { type Cause, holdersOf } from '../../../model/finding.ts';
 import { counted, someOf } from '../../../model/phrases.ts';
 import { podLabel } from '../../../model/pod.ts';
 import type { Finding } from '../../../model/schema/report.ts';
 import { claimsIn, isNamed, onPods, podsOfNode, step, stopContainers, type Target } from '../commands.ts';
-import { holdersOf, type PodFacts, podsOf } from '../facts.ts';
+import { type PodFacts, podsOf } from '../facts.ts';
 import { hintsOf, isSure, messagesOf, type Part, type Problem, type Repair, who, whoDoes } from './problem.ts';
 
 function isConflict({ code }: Finding): boolean {

@@ -1,10 +1,10 @@
 // The node has fewer devices to give than it should: a plugin or driver is away, or a device is unwell.
 
+import { isPinned, resourcesIn } from '../../../model/allocation.ts';
 import { asSentence, someOf } from '../../../model/phrases.ts';
 import { podLabel } from '../../../model/pod.ts';
 import { podres, podsOfNode, readsKubelet, step, type Target, wherePodresRuns } from '../commands.ts';
-import { isPinned } from '../kinds.ts';
-import { hintsOf, isSure, type Part, type Problem, type Repair, resourcesIn } from './problem.ts';
+import { hintsOf, isSure, type Part, type Problem, type Repair } from './problem.ts';
 
 /** A DRA driver's name has no slash, and a plugin's resource has one. */
 function providerOf({ findings }: Part): string {

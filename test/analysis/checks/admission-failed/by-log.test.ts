@@ -2,7 +2,7 @@ import { expect, it } from 'vitest';
 import { check, diff, messageOf, withPodList } from '../../../support/analysis.ts';
 import { denied, logOf, startAt } from '../../../support/logs.ts';
 import { having } from '../../../support/machines.ts';
-import { BOTH_APIS, FIRST, GPU, IN_ALPHA, node, pod, RESTARTED, status } from '../../../support/nodes.ts';
+import { BOTH_APIS, FIRST, GPU, IN_ALPHA, IN_BOTH, node, pod, RESTARTED, status } from '../../../support/nodes.ts';
 
 const listed = (phase, fields = {}) =>
   withPodList(node([pod('a')], FIRST), [status('a', phase, { uid: 'u', ...fields })]);
@@ -20,7 +20,8 @@ it.each([
   ['was recreated', listed('Running', { uid: 'new' }), []],
   ['List has under its UID', node([pod('a', {}, { uid: 'u' })], FIRST), BY_LOG],
   ['may have been recreated', node([pod('a')], FIRST), []],
-  ['was deleted', node([pod('b')], FIRST), []],
+  ['was deleted', node([pod('b', {}, IN_BOTH)], { ...FIRST, ...BOTH_APIS }), []],
+  ['v1 alone may be hiding', node([pod('b')], FIRST), BY_LOG],
 ])('judges a pod that the log calls refused, and that %s', async (_, snapshot, expected) => {
   const log = await logOf(
     startAt(

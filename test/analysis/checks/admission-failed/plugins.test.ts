@@ -45,14 +45,14 @@ it.each([
 
 it.each([
   ['a count of 0', offering('G0'), [gpuCount(0), gpuCount(1, NIC)], ['zero-request', /whenever the plugin is away/]],
-  ['a count of 0, and no plugin', offering(), [gpuCount(0)], ['zero-request', /a recreated pod fails again/]],
+  ['a count of 0, and no plugin', offering(), [gpuCount(0)], ['zero-request', /Remove the resource/]],
   ['a count of 0 and a real one', offering('G0'), [gpuCount(0), gpuCount(1)], BACK],
   ['no request', offering('G0'), [{}], BACK],
   [
     'an init container',
     offering('G0'),
     [{ role: 'init', ...gpuCount(1) }, gpuCount(1)],
-    ['plugin-late', /a plain restart/],
+    ['plugin-late', /before its device plugin/],
   ],
 ])('explains the refusal of a pod with %s', (_, offer, containers, expected) => {
   expect(refused(node([], offer), NO_PLUGIN, ...containers)).toMatchObject(judged(expected));

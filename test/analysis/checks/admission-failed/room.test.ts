@@ -70,7 +70,12 @@ const PAIR = [wanting(2), wanting(1, 1, { name: 'side' })];
 
 it.each([
   ['fits just so', HALVES, [wanting(2)], roomOn('0,1')],
-  ['fits on no node', HALVES, [wanting(3)], ['numa-fragmented', 'a,b', 'No one NUMA node has 3 cpu, 1Gi memory free.']],
+  [
+    'fits on no node',
+    HALVES,
+    [wanting(3)],
+    ['numa-fragmented', 'a,b', 'No single NUMA node has 3 cpu, 1Gi memory free.'],
+  ],
   [
     'has one container that fits on none',
     HALVES,
@@ -142,13 +147,19 @@ const restricted = (snapshot) => having(snapshot, config({ topologyPolicy: 'rest
 it.each([
   ['a wide pod beside a small one', SMALL, MEMORY, 10, NEEDS_GROUP],
   ['the same under the policy restricted', restricted(SMALL), TOPOLOGY, 10, NEEDS_GROUP],
-  ['the same under a policy that lets no pod span', SMALL, TOPOLOGY, 10, ['numa-fragmented', 'a', 'No one NUMA node']],
+  [
+    'the same under a policy that lets no pod span',
+    SMALL,
+    TOPOLOGY,
+    10,
+    ['numa-fragmented', 'a', 'No single NUMA node'],
+  ],
   [
     'a wide pod beside a wide one',
     spanned([3, 4]),
     MEMORY,
     5,
-    ['numa-fragmented', 'a', 'No one NUMA node has 5Gi memory'],
+    ['numa-fragmented', 'a', 'No single NUMA node has 5Gi memory'],
   ],
   [
     'a small pod beside a wide one',

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import { supplyOf } from '../../../../src/analysis/checks/admission-failed/supply.ts';
-import { viewOf } from '../../../../src/view/index.ts';
+import { viewOf } from '../../../../src/view/node-view.ts';
 import { withCheckpoints, withPodList } from '../../../support/analysis.ts';
 import { config, cpuState, GI, guaranteed, having, memoryState, TWO_NODES } from '../../../support/machines.ts';
 import {

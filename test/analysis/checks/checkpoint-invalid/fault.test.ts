@@ -1,6 +1,7 @@
 import { expect, it } from 'vitest';
-import { moveAway } from '../../../../src/analysis/checks/checkpoint-invalid/fault.ts';
-import { viewOf } from '../../../../src/view/index.ts';
+import { checkpointDetails } from '../../../../src/analysis/checks/checkpoint-invalid.ts';
+import { newFinding } from '../../../../src/analysis/words.ts';
+import { viewOf } from '../../../../src/view/node-view.ts';
 import { fromCheckpoints, withPodList } from '../../../support/analysis.ts';
 import { config, cpuState, guaranteed, hardware, memoryState } from '../../../support/machines.ts';
 import { entry, memory, node } from '../../../support/nodes.ts';
@@ -83,7 +84,7 @@ it.each([
   ['claims', node([]), 'the record of the claims of every pod:'],
   ['cpus', FINISHED, 'It records no pod, so nothing is lost.'],
 ])('says what is lost with the file of the %s (%#)', (kind, snapshot, loss) => {
-  expect(moveAway(kind, viewOf(snapshot))).toContain(loss);
+  expect(newFinding('checkpoint-invalid', checkpointDetails(kind, viewOf(snapshot))).hint).toContain(loss);
 });
 
 it('offers to undo only what can be undone', () => {

@@ -25,7 +25,7 @@ it.each([
     'the memory',
     STATE,
     hardware('', [7, 10]),
-    [`hardware: NUMA node 0 has 1Gi less memory and NUMA node 1 has 2Gi more memory ${RECORDS}`],
+    [`hardware: The machine has 1Gi less memory on NUMA node 0 and 2Gi more memory on NUMA node 1 ${RECORDS}`],
   ],
   [
     'the place of the reservation',

@@ -78,7 +78,7 @@ it('tells the pods of two checkpoints apart by UID', () => {
 });
 
 it.each([
-  ['Running', 'lost and may still be using', 'Two pods have one device'],
+  ['Running', 'lost and may still be using', 'lists only the new holder. Keep new pods'],
   [null, 'probably lost', 'If the pod that lost it has finished, all is well'],
 ])('says how sure it is where the phase of the loser is %s', (phase, words, hint) => {
   const result = diff(node([pod('a', G0)]), node([pod('a', {}, { phase }), pod('b', G0)]));

@@ -55,7 +55,7 @@ it.each([
 });
 
 it.each([
-  [two(G0), `${GPU} G0, which ns/b (container main) also holds.`, /one ID to two pods.*keep a snapshot/],
+  [two(G0), `${GPU} G0, which ns/b (container main) also holds.`, /one ID to two pods.*#137534/],
   [
     [...two(G0), pod('c', G0)],
     `${GPU} G0, which ns/b (container main), ns/c (container main) also hold.`,

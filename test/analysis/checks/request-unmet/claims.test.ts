@@ -110,7 +110,7 @@ it("names the claim and, with the claims, the container's own devices", () => {
   expect(messageOf(CODE, result)).toBe(
     'ns/a (container main) is running with claim ns/c (pool/w, pool/x), which the kubelet does not list.',
   );
-  expect(hintOf(CODE, result)).toMatch(/probably because dra_manager_state.*recreate this pod/);
+  expect(hintOf(CODE, result)).toMatch(/will not unprepare the claim/);
 });
 
 it('counts an extended resource that DRA provides as a claim', () => {
@@ -136,8 +136,8 @@ it.each([
   expect(linesOf(CODE, diff(before, lost))).toEqual(expected);
 });
 
-it('leaves the gap of a closed gate to check', () => {
-  expect(gapsIn(diff(bare, bare))).not.toContain('cannot-tell');
+it('gives the gap of a closed gate in a diff too', () => {
+  expect(gapsIn(diff(bare, bare))).toContain('cannot-tell');
 });
 
 it('is quiet in a diff with the checkpoint, which knows no containers', () => {

@@ -64,7 +64,7 @@ it.each([
 
 it('says how sure it is', () => {
   expect(messageOf(CODE, asked(offered))).toBe(`ns/a (container main) is running, asks for 1 of ${GPU} and holds 0.`);
-  expect(hintOf(CODE, asked(offered))).toContain('has forgotten the allocation');
+  expect(hintOf(CODE, asked(offered))).toContain('can give the device to another pod');
   expect(hintOf(CODE, asked(idle))).toContain('all is well');
 });
 

@@ -87,7 +87,7 @@ it.each([
     'has restarted, and the kubelet may look at the dead one',
     IF_LATE,
   ],
-  ['restart', on('v1.27.4', nodeOf([asks()])), `${FAILS} this version refuses even running pods`, IF_LATE],
+  ['restart', on('v1.27.4', nodeOf([asks()])), `${FAILS} this version rejects even running pods`, IF_LATE],
   ['reboot', on('v1.34.3', nodeOf([asks()])), `A reboot can fail ns/a: it asks for ${GPU}.`, IF_LATE],
   [
     'reboot',

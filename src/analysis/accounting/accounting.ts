@@ -1,0 +1,157 @@
+// Every row has to have a healthy shape. One that is broken and that no finding explains is `unaccounted`, and one that
+// cannot be judged is a gap.
+import type { Code } from '../../model/catalogue.ts';
+import { flatMapped, groupsOf, keyOf, NO_ITEMS, sortedText } from '../../model/collections.ts';
+import type { EvidenceName } from '../../model/evidence.ts';
+import { holderLabel, podOfHolder } from '../../model/finding.ts';
+import { cannotTell, missingEvidence } from '../../model/gap.ts';
+import { someOf } from '../../model/phrases.ts';
+import { podLabel } from '../../model/pod.ts';
+import type { Accounted, Finding } from '../../model/schema/report.ts';
+import type { Gap } from '../../model/schema/snapshot.ts';
+import { isCounter, isGpuUuid, isUniqueName } from '../../model/vendors.ts';
+import { holderOfRow } from '../../view/containers.ts';
+import type { NodeView } from '../../view/node-view.ts';
+import type { ContainerRow, DeviceRow } from '../../view/rows.ts';
+import type { Results } from '../checks/check.ts';
+import { newFinding } from '../words.ts';
+import { accountableContainers, containerShape } from './containers.ts';
+import { accountableDevices, deviceJudge } from './devices.ts';
+import { broken, type Doubt, OUT_OF_STEP, type Shape, unknown } from './shape.ts';
+
+interface Subject {
+  label: string;
+  about: Partial<Finding>;
+}
+
+interface Judged {
+  shape: Shape;
+  /** Whether a warning or fault is about it. */
+  isNamed: boolean;
+  /** A resource stands for a device that the Node only counts. */
+  row: ContainerRow | DeviceRow | string;
+}
+
+/** These are about what may happen or what was expected, and not about how a row is now. */
+const NOT_OF_HEALTH: Code[] = ['restart-risk', 'unexpected-pod', 'missing-pod'];
+
+function describeContainer(container: ContainerRow, shape: Shape): Subject {
+  const about = holderOfRow(container);
+  return { label: shape.is === 'unknown' ? podLabel(container.pod) : holderLabel(about), about };
+}
+
+function describeDevice({ ids, names }: DeviceRow, shape: Shape): Subject {
+  const { resource = null, id = names.find(isGpuUuid) ?? names[0] ?? '' } =
+    ids.find((each) => each.isNamed) ?? ids[0] ?? {};
+  // Shares and IDs that count come in thousands.
+  const label = shape.is === 'unknown' && resource ? resource : [resource, id].filter(Boolean).join(' ');
+  return { label, about: { resource, ids: [id] } };
+}
+
+function describe({ row, shape }: Judged): Subject {
+  if (typeof row === 'string') return { label: row, about: { resource: row } };
+  return 'pod' in row ? describeContainer(row, shape) : describeDevice(row, shape);
+}
+
+function judgedRows(view: NodeView, findings: Finding[]): { containers: Judged[]; devices: Judged[] } {
+  const alarms = findings.filter(({ code, severity }) => severity !== 'note' && !NOT_OF_HEALTH.includes(code));
+  const holders = alarms.flatMap((each) => [each, ...(each.code === 'double-allocation' ? each.otherHolders : [])]);
+  const namedPods = new Set(holders.map((holder) => view.podOf(podOfHolder(holder))));
+  const namedIds = new Set(
+    alarms.flatMap(({ resource, ids }) => ids.map((id) => keyOf(isUniqueName(id) ? null : resource, id))),
+  );
+  const namedResources = new Set(
+    alarms.flatMap(({ resource, pod, uid }) => (pod === null && uid === null ? resource : [])),
+  );
+
+  const shapes = new Map(accountableContainers(view).map((container) => [container, containerShape(container, view)]));
+  const containers = [...shapes].map(
+    ([container, shape]): Judged => ({
+      shape,
+      isNamed: namedPods.has(container.pod),
+      row: container,
+    }),
+  );
+
+  const shapeOf = deviceJudge(view, (container) => shapes.get(container));
+  const isNamed = ({ ids, names }: DeviceRow, shape: Shape): boolean =>
+    names.some((name) => namedIds.has(keyOf(null, name))) ||
+    ids.some(({ resource, id, recorded, claimed, given }) => {
+      if (namedIds.has(keyOf(isUniqueName(id) ? null : resource, id))) return true;
+      const isOfNamedPod = [...recorded, ...claimed, ...given].some(({ container }) => namedPods.has(container.pod));
+      return shape.is === 'broken' && (isOfNamedPod || namedResources.has(resource));
+    });
+  const devices = accountableDevices(view).map((row): Judged => {
+    const shape = shapeOf(row);
+    return { shape, isNamed: alarms.length > 0 && isNamed(row, shape), row };
+  });
+  return { containers, devices };
+}
+
+function unaccounted(judged: Judged): Finding[] {
+  const { shape, isNamed } = judged;
+  return shape.is === 'broken' && !isNamed
+    ? [newFinding(shape.key, { ...describe(judged).about, ...shape.data })]
+    : NO_ITEMS;
+}
+
+type Doubted = Judged & { shape: { why: EvidenceName | Doubt } };
+
+/** One for each reason that no other gap gives. */
+function gapsOf(rows: Judged[], known: Gap[]): Gap[] {
+  const doubts = rows.filter(
+    (row): row is Doubted => row.shape.is === 'unknown' && row.shape.why !== null && !row.isNamed,
+  );
+  return groupsOf(doubts, ({ shape: { why } }) => (typeof why === 'string' ? why : why.text)).flatMap((group) => {
+    const { why } = group[0].shape;
+    if (typeof why === 'string')
+      return known.some(({ evidence }) => evidence === why) ? [] : missingEvidence(why, ['unaccounted']);
+    const message = `${why.text}: ${someOf(sortedText(group.map((each) => describe(each).label)), 3)}.`;
+    return known.some(({ reason }) => reason === why.reason)
+      ? []
+      : cannotTell(why.reason, message, { skipped: ['unaccounted'] });
+  });
+}
+
+/** A plugin can count its units of memory in millions. */
+const MOST_COUNTED = 1000;
+
+/** The Node counts devices, and has no names for them. */
+function countedByNode(view: NodeView): Judged[] {
+  return view.resources().flatMap(({ resource, counted, offered, unavailable, ids }) => {
+    const rows = (count: number, shape: Shape, isNamed: boolean): Judged[] =>
+      Array(Math.min(count, MOST_COUNTED)).fill({
+        shape,
+        isNamed,
+        row: resource,
+      });
+    if (isCounter(resource)) return [];
+    if (!counted) return rows(Number(view.sources.node === true && offered > 0), OUT_OF_STEP, false);
+    const unnamed = rows(unavailable - ids.length, broken('unaccounted/not-offered', {}), true);
+    if (!view.knowsOffer)
+      return [...unnamed, ...rows(counted.allocatable, unknown(view.sources.list ? 'allocatable' : 'list'), false)];
+    const lags = view.pluginResources().has(resource) && counted.allocatable !== offered && unavailable === 0;
+    return [...unnamed, ...rows(Number(lags), OUT_OF_STEP, false)];
+  });
+}
+
+function countOf(rows: Judged[]): Accounted['devices'] {
+  const count = (is: Shape['is']): number =>
+    rows.reduce((total, { shape, isNamed }) => total + Number(shape.is === is && !isNamed), 0);
+  return { total: rows.length, healthy: count('healthy'), unknown: count('unknown') };
+}
+
+/** `results` are those of the checks. */
+export function account(view: NodeView, { findings, gaps }: Results): Results & { accounted: Accounted } {
+  const { containers, devices: named } = judgedRows(view, findings);
+  const devices = named.concat(countedByNode(view));
+  const ofContainers = flatMapped(containers, unaccounted);
+  // Without the kubelet's answer, no node is known to be well.
+  const lacksList = !view.sources.list && !gaps.some(({ evidence }) => evidence === 'list');
+  const known = [...gaps, ...(lacksList ? [missingEvidence('list', ['unaccounted'])] : [])];
+  return {
+    findings: [...ofContainers, ...flatMapped(devices, unaccounted)],
+    gaps: [...known.slice(gaps.length), ...gapsOf(containers.concat(devices), known)],
+    accounted: { devices: countOf(devices), containers: countOf(containers) },
+  };
+}

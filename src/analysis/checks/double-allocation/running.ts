@@ -1,0 +1,76 @@
+// A double allocation that needs no earlier snapshot: the runtime has one device in the containers of two pods.
+import { compareText, type Group, groupsOf, keyOf, unique } from '../../../model/collections.ts';
+import { podLabel, shortContainerId } from '../../../model/pod.ts';
+import type { Finding, Holder } from '../../../model/schema/report.ts';
+import { holderOfRow } from '../../../view/containers.ts';
+import { mayHaveDevices, type NodeView } from '../../../view/node-view.ts';
+import type { GivenUse } from '../../../view/rows.ts';
+import { isUnrecorded } from '../../../view/runtime/cells.ts';
+import { newFinding } from '../../words.ts';
+import type { Check } from '../check.ts';
+import { causeOfOrphan, runnerLabel } from '../orphan-container.ts';
+import { runtimeGaps } from '../runtime-gaps.ts';
+
+function isProven(sharers: GivenUse[]): boolean {
+  return sharers.some(({ isExclusive }) => isExclusive);
+}
+
+function isConflict(sharers: GivenUse[]): boolean {
+  const spansPods = unique(sharers.map(({ container }) => container.pod)).length > 1;
+  // What may be shared by design is no conflict where the kubelet records it for each.
+  if (sharers.every(({ isExclusive, record }) => !isExclusive && record === 'recorded')) return false;
+  // Pods may share a claim, and claims a device, as long as the kubelet knows.
+  return spansPods && (sharers[0]?.kind === 'devices' || sharers.some(isUnrecorded));
+}
+
+const BLAME: GivenUse['record'][] = ['self-assigned', 'forgotten', 'orphaned', 'ending', 'unknown', 'recorded'];
+
+/** Each group has the sharers of one device, and all groups the same containers. The one to blame comes first. */
+function sharingFinding(groups: Group<Group<GivenUse>>, view: NodeView): Finding {
+  const [sharers] = groups;
+  const [first] = sharers;
+  const { record, container, attempt } = first;
+  const [holder, ...otherHolders] = sharers.map((each) => holderOfRow(each.container)) as Group<Holder>;
+  const isBlamed = record !== 'recorded' && record !== 'unknown';
+  const why = !isBlamed
+    ? isProven(sharers)
+      ? 'running'
+      : 'maybe-shared'
+    : record === 'orphaned' && container.pod.isReplaced
+      ? 'replaced'
+      : record;
+  return newFinding(`double-allocation/${why}`, {
+    ...holder,
+    severity: isProven(sharers) ? 'fault' : 'warning',
+    // Saved answers may be of another moment than List.
+    certainty: !isProven(sharers) || (record === 'orphaned' && !view.hasAllContainers) ? 'probable' : 'sure',
+    // A holder that the kubelet knows gives the resource of a bare device node.
+    resource: (sharers.find((each) => each.record === 'recorded') ?? first).resource,
+    ids: groups.map(([{ id }]) => id),
+    otherHolders,
+    ...(record === 'orphaned' && { cause: causeOfOrphan(container.pod) }),
+    names: unique(sharers.flatMap((each) => (each.record === record ? podLabel(each.container.pod) : []))),
+    otherNames: sharers.map(runnerLabel),
+    value: shortContainerId(attempt.id),
+  });
+}
+
+function sharedDevices(view: NodeView): Finding[] {
+  const contested = view
+    .deviceIds()
+    .filter(({ given }) => given.length > 1)
+    .map(({ given }) => given.filter(({ isExclusive }) => isExclusive !== false))
+    .filter((sharers): sharers is Group<GivenUse> => isConflict(sharers))
+    .map((sharers) => sharers.sort((a, b) => BLAME.indexOf(a.record) - BLAME.indexOf(b.record)))
+    .sort(([a], [b]) => compareText(a.id, b.id));
+  const sameSharers = (sharers: GivenUse[]): string =>
+    keyOf(...sharers.flatMap(({ attempt, resource, record }) => [attempt.id, resource, record]));
+  return groupsOf(contested, sameSharers).map((groups) => sharingFinding(groups, view));
+}
+
+export const givenTwice: Check = {
+  needs: ['runtime'],
+  appliesTo: mayHaveDevices,
+  run: sharedDevices,
+  gaps: runtimeGaps,
+};

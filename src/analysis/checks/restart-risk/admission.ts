@@ -1,0 +1,98 @@
+// A kubelet that starts admits every pod again, often before the device plugins are back. It then rejects each pod
+// with a container that names a plugin's resource and that it does not find running.
+
+import { CPU, resourcesIn } from '../../../model/allocation.ts';
+import { releaseOf } from '../../../view/node-facts.ts';
+import type { NodeView } from '../../../view/node-view.ts';
+import type { ContainerRow, PodRow } from '../../../view/rows.ts';
+import { knowsRecord } from '../../../view/runtime/cells.ts';
+import type { FindingData, FindingKey } from '../../words.ts';
+
+export type Risk = FindingData & { key: FindingKey; row: PodRow };
+
+/** By minor version, the first patch that wants a healthy device at admission. It came with 1.28 and was backported. */
+const FIRST_STRICT_PATCH: Record<number, number> = { 25: 10, 26: 5, 27: 2 };
+/** That patch and the next ones reject running containers too. */
+const HARSH_PATCHES = 3;
+/** By minor version, the first patch that looks at every attempt of a container (kubernetes/kubernetes#135485). */
+const FIRST_THOROUGH_PATCH: Record<number, number> = { 34: 7, 35: 4 };
+
+export function admissionBehaviourOf(version: string | null): 'lenient' | 'strict' | 'harsh' {
+  const release = releaseOf(version);
+  if (!release || release.minor >= 28) return 'strict';
+  const sinceFirst = release.patch - (FIRST_STRICT_PATCH[release.minor] ?? Number.POSITIVE_INFINITY);
+  return sinceFirst < 0 ? 'lenient' : sinceFirst < HARSH_PATCHES ? 'harsh' : 'strict';
+}
+
+/** Whether it can take a container that has restarted for a dead one. */
+function overlooksRestarted(version: string | null): boolean {
+  const { minor, patch } = releaseOf(version) ?? { minor: 0, patch: 0 };
+  return minor < 36 && patch < (FIRST_THOROUGH_PATCH[minor] ?? Number.POSITIVE_INFINITY);
+}
+
+/** Why the kubelet would need the plugin to admit this container again. */
+function needsPlugin(
+  { status, isRunning, isFinishedInit, hasRestarted }: ContainerRow,
+  version: string | null,
+): FindingKey | null {
+  if (isFinishedInit) return 'restart-risk/finished-init';
+  if (!(isRunning ?? status === null)) return 'restart-risk/not-running';
+  if (hasRestarted && overlooksRestarted(version)) return 'restart-risk/restarted';
+  return admissionBehaviourOf(version) === 'harsh' ? 'restart-risk/version' : null;
+}
+
+function deviceRisks(container: ContainerRow, view: NodeView, isReboot: boolean): Risk[] {
+  const { pod, name, status, listed, checkpointed } = container;
+  const {
+    sources,
+    kubelet: { version },
+  } = view;
+  const held = [...listed, ...checkpointed].filter(({ kind }) => kind === 'devices');
+  const forgotten = container.given.filter(({ kind, record }) => kind === 'devices' && record === 'forgotten');
+  // An extended resource can also be a mere number on the Node, which no plugin provides.
+  const resources = resourcesIn(pod.status ? (status?.requests ?? []) : [...held, ...forgotten]).filter(
+    (resource) => view.pluginResources().has(resource) || !view.reports.includes('devices'),
+  );
+  // On the node itself podres reads /sys, and every checkpoint that is there.
+  const readsEveryCheckpoint =
+    view.capturedAt !== null &&
+    sources.hardware &&
+    sources.checkpoints &&
+    view.gaps.every(({ evidence }) => evidence !== 'checkpoints');
+  return resources.flatMap((resource): Risk[] => {
+    const ids = held.find((each) => each.resource === resource)?.ids ?? [];
+    const risk = (key: FindingKey, names?: string[]): Risk[] => [
+      { key, row: pod, container: name, resource, ids, names },
+    ];
+    const isSaved = checkpointed.some((each) => each.resource === resource);
+    if (ids.length > 0 && !isSaved && (view.checkpoints.includes('devices') || readsEveryCheckpoint))
+      return risk('restart-risk/unsaved');
+    const wants = status?.requests.some((each) => each.resource === resource && each.count > 0) ?? true;
+    if (ids.length === 0 && wants && pod.record && !container.isFinishedInit && knowsRecord(container, 'devices', view))
+      return risk('restart-risk/forgotten');
+    const key = isReboot ? 'restart-risk/reboot' : needsPlugin(container, version);
+    if (!key || admissionBehaviourOf(version) === 'lenient') return [];
+    const withdrawn = ids.filter((id) => view.deviceIdOf({ resource, id })?.isOffered === false);
+    return withdrawn.length > 0 ? risk('restart-risk/withdrawn', withdrawn) : risk(key);
+  });
+}
+
+/** 1.36 has CPUs for a pod as a whole in its checkpoint, and not in List. */
+function podLevelRisks(pod: PodRow, { kubelet: { minor }, sources }: NodeView): Risk[] {
+  const ids = pod.entries.cpus?.cpuIds.map(String) ?? [];
+  const isAffected = minor ? minor === 36 : sources.list && pod.record?.cpuIds.length === 0;
+  return ids.length > 0 && isAffected && pod.record
+    ? [{ key: 'restart-risk/pod-level', row: pod, resource: CPU, ids }]
+    : [];
+}
+
+/** One risk of each pod that has any. The version's own comes last, since it says least. */
+export function admissionRisks(view: NodeView, isReboot: boolean): Risk[] {
+  return view.pods
+    .filter((pod) => !pod.isFinished && !pod.status?.isDeleted && (pod.status ?? pod.record))
+    .flatMap((pod) =>
+      [...pod.containers.flatMap((each) => deviceRisks(each, view, isReboot)), ...podLevelRisks(pod, view)]
+        .sort((a, b) => Number(a.key === 'restart-risk/version') - Number(b.key === 'restart-risk/version'))
+        .slice(0, 1),
+    );
+}

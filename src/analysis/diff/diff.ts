@@ -1,0 +1,180 @@
+// What changed between two views of a node.
+import type { Allocation } from '../../model/allocation.ts';
+import { CATALOGUE, type Code } from '../../model/catalogue.ts';
+import { areEqual, flatMapped, keyOf, once, unique, without } from '../../model/collections.ts';
+import type { EvidenceName } from '../../model/evidence.ts';
+import { isAlarm, podOfHolder } from '../../model/finding.ts';
+import { cannotTell, newGap } from '../../model/gap.ts';
+import { containerKey, type PodIdentity } from '../../model/identity.ts';
+import { someOf } from '../../model/phrases.ts';
+import { podLabel } from '../../model/pod.ts';
+import type { Finding, Holder } from '../../model/schema/report.ts';
+import type { Gap } from '../../model/schema/snapshot.ts';
+import type { ResourceKind } from '../../model/snapshot.ts';
+import type { Comparison } from '../../view/comparison.ts';
+import type { NodeView } from '../../view/node-view.ts';
+import { listedPods } from '../../view/pods.ts';
+import { withCause } from '../causes.ts';
+import { DEFAULT_CHECK_OPTIONS, type DiffContext, type WatchedRestart } from '../checks/check.ts';
+import { admissionRisks } from '../checks/restart-risk/admission.ts';
+import { checkNode } from '../checks/run.ts';
+import { awaitsItsTurn } from '../endings.ts';
+import { type Analysis, analysisOf } from '../report/analysis.ts';
+import { type Resolved, resolvedOf } from '../resolved.ts';
+import { staysInUse, unlistedLosses } from './allocations.ts';
+import { lostConflicts } from './lost-conflicts.ts';
+import { allocatableChanges, changedSettings } from './node.ts';
+import { podChanges } from './pods.ts';
+
+export interface Difference extends Analysis {
+  kubeletRestarted: boolean | null;
+  rebooted: boolean | null;
+  areSwapped: boolean;
+  /** The devices that pods lost in this step, and may still be using. */
+  losses: Allocation[];
+  /** The warnings and faults of BEFORE that are over. */
+  resolved(): Resolved;
+}
+
+/** Where a loss cannot be told from a release. */
+function pairingGaps({ before, after }: Comparison, findings: Finding[]): Gap[] {
+  const hasOnlyNames = (view: NodeView): boolean =>
+    listedPods(view).some((pod) => pod.name !== null && pod.uid === null);
+  if ((before.hasNamelessPods && hasOnlyNames(after)) || (after.hasNamelessPods && hasOnlyNames(before))) {
+    const message =
+      'One side has only UIDs and the other only names, so pods were paired by what they hold: a lost allocation ' +
+      'looks released, or unchanged if another pod now has it. Add a pod list.';
+    return [newGap('pods-unidentified', message, { skipped: ['allocation-lost'] })];
+  }
+  const hidesLosses = !after.reports.includes('pods') && !after.sources.pods;
+  const message =
+    'AFTER leaves out pods that hold nothing, so a pod that lost its allocation looks as if it had released it.';
+  const hasReleases = findings.some(({ code }) => code === 'allocation-released');
+  return hidesLosses && hasReleases ? [newGap('not-reported', message, { skipped: ['allocation-lost'] })] : [];
+}
+
+function rebootGaps(comparison: Comparison): Gap[] {
+  const pods = comparison.after.pods.filter((pod) => awaitsItsTurn(pod, comparison)).map(podLabel);
+  const message = `The node has just rebooted, and the kubelet has yet to start ${someOf(pods, 3)}.`;
+  return pods.length > 0 ? [cannotTell('in-transit', message, { skipped: ['pod-stopped'] })] : [];
+}
+
+/** The records that were compared, and what showed the state of the pods. */
+function witnessesOf({ before, after }: Comparison): EvidenceName[] {
+  const records = [before, after].map(({ sources }): EvidenceName => (sources.list ? 'list' : 'checkpoints'));
+  return unique([...records, ...(['pods', 'runtime'] as const).filter((name) => after.sources[name])]);
+}
+
+function holderKey(holder: Holder): string {
+  return containerKey({ pod: podOfHolder(holder), container: holder.container });
+}
+
+/** A finding's smallest parts: one for each holder and, where holders or devices can be added to it, each ID. */
+function partsOf(finding: Finding): string[] {
+  const ids = finding.count === null && finding.ids.length > 0 ? finding.ids : [''];
+  const holders = [finding, ...(finding.code === 'double-allocation' ? finding.otherHolders : [])];
+  const what = keyOf(finding.code, finding.resource);
+  // Many holders times many IDs would not be linear.
+  if (holders.length > 1)
+    return [...holders.map((holder) => keyOf(what, holderKey(holder))), ...ids.map((id) => keyOf(what, id))];
+  return ids.map((id) => keyOf(what, holderKey(finding), id));
+}
+
+export function newOrGrown(later: Finding[], findEarlier: () => Finding[]): Finding[] {
+  if (later.length === 0) return [];
+  const known = new Map(findEarlier().flatMap((finding) => partsOf(finding).map((part) => [part, finding.count ?? 0])));
+  return later.filter((finding) => partsOf(finding).some((part) => (known.get(part) ?? -1) < (finding.count ?? 0)));
+}
+
+/** For each kind: true if its checkpoint outlived the restart, and false if a running container's record did not. */
+function keptKinds(before: NodeView, after: NodeView): Map<ResourceKind, boolean> {
+  const kept = new Map<ResourceKind, boolean>();
+  for (const { pod, container, kind, resource, ids } of before.allocations) {
+    const { listed, checkpointed, isRunning, record } = after.containerOf(pod, container);
+    if ([...listed, ...checkpointed].some((each) => each.resource === resource && areEqual(each.ids, ids)))
+      kept.set(kind, kept.get(kind) ?? true);
+    else if (isRunning && record) kept.set(kind, false);
+  }
+  return kept;
+}
+
+/** The other pods pass admission without any new allocation. */
+function exposureFinder(
+  { before: latest, after, rebooted }: Comparison,
+  watched: WatchedRestart | null,
+): DiffContext['exposureOf'] {
+  const before = watched?.former ?? latest;
+  // In a watch: what the new kubelet has recorded for a pod, it has found or allocated again.
+  const between =
+    watched && Date.parse(latest.capturedAt ?? '') > Date.parse(after.kubeletStartedAt ?? '') ? latest : null;
+  const kept = once(() => keptKinds(before, after));
+  const atRisk = once(() => new Set(admissionRisks(before, Boolean(rebooted)).map(({ row }) => row)));
+  return (identity: PodIdentity) => {
+    const pod = before.podOf(identity);
+    // A claim is prepared again, and fails no admission.
+    const kinds = pod.containers.flatMap(({ name, recorded }) =>
+      without<ResourceKind>(
+        recorded.map(({ kind }) => kind),
+        ['claims', ...(between?.containerOf(pod, name).recorded ?? []).map(({ kind }) => kind)],
+      ),
+    );
+    if (atRisk().has(pod) || kinds.some((kind) => kept().get(kind) === false)) return 'at-risk';
+    return !pod.record || kinds.some((kind) => !kept().has(kind)) ? 'possible' : null;
+  };
+}
+
+/** A pod's coming or ending explains its API difference. */
+function withoutExplained(problems: Finding[], ofPods: Finding[]): Finding[] {
+  const codes: Code[] = ['pod-added', 'pod-finished', 'pod-stopped', 'admission-failed'];
+  const explained = new Set([...ofPods, ...problems].filter(({ code }) => codes.includes(code)).map(holderKey));
+  return problems.filter((problem) => problem.code !== 'api-difference' || !explained.has(holderKey(problem)));
+}
+
+/** A watch knows more than its two sides: the losses from before BEFORE, and the restart that it saw. */
+export function differenceOf(
+  comparison: Comparison,
+  earlierLosses: Allocation[] = [],
+  watched: WatchedRestart | null = null,
+): Difference {
+  const { before, after, kubeletRestarted, rebooted, areSwapped, isOneNode } = comparison;
+  const diff = { ...comparison, watched, exposureOf: exposureFinder(comparison, watched) };
+  const changes = [...comparison.pairs.map((pair) => podChanges(pair, diff)), ...unlistedLosses(comparison)];
+  const witnesses = witnessesOf(comparison);
+  const ofPods = flatMapped(changes, (each) => each.findings).map((finding) => ({
+    ...finding,
+    witnesses: unique([...witnesses, ...finding.witnesses]),
+  }));
+  const losses = rebooted || !isOneNode ? [] : flatMapped(changes, (each) => each.losses).filter(staysInUse);
+  const ofChange = [...ofPods, ...lostConflicts([...earlierLosses, ...losses], comparison)].map((finding) =>
+    withCause(finding, after, before),
+  );
+
+  const then = once(() => checkNode(before));
+  const now = checkNode(after, { ...DEFAULT_CHECK_OPTIONS, diff });
+  const isOfDiff = (code: Code): boolean => CATALOGUE[code].in === 'both';
+  const problems = newOrGrown(
+    without(now.findings, now.wereThere).filter(({ code }) => isOfDiff(code)),
+    () => then().findings,
+  );
+  const findings = [
+    ...ofChange,
+    ...withoutExplained(problems, ofPods),
+    ...allocatableChanges(comparison),
+    ...changedSettings(comparison),
+  ];
+  const lasting = without(now.findings, problems).filter(isAlarm);
+
+  // What AFTER lacks for the other checks is for `check` to say, unless nothing else says why a row was not judged.
+  const relevant = now.gaps.filter(({ skipped }) => skipped.some((code) => isOfDiff(code) || code === 'unaccounted'));
+  const isUnjudged = now.accounted.devices.unknown + now.accounted.containers.unknown > 0;
+  const ofAfter = relevant.length + comparison.gaps.length === 0 && isUnjudged ? now.gaps : relevant;
+  const gaps = [...comparison.gaps, ...pairingGaps(comparison, findings), ...ofAfter, ...rebootGaps(comparison)];
+  return {
+    ...analysisOf(after, findings, gaps, now.accounted, { node: after.node ?? before.node, lasting }),
+    kubeletRestarted,
+    rebooted,
+    areSwapped,
+    losses,
+    resolved: () => resolvedOf(isOneNode ? then() : null, now, after),
+  };
+}

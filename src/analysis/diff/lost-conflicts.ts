@@ -1,0 +1,88 @@
+// The double allocation that List cannot show: the kubelet forgot a device, and gave it to another pod.
+import {
+  type Allocation,
+  claimLabel,
+  claimsOf,
+  type DeviceUse,
+  deviceUsesOf,
+  pooledId,
+} from '../../model/allocation.ts';
+import { keyOf } from '../../model/collections.ts';
+import { podKey } from '../../model/identity.ts';
+import type { Finding } from '../../model/schema/report.ts';
+import type { Comparison } from '../../view/comparison.ts';
+import { isLive, listedPods } from '../../view/pods.ts';
+import { hasId } from '../../view/runtime/cells.ts';
+import { conflictData, conflictsOf, contestedIds, runtimeShows } from '../checks/double-allocation/recorded.ts';
+import { newFinding } from '../words.ts';
+import { hasStartedAnew, isExclusive, staysInUse } from './allocations.ts';
+
+function placeOf({ pod, container, resource }: Allocation): string {
+  return keyOf(podKey(pod), container, resource);
+}
+
+function useKey({ allocation, id }: DeviceUse): string {
+  return keyOf(podKey(allocation.pod), allocation.resource, id);
+}
+
+/** Pods may share a claim, a device in shares, or a CDI name. */
+function mayShareClaim({ allocation, id }: DeviceUse, formerClaims: Set<string>): boolean {
+  const claims = allocation.pod.containers.flatMap((container) => container.claims);
+  return !claims.some(
+    (claim) =>
+      !formerClaims.has(claimLabel(claim)) &&
+      claim.devices.some((device) => pooledId(device) === id && device.shareId === null),
+  );
+}
+
+/** A pod that had the ID in BEFORE too is no news: that conflict was there to see, or has been reported. */
+export function lostConflicts(losses: Allocation[], comparison: Comparison): Finding[] {
+  const { before, after, rebooted } = comparison;
+  // A reboot ends every container, so nobody is still using anything.
+  if (rebooted || losses.length === 0) return [];
+  const lost = new Set(losses);
+  const heldBefore = new Set(deviceUsesOf(before.allocations).map(useKey));
+  const formerClaims = new Set(claimsOf(listedPods(before)).map(claimLabel));
+  const lossPlaces = new Set(losses.map(placeOf));
+
+  // A new record does not reach a container that is running already.
+  const hasOnlyTheRecord = ({ allocation }: DeviceUse): boolean =>
+    isLive(before.podOf(allocation.pod)) &&
+    !(hasStartedAnew(allocation.pod, allocation.container, comparison) ?? !lossPlaces.has(placeOf(allocation)));
+  const isShown = (allocation: Allocation): boolean => runtimeShows(allocation, after);
+  const given = new Set(
+    after.given.filter(hasId).map(({ container, resource, id }) => keyOf(podKey(container.pod), resource, id)),
+  );
+  const contested = contestedIds([...after.allocations.filter(staysInUse), ...losses]).flatMap((uses) => {
+    if (
+      uses.some(
+        ({ allocation: { kind, resource }, id }) => kind === 'devices' && !isExclusive({ resource, id }, comparison),
+      )
+    )
+      return [];
+    const losers = uses.filter(
+      (use) => lost.has(use.allocation) && (!isShown(use.allocation) || given.has(useKey(use))),
+    );
+    const losingPods = new Set(losers.map(({ allocation }) => podKey(allocation.pod)));
+    const taker = uses.find(
+      (use) =>
+        !lost.has(use.allocation) &&
+        !heldBefore.has(useKey(use)) &&
+        !losingPods.has(podKey(use.allocation.pod)) &&
+        !hasOnlyTheRecord(use) &&
+        !(use.allocation.kind === 'claims' && mayShareClaim(use, formerClaims)),
+    );
+    // Where the runtime shows them all, it decides.
+    return taker && losers.length > 0 && ![taker, ...losers].every(({ allocation }) => isShown(allocation))
+      ? [[taker, ...losers]]
+      : [];
+  });
+  return conflictsOf(contested).map((conflict) => {
+    const isSure = conflict.allocations
+      .slice(1)
+      .some(({ pod, container }) => after.containerOf(pod, container).isRunning);
+    const severity = conflict.kind === 'claims' ? 'warning' : 'fault';
+    const certainty = isSure ? 'sure' : 'probable';
+    return newFinding('double-allocation/lost', { ...conflictData(conflict), severity, certainty });
+  });
+}

@@ -1,0 +1,146 @@
+// What changed of the node itself: what it offers, and the kubelet's version and policies.
+
+import { CPU, resourcesOf } from '../../model/allocation.ts';
+import { areEqual, flatMapped, groupBy, sum, unique, without } from '../../model/collections.ts';
+import { formatCpuSet } from '../../model/cpu-set.ts';
+import { exactBytes } from '../../model/quantity.ts';
+import type { Finding } from '../../model/schema/report.ts';
+import { withdrawsHeldDevices } from '../../model/vendors.ts';
+import type { Comparison } from '../../view/comparison.ts';
+import type { KubeletFacts } from '../../view/node-facts.ts';
+import type { NodeView } from '../../view/node-view.ts';
+import type { DeviceId } from '../../view/rows.ts';
+import { type FindingData, type FindingKey, newFinding } from '../words.ts';
+
+function change(key: FindingKey, resource: string, had: string[], has: string[], more: FindingData = {}): Finding[] {
+  if (areEqual(had, has)) return [];
+  const [gone, added] = [without(had, has), without(has, had)];
+  if (gone.length + added.length === 0) return [];
+  return [
+    newFinding(key, {
+      severity: gone.length > 0 ? 'warning' : 'note',
+      witnesses: ['allocatable'],
+      resource,
+      ids: added.length > 0 ? added : gone,
+      previousIds: added.length > 0 ? gone : [],
+      names: gone,
+      otherNames: added,
+      ...more,
+    }),
+  ];
+}
+
+/** Whether a new pod could be given it, as far as the kubelet's reply or the driver's slices show. */
+export function isAllocatable({ isOffered, isOfferUnconfirmed, unhealthyBy }: DeviceId): boolean {
+  return isOffered === true && !isOfferUnconfirmed && unhealthyBy === null;
+}
+
+function deviceChanges(kind: DeviceId['kind'], { before, after }: Comparison, more: FindingData = {}): Finding[] {
+  const [had, has] = [before, after].map((view) =>
+    groupBy(
+      view.deviceIds().filter((device) => device.kind === kind && isAllocatable(device)),
+      ({ resource }) => resource,
+    ),
+  );
+  return unique([...(had?.keys() ?? []), ...(has?.keys() ?? [])]).flatMap((resource) => {
+    const isHeld = (device: DeviceId): boolean =>
+      [before, after].some((view) => view.deviceIdOf(device)?.claimed.length);
+    const [oldIds = [], newIds = []] = [had, has].map((side) => {
+      const devices = side?.get(resource) ?? [];
+      return (
+        kind === 'claims' && withdrawsHeldDevices(resource) ? devices.filter((device) => !isHeld(device)) : devices
+      ).map(({ id }) => id);
+    });
+    return change(
+      kind === 'claims' ? 'allocatable-changed/claims' : 'allocatable-changed',
+      resource,
+      oldIds,
+      newIds,
+      more,
+    );
+  });
+}
+
+/** What the node offers of CPUs and memory, by resource. */
+export function pinnableOf({ cpus, memory }: NodeView, leftOut: number[] = []): Map<string, string[]> {
+  const offered = resourcesOf({ cpuIds: without(cpus.allocatable ?? [], leftOut), memory: memory.allocatable ?? [] });
+  return new Map(offered.map(({ resource, ids }) => [resource, ids]));
+}
+
+function pinnableChanges({ before, after }: Comparison): Finding[] {
+  // Some kubelets leave out the CPUs that were pinned when they started.
+  const pinned = [before, after].flatMap(({ cpus, containers }) =>
+    flatMapped(cpus.allocatable?.length ? containers : [], ({ listed, checkpointed }) => [...listed, ...checkpointed]),
+  );
+  const leftOut = pinned.flatMap(({ kind, ids }) => (kind === 'cpus' ? ids.map(Number) : []));
+  const [had, has] = [pinnableOf(before, leftOut), pinnableOf(after, leftOut)];
+  const bytesOf = ({ memory }: NodeView, resource: string): number =>
+    sum((memory.allocatable ?? []).map(({ type, bytes }) => (type === resource ? bytes : 0)));
+  return unique([...had.keys(), ...has.keys()]).flatMap((resource) => {
+    const isNoLess = resource !== CPU && bytesOf(after, resource) >= bytesOf(before, resource);
+    return change(
+      'allocatable-changed/pinned',
+      resource,
+      had.get(resource) ?? [],
+      has.get(resource) ?? [],
+      isNoLess ? { severity: 'note' } : {},
+    );
+  });
+}
+
+export function allocatableChanges(comparison: Comparison): Finding[] {
+  const { before, after } = comparison;
+  const hasReplies = before.sources.allocatable && after.sources.allocatable;
+  // kubectl's list of several kinds does not say which were asked for. Saved pods and a Node without a slice or a claim
+  // beside them are taken to mean that there is none.
+  const mayHaveNoSlices = after.capturedAt === null && after.sources.pods && after.sources.node && !after.usesDra;
+  const hasSlices = before.sources.slices && (after.sources.slices || mayHaveNoSlices);
+  return [
+    ...(hasReplies ? [...deviceChanges('devices', comparison), ...pinnableChanges(comparison)] : []),
+    ...(hasSlices
+      ? deviceChanges('claims', comparison, {
+          witnesses: ['slices'],
+          certainty: after.sources.slices ? 'sure' : 'probable',
+        })
+      : []),
+  ];
+}
+
+function switches(values: Record<string, boolean>): string {
+  const pairs = Object.entries(values).map(([name, isOn]) => `${name}=${isOn}`);
+  return pairs.sort().join();
+}
+
+function settingsOf({
+  version,
+  cpuPolicy,
+  memoryPolicy,
+  topologyPolicy,
+  config,
+}: KubeletFacts): Record<string, string | null | undefined> {
+  return {
+    version,
+    'CPU policy': cpuPolicy,
+    'memory policy': memoryPolicy,
+    'topology policy': topologyPolicy,
+    'topology scope': config?.topologyScope,
+    'CPU policy options': config && switches(config.cpuOptions),
+    'reserved CPUs': config?.reservedCpuIds && formatCpuSet(config.reservedCpuIds),
+    'reserved memory': config?.reservedMemory
+      ?.map(({ numaNode, type, bytes }) => `${type} ${exactBytes(bytes)}@${numaNode}`)
+      .join(),
+    'feature gates': config && switches(config.gates),
+  };
+}
+
+export function changedSettings({ earlierKubelet, after }: Comparison): Finding[] {
+  const earlier = settingsOf(earlierKubelet);
+  const changes = Object.entries(settingsOf(after.kubelet)).flatMap(([name, now]) => {
+    const then = earlier[name];
+    const isChanged = typeof then === 'string' && typeof now === 'string' && then !== now;
+    return isChanged ? `${name} from ${then || 'none'} to ${now || 'none'}` : [];
+  });
+  if (changes.length === 0) return [];
+  const witnesses = (['checkpoints', 'config', 'log', 'node'] as const).filter((name) => after.sources[name]);
+  return [newFinding('kubelet-changed', { witnesses, names: changes })];
+}

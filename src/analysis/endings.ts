@@ -1,0 +1,254 @@
+// How a pod ended: by itself, on purpose, or by a restart of the kubelet. Only this file decides that.
+
+import { asksForClaims } from '../model/dra.ts';
+import { podOfHolder } from '../model/finding.ts';
+import { startsInQuestion } from '../model/kubelet-starts.ts';
+import { isTerminal } from '../model/pod.ts';
+import type { ContainerStatus } from '../model/schema/pod-list.ts';
+import type { Finding } from '../model/schema/report.ts';
+import { STARTUP_MS, TRANSIT_MS } from '../model/snapshot.ts';
+import { isBooting, isDownSinceReboot } from '../view/awaited.ts';
+import type { Comparison } from '../view/comparison.ts';
+import { pinnedDemandsOf } from '../view/demand.ts';
+import { ageMs, listsEveryPod } from '../view/node-facts.ts';
+import { mayHaveDevices, type NodeView } from '../view/node-view.ts';
+import { EXIT_CODE_UNKNOWN, wasEndedOnPurpose, wasKilled } from '../view/pod-state.ts';
+import type { ContainerRow, PodRow, Run } from '../view/rows.ts';
+import type { DiffContext } from './checks/check.ts';
+
+/**
+ * `finished` and `deleted` did no harm. `stopped`: it was meant to run for ever. The next three are probably the
+ * restart's doing: it ended right after the start, has not run since a reboot, or was at risk and is gone.
+ */
+export type Ending =
+  'finished' | 'deleted' | 'rejected' | 'stopped' | 'at-start' | 'at-reboot' | 'replaced' | 'unknown';
+
+/** Without an earlier snapshot, a kubelet restart is blamed only for containers that ended within this time of it. */
+const RIGHT_AFTER_MS = 10_000;
+/** A pod that was deleted leaves List within this time of its end. */
+const REMOVAL_MS = 2000;
+/** From this version the kubelet logs every pod that it rejects. */
+const LOGS_REJECTIONS_FROM = 31;
+
+const at = (time: string | null | undefined): number => Date.parse(time ?? '');
+
+/** Whether it was running when a kubelet started, and ended soon after. Only the log has the earlier starts. */
+export function endedAtStart({ startedAt, finishedAt }: Run, view: NodeView, withinMs = STARTUP_MS.pods): boolean {
+  const [end, start] = [at(finishedAt), at(view.kubeletStartedAt)];
+  if (Number.isNaN(end + start)) return false;
+  const from = Math.max(at(startedAt) || 0, end - withinMs);
+  const startsAfter = (time: number): number =>
+    startsInQuestion(view.kubelet.starts, view.kubeletStartedAt, new Date(time).toISOString()).length;
+  return start < end ? from < start : startsAfter(from) > startsAfter(end);
+}
+
+/** A shutdown ends all containers within seconds. A kill for want of memory leaves the others running. */
+function mayBeByShutdown(pod: PodRow, run: Run, view: NodeView): boolean {
+  if (!view.hasAllContainers || run.exitCode === EXIT_CODE_UNKNOWN) return true;
+  const end = at(run.finishedAt);
+  const others = view.containers
+    .flatMap((container) => (container.pod === pod ? [] : container.attempts))
+    .filter(({ startedAt, exitCode }) => exitCode !== EXIT_CODE_UNKNOWN && at(startedAt) < end);
+  const endsAfter = (time: number): boolean => others.some(({ finishedAt }) => !finishedAt || at(finishedAt) >= time);
+  return !endsAfter(end + RIGHT_AFTER_MS) && endsAfter(end - RIGHT_AFTER_MS);
+}
+
+function appsOf({ containers }: PodRow): ContainerRow[] {
+  return containers.filter(({ status }) => status?.role === 'app');
+}
+
+/** It ran in BEFORE, and was then killed. */
+function wasCutOff(pod: PodRow, diff: DiffContext | null): boolean {
+  return Boolean(diff?.before.podOf(pod).isRunning) && appsOf(pod).some(({ lastRun }) => lastRun && wasKilled(lastRun));
+}
+
+/** A starting kubelet can admit a job again that has finished, and reject it. Only its status is harmed. */
+function hadFinished(pod: PodRow, view: NodeView, diff: DiffContext | null): boolean {
+  if (!pod.status || pod.status.restartPolicy === 'Always') return false;
+  const earlier = diff?.before.podOf(pod).status;
+  if (earlier && isTerminal(earlier.phase) && !earlier.reason && pod.phase === 'Failed') return true;
+  const endedEarlier = ({ lastRun: run }: ContainerRow): boolean => {
+    if (!run || (run.exitCode && pod.status?.restartPolicy === 'OnFailure')) return false;
+    // Without the time of the kubelet's start, only a clean exit shows it.
+    if (!view.kubeletStartedAt) return run.exitCode === 0;
+    return (
+      at(run.finishedAt) < at(view.kubeletStartedAt) &&
+      !endedAtStart(run, view) &&
+      !(wasKilled(run) && mayBeByShutdown(pod, run, view))
+    );
+  };
+  return !(diff?.rebooted && wasCutOff(pod, diff)) && appsOf(pod).length > 0 && appsOf(pod).every(endedEarlier);
+}
+
+/** As of 1.25, whose message lacks the words "was rejected". */
+export function hasOldWording({ rejection }: PodRow): boolean {
+  return rejection?.message?.startsWith('Pod Allocate failed') ?? false;
+}
+
+/** Whether a rejected pod is a job that is older than the kubelet, and nothing shows how it ended. */
+export function mayHaveFinished(pod: PodRow, view: NodeView, diff: DiffContext | null): boolean {
+  const start = at(view.kubeletStartedAt);
+  const wasStopped = ({ lastRun: run }: ContainerRow): boolean =>
+    run !== null && endedAtStart(run, view) && at(run.finishedAt) > start;
+  if (!pod.status || pod.status.restartPolicy === 'Always' || wasCutOff(pod, diff) || appsOf(pod).some(wasStopped))
+    return false;
+  const age = start - at(pod.status.createdAt);
+  return Number.isNaN(age) ? hasOldWording(pod) : age > 0;
+}
+
+/** Other pods end at a shutdown of the node too, and are not podres's to judge. */
+function mayHaveHeld({ status }: PodRow, { kubelet }: NodeView): boolean {
+  const policies = { cpuPolicy: kubelet.cpuPolicy ?? 'static', memoryPolicy: kubelet.memoryPolicy };
+  const asks = (container: ContainerStatus): boolean =>
+    container.requests.length > 0 ||
+    asksForClaims(container) ||
+    (status?.qosClass === 'Guaranteed' && pinnedDemandsOf(status, container, policies).length > 0);
+  return status?.containers.some(asks) ?? false;
+}
+
+/** Without BEFORE: it has been down since just after the kubelet's start, and was probably meant to run on. */
+function seemsStopped(pod: PodRow, view: NodeView): boolean {
+  const { record, status, sandbox, containers } = pod;
+  const isDownFor = ({ lastRun: run }: ContainerRow, ms: number): boolean =>
+    run !== null && endedAtStart(run, view, RIGHT_AFTER_MS) && (ageMs(view, run.finishedAt) ?? 0) > ms;
+  if (!record) return false;
+  // A container that has restarted is seldom a job's, and is what a starting kubelet overlooks.
+  if (!status)
+    return (
+      pod.isFinished &&
+      containers.some((each) => each.hasRestarted && isDownFor(each, REMOVAL_MS)) &&
+      mayHaveDevices(view)
+    );
+  // The status of a static pod stays Running when the kubelet rejects it. A sandbox that is recreated is back at once.
+  const isStaticAndDown =
+    status.controller === 'Node' &&
+    status.restartPolicy === 'Always' &&
+    sandbox?.isReady === false &&
+    pod.isRunning === false;
+  return (
+    isStaticAndDown &&
+    mayHaveHeld(pod, view) &&
+    containers.some((each) => each.lastRun?.exitCode !== EXIT_CODE_UNKNOWN && isDownFor(each, RIGHT_AFTER_MS))
+  );
+}
+
+/** The exit code alone does not show it: what counts is when it ended, and whether the restart could reject its pod. */
+function endedByItself({ pod, hasRestarted }: ContainerRow, run: Run, diff: DiffContext): boolean {
+  const { before, after, rebooted, watched } = diff;
+  const [start, end] = [at(after.kubeletStartedAt), at(run.finishedAt)];
+  if (at(run.startedAt) > start || (watched && end > watched.stoppedByMs)) return true;
+  // The former kubelet was still there when it ended cleanly, and had not needed to start it again.
+  const lastSeen = at((watched?.former ?? before).capturedAt);
+  const runsForEver = pod.status?.restartPolicy === 'Always';
+  if (!hasRestarted && !runsForEver && run.exitCode === 0 && end < lastSeen && lastSeen < start) return true;
+  if (rebooted) {
+    // A shutdown asks every container to stop, so a clean exit counts only well before it, or by the pod's status.
+    const ends = after.containers.flatMap(({ attempts }) => attempts.map(({ finishedAt }) => at(finishedAt)));
+    const shutdown = ends.reduce((last, each) => (each < start ? Math.max(last, each) : last), 0);
+    return !wasKilled(run) && (end < shutdown - TRANSIT_MS || isTerminal(pod.status?.phase ?? null));
+  }
+  if (endedAtStart(run, after, watched ? watched.stoppedByMs - start : undefined)) {
+    const exposure = diff.exposureOf(pod);
+    // A watch sees every kill, so it needs a reason to blame the restart.
+    if (watched && exposure === null) return true;
+    // A rejected pod that is called Failed has a reason.
+    const wasAtRisk = exposure === 'at-risk' || !before.podOf(pod).record;
+    return !wasKilled(run) && !runsForEver && (pod.phase === 'Failed' || !wasAtRisk);
+  }
+  // A container that crashes and has restarted before would have been started again.
+  const wasInBackOff = hasRestarted && pod.isFinished && run.exitCode !== 0 && run.exitCode !== 143;
+  return end <= start ? !wasInBackOff : !wasKilled(run);
+}
+
+/** It ran before a reboot and has not since, and no pod list says what it waits for. */
+export function isLeftDown(pod: PodRow, { before, after, rebooted }: Comparison): boolean {
+  return Boolean(rebooted) && isDownSinceReboot(before.podOf(pod), pod, after) && (!pod.status || pod.isFinished);
+}
+
+/** After a reboot, the kubelet has yet to get to it. */
+export function awaitsItsTurn(pod: PodRow, { before, after, rebooted }: Comparison): boolean {
+  return (
+    Boolean(rebooted) &&
+    isDownSinceReboot(before.podOf(pod), pod, after) &&
+    (after.settled === false || isBooting(after))
+  );
+}
+
+/** A rejected pod stays in v1alpha1, and one that the kubelet has yet to hear of goes on running. */
+function wasDeleted(pod: PodRow, { after, rebooted }: DiffContext): boolean {
+  if (pod.goneBy || pod.isReplaced) return true;
+  if (!after.apis.includes('v1alpha1') || !after.hasAllContainers) return false;
+  return listsEveryPod(after) || (rebooted === false && !pod.isRunning);
+}
+
+function acrossRestart(pod: PodRow, diff: DiffContext): Ending {
+  const { before, after, rebooted, watched } = diff;
+  const { record, status } = pod;
+  const isAfterStart = (time: number | undefined): boolean => !rebooted && at(before.capturedAt) > (time ?? Number.NaN);
+  // In a watch: the restart is over, or the pod had ended long before it.
+  const former = watched?.former.podOf(pod);
+  const wasOver =
+    former?.record &&
+    !former.status &&
+    !former.sandbox &&
+    former.isRunning === false &&
+    former.containers.every(({ recorded }) => recorded.length === 0);
+  if (isAfterStart(watched?.stoppedByMs) || wasOver) return 'finished';
+  // The new kubelet had listed it, and v1alpha1 would still have it had it been rejected.
+  const wasListedAgain = isAfterStart(at(after.kubeletStartedAt)) && after.apis.includes('v1alpha1');
+  if (!record && !status) {
+    // A controller removes a rejected pod within seconds. A drain removes pods on purpose, but not a DaemonSet's.
+    const isDrained = after.nodeObject?.isCordoned && before.podOf(pod).status?.controller !== 'DaemonSet';
+    if (!isDrained && diff.exposureOf(pod) === 'at-risk' && (wasDeleted(pod, diff) || listsEveryPod(after)))
+      return 'replaced';
+    return wasListedAgain || wasDeleted(pod, diff) ? 'deleted' : 'unknown';
+  }
+  if (!record && wasListedAgain) return 'deleted';
+  // A sidecar is stopped when its pod's work is done.
+  const ended = pod.containers.filter(
+    ({ lastRun, status }) => lastRun && lastRun.exitCode !== null && status?.role !== 'sidecar',
+  );
+  const isHarmless =
+    ended.length > 0
+      ? (record !== null || isTerminal(pod.phase)) &&
+        ended.every((each) => endedByItself(each, each.lastRun as Run, diff))
+      : pod.phase === 'Succeeded' || (!rebooted && at(status?.finishedAt) <= at(after.kubeletStartedAt));
+  if (isHarmless) return 'finished';
+  if (before.podOf(pod).containers.every(({ recorded }) => recorded.length === 0) && !diff.exposureOf(pod))
+    return 'unknown';
+  return isLeftDown(pod, diff) ? 'at-reboot' : ended.length > 0 ? 'at-start' : 'unknown';
+}
+
+/** For a pod that no longer runs. `diff` is null in a check, which knows nothing of earlier times. */
+export function endingOf(pod: PodRow, view: NodeView, diff: DiffContext | null): Ending {
+  const { status } = pod;
+  if (pod.rejection) return hadFinished(pod, view, diff) ? 'finished' : 'rejected';
+  if (status && wasEndedOnPurpose(status)) return 'deleted';
+  const spansRestart = diff !== null && diff.kubeletRestarted !== false && !diff.before.podOf(pod).isFinished;
+  // Such a pod's containers are started again whenever they exit, so only the kubelet can have ended it.
+  const runsForEver = status?.restartPolicy === 'Always' && isTerminal(status.phase);
+  if (runsForEver && (spansRestart || (!status.reason && mayHaveHeld(pod, view)))) return 'stopped';
+  const isClearedByLog = view.kubelet.start?.isSeen && (view.kubelet.minor ?? 0) >= LOGS_REJECTIONS_FROM;
+  if (isClearedByLog && !diff?.rebooted) return pod.record || status ? 'finished' : 'deleted';
+  if (seemsStopped(pod, view)) return 'at-start';
+  const ending = spansRestart ? acrossRestart(pod, diff) : 'finished';
+  return isClearedByLog && ending === 'replaced' ? 'deleted' : ending;
+}
+
+export function isHarmless(ending: Ending): boolean {
+  return ending === 'finished' || ending === 'deleted';
+}
+
+/** A pod that had ended in BEFORE cannot have failed since. But while its status lagged, nobody could know why it had. */
+export function hadEndedBefore(finding: Finding, { before, after }: Comparison): boolean {
+  const pod = podOfHolder(finding);
+  const { record, status, isFinished } = before.podOf(pod);
+  if (!status) return !before.sources.pods && record !== null && isFinished;
+  return isTerminal(status.phase) && status.reason === after.podOf(pod).status?.reason;
+}
+
+/** Whether BEFORE's pod is known to have ended or gone in AFTER. */
+export function hasEnded(pod: PodRow, diff: Comparison): boolean {
+  if (pod.record) return !awaitsItsTurn(pod, diff) && (pod.isFinished || isLeftDown(pod, diff));
+  return pod.status ? pod.isFinished : diff.after.reports.includes('pods') && !pod.isRunning;
+}

@@ -1,0 +1,153 @@
+// The answers of all nodes as one report.
+import { CATALOGUE, CODES, type Code } from '../../model/catalogue.ts';
+import { common, groupsOf, unique, without } from '../../model/collections.ts';
+import { EVIDENCE_NAMES, type EvidenceName } from '../../model/evidence.ts';
+import { filterFindings } from '../../model/filter.ts';
+import { countsOf, sortFindings, tally } from '../../model/finding.ts';
+import { caveatOf, gapKey } from '../../model/gap.ts';
+import type { RemedyContext } from '../../model/remedy-context.ts';
+import type { Finding, Report, ReportedGap } from '../../model/schema/report.ts';
+import type { Filter, Gap, NodeFailure } from '../../model/schema/snapshot.ts';
+import { FORMAT_VERSION } from '../../model/snapshot.ts';
+import { sumAccounted, verdictOf } from '../../model/verdict.ts';
+import type { Invoked } from '../incidents/commands.ts';
+import { NO_FACTS } from '../incidents/facts.ts';
+import { incidentsOfNode, type NodeIncident, shownIncidents } from '../incidents/incidents.ts';
+import type { Analysis, Coverage } from './analysis.ts';
+import { remedyFor } from './remedies.ts';
+
+/** Which findings the user wants to see. */
+export interface Selection {
+  filter: Filter;
+  ignored: Code[];
+}
+
+export interface Selected {
+  shown: Finding[];
+  hidden: Finding[];
+  ignored: Finding[];
+  /** As in an `Analysis`. */
+  lasting?: Finding[];
+}
+
+export function selectFindings(all: Finding[], { filter, ignored }: Selection): Selected {
+  const heeded = all.filter(({ code }) => !ignored.includes(code));
+  const shown = filterFindings(heeded, filter);
+  return { shown, hidden: without(heeded, shown), ignored: without(all, heeded) };
+}
+
+export function leftOutSentences({ hidden, ignored, lasting: all = [] }: Omit<Selected, 'shown'>): string[] {
+  const lasting = all.filter(({ code }) => CATALOGUE[code].in === 'both');
+  const faults = `${tally(countsOf(lasting))} that BEFORE had too (${unique(lasting.map(({ code }) => code)).join(', ')})`;
+  return [
+    ...(lasting.length > 0 ? [`AFTER still has ${faults}. \`podres check\` shows what is wrong now.`] : []),
+    ...(hidden.length > 0 ? [`The filters hide ${tally(countsOf(hidden))}.`] : []),
+    ...(ignored.length > 0 ? [`--ignore leaves out ${tally(countsOf(ignored))}.`] : []),
+  ];
+}
+
+/** Where a gap says why its evidence could not be read, it stands for those that only miss it. */
+function oneGapAKind({ gaps, evidence: read }: Coverage): Gap[] {
+  const missed = groupsOf(
+    gaps.filter(({ evidence }) => evidence !== null),
+    ({ evidence }) => evidence,
+  ).flatMap((group) => {
+    const skipped = common(
+      CODES,
+      group.flatMap((gap) => gap.skipped),
+    );
+    const reasons = group.filter((gap) => gap.skipped.length === 0);
+    const isRead = read.some((name) => name === group[0].evidence);
+    return isRead ? group : (reasons.length > 0 ? reasons : [group[0]]).map((gap) => ({ ...gap, skipped }));
+  });
+  return [...gaps.filter(({ evidence }) => evidence === null), ...missed];
+}
+
+/** Each gap once, with its nodes and its remedy. `remedyContext` is null where a remedy would not be shown. */
+export function gapsOf(coverages: Coverage[], remedyContext: RemedyContext | null): ReportedGap[] {
+  const all = coverages.flatMap((coverage) => oneGapAKind(coverage).map((gap) => ({ gap, node: coverage.node })));
+  return groupsOf(all, ({ gap }) => gapKey(gap)).map((group) => {
+    const [{ gap }] = group;
+    const remedy = gap.remedy ?? (remedyContext && gap.evidence && remedyFor(gap.evidence, remedyContext));
+    const skipped = unique(group.flatMap((each) => each.gap.skipped));
+    return { ...gap, nodes: unique(group.flatMap(({ node }) => node ?? [])), skipped, remedy };
+  });
+}
+
+export function readOnEveryNode(coverages: Coverage[]): EvidenceName[] {
+  return EVIDENCE_NAMES.filter(
+    (name) => coverages.length > 0 && coverages.every(({ evidence }) => evidence.includes(name)),
+  );
+}
+
+/** `others` are the gaps about no node that was read. */
+export function reportedCoverageOf(
+  coverages: Coverage[],
+  others: Gap[],
+  remedyContext: RemedyContext | null,
+): Pick<Report, 'evidence' | 'gaps'> {
+  return {
+    evidence: readOnEveryNode(coverages),
+    gaps: [...others.map((gap) => ({ ...gap, nodes: [] })), ...gapsOf(coverages, remedyContext)],
+  };
+}
+
+export interface NodeResults {
+  results: Analysis[];
+  failures: NodeFailure[];
+  /** Those that are about no node that was read. */
+  gaps: Gap[];
+}
+
+function verdictsOf(results: Analysis[], selected: Selected): Report['nodes'] {
+  const isShown = new Set(selected.shown);
+  return results.map(({ node, findings, gaps, accounted, lasting = [] }) => {
+    const isComplete = gaps.length + lasting.length === 0 && findings.every(({ severity }) => severity === 'note');
+    return {
+      node,
+      verdict: verdictOf(
+        findings.filter((finding) => isShown.has(finding)),
+        accounted,
+        isComplete,
+      ),
+      accounted,
+    };
+  });
+}
+
+export function incidentsOf(
+  analysis: Pick<Analysis, 'node' | 'findings' | 'lasting' | 'facts'>,
+  invoked: Invoked,
+): NodeIncident[] {
+  const { node, findings, lasting = [], facts = NO_FACTS } = analysis;
+  return incidentsOfNode(node, [...findings, ...lasting], facts, invoked);
+}
+
+export function reportOf(
+  { results, failures, gaps: more }: NodeResults,
+  selected: Selected,
+  remedyContext: RemedyContext,
+  invoked: Invoked,
+): Report {
+  const findings = sortFindings(selected.shown);
+  const { evidence, gaps } = reportedCoverageOf(results, more, remedyContext);
+  const nodes = verdictsOf(results, selected);
+  const accounted = sumAccounted(results.map((result) => result.accounted));
+  const isComplete = failures.length + gaps.length === 0 && nodes.every(({ verdict }) => verdict === 'ok');
+  return {
+    kind: 'Report',
+    formatVersion: FORMAT_VERSION,
+    verdict: verdictOf(selected.shown, accounted, isComplete),
+    accounted,
+    nodes,
+    findings,
+    incidents: shownIncidents(
+      results.flatMap((result) => incidentsOf(result, invoked)),
+      findings,
+    ),
+    evidence,
+    gaps,
+    caveats: [...gaps.map((gap) => caveatOf(gap, results.length)), ...leftOutSentences(selected)],
+    failures,
+  };
+}

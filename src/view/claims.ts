@@ -1,0 +1,210 @@
+// The `claimed` cell: who has which DRA device through which claim, by the kubelet and by the scheduler.
+import {
+  type Allocation,
+  claimDeviceIds,
+  claimEntries,
+  claimLabel,
+  claimsOf,
+  hasClaims,
+  pooledId,
+} from '../model/allocation.ts';
+import { type Group, groupBy, groupsOf, indexBy, keyOf, unique } from '../model/collections.ts';
+import { asksForClaims } from '../model/dra.ts';
+import type { EvidenceName } from '../model/evidence.ts';
+import { normalisePods } from '../model/normalise.ts';
+import { isTerminal, recordedPods, witnessOf } from '../model/pod.ts';
+import type { AllocatedDevice, ClaimStatus } from '../model/schema/dra.ts';
+import type { Claim, Pod } from '../model/schema/list.ts';
+import type { ContainerStatus } from '../model/schema/pod-list.ts';
+import type { Snapshot } from '../model/schema/snapshot.ts';
+import { newContainer, newPod, type Topic } from '../model/snapshot.ts';
+import { isPartOrVfioNode, nodeOfDriver, withoutMigParents } from '../model/vendors.ts';
+import { isNamed, namedRequests, requestFinder } from './claim-requests.ts';
+import { newContainerRow, runningAttempt } from './containers.ts';
+import type { NodeFacts } from './node-facts.ts';
+import { addContainerState } from './pod-state.ts';
+import { livePods } from './pods.ts';
+import type { ClaimUse, ContainerRow, GivenUse, PodRow, PodTable } from './rows.ts';
+
+type Claimed = Omit<ClaimUse, 'container' | 'allocation'> & { resource: string };
+
+/** The devices of one driver have one `allocation`, whose `ids` are not filled. */
+function add(container: ContainerRow, pod: Pod, witness: EvidenceName, claimed: Claimed[]): void {
+  const uses = groupsOf(claimed, ({ resource }) => resource).flatMap((group) => {
+    const { resource } = group[0];
+    const allocation: Allocation = { kind: 'claims', resource, ids: [], pod, container: container.name, witness };
+    return group.map((each) => ({ ...each, container, allocation }));
+  });
+  container.claimed = [...container.claimed, ...uses];
+  if (!container.pod.containers.includes(container)) container.pod.containers.push(container);
+}
+
+/** The claims that are reserved for each pod, or that it names. */
+function claimsByPod(claims: ClaimStatus[], table: PodTable): Map<PodRow, Group<{ claim: ClaimStatus }>> {
+  const byLabel = indexBy(claims, claimLabel);
+  const reserved = claims.flatMap((claim) =>
+    claim.pods.map((pod) => ({ claim, pod: table.podOf({ namespace: claim.namespace, ...pod }) })),
+  );
+  const named = table.pods.flatMap((pod) =>
+    (pod.status?.claimNames ?? []).flatMap(({ name }) => {
+      const claim = byLabel.get(claimLabel({ namespace: pod.namespace ?? '', name }));
+      return claim ? { claim, pod } : [];
+    }),
+  );
+  return groupBy([...reserved, ...named], ({ pod }) => pod);
+}
+
+export function addClaimed(table: PodTable, snapshot: Snapshot): void {
+  const claims = snapshot.evidence.claims ?? [];
+  if (claims.length === 0 && !recordedPods(snapshot).some(hasClaims)) return;
+  const requestsOf = requestFinder(snapshot);
+  for (const [pod, all] of claimsByPod(claims, table)) pod.reservedClaims = unique(all.map(({ claim }) => claim));
+  const allocations = groupBy(
+    claims.flatMap((claim) => claim.devices.map((device) => ({ claim, device }))),
+    ({ claim, device }) => keyOf(claimLabel(claim), device.driver, pooledId(device)),
+  );
+  const allocatedAs = (claim: string, driver: string, id: string): AllocatedDevice | null => {
+    const devices = allocations.get(keyOf(claim, driver, id))?.map(({ device }) => device) ?? [];
+    return devices.find(({ isAdmin }) => !isAdmin) ?? devices[0] ?? null;
+  };
+
+  const rowOf = (pod: PodRow, name: string | null): ContainerRow =>
+    pod.containers.find((each) => each.name === name) ?? addContainerState(newContainerRow(pod, name), snapshot);
+
+  function addRecorded(pod: PodRow, source: Pod, isNew: (claim: Claim) => boolean): void {
+    for (const { name, claims } of source.containers) {
+      const claimed = claimEntries(claims.filter(isNew)).flatMap(({ claim, device, resource }) => {
+        const named = pod.status ? namedRequests(pod.status, name, claim.name) : [];
+        return claimDeviceIds(device).map((id) => ({
+          resource,
+          id,
+          claim: claimLabel(claim),
+          hasName: device.device !== null,
+          shareId: device.shareId,
+          cdi: device.cdi,
+          allocated: allocatedAs(claimLabel(claim), resource, id),
+          isRequested: named.length === 0 || isNamed(requestsOf(claim, device) ?? [], named),
+        }));
+      });
+      if (claimed.length > 0) add(rowOf(pod, name), source, witnessOf(source), claimed);
+    }
+  }
+
+  function addAllocated(pod: PodRow, source: Pod, claim: ClaimStatus): void {
+    const { status } = pod;
+    const uses = claim.devices.flatMap((device) => {
+      const askers = status?.containers.filter(({ name }) =>
+        isNamed([device.request], namedRequests(status, name, claim.name)),
+      );
+      const [resource, id, label] = [device.driver, pooledId(device), claimLabel(claim)];
+      const use = { resource, id, claim: label, hasName: true, shareId: device.shareId, cdi: [], isRequested: true };
+      const names = askers?.length ? askers.map(({ name }) => name) : [null];
+      return names.map((name) => ({ ...use, allocated: allocatedAs(label, resource, id), name }));
+    });
+    for (const group of groupsOf(uses, ({ name }) => name)) add(rowOf(pod, group[0].name), source, 'claims', group);
+  }
+
+  // Without the kubelet's word, the pod list says which pods there are.
+  for (const pod of snapshot.reports.includes('pods')
+    ? livePods(table)
+    : table.pods.filter(({ isFinished }) => !isFinished)) {
+    const source = pod.record ?? newPod({ namespace: pod.namespace, name: pod.name, uid: pod.uid });
+    const listed = new Set(claimsOf([source]).map(claimLabel));
+    addRecorded(pod, source, () => true);
+    for (const claim of pod.reservedClaims) if (!listed.has(claimLabel(claim))) addAllocated(pod, source, claim);
+  }
+  // The checkpoint has what List leaves out: the claims of init containers, and all behind a closed feature gate.
+  const containers = table.pods.flatMap((pod) => pod.containers);
+  const shown = new Set(containers.flatMap(({ claimed }) => claimed.map(({ claim }) => claim)));
+  for (const pod of snapshot.apis.length > 0 ? table.pods : []) {
+    const entry = pod.entries.claims;
+    if (entry && !isTerminal(pod.phase)) addRecorded(pod, entry, (claim) => !shown.has(claimLabel(claim)));
+  }
+}
+
+/** By the scheduler alone: the kubelet does not show the container with these. */
+export function unlistedClaimUses({ claimed }: ContainerRow): ClaimUse[] {
+  return claimed.filter(({ allocation }) => allocation.witness === 'claims');
+}
+
+// The device nodes that the DRA drivers of GPUs add to a container.
+
+/** Null where the driver is not known to add a node for each device, or the spec was not read. dra.net adds none. */
+export function claimedNodes(container: ContainerRow, driver: string): string[] | null {
+  const pattern = nodeOfDriver(driver);
+  const given = runningAttempt(container)?.given;
+  if (!pattern || !given?.specNodes || given.seesAll) return null;
+  return withoutMigParents(given.specNodes).filter((path) => pattern.test(path));
+}
+
+/** The GPU nodes that came by a claim. They show which GPU a container has, whatever its driver calls that GPU now. */
+export function givenByClaims(containers: ContainerRow[]): GivenUse[] {
+  return containers
+    .filter(({ claimed }) => claimed.length > 0)
+    .flatMap((container) => {
+      const attempt = runningAttempt(container);
+      const hasPluginDevice = container.recorded.some(({ kind }) => kind === 'devices');
+      if (!attempt || hasPluginDevice || container.claimed.some(({ allocated }) => allocated?.isAdmin)) return [];
+      return unique(container.claimed.map(({ allocation }) => allocation.resource)).flatMap((resource) =>
+        (claimedNodes(container, resource) ?? []).map((id): GivenUse => {
+          const device = {
+            kind: 'claims',
+            resource,
+            id,
+            isNamed: false,
+            isExclusive: false,
+            record: 'recorded',
+          } as const;
+          return { ...device, resources: [resource], container, attempt };
+        }),
+      );
+    });
+}
+
+/** Whether the container has none of the nodes that the driver adds for a device. */
+export function lacksNodes(container: ContainerRow, driver: string): boolean {
+  const nodes = runningAttempt(container)?.given?.specNodes ?? [];
+  return claimedNodes(container, driver)?.length === 0 && !nodes.some(isPartOrVfioNode);
+}
+
+// The running containers that List shows without their claims, and whether it would show them if it had them.
+
+const GATE = 'KubeletPodResourcesDynamicResources';
+const GATE_OPEN_FROM = 34;
+
+export type Requesting = ContainerRow & { status: ContainerStatus };
+
+/** A kubelet that lacks one of a container's claims lists none of them. */
+export function containersWithoutClaims({
+  reports,
+  containers,
+}: {
+  reports: Topic[];
+  containers: ContainerRow[];
+}): Requesting[] {
+  if (!reports.includes('claims')) return [];
+  return containers.filter((container): container is Requesting => {
+    const { pod, record, status, isRunning } = container;
+    if (!status || !isRunning || !asksForClaims(status) || !record?.listedBy.includes('v1')) return false;
+    // Beside a checkpoint, a diff moves a pod's claims from its containers to a nameless one.
+    return record.claims.length === 0 && !pod.containers.some((each) => each.name === null && each.record);
+  });
+}
+
+/** The evidence that List reports claims. Null where its feature gate may be closed. */
+export function gateWitness({ pods }: PodTable, { kubelet, nodeObject }: NodeFacts): EvidenceName | null {
+  if (pods.some(({ record }) => record && hasClaims(record))) return 'list';
+  const gate = kubelet.config?.gates[GATE];
+  if (gate !== undefined) return gate ? 'config' : null;
+  // An open gate would show what the checkpoint has.
+  if (pods.some(({ entries }) => entries.claims) || (kubelet.minor ?? 0) < GATE_OPEN_FROM) return null;
+  return nodeObject?.kubeletVersion === kubelet.version ? 'node' : 'log';
+}
+
+/** Moves a pod's claims to one nameless container, as the DRA checkpoint has them. */
+export function withClaimsOnPod(pod: Pod): Pod {
+  const claims = pod.containers.flatMap((container) => container.claims);
+  if (claims.length === 0) return pod;
+  const containers = [...pod.containers.map((container) => ({ ...container, claims: [] })), newContainer({ claims })];
+  return normalisePods([{ ...pod, containers }])[0] ?? pod;
+}

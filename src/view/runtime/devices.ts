@@ -1,0 +1,196 @@
+// What each running container was given, in the kubelet's words.
+import { type ClaimEntry, claimDeviceIds, claimEntries, claimsOf } from '../../model/allocation.ts';
+import { compareText, groupBy, groupsOf, indexBy, keyOf, unique, without } from '../../model/collections.ts';
+import { selectorOf } from '../../model/filter.ts';
+import { recordedPods } from '../../model/pod.ts';
+import type { AllocateResponse, Runtime, RuntimeContainer } from '../../model/schema/runtime.ts';
+import type { Snapshot } from '../../model/schema/snapshot.ts';
+import { isGpuUuid, isPciAddress } from '../../model/vendors.ts';
+import type { ContainerRow, DeviceName, GivenDevice } from '../rows.ts';
+import { type Offers, offersOf } from './offers.ts';
+import { vendorOf } from './refs.ts';
+import {
+  cluesOf,
+  isIdentified,
+  type Running,
+  runningIn,
+  seesAllOf,
+  type Translation,
+  translator,
+} from './translate.ts';
+
+export interface RuntimeView {
+  runtime: Runtime;
+  devices: GivenDevice[];
+  /** The containers that pick GPUs by a number that no plugin gave them. */
+  indexUsers: Set<RuntimeContainer>;
+  offers: Offers;
+  /**
+   * Whether the runtime would show by its ID a device of that resource or DRA driver in a running container. Also true
+   * where there is nothing to show, as for shares and for IDs that only count.
+   */
+  recognises(resource: string): boolean;
+  /** Whether the container lacks every device of that plugin's resource that `devices` does not have for it. */
+  showsAll(container: RuntimeContainer, resource: string): boolean;
+}
+
+function claimedDevices(running: Running[], snapshot: Snapshot): GivenDevice[] {
+  const find = claimedDeviceFinder(snapshot);
+  return running.flatMap(({ container, given }) =>
+    find(given.deviceNames).map(
+      (device): GivenDevice => ({
+        ...device,
+        container,
+        kind: 'claims',
+        isNamed: true,
+        isExclusive: true,
+        resources: [device.resource],
+      }),
+    ),
+  );
+}
+
+/** Without the node's offer, a name that is unique on a machine still shows that two pods have one device. */
+function unofferedDevices(running: Running[], offers: Offers): GivenDevice[] {
+  const uses = running.flatMap(({ container, given, hasClaims }) =>
+    given.deviceNames
+      .filter((id) => !hasClaims && (isGpuUuid(id) || isPciAddress(id)) && offers.named(id).length === 0)
+      .map((id): GivenDevice => {
+        const resource = isGpuUuid(id) ? 'nvidia.com/gpu' : 'PCI';
+        return { container, kind: 'devices', resource, id, isNamed: true, isExclusive: null, resources: [resource] };
+      }),
+  );
+  return groupsOf(uses, ({ id }) => id)
+    .filter((group) => group.some(({ container }) => container.uid !== group[0].container.uid))
+    .flat();
+}
+
+/** Of the running containers. A privileged one holds only what was named for it. */
+export function runtimeViewOf(runtime: Runtime, snapshot: Snapshot, containers: ContainerRow[]): RuntimeView {
+  const offers = offersOf(snapshot);
+  const running = runningIn(containers);
+  const translate = translator(runtime, cluesOf(snapshot, offers, running), running);
+  const translated = running.map((each) => ({ ...each, ...translate(each) }));
+  const claimed = claimedDevices(running, snapshot);
+  const all = [
+    ...translated.flatMap(({ container, devices }) => devices.map((device) => ({ ...device, container }))),
+    ...(offers.isComplete ? [] : unofferedDevices(running, offers)),
+    ...claimed,
+  ];
+  // What a filter took out of the kubelet's record is not forgotten.
+  const selectors = snapshot.filters.map(selectorOf);
+  const shown = all.filter(({ resources }) => selectors.every(({ resource }) => resources.every(resource)));
+  const distinct = indexBy(shown, ({ container, resource, id }) => keyOf(container.id, resource, id));
+  const { recognises, showsAll } = visibilityOf(translated, translate, { runtime, offers });
+  const recognisesDriver = driverTest(runtime, snapshot, claimed);
+  return {
+    runtime,
+    offers,
+    devices: [...distinct.values()].sort((a, b) => compareText(a.id, b.id)),
+    indexUsers: new Set(translated.flatMap(({ container, picksByNumber }) => (picksByNumber ? container : []))),
+    recognises: (resource: string) => recognises(resource) && recognisesDriver(resource),
+    showsAll: (container: RuntimeContainer, resource: string) =>
+      selectors.every((selects) => selects.resource(resource)) && showsAll(container, resource),
+  };
+}
+
+// A DRA device reaches the runtime as CDI names. List and the DRA checkpoint say whose they are.
+
+/** Gives the claimed devices that these CDI names stand for. */
+export function claimedDeviceFinder(snapshot: Snapshot): (names: string[]) => DeviceName[] {
+  const entries = claimEntries(claimsOf(recordedPods(snapshot)));
+  const byCdi = groupBy(
+    entries.flatMap((entry) => entry.device.cdi.map((name) => ({ name, entry }))),
+    ({ name }) => name,
+  );
+  // A driver can add one name to all its devices. Such a name, seen in several claims, stands for none of them.
+  const standsForDevice = (uses: { entry: ClaimEntry }[]): boolean =>
+    unique(uses.map(({ entry: { claim } }) => keyOf(claim.namespace, claim.name))).length === 1 ||
+    unique(uses.map(({ entry }) => claimDeviceIds(entry.device).join())).length === 1;
+  // Each pod that shares a device has an entry for it.
+  const distinct = (uses: { entry: ClaimEntry }[]): ClaimEntry[] =>
+    groupsOf(uses, ({ entry: { resource, device } }) =>
+      keyOf(resource, claimDeviceIds(device).join(), device.cdi.join()),
+    ).map(([{ entry }]) => entry);
+  const telling = new Map(
+    [...byCdi].filter(([, uses]) => standsForDevice(uses)).map(([name, uses]) => [name, distinct(uses)]),
+  );
+  return (names: string[]): DeviceName[] => {
+    const given = new Set(names);
+    return unique(names.flatMap((name) => telling.get(name) ?? []))
+      .filter(({ device }) => device.cdi.every((name) => given.has(name)))
+      .flatMap(({ resource, device }) => claimDeviceIds(device).map((id) => ({ resource, id })));
+  };
+}
+
+/** False for a driver whose CDI names this runtime drops, as CRI-O does. A driver without any gives nothing to look for. */
+export function driverTest(runtime: Runtime, snapshot: Snapshot, found: DeviceName[]): (driver: string) => boolean {
+  const entries = runtime.name === 'cri-o' ? claimEntries(claimsOf(recordedPods(snapshot))) : [];
+  const unseen = new Set(entries.flatMap(({ resource, device }) => (device.cdi.length > 0 ? resource : [])));
+  for (const { resource } of found) unseen.delete(resource);
+  return (driver: string): boolean => !unseen.has(driver);
+}
+
+// Where the runtime's silence about a plugin's device means something.
+
+type Translated = Running & Translation;
+
+export function visibilityOf(
+  all: Translated[],
+  translate: (running: Running) => Translation,
+  { runtime, offers }: Pick<RuntimeView, 'runtime' | 'offers'>,
+): Pick<RuntimeView, 'recognises' | 'showsAll'> {
+  const identified = new Set(
+    all.flatMap(({ devices }) => devices.filter(isIdentified).map(({ resource }) => resource)),
+  );
+
+  /** Whether the container would show all the IDs of its answer, had it been given what that says. */
+  function wouldShow(running: Running, grant: AllocateResponse): boolean {
+    // CRI-O drops CDI names, and an answer does not say which of its names are such.
+    const deviceNames = runtime.name === 'containerd' || identified.has(grant.resource) ? grant.deviceNames : [];
+    const { deviceNodes } = grant;
+    const { devices } = translate({ ...running, given: { ...running.given, deviceNames, deviceNodes } });
+    return (
+      without(
+        grant.ids,
+        devices.filter(isIdentified).map(({ id }) => id),
+      ).length === 0
+    );
+  }
+
+  function showsAll(running: Translated, resource: string): boolean {
+    const { given, grants, devices, spelled, hasStrayRef, picksByNumber } = running;
+    if (given.isPrivileged || picksByNumber || seesAllOf(resource, given, offers)) return false;
+    if (!offers.hasOnlyExclusive(resource)) return false;
+    if (!devices.every((device) => !device.resources.includes(resource) || isIdentified(device))) return false;
+    if (hasStrayRef && !spelled.includes(resource)) return false;
+    const grant = grants.find((each) => each.resource === resource);
+    return grant ? wouldShow(running, grant) : identified.has(resource);
+  }
+
+  function recognises(resource: string): boolean {
+    if (!offers.hasOnlyExclusive(resource)) return true;
+    const holders = all.filter(({ resources }) => resources.includes(resource));
+    const isUnnamed = (device: Translation['devices'][number]): boolean =>
+      device.resource === resource && !device.isNamed;
+    if (holders.some(({ devices }) => devices.some(isUnnamed))) return false;
+    if (identified.has(resource)) return true;
+    if (holders.length > 0)
+      return holders.some((each) => each.grants.some((grant) => grant.resource === resource && wouldShow(each, grant)));
+    // With no holder to learn from, only a container with a ref that nothing explains could have such a device.
+    return (
+      vendorOf(resource, offers) !== undefined ||
+      !all.some(({ hasStrayRef, hasClaims, devices }) => hasStrayRef && !hasClaims && devices.length === 0)
+    );
+  }
+
+  const byContainer = indexBy(all, ({ container }) => container.id);
+  const unrecognised = new Set(offers.resources.filter((resource) => !recognises(resource)));
+  return {
+    recognises: (resource: string) => !unrecognised.has(resource),
+    showsAll(container: RuntimeContainer, resource: string): boolean {
+      const running = byContainer.get(container.id);
+      return running !== undefined && showsAll(running, resource);
+    },
+  };
+}

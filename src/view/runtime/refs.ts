@@ -1,0 +1,173 @@
+// A ref is how a device shows in a container: a device node, a CDI name, a GPU's number. It is seldom the kubelet's ID.
+// /sys and the plugins' answers in the checkpoint tell which it stands for, and one answer serves for a whole resource.
+import { common, type Group, groupBy, groupsOf, sortedText, unique, without } from '../../model/collections.ts';
+import type { AllocateResponse, DeviceRefs } from '../../model/schema/runtime.ts';
+import type { Snapshot } from '../../model/schema/snapshot.ts';
+import { isNumber, isPciAddress, isToken, parentOf, VENDORS, type Vendor } from '../../model/vendors.ts';
+import type { Offers } from './offers.ts';
+
+export function refsOf({ deviceNodes, deviceNames }: DeviceRefs): string[] {
+  return [...deviceNodes, ...deviceNames];
+}
+
+export function isNode(ref: string): boolean {
+  return ref.startsWith('/');
+}
+
+export function isCdiName(ref: string): boolean {
+  return ref.includes('=');
+}
+
+/** What the like refs of different devices have in common: `/dev/neuron#`, or a CDI name's `vendor/class`. */
+export function patternOf(ref: string): string {
+  if (isNode(ref) || isNumber(ref)) return ref.replace(/\d+/g, '#');
+  return isCdiName(ref) ? ref.slice(0, ref.indexOf('=')) : '';
+}
+
+function lastPart(path: string): string {
+  return path.slice(path.lastIndexOf('/') + 1);
+}
+
+export interface Meaning {
+  resource: string;
+  /** The kubelet's ID, or the device that its IDs are shares of. Null where nothing says which. */
+  id: string | null;
+  /** `common`: it comes with any of several IDs. `like`: it only looks like the refs of this resource. */
+  basis: 'known' | 'common' | 'like';
+  /** False where nothing shows that another ID would come with another ref. */
+  isDistinct: boolean;
+}
+
+export interface Clues {
+  offers: Offers;
+  /** With the refs that this runtime would show in the same words. */
+  grants: AllocateResponse[];
+  /** The PCI address of the one device that has this node, and then its other names. */
+  aliasesOf(node: string): string[];
+  /** The refs of each running container that has this ref. */
+  holdersOf(ref: string): string[][];
+}
+
+export function aliasesByNode(snapshot: Snapshot): Clues['aliasesOf'] {
+  const all = snapshot.evidence.hardware?.deviceAliases ?? [];
+  const byNode = groupBy(
+    all.flatMap(({ pciAddress, names }) => names.map((node) => ({ node, names: [pciAddress, ...names] }))),
+    ({ node }) => node,
+  );
+  return (node: string): string[] => {
+    const [only, another] = byNode.get(node) ?? [];
+    return only && !another ? only.names : [];
+  };
+}
+
+/** The refs of one pattern in one answer. */
+interface Row {
+  ids: string[];
+  refs: Group<string>;
+}
+
+function rowsOf(resource: string, { grants, offers }: Clues): Row[] {
+  return grants
+    .filter((grant) => grant.resource === resource && !grant.ids.some(isToken))
+    .flatMap((grant) => {
+      const ids = sortedText(grant.ids.map((id) => parentOf(id) ?? id));
+      const indirect = refsOf(grant).filter((ref) => isNumber(ref) || offers.named(ref).length === 0);
+      return groupsOf(indirect, patternOf).map((refs) => ({ ids, refs }));
+    })
+    .sort((a, b) => a.ids.length - b.ids.length);
+}
+
+/** Where no answer says otherwise, a ref is a prefix and the ID: `/dev/vfio/` and `2`, or `/dev/neuron` and `0`. */
+function prefixesOf(resource: string, rows: Row[]): string[] {
+  const seen = rows.flatMap(({ ids: [id = ''], refs }) =>
+    refs.flatMap((ref) => (id !== '' && ref.endsWith(id) ? ref.slice(0, -id.length) : [])),
+  );
+  return unique([`/dev/${lastPart(resource)}`, ...seen]).filter((prefix) =>
+    rows.every(({ ids, refs }) => !refs[0].startsWith(prefix) || ids.every((id) => refs.includes(prefix + id))),
+  );
+}
+
+/** Gives the ID that a ref spells, or that /sys has for it. */
+function idReader(resource: string, rows: Row[], { offers, aliasesOf }: Clues): (ref: string) => string | undefined {
+  const prefixes = prefixesOf(resource, rows);
+  return (ref: string): string | undefined => {
+    const names = isNode(ref) ? [...aliasesOf(ref), ref].map(lastPart).filter((name) => !isNumber(name)) : [];
+    const rests = prefixes.flatMap((prefix) => (ref.startsWith(prefix) ? ref.slice(prefix.length) : []));
+    return [...names, ...rests].find((name) => offers.named(name).some((device) => device.resource === resource));
+  };
+}
+
+/** Control nodes, and the node of a device that several IDs share. */
+function commonRefs(rows: Row[]): string[] {
+  const uses = groupBy(
+    rows.flatMap((row) => row.refs.map((ref) => ({ ref, ...row }))),
+    ({ ref }) => ref,
+  );
+  return [...uses].flatMap(([ref, all]) => {
+    const hasOwnId = all[0].ids.some((id) => all.every(({ ids }) => ids.includes(id)));
+    return hasOwnId && all.every(({ ids, refs }) => refs.length >= ids.length) ? [] : ref;
+  });
+}
+
+/** Null for a ref that is one of an answer's several devices, where nothing says which. */
+function idsByAnswers(
+  rows: Row[],
+  idIn: (ref: string) => string | undefined,
+  clues: Clues,
+): Map<string, string | null> {
+  const found = new Map<string, string | null>();
+  for (const { ids, refs } of rows) {
+    const openRefs = refs.filter((ref) => !found.has(ref) && idIn(ref) === undefined);
+    const taken = new Set(refs.map((ref) => idIn(ref) ?? found.get(ref)));
+    const openIds = ids.filter((id) => !taken.has(id));
+    // Which is which does not matter while every container has all of them or none.
+    const staysTogether = (): boolean =>
+      openRefs.every((ref) => clues.holdersOf(ref).every((held) => common(openRefs, held).length === openRefs.length));
+    const pairsUp = openRefs.length >= openIds.length && (openIds.length === 1 || staysTogether());
+    openRefs.forEach((ref, index) => {
+      found.set(ref, (pairsUp && openIds[index % openIds.length]) || null);
+    });
+  }
+  return found;
+}
+
+function isVendorRef(ref: string, { node, name }: Vendor): boolean {
+  return Boolean(isNumber(ref) ? name?.test(ref) : node?.test(ref));
+}
+
+export function vendorOf(resource: string, offers: Offers): Vendor | undefined {
+  return VENDORS.find(
+    (vendor) => vendor.resource?.test(resource) && offers.idsOf(resource).some((id) => vendor.id?.test(id) ?? true),
+  );
+}
+
+/** Gives what a ref means as one of this resource, or null if it is none of it. */
+export function meaningsIn(resource: string, clues: Clues): (ref: string) => Meaning | null {
+  const allRows = rowsOf(resource, clues);
+  const idIn = idReader(resource, allRows, clues);
+  const shared = new Set(commonRefs(allRows));
+  const rows = allRows.flatMap(({ ids, refs }) =>
+    groupsOf(without(refs, shared), () => 0).map((own) => ({ ids, refs: own })),
+  );
+  const answered = idsByAnswers(rows, idIn, clues);
+  const byPattern = groupBy(rows, ({ refs }) => patternOf(refs[0]));
+  const idCounts = new Map(
+    [...byPattern].map(([pattern, all]) => [pattern, unique(all.flatMap(({ ids }) => ids)).length]),
+  );
+  const sharedPatterns = new Set([...shared].map(patternOf));
+  const vendor = vendorOf(resource, clues.offers);
+  const hasAddresses = clues.offers.idsOf(resource).every(isPciAddress);
+
+  return (ref: string): Meaning | null => {
+    const id = idIn(ref);
+    if (id !== undefined) return { resource, id, basis: 'known', isDistinct: true };
+    if (shared.has(ref)) return { resource, id: null, basis: 'common', isDistinct: false };
+    const pattern = patternOf(ref);
+    const idCount = idCounts.get(pattern) ?? 0;
+    const isDistinct = !sharedPatterns.has(pattern) && (idCount > 1 || VENDORS.some((each) => isVendorRef(ref, each)));
+    if (answered.has(ref)) return { resource, id: answered.get(ref) ?? null, basis: 'known', isDistinct };
+    const isOfAnotherAddress = hasAddresses && clues.aliasesOf(ref).length > 0;
+    const isLike = (pattern !== '' && idCount > 0) || (vendor !== undefined && isVendorRef(ref, vendor));
+    return isLike && !isOfAnotherAddress ? { resource, id: null, basis: 'like', isDistinct } : null;
+  };
+}

@@ -1,0 +1,213 @@
+// From the refs of one container to the devices of plugins.
+
+import { resourcesIn } from '../../model/allocation.ts';
+import { allocateResponsesOf } from '../../model/checkpoint.ts';
+import { type Group, groupBy, groupsOf } from '../../model/collections.ts';
+import { asksForClaims } from '../../model/dra.ts';
+import type { AllocateResponse, DeviceRefs, Given, Runtime, RuntimeContainer } from '../../model/schema/runtime.ts';
+import type { Snapshot } from '../../model/schema/snapshot.ts';
+import { isGpuUuid, isNumber, parentOf, VENDORS } from '../../model/vendors.ts';
+import type { ContainerRow, DeviceName, GivenDevice } from '../rows.ts';
+import type { Offers } from './offers.ts';
+import { aliasesByNode, type Clues, isNode, type Meaning, meaningsIn, patternOf, refsOf, vendorOf } from './refs.ts';
+
+/** Whether it is just one of the kubelet's IDs. */
+export function isIdentified({ isNamed, isExclusive }: Pick<GivenDevice, 'isNamed' | 'isExclusive'>): boolean {
+  return isNamed && isExclusive === true;
+}
+
+/** What a container, or a plugin's answer, comes to. */
+export interface Translation {
+  devices: Omit<GivenDevice, 'container'>[];
+  /** The resources whose IDs it has in so many words. */
+  spelled: string[];
+  /** Whether it has a ref that could be any resource's. */
+  hasStrayRef: boolean;
+  picksByNumber: boolean;
+}
+
+type Found = Translation['devices'][number];
+
+interface Reading {
+  ref: string;
+  /** More than one only where the ref has no ID. */
+  meanings: Group<Meaning>;
+}
+
+function named({ resource, id }: DeviceName, offers: Offers): Found {
+  const isExclusive = offers.isExclusive({ resource, id });
+  const name = isExclusive ? id : (parentOf(id) ?? id);
+  return { kind: 'devices', resource, id: name, isNamed: true, isExclusive, resources: [resource] };
+}
+
+function deviceOf({ ref, meanings }: Reading, { offers, holdersOf }: Clues): Found {
+  const [{ resource, id, isDistinct }] = meanings;
+  const resources = meanings.map((meaning) => meaning.resource);
+  const known = id === null ? undefined : offers.named(id).find((device) => device.resource === resource);
+  const isExclusive = resources.every(offers.hasOnlyExclusive) || (resources.some(offers.hasOnlyExclusive) && null);
+  const device: Found = known
+    ? named(known, offers)
+    : { kind: 'devices', resource, id: ref, isNamed: false, isExclusive, resources };
+  // One answer alone does not show whether the plugin gives that ref to all its holders.
+  return device.isExclusive && !isDistinct && holdersOf(ref).length > 1 ? { ...device, isExclusive: null } : device;
+}
+
+/** Keeps those that pass the test, unless none does. */
+function preferring<T>(items: T[], test: (item: T) => boolean): T[] {
+  return items.some(test) ? items.filter(test) : items;
+}
+
+function likeliest(all: Meaning[], { resources }: Running): Meaning[] {
+  const own = preferring(all, ({ resource }) => resources.includes(resource));
+  const known = preferring(own, ({ basis }) => basis !== 'like').filter(({ basis }) => basis !== 'common');
+  const withId = known.find(({ id }) => id !== null);
+  return withId ? [withId] : known;
+}
+
+/** A device can have several refs, such as a card, a render node and a CDI name. Those of one pattern stand for it. */
+function ofBestPattern(readings: Reading[]): Reading[] {
+  const tests = [
+    ({ meanings }: Reading): boolean => meanings[0].isDistinct,
+    ({ meanings }: Reading): boolean => meanings[0].id !== null,
+    ({ ref }: Reading): boolean => VENDORS.some(({ node }) => node?.test(ref)),
+  ];
+  const patterns = groupsOf(readings, ({ ref }) => patternOf(ref));
+  return tests.reduce((best, test) => preferring(best, (group) => group.every(test)), patterns)[0] ?? [];
+}
+
+export function cluesOf(snapshot: Snapshot, offers: Offers, running: Running[]): Clues {
+  const holders = groupBy(
+    running.map(({ given }) => refsOf(given)).flatMap((refs) => refs.map((ref) => ({ ref, refs }))),
+    ({ ref }) => ref,
+  );
+  return {
+    offers,
+    grants: allocateResponsesOf(snapshot),
+    aliasesOf: aliasesByNode(snapshot),
+    holdersOf: (ref: string) => holders.get(ref)?.map(({ refs }) => refs) ?? [],
+  };
+}
+
+export function translator(runtime: Runtime, clues: Clues, all: Running[]): (running: Running) => Translation {
+  const { offers, grants } = clues;
+  const readers = offers.resources.map((resource) => meaningsIn(resource, clues));
+  const withId = (name: string): DeviceName[] =>
+    isNumber(name) ? [] : offers.named(name).filter(({ resource }) => offers.resources.includes(resource));
+  // A plugin that spells its IDs does so for every holder, so a bare node is not of its making.
+  const spellers = new Set(
+    all.flatMap(({ given }) => given.deviceNames.flatMap(withId).map(({ resource }) => resource)),
+  );
+  // CRI-O tells only a node's name in the container.
+  const renamers = new Set(
+    grants.flatMap(({ resource, renamesNodes }) => (renamesNodes && runtime.name === 'cri-o' ? resource : [])),
+  );
+  const usesNumbers = ({ deviceNames }: DeviceRefs): boolean => deviceNames.some(isNumber);
+  const isAnyNumbered = grants.some(usesNumbers);
+  const nvidia = offers.resources.filter((resource) => vendorOf(resource, offers)?.name);
+
+  function meaningsOf(ref: string, running: Running, spelled: string[]): Meaning[] {
+    const granters = running.grants.filter((grant) => refsOf(grant).includes(ref)).map(({ resource }) => resource);
+    const isPossible = (meaning: Meaning): boolean => {
+      const { resource, basis } = meaning;
+      if (isNode(ref) && renamers.has(resource)) return false;
+      if (granters.length > 0) return granters.includes(resource);
+      if (basis === 'like' && spellers.has(resource) && ![...running.resources, ...spelled].includes(resource))
+        return false;
+      return !mayComeFromElsewhere(ref, meaning, running, { runtime, offers });
+    };
+    return likeliest(readers.flatMap((read) => read(ref) ?? []).filter(isPossible), running);
+  }
+
+  /** Without the checkpoint, a holder's number may well be its plugin's. */
+  function hasOwnNumbers(running: Running): boolean {
+    const own = running.grants.filter(({ resource }) => nvidia.includes(resource));
+    const isUnexplained = running.resources.some((each) => !running.grants.some(({ resource }) => resource === each));
+    if (!usesNumbers(running.given) || running.grants.some(usesNumbers)) return false;
+    return own.length > 0 || !(isAnyNumbered || isUnexplained || running.hasClaims);
+  }
+
+  return (running: Running): Translation => {
+    const { given, resources } = running;
+    const direct = given.deviceNames.flatMap((name) =>
+      preferring(withId(name), ({ resource }) => resources.includes(resource)).slice(0, 1),
+    );
+    const spelled = direct.map(({ resource }) => resource);
+    const picks = hasOwnNumbers(running);
+    const refs = refsOf(given).filter((ref) => withId(ref).length === 0 && !(picks && isNumber(ref)));
+    const read = refs.map((ref) => ({ ref, meanings: meaningsOf(ref, running, spelled) }));
+    const readings = read.filter(
+      (each): each is Reading =>
+        each.meanings.length > 0 && !each.meanings.some(({ resource }) => spelled.includes(resource)),
+    );
+    const best = groupsOf(readings, ({ meanings }) => meanings[0].resource).flatMap(ofBestPattern);
+    const devices = [...direct.map((device) => named(device, offers)), ...best.map((each) => deviceOf(each, clues))];
+    const granted = new Set(running.grants.flatMap(refsOf));
+    return {
+      devices,
+      spelled,
+      hasStrayRef: read.some(({ ref, meanings }) => meanings.length === 0 && !granted.has(ref)),
+      picksByNumber: picks && !given.isPrivileged && !devices.some(({ resource }) => nvidia.includes(resource)),
+    };
+  };
+}
+
+// The running containers, each with what the kubelet records for it, and where its refs may have come from.
+
+export interface Running {
+  container: RuntimeContainer;
+  given: Given;
+  /** What the kubelet records for it, of plugins. */
+  recorded: DeviceName[];
+  resources: string[];
+  grants: AllocateResponse[];
+  hasClaims: boolean;
+}
+
+export function runningIn(containers: ContainerRow[]): Running[] {
+  return containers.flatMap(({ pod, record, status, attempts, responses: grants }) =>
+    attempts.flatMap((container) => {
+      const { given } = container;
+      if (!given) return [];
+      const recorded = [
+        ...(record?.devices ?? []),
+        ...grants.flatMap(({ resource, ids }) => ids.map((id) => ({ resource, id }))),
+      ];
+      const hasClaims =
+        Boolean(record?.claims.length) || (status ? asksForClaims(status) : pod.entries.claims !== undefined);
+      return { container, given, recorded, resources: resourcesIn(recorded), grants, hasClaims };
+    }),
+  );
+}
+
+/** Whether NVIDIA's toolkit can give the container every device of that resource, whatever it holds. */
+export function seesAllOf(resource: string, given: Given, offers: Offers): boolean {
+  return given.seesAll && offers.idsOf(resource).some(isGpuUuid);
+}
+
+/** CRI-O tells only the spec, in which nothing sets a plugin's nodes apart from those that CDI has added. */
+function mayBeByCdi(node: string, resource: string, { given, resources, hasClaims }: Running, offers: Offers): boolean {
+  return (
+    hasClaims ||
+    resources.some((other) => other !== resource) ||
+    seesAllOf(resource, given, offers) ||
+    VENDORS.some((vendor) => vendor.extraNode?.test(node) && given.deviceNodes.some((each) => vendor.node?.test(each)))
+  );
+}
+
+/**
+ * For a ref that is in none of the container's own answers. Monitoring resources, general-purpose plugins and DRA
+ * drivers hand out a vendor's nodes by rules of their own.
+ */
+export function mayComeFromElsewhere(
+  ref: string,
+  { resource, id }: Pick<Meaning, 'resource' | 'id'>,
+  running: Running,
+  { runtime, offers }: { runtime: Runtime; offers: Offers },
+): boolean {
+  const { recorded, resources, grants, hasClaims } = running;
+  if (recorded.some((device) => device.resource === resource && (parentOf(device.id) ?? device.id) === id))
+    return false;
+  if (isNode(ref) && runtime.name !== 'containerd') return mayBeByCdi(ref, resource, running, offers);
+  if (hasClaims && !isNode(ref)) return true;
+  return !resources.includes(resource) && resources.some((other) => !grants.some((grant) => grant.resource === other));
+}

@@ -1,0 +1,79 @@
+// A filter that names nothing on the node is probably a slip, and its empty output would read as an all-clear.
+import { allocationsOf, CPU, resourcesOf } from '../model/allocation.ts';
+import { podNameFor } from '../model/filter.ts';
+import { globMatcher } from '../model/glob.ts';
+import { podOf, recordedPods } from '../model/pod.ts';
+import type { Filter, Snapshot } from '../model/schema/snapshot.ts';
+import { nearest } from '../model/suggest.ts';
+
+const NAMED_FLAGS = ['namespace', 'pod', 'container', 'resource'] as const;
+type NamedFlag = (typeof NAMED_FLAGS)[number];
+
+/** Takes in the names of one more view, and hands it back. */
+export type NoteNames = (snapshot: Snapshot) => Snapshot;
+
+export interface FilterTypos {
+  noteNames: NoteNames;
+  /** A sentence for each filter that no view had a name for. */
+  misses(): string[];
+}
+
+function resourcesIn(snapshot: Snapshot): string[] {
+  const { allocatable, checkpoints, podList, evidence } = snapshot;
+  const resources = [
+    ...recordedPods(snapshot).flatMap(allocationsOf),
+    ...(allocatable ? resourcesOf(allocatable) : []),
+    ...checkpoints.flatMap(({ registered }) => registered),
+    ...(podList ?? []).flatMap(({ containers }) => containers.flatMap(({ requests }) => requests)),
+    ...(evidence.node ?? []).flatMap((node) => node.resources),
+  ];
+  const drivers = [
+    ...(evidence.slices ?? []),
+    ...(evidence.claims ?? []).flatMap(({ devices }) => devices),
+    ...checkpoints.flatMap(({ unhealthy }) => unhealthy),
+  ];
+  return [
+    ...resources.map(({ resource }) => resource),
+    ...drivers.map(({ driver }) => driver),
+    ...checkpoints.flatMap(({ kind, numaMemory }) => (kind === 'cpus' ? CPU : numaMemory.map(({ type }) => type))),
+  ];
+}
+
+function namesIn(snapshot: Snapshot, flag: NamedFlag, value: string): (string | null)[] {
+  const running = (snapshot.evidence.runtime?.containers ?? []).map((each) => ({ ...podOf(each), containers: [each] }));
+  const pods = [...recordedPods(snapshot), ...(snapshot.podList ?? []), ...running];
+  switch (flag) {
+    case 'namespace':
+      return pods.map(({ namespace }) => namespace);
+    case 'pod':
+      return pods.map(({ namespace, name }) => podNameFor(value, namespace, name));
+    case 'container':
+      return pods.flatMap(({ containers }) => containers.map(({ name }) => name));
+    case 'resource':
+      return resourcesIn(snapshot);
+  }
+}
+
+function missSentences(flag: NamedFlag, value: string, names: string[]): string[] {
+  if (names.some(flag === 'namespace' ? (name: string): boolean => name === value : globMatcher(value))) return [];
+  const near = nearest(value, names);
+  return [`Nothing here matches --${flag} ${value}.${near.length > 0 ? ` Did you mean ${near.join(' or ')}?` : ''}`];
+}
+
+export function filterTypos(filter: Filter): FilterTypos {
+  const given = NAMED_FLAGS.flatMap((flag) => {
+    const value = filter[flag];
+    return value === null ? [] : { flag, value, names: new Set<string>() };
+  });
+  let hasSeenAny = false;
+  return {
+    noteNames(snapshot: Snapshot): Snapshot {
+      hasSeenAny = true;
+      for (const { flag, value, names } of given) {
+        for (const name of namesIn(snapshot, flag, value)) if (name !== null) names.add(name);
+      }
+      return snapshot;
+    },
+    misses: () => (hasSeenAny ? given.flatMap(({ flag, value, names }) => missSentences(flag, value, [...names])) : []),
+  };
+}

@@ -1,0 +1,199 @@
+// Which pods `get` is asked for: by name or, failing that, by a UID, a container ID or a PID.
+
+import { givenTwice } from '../analysis/checks/double-allocation/running.ts';
+import { runCheck } from '../analysis/checks/run.ts';
+import { describeResources } from '../model/allocation.ts';
+import { groupsOf, unique } from '../model/collections.ts';
+import { NO_FILTER } from '../model/filter.ts';
+import { holderLabel, holderOf, podOfHolder } from '../model/finding.ts';
+import type { PodQuery } from '../model/identity.ts';
+import { isHiddenByV1, podLabel } from '../model/pod.ts';
+import type { CgroupOwner } from '../model/schema/hardware.ts';
+import type { Pod } from '../model/schema/list.ts';
+import type { Snapshot } from '../model/schema/snapshot.ts';
+import { newPod } from '../model/snapshot.ts';
+import { nearest } from '../model/suggest.ts';
+import { Trouble } from '../model/trouble.ts';
+import { holderOfRow } from '../view/containers.ts';
+import { selectedOf } from '../view/cpu-pool.ts';
+import { type NodeView, viewOf } from '../view/node-view.ts';
+import type { PodRow } from '../view/rows.ts';
+import { isUnrecorded } from '../view/runtime/cells.ts';
+import { pointerToCheck } from './listing.ts';
+
+const PID = /^\d+$/;
+/** The start of a UID or a container ID. systemd spells a UID with underscores. */
+const HEXADECIMAL = /^[0-9a-f]{8}[0-9a-f_-]*$/i;
+
+export function podQueryOf(text: string, namespace: string | null): PodQuery {
+  // The API server writes a container ID as containerd://ID.
+  const [, given, name] = /^(?:[\w-]+:\/\/|([^/]+)\/)?([^/*?[]+)$/.exec(text) ?? [];
+  if (!name) {
+    throw new Trouble(
+      `"${text}" is not a pod's name`,
+      'Give POD or NAMESPACE/POD. For a glob, use `podres list --pod`.',
+    );
+  }
+  if (given && namespace && given !== namespace) {
+    throw new Trouble(`${text} is not in namespace ${namespace}`, 'Give the namespace only once.');
+  }
+  return { namespace: given ?? namespace, name };
+}
+
+function mayBeNoName({ name }: PodQuery): boolean {
+  return PID.test(name) || HEXADECIMAL.test(name);
+}
+
+interface Match {
+  pod: PodRow;
+  container: string | null;
+}
+
+function beginsWith(text: string): (id: string | null) => boolean {
+  const start = HEXADECIMAL.test(text) ? text.toLowerCase().replaceAll('_', '-') : null;
+  return (id: string | null): boolean => start !== null && (id?.startsWith(start) ?? false);
+}
+
+/** `cgroup` is where the kernel has the process, if the text is a PID. It also knows a container's children. */
+function matchesIn(view: NodeView, text: string, cgroup: CgroupOwner | null): Match[] {
+  const begins = beginsWith(text);
+  const isMeant = ({ id, pid }: { id: string | null; pid?: number | null }): boolean =>
+    begins(id) || id === cgroup?.containerId || (typeof pid === 'number' && String(pid) === text);
+  return view.pods.flatMap((pod) => {
+    const container = pod.containers.findLast(
+      ({ status, attempts }) => (status && isMeant(status)) || attempts.some(isMeant),
+    );
+    const hasUid = (pod.record ?? pod.sandbox) && (begins(pod.uid) || pod.uid === cgroup?.uid);
+    return container || hasUid ? { pod, container: container?.name ?? null } : [];
+  });
+}
+
+function withOnly(snapshot: Snapshot, pod: Pod): Snapshot {
+  // A checkpoint's pod may have no name to select it by.
+  if (pod.name === null) return { ...snapshot, pods: [pod], checkpoints: [] };
+  return selectedOf(snapshot, { ...NO_FILTER, namespace: pod.namespace, pod: pod.name });
+}
+
+/** What is shown of a pod is the kubelet's record. The runtime may know of more devices in it, or of their sharers. */
+function beyondTheRecord(view: NodeView, pods: PodRow[]): string[] {
+  if (!view.runtime || pods.length === 0) return [];
+  const unrecorded = pods
+    .flatMap(({ containers }) => containers)
+    .flatMap(({ given }) => groupsOf(given.filter(isUnrecorded), ({ resource }) => resource))
+    .map((uses) => {
+      const held = describeResources({ ...uses[0], ids: uses.map(({ id }) => id) });
+      return `${holderLabel(holderOfRow(uses[0].container))} runs with ${held}, which the kubelet does not record for it.`;
+    });
+  const shared = runCheck('double-allocation', givenTwice, view).findings.filter((finding) =>
+    [finding, ...finding.otherHolders].some((holder) => pods.includes(view.podOf(podOfHolder(holder)))),
+  );
+  return [...unrecorded, ...pointerToCheck(shared)];
+}
+
+function remarksOnFound(found: Snapshot[]): string[] {
+  const hidden = found.flatMap((snapshot) => snapshot.pods.filter((pod) => isHiddenByV1(pod, snapshot)));
+  const count = found.flatMap(shownPods).length;
+  return [
+    ...hidden.map((pod) => `v1 List does not have ${podLabel(pod)}: it has finished, and what it shows is stale.`),
+    ...(count > 1 ? [`${count} pods have this name. NAMESPACE/POD or --node picks one.`] : []),
+  ];
+}
+
+interface Finds {
+  /** The nodes that have such a pod, with that pod alone. */
+  found: Snapshot[];
+  remarks: string[];
+  /** Whether the remarks say whose UID, container ID or PID it is. No error is then needed where the pod is not listed. */
+  isExplained?: boolean;
+}
+
+/** Without the kubelet's word, a pod is what the API server has of it. */
+export function hasStatusesOnly({ reports }: Snapshot): boolean {
+  return reports.length === 0;
+}
+
+export function shownPods(snapshot: Snapshot): Pod[] {
+  if (!hasStatusesOnly(snapshot)) return snapshot.pods;
+  return (snapshot.podList ?? []).map(({ namespace, name, uid, phase }) => newPod({ namespace, name, uid, phase }));
+}
+
+function byStatusId(snapshot: Snapshot, { namespace, name: text }: PodQuery): Finds {
+  const matches = (snapshot.podList ?? []).filter(
+    (pod) =>
+      (namespace ?? pod.namespace) === pod.namespace &&
+      [pod.uid, ...pod.containers.map(({ id }) => id)].some(beginsWith(text)),
+  );
+  return {
+    found: matches.map((pod) => withOnly(snapshot, newPod({ namespace: pod.namespace, name: pod.name }))),
+    remarks: [],
+  };
+}
+
+function byName(snapshot: Snapshot, { namespace, name }: PodQuery): Finds {
+  const selected = selectedOf(snapshot, { ...NO_FILTER, namespace, pod: name });
+  const known = selected.pods.length > 0 ? selected.pods : (selected.evidence.runtime?.pods ?? []);
+  const view = known.length > 0 && snapshot.evidence.runtime && viewOf(snapshot);
+  return {
+    found: shownPods(selected).length > 0 ? [selected] : [],
+    remarks: view ? beyondTheRecord(view, known.map(view.podOf)) : [],
+  };
+}
+
+function byOtherName(snapshot: Snapshot, { namespace, name }: PodQuery, cgroup: CgroupOwner | null): Finds {
+  const view = viewOf(snapshot);
+  const matches = matchesIn(view, name, cgroup)
+    .filter(({ pod }) => namespace === null || pod.namespace === namespace)
+    .map((match) => ({ ...match, listed: match.pod.record }));
+  const remarks = matches.flatMap(({ pod, container, listed }) => {
+    const whose = `${name} belongs to ${holderLabel(holderOf(pod, container))}`;
+    if (!listed) return `${whose}, and the kubelet does not list that pod.`;
+    return container === null ? [] : `${whose}.`;
+  });
+  return {
+    found: matches.flatMap(({ listed }) => (listed ? withOnly(snapshot, listed) : [])),
+    isExplained: matches.length > 0,
+    remarks: [
+      ...remarks,
+      ...beyondTheRecord(
+        view,
+        matches.map(({ pod }) => pod),
+      ),
+    ],
+  };
+}
+
+export function findPods(snapshots: Snapshot[], query: PodQuery, cgroup: CgroupOwner | null): Finds {
+  const named = snapshots.map((snapshot) => byName(snapshot, query));
+  const isName = !mayBeNoName(query) || named.some(({ found }) => found.length > 0);
+  const byId = (snapshot: Snapshot): Finds =>
+    hasStatusesOnly(snapshot) ? byStatusId(snapshot, query) : byOtherName(snapshot, query, cgroup);
+  const finds = isName ? named : snapshots.map(byId);
+  const found = finds.flatMap((each) => each.found);
+  const remarks = [...finds.flatMap((each) => each.remarks), ...remarksOnFound(found)];
+  return { found, remarks, isExplained: finds.some((each) => each.isExplained) };
+}
+
+export function noSuchPod(text: string, query: PodQuery, snapshots: Snapshot[]): Trouble {
+  const unlisted = snapshots
+    .flatMap(({ podList }) => podList ?? [])
+    .find(({ namespace, name }) => name === query.name && (query.namespace ?? namespace) === namespace);
+  if (unlisted) {
+    return new Trouble(
+      `the kubelet does not list ${podLabel(unlisted)}, though the pod list has it`,
+      'It has not been admitted, or has finished. `podres check` explains a failed admission.',
+    );
+  }
+  const lacksIds = (snapshot: Snapshot): boolean =>
+    !snapshot.evidence.runtime && (PID.test(query.name) || !hasStatusesOnly(snapshot));
+  if (mayBeNoName(query) && snapshots.every(lacksIds)) {
+    return new Trouble(
+      `there is no pod ${text}`,
+      'A UID, a container ID or a PID is found through the container runtime, which was not read.',
+    );
+  }
+  const labels = unique(snapshots.flatMap(shownPods).map(podLabel));
+  const near = nearest(query.name, labels, (label) => label.slice(label.indexOf('/') + 1));
+  const all = snapshots.every(hasStatusesOnly) ? '`kubectl get pods -A` shows all.' : '`podres list` shows all.';
+  const advice = near.length > 0 ? `Did you mean ${near.join(' or ')}?` : all;
+  return new Trouble(`there is no pod ${text}`, advice);
+}

@@ -1,0 +1,75 @@
+// What `list`, `get` and `devices` say on stderr beside their answer.
+
+import { duplicateEntries } from '../analysis/checks/duplicate-entries.ts';
+import { claimUnmet, deviceRequestUnmet } from '../analysis/checks/request-unmet.ts';
+import { runCheck } from '../analysis/checks/run.ts';
+import { type Coverage, coverageOf } from '../analysis/report/analysis.ts';
+import { hasClaims } from '../model/allocation.ts';
+import { failedReadsOf } from '../model/api-server.ts';
+import { common, without } from '../model/collections.ts';
+import { EVIDENCE_NAMES, evidenceOf, namesOf } from '../model/evidence.ts';
+import { cannotTell, newGap } from '../model/gap.ts';
+import { formatDuration } from '../model/quantity.ts';
+import type { Pod } from '../model/schema/list.ts';
+import type { Finding } from '../model/schema/report.ts';
+import type { Gap, Snapshot } from '../model/schema/snapshot.ts';
+import { isStarting, kubeletAge } from '../model/snapshot.ts';
+import { wholeClaimGaps } from '../view/claim-requests.ts';
+import { type NodeView, viewOf } from '../view/node-view.ts';
+import { statusWord } from '../view/pod-state.ts';
+import { podTable } from '../view/pods.ts';
+import { sourceGaps } from '../view/source-gaps.ts';
+
+/** For a command that does not wait. */
+export function startupGaps(live: Snapshot): Gap[] {
+  const message = `The kubelet started ${formatDuration(Math.max(0, kubeletAge(live) ?? 0))} ago, and may not list every pod yet.`;
+  return isStarting(live, 'pods') ? [newGap('unsettled', message)] : [];
+}
+
+/** The first finding in full, and where to see the rest. */
+export function pointerToCheck([first, ...rest]: Finding[]): string[] {
+  const more = rest.length > 0 ? ` for this and ${rest.length} more` : '';
+  return first ? [`${first.message} See \`podres check\`${more}.`] : [];
+}
+
+export function listingGaps(snapshot: Snapshot, known?: NodeView): Gap[] {
+  const { pods, podList } = snapshot;
+  const showsClaims = pods.some(hasClaims);
+  const view = podList || showsClaims ? (known ?? viewOf(snapshot)) : null;
+  // In each, the table would mislead: devices in use are not in it, or it is full of repeats.
+  const alarms = (
+    view
+      ? [
+          runCheck('duplicate-entries', duplicateEntries, view),
+          runCheck('request-unmet', deviceRequestUnmet, view),
+          runCheck('request-unmet', claimUnmet, view),
+        ]
+      : []
+  )
+    .flatMap(({ findings }) => findings)
+    .filter(({ severity }) => severity !== 'note');
+  const nameless = 'Some pods have only a UID: a pod list (--with) or, on the node, --host-root / names them.';
+  return [
+    ...sourceGaps(snapshot, 'The source'),
+    ...(pods.some(({ name }) => name === null) ? [newGap('pods-unidentified', nameless)] : []),
+    ...(showsClaims ? wholeClaimGaps(snapshot) : []),
+    ...pointerToCheck(alarms).map((message) => cannotTell('see-check', message)),
+  ];
+}
+
+/** Empty where the pod has no phase and has not finished, so that List alone needs no STATUS column. */
+export function statusFinder(snapshot: Snapshot): (pod: Pod) => string {
+  const { podOf } = podTable(snapshot);
+  return (record: Pod): string => {
+    const pod = podOf(record);
+    return (pod.isFinished || pod.phase !== null ? statusWord(pod) : null) ?? '';
+  };
+}
+
+/** Only a snapshot with more than List can leave something out, and only then is its view worth making. */
+export function snapshotCoverage(snapshot: Snapshot, gaps: Gap[], known?: NodeView): Coverage {
+  const evidence = common(EVIDENCE_NAMES, namesOf(evidenceOf(snapshot)));
+  if (known || without(evidence, ['list', 'allocatable']).length > 0)
+    return coverageOf(known ?? viewOf(snapshot), gaps);
+  return { node: snapshot.node, evidence, gaps, failedReads: failedReadsOf(snapshot) };
+}

@@ -1,0 +1,102 @@
+// Which of the warnings and faults that a watch has found on a node still hold.
+
+import { checkNode } from '../../analysis/checks/run.ts';
+import type { Invoked } from '../../analysis/incidents/commands.ts';
+import { factsOf, type RepairFacts } from '../../analysis/incidents/facts.ts';
+import { incidentsOfNode, type NodeIncident, shownIncidents } from '../../analysis/incidents/incidents.ts';
+import { overTest } from '../../analysis/resolved.ts';
+import { newFinding } from '../../analysis/words.ts';
+import { indexBy, keyOf, unique, without } from '../../model/collections.ts';
+import { findingKey, isAlarm, transientMs } from '../../model/finding.ts';
+import { asClause } from '../../model/phrases.ts';
+import type { IncidentNews } from '../../model/schema/incident.ts';
+import type { Finding } from '../../model/schema/report.ts';
+import { viewOf } from '../../view/node-view.ts';
+import { isSettled, type Step } from './state.ts';
+
+export interface Standing {
+  node: string | null;
+  /** Also those that were there before the watch began, since a repair has to cover them. */
+  findings: Finding[];
+  facts: RepairFacts;
+}
+
+export function standingKey(finding: Finding): string {
+  return keyOf(findingKey(finding), finding.pod === null ? finding.uid : null);
+}
+
+/** Takes each step of one node in turn. Null where the step changes nothing that an incident rests on. */
+export function standingFollower(): (step: Step) => Standing | null {
+  let open: Finding[] = [];
+  let judged = '';
+  return ({ state, findings }: Step): Standing | null => {
+    const fresh = findings.filter(isAlarm);
+    const mayHaveEnded = open.length > 0 && isSettled(state) && state.fingerprint !== judged;
+    if (fresh.length === 0 && !mayHaveEnded) return null;
+    const { baseline } = state;
+    const view = viewOf(baseline);
+    const now = checkNode(view);
+    if (mayHaveEnded) open = without(open, open.filter(overTest(open, now, view)));
+    if (isSettled(state)) judged = state.fingerprint;
+    const present = open.length + fresh.length > 0 ? now.findings.filter(isAlarm) : [];
+    const lasting = present.filter((finding) => transientMs(finding) === 0);
+    open = [...indexBy([...lasting, ...open, ...fresh], standingKey).values()];
+    const all = [...new Set([...open, ...fresh])];
+    return { node: baseline.node, findings: all, facts: factsOf(view, all) };
+  };
+}
+
+// What a watch has to say of incidents: each is told once, added to when it grows, and closed when it is over.
+
+/** An incident as the reader last heard of it. */
+interface Told {
+  incident: NodeIncident;
+  keys: string[];
+}
+
+export interface News {
+  incidents: IncidentNews[];
+  /** A note for each incident that is over. */
+  resolved: Finding[];
+}
+
+function commandsOf({ steps }: NodeIncident): string[] {
+  return steps.flatMap(({ command }) => command ?? []);
+}
+
+function resolvedNote({ incident: { node, cause, summary } }: Told): Finding {
+  return newFinding('resolved', { node, cause, value: asClause(summary) });
+}
+
+/** `shown` are the step's findings that the user wants to see. */
+export function newsTeller(invoked: Invoked): (standing: Standing, shown: Finding[]) => News {
+  const toldOn = new Map<string | null, Told[]>();
+  return ({ node, findings, facts }: Standing, shown: Finding[]): News => {
+    const earlier = toldOn.get(node) ?? [];
+    const byKey = new Map(earlier.flatMap((told) => told.keys.map((key) => [key, told] as const)));
+    const incidents: IncidentNews[] = [];
+    const [open, continued] = [new Set<Told>(), new Set<Told>()];
+    for (const incident of incidentsOfNode(node, findings, facts, invoked)) {
+      const keys = incident.findings.map(standingKey);
+      const former = unique(keys.flatMap((key) => byKey.get(key) ?? []));
+      for (const told of former) continued.add(told);
+      const [now] = shownIncidents([incident], shown);
+      const known = former.map((told) => told.incident);
+      const isNew = (partsOf: (each: NodeIncident) => string[]): boolean =>
+        without(partsOf(incident), known.flatMap(partsOf)).length > 0;
+      const hasNewSteps = isNew(commandsOf);
+      if (now && (hasNewSteps || isNew(({ pods, summary }) => [summary, ...pods]))) {
+        const details = without(
+          now.details,
+          known.flatMap((each) => each.details),
+        );
+        incidents.push({ ...now, details, steps: hasNewSteps ? now.steps : [], hasGrown: former.length > 0 });
+        open.add({ incident, keys });
+      } else if (former[0]) {
+        for (const told of former) open.add(Object.assign(told, { keys: unique([...told.keys, ...keys]) }));
+      }
+    }
+    toldOn.set(node, [...open]);
+    return { incidents, resolved: without(earlier, continued).map(resolvedNote) };
+  };
+}

@@ -1,0 +1,209 @@
+// A diff from poll to poll, through outages, with a memory of what was lost.
+
+import type { WatchedRestart } from '../../analysis/checks/check.ts';
+import { differenceOf } from '../../analysis/diff/diff.ts';
+import { newFinding } from '../../analysis/words.ts';
+import { type Allocation, allocationsOf, resourcesIn } from '../../model/allocation.ts';
+import { lacksApiServerPods } from '../../model/api-server.ts';
+import type { Code } from '../../model/catalogue.ts';
+import { common, without } from '../../model/collections.ts';
+import { evidenceOf, namesOf } from '../../model/evidence.ts';
+import { findingKey, transientMs } from '../../model/finding.ts';
+import { formatDuration } from '../../model/quantity.ts';
+import type { Finding } from '../../model/schema/report.ts';
+import type { Snapshot } from '../../model/schema/snapshot.ts';
+import { isStarting } from '../../model/snapshot.ts';
+import { awaitedPods, isBooting } from '../../view/awaited.ts';
+import { compare } from '../../view/comparison.ts';
+import { viewOf } from '../../view/node-view.ts';
+import { isLive, podTable } from '../../view/pods.ts';
+import { type Deferred, isAwaited, NOTHING_DEFERRED, sortOut, stillAwaited } from './deferred.ts';
+
+/** These are true as soon as they are seen. Anything else could be a pod caught in the middle of its admission. */
+const IMMEDIATE: Code[] = ['pod-added', 'allocation-gained'];
+
+/** On a node that never holds still, findings are reported after this many polls all the same. */
+const MOST_POLLS_IN_DOUBT = 3;
+
+/** From when a new kubelet lists its pods, to when it has stopped those that it refused. */
+const LISTED_TO_STOPPED_MS = 10_000;
+
+/** The time that a restarted kubelet is given to list what the former one had. */
+interface StartupGrace {
+  start: string | null;
+  formerStart: string | null;
+  endsAtMs: number;
+  restart: WatchedRestart | null;
+}
+
+export interface WatchState {
+  /** The last view that was reported on. */
+  baseline: Snapshot;
+  fingerprint: string;
+  losses: Allocation[];
+  deferred: Deferred;
+  startupGrace: StartupGrace;
+  /** What the last poll showed and this one has to confirm. */
+  doubts: Set<string>;
+  pollsInDoubt: number;
+  /** The last answer, believed or not. */
+  heard: { atMs: number; kubeletStartedAt: string | null };
+  isDown: boolean;
+  /** The last poll could not call List. */
+  isStale: boolean;
+}
+
+export interface Poll {
+  snapshot: Snapshot;
+  atMs: number;
+  /** If the kubelet has restarted: how long it may take from now to list what it had. */
+  waitMs: number;
+  /** It needs no second poll, and its `settled` says whether something was still awaited. */
+  isRecorded?: boolean;
+}
+
+export interface Step {
+  state: WatchState;
+  findings: Finding[];
+}
+
+/** Equal for two looks between which nothing changed. */
+function fingerprintOf(snapshot: Snapshot): string {
+  return JSON.stringify({ ...snapshot, capturedAt: null, settled: null });
+}
+
+export function startWatch(baseline: Snapshot, atMs: number): WatchState {
+  return {
+    baseline,
+    fingerprint: fingerprintOf(baseline),
+    losses: [],
+    deferred: NOTHING_DEFERRED,
+    startupGrace: { start: baseline.kubeletStartedAt, formerStart: null, endsAtMs: atMs, restart: null },
+    doubts: new Set(),
+    pollsInDoubt: 0,
+    heard: { atMs, kubeletStartedAt: baseline.kubeletStartedAt },
+    isDown: false,
+    isStale: false,
+  };
+}
+
+/** False while the kubelet is down, or has not listed again all that it had. */
+export function isSettled({ isDown, heard, baseline, deferred }: WatchState): boolean {
+  return !isDown && heard.kubeletStartedAt === baseline.kubeletStartedAt && deferred.awaited.size === 0;
+}
+
+/** Whether time alone can bring a finding. */
+function hasDeferred({ deferred: { awaited, pending, isInTransit } }: WatchState): boolean {
+  return isInTransit || awaited.size + pending.size > 0;
+}
+
+/** A loss is forgotten when its pod goes, finishes or has the devices again. So memory does not grow with time. */
+function stillLost(losses: Allocation[], snapshot: Snapshot, deferred: Deferred): Allocation[] {
+  if (losses.length === 0) return [];
+  const { podOf } = podTable(snapshot);
+  return losses.flatMap((loss) => {
+    const row = podOf(loss.pod);
+    if (!isLive(row)) return isAwaited(loss.pod, deferred) ? [loss] : [];
+    const pod = row.record;
+    const regained = allocationsOf(pod).flatMap((allocation) =>
+      allocation.resource === loss.resource ? allocation.ids : [],
+    );
+    const ids = without(loss.ids, regained);
+    return ids.length > 0 ? [{ ...loss, pod, ids }] : [];
+  });
+}
+
+function startupGraceOf({ baseline, startupGrace }: WatchState, { snapshot, atMs, waitMs }: Poll): StartupGrace {
+  const start = snapshot.kubeletStartedAt;
+  if (start === startupGrace.start) return startupGrace;
+  const stoppedByMs = Date.parse(snapshot.capturedAt ?? '') + LISTED_TO_STOPPED_MS;
+  const restart = stoppedByMs ? { former: viewOf(baseline), stoppedByMs } : null;
+  return { start, formerStart: baseline.kubeletStartedAt, endsAtMs: atMs + waitMs, restart };
+}
+
+/**
+ * A pod that a restart fails takes a while to end, and is still laid to the restart. Where nothing tells that from a
+ * job that finished, this holds only until the kubelet is whole.
+ */
+function startToCompare({ baseline, deferred, startupGrace }: WatchState, { snapshot, atMs }: Poll): string | null {
+  const tellsWhy = common(namesOf(evidenceOf(snapshot)), ['pods', 'runtime']).length > 0;
+  const isAcross = atMs < startupGrace.endsAtMs && (tellsWhy || deferred.awaited.size > 0);
+  return isAcross ? startupGrace.formerStart : baseline.kubeletStartedAt;
+}
+
+function compared(state: WatchState, poll: Poll): Step {
+  const { baseline, deferred: earlier } = state;
+  const { snapshot, atMs } = poll;
+  const fingerprint = fingerprintOf(snapshot);
+  const agreed = { baseline: snapshot, fingerprint, doubts: new Set<string>(), pollsInDoubt: 0 };
+  if (fingerprint === state.fingerprint && !hasDeferred(state)) return { state: { ...state, ...agreed }, findings: [] };
+
+  const startupGrace = startupGraceOf(state, poll);
+  const isWaiting =
+    (poll.isRecorded ? snapshot.settled === false : atMs < startupGrace.endsAtMs) ||
+    (isStarting(snapshot, 'devices') && isBooting(viewOf(snapshot)));
+  const awaited = isWaiting ? stillAwaited(baseline, snapshot, earlier) : NOTHING_DEFERRED.awaited;
+  const hasRebooted = baseline.bootId !== snapshot.bootId;
+  const remembered = hasRebooted ? [] : stillLost(state.losses, snapshot, { ...earlier, awaited });
+  const since = { ...baseline, kubeletStartedAt: startToCompare(state, poll) };
+  // A plugin that registers again takes all of its devices away for a moment. One that is unhealthy goes alone.
+  const offered = resourcesIn(snapshot.allocatable?.devices ?? []);
+  const mayPassMs = (finding: Finding): number =>
+    finding.code === 'allocatable-changed' && offered.includes(finding.resource ?? '') ? 0 : transientMs(finding);
+  const { due, losses, deferred } = sortOut({
+    mayPassMs,
+    baseline,
+    deferred: earlier,
+    awaited,
+    atMs,
+    diffFrom: (before: Snapshot) =>
+      differenceOf(compare(before === baseline ? since : before, snapshot), remembered, startupGrace.restart),
+  });
+  const isDoubtful = (finding: Finding): boolean => !IMMEDIATE.includes(finding.code) && mayPassMs(finding) === 0;
+  const doubts = new Set(due.filter(isDoubtful).map(findingKey));
+  const isConfirmed = poll.isRecorded || [...doubts].every((doubt) => state.doubts.has(doubt));
+  if (!isConfirmed && state.pollsInDoubt < MOST_POLLS_IN_DOUBT) {
+    return { state: { ...state, startupGrace, doubts, pollsInDoubt: state.pollsInDoubt + 1 }, findings: [] };
+  }
+  return { state: { ...state, ...agreed, losses: [...remembered, ...losses], deferred, startupGrace }, findings: due };
+}
+
+export function missPoll(state: WatchState, message: string): Step {
+  const findings = state.isDown ? [] : [newFinding('kubelet-down', { node: state.baseline.node, value: message })];
+  return { state: { ...state, isDown: true }, findings };
+}
+
+function answered(state: WatchState, { snapshot: { node, kubeletStartedAt }, atMs }: Poll): Step {
+  const down =
+    kubeletStartedAt === state.heard.kubeletStartedAt
+      ? { state, findings: [] }
+      : missPoll(state, 'The kubelet restarted between two polls.');
+  const value = formatDuration(atMs - state.heard.atMs);
+  return {
+    state: { ...state, heard: { atMs, kubeletStartedAt }, isDown: false },
+    findings: [...down.findings, ...(down.state.isDown ? [newFinding('kubelet-up', { node, value })] : [])],
+  };
+}
+
+/** However long the API server stays away, the pods that come from it are not taken for removed. */
+function lacksApiServer({ baseline }: WatchState, snapshot: Snapshot): boolean {
+  const hasRestarted = baseline.kubeletStartedAt !== snapshot.kubeletStartedAt;
+  return hasRestarted && lacksApiServerPods(snapshot, awaitedPods(snapshot, baseline));
+}
+
+export function advanceWatch(state: WatchState, poll: Poll): Step {
+  const heard = answered(state, poll);
+  if (lacksApiServer(state, poll.snapshot)) return heard;
+  const next = compared(heard.state, poll);
+  return { state: next.state, findings: [...heard.findings, ...next.findings] };
+}
+
+/** What is still pending when a watch ends. */
+export function lastFindings({ deferred, heard }: WatchState): Finding[] {
+  return [...deferred.pending.values()].flatMap(({ sinceMs, findings }) =>
+    findings.map((finding) => ({
+      ...finding,
+      message: `${finding.message} It had lasted ${formatDuration(heard.atMs - sinceMs)} when the watch ended, and may pass by itself.`,
+    })),
+  );
+}

@@ -165,7 +165,12 @@ const PARTS =
 const pinning = (f: Subject): string => `The kubelet pins ${f.who} to CPUs ${formatCpuSet(f.ids.map(Number))}`;
 const notOffered = ({ names = [] }: Subject): string => (names.length > 0 ? ` Not offered: ${someOf(names, 4)}.` : '');
 
-const WORDS = {
+/** Keeps the keys for the compiler, which also asks for an entry for each code. */
+function table<Key extends string>(entries: Record<Key, Wording> & Record<Code, Wording>): Record<Key, Wording> {
+  return entries;
+}
+
+const WORDS = table({
   'double-allocation': {
     repair: 'conflict',
     message: (f) => `${f.who} holds ${f.what}, which ${f.others} ${also(f)}.`,
@@ -825,7 +830,7 @@ const WORDS = {
     message: (f) => `This is over: ${f.value}.`,
     hint: 'If you tainted the node for the repair, remove the taint.',
   },
-} satisfies Record<Code, Wording> & Record<string, Wording>;
+});
 
 function maybeStopped(what: string): Wording {
   return {

@@ -1,7 +1,8 @@
 // How an entry and its packages become one script.
+import { readFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { type BuildOptions, build, type Metafile, type Plugin } from 'esbuild';
 import { deferredPackages } from './deferred-packages.ts';
-import { grpcDates } from './grpc-dates.ts';
 
 export const FOR_NODE: BuildOptions = {
   bundle: true,
@@ -11,6 +12,21 @@ export const FOR_NODE: BuildOptions = {
   logLevel: 'warning',
   // A script that is compiled from a cache, or is part of an executable, cannot use import().
   supported: { 'dynamic-import': false },
+};
+
+/**
+ * grpc-js adds its back-off to a date in local time. That loads the time zones, which takes an eighth of the
+ * executable's short runs. The same sum in UTC gives the same moment.
+ */
+const grpcDates: Plugin = {
+  name: 'grpc-dates',
+  setup(bundler): void {
+    const path = createRequire(import.meta.url).resolve('@grpc/grpc-js/build/src/backoff-timeout.js');
+    const original = readFileSync(path, 'utf8');
+    const contents = original.replaceAll(/\.([gs]et)Milliseconds\(/g, '.$1UTCMilliseconds(');
+    if (contents === original) throw new Error('grpc-js no longer uses local time for its back-off: delete grpcDates.');
+    bundler.onLoad({ filter: /backoff-timeout\.js$/ }, (file) => (file.path === path ? { contents } : undefined));
+  },
 };
 
 /** Without `plugins`, the packages are as their makers ship them. */

@@ -10,7 +10,7 @@ const OF_PACKAGES = /^(node:)?(child_process|dns|http|os|url|zlib)$/;
 
 /** Most runs need only one kind of source, and `list` needs no check and little evidence. */
 const OWN = [
-  /\/src\/collect\/((bundle|objects)\/source|file\/given-evidence|node\/socket-errors)\.ts$/,
+  /\/src\/collect\/(objects|bundle\/source|node\/socket-errors)\.ts$/,
   /\/src\/workflows\/diff\/around-command\.ts$/,
   /\/src\/evidence\/(\w+\/index|allocatable|checkpoints|node|hardware|events)\.ts$/,
   /\/src\/collect\/node\/evidence\/(runtime\/index|checkpoints|config|hardware|pods-api|journal)\.ts$/,

@@ -4,7 +4,28 @@ import { rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { loadSync, type MessageTypeDefinition } from '@grpc/proto-loader';
 import { loadProtosWithOptionsSync } from '@grpc/proto-loader/build/src/util.js';
-import { fieldTableOf } from './field-table.ts';
+import type { FieldTable } from '../src/formats/wire/message-types.ts';
+
+interface MessageDescriptor {
+  name: string;
+  field: { name: string; number: number; label: string; type: string; typeName: string }[];
+}
+
+/** The messages of a package as the table that drives the readers of src/formats/wire. */
+function fieldTableOf(proto: string): FieldTable {
+  return Object.values(loadSync(proto, { keepCase: true }))
+    .filter((definition): definition is MessageTypeDefinition<object, object> => 'fileDescriptorProtos' in definition)
+    .map(({ type }) => type as MessageDescriptor)
+    .map(({ name, field }) => ({
+      name,
+      fields: field.map(({ name, number, label, type, typeName }) => ({
+        name,
+        number,
+        repeated: label === 'LABEL_REPEATED',
+        type: type === 'TYPE_MESSAGE' ? typeName.replace(/^.*\./, '') : type.replace('TYPE_', '').toLowerCase(),
+      })),
+    }));
+}
 
 const OUT = 'src/formats/wire/generated';
 const PROTOS = ['proto/v1.proto', 'proto/v1alpha1.proto'];

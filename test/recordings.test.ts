@@ -1,7 +1,7 @@
 // Answers and checkpoints of real kubelets.
 import { readdirSync, readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
-import { GrpcError } from '../src/replay/answers.ts';
+import { GrpcError } from '../src/replay/stand-ins.ts';
 import { standIn } from './support/kubelet.ts';
 import { alarms, brief, FIXTURES, podres, podresJson } from './support/podres.ts';
 

@@ -1,11 +1,10 @@
 // The made-up nodes that are measured.
-
 import { listingSnapshot } from '../../src/model/listing.ts';
 import { normalisePods } from '../../src/model/normalise.ts';
 import type { Device } from '../../src/model/schema/list.ts';
 import type { Snapshot } from '../../src/model/schema/snapshot.ts';
 import { newContainer, newPod } from '../../src/model/snapshot.ts';
-import type { ServedContainer } from '../../src/replay/runtime.ts';
+import type { ServedContainer } from '../../src/replay/stand-ins.ts';
 import { readSnapshot } from '../../src/store/snapshot-file.ts';
 
 /** Scattered like real UUIDs, so that sorting has work to do. */

@@ -5,9 +5,15 @@ import { join } from 'node:path';
 import { loadSync, type MethodDefinition, type ServiceDefinition } from '@grpc/proto-loader';
 import type { Snapshot } from '../../src/model/schema/snapshot.ts';
 import { toJson } from '../../src/render/data.ts';
-import { type Answers, answersOf } from '../../src/replay/answers.ts';
-import { runtimeAnswers, runtimeMethods, serveRuntime } from '../../src/replay/runtime.ts';
-import { type StandIn, serveKubelet } from '../../src/replay/server.ts';
+import {
+  type Answers,
+  answersOf,
+  runtimeAnswers,
+  runtimeMethods,
+  type StandIn,
+  serveKubelet,
+  serveRuntime,
+} from '../../src/replay/stand-ins.ts';
 import type { Step } from './bare-calls.ts';
 import { runningContainers } from './nodes.ts';
 

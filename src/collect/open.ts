@@ -1,11 +1,11 @@
-// From what the user named to nodes that can be read.
+// Opens the source that the user named, as nodes that can be read.
 import { withNames } from '../evidence/join.ts';
 import { without } from '../model/collections.ts';
 import { evidenceOf, namesOf } from '../model/evidence.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
 import type { Extent } from '../model/snapshot.ts';
 import { Trouble } from '../model/trouble.ts';
-import { evidenceOfFiles, type GivenEvidence, pipedKinds, readGivenFiles } from './file/given-evidence.ts';
+import type { GivenEvidence } from './file/given-evidence.ts';
 import { collectorOf, inFiles } from './node/collect.ts';
 import { savedHost } from './node/host.ts';
 import { loggedPods } from './node/node-files.ts';
@@ -20,9 +20,8 @@ export function pickNodes<T extends { extent: Extent; nodes: { name: string | nu
   source: T,
   choice: NodeChoice | null,
 ): T {
-  if (choice && 'selector' in choice && choice.selector !== null) {
+  if (choice && 'selector' in choice && choice.selector !== null)
     throw new Trouble('--node-selector needs a live cluster', 'Saved nodes have no labels: pick them with --node.');
-  }
   if (!choice || !('names' in choice) || source.extent === 'node') return source;
   const missing = choice.names.find((name) => !source.nodes.some((node) => node.name === name));
   if (missing) throw new Trouble(`the source has no node ${missing}`, 'Leave out --node to see the nodes it has.');
@@ -48,19 +47,13 @@ export async function openBareSource(text: string, readOptions: ReadOptions): Pr
   return (await import('./cluster/api-reader.ts')).withOwnApiServer(local, readOptions);
 }
 
-/** `--node` with the file of another node is a slip in one of the two. */
-export async function refuseOtherNode(
-  text: string,
-  source: Source,
-  { request: { nodes } }: ReadOptions,
-): Promise<void> {
-  if (source.sourceKind !== 'file' || source.extent === 'fleet' || !nodes || !('names' in nodes)) return;
+/** If `--node` comes with the file of another node, one of the two is a mistake. */
+export async function refuseOtherNode(text: string, source: Source, { request }: ReadOptions): Promise<void> {
+  const names = request.nodes && 'names' in request.nodes && request.nodes.names;
+  if (source.sourceKind !== 'file' || source.extent === 'fleet' || !names) return;
   const saved = (await source.nodes[0]?.reader.look())?.snapshot.node;
-  if (!saved || nodes.names.includes(saved)) return;
-  throw new Trouble(
-    `${text} is from node ${saved}, not from ${nodes.names.join(' or ')}`,
-    'Check --node and the file.',
-  );
+  if (saved && !names.includes(saved))
+    throw new Trouble(`${text} is from node ${saved}, not from ${names.join(' or ')}`, 'Check --node and the file.');
 }
 
 /** A saved file may be from any node, so only an explicit --host-root adds to it, and only what it lacks. */
@@ -78,9 +71,12 @@ export function withAdded(source: Source, add: GivenEvidence): Source {
 
 export async function withGivenEvidence(source: Source, readOptions: ReadOptions): Promise<Source> {
   const { evidenceFiles, target } = readOptions.request;
-  const files =
-    evidenceFiles.length > 0 && (await readGivenFiles(evidenceFiles, source.extent, readOptions.environment));
-  const given = files ? { ...withAdded(source, evidenceOfFiles(files)), piped: pipedKinds(files) } : source;
+  let given = source;
+  if (evidenceFiles.length > 0) {
+    const { evidenceOfFiles, pipedKinds, readGivenFiles } = await import('./file/given-evidence.ts');
+    const files = await readGivenFiles(evidenceFiles, source.extent, readOptions.environment);
+    given = { ...withAdded(source, evidenceOfFiles(files)), piped: pipedKinds(files) };
+  }
   const isLoneFile = source.sourceKind === 'file' && source.extent === 'node';
   return isLoneFile && target.hostRoot !== null ? withAdded(given, fromHostRoot(target.hostRoot, readOptions)) : given;
 }

@@ -1,12 +1,11 @@
 // The node of `podres demo`: four GPUs and four SR-IOV virtual functions on two NUMA nodes.
-
 import { formatCpuSet, parseCpuSet } from '../model/cpu-set.ts';
 import { listingSnapshot } from '../model/listing.ts';
 import { normalisePods } from '../model/normalise.ts';
 import type { Container, Device, MemoryBlock, Pod } from '../model/schema/list.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
 import { newContainer, newPod } from '../model/snapshot.ts';
-import type { ServedContainer } from './runtime.ts';
+import type { ServedContainer } from './stand-ins.ts';
 
 export const SAMPLE_NODE_NAME = 'gpu-7';
 

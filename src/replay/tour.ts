@@ -1,17 +1,13 @@
 // `podres demo`: the real commands, against the stand-in kubelet and runtime in a made-up host root.
-
 import { mkdirSync, mkdtempSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import type { Clock } from '../model/clock.ts';
 import { causeOf, Trouble } from '../model/trouble.ts';
-import type { Style } from '../render/terminal.ts';
-import { wrap } from '../render/terminal.ts';
-import { answersOf } from './answers.ts';
-import { runtimeAnswers, serveRuntime } from './runtime.ts';
+import { type Style, wrap } from '../render/terminal.ts';
 import { SAMPLE_OBJECTS, sampleFiles } from './sample-files.ts';
 import { SAMPLE_CONTAINERS, SAMPLE_NODE, type SampleState } from './sample-node.ts';
-import { type StandIn, serveKubelet } from './server.ts';
+import { answersOf, runtimeAnswers, type StandIn, serveKubelet, serveRuntime } from './stand-ins.ts';
 
 const SOCKET = 'kubelet/pod-resources/kubelet.sock';
 const RUNTIME_SOCKET = 'run/containerd/containerd.sock';

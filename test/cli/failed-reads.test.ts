@@ -1,8 +1,7 @@
 // Each source fails in each way under each command, on a node that is otherwise healthy.
-
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { GrpcError } from '../../src/replay/answers.ts';
+import { GrpcError } from '../../src/replay/stand-ins.ts';
 import { podObject } from '../collect/cluster/readers.ts';
 import { fakeCluster } from '../support/kubectl.ts';
 import { staleSocket, standIn } from '../support/kubelet.ts';

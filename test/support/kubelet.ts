@@ -4,8 +4,7 @@ import { createServer } from 'node:net';
 import { dirname, join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import type { Snapshot } from '../../src/model/schema/snapshot.ts';
-import { type Answers, answersOf } from '../../src/replay/answers.ts';
-import { type StandIn, serveKubelet } from '../../src/replay/server.ts';
+import { type Answers, answersOf, type StandIn, serveKubelet } from '../../src/replay/stand-ins.ts';
 import { scratch } from './podres.ts';
 
 type State = Snapshot | Answers;

@@ -1,7 +1,7 @@
 // Waiting for a kubelet, `diff --run` and `watch`.
 import { existsSync, readdirSync, readFileSync, utimesSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
-import { answersOf } from '../../src/replay/answers.ts';
+import { answersOf } from '../../src/replay/stand-ins.ts';
 import { lookByLook, standIn } from '../support/kubelet.ts';
 import { deviceCheckpoint, gpus, node, offering, pod } from '../support/nodes.ts';
 import { brief, jsonLines, podres, podresJson, scratch, startPodres } from '../support/podres.ts';

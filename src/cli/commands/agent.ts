@@ -10,7 +10,7 @@ async function agent({ args: [text = ''], context }: Invocation<object>): Promis
 }
 
 export const command: CommandSpec<[]> = {
-  description: 'Internal: what --node runs in the agent pod. It looks when asked and leaves the waiting to the caller.',
+  description: 'Internal: what --node runs in the agent pod. It reads the node each time that it is asked.',
   examples: ['podres list --node NAME'],
   arguments: () => [new Argument('<request>')],
   flags: [],

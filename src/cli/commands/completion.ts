@@ -1,21 +1,11 @@
 import { Argument } from 'commander';
-import { bashCompletion } from '../../render/completion/bash.ts';
-import { fishCompletion } from '../../render/completion/fish.ts';
-import { type CommandWords, wordsOf } from '../../render/completion/words.ts';
-import { zshCompletion } from '../../render/completion/zsh.ts';
+import { completionScript, SHELLS } from '../../render/completion.ts';
 import type { CommandSpec, Invocation } from '../command.ts';
 import { type ExitStatus, FINE } from '../context.ts';
 import { checkedChoice } from '../flag-kinds.ts';
 
-const WRITERS: Record<string, (commands: CommandWords[]) => string> = {
-  bash: bashCompletion,
-  zsh: zshCompletion,
-  fish: fishCompletion,
-};
-const SHELLS = Object.keys(WRITERS);
-
 async function completion({ args: [shell = ''], program, context }: Invocation<object>): Promise<ExitStatus> {
-  context.stdout.write(WRITERS[shell]?.(wordsOf(program)) ?? '');
+  context.stdout.write(completionScript(shell, program));
   return FINE;
 }
 

@@ -1,4 +1,4 @@
-import { DEFAULT_IMAGE, DEFAULT_RUNTIME_ENDPOINT, manifestOf, warningOf } from '../../collect/cluster/manifest.ts';
+import { DEFAULTS, manifestOf, warningOf } from '../../collect/cluster/manifest.ts';
 import { DEFAULT_ROOT_DIR } from '../../collect/node/locate.ts';
 import { ACCESS_LEVELS } from '../../model/agent.ts';
 import { toYaml } from '../../render/data.ts';
@@ -13,8 +13,8 @@ const FLAGS = [
     choiceFlag('--access <level>', 'full shows all the evidence, and is root on the node', ACCESS_LEVELS),
     'minimal',
   ),
-  runtimeFlag(`the CRI socket for full access, or none; ${DEFAULT_RUNTIME_ENDPOINT} unless given`),
-  withDefault(textFlag('--image <image>', 'any image with Node 20 or newer'), DEFAULT_IMAGE),
+  runtimeFlag(`the CRI socket for full access, or none; ${DEFAULTS.runtimeEndpoint} unless given`),
+  withDefault(textFlag('--image <image>', 'any image with Node 20 or newer'), DEFAULTS.image),
   agentNamespaceFlag(),
   withDefault(textFlag('--root-dir <dir>', "the kubelet's root directory"), DEFAULT_ROOT_DIR),
   textFlag('--node-selector <labels>', 'place agents only on nodes with these labels'),
@@ -24,14 +24,12 @@ const FLAGS = [
   ).conflicts('nodeSelector'),
 ];
 
-type Flags = FlagsOf<typeof FLAGS>;
-
-async function manifest({ flags, context }: Invocation<Flags>): Promise<ExitStatus> {
+async function manifest({ flags, context }: Invocation<FlagsOf<typeof FLAGS>>): Promise<ExitStatus> {
   const { agentNamespace: namespace, nodeSelector = null, runtimeEndpoint = null } = flags;
   const options = { ...flags, namespace, nodeSelector, nodes: flags.node ?? [], runtimeEndpoint };
   const objects = manifestOf(options);
   const warning = warningOf(options);
-  // A pipe to kubectl swallows the comment, and a saved file outlives stderr.
+  // It is said twice: nobody sees the comment in a pipe to kubectl, or stderr when a saved file is applied.
   if (warning.length > 0) context.tell(`Warning: ${warning.join(' ')}`);
   const comment = warning.map((line) => `# ${printable(line)}\n`).join('');
   context.stdout.write(comment + objects.map(toYaml).join('---\n'));

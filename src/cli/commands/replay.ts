@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { accessSync, constants } from 'node:fs';
+import { access, constants } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { Argument } from 'commander';
 import { socketPath } from '../../collect/node/locate.ts';
@@ -7,8 +7,7 @@ import { LIVE, openSource } from '../../collect/open.ts';
 import { EVERYTHING } from '../../collect/request.ts';
 import { counted } from '../../model/phrases.ts';
 import { causeOf, Trouble } from '../../model/trouble.ts';
-import { answersOf } from '../../replay/answers.ts';
-import { serveKubelet } from '../../replay/server.ts';
+import { answersOf, serveKubelet } from '../../replay/stand-ins.ts';
 import { isTaken } from '../../store/files.ts';
 import type { CommandSpec, Invocation } from '../command.ts';
 import { type ExitStatus, FINE } from '../context.ts';
@@ -18,33 +17,21 @@ import { readOptionsOf } from '../request.ts';
 
 const FLAGS = [mandatory(textFlag('--socket <path>', 'the socket to create')), evidenceFlag()];
 
-type Flags = FlagsOf<typeof FLAGS>;
-
-async function replay(invocation: Invocation<Flags>): Promise<ExitStatus> {
-  const {
-    args: [text],
-    flags,
-    context,
-  } = invocation;
+async function replay(invocation: Invocation<FlagsOf<typeof FLAGS>>): Promise<ExitStatus> {
+  const { args, flags, context } = invocation;
   const socket = socketPath(flags.socket);
-  if (text === LIVE) throw new Trouble('replay serves a saved node', 'Save this one first: `podres snapshot NAME`.');
-  const source = await openSource(text, readOptionsOf(invocation, EVERYTHING));
+  if (args[0] === LIVE) throw new Trouble('replay serves a saved node', 'Save this one first: `podres snapshot NAME`.');
+  const source = await openSource(args[0], readOptionsOf(invocation, EVERYTHING));
   const snapshot = source.extent === 'fleet' ? undefined : (await source.nodes[0]?.reader.look())?.snapshot;
   if (!snapshot) throw new Trouble('replay serves one node, and the source has many', "Name one node's file.");
   if (snapshot.apis.length === 0)
     throw new Trouble('the source has no List reply to serve', 'Give a snapshot or a List reply.');
-  if (isTaken(socket)) {
-    throw new Trouble(
-      `${socket} already exists`,
-      "replay never replaces a path: it could be a kubelet's socket. Choose another.",
-    );
-  }
-
-  try {
-    accessSync(dirname(socket), constants.W_OK);
-  } catch (error) {
+  const neverReplaces = "replay never replaces a path: it could be a kubelet's socket. Choose another.";
+  if (isTaken(socket)) throw new Trouble(`${socket} already exists`, neverReplaces);
+  // grpc-js would print an error of its own, and call a missing directory EACCES.
+  await access(dirname(socket), constants.W_OK).catch((error: unknown) => {
     throw new Trouble(`cannot make a socket in ${dirname(socket)}: ${causeOf(error)}`, 'Choose another directory.');
-  }
+  });
 
   const signal = context.interruption();
   const standIn = await serveKubelet(socket, answersOf(snapshot));

@@ -8,7 +8,7 @@ import { isDirectory } from '../../store/files.ts';
 import { asLeftOver } from '../../store/snapshot-file.ts';
 import { savedFleet } from '../file/fleet.ts';
 import type { FileName } from '../file/name.ts';
-import { objectsSource } from '../objects/source.ts';
+import { objectsSource } from '../objects.ts';
 import type { ReadOptions } from '../request.ts';
 import { type Source, savedNode } from '../source.ts';
 import { openArchive } from './archive.ts';

@@ -1,24 +1,16 @@
 // Finds each node's agent pod, and what that pod has mounted or why it does not run.
-
 import { posix } from 'node:path';
 import * as v from 'valibot';
 import { textOrNull, validated } from '../../formats/validate.ts';
 import { type Access, AGENT_NAME } from '../../model/agent.ts';
 import { groupBy } from '../../model/collections.ts';
 import { isNodeName } from '../../model/limits.ts';
+import { text } from '../../model/schema/fields.ts';
 import { Trouble } from '../../model/trouble.ts';
 import { DEFAULT_ROOT_DIR, type Target } from '../node/locate.ts';
 import { type ApiServer, asTrouble } from './api-server.ts';
-import { SHORT_TIMEOUTS } from './kubectl.ts';
 import { cannot } from './kubectl-errors.ts';
-import {
-  AGENT_LABEL,
-  AGENT_VOLUME,
-  DEFAULT_IMAGE,
-  DEFAULT_RUNTIME_ENDPOINT,
-  HOST_ROOT_KEY,
-  RUNTIME_KEY,
-} from './manifest.ts';
+import { AGENT_LABEL, AGENT_VOLUME, DEFAULTS, HOST_ROOT_KEY, RUNTIME_KEY } from './manifest.ts';
 
 export interface Agent {
   node: string;
@@ -28,34 +20,24 @@ export interface Agent {
   target: Target;
 }
 
-const texts = v.nullish(v.array(v.string()), []);
-
-const nodeTerms = v.object({
-  nodeSelectorTerms: v.array(v.object({ matchFields: v.nullish(v.array(v.object({ values: texts })), []) })),
-});
+const matchFields = v.nullish(v.array(v.object({ values: v.nullish(v.array(text), []) })), []);
+const required = v.nullish(v.object({ nodeSelectorTerms: v.array(v.object({ matchFields })) }));
+const nodeAffinity = v.nullish(v.object({ requiredDuringSchedulingIgnoredDuringExecution: required }));
+const volumeMounts = v.nullish(v.array(v.object({ name: text, mountPath: text })), []);
 
 export const agentPod = v.object({
   metadata: v.object({
-    name: v.pipe(v.string(), v.check(isNodeName)),
+    name: v.pipe(text, v.check(isNodeName)),
     deletionTimestamp: textOrNull,
     annotations: v.nullish(v.object({ [HOST_ROOT_KEY]: textOrNull, [RUNTIME_KEY]: textOrNull }), {}),
   }),
   spec: v.object({
     nodeName: textOrNull,
-    affinity: v.nullish(
-      v.object({
-        nodeAffinity: v.nullish(v.object({ requiredDuringSchedulingIgnoredDuringExecution: v.nullish(nodeTerms) })),
-      }),
-    ),
-    containers: v.array(
-      v.object({
-        image: textOrNull,
-        volumeMounts: v.nullish(v.array(v.object({ name: v.string(), mountPath: v.string() })), []),
-      }),
-    ),
+    affinity: v.nullish(v.object({ nodeAffinity })),
+    containers: v.array(v.object({ image: textOrNull, volumeMounts })),
   }),
   status: v.object({
-    phase: v.nullish(v.string(), 'Pending'),
+    phase: v.nullish(text, 'Pending'),
     message: textOrNull,
     conditions: v.nullish(v.array(v.object({ reason: textOrNull, message: textOrNull })), []),
   }),
@@ -83,12 +65,8 @@ export function agentAmong(pods: AgentPod[], node: string, namespace: string): A
   const running = pods.filter(({ status, metadata }) => status.phase === 'Running' && !metadata.deletionTimestamp);
   // `manifest --node` can add an agent with full access beside one without.
   const pod = running.find(({ metadata }) => metadata.annotations[HOST_ROOT_KEY] !== null) ?? running[0] ?? pods[0];
-  if (!pod) {
-    return new Trouble(
-      'no podres agent runs on this node',
-      "Check the node's name and the DaemonSet's node selector. `podres manifest --node NAME` adds one.",
-    );
-  }
+  const addOne = "Check the node's name and the DaemonSet's node selector. `podres manifest --node NAME` adds one.";
+  if (!pod) return new Trouble('no podres agent runs on this node', addOne);
   if (pod.status.phase !== 'Running') return notRunning(pod, namespace);
   const { name, annotations } = pod.metadata;
   const mount = pod.spec.containers.flatMap((each) => each.volumeMounts).find((each) => each.name === AGENT_VOLUME);
@@ -105,37 +83,33 @@ export function agentAmong(pods: AgentPod[], node: string, namespace: string): A
 /** The flags of `podres manifest` that this agent was made with, where they are not the defaults. */
 export function manifestFlagsOf({ image, target: { socket, rootDir, runtimeEndpoint } }: Agent): string[] {
   const flags: [flag: string, value: string | null, preset: string][] = [
-    ['--image', image, DEFAULT_IMAGE],
+    ['--image', image, DEFAULTS.image],
     ['--root-dir', socket === null ? rootDir : posix.join(socket, '../..'), DEFAULT_ROOT_DIR],
-    ['--runtime-endpoint', runtimeEndpoint, DEFAULT_RUNTIME_ENDPOINT],
+    ['--runtime-endpoint', runtimeEndpoint, DEFAULTS.runtimeEndpoint],
   ];
   return flags.flatMap(([flag, value, preset]) => (value === null || value === preset ? [] : [flag, value]));
 }
 
-async function whyNoAgents({ kubectl }: ApiServer, namespace: string): Promise<Trouble> {
+async function whyNoAgents(api: ApiServer, namespace: string): Promise<Trouble> {
   const path = `/apis/apps/v1/namespaces/${encodeURIComponent(namespace)}/daemonsets/${AGENT_NAME}`;
-  const isInstalled = !((await kubectl.get(path, SHORT_TIMEOUTS, () => {}).catch(asTrouble)) instanceof Trouble);
+  const isInstalled = !((await api.get(path).catch(asTrouble)) instanceof Trouble);
   const noAgent =
     'Add --no-agent to check, devices, get, snapshot or diff, to read what the API server knows. That installs nothing.';
-  if (isInstalled) {
-    return new Trouble(
-      `the DaemonSet ${namespace}/${AGENT_NAME} has no pods`,
-      `${noAgent}\nPod Security or its node selector may be why: kubectl describe daemonset -n ${namespace} ${AGENT_NAME}`,
-    );
-  }
-  return new Trouble(
-    `there is no DaemonSet ${AGENT_NAME} in namespace ${namespace}`,
-    `${noAgent}\nTo ask the kubelets, install it with \`podres manifest | kubectl apply -f -\`, or name its namespace with --agent-namespace.`,
-  );
+  const describe = `Pod Security or its node selector may be why: kubectl describe daemonset -n ${namespace} ${AGENT_NAME}`;
+  if (isInstalled)
+    return new Trouble(`the DaemonSet ${namespace}/${AGENT_NAME} has no pods`, `${noAgent}\n${describe}`);
+  const install =
+    'To ask the kubelets, install it with `podres manifest | kubectl apply -f -`, or name its namespace with --agent-namespace.';
+  return new Trouble(`there is no DaemonSet ${AGENT_NAME} in namespace ${namespace}`, `${noAgent}\n${install}`);
 }
 
 /** Gives each node's agent, or the reason why it has none. */
 export async function findAgents(api: ApiServer, namespace: string): Promise<(node: string) => Agent | Trouble> {
   const path = `/api/v1/namespaces/${encodeURIComponent(namespace)}/pods`;
   const readBatch = (items: unknown[]): AgentPod[] => validated('list of agent pods', v.array(agentPod), items);
-  const batches = await api
-    .list('Pod', path, { labelSelector: `${AGENT_LABEL}=${AGENT_NAME}` }, readBatch)
-    .catch((error: unknown) => Promise.reject(cannot(`list pods in namespace ${namespace}`, error)));
+  const query = { labelSelector: `${AGENT_LABEL}=${AGENT_NAME}` };
+  const batches = await api.list('Pod', path, query, readBatch).catch(asTrouble);
+  if (batches instanceof Trouble) throw cannot(`list pods in namespace ${namespace}`, batches);
   const byNode = groupBy(batches.flat(), nodeOf);
   if (byNode.size === 0) throw await whyNoAgents(api, namespace);
   return (node: string) => agentAmong(byNode.get(node) ?? [], node, namespace);

@@ -3,7 +3,6 @@
 import { isTree } from '../../formats/tree.ts';
 import type { Clock } from '../../model/clock.ts';
 import { common } from '../../model/collections.ts';
-import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { KubeletUnavailable, Trouble } from '../../model/trouble.ts';
 import { orElse } from '../../store/files.ts';
 import { readSnapshot } from '../../store/snapshot-file.ts';
@@ -11,7 +10,7 @@ import { localReader } from '../node/local.ts';
 import type { Target } from '../node/locate.ts';
 import { bootIdOf } from '../node/node-files.ts';
 import { adding, type Needs, type NodeReader, type ReadResult } from '../reader.ts';
-import type { ReadOptions } from '../request.ts';
+import { needsOf, type ReadOptions } from '../request.ts';
 import { type Agent, findAgents } from './agent-pods.ts';
 import { type ApiServer, asTrouble } from './api-server.ts';
 import { type KubectlProcess, SHORT_TIMEOUTS } from './kubectl.ts';
@@ -24,6 +23,7 @@ const MINIMAL_EVIDENCE = ['allocatable', 'hardware'];
 const URGENT = '!';
 /** A connection can be lost without the agent's input ending. podres opens a new one for its next read. */
 const IDLE_MS = 600_000;
+const SEE_KUBELET = 'See `systemctl status kubelet` and `journalctl -u kubelet` on the node.';
 
 export interface AgentRequest {
   target: Target;
@@ -31,13 +31,7 @@ export interface AgentRequest {
   timeoutMs: number;
 }
 
-interface AgentFailure {
-  message: string;
-  advice: string | null;
-  isOutage: boolean;
-  partialSnapshot: Snapshot | null;
-}
-
+type AgentFailure = Pick<KubeletUnavailable, 'message' | 'advice' | 'partialSnapshot'> & { isOutage: boolean };
 type AgentReply = Pick<ReadResult, 'snapshot' | 'logged' | 'plugins' | 'isStale'> | { failure: AgentFailure };
 
 /** The command for the agent's container. It runs the program that its input begins with, and leaves it the rest. */
@@ -57,14 +51,11 @@ async function replyOf(reader: NodeReader, isUrgent = false): Promise<AgentReply
     return { snapshot, logged, plugins, isStale };
   } catch (error) {
     if (!(error instanceof Trouble)) throw error;
-    const partialSnapshot = error instanceof KubeletUnavailable ? error.partialSnapshot : null;
+    const isOutage = error instanceof KubeletUnavailable;
+    const partialSnapshot = isOutage ? error.partialSnapshot : null;
     // The usual advice would name paths that exist only in the agent's container.
-    const advice = partialSnapshot
-      ? 'See `systemctl status kubelet` and `journalctl -u kubelet` on the node.'
-      : error.advice;
-    return {
-      failure: { message: error.message, advice, isOutage: error instanceof KubeletUnavailable, partialSnapshot },
-    };
+    const advice = partialSnapshot ? SEE_KUBELET : error.advice;
+    return { failure: { message: error.message, advice, isOutage, partialSnapshot } };
   }
 }
 
@@ -73,12 +64,9 @@ export async function* agentReplies(
   input: AsyncIterable<Buffer>,
   clock: Clock,
 ): AsyncGenerator<AgentReply> {
+  const local = localReader(target, needs, { timeoutMs, clock, signal: undefined });
   // A container has a host name of its own, but shares the node's kernel.
-  const reader = adding(localReader(target, needs, { timeoutMs, clock, signal: undefined }), (snapshot) => ({
-    ...snapshot,
-    node: null,
-    bootId: bootIdOf(null),
-  }));
+  const reader = adding(local, (snapshot) => ({ ...snapshot, node: null, bootId: bootIdOf(null) }));
   yield replyOf(reader);
   for await (const line of input) yield replyOf(reader, line.includes(URGENT));
 }
@@ -92,20 +80,16 @@ function resultOf(reply: AgentReply, { access }: Agent): ReadResult {
 }
 
 /** One exec serves every read of the node, until it is lost or closed. `program` is podres's own bundle. */
-export function agentReader(
-  api: ApiServer,
-  first: Agent,
-  { request, needs }: ReadOptions,
-  program: string,
-): NodeReader {
-  const { agentNamespace: namespace, timeoutMs } = request;
+export function agentReader(api: ApiServer, first: Agent, readOptions: ReadOptions, program: string): NodeReader {
+  const { agentNamespace: namespace, timeoutMs } = readOptions.request;
+  const needs = needsOf(readOptions);
   let agent = first;
   let exec: KubectlProcess | undefined;
 
   function open(): KubectlProcess {
     const fromHost = agent.access === 'full' ? needs.fromHost : common(needs.fromHost, MINIMAL_EVIDENCE);
     const command = agentCommand(program, { target: agent.target, needs: { ...needs, fromHost }, timeoutMs });
-    return api.kubectl.exec(['-i', '-n', namespace, agent.pod, '-c', AGENT_CONTAINER, '--', ...command]);
+    return api.exec(['-i', '-n', namespace, agent.pod, '-c', AGENT_CONTAINER, '--', ...command]);
   }
 
   /** The DaemonSet replaces a pod that was deleted or updated, under another name. */
@@ -120,19 +104,13 @@ export function agentReader(
     try {
       exec = kept ?? open();
       const output = await exec.read(SHORT_TIMEOUTS, kept ? `${line}\n` : program);
-      const reply: unknown = orElse(null, () => JSON.parse(output.toString()));
+      const reply: unknown = orElse(null, () => JSON.parse(output));
       if (isTree(reply) && (isTree(reply.snapshot) || isTree(reply.failure))) return reply as unknown as AgentReply;
       throw new KubectlFailure("the agent's answer is not one that podres gives", 'Check the agent pod.');
     } catch (error) {
       exec?.close();
-      if (failedWith(error, 'forbidden')) {
-        const rights = `the rights to get pods, and to get and create pods/exec, in namespace ${namespace}`;
-        throw cannot(
-          'exec into the agent',
-          error,
-          `${rights}. Without them, --no-agent reads what the API server knows`,
-        );
-      }
+      const rights = `the rights to get pods, and to get and create pods/exec, in namespace ${namespace}, or use --no-agent`;
+      if (failedWith(error, 'forbidden')) throw cannot('exec into the agent', error, rights);
       if (retries > 0 && error instanceof KubectlFailure) {
         if (error.reason === 'not-found') agent = await successor();
         return ask(line, retries - 1);

@@ -38,7 +38,7 @@ interface Answer {
   failures: Failures;
 }
 
-export interface ApiReading {
+interface ApiReading {
   api: ApiServer;
   /** The name of the Node that this snapshot is of. A Trouble says why that is not known. */
   nameOf(snapshot: Snapshot): Promise<string>;
@@ -117,16 +117,13 @@ export function withApiServer(reader: NodeReader, readOptions: ReadOptions, read
   });
 
   function close(): Promise<void> {
-    if (last) round++;
+    round++;
     last = undefined;
     return reader.close();
   }
 
-  return {
-    ...reader,
-    look: async (isUrgent?: boolean) => ({ ...(await joined.look(isUrgent)), asksApiServer: true }),
-    close,
-  };
+  const look: NodeReader['look'] = async (isUrgent) => ({ ...(await joined.look(isUrgent)), asksApiServer: true });
+  return { ...reader, look, close };
 }
 
 /** Which Node this machine is. Its host name need not be the Node's, and another cluster can have a Node of that name. */
@@ -143,19 +140,18 @@ async function findOwnNode(api: ApiServer, snapshot: Snapshot, name: string | nu
   const ofUser = isForbidden && bootId !== null && name === snapshot.node ? failure.kubeletOfUser : undefined;
   if (ofUser && ofUser !== name) return findOwnNode(api, snapshot, ofUser, since);
   // After a reboot, the Node has the old boot ID until the kubelet is back.
-  if (name !== null && (named || isForbidden)) {
-    if ((await read('pods', name)).podsOn(name).some(({ uid }) => ourUids.has(uid ?? ''))) return name;
-  }
+  const theirPods = name !== null && (named || isForbidden) ? (await read('pods', name)).podsOn(name) : [];
+  if (name !== null && theirPods.some(({ uid }) => ourUids.has(uid ?? ''))) return name;
   if (isForbidden) throw new Trouble("podres may not get this machine's Node, which it needs first");
   if (failure && !failedWith(failure, 'not-found')) throw failure;
 
-  const { all, failures } = bootId === null ? ({ all: {}, failures: {} } as ApiObjects) : await read('node', null);
+  const nodes = bootId === null ? undefined : await read('node', null);
   // The nodes of a kind cluster share one kernel, and so one boot ID.
-  const [match, another] = (all.node ?? []).filter((each) => each.bootId === bootId);
+  const [match, another] = (nodes?.all.node ?? []).filter((each) => each.bootId === bootId);
   if (match && !another) return match.name;
   if (named) throw new Trouble(`the cluster's Node ${name} has another boot ID, so it may be another machine`);
   const byBootId = another ? 'several have its boot ID' : 'none has its boot ID';
-  throw failures.node ?? new Trouble(`no Node has this machine's name${name ? ` (${name})` : ''}, and ${byBootId}`);
+  throw nodes?.failures.node ?? new Trouble(`no Node is named ${name ?? 'like this machine'}, and ${byBootId}`);
 }
 
 /** This machine's kubelet, with the API server that `--kubeconfig` or `--context` names. */
@@ -166,9 +162,6 @@ export function withOwnApiServer(source: Source, readOptions: ReadOptions): Sour
     found ??= await findOwnNode(api, snapshot, snapshot.node, readOptions.environment.clock.monotonic());
     return found;
   };
-  const nodes = source.nodes.map((node) => ({
-    ...node,
-    reader: withApiServer(node.reader, readOptions, { api, nameOf }),
-  }));
-  return { ...source, nodes };
+  const joined = (reader: NodeReader): NodeReader => withApiServer(reader, readOptions, { api, nameOf });
+  return { ...source, nodes: source.nodes.map((node) => ({ ...node, reader: joined(node.reader) })) };
 }

@@ -1,14 +1,16 @@
 // The one reader of the API server. It reads lists page by page, and gives one answer to all the nodes that can use it.
+import * as v from 'valibot';
 import { EVIDENCE, type EvidenceValue, mergeEvidence } from '../../evidence/table.ts';
 import { objectsOf } from '../../formats/kubernetes-objects.ts';
 import { isTree, type Tree } from '../../formats/tree.ts';
+import { validated } from '../../formats/validate.ts';
 import { usesDra } from '../../model/dra.ts';
 import { EVIDENCE_TITLES } from '../../model/evidence.ts';
 import { unreadEvidence, withGaps } from '../../model/gap.ts';
 import { asSentence } from '../../model/phrases.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { Interrupted, Trouble } from '../../model/trouble.ts';
-import { type ClusterObjects, clusterObjects } from '../objects/nodes.ts';
+import { type ClusterObjects, clusterObjects } from '../objects.ts';
 import type { ReadOptions } from '../request.ts';
 import { type Kubectl, kubectlOf, LONG_TIMEOUTS, SHORT_TIMEOUTS } from './kubectl.ts';
 import { failedWith, KubectlFailure } from './kubectl-errors.ts';
@@ -18,6 +20,7 @@ const PAGE_SIZE = 5000;
 /** A page that failed may have been too large. */
 const RETRY_PAGE_SIZE = 1000;
 const DRA_API = '/apis/resource.k8s.io';
+const API_GROUP = v.object({ versions: v.array(v.object({ version: v.string() })) });
 
 export type ApiKind = 'pods' | 'node' | 'slices' | 'claims' | 'events';
 
@@ -34,7 +37,7 @@ export const KINDS_BY_NODE: ApiKind[] = ['node', 'pods', 'slices'];
 
 /** How new an answer has to be. */
 export interface Freshness {
-  /** A node's reader begins a new round when it is closed: `diff --run` runs its command in between. */
+  /** A node's reader begins a new round each time that it is closed: `diff --run` runs its command in between. */
   round: number;
   /** By the monotonic clock. */
   since: number;
@@ -49,16 +52,13 @@ export interface ApiObjects extends ClusterObjects {
   askedAt: number;
 }
 
+type Page<T> = { batches: T[]; count: number; metadata: Tree };
 type Query = { fieldSelector?: string | undefined; labelSelector?: string | undefined };
 
-interface Page<T> {
-  batches: T[];
-  count: number;
-  metadata: Tree;
-}
-
 export interface ApiServer {
-  kubectl: Kubectl;
+  exec: Kubectl['exec'];
+  /** One object. */
+  get(path: string): Promise<unknown>;
   /** What `readBatch` made of the items of a list, a few at a time. */
   list<T>(kind: string, path: string, query: Query, readBatch: (items: unknown[]) => T): Promise<T[]>;
   /** The objects of one node, or with null those of the cluster. A kind that fails takes no other with it. */
@@ -90,7 +90,7 @@ export function apiServerOf(readOptions: ReadOptions): ApiServer {
   const answers = new Map<string, Freshness & { answer: Promise<unknown> }>();
   /** An optional kind that is forbidden or not served is not asked for again. */
   const refusals: Failures = {};
-  let draVersions: Promise<string[]> | undefined;
+  let draGroup: Promise<unknown> | undefined;
 
   async function get(path: string): Promise<unknown> {
     const documents: unknown[] = [];
@@ -102,8 +102,12 @@ export function apiServerOf(readOptions: ReadOptions): ApiServer {
     const timeouts = query.fieldSelector?.startsWith('spec.nodeName') ? SHORT_TIMEOUTS : LONG_TIMEOUTS;
     let isShown = false;
 
-    async function readPage(token: string, limit: number): Promise<Page<T>> {
-      const parameters = Object.entries({ limit: String(limit), ...query, continue: token });
+    async function readPage(token: string, isRetry: boolean): Promise<Page<T>> {
+      const parameters = Object.entries({
+        limit: `${isRetry ? RETRY_PAGE_SIZE : PAGE_SIZE}`,
+        ...query,
+        continue: token,
+      });
       const search = new URLSearchParams(parameters.filter((pair): pair is [string, string] => Boolean(pair[1])));
       const page: Page<T> = { batches: [], count: 0, metadata: {} };
       await kubectl.get(`${path}?${search}`, timeouts, (document) => {
@@ -116,9 +120,7 @@ export function apiServerOf(readOptions: ReadOptions): ApiServer {
     }
 
     async function readPages(token = '', before = 0): Promise<T[]> {
-      const { batches, count, metadata } = await retried((again) =>
-        readPage(token, again ? RETRY_PAGE_SIZE : PAGE_SIZE),
-      );
+      const { batches, count, metadata } = await retried((isRetry) => readPage(token, isRetry));
       if (!metadata.continue) return batches;
       if (metadata.continue === token) throw new KubectlFailure('the API server repeats one page', 'Try again.');
       const done = before + count;
@@ -133,11 +135,20 @@ export function apiServerOf(readOptions: ReadOptions): ApiServer {
       .finally(() => isShown && showProgress(null));
   }
 
-  /** The best version comes first. A cluster without DRA answers NotFound. */
-  async function findDraVersions(): Promise<string[]> {
-    const group = await get(DRA_API);
-    const versions = isTree(group) && Array.isArray(group.versions) ? group.versions.filter(isTree) : [];
-    return versions.map(({ version }) => encodeURIComponent(String(version)));
+  /** Tries the versions that the server has, best first, since not every version has every kind. */
+  async function inDraApi<T>(listIn: (api: string) => Promise<T>): Promise<T> {
+    draGroup ??= get(DRA_API);
+    const group = await draGroup.catch((error: unknown) => {
+      // NotFound is the lasting answer of a cluster without DRA.
+      if (!failedWith(error, 'not-found')) draGroup = undefined;
+      throw error;
+    });
+    const { versions } = validated('list of versions', API_GROUP, group);
+    const from = ([first, ...others]: typeof versions): Promise<T> =>
+      listIn(`${DRA_API}/${first?.version}`).catch((error: unknown) =>
+        others.length > 0 && failedWith(error, 'not-found') ? from(others) : Promise.reject(error),
+      );
+    return from(versions);
   }
 
   async function fetchKind(name: ApiKind, node: string | null): Promise<EvidenceValue> {
@@ -145,21 +156,9 @@ export function apiServerOf(readOptions: ReadOptions): ApiServer {
     const parse = (items: unknown[]): EvidenceValue =>
       ({ name, value: EVIDENCE[name].parse?.({ kind: `${kind}List`, items }) }) as EvidenceValue;
     if (name === 'node' && node !== null) return parse([await get(`/api/v1/nodes/${node}`)]);
-    const query = name === 'node' ? { labelSelector } : { fieldSelector };
-    const listIn = async (api: string): Promise<EvidenceValue> =>
-      mergeEvidence(await list(kind, `${api}/${kind.toLowerCase()}s`, query, parse))[0] as EvidenceValue;
-    if (!isDra) return listIn('/api/v1');
-    draVersions ??= findDraVersions();
-    const versions = await draVersions.catch((error: unknown) => {
-      if (!failedWith(error, 'not-found')) draVersions = undefined;
-      throw error;
-    });
-    // Not every version has every kind.
-    for (const version of versions.slice(0, -1)) {
-      const value = await listIn(`${DRA_API}/${version}`).catch(asTrouble);
-      if (!failedWith(value, 'not-found')) return value instanceof Trouble ? Promise.reject(value) : value;
-    }
-    return listIn(`${DRA_API}/${versions.at(-1) ?? 'v1'}`);
+    const listIn = (api: string): Promise<EvidenceValue[]> =>
+      list(kind, `${api}/${kind.toLowerCase()}s`, name === 'node' ? { labelSelector } : { fieldSelector }, parse);
+    return mergeEvidence(await (isDra ? inDraApi(listIn) : listIn('/api/v1')))[0] as EvidenceValue;
   }
 
   function shared<T>(key: string, { round, since }: Freshness, fetch: () => Promise<T>): Promise<T> {
@@ -188,7 +187,7 @@ export function apiServerOf(readOptions: ReadOptions): ApiServer {
 
   const read: ApiServer['read'] = (kinds, node, freshness) =>
     shared(`all ${kinds} ${node ?? ''}`, freshness, () => fetchAll(kinds, node, freshness));
-  return { kubectl, list, read };
+  return { exec: kubectl.exec, get, list, read };
 }
 
 /** A gap for each kind that was not read. One for the pods or the Node makes the run a failed read. */

@@ -78,7 +78,7 @@ export function failureOf(command: string, stderr: string): KubectlFailure {
 }
 
 /** For a failure that ends the command or the node's read. `right` is what the user lacks if it was forbidden. */
-export function cannot(action: string, error: unknown, right = `the right to ${action}`): unknown {
+export function cannot(action: string, error: Trouble, right = `the right to ${action}`): Trouble {
   if (!(error instanceof KubectlFailure)) return error;
   const advice = error.reason === 'forbidden' ? `Ask for ${right}.` : error.advice;
   return new Trouble(`cannot ${action}: ${error.message}`, advice);

@@ -38,9 +38,7 @@ function killTrees(children: Iterable<ChildProcess>): void {
   for (const pid of pids) orElse(false, () => process.kill(pid, 'SIGKILL'));
 }
 
-function killAll(): void {
-  killTrees(running.keys());
-}
+const killAll = (): void => killTrees(running.keys());
 
 function stopListening(): void {
   process.off('exit', killAll);
@@ -70,14 +68,12 @@ function endWithPodres(child: ChildProcess, interrupt: () => void): void {
 
 export interface KubectlProcess {
   /** Sends the input. Gives the next line of an exec's output, or all that another command printed. */
-  read(timeouts: number, input?: string): Promise<Buffer>;
+  read(timeouts: number, input?: string): Promise<string>;
   hasEnded(): boolean;
   close(): void;
 }
 
-function stopped(): Interrupted {
-  return new Interrupted('stopped before kubectl answered');
-}
+const stopped = (): Interrupted => new Interrupted('stopped before kubectl answered');
 
 function cannotStart(error: unknown): Trouble {
   if (errorCode(error) !== 'ENOENT')
@@ -100,9 +96,8 @@ function startKubectl(args: string[], readOptions: ReadOptions, show: Show, outp
   const stdin = command === 'exec' ? 'pipe' : fstatSync(0).isCharacterDevice() ? 'inherit' : 'ignore';
   const child = spawn('kubectl', [...flags, ...args], { env: environment.env, stdio: [stdin, 'pipe', 'pipe'] });
   const streams = child.stdio.filter(Boolean) as Socket[];
-  let stdout: Buffer[] = [];
-  let [size, stderr, hasEnded] = [0, '', false];
-  let wait: { done(output: Buffer): void; fail(error: Trouble): void; onPrompt(): void } | undefined;
+  let [stdout, stderr, hasEnded] = ['', '', false];
+  let wait: { done(output: string): void; fail(error: Trouble): void; onPrompt(): void } | undefined;
   let promptTimer: NodeJS.Timeout | undefined;
   // Leaves out the log lines of kubectl's own retries.
   const stderrLines = (): string[] => stderr.split(/\r?\n/).filter((line) => line.trim() && !/^[IWE]\d{4} /.test(line));
@@ -128,18 +123,18 @@ function startKubectl(args: string[], readOptions: ReadOptions, show: Show, outp
     return failure;
   }
 
+  function collect(text: string): void {
+    stdout += text;
+    if (stdout.length > MAX_BYTES) giveUp(new KubectlFailure(`the answer is larger than ${MAX_BYTES_TEXT}`, null));
+    else if (command === 'exec' && text.includes('\n')) wait?.done(stdout);
+  }
+
   const interrupt = (): void => wait && giveUp(stopped());
   if (child.pid !== undefined) endWithPodres(child, interrupt);
   // kubectl may fail before it has read its input. Its stderr says why.
   child.stdin?.on('error', () => {});
-  function collect(chunk: Buffer): void {
-    stdout.push(chunk);
-    size += chunk.length;
-    if (size > MAX_BYTES) giveUp(new KubectlFailure(`the answer is larger than ${MAX_BYTES_TEXT}`, null));
-    else if (command === 'exec' && chunk.includes('\n')) wait?.done(Buffer.concat(stdout));
-  }
   if (output) child.stdout?.pipe(output);
-  else child.stdout?.on('data', collect);
+  else child.stdout?.setEncoding('utf8').on('data', collect);
   child.stderr?.setEncoding('utf8').on('data', (text: string) => {
     stderr = (stderr + text).slice(-MAX_STDERR);
     clearTimeout(promptTimer);
@@ -151,12 +146,12 @@ function startKubectl(args: string[], readOptions: ReadOptions, show: Show, outp
     if (killer === 'SIGINT') wait?.fail(stopped());
     else if (status !== 0) wait?.fail(explainExit());
     else if (command === 'exec') wait?.fail(lostAgent());
-    else wait?.done(Buffer.concat(stdout));
+    else wait?.done(stdout);
   });
   // Only the timer of a read keeps podres running. An open exec does not.
   for (const handle of [child, ...streams]) handle.unref?.();
 
-  async function read(timeouts: number, input?: string): Promise<Buffer> {
+  async function read(timeouts: number, input?: string): Promise<string> {
     if (signal?.aborted) throw stopped();
     const giveUpAfter = (ms: number, advice: string): NodeJS.Timeout => {
       const message = `kubectl ${command} gave no answer in ${formatDuration(ms)}`;
@@ -173,12 +168,12 @@ function startKubectl(args: string[], readOptions: ReadOptions, show: Show, outp
     };
     signal?.addEventListener('abort', interrupt);
     try {
-      return await new Promise<Buffer>((done, fail) => {
+      return await new Promise<string>((done, fail) => {
         wait = { done, fail, onPrompt };
         if (input !== undefined) child.stdin?.write(input);
       });
     } finally {
-      [wait, stdout, size, stderr] = [undefined, [], 0, ''];
+      [wait, stdout, stderr] = [undefined, '', ''];
       clearTimeout(timer);
       signal?.removeEventListener('abort', interrupt);
     }
@@ -231,10 +226,10 @@ export function kubectlOf(readOptions: ReadOptions): Kubectl {
       .read(SHORT_TIMEOUTS)
       // In a pod, kubectl needs no kubeconfig.
       .catch((error: unknown) => (failedWith(error, 'other') ? '' : Promise.reject(error)));
-    const path = /^https?:\/\/[^/]+(\/.*[^/\s])/.exec(String(server))?.[1];
+    const path = /^https?:\/\/[^/]+(\/.*[^/\s])/.exec(server)?.[1];
     if (!path) return '';
     const version = await start('version', '--client', '-o', 'json').read(SHORT_TIMEOUTS);
-    return Number(/"minor": *"(\d+)/.exec(String(version))?.[1]) < 34 ? path : '';
+    return Number(/"minor": *"(\d+)/.exec(version)?.[1]) < 34 ? path : '';
   }
 
   const call: Kubectl['get'] = async (path, timeouts, take) => {

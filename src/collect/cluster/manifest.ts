@@ -1,19 +1,17 @@
+// The agents' DaemonSet and namespace, as `podres manifest` prints them.
 import { posix } from 'node:path';
 import { type Access, AGENT_NAME, agentsOfNamedNodes } from '../../model/agent.ts';
 import { isNodeName } from '../../model/limits.ts';
 import { someOf } from '../../model/phrases.ts';
 import { Trouble } from '../../model/trouble.ts';
 import { DEFAULT_ROOT_DIR, socketPath } from '../node/locate.ts';
-import { parseNodeSelector } from './node-selector.ts';
 
 export const AGENT_LABEL = 'app.kubernetes.io/name';
 export const AGENT_CONTAINER = 'agent';
 export const AGENT_VOLUME = 'pod-resources';
-export const DEFAULT_IMAGE = 'node:26-slim';
-export const DEFAULT_RUNTIME_ENDPOINT = '/run/containerd/containerd.sock';
-export const OS_LABEL = 'kubernetes.io/os';
+export const DEFAULTS = { image: 'node:26-slim', runtimeEndpoint: '/run/containerd/containerd.sock' };
 
-/** The annotations by which an agent with full access tells where it has the node's files. */
+/** The annotations that say where an agent with full access has the node's files. */
 export const HOST_ROOT_KEY = 'podres/host-root';
 export const RUNTIME_KEY = 'podres/runtime-endpoint';
 const HOST_ROOT = '/host';
@@ -21,12 +19,12 @@ const HOST_ROOT = '/host';
 /** As PID 1 a process has no default signal handling, so it would otherwise outlast its grace period. */
 const IDLE = "process.on('SIGTERM', () => process.exit()); setInterval(() => {}, 2 ** 30);";
 
-export interface ManifestOptions {
+interface ManifestOptions {
   namespace: string;
   image: string;
   rootDir: string;
   nodeSelector: string | null;
-  /** With any, the agents go on these nodes alone. */
+  /** If there are any, agents go only on these nodes. */
   nodes: string[];
   access: Access;
   /** Null unless it was given. */
@@ -48,19 +46,19 @@ function absolute(flag: string, path: string): string {
 
 function runtimeSocketOf({ access, runtimeEndpoint }: ManifestOptions): string | null {
   if (runtimeEndpoint === 'none') return null;
-  if (access === 'full') return absolute('--runtime-endpoint', socketPath(runtimeEndpoint ?? DEFAULT_RUNTIME_ENDPOINT));
+  if (access === 'full') return absolute('--runtime-endpoint', socketPath(runtimeEndpoint ?? DEFAULTS.runtimeEndpoint));
   if (runtimeEndpoint === null) return null;
   throw new Trouble('--runtime-endpoint needs --access full', 'With minimal access an agent does not see the runtime.');
 }
 
-/** A mounted socket is dead once the runtime restarts. But only a directory of the runtime's own may stand in for it. */
+/** A mounted socket stops working when the runtime restarts. So its directory is mounted, if that is the runtime's own. */
 function runtimeMount(socket: string): Omit<Mount, 'mountPath'> {
   const directory = posix.dirname(socket);
   const isOwn = /\/(containerd|crio|cri-dockerd)$/.test(directory);
   return isOwn ? { name: 'runtime', path: directory } : { name: 'runtime', path: socket, type: 'Socket' };
 }
 
-/** Checkpoints are made anew, so their directory is mounted. /etc is not: a control plane keeps the cluster's keys there. */
+/** The kubelet replaces its checkpoints, so their directory is mounted. /etc is not: a control plane keeps the cluster's keys there. */
 function hostMounts(rootDir: string, runtimeSocket: string | null): Mount[] {
   const mounts: Omit<Mount, 'mountPath'>[] = [
     // Without propagation the agent would keep the volumes of other pods mounted after they have gone.
@@ -75,8 +73,55 @@ function hostMounts(rootDir: string, runtimeSocket: string | null): Mount[] {
   return mounts.map((mount) => ({ ...mount, mountPath: HOST_ROOT + mount.path }));
 }
 
+interface Requirement {
+  key: string;
+  operator: string;
+  values?: string[];
+}
+
+const TERM = /^(?:(!)\s*)?([\w./-]+)(?:\s*(==?|!=|[<>])\s*([\w.-]*)|\s+(in|notin)\s*\(([^()]*)\))?$/;
+const NAME = /^[A-Za-z\d](?:[\w.-]{0,61}[A-Za-z\d])?$/;
+const PREFIX = /^[a-z\d](?:[a-z\d.-]{0,251}[a-z\d])?\//;
+
+const OPERATORS: Record<string, string> = {
+  '=': 'In',
+  '==': 'In',
+  in: 'In',
+  '!=': 'NotIn',
+  notin: 'NotIn',
+  '>': 'Gt',
+  '<': 'Lt',
+};
+
+function requirementOf(term: string): Requirement | null {
+  const [, not, key = '', comparison, value = '', membership, members] = TERM.exec(term.trim()) ?? [];
+  if (!NAME.test(key.replace(PREFIX, ''))) return null;
+  const operator = OPERATORS[comparison ?? membership ?? ''];
+  if (!operator) return { key, operator: not ? 'DoesNotExist' : 'Exists' };
+  const values = members?.split(',').map((member) => member.trim()) ?? [value];
+  const isValue = (text: string): boolean =>
+    operator === 'Gt' || operator === 'Lt' ? /^\d{1,18}$/.test(text) : text === '' || NAME.test(text);
+  return !not && values.every(isValue) ? { key, operator, values } : null;
+}
+
+/** A label selector, as kubectl takes it, in the two forms that a pod spec has. */
+function parseNodeSelector(selector: string | null): { labels: object; requirements: Requirement[] } {
+  const labels = new Map([['kubernetes.io/os', 'linux']]);
+  const requirements: Requirement[] = [];
+  for (const term of selector?.split(/,(?![^(]*\))/) ?? []) {
+    const requirement = requirementOf(term);
+    const examples = "Examples: gpu=true, zone!=a, 'pool in (a,b)', gpu, '!spot', 'gpus>1'.";
+    if (!requirement) throw new Trouble(`"${term}" is not a label selector`, examples);
+    // A second value for one label must hold too, and so cannot take the place of the first.
+    const { key, operator, values: [value = ''] = [] } = requirement;
+    if (operator === 'In' && term.includes('=') && (labels.get(key) ?? value) === value) labels.set(key, value);
+    else requirements.push(requirement);
+  }
+  return { labels: Object.fromEntries(labels), requirements };
+}
+
 function placement(selector: string | null, nodes: string[]): object {
-  const { labels, requirements } = parseNodeSelector(selector, { [OS_LABEL]: 'linux' });
+  const { labels, requirements } = parseNodeSelector(selector);
   // A term takes one name, and the host name label need not be the Node's name.
   const terms = [
     ...nodes.map((node) => ({ matchFields: [{ key: 'metadata.name', operator: 'In', values: [node] }] })),
@@ -97,11 +142,7 @@ function podSpec({ image, nodeSelector, nodes }: ManifestOptions, mounts: Mount[
     command: ['node', '-e', IDLE],
     // Requests below the limits, so that the agent is never given exclusive CPUs or pinned memory.
     resources: { requests: { cpu: '1m', memory: '32Mi' }, limits: { cpu: '1', memory: '512Mi' } },
-    securityContext: {
-      allowPrivilegeEscalation: false,
-      readOnlyRootFilesystem: true,
-      capabilities: { drop: ['ALL'] },
-    },
+    securityContext: { allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: { drop: ['ALL'] } },
     volumeMounts: mounts.map(({ path, type, ...mount }) => ({ ...mount, readOnly: true })),
   };
   return {
@@ -123,10 +164,8 @@ function podTemplate(options: ManifestOptions, labels: object): object {
   const minimal = { name: AGENT_VOLUME, path, mountPath: path };
   if (options.access === 'minimal') return { metadata: { labels }, spec: podSpec(options, [minimal]) };
   const annotations = { [HOST_ROOT_KEY]: HOST_ROOT, ...(runtimeSocket && { [RUNTIME_KEY]: runtimeSocket }) };
-  return {
-    metadata: { labels, annotations },
-    spec: podSpec(options, [minimal, ...hostMounts(rootDir, runtimeSocket)]),
-  };
+  const mounts = [minimal, ...hostMounts(rootDir, runtimeSocket)];
+  return { metadata: { labels, annotations }, spec: podSpec(options, mounts) };
 }
 
 function placesOf({ nodes, nodeSelector }: ManifestOptions): string {
@@ -134,7 +173,7 @@ function placesOf({ nodes, nodeSelector }: ManifestOptions): string {
   return nodeSelector === null ? 'every Linux node, the control plane included' : `every node with ${nodeSelector}`;
 }
 
-/** What full access amounts to, one sentence a line. None for minimal access. */
+/** The risks of full access, one sentence a line. Minimal access has none. */
 export function warningOf(options: ManifestOptions): string[] {
   if (options.access === 'minimal') return [];
   const hasRuntime = runtimeSocketOf(options) !== null;

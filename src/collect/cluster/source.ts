@@ -4,9 +4,9 @@ import { newGap } from '../../model/gap.ts';
 import { isNodeName } from '../../model/limits.ts';
 import { someOf } from '../../model/phrases.ts';
 import { Trouble } from '../../model/trouble.ts';
-import { asksForUnscheduled } from '../objects/nodes.ts';
+import { asksForUnscheduled } from '../objects.ts';
 import type { ReadResult } from '../reader.ts';
-import { type NodeChoice, needsOf, type ReadOptions } from '../request.ts';
+import type { NodeChoice, ReadOptions } from '../request.ts';
 import { failedNode, type NodeSource, type Source } from '../source.ts';
 import { agentReader } from './agent.ts';
 import { type Agent, findAgents, manifestFlagsOf } from './agent-pods.ts';
@@ -52,7 +52,7 @@ export async function agentsSource(choice: NodeChoice, readOptions: ReadOptions)
     const agent = isNodeName(node) ? agentOf(node) : new Trouble('this is not the name of a node');
     if (agent instanceof Trouble)
       return failedNode(node, windows.includes(node) ? new Trouble('it is a Windows node', LINUX_ONLY) : agent);
-    const reader = agentReader(api, agent, { ...readOptions, needs: needsOf(readOptions) }, program);
+    const reader = agentReader(api, agent, readOptions, program);
     return { name: node, reader: withApiServer(reader, readOptions, { api, nameOf: async () => node, shares }) };
   };
   const [agent] = names.map(agentOf).filter((each): each is Agent => !(each instanceof Trouble));
@@ -84,25 +84,16 @@ export async function apiServerSource(choice: NodeChoice, readOptions: ReadOptio
   }
   const first = await read(0);
   const known = new Set(first.all.node?.map(({ name }) => name) ?? first.names);
+  const unknown = cannot('get nodes', first.failures.node ?? new Trouble('there is no such node', SEE_NODES));
 
   function nodeSource(name: string | null): NodeSource {
-    if (name !== null && !known.has(name)) {
-      const { node } = first.failures;
-      return failedNode(
-        name,
-        node ? (cannot('get nodes', node) as Trouble) : new Trouble('there is no such node', SEE_NODES),
-      );
-    }
-    let [round, wasRead] = [0, false];
+    if (name !== null && !known.has(name)) return failedNode(name, unknown);
+    let round = 0;
     const look = async (): Promise<ReadResult> => {
-      wasRead = true;
       const { snapshotOf, failures } = await read(round);
       return { snapshot: withFailures(snapshotOf(name), failures) };
     };
-    const close = async (): Promise<void> => {
-      if (wasRead) [round, wasRead] = [round + 1, false];
-    };
-    return { name, reader: { look, close } };
+    return { name, reader: { look, close: async () => void round++ } };
   }
 
   const unscheduled = asksForUnscheduled(first, readOptions.needs) && named.length === 0 ? [null] : [];

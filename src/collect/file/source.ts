@@ -6,7 +6,7 @@ import { Trouble } from '../../model/trouble.ts';
 import { isDirectory, isRegularFile } from '../../store/files.ts';
 import { bundleSource } from '../bundle/source.ts';
 import { isTar } from '../bundle/tar.ts';
-import { objectsSource } from '../objects/source.ts';
+import { objectsSource } from '../objects.ts';
 import type { ReadOptions } from '../request.ts';
 import { type Source, savedNode } from '../source.ts';
 import { areApiObjects, type Dump } from './dump.ts';

@@ -4,7 +4,7 @@ import { describe, expect, it, onTestFinished } from 'vitest';
 import { agentsSource } from '../../../src/collect/cluster/source.ts';
 import { evidenceOf, namesOf } from '../../../src/model/evidence.ts';
 import { inOneLine, KubeletUnavailable } from '../../../src/model/trouble.ts';
-import { runtimeAnswers, serveRuntime } from '../../../src/replay/runtime.ts';
+import { runtimeAnswers, serveRuntime } from '../../../src/replay/stand-ins.ts';
 import { agentPod, fakeCluster, isAlive } from '../../support/kubectl.ts';
 import { standIn } from '../../support/kubelet.ts';
 import { deviceCheckpoint, gpus, node, pod } from '../../support/nodes.ts';

@@ -7,7 +7,7 @@ import { without } from '../../../src/model/collections.ts';
 import { evidenceOf, namesOf } from '../../../src/model/evidence.ts';
 import { runIn } from '../../support/in-process.ts';
 import { fakeCluster } from '../../support/kubectl.ts';
-import { alarms, podres, scratch, shell } from '../../support/podres.ts';
+import { alarms, podres, podresJson, scratch, shell } from '../../support/podres.ts';
 import { LOG } from '../bundle/support.ts';
 import { apiPod, contentsOf, EVENTS, EXPECTED, list, NODES, PODS, typedList } from '../objects/support.ts';
 import { readOptionsOf } from './readers.ts';
@@ -57,6 +57,16 @@ it('asks again, once for all nodes, after they were closed', async () => {
   fake.setPods('-all', [apiPod('next', 'idle')]);
   expect((await look()).map(({ podList }) => podList.length)).toEqual([0, 0, 1]);
   expect(fake.calls()).toHaveLength(11);
+});
+
+it('reads the cluster after the command of diff --run, also where BEFORE is a file', async () => {
+  const fake = fakeCluster({ a: { pods: [APP] }, b: { pods: [] } }, { events: [] });
+  writeFileSync(join(fake.directory, 'later'), JSON.stringify(list(APP, LATE)));
+  const flags = ['--all-nodes', '--no-agent'];
+  await podres(['snapshot', 'before', ...flags], fake.options);
+  const command = `cd ${fake.directory} && cp later pods/-all`;
+  const { status, findings } = await podresJson(['diff', 'before', ...flags, '--run', command], fake.options);
+  expect([status, alarms(findings)]).toEqual([1, ['fault admission-failed late']]);
 });
 
 describe('a missing right', () => {

@@ -5,7 +5,7 @@ import { describe, expect, it } from 'vitest';
 import { runtimeCollector } from '../../../src/collect/node/evidence/runtime/index.ts';
 import { filesUnder } from '../../../src/collect/node/host.ts';
 import { Interrupted } from '../../../src/model/trouble.ts';
-import { GrpcError } from '../../../src/replay/answers.ts';
+import { GrpcError } from '../../../src/replay/stand-ins.ts';
 import { hostWith } from '../../support/host.ts';
 import { staleSocket } from '../../support/kubelet.ts';
 import { cpus, node, pod } from '../../support/nodes.ts';

@@ -7,7 +7,7 @@ import { createServer, type Server } from 'node:net';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { candidatesOf } from '../../../src/collect/node/locate.ts';
-import { answersOf, GrpcError } from '../../../src/replay/answers.ts';
+import { answersOf, GrpcError } from '../../../src/replay/stand-ins.ts';
 import { staleSocket, standIn } from '../../support/kubelet.ts';
 import { deviceCheckpoint, gpus, node, offering, pod } from '../../support/nodes.ts';
 import { podres, podresJson, ROOT, scratch, shell } from '../../support/podres.ts';

@@ -4,7 +4,7 @@ import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { answersOf } from '../../../src/replay/answers.ts';
+import { answersOf } from '../../../src/replay/stand-ins.ts';
 import { readEntry, recordingIn } from '../../../src/store/recording.ts';
 import { standIn } from '../../support/kubelet.ts';
 import { deviceCheckpoint, gpus, node, offering, pod } from '../../support/nodes.ts';

@@ -1,14 +1,21 @@
 // Splits the API server's objects by node. Saved lists and every live read come through here.
-import { withEvidence } from '../../evidence/join.ts';
-import type { EvidenceValue } from '../../evidence/table.ts';
-import { groupBy, indexBy, sortedText } from '../../model/collections.ts';
-import { EVIDENCE_NAMES } from '../../model/evidence.ts';
-import { withGaps } from '../../model/gap.ts';
-import { nameKey } from '../../model/identity.ts';
-import type { PodStatus } from '../../model/schema/pod-list.ts';
-import type { Evidence, Gap, Snapshot } from '../../model/schema/snapshot.ts';
-import { newSnapshot } from '../../model/snapshot.ts';
-import type { Needs } from '../reader.ts';
+import { withEvidence } from '../evidence/join.ts';
+import type { EvidenceValue } from '../evidence/table.ts';
+import { groupBy, indexBy, sortedText } from '../model/collections.ts';
+import { EVIDENCE_NAMES, EVIDENCE_TITLES } from '../model/evidence.ts';
+import { withGaps } from '../model/gap.ts';
+import { nameKey } from '../model/identity.ts';
+import { allOf } from '../model/phrases.ts';
+import type { PodStatus } from '../model/schema/pod-list.ts';
+import type { Evidence, Gap, Snapshot } from '../model/schema/snapshot.ts';
+import { newSnapshot } from '../model/snapshot.ts';
+import { Trouble } from '../model/trouble.ts';
+import type { Dump } from './file/dump.ts';
+import { askForObjects } from './file/foreign.ts';
+import { evidenceValuesOf } from './file/to-snapshot.ts';
+import type { Needs } from './reader.ts';
+import type { ReadOptions } from './request.ts';
+import { type Source, savedNode } from './source.ts';
 
 export interface ClusterObjects {
   /** Every object that was read, before it is split by node. */
@@ -58,4 +65,22 @@ export function clusterObjects(values: EvidenceValue[], gaps: Gap[], capturedAt:
 /** A pod that has no node yet is in no node's snapshot. If `get` asks for one, it gets a snapshot of its own. */
 export function asksForUnscheduled({ podsOn }: ClusterObjects, { pod }: Needs): boolean {
   return pod !== undefined && podsOn(null).some(({ name, uid }) => name === pod.name || uid?.startsWith(pod.name));
+}
+
+/** Saved API objects as a source. */
+export function objectsSource(dumps: Dump[], gaps: Gap[], readOptions: ReadOptions): Source {
+  const evidenceValues = evidenceValuesOf(dumps);
+  const objects = clusterObjects(evidenceValues, gaps, null);
+  if (readOptions.needs.pod && !objects.all.pods)
+    throw new Trouble('the source has no pod list, so it cannot show a pod', askForObjects(false));
+  const extent = objects.names.length > 1 ? 'fleet' : 'node';
+  const nodes = [
+    ...objects.names.map((name) => savedNode(extent === 'fleet' ? name : null, () => objects.snapshotOf(name))),
+    ...(asksForUnscheduled(objects, readOptions.needs) ? [savedNode(null, () => objects.snapshotOf(null))] : []),
+  ];
+  if (nodes.length > 0) return { sourceKind: 'file', extent, nodes };
+  const read = allOf(evidenceValues.map(({ name }) => EVIDENCE_TITLES[name]));
+  const cause =
+    objects.podsOn(null).length > 0 ? 'none of its pods is on a node yet' : `there is no node in ${read || 'it'}`;
+  throw new Trouble(cause, [...gaps.map(({ message }) => message), askForObjects(false)].join('\n'));
 }

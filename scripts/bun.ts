@@ -8,6 +8,13 @@ import { dirname, join, resolve } from 'node:path';
 const VERSION = '1.4.5';
 const CACHE = 'build/bun';
 
+/** Bun's packages have no licence file. */
+export const BUN_NOTICE = `The executable contains Bun ${VERSION} (MIT), unchanged. Bun links JavaScriptCore and other parts of WebKit (LGPL-2),
+and further libraries. Their licences, and the steps to relink Bun, are at https://bun.com/docs/project/license.
+podres's own part is dist/podres.cjs in its npm package, which \`bun build --compile\` joins to any build of Bun.
+${'-'.repeat(80)}
+`;
+
 /** Each hash is what `npm view NAME@VERSION dist.integrity` prints. */
 const PACKAGES: Record<string, { name: string; hash: string }> = {
   'linux-x64': {

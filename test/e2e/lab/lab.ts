@@ -8,9 +8,9 @@
 //             tolerates, graceSeconds }), addPod, waitPhase, exitContainers, restartContainers, deletePod,
 //             forceDeletePod, replaceDuringAllocate, pods
 //   Owners    runWorkload('Deployment', 'web', { replicas, workloadSpec, claimedDevices, ...as a pod }), addWorkload,
-//             deleteWorkload, rollOut, podsOf, addDisruptionBudget
+//             deleteWorkload, rollOut, podsOf, unfinishedJobs, addDisruptionBudget
 //   Truth     given('app', 'main'): devices, env, paths and cpuset, read inside a real container; containers: all of them;
-//             containerHistory and sharedDevices: all that the runtime has shown since the reset; list
+//             containerHistory, sharedDevices and podHistory: all that has been since the reset; list
 //   Kubelet   reset({ staticManagers, config, plugins, pluginsAsDaemonSet, journal }), reboot, stopKubelet,
 //             restartKubelet({ deleteCheckpoint: 'devices' }), editKubeletConfig, deleteCheckpoint, corruptCheckpoint,
 //             startKubelet, tryStartKubelet, kubeletLog, writeJournal
@@ -107,6 +107,8 @@ function labOf(layout: Layout, sandbox: Sandbox) {
     runWorkload: remote('runWorkload'),
     deleteWorkload: remote('deleteWorkload'),
     rollOut: remote('rollOut'),
+    podHistory: remote('podHistory'),
+    unfinishedJobs: remote('unfinishedJobs'),
     podsOf: remote('podsOf'),
     addDisruptionBudget: remote('addDisruptionBudget'),
     addPod: remote('addPod'),
@@ -146,7 +148,6 @@ function labOf(layout: Layout, sandbox: Sandbox) {
     setSliceDelay: remote('setSliceDelay'),
     setDraFault: remote('setDraFault'),
     loseCdiFile: remote('loseCdiFile'),
-    releaseClaims: remote('releaseClaims'),
     allowReading: remote('allowReading'),
     apiObjects: remote('apiObjects'),
     addNodeWithoutKubelet: remote('addNodeWithoutKubelet'),

@@ -14,6 +14,8 @@ interface ApiObject {
     namespace?: string;
     uid: string;
     deletionTimestamp?: string;
+    deletionGracePeriodSeconds?: number;
+    ownerReferences?: { kind: string }[];
     labels?: Record<string, string>;
     annotations?: Record<string, string>;
   };
@@ -26,8 +28,21 @@ export interface List<Item = ApiObject> {
 export type Phase = 'Pending' | 'Running' | 'Succeeded' | 'Failed';
 
 export interface Pod extends ApiObject {
-  spec: { nodeName?: string; restartPolicy: string; containers: ContainerSpec[]; initContainers?: ContainerSpec[] };
-  status: { phase: Phase; reason?: string; message?: string; qosClass?: string; containerStatuses?: ContainerStatus[] };
+  spec: {
+    nodeName?: string;
+    resourceClaims?: object[];
+    restartPolicy: string;
+    containers: ContainerSpec[];
+    initContainers?: ContainerSpec[];
+  };
+  status: {
+    phase: Phase;
+    reason?: string;
+    message?: string;
+    qosClass?: string;
+    conditions?: { type: string; status: string }[];
+    containerStatuses?: ContainerStatus[];
+  };
 }
 
 interface ContainerSpec {
@@ -58,19 +73,23 @@ export async function ensure(path: string, name: string, spec: object): Promise<
 
 /** Gives undefined where the object does not exist. */
 export async function apiIfFound<Reply = unknown>(verb: Verb, path: string, body?: object): Promise<Reply | undefined> {
-  const headers = {
-    authorization: `Bearer ${ADMIN_TOKEN}`,
-    'content-type': verb === 'PATCH' ? 'application/merge-patch+json' : 'application/json',
-  };
-  const response = await new Promise<IncomingMessage>((resolve, reject) => {
-    // The API server makes itself a certificate when it starts.
-    request(`${API_SERVER}${path}`, { method: verb, headers, rejectUnauthorized: false }, resolve)
-      .on('error', reject)
-      .end(JSON.stringify(body));
-  });
+  const response = await openRequest(verb, path, body);
   const reply = await text(response);
   const status = response.statusCode ?? 500;
   if (status === 404) return undefined;
   if (status >= 300) throw new Error(`${verb} ${path}: ${reply}`);
   return response.headers['content-type']?.includes('json') ? JSON.parse(reply) : (reply as Reply);
+}
+
+export function openRequest(verb: Verb, path: string, body?: object): Promise<IncomingMessage> {
+  const headers = {
+    authorization: `Bearer ${ADMIN_TOKEN}`,
+    'content-type': verb === 'PATCH' ? 'application/merge-patch+json' : 'application/json',
+  };
+  return new Promise((resolve, reject) => {
+    // The API server makes itself a certificate when it starts.
+    request(`${API_SERVER}${path}`, { method: verb, headers, rejectUnauthorized: false }, resolve)
+      .on('error', reject)
+      .end(JSON.stringify(body));
+  });
 }

@@ -1,7 +1,7 @@
 // ResourceClaims: templates for the real scheduler, and its part played by hand for a lab without one.
 import { DRA_DRIVER, NODE } from '../names.ts';
 import type { DraDriverName } from '../vendors.ts';
-import { api, apiIfFound, DEFAULT_PODS, ensure, type List, type Pod } from './api.ts';
+import { api, apiIfFound, ensure, type Pod } from './api.ts';
 
 export const CLAIMS = '/apis/resource.k8s.io/v1/namespaces/default/resourceclaims';
 
@@ -52,17 +52,4 @@ export async function allocateClaim({ name, devices, driver = DRA_DRIVER }: Clai
     { resource: 'pods', name: metadata.name, uid: metadata.uid },
   ];
   await api('PATCH', `${CLAIMS}/${name}/status`, { status: { allocation, reservedFor } });
-}
-
-/** Deletes the claims whose pods have all gone or ended, as happens to those made from a template. */
-export async function releaseClaims(): Promise<void> {
-  const claims = (await apiIfFound<List<AllocatedClaim>>('GET', CLAIMS))?.items ?? [];
-  if (claims.length === 0) return;
-  const { items } = await api<List<Pod>>('GET', DEFAULT_PODS);
-  const live = items.filter(({ status }) => status.phase === 'Pending' || status.phase === 'Running');
-  for (const { metadata, status } of claims) {
-    if (status.reservedFor?.every(({ uid }) => !live.some((pod) => pod.metadata.uid === uid))) {
-      await apiIfFound('DELETE', `${CLAIMS}/${metadata.name}`);
-    }
-  }
 }

@@ -6,6 +6,7 @@ import { dirname } from 'node:path';
 import { KUBELET_KUBECONFIG, NODE } from '../names.ts';
 import { until } from '../until.ts';
 import { ADMIN_TOKEN, API_SERVER, api } from './api.ts';
+import { followPods } from './pod-history.ts';
 import { assertRunning, startProgram } from './programs.ts';
 import { allowReading } from './reader.ts';
 import { HOST_ROOT, KUBECONFIG, MINOR, NODE_IP, READER_KUBECONFIG, RUNTIME } from './settings.ts';
@@ -33,6 +34,7 @@ export async function startControlPlane({ controllers, nodeAuthorizer = false }:
     programs.forEach(assertRunning);
     return isApiServerReady();
   });
+  void followPods();
   await allowReading();
   if (controllers) startControllers();
 }

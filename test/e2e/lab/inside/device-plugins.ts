@@ -117,7 +117,7 @@ export async function restartPlugins(): Promise<void> {
   await waitForPlugins();
 }
 
-/** Resolves once the plugins are registered and a new pod can get their devices. */
+/** Resolves once the plugins are registered, a new pod can get their devices, and the Node says so. */
 export function waitForPlugins(): Promise<void> {
   return until('the device plugins', async () => {
     if (!(await areDevicesOnOffer())) return false;
@@ -130,9 +130,10 @@ async function areDevicesOnOffer(): Promise<boolean> {
   const present = plugins.filter(({ isRemoved }) => !isRemoved);
   if (!present.every(({ watcher }) => watcher && !watcher.cancelled)) return false;
   const node = await apiIfFound<{ status: { allocatable?: Record<string, string> } }>('GET', `/api/v1/nodes/${NODE}`);
-  return present.every(({ resource, devices }) => {
-    const healthy = Object.keys(devices).filter((id) => !unhealthy.has(id));
-    return Number(node?.status.allocatable?.[resource]) === healthy.length;
+  // The Node goes on naming a resource whose plugin has died, with 0.
+  return plugins.every(({ resource, devices, isRemoved }) => {
+    const healthy = isRemoved ? [] : Object.keys(devices).filter((id) => !unhealthy.has(id));
+    return Number(node?.status.allocatable?.[resource] ?? 0) === healthy.length;
   });
 }
 

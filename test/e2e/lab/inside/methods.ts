@@ -1,6 +1,5 @@
 // What a test can ask for over the control socket.
 
-import { releaseClaims } from './claims.ts';
 import { containerHistory, sharedDevices } from './container-history.ts';
 import { resumeApiServer, startControlPlane } from './control-plane.ts';
 import {
@@ -24,10 +23,19 @@ import { writeJournal } from './journal.ts';
 import { editKubeletConfig, startKubelet, stopKubelet, tryStartKubelet } from './kubelet.ts';
 import * as node from './node.ts';
 import { mirrorStateDir, runOnNode, runShell } from './node-commands.ts';
+import { podHistory } from './pod-history.ts';
 import * as pods from './pods.ts';
 import { allowReading, apiObjects } from './reader.ts';
 import { givenToAll } from './runtime.ts';
-import { addDisruptionBudget, addWorkload, deleteWorkload, podsOf, rollOut, runWorkload } from './workloads.ts';
+import {
+  addDisruptionBudget,
+  addWorkload,
+  deleteWorkload,
+  podsOf,
+  rollOut,
+  runWorkload,
+  unfinishedJobs,
+} from './workloads.ts';
 
 export const methods = {
   ...node,
@@ -37,6 +45,8 @@ export const methods = {
   deleteWorkload,
   rollOut,
   podsOf,
+  podHistory,
+  unfinishedJobs,
   addDisruptionBudget,
   containerHistory,
   sharedDevices,
@@ -64,7 +74,6 @@ export const methods = {
   setSliceDelay,
   setDraFault,
   loseCdiFile,
-  releaseClaims,
   allowReading,
   apiObjects,
 };

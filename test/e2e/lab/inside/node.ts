@@ -11,6 +11,7 @@ import { resetPlugins, setPluginDelay, USUAL_PLUGIN_DELAY_MS, waitForPlugins } f
 import { stopDraDrivers } from './dra.ts';
 import { noteBoot, resetJournal } from './journal.ts';
 import { configureKubelet, DEVICE_MANAGER_SOCKET, killKubelet, startKubelet, stopKubelet } from './kubelet.ts';
+import { forgetPods } from './pod-history.ts';
 import { runPod } from './pods.ts';
 import { logOf } from './programs.ts';
 import { runtime } from './runtime.ts';
@@ -53,6 +54,7 @@ export async function reset(options: ResetOptions = {}): Promise<void> {
   writeFileSync(logOf('kubelet'), '');
   resetJournal(journal);
   await clearCluster();
+  forgetPods();
 
   configureKubelet(staticManagers, config);
   setPluginDelay(0);

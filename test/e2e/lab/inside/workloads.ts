@@ -65,6 +65,15 @@ export async function podsOf(workload: string): Promise<Pod[]> {
   return (await api<List<Pod>>('GET', `${DEFAULT_PODS}?labelSelector=app=${workload}`)).items;
 }
 
+/** The names of the Jobs that have neither completed nor failed for good. */
+export async function unfinishedJobs(): Promise<string[]> {
+  type Job = { metadata: { name: string }; status: { conditions?: { type: string }[] } };
+  const { items } = await api<List<Job>>('GET', pathOf('Job'));
+  return items
+    .filter(({ status }) => !status.conditions?.some(({ type }) => type === 'Complete' || type === 'Failed'))
+    .map(({ metadata }) => metadata.name);
+}
+
 /** Resolves once the budget is in force for the workload's pods. */
 export async function addDisruptionBudget(
   workload: string,

@@ -1,21 +1,30 @@
 // What can happen to a node. An action is plain data, so that a history can be saved and played again.
+// Actions name workloads. A controller chooses its pods' names, which all begin with the workload's and a dash.
 import { statSync } from 'node:fs';
 import type { DraFault } from '../e2e/lab/inside/dra.ts';
-import type { PodOptions } from '../e2e/lab/inside/pod-manifest.ts';
+import type { WorkloadKind, WorkloadOptions } from '../e2e/lab/inside/workloads.ts';
 import type { Lab } from '../e2e/lab/lab.ts';
-import { type Checkpoint, NODE } from '../e2e/lab/names.ts';
-import { holdsWithin } from '../e2e/lab/until.ts';
+import { type Checkpoint, PLUGIN_POD } from '../e2e/lab/names.ts';
+import { until } from '../e2e/lab/until.ts';
 
 export interface Add {
   do: 'add';
+  /** `Pod` is one without a controller. */
+  kind: WorkloadKind | 'Pod';
   name: string;
-  options: PodOptions;
+  options: WorkloadOptions;
 }
 
-export interface Restart {
-  do: 'restart';
+interface Delays {
   pluginDelayMs: number;
+  sliceDelayMs: number;
+}
+
+export interface Restart extends Delays {
+  do: 'restart';
   whileDown?: Action[];
+  /** Done as soon as the plugins are back. */
+  justAfter?: Action;
   remove?: Checkpoint;
   corrupt?: Checkpoint;
 }
@@ -23,44 +32,50 @@ export interface Restart {
 export type Action =
   | Add
   | Restart
-  | { do: 'delete'; name: string; graceSeconds: number }
-  | { do: 'recreate'; name: string }
+  | ({ do: 'reboot' } & Delays)
+  /** The workload and its pods. */
+  | { do: 'delete'; name: string }
+  /** One pod, which its controller replaces. */
+  | { do: 'delete-pod'; name: string; graceSeconds: number }
+  | { do: 'roll-out'; name: string }
   | { do: 'force-delete'; name: string }
+  | { do: 'stop-orphans' }
   | { do: 'finish'; name: string; code: number }
   | { do: 'crash'; name: string }
-  | { do: 'reregister' }
-  | { do: 'reboot'; pluginDelayMs: number }
+  /** The plugins register again, in their old pod or in a new one. */
+  | { do: 'reregister' | 'replace-plugins'; pluginDelayMs: number }
+  /** Edits the configuration, which the next kubelet reads. */
+  | { do: 'full-pcpus-only'; isOn: boolean }
   | { do: 'health'; id: string; isHealthy: boolean }
   | { do: 'plugin'; resource: string; isUp: boolean }
   | { do: 'driver'; fault: DraFault | null }
   /** The pod's container then crashes, and cannot be created again. */
   | { do: 'lose-cdi-file'; name: string };
 
-/** What the actions so far have done to the node. Pods go by the name that the kubelet lists. */
+/** What the actions so far have done to the node. */
 export interface Facts {
-  toldToFinish: string[];
-  /** Force-deleted while they ran. */
+  /** By pod UID, when a job's container was told to exit. */
+  finishedAt: Record<string, number>;
+  /** The names of pods that were force-deleted while they ran. */
   orphans: string[];
   unhealthy: string[];
   deadPlugins: string[];
   driverFault: DraFault | null;
-  /** Pods that cannot start, with podres's name for the cause. */
-  blocked: Record<string, string>;
-  /** Deleted while the driver could not release their claim. */
-  unreleased: string[];
 }
 
 export interface World {
   lab: Lab;
   minor: number;
-  pods: Map<string, Add>;
+  workloads: Map<string, Add>;
   facts: Facts;
-  /** As last seen. A static pod that was refused runs again after the next restart. */
+  /** Workloads with no live pod, as last seen. */
   ended: Set<string>;
-  /** Did not come to rest in time, and are not waited for again. */
+  /** Workloads that did not come to rest in time, and are not waited for again. */
   stuck: Set<string>;
   /** A second crash under one kubelet would sit in back-off. */
   crashed: Set<string>;
+  /** The UIDs of pods that a controller has yet to replace. */
+  outdated: Set<string>;
   /** Where each start begins in the kubelet's log. */
   logOffsets: number[];
 }
@@ -69,116 +84,140 @@ export function newWorld(lab: Lab, minor: number): World {
   return {
     lab,
     minor,
-    pods: new Map(),
-    facts: {
-      toldToFinish: [],
-      orphans: [],
-      unhealthy: [],
-      deadPlugins: [],
-      driverFault: null,
-      blocked: {},
-      unreleased: [],
-    },
+    workloads: new Map(),
+    facts: { finishedAt: {}, orphans: [], unhealthy: [], deadPlugins: [], driverFault: null },
     ended: new Set(),
     stuck: new Set(),
     crashed: new Set(),
+    outdated: new Set(),
     logOffsets: [0],
   };
 }
 
-const without = (items: string[], unwanted: string) => items.filter((item) => item !== unwanted);
+export function workloadOf(pod: string): string {
+  return pod.replace(/-.*/, '');
+}
 
-/** Resolves before the kubelet has dealt with it: see `rest`. */
+const withOnly = (items: string[], item: string, isIn: boolean) => [
+  ...items.filter((other) => other !== item),
+  ...(isIn ? [item] : []),
+];
+
+/** Resolves before the controllers and the kubelet have dealt with it: see `rest`. */
 export async function perform(world: World, action: Action): Promise<void> {
   const { lab, facts } = world;
   switch (action.do) {
     case 'add':
-      world.pods.set(action.options.static ? `${action.name}-${NODE}` : action.name, action);
-      if (action.options.claim && facts.driverFault === 'unregistered')
-        facts.blocked[action.name] = 'driver-unregistered';
-      if (action.options.claim && facts.driverFault === 'refuses-prepare')
-        facts.blocked[action.name] = 'prepare-failed';
-      return lab.addPod(action.name, action.options);
+      world.workloads.set(action.name, action);
+      if (action.kind === 'Pod') return lab.addPod(action.name, { scheduled: true, ...action.options });
+      return lab.addWorkload(action.kind, action.name, action.options);
     case 'delete':
-      return remove(world, action.name, action.graceSeconds);
-    case 'recreate':
-      return recreate(world, action.name);
+      return remove(world, action.name);
+    case 'delete-pod':
+      return withRunning(world, action.name, ({ pod, uid }) => {
+        world.outdated.add(uid);
+        return lab.requestDeletion(pod, action.graceSeconds);
+      });
+    case 'roll-out':
+      return rollOut(world, action.name);
     case 'force-delete':
-      world.pods.delete(action.name);
-      facts.orphans.push(action.name);
-      return lab.forceDeletePod(action.name);
-    case 'finish':
-      if (await runs(lab, action.name)) {
-        if (world.pods.has(action.name)) facts.toldToFinish.push(action.name);
-        await lab.exitContainers(action.name, action.code);
-      }
-      facts.orphans = without(facts.orphans, action.name);
+      return withRunning(world, action.name, ({ pod }) => {
+        if (pod === action.name) world.workloads.delete(pod);
+        facts.orphans.push(pod);
+        return lab.forceDeletePod(pod);
+      });
+    case 'stop-orphans':
+      for (const { pod } of await lab.containers()) if (facts.orphans.includes(pod)) await lab.exitContainers(pod, 0);
+      facts.orphans = [];
       return;
+    case 'finish':
+      return withRunning(world, action.name, async ({ pod, uid }) => {
+        facts.finishedAt[uid] = Date.now();
+        // A kubelet that has rejected the pod may stop it first.
+        await lab.exitContainers(pod, action.code).catch(() => {});
+      });
     case 'crash':
       world.crashed.add(action.name);
-      if (await runs(lab, action.name)) await lab.restartContainers(action.name, 'main');
-      return;
+      return withRunning(world, action.name, ({ pod }) => lab.restartContainers(pod, 'main'));
     case 'reregister':
+      await lab.setPluginDelay(action.pluginDelayMs);
       return lab.restartPlugins();
+    case 'replace-plugins':
+      await lab.setPluginDelay(action.pluginDelayMs);
+      return replacePlugins(lab);
     case 'restart':
       return restart(world, action);
     case 'reboot':
-      await beforeStart(world, action.pluginDelayMs);
+      await beforeStart(world, action);
       await lab.reboot();
       return lab.waitForPlugins();
+    case 'full-pcpus-only':
+      return lab.editKubeletConfig({ cpuManagerPolicyOptions: { 'full-pcpus-only': String(action.isOn) } });
     case 'health':
-      facts.unhealthy = action.isHealthy ? without(facts.unhealthy, action.id) : [...facts.unhealthy, action.id];
+      facts.unhealthy = withOnly(facts.unhealthy, action.id, !action.isHealthy);
       await lab.setDeviceHealth(action.id, action.isHealthy);
       return lab.waitForPlugins();
     case 'plugin':
-      facts.deadPlugins = action.isUp
-        ? without(facts.deadPlugins, action.resource)
-        : [...facts.deadPlugins, action.resource];
-      return action.isUp ? lab.restorePlugin(action.resource) : lab.removePlugin(action.resource);
+      facts.deadPlugins = withOnly(facts.deadPlugins, action.resource, !action.isUp);
+      await lab.setPluginDelay(0);
+      await (action.isUp ? lab.restorePlugin(action.resource) : lab.removePlugin(action.resource));
+      return lab.waitForPlugins();
     case 'driver':
-      Object.assign(facts, { driverFault: action.fault, blocked: {}, unreleased: [] });
+      facts.driverFault = action.fault;
       return lab.setDraFault(action.fault);
     case 'lose-cdi-file':
-      if (!(await runs(lab, action.name))) return;
-      facts.blocked[action.name] = 'cdi-missing';
-      await lab.loseCdiFile();
-      return lab.exitContainers(action.name, 1);
+      return withRunning(world, action.name, async ({ pod }) => {
+        await lab.loseCdiFile();
+        await lab.exitContainers(pod, 1);
+      });
   }
 }
 
-async function runs(lab: Lab, name: string): Promise<boolean> {
-  return (await lab.containers()).some(({ pod }) => pod === name);
+/** Does nothing if no pod of the workload runs. */
+async function withRunning(
+  { lab }: World,
+  workload: string,
+  act: (container: { pod: string; uid: string }) => Promise<void>,
+): Promise<void> {
+  const container = (await lab.containers()).find(({ pod }) => workloadOf(pod) === workload);
+  if (container) await act(container);
 }
 
-function remove({ lab, facts, pods, stuck, crashed }: World, name: string, graceSeconds: number): Promise<void> {
-  if (pods.get(name)?.options.claim && facts.driverFault === 'refuses-unprepare') facts.unreleased.push(name);
-  for (const names of [pods, stuck, crashed]) names.delete(name);
-  facts.toldToFinish = without(facts.toldToFinish, name);
-  delete facts.blocked[name];
-  return lab.requestDeletion(name, graceSeconds);
+async function remove({ lab, workloads, stuck, crashed }: World, name: string): Promise<void> {
+  const kind = workloads.get(name)?.kind;
+  for (const names of [workloads, stuck, crashed]) names.delete(name);
+  if (kind === 'Pod') await lab.requestDeletion(name, 2);
+  else if (kind) await lab.deleteWorkload(kind, name);
 }
 
-/** As a StatefulSet does: the moment the API server has let go of the old pod. */
-async function recreate(world: World, name: string): Promise<void> {
-  const again = world.pods.get(name);
-  await remove(world, name, 5);
-  const isGone = async () => (await world.lab.pods()).items.every(({ metadata }) => metadata.name !== name);
-  if (!again || !(await holdsWithin(30_000, 100, isGone))) return;
-  await world.lab.releaseClaims();
-  await perform(world, again);
+async function rollOut({ lab, workloads, outdated }: World, name: string): Promise<void> {
+  const kind = workloads.get(name)?.kind;
+  if (kind !== 'Deployment' && kind !== 'StatefulSet' && kind !== 'DaemonSet') return;
+  for (const { metadata, status } of await lab.podsOf(name)) if (status.phase === 'Running') outdated.add(metadata.uid);
+  await lab.rollOut(kind, name);
 }
 
-async function beforeStart({ lab, crashed, logOffsets }: World, pluginDelayMs: number): Promise<void> {
+async function replacePlugins(lab: Lab): Promise<void> {
+  const containerOf = async () => (await lab.containers()).find(({ pod }) => pod.startsWith(PLUGIN_POD))?.id;
+  const old = await containerOf();
+  await lab.rollOut('DaemonSet', PLUGIN_POD);
+  await until("the plugins' new pod", async () => ((await containerOf()) ?? old) !== old);
+  await lab.waitForPlugins();
+}
+
+async function beforeStart({ lab, crashed, logOffsets }: World, delays: Delays): Promise<void> {
   crashed.clear();
   logOffsets.push(statSync(lab.kubeletLog).size);
-  await lab.setPluginDelay(pluginDelayMs);
+  await lab.setPluginDelay(delays.pluginDelayMs);
+  await lab.setSliceDelay(delays.sliceDelayMs);
 }
 
-async function restart(world: World, { pluginDelayMs, whileDown = [], remove, corrupt }: Restart): Promise<void> {
+async function restart(world: World, action: Restart): Promise<void> {
   const { lab } = world;
+  const { whileDown = [], justAfter, remove, corrupt } = action;
   await lab.stopKubelet();
-  await beforeStart(world, pluginDelayMs);
-  for (const action of whileDown) await perform(world, action);
+  await beforeStart(world, action);
+  for (const meanwhile of whileDown) await perform(world, meanwhile);
   if (remove) await lab.deleteCheckpoint(remove);
   if (corrupt) await lab.corruptCheckpoint(corrupt);
   if (!(await lab.tryStartKubelet())) {
@@ -187,18 +226,19 @@ async function restart(world: World, { pluginDelayMs, whileDown = [], remove, co
     await lab.startKubelet();
   }
   await lab.waitForPlugins();
+  if (justAfter) await perform(world, justAfter);
 }
 
 export function startsKubelet(action: Action): boolean {
   return action.do === 'restart' || action.do === 'reboot';
 }
 
-/** `restart(pluginDelayMs=0, finish(device3, code=1))`. */
+/** `restart(pluginDelayMs=20, finish(job3, code=1))`. */
 export function describe(action: Action): string {
   const details = Object.entries(action).flatMap(([key, value]) => {
-    if (key === 'do' || key === 'options') return [];
-    if (key === 'whileDown') return value.map(describe);
-    return key === 'name' ? value : `${key}=${value}`;
+    if (key === 'do' || key === 'options' || value === undefined) return [];
+    if (key === 'whileDown' || key === 'justAfter') return `${key}=${[value].flat().map(describe)}`;
+    return key === 'name' || key === 'kind' ? value : `${key}=${value}`;
   });
   return `${action.do}(${details.join(', ')})`;
 }

@@ -1,88 +1,96 @@
-// A random history, in rounds: churn, an ordinary restart, more churn, a fault, and what makes that worse or hides it.
-import type { Checkpoint } from '../e2e/lab/names.ts';
-import { DEVICE } from '../e2e/lab/names.ts';
-import type { Action, Add, Restart, World } from './actions.ts';
-import { endsByItself, HARDWARE, harmsOf, resourceOf } from './harms.ts';
+// A random history, in rounds: churn and an ordinary event, twice; then churn, a fault, and what makes it worse or hides it.
+import { type Checkpoint, DEVICE } from '../e2e/lab/names.ts';
+import type { Account } from './account.ts';
+import { type Action, type Add, type Restart, type World, workloadOf } from './actions.ts';
+import { endsByItself, HARDWARE, resourceOf } from './harms.ts';
 import { seeded } from './random.ts';
-import { free, livePods, need, podMaker } from './shapes.ts';
-import type { Truth } from './truth.ts';
+import { free, liveWorkloads, need, unused, workloadMaker } from './shapes.ts';
 
 /** Each action is chosen once the one before it has been performed. */
 export type StepPlan = Iterable<Action | undefined>;
 
 const FEWEST_HOLDERS = 4;
-const MOST_PODS = 8;
+const MOST_WORKLOADS = 8;
+const PLUGIN_DELAYS_MS = [20, 20, 200, 1000, 2000, 3000, 3000, 6000];
+/** NVIDIA's driver takes more than 30 s. */
+const SLICE_DELAYS_MS = [0, 0, 2000, 5000, 5000, 10_000, 10_000, 35_000];
 
-export function* randomPlan(world: World, seed: string, latest: () => Truth): Generator<StepPlan> {
+export function* randomPlan(world: World, seed: string, latest: () => Account): Generator<StepPlan> {
   const random = seeded(seed);
   const { pick, chance, deck } = random;
-  const add = podMaker(world, random);
+  const add = workloadMaker(world, random);
   const { facts } = world;
 
-  const somePod = (suits: (options: Add['options'], name: string) => unknown, among = livePods(world)) => {
-    const suitable = among.filter(([name, { options }]) => suits(options, name));
-    return suitable.length > 0 ? pick(suitable)[0] : undefined;
-  };
-  const remove = (name?: string, graceSeconds = 5): Action | undefined =>
-    name === undefined ? undefined : { do: 'delete', name, graceSeconds };
-  const removeAny = () =>
-    remove(
-      somePod(() => true, [...world.pods]),
-      pick([0, 5, 5]),
+  function toSome(suits: (workload: Add) => unknown, act: (name: string) => Action, among = liveWorkloads(world)) {
+    const suitable = among.filter(suits);
+    return suitable.length > 0 ? act(pick(suitable).name) : undefined;
+  }
+  const remove = (name: string): Action => ({ do: 'delete', name });
+  const removeAny = () => toSome(() => true, remove, [...world.workloads.values()]);
+  const finish = (suits = (_: Add) => true) =>
+    toSome(
+      (workload) => workload.name.startsWith('job') && suits(workload),
+      (name) => ({ do: 'finish', name, code: pick([0, 0, 1, 137]) }),
     );
-  const finish = (): Action | undefined => {
-    const name = somePod(
-      ({ restartPolicy, command }, name) => restartPolicy === 'Never' && !command && !facts.toldToFinish.includes(name),
+  const crash = () =>
+    toSome(
+      ({ name, options }) =>
+        !(options.restartPolicy || options.command || options.claimedDevices || world.crashed.has(name)),
+      (name) => ({ do: 'crash', name }),
     );
-    return name ? { do: 'finish', name, code: pick([0, 1, 137]) } : undefined;
-  };
-  const crash = (): Action | undefined => {
-    const name = somePod(
-      (options, name) => !options.restartPolicy && !options.command && !options.claim && !world.crashed.has(name),
-    );
-    return name ? { do: 'crash', name } : undefined;
-  };
-  const recreate = (): Action | undefined => {
-    const name = somePod((options) => !options.static);
-    return name ? { do: 'recreate', name } : undefined;
-  };
-  const restart = (more?: Partial<Restart>): Action => ({
-    do: 'restart',
-    pluginDelayMs: pick([0, 1000, 3000]),
-    ...more,
-  });
-  const grow = () => (world.pods.size < MOST_PODS && add()) || removeAny();
-  const holders = () =>
-    livePods(world).filter(([, { options }]) => Object.keys(HARDWARE).some((resource) => need(options, resource) > 0));
-  const someHeld = () => {
-    const held = latest()
-      .containers.filter(({ pod }) => !endsByItself(pod))
-      .flatMap(({ devices }) => devices);
-    return held.length > 0 ? pick(held) : 'Dev-1';
-  };
-  const asking = (resource: string, count = 1) => add('device', { limits: { [resource]: count } });
+  const isReplaced = ({ kind, name }: Add) => kind !== 'Pod' && kind !== 'Job' && !endsByItself(name);
+  const deletePod = () => toSome(isReplaced, (name) => ({ do: 'delete-pod', name, graceSeconds: pick([0, 2, 2]) }));
+  const rollOut = () => toSome(isReplaced, (name) => ({ do: 'roll-out', name }));
+  const grow = () => (world.workloads.size < MOST_WORKLOADS && add()) || removeAny();
+  const churn = deck<() => Action | undefined>([
+    grow,
+    grow,
+    grow,
+    removeAny,
+    removeAny,
+    finish,
+    crash,
+    deletePod,
+    rollOut,
+  ]);
 
-  const churn = deck<() => Action | undefined>([grow, grow, removeAny, removeAny, finish, crash, recreate]);
-
+  const [pluginDelay, sliceDelay] = [deck(PLUGIN_DELAYS_MS), deck(SLICE_DELAYS_MS)];
+  const delays = () => ({ pluginDelayMs: pluginDelay(), sliceDelayMs: world.minor >= 34 ? sliceDelay() : 0 });
+  const restart = (more?: Partial<Restart>): Action => ({ do: 'restart', ...delays(), ...more });
+  const reboot = (): Action => ({ do: 'reboot', ...delays() });
+  // Without a log, nothing distinguishes a pod at risk that was deleted just then from one that was rejected.
+  const isNotAtRisk = ({ name, options }: Add) =>
+    !options.initContainers &&
+    need(options, 'cpu') === 0 &&
+    !endsByItself(name) &&
+    latest().truth.pods.every(
+      ({ metadata, status }) =>
+        workloadOf(metadata.name) !== name || status.containerStatuses?.every(({ restartCount }) => restartCount === 0),
+    );
   const event = deck<() => Action>([
-    ...[restart, restart, restart, restart],
-    () => ({ do: 'reboot', pluginDelayMs: pick([0, 2000]) }),
-    () => ({ do: 'reregister' }),
+    ...[restart, restart, restart, restart, restart, restart, reboot, reboot],
+    () => ({ do: pick(['reregister', 'replace-plugins'] as const), pluginDelayMs: pluginDelay() }),
+    () => restart({ justAfter: finish(isNotAtRisk) }),
     () => {
-      const going = chance(50)
-        ? finish()
-        : remove(
-            somePod((options) => !options.static && !options.claim),
-            0,
-          );
+      const isDeletable = (workload: Add) => isNotAtRisk(workload) && !workload.options.static;
+      const going = (chance(50) && finish()) || toSome(isDeletable, remove);
       return restart({ whileDown: [going, add('cpus')].filter((action) => action !== undefined) });
     },
   ]);
 
+  const isWanted = (resource: string) => liveWorkloads(world).some(({ options }) => need(options, resource) > 0);
+  const someHeld = () => {
+    const held = latest().truth.containers.flatMap(({ devices }) => devices);
+    return held.length > 0 ? pick(held) : 'Dev-1';
+  };
+  const someIdle = () => pick(Object.keys(HARDWARE).filter((resource) => !isWanted(resource))) ?? DEVICE;
+  const asking = (resource: string, count = 1, scheduled = true) =>
+    add('device', { kind: 'Pod', options: { limits: { [resource]: count }, scheduled } });
+
   const damage = (name: Checkpoint) => [restart(chance(50) ? { remove: name } : { corrupt: name })];
   const manager = deck<Checkpoint>(['cpu', 'memory']);
   const draFaults: (() => StepPlan)[] = [
-    () => damage('dra'),
+    () => [add('claim'), ...damage('dra')],
     function* unregistered() {
       yield { do: 'driver', fault: 'unregistered' };
       yield add('claim');
@@ -92,58 +100,68 @@ export function* randomPlan(world: World, seed: string, latest: () => Truth): Ge
       yield add('claim');
     },
     function* refusedUnprepare() {
-      const pod = add('claim');
-      yield* [pod, { do: 'driver', fault: 'refuses-unprepare' }, remove(pod?.name, 1)];
+      const workload = add('claim');
+      yield* [workload, { do: 'driver', fault: 'refuses-unprepare' }, workload && remove(workload.name)];
     },
     function* lostCdiFile() {
-      const pod = add('claim');
-      yield* [pod, pod && { do: 'lose-cdi-file', name: pod.name }];
+      const workload = add('claim');
+      yield* [workload, workload && { do: 'lose-cdi-file', name: workload.name }];
     },
   ];
   const fault = deck<() => StepPlan>([
     () => damage('devices'),
     () => damage('devices'),
-    () => damage(manager()),
+    () => [add('cpus'), ...damage(manager())],
     () => [{ do: 'health', id: someHeld(), isHealthy: false }],
     () => [{ do: 'plugin', resource: resourceOf(someHeld()), isUp: false }],
-    () => [asking(DEVICE, 5)],
+    () => [{ do: 'plugin', resource: someIdle(), isUp: false }],
+    () => [asking(DEVICE, 5, false)],
     function* orphan() {
-      const pod = add('stubborn');
-      yield* [pod, pod && { do: 'force-delete', name: pod.name }];
+      const workload = add('stubborn');
+      yield* [workload, workload && { do: 'force-delete', name: workload.name }];
     },
     ...(world.minor >= 34 ? draFaults : []),
   ]);
 
   function* aftermath(): StepPlan {
     const [dead] = facts.deadPlugins;
-    if (dead) yield asking(dead);
-    const harmed = harmsOf(latest()).flatMap(({ kind, ids }) => (kind === 'lost' || kind === 'orphan' ? ids : []));
+    if (dead) yield asking(dead, 1, unused(world, dead) > 0 && chance(50));
+    const harmed = latest().harms.flatMap(({ kind, ids }) => (kind === 'lost' || kind === 'orphan' ? ids : []));
     for (const resource of [...new Set(harmed.map(resourceOf))].slice(0, 2)) {
       if (free(world, resource) > 0) yield asking(resource);
     }
     yield pick([() => add('cpus'), crash, restart])();
   }
 
+  /** Half of the workloads whose rejected pods were replaced stay, and so do the Failed pods of a Deployment or Job. */
   function* repair(): StepPlan {
-    const harms = harmsOf(latest()).filter(({ kind }) => !['unhealthy', 'plugin-down', 'blocked'].includes(kind));
+    const { harms, replaced } = latest();
     for (const id of facts.unhealthy) yield { do: 'health', id, isHealthy: true };
     for (const resource of facts.deadPlugins) yield { do: 'plugin', resource, isUp: true };
     if (facts.driverFault) yield { do: 'driver', fault: null };
-    for (const name of facts.orphans) yield { do: 'finish', name, code: 0 };
-    for (const name of [...world.pods.keys()]) {
-      const isHarmed = harms.some(({ pods }) => pods.includes(name));
-      if (isHarmed || world.stuck.has(name) || facts.blocked[name]) yield remove(name);
+    if (facts.orphans.length > 0) yield { do: 'stop-orphans' };
+    for (const name of [...world.workloads.keys()]) {
+      const isOwn = ({ pods }: { pods: string[] }) => pods.map(workloadOf).includes(name);
+      if (harms.some(isOwn) || world.stuck.has(name) || (replaced.some(isOwn) && chance(50))) yield remove(name);
     }
   }
 
-  function* ordinaryDay(): StepPlan {
+  const holders = () =>
+    liveWorkloads(world).filter(({ options }) => Object.keys(HARDWARE).some((resource) => need(options, resource) > 0));
+
+  function* ordinaryDay(first?: Action): StepPlan {
+    yield first;
     yield* repair();
-    for (const name of [...world.pods.keys()].filter((name) => name.startsWith('cpus')).slice(1)) yield remove(name);
+    for (const name of [...world.workloads.keys()].filter((name) => name.startsWith('cpus')).slice(1))
+      yield remove(name);
     for (let tries = 0; tries < FEWEST_HOLDERS && holders().length < FEWEST_HOLDERS; tries++) yield add();
     for (let count = pick([1, 2]); count > 0; count--) yield churn()();
   }
 
+  const fullCoresOnly = deck([true, true, false]);
   while (true) {
+    yield ordinaryDay({ do: 'full-pcpus-only', isOn: fullCoresOnly() });
+    yield [event()()];
     yield ordinaryDay();
     yield [event()()];
     yield ordinaryDay();

@@ -1,13 +1,40 @@
-// What each step of a saved history did to the node, and why. Nothing of podres takes part.
+// What each step of a history did to the node, and why. Nothing of podres takes part.
 import type { Pod } from '../e2e/lab/inside/api.ts';
-import { type Action, startsKubelet } from './actions.ts';
-import { describeHarm, type Harm, harmOf, harmsOf, movesBetween, podNamed, resourceOf, wasRefused } from './harms.ts';
+import { type Action, startsKubelet, workloadOf } from './actions.ts';
+import {
+  asksFor,
+  blockedBy,
+  describeHarm,
+  HARDWARE,
+  type Harm,
+  harmOf,
+  harmsOf,
+  hasEnded,
+  isStatic,
+  movesBetween,
+  optional,
+  podWith,
+  resourceOf,
+  uidOf,
+} from './harms.ts';
 import { type History, readJson, type Step, stepDir } from './records.ts';
-import type { View } from './truth.ts';
+import type { Happenings, View } from './truth.ts';
+
+/** So many rejections of one workload's pods within this time are a problem that goes on happening. */
+const RECURRING = { count: 3, withinMs: 600_000 };
 
 export interface Explained extends Harm {
   /** Each of these would be a true `cause`. */
   causes: string[];
+}
+
+/** A pod that was rejected or stopped. */
+interface Ending extends Explained {
+  at: number;
+  /** It ran at the end of the step before. */
+  wasRunning: boolean;
+  /** A controller made it during the step, and it never ran. Naming any such pod of its workload is enough. */
+  isReplacement: boolean;
 }
 
 export interface Account extends Step {
@@ -15,130 +42,183 @@ export interface Account extends Step {
   before: View;
   /** At rest after the step. */
   harms: Explained[];
-  /** New with this step, and not optional. */
-  owed: Explained[];
-  /** Those of `owed` that were over within seconds. */
-  brief: Explained[];
+  /** Rejected or stopped in this step, whether or not the pod is still there. */
+  endings: Ending[];
+  /** Rejected pods that are still in the API server, and that their controllers have replaced. */
+  replaced: Ending[];
+  /** Rejections that go on happening, whether or not each pod was replaced. */
+  recurring: Ending[];
+  /** Jobs that had finished before the kubelet rejected them, and that are still in the API server. */
+  finishedAndRejected: Harm[];
+  /** What is new with this step: `harms`, `endings` and moves. */
+  changes: Explained[];
   /** All that was so at some time of the step. */
-  excused: Explained[];
+  atSomeTime: Explained[];
+  /** Of this step and all before it. */
+  allEndings: Ending[];
 }
 
 export function accountsOf(dir: string): Account[] {
-  const read = (index: number) => readJson<Step>(stepDir(dir, index), 'step.json');
+  const { steps } = readJson<History>(dir, 'history.json');
   const accounts: Account[] = [];
-  for (const previous of readJson<History>(dir, 'history.json').steps.keys()) {
-    const last = accounts.at(-1);
-    const index = previous + 1;
-    accounts.push(accountOf({ ...read(index), index, before: last?.truth ?? read(0).truth }, last?.harms ?? []));
+  for (let index = 0; index <= steps.length; index++) {
+    accounts.push(accountOf(readJson<Step>(stepDir(dir, index), 'step.json'), accounts.at(-1)));
   }
-  for (const [index, account] of accounts.entries()) settleWith(account, accounts.slice(index + 1));
-  return accounts;
+  return accounts.slice(1);
 }
 
-/** `watch` gives a plugin ten seconds to register again. */
-const LASTING_MS = 15_000;
-
-/** What only later steps show about a step. */
-function settleWith(account: Account, later: Account[]): void {
-  const [next] = later;
-  // A step mends first.
-  const isBrief = (harm: Harm) =>
-    later.some(
-      ({ harms, startedAt }) =>
-        startedAt - account.startedAt < LASTING_MS && !harms.some((each) => describeHarm(each) === describeHarm(harm)),
-    );
-  account.brief = account.owed.filter((harm) => harm.kind === 'plugin-down' && isBrief(harm));
-  if (!next || !account.actions.some(startsKubelet) || next.actions.some(startsKubelet)) return;
-  // Only a start refuses a pod that was admitted before. Its status can take until the next step to say so.
-  for (const harm of next.owed) {
-    const [then, now] = [account.before, next.truth].map((view) => podNamed(harm.pods[0], view));
-    if (harm.kind !== 'ended' || !now || !wasRefused(now) || then?.metadata.uid !== now.metadata.uid) continue;
-    harm.causes = causesOfEnd(now, next.truth, account.actions);
-    account.excused.push(harm);
+export function accountOf(step: Step, last: Account | undefined): Account {
+  const { actions, truth, passing, happened } = step;
+  const before = last?.truth ?? truth;
+  const old = last?.harms ?? [];
+  const keyOf = (harm: Harm) => `${describeHarm(harm)} ${harm.uids.toSorted()} ${harm.isOptional ?? false}`;
+  const known = new Map(old.map((harm) => [keyOf(harm), harm]));
+  function explained(view: View, harms = harmsOf(view)): Explained[] {
+    const own = harms.map((harm) => known.get(keyOf(harm)) ?? { ...harm, causes: causesOf(harm, view, actions) });
+    // A device is shared because of what had happened to one of its holders.
+    return own.map((harm) => {
+      const others = harm.kind === 'double' ? [...own, ...old].filter((other) => isOfSamePod(other, harm)) : [];
+      return { ...harm, causes: [...new Set([harm, ...others].flatMap(({ causes }) => causes))] };
+    });
   }
-}
 
-function accountOf(step: Step & Pick<Account, 'index' | 'before'>, old: Explained[]): Account {
-  const { actions, before, truth, passing } = step;
-  const keyOf = (harm: Harm, view: View) => `${describeHarm(harm)} ${podNamed(harm.pods[0], view)?.metadata.uid}`;
-  const known = new Map(old.map((harm) => [keyOf(harm, before), harm]));
-  const explain =
-    (view: View) =>
-    (harm: Harm): Explained => {
-      const earlier = known.get(keyOf(harm, view));
-      const causes = earlier && !actions.some(startsKubelet) ? [] : causesOf(harm, view, actions);
-      // Old kubelets refuse an ended pod again at each start, for a new reason.
-      if (earlier)
-        return harm.kind === 'ended' ? { ...earlier, causes: [...new Set([...earlier.causes, ...causes])] } : earlier;
-      return { ...harm, causes, isOptional: harm.isOptional || isEndedByReboot(harm, view, actions) };
-    };
-
-  // A job that ended while the kubelet was down cannot always be told from one that the kubelet then stopped.
-  const unwitnessed = [
-    ...actions
-      .flatMap((action) => (action.do === 'restart' && action.whileDown) || [])
-      .flatMap((action) => (action.do === 'finish' ? [{ ...harmOf('ended', [action.name]), isOptional: true }] : [])),
-    ...old.filter(({ kind, pods: [pod = ''] }) => kind === 'ended' && truth.facts.toldToFinish.includes(pod)),
+  const { endings, finished } = endingsIn(step, before, last?.allEndings ?? []);
+  const allEndings = [...(last?.allEndings ?? []), ...endings];
+  const remaining = allEndings.filter((ending) => remains(ending, truth, allEndings));
+  const standing = remaining
+    .filter((ending) => replacementOf(ending, truth) !== 'runs')
+    .map((ending) => optional(ending, ending.isOptional || replacementOf(ending, truth) === 'waits'));
+  const recent = allEndings.filter(({ at }) => truth.time - at < RECURRING.withinMs);
+  const present = explained(truth);
+  const changes = [
+    ...present.filter((harm) => !known.has(keyOf(harm))),
+    ...explained(truth, movesBetween(before, truth)),
+    ...endings,
   ];
-  // A CDI file stays lost until a new claim is prepared, so a reboot meanwhile blocks the driver's other pods too.
-  const withoutCdiFile = truth.unrest
-    .filter(({ pod, why }) => pod.startsWith('claim') && why === 'does not run')
-    .map(({ pod }) => harmOf('blocked', [pod]));
-  // The status of a static pod does not say that it was refused.
-  const stoppedStatics = truth.unrest
-    .filter(({ pod, why }) => pod.startsWith('static') && why === 'does not run')
-    .map(({ pod }) => harmOf('ended', [pod]));
-  const harms = [
-    ...new Map(
-      [...harmsOf(truth), ...unwitnessed, ...withoutCdiFile, ...stoppedStatics].map((harm) => [
-        describeHarm(harm),
-        harm,
-      ]),
-    ).values(),
-  ].map(explain(truth));
-  const moves = movesBetween(before, truth).map(explain(truth));
   return {
     ...step,
-    harms,
-    brief: [],
-    owed: [...harms, ...moves].filter((harm) => !known.has(keyOf(harm, truth)) && !harm.isOptional),
-    excused: [
-      ...[...old, ...harms, ...moves],
-      ...passing.flatMap((view) => harmsOf(view).map(explain(view))),
-      ...actions.flatMap(momentaryHarms).map(explain(truth)),
+    index: (last?.index ?? -1) + 1,
+    before,
+    harms: [...present, ...standing],
+    endings,
+    allEndings,
+    replaced: remaining.filter((ending) => replacementOf(ending, truth) === 'runs'),
+    recurring: recent.filter(
+      (ending) => recent.filter((other) => isOfSameWorkload(other, ending)).length >= RECURRING.count,
+    ),
+    finishedAndRejected: [...(last?.finishedAndRejected ?? []), ...finished].filter(
+      (harm, index, all) =>
+        podWith(harm.uids[0], truth) && all.findIndex((other) => isOfSamePod(other, harm)) === index,
+    ),
+    changes,
+    atSomeTime: [
+      ...[...old, ...present, ...changes],
+      ...passing.flatMap((view) => explained(view)),
+      ...explained(truth, briefHarms(step, endings, happened)),
     ],
   };
 }
 
-/** A reboot ends a job by right. */
-function isEndedByReboot({ kind, pods: [name] }: Harm, view: View, actions: Action[]): boolean {
-  const pod = kind === 'ended' && podNamed(name, view);
-  return (
-    !!pod && pod.spec.restartPolicy === 'Never' && !wasRefused(pod) && actions.some((action) => action.do === 'reboot')
+export function isOfSamePod(a: Harm, b: Harm): boolean {
+  return a.uids.some((uid) => b.uids.includes(uid));
+}
+
+export function isOfSameWorkload(a: Harm, b: Harm): boolean {
+  return workloadOf(a.pods[0] ?? '') === workloadOf(b.pods[0] ?? '');
+}
+
+/** A rejection is a harm unless the pod had ended before. Old kubelets reject ended pods again at each start. */
+function endingsIn(step: Step, before: View, earlier: Ending[]): { endings: Ending[]; finished: Harm[] } {
+  const { actions, truth, happened, startedAt } = step;
+  const ran = (pod: Pod) => before.containers.some(({ uid }) => uid === uidOf(pod));
+  const isMeantToEnd = ({ metadata }: Pod) =>
+    metadata.uid in truth.facts.finishedAt || metadata.name.startsWith('short');
+  const endings: Ending[] = [];
+  const finished: Harm[] = [];
+  const isAccountedFor = (harm: Harm) => [...earlier, ...endings].some((ending) => isOfSamePod(ending, harm));
+
+  for (const rejection of happened.rejections) {
+    const { object, at, hadRun } = rejection;
+    const harm = object ? harmOf('rejected', [object]) : { ...harmOf('rejected', []), pods: [rejection.pod] };
+    const causes = causesOfRejection(rejection, step);
+    const wasRunning = !!object && ran(object);
+    // A static pod gets another chance at each start.
+    const again = wasRunning ? endings : [...earlier, ...endings];
+    const first = again.findLast((ending) => isOfSamePod(ending, harm));
+    if (first) {
+      first.causes = [...new Set([...first.causes, ...causes])];
+      continue;
+    }
+    const finishedAt = object && hadRun && isMeantToEnd(object) ? (truth.facts.finishedAt[uidOf(object)] ?? 0) : at;
+    if (finishedAt < startedAt) {
+      finished.push(harm);
+      continue;
+    }
+    const isReplacement = !hadRun && !!object?.metadata.ownerReferences && !isStatic(object);
+    // It finished while the kubelet was down, and the rejection may have replaced its result.
+    endings.push({ ...optional(harm, finishedAt < at), causes, at, wasRunning, isReplacement });
+  }
+
+  const isReboot = actions.some((action) => action.do === 'reboot');
+  // A Job's TTL may have removed the pod by now.
+  const lostToReboot = isReboot ? before.pods.filter((pod) => pod.spec.restartPolicy === 'Never' && ran(pod)) : [];
+  for (const pod of [
+    ...lostToReboot,
+    ...truth.pods.filter((pod) => hasEnded(pod) && !pod.metadata.deletionTimestamp),
+  ]) {
+    const harm = optional(harmOf('stopped', [pod]), lostToReboot.includes(pod));
+    if (isMeantToEnd(pod) || isAccountedFor(harm)) continue;
+    endings.push({ ...harm, causes: [], at: truth.time, wasRunning: ran(pod), isReplacement: false });
+  }
+  return { endings, finished };
+}
+
+/** Whether the pod is still there, and has not run again. */
+function remains(ending: Ending, view: View, all: Ending[]): boolean {
+  const [uid] = ending.uids;
+  if (uid === undefined) return view.list.some(({ name }) => ending.pods.includes(name));
+  const pod = podWith(uid, view);
+  const runsAgain = pod && isStatic(pod) && view.containers.some((container) => container.uid === uid);
+  return !!pod && !runsAgain && all.findLast((other) => isOfSamePod(other, ending)) === ending;
+}
+
+function replacementOf(ending: Ending, { workloads, pods }: View): 'none' | 'waits' | 'runs' {
+  const workload = workloads.find(({ name }) => name === workloadOf(ending.pods[0] ?? ''));
+  const others = pods.filter(
+    ({ metadata }) => workloadOf(metadata.name) === workload?.name && !ending.uids.includes(metadata.uid),
   );
+  const working = others.filter(
+    ({ status }) => status.phase === 'Running' || (workload?.kind === 'Job' && status.phase === 'Succeeded'),
+  );
+  if (working.length >= (workload?.options.replicas ?? 1)) return 'runs';
+  return others.some(({ status }) => status.phase === 'Pending') ? 'waits' : 'none';
 }
 
-/** True for a moment, and over before the step comes to rest. */
-function momentaryHarms(action: Action): Harm[] {
-  if (action.do === 'reregister') return [harmOf('plugin-down', [])];
-  return action.do === 'restart' && action.corrupt ? [harmOf('checkpoint', [])] : [];
+/** True for a moment, and perhaps over before the step came to rest. */
+function briefHarms({ actions }: Step, endings: Ending[], { shared, outlived }: Happenings): Harm[] {
+  const corrupt = actions.filter((action) => action.do === 'restart' && action.corrupt);
+  return [
+    ...corrupt.map(() => harmOf('checkpoint', [])),
+    ...shared.map(({ device, pods }) => ({ ...harmOf('double', [], resourceOf(device), [device]), pods })),
+    ...outlived.map((pod) => harmOf('orphan', [pod])),
+    // Until the kubelet has stopped it.
+    ...endings.filter(({ wasRunning }) => wasRunning).map((ending): Harm => ({ ...ending, kind: 'orphan' })),
+  ];
 }
 
-function causesOf({ kind, pods: [name = ''] }: Harm, view: View, actions: Action[]): string[] {
-  const pod = podNamed(name, view);
+function causesOf({ kind, resource, uids: [uid] }: Harm, view: View, actions: Action[]): string[] {
+  const pod = podWith(uid, view);
   switch (kind) {
     case 'orphan':
-      return ['force-deleted'];
+      return pod ? [] : ['force-deleted'];
     case 'unhealthy':
       return ['device-unhealthy'];
     case 'plugin-down':
-      return ['plugin-down', 'driver-unregistered'];
+      return [resource !== null && resource in HARDWARE ? 'plugin-down' : 'driver-unregistered'];
     case 'blocked':
-      return [view.facts.blocked[name] ?? 'cdi-missing'];
+      return [(pod && blockedBy(pod, view)) ?? []].flat();
     case 'unreleased':
       return [];
-    case 'ended':
-      return pod ? causesOfEnd(pod, view, actions) : [];
     default:
       return actions.flatMap(causesOfLoss);
   }
@@ -152,23 +232,35 @@ function causesOfLoss(action: Action): string[] {
   return [...(action.corrupt ? ['checkpoint-corrupt'] : []), ...(isRemoved ? ['checkpoint-missing'] : [])];
 }
 
-function causesOfEnd({ spec, status }: Pod, { facts }: View, actions: Action[]): string[] {
-  const requested = (containers = spec.containers) =>
-    containers.flatMap(({ resources }) => Object.keys(resources.limits ?? {}));
-  const ofInit = requested(spec.initContainers ?? []);
-  const asksFor = (resource: string) => [...requested(), ...ofInit].includes(resource);
-  const isStart = actions.some(startsKubelet);
-  const isDown = facts.deadPlugins.some(asksFor);
-  const isAboutPinning = /cpus|memory/i.test(status.message ?? '');
+/** By what the kubelet said, and by what the lab had done to the resource that it names. */
+function causesOfRejection(
+  { object, reason, message, hadRun }: Happenings['rejections'][number],
+  step: Step,
+): string[] {
+  const { actions, truth } = step;
+  const { deadPlugins, unhealthy } = truth.facts;
+  const hasInit = (object?.spec.initContainers ?? []).some(({ resources }) => resources.limits);
+  const damage = hadRun ? actions.filter(startsKubelet).flatMap(causesOfLoss) : [];
+
+  const named = new Set(`${reason.replace('OutOf', '')} ${message}`.match(/[\w.-]+\/[\w.-]*\w/g));
+  const resource = Object.keys(HARDWARE).find((name) => named.has(name) && (!object || asksFor(object, name)));
+  if (resource === undefined) {
+    if (reason === 'SMTAlignmentError' && hadRun && damage.length === 0) return ['own-allocation'];
+    const own = [...(hadRun ? ['own-allocation'] : []), ...(hasInit ? ['init-container'] : [])];
+    return [...own, ...damage, 'too-few-free', 'numa-fragmented', 'numa-group-blocked'];
+  }
+  if (deadPlugins.includes(resource)) return ['plugin-down'];
+  const isUnhealthy = unhealthy.map(resourceOf).includes(resource);
+  const wasAway =
+    actions.some(startsKubelet) &&
+    !/(used|Available|capacity): [1-9]/.test(message.replace(/used: \d+, capacity: 0/, ''));
+  const hasRestarted = object?.status.containerStatuses?.some(({ restartCount }) => restartCount > 0);
   const holds = {
-    'plugin-down': isDown,
-    'device-unhealthy': facts.unhealthy.map(resourceOf).some(asksFor),
-    'plugin-late': isStart && !isAboutPinning,
-    'init-container': ofInit.length > 0,
-    'container-restarted': isStart && status.containerStatuses?.some(({ restartCount }) => restartCount > 0),
-    'too-few-free': isAboutPinning || /(used|Available): [1-9]/.test(status.message ?? '') || (!isStart && !isDown),
-    'numa-fragmented': isAboutPinning,
-    'numa-group-blocked': isAboutPinning,
+    'device-unhealthy': isUnhealthy,
+    'plugin-late': wasAway,
+    'too-few-free': !wasAway,
+    'init-container': hadRun && hasInit,
+    'container-restarted': hadRun && hasRestarted,
   };
-  return [...Object.entries(holds).flatMap(([cause, isSo]) => (isSo ? [cause] : [])), ...actions.flatMap(causesOfLoss)];
+  return [...Object.entries(holds).flatMap(([cause, isSo]) => (isSo ? [cause] : [])), ...damage];
 }

@@ -1,4 +1,4 @@
-// The oracle: what containerd gave each running container, held against what the kubelet has on record for it.
+// The harms that one view of the node shows: what containerd gave each container, against what the kubelet records.
 import type { Pod } from '../e2e/lab/inside/api.ts';
 import type { Given } from '../e2e/lab/inside/runtime.ts';
 import { DRA_DRIVER } from '../e2e/lab/names.ts';
@@ -6,23 +6,26 @@ import { EXAMPLES, VENDORS } from '../e2e/lab/vendors.ts';
 import type { View } from './truth.ts';
 
 export interface Harm {
-  /** `ended` is a pod that was refused or stopped. `moved` is a change, which one look at a node cannot show. */
+  /** `stopped` is a pod that ended unasked and was not rejected. `moved` is a pinned container on other CPUs or memory. */
   kind:
     | 'lost'
     | 'double'
     | 'moved'
     | 'orphan'
-    | 'ended'
+    | 'rejected'
+    | 'stopped'
     | 'blocked'
     | 'unreleased'
     | 'unhealthy'
     | 'plugin-down'
     | 'checkpoint';
   pods: string[];
+  /** Of those pods, where they are known. A static pod has two: the kubelet's, and its mirror's. */
+  uids: string[];
   /** Null if the whole pod is harmed. */
   resource: string | null;
   ids: string[];
-  /** An alarm about it is true, but silence is no miss. */
+  /** An alarm about it is true, but silence is no miss. The manual lists each of these. */
   isOptional?: boolean;
 }
 
@@ -36,82 +39,129 @@ export function hasEnded({ status }: Pod): boolean {
   return status.phase === 'Succeeded' || status.phase === 'Failed';
 }
 
-export function wasRefused({ status }: Pod): boolean {
-  return /Admission|^OutOf|Affinity|Alignment/.test(status.reason ?? '');
-}
-
 /** By the names that shapes.ts gives: a short job, or a crash loop. */
 export function endsByItself(pod: string): boolean {
   return /^(short|looping)/.test(pod);
 }
 
-export function podNamed(name: string | undefined, { pods }: View): Pod | undefined {
-  return pods.find(({ metadata }) => metadata.name === name);
+export function isStatic(pod: Pod): boolean {
+  return uidOf(pod) !== pod.metadata.uid;
 }
 
-export function harmOf(kind: Harm['kind'], pods: string[], resource: string | null = null, ids: string[] = []): Harm {
-  return { kind, pods, resource, ids };
+/** As the kubelet and the runtime know the pod. */
+export function uidOf({ metadata }: Pod): string {
+  return metadata.annotations?.['kubernetes.io/config.hash'] ?? metadata.uid;
+}
+
+export function podWith(uid: string | undefined, { pods }: View): Pod | undefined {
+  return pods.find((pod) => uidOf(pod) === uid);
+}
+
+export function asksFor({ spec }: Pod, resource: string): boolean {
+  if (resource === DRA_DRIVER) return spec.resourceClaims !== undefined;
+  return [...spec.containers, ...(spec.initContainers ?? [])].some(({ resources }) => resources.limits?.[resource]);
+}
+
+export function harmOf(kind: Harm['kind'], pods: Pod[], resource: string | null = null, ids: string[] = []): Harm {
+  const uids = pods.flatMap((pod) => [uidOf(pod), pod.metadata.uid]);
+  return { kind, pods: pods.map(({ metadata }) => metadata.name), uids: [...new Set(uids)], resource, ids };
+}
+
+export function optional<Kind extends Harm>(harm: Kind, isOptional = true): Kind {
+  return { ...harm, isOptional };
 }
 
 export function describeHarm({ kind, pods, resource, ids }: Harm): string {
   return [kind, pods.join('+'), resource, ids.join()].filter(Boolean).join(' ');
 }
 
+/** podres's name for why the pod's claim keeps it from starting. */
+export function blockedBy(pod: Pod, { containers, facts }: View): string | undefined {
+  const { metadata, spec, status } = pod;
+  const runs = containers.some(({ uid }) => uid === metadata.uid);
+  if (!spec.resourceClaims || !spec.nodeName || runs || hasEnded(pod) || metadata.deletionTimestamp) return undefined;
+  if (status.containerStatuses?.[0]?.state.waiting?.reason === 'CreateContainerError') return 'cdi-missing';
+  if (facts.driverFault === 'unregistered') return 'driver-unregistered';
+  return facts.driverFault === 'refuses-prepare' ? 'prepare-failed' : undefined;
+}
+
+export function isUnreleased({ metadata, spec }: Pod, { facts }: View): boolean {
+  return Boolean(metadata.deletionTimestamp && spec.resourceClaims) && facts.driverFault === 'refuses-unprepare';
+}
+
+/** All but rejections and stops, which take the steps before to judge: see account.ts. */
 export function harmsOf(view: View): Harm[] {
-  const { containers, pods, facts } = view;
-  const usersOf = (id: string) =>
-    containers
-      .filter(({ devices }) => devices.includes(id))
-      .map(({ pod }) => pod)
-      .sort();
-  const ofDevice = (kind: Harm['kind']) => (id: string) => harmOf(kind, usersOf(id), resourceOf(id), [id]);
+  const { containers, pods } = view;
+  const ofContainers = (kind: Harm['kind'], given: Given[], resource: string | null, ids: string[]): Harm => ({
+    kind,
+    pods: given.map(({ pod }) => pod).sort(),
+    uids: given.flatMap(({ uid }) => [uid, podWith(uid, view)?.metadata.uid ?? uid]),
+    resource,
+    ids,
+  });
+  const usersOf = (id: string) => containers.filter(({ devices }) => devices.includes(id));
   const inUse = [...new Set(containers.flatMap(({ devices }) => devices))];
-  const isOrphan = ({ pod }: Given) => facts.orphans.includes(pod);
-  const wasMeantToEnd = ({ metadata: { name } }: Pod) => facts.toldToFinish.includes(name) || name.startsWith('short');
   return [
-    ...containers
-      .filter((each) => !isOrphan(each))
-      .flatMap((each) => [...lostDevices(each, view), ...lostPinning(each, view)]),
+    ...containers.flatMap((container) => {
+      const pod = podWith(container.uid, view);
+      if (!pod || hasEnded(pod)) return [ofContainers('orphan', [container], null, container.devices)];
+      return [...lostDevices(container, pod, view), ...lostPinning(container, pod, view)];
+    }),
     ...pods.flatMap((pod) => lostInCrashLoop(pod, view)),
-    ...inUse.filter((id) => usersOf(id).length > 1).map(ofDevice('double')),
-    ...containers.filter(isOrphan).map(({ pod, devices }) => harmOf('orphan', [pod], null, devices)),
-    ...pods
-      .filter((pod) => hasEnded(pod) && !wasMeantToEnd(pod) && !pod.metadata.deletionTimestamp)
-      .map(({ metadata }) => harmOf('ended', [metadata.name])),
-    ...Object.keys(facts.blocked).map((pod) => harmOf('blocked', [pod])),
-    ...facts.unreleased.filter((pod) => podNamed(pod, view)).map((pod) => harmOf('unreleased', [pod])),
-    ...facts.unhealthy.map((id) => harmOf('unhealthy', [], resourceOf(id), [id])),
-    ...facts.deadPlugins.map((resource) => harmOf('plugin-down', [], resource)),
-    ...(facts.driverFault === 'unregistered' ? [{ ...harmOf('plugin-down', [], DRA_DRIVER), isOptional: true }] : []),
+    ...inUse
+      .filter((id) => usersOf(id).length > 1)
+      .map((id) => ofContainers('double', usersOf(id), resourceOf(id), [id])),
+    ...pods.filter((pod) => blockedBy(pod, view)).map((pod) => harmOf('blocked', [pod])),
+    ...pods.filter((pod) => isUnreleased(pod, view)).map((pod) => harmOf('unreleased', [pod])),
+    ...missingResources(view),
+  ];
+}
+
+/** A resource is wanted while a pod that has not ended asks for it, be it scheduled or not. */
+function missingResources({ pods, facts }: View): Harm[] {
+  const askers = (resource: string) => pods.filter((pod) => asksFor(pod, resource));
+  const isWanted = (resource: string) => askers(resource).some((pod) => !hasEnded(pod));
+  const hasFailedAPod = (resource: string) => askers(resource).some(({ status }) => status.reason);
+  const down = (resource: string) => harmOf('plugin-down', [], resource);
+  return [
+    ...facts.unhealthy.map((id) => optional(harmOf('unhealthy', [], resourceOf(id), [id]), !isWanted(resourceOf(id)))),
+    ...facts.deadPlugins
+      .filter((resource) => isWanted(resource) || hasFailedAPod(resource))
+      .map((resource) => optional(down(resource), !isWanted(resource))),
+    ...(facts.driverFault === 'unregistered' && isWanted(DRA_DRIVER) ? [optional(down(DRA_DRIVER))] : []),
   ];
 }
 
 /** Pinned containers that are now on other CPUs. */
 export function movesBetween(before: View, after: View): Harm[] {
-  const moved = after.containers.filter(({ id, uid, container, cpus }) => {
+  return after.containers.flatMap(({ id, uid, container, cpus }) => {
     const earlier = before.containers.find((candidate) => candidate.id === id);
-    return earlier && before.cpuState?.entries?.[uid]?.[container] && earlier.cpus !== cpus;
+    const pod = podWith(uid, after);
+    const hasMoved = earlier && before.cpuState?.entries?.[uid]?.[container] && earlier.cpus !== cpus;
+    return pod && hasMoved ? [harmOf('moved', [pod], 'cpu')] : [];
   });
-  return moved.map(({ pod }) => harmOf('moved', [pod], 'cpu'));
 }
 
-function limitsOf(pod: Pod | undefined, container: string): Record<string, string> {
-  const containers = [...(pod?.spec.containers ?? []), ...(pod?.spec.initContainers ?? [])];
-  return containers.find(({ name }) => name === container)?.resources.limits ?? {};
+function limitsOf({ spec }: Pod, container: string): Record<string, string> {
+  return (
+    [...spec.containers, ...(spec.initContainers ?? [])].find(({ name }) => name === container)?.resources.limits ?? {}
+  );
 }
 
 /** All that the kubelet records for a container, as text. */
-function recordOf(pod: string, uid: string, container: string, { list, deviceState }: View): string {
-  const listed = list.find(({ name }) => name === pod)?.containers.find(({ name }) => name === container);
+function recordOf(pod: Pod, container: string, { list, deviceState }: View): string {
+  const listed = list.find(({ name }) => name === pod.metadata.name)?.containers.find(({ name }) => name === container);
   // Only the checkpoint has a sidecar on 1.29.
-  const entries = deviceState?.Data.PodDeviceEntries?.filter((e) => e.PodUID === uid && e.ContainerName === container);
+  const entries = deviceState?.Data.PodDeviceEntries?.filter(
+    (e) => e.PodUID === uidOf(pod) && e.ContainerName === container,
+  );
   return JSON.stringify(listed ?? entries ?? []);
 }
 
-function lostDevices({ pod, uid, container, devices, cdi }: Given, view: View): Harm[] {
-  const record = recordOf(pod, uid, container, view);
+function lostDevices({ container, devices, cdi }: Given, pod: Pod, view: View): Harm[] {
+  const record = recordOf(pod, container, view);
   const lacks = (text: string) => !record.includes(`"${text}"`);
-  const requested = Object.keys(limitsOf(podNamed(pod, view), container)).filter((name) => name in HARDWARE);
+  const requested = Object.keys(limitsOf(pod, container)).filter((name) => name in HARDWARE);
   const ofPlugins = requested.flatMap((resource) => {
     const ids = devices.filter((id) => resourceOf(id) === resource && lacks(id));
     // A share has no mark in the container.
@@ -121,21 +171,19 @@ function lostDevices({ pod, uid, container, devices, cdi }: Given, view: View): 
   return [...ofPlugins, ...(hasLostClaim ? [harmOf('lost', [pod], DRA_DRIVER)] : [])];
 }
 
-/** It runs too briefly to be looked into, and the kubelet allocates anew at its next attempt. */
+/** It runs too briefly to be looked into, and the kubelet allocates again at its next attempt. */
 function lostInCrashLoop(pod: Pod, view: View): Harm[] {
-  const { name, uid } = pod.metadata;
-  if (!name.startsWith('looping') || hasEnded(pod)) return [];
+  if (!pod.metadata.name.startsWith('looping') || !pod.spec.nodeName || hasEnded(pod)) return [];
   return Object.keys(limitsOf(pod, 'main'))
-    .filter((resource) => !recordOf(name, uid, 'main', view).includes(`"${resource}"`))
-    .map((resource) => ({ ...harmOf('lost', [name], resource), isOptional: true }));
+    .filter((resource) => !recordOf(pod, 'main', view).includes(`"${resource}"`))
+    .map((resource) => optional(harmOf('lost', [pod], resource)));
 }
 
-function lostPinning({ pod, uid, container, mems }: Given, view: View): Harm[] {
-  const inApi = podNamed(pod, view);
-  if (inApi?.status.qosClass !== 'Guaranteed') return [];
+function lostPinning({ uid, container, mems }: Given, pod: Pod, view: View): Harm[] {
+  if (pod.status.qosClass !== 'Guaranteed') return [];
 
   const harms: Harm[] = [];
-  const isWhole = /^\d+$/.test(limitsOf(inApi, container).cpu ?? '');
+  const isWhole = /^\d+$/.test(limitsOf(pod, container).cpu ?? '');
   if (isWhole && !view.cpuState?.entries?.[uid]?.[container]) harms.push(harmOf('lost', [pod], 'cpu'));
   const numaNodes = view.memoryState?.entries?.[uid]?.[container]?.[0]?.numaAffinity;
   if (!numaNodes) harms.push(harmOf('lost', [pod], 'memory'));

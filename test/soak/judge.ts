@@ -1,31 +1,36 @@
 // Holds what podres says of a saved history against what happened in it.
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Finding } from '../../src/model/schema/report.ts';
-import { type Account, accountsOf } from './account.ts';
+import { type Account, accountsOf, type Explained, isOfSamePod, isOfSameWorkload } from './account.ts';
 import { startsKubelet } from './actions.ts';
-import { describeHarm, type Harm, podNamed, wasRefused } from './harms.ts';
-import { isAlarm, isNamed, isTrue, trueCauses } from './match.ts';
-import { MODES, type Mode, readJson, type Span, stepDir } from './records.ts';
-import { addAllEvidence, replayedWatch, reportOf, snapshotOf, type WatchedFinding } from './saved.ts';
-import type { View } from './truth.ts';
+import { asksFor, describeHarm, HARDWARE, type Harm, harmOf, hasEnded, podWith } from './harms.ts';
+import { isAbout, isAlarm, isNamed, isOfPod, isTrue } from './match.ts';
+import { evidenceFlags, MODES, type Mode, readJson, type Span, stepDir, WATCHED_MODES } from './records.ts';
+import type { Finding, Podres } from './saved.ts';
 
 /** `watch` may hold a comparison for its --wait, and then confirms it. */
 const WATCH_LAG_MS = 36_000;
+/** A kubelet has admitted its pods by then. */
+const LATE_PLUGIN_MS = 2000;
 
 export const MEASURES = {
   'check quiet': 'check at rest: no false alarm',
   'churn quiet': 'check during churn: no false alarm',
   'diff quiet': 'diff: no false alarm',
   'watch quiet': 'watch: no false alarm',
+  finished: 'check: no alarm for a finished job that was rejected',
+  replaced: 'check: no alarm for a rejected pod that was replaced',
   'check names': 'check: harms named',
   'diff names': 'diff: harms named',
   'watch names': 'watch: harms named',
   cause: 'causes given that are right',
-  killed: 'diff: running pods that a start killed, named',
+  'killed by restart': 'diff: running pods that a restart killed, named',
+  'killed by reboot': 'diff: running pods rejected after a reboot, named',
   foreseen: '--before: harmed pods foreseen',
-  finished: 'finished jobs that a start refused: no alarm',
-  'broken not ok': 'broken nodes not called ok',
+  precise: '--before: named pods harmed, with late plugins',
+  'broken status': 'broken nodes that do not get status 0',
+  'shared status': 'the same, with a device forgotten or shared',
+  'healthy status': 'healthy nodes that get status 0',
   'healthy ok': 'healthy nodes called ok',
 };
 export type Measure = keyof typeof MEASURES;
@@ -44,10 +49,17 @@ export interface Score {
   trials: Trial[];
 }
 
+interface Report {
+  status: number;
+  verdict: string;
+  findings: Finding[];
+  caveats: string[];
+}
+
 type Note = (measure: Measure, mistakes: string[]) => void;
 
-/** `check` and `diff` always run anew. `watch` is judged by what it printed live, or by a replay of its record. */
-export async function judge(dir: string, watch: 'live' | 'replayed'): Promise<Score> {
+/** `check` and `diff` always run again. `watch` is judged by what it printed live, or by a replay of its record. */
+export async function judge(dir: string, watch: 'live' | 'replayed', podres: Podres): Promise<Score> {
   const accounts = accountsOf(dir);
   const trials: Trial[] = [];
   const noteIn =
@@ -55,131 +67,191 @@ export async function judge(dir: string, watch: 'live' | 'replayed'): Promise<Sc
     (measure, mistakes) =>
       trials.push({ measure, mode, where, mistakes });
   const endOf = ({ index }: Account) => accounts[index]?.startedAt ?? Number.POSITIVE_INFINITY;
-  const excusedDuring = ({ from, to }: Span) =>
-    accounts.filter((step) => step.startedAt <= to && endOf(step) >= from).flatMap(({ excused }) => excused);
+  const during = ({ from, to }: Span) => accounts.filter((step) => step.startedAt <= to && endOf(step) >= from);
+  const snapshotOf = (capture: string, mode: Mode) => join(capture, `${mode}.json`);
 
-  await addAllEvidence(stepDir(dir, 0), accounts[0]?.startedAt ?? Date.now());
+  async function addEvidence(capture: string, now: number): Promise<void> {
+    for (const mode of MODES.filter((mode) => mode !== 'node')) {
+      const file = snapshotOf(capture, mode);
+      rmSync(file, { force: true });
+      await podres(
+        ['snapshot', file, '--from', snapshotOf(capture, 'node'), ...evidenceFlags(mode, dir, capture)],
+        now,
+      );
+    }
+  }
+  async function reportOf(args: string[], now: number): Promise<Report> {
+    const { status, stdout } = await podres([...args, '-o', 'json'], now);
+    return { ...JSON.parse(stdout), status };
+  }
+
+  await addEvidence(stepDir(dir, 0), accounts[0]?.startedAt ?? Date.now());
   for (const step of accounts) {
     const [before, after] = [stepDir(dir, step.index - 1), stepDir(dir, step.index)];
-    await addAllEvidence(after, step.startedAt);
+    const now = step.truth.time;
+    await addEvidence(after, now);
     for (const mode of MODES) {
       const files = [snapshotOf(before, mode), snapshotOf(after, mode)] as const;
-      await judgeCheck(step, files[1], noteIn(after, mode));
-      await judgeDiff(step, files, noteIn(after, mode));
-      await judgePrediction(step, files[0], noteIn(before, mode));
+      judgeCheck(step, mode, await reportOf(['check', files[1]], now), noteIn(after, mode));
+      judgeDiff(step, await reportOf(['diff', ...files], now), noteIn(after, mode));
+      const event = plainStartOf(step);
+      if (!event) continue;
+      const prediction = await reportOf(['check', files[0], '--before', event.do], step.before.time);
+      judgePrediction(step, event, prediction, noteIn(before, mode));
     }
 
     const churn = join(after, 'churn');
     if (!existsSync(join(churn, 'span.json'))) continue;
     const span = readJson<Span>(churn, 'span.json');
-    await addAllEvidence(churn, span.to);
-    const refusedAgain = [step.before, step.truth].flatMap((view) => finishedAndRefused(view, []));
+    await addEvidence(churn, span.to);
     for (const mode of MODES) {
       const { findings } = await reportOf(['check', snapshotOf(churn, mode)], span.to);
-      noteIn(churn, mode)('churn quiet', falseAlarms(findings, excusedDuring(span), refusedAgain));
+      const steps = during(span);
+      const lingering = [accounts[step.index - 2] ?? [], steps].flat().flatMap((each) => trueAtRest(each, mode));
+      const possible = [...lingering, ...steps.flatMap((each) => [...each.atSomeTime, ...restartingPlugins(each)])];
+      noteIn(churn, mode)('churn quiet', falseAlarms(findings, possible));
     }
   }
 
-  for (const mode of MODES) {
-    const text =
-      watch === 'live' ? readFileSync(join(dir, `watch-${mode}.jsonl`), 'utf8') : await replayedWatch(dir, mode);
-    const findings = text
-      .split('\n')
-      .slice(0, -1)
-      .map((line): WatchedFinding => JSON.parse(line))
-      .filter(isAlarm);
-    const between = (from: number, to: number) =>
-      findings.filter(({ time }) => Date.parse(time) >= from && Date.parse(time) < to);
+  for (const mode of WATCHED_MODES) {
+    const replay = () => podres(['watch', '--from', join(dir, `record-${mode}`), '-o', 'jsonl'], Date.now());
+    const alarms = watch === 'live' ? liveAlarms(dir, mode) : alarmsIn((await replay()).stdout);
+    const between = (from: number, to: number) => alarms.filter(({ at }) => at >= from && at < to);
+    const wasSo = (at: number) => during({ from: at - WATCH_LAG_MS, to: at }).flatMap(({ atSomeTime }) => atSomeTime);
     for (const step of accounts) {
       const note = noteIn(stepDir(dir, step.index), mode);
       const [from, to] = [step.startedAt, endOf(step)];
-      note('watch quiet', falseAlarms(between(from, to), excusedDuring({ from: from - WATCH_LAG_MS, to: from })));
-      // Only the log shows at once that a claim is not released, and `watch` has none here.
-      const owed = step.owed.filter((harm) => harm.kind !== 'unreleased' && !step.brief.includes(harm));
-      noteNamed(note, 'watch names', owed, between(from, to + WATCH_LAG_MS));
+      note(
+        'watch quiet',
+        between(from, to).flatMap((alarm) => falseAlarms([alarm], wasSo(alarm.at))),
+      );
+      noteNamed(note, 'watch names', owedFor(step), between(from, to + WATCH_LAG_MS));
     }
   }
   return { accounts, trials };
 }
 
-async function judgeCheck(step: Account, file: string, note: Note): Promise<void> {
-  const { findings, verdict, gaps } = await reportOf(['check', file], step.startedAt);
-  const refusedAgain = finishedAndRefused(step.truth, step.harms);
-  note('check quiet', falseAlarms(findings, step.harms, refusedAgain));
-  for (const pod of refusedAgain)
-    note('finished', findings.filter((each) => isAlarm(each) && each.pod === pod).map(describeFinding));
-  noteCauses(note, findings, step);
-
-  // One look cannot show a move, nor tell a job that was stopped from one that failed.
-  const shows = ({ kind, pods: [name] }: Harm) => {
-    const pod = podNamed(name, step.truth);
-    return kind !== 'moved' && !(kind === 'ended' && pod?.spec.restartPolicy === 'Never' && !wasRefused(pod));
-  };
-  noteNamed(note, 'check names', step.owed.filter(shows), findings);
-  const present = step.harms.filter((harm) => !harm.isOptional && shows(harm));
-  if (present.length > 0) note('broken not ok', verdict === 'ok' ? present.map(describeHarm) : []);
-  if (step.harms.length === 0 && step.truth.unrest.length === 0) {
-    note('healthy ok', verdict === 'ok' ? [] : [`${verdict}: ${gaps.map(({ message }) => message).join(' ')}`]);
-  }
+/** What the live `watch` has printed so far. */
+export function liveAlarms(dir: string, mode: Mode): (Finding & { at: number })[] {
+  return alarmsIn(readFileSync(join(dir, `watch-${mode}.jsonl`), 'utf8'));
 }
 
-async function judgeDiff(step: Account, files: readonly string[], note: Note): Promise<void> {
-  const { findings } = await reportOf(['diff', ...files], step.startedAt);
-  note('diff quiet', falseAlarms(findings, step.excused));
-  noteCauses(note, findings, step);
-  noteNamed(note, 'diff names', step.owed, findings);
-  if (!step.actions.some(startsKubelet)) return;
-  const ran = ({ pods }: Harm) => step.before.containers.some(({ pod }) => pods.includes(pod));
-  noteNamed(
-    note,
-    'killed',
-    step.owed.filter((harm) => harm.kind === 'ended' && ran(harm)),
-    findings,
+function alarmsIn(jsonLines: string): (Finding & { at: number })[] {
+  return jsonLines
+    .split('\n')
+    .slice(0, -1)
+    .map((line): Finding & { time: string } => JSON.parse(line))
+    .filter(isAlarm)
+    .map((finding) => ({ ...finding, at: Date.parse(finding.time) }));
+}
+
+/** What a `diff` or `watch` that spans the step has to name. */
+export function owedFor({ changes, endings }: Account): Harm[] {
+  const repeats: Harm[] = endings.filter(
+    (ending, index) => ending.isReplacement && endings.slice(0, index).some((other) => isOfSameWorkload(other, ending)),
   );
+  return changes.filter((harm) => !harm.isOptional && !repeats.includes(harm));
 }
 
-/** Only where the step is one start, with no checkpoint damaged and nothing done meanwhile. */
-async function judgePrediction({ actions, owed, startedAt }: Account, file: string, note: Note): Promise<void> {
-  const [action, another] = actions;
-  if (!action || another || !startsKubelet(action)) return;
-  if (action.do === 'restart' && (action.remove || action.corrupt || action.whileDown)) return;
-  const { findings } = await reportOf(['check', file, '--before', action.do], startedAt);
-  for (const pod of new Set(owed.flatMap(({ pods }) => pods))) {
-    const isForeseen = findings.some((finding) => finding.code === 'restart-risk' && finding.pod === pod);
-    const harms = owed.filter(({ pods }) => pods.includes(pod)).map(describeHarm);
-    note('foreseen', isForeseen ? [] : [`${action.do}: ${harms.join(', ')}`]);
+/** Without the pod list, nothing shows that a Failed pod has a controller. */
+function trueAtRest({ harms, recurring, replaced }: Account, mode: Mode): Explained[] {
+  return [...harms, ...recurring, ...(mode === 'all' ? [] : replaced)];
+}
+
+/** While the plugins restart under a running kubelet, one snapshot cannot know that they will be back. */
+function restartingPlugins({ actions, before }: Account): Harm[] {
+  if (!actions.some((action) => action.do === 'reregister' || action.do === 'replace-plugins')) return [];
+  const isWanted = (resource: string) => before.pods.some((pod) => !hasEnded(pod) && asksFor(pod, resource));
+  return Object.keys(HARDWARE).flatMap((resource) => (isWanted(resource) ? harmOf('plugin-down', [], resource) : []));
+}
+
+function judgeCheck(step: Account, mode: Mode, { findings, verdict, status, caveats }: Report, note: Note): void {
+  const possible = trueAtRest(step, mode);
+  note('check quiet', falseAlarms(findings, possible));
+  noteCauses(note, findings, possible);
+  const alarmsAbout = (harm: Harm) =>
+    falseAlarms(
+      findings.filter((each) => isOfPod(each, harm)),
+      [],
+    );
+  for (const harm of step.finishedAndRejected) note('finished', alarmsAbout(harm));
+  for (const harm of step.allEndings.filter((each) => step.replaced.includes(each) || step.endings.includes(each))) {
+    if (harm.kind === 'rejected' && !possible.some((other) => isOfSamePod(other, harm)))
+      note('replaced', alarmsAbout(harm));
+  }
+
+  // One snapshot cannot show a move.
+  const present = step.harms.filter((harm) => !harm.isOptional && harm.kind !== 'moved');
+  const isNew = (harm: Harm) => step.changes.some((change) => describeHarm(change) === describeHarm(harm));
+  noteNamed(note, 'check names', present.filter(isNew), findings);
+
+  const noteStatus = (measure: Measure, harms: Harm[]) =>
+    harms.length > 0 && note(measure, status === 0 ? [harms.map(describeHarm).join(', ')] : []);
+  noteStatus('broken status', present);
+  noteStatus(
+    'shared status',
+    present.filter(({ kind, ids }) => ['lost', 'double', 'orphan'].includes(kind) && ids.length > 0),
+  );
+  const isExcused = findings.some((finding) => isAlarm(finding) && isTrue(finding, possible));
+  if (step.harms.length > 0 || step.truth.unrest.length > 0 || isExcused) return;
+  note('healthy status', status === 0 ? [] : [`status ${status}, ${verdict}`]);
+  note('healthy ok', verdict === 'ok' ? [] : [`${verdict}: ${caveats.join(' ')}`]);
+}
+
+function judgeDiff(step: Account, { findings }: Report, note: Note): void {
+  const possible = [...step.harms, ...step.changes];
+  note('diff quiet', falseAlarms(findings, possible));
+  noteCauses(note, findings, possible);
+  noteNamed(note, 'diff names', owedFor(step), findings);
+
+  const start = step.actions.find(startsKubelet);
+  const killed = step.endings.filter(({ wasRunning, isOptional }) => wasRunning && !isOptional);
+  if (start) noteNamed(note, start.do === 'reboot' ? 'killed by reboot' : 'killed by restart', killed, findings);
+}
+
+/** A step that is one start, with no checkpoint damaged and nothing else done. */
+function plainStartOf({ actions: [action, another] }: Account) {
+  if (another || (action?.do !== 'restart' && action?.do !== 'reboot')) return undefined;
+  const isPlain = action.do === 'reboot' || !(action.remove || action.corrupt || action.whileDown || action.justAfter);
+  return isPlain ? action : undefined;
+}
+
+function judgePrediction(
+  step: Account,
+  event: { do: string; pluginDelayMs: number },
+  report: Report,
+  note: Note,
+): void {
+  const risks = report.findings.filter((finding) => finding.code === 'restart-risk' && isAlarm(finding));
+  const harms = step.changes.filter(({ uids: [uid] }) => podWith(uid, step.before));
+  for (const pod of new Set(harms.flatMap(({ pods, isOptional }) => (isOptional ? [] : pods)))) {
+    const own = harms.filter(({ pods }) => pods.includes(pod));
+    const isForeseen = risks.some((risk) => risk.pod === pod);
+    note('foreseen', isForeseen ? [] : [`${event.do}: ${own.map(describeHarm).join(', ')}`]);
+  }
+
+  // After a reboot the plugins are always late, because their own pod has to start first.
+  if (event.do === 'restart' && event.pluginDelayMs < LATE_PLUGIN_MS) return;
+  for (const risk of new Map(risks.map((each) => [each.pod, each])).values()) {
+    const isHarmed = harms.some((harm) => !harm.isOptional && isOfPod(risk, harm));
+    note('precise', isHarmed ? [] : [`${event.do}: ${describeFinding(risk)}`]);
   }
 }
 
-/**
- * Older kubelets refuse a finished job again at a start, and then remove its containers. Nothing is left to tell it from
- * a job that was killed, so a finding that says so and is only probable is counted in a row of its own.
- */
-function finishedAndRefused({ pods }: View, harms: Harm[]): string[] {
-  const names = pods.filter(wasRefused).map(({ metadata }) => metadata.name);
-  return names.filter((name) => !harms.some((harm) => harm.pods.includes(name)));
-}
-
-function falseAlarms(findings: Finding[], harms: Harm[], refusedAgain: string[] = []): string[] {
-  const isDoubt = ({ code, certainty, pod }: Finding) =>
-    code === 'admission-failed' && certainty === 'probable' && refusedAgain.includes(pod ?? '');
-  return findings.filter((each) => isAlarm(each) && !isTrue(each, harms) && !isDoubt(each)).map(describeFinding);
+function falseAlarms(findings: Finding[], harms: Harm[]): string[] {
+  return findings.filter((each) => isAlarm(each) && !isTrue(each, harms)).map(describeFinding);
 }
 
 function noteNamed(note: Note, measure: Measure, owed: Harm[], findings: Finding[]): void {
   for (const harm of owed) note(measure, isNamed(harm, findings.filter(isAlarm)) ? [] : [describeHarm(harm)]);
 }
 
-function noteCauses(note: Note, findings: Finding[], { excused }: Account): void {
+function noteCauses(note: Note, findings: Finding[], harms: Explained[]): void {
   for (const finding of findings) {
-    if (!isAlarm(finding) || !finding.cause || !isTrue(finding, excused)) continue;
-    const right = trueCauses(finding, excused);
-    note(
-      'cause',
-      right.includes(finding.cause)
-        ? []
-        : [`${finding.cause}, not ${right.join(' or ') || 'none'}: ${describeFinding(finding)}`],
-    );
+    if (!isAlarm(finding) || !finding.cause || !isTrue(finding, harms)) continue;
+    const right = [...new Set(harms.filter((harm) => isAbout(finding, harm)).flatMap(({ causes }) => causes))];
+    const mistake = `${finding.cause}, not ${right.join(' or ') || 'none'}: ${describeFinding(finding)}`;
+    note('cause', right.includes(finding.cause) ? [] : [mistake]);
   }
 }
 

@@ -10,6 +10,7 @@ import { randomPlan } from './plan.ts';
 import { type Plan, play } from './play.ts';
 import { type History, readJson } from './records.ts';
 import { meetsTargets, mistakesOf, tableOf } from './report.ts';
+import { currentPodres } from './saved.ts';
 
 const VERSIONS = ['1.25.3', '1.29.4', '1.34.3'];
 const FAILED = 1;
@@ -19,7 +20,7 @@ interface Options {
   seed: string;
   steps: number;
   labs: number;
-  keep?: boolean;
+  keep?: string;
   verbose?: boolean;
   replay?: string;
   judge?: string[];
@@ -31,7 +32,7 @@ const program = new Command('npm run soak --')
   .option('--seed <text>', "repeats the choice of actions, but not the kubelet's own choices", '1')
   .option('--steps <count>', 'on each version', count, 100)
   .option('--labs <count>', 'side by side', count, 2)
-  .option('--keep', 'also keep the files of a history without a mistake')
+  .option('--keep <dir>', 'save every history there, and not only those with a mistake')
   .option('--verbose', 'also list the mistakes that have no target')
   .option('--replay <file>', 'play a history.json again')
   .option('--judge <dirs...>', 'judge saved histories with the current source, without a kubelet')
@@ -55,29 +56,23 @@ function install(versions: string[]): void {
   installRuntime();
 }
 
-async function soak(version: string, plan: Plan, steps: number): Promise<Score | undefined> {
-  mkdirSync(join(LAB_DIR, 'soak'), { recursive: true });
-  const dir = mkdtempSync(join(LAB_DIR, 'soak', `${version}-`));
-  let isKept = options.keep;
-  try {
-    await play(version, plan, steps, dir);
-  } catch (error) {
+/** Gives the history's folder. */
+async function record(version: string, plan: Plan, steps: number): Promise<string> {
+  const parent = resolve(options.keep ?? join(LAB_DIR, 'soak'));
+  mkdirSync(parent, { recursive: true });
+  const dir = mkdtempSync(join(parent, `${version}-`));
+  await play(version, plan, steps, dir).catch((error: unknown) => {
     console.error(`${version} stopped early:`, error);
     process.exitCode = TROUBLE;
-    isKept = true;
-  }
-  const score = existsSync(join(dir, 'history.json')) ? await judge(dir, 'live') : undefined;
-  if (isKept || !score || mistakesOf([score], false).length > 0) console.log(`The files of ${version} are in ${dir}`);
-  else rmSync(dir, { recursive: true });
-  return score;
+  });
+  return dir;
 }
 
-async function scores(): Promise<(Score | undefined)[]> {
-  if (options.judge) return pMap(options.judge, (dir) => judge(resolve(dir), 'replayed'), { concurrency: 1 });
+async function recordAll(): Promise<string[]> {
   if (options.replay) {
     const { version, steps } = readJson<History>(options.replay);
     install([version]);
-    return [await soak(version, () => steps, steps.length)];
+    return [await record(version, () => steps, steps.length)];
   }
   const versions: string[] = program.processedArgs[0];
   install(versions);
@@ -85,7 +80,22 @@ async function scores(): Promise<(Score | undefined)[]> {
     (version: string): Plan =>
     (world, latest) =>
       randomPlan(world, `${options.seed} ${version}`, latest);
-  return pMap(versions, (version) => soak(version, planFor(version), options.steps), { concurrency: options.labs });
+  return pMap(versions, (version) => record(version, planFor(version), options.steps), { concurrency: options.labs });
+}
+
+async function judgeNew(dir: string): Promise<Score | undefined> {
+  const score = existsSync(join(dir, 'history.json')) ? await judge(dir, 'live', currentPodres) : undefined;
+  const isKept = options.keep || process.exitCode || !score || mistakesOf([score], false).length > 0;
+  if (isKept) console.log(`The files of a history are in ${dir}`);
+  else rmSync(dir, { recursive: true });
+  return score;
+}
+
+/** Judging keeps this process busy, so it waits until every lab has stopped. */
+async function scores(): Promise<(Score | undefined)[]> {
+  const oneByOne = { concurrency: 1 };
+  if (options.judge) return pMap(options.judge, (dir) => judge(resolve(dir), 'replayed', currentPodres), oneByOne);
+  return pMap(await recordAll(), judgeNew, oneByOne);
 }
 
 try {

@@ -1,71 +1,94 @@
 // Whether a finding and a harm are about the same thing.
-import type { Finding } from '../../src/model/schema/report.ts';
-import type { Explained } from './account.ts';
-import type { Harm } from './harms.ts';
+import { workloadOf } from './actions.ts';
+import { HARDWARE, type Harm } from './harms.ts';
+import type { Finding } from './saved.ts';
 
-const OF_DEVICES: Harm['kind'][] = ['unhealthy', 'plugin-down'];
+const ENDED: Harm['kind'][] = ['rejected', 'stopped'];
+const FORGOTTEN: Harm['kind'][] = ['lost', 'moved'];
+const NOT_OFFERED: Harm['kind'][] = ['unhealthy', 'plugin-down'];
 
-/** A code that is not here may be about any harm of the pod that it names. */
+/** An alarm with any other code is false. */
 const KINDS_OF_CODE: Record<string, Harm['kind'][]> = {
-  'admission-failed': ['ended'],
-  'pod-stopped': ['ended'],
+  'admission-failed': ['rejected'],
+  'pod-stopped': ENDED,
+  'pod-removed': ENDED,
+  'pod-recreated': ENDED,
+  'allocation-released': ENDED,
+  'allocation-lost': FORGOTTEN,
+  'allocation-changed': FORGOTTEN,
+  'request-unmet': FORGOTTEN,
+  'pinning-not-applied': FORGOTTEN,
+  'checkpoint-mismatch': FORGOTTEN,
+  'unrecorded-device': [...FORGOTTEN, 'orphan'],
+  'device-missing': FORGOTTEN,
+  unaccounted: FORGOTTEN,
+  'double-allocation': ['double'],
+  'orphan-container': ['orphan'],
   'start-blocked': ['blocked'],
   'release-blocked': ['unreleased'],
-  'orphan-container': ['orphan', 'lost'],
   'checkpoint-invalid': ['checkpoint'],
-  'unhealthy-devices': OF_DEVICES,
-  'allocatable-changed': OF_DEVICES,
-  'device-not-allocatable': OF_DEVICES,
-  'device-not-offered': OF_DEVICES,
+  'unhealthy-devices': NOT_OFFERED,
+  'allocatable-changed': NOT_OFFERED,
+  'device-not-allocatable': NOT_OFFERED,
+  'device-not-offered': NOT_OFFERED,
+  'plugin-failing': ['plugin-down'],
 };
 
+/** These can rest on what the runtime shows, where the lab's NVIDIA resources all look alike. */
+const BY_RUNTIME = ['unrecorded-device', 'double-allocation', 'device-missing'];
+const KNOWN_IDS = Object.values(HARDWARE).flatMap(({ devices }) => Object.keys(devices));
+
 export function isAlarm({ severity }: Finding): boolean {
-  return severity !== 'note';
+  return severity === 'warning' || severity === 'fault';
 }
 
 export function isTrue(finding: Finding, harms: Harm[]): boolean {
   return harms.some((harm) => isAbout(finding, harm));
 }
 
-export function isNamed(harm: Harm, alarms: Finding[]): boolean {
+export function isNamed(harm: Harm & { isReplacement?: boolean }, alarms: Finding[]): boolean {
   return alarms.some((finding) => {
-    if (harm.kind === 'double') return finding.code === 'double-allocation' && isAbout(finding, harm);
+    if (isAbout(finding, harm)) return true;
+    if (harm.isReplacement)
+      return isOfKind(finding, harm) && workloadOf(finding.pod ?? '') === workloadOf(harm.pods[0] ?? '');
     // One conflict stands for the loss of each of its holders.
-    const isOfConflict = finding.code === 'double-allocation' && harm.pods.some((pod) => podsOf(finding).includes(pod));
-    return isAbout(finding, harm) || (isOfConflict && harm.kind !== 'ended' && isSameResource(finding, harm));
+    const isConflict = finding.code === 'double-allocation' && FORGOTTEN.includes(harm.kind);
+    return isConflict && isSameResource(finding, harm) && holdersOf(finding).some((holder) => isOfPod(holder, harm));
   });
 }
 
-/** Those of the harms that it is about, and of whatever else had happened to their pods. */
-export function trueCauses(finding: Finding, harms: Explained[]): string[] {
-  const about = harms.filter((harm) => isAbout(finding, harm));
-  const pods = about.flatMap((harm) => harm.pods);
-  return [
-    ...new Set(
-      [...about, ...harms.filter((harm) => harm.pods.some((pod) => pods.includes(pod)))].flatMap(
-        ({ causes }) => causes,
-      ),
-    ),
-  ];
+export function isAbout(finding: Finding, harm: Harm): boolean {
+  if (!isOfKind(finding, harm) || !isSameResource(finding, harm) || !hasSameIds(finding, harm)) return false;
+  if (harm.pods.length === 0) return true;
+  if (finding.code !== 'double-allocation') return isOfPod(finding, harm);
+  const isHarmed = (holder: Holder) => isOfPod(holder, harm);
+  return harm.kind === 'double' ? holdersOf(finding).every(isHarmed) : holdersOf(finding).some(isHarmed);
 }
 
-function isAbout(finding: Finding, harm: Harm): boolean {
-  if (KINDS_OF_CODE[finding.code]?.includes(harm.kind) === false || !isSameResource(finding, harm)) return false;
-  if (harm.pods.length === 0) return finding.code in KINDS_OF_CODE;
-  if (finding.code === 'double-allocation' && finding.resource !== 'cpu') {
-    return harm.kind === 'double' && podsOf(finding).every((pod) => harm.pods.includes(pod));
-  }
-  return (finding.code === 'double-allocation' ? podsOf(finding) : [finding.pod ?? '']).some((pod) =>
-    harm.pods.includes(pod),
-  );
+type Holder = Finding['otherHolders'][number];
+
+export function isOfPod({ pod, uid }: Holder, { pods, uids }: Harm): boolean {
+  return uid !== null && uids.length > 0 ? uids.includes(uid) : pods.includes(pod ?? '');
 }
 
-function isSameResource({ resource }: Finding, harm: Harm): boolean {
-  // Only the lab has several resources behind NVIDIA's one variable and one kind of device node.
-  const family = (name: string) => (/nvidia|example.com\/gpu/.test(name) ? 'nvidia' : name);
+function isOfKind({ code, resource }: Finding, { kind }: Harm): boolean {
+  // Two containers are on one CPU only because the kubelet has lost or moved the pinning of one.
+  if (code === 'double-allocation' && resource === 'cpu') return FORGOTTEN.includes(kind);
+  return KINDS_OF_CODE[code]?.includes(kind) ?? false;
+}
+
+function isSameResource({ code, resource }: Finding, harm: Harm): boolean {
+  const family = (name: string) =>
+    BY_RUNTIME.includes(code) && /nvidia|example.com\/gpu/.test(name) ? 'nvidia' : name;
   return resource === null || harm.resource === null || family(resource) === family(harm.resource);
 }
 
-function podsOf({ pod, otherHolders }: Finding): string[] {
-  return [pod, ...otherHolders.map((holder) => holder.pod)].filter((name) => name !== null);
+/** podres may know a device only by its node in /dev. */
+function hasSameIds({ ids, previousIds }: Finding, harm: Harm): boolean {
+  const named = [...ids, ...previousIds].filter((id) => KNOWN_IDS.includes(id));
+  return named.length === 0 || harm.ids.length === 0 || named.some((id) => harm.ids.includes(id));
+}
+
+function holdersOf(finding: Finding): Holder[] {
+  return [finding, ...finding.otherHolders];
 }

@@ -4,23 +4,30 @@ import { startsKubelet } from './actions.ts';
 import { MEASURES, type Measure, type Score, type Trial } from './judge.ts';
 import { MODES, type Mode } from './records.ts';
 
-const QUIET = { node: 1, all: 1 };
+const everywhere = (share: number) => ({ node: share, log: share, all: share });
+const ALWAYS = everywhere(1);
+const HEADINGS: Record<Mode, string> = { node: 'node alone', log: 'with the log', all: 'all evidence' };
 
 /** The least share that has to be right. The rest is only counted: some harms cannot be seen from the node alone. */
 const TARGETS: Record<Measure, Partial<Record<Mode, number>>> = {
-  'check quiet': QUIET,
-  'churn quiet': QUIET,
-  'diff quiet': QUIET,
-  'watch quiet': QUIET,
+  'check quiet': ALWAYS,
+  'churn quiet': ALWAYS,
+  'diff quiet': ALWAYS,
+  'watch quiet': ALWAYS,
+  finished: ALWAYS,
+  replaced: ALWAYS,
   'check names': { all: 1 },
   'diff names': { all: 1 },
   'watch names': { all: 1 },
-  cause: QUIET,
-  killed: { node: 0.9 },
-  foreseen: { node: 0.9, all: 0.9 },
-  'broken not ok': QUIET,
+  cause: ALWAYS,
+  'killed by restart': { ...everywhere(0.9), all: 1 },
+  'killed by reboot': { ...everywhere(0.9), all: 1 },
+  foreseen: everywhere(0.95),
+  precise: everywhere(0.5),
+  'broken status': { all: 1 },
+  'shared status': ALWAYS,
+  'healthy status': ALWAYS,
   'healthy ok': {},
-  finished: {},
 };
 
 function tally(trials: Trial[], measure: string, mode: Mode): { right: number; total: number; isMet: boolean } {
@@ -55,10 +62,18 @@ export function mistakesOf(scores: Score[], all: boolean): string[] {
 
 export function tableOf(scores: Score[]): string {
   const trials = scores.flatMap((score) => score.trials);
-  const table = new Table({ head: ['', 'node alone', 'all evidence'], style: { head: [], border: [], compact: true } });
+  const table = new Table({
+    head: ['', ...MODES.map((mode) => HEADINGS[mode])],
+    style: { head: [], border: [], compact: true },
+  });
   for (const [measure, label] of Object.entries(MEASURES)) {
     const tallies = MODES.map((mode) => tally(trials, measure, mode));
-    table.push([label, ...tallies.map(({ right, total, isMet }) => `${right} of ${total}${isMet ? '' : ' FAILED'}`)]);
+    table.push([
+      label,
+      ...tallies.map(({ right, total, isMet }) =>
+        total === 0 ? '-' : `${right} of ${total}${isMet ? '' : ' FAILED'}`,
+      ),
+    ]);
   }
   const steps = scores.flatMap(({ accounts }) => accounts);
   const starts = steps.flatMap(({ actions }) => actions).filter(startsKubelet).length;

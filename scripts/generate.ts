@@ -4,7 +4,7 @@ import { rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { loadSync, type MessageTypeDefinition } from '@grpc/proto-loader';
 import { loadProtosWithOptionsSync } from '@grpc/proto-loader/build/src/util.js';
-import type { FieldTable } from '../src/formats/wire/message-types.ts';
+import type { FieldTable } from '../src/formats/wire/messages.ts';
 
 interface MessageDescriptor {
   name: string;

@@ -1,8 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { podsFromWire } from '../src/evidence/list/from-wire.ts';
-import { messageFromTree } from '../src/formats/wire/from-tree.ts';
-import type { WirePod } from '../src/formats/wire/schema.ts';
+import { messageFromTree, type WirePod } from '../src/formats/wire/messages.ts';
 import { formatCpuSet, parseCpuSet } from '../src/model/cpu-set.ts';
 import { listingSnapshot } from '../src/model/listing.ts';
 import { toJson, toYaml } from '../src/render/data.ts';

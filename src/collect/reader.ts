@@ -1,5 +1,5 @@
 // How any node is read: on this machine, through an agent, or from a file.
-import type { WirePod } from '../formats/wire/schema.ts';
+import type { WirePod } from '../formats/wire/messages.ts';
 import type { EvidenceName } from '../model/evidence.ts';
 import type { PodIdentity, PodQuery } from '../model/identity.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';

@@ -1,7 +1,6 @@
 // Warning Events, of the core API or of events.k8s.io: why a pod was refused, cannot start or cannot end.
 import * as v from 'valibot';
-import { objectsOf } from '../formats/kubernetes-objects.ts';
-import type { Tree } from '../formats/tree.ts';
+import { objectsOf, type Tree } from '../formats/tree.ts';
 import { textOrNull, validated } from '../formats/validate.ts';
 import { compareText, indexBy } from '../model/collections.ts';
 import { clusterNameOf } from '../model/dra.ts';

@@ -90,8 +90,6 @@ function withEvidenceValue<Name extends EvidenceName>(
   const own = kind.forNode(value, snapshot);
   const earlier = evidenceOf(snapshot)[name];
   if (own === null) {
-    // kubectl's empty list is taken for a pod list, but may as well be of Events.
-    if (earlier && Array.isArray(value) && value.length === 0) return snapshot;
     return withGaps(snapshot, [
       {
         ...unreadEvidence(name, `Nothing in ${EVIDENCE_TITLES[name]} is of this node, so it was not used.`),

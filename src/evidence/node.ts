@@ -1,8 +1,6 @@
 // The Node object: the kubelet's version, and how much of each resource it has and offers.
-
 import * as v from 'valibot';
-import { objectsOf } from '../formats/kubernetes-objects.ts';
-import { isTree, type Tree } from '../formats/tree.ts';
+import { isTree, objectsOf, type Tree } from '../formats/tree.ts';
 import { mapOf, quantity, textOrNull, validated } from '../formats/validate.ts';
 import { compareText, indexBy } from '../model/collections.ts';
 import type { NodeStatus } from '../model/schema/node.ts';

@@ -1,21 +1,16 @@
-// How each text format is spotted inside other text, and read from there.
+// How each format is found inside other text, and read from there.
 import type { Api } from '../model/snapshot.ts';
-import { CRICTL_YAML, readCrictlYaml } from './crictl-yaml.ts';
-import { endOfJson, parseCleanJson, parseJson, parseJsonText } from './json.ts';
-import { LOG_END, LOG_START } from './json-stream.ts';
-import { apiInLabel } from './logs/api-label.ts';
-import { parseGogo } from './logs/gogo.ts';
-import { parseGomega } from './logs/gomega.ts';
-import { blockAt } from './logs/prefix.ts';
-import { parseProtobufText } from './logs/protobuf-text.ts';
+import { apiInLabel, blockAt, parseGogo, parseGomega, parseProtobufText } from './go-logs.ts';
+import { endOfJson, JSON_START, parseCleanJson, parseJson, parseJsonText, refuseFragment } from './json.ts';
+import { ABRUPT_END, CUT_IN_LOG, LOG_END, LOG_START } from './object-stream.ts';
 import { linesFrom } from './text.ts';
 import { TextTrouble } from './tree.ts';
-import { endOfYaml, parseYaml } from './yaml.ts';
+import { CRICTL_YAML, endOfYaml, endsAbruptly, parseYaml, readCrictlYaml, YAML_START } from './yaml.ts';
 
 interface Found {
   documents: unknown[];
   end: number;
-  /** Where the dump itself tells. */
+  /** Set where the dump itself shows it. */
   api?: Api | null;
   /** Whether nothing marks where the reply begins, or where it ends. By default both are marked. */
   isOpen?: { start: boolean; end: boolean };
@@ -57,14 +52,11 @@ function readJson(text: string, start: number): Found {
   return { documents: [parseJson(text, start, end)], end };
 }
 
-/** A piece of a larger document must not pass for a smaller node. */
 function readJsonDocument(text: string, start: number): Found {
   const whole = start === 0 ? parseCleanJson(text) : null;
   if (whole) return { documents: [whole], end: text.trimEnd().length };
   const found = readJson(text, start);
-  if (/^\s*(?:[\]}]|,\s*[{["\]}])/.test(text.slice(found.end, found.end + 200))) {
-    throw new TextTrouble('the JSON is damaged, or its beginning is missing', found.end);
-  }
+  refuseFragment(text, found.end);
   return found;
 }
 
@@ -86,7 +78,9 @@ function readPrefixedJson(text: string, start: number): Found {
 function readYaml(text: string, start: number): Found {
   const end = endOfYaml(text, start);
   const isOpen = { start: !/^["']?pod_?[rR]esources/.test(text.slice(start, start + 20)), end: true };
-  return { documents: parseYaml(text.slice(start, end), start), end, isOpen };
+  const yaml = text.slice(start, end);
+  const abrupt = end === text.length && endsAbruptly(yaml) ? [ABRUPT_END] : [];
+  return { documents: [...parseYaml(yaml, start), ...abrupt], end, isOpen };
 }
 
 export const DESCRIPTION = /^Name: +\S+\n(?:Namespace|Roles):/;
@@ -102,8 +96,7 @@ function passOverDescription(text: string, start: number): Found {
 function passOverContainerLog(text: string, start: number): Found {
   const ending = new RegExp(LOG_END, 'g');
   ending.lastIndex = start;
-  if (!ending.test(text)) throw new TextTrouble('the dump is cut short', text.length);
-  return { documents: [], end: ending.lastIndex };
+  return ending.test(text) ? { documents: [], end: ending.lastIndex } : { documents: [CUT_IN_LOG], end: text.length };
 }
 
 function readGrpcurlError(text: string, start: number): Found {
@@ -144,22 +137,13 @@ export const FINDERS: Finder[] = [
     anchor: /^(?:ERROR:\s+Code:|Failed to dial target host|Error invoking method)/,
     read: readGrpcurlError,
   },
-  {
-    format: 'json',
-    anchor: /\{(?<=(?:^|\})[ \t]*\{)|\[(?<=^[ \t]*\[)(?=\s*(?:[{[\]/#]|(?![\s\S])))/,
-    read: readJsonDocument,
-  },
+  { format: 'json', anchor: JSON_START, read: readJsonDocument },
   {
     format: 'log',
     anchor: /\{(?="pod_?[rR]esources":)|\[(?=\{"name":"[^"\n]{1,253}","namespace":"[^"\n]{1,63}","containers":)/,
     read: readJson,
   },
   { format: 'log', anchor: /\{(?=\n.{0,300}"pod_?[rR]esources":)/, read: readPrefixedJson },
-  {
-    format: 'yaml',
-    anchor:
-      /^(?:- +|-\n +)?["']?(?:kind|apiVersion|items|metadata|allocatable|pod_?[rR]esources|name|namespace|containers|devices|cpu_?[iI]ds|memory|Checksum|Data|checksum|policyName|(?:cpu|memory|topology)ManagerPolicy|kubeletconfig|address|featureGates)["']?:(?=\s|$)/,
-    read: readYaml,
-  },
+  { format: 'yaml', anchor: YAML_START, read: readYaml },
   { format: 'yaml', anchor: CRICTL_YAML, read: readCrictlYaml },
 ];

@@ -4,10 +4,14 @@ import { MAX_NESTING } from '../model/limits.ts';
 import { endOfLine, findQuote } from './text.ts';
 import { checkEscapes, TextTrouble, TOO_DEEP } from './tree.ts';
 
+/** At the start of a line, or right after another document. Go prints a slice of structs as `[{A:1} {A:2}]`. */
+export const JSON_START =
+  /\{(?:(?<=^[ \t]*\{)|(?<=\}[ \t]*\{)(?=\s*["}]))|\[(?<=^[ \t]*\[)(?=\s*(?:[{[\]/#]|(?![\s\S])))/;
+
 const CUT_SHORT = 'the JSON is cut short';
 
 /** Space, punctuation, numbers, literals and simple strings. The bound keeps the engine's own stack small. */
-const PLAIN_RUN = /(?:[ \t\n,:\d+\-.Eetrufalsn]+|"[^"\\\n]*"){0,1000}/y;
+const PLAIN_RUN = /(?:[ \t\r\n,:\d+\-.Eetrufalsn]+|"[^"\\\n]*"){0,1000}/y;
 
 function closingQuote(text: string, start: number): number {
   const quote = findQuote(text, start + 1);
@@ -30,7 +34,7 @@ function causeAt(character: string): string {
   return `the JSON is cut short or damaged at "${character}"`;
 }
 
-/** Where the object or array at `start` ends. It enforces the nesting limit before a parser can run into it. */
+/** Where the object or array at `start` ends, within the nesting limit. jsonc-parser's scanner takes 7 times as long. */
 export function endOfJson(text: string, start: number): number {
   let depth = 0;
   for (let at = start; at < text.length; at++) {
@@ -56,6 +60,12 @@ function blankHashComments(json: string): string {
   return json.replaceAll(/"[^"\\\n]*(?:\\.[^"\\\n]*)*"|\/\/.*|\/\*[\s\S]*?\*\/|#.*/g, (token) =>
     token.startsWith('#') ? ' '.repeat(token.length) : token,
   );
+}
+
+/** A piece of a larger document must not pass for a whole one. What follows the piece gives it away. */
+export function refuseFragment(text: string, end: number): void {
+  if (/^\s*(?:[\]}]|,\s*[{["\]}])/.test(text.slice(end, end + 200)))
+    throw new TextTrouble('the JSON is damaged, or its beginning is missing', end);
 }
 
 export function parseJson(text: string, start: number, end: number): unknown {

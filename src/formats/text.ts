@@ -1,11 +1,11 @@
 // Bytes to text, undoing what terminals, editors and Windows do to a file.
-import { stripVTControlCharacters } from 'node:util';
 
-/** PowerShell saves UTF-16, and a pipe can drop its byte-order mark. */
-export function decoderFor([first, second, third, fourth]: Buffer): InstanceType<typeof TextDecoder> {
-  const isLittleEndian = (first === 0xff && second === 0xfe) || (first !== 0 && second === 0 && fourth === 0);
-  const isBigEndian = (first === 0xfe && second === 0xff) || (first === 0 && second !== 0 && third === 0);
-  return new TextDecoder(isLittleEndian ? 'utf-16le' : isBigEndian ? 'utf-16be' : 'utf-8');
+import { stripVTControlCharacters } from 'node:util';
+import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
+
+/** PowerShell saves UTF-16. */
+export function decoderFor(head: Buffer): InstanceType<typeof TextDecoder> {
+  return new TextDecoder(getBOMEncoding(head) ?? 'utf-8');
 }
 
 export function withoutColours(text: string): string {
@@ -25,7 +25,8 @@ function dedent(text: string): string {
 export function toCleanText(bytes: Buffer): string {
   let text = withoutColours(decoderFor(bytes).decode(bytes));
   if (text.includes('\ufeff')) text = text.replaceAll(/^\ufeff+|(?<=\})\ufeff/gm, '');
-  if (text.includes('\r')) text = text.replaceAll(/\r{1,2}\n|\r/g, '\n');
+  // Among other line ends, a lone carriage return is a progress bar's, and an editor counts no line for it.
+  if (text.includes('\r')) text = text.replaceAll(text.includes('\n') ? /\r{1,2}\n/g : /\r/g, '\n');
   if (text.includes('```')) text = text.replaceAll(TOUCHING_FENCE, '');
   // Web pages and chats turn spaces into no-break spaces.
   if (text.includes('\u00a0')) text = text.replaceAll(/(?<=^|[:,-])[ \u00a0]+/gm, (gap) => ' '.repeat(gap.length));
@@ -64,7 +65,7 @@ export function* linesFrom(text: string, from: number): Generator<Line> {
   }
 }
 
-/** Line numbers for offsets. It goes on from the last offset asked for, so a pass over a file stays linear. */
+/** Line numbers for offsets. It continues from the last offset, so a pass over a file stays linear. */
 export function lineCounter(text: string): (offset: number) => number {
   let line = 1;
   let start = 0;
@@ -80,4 +81,25 @@ export function lineCounter(text: string): (offset: number) => number {
     }
     return line;
   };
+}
+
+const SIMPLE_ESCAPES: Record<string, string> = { a: '\x07', b: '\b', f: '\f', n: '\n', r: '\r', t: '\t', v: '\v' };
+const ESCAPE = /\\(?:x([0-9a-fA-F]{2})|([0-7]{1,3})|u([0-9a-fA-F]{4})|U(00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4})|(.))/gu;
+
+/** The inside of a Go or protobuf text string, without its escapes. It is built as bytes, since byte escapes spell UTF-8. */
+export function unescapeGo(text: string): string {
+  if (!text.includes('\\')) return text;
+  const bytes = Buffer.allocUnsafe(Buffer.byteLength(text));
+  let size = 0;
+  let at = 0;
+  for (const { 0: whole, 1: hex, 2: octal, 3: short, 4: long, 5: simple = '', index } of text.matchAll(ESCAPE)) {
+    if (index > at) size += bytes.write(text.slice(at, index), size);
+    at = index + whole.length;
+    const codePoint = short ?? long;
+    if (hex) bytes[size++] = Number.parseInt(hex, 16);
+    else if (octal) bytes[size++] = Number.parseInt(octal, 8);
+    else if (codePoint) size += bytes.write(String.fromCodePoint(Number.parseInt(codePoint, 16)), size);
+    else size += bytes.write(SIMPLE_ESCAPES[simple] ?? simple, size);
+  }
+  return bytes.toString('utf8', 0, size) + text.slice(at);
 }

@@ -38,11 +38,31 @@ export class TextTrouble extends Trouble {
 
 const MOST_ESCAPES = 1_000_000;
 
-/** Each escape costs tens of bytes, in a parser or on its way to a terminal. An escape of `spared` is not counted. */
-export function checkEscapes(text: string, offset: number, spared?: string): void {
+/** Each escape costs tens of bytes, in a parser or on its way to a terminal. Escapes of `uncounted` are free. */
+export function checkEscapes(text: string, offset: number, uncounted?: string): void {
   let count = 0;
   for (let at = text.indexOf('\\'); at >= 0; at = text.indexOf('\\', at + 2)) {
-    if (text[at + 1] !== spared && ++count > MOST_ESCAPES)
+    if (text[at + 1] !== uncounted && ++count > MOST_ESCAPES)
       throw new TextTrouble('it has more than the limit of 1,000,000 escapes', offset + at);
   }
+}
+
+// kubectl and the API server give objects alone, in a typed list, or in a `List` of mixed kinds. jq gives a bare array.
+
+/**
+ * The API objects of one kind, which may stand alone, in a typed list, in a `List` of mixed kinds, or in jq's bare array.
+ * Null unless the document has some, or is a typed list of them.
+ */
+export function objectsOf(kind: string, document: unknown, looksLike?: (object: Tree) => boolean): unknown[] | null {
+  const isOfKind = (item: unknown): boolean =>
+    isTree(item) && (item.kind === undefined ? (looksLike?.(item) ?? false) : item.kind === kind);
+  if (isOfKind(document)) return [document];
+  const items = isTree(document) ? document.items : document;
+  // The items of a typed list have no `kind` of their own.
+  if (isTree(document) && document.kind === `${kind}List`)
+    return items === null || items === undefined ? [] : [items].flat();
+  const isOtherList = isTree(document) && document.kind !== undefined && document.kind !== 'List';
+  if (isOtherList || !Array.isArray(items) || !items.some(isOfKind)) return null;
+  // What has no kind stays, so that a damaged item is an error and is not passed over.
+  return items.filter((item) => !isTree(item) || item.kind === undefined || item.kind === kind);
 }

@@ -42,6 +42,7 @@ export const GAP_REASONS = [
   'see-check',
   'count-unconfirmed',
   'file-unreadable',
+  'partial-list',
   'not-recorded',
 ] as const;
 export type GapReason = (typeof GAP_REASONS)[number];
@@ -57,6 +58,15 @@ export function cannotTell(reason: GapReason, message: string, more: Partial<Gap
 /** Evidence that was tried and could not be read. The message says why. */
 export function unreadEvidence(evidence: EvidenceName, message: string): Gap {
   return newGap('evidence-missing', message, { evidence });
+}
+
+/** Only a part of a list was read, such as one page or some namespaces. What the list lacks may exist all the same. */
+export function partialEvidence(evidence: EvidenceName, message: string): Gap {
+  return newGap('evidence-missing', message, { evidence, reason: 'partial-list' });
+}
+
+export function isPartial({ reason, evidence }: Gap, name: EvidenceName): boolean {
+  return reason === 'partial-list' && evidence === name;
 }
 
 export function gapKey({ code, evidence, message }: Gap): string {

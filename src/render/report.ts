@@ -1,10 +1,8 @@
 // A report as text: the verdict, the incidents with the worst first, the changes, and what was not checked.
-
 import type { Code } from '../model/catalogue.ts';
 import { type Group, groupsOf, keyOf, unique } from '../model/collections.ts';
 import { holderPodLabel } from '../model/finding.ts';
 import { asClause, asSentence, counted, someOf } from '../model/phrases.ts';
-import type { RemedyContext } from '../model/remedy-context.ts';
 import type { Incident } from '../model/schema/incident.ts';
 import type { Finding, Report } from '../model/schema/report.ts';
 import { coverageLines } from './coverage.ts';
@@ -16,7 +14,6 @@ const MOST_LIKE_LINES = 20;
 const ENDINGS: Code[] = ['pod-finished', 'pod-removed', 'allocation-released', 'api-difference'];
 
 export interface ReportFacts extends VerdictFacts {
-  sourceKind: RemedyContext['sourceKind'];
   /** Notes are what a diff is for. Those of a check ask nothing of the reader, unless they set the status. */
   showsNotes: boolean;
   /** The incidents of BEFORE that are over. */

@@ -1,5 +1,6 @@
 // The first line of a report.
 import { asClause, counted } from '../model/phrases.ts';
+import type { RemedyContext } from '../model/remedy-context.ts';
 import type { Report } from '../model/schema/report.ts';
 import type { Extent } from '../model/snapshot.ts';
 import { printable, type Style } from './terminal.ts';
@@ -12,6 +13,7 @@ export interface VerdictFacts {
   command: 'check' | 'diff';
   extent: Extent;
   podCount: number;
+  sourceKind: RemedyContext['sourceKind'];
   isKubeletDown: boolean;
   /** Whether there is a warning or fault that is not shown. */
   hasMore: boolean;
@@ -64,7 +66,12 @@ function ofNode(report: Report, facts: VerdictFacts): string[] {
     return [worst.title + more, `${worst.title} (+${others.length} more)`, counted(others.length + 1, 'incident')];
   }
   if (worst) return [asClause(worst.summary), worst.title];
-  if (facts.isKubeletDown) return ['the kubelet does not answer'];
+  if (facts.isKubeletDown)
+    return [
+      facts.sourceKind === 'file'
+        ? 'the bundle has no reply or checkpoint of the kubelet'
+        : 'the kubelet does not answer',
+    ];
   return facts.command === 'diff' ? ofCalmDiff(report, facts) : ofCalmCheck(report, facts);
 }
 

@@ -19,7 +19,7 @@ import type { ContainerMemory__Output } from '../formats/wire/generated/v1/Conta
 import type { DynamicResource__Output } from '../formats/wire/generated/v1/DynamicResource.ts';
 import type { GetPodResourcesRequest } from '../formats/wire/generated/v1/GetPodResourcesRequest.ts';
 import type { TopologyInfo__Output } from '../formats/wire/generated/v1/TopologyInfo.ts';
-import type { WireAllocatable, WirePod } from '../formats/wire/schema.ts';
+import type { WireAllocatable, WirePod } from '../formats/wire/messages.ts';
 import { groupsOf } from '../model/collections.ts';
 import { checkSocketPathLength } from '../model/limits.ts';
 import { asSeenBy } from '../model/listing.ts';

@@ -8,6 +8,7 @@ import {
   linkSync,
   lstatSync,
   openSync,
+  readdirSync,
   readFileSync,
   renameSync,
   rmSync,
@@ -16,7 +17,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { tooLarge } from '../formats/read-bytes.ts';
+import { tooLarge } from '../formats/bytes.ts';
 import { MAX_BYTES, STDIN_PATH } from '../model/limits.ts';
 import { causeOf, errorCode, Trouble } from '../model/trouble.ts';
 
@@ -67,6 +68,14 @@ export function readRegularFile(path: string): Buffer {
 export function readFileBytes(path: string): Buffer {
   try {
     return readRegularFile(path);
+  } catch (error) {
+    throw unreadableFile(error);
+  }
+}
+
+export function namesInDirectory(path: string): string[] {
+  try {
+    return readdirSync(path);
   } catch (error) {
     throw unreadableFile(error);
   }

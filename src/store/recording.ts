@@ -2,8 +2,8 @@
 // All times are in the names, so finding a moment opens no file, and a copy loses nothing.
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { gunzipIfNeeded } from '../formats/bytes.ts';
 import { parseJsonText } from '../formats/json.ts';
-import { gunzipIfNeeded } from '../formats/read-bytes.ts';
 import { type Boot, SMALLEST_STEP_MS } from '../model/clock.ts';
 import { indexBy, sortedText } from '../model/collections.ts';
 import { isNodeName } from '../model/limits.ts';

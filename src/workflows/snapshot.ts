@@ -4,7 +4,7 @@ import { extname, join } from 'node:path';
 import { checkNode } from '../analysis/checks/run.ts';
 import type { Coverage } from '../analysis/report/analysis.ts';
 import { type Requirement, unmetRequirements } from '../analysis/report/requirements.ts';
-import { dumpsOfFile } from '../collect/file/dumps-in.ts';
+import { dumpsOfFile } from '../collect/file/read.ts';
 import type { ReadOptions } from '../collect/request.ts';
 import type { NodeSource, Source } from '../collect/source.ts';
 import { compareText, indexBy } from '../model/collections.ts';

@@ -1,6 +1,6 @@
 // Generated nodes, as wire messages.
 import fc from 'fast-check';
-import type { WirePod } from '../../src/formats/wire/schema.ts';
+import type { WirePod } from '../../src/formats/wire/messages.ts';
 
 export const SEEDED = { seed: 20_260_301, numRuns: 100 };
 

@@ -1,6 +1,6 @@
-import { type DumpChoice, joinLonePods, pickDump } from '../../src/collect/file/pick.ts';
-import { readDumps } from '../../src/collect/file/read-dumps.ts';
-import { snapshotOf } from '../../src/collect/file/to-snapshot.ts';
+import type { DumpChoice } from '../../src/collect/file/dump.ts';
+import { dumpsOfBytes } from '../../src/collect/file/read.ts';
+import { snapshotIn } from '../../src/collect/file/to-snapshot.ts';
 import { Trouble } from '../../src/model/trouble.ts';
 
 type Content = string | Buffer | object;
@@ -10,7 +10,7 @@ export async function read(content: Content, pick: DumpChoice | null = null) {
   const bytes = Buffer.isBuffer(content)
     ? content
     : Buffer.from(typeof content === 'string' ? content : JSON.stringify(content));
-  return snapshotOf(pickDump(joinLonePods(await readDumps(bytes)), pick), null);
+  return snapshotIn(await dumpsOfBytes(bytes), { path: 'file', pick }, { request: {}, environment: { tell() {} } });
 }
 
 /** Null for a clear error. Anything else that is thrown fails the test. */

@@ -2,7 +2,7 @@
 import { gzipSync } from 'node:zlib';
 import { loadSync } from '@grpc/proto-loader';
 import { stringify } from 'yaml';
-import type { WirePod } from '../../src/formats/wire/schema.ts';
+import type { WirePod } from '../../src/formats/wire/messages.ts';
 import { ROOT } from './podres.ts';
 
 const { List } = loadSync(`${ROOT}/proto/v1.proto`)['v1.PodResourcesLister'];

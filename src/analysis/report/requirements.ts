@@ -1,7 +1,7 @@
 // `--require`: what has to be so before an answer may be trusted.
-
 import { unique } from '../../model/collections.ts';
 import { EVIDENCE_NAMES, EVIDENCE_TITLES, type EvidenceName } from '../../model/evidence.ts';
+import { isPartial } from '../../model/gap.ts';
 import { counted, someOf } from '../../model/phrases.ts';
 import type { Gap } from '../../model/schema/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
@@ -76,6 +76,12 @@ function unmetEvidence(
     const why = `${title} ${title.endsWith('s') ? 'were' : 'was'} not read${onNodes(unread, nodes)}`;
     return { why, advice: `To add it:\n  ${remedyFor(name)}` };
   }
+  const partial = nodes.flatMap(({ gaps }) => gaps).find((gap) => isPartial(gap, name));
+  if (partial)
+    return {
+      why: `only a part of ${EVIDENCE_TITLES[name]} was read`,
+      advice: `${partial.message}\nTo add it:\n  ${remedyFor(name)}`,
+    };
   const omissionsOn = ({ omissions = [] }: Requirable): Omission[] =>
     omissions.filter(({ evidence }) => evidence === name);
   const [first, ...others] = nodes.filter((node) => omissionsOn(node).length > 0);

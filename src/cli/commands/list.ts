@@ -4,7 +4,7 @@ import { refuseResourceType } from '../../collect/file/name.ts';
 import { openSource } from '../../collect/open.ts';
 import type { Needs } from '../../collect/reader.ts';
 import type { NodeSource, Source } from '../../collect/source.ts';
-import { toProtobufJson } from '../../formats/wire/to-json.ts';
+import { toProtobufJson } from '../../formats/wire/messages.ts';
 import { isActive } from '../../model/filter.ts';
 import { someOf } from '../../model/phrases.ts';
 import type { Filter, Snapshot } from '../../model/schema/snapshot.ts';

@@ -1,18 +1,19 @@
-// A bundle that is an archive. One pass notes its names, and a later one reads the files that its layout calls for.
+// A bundle that is a tar or tar.gz file. One pass notes its names, and a later one reads the files that are wanted.
+// Nothing is written to disk.
+
 import { posix } from 'node:path';
+import { pipeline } from 'node:stream';
 import { gzipSync } from 'node:zlib';
-import { readStream } from '../../formats/read-bytes.ts';
-import { peekExpanded } from '../../formats/streams.ts';
+import { extract, type Header } from 'tar-stream';
+import { CHUNK_BYTES, expandedHead, peek, peekExpanded, readStream, TAR_BLOCK } from '../../formats/bytes.ts';
 import { toCleanText } from '../../formats/text.ts';
 import { MAX_BYTES, MAX_BYTES_TEXT } from '../../model/limits.ts';
-import { Trouble } from '../../model/trouble.ts';
-import { HEAD_BYTES } from '../file/as-lines.ts';
+import { causeOf, Trouble } from '../../model/trouble.ts';
+import { chunksOfFile } from '../../store/files.ts';
 import type { Dump } from '../file/dump.ts';
-import { dumpsOfBytes } from '../file/dumps-in.ts';
-import { isLargeFileOfObjects } from '../file/streamed-objects.ts';
-import { type BundleFile, streamedDumps } from './file.ts';
-import type { Folder, Storage } from './folder.ts';
-import { entriesOf, type TarEntry } from './tar.ts';
+import { dumpsOfBytes, HEAD_BYTES, hasManyObjects } from '../file/read.ts';
+import { type BundleFile, dumpsOfEvidence, type Folder, type Opening, openingOf, type Storage } from './folder.ts';
+import { isOneNode } from './layouts.ts';
 
 const MOST_ENTRIES = 1_000_000;
 const UNPACK_IT = 'Unpack it, and give podres the directory.';
@@ -29,8 +30,59 @@ type Items = Map<string, Item>;
 interface Index {
   root: Items;
   texts: Map<number, string | null>;
+  openings: Map<Item | undefined, Opening>;
   /** It has an entry for `.`, so it was made from inside its folder. */
   hasTop: boolean;
+}
+
+/** tar-stream's types lack this option. */
+const ANY_FORMAT: object = { allowUnknownFormat: true };
+
+interface TarEntry {
+  header: Header;
+  /** Its place in the archive. */
+  index: number;
+  /** It can be read until the next entry is asked for, and need not be read to its end. */
+  content: AsyncIterable<Buffer>;
+}
+
+function damaged(cause: unknown): Trouble {
+  if (cause instanceof Trouble) return cause;
+  return new Trouble(`the archive is cut short or damaged: ${causeOf(cause)}`, 'Copy or download the file again.');
+}
+
+async function* entriesOf(path: string): AsyncGenerator<TarEntry> {
+  const file = chunksOfFile(path);
+  let size = 0;
+  async function* counted(): AsyncGenerator<Buffer> {
+    for await (const chunk of (await peekExpanded(file, 0)).chunks) {
+      size += chunk.length;
+      yield chunk;
+    }
+  }
+  let index = 0;
+  let end = 0;
+  try {
+    // An error of the file also ends the reading of the entries.
+    for await (const entry of pipeline(counted(), extract(ANY_FORMAT), () => {})) {
+      const header = entry.header as Header & { byteOffset: number };
+      const chunks = (entry as AsyncIterable<Buffer>)[Symbol.asyncIterator]();
+      // Without `return`: closing an entry would close the archive.
+      const next = (): Promise<IteratorResult<Buffer>> =>
+        chunks.next().catch((error) => Promise.reject(damaged(error)));
+      const content = { [Symbol.asyncIterator]: (): AsyncIterator<Buffer> => ({ next }) };
+      const isLabel = index === 0 && !header.type && !header.size;
+      if (!isLabel) yield { header, index: index++, content };
+      while (!(await chunks.next()).done);
+      end = header.byteOffset + (header.size ?? 0);
+    }
+  } catch (error) {
+    throw damaged(error);
+  } finally {
+    await file.return(undefined);
+  }
+  // A cut between two entries shows only in that the closing blocks are missing.
+  if (size < end + TAR_BLOCK) throw damaged('its end is missing');
 }
 
 function partsOf(name: string): string[] {
@@ -56,7 +108,7 @@ function madeFolder(parent: Items, name: string): Items {
 }
 
 async function indexOf(path: string): Promise<Index> {
-  const index: Index = { root: new Map(), texts: new Map(), hasTop: false };
+  const index: Index = { root: new Map(), texts: new Map(), openings: new Map(), hasTop: false };
   let textBytes = 0;
   for await (const entry of entriesOf(path)) {
     const { name, type, size = 0 } = entry.header;
@@ -69,14 +121,17 @@ async function indexOf(path: string): Promise<Index> {
     const folder = parts.reduce(madeFolder, index.root);
     if (last === undefined) continue;
     folder.set(last, itemOf(entry, index.root));
+    const { head } = await peek(entry.content, CHUNK_BYTES);
+    const opening = openingOf(expandedHead(head.subarray(0, CHUNK_BYTES)));
+    if (opening) index.openings.set(entry.index, opening);
     if (size > LARGEST_LIKELY_TEXT || textBytes > MOST_LIKELY_TEXTS || !LIKELY_TEXT.test(`/${name}`)) continue;
     textBytes += size;
-    index.texts.set(entry.index, toCleanText(await readStream(entry.content)));
+    index.texts.set(entry.index, toCleanText(head));
   }
   return index;
 }
 
-function storageOf(archive: string, { root, texts }: Index): Storage {
+function storageOf(archive: string, { root, texts, openings }: Index): Storage {
   const held = new Map<Item | undefined, () => Promise<Dump[]>>();
   const missed = new Set<Item | undefined>();
   let heldBytes = 0;
@@ -84,8 +139,8 @@ function storageOf(archive: string, { root, texts }: Index): Storage {
   /** An answer waits compressed until its node is read. Evidence, which may be a log of any size, is read now. */
   async function hold(file: BundleFile, content: AsyncIterable<Buffer>): Promise<() => Promise<Dump[]>> {
     const peeked = await peekExpanded(content, HEAD_BYTES);
-    if (file.role !== 'answer' || isLargeFileOfObjects(peeked)) {
-      const dumps = await streamedDumps(file, peeked.chunks);
+    if (file.role !== 'answer' || hasManyObjects(peeked.head)) {
+      const dumps = await dumpsOfEvidence(file, peeked.chunks);
       return () => Promise.resolve(dumps);
     }
     const bytes = await readStream(peeked.chunks);
@@ -102,10 +157,8 @@ function storageOf(archive: string, { root, texts }: Index): Storage {
     for await (const { index, content } of entriesOf(archive)) {
       const file = wanted.get(index);
       if (file) {
-        held.set(
-          index,
-          await hold(file, content).catch((error: unknown) => (): Promise<Dump[]> => Promise.reject(error)),
-        );
+        const read = await hold(file, content).catch((error: unknown) => (): Promise<Dump[]> => Promise.reject(error));
+        held.set(index, read);
         wanted.delete(index);
       } else if (missed.has(index)) {
         texts.set(index, await readStream(content).then(toCleanText, () => null));
@@ -126,6 +179,7 @@ function storageOf(archive: string, { root, texts }: Index): Storage {
       return item === null ? 'other' : 'file';
     },
     names: (path: string) => [...(itemAt(root, path) as Items).keys()],
+    opening: (path: string) => openings.get(itemAt(root, path)) ?? null,
     text(path: string): string | null {
       const index = itemAt(root, path) as number;
       if (!texts.has(index)) missed.add(index);
@@ -139,11 +193,13 @@ function storageOf(archive: string, { root, texts }: Index): Storage {
   };
 }
 
-/** `packed` is the folder that was packed, where the archive has its name. */
-export async function openArchive(path: string): Promise<{ top: Folder; packed: Folder | null }> {
+/** The folder that was packed, where the archive has its name. */
+export async function openArchive(path: string): Promise<Folder> {
   const index = await indexOf(path);
   const top = { storage: storageOf(path, index), path: '/' };
   const [first, ...others] = [...index.root].filter(([name]) => !name.startsWith('._'));
   const isOneFolder = first?.[1] instanceof Map && others.length === 0 && !index.hasTop;
-  return { top, packed: isOneFolder ? { ...top, path: posix.join('/', first[0]) } : null };
+  return isOneFolder && !isOneNode(top) ? { ...top, path: posix.join('/', first[0]) } : top;
 }
+
+// The entries of a tar or tar.gz file, in one pass. Nothing is written to disk.

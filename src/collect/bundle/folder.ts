@@ -1,20 +1,50 @@
-// A folder of a bundle, alike on disk and in an archive. No link or name leads out of it.
+// The folders and files of a bundle, alike on disk and in an archive. No link or name leads out of it.
+import { lstatSync, readdirSync, readlinkSync, realpathSync } from 'node:fs';
 import { posix } from 'node:path';
+import { EVIDENCE } from '../../evidence/table.ts';
+import { limited, peekExpanded } from '../../formats/bytes.ts';
+import { startsWithApiObjects } from '../../formats/object-stream.ts';
+import { decoderFor, toCleanText } from '../../formats/text.ts';
+import { oncePer } from '../../model/collections.ts';
 import { globMatcher } from '../../model/glob.ts';
-import type { Dump } from '../file/dump.ts';
+import { Trouble } from '../../model/trouble.ts';
+import { chunksOfFile, namesInDirectory, orElse, readFileBytes } from '../../store/files.ts';
+import { isRawReply } from '../file/documents.ts';
+import { type Dump, isFromApiServer } from '../file/dump.ts';
+import { asNamed, dumpsOfFile, dumpsOfStream, HEAD_BYTES, hasManyObjects, headOfFile } from '../file/read.ts';
 import type { NodeFiles } from '../node/host.ts';
 import { resolveLinks } from '../node/host-path.ts';
-import type { BundleFile } from './file.ts';
 
-export type Kind = 'file' | 'folder' | 'other';
+const LARGEST_UNKNOWN_MIB = 16;
+const REPLY_START = /^\s*\{?\s*"?(?:kind"?:\s*"?Snapshot\b|pod_?[rR]esources"?:)/;
+/** The items of a typed list have no kind, and in YAML the list's kind comes last. */
+const USEFUL_OBJECT =
+  /\bkind"?:\s*"?(?:Pod|Node|Event|Resource(?:Claim|Slice)|DeviceTaintRule)(?:List)?\b|\b(?:nodeName|nodeInfo|involvedObject)"?:/;
+
+type EntryKind = 'file' | 'folder' | 'other';
+
+/** What the beginning of a file shows. `objects` are API objects of the kinds that podres reads. */
+export type Opening = 'reply' | 'objects' | 'other-objects' | null;
+
+export interface BundleFile {
+  /** As messages give it: the same in a directory and in its archive. */
+  name: string;
+  /** Null unless the name leads to a regular file in the bundle. */
+  path: string | null;
+  /** An `answer` may be the node itself, which fails if that cannot be read. An `unknown` file may be anything. */
+  role: 'answer' | 'evidence' | 'unknown';
+  /** It was found by its content, further down. */
+  wasFound?: true;
+}
 
 /** Its paths have no link in them. */
 export interface Storage {
-  entryAt(path: string): Kind | { link: string } | null;
+  entryAt(path: string): EntryKind | { link: string } | null;
   names(path: string): string[];
+  opening(path: string): Opening;
   /** An archive may give null for a file until the next `fetch`. */
   text(path: string): string | null;
-  /** Makes these files ready for `dumps`, and those that `text` was asked for in vain. False if all were ready. */
+  /** Makes these files ready for `dumps`, and those that `text` had to give null for. False if all were ready. */
   fetch(files: BundleFile[]): Promise<boolean>;
   dumps(file: BundleFile): Promise<Dump[]>;
 }
@@ -24,15 +54,65 @@ export interface Folder {
   path: string;
 }
 
+export function openingOf(head: Buffer): Opening {
+  if (isRawReply(head) || REPLY_START.test(decoderFor(head).decode(head.subarray(0, 200)))) return 'reply';
+  if (!startsWithApiObjects(head)) return null;
+  return USEFUL_OBJECT.test(decoderFor(head).decode(head)) ? 'objects' : 'other-objects';
+}
+
+/** Only a log and API objects are streamed, so no other large file is read on the chance that it is about a node. */
+async function* unlessLarge(stream: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  const { head, chunks } = await peekExpanded(stream, HEAD_BYTES);
+  const isStreamed =
+    head.length >= HEAD_BYTES && (hasManyObjects(head) || EVIDENCE.log.lines?.recognise(toCleanText(head)));
+  yield* isStreamed
+    ? chunks
+    : limited(chunks, LARGEST_UNKNOWN_MIB * 2 ** 20, () => new Trouble(`it is larger than ${LARGEST_UNKNOWN_MIB} MiB`));
+}
+
+export function dumpsOfEvidence({ role }: BundleFile, stream: AsyncIterable<Buffer>): Promise<Dump[]> {
+  return dumpsOfStream(role === 'unknown' ? unlessLarge(stream) : stream, 'evidence');
+}
+
+function entryOnDisk(path: string): ReturnType<Storage['entryAt']> {
+  const stats = lstatSync(path, { throwIfNoEntry: false });
+  if (!stats) return null;
+  if (stats.isSymbolicLink()) return { link: readlinkSync(path) };
+  if (stats.isDirectory()) return 'folder';
+  return stats.isFile() ? 'file' : 'other';
+}
+
+export function openDirectory(top: string): Folder {
+  namesInDirectory(top);
+  const storage: Storage = {
+    // An entry that may not be looked at is there all the same, and so is named as unread.
+    entryAt: oncePer((path: string) => orElse('other', () => entryOnDisk(path))),
+    names: oncePer((path: string) => orElse([], () => readdirSync(path))),
+    opening: oncePer((path: string) => openingOf(headOfFile(path))),
+    text: (path: string) => orElse(null, () => toCleanText(readFileBytes(path))),
+    fetch: () => Promise.resolve(false),
+    async dumps(file: BundleFile): Promise<Dump[]> {
+      if (file.role === 'answer') return dumpsOfFile(file.path ?? '');
+      const chunks = chunksOfFile(file.path ?? '');
+      return dumpsOfEvidence(file, chunks).finally(() => chunks.return(undefined));
+    },
+  };
+  return { storage, path: realpathSync(top) };
+}
+
 /** An absolute link starts at the folder, as it did when that was the node's root. */
-export function locate({ storage, path: top }: Folder, name: string): { path: string; kind: Kind } | null {
+function locate({ storage, path: top }: Folder, name: string): { path: string; kind: EntryKind } | null {
   const found = resolveLinks(top, name, (path) => {
     const entry = storage.entryAt(path);
     return typeof entry === 'string' ? null : (entry?.link ?? null);
   });
-  if (!found || found.leadsOut) return null;
-  const kind = storage.entryAt(found.path);
-  return typeof kind === 'string' ? { path: found.path, kind } : null;
+  const kind = found && !found.leadsOut && storage.entryAt(found.path);
+  return found && typeof kind === 'string' ? { path: found.path, kind } : null;
+}
+
+export function fileIn(folder: Folder, name: string, role: BundleFile['role']): BundleFile {
+  const found = locate(folder, name);
+  return { name, path: found?.kind === 'file' ? found.path : null, role };
 }
 
 export function folderIn(folder: Folder, name: string): Folder | null {
@@ -43,34 +123,40 @@ export function folderIn(folder: Folder, name: string): Folder | null {
 /** Sorted, and without the hidden ones. */
 export function namesIn(folder: Folder, name = ''): string[] {
   const inner = folderIn(folder, name);
-  const names = inner ? folder.storage.names(inner.path) : [];
-  return names.filter((each) => !each.startsWith('.')).sort();
+  return (inner ? folder.storage.names(inner.path) : []).filter((each) => !each.startsWith('.')).sort();
 }
 
 export function textIn(folder: Folder, name: string): string | null {
-  const found = locate(folder, name);
-  return (found?.kind === 'file' && folder.storage.text(found.path)?.trim()) || null;
+  const { path } = fileIn(folder, name, 'evidence');
+  return (path && folder.storage.text(path)?.trim()) || null;
 }
 
-/** The names that match, whatever they lead to. A folder that links give several names is looked into once. */
+export function openingIn({ storage }: Folder, { path }: BundleFile): Opening {
+  return path === null ? null : storage.opening(path);
+}
+
+/** The names that match, whatever they lead to. A folder that links give several names is searched once. */
 export function matching(folder: Folder, pattern: string): string[] {
-  return pattern.split('/').reduce(
-    (parents, part) => {
-      const matches = part.includes('*') ? globMatcher(part) : null;
-      const seen = new Set<string>();
-      return parents.flatMap((parent) => {
-        const inner = folderIn(folder, parent);
-        if (!inner || seen.has(inner.path)) return [];
-        seen.add(inner.path);
-        if (matches) return namesIn(inner).flatMap((name) => (matches(name) ? posix.join(parent, name) : []));
-        return folder.storage.entryAt(posix.join(inner.path, part)) ? posix.join(parent, part) : [];
-      });
-    },
-    [''],
-  );
+  let names = [''];
+  for (const part of pattern.split('/')) {
+    const matches = part.includes('*') ? globMatcher(part) : null;
+    const seen = new Set<string>();
+    names = names.flatMap((parent) => {
+      const inner = folderIn(folder, parent);
+      if (!inner || seen.has(inner.path)) return [];
+      seen.add(inner.path);
+      if (matches) return namesIn(inner).flatMap((name) => (matches(name) ? posix.join(parent, name) : []));
+      return folder.storage.entryAt(posix.join(inner.path, part)) ? posix.join(parent, part) : [];
+    });
+  }
+  return names;
 }
 
-/** For work that reads texts: it is done again until it has had every one that it asks for. */
+export function hasEntry(folder: Folder, pattern: string): boolean {
+  return matching(folder, pattern).length > 0;
+}
+
+/** Repeats work that reads texts until it has had every text that it asks for. */
 export async function withTexts<T>({ storage }: Folder, work: () => T | Promise<T>): Promise<T> {
   for (;;) {
     const result = await work();
@@ -84,4 +170,24 @@ export function nodeFilesOf(folder: Folder): NodeFiles {
     text: (name: string) => textIn(folder, name),
     names: (name: string) => namesIn(folder, name),
   };
+}
+
+/** API objects are read to plan a folder, and then used. They can take long to read. */
+const objectsRead = new WeakMap<BundleFile, Dump[]>();
+
+/** What the file holds, or why that cannot be read. */
+export async function contentOf({ storage }: Folder, file: BundleFile): Promise<Dump[] | Trouble> {
+  if (file.path === null) {
+    const advice = 'podres follows no link out of a bundle. Copy the file in, or name it by itself.';
+    return new Trouble('there is no such regular file in the bundle', advice);
+  }
+  try {
+    const dumps = objectsRead.get(file) ?? asNamed(file.name, await storage.dumps(file));
+    if (dumps.every(isFromApiServer)) objectsRead.set(file, dumps);
+    // In an answer, a broken dump counts only if it is the one picked.
+    return (file.role !== 'answer' && dumps.find((dump) => dump.kind === 'broken')?.trouble) || dumps;
+  } catch (error) {
+    if (error instanceof Trouble) return error;
+    throw error;
+  }
 }

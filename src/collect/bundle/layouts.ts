@@ -1,138 +1,165 @@
-// Where each kind of bundle keeps each kind of evidence. In a path, `*` stands for any part of one name.
+// Where a bundle keeps things. A node's own files are known by their paths, and API objects by their content.
+import { posix } from 'node:path';
 import { CHECKPOINT_NAMES, CHECKPOINT_PATHS } from '../../model/checkpoint.ts';
-import type { EvidenceName } from '../../model/evidence.ts';
+import { unique } from '../../model/collections.ts';
 import { REPLY_FILE } from '../../store/node-directory.ts';
 import { KNOWN_ROOT_DIRS } from '../node/locate.ts';
+import {
+  type BundleFile,
+  type Folder,
+  fileIn,
+  folderIn,
+  hasEntry,
+  matching,
+  namesIn,
+  openingIn,
+  textIn,
+  withTexts,
+} from './folder.ts';
 
-/** A file's content decides what it is. The key says what to expect, and `any` is for what people put beside it. */
-export type Places = { [Name in EvidenceName | 'any']?: string[] };
-
-export interface Layout {
+/** In a path, `*` stands for any part of one name. A file's content decides what it is. */
+interface Layout {
   /** A folder has the layout if it has one of these. It can have several layouts. */
   marks: string[];
-  places: Places;
+  files?: string[];
+  logs: string[];
+  /** The folders to search for API objects. */
+  objects?: string[];
   /** Its paths are the node's own, so the hardware and the configuration are collected as on the node. */
   isRoot?: true;
+}
+
+export interface NodePlan {
+  name: string | null;
+  files: BundleFile[];
+  /** The copy of its root directory. */
+  root: Folder | null;
+}
+
+export interface Entries {
+  folder: Folder;
+  /** From the folder that the search began in. */
+  name: string;
+  files: string[];
+  folders: Map<string, Folder>;
 }
 
 const CHECKPOINTS = Object.values(CHECKPOINT_PATHS);
 const LOOSE_CHECKPOINTS = [...CHECKPOINTS, CHECKPOINT_NAMES.devices];
 const ROOT_DIRS = KNOWN_ROOT_DIRS.map((path) => path.slice(1));
-
-/** The layouts of one node. */
-export const NODE_LAYOUTS: Record<string, Layout> = {
-  nodeFolder: {
-    marks: [REPLY_FILE],
-    places: {
-      list: [REPLY_FILE],
-      allocatable: ['allocatable.json'],
-      pods: ['pods.json', 'pods.yaml'],
-      log: ['*_logs_kubelet*', 'kubelet.log'],
-    },
-  },
-  kubeletDirectory: {
-    marks: [...LOOSE_CHECKPOINTS, 'device-plugins', 'pod-resources'],
-    places: { checkpoints: LOOSE_CHECKPOINTS, config: ['config.yaml'], log: ['*.log'], any: ['*.json'] },
-  },
-  root: {
-    marks: [...ROOT_DIRS, 'sos_commands'],
-    places: {
-      checkpoints: ROOT_DIRS.flatMap((root) => CHECKPOINTS.map((file) => `${root}/${file}`)),
-      log: ['var/log/kubelet.log'],
-    },
-    isRoot: true,
-  },
-  sosreport: {
-    marks: ['sos_commands'],
-    places: {
-      runtime: ['sos_commands/crio/containers/crictl_inspect_*'],
-      log: ['sos_commands/*/journalctl_*--unit_kubelet', 'sos_commands/*/journalctl_*--unit_kubelet.service'],
-      pods: [
-        'sos_commands/kubernetes/cluster-info/*/*-o_json*_pods',
-        'sos_commands/openshift/namespaces/*/pods/*.yaml',
-      ],
-      node: ['sos_commands/kubernetes/cluster-info/*-o_json_nodes'],
-    },
-  },
-  eks: {
-    marks: ['kubelet/kubelet_service.txt', 'var_log'],
-    places: { log: ['kubelet/kubelet.log'], config: ['kubelet/config.json'] },
-  },
-  rancher: {
-    marks: ['systeminfo/hostname'],
-    places: {
-      log: ['*/agent-logs/kubelet.log', 'journald/k3s', 'journald/k3s-agent', 'k8s/containerlogs/kubelet'],
-      node: ['*/kubectl/nodes.json'],
-    },
-  },
-};
-
-/** In the kubelet's directory it has the passwords of image registries. */
-export const NEVER_READ = 'config.json';
-
-export const HOST_NAME_FILES = [
+const HOST_NAME_FILES = [
   'etc/hostname',
   'sos_commands/host/hostname',
   'proc/sys/kernel/hostname',
   'systeminfo/hostname',
 ];
 
-/** Its nodes are the folders in `nodes`. The places are of what they all share. */
-export const MUST_GATHER = {
-  nodes: 'nodes',
-  /** The API server's objects, whose names can look like the mark of any layout. */
-  objects: ['cluster-scoped-resources', 'namespaces'],
-  /** In `nodes`: the collector's notes on itself, and on the nodes that it could not run on. */
-  notes: 'debug',
-  skipped: 'skipped_nodes.txt',
-  places: {
-    pods: ['namespaces/*/core/pods.yaml', 'namespaces/*/pods/*/*.yaml'],
-    node: ['cluster-scoped-resources/core/nodes/*.yaml'],
-    events: ['namespaces/*/core/events.yaml'],
-    any: [
-      'namespaces/*/resource.k8s.io/resourceclaims.yaml',
-      'namespaces/*/resource.k8s.io/resourceclaims/*.yaml',
-      'cluster-scoped-resources/resource.k8s.io/resourceslices/*.yaml',
-    ],
-  } satisfies Places,
+/** As must-gather has one for each node. Its mark alone does not say that a folder is one node's. */
+const REPLY_FOLDER: Layout = {
+  marks: [REPLY_FILE],
+  files: [REPLY_FILE, 'allocatable.json', 'pods.json', 'pods.yaml'],
+  logs: ['*_logs_kubelet*', 'kubelet.log'],
 };
 
-export interface ObjectLayout extends Pick<Layout, 'marks' | 'places'> {
-  /** It may have the pods of some namespaces only, unless it has one of these. */
-  completeWith: string[];
+/** No mark is a bare folder that could be named for a namespace, such as device-plugins. */
+const LAYOUTS: Record<string, Layout> = {
+  replyFolder: REPLY_FOLDER,
+  kubeletDirectory: {
+    marks: [...LOOSE_CHECKPOINTS, 'kubeadm-flags.env', 'device-plugins/*.sock', 'pod-resources/*.sock', 'pki/kubelet*'],
+    files: [...LOOSE_CHECKPOINTS, 'config.yaml', '*.json'],
+    logs: ['*.log'],
+  },
+  root: {
+    marks: [...ROOT_DIRS, 'sos_commands'],
+    files: ROOT_DIRS.flatMap((root) => CHECKPOINTS.map((file) => `${root}/${file}`)),
+    logs: ['var/log/kubelet.log'],
+    isRoot: true,
+  },
+  sosreport: {
+    marks: ['sos_commands'],
+    files: ['sos_commands/crio/containers/crictl_inspect_*'],
+    logs: ['sos_commands/*/journalctl_*--unit_kubelet', 'sos_commands/*/journalctl_*--unit_kubelet.service'],
+    objects: ['sos_commands/kubernetes', 'sos_commands/openshift'],
+  },
+  eks: {
+    marks: ['kubelet/kubelet_service.txt', 'kubelet/kubelet-eks_service.txt', 'var_log'],
+    files: ['kubelet/kubelet-config.json', 'kubelet/config.json', 'kubelet/config.json.d/*.conf'],
+    logs: ['kubelet/kubelet.log'],
+  },
+  rancher: {
+    marks: ['systeminfo/hostname'],
+    logs: [
+      '*/agent-logs/kubelet.log',
+      '*/containerlogs/kubelet',
+      'journald/kubelet',
+      'journald/k3s',
+      'journald/k3s-agent',
+    ],
+    objects: ['*/kubectl'],
+  },
+};
+
+/** In the kubelet's directory, it has the passwords of image registries. */
+export const NEVER_READ = 'config.json';
+/** A pod's volumes have its secrets, and a container's log can have anything in it. */
+const NOT_SEARCHED = /(?:^|\/)(?:pods\/[^/]+\/volume[\w-]+|config\.json)$|\.log(?:\.[\w-]+)*$|logs?\.txt$/;
+const DEEPEST_SEARCH = 10;
+
+function layoutsOf(folder: Folder): Layout[] {
+  const names = new Set(folder.storage.names(folder.path));
+  const has = (mark: string): boolean => names.has(mark.replace(/\/.*/, '')) && hasEntry(folder, mark);
+  return Object.values(LAYOUTS).filter(({ marks }) => marks.some(has));
 }
 
-/** A namespace of a cluster-info dump can have a name that marks a node's layout. */
-export const CLUSTER_DUMP_MARK = '*/replication-controllers.*';
+export function isOneNode(folder: Folder): boolean {
+  return layoutsOf(folder).some((layout) => layout !== REPLY_FOLDER);
+}
 
-/** The layouts that have only the API server's objects. */
-export const OBJECT_LAYOUTS: Record<string, ObjectLayout> = {
-  clusterInfoDump: {
-    marks: [CLUSTER_DUMP_MARK, '*/pods.json', '*/pods.yaml'],
-    places: {
-      node: ['nodes.json', 'nodes.yaml'],
-      pods: ['*/pods.json', '*/pods.yaml'],
-      events: ['*/events.json', '*/events.yaml'],
-    },
-    completeWith: ['kube-public'],
-  },
-  troubleshoot: {
-    marks: ['cluster-resources/nodes.json', 'cluster-resources/pods'],
-    places: {
-      node: ['cluster-resources/nodes.json'],
-      pods: ['cluster-resources/pods/*.json'],
-      events: ['cluster-resources/events/*.json'],
-    },
-    completeWith: ['cluster-resources/pods/kube-public.json'],
-  },
-  mustGather: {
-    marks: ['cluster-scoped-resources/core/nodes', 'namespaces/*/core/pods.yaml'],
-    places: MUST_GATHER.places,
-    completeWith: [],
-  },
-  gpuOperator: {
-    marks: ['gpu_operand_pods.yaml'],
-    places: { pods: ['gpu_operand_pods.yaml'] },
-    completeWith: [],
-  },
-};
+export function entriesIn(folder: Folder, name = ''): Entries {
+  const entries: Entries = { folder, name, files: [], folders: new Map() };
+  for (const each of namesIn(folder)) {
+    const inner = folderIn(folder, each);
+    if (!inner) entries.files.push(each);
+    else if (inner.path !== folder.path) entries.folders.set(each, inner);
+  }
+  return entries;
+}
+
+/** The folder and those below it, the nearest first, but for the folders of nodes. Links can give one folder many names. */
+export function* entriesFrom(top: Folder, topName = ''): Generator<Entries> {
+  const reached = new Map([[top.path, { folder: top, name: topName }]]);
+  for (const { folder, name } of reached.values()) {
+    const entries = entriesIn(folder, name);
+    yield entries;
+    if (name.split('/').length > DEEPEST_SEARCH) continue;
+    for (const [part, inner] of entries.folders) {
+      // Reading a file of the kernel can block.
+      const isKernel = (part === 'proc' && hasEntry(inner, 'self')) || (part === 'sys' && hasEntry(inner, 'kernel'));
+      if (reached.has(inner.path) || isKernel || NOT_SEARCHED.test(inner.path) || layoutsOf(inner).length > 0) continue;
+      reached.set(inner.path, { folder: inner, name: posix.join(name, part) });
+    }
+  }
+}
+
+export function objectFilesIn({ folder, name, files }: Entries): BundleFile[] {
+  return files
+    .flatMap((each) => (NOT_SEARCHED.test(each) ? [] : fileIn(folder, each, 'evidence')))
+    .filter((file) => openingIn(folder, file) === 'objects')
+    .map((file) => ({ ...file, name: posix.join(name, file.name), wasFound: true }));
+}
+
+/** Logs are most of a bundle, and `list` has no use for them. */
+export async function nodeIn(folder: Folder, wantsLogs: boolean): Promise<NodePlan> {
+  const layouts = layoutsOf(folder);
+  const namesOf = (patterns: string[]): string[] => unique(patterns.flatMap((pattern) => matching(folder, pattern)));
+  const own = namesOf(layouts.flatMap(({ files = [], logs }) => [...files, ...(wantsLogs ? logs : [])]))
+    .filter((name) => name !== NEVER_READ)
+    .map((name) => fileIn(folder, name, name === REPLY_FILE ? 'answer' : 'evidence'));
+  const found = namesOf(layouts.flatMap(({ objects = [] }) => objects)).flatMap((name) => {
+    const inner = folderIn(folder, name);
+    return inner ? [...entriesFrom(inner, name)].flatMap(objectFilesIn) : [];
+  });
+  const [hostName] = await withTexts(folder, () => HOST_NAME_FILES.flatMap((file) => textIn(folder, file) ?? []));
+  const root = layouts.some(({ isRoot }) => isRoot) ? folder : null;
+  return { name: hostName?.toLowerCase() ?? null, files: [...own, ...found], root };
+}

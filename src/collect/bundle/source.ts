@@ -1,72 +1,199 @@
-// A directory or an archive as a source.
-import { sortedText } from '../../model/collections.ts';
-import { newGap } from '../../model/gap.ts';
+// A directory or an archive as a source: each node's answer, with all the evidence around it.
+import { posix } from 'node:path';
+import { withEvidence, withNames } from '../../evidence/join.ts';
+import type { EvidenceValue } from '../../evidence/table.ts';
+import { groupsOf, indexBy, once, sortedText, unique, without } from '../../model/collections.ts';
+import { EVIDENCE_NAMES, type EvidenceName, evidenceOf, namesOf } from '../../model/evidence.ts';
+import { cannotTell, newGap, partialEvidence, withGaps } from '../../model/gap.ts';
 import { someOf } from '../../model/phrases.ts';
-import type { Gap, NodeFailure, Snapshot } from '../../model/schema/snapshot.ts';
+import type { Evidence, Gap, Snapshot } from '../../model/schema/snapshot.ts';
+import { newSnapshot } from '../../model/snapshot.ts';
 import { KubeletUnavailable, Trouble } from '../../model/trouble.ts';
 import { isDirectory } from '../../store/files.ts';
 import { asLeftOver } from '../../store/snapshot-file.ts';
-import { savedFleet } from '../file/fleet.ts';
-import type { FileName } from '../file/name.ts';
+import { type Dump, type DumpChoice, gapsOfDumps, isFromApiServer } from '../file/dump.ts';
+import { UnrelatedDocument } from '../file/foreign.ts';
+import { aboutFile, type FileName } from '../file/name.ts';
+import { SOME_NAMESPACES } from '../file/read.ts';
+import { evidenceValuesOf, savedFleet, snapshotIn, withDumps, withoutUnwrittenClaims } from '../file/to-snapshot.ts';
+import { collectorOf, inFiles } from '../node/collect.ts';
+import { savedHost } from '../node/host.ts';
+import { podOfLogDirectory } from '../node/node-files.ts';
 import { objectsSource } from '../objects.ts';
-import type { ReadOptions } from '../request.ts';
-import { type Source, savedNode } from '../source.ts';
+import { callOptionsOf, type ReadOptions } from '../request.ts';
+import { type NodeSource, type Source, savedNode } from '../source.ts';
 import { openArchive } from './archive.ts';
-import { openDirectory } from './directory.ts';
-import type { Folder } from './folder.ts';
-import { apiObjectsIn, readBundleNode, sharing } from './node.ts';
+import {
+  type BundleFile,
+  contentOf,
+  type Folder,
+  namesIn,
+  nodeFilesOf,
+  openDirectory,
+  openingIn,
+  textIn,
+  withTexts,
+} from './folder.ts';
+import type { NodePlan } from './layouts.ts';
 import { planOf } from './plan.ts';
-import { hasLayout } from './recognise.ts';
 
-async function openFolder(path: string): Promise<Folder> {
-  if (isDirectory(path)) return openDirectory(path);
-  const { top, packed } = await openArchive(path);
-  return packed && !hasLayout(top) ? packed : top;
+interface Bundle {
+  folder: Folder;
+  pick: DumpChoice | null;
+  readOptions: ReadOptions;
+  /** What all its nodes share. */
+  shared: { values: EvidenceValue[]; gaps: Gap[] };
 }
 
-function passedOverGaps(names: string[]): Gap[] {
-  const message = `Passed over, because podres found no node there: ${someOf(sortedText(names))}.`;
-  return names.length > 0 ? [newGap('node-passed-over', message)] : [];
+interface ReadFile {
+  file: BundleFile;
+  dumps: Dump[];
 }
 
-/** Unlike `aboutFile`, it keeps what `check` can still look at. */
-function about(path: string, error: unknown): unknown {
-  if (!(error instanceof Trouble)) return error;
-  return new KubeletUnavailable(
-    `${path}: ${error.message}`,
-    error.advice,
-    error instanceof KubeletUnavailable ? error.partialSnapshot : null,
+function leftOut({ name }: BundleFile, reason: string): Gap {
+  return cannotTell('file-unreadable', `${name} was left out: ${reason}.`);
+}
+
+function valuesIn<Name extends EvidenceName>(name: Name, dumps: Dump[]): Evidence[Name][] {
+  return dumps.flatMap((dump) =>
+    dump.kind === 'evidence' && dump.evidenceValue.name === name ? [dump.evidenceValue.value as Evidence[Name]] : [],
+  );
+}
+
+/** Collectors save pods by namespace, and often choose the namespaces. Only one that takes all has kube-public. */
+function lacksNamespaces({ storage }: Folder, files: ReadFile[]): boolean {
+  const lists = files.flatMap(({ file, dumps }) => {
+    const values = valuesIn('pods', dumps);
+    return values.length > 0 ? { ...file, namespaces: unique(values.flat().map(({ namespace }) => namespace)) } : [];
+  });
+  const showsAll = ({ name, path, wasFound, namespaces: [first, second] }: (typeof lists)[number]): boolean => {
+    if (second !== undefined || name.includes('kube-public')) return true;
+    if (!wasFound) return !name.startsWith('gpu_operand_pods');
+    const parts = path?.split('/') ?? [];
+    const at = parts.findLastIndex((part) => part.replace(/\..*/, '') === first);
+    return (
+      at >= 0 &&
+      storage.entryAt([...parts.slice(0, at), parts[at]?.replace(/^[^.]*/, 'kube-public')].join('/')) !== null
+    );
+  };
+  // troubleshoot lists the namespaces that it could not read in pods-errors.json.
+  const hasErrors = lists.some(({ path }) => storage.entryAt(`${posix.dirname(path ?? '')}-errors.json`));
+  return lists.length > 0 && (hasErrors || !lists.some(showsAll));
+}
+
+/** An answer that cannot be read fails its node. Any other file is left out, with a gap. */
+async function readFiles(folder: Folder, files: BundleFile[]): Promise<{ read: ReadFile[]; gaps: Gap[] }> {
+  const read: ReadFile[] = [];
+  const gaps: Gap[] = [];
+  for (const file of files) {
+    const dumps = await contentOf(folder, file);
+    if (!(dumps instanceof Trouble)) read.push({ file, dumps });
+    else if (file.role === 'answer') await aboutFile(file.name, () => Promise.reject(dumps));
+    else if (file.wasFound && dumps instanceof UnrelatedDocument) continue;
+    else if (/pod/i.test(file.name) && openingIn(folder, file) === 'objects')
+      gaps.push(partialEvidence('pods', leftOut(file, dumps.message).message));
+    else gaps.push(leftOut(file, dumps.message));
+  }
+  return { read, gaps: lacksNamespaces(folder, read) ? [...gaps, partialEvidence('pods', SOME_NAMESPACES)] : gaps };
+}
+
+/** Two dumps of one cluster would be mixed into a moment that never was. */
+function refuseSeveralDumps(files: ReadFile[]): void {
+  const uses = files.flatMap(({ file: { name }, dumps }) =>
+    valuesIn('node', dumps)
+      .flat()
+      .map((node) => ({ name, key: `${node.name} ${posix.basename(name)}` })),
+  );
+  const twins = groupsOf(uses, ({ key }) => key).map((group) => unique(group.map(({ name }) => name)));
+  const names = twins.find(({ length }) => length > 1);
+  if (names)
+    throw new Trouble(
+      `it has several bundles, with one Node in ${someOf(names, 4)}`,
+      'Name the folder of one of them.',
+    );
+}
+
+/** NODE.json comes before NODE.txt, and anything before `{}`, which may be an empty reply of another call. */
+function rankOf({ file, dumps }: ReadFile): number {
+  return (dumps.every(({ kind }) => kind === 'empty') ? 2 : 0) + (file.role === 'answer' ? 0 : 1);
+}
+
+async function answerOf(answers: ReadFile[], { pick, readOptions }: Bundle): Promise<Snapshot> {
+  const [best, ...others] = answers.toSorted((a, b) => rankOf(a) - rankOf(b));
+  if (!best) return newSnapshot({});
+  const { file, dumps } = best;
+  const twin = others.find((other) => rankOf(other) === rankOf(best));
+  if (twin) throw new Trouble(`it has two files, ${file.name} and ${twin.file.name}`, 'Move one of them away.');
+  const snapshot = await aboutFile(file.name, () => snapshotIn(dumps, { path: file.name, pick }, readOptions));
+  const gaps = others.map((other) => leftOut(other.file, `${file.name} is of the same node`));
+  return withGaps(withoutUnwrittenClaims(snapshot, file.path ?? ''), gaps);
+}
+
+/** Runs the collectors of a live node on the copy of its files. */
+async function withRootFiles(snapshot: Snapshot, root: Folder, readOptions: ReadOptions): Promise<Snapshot> {
+  const host = { ...savedHost(root.path, callOptionsOf(readOptions)), files: nodeFilesOf(root) };
+  const collected = await collectorOf(host, inFiles(without(EVIDENCE_NAMES, ['checkpoints'])))(snapshot);
+  return withNames(collected, namesIn(root, 'var/log/pods').flatMap(podOfLogDirectory));
+}
+
+async function readBundleNode({ name, files, root }: NodePlan, bundle: Bundle): Promise<Snapshot> {
+  const { read, gaps } = await readFiles(bundle.folder, files);
+  const answers = read.filter(({ dumps }) => dumps.some(({ kind }) => kind !== 'evidence' && kind !== 'sign'));
+  const answer = await answerOf(answers, bundle);
+  const bootId = root && (await withTexts(root, () => textIn(root, 'proc/sys/kernel/random/boot_id')));
+  const named = { ...answer, node: name ?? answer.node, bootId: answer.bootId ?? bootId };
+  const own = withDumps(
+    withGaps(named, [...gaps, ...bundle.shared.gaps]),
+    without(read, answers).flatMap(({ dumps }) => dumps),
+  );
+  const joined = withEvidence(own, bundle.shared.values);
+  const snapshot = root ? await withTexts(root, () => withRootFiles(joined, root, bundle.readOptions)) : joined;
+  if (answers.length > 0 || snapshot.reports.length > 0 || snapshot.allocatable) return snapshot;
+  // `check` can still use what there is, as it does on a node whose kubelet is down.
+  const reasons = snapshot.gaps.map(({ message }) => `\n${message}`).join('');
+  throw new KubeletUnavailable(
+    'it has no podresources.json, other reply or checkpoint that can be read',
+    `Without one, nothing says what the kubelet records. \`podres snapshot\` saves that on the node.${reasons}`,
+    namesOf(evidenceOf(snapshot)).length > 0 ? snapshot : null,
+  );
+}
+
+/** Like `aboutFile`, but it keeps what `check` can still use. */
+function loneNode(plan: NodePlan, bundle: Bundle, path: string): NodeSource {
+  const about = (error: unknown): never => {
+    if (!(error instanceof Trouble)) throw error;
+    const partial = error instanceof KubeletUnavailable ? error.partialSnapshot : null;
+    throw new KubeletUnavailable(`${path}: ${error.message}`, error.advice, partial);
+  };
+  return savedNode(
+    null,
+    once(() => readBundleNode(plan, bundle).catch(about)),
   );
 }
 
 export async function bundleSource({ path, pick }: FileName, readOptions: ReadOptions): Promise<Source> {
-  const folder = await openFolder(path);
-  const plan = await planOf(folder, (kind) => kind !== 'log' || readOptions.needs.fromHost.includes('log'));
+  const folder = isDirectory(path) ? openDirectory(path) : await openArchive(path);
+  const plan = await planOf(folder, readOptions.needs.fromHost.includes('log'));
   await folder.storage.fetch([...plan.nodes.flatMap(({ files }) => files), ...plan.shared]);
-  const bundle = { folder, pick, readOptions, withShared: sharing(folder, plan.shared) };
-  const gaps = passedOverGaps(plan.passedOver);
+  const passedOver = `Passed over, because podres found no node there: ${someOf(sortedText(plan.passedOver))}.`;
+  const gaps = plan.passedOver.length > 0 ? [newGap('node-passed-over', passedOver)] : [];
 
-  if (plan.objects) {
-    const objects = await apiObjectsIn(folder, plan.shared);
-    return { ...objectsSource(objects.dumps, [...plan.objects.gaps, ...objects.gaps], readOptions), gaps };
-  }
-  const [first] = plan.nodes;
-  if (plan.isLone && first) {
-    let read: Promise<Snapshot> | undefined;
-    const node = savedNode(null, () => {
-      read ??= readBundleNode(first, bundle).catch((error: unknown) => Promise.reject(about(path, error)));
-      return read;
-    });
-    return { sourceKind: 'file', extent: 'node', nodes: [node], gaps };
-  }
-  const leftOver = new Map<string | null, NodeFailure>(
-    plan.failures.flatMap((each) => (each.hadFile ? [[each.node, each]] : [])),
-  );
+  const { read, gaps: unread } = await readFiles(folder, plan.shared);
+  refuseSeveralDumps(read);
+  const objects = read.flatMap(({ dumps }) => dumps.filter(isFromApiServer));
+  const sharedGaps = [...unread, ...gapsOfDumps(objects)];
+  if (plan.nodes.length + plan.failures.length === 0 && plan.shared.length > 0)
+    return { ...objectsSource(objects, sharedGaps, readOptions), gaps };
+
+  const bundle = { folder, pick, readOptions, shared: { values: evidenceValuesOf(objects), gaps: sharedGaps } };
+  if (plan.isLone)
+    return { sourceKind: 'file', extent: 'node', nodes: plan.nodes.map((node) => loneNode(node, bundle, path)), gaps };
+  const failures = indexBy(plan.failures, ({ node }): string | null => node);
   const nodes = plan.nodes.map((node) =>
     savedNode(node.name, async () => {
       const snapshot = await readBundleNode(node, bundle);
-      const failure = leftOver.get(node.name);
-      return failure ? asLeftOver(snapshot, failure) : snapshot;
+      const failure = failures.get(node.name);
+      return failure?.hadFile ? asLeftOver(snapshot, failure) : snapshot;
     }),
   );
   return savedFleet(nodes, plan.failures, gaps);

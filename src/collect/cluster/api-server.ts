@@ -1,8 +1,7 @@
 // The one reader of the API server. It reads lists page by page, and gives one answer to all the nodes that can use it.
 import * as v from 'valibot';
 import { EVIDENCE, type EvidenceValue, mergeEvidence } from '../../evidence/table.ts';
-import { objectsOf } from '../../formats/kubernetes-objects.ts';
-import { isTree, type Tree } from '../../formats/tree.ts';
+import { isTree, objectsOf, type Tree } from '../../formats/tree.ts';
 import { validated } from '../../formats/validate.ts';
 import { usesDra } from '../../model/dra.ts';
 import { EVIDENCE_TITLES } from '../../model/evidence.ts';

@@ -3,8 +3,8 @@ import { type ChildProcess, spawn, spawnSync } from 'node:child_process';
 import { fstatSync } from 'node:fs';
 import type { Socket } from 'node:net';
 import { PassThrough, type Writable } from 'node:stream';
-import { documentsOf } from '../../formats/json-stream.ts';
-import { peekExpanded } from '../../formats/streams.ts';
+import { peekExpanded } from '../../formats/bytes.ts';
+import { documentsOf } from '../../formats/object-stream.ts';
 import { groupBy } from '../../model/collections.ts';
 import { MAX_BYTES, MAX_BYTES_TEXT } from '../../model/limits.ts';
 import { formatDuration } from '../../model/quantity.ts';
@@ -186,7 +186,7 @@ function startKubectl(args: string[], readOptions: ReadOptions, show: Show, outp
 async function readJson(output: PassThrough, take: (document: unknown) => void): Promise<void> {
   const notJson = new KubectlFailure('the answer through kubectl is cut short or is not JSON', 'Try again.');
   try {
-    const documents = documentsOf(await peekExpanded(output.iterator({ destroyOnReturn: false }), 4), true);
+    const documents = documentsOf(await peekExpanded(output.iterator({ destroyOnReturn: false }), 4));
     for (let count = 0; ; count++) {
       const { done, value } = await documents.next().catch(() => Promise.reject(notJson));
       if (done && count === 0) throw notJson;

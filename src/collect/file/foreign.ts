@@ -1,35 +1,38 @@
-// Files that podres does not read, named as what they are, with the command that gives one that it does.
+// Files that podres does not read. Each is named as what it is, with the command that gives a file that podres reads.
+import { isTarHeader } from '../../formats/bytes.ts';
 import { DESCRIPTION } from '../../formats/finders.ts';
-import { isTarHeader } from '../../formats/tar-header.ts';
 import { INSPECT_ALL } from '../../model/remedy-context.ts';
 import { Trouble } from '../../model/trouble.ts';
 
-function decompress(program: string): string {
-  return `Decompress it, then give podres the result, which may be a .tar:\n  ${program} -dk FILE`;
-}
+/** By the first bytes, in hexadecimal. */
+const COMPRESSORS = { xz: /^fd377a585a00/, zstd: /^28b52ffd/, bzip2: /^.{8}314159265359/ };
 
-const PACKINGS = [
-  {
-    what: 'a zip archive',
-    at: 0,
-    magic: '504b0304',
-    advice: 'Unpack it, then give podres DIR or a file in it:\n  unzip FILE -d DIR',
-  },
-  { what: 'compressed with xz', at: 0, magic: 'fd377a585a00', advice: decompress('xz') },
-  { what: 'compressed with zstd', at: 0, magic: '28b52ffd', advice: decompress('zstd') },
-  { what: 'compressed with bzip2', at: 4, magic: '314159265359', advice: decompress('bzip2') },
-];
-
-export function foreignBytes(bytes: Buffer): Trouble | null {
+export function refuseForeignBytes(bytes: Buffer): void {
+  if (bytes.length === 0) {
+    const advice =
+      'A node without pods would have given {}. Capture it again, and look at what that command prints on stderr.';
+    throw new Trouble('it has 0 bytes: the capture failed', advice);
+  }
   if (isTarHeader(bytes)) {
     const advice = "Give the archive's path as the SOURCE, or unpack it and give a file in it:\n  tar -xf FILE";
-    return new Trouble('it is a tar archive', advice);
+    throw new Trouble('it is a tar archive', advice);
   }
-  const packing = PACKINGS.find(({ at, magic }) => bytes.toString('hex', at, at + magic.length / 2) === magic);
-  if (packing) return new Trouble(`it is ${packing.what}`, packing.advice);
+  const magic = bytes.toString('hex', 0, 10);
+  if (magic.startsWith('504b0304'))
+    throw new Trouble('it is a zip archive', 'Unpack it, then give podres DIR or a file in it:\n  unzip FILE -d DIR');
+  const [program] = Object.entries(COMPRESSORS).find(([, pattern]) => pattern.test(magic)) ?? [];
+  const advice = `Decompress it, then give podres the result, which may be a .tar:\n  ${program} -dk FILE`;
+  if (program) throw new Trouble(`it is compressed with ${program}`, advice);
   const head = bytes.toString('latin1', 0, 512);
-  if (!/^(?:\0.{4,5})?\r\n/s.test(head) || !head.includes('\x12') || /(?<!\r)\n/.test(head.slice(6))) return null;
-  return new Trouble(
+  if (/^\0?(?:[^\0]\0){4}/.test(head)) {
+    const encoding = head.startsWith('\0') ? 'UTF-16BE' : 'UTF-16LE';
+    throw new Trouble(
+      'it is UTF-16 without a byte-order mark',
+      `Convert it:\n  iconv -f ${encoding} -t UTF-8 FILE > plain`,
+    );
+  }
+  if (!/^(?:\0.{4,5})?\r\n/s.test(head) || !head.includes('\x12') || /(?<!\r)\n/.test(head.slice(6))) return;
+  throw new Trouble(
     'it is protobuf that went through a terminal, which changed its bytes',
     'Capture it again without a terminal: `kubectl exec` without -t, or `ssh -T`.',
   );
@@ -59,53 +62,35 @@ export function askForObjects(hasDra: boolean): string {
   ].join('\n');
 }
 
-function asJson(head: string): string {
+function askForJson(head: string): string {
   return askForObjects(/\bDRIVER\b|resource\.k8s\.io|\ballocated,reserved\b|ResourceClaim/.test(head));
 }
 
-function askForContainers(): string {
-  return `On the node, podres asks the runtime itself:\n  podres check\nOr save the containers as JSON, to give with --with:\n  ${INSPECT_ALL}`;
-}
+const ASK_FOR_CONTAINERS = `On the node, podres asks the runtime itself:\n  podres check\nOr save the containers as JSON, to give with --with:\n  ${INSPECT_ALL}`;
 
-const TEXTS: { what: string; pattern: RegExp; advice(head: string): string }[] = [
-  { what: 'the output of `kubectl describe`', pattern: DESCRIPTION, advice: asJson },
-  {
-    what: 'a table from `kubectl get`, which lacks what podres needs',
-    pattern: /^(?:NAMESPACE\s+)?NAME\s+[A-Z]{3}/,
-    advice: asJson,
-  },
-  {
-    what: 'a journal with each entry on several lines',
-    pattern: /^\s+"__(?:CURSOR|REALTIME_TIMESTAMP)" ?: /,
-    advice: () => 'Save it without `-o json-pretty`:\n  journalctl -u kubelet > kubelet.log',
-  },
-  {
-    what: "one of podres's own tables",
-    pattern: /^(?:NODE +)?NAMESPACE +POD +CONTAINER/,
-    advice: () => 'Save a node with `podres snapshot NAME`.',
-  },
-  {
-    what: 'a table from `crictl`, which lacks what podres needs',
-    pattern: /^(?:CONTAINER +IMAGE|POD ID +CREATED)/,
-    advice: askForContainers,
-  },
-  {
-    what: 'output of `crictl` that lacks what podres needs',
-    // `ps` and `pods` as JSON or YAML, `inspectp`, and `inspect -o table`.
-    pattern: /^(?: *"?state"?: "?(?:SANDBOX|CONTAINER)_|State: CONTAINER_)/,
-    advice: askForContainers,
-  },
+const SAVE_JOURNAL = 'Save it without `-o json-pretty`:\n  journalctl -u kubelet > kubelet.log';
+const SAVE_NODE = 'Save a node with `podres snapshot NAME`.';
+/** `ps` and `pods` as JSON or YAML, `inspectp`, and `inspect -o table`. */
+const CRICTL_STATE = /^(?: *"?state"?: "?(?:SANDBOX|CONTAINER)_|State: CONTAINER_)/;
+
+/** What the text is, the line that shows it, and the advice. */
+const TEXTS: [string, RegExp, string | ((head: string) => string)][] = [
+  ['the output of `kubectl describe`', DESCRIPTION, askForJson],
+  ['a table from `kubectl get`, which lacks what podres needs', /^(?:NAMESPACE\s+)?NAME\s+[A-Z]{3}/, askForJson],
+  ['a journal with each entry on several lines', /^\s+"__(?:CURSOR|REALTIME_TIMESTAMP)" ?: /, SAVE_JOURNAL],
+  ["one of podres's own tables", /^(?:NODE +)?NAMESPACE +POD +CONTAINER/, SAVE_NODE],
+  ['a table from `crictl`, which lacks what podres needs', /^(?:CONTAINER +IMAGE|POD ID +CREATED)/, ASK_FOR_CONTAINERS],
+  ['output of `crictl` that lacks what podres needs', CRICTL_STATE, ASK_FOR_CONTAINERS],
 ];
 
 const JSON_BEHIND_PREFIX =
   /^(.{0,300}?\d\d:\d\d:\d\d[^{\n]{0,200} )\{(?:"(?:kind|apiVersion|Data|policyName|version)"|$)/m;
-const HEAD = 1024 * 1024;
 
 /** For a text in which no dump was found. */
 export function foreignText(text: string): Trouble | null {
-  const head = text.slice(0, HEAD);
-  const known = TEXTS.find(({ pattern }) => new RegExp(pattern.source, 'm').test(head));
-  if (known) return new Trouble(`it is ${known.what}`, known.advice(head));
+  const head = text.slice(0, 1024 * 1024);
+  const [what, , advice] = TEXTS.find(([, { source }]) => new RegExp(source, 'm').test(head)) ?? [];
+  if (advice) return new Trouble(`it is ${what}`, typeof advice === 'string' ? advice : advice(head));
   const prefix = JSON_BEHIND_PREFIX.exec(head)?.[1];
   if (prefix === undefined) return null;
   return new Trouble(

@@ -1,24 +1,21 @@
-// `--with FILE`.
-import { readdirSync, statSync } from 'node:fs';
+// The evidence of `--with FILE`.
+import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { withEvidence } from '../../evidence/join.ts';
-import { EVIDENCE } from '../../evidence/table.ts';
+import { EVIDENCE, type EvidenceValue } from '../../evidence/table.ts';
 import { sortedText, unique } from '../../model/collections.ts';
 import type { EvidenceName } from '../../model/evidence.ts';
-import { withGaps } from '../../model/gap.ts';
+import { isPartial, withGaps } from '../../model/gap.ts';
 import { STDIN_PATH } from '../../model/limits.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import type { Extent } from '../../model/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
-import { isDirectory, isRegularFile, unreadableFile } from '../../store/files.ts';
+import { isDirectory, isRegularFile, namesInDirectory } from '../../store/files.ts';
 import type { Environment } from '../request.ts';
-import type { Dump } from './dump.ts';
-import { chunksAt, dumpsIn } from './dumps-in.ts';
-import { evidenceIn } from './evidence-in.ts';
+import { type Dump, evidenceNameOf, gapsOfDumps, isFromApiServer, pickDump } from './dump.ts';
 import { aboutFile, type FileName, resolveFileName } from './name.ts';
-import { asNamed } from './named.ts';
-import { pickDump } from './pick.ts';
-import { evidenceValueOf, evidenceValuesOf, unknownFieldsIn, withDump } from './to-snapshot.ts';
+import { dumpsAt } from './read.ts';
+import { addsNothing, evidenceValuesOf, withReply } from './to-snapshot.ts';
 
 export type GivenEvidence = (snapshot: Snapshot) => Promise<Snapshot>;
 
@@ -28,13 +25,9 @@ interface GivenFile {
 }
 
 function pathsIn(directory: string): string[] {
-  let names: string[];
-  try {
-    names = readdirSync(directory).filter((name) => !name.startsWith('.'));
-  } catch (error) {
-    throw unreadableFile(error);
-  }
-  const paths = sortedText(names).map((name) => join(directory, name));
+  const paths = sortedText(namesInDirectory(directory)).flatMap((name) =>
+    name.startsWith('.') ? [] : join(directory, name),
+  );
   const other = paths.find((path) => !isRegularFile(path));
   if (paths.length > 0 && other === undefined) return paths;
   throw new Trouble(
@@ -53,40 +46,39 @@ async function filesNamed(names: string[]): Promise<FileName[]> {
   return files.flat();
 }
 
-function checkUsable(dump: Dump, extent: Extent): void {
-  if (dump.kind === 'broken') throw dump.trouble;
-  const evidenceValue = evidenceValueOf(dump);
-  if (extent === 'node' || (evidenceValue && EVIDENCE[evidenceValue.name].scope === 'cluster')) return;
-  throw new Trouble(
-    'it is about one node, and the source has many',
-    'With many nodes, --with takes only what the API server has, such as a pod list. --node NAME picks one.',
-  );
-}
-
 function readGiven({ path, pick }: FileName, extent: Extent, environment: Environment): Promise<GivenFile> {
   return aboutFile(path, async () => {
-    const dumps =
-      pick === null
-        ? asNamed(path, await evidenceIn(chunksAt(path, environment)))
-        : [pickDump(await dumpsIn(path, environment), pick)];
-    for (const dump of dumps) checkUsable(dump, extent);
-    return { path, dumps };
+    const all = await dumpsAt(path, pick === null ? 'evidence' : 'source', environment);
+    const dumps = pick === null ? all : [pickDump(all, pick)];
+    for (const dump of dumps) if (dump.kind === 'broken') throw dump.trouble;
+    if (extent === 'node' || dumps.every((dump) => isFromApiServer(dump) || addsNothing(dump))) return { path, dumps };
+    throw new Trouble(
+      'it is about one node, and the source has many',
+      'With many nodes, --with takes only what the API server has, such as a pod list. --node NAME picks one.',
+    );
   });
+}
+
+function isOfNode<Name extends EvidenceName>({ name, value }: EvidenceValue<Name>, snapshot: Snapshot): boolean {
+  return EVIDENCE[name].forNode(value, snapshot) !== null;
 }
 
 /** Pieces of one kind are one value, whichever files they are in. */
 export function evidenceOfFiles(files: GivenFile[]): GivenEvidence {
   const all = files.flatMap(({ dumps }) => dumps);
-  const evidenceValues = evidenceValuesOf(all);
-  const gaps = unknownFieldsIn(all);
+  const [values, gaps] = [evidenceValuesOf(all), gapsOfDumps(all)];
   const replies = files.flatMap(({ path, dumps }) =>
-    dumps.flatMap((dump) => (evidenceValueOf(dump) ? [] : { path, dump })),
+    dumps.flatMap((dump) => (dump.kind === 'evidence' ? [] : { path, dump })),
   );
   return async (snapshot: Snapshot): Promise<Snapshot> => {
-    let joined = snapshot;
-    // The other API's List first, so that the rest is matched against every pod.
-    for (const { path, dump } of replies) joined = await aboutFile(path, () => withDump(joined, dump));
-    return withEvidence(withGaps(joined, gaps), evidenceValues);
+    // A list that is given takes the place of one that the source has only in part.
+    const kept = snapshot.gaps.filter(
+      (gap) => !values.some((value) => isPartial(gap, value.name) && isOfNode(value, snapshot)),
+    );
+    let joined = withGaps({ ...snapshot, gaps: [], caveats: [] }, [...kept, ...gaps]);
+    // The other API's List comes first, so that the rest is matched against every pod.
+    for (const { path, dump } of replies) joined = await aboutFile(path, () => withReply(joined, dump));
+    return withEvidence(joined, values);
   };
 }
 
@@ -98,7 +90,7 @@ export async function readGivenFiles(names: string[], extent: Extent, environmen
 
 export function pipedKinds(files: GivenFile[]): EvidenceName[] {
   const dumps = files.flatMap(({ path, dumps }) => (isRegularFile(path) ? [] : dumps));
-  return unique(dumps.flatMap((dump) => evidenceValueOf(dump)?.name ?? []));
+  return unique(dumps.flatMap((dump) => evidenceNameOf(dump) ?? []));
 }
 
 /** Changes when the file does. A pipe can be read only once, so it never changes. */
@@ -107,7 +99,7 @@ function versionOf({ path, pick }: FileName): string {
   return JSON.stringify([path, pick, stats?.ino, stats?.size, stats?.mtimeMs]);
 }
 
-/** A pod list goes stale, so each look reads the files that have changed. While one is half written, the last serves. */
+/** A pod list goes stale, so each poll reads the files that have changed. While one is half written, its last content is used. */
 export async function freshEvidence(names: string[], extent: Extent, environment: Environment): Promise<GivenEvidence> {
   const read = new Map<string, Promise<GivenFile>>();
   let loaded: { versions: string; evidence: GivenEvidence } | undefined;

@@ -1,7 +1,9 @@
+// The name of a file as the user types it.
 import { existsSync } from 'node:fs';
 import { STDIN_PATH } from '../../model/limits.ts';
+import { APIS } from '../../model/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
-import { type DumpChoice, parsePick } from './pick.ts';
+import type { DumpChoice } from './dump.ts';
 
 const DAMAGED = 'Nothing was read from it. Look at that place in the file, or capture it again.';
 
@@ -17,6 +19,13 @@ function existingPath(name: string): string | undefined {
 
 export function labelOf(path: string): string {
   return path === STDIN_PATH ? 'standard input' : path;
+}
+
+function parsePick(text: string): DumpChoice {
+  const pick = /^\d+$/.test(text) ? Number(text) : APIS.find((api) => api === text);
+  if (pick === undefined)
+    throw new Trouble(`@${text} picks nothing`, "After the @ comes v1, v1alpha1 or a dump's number.");
+  return pick;
 }
 
 /** `NAME`, `NAME.json`, `-`, and any of them with `@PICK`. A file that has an @ in its name comes first. */

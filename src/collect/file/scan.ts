@@ -1,12 +1,14 @@
-// One pass over a text, collecting every dump in it and passing over prompts, fences and log lines.
-
+// One pass over a text, which collects every dump and passes over prompts, fences and log lines.
+// A fragment must not pass for the node, so the text around a dump that does not mark its own bounds is checked too.
+import type { EvidenceValue } from '../../evidence/table.ts';
 import { FINDERS, type Finder } from '../../formats/finders.ts';
-import { apiInLabel } from '../../formats/logs/api-label.ts';
+import { apiInLabel } from '../../formats/go-logs.ts';
 import { endOfLine, lineCounter } from '../../formats/text.ts';
-import { TextTrouble } from '../../formats/tree.ts';
+import { isTree, TextTrouble } from '../../formats/tree.ts';
+import { nameKey } from '../../model/identity.ts';
 import { Trouble } from '../../model/trouble.ts';
-import { readDocument } from './document.ts';
-import type { Dump } from './dump.ts';
+import { readDocument } from './documents.ts';
+import { type Dump, NOTHING_ALLOCATABLE } from './dump.ts';
 
 const LONGEST_LABEL = 2000;
 const MOST_DUMPS = 200_000;
@@ -24,6 +26,7 @@ export interface PlacedDump {
 export interface Scan {
   text: string;
   placed: PlacedDump[];
+  signs: Dump[];
   /** The first document that failed. In a log it is noise; anywhere else it counts. */
   damaged: Dump | null;
   /** The line of the first document that is about something else. */
@@ -52,7 +55,7 @@ function resumeAfterUnrelated({ text }: Scanning, start: number, end: number): n
   return inside < 0 ? end : start + 1 + inside;
 }
 
-/** Gives the offset at which to go on, or null if nothing could be read here. */
+/** Returns the offset at which to go on, or null if nothing could be read here. */
 function readAt(scan: Scanning, { format, read }: Finder, start: number): number | null {
   const label = apiInLabel(labelBefore(scan, start, format));
   const line = scan.lineAt(start);
@@ -62,11 +65,15 @@ function readAt(scan: Scanning, { format, read }: Finder, start: number): number
     for (const value of documents) {
       const unknownFields = new Set<string>();
       const contents = readDocument(value, unknownFields);
-      for (const content of contents)
-        scan.placed.push({ format, start, end, isOpen, dump: { ...content, api: api ?? label, line, unknownFields } });
+      for (const content of contents) {
+        const dump = { ...content, api: api ?? label, line, unknownFields };
+        if (content.kind === 'sign') scan.signs.push(dump);
+        else scan.placed.push({ format, start, end, isOpen, dump });
+      }
       if (contents.length === 0) scan.unrelatedLine ??= line;
     }
-    if (scan.placed.length === known && format === 'yaml') return null;
+    const hasObjects = documents.some((each) => isTree(each) && 'apiVersion' in each);
+    if (scan.placed.length === known && format === 'yaml' && !hasObjects) return null;
     scan.labelStart = scan.placed.length === known && format === 'json' ? resumeAfterUnrelated(scan, start, end) : end;
     return scan.labelStart;
   } catch (error) {
@@ -95,6 +102,7 @@ export function scanText(text: string): Scan {
   const scan: Scanning = {
     text,
     placed: [],
+    signs: [],
     damaged: null,
     unrelatedLine: null,
     lineAt: lineCounter(text),
@@ -116,4 +124,118 @@ export function scanText(text: string): Scan {
     if (end === null || scan.damaged) [finders, anchors] = [LOG_FINDERS, IN_LOGS];
   }
   return scan;
+}
+
+// A fragment must not pass for the node. A dump that does not mark its own bounds counts only if the text around it
+// has no other part of the same reply, and `{}` or `[]` only if nothing else could have printed it.
+
+/** How much of the text around a dump is checked. */
+const NEAR = 2000;
+
+/** The inside of a reply, in a Go log, protobuf text or YAML. */
+const INSIDE_OF_REPLY =
+  /\b(?:resource_name|device_ids|cpu_ids|memory_type):|^[ -]*(?:resourceName|deviceIds|cpuIds|containers):|\bcontainers: ?[{<]|\*(?:PodResources|ContainerResources|ContainerDevices)\{/m;
+const LINE_THAT_CLOSES = /(?:^|\s)[\]}>][\]}>,]*$/;
+const LINE_OF_YAML = /^\s+\S|^- |^[\w-]*: \S+$/;
+
+const FENCE = /^\s*(?:```|~~~)/;
+const PROMPT = /^\s*(?:\S*[$#>%❯]|\[.*\][$#]|PS .*>)(?:\s|$)/;
+const NOTICE =
+  /^\s*(?:Default(?:ed|ing) container|Use 'kubectl|Warning:|Unable to use a TTY|If you don't see|Creating debugging|pod ".*" deleted|Connection to|Script (?:started|done)|---|\/\/)/;
+const CALL = /(Lister[./]List|ListPodResources)|Allocatable/gi;
+
+interface Around {
+  before: string;
+  after: string;
+}
+
+function filledLines(text: string): string[] {
+  return text.split('\n').flatMap((line) => line.trimEnd() || []);
+}
+
+function followsFragment({ format, start, end }: PlacedDump, { before }: Around, text: string): boolean {
+  const lineStart = before.lastIndexOf('\n') + 1;
+  const prefix = before.slice(lineStart).trim();
+  if (INSIDE_OF_REPLY.test(before) || /\},?$/.test(prefix)) return true;
+  const above = filledLines(before.slice(0, lineStart)).at(-1) ?? '';
+  if (format === 'yaml') return LINE_OF_YAML.test(above);
+  return LINE_THAT_CLOSES.test(above) && (prefix === '' || text.slice(start, end).includes('\n'));
+}
+
+function precedesFragment({ format }: PlacedDump, { after }: Around): boolean {
+  if (INSIDE_OF_REPLY.test(after) || /^(?:,?\]|,\})/.test(after)) return true;
+  if (format === 'yaml') return /^ {2,}(?:- |\w+: )\S+$/m.test(after);
+  // klog closes a value of several lines with one such line. What encloses a device needs two.
+  const [first = '', second = ''] = filledLines(after);
+  return LINE_THAT_CLOSES.test(first) && LINE_THAT_CLOSES.test(second);
+}
+
+/** What two answers of one kubelet would have in common. */
+function membersOf(dump: Dump): string[] | null {
+  if (dump.kind === 'listReply') return dump.pods.map(nameKey);
+  if (dump.kind !== 'evidence' || dump.evidenceValue.name !== 'allocatable') return null;
+  const { devices } = (dump.evidenceValue as EvidenceValue<'allocatable'>).value;
+  return devices.map(({ resource, id }) => `${resource} ${id}`);
+}
+
+/** A line that came between them, or a line that was folded, makes two dumps of one reply. */
+function mayBeOneReply(first: PlacedDump | undefined, second: PlacedDump | undefined): boolean {
+  if (!first?.isOpen.end || !second?.isOpen.start || second.start - first.end > NEAR) return false;
+  if (second.dump.api !== null && second.dump.api !== first.dump.api) return false;
+  const [earlier, later] = [membersOf(first.dump), membersOf(second.dump)];
+  if (first.dump.kind === 'broken') return later !== null;
+  if (!earlier?.length || !later?.length || first.dump.kind !== second.dump.kind) return false;
+  const known = new Set(earlier);
+  return !later.some((member) => known.has(member));
+}
+
+function doubted(dump: Dump, cause: string, advice: string): Dump {
+  const { api, line, unknownFields } = dump;
+  const trouble = new Trouble(`line ${line}: ${cause}`, advice);
+  return { kind: 'broken', trouble, asItStands: dump, api, line, unknownFields };
+}
+
+function standsAlone({ before, after }: Around): boolean {
+  const [above, below] = [filledLines(before), filledLines(after)];
+  if (FENCE.test(above.at(-1) ?? '') && FENCE.test(below[0] ?? '')) return true;
+  return [...above, ...below].every((line) => [FENCE, PROMPT, NOTICE].some((pattern) => pattern.test(line)));
+}
+
+/** `{}` or `[]` counts only if nothing else could have printed it. A call that is named before it says which reply it is. */
+function judgeEmpty(dump: Dump & { kind: 'empty' }, around: Around, isOnlyReply: boolean, number: number): Dump {
+  const call = dump.isArray ? undefined : [...around.before.matchAll(CALL)].at(-1);
+  const evidenceValue = { name: 'allocatable' as const, value: NOTHING_ALLOCATABLE };
+  if (call && !call[1] && !isOnlyReply) return { ...dump, kind: 'evidence', evidenceValue };
+  if (call || (isOnlyReply && standsAlone(around))) return dump;
+  return doubted(
+    dump,
+    `nothing says that the ${dump.isArray ? '[]' : '{}'} here is the kubelet's list of pods`,
+    `Keep the reply alone in the file. If the node had no pods, read FILE@${number}.`,
+  );
+}
+
+function isReply({ dump }: PlacedDump): boolean {
+  return dump.kind === 'lonePod' || dump.kind === 'empty' || membersOf(dump) !== null;
+}
+
+/** The dumps of `placed`. Each that may be a fragment becomes a broken one. */
+export function withoutFragments({ text, unrelatedLine }: Scan, placed: PlacedDump[]): Dump[] {
+  const isOnlyReply = unrelatedLine === null && placed.every(({ dump }) => ['empty', 'evidence'].includes(dump.kind));
+  return placed.map((each, index) => {
+    const { dump, start, end } = each;
+    const isPart = dump.kind === 'empty' || (dump.kind === 'lonePod' && each.format === 'json');
+    const isOpen = { start: isPart || each.isOpen.start, end: isPart || each.isOpen.end };
+    if (!(isOpen.start || isOpen.end) || !isReply(each)) return dump;
+    const [previous, next] = [placed[index - 1], placed[index + 1]];
+    const around = {
+      before: text.slice(Math.max(previous?.end ?? 0, start - NEAR), start),
+      after: text.slice(end, Math.min(next?.start ?? text.length, end + NEAR)),
+    };
+    const advice = `Lines may have been folded, cut off or mixed with others: save it again. FILE@${index + 1} reads this part alone.`;
+    if ((isOpen.start && followsFragment(each, around, text)) || (isOpen.end && precedesFragment(each, around)))
+      return doubted(dump, 'this is only a part of a reply: another part stands beside it and cannot be read', advice);
+    if (mayBeOneReply(previous, each) || mayBeOneReply(each, next))
+      return doubted(dump, 'this may be only a part of a reply, with the dump beside it as another part', advice);
+    return dump.kind === 'empty' && each.format !== 'log' ? judgeEmpty(dump, around, isOnlyReply, index + 1) : dump;
+  });
 }

@@ -1,20 +1,18 @@
 // Files, stdin, directories and archives as a source.
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { isTarHeader } from '../../formats/bytes.ts';
 import { indexBy } from '../../model/collections.ts';
 import { Trouble } from '../../model/trouble.ts';
 import { isDirectory, isRegularFile } from '../../store/files.ts';
 import { bundleSource } from '../bundle/source.ts';
-import { isTar } from '../bundle/tar.ts';
 import { objectsSource } from '../objects.ts';
 import type { ReadOptions } from '../request.ts';
 import { type Source, savedNode } from '../source.ts';
-import { areApiObjects, type Dump } from './dump.ts';
-import { dumpsIn } from './dumps-in.ts';
-import { savedFleet } from './fleet.ts';
+import { type Dump, gapsOfDumps, isFromApiServer } from './dump.ts';
 import { aboutFile, type FileName, resolveFileName } from './name.ts';
-import { asNamed } from './named.ts';
-import { snapshotIn, withoutUnwrittenClaims } from './snapshot-in.ts';
+import { dumpsAt, headOfFile } from './read.ts';
+import { savedFleet, snapshotIn, withoutUnwrittenClaims } from './to-snapshot.ts';
 
 function listedNodes(dump: Dump & { kind: 'snapshotList' }, name: FileName, readOptions: ReadOptions): Source {
   const nodes = dump.list.items.map((snapshot, index) =>
@@ -33,11 +31,12 @@ export function fileSource(text: string, readOptions: ReadOptions): Promise<Sour
   if (existsSync(`${name.path}.json`))
     environment.tell(`Reading ${name.path}, not ${name.path}.json, which exists too.`);
   return aboutFile(name.path, async (): Promise<Source> => {
-    if (isDirectory(name.path) || (isRegularFile(name.path) && isTar(name.path)))
+    if (isDirectory(name.path) || (isRegularFile(name.path) && isTarHeader(headOfFile(name.path))))
       return bundleSource(name, readOptions);
-    const dumps = asNamed(name.path, await dumpsIn(name.path, environment));
+    const dumps = await dumpsAt(name.path, 'source', environment);
     if (dumps.length === 1 && dumps[0]?.kind === 'snapshotList') return listedNodes(dumps[0], name, readOptions);
-    if (name.pick === null && areApiObjects(dumps)) return objectsSource(dumps, [], readOptions);
+    if (name.pick === null && dumps.every(isFromApiServer))
+      return objectsSource(dumps, gapsOfDumps(dumps), readOptions);
     const snapshot = withoutUnwrittenClaims(snapshotIn(dumps, name, readOptions), resolve(name.path));
     return { sourceKind: 'file', extent: 'node', nodes: [savedNode(null, () => snapshot)] };
   });

@@ -1,18 +1,23 @@
+// From dumps to the snapshot of a node.
 import { withEvidence } from '../../evidence/join.ts';
 import { podsFromWire } from '../../evidence/list/from-wire.ts';
 import { type EvidenceValue, mergeEvidence } from '../../evidence/table.ts';
-import type { WirePod } from '../../formats/wire/schema.ts';
-import { EVIDENCE_TITLES } from '../../model/evidence.ts';
+import type { WirePod } from '../../formats/wire/messages.ts';
+import { claimsOf } from '../../model/allocation.ts';
+import { compareText, indexBy, without } from '../../model/collections.ts';
 import { NO_FILTER } from '../../model/filter.ts';
-import { unknownFieldGaps, withGaps } from '../../model/gap.ts';
+import { withGaps } from '../../model/gap.ts';
 import { refusedCheckpoints } from '../../model/kubelet-starts.ts';
 import { asSeenBy, listingSnapshot, withListing } from '../../model/listing.ts';
 import type { Pod } from '../../model/schema/list.ts';
-import type { Gap, Snapshot } from '../../model/schema/snapshot.ts';
+import type { Gap, NodeFailure, Snapshot } from '../../model/schema/snapshot.ts';
 import { type Api, newSnapshot } from '../../model/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
-import type { Dump } from './dump.ts';
-import { describeDump } from './pick.ts';
+import type { ReadOptions } from '../request.ts';
+import { failedNode, type NodeSource, type Source } from '../source.ts';
+import { type Dump, describeDump, gapsOfDumps, NOTHING_ALLOCATABLE, pickDump } from './dump.ts';
+import { FROM_KUBECTL } from './foreign.ts';
+import { type FileName, labelOf } from './name.ts';
 
 function podsOf(wirePods: WirePod[], api: Api): Pod[] {
   const hasV1Fields = wirePods.some(({ containers }) =>
@@ -34,7 +39,10 @@ function standsForNode(evidenceValue: EvidenceValue): boolean {
   return refusedCheckpoints((evidenceValue as EvidenceValue<'log'>).value.starts.at(-1)).length > 0;
 }
 
-function sourceOf(dump: Dump, pickedApi: Api | null): Snapshot {
+// From a file's dumps to the snapshot of one node.
+
+/** The node, as far as this dump alone describes it. */
+function bareSnapshot(dump: Dump, pickedApi: Api | null): Snapshot {
   const api = dump.api ?? 'v1';
   switch (dump.kind) {
     case 'snapshot':
@@ -48,32 +56,28 @@ function sourceOf(dump: Dump, pickedApi: Api | null): Snapshot {
       return { ...listingSnapshot(api, podsOf(dump.pods, api)), filters: [{ ...NO_FILTER, namespace, pod: name }] };
     }
     default:
-      if (dump.kind !== 'evidence' || standsForNode(dump.evidenceValue)) return withDump(newSnapshot({}), dump);
+      if (dump.kind !== 'sign' && (dump.kind !== 'evidence' || standsForNode(dump.evidenceValue)))
+        return withDumps(newSnapshot({}), [dump]);
       throw new Trouble(
-        `it is ${EVIDENCE_TITLES[dump.evidenceValue.name]}, which does not say what the kubelet records`,
+        `it is ${describeDump({ ...dump, api: null, line: null })}, which does not say what the kubelet records`,
         `Give it as evidence, with --with. On its node:\n  podres check --with FILE\nOr beside what the API server has of that node:\n  podres check --node NODE --no-agent --with FILE`,
       );
   }
 }
 
-export function snapshotOf(dump: Dump, pickedApi: Api | null): Snapshot {
-  return withGaps(sourceOf(dump, pickedApi), unknownFieldGaps(dump.unknownFields));
+/** Nothing says what an empty list or array is a list of. */
+export function addsNothing(dump: Dump): boolean {
+  return dump.kind === 'sign' || (dump.kind === 'empty' && dump.isArray === true && dump.api === null);
 }
 
-/** Null for what is no evidence, or is evidence only beside the right source. */
-export function evidenceValueOf(dump: Dump): EvidenceValue | null {
-  if (dump.kind === 'evidence') return dump.evidenceValue;
-  return dump.kind === 'empty' && dump.isArray && dump.api === null ? { name: 'pods', value: [] } : null;
-}
-
-function joined(snapshot: Snapshot, dump: Dump): Snapshot {
+/** For a dump that is no evidence. Only the other API's List, or an empty allocatable reply, can be added to a node. */
+export function withReply(snapshot: Snapshot, dump: Dump): Snapshot {
   const api = dump.api ?? 'v1';
   const isOtherApi = snapshot.apis.length > 0 && !snapshot.apis.includes(api);
-  const evidenceValue = evidenceValueOf(dump);
-  if (evidenceValue) return withEvidence(snapshot, [evidenceValue]);
+  if (addsNothing(dump)) return snapshot;
   if (dump.kind === 'broken') throw dump.trouble;
   if (dump.kind === 'empty' && isOtherApi && dump.api !== null) return withListing(snapshot, api, []);
-  if (dump.kind === 'empty') return { ...snapshot, allocatable: { devices: [], cpuIds: [], memory: [] } };
+  if (dump.kind === 'empty') return { ...snapshot, allocatable: NOTHING_ALLOCATABLE };
   if (dump.kind === 'listReply' && isOtherApi) return withListing(snapshot, api, podsOf(dump.pods, api));
   throw new Trouble(
     `it cannot be added to a node (${describeDump(dump)})`,
@@ -81,20 +85,52 @@ function joined(snapshot: Snapshot, dump: Dump): Snapshot {
   );
 }
 
-export function withDump(snapshot: Snapshot, dump: Dump): Snapshot {
-  return withGaps(joined(snapshot, dump), unknownFieldGaps(dump.unknownFields));
-}
-
-/** Pieces of one kind are merged first: they are one value, and joining each by itself would take quadratic time. */
-export function withDumps(snapshot: Snapshot, dumps: Dump[]): Snapshot {
-  const listed = dumps.filter((dump) => !evidenceValueOf(dump)).reduce(joined, snapshot);
-  return withEvidence(withGaps(listed, unknownFieldsIn(dumps)), evidenceValuesOf(dumps));
-}
-
+/** One value for each kind. Joining each piece by itself would take quadratic time. */
 export function evidenceValuesOf(dumps: Dump[]): EvidenceValue[] {
-  return mergeEvidence(dumps.flatMap((dump) => evidenceValueOf(dump) ?? []));
+  return mergeEvidence(dumps.flatMap((dump) => (dump.kind === 'evidence' ? dump.evidenceValue : [])));
 }
 
-export function unknownFieldsIn(dumps: Dump[]): Gap[] {
-  return unknownFieldGaps(new Set(dumps.flatMap((dump) => [...dump.unknownFields])));
+export function withDumps(snapshot: Snapshot, dumps: Dump[]): Snapshot {
+  const listed = dumps.filter(({ kind }) => kind !== 'evidence').reduce(withReply, snapshot);
+  return withEvidence(withGaps(listed, gapsOfDumps(dumps)), evidenceValuesOf(dumps));
+}
+
+const MUST_GATHER_REPLY = /\/nodes\/[^/]+\/podresources\.json$/;
+
+/** The picked dump, with the evidence of the same file and, if both APIs are asked for, the other List. */
+export function snapshotIn(dumps: Dump[], name: FileName, { request: { api }, environment }: ReadOptions): Snapshot {
+  const pick = name.pick ?? (api === 'v1' || api === 'v1alpha1' ? api : null);
+  const chosen = pickDump(dumps, pick);
+  const wantsAlpha = api === 'both' && pick === null && chosen.kind === 'listReply' && chosen.api !== 'v1alpha1';
+  const alpha = dumps.filter((dump) => wantsAlpha && dump.kind === 'listReply' && dump.api === 'v1alpha1').slice(-1);
+  const others = typeof pick === 'number' ? [] : [...alpha, ...dumps.filter(({ kind }) => kind === 'evidence')];
+  const bare = bareSnapshot(chosen, typeof pick === 'string' ? pick : null);
+  const snapshot = withDumps(withGaps(bare, gapsOfDumps([chosen])), others);
+  if (pick === null && dumps.length > new Set([chosen, ...others]).size) {
+    const taken = `@${dumps.indexOf(chosen) + 1} (${describeDump(chosen)})`;
+    environment.tell(
+      `${labelOf(name.path)} has ${dumps.length} dumps. Taking ${taken}; FILE@v1alpha1 or FILE@1 picks another.`,
+    );
+  }
+  return snapshot;
+}
+
+/** must-gather's collector never writes claims. A file in its place that has a time or a claim is another program's. */
+export function withoutUnwrittenClaims(snapshot: Snapshot, absolutePath: string): Snapshot {
+  const isGathered =
+    MUST_GATHER_REPLY.test(absolutePath) && !snapshot.capturedAt && claimsOf(snapshot.pods).length === 0;
+  return isGathered ? { ...snapshot, reports: without(snapshot.reports, ['claims']) } : snapshot;
+}
+
+const WHAT_HOLDS_NODES =
+  "podres reads a folder of NODE.json files or of API objects, a copy of the kubelet's directory or of a node's root, and support bundles. " +
+  `To start from kubectl alone:\n  ${FROM_KUBECTL}`;
+
+/** A node's file counts before its failure, because every node is listed as failed until the run ends. */
+export function savedFleet(nodes: NodeSource[], failures: NodeFailure[], gaps: Gap[] = []): Source {
+  const failed = failures.map(({ node, error }) => failedNode(node, new Trouble(error)));
+  const all = [...indexBy([...failed, ...nodes], ({ name }) => name).values()];
+  if (all.length === 0)
+    throw new Trouble('it holds no node', [...gaps.map(({ message }) => message), WHAT_HOLDS_NODES].join('\n'));
+  return { sourceKind: 'file', extent: 'fleet', nodes: all.sort((a, b) => compareText(a.name, b.name)), gaps };
 }

@@ -1,8 +1,7 @@
 // Calls to the pod-resources socket.
-
 import { type ServiceError, status } from '@grpc/grpc-js';
 import { decodeMessage, encodeGetRequest } from '../../formats/wire/binary.ts';
-import type { Messages, WireAllocatable, WirePod } from '../../formats/wire/schema.ts';
+import type { Messages, WireAllocatable, WirePod } from '../../formats/wire/messages.ts';
 import type { Api } from '../../model/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
 import { isMalformed, isRateLimit, troubleFromCall } from './call-errors.ts';

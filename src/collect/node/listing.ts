@@ -1,7 +1,6 @@
 // Asking for the pods over one API version or both.
-
 import { podsFromWire, unsortedPodsFromWire } from '../../evidence/list/from-wire.ts';
-import type { WirePod } from '../../formats/wire/schema.ts';
+import type { WirePod } from '../../formats/wire/messages.ts';
 import { nameKey } from '../../model/identity.ts';
 import { listingSnapshot, withListing } from '../../model/listing.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';

@@ -1,8 +1,6 @@
 // ResourceClaim objects to the little that podres keeps of them. It is the same in v1, v1beta2 and v1beta1.
-
 import * as v from 'valibot';
-import { objectsOf } from '../../formats/kubernetes-objects.ts';
-import { isTree, type Tree } from '../../formats/tree.ts';
+import { isTree, objectsOf, type Tree } from '../../formats/tree.ts';
 import { textOrNull, validated } from '../../formats/validate.ts';
 import type { ClaimStatus } from '../../model/schema/dra.ts';
 import { text } from '../../model/schema/fields.ts';

@@ -3,7 +3,7 @@ import type { ContainerMemory__Output } from '../../formats/wire/generated/v1/Co
 import type { ContainerResources__Output } from '../../formats/wire/generated/v1/ContainerResources.ts';
 import type { DynamicResource__Output } from '../../formats/wire/generated/v1/DynamicResource.ts';
 import type { TopologyInfo__Output } from '../../formats/wire/generated/v1/TopologyInfo.ts';
-import type { WireAllocatable, WirePod } from '../../formats/wire/schema.ts';
+import type { WireAllocatable, WirePod } from '../../formats/wire/messages.ts';
 import { NO_ITEMS, withItem } from '../../model/collections.ts';
 import { checkedId } from '../../model/limits.ts';
 import { normaliseAllocatable, normalisePods } from '../../model/normalise.ts';

@@ -1,5 +1,5 @@
 // One line of a kubelet's log, as klog text or JSON, behind whatever a journal or a runtime put before it.
-import { unescapeGo } from '../../formats/logs/go-string.ts';
+import { unescapeGo } from '../../formats/text.ts';
 import { isTree, type Tree } from '../../formats/tree.ts';
 
 export interface LogLine {

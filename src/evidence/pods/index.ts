@@ -1,6 +1,5 @@
 // The pod list: phases, UIDs and requests, from the API server or the kubelet's Pods API.
-import { objectsOf } from '../../formats/kubernetes-objects.ts';
-import { isTree, type Tree } from '../../formats/tree.ts';
+import { isTree, objectsOf, type Tree } from '../../formats/tree.ts';
 import { CPU } from '../../model/allocation.ts';
 import { compareText, type Group, groupBy, indexBy } from '../../model/collections.ts';
 import type { Selector } from '../../model/filter.ts';
@@ -11,10 +10,8 @@ import type { EvidenceKind } from '../kind.ts';
 import { readPodList } from './parse.ts';
 
 function podObjectsIn(document: unknown): unknown[] | null {
-  // kubectl's empty list does not say of what.
-  const isEmptyList = isTree(document) && document.kind === 'List' && String(document.items) === '';
   const hasContainers = ({ metadata, spec }: Tree): boolean => isTree(metadata) && isTree(spec) && 'containers' in spec;
-  return isEmptyList ? [] : objectsOf('Pod', document, hasContainers);
+  return objectsOf('Pod', document, hasContainers);
 }
 
 /** The API server's word on a pod counts over the Pods API's, which lacks the claims of its status. */

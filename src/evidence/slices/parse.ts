@@ -1,8 +1,6 @@
 // ResourceSlice objects, of resource.k8s.io v1, v1beta2 and v1beta1, to the little that podres keeps of them.
-
 import * as v from 'valibot';
-import { objectsOf } from '../../formats/kubernetes-objects.ts';
-import { isTree, type Tree } from '../../formats/tree.ts';
+import { isTree, objectsOf, type Tree } from '../../formats/tree.ts';
 import { mapOf, textOrNull, validated } from '../../formats/validate.ts';
 import { compareText, groupBy, sortedNumbers, sortedText } from '../../model/collections.ts';
 import { MAX_CPU_OR_NUMA_ID } from '../../model/limits.ts';

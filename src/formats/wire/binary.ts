@@ -1,11 +1,9 @@
 // Protobuf bytes to messages. protobuf.js, which proto-loader would use, does not say which fields it skipped,
 // reads a string that is cut short as a shorter one, and takes longer to load than a whole call takes.
-
 import { BinaryReader, BinaryWriter, WireType } from '@bufbuild/protobuf/wire';
 import { withItem } from '../../model/collections.ts';
 import { Trouble } from '../../model/trouble.ts';
-import { emptyMessage, type Field, type Message, type MessageType } from './message-types.ts';
-import { type Messages, messageType } from './schema.ts';
+import { type Field, type Message, type Messages, type MessageType, messageType } from './messages.ts';
 
 /** A field's value, and the bytes that it was read from. */
 interface Read {
@@ -77,7 +75,7 @@ function readDelimited(input: Input, field: Field, message: Message, outerEnd: n
 
 function readMessage(input: Input, type: MessageType, end: number): Message {
   const { reader } = input;
-  const message = emptyMessage(type);
+  const message = { ...type.empty };
   while (reader.pos < end) {
     const tag = reader.uint32();
     const wireType = tag & 7;

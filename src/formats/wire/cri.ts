@@ -1,11 +1,12 @@
 // The messages of proto/cri.proto, to and from bytes.
+
 import { BinaryWriter, WireType } from '@bufbuild/protobuf/wire';
 import { decodeAs } from './binary.ts';
 import table from './generated/cri-messages.json';
 import type { ContainerStatusResponse__Output } from './generated/runtime/v1/ContainerStatusResponse.ts';
 import type { ListContainersResponse__Output } from './generated/runtime/v1/ListContainersResponse.ts';
 import type { ListPodSandboxResponse__Output } from './generated/runtime/v1/ListPodSandboxResponse.ts';
-import { typesOf } from './message-types.ts';
+import { typesOf } from './messages.ts';
 
 export const CRI_VERSIONS = ['v1', 'v1alpha2'] as const;
 export type CriVersion = (typeof CRI_VERSIONS)[number];
@@ -28,7 +29,7 @@ export function pathOf(version: CriVersion, method: string): string {
 }
 
 export function decodeReply<Method extends keyof Replies>(method: Method, bytes: Buffer): Replies[Method] {
-  // The proto leaves out most fields on purpose, so those that it does not know are no news.
+  // The proto leaves out most fields on purpose, so unknown fields are not reported.
   return decodeAs(typeNamed(`${method}Response`), bytes, null) as unknown as Replies[Method];
 }
 

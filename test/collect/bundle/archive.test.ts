@@ -53,7 +53,7 @@ it.each(['record', 'record/n1'])('does not take the entries in %s for nodes', as
   const entry = gzipSync(JSON.stringify(reply('x')));
   const entries = ['00', '05'].map((second) => [`${folder}/20260301T1000${second}.000Z.podres.json.gz`, entry]);
   const result = await runIn(scratch({ t: await tarOf(Object.fromEntries(entries)) }), 'check t');
-  expect(result).toMatchObject({ status: 2, stdout: '', stderr: expect.stringMatching(/a record .*tar -xf/s) });
+  expect(result).toMatchObject({ status: 2, stdout: '', stderr: expect.stringMatching(/a recording .*tar -xf/s) });
 });
 
 it('looks into a folder once, however many links lead back to it', async () => {

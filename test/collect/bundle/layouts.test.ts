@@ -155,7 +155,7 @@ describe('must-gather', () => {
 
   it('does not choose between two', async () => {
     const { status, stderr } = await everyWay({ ...under('mg.1', MUST_GATHER), ...under('mg.2', MUST_GATHER) }, CHECK);
-    expect([status, stderr]).toEqual([2, expect.stringContaining('several bundles: mg.1/quay-io-image, mg.2/')]);
+    expect([status, stderr]).toEqual([2, expect.stringContaining('several bundles: mg.1/quay-io-image/nodes, mg.2/')]);
   });
 });
 

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import { podsFromWire } from '../../../src/evidence/list/from-wire.ts';
-import { messageFromTree } from '../../../src/formats/wire/from-tree.ts';
+import { messageFromTree } from '../../../src/formats/wire/messages.ts';
 import { jsonIn } from '../../support/in-process.ts';
 import { deviceCheckpoint } from '../../support/nodes.ts';
 import { scratch } from '../../support/podres.ts';

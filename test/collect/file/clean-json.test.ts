@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { readDumps } from '../../../src/collect/file/read-dumps.ts';
+import { dumpsOfBytes } from '../../../src/collect/file/read.ts';
 import { MAX_NESTING } from '../../../src/model/limits.ts';
 
 it.each([
@@ -9,5 +9,5 @@ it.each([
   const deep = '['.repeat(depth - 1) + ']'.repeat(depth - 1);
   const reply = `{\n"podResources": [{"name": "a", "namespace": "b"}], "more": ${deep}}\n`;
   for (const text of [reply, `$ cat reply.json\n${reply}`])
-    expect((await readDumps(Buffer.from(text))).map((dump) => dump.kind)).toEqual([kind]);
+    expect((await dumpsOfBytes(Buffer.from(text))).map((dump) => dump.kind)).toEqual([kind]);
 });

@@ -3,7 +3,7 @@ import { truncateSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, it } from 'vitest';
 import { stringify } from 'yaml';
-import { readDumps } from '../../../src/collect/file/read-dumps.ts';
+import { dumpsOfBytes } from '../../../src/collect/file/read.ts';
 import { check } from '../../support/analysis.ts';
 import { standIn } from '../../support/kubelet.ts';
 import { deviceCheckpoint, GPU, gpus, node, pod } from '../../support/nodes.ts';
@@ -24,7 +24,7 @@ const gogoPod = (name: string) => `&PodResources{Name:${name},Namespace:ns,Conta
 const SAVINGS: Record<string, (text: string) => string | Buffer> = {
   'a byte-order mark': (text) => `\ufeff${text}`,
   'UTF-16 from PowerShell': (text) => Buffer.from(`\ufeff${text.replaceAll('\n', '\r\n')}\r\n`, 'utf16le'),
-  'big-endian UTF-16 without a mark': (text) => Buffer.from(text, 'utf16le').swap16(),
+  'big-endian UTF-16': (text) => Buffer.from(`\ufeff${text}`, 'utf16le').swap16(),
   CRLF: (text) => text.replaceAll('\n', '\r\n'),
   'blank lines': (text) => `\n\n${text.replaceAll('\n', '\n\n')}\n\n`,
   'prompts around': (text) => `[root@gpu-7 ~]# cat reply\n${text}\n[root@gpu-7 ~]# `,
@@ -173,6 +173,8 @@ it.each([
   ['too many escapes in a JSON string', { name: '\n'.repeat(1_000_001) }, /limit of 1,000,000 escapes/],
   ['too many escapes in protobuf text', `pod_resources:{name:"${'\\1'.repeat(1_000_001)}"}`, /1,000,000 escapes/],
   ['curly quotes in JSON', JSON_TEXT.replace('"G0"', '“G0”'), /curly quotes/],
+  ['UTF-16 without a mark', Buffer.from(JSON_TEXT, 'utf16le'), /iconv -f UTF-16LE/],
+  ['the same in big-endian', Buffer.from(JSON_TEXT, 'utf16le').swap16(), /iconv -f UTF-16BE/],
   ['zip', Buffer.from('504b030414000000', 'hex'), /a zip archive[\s\S]*unzip/],
   ['xz', Buffer.from('fd377a585a000004', 'hex'), /xz -dk FILE/],
   ['zstd', Buffer.from('28b52ffd2403', 'hex'), /zstd -dk FILE/],
@@ -327,7 +329,7 @@ describe('a pod list', () => {
       metadata: { name: `p${index}`, namespace: 'ns' },
       spec: { containers: [{ name: 'main', resources: { limits: { [GPU]: quantity } } }] },
     }));
-    const [{ evidenceValue }] = await readDumps(Buffer.from(JSON.stringify({ ...LIST, items })));
+    const [{ evidenceValue }] = await dumpsOfBytes(Buffer.from(JSON.stringify({ ...LIST, items })));
     expect(evidenceValue.value.map(({ containers }) => containers[0].requests[0]?.count)).toEqual([
       1,
       1000,

@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, it } from 'vitest';
-import { evidenceIn } from '../../../src/collect/file/evidence-in.ts';
 import { freshEvidence } from '../../../src/collect/file/given-evidence.ts';
+import { dumpsOfStream } from '../../../src/collect/file/read.ts';
 import { deviceCheckpoint, node, pod } from '../../support/nodes.ts';
 import { scratch } from '../../support/podres.ts';
 
@@ -68,9 +68,12 @@ describe("the kubelet's log", () => {
   const OTHER = `Dec 25 09:00:00 n0 kubelet[7]: ${'x'.repeat(4000)}\n`;
   const LOG = [{ name: 'log', value: { starts: [expect.objectContaining({ version: 'v1.34.3' })] } }];
   const evidenceValuesIn = async (...chunks: (string | Buffer)[]) =>
-    (await evidenceIn(Readable.from(chunks.map((chunk) => (Buffer.isBuffer(chunk) ? chunk : Buffer.from(chunk)))))).map(
-      ({ evidenceValue }) => evidenceValue,
-    );
+    (
+      await dumpsOfStream(
+        Readable.from(chunks.map((chunk) => (Buffer.isBuffer(chunk) ? chunk : Buffer.from(chunk)))),
+        'evidence',
+      )
+    ).map(({ evidenceValue }) => evidenceValue);
 
   it.each([
     ['as it is', Buffer.from(OTHER + START)],

@@ -2,7 +2,7 @@
 import { describe, expect, it } from 'vitest';
 import { stringify } from 'yaml';
 import { podsFromWire } from '../../../src/evidence/list/from-wire.ts';
-import { messageFromTree } from '../../../src/formats/wire/from-tree.ts';
+import { messageFromTree } from '../../../src/formats/wire/messages.ts';
 import { gpus, node, pod } from '../../support/nodes.ts';
 import { brief, podresJson } from '../../support/podres.ts';
 import { read, readOrRefuse } from '../../support/read.ts';
@@ -57,6 +57,19 @@ describe.each(TEXTS)('%s gives the whole node or an error', (_, text) => {
     const UNSEEN = /^(?:\S+Z +| *|\w* ?)(?:pod_resources:|devices:\n|- (?:name|containers): ?[bc\n]|\{\n {2}"name")/;
     expect(await misread(tails.filter((tail) => !UNSEEN.test(tail)))).toEqual([]);
   });
+});
+
+it('says of YAML that is cut anywhere that it may be, unless it ends with a whole device or container', async () => {
+  const text = stringify(REPLY);
+  const cuts = [...text].map((_, at) => text.slice(0, at));
+  const snapshots = await Promise.all(cuts.map(readOrRefuse));
+  const unnoticed = cuts.filter((_, at) => snapshots[at]?.gaps.length === 0);
+  expect(unnoticed.filter((cut) => !/(?:- G\d|name: main)\n *$/.test(cut))).toEqual([]);
+  expect((await read(text)).gaps).toEqual([]);
+});
+
+it('gives a line that exists, also where a progress bar wrote carriage returns', async () => {
+  await expect(read(`1%\r2%\r3%\n${JSON_TEXT.slice(0, 5)}`)).rejects.toThrow('line 3:');
 });
 
 describe('two dumps of protobuf text', () => {

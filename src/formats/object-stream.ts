@@ -1,10 +1,11 @@
-// JSON of any size, as kubectl prints it: one document after another, and a list a few items at a time.
+// API objects of any size, as kubectl prints them in JSON or YAML: one document after another, and a list in batches.
 // This only finds where each item ends. Parsers that go token by token take several times as long as JSON.parse.
 import { Trouble } from '../model/trouble.ts';
-import { endOfJson, parseJson } from './json.ts';
-import type { Peeked } from './streams.ts';
+import type { Peeked } from './bytes.ts';
+import { endOfJson, JSON_START, parseJson, refuseFragment } from './json.ts';
 import { decoderFor } from './text.ts';
 import { TextTrouble } from './tree.ts';
+import { endOfYaml, endsAbruptly, parseYaml, YAML_START } from './yaml.ts';
 
 /** etcd takes no object of more than 1.5 MiB. */
 const LONGEST_OBJECT = 32 * 1024 * 1024;
@@ -13,9 +14,15 @@ const LOOKAHEAD = 4096;
 const BATCH = 100;
 
 const LIST_OPENING =
-  /\[|\{(?:\s*"(?:kind|apiVersion)":\s*"[^"]*",|\s*"metadata":\s*\{[^{}]*\},)*\s*"items":\s*\[(?=\s*(?:\{|\]))/y;
-const KUBERNETES_JSON =
-  /^\s*(?:\[\s*)?\{\s*"(?:apiVersion":|items":|kind":\s*"\w+",\s*"(?:apiVersion|metadata|items)":)/;
+  /\[(?=\s*\{)|\{(?:\s*"(?:kind|apiVersion)":\s*"[^"]*",|\s*"metadata":\s*\{[^{}]*\},)*\s*"items":\s*\[(?=\s*(?:\{|\]))/y;
+const YAML_LIST_OPENING = /^(?:---.*\n)?(?:(?:kind|apiVersion|metadata):.*\n(?: .*\n)*)*items:\n(?=( *)- )/;
+/** Prompts, notices and fences may come first. A snapshot has `kind` too, but `formatVersion` follows that. */
+const API_OBJECTS =
+  /^(?:(?:Warning:|(?!\w+:)[^\s{["]).*\n|\s){0,20}(?:(?:\[\s*)?\{\s*"|- )?(?:kind"?:\s*"?\w+(?:",\s*"|\n *))?(?:apiVersion|items|metadata)"?:/;
+
+/** These stand in for a document where the text ends inside a container's log, or its YAML ends abruptly. */
+export const CUT_IN_LOG = {};
+export const ABRUPT_END = {};
 
 /** `kubectl cluster-info dump` prints every container's log between its lists, and a log can have anything in it. */
 export const LOG_START = /^==== START logs for container /m;
@@ -52,7 +59,13 @@ function inputOf({ head, chunks }: Peeked): Input {
   return input;
 }
 
-/** Moves to the next match, and gives it. */
+/** Puts a list's opening in front of what is left of the list, which makes that a document. */
+function reopen(input: Input, opening: string): void {
+  [input.text, input.passed] = [opening + input.text.slice(input.at), input.passed + input.at - opening.length];
+  input.at = 0;
+}
+
+/** Moves to the next match, and returns it. */
 async function skipTo(input: Input, pattern: RegExp): Promise<string | null> {
   for (;;) {
     pattern.lastIndex = input.at;
@@ -99,44 +112,65 @@ async function nextValue(input: Input): Promise<unknown> {
   }
 }
 
-/** Each batch is a list of its own. One with no item stands for a list that has none. */
-async function* batchesOf(input: Input, opening: string, withListMeta: boolean): AsyncGenerator<unknown> {
+/** Each batch is a list of its own. The last has the list's other keys. */
+async function* jsonBatches(input: Input, opening: string): AsyncGenerator<unknown> {
   const kind = /"kind":\s*"(\w+)"/.exec(opening)?.[1];
   const nextMark = /[^\s,]/g;
   let items: unknown[] = [];
-  let count = 0;
   input.at += opening.length;
   for (let mark = await skipTo(input, nextMark); mark !== ']'; mark = await skipTo(input, nextMark)) {
     if (mark !== '{') throw new TextTrouble(`the JSON is cut short${mark === null ? '' : ' or damaged'}`, input.at);
+    if (items.length === BATCH) {
+      yield { kind, items };
+      items = [];
+    }
     items.push(await nextValue(input));
-    if (++count % BATCH > 0) continue;
-    yield { kind, items };
-    items = [];
   }
-  if (items.length > 0) yield { kind, items };
-  // What is left of the list has to be whole too.
-  [input.text, input.passed] = [opening + input.text.slice(input.at), input.passed + input.at - opening.length];
-  input.at = 0;
-  const rest = await nextValue(input);
-  if ((count === 0 || withListMeta) && opening !== '[') yield rest;
+  reopen(input, opening);
+  yield { ...((await nextValue(input)) as object), items };
 }
 
-export function isKubernetesJson(head: Buffer): boolean {
-  return KUBERNETES_JSON.test(decoderFor(head).decode(head.subarray(0, LOOKAHEAD)));
+/** Cuts between two documents or two items, so that no more is parsed at once than has arrived. */
+async function* yamlBatches(input: Input): AsyncGenerator<unknown> {
+  for (let isLast = false; ; isLast = !(await input.more())) {
+    let text = input.text.slice(input.at);
+    const end = endOfYaml(text, 0);
+    const isOver = isLast || end + LOOKAHEAD < text.length;
+    const whole = isOver ? end : text.lastIndexOf('\n---', end - 4) + 1;
+    yield* parseYaml(text.slice(0, whole), input.at);
+    input.at += whole;
+    if (isLast && end === text.length && endsAbruptly(text)) yield ABRUPT_END;
+    if (isOver) return;
+    text = text.slice(whole, end);
+    const [opening, indent] = YAML_LIST_OPENING.exec(text) ?? [];
+    const cut = text.lastIndexOf(`\n${indent}- `) + 1;
+    if (!opening || cut <= opening.length) continue;
+    yield* parseYaml(text.slice(0, cut) + (/^kind:/m.test(opening) ? '' : 'kind: List\n'), input.at);
+    input.at += cut;
+    reopen(input, opening);
+  }
 }
 
-/** Lines between the documents are passed over. `withListMeta` ends each list with one that has its metadata. */
-export async function* documentsOf(peeked: Peeked, withListMeta = false): AsyncGenerator<unknown> {
+export function startsWithApiObjects(head: Buffer): boolean {
+  return API_OBJECTS.test(decoderFor(head).decode(head.subarray(0, LOOKAHEAD)).replaceAll('\r', ''));
+}
+
+/** Lines that begin no document are passed over. */
+export async function* documentsOf(peeked: Peeked): AsyncGenerator<unknown> {
   const input = inputOf(peeked);
-  const start = new RegExp(`${LOG_START.source}|(?:\\{|\\[(?=\\s*\\{))(?<=(?:^|\\})[ \\t]*.)`, 'gm');
+  const start = new RegExp([LOG_START, JSON_START, YAML_START].map(({ source }) => source).join('|'), 'gm');
   try {
     for (let mark = await skipTo(input, start); mark !== null; mark = await skipTo(input, start)) {
-      LIST_OPENING.lastIndex = input.at;
-      const opening = LIST_OPENING.exec(input.text)?.[0];
-      if (opening) yield* batchesOf(input, opening, withListMeta);
-      else if (mark === '{') yield await nextValue(input);
-      else if (!(await skipTo(input, new RegExp(LOG_END, 'g'))))
-        throw new TextTrouble('the dump is cut short', input.at);
+      if (LOG_START.test(mark)) {
+        if (!(await skipTo(input, new RegExp(LOG_END, 'g')))) yield CUT_IN_LOG;
+      } else if (mark === '{' || mark === '[') {
+        LIST_OPENING.lastIndex = input.at;
+        const opening = LIST_OPENING.exec(input.text)?.[0];
+        if (opening) yield* jsonBatches(input, opening);
+        else yield await nextValue(input);
+        if (input.text.length - input.at < LOOKAHEAD) await input.more();
+        refuseFragment(input.text, input.at);
+      } else yield* yamlBatches(input);
     }
   } catch (error) {
     if (!(error instanceof TextTrouble)) throw error;

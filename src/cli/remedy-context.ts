@@ -1,5 +1,6 @@
 // How the user asked, as the remedies repeat it.
 import type { Coverage } from '../analysis/report/analysis.ts';
+import { isPiped } from '../collect/file/name.ts';
 import type { Request } from '../collect/request.ts';
 import type { Source } from '../collect/source.ts';
 import { without } from '../model/collections.ts';
@@ -7,7 +8,6 @@ import type { EvidenceName } from '../model/evidence.ts';
 import { shellWord } from '../model/phrases.ts';
 import type { RemedyContext } from '../model/remedy-context.ts';
 import type { Finding } from '../model/schema/report.ts';
-import { isPiped } from '../workflows/diff/around-command.ts';
 
 const MOST_NODES = 5;
 const CHOICE_FLAGS = ['--node', '--all-nodes', '--node-selector'];

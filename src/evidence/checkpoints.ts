@@ -18,7 +18,7 @@ import { Trouble } from '../model/trouble.ts';
 import type { EvidenceKind } from './kind.ts';
 import { readAllocateResponses } from './runtime/allocation.ts';
 
-export function entry(uid: string | null, container: Partial<Container>): Pod {
+function entry(uid: string | null, container: Partial<Container>): Pod {
   return newPod({ uid, containers: [newContainer(container)] });
 }
 
@@ -50,27 +50,22 @@ function managerState<Output>(
   return validated(what, schema, Object.fromEntries(respelt));
 }
 
-// kubelet_internal_checkpoint. AllocResp can hold secrets: only the devices in it are kept.
-
 const NO_TOPOLOGY = '-1';
 const idList = v.nullable(v.array(v.string()), []);
+
+const deviceEntry = v.object({
+  PodUID: v.string(),
+  ContainerName: v.string(),
+  ResourceName: v.string(),
+  // A flat list through 1.19, then lists by NUMA node.
+  DeviceIDs: v.lazy((input) => (Array.isArray(input) || input === null ? idList : mapOf(idList))),
+  AllocResp: v.nullish(v.string(), ''),
+});
 
 /** kubelet_internal_checkpoint. AllocResp can hold secrets, so only the devices in it are kept. */
 const deviceSchema = v.object({
   Data: v.object({
-    PodDeviceEntries: v.nullable(
-      v.array(
-        v.object({
-          PodUID: v.string(),
-          ContainerName: v.string(),
-          ResourceName: v.string(),
-          // A flat list through 1.19, then lists by NUMA node.
-          DeviceIDs: v.lazy((input) => (Array.isArray(input) || input === null ? idList : mapOf(idList))),
-          AllocResp: v.nullish(v.string(), ''),
-        }),
-      ),
-      [],
-    ),
+    PodDeviceEntries: v.nullable(v.array(deviceEntry), []),
     RegisteredDevices: v.nullable(mapOf(idList), {}),
   }),
 });
@@ -90,21 +85,22 @@ export function readDeviceCheckpoint(document: Tree): Checkpoint {
   const registered = Object.entries(RegisteredDevices)
     .map(([resource, ids]) => ({ resource, ids: sortedText(ids) }))
     .sort((a, b) => compareText(a.resource, b.resource));
-  const grants = readAllocateResponses(
-    PodDeviceEntries.map(({ PodUID, ContainerName, ResourceName, DeviceIDs, AllocResp }) => ({
-      uid: PodUID,
-      container: ContainerName,
-      resource: ResourceName,
-      ids: sortedText(Object.values(DeviceIDs).flat()),
-      base64: AllocResp,
-    })),
-  ).sort(
+  const responses = PodDeviceEntries.map(
+    ({ PodUID: uid, ContainerName: container, ResourceName: resource, ...more }) => {
+      return {
+        uid,
+        container,
+        resource,
+        ids: sortedText(Object.values(more.DeviceIDs).flat()),
+        base64: more.AllocResp,
+      };
+    },
+  );
+  const grants = readAllocateResponses(responses).sort(
     (a, b) => compareText(a.uid, b.uid) || compareText(a.container, b.container) || compareText(a.resource, b.resource),
   );
   return newCheckpoint('devices', entries, { registered, grants });
 }
-
-// cpu_manager_state, formats v1 to v4.
 
 /** cpu_manager_state, formats v1 to v4. */
 const cpuSchema = v.object({
@@ -123,21 +119,13 @@ function readCpuCheckpoint(document: Tree): Checkpoint {
       ? [entry(null, { name: key, cpuIds: parseCpuSet(value) })]
       : Object.entries(value).map(([name, cpuSet]) => entry(key, { name, cpuIds: parseCpuSet(cpuSet) })),
   );
-  const pods = Object.entries(state.podEntries).map(([uid, { cpuSet }]) =>
-    newPod({ uid, cpuIds: parseCpuSet(cpuSet) }),
-  );
-  return newCheckpoint('cpus', [...containers, ...pods], {
-    policy: state.policyName,
-    sharedCpuIds: parseCpuSet(state.defaultCpuSet),
-  });
+  const pods = Object.entries(state.podEntries).map(([uid, pod]) => newPod({ uid, cpuIds: parseCpuSet(pod.cpuSet) }));
+  const more = { policy: state.policyName, sharedCpuIds: parseCpuSet(state.defaultCpuSet) };
+  return newCheckpoint('cpus', [...containers, ...pods], more);
 }
 
-// memory_manager_state, formats v1 to v3.
-
-const blocks = v.nullable(
-  v.array(v.object({ numaAffinity: v.nullable(v.array(cpuOrNumaId), []), type: v.string(), size: wholeNumber })),
-  [],
-);
+const block = v.object({ numaAffinity: v.nullable(v.array(cpuOrNumaId), []), type: v.string(), size: wholeNumber });
+const blocks = v.nullable(v.array(block), []);
 
 const numaState = v.object({
   cells: v.nullish(v.array(cpuOrNumaId), []),
@@ -179,13 +167,9 @@ function readMemoryCheckpoint(document: Tree): Checkpoint {
   const pods = Object.entries(state.podEntries).map(([uid, pod]) =>
     newPod({ uid, memory: memoryOf(pod.memoryBlocks) }),
   );
-  return newCheckpoint('memory', [...containers, ...pods], {
-    policy: state.policyName,
-    numaMemory: numaMemoryOf(state.machineState),
-  });
+  const more = { policy: state.policyName, numaMemory: numaMemoryOf(state.machineState) };
+  return newCheckpoint('memory', [...containers, ...pods], more);
 }
-
-// dra_manager_state: `entries` through 1.30, then a list inside `Data`.
 
 const names = v.nullish(v.array(v.string()), []);
 
@@ -241,18 +225,9 @@ function readClaimCheckpoint(document: Tree): Checkpoint {
   return newCheckpoint('claims', entries, { claimRequests: all.flatMap(requestsOf) });
 }
 
-// dra_health_state: what each DRA driver last said of its devices.
-// The kubelet calls a report Unknown after a while, but writes the file only when a device's health changes. So the times
-// in it do not show that a driver has gone quiet, and are not used. A driver that disconnects is taken out of the file.
-
 const deviceHealth = v.object({ PoolName: v.string(), DeviceName: v.string(), Health: v.string() });
 /** dra_health_state. It is written only when a device's health changes, so its times do not show a silent driver. */
 const healthSchema = mapOf(v.object({ Devices: v.nullable(mapOf(deviceHealth), {}) }));
-
-function isHealthCheckpoint(document: Tree): boolean {
-  const drivers = Object.values(document);
-  return drivers.length > 0 && drivers.every((each) => isTree(each) && Object.keys(each).join() === 'Devices');
-}
 
 export function readHealthCheckpoint(document: unknown): Checkpoint {
   const unhealthy = Object.entries(validated('DRA health checkpoint', healthSchema, document))
@@ -265,20 +240,17 @@ export function readHealthCheckpoint(document: unknown): Checkpoint {
   return newCheckpoint('health', [], { unhealthy });
 }
 
-// Which of the checkpoints a document is.
-
 function checkpointReader(tree: unknown): ((tree: Tree) => Checkpoint) | null {
   if (!isTree(tree)) return null;
-  if (isHealthCheckpoint(tree)) return readHealthCheckpoint;
+  const isOfDriver = (each: unknown): boolean => isTree(each) && Object.keys(each).join() === 'Devices';
+  if (Object.keys(tree).length > 0 && Object.values(tree).every(isOfDriver)) return readHealthCheckpoint;
   if (isTree(tree.Data)) return readDeviceCheckpoint;
   // Go matches keys in any case.
   const keys = Object.keys(tree).map((key) => key.toLowerCase());
   if (keys.includes('defaultcpuset')) return readCpuCheckpoint;
   if (keys.includes('machinestate')) return readMemoryCheckpoint;
-  const isDra =
-    (typeof tree.Data === 'string' && tree.Data.includes('DRACheckpoint')) ||
-    (tree.version === 'v1' && 'checksum' in tree);
-  return isDra ? readClaimCheckpoint : null;
+  if (typeof tree.Data === 'string' && tree.Data.includes('DRACheckpoint')) return readClaimCheckpoint;
+  return tree.version === 'v1' && 'checksum' in tree ? readClaimCheckpoint : null;
 }
 
 export function readCheckpoint(document: unknown): Checkpoint {
@@ -287,32 +259,22 @@ export function readCheckpoint(document: unknown): Checkpoint {
   return read(document as Tree);
 }
 
-// The kubelet's state files.
-
 function select(checkpoint: Checkpoint, selects: Selector): Checkpoint {
   const pods = selectPods(checkpoint.pods, selects);
   const uids = new Set(pods.map(({ uid }) => uid));
-  return {
-    ...checkpoint,
-    pods,
-    grants: checkpoint.grants.filter(
-      ({ uid, container, resource }) => uids.has(uid) && selects.container(container) && selects.resource(resource),
-    ),
-    claimRequests: checkpoint.claimRequests.filter(({ driver }) => selects.resource(driver)),
-    unhealthy: checkpoint.unhealthy.filter(({ driver }) => selects.resource(driver)),
-  };
-}
-
-function latestOfEachKind(values: Checkpoint[][]): Checkpoint[] {
-  const byKind = indexBy(values.flat(), ({ kind }) => kind);
-  return CHECKPOINT_KINDS.flatMap((kind) => byKind.get(kind) ?? []);
+  const grants = checkpoint.grants.filter(
+    ({ uid, container, resource }) => uids.has(uid) && selects.container(container) && selects.resource(resource),
+  );
+  const claimRequests = checkpoint.claimRequests.filter(({ driver }) => selects.resource(driver));
+  const unhealthy = checkpoint.unhealthy.filter(({ driver }) => selects.resource(driver));
+  return { ...checkpoint, pods, grants, claimRequests, unhealthy };
 }
 
 export const checkpointEvidence: EvidenceKind<Checkpoint[]> = {
   scope: 'node',
   recognise: (document: unknown) => checkpointReader(document) !== null,
   parse: (document: unknown) => [readCheckpoint(document)],
-  merge: latestOfEachKind,
+  merge: (values) => CHECKPOINT_KINDS.flatMap((kind) => values.flat().findLast((each) => each.kind === kind) ?? []),
   forNode: (checkpoints: Checkpoint[]) => checkpoints,
   select: (checkpoints: Checkpoint[], selects: Selector) => checkpoints.map((each) => select(each, selects)),
 };

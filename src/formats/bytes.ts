@@ -12,22 +12,18 @@ export function tooLarge(when = ''): Trouble {
   );
 }
 
-export async function* limited(
-  stream: AsyncIterable<Buffer>,
-  most: number,
-  refusal: () => Trouble,
-): AsyncGenerator<Buffer> {
+export async function* limited(stream: AsyncIterable<Buffer>, most: number, refusal: Trouble): AsyncGenerator<Buffer> {
   let size = 0;
   for await (const chunk of stream) {
     size += chunk.length;
-    if (size > most) throw refusal();
+    if (size > most) throw refusal;
     yield chunk;
   }
 }
 
 export async function readStream(stream: AsyncIterable<Buffer>): Promise<Buffer> {
   const chunks: Buffer[] = [];
-  for await (const chunk of limited(stream, MAX_BYTES, tooLarge)) chunks.push(chunk);
+  for await (const chunk of limited(stream, MAX_BYTES, tooLarge())) chunks.push(chunk);
   return Buffer.concat(chunks);
 }
 
@@ -47,17 +43,13 @@ export async function gunzipIfNeeded(bytes: Buffer): Promise<Buffer> {
   if (!isGzip(bytes)) return bytes;
   try {
     // A dry run that keeps nothing, so that a small file which expands to gigabytes costs no memory.
-    if (bytes.length * GREATEST_EXPANSION > MAX_BYTES)
-      for await (const _ of limited(createGunzip({ chunkSize: 1 << 18 }).end(bytes), MAX_BYTES, () =>
-        tooLarge(' once decompressed'),
-      ));
+    const expanded = bytes.length * GREATEST_EXPANSION > MAX_BYTES && createGunzip({ chunkSize: 1 << 18 }).end(bytes);
+    if (expanded) for await (const _ of limited(expanded, MAX_BYTES, tooLarge(' once decompressed')));
     return gunzipSync(bytes);
   } catch (error) {
     throw damagedGzip(error);
   }
 }
-
-// Streams of bytes, for input that need not fit in memory.
 
 /** The rest of a longer line is dropped, so that a file without line ends takes no more memory than any other. */
 const LONGEST_LINE = 1024 * 1024;
@@ -98,10 +90,9 @@ async function* gunzipped(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer>
 
 /** The beginning of a file's content, from the beginning of its bytes. Empty if that is damaged gzip. */
 export function expandedHead(head: Buffer): Buffer {
+  if (!isGzip(head)) return head;
   try {
-    return isGzip(head)
-      ? gunzipSync(head.subarray(0, CHUNK_BYTES / 8), { finishFlush: constants.Z_SYNC_FLUSH }).subarray(0, CHUNK_BYTES)
-      : head;
+    return gunzipSync(head.subarray(0, 8192), { finishFlush: constants.Z_SYNC_FLUSH }).subarray(0, CHUNK_BYTES);
   } catch {
     return Buffer.alloc(0);
   }
@@ -132,17 +123,13 @@ export async function* linesOf({ head, chunks }: Peeked): AsyncGenerator<string>
   if (unfinished !== '') yield withoutColours(unfinished);
 }
 
-export const TAR_BLOCK = 512;
-const CHECKSUM = { from: 148, until: 156 };
-const MAGIC_AT = 257;
-const SPACE = 0x20;
-
-/** A volume label and the v7 format lack the magic word, so the checksum counts too. No text has a zero in it. */
+/** A volume label and the v7 format lack the magic word, so the checksum counts too. It takes its own bytes for spaces. */
 export function isTarHeader(bytes: Buffer): boolean {
-  const block = bytes.subarray(0, TAR_BLOCK);
-  if (block.toString('latin1', MAGIC_AT - 1).startsWith('\0ustar')) return true;
-  const written = /^ *([0-7]+)[\0 ]*$/.exec(block.toString('latin1', CHECKSUM.from, CHECKSUM.until))?.[1];
-  if (block.length < TAR_BLOCK || written === undefined || !block.includes(0)) return false;
-  const sum = block.reduce((all, byte, at) => all + (at >= CHECKSUM.from && at < CHECKSUM.until ? SPACE : byte), 0);
-  return sum === Number.parseInt(written, 8);
+  const block = bytes.subarray(0, 512);
+  if (block.toString('latin1', 256).startsWith('\0ustar')) return true;
+  const written = /^ *([0-7]+)[\0 ]*$/.exec(block.toString('latin1', 148, 156))?.[1];
+  if (block.length < 512 || written === undefined || !block.includes(0)) return false;
+  return (
+    Number.parseInt(written, 8) === block.reduce((sum, byte, at) => sum + (at >= 148 && at < 156 ? 0x20 : byte), 0)
+  );
 }

@@ -1,6 +1,9 @@
-// A reply as Go programs print it: gogo's %v, protobuf text, and the YAML of a gomega failure.
+// A reply as Go programs print it: gogo's %v, protobuf text, JSON, and the YAML of a gomega failure.
+
+import { withItem } from '../model/collections.ts';
 import { MAX_NESTING } from '../model/limits.ts';
 import type { Api } from '../model/snapshot.ts';
+import { parseJsonText } from './json.ts';
 import { endOfLine, findQuote, type Line, linesFrom, startOfLine, unescapeGo } from './text.ts';
 import { checkEscapes, TextTrouble, TOO_DEEP, type Tree } from './tree.ts';
 import { fieldNamed, type Messages, type MessageType, messageType } from './wire/messages.ts';
@@ -11,21 +14,24 @@ interface Cursor {
   at: number;
 }
 
-/** A dump's tree, and where it ends in the log. */
-interface Parsed {
-  value: unknown;
+export interface Found {
+  documents: unknown[];
   end: number;
+  /** Set where the dump itself shows it. */
+  api?: Api | null;
+  /** Whether nothing marks where the reply begins, or where it ends. By default both are marked. */
+  isOpen?: { start: boolean; end: boolean };
 }
 
 /** Consumes what a sticky pattern matches here. */
-export function take(cursor: Cursor, pattern: RegExp): RegExpExecArray | null {
+function take(cursor: Cursor, pattern: RegExp): RegExpExecArray | null {
   pattern.lastIndex = cursor.at;
   const match = pattern.exec(cursor.text);
   if (match) cursor.at = pattern.lastIndex;
   return match;
 }
 
-export function unreadable(cursor: Cursor, expected: string): TextTrouble {
+function unreadable(cursor: Cursor, expected: string): TextTrouble {
   return new TextTrouble(`the dump is cut short or damaged: expected ${expected}`, cursor.at);
 }
 
@@ -35,7 +41,7 @@ function expect(cursor: Cursor, pattern: RegExp, expected: string): RegExpExecAr
   return match;
 }
 
-export function checkDepth(cursor: Cursor, depth: number): void {
+function checkDepth(cursor: Cursor, depth: number): void {
   if (depth > MAX_NESTING) throw new TextTrouble(TOO_DEEP, cursor.at);
 }
 
@@ -50,7 +56,7 @@ function shapeOf(prefix: string): RegExp {
   return new RegExp(`^${pattern}`, 'u');
 }
 
-export interface Block {
+interface Block {
   /** The column of the dump's first character, after the prefix. */
   indent: number;
   /** The lines after the first, without the prefix where they have it. */
@@ -59,7 +65,7 @@ export interface Block {
 }
 
 /** For a dump of several lines that starts at `start`, behind whatever a CI system puts before each line. */
-export function blockAt(text: string, start: number): Block {
+function blockAt(text: string, start: number): Block {
   const before = text.slice(startOfLine(text, start), start);
   const prefix = before.trimEnd();
   const shape = shapeOf(prefix.length > LONGEST_PREFIX ? '' : prefix);
@@ -78,11 +84,8 @@ const LABEL =
 export function apiInLabel(text: string): Api | null {
   if (!text.toLowerCase().includes('v1')) return null;
   const match = [...text.matchAll(LABEL)].at(-1);
-  if (!match) return null;
-  return match[1] || match[2] ? 'v1alpha1' : 'v1';
+  return match ? (match[1] || match[2] ? 'v1alpha1' : 'v1') : null;
 }
-
-// Go's %v of the messages before k8s.io/kubelet v0.34: `&PodResources{Name:p,Containers:[]*ContainerResources{…},}`.
 
 const MESSAGE_FIELDS = ['Topology', 'PodResources'];
 
@@ -124,29 +127,25 @@ function readGogoSlice(cursor: Cursor): Tree[] {
 }
 
 /** A reply, one pod or a slice of pods, before k8s.io/kubelet v0.34: `&PodResources{Name:p,Containers:[]*…{…},}`. */
-export function parseGogo(text: string, start: number): Parsed {
+export function readGogo(text: string, start: number): Found {
   const cursor = { text, at: start };
   const isSlice = text[start] === '[' && !text.startsWith('[]*', start);
   const value = isSlice ? readGogoSlice(cursor) : readGogoValue(cursor, 0);
-  return { value: Array.isArray(value) ? { PodResources: value } : value, end: cursor.at };
+  const dump = text.slice(start, cursor.at);
+  // Every field is always printed, and only v1 has CpuIds.
+  const api = dump.includes('&ContainerResources{') ? (dump.includes(',CpuIds:') ? 'v1' : 'v1alpha1') : null;
+  // One pod may be out of a slice, and `[]` may be the start of one.
+  const isOpen = { start: dump.startsWith('&Pod'), end: /^(&Pod|\[\]$)/.test(dump) };
+  return { documents: [Array.isArray(value) ? { PodResources: value } : value], end: cursor.at, api, isOpen };
 }
-
-// The YAML under a gomega header such as `<[]*v1.PodResources | len:2, cap:2>:`.
 
 const MATCHER = /^\s*(?:not )?to\b/;
-
-/** The block under a matcher line is what the test wanted, not what the kubelet said. */
-function isExpectation(text: string, start: number, block: Block): boolean {
-  const lineStart = startOfLine(text, start);
-  return lineStart > 0 && MATCHER.test(block.strip(text.slice(startOfLine(text, lineStart - 1), lineStart)));
-}
 
 function gatherYaml(text: string, block: Block): { yaml: string; end: number } {
   const lines: string[] = [];
   for (const line of block.lines) {
-    if (line.text.includes('Gomega truncated this representation')) {
+    if (line.text.includes('Gomega truncated this representation'))
       throw new TextTrouble('gomega cut this dump short (format.MaxLength)', line.start);
-    }
     const indent = line.text.search(/\S/);
     if (indent < 0 || indent > block.indent) lines.push(line.text);
     else if (MATCHER.test(line.text) || line.end < text.length) return { yaml: lines.join('\n'), end: line.start };
@@ -154,24 +153,22 @@ function gatherYaml(text: string, block: Block): { yaml: string; end: number } {
   throw new TextTrouble('the gomega dump is cut short: no line such as "to be empty" follows it', text.length);
 }
 
-/** The YAML under a header such as `<[]*v1.PodResources | len:2, cap:2>:`. Null if it is not the kubelet's answer. */
-export function parseGomega(text: string, start: number): Parsed | null {
-  const headerEnd = endOfLine(text, start);
+/** The YAML under a header such as `<[]*v1.PodResources | len:2, cap:2>:`. */
+export function readGomega(text: string, start: number): Found {
+  const [lineStart, headerEnd, block] = [startOfLine(text, start), endOfLine(text, start), blockAt(text, start)];
+  // The block under a matcher's line is what the test wanted, and not what the kubelet said.
+  if (lineStart > 0 && MATCHER.test(block.strip(text.slice(startOfLine(text, lineStart - 1), lineStart))))
+    return { documents: [], end: start + 1 };
   const header = text.slice(start, headerEnd);
-  const block = blockAt(text, start);
-  if (isExpectation(text, start, block)) return null;
+  const api = apiInLabel(header.slice(0, header.indexOf('|')));
   const length = /^<[^>]*len:(\d+)/.exec(header)?.[1];
-  if (length === '0') return { value: { pod_resources: [] }, end: headerEnd };
-
+  if (length === '0') return { documents: [{ pod_resources: [] }], end: headerEnd, api };
   const { yaml, end } = gatherYaml(text, block);
   const [value] = parseYaml(`${header.replace(/^[^>]*>:?/, '')}\n${yaml}`, headerEnd);
-  if (length !== undefined && !(Array.isArray(value) && value.length === Number(length))) {
+  if (length !== undefined && !(Array.isArray(value) && value.length === Number(length)))
     throw new TextTrouble(`the gomega dump is cut short or damaged: its header announces ${length} pods`, start);
-  }
-  return { value, end };
+  return { documents: [value], end, api };
 }
-
-// Protobuf text: Go's %v from k8s.io/kubelet v0.34, the same inside a klog string, and `grpcurl -format text`.
 
 /** Go varies the space between fields, so any white space will do. */
 const SPACE = /\s*/y;
@@ -202,26 +199,17 @@ function readField(cursor: Cursor, type: MessageType | undefined, tree: Tree, de
   const [, name = ''] = expect(cursor, FIELD, 'a field or a closing bracket');
   const field = type && fieldNamed(type, name);
   const value = readValue(cursor, typeof field?.type === 'object' ? field.type : undefined, depth);
-  if (field?.repeated) {
-    tree[name] ??= [];
-    (tree[name] as unknown[]).push(value);
-  } else if (field && name in tree) {
+  if (field && !field.repeated && name in tree)
     throw new TextTrouble(`the dump is damaged: ${type.name} has two of ${name}`, cursor.at);
-  } else {
-    tree[name] = value;
-  }
+  tree[name] = field?.repeated ? withItem((tree[name] ?? []) as unknown[], value) : value;
 }
 
 /** A printed slice has no brackets around its pods: each begins at its `name`. */
 function readSlice(cursor: Cursor): Tree {
   const pods: Tree[] = [];
-  let pod: Tree = Object.create(null);
   while (!take(cursor, /\s*\]/y)) {
-    if (take(cursor, /\s*(?=name:)/y) || pods.length === 0) {
-      pod = Object.create(null);
-      pods.push(pod);
-    }
-    readField(cursor, messageType('PodResources'), pod, 1);
+    if (take(cursor, /\s*(?=name:)/y) || pods.length === 0) pods.push(Object.create(null));
+    readField(cursor, messageType('PodResources'), pods.at(-1) as Tree, 1);
   }
   return { pod_resources: pods };
 }
@@ -244,9 +232,8 @@ function readRoot(cursor: Cursor): Tree {
   do readField(cursor, type, tree, 1);
   while (take(cursor, NEXT_FIELD));
   const rest = cursor.text.slice(cursor.at);
-  if (isStartOfField(type, rest) || /^\s*[}>]|^\S*\s*(pod_resources|containers):/.test(rest)) {
+  if (isStartOfField(type, rest) || /^\s*[}>]|^\S*\s*(pod_resources|containers):/.test(rest))
     throw unreadable(cursor, 'a field');
-  }
   return tree;
 }
 
@@ -269,29 +256,41 @@ function gatherLines(text: string, start: number): { source: string; end: number
   return { source: lines.join('\n'), end };
 }
 
-/** Parses a copy of the dump, whose offsets are not the log's. */
-function parseCopy(copy: Cursor, end: number): Parsed {
+/** Go's %v from k8s.io/kubelet v0.34, the same inside a klog string, and `grpcurl -format text`. */
+export function readProtobufText(text: string, start: number): Found {
+  const line = text.slice(start, endOfLine(text, start));
+  let copy = { source: line, end: start + line.length };
+  if (/^\w+:?\s*[{<]\s*$/.test(line)) copy = gatherLines(text, start);
+  else if (line[line.indexOf('"') - 1] === '\\') {
+    const closingQuote = findQuote(line, 0);
+    if (closingQuote < 0) throw unreadable({ text, at: copy.end }, 'the end of the quoted dump');
+    copy = { source: unescapeGo(line.slice(0, closingQuote)), end: start + closingQuote };
+  }
+  const cursor = { text: copy.source, at: 0 };
+  const documents = [withErrorsAt(copy.end, () => readRoot(cursor))];
+  // Another dump may follow on the same line.
+  const end = copy.source === line ? start + cursor.at : copy.end;
+  const isOpen = { start: text[start - 1] !== '"', end: text[end] !== '"' };
+  return text[start] === '[' ? { documents, end } : { documents, end, isOpen };
+}
+
+/** For parsing a copy, whose offsets are not those of the log. */
+function withErrorsAt(offset: number, parse: () => unknown): unknown {
   try {
-    return { value: readRoot(copy), end };
+    return parse();
   } catch (error) {
-    throw error instanceof TextTrouble ? new TextTrouble(error.message, end) : error;
+    throw error instanceof TextTrouble ? new TextTrouble(error.message, offset) : error;
   }
 }
 
-/** Go's %v from k8s.io/kubelet v0.34, the same inside a klog string, and `grpcurl -format text`. */
-export function parseProtobufText(text: string, start: number): Parsed {
-  const line = text.slice(start, endOfLine(text, start));
-  if (/^\w+:?\s*[{<]\s*$/.test(line)) {
-    const { source, end } = gatherLines(text, start);
-    return parseCopy({ text: source, at: 0 }, end);
+/** Indented JSON, with a log's prefix before each line. */
+export function readPrefixedJson(text: string, start: number): Found {
+  const block = blockAt(text, start);
+  const lines = ['{'];
+  for (const { text: line, end } of block.lines) {
+    lines.push(line);
+    const isLast = line.trim() !== '' && line.search(/\S/) <= block.indent;
+    if (isLast) return { documents: [withErrorsAt(end, () => parseJsonText(lines.join('\n')))], end };
   }
-  const isInsideString = line[line.indexOf('"') - 1] === '\\';
-  if (!isInsideString) {
-    // Another dump may follow on the same line.
-    const copy = { text: line, at: 0 };
-    return { ...parseCopy(copy, start + line.length), end: start + copy.at };
-  }
-  const closingQuote = findQuote(line, 0);
-  if (closingQuote < 0) throw unreadable({ text, at: start + line.length }, 'the end of the quoted dump');
-  return parseCopy({ text: unescapeGo(line.slice(0, closingQuote)), at: 0 }, start + closingQuote);
+  throw new TextTrouble('the JSON is cut short', text.length);
 }

@@ -1,5 +1,4 @@
 // Bytes to text, undoing what terminals, editors and Windows do to a file.
-
 import { stripVTControlCharacters } from 'node:util';
 import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
 
@@ -65,20 +64,12 @@ export function* linesFrom(text: string, from: number): Generator<Line> {
   }
 }
 
-/** Line numbers for offsets. It continues from the last offset, so a pass over a file stays linear. */
+/** Line numbers for offsets. It counts on from the last offset, so a pass over a file stays linear. */
 export function lineCounter(text: string): (offset: number) => number {
-  let line = 1;
-  let start = 0;
-  let end = endOfLine(text, 0);
+  let [line, start, end] = [1, 0, endOfLine(text, 0)];
   return (offset: number): number => {
-    for (; offset < start; line--) {
-      end = start - 1;
-      start = startOfLine(text, end);
-    }
-    for (; offset > end && end < text.length - 1; line++) {
-      start = end + 1;
-      end = endOfLine(text, start);
-    }
+    for (; offset < start; line--) [start, end] = [startOfLine(text, start - 1), start - 1];
+    for (; offset > end && end < text.length - 1; line++) [start, end] = [end + 1, endOfLine(text, end + 1)];
     return line;
   };
 }

@@ -47,8 +47,6 @@ export function checkEscapes(text: string, offset: number, uncounted?: string): 
   }
 }
 
-// kubectl and the API server give objects alone, in a typed list, or in a `List` of mixed kinds. jq gives a bare array.
-
 /**
  * The API objects of one kind, which may stand alone, in a typed list, in a `List` of mixed kinds, or in jq's bare array.
  * Null unless the document has some, or is a typed list of them.

@@ -53,31 +53,21 @@ function withStraightQuotes(yaml: string): string {
 export function parseYaml(yaml: string, offset: number): unknown[] {
   checkEscapes(yaml, offset);
   if (yaml.length > LARGEST_OBJECTS && /^(?:- )?apiVersion:/m.test(yaml))
-    throw new TextTrouble(
-      'these API objects are too large to read as YAML: save them with `kubectl get -o json`',
-      offset,
-    );
+    throw new TextTrouble('it is too large to read as YAML: save it with `kubectl get -o json`', offset);
   let documents: unknown[];
   try {
     // The library counts the innermost scalar as a level too.
-    documents = loadAll(withStraightQuotes(yaml), {
-      schema: CORE_SCHEMA.withTags(mergeTag),
-      maxDepth: MAX_NESTING + 1,
-      maxAliases: MOST_ALIASES,
-    });
+    const limits = { maxDepth: MAX_NESTING + 1, maxAliases: MOST_ALIASES };
+    documents = loadAll(withStraightQuotes(yaml), { schema: CORE_SCHEMA.withTags(mergeTag), ...limits });
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
     // The message, and what follows a quote, colon or "!" in the reason, come from the input and could be a secret.
-    const cause = error.reason.includes('maxDepth')
-      ? TOO_DEEP
-      : `invalid or cut-off YAML: ${error.reason.replace(/ ?["':!].*/s, '')}`;
-    throw new TextTrouble(cause, offset + (error.mark?.position ?? 0));
+    const cause = `invalid or cut-off YAML: ${error.reason.replace(/ ?["':!].*/s, '')}`;
+    throw new TextTrouble(error.reason.includes('maxDepth') ? TOO_DEEP : cause, offset + (error.mark?.position ?? 0));
   }
   if (documents.some(looksCutShort)) throw new TextTrouble('the YAML is cut short', offset + yaml.length);
   return documents.filter((document) => document !== null);
 }
-
-// The YAML of `crictl inspect`. Older versions print one container after another, with no `---` between them.
 
 /** `crictl inspect` sorts the keys, and `--quiet` leaves `info` out. */
 export const CRICTL_YAML = /^(?:- )?(?:info:\n|status:\n(?= +annotations:))/;

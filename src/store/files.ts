@@ -10,6 +10,7 @@ import {
   openSync,
   readdirSync,
   readFileSync,
+  readSync,
   renameSync,
   rmSync,
   type Stats,
@@ -17,7 +18,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { tooLarge } from '../formats/bytes.ts';
+import { expandedHead, tooLarge } from '../formats/bytes.ts';
 import { MAX_BYTES, STDIN_PATH } from '../model/limits.ts';
 import { causeOf, errorCode, Trouble } from '../model/trouble.ts';
 
@@ -49,7 +50,7 @@ export function isTaken(path: string): boolean {
   return orElse(false, () => Boolean(lstatSync(path)));
 }
 
-export function unreadableFile(error: unknown): Trouble {
+function unreadableFile(error: unknown): Trouble {
   if (error instanceof Trouble) return error;
   const advice =
     errorCode(error) === 'EACCES' ? 'Run podres as a user who may read it, with sudo if need be.' : 'Check the path.';
@@ -89,6 +90,13 @@ export async function* chunksOfFile(path: string): AsyncGenerator<Buffer> {
   }
 }
 
+/** The beginning of a regular file, decompressed. Empty if it cannot be read. */
+export function headOfFile(path: string): Buffer {
+  const head = Buffer.allocUnsafe(CHUNK_BYTES);
+  const size = orElse(0, () => withOpenFile(path, 'r', (file) => readSync(file, head)));
+  return expandedHead(head.subarray(0, size));
+}
+
 export function alreadyExists(path: string): Trouble {
   return new Trouble(
     `${path} already exists`,
@@ -117,7 +125,7 @@ function deferSignals(): void {
   void handlePendingSignals();
 }
 
-export function withOpenFile<T>(path: string, flags: string, use: (descriptor: number) => T, mode?: number): T {
+function withOpenFile<T>(path: string, flags: string, use: (descriptor: number) => T, mode?: number): T {
   const descriptor = openSync(path, flags, mode);
   try {
     return use(descriptor);

@@ -1,5 +1,4 @@
 // A directory of nodes: NODE.json for each node, and a list of the nodes that failed.
-
 import { mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import * as v from 'valibot';

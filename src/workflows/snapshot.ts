@@ -45,8 +45,9 @@ export interface Captured extends Coverage {
 
 /** Where the snapshots go. */
 interface Output {
-  /** Null if the node's snapshot would replace nothing. The function reads what it would replace, if podres can. */
-  earlierOf(node: NodeSource): (() => Promise<Snapshot | undefined>) | null;
+  hasEarlier(node: NodeSource): boolean;
+  /** Undefined if podres cannot read what the node's snapshot would replace. */
+  readEarlier(node: NodeSource): Promise<Snapshot | undefined>;
   save(snapshot: Snapshot, node: NodeSource): void;
   /** Returns the path, or null if no node was read and an earlier file was left alone. */
   finish(failures: NodeFailure[], writeOut: (text: string) => void): string | null;
@@ -86,10 +87,8 @@ function directoryOutput(source: Source, path: string, { existing, redaction }: 
   const nameOf = ({ name }: NodeSource): string => (redaction?.node ?? String)(name ?? '');
   const directory = openNodeDirectory(path, source.nodes.filter(({ name }) => name !== null).map(nameOf));
   return {
-    earlierOf(node: NodeSource): ReturnType<Output['earlierOf']> {
-      const file = directory.pathOf(nameOf(node));
-      return file === null ? null : async (): Promise<Snapshot | undefined> => (await snapshotsIn(file))[0];
-    },
+    hasEarlier: (node: NodeSource) => directory.pathOf(nameOf(node)) !== null,
+    readEarlier: async (node: NodeSource) => (await snapshotsIn(directory.pathOf(nameOf(node)) ?? ''))[0],
     save: (snapshot: Snapshot, node: NodeSource) => directory.save(nameOf(node), readableJson(snapshot)),
     finish(failures: NodeFailure[]): string {
       directory.saveFailures(failures);
@@ -109,10 +108,8 @@ async function fileOutput(source: Source, { name, existing, redaction }: Destina
   const snapshots = new Map<string | null, Snapshot>();
   let bytes = 0;
   return {
-    earlierOf: ({ name }: NodeSource) =>
-      (earlier?.has(name) ?? isReplacing)
-        ? async (): Promise<Snapshot | undefined> => earlier?.get(name) ?? saved[0]
-        : null,
+    hasEarlier: ({ name }: NodeSource) => earlier?.has(name) ?? isReplacing,
+    readEarlier: async ({ name }: NodeSource) => earlier?.get(name) ?? saved[0],
     save(snapshot: Snapshot, node: NodeSource): void {
       if (source.extent === 'fleet') bytes += Buffer.byteLength(toJson({ items: [snapshot] }));
       checkSize(bytes, USE_A_DIRECTORY, Interrupted);
@@ -128,8 +125,8 @@ async function fileOutput(source: Source, { name, existing, redaction }: Destina
       if (redaction) for (const list of [items, failures]) list.sort((a, b) => compareText(a.node, b.node));
       const text = readableJson(snapshotDocument(items, failures, source.extent));
       // The node's name may come from a file, so it is made harmless.
-      const path =
-        named ?? `${(items[0]?.node ?? 'node').replaceAll(/[^\w.-]|^[.-]/g, '_').slice(0, 100)}-${stamp}.json`;
+      const stem = (items[0]?.node ?? 'node').replaceAll(/[^\w.-]|^[.-]/g, '_').slice(0, 100);
+      const path = named ?? `${stem}-${stamp}.json`;
       if (path === STDOUT) writeOut(text);
       else saveFile(path, text, existing === 'replace');
       return path;
@@ -147,13 +144,10 @@ async function openOutput(source: Source, destination: Destination, stamp: strin
   throw new Trouble(`${name} is a directory`, `Choose another name, or name a file in it: ${join(name, 'NODE.json')}`);
 }
 
-/** Why a new snapshot is worse than the earlier one, if it is. */
-async function failedReadOf(
-  snapshot: Snapshot,
-  readEarlier: () => Promise<Snapshot | undefined>,
-): Promise<Gap | undefined> {
+/** The gap of evidence that could not be read, and that the earlier snapshot has. */
+async function lostEvidence(snapshot: Snapshot, node: NodeSource, output: Output): Promise<Gap | undefined> {
   const failed = snapshot.gaps.filter(({ evidence }) => evidence && !evidenceOf(snapshot)[evidence]);
-  const earlier = failed.length > 0 ? await readEarlier() : undefined;
+  const earlier = failed.length > 0 && (await output.readEarlier(node));
   return failed.find(({ evidence }) => evidence && earlier && evidenceOf(earlier)[evidence]);
 }
 
@@ -166,24 +160,22 @@ export async function openCapture(
   const output = await openOutput(source, destination, timeStamp(readOptions.environment.clock.now()));
 
   async function take(node: NodeSource): Promise<Captured> {
-    const readEarlier = output.earlierOf(node);
+    const hasEarlier = output.hasEarlier(node);
     let unsettled: Trouble | null = null;
     const bare = await readNode(node, source, readOptions).catch((error: unknown) => {
       if (!(error instanceof Unsettled)) throw error;
-      if (readEarlier) throw new Trouble(error.message, WOULD_REPLACE);
+      if (hasEarlier) throw new Trouble(error.message, WOULD_REPLACE);
       unsettled = new Trouble(`${node.name === null ? '' : `node ${node.name}: `}${error.message}`, error.advice);
       return error.snapshot;
     });
     const snapshot = await withLog(bare, node, readOptions);
     // A snapshot is complete if `check` would find no gap in it.
-    const coverage = snapshotCoverage(
-      snapshot,
-      (requirements.includes('complete') ? checkNode(viewOf(snapshot)) : snapshot).gaps,
-    );
-    if (readEarlier) {
+    const { gaps } = requirements.includes('complete') ? checkNode(viewOf(snapshot)) : snapshot;
+    const coverage = snapshotCoverage(snapshot, gaps);
+    if (hasEarlier) {
       const [unmet] = unmetRequirements(requirements, [coverage], source.gaps ?? [], String);
       const lacksPods = source.sourceKind !== 'file' && snapshot.gaps.find(({ code }) => code === 'no-api-server');
-      const reason = unmet || lacksPods || (await failedReadOf(snapshot, readEarlier));
+      const reason = unmet || lacksPods || (await lostEvidence(snapshot, node, output));
       if (reason) throw new Trouble(reason.message.replace(/\.$/, ''), WOULD_REPLACE);
     }
     output.save(redaction?.snapshot(snapshot) ?? snapshot, node);

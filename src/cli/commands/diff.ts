@@ -1,13 +1,13 @@
 import { Argument } from 'commander';
 import { DIFF_REQUIREMENTS } from '../../analysis/report/requirements.ts';
-import { splitPair } from '../../collect/file/name.ts';
+import { isPiped, splitPair } from '../../collect/file/name.ts';
 import { LIVE } from '../../collect/open.ts';
 import { EVERYTHING, type ReadOptions } from '../../collect/request.ts';
 import type { NodeSource } from '../../collect/source.ts';
 import type { RemedyContext } from '../../model/remedy-context.ts';
 import { Trouble } from '../../model/trouble.ts';
 import { restartSentence, restartsSentence } from '../../render/restarts.ts';
-import { aroundCommand, isPiped } from '../../workflows/diff/around-command.ts';
+import { aroundCommand } from '../../workflows/diff/around-command.ts';
 import { type Compared, compareNode, openSides, type Sides } from '../../workflows/diff/compare.ts';
 import { pairNodes } from '../../workflows/diff/pair-nodes.ts';
 import type { Outcome } from '../../workflows/each-node.ts';

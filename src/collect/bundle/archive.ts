@@ -1,27 +1,27 @@
 // A bundle that is a tar or tar.gz file. One pass notes its names, and a later one reads the files that are wanted.
 // Nothing is written to disk.
-
-import { posix } from 'node:path';
 import { pipeline } from 'node:stream';
 import { gzipSync } from 'node:zlib';
 import { extract, type Header } from 'tar-stream';
-import { CHUNK_BYTES, expandedHead, peek, peekExpanded, readStream, TAR_BLOCK } from '../../formats/bytes.ts';
+import { CHUNK_BYTES, expandedHead, peek, peekExpanded, readStream } from '../../formats/bytes.ts';
 import { toCleanText } from '../../formats/text.ts';
+import { indexBy } from '../../model/collections.ts';
 import { MAX_BYTES, MAX_BYTES_TEXT } from '../../model/limits.ts';
 import { causeOf, Trouble } from '../../model/trouble.ts';
 import { chunksOfFile } from '../../store/files.ts';
+import { FAILURES_FILE } from '../../store/node-directory.ts';
 import type { Dump } from '../file/dump.ts';
-import { dumpsOfBytes, HEAD_BYTES, hasManyObjects } from '../file/read.ts';
+import { dumpsOfBytes } from '../file/read.ts';
 import { type BundleFile, dumpsOfEvidence, type Folder, type Opening, openingOf, type Storage } from './folder.ts';
 import { isOneNode } from './layouts.ts';
 
 const MOST_ENTRIES = 1_000_000;
 const UNPACK_IT = 'Unpack it, and give podres the directory.';
 
-/** The small files that a collector is likely to ask for are kept from the first pass, which saves further ones. */
-const LIKELY_TEXT = /\/(?:sys|proc|etc|systemd)\/|\/(?:hostname|\.failures|config\.yaml|kubeadm-flags\.env)$/;
-const LARGEST_LIKELY_TEXT = 8192;
-const MOST_LIKELY_TEXTS = 16 * 1024 * 1024;
+const TAR_BLOCK = 512;
+/** Small files are kept from the first pass, for the collectors. Those that they usually read have more room. */
+const USUAL_TEXT = /(?:^|\/)(?:sys|proc|etc|systemd|kubelet)\/|(?:hostname|skipped_nodes\.txt|kubelet[^/]*)$/;
+const MOST_TEXT_BYTES = { usual: 64 * 2 ** 20, other: 16 * 2 ** 20 };
 
 /** A file is its index in the archive, and a link its target. Null is anything else, such as a device. */
 type Item = Items | number | string | null;
@@ -29,8 +29,7 @@ type Items = Map<string, Item>;
 
 interface Index {
   root: Items;
-  texts: Map<number, string | null>;
-  openings: Map<Item | undefined, Opening>;
+  heads: Map<Item | undefined, { opening: Opening; text: Buffer | null }>;
   /** It has an entry for `.`, so it was made from inside its folder. */
   hasTop: boolean;
 }
@@ -46,9 +45,9 @@ interface TarEntry {
   content: AsyncIterable<Buffer>;
 }
 
-function damaged(cause: unknown): Trouble {
-  if (cause instanceof Trouble) return cause;
-  return new Trouble(`the archive is cut short or damaged: ${causeOf(cause)}`, 'Copy or download the file again.');
+function refuseDamaged(cause: unknown): never {
+  if (cause instanceof Trouble) throw cause;
+  throw new Trouble(`the archive is cut short or damaged: ${causeOf(cause)}`, 'Copy or download the file again.');
 }
 
 async function* entriesOf(path: string): AsyncGenerator<TarEntry> {
@@ -68,8 +67,7 @@ async function* entriesOf(path: string): AsyncGenerator<TarEntry> {
       const header = entry.header as Header & { byteOffset: number };
       const chunks = (entry as AsyncIterable<Buffer>)[Symbol.asyncIterator]();
       // Without `return`: closing an entry would close the archive.
-      const next = (): Promise<IteratorResult<Buffer>> =>
-        chunks.next().catch((error) => Promise.reject(damaged(error)));
+      const next = (): Promise<IteratorResult<Buffer>> => chunks.next().catch(refuseDamaged);
       const content = { [Symbol.asyncIterator]: (): AsyncIterator<Buffer> => ({ next }) };
       const isLabel = index === 0 && !header.type && !header.size;
       if (!isLabel) yield { header, index: index++, content };
@@ -77,12 +75,12 @@ async function* entriesOf(path: string): AsyncGenerator<TarEntry> {
       end = header.byteOffset + (header.size ?? 0);
     }
   } catch (error) {
-    throw damaged(error);
+    refuseDamaged(error);
   } finally {
     await file.return(undefined);
   }
   // A cut between two entries shows only in that the closing blocks are missing.
-  if (size < end + TAR_BLOCK) throw damaged('its end is missing');
+  if (size < end + TAR_BLOCK) refuseDamaged('its end is missing');
 }
 
 function partsOf(name: string): string[] {
@@ -101,71 +99,60 @@ function itemOf({ header: { type, linkname }, index }: TarEntry, root: Items): I
 }
 
 function madeFolder(parent: Items, name: string): Items {
-  const known = parent.get(name);
-  const folder = known instanceof Map ? known : new Map<string, Item>();
-  parent.set(name, folder);
-  return folder;
+  if (!(parent.get(name) instanceof Map)) parent.set(name, new Map());
+  return parent.get(name) as Items;
 }
 
 async function indexOf(path: string): Promise<Index> {
-  const index: Index = { root: new Map(), texts: new Map(), openings: new Map(), hasTop: false };
+  const index: Index = { root: new Map(), heads: new Map(), hasTop: false };
   let textBytes = 0;
   for await (const entry of entriesOf(path)) {
     const { name, type, size = 0 } = entry.header;
     if (entry.index === MOST_ENTRIES) throw new Trouble('it has more than the limit of 1,000,000 entries', UNPACK_IT);
     const parts = partsOf(name);
-    if (parts.includes('..'))
-      throw new Trouble(`the name ${name} leads out of the archive`, 'Pack it again, from the folder above.');
+    if (parts.includes('..')) throw new Trouble(`${name} leads out of the archive`, 'Pack it from the folder above.');
     index.hasTop ||= parts.length === 0;
     const last = type === 'directory' || name.endsWith('/') ? undefined : parts.pop();
     const folder = parts.reduce(madeFolder, index.root);
     if (last === undefined) continue;
     folder.set(last, itemOf(entry, index.root));
-    const { head } = await peek(entry.content, CHUNK_BYTES);
+    const { head, chunks } = await peek(entry.content, CHUNK_BYTES);
     const opening = openingOf(expandedHead(head.subarray(0, CHUNK_BYTES)));
-    if (opening) index.openings.set(entry.index, opening);
-    if (size > LARGEST_LIKELY_TEXT || textBytes > MOST_LIKELY_TEXTS || !LIKELY_TEXT.test(`/${name}`)) continue;
-    textBytes += size;
-    index.texts.set(entry.index, toCleanText(head));
+    const hasRoom = textBytes < MOST_TEXT_BYTES[USUAL_TEXT.test(name) ? 'usual' : 'other'];
+    const isText = hasRoom && size <= CHUNK_BYTES && opening !== 'reply' && opening !== 'objects';
+    const text = last === FAILURES_FILE ? await readStream(chunks) : isText ? head : null;
+    textBytes += text?.length ?? 0;
+    if (opening || text) index.heads.set(entry.index, { opening, text });
   }
   return index;
 }
 
-function storageOf(archive: string, { root, texts, openings }: Index): Storage {
+function storageOf(archive: string, { root, heads }: Index): Storage {
   const held = new Map<Item | undefined, () => Promise<Dump[]>>();
-  const missed = new Set<Item | undefined>();
   let heldBytes = 0;
 
   /** An answer waits compressed until its node is read. Evidence, which may be a log of any size, is read now. */
   async function hold(file: BundleFile, content: AsyncIterable<Buffer>): Promise<() => Promise<Dump[]>> {
-    const peeked = await peekExpanded(content, HEAD_BYTES);
-    if (file.role !== 'answer' || hasManyObjects(peeked.head)) {
-      const dumps = await dumpsOfEvidence(file, peeked.chunks);
+    if (file.role !== 'answer') {
+      const dumps = await dumpsOfEvidence(file, content);
       return () => Promise.resolve(dumps);
     }
-    const bytes = await readStream(peeked.chunks);
     // A copy, because zlib's result keeps a larger buffer alive.
-    const packed = Buffer.from(gzipSync(bytes, { level: 1 }));
+    const packed = Buffer.from(gzipSync(await readStream((await peekExpanded(content, 0)).chunks), { level: 1 }));
     heldBytes += packed.length;
     return () => dumpsOfBytes(packed);
   }
 
-  async function fetch(files: BundleFile[]): Promise<boolean> {
-    const wanted = new Map(files.flatMap((file) => (file.path === null ? [] : [[itemAt(root, file.path), file]])));
-    for (const item of wanted.keys()) if (held.has(item)) wanted.delete(item);
-    if (wanted.size + missed.size === 0) return false;
+  async function fetch(files: BundleFile[]): Promise<void> {
+    const wanted = indexBy(files, ({ path }) => (path === null ? null : itemAt(root, path)));
+    for (const item of wanted.keys()) if (item === null || held.has(item)) wanted.delete(item);
+    if (wanted.size === 0) return;
     for await (const { index, content } of entriesOf(archive)) {
       const file = wanted.get(index);
-      if (file) {
-        const read = await hold(file, content).catch((error: unknown) => (): Promise<Dump[]> => Promise.reject(error));
-        held.set(index, read);
-        wanted.delete(index);
-      } else if (missed.has(index)) {
-        texts.set(index, await readStream(content).then(toCleanText, () => null));
-      }
-      missed.delete(index);
+      if (!file) continue;
+      held.set(index, await hold(file, content).catch((error) => (): Promise<Dump[]> => Promise.reject(error)));
       if (heldBytes > MAX_BYTES) throw new Trouble(`its nodes take more than ${MAX_BYTES_TEXT} compressed`, UNPACK_IT);
-      if (wanted.size + missed.size === 0) return true;
+      if (wanted.delete(index) && wanted.size === 0) return;
     }
     throw new Trouble('it changed while it was read', 'Wait until it is written.');
   }
@@ -173,23 +160,14 @@ function storageOf(archive: string, { root, texts, openings }: Index): Storage {
   return {
     entryAt(path: string): ReturnType<Storage['entryAt']> {
       const item = itemAt(root, path);
-      if (item === undefined) return null;
-      if (typeof item === 'string') return { link: item };
-      if (item instanceof Map) return 'folder';
-      return item === null ? 'other' : 'file';
+      if (item === undefined || item === null) return item === null ? 'other' : null;
+      return typeof item === 'string' ? { link: item } : item instanceof Map ? 'folder' : 'file';
     },
     names: (path: string) => [...(itemAt(root, path) as Items).keys()],
-    opening: (path: string) => openings.get(itemAt(root, path)) ?? null,
-    text(path: string): string | null {
-      const index = itemAt(root, path) as number;
-      if (!texts.has(index)) missed.add(index);
-      return texts.get(index) ?? null;
-    },
+    opening: (path: string) => heads.get(itemAt(root, path))?.opening ?? null,
+    text: (path: string) => toCleanText(heads.get(itemAt(root, path))?.text ?? Buffer.alloc(0)),
     fetch,
-    async dumps(file: BundleFile): Promise<Dump[]> {
-      await fetch([file]);
-      return (await held.get(itemAt(root, file.path ?? ''))?.()) ?? [];
-    },
+    dumps: async ({ path }: BundleFile) => (await held.get(itemAt(root, path ?? ''))?.()) ?? [],
   };
 }
 
@@ -199,7 +177,5 @@ export async function openArchive(path: string): Promise<Folder> {
   const top = { storage: storageOf(path, index), path: '/' };
   const [first, ...others] = [...index.root].filter(([name]) => !name.startsWith('._'));
   const isOneFolder = first?.[1] instanceof Map && others.length === 0 && !index.hasTop;
-  return isOneFolder && !isOneNode(top) ? { ...top, path: posix.join('/', first[0]) } : top;
+  return isOneFolder && !isOneNode(top) ? { ...top, path: `/${first[0]}` } : top;
 }
-
-// The entries of a tar or tar.gz file, in one pass. Nothing is written to disk.

@@ -8,14 +8,14 @@ import { decoderFor, toCleanText } from '../../formats/text.ts';
 import { oncePer } from '../../model/collections.ts';
 import { globMatcher } from '../../model/glob.ts';
 import { Trouble } from '../../model/trouble.ts';
-import { chunksOfFile, namesInDirectory, orElse, readFileBytes } from '../../store/files.ts';
+import { chunksOfFile, headOfFile, namesInDirectory, orElse, readFileBytes } from '../../store/files.ts';
 import { isRawReply } from '../file/documents.ts';
 import { type Dump, isFromApiServer } from '../file/dump.ts';
-import { asNamed, dumpsOfFile, dumpsOfStream, HEAD_BYTES, hasManyObjects, headOfFile } from '../file/read.ts';
-import type { NodeFiles } from '../node/host.ts';
+import { asNamed, dumpsOfFile, dumpsOfStream, HEAD_BYTES, hasManyObjects } from '../file/read.ts';
 import { resolveLinks } from '../node/host-path.ts';
 
-const LARGEST_UNKNOWN_MIB = 16;
+/** A container's log can begin with anything. */
+const LOG_NAME = /\.log(?:\.[\d-]+)?(?:\.gz)?$|logs?\.txt$/;
 const REPLY_START = /^\s*\{?\s*"?(?:kind"?:\s*"?Snapshot\b|pod_?[rR]esources"?:)/;
 /** The items of a typed list have no kind, and in YAML the list's kind comes last. */
 const USEFUL_OBJECT =
@@ -33,6 +33,7 @@ export interface BundleFile {
   path: string | null;
   /** An `answer` may be the node itself, which fails if that cannot be read. An `unknown` file may be anything. */
   role: 'answer' | 'evidence' | 'unknown';
+  opening: Opening;
   /** It was found by its content, further down. */
   wasFound?: true;
 }
@@ -42,10 +43,9 @@ export interface Storage {
   entryAt(path: string): EntryKind | { link: string } | null;
   names(path: string): string[];
   opening(path: string): Opening;
-  /** An archive may give null for a file until the next `fetch`. */
   text(path: string): string | null;
-  /** Makes these files ready for `dumps`, and those that `text` had to give null for. False if all were ready. */
-  fetch(files: BundleFile[]): Promise<boolean>;
+  /** Makes these files ready for `dumps`, in one pass over an archive. */
+  fetch?(files: BundleFile[]): Promise<void>;
   dumps(file: BundleFile): Promise<Dump[]>;
 }
 
@@ -61,17 +61,11 @@ export function openingOf(head: Buffer): Opening {
 }
 
 /** Only a log and API objects are streamed, so no other large file is read on the chance that it is about a node. */
-async function* unlessLarge(stream: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+export async function dumpsOfEvidence({ role }: BundleFile, stream: AsyncIterable<Buffer>): Promise<Dump[]> {
   const { head, chunks } = await peekExpanded(stream, HEAD_BYTES);
-  const isStreamed =
-    head.length >= HEAD_BYTES && (hasManyObjects(head) || EVIDENCE.log.lines?.recognise(toCleanText(head)));
-  yield* isStreamed
-    ? chunks
-    : limited(chunks, LARGEST_UNKNOWN_MIB * 2 ** 20, () => new Trouble(`it is larger than ${LARGEST_UNKNOWN_MIB} MiB`));
-}
-
-export function dumpsOfEvidence({ role }: BundleFile, stream: AsyncIterable<Buffer>): Promise<Dump[]> {
-  return dumpsOfStream(role === 'unknown' ? unlessLarge(stream) : stream, 'evidence');
+  const isSafe = role !== 'unknown' || head.length < HEAD_BYTES || hasManyObjects(head);
+  if (isSafe || EVIDENCE.log.lines?.recognise(toCleanText(head))) return dumpsOfStream(chunks, 'evidence');
+  return dumpsOfStream(limited(chunks, 16 * 2 ** 20, new Trouble('it is larger than 16 MiB')), 'evidence');
 }
 
 function entryOnDisk(path: string): ReturnType<Storage['entryAt']> {
@@ -90,7 +84,7 @@ export function openDirectory(top: string): Folder {
     names: oncePer((path: string) => orElse([], () => readdirSync(path))),
     opening: oncePer((path: string) => openingOf(headOfFile(path))),
     text: (path: string) => orElse(null, () => toCleanText(readFileBytes(path))),
-    fetch: () => Promise.resolve(false),
+
     async dumps(file: BundleFile): Promise<Dump[]> {
       if (file.role === 'answer') return dumpsOfFile(file.path ?? '');
       const chunks = chunksOfFile(file.path ?? '');
@@ -101,7 +95,7 @@ export function openDirectory(top: string): Folder {
 }
 
 /** An absolute link starts at the folder, as it did when that was the node's root. */
-function locate({ storage, path: top }: Folder, name: string): { path: string; kind: EntryKind } | null {
+export function locate({ storage, path: top }: Folder, name: string): { path: string; kind: EntryKind } | null {
   const found = resolveLinks(top, name, (path) => {
     const entry = storage.entryAt(path);
     return typeof entry === 'string' ? null : (entry?.link ?? null);
@@ -112,7 +106,8 @@ function locate({ storage, path: top }: Folder, name: string): { path: string; k
 
 export function fileIn(folder: Folder, name: string, role: BundleFile['role']): BundleFile {
   const found = locate(folder, name);
-  return { name, path: found?.kind === 'file' ? found.path : null, role };
+  const path = found?.kind === 'file' ? found.path : null;
+  return { name, path, role, opening: path === null || LOG_NAME.test(name) ? null : folder.storage.opening(path) };
 }
 
 export function folderIn(folder: Folder, name: string): Folder | null {
@@ -127,12 +122,8 @@ export function namesIn(folder: Folder, name = ''): string[] {
 }
 
 export function textIn(folder: Folder, name: string): string | null {
-  const { path } = fileIn(folder, name, 'evidence');
-  return (path && folder.storage.text(path)?.trim()) || null;
-}
-
-export function openingIn({ storage }: Folder, { path }: BundleFile): Opening {
-  return path === null ? null : storage.opening(path);
+  const found = locate(folder, name);
+  return (found?.kind === 'file' && folder.storage.text(found.path)?.trim()) || null;
 }
 
 /** The names that match, whatever they lead to. A folder that links give several names is searched once. */
@@ -154,22 +145,6 @@ export function matching(folder: Folder, pattern: string): string[] {
 
 export function hasEntry(folder: Folder, pattern: string): boolean {
   return matching(folder, pattern).length > 0;
-}
-
-/** Repeats work that reads texts until it has had every text that it asks for. */
-export async function withTexts<T>({ storage }: Folder, work: () => T | Promise<T>): Promise<T> {
-  for (;;) {
-    const result = await work();
-    if (!(await storage.fetch([]))) return result;
-  }
-}
-
-export function nodeFilesOf(folder: Folder): NodeFiles {
-  return {
-    locate: (name: string) => posix.relative(folder.path, locate(folder, name)?.path ?? `${folder.path}/${name}`),
-    text: (name: string) => textIn(folder, name),
-    names: (name: string) => namesIn(folder, name),
-  };
 }
 
 /** API objects are read to plan a folder, and then used. They can take long to read. */

@@ -2,20 +2,9 @@
 import { posix } from 'node:path';
 import { CHECKPOINT_NAMES, CHECKPOINT_PATHS } from '../../model/checkpoint.ts';
 import { unique } from '../../model/collections.ts';
-import { REPLY_FILE } from '../../store/node-directory.ts';
+import { NODE_FILE, REPLY_FILE } from '../../store/node-directory.ts';
 import { KNOWN_ROOT_DIRS } from '../node/locate.ts';
-import {
-  type BundleFile,
-  type Folder,
-  fileIn,
-  folderIn,
-  hasEntry,
-  matching,
-  namesIn,
-  openingIn,
-  textIn,
-  withTexts,
-} from './folder.ts';
+import { type BundleFile, type Folder, fileIn, folderIn, hasEntry, matching, namesIn, textIn } from './folder.ts';
 
 /** In a path, `*` stands for any part of one name. A file's content decides what it is. */
 interface Layout {
@@ -40,30 +29,24 @@ export interface Entries {
   folder: Folder;
   /** From the folder that the search began in. */
   name: string;
-  files: string[];
+  /** By their own names. */
+  files: BundleFile[];
   folders: Map<string, Folder>;
 }
 
 const CHECKPOINTS = Object.values(CHECKPOINT_PATHS);
 const LOOSE_CHECKPOINTS = [...CHECKPOINTS, CHECKPOINT_NAMES.devices];
 const ROOT_DIRS = KNOWN_ROOT_DIRS.map((path) => path.slice(1));
-const HOST_NAME_FILES = [
-  'etc/hostname',
-  'sos_commands/host/hostname',
-  'proc/sys/kernel/hostname',
-  'systeminfo/hostname',
-];
-
-/** As must-gather has one for each node. Its mark alone does not say that a folder is one node's. */
-const REPLY_FOLDER: Layout = {
-  marks: [REPLY_FILE],
-  files: [REPLY_FILE, 'allocatable.json', 'pods.json', 'pods.yaml'],
-  logs: ['*_logs_kubelet*', 'kubelet.log'],
-};
+const HOST_NAME_FOLDERS = ['etc', 'sos_commands/host', 'proc/sys/kernel', 'systeminfo'];
 
 /** No mark is a bare folder that could be named for a namespace, such as device-plugins. */
 const LAYOUTS: Record<string, Layout> = {
-  replyFolder: REPLY_FOLDER,
+  // must-gather has one for each node. Its mark alone does not say that a folder is one node's.
+  replyFolder: {
+    marks: [REPLY_FILE],
+    files: [REPLY_FILE, 'allocatable.json', 'pods.json', 'pods.yaml'],
+    logs: ['*_logs_kubelet*', 'kubelet.log'],
+  },
   kubeletDirectory: {
     marks: [...LOOSE_CHECKPOINTS, 'kubeadm-flags.env', 'device-plugins/*.sock', 'pod-resources/*.sock', 'pki/kubelet*'],
     files: [...LOOSE_CHECKPOINTS, 'config.yaml', '*.json'],
@@ -88,21 +71,17 @@ const LAYOUTS: Record<string, Layout> = {
   },
   rancher: {
     marks: ['systeminfo/hostname'],
-    logs: [
-      '*/agent-logs/kubelet.log',
-      '*/containerlogs/kubelet',
-      'journald/kubelet',
-      'journald/k3s',
-      'journald/k3s-agent',
-    ],
+    logs: ['*/agent-logs/kubelet.log', '*/containerlogs/kubelet', 'journald/kubelet', 'journald/k3s*'],
     objects: ['*/kubectl'],
   },
 };
 
+/** A pod's volumes have its secrets. */
+const VOLUMES = /\/pods\/[^/]+\/volume[\w-]+$/;
 /** In the kubelet's directory, it has the passwords of image registries. */
-export const NEVER_READ = 'config.json';
-/** A pod's volumes have its secrets, and a container's log can have anything in it. */
-const NOT_SEARCHED = /(?:^|\/)(?:pods\/[^/]+\/volume[\w-]+|config\.json)$|\.log(?:\.[\w-]+)*$|logs?\.txt$/;
+const NEVER_READ = 'config.json';
+/** Such a file is read whatever it begins with, so that a damaged one gives a gap. */
+const NAMED_AS_PODS = /(?:\b|_)pods(?:\/[^/]+)?\.(?:json|ya?ml)$/;
 const DEEPEST_SEARCH = 10;
 
 function layoutsOf(folder: Folder): Layout[] {
@@ -112,15 +91,19 @@ function layoutsOf(folder: Folder): Layout[] {
 }
 
 export function isOneNode(folder: Folder): boolean {
-  return layoutsOf(folder).some((layout) => layout !== REPLY_FOLDER);
+  return layoutsOf(folder).some((layout) => layout !== LAYOUTS.replyFolder);
 }
 
 export function entriesIn(folder: Folder, name = ''): Entries {
   const entries: Entries = { folder, name, files: [], folders: new Map() };
   for (const each of namesIn(folder)) {
     const inner = folderIn(folder, each);
-    if (!inner) entries.files.push(each);
-    else if (inner.path !== folder.path) entries.folders.set(each, inner);
+    if (inner && inner.path !== folder.path) entries.folders.set(each, inner);
+    if (inner || each === NEVER_READ) continue;
+    const file = fileIn(folder, each, 'unknown');
+    entries.files.push(
+      NODE_FILE.test(each) ? { ...file, role: file.opening?.endsWith('objects') ? 'evidence' : 'answer' } : file,
+    );
   }
   return entries;
 }
@@ -135,21 +118,20 @@ export function* entriesFrom(top: Folder, topName = ''): Generator<Entries> {
     for (const [part, inner] of entries.folders) {
       // Reading a file of the kernel can block.
       const isKernel = (part === 'proc' && hasEntry(inner, 'self')) || (part === 'sys' && hasEntry(inner, 'kernel'));
-      if (reached.has(inner.path) || isKernel || NOT_SEARCHED.test(inner.path) || layoutsOf(inner).length > 0) continue;
+      if (reached.has(inner.path) || isKernel || VOLUMES.test(inner.path) || layoutsOf(inner).length > 0) continue;
       reached.set(inner.path, { folder: inner, name: posix.join(name, part) });
     }
   }
 }
 
-export function objectFilesIn({ folder, name, files }: Entries): BundleFile[] {
+export function objectFilesIn({ name, files }: Entries): BundleFile[] {
   return files
-    .flatMap((each) => (NOT_SEARCHED.test(each) ? [] : fileIn(folder, each, 'evidence')))
-    .filter((file) => openingIn(folder, file) === 'objects')
-    .map((file) => ({ ...file, name: posix.join(name, file.name), wasFound: true }));
+    .map((file): BundleFile => ({ ...file, name: posix.join(name, file.name), role: 'evidence', wasFound: true }))
+    .filter(({ name, opening }) => (opening ? opening === 'objects' : NAMED_AS_PODS.test(name)));
 }
 
 /** Logs are most of a bundle, and `list` has no use for them. */
-export async function nodeIn(folder: Folder, wantsLogs: boolean): Promise<NodePlan> {
+export function nodeIn(folder: Folder, wantsLogs: boolean): NodePlan {
   const layouts = layoutsOf(folder);
   const namesOf = (patterns: string[]): string[] => unique(patterns.flatMap((pattern) => matching(folder, pattern)));
   const own = namesOf(layouts.flatMap(({ files = [], logs }) => [...files, ...(wantsLogs ? logs : [])]))
@@ -159,7 +141,7 @@ export async function nodeIn(folder: Folder, wantsLogs: boolean): Promise<NodePl
     const inner = folderIn(folder, name);
     return inner ? [...entriesFrom(inner, name)].flatMap(objectFilesIn) : [];
   });
-  const [hostName] = await withTexts(folder, () => HOST_NAME_FILES.flatMap((file) => textIn(folder, file) ?? []));
+  const [hostName] = HOST_NAME_FOLDERS.flatMap((name) => textIn(folder, `${name}/hostname`) ?? []);
   const root = layouts.some(({ isRoot }) => isRoot) ? folder : null;
   return { name: hostName?.toLowerCase() ?? null, files: [...own, ...found], root };
 }

@@ -2,38 +2,28 @@
 import { posix } from 'node:path';
 import { withEvidence, withNames } from '../../evidence/join.ts';
 import type { EvidenceValue } from '../../evidence/table.ts';
-import { groupsOf, indexBy, once, sortedText, unique, without } from '../../model/collections.ts';
-import { EVIDENCE_NAMES, type EvidenceName, evidenceOf, namesOf } from '../../model/evidence.ts';
+import { indexBy, once, sortedText, unique, without } from '../../model/collections.ts';
+import { EVIDENCE_NAMES, evidenceOf, namesOf } from '../../model/evidence.ts';
 import { cannotTell, newGap, partialEvidence, withGaps } from '../../model/gap.ts';
 import { someOf } from '../../model/phrases.ts';
-import type { Evidence, Gap, Snapshot } from '../../model/schema/snapshot.ts';
+import type { Gap, Snapshot } from '../../model/schema/snapshot.ts';
 import { newSnapshot } from '../../model/snapshot.ts';
 import { KubeletUnavailable, Trouble } from '../../model/trouble.ts';
 import { isDirectory } from '../../store/files.ts';
 import { asLeftOver } from '../../store/snapshot-file.ts';
-import { type Dump, type DumpChoice, gapsOfDumps, isFromApiServer } from '../file/dump.ts';
+import { type Dump, type DumpChoice, gapsOfDumps, isFromApiServer, valuesIn } from '../file/dump.ts';
 import { UnrelatedDocument } from '../file/foreign.ts';
 import { aboutFile, type FileName } from '../file/name.ts';
 import { SOME_NAMESPACES } from '../file/read.ts';
 import { evidenceValuesOf, savedFleet, snapshotIn, withDumps, withoutUnwrittenClaims } from '../file/to-snapshot.ts';
 import { collectorOf, inFiles } from '../node/collect.ts';
-import { savedHost } from '../node/host.ts';
+import { type NodeFiles, savedHost } from '../node/host.ts';
 import { podOfLogDirectory } from '../node/node-files.ts';
 import { objectsSource } from '../objects.ts';
 import { callOptionsOf, type ReadOptions } from '../request.ts';
-import { type NodeSource, type Source, savedNode } from '../source.ts';
+import { type Source, savedNode } from '../source.ts';
 import { openArchive } from './archive.ts';
-import {
-  type BundleFile,
-  contentOf,
-  type Folder,
-  namesIn,
-  nodeFilesOf,
-  openDirectory,
-  openingIn,
-  textIn,
-  withTexts,
-} from './folder.ts';
+import { type BundleFile, contentOf, type Folder, locate, namesIn, openDirectory, textIn } from './folder.ts';
 import type { NodePlan } from './layouts.ts';
 import { planOf } from './plan.ts';
 
@@ -54,12 +44,6 @@ function leftOut({ name }: BundleFile, reason: string): Gap {
   return cannotTell('file-unreadable', `${name} was left out: ${reason}.`);
 }
 
-function valuesIn<Name extends EvidenceName>(name: Name, dumps: Dump[]): Evidence[Name][] {
-  return dumps.flatMap((dump) =>
-    dump.kind === 'evidence' && dump.evidenceValue.name === name ? [dump.evidenceValue.value as Evidence[Name]] : [],
-  );
-}
-
 /** Collectors save pods by namespace, and often choose the namespaces. Only one that takes all has kube-public. */
 function lacksNamespaces({ storage }: Folder, files: ReadFile[]): boolean {
   const lists = files.flatMap(({ file, dumps }) => {
@@ -71,10 +55,8 @@ function lacksNamespaces({ storage }: Folder, files: ReadFile[]): boolean {
     if (!wasFound) return !name.startsWith('gpu_operand_pods');
     const parts = path?.split('/') ?? [];
     const at = parts.findLastIndex((part) => part.replace(/\..*/, '') === first);
-    return (
-      at >= 0 &&
-      storage.entryAt([...parts.slice(0, at), parts[at]?.replace(/^[^.]*/, 'kube-public')].join('/')) !== null
-    );
+    const sibling = [...parts.slice(0, at), parts[at]?.replace(/^[^.]*/, 'kube-public')];
+    return at >= 0 && storage.entryAt(sibling.join('/')) !== null;
   };
   // troubleshoot lists the namespaces that it could not read in pods-errors.json.
   const hasErrors = lists.some(({ path }) => storage.entryAt(`${posix.dirname(path ?? '')}-errors.json`));
@@ -87,10 +69,10 @@ async function readFiles(folder: Folder, files: BundleFile[]): Promise<{ read: R
   const gaps: Gap[] = [];
   for (const file of files) {
     const dumps = await contentOf(folder, file);
-    if (!(dumps instanceof Trouble)) read.push({ file, dumps });
+    if (!(dumps instanceof Trouble)) read.push({ file, dumps: file.wasFound ? dumps.filter(isFromApiServer) : dumps });
     else if (file.role === 'answer') await aboutFile(file.name, () => Promise.reject(dumps));
     else if (file.wasFound && dumps instanceof UnrelatedDocument) continue;
-    else if (/pod/i.test(file.name) && openingIn(folder, file) === 'objects')
+    else if (/pod/i.test(file.name) && (file.wasFound || file.opening === 'objects'))
       gaps.push(partialEvidence('pods', leftOut(file, dumps.message).message));
     else gaps.push(leftOut(file, dumps.message));
   }
@@ -99,18 +81,15 @@ async function readFiles(folder: Folder, files: BundleFile[]): Promise<{ read: R
 
 /** Two dumps of one cluster would be mixed into a moment that never was. */
 function refuseSeveralDumps(files: ReadFile[]): void {
-  const uses = files.flatMap(({ file: { name }, dumps }) =>
-    valuesIn('node', dumps)
-      .flat()
-      .map((node) => ({ name, key: `${node.name} ${posix.basename(name)}` })),
-  );
-  const twins = groupsOf(uses, ({ key }) => key).map((group) => unique(group.map(({ name }) => name)));
-  const names = twins.find(({ length }) => length > 1);
-  if (names)
-    throw new Trouble(
-      `it has several bundles, with one Node in ${someOf(names, 4)}`,
-      'Name the folder of one of them.',
-    );
+  const seenIn = new Map<string, string>();
+  for (const { file, dumps } of files) {
+    for (const node of valuesIn('node', dumps).flat()) {
+      const key = `${node.name} ${posix.basename(file.name)}`;
+      const other = seenIn.get(key) ?? file.name;
+      if (other !== file.name) throw new Trouble(`it has two dumps: ${other}, ${file.name}`, 'Name the folder of one.');
+      seenIn.set(key, other);
+    }
+  }
 }
 
 /** NODE.json comes before NODE.txt, and anything before `{}`, which may be an empty reply of another call. */
@@ -131,23 +110,25 @@ async function answerOf(answers: ReadFile[], { pick, readOptions }: Bundle): Pro
 
 /** Runs the collectors of a live node on the copy of its files. */
 async function withRootFiles(snapshot: Snapshot, root: Folder, readOptions: ReadOptions): Promise<Snapshot> {
-  const host = { ...savedHost(root.path, callOptionsOf(readOptions)), files: nodeFilesOf(root) };
+  const files: NodeFiles = {
+    locate: (name: string) => posix.relative(root.path, locate(root, name)?.path ?? `${root.path}/${name}`),
+    text: (name: string) => textIn(root, name),
+    names: (name: string) => namesIn(root, name),
+  };
+  const host = { ...savedHost(root.path, callOptionsOf(readOptions)), files };
   const collected = await collectorOf(host, inFiles(without(EVIDENCE_NAMES, ['checkpoints'])))(snapshot);
-  return withNames(collected, namesIn(root, 'var/log/pods').flatMap(podOfLogDirectory));
+  return withNames(collected, files.names('var/log/pods').flatMap(podOfLogDirectory));
 }
 
 async function readBundleNode({ name, files, root }: NodePlan, bundle: Bundle): Promise<Snapshot> {
   const { read, gaps } = await readFiles(bundle.folder, files);
   const answers = read.filter(({ dumps }) => dumps.some(({ kind }) => kind !== 'evidence' && kind !== 'sign'));
   const answer = await answerOf(answers, bundle);
-  const bootId = root && (await withTexts(root, () => textIn(root, 'proc/sys/kernel/random/boot_id')));
-  const named = { ...answer, node: name ?? answer.node, bootId: answer.bootId ?? bootId };
-  const own = withDumps(
-    withGaps(named, [...gaps, ...bundle.shared.gaps]),
-    without(read, answers).flatMap(({ dumps }) => dumps),
-  );
-  const joined = withEvidence(own, bundle.shared.values);
-  const snapshot = root ? await withTexts(root, () => withRootFiles(joined, root, bundle.readOptions)) : joined;
+  const bootId = answer.bootId ?? (root && textIn(root, 'proc/sys/kernel/random/boot_id'));
+  const named = withGaps({ ...answer, node: name ?? answer.node, bootId }, [...gaps, ...bundle.shared.gaps]);
+  const evidence = without(read, answers).flatMap(({ dumps }) => dumps);
+  const joined = withEvidence(withDumps(named, evidence), bundle.shared.values);
+  const snapshot = root ? await withRootFiles(joined, root, bundle.readOptions) : joined;
   if (answers.length > 0 || snapshot.reports.length > 0 || snapshot.allocatable) return snapshot;
   // `check` can still use what there is, as it does on a node whose kubelet is down.
   const reasons = snapshot.gaps.map(({ message }) => `\n${message}`).join('');
@@ -158,23 +139,10 @@ async function readBundleNode({ name, files, root }: NodePlan, bundle: Bundle): 
   );
 }
 
-/** Like `aboutFile`, but it keeps what `check` can still use. */
-function loneNode(plan: NodePlan, bundle: Bundle, path: string): NodeSource {
-  const about = (error: unknown): never => {
-    if (!(error instanceof Trouble)) throw error;
-    const partial = error instanceof KubeletUnavailable ? error.partialSnapshot : null;
-    throw new KubeletUnavailable(`${path}: ${error.message}`, error.advice, partial);
-  };
-  return savedNode(
-    null,
-    once(() => readBundleNode(plan, bundle).catch(about)),
-  );
-}
-
 export async function bundleSource({ path, pick }: FileName, readOptions: ReadOptions): Promise<Source> {
   const folder = isDirectory(path) ? openDirectory(path) : await openArchive(path);
   const plan = await planOf(folder, readOptions.needs.fromHost.includes('log'));
-  await folder.storage.fetch([...plan.nodes.flatMap(({ files }) => files), ...plan.shared]);
+  await folder.storage.fetch?.([...plan.nodes.flatMap(({ files }) => files), ...plan.shared]);
   const passedOver = `Passed over, because podres found no node there: ${someOf(sortedText(plan.passedOver))}.`;
   const gaps = plan.passedOver.length > 0 ? [newGap('node-passed-over', passedOver)] : [];
 
@@ -186,8 +154,9 @@ export async function bundleSource({ path, pick }: FileName, readOptions: ReadOp
     return { ...objectsSource(objects, sharedGaps, readOptions), gaps };
 
   const bundle = { folder, pick, readOptions, shared: { values: evidenceValuesOf(objects), gaps: sharedGaps } };
-  if (plan.isLone)
-    return { sourceKind: 'file', extent: 'node', nodes: plan.nodes.map((node) => loneNode(node, bundle, path)), gaps };
+  const [lone] = plan.isLone ? plan.nodes : [];
+  const readLone = lone && once(() => aboutFile(path, () => readBundleNode(lone, bundle)));
+  if (readLone) return { sourceKind: 'file', extent: 'node', nodes: [savedNode(null, readLone)], gaps };
   const failures = indexBy(plan.failures, ({ node }): string | null => node);
   const nodes = plan.nodes.map((node) =>
     savedNode(node.name, async () => {

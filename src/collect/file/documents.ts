@@ -9,14 +9,10 @@ import { Trouble } from '../../model/trouble.ts';
 import { readSnapshot, readSnapshotList } from '../../store/snapshot-file.ts';
 import type { Content } from './dump.ts';
 
-// A List, Get or allocatable reply as a tree, from JSON, YAML or Go's text forms.
-
-function fieldsIn(tree: Tree, type: keyof Messages): Map<string, unknown> {
-  const known = Object.entries(tree).flatMap(([key, value]) => {
-    const field = fieldNamed(messageType(type), key);
-    return field ? [[field.name, value] as const] : [];
-  });
-  return new Map(known);
+function fieldsIn(tree: Tree, type: keyof Messages): Map<string | undefined, unknown> {
+  const fields = new Map(Object.entries(tree).map(([key, value]) => [fieldNamed(messageType(type), key)?.name, value]));
+  fields.delete(undefined);
+  return fields;
 }
 
 function isPod(value: unknown): boolean {
@@ -52,13 +48,9 @@ function readReply(value: unknown, unknownFields: Set<string>): Content | null {
   return { kind: 'evidence', evidenceValue: { name: 'allocatable', value: allocatableFromWire(reply) } };
 }
 
-// A reply as protobuf bytes, with or without the gRPC frame that curl saves.
-
-function isOwnOutput(value: unknown): boolean {
-  if ([value].flat().some((each) => isTree(each) && 'listedBy' in each)) return true;
-  return (
-    isTree(value) && (value.kind === 'Report' || value.kind === 'DeviceList' || ('pod' in value && 'resource' in value))
-  );
+function isOwnOutput(value: unknown, tree: Tree): boolean {
+  const hasOwnPods = [value].flat().some((each) => isTree(each) && 'listedBy' in each);
+  return hasOwnPods || tree.kind === 'Report' || tree.kind === 'DeviceList' || ('pod' in tree && 'resource' in tree);
 }
 
 /** `kubectl cluster-info dump` has one list of ReplicationControllers for each namespace. kubectl's empty list has no kind. */
@@ -66,7 +58,9 @@ function signIn(value: Tree): Content | null {
   if (value === CUT_IN_LOG) return { kind: 'sign', of: 'cut-in-log' };
   if (value === ABRUPT_END) return { kind: 'sign', of: 'abrupt-end' };
   if (value.kind === 'ReplicationControllerList') return { kind: 'sign', of: 'namespace' };
-  return value.kind === 'List' && String(value.items) === '' ? { kind: 'sign', of: 'empty-list' } : null;
+  return value.kind === 'List' && Object.keys(value.items ?? []).length === 0
+    ? { kind: 'sign', of: 'empty-list' }
+    : null;
 }
 
 /** Empty if podres does not know the document. */
@@ -77,11 +71,13 @@ export function readDocument(value: unknown, unknownFields: Set<string>): Conten
   const sign = signIn(tree);
   if (sign) return [sign];
   const list = 'items' in tree && isTree(tree.metadata) ? tree.metadata : null;
-  const page = list && { page: { version: list.resourceVersion, isLast: !list.continue && !list.remainingItemCount } };
+  const page = list && {
+    page: { version: JSON.stringify(list.resourceVersion), isLast: !list.continue && !list.remainingItemCount },
+  };
   const evidenceValues = evidenceValuesIn(value);
   if (evidenceValues.length > 0)
     return evidenceValues.map((evidenceValue) => ({ kind: 'evidence', evidenceValue, ...page }));
-  if (isOwnOutput(value)) {
+  if (isOwnOutput(value, tree)) {
     throw new Trouble(
       'this is podres output that does not describe a whole node',
       'Save a node with `podres snapshot`, or keep all that `podres list -o json` prints.',

@@ -1,12 +1,11 @@
 // A dump is one thing that a file holds, such as a reply or a list of pods. `FILE@v1` and `FILE@2` pick one.
-
 import { EVIDENCE, type EvidenceValue } from '../../evidence/table.ts';
 import type { WirePod } from '../../formats/wire/messages.ts';
 import { groupsOf } from '../../model/collections.ts';
 import { EVIDENCE_NAMES, EVIDENCE_TITLES, type EvidenceName } from '../../model/evidence.ts';
 import { partialEvidence, unknownFieldGaps } from '../../model/gap.ts';
 import { counted } from '../../model/phrases.ts';
-import type { Gap, Snapshot, SnapshotList } from '../../model/schema/snapshot.ts';
+import type { Evidence, Gap, Snapshot, SnapshotList } from '../../model/schema/snapshot.ts';
 import type { Api } from '../../model/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
 
@@ -18,7 +17,7 @@ export type Content =
   /** `{}` or `[]`. As a source it is an empty List reply. As evidence, `{}` is an empty allocatable reply. */
   | { kind: 'empty'; isArray?: true }
   /** The pages of one list from the API server have the same `version`. */
-  | { kind: 'evidence'; evidenceValue: EvidenceValue; page?: { version: unknown; isLast: boolean } }
+  | { kind: 'evidence'; evidenceValue: EvidenceValue; page?: { version: string; isLast: boolean } }
   | { kind: 'snapshot'; snapshot: Snapshot }
   | { kind: 'snapshotList'; list: SnapshotList }
   /** It has nothing to read, but may show that the rest of the file is incomplete. */
@@ -49,6 +48,11 @@ const KIND_NAMES = {
 
 export function evidenceNameOf(dump: Content): EvidenceName | null {
   return dump.kind === 'evidence' ? dump.evidenceValue.name : null;
+}
+
+export function valuesIn<Name extends EvidenceName>(name: Name, dumps: Dump[]): Evidence[Name][] {
+  const values = dumps.flatMap((dump) => (dump.kind === 'evidence' ? dump.evidenceValue : []));
+  return values.filter((each) => each.name === name).map(({ value }) => value as Evidence[Name]);
 }
 
 export function isFromApiServer(dump: Dump): boolean {

@@ -4,43 +4,36 @@ import { DESCRIPTION } from '../../formats/finders.ts';
 import { INSPECT_ALL } from '../../model/remedy-context.ts';
 import { Trouble } from '../../model/trouble.ts';
 
-/** By the first bytes, in hexadecimal. */
-const COMPRESSORS = { xz: /^fd377a585a00/, zstd: /^28b52ffd/, bzip2: /^.{8}314159265359/ };
+const decompress = (program: string): string =>
+  `Decompress it, then give podres the result, which may be a .tar:\n  ${program} -dk FILE`;
+
+/** What the file is, its first bytes in hexadecimal, and the advice. */
+const BINARIES: [string, RegExp, string][] = [
+  ['a zip archive', /^504b0304/, 'Unpack it, then give podres DIR or a file in it:\n  unzip FILE -d DIR'],
+  ['compressed with xz', /^fd377a585a00/, decompress('xz')],
+  ['compressed with zstd', /^28b52ffd/, decompress('zstd')],
+  ['compressed with bzip2', /^.{8}314159265359/, decompress('bzip2')],
+  ['UTF-16 without a byte-order mark', /^(?:(?!00)..00){4}/, 'Convert it:\n  iconv -f UTF-16LE -t UTF-8 FILE > plain'],
+  ['UTF-16 without a byte-order mark', /^(?:00(?!00)..){4}/, 'Convert it:\n  iconv -f UTF-16BE -t UTF-8 FILE > plain'],
+];
+const CAPTURE_AGAIN =
+  'A node without pods would have given {}. Capture it again, and look at what that command prints on stderr.';
+const GIVE_ARCHIVE = "Give the archive's path as the SOURCE, or unpack it and give a file in it:\n  tar -xf FILE";
+const USE_NO_TERMINAL = 'Capture it again without a terminal: `kubectl exec` without -t, or `ssh -T`.';
 
 export function refuseForeignBytes(bytes: Buffer): void {
-  if (bytes.length === 0) {
-    const advice =
-      'A node without pods would have given {}. Capture it again, and look at what that command prints on stderr.';
-    throw new Trouble('it has 0 bytes: the capture failed', advice);
-  }
-  if (isTarHeader(bytes)) {
-    const advice = "Give the archive's path as the SOURCE, or unpack it and give a file in it:\n  tar -xf FILE";
-    throw new Trouble('it is a tar archive', advice);
-  }
-  const magic = bytes.toString('hex', 0, 10);
-  if (magic.startsWith('504b0304'))
-    throw new Trouble('it is a zip archive', 'Unpack it, then give podres DIR or a file in it:\n  unzip FILE -d DIR');
-  const [program] = Object.entries(COMPRESSORS).find(([, pattern]) => pattern.test(magic)) ?? [];
-  const advice = `Decompress it, then give podres the result, which may be a .tar:\n  ${program} -dk FILE`;
-  if (program) throw new Trouble(`it is compressed with ${program}`, advice);
+  if (bytes.length === 0) throw new Trouble('it has 0 bytes: the capture failed', CAPTURE_AGAIN);
+  if (isTarHeader(bytes)) throw new Trouble('it is a tar archive', GIVE_ARCHIVE);
+  const [what, , advice] = BINARIES.find(([, magic]) => magic.test(bytes.toString('hex', 0, 10))) ?? [];
+  if (what) throw new Trouble(`it is ${what}`, advice);
   const head = bytes.toString('latin1', 0, 512);
-  if (/^\0?(?:[^\0]\0){4}/.test(head)) {
-    const encoding = head.startsWith('\0') ? 'UTF-16BE' : 'UTF-16LE';
-    throw new Trouble(
-      'it is UTF-16 without a byte-order mark',
-      `Convert it:\n  iconv -f ${encoding} -t UTF-8 FILE > plain`,
-    );
-  }
-  if (!/^(?:\0.{4,5})?\r\n/s.test(head) || !head.includes('\x12') || /(?<!\r)\n/.test(head.slice(6))) return;
-  throw new Trouble(
-    'it is protobuf that went through a terminal, which changed its bytes',
-    'Capture it again without a terminal: `kubectl exec` without -t, or `ssh -T`.',
-  );
+  if (/^(?:\0.{4,5})?\r\n/s.test(head) && head.includes('\x12') && !/(?<!\r)\n/.test(head.slice(6)))
+    throw new Trouble('it is protobuf that went through a terminal, which changed its bytes', USE_NO_TERMINAL);
 }
 
 export const FROM_KUBECTL = 'podres check --all-nodes --no-agent';
 
-export const WHAT_IS_READ =
+const WHAT_IS_READ =
   "podres reads its snapshots, the kubelet's replies and checkpoints, and API objects as JSON or YAML. " +
   `To start from kubectl alone:\n  ${FROM_KUBECTL}`;
 
@@ -54,12 +47,8 @@ export class UnrelatedDocument extends Trouble {
 /** kubectl refuses the DRA kinds on a cluster that lacks them. */
 export function askForObjects(hasDra: boolean): string {
   const dra = hasDra ? ',resourceclaims,resourceslices' : '';
-  return [
-    'Let podres ask the API server:',
-    `  ${FROM_KUBECTL}`,
-    'Or save the objects as JSON, and read that file:',
-    `  kubectl get pods,nodes,events${dra} -A -o json > cluster.json && podres check cluster.json`,
-  ].join('\n');
+  const save = `kubectl get pods,nodes,events${dra} -A -o json > cluster.json && podres check cluster.json`;
+  return `Let podres ask the API server:\n  ${FROM_KUBECTL}\nOr save the objects as JSON, and read that file:\n  ${save}`;
 }
 
 function askForJson(head: string): string {
@@ -86,15 +75,15 @@ const TEXTS: [string, RegExp, string | ((head: string) => string)][] = [
 const JSON_BEHIND_PREFIX =
   /^(.{0,300}?\d\d:\d\d:\d\d[^{\n]{0,200} )\{(?:"(?:kind|apiVersion|Data|policyName|version)"|$)/m;
 
-/** For a text in which no dump was found. */
-export function foreignText(text: string): Trouble | null {
+/** For a text in which no dump was found. `unrelatedLine` is that of its first document. */
+export function whyUnknown(text: string, unrelatedLine: number | null): Trouble {
+  if (text.trim() === '') return new Trouble('it has only white space', WHAT_IS_READ);
   const head = text.slice(0, 1024 * 1024);
   const [what, , advice] = TEXTS.find(([, { source }]) => new RegExp(source, 'm').test(head)) ?? [];
   if (advice) return new Trouble(`it is ${what}`, typeof advice === 'string' ? advice : advice(head));
   const prefix = JSON_BEHIND_PREFIX.exec(head)?.[1];
-  if (prefix === undefined) return null;
-  return new Trouble(
-    "it has JSON behind a log's prefix",
-    `Save it with \`journalctl -o cat\`, or take the prefix off:\n  cut -c ${prefix.length + 1}- FILE > plain.json`,
-  );
+  const cutIt = `Save it with \`journalctl -o cat\`, or take the prefix off:\n  cut -c ${(prefix?.length ?? 0) + 1}- FILE > plain.json`;
+  if (prefix) return new Trouble("it has JSON behind a log's prefix", cutIt);
+  if (unrelatedLine !== null) return new UnrelatedDocument(unrelatedLine);
+  return new Trouble('no line of it begins a dump that podres knows', WHAT_IS_READ);
 }

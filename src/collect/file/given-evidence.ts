@@ -7,7 +7,7 @@ import { sortedText, unique } from '../../model/collections.ts';
 import type { EvidenceName } from '../../model/evidence.ts';
 import { isPartial, withGaps } from '../../model/gap.ts';
 import { STDIN_PATH } from '../../model/limits.ts';
-import type { Snapshot } from '../../model/schema/snapshot.ts';
+import type { Gap, Snapshot } from '../../model/schema/snapshot.ts';
 import type { Extent } from '../../model/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
 import { isDirectory, isRegularFile, namesInDirectory } from '../../store/files.ts';
@@ -25,15 +25,13 @@ interface GivenFile {
 }
 
 function pathsIn(directory: string): string[] {
-  const paths = sortedText(namesInDirectory(directory)).flatMap((name) =>
-    name.startsWith('.') ? [] : join(directory, name),
+  const paths = sortedText(
+    namesInDirectory(directory).flatMap((name) => (name[0] === '.' ? [] : join(directory, name))),
   );
   const other = paths.find((path) => !isRegularFile(path));
   if (paths.length > 0 && other === undefined) return paths;
-  throw new Trouble(
-    other === undefined ? 'the directory has no files' : `${other} is not a regular file`,
-    '--with takes a file, or a directory that has only files of evidence.',
-  );
+  const cause = other === undefined ? 'the directory has no files' : `${other} is not a regular file`;
+  throw new Trouble(cause, '--with takes a file, or a directory that has only files of evidence.');
 }
 
 /** A directory stands for the files in it. */
@@ -67,17 +65,15 @@ function isOfNode<Name extends EvidenceName>({ name, value }: EvidenceValue<Name
 export function evidenceOfFiles(files: GivenFile[]): GivenEvidence {
   const all = files.flatMap(({ dumps }) => dumps);
   const [values, gaps] = [evidenceValuesOf(all), gapsOfDumps(all)];
-  const replies = files.flatMap(({ path, dumps }) =>
-    dumps.flatMap((dump) => (dump.kind === 'evidence' ? [] : { path, dump })),
-  );
+  const replies = files.filter(({ dumps }) => dumps.some(({ kind }) => kind !== 'evidence'));
   return async (snapshot: Snapshot): Promise<Snapshot> => {
     // A list that is given takes the place of one that the source has only in part.
-    const kept = snapshot.gaps.filter(
-      (gap) => !values.some((value) => isPartial(gap, value.name) && isOfNode(value, snapshot)),
-    );
-    let joined = withGaps({ ...snapshot, gaps: [], caveats: [] }, [...kept, ...gaps]);
+    const isClosed = (gap: Gap): boolean =>
+      values.some((each) => isPartial(gap, each.name) && isOfNode(each, snapshot));
+    const open = snapshot.gaps.filter((gap) => !isClosed(gap));
+    let joined = withGaps({ ...snapshot, gaps: [], caveats: [] }, [...open, ...gaps]);
     // The other API's List comes first, so that the rest is matched against every pod.
-    for (const { path, dump } of replies) joined = await aboutFile(path, () => withReply(joined, dump));
+    for (const { path, dumps } of replies) joined = await aboutFile(path, () => dumps.reduce(withReply, joined));
     return withEvidence(joined, values);
   };
 }

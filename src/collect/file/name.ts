@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { STDIN_PATH } from '../../model/limits.ts';
 import { APIS } from '../../model/snapshot.ts';
-import { Trouble } from '../../model/trouble.ts';
+import { KubeletUnavailable, Trouble } from '../../model/trouble.ts';
 import type { DumpChoice } from './dump.ts';
 
 const DAMAGED = 'Nothing was read from it. Look at that place in the file, or capture it again.';
@@ -63,6 +63,14 @@ export async function aboutFile<T>(path: string, work: () => T | Promise<T>): Pr
   try {
     return await work();
   } catch (error) {
-    throw error instanceof Trouble ? new Trouble(`${labelOf(path)}: ${error.message}`, error.advice ?? DAMAGED) : error;
+    if (!(error instanceof Trouble)) throw error;
+    const [message, advice] = [`${labelOf(path)}: ${error.message}`, error.advice ?? DAMAGED];
+    if (error instanceof KubeletUnavailable) throw new KubeletUnavailable(message, advice, error.partialSnapshot);
+    throw new Trouble(message, advice);
   }
+}
+
+/** A pipe, or the shell's `<(...)`, was filled before the command. A file may be written by the command itself. */
+export function isPiped(name: string): boolean {
+  return /^(-|\/dev\/stdin|\/(dev|proc\/self)\/fd\/\d+)(@\w+)?$/.test(name);
 }

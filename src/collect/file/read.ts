@@ -1,18 +1,9 @@
 // A file or a stream to its dumps, whatever its format. The result is never empty.
-import { readSync, statSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { basename } from 'node:path';
 import { readHealthCheckpoint } from '../../evidence/checkpoints.ts';
 import { EVIDENCE } from '../../evidence/table.ts';
-import {
-  CHUNK_BYTES,
-  expandedHead,
-  gunzipIfNeeded,
-  linesOf,
-  type Peeked,
-  peekBytes,
-  peekExpanded,
-  readStream,
-} from '../../formats/bytes.ts';
+import { gunzipIfNeeded, linesOf, type Peeked, peekBytes, peekExpanded, readStream } from '../../formats/bytes.ts';
 import { DESCRIPTION } from '../../formats/finders.ts';
 import { documentsOf, startsWithApiObjects } from '../../formats/object-stream.ts';
 import { toCleanText } from '../../formats/text.ts';
@@ -22,11 +13,11 @@ import { partialEvidence } from '../../model/gap.ts';
 import { nameKey } from '../../model/identity.ts';
 import { STDIN_PATH } from '../../model/limits.ts';
 import { Trouble } from '../../model/trouble.ts';
-import { chunksOfFile, isRegularFile, orElse, readFileBytes, withOpenFile } from '../../store/files.ts';
+import { chunksOfFile, headOfFile, isRegularFile, orElse, readFileBytes } from '../../store/files.ts';
 import type { Environment } from '../request.ts';
 import { isRawReply, readDocument, readRawReply } from './documents.ts';
-import { type Content, type Dump, evidenceNameOf } from './dump.ts';
-import { foreignText, refuseForeignBytes, UnrelatedDocument, WHAT_IS_READ } from './foreign.ts';
+import { type Content, type Dump, evidenceNameOf, valuesIn } from './dump.ts';
+import { refuseForeignBytes, UnrelatedDocument, whyUnknown } from './foreign.ts';
 import { type PlacedDump, scanText, withoutFragments } from './scan.ts';
 
 /** From this size on, API objects are streamed. A log is recognised by this much of it. */
@@ -69,26 +60,14 @@ async function dumpsInText(bytes: Buffer): Promise<Dump[]> {
   const hasDumps = placed.some(({ format, dump }) => format === 'log' || !['empty', 'broken'].includes(dump.kind));
   const log = hasDumps ? null : await readAsLog(peekBytes(bytes));
   if (log) return log;
-  if (placed.some(({ format, dump }) => format === 'log' && dump.kind !== 'broken'))
-    return withoutFragments(
-      scan,
-      placed.filter(({ format, dump }) => format === 'log' || dump.kind !== 'empty'),
-    );
+  const isGoLog = placed.some(({ format, dump }) => format === 'log' && dump.kind !== 'broken');
+  if (isGoLog) return withoutFragments(scan, ({ format, dump }) => format === 'log' || dump.kind !== 'empty');
   // The damaged document comes last, so that it is the one taken unless an earlier, whole dump is picked.
-  if (damaged)
-    return [
-      ...withoutFragments(
-        scan,
-        placed.filter(({ dump }) => dump.kind !== 'broken'),
-      ),
-      damaged,
-    ];
+  if (damaged) return [...withoutFragments(scan, ({ dump }) => dump.kind !== 'broken'), damaged];
   if (placed.some((each) => endsInsidePod(each, text))) signs.push(unplaced({ kind: 'sign', of: 'abrupt-end' }));
   if (placed.length > 0 || signs.some((dump) => dump.kind === 'sign' && dump.of !== 'abrupt-end'))
-    return [...withoutFragments(scan, placed), ...signs];
-  if (text.trim() === '') throw new Trouble('it has only white space', WHAT_IS_READ);
-  const unknown = new Trouble('no line of it begins a dump that podres knows', WHAT_IS_READ);
-  throw foreignText(text) ?? (unrelatedLine === null ? unknown : new UnrelatedDocument(unrelatedLine));
+    return [...withoutFragments(scan, () => true), ...signs];
+  throw whyUnknown(text, unrelatedLine);
 }
 
 /** Gives a gap to each dump that the file's signs show to be incomplete. The signs stay only if there is nothing else. */
@@ -96,9 +75,7 @@ function applySigns(all: Dump[]): Dump[] {
   const dumps = all.filter(({ kind }) => kind !== 'sign');
   if (dumps.length === 0 || dumps.length === all.length) return all;
   const count = (sign: string): number => all.filter((dump) => dump.kind === 'sign' && dump.of === sign).length;
-  const emptyLists = dumps.filter(
-    (dump) => dump.kind === 'evidence' && dump.evidenceValue.name === 'pods' && String(dump.evidenceValue.value) === '',
-  );
+  const emptyLists = valuesIn('pods', dumps).filter(({ length }) => length === 0);
   // A dump of all namespaces has kube-public and kube-node-lease, in which no pod runs.
   const lacksNamespaces = count('namespace') > 0 && (count('namespace') < 3 || emptyLists.length < 2);
   const doubts = [
@@ -157,17 +134,6 @@ export async function dumpsOfStream(stream: AsyncIterable<Buffer>, use: 'source'
   return (use === 'evidence' ? await readAsLog(peeked) : null) ?? dumpsOfBytes(await readStream(peeked.chunks));
 }
 
-/** The beginning of a regular file, decompressed. Empty if it cannot be read. */
-export function headOfFile(path: string): Buffer {
-  const head = Buffer.allocUnsafe(CHUNK_BYTES);
-  return expandedHead(
-    head.subarray(
-      0,
-      orElse(0, () => withOpenFile(path, 'r', (file) => readSync(file, head))),
-    ),
-  );
-}
-
 export async function dumpsOfFile(path: string): Promise<Dump[]> {
   const isStreamed = statSync(path).size >= HEAD_BYTES && startsWithApiObjects(headOfFile(path));
   return isStreamed ? dumpsOfStream(chunksOfFile(path), 'source') : dumpsOfBytes(readFileBytes(path));
@@ -185,14 +151,11 @@ const withStdinRead = new WeakSet<Environment>();
 /** Of a path that the user named, which may be standard input or a pipe. */
 export async function dumpsAt(path: string, use: 'source' | 'evidence', environment: Environment): Promise<Dump[]> {
   if (path === STDIN_PATH) {
-    if (withStdinRead.has(environment))
-      throw new Trouble('it can be read only once', 'Save one of the two inputs in a file.');
+    if (withStdinRead.has(environment)) throw new Trouble('it can be read only once', 'Save one input in a file.');
     withStdinRead.add(environment);
     return dumpsOfStream(environment.stdin(), use);
   }
   if (orElse(false, () => statSync(path).isSocket())) throw new Trouble('it is a socket', 'Dial it with --socket.');
-  return asNamed(
-    path,
-    await (use === 'source' && isRegularFile(path) ? dumpsOfFile(path) : dumpsOfStream(chunksOfFile(path), use)),
-  );
+  const isWhole = use === 'source' && isRegularFile(path);
+  return asNamed(path, await (isWhole ? dumpsOfFile(path) : dumpsOfStream(chunksOfFile(path), use)));
 }

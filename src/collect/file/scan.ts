@@ -1,14 +1,14 @@
 // One pass over a text, which collects every dump and passes over prompts, fences and log lines.
 // A fragment must not pass for the node, so the text around a dump that does not mark its own bounds is checked too.
-import type { EvidenceValue } from '../../evidence/table.ts';
 import { FINDERS, type Finder } from '../../formats/finders.ts';
 import { apiInLabel } from '../../formats/go-logs.ts';
 import { endOfLine, lineCounter } from '../../formats/text.ts';
 import { isTree, TextTrouble } from '../../formats/tree.ts';
+import { common } from '../../model/collections.ts';
 import { nameKey } from '../../model/identity.ts';
 import { Trouble } from '../../model/trouble.ts';
 import { readDocument } from './documents.ts';
-import { type Dump, NOTHING_ALLOCATABLE } from './dump.ts';
+import { type Dump, NOTHING_ALLOCATABLE, valuesIn } from './dump.ts';
 
 const LONGEST_LABEL = 2000;
 const MOST_DUMPS = 200_000;
@@ -23,7 +23,7 @@ export interface PlacedDump {
   isOpen: { start: boolean; end: boolean };
 }
 
-export interface Scan {
+interface Scan {
   text: string;
   placed: PlacedDump[];
   signs: Dump[];
@@ -99,17 +99,9 @@ const IN_LOGS = anchorsOf(LOG_FINDERS);
 const ANYWHERE = anchorsOf(FINDERS);
 
 export function scanText(text: string): Scan {
-  const scan: Scanning = {
-    text,
-    placed: [],
-    signs: [],
-    damaged: null,
-    unrelatedLine: null,
-    lineAt: lineCounter(text),
-    labelStart: 0,
-  };
-  let finders = FINDERS;
-  let anchors = ANYWHERE;
+  const lineAt = lineCounter(text);
+  const scan: Scanning = { text, placed: [], signs: [], damaged: null, unrelatedLine: null, lineAt, labelStart: 0 };
+  let [finders, anchors] = [FINDERS, ANYWHERE];
   for (let at = 0; at < text.length; ) {
     anchors.lastIndex = at;
     const match = anchors.exec(text);
@@ -117,17 +109,13 @@ export function scanText(text: string): Scan {
     if (!match || !finder) break;
     const end = readAt(scan, finder, match.index);
     at = Math.max(end ?? 0, match.index + 1);
-    if (scan.placed.length > MOST_DUMPS) {
+    if (scan.placed.length > MOST_DUMPS)
       throw new Trouble('it has more than the limit of 200,000 dumps', 'Keep the part of it that you need.');
-    }
     // After one failed document only a log can still be read, and a log is no place to try YAML line by line.
     if (end === null || scan.damaged) [finders, anchors] = [LOG_FINDERS, IN_LOGS];
   }
   return scan;
 }
-
-// A fragment must not pass for the node. A dump that does not mark its own bounds counts only if the text around it
-// has no other part of the same reply, and `{}` or `[]` only if nothing else could have printed it.
 
 /** How much of the text around a dump is checked. */
 const NEAR = 2000;
@@ -173,9 +161,7 @@ function precedesFragment({ format }: PlacedDump, { after }: Around): boolean {
 /** What two answers of one kubelet would have in common. */
 function membersOf(dump: Dump): string[] | null {
   if (dump.kind === 'listReply') return dump.pods.map(nameKey);
-  if (dump.kind !== 'evidence' || dump.evidenceValue.name !== 'allocatable') return null;
-  const { devices } = (dump.evidenceValue as EvidenceValue<'allocatable'>).value;
-  return devices.map(({ resource, id }) => `${resource} ${id}`);
+  return valuesIn('allocatable', [dump])[0]?.devices.map(({ resource, id }) => `${resource} ${id}`) ?? null;
 }
 
 /** A line that came between them, or a line that was folded, makes two dumps of one reply. */
@@ -185,8 +171,7 @@ function mayBeOneReply(first: PlacedDump | undefined, second: PlacedDump | undef
   const [earlier, later] = [membersOf(first.dump), membersOf(second.dump)];
   if (first.dump.kind === 'broken') return later !== null;
   if (!earlier?.length || !later?.length || first.dump.kind !== second.dump.kind) return false;
-  const known = new Set(earlier);
-  return !later.some((member) => known.has(member));
+  return common(later, earlier).length === 0;
 }
 
 function doubted(dump: Dump, cause: string, advice: string): Dump {
@@ -207,25 +192,22 @@ function judgeEmpty(dump: Dump & { kind: 'empty' }, around: Around, isOnlyReply:
   const evidenceValue = { name: 'allocatable' as const, value: NOTHING_ALLOCATABLE };
   if (call && !call[1] && !isOnlyReply) return { ...dump, kind: 'evidence', evidenceValue };
   if (call || (isOnlyReply && standsAlone(around))) return dump;
-  return doubted(
-    dump,
-    `nothing says that the ${dump.isArray ? '[]' : '{}'} here is the kubelet's list of pods`,
-    `Keep the reply alone in the file. If the node had no pods, read FILE@${number}.`,
-  );
+  const cause = `nothing says that the ${dump.isArray ? '[]' : '{}'} here is the kubelet's list of pods`;
+  return doubted(dump, cause, `Keep the reply alone in the file. If the node had no pods, read FILE@${number}.`);
 }
 
-function isReply({ dump }: PlacedDump): boolean {
-  return dump.kind === 'lonePod' || dump.kind === 'empty' || membersOf(dump) !== null;
-}
-
-/** The dumps of `placed`. Each that may be a fragment becomes a broken one. */
-export function withoutFragments({ text, unrelatedLine }: Scan, placed: PlacedDump[]): Dump[] {
+/** The dumps that count. Each that may be a fragment becomes a broken one. */
+export function withoutFragments(
+  { text, unrelatedLine, placed: all }: Scan,
+  counts: (each: PlacedDump) => boolean,
+): Dump[] {
+  const placed = all.filter(counts);
   const isOnlyReply = unrelatedLine === null && placed.every(({ dump }) => ['empty', 'evidence'].includes(dump.kind));
   return placed.map((each, index) => {
     const { dump, start, end } = each;
     const isPart = dump.kind === 'empty' || (dump.kind === 'lonePod' && each.format === 'json');
     const isOpen = { start: isPart || each.isOpen.start, end: isPart || each.isOpen.end };
-    if (!(isOpen.start || isOpen.end) || !isReply(each)) return dump;
+    if (!(isOpen.start || isOpen.end) || !(isPart || dump.kind === 'lonePod' || membersOf(dump))) return dump;
     const [previous, next] = [placed[index - 1], placed[index + 1]];
     const around = {
       before: text.slice(Math.max(previous?.end ?? 0, start - NEAR), start),

@@ -4,14 +4,14 @@ import { resolve } from 'node:path';
 import { isTarHeader } from '../../formats/bytes.ts';
 import { indexBy } from '../../model/collections.ts';
 import { Trouble } from '../../model/trouble.ts';
-import { isDirectory, isRegularFile } from '../../store/files.ts';
+import { headOfFile, isDirectory, isRegularFile } from '../../store/files.ts';
 import { bundleSource } from '../bundle/source.ts';
 import { objectsSource } from '../objects.ts';
 import type { ReadOptions } from '../request.ts';
 import { type Source, savedNode } from '../source.ts';
 import { type Dump, gapsOfDumps, isFromApiServer } from './dump.ts';
 import { aboutFile, type FileName, resolveFileName } from './name.ts';
-import { dumpsAt, headOfFile } from './read.ts';
+import { dumpsAt } from './read.ts';
 import { savedFleet, snapshotIn, withoutUnwrittenClaims } from './to-snapshot.ts';
 
 function listedNodes(dump: Dump & { kind: 'snapshotList' }, name: FileName, readOptions: ReadOptions): Source {

@@ -15,7 +15,15 @@ import { type Api, newSnapshot } from '../../model/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
 import type { ReadOptions } from '../request.ts';
 import { failedNode, type NodeSource, type Source } from '../source.ts';
-import { type Dump, describeDump, gapsOfDumps, NOTHING_ALLOCATABLE, pickDump } from './dump.ts';
+import {
+  type Dump,
+  describeDump,
+  evidenceNameOf,
+  gapsOfDumps,
+  NOTHING_ALLOCATABLE,
+  pickDump,
+  valuesIn,
+} from './dump.ts';
 import { FROM_KUBECTL } from './foreign.ts';
 import { type FileName, labelOf } from './name.ts';
 
@@ -33,36 +41,25 @@ function savedSnapshot(snapshot: Snapshot, api: Api | null): Snapshot {
   throw new Trouble(`the snapshot has no answer of ${api}`, `It has: ${snapshot.apis.join(', ') || 'no List answer'}.`);
 }
 
-/** A log alone would pass for a node without pods, unless it ends with a kubelet that refuses its checkpoint. */
-function standsForNode(evidenceValue: EvidenceValue): boolean {
-  if (evidenceValue.name !== 'log') return evidenceValue.name === 'allocatable' || evidenceValue.name === 'checkpoints';
-  return refusedCheckpoints((evidenceValue as EvidenceValue<'log'>).value.starts.at(-1)).length > 0;
-}
-
-// From a file's dumps to the snapshot of one node.
-
 /** The node, as far as this dump alone describes it. */
 function bareSnapshot(dump: Dump, pickedApi: Api | null): Snapshot {
   const api = dump.api ?? 'v1';
-  switch (dump.kind) {
-    case 'snapshot':
-      return savedSnapshot(dump.snapshot, pickedApi);
-    case 'empty':
-      return listingSnapshot(api, []);
-    case 'listReply':
-      return listingSnapshot(api, podsOf(dump.pods, api));
-    case 'lonePod': {
-      const [{ namespace, name }] = dump.pods;
-      return { ...listingSnapshot(api, podsOf(dump.pods, api)), filters: [{ ...NO_FILTER, namespace, pod: name }] };
-    }
-    default:
-      if (dump.kind !== 'sign' && (dump.kind !== 'evidence' || standsForNode(dump.evidenceValue)))
-        return withDumps(newSnapshot({}), [dump]);
-      throw new Trouble(
-        `it is ${describeDump({ ...dump, api: null, line: null })}, which does not say what the kubelet records`,
-        `Give it as evidence, with --with. On its node:\n  podres check --with FILE\nOr beside what the API server has of that node:\n  podres check --node NODE --no-agent --with FILE`,
-      );
+  if (dump.kind === 'broken') throw dump.trouble;
+  if (dump.kind === 'snapshot') return savedSnapshot(dump.snapshot, pickedApi);
+  if (dump.kind === 'empty') return listingSnapshot(api, []);
+  if ('pods' in dump) {
+    const [pod] = dump.kind === 'lonePod' ? dump.pods : [];
+    const filters = pod ? [{ ...NO_FILTER, namespace: pod.namespace, pod: pod.name }] : [];
+    return { ...listingSnapshot(api, podsOf(dump.pods, api)), filters };
   }
+  // A log alone would pass for a node without pods, unless it ends with a kubelet that refuses its checkpoint.
+  const isRefusal = valuesIn('log', [dump]).some(({ starts }) => refusedCheckpoints(starts.at(-1)).length > 0);
+  const name = evidenceNameOf(dump);
+  if (isRefusal || name === 'allocatable' || name === 'checkpoints') return withDumps(newSnapshot({}), [dump]);
+  throw new Trouble(
+    `it is ${describeDump({ ...dump, api: null, line: null })}, which does not say what the kubelet records`,
+    `Give it as evidence, with --with. On its node:\n  podres check --with FILE\nOr beside what the API server has of that node:\n  podres check --node NODE --no-agent --with FILE`,
+  );
 }
 
 /** Nothing says what an empty list or array is a list of. */
@@ -70,11 +67,11 @@ export function addsNothing(dump: Dump): boolean {
   return dump.kind === 'sign' || (dump.kind === 'empty' && dump.isArray === true && dump.api === null);
 }
 
-/** For a dump that is no evidence. Only the other API's List, or an empty allocatable reply, can be added to a node. */
+/** Passes over evidence. Of other dumps, only the other API's List, or an empty allocatable reply, can be added to a node. */
 export function withReply(snapshot: Snapshot, dump: Dump): Snapshot {
   const api = dump.api ?? 'v1';
   const isOtherApi = snapshot.apis.length > 0 && !snapshot.apis.includes(api);
-  if (addsNothing(dump)) return snapshot;
+  if (dump.kind === 'evidence' || addsNothing(dump)) return snapshot;
   if (dump.kind === 'broken') throw dump.trouble;
   if (dump.kind === 'empty' && isOtherApi && dump.api !== null) return withListing(snapshot, api, []);
   if (dump.kind === 'empty') return { ...snapshot, allocatable: NOTHING_ALLOCATABLE };
@@ -91,8 +88,7 @@ export function evidenceValuesOf(dumps: Dump[]): EvidenceValue[] {
 }
 
 export function withDumps(snapshot: Snapshot, dumps: Dump[]): Snapshot {
-  const listed = dumps.filter(({ kind }) => kind !== 'evidence').reduce(withReply, snapshot);
-  return withEvidence(withGaps(listed, gapsOfDumps(dumps)), evidenceValuesOf(dumps));
+  return withEvidence(withGaps(dumps.reduce(withReply, snapshot), gapsOfDumps(dumps)), evidenceValuesOf(dumps));
 }
 
 const MUST_GATHER_REPLY = /\/nodes\/[^/]+\/podresources\.json$/;
@@ -107,10 +103,8 @@ export function snapshotIn(dumps: Dump[], name: FileName, { request: { api }, en
   const bare = bareSnapshot(chosen, typeof pick === 'string' ? pick : null);
   const snapshot = withDumps(withGaps(bare, gapsOfDumps([chosen])), others);
   if (pick === null && dumps.length > new Set([chosen, ...others]).size) {
-    const taken = `@${dumps.indexOf(chosen) + 1} (${describeDump(chosen)})`;
-    environment.tell(
-      `${labelOf(name.path)} has ${dumps.length} dumps. Taking ${taken}; FILE@v1alpha1 or FILE@1 picks another.`,
-    );
+    const taken = `Taking @${dumps.indexOf(chosen) + 1} (${describeDump(chosen)}); FILE@v1alpha1 or FILE@1 picks another`;
+    environment.tell(`${labelOf(name.path)} has ${dumps.length} dumps. ${taken}.`);
   }
   return snapshot;
 }

@@ -1,5 +1,4 @@
 // Reads a log of any length. Only the last starts and their last events are kept, so memory is bounded.
-
 import { compareTimes } from '../../model/kubelet-starts.ts';
 import type { KubeletStart, Log, LogEvent } from '../../model/schema/log.ts';
 import { entryOf, type LogLine } from './entry.ts';

@@ -49,11 +49,8 @@ function readValue(input: Input, field: Field, type: 'string' | MessageType, end
   const start = reader.pos;
   let read = lastRead.get(field);
   if (!read || !isRepeat(bytes, read, start, end)) {
-    read = {
-      start,
-      end,
-      value: type === 'string' ? bytes.toString('utf8', start, end) : readMessage(input, type, end),
-    };
+    const value = type === 'string' ? bytes.toString('utf8', start, end) : readMessage(input, type, end);
+    read = { start, end, value };
     lastRead.set(field, read);
   }
   reader.pos = end;

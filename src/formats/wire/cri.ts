@@ -1,5 +1,4 @@
 // The messages of proto/cri.proto, to and from bytes.
-
 import { BinaryWriter, WireType } from '@bufbuild/protobuf/wire';
 import { decodeAs } from './binary.ts';
 import table from './generated/cri-messages.json';

@@ -9,10 +9,7 @@ import type { GetPodResourcesResponse__Output } from './generated/v1/GetPodResou
 import type { ListPodResourcesResponse__Output } from './generated/v1/ListPodResourcesResponse.ts';
 import type { PodResources__Output } from './generated/v1/PodResources.ts';
 
-export type FieldTable = {
-  name: string;
-  fields: { name: string; number: number; repeated: boolean; type: string }[];
-}[];
+export type FieldTable = { name: string; fields: (Omit<Field, 'type'> & { type: string })[] }[];
 
 export type Message = Record<string, unknown>;
 
@@ -44,11 +41,12 @@ export function typesOf(messages: FieldTable): (name: string) => MessageType {
   for (const message of messages) {
     const owner = types.get(message.name) as MessageType;
     for (const { name, number, repeated, type } of message.fields) {
+      const camelName = name.replaceAll(/_(.)/g, (_, letter: string) => letter.toUpperCase());
       const field: Field = {
-        name: name.replaceAll(/_(.)/g, (_, letter: string) => letter.toUpperCase()),
+        name: camelName,
         number,
         repeated,
-        type: types.get(type) ?? (type === 'string' ? 'string' : 'integer'),
+        type: types.get(type) ?? (type === 'string' ? type : 'integer'),
       };
       owner.fields.push(field);
       owner.empty[field.name] = defaultOf(field);
@@ -69,8 +67,6 @@ function defaultOf({ repeated, type }: Field): unknown {
   return type === 'string' ? '' : type === 'integer' ? 0 : null;
 }
 
-// The v1 messages as data. One table serves the binary, JSON and text readers, so a new field needs only proto/.
-
 export type WirePod = PodResources__Output;
 export type WireAllocatable = AllocatableResourcesResponse__Output;
 
@@ -82,8 +78,6 @@ export interface Messages {
 }
 
 export const messageType: (name: keyof Messages) => MessageType = typesOf(messages);
-
-// A parsed JSON, YAML or text document to a message, whatever the spelling of its keys and numbers.
 
 interface Place {
   path: (string | number)[];

@@ -1,5 +1,4 @@
 // `snapshot --redact`: a snapshot that gives the same findings, and does not show whose node it is.
-
 import { isTree, type Tree } from '../../formats/tree.ts';
 import { compareText, sum } from '../../model/collections.ts';
 import { describeFilter, selectorOf } from '../../model/filter.ts';

@@ -11,6 +11,7 @@ import type { Coverage } from '../../analysis/report/analysis.ts';
 import { type Selection, selectFindings } from '../../analysis/report/report.ts';
 import { REQUIREMENTS, type Requirement, unmetRequirements } from '../../analysis/report/requirements.ts';
 import { evidenceOfFiles, readGivenFiles } from '../../collect/file/given-evidence.ts';
+import { isPiped } from '../../collect/file/name.ts';
 import { LIVE, openBareSource, withAdded, withGivenEvidence } from '../../collect/open.ts';
 import type { ReadOptions } from '../../collect/request.ts';
 import type { NodeSource, Source } from '../../collect/source.ts';
@@ -18,7 +19,7 @@ import { common, unique, without } from '../../model/collections.ts';
 import { unreadEvidence, withGaps } from '../../model/gap.ts';
 import { counted, shellWord, someOf } from '../../model/phrases.ts';
 import type { Finding } from '../../model/schema/report.ts';
-import type { NodeFailure, Snapshot } from '../../model/schema/snapshot.ts';
+import type { Gap, NodeFailure } from '../../model/schema/snapshot.ts';
 import { causeOf, Trouble } from '../../model/trouble.ts';
 import { handlePendingSignals, orElse } from '../../store/files.ts';
 import { compare } from '../../view/comparison.ts';
@@ -48,11 +49,6 @@ interface Plan {
 /** Returns the exit status. `keptPath` says where BEFORE will be afterwards, or null if it may be removed. */
 type Compare<Status> = (sides: Sides, keptPath: (outcome: Outcome<Compared>) => string | null) => Promise<Status>;
 
-/** A pipe, or the shell's `<(...)`, was filled before the command. A file may be written by the command itself. */
-export function isPiped(name: string): boolean {
-  return /^(-|\/dev\/stdin|\/(dev|proc\/self)\/fd\/\d+)(@\w+)?$/.test(name);
-}
-
 /** A command that podres does not know is taken for a restart of the kubelet. */
 export function eventsOf(command: string): NonNullable<CheckOptions['event']>[] {
   if (REBOOTS.test(command)) return ['reboot'];
@@ -68,12 +64,11 @@ async function runInShell(command: string, { environment, signal }: ReadOptions)
   const child = spawn(command, { shell: true, env: environment.env, stdio: ['inherit', STDERR, STDERR], signal });
   const [status, killer] = await once(child, 'exit').catch((error: unknown) => {
     child.unref();
-    throw new Trouble(
-      signal?.aborted ? 'interrupted while the command ran' : `the command cannot be run: ${causeOf(error)}`,
-    );
+    if (signal?.aborted) throw new Trouble('interrupted while the command ran');
+    throw new Trouble(`the command cannot be run: ${causeOf(error)}`);
   });
-  if (status !== 0)
-    throw new Trouble(`the command ${killer ? `was ended by ${killer}` : `failed with status ${status}`}`);
+  if (killer) throw new Trouble(`the command was ended by ${killer}`);
+  if (status !== 0) throw new Trouble(`the command failed with status ${status}`);
 }
 
 function notRun(reason: string): (error: unknown) => never {
@@ -92,8 +87,8 @@ function refuseFailures([first, ...others]: NodeFailure[]): void {
   );
 }
 
-function hasFailedRead({ gaps }: Snapshot): boolean {
-  return gaps.some(({ code }) => code === 'evidence-missing');
+function isMissingEvidence({ code }: Gap): boolean {
+  return code === 'evidence-missing';
 }
 
 /** `--require` is about AFTER, so the node is read as AFTER will be. A node or file that cannot be read yet proves nothing. */
@@ -102,25 +97,20 @@ async function refuseUnmet({ requirements }: Plan, live: Source, readOptions: Re
   if (required.length === 0) return;
   const coverageNow = async (node: NodeSource): Promise<Coverage> => {
     const snapshot = await withLog(await readNode(node, live, readOptions), node, readOptions);
-    const missing = differenceOf(compare(snapshot, snapshot)).gaps.filter(({ code }) => code === 'evidence-missing');
+    const coverage = snapshotCoverage(
+      snapshot,
+      differenceOf(compare(snapshot, snapshot)).gaps.filter(isMissingEvidence),
+    );
     // The command may bring a file up to date.
-    return {
-      ...snapshotCoverage(snapshot, missing),
-      ...(readOptions.request.evidenceFiles.length > 0 && { omissions: [] }),
-    };
+    return readOptions.request.evidenceFiles.length > 0 ? { ...coverage, omissions: [] } : coverage;
   };
-  const outcome = await withGivenEvidence(live, readOptions)
+  const { results } = await withGivenEvidence(live, readOptions)
     .then((source) => eachNode(source, readOptions, coverageNow))
-    .catch((error: unknown) => (error instanceof Trouble ? null : Promise.reject(error)));
-  const [unmet] = unmetRequirements(required, outcome?.results ?? [], [], String);
-  if (!unmet) return;
-  const reasons = unique(
-    outcome?.results.flatMap(({ failedReads = [] }) => failedReads.map(({ message }) => message)) ?? [],
-  );
-  throw new Trouble(
-    unmet.message,
-    [...reasons.slice(0, 3), '`podres check -o wide` says how to add what is missing.'].join('\n'),
-  );
+    .catch((error: unknown) => (error instanceof Trouble ? { results: [] } : Promise.reject(error)));
+  const [unmet] = unmetRequirements(required, results, [], String);
+  const [failed] = results.flatMap(({ failedReads = [] }) => failedReads);
+  if (unmet)
+    throw new Trouble(unmet.message, failed?.message ?? '`podres check -o wide` says how to add what is missing.');
 }
 
 async function saveBefore(source: Source, readOptions: ReadOptions): Promise<string> {
@@ -151,23 +141,16 @@ function riskLines(risks: Finding[], event: string, { extent }: Source): string[
   ];
 }
 
-/** Reads the BEFORE of every chosen node, and prints its risks. */
-async function showRisks(
-  pairs: NodePairs,
-  live: Source,
-  plan: Plan,
-  readOptions: ReadOptions,
-): Promise<{ hasPodList: boolean }> {
+/** Reads the BEFORE of every chosen node, and prints its risks. Returns whether BEFORE has a pod list. */
+async function showRisks(pairs: NodePairs, live: Source, plan: Plan, readOptions: ReadOptions): Promise<boolean> {
   const events = eventsOf(plan.command);
   // Only saved files are read here, and those are read one at a time.
   const { results, failures } = await eachNode({ ...live, sourceKind: 'file' }, readOptions, async (node) => {
     const before = await readBefore(node, pairs, readOptions);
     if (!before) throw new Trouble('BEFORE does not have this node');
-    const risks = events.map((event) =>
-      checkNode(viewOf(before), { ...DEFAULT_CHECK_OPTIONS, event }).findings.filter(
-        ({ code }) => code === 'restart-risk',
-      ),
-    );
+    const view = viewOf(before);
+    const findings = events.map((event) => checkNode(view, { ...DEFAULT_CHECK_OPTIONS, event }).findings);
+    const risks = findings.map((each) => each.filter(({ code }) => code === 'restart-risk'));
     return { risks, hasPodList: before.podList !== null };
   });
   refuseFailures(failures);
@@ -176,7 +159,7 @@ async function showRisks(
     for (const line of riskLines(selectFindings(risks, plan.selection).shown, event, live))
       readOptions.environment.tell(line);
   }
-  return { hasPodList: results.some(({ hasPodList }) => hasPodList) };
+  return results.some(({ hasPodList }) => hasPodList);
 }
 
 /** A loss can still turn into a double allocation, and `reboot` returns before the kubelet stops. */
@@ -204,10 +187,10 @@ export async function aroundCommand<Status extends number>(
   const run = async (saved: Source, keptPath: Parameters<Compare<Status>>[1]): Promise<Status> => {
     const unusable = notRun('"before" cannot be used: ');
     const pairs = await pairNodes(saved, live).catch(unusable);
-    const { hasPodList } = await showRisks(pairs, live, plan, readOptions).catch(unusable);
+    const hasPodList = await showRisks(pairs, live, plan, readOptions).catch(unusable);
     await runInShell(plan.command, readOptions);
     const after = withAdded(await withGivenEvidence(live, afterwards), async (snapshot) => {
-      readFailed.set(snapshot.node, hasFailedRead(snapshot));
+      readFailed.set(snapshot.node, snapshot.gaps.some(isMissingEvidence));
       const message = 'The pod list that was piped in is from before the command, so AFTER has none.';
       const lostItsPods = pipes.length > 0 && hasPodList && !snapshot.podList;
       return lostItsPods ? withGaps(snapshot, [unreadEvidence('pods', message)]) : snapshot;

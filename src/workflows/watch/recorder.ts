@@ -24,7 +24,6 @@ const OWN_DIRECTORY = 'Give --record a directory of its own.';
 export interface RecorderOptions {
   directory: string;
   keepMs: number;
-
   boot(): Boot | null;
 }
 
@@ -65,11 +64,8 @@ function outageOf({ baseline: { node } }: WatchState, message: string, answeredA
 /** Without the runtime, an entry that is read alone would show a lost device as free. */
 function lossGaps({ losses, baseline }: WatchState): Gap[] {
   if (baseline.evidence.runtime || losses.length === 0) return [];
-  const lost = someOf(
-    losses.map((loss) => `${describeResources(loss)} of ${podLabel(loss.pod)}`),
-    3,
-  );
-  const message = `Earlier in this recording the kubelet lost ${lost}, which may still be in use. See \`podres watch --from\`.`;
+  const lost = losses.map((loss) => `${describeResources(loss)} of ${podLabel(loss.pod)}`);
+  const message = `Earlier in this recording the kubelet lost ${someOf(lost, 3)}, which may still be in use. See \`podres watch --from\`.`;
   return [cannotTell('not-recorded', message)];
 }
 
@@ -113,10 +109,7 @@ function lockOf(directory: string, { env, tell }: Environment): Lock | null {
     tell(`podres: cannot lock ${directory} with \`flock\`. Make sure that no other podres records there.`);
   if (lock.outcome !== 'taken') return lock;
   lock.release();
-  throw new Trouble(
-    `another podres is recording in ${directory}`,
-    'Stop that one, or give --record another directory.',
-  );
+  throw new Trouble(`another podres is recording in ${directory}`, 'Stop that one, or choose another directory.');
 }
 
 export async function openRecorder(
@@ -136,14 +129,12 @@ export async function openRecorder(
     throw new Trouble(`${directory} is the recording of node ${recorded.node}, not of ${first.node}`, OWN_DIRECTORY);
   }
 
+  const tellThat = (news: string): void => tell(`podres: the recording in ${directory} ${news}.`);
   const writer = recordingWriter(recording, {
     ...options,
     longestPauseMs: options.intervalMs + request.timeoutMs + PAUSE_MS,
     clock,
-    onStep: (stepMs: number) =>
-      tell(
-        `podres: the clock has gone ${describeStep(stepMs)}. The recording in ${directory} goes on by the new time.`,
-      ),
+    onStep: (stepMs: number) => tellThat(`goes on by the new time: the clock has gone ${describeStep(stepMs)}`),
   });
   let isFailing = false;
   const attempt = (write: () => void): void => {
@@ -151,10 +142,7 @@ export async function openRecorder(
       write();
     } catch (error) {
       if (!(error instanceof Trouble || errorCode(error))) throw error;
-      if (!isFailing)
-        tell(
-          `podres: the recording in ${directory} has stopped: ${causeOf(error)}. The watch goes on, and tries again at each poll.`,
-        );
+      if (!isFailing) tellThat(`has stopped: ${causeOf(error)}. The watch goes on, and tries again at each poll`);
       isFailing = true;
     }
   };
@@ -162,7 +150,7 @@ export async function openRecorder(
     lock ??= lockOf(directory, environment);
     if (!writer.note(entry) || !isFailing) return;
     isFailing = false;
-    tell(`podres: the recording in ${directory} goes on from ${formatTime(clock.now())}.`);
+    tellThat(`goes on from ${formatTime(clock.now())}`);
   };
   const entriesOf = entryMaker(resumed, clock);
   const poll = { snapshot: first, atMs: clock.monotonic(), waitMs: waitLeft(first, request.waitMs) };

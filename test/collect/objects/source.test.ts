@@ -278,15 +278,18 @@ describe('a folder', () => {
     expect([status, stderr]).toEqual([2, expect.stringContaining('after/nodes.json, before/nodes.json')]);
   });
 
-  it('with a damaged list of pods says that it lacks those', async () => {
-    const files = {
-      ...dump,
-      'kube-public/pods.json': typedList('Pod'),
-      'ml/pods.json': pretty(POD_LIST).slice(0, 200),
-    };
-    const { status, stderr } = await everyWay(files, 'check b --require pods');
-    expect([status, stderr]).toEqual([2, expect.stringContaining('ml/pods.json was left out')]);
-  });
+  it.each([pretty(POD_LIST).slice(0, 200), ''])(
+    'with a damaged list of pods says that it lacks those',
+    async (content) => {
+      const files = {
+        ...dump,
+        'kube-public/pods.json': typedList('Pod'),
+        'ml/pods.json': content,
+      };
+      const { status, stderr } = await everyWay(files, 'check b --require pods');
+      expect([status, stderr]).toEqual([2, expect.stringContaining('ml/pods.json was left out')]);
+    },
+  );
 
   it('of nodes shares API objects under any name, and takes none of them for a node', async () => {
     const files = {

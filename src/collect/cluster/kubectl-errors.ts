@@ -73,7 +73,8 @@ export function failureOf(command: string, stderr: string): KubectlFailure {
     const kubeletOfUser = /User "system:node:([a-z\d.-]+)"/.exec(stderr)?.[1];
     return Object.assign(new KubectlFailure(message, advice, reason), { kubeletOfUser });
   }
-  if (command !== 'exec') return new KubectlFailure(`kubectl ${command} failed`, CHECK_KUBECTL);
+  const failed = /Error from server/.test(stderr) ? 'the API server answered with an error' : 'kubectl failed';
+  if (command !== 'exec') return new KubectlFailure(failed, CHECK_KUBECTL);
   return LOST_CONNECTION.test(stderr) ? lostAgent() : new KubectlFailure('kubectl exec failed', CHECK_AGENT);
 }
 

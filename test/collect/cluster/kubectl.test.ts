@@ -76,7 +76,7 @@ describe("kubectl's stderr", () => {
     const { options } = fakeCluster(nodes, { first: leaking(call) });
     const { stdout, stderr } = await podres(command.split(' '), options);
     expect(stderr.match(/s3cr3t/g)).toHaveLength(1);
-    expect(allText(options.cwd)).toMatch(/kubectl (get|exec) failed/);
+    expect(allText(options.cwd)).toMatch(/kubectl (exec )?failed/);
     expect(allText(options.cwd) + stdout).not.toContain('s3cr3t');
   });
 });

@@ -126,7 +126,7 @@ describe.each([
     ['is not a list of', `echo '{"level": "error"}'`],
     ['is not a list of', `echo '{"kind": "ServiceList", "items": [{"metadata": {"name": "a"}}]}'`],
     ['repeats one page', `echo '{"metadata": {"continue": "again"}, "items": []}'`],
-    ['failed', `fail 'Error from server (InternalError): etcdserver: request timed out'`],
+    ['answered with an error', `fail 'Error from server (InternalError): etcdserver: request timed out'`],
   ])('that %s is a failed read, and the other kinds are kept', async (cause, answer) => {
     const fake = cluster({ first: `case $2 in ${resource}) ${answer}; exit ;; esac` });
     const [snapshot] = await (await open(fake)).look();
@@ -167,7 +167,10 @@ describe('a list in pages', () => {
     });
     PODS.forEach((pod, at) => {
       const metadata = at < 2 ? { continue: `${at + 1}+`, remainingItemCount: 2 - at } : {};
-      writeFileSync(join(fake.directory, `page${at}`), JSON.stringify({ ...typedList('Pod', pod), metadata }));
+      const { kind, items } = typedList('Pod', pod);
+      // A proxy may sort the keys, which puts the token after the items.
+      const page = at === 1 ? { items, kind, metadata } : { kind, metadata, items };
+      writeFileSync(join(fake.directory, `page${at}`), JSON.stringify(page));
     });
     const pages = () => fake.calls(/v1\/pods/).map((call) => call.replace(/.*\?limit=|&continue|%2B/g, ''));
     return { fake, pages };

@@ -1,9 +1,9 @@
 // How a pod ended: by itself, on purpose, or by a restart of the kubelet. Only this file decides that.
-
 import { asksForClaims } from '../model/dra.ts';
 import { podOfHolder } from '../model/finding.ts';
 import { startsInQuestion } from '../model/kubelet-starts.ts';
 import { isTerminal } from '../model/pod.ts';
+import { formatAge } from '../model/quantity.ts';
 import type { ContainerStatus } from '../model/schema/pod-list.ts';
 import type { Finding } from '../model/schema/report.ts';
 import { STARTUP_MS, TRANSIT_MS } from '../model/snapshot.ts';
@@ -12,9 +12,10 @@ import type { Comparison } from '../view/comparison.ts';
 import { pinnedDemandsOf } from '../view/demand.ts';
 import { ageMs, listsEveryPod } from '../view/node-facts.ts';
 import { mayHaveDevices, type NodeView } from '../view/node-view.ts';
-import { EXIT_CODE_UNKNOWN, wasEndedOnPurpose, wasKilled } from '../view/pod-state.ts';
+import { EXIT_CODE_UNKNOWN, endedInShutdown, wasEndedOnPurpose, wasKilled } from '../view/pod-state.ts';
 import type { ContainerRow, PodRow, Run } from '../view/rows.ts';
 import type { DiffContext } from './checks/check.ts';
+import type { FindingData } from './words.ts';
 
 /**
  * `finished` and `deleted` did no harm. `stopped`: it was meant to run for ever. The next three are probably the
@@ -42,17 +43,6 @@ export function endedAtStart({ startedAt, finishedAt }: Run, view: NodeView, wit
   return start < end ? from < start : startsAfter(from) > startsAfter(end);
 }
 
-/** A shutdown ends all containers within seconds. A kill for want of memory leaves the others running. */
-function mayBeByShutdown(pod: PodRow, run: Run, view: NodeView): boolean {
-  if (!view.hasAllContainers || run.exitCode === EXIT_CODE_UNKNOWN) return true;
-  const end = at(run.finishedAt);
-  const others = view.containers
-    .flatMap((container) => (container.pod === pod ? [] : container.attempts))
-    .filter(({ startedAt, exitCode }) => exitCode !== EXIT_CODE_UNKNOWN && at(startedAt) < end);
-  const endsAfter = (time: number): boolean => others.some(({ finishedAt }) => !finishedAt || at(finishedAt) >= time);
-  return !endsAfter(end + RIGHT_AFTER_MS) && endsAfter(end - RIGHT_AFTER_MS);
-}
-
 function appsOf({ containers }: PodRow): ContainerRow[] {
   return containers.filter(({ status }) => status?.role === 'app');
 }
@@ -74,7 +64,15 @@ function hadFinished(pod: PodRow, view: NodeView, diff: DiffContext | null): boo
     return (
       at(run.finishedAt) < at(view.kubeletStartedAt) &&
       !endedAtStart(run, view) &&
-      !(wasKilled(run) && mayBeByShutdown(pod, run, view))
+      !(
+        wasKilled(run) &&
+        (!view.hasAllContainers ||
+          endedInShutdown(
+            run,
+            pod.uid,
+            view.containers.flatMap(({ attempts }) => attempts),
+          ))
+      )
     );
   };
   return !(diff?.rebooted && wasCutOff(pod, diff)) && appsOf(pod).length > 0 && appsOf(pod).every(endedEarlier);
@@ -226,7 +224,10 @@ export function endingOf(pod: PodRow, view: NodeView, diff: DiffContext | null):
   if (status && wasEndedOnPurpose(status)) return 'deleted';
   const spansRestart = diff !== null && diff.kubeletRestarted !== false && !diff.before.podOf(pod).isFinished;
   // Such a pod's containers are started again whenever they exit, so only the kubelet can have ended it.
-  const runsForEver = status?.restartPolicy === 'Always' && isTerminal(status.phase);
+  const runsForEver =
+    status?.restartPolicy === 'Always' &&
+    isTerminal(status.phase) &&
+    status.containers.every(({ restartPolicy }) => (restartPolicy ?? 'Always') === 'Always');
   if (runsForEver && (spansRestart || (!status.reason && mayHaveHeld(pod, view)))) return 'stopped';
   const isClearedByLog = view.kubelet.start?.isSeen && (view.kubelet.minor ?? 0) >= LOGS_REJECTIONS_FROM;
   if (isClearedByLog && !diff?.rebooted) return pod.record || status ? 'finished' : 'deleted';
@@ -251,4 +252,15 @@ export function hadEndedBefore(finding: Finding, { before, after }: Comparison):
 export function hasEnded(pod: PodRow, diff: Comparison): boolean {
   if (pod.record) return !awaitsItsTurn(pod, diff) && (pod.isFinished || isLeftDown(pod, diff));
   return pod.status ? pod.isFinished : diff.after.reports.includes('pods') && !pod.isRunning;
+}
+
+/** The note for a failed pod whose controller has replaced it. Null where a diff spans its end. */
+export function supersededData(pod: PodRow, view: NodeView, diff: DiffContext | null): FindingData | null {
+  const time = pod.rejection?.time ?? pod.status?.finishedAt;
+  const isOld =
+    !diff ||
+    diff.before.podOf(pod).isFinished ||
+    (at(time) < at(diff.before.capturedAt) && !diff.before.podOf(pod).isRunning);
+  const age = ageMs(view, time);
+  return pod.successor && isOld ? { before: age ? formatAge(age) : null, after: pod.successor.name } : null;
 }

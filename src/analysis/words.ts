@@ -150,6 +150,21 @@ function blocked(why: Text, more: Wording): Wording {
   return { message: (f) => `${f.who} cannot start: ${probably(f)}${fill(why, f)}.`, ...more };
 }
 
+function cannotMake(what: string): Wording {
+  const given = (f: Subject): string => {
+    if (f.ids.length > 0) return `The kubelet has given it ${f.what}.`;
+    return f.witnesses.includes('list')
+      ? `The kubelet has given it no ${f.resource ?? 'device'}.`
+      : `It asks for ${f.resource ?? 'a claim'}.`;
+  };
+  return {
+    message: (f) =>
+      `${f.who} cannot start: the container runtime fails to create ${what}${f.list && `, with an error about ${f.list}`}. ${given(f)}`,
+    hint: (f) =>
+      `${f.list ? '' : 'The error names no device, so the cause may lie elsewhere. '}${f.witnesses.includes('log') ? "The kubelet's log, or " : ''}\`kubectl describe pod\` has the whole error.`,
+  };
+}
+
 function sharers(f: Subject, why = ''): string {
   const [first, ...others] = f.otherNames ?? [];
   return `${first} and ${someOf(others, 4)} ${others.length > 1 ? 'all' : 'both'} run with ${f.what}. ${why}`.trimEnd();
@@ -281,6 +296,7 @@ const WORDS = table({
     message: (f) => `${f.pod} had finished already when it failed admission (${f.value}).`,
     hint: 'A kubelet that starts can admit a finished pod again. Only the status of the pod is harmed.',
   },
+  'admission-failed/superseded': superseded('was rejected'),
   'admission-failed/plugin-down': {
     cause: 'plugin-down',
     hint: (f) =>
@@ -378,6 +394,7 @@ const WORDS = table({
     message: (f) => `${f.pod} was meant to run for ever, and has ended as ${f.value}.`,
     hint: (f) => `The kubelet probably rejected it when it started, and it exited cleanly. ${recreate(f)}`,
   },
+  'pod-stopped/superseded': superseded('was stopped'),
   'pod-stopped/at-start': maybeStopped('ended when the kubelet started, which probably stopped it'),
   'pod-stopped/at-reboot': maybeStopped('has not run since the reboot'),
   'pod-stopped/replaced': {
@@ -434,6 +451,12 @@ const WORDS = table({
       hint: "The driver is right while a container runs with that claim. If none does and no such claim exists, the driver's own checkpoint is stale.",
     },
   ),
+  'start-blocked/kept-for-pod': blocked(
+    (f) => `the scheduler gave it ${f.list || 'a device'}, which the DRA driver keeps for ${f.others}`,
+    { cause: 'prepare-failed', hint: 'The driver is right. The pod starts by itself once that container has ended.' },
+  ),
+  'start-blocked/sandbox-failed': { cause: 'sandbox-failed', ...cannotMake('its sandbox') },
+  'start-blocked/create-failed': { cause: 'create-failed', ...cannotMake('the container') },
   'start-blocked/driver-unregistered': blocked(
     (f) =>
       f.resource
@@ -603,6 +626,10 @@ const WORDS = table({
     hint: (f) =>
       `No device of this resource is offered, so its plugin is ${f.cause ? '' : 'probably '}down: check the plugin pod.`,
   },
+  'device-not-allocatable/count': {
+    message: (f) => `The running pods ask for ${f.asked} of ${f.resource}, and the node has ${f.value}.`,
+    hint: "A device is gone, or two pods share one. See the plugin's log and dmesg, and run `podres check` on the node.",
+  },
   'device-not-allocatable/claim': {
     message: (f) => `${f.who} holds ${f.what}, which ${f.cause ? ailment(f) : 'the node no longer offers'}.`,
     hint: "The device is unhealthy or gone, or its driver is down: see the DRA driver's pod and log, and dmesg.",
@@ -624,10 +651,37 @@ const WORDS = table({
   'unhealthy-devices/none': {
     certainty: 'probable',
     cause: 'plugin-down',
-    message: (f) => `The node's capacity for ${f.resource} is 0.`,
+    message: (f) =>
+      `The node offers no ${f.resource}.${f.otherNames?.length ? ` No other node does, so ${someOf(f.otherNames, 3)} cannot be scheduled.` : ''}`,
     hint: 'Its plugin is down, or finds no device: check the plugin pod.',
   },
-  'unhealthy-devices/unwanted': { severity: 'note', hint: 'That is usual where the machine has no such device.' },
+  'unhealthy-devices/unwanted': {
+    severity: 'note',
+    message: (f) => `The node offers no ${f.resource}, and no pod asks for it.`,
+    hint: 'That is normal where the machine has no such device, or its plugin was removed or replaced.',
+  },
+  'unhealthy-devices/out-of-service': {
+    severity: 'note',
+    hint: (f) =>
+      `That is normal while ${f.value === 'leaving' ? 'the node is being removed or shut down' : f.value === 'not-ready' ? 'the node is not Ready' : 'the GPU Operator has paused the plugin'}.`,
+  },
+  'plugin-failing': {
+    repair: 'plugin-down',
+    cause: 'plugin-down',
+    message: (f) => `${f.pod}, the pod of a ${f.before}, does not run${f.value ? ` (${f.value})` : ''}.`,
+    hint: '`kubectl describe pod` and its log show why.',
+  },
+  'plugin-failing/unwanted': {
+    severity: 'note',
+    hint: 'No pod on the node misses a device. A plugin can fail where the machine lacks its hardware.',
+  },
+  'plugin-conflict': {
+    repair: 'offered-twice',
+    message: (f) =>
+      `Two plugins have ${probably(f)}registered ${f.resource}${f.names?.length ? `, one with ${f.names[0]} devices and then one with ${f.names[1]}` : ''}. The kubelet uses the later one.`,
+    hint: (f) =>
+      `Which one wins can change at each restart. Remove one of them from the node${f.others && `. Its plugins' pods are ${f.others}`}.`,
+  },
   'unhealthy-devices/claim': {
     cause: 'device-unhealthy',
     message: (f) => `The node has ${f.what}, which ${ailment(f)}.`,
@@ -831,6 +885,16 @@ const WORDS = table({
     hint: 'If you tainted the node for the repair, remove the taint.',
   },
 });
+
+function superseded(what: string): Wording {
+  return {
+    severity: 'note',
+    message: (f) =>
+      `${f.pod} ${what}${f.before ? ` ${f.before} ago` : ''}, and its controller has replaced it${f.after ? ` with ${f.after}` : ''}.`,
+    hint: (f) =>
+      `It does no harm. To clear it: kubectl delete pod -n ${shellWord(f.namespace ?? '')} -- ${shellWord(f.pod.replace(/^.*?\//, ''))}`,
+  };
+}
 
 function maybeStopped(what: string): Wording {
   return {

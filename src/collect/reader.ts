@@ -4,7 +4,6 @@ import type { EvidenceName } from '../model/evidence.ts';
 import type { PodIdentity, PodQuery } from '../model/identity.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
 import { KubeletUnavailable } from '../model/trouble.ts';
-import type { PluginFiles } from '../model/waiting.ts';
 import type { JournalReading } from './node/evidence/journal.ts';
 import type { ApiChoice } from './node/listing.ts';
 
@@ -24,7 +23,7 @@ export interface ReadResult {
   reply?: WirePod[];
   /** The pods that have logs on the node. */
   logged?: PodIdentity[];
-  plugins?: PluginFiles | undefined;
+
   /** Whether its pod list is asked for anew, so that waiting can bring a newer one. */
   asksApiServer?: true;
   /** List must not be called yet, so this is the previous result again. */

@@ -38,6 +38,14 @@ const MISSING_NODE = new RegExp(
 const NO_DEVICE =
   /^\/dev\/(termination-log|shm|null|pts|console|std|fd\/|disk\/|mapper\/|longhorn\/|(sd|vd|xvd)[a-z]|rbd|dm-|loop)/;
 const VOLUME = /\b(Mount|Map|Unmount|Unmap|Attach)Volume\.|error mounting/;
+const ANY_NODE = new RegExp(DEVICE_PATH, 'g');
+const PCI_ADDRESS = /\b[0-9a-f]{4}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]\b/g;
+const SANDBOX = /CreatePodSandbox|create pod sandbox/i;
+const CREATE =
+  /\b(CreateContainerError|RunContainerError|StartError|ContainerCannotRun|Pre(Create|Start)HookError|FailedCreatePodContainer)\b|^Failed: /;
+/** An image, a volume, a ConfigMap or Secret, or the container's own command. */
+const UNRELATED =
+  /^(Pulling|Pulled|Failed(Mount|AttachVolume|MapVolume)):|\b(ErrImage\w+|ImagePullBackOff|InvalidImageName|CreateContainerConfigError|PostStartHookError)\b|pull(ing)? (and unpack )?image|unmounted volumes|\b(Mount|Map|Attach)Volume\.|subPath|kubernetes\.io~|\b(secret|configmap) \\*"[^"]*" not found|couldn't find key|runAsNonRoot|\bexec:? \\*"|no command specified/i;
 const UNKNOWN_GPU = /nvidia-container-cli[\w.]*: device error: ((?:GPU|MIG)-[\w/-]+|\d+): unknown device/g;
 
 function firstOf(pattern: RegExp, text: string): string | null {
@@ -60,15 +68,25 @@ function claimProblem(text: string): DeviceProblem {
   };
 }
 
-/** Null for a message about anything else, such as an image, a volume or a crash loop. */
-export function deviceProblemOf(message: string | null): DeviceProblem | null {
+/** `message` is `REASON: MESSAGE`. Null where it says nothing of why a pod does not start, as in a crash loop. */
+export function deviceProblemOf(message: string): DeviceProblem | null {
   // Web pages and chats turn spaces into no-break spaces.
-  const text = message?.slice(0, LONGEST_MESSAGE).replaceAll('\u00a0', ' ') ?? '';
+  const text = message.slice(0, LONGEST_MESSAGE).replaceAll('\u00a0', ' ');
   if ([PREPARE, UNPREPARE, UNREGISTERED].some((words) => words.test(text))) return claimProblem(text);
-  const unnamed = { driver: null, claim: null, otherClaimUid: null };
+  const problem = (kind: DeviceProblem['kind'], devices: string[]): DeviceProblem => ({
+    kind,
+    driver: null,
+    claim: null,
+    devices,
+    otherClaimUid: null,
+  });
+  const paths = (pattern: RegExp): string[] => allOf(pattern, text).filter((path) => !NO_DEVICE.test(path));
   const unresolvable = UNRESOLVABLE.exec(text);
-  if (unresolvable) return { kind: 'cdi-missing', ...unnamed, devices: allOf(CDI_NAME, unresolvable[1] ?? '') };
-  if (VOLUME.test(text)) return null;
-  const devices = [...allOf(MISSING_NODE, text).filter((path) => !NO_DEVICE.test(path)), ...allOf(UNKNOWN_GPU, text)];
-  return devices.length > 0 ? { kind: 'device-node-missing', ...unnamed, devices } : null;
+  if (unresolvable) return problem('cdi-missing', allOf(CDI_NAME, unresolvable[1] ?? ''));
+  const missing = VOLUME.test(text) ? [] : [...paths(MISSING_NODE), ...allOf(UNKNOWN_GPU, text)];
+  if (missing.length > 0) return problem('device-node-missing', missing);
+  if (UNRELATED.test(text)) return problem('unrelated', []);
+  if (SANDBOX.test(text))
+    return problem('sandbox-failed', sortedText([...paths(ANY_NODE), ...allOf(PCI_ADDRESS, text)]));
+  return CREATE.test(text) ? problem('create-failed', paths(ANY_NODE)) : null;
 }

@@ -2,7 +2,7 @@
 import * as v from 'valibot';
 import { objectsOf, type Tree } from '../formats/tree.ts';
 import { textOrNull, validated } from '../formats/validate.ts';
-import { compareText, indexBy } from '../model/collections.ts';
+import { compareText, groupsOf } from '../model/collections.ts';
 import { clusterNameOf } from '../model/dra.ts';
 import { type PodIdentity, podFinder } from '../model/identity.ts';
 import { isAdmissionFailure, recordedPods } from '../model/pod.ts';
@@ -25,6 +25,7 @@ const eventObject = v.object({
   // The core API's names, and then those of events.k8s.io for the same.
   involvedObject: reference,
   message: textOrNull,
+  firstTimestamp: textOrNull,
   lastTimestamp: textOrNull,
   source,
   regarding: reference,
@@ -41,23 +42,44 @@ function podEventOf(event: v.InferOutput<typeof eventObject>): PodEvent[] {
   const { kind, namespace, name, uid = null } = event.involvedObject ?? event.regarding ?? {};
   const { type, reason, series, metadata } = event;
   // A probe's or a hook's output is the container's own, and can say anything.
-  if (type !== 'Warning' || kind !== 'Pod' || !name || !reason || /^Unhealthy$|Probe|Hook$/.test(reason)) return [];
+  if (
+    (type !== 'Warning' && reason !== 'Pulling') ||
+    kind !== 'Pod' ||
+    !name ||
+    !reason ||
+    /^Unhealthy$|Probe|Hook$/.test(reason)
+  )
+    return [];
   const message = event.message ?? event.note;
   const refusal = isAdmissionFailure(reason) ? refusalOf(reason, message ?? '') : null;
-  const problem = refusal ? null : deviceProblemOf(message);
+  const problem = refusal ? null : deviceProblemOf(`${reason}: ${message}`);
   if (!problem && !refusal) return [];
   const last = series.lastObservedTime ?? event.lastTimestamp ?? event.deprecatedLastTimestamp;
   const time = new Date(last ?? event.eventTime ?? metadata.creationTimestamp ?? Number.NaN).toJSON();
+  const firstTime = new Date(
+    event.firstTimestamp ?? event.eventTime ?? metadata.creationTimestamp ?? Number.NaN,
+  ).toJSON();
   const node = event.source.host || event.deprecatedSource.host || event.reportingInstance || null;
-  return [{ namespace: namespace ?? 'default', name, uid, node, reason, time, problem, refusal }];
+  return [{ namespace: namespace ?? 'default', name, uid, node, reason, time, firstTime, problem, refusal }];
 }
 
-/** Oldest first. Of those that say the same, only the latest. */
+/** Oldest first. Those that say the same become one, from the first time to the last. */
 function merge(values: PodEvent[][]): PodEvent[] {
-  const keyOfEvent = (event: PodEvent): string => JSON.stringify({ ...event, time: null });
-  const byTime = (a: PodEvent, b: PodEvent): number =>
-    compareText(a.time ?? '', b.time ?? '') || compareText(keyOfEvent(a), keyOfEvent(b));
-  return [...indexBy(values.flat().sort(byTime), keyOfEvent).values()].sort(byTime);
+  const keyOfEvent = (event: PodEvent): string => JSON.stringify({ ...event, time: null, firstTime: null });
+  const extreme = (times: (string | null)[], at: number): string | null => times.filter(Boolean).sort().at(at) ?? null;
+  return groupsOf(values.flat(), keyOfEvent)
+    .map((same) => ({
+      ...same[0],
+      time: extreme(
+        same.map(({ time }) => time),
+        -1,
+      ),
+      firstTime: extreme(
+        same.map(({ firstTime }) => firstTime),
+        0,
+      ),
+    }))
+    .sort((a, b) => compareText(a.time ?? '', b.time ?? '') || compareText(keyOfEvent(a), keyOfEvent(b)));
 }
 
 export function readEvents(document: unknown): PodEvent[] {

@@ -10,7 +10,7 @@ import { hardwareEvidence } from './hardware.ts';
 import type { EvidenceKind } from './kind.ts';
 import { listEvidence } from './list/index.ts';
 import { logEvidence } from './log/index.ts';
-import { nodeEvidence } from './node.ts';
+import { nodeEvidence, withUnscheduled } from './node.ts';
 import { podsEvidence } from './pods/index.ts';
 import { runtimeEvidence } from './runtime/index.ts';
 import { slicesEvidence } from './slices/index.ts';
@@ -49,12 +49,21 @@ export function evidenceValuesIn(document: unknown): EvidenceValue[] {
   });
 }
 
-/** One piece for each kind, in the table's order. */
+/** Adds what only the whole lists show, before they are split by node. */
+export function withClusterFacts(values: EvidenceValue[]): EvidenceValue[] {
+  const { node, pods }: Partial<Evidence> = Object.fromEntries(values.map(({ name, value }) => [name, value]));
+  return values.map((each) =>
+    each.name === 'node' && node && pods ? { ...each, value: withUnscheduled(node, pods) } : each,
+  );
+}
+
+/** One value for each kind, in the table's order. */
 export function mergeEvidence(evidenceValues: EvidenceValue[]): EvidenceValue[] {
-  return EVIDENCE_NAMES.flatMap(<Name extends EvidenceName>(name: Name): EvidenceValue[] => {
+  const merged = EVIDENCE_NAMES.flatMap(<Name extends EvidenceName>(name: Name): EvidenceValue[] => {
     const values = evidenceValues
       .filter((evidenceValue): evidenceValue is EvidenceValue<Name> => evidenceValue.name === name)
       .map(({ value }) => value);
     return values.length > 0 ? [{ name, value: EVIDENCE[name].merge(values) }] : [];
   });
+  return withClusterFacts(merged);
 }

@@ -1,4 +1,4 @@
-// Every code of a finding, in the order in which a pod's findings are shown. analysis/words.ts has their words.md is made from this table, and its order is the order of a pod's findings.
+// Every code of a finding, in the order in which a pod's findings are shown. analysis/words.ts has their words.
 
 /** From least to most severe. */
 export const SEVERITIES = ['note', 'warning', 'fault'] as const;
@@ -42,6 +42,8 @@ export const CATALOGUE = catalogue({
   'device-not-allocatable': { severity: 'warning', in: 'check' },
   'unhealthy-devices': { severity: 'warning', in: 'check' },
   'device-not-offered': { severity: 'warning', in: 'check' },
+  'plugin-failing': { severity: 'warning', in: 'check', passesFilters: true },
+  'plugin-conflict': { severity: 'warning', in: 'check' },
   'offered-twice': { severity: 'warning', in: 'both', transientMs: 3000 },
   'release-blocked': { severity: 'warning', in: 'both' },
   unaccounted: { severity: 'warning', in: 'check', transientMs: 3000 },

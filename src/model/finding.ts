@@ -27,6 +27,11 @@ export const CAUSES = [
   'self-assigned',
   'offered-twice',
   'version-changed',
+  'sandbox-failed',
+  'create-failed',
+  'own-allocation',
+  'ids-changed',
+  'variable-conflict',
 ] as const;
 export type Cause = (typeof CAUSES)[number];
 

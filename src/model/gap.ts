@@ -44,6 +44,7 @@ export const GAP_REASONS = [
   'file-unreadable',
   'partial-list',
   'not-recorded',
+  'node-not-ready',
 ] as const;
 export type GapReason = (typeof GAP_REASONS)[number];
 

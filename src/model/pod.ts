@@ -1,5 +1,7 @@
+import { compareText, indexBy, keyOf } from './collections.ts';
 import type { PodIdentity } from './identity.ts';
 import type { Pod } from './schema/list.ts';
+import type { PodStatus } from './schema/pod-list.ts';
 import type { RuntimeContainer } from './schema/runtime.ts';
 import type { Snapshot } from './schema/snapshot.ts';
 
@@ -48,4 +50,31 @@ export function podCountOf({ reports, pods, podList }: Snapshot): number {
 /** As much of an ID as crictl prints. */
 export function shortContainerId(id: string): string {
   return id.slice(0, 13);
+}
+
+/** Equal for the pods that one controller makes in each other's place. Their names differ in the last five letters. */
+export function replicaKey(pod: PodIdentity & Partial<Pick<PodStatus, 'node' | 'controller' | 'workload'>>): string {
+  const { namespace, name, node = null, controller, workload } = pod;
+  const replicas = workload?.kind === 'Deployment' ? workload.name : (name?.replace(/-[a-z0-9]{5}$/, '-') ?? null);
+  return keyOf(namespace, replicas, controller === 'DaemonSet' ? node : null);
+}
+
+/** Gives each rejected pod the name of a later pod of its controller that runs, or has done its work. */
+export function withReplacements(pods: PodStatus[]): PodStatus[] {
+  // A rejected pod that exits cleanly has no reason in its status.
+  const isRejected = ({ controller, reason, phase, restartPolicy }: PodStatus): boolean =>
+    Boolean(controller) && isTerminal(phase) && (isAdmissionFailure(reason) || restartPolicy === 'Always');
+  if (!pods.some(isRejected)) return pods;
+  const good = pods.filter(
+    (pod) => pod.controller && /^(Running|Succeeded)$/.test(pod.phase ?? '') && !isRejected(pod),
+  );
+  const newest = indexBy(
+    good.sort((a, b) => compareText(a.createdAt, b.createdAt)),
+    replicaKey,
+  );
+  return pods.map((pod) => {
+    const next = isRejected(pod) ? newest.get(replicaKey(pod)) : undefined;
+    const isLater = Date.parse(next?.createdAt ?? '') >= Date.parse(pod.finishedAt ?? pod.createdAt ?? '');
+    return next && isLater ? { ...pod, replacedBy: next.name } : pod;
+  });
 }

@@ -43,3 +43,14 @@ export function formatDuration(ms: number): string {
   const hours = Math.floor(seconds / 3600);
   return `${hours ? `${hours}h` : ''}${Math.floor(seconds / 60) % 60}m${seconds % 60}s`;
 }
+
+/** In one unit, as kubectl's AGE column has it. */
+export function formatAge(ms: number): string {
+  const units = [
+    ['d', 86_400_000],
+    ['h', 3_600_000],
+    ['m', 60_000],
+  ] as const;
+  const [unit, size] = units.find(([, each]) => ms >= 2 * each) ?? ['s', 1000];
+  return `${Math.floor(ms / size)}${unit}`;
+}

@@ -24,14 +24,6 @@ export function parseCondition(text: string): Condition {
   );
 }
 
-/** What the kubelet's device-plugins directory shows of the plugins that have come back since its start. */
-export interface PluginFiles {
-  /** The kubelet writes the device checkpoint when a plugin sends its devices. Until then it is the last kubelet's. */
-  isCheckpointCurrent: boolean;
-  /** A starting kubelet deletes the plugins' sockets, and each plugin that notices makes its own again. */
-  socketCount: number;
-}
-
 /** Whether a holder that podres does not see could make it seem true. */
 export function needsEveryHolder({ subject, operator }: Condition): boolean {
   return subject === 'free' ? operator !== '<=' : subject !== 'allocatable' && operator !== '>=';

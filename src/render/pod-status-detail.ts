@@ -15,6 +15,9 @@ const PROBLEMS: Record<DeviceProblem['kind'], string> = {
   'prepare-failed': 'its claim could not be prepared',
   'cdi-missing': 'the runtime cannot find its CDI device',
   'device-node-missing': 'its device node is missing',
+  'sandbox-failed': 'its sandbox cannot be created',
+  'create-failed': 'it cannot be created',
+  unrelated: '',
   'unprepare-failed': 'its claim could not be released',
 };
 

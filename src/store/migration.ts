@@ -3,6 +3,7 @@ import type { InferOutput } from 'valibot';
 import type { Boot } from '../model/clock.ts';
 import { newGap, withGaps } from '../model/gap.ts';
 import { topicsOf } from '../model/listing.ts';
+import { withReplacements } from '../model/pod.ts';
 import type { SliceDevice } from '../model/schema/dra.ts';
 import type { Snapshot, snapshotSchema } from '../model/schema/snapshot.ts';
 import { isPciAddress } from '../model/vendors.ts';
@@ -26,7 +27,11 @@ export function migrateSnapshot(saved: SavedSnapshot): Snapshot {
   for (const { devices } of saved.evidence.slices ?? []) devices.forEach(nameAliases);
   const bareCaveats = saved.caveats.filter((caveat) => !saved.gaps.some(({ message }) => message === caveat));
   return withGaps(
-    { ...saved, reports: saved.reports ?? topicsOf(saved.apis) },
+    {
+      ...saved,
+      reports: saved.reports ?? topicsOf(saved.apis),
+      podList: saved.podList && withReplacements(saved.podList),
+    },
     bareCaveats.map((caveat) => newGap('saved-caveat', caveat)),
   );
 }

@@ -14,7 +14,7 @@ import { Trouble } from '../model/trouble.ts';
 import { hasRebooted } from './awaited.ts';
 import { withClaimsOnPod } from './claims.ts';
 import { cpuKey, type PodContainer, type Pool, sharedPools, v1Containers, withoutPools } from './cpu-pool.ts';
-import { type KubeletFacts, kubeletOf } from './node-facts.ts';
+import { type KubeletFacts, kubeletOf } from './kubelet.ts';
 import { type NodeView, viewOf } from './node-view.ts';
 import { nameKinds, sourceGaps } from './source-gaps.ts';
 

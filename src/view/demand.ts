@@ -3,7 +3,7 @@ import { CPU } from '../model/allocation.ts';
 import { groupsOf, sum } from '../model/collections.ts';
 import { formatBytes } from '../model/quantity.ts';
 import type { ContainerStatus, PodStatus } from '../model/schema/pod-list.ts';
-import type { KubeletFacts } from './node-facts.ts';
+import type { KubeletFacts } from './kubelet.ts';
 
 export interface Demand {
   kind: 'devices' | 'cpus' | 'memory';

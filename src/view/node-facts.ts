@@ -1,39 +1,19 @@
 // The few facts about a node that belong to no pod and no device.
-
 import { awaitsApiServer, failedReadsOf } from '../model/api-server.ts';
 import { checkpointOf } from '../model/checkpoint.ts';
 import { clusterNameOf, usesDra } from '../model/dra.ts';
 import { type EvidenceName, evidenceOf, namesOf } from '../model/evidence.ts';
-import { refusedCheckpoints, startsInQuestion } from '../model/kubelet-starts.ts';
 import { podCountOf } from '../model/pod.ts';
 import type { Checkpoint, NumaMemory } from '../model/schema/checkpoint.ts';
-import type { Config } from '../model/schema/config.ts';
 import type { NumaNode } from '../model/schema/hardware.ts';
 import type { MemoryBlock } from '../model/schema/list.ts';
-import type { CheckpointEvent, KubeletStart } from '../model/schema/log.ts';
-import type { NodeStatus } from '../model/schema/node.ts';
+import type { NodeState, NodeStatus } from '../model/schema/node.ts';
 import type { Runtime } from '../model/schema/runtime.ts';
 import type { Gap, Snapshot } from '../model/schema/snapshot.ts';
 import { type ResourceKind, TRANSIT_MS } from '../model/snapshot.ts';
+import { type KubeletFacts, kubeletOf } from './kubelet.ts';
 import { knowsOffer } from './offered.ts';
 import { sourceGaps } from './source-gaps.ts';
-
-export interface KubeletFacts {
-  version: string | null;
-  /** The 34 of 1.34.3. */
-  minor: number | null;
-  /** Those in force. The configuration file is that of the next start, and so counts last. */
-  cpuPolicy: string | null;
-  memoryPolicy: string | null;
-  topologyPolicy: string | null;
-  config: Config | null;
-  /** By its log, oldest first. */
-  starts: KubeletStart[];
-  /** The start of the kubelet that runs now. */
-  start: KubeletStart | null;
-  /** The checkpoints that made it give up. */
-  refusedCheckpoints: CheckpointEvent[];
-}
 
 export interface CpuFacts {
   allocatable: number[] | null;
@@ -58,12 +38,15 @@ export interface NodeFacts extends Pick<Snapshot, Origin> {
   /** The Node's name, where the API server or the kubelet gave it. `node` may be the host's. */
   nodeName: string | null;
   nodeObject: Omit<NodeStatus, 'resources'> | null;
+  /** Null for a node in normal service, and where its Node was not read. */
+  nodeState: NodeState | null;
   /** What ages are measured against. The reader's clock says nothing about a saved node. */
   moment: number;
   /** The kinds of evidence that were read. */
   sources: Partial<Record<EvidenceName, true>>;
   checkpoints: Checkpoint['kind'][];
-  /** What could not be read, and what the source cannot report. */ gaps: Gap[];
+  /** What could not be read, and what the source cannot report. */
+  gaps: Gap[];
   failedReads: Gap[];
   /** The kubelet lacks the pods that come from the API server. */
   awaitsApiServer: boolean;
@@ -72,6 +55,7 @@ export interface NodeFacts extends Pick<Snapshot, Origin> {
   runtimeName: Runtime['name'];
   /** Whether the allocatable reply or the device checkpoint says what the plugins offer. */
   knowsOffer: boolean;
+  pluginFiles: Checkpoint['plugins'];
   usesDra: boolean;
   podCount: number;
   /** A checkpoint knows pods by UID only, and List by name only. */
@@ -96,39 +80,15 @@ function momentOf({ capturedAt, podList, evidence: { runtime, events, node } }: 
   return newest || Number.NaN;
 }
 
-/** Of `v1.34.3-eks-1234`. */
-export function releaseOf(version: string | null): { minor: number; patch: number } | null {
-  const [, minor, patch] = /^v?1\.(\d+)\.(\d+)/.exec(version ?? '') ?? [];
-  return minor ? { minor: Number(minor), patch: Number(patch) } : null;
-}
+/** A new node installs its drivers before its plugins can start. */
+const JOINING_MS = 600_000;
 
-export function kubeletOf(snapshot: Snapshot, log = snapshot.evidence.log): KubeletFacts {
-  const {
-    allocatable,
-    apis,
-    evidence: { config = null, node },
-  } = snapshot;
-  const starts = log?.starts ?? [];
-  const start = startsInQuestion(starts, snapshot.kubeletStartedAt).at(-1) ?? null;
-  const version = start?.version ?? node?.[0]?.kubeletVersion ?? null;
-  return {
-    version,
-    minor: releaseOf(version)?.minor ?? null,
-    cpuPolicy:
-      checkpointOf(snapshot, 'cpus')?.policy ??
-      start?.cpuPolicy ??
-      (allocatable?.cpuIds.length ? 'static' : (config?.cpuPolicy ?? null)),
-    memoryPolicy:
-      checkpointOf(snapshot, 'memory')?.policy ??
-      start?.memoryPolicy ??
-      (allocatable?.memory.length ? 'Static' : (config?.memoryPolicy ?? null)),
-    topologyPolicy: start?.topologyPolicy ?? config?.topologyPolicy ?? null,
-    config,
-    starts,
-    start,
-    // A kubelet that does not answer may have started again since it made its socket.
-    refusedCheckpoints: refusedCheckpoints(apis.length > 0 ? (start ?? undefined) : starts.at(-1)),
-  };
+function nodeStateOf(object: NodeStatus, node: Pick<NodeFacts, 'moment'>): NodeState | null {
+  if (object.isLeaving) return 'leaving';
+  if (object.isReady === false) return 'not-ready';
+  const isNew = (ageMs(node, object.createdAt) ?? JOINING_MS) < JOINING_MS;
+  if (isNew || isRecent(node, object.readyChangedAt)) return 'joining';
+  return object.isCordoned ? 'cordoned' : null;
 }
 
 export function nodeFactsOf(snapshot: Snapshot): NodeFacts {
@@ -136,6 +96,7 @@ export function nodeFactsOf(snapshot: Snapshot): NodeFacts {
   const { hardware, runtime, node: [nodeObject = null] = [] } = snapshot.evidence;
   const [cpus, memory] = [checkpointOf(snapshot, 'cpus'), checkpointOf(snapshot, 'memory')];
   const kubelet = kubeletOf(snapshot);
+  const moment = momentOf(snapshot);
   return {
     node,
     capturedAt,
@@ -148,7 +109,8 @@ export function nodeFactsOf(snapshot: Snapshot): NodeFacts {
     gaps: sourceGaps(snapshot, 'The source'),
     nodeName: nodeObject?.name ?? clusterNameOf(snapshot) ?? kubelet.start?.node ?? null,
     nodeObject,
-    moment: momentOf(snapshot),
+    nodeState: nodeObject && nodeStateOf(nodeObject, { moment }),
+    moment,
     sources: Object.fromEntries(namesOf(evidenceOf(snapshot)).map((name) => [name, true])),
     checkpoints: snapshot.checkpoints.map(({ kind }) => kind),
     failedReads: failedReadsOf(snapshot),
@@ -156,6 +118,7 @@ export function nodeFactsOf(snapshot: Snapshot): NodeFacts {
     hasAllContainers: runtime?.isWhole ?? false,
     runtimeName: runtime?.name ?? null,
     knowsOffer: knowsOffer(snapshot),
+    pluginFiles: checkpointOf(snapshot, 'devices')?.plugins,
     usesDra: usesDra(snapshot),
     podCount: podCountOf(snapshot),
     hasNamelessPods: snapshot.pods.some((pod) => pod.name === null),
@@ -197,4 +160,9 @@ export function showsEveryHolder(
   kind: ResourceKind,
 ): boolean {
   return filters.length === 0 && settled !== false && !awaitsApiServer && reports.includes(kind);
+}
+
+/** The node is on its way out, does not report, or has had its plugin stopped on purpose. It need offer nothing. */
+export function isOutOfService({ nodeState, nodeObject, sources }: NodeFacts): boolean {
+  return nodeState === 'leaving' || (nodeState === 'not-ready' && !sources.list) || Boolean(nodeObject?.isPluginPaused);
 }

@@ -1,5 +1,4 @@
 // All the evidence of one node, joined once. The analysis gets this, and never the snapshot.
-
 import type { Allocation } from '../model/allocation.ts';
 import { flatMapped, once } from '../model/collections.ts';
 import type { EvidenceName } from '../model/evidence.ts';
@@ -13,7 +12,7 @@ import { deviceTable } from './devices.ts';
 import { type NodeFacts, nodeFactsOf } from './node-facts.ts';
 import { pluginResources } from './offered.ts';
 import { livePods, podTable } from './pods.ts';
-import { addProblems, addRejections } from './problems.ts';
+import { addProblems, addRejections, addSuccessors } from './problems.ts';
 import { resourceTable, type UnofferedGpu, unofferedGpusOf } from './resources.ts';
 import type { ContainerRow, DeviceId, DeviceName, DeviceRow, GivenUse, PodTable, ResourceRow } from './rows.ts';
 import { addGiven, addMissing, addOtherGpus } from './runtime/cells.ts';
@@ -70,6 +69,7 @@ export function viewOf(listed: Snapshot, pools = sharedPools(listed)): NodeView 
   if (runtime) addOtherGpus(containers, runtime, snapshot);
   addMissing(containers, runtime ?? null, snapshot);
   addProblems(table, snapshot, node);
+  addSuccessors(table, node);
 
   const offers = once(() => runtime?.offers ?? offersOf(snapshot));
   const devices = once(() => {
@@ -77,7 +77,14 @@ export function viewOf(listed: Snapshot, pools = sharedPools(listed)): NodeView 
     return { ids, find, rows: deviceTable(ids, snapshot) };
   });
   const unofferedGpus = once(() => unofferedGpusOf(devices().rows, devices().ids, snapshot));
-  const resources = once(() => resourceTable(devices().ids, unofferedGpus(), snapshot, node));
+  const ofPlugins = once(() => pluginResources(snapshot, containers));
+  const resources = once(() =>
+    resourceTable(
+      { deviceIds: devices().ids, unofferedGpus: unofferedGpus(), pods: table.pods, ofPlugins: ofPlugins() },
+      snapshot,
+      node,
+    ),
+  );
   const showsAll = (container: ContainerRow, resource: string): boolean => {
     const attempt = runningAttempt(container);
     return Boolean(attempt && runtime?.showsAll(attempt, resource));
@@ -109,8 +116,11 @@ export function viewOf(listed: Snapshot, pools = sharedPools(listed)): NodeView 
         unavailable: 0,
         ids: [],
         problem: null,
+        asked: 0,
+        wantedBy: null,
+        isAwaited: false,
       },
-    pluginResources: once(() => pluginResources(snapshot)),
+    pluginResources: ofPlugins,
     hasOnlyExclusive: (resource: string) => offers().hasOnlyExclusive(resource),
   };
 }

@@ -1,21 +1,32 @@
 // The devices that plugins offer, by the allocatable reply and the device checkpoint.
-import { deviceKey, devicesIn } from '../model/allocation.ts';
+import { deviceKey, devicesIn, resourcesIn } from '../model/allocation.ts';
 import { checkpointOf } from '../model/checkpoint.ts';
-import { areEqual, groupBy, without } from '../model/collections.ts';
+import { areEqual, flatMapped, groupBy, NO_ITEMS, without } from '../model/collections.ts';
+import { asksForClaims } from '../model/dra.ts';
 import type { Device } from '../model/schema/list.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
-import { isGpuUuid } from '../model/vendors.ts';
+import { gpuVendorOf, isGpuUuid } from '../model/vendors.ts';
+import { runningAttempt } from './containers.ts';
+import { kubeletOf, lastPluginEvent } from './kubelet.ts';
+import type { ContainerRow } from './rows.ts';
 
 export function registeredDevices(snapshot: Snapshot): Device[] | null {
   const registered = checkpointOf(snapshot, 'devices')?.registered;
   return registered?.flatMap(({ resource, ids }) => ids.map((id) => ({ resource, id, numaNodes: [] }))) ?? null;
 }
 
-/** The checkpoint keeps a plugin that has gone for five minutes. The Node hears of it within seconds. */
-function withoutLostPlugins(devices: Device[], { evidence }: Snapshot): Device[] {
-  const lost = new Set(
-    evidence.node?.[0]?.resources.flatMap(({ resource, allocatable }) => (allocatable === 0 ? resource : [])),
-  );
+/** The checkpoint keeps a plugin that has gone for five minutes. The Node, the log and the sockets show it at once. */
+function withoutLostPlugins(devices: Device[], snapshot: Snapshot): Device[] {
+  const kubelet = kubeletOf(snapshot);
+  const files = checkpointOf(snapshot, 'devices')?.plugins;
+  const isLost = (resource: string): boolean => {
+    const counted = snapshot.evidence.node?.[0]?.resources.find((each) => each.resource === resource);
+    const last = lastPluginEvent(kubelet, resource);
+    if (counted || last) return counted?.allocatable === 0 || last?.event === 'plugin-gone';
+    if (!snapshot.allocatable || snapshot.allocatable.devices.some((each) => each.resource === resource)) return false;
+    return files ? !files.isCurrent || files.socketCount === 0 : Boolean(kubelet.start?.isSeen);
+  };
+  const lost = new Set(resourcesIn(devices).filter(isLost));
   return lost.size === 0 ? devices : devices.filter(({ resource }) => !lost.has(resource));
 }
 
@@ -87,12 +98,23 @@ export function knowsOffer(snapshot: Snapshot): boolean {
   return snapshot.allocatable !== null || checkpointOf(snapshot, 'devices') !== undefined;
 }
 
+/** A vendor's device that the kubelet records for nobody shows that the container's request was for a plugin's device. */
+function forgottenResources(container: ContainerRow): string[] {
+  const { status, recorded } = container;
+  if (!status?.requests.length || recorded.length > 0 || asksForClaims(status)) return NO_ITEMS;
+  const names = runningAttempt(container)?.given?.deviceNames ?? [];
+  return resourcesIn(status.requests).filter((resource) => gpuVendorOf(resource) === 'nvidia' && names.some(isGpuUuid));
+}
+
 /** An extended resource can also be a mere number on the Node, for which no device is ever assigned. */
-export function pluginResources(snapshot: Snapshot): Set<string> {
+export function pluginResources(snapshot: Snapshot, containers: ContainerRow[]): Set<string> {
   const checkpoint = checkpointOf(snapshot, 'devices');
   const held = devicesIn([...snapshot.pods, ...(checkpoint?.pods ?? [])]);
-  const resources = new Set<string>();
-  for (const items of [snapshot.allocatable?.devices ?? [], checkpoint?.registered ?? [], held])
+  const logged = snapshot.evidence.log?.starts.flatMap(({ events }) =>
+    events.filter((each) => each.event === 'plugin-registered'),
+  );
+  const resources = new Set(flatMapped(containers, forgottenResources));
+  for (const items of [snapshot.allocatable?.devices ?? [], checkpoint?.registered ?? [], held, logged ?? []])
     for (const { resource } of items) resources.add(resource);
   return resources;
 }

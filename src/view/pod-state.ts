@@ -15,12 +15,34 @@ function latestAttempt(container: ContainerRow): RuntimeContainer | undefined {
   return runningAttempt(container) ?? container.attempts.at(-1);
 }
 
-/** The kubelet stops a pod's sandbox when the pod ends. A reboot stops it too, but only until the kubelet is back. */
-function hasEndedInRuntime({ sandbox, status, containers }: PodRow, { evidence }: Snapshot): boolean {
-  if (!evidence.runtime?.isWhole || sandbox?.isReady !== false) return false;
+/** A shutdown ends all containers within this time of each other. */
+const SHUTDOWN_MS = 10_000;
+
+/** Whether the other pods' containers ended with it. A kill for want of memory leaves them running. */
+export function endedInShutdown(run: Run, uid: string | null, all: RuntimeContainer[]): boolean {
+  const end = Date.parse(run.finishedAt ?? '');
+  const others = all.filter(
+    (each) => each.uid !== uid && each.exitCode !== EXIT_CODE_UNKNOWN && Date.parse(each.startedAt ?? '') < end,
+  );
+  const endsAfter = (time: number): boolean =>
+    others.some(({ finishedAt }) => !finishedAt || Date.parse(finishedAt) >= time);
+  return run.exitCode === EXIT_CODE_UNKNOWN || (!endsAfter(end + SHUTDOWN_MS) && endsAfter(end - SHUTDOWN_MS));
+}
+
+/** The kubelet stops a pod's sandbox when the pod ends. A reboot stops it too, and the pod has then not finished. */
+function hasEndedInRuntime(
+  { sandbox, status, containers }: PodRow,
+  { evidence: { runtime }, kubeletStartedAt }: Snapshot,
+): boolean {
+  if (!runtime?.isWhole || sandbox?.isReady !== false) return false;
   if (status?.restartPolicy === 'Always' && !status.isDeleted) return false;
   const runs = containers.flatMap((container) => latestAttempt(container) ?? []);
-  return runs.length > 0 && runs.every(({ state, exitCode }) => state === 'exited' && exitCode !== EXIT_CODE_UNKNOWN);
+  const wasCutOff = (run: RuntimeContainer): boolean =>
+    run.exitCode === EXIT_CODE_UNKNOWN ||
+    (wasKilled(run) &&
+      Date.parse(run.finishedAt ?? '') < Date.parse(kubeletStartedAt ?? '') &&
+      endedInShutdown(run, run.uid, runtime.containers));
+  return runs.length > 0 && runs.every((run) => run.state === 'exited' && !wasCutOff(run));
 }
 
 /** List and the pod list both have it, so a runtime's silence is no proof. Only a reboot empties a runtime. */

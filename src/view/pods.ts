@@ -26,6 +26,8 @@ export function newPodRow({ namespace, name, uid }: PodIdentity, record: Pod | n
     isReplaced: false,
     problem: null,
     rejection: null,
+    isFailingPlugin: false,
+    successor: null,
     containers: [],
   };
 }

@@ -1,15 +1,16 @@
 // The cells that say what has gone wrong for a pod: its rejection, and the error that keeps it from starting or ending.
 // The Events and the log also have errors that are over.
 import { claimsOf } from '../model/allocation.ts';
-import { compareText } from '../model/collections.ts';
+import { compareText, groupsOf, indexBy } from '../model/collections.ts';
 import { asksForClaims } from '../model/dra.ts';
 import type { PodIdentity } from '../model/identity.ts';
 import { logClock } from '../model/kubelet-starts.ts';
-import { isAdmissionFailure, podLabel } from '../model/pod.ts';
+import { isAdmissionFailure, podLabel, replicaKey } from '../model/pod.ts';
 import { refusalOf } from '../model/refusal.ts';
 import type { DeviceProblem } from '../model/schema/events.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
-import { ageMs, listsEveryPod, type NodeFacts } from './node-facts.ts';
+import { isStarting, TRANSIT_MS } from '../model/snapshot.ts';
+import { ageMs, isRecent, listsEveryPod, type NodeFacts } from './node-facts.ts';
 import type { ContainerRow, PodRow, PodTable, Rejection } from './rows.ts';
 
 /** The kubelet tries again about once a minute, and an Event that repeats is written at least every five. */
@@ -39,33 +40,75 @@ function stillHolds({ kind }: DeviceProblem, time: string | null, pod: PodRow, n
   if (pod.goneBy || (node.sources.list && !pod.record && !pod.status)) return false;
   if (kind === 'unprepare-failed') return !pod.isRunning && pod.status?.isDeleted === true;
   if (kind === 'driver-unregistered' || kind === 'prepare-failed') return awaitsItsClaims(pod, node);
+  if (kind === 'unrelated' || pod.isFinished || pod.status?.isDeleted) return false;
+  // Where nothing says whether the pod runs, an error holds for as long as the kubelet repeats it.
+  if (!pod.status && !pod.sandbox && !node.hasAllContainers) return isRecent(node, time);
+  const startsSince = ({ attempts }: ContainerRow): boolean =>
+    attempts.some(({ startedAt }) => startedAt !== null && !(Date.parse(startedAt) < Date.parse(time ?? '')));
+  if (kind === 'sandbox-failed')
+    return (
+      !pod.isRunning &&
+      !pod.sandbox?.isReady &&
+      pod.containers.every((each) => !each.status?.waiting || isBeingCreated(each))
+    );
+  if (!pod.status) return !pod.containers.some(startsSince) && pod.containers.some(({ isRunning }) => !isRunning);
   // The pod list has the present error of a container that waits, unless it only says that the kubelet backs off.
-  return pod.containers.some(({ status, isRunning, attempts }) => {
-    if (isRunning !== false || pod.isFinished) return false;
-    if (!status) return !pod.status && pod.isRunning === false && attempts.every(({ startedAt }) => startedAt === null);
-    const isOfLastRun = Date.parse(time ?? '') + 5000 >= Date.parse(status.lastFinishedAt ?? '');
-    return status.waiting?.reason === 'CrashLoopBackOff' && isOfLastRun;
+  return pod.containers.some(({ status, isRunning }) => {
+    const isOfLastRun = Date.parse(time ?? '') + 5000 >= Date.parse(status?.lastFinishedAt ?? '');
+    return !isRunning && status?.waiting?.reason === 'CrashLoopBackOff' && isOfLastRun && !status.waiting.problem;
   });
 }
 
+/** A container waits with these reasons for an image, a ConfigMap or Secret, another container, or its next try. */
+const NOT_THE_DEVICE =
+  /^(ContainerCreating|PodInitializing|CrashLoopBackOff|CreateContainerConfigError|PostStartHookError|ContainerStatusUnknown|.*(Image|Registry|Signature|Restarting).*)$/;
+
+/** By the pod list. Whatever is not known to be about something else may be about the device. */
+function waitingProblem({ status, isRunning }: ContainerRow): DeviceProblem | null {
+  const { reason = null, problem = null } = (!isRunning && status?.waiting) || {};
+  if (problem) return problem.kind === 'unrelated' ? null : problem;
+  return reason === null || NOT_THE_DEVICE.test(reason)
+    ? null
+    : { kind: 'create-failed', driver: null, claim: null, devices: [], otherClaimUid: null };
+}
+
+/** Waiting does not cure these, so they count at once, also on a node that is joining. */
+const LASTING = /^(CreateContainerConfigError|InvalidImageName|ErrImageNeverPull)$/;
+
+function isFailingPlugin({ status, isFinished, containers }: PodRow, node: NodeFacts): boolean {
+  if (!status?.provides || isFinished || status.isDeleted) return false;
+  const down = containers.filter((each) => each.status && each.isRunning === false && !each.isFinishedInit);
+  const reasons = down.map((each) => each.status?.waiting?.reason ?? '');
+  if (reasons.some((reason) => LASTING.test(reason))) return true;
+  if (down.length === 0 || node.nodeState === 'joining' || isStarting(node, 'devices')) return false;
+  // In a crash loop the last run is always recent.
+  const since = reasons.includes('CrashLoopBackOff') ? null : down[0]?.lastRun?.finishedAt;
+  return !isRecent(node, since ?? status.createdAt);
+}
+
 export function addProblems(table: PodTable, { evidence: { events = [] } }: Snapshot, node: NodeFacts): void {
-  const logged = (node.kubelet.start?.events ?? []).flatMap((each) => (each.event === 'pod-blocked' ? each : []));
-  const recent = events
-    .filter(({ time }) => (ageMs(node, time) ?? 0) < EVENT_LASTS_MS)
-    .sort((a, b) => compareText(a.time, b.time));
-  const told = [
-    ...logged.map((each) => ({ ...each, time: null, witness: 'log' as const })),
-    ...recent.map((each) => ({ ...each, witness: 'events' as const })),
-  ];
-  for (const { problem, time, witness, ...identity } of told) {
+  const inUtc = logClock(node.kubelet.starts, node.kubeletStartedAt);
+  const logged = (node.kubelet.start?.events ?? []).flatMap((each) =>
+    each.event === 'pod-blocked'
+      ? { ...each, time: inUtc(each.time), firstTime: inUtc(each.firstTime), witness: 'log' as const }
+      : [],
+  );
+  const recent = events.filter(({ time }) => (ageMs(node, time) ?? 0) < EVENT_LASTS_MS);
+  const reports = [...logged, ...recent.map((each) => ({ ...each, witness: 'events' as const }))];
+  // The latest counts, so that a pod which has got further is rid of its earlier error.
+  for (const { problem, time, firstTime, witness, ...identity } of reports.sort((a, b) =>
+    compareText(a.time ?? '', b.time ?? ''),
+  )) {
     const pod = table.podOf(identity);
-    if (problem && stillHolds(problem, time, pod, node)) pod.problem = { ...problem, witness, container: null };
+    if (problem?.kind === 'unrelated') pod.problem = null;
+    else if (problem && stillHolds(problem, time, pod, node))
+      pod.problem = { ...problem, witness, container: null, since: firstTime };
   }
   for (const pod of table.pods) {
-    const blocked = pod.containers.find(({ status, isRunning }) => status?.waiting?.problem && !isRunning);
-    const problem = blocked?.status?.waiting?.problem;
-    if (problem && !pod.isFinished && !pod.status?.isDeleted)
-      pod.problem = { ...problem, witness: 'pods', container: blocked.name };
+    pod.isFailingPlugin = isFailingPlugin(pod, node);
+    const blocked = pod.isFinished || pod.status?.isDeleted ? undefined : pod.containers.find(waitingProblem);
+    const problem = blocked && waitingProblem(blocked);
+    if (problem) pod.problem = { ...problem, witness: 'pods', container: blocked.name, since: null };
   }
 }
 
@@ -120,5 +163,38 @@ export function addRejections(table: PodTable, snapshot: Snapshot, node: NodeFac
       isCurrent: true,
       witness: 'pods',
     };
+  }
+}
+
+/** A ReplicaSet replaces a failed pod at once. Seen from one node, the replacement is after this time taken to run on another. */
+const REPLACED_AFTER_MS = 600_000;
+/** The name of a Deployment's pod: the hash of its template, and five letters. Neither has a vowel. */
+const OF_REPLICA_SET = /-[b-df-hj-np-tv-z2-9]{6,10}-[b-df-hj-np-tv-z2-9]{5}$/;
+
+export function addSuccessors({ pods }: PodTable, node: NodeFacts): void {
+  const ended = pods.filter(({ rejection, status }) => rejection || status?.replacedBy);
+  const isOfOneNode = node.sources.list && node.capturedAt !== null;
+  const keyOfPod = (pod: PodRow): string => replicaKey(pod.status ?? pod);
+  const running = indexBy(ended.length > 0 ? pods.filter((pod) => pod.isRunning && !pod.rejection) : [], keyOfPod);
+  for (const group of groupsOf(ended, keyOfPod)) {
+    const ages = group.flatMap(({ rejection }) => ageMs(node, rejection?.time) ?? []).sort((a, b) => a - b);
+    const [latest = 0, , third = 0] = ages;
+    // A restart rejects all replicas at once. A rejection that keeps coming back is not over.
+    if (
+      latest < REPLACED_AFTER_MS &&
+      third > 0 &&
+      (ages.at(-1) ?? 0) - latest > TRANSIT_MS &&
+      third < REPLACED_AFTER_MS
+    )
+      continue;
+    for (const pod of group) {
+      const { status, rejection, name } = pod;
+      const local = running.get(keyOfPod(pod));
+      const isLater = Date.parse(local?.sandbox?.createdAt ?? '') >= Date.parse(rejection?.time ?? '');
+      const successor = status ? status.replacedBy : isLater ? (local?.name ?? null) : null;
+      const isReplica = status ? status.controller === 'ReplicaSet' : OF_REPLICA_SET.test(name ?? '');
+      const isElsewhere = isReplica && isOfOneNode && (ageMs(node, rejection?.time) ?? 0) > REPLACED_AFTER_MS;
+      if (successor || isElsewhere) pod.successor = { name: successor };
+    }
   }
 }

@@ -1,14 +1,19 @@
-// What each device plugin fails to offer, and why.
+// What each device plugin fails to offer, why, and who misses it.
+import { resourcesIn } from '../model/allocation.ts';
 import { checkpointOf } from '../model/checkpoint.ts';
-import { groupBy, indexBy, sortedText, without } from '../model/collections.ts';
+import { flatMapped, groupBy, indexBy, NO_ITEMS, sortedText, sum, without } from '../model/collections.ts';
 import { usesDra } from '../model/dra.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
-import { gpuVendorOf, isGpuUuid } from '../model/vendors.ts';
+import { isStarting } from '../model/snapshot.ts';
+import { gpuVendorOf, isCounter, isGpuUuid } from '../model/vendors.ts';
+import { podDemandOf } from './demand.ts';
 import { isWithdrawn } from './device-ids.ts';
 import { isNvidiaGpu } from './devices.ts';
-import type { KubeletFacts, NodeFacts } from './node-facts.ts';
+import { type KubeletFacts, lastPluginEvent } from './kubelet.ts';
+import type { NodeFacts } from './node-facts.ts';
 import { knowsOffer } from './offered.ts';
-import type { DeviceId, DeviceRow, ResourceRow } from './rows.ts';
+import { isKnownToLive } from './pods.ts';
+import type { DeviceId, DeviceRow, PodRow, ResourceRow } from './rows.ts';
 
 // The GPUs that the machine has and that nothing offers. Only NVIDIA's driver says which of its devices are GPUs.
 
@@ -40,12 +45,15 @@ export function unofferedGpusOf(devices: DeviceRow[], deviceIds: DeviceId[], sna
   const models = new Set(without(gpus, unoffered).flatMap(({ hardware }) => hardware?.model ?? []));
   const counted = evidence.node?.[0]?.resources.find((each) => each.resource === resource);
 
+  const wasOffered = evidence.log?.starts.some(({ events }) =>
+    events.some((each) => 'resource' in each && each.resource === resource),
+  );
   function isMeant({ hardware }: DeviceRow): boolean | null {
     if (hardware?.model && models.size > 0 && !models.has(hardware.model)) return false;
     // A driver may offer it, in slices that were not read.
     if (usesDra(snapshot) && !evidence.slices) return null;
     if (counted && counted.capacity > siblings.length && !gpus.some(({ hasParts }) => hasParts)) return true;
-    if (siblings.length === 0) return counted?.capacity === 0 || null;
+    if (siblings.length === 0) return counted?.capacity === 0 || wasOffered || null;
     // Where the Node counts just the offered ones, the plugin has never had this GPU. Only its model then tells.
     return (counted || kind === 'claims' ? Boolean(hardware?.model) : true) || null;
   }
@@ -56,20 +64,94 @@ export function unofferedGpusOf(devices: DeviceRow[], deviceIds: DeviceId[], sna
 }
 
 /** Only for a plugin that offers nothing. */
-function whyNone(resource: string, registered: number | null, { start }: KubeletFacts): ResourceRow['problem'] {
+function whyNone(resource: string, registered: number | null, kubelet: KubeletFacts): ResourceRow['problem'] {
   // The kubelet writes the checkpoint when a plugin calls its devices unhealthy, and not when a plugin goes away.
   if (registered) return 'plugin-down';
-  const last = start?.events.findLast((each) => 'resource' in each && each.resource === resource);
-  if (last?.event === 'plugin-registered') return 'device-unhealthy';
-  return last || start?.isSeen ? 'plugin-down' : null;
+  const last = lastPluginEvent(kubelet, resource);
+  if (last && last.event !== 'plugin-gone') return 'device-unhealthy';
+  return last || kubelet.start?.isSeen ? 'plugin-down' : null;
 }
 
-export function resourceTable(
-  deviceIds: DeviceId[],
-  unofferedGpus: UnofferedGpu[],
-  snapshot: Snapshot,
+interface Tables {
+  deviceIds: DeviceId[];
+  unofferedGpus: UnofferedGpu[];
+  pods: PodRow[];
+  ofPlugins: Set<string>;
+}
+
+type Counts = Omit<ResourceRow, 'asked' | 'wantedBy' | 'isAwaited'>;
+
+/** Whether the node offers GPUs of the same maker under another name, as after a change of plugin or of MIG layout. */
+function hasSuccessor(resource: string, rows: Counts[], { deviceIds, pods }: Tables, node: NodeFacts): boolean {
+  const makerOf = (name: string): string | undefined => /nvidia|amd|intel/.exec(name)?.[0];
+  const offered = resourcesIn([...rows.filter((row) => row.offered > 0), ...deviceIds.filter(({ slice }) => slice)]);
+  const isAlike = (other: string): boolean =>
+    other !== resource && gpuVendorOf(other) !== null && (makerOf(other) ?? makerOf(resource)) === makerOf(resource);
+  const mayBeDra = !node.sources.slices && (node.usesDra || pods.some(({ status }) => status?.provides === 'claims'));
+  return gpuVendorOf(resource) !== null && (mayBeDra || offered.some(isAlike));
+}
+
+/** Whether the machine has a device of this resource that nothing offers. */
+function machineHas(
+  { resource, offered, unavailable, problem }: Counts,
+  isRenamed: boolean,
+  tables: Tables,
   node: NodeFacts,
-): ResourceRow[] {
+): boolean {
+  if (offered > 0 || tables.unofferedGpus.some((gpu) => gpu.isMeant && gpu.resource === resource)) return true;
+  const withdrawn = tables.deviceIds.filter((each) => each.resource === resource && isWithdrawn(each));
+  const isOfferedAgain = ({ row }: DeviceId): boolean =>
+    row.hasParts || [...row.ids, ...(row.parent?.ids ?? [])].some(({ isOffered }) => isOffered);
+  if (isRenamed || (withdrawn.length > 0 && withdrawn.every(isOfferedAgain))) return false;
+  // A plugin on a machine without its hardware may report counters as unhealthy, as KubeVirt does for kvm.
+  if (unavailable === 0 || isCounter(resource, withdrawn[0]?.id))
+    return gpuVendorOf(resource) === 'nvidia' && Boolean(node.nodeObject?.hasGpu);
+  // The Node's count alone does not show a device, as its plugin may have been removed on purpose.
+  return (
+    withdrawn.length > 0 ||
+    gpuVendorOf(resource) !== null ||
+    problem === 'device-unhealthy' ||
+    tables.pods.some(({ isFailingPlugin }) => isFailingPlugin)
+  );
+}
+
+function withWants(rows: Counts[], tables: Tables, node: NodeFacts): ResourceRow[] {
+  const demands = groupBy(
+    flatMapped(tables.pods, (pod) =>
+      pod.status && !pod.isFinished && !pod.status.isDeleted
+        ? podDemandOf(pod.status).map((demand) => ({ ...demand, pod }))
+        : NO_ITEMS,
+    ),
+    ({ resource }) => resource,
+  );
+  const held = new Set(
+    tables.deviceIds.flatMap(({ resource, recorded }) =>
+      recorded.some(({ container }) => isKnownToLive(container.pod)) ? resource : NO_ITEMS,
+    ),
+  );
+  const unscheduled = resourcesIn(node.nodeObject?.unscheduled ?? []);
+  return rows.map((row) => {
+    const { resource, offered, problem } = row;
+    const asking = demands.get(resource) ?? [];
+    const asked = sum(asking.map(({ pod, amount }) => (pod.isRunning ? amount : 0)));
+    const isShort = problem !== null || row.unavailable > 0;
+    const isRenamed = isShort && hasSuccessor(resource, rows, tables, node);
+    const wantedBy = (): ResourceRow['wantedBy'] => {
+      if (asking.length > 0 || held.has(resource)) return 'pod';
+      if (unscheduled.includes(resource)) return 'unscheduled';
+      return isShort && machineHas(row, isRenamed, tables, node) ? 'hardware' : null;
+    };
+    const isByNode = row.counted !== null && row.counted.capacity > row.counted.allocatable;
+    const isEarly = node.nodeState === 'joining' || (!isByNode && isStarting(node, 'devices'));
+    const hasCome = isRenamed || asked > 0 || lastPluginEvent(node.kubelet, resource) !== undefined;
+    const isAwaited =
+      isShort && offered === 0 && isEarly && !hasCome && !tables.pods.some(({ isFailingPlugin }) => isFailingPlugin);
+    return { ...row, asked, wantedBy: wantedBy(), isAwaited };
+  });
+}
+
+export function resourceTable(tables: Tables, snapshot: Snapshot, node: NodeFacts): ResourceRow[] {
+  const { deviceIds, unofferedGpus, ofPlugins } = tables;
   const counts = indexBy(snapshot.evidence.node?.[0]?.resources ?? [], ({ resource }) => resource);
   const checkpointed = indexBy(checkpointOf(snapshot, 'devices')?.registered ?? [], ({ resource }) => resource);
   const byResource = groupBy(
@@ -77,7 +159,13 @@ export function resourceTable(
     ({ resource }) => resource,
   );
   const unoffered = unofferedGpus.filter(({ isMeant }) => isMeant);
-  return sortedText([...counts.keys(), ...checkpointed.keys(), ...byResource.keys()]).map((resource) => {
+  const names = [
+    ...counts.keys(),
+    ...ofPlugins,
+    ...byResource.keys(),
+    ...resourcesIn(node.nodeObject?.unscheduled ?? []),
+  ];
+  const rows = sortedText(names).map((resource): Counts => {
     const counted = counts.get(resource) ?? null;
     const registered = checkpointed.get(resource)?.ids.length ?? null;
     const all = byResource.get(resource) ?? [];
@@ -90,11 +178,18 @@ export function resourceTable(
     const unavailable = Math.max(byNode, withdrawn.length);
     const gpus = unoffered.flatMap((gpu) => (gpu.resource === resource ? gpu.id : []));
     const ids = sortedText(withdrawn.length + gpus.length <= unavailable ? [...withdrawn, ...gpus] : withdrawn);
-    const offered = node.sources.allocatable && all.length > 0 ? offeredIds : (counted?.allocatable ?? offeredIds);
-    const why = (): ResourceRow['problem'] =>
-      offered > 0 ? 'device-unhealthy' : whyNone(resource, registered, node.kubelet);
-    const problem = offered === 0 && counted?.capacity === 0 ? 'plugin-down' : unavailable > 0 ? why() : null;
+    // The reply leaves out devices with an empty topology, which NVIDIA's plugin never reports.
+    const isComplete = node.checkpoints.includes('devices') || gpuVendorOf(resource) === 'nvidia';
+    const isKnown = node.sources.allocatable && (all.length > 0 || (ofPlugins.has(resource) && isComplete));
+    const offered = isKnown ? offeredIds : (counted?.allocatable ?? offeredIds);
+    const isAbsent = offered === 0 && unavailable === 0 && (isKnown || counted !== null || !ofPlugins.has(resource));
+    const why = (): ResourceRow['problem'] => {
+      if (offered > 0) return 'device-unhealthy';
+      return isAbsent && (counted || registered === null) ? 'plugin-down' : whyNone(resource, registered, node.kubelet);
+    };
+    const problem = isAbsent || unavailable > 0 ? why() : null;
     const unconfirmed = all.filter(({ isOfferUnconfirmed }) => isOfferUnconfirmed).length;
     return { resource, counted, registered, offered, unconfirmed, unavailable, ids, problem };
   });
+  return withWants(rows, tables, node);
 }

@@ -32,8 +32,12 @@ export interface PodRow extends PodIdentity {
   /** Whether the kubelet lists another pod under its name, as after a StatefulSet's pod was force-deleted. */
   isReplaced: boolean;
   /** The error about a device or claim that keeps it from starting or ending. */
-  problem: (DeviceProblem & { witness: EvidenceName; container: string | null }) | null;
+  problem: (DeviceProblem & { witness: EvidenceName; container: string | null; since: string | null }) | null;
   rejection: Rejection | null;
+  /** It is the pod of a device plugin or DRA driver, and has not run for longer than a start takes. */
+  isFailingPlugin: boolean;
+  /** What its controller has made in its place, unless the replacements keep failing. The name is null on another node. */
+  successor: { name: string | null } | null;
   containers: ContainerRow[];
 }
 
@@ -186,6 +190,12 @@ export interface ResourceRow {
   /** Those of them that podres can name. */
   ids: string[];
   problem: 'plugin-down' | 'device-unhealthy' | null;
+  /** How much the running pods ask for. */
+  asked: number;
+  /** Who misses what is not offered. What nobody wants is no alarm. */
+  wantedBy: 'pod' | 'unscheduled' | 'hardware' | null;
+  /** The node or its kubelet has just started, and the plugin has yet to register. */
+  isAwaited: boolean;
 }
 
 export interface PodTable {

@@ -168,7 +168,7 @@ export function awaitedTracker(
     wasRecent ||= ageMs < STARTUP_MS.checkpoint;
 
     if (!listsOnlyStaticPods(snapshot)) startWithApiServer = snapshot.kubeletStartedAt;
-    const plugins = isBare ? missingPlugins(viewOf(snapshot), look.plugins, ageMs) : [];
+    const plugins = isBare ? missingPlugins(viewOf(snapshot), ageMs) : [];
 
     const { missing, isEmpty, lacksApiServer } = shortfallOf(look, null, ageMs);
     const lacksPods = isEmpty || lacksApiServer || snapshot.pods.length === 0;

@@ -72,7 +72,22 @@ it.each([
   'failed to generate spec: stat /var/lib/kubelet/plugins/kubernetes.io/csi/volumeDevices/pvc/dev/u: no such file or directory',
   'open /dev/termination-log: no such file or directory',
   'exec: "/app": stat /app: no such file or directory',
-  null,
 ])('finds no device in: %s', (message) => {
-  expect(deviceProblemOf(message)).toBeNull();
+  expect([undefined, 'unrelated']).toContain(deviceProblemOf(message)?.kind);
+});
+
+it.each([
+  [
+    'FailedCreatePodSandBox: Failed to create pod sandbox: no netdevice for VF 0000:3b:0a.1',
+    'sandbox-failed',
+    ['0000:3b:0a.1'],
+  ],
+  ['FailedCreatePodSandBox: the flux capacitor is empty', 'sandbox-failed', []],
+  ['CreateContainerError: mkdir /dev/dri/by-path/x-card: file exists', 'create-failed', ['/dev/dri/by-path/x-card']],
+  ['StartError: error running hook #0: nvidia-container-cli: initialization error', 'create-failed', []],
+  ['StartError: unable to start container process: exec: "serve": executable file not found', 'unrelated', []],
+  ['Failed: Failed to pull image "a": not found', 'unrelated', []],
+  ['Failed: Error: secret "token" not found', 'unrelated', []],
+])('sorts the error %s', (message, kind, devices) => {
+  expect(deviceProblemOf(message)).toMatchObject({ kind, devices });
 });

@@ -50,7 +50,7 @@ it.each([
 ])('keeps the same, and no message, of %s', async (_, items) => {
   const { evidence } = await read(reading(node([pod('a')]), { kind: 'List', items }));
   const problem = { kind: 'prepare-failed', driver: null, claim: 'c', devices: [], otherClaimUid: null };
-  expect(evidence.events).toEqual([
+  expect(evidence.events.map(({ firstTime, ...rest }) => rest)).toEqual([
     { namespace: 'ns', name: 'a', uid: 'ua', node: 'n1', reason: WARNING.reason, time: LATE, problem, refusal: null },
   ]);
 });
@@ -58,7 +58,7 @@ it.each([
 it.each([
   { type: 'Normal' },
   { involvedObject: { kind: 'Node', name: 'a' } },
-  { reason: 'BackOff', message: 'Back-off pulling image' },
+  { reason: 'BackOff', message: 'Back-off restarting failed container' },
   { reason: 'Unhealthy', message: 'Liveness probe failed: open /dev/nvidia0: no such file or directory' },
 ])('passes over %j', (fields) => {
   expect(readEvents(event(fields))).toEqual([]);

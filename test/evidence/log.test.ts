@@ -164,8 +164,8 @@ it.each([
     resource: 'a.io/b',
     time: '03-01T10:00:00.000',
   }));
-  expect(await eventsOf(gone, REGISTERED, gone)).toEqual([came, went]);
-  expect(await eventsOf(REGISTERED, gone, REGISTERED)).toEqual([went, came]);
+  expect(await eventsOf(gone, REGISTERED, gone)).toMatchObject([came, went]);
+  expect(await eventsOf(REGISTERED, gone, REGISTERED)).toMatchObject([went, came]);
 });
 
 it('takes a failed predicate for a refusal, once, if it is about a device', async () => {

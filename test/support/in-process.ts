@@ -1,9 +1,20 @@
 // podres inside the test's process, for tables with many rows. Only saved sources: it is given no socket and no kubectl.
 import { Readable } from 'node:stream';
-import { onTestFinished } from 'vitest';
 import { speakingTo } from '../../src/cli/context.ts';
 import { run } from '../../src/cli/run.ts';
 import { FIXTURES, ROOT } from './podres.ts';
+
+let queue: Promise<unknown> = Promise.resolve();
+
+/** A process has one working directory, so runs take turns. That also holds for a test that has timed out and runs on. */
+function inFolder<T>(folder: string, work: () => Promise<T>): Promise<T> {
+  const result = queue.then(() => {
+    process.chdir(folder.startsWith('/') ? folder : `${FIXTURES}/${folder}`);
+    return work().finally(() => process.chdir(ROOT));
+  });
+  queue = result.catch(() => {});
+  return result;
+}
 
 /** `command` is split at spaces, and runs in a folder of the fixtures or in any absolute one. */
 export async function runIn(folder: string, command: string, input = '', now?: number) {
@@ -14,10 +25,7 @@ export async function runIn(folder: string, command: string, input = '', now?: n
     },
     columns: () => null,
   });
-  // Test files share a process, and the folder may be removed.
-  onTestFinished(() => process.chdir(ROOT));
-  process.chdir(folder.startsWith('/') ? folder : `${FIXTURES}/${folder}`);
-  const status = await run(command.split(' '), {
+  const context = {
     stdin: () => Readable.from([Buffer.from(input)]),
     stdout: stream('stdout'),
     ...speakingTo(stream('stderr')),
@@ -25,7 +33,8 @@ export async function runIn(folder: string, command: string, input = '', now?: n
     clock: { now: () => now ?? Date.now(), monotonic: () => performance.now(), sleep: async () => {} },
     interruption: () => new AbortController().signal,
     ownSource: () => '',
-  });
+  };
+  const status = await inFolder(folder, () => run(command.split(' '), context));
   return { status, ...output };
 }
 

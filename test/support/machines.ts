@@ -32,7 +32,7 @@ export function config(fields = {}) {
 }
 
 export function nodeObject(kubeletVersion: string, resources = []) {
-  return { node: [{ name: 'n1', kubeletVersion, bootId: null, operatingSystem: 'linux', resources }] };
+  return { node: [{ name: 'n1', kubeletVersion, bootId: null, operatingSystem: 'linux', unscheduled: [], resources }] };
 }
 
 /** From pod UIDs to their CPUs. */

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { kubeletOf, releaseOf } from '../../src/view/node-facts.ts';
+import { kubeletOf, releaseOf } from '../../src/view/kubelet.ts';
 import { withCheckpoints } from '../support/analysis.ts';
 import { config, cpuState, having, memoryState, nodeObject } from '../support/machines.ts';
 import { allocatable, cpus, memory, node } from '../support/nodes.ts';

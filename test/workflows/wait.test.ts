@@ -33,7 +33,7 @@ const named = (names: string, fields = OLD) =>
   );
 
 async function waited(timeline, conditions: string[], stableSeconds = 0, steps = {}, more = {}) {
-  const { seconds = 20, filter = {}, plugins = () => undefined } = more;
+  const { seconds = 20, filter = {}, plugins } = more;
   const clock = fakeClock(steps);
   const awaiting = {
     conditions: conditions.map(parseCondition),
@@ -45,7 +45,12 @@ async function waited(timeline, conditions: string[], stableSeconds = 0, steps =
     environment: { clock },
   };
   const { look } = readerOver(timeline, clock);
-  const full = { look: async () => ({ ...(await look()), plugins: plugins(clock.seconds()) }) };
+  const full = {
+    async look() {
+      const { snapshot } = await look();
+      return { snapshot: { ...snapshot, checkpoints: snapshot.checkpoints.map((each) => ({ ...each, plugins })) } };
+    },
+  };
   const { wait } = await inNoTime(waitOn(full, awaiting, reading));
   return `${wait.awaited ?? 'met'} at ${wait.waitedMs / 1000}`;
 }
@@ -93,7 +98,7 @@ describe('with no condition', () => {
       checkpoints: [checkpoint('devices', [], recorded)],
       ...more,
     });
-  const files = (isCheckpointCurrent, socketCount) => () => ({ isCheckpointCurrent, socketCount });
+  const files = (isCurrent, socketCount) => ({ isCurrent, socketCount });
   const NO_IDS = { registered: [{ resource: GPU, ids: [] }] };
   const late = { 0: state(0, [], registered('G0')) };
   const inVain = `the kubelet to list the devices of ${GPU} at 400`;

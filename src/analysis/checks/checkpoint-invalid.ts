@@ -1,5 +1,4 @@
 // Fires when a starting kubelet would refuse a checkpoint, or its log says that it has.
-
 import { CPU, isPinned } from '../../model/allocation.ts';
 import type { Code } from '../../model/catalogue.ts';
 import { CHECKPOINT_NAMES } from '../../model/checkpoint.ts';
@@ -13,7 +12,7 @@ import type { CheckpointEvent } from '../../model/schema/log.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Gap } from '../../model/schema/snapshot.ts';
 import { RESOURCE_KINDS, type ResourceKind } from '../../model/snapshot.ts';
-import { type KubeletFacts, releaseOf } from '../../view/node-facts.ts';
+import { type KubeletFacts, releaseOf } from '../../view/kubelet.ts';
 import type { NodeView } from '../../view/node-view.ts';
 import { type Details, type FindingData, type FindingKey, newFinding } from '../words.ts';
 import type { Check, CheckOptions } from './check.ts';

@@ -1,5 +1,4 @@
 // Fires when a device is recorded for a live pod, and is not offered or is unhealthy.
-
 import { resourcesIn } from '../../model/allocation.ts';
 import type { Code } from '../../model/catalogue.ts';
 import { groupsOf, unique } from '../../model/collections.ts';
@@ -10,6 +9,7 @@ import type { Gap } from '../../model/schema/snapshot.ts';
 import { isStarting } from '../../model/snapshot.ts';
 import { holderOfRow } from '../../view/containers.ts';
 import { offerWitness, taintsOf } from '../../view/holders.ts';
+import { isOutOfService } from '../../view/node-facts.ts';
 import type { NodeView } from '../../view/node-view.ts';
 import { isKnownToLive } from '../../view/pods.ts';
 import type { DeviceId } from '../../view/rows.ts';
@@ -67,4 +67,22 @@ export function unprovenOffers(view: NodeView): Gap[] {
   return unsure.length > 0 ? [cannotTell('offer-unconfirmed', message, { skipped })] : [];
 }
 
-export const deviceNotAllocatable: Check = { run, gaps: unprovenOffers };
+/** Where nothing names the devices, the counts still show it. A resource that is not offered at all has its own finding. */
+function byCounts(view: NodeView): Finding[] {
+  return (view.knowsOffer ? [] : view.resources()).flatMap(({ resource, asked, counted }) =>
+    counted && counted.capacity > 0 && asked > counted.capacity
+      ? newFinding('device-not-allocatable/count', {
+          resource,
+          asked,
+          value: String(counted.capacity),
+          count: asked - counted.capacity,
+          witnesses: ['pods', 'node'],
+        })
+      : [],
+  );
+}
+
+export const deviceNotAllocatable: Check = {
+  run: (view: NodeView) => (isOutOfService(view) ? [] : [...run(view), ...byCounts(view)]),
+  gaps: unprovenOffers,
+};

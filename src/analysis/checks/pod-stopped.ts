@@ -1,6 +1,5 @@
 // Fires when a starting kubelet has probably stopped a pod, and nothing records a rejection. A pod that exits cleanly
 // when the kubelet stops it has no reason in its status, and a controller may have removed it already.
-
 import { once } from '../../model/collections.ts';
 import { holderOf } from '../../model/finding.ts';
 import { missingEvidence } from '../../model/gap.ts';
@@ -9,7 +8,7 @@ import type { Gap } from '../../model/schema/snapshot.ts';
 import { mayHaveDevices, type NodeView } from '../../view/node-view.ts';
 import { likelyIdentity, livePods } from '../../view/pods.ts';
 import type { PodRow } from '../../view/rows.ts';
-import { endingOf, hadEndedBefore, hasEnded } from '../endings.ts';
+import { endingOf, hadEndedBefore, hasEnded, supersededData } from '../endings.ts';
 import { type FindingData, newFinding } from '../words.ts';
 import { obstaclesOf, supplyOf } from './admission-failed/supply.ts';
 import type { Check, CheckOptions, DiffContext } from './check.ts';
@@ -28,6 +27,8 @@ function run(view: NodeView, { diff }: CheckOptions): Finding[] {
   return [...candidatesOf(view, diff)].flatMap(([pod, context]) => {
     const ending = endingOf(pod, view, context);
     const about: FindingData = { ...holderOf(pod), witnesses: [pod.status ? 'pods' : pod.record ? 'runtime' : 'list'] };
+    const superseded = ending === 'stopped' && supersededData(pod, view, diff);
+    if (superseded) return newFinding('pod-stopped/superseded', { ...about, ...superseded });
     if (ending === 'stopped')
       return newFinding('pod-stopped', { ...about, ...obstaclesOf(pod, view, supply()), value: pod.phase });
     return ending === 'at-start' || ending === 'at-reboot' || ending === 'replaced'

@@ -28,6 +28,8 @@ import { numaSplit } from './numa-split.ts';
 import { offeredTwice } from './offered-twice.ts';
 import { orphanContainer } from './orphan-container.ts';
 import { pinningNotApplied } from './pinning-not-applied.ts';
+import { pluginConflict } from './plugin-conflict.ts';
+import { pluginFailing } from './plugin-failing.ts';
 import { podStopped } from './pod-stopped.ts';
 import { releaseBlocked } from './release-blocked.ts';
 import { claimUnmet, deviceRequestUnmet, pinningUnmet } from './request-unmet.ts';
@@ -62,6 +64,8 @@ const CHECKS: Record<RuleCode, Check[]> = {
   'offered-twice': [offeredTwice],
   'orphan-container': [orphanContainer],
   'pinning-not-applied': [pinningNotApplied],
+  'plugin-conflict': [pluginConflict],
+  'plugin-failing': [pluginFailing],
   'release-blocked': [releaseBlocked],
   'pod-stopped': [podStopped],
   'request-unmet': [claimUnmet, pinningUnmet, deviceRequestUnmet],

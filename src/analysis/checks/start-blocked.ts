@@ -1,12 +1,14 @@
-// Fires when a container does not run, and an error about its device or claim keeps it from starting. Also when the
-// kubelet has tried to prepare its claim for more than two minutes.
-import { claimsOf } from '../../model/allocation.ts';
-import { sortedText } from '../../model/collections.ts';
+// Fires when an error about a device or claim keeps a container from starting. Also when a pod with a device has not
+// started for two minutes, and its error is not plainly about something else.
+import { claimsOf, type Resources } from '../../model/allocation.ts';
+import { common, groupsOf, sortedText, unique } from '../../model/collections.ts';
 import { asksForClaims } from '../../model/dra.ts';
 import { holderOf } from '../../model/finding.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import { isStarting, TRANSIT_MS } from '../../model/snapshot.ts';
-import { ageMs } from '../../view/node-facts.ts';
+import { isCounter } from '../../model/vendors.ts';
+import { holderOfRow } from '../../view/containers.ts';
+import { ageMs, isRecent } from '../../view/node-facts.ts';
 import type { NodeView } from '../../view/node-view.ts';
 import { awaitsItsClaims } from '../../view/problems.ts';
 import type { PodRow } from '../../view/rows.ts';
@@ -26,32 +28,65 @@ function unpreparedClaim(pod: PodRow, view: NodeView): PodRow['problem'] {
     otherClaimUid: null,
     witness: 'list',
     container: null,
+    since: null,
   };
+}
+
+type Problem = NonNullable<PodRow['problem']>;
+
+/** What the pod holds or asks for. First comes what the error names, and last what only counts, such as kvm. */
+function resourcesOf(pod: PodRow, problem: Problem): Pick<Resources, 'resource' | 'ids'>[] {
+  const { containers, reservedClaims } = pod;
+  const claimed = groupsOf(
+    containers.flatMap((each) => each.claimed),
+    ({ allocation }) => allocation.resource,
+  ).map((uses) => ({ resource: uses[0].allocation.resource, ids: sortedText(uses.map(({ id }) => id)) }));
+  // Until a claim is prepared, only its object says whose it is.
+  const drivers = [problem.driver, reservedClaims.find(({ name }) => name === problem.claim)?.devices[0]?.driver];
+  const asked = containers.flatMap(({ status }) => status?.requests.filter(({ count }) => count > 0) ?? []);
+  const all = [
+    ...claimed,
+    ...drivers.flatMap((resource) => (resource ? { resource, ids: [] } : [])),
+    ...containers.flatMap(({ recorded }) => recorded.filter(({ kind }) => kind === 'devices')),
+    ...asked.map(({ resource }) => ({ resource, ids: [] })),
+  ];
+  const rank = ({ resource, ids }: (typeof all)[number]): number => {
+    const responses = containers.flatMap((each) => each.responses.filter((response) => response.resource === resource));
+    const names = [...ids, ...responses.flatMap(({ deviceNodes, deviceNames }) => [...deviceNodes, ...deviceNames])];
+    if (resource === problem.driver || common(names, problem.devices).length > 0) return 0;
+    return isCounter(resource, ids[0]) ? 2 : 1;
+  };
+  return all.sort((a, b) => rank(a) - rank(b));
+}
+
+/** An error that names no device may pass by itself, as while the node's network is coming up. */
+function hasLasted({ status }: PodRow, { since }: Problem, view: NodeView): boolean {
+  const times = [since, status?.admittedAt ?? status?.createdAt];
+  return !isStarting(view, 'devices') && !times.some((time) => isRecent(view, time));
 }
 
 function blockedFinding(pod: PodRow, view: NodeView): Finding[] {
   const problem = pod.problem ?? unpreparedClaim(pod, view);
-  if (!problem || problem.kind === 'unprepare-failed') return [];
-
-  const uses = pod.containers
-    .flatMap(({ claimed }) => claimed)
-    .filter(({ allocation }) => (problem.driver ?? allocation.resource) === allocation.resource);
-  const held = pod.containers.flatMap(({ recorded }) => recorded).find(({ kind }) => kind === 'devices');
-  // Until a claim is prepared, only its object says whose it is.
-  const [allocated] = pod.reservedClaims.find(({ name }) => name === problem.claim)?.devices ?? [];
-  const resource = problem.driver ?? uses[0]?.allocation.resource ?? allocated?.driver ?? held?.resource ?? null;
-  const ids =
-    uses.length > 0
-      ? uses.flatMap(({ allocation, id }) => (allocation.resource === resource ? id : []))
-      : (held?.ids ?? []);
+  if (!problem || problem.kind === 'unprepare-failed' || problem.kind === 'unrelated') return [];
+  const [held] = resourcesOf(pod, problem);
   const askers = pod.containers.filter(({ status }) => status && (asksForClaims(status) || status.requests.length > 0));
+  const isGeneral = problem.kind === 'sandbox-failed' || problem.kind === 'create-failed';
+  const isVague = isGeneral && problem.devices.length === 0;
+  if ((isGeneral && !held && askers.length === 0) || (isVague && !hasLasted(pod, problem, view))) return [];
+  const keeper = view.given.find(
+    ({ attempt }) =>
+      problem.otherClaimUid && attempt.given?.deviceNames.some((name) => name.includes(problem.otherClaimUid ?? '')),
+  );
+  const kept = keeper ? 'start-blocked/kept-for-pod' : 'start-blocked/kept-for-claim';
   return [
-    newFinding(problem.otherClaimUid ? 'start-blocked/kept-for-claim' : `start-blocked/${problem.kind}`, {
+    newFinding(problem.otherClaimUid ? kept : `start-blocked/${problem.kind}`, {
       ...holderOf(pod, problem.container ?? askers[0]?.name),
-      certainty: pod.problem ? 'sure' : 'probable',
-      resource,
-      ids: sortedText(ids),
-      witnesses: [problem.witness],
+      ...(isVague && { severity: 'warning' }),
+      certainty: pod.problem && !isVague ? 'sure' : 'probable',
+      resource: held?.resource,
+      ids: held?.ids,
+      otherHolders: keeper ? [holderOfRow(keeper.container)] : [],
+      witnesses: unique([problem.witness, ...(isGeneral && view.sources.list ? ['list' as const] : [])]),
       names: problem.devices,
       value: problem.claim,
       before: problem.otherClaimUid,

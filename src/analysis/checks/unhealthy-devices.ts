@@ -1,62 +1,20 @@
-// Fires when a plugin has more devices than it offers, when the Node names a plugin that has none, and when a DRA
-// device that nobody holds is tainted or unhealthy.
+// Fires when a resource is not offered in full, and when a DRA device that nobody holds is tainted or unhealthy.
+
+import { resourcesIn } from '../../model/allocation.ts';
+import type { Code } from '../../model/catalogue.ts';
 import { groupsOf, keyOf } from '../../model/collections.ts';
-import { missingEvidence } from '../../model/gap.ts';
+import { cannotTell, missingEvidence } from '../../model/gap.ts';
+import { someOf } from '../../model/phrases.ts';
+import { podLabel } from '../../model/pod.ts';
 import type { Finding } from '../../model/schema/report.ts';
-import { isStarting } from '../../model/snapshot.ts';
-import { isCounter } from '../../model/vendors.ts';
+import type { Gap } from '../../model/schema/snapshot.ts';
 import { isWithdrawn } from '../../view/device-ids.ts';
 import { taintsOf, withAddress } from '../../view/holders.ts';
+import { isOutOfService } from '../../view/node-facts.ts';
 import type { NodeView } from '../../view/node-view.ts';
 import type { ResourceRow } from '../../view/rows.ts';
-import { newFinding } from '../words.ts';
+import { type FindingKey, newFinding } from '../words.ts';
 import type { Check } from './check.ts';
-
-function vendorOfResource(resource: string): string {
-  return resource.replace(/\/.*/, '').split('.').slice(-2).join('.');
-}
-
-/** The Node keeps the name of a resource for ever, also after its devices were split or pooled again under another. */
-function hasSuccessor(resource: string, view: NodeView): boolean {
-  const offered = [
-    ...view.resources().filter((each) => each.offered > 0),
-    ...view.deviceIds().filter(({ slice }) => slice),
-  ];
-  return offered.some((each) => vendorOfResource(each.resource) === vendorOfResource(resource));
-}
-
-function ofPlugin({ resource, counted, offered, unavailable, ids, problem }: ResourceRow, view: NodeView): Finding[] {
-  if (problem === null && unavailable === 0) return [];
-  const isByNode = counted !== null && counted.capacity > counted.allocatable;
-  const devices = view.deviceIds().filter((each) => each.resource === resource && isWithdrawn(each));
-  // A held device has a finding of its own, and the plugins of a kubelet that has just started have yet to register.
-  const areHeld = devices.length > 0 && devices.every(({ recorded }) => recorded.length > 0);
-  if (!isByNode && (areHeld || isStarting(view, 'devices'))) return [];
-  const isNone = unavailable === 0;
-  const mayBeRenamed = isNone && hasSuccessor(resource, view);
-  if (mayBeRenamed && /\/(gpu|mig-)/.test(resource)) return [];
-  const rows = new Map([...devices, ...view.unofferedGpus()].map(({ id, row }) => [id, row]));
-  const isAbsent = isCounter(resource) && offered === 0 && ids.length === 0;
-  const key = isAbsent
-    ? 'unhealthy-devices/unwanted'
-    : isNone
-      ? 'unhealthy-devices/none'
-      : problem
-        ? (`unhealthy-devices/${problem}` as const)
-        : 'unhealthy-devices';
-  return [
-    newFinding(key, {
-      ...(mayBeRenamed && { severity: 'note' }),
-      certainty: isNone ? 'probable' : 'sure',
-      resource,
-      ids,
-      count: isNone ? null : unavailable,
-      asked: offered + unavailable,
-      names: ids.map((id) => withAddress(id, rows.get(id))),
-      witnesses: isByNode || isNone ? ['node'] : ['allocatable', 'checkpoints'],
-    }),
-  ];
-}
 
 function ofDrivers(view: NodeView): Finding[] {
   const idle = (view.usesDra || view.checkpoints.includes('health') ? view.deviceIds() : []).filter(
@@ -75,9 +33,52 @@ function ofDrivers(view: NodeView): Finding[] {
   });
 }
 
+function keyOfResource({ unavailable, problem, wantedBy }: ResourceRow, view: NodeView): FindingKey {
+  if (isOutOfService(view)) return 'unhealthy-devices/out-of-service';
+  if (wantedBy === null) return 'unhealthy-devices/unwanted';
+  if (unavailable === 0) return 'unhealthy-devices/none';
+  return problem ? `unhealthy-devices/${problem}` : 'unhealthy-devices';
+}
+
+function ofPlugin(row: ResourceRow, view: NodeView): Finding[] {
+  const { resource, counted, offered, unavailable, ids, problem, wantedBy, isAwaited } = row;
+  if ((problem === null && unavailable === 0) || isAwaited) return [];
+  const isByNode = counted !== null && (counted.capacity > counted.allocatable || counted.capacity === 0);
+  const devices = view.deviceIds().filter((each) => each.resource === resource && isWithdrawn(each));
+  // A held device has a finding of its own.
+  if (!isByNode && devices.length > 0 && devices.every(({ recorded }) => recorded.length > 0)) return [];
+  // Only the Node keeps the name of a resource for ever, so only there would somebody wonder about it.
+  if (!counted && unavailable === 0 && wantedBy === null) return [];
+  const rows = new Map([...devices, ...view.unofferedGpus()].map(({ id, row }) => [id, row]));
+  const waiting = view.nodeObject?.unscheduled.filter((each) => each.resource === resource) ?? [];
+  return [
+    newFinding(keyOfResource(row, view), {
+      resource,
+      ids,
+      count: unavailable || null,
+      asked: offered + unavailable,
+      names: ids.map((id) => withAddress(id, rows.get(id))),
+      otherNames: waiting.map((pod) => podLabel({ ...pod, uid: null })),
+      value: view.nodeState,
+      witnesses: isByNode || waiting.length > 0 ? ['node'] : ['allocatable', 'checkpoints'],
+    }),
+  ];
+}
+
+function gaps(view: NodeView): Gap[] {
+  const skipped: Code[] = ['unhealthy-devices'];
+  const awaited = resourcesIn(view.resources().filter((row) => row.isAwaited && (row.counted || row.wantedBy)));
+  const message = `The node has just started, and does not offer ${someOf(awaited, 3)} yet.`;
+  const stale = 'The node is not Ready, so what the API server has of it may be out of date.';
+  return [
+    // A plugin's unhealthy device is in no answer of the kubelet. Only the Node counts it.
+    ...(!view.sources.node && view.pluginResources().size > 0 ? [missingEvidence('node', skipped)] : []),
+    ...(awaited.length > 0 ? [cannotTell('in-transit', message, { skipped })] : []),
+    ...(view.nodeObject?.isReady === false ? [cannotTell('node-not-ready', stale)] : []),
+  ];
+}
+
 export const unhealthyDevices: Check = {
   run: (view: NodeView) => [...view.resources().flatMap((row) => ofPlugin(row, view)), ...ofDrivers(view)],
-  // A plugin's unhealthy device is in no answer of the kubelet. Only the Node counts it.
-  gaps: (view: NodeView) =>
-    !view.sources.node && view.pluginResources().size > 0 ? [missingEvidence('node', ['unhealthy-devices'])] : [],
+  gaps,
 };

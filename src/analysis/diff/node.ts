@@ -1,5 +1,4 @@
 // What changed of the node itself: what it offers, and the kubelet's version and policies.
-
 import { CPU, resourcesOf } from '../../model/allocation.ts';
 import { areEqual, flatMapped, groupBy, sum, unique, without } from '../../model/collections.ts';
 import { formatCpuSet } from '../../model/cpu-set.ts';
@@ -7,7 +6,7 @@ import { exactBytes } from '../../model/quantity.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import { withdrawsHeldDevices } from '../../model/vendors.ts';
 import type { Comparison } from '../../view/comparison.ts';
-import type { KubeletFacts } from '../../view/node-facts.ts';
+import type { KubeletFacts } from '../../view/kubelet.ts';
 import type { NodeView } from '../../view/node-view.ts';
 import type { DeviceId } from '../../view/rows.ts';
 import { type FindingData, type FindingKey, newFinding } from '../words.ts';

@@ -2,7 +2,6 @@
 import { devicesIn, resourcesIn } from '../../model/allocation.ts';
 import { unique, without } from '../../model/collections.ts';
 import { STARTUP_MS } from '../../model/snapshot.ts';
-import type { PluginFiles } from '../../model/waiting.ts';
 import type { NodeView } from '../../view/node-view.ts';
 import { livePods } from '../../view/pods.ts';
 import type { DeviceId, ResourceRow } from '../../view/rows.ts';
@@ -17,10 +16,10 @@ function heldResources(view: NodeView, isRecent: boolean): string[] {
 }
 
 /** For the readings of one wait. A plugin that was once expected stays so, also when the kubelet gives up on it. */
-export function pluginTracker(): (view: NodeView, files: PluginFiles | undefined, ageMs: number) => string[] {
+export function pluginTracker(): (view: NodeView, ageMs: number) => string[] {
   let hadDevices: string[] = [];
   let named: string[] = [];
-  return (view: NodeView, files: PluginFiles | undefined, ageMs: number): string[] => {
+  return (view: NodeView, ageMs: number): string[] => {
     if (!view.knowsOffer) return [];
     const isRecent = ageMs < STARTUP_MS.checkpoint;
     const registered = view.resources().filter((row) => row.registered !== null);
@@ -31,11 +30,11 @@ export function pluginTracker(): (view: NodeView, files: PluginFiles | undefined
       ...heldResources(view, isRecent),
     ]);
     named = unique([...named, ...resourcesIn(recent)]);
-    const isCurrent = !isRecent || files?.isCheckpointCurrent;
+    const isCurrent = !isRecent || view.pluginFiles?.isCurrent;
     const isBack = (device: DeviceId): boolean =>
       device.isOffered === true && (isCurrent || (!device.isOfferUnconfirmed && view.sources.allocatable === true));
     // A plugin without a healthy device looks just like a late one, but for its socket.
-    const areAllBack = !isRecent || (files !== undefined && files.socketCount >= registered.length);
+    const areAllBack = !isRecent || (view.pluginFiles?.socketCount ?? -1) >= registered.length;
     // The Node keeps a plugin that is away at a capacity of 0, but it takes a moment to hear of the restart.
     const isAwayByNode = ({ counted }: ResourceRow): boolean =>
       counted !== null && ageMs < (counted.capacity === 0 ? STARTUP_MS.checkpoint : STARTUP_MS.pods);

@@ -32,7 +32,7 @@ export interface AgentRequest {
 }
 
 type AgentFailure = Pick<KubeletUnavailable, 'message' | 'advice' | 'partialSnapshot'> & { isOutage: boolean };
-type AgentReply = Pick<ReadResult, 'snapshot' | 'logged' | 'plugins' | 'isStale'> | { failure: AgentFailure };
+type AgentReply = Pick<ReadResult, 'snapshot' | 'logged' | 'isStale'> | { failure: AgentFailure };
 
 /** The command for the agent's container. It runs the program that its input begins with, and leaves it the rest. */
 function agentCommand(program: string, request: AgentRequest): string[] {
@@ -47,8 +47,8 @@ function agentCommand(program: string, request: AgentRequest): string[] {
 
 async function replyOf(reader: NodeReader, isUrgent = false): Promise<AgentReply> {
   try {
-    const { snapshot, logged = [], plugins, isStale } = await reader.look(isUrgent);
-    return { snapshot, logged, plugins, isStale };
+    const { snapshot, logged = [], isStale } = await reader.look(isUrgent);
+    return { snapshot, logged, isStale };
   } catch (error) {
     if (!(error instanceof Trouble)) throw error;
     const isOutage = error instanceof KubeletUnavailable;

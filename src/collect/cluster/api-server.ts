@@ -1,6 +1,6 @@
 // The one reader of the API server. It reads lists page by page, and gives one answer to all the nodes that can use it.
 import * as v from 'valibot';
-import { EVIDENCE, type EvidenceValue, mergeEvidence } from '../../evidence/table.ts';
+import { EVIDENCE, type EvidenceValue, mergeEvidence, withClusterFacts } from '../../evidence/table.ts';
 import { isTree, objectsOf, type Tree } from '../../formats/tree.ts';
 import { validated } from '../../formats/validate.ts';
 import { usesDra } from '../../model/dra.ts';
@@ -181,7 +181,7 @@ export function apiServerOf(readOptions: ReadOptions): ApiServer {
       return [];
     };
     const values = (await Promise.all(kinds.map(readKind))).flat();
-    return { ...clusterObjects(values, [], capturedAt), failures, askedAt };
+    return { ...clusterObjects(withClusterFacts(values), [], capturedAt), failures, askedAt };
   }
 
   const read: ApiServer['read'] = (kinds, node, freshness) =>

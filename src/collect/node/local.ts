@@ -20,7 +20,6 @@ import { type ListSchedule, listSchedule } from './list-schedule.ts';
 import { listPods } from './listing.ts';
 import { candidatesOf, type Location, locate, type Target } from './locate.ts';
 import { bootIdOf, loggedPods, nodeNameOf } from './node-files.ts';
-import { pluginFilesOf } from './plugin-files.ts';
 import { checkpointAdvice, kubeletDown, notASocket, permissionDenied } from './socket-errors.ts';
 
 const MOST_ROUNDS = 3;
@@ -57,14 +56,10 @@ function nodeFacts({ location, host }: Place): Partial<Snapshot> {
   };
 }
 
-async function withHostEvidence(
-  listing: Snapshot,
-  { location, host, collect }: Place,
-  needs: Needs,
-): Promise<ReadResult> {
+async function withHostEvidence(listing: Snapshot, { location, collect }: Place, needs: Needs): Promise<ReadResult> {
   const logged = needs.fromHost.includes('checkpoints') ? loggedPods(location.hostRoot) : [];
-  const plugins = needs.fromHost.includes('checkpoints') ? pluginFilesOf(host, listing) : undefined;
-  return { snapshot: withIdentities(await collect(listing), logged), logged, plugins };
+
+  return { snapshot: withIdentities(await collect(listing), logged), logged };
 }
 
 /** All that has no side effect, added to an answer to List. */

@@ -62,19 +62,22 @@ function podBlocked({ text, time }: LogLine): News {
   const pod = podIn(keys);
   // Some errors say what failed only in the line's own message.
   const problem = deviceProblemOf(`${text.split('"', 2)[1]}: ${keys.err}`);
-  return pod && problem ? { events: [{ event: 'pod-blocked', ...pod, problem, time }] } : {};
+  return pod && problem ? { events: [{ event: 'pod-blocked', ...pod, problem, firstTime: time, time }] } : {};
 }
 
 function claimUnknown({ text }: LogLine): News {
   return { unknownClaim: /(?:ResourceClaim|for claim|claim:) ([\w.-]+)/.exec(keysOf(text).err ?? '')?.[1] ?? '' };
 }
 
-function plugin(event: 'plugin-registered' | 'plugin-gone'): Reader {
+function plugin(event: 'plugin-registered' | 'plugin-devices' | 'plugin-gone'): Reader {
   return ({ text, time }: LogLine): News => {
     const named =
       /(?: resource(?:Name)?=| resource name )"([\w.-]+\/[\w.-]+)"|plugin ([\w.-]+\/[\w.-]+) with error/.exec(text);
     const resource = named?.[1] ?? named?.[2];
-    return resource ? { events: [{ event, resource, time }] } : {};
+    if (!resource) return {};
+    if (event === 'plugin-gone') return { events: [{ event, resource, time }] };
+    if (event === 'plugin-registered') return { events: [{ event, resource, isSecond: false, time }] };
+    return { events: [{ event, resource, count: Number(/resourceCapacity=(\d{1,9})/.exec(text)?.[1] ?? 0), time }] };
   };
 }
 
@@ -112,6 +115,7 @@ const KNOWN_LINES: Record<string, Reader> = {
   'command failed': gaveUp,
 
   'Got registration request from device plugin': plugin('plugin-registered'),
+  'State pushed for device plugin': plugin('plugin-devices'),
   'ListAndWatch ended unexpectedly': plugin('plugin-gone'),
   'listAndWatch ended unexpectedly': plugin('plugin-gone'),
   'Endpoint became unhealthy': plugin('plugin-gone'),

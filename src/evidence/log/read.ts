@@ -17,6 +17,8 @@ interface Run {
   events: Map<string, LogEvent>;
   /** The claims that the kubelet had no record of, with the time at which it last said so. */
   unknownClaims: Map<string, string | null>;
+  /** The resources whose plugins are connected. */
+  connected: Set<string>;
 }
 
 function newRun({ host, pid, time }: LogLine): Run {
@@ -26,6 +28,7 @@ function newRun({ host, pid, time }: LogLine): Run {
     start: { time, isSeen: false, host, ...unknown, events: [] },
     events: new Map(),
     unknownClaims: new Map(),
+    connected: new Set(),
   };
 }
 
@@ -44,11 +47,11 @@ function detached<T>(value: T): T {
 }
 
 function keyOfEvent(event: LogEvent): string {
-  return JSON.stringify({ ...event, time: null });
+  return JSON.stringify({ ...event, time: null, firstTime: null });
 }
 
 function add(
-  { start, events, unknownClaims }: Run,
+  { start, events, unknownClaims, connected }: Run,
   { events: added = [], unknownClaim, ...facts }: News,
   time: string | null,
 ): void {
@@ -57,11 +60,21 @@ function add(
   for (const event of added) {
     // The kubelet logs some things twice, first without the pod's UID.
     if ('uid' in event) events.delete(keyOfEvent({ ...event, uid: null }));
-    events.delete(keyOfEvent(event));
-    events.set(keyOfEvent(event), event);
+    if (event.event === 'plugin-gone') connected.delete(event.resource);
+    if (event.event === 'plugin-registered') {
+      event.isSecond = connected.has(event.resource);
+      if (connected.size < MOST_EVENTS) connected.add(event.resource);
+    }
+    const key = keyOfEvent(event);
+    const earlier = events.get(key);
+    if ('firstTime' in event && earlier && 'firstTime' in earlier) event.firstTime = earlier.firstTime;
+    events.delete(key);
+    events.set(key, event);
   }
   if (events.size <= MOST_EVENTS) return;
-  for (const [key, { event }] of events) if (event !== 'checkpoint' && events.delete(key)) break;
+  // Those about pods can be without number, and so go first.
+  for (const kind of ['pod-', 'plugin-'])
+    for (const [key, { event }] of events) if (event.startsWith(kind) && events.delete(key)) return;
 }
 
 /** The kubelet has no record of a claim that it failed to prepare either. A failure without a name may be about any claim. */

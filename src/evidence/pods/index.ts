@@ -4,6 +4,7 @@ import { CPU } from '../../model/allocation.ts';
 import { compareText, type Group, groupBy, indexBy } from '../../model/collections.ts';
 import type { Selector } from '../../model/filter.ts';
 import { nameKey, podFinder } from '../../model/identity.ts';
+import { withReplacements } from '../../model/pod.ts';
 import type { PodStatus } from '../../model/schema/pod-list.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import type { EvidenceKind } from '../kind.ts';
@@ -17,7 +18,7 @@ function podObjectsIn(document: unknown): unknown[] | null {
 /** The API server's word on a pod counts over the Pods API's, which lacks the claims of its status. */
 function merge(values: PodStatus[][]): PodStatus[] {
   const ranked = values.flat().sort((a, b) => Number(b.isFromKubelet) - Number(a.isFromKubelet));
-  return [...indexBy(ranked, nameKey).values()].sort(
+  return withReplacements([...indexBy(ranked, nameKey).values()]).sort(
     (a, b) => compareText(a.namespace, b.namespace) || compareText(a.name, b.name),
   );
 }

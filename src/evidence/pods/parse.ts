@@ -20,12 +20,17 @@ function isExtendedResource(name: string): boolean {
   return name.includes('/') && !name.includes('kubernetes.io/');
 }
 
-function requestsOf({ name, resources }: ContainerSpec, { spec, status }: PodObject): Requests {
+/** During a resize the spec has what is wished for, and the status has what the kubelet has admitted. */
+function requestsOf(
+  { name, resources }: ContainerSpec,
+  { spec, status }: PodObject,
+  reported?: ReportedStatus,
+): Requests {
   // An extended resource that DRA provides is listed among the claims, under the driver's name.
   const claimedResources = status.extendedResourceClaimStatus.requestMappings
     .filter(({ containerName }) => containerName === name)
     .map(({ resourceName }) => resourceName);
-  const amounts = Object.entries({ ...resources.limits, ...resources.requests })
+  const amounts = Object.entries({ ...resources.limits, ...resources.requests, ...reported?.allocatedResources })
     .map(([resource, quantity]) => ({ resource, count: parseQuantity(String(quantity), resource === CPU ? 1000 : 1) }))
     .flatMap(({ resource, count }) => (count === null ? [] : { resource, count }))
     .sort((a, b) => compareText(a.resource, b.resource));
@@ -75,13 +80,31 @@ function isGuaranteed({ spec }: PodObject): boolean {
 /** A container that did run writes its own last message, so only that of a failed start is the runtime's. */
 function waitingOf({ state, lastState: { terminated } }: ReportedStatus): ContainerStatus['waiting'] {
   if (!state.waiting) return null;
-  const { reason, message } = state.waiting;
-  const hasNotRun = reason === 'CrashLoopBackOff' && /^(StartError|ContainerCannotRun)$/.test(terminated?.reason ?? '');
+  const hasNotRun = /^(StartError|ContainerCannotRun)$/.test(terminated?.reason ?? '');
+  const { reason, message } =
+    hasNotRun && state.waiting.reason === 'CrashLoopBackOff' && terminated ? terminated : state.waiting;
   return {
     // Old kubelets put a whole error here.
-    reason: /^\w{1,64}$/.test(reason ?? '') ? reason : null,
-    problem: deviceProblemOf(hasNotRun ? (terminated?.message ?? null) : message),
+    reason: /^\w{1,64}$/.test(state.waiting.reason ?? '') ? state.waiting.reason : null,
+    problem: deviceProblemOf(`${reason}: ${message}`),
   };
+}
+
+/** A ReplicaSet of a Deployment has the Deployment's name, and then the hash that its pods have as a label. */
+function workloadOf({ metadata: { ownerReferences, labels } }: PodObject): PodStatus['workload'] {
+  const { kind, name } = ownerReferences.find(({ controller }) => controller) ?? {};
+  if (!kind || !name) return null;
+  const suffix = `-${labels['pod-template-hash']}`;
+  const isDeployment = kind === 'ReplicaSet' && name.endsWith(suffix);
+  return isDeployment ? { kind: 'Deployment', name: name.slice(0, -suffix.length) } : { kind, name };
+}
+
+/** A CSI driver mounts plugins_registry too, but has no use for CDI or NRI. */
+function providesOf({ metadata, spec }: PodObject): PodStatus['provides'] {
+  const mounts = (folder: RegExp): boolean => spec.volumes.some(({ hostPath }) => folder.test(hostPath?.path ?? ''));
+  if (metadata.name.startsWith('podres-')) return null;
+  if (mounts(/\/device-plugins\/?$/)) return 'devices';
+  return mounts(/\/plugins_registry\/?$/) && mounts(/\/(cdi|nri)\/?$/) ? 'claims' : null;
 }
 
 function unhealthyOf({ allocatedResourcesStatus }: ReportedStatus): ContainerStatus['unhealthy'] {
@@ -103,10 +126,11 @@ function containersOf(pod: PodObject): ContainerStatus[] {
       name: container.name,
       role,
       state: CONTAINER_STATES.find((each) => state?.[each]) ?? null,
-      ...requestsOf(container, pod),
+      ...requestsOf(container, pod, reported),
       claims: sortedText(claims.map(({ name }) => name)),
       claimRequests: claimRequestsOf(container, pod),
       id: containerID?.replace(/^.*:\/\//, '') ?? null,
+      restartPolicy: role === 'sidecar' ? null : container.restartPolicy,
       restarts: restartCount,
       startedAt: (state?.running ?? state?.terminated)?.startedAt ?? null,
       finishedAt: state?.terminated?.finishedAt ?? null,
@@ -135,7 +159,7 @@ function statusOf(pod: PodObject): PodStatus {
     uid: staticUid ?? metadata.uid,
     node: spec.nodeName,
     phase: status.phase,
-    reason: status.reason,
+    reason: spec.schedulingGates.length > 0 ? 'SchedulingGated' : status.reason,
     rejection: isAdmissionFailure(status.reason) && status.message !== null ? withoutPluginText(status.message) : null,
     createdAt: metadata.creationTimestamp,
     finishedAt: isTerminal(status.phase) ? (ends.sort().at(-1) ?? null) : null,
@@ -146,6 +170,10 @@ function statusOf(pod: PodObject): PodStatus {
     hasFinalizers: metadata.finalizers.length > 0,
     admittedAt: status.startTime,
     controller: staticUid ? 'Node' : (metadata.ownerReferences.find(({ controller }) => controller)?.kind ?? null),
+    workload: staticUid ? null : workloadOf(pod),
+    replacedBy: null,
+    toleratesTaints: spec.tolerations.some(({ key, effect }) => !key && (!effect || effect === 'NoSchedule')),
+    provides: providesOf(pod),
     isFromKubelet: false,
     claimNames: claimNamesOf(pod),
     containers,

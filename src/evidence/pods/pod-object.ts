@@ -37,6 +37,7 @@ const containerStatuses = listOf({
   restartCount: v.nullish(v.pipe(v.number(), v.safeInteger(), v.minValue(0)), 0),
   state: v.nullish(v.object({ waiting: state, running: state, terminated: state }), {}),
   lastState: v.nullish(v.object({ terminated: state }), {}),
+  allocatedResources: quantities,
   allocatedResourcesStatus: listOf({ name: text, resources: listOf({ resourceID: text, health: textOrNull }) }),
 });
 
@@ -50,7 +51,8 @@ export const podObject = v.object({
     creationTimestamp: textOrNull,
     deletionTimestamp: textOrNull,
     finalizers: v.nullish(v.array(text), []),
-    ownerReferences: listOf({ kind: text, controller: v.nullish(v.boolean(), false) }),
+    labels: v.nullish(v.object({ 'pod-template-hash': textOrNull }), {}),
+    ownerReferences: listOf({ kind: text, name: textOrNull, controller: v.nullish(v.boolean(), false) }),
     annotations: v.nullish(v.object({ 'kubernetes.io/config.hash': textOrNull }), {}),
   }),
   spec: v.nullish(
@@ -61,6 +63,9 @@ export const podObject = v.object({
       initContainers: containerSpecs,
       resources: v.nullish(v.object({ limits: quantities, requests: quantities }), {}),
       resourceClaims: claimNames,
+      tolerations: listOf({ key: textOrNull, effect: textOrNull }),
+      volumes: listOf({ hostPath: v.nullish(v.object({ path: textOrNull })) }),
+      schedulingGates: listOf({}),
     }),
     {},
   ),

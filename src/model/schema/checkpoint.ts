@@ -25,6 +25,15 @@ export const checkpointSchema = v.object({
   pods: v.array(podSchema),
   /** Devices only: the healthy IDs of each plugin. */
   registered: v.array(v.object({ resource: text, ids: texts })),
+  /** Devices only, and only from a live node: what the directory of the checkpoint shows of the plugins. */
+  plugins: v.optional(
+    v.object({
+      /** The kubelet writes the file when a plugin sends its devices. Until then it is the previous kubelet's. */
+      isCurrent: v.boolean(),
+      /** A starting kubelet deletes the plugins' sockets, and each plugin that notices makes its own again. */
+      socketCount: wholeNumber,
+    }),
+  ),
   /** CPUs only: `defaultCpuSet`. */
   sharedCpuIds: ids,
   /** CPUs and memory: the manager's policy when it wrote the file. */

@@ -5,7 +5,17 @@ import { maybeText, optionalText, text, texts } from './fields.ts';
 
 /** Why a device or claim keeps a pod from starting or ending. Events, pod statuses and the log tell it alike. */
 export const deviceProblemSchema = v.object({
-  kind: v.picklist(['driver-unregistered', 'prepare-failed', 'cdi-missing', 'device-node-missing', 'unprepare-failed']),
+  /** `unrelated`: the pod has got as far as an image, a volume or its own command, and so an earlier error is over. */
+  kind: v.picklist([
+    'driver-unregistered',
+    'prepare-failed',
+    'cdi-missing',
+    'device-node-missing',
+    'unprepare-failed',
+    'sandbox-failed',
+    'create-failed',
+    'unrelated',
+  ]),
   driver: maybeText,
   /** Its name, without the namespace. */
   claim: maybeText,
@@ -26,6 +36,7 @@ export const podEventSchema = v.object({
   reason: text,
   /** Of its latest occurrence. */
   time: maybeText,
+  firstTime: optionalText,
   problem: v.nullable(deviceProblemSchema),
   refusal: v.nullable(refusalSchema),
 });

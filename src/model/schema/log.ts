@@ -2,7 +2,7 @@
 import * as v from 'valibot';
 import { RESOURCE_KINDS } from '../snapshot.ts';
 import { deviceProblemSchema, refusalSchema } from './events.ts';
-import { maybeText, text } from './fields.ts';
+import { maybeText, text, wholeNumber } from './fields.ts';
 
 /** `03-04T10:00:07.118`. klog writes neither the year nor the time zone. */
 const time = v.nullable(v.pipe(v.string(), v.regex(/^\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}$/, 'expected a time')));
@@ -29,10 +29,17 @@ const eventSchema = v.variant('event', [
     problem: v.picklist(PROBLEMS),
     ...when,
   }),
-  v.object({ event: v.literal('plugin-registered'), resource: text, ...when }),
+  // `isSecond`: the plugin that had registered the resource before was still connected.
+  v.object({
+    event: v.literal('plugin-registered'),
+    resource: text,
+    isSecond: v.optional(v.boolean(), false),
+    ...when,
+  }),
+  v.object({ event: v.literal('plugin-devices'), resource: text, count: wholeNumber, ...when }),
   v.object({ event: v.literal('plugin-gone'), resource: text, ...when }),
   v.object({ event: v.literal('pod-refused'), ...pod, reason: text, refusal: refusalSchema, ...when }),
-  v.object({ event: v.literal('pod-blocked'), ...pod, problem: deviceProblemSchema, ...when }),
+  v.object({ event: v.literal('pod-blocked'), ...pod, problem: deviceProblemSchema, firstTime: when.time, ...when }),
 ]);
 
 const startSchema = v.object({

@@ -21,6 +21,8 @@ const container = v.object({
   memory: v.optional(v.array(v.object({ type: text, bytes: wholeNumber })), []),
   /** The runtime's, without its scheme. */
   id: optionalText,
+  /** Its own, where that overrides the pod's. */
+  restartPolicy: optionalText,
   restarts: v.optional(wholeNumber, 0),
   startedAt: optionalText,
   finishedAt: optionalText,
@@ -55,6 +57,14 @@ export const podStatusSchema = v.object({
   admittedAt: optionalText,
   /** The kind of its controlling owner: `Node` for a static pod, null for none. Left out where that is unknown. */
   controller: v.optional(maybeText),
+  /** What to scale or suspend to stop its controller: for a ReplicaSet's pod, the Deployment. */
+  workload: v.optional(v.nullable(v.object({ kind: text, name: text })), null),
+  /** For a rejected pod, the name of the pod that its controller runs in its place, on any node. */
+  replacedBy: optionalText,
+  /** Whether it tolerates every NoSchedule taint. Left out where that is unknown. */
+  toleratesTaints: v.optional(v.boolean()),
+  /** By the host paths that it mounts: `devices` for a device plugin, `claims` for a DRA driver. */
+  provides: v.optional(v.nullable(v.picklist(['devices', 'claims'])), null),
   /** From the Pods API, which may lack pods, and lacks the claims that a status names. */
   isFromKubelet: v.optional(v.boolean(), false),
   /** The ResourceClaim behind each name in the pod's spec. */

@@ -102,6 +102,8 @@ const podStatus: Fields<PodStatus> = {
   deletionDeadline: 'kept',
   admittedAt: 'kept',
   controller: 'controller',
+  workload: { kind: 'controller', name: 'name' },
+  replacedBy: 'name',
   claimNames: { alias: 'name', name: 'name' },
   containers: {
     name: 'name',
@@ -111,6 +113,7 @@ const podStatus: Fields<PodStatus> = {
     claimedResources: 'resource',
     memory,
     id: 'name',
+    restartPolicy: 'kept',
     startedAt: 'kept',
     finishedAt: 'kept',
     waiting: { reason: 'kept', problem },
@@ -178,7 +181,7 @@ const log: Fields<Log> = {
     node: 'node',
     version: 'kept',
     ...policies,
-    events: { ...identity, time: 'kept', resource: 'resource', reason: 'kept', refusal, problem },
+    events: { ...identity, time: 'kept', firstTime: 'kept', resource: 'resource', reason: 'kept', refusal, problem },
   },
 };
 
@@ -204,11 +207,14 @@ export const SNAPSHOT_FIELDS: Fields<InferOutput<typeof snapshotSchema>> = {
       bootId: 'name',
       operatingSystem: 'kept',
       reportedAt: 'kept',
+      readyChangedAt: 'kept',
+      createdAt: 'kept',
+      unscheduled: { namespace: 'namespace', name: 'name', resource: 'resource' },
       resources: { resource: 'resource' },
     },
     slices: slice,
     claims: claim,
-    events: { ...identity, node: 'node', reason: 'kept', time: 'kept', problem, refusal },
+    events: { ...identity, node: 'node', reason: 'kept', time: 'kept', firstTime: 'kept', problem, refusal },
     log,
   },
 };

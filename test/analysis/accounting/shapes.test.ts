@@ -176,9 +176,12 @@ it.each<[string, object[], (node) => unknown]>([
     (node) => offerAlso(node, 'nvidia.com/a100', FREE),
   ],
   [
-    'a plugin that has been gone for five minutes',
+    'a plugin that has been gone for five minutes, while a pod waits for it',
     [{ code: 'unhealthy-devices', resource: 'example.net/fpga', cause: 'plugin-down' }],
-    (node) => node.node[0].resources.push({ resource: 'example.net/fpga', capacity: 0, allocatable: 0 }),
+    (node) => [
+      node.node[0].resources.push({ resource: 'example.net/fpga', capacity: 0, allocatable: 0 }),
+      node.node[0].unscheduled.push({ namespace: 'ml', name: 'waits', resource: 'example.net/fpga' }),
+    ],
   ],
   [
     'a tainted DRA device',

@@ -1,13 +1,12 @@
 // Why the kubelet rejected a pod: its plugin, or too little room on the node or on one NUMA node.
-
 import { CPU } from '../../../model/allocation.ts';
 import { areEqual, indexBy } from '../../../model/collections.ts';
-import { holderPodLabel, podOfHolder } from '../../../model/finding.ts';
-import { podLabel } from '../../../model/pod.ts';
+import { holderOf, holderPodLabel, podOfHolder } from '../../../model/finding.ts';
+import { replicaKey } from '../../../model/pod.ts';
 import type { ContainerStatus, PodStatus } from '../../../model/schema/pod-list.ts';
 import { STARTUP_MS } from '../../../model/snapshot.ts';
 import { type Demand, demandsOf, describeDemands, podDemandOf } from '../../../view/demand.ts';
-import type { KubeletFacts } from '../../../view/node-facts.ts';
+import type { KubeletFacts } from '../../../view/kubelet.ts';
 import type { NodeView } from '../../../view/node-view.ts';
 import { placer } from '../../../view/numa.ts';
 import type { PodRow, Rejection } from '../../../view/rows.ts';
@@ -100,9 +99,8 @@ function byAbsentPlugin({ pod, rejection: { resource }, view }: Rejected): Expla
 
 function byPluginError(rejected: Rejected): Explanation {
   const { pod, rejection, supply } = rejected;
-  // Replicas differ in the last part of their names.
-  const workloadOf = (label: string): string => label.replace(/-[a-z0-9]{5}$/, '-');
-  const isReplica = ({ holder }: Held): boolean => workloadOf(holderPodLabel(holder)) === workloadOf(podLabel(pod));
+  const isReplica = ({ holder }: Held): boolean =>
+    replicaKey(podOfHolder(holder)) === replicaKey(podOfHolder(holderOf(pod)));
   return {
     key: 'admission-failed/plugin-error',
     ...inTheWay(supply.held(rejection.resource ?? '').filter(isReplica), rejected),

@@ -1,5 +1,4 @@
 // Fires when the kubelet has rejected a pod, by the pod's status, an Event or the kubelet's log.
-
 import { flatMapped, NO_ITEMS, once, unique } from '../../../model/collections.ts';
 import { holderOf } from '../../../model/finding.ts';
 import { missingEvidence } from '../../../model/gap.ts';
@@ -7,7 +6,7 @@ import type { Finding } from '../../../model/schema/report.ts';
 import type { NodeView } from '../../../view/node-view.ts';
 import { isKnownToLive } from '../../../view/pods.ts';
 import type { PodRow, Rejection } from '../../../view/rows.ts';
-import { endingOf, hadEndedBefore, mayHaveFinished } from '../../endings.ts';
+import { endingOf, hadEndedBefore, mayHaveFinished, supersededData } from '../../endings.ts';
 import { newFinding } from '../../words.ts';
 import type { Check, CheckOptions, DiffContext } from '../check.ts';
 import { explainRejection, type Rejected } from './causes.ts';
@@ -30,6 +29,9 @@ function rejectionFinding(rejected: Rejected): Finding {
   const value = witness === 'pods' ? `${reason}: ${message ?? 'no message'}` : `${reason}, by ${SOURCES[witness]}`;
   const about = { ...holderOf(pod), witnesses: [witness], value };
   if (endingOf(pod, view, diff) === 'finished') return newFinding('admission-failed/finished', about);
+  const superseded = supersededData(pod, view, diff);
+  if (superseded)
+    return newFinding('admission-failed/superseded', { ...about, ...superseded, resource: rejection.resource });
   const { key, resource = rejection.resource, ...data } = explainRejection(rejected);
   const held = [...(diff?.before.podOf(pod).containers ?? []), ...pod.containers].flatMap(({ listed }) => listed);
   const mayBeDone = mayHaveFinished(pod, view, diff);

@@ -1,8 +1,7 @@
 // A kubelet that starts admits every pod again, often before the device plugins are back. It then rejects each pod
 // with a container that names a plugin's resource and that it does not find running.
-
 import { CPU, resourcesIn } from '../../../model/allocation.ts';
-import { releaseOf } from '../../../view/node-facts.ts';
+import { releaseOf } from '../../../view/kubelet.ts';
 import type { NodeView } from '../../../view/node-view.ts';
 import type { ContainerRow, PodRow } from '../../../view/rows.ts';
 import { knowsRecord } from '../../../view/runtime/cells.ts';

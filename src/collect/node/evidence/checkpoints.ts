@@ -1,5 +1,6 @@
 // The checkpoints on the node. Nothing under the kubelet's pods/ is opened: it holds secrets.
-import { existsSync } from 'node:fs';
+import { existsSync, readdirSync, statSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { readCheckpoint, readHealthCheckpoint } from '../../../evidence/checkpoints.ts';
 import { parseJsonText } from '../../../formats/json.ts';
 import { CHECKPOINT_PATHS } from '../../../model/checkpoint.ts';
@@ -22,14 +23,24 @@ export function checkpointPaths({
   );
 }
 
+function pluginsBeside(path: string, { kubeletStartedAt }: Snapshot): Checkpoint['plugins'] {
+  const entries = readdirSync(dirname(path), { withFileTypes: true });
+  return {
+    isCurrent: statSync(path).mtimeMs >= Date.parse(kubeletStartedAt ?? ''),
+    socketCount: entries.filter((entry) => entry.isSocket() && entry.name !== 'kubelet.sock').length,
+  };
+}
+
 /** One that cannot be read does not stop the others: the node may be broken in just that way. */
 export function checkpointCollector(host: Host): Collect<Checkpoint[]> {
-  return async (_: Snapshot, leftOut: (message: string) => void): Promise<Checkpoint[] | null> => {
+  return async (snapshot: Snapshot, leftOut: (message: string) => void): Promise<Checkpoint[] | null> => {
     const checkpoints = checkpointPaths(host).flatMap(({ kind, path }) => {
       try {
         // Without a driver the health checkpoint is `{}`, which only its name tells from any other file.
         const read = kind === 'health' ? readHealthCheckpoint : readCheckpoint;
-        return read(parseJsonText(readRegularFile(path).toString().trim()));
+        const checkpoint = read(parseJsonText(readRegularFile(path).toString().trim()));
+        const isLive = kind === 'devices' && snapshot.kubeletStartedAt !== null;
+        return isLive ? { ...checkpoint, plugins: pluginsBeside(path, snapshot) } : checkpoint;
       } catch (error) {
         leftOut(`The checkpoint ${path} was left out: ${causeOf(error)}.`);
         return [];

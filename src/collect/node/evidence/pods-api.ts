@@ -33,7 +33,9 @@ function mapValues(tree: Tree, change: (value: unknown, key: string) => unknown)
 function asInJson(value: unknown, key = ''): unknown {
   if (Array.isArray(value)) return value.map((item) => asInJson(item));
   if (!isTree(value)) return value === '' ? null : value;
-  if (key === 'limits' || key === 'requests') return mapValues(value, (quantity) => (quantity as Tree).text);
+  if (value.volumeSource) return value.volumeSource;
+  if (/^(limits|requests|allocatedResources)$/.test(key))
+    return mapValues(value, (quantity) => (quantity as Tree).text);
   if (!/(Timestamp|Time|At)$/.test(key)) return mapValues(value, asInJson);
   const time = new Date(Number(value.seconds) * 1000).toJSON() as string | null;
   return time?.replace('.000', '') ?? null;

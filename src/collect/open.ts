@@ -34,7 +34,7 @@ export async function openBareSource(text: string, readOptions: ReadOptions): Pr
   const { nodes, noAgent } = readOptions.request;
   // Loading code is most of a short run, so each kind of source is loaded only when it is used.
   if (text !== LIVE) {
-    const history = (await import('./recording/source.ts')).recordingSource(text, readOptions);
+    const history = (await import('./recording.ts')).recordingSource(text, readOptions);
     return pickNodes(history ?? (await (await import('./file/source.ts')).fileSource(text, readOptions)), nodes);
   }
   if (nodes) {

@@ -85,17 +85,10 @@ export function readDeviceCheckpoint(document: Tree): Checkpoint {
   const registered = Object.entries(RegisteredDevices)
     .map(([resource, ids]) => ({ resource, ids: sortedText(ids) }))
     .sort((a, b) => compareText(a.resource, b.resource));
-  const responses = PodDeviceEntries.map(
-    ({ PodUID: uid, ContainerName: container, ResourceName: resource, ...more }) => {
-      return {
-        uid,
-        container,
-        resource,
-        ids: sortedText(Object.values(more.DeviceIDs).flat()),
-        base64: more.AllocResp,
-      };
-    },
-  );
+  const responses = PodDeviceEntries.map(({ PodUID: uid, ContainerName: container, ...each }) => {
+    const ids = sortedText(Object.values(each.DeviceIDs).flat());
+    return { uid, container, resource: each.ResourceName, ids, base64: each.AllocResp };
+  });
   const grants = readAllocateResponses(responses).sort(
     (a, b) => compareText(a.uid, b.uid) || compareText(a.container, b.container) || compareText(a.resource, b.resource),
   );

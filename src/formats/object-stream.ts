@@ -3,7 +3,7 @@
 import { Trouble } from '../model/trouble.ts';
 import type { Peeked } from './bytes.ts';
 import { endOfJson, JSON_START, parseJson, refuseFragment } from './json.ts';
-import { decoderFor } from './text.ts';
+import { decoderFor, toCleanText } from './text.ts';
 import { TextTrouble } from './tree.ts';
 import { endOfYaml, endsAbruptly, parseYaml, YAML_START } from './yaml.ts';
 
@@ -152,7 +152,7 @@ async function* yamlBatches(input: Input): AsyncGenerator<unknown> {
 }
 
 export function startsWithApiObjects(head: Buffer): boolean {
-  return API_OBJECTS.test(decoderFor(head).decode(head.subarray(0, LOOKAHEAD)).replaceAll('\r', ''));
+  return API_OBJECTS.test(toCleanText(head.subarray(0, LOOKAHEAD)));
 }
 
 /** Lines that begin no document are passed over. */

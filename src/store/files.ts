@@ -1,22 +1,5 @@
 // Reading files within the size limit, and saving them so that nothing is lost.
-import {
-  closeSync,
-  createReadStream,
-  fchmodSync,
-  fchownSync,
-  fsyncSync,
-  linkSync,
-  lstatSync,
-  openSync,
-  readdirSync,
-  readFileSync,
-  readSync,
-  renameSync,
-  rmSync,
-  type Stats,
-  statSync,
-  writeFileSync,
-} from 'node:fs';
+import * as fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expandedHead, tooLarge } from '../formats/bytes.ts';
 import { MAX_BYTES, STDIN_PATH } from '../model/limits.ts';
@@ -38,53 +21,52 @@ export function orElse<T>(fallback: T, read: () => T): T {
 }
 
 export function isDirectory(path: string): boolean {
-  return orElse(false, () => statSync(path).isDirectory());
+  return orElse(false, () => fs.statSync(path).isDirectory());
 }
 
 export function isRegularFile(path: string): boolean {
-  return path !== STDIN_PATH && orElse(false, () => statSync(path).isFile());
+  return path !== STDIN_PATH && orElse(false, () => fs.statSync(path).isFile());
 }
 
 /** Also true for a link that leads nowhere. */
 export function isTaken(path: string): boolean {
-  return orElse(false, () => Boolean(lstatSync(path)));
+  return orElse(false, () => Boolean(fs.lstatSync(path)));
 }
 
 function unreadableFile(error: unknown): Trouble {
-  if (error instanceof Trouble) return error;
   const advice =
-    errorCode(error) === 'EACCES' ? 'Run podres as a user who may read it, with sudo if need be.' : 'Check the path.';
-  return new Trouble(`it cannot be read: ${causeOf(error)}`, advice);
+    errorCode(error) === 'EACCES' ? 'Run podres as a user who may read it, or with sudo.' : 'Check the path.';
+  return error instanceof Trouble ? error : new Trouble(`it cannot be read: ${causeOf(error)}`, advice);
+}
+
+function readOrAdvise<T>(read: () => T): T {
+  try {
+    return read();
+  } catch (error) {
+    throw unreadableFile(error);
+  }
 }
 
 /** A pipe or a device in the file's place is refused, because reading it could block. */
 export function readRegularFile(path: string): Buffer {
-  const stats = statSync(path);
+  const stats = fs.statSync(path);
   if (!stats.isFile()) throw new Trouble('it is not a regular file');
   if (stats.size > MAX_BYTES) throw tooLarge();
-  return readFileSync(path);
+  return fs.readFileSync(path);
 }
 
 /** The same, with advice for the user if it fails. */
 export function readFileBytes(path: string): Buffer {
-  try {
-    return readRegularFile(path);
-  } catch (error) {
-    throw unreadableFile(error);
-  }
+  return readOrAdvise(() => readRegularFile(path));
 }
 
 export function namesInDirectory(path: string): string[] {
-  try {
-    return readdirSync(path);
-  } catch (error) {
-    throw unreadableFile(error);
-  }
+  return readOrAdvise(() => fs.readdirSync(path));
 }
 
 export async function* chunksOfFile(path: string): AsyncGenerator<Buffer> {
   try {
-    yield* createReadStream(path, { highWaterMark: CHUNK_BYTES });
+    yield* fs.createReadStream(path, { highWaterMark: CHUNK_BYTES });
   } catch (error) {
     throw unreadableFile(error);
   }
@@ -93,15 +75,13 @@ export async function* chunksOfFile(path: string): AsyncGenerator<Buffer> {
 /** The beginning of a regular file, decompressed. Empty if it cannot be read. */
 export function headOfFile(path: string): Buffer {
   const head = Buffer.allocUnsafe(CHUNK_BYTES);
-  const size = orElse(0, () => withOpenFile(path, 'r', (file) => readSync(file, head)));
+  const size = orElse(0, () => withOpenFile(path, 'r', (file) => fs.readSync(file, head)));
   return expandedHead(head.subarray(0, size));
 }
 
 export function alreadyExists(path: string): Trouble {
-  return new Trouble(
-    `${path} already exists`,
-    'An earlier snapshot cannot be taken again. Choose another name, or add --force to replace it.',
-  );
+  const advice = 'An earlier snapshot cannot be taken again. Choose another name, or add --force to replace it.';
+  return new Trouble(`${path} already exists`, advice);
 }
 
 /** Node handles signals while it polls for I/O, and it always polls between two immediates. */
@@ -126,18 +106,18 @@ function deferSignals(): void {
 }
 
 function withOpenFile<T>(path: string, flags: string, use: (descriptor: number) => T, mode?: number): T {
-  const descriptor = openSync(path, flags, mode);
+  const descriptor = fs.openSync(path, flags, mode);
   try {
     return use(descriptor);
   } finally {
-    closeSync(descriptor);
+    fs.closeSync(descriptor);
   }
 }
 
 /** A new name survives a reboot only once its directory is synced. */
 export function syncName(path: string): void {
   try {
-    withOpenFile(dirname(path), 'r', fsyncSync);
+    withOpenFile(dirname(path), 'r', fs.fsyncSync);
   } catch (error) {
     // Not every file system syncs a directory, and a directory may be writable without being readable.
     if (!['EINVAL', 'ENOTSUP', 'EACCES'].includes(errorCode(error) ?? '')) throw error;
@@ -145,14 +125,14 @@ export function syncName(path: string): void {
 }
 
 /** The draft gets the owner and mode of the file that it replaces, where the user and the file system allow that. */
-function writeDraft(path: string, content: string | Uint8Array, earlier: Stats | undefined): void {
+function writeDraft(path: string, content: string | Uint8Array, earlier: fs.Stats | undefined): void {
   const write = (descriptor: number): void => {
     if (earlier) {
-      orElse(undefined, () => fchownSync(descriptor, earlier.uid, earlier.gid));
-      orElse(undefined, () => fchmodSync(descriptor, earlier.mode & 0o777));
+      orElse(undefined, () => fs.fchownSync(descriptor, earlier.uid, earlier.gid));
+      orElse(undefined, () => fs.fchmodSync(descriptor, earlier.mode & 0o777));
     }
-    writeFileSync(descriptor, content);
-    fsyncSync(descriptor);
+    fs.writeFileSync(descriptor, content);
+    fs.fsyncSync(descriptor);
   };
   withOpenFile(path, 'wx', write, earlier && 0o600);
 }
@@ -160,10 +140,10 @@ function writeDraft(path: string, content: string | Uint8Array, earlier: Stats |
 /** Unlike a rename, a link fails if the name is taken. Some file systems have no links. */
 function publishNew(draft: string, path: string): void {
   try {
-    linkSync(draft, path);
+    fs.linkSync(draft, path);
   } catch {
     if (isTaken(path)) throw alreadyExists(path);
-    renameSync(draft, path);
+    fs.renameSync(draft, path);
   }
 }
 
@@ -172,12 +152,12 @@ export function saveFile(path: string, content: string | Uint8Array, replace: bo
   const draft = join(dirname(path), `.podres-${Math.random().toString(36).slice(2)}.tmp`);
   deferSignals();
   try {
-    writeDraft(draft, content, replace && isRegularFile(path) ? statSync(path) : undefined);
-    (replace ? renameSync : publishNew)(draft, path);
-    orElse(undefined, () => rmSync(draft));
+    writeDraft(draft, content, replace && isRegularFile(path) ? fs.statSync(path) : undefined);
+    (replace ? fs.renameSync : publishNew)(draft, path);
+    orElse(undefined, () => fs.rmSync(draft));
     syncName(path);
   } catch (error) {
-    orElse(undefined, () => rmSync(draft));
+    orElse(undefined, () => fs.rmSync(draft));
     if (error instanceof Trouble) throw error;
     throw new Trouble(`cannot write ${path}: ${causeOf(error)}`, 'Choose another place, or - for standard output.');
   }

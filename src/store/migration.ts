@@ -10,7 +10,7 @@ import { isPciAddress } from '../model/vendors.ts';
 
 export type SavedSnapshot = InferOutput<typeof snapshotSchema>;
 
-/** Earlier releases saved a DRA device's UUID, parent and PCI address in one list.  */
+/** Earlier releases saved a DRA device's UUID, parent and PCI address in one list. */
 function nameAliases(device: SliceDevice): void {
   if (device.uuid ?? device.parentUuid ?? device.pciAddress) return;
   const uuids = device.aliases.filter((alias) => !isPciAddress(alias));
@@ -26,14 +26,9 @@ export function migrateSnapshot(saved: SavedSnapshot): Snapshot {
     for (const container of pod.containers) container.listedBy ??= pod.listedBy;
   for (const { devices } of saved.evidence.slices ?? []) devices.forEach(nameAliases);
   const bareCaveats = saved.caveats.filter((caveat) => !saved.gaps.some(({ message }) => message === caveat));
-  return withGaps(
-    {
-      ...saved,
-      reports: saved.reports ?? topicsOf(saved.apis),
-      podList: saved.podList && withReplacements(saved.podList),
-    },
-    bareCaveats.map((caveat) => newGap('saved-caveat', caveat)),
-  );
+  const gaps = bareCaveats.map((caveat) => newGap('saved-caveat', caveat));
+  const podList = saved.podList && withReplacements(saved.podList);
+  return withGaps({ ...saved, reports: saved.reports ?? topicsOf(saved.apis), podList }, gaps);
 }
 
 /** After the clock had gone back, earlier recorders dated each entry 1 ms after the one before. They saved no uptime. */

@@ -23,7 +23,7 @@ export interface SavedFailure extends NodeFailure {
   hadFile?: true | undefined;
 }
 
-export interface NodeDirectory {
+interface NodeDirectory {
   /** Null if the node has no file. */
   pathOf(node: string): string | null;
   save(node: string, text: string): void;

@@ -1,24 +1,13 @@
-// Adding to the recording of one node, and deleting what is older than --keep.
+// Adding to the recording of one node.
 import { spawnSync } from 'node:child_process';
-import { closeSync, mkdirSync, openSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { closeSync, mkdirSync, openSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { uptime } from 'node:os';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { type Boot, type Clock, SMALLEST_STEP_MS } from '../model/clock.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
-import { DRAFT, orElse, saveFile } from './files.ts';
-import {
-  comparePositions,
-  entryAt,
-  newStretch,
-  type Position,
-  positionOf,
-  type Recording,
-  recordingIn,
-  type Stretch,
-  startOf,
-  stepBetween,
-} from './recording.ts';
+import { orElse, saveFile } from './files.ts';
+import { newStretch, prune, type Recording, type Stretch, stepBetween } from './recording.ts';
 
 const SHORTEST_MARK_MS = 1000;
 const LONGEST_PRUNE_MS = 600_000;
@@ -82,47 +71,6 @@ export function lockDirectory(directory: string, path: string | undefined): Lock
 /** It has no colons, because scp, tar and some file systems mind them. */
 function stampOf(time: number, series = 0): string {
   return new Date(time).toISOString().replaceAll(/[-:]/g, '') + (series > 0 ? `.${series}` : '');
-}
-
-/** The least time that passed from the end of one stretch to the start of the next. The clock alone proves none. */
-function pauseBetween(earlier: Stretch, later: Stretch): number {
-  const byClock = later.from - earlier.until;
-  if (byClock < 0) return earlier.series === later.series ? byClock : 0;
-  if (!earlier.boot || !later.boot) return 0;
-  const endUptimeMs = earlier.boot.id === later.boot.id ? earlier.boot.uptimeMs + earlier.until - earlier.from : 0;
-  return Math.max(0, Math.min(byClock, later.boot.uptimeMs - endUptimeMs));
-}
-
-/** The position that is `keepMs` before the present. Null if the recording is not that long. */
-function cutOf({ stretches }: Recording, present: Stretch, keepMs: number): Position | null {
-  const earlier = stretches.filter((each) => comparePositions(startOf(each), startOf(present)) < 0);
-  let leftMs = keepMs;
-  let later: Stretch | undefined;
-  for (const stretch of [present, ...earlier.reverse()]) {
-    if (later) leftMs -= pauseBetween(stretch, later);
-    const time = stretch.until - Math.max(0, leftMs);
-    if (time >= stretch.from) return { series: stretch.series, time };
-    leftMs -= stretch.until - stretch.from;
-    later = stretch;
-  }
-  return null;
-}
-
-/** Keeps the state that was current at the cut. The oldest files go first, so that what is left is always whole. */
-function prune(directory: string, present: Stretch, keepMs: number): void {
-  const recording = recordingIn(directory);
-  const cut = cutOf(recording, present, keepMs);
-  if (!cut) return;
-  const first = Math.max(0, entryAt(recording, cut).answered);
-  const keptSince = positionOf(recording.entries[first] ?? '');
-  const isOver = ({ series, until }: Stretch): boolean =>
-    [cut, keptSince].every((kept) => comparePositions({ series, time: until }, kept) < 0);
-  const stale = [
-    ...recording.entries.slice(0, first),
-    ...recording.stretches.filter(isOver).flatMap(({ markers }) => markers),
-    ...readdirSync(directory).filter((name) => DRAFT.test(name) && statSync(join(directory, name)).mtimeMs < cut.time),
-  ];
-  for (const name of stale) rmSync(join(directory, name), { force: true });
 }
 
 export function recordingWriter({ directory, stretches }: Recording, options: WriterOptions): RecordingWriter {

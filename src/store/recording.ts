@@ -1,6 +1,6 @@
 // The recording of one node: a compressed snapshot for each change, and empty files that mark when it was watched.
 // All times are in the names, so finding a moment opens no file, and a copy loses nothing.
-import { readdirSync } from 'node:fs';
+import { readdirSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { gunzipIfNeeded } from '../formats/bytes.ts';
 import { parseJsonText } from '../formats/json.ts';
@@ -8,7 +8,7 @@ import { type Boot, SMALLEST_STEP_MS } from '../model/clock.ts';
 import { indexBy, sortedText } from '../model/collections.ts';
 import { isNodeName } from '../model/limits.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
-import { orElse, readFileBytes } from './files.ts';
+import { DRAFT, orElse, readFileBytes } from './files.ts';
 import { hasMadeUpTimes } from './migration.ts';
 import { readSnapshot } from './snapshot-file.ts';
 
@@ -55,7 +55,7 @@ export interface NodeRecording extends Recording {
   node: string | null;
 }
 
-export function comparePositions(a: Position, b: Position): number {
+function comparePositions(a: Position, b: Position): number {
   return a.series - b.series || a.time - b.time;
 }
 
@@ -169,4 +169,45 @@ export function lastWatched({ stretches }: Recording, position?: Position): numb
 
 export async function readEntry({ directory }: Recording, entry: string): Promise<Snapshot> {
   return readSnapshot(parseJsonText((await gunzipIfNeeded(readFileBytes(join(directory, entry)))).toString()));
+}
+
+/** The least time that passed from the end of one stretch to the start of the next. The clock alone proves none. */
+function pauseBetween(earlier: Stretch, later: Stretch): number {
+  const byClock = later.from - earlier.until;
+  if (byClock < 0) return earlier.series === later.series ? byClock : 0;
+  if (!earlier.boot || !later.boot) return 0;
+  const endUptimeMs = earlier.boot.id === later.boot.id ? earlier.boot.uptimeMs + earlier.until - earlier.from : 0;
+  return Math.max(0, Math.min(byClock, later.boot.uptimeMs - endUptimeMs));
+}
+
+/** The position that is `keepMs` before the present. Null if the recording is not that long. */
+function cutOf({ stretches }: Recording, present: Stretch, keepMs: number): Position | null {
+  const earlier = stretches.filter((each) => comparePositions(startOf(each), startOf(present)) < 0);
+  let leftMs = keepMs;
+  let later: Stretch | undefined;
+  for (const stretch of [present, ...earlier.reverse()]) {
+    if (later) leftMs -= pauseBetween(stretch, later);
+    const time = stretch.until - Math.max(0, leftMs);
+    if (time >= stretch.from) return { series: stretch.series, time };
+    leftMs -= stretch.until - stretch.from;
+    later = stretch;
+  }
+  return null;
+}
+
+/** Keeps the state that was current at the cut. The oldest files go first, so that what is left is always whole. */
+export function prune(directory: string, present: Stretch, keepMs: number): void {
+  const recording = recordingIn(directory);
+  const cut = cutOf(recording, present, keepMs);
+  if (!cut) return;
+  const first = Math.max(0, entryAt(recording, cut).answered);
+  const keptSince = positionOf(recording.entries[first] ?? '');
+  const isOver = ({ series, until }: Stretch): boolean =>
+    [cut, keptSince].every((kept) => comparePositions({ series, time: until }, kept) < 0);
+  const stale = [
+    ...recording.entries.slice(0, first),
+    ...recording.stretches.filter(isOver).flatMap(({ markers }) => markers),
+    ...readdirSync(directory).filter((name) => DRAFT.test(name) && statSync(join(directory, name)).mtimeMs < cut.time),
+  ];
+  for (const name of stale) rmSync(join(directory, name), { force: true });
 }

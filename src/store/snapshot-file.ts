@@ -31,11 +31,9 @@ function droppedKeys(document: unknown, kept: object, path = ''): string[] {
 }
 
 function restore(saved: SavedSnapshot, document: unknown): Snapshot {
-  const dropped = [
-    ...droppedKeys(document, saved),
-    ...droppedKeys((document as Tree).evidence, saved.evidence, 'evidence.'),
-  ];
-  return withGaps(normaliseSnapshot(migrateSnapshot(saved)), unknownFieldGaps(new Set(dropped)));
+  const ofEvidence = droppedKeys((document as Tree).evidence, saved.evidence, 'evidence.');
+  const gaps = unknownFieldGaps(new Set([...droppedKeys(document, saved), ...ofEvidence]));
+  return withGaps(normaliseSnapshot(migrateSnapshot(saved)), gaps);
 }
 
 /** For a snapshot whose order cannot be trusted, because it was edited or redacted. */

@@ -7,8 +7,7 @@ import { NO_FILTER } from '../../src/model/filter.ts';
 import { newGap } from '../../src/model/gap.ts';
 import { refusalOf } from '../../src/model/refusal.ts';
 import { Trouble } from '../../src/model/trouble.ts';
-import { mapTexts, redactionWith } from '../../src/store/redact/redaction.ts';
-import { standIns } from '../../src/store/redact/stand-ins.ts';
+import { mapTexts, redactionWith, standIns } from '../../src/store/redact/redaction.ts';
 import { readSnapshot } from '../../src/store/snapshot-file.ts';
 import { check, diff, filtered, inventoryOf } from '../support/analysis.ts';
 import { jsonIn, runIn } from '../support/in-process.ts';
@@ -164,6 +163,7 @@ describe('the names of a device', () => {
     ['', 'camera-203.0.113.7', ''],
     ['', '2001:db8:85:12::8a2e:370', ''],
     ['', 'nfs.zebracorp.example', ''],
+    ['', 'nfs.zebracorp.example/export/payroll', ''],
     ['', 'payroll-scratch', '-1'],
     ['', 'büro', ''],
     ['', 'AM24900418', ''],

@@ -89,10 +89,8 @@ function hasNodes(entries: Entries): boolean {
 function failuresIn(folder: Folder): SavedFailure[] {
   const saved = hasEntry(folder, FAILURES_FILE) ? readFailures(textIn(folder, FAILURES_FILE) ?? '') : [];
   const skipped = textIn(folder, MUST_GATHER.skipped)?.match(/(?<=from node )\S+/g) ?? [];
-  return [
-    ...saved,
-    ...skipped.map((node) => ({ node, error: 'must-gather could not run its collector on this node' })),
-  ];
+  const error = 'must-gather could not run its collector on this node';
+  return [...saved, ...skipped.map((node) => ({ node, error }))];
 }
 
 /** A group is a node's if it holds at least `least`. A node's name can have dots, so `a.b.log` may be of `a.b` or of `a`. */

@@ -58,9 +58,8 @@ function signIn(value: Tree): Content | null {
   if (value === CUT_IN_LOG) return { kind: 'sign', of: 'cut-in-log' };
   if (value === ABRUPT_END) return { kind: 'sign', of: 'abrupt-end' };
   if (value.kind === 'ReplicationControllerList') return { kind: 'sign', of: 'namespace' };
-  return value.kind === 'List' && Object.keys(value.items ?? []).length === 0
-    ? { kind: 'sign', of: 'empty-list' }
-    : null;
+  const isEmptyList = value.kind === 'List' && Object.keys(value.items ?? []).length === 0;
+  return isEmptyList ? { kind: 'sign', of: 'empty-list' } : null;
 }
 
 /** Empty if podres does not know the document. */
@@ -85,12 +84,8 @@ export function readDocument(value: unknown, unknownFields: Set<string>): Conten
   }
   if ('code' in tree && typeof tree.message === 'string') {
     const advice = 'The capture failed, so it says nothing about the node. Capture it again.';
-    return [
-      {
-        kind: 'broken',
-        trouble: new Trouble(`this is a saved error, not a reply: ${tree.message.slice(0, 300)}`, advice),
-      },
-    ];
+    const trouble = new Trouble(`this is a saved error, not a reply: ${tree.message.slice(0, 300)}`, advice);
+    return [{ kind: 'broken', trouble }];
   }
   return [('kind' in tree ? null : readReply(value, unknownFields)) ?? []].flat();
 }

@@ -35,8 +35,6 @@ export type Dump = Content & {
   gap?: Gap;
 };
 
-export const NOTHING_ALLOCATABLE = { devices: [], cpuIds: [], memory: [] };
-
 const KIND_NAMES = {
   lonePod: 'one pod',
   empty: 'an empty reply',

@@ -25,9 +25,8 @@ interface GivenFile {
 }
 
 function pathsIn(directory: string): string[] {
-  const paths = sortedText(
-    namesInDirectory(directory).flatMap((name) => (name[0] === '.' ? [] : join(directory, name))),
-  );
+  const names = sortedText(namesInDirectory(directory)).filter((name) => !name.startsWith('.'));
+  const paths = names.map((name) => join(directory, name));
   const other = paths.find((path) => !isRegularFile(path));
   if (paths.length > 0 && other === undefined) return paths;
   const cause = other === undefined ? 'the directory has no files' : `${other} is not a regular file`;

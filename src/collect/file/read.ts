@@ -6,7 +6,7 @@ import { EVIDENCE } from '../../evidence/table.ts';
 import { gunzipIfNeeded, linesOf, type Peeked, peekBytes, peekExpanded, readStream } from '../../formats/bytes.ts';
 import { DESCRIPTION } from '../../formats/finders.ts';
 import { documentsOf, startsWithApiObjects } from '../../formats/object-stream.ts';
-import { toCleanText } from '../../formats/text.ts';
+import { decoderFor, toCleanText } from '../../formats/text.ts';
 import { CHECKPOINT_NAMES } from '../../model/checkpoint.ts';
 import { unique } from '../../model/collections.ts';
 import { partialEvidence } from '../../model/gap.ts';
@@ -113,8 +113,11 @@ async function streamObjects(peeked: Peeked): Promise<Dump[]> {
   return applySigns(dumps);
 }
 
+/** Text that an editor or a web page has changed is cleaned as a whole, and so is not streamed. */
 export function hasManyObjects(head: Buffer): boolean {
-  return head.length >= HEAD_BYTES && startsWithApiObjects(head);
+  if (head.length < HEAD_BYTES || !startsWithApiObjects(head)) return false;
+  const start = head.subarray(0, 200);
+  return toCleanText(start) === decoderFor(start).decode(start).replaceAll('\r\n', '\n');
 }
 
 export async function dumpsOfBytes(fileBytes: Buffer): Promise<Dump[]> {

@@ -8,7 +8,7 @@ import { common } from '../../model/collections.ts';
 import { nameKey } from '../../model/identity.ts';
 import { Trouble } from '../../model/trouble.ts';
 import { readDocument } from './documents.ts';
-import { type Dump, NOTHING_ALLOCATABLE, valuesIn } from './dump.ts';
+import { type Dump, valuesIn } from './dump.ts';
 
 const LONGEST_LABEL = 2000;
 const MOST_DUMPS = 200_000;
@@ -189,7 +189,7 @@ function standsAlone({ before, after }: Around): boolean {
 /** `{}` or `[]` counts only if nothing else could have printed it. A call that is named before it says which reply it is. */
 function judgeEmpty(dump: Dump & { kind: 'empty' }, around: Around, isOnlyReply: boolean, number: number): Dump {
   const call = dump.isArray ? undefined : [...around.before.matchAll(CALL)].at(-1);
-  const evidenceValue = { name: 'allocatable' as const, value: NOTHING_ALLOCATABLE };
+  const evidenceValue = { name: 'allocatable' as const, value: { devices: [], cpuIds: [], memory: [] } };
   if (call && !call[1] && !isOnlyReply) return { ...dump, kind: 'evidence', evidenceValue };
   if (call || (isOnlyReply && standsAlone(around))) return dump;
   const cause = `nothing says that the ${dump.isArray ? '[]' : '{}'} here is the kubelet's list of pods`;

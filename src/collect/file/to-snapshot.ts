@@ -15,15 +15,7 @@ import { type Api, newSnapshot } from '../../model/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
 import type { ReadOptions } from '../request.ts';
 import { failedNode, type NodeSource, type Source } from '../source.ts';
-import {
-  type Dump,
-  describeDump,
-  evidenceNameOf,
-  gapsOfDumps,
-  NOTHING_ALLOCATABLE,
-  pickDump,
-  valuesIn,
-} from './dump.ts';
+import { type Dump, describeDump, evidenceNameOf, gapsOfDumps, pickDump, valuesIn } from './dump.ts';
 import { FROM_KUBECTL } from './foreign.ts';
 import { type FileName, labelOf } from './name.ts';
 
@@ -74,7 +66,7 @@ export function withReply(snapshot: Snapshot, dump: Dump): Snapshot {
   if (dump.kind === 'evidence' || addsNothing(dump)) return snapshot;
   if (dump.kind === 'broken') throw dump.trouble;
   if (dump.kind === 'empty' && isOtherApi && dump.api !== null) return withListing(snapshot, api, []);
-  if (dump.kind === 'empty') return { ...snapshot, allocatable: NOTHING_ALLOCATABLE };
+  if (dump.kind === 'empty') return { ...snapshot, allocatable: { devices: [], cpuIds: [], memory: [] } };
   if (dump.kind === 'listReply' && isOtherApi) return withListing(snapshot, api, podsOf(dump.pods, api));
   throw new Trouble(
     `it cannot be added to a node (${describeDump(dump)})`,

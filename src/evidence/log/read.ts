@@ -23,13 +23,8 @@ interface Run {
 
 function newRun({ host, pid, time }: LogLine): Run {
   const unknown = { node: null, version: null, cpuPolicy: null, memoryPolicy: null, topologyPolicy: null };
-  return {
-    pid,
-    start: { time, isSeen: false, host, ...unknown, events: [] },
-    events: new Map(),
-    unknownClaims: new Map(),
-    connected: new Set(),
-  };
+  const start = { time, isSeen: false, host, ...unknown, events: [] };
+  return { pid, start, events: new Map(), unknownClaims: new Map(), connected: new Set() };
 }
 
 /** A kubelet in a container has the same process ID at each start, and a JSON line has none. */
@@ -50,11 +45,8 @@ function keyOfEvent(event: LogEvent): string {
   return JSON.stringify({ ...event, time: null, firstTime: null });
 }
 
-function add(
-  { start, events, unknownClaims, connected }: Run,
-  { events: added = [], unknownClaim, ...facts }: News,
-  time: string | null,
-): void {
+function add(run: Run, { events: added = [], unknownClaim, ...facts }: News, time: string | null): void {
+  const { start, events, unknownClaims, connected } = run;
   Object.assign(start, facts);
   if (unknownClaim !== undefined && unknownClaims.size < MOST_EVENTS) unknownClaims.set(unknownClaim, time);
   for (const event of added) {
@@ -72,7 +64,7 @@ function add(
     events.set(key, event);
   }
   if (events.size <= MOST_EVENTS) return;
-  // Those about pods can be without number, and so go first.
+  // There can be any number of events about pods, so those are dropped first.
   for (const kind of ['pod-', 'plugin-'])
     for (const [key, { event }] of events) if (event.startsWith(kind) && events.delete(key)) return;
 }

@@ -39,13 +39,17 @@ type Item<T> = T extends (infer Each)[] ? Each : T;
 type IsText<T> = string extends T | Keys<T> ? true : false;
 type HasText<T> = IsText<T> extends true ? true : { [Key in Keys<T>]: HasText<Item<At<T, Key>>> }[Keys<T>];
 
-/** A list is described by its item, and `sortedBy` is the order of such a list. The text of a record is its keys. */
+/** A list is described by its item, and `sortedBy` is the order of such a list. The text of a `Record` is its keys. */
 type Fields<T> =
   IsText<T> extends true
     ? TextKind
     : { [Key in Keys<T> as true extends HasText<Item<At<T, Key>>> ? Key : never]: Fields<Item<At<T, Key>>> } & {
         sortedBy?: Keys<T>[];
       };
+
+function kept<Key extends string>(...keys: Key[]): Record<Key, 'kept'> {
+  return Object.fromEntries(keys.map((key) => [key, 'kept'])) as Record<Key, 'kept'>;
+}
 
 const identity = { namespace: 'namespace', name: 'name', uid: 'name' } as const;
 const device = { resource: 'resource', id: 'id' } as const;
@@ -92,15 +96,8 @@ const checkpoint: Fields<Checkpoint> = {
 const podStatus: Fields<PodStatus> = {
   ...identity,
   node: 'node',
-  phase: 'kept',
-  reason: 'kept',
+  ...kept('phase', 'reason', 'createdAt', 'finishedAt', 'restartPolicy', 'qosClass', 'deletionDeadline', 'admittedAt'),
   rejection: 'message',
-  createdAt: 'kept',
-  finishedAt: 'kept',
-  restartPolicy: 'kept',
-  qosClass: 'kept',
-  deletionDeadline: 'kept',
-  admittedAt: 'kept',
   controller: 'controller',
   workload: { kind: 'controller', name: 'name' },
   replacedBy: 'name',
@@ -113,11 +110,8 @@ const podStatus: Fields<PodStatus> = {
     claimedResources: 'resource',
     memory,
     id: 'name',
-    restartPolicy: 'kept',
-    startedAt: 'kept',
-    finishedAt: 'kept',
+    ...kept('restartPolicy', 'startedAt', 'finishedAt', 'lastFinishedAt'),
     waiting: { reason: 'kept', problem },
-    lastFinishedAt: 'kept',
     unhealthy: { name: 'resource-or-claim', id: 'device', sortedBy: ['name', 'id'] },
   },
   sortedBy: ['namespace', 'name'],
@@ -129,10 +123,7 @@ const runtime: Fields<Runtime> = {
     ...identity,
     id: 'name',
     pod: 'name',
-    createdAt: 'kept',
-    startedAt: 'kept',
-    finishedAt: 'kept',
-    cpuset: 'kept',
+    ...kept('createdAt', 'startedAt', 'finishedAt', 'cpuset'),
     given: { ...refs, specNodes: 'device' },
     sortedBy: ['namespace', 'pod', 'name'],
   },
@@ -176,10 +167,9 @@ const claim: Fields<ClaimStatus> = {
 
 const log: Fields<Log> = {
   starts: {
-    time: 'kept',
+    ...kept('time', 'version'),
     host: 'node',
     node: 'node',
-    version: 'kept',
     ...policies,
     events: { ...identity, time: 'kept', firstTime: 'kept', resource: 'resource', reason: 'kept', refusal, problem },
   },
@@ -187,8 +177,7 @@ const log: Fields<Log> = {
 
 export const SNAPSHOT_FIELDS: Fields<InferOutput<typeof snapshotSchema>> = {
   node: 'node',
-  capturedAt: 'kept',
-  kubeletStartedAt: 'kept',
+  ...kept('capturedAt', 'kubeletStartedAt'),
   bootId: 'name',
   filters: { namespace: 'namespace', pod: 'name', container: 'name', resource: 'kept' },
   gaps: { message: 'message', remedy: 'message' },
@@ -203,12 +192,8 @@ export const SNAPSHOT_FIELDS: Fields<InferOutput<typeof snapshotSchema>> = {
     config: { ...policies, topologyScope: 'kept', reservedMemory: memory, cpuOptions: 'kept', gates: 'kept' },
     node: {
       name: 'node',
-      kubeletVersion: 'kept',
+      ...kept('kubeletVersion', 'operatingSystem', 'reportedAt', 'readyChangedAt', 'createdAt'),
       bootId: 'name',
-      operatingSystem: 'kept',
-      reportedAt: 'kept',
-      readyChangedAt: 'kept',
-      createdAt: 'kept',
       unscheduled: { namespace: 'namespace', name: 'name', resource: 'resource' },
       resources: { resource: 'resource' },
     },

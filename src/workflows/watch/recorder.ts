@@ -1,7 +1,7 @@
 // `watch --record`: which polls become entries.
 import { accessSync, constants, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { describeStep, formatTime } from '../../collect/recording/time.ts';
+import { describeStep, formatTime } from '../../collect/recording.ts';
 import type { Environment, ReadOptions } from '../../collect/request.ts';
 import { describeResources } from '../../model/allocation.ts';
 import type { Boot, Clock } from '../../model/clock.ts';

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { checkNode } from '../../analysis/checks/run.ts';
 import { differenceOf } from '../../analysis/diff/diff.ts';
 import { pickNodes } from '../../collect/open.ts';
-import { formatTime } from '../../collect/recording/time.ts';
+import { formatTime } from '../../collect/recording.ts';
 import type { ReadOptions } from '../../collect/request.ts';
 import { SMALLEST_STEP_MS } from '../../model/clock.ts';
 import { isAlarm } from '../../model/finding.ts';

@@ -60,6 +60,8 @@ describe.each([
       'as YAML with CRLF, between prompts',
       `$ kubectl get all -o yaml\n${yaml(whole)}$ exit\n`.replaceAll('\n', '\r\n'),
     ],
+    ['as YAML with no-break spaces', yaml(whole).replaceAll(': ', ':\u00a0')],
+    ['as YAML with CR alone', yaml(whole).replaceAll('\n', '\r')],
     ['as a row of YAML documents', [...padding, ...ALL.items].map((each) => `---\n${yaml(each)}`).join('')],
     ['as JSON and then YAML', pretty(others) + yaml(list(...PODS), true)],
     ['as YAML of other kinds and then JSON', yaml(list(...padding, { kind: 'Lease' })) + pretty(ALL)],

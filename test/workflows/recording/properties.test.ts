@@ -3,7 +3,7 @@
 import { cpSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { recordingSource } from '../../../src/collect/recording/source.ts';
+import { recordingSource } from '../../../src/collect/recording.ts';
 import { recordingIn } from '../../../src/store/recording.ts';
 import { node, pod } from '../../support/nodes.ts';
 import { scratch } from '../../support/podres.ts';

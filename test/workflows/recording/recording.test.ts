@@ -1,7 +1,7 @@
 import { cpSync, readdirSync, renameSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { recordingSource } from '../../../src/collect/recording/source.ts';
+import { recordingSource } from '../../../src/collect/recording.ts';
 import { recordingIn, timeOf } from '../../../src/store/recording.ts';
 import { replayRecord } from '../../../src/workflows/watch/replay.ts';
 import { gpus, node, offering, pod } from '../../support/nodes.ts';

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { describeTime, parseTime } from '../../../src/collect/recording/time.ts';
+import { describeTime, parseTime } from '../../../src/collect/recording.ts';
 import { podres } from '../../support/podres.ts';
 
 const local = (day: number, hours: number, minutes: number, seconds = 0) =>

@@ -46,6 +46,7 @@ function holdsByRows(finding: Finding, view: NodeView): boolean | null {
     );
   }
   if (code !== 'allocatable-changed') return null;
+  if (ids.length === 0) return view.resourceOf(resource).problem !== null;
   const gone = previousIds.length > 0 ? previousIds : ids;
   if (isPinned(resource)) return without(gone, pinnableOf(view).get(resource) ?? []).length > 0;
   return gone.map((id) => view.deviceIdOf({ resource, id })).some((device) => !device || !isAllocatable(device));

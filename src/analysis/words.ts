@@ -1,6 +1,5 @@
 // The words of every finding: its message, its hint, and the kind of incident whose steps repair it.
 // A key is a code, or `code/case`. A case takes from its code whatever it does not set.
-
 import { CPU, describeResources, isPinned, kindOfResource } from '../model/allocation.ts';
 import { CATALOGUE, type Code, type Severity } from '../model/catalogue.ts';
 import { CHECKPOINT_NAMES } from '../model/checkpoint.ts';
@@ -8,6 +7,7 @@ import { formatCpuSet } from '../model/cpu-set.ts';
 import { type Cause, holderLabel, holderPodLabel } from '../model/finding.ts';
 import { allOf, counted, shellWord, someOf } from '../model/phrases.ts';
 import type { IncidentKind } from '../model/schema/incident.ts';
+import type { Peers } from '../model/schema/node.ts';
 import type { Finding } from '../model/schema/report.ts';
 import type { ResourceKind } from '../model/snapshot.ts';
 import { type Demand, describeDemands } from '../view/demand.ts';
@@ -34,6 +34,7 @@ export interface Details {
   /** What a new pod would run into: a resource that is not offered, or the pods whose devices the kubelet forgot. */
   lacking?: string;
   forgotten?: string[];
+  peers?: Peers;
   isBare?: boolean;
   isRefused?: boolean;
 }
@@ -687,6 +688,12 @@ const WORDS = table({
     message: (f) => `The node has ${f.what}, which ${ailment(f)}.`,
     hint: "See the DRA driver's log and dmesg.",
   },
+  'fewer-than-peers': {
+    repair: 'device-unavailable',
+    message: ({ resource, count, peers, value }) =>
+      `The node has ${(peers?.count ?? 0) - (count ?? 0) || 'none'} of ${resource}, where its peers have ${peers?.count}: ${peers?.withMore} of the ${peers?.total} other nodes of type ${value} have more.`,
+    hint: "The machine has lost the device, or its driver or plugin does not find it: see the plugin's log and dmesg. If the difference is meant, add --ignore fewer-than-peers.",
+  },
   'device-not-offered': {
     repair: 'device-unavailable',
     message: (f) => `The machine has ${counted(f.ids.length, 'GPU')} that nothing offers: ${someOf(f.names ?? [], 4)}.`,
@@ -790,6 +797,9 @@ const WORDS = table({
       return `The node ${parts.filter(Boolean).join(' and ')}.`;
     },
     hint: "Devices come and go with their health and with their plugin: see the plugin's pod and log.",
+  },
+  'allocatable-changed/count': {
+    message: (f) => `The node offers ${f.after} of ${f.resource}, and offered ${f.before}.`,
   },
   'allocatable-changed/pinned': {
     hint: "The kubelet's reservations or policy changed, or the machine's CPUs, memory or huge pages did.",

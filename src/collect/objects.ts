@@ -1,6 +1,6 @@
 // Splits the API server's objects by node. Saved lists and every live read come through here.
 import { withEvidence } from '../evidence/join.ts';
-import type { EvidenceValue } from '../evidence/table.ts';
+import { type EvidenceValue, evidenceIn } from '../evidence/table.ts';
 import { groupBy, indexBy, sortedText } from '../model/collections.ts';
 import { EVIDENCE_NAMES, EVIDENCE_TITLES } from '../model/evidence.ts';
 import { withGaps } from '../model/gap.ts';
@@ -36,7 +36,7 @@ function namesIn({ node = [], pods = [], slices = [], claims = [] }: Partial<Evi
 
 /** `values` has one value for each kind that was read. `gaps` are about every node. */
 export function clusterObjects(values: EvidenceValue[], gaps: Gap[], capturedAt: string | null): ClusterObjects {
-  const all: Partial<Evidence> = Object.fromEntries(values.map(({ name, value }) => [name, value]));
+  const all = evidenceIn(values);
   const podsByNode = groupBy(all.pods ?? [], ({ node }) => node);
   const nodesByName = indexBy(all.node ?? [], ({ name }): string | null => name);
   const eventsByPod = groupBy(all.events ?? [], nameKey);

@@ -1,16 +1,16 @@
-// The Node object: the kubelet's version, and how much of each resource it has and offers.
+// The Node object, and what only the whole cluster shows about a node: its peers, and the pods that wait for it.
 import * as v from 'valibot';
 import { isTree, objectsOf, type Tree } from '../formats/tree.ts';
 import { mapOf, quantity, textOrNull, validated } from '../formats/validate.ts';
 import { resourcesIn } from '../model/allocation.ts';
-import { compareText, groupBy, groupsOf, indexBy } from '../model/collections.ts';
-import type { NodeStatus } from '../model/schema/node.ts';
+import { compareText, groupBy, groupsOf, indexBy, keyOf, sortedText, without } from '../model/collections.ts';
+import { wholeDeviceCount } from '../model/dra.ts';
+import type { Slice } from '../model/schema/dra.ts';
+import { JOINING_MS, type NodeStatus, type Peers } from '../model/schema/node.ts';
 import type { PodStatus } from '../model/schema/pod-list.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
+import { gpuVendorOf, isCounter, isDeviceResource, withdrawsHeldDevices } from '../model/vendors.ts';
 import type { EvidenceKind } from './kind.ts';
-
-/** For each resource. A queue can be of any length, and each node that should offer the resource gets a copy. */
-const MOST_UNSCHEDULED = 3;
 
 const counts = v.nullish(mapOf(quantity), {});
 
@@ -19,13 +19,7 @@ const objectSchema = v.object({
     name: v.string(),
     creationTimestamp: textOrNull,
     deletionTimestamp: textOrNull,
-    labels: v.nullish(
-      v.object({
-        'nvidia.com/gpu.present': v.optional(v.unknown()),
-        'nvidia.com/gpu.deploy.device-plugin': v.optional(v.unknown()),
-      }),
-      {},
-    ),
+    labels: v.nullish(mapOf(v.unknown()), {}),
   }),
   spec: v.nullish(
     v.object({
@@ -63,16 +57,54 @@ const objectSchema = v.object({
 const LEAVING_TAINT =
   /^(ToBeDeletedByClusterAutoscaler|karpenter\.sh\/disrupt(ed|ion)|node\.cloudprovider\.kubernetes\.io\/shutdown|node\.kubernetes\.io\/out-of-service|aws-node-termination-handler\/.*|cloud\.google\.com\/impending-node-termination)$/;
 
+/** The labels that choose how a node's GPUs are partitioned, shared or used, each with the values that change nothing. */
+const GPU_SETTINGS: Record<string, string[]> = {
+  'nvidia.com/mig.config': ['all-disabled'],
+  'nvidia.com/device-plugin.config': [],
+  'nvidia.com/gpu.replicas': ['0', '1'],
+  'nvidia.com/gpu.workload.config': ['container'],
+  'nvidia.com/gpu.deploy.device-plugin': ['true'],
+  'nvidia.com/gpu.deploy.operands': ['true'],
+  'cloud.google.com/gke-gpu-partition-size': [],
+  'cloud.google.com/gke-max-shared-clients-per-gpu': [],
+};
+
+export const INSTANCE_TYPE = 'node.kubernetes.io/instance-type';
+
 function nodeObjects(document: unknown): unknown[] | null {
   return objectsOf('Node', document, ({ status }: Tree) => isTree(status) && 'nodeInfo' in status);
+}
+
+function factsOfLabels(labels: Tree): Pick<NodeStatus, 'instanceType' | 'gpuSettings' | 'hasGpu' | 'isPluginPaused'> {
+  const label = (name: string): string => String(labels[name] ?? '');
+  const type = label(INSTANCE_TYPE) || label('beta.kubernetes.io/instance-type');
+  const plugin = label('nvidia.com/gpu.deploy.device-plugin') || 'true';
+  const settings = [
+    ...Object.entries(GPU_SETTINGS).flatMap(([name, neutral]) => without([label(name)], neutral)),
+    /MIG-.*|SHARED$/.exec(label('nvidia.com/gpu.product'))?.[0],
+    // On GKE, these machine types get their GPUs from the node pool.
+    /^(n1|custom)-/.test(type) && label('cloud.google.com/gke-nodepool'),
+  ];
+  const isGkeGpu =
+    label('cloud.google.com/gke-accelerator').startsWith('nvidia') && !label('gke-no-default-nvidia-gpu-device-plugin');
+  return {
+    // k3s and RKE2 give their own name to every node, whatever its hardware.
+    instanceType: /^(k3s|rke2|)$/.test(type) ? null : type,
+    gpuSettings: settings.filter(Boolean).join() || null,
+    hasGpu:
+      (label('nvidia.com/gpu.present') === 'true' || isGkeGpu) &&
+      plugin === 'true' &&
+      label('nvidia.com/gpu.deploy.operands') !== 'false' &&
+      !label('nvidia.com/gpu.workload.config').startsWith('vm-'),
+    isPluginPaused: plugin.startsWith('paused'),
+  };
 }
 
 function statusOf({ metadata, spec, status }: v.InferOutput<typeof objectSchema>): NodeStatus {
   const resources = Object.entries(status.capacity)
     .filter(([resource]) => resource.includes('/'))
     .map(([resource, capacity]) => ({ resource, capacity, allocatable: status.allocatable[resource] ?? capacity }));
-  const { labels } = metadata;
-  const plugin = String(labels['nvidia.com/gpu.deploy.device-plugin'] ?? true);
+
   // Other programs add conditions with heartbeats of their own.
   const ready = status.conditions.find(({ type }) => type === 'Ready');
   return {
@@ -88,9 +120,10 @@ function statusOf({ metadata, spec, status }: v.InferOutput<typeof objectSchema>
       metadata.deletionTimestamp !== null ||
       spec.taints.some(({ key }) => LEAVING_TAINT.test(key ?? '')) ||
       /node is shutting down/.test(ready?.message ?? ''),
-    hasGpu: String(labels['nvidia.com/gpu.present']) === 'true' && plugin === 'true',
-    isPluginPaused: plugin.startsWith('paused'),
+    ...factsOfLabels(metadata.labels),
     unscheduled: [],
+    peers: [],
+    listedAt: null,
     reportedAt: ready?.lastHeartbeatTime ?? null,
     resources: resources.sort((a, b) => compareText(a.resource, b.resource)),
   };
@@ -111,11 +144,14 @@ function forNode(nodes: NodeStatus[], { node, bootId }: Snapshot): NodeStatus[] 
   return candidates.find((matches) => matches.length === 1) ?? null;
 }
 
+/** For each resource. A queue can be of any length, and each node that should offer the resource gets a copy. */
+const MOST_UNSCHEDULED = 3;
+
 /**
- * Gives the pods that wait for a resource which no node offers to the nodes that should offer it: those that name it,
- * or else those whose plugin's pod does not run, or else the first.
+ * Finds the pods that wait for a resource which no node offers. Each is added to the nodes that name the resource, or
+ * else to the nodes whose plugin's pod does not run, or else to the first node.
  */
-export function withUnscheduled(nodes: NodeStatus[], pods: PodStatus[]): NodeStatus[] {
+function withUnscheduled(nodes: NodeStatus[], pods: PodStatus[]): NodeStatus[] {
   const waiting = pods.filter(
     ({ node, phase, reason, isDeleted }) => node === null && phase === 'Pending' && !reason && !isDeleted,
   );
@@ -153,6 +189,97 @@ export function withUnscheduled(nodes: NodeStatus[], pods: PodStatus[]): NodeSta
   return nodes.map((node) => ({ ...node, unscheduled: byNode.get(node)?.flatMap((each) => each.pods) ?? [] }));
 }
 
+const FEWEST_PEERS = 3;
+const SHARE_OF_PEERS = 3 / 4;
+
+function deviceCounts({ resources }: NodeStatus, slices: Slice[]): (readonly [string, number])[] {
+  const ofPlugins = resources
+    .filter(({ resource, allocatable }) => allocatable > 0 && isDeviceResource(resource))
+    .map(({ resource, capacity }) => [resource, capacity] as const);
+  const ofDrivers = [...groupBy(slices, ({ driver }) => driver)]
+    .map(([driver, group]) => [driver, wholeDeviceCount(group.flatMap(({ devices }) => devices))] as const)
+    .filter(([driver, count]) => count > 0 && !withdrawsHeldDevices(driver));
+  return [...ofPlugins, ...ofDrivers];
+}
+
+/** What most of a group of `size` nodes have of one resource. `counts` leaves out the nodes that have none. */
+function usualCount(counts: number[], size: number): { count: number; nodesAbove: Map<number, number> } {
+  const sorted = counts.toSorted((a, b) => a - b);
+  const median = sorted.at(-Math.ceil(size / 2)) ?? 0;
+  // Some numbers on a Node follow its load, and then differ on every node.
+  const isShared = sorted.filter((count) => count === median).length * 2 >= size - 1;
+  const nodesAbove = new Map([0, ...sorted].map((count, index) => [count, sorted.length - index]));
+  return { count: isShared ? median : 0, nodesAbove };
+}
+
+/** Whether a lower count is more likely a setting than a lost device. */
+function looksMeant(resource: string, own: number, usual: number, { gpuSettings }: NodeStatus): boolean {
+  if (own === 0) return false;
+  // So many are units of memory, or a limit on the holders of one device.
+  if (usual >= 1000 || isCounter(resource)) return true;
+  // Time slicing multiplies the count, and not every installation labels it.
+  return gpuVendorOf(resource) !== null && gpuSettings === null && usual % own === 0 && usual > Math.min(8, 2 * own);
+}
+
+/** `nodes` are of one instance type and, where `areGpus`, have the same GPU settings. */
+function shortfalls(nodes: NodeStatus[], slicesOf: (node: string) => Slice[], areGpus: boolean): [string, Peers][] {
+  const counts = nodes.map((node) => {
+    const all = deviceCounts(node, slicesOf(node.name));
+    return { node, own: new Map(all.filter(([resource]) => (gpuVendorOf(resource) !== null) === areGpus)) };
+  });
+  const byResource = groupBy(
+    counts.flatMap(({ own }) => [...own]),
+    ([resource]) => resource,
+  );
+  const usual = new Map(
+    [...byResource].map(([resource, group]) => [
+      resource,
+      usualCount(
+        group.map(([, count]) => count),
+        nodes.length,
+      ),
+    ]),
+  );
+  const expected = [...usual].filter(([, { count }]) => count > 0);
+  const total = nodes.length - 1;
+  return counts.flatMap(({ node, own }) => {
+    const hasSubstitute = [...own].some(([resource, count]) => count > (usual.get(resource)?.count ?? 0));
+    return (hasSubstitute ? [] : expected).flatMap(([resource, { count, nodesAbove }]): [string, Peers][] => {
+      const has = own.get(resource) ?? 0;
+      const withMore = nodesAbove.get(has) ?? 0;
+      const isOdd = has < count && withMore >= Math.max(FEWEST_PEERS, total * SHARE_OF_PEERS);
+      return isOdd && !looksMeant(resource, has, count, node)
+        ? [[node.name, { resource, count, withMore, total }]]
+        : [];
+    });
+  });
+}
+
+function withPeers(nodes: NodeStatus[], slices: Slice[]): NodeStatus[] {
+  const slicesByNode = groupBy(slices, ({ node }) => node);
+  const slicesOf = (name: string): Slice[] => slicesByNode.get(name) ?? [];
+  const typed = nodes.filter(({ instanceType }) => instanceType !== null);
+  const found = [true, false].flatMap((areGpus) =>
+    groupsOf(typed, ({ instanceType, gpuSettings }) => keyOf(instanceType, areGpus ? gpuSettings : null)).flatMap(
+      (group) => shortfalls(group, slicesOf, areGpus),
+    ),
+  );
+  const byNode = groupBy(found, ([name]) => name);
+  return nodes.map((node) => ({ ...node, peers: byNode.get(node.name)?.map(([, peers]) => peers) ?? [] }));
+}
+
+/** A saved list has no date, and a node's own heartbeat can be five minutes old. That matters only for a new node. */
+function withListTime(nodes: NodeStatus[]): NodeStatus[] {
+  const listedAt = sortedText(nodes.flatMap(({ reportedAt }) => reportedAt ?? [])).at(-1) ?? null;
+  const isNew = ({ reportedAt, readyChangedAt, createdAt }: NodeStatus): boolean =>
+    [readyChangedAt, createdAt].some((time) => Date.parse(reportedAt ?? '') - Date.parse(time ?? '') < JOINING_MS);
+  return nodes.map((node) => (isNew(node) ? { ...node, listedAt } : node));
+}
+
+export function withOtherNodes(nodes: NodeStatus[], pods: PodStatus[] = [], slices: Slice[] = []): NodeStatus[] {
+  return withListTime(withPeers(withUnscheduled(nodes, pods), slices));
+}
+
 export const nodeEvidence: EvidenceKind<NodeStatus[]> = {
   scope: 'cluster',
   recognise: (document) => nodeObjects(document) !== null,
@@ -163,6 +290,7 @@ export const nodeEvidence: EvidenceKind<NodeStatus[]> = {
     nodes.map((node) => ({
       ...node,
       resources: node.resources.filter(({ resource }) => selects.resource(resource)),
+      peers: node.peers.filter(({ resource }) => selects.resource(resource)),
       unscheduled: node.unscheduled.filter(
         ({ namespace, name, resource }) => selects.pod(namespace, name) && selects.resource(resource),
       ),

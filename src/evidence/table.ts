@@ -10,7 +10,7 @@ import { hardwareEvidence } from './hardware.ts';
 import type { EvidenceKind } from './kind.ts';
 import { listEvidence } from './list/index.ts';
 import { logEvidence } from './log/index.ts';
-import { nodeEvidence, withUnscheduled } from './node.ts';
+import { nodeEvidence, withOtherNodes } from './node.ts';
 import { podsEvidence } from './pods/index.ts';
 import { runtimeEvidence } from './runtime/index.ts';
 import { slicesEvidence } from './slices/index.ts';
@@ -49,11 +49,16 @@ export function evidenceValuesIn(document: unknown): EvidenceValue[] {
   });
 }
 
+/** `values` has at most one value of each kind. */
+export function evidenceIn(values: EvidenceValue[]): Partial<Evidence> {
+  return Object.fromEntries(values.map(({ name, value }) => [name, value]));
+}
+
 /** Adds what only the whole lists show, before they are split by node. */
 export function withClusterFacts(values: EvidenceValue[]): EvidenceValue[] {
-  const { node, pods }: Partial<Evidence> = Object.fromEntries(values.map(({ name, value }) => [name, value]));
+  const { node, pods, slices } = evidenceIn(values);
   return values.map((each) =>
-    each.name === 'node' && node && pods ? { ...each, value: withUnscheduled(node, pods) } : each,
+    each.name === 'node' && node ? { ...each, value: withOtherNodes(node, pods, slices) } : each,
   );
 }
 

@@ -58,7 +58,8 @@ export function failedReadsOf(snapshot: Snapshot): Gap[] {
   const hasFailed = ({ code, evidence: name }: Gap): boolean =>
     code === 'no-api-server' ||
     name === 'runtime' ||
-    (name === 'pods' && !podList) ||
+    // The kubelet's Pods API may lack pods, so it does not make up for the API server.
+    (name === 'pods' && (podList ?? []).every(({ isFromKubelet }) => isFromKubelet)) ||
     (name === 'node' && !evidence.node);
   // Evidence of another node was read all right. Its gap has a reason.
   return [

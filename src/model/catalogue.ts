@@ -41,6 +41,7 @@ export const CATALOGUE = catalogue({
   'pinning-not-applied': { severity: 'warning', in: 'both', transientMs: 12_000 },
   'device-not-allocatable': { severity: 'warning', in: 'check' },
   'unhealthy-devices': { severity: 'warning', in: 'check' },
+  'fewer-than-peers': { severity: 'warning', in: 'check' },
   'device-not-offered': { severity: 'warning', in: 'check' },
   'plugin-failing': { severity: 'warning', in: 'check', passesFilters: true },
   'plugin-conflict': { severity: 'warning', in: 'check' },

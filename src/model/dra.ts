@@ -1,7 +1,7 @@
 // What the rest of a snapshot tells the two kinds of DRA object.
-
 import { hasClaims } from './allocation.ts';
 import { recordedPods } from './pod.ts';
+import type { SliceDevice } from './schema/dra.ts';
 import type { ContainerStatus } from './schema/pod-list.ts';
 import type { Snapshot } from './schema/snapshot.ts';
 
@@ -21,4 +21,10 @@ export function usesDra(snapshot: Snapshot): boolean {
     (podList ?? []).some(({ containers }) => containers.some(asksForClaims)) ||
     [evidence.slices, evidence.claims].some((objects) => objects?.length)
   );
+}
+
+/** The partitions of one device count once. */
+export function wholeDeviceCount(devices: SliceDevice[]): number {
+  return new Set(devices.map(({ parentUuid, uuid, pciAddress, name }) => parentUuid ?? uuid ?? pciAddress ?? name))
+    .size;
 }

@@ -171,3 +171,10 @@ export function gpuVendorOf(resource: string, id = ''): 'nvidia' | 'other' | nul
     return 'nvidia';
   return /gpu|^amd\.com\//i.test(resource) ? 'other' : null;
 }
+
+/** False for the extended resources that are known to be a controller's own numbers, such as addresses or spare CPU. */
+export function isDeviceResource(resource: string): boolean {
+  return !/kubernetes\.io\/|^vpc\.amazonaws\.com\/(?!efa)|workload\.openshift\.io\/|networking\.gke\.io|\/pod-slots$/.test(
+    resource,
+  );
+}

@@ -4,6 +4,7 @@ import { EVIDENCE_TITLES, type EvidenceName } from '../model/evidence.ts';
 import { gapSentence, missingEvidence } from '../model/gap.ts';
 import { allOf, someOf } from '../model/phrases.ts';
 import type { RemedyContext } from '../model/remedy-context.ts';
+import type { NodeState } from '../model/schema/node.ts';
 import type { ReportedGap } from '../model/schema/report.ts';
 import { printable, type Style, wrap } from './terminal.ts';
 
@@ -110,4 +111,18 @@ export function coverageLines(
     ...sentences.filter(Boolean).map((sentence) => wrap(sentence, style.width)),
     ...(style.wide ? remedies : remedies.slice(0, unchecked ? 0 : 1)),
   ];
+}
+
+/** A node that is not Ready has a gap, which says so. */
+const NODE_STATE_SENTENCES: Partial<Record<NodeState, string>> = {
+  joining: 'The node has just joined the cluster or become Ready.',
+  leaving: 'The node is being removed or shut down.',
+  cordoned: 'The node is cordoned.',
+};
+
+export function nodeStateSentences(nodes: { node: string | null; nodeState?: NodeState | null }[]): string[] {
+  return Object.entries(NODE_STATE_SENTENCES).flatMap(([state, sentence]) => {
+    const names = nodes.flatMap(({ node, nodeState }) => (nodeState === state ? (node ?? '?') : []));
+    return names.length === 0 ? [] : `${nodes.length > 1 ? `${someOf(names, 4)}: ` : ''}${sentence}`;
+  });
 }

@@ -1,11 +1,13 @@
 // A report as text: the verdict, the incidents with the worst first, the changes, and what was not checked.
+
+import { resourcesIn } from '../model/allocation.ts';
 import type { Code } from '../model/catalogue.ts';
-import { type Group, groupsOf, keyOf, unique } from '../model/collections.ts';
+import { type Group, groupsOf, keyOf, sortedText, unique } from '../model/collections.ts';
 import { holderPodLabel } from '../model/finding.ts';
 import { asClause, asSentence, counted, someOf } from '../model/phrases.ts';
 import type { Incident } from '../model/schema/incident.ts';
 import type { Finding, Report } from '../model/schema/report.ts';
-import { coverageLines } from './coverage.ts';
+import { coverageLines, nodeStateSentences } from './coverage.ts';
 import { findingLines, renamer, stepLines, storyLines } from './incident.ts';
 import { asLines, printable, type Style, wrap } from './terminal.ts';
 import { type VerdictFacts, verdictLine, verdictWord } from './verdict.ts';
@@ -60,8 +62,10 @@ function nodesOf(items: Pick<Incident, 'node'>[]): string[] {
 
 /** The same incident on many nodes is told once, by the first of them. */
 function ofFleet(report: Report, facts: ReportFacts, style: Style): string[][] {
+  const resourcesOf = ({ findings }: Incident): string[] =>
+    sortedText(resourcesIn(findings.flatMap((index) => report.findings[index] ?? [])));
   const likenessOf = (incident: Incident): unknown =>
-    style.wide ? incident : keyOf(incident.severity, incident.kind, incident.cause);
+    style.wide ? incident : keyOf(incident.severity, incident.kind, incident.cause, ...resourcesOf(incident));
   return groupsOf(report.incidents, likenessOf).map(([first, ...others]: Group<Incident>) => {
     const nodes = nodesOf(others);
     const likewise = `The same on ${counted(nodes.length, 'more node')}: ${someOf(nodes, 4)}. For their steps, add --node NAME or -o wide.`;
@@ -81,10 +85,17 @@ function untoldNotes({ findings, incidents }: Report): Finding[] {
   return findings.filter((finding) => finding.severity === 'note' && !isTold(finding));
 }
 
+/** A note that is about no pod is often true of many nodes. */
+function onceForAllNodes(notes: Finding[]): Finding[] {
+  const likenessOf = (note: Finding): unknown =>
+    (note.pod ?? note.uid) ? note : keyOf(note.message, note.hint, ...note.ids);
+  return groupsOf(notes, likenessOf).map((group) => ({ ...group[0], node: someOf(nodesOf(group), 4) }));
+}
+
 function noteLines(report: Report, { extent, showsNotes }: ReportFacts, style: Style): string[] {
   const lineOf = (note: Finding): string[] => findingLines(note, '', extent === 'fleet', style);
-  if (style.wide) return report.findings.filter(({ severity }) => severity === 'note').flatMap(lineOf);
-  const notes = showsNotes ? untoldNotes(report) : [];
+  if (style.wide) return onceForAllNodes(report.findings.filter(({ severity }) => severity === 'note')).flatMap(lineOf);
+  const notes = showsNotes ? onceForAllNodes(untoldNotes(report)) : [];
   const kept = new Set(groupsOf(notes, ({ code }) => code).flatMap((group) => group.slice(0, MOST_LIKE_LINES)));
   const renamed = renamer(
     report.incidents.flatMap(({ devices }) => devices),
@@ -115,7 +126,7 @@ export function reportText(report: Report, facts: ReportFacts, style: Style): st
     [...resolvedLines(facts, style), ...noteLines(report, facts, style)],
   ].filter((block) => block.length > 0);
   const footer = [
-    ...facts.context.map((sentence) => wrap(sentence, style.width)),
+    ...[...nodeStateSentences(report.nodes), ...facts.context].map((sentence) => wrap(sentence, style.width)),
     ...coverageLines(report, report.nodes.length, style, facts.sourceKind).map((each) => style.paint.faint(each)),
   ];
   const gap = blocks.length > 0 && footer.length > 0 ? [''] : [];

@@ -3,6 +3,7 @@ import { withNames } from '../evidence/join.ts';
 import { filterSnapshot } from '../evidence/select.ts';
 import { claimEntries, claimsOf } from '../model/allocation.ts';
 import { areEqual, common, groupBy, indexBy, keyOf, unique, without } from '../model/collections.ts';
+import { evidenceOf } from '../model/evidence.ts';
 import { selectorOf } from '../model/filter.ts';
 import { newGap } from '../model/gap.ts';
 import { assignmentsOf, nameKey, podFinder } from '../model/identity.ts';
@@ -202,7 +203,9 @@ export function compare(fullBefore: Snapshot, fullAfter: Snapshot): Comparison {
   const areDisjoint =
     before.pods.length + after.pods.length === 0 &&
     [fullBefore, fullAfter].every(({ filters, pods }) => filters.length > 0 && pods.length > 0);
-  const haveMore = (before.allocatable && after.allocatable) || (before.podList && after.podList);
+  const haveMore = (['allocatable', 'pods', 'node', 'slices'] as const).some(
+    (name) => evidenceOf(before)[name] && evidenceOf(after)[name],
+  );
   if (areDisjoint || (kinds.length === 0 && !skipsClaims && !haveMore)) {
     throw new Trouble(
       'BEFORE and AFTER have nothing in common to compare',

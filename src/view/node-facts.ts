@@ -3,11 +3,12 @@ import { awaitsApiServer, failedReadsOf } from '../model/api-server.ts';
 import { checkpointOf } from '../model/checkpoint.ts';
 import { clusterNameOf, usesDra } from '../model/dra.ts';
 import { type EvidenceName, evidenceOf, namesOf } from '../model/evidence.ts';
+import { isPartial } from '../model/gap.ts';
 import { podCountOf } from '../model/pod.ts';
 import type { Checkpoint, NumaMemory } from '../model/schema/checkpoint.ts';
 import type { NumaNode } from '../model/schema/hardware.ts';
 import type { MemoryBlock } from '../model/schema/list.ts';
-import type { NodeState, NodeStatus } from '../model/schema/node.ts';
+import { JOINING_MS, type NodeState, type NodeStatus } from '../model/schema/node.ts';
 import type { Runtime } from '../model/schema/runtime.ts';
 import type { Gap, Snapshot } from '../model/schema/snapshot.ts';
 import { type ResourceKind, TRANSIT_MS } from '../model/snapshot.ts';
@@ -80,15 +81,21 @@ function momentOf({ capturedAt, podList, evidence: { runtime, events, node } }: 
   return newest || Number.NaN;
 }
 
-/** A new node installs its drivers before its plugins can start. */
-const JOINING_MS = 600_000;
+/** Whether the node has been Ready for less than two minutes. */
+export function isJustReady({ nodeObject, moment }: Pick<NodeFacts, 'nodeObject' | 'moment'>): boolean {
+  return isRecent(listedMoment(nodeObject, moment), nodeObject?.readyChangedAt ?? nodeObject?.createdAt);
+}
 
-function nodeStateOf(object: NodeStatus, node: Pick<NodeFacts, 'moment'>): NodeState | null {
-  if (object.isLeaving) return 'leaving';
-  if (object.isReady === false) return 'not-ready';
-  const isNew = (ageMs(node, object.createdAt) ?? JOINING_MS) < JOINING_MS;
-  if (isNew || isRecent(node, object.readyChangedAt)) return 'joining';
-  return object.isCordoned ? 'cordoned' : null;
+function listedMoment(object: NodeFacts['nodeObject'], moment: number): Pick<NodeFacts, 'moment'> {
+  return { moment: Math.max(moment, Date.parse(object?.listedAt ?? '') || 0) };
+}
+
+function nodeStateOf(nodeObject: NodeStatus, moment: number): NodeState | null {
+  if (nodeObject.isLeaving) return 'leaving';
+  if (nodeObject.isReady === false) return 'not-ready';
+  const isNew = (ageMs(listedMoment(nodeObject, moment), nodeObject.createdAt) ?? JOINING_MS) < JOINING_MS;
+  if (isNew || isJustReady({ nodeObject, moment })) return 'joining';
+  return nodeObject.isCordoned ? 'cordoned' : null;
 }
 
 export function nodeFactsOf(snapshot: Snapshot): NodeFacts {
@@ -109,7 +116,7 @@ export function nodeFactsOf(snapshot: Snapshot): NodeFacts {
     gaps: sourceGaps(snapshot, 'The source'),
     nodeName: nodeObject?.name ?? clusterNameOf(snapshot) ?? kubelet.start?.node ?? null,
     nodeObject,
-    nodeState: nodeObject && nodeStateOf(nodeObject, { moment }),
+    nodeState: nodeObject && nodeStateOf(nodeObject, moment),
     moment,
     sources: Object.fromEntries(namesOf(evidenceOf(snapshot)).map((name) => [name, true])),
     checkpoints: snapshot.checkpoints.map(({ kind }) => kind),
@@ -165,4 +172,9 @@ export function showsEveryHolder(
 /** The node is on its way out, does not report, or has had its plugin stopped on purpose. It need offer nothing. */
 export function isOutOfService({ nodeState, nodeObject, sources }: NodeFacts): boolean {
   return nodeState === 'leaving' || (nodeState === 'not-ready' && !sources.list) || Boolean(nodeObject?.isPluginPaused);
+}
+
+/** Whether the pod list was read, and nothing shows that it lacks pods. */
+export function hasWholePodList({ sources, filters, gaps }: NodeFacts): boolean {
+  return sources.pods === true && filters.length === 0 && !gaps.some((gap) => isPartial(gap, 'pods'));
 }

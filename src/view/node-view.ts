@@ -117,6 +117,7 @@ export function viewOf(listed: Snapshot, pools = sharedPools(listed)): NodeView 
         ids: [],
         problem: null,
         asked: 0,
+        peers: null,
         wantedBy: null,
         isAwaited: false,
       },

@@ -10,7 +10,7 @@ import { podDemandOf } from './demand.ts';
 import { isWithdrawn } from './device-ids.ts';
 import { isNvidiaGpu } from './devices.ts';
 import { type KubeletFacts, lastPluginEvent } from './kubelet.ts';
-import type { NodeFacts } from './node-facts.ts';
+import { hasWholePodList, isJustReady, type NodeFacts } from './node-facts.ts';
 import { knowsOffer } from './offered.ts';
 import { isKnownToLive } from './pods.ts';
 import type { DeviceId, DeviceRow, PodRow, ResourceRow } from './rows.ts';
@@ -79,7 +79,7 @@ interface Tables {
   ofPlugins: Set<string>;
 }
 
-type Counts = Omit<ResourceRow, 'asked' | 'wantedBy' | 'isAwaited'>;
+type Counts = Omit<ResourceRow, 'asked' | 'peers' | 'wantedBy' | 'isAwaited'>;
 
 /** Whether the node offers GPUs of the same maker under another name, as after a change of plugin or of MIG layout. */
 function hasSuccessor(resource: string, rows: Counts[], { deviceIds, pods }: Tables, node: NodeFacts): boolean {
@@ -87,8 +87,11 @@ function hasSuccessor(resource: string, rows: Counts[], { deviceIds, pods }: Tab
   const offered = resourcesIn([...rows.filter((row) => row.offered > 0), ...deviceIds.filter(({ slice }) => slice)]);
   const isAlike = (other: string): boolean =>
     other !== resource && gpuVendorOf(other) !== null && (makerOf(other) ?? makerOf(resource)) === makerOf(resource);
-  const mayBeDra = !node.sources.slices && (node.usesDra || pods.some(({ status }) => status?.provides === 'claims'));
-  return gpuVendorOf(resource) !== null && (mayBeDra || offered.some(isAlike));
+  return gpuVendorOf(resource) !== null && (mayUseUnreadDriver(pods, node) || offered.some(isAlike));
+}
+
+function mayUseUnreadDriver(pods: PodRow[], node: NodeFacts): boolean {
+  return !node.sources.slices && (node.usesDra || pods.some(({ status }) => status?.provides === 'claims'));
 }
 
 /** Whether the machine has a device of this resource that nothing offers. */
@@ -130,23 +133,29 @@ function withWants(rows: Counts[], tables: Tables, node: NodeFacts): ResourceRow
     ),
   );
   const unscheduled = resourcesIn(node.nodeObject?.unscheduled ?? []);
+  const offersGpus = rows.some(({ resource, offered }) => offered > 0 && gpuVendorOf(resource) !== null);
   return rows.map((row) => {
     const { resource, offered, problem } = row;
     const asking = demands.get(resource) ?? [];
     const asked = sum(asking.map(({ pod, amount }) => (pod.isRunning ? amount : 0)));
     const isShort = problem !== null || row.unavailable > 0;
     const isRenamed = isShort && hasSuccessor(resource, rows, tables, node);
+    const mayBeDra = offered === 0 && mayUseUnreadDriver(tables.pods, node);
+    const peers = (mayBeDra ? null : node.nodeObject?.peers.find((each) => each.resource === resource)) ?? null;
     const wantedBy = (): ResourceRow['wantedBy'] => {
       if (asking.length > 0 || held.has(resource)) return 'pod';
       if (unscheduled.includes(resource)) return 'unscheduled';
+      if (peers) return 'peers';
       return isShort && machineHas(row, isRenamed, tables, node) ? 'hardware' : null;
     };
     const isByNode = row.counted !== null && row.counted.capacity > row.counted.allocatable;
     const isEarly = node.nodeState === 'joining' || (!isByNode && isStarting(node, 'devices'));
-    const hasCome = isRenamed || asked > 0 || lastPluginEvent(node.kubelet, resource) !== undefined;
+    // A new node waits longest for its GPU driver. Once that is there, a capacity of 0 is the plugin's own answer.
+    const hasAnswered = row.counted?.capacity === 0 && offersGpus && !isJustReady(node);
+    const hasCome = isRenamed || hasAnswered || asked > 0 || lastPluginEvent(node.kubelet, resource) !== undefined;
     const isAwaited =
       isShort && offered === 0 && isEarly && !hasCome && !tables.pods.some(({ isFailingPlugin }) => isFailingPlugin);
-    return { ...row, asked, wantedBy: wantedBy(), isAwaited };
+    return { ...row, asked, peers, wantedBy: wantedBy(), isAwaited };
   });
 }
 
@@ -164,7 +173,11 @@ export function resourceTable(tables: Tables, snapshot: Snapshot, node: NodeFact
     ...ofPlugins,
     ...byResource.keys(),
     ...resourcesIn(node.nodeObject?.unscheduled ?? []),
+    ...resourcesIn(node.nodeObject?.peers ?? []).filter((resource) => resource.includes('/')),
   ];
+  // Without the pods, a DRA driver may offer the GPU that a label shows.
+  const isLabelledOnly = node.nodeObject?.hasGpu && !names.some((name) => /nvidia|gpu/i.test(name));
+  if (isLabelledOnly && hasWholePodList(node)) names.push('nvidia.com/gpu');
   const rows = sortedText(names).map((resource): Counts => {
     const counted = counts.get(resource) ?? null;
     const registered = checkpointed.get(resource)?.ids.length ?? null;

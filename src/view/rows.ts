@@ -7,6 +7,7 @@ import type { AllocatedDevice, ClaimStatus, SliceDevice } from '../model/schema/
 import type { DeviceProblem } from '../model/schema/events.ts';
 import type { DeviceAliases } from '../model/schema/hardware.ts';
 import type { Container, Device, Pod } from '../model/schema/list.ts';
+import type { Peers } from '../model/schema/node.ts';
 import type { ContainerStatus, PodStatus } from '../model/schema/pod-list.ts';
 import type { AllocateResponse, RuntimeContainer, RuntimePod } from '../model/schema/runtime.ts';
 import type { ResourceKind } from '../model/snapshot.ts';
@@ -192,8 +193,10 @@ export interface ResourceRow {
   problem: 'plugin-down' | 'device-unhealthy' | null;
   /** How much the running pods ask for. */
   asked: number;
+  /** Null unless the other nodes of its instance type have more of it. */
+  peers: Peers | null;
   /** Who misses what is not offered. What nobody wants is no alarm. */
-  wantedBy: 'pod' | 'unscheduled' | 'hardware' | null;
+  wantedBy: 'pod' | 'unscheduled' | 'peers' | 'hardware' | null;
   /** The node or its kubelet has just started, and the plugin has yet to register. */
   isAwaited: boolean;
 }

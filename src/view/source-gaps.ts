@@ -18,9 +18,15 @@ export function nameKinds(kinds: ResourceKind[]): string {
   return allOf(kinds.map((kind) => KIND_NAMES[kind]));
 }
 
-export function unreportedGaps({ reports, sources }: { reports: Topic[]; sources: { pods?: true } }): Gap[] {
+export function unreportedGaps({
+  reports,
+  sources,
+}: {
+  reports: Topic[];
+  sources: { pods?: true; node?: true };
+}): Gap[] {
   // Of API objects alone, it is enough to say that the kubelet was not asked.
-  if (reports.length === 0 && sources.pods) return [];
+  if (reports.length === 0 && (sources.pods || sources.node)) return [];
   const unseen = RESOURCE_KINDS.filter((kind) => !reports.includes(kind));
   const message = `Not checked, because the source cannot report them: ${nameKinds(unseen)}.`;
   return unseen.length > 0 ? [newGap('not-reported', message)] : [];

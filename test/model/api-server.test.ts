@@ -1,5 +1,6 @@
 import { expect, it } from 'vitest';
-import { awaitsApiServer } from '../../src/model/api-server.ts';
+import { awaitsApiServer, failedReadsOf } from '../../src/model/api-server.ts';
+import { unreadEvidence } from '../../src/model/gap.ts';
 import { checkpoint, entry, gpus, node, pod, status } from '../support/nodes.ts';
 import { inspected, running } from '../support/runtime.ts';
 
@@ -16,4 +17,12 @@ it.each([
   ['nothing has another pod', { ...ONLY_STATIC, ...listing(true) }, false],
 ])('where only static pods are listed and %s', (_, snapshot, expected) => {
   expect(awaitsApiServer(snapshot)).toBe(expected);
+});
+
+it.each([
+  ["only the kubelet's Pods API gave pods", listing(true), 1],
+  ['a saved pod list was given', listing(false), 0],
+])("counts the API server's failed pod list where %s", (_, pods, count) => {
+  const gaps = [unreadEvidence('pods', 'The pod list could not be read.')];
+  expect(failedReadsOf({ ...ONLY_STATIC, ...pods, gaps })).toHaveLength(count);
 });

@@ -15,6 +15,8 @@ export interface FakeNode {
   slices?: object[];
   /** The Node's `status.nodeInfo`. */
   info?: { bootID?: string; operatingSystem?: string };
+  labels?: object;
+  capacity?: object;
 }
 
 interface FakeOptions {
@@ -89,8 +91,8 @@ export function fakeCluster(
   const entries = Object.entries(nodes);
   const nodeObject = (name: string) => ({
     kind: 'Node',
-    metadata: { name },
-    status: { nodeInfo: { operatingSystem: 'linux', ...nodes[name].info } },
+    metadata: { name, labels: nodes[name].labels },
+    status: { capacity: nodes[name].capacity, nodeInfo: { operatingSystem: 'linux', ...nodes[name].info } },
   });
   const filesOf = ([name, { socket, exec = '', pods, slices = [] }]: [string, FakeNode]) => [
     ...(socket ? [[`exec/${name}`, exec]] : []),

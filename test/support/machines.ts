@@ -32,7 +32,11 @@ export function config(fields = {}) {
 }
 
 export function nodeObject(kubeletVersion: string, resources = []) {
-  return { node: [{ name: 'n1', kubeletVersion, bootId: null, operatingSystem: 'linux', unscheduled: [], resources }] };
+  return {
+    node: [
+      { name: 'n1', kubeletVersion, bootId: null, operatingSystem: 'linux', unscheduled: [], peers: [], resources },
+    ],
+  };
 }
 
 /** From pod UIDs to their CPUs. */

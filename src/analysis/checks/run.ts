@@ -22,6 +22,7 @@ import { heldUnderTwoNames } from './double-allocation/names.ts';
 import { claimedTwice, recordedTwice } from './double-allocation/recorded.ts';
 import { givenTwice } from './double-allocation/running.ts';
 import { duplicateEntries } from './duplicate-entries.ts';
+import { fewerThanPeers } from './fewer-than-peers.ts';
 import { finishedPod } from './finished-pod.ts';
 import { missingPod } from './missing-pod.ts';
 import { numaSplit } from './numa-split.ts';
@@ -58,6 +59,7 @@ const CHECKS: Record<RuleCode, Check[]> = {
   'device-not-offered': [deviceNotOffered],
   'double-allocation': [claimedTwice, recordedTwice, givenTwice, heldUnderTwoNames],
   'duplicate-entries': [duplicateEntries],
+  'fewer-than-peers': [fewerThanPeers],
   'finished-pod': [finishedPod],
   'missing-pod': [missingPod],
   'numa-split': [numaSplit],

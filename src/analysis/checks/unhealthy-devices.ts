@@ -43,6 +43,8 @@ function keyOfResource({ unavailable, problem, wantedBy }: ResourceRow, view: No
 function ofPlugin(row: ResourceRow, view: NodeView): Finding[] {
   const { resource, counted, offered, unavailable, ids, problem, wantedBy, isAwaited } = row;
   if ((problem === null && unavailable === 0) || isAwaited) return [];
+  // `fewer-than-peers` reports this.
+  if (wantedBy === 'peers' && unavailable === 0) return [];
   const isByNode = counted !== null && (counted.capacity > counted.allocatable || counted.capacity === 0);
   const devices = view.deviceIds().filter((each) => each.resource === resource && isWithdrawn(each));
   // A held device has a finding of its own.

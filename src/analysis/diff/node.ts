@@ -1,12 +1,13 @@
 // What changed of the node itself: what it offers, and the kubelet's version and policies.
-import { CPU, resourcesOf } from '../../model/allocation.ts';
-import { areEqual, flatMapped, groupBy, sum, unique, without } from '../../model/collections.ts';
+import { CPU, resourcesIn, resourcesOf } from '../../model/allocation.ts';
+import { areEqual, flatMapped, groupBy, sortedText, sum, unique, without } from '../../model/collections.ts';
 import { formatCpuSet } from '../../model/cpu-set.ts';
 import { exactBytes } from '../../model/quantity.ts';
 import type { Finding } from '../../model/schema/report.ts';
-import { withdrawsHeldDevices } from '../../model/vendors.ts';
+import { gpuVendorOf, isDeviceResource, withdrawsHeldDevices } from '../../model/vendors.ts';
 import type { Comparison } from '../../view/comparison.ts';
 import type { KubeletFacts } from '../../view/kubelet.ts';
+import { isOutOfService } from '../../view/node-facts.ts';
 import type { NodeView } from '../../view/node-view.ts';
 import type { DeviceId } from '../../view/rows.ts';
 import { type FindingData, type FindingKey, newFinding } from '../words.ts';
@@ -87,6 +88,31 @@ function pinnableChanges({ before, after }: Comparison): Finding[] {
   });
 }
 
+/** Where no side names a plugin's devices, the Node still counts them. */
+function countChanges({ before, after }: Comparison): Finding[] {
+  const countIn = (view: NodeView, resource: string): number => view.resourceOf(resource).counted?.allocatable ?? 0;
+  const changes = sortedText(resourcesIn([...before.resources(), ...after.resources()]))
+    .map((resource) => ({ resource, had: countIn(before, resource), has: countIn(after, resource) }))
+    .filter(({ resource, had, has }) => had !== has && isDeviceResource(resource));
+  const hasOtherGpus =
+    changes.some(({ resource, had, has }) => has > had && gpuVendorOf(resource)) ||
+    after.deviceIds().some((device) => device.slice && gpuVendorOf(device.resource) && !before.deviceIdOf(device));
+  return changes.map(({ resource, had, has }) => {
+    const { wantedBy, isAwaited, counted } = after.resourceOf(resource);
+    const isReplaced = hasOtherGpus && gpuVendorOf(resource) && wantedBy !== 'pod' && wantedBy !== 'unscheduled';
+    const isEarly = isAwaited || (!counted && after.nodeState === 'joining');
+    return newFinding('allocatable-changed/count', {
+      severity: has > had || isReplaced || isEarly || isOutOfService(after) ? 'note' : 'warning',
+      ...(has === 0 && !counted?.capacity && { cause: 'plugin-down', certainty: 'probable' }),
+      witnesses: ['node'],
+      resource,
+      count: Math.abs(has - had),
+      before: String(had || 'none'),
+      after: String(has || 'none'),
+    });
+  });
+}
+
 export function allocatableChanges(comparison: Comparison): Finding[] {
   const { before, after } = comparison;
   const hasReplies = before.sources.allocatable && after.sources.allocatable;
@@ -96,6 +122,7 @@ export function allocatableChanges(comparison: Comparison): Finding[] {
   const hasSlices = before.sources.slices && (after.sources.slices || mayHaveNoSlices);
   return [
     ...(hasReplies ? [...deviceChanges('devices', comparison), ...pinnableChanges(comparison)] : []),
+    ...(!hasReplies && before.sources.node && after.sources.node ? countChanges(comparison) : []),
     ...(hasSlices
       ? deviceChanges('claims', comparison, {
           witnesses: ['slices'],

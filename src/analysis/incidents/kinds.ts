@@ -30,9 +30,10 @@ function ofConflict(finding: Finding, facts: RepairFacts, losers: Set<PodFacts>)
 }
 
 /** A plugin that offers nothing, for no known reason, is more often down than all its devices are broken. */
-function isDown({ code, cause, resource }: Finding): boolean {
+function isDown({ code, cause, resource, count }: Finding): boolean {
   if (cause !== null) return KIND_OF_CAUSE[cause] === 'plugin-down';
-  return (code === 'unhealthy-devices' || code === 'device-not-allocatable') && Boolean(resource?.includes('/'));
+  const offersNone = code === 'unhealthy-devices' || (code === 'device-not-allocatable' && count === null);
+  return offersNone && Boolean(resource?.includes('/'));
 }
 
 /** Each finding has one at least. */

@@ -1,5 +1,6 @@
 import { EVIDENCE_NAMES, type EvidenceName } from '../../model/evidence.ts';
 import { sortFindings } from '../../model/finding.ts';
+import type { NodeState } from '../../model/schema/node.ts';
 import type { Accounted, Finding } from '../../model/schema/report.ts';
 import type { Gap } from '../../model/schema/snapshot.ts';
 import type { NodeView } from '../../view/node-view.ts';
@@ -9,6 +10,7 @@ import { type Omission, omissionsOf } from './omissions.ts';
 /** What an answer about one node rests on. */
 export interface Coverage {
   node: string | null;
+  nodeState?: NodeState | null;
   evidence: EvidenceName[];
   gaps: Gap[];
   /** What that evidence leaves out. */
@@ -27,9 +29,10 @@ export interface Analysis extends Coverage {
 }
 
 export function coverageOf(view: NodeView, gaps: Gap[]): Coverage {
-  const { node, sources, failedReads } = view;
+  const { node, nodeState, sources, failedReads } = view;
   return {
     node,
+    nodeState,
     evidence: EVIDENCE_NAMES.filter((name) => sources[name]),
     gaps,
     omissions: omissionsOf(view),

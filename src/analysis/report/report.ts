@@ -101,10 +101,11 @@ export interface NodeResults {
 
 function verdictsOf(results: Analysis[], selected: Selected): Report['nodes'] {
   const isShown = new Set(selected.shown);
-  return results.map(({ node, findings, gaps, accounted, lasting = [] }) => {
+  return results.map(({ node, nodeState = null, findings, gaps, accounted, lasting = [] }) => {
     const isComplete = gaps.length + lasting.length === 0 && findings.every(({ severity }) => severity === 'note');
     return {
       node,
+      nodeState,
       verdict: verdictOf(
         findings.filter((finding) => isShown.has(finding)),
         accounted,

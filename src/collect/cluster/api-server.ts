@@ -1,12 +1,14 @@
 // The one reader of the API server. It reads lists page by page, and gives one answer to all the nodes that can use it.
 import * as v from 'valibot';
-import { EVIDENCE, type EvidenceValue, mergeEvidence, withClusterFacts } from '../../evidence/table.ts';
+import { INSTANCE_TYPE } from '../../evidence/node.ts';
+import { EVIDENCE, type EvidenceValue, evidenceIn, mergeEvidence, withClusterFacts } from '../../evidence/table.ts';
 import { isTree, objectsOf, type Tree } from '../../formats/tree.ts';
 import { validated } from '../../formats/validate.ts';
 import { usesDra } from '../../model/dra.ts';
 import { EVIDENCE_TITLES } from '../../model/evidence.ts';
-import { unreadEvidence, withGaps } from '../../model/gap.ts';
+import { newGap, unreadEvidence, withGaps } from '../../model/gap.ts';
 import { asSentence } from '../../model/phrases.ts';
+import type { NodeStatus } from '../../model/schema/node.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { Interrupted, Trouble } from '../../model/trouble.ts';
 import { type ClusterObjects, clusterObjects } from '../objects.ts';
@@ -18,6 +20,8 @@ import { failedWith, KubectlFailure } from './kubectl-errors.ts';
 const PAGE_SIZE = 5000;
 /** A page that failed may have been too large. */
 const RETRY_PAGE_SIZE = 1000;
+/** One node is compared with this many of its instance type, which are read again only this seldom. */
+const PEERS = { limit: 100, maxAgeMs: 300_000 };
 const DRA_API = '/apis/resource.k8s.io';
 const API_GROUP = v.object({ versions: v.array(v.object({ version: v.string() })) });
 
@@ -43,7 +47,7 @@ export interface Freshness {
 }
 export const ANY_AGE: Freshness = { round: 0, since: Number.NEGATIVE_INFINITY };
 
-export type Failures = Partial<Record<ApiKind, Trouble>>;
+export type Failures = Partial<Record<ApiKind | 'peers', Trouble>>;
 
 export interface ApiObjects extends ClusterObjects {
   failures: Failures;
@@ -52,7 +56,8 @@ export interface ApiObjects extends ClusterObjects {
 }
 
 type Page<T> = { batches: T[]; count: number; metadata: Tree };
-type Query = { fieldSelector?: string | undefined; labelSelector?: string | undefined };
+/** With a `limit`, only the first page is read. */
+type Query = { fieldSelector?: string | undefined; labelSelector?: string | undefined; limit?: string };
 
 export interface ApiServer {
   exec: Kubectl['exec'];
@@ -120,7 +125,7 @@ export function apiServerOf(readOptions: ReadOptions): ApiServer {
 
     async function readPages(token = '', before = 0): Promise<T[]> {
       const { batches, count, metadata } = await retried((isRetry) => readPage(token, isRetry));
-      if (!metadata.continue) return batches;
+      if (!metadata.continue || query.limit) return batches;
       if (metadata.continue === token) throw new KubectlFailure('the API server repeats one page', 'Try again.');
       const done = before + count;
       isShown = true;
@@ -150,13 +155,18 @@ export function apiServerOf(readOptions: ReadOptions): ApiServer {
     return from(versions);
   }
 
-  async function fetchKind(name: ApiKind, node: string | null): Promise<EvidenceValue> {
+  async function fetchKind(name: ApiKind, node: string | null, query?: Query): Promise<EvidenceValue> {
     const { kind, isDra, fieldSelector = node === null ? undefined : `spec.nodeName=${node}` } = KINDS[name];
     const parse = (items: unknown[]): EvidenceValue =>
       ({ name, value: EVIDENCE[name].parse?.({ kind: `${kind}List`, items }) }) as EvidenceValue;
     if (name === 'node' && node !== null) return parse([await get(`/api/v1/nodes/${node}`)]);
     const listIn = (api: string): Promise<EvidenceValue[]> =>
-      list(kind, `${api}/${kind.toLowerCase()}s`, name === 'node' ? { labelSelector } : { fieldSelector }, parse);
+      list(
+        kind,
+        `${api}/${kind.toLowerCase()}s`,
+        query ?? (name === 'node' ? { labelSelector } : { fieldSelector }),
+        parse,
+      );
     return mergeEvidence(await (isDra ? inDraApi(listIn) : listIn('/api/v1')))[0] as EvidenceValue;
   }
 
@@ -166,6 +176,19 @@ export function apiServerOf(readOptions: ReadOptions): ApiServer {
     const answer = fetch();
     answers.set(key, { round, since: clock.monotonic(), answer });
     return answer;
+  }
+
+  /** A kubelet's credentials may not list Nodes. Its node then goes without peers, and without a gap. */
+  async function readPeers({ instanceType }: NodeStatus, failures: Failures): Promise<EvidenceValue[]> {
+    if (instanceType === null || refusals.peers) return [];
+    const query = { labelSelector: `${INSTANCE_TYPE}=${instanceType}`, limit: `${PEERS.limit}` };
+    const freshness = { round: 0, since: clock.monotonic() - PEERS.maxAgeMs };
+    const result = await shared(`peers ${instanceType}`, freshness, () =>
+      fetchKind('node', null, query).catch(asTrouble),
+    );
+    if (!(result instanceof Trouble)) return [result];
+    (failedWith(result, 'forbidden') ? refusals : failures).peers = result;
+    return [];
   }
 
   async function fetchAll(kinds: ApiKind[], node: string | null, freshness: Freshness): Promise<ApiObjects> {
@@ -181,7 +204,10 @@ export function apiServerOf(readOptions: ReadOptions): ApiServer {
       return [];
     };
     const values = (await Promise.all(kinds.map(readKind))).flat();
-    return { ...clusterObjects(withClusterFacts(values), [], capturedAt), failures, askedAt };
+    const [own] = (node !== null && kinds.length > 1 && evidenceIn(values).node) || [];
+    const peers = own ? await readPeers(own, failures) : [];
+    const all = peers.length > 0 ? mergeEvidence([...peers, ...values]) : withClusterFacts(values);
+    return { ...clusterObjects(all, [], capturedAt), failures, askedAt };
   }
 
   const read: ApiServer['read'] = (kinds, node, freshness) =>
@@ -198,5 +224,9 @@ export function withFailures(snapshot: Snapshot, failures: Failures): Snapshot {
     if (!failure || (isSpare && !usesDra(snapshot))) return [];
     return unreadEvidence(name, asSentence(`${EVIDENCE_TITLES[name]} could not be read: ${failure.message}`));
   });
-  return withGaps(snapshot, gaps);
+  const ofPeers = failures.peers && `The node was not compared with its peers: ${failures.peers.message}.`;
+  return withGaps(
+    snapshot,
+    ofPeers ? [...gaps, newGap('not-compared', ofPeers, { skipped: ['fewer-than-peers'] })] : gaps,
+  );
 }

@@ -6,6 +6,7 @@ import { FORMAT_VERSION } from '../snapshot.ts';
 import { VERDICTS } from '../verdict.ts';
 import { maybeText, text, texts, wholeNumber } from './fields.ts';
 import { incidentSchema } from './incident.ts';
+import { NODE_STATES } from './node.ts';
 import { evidenceName, failuresSchema, gapSchema } from './snapshot.ts';
 
 export const holderSchema = v.object({ namespace: maybeText, pod: maybeText, uid: maybeText, container: maybeText });
@@ -45,6 +46,8 @@ const finding = v.object({
 /** The rows that are neither healthy nor unknown have a warning or a fault. */
 const rowCounts = v.object({ total: wholeNumber, healthy: wholeNumber, unknown: wholeNumber });
 const accounted = v.object({ devices: rowCounts, containers: rowCounts });
+/** Null for a node in normal service, and where its Node was not read. */
+export const nodeState = v.nullable(v.picklist(NODE_STATES));
 const verdict = v.picklist(VERDICTS);
 
 export const reportSchema = v.object({
@@ -52,7 +55,7 @@ export const reportSchema = v.object({
   formatVersion: v.literal(FORMAT_VERSION),
   verdict,
   accounted,
-  nodes: v.array(v.object({ node: maybeText, verdict, accounted })),
+  nodes: v.array(v.object({ node: maybeText, nodeState, verdict, accounted })),
   findings: v.array(finding),
   /** Every warning and fault is in exactly one. The worst come first. */
   incidents: v.array(incidentSchema),

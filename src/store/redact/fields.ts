@@ -192,8 +192,11 @@ export const SNAPSHOT_FIELDS: Fields<InferOutput<typeof snapshotSchema>> = {
     config: { ...policies, topologyScope: 'kept', reservedMemory: memory, cpuOptions: 'kept', gates: 'kept' },
     node: {
       name: 'node',
-      ...kept('kubeletVersion', 'operatingSystem', 'reportedAt', 'readyChangedAt', 'createdAt'),
+      ...kept('kubeletVersion', 'operatingSystem', 'reportedAt', 'readyChangedAt', 'createdAt', 'listedAt'),
       bootId: 'name',
+      instanceType: 'name',
+      gpuSettings: 'name',
+      peers: { resource: 'resource' },
       unscheduled: { namespace: 'namespace', name: 'name', resource: 'resource' },
       resources: { resource: 'resource' },
     },

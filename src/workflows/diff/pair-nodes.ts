@@ -22,15 +22,21 @@ async function nameOf([node]: NodeSource[]): Promise<string | null> {
   }
 }
 
+function namesIn({ nodes }: Source): string {
+  return someOf(
+    nodes.flatMap(({ name }) => name ?? []),
+    4,
+  );
+}
+
 /** Against one node, a directory stands for its file of that node. */
 async function narrowedTo(other: Source, fleet: Source): Promise<Source> {
   if (fleet.extent === 'node' || other.extent === 'fleet') return fleet;
   const name = await nameOf(other.nodes);
   const node = fleet.nodes.find((each) => each.name === name);
   if (node) return { ...fleet, extent: 'node', nodes: [node] };
-  const names = fleet.nodes.flatMap((each) => each.name ?? []);
   throw new Trouble(
-    `one side is ${name === null ? 'a node without a name' : `node ${name}`}, and the other has ${someOf(names)}`,
+    `one side is ${name === null ? 'a node without a name' : `node ${name}`}, and the other has ${namesIn(fleet)}`,
     'Name the file of the node to compare it with, or give --node NAME.',
   );
 }
@@ -57,7 +63,10 @@ export async function pairNodes(fullBefore: Source, fullAfter: Source): Promise<
     ...before.nodes.filter((node) => !isPaired(node) && node.hasFailed),
   ];
   if (!after.nodes.some(isPaired)) {
-    throw new Trouble('BEFORE and AFTER have no node in common', 'Nodes are paired by the names of their files.');
+    throw new Trouble(
+      'BEFORE and AFTER have no node in common',
+      `Nodes are paired by name. BEFORE has ${namesIn(before)}, and AFTER has ${namesIn(after)}.`,
+    );
   }
   return {
     before,

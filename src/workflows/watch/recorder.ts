@@ -71,7 +71,7 @@ function lossGaps({ losses, baseline }: WatchState): Gap[] {
 
 /** Without the times that move on a node where nothing changes: the Node's heartbeat, and each retry of an Event. */
 function contentOf({ evidence, ...snapshot }: Snapshot): string {
-  const node = evidence.node?.map((status) => ({ ...status, reportedAt: null }));
+  const node = evidence.node?.map((status) => ({ ...status, reportedAt: null, listedAt: null }));
   const events = evidence.events?.map((event) => ({ ...event, time: null }));
   return JSON.stringify({ ...snapshot, capturedAt: null, evidence: { ...evidence, node, events } });
 }

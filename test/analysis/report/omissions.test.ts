@@ -59,7 +59,7 @@ it.each([
 
 it.each([
   ['n1', {}, true, null],
-  ['n1.example.com', { node: [{ name: 'n1.example.com', resources: [] }] }, true, null],
+  ['n1.example.com', { node: [{ name: 'n1.example.com', peers: [], resources: [] }] }, true, null],
   ['n2', {}, null, 'BEFORE and AFTER are from different nodes'],
 ])('tells a reboot of n1 from another node, with %s', (name, evidence, rebooted, expected) => {
   const before = { ...withGpu, node: 'n1', ...startedAt(0, 'a') };

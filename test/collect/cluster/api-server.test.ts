@@ -144,6 +144,36 @@ describe('the pod list', () => {
   });
 });
 
+describe("one node's peers", () => {
+  const typed = (count: number) => ({
+    labels: { 'node.kubernetes.io/instance-type': 'big' },
+    capacity: { 'a.io/gpu': count },
+  });
+  const nodes = { host: { ...nodeWith('host', 'boot-1').host, ...typed(7) }, b: typed(8), c: typed(8), d: typed(8) };
+  const failing = (error: string) => ({ first: `[ "$2" != nodes ] || fail 'Error from server (${error})'` });
+
+  it.each([
+    ['Nodes may be listed', {}, [{ count: 8, withMore: 3 }], []],
+    ["the credentials are the kubelet's", failing('Forbidden'), [], []],
+    ['the call fails', failing('InternalError'), [], [{ code: 'not-compared' }]],
+  ])('where %s', async (_, options, peers, gaps) => {
+    const { look } = onNode(fakeCluster(nodes, options), (await standIn(HEALTHY, { files })).hostRoot);
+    expect(await look()).toMatchObject({ evidence: { node: [{ name: 'host', peers }] }, gaps });
+  });
+
+  it('are one page of its instance type, which a watch does not read at each poll', async () => {
+    const cluster = fakeCluster(nodes);
+    const { look, time } = onNode(cluster, (await standIn(HEALTHY, { files })).hostRoot);
+    for (; time.ms < 4000; time.ms += 1000) await look();
+    expect(cluster.calls(/nodes\?/)).toEqual([expect.stringMatching(/limit=100&labelSelector=.*instance-type%3Dbig$/)]);
+  });
+
+  it('are read with --node and --no-agent', async () => {
+    const report = await podresJson(['check', '--node', 'host', '--no-agent'], fakeCluster(nodes).options);
+    expect(report).toMatchObject({ nodes: [{ node: 'host' }], findings: [{ code: 'fewer-than-peers' }] });
+  });
+});
+
 describe('DRA objects', () => {
   const CLAIMING = node([pod('app', claiming('c', 'd0'))]);
 

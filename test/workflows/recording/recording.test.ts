@@ -46,7 +46,7 @@ it('writes nothing new for an unchanged node, or for what one poll alone has sho
 
 it("writes nothing for the Node's heartbeat", async () => {
   const directory = scratch();
-  const status = { name: 'n1', kubeletVersion: null, bootId: null, operatingSystem: null, resources: [] };
+  const status = { name: 'n1', kubeletVersion: null, bootId: null, operatingSystem: null, peers: [], resources: [] };
   const beat = (second: number) => ({ ...state([APP]), evidence: { node: [{ ...status, reportedAt: iso(second) }] } });
   await watched({ 0: beat(0), 10: beat(10) }, into(directory));
   expect(entrySeconds(directory)).toEqual([0]);

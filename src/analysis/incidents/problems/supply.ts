@@ -57,6 +57,8 @@ export const deviceUnavailable: Problem = {
     const resources = resourcesIn(findings);
     const what = resources.length === 1 ? resources.join() : 'its devices';
     if (findings.some(({ code }) => code === 'device-gone')) return [`the machine has lost some of ${what}`];
+    if (findings.some(({ code }) => code === 'fewer-than-peers'))
+      return [`the node has fewer ${resources.length === 1 ? what : 'devices'} than its peers`];
     const isUnhealthy = findings.some(({ cause }) => cause === 'device-unhealthy');
     return [
       isUnhealthy

@@ -383,6 +383,10 @@ const WORDS = table({
   'admission-failed/request-changed': {
     hint: (f) => `The device checkpoint disagrees with the pod's spec. ${recreate(f)}`,
   },
+  'admission-failed/no-huge-pages': {
+    hint: (f) =>
+      `The node had no ${f.resource} at all when the kubelet started. Reserve the pages before the kubelet starts, as on the kernel's command line. ${recreate(f)}`,
+  },
   'admission-failed/whole-cores': {
     hint: 'Under full-pcpus-only, a container must ask for whole cores, and that many must be free. Change the request, or wait for free cores.',
   },
@@ -487,6 +491,12 @@ const WORDS = table({
     message: (f) => `${f.who} runs without ${f.what}, which the kubelet records for it.`,
     hint: (f) =>
       `The container was made without the device: see ${f.resource?.includes('/') ? "the plugin's log" : "the DRA driver's log, and its file in /var/run/cdi"}, and then recreate the pod.`,
+  },
+  'device-missing/variable-conflict': {
+    cause: 'variable-conflict',
+    message: (f) =>
+      `${f.who} runs without ${f.what}. That resource and ${f.value} both set NVIDIA_VISIBLE_DEVICES, and the kubelet keeps only one value.`,
+    hint: "Recreating the pod does not help. Ask for one NVIDIA resource in each container, or set the plugin's deviceListStrategy to a CDI one.",
   },
   'device-missing/forbidden': {
     message: (f) => `${f.who} holds ${f.what}, and its cgroup forbids it to open that.`,
@@ -627,6 +637,12 @@ const WORDS = table({
     hint: (f) =>
       `No device of this resource is offered, so its plugin is ${f.cause ? '' : 'probably '}down: check the plugin pod.`,
   },
+  'device-not-allocatable/ids-changed': {
+    cause: 'ids-changed',
+    message: (f) =>
+      `${f.who} holds ${f.what}. The plugin now offers the same device under other IDs, so the kubelet can give it to a second pod.`,
+    hint: "The device is not broken: the plugin's configuration changed while the pod ran. Keep new pods off the node until the pod has ended, or undo the change.",
+  },
   'device-not-allocatable/count': {
     message: (f) => `The running pods ask for ${f.asked} of ${f.resource}, and the node has ${f.value}.`,
     hint: "A device is gone, or two pods share one. See the plugin's log and dmesg, and run `podres check` on the node.",
@@ -638,7 +654,7 @@ const WORDS = table({
   'unhealthy-devices': {
     repair: 'device-unavailable',
     message: (f) =>
-      `The node has ${f.asked} of ${f.resource} and offers ${(f.asked ?? 0) - (f.count ?? 0)}.${notOffered(f)}`,
+      `The node has ${f.asked} of ${f.resource} and offers ${(f.asked ?? 0) - (f.count ?? 0)}.${notOffered(f)}${f.others && ` ${f.others} ${f.otherHolders.length > 1 ? 'run' : 'runs'} on the same GPU, whose other replicas are still handed out.`}`,
     hint: 'Its plugin is probably down, or calls all its devices unhealthy: check the plugin pod and its log.',
   },
   'unhealthy-devices/plugin-down': {
@@ -723,6 +739,10 @@ const WORDS = table({
     certainty: 'probable',
     message: (f) => `${f.who} runs, and the kubelet lists its pod without it.`,
     hint: 'Check again, to rule out sources that were read at different times. If it stays, keep a snapshot for a bug report.',
+  },
+  'unaccounted/lasting': {
+    message: (f) => `The sources keep disagreeing about ${f.namespace ? f.who : f.resource}: ${f.value}.`,
+    hint: "See the kubelet's log: it may be unable to reach the API server or the container runtime.",
   },
   'unaccounted/request': {
     message: (f) => `${f.who} asks for ${f.asked} of ${f.resource}, and the kubelet records ${f.value}.`,
@@ -845,6 +865,10 @@ const WORDS = table({
   'api-difference/sidecar': {
     message: (f) => `${f.who} is listed by v1 only, so it is a sidecar.`,
     hint: 'v1alpha1 never lists sidecars, the init containers that keep running.',
+  },
+  'api-difference/unlisted-sidecar': {
+    message: (f) => `This kubelet does not list the sidecar ${f.who}, which holds ${f.list}.`,
+    hint: 'Before 1.30, List has no sidecars. `podres get` and `podres devices` take them from the checkpoints.',
   },
   'stranded-allocation': {
     message: (f) => `${f.who}, ${probably(f)}a finished init container, still holds ${f.what}.`,

@@ -23,7 +23,7 @@ export interface Job<T extends Requirable> {
   words(outcome: Outcome<T>): (string | undefined)[];
   onNode(node: NodeSource, noteNames: NoteNames): Promise<T>;
   /** Prints the answer, and gives the status that it has if all was read. */
-  conclude(outcome: Outcome<T>, remedyContext: RemedyContext): ExitStatus;
+  conclude(outcome: Outcome<T>, remedyContext: RemedyContext): ExitStatus | Promise<ExitStatus>;
   /** Its status 1 says that something was not found, which a source that failed may have had. */
   reportsAbsence?: true;
   /** What else went wrong. It is told after the answer. */
@@ -46,7 +46,7 @@ export async function runJob<T extends Requirable>(
     request: readOptions.request,
     results,
   });
-  const status = job.conclude(outcome, remedyContext);
+  const status = await job.conclude(outcome, remedyContext);
 
   for (const miss of typos.misses()) context.tell(miss);
   for (const { node, error } of failures) context.tell(`podres: node ${node}: ${error}`);

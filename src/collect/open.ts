@@ -1,7 +1,9 @@
 // Opens the source that the user named, as nodes that can be read.
 import { withNames } from '../evidence/join.ts';
+import { readPodList } from '../evidence/pods/parse.ts';
 import { without } from '../model/collections.ts';
 import { evidenceOf, namesOf } from '../model/evidence.ts';
+import type { PodStatus } from '../model/schema/pod-list.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
 import type { Extent } from '../model/snapshot.ts';
 import { Trouble } from '../model/trouble.ts';
@@ -73,9 +75,11 @@ export async function withGivenEvidence(source: Source, readOptions: ReadOptions
   const { evidenceFiles, target } = readOptions.request;
   let given = source;
   if (evidenceFiles.length > 0) {
-    const { evidenceOfFiles, pipedKinds, readGivenFiles } = await import('./file/given-evidence.ts');
+    const { evidenceOfFiles, pipedKinds, podsIn, readGivenFiles } = await import('./file/given-evidence.ts');
     const files = await readGivenFiles(evidenceFiles, source.extent, readOptions.environment);
-    given = { ...withAdded(source, evidenceOfFiles(files)), piped: pipedKinds(files) };
+    const podsNamed = async (name: string): Promise<PodStatus[]> =>
+      [...podsIn(files), ...((await source.podsNamed?.(name)) ?? [])].filter((pod) => pod.name === name);
+    given = { ...withAdded(source, evidenceOfFiles(files)), piped: pipedKinds(files), podsNamed };
   }
   const isLoneFile = source.sourceKind === 'file' && source.extent === 'node';
   return isLoneFile && target.hostRoot !== null ? withAdded(given, fromHostRoot(target.hostRoot, readOptions)) : given;
@@ -84,5 +88,16 @@ export async function withGivenEvidence(source: Source, readOptions: ReadOptions
 export async function openSource(text: string | undefined, readOptions: ReadOptions): Promise<Source> {
   const source = await openBareSource(text ?? LIVE, readOptions);
   await refuseOtherNode(text ?? LIVE, source, readOptions);
-  return withGivenEvidence(source, readOptions);
+  const podsNamed = async (name: string): Promise<PodStatus[]> => {
+    const { apiServerOf } = await import('./cluster/api-server.ts');
+    const query = { fieldSelector: `metadata.name=${name}` };
+    // A kubelet's own credentials may list only the pods of its node.
+    return (
+      await apiServerOf(readOptions)
+        .list('Pod', '/api/v1/pods', query, readPodList)
+        .catch(() => [])
+    ).flat();
+  };
+  const asksApiServer = source.sourceKind !== 'file' && usesKubectl(readOptions.request);
+  return withGivenEvidence(asksApiServer ? { ...source, podsNamed } : source, readOptions);
 }

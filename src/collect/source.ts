@@ -1,7 +1,7 @@
 // A SOURCE, whatever it is, as nodes that can be read one by one.
-
 import type { EvidenceName } from '../model/evidence.ts';
 import type { RemedyContext } from '../model/remedy-context.ts';
+import type { PodStatus } from '../model/schema/pod-list.ts';
 import type { Gap, Snapshot } from '../model/schema/snapshot.ts';
 import type { Extent } from '../model/snapshot.ts';
 import { type NodeReader, readerOf } from './reader.ts';
@@ -25,6 +25,8 @@ export interface Source {
   manifestFlags?: string[];
   /** The evidence of `--with` that came through a pipe, and so cannot be named again. */
   piped?: EvidenceName[];
+  /** The pods of that name on any node or on none, where the API server's pods are at hand. */
+  podsNamed?(name: string): Promise<PodStatus[]>;
 }
 
 export function savedNode(name: string | null, read: () => Snapshot | Promise<Snapshot>): NodeSource {

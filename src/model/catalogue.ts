@@ -47,7 +47,7 @@ export const CATALOGUE = catalogue({
   'plugin-conflict': { severity: 'warning', in: 'check' },
   'offered-twice': { severity: 'warning', in: 'both', transientMs: 3000 },
   'release-blocked': { severity: 'warning', in: 'both' },
-  unaccounted: { severity: 'warning', in: 'check', transientMs: 3000 },
+  unaccounted: { severity: 'warning', in: 'check', transientMs: 12_000 },
   'restart-risk': { severity: 'warning', in: 'check' },
   'checkpoint-mismatch': { severity: 'warning', in: 'check', transientMs: 300 },
   'duplicate-entries': { severity: 'warning', in: 'both' },

@@ -5,6 +5,7 @@ import { CPU } from './allocation.ts';
 const WORDINGS = [
   ['plugin-error', /rpc error: |no containers return in allocation response/],
   ['no-plugin', /unregistered device|no healthy devices present|[Uu]nknown Device Plugin|^OutOf\S+\/.* capacity: 0$/],
+  ['no-huge-pages', /^OutOfhugepages-.* capacity: 0$/],
   ['unhealthy', /no longer healthy/],
   ['request-changed', /changed request for resource/],
   ['too-few', /number of devices unavailable|not enough cpus|^OutOf/],

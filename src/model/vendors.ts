@@ -100,6 +100,11 @@ export function isPciAddress(id: string): boolean {
   return /^(?:[1-9a-f])?[0-9a-f]{4}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]$/.test(id);
 }
 
+/** As the kernel and AMD's plugin both call it. */
+export function isAmdPartition(id: string): boolean {
+  return /^amdgpu_xcp[_.]\d+$/.test(id);
+}
+
 /** SR-IOV's plugin can be given a counter's prefix, such as `rdma/`. Its IDs then tell. */
 export function isCounter(resource: string, id = ''): boolean {
   return !isPciAddress(id) && VENDORS.some(({ counter }) => counter?.test(resource));
@@ -162,7 +167,7 @@ export function withdrawsHeldDevices(driver: string): boolean {
 
 /** Whether no other device of the machine can have it, under whichever resource. */
 export function isUniqueName(name: string): boolean {
-  return isGpuUuid(name) || isPciAddress(name) || name.startsWith('/dev/');
+  return isGpuUuid(name) || isPciAddress(name) || isAmdPartition(name) || name.startsWith('/dev/');
 }
 
 /** Null for any other device. NVIDIA's network operator names NICs `nvidia.com/...` too, so the ID counts first. */

@@ -13,6 +13,8 @@ import { asLines, printable, type Style } from './terminal.ts';
 
 export type Fact = [label: string, value: string | null | undefined];
 
+export const ROLES = { app: 'Container', init: 'Init container', sidecar: 'Sidecar' };
+
 export function factLines(facts: Fact[], indent: string): string[] {
   const known = facts.filter(([, value]) => value);
   const width = known.reduce((most, [label]) => Math.max(most, label.length), 0) + 3;
@@ -49,7 +51,12 @@ export function requestsOf({ requests, milliCpus, memory, claims }: ContainerSta
   ].join(', ');
 }
 
-function containerLines(container: Container, status: ContainerStatus | undefined, style: Style): string[] {
+function containerLines(
+  container: Container,
+  status: ContainerStatus | undefined,
+  isListed: boolean,
+  style: Style,
+): string[] {
   const held = [
     ...container.devices.map(({ resource, id, numaNodes }): Fact => [resource, onNuma(id, numaNodes)]),
     ...cpusAndMemory(container, style),
@@ -57,7 +64,11 @@ function containerLines(container: Container, status: ContainerStatus | undefine
   ];
   const asked = status && requestsOf(status);
   const facts: Fact[] = asked ? [['Asks for', asked], ...(held.length > 0 ? held : [['Holds', NONE] as Fact])] : held;
-  const role = status?.role === 'init' ? 'Init container' : 'Container';
+  const role = status
+    ? ROLES[status.role]
+    : container.listedBy.length > 0 || !isListed
+      ? 'Container'
+      : 'Init container or sidecar';
   const title = style.paint.strong(printable(container.name === null ? 'Claims' : `${role} ${container.name}`));
   return ['', title, ...(facts.length > 0 ? factLines(facts, '  ') : [`  ${NONE}`])];
 }
@@ -85,6 +96,7 @@ export function podDetail(pod: Pod, snapshot: Snapshot, state: string, style: St
       containerLines(
         container,
         status?.containers.find(({ name }) => name === container.name),
+        pod.listedBy.length > 0,
         style,
       ),
     ),

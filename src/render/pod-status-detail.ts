@@ -1,12 +1,11 @@
 // `get` without the kubelet's word.
-
 import { pooledId } from '../model/allocation.ts';
 import { nameKey } from '../model/identity.ts';
 import { podLabel } from '../model/pod.ts';
 import type { DeviceProblem } from '../model/schema/events.ts';
 import type { ContainerStatus, PodStatus } from '../model/schema/pod-list.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
-import { type Fact, factLines, requestsOf } from './pod-detail.ts';
+import { type Fact, factLines, ROLES, requestsOf } from './pod-detail.ts';
 import { NONE } from './table.ts';
 import { asLines, printable, type Style } from './terminal.ts';
 
@@ -50,7 +49,7 @@ function statusLines(container: ContainerStatus, pod: PodStatus, snapshot: Snaps
       requests.some(({ count }) => count > 0) && pod.node !== null ? 'unknown: only the kubelet can tell' : null,
     ],
   ];
-  const title = style.paint.strong(printable(`${role === 'init' ? 'Init container' : 'Container'} ${name}`));
+  const title = style.paint.strong(printable(`${ROLES[role]} ${name}`));
   return ['', title, ...factLines(facts, '  ')];
 }
 

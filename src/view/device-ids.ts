@@ -1,12 +1,12 @@
 // The devices under the IDs by which the kubelet hands them out: who offers each, for whom it is recorded, who has it.
 import { type Allocation, deviceKey, devicesIn, pooledId } from '../model/allocation.ts';
 import { unhealthyClaimDevices } from '../model/checkpoint.ts';
-import { keyOf, NO_ITEMS, withItem } from '../model/collections.ts';
+import { groupBy, groupsOf, keyOf, NO_ITEMS, withItem, without } from '../model/collections.ts';
 import { clusterNameOf } from '../model/dra.ts';
 import { normaliseDevices } from '../model/normalise.ts';
 import { recordedPods } from '../model/pod.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
-import { withdrawsHeldDevices } from '../model/vendors.ts';
+import { parentOf, withdrawsHeldDevices } from '../model/vendors.ts';
 import { unlistedAllocations } from './containers.ts';
 import { newDeviceRow } from './devices.ts';
 import { healthTest, knowsOffer, offeredByCheckpoint, registeredDevices } from './offered.ts';
@@ -26,6 +26,7 @@ function newId(kind: DeviceId['kind'], resource: string, id: string): DeviceId {
     isExclusive: true,
     isOffered: null,
     isOfferUnconfirmed: false,
+    isOfferedAgain: false,
     isRegistered: false,
     unhealthyBy: null,
     slice: null,
@@ -102,6 +103,26 @@ function newIdTable(): IdTable {
   };
 }
 
+/** NVIDIA's plugin gives each GPU of a resource the same number of replicas, and withdraws just one of them for an Xid. */
+function missingReplicas(ids: DeviceId[], { evidence }: Snapshot): DeviceName[] {
+  const replicas = ids.filter(({ id, isOffered }) => isOffered && id.includes('::'));
+  return groupsOf(replicas, ({ resource }) => resource).flatMap((group) => {
+    const [{ resource }] = group;
+    const gpus = groupBy(group, ({ id }) => parentOf(id));
+    const counted = evidence.node?.[0]?.resources.find((each) => each.resource === resource);
+    if (counted?.capacity === group.length) return [];
+    const most = [...gpus.values()].reduce((count, { length }) => Math.max(count, length), 0);
+    const count = counted?.capacity === gpus.size * (most + 1) ? most + 1 : most;
+    const all = [...gpus].flatMap(([gpu, { length }]) =>
+      length < count ? Array.from({ length: count }, (_, index) => `${gpu}::${index}`) : [],
+    );
+    return without(
+      all,
+      group.map(({ id }) => id),
+    ).map((id) => ({ resource, id }));
+  });
+}
+
 function addPluginDevices({ ids, find, idOf }: IdTable, snapshot: Snapshot, offers: Offers): void {
   const isHealthy = healthTest(snapshot);
   for (const replied of snapshot.allocatable?.devices ?? []) {
@@ -118,6 +139,7 @@ function addPluginDevices({ ids, find, idOf }: IdTable, snapshot: Snapshot, offe
       isOfferUnconfirmed: snapshot.allocatable !== null,
     });
   for (const { resource, id } of registeredDevices(snapshot) ?? []) idOf('devices', resource, id).isRegistered = true;
+  for (const { resource, id } of missingReplicas(ids, snapshot)) idOf('devices', resource, id).isRegistered = true;
   for (const { resource, id, numaNodes } of others) idOf('devices', resource, id).numaNodes = numaNodes;
   const isOfferKnown = knowsOffer(snapshot);
   for (const device of ids) {

@@ -2,12 +2,12 @@
 import { flatMapped, groupBy, keyOf, NO_ITEMS, sortedText, withItem, without } from '../model/collections.ts';
 import type { DeviceAliases, Hardware } from '../model/schema/hardware.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
-import { isGpuUuid, isPciAddress, migParentOf, NVIDIA_NODE, parentOf } from '../model/vendors.ts';
+import { isGpuUuid, isUniqueName, migParentOf, NVIDIA_NODE, parentOf } from '../model/vendors.ts';
 import { claimedNodes } from './claims.ts';
 import type { DeviceId, DeviceRow, OfferedDevice } from './rows.ts';
 
 export function newDeviceRow(names: string[] = NO_ITEMS): DeviceRow {
-  return { names, ids: NO_ITEMS, hardware: null, isPresent: null, parent: null, hasParts: false };
+  return { names, ids: NO_ITEMS, hardware: null, isPresent: null, parent: null, parts: NO_ITEMS };
 }
 
 export function isNvidiaGpu({ names, model }: DeviceAliases): boolean {
@@ -25,7 +25,7 @@ const NONE: UniqueNames = { own: [], parent: [] };
 /** GKE's and Intel's IDs are the last part of a device node. */
 function uniqueNamesOf(name: string | null, nodes: Map<string, string>): string[] {
   if (name === null) return NO_ITEMS;
-  const unique = isGpuUuid(name) || isPciAddress(name) ? name : nodes.get(name);
+  const unique = isUniqueName(name) && !name.startsWith('/') ? name : nodes.get(name);
   return unique ? [unique] : NO_ITEMS;
 }
 
@@ -77,6 +77,17 @@ function presenceTest(hardware: Hardware | undefined): (row: DeviceRow) => boole
   };
 }
 
+/** The other shares of a device do not count, unless they are of another resource. */
+function isOfferedAgain({ row, resource }: DeviceId): boolean {
+  const siblings = row.parent?.parts.flatMap(({ ids }) =>
+    ids.filter((each) => each.resource !== resource && !each.isExclusive),
+  );
+  return [row, row.parent, ...row.parts]
+    .flatMap((each) => each?.ids ?? [])
+    .concat(siblings ?? [])
+    .some(({ isOffered }) => isOffered);
+}
+
 export function deviceTable(ids: DeviceId[], snapshot: Snapshot): DeviceRow[] {
   const { hardware } = snapshot.evidence;
   const aliases = hardware?.deviceAliases ?? [];
@@ -115,13 +126,14 @@ export function deviceTable(ids: DeviceId[], snapshot: Snapshot): DeviceRow[] {
     if (id.row.ids.length === 1 && !gpus.has(id.row)) rows.push(id.row);
     if (parent.length === 0) continue;
     id.row.parent = rowOf(parent);
-    id.row.parent.hasParts = true;
+    id.row.parent.parts = withItem(id.row.parent.parts, id.row);
   }
   const isPresent = presenceTest(hardware);
   for (const row of rows) {
     if (row.parent) row.parent.isPresent = isPresent(row.parent);
     row.isPresent = isPresent(row);
   }
+  for (const id of ids) if (id.isOffered === false) id.isOfferedAgain = isOfferedAgain(id);
   return rows;
 }
 

@@ -94,6 +94,6 @@ export function taintsOf({ slice }: DeviceId): string[] {
 
 /** `GPU-1234 at 0000:3b:00.0`, since dmesg and lspci go by the address. */
 export function withAddress(id: string, row: DeviceRow | undefined): string {
-  const address = row?.hardware?.pciAddress;
+  const address = (row?.parent ?? row)?.hardware?.pciAddress;
   return address && address !== id ? `${id} at ${address}` : id;
 }

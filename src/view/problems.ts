@@ -142,10 +142,17 @@ export function addRejections(table: PodTable, snapshot: Snapshot, node: NodeFac
     const key = identity.uid ?? podLabel(identity);
     const pod = added.get(key) ?? table.podOf(identity);
     const { record, status, isFinished } = pod;
-    // A pod that goes on under that name is a later one.
+    // A pod that was admitted under that name is a later one.
     const isSurelySame = identity.uid !== null && identity.uid === pod.uid;
-    if (status ? !isFinished : record && !isFinished && !isSurelySame) continue;
-    if (!status && record && !isSurelySame && !rejection.isCurrent) continue;
+    const hasRunSince = pod.isRunning || Date.parse(pod.sandbox?.createdAt ?? '') > Date.parse(rejection.time ?? '');
+    const isAdmitted =
+      hasRunSince ||
+      (!isFinished &&
+        !pod.sandbox &&
+        (!node.sources.runtime || pod.containers.some(({ listed }) => listed.length > 0)));
+    const isOfItsTime =
+      rejection.isCurrent || Date.parse(pod.sandbox?.createdAt ?? '') < Date.parse(rejection.time ?? '');
+    if (status ? !isFinished : record && !isSurelySame && (isAdmitted || !isOfItsTime)) continue;
     pod.rejection = rejection;
     if (!record && !status && (listsRejected || pod.isReplaced)) pod.goneBy ??= 'list';
     if (!known.has(pod)) added.set(key, pod);

@@ -38,8 +38,12 @@ function isLoosePart(device: DeviceId): boolean {
 export function unofferedGpusOf(devices: DeviceRow[], deviceIds: DeviceId[], snapshot: Snapshot): UnofferedGpu[] {
   const { evidence } = snapshot;
   const gpus = devices.filter(({ hardware }) => hardware && isNvidiaGpu(hardware));
-  const unoffered = gpus.filter(({ ids, hasParts }) => !hasParts && !ids.some(({ isNamed }) => isNamed));
-  if (unoffered.length === 0 || !knowsOffer(snapshot) || deviceIds.some(isLoosePart)) return [];
+  const unnamed = gpus.filter(({ ids, parts }) => parts.length === 0 && !ids.some(({ isNamed }) => isNamed));
+  if (unnamed.length === 0 || !knowsOffer(snapshot)) return [];
+  // The loose parts are on the GPUs that have MIG instances. Where none is known to, they can be on any.
+  const hasLooseParts = deviceIds.some(isLoosePart);
+  const unoffered = hasLooseParts ? unnamed.filter(({ hardware }) => !hardware?.hasMigInstances) : unnamed;
+  if (hasLooseParts && unoffered.length === unnamed.length) return [];
   const siblings = gpus.flatMap(({ ids }) => ids.filter(({ isOffered }) => isOffered));
   const { kind, resource } = siblings[0] ?? { kind: 'devices', resource: 'nvidia.com/gpu' };
   const models = new Set(without(gpus, unoffered).flatMap(({ hardware }) => hardware?.model ?? []));
@@ -52,7 +56,7 @@ export function unofferedGpusOf(devices: DeviceRow[], deviceIds: DeviceId[], sna
     if (hardware?.model && models.size > 0 && !models.has(hardware.model)) return false;
     // A driver may offer it, in slices that were not read.
     if (usesDra(snapshot) && !evidence.slices) return null;
-    if (counted && counted.capacity > siblings.length && !gpus.some(({ hasParts }) => hasParts)) return true;
+    if (counted && counted.capacity > siblings.length && !gpus.some(({ parts }) => parts.length > 0)) return true;
     if (siblings.length === 0) return counted?.capacity === 0 || wasOffered || null;
     // Where the Node counts just the offered ones, the plugin has never had this GPU. Only its model then tells.
     return (counted || kind === 'claims' ? Boolean(hardware?.model) : true) || null;
@@ -103,9 +107,8 @@ function machineHas(
 ): boolean {
   if (offered > 0 || tables.unofferedGpus.some((gpu) => gpu.isMeant && gpu.resource === resource)) return true;
   const withdrawn = tables.deviceIds.filter((each) => each.resource === resource && isWithdrawn(each));
-  const isOfferedAgain = ({ row }: DeviceId): boolean =>
-    row.hasParts || [...row.ids, ...(row.parent?.ids ?? [])].some(({ isOffered }) => isOffered);
-  if (isRenamed || (withdrawn.length > 0 && withdrawn.every(isOfferedAgain))) return false;
+
+  if (isRenamed || (withdrawn.length > 0 && withdrawn.every(({ isOfferedAgain }) => isOfferedAgain))) return false;
   // A plugin on a machine without its hardware may report counters as unhealthy, as KubeVirt does for kvm.
   if (unavailable === 0 || isCounter(resource, withdrawn[0]?.id))
     return gpuVendorOf(resource) === 'nvidia' && Boolean(node.nodeObject?.hasGpu);

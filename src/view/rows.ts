@@ -88,6 +88,8 @@ export interface ContainerRow {
 /** What is recorded for a running container, and what the runtime did not give it or its cgroup forbids. */
 export interface Missing extends Resources {
   witness: 'runtime' | 'hardware';
+  /** Another resource of the container, whose plugin sets the same variable. */
+  overwrittenBy?: string | undefined;
 }
 
 /** One ID in the hands of one container. */
@@ -130,6 +132,8 @@ export interface DeviceId extends Device {
   isOffered: boolean | null;
   /** Only the checkpoint offers it. It has an empty topology, or its plugin has just gone. */
   isOfferUnconfirmed: boolean;
+  /** It is not offered, and the same device is offered under other IDs. */
+  isOfferedAgain: boolean;
   /** Whether the kubelet has had it from its plugin, as healthy or not. */
   isRegistered: boolean;
   /** Who calls a DRA device unhealthy. A plugin's unhealthy device is not offered. */
@@ -154,7 +158,8 @@ export interface DeviceRow {
   hardware: DeviceAliases | null;
   isPresent: boolean | null;
   parent: DeviceRow | null;
-  hasParts: boolean;
+  /** Its shares and partitions, where their IDs say whose they are. */
+  parts: DeviceRow[];
 }
 
 export type DeviceName = Pick<Device, 'resource' | 'id'>;

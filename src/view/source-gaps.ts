@@ -2,6 +2,7 @@
 import { apiServerGap, awaitsApiServer } from '../model/api-server.ts';
 import { describeFilter } from '../model/filter.ts';
 import { cannotTell, newGap } from '../model/gap.ts';
+import { nameKey } from '../model/identity.ts';
 import { allOf, someOf } from '../model/phrases.ts';
 import { podLabel } from '../model/pod.ts';
 import type { Gap, Snapshot } from '../model/schema/snapshot.ts';
@@ -50,7 +51,9 @@ export function sourceGaps(snapshot: Snapshot, subject: string): Gap[] {
     const message = `${subject} comes from checkpoints, which can keep pods that are gone: confirm against a live list.`;
     gaps.push(cannotTell('checkpoints-only', message));
   }
-  const unknown = podList ? pods.filter((pod) => pod.name !== null && pod.phase === null) : [];
+  // An earlier pod of the same name is gone, and so has no phase to miss.
+  const unphased = podList ? pods.filter((pod) => pod.name !== null && pod.phase === null) : [];
+  const unknown = unphased.filter((pod) => !podList?.some((each) => nameKey(each) === nameKey(pod)));
   if (unknown.length > 0) {
     const names = someOf(unknown.map(podLabel), 3);
     gaps.push(

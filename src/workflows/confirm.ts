@@ -1,13 +1,10 @@
 // A healthy node shows some findings for a moment, so on a live node they count only if a second look has them too.
 import type { Analysis } from '../analysis/report/analysis.ts';
 import type { ReadOptions } from '../collect/request.ts';
-import type { NodeSource, Source } from '../collect/source.ts';
+import type { Source } from '../collect/source.ts';
 import { CATALOGUE } from '../model/catalogue.ts';
-import { without } from '../model/collections.ts';
 import { findingKey, transientMs } from '../model/finding.ts';
 import { formatDuration } from '../model/quantity.ts';
-import type { Snapshot } from '../model/schema/snapshot.ts';
-import { withLog } from './read-node.ts';
 
 const LONGEST_SILENT_MS = 1000;
 
@@ -35,33 +32,4 @@ export async function confirmed<T extends Analysis>(
     ...second,
     findings: second.findings.filter((finding) => transientMs(finding) === 0 || seen.has(findingKey(finding))),
   };
-}
-
-interface Examination<T> {
-  node: NodeSource;
-  read(): Promise<Snapshot>;
-  analyse(snapshot: Snapshot): T;
-  before?: Snapshot | undefined;
-}
-
-/** The confirmed findings. Where one is a warning or a fault, or the kubelet is down, its log is read to tell why. */
-export async function examined<T extends Analysis>(
-  { node, read, analyse, before }: Examination<T>,
-  source: Source,
-  readOptions: ReadOptions,
-): Promise<T> {
-  let last: { snapshot: Snapshot; analysis: T } | undefined;
-  const look = async (): Promise<T> => {
-    const snapshot = await read();
-    last = { snapshot, analysis: analyse(snapshot) };
-    return last.analysis;
-  };
-  const result = await confirmed(look, source, readOptions);
-  const isQuiet = result.evidence.includes('list') && result.findings.every(({ severity }) => severity === 'note');
-  if (!last || isQuiet) return result;
-  const snapshot = await withLog(last.snapshot, node, readOptions, before);
-  if (snapshot === last.snapshot) return result;
-  const unconfirmed = new Set(without(last.analysis.findings.map(findingKey), result.findings.map(findingKey)));
-  const explained = analyse(snapshot);
-  return { ...explained, findings: explained.findings.filter((finding) => !unconfirmed.has(findingKey(finding))) };
 }

@@ -1,22 +1,25 @@
 // Which pods `get` is asked for: by name or, failing that, by a UID, a container ID or a PID.
-
 import { givenTwice } from '../analysis/checks/double-allocation/running.ts';
 import { runCheck } from '../analysis/checks/run.ts';
+import type { Source } from '../collect/source.ts';
 import { describeResources } from '../model/allocation.ts';
 import { groupsOf, unique } from '../model/collections.ts';
 import { NO_FILTER } from '../model/filter.ts';
 import { holderLabel, holderOf, podOfHolder } from '../model/finding.ts';
 import type { PodQuery } from '../model/identity.ts';
+import { normalisePods } from '../model/normalise.ts';
 import { isHiddenByV1, podLabel } from '../model/pod.ts';
 import type { CgroupOwner } from '../model/schema/hardware.ts';
 import type { Pod } from '../model/schema/list.ts';
+import type { PodStatus } from '../model/schema/pod-list.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
-import { newPod } from '../model/snapshot.ts';
+import { newPod, newSnapshot } from '../model/snapshot.ts';
 import { nearest } from '../model/suggest.ts';
 import { Trouble } from '../model/trouble.ts';
 import { holderOfRow } from '../view/containers.ts';
 import { selectedOf } from '../view/cpu-pool.ts';
 import { type NodeView, viewOf } from '../view/node-view.ts';
+import { podTable } from '../view/pods.ts';
 import type { PodRow } from '../view/rows.ts';
 import { isUnrecorded } from '../view/runtime/cells.ts';
 import { pointerToCheck } from './listing.ts';
@@ -173,6 +176,30 @@ export function findPods(snapshots: Snapshot[], query: PodQuery, cgroup: CgroupO
   return { found, remarks, isExplained: finds.some((each) => each.isExplained) };
 }
 
+/** A pod that no kubelet lists yet, as the API server has it. */
+export async function pendingPods(snapshots: Snapshot[], query: PodQuery, source: Source): Promise<Snapshot[]> {
+  const isMeant = ({ namespace, name, phase }: PodStatus): boolean =>
+    name === query.name && (query.namespace ?? namespace) === namespace && phase === 'Pending';
+  const onNodes = snapshots.flatMap(({ podList }) => podList?.filter(isMeant) ?? []);
+  const pods =
+    onNodes.length > 0
+      ? onNodes
+      : ((await source.podsNamed?.(query.name)) ?? []).filter((pod) => isMeant(pod) && pod.node === null);
+  return pods.map((pod) => newSnapshot({ node: pod.node, podList: [pod] }));
+}
+
+/** With the init containers and sidecars that only the checkpoints show. */
+export function withUnlistedContainers(snapshot: Snapshot): Snapshot {
+  const { podOf } = podTable(snapshot);
+  const pods = snapshot.pods.map((pod) => {
+    const row = podOf(pod);
+    const saved = row.isFinished ? [] : Object.values(row.entries).flatMap(({ containers }) => containers);
+    const unlisted = saved.filter(({ name }) => name !== null && !pod.containers.some((each) => each.name === name));
+    return unlisted.length > 0 ? (normalisePods([pod, { ...pod, containers: unlisted }])[0] ?? pod) : pod;
+  });
+  return { ...snapshot, pods };
+}
+
 export function noSuchPod(text: string, query: PodQuery, snapshots: Snapshot[]): Trouble {
   const unlisted = snapshots
     .flatMap(({ podList }) => podList ?? [])
@@ -180,7 +207,7 @@ export function noSuchPod(text: string, query: PodQuery, snapshots: Snapshot[]):
   if (unlisted) {
     return new Trouble(
       `the kubelet does not list ${podLabel(unlisted)}, though the pod list has it`,
-      'It has not been admitted, or has finished. `podres check` explains a failed admission.',
+      'It has finished, or was rejected. `podres check` explains a failed admission.',
     );
   }
   const lacksIds = (snapshot: Snapshot): boolean =>

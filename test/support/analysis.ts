@@ -24,8 +24,8 @@ export function diff(before: Snapshot, after: Snapshot, losses = [], watched = n
 
 export const inventoryOf = (snapshot: Snapshot) => inventoryOfView(viewOf(snapshot));
 
-export function check(snapshot: Snapshot, expected: string[] = [], event = null) {
-  return checkNode(viewOf(snapshot), { ...DEFAULT_CHECK_OPTIONS, expected, event });
+export function check(snapshot: Snapshot, expected: string[] = [], event = null, isLive = false) {
+  return checkNode(viewOf(snapshot), { ...DEFAULT_CHECK_OPTIONS, expected, event, isLive });
 }
 
 /** Adds evidence as `--with` does. */

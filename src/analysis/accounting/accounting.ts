@@ -9,15 +9,17 @@ import { someOf } from '../../model/phrases.ts';
 import { podLabel } from '../../model/pod.ts';
 import type { Accounted, Finding } from '../../model/schema/report.ts';
 import type { Gap } from '../../model/schema/snapshot.ts';
+import { isStarting } from '../../model/snapshot.ts';
 import { isCounter, isGpuUuid, isUniqueName } from '../../model/vendors.ts';
 import { holderOfRow } from '../../view/containers.ts';
+import { isOutOfService, isRecent } from '../../view/node-facts.ts';
 import type { NodeView } from '../../view/node-view.ts';
 import type { ContainerRow, DeviceRow } from '../../view/rows.ts';
 import type { Results } from '../checks/check.ts';
 import { newFinding } from '../words.ts';
 import { accountableContainers, containerShape } from './containers.ts';
 import { accountableDevices, deviceJudge } from './devices.ts';
-import { broken, type Doubt, OUT_OF_STEP, type Shape, unknown } from './shape.ts';
+import { broken, type Doubt, outOfStep, type Shape, unknown } from './shape.ts';
 
 interface Subject {
   label: string;
@@ -97,11 +99,16 @@ function unaccounted(judged: Judged): Finding[] {
 
 type Doubted = Judged & { shape: { why: EvidenceName | Doubt } };
 
+const UNEXPLAINED: Doubt = { reason: 'witnesses-differ', text: 'The sources do not all have these' };
+
 /** One for each reason that no other gap gives. */
 function gapsOf(rows: Judged[], known: Gap[]): Gap[] {
-  const doubts = rows.filter(
-    (row): row is Doubted => row.shape.is === 'unknown' && row.shape.why !== null && !row.isNamed,
-  );
+  const unknowns = rows.filter(({ shape, isNamed }) => shape.is === 'unknown' && !isNamed);
+  const explained = unknowns.filter((row): row is Doubted => row.shape.is === 'unknown' && row.shape.why !== null);
+  const doubts =
+    known.length + explained.length > 0 || rows.some(({ isNamed }) => isNamed)
+      ? explained
+      : unknowns.map((row): Doubted => ({ ...row, shape: { is: 'unknown', why: UNEXPLAINED } }));
   return groupsOf(doubts, ({ shape: { why } }) => (typeof why === 'string' ? why : why.text)).flatMap((group) => {
     const { why } = group[0].shape;
     if (typeof why === 'string')
@@ -118,7 +125,7 @@ const MOST_COUNTED = 1000;
 
 /** The Node counts devices, and has no names for them. */
 function countedByNode(view: NodeView): Judged[] {
-  return view.resources().flatMap(({ resource, counted, offered, unavailable, ids }) => {
+  return view.resources().flatMap(({ resource, counted, offered, unavailable, ids, wantedBy }) => {
     const rows = (count: number, shape: Shape, isNamed: boolean): Judged[] =>
       Array(Math.min(count, MOST_COUNTED)).fill({
         shape,
@@ -126,12 +133,24 @@ function countedByNode(view: NodeView): Judged[] {
         row: resource,
       });
     if (isCounter(resource)) return [];
-    if (!counted) return rows(Number(view.sources.node === true && offered > 0), OUT_OF_STEP, false);
-    const unnamed = rows(unavailable - ids.length, broken('unaccounted/not-offered', {}), true);
+    if (!counted)
+      return rows(
+        Number(view.sources.node === true && offered > 0),
+        outOfStep('the kubelet offers it, and the Node lacks it'),
+        false,
+      );
+    const unnamed = rows(
+      wantedBy && !isOutOfService(view) ? unavailable - ids.length : 0,
+      broken('unaccounted/not-offered', {}),
+      true,
+    );
     if (!view.knowsOffer)
       return [...unnamed, ...rows(counted.allocatable, unknown(view.sources.list ? 'allocatable' : 'list'), false)];
     const lags = view.pluginResources().has(resource) && counted.allocatable !== offered && unavailable === 0;
-    return [...unnamed, ...rows(Number(lags), OUT_OF_STEP, false)];
+    return [
+      ...unnamed,
+      ...rows(Number(lags), outOfStep(`the kubelet offers ${offered}, and the Node has ${counted.allocatable}`), false),
+    ];
   });
 }
 
@@ -141,10 +160,32 @@ function countOf(rows: Judged[]): Accounted['devices'] {
   return { total: rows.length, healthy: count('healthy'), unknown: count('unknown') };
 }
 
+/** On a live node, a disagreement is a finding once nothing has happened to its pod for two minutes. */
+function withoutOldExcuse(judged: Judged, view: NodeView): Judged {
+  const { shape, row } = judged;
+  if (shape.is !== 'unknown' || !shape.disagreement) return judged;
+  const { status, sandbox, problem, containers = [] } = typeof row === 'object' && 'pod' in row ? row.pod : {};
+  const runs = containers.flatMap(({ attempts, status }) => [...attempts, ...(status ? [status] : [])]);
+  const times = [
+    ...[status?.createdAt, status?.admittedAt, status?.deletionDeadline, sandbox?.createdAt, problem?.since],
+    ...runs.flatMap(({ startedAt, finishedAt }) => [startedAt, finishedAt]),
+  ];
+  // A kubelet that reports at all updates the Node's counts within seconds.
+  const isDated = typeof row === 'string' ? view.nodeObject?.reportedAt : times.some(Boolean);
+  if (!isDated || times.some((time) => isRecent(view, time))) return judged;
+  return { ...judged, shape: broken('unaccounted/lasting', { value: shape.disagreement }) };
+}
+
 /** `results` are those of the checks. */
-export function account(view: NodeView, { findings, gaps }: Results): Results & { accounted: Accounted } {
-  const { containers, devices: named } = judgedRows(view, findings);
-  const devices = named.concat(countedByNode(view));
+export function account(
+  view: NodeView,
+  { findings, gaps }: Results,
+  isLive: boolean,
+): Results & { accounted: Accounted } {
+  const judged = judgedRows(view, findings);
+  const [containers = [], devices = []] = [judged.containers, judged.devices.concat(countedByNode(view))].map((rows) =>
+    isLive && !isStarting(view, 'devices') ? rows.map((row) => withoutOldExcuse(row, view)) : rows,
+  );
   const ofContainers = flatMapped(containers, unaccounted);
   // Without the kubelet's answer, no node is known to be well.
   const lacksList = !view.sources.list && !gaps.some(({ evidence }) => evidence === 'list');

@@ -16,12 +16,18 @@ import type { NodeView } from '../../view/node-view.ts';
 import { awaitsItsClaims, isBeingCreated } from '../../view/problems.ts';
 import type { ContainerRow } from '../../view/rows.ts';
 import { isForgottenShare, knowsRecord } from '../../view/runtime/cells.ts';
-import { broken, HEALTHY, IN_TRANSIT, OUT_OF_STEP, type Shape, UNRECOGNISED, unknown, worstOf } from './shape.ts';
+import { broken, HEALTHY, inTransit, outOfStep, type Shape, UNRECOGNISED, unknown, worseOf, worstOf } from './shape.ts';
 
 const FORGOTTEN_SHARE = {
   reason: 'shares-unrecorded',
   text: 'The kubelet has probably forgotten the shared devices of these, and the pod list would show that',
 } as const;
+
+const NOT_IN_RUNTIME = 'the API server has it as running, and the container runtime does not';
+const NOT_LISTED = 'the API server has it as running, and the kubelet lists its pod without it';
+const POD_NOT_LISTED = 'the kubelet does not list its pod';
+const NOT_STARTED = 'it does not start';
+const RUNS_ON = 'it runs, and its pod counts as finished';
 
 function asksForDevices({ status }: ContainerRow): boolean {
   return status !== null && (asksForClaims(status) || status.requests.some(({ count }) => count > 0));
@@ -72,11 +78,18 @@ function claimsAsAllocated(container: ContainerRow, status: ContainerStatus, { s
   const shapes = listed.map((claim) => {
     const allocated = pod.reservedClaims.find(({ name }) => name === claim.name)?.devices.map(pooledId);
     const uses = claimed.filter((use) => use.claim === claimLabel(claim));
-    if (!allocated) return OUT_OF_STEP;
+    if (!allocated)
+      return outOfStep(
+        `the kubelet lists its claim ${claimLabel(claim)}, which the API server has not reserved for it`,
+      );
     const ids = sortedText(uses.map(({ id }) => id));
     // A driver prepares only what it has to, so the kubelet may know fewer devices than the scheduler.
     if (uses.some(({ hasName }) => !hasName) || areEqual(ids, sortedText(allocated))) return HEALTHY;
-    if (without(ids, allocated).length === 0) return OUT_OF_STEP;
+    if (without(ids, allocated).length === 0)
+      return unknown({
+        reason: 'claims-unlisted',
+        text: 'The kubelet lists only some of the devices of the claims of these',
+      });
     return broken('unaccounted/claim', {
       resource: uses[0]?.allocation.resource,
       names: ids,
@@ -86,7 +99,7 @@ function claimsAsAllocated(container: ContainerRow, status: ContainerStatus, { s
     });
   });
   const unlisted = unlistedClaimUses(container)[0];
-  return unlisted ? OUT_OF_STEP : worstOf(shapes);
+  return unlisted ? outOfStep(`the kubelet does not list its claim ${unlisted.claim}`) : worstOf(shapes);
 }
 
 function pinnedAsRequested(container: ContainerRow, { milliCpus }: ContainerStatus, view: NodeView): Shape {
@@ -102,8 +115,12 @@ function pinnedAsRequested(container: ContainerRow, { milliCpus }: ContainerStat
       value: formatCpuSet(reserved),
       witnesses: ['list', 'allocatable'],
     });
-  // A resize that the kubelet refuses changes the spec alone.
-  if (milliCpus !== null && milliCpus !== length * 1000) return OUT_OF_STEP;
+  // Through 1.32, a resize that the kubelet refuses changes the spec alone.
+  if (milliCpus !== null && milliCpus !== length * 1000)
+    return unknown({
+      reason: 'count-unconfirmed',
+      text: 'These ask for another number of CPUs than are pinned, as after a resize',
+    });
   return container.cpuset
     ? HEALTHY
     : unknown({ reason: 'cpusets-untold', text: 'Nothing shows which CPUs these may use' });
@@ -115,7 +132,7 @@ function givenAsRecorded(container: ContainerRow, view: NodeView): Shape {
   const attempt = runningAttempt(container);
   if (!attempt)
     return view.hasAllContainers
-      ? OUT_OF_STEP
+      ? outOfStep(NOT_IN_RUNTIME)
       : unknown({ reason: 'containers-uninspected', text: 'The container runtime says nothing of these' });
   if (!attempt.given)
     return unknown({ reason: 'devices-untold', text: 'The container runtime does not report the devices of these' });
@@ -131,16 +148,19 @@ function givenAsRecorded(container: ContainerRow, view: NodeView): Shape {
 function running(container: ContainerRow, view: NodeView): Shape {
   const { pod, status, record } = container;
   const given = givenAsRecorded(container, view);
+
   if (!pod.status?.containers.length) {
     const doubt = container.given.some(isForgottenShare) ? FORGOTTEN_SHARE : view.sources.pods ? null : 'pods';
     return worstOf([unknown(doubt), given]);
   }
   if (!status) return worstOf([given, broken('unaccounted/not-in-spec', { witnesses: ['list', 'pods'] })]);
   if (!record && status.role === 'app' && view.sources.list)
-    return runningAttempt(container) ? broken('unaccounted', { witnesses: ['list', 'runtime'] }) : OUT_OF_STEP;
+    return runningAttempt(container)
+      ? broken('unaccounted', { witnesses: ['list', 'runtime'] })
+      : outOfStep(NOT_LISTED);
   const listsSidecars = view.apis.includes('v1') && (view.kubelet.minor ?? 0) >= 30;
   return worstOf([
-    !record && status.role === 'sidecar' && listsSidecars ? OUT_OF_STEP : HEALTHY,
+    !record && status.role === 'sidecar' && listsSidecars ? outOfStep(NOT_LISTED) : HEALTHY,
     ...requestedAsRecorded(container, status, view),
     claimsAsAllocated(container, status, view),
     given,
@@ -151,15 +171,18 @@ function running(container: ContainerRow, view: NodeView): Shape {
 function waiting(container: ContainerRow, view: NodeView): Shape {
   const { pod, status, lastRun } = container;
   if (!pod.status) return unknown(view.sources.pods ? null : 'pods');
-  if (pod.status.isDeleted) return IN_TRANSIT;
+  if (pod.status.isDeleted) return inTransit('its pod is past its deletion deadline, and the kubelet still lists it');
   // The runtime has seen it or its sandbox stop, or has no trace of it.
   if (status?.state === 'running' || (lastRun && pod.sandbox?.isReady === false))
-    return isRecent(view, lastRun?.finishedAt) || isStarting(view, 'devices') ? IN_TRANSIT : OUT_OF_STEP;
-  if (!status) return OUT_OF_STEP;
+    return isRecent(view, lastRun?.finishedAt) || isStarting(view, 'devices')
+      ? inTransit(NOT_IN_RUNTIME)
+      : outOfStep(NOT_IN_RUNTIME);
+  if (!status) return outOfStep("its pod's spec has no such container");
   const isYoung = isRecent(view, pod.status.admittedAt ?? pod.status.createdAt);
-  if (!awaitsItsClaims(pod, view)) return isYoung && isBeingCreated(container) ? IN_TRANSIT : HEALTHY;
+  if (pod.problem) return inTransit(NOT_STARTED);
+  if (!awaitsItsClaims(pod, view)) return isYoung && isBeingCreated(container) ? inTransit(NOT_STARTED) : HEALTHY;
   // A volume that does not mount holds up the claims too. Only the Events tell the two apart.
-  return isYoung ? IN_TRANSIT : view.sources.events ? HEALTHY : unknown('events');
+  return isYoung ? inTransit(NOT_STARTED) : view.sources.events ? HEALTHY : unknown('events');
 }
 
 /** The kubelet has no record of its pod. */
@@ -170,7 +193,7 @@ function unlisted(container: ContainerRow, view: NodeView): Shape {
   const attempt = pod.containers.map(runningAttempt).find(Boolean);
   const isEnding = pod.status?.isDeleted || isStatic(pod, null);
   if (!orphan && (isEnding || isRecent(view, pod.status?.createdAt) || isRecent(view, attempt?.startedAt)))
-    return IN_TRANSIT;
+    return inTransit(POD_NOT_LISTED);
   // The kubelet stops the containers of a pod that it has dropped. Only a device can come to harm meanwhile.
   const isHarmful = orphan !== undefined || (container.claimed.length > 0 && attempt !== undefined);
   return isHarmful
@@ -178,7 +201,7 @@ function unlisted(container: ContainerRow, view: NodeView): Shape {
         resource: orphan?.resource ?? container.claimed[0]?.allocation.resource,
         witnesses: ['list', 'runtime'],
       })
-    : OUT_OF_STEP;
+    : outOfStep(POD_NOT_LISTED);
 }
 
 export function containerShape(container: ContainerRow, view: NodeView): Shape {
@@ -187,11 +210,17 @@ export function containerShape(container: ContainerRow, view: NodeView): Shape {
 
   if (pod.isFinished) {
     if (given.length > 0 || runningAttempt(container))
-      return pod.status?.isDeleted || given.length > 0 ? IN_TRANSIT : OUT_OF_STEP;
+      return pod.status?.isDeleted || given.length > 0 ? inTransit(RUNS_ON) : outOfStep(RUNS_ON);
     // Only its status tells a pod that was rejected from one that has done its work.
-    return isTerminal(pod.phase) ? HEALTHY : view.sources.pods ? IN_TRANSIT : unknown('pods');
+    return isTerminal(pod.phase)
+      ? HEALTHY
+      : view.sources.pods
+        ? inTransit('the kubelet has ended its pod, and the API server does not show that')
+        : unknown('pods');
   }
   if (!pod.record) return unlisted(container, view);
   if (isRunning === null) return unknown(view.sources.pods ? null : 'pods');
-  return isRunning ? running(container, view) : waiting(container, view);
+  const shape = isRunning ? running(container, view) : waiting(container, view);
+  const isGone = pod.goneBy === 'pods' && !isStatic(pod, view.node);
+  return isGone ? worseOf(outOfStep('the kubelet lists its pod, and the API server does not have it'), shape) : shape;
 }

@@ -9,10 +9,10 @@ import { holderOfRow } from '../../view/containers.ts';
 import { isWithdrawn } from '../../view/device-ids.ts';
 import { isNvidiaGpu } from '../../view/devices.ts';
 import { offerWitness } from '../../view/holders.ts';
-import { showsEveryHolder } from '../../view/node-facts.ts';
+import { isOutOfService, showsEveryHolder } from '../../view/node-facts.ts';
 import type { NodeView } from '../../view/node-view.ts';
 import type { ContainerRow, DeviceId, DeviceRow } from '../../view/rows.ts';
-import { broken, HEALTHY, IN_TRANSIT, type Shape, UNRECOGNISED, unknown, worseOf } from './shape.ts';
+import { broken, HEALTHY, inTransit, type Shape, UNRECOGNISED, unknown, worseOf } from './shape.ts';
 
 const ONLY_IN_CHECKPOINT = unknown({
   reason: 'offer-unconfirmed',
@@ -31,9 +31,11 @@ export function accountableDevices({ devices }: NodeView): DeviceRow[] {
 /** The shape of the `isOffered` cell. */
 function offerShape(device: DeviceId, view: NodeView): Shape {
   const { kind, resource, isOffered } = device;
+  if (isWithdrawn(device) && (!view.resourceOf(resource).wantedBy || isOutOfService(view)) && kind === 'devices')
+    return HEALTHY;
   if (isWithdrawn(device))
     return isStarting(view, 'devices')
-      ? IN_TRANSIT
+      ? inTransit('it is not offered')
       : broken('unaccounted/not-offered', { witnesses: [offerWitness(device, view)] });
   if (isOffered === null && kind === 'claims') return view.sources.slices ? HEALTHY : unknown('slices');
   if (isOffered === null) return unknown('allocatable');

@@ -8,7 +8,7 @@ export type Shape =
   /** What disagrees, where no check looks for it. */
   | { is: 'broken'; key: FindingKey; data: FindingData }
   /** The evidence that would decide it, or why even that does not. Null where the source has a gap that says so. */
-  | { is: 'unknown'; why: EvidenceName | Doubt | null };
+  | { is: 'unknown'; why: EvidenceName | Doubt | null; disagreement?: string };
 
 /** `text` leads a list of the rows that it is about. */
 export interface Doubt {
@@ -26,15 +26,16 @@ export function unknown(why: EvidenceName | Doubt | null): Shape {
   return { is: 'unknown', why };
 }
 
-export const IN_TRANSIT = unknown({
-  reason: 'in-transit',
-  text: 'Too early to judge these, because they are just starting or ending',
-});
+/** These two are excuses with an end. `disagreement` is the clause for the finding that follows. */
+export function inTransit(disagreement: string): Shape {
+  const text = 'Too early to judge these, because they are just starting or ending';
+  return { is: 'unknown', why: { reason: 'in-transit', text }, disagreement };
+}
 
-export const OUT_OF_STEP = unknown({
-  reason: 'witnesses-differ',
-  text: 'The sources disagree about these, probably because they were read at different times',
-});
+export function outOfStep(disagreement: string): Shape {
+  const text = 'The sources disagree about these, probably because they were read at different times';
+  return { is: 'unknown', why: { reason: 'witnesses-differ', text }, disagreement };
+}
 
 export const UNRECOGNISED = unknown({
   reason: 'devices-unrecognised',

@@ -1,13 +1,16 @@
-// Fires when v1 and v1alpha1 were both read, and only one of them lists a pod or container.
+// Fires when v1 and v1alpha1 were both read, and only one of them lists a pod or container. Also for a sidecar that
+// holds something and that neither lists.
 
+import { describeResources } from '../../model/allocation.ts';
 import { flatMapped, NO_ITEMS } from '../../model/collections.ts';
 import { holderOf } from '../../model/finding.ts';
 import type { Pod } from '../../model/schema/list.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Api } from '../../model/snapshot.ts';
 import type { Comparison } from '../../view/comparison.ts';
+import { holderOfRow } from '../../view/containers.ts';
 import type { NodeView } from '../../view/node-view.ts';
-import { listedPods } from '../../view/pods.ts';
+import { isLive, listedPods } from '../../view/pods.ts';
 import { newFinding } from '../words.ts';
 import type { Check } from './check.ts';
 
@@ -28,8 +31,23 @@ function run(view: NodeView): Finding[] {
   );
 }
 
+function unlistedSidecars({ containers }: NodeView): Finding[] {
+  return containers
+    .filter(
+      ({ pod, record, status, recorded }) =>
+        recorded.length > 0 && !record && status?.role === 'sidecar' && isLive(pod),
+    )
+    .map((container) =>
+      newFinding('api-difference/unlisted-sidecar', {
+        ...holderOfRow(container),
+        names: container.recorded.map(describeResources),
+        witnesses: ['list', 'checkpoints'],
+      }),
+    );
+}
+
 export const apiDifference: Check = {
   needs: ['list'],
-  run,
+  run: (view: NodeView) => [...run(view), ...unlistedSidecars(view)],
   wasThere: (_: Finding, { before }: Comparison) => before.apis.length < 2,
 };

@@ -28,11 +28,13 @@ export interface CheckOptions {
   expected: string[];
   /** What `--before` names. */
   event: (typeof EVENTS)[number] | null;
+  /** Whether all sources were read just now, so that they have no excuse to disagree for long. */
+  isLive: boolean;
   /** Set where the view is the AFTER of a diff. */
   diff: DiffContext | null;
 }
 
-export const DEFAULT_CHECK_OPTIONS: CheckOptions = { expected: [], event: null, diff: null };
+export const DEFAULT_CHECK_OPTIONS: CheckOptions = { expected: [], event: null, isLive: false, diff: null };
 
 export interface Check {
   /** Where one is missing, the runner adds a gap, so that a check which was skipped never reads as passed. */

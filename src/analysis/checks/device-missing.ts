@@ -9,13 +9,21 @@ import type { Check } from './check.ts';
 
 function run({ containers }: NodeView): Finding[] {
   return flatMapped(containers, (container) =>
-    container.missing.map(({ resource, ids, witness }) =>
-      newFinding(witness === 'hardware' ? 'device-missing/forbidden' : 'device-missing', {
-        ...holderOfRow(container),
-        resource,
-        ids,
-        witnesses: [container.record?.listedBy.length ? 'list' : 'checkpoints', witness],
-      }),
+    container.missing.map(({ resource, ids, witness, overwrittenBy }) =>
+      newFinding(
+        witness === 'hardware'
+          ? 'device-missing/forbidden'
+          : overwrittenBy
+            ? 'device-missing/variable-conflict'
+            : 'device-missing',
+        {
+          value: overwrittenBy ?? null,
+          ...holderOfRow(container),
+          resource,
+          ids,
+          witnesses: [container.record?.listedBy.length ? 'list' : 'checkpoints', witness],
+        },
+      ),
     ),
   );
 }

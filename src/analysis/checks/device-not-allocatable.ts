@@ -23,7 +23,10 @@ function whyOf(device: DeviceId, view: NodeView): FindingData & { key: FindingKe
       cause: device.unhealthyBy && 'device-unhealthy',
       names: taintsOf(device),
     };
-  const { offered, problem } = view.resourceOf(device.resource);
+  const { offered, problem, counted } = view.resourceOf(device.resource);
+  // The Node counts an unhealthy replica in its capacity, and not one that the plugin no longer makes.
+  const hasFewerReplicas = device.row.parent && !device.isExclusive && offered > 0 && counted?.capacity === offered;
+  if (device.isOfferedAgain || hasFewerReplicas) return { key: 'device-not-allocatable/ids-changed' };
   const isDown = offered === 0 && problem !== 'device-unhealthy';
   return { key: isDown ? 'device-not-allocatable/plugin-down' : 'device-not-allocatable', cause: problem };
 }

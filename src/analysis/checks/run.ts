@@ -110,6 +110,6 @@ export function checkNode(view: NodeView, options = DEFAULT_CHECK_OPTIONS): Anal
       gaps.push(...results.gaps);
     }
   }
-  const rest = account(view, { findings, gaps });
+  const rest = account(view, { findings, gaps }, options.isLive);
   return { ...analysisOf(view, [...findings, ...rest.findings], [...gaps, ...rest.gaps], rest.accounted), wereThere };
 }

@@ -1,15 +1,15 @@
 // Fires when a resource is not offered in full, and when a DRA device that nobody holds is tainted or unhealthy.
-
 import { resourcesIn } from '../../model/allocation.ts';
 import type { Code } from '../../model/catalogue.ts';
-import { groupsOf, keyOf } from '../../model/collections.ts';
+import { groupsOf, keyOf, unique } from '../../model/collections.ts';
 import { cannotTell, missingEvidence } from '../../model/gap.ts';
 import { someOf } from '../../model/phrases.ts';
 import { podLabel } from '../../model/pod.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Gap } from '../../model/schema/snapshot.ts';
+import { holderOfRow } from '../../view/containers.ts';
 import { isWithdrawn } from '../../view/device-ids.ts';
-import { taintsOf, withAddress } from '../../view/holders.ts';
+import { holdersOfRow, taintsOf, withAddress } from '../../view/holders.ts';
 import { isOutOfService } from '../../view/node-facts.ts';
 import type { NodeView } from '../../view/node-view.ts';
 import type { ResourceRow } from '../../view/rows.ts';
@@ -48,7 +48,13 @@ function ofPlugin(row: ResourceRow, view: NodeView): Finding[] {
   const isByNode = counted !== null && (counted.capacity > counted.allocatable || counted.capacity === 0);
   const devices = view.deviceIds().filter((each) => each.resource === resource && isWithdrawn(each));
   // A held device has a finding of its own.
-  if (!isByNode && devices.length > 0 && devices.every(({ recorded }) => recorded.length > 0)) return [];
+  const held = devices.filter(({ recorded }) => recorded.length > 0);
+  const isCovered =
+    devices.every(({ isOfferedAgain }) => isOfferedAgain) || (!isByNode && held.length === devices.length);
+  if (held.length > 0 && isCovered) return [];
+  const sharers = (offered > 0 ? devices : []).flatMap(({ row: { parent }, isExclusive }) =>
+    isExclusive ? [] : (parent?.parts.flatMap(holdersOfRow) ?? []),
+  );
   // Only the Node keeps the name of a resource for ever, so only there would somebody wonder about it.
   if (!counted && unavailable === 0 && wantedBy === null) return [];
   const rows = new Map([...devices, ...view.unofferedGpus()].map(({ id, row }) => [id, row]));
@@ -61,6 +67,7 @@ function ofPlugin(row: ResourceRow, view: NodeView): Finding[] {
       asked: offered + unavailable,
       names: ids.map((id) => withAddress(id, rows.get(id))),
       otherNames: waiting.map((pod) => podLabel({ ...pod, uid: null })),
+      otherHolders: unique(sharers.map(({ container }) => container)).map(holderOfRow),
       value: view.nodeState,
       witnesses: isByNode || waiting.length > 0 ? ['node'] : ['allocatable', 'checkpoints'],
     }),

@@ -35,7 +35,8 @@ export function otherNamesHolders(device: DeviceId): Witnessed[] {
   const { row } = device;
   const whole =
     row.parent && !isToken(device.id) ? holdersOfRow(row.parent).filter(({ witness }) => witness !== 'runtime') : [];
-  return [...(row.ids.length > 1 ? holdersOfRow({ ...row, ids: without(row.ids, [device]) }) : []), ...whole];
+  const parts = row.parts.filter(({ ids }) => ids.some(({ isOfferedAgain }) => isOfferedAgain)).flatMap(holdersOfRow);
+  return [...parts, ...(row.ids.length > 1 ? holdersOfRow({ ...row, ids: without(row.ids, [device]) }) : []), ...whole];
 }
 
 export function entryOf(device: DeviceId, node: string | null): Omit<InventoryDevice, 'state' | 'holders'> {

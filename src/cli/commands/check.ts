@@ -2,6 +2,7 @@ import { Argument } from 'commander';
 import { EVENTS } from '../../analysis/checks/check.ts';
 import { checkNode } from '../../analysis/checks/run.ts';
 import type { Analysis } from '../../analysis/report/analysis.ts';
+import { isPiped } from '../../collect/file/name.ts';
 import { openSource } from '../../collect/open.ts';
 import { EVERYTHING } from '../../collect/request.ts';
 import type { NodeSource } from '../../collect/source.ts';
@@ -9,10 +10,10 @@ import type { RemedyContext } from '../../model/remedy-context.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { KubeletUnavailable, type Trouble } from '../../model/trouble.ts';
 import { viewOf } from '../../view/node-view.ts';
-import { examined } from '../../workflows/confirm.ts';
+import { confirmed } from '../../workflows/confirm.ts';
 import type { Outcome } from '../../workflows/each-node.ts';
 import type { NoteNames } from '../../workflows/filter-typos.ts';
-import { readNode, requirePods } from '../../workflows/read-node.ts';
+import { readNode, requirePods, withLog } from '../../workflows/read-node.ts';
 import { type CommandSpec, type Invocation, SOURCE_HELP } from '../command.ts';
 import type { ExitStatus } from '../context.ts';
 import { choiceFlag, type FlagsOf, repeatableFlag } from '../flag-kinds.ts';
@@ -58,7 +59,9 @@ async function check(invocation: Invocation<Flags>): Promise<ExitStatus> {
   } = invocation;
   const readOptions = readOptionsOf(invocation, EVERYTHING);
   const source = await openSource(text, readOptions);
-  const options = { expected: flags.expect ?? [], event: flags.before ?? null, diff: null };
+  // What comes through a pipe is as new as the kubelet's answer.
+  const isLive = source.sourceKind !== 'file' && !readOptions.request.evidenceFiles.some((name) => !isPiped(name));
+  const options = { expected: flags.expect ?? [], event: flags.before ?? null, isLive, diff: null };
   const troubles: Trouble[] = [];
   // A kubelet that is down may be so because of its files, and these can be checked without it.
   const read = (node: NodeSource): Promise<Snapshot> =>
@@ -74,8 +77,11 @@ async function check(invocation: Invocation<Flags>): Promise<ExitStatus> {
     readOptions,
     words: () => ['check', text],
     onNode(node: NodeSource, noteNames: NoteNames): Promise<Analysis> {
-      const analyse = (snapshot: Snapshot): Analysis => checkNode(viewOf(noteNames(snapshot)), options);
-      return examined({ node, read: () => read(node), analyse }, source, readOptions);
+      const analyse = async (): Promise<Analysis> => {
+        const snapshot = await withLog(await read(node), node, readOptions);
+        return checkNode(viewOf(noteNames(snapshot)), options);
+      };
+      return confirmed(analyse, source, readOptions);
     },
     conclude(outcome: Outcome<Analysis>, remedyContext: RemedyContext): ExitStatus {
       const isKubeletDown = troubles.length > 0;

@@ -14,7 +14,15 @@ import type { Style } from '../../render/terminal.ts';
 import { selectedOf } from '../../view/cpu-pool.ts';
 import type { Outcome } from '../../workflows/each-node.ts';
 import type { NoteNames } from '../../workflows/filter-typos.ts';
-import { findPods, hasStatusesOnly, noSuchPod, podQueryOf, shownPods } from '../../workflows/get.ts';
+import {
+  findPods,
+  hasStatusesOnly,
+  noSuchPod,
+  pendingPods,
+  podQueryOf,
+  shownPods,
+  withUnlistedContainers,
+} from '../../workflows/get.ts';
 import { snapshotCoverage, statusFinder } from '../../workflows/listing.ts';
 import { readNode, requirePods } from '../../workflows/read-node.ts';
 import { type CommandSpec, type Invocation, SOURCE_HELP } from '../command.ts';
@@ -65,9 +73,11 @@ async function get(invocation: Invocation<Flags>): Promise<ExitStatus> {
       if (hasStatusesOnly(snapshot)) return { ...snapshotCoverage(snapshot, snapshot.gaps), snapshot };
       return { ...listingCoverage(snapshot, source), snapshot: shownAs(flags, snapshot) };
     },
-    conclude({ results, failures }: Outcome<Result>): ExitStatus {
+    async conclude({ results, failures }: Outcome<Result>): Promise<ExitStatus> {
       const snapshots = results.map(({ snapshot }) => snapshot);
-      const { found, remarks, isExplained } = findPods(snapshots, query, cgroup);
+      const { found: listed, remarks, isExplained } = findPods(snapshots, query, cgroup);
+      const found =
+        listed.length > 0 ? listed.map(withUnlistedContainers) : await pendingPods(snapshots, query, source);
       const shown = found.map((snapshot) => selectedOf(snapshot, { ...filterOf(flags), namespace: null }));
       if (found.length === 0) {
         if (!isExplained) reportTrouble(context, noSuchPod(name, query, snapshots));

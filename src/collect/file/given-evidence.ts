@@ -7,6 +7,7 @@ import { sortedText, unique } from '../../model/collections.ts';
 import type { EvidenceName } from '../../model/evidence.ts';
 import { isPartial, withGaps } from '../../model/gap.ts';
 import { STDIN_PATH } from '../../model/limits.ts';
+import type { PodStatus } from '../../model/schema/pod-list.ts';
 import type { Gap, Snapshot } from '../../model/schema/snapshot.ts';
 import type { Extent } from '../../model/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
@@ -119,4 +120,9 @@ export async function freshEvidence(names: string[], extent: Extent, environment
     evidence = await reload().catch(() => evidence);
     return evidence(snapshot);
   };
+}
+
+export function podsIn(files: GivenFile[]): PodStatus[] {
+  const values = evidenceValuesOf(files.flatMap(({ dumps }) => dumps));
+  return (values.find(({ name }) => name === 'pods')?.value as PodStatus[] | undefined) ?? [];
 }

@@ -12,10 +12,12 @@ const numaNode = v.object({
 
 /** The names under which drivers, plugins and people know one PCI device. */
 const deviceAliases = v.object({
+  /** For a partition of an AMD GPU, its name on the platform bus. */
   pciAddress: text,
   names: texts,
   /** Of an NVIDIA GPU, such as `NVIDIA A100-SXM4-40GB`. */
   model: optionalText,
+  hasMigInstances: v.optional(v.boolean(), false),
 });
 
 const cgroupOwner = v.object({ uid: text, containerId: text });

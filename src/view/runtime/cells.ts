@@ -108,11 +108,22 @@ export function isUninspected({ pod, record, status, attempts, isRunning }: Cont
 // The `missing` cell: what is recorded for a running container, and what it provably cannot use.
 
 function lackedOfPlugins(container: ContainerRow, attempt: RuntimeContainer, runtimeView: RuntimeView): Missing[] {
-  return container.recorded.flatMap(({ kind, resource, ids }) => {
+  const { recorded, responses } = container;
+  return recorded.flatMap(({ kind, resource, ids }) => {
     if (kind !== 'devices' || !runtimeView.showsAll(attempt, resource)) return [];
     const given = container.given.flatMap((use) => (use.resource === resource ? use.id : []));
+    const { deviceNodes = [], deviceNames = [] } = responses.find((each) => each.resource === resource) ?? {};
+    // Beside a MIG device, a whole GPU's node is in the spec alone.
+    const hasNodes = deviceNodes.length > 0 && without(deviceNodes, attempt.given?.specNodes ?? []).length === 0;
     // With another device in its place, that one is the fault.
-    return given.length < ids.length ? { kind, resource, ids: without(ids, given), witness: 'runtime' } : [];
+    if (given.length >= ids.length || hasNodes) return [];
+    const winner = responses.find(
+      (other) =>
+        other.resource !== resource &&
+        deviceNames.some(isGpuUuid) &&
+        other.deviceNames.some((name) => isGpuUuid(name) && attempt.given?.deviceNames.includes(name)),
+    );
+    return { kind, resource, ids: without(ids, given), witness: 'runtime', overwrittenBy: winner?.resource };
   });
 }
 

@@ -7,9 +7,9 @@ import type { NodeSource, Source } from '../../collect/source.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
 import { compare } from '../../view/comparison.ts';
-import { examined } from '../confirm.ts';
+import { confirmed } from '../confirm.ts';
 import type { NoteNames } from '../filter-typos.ts';
-import { readNode } from '../read-node.ts';
+import { readNode, withLog } from '../read-node.ts';
 import type { NodePairs } from './pair-nodes.ts';
 
 export type Compared = Omit<Difference, 'resolved'> & { resolved: Resolved };
@@ -60,11 +60,12 @@ export async function compareNode(
   noteNames: NoteNames,
 ): Promise<Compared> {
   const before = await readBefore(after, pairs, readOptions);
-  const read = (): Promise<Snapshot> => readNode(after, pairs.after, readOptions, before);
+
   // Only a failed node goes without its pair, and then one of the two reads throws.
-  const analyse = (later: Snapshot): Compared => {
+  const analyse = async (): Promise<Compared> => {
+    const later = await withLog(await readNode(after, pairs.after, readOptions, before), after, readOptions, before);
     const difference = differenceOf(compare(noteNames(before as Snapshot), noteNames(later)));
     return { ...difference, resolved: difference.resolved() };
   };
-  return examined({ node: after, read, analyse, before }, pairs.after, readOptions);
+  return confirmed(analyse, pairs.after, readOptions);
 }

@@ -18,7 +18,7 @@ import { compare } from '../../view/comparison.ts';
 import { viewOf } from '../../view/node-view.ts';
 import { confirmed } from '../confirm.ts';
 import { eachNode } from '../each-node.ts';
-import { readNode } from '../read-node.ts';
+import { readNode, withLog } from '../read-node.ts';
 import { type Standing, standingFollower } from './incidents.ts';
 import { openRecorder, prepareDirectory, type RecorderOptions } from './recorder.ts';
 import { advanceWatch, isSettled, lastFindings, missPoll, type Step, startWatch, type WatchState } from './state.ts';
@@ -82,15 +82,12 @@ export async function watchSource(
   const nodes = opened.nodes.map((node) => ({ ...node, reader: givingUp(node.reader, hungMs, clock, signal) }));
   const source = { ...opened, nodes };
   const { results, failures } = await eachNode(source, readOptions, async (node: NodeSource) => {
-    const read = (): Promise<Snapshot> => readNode(node, source, { ...readOptions, signal });
-    const analyse = (snapshot: Snapshot): Analysis & { snapshot: Snapshot } => ({
-      ...checkNode(viewOf(snapshot)),
-      snapshot,
-    });
-    const { snapshot: first, findings } = await confirmed(async () => analyse(await read()), source, {
-      ...readOptions,
-      signal,
-    });
+    const options = { ...readOptions, signal };
+    const check = async (): Promise<Analysis & { snapshot: Snapshot }> => {
+      const snapshot = await readNode(node, source, options);
+      return { ...checkNode(viewOf(await withLog(snapshot, node, options))), snapshot };
+    };
+    const { snapshot: first, findings } = await confirmed(check, source, options);
     const recorder =
       recording && (await openRecorder({ name: node.name, first }, { ...recording, intervalMs }, readOptions));
     return { node, first, recorder, present: findings.filter(isAlarm) };

@@ -2,7 +2,7 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { without } from '../../../src/model/collections.ts';
-import { verdictOn, withPodList } from '../../support/analysis.ts';
+import { check, verdictOn, withPodList } from '../../support/analysis.ts';
 import { SEEDED } from '../../support/arbitraries.ts';
 import { falsifications, joined, witnessesOf } from '../../support/falsify.ts';
 import { specs, status } from '../../support/nodes.ts';
@@ -40,6 +40,35 @@ it('never calls a node ok after one witness was falsified', () => {
     });
     fc.assert(isNoticed, { ...SEEDED, numRuns: 3 });
   }
+});
+
+// A healthy node can look like each of these: podres cannot know, however long it waits.
+const UNDECIDABLE = [
+  // The added pod has no times, and the dropped one is a static pod, which needs no mirror.
+  ['List adds a pod', 'pods-unidentified', 'witnesses-differ'],
+  ['the pod list drops a pod', 'pods-unidentified'],
+  ["List drops a claim's device", 'claims-unlisted'],
+  ['List drops a claim', 'claims-unlisted'],
+  ['a claim adds a device', 'claims-unlisted'],
+  ['allocatable drops a free device', 'offer-unconfirmed'],
+  ['the pod list drops a container', 'witnesses-differ'],
+  ['the pod list recounts CPUs', 'count-unconfirmed'],
+  ['the runtime drops a device', 'devices-unrecognised'],
+];
+
+it('raises an alarm for every other falsified source of a live node, after two minutes', () => {
+  const excused = KINDS.flatMap(({ name, kind }) =>
+    falsifications(HEALTHY[name])[kind].flatMap((_, index) => {
+      const node = structuredClone(HEALTHY[name]);
+      falsifications(node)[kind][index]();
+      node.rest.capturedAt = new Date(Date.parse(node.rest.capturedAt) + 121_000).toISOString();
+      const { findings, gaps } = check(joined(node), [], null, true);
+      return findings.some(({ severity }) => severity !== 'note')
+        ? []
+        : `${kind},${gaps.map(({ reason, code }) => reason ?? code)}`;
+    }),
+  );
+  expect([...new Set(excused)].sort()).toEqual(UNDECIDABLE.map(String).sort());
 });
 
 it('keeps an alarm when true evidence is added', () => {

@@ -50,7 +50,7 @@ it('finds the other names of PCI devices', async () => {
   });
   for (const address of ['0000:af:02.0', '0000:00:00.0'])
     symlinkSync('../../../../kernel/iommu_groups/40', `${root}/${PCI}/${address}/iommu_group`);
-  expect((await collect(host)).deviceAliases).toEqual([
+  expect((await collect(host)).deviceAliases).toMatchObject([
     { pciAddress: '0000:3b:00.0', names: ['/dev/dri/renderD128', '/dev/nvidia3', 'GPU-0a1b-2c'], model: 'X' },
     { pciAddress: '0000:3c:00.0', names: ['/dev/nvidia4'], model: null },
     { pciAddress: '0000:af:00.0', names: ['ens1f0'], model: null },

@@ -92,7 +92,7 @@ describe.skipIf(lacks(WRITER))('a journal', () => {
     expect([starts, told]).toMatchObject([[{ events: [{ problem: 'missing' }] }, { events: [{ name: 'last' }] }], []]);
   });
 
-  it('is read by snapshot, and by diff and check only to explain something', async () => {
+  it('is read by snapshot, diff and check, once each', async () => {
     const kubelet = await standIn(node([pod('app', gpus('G0'))]));
     const lastStart = startedAt(Math.round(statSync(kubelet.socket).mtimeMs), MISSING);
     writeJournal(join(kubelet.hostRoot, 'var/log/journal'), [lastStart]);
@@ -101,15 +101,15 @@ describe.skipIf(lacks(WRITER))('a journal', () => {
     const run = (...args: string[]) => podresJson([...args, '--wait', '0', ...kubelet.flags], { env, cwd });
     await podres(['snapshot', 'before', ...kubelet.flags], { env, cwd });
     expect(JSON.parse(readFileSync(join(cwd, 'before.json'), 'utf8')).evidence.log.starts).toHaveLength(1);
-    expect([(await run('diff', 'before')).status, (await run('check')).status, calls()]).toEqual([0, 0, 1]);
+    expect([(await run('diff', 'before')).status, (await run('check')).status, calls()]).toEqual([0, 0, 3]);
 
     kubelet.answer(node([pod('app', gpus('G0')), pod('other', gpus('G0'))]));
-    expect([(await run('diff', 'before')).status, calls()]).toEqual([1, 2]);
-    expect([(await run('check')).status, calls()]).toEqual([1, 3]);
+    expect([(await run('diff', 'before')).status, calls()]).toEqual([1, 4]);
+    expect([(await run('check')).status, calls()]).toEqual([1, 5]);
     await run('diff', 'before', '--with', 'given.log');
     await podres(['snapshot', '-', '--socket', kubelet.socket], { env });
     await podres(['devices', ...kubelet.flags], { env });
-    expect(calls()).toBe(3);
+    expect(calls()).toBe(5);
   });
 
   it('tells check why a kubelet is down', async () => {

@@ -4,10 +4,11 @@ import { knownDevices } from '../../../evidence/hardware.ts';
 import { groupsOf, sortedText } from '../../../model/collections.ts';
 import type { DeviceAliases } from '../../../model/schema/hardware.ts';
 import type { Snapshot } from '../../../model/schema/snapshot.ts';
-import { isPciAddress } from '../../../model/vendors.ts';
+import { isAmdPartition, isPciAddress, NVIDIA_NODE } from '../../../model/vendors.ts';
 import type { NodeFiles } from '../host.ts';
 
 const PCI_DEVICES = '/sys/bus/pci/devices';
+const PLATFORM_DEVICES = '/sys/devices/platform';
 const HOST_BRIDGE = '0000:00:00.0';
 const NVIDIA_GPUS = '/proc/driver/nvidia/gpus';
 
@@ -21,11 +22,11 @@ const CLASSES: Record<string, { names: RegExp; prefix: string }> = {
   'vfio-dev': { names: /^vfio\d+$/, prefix: '/dev/vfio/devices/' },
 };
 
-function classNames(files: NodeFiles, address: string): string[] {
-  return files.names(`${PCI_DEVICES}/${address}`).flatMap((folder) => {
+function classNames(files: NodeFiles, device: string): string[] {
+  return files.names(device).flatMap((folder) => {
     const known = Object.hasOwn(CLASSES, folder) && CLASSES[folder];
     if (!known) return [];
-    const names = files.names(`${PCI_DEVICES}/${address}/${folder}`);
+    const names = files.names(`${device}/${folder}`);
     return names.filter((name) => known.names.test(name)).map((name) => known.prefix + name);
   });
 }
@@ -48,15 +49,18 @@ export function deviceAliasesOf(files: NodeFiles): DeviceAliases[] {
   const gpus = files.names(NVIDIA_GPUS);
   const vfioDrivers = files.names('/sys/bus/pci/drivers').filter((driver) => /vfio.pci$/.test(driver));
   const passedThrough = new Set(vfioDrivers.flatMap((driver) => files.names(`/sys/bus/pci/drivers/${driver}`)));
-  return sortedText([...files.names(PCI_DEVICES), ...gpus])
+  return sortedText([...files.names(PCI_DEVICES), ...gpus, ...files.names(PLATFORM_DEVICES).filter(isAmdPartition)])
     .map((pciAddress) => {
       const information = (gpus.includes(pciAddress) && files.text(`${NVIDIA_GPUS}/${pciAddress}/information`)) || '';
       const names = sortedText([
-        ...classNames(files, pciAddress),
+        ...classNames(files, `${isAmdPartition(pciAddress) ? PLATFORM_DEVICES : PCI_DEVICES}/${pciAddress}`),
         ...(passedThrough.has(pciAddress) ? vfioNames(files, pciAddress) : []),
         ...nvidiaNames(information),
       ]);
-      return { pciAddress, names, model: /^Model:[ \t]*(\w[\w ./()-]{0,63})$/m.exec(information)?.[1] ?? null };
+      const model = /^Model:[ \t]*(\w[\w ./()-]{0,63})$/m.exec(information)?.[1] ?? null;
+      const minor = names.find((name) => NVIDIA_NODE.test(name))?.slice('/dev/nvidia'.length);
+      const instances = minor ? files.names(`/proc/driver/nvidia/capabilities/gpu${minor}/mig`) : [];
+      return { pciAddress, names, model, hasMigInstances: instances.some((name) => name.startsWith('gi')) };
     })
     .filter(({ names }) => names.length > 0);
 }

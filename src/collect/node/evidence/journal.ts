@@ -91,7 +91,7 @@ async function readBack(
   }
 }
 
-/** The log only explains, so one that cannot be read leaves the snapshot as it is. */
+/** A journal that cannot be read leaves the snapshot as it is. */
 export async function withJournal(
   snapshot: Snapshot,
   host: Host | undefined,

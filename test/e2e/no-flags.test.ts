@@ -5,7 +5,7 @@ import { PATIENTLY, useNode } from './node.ts';
 
 const ONE = { limits: { [GPU]: 1 } };
 
-describe.each(['1.25.3', '1.34.3'])('no flags on %s with containerd', (version) => {
+function useJournalledNode(version: string) {
   const node = useNode(version, { runtime: 'containerd', reset: { plugins: [GPU], journal: true } });
 
   async function alarms() {
@@ -15,13 +15,19 @@ describe.each(['1.25.3', '1.34.3'])('no flags on %s with containerd', (version) 
     return findings.filter(({ severity }) => severity !== 'note').map(({ code, pod, cause }) => [code, pod, cause]);
   }
 
+  return { node, alarms };
+}
+
+describe.each(['1.25.3', '1.34.3'])('no flags on %s with containerd', (version) => {
+  const { node, alarms } = useJournalledNode(version);
+
   it('finds a rejected pod, and is quiet again once it is deleted', async () => {
     const { lab } = node;
     await lab.runPod('fine', ONE);
     expect(await alarms()).toEqual([]);
-    await lab.addPod('greedy', { limits: { 'example.com/absent': 1 } });
+    await lab.addPod('greedy', { limits: { [GPU]: 99 } });
     await lab.waitPhase('greedy', 'Failed');
-    expect(await alarms()).toEqual([['admission-failed', 'greedy', null]]);
+    expect(await alarms()).toEqual([['admission-failed', 'greedy', 'too-few-free']]);
     await lab.deletePod('greedy');
     await expect.poll(alarms, PATIENTLY).toEqual([]);
   });
@@ -32,19 +38,19 @@ describe.each(['1.25.3', '1.34.3'])('no flags on %s with containerd', (version) 
     await node.lab.restorePlugin(GPU);
     await expect.poll(alarms, PATIENTLY).toEqual([]);
   });
+});
 
-  // An error that names no device counts after two minutes, so one version is enough.
-  it.runIf(version === '1.34.3')(
-    'finds a container that cannot be created, and not an image that cannot be pulled',
-    async () => {
-      const securityContext = { seccompProfile: { type: 'Localhost', localhostProfile: 'absent.json' } };
-      const containers = [{ name: 'main', image: IMAGES.app, resources: ONE, securityContext }];
-      await node.lab.addPod('stuck', { spec: { containers } });
-      await node.lab.addPod('no-image', { ...ONE, image: 'example.invalid/none:1' });
-      await expect
-        .poll(alarms, { timeout: 200_000, interval: 10_000 })
-        .toEqual([['start-blocked', 'stuck', 'create-failed']]);
-    },
-    240_000,
-  );
+// An error that names no device counts only after two minutes.
+describe('no flags on 1.34.3, with a pod that does not start', () => {
+  const { node, alarms } = useJournalledNode('1.34.3');
+
+  it('finds a container that cannot be created, and not an image that cannot be pulled', async () => {
+    const securityContext = { seccompProfile: { type: 'Localhost', localhostProfile: 'absent.json' } };
+    const containers = [{ name: 'main', image: IMAGES.app, resources: ONE, securityContext }];
+    await node.lab.addPod('stuck', { spec: { containers } });
+    await node.lab.addPod('no-image', { ...ONE, image: 'example.invalid/none:1' });
+    await expect
+      .poll(alarms, { timeout: 200_000, interval: 10_000 })
+      .toEqual([['start-blocked', 'stuck', 'create-failed']]);
+  }, 240_000);
 });

@@ -1,5 +1,6 @@
 // What each step of a history did to the node, and why. Nothing of podres takes part.
 import type { Pod } from '../e2e/lab/inside/api.ts';
+import { DRA_DRIVER } from '../e2e/lab/names.ts';
 import { type Action, startsKubelet, workloadOf } from './actions.ts';
 import {
   asksFor,
@@ -71,10 +72,13 @@ export function accountOf(step: Step, last: Account | undefined): Account {
   const { actions, truth, passing, happened } = step;
   const before = last?.truth ?? truth;
   const old = last?.harms ?? [];
-  const keyOf = (harm: Harm) => `${describeHarm(harm)} ${harm.uids.toSorted()} ${harm.isOptional ?? false}`;
+  const keyOf = (harm: Harm) => `${describeHarm(harm)} ${harm.uids.toSorted()}`;
   const known = new Map(old.map((harm) => [keyOf(harm), harm]));
   function explained(view: View, harms = harmsOf(view)): Explained[] {
-    const own = harms.map((harm) => known.get(keyOf(harm)) ?? { ...harm, causes: causesOf(harm, view, actions) });
+    const own = harms.map((harm) => ({
+      ...harm,
+      causes: known.get(keyOf(harm))?.causes ?? causesOf(harm, view, actions),
+    }));
     // A device is shared because of what had happened to one of its holders.
     return own.map((harm) => {
       const others = harm.kind === 'double' ? [...own, ...old].filter((other) => isOfSamePod(other, harm)) : [];
@@ -90,11 +94,8 @@ export function accountOf(step: Step, last: Account | undefined): Account {
     .map((ending) => optional(ending, ending.isOptional || replacementOf(ending, truth) === 'waits'));
   const recent = allEndings.filter(({ at }) => truth.time - at < RECURRING.withinMs);
   const present = explained(truth);
-  const changes = [
-    ...present.filter((harm) => !known.has(keyOf(harm))),
-    ...explained(truth, movesBetween(before, truth)),
-    ...endings,
-  ];
+  const isNew = (harm: Harm) => !known.has(keyOf(harm)) || (known.get(keyOf(harm))?.isOptional && !harm.isOptional);
+  const changes = [...present.filter(isNew), ...explained(truth, movesBetween(before, truth)), ...endings];
   return {
     ...step,
     index: (last?.index ?? -1) + 1,
@@ -113,7 +114,7 @@ export function accountOf(step: Step, last: Account | undefined): Account {
     changes,
     atSomeTime: [
       ...[...old, ...present, ...changes],
-      ...passing.flatMap((view) => explained(view)),
+      ...passing.flatMap((view) => [...explained(view), ...explained(truth, movesBetween(view, truth))]),
       ...explained(truth, briefHarms(step, endings, happened)),
     ],
   };
@@ -201,12 +202,14 @@ function briefHarms({ actions }: Step, endings: Ending[], { shared, outlived }: 
     ...corrupt.map(() => harmOf('checkpoint', [])),
     ...shared.map(({ device, pods }) => ({ ...harmOf('double', [], resourceOf(device), [device]), pods })),
     ...outlived.map((pod) => harmOf('orphan', [pod])),
-    // Until the kubelet has stopped it.
-    ...endings.filter(({ wasRunning }) => wasRunning).map((ending): Harm => ({ ...ending, kind: 'orphan' })),
+    // The kubelet drops its record of a rejected pod before it stops the containers.
+    ...endings
+      .filter(({ wasRunning }) => wasRunning)
+      .flatMap((ending) => (['orphan', 'lost'] as const).map((kind) => ({ ...ending, kind }))),
   ];
 }
 
-function causesOf({ kind, resource, uids: [uid] }: Harm, view: View, actions: Action[]): string[] {
+function causesOf({ kind, resource, pods, uids: [uid] }: Harm, view: View, actions: Action[]): string[] {
   const pod = podWith(uid, view);
   switch (kind) {
     case 'orphan':
@@ -220,16 +223,22 @@ function causesOf({ kind, resource, uids: [uid] }: Harm, view: View, actions: Ac
     case 'unreleased':
       return [];
     default:
-      return actions.flatMap(causesOfLoss);
+      return actions.flatMap((action) => {
+        const isOwnCrash = action.do === 'crash' && pods.map(workloadOf).includes(action.name);
+        return isOwnCrash ? ['container-restarted'] : causesOfDamage(action, resource);
+      });
   }
 }
 
-function causesOfLoss(action: Action): string[] {
-  if (action.do === 'crash') return ['container-restarted'];
+/** Null stands for pinned CPUs or memory. */
+function causesOfDamage(action: Action, resource: string | null): string[] {
   if (action.do !== 'restart') return [];
+  const { remove, corrupt } = action;
+  const files = resource === DRA_DRIVER ? ['dra'] : resource && resource in HARDWARE ? ['devices'] : ['cpu', 'memory'];
+  if (!files.includes(remove ?? corrupt ?? '')) return [];
+  if (remove) return ['checkpoint-missing'];
   // Any corrupt checkpoint but the devices' has to be removed before the kubelet starts.
-  const isRemoved = action.remove || (action.corrupt && action.corrupt !== 'devices');
-  return [...(action.corrupt ? ['checkpoint-corrupt'] : []), ...(isRemoved ? ['checkpoint-missing'] : [])];
+  return corrupt === 'devices' ? ['checkpoint-corrupt'] : ['checkpoint-corrupt', 'checkpoint-missing'];
 }
 
 /** By what the kubelet said, and by what the lab had done to the resource that it names. */
@@ -240,10 +249,10 @@ function causesOfRejection(
   const { actions, truth } = step;
   const { deadPlugins, unhealthy } = truth.facts;
   const hasInit = (object?.spec.initContainers ?? []).some(({ resources }) => resources.limits);
-  const damage = hadRun ? actions.filter(startsKubelet).flatMap(causesOfLoss) : [];
 
   const named = new Set(`${reason.replace('OutOf', '')} ${message}`.match(/[\w.-]+\/[\w.-]*\w/g));
   const resource = Object.keys(HARDWARE).find((name) => named.has(name) && (!object || asksFor(object, name)));
+  const damage = hadRun ? actions.flatMap((action) => causesOfDamage(action, resource ?? null)) : [];
   if (resource === undefined) {
     if (reason === 'SMTAlignmentError' && hadRun && damage.length === 0) return ['own-allocation'];
     const own = [...(hadRun ? ['own-allocation'] : []), ...(hasInit ? ['init-container'] : [])];

@@ -62,6 +62,14 @@ export function asksFor({ spec }: Pod, resource: string): boolean {
   return [...spec.containers, ...(spec.initContainers ?? [])].some(({ resources }) => resources.limits?.[resource]);
 }
 
+/** Generously: whatever has made some kubelet reject a running pod at its start, but for a lost device. */
+export function mayBeAtRisk({ metadata, spec, status }: Pod): boolean {
+  const hasRestarted = status.containerStatuses?.some(({ restartCount }) => restartCount > 0);
+  return Boolean(
+    spec.initContainers || hasRestarted || status.qosClass === 'Guaranteed' || endsByItself(metadata.name),
+  );
+}
+
 export function harmOf(kind: Harm['kind'], pods: Pod[], resource: string | null = null, ids: string[] = []): Harm {
   const uids = pods.flatMap((pod) => [uidOf(pod), pod.metadata.uid]);
   return { kind, pods: pods.map(({ metadata }) => metadata.name), uids: [...new Set(uids)], resource, ids };
@@ -104,8 +112,11 @@ export function harmsOf(view: View): Harm[] {
   return [
     ...containers.flatMap((container) => {
       const pod = podWith(container.uid, view);
-      if (!pod || hasEnded(pod)) return [ofContainers('orphan', [container], null, container.devices)];
-      return [...lostDevices(container, pod, view), ...lostPinning(container, pod, view)];
+      const orphan = ofContainers('orphan', [container], null, container.devices);
+      if (!pod) return [orphan];
+      const lost = [...lostDevices(container, pod, view), ...lostPinning(container, pod, view)];
+      // 1.25 can leave a rejected pod running.
+      return hasEnded(pod) ? [orphan, ...lost.map((harm) => optional(harm))] : lost;
     }),
     ...pods.flatMap((pod) => lostInCrashLoop(pod, view)),
     ...inUse
@@ -179,8 +190,15 @@ function lostInCrashLoop(pod: Pod, view: View): Harm[] {
     .map((resource) => optional(harmOf('lost', [pod], resource)));
 }
 
+/** By its spec, because 1.25 drops the QoS class from a rejected pod's status. The soak's pods have only limits. */
+function isGuaranteed({ spec }: Pod): boolean {
+  return [...spec.containers, ...(spec.initContainers ?? [])].every(
+    ({ resources: { limits } }) => limits?.cpu && limits.memory,
+  );
+}
+
 function lostPinning({ uid, container, mems }: Given, pod: Pod, view: View): Harm[] {
-  if (pod.status.qosClass !== 'Guaranteed') return [];
+  if (!isGuaranteed(pod)) return [];
 
   const harms: Harm[] = [];
   const isWhole = /^\d+$/.test(limitsOf(pod, container).cpu ?? '');

@@ -1,9 +1,10 @@
 // Holds what podres says of a saved history against what happened in it.
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import type { Pod } from '../e2e/lab/inside/api.ts';
 import { type Account, accountsOf, type Explained, isOfSamePod, isOfSameWorkload } from './account.ts';
 import { startsKubelet } from './actions.ts';
-import { asksFor, describeHarm, HARDWARE, type Harm, harmOf, hasEnded, podWith } from './harms.ts';
+import { asksFor, describeHarm, HARDWARE, type Harm, harmOf, hasEnded, mayBeAtRisk, podWith, uidOf } from './harms.ts';
 import { isAbout, isAlarm, isNamed, isOfPod, isTrue } from './match.ts';
 import { evidenceFlags, MODES, type Mode, readJson, type Span, stepDir, WATCHED_MODES } from './records.ts';
 import type { Finding, Podres } from './saved.ts';
@@ -12,6 +13,8 @@ import type { Finding, Podres } from './saved.ts';
 const WATCH_LAG_MS = 36_000;
 /** A kubelet has admitted its pods by then. */
 const LATE_PLUGIN_MS = 2000;
+/** And has stopped those that it rejected by then. */
+const REJECTED_PODS_STOP_MS = 15_000;
 
 export const MEASURES = {
   'check quiet': 'check at rest: no false alarm',
@@ -117,13 +120,17 @@ export async function judge(dir: string, watch: 'live' | 'replayed', podres: Pod
     const replay = () => podres(['watch', '--from', join(dir, `record-${mode}`), '-o', 'jsonl'], Date.now());
     const alarms = watch === 'live' ? liveAlarms(dir, mode) : alarmsIn((await replay()).stdout);
     const between = (from: number, to: number) => alarms.filter(({ at }) => at >= from && at < to);
-    const wasSo = (at: number) => during({ from: at - WATCH_LAG_MS, to: at }).flatMap(({ atSomeTime }) => atSomeTime);
+    const possibleFor = ({ at, severity }: Finding & { at: number }) =>
+      during({ from: at - WATCH_LAG_MS, to: at }).flatMap((step) => [
+        ...step.atSomeTime,
+        ...(mode === 'node' && severity === 'warning' ? deletedJustAfterStart(step, accounts) : []),
+      ]);
     for (const step of accounts) {
       const note = noteIn(stepDir(dir, step.index), mode);
       const [from, to] = [step.startedAt, endOf(step)];
       note(
         'watch quiet',
-        between(from, to).flatMap((alarm) => falseAlarms([alarm], wasSo(alarm.at))),
+        between(from, to).flatMap((alarm) => falseAlarms([alarm], possibleFor(alarm))),
       );
       noteNamed(note, 'watch names', owedFor(step), between(from, to + WATCH_LAG_MS));
     }
@@ -156,6 +163,16 @@ export function owedFor({ changes, endings }: Account): Harm[] {
 /** Without the pod list, nothing shows that a Failed pod has a controller. */
 function trueAtRest({ harms, recurring, replaced }: Account, mode: Mode): Explained[] {
   return [...harms, ...recurring, ...(mode === 'all' ? [] : replaced)];
+}
+
+/** From the node alone, a pod at risk that is deleted just after a start looks like one that the kubelet rejected. */
+function deletedJustAfterStart({ index, startedAt, before, truth }: Account, accounts: Account[]): Harm[] {
+  const start = accounts.slice(0, index - 1).findLast(({ actions }) => actions.some(startsKubelet));
+  if (!start || startedAt - (start.passing.at(-1)?.time ?? start.startedAt) > REJECTED_PODS_STOP_MS) return [];
+  const hasLost = (pod: Pod) => start.harms.some(({ kind, uids }) => kind === 'lost' && uids.includes(uidOf(pod)));
+  return before.pods
+    .filter((pod) => !hasEnded(pod) && !podWith(uidOf(pod), truth) && (mayBeAtRisk(pod) || hasLost(pod)))
+    .map((pod) => harmOf('stopped', [pod]));
 }
 
 /** While the plugins restart under a running kubelet, one snapshot cannot know that they will be back. */
@@ -205,7 +222,9 @@ function judgeDiff(step: Account, { findings }: Report, note: Note): void {
   noteNamed(note, 'diff names', owedFor(step), findings);
 
   const start = step.actions.find(startsKubelet);
-  const killed = step.endings.filter(({ wasRunning, isOptional }) => wasRunning && !isOptional);
+  const killed = step.endings
+    .filter(({ wasRunning, isOptional }) => wasRunning && !isOptional)
+    .filter(({ uids }) => !step.truth.containers.some(({ uid }) => uids.includes(uid)));
   if (start) noteNamed(note, start.do === 'reboot' ? 'killed by reboot' : 'killed by restart', killed, findings);
 }
 

@@ -2,7 +2,7 @@
 import { type Checkpoint, DEVICE } from '../e2e/lab/names.ts';
 import type { Account } from './account.ts';
 import { type Action, type Add, type Restart, type World, workloadOf } from './actions.ts';
-import { endsByItself, HARDWARE, resourceOf } from './harms.ts';
+import { endsByItself, HARDWARE, mayBeAtRisk, resourceOf } from './harms.ts';
 import { seeded } from './random.ts';
 import { free, liveWorkloads, need, unused, workloadMaker } from './shapes.ts';
 
@@ -59,14 +59,8 @@ export function* randomPlan(world: World, seed: string, latest: () => Account): 
   const restart = (more?: Partial<Restart>): Action => ({ do: 'restart', ...delays(), ...more });
   const reboot = (): Action => ({ do: 'reboot', ...delays() });
   // Without a log, nothing distinguishes a pod at risk that was deleted just then from one that was rejected.
-  const isNotAtRisk = ({ name, options }: Add) =>
-    !options.initContainers &&
-    need(options, 'cpu') === 0 &&
-    !endsByItself(name) &&
-    latest().truth.pods.every(
-      ({ metadata, status }) =>
-        workloadOf(metadata.name) !== name || status.containerStatuses?.every(({ restartCount }) => restartCount === 0),
-    );
+  const isNotAtRisk = ({ name }: Add) =>
+    !latest().truth.pods.some((pod) => workloadOf(pod.metadata.name) === name && mayBeAtRisk(pod));
   const event = deck<() => Action>([
     ...[restart, restart, restart, restart, restart, restart, reboot, reboot],
     () => ({ do: pick(['reregister', 'replace-plugins'] as const), pluginDelayMs: pluginDelay() }),

@@ -1,10 +1,9 @@
 // What a whole process costs.
-
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { setTimeout } from 'node:timers/promises';
-import { FINDINGS, FINE } from '../../src/cli/context.ts';
+import { FINDINGS, FINE } from '../../src/model/trouble.ts';
 
 export interface Program {
   name: string;

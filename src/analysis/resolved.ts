@@ -1,5 +1,5 @@
 // Which warnings and faults a later view shows to be over. What it cannot see is not over.
-import { isPinned } from '../model/allocation.ts';
+import { isPinned, resourcesIn } from '../model/allocation.ts';
 import { keyOf, without } from '../model/collections.ts';
 import { holdersOf, isAlarm, podOfHolder } from '../model/finding.ts';
 import { podKey } from '../model/identity.ts';
@@ -76,9 +76,11 @@ export function overTest(earlier: Finding[], now: Analysis, view: NodeView): (fi
 
 export type Resolved = Pick<Analysis, 'findings' | 'facts'>;
 
-/** `then` is null where the two are different nodes. */
-export function resolvedOf(then: Analysis | null, now: Analysis, view: NodeView): Resolved {
-  const alarms = then?.findings.filter(isAlarm) ?? [];
+/** `then` is null where the two are different nodes. The resources of `unrepaired` only look well again. */
+export function resolvedOf(then: Analysis | null, now: Analysis, view: NodeView, unrepaired: Finding[]): Resolved {
+  const isHidden = ({ cause, resource }: Finding): boolean =>
+    cause === 'device-unhealthy' && resourcesIn(unrepaired).includes(resource ?? '');
+  const alarms = then?.findings.filter((finding) => isAlarm(finding) && !isHidden(finding)) ?? [];
   const isSeen = ({ witnesses }: Finding): boolean => witnesses.some((name) => view.sources[name]);
   return {
     findings: alarms.length > 0 ? alarms.filter(overTest(alarms, now, view)).filter(isSeen) : [],

@@ -387,6 +387,16 @@ const WORDS = table({
     hint: (f) =>
       `The node had no ${f.resource} at all when the kubelet started. Reserve the pages before the kubelet starts, as on the kernel's command line. ${recreate(f)}`,
   },
+  'admission-failed/own-cpus': {
+    cause: 'own-allocation',
+    hint: (f) =>
+      `The request is fine: under full-pcpus-only, a starting kubelet counts the pod's own CPUs as taken. Every restart does this while fewer CPUs are free than the pod holds, so drain the node first. ${recreate(f)}`,
+  },
+  'admission-failed/own-memory': {
+    cause: 'own-allocation',
+    hint: (f) =>
+      `A starting kubelet allocates the memory of the finished init container ${f.list} again, beside the pod's own. Ask for less there, or drain the node before a restart. ${recreate(f)}`,
+  },
   'admission-failed/whole-cores': {
     hint: 'Under full-pcpus-only, a container must ask for whole cores, and that many must be free. Change the request, or wait for free cores.',
   },
@@ -791,6 +801,16 @@ const WORDS = table({
     cause: 'plugin-late',
     hint: `${IF_LATE} Even if not, a restart does not bring the record back. Drain the node first.`,
   }),
+  'restart-risk/own-cpus': risk(
+    (f) =>
+      `under full-pcpus-only the kubelet counts the ${f.asked} CPUs of its container ${f.container} as taken, and finds only ${f.before} free`,
+    { cause: 'own-allocation', hint: `Every restart does this while the node is this full. ${DRAIN}` },
+  ),
+  'restart-risk/own-memory': risk(
+    (f) =>
+      `the kubelet allocates ${describeDemands(f.demands ?? [])} again for its finished init container ${f.container}, and does not find that much free`,
+    { cause: 'own-allocation', hint: `Ask for less memory in the init container. ${DRAIN}` },
+  ),
   'restart-risk/pod-level': risk('it has pod-level CPUs, which this version does not find again when it starts', {
     hint: DRAIN,
   }),
@@ -820,6 +840,12 @@ const WORDS = table({
   },
   'allocatable-changed/count': {
     message: (f) => `The node offers ${f.after} of ${f.resource}, and offered ${f.before}.`,
+  },
+  'allocatable-changed/forgotten-error': {
+    cause: 'device-unhealthy',
+    message: (f) =>
+      `${f.list} was unhealthy, and is offered again only because a restart made its plugin forget the error. It was not reset: ${f.others} still runs on it.`,
+    hint: "See the node's dmesg for the Xid. Keep new pods away until the GPU has been reset or the node rebooted.",
   },
   'allocatable-changed/pinned': {
     hint: "The kubelet's reservations or policy changed, or the machine's CPUs, memory or huge pages did.",

@@ -1,5 +1,6 @@
 import type { Argument, Command } from 'commander';
-import type { Context, ExitStatus } from './context.ts';
+import type { ExitStatus } from '../model/trouble.ts';
+import type { Context } from './context.ts';
 import type { Flag, FlagsOf } from './flag-kinds.ts';
 
 export interface Invocation<Flags> {

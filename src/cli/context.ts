@@ -14,11 +14,6 @@ export interface Context extends Environment {
   stderr: Stream;
 }
 
-export const FINE = 0;
-export const FINDINGS = 1;
-export const TROUBLE = 2;
-export type ExitStatus = typeof FINE | typeof FINDINGS | typeof TROUBLE;
-
 const CLEAR_LINE = '\r\x1b[K';
 
 /** On a terminal a sentence replaces the progress bar, which is drawn again below it. */

@@ -1,16 +1,14 @@
 // Every command that reads nodes runs through here, so that they all end alike.
-
 import { remedyFor } from '../analysis/report/remedies.ts';
 import { type Requirable, unmetRequirements } from '../analysis/report/requirements.ts';
 import type { ReadOptions } from '../collect/request.ts';
 import type { NodeSource, Source } from '../collect/source.ts';
 import type { RemedyContext } from '../model/remedy-context.ts';
-import type { Trouble } from '../model/trouble.ts';
+import { type ExitStatus, FINE, TROUBLE, type Trouble } from '../model/trouble.ts';
 import { eachNode, type Outcome } from '../workflows/each-node.ts';
 import { failedReadTrouble } from '../workflows/failed-reads.ts';
 import { filterTypos, type NoteNames } from '../workflows/filter-typos.ts';
 import type { Invocation } from './command.ts';
-import { type ExitStatus, FINE, TROUBLE } from './context.ts';
 import type { FilterFlags, RequireFlags, SourceFlags } from './flags.ts';
 import { reportTrouble } from './output.ts';
 import { remedyContextOf } from './remedy-context.ts';
@@ -23,7 +21,7 @@ export interface Job<T extends Requirable> {
   words(outcome: Outcome<T>): (string | undefined)[];
   onNode(node: NodeSource, noteNames: NoteNames): Promise<T>;
   /** Prints the answer, and gives the status that it has if all was read. */
-  conclude(outcome: Outcome<T>, remedyContext: RemedyContext): ExitStatus | Promise<ExitStatus>;
+  conclude(outcome: Outcome<T>, remedyContext: RemedyContext, hasTrouble: boolean): ExitStatus | Promise<ExitStatus>;
   /** Its status 1 says that something was not found, which a source that failed may have had. */
   reportsAbsence?: true;
   /** What else went wrong. It is told after the answer. */
@@ -46,14 +44,14 @@ export async function runJob<T extends Requirable>(
     request: readOptions.request,
     results,
   });
-  const status = await job.conclude(outcome, remedyContext);
+  const unmet = unmetRequirements(flags.require ?? [], results, source.gaps ?? [], (name) =>
+    remedyFor(name, remedyContext),
+  );
+  const status = await job.conclude(outcome, remedyContext, unmet.length > 0);
 
   for (const miss of typos.misses()) context.tell(miss);
   for (const { node, error } of failures) context.tell(`podres: node ${node}: ${error}`);
-  const troubles = [
-    ...(job.troubles?.(outcome) ?? []),
-    ...unmetRequirements(flags.require ?? [], results, source.gaps ?? [], (name) => remedyFor(name, remedyContext)),
-  ];
+  const troubles = [...(job.troubles?.(outcome) ?? []), ...unmet];
   const isLive = source.sourceKind !== 'file' || readOptions.request.noAgent;
   if (isLive && troubles.length === 0 && (status === FINE || job.reportsAbsence))
     troubles.push(...failedReadTrouble(results, readOptions.request));

@@ -1,8 +1,7 @@
 // The bundle's entry: it hands the process's streams, clock, environment and signals to the commands.
-
 import { setTimeout } from 'node:timers/promises';
-import { causeOf, errorCode } from '../model/trouble.ts';
-import { type Context, speakingTo, TROUBLE } from './context.ts';
+import { causeOf, errorCode, TROUBLE } from '../model/trouble.ts';
+import { type Context, speakingTo } from './context.ts';
 import { processStream } from './process-stream.ts';
 import { run } from './run.ts';
 

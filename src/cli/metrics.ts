@@ -1,7 +1,8 @@
 // The commands that take `-o prometheus`.
+
+import { type ExitStatus, TROUBLE } from '../model/trouble.ts';
 import { runMetrics } from '../render/metrics.ts';
 import type { Invocation } from './command.ts';
-import { type ExitStatus, TROUBLE } from './context.ts';
 import { DATA_FORMATS, type Format, type OutputFlags } from './flags.ts';
 
 export const METRIC_FORMATS: Format[] = [...DATA_FORMATS, 'prometheus'];

@@ -1,9 +1,10 @@
 import { Command, Help, type Option } from 'commander';
 import { description, version } from '../../package.json';
 import { groupsOf } from '../model/collections.ts';
+import type { ExitStatus } from '../model/trouble.ts';
 import { wrap } from '../render/terminal.ts';
 import type { CommandSpec, Invocation } from './command.ts';
-import type { Context, ExitStatus } from './context.ts';
+import type { Context } from './context.ts';
 import type { Flag } from './flag-kinds.ts';
 import { COMMANDS, OTHERS } from './table.ts';
 

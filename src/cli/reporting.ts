@@ -1,20 +1,22 @@
 // The shared end of `diff` and `check`: analyses to a report, its output and its status.
+
 import type { Invoked } from '../analysis/incidents/commands.ts';
 import type { Analysis } from '../analysis/report/analysis.ts';
 import { incidentsOf, leftOutSentences, reportOf, selectFindings } from '../analysis/report/report.ts';
 import type { Resolved } from '../analysis/resolved.ts';
 import type { Source } from '../collect/source.ts';
 import { CATALOGUE } from '../model/catalogue.ts';
+import { changeOf, shownRows } from '../model/change.ts';
 import { sum } from '../model/collections.ts';
 import { holderPodLabel, isAlarm, isAtLeast, sortFindings } from '../model/finding.ts';
 import type { RemedyContext } from '../model/remedy-context.ts';
 import type { Finding, Report } from '../model/schema/report.ts';
+import { type ExitStatus, FINDINGS, FINE, TROUBLE } from '../model/trouble.ts';
 import { reportMetrics } from '../render/metrics.ts';
 import { type ReportFacts, reportText } from '../render/report.ts';
 import type { Style } from '../render/terminal.ts';
 import type { Outcome } from '../workflows/each-node.ts';
 import type { Invocation } from './command.ts';
-import { type ExitStatus, FINDINGS, FINE } from './context.ts';
 import type { ReportFlags } from './flags.ts';
 import { print } from './output.ts';
 import { selectionOf } from './request.ts';
@@ -31,8 +33,10 @@ interface Conclusion {
   outcome: Outcome<Analysis>;
   remedyContext: RemedyContext;
   isKubeletDown?: boolean;
-  /** Sentences on the kubelet's restart. */
-  context?: string[];
+  /** A sentence on the kubelet's restart. */
+  restart?: string;
+  /** The run ends with status 2 after the report. */
+  hasTrouble: boolean;
   resolved?: (Resolved & Pick<Analysis, 'node'>)[];
   more?: Partial<Report>;
 }
@@ -51,8 +55,14 @@ export function printReport({ flags, given, context }: Invocation<ReportFlags>, 
   const selected = { ...selectFindings(all, selection), lasting: selectFindings(lasting, selection).shown };
   const invoked = invokedWith(given, source.sourceKind, source.extent === 'node' && remedyContext.node === null);
   const over = resolved?.map((each) => ({ ...each, findings: selectFindings(each.findings, selection).shown }));
+  const rows = shownRows(
+    results.flatMap((result) => result.rows ?? []),
+    selected.shown,
+  );
+  const status = statusOf(selected.shown, flags);
   const report = {
     ...reportOf({ ...outcome, gaps: source.gaps ?? [] }, selected, remedyContext, invoked),
+    ...(command === 'diff' && { changes: rows.map(changeOf) }),
     ...conclusion.more,
     ...(over && { resolved: sortFindings(over.flatMap(({ findings }) => findings)) }),
   };
@@ -68,7 +78,10 @@ export function printReport({ flags, given, context }: Invocation<ReportFlags>, 
     hasMore: [...selected.hidden, ...selected.ignored, ...selected.lasting].some(isAlarm),
     showsNotes: command === 'diff' || flags.failOn === 'note',
     resolved: (over ?? []).flatMap((each) => incidentsOf(each, invoked)),
-    context: [...(conclusion.context ?? []), ...leftOutSentences(selected), ...(isUnwell ? [UNWELL] : [])],
+    status: conclusion.hasTrouble ? TROUBLE : status,
+    rows,
+    restart: conclusion.restart,
+    context: [...leftOutSentences(selected), ...(isUnwell ? [UNWELL] : [])],
   });
   print(context, flags, {
     document: () => report,
@@ -78,5 +91,5 @@ export function printReport({ flags, given, context }: Invocation<ReportFlags>, 
     text: (style: Style) => reportText(report, facts(), style),
   });
   if (flags.output === 'jsonl' || flags.output === 'name') for (const caveat of caveats) context.tell(caveat);
-  return statusOf(findings, flags);
+  return status;
 }

@@ -14,7 +14,7 @@ function nodeChoiceOf({ node, allNodes, nodeSelector }: SourceFlags): NodeChoice
 }
 
 export function readOptionsOf(
-  { flags, context }: Invocation<SourceFlags>,
+  { flags, given, context }: Invocation<SourceFlags>,
   needs: Needs,
   signal?: AbortSignal,
 ): ReadOptions {
@@ -33,6 +33,7 @@ export function readOptionsOf(
     api: flags.api ?? null,
     timeoutMs: flags.timeout ?? DEFAULT_TIMEOUT_MS,
     waitMs: flags.wait ?? 0,
+    isWaitGiven: given.some(([flag]) => flag === '--wait'),
     evidenceFiles: flags.with ?? [],
     readsRuntime: runtimeEndpoint !== 'none',
     nodes: nodeChoiceOf(flags),

@@ -1,9 +1,9 @@
 // From arguments to an exit status. Every error is reported here.
 import { type Command, CommanderError } from 'commander';
 import { STDIN_PATH } from '../model/limits.ts';
-import { causeOf, Trouble } from '../model/trouble.ts';
+import { causeOf, type ExitStatus, FINE, TROUBLE, Trouble } from '../model/trouble.ts';
 import { troubleText } from '../render/messages.ts';
-import { type Context, type ExitStatus, FINE, TROUBLE } from './context.ts';
+import type { Context } from './context.ts';
 import { buildProgram } from './program.ts';
 
 /** kubectl takes flags before the command too, and commander would take `-@v1` for a flag. */

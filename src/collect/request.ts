@@ -15,6 +15,8 @@ export interface Request {
   api: ApiChoice | null;
   timeoutMs: number;
   waitMs: number;
+  /** False where `waitMs` is the default. */
+  isWaitGiven?: boolean;
   /** The files of `--with`. */
   evidenceFiles: string[];
   readsRuntime: boolean;

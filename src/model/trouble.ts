@@ -42,3 +42,8 @@ export function causeOf(error: unknown): string {
 export function inOneLine({ message, advice }: Trouble): string {
   return advice ? `${message}. ${advice.replaceAll(/\s*\n\s*/g, ' ')}` : message;
 }
+
+export const FINE = 0;
+export const FINDINGS = 1;
+export const TROUBLE = 2;
+export type ExitStatus = typeof FINE | typeof FINDINGS | typeof TROUBLE;

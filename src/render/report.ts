@@ -2,18 +2,19 @@
 
 import { resourcesIn } from '../model/allocation.ts';
 import type { Code } from '../model/catalogue.ts';
+import { isInTable } from '../model/change.ts';
 import { type Group, groupsOf, keyOf, sortedText, unique } from '../model/collections.ts';
-import { holderPodLabel } from '../model/finding.ts';
+import { isAlarm } from '../model/finding.ts';
 import { asClause, asSentence, counted, someOf } from '../model/phrases.ts';
 import type { Incident } from '../model/schema/incident.ts';
 import type { Finding, Report } from '../model/schema/report.ts';
+import { changeLines } from './changes.ts';
 import { coverageLines, nodeStateSentences } from './coverage.ts';
-import { findingLines, renamer, stepLines, storyLines } from './incident.ts';
+import { findingLines, stepLines, storyLines } from './incident.ts';
 import { asLines, printable, type Style, wrap } from './terminal.ts';
 import { type VerdictFacts, verdictLine, verdictWord } from './verdict.ts';
 
 const MOST_LIKE_LINES = 20;
-const ENDINGS: Code[] = ['pod-finished', 'pod-removed', 'allocation-released', 'api-difference'];
 
 export interface ReportFacts extends VerdictFacts {
   /** Notes are what a diff is for. Those of a check ask nothing of the reader, unless they set the status. */
@@ -77,14 +78,6 @@ function ofFleet(report: Report, facts: ReportFacts, style: Style): string[][] {
   });
 }
 
-/** That the pod of an incident has ended is told by the incident. */
-function untoldNotes({ findings, incidents }: Report): Finding[] {
-  const told = new Set(incidents.flatMap(({ node, pods }) => pods.map((pod) => keyOf(node, pod))));
-  const isTold = (note: Finding): boolean =>
-    ENDINGS.includes(note.code) && told.has(keyOf(note.node, holderPodLabel(note)));
-  return findings.filter((finding) => finding.severity === 'note' && !isTold(finding));
-}
-
 /** A note that is about no pod is often true of many nodes. */
 function onceForAllNodes(notes: Finding[]): Finding[] {
   const likenessOf = (note: Finding): unknown =>
@@ -92,19 +85,24 @@ function onceForAllNodes(notes: Finding[]): Finding[] {
   return groupsOf(notes, likenessOf).map((group) => ({ ...group[0], node: someOf(nodesOf(group), 4) }));
 }
 
-function noteLines(report: Report, { extent, showsNotes }: ReportFacts, style: Style): string[] {
-  const lineOf = (note: Finding): string[] => findingLines(note, '', extent === 'fleet', style);
-  if (style.wide) return onceForAllNodes(report.findings.filter(({ severity }) => severity === 'note')).flatMap(lineOf);
-  const notes = showsNotes ? onceForAllNodes(untoldNotes(report)) : [];
-  const kept = new Set(groupsOf(notes, ({ code }) => code).flatMap((group) => group.slice(0, MOST_LIKE_LINES)));
-  const renamed = renamer(
-    report.incidents.flatMap(({ devices }) => devices),
-    style,
+/** A long run of one code is cut, so that the odd row stays in sight. */
+function firstOfEachCode<T>(items: T[], codeOf: (item: T) => Code, style: Style): { kept: T[]; more: string[] } {
+  const first = new Set(
+    groupsOf(items, codeOf).flatMap((group) => group.slice(0, style.wide ? undefined : MOST_LIKE_LINES)),
   );
-  return [
-    ...notes.flatMap((note) => (kept.has(note) ? lineOf({ ...note, message: renamed(note.message) }) : [])),
-    ...(kept.size < notes.length ? [`+${notes.length - kept.size} more: -o wide shows all.`] : []),
-  ];
+  const more = first.size < items.length ? [`+${items.length - first.size} more: -o wide shows all.`] : [];
+  return { kept: items.filter((item) => first.has(item)), more };
+}
+
+function tableLines({ rows, extent }: ReportFacts, style: Style): string[] {
+  const { kept, more } = firstOfEachCode(rows, ({ finding }) => finding.code, style);
+  return [...changeLines(kept, extent, style), ...more];
+}
+
+function noteLines({ findings }: Report, { extent, showsNotes }: ReportFacts, style: Style): string[] {
+  const notes = findings.filter((finding) => !isAlarm(finding) && (style.wide || (showsNotes && !isInTable(finding))));
+  const { kept, more } = firstOfEachCode(onceForAllNodes(notes), ({ code }) => code, style);
+  return [...kept.flatMap((note) => findingLines(note, '', extent === 'fleet', style)), ...more];
 }
 
 function resolvedLines({ resolved, extent }: ReportFacts, style: Style): string[] {
@@ -123,10 +121,15 @@ export function reportText(report: Report, facts: ReportFacts, style: Style): st
   const { line, words } = verdictLine(report, facts, style);
   const blocks = [
     ...(facts.extent === 'fleet' ? ofFleet(report, facts, style) : ofNode(report, words, facts, style)),
+    tableLines(facts, style),
     [...resolvedLines(facts, style), ...noteLines(report, facts, style)],
   ].filter((block) => block.length > 0);
   const footer = [
-    ...[...nodeStateSentences(report.nodes), ...facts.context].map((sentence) => wrap(sentence, style.width)),
+    ...[
+      ...nodeStateSentences(report.nodes),
+      ...(facts.restart && !words.includes(facts.restart) ? [facts.restart] : []),
+      ...facts.context,
+    ].map((sentence) => wrap(sentence, style.width)),
     ...coverageLines(report, report.nodes.length, style, facts.sourceKind).map((each) => style.paint.faint(each)),
   ];
   const gap = blocks.length > 0 && footer.length > 0 ? [''] : [];

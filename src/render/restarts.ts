@@ -5,8 +5,8 @@ import type { Report } from '../model/schema/report.ts';
 type Restart = Pick<Report, 'kubeletRestarted' | 'rebooted'>;
 
 export function restartSentence({ kubeletRestarted, rebooted }: Restart): string {
-  if (rebooted) return 'The node rebooted, so the kubelet restarted.';
-  if (kubeletRestarted) return `The kubelet restarted${rebooted === false ? '; the node did not reboot' : ''}.`;
+  if (rebooted) return 'The node rebooted.';
+  if (kubeletRestarted) return 'The kubelet restarted.';
   return kubeletRestarted === false ? 'The kubelet did not restart.' : 'Whether the kubelet restarted is unknown.';
 }
 

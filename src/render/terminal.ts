@@ -1,7 +1,8 @@
 import { Chalk } from 'chalk';
+import type { Change } from '../model/schema/report.ts';
 
 export type Paint = (text: string) => string;
-export type Palette = Record<'fault' | 'warning' | 'note' | 'good' | 'strong' | 'faint', Paint>;
+export type Palette = Record<'fault' | 'warning' | 'note' | 'good' | 'strong' | 'faint' | Change['change'], Paint>;
 
 export interface Style {
   paint: Palette;
@@ -18,6 +19,9 @@ export const NO_COLOURS: Palette = {
   good: String,
   strong: String,
   faint: String,
+  added: String,
+  removed: String,
+  changed: String,
 };
 
 export function colours(): Palette {
@@ -30,6 +34,9 @@ export function colours(): Palette {
     good: chalk.green,
     strong: chalk.bold,
     faint: chalk.dim,
+    added: chalk.green,
+    removed: chalk.red,
+    changed: chalk.cyan,
   };
 }
 

@@ -1,11 +1,16 @@
 // The first line of a report.
+import type { ShownRow } from '../model/change.ts';
+import { isAlarm } from '../model/finding.ts';
 import { asClause, counted } from '../model/phrases.ts';
 import type { RemedyContext } from '../model/remedy-context.ts';
 import type { Report } from '../model/schema/report.ts';
 import type { Extent } from '../model/snapshot.ts';
-import { printable, type Style } from './terminal.ts';
+import { type ExitStatus, FINDINGS, FINE } from '../model/trouble.ts';
+import { podTally } from './changes.ts';
+import { type Paint, printable, type Style } from './terminal.ts';
 
 const LONGEST = 80;
+const LONGEST_OF_DIFF = 100;
 
 type Verdict = Report['verdict'];
 
@@ -15,6 +20,11 @@ export interface VerdictFacts {
   podCount: number;
   sourceKind: RemedyContext['sourceKind'];
   isKubeletDown: boolean;
+  /** The exit status. Only 0 goes with OK. */
+  status: ExitStatus;
+  /** In a diff: its rows, and whether the kubelet restarted, as a sentence. */
+  rows: ShownRow[];
+  restart?: string | undefined;
   /** Whether there is a warning or fault that is not shown. */
   hasMore: boolean;
 }
@@ -25,7 +35,7 @@ export function verdictWord(verdict: Verdict, { paint }: Style): string {
   return paint[PAINTS[verdict]](verdict.toUpperCase());
 }
 
-function ofFleet({ verdict, nodes, failures }: Report, { hasMore }: VerdictFacts): string[] {
+function ofFleet({ verdict, nodes, failures, findings }: Report, { hasMore }: VerdictFacts): string[] {
   const count = (verdict: Verdict): number => nodes.filter((node) => node.verdict === verdict).length;
   const counts: [number, string][] = [
     [count('fault'), 'with faults'],
@@ -36,14 +46,25 @@ function ofFleet({ verdict, nodes, failures }: Report, { hasMore }: VerdictFacts
   ];
   const tally = counts.flatMap(([number, words]) => (number > 0 ? `${number} ${words}` : [])).join(', ');
   const isCalm = verdict === 'partial' && nodes.length > 0 && failures.length === 0 && !hasMore;
-  return isCalm ? [`no problem found; ${tally}`, tally] : [tally || 'none was read'];
+  const pods = findings.some(isAlarm) ? '' : podTally(findings);
+  return [
+    ...(pods ? [`${pods}; ${tally}`] : []),
+    ...(isCalm ? [`no problem found; ${tally}`] : []),
+    tally || 'none was read',
+  ];
 }
 
-function ofCalmDiff({ verdict, findings }: Report, { hasMore }: VerdictFacts): string[] {
+function ofCalmDiff(
+  { verdict, findings, kubeletRestarted }: Report,
+  { hasMore, rows, restart }: VerdictFacts,
+): string[] {
   const where = hasMore ? ' in what is shown' : verdict === 'ok' ? '' : ' in what could be compared';
-  return [
-    findings.length > 0 ? `${counted(findings.length, 'change')}, and no new harm${where}` : `no changes${where}`,
-  ];
+  if (findings.length === 0)
+    return [...(kubeletRestarted && !where ? [`no changes. ${restart}`] : []), `no changes${where}`];
+  const pods = podTally(findings);
+  const harm = where ? `no new harm${where}` : pods ? 'none harmed' : 'no pod harmed';
+  const what = pods || counted(rows.length || findings.length, 'change');
+  return [...(kubeletRestarted ? [`${what}; ${harm}. ${restart}`] : []), `${what}; ${harm}`, `${what}; no harm found`];
 }
 
 function ofCalmCheck({ verdict, findings, accounted }: Report, { hasMore, podCount }: VerdictFacts): string[] {
@@ -75,12 +96,24 @@ function ofNode(report: Report, facts: VerdictFacts): string[] {
   return facts.command === 'diff' ? ofCalmDiff(report, facts) : ofCalmCheck(report, facts);
 }
 
+/** Notes can set the status, and so can a requirement that is not met. */
+function firstWord({ verdict, findings }: Report, { command, status }: VerdictFacts, style: Style): [string, Paint] {
+  const isCalm = verdict === 'ok' || verdict === 'partial';
+  if (isCalm && status === FINDINGS && findings.length > 0)
+    return [command === 'diff' ? 'CHANGED' : 'NOTE', style.paint.note];
+  const word = verdict === 'ok' && status !== FINE ? 'partial' : verdict;
+  return [word.toUpperCase(), style.paint[PAINTS[word]]];
+}
+
 export function verdictLine(report: Report, facts: VerdictFacts, style: Style): { line: string; words: string } {
-  const { verdict, nodes, failures } = report;
+  const { nodes, failures } = report;
   const isFleet = facts.extent === 'fleet';
   const name = isFleet ? counted(nodes.length + failures.length, 'node') : nodes[0]?.node;
   const subject = name ? ` ${printable(name)}: ` : ': ';
+  const [word, paint] = firstWord(report, facts, style);
   const ways = isFleet ? ofFleet(report, facts) : ofNode(report, facts);
-  const words = ways.find((each) => (verdict + subject + each).length <= LONGEST) ?? ways.at(-1) ?? '';
-  return { line: verdictWord(verdict, style) + subject + printable(words), words };
+  const longest =
+    facts.command === 'diff' && report.incidents.length === 0 ? (style.width ?? LONGEST_OF_DIFF) : LONGEST;
+  const words = ways.find((each) => (word + subject + each).length <= longest) ?? ways.at(-1) ?? '';
+  return { line: paint(word) + subject + printable(words), words };
 }

@@ -1,11 +1,13 @@
 // What `watch` says at its start, as things happen, and at its end.
-import { type Counts, tally } from '../model/finding.ts';
+import { isInTable, type ShownRow } from '../model/change.ts';
+import { type Counts, isAlarm, tally } from '../model/finding.ts';
 import { asClause, counted } from '../model/phrases.ts';
 import { formatDuration } from '../model/quantity.ts';
 import type { IncidentNews } from '../model/schema/incident.ts';
 import type { Finding } from '../model/schema/report.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
 import type { Extent } from '../model/snapshot.ts';
+import { changeLines } from './changes.ts';
 import { findingLines, stepLines, storyLines } from './incident.ts';
 import { asLines, printable, type Style } from './terminal.ts';
 import { verdictWord } from './verdict.ts';
@@ -35,6 +37,7 @@ interface Moment {
   time: string;
   incidents: IncidentNews[];
   findings: Finding[];
+  rows: ShownRow[];
 }
 
 function newsLines(news: IncidentNews, time: string, extent: Extent, style: Style): string[] {
@@ -49,10 +52,11 @@ function newsLines(news: IncidentNews, time: string, extent: Extent, style: Styl
 }
 
 /** Warnings and faults are told by their incidents, and one by one only under `-o wide`. */
-export function watchText({ time, incidents, findings }: Moment, extent: Extent, style: Style): string {
-  const lined = findings.filter(({ severity }) => style.wide || severity === 'note');
+export function watchText({ time, incidents, findings, rows }: Moment, extent: Extent, style: Style): string {
+  const lined = findings.filter((finding) => style.wide || !(isAlarm(finding) || isInTable(finding)));
   return asLines([
     ...lined.flatMap((finding) => findingLines(finding, `${time} `, extent === 'fleet', style)),
+    ...changeLines(rows, extent, style, time),
     ...incidents.flatMap((news) => newsLines(news, time, extent, style)),
   ]);
 }

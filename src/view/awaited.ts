@@ -1,12 +1,13 @@
 // What a kubelet that has just started has yet to list again.
-
-import { resourcesIn } from '../model/allocation.ts';
-import { indexBy, without } from '../model/collections.ts';
+import { claimsOf, resourcesIn } from '../model/allocation.ts';
+import { groupBy, indexBy, sortedText, without } from '../model/collections.ts';
+import { clusterNameOf } from '../model/dra.ts';
 import { nameKey, ownerFinder, type PodIdentity } from '../model/identity.ts';
-import { isHiddenByV1, isTerminal } from '../model/pod.ts';
+import { isHiddenByV1, isTerminal, podLabel } from '../model/pod.ts';
 import type { Pod } from '../model/schema/list.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
 import { isStarting } from '../model/snapshot.ts';
+import { withdrawsHeldDevices } from '../model/vendors.ts';
 import { runningAttempt } from './containers.ts';
 import { type NodeFacts, nodeFactsOf } from './node-facts.ts';
 import type { NodeView } from './node-view.ts';
@@ -73,5 +74,31 @@ function hasOutlivedKubelet({ kubeletStartedAt, evidence: { runtime } }: Snapsho
     ({ state, startedAt, uid }) =>
       state === 'running' &&
       Date.parse(startedAt ?? sandboxes.get(uid)?.createdAt ?? '') < Date.parse(kubeletStartedAt ?? ''),
+  );
+}
+
+/** A starting kubelet deletes the node's ResourceSlices, and each driver then publishes its own again. */
+export function awaitedDrivers(snapshot: Snapshot, before: Snapshot | null): string[] {
+  const { slices } = snapshot.evidence;
+  if (!slices) return [];
+  const driversOf = (all: { driver: string | null }[]): string[] =>
+    sortedText(all.flatMap(({ driver }) => driver ?? []));
+  if (before?.evidence.slices) return without(driversOf(before.evidence.slices), driversOf(slices));
+  const pools = [snapshot.node, clusterNameOf(snapshot)];
+  const used = claimsOf(snapshot.pods).flatMap(({ devices }) => devices.filter(({ pool }) => pools.includes(pool)));
+  // A driver publishes nothing on a machine without its hardware.
+  const driverPods =
+    slices.length > 0 || !isStarting(snapshot, 'devices')
+      ? []
+      : (snapshot.podList ?? []).filter(({ provides, phase }) => provides === 'claims' && phase === 'Running');
+  const drivers = without(driversOf(used), driversOf(slices)).filter((driver) => !withdrawsHeldDevices(driver));
+  return drivers.length > 0 ? drivers : driverPods.map(podLabel);
+}
+
+/** The Node has a plugin's devices up to ten seconds later than the kubelet. */
+export function uncountedResources({ allocatable, evidence }: Snapshot): string[] {
+  const offered = groupBy(allocatable?.devices ?? [], ({ resource }) => resource);
+  return resourcesIn(
+    evidence.node?.[0]?.resources.filter((each) => each.allocatable === 0 && offered.has(each.resource)) ?? [],
   );
 }

@@ -77,8 +77,8 @@ function comparable(fullBefore: Snapshot, fullAfter: Snapshot): [before: Snapsho
 }
 
 export interface PodPair {
-  before: Pod | undefined;
-  after: Pod | undefined;
+  before?: Pod | undefined;
+  after?: Pod | undefined;
 }
 
 /** In order of trust. The oldest CPU checkpoint has container IDs and nothing else. */

@@ -6,6 +6,7 @@ import { clusterNameOf } from '../model/dra.ts';
 import { normaliseDevices } from '../model/normalise.ts';
 import { recordedPods } from '../model/pod.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
+import { isStarting } from '../model/snapshot.ts';
 import { parentOf, withdrawsHeldDevices } from '../model/vendors.ts';
 import { unlistedAllocations } from './containers.ts';
 import { newDeviceRow } from './devices.ts';
@@ -44,7 +45,10 @@ function sliceCoverage(snapshot: Snapshot): (device: DeviceId) => boolean {
   const pools = new Set(slices?.map(({ driver, pool }) => keyOf(driver, pool)));
   return ({ resource, id, claimed }: DeviceId): boolean => {
     const pool = id.slice(0, id.lastIndexOf('/'));
-    const isOwnPool = pools.has(keyOf(resource, pool)) || pool === (clusterNameOf(snapshot) ?? snapshot.node);
+    // A starting kubelet deletes the node's slices, and each driver then publishes its own again.
+    const isOwnPool =
+      pools.has(keyOf(resource, pool)) ||
+      (pool === (clusterNameOf(snapshot) ?? snapshot.node) && !isStarting(snapshot, 'devices'));
     return (
       slices !== undefined && isOwnPool && !withdrawsHeldDevices(resource) && claimed.every(({ hasName }) => hasName)
     );

@@ -1,8 +1,8 @@
 // One read of a node, as a command wants it.
-
 import type { ReadOptions } from '../collect/request.ts';
 import type { NodeSource, Source } from '../collect/source.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
+import { STARTUP_MS } from '../model/snapshot.ts';
 import { Trouble } from '../model/trouble.ts';
 import { settle } from './settle.ts';
 
@@ -19,6 +19,7 @@ export async function readNode(
     environment.tell(node.name === null ? message : `${node.name}: ${message}`);
   return settle(node.reader, {
     waitMs: request.waitMs,
+    slicesWaitMs: before && !request.isWaitGiven ? STARTUP_MS.devices : 0,
     before: before ?? null,
     clock: environment.clock,
     progress,

@@ -14,7 +14,7 @@ import type { Pod } from '../model/schema/list.ts';
 import type { Gap, Snapshot } from '../model/schema/snapshot.ts';
 import { kubeletAge, STARTUP_MS } from '../model/snapshot.ts';
 import { Interrupted, KubeletUnavailable, Trouble } from '../model/trouble.ts';
-import { awaitedPods, awaitedResources, worthWaitingFor } from '../view/awaited.ts';
+import { awaitedDrivers, awaitedPods, awaitedResources, uncountedResources, worthWaitingFor } from '../view/awaited.ts';
 import { offeredDevices } from '../view/offered.ts';
 import { podTable, unfinishedPods } from '../view/pods.ts';
 import type { PodRow } from '../view/rows.ts';
@@ -24,6 +24,8 @@ export const POLL_MS = 500;
 
 export interface Waiting {
   waitMs: number;
+  /** How long to wait where only ResourceSlices are missing. A driver publishes them again after up to a minute. */
+  slicesWaitMs?: number;
   before: Snapshot | null;
   clock: Clock;
   progress(message: string): void;
@@ -84,8 +86,10 @@ export function ageKeeper(clock: Clock): (snapshot: Snapshot) => number {
 }
 
 export async function settle({ look }: NodeReader, waiting: Waiting): Promise<Snapshot> {
-  const { waitMs, before, clock, signal } = waiting;
-  const deadline = clock.monotonic() + waitMs;
+  const { before, clock, signal } = waiting;
+  const startedAt = clock.monotonic();
+  let { waitMs } = waiting;
+  let deadline = startedAt + waitMs;
   const ageOf = ageKeeper(clock);
   let previous: string | undefined;
   let reported: string | undefined;
@@ -101,10 +105,10 @@ export async function settle({ look }: NodeReader, waiting: Waiting): Promise<Sn
       }
       if (waitMs === 0) return result.snapshot;
     }
-    const isLate = clock.monotonic() >= deadline;
+
     let awaited: string | null;
     if (result instanceof KubeletUnavailable) {
-      if (isLate)
+      if (clock.monotonic() >= deadline)
         throw new KubeletUnavailable(
           `after waiting ${formatDuration(waitMs)}: ${result.message}`,
           result.advice,
@@ -116,7 +120,10 @@ export async function settle({ look }: NodeReader, waiting: Waiting): Promise<Sn
       const shortfall = shortfallOf(result, before, ageMs);
       const { missing, isEmpty } = shortfall;
       const hasWaited = reported !== undefined;
-      if (isLate || (ageMs >= waitMs && !(isEmpty && hasWaited))) return lastWord(result, shortfall, waitMs, hasWaited);
+      if (shortfall.lacksOnlySlices && waitMs < (waiting.slicesWaitMs ?? 0))
+        [waitMs, deadline] = [waiting.slicesWaitMs ?? 0, startedAt + (waiting.slicesWaitMs ?? 0)];
+      if (clock.monotonic() >= deadline || (ageMs >= waitMs && !(isEmpty && hasWaited)))
+        return lastWord(result, shortfall, waitMs, hasWaited);
       // Pods arrive one at a time, and not all are expected. So a whole-looking answer must also hold still.
       const current = fingerprint(result.snapshot);
       if (!missing && current === previous) return settled(result.snapshot);
@@ -173,6 +180,7 @@ export interface Shortfall {
   isEmpty: boolean;
   /** No pod is listed, or only static ones, though others are expected. */
   lacksApiServer: boolean;
+  lacksOnlySlices: boolean;
 }
 
 /** `ageMs` is the kubelet's. A caller that looks more than once takes it from an `ageKeeper`. */
@@ -186,10 +194,14 @@ export function shortfallOf(
   const pods = unique(unlisted.map(podLabel));
   const resources = missingResources(snapshot, before, ageMs);
   const unreported = look.asksApiServer ? unreportedPods(snapshot) : [];
+  const counts = look.asksApiServer ? uncountedResources(snapshot) : [];
+  const drivers = look.asksApiServer ? awaitedDrivers(snapshot, before) : [];
   const parts = [
     ...(pods.length > 0 ? [`${counted(pods.length, 'pod')} (${someOf(pods, 4)})`] : []),
     ...(resources.length > 0 ? [`the devices of ${someOf(resources, 4)}`] : []),
     ...(unreported.length > 0 ? [`the new status of ${someOf(unreported.map(podLabel), 4)}`] : []),
+    ...(counts.length > 0 ? [`the Node's count of ${someOf(counts, 4)}`] : []),
+    ...(drivers.length > 0 ? [`the ResourceSlices of ${someOf(drivers, 4)}`] : []),
   ];
   const listsNothing = snapshot.pods.length === 0;
   if (listsNothing && pods.length === 0 && !before) parts.unshift('any pod');
@@ -197,6 +209,7 @@ export function shortfallOf(
     missing: parts.join(' and ') || null,
     isEmpty: listsNothing && pods.length > 0,
     lacksApiServer: lacksApiServerPods(snapshot, unlisted),
+    lacksOnlySlices: drivers.length > 0 && parts.length === 1,
   };
 }
 

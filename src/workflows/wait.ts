@@ -1,5 +1,4 @@
 // Polling one node until conditions hold, through a kubelet that is down, young or flapping.
-
 import { selectedPods, waitStatusOf } from '../analysis/wait/conditions.ts';
 import { pluginTracker } from '../analysis/wait/plugins.ts';
 import type { NodeReader, ReadResult } from '../collect/reader.ts';
@@ -16,7 +15,7 @@ import type { Condition, NodeWait, WaitStatus } from '../model/schema/wait.ts';
 import { STARTUP_MS } from '../model/snapshot.ts';
 import { KubeletUnavailable, Trouble } from '../model/trouble.ts';
 import { conditionText, needsEveryHolder } from '../model/waiting.ts';
-import { unlistedRunningPods } from '../view/awaited.ts';
+import { awaitedDrivers, unlistedRunningPods } from '../view/awaited.ts';
 import { viewOf } from '../view/node-view.ts';
 import { podTable } from '../view/pods.ts';
 import { requiredReads, sourceOfGap } from './failed-reads.ts';
@@ -174,6 +173,8 @@ export function awaitedTracker(
     const lacksPods = isEmpty || lacksApiServer || snapshot.pods.length === 0;
     if (missing && ageMs < STARTUP_MS.pods && (isBare || lacksPods)) return `the kubelet to list ${missing}`;
     if (plugins.length > 0) return `the kubelet to list the devices of ${someOf(plugins, 4)}`;
+    const drivers = isBare && ageMs < STARTUP_MS.checkpoint ? awaitedDrivers(snapshot, null) : [];
+    if (drivers.length > 0) return `the ResourceSlices of ${someOf(drivers, 4)}`;
     return needsEveryPod ? podsText(selectedPods(expectedPods(look, ageMs), podFilter)) : null;
   };
 }

@@ -182,7 +182,7 @@ describe('diff', () => {
   it('begins with the verdict, and tells the incident before the other changes', async () => {
     const { status, stdout } = await withSample().run('diff before after');
     expect(status).toBe(1);
-    expect(stdout).toMatch(/^FAULT.*: 2 pods .*share a GPU[\s\S]*What to do[\s\S]*\nNOTE pod-added ml\/notebook/);
+    expect(stdout).toMatch(/^FAULT.*: 2 pods .*share a GPU[\s\S]*What to do[\s\S]*\n\+ +ml\/notebook .* SHARED\n/);
     expect(stdout).toMatch(/\nWhether the kubelet restarted is unknown.\nNot checked: .*\n$/);
   });
 

@@ -18,7 +18,8 @@ function useJournalledNode(version: string) {
   return { node, alarms };
 }
 
-describe.each(['1.25.3', '1.34.3'])('no flags on %s with containerd', (version) => {
+// Before 1.31 the kubelet does not log this rejection.
+describe.each(['1.32.3', '1.34.3'])('no flags on %s with containerd', (version) => {
   const { node, alarms } = useJournalledNode(version);
 
   it('finds a rejected pod, and is quiet again once it is deleted', async () => {

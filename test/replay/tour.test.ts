@@ -9,6 +9,8 @@ it('proves a double allocation with check alone, shows the node mended, and leav
   const [, broken, mended, compared] = stdout.split(/\$ podres (?:check|diff before) --with cluster.json\n/);
   expect(broken).toMatch(/^FAULT gpu-7: 2 pods share a GPU[^$]*kubectl delete pod -n ml train-0/m);
   expect(mended).toMatch(/^OK gpu-7: /);
-  for (const text of ['pod-recreated', 'pod-added', 'The kubelet restarted']) expect(compared).toContain(text);
+  expect(compared).toMatch(
+    /^CHANGED gpu-7: 1 pod added, 1 recreated; none harmed. The kubelet restarted.\n.*\n\+ +ml\/notebook.*\n~ +ml\/train-0/s,
+  );
   expect(stdout).not.toContain(TMPDIR);
 });

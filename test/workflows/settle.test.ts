@@ -1,6 +1,7 @@
 import { expect, it } from 'vitest';
 import { settle } from '../../src/workflows/settle.ts';
 import { withCheckpoints, withPodList } from '../support/analysis.ts';
+import { having, nodeObject } from '../support/machines.ts';
 import { checkpoint, device, entry, GPU, gpus, NIC, node, offering, pod, status } from '../support/nodes.ts';
 import { fakeClock, inNoTime, readerOver, startedAt } from '../support/timeline.ts';
 
@@ -64,4 +65,31 @@ it.each([
 it('fails when the kubelet stays down, or lists no pod', async () => {
   expect((await settled({ 0: 'down' })).result.message).toBe('after waiting 30s: the kubelet is down');
   expect((await settled({ 0: young([]) })).result).toMatchObject({ snapshot: { settled: false } });
+});
+
+const SLICE = {
+  name: 's',
+  node: 'n1',
+  driver: 'dra.example.com',
+  pool: 'n1',
+  generation: 1,
+  counters: [],
+  devices: [],
+};
+const withObjects = (snapshot, slices, allocatable = 1) =>
+  having(snapshot, { slices, ...nodeObject('v1.34.3', [{ resource: GPU, capacity: allocatable, allocatable }]) });
+
+it.each([
+  ["the Node's count", { 0: [[SLICE], 0], 8: [[SLICE], 1] }, 0, 8, []],
+  ['slices that come after the usual wait', { 0: [[], 1], 54: [[SLICE], 1] }, 120_000, 54, []],
+  ['slices, but no longer than a --wait that was given', { 0: [[], 1] }, 0, 30, [/ResourceSlices of dra.example.com/]],
+  ['slices that never come', { 0: [[], 1] }, 120_000, 120, [/wait of 2m0s ended without the ResourceSlices/]],
+])('waits for %s', async (_, states, slicesWaitMs, seconds, caveats) => {
+  const clock = fakeClock();
+  const timeline = Object.entries(states).map(([at, state]) => [at, withObjects(young([APP, IDLE]), ...state)]);
+  const { look } = readerOver(Object.fromEntries(timeline), clock);
+  const reader = { look: async () => ({ ...(await look()), asksApiServer: true }) };
+  const waiting = { waitMs: 30_000, slicesWaitMs, before: withObjects(BEFORE, [SLICE]), clock, progress: () => {} };
+  const result = await inNoTime(settle(reader, waiting));
+  expect([clock.seconds(), result.caveats]).toEqual([seconds, caveats.map((each) => expect.stringMatching(each))]);
 });

@@ -12,6 +12,7 @@ import { lives } from '../support/lives.ts';
 import {
   BOTH_APIS,
   checkpoint,
+  claiming,
   device,
   GPU,
   gpus,
@@ -229,4 +230,19 @@ it.each([
   const result = await shell(script, { ...options, env: { ...options.env, n1, n2 } });
   expect(result.status, result.stdout + result.stderr).toBe(status);
   expect(result.stderr.includes('did not restart')).toBe(status === 2);
+});
+
+it('waits for the slices of a DRA driver whose devices a pod has', async () => {
+  const slice = {
+    name: 's',
+    node: 'n1',
+    driver: 'dra.example.com',
+    pool: 'n1',
+    generation: 1,
+    counters: [],
+    devices: [],
+  };
+  const user = pod('a', claiming('c', 'accel-0', { pool: 'n1' }));
+  const state = (slices) => node([user], { ...offering(), ...startedAt(0), node: 'n1', evidence: { slices } });
+  expect(await waited({ 0: state([]), 40: state([slice]) }, [], 0, {}, { seconds: 120 })).toBe('met at 40');
 });

@@ -5,6 +5,7 @@ import { asksForClaims } from '../../model/dra.ts';
 import { holderLabel } from '../../model/finding.ts';
 import { podLabel } from '../../model/pod.ts';
 import { isStarting } from '../../model/snapshot.ts';
+import { withdrawsHeldDevices } from '../../model/vendors.ts';
 import { holderOfRow } from '../../view/containers.ts';
 import { isWithdrawn } from '../../view/device-ids.ts';
 import { isNvidiaGpu } from '../../view/devices.ts';
@@ -37,7 +38,9 @@ function offerShape(device: DeviceId, view: NodeView): Shape {
     return isStarting(view, 'devices')
       ? inTransit('it is not offered')
       : broken('unaccounted/not-offered', { witnesses: [offerWitness(device, view)] });
-  if (isOffered === null && kind === 'claims') return view.sources.slices ? HEALTHY : unknown('slices');
+  if (isOffered === null && kind === 'claims' && !view.sources.slices) return unknown('slices');
+  if (isOffered === null && kind === 'claims')
+    return isStarting(view, 'devices') && !withdrawsHeldDevices(resource) ? inTransit('it is not offered') : HEALTHY;
   if (isOffered === null) return unknown('allocatable');
   if (!device.isOfferUnconfirmed) return HEALTHY;
   const { offered, unconfirmed } = view.resourceOf(resource);

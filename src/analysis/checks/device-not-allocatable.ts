@@ -6,7 +6,6 @@ import { cannotTell, missingEvidence } from '../../model/gap.ts';
 import { someOf } from '../../model/phrases.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Gap } from '../../model/schema/snapshot.ts';
-import { isStarting } from '../../model/snapshot.ts';
 import { holderOfRow } from '../../view/containers.ts';
 import { offerWitness, taintsOf } from '../../view/holders.ts';
 import { isOutOfService } from '../../view/node-facts.ts';
@@ -32,14 +31,9 @@ function whyOf(device: DeviceId, view: NodeView): FindingData & { key: FindingKe
 }
 
 function run(view: NodeView): Finding[] {
-  // The kubelet deletes a node's slices when it starts, and each driver then writes its own again.
-  const awaitsSlices = isStarting(view, 'devices');
   const uses = view
     .deviceIds()
-    .filter(
-      ({ kind, isOffered, unhealthyBy }) =>
-        unhealthyBy || (isOffered === false && !(kind === 'claims' && awaitsSlices)),
-    )
+    .filter(({ isOffered, unhealthyBy }) => unhealthyBy || isOffered === false)
     .flatMap((device) => {
       const listed = device.recorded.filter(({ container }) => container.record !== null);
       return [...listed, ...device.claimed.filter(({ isRequested }) => isRequested)].map((use) => ({ ...use, device }));

@@ -1,7 +1,7 @@
 // What changed between two views of a node.
-import type { Allocation } from '../../model/allocation.ts';
+import { type Allocation, resourcesIn } from '../../model/allocation.ts';
 import { CATALOGUE, type Code } from '../../model/catalogue.ts';
-import { areEqual, flatMapped, keyOf, once, unique, without } from '../../model/collections.ts';
+import { areEqual, flatMapped, keyOf, NO_ITEMS, once, unique, without } from '../../model/collections.ts';
 import type { EvidenceName } from '../../model/evidence.ts';
 import { isAlarm, podOfHolder } from '../../model/finding.ts';
 import { cannotTell, newGap } from '../../model/gap.ts';
@@ -10,7 +10,7 @@ import { someOf } from '../../model/phrases.ts';
 import { podLabel } from '../../model/pod.ts';
 import type { Finding, Holder } from '../../model/schema/report.ts';
 import type { Gap } from '../../model/schema/snapshot.ts';
-import type { ResourceKind } from '../../model/snapshot.ts';
+import { isStarting, type ResourceKind } from '../../model/snapshot.ts';
 import type { Comparison } from '../../view/comparison.ts';
 import type { NodeView } from '../../view/node-view.ts';
 import { listedPods } from '../../view/pods.ts';
@@ -22,6 +22,8 @@ import { awaitsItsTurn } from '../endings.ts';
 import { type Analysis, analysisOf } from '../report/analysis.ts';
 import { type Resolved, resolvedOf } from '../resolved.ts';
 import { staysInUse, unlistedLosses } from './allocations.ts';
+import { nodeRow, podRows } from './changes.ts';
+import { asForgottenError } from './forgotten-error.ts';
 import { lostConflicts } from './lost-conflicts.ts';
 import { allocatableChanges, changedSettings } from './node.ts';
 import { podChanges } from './pods.ts';
@@ -57,6 +59,17 @@ function rebootGaps(comparison: Comparison): Gap[] {
   const pods = comparison.after.pods.filter((pod) => awaitsItsTurn(pod, comparison)).map(podLabel);
   const message = `The node has just rebooted, and the kubelet has yet to start ${someOf(pods, 3)}.`;
   return pods.length > 0 ? [cannotTell('in-transit', message, { skipped: ['pod-stopped'] })] : [];
+}
+
+/** A starting kubelet deletes the node's ResourceSlices, and each driver takes up to a minute to publish its own again. */
+function isAwaitedDriver({ resource, witnesses }: Finding, after: NodeView): boolean {
+  const hasSlices = (): boolean => after.deviceIds().some((device) => device.slice && device.resource === resource);
+  return witnesses.includes('slices') && isStarting(after, 'devices') && !hasSlices();
+}
+
+function driverGaps(awaited: Finding[]): Gap[] {
+  const message = `The kubelet has just started, and ${someOf(resourcesIn(awaited), 3)} has yet to publish its ResourceSlices again.`;
+  return awaited.length > 0 ? [cannotTell('in-transit', message, { skipped: ['allocatable-changed'] })] : [];
 }
 
 /** The records that were compared, and what showed the state of the pods. */
@@ -139,6 +152,9 @@ export function differenceOf(
   const { before, after, kubeletRestarted, rebooted, areSwapped, isOneNode } = comparison;
   const diff = { ...comparison, watched, exposureOf: exposureFinder(comparison, watched) };
   const changes = [...comparison.pairs.map((pair) => podChanges(pair, diff)), ...unlistedLosses(comparison)];
+  const offers = allocatableChanges(comparison);
+  const awaited = offers.filter((finding) => isAwaitedDriver(finding, after));
+  const ofNode = without(offers, awaited).map((finding) => asForgottenError(finding, comparison));
   const witnesses = witnessesOf(comparison);
   const ofPods = flatMapped(changes, (each) => each.findings).map((finding) => ({
     ...finding,
@@ -156,25 +172,35 @@ export function differenceOf(
     without(now.findings, now.wereThere).filter(({ code }) => isOfDiff(code)),
     () => then().findings,
   );
-  const findings = [
-    ...ofChange,
-    ...withoutExplained(problems, ofPods),
-    ...allocatableChanges(comparison),
-    ...changedSettings(comparison),
-  ];
+  const findings = [...ofChange, ...withoutExplained(problems, ofPods), ...ofNode, ...changedSettings(comparison)];
   const lasting = without(now.findings, problems).filter(isAlarm);
 
   // What AFTER lacks for the other checks is for `check` to say, unless nothing else says why a row was not judged.
   const relevant = now.gaps.filter(({ skipped }) => skipped.some((code) => isOfDiff(code) || code === 'unaccounted'));
   const isUnjudged = now.accounted.devices.unknown + now.accounted.containers.unknown > 0;
   const ofAfter = relevant.length + comparison.gaps.length === 0 && isUnjudged ? now.gaps : relevant;
-  const gaps = [...comparison.gaps, ...pairingGaps(comparison, findings), ...ofAfter, ...rebootGaps(comparison)];
+  const gaps = [
+    ...comparison.gaps,
+    ...pairingGaps(comparison, findings),
+    ...ofAfter,
+    ...rebootGaps(comparison),
+    ...driverGaps(awaited),
+  ];
+  const node = after.node ?? before.node;
+  const rows = [
+    ...changes.flatMap((each, at) =>
+      each.findings.length > 0 ? podRows(comparison.pairs[at] ?? {}, each.findings, comparison) : NO_ITEMS,
+    ),
+    ...findings.flatMap((finding) =>
+      finding.code === 'allocatable-changed' ? nodeRow(finding, comparison) : NO_ITEMS,
+    ),
+  ].map((row) => ({ ...row, node }));
   return {
-    ...analysisOf(after, findings, gaps, now.accounted, { node: after.node ?? before.node, lasting }),
+    ...analysisOf(after, findings, gaps, now.accounted, { node, lasting, rows }),
     kubeletRestarted,
     rebooted,
     areSwapped,
     losses,
-    resolved: () => resolvedOf(isOneNode ? then() : null, now, after),
+    resolved: () => resolvedOf(isOneNode ? then() : null, now, after, ofNode.filter(isAlarm)),
   };
 }

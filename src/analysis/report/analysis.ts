@@ -1,3 +1,4 @@
+import type { Row } from '../../model/change.ts';
 import { EVIDENCE_NAMES, type EvidenceName } from '../../model/evidence.ts';
 import { sortFindings } from '../../model/finding.ts';
 import type { NodeState } from '../../model/schema/node.ts';
@@ -25,6 +26,8 @@ export interface Analysis extends Coverage {
   accounted: Accounted;
   /** In a diff, the other warnings and faults that a check of AFTER finds. */
   lasting?: Finding[];
+  /** In a diff, the rows of its table. */
+  rows?: Row[];
   facts?: RepairFacts;
 }
 

@@ -1,7 +1,7 @@
 import { Argument } from 'commander';
 import { type AgentRequest, agentReplies } from '../../collect/cluster/agent.ts';
+import { type ExitStatus, FINE } from '../../model/trouble.ts';
 import type { CommandSpec, Invocation } from '../command.ts';
-import { type ExitStatus, FINE } from '../context.ts';
 
 async function agent({ args: [text = ''], context }: Invocation<object>): Promise<ExitStatus> {
   for await (const reply of agentReplies(JSON.parse(text) as AgentRequest, context.stdin(), context.clock))

@@ -8,14 +8,13 @@ import { EVERYTHING } from '../../collect/request.ts';
 import type { NodeSource } from '../../collect/source.ts';
 import type { RemedyContext } from '../../model/remedy-context.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
-import { KubeletUnavailable, type Trouble } from '../../model/trouble.ts';
+import { type ExitStatus, KubeletUnavailable, type Trouble } from '../../model/trouble.ts';
 import { viewOf } from '../../view/node-view.ts';
 import { confirmed } from '../../workflows/confirm.ts';
 import type { Outcome } from '../../workflows/each-node.ts';
 import type { NoteNames } from '../../workflows/filter-typos.ts';
 import { readNode, requirePods, withLog } from '../../workflows/read-node.ts';
 import { type CommandSpec, type Invocation, SOURCE_HELP } from '../command.ts';
-import type { ExitStatus } from '../context.ts';
 import { choiceFlag, type FlagsOf, repeatableFlag } from '../flag-kinds.ts';
 import {
   CLUSTER_FLAGS,
@@ -83,9 +82,9 @@ async function check(invocation: Invocation<Flags>): Promise<ExitStatus> {
       };
       return confirmed(analyse, source, readOptions);
     },
-    conclude(outcome: Outcome<Analysis>, remedyContext: RemedyContext): ExitStatus {
+    conclude(outcome: Outcome<Analysis>, remedyContext: RemedyContext, hasTrouble: boolean): ExitStatus {
       const isKubeletDown = troubles.length > 0;
-      return printReport(invocation, { source, outcome, remedyContext, command: 'check', isKubeletDown });
+      return printReport(invocation, { source, outcome, remedyContext, command: 'check', hasTrouble, isKubeletDown });
     },
     troubles: () => troubles.slice(0, 1),
   });

@@ -1,7 +1,7 @@
 import { Argument } from 'commander';
+import { type ExitStatus, FINE } from '../../model/trouble.ts';
 import { completionScript, SHELLS } from '../../render/completion.ts';
 import type { CommandSpec, Invocation } from '../command.ts';
-import { type ExitStatus, FINE } from '../context.ts';
 import { checkedChoice } from '../flag-kinds.ts';
 
 async function completion({ args: [shell = ''], program, context }: Invocation<object>): Promise<ExitStatus> {

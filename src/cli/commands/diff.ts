@@ -5,7 +5,7 @@ import { LIVE } from '../../collect/open.ts';
 import { EVERYTHING, type ReadOptions } from '../../collect/request.ts';
 import type { NodeSource } from '../../collect/source.ts';
 import type { RemedyContext } from '../../model/remedy-context.ts';
-import { Trouble } from '../../model/trouble.ts';
+import { type ExitStatus, Trouble } from '../../model/trouble.ts';
 import { restartSentence, restartsSentence } from '../../render/restarts.ts';
 import { aroundCommand } from '../../workflows/diff/around-command.ts';
 import { type Compared, compareNode, openSides, type Sides } from '../../workflows/diff/compare.ts';
@@ -13,7 +13,6 @@ import { pairNodes } from '../../workflows/diff/pair-nodes.ts';
 import type { Outcome } from '../../workflows/each-node.ts';
 import type { NoteNames } from '../../workflows/filter-typos.ts';
 import { type CommandSpec, type Invocation, SOURCE_HELP } from '../command.ts';
-import type { ExitStatus } from '../context.ts';
 import { type FlagsOf, textFlag } from '../flag-kinds.ts';
 import {
   CLUSTER_FLAGS,
@@ -61,20 +60,21 @@ async function compare(
     readOptions,
     words,
     onNode: (node: NodeSource, noteNames: NoteNames) => compareNode(node, pairs, readOptions, noteNames),
-    conclude(outcome: Outcome<Compared>, remedyContext: RemedyContext): ExitStatus {
+    conclude(outcome: Outcome<Compared>, remedyContext: RemedyContext, hasTrouble: boolean): ExitStatus {
       const { results } = outcome;
       const more = {
         kubeletRestarted: onAnyNode(results.map((result) => result.kubeletRestarted)),
         rebooted: onAnyNode(results.map((result) => result.rebooted)),
       };
-      const context = [source.extent === 'fleet' ? restartsSentence(results) : restartSentence(more)];
+      const restart = source.extent === 'fleet' ? restartsSentence(results) : restartSentence(more);
       return printReport(invocation, {
         source,
         outcome,
         remedyContext,
         command: 'diff',
         resolved: results.map(({ node, resolved }) => ({ node, ...resolved })),
-        context,
+        restart,
+        hasTrouble,
         more,
       });
     },

@@ -8,6 +8,7 @@ import type { Needs } from '../../collect/reader.ts';
 import type { NodeSource } from '../../collect/source.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { snapshotDocument } from '../../model/snapshot.ts';
+import { type ExitStatus, FINDINGS, FINE } from '../../model/trouble.ts';
 import { podDetail } from '../../render/pod-detail.ts';
 import { podStatusDetail } from '../../render/pod-status-detail.ts';
 import type { Style } from '../../render/terminal.ts';
@@ -26,7 +27,6 @@ import {
 import { snapshotCoverage, statusFinder } from '../../workflows/listing.ts';
 import { readNode, requirePods } from '../../workflows/read-node.ts';
 import { type CommandSpec, type Invocation, SOURCE_HELP } from '../command.ts';
-import { type ExitStatus, FINDINGS, FINE } from '../context.ts';
 import type { FlagsOf } from '../flag-kinds.ts';
 import { CLUSTER_FLAGS, FILTER_FLAGS, kubeletFlags, outputFlags, runtimeFlag } from '../flags.ts';
 import { runJob } from '../job.ts';

@@ -1,10 +1,10 @@
 import { DEFAULTS, manifestOf, warningOf } from '../../collect/cluster/manifest.ts';
 import { DEFAULT_ROOT_DIR } from '../../collect/node/locate.ts';
 import { ACCESS_LEVELS } from '../../model/agent.ts';
+import { type ExitStatus, FINE } from '../../model/trouble.ts';
 import { toYaml } from '../../render/data.ts';
 import { printable } from '../../render/terminal.ts';
 import type { CommandSpec, Invocation } from '../command.ts';
-import { type ExitStatus, FINE } from '../context.ts';
 import { choiceFlag, type FlagsOf, repeatableFlag, textFlag, withDefault } from '../flag-kinds.ts';
 import { agentNamespaceFlag, runtimeFlag } from '../flags.ts';
 

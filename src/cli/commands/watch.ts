@@ -2,12 +2,13 @@ import { InvalidArgumentError } from 'commander';
 import { reportedCoverageOf } from '../../analysis/report/report.ts';
 import { EVERYTHING } from '../../collect/request.ts';
 import { SEVERITIES } from '../../model/catalogue.ts';
+import { type Row, shownRows } from '../../model/change.ts';
 import { someOf } from '../../model/phrases.ts';
 import { formatDuration, parseDuration } from '../../model/quantity.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import type { Extent } from '../../model/snapshot.ts';
-import { Trouble } from '../../model/trouble.ts';
+import { type ExitStatus, FINE, TROUBLE, Trouble } from '../../model/trouble.ts';
 import { coverageLines } from '../../render/coverage.ts';
 import { toJsonLines } from '../../render/data.ts';
 import { closingLines, openingLine, watchText } from '../../render/watch.ts';
@@ -19,7 +20,6 @@ import { replayRecord } from '../../workflows/watch/replay.ts';
 import { openAccount } from '../../workflows/watch/tally.ts';
 import { type Listener, type WatchStart, watchNodes } from '../../workflows/watch/watch.ts';
 import type { CommandSpec, Invocation } from '../command.ts';
-import { type ExitStatus, FINE, TROUBLE } from '../context.ts';
 import { durationFlag, type FlagsOf, parsedFlag, textFlag, withDefault } from '../flag-kinds.ts';
 import {
   AGENT_FLAGS,
@@ -77,6 +77,7 @@ function printerFor({ flags, given, context }: Invocation<Flags>): Printer {
   const style = styleOf(context, flags);
   let extent: Extent = 'node';
   let hasFailures = false;
+  let { headers } = style;
   return {
     start({ source, coverages, failures }: WatchStart): void {
       [extent, hasFailures] = [source.extent, failures.length > 0];
@@ -95,15 +96,17 @@ function printerFor({ flags, given, context }: Invocation<Flags>): Printer {
       for (const { message } of account.newGaps(snapshot))
         context.tell(extent === 'fleet' ? `${snapshot.node}: ${message}` : message);
     },
-    report(findings: Finding[], at: number, standing: Standing | null): void {
+    report(findings: Finding[], at: number, standing: Standing | null, all: Row[] = []): void {
       const found = account.take(findings);
       const { incidents, resolved } = standing ? newsOf(standing, found) : { incidents: [], resolved: [] };
       const shown = [...found, ...account.take(resolved)];
       const time = new Date(at).toISOString();
+      const rows = shownRows(all, shown);
       const text =
         flags.output === 'jsonl'
           ? toJsonLines(shown.map((finding) => ({ time, ...finding })))
-          : watchText({ time, incidents, findings: shown }, extent, style);
+          : watchText({ time, incidents, findings: shown, rows }, extent, { ...style, headers });
+      headers &&= rows.length === 0;
       if (text !== '') context.stdout.write(text);
     },
     end(lead: string): ExitStatus {

@@ -43,6 +43,25 @@ const finding = v.object({
   hint: text,
 });
 
+/** One row of a diff: what one container had of one resource, and what it has now. */
+const change = v.object({
+  node: maybeText,
+  namespace: maybeText,
+  /** Null for what the node offers. */
+  pod: maybeText,
+  container: maybeText,
+  /** Null for a pod that holds nothing. */
+  resource: maybeText,
+  change: v.picklist(['added', 'removed', 'changed']),
+  before: texts,
+  after: texts,
+  /** Null unless only the counts are known. */
+  beforeCount: v.nullable(wholeNumber),
+  afterCount: v.nullable(wholeNumber),
+  /** Of the worst finding about the row. */
+  code: v.picklist(CODES),
+});
+
 /** The rows that are neither healthy nor unknown have a warning or a fault. */
 const rowCounts = v.object({ total: wholeNumber, healthy: wholeNumber, unknown: wholeNumber });
 const accounted = v.object({ devices: rowCounts, containers: rowCounts });
@@ -63,6 +82,7 @@ export const reportSchema = v.object({
   /** The gaps as sentences. */
   caveats: texts,
   /** `diff` only. */
+  changes: v.optional(v.array(change)),
   kubeletRestarted: v.optional(v.nullable(v.boolean())),
   rebooted: v.optional(v.nullable(v.boolean())),
   /** `diff` only: the warnings and faults of BEFORE that AFTER shows to be over. */
@@ -74,3 +94,5 @@ export type ReportedGap = v.InferOutput<typeof reportedGap>;
 export type Accounted = v.InferOutput<typeof accounted>;
 export type Finding = v.InferOutput<typeof finding>;
 export type Report = v.InferOutput<typeof reportSchema>;
+
+export type Change = v.InferOutput<typeof change>;

@@ -68,7 +68,10 @@ export function standIns(key: string): Replace {
 const DEVICE_WORDS =
   `accel all amdgpu by cap caps card channel channels claim common core davinci dev device dra dri eth fpga
   fuse gi gpu ib id imex infiniband issm kfd kvm mem mig mlu mlx net neuron nic npu nvidia nvswitch pci port qat rdma
-  renderd serial sf tpu tty tun umad usb uverbs vf vfio vgpu vhost video xcp`.replaceAll(/\s+/g, '|');
+  renderd serial sf tpu tty ttyacm ttys ttyusb tun umad usb uverbs vf vfio vgpu vhost video xcp`.replaceAll(
+    /\s+/g,
+    '|',
+  );
 /** Also a short number, a MIG profile, and an interface that is named for its slot. */
 const COMMON_WORD = new RegExp(
   String.raw`^(?:(?:${DEVICE_WORDS})\d{0,4}|\d{1,3}|\d[cg]|(?:\dg)?\d{1,3}gb|(?:en|ib)(?:n?[opsfvd]\d{1,3})+)$`,

@@ -3,6 +3,7 @@
 
 import type { Difference } from '../../analysis/diff/diff.ts';
 import type { Allocation } from '../../model/allocation.ts';
+import { type Row, shownRows } from '../../model/change.ts';
 import { keyOf, unique } from '../../model/collections.ts';
 import { findingKey, podOfHolder, sortFindings } from '../../model/finding.ts';
 import { type PodIdentity, podKey } from '../../model/identity.ts';
@@ -76,7 +77,7 @@ export interface Sorting {
 }
 
 /** This poll's findings and losses, less those that are put off again. */
-export function sortOut(sorting: Sorting): { due: Finding[]; losses: Allocation[]; deferred: Deferred } {
+export function sortOut(sorting: Sorting): { due: Finding[]; rows: Row[]; losses: Allocation[]; deferred: Deferred } {
   const { baseline, deferred, awaited, atMs, mayPassMs } = sorting;
   const originOf = (subjects: string[]): Snapshot => lastSnapshotWith(subjects, deferred.awaited) ?? baseline;
   const origins = [
@@ -86,12 +87,14 @@ export function sortOut(sorting: Sorting): { due: Finding[]; losses: Allocation[
   ];
   const pending: Deferred['pending'] = new Map();
   const due: Finding[] = [];
+  const rows: Row[] = [];
   const losses: Allocation[] = [];
   let isInTransit = false;
   for (const before of unique(origins)) {
     const difference = sorting.diffFrom(before);
     isInTransit ||= difference.gaps.some(({ reason }) => reason === 'in-transit');
     for (const loss of difference.losses) if (originOf(keysOfPod(loss.pod)) === before) losses.push(loss);
+    const dueBefore = due.length;
     for (const finding of difference.findings) {
       const [key, subjects] = [findingKey(finding), subjectsOf(finding)];
       const earlier = deferred.pending.get(key);
@@ -101,6 +104,7 @@ export function sortOut(sorting: Sorting): { due: Finding[]; losses: Allocation[
       else if (mayPassMs(finding) > 0)
         pending.set(key, { before, sinceMs, findings: [...(pending.get(key)?.findings ?? []), finding] });
     }
+    rows.push(...shownRows(difference.rows ?? [], due.slice(dueBefore)));
   }
-  return { due: sortFindings(due), losses, deferred: { awaited, pending, isInTransit } };
+  return { due: sortFindings(due), rows, losses, deferred: { awaited, pending, isInTransit } };
 }

@@ -7,7 +7,6 @@ import { formatTime } from '../../collect/recording.ts';
 import type { ReadOptions } from '../../collect/request.ts';
 import { SMALLEST_STEP_MS } from '../../model/clock.ts';
 import { isAlarm } from '../../model/finding.ts';
-import type { Finding } from '../../model/schema/report.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { kubeletAge } from '../../model/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
@@ -116,7 +115,7 @@ function chosenRecordings(directory: string, { request }: ReadOptions): NodeReco
 /** Gives the time that the recording covers, in words. */
 export async function replayRecord(directory: string, readOptions: ReadOptions, listener: Listener): Promise<string> {
   const recordings = chosenRecordings(directory, readOptions);
-  const reports: { findings: Finding[]; standing: Standing | null; time: number; atMs: number }[] = [];
+  const reports: (Omit<Step, 'state'> & { standing: Standing | null; time: number; atMs: number })[] = [];
   const extent = recordings.length > 1 ? 'fleet' : 'node';
   const snapshots: Snapshot[] = [];
   for (const recording of recordings) {
@@ -135,9 +134,9 @@ export async function replayRecord(directory: string, readOptions: ReadOptions, 
       readOptions.environment.tell(extent === 'fleet' ? `${recording.node}: ${sentence}` : sentence);
     const standingAfter = standingFollower();
     let last: WatchState | undefined;
-    for await (const { state, findings, time, atMs } of stepsOf(recording, readOptions)) {
+    for await (const { state, findings, rows, time, atMs } of stepsOf(recording, readOptions)) {
       listener.see(state.baseline);
-      reports.push({ findings, standing: standingAfter({ state, findings }), time, atMs });
+      reports.push({ findings, rows, standing: standingAfter({ state, findings }), time, atMs });
       last = state;
     }
     const end = lastWatched(recording);
@@ -146,6 +145,6 @@ export async function replayRecord(directory: string, readOptions: ReadOptions, 
     reports.push({ findings, standing: standingAfter({ state: last, findings }), time: end, atMs: end });
   }
   reports.sort((a, b) => a.atMs - b.atMs);
-  for (const { findings, time, standing } of reports) listener.report(findings, time, standing);
+  for (const { findings, time, standing, rows } of reports) listener.report(findings, time, standing, rows);
   return `from ${formatTime(reports[0]?.time ?? 0)} to ${formatTime(reports.at(-1)?.time ?? 0)}`;
 }

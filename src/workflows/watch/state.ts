@@ -1,11 +1,11 @@
 // A diff from poll to poll, through outages, with a memory of what was lost.
-
 import type { WatchedRestart } from '../../analysis/checks/check.ts';
 import { differenceOf } from '../../analysis/diff/diff.ts';
 import { newFinding } from '../../analysis/words.ts';
 import { type Allocation, allocationsOf, resourcesIn } from '../../model/allocation.ts';
 import { lacksApiServerPods } from '../../model/api-server.ts';
 import type { Code } from '../../model/catalogue.ts';
+import type { Row } from '../../model/change.ts';
 import { common, without } from '../../model/collections.ts';
 import { evidenceOf, namesOf } from '../../model/evidence.ts';
 import { findingKey, transientMs } from '../../model/finding.ts';
@@ -65,6 +65,7 @@ export interface Poll {
 export interface Step {
   state: WatchState;
   findings: Finding[];
+  rows?: Row[] | undefined;
 }
 
 /** Equal for two looks between which nothing changed. */
@@ -150,7 +151,7 @@ function compared(state: WatchState, poll: Poll): Step {
   const offered = resourcesIn(snapshot.allocatable?.devices ?? []);
   const mayPassMs = (finding: Finding): number =>
     finding.code === 'allocatable-changed' && offered.includes(finding.resource ?? '') ? 0 : transientMs(finding);
-  const { due, losses, deferred } = sortOut({
+  const { due, rows, losses, deferred } = sortOut({
     mayPassMs,
     baseline,
     deferred: earlier,
@@ -165,7 +166,11 @@ function compared(state: WatchState, poll: Poll): Step {
   if (!isConfirmed && state.pollsInDoubt < MOST_POLLS_IN_DOUBT) {
     return { state: { ...state, startupGrace, doubts, pollsInDoubt: state.pollsInDoubt + 1 }, findings: [] };
   }
-  return { state: { ...state, ...agreed, losses: [...remembered, ...losses], deferred, startupGrace }, findings: due };
+  return {
+    state: { ...state, ...agreed, losses: [...remembered, ...losses], deferred, startupGrace },
+    findings: due,
+    rows,
+  };
 }
 
 export function missPoll(state: WatchState, message: string): Step {
@@ -195,7 +200,7 @@ export function advanceWatch(state: WatchState, poll: Poll): Step {
   const heard = answered(state, poll);
   if (lacksApiServer(state, poll.snapshot)) return heard;
   const next = compared(heard.state, poll);
-  return { state: next.state, findings: [...heard.findings, ...next.findings] };
+  return { ...next, findings: [...heard.findings, ...next.findings] };
 }
 
 /** What is still pending when a watch ends. */

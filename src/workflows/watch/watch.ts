@@ -9,6 +9,7 @@ import { type NodeReader, type ReadResult, readerOf } from '../../collect/reader
 import type { ReadOptions } from '../../collect/request.ts';
 import type { NodeSource, Source } from '../../collect/source.ts';
 import { failedReadsOf } from '../../model/api-server.ts';
+import type { Row } from '../../model/change.ts';
 import type { Clock } from '../../model/clock.ts';
 import { isAlarm } from '../../model/finding.ts';
 import type { Finding } from '../../model/schema/report.ts';
@@ -112,7 +113,7 @@ export async function watchSource(
     // Told first and saved second: a recorder that is killed between the two tells it again, and loses nothing.
     const onStep = (step: Step): void => {
       listener.see(step.state.baseline);
-      listener.report(step.findings, clock.now(), standingAfter(step));
+      listener.report(step.findings, clock.now(), standingAfter(step), step.rows);
       recorder?.note(step);
     };
     const step = recorder?.first ?? { state: startWatch(first, clock.monotonic()), findings: [] };
@@ -178,7 +179,7 @@ export interface Listener {
   /** Each view that is believed. */
   see(snapshot: Snapshot): void;
   /** `standing` is null where no incident can have begun, grown or ended. */
-  report(findings: Finding[], time: number, standing: Standing | null): void;
+  report(findings: Finding[], time: number, standing: Standing | null, rows?: Row[]): void;
 }
 
 export interface Watch {

@@ -250,10 +250,30 @@ function byPlacement(rejected: Rejected): Explanation {
   return { ...numbersOf(demands, supply), key: 'admission-failed/no-numa-data', ...found };
 }
 
+/** A pod that has run was admitted once, so what it asks for is not the cause. */
+function byOwnAllocation(rejected: Rejected): Explanation | null {
+  const {
+    pod,
+    rejection: { kind },
+    view,
+    diff,
+  } = rejected;
+  const hasRun =
+    diff?.before.podOf(pod).isRunning ||
+    pod.containers.some(({ lastRun, status }) => lastRun?.startedAt && status?.role !== 'init');
+  if (!hasRun) return null;
+  if (kind === 'whole-cores') return { key: 'admission-failed/own-cpus' };
+  const inits = pod.status?.containers.filter(({ role, memory }) => role === 'init' && memory.length > 0) ?? [];
+  const isOfMemory = kind === 'memory' || (kind === 'topology' && view.kubelet.memoryPolicy === 'Static');
+  return isOfMemory && inits.length > 0
+    ? { key: 'admission-failed/own-memory', resource: 'memory', names: inits.map(({ name }) => name) }
+    : null;
+}
+
 export function explainRejection(rejected: Rejected): Explanation {
   const { kind } = rejected.rejection;
-  const unavailable = byUnavailable(rejected);
-  if (unavailable) return unavailable;
+  const found = byUnavailable(rejected) ?? byOwnAllocation(rejected);
+  if (found) return found;
   if (kind === 'plugin-error') return byPluginError(rejected);
   if (kind === 'no-plugin') return byAbsentPlugin(rejected);
   if (kind === 'too-few') return byTooFew(rejected);

@@ -1,18 +1,23 @@
 // A kubelet that starts admits every pod again, often before the device plugins are back. It then rejects each pod
-// with a container that names a plugin's resource and that it does not find running.
+// with a container that names a plugin's resource and that it does not find running. It also counts what a pod holds
+// against that pod in two cases.
 import { CPU, resourcesIn } from '../../../model/allocation.ts';
+import { compareText, groupsOf, keyOf, once, sum } from '../../../model/collections.ts';
+import { recordedIds } from '../../../view/containers.ts';
+import { pinnedDemandsOf } from '../../../view/demand.ts';
 import { releaseOf } from '../../../view/kubelet.ts';
 import type { NodeView } from '../../../view/node-view.ts';
 import type { ContainerRow, PodRow } from '../../../view/rows.ts';
 import { knowsRecord } from '../../../view/runtime/cells.ts';
 import type { FindingData, FindingKey } from '../../words.ts';
+import { type Supply, supplyOf } from '../admission-failed/supply.ts';
 
 export type Risk = FindingData & { key: FindingKey; row: PodRow };
 
 /** By minor version, the first patch that wants a healthy device at admission. It came with 1.28 and was backported. */
 const FIRST_STRICT_PATCH: Record<number, number> = { 25: 10, 26: 5, 27: 2 };
 /** That patch and the next ones reject running containers too. */
-const HARSH_PATCHES = 3;
+const HARSH_PATCHES = 4;
 /** By minor version, the first patch that looks at every attempt of a container (kubernetes/kubernetes#135485). */
 const FIRST_THOROUGH_PATCH: Record<number, number> = { 34: 7, 35: 4 };
 
@@ -76,22 +81,90 @@ function deviceRisks(container: ContainerRow, view: NodeView, isReboot: boolean)
   });
 }
 
-/** 1.36 has CPUs for a pod as a whole in its checkpoint, and not in List. */
+/** 1.36 has CPUs for a pod as a whole in its checkpoint, and not in List. The fix came after 1.37.0. */
 function podLevelRisks(pod: PodRow, { kubelet: { minor }, sources }: NodeView): Risk[] {
   const ids = pod.entries.cpus?.cpuIds.map(String) ?? [];
-  const isAffected = minor ? minor === 36 : sources.list && pod.record?.cpuIds.length === 0;
+  const isAffected = minor ? minor === 36 || minor === 37 : sources.list && pod.record?.cpuIds.length === 0;
   return ids.length > 0 && isAffected && pod.record
-    ? [{ key: 'restart-risk/pod-level', row: pod, resource: CPU, ids }]
+    ? [{ key: 'restart-risk/pod-level', row: pod, resource: CPU, ids, certainty: minor === 37 ? 'probable' : 'sure' }]
     : [];
+}
+
+/** From 1.27 to 1.36, the test for whole cores comes before the look at the checkpoint (kubernetes/kubernetes#129078). */
+function ownCpuRisks(pod: PodRow, { kubelet: { config, minor } }: NodeView, supply: () => Supply): Risk[] {
+  if (!config?.cpuOptions['full-pcpus-only'] || (minor ?? 34) < 27 || (minor ?? 34) > 36) return [];
+  return pod.containers.flatMap((container): Risk[] => {
+    const ids = container.name === null ? [] : recordedIds(container, CPU);
+    const free = ids.length > 0 ? supply().free(CPU) : null;
+    if (free === null || ids.length <= free) return [];
+    return [
+      {
+        key: 'restart-risk/own-cpus',
+        row: pod,
+        container: container.name,
+        resource: CPU,
+        ids,
+        asked: ids.length,
+        before: String(free),
+      },
+    ];
+  });
+}
+
+/**
+ * The memory manager drops an init container's record when the next container starts, and so allocates its memory again
+ * (kubernetes/kubernetes#123859). `taken` has what the pods before this one got in that way, by type and NUMA node.
+ */
+function ownMemoryRisks(pod: PodRow, view: NodeView, supply: () => Supply, taken: Map<string, number>): Risk[] {
+  const { status, containers } = pod;
+  const inits = containers.filter(
+    ({ isFinishedInit, checkpointed }) => isFinishedInit && !checkpointed.some(({ kind }) => kind === 'memory'),
+  );
+  const needs = inits.flatMap((init) =>
+    (status && init.status ? pinnedDemandsOf(status, init.status, view.kubelet) : []).flatMap((demand) =>
+      demand.kind === 'memory' ? { demand, container: init.name } : [],
+    ),
+  );
+  // A later init container reuses the memory of an earlier one.
+  const largest = groupsOf(
+    needs.sort((a, b) => b.demand.amount - a.demand.amount),
+    ({ demand }) => demand.resource,
+  );
+  return largest.flatMap(([{ demand, container }]): Risk[] => {
+    const { resource, amount } = demand;
+    const free = supply().numaNodes.map((node) => ({
+      key: keyOf(resource, String(node)),
+      bytes: supply().freeOn(resource, node),
+    }));
+    if (free.length === 0 || free.some(({ bytes }) => bytes === null)) return [];
+    const left = free.map(({ key, bytes }) => ({ key, bytes: (bytes ?? 0) - (taken.get(key) ?? 0) }));
+    const home = left.find(({ bytes }) => bytes >= amount);
+    if (home) taken.set(home.key, (taken.get(home.key) ?? 0) + amount);
+    // A NUMA node that has a block of its own cannot join a group, so the pod's own block rules that out.
+    const spans = containers.some(({ record }) => record?.memory.some(({ numaNodes }) => numaNodes.length > 1));
+    const fits = home !== undefined || (spans && sum(left.map(({ bytes }) => bytes)) >= amount);
+    return fits ? [] : [{ key: 'restart-risk/own-memory', row: pod, container, resource, demands: [demand] }];
+  });
 }
 
 /** One risk of each pod that has any. The version's own comes last, since it says least. */
 export function admissionRisks(view: NodeView, isReboot: boolean): Risk[] {
-  return view.pods
-    .filter((pod) => !pod.isFinished && !pod.status?.isDeleted && (pod.status ?? pod.record))
-    .flatMap((pod) =>
-      [...pod.containers.flatMap((each) => deviceRisks(each, view, isReboot)), ...podLevelRisks(pod, view)]
-        .sort((a, b) => Number(a.key === 'restart-risk/version') - Number(b.key === 'restart-risk/version'))
-        .slice(0, 1),
-    );
+  const supply = once(() => supplyOf(view));
+  const taken = new Map<string, number>();
+  return (
+    view.pods
+      .filter((pod) => !pod.isFinished && !pod.status?.isDeleted && (pod.status ?? pod.record))
+      // The kubelet admits the oldest pod first.
+      .sort((a, b) => compareText(a.status?.createdAt ?? null, b.status?.createdAt ?? null))
+      .flatMap((pod) =>
+        [
+          ...ownCpuRisks(pod, view, supply),
+          ...ownMemoryRisks(pod, view, supply, taken),
+          ...pod.containers.flatMap((each) => deviceRisks(each, view, isReboot)),
+          ...podLevelRisks(pod, view),
+        ]
+          .sort((a, b) => Number(a.key === 'restart-risk/version') - Number(b.key === 'restart-risk/version'))
+          .slice(0, 1),
+      )
+  );
 }

@@ -78,6 +78,9 @@ function gaps(view: NodeView, options: CheckOptions): Gap[] {
   return [
     ...(sources.pods || admissionBehaviourOf(version) === 'lenient' ? [] : [missingEvidence('pods', ['restart-risk'])]),
     ...(sources.checkpoints ? [] : [missingEvidence('checkpoints', ['restart-risk'])]),
+    ...(sources.config || !view.allocations.some(({ kind }) => kind === 'cpus')
+      ? []
+      : [missingEvidence('config', ['restart-risk'])]),
     ...(version === null && run(view, options).length > 0 ? [missingEvidence('node', [])] : []),
   ];
 }

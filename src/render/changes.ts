@@ -1,0 +1,95 @@
+// The table of a diff: before and after, side by side.
+import { CPU } from '../model/allocation.ts';
+import type { Code } from '../model/catalogue.ts';
+import type { ShownRow } from '../model/change.ts';
+import { sortedNumbers, without } from '../model/collections.ts';
+import { formatCpuSet } from '../model/cpu-set.ts';
+import { holderPodLabel, isAlarm } from '../model/finding.ts';
+import { counted } from '../model/phrases.ts';
+import type { Finding } from '../model/schema/report.ts';
+import type { Extent } from '../model/snapshot.ts';
+import { type Column, fittedTable, idCell, idShortener, NONE } from './table.ts';
+import type { Paint, Style } from './terminal.ts';
+
+const SIGNS = { added: '+', removed: '-', changed: '~' };
+
+/** What the sign does not say. */
+const REMARKS: Partial<Record<Code, string>> = {
+  'double-allocation': 'shared',
+  'allocation-lost': 'lost',
+  'allocation-changed': 'changed',
+  'allocation-released': 'released',
+  'admission-failed': 'rejected',
+  'pod-stopped': 'stopped',
+  'unrecorded-device': 'lost',
+  'request-unmet': 'lost',
+  'start-blocked': 'cannot start',
+  'orphan-container': 'still running',
+  'pod-added': 'new pod',
+  'pod-removed': 'pod gone',
+  'pod-finished': 'finished',
+  'pod-recreated': 'recreated',
+};
+
+/** With more IDs than this, a cell has only those that differ. */
+const MOST_UNCHANGED = 2;
+
+function remarkOf({ finding, isOver }: ShownRow): string {
+  const remark = `${REMARKS[finding.code] ?? ''}${isOver && finding.code === 'pod-added' ? ', has ended' : ''}`;
+  return isAlarm(finding) ? remark.toUpperCase() : remark;
+}
+
+function paintOf({ finding: { severity }, change }: ShownRow, { paint }: Style): Paint {
+  return severity === 'note' ? paint[change] : paint[severity];
+}
+
+/** `time` leads each row of a watch. */
+export function changeLines(rows: ShownRow[], extent: Extent, style: Style, time?: string): string[] {
+  const shorten = style.wide ? String : idShortener(rows.flatMap(({ before, after }) => [...before, ...after]));
+  const sideOf = ({ resource }: ShownRow, ids: string[], others: string[], count: number | null): string => {
+    if (count !== null) return String(count);
+    if (resource === CPU) return formatCpuSet(sortedNumbers(ids.map(Number)));
+    const differing = without(ids, others);
+    const same = ids.length - differing.length;
+    if (style.wide || same <= MOST_UNCHANGED) return idCell(ids.map(shorten), style);
+    return `${idCell(differing.map(shorten), style) || '-'} (+${same} unchanged)`;
+  };
+  const columns: Column<ShownRow>[] = [
+    { header: 'TIME', cell: () => time ?? '', isShown: time !== undefined },
+    { header: '', cell: ({ change }) => SIGNS[change] },
+    { header: 'NODE', cell: ({ node }) => node ?? '', isShown: extent === 'fleet' },
+    {
+      header: 'POD',
+      cell: ({ holder }) =>
+        holder.pod === null && holder.uid === null && holder.container === null ? '(offered)' : holderPodLabel(holder),
+    },
+    { header: 'CONTAINER', cell: ({ container }) => container ?? '' },
+    { header: 'RESOURCE', cell: ({ resource }) => resource ?? NONE },
+    { header: 'BEFORE', cell: (row) => sideOf(row, row.before, row.after, row.beforeCount) },
+    { header: 'AFTER', cell: (row) => sideOf(row, row.after, row.before, row.afterCount) },
+    { header: '', cell: (row) => remarkOf(row) || ' ' },
+  ];
+  const painted = columns.map((column) => ({
+    ...column,
+    paint: (row: ShownRow) => (column.cell(row) === ' ' ? String : paintOf(row, style)),
+  }));
+  return fittedTable(painted, rows, () => rows, style)
+    .split('\n')
+    .slice(0, -1)
+    .map((line) => line.trimEnd());
+}
+
+/** `1 pod added, 1 removed, 1 recreated`. Empty where no pod came or went. */
+export function podTally(findings: Finding[]): string {
+  const verbs = {
+    'pod-added': 'added',
+    'pod-removed': 'removed',
+    'pod-finished': 'finished',
+    'pod-recreated': 'recreated',
+  };
+  return Object.entries(verbs)
+    .map(([code, verb]) => ({ verb, count: findings.filter((finding) => finding.code === code).length }))
+    .filter(({ count }) => count > 0)
+    .map(({ verb, count }, at) => `${at === 0 ? counted(count, 'pod') : count} ${verb}`)
+    .join(', ');
+}

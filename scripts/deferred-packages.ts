@@ -12,7 +12,7 @@ const OF_PACKAGES = /^(node:)?(child_process|dns|http|os|url|zlib)$/;
 const OWN = [
   /\/src\/collect\/(objects|bundle\/source|node\/socket-errors)\.ts$/,
   /\/src\/workflows\/diff\/around-command\.ts$/,
-  /\/src\/evidence\/(\w+\/index|allocatable|checkpoints|node|hardware|events)\.ts$/,
+  /\/src\/evidence\/(\w+\/index|allocatable|checkpoints|node|slices|claims|hardware|events)\.ts$/,
   /\/src\/collect\/node\/evidence\/(runtime\/index|checkpoints|config|hardware|pods-api|journal)\.ts$/,
   /\/src\/analysis\/checks\/(run|duplicate-entries|request-unmet)\.ts$/,
   /\/src\/(view\/node-view|analysis\/(incidents\/(incidents|facts)|report\/omissions)|render\/(pod-table|incident|metrics))\.ts$/,

@@ -657,6 +657,9 @@ const WORDS = table({
     message: (f) => `The running pods ask for ${f.asked} of ${f.resource}, and the node has ${f.value}.`,
     hint: "A device is gone, or two pods share one. See the plugin's log and dmesg, and run `podres check` on the node.",
   },
+  'device-not-allocatable/reported': {
+    message: (f) => `${f.who} holds ${f.what}, which the pod's status calls unhealthy.`,
+  },
   'device-not-allocatable/claim': {
     message: (f) => `${f.who} holds ${f.what}, which ${f.cause ? ailment(f) : 'the node no longer offers'}.`,
     hint: "The device is unhealthy or gone, or its driver is down: see the DRA driver's pod and log, and dmesg.",
@@ -708,6 +711,11 @@ const WORDS = table({
       `Two plugins have ${probably(f)}registered ${f.resource}${f.names?.length ? `, one with ${f.names[0]} devices and then one with ${f.names[1]}` : ''}. The kubelet uses the later one.`,
     hint: (f) =>
       `Which one wins can change at each restart. Remove one of them from the node${f.others && `. Its plugins' pods are ${f.others}`}.`,
+  },
+  'unhealthy-devices/invalid-pool': {
+    message: (f) =>
+      `The slices of the pool ${f.value} name ${f.what} twice, so the scheduler gives out no device of that pool.`,
+    hint: "See the DRA driver's log, and `kubectl get resourceslices` for a slice that was left behind.",
   },
   'unhealthy-devices/claim': {
     cause: 'device-unhealthy',
@@ -966,7 +974,7 @@ function maybeStopped(what: string): Wording {
 }
 
 function ailment({ witnesses, list }: Subject): string {
-  return witnesses.includes('slices') ? `its driver has tainted${list && ` (${list})`}` : 'its driver calls unhealthy';
+  return witnesses.includes('slices') ? `is tainted${list && ` (${list})`}` : 'its driver calls unhealthy';
 }
 
 /** Why an allocation was lost. */

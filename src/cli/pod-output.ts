@@ -1,5 +1,4 @@
 // What `list`, `get` and `devices` share.
-
 import type { Coverage } from '../analysis/report/analysis.ts';
 import { gapsOf } from '../analysis/report/report.ts';
 import type { Source } from '../collect/source.ts';
@@ -10,7 +9,7 @@ import { snapshotDocument } from '../model/snapshot.ts';
 import { assignmentsOf } from '../render/assignments.ts';
 import { podsText } from '../render/pod-table.ts';
 import type { Style } from '../render/terminal.ts';
-import { withOwnDevices } from '../view/claim-requests.ts';
+import { withOwnDevices } from '../view/claims.ts';
 import type { NodeView } from '../view/node-view.ts';
 import { listingGaps, snapshotCoverage, startupGaps, statusFinder } from '../workflows/listing.ts';
 import type { Context } from './context.ts';

@@ -48,6 +48,7 @@ export function clusterObjects(values: EvidenceValue[], gaps: Gap[], capturedAt:
       pods: all.pods && podsOn(name),
       node: node && [node],
       slices: name === null ? undefined : all.slices,
+      taints: all.taints,
       claims: all.claims,
       events: all.pods ? all.events && podsOn(name).flatMap((pod) => eventsByPod.get(nameKey(pod)) ?? []) : all.events,
     };

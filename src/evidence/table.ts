@@ -3,7 +3,7 @@ import { EVIDENCE_NAMES, type EvidenceName } from '../model/evidence.ts';
 import type { Evidence } from '../model/schema/snapshot.ts';
 import { allocatableEvidence } from './allocatable.ts';
 import { checkpointEvidence } from './checkpoints.ts';
-import { claimsEvidence } from './claims/index.ts';
+import { claimsEvidence } from './claims.ts';
 import { configEvidence } from './config/index.ts';
 import { eventsEvidence } from './events.ts';
 import { hardwareEvidence } from './hardware.ts';
@@ -13,7 +13,7 @@ import { logEvidence } from './log/index.ts';
 import { nodeEvidence, withOtherNodes } from './node.ts';
 import { podsEvidence } from './pods/index.ts';
 import { runtimeEvidence } from './runtime/index.ts';
-import { slicesEvidence } from './slices/index.ts';
+import { slicesEvidence, taintsEvidence } from './slices.ts';
 
 const KINDS: { [Name in EvidenceName]: () => EvidenceKind<Evidence[Name]> } = {
   list: () => listEvidence,
@@ -25,6 +25,7 @@ const KINDS: { [Name in EvidenceName]: () => EvidenceKind<Evidence[Name]> } = {
   pods: () => podsEvidence,
   node: () => nodeEvidence,
   slices: () => slicesEvidence,
+  taints: () => taintsEvidence,
   claims: () => claimsEvidence,
   events: () => eventsEvidence,
   log: () => logEvidence,

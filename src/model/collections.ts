@@ -109,3 +109,9 @@ export function withItem<T>(items: T[], item: T): T[] {
   items.push(item);
   return items;
 }
+
+/** For an index of a cluster's list, which is then not searched once for each node. */
+export function oncePerList<T extends object, Index>(make: (list: T) => Index): (list: T) => Index {
+  const made = new WeakMap<T, Index>();
+  return (list: T): Index => (made.has(list) ? made : made.set(list, make(list))).get(list) as Index;
+}

@@ -1,7 +1,7 @@
 // What the rest of a snapshot tells the two kinds of DRA object.
 import { hasClaims } from './allocation.ts';
 import { recordedPods } from './pod.ts';
-import type { SliceDevice } from './schema/dra.ts';
+import type { SliceDevice, Taint } from './schema/dra.ts';
 import type { ContainerStatus } from './schema/pod-list.ts';
 import type { Snapshot } from './schema/snapshot.ts';
 
@@ -27,4 +27,9 @@ export function usesDra(snapshot: Snapshot): boolean {
 export function wholeDeviceCount(devices: SliceDevice[]): number {
   return new Set(devices.map(({ parentUuid, uuid, pciAddress, name }) => parentUuid ?? uuid ?? pciAddress ?? name))
     .size;
+}
+
+/** Whether the taint keeps away the claims that do not tolerate it. Unknown effects are ignored, as by the scheduler. */
+export function isBlocking({ effect }: Taint): boolean {
+  return effect === 'NoSchedule' || effect === 'NoExecute';
 }

@@ -12,6 +12,7 @@ export const EVIDENCE_TITLES = {
   pods: 'the pod list',
   node: 'the Node',
   slices: 'the ResourceSlices',
+  taints: 'the DeviceTaintRules',
   claims: 'the ResourceClaims',
   events: 'the Events',
   log: "the kubelet's log",

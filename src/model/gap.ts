@@ -45,6 +45,7 @@ export const GAP_REASONS = [
   'partial-list',
   'not-recorded',
   'node-not-ready',
+  'pool-incomplete',
 ] as const;
 export type GapReason = (typeof GAP_REASONS)[number];
 

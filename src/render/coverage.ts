@@ -29,12 +29,13 @@ const UNCHECKED: Record<EvidenceName, string> = {
   pods: 'rejected pods',
   node: 'unhealthy devices',
   slices: 'which DRA devices are offered',
+  taints: 'tainted DRA devices',
   claims: 'DRA claims',
   events: 'why pods cannot start',
   log: "the kubelet's log",
 };
 
-const FROM_API_SERVER: EvidenceName[] = ['pods', 'node', 'slices', 'claims', 'events'];
+const FROM_API_SERVER: EvidenceName[] = ['pods', 'node', 'slices', 'taints', 'claims', 'events'];
 
 function shortWay(name: EvidenceName, hasRemedy: boolean, sourceKind: SourceKind | undefined): string {
   if (sourceKind === 'local' && FROM_API_SERVER.includes(name)) return ' Add --kubeconfig FILE.';

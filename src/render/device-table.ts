@@ -16,7 +16,7 @@ export function statePaint(state: DeviceState, { paint }: Style): Paint {
   ];
 }
 
-/** A holder that does not run is marked. So is, beside the kubelet's own holders, one that only the runtime knows. */
+/** Marks a holder that does not run or has admin access, and one that only the runtime shows among recorded holders. */
 function holderLabels(holders: WitnessedHolder[]): string[] {
   const isUnrecorded = ({ witnesses }: WitnessedHolder): boolean => witnesses.every((name) => name === 'runtime');
   const marks = !holders.every(isUnrecorded);
@@ -25,6 +25,7 @@ function holderLabels(holders: WitnessedHolder[]): string[] {
       holderPodLabel(holder) +
       (holder.container ? `/${holder.container}` : '') +
       (holder.state === null || holder.state === 'running' ? '' : `(${holder.state})`) +
+      (holder.isAdmin ? '(admin)' : '') +
       (marks && isUnrecorded(holder) ? '(unrecorded)' : ''),
   );
 }
@@ -58,7 +59,7 @@ function rowOf(device: InventoryDevice, id = device.id): Row {
   };
 }
 
-/** Those that differ in nothing but the ID are one row. */
+/** In a long list, the devices that differ only in their ID become one row. */
 function collapsed(rows: Row[]): Row[] {
   if (rows.length <= MOST_DEVICES_LISTED) return rows;
   return groupsOf(rows, ({ device, state, holders }) => keyOf(state, device.numaNodes.join(), ...holders)).map(
@@ -66,7 +67,7 @@ function collapsed(rows: Row[]): Row[] {
   );
 }
 
-/** The device with a count of its replicas, and under it those that somebody holds. */
+/** The device with a count of its replicas, and under it the replicas that are held. */
 function rolledUp(replicas: Group<InventoryDevice>): Row[] {
   const [first] = replicas;
   if (replicas.length === 1) return [rowOf(first)];

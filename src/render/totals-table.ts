@@ -3,21 +3,29 @@ import { compareText, type Group, groupBy, groupsOf, keyOf, sum } from '../model
 import { formatCpuSet } from '../model/cpu-set.ts';
 import { formatBytes } from '../model/quantity.ts';
 import type { Inventory, InventoryDevice, ResourceTotal } from '../model/schema/device-list.ts';
+import type { NodeState } from '../model/schema/node.ts';
 import type { Extent } from '../model/snapshot.ts';
 import { resourceKey } from './device-table.ts';
 import { type Column, drawTable } from './table.ts';
 import type { Style } from './terminal.ts';
 
-/** No node is called so: a node's name is in lower case. */
+/** No node has this name, because node names are in lower case. */
 const ALL_NODES = 'TOTAL';
 const UNKNOWN = '?';
+
+const STATE_NAMES: Record<NodeState, string> = {
+  joining: 'Joining',
+  leaving: 'Leaving',
+  'not-ready': 'NotReady',
+  cordoned: 'Cordoned',
+};
 
 interface Row {
   node: string | null;
   totals: Group<ResourceTotal>;
 }
 
-/** `12+?` where some nodes cannot tell. */
+/** `12+?` where the amount is unknown on some nodes. */
 function amountOf({ totals }: Row, read: (total: ResourceTotal) => number | null): string {
   const known = totals.flatMap((total) => read(total) ?? []);
   if (known.length === 0) return UNKNOWN;
@@ -48,10 +56,10 @@ export function totalsTable({ devices, totals, cpus }: Inventory, extent: Extent
     return ids.length > 0 ? `${amount} (${formatCpuSet(ids.sort((a, b) => a - b))})` : amount;
   };
   const keptForInit = groupBy(devices.filter(isKeptForInit), resourceKey);
-  const rare = (header: string, countOf: (total: ResourceTotal) => number): Column<Row> => ({
+  const rare = (header: string, countOf: (total: ResourceTotal) => number | null): Column<Row> => ({
     header,
-    cell: (row: Row): string => String(sum(row.totals.map(countOf))),
-    isShown: totals.some((total) => countOf(total) > 0),
+    cell: (row: Row): string => amountOf(row, countOf),
+    isShown: totals.some(countOf),
   });
   const columns: Column<Row>[] = [
     { header: 'NODE', cell: ({ node }) => node ?? '', isShown: extent === 'fleet' },
@@ -63,6 +71,11 @@ export function totalsTable({ devices, totals, cpus }: Inventory, extent: Extent
       rare(state.toUpperCase(), (total) => total[state]),
     ),
     rare('FINISHED-INIT', (total) => keptForInit.get(resourceKey(total))?.length ?? 0),
+    {
+      header: 'NODE-STATE',
+      cell: ({ node, totals: [{ nodeState }] }) => (nodeState && node !== ALL_NODES ? STATE_NAMES[nodeState] : ''),
+      isShown: extent === 'fleet' && totals.some(({ nodeState }) => nodeState),
+    },
   ];
   return drawTable(columns, rowsOf(totals, extent), style);
 }

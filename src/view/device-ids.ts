@@ -14,7 +14,7 @@ import { healthTest, knowsOffer, offeredByCheckpoint, registeredDevices } from '
 import { isKnownToLive, isLive } from './pods.ts';
 import type { ClaimUse, ContainerRow, DeviceId, DeviceName, GivenUse, PodRow } from './rows.ts';
 import type { Offers } from './runtime/offers.ts';
-import { sliceDevices } from './slices.ts';
+import { sliceDevices, unusablePools } from './slices.ts';
 
 function newId(kind: DeviceId['kind'], resource: string, id: string): DeviceId {
   return {
@@ -43,8 +43,10 @@ function newId(kind: DeviceId['kind'], resource: string, id: string): DeviceId {
 function sliceCoverage(snapshot: Snapshot): (device: DeviceId) => boolean {
   const { slices } = snapshot.evidence;
   const pools = new Set(slices?.map(({ driver, pool }) => keyOf(driver, pool)));
+  const incomplete = unusablePools(snapshot).filter(({ missingSlices }) => missingSlices > 0);
   return ({ resource, id, claimed }: DeviceId): boolean => {
     const pool = id.slice(0, id.lastIndexOf('/'));
+    if (incomplete.some((each) => each.resource === resource && each.pool === pool)) return false;
     // A starting kubelet deletes the node's slices, and each driver then publishes its own again.
     const isOwnPool =
       pools.has(keyOf(resource, pool)) ||
@@ -56,14 +58,24 @@ function sliceCoverage(snapshot: Snapshot): (device: DeviceId) => boolean {
 }
 
 /** A pod's status names an unhealthy device by its first CDI name, or else as DRIVER/POOL/DEVICE. */
-function isReportedUnhealthy({ container, cdi, allocation, id }: ClaimUse): boolean {
-  const reported = container.status?.unhealthy ?? [];
+function reportedUse({ claimed, pod }: ContainerRow, { name, id }: { name: string; id: string }): ClaimUse | undefined {
   // List repeats a claim's earlier CDI names on its later devices, so the first device that has a name owns it.
-  const ownerOf = (name: string): ClaimUse | undefined =>
-    container.claimed.filter((use) => use.cdi.includes(name)).sort((a, b) => a.cdi.length - b.cdi.length)[0];
-  return reported.some(
-    (each) => each.id === `${allocation.resource}/${id}` || (cdi.includes(each.id) && ownerOf(each.id)?.id === id),
+  const [owner] = claimed.filter(({ cdi }) => cdi.includes(id)).sort((a, b) => a.cdi.length - b.cdi.length);
+  // Only the kubelet knows the CDI names. Drivers end them with the device's name.
+  const alias = /^claim:([^/]+)/.exec(name)?.[1];
+  const claimName = pod.status?.claimNames.find((each) => each.alias === alias)?.name;
+  const candidates = claimed.filter(({ cdi, claim }) => cdi.length === 0 && claim === `${pod.namespace}/${claimName}`);
+  const isNamed = (use: ClaimUse): boolean => [...'-='].some((mark) => id.endsWith(mark + use.id.replace(/.*\//, '')));
+  return (
+    claimed.find((use) => id === `${use.allocation.resource}/${use.id}`) ??
+    owner ??
+    (candidates.length === 1 ? candidates[0] : candidates.find(isNamed))
   );
+}
+
+function isReportedUnhealthy({ container, allocation, id }: ClaimUse): boolean {
+  const uses = container.status?.unhealthy.flatMap((reported) => reportedUse(container, reported) ?? []) ?? [];
+  return uses.some((use) => use.id === id && use.allocation.resource === allocation.resource);
 }
 
 function addDraHealth(devices: DeviceId[], snapshot: Snapshot): void {
@@ -72,7 +84,7 @@ function addDraHealth(devices: DeviceId[], snapshot: Snapshot): void {
   for (const device of devices) {
     device.isExclusive = !device.slice?.isShareable;
     device.isOffered = device.slice ? true : isCovered(device) ? false : null;
-    if (device.slice?.isTainted) device.unhealthyBy = 'slices';
+    if (device.slice?.isTainted && !device.slice.isReserved) device.unhealthyBy = 'slices';
     else if (byKubelet.has(deviceKey(device))) device.unhealthyBy = 'checkpoints';
     else if (device.claimed.some(isReportedUnhealthy)) device.unhealthyBy = 'pods';
   }

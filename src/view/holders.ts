@@ -5,6 +5,7 @@ import type { EvidenceName } from '../model/evidence.ts';
 import { isTerminal } from '../model/pod.ts';
 import { TRANSIT_MS } from '../model/snapshot.ts';
 import { isToken } from '../model/vendors.ts';
+import { isAdminUse } from './claims.ts';
 import { runningAttempt } from './containers.ts';
 import { ageMs, type NodeFacts } from './node-facts.ts';
 import { isKnownToLive } from './pods.ts';
@@ -19,7 +20,7 @@ export interface DeviceHolder {
 /** Without admin access, and without the checkpoint entries of pods that may be gone. */
 export function holdersOfRow({ ids }: DeviceRow): DeviceHolder[] {
   return ids.flatMap((device) => {
-    const uses = [...device.recorded, ...device.claimed.filter(({ allocated }) => !allocated?.isAdmin)];
+    const uses = [...device.recorded, ...device.claimed.filter((use) => !isAdminUse(use))];
     return [
       ...uses.flatMap(({ container, allocation: { witness } }) =>
         isKnownToLive(container.pod) ? { container, device, witness } : [],
@@ -89,7 +90,7 @@ export function offerWitness({ kind }: Pick<DeviceId, 'kind'>, { sources }: Node
 
 /** The keys of the taints that keep new claims away from a DRA device. */
 export function taintsOf({ slice }: DeviceId): string[] {
-  return slice?.taints.flatMap(({ key, effect }) => (effect === 'None' ? [] : key)).slice(0, 2) ?? [];
+  return slice?.taints.map(({ key }) => key).slice(0, 2) ?? [];
 }
 
 /** `GPU-1234 at 0000:3b:00.0`, since dmesg and lspci go by the address. */

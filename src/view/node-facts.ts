@@ -3,7 +3,7 @@ import { awaitsApiServer, failedReadsOf } from '../model/api-server.ts';
 import { checkpointOf } from '../model/checkpoint.ts';
 import { clusterNameOf, usesDra } from '../model/dra.ts';
 import { type EvidenceName, evidenceOf, namesOf } from '../model/evidence.ts';
-import { isPartial } from '../model/gap.ts';
+import { cannotTell, isPartial } from '../model/gap.ts';
 import { podCountOf } from '../model/pod.ts';
 import type { Checkpoint, NumaMemory } from '../model/schema/checkpoint.ts';
 import type { NumaNode } from '../model/schema/hardware.ts';
@@ -174,7 +174,12 @@ export function isOutOfService({ nodeState, nodeObject, sources }: NodeFacts): b
   return nodeState === 'leaving' || (nodeState === 'not-ready' && !sources.list) || Boolean(nodeObject?.isPluginPaused);
 }
 
-/** Whether the pod list was read, and nothing shows that it lacks pods. */
-export function hasWholePodList({ sources, filters, gaps }: NodeFacts): boolean {
-  return sources.pods === true && filters.length === 0 && !gaps.some((gap) => isPartial(gap, 'pods'));
+/** Whether the list was read, and nothing shows that a part of it is missing. */
+export function hasWholeList({ sources, filters, gaps }: NodeFacts, name: 'pods' | 'claims'): boolean {
+  return sources[name] === true && filters.length === 0 && !gaps.some((gap) => isPartial(gap, name));
+}
+
+export function notReadyGaps({ nodeObject }: NodeFacts): Gap[] {
+  const message = 'The node is not Ready, so what the API server has of it may be out of date.';
+  return nodeObject?.isReady === false ? [cannotTell('node-not-ready', message)] : [];
 }

@@ -18,7 +18,7 @@ import type { ContainerRow, DeviceId, DeviceName, DeviceRow, GivenUse, PodTable,
 import { addGiven, addMissing, addOtherGpus } from './runtime/cells.ts';
 import { runtimeViewOf } from './runtime/devices.ts';
 import { offersOf } from './runtime/offers.ts';
-import { countersOf } from './slices.ts';
+import { countersOf, type UnusablePool, unusablePools } from './slices.ts';
 
 /** What the container runtime can show of the devices in a container. */
 export interface RuntimeVisibility {
@@ -39,6 +39,7 @@ export interface NodeView extends NodeFacts, Omit<PodTable, 'add'> {
   pools: Pool[];
   /** What the partitions of DRA devices draw on. */
   counters: Counter[];
+  unusablePools: UnusablePool[];
   /** The evidence that List reports claims. Null where its feature gate may be closed. */
   claimsReportedBy(): EvidenceName | null;
   /** Null where the runtime was not read. */
@@ -99,6 +100,7 @@ export function viewOf(listed: Snapshot, pools = sharedPools(listed)): NodeView 
     allocations: flatMapped(containers, ({ pod, listed }) => (pod.isFinished ? [] : listed)),
     pools,
     counters: countersOf(snapshot),
+    unusablePools: unusablePools(snapshot),
     claimsReportedBy: () => gateWitness(table, node),
     runtime: runtime ? { recognises: runtime.recognises, showsAll } : null,
     devices: () => devices().rows,
@@ -140,4 +142,9 @@ export function mayHaveDevices(view: NodeView): boolean {
 export function allAllocations(view: NodeView): Allocation[] {
   const unlisted = livePods(view).flatMap(unlistedAllocations);
   return [...view.allocations, ...unlisted.map(([, allocation]) => allocation)];
+}
+
+/** The driver's slices then do not show which devices it has. */
+export function hasIncompletePool({ unusablePools }: NodeView, driver: string): boolean {
+  return unusablePools.some(({ resource, missingSlices }) => resource === driver && missingSlices > 0);
 }

@@ -10,7 +10,7 @@ import { podDemandOf } from './demand.ts';
 import { isWithdrawn } from './device-ids.ts';
 import { isNvidiaGpu } from './devices.ts';
 import { type KubeletFacts, lastPluginEvent } from './kubelet.ts';
-import { hasWholePodList, isJustReady, type NodeFacts } from './node-facts.ts';
+import { hasWholeList, isJustReady, type NodeFacts } from './node-facts.ts';
 import { knowsOffer } from './offered.ts';
 import { isKnownToLive } from './pods.ts';
 import type { DeviceId, DeviceRow, PodRow, ResourceRow } from './rows.ts';
@@ -180,7 +180,7 @@ export function resourceTable(tables: Tables, snapshot: Snapshot, node: NodeFact
   ];
   // Without the pods, a DRA driver may offer the GPU that a label shows.
   const isLabelledOnly = node.nodeObject?.hasGpu && !names.some((name) => /nvidia|gpu/i.test(name));
-  if (isLabelledOnly && hasWholePodList(node)) names.push('nvidia.com/gpu');
+  if (isLabelledOnly && hasWholeList(node, 'pods')) names.push('nvidia.com/gpu');
   const rows = sortedText(names).map((resource): Counts => {
     const counted = counts.get(resource) ?? null;
     const registered = checkpointed.get(resource)?.ids.length ?? null;

@@ -176,6 +176,8 @@ export interface GivenDevice extends DeviceName {
 }
 
 export interface OfferedDevice extends SliceDevice {
+  /** Its taints are tolerated by a claim on the node, so they do not show that it is unhealthy. */
+  isReserved: boolean;
   resource: string;
   pool: string;
   id: string;

@@ -1,15 +1,62 @@
 // The devices of a node's slices, and which of them a new claim could not be given.
 import { deviceKey, pooledId } from '../model/allocation.ts';
 import { groupsOf, indexBy, keyOf, sum, unique } from '../model/collections.ts';
-import type { Counter } from '../model/schema/dra.ts';
+import { isBlocking } from '../model/dra.ts';
+import type { Counter, Taint } from '../model/schema/dra.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
 import type { OfferedDevice } from './rows.ts';
 
-export function sliceDevices({ evidence }: Snapshot): Map<string, OfferedDevice> {
-  const all = (evidence.slices ?? []).flatMap(({ driver: resource, pool, devices }) =>
-    devices.map((device) => ({ ...device, resource, pool, id: pooledId({ pool, device: device.name }) })),
+function matches(pattern: Record<string, string | null>, fields: Record<string, string | null>): boolean {
+  return Object.entries(pattern).every(([key, value]) => value === null || value === (fields[key] ?? ''));
+}
+
+export function sliceDevices({
+  evidence: { slices = [], taints: rules = [], claims = [] },
+}: Snapshot): Map<string, OfferedDevice> {
+  // A monitoring pod tolerates every taint, which says nothing about the device.
+  const tolerations = claims.flatMap(({ devices }) =>
+    devices.flatMap((device) =>
+      device.isAdmin ? [] : device.tolerations.map((toleration) => ({ ...device, toleration })),
+    ),
+  );
+  const all = slices.flatMap(({ driver, pool, devices }) =>
+    devices.map((device) => {
+      const place = { driver, pool, device: device.name };
+      const added = rules.flatMap(({ taint, ...selector }) => (matches(selector, place) ? taint : []));
+      const taints = [...device.taints, ...added].filter(isBlocking);
+      // A claim that names the taint shows that it reserves devices, here and on the node's other devices.
+      const isTolerated = (taint: Taint): boolean =>
+        tolerations.some(
+          ({ toleration, ...held }) =>
+            held.driver === driver &&
+            matches(toleration, taint) &&
+            (toleration.key || pooledId(held) === pooledId(place)),
+        );
+      const isTainted = device.isTainted || taints.length > 0;
+      const isReserved = taints.length > 0 && taints.every(isTolerated);
+      return { ...device, taints, isTainted, isReserved, resource: driver, pool, id: pooledId(place) };
+    }),
   );
   return indexBy(all, deviceKey);
+}
+
+/** The scheduler gives out no device of a pool that lacks a slice, or that names a device twice. */
+export interface UnusablePool {
+  resource: string;
+  pool: string;
+  sliceCount: number;
+  missingSlices: number;
+  duplicates: string[];
+}
+
+export function unusablePools({ evidence: { slices = [] } }: Snapshot): UnusablePool[] {
+  return groupsOf(slices, ({ driver, pool }) => keyOf(driver, pool)).flatMap((group) => {
+    const [{ driver: resource, pool, sliceCount }] = group;
+    const missingSlices = Math.min(...group.map((slice) => slice.missingSlices));
+    const ids = group.flatMap(({ devices }) => devices.map(({ name }) => pooledId({ pool, device: name })));
+    const duplicates = groupsOf(ids, String).flatMap(([id, again]) => (again ? id : []));
+    return missingSlices + duplicates.length > 0 ? { resource, pool, sliceCount, missingSlices, duplicates } : [];
+  });
 }
 
 function inPool(resource: string, pool: string, counters: Counter[]): Counter[] {

@@ -7,6 +7,7 @@ import { allOf, someOf } from '../model/phrases.ts';
 import { podLabel } from '../model/pod.ts';
 import type { Gap, Snapshot } from '../model/schema/snapshot.ts';
 import { RESOURCE_KINDS, type ResourceKind, type Topic } from '../model/snapshot.ts';
+import { unusablePools } from './slices.ts';
 
 const KIND_NAMES: Record<ResourceKind, string> = {
   devices: 'devices',
@@ -62,6 +63,10 @@ export function sourceGaps(snapshot: Snapshot, subject: string): Gap[] {
         `${subject} has pods that its pod list lacks, so their phases are unknown: ${names}.`,
       ),
     );
+  }
+  for (const { resource, pool, sliceCount, missingSlices } of unusablePools(snapshot)) {
+    const message = `The pool ${pool} of ${resource} is incomplete (${sliceCount - missingSlices} of ${sliceCount} slices), so the scheduler gives out none of its devices. If that lasts, see the DRA driver's log.`;
+    if (missingSlices > 0) gaps.push(cannotTell('pool-incomplete', message));
   }
   return gaps;
 }

@@ -1,5 +1,4 @@
 // What `list`, `get` and `devices` say on stderr beside their answer.
-
 import { duplicateEntries } from '../analysis/checks/duplicate-entries.ts';
 import { claimUnmet, deviceRequestUnmet } from '../analysis/checks/request-unmet.ts';
 import { runCheck } from '../analysis/checks/run.ts';
@@ -14,7 +13,7 @@ import type { Pod } from '../model/schema/list.ts';
 import type { Finding } from '../model/schema/report.ts';
 import type { Gap, Snapshot } from '../model/schema/snapshot.ts';
 import { isStarting, kubeletAge } from '../model/snapshot.ts';
-import { wholeClaimGaps } from '../view/claim-requests.ts';
+import { wholeClaimGaps } from '../view/claims.ts';
 import { type NodeView, viewOf } from '../view/node-view.ts';
 import { statusWord } from '../view/pod-state.ts';
 import { podTable } from '../view/pods.ts';

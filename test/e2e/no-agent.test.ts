@@ -1,4 +1,5 @@
 // The API server alone: through the real kubectl as a user who can only read, and from what that kubectl saves.
+import { writeFileSync } from 'node:fs';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { podres, podresJson, shell } from '../support/podres.ts';
 import { DEVICE, NODE } from './lab/lab.ts';
@@ -26,6 +27,8 @@ describe('Kubernetes 1.34.3 with no agent', () => {
     const report = await json('check');
     expect([report.status, report.verdict, alarmsOf(report)]).toEqual([0, 'partial', []]);
     expect(report.evidence).toEqual(['pods', 'node', 'slices', 'claims', 'events']);
+    // The user has no right to taint rules, which this version does not serve.
+    expect(report.caveats.join()).not.toContain('DeviceTaintRules');
 
     onTestFinished(() => lab.allowReading());
     await lab.allowReading(['pods', 'nodes']);
@@ -35,6 +38,37 @@ describe('Kubernetes 1.34.3 with no agent', () => {
     expect(gaps).toContainEqual(
       expect.objectContaining({ evidence: 'claims', message: expect.stringContaining('forbidden') }),
     );
+  });
+
+  it('compares one node with its peers, and has no gap for the slices that name no node', async () => {
+    const { lab } = node;
+    const labels = { 'node.kubernetes.io/instance-type': 'lab' };
+    const peers = ['a', 'b', 'c'].map((name) => ({
+      apiVersion: 'v1',
+      kind: 'Node',
+      metadata: { name, labels },
+      status: { capacity: { [DEVICE]: '99' } },
+    }));
+    const pool = { name: 'rack', generation: 1, resourceSliceCount: 1 };
+    const slice = {
+      apiVersion: 'resource.k8s.io/v1',
+      kind: 'ResourceSlice',
+      metadata: { name: 'rack' },
+      spec: { driver: 'rack.example.com', pool, allNodes: true, devices: [{ name: 'd' }] },
+    };
+    writeFileSync(
+      `${lab.hostRoot}/others.json`,
+      JSON.stringify({ apiVersion: 'v1', kind: 'List', items: [...peers, slice] }),
+    );
+    await lab.kubectl(['create', '-f', '/lab/state/host/others.json']);
+    onTestFinished(async () => void (await lab.kubectl(['delete', '-f', '/lab/state/host/others.json'])));
+    await lab.kubectl(['label', 'node', NODE, ...Object.entries(labels).map((pair) => pair.join('='))]);
+    const args = ['check', '--node', NODE, '--no-agent', '--kubeconfig', lab.readerKubeconfig];
+    const check = () => podresJson(args, viaKubectl());
+    await expect.poll(async () => (await check()).evidence, SOON).toContain('slices');
+    const report = await check();
+    expect(alarmsOf(report)).toEqual([`fewer-than-peers ${DEVICE}`]);
+    expect(report.gaps.map(({ evidence }) => evidence).sort()).toEqual(['list', 'runtime']);
   });
 
   it('finds a rejected pod, a blocked claim and an unhealthy device, live and from every kind of file', async () => {

@@ -13,7 +13,18 @@ it('keeps only the listed fields, also through a snapshot', async () => {
   object.status.allocation.devices.config = [{ opaque: { parameters: { token: 'secret' } } }];
   object.status.reservedFor.push({ resource: 'podgroups', name: 'group', uid: 'g' });
   const { evidence } = await read(reading(node([pod('a')]), object));
-  const devices = [{ request: 'r', driver: DRIVER, pool: 'pool', device: 'd', isAdmin: true, shareId: 's' }];
+  const devices = [
+    {
+      request: 'r',
+      driver: DRIVER,
+      pool: 'pool',
+      device: 'd',
+      isAdmin: true,
+      shareId: 's',
+      tolerations: [],
+      skipsPrepare: false,
+    },
+  ];
   expect(evidence.claims).toEqual([
     { namespace: 'ns', name: 'c', node: 'n1', pods: [{ name: 'a', uid: 'uid-a' }], devices },
   ]);
@@ -67,5 +78,5 @@ it('names what is wrong in a damaged claim', () => {
 
 it('is fetched only for a node that uses DRA', () => {
   const nodes = [onN1, withAsker(node([pod('a')]), 'c'), reading(onN1, sliceObject(['d']))];
-  expect(nodes.map(extraKindsFor)).toEqual([[], ['claims'], ['claims']]);
+  expect(nodes.map(extraKindsFor)).toEqual([[], ['claims'], ['taints', 'claims']]);
 });

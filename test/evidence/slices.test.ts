@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { slicesEvidence } from '../../src/evidence/slices/index.ts';
+import { slicesEvidence } from '../../src/evidence/slices.ts';
 import { evidenceValuesIn } from '../../src/evidence/table.ts';
 import { filtered, gapsIn, withPodList } from '../support/analysis.ts';
 import { DRIVER, nodeObject, reading, sliceObject } from '../support/dra.ts';
@@ -17,7 +17,7 @@ const TRAITS = {
     token: { string: 'secret' },
   },
   allowMultipleAllocations: true,
-  taints: [{ key: 'k', effect: 'NoSchedule' }],
+  taints: [{ key: 'k', value: 'v', effect: 'NoSchedule' }],
   consumesCounters: [{ counterSet: 'gpu-0', counters: { memory: { value: '1Ki' } } }],
 };
 const namesIn = ({ evidence }) => evidence.slices?.flatMap(({ devices }) => devices.map(({ name }) => name));
@@ -42,7 +42,7 @@ it.each([
   };
   expect(snapshot.evidence.slices).toEqual([
     {
-      ...{ name: 'slice', node: 'n1', driver: DRIVER, pool: 'pool', generation: 1 },
+      ...{ name: 'slice', node: 'n1', driver: DRIVER, pool: 'pool', generation: 1, sliceCount: 1, missingSlices: 0 },
       counters: [{ name: 'gpu-0/memory', amount: 2048 }],
       devices: [{ ...kept, consumes: [{ name: 'gpu-0/memory', amount: 1024 }] }],
     },

@@ -78,3 +78,7 @@ export function runningWith(name: string, containers: object[], fields = {}) {
 export function withAsker(snapshot: Snapshot, ...references: string[]): Snapshot {
   return withPodList(snapshot, [runningWith('a', [naming('main', ...references)])]);
 }
+
+export function taintRule(deviceSelector?: object, effect = 'NoExecute') {
+  return { kind: 'DeviceTaintRule', spec: { deviceSelector, taint: { key: 'broken', value: 'ecc', effect } } };
+}

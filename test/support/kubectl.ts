@@ -22,6 +22,10 @@ export interface FakeNode {
 interface FakeOptions {
   /** Without them, the cluster has no resource.k8s.io. */
   claims?: object[];
+  /** Without them, the cluster has no such kind. */
+  taints?: object[];
+  /** Slices that name no node. */
+  unplaced?: object[];
   /** Without them, the Events are forbidden. */
   events?: object[];
   /** Pods that are on no node. */
@@ -30,7 +34,7 @@ interface FakeOptions {
   agents?: object[];
   /**
    * Shell lines to run first at each call, in the stand-in's directory. For `get --raw`, `$url` is the path and `$2` is
-   * pods, nodes, node, events, agents, daemonset, resource.k8s.io, resourceslices or resourceclaims.
+   * pods, nodes, node, events, agents, daemonset, resource.k8s.io, resourceslices, resourceclaims or devicetaintrules.
    */
   first?: string;
 }
@@ -64,7 +68,9 @@ case "$1 $2" in
   "get pods") give "pods/$3" 'Error from server (Forbidden)' ;;
   "get resource.k8s.io") [ -e claims ] || fail "$not_found"; echo '{"versions": [{"version": "v1"}]}' ;;
   "get resourceclaims") cat claims ;;
-  "get resourceslices") cat "slices/$3" ;;
+  "get resourceslices") cat "slices/\${3:--unplaced}" ;;
+  "get v1") [ -e taints ] && kind=DeviceTaintRule; echo '{"resources": [{"kind": "'$kind'"}]}' ;;
+  "get devicetaintrules") give taints "$not_found" ;;
   "exec -i")
     how=$(give "exec/$5" "Error from server (NotFound): pods \\"$5\\" not found") || exit 1
     case $how in
@@ -86,7 +92,7 @@ export function agentPod(node: string, { socket = '', hostRoot }: FakeNode, name
 
 export function fakeCluster(
   nodes: Record<string, FakeNode>,
-  { claims, events, unscheduled = [], agents = [], first = '' }: FakeOptions = {},
+  { claims, taints, unplaced = [], events, unscheduled = [], agents = [], first = '' }: FakeOptions = {},
 ) {
   const entries = Object.entries(nodes);
   const nodeObject = (name: string) => ({
@@ -110,6 +116,8 @@ export function fakeCluster(
       'pods/-all': { kind: 'List', items: [...entries.flatMap(([, { pods = [] }]) => pods), ...unscheduled] },
     }),
     'slices/-all': { kind: 'List', items: entries.flatMap(([, { slices = [] }]) => slices) },
+    'slices/-unplaced': { kind: 'List', items: unplaced },
+    ...(taints && { taints: { kind: 'List', items: taints } }),
     ...(events && { events: { kind: 'List', items: events } }),
     ...(claims && { claims: { kind: 'List', items: claims } }),
     ...Object.fromEntries(entries.flatMap(filesOf)),

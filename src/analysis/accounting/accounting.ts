@@ -97,18 +97,18 @@ function unaccounted(judged: Judged): Finding[] {
     : NO_ITEMS;
 }
 
-type Doubted = Judged & { shape: { why: EvidenceName | Doubt } };
+type Unjudged = Judged & { shape: { why: EvidenceName | Doubt } };
 
 const UNEXPLAINED: Doubt = { reason: 'witnesses-differ', text: 'The sources do not all have these' };
 
-/** One for each reason that no other gap gives. */
+/** One gap for each reason that no other gap gives. */
 function gapsOf(rows: Judged[], known: Gap[]): Gap[] {
   const unknowns = rows.filter(({ shape, isNamed }) => shape.is === 'unknown' && !isNamed);
-  const explained = unknowns.filter((row): row is Doubted => row.shape.is === 'unknown' && row.shape.why !== null);
+  const explained = unknowns.filter((row): row is Unjudged => row.shape.is === 'unknown' && row.shape.why !== null);
   const doubts =
     known.length + explained.length > 0 || rows.some(({ isNamed }) => isNamed)
       ? explained
-      : unknowns.map((row): Doubted => ({ ...row, shape: { is: 'unknown', why: UNEXPLAINED } }));
+      : unknowns.map((row): Unjudged => ({ ...row, shape: { is: 'unknown', why: UNEXPLAINED } }));
   return groupsOf(doubts, ({ shape: { why } }) => (typeof why === 'string' ? why : why.text)).flatMap((group) => {
     const { why } = group[0].shape;
     if (typeof why === 'string')
@@ -127,11 +127,7 @@ const MOST_COUNTED = 1000;
 function countedByNode(view: NodeView): Judged[] {
   return view.resources().flatMap(({ resource, counted, offered, unavailable, ids, wantedBy }) => {
     const rows = (count: number, shape: Shape, isNamed: boolean): Judged[] =>
-      Array(Math.min(count, MOST_COUNTED)).fill({
-        shape,
-        isNamed,
-        row: resource,
-      });
+      Array(Math.min(count, MOST_COUNTED)).fill({ shape, isNamed, row: resource });
     if (isCounter(resource)) return [];
     if (!counted)
       return rows(
@@ -158,6 +154,13 @@ function countOf(rows: Judged[]): Accounted['devices'] {
   const count = (is: Shape['is']): number =>
     rows.reduce((total, { shape, isNamed }) => total + Number(shape.is === is && !isNamed), 0);
   return { total: rows.length, healthy: count('healthy'), unknown: count('unknown') };
+}
+
+/** `podres devices` shows a GPU's replicas and partitions in its place, and a device node under its device's ID. */
+function isListedDevice({ row, shape, isNamed }: Judged): boolean {
+  return (
+    typeof row === 'string' || !('ids' in row) || row.ids.some((id) => id.isNamed) || shape.is !== 'healthy' || isNamed
+  );
 }
 
 /** On a live node, a disagreement is a finding once nothing has happened to its pod for two minutes. */
@@ -193,6 +196,6 @@ export function account(
   return {
     findings: [...ofContainers, ...flatMapped(devices, unaccounted)],
     gaps: [...known.slice(gaps.length), ...gapsOf(containers.concat(devices), known)],
-    accounted: { devices: countOf(devices), containers: countOf(containers) },
+    accounted: { devices: countOf(devices.filter(isListedDevice)), containers: countOf(containers) },
   };
 }

@@ -1,11 +1,12 @@
 // Fires when a device is recorded for a live pod, and is not offered or is unhealthy.
 import { resourcesIn } from '../../model/allocation.ts';
 import type { Code } from '../../model/catalogue.ts';
-import { groupsOf, unique } from '../../model/collections.ts';
+import { flatMapped, groupsOf, NO_ITEMS, unique } from '../../model/collections.ts';
 import { cannotTell, missingEvidence } from '../../model/gap.ts';
 import { someOf } from '../../model/phrases.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Gap } from '../../model/schema/snapshot.ts';
+import { isAdminUse } from '../../view/claims.ts';
 import { holderOfRow } from '../../view/containers.ts';
 import { offerWitness, taintsOf } from '../../view/holders.ts';
 import { isOutOfService } from '../../view/node-facts.ts';
@@ -36,7 +37,10 @@ function run(view: NodeView): Finding[] {
     .filter(({ isOffered, unhealthyBy }) => unhealthyBy || isOffered === false)
     .flatMap((device) => {
       const listed = device.recorded.filter(({ container }) => container.record !== null);
-      return [...listed, ...device.claimed.filter(({ isRequested }) => isRequested)].map((use) => ({ ...use, device }));
+      return [...listed, ...device.claimed.filter((use) => use.isRequested && !isAdminUse(use))].map((use) => ({
+        ...use,
+        device,
+      }));
     })
     .filter(({ container }) => isKnownToLive(container.pod));
   return groupsOf(uses, ({ allocation }) => allocation).map((group) => {
@@ -79,7 +83,33 @@ function byCounts(view: NodeView): Finding[] {
   );
 }
 
+/** A pod's status can name an unhealthy device that no other source has. */
+function byPodStatus(view: NodeView): Finding[] {
+  return flatMapped(view.containers, (container) => {
+    const { status, pod, claimed } = container;
+    if (!status?.unhealthy.length || pod.isFinished) return NO_ITEMS;
+    const isMatched = claimed.some(
+      ({ allocation: { resource }, id }) => view.deviceIdOf({ resource, id })?.unhealthyBy,
+    );
+    const unknown = status.unhealthy.filter(({ name, id }) =>
+      name.startsWith('claim:') ? !isMatched : (view.deviceIdOf({ resource: name, id })?.isOffered ?? null) === null,
+    );
+    return groupsOf(unknown, ({ name }) => name).map((group) => {
+      const [{ name }] = group;
+      const { counted, problem } = view.resourceOf(name);
+      return newFinding('device-not-allocatable/reported', {
+        ...holderOfRow(container),
+        resource: name.startsWith('claim:') ? claimed[0]?.allocation.resource : name,
+        ids: group.map(({ id }) => id),
+        // The kubelet also calls every device unhealthy when its plugin goes away.
+        cause: counted?.allocatable === 0 ? problem : 'device-unhealthy',
+        witnesses: ['pods'],
+      });
+    });
+  });
+}
+
 export const deviceNotAllocatable: Check = {
-  run: (view: NodeView) => (isOutOfService(view) ? [] : [...run(view), ...byCounts(view)]),
+  run: (view: NodeView) => (isOutOfService(view) ? [] : [...run(view), ...byCounts(view), ...byPodStatus(view)]),
   gaps: unprovenOffers,
 };

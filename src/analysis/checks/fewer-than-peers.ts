@@ -1,10 +1,9 @@
 // Fires when the other nodes of the same instance type have more of a device. `evidence/node.ts` compares them.
-
 import { wholeDeviceCount } from '../../model/dra.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import { isStarting } from '../../model/snapshot.ts';
 import { isOutOfService } from '../../view/node-facts.ts';
-import type { NodeView } from '../../view/node-view.ts';
+import { hasIncompletePool, type NodeView } from '../../view/node-view.ts';
 import { newFinding } from '../words.ts';
 import type { Check } from './check.ts';
 
@@ -17,7 +16,7 @@ function ownCount(resource: string, view: NodeView): number | undefined {
   }
   const slices = view.deviceIds().flatMap(({ slice }) => (slice?.resource === resource ? slice : []));
   const isEarly = isStarting(view, 'devices') || (slices.length === 0 && view.nodeState === 'joining');
-  return isEarly || !view.sources.slices ? undefined : wholeDeviceCount(slices);
+  return isEarly || !view.sources.slices || hasIncompletePool(view, resource) ? undefined : wholeDeviceCount(slices);
 }
 
 function run(view: NodeView): Finding[] {

@@ -17,7 +17,12 @@ import type { Check } from './check.ts';
 
 /** List has a claim from the first try to prepare it, and its devices from the first success. */
 function unpreparedClaim(pod: PodRow, view: NodeView): PodRow['problem'] {
-  const claim = claimsOf(pod.record ? [pod.record] : []).find(({ devices }) => devices.length === 0);
+  const skipped = pod.reservedClaims.filter(
+    ({ devices }) => devices.length > 0 && devices.every(({ skipsPrepare }) => skipsPrepare),
+  );
+  const claim = claimsOf(pod.record ? [pod.record] : []).find(
+    ({ name, devices }) => devices.length === 0 && !skipped.some((each) => each.name === name),
+  );
   const age = ageMs(view, pod.status?.admittedAt ?? pod.status?.createdAt) ?? 0;
   if (!claim || age < TRANSIT_MS || isStarting(view, 'devices') || !awaitsItsClaims(pod, view)) return null;
   return {

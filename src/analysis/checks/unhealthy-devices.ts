@@ -7,10 +7,11 @@ import { someOf } from '../../model/phrases.ts';
 import { podLabel } from '../../model/pod.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Gap } from '../../model/schema/snapshot.ts';
+import { isAdminUse } from '../../view/claims.ts';
 import { holderOfRow } from '../../view/containers.ts';
 import { isWithdrawn } from '../../view/device-ids.ts';
 import { holdersOfRow, taintsOf, withAddress } from '../../view/holders.ts';
-import { isOutOfService } from '../../view/node-facts.ts';
+import { isOutOfService, notReadyGaps } from '../../view/node-facts.ts';
 import type { NodeView } from '../../view/node-view.ts';
 import type { ResourceRow } from '../../view/rows.ts';
 import { type FindingKey, newFinding } from '../words.ts';
@@ -18,7 +19,7 @@ import type { Check } from './check.ts';
 
 function ofDrivers(view: NodeView): Finding[] {
   const idle = (view.usesDra || view.checkpoints.includes('health') ? view.deviceIds() : []).filter(
-    ({ unhealthyBy, claimed, isOffered }) => unhealthyBy && claimed.length === 0 && isOffered !== false,
+    ({ unhealthyBy, claimed, isOffered }) => unhealthyBy && claimed.every(isAdminUse) && isOffered !== false,
   );
   return groupsOf(idle, (device) => keyOf(device.resource, device.unhealthyBy, ...taintsOf(device))).map((group) => {
     const [device] = group;
@@ -31,6 +32,14 @@ function ofDrivers(view: NodeView): Finding[] {
       witnesses: [device.unhealthyBy ?? 'slices'],
     });
   });
+}
+
+function ofPools({ unusablePools }: NodeView): Finding[] {
+  return unusablePools.flatMap(({ resource, pool, duplicates: ids }) =>
+    ids.length > 0
+      ? newFinding('unhealthy-devices/invalid-pool', { resource, ids, value: pool, witnesses: ['slices'] })
+      : [],
+  );
 }
 
 function keyOfResource({ unavailable, problem, wantedBy }: ResourceRow, view: NodeView): FindingKey {
@@ -78,16 +87,20 @@ function gaps(view: NodeView): Gap[] {
   const skipped: Code[] = ['unhealthy-devices'];
   const awaited = resourcesIn(view.resources().filter((row) => row.isAwaited && (row.counted || row.wantedBy)));
   const message = `The node has just started, and does not offer ${someOf(awaited, 3)} yet.`;
-  const stale = 'The node is not Ready, so what the API server has of it may be out of date.';
+
   return [
     // A plugin's unhealthy device is in no answer of the kubelet. Only the Node counts it.
     ...(!view.sources.node && view.pluginResources().size > 0 ? [missingEvidence('node', skipped)] : []),
     ...(awaited.length > 0 ? [cannotTell('in-transit', message, { skipped })] : []),
-    ...(view.nodeObject?.isReady === false ? [cannotTell('node-not-ready', stale)] : []),
+    ...notReadyGaps(view),
   ];
 }
 
 export const unhealthyDevices: Check = {
-  run: (view: NodeView) => [...view.resources().flatMap((row) => ofPlugin(row, view)), ...ofDrivers(view)],
+  run: (view: NodeView) => [
+    ...view.resources().flatMap((row) => ofPlugin(row, view)),
+    ...ofDrivers(view),
+    ...ofPools(view),
+  ],
   gaps,
 };

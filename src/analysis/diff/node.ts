@@ -8,7 +8,7 @@ import { gpuVendorOf, isDeviceResource, withdrawsHeldDevices } from '../../model
 import type { Comparison } from '../../view/comparison.ts';
 import type { KubeletFacts } from '../../view/kubelet.ts';
 import { isOutOfService } from '../../view/node-facts.ts';
-import type { NodeView } from '../../view/node-view.ts';
+import { hasIncompletePool, type NodeView } from '../../view/node-view.ts';
 import type { DeviceId } from '../../view/rows.ts';
 import { type FindingData, type FindingKey, newFinding } from '../words.ts';
 
@@ -43,6 +43,7 @@ function deviceChanges(kind: DeviceId['kind'], { before, after }: Comparison, mo
     ),
   );
   return unique([...(had?.keys() ?? []), ...(has?.keys() ?? [])]).flatMap((resource) => {
+    if ([before, after].some((view) => hasIncompletePool(view, resource))) return [];
     const isHeld = (device: DeviceId): boolean =>
       [before, after].some((view) => view.deviceIdOf(device)?.claimed.length);
     const [oldIds = [], newIds = []] = [had, has].map((side) => {

@@ -1,4 +1,6 @@
 // Held and free CPUs and memory, by NUMA node.
+
+import { CPU } from '../../model/allocation.ts';
 import {
   compareText,
   groupBy,
@@ -12,13 +14,25 @@ import {
 import type { NumaMemory } from '../../model/schema/checkpoint.ts';
 import type { CpuOccupancy, MemoryOccupancy, ResourceTotal } from '../../model/schema/device-list.ts';
 import type { MemoryBlock } from '../../model/schema/list.ts';
+import type { ResourceKind } from '../../model/snapshot.ts';
 import { showsEveryHolder } from '../../view/node-facts.ts';
-import type { NodeView } from '../../view/node-view.ts';
+import { allAllocations, type NodeView } from '../../view/node-view.ts';
 import { type LivePod, livePods } from '../../view/pods.ts';
 
-export function cpuOccupancy(view: NodeView, held: number[]): CpuOccupancy[] {
+export function newTotal(
+  { node, nodeState }: NodeView,
+  resource: string,
+  kind: ResourceKind,
+  counts: Partial<ResourceTotal>,
+): ResourceTotal {
+  const unknown = { allocatable: null, held: null, free: null };
+  return { node, nodeState, resource, kind, ...unknown, unavailable: 0, unrecorded: 0, unknown: 0, ...counts };
+}
+
+export function cpuOccupancy(view: NodeView): { blocks: CpuOccupancy[]; totals: ResourceTotal[] } {
+  const held = sortedNumbers(allAllocations(view).flatMap(({ kind, ids }) => (kind === 'cpus' ? ids.map(Number) : [])));
   const shared = view.cpus.saved?.shared ?? [];
-  // The shared pool includes the reserved CPUs, so it tells what is free only where those are known.
+  // The shared pool includes the reserved CPUs, so it shows what is free only where those are known.
   const reserved = view.kubelet.config?.reservedCpuIds ?? [];
   const allocatable = view.cpus.allocatable ?? (reserved.length > 0 ? without(shared, reserved) : []);
   const knowsFree = showsEveryHolder(view, 'cpus') && allocatable.length > 0;
@@ -26,12 +40,14 @@ export function cpuOccupancy(view: NodeView, held: number[]): CpuOccupancy[] {
   const isHeld = new Set(held);
   const numaNodes = new Map(view.cpus.numaNodes.flatMap(({ numaNode, cpuIds }) => cpuIds.map((id) => [id, numaNode])));
   const others = knowsFree ? free : shared.filter((id) => numaNodes.has(id));
-  return groupsOf(sortedNumbers([...held, ...others]), (id) => numaNodes.get(id)).map((ids) => ({
+  const blocks = groupsOf(sortedNumbers([...held, ...others]), (id) => numaNodes.get(id)).map((ids) => ({
     node: view.node,
     numaNode: numaNodes.get(ids[0]) ?? null,
     heldIds: ids.filter((id) => isHeld.has(id)),
     freeIds: knowsFree ? ids.filter((id) => !isHeld.has(id)) : null,
   }));
+  const counts = { held: held.length, ...(knowsFree && { allocatable: held.length + free.length, free: free.length }) };
+  return { blocks, totals: blocks.length > 0 ? [newTotal(view, CPU, 'cpus', counts)] : [] };
 }
 
 /** Pod-level memory includes the containers'. 1.36 lists it once for each container that has the pod's shared CPUs. */
@@ -82,7 +98,7 @@ export function memoryOccupancy(view: NodeView): { blocks: MemoryOccupancy[]; to
     ...held.map((block): Share => ({ ...block, role: 'held' })),
     ...(knowsFree ? offered : []).map((block): Share => ({ ...block, role: 'offered' })),
   ].sort((a, b) => compareText(a.type, b.type) || compareText(a.numaNodes.join(), b.numaNodes.join()));
-  // The API does not say how a block that spans nodes is split, so only the checkpoint tells what is free on each.
+  // The API does not say how a block that spans nodes is split, so only the checkpoint shows what is free on each.
   const spanned = new Set(
     held.flatMap(({ type, numaNodes }) => (numaNodes.length > 1 ? numaNodes.map((each) => keyOf(type, each)) : [])),
   );
@@ -98,17 +114,7 @@ export function memoryOccupancy(view: NodeView): { blocks: MemoryOccupancy[]; to
   const totals = groupsOf(shares, (share) => share.type).map((group): ResourceTotal => {
     const free = freeBytes(group);
     const allocatable = free === null ? null : bytesOf(group, 'offered');
-    return {
-      node,
-      resource: group[0].type,
-      kind: 'memory',
-      allocatable,
-      held: bytesOf(group, 'held'),
-      free,
-      unavailable: 0,
-      unrecorded: 0,
-      unknown: 0,
-    };
+    return newTotal(view, group[0].type, 'memory', { allocatable, held: bytesOf(group, 'held'), free });
   });
   return { blocks, totals };
 }

@@ -15,6 +15,7 @@ const FROM_API_SERVER: Partial<Record<EvidenceName, Printer>> = {
   pods: ({ kubectl, node }) => `${kubectl} get pods -A${ofNode(node)} -o json`,
   node: ({ kubectl, node }) => `${kubectl} get ${node ? `node ${node}` : 'nodes'} -o json`,
   slices: ({ kubectl, node }) => `${kubectl} get resourceslices${ofNode(node)} -o json`,
+  taints: ({ kubectl }) => `${kubectl} get devicetaintrules -o json`,
   // All that DRA needs, in one step.
   claims: ({ kubectl }) => `${kubectl} get pods,resourceclaims,resourceslices -A -o json`,
   events: ({ kubectl }) => `${kubectl} get events -A --field-selector type=Warning -o json`,

@@ -1,5 +1,4 @@
 // Counting what `podres wait` waits for.
-
 import { allocationsOf, CPU, kindOfResource, resourcesIn } from '../../model/allocation.ts';
 import { sum, unique } from '../../model/collections.ts';
 import { selectorOf } from '../../model/filter.ts';
@@ -18,8 +17,7 @@ import { statusWord } from '../../view/pod-state.ts';
 import { listedPods } from '../../view/pods.ts';
 import { unmetRequests } from '../checks/request-unmet.ts';
 import { pinnableOf } from '../diff/node.ts';
-import { inventoryOf } from '../inventory/inventory.ts';
-import { selectInventory, together } from '../inventory/select.ts';
+import { inventoryOf, mergeInventories, selectInventory } from '../inventory/inventory.ts';
 
 function offeredCount(subject: 'free' | 'allocatable', totals: ResourceTotal[], view: NodeView): number | null {
   // A device that may be in use is not free, and not known not to be.
@@ -35,7 +33,7 @@ function heldCount({ devices }: Inventory, view: NodeView, filter: Filter): numb
       kind === 'cpus' && selects.pod(pod.namespace, pod.name) && selects.container(container),
   );
   const cpus = countsCpus(filter) ? unique(pinned.flatMap(({ ids }) => ids)) : [];
-  const count = cpus.length + devices.filter(({ holders }) => holders.length > 0).length;
+  const count = cpus.length + devices.filter(({ holders }) => holders.some(({ isAdmin }) => !isAdmin)).length;
   // A running container still has the device that the kubelet has forgotten.
   const isForgotten = (finding: Finding): boolean =>
     finding.severity !== 'note' && selects.holder(finding) && selects.resource(finding.resource);
@@ -52,7 +50,7 @@ export function waitStatusOf(view: NodeView, conditions: Condition[], filter: Fi
   const pods = selectPods(listedPods(view), selectorOf(filter));
   const countsDevices = conditions.some(({ subject }) => subject !== 'pods');
   if (countsDevices) refuseUncounted(view, filter);
-  const inventory = countsDevices ? selectInventory(inventoryOf(view), view, undefined, filter) : together([]);
+  const inventory = countsDevices ? selectInventory(inventoryOf(view), view, undefined, filter) : mergeInventories([]);
   const totals = inventory.totals.filter(({ kind }) => (kind === 'cpus' ? countsCpus(filter) : kind !== 'memory'));
   const countOf = ({ subject }: Condition): number | null => {
     if (isUnreported(view, filter)) return null;

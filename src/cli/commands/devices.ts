@@ -1,6 +1,12 @@
 import { Argument } from 'commander';
-import { inventoryOf } from '../../analysis/inventory/inventory.ts';
-import { inStates, picksHolders, selectInventory, together } from '../../analysis/inventory/select.ts';
+import {
+  inStates,
+  inventoryOf,
+  mergeInventories,
+  picksHolders,
+  selectInventory,
+  withNothingFree,
+} from '../../analysis/inventory/inventory.ts';
 import type { Coverage } from '../../analysis/report/analysis.ts';
 import { reportedCoverageOf } from '../../analysis/report/report.ts';
 import { openSource } from '../../collect/open.ts';
@@ -14,12 +20,13 @@ import type { RemedyContext } from '../../model/remedy-context.ts';
 import type { DeviceList, Inventory } from '../../model/schema/device-list.ts';
 import { type Extent, FORMAT_VERSION } from '../../model/snapshot.ts';
 import { type ExitStatus, FINDINGS, FINE, Trouble } from '../../model/trouble.ts';
-import { coverageLines } from '../../render/coverage.ts';
+import { coverageLines, nodeStateSentences } from '../../render/coverage.ts';
 import { deviceMap } from '../../render/device-map.ts';
 import { deviceTable } from '../../render/device-table.ts';
 import { deviceMetrics } from '../../render/metrics.ts';
-import { asLines, type Style } from '../../render/terminal.ts';
+import { asLines, type Style, wrap } from '../../render/terminal.ts';
 import { totalsTable } from '../../render/totals-table.ts';
+import { notReadyGaps } from '../../view/node-facts.ts';
 import { viewOf } from '../../view/node-view.ts';
 import type { Outcome } from '../../workflows/each-node.ts';
 import type { NoteNames } from '../../workflows/filter-typos.ts';
@@ -52,16 +59,17 @@ type Flags = FlagsOf<typeof FLAGS>;
 function draw(inventory: Inventory, { args: [id], flags }: Invocation<Flags>, extent: Extent, style: Style): string {
   if (flags.map) return deviceMap(inventory, extent, style);
   if (flags.summary) return totalsTable(style.wide ? inventory : { ...inventory, cpus: [] }, extent, style);
-  // Without headers the two tables could not be told apart.
+  // Without headers the two tables would look like one.
   const totals = style.headers ? totalsTable(inventory, extent, style) : '';
   return [deviceTable(inventory.devices, extent, style, style.wide || id !== undefined), totals]
     .filter(Boolean)
     .join('\n');
 }
 
-function nothingShown(flags: Flags): string {
+function nothingShown(flags: Flags, hasGaps: boolean): string {
   if (isActive(filterOf(flags))) return 'No device matches the filters.';
-  return flags.state ? `No device is known to be ${unique(flags.state).join(' or ')}.` : 'No devices.';
+  if (flags.state) return `No device is known to be ${unique(flags.state).join(' or ')}.`;
+  return hasGaps ? 'No device is known.' : 'No devices.';
 }
 
 function refuseClashes(id: string | undefined, flags: Flags): void {
@@ -91,7 +99,7 @@ function answer(
     flags,
     context,
   } = invocation;
-  const all = together(results.map((result) => result.inventory));
+  const all = mergeInventories(results.map((result) => result.inventory));
   const inventory = flags.state ? inStates(all, flags.state) : all;
   const coverage = reportedCoverageOf(results, source.gaps ?? [], remedyContext);
   const list: DeviceList = { kind: 'DeviceList', formatVersion: FORMAT_VERSION, ...inventory, ...coverage, failures };
@@ -109,13 +117,16 @@ function answer(
       new Trouble(`no known device matches ${id}`, '`podres devices` shows all; a file goes after --from.'),
     );
   } else if (isText(flags) && list.devices.length + list.totals.length === 0) {
-    context.tell(nothingShown(flags));
+    context.tell(nothingShown(flags, coverage.gaps.length > 0));
   }
   // A document has its gaps in it. Beside a table, missing evidence is worth a line if something is called free.
   const speaksOfFree = isText(flags) && (id === undefined || list.devices.some(({ state }) => state === 'free'));
-  const told = { ...coverage, gaps: coverage.gaps.filter(({ skipped }) => speaksOfFree || skipped.length === 0) };
+  const shown = { ...coverage, gaps: coverage.gaps.filter(({ skipped }) => speaksOfFree || skipped.length === 0) };
   const style = { width: context.stderr.columns(), wide: flags.output === 'wide' };
-  if (told.gaps.length > 0) context.stderr.write(asLines(coverageLines(told, results.length, style)));
+  const states = isText(flags) ? nodeStateSentences(results).map((sentence) => wrap(sentence, style.width)) : [];
+  context.stderr.write(
+    asLines([...states, ...(shown.gaps.length > 0 ? coverageLines(shown, results.length, style) : [])]),
+  );
   return isMiss ? FINDINGS : FINE;
 }
 
@@ -136,9 +147,15 @@ async function devices(invocation: Invocation<Flags>): Promise<ExitStatus> {
       const snapshot = noteNames(requirePods(await readNode(node, source, readOptions)));
       const view = viewOf(snapshot);
       const { gaps, ...inventory } = inventoryOf(view);
+      const notReady = notReadyGaps(view);
       return {
-        ...listingCoverage(snapshot, source, gaps, view),
-        inventory: selectInventory(inventory, view, id, filterOf(flags)),
+        ...listingCoverage(snapshot, source, [...notReady, ...gaps], view),
+        inventory: selectInventory(
+          notReady.length > 0 ? withNothingFree(inventory) : inventory,
+          view,
+          id,
+          filterOf(flags),
+        ),
       };
     },
     conclude: (outcome: Outcome<Result>, remedyContext: RemedyContext) =>

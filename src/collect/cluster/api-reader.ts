@@ -60,10 +60,11 @@ function isHeldUp({ phase, containers, deletionDeadline }: PodStatus, capturedAt
   return !isTerminal(phase) && (phase !== 'Running' || containers.some(({ state }) => state === 'waiting'));
 }
 
-/** No field selector narrows claims or Events to a node, so they are read only where they could explain something. */
+/** No field selector narrows these kinds to a node, so they are read only where they could explain something. */
 export function extraKindsFor(snapshot: Snapshot): ApiKind[] {
   const hasHeldUpPod = snapshot.podList?.some((pod) => isHeldUp(pod, snapshot.capturedAt));
-  return [...(usesDra(snapshot) ? ['claims' as const] : []), ...(hasHeldUpPod ? ['events' as const] : [])];
+  const isWanted = { taints: snapshot.evidence.slices?.length, claims: usesDra(snapshot), events: hasHeldUpPod };
+  return (['taints', 'claims', 'events'] as const).filter((kind) => isWanted[kind]);
 }
 
 function hasSamePods({ pods }: Snapshot, podList: PodStatus[]): boolean {

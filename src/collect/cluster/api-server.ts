@@ -8,7 +8,6 @@ import { usesDra } from '../../model/dra.ts';
 import { EVIDENCE_TITLES } from '../../model/evidence.ts';
 import { newGap, unreadEvidence, withGaps } from '../../model/gap.ts';
 import { asSentence } from '../../model/phrases.ts';
-import type { NodeStatus } from '../../model/schema/node.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { Interrupted, Trouble } from '../../model/trouble.ts';
 import { type ClusterObjects, clusterObjects } from '../objects.ts';
@@ -24,13 +23,15 @@ const RETRY_PAGE_SIZE = 1000;
 const PEERS = { limit: 100, maxAgeMs: 300_000 };
 const DRA_API = '/apis/resource.k8s.io';
 const API_GROUP = v.object({ versions: v.array(v.object({ version: v.string() })) });
+const API_VERSION = v.object({ resources: v.array(v.object({ kind: v.string() })) });
 
-export type ApiKind = 'pods' | 'node' | 'slices' | 'claims' | 'events';
+export type ApiKind = 'pods' | 'node' | 'slices' | 'taints' | 'claims' | 'events';
 
 const KINDS: Record<ApiKind, { kind: string; isDra?: true; isOptional?: true; fieldSelector?: string }> = {
   node: { kind: 'Node' },
   pods: { kind: 'Pod' },
   slices: { kind: 'ResourceSlice', isDra: true, isOptional: true },
+  taints: { kind: 'DeviceTaintRule', isDra: true, isOptional: true },
   claims: { kind: 'ResourceClaim', isDra: true, isOptional: true },
   events: { kind: 'Event', isOptional: true, fieldSelector: 'type=Warning,involvedObject.kind=Pod' },
 };
@@ -94,6 +95,8 @@ export function apiServerOf(readOptions: ReadOptions): ApiServer {
   const answers = new Map<string, Freshness & { answer: Promise<unknown> }>();
   /** An optional kind that is forbidden or not served is not asked for again. */
   const refusals: Failures = {};
+  /** Nor is a query for a node's neighbours that found none. */
+  const fruitless = new Set<string>();
   let draGroup: Promise<unknown> | undefined;
 
   async function get(path: string): Promise<unknown> {
@@ -167,7 +170,15 @@ export function apiServerOf(readOptions: ReadOptions): ApiServer {
         query ?? (name === 'node' ? { labelSelector } : { fieldSelector }),
         parse,
       );
-    return mergeEvidence(await (isDra ? inDraApi(listIn) : listIn('/api/v1')))[0] as EvidenceValue;
+    // The API server says Forbidden also of a kind that it does not serve, and most clusters do not serve this one.
+    const listIfServed = (api: string): Promise<EvidenceValue[]> =>
+      listIn(api).catch(async (error: unknown) => {
+        if (name !== 'taints' || !failedWith(error, 'forbidden')) throw error;
+        const { success, output } = v.safeParse(API_VERSION, await get(api));
+        const isAbsent = success && !output.resources.some((each) => each.kind === kind);
+        throw isAbsent ? new KubectlFailure(`the cluster has no ${kind}s`, null, 'not-found') : error;
+      });
+    return mergeEvidence(await (isDra ? inDraApi(listIfServed) : listIn('/api/v1')))[0] as EvidenceValue;
   }
 
   function shared<T>(key: string, { round, since }: Freshness, fetch: () => Promise<T>): Promise<T> {
@@ -178,17 +189,32 @@ export function apiServerOf(readOptions: ReadOptions): ApiServer {
     return answer;
   }
 
-  /** A kubelet's credentials may not list Nodes. Its node then goes without peers, and without a gap. */
-  async function readPeers({ instanceType }: NodeStatus, failures: Failures): Promise<EvidenceValue[]> {
-    if (instanceType === null || refusals.peers) return [];
-    const query = { labelSelector: `${INSTANCE_TYPE}=${instanceType}`, limit: `${PEERS.limit}` };
-    const freshness = { round: 0, since: clock.monotonic() - PEERS.maxAgeMs };
-    const result = await shared(`peers ${instanceType}`, freshness, () =>
-      fetchKind('node', null, query).catch(asTrouble),
-    );
-    if (!(result instanceof Trouble)) return [result];
-    (failedWith(result, 'forbidden') ? refusals : failures).peers = result;
-    return [];
+  /** Objects that are not a node's own. A kubelet's credentials may not list them, which is no gap. */
+  async function readBeside(name: ApiKind, query: Query, freshness: Freshness): Promise<EvidenceValue[] | Trouble> {
+    const key = JSON.stringify([name, query]);
+    if (fruitless.has(key)) return [];
+    const result = await shared(key, freshness, () => fetchKind(name, null, query).catch(asTrouble));
+    const isEmpty =
+      result instanceof Trouble ? failedWith(result, 'forbidden') : (result.value as unknown[]).length === 0;
+    if (isEmpty) fruitless.add(key);
+    return isEmpty ? [] : result instanceof Trouble ? result : [result];
+  }
+
+  /** Adds the node's peers, and the slices whose devices each name their own node. */
+  async function withNeighbours(
+    own: EvidenceValue[],
+    failures: Failures,
+    freshness: Freshness,
+  ): Promise<EvidenceValue[]> {
+    const { node: [node] = [], slices } = evidenceIn(own);
+    const query = { labelSelector: `${INSTANCE_TYPE}=${node?.instanceType}`, limit: `${PEERS.limit}` };
+    const [peers, unplaced] = await Promise.all([
+      node?.instanceType ? readBeside('node', query, { round: 0, since: clock.monotonic() - PEERS.maxAgeMs }) : [],
+      slices ? readBeside('slices', { fieldSelector: 'spec.nodeName=' }, freshness) : [],
+    ]);
+    if (peers instanceof Trouble) failures.peers = peers;
+    if (unplaced instanceof Trouble) failures.slices = unplaced;
+    return mergeEvidence([...[peers, unplaced].flatMap((each) => (each instanceof Trouble ? [] : each)), ...own]);
   }
 
   async function fetchAll(kinds: ApiKind[], node: string | null, freshness: Freshness): Promise<ApiObjects> {
@@ -203,10 +229,14 @@ export function apiServerOf(readOptions: ReadOptions): ApiServer {
       failures[name] = result;
       return [];
     };
-    const values = (await Promise.all(kinds.map(readKind))).flat();
-    const [own] = (node !== null && kinds.length > 1 && evidenceIn(values).node) || [];
-    const peers = own ? await readPeers(own, failures) : [];
-    const all = peers.length > 0 ? mergeEvidence([...peers, ...values]) : withClusterFacts(values);
+    // A taint rule matters only where there are slices.
+    const readIfNeeded = async (name: ApiKind): Promise<EvidenceValue[]> =>
+      name === 'taints' && kinds.includes('slices') && !evidenceIn(await readKind('slices')).slices?.length
+        ? []
+        : readKind(name);
+    const values = (await Promise.all(kinds.map(readIfNeeded))).flat();
+    const all =
+      node !== null && kinds.length > 1 ? await withNeighbours(values, failures, freshness) : withClusterFacts(values);
     return { ...clusterObjects(all, [], capturedAt), failures, askedAt };
   }
 
@@ -221,7 +251,10 @@ export function withFailures(snapshot: Snapshot, failures: Failures): Snapshot {
     const failure = failures[name];
     // A node that does not use DRA lacks nothing if the cluster has no DRA, or if its kubelet has listed what it has.
     const isSpare = KINDS[name].isDra && (failedWith(failure, 'not-found') || snapshot.apis.length > 0);
-    if (!failure || (isSpare && !usesDra(snapshot))) return [];
+    // Most clusters have no taint rules. Where the claims were refused too, one gap is enough.
+    const needsNoRules =
+      name === 'taints' && (failedWith(failure, 'not-found') || failures.claims || !snapshot.evidence.slices?.length);
+    if (!failure || needsNoRules || (isSpare && !usesDra(snapshot))) return [];
     return unreadEvidence(name, asSentence(`${EVIDENCE_TITLES[name]} could not be read: ${failure.message}`));
   });
   const ofPeers = failures.peers && `The node was not compared with its peers: ${failures.peers.message}.`;

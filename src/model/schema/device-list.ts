@@ -3,7 +3,7 @@ import * as v from 'valibot';
 import { DEVICE_STATES } from '../inventory.ts';
 import { FORMAT_VERSION, RESOURCE_KINDS } from '../snapshot.ts';
 import { cpuOrNumaId, ids, maybeText, text, texts, wholeNumber } from './fields.ts';
-import { coverageEntries, holderSchema } from './report.ts';
+import { coverageEntries, holderSchema, nodeState } from './report.ts';
 import { evidenceName } from './snapshot.ts';
 
 const maybeNumber = v.nullable(wholeNumber);
@@ -11,7 +11,9 @@ const maybeNumber = v.nullable(wholeNumber);
 const witnessedHolder = v.object({
   ...holderSchema.entries,
   witnesses: v.array(evidenceName),
-  /** Null where nothing tells. */
+  /** It has admin access, which leaves the device to other claims. */
+  isAdmin: v.boolean(),
+  /** Null where it is unknown. */
   state: v.nullable(v.picklist(['running', 'finished-init', 'not-running'])),
 });
 
@@ -26,15 +28,16 @@ export const inventoryDeviceSchema = v.object({
   holders: v.array(witnessedHolder),
 });
 
-/** Counts, or bytes for memory. `allocatable` and `free` are null where they are unknown. */
+/** Counts, or bytes for memory. Null is unknown. */
 const total = v.object({
   node: maybeText,
+  nodeState,
   resource: text,
   kind: v.picklist(RESOURCE_KINDS),
   allocatable: maybeNumber,
-  held: wholeNumber,
+  held: maybeNumber,
   free: maybeNumber,
-  unavailable: wholeNumber,
+  unavailable: maybeNumber,
   unrecorded: wholeNumber,
   unknown: wholeNumber,
 });

@@ -1,6 +1,8 @@
-// What is kept of ResourceClaims and ResourceSlices. Never a configuration or a driver's data, which could hold a secret.
+// What is kept of DRA's objects. It has no configuration and none of a driver's data, which could hold a secret.
 import * as v from 'valibot';
 import { ids, maybeText, optionalText, text, texts, wholeNumber } from './fields.ts';
+
+const taint = v.object({ key: text, value: optionalText, effect: text });
 
 const allocatedDevice = v.object({
   request: text,
@@ -10,6 +12,10 @@ const allocatedDevice = v.object({
   /** For monitoring: other claims may have the device too. */
   isAdmin: v.boolean(),
   shareId: maybeText,
+  /** A null field matches every taint. */
+  tolerations: v.optional(v.array(v.object({ key: maybeText, value: maybeText, effect: maybeText })), []),
+  /** The kubelet does not ask the driver to prepare it. */
+  skipsPrepare: v.optional(v.boolean(), false),
 });
 
 /** The scheduler's record of a claim. */
@@ -33,14 +39,14 @@ const sliceDevice = v.object({
   uuid: optionalText,
   parentUuid: optionalText,
   pciAddress: optionalText,
-  /** The driver's own word, such as `gpu` or `mig`. */
+  /** As the driver calls it, such as `gpu` or `mig`. */
   type: optionalText,
   numaNodes: ids,
   /** Several claims may each have a share of it. */
   isShareable: v.boolean(),
   /** A taint keeps new claims away. */
   isTainted: v.boolean(),
-  taints: v.optional(v.array(v.object({ key: text, effect: text })), []),
+  taints: v.optional(v.array(taint), []),
   consumes: v.array(counter),
 });
 
@@ -51,10 +57,18 @@ export const sliceSchema = v.object({
   driver: text,
   pool: text,
   generation: wholeNumber,
+  /** How many slices its pool should have, and how many of those were not in the list. */
+  sliceCount: v.optional(wholeNumber, 1),
+  missingSlices: v.optional(wholeNumber, 0),
   counters: v.array(counter),
   devices: v.array(sliceDevice),
 });
 
+/** A DeviceTaintRule. A null driver, pool or device matches all. */
+export const taintRuleSchema = v.object({ driver: maybeText, pool: maybeText, device: maybeText, taint });
+
+export type Taint = v.InferOutput<typeof taint>;
+export type TaintRule = v.InferOutput<typeof taintRuleSchema>;
 export type AllocatedDevice = v.InferOutput<typeof allocatedDevice>;
 export type ClaimStatus = v.InferOutput<typeof claimStatusSchema>;
 export type Counter = v.InferOutput<typeof counter>;

@@ -6,7 +6,7 @@ import { GAP_CODES, GAP_REASONS } from '../gap.ts';
 import { FORMAT_VERSION, TOPICS, type Topic } from '../snapshot.ts';
 import { checkpointSchema } from './checkpoint.ts';
 import { configSchema } from './config.ts';
-import { claimStatusSchema, sliceSchema } from './dra.ts';
+import { claimStatusSchema, sliceSchema, taintRuleSchema } from './dra.ts';
 import { podEventSchema } from './events.ts';
 import { cpuOrNumaId, ids, maybeText, text, texts } from './fields.ts';
 import { hardwareSchema } from './hardware.ts';
@@ -42,9 +42,10 @@ const evidence = v.object({
   hardware: hardwareSchema,
   config: configSchema,
   pods: v.array(podStatusSchema),
-  /** In a snapshot, these four have only what is about its node. */
+  /** In a snapshot, these five have only what is about its node. */
   node: v.array(nodeStatusSchema),
   slices: v.array(sliceSchema),
+  taints: v.array(taintRuleSchema),
   claims: v.array(claimStatusSchema),
   events: v.array(podEventSchema),
   log: logSchema,

@@ -137,6 +137,8 @@ const hardware: Fields<Hardware> = {
   deviceRules: { uid: 'name', containerId: 'name', allowed: 'kept', sortedBy: ['uid', 'containerId'] },
 };
 
+const taint = { key: 'kept', value: 'name', effect: 'kept' } as const;
+
 const slice: Fields<Slice> = {
   name: 'name',
   node: 'node',
@@ -150,7 +152,7 @@ const slice: Fields<Slice> = {
     parentUuid: 'device',
     pciAddress: 'device',
     type: 'kept',
-    taints: { key: 'kept', effect: 'kept' },
+    taints: taint,
     consumes: { name: 'device' },
   },
   sortedBy: ['name'],
@@ -161,7 +163,7 @@ const claim: Fields<ClaimStatus> = {
   name: 'name',
   node: 'node',
   pods: { name: 'name', uid: 'name' },
-  devices: { request: 'name', driver: 'resource', pool: 'node', device: 'id', shareId: 'name' },
+  devices: { request: 'name', driver: 'resource', pool: 'node', device: 'id', shareId: 'name', tolerations: taint },
   sortedBy: ['namespace', 'name'],
 };
 
@@ -201,6 +203,7 @@ export const SNAPSHOT_FIELDS: Fields<InferOutput<typeof snapshotSchema>> = {
       resources: { resource: 'resource' },
     },
     slices: slice,
+    taints: { driver: 'resource', pool: 'node', device: 'id', taint },
     claims: claim,
     events: { ...identity, node: 'node', reason: 'kept', time: 'kept', firstTime: 'kept', problem, refusal },
     log,

@@ -28,8 +28,7 @@ import { eachNode, type Outcome } from '../each-node.ts';
 import { snapshotCoverage } from '../listing.ts';
 import { readNode, withLog } from '../read-node.ts';
 import { openCapture, timeStamp } from '../snapshot.ts';
-import { type Compared, openBefore, readBefore, type Sides } from './compare.ts';
-import { type NodePairs, pairNodes } from './pair-nodes.ts';
+import { type Compared, type NodePairs, openBefore, pairNodes, readBefore, type Sides } from './compare.ts';
 
 const STDERR = 2;
 const MOST_RISKS_SHOWN = 10;

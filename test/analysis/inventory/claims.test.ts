@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { claimInventory } from '../../../src/analysis/inventory/claims.ts';
+import { claimInventory } from '../../../src/analysis/inventory/devices.ts';
 import { viewOf } from '../../../src/view/node-view.ts';
 import { filtered, fromCheckpoints, gapsIn, holderText, withCheckpoints, withPodList } from '../../support/analysis.ts';
 import {

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { selectInventory } from '../../../src/analysis/inventory/select.ts';
+import { selectInventory } from '../../../src/analysis/inventory/inventory.ts';
 import { NO_FILTER } from '../../../src/model/filter.ts';
 import { viewOf } from '../../../src/view/node-view.ts';
 import { gapsIn, given, inventoryOf } from '../../support/analysis.ts';

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { shortfallOf } from '../../../src/workflows/settle.ts';
-import { claimObject, sliceObject } from '../../support/dra.ts';
+import { claimObject, sliceObject, taintRule } from '../../support/dra.ts';
 import { fakeCluster } from '../../support/kubectl.ts';
 import { standIn } from '../../support/kubelet.ts';
 import { BOTH_APIS, claiming, deviceCheckpoint, gpus, IN_ALPHA, IN_BOTH, node, pod } from '../../support/nodes.ts';
@@ -189,6 +189,36 @@ describe('DRA objects', () => {
       }
       expect(cluster.calls(/resourceclaims/)).toHaveLength(round);
     }
+  });
+
+  const NO_RULES = '[ $2 != devicetaintrules ] || fail Forbidden';
+  const withSlice = {
+    host: { ...nodeWith('host', 'boot-1').host, slices: [sliceObject(['d0'], { nodeName: 'host' })] },
+  };
+  it.each([
+    ['are read', withSlice, { taints: [taintRule({})] }, 1, [], 1],
+    ['are not served', withSlice, {}, undefined, [], 1],
+    ['are forbidden', withSlice, { taints: [], first: NO_RULES }, undefined, ['taints'], 1],
+    ['are forbidden and not served', withSlice, { first: NO_RULES }, undefined, [], 1],
+    ['are not asked for without a slice', nodeWith('host', 'boot-1'), {}, undefined, [], 0],
+  ])('that are taint rules %s', async (_, nodes, options, count, missing, calls) => {
+    const cluster = fakeCluster(nodes, { claims: [], ...options });
+    const { evidence, gaps } = await onNode(cluster, (await standIn(HEALTHY, { files })).hostRoot).look();
+    expect([evidence.taints?.length, gaps.map((gap) => gap.evidence)]).toEqual([count, missing]);
+    expect(cluster.calls(/devicetaintrules/)).toHaveLength(calls);
+  });
+
+  it('are read for one node also where each device names its node', async () => {
+    const unplaced = [
+      sliceObject(
+        ['host', 'other'].map((name) => ({ name, nodeName: name })),
+        { nodeName: null },
+      ),
+    ];
+    const { options } = fakeCluster(nodeWith('host', 'boot-1'), { claims: [], unplaced });
+    expect((await podresJson(['devices', '--node', 'host', '--no-agent'], options)).devices).toMatchObject([
+      { id: 'pool/host' },
+    ]);
   });
 
   const forbidden = { claims: [], first: `case $2 in resource[cs]*) fail 'Error from server (Forbidden)';; esac` };

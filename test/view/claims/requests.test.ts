@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { wholeClaimGaps, withOwnDevices } from '../../../src/view/claim-requests.ts';
+import { wholeClaimGaps, withOwnDevices } from '../../../src/view/claims.ts';
 import { withCheckpoints, withPodList } from '../../support/analysis.ts';
 import { claimingAll, claimObject, DRIVER, naming, reading, runningWith } from '../../support/dra.ts';
 import { checkpoint, container, node, pod, podWith } from '../../support/nodes.ts';

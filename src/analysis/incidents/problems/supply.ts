@@ -67,7 +67,11 @@ export const deviceUnavailable: Problem = {
     ];
   },
   repair({ findings, pods }: Part, target: Target): Repair {
-    if (resourcesIn(findings).every(isPinned)) return { first: hintsOf(findings).map((hint) => step(hint)) };
+    const isInvalidPool = findings.every(
+      ({ code, cause, witnesses }) => code === 'unhealthy-devices' && !cause && witnesses.includes('slices'),
+    );
+    if (isInvalidPool || resourcesIn(findings).every(isPinned))
+      return { first: hintsOf(findings).map((hint) => step(hint)) };
     const holders = someOf(pods.map(podLabel), 3);
     return {
       first: [

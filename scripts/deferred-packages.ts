@@ -1,4 +1,5 @@
 // Loading is most of a short run. These modules are in the bundle, and are run only when a name of theirs is first used.
+import { realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import type { OnResolveArgs, Plugin } from 'esbuild';
 
@@ -8,15 +9,18 @@ const PACKAGES =
 /** What the packages load and podres seldom has them use: commander's subprocesses, and grpc-js's proxies and names. */
 const OF_PACKAGES = /^(node:)?(child_process|dns|http|os|url|zlib)$/;
 
-/** Most runs need only one kind of source, and `list` needs no check and little evidence. */
-const OWN = [
-  /\/src\/collect\/(objects|bundle\/source|node\/socket-errors)\.ts$/,
-  /\/src\/workflows\/diff\/around-command\.ts$/,
-  /\/src\/evidence\/(\w+\/index|allocatable|checkpoints|node|slices|claims|hardware|events)\.ts$/,
-  /\/src\/collect\/node\/evidence\/(runtime\/index|checkpoints|config|hardware|pods-api|journal)\.ts$/,
-  /\/src\/analysis\/checks\/(run|duplicate-entries|request-unmet)\.ts$/,
-  /\/src\/(view\/node-view|analysis\/(incidents\/(incidents|facts)|report\/omissions)|render\/(pod-table|incident|metrics))\.ts$/,
-];
+/** Our own modules that few runs need, and whose callers cannot wait for `import()`. Each is a path in src/. */
+const OWN =
+  `analysis/checks/duplicate-entries analysis/checks/request-unmet analysis/checks/run analysis/incidents/facts
+  analysis/incidents/incidents analysis/report/omissions collect/bundle/source collect/node/evidence/checkpoints
+  collect/node/evidence/config collect/node/evidence/hardware collect/node/evidence/journal collect/node/evidence/pods-api
+  collect/node/evidence/runtime/collector collect/node/socket-errors collect/objects evidence/checkpoints evidence/claims
+  evidence/config evidence/events evidence/hardware evidence/log/log evidence/node evidence/pods/pod-list
+  evidence/runtime/runtime evidence/slices render/incident render/metrics render/pod-table view/node-view
+  workflows/diff/around-command`
+    .split(/\s+/)
+    // This fails the build when one has moved, which would else only make every start slower.
+    .map((path) => realpathSync(`src/${path}.ts`));
 
 const NAMESPACE = 'deferred';
 
@@ -24,7 +28,7 @@ function deferredName({ path, importer, resolveDir }: OnResolveArgs): string | n
   if (importer.includes('node_modules/')) return OF_PACKAGES.test(path) ? path : null;
   if (PACKAGES.test(path)) return path;
   const file = join(resolveDir, path);
-  return OWN.some((pattern) => pattern.test(file)) ? file : null;
+  return OWN.includes(file) ? file : null;
 }
 
 /** A module with the same names, each a getter. */

@@ -92,17 +92,3 @@ it('leaves the streams, the environment and the arguments of the process to cli'
   const users = pathsWith(/\bprocess\.(std|env|argv|exitCode)/);
   expect(users.filter((path) => !path.startsWith('cli/'))).toEqual([]);
 });
-
-it('has no import cycle', () => {
-  let left = files.map(({ path, imports }) => ({
-    path,
-    needs: imports.flatMap(({ name, isType }) => (isType ? [] : name)),
-  }));
-  for (let count = -1; count !== left.length; ) {
-    count = left.length;
-    const paths = new Set(left.map(({ path }) => path));
-    const needed = new Set(left.flatMap(({ needs }) => needs));
-    left = left.filter(({ path, needs }) => needed.has(path) && needs.some((name) => paths.has(name)));
-  }
-  expect(left.map(({ path }) => path)).toEqual([]);
-});

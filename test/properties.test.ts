@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { podsFromWire } from '../src/evidence/list/from-wire.ts';
+import { podsFromWire } from '../src/evidence/list.ts';
 import { messageFromTree, type WirePod } from '../src/formats/wire/messages.ts';
 import { formatCpuSet, parseCpuSet } from '../src/model/cpu-set.ts';
 import { listingSnapshot } from '../src/model/listing.ts';

@@ -2,7 +2,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { expect, it, vi } from 'vitest';
 import { CODES } from '../src/model/catalogue.ts';
-import { GAP_CODES } from '../src/model/gap.ts';
+import { GAP_CODES } from '../src/model/enums.ts';
 import { jsonIn, runIn } from './support/in-process.ts';
 import { standIn } from './support/kubelet.ts';
 import { ROOT } from './support/podres.ts';

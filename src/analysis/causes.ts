@@ -1,14 +1,12 @@
 // Why an allocation was lost, where the log, the policies, the hardware or the pod's history shows it.
-
 import { kindOfResource } from '../model/allocation.ts';
 import type { Code } from '../model/catalogue.ts';
 import { unique } from '../model/collections.ts';
-import type { EvidenceName } from '../model/evidence.ts';
-import { type Cause, podOfHolder } from '../model/finding.ts';
+import type { Cause, EvidenceName, ResourceKind } from '../model/enums.ts';
+import { podOfHolder } from '../model/finding.ts';
 import { startsInQuestion } from '../model/kubelet-starts.ts';
 import type { CheckpointEvent, KubeletStart } from '../model/schema/log.ts';
 import type { Finding, Holder } from '../model/schema/report.ts';
-import type { ResourceKind } from '../model/snapshot.ts';
 import type { NodeView } from '../view/node-view.ts';
 import type { ContainerRow } from '../view/rows.ts';
 import { type Details, whyLost } from './words.ts';

@@ -106,10 +106,10 @@ function mayHaveHeld({ status }: PodRow, { kubelet }: NodeView): boolean {
 
 /** Without BEFORE: it has been down since just after the kubelet's start, and was probably meant to run on. */
 function seemsStopped(pod: PodRow, view: NodeView): boolean {
-  const { record, status, sandbox, containers } = pod;
+  const { listEntry, status, sandbox, containers } = pod;
   const isDownFor = ({ lastRun: run }: ContainerRow, ms: number): boolean =>
     run !== null && endedAtStart(run, view, RIGHT_AFTER_MS) && (ageMs(view, run.finishedAt) ?? 0) > ms;
-  if (!record) return false;
+  if (!listEntry) return false;
   // A container that has restarted is seldom a job's, and is what a starting kubelet overlooks.
   if (!status)
     return (
@@ -150,7 +150,7 @@ function endedByItself({ pod, hasRestarted }: ContainerRow, run: Run, diff: Diff
     // A watch sees every kill, so it needs a reason to blame the restart.
     if (watched && exposure === null) return true;
     // A rejected pod that is called Failed has a reason.
-    const wasAtRisk = exposure === 'at-risk' || !before.podOf(pod).record;
+    const wasAtRisk = exposure === 'at-risk' || !before.podOf(pod).listEntry;
     return !wasKilled(run) && !runsForEver && (pod.phase === 'Failed' || !wasAtRisk);
   }
   // A container that crashes and has restarted before would have been started again.
@@ -181,12 +181,12 @@ function wasDeleted(pod: PodRow, { after, rebooted }: DiffContext): boolean {
 
 function acrossRestart(pod: PodRow, diff: DiffContext): Ending {
   const { before, after, rebooted, watched } = diff;
-  const { record, status } = pod;
+  const { listEntry, status } = pod;
   const isAfterStart = (time: number | undefined): boolean => !rebooted && at(before.capturedAt) > (time ?? Number.NaN);
   // In a watch: the restart is over, or the pod had ended long before it.
   const former = watched?.former.podOf(pod);
   const wasOver =
-    former?.record &&
+    former?.listEntry &&
     !former.status &&
     !former.sandbox &&
     former.isRunning === false &&
@@ -194,21 +194,21 @@ function acrossRestart(pod: PodRow, diff: DiffContext): Ending {
   if (isAfterStart(watched?.stoppedByMs) || wasOver) return 'finished';
   // The new kubelet had listed it, and v1alpha1 would still have it had it been rejected.
   const wasListedAgain = isAfterStart(at(after.kubeletStartedAt)) && after.apis.includes('v1alpha1');
-  if (!record && !status) {
+  if (!listEntry && !status) {
     // A controller removes a rejected pod within seconds. A drain removes pods on purpose, but not a DaemonSet's.
     const isDrained = after.nodeObject?.isCordoned && before.podOf(pod).status?.controller !== 'DaemonSet';
     if (!isDrained && diff.exposureOf(pod) === 'at-risk' && (wasDeleted(pod, diff) || listsEveryPod(after)))
       return 'replaced';
     return wasListedAgain || wasDeleted(pod, diff) ? 'deleted' : 'unknown';
   }
-  if (!record && wasListedAgain) return 'deleted';
+  if (!listEntry && wasListedAgain) return 'deleted';
   // A sidecar is stopped when its pod's work is done.
   const ended = pod.containers.filter(
     ({ lastRun, status }) => lastRun && lastRun.exitCode !== null && status?.role !== 'sidecar',
   );
   const isHarmless =
     ended.length > 0
-      ? (record !== null || isTerminal(pod.phase)) &&
+      ? (listEntry !== null || isTerminal(pod.phase)) &&
         ended.every((each) => endedByItself(each, each.lastRun as Run, diff))
       : pod.phase === 'Succeeded' || (!rebooted && at(status?.finishedAt) <= at(after.kubeletStartedAt));
   if (isHarmless) return 'finished';
@@ -230,7 +230,7 @@ export function endingOf(pod: PodRow, view: NodeView, diff: DiffContext | null):
     status.containers.every(({ restartPolicy }) => (restartPolicy ?? 'Always') === 'Always');
   if (runsForEver && (spansRestart || (!status.reason && mayHaveHeld(pod, view)))) return 'stopped';
   const isClearedByLog = view.kubelet.start?.isSeen && (view.kubelet.minor ?? 0) >= LOGS_REJECTIONS_FROM;
-  if (isClearedByLog && !diff?.rebooted) return pod.record || status ? 'finished' : 'deleted';
+  if (isClearedByLog && !diff?.rebooted) return pod.listEntry || status ? 'finished' : 'deleted';
   if (seemsStopped(pod, view)) return 'at-start';
   const ending = spansRestart ? acrossRestart(pod, diff) : 'finished';
   return isClearedByLog && ending === 'replaced' ? 'deleted' : ending;
@@ -243,14 +243,14 @@ export function isHarmless(ending: Ending): boolean {
 /** A pod that had ended in BEFORE cannot have failed since. But while its status lagged, nobody could know why it had. */
 export function hadEndedBefore(finding: Finding, { before, after }: Comparison): boolean {
   const pod = podOfHolder(finding);
-  const { record, status, isFinished } = before.podOf(pod);
-  if (!status) return !before.sources.pods && record !== null && isFinished;
+  const { listEntry, status, isFinished } = before.podOf(pod);
+  if (!status) return !before.sources.pods && listEntry !== null && isFinished;
   return isTerminal(status.phase) && status.reason === after.podOf(pod).status?.reason;
 }
 
 /** Whether BEFORE's pod is known to have ended or gone in AFTER. */
 export function hasEnded(pod: PodRow, diff: Comparison): boolean {
-  if (pod.record) return !awaitsItsTurn(pod, diff) && (pod.isFinished || isLeftDown(pod, diff));
+  if (pod.listEntry) return !awaitsItsTurn(pod, diff) && (pod.isFinished || isLeftDown(pod, diff));
   return pod.status ? pod.isFinished : diff.after.reports.includes('pods') && !pod.isRunning;
 }
 

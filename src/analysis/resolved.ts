@@ -34,7 +34,7 @@ function holdsByRows(finding: Finding, view: NodeView): boolean | null {
     without(had, recordedIds(view.containerOf(podOfHolder(holder), holder.container), resource)).length > 0;
   if (code === 'allocation-lost' || code === 'allocation-changed')
     return isLive(pod) && lacks(finding, previousIds.length > 0 ? previousIds : ids);
-  if (code === 'pod-stopped' || code === 'allocation-released') return pod.record !== null || pod.status !== null;
+  if (code === 'pod-stopped' || code === 'allocation-released') return pod.listEntry !== null || pod.status !== null;
   if (code === 'double-allocation' && !witnesses.includes('runtime')) {
     // A pod that runs on may still use what the kubelet no longer records for it.
     const holders = holdersOf(finding);

@@ -1,15 +1,16 @@
 // The words of every finding: its message, its hint, and the kind of incident whose steps repair it.
 // A key is a code, or `code/case`. A case takes from its code whatever it does not set.
-import { CPU, describeResources, isPinned, kindOfResource } from '../model/allocation.ts';
+
+import { describeResources, isPinned, kindOfResource } from '../model/allocation.ts';
 import { CATALOGUE, type Code, type Severity } from '../model/catalogue.ts';
 import { CHECKPOINT_NAMES } from '../model/checkpoint.ts';
 import { formatCpuSet } from '../model/cpu-set.ts';
-import { type Cause, holderLabel, holderPodLabel } from '../model/finding.ts';
+import { type Cause, CPU, type ResourceKind } from '../model/enums.ts';
+import { holderLabel, holderPodLabel } from '../model/finding.ts';
 import { allOf, counted, shellWord, someOf } from '../model/phrases.ts';
 import type { IncidentKind } from '../model/schema/incident.ts';
 import type { Peers } from '../model/schema/node.ts';
 import type { Finding } from '../model/schema/report.ts';
-import type { ResourceKind } from '../model/snapshot.ts';
 import { type Demand, describeDemands } from '../view/demand.ts';
 
 /** What only the words use. A check gives those that its entry needs. */

@@ -1,9 +1,8 @@
 // The flags that several commands share.
-
 import { InvalidArgumentError } from 'commander';
 import { REQUIREMENTS, type Requirement } from '../analysis/report/requirements.ts';
 import { API_CHOICES, type ApiChoice } from '../collect/node/listing.ts';
-import type { Needs } from '../collect/reader.ts';
+import type { Needs } from '../collect/source.ts';
 import { DEFAULT_AGENT_NAMESPACE } from '../model/agent.ts';
 import { CODES, type Code, SEVERITIES, type Severity } from '../model/catalogue.ts';
 import {
@@ -31,7 +30,7 @@ export type FilterFlags = FlagsOf<typeof FILTER_FLAGS>;
 export type RequireFlags = FlagsOf<[ReturnType<typeof requireFlag>]>;
 
 /** The flags of every command that reads a node and prints something about it. */
-export type ViewFlags = SourceFlags & OutputFlags & FilterFlags & RequireFlags;
+type ViewFlags = SourceFlags & OutputFlags & FilterFlags & RequireFlags;
 
 export type ReportFlags = ViewFlags & FlagsOf<ReturnType<typeof failOnFlag | typeof ignoreFlag>[]>;
 

@@ -3,7 +3,7 @@ import type { Trouble } from '../model/trouble.ts';
 import { toJson, toJsonLines, toYaml } from '../render/data.ts';
 import { troubleText } from '../render/messages.ts';
 import { asLines, colours, NO_COLOURS, printable, type Style } from '../render/terminal.ts';
-import type { Context } from './context.ts';
+import type { Context } from './command.ts';
 import type { OutputFlags } from './flags.ts';
 
 export function styleOf({ stdout, env }: Context, flags: Partial<OutputFlags>): Style {

@@ -6,13 +6,13 @@ import { gapSentence } from '../model/gap.ts';
 import { podLabel } from '../model/pod.ts';
 import type { Gap, NodeFailure, Snapshot } from '../model/schema/snapshot.ts';
 import { snapshotDocument } from '../model/snapshot.ts';
-import { assignmentsOf } from '../render/assignments.ts';
+import { assignmentRecords } from '../render/assignments.ts';
 import { podsText } from '../render/pod-table.ts';
 import type { Style } from '../render/terminal.ts';
 import { withOwnDevices } from '../view/claims.ts';
 import type { NodeView } from '../view/node-view.ts';
 import { listingGaps, snapshotCoverage, startupGaps, statusFinder } from '../workflows/listing.ts';
-import type { Context } from './context.ts';
+import type { Context } from './command.ts';
 import type { OutputFlags } from './flags.ts';
 import type { Printable } from './output.ts';
 
@@ -40,7 +40,7 @@ export function tellGaps(context: Context, coverages: Coverage[], source: Source
 export function printablePods(snapshots: Snapshot[], failures: NodeFailure[], { extent }: Source): Printable {
   return {
     document: () => snapshotDocument(snapshots, failures, extent),
-    records: () => snapshots.flatMap(assignmentsOf),
+    records: () => snapshots.flatMap(assignmentRecords),
     names: () => snapshots.flatMap(({ pods }) => pods.map(podLabel)),
     text: (style: Style) => podsText(snapshots, statusFinder, extent, style),
   };

@@ -3,8 +3,7 @@ import { description, version } from '../../package.json';
 import { groupsOf } from '../model/collections.ts';
 import type { ExitStatus } from '../model/trouble.ts';
 import { wrap } from '../render/terminal.ts';
-import type { CommandSpec, Invocation } from './command.ts';
-import type { Context } from './context.ts';
+import type { CommandSpec, Context, Invocation } from './command.ts';
 import type { Flag } from './flag-kinds.ts';
 import { COMMANDS, OTHERS } from './table.ts';
 

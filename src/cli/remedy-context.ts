@@ -4,7 +4,7 @@ import { isPiped } from '../collect/file/name.ts';
 import type { Request } from '../collect/request.ts';
 import type { Source } from '../collect/source.ts';
 import { without } from '../model/collections.ts';
-import type { EvidenceName } from '../model/evidence.ts';
+import type { EvidenceName } from '../model/enums.ts';
 import { shellWord } from '../model/phrases.ts';
 import type { RemedyContext } from '../model/remedy-context.ts';
 import type { Finding } from '../model/schema/report.ts';

@@ -1,7 +1,7 @@
 // Flags become a typed request here, and travel no further.
 import type { Selection } from '../analysis/report/report.ts';
-import type { Needs } from '../collect/reader.ts';
 import type { NodeChoice, ReadOptions } from '../collect/request.ts';
+import type { Needs } from '../collect/source.ts';
 import { DEFAULT_AGENT_NAMESPACE } from '../model/agent.ts';
 import type { Filter } from '../model/schema/snapshot.ts';
 import { Trouble } from '../model/trouble.ts';

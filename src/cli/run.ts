@@ -3,7 +3,7 @@ import { type Command, CommanderError } from 'commander';
 import { STDIN_PATH } from '../model/limits.ts';
 import { causeOf, type ExitStatus, FINE, TROUBLE, Trouble } from '../model/trouble.ts';
 import { troubleText } from '../render/messages.ts';
-import type { Context } from './context.ts';
+import type { Context } from './command.ts';
 import { buildProgram } from './program.ts';
 
 /** kubectl takes flags before the command too, and commander would take `-@v1` for a flag. */

@@ -2,7 +2,7 @@
 import { withEvidence } from '../evidence/join.ts';
 import { type EvidenceValue, evidenceIn } from '../evidence/table.ts';
 import { groupBy, indexBy, sortedText } from '../model/collections.ts';
-import { EVIDENCE_NAMES, EVIDENCE_TITLES } from '../model/evidence.ts';
+import { EVIDENCE_NAMES, EVIDENCE_TITLES } from '../model/enums.ts';
 import { withGaps } from '../model/gap.ts';
 import { nameKey } from '../model/identity.ts';
 import { allOf } from '../model/phrases.ts';
@@ -13,9 +13,8 @@ import { Trouble } from '../model/trouble.ts';
 import type { Dump } from './file/dump.ts';
 import { askForObjects } from './file/foreign.ts';
 import { evidenceValuesOf } from './file/to-snapshot.ts';
-import type { Needs } from './reader.ts';
 import type { ReadOptions } from './request.ts';
-import { type Source, savedNode } from './source.ts';
+import { type Needs, type Source, savedNode } from './source.ts';
 
 export interface ClusterObjects {
   /** Every object that was read, before it is split by node. */

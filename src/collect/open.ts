@@ -9,11 +9,9 @@ import type { Extent } from '../model/snapshot.ts';
 import { Trouble } from '../model/trouble.ts';
 import type { GivenEvidence } from './file/given-evidence.ts';
 import { collectorOf, inFiles } from './node/collect.ts';
-import { savedHost } from './node/host.ts';
-import { loggedPods } from './node/node-files.ts';
-import { adding } from './reader.ts';
+import { loggedPods, savedHost } from './node/host.ts';
 import { callOptionsOf, type NodeChoice, type ReadOptions, usesKubectl } from './request.ts';
-import type { Source } from './source.ts';
+import { adding, type Source } from './source.ts';
 
 export const LIVE = 'live';
 
@@ -43,7 +41,7 @@ export async function openBareSource(text: string, readOptions: ReadOptions): Pr
     const { agentsSource, apiServerSource } = await import('./cluster/source.ts');
     return noAgent ? apiServerSource(nodes, readOptions) : agentsSource(nodes, readOptions);
   }
-  const local = (await import('./node/source.ts')).localSource(readOptions);
+  const local = (await import('./node/local.ts')).localSource(readOptions);
   // On a node, kubectl is run only if the user names a context or a kubeconfig.
   if (!usesKubectl(readOptions.request)) return local;
   return (await import('./cluster/api-reader.ts')).withOwnApiServer(local, readOptions);

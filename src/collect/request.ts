@@ -1,10 +1,10 @@
 // What the user asked to have read, as the command line is turned into it.
 import type { Clock } from '../model/clock.ts';
-import { EVIDENCE_NAMES } from '../model/evidence.ts';
+import { EVIDENCE_NAMES } from '../model/enums.ts';
 import type { CallOptions } from './node/host.ts';
 import type { ApiChoice } from './node/listing.ts';
 import type { Target } from './node/locate.ts';
-import type { Needs } from './reader.ts';
+import type { Needs } from './source.ts';
 
 /** Which nodes: those named, those with some labels, or all. */
 export type NodeChoice = { names: string[] } | { selector: string | null };

@@ -1,12 +1,13 @@
 // Adding evidence to a snapshot, and telling each pod what the others know of it.
-
 import { indexBy } from '../model/collections.ts';
-import { EVIDENCE_NAMES, EVIDENCE_TITLES, type EvidenceName, evidenceOf, replaceEvidence } from '../model/evidence.ts';
+import { EVIDENCE_NAMES, EVIDENCE_TITLES, type EvidenceName } from '../model/enums.ts';
+import { evidenceOf, namesOf, replaceEvidence } from '../model/evidence.ts';
+import { isActive, selectorOf } from '../model/filter.ts';
 import { unreadEvidence, withGaps } from '../model/gap.ts';
 import { type KnownPod, nameKey, type PodIdentity, podFinder } from '../model/identity.ts';
 import { normalisePods } from '../model/normalise.ts';
 import type { Pod } from '../model/schema/list.ts';
-import type { Snapshot } from '../model/schema/snapshot.ts';
+import type { Evidence, Filter, Snapshot } from '../model/schema/snapshot.ts';
 import { EVIDENCE, type EvidenceValue } from './table.ts';
 
 /** Without a listing, the checkpoints are the source: their entries are the pods. */
@@ -108,4 +109,20 @@ export function withEvidence(snapshot: Snapshot, evidenceValues: EvidenceValue[]
   return withSuccessors(
     EVIDENCE_NAMES.reduce((known, name) => withIdentities(known, identitiesBy(name, known)), joined),
   );
+}
+
+/** The filter is recorded, so that a later diff does not take what it hid for lost. */
+export function filterSnapshot(snapshot: Snapshot, filter: Filter, selects = selectorOf(filter)): Snapshot {
+  if (!isActive(filter)) return snapshot;
+  // Also without a listing, when the pods are the checkpoints' entries.
+  const evidence = { ...evidenceOf(snapshot), list: snapshot.pods };
+  const selected = <Name extends EvidenceName>(name: Name): [Name, Evidence[Name]] => [
+    name,
+    EVIDENCE[name].select(evidence[name] as Evidence[Name], selects),
+  ];
+  return {
+    ...replaceEvidence(snapshot, Object.fromEntries(namesOf(evidence).map(selected))),
+    reports: snapshot.reports.filter((topic) => topic !== 'pods' || selects.takesIdle),
+    filters: [...indexBy([...snapshot.filters, filter], (each) => JSON.stringify(each)).values()],
+  };
 }

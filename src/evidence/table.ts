@@ -1,18 +1,17 @@
 // Every kind of evidence, by its name.
-import { EVIDENCE_NAMES, type EvidenceName } from '../model/evidence.ts';
+import { EVIDENCE_NAMES, type EvidenceName } from '../model/enums.ts';
 import type { Evidence } from '../model/schema/snapshot.ts';
-import { allocatableEvidence } from './allocatable.ts';
 import { checkpointEvidence } from './checkpoints.ts';
 import { claimsEvidence } from './claims.ts';
-import { configEvidence } from './config/index.ts';
+import { configEvidence } from './config.ts';
 import { eventsEvidence } from './events.ts';
 import { hardwareEvidence } from './hardware.ts';
 import type { EvidenceKind } from './kind.ts';
-import { listEvidence } from './list/index.ts';
-import { logEvidence } from './log/index.ts';
+import { allocatableEvidence, listEvidence } from './list.ts';
+import { logEvidence } from './log/log.ts';
 import { nodeEvidence, withOtherNodes } from './node.ts';
-import { podsEvidence } from './pods/index.ts';
-import { runtimeEvidence } from './runtime/index.ts';
+import { podsEvidence } from './pods/pod-list.ts';
+import { runtimeEvidence } from './runtime/runtime.ts';
 import { slicesEvidence, taintsEvidence } from './slices.ts';
 
 const KINDS: { [Name in EvidenceName]: () => EvidenceKind<Evidence[Name]> } = {

@@ -1,8 +1,7 @@
 // A reply as Go programs print it: gogo's %v, protobuf text, JSON, and the YAML of a gomega failure.
-
 import { withItem } from '../model/collections.ts';
+import type { Api } from '../model/enums.ts';
 import { MAX_NESTING } from '../model/limits.ts';
-import type { Api } from '../model/snapshot.ts';
 import { parseJsonText } from './json.ts';
 import { endOfLine, findQuote, type Line, linesFrom, startOfLine, unescapeGo } from './text.ts';
 import { checkEscapes, TextTrouble, TOO_DEEP, type Tree } from './tree.ts';

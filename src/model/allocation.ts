@@ -1,15 +1,10 @@
 // One shape for the four kinds of resource, so that they are compared, checked and drawn alike.
-
 import { flatMapped, groupsOf, keyOf, sortedNumbers, sortedText } from './collections.ts';
 import { formatCpuSet } from './cpu-set.ts';
-import type { EvidenceName } from './evidence.ts';
+import { CPU, type EvidenceName, type ResourceKind } from './enums.ts';
 import { someOf } from './phrases.ts';
-import { witnessOf } from './pod.ts';
 import { exactBytes } from './quantity.ts';
 import type { Claim, ClaimDevice, Device, MemoryBlock, Pod } from './schema/list.ts';
-import type { ResourceKind } from './snapshot.ts';
-
-export const CPU = 'cpu';
 
 export interface Resources {
   kind: ResourceKind;
@@ -153,4 +148,9 @@ export function resourcesIn(items: { resource: string | null }[]): string[] {
   const resources = new Set<string>();
   for (const { resource } of items) if (resource !== null) resources.add(resource);
   return [...resources];
+}
+
+/** A pod that no API lists is a checkpoint's entry. */
+export function witnessOf({ listedBy }: Pod): 'list' | 'checkpoints' {
+  return listedBy.length > 0 ? 'list' : 'checkpoints';
 }

@@ -4,7 +4,7 @@
 export const SEVERITIES = ['note', 'warning', 'fault'] as const;
 export type Severity = (typeof SEVERITIES)[number];
 
-export interface CatalogueEntry {
+interface CatalogueEntry {
   /** The usual one. */
   severity: Severity;
   in: 'check' | 'diff' | 'both' | 'watch';

@@ -1,26 +1,7 @@
 // The kinds of evidence, and where a snapshot keeps each. Four kinds have keys of their own, which scripts rely on.
+
+import type { EvidenceName } from './enums.ts';
 import type { Evidence, Snapshot } from './schema/snapshot.ts';
-
-/** For sentences such as "Not read: the pod list". Each kind is collected and joined in this order. */
-export const EVIDENCE_TITLES = {
-  list: 'List',
-  allocatable: 'allocatable',
-  checkpoints: 'the checkpoints',
-  runtime: 'the container runtime',
-  hardware: 'the hardware',
-  config: "the kubelet's configuration",
-  pods: 'the pod list',
-  node: 'the Node',
-  slices: 'the ResourceSlices',
-  taints: 'the DeviceTaintRules',
-  claims: 'the ResourceClaims',
-  events: 'the Events',
-  log: "the kubelet's log",
-};
-
-export type EvidenceName = keyof typeof EVIDENCE_TITLES;
-
-export const EVIDENCE_NAMES = Object.keys(EVIDENCE_TITLES) as EvidenceName[];
 
 export function evidenceOf({ apis, pods, allocatable, checkpoints, podList, evidence }: Snapshot): Partial<Evidence> {
   return {

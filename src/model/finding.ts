@@ -1,39 +1,10 @@
 import { CATALOGUE, CODES, SEVERITIES, type Severity } from './catalogue.ts';
-import { compareText, keyOf } from './collections.ts';
+import { compareText, keyOf, sum } from './collections.ts';
+import type { VERDICTS } from './enums.ts';
 import type { PodIdentity } from './identity.ts';
 import { counted } from './phrases.ts';
 import { podLabel } from './pod.ts';
-import type { Finding, Holder } from './schema/report.ts';
-
-export const CAUSES = [
-  'checkpoint-missing',
-  'checkpoint-corrupt',
-  'policy-changed',
-  'hardware-changed',
-  'plugin-late',
-  'plugin-error',
-  'zero-request',
-  'too-few-free',
-  'numa-fragmented',
-  'numa-group-blocked',
-  'init-container',
-  'container-restarted',
-  'force-deleted',
-  'plugin-down',
-  'device-unhealthy',
-  'driver-unregistered',
-  'prepare-failed',
-  'cdi-missing',
-  'self-assigned',
-  'offered-twice',
-  'version-changed',
-  'sandbox-failed',
-  'create-failed',
-  'own-allocation',
-  'ids-changed',
-  'variable-conflict',
-] as const;
-export type Cause = (typeof CAUSES)[number];
+import type { Accounted, Finding, Holder } from './schema/report.ts';
 
 export function holderOf({ namespace, name, uid }: PodIdentity, container: string | null = null): Holder {
   return { namespace, pod: name, uid, container };
@@ -102,4 +73,24 @@ export function holdersOf(finding: Finding): Holder[] {
 
 export function transientMs({ code, severity }: Finding): number {
   return severity === 'note' ? 0 : (CATALOGUE[code].transientMs ?? 0);
+}
+
+// A report, or one node of it, in one word.
+
+export type Verdict = (typeof VERDICTS)[number];
+
+export function sumAccounted(all: Accounted[]): Accounted {
+  const totalOf = (table: keyof Accounted): Accounted['devices'] => ({
+    total: sum(all.map((each) => each[table].total)),
+    healthy: sum(all.map((each) => each[table].healthy)),
+    unknown: sum(all.map((each) => each[table].unknown)),
+  });
+  return { devices: totalOf('devices'), containers: totalOf('containers') };
+}
+
+/** `isComplete`: there is no gap, and no warning or fault that is not among `shown`. */
+export function verdictOf(shown: Finding[], { devices, containers }: Accounted, isComplete: boolean): Verdict {
+  const { fault, warning } = countsOf(shown);
+  if (fault + warning > 0) return fault > 0 ? 'fault' : 'warning';
+  return isComplete && devices.healthy === devices.total && containers.healthy === containers.total ? 'ok' : 'partial';
 }

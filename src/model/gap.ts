@@ -1,53 +1,10 @@
 // What a verdict could not take into account.
 import type { Code } from './catalogue.ts';
 import { indexBy, keyOf, unique } from './collections.ts';
-import { EVIDENCE_TITLES, type EvidenceName } from './evidence.ts';
+import { EVIDENCE_TITLES, type EvidenceName, type GapCode, type GapReason } from './enums.ts';
 import { asSentence, someOf } from './phrases.ts';
 import type { ReportedGap } from './schema/report.ts';
 import type { Gap, Snapshot } from './schema/snapshot.ts';
-
-export const GAP_CODES = [
-  'evidence-missing',
-  'not-reported',
-  'not-compared',
-  'filtered',
-  'unsettled',
-  'no-api-server',
-  'pods-unidentified',
-  'cannot-tell',
-  'unknown-fields',
-  'different-sources',
-  'different-nodes',
-  'node-passed-over',
-  'saved-caveat',
-] as const;
-export type GapCode = (typeof GAP_CODES)[number];
-
-/** Why podres cannot tell. */
-export const GAP_REASONS = [
-  'in-transit',
-  'witnesses-differ',
-  'devices-untold',
-  'devices-unrecognised',
-  'container-state-unknown',
-  'containers-uninspected',
-  'offer-unconfirmed',
-  'shares-unrecorded',
-  'cpusets-untold',
-  'policy-unconfirmed',
-  'claims-unlisted',
-  'claim-requests-unknown',
-  'ids-are-tokens',
-  'checkpoints-only',
-  'see-check',
-  'count-unconfirmed',
-  'file-unreadable',
-  'partial-list',
-  'not-recorded',
-  'node-not-ready',
-  'pool-incomplete',
-] as const;
-export type GapReason = (typeof GAP_REASONS)[number];
 
 export function newGap(code: GapCode, message: string, more: Partial<Gap> = {}): Gap {
   return { code, reason: null, evidence: null, skipped: [], message, remedy: null, ...more };

@@ -1,11 +1,10 @@
 // What "the same pod" is. List has names, the checkpoints have UIDs, and a name can be used again.
-
 import { allocationsOf, assignmentKey } from './allocation.ts';
 import { indexBy, indexByPair, keyOf, once } from './collections.ts';
+import type { ResourceKind } from './enums.ts';
 import type { Pod } from './schema/list.ts';
-import type { ResourceKind } from './snapshot.ts';
 
-export type PodName = Pick<Pod, 'namespace' | 'name'>;
+type PodName = Pick<Pod, 'namespace' | 'name'>;
 export type PodIdentity = Pick<Pod, 'namespace' | 'name' | 'uid'>;
 export type KnownPod = PodIdentity & { phase?: string | null };
 

@@ -1,10 +1,11 @@
 // The two API versions as one view of a node, and back.
 import { indexBy, sortedText } from './collections.ts';
+import { type Api, TOPICS, type Topic } from './enums.ts';
 import { nameKey } from './identity.ts';
 import { normalisePods } from './normalise.ts';
 import type { Container, Pod } from './schema/list.ts';
 import type { Snapshot } from './schema/snapshot.ts';
-import { type Api, newSnapshot, TOPICS, type Topic } from './snapshot.ts';
+import { newSnapshot } from './snapshot.ts';
 
 export function topicsOf(apis: Api[]): Topic[] {
   if (apis.includes('v1')) return [...TOPICS];

@@ -16,11 +16,6 @@ export function recordedPods({ pods, checkpoints }: Snapshot): Pod[] {
   return [...pods, ...checkpoints.flatMap((checkpoint) => checkpoint.pods)];
 }
 
-/** A pod that no API lists is a checkpoint's entry. */
-export function witnessOf({ listedBy }: Pod): 'list' | 'checkpoints' {
-  return listedBy.length > 0 ? 'list' : 'checkpoints';
-}
-
 export function isTerminal(phase: string | null): boolean {
   return phase === 'Succeeded' || phase === 'Failed';
 }

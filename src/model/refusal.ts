@@ -1,5 +1,5 @@
 // Why the kubelet refused a pod, by its own wording. The pod's status and the kubelet's log have the same words.
-import { CPU } from './allocation.ts';
+import { CPU } from './enums.ts';
 
 /** The first match counts. A plugin's error can quote anything, so it comes first. */
 const WORDINGS = [

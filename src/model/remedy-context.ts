@@ -1,4 +1,4 @@
-import type { EvidenceName } from './evidence.ts';
+import type { EvidenceName } from './enums.ts';
 
 /** How the user asked, so that a remedy can be a command to copy. */
 export interface RemedyContext {

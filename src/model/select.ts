@@ -1,6 +1,7 @@
 // A filter applied to pods, whichever evidence they come from.
 
-import { CPU, claimResource, holdsAnything } from './allocation.ts';
+import { claimResource, holdsAnything } from './allocation.ts';
+import { CPU } from './enums.ts';
 import type { NameTest, Selector } from './filter.ts';
 import type { Claim, Container, Pod } from './schema/list.ts';
 

@@ -1,20 +1,7 @@
+import { FORMAT_VERSION } from './enums.ts';
 import type { Container, Pod } from './schema/list.ts';
 import type { NodeFailure, Snapshot, SnapshotList } from './schema/snapshot.ts';
-
-export const FORMAT_VERSION = 1;
-
-export const APIS = ['v1', 'v1alpha1'] as const;
-export type Api = (typeof APIS)[number];
-
-export const RESOURCE_KINDS = ['devices', 'cpus', 'memory', 'claims'] as const;
-export type ResourceKind = (typeof RESOURCE_KINDS)[number];
-
-/** What a source can report. `pods` means every pod, also those that hold nothing. */
-export const TOPICS = ['pods', ...RESOURCE_KINDS] as const;
-export type Topic = (typeof TOPICS)[number];
-
-export const CONTAINER_ROLES = ['app', 'init', 'sidecar'] as const;
-export const CONTAINER_STATES = ['waiting', 'running', 'terminated'] as const;
+import { Trouble } from './trouble.ts';
 
 /** `fleet`: several nodes, or a directory or list that could hold several. */
 export type Extent = 'node' | 'fleet';
@@ -96,4 +83,16 @@ export function kubeletAge({ capturedAt, kubeletStartedAt }: Times): number | nu
 /** False where the kubelet's age is unknown. */
 export function isStarting(node: Times, step: keyof typeof STARTUP_MS): boolean {
   return (kubeletAge(node) ?? Number.POSITIVE_INFINITY) < STARTUP_MS[step];
+}
+
+/** Trouble that a restarting kubelet would explain, so that waiting may cure it. */
+export class KubeletUnavailable extends Trouble {
+  constructor(
+    message: string,
+    advice: string | null = null,
+    /** What the node tells without its kubelet. */
+    readonly partialSnapshot: Snapshot | null = null,
+  ) {
+    super(message, advice);
+  }
 }

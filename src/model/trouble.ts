@@ -1,5 +1,4 @@
 import { getSystemErrorMap } from 'node:util';
-import type { Snapshot } from './schema/snapshot.ts';
 
 /** A failure that the user can act on: its cause, and the next step. */
 export class Trouble extends Error {
@@ -8,18 +7,6 @@ export class Trouble extends Error {
     readonly advice: string | null = null,
   ) {
     super(message);
-  }
-}
-
-/** Trouble that a restarting kubelet would explain, so that waiting may cure it. */
-export class KubeletUnavailable extends Trouble {
-  constructor(
-    message: string,
-    advice: string | null = null,
-    /** What the node tells without its kubelet. */
-    readonly partialSnapshot: Snapshot | null = null,
-  ) {
-    super(message, advice);
   }
 }
 

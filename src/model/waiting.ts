@@ -1,11 +1,9 @@
 // What `podres wait` is asked.
 
+import { OPERATORS, SUBJECTS } from './enums.ts';
 import type { Condition } from './schema/wait.ts';
 import { nearest } from './suggest.ts';
 import { Trouble } from './trouble.ts';
-
-export const SUBJECTS = ['pods', 'held', 'free', 'allocatable'] as const;
-export const OPERATORS = ['=', '>=', '<='] as const;
 
 export function conditionText({ subject, operator, wanted }: Condition): string {
   return `${subject}${operator}${wanted}`;

@@ -1,5 +1,7 @@
 // `list -o jsonl`: one assignment a line.
-import { CPU, claimDeviceIds, claimEntries, type Owner } from '../model/allocation.ts';
+
+import { claimDeviceIds, claimEntries, type Owner } from '../model/allocation.ts';
+import { CPU } from '../model/enums.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
 
 interface Assigned {
@@ -9,7 +11,7 @@ interface Assigned {
   numaNodes: number[];
 }
 
-export interface Assignment extends Assigned {
+interface Assignment extends Assigned {
   node: string | null;
   namespace: string | null;
   pod: string | null;
@@ -30,7 +32,7 @@ function assignedTo({ devices = [], cpuIds, memory, claims = [] }: Owner): Assig
   ];
 }
 
-export function assignmentsOf({ node, pods }: Snapshot): Assignment[] {
+export function assignmentRecords({ node, pods }: Snapshot): Assignment[] {
   return pods.flatMap((pod) => {
     const line = (container: string | null, assigned: Assigned): Assignment => {
       return { node, namespace: pod.namespace, pod: pod.name, uid: pod.uid, container, ...assigned };

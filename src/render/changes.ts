@@ -1,12 +1,13 @@
 // The table of a diff: before and after, side by side.
-import { CPU } from '../model/allocation.ts';
+
 import type { Code } from '../model/catalogue.ts';
 import type { ShownRow } from '../model/change.ts';
 import { sortedNumbers, without } from '../model/collections.ts';
 import { formatCpuSet } from '../model/cpu-set.ts';
+import { CPU } from '../model/enums.ts';
 import { holderPodLabel, isAlarm } from '../model/finding.ts';
 import { counted } from '../model/phrases.ts';
-import type { Finding } from '../model/schema/report.ts';
+import type { Finding, Report } from '../model/schema/report.ts';
 import type { Extent } from '../model/snapshot.ts';
 import { type Column, fittedTable, idCell, idShortener, NONE } from './table.ts';
 import type { Paint, Style } from './terminal.ts';
@@ -92,4 +93,23 @@ export function podTally(findings: Finding[]): string {
     .filter(({ count }) => count > 0)
     .map(({ verb, count }, at) => `${at === 0 ? counted(count, 'pod') : count} ${verb}`)
     .join(', ');
+}
+
+// Whether the kubelets restarted between the two sides of a diff, in words.
+
+type Restart = Pick<Report, 'kubeletRestarted' | 'rebooted'>;
+
+export function restartSentence({ kubeletRestarted, rebooted }: Restart): string {
+  if (rebooted) return 'The node rebooted.';
+  if (kubeletRestarted) return 'The kubelet restarted.';
+  return kubeletRestarted === false ? 'The kubelet did not restart.' : 'Whether the kubelet restarted is unknown.';
+}
+
+export function restartsSentence(nodes: Restart[]): string {
+  const count = (key: keyof Restart, value: boolean | null): number =>
+    nodes.filter((node) => node[key] === value).length;
+  const unknown = count('kubeletRestarted', null);
+  if (unknown === nodes.length) return 'Whether the kubelets restarted is unknown.';
+  const restarts = `${counted(count('kubeletRestarted', true), 'kubelet')} restarted`;
+  return `${restarts}, ${counted(count('rebooted', true), 'node')} rebooted${unknown > 0 ? `; unknown for ${unknown}` : ''}.`;
 }

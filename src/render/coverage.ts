@@ -1,6 +1,6 @@
 // What an answer leaves unchecked, and one short way to add it. `-o wide` has all that was read, and every command.
 import { groupsOf, unique, without } from '../model/collections.ts';
-import { EVIDENCE_TITLES, type EvidenceName } from '../model/evidence.ts';
+import { EVIDENCE_TITLES, type EvidenceName } from '../model/enums.ts';
 import { gapSentence, missingEvidence } from '../model/gap.ts';
 import { allOf, someOf } from '../model/phrases.ts';
 import type { RemedyContext } from '../model/remedy-context.ts';
@@ -8,7 +8,7 @@ import type { NodeState } from '../model/schema/node.ts';
 import type { ReportedGap } from '../model/schema/report.ts';
 import { printable, type Style, wrap } from './terminal.ts';
 
-export interface ReportedCoverage {
+interface ReportedCoverage {
   evidence: EvidenceName[];
   gaps: ReportedGap[];
 }

@@ -1,9 +1,9 @@
 // `devices --map`: one character for each CPU and device, by NUMA node.
 
-import { CPU } from '../model/allocation.ts';
 import { common, compareText, groupsOf, keyOf, sum } from '../model/collections.ts';
 import { formatCpuSet } from '../model/cpu-set.ts';
 import { shortId } from '../model/device-id.ts';
+import { CPU } from '../model/enums.ts';
 import { DEVICE_STATES, type DeviceState } from '../model/inventory.ts';
 import { formatBytes } from '../model/quantity.ts';
 import type { CpuOccupancy, Inventory, InventoryDevice, MemoryOccupancy } from '../model/schema/device-list.ts';

@@ -30,7 +30,7 @@ function deviceLines(devices: DisputedDevice[], nameOf: (id: string) => string, 
 }
 
 /** Gives the devices of a table their short names in any text, so that each has one name throughout. */
-export function renamer(devices: DisputedDevice[], { wide }: Style): (text: string) => string {
+function renamer(devices: DisputedDevice[], { wide }: Style): (text: string) => string {
   const ids = new Set(devices.map(({ id }) => id));
   const nameOf = wide ? String : idShortener([...ids]);
   return (text: string): string =>

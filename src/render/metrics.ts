@@ -1,10 +1,10 @@
 // `-o prometheus`: gauges in the text format. A label never has a pod's name or an ID, which would make ever new series.
 import { groupsOf, keyOf } from '../model/collections.ts';
+import { VERDICTS } from '../model/enums.ts';
 import type { DeviceState } from '../model/inventory.ts';
 import type { ResourceTotal } from '../model/schema/device-list.ts';
 import type { Report } from '../model/schema/report.ts';
 import type { NodeFailure } from '../model/schema/snapshot.ts';
-import { VERDICTS } from '../model/verdict.ts';
 import { asLines, printable } from './terminal.ts';
 
 type Sample = [labels: Record<string, string | null>, value: number];

@@ -1,8 +1,8 @@
 // `list` and `get`: one row for each container and resource.
-
-import { allocationsOf, CPU, claimDeviceIds, claimEntries, claimLabel, type Owner } from '../model/allocation.ts';
+import { allocationsOf, claimDeviceIds, claimEntries, claimLabel, type Owner } from '../model/allocation.ts';
 import { groupsOf, sortedNumbers } from '../model/collections.ts';
 import { formatCpuSet } from '../model/cpu-set.ts';
+import { CPU } from '../model/enums.ts';
 import { podLabel } from '../model/pod.ts';
 import { formatBytes } from '../model/quantity.ts';
 import type { Claim, ClaimDevice, Container, Pod } from '../model/schema/list.ts';
@@ -11,7 +11,7 @@ import type { Extent } from '../model/snapshot.ts';
 import { type Column, fittedTable, idCell, idShortener, NONE } from './table.ts';
 import type { Style } from './terminal.ts';
 
-export interface AllocationRow {
+interface AllocationRow {
   resource: string;
   holds: string;
   numaNodes: number[];
@@ -65,7 +65,7 @@ export function resourceRows(owner: Owner, style: Style, spell: Spelling = Strin
 }
 
 /** Gives the STATUS of each pod of a node. */
-export type StatusFinder = (snapshot: Snapshot) => (pod: Pod) => string;
+type StatusFinder = (snapshot: Snapshot) => (pod: Pod) => string;
 
 function rowsOf(snapshot: Snapshot, statusFinder: StatusFinder, style: Style, spell: Spelling = String): Row[] {
   const statusOf = statusFinder(snapshot);

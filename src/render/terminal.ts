@@ -2,7 +2,7 @@ import { Chalk } from 'chalk';
 import type { Change } from '../model/schema/report.ts';
 
 export type Paint = (text: string) => string;
-export type Palette = Record<'fault' | 'warning' | 'note' | 'good' | 'strong' | 'faint' | Change['change'], Paint>;
+type Palette = Record<'fault' | 'warning' | 'note' | 'good' | 'strong' | 'faint' | Change['change'], Paint>;
 
 export interface Style {
   paint: Palette;

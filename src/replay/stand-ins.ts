@@ -21,12 +21,12 @@ import type { GetPodResourcesRequest } from '../formats/wire/generated/v1/GetPod
 import type { TopologyInfo__Output } from '../formats/wire/generated/v1/TopologyInfo.ts';
 import type { WireAllocatable, WirePod } from '../formats/wire/messages.ts';
 import { groupsOf } from '../model/collections.ts';
+import type { Api } from '../model/enums.ts';
 import { checkSocketPathLength } from '../model/limits.ts';
 import { asSeenBy } from '../model/listing.ts';
 import type { Claim, Device, MemoryBlock, Pod } from '../model/schema/list.ts';
 import { RUNTIME_STATES, type RuntimeContainer } from '../model/schema/runtime.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
-import type { Api } from '../model/snapshot.ts';
 import { causeOf, Trouble } from '../model/trouble.ts';
 
 export interface StandIn {

@@ -32,7 +32,7 @@ function makeHostRoot(): string {
   }
 }
 
-export interface Stage {
+interface Stage {
   write(text: string): void;
   style: Style;
   clock: Clock;

@@ -2,6 +2,7 @@
 import { isTree, type Tree } from '../formats/tree.ts';
 import { validated } from '../formats/validate.ts';
 import { without } from '../model/collections.ts';
+import { FORMAT_VERSION } from '../model/enums.ts';
 import { newGap, unknownFieldGaps, withGaps } from '../model/gap.ts';
 import { normaliseAllocatable, normalisePods } from '../model/normalise.ts';
 import {
@@ -11,7 +12,6 @@ import {
   snapshotListSchema,
   snapshotSchema,
 } from '../model/schema/snapshot.ts';
-import { FORMAT_VERSION } from '../model/snapshot.ts';
 import { Trouble } from '../model/trouble.ts';
 import { migrateSnapshot, type SavedSnapshot } from './migration.ts';
 

@@ -31,9 +31,9 @@ export function hasRebooted(before: Pick<Snapshot, 'bootId'> | undefined, after:
 
 /** A reboot stops every sandbox. Only time shows whether a pod is about to start again, or was rejected. */
 export function isDownSinceReboot(earlier: PodRow, later: PodRow, node: NodeFacts): boolean {
-  const { record, status, sandbox, phase } = later;
-  if (!node.hasAllContainers || !earlier.sandbox?.isReady || sandbox?.isReady || !record) return false;
-  return !isTerminal(phase) && !isHiddenByV1(record, node) && !status?.isDeleted;
+  const { listEntry, status, sandbox, phase } = later;
+  if (!node.hasAllContainers || !earlier.sandbox?.isReady || sandbox?.isReady || !listEntry) return false;
+  return !isTerminal(phase) && !isHiddenByV1(listEntry, node) && !status?.isDeleted;
 }
 
 /** After a reboot: the kubelet is young, and has started no container yet. */
@@ -46,18 +46,18 @@ export function awaitedPods(snapshot: Snapshot, before: Snapshot): Pod[] {
   const findOwner = ownerFinder(snapshot.pods);
   const isUnlisted = (pod: Pod): boolean => (pod.name === null ? !findOwner(pod) : !listed.has(nameKey(pod)));
   const earlier = livePods(podTable(before));
-  const unlisted = worthWaitingFor(earlier.map(({ record }) => record).filter(isUnlisted), snapshot);
+  const unlisted = worthWaitingFor(earlier.map(({ listEntry }) => listEntry).filter(isUnlisted), snapshot);
   if (!hasRebooted(before, snapshot)) return unlisted;
   const { podOf } = podTable(snapshot);
   const down = earlier.filter((pod) => isDownSinceReboot(pod, podOf(pod), nodeFactsOf(snapshot)));
-  return [...unlisted, ...down.map(({ record }) => record)];
+  return [...unlisted, ...down.map(({ listEntry }) => listEntry)];
 }
 
 /** The pods that run, by the runtime or else by the pod list, and whose name the kubelet does not list. */
 export function unlistedRunningPods({ pods }: Pick<PodTable, 'pods'>): PodRow[] {
   return pods.filter(
-    ({ record, isReplaced, isRunning, status, containers }) =>
-      !record && !isReplaced && isRunning && (containers.some(runningAttempt) || !status?.isDeleted),
+    ({ listEntry, isReplaced, isRunning, status, containers }) =>
+      !listEntry && !isReplaced && isRunning && (containers.some(runningAttempt) || !status?.isDeleted),
   );
 }
 

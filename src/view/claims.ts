@@ -7,21 +7,22 @@ import {
   claimsOf,
   hasClaims,
   pooledId,
+  witnessOf,
 } from '../model/allocation.ts';
 import { checkpointOf } from '../model/checkpoint.ts';
 import { type Group, groupBy, groupsOf, indexBy, keyOf, unique } from '../model/collections.ts';
 import { asksForClaims } from '../model/dra.ts';
-import type { EvidenceName } from '../model/evidence.ts';
+import type { EvidenceName, Topic } from '../model/enums.ts';
 import { cannotTell } from '../model/gap.ts';
 import { podFinder } from '../model/identity.ts';
 import { normalisePods } from '../model/normalise.ts';
 import { someOf } from '../model/phrases.ts';
-import { isTerminal, recordedPods, witnessOf } from '../model/pod.ts';
+import { isTerminal, recordedPods } from '../model/pod.ts';
 import type { AllocatedDevice, ClaimStatus } from '../model/schema/dra.ts';
 import type { Claim, ClaimDevice, Pod } from '../model/schema/list.ts';
 import type { ContainerStatus, PodStatus } from '../model/schema/pod-list.ts';
 import type { Gap, Snapshot } from '../model/schema/snapshot.ts';
-import { newContainer, newPod, type Topic } from '../model/snapshot.ts';
+import { newContainer, newPod } from '../model/snapshot.ts';
 import { isPartOrVfioNode, nodeOfDriver, withoutMigParents } from '../model/vendors.ts';
 import { newContainerRow, runningAttempt } from './containers.ts';
 import type { NodeFacts } from './node-facts.ts';
@@ -111,7 +112,7 @@ export function addClaimed(table: PodTable, snapshot: Snapshot): void {
   for (const pod of snapshot.reports.includes('pods')
     ? livePods(table)
     : table.pods.filter(({ isFinished }) => !isFinished)) {
-    const source = pod.record ?? newPod({ namespace: pod.namespace, name: pod.name, uid: pod.uid });
+    const source = pod.listEntry ?? newPod({ namespace: pod.namespace, name: pod.name, uid: pod.uid });
     const listed = new Set(claimsOf([source]).map(claimLabel));
     addRecorded(pod, source, () => true);
     for (const claim of pod.reservedClaims) if (!listed.has(claimLabel(claim))) addAllocated(pod, source, claim);
@@ -161,7 +162,7 @@ export function givenByClaims(containers: ContainerRow[]): GivenUse[] {
             id,
             isNamed: false,
             isExclusive: false,
-            record: 'recorded',
+            state: 'recorded',
           } as const;
           return { ...device, resources: [resource], container, attempt };
         }),
@@ -180,7 +181,7 @@ export function lacksNodes(container: ContainerRow, driver: string): boolean {
 const GATE = 'KubeletPodResourcesDynamicResources';
 const GATE_OPEN_FROM = 34;
 
-export type Requesting = ContainerRow & { status: ContainerStatus };
+type Requesting = ContainerRow & { status: ContainerStatus };
 
 /** A kubelet that lacks one of a container's claims lists none of them. */
 export function containersWithoutClaims({
@@ -192,16 +193,16 @@ export function containersWithoutClaims({
 }): Requesting[] {
   if (!reports.includes('claims')) return [];
   return containers.filter((container): container is Requesting => {
-    const { pod, record, status, isRunning } = container;
-    if (!status || !isRunning || !asksForClaims(status) || !record?.listedBy.includes('v1')) return false;
+    const { pod, listEntry, status, isRunning } = container;
+    if (!status || !isRunning || !asksForClaims(status) || !listEntry?.listedBy.includes('v1')) return false;
     // Beside a checkpoint, a diff moves a pod's claims from its containers to a nameless one.
-    return record.claims.length === 0 && !pod.containers.some((each) => each.name === null && each.record);
+    return listEntry.claims.length === 0 && !pod.containers.some((each) => each.name === null && each.listEntry);
   });
 }
 
 /** The evidence that List reports claims. Null where its feature gate may be closed. */
 export function gateWitness({ pods }: PodTable, { kubelet, nodeObject }: NodeFacts): EvidenceName | null {
-  if (pods.some(({ record }) => record && hasClaims(record))) return 'list';
+  if (pods.some(({ listEntry }) => listEntry && hasClaims(listEntry))) return 'list';
   const gate = kubelet.config?.gates[GATE];
   if (gate !== undefined) return gate ? 'config' : null;
   // An open gate would show what the checkpoint has.

@@ -1,8 +1,8 @@
 // The two sides of a diff, brought down to what both can see, and which pod of one is which pod of the other.
-import { withNames } from '../evidence/join.ts';
-import { filterSnapshot } from '../evidence/select.ts';
+import { filterSnapshot, withNames } from '../evidence/join.ts';
 import { claimEntries, claimsOf } from '../model/allocation.ts';
 import { areEqual, common, groupBy, indexBy, keyOf, unique, without } from '../model/collections.ts';
+import { RESOURCE_KINDS, type ResourceKind } from '../model/enums.ts';
 import { evidenceOf } from '../model/evidence.ts';
 import { selectorOf } from '../model/filter.ts';
 import { newGap } from '../model/gap.ts';
@@ -10,7 +10,6 @@ import { assignmentsOf, nameKey, podFinder } from '../model/identity.ts';
 import { isTerminal } from '../model/pod.ts';
 import type { Pod } from '../model/schema/list.ts';
 import type { Gap, Snapshot } from '../model/schema/snapshot.ts';
-import { RESOURCE_KINDS, type ResourceKind } from '../model/snapshot.ts';
 import { Trouble } from '../model/trouble.ts';
 import { hasRebooted } from './awaited.ts';
 import { withClaimsOnPod } from './claims.ts';

@@ -1,18 +1,18 @@
 // The table of containers: each container of a pod once, whichever witnesses know it.
 import { type Allocation, allocationsOf } from '../model/allocation.ts';
 import { indexBy, keyOf, NO_ITEMS, without } from '../model/collections.ts';
+import type { ResourceKind } from '../model/enums.ts';
 import { holderOf } from '../model/finding.ts';
 import type { Holder } from '../model/schema/report.ts';
 import type { RuntimeContainer } from '../model/schema/runtime.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
-import type { ResourceKind } from '../model/snapshot.ts';
 import type { ContainerRow, PodRow } from './rows.ts';
 
 export function newContainerRow(pod: PodRow, name: string | null): ContainerRow {
   return {
     pod,
     name,
-    record: null,
+    listEntry: null,
     status: null,
     attempts: [],
     isRunning: null,
@@ -33,20 +33,20 @@ export function newContainerRow(pod: PodRow, name: string | null): ContainerRow 
 
 /** List never shows an init container, nor before 1.30 a sidecar. What they hold is in the checkpoints only. */
 export function isShownByList(
-  { record }: ContainerRow,
+  { listEntry }: ContainerRow,
   kind: ResourceKind,
   { apis, reports }: Pick<Snapshot, 'apis' | 'reports'>,
 ): boolean {
-  return record !== null && apis.length > 0 && reports.includes(kind);
+  return listEntry !== null && apis.length > 0 && reports.includes(kind);
 }
 
 export function containersOf(pod: PodRow, attempts: RuntimeContainer[], snapshot: Snapshot): ContainerRow[] {
   const rows = new Map<string | null, ContainerRow>();
   const rowOf = (name: string | null): ContainerRow =>
     rows.get(name) ?? (rows.set(name, newContainerRow(pod, name)).get(name) as ContainerRow);
-  for (const allocation of pod.record ? allocationsOf(pod.record) : [])
+  for (const allocation of pod.listEntry ? allocationsOf(pod.listEntry) : [])
     rowOf(allocation.container).listed.push(allocation);
-  for (const container of pod.record?.containers ?? []) rowOf(container.name).record = container;
+  for (const container of pod.listEntry?.containers ?? []) rowOf(container.name).listEntry = container;
   for (const status of pod.status?.containers ?? []) rowOf(status.name).status = status;
   for (const attempt of attempts) rowOf(attempt.name).attempts.push(attempt);
   for (const entry of Object.values(pod.entries))
@@ -78,14 +78,14 @@ export function heldOnlyBy(pod: PodRow, isMeant: (container: ContainerRow) => bo
     container.checkpointed.flatMap((allocation): [ContainerRow, Allocation][] => {
       const ids = allocation.ids.filter((id) => !reused.has(keyOf(allocation.resource, id)));
       const isKept = (allocation.kind === 'devices' || allocation.kind === 'cpus') && ids.length > 0;
-      return isKept ? [[container, { ...allocation, pod: pod.record ?? allocation.pod, ids }]] : [];
+      return isKept ? [[container, { ...allocation, pod: pod.listEntry ?? allocation.pod, ids }]] : [];
     }),
   );
 }
 
 /** What a pod holds, and List does not show. */
 export function unlistedAllocations(pod: PodRow): [ContainerRow, Allocation][] {
-  return heldOnlyBy(pod, ({ record }) => record === null);
+  return heldOnlyBy(pod, ({ listEntry }) => listEntry === null);
 }
 
 export function addCpusets(containers: ContainerRow[], { evidence: { runtime, hardware } }: Snapshot): void {

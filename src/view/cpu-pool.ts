@@ -1,5 +1,5 @@
 // Through 1.22, List shows the whole shared CPU pool for every container that has no CPUs of its own.
-import { filterSnapshot } from '../evidence/select.ts';
+import { filterSnapshot } from '../evidence/join.ts';
 import { checkpointOf } from '../model/checkpoint.ts';
 import { flatMapped, groupsOf } from '../model/collections.ts';
 import { isActive } from '../model/filter.ts';

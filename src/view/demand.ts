@@ -1,6 +1,7 @@
 // What a container asks of the device, CPU and memory managers.
-import { CPU } from '../model/allocation.ts';
+
 import { groupsOf, sum } from '../model/collections.ts';
+import { CPU } from '../model/enums.ts';
 import { formatBytes } from '../model/quantity.ts';
 import type { ContainerStatus, PodStatus } from '../model/schema/pod-list.ts';
 import type { KubeletFacts } from './kubelet.ts';

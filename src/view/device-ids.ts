@@ -12,11 +12,11 @@ import { unlistedAllocations } from './containers.ts';
 import { newDeviceRow } from './devices.ts';
 import { healthTest, knowsOffer, offeredByCheckpoint, registeredDevices } from './offered.ts';
 import { isKnownToLive, isLive } from './pods.ts';
-import type { ClaimUse, ContainerRow, DeviceId, DeviceName, GivenUse, PodRow } from './rows.ts';
+import type { ClaimUse, ContainerRow, DeviceName, GivenUse, KubeletDevice, PodRow } from './rows.ts';
 import type { Offers } from './runtime/offers.ts';
 import { sliceDevices, unusablePools } from './slices.ts';
 
-function newId(kind: DeviceId['kind'], resource: string, id: string): DeviceId {
+function newId(kind: KubeletDevice['kind'], resource: string, id: string): KubeletDevice {
   return {
     kind,
     resource,
@@ -40,11 +40,11 @@ function newId(kind: DeviceId['kind'], resource: string, id: string): DeviceId {
 }
 
 /** Whether the node's slices would have the device. Those of a pool that several nodes reach are not among them. */
-function sliceCoverage(snapshot: Snapshot): (device: DeviceId) => boolean {
+function sliceCoverage(snapshot: Snapshot): (device: KubeletDevice) => boolean {
   const { slices } = snapshot.evidence;
   const pools = new Set(slices?.map(({ driver, pool }) => keyOf(driver, pool)));
   const incomplete = unusablePools(snapshot).filter(({ missingSlices }) => missingSlices > 0);
-  return ({ resource, id, claimed }: DeviceId): boolean => {
+  return ({ resource, id, claimed }: KubeletDevice): boolean => {
     const pool = id.slice(0, id.lastIndexOf('/'));
     if (incomplete.some((each) => each.resource === resource && each.pool === pool)) return false;
     // A starting kubelet deletes the node's slices, and each driver then publishes its own again.
@@ -78,7 +78,7 @@ function isReportedUnhealthy({ container, allocation, id }: ClaimUse): boolean {
   return uses.some((use) => use.id === id && use.allocation.resource === allocation.resource);
 }
 
-function addDraHealth(devices: DeviceId[], snapshot: Snapshot): void {
+function addDraHealth(devices: KubeletDevice[], snapshot: Snapshot): void {
   const isCovered = sliceCoverage(snapshot);
   const byKubelet = new Set(unhealthyClaimDevices(snapshot)?.map(({ driver, id }) => keyOf(driver, id)));
   for (const device of devices) {
@@ -91,24 +91,24 @@ function addDraHealth(devices: DeviceId[], snapshot: Snapshot): void {
 }
 
 export interface DeviceIds {
-  ids: DeviceId[];
-  find(device: DeviceName): DeviceId | undefined;
+  ids: KubeletDevice[];
+  find(device: DeviceName): KubeletDevice | undefined;
 }
 
 interface IdTable extends DeviceIds {
   /** Adds it if it is new. `under` is the resource within which its ID is unique. */
-  idOf(kind: DeviceId['kind'], resource: string, id: string, under?: string | null): DeviceId;
+  idOf(kind: KubeletDevice['kind'], resource: string, id: string, under?: string | null): KubeletDevice;
 }
 
 /** By resource and then by ID, because making one key of the two takes longer than all the rest. */
 function newIdTable(): IdTable {
-  const ids: DeviceId[] = [];
-  const byResource = new Map<string | null, Map<string, DeviceId>>();
+  const ids: KubeletDevice[] = [];
+  const byResource = new Map<string | null, Map<string, KubeletDevice>>();
   return {
     ids,
     find: ({ resource, id }: DeviceName) => byResource.get(resource)?.get(id),
-    idOf(kind: DeviceId['kind'], resource: string, id: string, under: string | null = resource): DeviceId {
-      const byId = byResource.get(under) ?? new Map<string, DeviceId>();
+    idOf(kind: KubeletDevice['kind'], resource: string, id: string, under: string | null = resource): KubeletDevice {
+      const byId = byResource.get(under) ?? new Map<string, KubeletDevice>();
       const known = byId.get(id);
       if (known) return known;
       const device = newId(kind, resource, id);
@@ -120,7 +120,7 @@ function newIdTable(): IdTable {
 }
 
 /** NVIDIA's plugin gives each GPU of a resource the same number of replicas, and withdraws just one of them for an Xid. */
-function missingReplicas(ids: DeviceId[], { evidence }: Snapshot): DeviceName[] {
+function missingReplicas(ids: KubeletDevice[], { evidence }: Snapshot): DeviceName[] {
   const replicas = ids.filter(({ id, isOffered }) => isOffered && id.includes('::'));
   return groupsOf(replicas, ({ resource }) => resource).flatMap((group) => {
     const [{ resource }] = group;
@@ -212,7 +212,7 @@ export function deviceIdsOf(snapshot: Snapshot, pods: PodRow[], given: GivenUse[
 }
 
 /** The kubelet has it or a pod holds it, and it is not offered. A dead pod's entry alone shows no device. */
-export function isWithdrawn({ isOffered, isRegistered, recorded, claimed }: DeviceId): boolean {
+export function isWithdrawn({ isOffered, isRegistered, recorded, claimed }: KubeletDevice): boolean {
   return (
     isOffered === false &&
     (isRegistered || [...recorded, ...claimed].some(({ container }) => isKnownToLive(container.pod)))

@@ -4,7 +4,7 @@ import type { DeviceAliases, Hardware } from '../model/schema/hardware.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
 import { isGpuUuid, isUniqueName, migParentOf, NVIDIA_NODE, parentOf } from '../model/vendors.ts';
 import { claimedNodes } from './claims.ts';
-import type { DeviceId, DeviceRow, OfferedDevice } from './rows.ts';
+import type { DeviceRow, KubeletDevice, OfferedDevice } from './rows.ts';
 
 export function newDeviceRow(names: string[] = NO_ITEMS): DeviceRow {
   return { names, ids: NO_ITEMS, hardware: null, isPresent: null, parent: null, parts: NO_ITEMS };
@@ -29,7 +29,7 @@ function uniqueNamesOf(name: string | null, nodes: Map<string, string>): string[
   return unique ? [unique] : NO_ITEMS;
 }
 
-function pluginNames({ id, isExclusive, isNamed }: DeviceId, nodes: Map<string, string>): UniqueNames {
+function pluginNames({ id, isExclusive, isNamed }: KubeletDevice, nodes: Map<string, string>): UniqueNames {
   if (!isNamed) return id.startsWith('/') ? { own: [id], parent: [] } : NONE;
   const shareOf = parentOf(id);
   const migParent = migParentOf(shareOf ?? id);
@@ -54,7 +54,7 @@ function sliceNamer(slices: OfferedDevice[]): (slice: OfferedDevice) => UniqueNa
 }
 
 /** Without its slice, the one GPU node of a container with one such claimed device tells which device that is. */
-function namesByNode({ claimed, resource, id }: DeviceId): UniqueNames {
+function namesByNode({ claimed, resource, id }: KubeletDevice): UniqueNames {
   const own = claimed.flatMap(({ container }) => {
     const hasOthers = container.claimed.some((use) => use.allocation.resource === resource && use.id !== id);
     const nodes = (hasOthers ? null : claimedNodes(container, resource)) ?? [];
@@ -78,7 +78,7 @@ function presenceTest(hardware: Hardware | undefined): (row: DeviceRow) => boole
 }
 
 /** The other shares of a device do not count, unless they are of another resource. */
-function isOfferedAgain({ row, resource }: DeviceId): boolean {
+function isOfferedAgain({ row, resource }: KubeletDevice): boolean {
   const siblings = row.parent?.parts.flatMap(({ ids }) =>
     ids.filter((each) => each.resource !== resource && !each.isExclusive),
   );
@@ -88,7 +88,7 @@ function isOfferedAgain({ row, resource }: DeviceId): boolean {
     .some(({ isOffered }) => isOffered);
 }
 
-export function deviceTable(ids: DeviceId[], snapshot: Snapshot): DeviceRow[] {
+export function deviceRows(ids: KubeletDevice[], snapshot: Snapshot): DeviceRow[] {
   const { hardware } = snapshot.evidence;
   const aliases = hardware?.deviceAliases ?? [];
   const byName = new Map<string, DeviceRow>();
@@ -138,6 +138,6 @@ export function deviceTable(ids: DeviceId[], snapshot: Snapshot): DeviceRow[] {
 }
 
 /** All that it goes by, sorted. */
-export function namesOfDevice({ row, id }: DeviceId): string[] {
+export function namesOfDevice({ row, id }: KubeletDevice): string[] {
   return row.names.length === 0 ? [id] : sortedText([...row.names, ...row.ids.map((each) => each.id)]);
 }

@@ -1,7 +1,7 @@
 // Who has one device, under whichever of its names.
 import { deviceKey, type Resources } from '../model/allocation.ts';
 import { common, type Group, groupsOf, NO_ITEMS, sortedText } from '../model/collections.ts';
-import type { EvidenceName } from '../model/evidence.ts';
+import type { EvidenceName } from '../model/enums.ts';
 import { isTerminal } from '../model/pod.ts';
 import { TRANSIT_MS } from '../model/snapshot.ts';
 import { isToken } from '../model/vendors.ts';
@@ -9,11 +9,11 @@ import { isAdminUse } from './claims.ts';
 import { runningAttempt } from './containers.ts';
 import { ageMs, type NodeFacts } from './node-facts.ts';
 import { isKnownToLive } from './pods.ts';
-import type { ContainerRow, DeviceId, DeviceRow, PodRow } from './rows.ts';
+import type { ContainerRow, DeviceRow, KubeletDevice, PodRow } from './rows.ts';
 
 export interface DeviceHolder {
   container: ContainerRow;
-  device: DeviceId;
+  device: KubeletDevice;
   witness: EvidenceName;
 }
 
@@ -25,8 +25,8 @@ export function holdersOfRow({ ids }: DeviceRow): DeviceHolder[] {
       ...uses.flatMap(({ container, allocation: { witness } }) =>
         isKnownToLive(container.pod) ? { container, device, witness } : [],
       ),
-      ...device.given.flatMap(({ container, record }): DeviceHolder[] =>
-        record === 'ending' ? [] : [{ container, device, witness: 'runtime' }],
+      ...device.given.flatMap(({ container, state }): DeviceHolder[] =>
+        state === 'ending' ? [] : [{ container, device, witness: 'runtime' }],
       ),
     ];
   });
@@ -56,7 +56,7 @@ export function podsInConflict(row: DeviceRow): DeviceHolder[] {
 }
 
 /** One ID of each plugin or driver that offers it. */
-export function offersOfRow({ ids }: DeviceRow): DeviceId[] {
+export function offersOfRow({ ids }: DeviceRow): KubeletDevice[] {
   const offered = ids.filter(({ isOffered }) => isOffered);
   return offered.length < 2 ? offered : groupsOf(offered, ({ resource }) => resource).map(([first]) => first);
 }
@@ -84,12 +84,12 @@ export function keptPastDeadline(pod: PodRow, view: NodeFacts): Resources[] {
 }
 
 /** The evidence that says whether the device is offered. */
-export function offerWitness({ kind }: Pick<DeviceId, 'kind'>, { sources }: NodeFacts): EvidenceName {
+export function offerWitness({ kind }: Pick<KubeletDevice, 'kind'>, { sources }: NodeFacts): EvidenceName {
   return kind === 'claims' ? 'slices' : sources.allocatable ? 'allocatable' : 'checkpoints';
 }
 
 /** The keys of the taints that keep new claims away from a DRA device. */
-export function taintsOf({ slice }: DeviceId): string[] {
+export function taintsOf({ slice }: KubeletDevice): string[] {
   return slice?.taints.map(({ key }) => key).slice(0, 2) ?? [];
 }
 

@@ -2,7 +2,8 @@
 import { awaitsApiServer, failedReadsOf } from '../model/api-server.ts';
 import { checkpointOf } from '../model/checkpoint.ts';
 import { clusterNameOf, usesDra } from '../model/dra.ts';
-import { type EvidenceName, evidenceOf, namesOf } from '../model/evidence.ts';
+import type { EvidenceName, ResourceKind } from '../model/enums.ts';
+import { evidenceOf, namesOf } from '../model/evidence.ts';
 import { cannotTell, isPartial } from '../model/gap.ts';
 import { podCountOf } from '../model/pod.ts';
 import type { Checkpoint, NumaMemory } from '../model/schema/checkpoint.ts';
@@ -11,12 +12,12 @@ import type { MemoryBlock } from '../model/schema/list.ts';
 import { JOINING_MS, type NodeState, type NodeStatus } from '../model/schema/node.ts';
 import type { Runtime } from '../model/schema/runtime.ts';
 import type { Gap, Snapshot } from '../model/schema/snapshot.ts';
-import { type ResourceKind, TRANSIT_MS } from '../model/snapshot.ts';
+import { TRANSIT_MS } from '../model/snapshot.ts';
 import { type KubeletFacts, kubeletOf } from './kubelet.ts';
 import { knowsOffer } from './offered.ts';
 import { sourceGaps } from './source-gaps.ts';
 
-export interface CpuFacts {
+interface CpuFacts {
   allocatable: number[] | null;
   /** These two are empty where the hardware was not read. */
   online: number[];
@@ -25,7 +26,7 @@ export interface CpuFacts {
   saved: { policy: string | null; shared: number[] } | null;
 }
 
-export interface MemoryFacts {
+interface MemoryFacts {
   allocatable: MemoryBlock[] | null;
   /** Empty where the hardware was not read. */
   numaNodes: NumaNode[];

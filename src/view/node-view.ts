@@ -1,27 +1,27 @@
 // All the evidence of one node, joined once. The analysis gets this, and never the snapshot.
 import type { Allocation } from '../model/allocation.ts';
 import { flatMapped, once } from '../model/collections.ts';
-import type { EvidenceName } from '../model/evidence.ts';
+import type { EvidenceName } from '../model/enums.ts';
 import type { Counter } from '../model/schema/dra.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
 import { addClaimed, gateWitness, givenByClaims } from './claims.ts';
 import { addCpusets, runningAttempt, unlistedAllocations } from './containers.ts';
 import { type Pool, sharedPools, withoutPools } from './cpu-pool.ts';
 import { deviceIdsOf } from './device-ids.ts';
-import { deviceTable } from './devices.ts';
+import { deviceRows } from './devices.ts';
 import { type NodeFacts, nodeFactsOf } from './node-facts.ts';
 import { pluginResources } from './offered.ts';
 import { livePods, podTable } from './pods.ts';
 import { addProblems, addRejections, addSuccessors } from './problems.ts';
 import { resourceTable, type UnofferedGpu, unofferedGpusOf } from './resources.ts';
-import type { ContainerRow, DeviceId, DeviceName, DeviceRow, GivenUse, PodTable, ResourceRow } from './rows.ts';
+import type { ContainerRow, DeviceName, DeviceRow, GivenUse, KubeletDevice, PodTable, ResourceRow } from './rows.ts';
 import { addGiven, addMissing, addOtherGpus } from './runtime/cells.ts';
 import { runtimeViewOf } from './runtime/devices.ts';
 import { offersOf } from './runtime/offers.ts';
 import { countersOf, type UnusablePool, unusablePools } from './slices.ts';
 
 /** What the container runtime can show of the devices in a container. */
-export interface RuntimeVisibility {
+interface RuntimeVisibility {
   /** Whether it would show a device of that resource by its ID. Also true where there is nothing to show. */
   recognises(resource: string): boolean;
   /** Whether a running container surely lacks every device of that resource that its `given` cell lacks. */
@@ -46,8 +46,8 @@ export interface NodeView extends NodeFacts, Omit<PodTable, 'add'> {
   runtime: RuntimeVisibility | null;
   devices(): DeviceRow[];
   /** The `ids` of all the devices. */
-  deviceIds(): DeviceId[];
-  deviceIdOf(device: DeviceName): DeviceId | undefined;
+  deviceIds(): KubeletDevice[];
+  deviceIdOf(device: DeviceName): KubeletDevice | undefined;
   unofferedGpus(): UnofferedGpu[];
   resources(): ResourceRow[];
   resourceOf(resource: string): ResourceRow;
@@ -75,7 +75,7 @@ export function viewOf(listed: Snapshot, pools = sharedPools(listed)): NodeView 
   const offers = once(() => runtime?.offers ?? offersOf(snapshot));
   const devices = once(() => {
     const { ids, find } = deviceIdsOf(snapshot, table.pods, [...given, ...givenByClaims(containers)], offers());
-    return { ids, find, rows: deviceTable(ids, snapshot) };
+    return { ids, find, rows: deviceRows(ids, snapshot) };
   });
   const unofferedGpus = once(() => unofferedGpusOf(devices().rows, devices().ids, snapshot));
   const ofPlugins = once(() => pluginResources(snapshot, containers));

@@ -1,7 +1,8 @@
 // Where on the machine a container's CPUs, devices and memory are.
-import { CPU, type Owner } from '../model/allocation.ts';
+
+import type { Owner } from '../model/allocation.ts';
+import { CPU, type ResourceKind } from '../model/enums.ts';
 import { exactBytes } from '../model/quantity.ts';
-import type { ResourceKind } from '../model/snapshot.ts';
 import type { NodeView } from './node-view.ts';
 
 /** One CPU, device or block of memory. */

@@ -48,7 +48,7 @@ function disagreements(snapshot: Snapshot): { resource: string; registered: stri
  * The reply leaves out a device whose topology is present but empty, and the checkpoint has it as healthy. So it has the
  * devices of a plugin that has just gone. Those are told apart where they are known to have a topology, or none at all.
  */
-export function unrepliedDevices(snapshot: Snapshot): Device[] {
+function unrepliedDevices(snapshot: Snapshot): Device[] {
   const unreplied = disagreements(snapshot).flatMap(({ resource, registered, replied }) =>
     without(registered, replied).map((id) => ({ resource, id, numaNodes: [] })),
   );

@@ -47,7 +47,7 @@ function hasEndedInRuntime(
 
 /** List and the pod list both have it, so a runtime's silence is no proof. Only a reboot empties a runtime. */
 function isUntraced({ pod, status, attempts }: ContainerRow, snapshot: Snapshot): boolean {
-  if (attempts.length > 0 || status?.state !== 'running' || !pod.record?.listedBy.length) return false;
+  if (attempts.length > 0 || status?.state !== 'running' || !pod.listEntry?.listedBy.length) return false;
   return !isStarting(snapshot, 'devices');
 }
 
@@ -61,10 +61,10 @@ function isRunning(pod: PodRow, container: ContainerRow | null, snapshot: Snapsh
   return pod.phase === null ? null : pod.phase === 'Running' && container?.status?.role !== 'init';
 }
 
-function isFinishedInit({ pod, name, record, status, isRunning }: ContainerRow): boolean {
+function isFinishedInit({ pod, name, listEntry, status, isRunning }: ContainerRow): boolean {
   if (isRunning || name === null) return false;
   // Without a pod list, a container that v1 does not list is taken for one.
-  if (!status) return record === null && (pod.record?.listedBy.includes('v1') ?? false);
+  if (!status) return listEntry === null && (pod.listEntry?.listedBy.includes('v1') ?? false);
   return status.role === 'init' && (status.state ? status.state === 'terminated' : pod.phase === 'Running');
 }
 
@@ -84,7 +84,7 @@ export function addContainerState(container: ContainerRow, snapshot: Snapshot): 
  */
 function absenceProver({ podList, filters }: Snapshot, pods: PodRow[]): (pod: PodRow) => boolean {
   if (!podList || filters.length > 0 || podList.some(({ isFromKubelet }) => isFromKubelet)) return () => false;
-  const hasAll = pods.every(({ record, name, status }) => !record || name === null || status);
+  const hasAll = pods.every(({ listEntry, name, status }) => !listEntry || name === null || status);
   const covered = new Set(podList.map(({ namespace }) => namespace));
   return (pod: PodRow): boolean => !pod.status && (hasAll || covered.has(pod.namespace ?? ''));
 }
@@ -94,10 +94,12 @@ export function stateAdder(snapshot: Snapshot, pods: PodRow[]): (pod: PodRow) =>
   const isAbsentFromPodList = absenceProver(snapshot, pods);
 
   return (pod: PodRow): PodRow => {
-    const { record, status, entries, containers } = pod;
-    pod.phase = record?.phase ?? status?.phase ?? Object.values(entries)[0]?.phase ?? null;
+    const { listEntry, status, entries, containers } = pod;
+    pod.phase = listEntry?.phase ?? status?.phase ?? Object.values(entries)[0]?.phase ?? null;
     pod.isFinished =
-      isTerminal(pod.phase) || (record !== null && isHiddenByV1(record, snapshot)) || hasEndedInRuntime(pod, snapshot);
+      isTerminal(pod.phase) ||
+      (listEntry !== null && isHiddenByV1(listEntry, snapshot)) ||
+      hasEndedInRuntime(pod, snapshot);
     pod.isRunning = isRunning(pod, null, snapshot);
     pod.goneBy = isAbsentFromPodList(pod) ? 'pods' : null;
     for (const container of containers) addContainerState(container, snapshot);

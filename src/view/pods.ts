@@ -9,12 +9,12 @@ import { containersOf, newContainerRow } from './containers.ts';
 import { addContainerState, stateAdder } from './pod-state.ts';
 import type { ContainerRow, PodRow, PodTable } from './rows.ts';
 
-export function newPodRow({ namespace, name, uid }: PodIdentity, record: Pod | null = null): PodRow {
+function newPodRow({ namespace, name, uid }: PodIdentity, listEntry: Pod | null = null): PodRow {
   return {
     namespace,
     name,
     uid,
-    record,
+    listEntry,
     status: null,
     sandbox: null,
     entries: {},
@@ -51,10 +51,12 @@ function rowsOf({ pods, podList, checkpoints, evidence: { runtime } }: Snapshot)
 
   const find = finderOf(rows);
   const findOwner = ownerFinder(pods);
-  const byRecord = indexBy(rows, ({ record }) => record);
+  const byRecord = indexBy(rows, ({ listEntry }) => listEntry);
   // The oldest CPU checkpoint knows container IDs only.
   const keyOfEntry = ({ uid, containers }: Pod): string => uid ?? keyOf(null, containers[0]?.name ?? null);
-  const others = new Map(rows.flatMap((row) => (row.record?.name === null ? [[keyOfEntry(row.record), row]] : [])));
+  const others = new Map(
+    rows.flatMap((row) => (row.listEntry?.name === null ? [[keyOfEntry(row.listEntry), row]] : [])),
+  );
   for (const { kind, pods: entries } of checkpoints) {
     if (kind === 'health') continue;
     for (const entry of entries) {
@@ -79,7 +81,7 @@ export function podTable(snapshot: Snapshot): PodTable {
   const findListed = podFinder(snapshot.pods);
   const addState = stateAdder(snapshot, pods);
   const finish = (pod: PodRow): PodRow => {
-    pod.isReplaced = !pod.record && findListed({ ...pod, uid: null }) !== undefined;
+    pod.isReplaced = !pod.listEntry && findListed({ ...pod, uid: null }) !== undefined;
     return addState(pod);
   };
   for (const pod of pods) {
@@ -102,10 +104,10 @@ export function podTable(snapshot: Snapshot): PodTable {
 }
 
 /** A pod that the kubelet records, and that is not known to have finished. */
-export type LivePod = PodRow & { record: Pod };
+export type LivePod = PodRow & { listEntry: Pod };
 
 export function isLive(pod: PodRow): pod is LivePod {
-  return pod.record !== null && !pod.isFinished;
+  return pod.listEntry !== null && !pod.isFinished;
 }
 
 export function livePods(table: Pick<PodTable, 'pods'>): LivePod[] {
@@ -113,8 +115,8 @@ export function livePods(table: Pick<PodTable, 'pods'>): LivePod[] {
 }
 
 /** A checkpoint keeps the entries of pods that are gone, so only a listing or a phase confirms a pod. */
-export function isConfirmedLive({ record, isFinished }: PodRow): boolean {
-  return record !== null && (record.listedBy.length > 0 || record.phase !== null) && !isFinished;
+export function isConfirmedLive({ listEntry, isFinished }: PodRow): boolean {
+  return listEntry !== null && (listEntry.listedBy.length > 0 || listEntry.phase !== null) && !isFinished;
 }
 
 /** With the UID of the one checkpoint entry that has just what the pod holds, where nothing else gives it one. */
@@ -129,15 +131,15 @@ export function likelyIdentity(pod: PodRow): PodIdentity {
 }
 
 export function unfinishedPods(snapshot: Snapshot): Pod[] {
-  return livePods(podTable(snapshot)).map(({ record }) => record);
+  return livePods(podTable(snapshot)).map(({ listEntry }) => listEntry);
 }
 
 /** Also by the pod list alone, where the kubelet was not asked. */
 export function isKnownToLive(pod: PodRow): boolean {
-  return isConfirmedLive(pod) || (!pod.record && pod.status !== null && !pod.isFinished);
+  return isConfirmedLive(pod) || (!pod.listEntry && pod.status !== null && !pod.isFinished);
 }
 
 /** As the kubelet lists them or, where the checkpoints are the source, as those have them. */
 export function listedPods({ pods }: Pick<PodTable, 'pods'>): Pod[] {
-  return flatMapped(pods, ({ record }) => (record ? [record] : NO_ITEMS));
+  return flatMapped(pods, ({ listEntry }) => (listEntry ? [listEntry] : NO_ITEMS));
 }

@@ -29,7 +29,7 @@ export function isBeingCreated({ status, attempts }: ContainerRow): boolean {
 /** Claims are prepared after the volumes are mounted, and before the sandbox is made. */
 export function awaitsItsClaims(pod: PodRow, { hasAllContainers }: NodeFacts): boolean {
   if (pod.isRunning !== false || pod.isFinished || pod.status?.isDeleted) return false;
-  const claims = claimsOf(pod.record ? [pod.record] : []);
+  const claims = claimsOf(pod.listEntry ? [pod.listEntry] : []);
   if (claims.length === 0 && pod.status && !pod.status.containers.some(asksForClaims)) return false;
   if (hasAllContainers) return !pod.sandbox?.isReady;
   const isPrepared = claims.length > 0 && claims.every(({ devices }) => devices.length > 0);
@@ -37,7 +37,7 @@ export function awaitsItsClaims(pod: PodRow, { hasAllContainers }: NodeFacts): b
 }
 
 function stillHolds({ kind }: DeviceProblem, time: string | null, pod: PodRow, node: NodeFacts): boolean {
-  if (pod.goneBy || (node.sources.list && !pod.record && !pod.status)) return false;
+  if (pod.goneBy || (node.sources.list && !pod.listEntry && !pod.status)) return false;
   if (kind === 'unprepare-failed') return !pod.isRunning && pod.status?.isDeleted === true;
   if (kind === 'driver-unregistered' || kind === 'prepare-failed') return awaitsItsClaims(pod, node);
   if (kind === 'unrelated' || pod.isFinished || pod.status?.isDeleted) return false;
@@ -141,7 +141,7 @@ export function addRejections(table: PodTable, snapshot: Snapshot, node: NodeFac
   for (const { pod: identity, ...rejection } of reportedRejections(snapshot, node)) {
     const key = identity.uid ?? podLabel(identity);
     const pod = added.get(key) ?? table.podOf(identity);
-    const { record, status, isFinished } = pod;
+    const { listEntry, status, isFinished } = pod;
     // A pod that was admitted under that name is a later one.
     const isSurelySame = identity.uid !== null && identity.uid === pod.uid;
     const hasRunSince = pod.isRunning || Date.parse(pod.sandbox?.createdAt ?? '') > Date.parse(rejection.time ?? '');
@@ -152,9 +152,9 @@ export function addRejections(table: PodTable, snapshot: Snapshot, node: NodeFac
         (!node.sources.runtime || pod.containers.some(({ listed }) => listed.length > 0)));
     const isOfItsTime =
       rejection.isCurrent || Date.parse(pod.sandbox?.createdAt ?? '') < Date.parse(rejection.time ?? '');
-    if (status ? !isFinished : record && !isSurelySame && (isAdmitted || !isOfItsTime)) continue;
+    if (status ? !isFinished : listEntry && !isSurelySame && (isAdmitted || !isOfItsTime)) continue;
     pod.rejection = rejection;
-    if (!record && !status && (listsRejected || pod.isReplaced)) pod.goneBy ??= 'list';
+    if (!listEntry && !status && (listsRejected || pod.isReplaced)) pod.goneBy ??= 'list';
     if (!known.has(pod)) added.set(key, pod);
   }
   for (const pod of added.values()) table.add(pod);

@@ -13,14 +13,14 @@ import { type KubeletFacts, lastPluginEvent } from './kubelet.ts';
 import { hasWholeList, isJustReady, type NodeFacts } from './node-facts.ts';
 import { knowsOffer } from './offered.ts';
 import { isKnownToLive } from './pods.ts';
-import type { DeviceId, DeviceRow, PodRow, ResourceRow } from './rows.ts';
+import type { DeviceRow, KubeletDevice, PodRow, ResourceRow } from './rows.ts';
 
 // The GPUs that the machine has and that nothing offers. Only NVIDIA's driver says which of its devices are GPUs.
 
 export interface UnofferedGpu {
   row: DeviceRow;
   /** As its plugin or driver would call it. */
-  kind: DeviceId['kind'];
+  kind: KubeletDevice['kind'];
   resource: string;
   id: string;
   /** Whether Kubernetes is meant to have it. Null where nothing shows that. */
@@ -28,14 +28,14 @@ export interface UnofferedGpu {
 }
 
 /** A MIG device or a vGPU, whose ID does not say which GPU it is a part of. */
-function isLoosePart(device: DeviceId): boolean {
+function isLoosePart(device: KubeletDevice): boolean {
   const { row, id, isNamed, isExclusive } = device;
   const whole = row.parent ?? row;
   const isGpu = isNamed && gpuVendorOf(device.resource, id) === 'nvidia' && (isExclusive || row.parent !== null);
   return isGpu && !whole.hardware && whole.isPresent !== false;
 }
 
-export function unofferedGpusOf(devices: DeviceRow[], deviceIds: DeviceId[], snapshot: Snapshot): UnofferedGpu[] {
+export function unofferedGpusOf(devices: DeviceRow[], deviceIds: KubeletDevice[], snapshot: Snapshot): UnofferedGpu[] {
   const { evidence } = snapshot;
   const gpus = devices.filter(({ hardware }) => hardware && isNvidiaGpu(hardware));
   const unnamed = gpus.filter(({ ids, parts }) => parts.length === 0 && !ids.some(({ isNamed }) => isNamed));
@@ -77,7 +77,7 @@ function whyNone(resource: string, registered: number | null, kubelet: KubeletFa
 }
 
 interface Tables {
-  deviceIds: DeviceId[];
+  deviceIds: KubeletDevice[];
   unofferedGpus: UnofferedGpu[];
   pods: PodRow[];
   ofPlugins: Set<string>;

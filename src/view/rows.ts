@@ -1,6 +1,6 @@
 // The rows of the two tables. A cell is null where its witness was not read, or cannot tell.
 import type { Allocation, DeviceUse, Resources } from '../model/allocation.ts';
-import type { EvidenceName } from '../model/evidence.ts';
+import type { EvidenceName, ResourceKind } from '../model/enums.ts';
 import type { PodIdentity } from '../model/identity.ts';
 import type { Refusal } from '../model/refusal.ts';
 import type { AllocatedDevice, ClaimStatus, SliceDevice } from '../model/schema/dra.ts';
@@ -10,7 +10,6 @@ import type { Container, Device, Pod } from '../model/schema/list.ts';
 import type { Peers } from '../model/schema/node.ts';
 import type { ContainerStatus, PodStatus } from '../model/schema/pod-list.ts';
 import type { AllocateResponse, RuntimeContainer, RuntimePod } from '../model/schema/runtime.ts';
-import type { ResourceKind } from '../model/snapshot.ts';
 
 /** The latest run of a container. */
 export type Run = Pick<ContainerStatus, 'startedAt' | 'finishedAt' | 'exitCode'>;
@@ -18,7 +17,7 @@ export type Run = Pick<ContainerStatus, 'startedAt' | 'finishedAt' | 'exitCode'>
 /** What the containers of one pod have in common. A pod that any witness knows has one. */
 export interface PodRow extends PodIdentity {
   /** As List has it or, where the checkpoints are the source, as they do. */
-  record: Pod | null;
+  listEntry: Pod | null;
   status: PodStatus | null;
   sandbox: RuntimePod | null;
   entries: Partial<Record<ResourceKind, Pod>>;
@@ -57,7 +56,7 @@ export interface ContainerRow {
   pod: PodRow;
   /** Null for what the pod holds as a whole. */
   name: string | null;
-  record: Container | null;
+  listEntry: Container | null;
   /** By the pod list: what it has requested, and how it fares. */
   status: ContainerStatus | null;
   /** Each attempt that the runtime has, oldest first. */
@@ -118,11 +117,11 @@ export interface GivenUse extends Omit<GivenDevice, 'container'> {
    * pod never asked for such a device. `orphaned`: it no longer has the pod. `ending`: it counts the pod as finished.
    * `unknown`: the source cannot say.
    */
-  record: 'recorded' | 'forgotten' | 'self-assigned' | 'orphaned' | 'ending' | 'unknown';
+  state: 'recorded' | 'forgotten' | 'self-assigned' | 'orphaned' | 'ending' | 'unknown';
 }
 
 /** A device under one of the names by which the kubelet hands it out. */
-export interface DeviceId extends Device {
+export interface KubeletDevice extends Device {
   kind: 'devices' | 'claims';
   /** False where `id` is a device node or a GPU's number, because nothing says what the kubelet calls it. */
   isNamed: boolean;
@@ -154,7 +153,7 @@ export interface DeviceId extends Device {
 export interface DeviceRow {
   /** Those that are unique on a machine: its UUID, PCI address, device nodes and interfaces. */
   names: string[];
-  ids: DeviceId[];
+  ids: KubeletDevice[];
   hardware: DeviceAliases | null;
   isPresent: boolean | null;
   parent: DeviceRow | null;

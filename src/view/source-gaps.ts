@@ -1,12 +1,12 @@
 // What a source cannot report, whatever is asked of it.
 import { apiServerGap, awaitsApiServer } from '../model/api-server.ts';
+import { RESOURCE_KINDS, type ResourceKind, type Topic } from '../model/enums.ts';
 import { describeFilter } from '../model/filter.ts';
 import { cannotTell, newGap } from '../model/gap.ts';
 import { nameKey } from '../model/identity.ts';
 import { allOf, someOf } from '../model/phrases.ts';
 import { podLabel } from '../model/pod.ts';
 import type { Gap, Snapshot } from '../model/schema/snapshot.ts';
-import { RESOURCE_KINDS, type ResourceKind, type Topic } from '../model/snapshot.ts';
 import { unusablePools } from './slices.ts';
 
 const KIND_NAMES: Record<ResourceKind, string> = {

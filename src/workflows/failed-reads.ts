@@ -1,9 +1,8 @@
 // Status 0 is never the result of a read that failed.
-
 import type { Coverage } from '../analysis/report/analysis.ts';
 import { type Request, usesKubectl } from '../collect/request.ts';
 import { unique } from '../model/collections.ts';
-import { EVIDENCE_TITLES, type EvidenceName } from '../model/evidence.ts';
+import { EVIDENCE_TITLES, type EvidenceName } from '../model/enums.ts';
 import { allOf, someOf } from '../model/phrases.ts';
 import type { Gap } from '../model/schema/snapshot.ts';
 import { Trouble } from '../model/trouble.ts';

@@ -1,7 +1,7 @@
 // A filter that names nothing on the node is probably a slip, and its empty output would read as an all-clear.
-import { allocationsOf, CPU, resourcesOf } from '../model/allocation.ts';
-import { podNameFor } from '../model/filter.ts';
-import { globMatcher } from '../model/glob.ts';
+import { allocationsOf, resourcesOf } from '../model/allocation.ts';
+import { CPU } from '../model/enums.ts';
+import { globMatcher, podNameFor } from '../model/filter.ts';
 import { podOf, recordedPods } from '../model/pod.ts';
 import type { Filter, Snapshot } from '../model/schema/snapshot.ts';
 import { nearest } from '../model/suggest.ts';
@@ -12,7 +12,7 @@ type NamedFlag = (typeof NAMED_FLAGS)[number];
 /** Takes in the names of one more view, and hands it back. */
 export type NoteNames = (snapshot: Snapshot) => Snapshot;
 
-export interface FilterTypos {
+interface FilterTypos {
   noteNames: NoteNames;
   /** A sentence for each filter that no view had a name for. */
   misses(): string[];

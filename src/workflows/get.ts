@@ -66,7 +66,7 @@ function matchesIn(view: NodeView, text: string, cgroup: CgroupOwner | null): Ma
     const container = pod.containers.findLast(
       ({ status, attempts }) => (status && isMeant(status)) || attempts.some(isMeant),
     );
-    const hasUid = (pod.record ?? pod.sandbox) && (begins(pod.uid) || pod.uid === cgroup?.uid);
+    const hasUid = (pod.listEntry ?? pod.sandbox) && (begins(pod.uid) || pod.uid === cgroup?.uid);
     return container || hasUid ? { pod, container: container?.name ?? null } : [];
   });
 }
@@ -146,7 +146,7 @@ function byOtherName(snapshot: Snapshot, { namespace, name }: PodQuery, cgroup: 
   const view = viewOf(snapshot);
   const matches = matchesIn(view, name, cgroup)
     .filter(({ pod }) => namespace === null || pod.namespace === namespace)
-    .map((match) => ({ ...match, listed: match.pod.record }));
+    .map((match) => ({ ...match, listed: match.pod.listEntry }));
   const remarks = matches.flatMap(({ pod, container, listed }) => {
     const whose = `${name} belongs to ${holderLabel(holderOf(pod, container))}`;
     if (!listed) return `${whose}, and the kubelet does not list that pod.`;

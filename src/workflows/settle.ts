@@ -1,5 +1,6 @@
 // A kubelet that has just started answers with no pods, then with some. This waits until its answer can be believed.
-import type { NodeReader, ReadResult } from '../collect/reader.ts';
+
+import type { NodeReader, ReadResult } from '../collect/source.ts';
 import { devicesIn, resourcesIn } from '../model/allocation.ts';
 import { apiServerGap, lacksApiServerPods, listsOnlyStaticPods } from '../model/api-server.ts';
 import { checkpointOf } from '../model/checkpoint.ts';
@@ -12,8 +13,8 @@ import { podLabel } from '../model/pod.ts';
 import { formatDuration } from '../model/quantity.ts';
 import type { Pod } from '../model/schema/list.ts';
 import type { Gap, Snapshot } from '../model/schema/snapshot.ts';
-import { kubeletAge, STARTUP_MS } from '../model/snapshot.ts';
-import { Interrupted, KubeletUnavailable, Trouble } from '../model/trouble.ts';
+import { KubeletUnavailable, kubeletAge, STARTUP_MS } from '../model/snapshot.ts';
+import { Interrupted, Trouble } from '../model/trouble.ts';
 import { awaitedDrivers, awaitedPods, awaitedResources, uncountedResources, worthWaitingFor } from '../view/awaited.ts';
 import { offeredDevices } from '../view/offered.ts';
 import { podTable, unfinishedPods } from '../view/pods.ts';
@@ -218,9 +219,9 @@ export function shortfallOf(
  * still Running there, first with its old container statuses and then with none.
  */
 function unreportedPods(snapshot: Snapshot): PodRow[] {
-  return podTable(snapshot).pods.filter(({ record, status, phase, isFinished, isRunning }) => {
+  return podTable(snapshot).pods.filter(({ listEntry, status, phase, isFinished, isRunning }) => {
     const states = status?.containers.map(({ state }) => state) ?? [];
-    if (!record || phase !== 'Running' || states.length === 0) return false;
+    if (!listEntry || phase !== 'Running' || states.length === 0) return false;
     return (states.includes('running') && isRunning === false) || isFinished || states.every((state) => state === null);
   });
 }

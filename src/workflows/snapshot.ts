@@ -29,7 +29,7 @@ export const STDOUT = '-';
 const USE_A_DIRECTORY = 'Give a name without .json: podres then saves a directory, with one file for each node.';
 const WOULD_REPLACE = 'The earlier snapshot was kept. To save the node as it is now, choose another name.';
 
-export interface Destination {
+interface Destination {
   name: string | undefined;
   existing: 'refuse' | 'replace';
   redaction?: Redaction | undefined;

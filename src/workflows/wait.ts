@@ -1,8 +1,8 @@
 // Polling one node until conditions hold, through a kubelet that is down, young or flapping.
 import { selectedPods, waitStatusOf } from '../analysis/wait/conditions.ts';
 import { pluginTracker } from '../analysis/wait/plugins.ts';
-import type { NodeReader, ReadResult } from '../collect/reader.ts';
 import { type ReadOptions, usesKubectl } from '../collect/request.ts';
+import type { NodeReader, ReadResult } from '../collect/source.ts';
 import { failedReadsOf, lacksApiServerPods, listsOnlyStaticPods } from '../model/api-server.ts';
 import { unique } from '../model/collections.ts';
 import { NO_FILTER } from '../model/filter.ts';
@@ -12,8 +12,8 @@ import { podLabel } from '../model/pod.ts';
 import { formatDuration } from '../model/quantity.ts';
 import type { Filter, Snapshot } from '../model/schema/snapshot.ts';
 import type { Condition, NodeWait, WaitStatus } from '../model/schema/wait.ts';
-import { STARTUP_MS } from '../model/snapshot.ts';
-import { KubeletUnavailable, Trouble } from '../model/trouble.ts';
+import { KubeletUnavailable, STARTUP_MS } from '../model/snapshot.ts';
+import { Trouble } from '../model/trouble.ts';
 import { conditionText, needsEveryHolder } from '../model/waiting.ts';
 import { awaitedDrivers, unlistedRunningPods } from '../view/awaited.ts';
 import { viewOf } from '../view/node-view.ts';
@@ -21,7 +21,7 @@ import { podTable } from '../view/pods.ts';
 import { requiredReads, sourceOfGap } from './failed-reads.ts';
 import { ageKeeper, fingerprint, missingPods, POLL_MS, shortfallOf, tryLook } from './settle.ts';
 
-export interface Awaiting {
+interface Awaiting {
   conditions: Condition[];
   filter: Filter;
   stableMs: number;
@@ -135,10 +135,7 @@ function podsText(pods: PodIdentity[]): string | null {
 }
 
 /** For the looks of one wait. Gives what is awaited in words, or null. */
-export function awaitedTracker(
-  conditions: Condition[],
-  filter: Filter,
-): (look: ReadResult, ageMs: number) => string | null {
+function awaitedTracker(conditions: Condition[], filter: Filter): (look: ReadResult, ageMs: number) => string | null {
   const isBare = conditions.length === 0;
   const needsEveryPod = isBare || conditions.some(needsEveryHolder);
 

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { configCollector } from '../../src/collect/node/evidence/config.ts';
-import { configEvidence } from '../../src/evidence/config/index.ts';
+import { configEvidence } from '../../src/evidence/config.ts';
 import { hostWith } from '../support/host.ts';
 import { FIRST, node, RESTARTED } from '../support/nodes.ts';
 

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
-import { logEvidence } from '../../src/evidence/log/index.ts';
+import { logEvidence } from '../../src/evidence/log/log.ts';
 import { startsInQuestion } from '../../src/model/kubelet-starts.ts';
 import { CORRUPT, denied, gaveUp, logOf, MISSING, startAt } from '../support/logs.ts';
 import { node } from '../support/nodes.ts';

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { podsEvidence } from '../../src/evidence/pods/index.ts';
+import { podsEvidence } from '../../src/evidence/pods/pod-list.ts';
 import { refusalOf } from '../../src/model/refusal.ts';
 import { entry, gpus, node, pod, status } from '../support/nodes.ts';
 

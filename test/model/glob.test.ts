@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { globMatcher } from '../../src/model/glob.ts';
+import { globMatcher } from '../../src/model/filter.ts';
 
 it.each([
   ['*gpu', 'nvidia.com/gpu', true],

@@ -1,7 +1,7 @@
 // The only file of the soak that imports podres's source. It runs command lines on the files of a history, in this
 // process because there are thousands of them. podres is given no socket and no program to run.
 import { Readable } from 'node:stream';
-import { speakingTo } from '../../src/cli/context.ts';
+import { speakingTo } from '../../src/cli/command.ts';
 import { run } from '../../src/cli/run.ts';
 
 interface Holder {

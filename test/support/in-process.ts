@@ -1,6 +1,6 @@
 // podres inside the test's process, for tables with many rows. Only saved sources: it is given no socket and no kubectl.
 import { Readable } from 'node:stream';
-import { speakingTo } from '../../src/cli/context.ts';
+import { speakingTo } from '../../src/cli/command.ts';
 import { run } from '../../src/cli/run.ts';
 import { FIXTURES, ROOT } from './podres.ts';
 

@@ -1,5 +1,5 @@
 // Kubelet logs, in the kubelet's own words.
-import { logEvidence } from '../../src/evidence/log/index.ts';
+import { logEvidence } from '../../src/evidence/log/log.ts';
 
 export const MISSING =
   '"Failed to read data from checkpoint" err="checkpoint is not found" checkpoint="kubelet_internal_checkpoint"';

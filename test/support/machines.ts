@@ -1,5 +1,5 @@
 // The hardware, configuration and Node of a made-up machine: CPUs 0-3 on NUMA node 0, and 4-7 on node 1.
-import { DEFAULTS } from '../../src/evidence/config/settings.ts';
+import { DEFAULT_CONFIG } from '../../src/evidence/config.ts';
 import { parseCpuSet } from '../../src/model/cpu-set.ts';
 import { checkpoint, entry, specs, status } from './nodes.ts';
 
@@ -28,7 +28,7 @@ export function hardware(online = '0-7', gibibytes = [8, 8]) {
 }
 
 export function config(fields = {}) {
-  return { config: { ...DEFAULTS, cpuPolicy: 'static', memoryPolicy: 'Static', ...fields } };
+  return { config: { ...DEFAULT_CONFIG, cpuPolicy: 'static', memoryPolicy: 'Static', ...fields } };
 }
 
 export function nodeObject(kubeletVersion: string, resources = []) {

@@ -2,7 +2,7 @@
 import { existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { onTestFinished } from 'vitest';
-import { readInspectOutput } from '../../src/evidence/runtime/inspect.ts';
+import { readInspectOutput } from '../../src/evidence/runtime/runtime.ts';
 import { type Answers, GrpcError, runtimeAnswers, serveRuntime } from '../../src/replay/stand-ins.ts';
 import { viewOf } from '../../src/view/node-view.ts';
 import { runtimeViewOf } from '../../src/view/runtime/devices.ts';

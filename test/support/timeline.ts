@@ -1,8 +1,8 @@
 // A node that changes at given seconds, on a clock that takes no time.
 import { onTestFinished, vi } from 'vitest';
-import { readerOf } from '../../src/collect/reader.ts';
+import { readerOf } from '../../src/collect/source.ts';
 import type { Snapshot } from '../../src/model/schema/snapshot.ts';
-import { KubeletUnavailable } from '../../src/model/trouble.ts';
+import { KubeletUnavailable } from '../../src/model/snapshot.ts';
 
 export const T0 = Date.parse('2026-03-01T12:00:00Z');
 

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { readInspectOutput } from '../../src/evidence/runtime/inspect.ts';
+import { readInspectOutput } from '../../src/evidence/runtime/runtime.ts';
 import { viewOf } from '../../src/view/node-view.ts';
 import { filtered, given } from '../support/analysis.ts';
 import { checkpoint, entry, node, pod } from '../support/nodes.ts';
@@ -34,5 +34,5 @@ it.each([
     [],
   ],
 ])('judges a device in a container where %s', (_, snapshot, expected) => {
-  expect(viewOf(snapshot).given.map(({ record }) => record)).toEqual(expected);
+  expect(viewOf(snapshot).given.map(({ state: record }) => record)).toEqual(expected);
 });

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { readInspectOutput } from '../../src/evidence/runtime/inspect.ts';
+import { readInspectOutput } from '../../src/evidence/runtime/runtime.ts';
 import { groupsOf } from '../../src/model/collections.ts';
 import { podOf } from '../../src/model/pod.ts';
 import { isIdentified } from '../../src/view/runtime/translate.ts';

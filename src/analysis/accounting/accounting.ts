@@ -2,7 +2,7 @@
 // cannot be judged is a gap.
 import type { Code } from '../../model/catalogue.ts';
 import { flatMapped, groupsOf, keyOf, NO_ITEMS, sortedText } from '../../model/collections.ts';
-import type { EvidenceName } from '../../model/evidence.ts';
+import type { EvidenceName } from '../../model/enums.ts';
 import { holderLabel, podOfHolder } from '../../model/finding.ts';
 import { cannotTell, missingEvidence } from '../../model/gap.ts';
 import { someOf } from '../../model/phrases.ts';

@@ -1,10 +1,11 @@
 // A healthy container runs with `requested`, `recorded` and `given` in agreement; or has ended and holds nothing; or
 // waits for a reason that has nothing to do with devices.
-import { type Allocation, CPU, claimLabel, pooledId, resourcesIn } from '../../model/allocation.ts';
+import { type Allocation, claimLabel, pooledId, resourcesIn } from '../../model/allocation.ts';
 import { isStatic } from '../../model/api-server.ts';
 import { areEqual, sortedText, without } from '../../model/collections.ts';
 import { formatCpuSet } from '../../model/cpu-set.ts';
 import { asksForClaims } from '../../model/dra.ts';
+import { CPU } from '../../model/enums.ts';
 import { isTerminal } from '../../model/pod.ts';
 import type { ContainerStatus } from '../../model/schema/pod-list.ts';
 import { isStarting } from '../../model/snapshot.ts';
@@ -38,9 +39,9 @@ export function accountableContainers(view: NodeView): ContainerRow[] {
   const { kubelet } = view;
   return view.containers.filter((container) => {
     const { pod, name, status, recorded, given, claimed } = container;
-    if (!pod.record && !pod.status && !pod.isRunning && view.sources.list) return false;
+    if (!pod.listEntry && !pod.status && !pod.isRunning && view.sources.list) return false;
     // The DRA checkpoint knows no containers, so a pod that only it and the runtime know stands for its own.
-    if (name === null) return !pod.record && claimed.length > 0 && pod.isRunning === true;
+    if (name === null) return !pod.listEntry && claimed.length > 0 && pod.isRunning === true;
     if (recorded.length + given.length > 0 || asksForDevices(container)) return true;
     return (
       pod.status?.qosClass === 'Guaranteed' &&
@@ -65,10 +66,10 @@ function requestedAsRecorded(container: ContainerRow, status: ContainerStatus, v
 }
 
 function claimsAsAllocated(container: ContainerRow, status: ContainerStatus, { sources }: NodeView): Shape {
-  const { pod, record, claimed } = container;
-  const listed = record?.claims ?? [];
+  const { pod, listEntry, claimed } = container;
+  const listed = listEntry?.claims ?? [];
   if (listed.length === 0)
-    return asksForClaims(status) && record
+    return asksForClaims(status) && listEntry
       ? unknown({ reason: 'claims-unlisted', text: 'The kubelet lists no claim for these, which ask for one' })
       : HEALTHY;
   // The Pods API does not say which of a container's requests DRA provides.
@@ -136,7 +137,7 @@ function givenAsRecorded(container: ContainerRow, view: NodeView): Shape {
       : unknown({ reason: 'containers-uninspected', text: 'The container runtime says nothing of these' });
   if (!attempt.given)
     return unknown({ reason: 'devices-untold', text: 'The container runtime does not report the devices of these' });
-  if (given.some(({ record }) => record === 'unknown')) return unknown('checkpoints');
+  if (given.some(({ state }) => state === 'unknown')) return unknown('checkpoints');
   const isSeen = ({ kind, resource, ids }: Allocation): boolean =>
     kind !== 'devices' ||
     !view.hasOnlyExclusive(resource) ||
@@ -146,7 +147,7 @@ function givenAsRecorded(container: ContainerRow, view: NodeView): Shape {
 }
 
 function running(container: ContainerRow, view: NodeView): Shape {
-  const { pod, status, record } = container;
+  const { pod, status, listEntry } = container;
   const given = givenAsRecorded(container, view);
 
   if (!pod.status?.containers.length) {
@@ -154,13 +155,13 @@ function running(container: ContainerRow, view: NodeView): Shape {
     return worstOf([unknown(doubt), given]);
   }
   if (!status) return worstOf([given, broken('unaccounted/not-in-spec', { witnesses: ['list', 'pods'] })]);
-  if (!record && status.role === 'app' && view.sources.list)
+  if (!listEntry && status.role === 'app' && view.sources.list)
     return runningAttempt(container)
       ? broken('unaccounted', { witnesses: ['list', 'runtime'] })
       : outOfStep(NOT_LISTED);
   const listsSidecars = view.apis.includes('v1') && (view.kubelet.minor ?? 0) >= 30;
   return worstOf([
-    !record && status.role === 'sidecar' && listsSidecars ? outOfStep(NOT_LISTED) : HEALTHY,
+    !listEntry && status.role === 'sidecar' && listsSidecars ? outOfStep(NOT_LISTED) : HEALTHY,
     ...requestedAsRecorded(container, status, view),
     claimsAsAllocated(container, status, view),
     given,
@@ -189,7 +190,7 @@ function waiting(container: ContainerRow, view: NodeView): Shape {
 function unlisted(container: ContainerRow, view: NodeView): Shape {
   const { pod, given } = container;
   if (!listsEveryPod(view)) return unknown(view.sources.list ? null : 'list');
-  const orphan = given.find(({ record }) => record === 'orphaned');
+  const orphan = given.find(({ state }) => state === 'orphaned');
   const attempt = pod.containers.map(runningAttempt).find(Boolean);
   const isEnding = pod.status?.isDeleted || isStatic(pod, null);
   if (!orphan && (isEnding || isRecent(view, pod.status?.createdAt) || isRecent(view, attempt?.startedAt)))
@@ -218,7 +219,7 @@ export function containerShape(container: ContainerRow, view: NodeView): Shape {
         ? inTransit('the kubelet has ended its pod, and the API server does not show that')
         : unknown('pods');
   }
-  if (!pod.record) return unlisted(container, view);
+  if (!pod.listEntry) return unlisted(container, view);
   if (isRunning === null) return unknown(view.sources.pods ? null : 'pods');
   const shape = isRunning ? running(container, view) : waiting(container, view);
   const isGone = pod.goneBy === 'pods' && !isStatic(pod, view.node);

@@ -12,7 +12,7 @@ import { isNvidiaGpu } from '../../view/devices.ts';
 import { offerWitness } from '../../view/holders.ts';
 import { isOutOfService, showsEveryHolder } from '../../view/node-facts.ts';
 import type { NodeView } from '../../view/node-view.ts';
-import type { ContainerRow, DeviceId, DeviceRow } from '../../view/rows.ts';
+import type { ContainerRow, DeviceRow, KubeletDevice } from '../../view/rows.ts';
 import { broken, HEALTHY, inTransit, type Shape, UNRECOGNISED, unknown, worseOf } from './shape.ts';
 
 const ONLY_IN_CHECKPOINT = unknown({
@@ -22,7 +22,7 @@ const ONLY_IN_CHECKPOINT = unknown({
 
 /** A dead pod's entry, or a driver's old report on health, does not show that there is such a device. */
 export function accountableDevices({ devices }: NodeView): DeviceRow[] {
-  const exists = (device: DeviceId): boolean =>
+  const exists = (device: KubeletDevice): boolean =>
     Boolean(device.isOffered) ||
     device.isRegistered ||
     device.given.length + device.recorded.length + device.claimed.length + device.claims.length > 0;
@@ -30,7 +30,7 @@ export function accountableDevices({ devices }: NodeView): DeviceRow[] {
 }
 
 /** The shape of the `isOffered` cell. */
-function offerShape(device: DeviceId, view: NodeView): Shape {
+function offerShape(device: KubeletDevice, view: NodeView): Shape {
   const { kind, resource, isOffered } = device;
   if (isWithdrawn(device) && (!view.resourceOf(resource).wantedBy || isOutOfService(view)) && kind === 'devices')
     return HEALTHY;
@@ -51,13 +51,13 @@ function offerShape(device: DeviceId, view: NodeView): Shape {
 function useJudge(
   view: NodeView,
   shapeOf: (container: ContainerRow) => Shape | undefined,
-): (device: DeviceId) => Shape {
+): (device: KubeletDevice) => Shape {
   const { sources, runtime } = view;
   const knowsHolders = { devices: showsEveryHolder(view, 'devices'), claims: view.filters.length === 0 };
   const mayBeClaimed = ({ pod, status, claimed }: ContainerRow): boolean =>
     !pod.isFinished && (claimed.length > 0 || (status !== null && asksForClaims(status)));
   const lacksClaims = !sources.claims && (!sources.pods || view.containers.some(mayBeClaimed));
-  return (device: DeviceId): Shape => {
+  return (device: KubeletDevice): Shape => {
     const { kind, resource, isExclusive, recorded, claimed, given } = device;
     const mayBeContested = recorded.length + given.length > 1;
     const pods = mayBeContested ? unique([...recorded, ...given].map(({ container }) => container.pod)) : [];

@@ -1,6 +1,5 @@
 // What a row of either table can be found to be.
-import type { EvidenceName } from '../../model/evidence.ts';
-import type { GapReason } from '../../model/gap.ts';
+import type { EvidenceName, GapReason } from '../../model/enums.ts';
 import type { FindingData, FindingKey } from '../words.ts';
 
 export type Shape =

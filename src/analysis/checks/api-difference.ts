@@ -1,12 +1,11 @@
 // Fires when v1 and v1alpha1 were both read, and only one of them lists a pod or container. Also for a sidecar that
 // holds something and that neither lists.
-
 import { describeResources } from '../../model/allocation.ts';
 import { flatMapped, NO_ITEMS } from '../../model/collections.ts';
+import type { Api } from '../../model/enums.ts';
 import { holderOf } from '../../model/finding.ts';
 import type { Pod } from '../../model/schema/list.ts';
 import type { Finding } from '../../model/schema/report.ts';
-import type { Api } from '../../model/snapshot.ts';
 import type { Comparison } from '../../view/comparison.ts';
 import { holderOfRow } from '../../view/containers.ts';
 import type { NodeView } from '../../view/node-view.ts';
@@ -34,8 +33,8 @@ function run(view: NodeView): Finding[] {
 function unlistedSidecars({ containers }: NodeView): Finding[] {
   return containers
     .filter(
-      ({ pod, record, status, recorded }) =>
-        recorded.length > 0 && !record && status?.role === 'sidecar' && isLive(pod),
+      ({ pod, listEntry, status, recorded }) =>
+        recorded.length > 0 && !listEntry && status?.role === 'sidecar' && isLive(pod),
     )
     .map((container) =>
       newFinding('api-difference/unlisted-sidecar', {

@@ -1,6 +1,5 @@
 // What a check is. `run.ts` lists them.
-
-import type { EvidenceName } from '../../model/evidence.ts';
+import type { EvidenceName } from '../../model/enums.ts';
 import type { PodIdentity } from '../../model/identity.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Gap } from '../../model/schema/snapshot.ts';

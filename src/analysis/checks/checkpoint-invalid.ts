@@ -1,9 +1,10 @@
 // Fires when a starting kubelet would refuse a checkpoint, or its log says that it has.
-import { CPU, isPinned } from '../../model/allocation.ts';
+
+import { isPinned } from '../../model/allocation.ts';
 import type { Code } from '../../model/catalogue.ts';
 import { CHECKPOINT_NAMES } from '../../model/checkpoint.ts';
 import { common, sortedNumbers, without } from '../../model/collections.ts';
-import type { EvidenceName } from '../../model/evidence.ts';
+import { CPU, type EvidenceName, RESOURCE_KINDS, type ResourceKind } from '../../model/enums.ts';
 import { cannotTell, missingEvidence } from '../../model/gap.ts';
 import { refusedCheckpoints } from '../../model/kubelet-starts.ts';
 import { isTerminal, podLabel } from '../../model/pod.ts';
@@ -11,7 +12,6 @@ import { formatBytes } from '../../model/quantity.ts';
 import type { CheckpointEvent } from '../../model/schema/log.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Gap } from '../../model/schema/snapshot.ts';
-import { RESOURCE_KINDS, type ResourceKind } from '../../model/snapshot.ts';
 import { type KubeletFacts, releaseOf } from '../../view/kubelet.ts';
 import type { NodeView } from '../../view/node-view.ts';
 import { type Details, type FindingData, type FindingKey, newFinding } from '../words.ts';

@@ -1,13 +1,13 @@
 // Fires when a live pod has one thing in List and another in a checkpoint.
 import { type Allocation, allocationsOf, assignmentKey } from '../../model/allocation.ts';
 import { areEqual, common, indexBy, keyOf, unique } from '../../model/collections.ts';
+import { RESOURCE_KINDS, type ResourceKind } from '../../model/enums.ts';
 import { holderOf } from '../../model/finding.ts';
 import { newGap } from '../../model/gap.ts';
 import { hasContainer } from '../../model/identity.ts';
 import type { Pod } from '../../model/schema/list.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Gap } from '../../model/schema/snapshot.ts';
-import { RESOURCE_KINDS, type ResourceKind } from '../../model/snapshot.ts';
 import { withClaimsOnPod } from '../../view/claims.ts';
 import type { NodeView } from '../../view/node-view.ts';
 import { listedPods, livePods } from '../../view/pods.ts';
@@ -46,26 +46,26 @@ function mismatchesOf(kind: ResourceKind, view: NodeView): Finding[] {
   if (!view.reports.includes(kind) || mayBeUnreported || view.pods.some(({ entries }) => entries[kind]?.uid === null))
     return [];
   // A recreated pod goes by its old UID until it has a sandbox, so its entry looks like that of another pod.
-  const strangers = view.pods.flatMap(({ record, sandbox, isReplaced, entries: { [kind]: entry } }) => {
-    const isStranger = !view.sources.pods && !record?.uid && entry?.name === null;
+  const strangers = view.pods.flatMap(({ listEntry, sandbox, isReplaced, entries: { [kind]: entry } }) => {
+    const isStranger = !view.sources.pods && !listEntry?.uid && entry?.name === null;
     return entry && (isStranger || (isReplaced && !sandbox)) ? entry : [];
   });
   const ofStrangers = new Set(strangers.flatMap(allocationsOf).map(assignmentKey));
-  return livePods(view).flatMap(({ uid, record, containers, isRunning }) => {
+  return livePods(view).flatMap(({ uid, listEntry, containers, isRunning }) => {
     if (uid === null) return [];
     const isComparable = (each: Allocation): boolean =>
-      each.kind === kind && (each.container === null || hasContainer(record, each.container));
-    const inList = indexBy(allocationsOf(withClaimsOnPod(record)).filter(isComparable), slotOf);
+      each.kind === kind && (each.container === null || hasContainer(listEntry, each.container));
+    const inList = indexBy(allocationsOf(withClaimsOnPod(listEntry)).filter(isComparable), slotOf);
     const inFile = indexBy(containers.flatMap(({ checkpointed }) => checkpointed).filter(isComparable), slotOf);
     return unique([...inList.keys(), ...inFile.keys()]).flatMap((slot) => {
       const [listed, saved] = [inList.get(slot), inFile.get(slot)];
       if (listed)
         return areEqual(listed.ids, saved?.ids ?? []) || ofStrangers.has(assignmentKey(listed))
           ? []
-          : mismatch('checkpoint-mismatch', record, listed, saved);
+          : mismatch('checkpoint-mismatch', listEntry, listed, saved);
       // A claim is missing from List until it is prepared.
-      if (!saved || isRunning === false || isPodsOwn(saved, record) || (kind === 'claims' && !isRunning)) return [];
-      return mismatch(isRunning ? 'checkpoint-mismatch' : 'checkpoint-mismatch/finished', record, listed, saved);
+      if (!saved || isRunning === false || isPodsOwn(saved, listEntry) || (kind === 'claims' && !isRunning)) return [];
+      return mismatch(isRunning ? 'checkpoint-mismatch' : 'checkpoint-mismatch/finished', listEntry, listed, saved);
     });
   });
 }
@@ -73,7 +73,7 @@ function mismatchesOf(kind: ResourceKind, view: NodeView): Finding[] {
 function run(view: NodeView): Finding[] {
   // Without its API server, the kubelet does not list the pods that go on running.
   const unlisted = (view.awaitsApiServer ? view.containers : []).filter(
-    ({ pod }) => pod.phase === 'Running' && !pod.record,
+    ({ pod }) => pod.phase === 'Running' && !pod.listEntry,
   );
   return [
     ...unlisted

@@ -21,7 +21,7 @@ function run({ containers }: NodeView): Finding[] {
           ...holderOfRow(container),
           resource,
           ids,
-          witnesses: [container.record?.listedBy.length ? 'list' : 'checkpoints', witness],
+          witnesses: [container.listEntry?.listedBy.length ? 'list' : 'checkpoints', witness],
         },
       ),
     ),

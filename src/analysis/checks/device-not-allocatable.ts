@@ -12,11 +12,11 @@ import { offerWitness, taintsOf } from '../../view/holders.ts';
 import { isOutOfService } from '../../view/node-facts.ts';
 import type { NodeView } from '../../view/node-view.ts';
 import { isKnownToLive } from '../../view/pods.ts';
-import type { DeviceId } from '../../view/rows.ts';
+import type { KubeletDevice } from '../../view/rows.ts';
 import { type FindingData, type FindingKey, newFinding } from '../words.ts';
 import type { Check } from './check.ts';
 
-function whyOf(device: DeviceId, view: NodeView): FindingData & { key: FindingKey } {
+function whyOf(device: KubeletDevice, view: NodeView): FindingData & { key: FindingKey } {
   if (device.kind === 'claims')
     return {
       key: 'device-not-allocatable/claim',
@@ -36,7 +36,7 @@ function run(view: NodeView): Finding[] {
     .deviceIds()
     .filter(({ isOffered, unhealthyBy }) => unhealthyBy || isOffered === false)
     .flatMap((device) => {
-      const listed = device.recorded.filter(({ container }) => container.record !== null);
+      const listed = device.recorded.filter(({ container }) => container.listEntry !== null);
       return [...listed, ...device.claimed.filter((use) => use.isRequested && !isAdminUse(use))].map((use) => ({
         ...use,
         device,

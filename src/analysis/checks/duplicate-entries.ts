@@ -1,9 +1,8 @@
 // The kubelet appends a claim's devices each time it prepares the claim: for each pod that starts together with
 // another, after each reboot, and without end while preparing fails. Only the last is a problem.
-import { claimDeviceIds, claimEntries, claimLabel, claimsOf } from '../../model/allocation.ts';
+import { claimDeviceIds, claimEntries, claimLabel, claimsOf, witnessOf } from '../../model/allocation.ts';
 import { groupBy, groupsOf, sortedText, sum, unique } from '../../model/collections.ts';
 import { holderOf } from '../../model/finding.ts';
-import { witnessOf } from '../../model/pod.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { NodeView } from '../../view/node-view.ts';
 import { isLive, listedPods } from '../../view/pods.ts';
@@ -36,9 +35,9 @@ function allowanceOf(view: NodeView, diff: DiffContext | null): (claim: string) 
 function run(view: NodeView, { diff }: CheckOptions): Finding[] {
   if (!view.usesDra) return [];
   const allowance = allowanceOf(view, diff);
-  return view.containers.flatMap(({ pod, name, record, isRunning }) => {
-    if (!record || !isLive(pod)) return [];
-    const repeated = claimEntries(record.claims).filter(
+  return view.containers.flatMap(({ pod, name, listEntry, isRunning }) => {
+    if (!listEntry || !isLive(pod)) return [];
+    const repeated = claimEntries(listEntry.claims).filter(
       ({ claim, device }) =>
         device.repeats > allowance(claimLabel(claim)) && (device.repeats > HARMLESS_REPEATS || !isRunning),
     );
@@ -48,7 +47,7 @@ function run(view: NodeView, { diff }: CheckOptions): Finding[] {
         resource: entries[0].resource,
         ids: sortedText(entries.flatMap(({ device }) => claimDeviceIds(device))),
         count: sum(entries.map(({ device }) => device.repeats)),
-        witnesses: [witnessOf(pod.record)],
+        witnesses: [witnessOf(pod.listEntry)],
         asked: entries.length,
         names: unique(entries.map(({ claim }) => claimLabel(claim))),
       }),

@@ -10,13 +10,13 @@ import { type FindingData, newFinding } from '../words.ts';
 import type { Check } from './check.ts';
 
 function run({ pods }: NodeView): Finding[] {
-  return flatMapped(pods, ({ record, rejection }) => {
-    if (!record || !isTerminal(record.phase) || record.listedBy.length === 0) return NO_ITEMS;
-    const stale = allocationsOf(record);
-    const about: FindingData = { witnesses: ['list', 'pods'], value: record.phase, isRefused: rejection !== null };
-    if (stale.length === 0) return [newFinding('finished-pod', { ...about, ...holderOf(record) })];
+  return flatMapped(pods, ({ listEntry, rejection }) => {
+    if (!listEntry || !isTerminal(listEntry.phase) || listEntry.listedBy.length === 0) return NO_ITEMS;
+    const stale = allocationsOf(listEntry);
+    const about: FindingData = { witnesses: ['list', 'pods'], value: listEntry.phase, isRefused: rejection !== null };
+    if (stale.length === 0) return [newFinding('finished-pod', { ...about, ...holderOf(listEntry) })];
     return stale.map(({ container, resource, ids }) =>
-      newFinding('finished-pod', { ...about, ...holderOf(record, container), resource, ids }),
+      newFinding('finished-pod', { ...about, ...holderOf(listEntry, container), resource, ids }),
     );
   });
 }

@@ -1,8 +1,7 @@
 // Fires when what is `recorded` for a container lies on more than one NUMA node.
-import { describeResources, holdsAnything, type Resources } from '../../model/allocation.ts';
+import { describeResources, holdsAnything, type Resources, witnessOf } from '../../model/allocation.ts';
 import { common, flatMapped, groupsOf, keyOf, sortedNumbers } from '../../model/collections.ts';
 import { holderOf } from '../../model/finding.ts';
-import { witnessOf } from '../../model/pod.ts';
 import type { Container, Pod } from '../../model/schema/list.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { NodeView } from '../../view/node-view.ts';
@@ -60,7 +59,7 @@ function run(view: NodeView): Finding[] {
     place(container.memory.length > 0 ? container : { ...container, memory: pod.memory }).filter(
       ({ numaNodes }) => numaNodes.length > 0,
     );
-  return flatMapped(livePods(view), ({ record: pod }) =>
+  return flatMapped(livePods(view), ({ listEntry: pod }) =>
     flatMapped(pod.containers, (each) => {
       const items = holdsAnything(each) || pod.memory.length > 0 ? placesOf(pod, each) : [];
       return isSplit(items)

@@ -1,6 +1,6 @@
 // Fires when a running container has a device, and the kubelet no longer has its pod, or has rejected it.
 import { groupsOf, keyOf } from '../../model/collections.ts';
-import type { Cause } from '../../model/finding.ts';
+import type { Cause } from '../../model/enums.ts';
 import { podLabel, shortContainerId } from '../../model/pod.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import { holderOfRow } from '../../view/containers.ts';
@@ -21,7 +21,7 @@ export function causeOfOrphan({ status }: PodRow): Cause | null {
 }
 
 function run(view: NodeView): Finding[] {
-  const orphaned = view.given.filter(({ record }) => record === 'orphaned');
+  const orphaned = view.given.filter(({ state }) => state === 'orphaned');
   return groupsOf(orphaned, ({ attempt, resource }) => keyOf(attempt.id, resource)).map((uses) => {
     const [{ container, attempt, resource }] = uses;
     return newFinding('orphan-container', {
@@ -32,7 +32,7 @@ function run(view: NodeView): Finding[] {
       cause: causeOfOrphan(container.pod),
       names: [runnerLabel(uses[0])],
       value: shortContainerId(attempt.id),
-      isRefused: container.pod.record !== null,
+      isRefused: container.pod.listEntry !== null,
     });
   });
 }

@@ -1,8 +1,8 @@
 // Pinning is in force when a container has just its CPUs, and the containers of the shared pool have left them.
-import { type Allocation, CPU } from '../../model/allocation.ts';
+import type { Allocation } from '../../model/allocation.ts';
 import { areEqual, common, groupsOf, oncePer, sortedNumbers, unique } from '../../model/collections.ts';
 import { cpuSetParser } from '../../model/cpu-set.ts';
-import type { EvidenceName } from '../../model/evidence.ts';
+import { CPU, type EvidenceName } from '../../model/enums.ts';
 import { holderOf } from '../../model/finding.ts';
 import { cannotTell, missingEvidence } from '../../model/gap.ts';
 import { someOf } from '../../model/phrases.ts';

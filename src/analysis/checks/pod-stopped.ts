@@ -26,7 +26,10 @@ function run(view: NodeView, { diff }: CheckOptions): Finding[] {
   const supply = once(() => supplyOf(view));
   return [...candidatesOf(view, diff)].flatMap(([pod, context]) => {
     const ending = endingOf(pod, view, context);
-    const about: FindingData = { ...holderOf(pod), witnesses: [pod.status ? 'pods' : pod.record ? 'runtime' : 'list'] };
+    const about: FindingData = {
+      ...holderOf(pod),
+      witnesses: [pod.status ? 'pods' : pod.listEntry ? 'runtime' : 'list'],
+    };
     const superseded = ending === 'stopped' && supersededData(pod, view, diff);
     if (superseded) return newFinding('pod-stopped/superseded', { ...about, ...superseded });
     if (ending === 'stopped')

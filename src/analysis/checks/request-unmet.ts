@@ -1,16 +1,14 @@
 // Fires when a container runs, and the kubelet records less for it than it asked for: devices, a claim, or pinning.
-
 import { type Allocation, resourcesIn } from '../../model/allocation.ts';
 import type { Code } from '../../model/catalogue.ts';
 import { flatMapped, groupsOf, NO_ITEMS, sortedText, unique, without } from '../../model/collections.ts';
-import type { EvidenceName } from '../../model/evidence.ts';
+import type { EvidenceName, ResourceKind } from '../../model/enums.ts';
 import { holderOf, podOfHolder } from '../../model/finding.ts';
 import { cannotTell, missingEvidence } from '../../model/gap.ts';
 import { someOf } from '../../model/phrases.ts';
 import { podLabel } from '../../model/pod.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Gap } from '../../model/schema/snapshot.ts';
-import type { ResourceKind } from '../../model/snapshot.ts';
 import { containersWithoutClaims, unlistedClaimUses } from '../../view/claims.ts';
 import type { Comparison } from '../../view/comparison.ts';
 import { holderOfRow, recordedIds } from '../../view/containers.ts';
@@ -29,16 +27,16 @@ interface Shortfall {
 }
 
 /** Through 1.29 List has no sidecars, and the device checkpoint stands in. */
-function isUnlistedSidecar({ pod, record, status, isRunning }: ContainerRow): boolean {
-  return Boolean(status?.role === 'sidecar' && status.requests.length > 0 && !record && isRunning && isLive(pod));
+function isUnlistedSidecar({ pod, listEntry, status, isRunning }: ContainerRow): boolean {
+  return Boolean(status?.role === 'sidecar' && status.requests.length > 0 && !listEntry && isRunning && isLive(pod));
 }
 
 function shortfalls({ sources, checkpoints, filters, containers }: NodeView): Shortfall[] {
   return flatMapped(sources.pods ? containers : [], (container) => {
-    const { record, status, isRunning } = container;
+    const { listEntry, status, isRunning } = container;
     const isCheckpointed =
       checkpoints.includes('devices') && (sources.list ? isUnlistedSidecar(container) : filters.length === 0);
-    if (!status || !isRunning || !(record?.listedBy.length || isCheckpointed)) return NO_ITEMS;
+    if (!status || !isRunning || !(listEntry?.listedBy.length || isCheckpointed)) return NO_ITEMS;
     return status.requests
       .map(({ resource, count }) => ({ container, resource, asked: count, ids: recordedIds(container, resource) }))
       .filter(({ asked, ids }) => ids.length < asked);
@@ -46,9 +44,9 @@ function shortfalls({ sources, checkpoints, filters, containers }: NodeView): Sh
 }
 
 /** The Pods API does not say which extended resources DRA provides. Those, unlike a mere number, are not on the Node. */
-function mayBeClaimed({ container: { pod, record }, resource }: Shortfall, view: NodeView): boolean {
+function mayBeClaimed({ container: { pod, listEntry }, resource }: Shortfall, view: NodeView): boolean {
   if (view.sources.node) return !view.resourceOf(resource).counted;
-  return Boolean(pod.status?.isFromKubelet && (record?.claims.length || view.checkpoints.includes('claims')));
+  return Boolean(pod.status?.isFromKubelet && (listEntry?.claims.length || view.checkpoints.includes('claims')));
 }
 
 export function unmetRequests(view: NodeView, before?: NodeView): Finding[] {
@@ -65,7 +63,7 @@ export function unmetRequests(view: NodeView, before?: NodeView): Finding[] {
       ids,
       asked,
       count: asked - ids.length,
-      witnesses: [container.record?.listedBy.length ? 'list' : 'checkpoints', 'pods'],
+      witnesses: [container.listEntry?.listedBy.length ? 'list' : 'checkpoints', 'pods'],
     }),
   );
   const numbers = groupsOf(
@@ -88,7 +86,9 @@ function deviceGaps(view: NodeView, { diff }: CheckOptions): Gap[] {
   const hidesSidecars = !view.checkpoints.includes('devices') && view.containers.some(isUnlistedSidecar);
   const doubted = shortfalls(view).filter(
     (each) =>
-      !view.pluginResources().has(each.resource) && mayBeClaimed(each, view) && !each.container.record?.claims.length,
+      !view.pluginResources().has(each.resource) &&
+      mayBeClaimed(each, view) &&
+      !each.container.listEntry?.claims.length,
   );
   const pods = someOf(unique(doubted.map(({ container }) => podLabel(container.pod))), 3);
   const message = `No plugin provides ${someOf(resourcesIn(doubted), 3)}, and the kubelet lists no claim for ${pods}. If DRA provides it, the claim is lost: the API server's pod list shows which.`;
@@ -104,7 +104,7 @@ function lackedAsMuch(finding: Finding, { before }: Comparison): boolean {
   const holders = finding.pod === null ? finding.otherHolders : [finding];
   return holders.every((holder) => {
     const container = before.containerOf(podOfHolder(holder), holder.container);
-    const isOnRecord = container.record !== null && container.isRunning !== false && Boolean(before.sources.list);
+    const isOnRecord = container.listEntry !== null && container.isRunning !== false && Boolean(before.sources.list);
     return isOnRecord && recordedIds(container, finding.resource ?? '').length <= finding.ids.length;
   });
 }
@@ -167,21 +167,21 @@ export const claimUnmet: Check = {
   run: unmetClaims,
   gaps: claimGaps,
   wasThere(finding: Finding, { before }: Comparison): boolean {
-    const { record, isRunning } = before.containerOf(podOfHolder(finding), finding.container);
-    return record?.claims.length === 0 && isRunning !== false;
+    const { listEntry, isRunning } = before.containerOf(podOfHolder(finding), finding.container);
+    return listEntry?.claims.length === 0 && isRunning !== false;
   },
 };
 
 /** Each source that can know of the container, with what it has for it and for its pod as a whole. */
 function recordsOf(container: ContainerRow, kind: ResourceKind, view: NodeView): [EvidenceName, Allocation[]][] {
-  const { pod, record } = container;
+  const { pod, listEntry } = container;
   // Pod-level CPUs and memory are shared by the containers that have none of their own.
   const owners = [container, view.containerOf(pod, null)];
   const isKeyedByUid = view.checkpoints.includes(kind) && !view.pods.some(({ entries }) => entries[kind]?.uid === null);
   const records: [EvidenceName, Allocation[]][] = [];
-  if (view.reports.includes(kind) && record?.listedBy.includes('v1'))
+  if (view.reports.includes(kind) && listEntry?.listedBy.includes('v1'))
     records.push(['list', owners.flatMap(({ listed }) => listed)]);
-  if (isKeyedByUid && pod.status?.uid && (!view.sources.list || pod.record))
+  if (isKeyedByUid && pod.status?.uid && (!view.sources.list || pod.listEntry))
     records.push(['checkpoints', owners.flatMap(({ checkpointed }) => checkpointed)]);
   return records;
 }

@@ -49,7 +49,7 @@ function uninspected(view: NodeView): Gap[] {
 /** The containers with devices whose pods List lacks, probably because it is the older. */
 function newerThanList(view: NodeView): Gap[] {
   const newer = view.given.filter(
-    ({ container: { pod }, attempt }) => !pod.record && cameAfterList(pod, attempt, view),
+    ({ container: { pod }, attempt }) => !pod.listEntry && cameAfterList(pod, attempt, view),
   );
   const names = podsOf(newer.map(({ container }) => container));
   const message = `The kubelet does not list ${names}, which crictl inspect shows with devices. The files were probably saved at different times: save them again together.`;

@@ -1,6 +1,5 @@
 // Fires when the CPUs that the kubelet lists for some containers are the shared pool, and not their own.
-
-import { CPU } from '../../model/allocation.ts';
+import { CPU } from '../../model/enums.ts';
 import type { NodeView } from '../../view/node-view.ts';
 import { newFinding } from '../words.ts';
 import type { Check } from './check.ts';

@@ -8,7 +8,7 @@ import type { Check } from './check.ts';
 
 function run({ containers, sources }: NodeView): Finding[] {
   return containers
-    .filter(({ pod }) => pod.uid !== null && !pod.status && !(sources.list && pod.record))
+    .filter(({ pod }) => pod.uid !== null && !pod.status && !(sources.list && pod.listEntry))
     .flatMap(({ checkpointed }) => checkpointed)
     .map(({ kind, pod, container, resource, ids }) =>
       newFinding('stale-entry', {

@@ -20,7 +20,7 @@ function unpreparedClaim(pod: PodRow, view: NodeView): PodRow['problem'] {
   const skipped = pod.reservedClaims.filter(
     ({ devices }) => devices.length > 0 && devices.every(({ skipsPrepare }) => skipsPrepare),
   );
-  const claim = claimsOf(pod.record ? [pod.record] : []).find(
+  const claim = claimsOf(pod.listEntry ? [pod.listEntry] : []).find(
     ({ name, devices }) => devices.length === 0 && !skipped.some((each) => each.name === name),
   );
   const age = ageMs(view, pod.status?.admittedAt ?? pod.status?.createdAt) ?? 0;

@@ -1,8 +1,8 @@
 // Fires when `--expect` is given, and a listed pod matches none of its globs.
-import { allocationsOf, describeResources } from '../../model/allocation.ts';
+import { allocationsOf, describeResources, witnessOf } from '../../model/allocation.ts';
+import { globMatcher } from '../../model/filter.ts';
 import { holderOf } from '../../model/finding.ts';
-import { globMatcher } from '../../model/glob.ts';
-import { isTerminal, podLabel, witnessOf } from '../../model/pod.ts';
+import { isTerminal, podLabel } from '../../model/pod.ts';
 import type { Pod } from '../../model/schema/list.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { NodeView } from '../../view/node-view.ts';

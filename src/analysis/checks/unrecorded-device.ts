@@ -13,23 +13,23 @@ import type { Check } from './check.ts';
 
 /** A share that the kubelet forgot is for `request-unmet` to prove: the container may have mounted the device itself. */
 function isReported(use: GivenUse): boolean {
-  return isUnrecorded(use) && use.record !== 'orphaned' && !isForgottenShare(use);
+  return isUnrecorded(use) && use.state !== 'orphaned' && !isForgottenShare(use);
 }
 
 function run(view: NodeView): Finding[] {
   const uses = view.given.filter(isReported).map((use) => {
     const device = use.isNamed ? view.deviceIdOf(use) : undefined;
     const listed = [...(device?.recorded ?? []), ...(device?.claimed ?? [])].filter(
-      ({ container, allocation }) => container.record && allocation.witness !== 'claims',
+      ({ container, allocation }) => container.listEntry && allocation.witness !== 'claims',
     );
     return { ...use, otherHolders: listed.map(({ container }) => holderOfRow(container)) };
   });
   return groupsOf(uses, ({ attempt, resource, otherHolders }) =>
     keyOf(attempt.id, resource, ...otherHolders.map(holderLabel)),
   ).map((group) => {
-    const [{ container, record, resource, resources, otherHolders, isExclusive }] = group;
+    const [{ container, state, resource, resources, otherHolders, isExclusive }] = group;
     const ids = group.map(({ id }) => id).sort();
-    return newFinding(record === 'self-assigned' ? 'unrecorded-device/self-assigned' : 'unrecorded-device', {
+    return newFinding(state === 'self-assigned' ? 'unrecorded-device/self-assigned' : 'unrecorded-device', {
       ...holderOfRow(container),
       // One more user of a device that is shared anyway harms nobody.
       ...(isExclusive === false && { severity: 'note' }),

@@ -111,7 +111,7 @@ function shrinkage(before: Pod, gone: Allocation, now: { ids: string[]; added: s
   });
   const isSameKubelet = kubeletRestarted === false;
   const isResized = isSameKubelet && !staysInUse(gone) && now.ids.length > 0;
-  const { isRunning, record, pod: row } = after.containerOf(pod, container);
+  const { isRunning, listEntry, pod: row } = after.containerOf(pod, container);
   if (now.added.length > 0) {
     const change = { ids: now.added, previousIds: gone.ids };
     if (isSameKubelet && (before.uid === null || pod.uid === null || isRunning === false))
@@ -123,7 +123,7 @@ function shrinkage(before: Pod, gone: Allocation, now: { ids: string[]; added: s
   if (isResized) return harmless('allocation-released/resized');
   if (hasStopped(pod, diff) || (isRunning === null && isSameKubelet))
     return harmless(isHarmless(endingOf(row, after, diff)) ? 'allocation-released' : 'allocation-released/unexplained');
-  if (after.reports.includes('pods') && container !== null && record === null)
+  if (after.reports.includes('pods') && container !== null && listEntry === null)
     return harmless(isSameKubelet ? 'allocation-released' : 'allocation-released/unexplained');
   return lost(gone, isRunning);
 }
@@ -182,18 +182,18 @@ export function unlistedLosses({ before, after, kubeletRestarted }: Comparison):
     .flatMap(unlistedAllocations)
     .flatMap(([{ pod: earlier, name }, allocation]) => {
       const container = after.containerOf(earlier, name);
-      const { pod, record, isRunning } = container;
+      const { pod, listEntry, isRunning } = container;
       const ids = without(allocation.ids, recordedIds(container, allocation.resource));
       if (
         allocation.kind !== 'devices' ||
         !isLive(pod) ||
         !pod.uid ||
-        record ||
+        listEntry ||
         isRunning === false ||
         ids.length === 0
       )
         return [];
-      const { findings, losses } = lost({ ...allocation, pod: pod.record, ids }, isRunning);
+      const { findings, losses } = lost({ ...allocation, pod: pod.listEntry, ids }, isRunning);
       return { findings: findings.map((finding): Finding => ({ ...finding, witnesses: ['checkpoints'] })), losses };
     });
 }

@@ -2,7 +2,7 @@
 import { type Allocation, resourcesIn } from '../../model/allocation.ts';
 import { CATALOGUE, type Code } from '../../model/catalogue.ts';
 import { areEqual, flatMapped, keyOf, NO_ITEMS, once, unique, without } from '../../model/collections.ts';
-import type { EvidenceName } from '../../model/evidence.ts';
+import type { EvidenceName, ResourceKind } from '../../model/enums.ts';
 import { isAlarm, podOfHolder } from '../../model/finding.ts';
 import { cannotTell, newGap } from '../../model/gap.ts';
 import { containerKey, type PodIdentity } from '../../model/identity.ts';
@@ -10,7 +10,7 @@ import { someOf } from '../../model/phrases.ts';
 import { podLabel } from '../../model/pod.ts';
 import type { Finding, Holder } from '../../model/schema/report.ts';
 import type { Gap } from '../../model/schema/snapshot.ts';
-import { isStarting, type ResourceKind } from '../../model/snapshot.ts';
+import { isStarting } from '../../model/snapshot.ts';
 import type { Comparison } from '../../view/comparison.ts';
 import type { NodeView } from '../../view/node-view.ts';
 import { listedPods } from '../../view/pods.ts';
@@ -103,10 +103,10 @@ export function newOrGrown(later: Finding[], findEarlier: () => Finding[]): Find
 function keptKinds(before: NodeView, after: NodeView): Map<ResourceKind, boolean> {
   const kept = new Map<ResourceKind, boolean>();
   for (const { pod, container, kind, resource, ids } of before.allocations) {
-    const { listed, checkpointed, isRunning, record } = after.containerOf(pod, container);
+    const { listed, checkpointed, isRunning, listEntry } = after.containerOf(pod, container);
     if ([...listed, ...checkpointed].some((each) => each.resource === resource && areEqual(each.ids, ids)))
       kept.set(kind, kept.get(kind) ?? true);
-    else if (isRunning && record) kept.set(kind, false);
+    else if (isRunning && listEntry) kept.set(kind, false);
   }
   return kept;
 }
@@ -132,7 +132,7 @@ function exposureFinder(
       ),
     );
     if (atRisk().has(pod) || kinds.some((kind) => kept().get(kind) === false)) return 'at-risk';
-    return !pod.record || kinds.some((kind) => !kept().has(kind)) ? 'possible' : null;
+    return !pod.listEntry || kinds.some((kind) => !kept().has(kind)) ? 'possible' : null;
   };
 }
 

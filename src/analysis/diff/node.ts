@@ -1,7 +1,8 @@
 // What changed of the node itself: what it offers, and the kubelet's version and policies.
-import { CPU, resourcesIn, resourcesOf } from '../../model/allocation.ts';
+import { resourcesIn, resourcesOf } from '../../model/allocation.ts';
 import { areEqual, flatMapped, groupBy, sortedText, sum, unique, without } from '../../model/collections.ts';
 import { formatCpuSet } from '../../model/cpu-set.ts';
+import { CPU } from '../../model/enums.ts';
 import { exactBytes } from '../../model/quantity.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import { gpuVendorOf, isDeviceResource, withdrawsHeldDevices } from '../../model/vendors.ts';
@@ -9,7 +10,7 @@ import type { Comparison } from '../../view/comparison.ts';
 import type { KubeletFacts } from '../../view/kubelet.ts';
 import { isOutOfService } from '../../view/node-facts.ts';
 import { hasIncompletePool, type NodeView } from '../../view/node-view.ts';
-import type { DeviceId } from '../../view/rows.ts';
+import type { KubeletDevice } from '../../view/rows.ts';
 import { type FindingData, type FindingKey, newFinding } from '../words.ts';
 
 function change(key: FindingKey, resource: string, had: string[], has: string[], more: FindingData = {}): Finding[] {
@@ -31,11 +32,11 @@ function change(key: FindingKey, resource: string, had: string[], has: string[],
 }
 
 /** Whether a new pod could be given it, as far as the kubelet's reply or the driver's slices show. */
-export function isAllocatable({ isOffered, isOfferUnconfirmed, unhealthyBy }: DeviceId): boolean {
+export function isAllocatable({ isOffered, isOfferUnconfirmed, unhealthyBy }: KubeletDevice): boolean {
   return isOffered === true && !isOfferUnconfirmed && unhealthyBy === null;
 }
 
-function deviceChanges(kind: DeviceId['kind'], { before, after }: Comparison, more: FindingData = {}): Finding[] {
+function deviceChanges(kind: KubeletDevice['kind'], { before, after }: Comparison, more: FindingData = {}): Finding[] {
   const [had, has] = [before, after].map((view) =>
     groupBy(
       view.deviceIds().filter((device) => device.kind === kind && isAllocatable(device)),
@@ -44,7 +45,7 @@ function deviceChanges(kind: DeviceId['kind'], { before, after }: Comparison, mo
   );
   return unique([...(had?.keys() ?? []), ...(has?.keys() ?? [])]).flatMap((resource) => {
     if ([before, after].some((view) => hasIncompletePool(view, resource))) return [];
-    const isHeld = (device: DeviceId): boolean =>
+    const isHeld = (device: KubeletDevice): boolean =>
       [before, after].some((view) => view.deviceIdOf(device)?.claimed.length);
     const [oldIds = [], newIds = []] = [had, has].map((side) => {
       const devices = side?.get(resource) ?? [];

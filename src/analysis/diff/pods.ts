@@ -27,7 +27,11 @@ function endOf(pod: Pod, diff: DiffContext): { finished: Finding[]; released: Fi
   const ending = endingOf(row, diff.after, diff);
   const isClean = isHarmless(ending) || row.phase === 'Succeeded';
   const isSure = isTerminal(row.phase) || row.sandbox !== null;
-  const data = { ...holderOf(row.record ?? pod), value: isTerminal(row.phase) ? row.phase : null, isRefused: !isSure };
+  const data = {
+    ...holderOf(row.listEntry ?? pod),
+    value: isTerminal(row.phase) ? row.phase : null,
+    isRefused: !isSure,
+  };
   return {
     finished: !row.rejection && (isHarmless(ending) || ending === 'unknown') ? [newFinding('pod-finished', data)] : [],
     released: ofAllocations(isClean ? 'allocation-released' : 'allocation-released/unexplained', pod, diff),

@@ -1,10 +1,9 @@
 // The commands of a repair. Every name in them is quoted here, and nowhere else.
-
 import { CHECKPOINT_PATHS } from '../../model/checkpoint.ts';
 import { groupsOf } from '../../model/collections.ts';
+import type { ResourceKind } from '../../model/enums.ts';
 import { shellWord } from '../../model/phrases.ts';
 import type { RepairStep } from '../../model/schema/incident.ts';
-import type { ResourceKind } from '../../model/snapshot.ts';
 import type { PodFacts, RepairFacts } from './facts.ts';
 
 /** How the user reached the node. */

@@ -1,12 +1,12 @@
 // What a repair has to know of a node beyond its findings. It is small, so that no view is kept for the report.
 import { isStatic } from '../../model/api-server.ts';
 import { groupsOf, keyOf, sortedText, unique } from '../../model/collections.ts';
+import type { ResourceKind } from '../../model/enums.ts';
 import { holdersOf, isAlarm, podOfHolder } from '../../model/finding.ts';
 import type { PodIdentity } from '../../model/identity.ts';
 import { podLabel } from '../../model/pod.ts';
 import type { DisputedDevice } from '../../model/schema/incident.ts';
 import type { Finding, Holder } from '../../model/schema/report.ts';
-import type { ResourceKind } from '../../model/snapshot.ts';
 import type { NodeView } from '../../view/node-view.ts';
 import type { GivenUse, PodRow } from '../../view/rows.ts';
 import { isForgottenShare } from '../../view/runtime/cells.ts';
@@ -58,14 +58,14 @@ export function podsOf(holders: Holder[], { pods }: RepairFacts): PodFacts[] {
   return unique(holders.flatMap((holder) => pods.get(keyOfPod(podOfHolder(holder))) ?? []));
 }
 
-function stateOf({ record, status, isReplaced, isFinished, isRunning }: PodRow): PodFacts['state'] {
-  if (isReplaced || (!record && !status && !isRunning)) return 'gone';
+function stateOf({ listEntry, status, isReplaced, isFinished, isRunning }: PodRow): PodFacts['state'] {
+  if (isReplaced || (!listEntry && !status && !isRunning)) return 'gone';
   if (isFinished) return 'ended';
   return isRunning === null ? 'unknown' : isRunning ? 'running' : 'waiting';
 }
 
-function isOrphaned({ record }: GivenUse): boolean {
-  return record === 'orphaned' || record === 'ending';
+function isOrphaned({ state }: GivenUse): boolean {
+  return state === 'orphaned' || state === 'ending';
 }
 
 function podFactsOf(pod: PodRow): PodFacts {
@@ -80,7 +80,7 @@ function podFactsOf(pod: PodRow): PodFacts {
     controller: isStatic({ namespace, name, uid: uid ?? sandbox?.uid ?? null }, null) ? 'Node' : status?.controller,
     resources: unique([...held, ...given].map(({ resource }) => resource)),
     orphans: unique(given.filter(isOrphaned).map(({ attempt }) => attempt.id)),
-    hasForgottenDevices: given.some(({ record }) => record === 'forgotten'),
+    hasForgottenDevices: given.some(({ state }) => state === 'forgotten'),
     createdAt: status?.createdAt ?? sandbox?.createdAt ?? null,
   };
 }
@@ -88,7 +88,7 @@ function podFactsOf(pod: PodRow): PodFacts {
 /** Those that run in several pods come first. */
 function disputedDevices(view: NodeView): DisputedDevice[] {
   const isDisputed = (use: GivenUse): boolean =>
-    use.isExclusive !== false && (use.record === 'forgotten' || isOrphaned(use));
+    use.isExclusive !== false && (use.state === 'forgotten' || isOrphaned(use));
   if (!view.given.some(isDisputed)) return [];
   const labelsOf = (uses: Pick<GivenUse, 'container'>[]): string[] =>
     groupsOf(uses, ({ container }) => container.pod).map(([{ container }]) => podLabel(container.pod));

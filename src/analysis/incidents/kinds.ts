@@ -1,6 +1,7 @@
 // Which kinds of trouble each warning and fault of a node shows, and for which pods.
 import { isPinned } from '../../model/allocation.ts';
-import { type Cause, holdersOf } from '../../model/finding.ts';
+import type { Cause } from '../../model/enums.ts';
+import { holdersOf } from '../../model/finding.ts';
 import type { IncidentKind } from '../../model/schema/incident.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import { repairOf } from '../words.ts';

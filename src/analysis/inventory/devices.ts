@@ -2,7 +2,7 @@
 import { type Allocation, allocationsOf, claimLabel, claimsOf, deviceKey, pooledId } from '../../model/allocation.ts';
 import { areEqual, groupBy, groupsOf, keyOf, sortedText, sum, unique, without } from '../../model/collections.ts';
 import { asksForClaims } from '../../model/dra.ts';
-import type { EvidenceName } from '../../model/evidence.ts';
+import type { EvidenceName } from '../../model/enums.ts';
 import { holderOf, podOfHolder } from '../../model/finding.ts';
 import { cannotTell, missingEvidence } from '../../model/gap.ts';
 import type { DeviceState } from '../../model/inventory.ts';
@@ -24,9 +24,9 @@ import type { UnofferedGpu } from '../../view/resources.ts';
 import type {
   ClaimUse,
   ContainerRow,
-  DeviceId,
   DeviceName,
   GivenUse,
+  KubeletDevice,
   OfferedDevice,
   PodRow,
   Use,
@@ -62,7 +62,7 @@ function witnessedHolders(all: Witnessed[]): WitnessedHolder[] {
 }
 
 /** The containers that have the device under another of its names. The kubelet would still hand it out under this one. */
-function otherNamesHolders(device: DeviceId): Witnessed[] {
+function otherNamesHolders(device: KubeletDevice): Witnessed[] {
   const { row } = device;
   const whole =
     row.parent && !isToken(device.id) ? holdersOfRow(row.parent).filter(({ witness }) => witness !== 'runtime') : [];
@@ -70,7 +70,7 @@ function otherNamesHolders(device: DeviceId): Witnessed[] {
   return [...parts, ...(row.ids.length > 1 ? holdersOfRow({ ...row, ids: without(row.ids, [device]) }) : []), ...whole];
 }
 
-function entryOf(device: DeviceId, node: string | null): Omit<InventoryDevice, 'state' | 'holders'> {
+function entryOf(device: KubeletDevice, node: string | null): Omit<InventoryDevice, 'state' | 'holders'> {
   const { resource, id, numaNodes } = device;
   return { node, resource, id, names: namesOfDevice(device), numaNodes };
 }
@@ -91,8 +91,8 @@ function unlistedSurplus({ containers }: PodStatus, listed: Allocation[]): strin
 
 /** The resources that have a device in use which the kubelet's records call free, where podres cannot say which one. */
 function uncertainResources(view: NodeView): Set<string | null> {
-  const unlisted = (view.checkpoints.includes('devices') ? [] : livePods(view)).flatMap(({ status, record }) =>
-    status ? unlistedSurplus(status, allocationsOf(record)) : [],
+  const unlisted = (view.checkpoints.includes('devices') ? [] : livePods(view)).flatMap(({ status, listEntry }) =>
+    status ? unlistedSurplus(status, allocationsOf(listEntry)) : [],
   );
   // Where the runtime names what was forgotten, the others are free after all.
   const unmet = unmetRequests(view).filter((finding) => {
@@ -100,7 +100,7 @@ function uncertainResources(view: NodeView): Set<string | null> {
     const found = given.filter((use) => use.resource === finding.resource && hasId(use) && isUnrecorded(use));
     return found.length < (finding.count ?? 1);
   });
-  const unidentified = view.given.filter((use) => use.kind === 'devices' && !hasId(use) && use.record !== 'recorded');
+  const unidentified = view.given.filter((use) => use.kind === 'devices' && !hasId(use) && use.state !== 'recorded');
   return new Set([
     ...unmet.map(({ resource }) => resource),
     ...unlisted,
@@ -138,7 +138,7 @@ export function pluginDevices(view: NodeView): InventoryDevice[] {
     const stateOf = (): DeviceState => {
       if (isOffered === false || row.isPresent === false) return 'unavailable';
       if (holders.length === 0) return uncertain.has(resource) ? 'unknown' : 'free';
-      const isGivenUp = own.length === 0 || given.some((use) => isUnrecorded(use) || use.record === 'ending');
+      const isGivenUp = own.length === 0 || given.some((use) => isUnrecorded(use) || use.state === 'ending');
       return isGivenUp && recorded.length === 0 ? 'unrecorded' : 'held';
     };
     return { ...entryOf(device, view.node), state: stateOf(), holders };
@@ -146,7 +146,7 @@ export function pluginDevices(view: NodeView): InventoryDevice[] {
 }
 
 /** The machine's GPUs that nothing offers. Without the slices, a DRA driver may offer them. */
-export function unofferedDevices(view: NodeView): (InventoryDevice & Pick<DeviceId, 'kind'>)[] {
+export function unofferedDevices(view: NodeView): (InventoryDevice & Pick<KubeletDevice, 'kind'>)[] {
   const isKnown = ({ isMeant, resource }: UnofferedGpu): boolean =>
     isMeant !== null || view.sources.slices || (view.pluginResources().has(resource) && !view.usesDra);
   return view.unofferedGpus().map((gpu) => {
@@ -234,7 +234,7 @@ export function devicesBehindTokens(
 }
 
 /** A device of a claim that no container names is shown as held by the pod. */
-function claimHolders(device: DeviceId, view: NodeView): WitnessedHolder[] {
+function claimHolders(device: KubeletDevice, view: NodeView): WitnessedHolder[] {
   const witnessed = groupsOf(device.claimed, ({ container }) => container.pod).flatMap((uses) => {
     const own = uses.filter(({ isRequested }) => isRequested);
     return own.length > 0
@@ -250,7 +250,7 @@ function claimHolders(device: DeviceId, view: NodeView): WitnessedHolder[] {
 }
 
 /** Without the claims that have only admin access to it. */
-function usingClaims({ claims, resource, id }: DeviceId): ClaimStatus[] {
+function usingClaims({ claims, resource, id }: KubeletDevice): ClaimStatus[] {
   return claims.filter(({ devices }) =>
     devices.some((each) => !each.isAdmin && each.driver === resource && pooledId(each) === id),
   );
@@ -259,10 +259,10 @@ function usingClaims({ claims, resource, id }: DeviceId): ClaimStatus[] {
 /** The unfinished pods that ask for more claims than anything shows for them. */
 function podsWithUnseenClaims(view: NodeView): PodRow[] {
   return view.pods.filter((pod) => {
-    const { status, record, containers, reservedClaims } = pod;
+    const { status, listEntry, containers, reservedClaims } = pod;
     if (!status || isTerminal(status.phase) || !status.containers.some(asksForClaims)) return false;
     const used = containers.flatMap(({ claimed }) => claimed.map(({ claim }) => claim));
-    const seen = new Set([...used, ...[...claimsOf(record ? [record] : []), ...reservedClaims].map(claimLabel)]);
+    const seen = new Set([...used, ...[...claimsOf(listEntry ? [listEntry] : []), ...reservedClaims].map(claimLabel)]);
     return seen.size === 0 || status.claimNames.some(({ name }) => !seen.has(claimLabel({ ...status, name })));
   });
 }
@@ -299,20 +299,20 @@ export function claimInventory(view: NodeView): ClaimInventory {
     view.counters,
     taken.flatMap(({ slice }) => slice ?? []),
   );
-  const isBroken = ({ isOffered, unhealthyBy, row }: DeviceId): boolean =>
+  const isBroken = ({ isOffered, unhealthyBy, row }: KubeletDevice): boolean =>
     isOffered === false || unhealthyBy !== null || row.isPresent === false;
   const isWithheld = (slice: OfferedDevice): boolean =>
     slice.isTainted ||
     overlaps(slice) ||
     view.unusablePools.some(({ resource, pool }) => resource === slice.resource && pool === slice.pool);
-  const idleEntry = (device: DeviceId): InventoryDevice => {
+  const idleEntry = (device: KubeletDevice): InventoryDevice => {
     const entry = { ...entryOf(device, view.node), holders: claimHolders(device, view) };
     if (isBroken(device) || (device.slice && isWithheld(device.slice))) return { ...entry, state: 'unavailable' };
     const others = witnessedHolders(otherNamesHolders(device));
     if (others.length > 0) return { ...entry, state: 'unrecorded', holders: [...others, ...entry.holders] };
     return { ...entry, state: isComplete && device.slice ? 'free' : 'unknown' };
   };
-  const takenEntry = (device: DeviceId): InventoryDevice => ({
+  const takenEntry = (device: KubeletDevice): InventoryDevice => ({
     ...entryOf(device, view.node),
     state: isBroken(device) ? 'unavailable' : 'held',
     holders: claimHolders(device, view),

@@ -1,18 +1,19 @@
 // Every device of a node with its state and its holders, and the totals of each resource.
-import { CPU, resourcesIn } from '../../model/allocation.ts';
+
+import { resourcesIn } from '../../model/allocation.ts';
 import { compareText, groupBy, groupsOf, indexBy, keyOf, sortedText, sum, unique } from '../../model/collections.ts';
 import { deviceIdMatcher } from '../../model/device-id.ts';
+import { CPU, type ResourceKind } from '../../model/enums.ts';
 import { selectorOf } from '../../model/filter.ts';
 import { missingEvidence, unreadEvidence } from '../../model/gap.ts';
 import { DEVICE_STATES, type DeviceState } from '../../model/inventory.ts';
 import type { Inventory, InventoryDevice, ResourceTotal } from '../../model/schema/device-list.ts';
 import type { Filter, Gap } from '../../model/schema/snapshot.ts';
-import type { ResourceKind } from '../../model/snapshot.ts';
 import { isNumber, parentOf } from '../../model/vendors.ts';
 import { podDemandOf } from '../../view/demand.ts';
 import { hasWholeList, showsEveryHolder } from '../../view/node-facts.ts';
 import type { NodeView } from '../../view/node-view.ts';
-import type { ContainerRow, DeviceId } from '../../view/rows.ts';
+import type { ContainerRow, KubeletDevice } from '../../view/rows.ts';
 import { unprovenOffers } from '../checks/device-not-allocatable.ts';
 import { runtimeGaps } from '../checks/runtime-gaps.ts';
 import { claimInventory, devicesBehindTokens, pluginDevices, unnamedDevices, unofferedDevices } from './devices.ts';
@@ -76,7 +77,7 @@ function inventoryGaps(view: NodeView, totals: ResourceTotal[]): Gap[] {
 
 export function inventoryOf(view: NodeView): Inventory & { gaps: Gap[] } {
   const unoffered = unofferedDevices(view);
-  const unofferedOf = (wanted: DeviceId['kind']): InventoryDevice[] =>
+  const unofferedOf = (wanted: KubeletDevice['kind']): InventoryDevice[] =>
     unoffered.flatMap(({ kind, ...device }) => (kind === wanted ? device : []));
   const plugins = [...pluginDevices(view), ...unofferedOf('devices')];
   const behindTokens = devicesBehindTokens(view, plugins);

@@ -1,6 +1,5 @@
 // Held and free CPUs and memory, by NUMA node.
 
-import { CPU } from '../../model/allocation.ts';
 import {
   compareText,
   groupBy,
@@ -11,10 +10,10 @@ import {
   sum,
   without,
 } from '../../model/collections.ts';
+import { CPU, type ResourceKind } from '../../model/enums.ts';
 import type { NumaMemory } from '../../model/schema/checkpoint.ts';
 import type { CpuOccupancy, MemoryOccupancy, ResourceTotal } from '../../model/schema/device-list.ts';
 import type { MemoryBlock } from '../../model/schema/list.ts';
-import type { ResourceKind } from '../../model/snapshot.ts';
 import { showsEveryHolder } from '../../view/node-facts.ts';
 import { allAllocations, type NodeView } from '../../view/node-view.ts';
 import { type LivePod, livePods } from '../../view/pods.ts';
@@ -51,10 +50,10 @@ export function cpuOccupancy(view: NodeView): { blocks: CpuOccupancy[]; totals: 
 }
 
 /** Pod-level memory includes the containers'. 1.36 lists it once for each container that has the pod's shared CPUs. */
-function memoryOf({ record, entries }: LivePod): MemoryBlock[] {
-  const whole = record.memory.length > 0 ? record.memory : (entries.memory?.memory ?? []);
+function memoryOf({ listEntry, entries }: LivePod): MemoryBlock[] {
+  const whole = listEntry.memory.length > 0 ? listEntry.memory : (entries.memory?.memory ?? []);
   if (whole.length > 0) return whole;
-  const distinct = indexBy(record.containers, ({ name, cpuIds }) =>
+  const distinct = indexBy(listEntry.containers, ({ name, cpuIds }) =>
     cpuIds.length > 0 ? cpuIds.join() : keyOf(null, name),
   );
   return [...distinct.values()].flatMap(({ memory }) => memory);

@@ -1,5 +1,5 @@
 import type { Row } from '../../model/change.ts';
-import { EVIDENCE_NAMES, type EvidenceName } from '../../model/evidence.ts';
+import { EVIDENCE_NAMES, type EvidenceName } from '../../model/enums.ts';
 import { sortFindings } from '../../model/finding.ts';
 import type { NodeState } from '../../model/schema/node.ts';
 import type { Accounted, Finding } from '../../model/schema/report.ts';

@@ -1,13 +1,11 @@
 // What evidence that was read leaves out, of all that matters on this node.
-
 import { isStatic } from '../../model/api-server.ts';
 import { CHECKPOINT_NAMES } from '../../model/checkpoint.ts';
 import { sortedText } from '../../model/collections.ts';
-import type { EvidenceName } from '../../model/evidence.ts';
+import { type EvidenceName, RESOURCE_KINDS, type ResourceKind } from '../../model/enums.ts';
 import { allOf, someOf } from '../../model/phrases.ts';
 import { podLabel } from '../../model/pod.ts';
 import { INSPECT_ALL } from '../../model/remedy-context.ts';
-import { RESOURCE_KINDS, type ResourceKind } from '../../model/snapshot.ts';
 import { hasDeviceRefs } from '../../model/vendors.ts';
 import type { NodeView } from '../../view/node-view.ts';
 import { livePods } from '../../view/pods.ts';
@@ -65,7 +63,7 @@ function ofPodList(view: NodeView): Omission[] {
   if (!view.sources.pods) return [];
   // The API server need not know of a static pod.
   const lacking = livePods(view).filter(
-    ({ record, status }) => record.listedBy.length > 0 && !status && !isStatic(record, view.node),
+    ({ listEntry, status }) => listEntry.listedBy.length > 0 && !status && !isStatic(listEntry, view.node),
   );
   const what = `the pod list lacks ${someOf(lacking.map(podLabel), 3)}`;
   const advice = 'Take it from all namespaces and without a label selector, at the same moment as the rest.';

@@ -1,6 +1,6 @@
 // The command that supplies each kind of evidence.
 import { type Access, agentsOfNamedNodes, DEFAULT_AGENT_NAMESPACE } from '../../model/agent.ts';
-import type { EvidenceName } from '../../model/evidence.ts';
+import type { EvidenceName } from '../../model/enums.ts';
 import { shellWord } from '../../model/phrases.ts';
 import { INSPECT_ALL, type RemedyContext } from '../../model/remedy-context.ts';
 

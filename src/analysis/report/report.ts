@@ -1,15 +1,13 @@
 // The answers of all nodes as one report.
 import { CATALOGUE, CODES, type Code } from '../../model/catalogue.ts';
 import { common, groupsOf, unique, without } from '../../model/collections.ts';
-import { EVIDENCE_NAMES, type EvidenceName } from '../../model/evidence.ts';
+import { EVIDENCE_NAMES, type EvidenceName, FORMAT_VERSION } from '../../model/enums.ts';
 import { filterFindings } from '../../model/filter.ts';
-import { countsOf, sortFindings, tally } from '../../model/finding.ts';
+import { countsOf, sortFindings, sumAccounted, tally, verdictOf } from '../../model/finding.ts';
 import { caveatOf, gapKey } from '../../model/gap.ts';
 import type { RemedyContext } from '../../model/remedy-context.ts';
 import type { Finding, Report, ReportedGap } from '../../model/schema/report.ts';
 import type { Filter, Gap, NodeFailure } from '../../model/schema/snapshot.ts';
-import { FORMAT_VERSION } from '../../model/snapshot.ts';
-import { sumAccounted, verdictOf } from '../../model/verdict.ts';
 import type { Invoked } from '../incidents/commands.ts';
 import { NO_FACTS } from '../incidents/facts.ts';
 import { incidentsOfNode, type NodeIncident, shownIncidents } from '../incidents/incidents.ts';
@@ -22,7 +20,7 @@ export interface Selection {
   ignored: Code[];
 }
 
-export interface Selected {
+interface Selected {
   shown: Finding[];
   hidden: Finding[];
   ignored: Finding[];
@@ -92,7 +90,7 @@ export function reportedCoverageOf(
   };
 }
 
-export interface NodeResults {
+interface NodeResults {
   results: Analysis[];
   failures: NodeFailure[];
   /** Those that are about no node that was read. */

@@ -1,6 +1,6 @@
 // `--require`: what has to be so before an answer may be trusted.
 import { unique } from '../../model/collections.ts';
-import { EVIDENCE_NAMES, EVIDENCE_TITLES, type EvidenceName } from '../../model/evidence.ts';
+import { EVIDENCE_NAMES, EVIDENCE_TITLES, type EvidenceName } from '../../model/enums.ts';
 import { isPartial } from '../../model/gap.ts';
 import { counted, someOf } from '../../model/phrases.ts';
 import type { Gap } from '../../model/schema/snapshot.ts';

@@ -1,8 +1,8 @@
 // Counting what `podres wait` waits for.
-import { allocationsOf, CPU, kindOfResource, resourcesIn } from '../../model/allocation.ts';
+import { allocationsOf, kindOfResource, resourcesIn } from '../../model/allocation.ts';
 import { sum, unique } from '../../model/collections.ts';
-import { selectorOf } from '../../model/filter.ts';
-import { globMatcher } from '../../model/glob.ts';
+import { CPU } from '../../model/enums.ts';
+import { globMatcher, selectorOf } from '../../model/filter.ts';
 import type { PodIdentity } from '../../model/identity.ts';
 import { shellWord } from '../../model/phrases.ts';
 import type { Inventory, ResourceTotal } from '../../model/schema/device-list.ts';
@@ -72,7 +72,7 @@ export function waitStatusOf(view: NodeView, conditions: Condition[], filter: Fi
 
 const USUAL_MEMORY_TYPES = ['memory', 'hugepages-2Mi', 'hugepages-1Gi'];
 
-export function countsCpus({ resource }: Filter): boolean {
+function countsCpus({ resource }: Filter): boolean {
   return resource !== null && globMatcher(resource)(CPU);
 }
 
@@ -85,7 +85,7 @@ export function isUnreported({ reports }: NodeView, filter: Filter): boolean {
 }
 
 /** A count of 0 would be no answer for memory, or for a resource that is spelt in the wrong case. */
-export function refuseUncounted(view: NodeView, { resource }: Filter): void {
+function refuseUncounted(view: NodeView, { resource }: Filter): void {
   if (resource === null) return;
   const matches = globMatcher(resource);
   const names = [CPU, ...resourcesIn(view.allocations), ...view.pluginResources(), ...pinnableOf(view).keys()];

@@ -4,11 +4,13 @@ import { unique, without } from '../../model/collections.ts';
 import { STARTUP_MS } from '../../model/snapshot.ts';
 import type { NodeView } from '../../view/node-view.ts';
 import { livePods } from '../../view/pods.ts';
-import type { DeviceId, ResourceRow } from '../../view/rows.ts';
+import type { KubeletDevice, ResourceRow } from '../../view/rows.ts';
 
 /** The resources that pods hold. Long after the start, a pod that may have finished is no reason to wait. */
 function heldResources(view: NodeView, isRecent: boolean): string[] {
-  const held = devicesIn(livePods(view).flatMap(({ isRunning, record }) => (isRecent || isRunning ? record : [])));
+  const held = devicesIn(
+    livePods(view).flatMap(({ isRunning, listEntry }) => (isRecent || isRunning ? listEntry : [])),
+  );
   // Only the checkpoint ever offers a device with an empty topology.
   return resourcesIn(
     view.checkpoints.includes('devices') ? held : held.filter(({ numaNodes }) => numaNodes.length > 0),
@@ -31,7 +33,7 @@ export function pluginTracker(): (view: NodeView, ageMs: number) => string[] {
     ]);
     named = unique([...named, ...resourcesIn(recent)]);
     const isCurrent = !isRecent || view.pluginFiles?.isCurrent;
-    const isBack = (device: DeviceId): boolean =>
+    const isBack = (device: KubeletDevice): boolean =>
       device.isOffered === true && (isCurrent || (!device.isOfferUnconfirmed && view.sources.allocatable === true));
     // A plugin without a healthy device looks just like a late one, but for its socket.
     const areAllBack = !isRecent || (view.pluginFiles?.socketCount ?? -1) >= registered.length;

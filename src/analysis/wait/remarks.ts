@@ -1,5 +1,7 @@
 // What the user should know although the conditions hold.
-import { CPU, resourcesIn } from '../../model/allocation.ts';
+
+import { resourcesIn } from '../../model/allocation.ts';
+import { CPU } from '../../model/enums.ts';
 import { selectorOf } from '../../model/filter.ts';
 import { cannotTell } from '../../model/gap.ts';
 import { someOf } from '../../model/phrases.ts';

@@ -8,12 +8,12 @@ import { EVERYTHING } from '../../collect/request.ts';
 import type { NodeSource } from '../../collect/source.ts';
 import type { RemedyContext } from '../../model/remedy-context.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
-import { type ExitStatus, KubeletUnavailable, type Trouble } from '../../model/trouble.ts';
+import { KubeletUnavailable } from '../../model/snapshot.ts';
+import type { ExitStatus, Trouble } from '../../model/trouble.ts';
 import { viewOf } from '../../view/node-view.ts';
-import { confirmed } from '../../workflows/confirm.ts';
 import type { Outcome } from '../../workflows/each-node.ts';
 import type { NoteNames } from '../../workflows/filter-typos.ts';
-import { readNode, requirePods, withLog } from '../../workflows/read-node.ts';
+import { confirmed, readNode, requirePods, withLog } from '../../workflows/read-node.ts';
 import { type CommandSpec, type Invocation, SOURCE_HELP } from '../command.ts';
 import { choiceFlag, type FlagsOf, repeatableFlag } from '../flag-kinds.ts';
 import {

@@ -1,7 +1,6 @@
 import { type ExitStatus, FINE, TROUBLE } from '../../model/trouble.ts';
 import { tour } from '../../replay/tour.ts';
-import type { CommandSpec, Invocation } from '../command.ts';
-import { speakingTo } from '../context.ts';
+import { type CommandSpec, type Invocation, speakingTo } from '../command.ts';
 import type { FlagsOf } from '../flag-kinds.ts';
 import { colourFlag } from '../flags.ts';
 import { styleOf } from '../output.ts';

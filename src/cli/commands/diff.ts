@@ -6,7 +6,7 @@ import { EVERYTHING, type ReadOptions } from '../../collect/request.ts';
 import type { NodeSource } from '../../collect/source.ts';
 import type { RemedyContext } from '../../model/remedy-context.ts';
 import { type ExitStatus, Trouble } from '../../model/trouble.ts';
-import { restartSentence, restartsSentence } from '../../render/restarts.ts';
+import { restartSentence, restartsSentence } from '../../render/changes.ts';
 import { aroundCommand } from '../../workflows/diff/around-command.ts';
 import { type Compared, compareNode, openSides, pairNodes, type Sides } from '../../workflows/diff/compare.ts';
 import type { Outcome } from '../../workflows/each-node.ts';

@@ -15,10 +15,10 @@ import { closingLines, openingLine, watchText } from '../../render/watch.ts';
 import { ownBoot } from '../../store/recording-writer.ts';
 import { failedReadTrouble } from '../../workflows/failed-reads.ts';
 import { filterTypos } from '../../workflows/filter-typos.ts';
-import { newsTeller, type Standing } from '../../workflows/watch/incidents.ts';
+import { type Listener, newsTeller, type Standing, type WatchStart } from '../../workflows/watch/incidents.ts';
 import { replayRecord } from '../../workflows/watch/replay.ts';
 import { openAccount } from '../../workflows/watch/tally.ts';
-import { type Listener, type WatchStart, watchNodes } from '../../workflows/watch/watch.ts';
+import { watchNodes } from '../../workflows/watch/watch.ts';
 import type { CommandSpec, Invocation } from '../command.ts';
 import { durationFlag, type FlagsOf, parsedFlag, textFlag, withDefault } from '../flag-kinds.ts';
 import {

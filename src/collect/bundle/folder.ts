@@ -6,7 +6,7 @@ import { limited, peekExpanded } from '../../formats/bytes.ts';
 import { startsWithApiObjects } from '../../formats/object-stream.ts';
 import { decoderFor, toCleanText } from '../../formats/text.ts';
 import { oncePer } from '../../model/collections.ts';
-import { globMatcher } from '../../model/glob.ts';
+import { globMatcher } from '../../model/filter.ts';
 import { Trouble } from '../../model/trouble.ts';
 import { chunksOfFile, headOfFile, namesInDirectory, orElse, readFileBytes } from '../../store/files.ts';
 import { isRawReply } from '../file/documents.ts';

@@ -21,7 +21,7 @@ const MUST_GATHER = { nodes: 'nodes', notes: 'debug', skipped: 'skipped_nodes.tx
 const CONTENTS = ['nothing', 'objects', 'evidence', 'unrelated', 'empty', 'failed', 'checkpoints', 'answer'] as const;
 type Contents = (typeof CONTENTS)[number];
 
-export interface Plan {
+interface BundlePlan {
   /** The bundle is one node's, whose name may be unknown. */
   isLone: boolean;
   /** Without nodes or failures, the API objects are the source. */
@@ -94,7 +94,7 @@ function failuresIn(folder: Folder): SavedFailure[] {
 }
 
 /** A group is a node's if it holds at least `least`. A node's name can have dots, so `a.b.log` may be of `a.b` or of `a`. */
-function planFolder(entries: Entries, groups: LooseGroup[], least: Contents, wantsLogs: boolean): Plan {
+function planFolder(entries: Entries, groups: LooseGroup[], least: Contents, wantsLogs: boolean): BundlePlan {
   const owners = new Map<string, NodePlan>();
   const nodeFolders = new Map(nodeFoldersIn(entries));
   for (const [folderName, inner] of nodeFolders) {
@@ -142,7 +142,7 @@ function nodesBelow(all: Entries[]): Entries | undefined {
 }
 
 /** The plan of `home`, which lies further down. Around must-gather's nodes are their API objects. */
-async function planBelow(top: Entries, home: Entries, wantsLogs: boolean): Promise<Plan> {
+async function planBelow(top: Entries, home: Entries, wantsLogs: boolean): Promise<BundlePlan> {
   const plan = await planOf(home.folder, wantsLogs);
   if (posix.basename(home.name) === MUST_GATHER.nodes) {
     const image = folderIn(top.folder, posix.dirname(home.name)) ?? top.folder;
@@ -154,7 +154,7 @@ async function planBelow(top: Entries, home: Entries, wantsLogs: boolean): Promi
   return { ...plan, passedOver: [...plan.passedOver, ...beside] };
 }
 
-export async function planOf(folder: Folder, wantsLogs: boolean): Promise<Plan> {
+export async function planOf(folder: Folder, wantsLogs: boolean): Promise<BundlePlan> {
   if (isOneNode(folder))
     return { isLone: true, nodes: [nodeIn(folder, wantsLogs)], failures: [], shared: [], passedOver: [] };
   const search = entriesFrom(folder);

@@ -3,14 +3,15 @@
 import { isTree } from '../../formats/tree.ts';
 import type { Clock } from '../../model/clock.ts';
 import { common } from '../../model/collections.ts';
-import { KubeletUnavailable, Trouble } from '../../model/trouble.ts';
+import { KubeletUnavailable } from '../../model/snapshot.ts';
+import { Trouble } from '../../model/trouble.ts';
 import { orElse } from '../../store/files.ts';
 import { readSnapshot } from '../../store/snapshot-file.ts';
+import { bootIdOf } from '../node/host.ts';
 import { localReader } from '../node/local.ts';
 import type { Target } from '../node/locate.ts';
-import { bootIdOf } from '../node/node-files.ts';
-import { adding, type Needs, type NodeReader, type ReadResult } from '../reader.ts';
 import { needsOf, type ReadOptions } from '../request.ts';
+import { adding, type Needs, type NodeReader, type ReadResult } from '../source.ts';
 import { type Agent, findAgents } from './agent-pods.ts';
 import { type ApiServer, asTrouble } from './api-server.ts';
 import { type KubectlProcess, SHORT_TIMEOUTS } from './kubectl.ts';

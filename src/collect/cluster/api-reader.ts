@@ -9,9 +9,8 @@ import { isTerminal, recordedPods } from '../../model/pod.ts';
 import type { PodStatus } from '../../model/schema/pod-list.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
-import { adding, type NodeReader } from '../reader.ts';
 import type { ReadOptions } from '../request.ts';
-import type { Source } from '../source.ts';
+import { adding, type NodeReader, type Source } from '../source.ts';
 import {
   ANY_AGE,
   type ApiKind,

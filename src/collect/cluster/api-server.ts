@@ -5,7 +5,7 @@ import { EVIDENCE, type EvidenceValue, evidenceIn, mergeEvidence, withClusterFac
 import { isTree, objectsOf, type Tree } from '../../formats/tree.ts';
 import { validated } from '../../formats/validate.ts';
 import { usesDra } from '../../model/dra.ts';
-import { EVIDENCE_TITLES } from '../../model/evidence.ts';
+import { EVIDENCE_TITLES } from '../../model/enums.ts';
 import { newGap, unreadEvidence, withGaps } from '../../model/gap.ts';
 import { asSentence } from '../../model/phrases.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';

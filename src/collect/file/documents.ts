@@ -1,5 +1,5 @@
 // What a document or a protobuf message is, by its content.
-import { allocatableFromWire } from '../../evidence/list/from-wire.ts';
+import { allocatableFromWire } from '../../evidence/list.ts';
 import { evidenceValuesIn } from '../../evidence/table.ts';
 import { ABRUPT_END, CUT_IN_LOG } from '../../formats/object-stream.ts';
 import { isTree, type Tree } from '../../formats/tree.ts';

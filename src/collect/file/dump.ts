@@ -2,11 +2,10 @@
 import { EVIDENCE, type EvidenceValue } from '../../evidence/table.ts';
 import type { WirePod } from '../../formats/wire/messages.ts';
 import { groupsOf } from '../../model/collections.ts';
-import { EVIDENCE_NAMES, EVIDENCE_TITLES, type EvidenceName } from '../../model/evidence.ts';
+import { type Api, EVIDENCE_NAMES, EVIDENCE_TITLES, type EvidenceName } from '../../model/enums.ts';
 import { partialEvidence, unknownFieldGaps } from '../../model/gap.ts';
 import { counted } from '../../model/phrases.ts';
 import type { Evidence, Gap, Snapshot, SnapshotList } from '../../model/schema/snapshot.ts';
-import type { Api } from '../../model/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
 
 export type DumpChoice = Api | number;

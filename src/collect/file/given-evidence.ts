@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { withEvidence } from '../../evidence/join.ts';
 import { EVIDENCE, type EvidenceValue } from '../../evidence/table.ts';
 import { sortedText, unique } from '../../model/collections.ts';
-import type { EvidenceName } from '../../model/evidence.ts';
+import type { EvidenceName } from '../../model/enums.ts';
 import { isPartial, withGaps } from '../../model/gap.ts';
 import { STDIN_PATH } from '../../model/limits.ts';
 import type { PodStatus } from '../../model/schema/pod-list.ts';

@@ -1,8 +1,9 @@
 // The name of a file as the user types it.
 import { existsSync } from 'node:fs';
+import { APIS } from '../../model/enums.ts';
 import { STDIN_PATH } from '../../model/limits.ts';
-import { APIS } from '../../model/snapshot.ts';
-import { KubeletUnavailable, Trouble } from '../../model/trouble.ts';
+import { KubeletUnavailable } from '../../model/snapshot.ts';
+import { Trouble } from '../../model/trouble.ts';
 import type { DumpChoice } from './dump.ts';
 
 const DAMAGED = 'Nothing was read from it. Look at that place in the file, or capture it again.';

@@ -1,17 +1,18 @@
 // From dumps to the snapshot of a node.
 import { withEvidence } from '../../evidence/join.ts';
-import { podsFromWire } from '../../evidence/list/from-wire.ts';
+import { podsFromWire } from '../../evidence/list.ts';
 import { type EvidenceValue, mergeEvidence } from '../../evidence/table.ts';
 import type { WirePod } from '../../formats/wire/messages.ts';
 import { claimsOf } from '../../model/allocation.ts';
 import { compareText, indexBy, without } from '../../model/collections.ts';
+import type { Api } from '../../model/enums.ts';
 import { NO_FILTER } from '../../model/filter.ts';
 import { withGaps } from '../../model/gap.ts';
 import { refusedCheckpoints } from '../../model/kubelet-starts.ts';
 import { asSeenBy, listingSnapshot, withListing } from '../../model/listing.ts';
 import type { Pod } from '../../model/schema/list.ts';
 import type { Gap, NodeFailure, Snapshot } from '../../model/schema/snapshot.ts';
-import { type Api, newSnapshot } from '../../model/snapshot.ts';
+import { newSnapshot } from '../../model/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
 import type { ReadOptions } from '../request.ts';
 import { failedNode, type NodeSource, type Source } from '../source.ts';

@@ -2,7 +2,8 @@
 import { type ServiceError, status } from '@grpc/grpc-js';
 import { MAX_BYTES_TEXT } from '../../model/limits.ts';
 import { formatDuration } from '../../model/quantity.ts';
-import { KubeletUnavailable, Trouble } from '../../model/trouble.ts';
+import { KubeletUnavailable } from '../../model/snapshot.ts';
+import { Trouble } from '../../model/trouble.ts';
 import { kubeletDown, permissionDenied, RIGHT_SOCKET } from './socket-errors.ts';
 
 interface Call {

@@ -2,7 +2,7 @@
 import { type ServiceError, status } from '@grpc/grpc-js';
 import { decodeMessage, encodeGetRequest } from '../../formats/wire/binary.ts';
 import type { Messages, WireAllocatable, WirePod } from '../../formats/wire/messages.ts';
-import type { Api } from '../../model/snapshot.ts';
+import type { Api } from '../../model/enums.ts';
 import { Trouble } from '../../model/trouble.ts';
 import { isMalformed, isRateLimit, troubleFromCall } from './call-errors.ts';
 import { callerAt, NO_FIELDS } from './connection.ts';

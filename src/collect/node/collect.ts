@@ -1,7 +1,7 @@
 // The one collector: it asks each kind of evidence for what the host has of it.
 import { withEvidence } from '../../evidence/join.ts';
 import { without } from '../../model/collections.ts';
-import { EVIDENCE_NAMES, EVIDENCE_TITLES, type EvidenceName } from '../../model/evidence.ts';
+import { EVIDENCE_NAMES, EVIDENCE_TITLES, type EvidenceName } from '../../model/enums.ts';
 import { unreadEvidence, withGaps } from '../../model/gap.ts';
 import { asSentence } from '../../model/phrases.ts';
 import type { Evidence, Snapshot } from '../../model/schema/snapshot.ts';
@@ -10,7 +10,7 @@ import { checkpointCollector } from './evidence/checkpoints.ts';
 import { configCollector } from './evidence/config.ts';
 import { hardwareCollector } from './evidence/hardware.ts';
 import { podsCollector } from './evidence/pods-api.ts';
-import { runtimeCollector } from './evidence/runtime/index.ts';
+import { runtimeCollector } from './evidence/runtime/collector.ts';
 import type { Collect, Host } from './host.ts';
 
 /** Each is made once for all the looks at a host, so it may remember. It is given List and the kinds above its own. */

@@ -60,7 +60,7 @@ export function connectTo(socket: string): Connection {
   };
 }
 
-export interface Caller {
+interface Caller {
   /** The reply, or the error. Past the limit that is DEADLINE_EXCEEDED. A signal makes it throw `Interrupted`. */
   call(path: string, request: Buffer, limitMs: number): Promise<Buffer | ServiceError>;
   /** Also ends the calls that are still open. */

@@ -9,7 +9,7 @@ import { recordedPods } from '../../model/pod.ts';
 import type { Runtime } from '../../model/schema/runtime.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { isStarting } from '../../model/snapshot.ts';
-import type { Needs, ReadResult } from '../reader.ts';
+import type { Needs, ReadResult } from '../source.ts';
 
 /** After a pod with devices has ended, an Allocate call that began earlier has returned within this time. */
 const ALLOCATE_MS = 10_000;
@@ -24,7 +24,7 @@ const RECENT_MS = 10_000;
  * `list`: ask now. `compare`: one call shows whether the last answer still holds. `reuse`: nothing suggests that it
  * has changed. `wait`: it may have changed, and List must not be called yet.
  */
-export type ListDecision = 'list' | 'compare' | 'reuse' | 'wait';
+type ListDecision = 'list' | 'compare' | 'reuse' | 'wait';
 
 export interface ListSchedule {
   /** Takes in every reading of the node, with or without a new answer to List. */

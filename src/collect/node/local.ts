@@ -1,25 +1,25 @@
 // The kubelet on this machine, with what its host tells. An agent runs this too.
 import { type Stats, statSync } from 'node:fs';
 import { withIdentities } from '../../evidence/join.ts';
-import { allocatableFromWire, podsFromWire } from '../../evidence/list/from-wire.ts';
+import { allocatableFromWire, podsFromWire } from '../../evidence/list.ts';
+import type { Api } from '../../model/enums.ts';
 import { evidenceOf, namesOf } from '../../model/evidence.ts';
 import { unknownFieldGaps, withGaps } from '../../model/gap.ts';
 import { checkSocketPathLength } from '../../model/limits.ts';
 import { asSeenBy } from '../../model/listing.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
-import { type Api, newSnapshot } from '../../model/snapshot.ts';
-import { errorCode, KubeletUnavailable } from '../../model/trouble.ts';
-import { type Needs, type NodeReader, type ReadResult, readerOf } from '../reader.ts';
+import { KubeletUnavailable, newSnapshot } from '../../model/snapshot.ts';
+import { errorCode } from '../../model/trouble.ts';
+import { callOptionsOf, needsOf, type ReadOptions } from '../request.ts';
+import { type Needs, type NodeReader, type ReadResult, readerOf, type Source } from '../source.ts';
 import { dial, type KubeletClient } from './client.ts';
 import { type Collector, collectorOf, inFiles, LIVE_EVIDENCE } from './collect.ts';
 import { checkpointPaths } from './evidence/checkpoints.ts';
 import { type JournalReading, withJournal } from './evidence/journal.ts';
-import { withFetchedPod } from './get-pod.ts';
-import { type CallOptions, type Host, hostAt } from './host.ts';
+import { bootIdOf, type CallOptions, type Host, hostAt, loggedPods, nodeNameOf } from './host.ts';
 import { type ListSchedule, listSchedule } from './list-schedule.ts';
-import { listPods } from './listing.ts';
-import { candidatesOf, type Location, locate, type Target } from './locate.ts';
-import { bootIdOf, loggedPods, nodeNameOf } from './node-files.ts';
+import { listPods, withFetchedPod } from './listing.ts';
+import { candidatesOf, findKubelet, type Location, type Target } from './locate.ts';
 import { checkpointAdvice, kubeletDown, notASocket, permissionDenied } from './socket-errors.ts';
 
 const MOST_ROUNDS = 3;
@@ -189,7 +189,7 @@ export function localReader(target: Target, needs: Needs, callOptions: CallOptio
     let place = known;
     try {
       place ??= {
-        ...placeAt(await locate(candidatesOf(target))),
+        ...placeAt(await findKubelet(candidatesOf(target))),
         schedule: listSchedule(needs, callOptions.clock),
         comparisons: 0,
       };
@@ -211,4 +211,11 @@ export function localReader(target: Target, needs: Needs, callOptions: CallOptio
     ...reader,
     withJournal: (snapshot: Snapshot, reading: JournalReading) => withJournal(snapshot, ownHost(), reading),
   };
+}
+
+// The kubelet on this machine as a source.
+
+export function localSource(readOptions: ReadOptions): Source {
+  const reader = localReader(readOptions.request.target, needsOf(readOptions), callOptionsOf(readOptions));
+  return { sourceKind: 'local', extent: 'node', nodes: [{ name: null, reader }] };
 }

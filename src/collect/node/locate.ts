@@ -3,7 +3,8 @@ import { connect } from 'node:net';
 import { basename, dirname, join, resolve } from 'node:path';
 import { indexBy } from '../../model/collections.ts';
 import { checkSocketPathLength } from '../../model/limits.ts';
-import { errorCode, KubeletUnavailable, Trouble } from '../../model/trouble.ts';
+import { KubeletUnavailable } from '../../model/snapshot.ts';
+import { errorCode, Trouble } from '../../model/trouble.ts';
 import { asNodePath, insideHost } from './host-path.ts';
 
 export const DEFAULT_ROOT_DIR = '/var/lib/kubelet';
@@ -113,7 +114,7 @@ function noSocket(candidates: Location[]): Trouble {
 }
 
 /** Prefers a socket that answers to one that an earlier installation left behind. */
-export async function locate(candidates: Location[]): Promise<Location> {
+export async function findKubelet(candidates: Location[]): Promise<Location> {
   const present = candidates.filter((location) => mayExist(location.socket));
   if (!present[0]) throw noSocket(candidates);
   if (present.length > 1) {

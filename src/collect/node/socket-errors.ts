@@ -1,6 +1,7 @@
 import { shellWord } from '../../model/phrases.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
-import { KubeletUnavailable, Trouble } from '../../model/trouble.ts';
+import { KubeletUnavailable } from '../../model/snapshot.ts';
+import { Trouble } from '../../model/trouble.ts';
 import { checkpointPaths } from './evidence/checkpoints.ts';
 import type { Host } from './host.ts';
 import type { Location } from './locate.ts';

@@ -43,7 +43,7 @@ function fromJson({ ts, msg, ...keys }: Tree): Pick<LogLine, 'time' | 'text'> {
   return { time, text: [JSON.stringify(msg), ...pairs].join(' ') };
 }
 
-export function entryOf(line: string): LogLine {
+export function logLineOf(line: string): LogLine {
   const head = line.slice(0, LONGEST_PREFIX);
   const header = KLOG_HEADER.exec(head);
   const prefix = head.slice(0, header?.index);
@@ -55,10 +55,10 @@ export function entryOf(line: string): LogLine {
   const tree = opening ? parseObject(line.slice(opening.length - 1)) : {};
   // `journalctl -o json` and Docker's log files wrap the line.
   const wrapped = textOf(tree.MESSAGE ?? tree.log);
-  if (wrapped) return { ...entryOf(wrapped), host: textOf(tree._HOSTNAME) };
+  if (wrapped) return { ...logLineOf(wrapped), host: textOf(tree._HOSTNAME) };
   if (K0S_LINE.test(head)) {
     const { msg = '', component = 'kubelet' } = keysOf(line);
-    return { ...entryOf(component === 'kubelet' ? msg : ''), host: source.host };
+    return { ...logLineOf(component === 'kubelet' ? msg : ''), host: source.host };
   }
   const json = prefix.indexOf('{"ts":');
   if (json >= 0 || 'msg' in tree) return { ...source, ...fromJson(json > 0 ? parseObject(line.slice(json)) : tree) };

@@ -1,17 +1,18 @@
 // The lines of a kubelet's log that podres knows, and what each one tells. All others are passed over.
+
+import type { ResourceKind } from '../../model/enums.ts';
 import { isAdmissionFailure } from '../../model/pod.ts';
 import { refusalOf } from '../../model/refusal.ts';
 import type { CheckpointEvent, KubeletStart, RefusedPod } from '../../model/schema/log.ts';
-import type { ResourceKind } from '../../model/snapshot.ts';
 import { deviceProblemOf } from '../device-problem.ts';
 import { type Keys, keysOf, type LogLine } from './entry.ts';
 
 /** What a line adds to its start. */
-export interface News extends Partial<KubeletStart> {
+export interface LineFacts extends Partial<KubeletStart> {
   /** A claim that List asked for and the kubelet had no record of. Empty if the line does not name it. */
   unknownClaim?: string;
 }
-type Reader = (entry: LogLine) => News;
+type Reader = (entry: LogLine) => LineFacts;
 
 /** In the errors with which a manager gives up. The first match counts. */
 const PROBLEMS: [RegExp, CheckpointEvent['problem']][] = [
@@ -31,11 +32,11 @@ const MANAGERS: [RegExp, ResourceKind][] = [
 ];
 
 function checkpoint(kind: ResourceKind, problem: CheckpointEvent['problem']): Reader {
-  return ({ time }: LogLine): News => ({ events: [{ event: 'checkpoint', kind, problem, time }] });
+  return ({ time }: LogLine): LineFacts => ({ events: [{ event: 'checkpoint', kind, problem, time }] });
 }
 
 /** The same lines tell of failures that have nothing to do with a checkpoint. */
-function gaveUp(line: LogLine): News {
+function gaveUp(line: LogLine): LineFacts {
   const { text } = line;
   const kind = MANAGERS.find(([name]) => name.test(text))?.[1];
   const problem = PROBLEMS.find(([words]) => words.test(text))?.[1];
@@ -48,7 +49,7 @@ function podIn({ pod = '', podUID: uid }: Keys): Pick<RefusedPod, 'namespace' | 
 }
 
 /** Before 1.31 only a failed predicate is logged, and without the reason that the pod's status gets. */
-function podRefused({ text, time }: LogLine): News {
+function podRefused({ text, time }: LogLine): LineFacts {
   const keys = keysOf(text);
   const { err = '', message = err } = keys;
   const reason = keys.reason ?? `OutOf${/enough resource: ([\w./-]+)/.exec(err)?.[1]}`;
@@ -57,7 +58,7 @@ function podRefused({ text, time }: LogLine): News {
   return { events: [{ event: 'pod-refused', ...pod, reason, refusal: refusalOf(reason, message), time }] };
 }
 
-function podBlocked({ text, time }: LogLine): News {
+function podBlocked({ text, time }: LogLine): LineFacts {
   const keys = keysOf(text);
   const pod = podIn(keys);
   // Some errors say what failed only in the line's own message.
@@ -65,12 +66,12 @@ function podBlocked({ text, time }: LogLine): News {
   return pod && problem ? { events: [{ event: 'pod-blocked', ...pod, problem, firstTime: time, time }] } : {};
 }
 
-function claimUnknown({ text }: LogLine): News {
+function claimUnknown({ text }: LogLine): LineFacts {
   return { unknownClaim: /(?:ResourceClaim|for claim|claim:) ([\w.-]+)/.exec(keysOf(text).err ?? '')?.[1] ?? '' };
 }
 
 function plugin(event: 'plugin-registered' | 'plugin-devices' | 'plugin-gone'): Reader {
-  return ({ text, time }: LogLine): News => {
+  return ({ text, time }: LogLine): LineFacts => {
     const named =
       /(?: resource(?:Name)?=| resource name )"([\w.-]+\/[\w.-]+)"|plugin ([\w.-]+\/[\w.-]+) with error/.exec(text);
     const resource = named?.[1] ?? named?.[2];
@@ -82,7 +83,7 @@ function plugin(event: 'plugin-registered' | 'plugin-devices' | 'plugin-gone'): 
 }
 
 function setting(field: 'version' | 'node' | `${'cpu' | 'memory' | 'topology'}Policy`, value: RegExp): Reader {
-  return ({ text }: LogLine): News => ({ [field]: value.exec(text)?.[1] ?? null });
+  return ({ text }: LogLine): LineFacts => ({ [field]: value.exec(text)?.[1] ?? null });
 }
 
 const VERSION = setting('version', /\b(v\d+\.\d+\.[\w.+-]+)/);
@@ -139,7 +140,7 @@ export const MAY_BE_KNOWN = new RegExp(
   ].join('|'),
 );
 
-export function newsOf(entry: LogLine): News {
+export function factsOfLine(entry: LogLine): LineFacts {
   const policy = entry.text.startsWith('"Starting"') ? MANAGER_STARTING.exec(entry.text)?.[1] : undefined;
   if (policy) return /^[a-z]/.test(policy) ? { cpuPolicy: policy } : { memoryPolicy: policy };
   const words = BEGINNINGS.find((each) => entry.text.startsWith(each, entry.text.startsWith('"') ? 1 : 0));

@@ -2,15 +2,13 @@
 import * as v from 'valibot';
 import { isTree } from '../../formats/tree.ts';
 import { validated } from '../../formats/validate.ts';
-import { CPU } from '../../model/allocation.ts';
-import { compareText, indexBy, sortedText } from '../../model/collections.ts';
+import { compareText, indexBy, sortedText, unique } from '../../model/collections.ts';
+import { CONTAINER_STATES, CPU } from '../../model/enums.ts';
 import { isAdmissionFailure, isTerminal } from '../../model/pod.ts';
 import { parseQuantity } from '../../model/quantity.ts';
 import type { ContainerStatus, PodStatus } from '../../model/schema/pod-list.ts';
-import { CONTAINER_STATES } from '../../model/snapshot.ts';
 import { deviceProblemOf } from '../device-problem.ts';
 import { type PodObject, podObject } from './pod-object.ts';
-import { withoutPluginText } from './rejection.ts';
 
 type ContainerSpec = PodObject['spec']['containers'][number];
 type ReportedStatus = PodObject['status']['containerStatuses'][number];
@@ -193,4 +191,41 @@ export function readPodList(items: unknown): PodStatus[] {
   const pods = Array.isArray(items) ? items.map(readable) : [undefined];
   if (pods.every((pod) => pod !== undefined)) return pods.map(statusOf);
   return validated('pod list', v.object({ items: v.array(podObject) }), { items }).items.map(statusOf);
+}
+
+// The message of a refused pod, without a plugin's own words: they can quote anything, and snapshots are passed on.
+
+const PLUGIN_ERROR =
+  /(rpc error: (?:code = \w+ desc = )?|no containers return in allocation response ?)(.*?)(, which is unexpected)?$/s;
+
+/** Of NVML, NVIDIA's plugin, gRPC and the kernel. */
+const KNOWN_ERRORS = [
+  'GPU is lost',
+  'GPU requires (?:reset|restart)',
+  'Driver Not Loaded',
+  'Driver/library version mismatch',
+  'Unknown Error',
+  'Insufficient Permissions',
+  'unknown device',
+  'maximum request size for shared resources is 1',
+  'message larger than max',
+  'context deadline exceeded',
+  'context canceled',
+  'connection refused',
+  'transport is closing',
+  'error reading from server: EOF',
+  'no such file or directory',
+  'no such device',
+  'device or resource busy',
+  'permission denied',
+];
+const KNOWN_ERROR = new RegExp(KNOWN_ERRORS.join('|'), 'gi');
+
+const LEFT_OUT = '[...]';
+
+function withoutPluginText(message: string): string {
+  return message.replace(PLUGIN_ERROR, (_, opening: string, error: string, closing = '') => {
+    const known = unique(error.match(KNOWN_ERROR) ?? []);
+    return `${opening}${[LEFT_OUT, ...known].join(' ')}${closing}`;
+  });
 }

@@ -124,16 +124,16 @@ export function runtimeNameOf(info: Info): Runtime['name'] {
   return info.runtimeSpec ? 'cri-o' : null;
 }
 
-export type Details = Pick<RuntimeContainer, 'pid' | 'cpuset' | 'given'>;
+type RunDetails = Pick<RuntimeContainer, 'pid' | 'cpuset' | 'given'>;
 
-export const NO_DETAILS: Details = { pid: null, cpuset: null, given: null };
+export const NO_DETAILS: RunDetails = { pid: null, cpuset: null, given: null };
 
 export function asCpuset(text: string | null | undefined): string | null {
   return text && CPUSET.test(text) ? text : null;
 }
 
 /** Of a running container. The cpuset in `config` is the first one, and does not follow the kubelet's updates. */
-export function detailsOf(info: Info, statusCpuset: string | null | undefined): Details {
+export function detailsOf(info: Info, statusCpuset: string | null | undefined): RunDetails {
   const cpuset = asCpuset(statusCpuset) ?? asCpuset(info.runtimeSpec?.linux?.resources?.cpu?.cpus);
   return { pid: info.pid || null, cpuset, given: givenBy(info) };
 }

@@ -1,9 +1,18 @@
 // The runtime's answers in one order.
+import * as v from 'valibot';
+import { isTree } from '../../formats/tree.ts';
+import { validated } from '../../formats/validate.ts';
 import { compareText, groupsOf, indexBy } from '../../model/collections.ts';
+import type { Selector } from '../../model/filter.ts';
 import { nameKey } from '../../model/identity.ts';
 import { recordedPods } from '../../model/pod.ts';
-import type { Runtime, RuntimeContainer, RuntimePod } from '../../model/schema/runtime.ts';
+import { wholeNumber } from '../../model/schema/fields.ts';
+import { RUNTIME_STATES, type Runtime, type RuntimeContainer, type RuntimePod } from '../../model/schema/runtime.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
+import { isGpuUuid, parentOf } from '../../model/vendors.ts';
+import { knownDevices } from '../hardware.ts';
+import type { EvidenceKind } from '../kind.ts';
+import { detailsOf, infoSchema, NO_DETAILS, runtimeNameOf } from './info.ts';
 
 /** A container never goes back in this order, and an answer that knows the state outweighs one that does not. */
 const LIFE: RuntimeContainer['state'][] = ['created', 'unknown', 'running', 'exited'];
@@ -33,3 +42,106 @@ export function sharesAPod(pods: RuntimePod[], snapshot: Snapshot): boolean {
   const uids = new Set(known.map(({ uid }) => uid));
   return pods.some((pod) => uids.has(pod.uid) || names.has(nameKey(pod)));
 }
+
+// What `crictl inspect` prints: one container, or a list of them.
+
+const STATE_PREFIX = 'CONTAINER_';
+
+/** crictl prints a missing time as the year 1, or as 1970. */
+const time = v.pipe(
+  v.nullish(v.string(), '1970-01-01'),
+  v.transform((text) => Date.parse(text)),
+  v.finite('expected a time'),
+  v.transform((ms) => (ms > 0 ? new Date(ms).toISOString() : null)),
+);
+
+const inspectedSchema = v.object({
+  status: v.object({
+    id: v.string(),
+    metadata: v.object({ name: v.string(), attempt: v.nullish(wholeNumber, 0) }),
+    state: v.string(),
+    createdAt: time,
+    startedAt: time,
+    finishedAt: time,
+    exitCode: v.nullish(v.number(), 0),
+    labels: v.object({
+      'io.kubernetes.pod.namespace': v.string(),
+      'io.kubernetes.pod.name': v.string(),
+      'io.kubernetes.pod.uid': v.string(),
+    }),
+    resources: v.nullish(v.object({ linux: v.nullish(v.object({ cpusetCpus: v.nullish(v.string()) })) })),
+  }),
+  info: v.nullish(infoSchema, {}),
+});
+
+export function isInspectOutput(document: unknown): boolean {
+  return [document]
+    .flat()
+    .some((item) => isTree(item) && isTree(item.status) && String(item.status.state).startsWith(STATE_PREFIX));
+}
+
+function entryOf({ status, info }: v.InferOutput<typeof inspectedSchema>): [RuntimePod, RuntimeContainer] {
+  const { id, labels, metadata, createdAt, startedAt, finishedAt } = status;
+  const namespace = labels['io.kubernetes.pod.namespace'];
+  const pod = labels['io.kubernetes.pod.name'];
+  const uid = labels['io.kubernetes.pod.uid'];
+  const state = RUNTIME_STATES.find((each) => STATE_PREFIX + each.toUpperCase() === status.state) ?? 'unknown';
+  const exitCode = state === 'exited' ? status.exitCode : null;
+  const details = state === 'running' ? detailsOf(info, status.resources?.linux?.cpusetCpus) : NO_DETAILS;
+  return [
+    { namespace, name: pod, uid, isReady: state === 'running', createdAt },
+    { id, namespace, pod, uid, ...metadata, state, createdAt, startedAt, finishedAt, exitCode, ...details },
+  ];
+}
+
+export function readInspectOutput(document: unknown): Runtime {
+  const what = 'answer of crictl inspect';
+  const items = Array.isArray(document)
+    ? validated(what, v.array(inspectedSchema), document)
+    : [validated(what, inspectedSchema, document)];
+  const entries = items.map(entryOf);
+  return newRuntime({
+    name: items.map(({ info }) => runtimeNameOf(info)).find(Boolean) ?? null,
+    isWhole: false,
+    pods: entries.map(([pod]) => pod),
+    containers: entries.map(([, each]) => each),
+  });
+}
+
+// What each container was really given, by the container runtime.
+
+function merge(values: Runtime[]): Runtime {
+  return newRuntime({
+    name: values.find(({ name }) => name)?.name ?? null,
+    isWhole: values.some(({ isWhole }) => isWhole),
+    pods: values.flatMap(({ pods }) => pods),
+    containers: values.flatMap(({ containers }) => containers),
+  });
+}
+
+/** A file may have only a pod that the kubelet has dropped. A GPU's UUID, unlike a PCI address, is on one node only. */
+function forNode(runtime: Runtime, snapshot: Snapshot): Runtime | null {
+  if (runtime.isWhole || snapshot.pods.length === 0 || sharesAPod(runtime.pods, snapshot)) return runtime;
+  const known = new Set(knownDevices(snapshot).map(({ id }) => parentOf(id) ?? id));
+  const names = runtime.containers.flatMap(({ given }) => given?.deviceNames ?? []);
+  return names.some((name) => isGpuUuid(name) && known.has(name)) ? runtime : null;
+}
+
+function select(runtime: Runtime, selects: Selector): Runtime {
+  const pods = runtime.pods.filter(({ namespace, name }) => selects.pod(namespace, name));
+  const containers = runtime.containers.filter(
+    ({ namespace, pod, name }) => selects.pod(namespace, pod) && selects.container(name),
+  );
+  const hidesNothing = pods.length === runtime.pods.length && containers.length === runtime.containers.length;
+  return { ...runtime, isWhole: runtime.isWhole && hidesNothing, pods, containers };
+}
+
+export const runtimeEvidence: EvidenceKind<Runtime> = {
+  scope: 'node',
+  recognise: isInspectOutput,
+  parse: readInspectOutput,
+  merge,
+  forNode,
+  select,
+  identities: ({ pods }: Runtime) => pods.map(({ namespace, name, uid }) => ({ namespace, name, uid })),
+};

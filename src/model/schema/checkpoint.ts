@@ -1,6 +1,6 @@
 // The kubelet's state files, as a snapshot keeps them.
 import * as v from 'valibot';
-import { RESOURCE_KINDS } from '../snapshot.ts';
+import { RESOURCE_KINDS } from '../enums.ts';
 import { cpuOrNumaId, ids, optionalText, text, texts, wholeNumber } from './fields.ts';
 import { podSchema } from './list.ts';
 import { allocateResponseSchema } from './runtime.ts';

@@ -1,7 +1,7 @@
 // The answer of `podres devices`.
 import * as v from 'valibot';
+import { FORMAT_VERSION, RESOURCE_KINDS } from '../enums.ts';
 import { DEVICE_STATES } from '../inventory.ts';
-import { FORMAT_VERSION, RESOURCE_KINDS } from '../snapshot.ts';
 import { cpuOrNumaId, ids, maybeText, text, texts, wholeNumber } from './fields.ts';
 import { coverageEntries, holderSchema, nodeState } from './report.ts';
 import { evidenceName } from './snapshot.ts';

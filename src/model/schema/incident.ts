@@ -1,6 +1,6 @@
 // The warnings and faults that one event has caused on one node, and the steps that mend it.
 import * as v from 'valibot';
-import { CAUSES } from '../finding.ts';
+import { CAUSES } from '../enums.ts';
 import { maybeText, text, texts, wholeNumber } from './fields.ts';
 
 /** In the order in which they are told, and mended. */

@@ -1,6 +1,6 @@
 // What the kubelet lists and offers, as a snapshot keeps it. A key with a default may be left out.
 import * as v from 'valibot';
-import { APIS } from '../snapshot.ts';
+import { APIS } from '../enums.ts';
 import { ids, maybeText, text, texts, wholeNumber } from './fields.ts';
 
 export const apis = v.array(v.picklist(APIS));

@@ -1,6 +1,6 @@
 // What is kept of a kubelet's log: each of its starts, with the events that podres knows. Never a line.
 import * as v from 'valibot';
-import { RESOURCE_KINDS } from '../snapshot.ts';
+import { RESOURCE_KINDS } from '../enums.ts';
 import { deviceProblemSchema, refusalSchema } from './events.ts';
 import { maybeText, text, wholeNumber } from './fields.ts';
 
@@ -62,7 +62,6 @@ export const logSchema = v.object({ starts: v.array(startSchema) });
 export type LogEvent = v.InferOutput<typeof eventSchema>;
 export type CheckpointEvent = Extract<LogEvent, { event: 'checkpoint' }>;
 export type RefusedPod = Extract<LogEvent, { event: 'pod-refused' }>;
-export type BlockedPod = Extract<LogEvent, { event: 'pod-blocked' }>;
 export type KubeletStart = v.InferOutput<typeof startSchema>;
 /** Oldest first. */
 export type Log = v.InferOutput<typeof logSchema>;

@@ -1,6 +1,6 @@
 // All that is kept of a Pod object: nothing here can hold a secret. A key with a default may be left out.
 import * as v from 'valibot';
-import { CONTAINER_ROLES, CONTAINER_STATES } from '../snapshot.ts';
+import { CONTAINER_ROLES, CONTAINER_STATES } from '../enums.ts';
 import { deviceProblemSchema } from './events.ts';
 import { maybeText, optionalText, text, texts, wholeNumber } from './fields.ts';
 

@@ -1,9 +1,7 @@
 // The answer of `check` and `diff`.
 import * as v from 'valibot';
 import { CODES, SEVERITIES } from '../catalogue.ts';
-import { CAUSES } from '../finding.ts';
-import { FORMAT_VERSION } from '../snapshot.ts';
-import { VERDICTS } from '../verdict.ts';
+import { CAUSES, FORMAT_VERSION, VERDICTS } from '../enums.ts';
 import { maybeText, text, texts, wholeNumber } from './fields.ts';
 import { incidentSchema } from './incident.ts';
 import { NODE_STATES } from './node.ts';

@@ -1,9 +1,15 @@
 // A snapshot: it validates saved files, and is the source of their JSON Schemas. A key with a default may be left out.
 import * as v from 'valibot';
 import { CODES } from '../catalogue.ts';
-import { EVIDENCE_NAMES, type EvidenceName } from '../evidence.ts';
-import { GAP_CODES, GAP_REASONS } from '../gap.ts';
-import { FORMAT_VERSION, TOPICS, type Topic } from '../snapshot.ts';
+import {
+  EVIDENCE_NAMES,
+  type EvidenceName,
+  FORMAT_VERSION,
+  GAP_CODES,
+  GAP_REASONS,
+  TOPICS,
+  type Topic,
+} from '../enums.ts';
 import { checkpointSchema } from './checkpoint.ts';
 import { configSchema } from './config.ts';
 import { claimStatusSchema, sliceSchema, taintRuleSchema } from './dra.ts';

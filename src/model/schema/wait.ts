@@ -1,7 +1,6 @@
 // The answer of `podres wait`.
 import * as v from 'valibot';
-import { FORMAT_VERSION } from '../snapshot.ts';
-import { OPERATORS, SUBJECTS } from '../waiting.ts';
+import { FORMAT_VERSION, OPERATORS, SUBJECTS } from '../enums.ts';
 import { inventoryDeviceSchema } from './device-list.ts';
 import { maybeText, text, texts, wholeNumber } from './fields.ts';
 import { coverageEntries } from './report.ts';

@@ -3,12 +3,13 @@ import { deviceKey } from '../../model/allocation.ts';
 import { isStatic } from '../../model/api-server.ts';
 import { groupsOf, indexBy, keyOf, without } from '../../model/collections.ts';
 import { asksForClaims } from '../../model/dra.ts';
+import type { ResourceKind } from '../../model/enums.ts';
 import { isTerminal } from '../../model/pod.ts';
 import type { DeviceAliases } from '../../model/schema/hardware.ts';
 import type { ContainerStatus } from '../../model/schema/pod-list.ts';
 import type { Given, RuntimeContainer } from '../../model/schema/runtime.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
-import { isStarting, kubeletAge, type ResourceKind, STARTUP_MS } from '../../model/snapshot.ts';
+import { isStarting, kubeletAge, STARTUP_MS } from '../../model/snapshot.ts';
 import { gpuVendorOf, isGpuUuid, isKeptCdiName, isToken, NVIDIA_NODE, parentOf } from '../../model/vendors.ts';
 import { lacksNodes } from '../claims.ts';
 import { isShownByList, runningAttempt } from '../containers.ts';
@@ -61,33 +62,33 @@ export function addGiven(devices: GivenDevice[], containers: ContainerRow[], nod
     const isRecorded = recordTest(container);
     // A static pod leaves List as soon as its manifest is removed, and that is how it ends in good order.
     const dropped = isStatic(pod, null) ? 'ending' : 'orphaned';
-    const recordOf = (device: GivenDevice): GivenUse['record'] => {
-      if (!pod.record && node.apis.length > 0)
+    const recordOf = (device: GivenDevice): GivenUse['state'] => {
+      if (!pod.listEntry && node.apis.length > 0)
         return isListComplete && !cameAfterList(pod, attempt, node) ? dropped : 'unknown';
       // A kubelet stops a pod that it rejects at once. 1.25 can leave it running for good.
       const isLeftRunning =
         pod.rejection?.witness === 'pods' && !pod.status?.isDeleted && (kubeletAge(node) ?? 0) > STARTUP_MS.rejections;
-      if (pod.record && pod.isFinished) return isLeftRunning && node.hasAllContainers ? 'orphaned' : 'ending';
+      if (pod.listEntry && pod.isFinished) return isLeftRunning && node.hasAllContainers ? 'orphaned' : 'ending';
       if (isRecorded(device)) return 'recorded';
       if (isSelfAssigned(pod, device)) return 'self-assigned';
       return knowsRecord(container, kind, node) ? 'forgotten' : 'unknown';
     };
     const uses = group
-      .map((device): GivenUse => ({ ...device, container, attempt, record: recordOf(device) }))
+      .map((device): GivenUse => ({ ...device, container, attempt, state: recordOf(device) }))
       // A saved answer can be older than the pod's end.
-      .filter(({ record }) => record !== 'ending' || node.hasAllContainers);
+      .filter(({ state }) => state !== 'ending' || node.hasAllContainers);
     container.given = [...container.given, ...uses];
     return uses;
   });
 }
 
 /** A container can also have a shared device by a mount of its own, so only its pod's requests prove a loss. */
-export function isForgottenShare({ record, isExclusive }: GivenUse): boolean {
-  return record === 'forgotten' && isExclusive === false;
+export function isForgottenShare({ state, isExclusive }: GivenUse): boolean {
+  return state === 'forgotten' && isExclusive === false;
 }
 
-export function isUnrecorded({ record }: GivenUse): boolean {
-  return record === 'forgotten' || record === 'self-assigned' || record === 'orphaned';
+export function isUnrecorded({ state }: GivenUse): boolean {
+  return state === 'forgotten' || state === 'self-assigned' || state === 'orphaned';
 }
 
 /** Whether it is just one of the kubelet's IDs. */
@@ -101,8 +102,8 @@ export function mayBeGivenDevices({ status }: ContainerRow): boolean {
 }
 
 /** It may run, and the runtime's answers lack it. */
-export function isUninspected({ pod, record, status, attempts, isRunning }: ContainerRow): boolean {
-  return isConfirmedLive(pod) && (record ?? status) !== null && attempts.length === 0 && isRunning !== false;
+export function isUninspected({ pod, listEntry, status, attempts, isRunning }: ContainerRow): boolean {
+  return isConfirmedLive(pod) && (listEntry ?? status) !== null && attempts.length === 0 && isRunning !== false;
 }
 
 // The `missing` cell: what is recorded for a running container, and what it provably cannot use.

@@ -97,7 +97,7 @@ export function runtimeViewOf(runtime: Runtime, snapshot: Snapshot, containers: 
 // A DRA device reaches the runtime as CDI names. List and the DRA checkpoint say whose they are.
 
 /** Gives the claimed devices that these CDI names stand for. */
-export function claimedDeviceFinder(snapshot: Snapshot): (names: string[]) => DeviceName[] {
+function claimedDeviceFinder(snapshot: Snapshot): (names: string[]) => DeviceName[] {
   const entries = claimEntries(claimsOf(recordedPods(snapshot)));
   const byCdi = groupBy(
     entries.flatMap((entry) => entry.device.cdi.map((name) => ({ name, entry }))),
@@ -124,7 +124,7 @@ export function claimedDeviceFinder(snapshot: Snapshot): (names: string[]) => De
 }
 
 /** False for a driver whose CDI names this runtime drops, as CRI-O does. A driver without any gives nothing to look for. */
-export function driverTest(runtime: Runtime, snapshot: Snapshot, found: DeviceName[]): (driver: string) => boolean {
+function driverTest(runtime: Runtime, snapshot: Snapshot, found: DeviceName[]): (driver: string) => boolean {
   const entries = runtime.name === 'cri-o' ? claimEntries(claimsOf(recordedPods(snapshot))) : [];
   const unseen = new Set(entries.flatMap(({ resource, device }) => (device.cdi.length > 0 ? resource : [])));
   for (const { resource } of found) unseen.delete(resource);
@@ -135,7 +135,7 @@ export function driverTest(runtime: Runtime, snapshot: Snapshot, found: DeviceNa
 
 type Translated = Running & Translation;
 
-export function visibilityOf(
+function visibilityOf(
   all: Translated[],
   translate: (running: Running) => Translation,
   { runtime, offers }: Pick<RuntimeView, 'runtime' | 'offers'>,

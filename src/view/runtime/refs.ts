@@ -14,7 +14,7 @@ export function isNode(ref: string): boolean {
   return ref.startsWith('/');
 }
 
-export function isCdiName(ref: string): boolean {
+function isCdiName(ref: string): boolean {
   return ref.includes('=');
 }
 

@@ -164,16 +164,16 @@ export interface Running {
 }
 
 export function runningIn(containers: ContainerRow[]): Running[] {
-  return containers.flatMap(({ pod, record, status, attempts, responses: grants }) =>
+  return containers.flatMap(({ pod, listEntry, status, attempts, responses: grants }) =>
     attempts.flatMap((container) => {
       const { given } = container;
       if (!given) return [];
       const recorded = [
-        ...(record?.devices ?? []),
+        ...(listEntry?.devices ?? []),
         ...grants.flatMap(({ resource, ids }) => ids.map((id) => ({ resource, id }))),
       ];
       const hasClaims =
-        Boolean(record?.claims.length) || (status ? asksForClaims(status) : pod.entries.claims !== undefined);
+        Boolean(listEntry?.claims.length) || (status ? asksForClaims(status) : pod.entries.claims !== undefined);
       return { container, given, recorded, resources: resourcesIn(recorded), grants, hasClaims };
     }),
   );
@@ -198,7 +198,7 @@ function mayBeByCdi(node: string, resource: string, { given, resources, hasClaim
  * For a ref that is in none of the container's own answers. Monitoring resources, general-purpose plugins and DRA
  * drivers hand out a vendor's nodes by rules of their own.
  */
-export function mayComeFromElsewhere(
+function mayComeFromElsewhere(
   ref: string,
   { resource, id }: Pick<Meaning, 'resource' | 'id'>,
   running: Running,

@@ -1,5 +1,4 @@
 // Reading two sources node by node, for a diff.
-
 import { type Difference, differenceOf } from '../../analysis/diff/diff.ts';
 import type { Resolved } from '../../analysis/resolved.ts';
 import { LIVE, openBareSource, refuseOtherNode, withGivenEvidence } from '../../collect/open.ts';
@@ -11,9 +10,8 @@ import { counted, someOf } from '../../model/phrases.ts';
 import type { Gap, Snapshot } from '../../model/schema/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
 import { compare } from '../../view/comparison.ts';
-import { confirmed } from '../confirm.ts';
 import type { NoteNames } from '../filter-typos.ts';
-import { readNode, withLog } from '../read-node.ts';
+import { confirmed, readNode, withLog } from '../read-node.ts';
 
 export type Compared = Omit<Difference, 'resolved'> & { resolved: Resolved };
 

@@ -64,7 +64,7 @@ export function stillAwaited(baseline: Snapshot, snapshot: Snapshot, { awaited }
   );
 }
 
-export interface Sorting {
+interface Sorting {
   baseline: Snapshot;
   /** As of the last poll. */
   deferred: Deferred;

@@ -1,16 +1,19 @@
 // Which of the warnings and faults that a watch has found on a node still hold.
-
 import { checkNode } from '../../analysis/checks/run.ts';
 import type { Invoked } from '../../analysis/incidents/commands.ts';
 import { factsOf, type RepairFacts } from '../../analysis/incidents/facts.ts';
 import { incidentsOfNode, type NodeIncident, shownIncidents } from '../../analysis/incidents/incidents.ts';
+import type { Coverage } from '../../analysis/report/analysis.ts';
 import { overTest } from '../../analysis/resolved.ts';
 import { newFinding } from '../../analysis/words.ts';
+import type { Source } from '../../collect/source.ts';
+import type { Row } from '../../model/change.ts';
 import { indexBy, keyOf, unique, without } from '../../model/collections.ts';
 import { findingKey, isAlarm, transientMs } from '../../model/finding.ts';
 import { asClause } from '../../model/phrases.ts';
 import type { IncidentNews } from '../../model/schema/incident.ts';
 import type { Finding } from '../../model/schema/report.ts';
+import type { NodeFailure, Snapshot } from '../../model/schema/snapshot.ts';
 import { viewOf } from '../../view/node-view.ts';
 import { isSettled, type Step } from './state.ts';
 
@@ -21,7 +24,7 @@ export interface Standing {
   facts: RepairFacts;
 }
 
-export function standingKey(finding: Finding): string {
+function standingKey(finding: Finding): string {
   return keyOf(findingKey(finding), finding.pod === null ? finding.uid : null);
 }
 
@@ -54,7 +57,7 @@ interface Told {
   keys: string[];
 }
 
-export interface News {
+interface News {
   incidents: IncidentNews[];
   /** A note for each incident that is over. */
   resolved: Finding[];
@@ -99,4 +102,20 @@ export function newsTeller(invoked: Invoked): (standing: Standing, shown: Findin
     toldOn.set(node, [...open]);
     return { incidents, resolved: without(earlier, continued).map(resolvedNote) };
   };
+}
+
+export interface WatchStart {
+  source: Pick<Source, 'extent' | 'gaps'>;
+  snapshots: Snapshot[];
+  /** What the findings on each node can rest on. */
+  coverages: Coverage[];
+  failures: NodeFailure[];
+}
+
+export interface Listener {
+  start(first: WatchStart): void;
+  /** Each view that is believed. */
+  see(snapshot: Snapshot): void;
+  /** `standing` is null where no incident can have begun, grown or ended. */
+  report(findings: Finding[], time: number, standing: Standing | null, rows?: Row[]): void;
 }

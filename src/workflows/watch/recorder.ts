@@ -27,7 +27,7 @@ export interface RecorderOptions {
   boot(): Boot | null;
 }
 
-export interface Recorder {
+interface Recorder {
   /** The first poll, compared with the end of the recording if there is one. */
   first: Step;
   note(step: Step): void;

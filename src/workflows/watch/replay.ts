@@ -23,9 +23,8 @@ import {
 } from '../../store/recording.ts';
 import { compare } from '../../view/comparison.ts';
 import { viewOf } from '../../view/node-view.ts';
-import { type Standing, standingFollower } from './incidents.ts';
+import { type Listener, type Standing, standingFollower } from './incidents.ts';
 import { advanceWatch, lastFindings, missPoll, type Step, startWatch, type WatchState } from './state.ts';
-import type { Listener } from './watch.ts';
 
 /** A new watch goes over this many entries again, to know what had been lost or was awaited. */
 const ENTRIES_TO_RESUME = 50;

@@ -53,7 +53,7 @@ export interface WatchState {
   isStale: boolean;
 }
 
-export interface Poll {
+interface Poll {
   snapshot: Snapshot;
   atMs: number;
   /** If the kubelet has restarted: how long it may take from now to list what it had. */
@@ -105,7 +105,7 @@ function stillLost(losses: Allocation[], snapshot: Snapshot, deferred: Deferred)
   return losses.flatMap((loss) => {
     const row = podOf(loss.pod);
     if (!isLive(row)) return isAwaited(loss.pod, deferred) ? [loss] : [];
-    const pod = row.record;
+    const pod = row.listEntry;
     const regained = allocationsOf(pod).flatMap((allocation) =>
       allocation.resource === loss.resource ? allocation.ids : [],
     );

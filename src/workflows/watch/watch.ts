@@ -5,22 +5,18 @@ import { differenceOf, newOrGrown } from '../../analysis/diff/diff.ts';
 import type { Analysis, Coverage } from '../../analysis/report/analysis.ts';
 import { freshEvidence } from '../../collect/file/given-evidence.ts';
 import { LIVE, openBareSource, withAdded } from '../../collect/open.ts';
-import { type NodeReader, type ReadResult, readerOf } from '../../collect/reader.ts';
 import type { ReadOptions } from '../../collect/request.ts';
-import type { NodeSource, Source } from '../../collect/source.ts';
+import { type NodeReader, type NodeSource, type ReadResult, readerOf, type Source } from '../../collect/source.ts';
 import { failedReadsOf } from '../../model/api-server.ts';
-import type { Row } from '../../model/change.ts';
 import type { Clock } from '../../model/clock.ts';
 import { isAlarm } from '../../model/finding.ts';
-import type { Finding } from '../../model/schema/report.ts';
-import type { NodeFailure, Snapshot } from '../../model/schema/snapshot.ts';
+import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { Interrupted, Trouble } from '../../model/trouble.ts';
 import { compare } from '../../view/comparison.ts';
 import { viewOf } from '../../view/node-view.ts';
-import { confirmed } from '../confirm.ts';
 import { eachNode } from '../each-node.ts';
-import { readNode, withLog } from '../read-node.ts';
-import { type Standing, standingFollower } from './incidents.ts';
+import { confirmed, readNode, withLog } from '../read-node.ts';
+import { type Listener, standingFollower } from './incidents.ts';
 import { openRecorder, prepareDirectory, type RecorderOptions } from './recorder.ts';
 import { advanceWatch, isSettled, lastFindings, missPoll, type Step, startWatch, type WatchState } from './state.ts';
 
@@ -36,7 +32,7 @@ export interface Plan {
   recording: RecorderOptions | null;
 }
 
-export interface WatchEnd {
+interface WatchEnd {
   /** The nodes whose state was unknown at the end. */
   unknown: string[];
   /** A record could not be written at the end. */
@@ -166,23 +162,7 @@ const LAST_CONFIRMATION_MS = 500;
 /** A node that never holds still does not keep a watch going for longer than this after its time. */
 const LONGEST_OVERTIME_MS = 15_000;
 
-export interface WatchStart {
-  source: Pick<Source, 'extent' | 'gaps'>;
-  snapshots: Snapshot[];
-  /** What the findings on each node can rest on. */
-  coverages: Coverage[];
-  failures: NodeFailure[];
-}
-
-export interface Listener {
-  start(first: WatchStart): void;
-  /** Each view that is believed. */
-  see(snapshot: Snapshot): void;
-  /** `standing` is null where no incident can have begun, grown or ended. */
-  report(findings: Finding[], time: number, standing: Standing | null, rows?: Row[]): void;
-}
-
-export interface Watch {
+interface Watch {
   reader: NodeReader;
   onStep(step: Step): void;
   intervalMs: number;
@@ -207,7 +187,7 @@ async function poll(state: WatchState, { reader, clock, waitMs, signal, endsAtMs
 }
 
 /** Gives the last state. */
-export async function watchFrom(first: WatchState, watch: Watch): Promise<WatchState> {
+async function watchFrom(first: WatchState, watch: Watch): Promise<WatchState> {
   const { clock, signal, intervalMs, endsAtMs } = watch;
   let state = first;
   const pollAfter = async (ms: number, until?: AbortSignal): Promise<void> => {

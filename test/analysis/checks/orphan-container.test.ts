@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { readInspectOutput } from '../../../src/evidence/runtime/inspect.ts';
+import { readInspectOutput } from '../../../src/evidence/runtime/runtime.ts';
 import { check, filtered, given, hintOf, lines, linesOf } from '../../support/analysis.ts';
 import { checkpoint, entry, node, pod, status } from '../../support/nodes.ts';
 import { holding, inspected, NVIDIA, offer, running, uuid, visible } from '../../support/runtime.ts';

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import { runtimeGaps } from '../../../src/analysis/checks/runtime-gaps.ts';
-import { readInspectOutput } from '../../../src/evidence/runtime/inspect.ts';
+import { readInspectOutput } from '../../../src/evidence/runtime/runtime.ts';
 import { viewOf } from '../../../src/view/node-view.ts';
 import { given } from '../../support/analysis.ts';
 import { cpus, GPU, node, pod, specs, status } from '../../support/nodes.ts';

@@ -7,7 +7,7 @@ import { NO_FACTS } from '../../../src/analysis/incidents/facts.ts';
 import { incidentsOfNode } from '../../../src/analysis/incidents/incidents.ts';
 import { incidentsOf } from '../../../src/analysis/report/report.ts';
 import { CATALOGUE, CODES } from '../../../src/model/catalogue.ts';
-import { CAUSES } from '../../../src/model/finding.ts';
+import { CAUSES } from '../../../src/model/enums.ts';
 import { diff, filtered, findingWith } from '../../support/analysis.ts';
 import { SEEDED } from '../../support/arbitraries.ts';
 import { jsonIn } from '../../support/in-process.ts';

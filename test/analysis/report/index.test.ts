@@ -7,8 +7,8 @@ import {
   selectFindings,
 } from '../../../src/analysis/report/report.ts';
 import { NO_FILTER } from '../../../src/model/filter.ts';
+import { sumAccounted } from '../../../src/model/finding.ts';
 import { missingEvidence, newGap, unreadEvidence } from '../../../src/model/gap.ts';
-import { sumAccounted } from '../../../src/model/verdict.ts';
 import { findingWith } from '../../support/analysis.ts';
 
 const ASKING = { sourceKind: 'file', command: 'podres check list.json', kubectl: 'kubectl', node: null };

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { podsFromWire } from '../../../src/evidence/list/from-wire.ts';
+import { podsFromWire } from '../../../src/evidence/list.ts';
 import { messageFromTree } from '../../../src/formats/wire/messages.ts';
 import { jsonIn } from '../../support/in-process.ts';
 import { deviceCheckpoint } from '../../support/nodes.ts';

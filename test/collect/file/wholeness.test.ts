@@ -1,7 +1,7 @@
 // A fragment never passes for the node.
 import { describe, expect, it } from 'vitest';
 import { stringify } from 'yaml';
-import { podsFromWire } from '../../../src/evidence/list/from-wire.ts';
+import { podsFromWire } from '../../../src/evidence/list.ts';
 import { messageFromTree } from '../../../src/formats/wire/messages.ts';
 import { gpus, node, pod } from '../../support/nodes.ts';
 import { brief, podresJson } from '../../support/podres.ts';

@@ -3,7 +3,7 @@
 import { mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
-import { podsEvidence } from '../../../src/evidence/pods/index.ts';
+import { podsEvidence } from '../../../src/evidence/pods/pod-list.ts';
 import { CHECKPOINT_PATHS } from '../../../src/model/checkpoint.ts';
 import { GrpcError, serve } from '../../../src/replay/stand-ins.ts';
 import { fakeCluster } from '../../support/kubectl.ts';

@@ -2,7 +2,7 @@
 import { mkdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { runtimeCollector } from '../../../src/collect/node/evidence/runtime/index.ts';
+import { runtimeCollector } from '../../../src/collect/node/evidence/runtime/collector.ts';
 import { filesUnder } from '../../../src/collect/node/host.ts';
 import { Interrupted } from '../../../src/model/trouble.ts';
 import { GrpcError } from '../../../src/replay/stand-ins.ts';

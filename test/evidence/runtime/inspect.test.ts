@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { readAllocateResponses } from '../../../src/evidence/runtime/allocation.ts';
-import { isInspectOutput, readInspectOutput } from '../../../src/evidence/runtime/inspect.ts';
+import { isInspectOutput, readInspectOutput } from '../../../src/evidence/runtime/runtime.ts';
 import { jsonIn } from '../../support/in-process.ts';
 import { inspected, recordedContainers, uuid, visible } from '../../support/runtime.ts';
 

@@ -1,6 +1,7 @@
 // Why the kubelet rejected a pod: its plugin, or too little room on the node or on one NUMA node.
-import { CPU } from '../../../model/allocation.ts';
+
 import { areEqual, indexBy } from '../../../model/collections.ts';
+import { CPU } from '../../../model/enums.ts';
 import { holderOf, holderPodLabel, podOfHolder } from '../../../model/finding.ts';
 import { replicaKey } from '../../../model/pod.ts';
 import type { ContainerStatus, PodStatus } from '../../../model/schema/pod-list.ts';

@@ -17,7 +17,7 @@ const RULE_OUT = ' A kubelet that starts can also reject a job that had already 
 
 /** A pod that has been deleted since is no longer a fault, unless a diff spans its rejection. */
 function counts(pod: PodRow, { time, isCurrent }: Rejection, diff: DiffContext | null): boolean {
-  if (pod.record || pod.status) return true;
+  if (pod.listEntry || pod.status) return true;
   if (!diff) return isCurrent && !pod.goneBy;
   const earlier = diff.before.podOf(pod);
   return isKnownToLive(earlier) || Date.parse(time ?? '') > Date.parse(diff.before.capturedAt ?? '');
@@ -42,7 +42,7 @@ function rejectionFinding(rejected: Rejected): Finding {
     resource,
     ids: unique(held.flatMap((allocation) => (allocation.resource === resource ? allocation.ids : []))),
     // Where nothing has the pod, it may have been deleted since.
-    certainty: (pod.status || pod.record || pod.goneBy) && !mayBeDone ? 'sure' : 'probable',
+    certainty: (pod.status || pod.listEntry || pod.goneBy) && !mayBeDone ? 'sure' : 'probable',
   });
   return mayBeDone ? { ...finding, hint: finding.hint + RULE_OUT } : finding;
 }

@@ -1,6 +1,8 @@
 // What the node has free now, in all and on each NUMA node, and who holds the rest.
-import { CPU, type Owner, resourcesIn } from '../../../model/allocation.ts';
+
+import { type Owner, resourcesIn } from '../../../model/allocation.ts';
 import { groupBy, oncePer, sortedNumbers, sum, unique, without } from '../../../model/collections.ts';
+import { CPU } from '../../../model/enums.ts';
 import { holderPodLabel } from '../../../model/finding.ts';
 import { isTerminal } from '../../../model/pod.ts';
 import type { Inventory } from '../../../model/schema/device-list.ts';
@@ -85,7 +87,7 @@ export function supplyOf(view: NodeView): Supply {
   const lots = groupBy(all, ({ resource }) => resource);
   const place = placer(view);
   const isInit = ({ status }: ContainerRow): number => Number(status?.role === 'init');
-  const ownerOf = ({ pod, name, record }: ContainerRow): Owner | null => (name === null ? pod.record : record);
+  const ownerOf = ({ pod, name, listEntry }: ContainerRow): Owner | null => (name === null ? pod.listEntry : listEntry);
   // Init containers come first, so that a pod is named by the container that took over from them.
   const held = groupBy(
     view.containers

@@ -20,7 +20,7 @@ import type { ClaimUse, PodRow } from '../../../view/rows.ts';
 import { type FindingData, newFinding } from '../../words.ts';
 import type { Check } from '../check.ts';
 
-export interface Conflict extends Resources {
+interface Conflict extends Resources {
   allocations: Allocation[];
 }
 
@@ -99,7 +99,7 @@ function recordedConflicts(view: NodeView): Finding[] {
   const ofDevices = view
     .deviceIds()
     .filter(({ recorded }) => recorded.length > 1)
-    .map(({ recorded }) => recorded.filter(({ container }) => container.record !== null));
+    .map(({ recorded }) => recorded.filter(({ container }) => container.listEntry !== null));
   const listed = conflictsAmong(view, [
     ...ofDevices,
     ...contestedIds(view.allocations.filter(({ kind }) => kind === 'cpus')),
@@ -127,7 +127,9 @@ function spansUnsharedClaims(uses: ClaimUse[]): boolean {
 function contestedClaims(view: NodeView): ClaimUse[][] {
   // CDI names prove nothing: a driver can give one to all its devices. Nor does a checkpoint's entry beside List.
   const contends = ({ hasName, allocated, allocation, container }: ClaimUse): boolean =>
-    hasName && !allocated?.isAdmin && (allocation.witness !== 'checkpoints' || allocation.pod === container.pod.record);
+    hasName &&
+    !allocated?.isAdmin &&
+    (allocation.witness !== 'checkpoints' || allocation.pod === container.pod.listEntry);
   return (view.usesDra ? view.deviceIds() : [])
     .filter(({ claimed, slice }) => claimed.length > 1 && !slice?.isShareable)
     .map(({ claimed }) => claimed.filter(contends))

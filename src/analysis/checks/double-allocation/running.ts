@@ -18,38 +18,38 @@ function isProven(sharers: GivenUse[]): boolean {
 function isConflict(sharers: GivenUse[]): boolean {
   const spansPods = unique(sharers.map(({ container }) => container.pod)).length > 1;
   // What may be shared by design is no conflict where the kubelet records it for each.
-  if (sharers.every(({ isExclusive, record }) => !isExclusive && record === 'recorded')) return false;
+  if (sharers.every(({ isExclusive, state }) => !isExclusive && state === 'recorded')) return false;
   // Pods may share a claim, and claims a device, as long as the kubelet knows.
   return spansPods && (sharers[0]?.kind === 'devices' || sharers.some(isUnrecorded));
 }
 
-const BLAME: GivenUse['record'][] = ['self-assigned', 'forgotten', 'orphaned', 'ending', 'unknown', 'recorded'];
+const BLAME: GivenUse['state'][] = ['self-assigned', 'forgotten', 'orphaned', 'ending', 'unknown', 'recorded'];
 
 /** Each group has the sharers of one device, and all groups the same containers. The one to blame comes first. */
 function sharingFinding(groups: Group<Group<GivenUse>>, view: NodeView): Finding {
   const [sharers] = groups;
   const [first] = sharers;
-  const { record, container, attempt } = first;
+  const { state, container, attempt } = first;
   const [holder, ...otherHolders] = sharers.map((each) => holderOfRow(each.container)) as Group<Holder>;
-  const isBlamed = record !== 'recorded' && record !== 'unknown';
+  const isBlamed = state !== 'recorded' && state !== 'unknown';
   const why = !isBlamed
     ? isProven(sharers)
       ? 'running'
       : 'maybe-shared'
-    : record === 'orphaned' && container.pod.isReplaced
+    : state === 'orphaned' && container.pod.isReplaced
       ? 'replaced'
-      : record;
+      : state;
   return newFinding(`double-allocation/${why}`, {
     ...holder,
     severity: isProven(sharers) ? 'fault' : 'warning',
     // Saved answers may be of another moment than List.
-    certainty: !isProven(sharers) || (record === 'orphaned' && !view.hasAllContainers) ? 'probable' : 'sure',
+    certainty: !isProven(sharers) || (state === 'orphaned' && !view.hasAllContainers) ? 'probable' : 'sure',
     // A holder that the kubelet knows gives the resource of a bare device node.
-    resource: (sharers.find((each) => each.record === 'recorded') ?? first).resource,
+    resource: (sharers.find((each) => each.state === 'recorded') ?? first).resource,
     ids: groups.map(([{ id }]) => id),
     otherHolders,
-    ...(record === 'orphaned' && { cause: causeOfOrphan(container.pod) }),
-    names: unique(sharers.flatMap((each) => (each.record === record ? podLabel(each.container.pod) : []))),
+    ...(state === 'orphaned' && { cause: causeOfOrphan(container.pod) }),
+    names: unique(sharers.flatMap((each) => (each.state === state ? podLabel(each.container.pod) : []))),
     otherNames: sharers.map(runnerLabel),
     value: shortContainerId(attempt.id),
   });
@@ -61,10 +61,10 @@ function sharedDevices(view: NodeView): Finding[] {
     .filter(({ given }) => given.length > 1)
     .map(({ given }) => given.filter(({ isExclusive }) => isExclusive !== false))
     .filter((sharers): sharers is Group<GivenUse> => isConflict(sharers))
-    .map((sharers) => sharers.sort((a, b) => BLAME.indexOf(a.record) - BLAME.indexOf(b.record)))
+    .map((sharers) => sharers.sort((a, b) => BLAME.indexOf(a.state) - BLAME.indexOf(b.state)))
     .sort(([a], [b]) => compareText(a.id, b.id));
   const sameSharers = (sharers: GivenUse[]): string =>
-    keyOf(...sharers.flatMap(({ attempt, resource, record }) => [attempt.id, resource, record]));
+    keyOf(...sharers.flatMap(({ attempt, resource, state }) => [attempt.id, resource, state]));
   return groupsOf(contested, sameSharers).map((groups) => sharingFinding(groups, view));
 }
 

@@ -1,8 +1,10 @@
 // A kubelet that starts admits every pod again, often before the device plugins are back. It then rejects each pod
 // with a container that names a plugin's resource and that it does not find running. It also counts what a pod holds
 // against that pod in two cases.
-import { CPU, resourcesIn } from '../../../model/allocation.ts';
+
+import { resourcesIn } from '../../../model/allocation.ts';
 import { compareText, groupsOf, keyOf, once, sum } from '../../../model/collections.ts';
+import { CPU } from '../../../model/enums.ts';
 import { recordedIds } from '../../../view/containers.ts';
 import { pinnedDemandsOf } from '../../../view/demand.ts';
 import { releaseOf } from '../../../view/kubelet.ts';
@@ -12,7 +14,7 @@ import { knowsRecord } from '../../../view/runtime/cells.ts';
 import type { FindingData, FindingKey } from '../../words.ts';
 import { type Supply, supplyOf } from '../admission-failed/supply.ts';
 
-export type Risk = FindingData & { key: FindingKey; row: PodRow };
+type Risk = FindingData & { key: FindingKey; row: PodRow };
 
 /** By minor version, the first patch that wants a healthy device at admission. It came with 1.28 and was backported. */
 const FIRST_STRICT_PATCH: Record<number, number> = { 25: 10, 26: 5, 27: 2 };
@@ -52,7 +54,7 @@ function deviceRisks(container: ContainerRow, view: NodeView, isReboot: boolean)
     kubelet: { version },
   } = view;
   const held = [...listed, ...checkpointed].filter(({ kind }) => kind === 'devices');
-  const forgotten = container.given.filter(({ kind, record }) => kind === 'devices' && record === 'forgotten');
+  const forgotten = container.given.filter(({ kind, state }) => kind === 'devices' && state === 'forgotten');
   // An extended resource can also be a mere number on the Node, which no plugin provides.
   const resources = resourcesIn(pod.status ? (status?.requests ?? []) : [...held, ...forgotten]).filter(
     (resource) => view.pluginResources().has(resource) || !view.reports.includes('devices'),
@@ -72,7 +74,13 @@ function deviceRisks(container: ContainerRow, view: NodeView, isReboot: boolean)
     if (ids.length > 0 && !isSaved && (view.checkpoints.includes('devices') || readsEveryCheckpoint))
       return risk('restart-risk/unsaved');
     const wants = status?.requests.some((each) => each.resource === resource && each.count > 0) ?? true;
-    if (ids.length === 0 && wants && pod.record && !container.isFinishedInit && knowsRecord(container, 'devices', view))
+    if (
+      ids.length === 0 &&
+      wants &&
+      pod.listEntry &&
+      !container.isFinishedInit &&
+      knowsRecord(container, 'devices', view)
+    )
       return risk('restart-risk/forgotten');
     const key = isReboot ? 'restart-risk/reboot' : needsPlugin(container, version);
     if (!key || admissionBehaviourOf(version) === 'lenient') return [];
@@ -84,8 +92,8 @@ function deviceRisks(container: ContainerRow, view: NodeView, isReboot: boolean)
 /** 1.36 has CPUs for a pod as a whole in its checkpoint, and not in List. The fix came after 1.37.0. */
 function podLevelRisks(pod: PodRow, { kubelet: { minor }, sources }: NodeView): Risk[] {
   const ids = pod.entries.cpus?.cpuIds.map(String) ?? [];
-  const isAffected = minor ? minor === 36 || minor === 37 : sources.list && pod.record?.cpuIds.length === 0;
-  return ids.length > 0 && isAffected && pod.record
+  const isAffected = minor ? minor === 36 || minor === 37 : sources.list && pod.listEntry?.cpuIds.length === 0;
+  return ids.length > 0 && isAffected && pod.listEntry
     ? [{ key: 'restart-risk/pod-level', row: pod, resource: CPU, ids, certainty: minor === 37 ? 'probable' : 'sure' }]
     : [];
 }
@@ -141,7 +149,7 @@ function ownMemoryRisks(pod: PodRow, view: NodeView, supply: () => Supply, taken
     const home = left.find(({ bytes }) => bytes >= amount);
     if (home) taken.set(home.key, (taken.get(home.key) ?? 0) + amount);
     // A NUMA node that has a block of its own cannot join a group, so the pod's own block rules that out.
-    const spans = containers.some(({ record }) => record?.memory.some(({ numaNodes }) => numaNodes.length > 1));
+    const spans = containers.some(({ listEntry }) => listEntry?.memory.some(({ numaNodes }) => numaNodes.length > 1));
     const fits = home !== undefined || (spans && sum(left.map(({ bytes }) => bytes)) >= amount);
     return fits ? [] : [{ key: 'restart-risk/own-memory', row: pod, container, resource, demands: [demand] }];
   });
@@ -153,7 +161,7 @@ export function admissionRisks(view: NodeView, isReboot: boolean): Risk[] {
   const taken = new Map<string, number>();
   return (
     view.pods
-      .filter((pod) => !pod.isFinished && !pod.status?.isDeleted && (pod.status ?? pod.record))
+      .filter((pod) => !pod.isFinished && !pod.status?.isDeleted && (pod.status ?? pod.listEntry))
       // The kubelet admits the oldest pod first.
       .sort((a, b) => compareText(a.status?.createdAt ?? null, b.status?.createdAt ?? null))
       .flatMap((pod) =>

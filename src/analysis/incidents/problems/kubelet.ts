@@ -1,8 +1,9 @@
 // The kubelet's checkpoint files, and the CPUs and memory that it pins.
-import { CPU, resourcesIn } from '../../../model/allocation.ts';
+
+import { resourcesIn } from '../../../model/allocation.ts';
 import { unique } from '../../../model/collections.ts';
+import { CPU, type ResourceKind } from '../../../model/enums.ts';
 import { allOf, asSentence } from '../../../model/phrases.ts';
-import type { ResourceKind } from '../../../model/snapshot.ts';
 import { freeSpace, moveCheckpoint, podres, step, type Target, wherePodresRuns } from '../commands.ts';
 import { podsOf } from '../facts.ts';
 import { hintsOf, isSure, messagesOf, type Part, type Problem, type Repair, who, whoDoes } from './problem.ts';

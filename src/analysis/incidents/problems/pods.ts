@@ -1,7 +1,6 @@
 // Pods that cannot start, cannot end, or have been ended.
-
 import { type Group, groupsOf, keyOf, without } from '../../../model/collections.ts';
-import type { Cause } from '../../../model/finding.ts';
+import type { Cause } from '../../../model/enums.ts';
 import { holderPodLabel } from '../../../model/finding.ts';
 import { someOf } from '../../../model/phrases.ts';
 import type { Finding } from '../../../model/schema/report.ts';

@@ -1,7 +1,8 @@
 // Two pods have one device, or will as soon as the kubelet hands it out again.
-import { CPU } from '../../../model/allocation.ts';
+
 import { compareText, type Group, groupsOf, unique } from '../../../model/collections.ts';
-import { type Cause, holdersOf } from '../../../model/finding.ts';
+import { type Cause, CPU } from '../../../model/enums.ts';
+import { holdersOf } from '../../../model/finding.ts';
 import { counted, someOf } from '../../../model/phrases.ts';
 import { podLabel } from '../../../model/pod.ts';
 import type { Finding } from '../../../model/schema/report.ts';

@@ -1,7 +1,6 @@
 // The configuration that the kubelet would start with now: its file, then its drop-ins, then its flags.
-
 import { existsSync } from 'node:fs';
-import { DEFAULTS, layered, readConfig } from '../../../evidence/config/settings.ts';
+import { DEFAULT_CONFIG, layered, readConfig } from '../../../evidence/config.ts';
 import { isTree } from '../../../formats/tree.ts';
 import { parseYaml } from '../../../formats/yaml.ts';
 import type { Config } from '../../../model/schema/config.ts';
@@ -63,7 +62,7 @@ function configOf(files: NodeFiles, flags: Flags): Config | null {
   const ofFlags = readConfig(asDocument(flags));
   const setsPolicy = (ofFlags.cpuPolicy ?? ofFlags.memoryPolicy ?? ofFlags.topologyPolicy) !== null;
   if (!isComplete && layers.length === 0 && !setsPolicy) return null;
-  const config = layered([...(isComplete ? [DEFAULTS] : []), ...layers, ofFlags]);
+  const config = layered([...(isComplete ? [DEFAULT_CONFIG] : []), ...layers, ofFlags]);
   // OpenShift has no setting for this: its kubelet looks for the file.
   if (files.text('/etc/kubernetes/openshift-workload-pinning')) config.cpuOptions['workload-partitioning'] = true;
   return config;

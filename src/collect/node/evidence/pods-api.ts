@@ -1,8 +1,9 @@
 // The pod list from the kubelet itself, where it serves the Pods API. That needs no credentials.
+
 import { type MethodDefinition, type ServiceError, status } from '@grpc/grpc-js';
 import { fromJSON } from '@grpc/proto-loader';
-import { podsEvidence } from '../../../evidence/pods/index.ts';
 import { readPodList } from '../../../evidence/pods/parse.ts';
+import { podsEvidence } from '../../../evidence/pods/pod-list.ts';
 import { isTree, type Tree } from '../../../formats/tree.ts';
 import schema from '../../../formats/wire/generated/pods.json';
 import { awaitsApiServer } from '../../../model/api-server.ts';

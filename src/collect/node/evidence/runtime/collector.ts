@@ -1,8 +1,10 @@
 // Asks the runtime of a live node. Each answer is reduced as it arrives.
+
+import { posix } from 'node:path';
 import pMap from 'p-map';
 import { asCpuset, detailsOf, NO_DETAILS, runtimeNameOf } from '../../../../evidence/runtime/info.ts';
-import { newRuntime } from '../../../../evidence/runtime/runtime.ts';
-import { keyOf, sortedText } from '../../../../model/collections.ts';
+import { newRuntime, sharesAPod } from '../../../../evidence/runtime/runtime.ts';
+import { keyOf, sortedText, unique } from '../../../../model/collections.ts';
 import { parseCpuSet } from '../../../../model/cpu-set.ts';
 import { asSentence, someOf } from '../../../../model/phrases.ts';
 import { podLabel, podOf } from '../../../../model/pod.ts';
@@ -13,7 +15,6 @@ import { CALLS_AT_ONCE } from '../../connection.ts';
 import type { Collect, Host } from '../../host.ts';
 import { type Cri, dialRuntime } from './client.ts';
 import { asListed, infoIn, isListedRunning, podByLabels, podsBySandbox, withStatus } from './containers.ts';
-import { runsPodsOf, runtimeSockets } from './discovery.ts';
 
 type LeftOut = Parameters<Collect<Runtime>>[1];
 
@@ -163,4 +164,34 @@ export function runtimeCollector(host: Host): Collect<Runtime> {
       for (const cri of dialled) cri.close();
     }
   };
+}
+
+// Which runtime is this kubelet's. A node can have two, such as k3s beside Docker.
+
+const SOCKETS = [
+  '/run/containerd/containerd.sock',
+  '/run/k3s/containerd/containerd.sock',
+  '/run/k0s/containerd.sock',
+  '/var/snap/microk8s/common/run/containerd.sock',
+  '/run/crio/crio.sock',
+  '/run/cri-dockerd.sock',
+  '/run/k3s/cri-dockerd/cri-dockerd.sock',
+  '/run/dockershim.sock',
+];
+
+function runtimeSockets({ runtimeSocket, files }: Host): string[] {
+  if (runtimeSocket !== null) return [runtimeSocket];
+  if (files === null) return [];
+  // /var/run is a link to /run on a node, but a pod may have only one of them mounted.
+  const paths = SOCKETS.flatMap((path) => (path.startsWith('/run/') ? [path, `/var${path}`] : [path]));
+  const present = paths.filter((path) => files.names(posix.dirname(path)).includes(posix.basename(path)));
+  return unique(present.map((path) => files.locate(path)));
+}
+
+function runsPodsOf(pods: RuntimePod[], snapshot: Snapshot, host: Host): boolean {
+  if (sharesAPod(pods, snapshot)) return true;
+  // The kubelet keeps a directory for a pod until its containers are gone, also for a pod that it no longer lists.
+  const directories = new Set(host.kubeletFiles?.names('/pods'));
+  if (pods.some(({ uid }) => directories.has(uid))) return true;
+  return snapshot.pods.length === 0 && (pods.length === 0 || host.runtimeSocket !== null);
 }

@@ -1,8 +1,11 @@
 // Reads a log of any length. Only the last starts and their last events are kept, so memory is bounded.
-import { compareTimes } from '../../model/kubelet-starts.ts';
+import type { Selector } from '../../model/filter.ts';
+import { compareTimes, matchStart } from '../../model/kubelet-starts.ts';
 import type { KubeletStart, Log, LogEvent } from '../../model/schema/log.ts';
-import { entryOf, type LogLine } from './entry.ts';
-import { MAY_BE_KNOWN, type News, newsOf } from './known-lines.ts';
+import type { Snapshot } from '../../model/schema/snapshot.ts';
+import type { EvidenceKind } from '../kind.ts';
+import { type LogLine, logLineOf } from './entry.ts';
+import { factsOfLine, type LineFacts, MAY_BE_KNOWN } from './known-lines.ts';
 
 const MOST_STARTS = 50;
 const MOST_EVENTS = 300;
@@ -28,7 +31,7 @@ function newRun({ host, pid, time }: LogLine): Run {
 }
 
 /** A kubelet in a container has the same process ID at each start, and a JSON line has none. */
-function beginsAnother({ pid, start }: Run, entry: LogLine, news: News): boolean {
+function beginsAnother({ pid, start }: Run, entry: LogLine, news: LineFacts): boolean {
   if (pid !== null && entry.pid !== null && pid !== entry.pid) return true;
   if (news.isSeen) return start.isSeen;
   return news.version !== undefined && compareTimes(entry.time, start.time) >= 0;
@@ -45,7 +48,7 @@ function keyOfEvent(event: LogEvent): string {
   return JSON.stringify({ ...event, time: null, firstTime: null });
 }
 
-function add(run: Run, { events: added = [], unknownClaim, ...facts }: News, time: string | null): void {
+function add(run: Run, { events: added = [], unknownClaim, ...facts }: LineFacts, time: string | null): void {
   const { start, events, unknownClaims, connected } = run;
   Object.assign(start, facts);
   if (unknownClaim !== undefined && unknownClaims.size < MOST_EVENTS) unknownClaims.set(unknownClaim, time);
@@ -87,11 +90,11 @@ export function latest<T>(items: T[], startOf: (item: T) => KubeletStart): T[] {
 }
 
 /** Null for a line that podres has no use for. */
-export function knownLine(line: string): { entry: LogLine; news: News } | null {
+export function knownLine(line: string): { entry: LogLine; news: LineFacts } | null {
   if (!MAY_BE_KNOWN.test(line)) return null;
   // Web pages and chats turn spaces into no-break spaces.
-  const entry = entryOf(line.slice(0, LONGEST_LINE).replaceAll('\u00a0', ' '));
-  const news = newsOf(entry);
+  const entry = logLineOf(line.slice(0, LONGEST_LINE).replaceAll('\u00a0', ' '));
+  const news = factsOfLine(entry);
   return Object.keys(news).length > 0 ? { entry, news } : null;
 }
 
@@ -111,3 +114,50 @@ export async function readLog(lines: AsyncIterable<string> | Iterable<string>): 
   }
   return { starts: latest(runs, ({ start }) => start).map(startOf) };
 }
+
+// The kubelet's log: its starts, what it made of its checkpoints, and the pods that it refused.
+
+/** Other programs write klog too, and their logs can hold replies. These are the kubelet's unit and source files. */
+const KUBELET_MARKS =
+  /\b(?:kubelet|kubenswrapper|hyperkube|k3s)(?:\.[\w-]+)?\[\d+\]: |kubelet\.service|FLAG: --|[ /](?:kube(?:let|runtime)\w*|pod_workers|reconciler\w*|operation_generator|eviction_manager|status_manager|prober)\.go:\d+[\]"]/;
+
+/** The kubelet's words are in Events too, so a known phrase alone is not enough. */
+function isKubeletLog(head: string): boolean {
+  return KUBELET_MARKS.test(head) || head.split(/[\r\n]/).some(knownLine);
+}
+
+function shortName(name: string | null): string | undefined {
+  return name?.toLowerCase().replace(/\.\D.*/, '');
+}
+
+/** A log need not name its node as the snapshot does, so the time of a start tells too. */
+function forNode({ starts }: Log, { node, kubeletStartedAt }: Snapshot): Log | null {
+  const isNamed = (start: KubeletStart): boolean => [start.host, start.node].map(shortName).includes(shortName(node));
+  const known =
+    (node === null ? undefined : starts.findLast(isNamed)) ??
+    (kubeletStartedAt === null ? undefined : matchStart(starts, kubeletStartedAt)?.start);
+  if (known) return { starts: starts.filter(({ host }) => host === known.host || host === null) };
+  const hosts = new Set(starts.flatMap((start) => shortName(start.host ?? start.node) ?? []));
+  return hosts.size > (node === null ? 1 : 0) ? null : { starts };
+}
+
+function select({ starts }: Log, selects: Selector): Log {
+  const isSelected = (event: LogEvent): boolean => {
+    if ('namespace' in event) return selects.pod(event.namespace, event.name);
+    return event.event === 'checkpoint' || selects.resource(event.resource);
+  };
+  return { starts: starts.map((start) => ({ ...start, events: start.events.filter(isSelected) })) };
+}
+
+export const logEvidence: EvidenceKind<Log> = {
+  scope: 'node',
+  lines: { recognise: isKubeletLog, parse: readLog },
+  merge: (logs) => ({
+    starts: latest(
+      logs.flatMap(({ starts }) => starts),
+      (start) => start,
+    ),
+  }),
+  forNode,
+  select,
+};

@@ -1,7 +1,7 @@
 // The pod list: phases, UIDs and requests, from the API server or the kubelet's Pods API.
 import { isTree, objectsOf, type Tree } from '../../formats/tree.ts';
-import { CPU } from '../../model/allocation.ts';
 import { compareText, type Group, groupBy, indexBy } from '../../model/collections.ts';
+import { CPU } from '../../model/enums.ts';
 import type { Selector } from '../../model/filter.ts';
 import { nameKey, podFinder } from '../../model/identity.ts';
 import { withReplacements } from '../../model/pod.ts';

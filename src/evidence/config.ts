@@ -1,13 +1,15 @@
 // The few settings of a KubeletConfiguration that decide what is pinned. No other key is looked at.
 import * as v from 'valibot';
-import { mapOf, validated } from '../../formats/validate.ts';
-import { compareText } from '../../model/collections.ts';
-import { parseCpuSet } from '../../model/cpu-set.ts';
-import { parseQuantity } from '../../model/quantity.ts';
-import type { Config } from '../../model/schema/config.ts';
-import { cpuOrNumaId } from '../../model/schema/fields.ts';
+import { isTree } from '../formats/tree.ts';
+import { mapOf, validated } from '../formats/validate.ts';
+import { compareText } from '../model/collections.ts';
+import { parseCpuSet } from '../model/cpu-set.ts';
+import { parseQuantity } from '../model/quantity.ts';
+import type { Config } from '../model/schema/config.ts';
+import { cpuOrNumaId } from '../model/schema/fields.ts';
+import type { EvidenceKind } from './kind.ts';
 
-export const DEFAULTS: Config = {
+export const DEFAULT_CONFIG: Config = {
   cpuPolicy: 'none',
   memoryPolicy: 'None',
   topologyPolicy: 'none',
@@ -75,3 +77,27 @@ export function layered(layers: Config[]): Config {
     gates: { ...under.gates, ...over.gates },
   }));
 }
+
+// The kubelet's policies and reservations, from its configuration file or from /configz.
+
+/** People paste only the lines that matter, without `kind`. */
+function isConfig(document: unknown): boolean {
+  if (!isTree(document)) return false;
+  if (document.kind !== undefined) return document.kind === 'KubeletConfiguration';
+  return isTree(document.kubeletconfig) || 'cpuManagerPolicy' in document || 'memoryManagerPolicy' in document;
+}
+
+/** /configz has the flags applied, so what it leaves out has its default. */
+function parse(document: unknown): Config {
+  const running = isTree(document) ? document.kubeletconfig : undefined;
+  return running ? layered([DEFAULT_CONFIG, readConfig(running)]) : readConfig(document);
+}
+
+export const configEvidence: EvidenceKind<Config> = {
+  scope: 'node',
+  recognise: isConfig,
+  parse,
+  merge: layered,
+  forNode: (config) => config,
+  select: (config) => config,
+};

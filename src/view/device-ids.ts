@@ -108,11 +108,15 @@ function newIdTable(): IdTable {
     ids,
     find: ({ resource, id }: DeviceName) => byResource.get(resource)?.get(id),
     idOf(kind: KubeletDevice['kind'], resource: string, id: string, under: string | null = resource): KubeletDevice {
-      const byId = byResource.get(under) ?? new Map<string, KubeletDevice>();
+      let byId = byResource.get(under);
+      if (!byId) {
+        byId = new Map();
+        byResource.set(under, byId);
+      }
       const known = byId.get(id);
       if (known) return known;
       const device = newId(kind, resource, id);
-      byResource.set(under, byId.set(id, device));
+      byId.set(id, device);
       ids.push(device);
       return device;
     },

@@ -78,8 +78,10 @@ function momentOf({ capturedAt, podList, evidence: { runtime, events, node } }: 
     ...(events ?? []).map(({ time }) => time),
     ...(node ?? []).map(({ reportedAt }) => reportedAt),
   ];
-  const newest = times.reduce((most, time) => Math.max(most, Date.parse(time ?? '') || 0), 0);
-  return newest || Number.NaN;
+  // A cluster has millions of times, and those in UTC sort as text.
+  const inUtc = times.map((time) => (!time || time.endsWith('Z') ? time : new Date(time).toJSON()));
+  const newest = inUtc.reduce<string>((most, time) => (time && time > most ? time : most), '');
+  return Date.parse(newest);
 }
 
 /** Whether the node has been Ready for less than two minutes. */

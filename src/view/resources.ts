@@ -124,17 +124,16 @@ function machineHas(
 function withWants(rows: Counts[], tables: Tables, node: NodeFacts): ResourceRow[] {
   const demands = groupBy(
     flatMapped(tables.pods, (pod) =>
-      pod.status && !pod.isFinished && !pod.status.isDeleted
+      pod.status?.containers.some(({ requests }) => requests.length > 0) && !pod.isFinished && !pod.status.isDeleted
         ? podDemandOf(pod.status).map((demand) => ({ ...demand, pod }))
         : NO_ITEMS,
     ),
     ({ resource }) => resource,
   );
-  const held = new Set(
-    tables.deviceIds.flatMap(({ resource, recorded }) =>
-      recorded.some(({ container }) => isKnownToLive(container.pod)) ? resource : NO_ITEMS,
-    ),
-  );
+  const isHeld = (resource: string): boolean =>
+    tables.deviceIds.some(
+      (each) => each.resource === resource && each.recorded.some(({ container }) => isKnownToLive(container.pod)),
+    );
   const unscheduled = resourcesIn(node.nodeObject?.unscheduled ?? []);
   const offersGpus = rows.some(({ resource, offered }) => offered > 0 && gpuVendorOf(resource) !== null);
   return rows.map((row) => {
@@ -146,7 +145,7 @@ function withWants(rows: Counts[], tables: Tables, node: NodeFacts): ResourceRow
     const mayBeDra = offered === 0 && mayUseUnreadDriver(tables.pods, node);
     const peers = (mayBeDra ? null : node.nodeObject?.peers.find((each) => each.resource === resource)) ?? null;
     const wantedBy = (): ResourceRow['wantedBy'] => {
-      if (asking.length > 0 || held.has(resource)) return 'pod';
+      if (asking.length > 0 || (isShort && isHeld(resource))) return 'pod';
       if (unscheduled.includes(resource)) return 'unscheduled';
       if (peers) return 'peers';
       return isShort && machineHas(row, isRenamed, tables, node) ? 'hardware' : null;

@@ -29,6 +29,8 @@ export interface CheckOptions {
   event: (typeof EVENTS)[number] | null;
   /** Whether all sources were read just now, so that they have no excuse to disagree for long. */
   isLive: boolean;
+  /** For both sides of a diff, which shows no note of a code that is only in `check`. */
+  isForDiff?: true;
   /** Set where the view is the AFTER of a diff. */
   diff: DiffContext | null;
 }

@@ -95,11 +95,17 @@ export function runCheck(code: Code, check: Check, view: NodeView, options = DEF
   return { findings, gaps: check.gaps?.(view, options) ?? [] };
 }
 
+function isOnlyANote(code: Code, { kubelet }: NodeView): boolean {
+  const isPromised = code === 'numa-split' && kubelet.topologyPolicy === 'single-numa-node';
+  return CATALOGUE[code].in === 'check' && CATALOGUE[code].severity === 'note' && !isPromised;
+}
+
 /** What is wrong on a node. In a diff, `wereThere` are those findings that BEFORE lacked only the evidence for. */
 export function checkNode(view: NodeView, options = DEFAULT_CHECK_OPTIONS): Analysis & { wereThere: Finding[] } {
   const { diff } = options;
   const [findings, wereThere, gaps]: [Finding[], Finding[], Gap[]] = [[], [], [...view.gaps, ...unreportedGaps(view)]];
   for (const [code, checks] of Object.entries(CHECKS) as [RuleCode, Check[]][]) {
+    if (options.isForDiff && isOnlyANote(code, view)) continue;
     for (const check of checks) {
       const results = runCheck(code, check, view, options);
       for (const found of results.findings) {

@@ -16,7 +16,7 @@ import type { NodeView } from '../../view/node-view.ts';
 import { listedPods } from '../../view/pods.ts';
 import { withCause } from '../causes.ts';
 import { DEFAULT_CHECK_OPTIONS, type DiffContext, type WatchedRestart } from '../checks/check.ts';
-import { admissionRisks } from '../checks/restart-risk/admission.ts';
+import { riskFinder } from '../checks/restart-risk/admission.ts';
 import { checkNode } from '../checks/run.ts';
 import { awaitsItsTurn } from '../endings.ts';
 import { type Analysis, analysisOf } from '../report/analysis.ts';
@@ -121,7 +121,7 @@ function exposureFinder(
   const between =
     watched && Date.parse(latest.capturedAt ?? '') > Date.parse(after.kubeletStartedAt ?? '') ? latest : null;
   const kept = once(() => keptKinds(before, after));
-  const atRisk = once(() => new Set(admissionRisks(before, Boolean(rebooted)).map(({ row }) => row)));
+  const riskOf = once(() => riskFinder(before, Boolean(rebooted)));
   return (identity: PodIdentity) => {
     const pod = before.podOf(identity);
     // A claim is prepared again, and fails no admission.
@@ -131,7 +131,7 @@ function exposureFinder(
         ['claims', ...(between?.containerOf(pod, name).recorded ?? []).map(({ kind }) => kind)],
       ),
     );
-    if (atRisk().has(pod) || kinds.some((kind) => kept().get(kind) === false)) return 'at-risk';
+    if (riskOf()(pod) || kinds.some((kind) => kept().get(kind) === false)) return 'at-risk';
     return !pod.listEntry || kinds.some((kind) => !kept().has(kind)) ? 'possible' : null;
   };
 }
@@ -165,8 +165,8 @@ export function differenceOf(
     withCause(finding, after, before),
   );
 
-  const then = once(() => checkNode(before));
-  const now = checkNode(after, { ...DEFAULT_CHECK_OPTIONS, diff });
+  const then = once(() => checkNode(before, { ...DEFAULT_CHECK_OPTIONS, isForDiff: true }));
+  const now = checkNode(after, { ...DEFAULT_CHECK_OPTIONS, isForDiff: true, diff });
   const isOfDiff = (code: Code): boolean => CATALOGUE[code].in === 'both';
   const problems = newOrGrown(
     without(now.findings, now.wereThere).filter(({ code }) => isOfDiff(code)),

@@ -155,24 +155,26 @@ function ownMemoryRisks(pod: PodRow, view: NodeView, supply: () => Supply, taken
   });
 }
 
-/** One risk of each pod that has any. The version's own comes last, since it says least. */
-export function admissionRisks(view: NodeView, isReboot: boolean): Risk[] {
+function isAdmittedAgain({ isFinished, status, listEntry }: PodRow): boolean {
+  return !isFinished && !status?.isDeleted && Boolean(status ?? listEntry);
+}
+
+/** Gives a pod's main risk, if it has any. The version's own comes last, since it says least. */
+export function riskFinder(view: NodeView, isReboot: boolean): (pod: PodRow) => Risk | undefined {
   const supply = once(() => supplyOf(view));
   const taken = new Map<string, number>();
-  return (
-    view.pods
-      .filter((pod) => !pod.isFinished && !pod.status?.isDeleted && (pod.status ?? pod.listEntry))
-      // The kubelet admits the oldest pod first.
-      .sort((a, b) => compareText(a.status?.createdAt ?? null, b.status?.createdAt ?? null))
-      .flatMap((pod) =>
-        [
-          ...ownCpuRisks(pod, view, supply),
-          ...ownMemoryRisks(pod, view, supply, taken),
-          ...pod.containers.flatMap((each) => deviceRisks(each, view, isReboot)),
-          ...podLevelRisks(pod, view),
-        ]
-          .sort((a, b) => Number(a.key === 'restart-risk/version') - Number(b.key === 'restart-risk/version'))
-          .slice(0, 1),
-      )
-  );
+  // The kubelet admits the oldest pod first.
+  const ofMemory = (view.kubelet.memoryPolicy === 'Static' ? view.pods.filter(isAdmittedAgain) : [])
+    .sort((a, b) => compareText(a.status?.createdAt ?? null, b.status?.createdAt ?? null))
+    .flatMap((pod) => ownMemoryRisks(pod, view, supply, taken));
+  return (pod: PodRow): Risk | undefined => {
+    if (!isAdmittedAgain(pod)) return undefined;
+    const risks = [
+      ...ownCpuRisks(pod, view, supply),
+      ...ofMemory.filter(({ row }) => row === pod),
+      ...pod.containers.flatMap((each) => deviceRisks(each, view, isReboot)),
+      ...podLevelRisks(pod, view),
+    ];
+    return risks.find(({ key }) => key !== 'restart-risk/version') ?? risks[0];
+  };
 }

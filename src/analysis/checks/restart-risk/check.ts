@@ -1,5 +1,4 @@
 // Fires when the event that `--before` names can fail a pod, or take its devices.
-
 import { groupsOf, unique } from '../../../model/collections.ts';
 import { holderOf } from '../../../model/finding.ts';
 import { cannotTell, missingEvidence } from '../../../model/gap.ts';
@@ -13,7 +12,7 @@ import type { NodeView } from '../../../view/node-view.ts';
 import type { ContainerRow } from '../../../view/rows.ts';
 import { newFinding } from '../../words.ts';
 import type { Check, CheckOptions } from '../check.ts';
-import { admissionBehaviourOf, admissionRisks } from './admission.ts';
+import { admissionBehaviourOf, riskFinder } from './admission.ts';
 
 function gpusOf({ recorded, given }: ContainerRow): { resource: string; ids: string[] } | undefined {
   const forgotten = groupsOf(given, ({ resource }) => resource).map((group) => ({
@@ -52,9 +51,18 @@ function run(view: NodeView, { event }: CheckOptions): Finding[] {
     );
   }
   const witnesses = (['list', 'checkpoints', 'runtime', 'pods', 'node'] as const).filter((name) => view.sources[name]);
-  return admissionRisks(view, event === 'reboot').map(({ key, row, ...data }) =>
-    newFinding(key, { ...holderOf(row.status ?? row), ...data, witnesses, value: event, after: view.kubelet.version }),
-  );
+  const riskOf = riskFinder(view, event === 'reboot');
+  return view.pods
+    .flatMap((pod) => riskOf(pod) ?? [])
+    .map(({ key, row, ...data }) =>
+      newFinding(key, {
+        ...holderOf(row.status ?? row),
+        ...data,
+        witnesses,
+        value: event,
+        after: view.kubelet.version,
+      }),
+    );
 }
 
 function reloadGaps(view: NodeView): Gap[] {

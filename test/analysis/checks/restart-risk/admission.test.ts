@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { admissionRisks } from '../../../../src/analysis/checks/restart-risk/admission.ts';
+import { riskFinder } from '../../../../src/analysis/checks/restart-risk/admission.ts';
 import { unreadEvidence } from '../../../../src/model/gap.ts';
 import { viewOf } from '../../../../src/view/node-view.ts';
 import { fromCheckpoints, given, withCheckpoints, withPodList } from '../../../support/analysis.ts';
@@ -22,8 +22,10 @@ import {
 
 // A kubelet of this version rejects even running pods, so that every state is a risk.
 const HARSH = { node: [{ name: 'n', kubeletVersion: 'v1.27.2', resources: [] }] };
-const risksOf = (snapshot) =>
-  admissionRisks(viewOf({ ...snapshot, evidence: { ...snapshot.evidence, ...HARSH } }), false);
+function risksOf(snapshot) {
+  const view = viewOf({ ...snapshot, evidence: { ...snapshot.evidence, ...HARSH } });
+  return view.pods.flatMap((pod) => riskFinder(view, false)(pod) ?? []);
+}
 const stateOf = (key: string) => key.split('/')[1].replace(/version|forgotten/, 'running');
 const states = (snapshot) =>
   risksOf(snapshot).map(({ container, key, ids }) => `${container} ${stateOf(key)} ${ids}`.trim());

@@ -1,7 +1,7 @@
 // ResourceClaims: which DRA devices the scheduler gave to whom. These fields are the same in v1, v1beta2 and v1beta1.
 import * as v from 'valibot';
-import { isTree, objectsOf, type Tree } from '../formats/tree.ts';
-import { textOrNull, validated } from '../formats/validate.ts';
+import { isTree } from '../formats/tree.ts';
+import { listOf, objectReader, textOrNull } from '../formats/validate.ts';
 import { claimLabel, claimsOf } from '../model/allocation.ts';
 import { compareText, groupBy, indexBy, keyOf, oncePerList, unique } from '../model/collections.ts';
 import { clusterNameOf } from '../model/dra.ts';
@@ -19,31 +19,22 @@ const result = v.object({
   device: text,
   adminAccess: v.nullish(v.boolean(), false),
   shareID: textOrNull,
-  tolerations: v.nullish(
-    v.array(v.object({ key: textOrNull, operator: textOrNull, value: textOrNull, effect: textOrNull })),
-    [],
-  ),
-  skipNodeOperations: v.nullish(v.array(text), []),
+  tolerations: listOf(v.object({ key: textOrNull, operator: textOrNull, value: textOrNull, effect: textOrNull })),
+  skipNodeOperations: listOf(text),
 });
 
-const field = v.object({ key: text, operator: text, values: v.nullish(v.array(text), []) });
-const term = v.object({ matchFields: v.nullish(v.array(field), []) });
+const field = v.object({ key: text, operator: text, values: listOf(text) });
+const term = v.object({ matchFields: listOf(field) });
 const consumer = v.object({ resource: text, name: text, uid: text });
 
 const allocation = v.object({
-  devices: v.nullish(v.object({ results: v.nullish(v.array(result), []) }), {}),
-  nodeSelector: v.nullish(v.object({ nodeSelectorTerms: v.nullish(v.array(term), []) }), {}),
+  devices: v.nullish(v.object({ results: listOf(result) }), {}),
+  nodeSelector: v.nullish(v.object({ nodeSelectorTerms: listOf(term) }), {}),
 });
 
 const claimObject = v.object({
   metadata: v.object({ name: text, namespace: v.nullish(text, 'default') }),
-  status: v.nullish(
-    v.object({
-      allocation: v.nullish(allocation, {}),
-      reservedFor: v.nullish(v.array(consumer), []),
-    }),
-    {},
-  ),
+  status: v.nullish(v.object({ allocation: v.nullish(allocation, {}), reservedFor: listOf(consumer) }), {}),
 });
 
 function statusOf({ metadata, status }: v.InferOutput<typeof claimObject>): ClaimStatus {
@@ -68,16 +59,6 @@ function statusOf({ metadata, status }: v.InferOutput<typeof claimObject>): Clai
       skipsPrepare: skipNodeOperations.some((name) => name === '*' || name === 'NodePrepareResources'),
     })),
   };
-}
-
-function claimObjectsIn(document: unknown): unknown[] | null {
-  const hasRequests = ({ spec }: Tree): boolean => isTree(spec) && isTree(spec.devices);
-  return objectsOf('ResourceClaim', document, hasRequests);
-}
-
-export function readClaims(document: unknown): ClaimStatus[] {
-  const items = claimObjectsIn(document) ?? [];
-  return validated('list of claims', v.object({ items: v.array(claimObject) }), { items }).items.map(statusOf);
 }
 
 function sorted(claims: Iterable<ClaimStatus>): ClaimStatus[] {
@@ -110,19 +91,16 @@ function tiesOfNode(snapshot: Snapshot): string[] {
 }
 
 const indexOf = oncePerList((claims: ClaimStatus[]) => {
-  const ties = claims.flatMap((claim) =>
-    (claim.devices.length > 0 ? tiesOfClaim(claim) : []).map((tie) => ({ tie, claim })),
-  );
+  const allocated = claims.filter(({ devices }) => devices.length > 0);
+  const ties = allocated.flatMap((claim) => tiesOfClaim(claim).map((tie) => ({ tie, claim })));
   return groupBy(ties, ({ tie }) => tie);
 });
 
 function forNode(claims: ClaimStatus[], snapshot: Snapshot): ClaimStatus[] {
   const name = clusterNameOf(snapshot);
-  const tied = unique(tiesOfNode(snapshot)).flatMap((tie) =>
-    (indexOf(claims).get(tie) ?? []).map(({ claim }) => claim),
-  );
+  const ties = unique(tiesOfNode(snapshot)).flatMap((tie) => indexOf(claims).get(tie) ?? []);
   // A pod that has moved to another node can keep its name, and its claim's.
-  return sorted(unique(tied).filter(({ node }) => node === null || name === null || node === name));
+  return sorted(unique(ties.map(({ claim }) => claim)).filter(({ node }) => !node || !name || node === name));
 }
 
 function select(claims: ClaimStatus[], selects: Selector): ClaimStatus[] {
@@ -136,8 +114,7 @@ function select(claims: ClaimStatus[], selects: Selector): ClaimStatus[] {
 
 export const claimsEvidence: EvidenceKind<ClaimStatus[]> = {
   scope: 'cluster',
-  recognise: (document: unknown) => claimObjectsIn(document) !== null,
-  parse: readClaims,
+  ...objectReader('ResourceClaim', claimObject, statusOf, ({ spec }) => isTree(spec) && isTree(spec.devices)),
   merge: (values) => sorted(indexBy(values.flat(), claimLabel).values()),
   forNode,
   select,

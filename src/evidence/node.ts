@@ -1,54 +1,29 @@
 // The Node object, and what only the whole cluster shows about a node: its peers, and the pods that wait for it.
 import * as v from 'valibot';
-import { isTree, objectsOf, type Tree } from '../formats/tree.ts';
-import { mapOf, quantity, textOrNull, validated } from '../formats/validate.ts';
+import { isTree, type Tree } from '../formats/tree.ts';
+import { listOf, mapOf, objectReader, quantity, textOrNull } from '../formats/validate.ts';
 import { resourcesIn } from '../model/allocation.ts';
-import { compareText, groupBy, groupsOf, indexBy, keyOf, sortedText, without } from '../model/collections.ts';
+import { compareText, groupBy, groupsOf, indexBy, keyOf, oncePer, sortedText, without } from '../model/collections.ts';
 import { wholeDeviceCount } from '../model/dra.ts';
 import type { Slice } from '../model/schema/dra.ts';
-import { JOINING_MS, type NodeStatus, type Peers } from '../model/schema/node.ts';
+import { JOINING_MS, type NodeStatus } from '../model/schema/node.ts';
 import type { PodStatus } from '../model/schema/pod-list.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
 import { gpuVendorOf, isCounter, isDeviceResource, withdrawsHeldDevices } from '../model/vendors.ts';
 import type { EvidenceKind } from './kind.ts';
 
 const counts = v.nullish(mapOf(quantity), {});
+const times = { lastHeartbeatTime: textOrNull, lastTransitionTime: textOrNull };
+const conditions = listOf(v.object({ type: textOrNull, status: v.unknown(), message: textOrNull, ...times }));
+const nodeInfo = v.object({ kubeletVersion: textOrNull, bootID: textOrNull, operatingSystem: textOrNull });
+const taints = listOf(v.object({ key: textOrNull }));
+const labels = v.nullish(v.custom<Tree>(isTree), {});
 
-const objectSchema = v.object({
-  metadata: v.object({
-    name: v.string(),
-    creationTimestamp: textOrNull,
-    deletionTimestamp: textOrNull,
-    labels: v.nullish(mapOf(v.unknown()), {}),
-  }),
-  spec: v.nullish(
-    v.object({
-      unschedulable: v.nullish(v.boolean(), false),
-      taints: v.nullish(v.array(v.object({ key: textOrNull })), []),
-    }),
-    {},
-  ),
+const nodeObject = v.object({
+  metadata: v.object({ name: v.string(), creationTimestamp: textOrNull, deletionTimestamp: textOrNull, labels }),
+  spec: v.nullish(v.object({ unschedulable: v.nullish(v.boolean(), false), taints }), {}),
   status: v.nullish(
-    v.object({
-      capacity: counts,
-      allocatable: counts,
-      conditions: v.nullish(
-        v.array(
-          v.object({
-            type: textOrNull,
-            status: v.unknown(),
-            message: textOrNull,
-            lastHeartbeatTime: textOrNull,
-            lastTransitionTime: textOrNull,
-          }),
-        ),
-        [],
-      ),
-      nodeInfo: v.nullish(
-        v.object({ kubeletVersion: textOrNull, bootID: textOrNull, operatingSystem: textOrNull }),
-        {},
-      ),
-    }),
+    v.object({ capacity: counts, allocatable: counts, conditions, nodeInfo: v.nullish(nodeInfo, {}) }),
     {},
   ),
 });
@@ -70,10 +45,6 @@ const GPU_SETTINGS: Record<string, string[]> = {
 };
 
 export const INSTANCE_TYPE = 'node.kubernetes.io/instance-type';
-
-function nodeObjects(document: unknown): unknown[] | null {
-  return objectsOf('Node', document, ({ status }: Tree) => isTree(status) && 'nodeInfo' in status);
-}
 
 function factsOfLabels(labels: Tree): Pick<NodeStatus, 'instanceType' | 'gpuSettings' | 'hasGpu' | 'isPluginPaused'> {
   const label = (name: string): string => String(labels[name] ?? '');
@@ -100,7 +71,7 @@ function factsOfLabels(labels: Tree): Pick<NodeStatus, 'instanceType' | 'gpuSett
   };
 }
 
-function statusOf({ metadata, spec, status }: v.InferOutput<typeof objectSchema>): NodeStatus {
+function statusOf({ metadata, spec, status }: v.InferOutput<typeof nodeObject>): NodeStatus {
   const resources = Object.entries(status.capacity)
     .filter(([resource]) => resource.includes('/'))
     .map(([resource, capacity]) => ({ resource, capacity, allocatable: status.allocatable[resource] ?? capacity }));
@@ -127,11 +98,6 @@ function statusOf({ metadata, spec, status }: v.InferOutput<typeof objectSchema>
     reportedAt: ready?.lastHeartbeatTime ?? null,
     resources: resources.sort((a, b) => compareText(a.resource, b.resource)),
   };
-}
-
-export function readNodes(document: unknown): NodeStatus[] {
-  const items = nodeObjects(document) ?? [];
-  return validated('Node', v.object({ items: v.array(objectSchema) }), { items }).items.map(statusOf);
 }
 
 /** A host name need not be the Node's name, and the nodes of kind share one boot ID: only a single match counts. */
@@ -167,13 +133,10 @@ function withUnscheduled(nodes: NodeStatus[], pods: PodStatus[]): NodeStatus[] {
       ),
     ),
   ]);
-  const unmet = waiting.flatMap(({ namespace, name, containers }) =>
-    resourcesIn(
-      containers.flatMap(({ requests }) =>
-        requests.filter(({ resource, count }) => count > 0 && !offered.has(resource)),
-      ),
-    ).map((resource) => ({ namespace, name, resource })),
-  );
+  const unmet = waiting.flatMap(({ namespace, name, containers }) => {
+    const asked = containers.flatMap(({ requests }) => requests.filter(({ count }) => count > 0));
+    return resourcesIn(asked).flatMap((resource) => (offered.has(resource) ? [] : { namespace, name, resource }));
+  });
   const failing = new Set(
     pods.flatMap(({ provides, node, containers }) =>
       provides && !containers.some(({ state }) => state === 'running') ? node : [],
@@ -192,80 +155,74 @@ function withUnscheduled(nodes: NodeStatus[], pods: PodStatus[]): NodeStatus[] {
 const FEWEST_PEERS = 3;
 const SHARE_OF_PEERS = 3 / 4;
 
-function deviceCounts({ resources }: NodeStatus, slices: Slice[]): (readonly [string, number])[] {
-  const ofPlugins = resources
-    .filter(({ resource, allocatable }) => allocatable > 0 && isDeviceResource(resource))
-    .map(({ resource, capacity }) => [resource, capacity] as const);
+/** Each resource or DRA driver of which the node offers any, with the number of its devices. */
+function deviceCounts({ resources }: NodeStatus, slices: Slice[]): [string, number][] {
+  const ofPlugins = resources.filter(({ resource, allocatable }) => allocatable > 0 && isDeviceResource(resource));
   const ofDrivers = [...groupBy(slices, ({ driver }) => driver)]
-    .map(([driver, group]) => [driver, wholeDeviceCount(group.flatMap(({ devices }) => devices))] as const)
-    .filter(([driver, count]) => count > 0 && !withdrawsHeldDevices(driver));
-  return [...ofPlugins, ...ofDrivers];
+    .map(([resource, group]) => ({ resource, capacity: wholeDeviceCount(group.flatMap(({ devices }) => devices)) }))
+    .filter(({ resource, capacity }) => capacity > 0 && !withdrawsHeldDevices(resource));
+  return [...ofPlugins, ...ofDrivers].map(({ resource, capacity }) => [resource, capacity]);
 }
 
-/** What most of a group of `size` nodes have of one resource. `counts` leaves out the nodes that have none. */
-function usualCount(counts: number[], size: number): { count: number; nodesAbove: Map<number, number> } {
-  const sorted = counts.toSorted((a, b) => a - b);
-  const median = sorted.at(-Math.ceil(size / 2)) ?? 0;
-  // Some numbers on a Node follow its load, and then differ on every node.
-  const isShared = sorted.filter((count) => count === median).length * 2 >= size - 1;
-  const nodesAbove = new Map([0, ...sorted].map((count, index) => [count, sorted.length - index]));
-  return { count: isShared ? median : 0, nodesAbove };
+interface Usual {
+  /** The median. */
+  count: number;
+  /** Whether half of the nodes have just that. Some numbers on a Node follow its load, and differ on every node. */
+  isShared: boolean;
+  nodesAbove: Map<number, number>;
 }
 
-/** Whether a lower count is more likely a setting than a lost device. */
-function looksMeant(resource: string, own: number, usual: number, { gpuSettings }: NodeStatus): boolean {
-  if (own === 0) return false;
+/** `holders` leaves out the nodes that have none. */
+function usualOf(holders: [string, number][], nodeCount: number): Usual {
+  const sorted = holders.map(([, count]) => count).sort((a, b) => a - b);
+  const count = sorted.at(-Math.ceil(nodeCount / 2)) ?? 0;
+  const isShared = count === 0 || sorted.filter((each) => each === count).length * 2 >= nodeCount - 1;
+  return { count, isShared, nodesAbove: new Map([0, ...sorted].map((each, index) => [each, sorted.length - index])) };
+}
+
+/** Whether a different count is more likely a setting than a device. */
+function isSetting(resource: string, own: number, usual: number, { gpuSettings }: NodeStatus): boolean {
+  if (own === 0 || usual === 0) return false;
   // So many are units of memory, or a limit on the holders of one device.
   if (usual >= 1000 || isCounter(resource)) return true;
   // Time slicing multiplies the count, and not every installation labels it.
   return gpuVendorOf(resource) !== null && gpuSettings === null && usual % own === 0 && usual > Math.min(8, 2 * own);
 }
 
-/** `nodes` are of one instance type and, where `areGpus`, have the same GPU settings. */
-function shortfalls(nodes: NodeStatus[], slicesOf: (node: string) => Slice[], areGpus: boolean): [string, Peers][] {
-  const counts = nodes.map((node) => {
-    const all = deviceCounts(node, slicesOf(node.name));
-    return { node, own: new Map(all.filter(([resource]) => (gpuVendorOf(resource) !== null) === areGpus)) };
-  });
-  const byResource = groupBy(
-    counts.flatMap(({ own }) => [...own]),
-    ([resource]) => resource,
-  );
-  const usual = new Map(
-    [...byResource].map(([resource, group]) => [
-      resource,
-      usualCount(
-        group.map(([, count]) => count),
-        nodes.length,
-      ),
-    ]),
-  );
-  const expected = [...usual].filter(([, { count }]) => count > 0);
-  const total = nodes.length - 1;
-  return counts.flatMap(({ node, own }) => {
-    const hasSubstitute = [...own].some(([resource, count]) => count > (usual.get(resource)?.count ?? 0));
-    return (hasSubstitute ? [] : expected).flatMap(([resource, { count, nodesAbove }]): [string, Peers][] => {
-      const has = own.get(resource) ?? 0;
+/** Adds to `peers` what each node of a group lacks. `counts` has either the GPUs of each, or its other devices. */
+function compareGroup(counts: Map<NodeStatus, [string, number][]>): void {
+  const byResource = groupBy([...counts.values()].flat(), ([resource]) => resource);
+  const usual = new Map([...byResource].map(([resource, holders]) => [resource, usualOf(holders, counts.size)]));
+  const expected = [...usual].filter(([, { count, isShared }]) => count > 0 && isShared);
+  const total = counts.size - 1;
+  for (const [node, own] of counts) {
+    const hasSubstitute = own.some(([resource, has]) => {
+      const { count = 0, isShared } = usual.get(resource) ?? {};
+      return isShared && has > count && !isSetting(resource, has, count, node);
+    });
+    for (const [resource, { count, nodesAbove }] of hasSubstitute ? [] : expected) {
+      const has = own.find(([name]) => name === resource)?.[1] ?? 0;
       const withMore = nodesAbove.get(has) ?? 0;
       const isOdd = has < count && withMore >= Math.max(FEWEST_PEERS, total * SHARE_OF_PEERS);
-      return isOdd && !looksMeant(resource, has, count, node)
-        ? [[node.name, { resource, count, withMore, total }]]
-        : [];
-    });
-  });
+      if (isOdd && !isSetting(resource, has, count, node)) node.peers.push({ resource, count, withMore, total });
+    }
+  }
 }
 
-function withPeers(nodes: NodeStatus[], slices: Slice[]): NodeStatus[] {
+/** Peers have the same instance type. For GPUs they also have the same settings. */
+function withPeers(all: NodeStatus[], slices: Slice[]): NodeStatus[] {
   const slicesByNode = groupBy(slices, ({ node }) => node);
-  const slicesOf = (name: string): Slice[] => slicesByNode.get(name) ?? [];
+  const nodes = all.map((node): NodeStatus => ({ ...node, peers: [] }));
   const typed = nodes.filter(({ instanceType }) => instanceType !== null);
-  const found = [true, false].flatMap((areGpus) =>
-    groupsOf(typed, ({ instanceType, gpuSettings }) => keyOf(instanceType, areGpus ? gpuSettings : null)).flatMap(
-      (group) => shortfalls(group, slicesOf, areGpus),
-    ),
-  );
-  const byNode = groupBy(found, ([name]) => name);
-  return nodes.map((node) => ({ ...node, peers: byNode.get(node.name)?.map(([, peers]) => peers) ?? [] }));
+  const allCountsOf = oncePer((node: NodeStatus) => deviceCounts(node, slicesByNode.get(node.name) ?? []));
+  const isGpu = oncePer((resource: string) => gpuVendorOf(resource) !== null);
+  for (const areGpus of [true, false]) {
+    const countsOf = (node: NodeStatus): [string, number][] =>
+      allCountsOf(node).filter(([name]) => isGpu(name) === areGpus);
+    for (const group of groupsOf(typed, (node) => keyOf(node.instanceType, areGpus ? node.gpuSettings : null)))
+      compareGroup(new Map(group.map((node) => [node, countsOf(node)])));
+  }
+  return nodes;
 }
 
 /** A saved list has no date, and a node's own heartbeat can be five minutes old. That matters only for a new node. */
@@ -282,8 +239,7 @@ export function withOtherNodes(nodes: NodeStatus[], pods: PodStatus[] = [], slic
 
 export const nodeEvidence: EvidenceKind<NodeStatus[]> = {
   scope: 'cluster',
-  recognise: (document) => nodeObjects(document) !== null,
-  parse: readNodes,
+  ...objectReader('Node', nodeObject, statusOf, ({ status }) => isTree(status) && 'nodeInfo' in status),
   merge: (values) => [...indexBy(values.flat(), ({ name }) => name).values()],
   forNode,
   select: (nodes, selects) =>

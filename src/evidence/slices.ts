@@ -1,10 +1,11 @@
 // The devices that DRA drivers offer: ResourceSlices of v1, v1beta2 and v1beta1, and the DeviceTaintRules on them.
 import * as v from 'valibot';
-import { isTree, objectsOf, type Tree } from '../formats/tree.ts';
-import { mapOf, textOrNull, validated } from '../formats/validate.ts';
+import { isTree } from '../formats/tree.ts';
+import { listOf, mapOf, objectReader, textOrNull } from '../formats/validate.ts';
 import { claimEntries, claimsOf } from '../model/allocation.ts';
 import {
   compareText,
+  type Group,
   groupBy,
   groupsOf,
   indexBy,
@@ -15,7 +16,6 @@ import {
   unique,
 } from '../model/collections.ts';
 import { clusterNameOf, isBlocking } from '../model/dra.ts';
-import type { Selector } from '../model/filter.ts';
 import { MAX_CPU_OR_NUMA_ID } from '../model/limits.ts';
 import { parseQuantity } from '../model/quantity.ts';
 import type { Counter, Slice, SliceDevice, TaintRule } from '../model/schema/dra.ts';
@@ -41,11 +41,7 @@ const amount = v.pipe(
 
 const counters = v.nullish(mapOf(v.object({ value: amount })), {});
 
-const attribute = v.object({
-  string: textOrNull,
-  int: v.nullish(v.number(), null),
-  ints: v.nullish(v.array(v.number()), []),
-});
+const attribute = v.object({ string: textOrNull, int: v.nullish(v.number(), null), ints: listOf(v.number()) });
 
 const taint = v.object({ key: v.nullish(text, ''), value: textOrNull, effect: v.nullish(text, 'None') });
 
@@ -53,8 +49,8 @@ const traits = v.object({
   nodeName: textOrNull,
   attributes: v.nullish(mapOf(attribute), {}),
   allowMultipleAllocations: v.nullish(v.boolean(), false),
-  taints: v.nullish(v.array(taint), []),
-  consumesCounters: v.nullish(v.array(v.object({ counterSet: text, counters })), []),
+  taints: listOf(taint),
+  consumesCounters: listOf(v.object({ counterSet: text, counters })),
 });
 
 /** v1beta1 has all but the name under `basic`. */
@@ -70,8 +66,8 @@ const sliceObject = v.object({
       generation: v.nullish(wholeNumber, 0),
       resourceSliceCount: v.nullish(wholeNumber, 1),
     }),
-    sharedCounters: v.nullish(v.array(v.object({ name: text, counters })), []),
-    devices: v.nullish(v.array(device), []),
+    sharedCounters: listOf(v.object({ name: text, counters })),
+    devices: listOf(device),
   }),
 });
 
@@ -115,14 +111,7 @@ function slicesOf({ metadata: { name }, spec }: v.InferOutput<typeof sliceObject
   });
 }
 
-function sliceObjectsIn(document: unknown): unknown[] | null {
-  return objectsOf('ResourceSlice', document, ({ spec }: Tree) => isTree(spec) && 'driver' in spec && 'pool' in spec);
-}
-
-export function readSlices(document: unknown): Slice[] {
-  const items = sliceObjectsIn(document) ?? [];
-  return validated('list of slices', v.object({ items: v.array(sliceObject) }), { items }).items.flatMap(slicesOf);
-}
+const byName = (a: Slice, b: Slice): number => compareText(a.name, b.name);
 
 function poolKey({ driver, pool }: { driver: string | null; pool: string | null }): string {
   return keyOf(driver, pool);
@@ -136,30 +125,22 @@ function merge(values: Slice[][]): Slice[] {
       const newest = pool.reduce((most, { generation }) => Math.max(most, generation), 0);
       return pool.filter(({ generation }) => generation === newest);
     })
-    .sort((a, b) => compareText(a.name, b.name));
+    .sort(byName);
+}
+
+/** A pool can span nodes, so its slices are counted before they are split. */
+function onNodes(pool: Group<Slice>): Slice[] {
+  const missingSlices = Math.max(0, pool[0].sliceCount - unique(pool.map(({ name }) => name)).length);
+  // A pool's counters can be in a slice of their own, which names no node.
+  const counters = pool.filter(({ node, devices }) => node === null && devices.length === 0);
+  return [...groupBy(pool, ({ node }) => node)].flatMap(([node, own]) =>
+    node === null ? [] : [...own, ...counters].map((slice) => ({ ...slice, node, missingSlices })),
+  );
 }
 
 const indexOf = oncePerList((slices: Slice[]) => {
-  const pools = groupsOf(slices, poolKey).map((pool) => {
-    const missingSlices = Math.max(0, pool[0].sliceCount - unique(pool.map(({ name }) => name)).length);
-    return pool.map((slice) => ({ ...slice, missingSlices }));
-  });
-  const onNodes = pools.flatMap((pool) => {
-    // A pool's counters can be in a slice of their own, which names no node.
-    const counters = pool.filter(({ node, devices }) => node === null && devices.length === 0);
-    const placed = pool.filter(({ node }) => node !== null);
-    return [...groupBy(placed, ({ node }) => node)].flatMap(([node, own]) => [
-      ...own,
-      ...counters.map((each) => ({ ...each, node })),
-    ]);
-  });
-  return {
-    byNode: groupBy(
-      onNodes.toSorted((a, b) => compareText(a.name, b.name)),
-      ({ node }) => node,
-    ),
-    byPool: groupBy(onNodes, poolKey),
-  };
+  const placed = groupsOf(slices, poolKey).flatMap(onNodes);
+  return { byNode: groupBy(placed.sort(byName), ({ node }) => node), byPool: groupBy(placed, poolKey) };
 });
 
 /** A host name need not be the Node's name, so the node is also found by the pools that its pods have devices of. */
@@ -176,41 +157,33 @@ function forNode(slices: Slice[], snapshot: Snapshot): Slice[] | null {
 
 export const slicesEvidence: EvidenceKind<Slice[]> = {
   scope: 'cluster',
-  recognise: (document: unknown) => sliceObjectsIn(document) !== null,
-  parse: readSlices,
+  ...objectReader(
+    'ResourceSlice',
+    sliceObject,
+    slicesOf,
+    ({ spec }) => isTree(spec) && 'driver' in spec && 'pool' in spec,
+  ),
   merge,
   forNode,
-  select: (slices: Slice[], selects: Selector) => slices.filter(({ driver }) => selects.resource(driver)),
+  select: (slices, selects) => slices.filter(({ driver }) => selects.resource(driver)),
 };
 
-const ruleObject = v.object({
-  spec: v.object({
-    deviceSelector: v.nullish(
-      v.object({
-        ...{ driver: textOrNull, pool: textOrNull, device: textOrNull, deviceClassName: textOrNull },
-        selectors: v.nullish(v.array(v.unknown()), []),
-      }),
-    ),
-    taint,
-  }),
-});
+const names = { driver: textOrNull, pool: textOrNull, device: textOrNull };
+const selector = v.object({ ...names, deviceClassName: textOrNull, selectors: listOf(v.unknown()) });
+const ruleObject = v.object({ spec: v.object({ deviceSelector: v.nullish(selector), taint }) });
 
 /** A rule without a selector matches nothing. podres cannot evaluate the classes and CEL expressions of the alpha API. */
-function readRules(document: unknown): TaintRule[] {
-  const list = { items: objectsOf('DeviceTaintRule', document) ?? [] };
-  return validated('list of taint rules', v.object({ items: v.array(ruleObject) }), list).items.flatMap(({ spec }) => {
-    if (!spec.deviceSelector) return [];
-    const { deviceClassName, selectors, ...names } = spec.deviceSelector;
-    return deviceClassName || selectors.length > 0 ? [] : { ...names, taint: spec.taint };
-  });
+function rulesOf({ spec }: v.InferOutput<typeof ruleObject>): TaintRule[] {
+  if (!spec.deviceSelector) return [];
+  const { deviceClassName, selectors, ...named } = spec.deviceSelector;
+  return deviceClassName || selectors.length > 0 ? [] : [{ ...named, taint: spec.taint }];
 }
 
 const rulesByPool = oncePerList((rules: TaintRule[]) => groupBy(rules, ({ pool }) => pool));
 
 export const taintsEvidence: EvidenceKind<TaintRule[]> = {
   scope: 'cluster',
-  recognise: (document: unknown) => objectsOf('DeviceTaintRule', document) !== null,
-  parse: readRules,
+  ...objectReader('DeviceTaintRule', ruleObject, rulesOf),
   merge: (values) => [...indexBy(values.flat(), (rule) => JSON.stringify(rule))].sort().map(([, rule]) => rule),
   forNode: (rules, { evidence: { slices = [] } }) =>
     unique([null, ...slices.map(({ pool }) => pool)]).flatMap((pool) => rulesByPool(rules).get(pool) ?? []),

@@ -2,7 +2,7 @@ import * as v from 'valibot';
 import { parseQuantity } from '../model/quantity.ts';
 import { text } from '../model/schema/fields.ts';
 import { Trouble } from '../model/trouble.ts';
-import { isTree, placeOf, wrongTypeAt } from './tree.ts';
+import { isTree, objectsOf, placeOf, type Tree, wrongTypeAt } from './tree.ts';
 
 /** In another program's document, which may also leave the key out. */
 export const textOrNull = v.nullish(text, null);
@@ -35,4 +35,26 @@ export function validated<Output>(what: string, schema: v.GenericSchema<unknown,
   const result = v.safeParse(schema, value, { abortEarly: true });
   if (result.success) return result.output;
   throw new Trouble(`not a whole ${what}: ${describeIssue(result.issues[0])}`);
+}
+
+/** A list in another program's document, which may leave it out. */
+export function listOf<Item extends v.GenericSchema>(
+  item: Item,
+): v.NullishSchema<v.ArraySchema<Item, undefined>, never[]> {
+  return v.nullish(v.array(item), []);
+}
+
+/** Recognises and parses the API objects of one kind. `looksLike` is for the objects that do not name their kind. */
+export function objectReader<Parsed, Kept>(
+  kind: string,
+  schema: v.GenericSchema<unknown, Parsed>,
+  keep: (object: Parsed) => Kept | Kept[],
+  looksLike?: (object: Tree) => boolean,
+): { recognise(document: unknown): boolean; parse(document: unknown): Kept[] } {
+  const list = v.object({ items: v.array(schema) });
+  return {
+    recognise: (document: unknown) => objectsOf(kind, document, looksLike) !== null,
+    parse: (document: unknown) =>
+      validated(`list of ${kind}s`, list, { items: objectsOf(kind, document, looksLike) ?? [] }).items.flatMap(keep),
+  };
 }

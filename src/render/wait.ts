@@ -4,7 +4,7 @@ import { formatDuration } from '../model/quantity.ts';
 import type { NodeWait, SeenPod, Wait } from '../model/schema/wait.ts';
 import type { Extent } from '../model/snapshot.ts';
 import { coverageLines } from './coverage.ts';
-import { deviceTable } from './device-table.ts';
+import { inventoryTable } from './devices.ts';
 import { type Column, drawTable, NONE } from './table.ts';
 import { asLines, type Style, wrap } from './terminal.ts';
 
@@ -21,7 +21,7 @@ const COLUMNS: Column<SeenPod>[] = [
 
 function nodeText({ node, waitedMs, awaited, pods, devices }: NodeWait, extent: Extent, style: Style): string {
   const sentence = `${extent === 'fleet' ? `${node}: ` : ''}Waited ${formatDuration(waitedMs)} in vain for ${awaited}.`;
-  const tables = [drawTable(COLUMNS, pods, style) || 'No pods.\n', deviceTable(devices, 'node', style)];
+  const tables = [drawTable(COLUMNS, pods, style) || 'No pods.\n', inventoryTable(devices, 'node', style)];
   return `${style.paint.fault(wrap(sentence, style.width))}\n${tables.filter(Boolean).join('\n')}`;
 }
 

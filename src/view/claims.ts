@@ -221,14 +221,14 @@ export function withClaimsOnPod(pod: Pod): Pod {
 // List shows a container with its whole claim. The container has only the devices of the requests that it names.
 
 /** The requests of a claim that a container names. Null stands for all of them. */
-export function namedRequests(status: PodStatus, container: string | null, claim: string): (string | null)[] {
+function namedRequests(status: PodStatus, container: string | null, claim: string): (string | null)[] {
   const references = status.containers.find(({ name }) => name === container)?.claimRequests ?? [];
   const nameOf = (alias: string): string => status.claimNames.find((each) => each.alias === alias)?.name ?? claim;
   return references.filter(({ alias }) => nameOf(alias) === claim).map(({ request }) => request);
 }
 
 /** `gpu/large` is one of the alternatives of the request `gpu`. A device without a request is for every container. */
-export function isNamed(requests: string[], named: (string | null)[]): boolean {
+function isNamed(requests: string[], named: (string | null)[]): boolean {
   const parents = requests.map((request) => request.replace(/\/.*/, ''));
   return named.some((name) => name === null || requests.length === 0 || [...requests, ...parents].includes(name));
 }
@@ -236,7 +236,7 @@ export function isNamed(requests: string[], named: (string | null)[]): boolean {
 type RequestFinder = (claim: Claim, device: ClaimDevice) => string[] | undefined;
 
 /** The requests that a claim's device is for. The kubelet goes by its checkpoint, so that counts first. */
-export function requestFinder(snapshot: Snapshot): RequestFinder {
+function requestFinder(snapshot: Snapshot): RequestFinder {
   const recorded = groupBy(checkpointOf(snapshot, 'claims')?.claimRequests ?? [], ({ namespace, claim, driver, id }) =>
     keyOf(namespace, claim, driver, id),
   );

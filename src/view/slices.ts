@@ -1,8 +1,8 @@
 // The devices of a node's slices, and which of them a new claim could not be given.
 import { deviceKey, pooledId } from '../model/allocation.ts';
-import { groupsOf, indexBy, keyOf, sum, unique } from '../model/collections.ts';
+import { flatMapped, groupsOf, indexBy, keyOf, sum, unique } from '../model/collections.ts';
 import { isBlocking } from '../model/dra.ts';
-import type { Counter, Taint } from '../model/schema/dra.ts';
+import type { AllocatedDevice, Counter, Taint } from '../model/schema/dra.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
 import type { OfferedDevice } from './rows.ts';
 
@@ -10,31 +10,32 @@ function matches(pattern: Record<string, string | null>, fields: Record<string, 
   return Object.entries(pattern).every(([key, value]) => value === null || value === (fields[key] ?? ''));
 }
 
-export function sliceDevices({
-  evidence: { slices = [], taints: rules = [], claims = [] },
-}: Snapshot): Map<string, OfferedDevice> {
+/** A toleration that names the taint counts for all the driver's devices: it shows that the taint reserves them. */
+function tolerates(held: AllocatedDevice, taint: Taint, driver: string, id: string): boolean {
   // A monitoring pod tolerates every taint, which says nothing about the device.
-  const tolerations = claims.flatMap(({ devices }) =>
-    devices.flatMap((device) =>
-      device.isAdmin ? [] : device.tolerations.map((toleration) => ({ ...device, toleration })),
-    ),
-  );
-  const all = slices.flatMap(({ driver, pool, devices }) =>
+  if (held.isAdmin || held.driver !== driver) return false;
+  return held.tolerations.some((toleration) => matches(toleration, taint) && (toleration.key || pooledId(held) === id));
+}
+
+export function sliceDevices({ evidence }: Snapshot): Map<string, OfferedDevice> {
+  const allocated = (evidence.claims ?? []).flatMap(({ devices }) => devices);
+  const all = (evidence.slices ?? []).flatMap(({ driver, pool, devices }) =>
     devices.map((device) => {
       const place = { driver, pool, device: device.name };
-      const added = rules.flatMap(({ taint, ...selector }) => (matches(selector, place) ? taint : []));
-      const taints = [...device.taints, ...added].filter(isBlocking);
-      // A claim that names the taint shows that it reserves devices, here and on the node's other devices.
-      const isTolerated = (taint: Taint): boolean =>
-        tolerations.some(
-          ({ toleration, ...held }) =>
-            held.driver === driver &&
-            matches(toleration, taint) &&
-            (toleration.key || pooledId(held) === pooledId(place)),
-        );
-      const isTainted = device.isTainted || taints.length > 0;
+      const id = pooledId(place);
+      const added = evidence.taints?.flatMap(({ taint, ...selector }) => (matches(selector, place) ? taint : []));
+      const taints = [...device.taints, ...(added ?? [])].filter(isBlocking);
+      const isTolerated = (taint: Taint): boolean => allocated.some((held) => tolerates(held, taint, driver, id));
       const isReserved = taints.length > 0 && taints.every(isTolerated);
-      return { ...device, taints, isTainted, isReserved, resource: driver, pool, id: pooledId(place) };
+      return {
+        ...device,
+        taints,
+        isTainted: device.isTainted || taints.length > 0,
+        isReserved,
+        resource: driver,
+        pool,
+        id,
+      };
     }),
   );
   return indexBy(all, deviceKey);
@@ -53,8 +54,10 @@ export function unusablePools({ evidence: { slices = [] } }: Snapshot): Unusable
   return groupsOf(slices, ({ driver, pool }) => keyOf(driver, pool)).flatMap((group) => {
     const [{ driver: resource, pool, sliceCount }] = group;
     const missingSlices = Math.min(...group.map((slice) => slice.missingSlices));
-    const ids = group.flatMap(({ devices }) => devices.map(({ name }) => pooledId({ pool, device: name })));
-    const duplicates = groupsOf(ids, String).flatMap(([id, again]) => (again ? id : []));
+    const names = flatMapped(group, ({ devices }) => devices.map(({ name }) => name)).sort();
+    const duplicates = unique(names.filter((name, at) => name === names[at + 1])).map((device) =>
+      pooledId({ pool, device }),
+    );
     return missingSlices + duplicates.length > 0 ? { resource, pool, sliceCount, missingSlices, duplicates } : [];
   });
 }
@@ -67,7 +70,7 @@ function needsOf({ resource, pool, consumes }: OfferedDevice): Counter[] {
   return inPool(resource, pool, consumes);
 }
 
-/** For each counter that these devices draw on: who does, and what is left. Amounts have up to three decimals. */
+/** For each counter that these devices draw on: which of them do, and what is left. Amounts have up to three decimals. */
 function balancesOf<T extends OfferedDevice>(
   counters: Counter[],
   taken: T[],

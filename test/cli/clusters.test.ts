@@ -66,6 +66,14 @@ describe('a node among its peers', () => {
     ],
     ['their node pool chose their GPUs', [odd({ [GPU]: 4 }, inPool('a')), ...others(3, FULL, inPool('b'))], []],
     ['the resource is no device', [odd({}), ...others(3, { ...FULL, 'vpc.amazonaws.com/pod-eni': 9 })], []],
+    [
+      'all have a number that follows their load',
+      [
+        odd({ [NIC]: 0, 'a.io/spare': 9 }),
+        ...[1, 2, 3].map((count) => clusterNode(`n${count}`, { ...FULL, 'a.io/spare': count })),
+      ],
+      NO_NIC,
+    ],
     ['each has another number', varying, []],
     ['none of them offers what it has', others(4, FULL, { allocatable: { [NIC]: 0 } }), []],
   ])('where %s', async (_, nodes, expected) => {

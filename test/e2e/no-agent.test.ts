@@ -1,5 +1,4 @@
 // The API server alone: through the real kubectl as a user who can only read, and from what that kubectl saves.
-import { writeFileSync } from 'node:fs';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { podres, podresJson, shell } from '../support/podres.ts';
 import { DEVICE, NODE } from './lab/lab.ts';
@@ -56,12 +55,9 @@ describe('Kubernetes 1.34.3 with no agent', () => {
       metadata: { name: 'rack' },
       spec: { driver: 'rack.example.com', pool, allNodes: true, devices: [{ name: 'd' }] },
     };
-    writeFileSync(
-      `${lab.hostRoot}/others.json`,
-      JSON.stringify({ apiVersion: 'v1', kind: 'List', items: [...peers, slice] }),
-    );
-    await lab.kubectl(['create', '-f', '/lab/state/host/others.json']);
-    onTestFinished(async () => void (await lab.kubectl(['delete', '-f', '/lab/state/host/others.json'])));
+    const others = JSON.stringify({ apiVersion: 'v1', kind: 'List', items: [...peers, slice] });
+    await lab.kubectl(['create', '-f', '-'], others);
+    onTestFinished(async () => void (await lab.kubectl(['delete', '-f', '-'], others)));
     await lab.kubectl(['label', 'node', NODE, ...Object.entries(labels).map((pair) => pair.join('='))]);
     const args = ['check', '--node', NODE, '--no-agent', '--kubeconfig', lab.readerKubeconfig];
     const check = () => podresJson(args, viaKubectl());

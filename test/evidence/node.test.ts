@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { nodeEvidence, readNodes } from '../../src/evidence/node.ts';
+import { nodeEvidence } from '../../src/evidence/node.ts';
 import { GPU, node } from '../support/nodes.ts';
 
 const object = (name: string, bootID: string) => ({
@@ -18,7 +18,7 @@ const object = (name: string, bootID: string) => ({
 });
 
 it('keeps the version, the boot ID and the counts of devices', () => {
-  expect(readNodes(object('a', '1'))).toEqual([
+  expect(nodeEvidence.parse(object('a', '1'))).toEqual([
     {
       name: 'a',
       kubeletVersion: 'v1.34.3',

@@ -1,6 +1,5 @@
 import { expect, it } from 'vitest';
-import { deviceMap } from '../../src/render/device-map.ts';
-import { deviceTable } from '../../src/render/device-table.ts';
+import { deviceMap, inventoryTable } from '../../src/render/devices.ts';
 import { NO_COLOURS } from '../../src/render/terminal.ts';
 import { inventoryOf } from '../support/analysis.ts';
 import { node, pod } from '../support/nodes.ts';
@@ -14,7 +13,7 @@ const squeezed = (text: string) =>
     .trimEnd()
     .split('\n')
     .map((line) => line.trim().replaceAll(/ +/g, ' '));
-const draw = (snapshot, style) => deviceTable(inventoryOf(snapshot).devices, 'node', style);
+const draw = (snapshot, style) => inventoryTable(inventoryOf(snapshot).devices, 'node', style);
 
 const replicas = [A, B].flatMap((gpu) => [0, 1, 2].map((index) => `${gpu}::${index}`));
 const SLICED = node(

@@ -22,11 +22,9 @@ import type { DeviceList, Inventory } from '../../model/schema/device-list.ts';
 import type { Extent } from '../../model/snapshot.ts';
 import { type ExitStatus, FINDINGS, FINE, Trouble } from '../../model/trouble.ts';
 import { coverageLines, nodeStateSentences } from '../../render/coverage.ts';
-import { deviceMap } from '../../render/device-map.ts';
-import { deviceTable } from '../../render/device-table.ts';
+import { deviceMap, inventoryTable, totalsTable } from '../../render/devices.ts';
 import { deviceMetrics } from '../../render/metrics.ts';
 import { asLines, type Style, wrap } from '../../render/terminal.ts';
-import { totalsTable } from '../../render/totals-table.ts';
 import { notReadyGaps } from '../../view/node-facts.ts';
 import { viewOf } from '../../view/node-view.ts';
 import type { Outcome } from '../../workflows/each-node.ts';
@@ -62,7 +60,7 @@ function draw(inventory: Inventory, { args: [id], flags }: Invocation<Flags>, ex
   if (flags.summary) return totalsTable(style.wide ? inventory : { ...inventory, cpus: [] }, extent, style);
   // Without headers the two tables would look like one.
   const totals = style.headers ? totalsTable(inventory, extent, style) : '';
-  return [deviceTable(inventory.devices, extent, style, style.wide || id !== undefined), totals]
+  return [inventoryTable(inventory.devices, extent, style, style.wide || id !== undefined), totals]
     .filter(Boolean)
     .join('\n');
 }

@@ -95,8 +95,8 @@ export function apiServerOf(readOptions: ReadOptions): ApiServer {
   const answers = new Map<string, Freshness & { answer: Promise<unknown> }>();
   /** An optional kind that is forbidden or not served is not asked for again. */
   const refusals: Failures = {};
-  /** Nor is a query for a node's neighbours that found none. */
-  const fruitless = new Set<string>();
+  /** A query for other nodes' objects that was refused, or found none, is not repeated either. */
+  const emptyQueries = new Set<string>();
   let draGroup: Promise<unknown> | undefined;
 
   async function get(path: string): Promise<unknown> {
@@ -163,22 +163,16 @@ export function apiServerOf(readOptions: ReadOptions): ApiServer {
     const parse = (items: unknown[]): EvidenceValue =>
       ({ name, value: EVIDENCE[name].parse?.({ kind: `${kind}List`, items }) }) as EvidenceValue;
     if (name === 'node' && node !== null) return parse([await get(`/api/v1/nodes/${node}`)]);
+    const selectors = query ?? (name === 'node' ? { labelSelector } : { fieldSelector });
     const listIn = (api: string): Promise<EvidenceValue[]> =>
-      list(
-        kind,
-        `${api}/${kind.toLowerCase()}s`,
-        query ?? (name === 'node' ? { labelSelector } : { fieldSelector }),
-        parse,
-      );
-    // The API server says Forbidden also of a kind that it does not serve, and most clusters do not serve this one.
-    const listIfServed = (api: string): Promise<EvidenceValue[]> =>
-      listIn(api).catch(async (error: unknown) => {
+      list(kind, `${api}/${kind.toLowerCase()}s`, selectors, parse).catch(async (error: unknown) => {
+        // The API server says Forbidden also of a kind that it does not serve, and most clusters do not serve this one.
         if (name !== 'taints' || !failedWith(error, 'forbidden')) throw error;
         const { success, output } = v.safeParse(API_VERSION, await get(api));
         const isAbsent = success && !output.resources.some((each) => each.kind === kind);
         throw isAbsent ? new KubectlFailure(`the cluster has no ${kind}s`, null, 'not-found') : error;
       });
-    return mergeEvidence(await (isDra ? inDraApi(listIfServed) : listIn('/api/v1')))[0] as EvidenceValue;
+    return mergeEvidence(await (isDra ? inDraApi(listIn) : listIn('/api/v1')))[0] as EvidenceValue;
   }
 
   function shared<T>(key: string, { round, since }: Freshness, fetch: () => Promise<T>): Promise<T> {
@@ -189,32 +183,25 @@ export function apiServerOf(readOptions: ReadOptions): ApiServer {
     return answer;
   }
 
-  /** Objects that are not a node's own. A kubelet's credentials may not list them, which is no gap. */
-  async function readBeside(name: ApiKind, query: Query, freshness: Freshness): Promise<EvidenceValue[] | Trouble> {
-    const key = JSON.stringify([name, query]);
-    if (fruitless.has(key)) return [];
-    const result = await shared(key, freshness, () => fetchKind(name, null, query).catch(asTrouble));
-    const isEmpty =
-      result instanceof Trouble ? failedWith(result, 'forbidden') : (result.value as unknown[]).length === 0;
-    if (isEmpty) fruitless.add(key);
-    return isEmpty ? [] : result instanceof Trouble ? result : [result];
-  }
-
-  /** Adds the node's peers, and the slices whose devices each name their own node. */
-  async function withNeighbours(
-    own: EvidenceValue[],
-    failures: Failures,
-    freshness: Freshness,
-  ): Promise<EvidenceValue[]> {
+  /** Adds to one node's objects its peers, and the slices whose devices each name their own node. */
+  async function withOthers(own: EvidenceValue[], failures: Failures, freshness: Freshness): Promise<EvidenceValue[]> {
+    const readOthers = async (name: 'node' | 'slices', query: Query, fresh: Freshness): Promise<EvidenceValue[]> => {
+      const key = JSON.stringify(query);
+      if (emptyQueries.has(key)) return [];
+      const result = await shared(key, fresh, () => fetchKind(name, null, query).catch(asTrouble));
+      // A kubelet's credentials may not list them, which is no gap.
+      if (result instanceof Trouble ? failedWith(result, 'forbidden') : !evidenceIn([result])[name]?.length)
+        emptyQueries.add(key);
+      else if (result instanceof Trouble) failures[name === 'node' ? 'peers' : name] = result;
+      return result instanceof Trouble ? [] : [result];
+    };
     const { node: [node] = [], slices } = evidenceIn(own);
-    const query = { labelSelector: `${INSTANCE_TYPE}=${node?.instanceType}`, limit: `${PEERS.limit}` };
-    const [peers, unplaced] = await Promise.all([
-      node?.instanceType ? readBeside('node', query, { round: 0, since: clock.monotonic() - PEERS.maxAgeMs }) : [],
-      slices ? readBeside('slices', { fieldSelector: 'spec.nodeName=' }, freshness) : [],
+    const peers = { labelSelector: `${INSTANCE_TYPE}=${node?.instanceType}`, limit: `${PEERS.limit}` };
+    const others = await Promise.all([
+      node?.instanceType ? readOthers('node', peers, { round: 0, since: clock.monotonic() - PEERS.maxAgeMs }) : [],
+      slices ? readOthers('slices', { fieldSelector: 'spec.nodeName=' }, freshness) : [],
     ]);
-    if (peers instanceof Trouble) failures.peers = peers;
-    if (unplaced instanceof Trouble) failures.slices = unplaced;
-    return mergeEvidence([...[peers, unplaced].flatMap((each) => (each instanceof Trouble ? [] : each)), ...own]);
+    return mergeEvidence([...others.flat(), ...own]);
   }
 
   async function fetchAll(kinds: ApiKind[], node: string | null, freshness: Freshness): Promise<ApiObjects> {
@@ -236,7 +223,7 @@ export function apiServerOf(readOptions: ReadOptions): ApiServer {
         : readKind(name);
     const values = (await Promise.all(kinds.map(readIfNeeded))).flat();
     const all =
-      node !== null && kinds.length > 1 ? await withNeighbours(values, failures, freshness) : withClusterFacts(values);
+      node !== null && kinds.length > 1 ? await withOthers(values, failures, freshness) : withClusterFacts(values);
     return { ...clusterObjects(all, [], capturedAt), failures, askedAt };
   }
 

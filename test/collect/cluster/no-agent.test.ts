@@ -146,6 +146,14 @@ it('ends where the first call hangs, and has a gap where that for the pods does'
   expect(gaps).toMatchObject([{ evidence: 'pods', message: expect.stringContaining('gave no answer') }]);
 });
 
+it('does not say that nothing is held where the pods were not read', async () => {
+  const { options } = fakeCluster({ a: { capacity: { 'a.io/gpu': 2 } } });
+  expect(await podresJson(['devices', '--all-nodes', '--no-agent'], options)).toMatchObject({
+    status: 2,
+    totals: [{ allocatable: 2, held: null, free: null }],
+  });
+});
+
 it('does not say that a pod is missing where the pods were not read', async () => {
   const { options } = cluster({ first: refusing('pods') });
   expect(await podres(['get', 'ns/app', '--all-nodes', '--no-agent'], options)).toMatchObject({

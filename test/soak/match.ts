@@ -60,7 +60,7 @@ export function isNamed(harm: Harm & { isReplacement?: boolean }, alarms: Findin
 export function isAbout(finding: Finding, harm: Harm): boolean {
   if (!isOfKind(finding, harm) || !isSameResource(finding, harm) || !hasSameIds(finding, harm)) return false;
   if (harm.pods.length === 0) return true;
-  if (finding.code !== 'double-allocation') return isOfPod(finding, harm);
+  if (finding.code !== 'double-allocation' && finding.code !== 'pinning-not-applied') return isOfPod(finding, harm);
   const isHarmed = (holder: Holder) => isOfPod(holder, harm);
   return harm.kind === 'double' ? holdersOf(finding).every(isHarmed) : holdersOf(finding).some(isHarmed);
 }

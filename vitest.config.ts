@@ -21,7 +21,8 @@ export default defineConfig({
           name: 'e2e',
           include: ['test/e2e/**/*.test.ts'],
           globalSetup: ['test/e2e/lab/install.ts'],
-          fileParallelism: false,
+          // Each file has a lab of its own. CI runs two side by side.
+          maxWorkers: Number(process.env.PODRES_LABS ?? 1),
           testTimeout: 240_000,
           hookTimeout: 240_000,
         },

@@ -1,8 +1,8 @@
 // A device's whole life on a real kubelet and containerd: offered, prepared, given and released.
-import { describe, expect, it, vi } from 'vitest';
+import { beforeEach, describe, expect, it, vi } from 'vitest';
 import { DRA_DRIVER, GPU_DRA_DRIVER, IMAGES } from './lab/lab.ts';
 import { gpuUuid } from './lab/names.ts';
-import { PATIENTLY, useNode } from './node.ts';
+import { AN_HOUR_MS, PATIENTLY, useNode } from './node.ts';
 
 const NVIDIA = 'nvidia.com/gpu';
 const AMD = 'amd.com/gpu';
@@ -14,6 +14,8 @@ describe('accounting on 1.34.3 with containerd', () => {
   const config = { syncFrequency: '2s', cpuManagerReconcilePeriod: '1s' };
   const reset = { staticManagers: true, config, plugins: [NVIDIA, AMD, SRIOV] };
   const node = useNode('1.34.3', { runtime: 'containerd', reset });
+
+  beforeEach(() => node.lab.setKubeletAge(AN_HOUR_MS));
 
   /** Resolves with the first report that has these warnings and faults, and no others. */
   function expectAlarms(verdict: string, alarms: object[]) {

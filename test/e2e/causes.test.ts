@@ -68,7 +68,7 @@ describe('causes on 1.34.3', () => {
 
   it('calls the CPU checkpoint invalid before the kubelet refuses it, and after', async () => {
     const { lab } = node;
-    await lab.reset({ staticManagers: true });
+    await lab.reset({ staticManagers: true, config: { cpuManagerReconcilePeriod: '1s' } });
     await lab.runPod('pinned', { limits: { cpu: 2, memory: '1Gi' } });
     const check = () => checkWithCluster(node, '--with', lab.kubeletLog);
     expect(await check()).toMatchObject({ status: 0, findings: [] });
@@ -83,7 +83,7 @@ describe('causes on 1.34.3', () => {
     await lab.stopKubelet();
     expect(await lab.tryStartKubelet()).toBe(false);
     const message = expect.stringContaining('has refused to start');
-    expect(await node.json(['check', '--with', lab.kubeletLog])).toMatchObject({
+    expect(await node.json(['check', '--wait', '1s', '--with', lab.kubeletLog])).toMatchObject({
       status: 2,
       findings: [{ ...invalid, message }],
     });

@@ -4,7 +4,7 @@ import { describe, expect, it, vi } from 'vitest';
 import { adminShell } from './admin-shell.ts';
 import { DEVICE, GPU } from './lab/lab.ts';
 import { PLUGIN_POD } from './lab/names.ts';
-import { PATIENTLY, useNode } from './node.ts';
+import { AN_HOUR_MS, PATIENTLY, useNode } from './node.ts';
 
 const ONE_GPU = { limits: { [GPU]: 1 } };
 const ONE_DEVICE = { limits: { [DEVICE]: 1 } };
@@ -24,10 +24,10 @@ describe('incidents on 1.34.3 with containerd', () => {
     return { containers, shared: devices.filter((id, index) => devices.indexOf(id) !== index) };
   }
 
-  function theIncident(expected: object) {
+  function theIncident(expected: object, flags: string[] = []) {
     return vi.waitFor(async () => {
       // The steps use the kubeconfig that podres was given.
-      const { incidents } = await node.withAllEvidence(['check'], node.lab.kubeconfig);
+      const { incidents } = await node.withAllEvidence(['check', ...flags], node.lab.kubeconfig);
       expect(incidents).toMatchObject([expected]);
       return incidents[0];
     }, PATIENTLY);
@@ -114,6 +114,7 @@ describe('incidents on 1.34.3 with containerd', () => {
 
   it('mends a dead plugin, and then the pod that it failed', async () => {
     await runAll({ healthy: ONE_GPU });
+    await node.lab.setKubeletAge(AN_HOUR_MS);
     await node.lab.removePlugin(GPU, { untilPodRestarts: true });
     await vi.waitFor(async () => expect((await node.withAllEvidence(['check'])).verdict).toBe('warning'), PATIENTLY);
     await node.lab.runPod('victim', ONE_GPU);
@@ -126,7 +127,7 @@ describe('incidents on 1.34.3 with containerd', () => {
     await lab.stopKubelet();
     await lab.editKubeletConfig({ cpuManagerPolicy: 'static', kubeReserved: { cpu: '1' } });
     expect(await lab.tryStartKubelet()).toBe(false);
-    await follow(await theIncident({ severity: 'fault', cause: 'policy-changed' }), ['guaranteed']);
+    await follow(await theIncident({ severity: 'fault', cause: 'policy-changed' }, ['--wait', '1s']), ['guaranteed']);
     const [{ cpus }] = (await lab.containers()).filter(({ pod }) => workloadOf(pod) === 'guaranteed');
     expect(cpus).toMatch(/^\d[-,]\d$/);
   });

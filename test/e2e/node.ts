@@ -3,6 +3,7 @@ import { afterAll, beforeAll, beforeEach, expect } from 'vitest';
 import { podres, podresJson, type RunOptions, scratch, startPodres } from '../support/podres.ts';
 import { type Lab, type LabOptions, startLab } from './lab/lab.ts';
 
+export const AN_HOUR_MS = 3_600_000;
 export const PATIENTLY = { timeout: 60_000, interval: 250 };
 
 /** One lab for the enclosing `describe`. Each test gets a node as new and an empty working directory. */
@@ -40,12 +41,14 @@ export function useNode(version: string, options?: LabOptions) {
       return devices;
     },
   };
+  let isUsed = false;
   beforeAll(async () => {
     node.lab = await startLab(version, options);
   });
   beforeEach(async () => {
     node.cwd = scratch();
-    await node.lab.reset(options?.reset);
+    if (isUsed) await node.lab.reset(options?.reset);
+    isUsed = true;
   });
   afterAll(() => node.lab?.stop());
   return node;

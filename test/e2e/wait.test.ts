@@ -1,4 +1,5 @@
 // The story of a device plugin's end-to-end test, told with `podres wait` alone.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
 import { codeBlocks } from '../support/docs.ts';
 import { shell } from '../support/podres.ts';
@@ -96,22 +97,24 @@ describe.each(['1.25.3', '1.34.3'])('waiting on Kubernetes %s', (version) => {
 
 describe('plugins that are late', () => {
   const node = useNode('1.34.3');
-  // Longer than the 30 s for which a kubelet counts as young.
-  const DELAY_MS = 40_000;
-
   it('keep a wait with no condition going until they are back', async () => {
     const { lab } = node;
     const offered = async () =>
       JSON.parse((await node.run(['snapshot', '-', '--wait', '0'])).stdout).allocatable.devices;
     const before = await offered();
     expect(before).not.toEqual([]);
-    await lab.setPluginDelay(DELAY_MS);
+    await lab.setPluginDelay(600_000);
     await lab.restartKubelet();
 
     const { status, stdout } = await node.run(['wait', '--wait', '1s']);
     expect([status, stdout]).toEqual([1, expect.stringContaining('in vain')]);
-    const result = await node.run(['wait', '--wait', '5m']);
-    expect(result).toEqual({ status: 0, stdout: '', stderr: '' });
+
+    // The wait has to outlast the 30 s for which a kubelet counts as young.
+    await lab.setKubeletAge(28_000);
+    const wait = node.start(['wait', '--wait', '5m']);
+    expect(await Promise.race([wait.done, sleep(6000, 'still waiting')])).toBe('still waiting');
+    await lab.setPluginDelay(0);
+    expect(await wait.done).toEqual({ status: 0, stdout: '', stderr: '' });
     expect(await offered()).toEqual(before);
   });
 });

@@ -37,6 +37,7 @@ export async function play(version: string, plan: Plan, maxSteps: number, dir: s
   const config = {
     ...LOG_EVENTS,
     cpuManagerReconcilePeriod: '1s',
+    nodeStatusUpdateFrequency: '1s',
     // The defaults from 1.27. Before that, an Event or a status could take seconds to reach the API server.
     ...{ eventRecordQPS: 50, eventBurst: 100, kubeAPIQPS: 50, kubeAPIBurst: 100 },
     // A pod whose claim was refused is tried again only at the next sync.

@@ -13,7 +13,7 @@
 //             containerHistory, sharedDevices and podHistory: all that has been since the reset; list
 //   Kubelet   reset({ staticManagers, config, plugins, pluginsAsDaemonSet, journal }), reboot, stopKubelet,
 //             restartKubelet({ deleteCheckpoint: 'devices' }), editKubeletConfig, deleteCheckpoint, corruptCheckpoint,
-//             startKubelet, tryStartKubelet, kubeletLog, writeJournal
+//             startKubelet, tryStartKubelet, setKubeletAge, kubeletLog, writeJournal
 //   Plugins   setPluginDelay, setAllocateDelay, waitForPlugins, restartPlugins, removePlugin, restorePlugin, setDeviceHealth
 //   DRA       startDraDriver, runDraDriverAsDaemonSet, setSliceDelay, waitForDraDrivers, setDraFault('refuses-prepare'),
 //             loseCdiFile
@@ -130,6 +130,7 @@ function labOf(layout: Layout, sandbox: Sandbox) {
     deleteCheckpoint: remote('deleteCheckpoint'),
     corruptCheckpoint: remote('corruptCheckpoint'),
     tryStartKubelet: remote('tryStartKubelet'),
+    setKubeletAge: remote('setKubeletAge'),
     stopKubelet: remote('stopKubelet'),
     startKubelet: remote('startKubelet'),
     restartKubelet: remote('restartKubelet'),

@@ -1,7 +1,7 @@
 // The kubelet process and its configuration.
 import type { ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
 import { connect } from 'node:net';
 import { dump, load } from 'js-yaml';
 import { until } from '../until.ts';
@@ -19,7 +19,9 @@ const BASE_CONFIG = {
   apiVersion: 'kubelet.config.k8s.io/v1beta1',
   kind: 'KubeletConfiguration',
   staticPodPath: STATIC_POD_DIR,
-  nodeStatusUpdateFrequency: '1s',
+  // Every wait for the plugins ends with the Node's status. The kubelet sends it only when it has changed.
+  nodeStatusUpdateFrequency: '300ms',
+  nodeStatusReportFrequency: '5m',
 
   // The sandbox allows none of these.
   cgroupsPerQOS: false,
@@ -94,6 +96,12 @@ function spawnKubelet(): ChildProcess {
   writeFileSync(`${PROCESS_DIR}/comm`, 'kubelet\n');
   writeFileSync(`${PROCESS_DIR}/cmdline`, `${kubelet.spawnargs.join('\0')}\0`);
   return kubelet.on('exit', () => rmSync(PROCESS_DIR, { recursive: true }));
+}
+
+/** podres takes a kubelet's start from its socket, and is patient with a young one. This spares a test that wait. */
+export function setKubeletAge(ms: number): void {
+  const startedAt = new Date(Date.now() - ms);
+  utimesSync(POD_RESOURCES_SOCKET, startedAt, startedAt);
 }
 
 export function stopKubelet(): Promise<void> {

@@ -20,7 +20,7 @@ import {
   waitForDraDrivers,
 } from './dra.ts';
 import { writeJournal } from './journal.ts';
-import { editKubeletConfig, startKubelet, stopKubelet, tryStartKubelet } from './kubelet.ts';
+import { editKubeletConfig, setKubeletAge, startKubelet, stopKubelet, tryStartKubelet } from './kubelet.ts';
 import * as node from './node.ts';
 import { mirrorStateDir, runOnNode, runShell } from './node-commands.ts';
 import { podHistory } from './pod-history.ts';
@@ -58,6 +58,7 @@ export const methods = {
   resumeApiServer,
   containers: givenToAll,
   editKubeletConfig,
+  setKubeletAge,
   stopKubelet,
   startKubelet,
   tryStartKubelet,

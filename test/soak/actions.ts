@@ -160,8 +160,9 @@ export async function perform(world: World, action: Action): Promise<void> {
     case 'plugin':
       facts.deadPlugins = withOnly(facts.deadPlugins, action.resource, !action.isUp);
       await lab.setPluginDelay(0);
-      await (action.isUp ? lab.restorePlugin(action.resource) : lab.removePlugin(action.resource));
-      return lab.waitForPlugins();
+      if (action.isUp) return lab.restorePlugin(action.resource);
+      await lab.removePlugin(action.resource);
+      return lab.waitForWithdrawal(action.resource);
     case 'driver':
       facts.driverFault = action.fault;
       return lab.setDraFault(action.fault);

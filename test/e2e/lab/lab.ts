@@ -14,7 +14,8 @@
 //   Kubelet   reset({ staticManagers, config, plugins, pluginsAsDaemonSet, journal }), reboot, stopKubelet,
 //             restartKubelet({ deleteCheckpoint: 'devices' }), editKubeletConfig, deleteCheckpoint, corruptCheckpoint,
 //             startKubelet, tryStartKubelet, setKubeletAge, kubeletLog, writeJournal
-//   Plugins   setPluginDelay, setAllocateDelay, waitForPlugins, restartPlugins, removePlugin, restorePlugin, setDeviceHealth
+//   Plugins   setPluginDelay, setAllocateDelay, waitForPlugins, restartPlugins, removePlugin,
+//             waitForWithdrawal, restorePlugin, setDeviceHealth
 //   DRA       startDraDriver, runDraDriverAsDaemonSet, setSliceDelay, waitForDraDrivers, setDraFault('refuses-prepare'),
 //             loseCdiFile
 //   Cluster   kubectl(['get', 'nodes']); for podres, kubectlDir on the PATH and kubeconfig or readerKubeconfig;
@@ -138,6 +139,7 @@ function labOf(layout: Layout, sandbox: Sandbox) {
     reboot: remote('reboot'),
     restartPlugins: remote('restartPlugins'),
     waitForPlugins: remote('waitForPlugins'),
+    waitForWithdrawal: remote('waitForWithdrawal'),
     setPluginDelay: remote('setPluginDelay'),
     setAllocateDelay: remote('setAllocateDelay'),
     removePlugin: remote('removePlugin'),

@@ -129,12 +129,21 @@ export function waitForPlugins(): Promise<void> {
 async function areDevicesOnOffer(): Promise<boolean> {
   const present = plugins.filter(({ isRemoved }) => !isRemoved);
   if (!present.every(({ watcher }) => watcher && !watcher.cancelled)) return false;
-  const node = await apiIfFound<{ status: { allocatable?: Record<string, string> } }>('GET', `/api/v1/nodes/${NODE}`);
-  // The Node goes on naming a resource whose plugin has died, with 0.
-  return plugins.every(({ resource, devices, isRemoved }) => {
-    const healthy = isRemoved ? [] : Object.keys(devices).filter((id) => !unhealthy.has(id));
-    return Number(node?.status.allocatable?.[resource] ?? 0) === healthy.length;
+  const offered = await allocatableOfNode();
+  return present.every(({ resource, devices }) => {
+    const healthy = Object.keys(devices).filter((id) => !unhealthy.has(id));
+    return Number(offered[resource]) === healthy.length;
   });
+}
+
+/** After `removePlugin`: resolves once the Node has none of the resource. */
+export function waitForWithdrawal(resource: string): Promise<void> {
+  return until(`the Node to have no ${resource}`, async () => (await allocatableOfNode())[resource] === '0');
+}
+
+async function allocatableOfNode(): Promise<Record<string, string>> {
+  const node = await apiIfFound<{ status: { allocatable?: Record<string, string> } }>('GET', `/api/v1/nodes/${NODE}`);
+  return node?.status.allocatable ?? {};
 }
 
 async function registerIfDue(plugin: Plugin): Promise<void> {

@@ -10,6 +10,7 @@ import {
   setDeviceHealth,
   setPluginDelay,
   waitForPlugins,
+  waitForWithdrawal,
 } from './device-plugins.ts';
 import {
   loseCdiFile,
@@ -64,6 +65,7 @@ export const methods = {
   tryStartKubelet,
   restartPlugins,
   waitForPlugins,
+  waitForWithdrawal,
   setPluginDelay,
   setAllocateDelay,
   removePlugin,

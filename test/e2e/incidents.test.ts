@@ -104,12 +104,14 @@ describe('incidents on 1.34.3 with containerd', () => {
 
   it('mends pods that were rejected because their plugin was late', async () => {
     const atRisk = { ...ONE_GPU, initContainers: { init: ONE_GPU } };
-    await runAll({ first: atRisk, second: atRisk, healthy: ONE_GPU });
+    // A rejected pod that its controller has replaced needs no repair, so these have none.
+    const bare = ['first', 'second'];
+    await Promise.all([runAll({ healthy: ONE_GPU }), ...bare.map((name) => node.lab.runPod(name, atRisk))]);
     await node.lab.setPluginDelay(4000);
     await node.lab.restartKubelet();
     await node.lab.waitForPlugins();
     const pods = expect.arrayContaining([expect.stringContaining('first'), expect.stringContaining('second')]);
-    await follow(await theIncident({ severity: 'fault', cause: 'plugin-late', pods }), []);
+    await follow(await theIncident({ severity: 'fault', cause: 'plugin-late', pods }), bare, bare);
   });
 
   it('mends a dead plugin, and then the pod that it failed', async () => {

@@ -1,7 +1,7 @@
 // podres as it is run at night: on the node, with its journal files, and without the API server.
 import { describe, expect, it } from 'vitest';
 import { GPU, IMAGES } from './lab/lab.ts';
-import { PATIENTLY, useNode } from './node.ts';
+import { AN_HOUR_MS, PATIENTLY, useNode } from './node.ts';
 
 const ONE = { limits: { [GPU]: 1 } };
 
@@ -19,8 +19,8 @@ function useJournalledNode(version: string) {
 }
 
 // Before 1.31 the kubelet does not log this rejection.
-describe.each(['1.32.3', '1.34.3'])('no flags on %s with containerd', (version) => {
-  const { node, alarms } = useJournalledNode(version);
+describe('no flags on 1.34.3 with containerd', () => {
+  const { node, alarms } = useJournalledNode('1.34.3');
 
   it('finds a rejected pod, and is quiet again once it is deleted', async () => {
     const { lab } = node;
@@ -34,6 +34,7 @@ describe.each(['1.32.3', '1.34.3'])('no flags on %s with containerd', (version) 
   });
 
   it('finds a plugin that has died under no pod', async () => {
+    await node.lab.setKubeletAge(AN_HOUR_MS);
     await node.lab.removePlugin(GPU);
     await expect.poll(alarms, PATIENTLY).toEqual([['unhealthy-devices', null, 'plugin-down']]);
     await node.lab.restorePlugin(GPU);

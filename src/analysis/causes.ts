@@ -19,7 +19,7 @@ const LOSSES: Code[] = [
   'double-allocation',
 ];
 
-/** The first that the log has counts: a file that is refused is then moved away, and so is missing next. */
+/** In order of priority: a checkpoint that the kubelet refuses is moved away, and is then logged as missing. */
 const CAUSE_OF_PROBLEM: Partial<Record<CheckpointEvent['problem'], Cause>> = {
   'policy-differs': 'policy-changed',
   'reserved-cpus-differ': 'policy-changed',
@@ -45,7 +45,7 @@ function rowOf(holder: Holder, view: NodeView): ContainerRow {
   return view.containerOf(podOfHolder(holder), holder.container);
 }
 
-/** A container that starts anew gets its devices again, but not its CPUs or memory. */
+/** A container that restarts is allocated its devices again, but not its CPUs or memory. */
 function allocatedAt({ pod, status, attempts }: ContainerRow, kind: ResourceKind): string | null {
   const startedAt = status?.startedAt ?? attempts.at(-1)?.startedAt ?? null;
   const createdAt = pod.status?.createdAt ?? null;

@@ -18,8 +18,8 @@ import type { DiffContext } from './checks/check.ts';
 import type { FindingData } from './words.ts';
 
 /**
- * `finished` and `deleted` did no harm. `stopped`: it was meant to run for ever. The next three are probably the
- * restart's doing: it ended right after the start, has not run since a reboot, or was at risk and is gone.
+ * `finished` and `deleted` are harmless. `stopped`: a pod that always restarts has ended. `at-start`: it ended right
+ * after the kubelet started. `at-reboot`: it has not run since a reboot. `replaced`: it was at risk, and is gone.
  */
 export type Ending =
   'finished' | 'deleted' | 'rejected' | 'stopped' | 'at-start' | 'at-reboot' | 'replaced' | 'unknown';
@@ -78,7 +78,7 @@ function hadFinished(pod: PodRow, view: NodeView, diff: DiffContext | null): boo
   return !(diff?.rebooted && wasCutOff(pod, diff)) && appsOf(pod).length > 0 && appsOf(pod).every(endedEarlier);
 }
 
-/** As of 1.25, whose message lacks the words "was rejected". */
+/** Kubelets up to 1.25 word a rejection without "was rejected". */
 export function hasOldWording({ rejection }: PodRow): boolean {
   return rejection?.message?.startsWith('Pod Allocate failed') ?? false;
 }
@@ -94,7 +94,7 @@ export function mayHaveFinished(pod: PodRow, view: NodeView, diff: DiffContext |
   return Number.isNaN(age) ? hasOldWording(pod) : age > 0;
 }
 
-/** Other pods end at a shutdown of the node too, and are not podres's to judge. */
+/** Pods without devices or pinning also end when a node shuts down, and podres does not report those. */
 function mayHaveHeld({ status }: PodRow, { kubelet }: NodeView): boolean {
   const policies = { cpuPolicy: kubelet.cpuPolicy ?? 'static', memoryPolicy: kubelet.memoryPolicy };
   const asks = (container: ContainerStatus): boolean =>
@@ -104,13 +104,13 @@ function mayHaveHeld({ status }: PodRow, { kubelet }: NodeView): boolean {
   return status?.containers.some(asks) ?? false;
 }
 
-/** Without BEFORE: it has been down since just after the kubelet's start, and was probably meant to run on. */
+/** Without an earlier snapshot: the pod has been down since just after the kubelet started, and is probably no job. */
 function seemsStopped(pod: PodRow, view: NodeView): boolean {
   const { listEntry, status, sandbox, containers } = pod;
   const isDownFor = ({ lastRun: run }: ContainerRow, ms: number): boolean =>
     run !== null && endedAtStart(run, view, RIGHT_AFTER_MS) && (ageMs(view, run.finishedAt) ?? 0) > ms;
   if (!listEntry) return false;
-  // A container that has restarted is seldom a job's, and is what a starting kubelet overlooks.
+  // A container that has restarted is seldom a job's, and a starting kubelet can mistake it for a dead one.
   if (!status)
     return (
       pod.isFinished &&
@@ -130,12 +130,12 @@ function seemsStopped(pod: PodRow, view: NodeView): boolean {
   );
 }
 
-/** The exit code alone does not show it: what counts is when it ended, and whether the restart could reject its pod. */
+/** Decided by when the container ended and by whether its pod was at risk. A stopped container can exit with 0 too. */
 function endedByItself({ pod, hasRestarted }: ContainerRow, run: Run, diff: DiffContext): boolean {
   const { before, after, rebooted, watched } = diff;
   const [start, end] = [at(after.kubeletStartedAt), at(run.finishedAt)];
   if (at(run.startedAt) > start || (watched && end > watched.stoppedByMs)) return true;
-  // The former kubelet was still there when it ended cleanly, and had not needed to start it again.
+  // It exited with 0 before the restart, and had never needed restarting.
   const lastSeen = at((watched?.former ?? before).capturedAt);
   const runsForEver = pod.status?.restartPolicy === 'Always';
   if (!hasRestarted && !runsForEver && run.exitCode === 0 && end < lastSeen && lastSeen < start) return true;
@@ -147,13 +147,13 @@ function endedByItself({ pod, hasRestarted }: ContainerRow, run: Run, diff: Diff
   }
   if (endedAtStart(run, after, watched ? watched.stoppedByMs - start : undefined)) {
     const exposure = diff.exposureOf(pod);
-    // A watch sees every kill, so it needs a reason to blame the restart.
+    // A watch also sees kills that have other causes, so it blames the restart only for a pod that was exposed to it.
     if (watched && exposure === null) return true;
-    // A rejected pod that is called Failed has a reason.
+    // The kubelet gives a reason when it fails a pod, so a Failed pod without one failed by itself.
     const wasAtRisk = exposure === 'at-risk' || !before.podOf(pod).listEntry;
     return !wasKilled(run) && !runsForEver && (pod.phase === 'Failed' || !wasAtRisk);
   }
-  // A container that crashes and has restarted before would have been started again.
+  // A crash-looping container is normally restarted, so its pod can only have ended through the kubelet.
   const wasInBackOff = hasRestarted && pod.isFinished && run.exitCode !== 0 && run.exitCode !== 143;
   return end <= start ? !wasInBackOff : !wasKilled(run);
 }
@@ -163,7 +163,7 @@ export function isLeftDown(pod: PodRow, { before, after, rebooted }: Comparison)
   return Boolean(rebooted) && isDownSinceReboot(before.podOf(pod), pod, after) && (!pod.status || pod.isFinished);
 }
 
-/** After a reboot, the kubelet has yet to get to it. */
+/** After a reboot, the kubelet has not yet started this pod. */
 export function awaitsItsTurn(pod: PodRow, { before, after, rebooted }: Comparison): boolean {
   return (
     Boolean(rebooted) &&
@@ -172,7 +172,7 @@ export function awaitsItsTurn(pod: PodRow, { before, after, rebooted }: Comparis
   );
 }
 
-/** A rejected pod stays in v1alpha1, and one that the kubelet has yet to hear of goes on running. */
+/** v1alpha1 keeps listing a rejected pod, and a pod that the kubelet has not yet received keeps running. */
 function wasDeleted(pod: PodRow, { after, rebooted }: DiffContext): boolean {
   if (pod.goneBy || pod.isReplaced) return true;
   if (!after.apis.includes('v1alpha1') || !after.hasAllContainers) return false;
@@ -192,7 +192,7 @@ function acrossRestart(pod: PodRow, diff: DiffContext): Ending {
     former.isRunning === false &&
     former.containers.every(({ recorded }) => recorded.length === 0);
   if (isAfterStart(watched?.stoppedByMs) || wasOver) return 'finished';
-  // The new kubelet had listed it, and v1alpha1 would still have it had it been rejected.
+  // The new kubelet had listed the pod. If it had rejected it, v1alpha1 would still list it.
   const wasListedAgain = isAfterStart(at(after.kubeletStartedAt)) && after.apis.includes('v1alpha1');
   if (!listEntry && !status) {
     // A controller removes a rejected pod within seconds. A drain removes pods on purpose, but not a DaemonSet's.
@@ -217,7 +217,7 @@ function acrossRestart(pod: PodRow, diff: DiffContext): Ending {
   return isLeftDown(pod, diff) ? 'at-reboot' : ended.length > 0 ? 'at-start' : 'unknown';
 }
 
-/** For a pod that no longer runs. `diff` is null in a check, which knows nothing of earlier times. */
+/** For a pod that no longer runs. `diff` is null in `check`. */
 export function endingOf(pod: PodRow, view: NodeView, diff: DiffContext | null): Ending {
   const { status } = pod;
   if (pod.rejection) return hadFinished(pod, view, diff) ? 'finished' : 'rejected';
@@ -240,7 +240,7 @@ export function isHarmless(ending: Ending): boolean {
   return ending === 'finished' || ending === 'deleted';
 }
 
-/** A pod that had ended in BEFORE cannot have failed since. But while its status lagged, nobody could know why it had. */
+/** Whether the pod had already ended in BEFORE. If its status was not final then, its failure is still new. */
 export function hadEndedBefore(finding: Finding, { before, after }: Comparison): boolean {
   const pod = podOfHolder(finding);
   const { listEntry, status, isFinished } = before.podOf(pod);

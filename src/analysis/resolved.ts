@@ -1,4 +1,4 @@
-// Which warnings and faults a later view shows to be over. What it cannot see is not over.
+// Which warnings and faults a later snapshot shows to be over. A finding that it cannot check is not over.
 import { isPinned, resourcesIn } from '../model/allocation.ts';
 import { keyOf, without } from '../model/collections.ts';
 import { holdersOf, isAlarm, podOfHolder } from '../model/finding.ts';
@@ -11,10 +11,10 @@ import { isLive } from '../view/pods.ts';
 import { isAllocatable, pinnableOf } from './diff/node.ts';
 import type { Analysis } from './report/analysis.ts';
 
-/** With one of these, a pod that is not there may only be out of sight. */
+/** With one of these gaps, a pod that is missing may still exist. */
 const BLINDING: Gap['code'][] = ['filtered', 'unsettled', 'no-api-server'];
 
-/** A name counts, whatever its UID: a pod that was recreated and failed again is not repaired. */
+/** Pods are matched by name too: a pod that was recreated and failed again is not repaired. */
 function subjectsOf(finding: Finding): string[] {
   const holders = finding.code === 'double-allocation' ? holdersOf(finding) : holdersOf(finding).slice(0, 1);
   const pods = holders.flatMap((holder) => [podKey(podOfHolder(holder)), ...(holder.uid ? [keyOf(holder.uid)] : [])]);
@@ -25,7 +25,7 @@ function keysOf(finding: Finding): string[] {
   return subjectsOf(finding).map((subject) => keyOf(finding.code, subject));
 }
 
-/** No check finds these again, so the rows have to show whether they hold. Null for any other. */
+/** For the codes that only a diff finds: whether the problem is still there. Null for any other code. */
 function holdsByRows(finding: Finding, view: NodeView): boolean | null {
   const { code, ids, previousIds, witnesses } = finding;
   const resource = finding.resource ?? '';
@@ -58,7 +58,7 @@ export function overTest(earlier: Finding[], now: Analysis, view: NodeView): (fi
   const known = new Set(earlier.flatMap(keysOf));
   const present = new Set(now.findings.flatMap(keysOf));
   const fresh = now.findings.filter((finding) => isAlarm(finding) && !keysOf(finding).some((key) => known.has(key)));
-  // As when a forgotten pod is deleted by force, and runs on.
+  // A problem can turn into another, as when a forgotten pod is force-deleted and keeps running.
   const partsOf = (finding: Finding): string[] => [
     ...subjectsOf(finding),
     ...finding.ids.map((id) => keyOf(finding.code, finding.resource, id)),
@@ -76,7 +76,7 @@ export function overTest(earlier: Finding[], now: Analysis, view: NodeView): (fi
 
 export type Resolved = Pick<Analysis, 'findings' | 'facts'>;
 
-/** `then` is null where the two are different nodes. The resources of `unrepaired` only look well again. */
+/** `then` is null if BEFORE and AFTER are different nodes. `unrepaired` has the GPUs that only look healthy again. */
 export function resolvedOf(then: Analysis | null, now: Analysis, view: NodeView, unrepaired: Finding[]): Resolved {
   const isHidden = ({ cause, resource }: Finding): boolean =>
     cause === 'device-unhealthy' && resourcesIn(unrepaired).includes(resource ?? '');

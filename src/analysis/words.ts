@@ -13,7 +13,7 @@ import type { Peers } from '../model/schema/node.ts';
 import type { Finding } from '../model/schema/report.ts';
 import { type Demand, describeDemands } from '../view/demand.ts';
 
-/** What only the words use. A check gives those that its entry needs. */
+/** Values that the message or hint needs, and that the finding does not keep. */
 export interface Details {
   asked?: number;
   /** A setting, UID or version, before and after. */
@@ -182,7 +182,7 @@ const PARTS =
 const pinning = (f: Subject): string => `The kubelet pins ${f.who} to CPUs ${formatCpuSet(f.ids.map(Number))}`;
 const notOffered = ({ names = [] }: Subject): string => (names.length > 0 ? ` Not offered: ${someOf(names, 4)}.` : '');
 
-/** Keeps the keys for the compiler, which also asks for an entry for each code. */
+/** Lets the compiler infer the keys, and demand an entry for each code. */
 function table<Key extends string>(entries: Record<Key, Wording> & Record<Code, Wording>): Record<Key, Wording> {
   return entries;
 }

@@ -1,4 +1,4 @@
-// What a kubelet that has just started has yet to list again.
+// What a kubelet that has just started does not list or offer yet.
 import { claimsOf, resourcesIn } from '../model/allocation.ts';
 import { groupBy, indexBy, sortedText, without } from '../model/collections.ts';
 import { clusterNameOf } from '../model/dra.ts';

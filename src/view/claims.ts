@@ -32,7 +32,7 @@ import type { ClaimUse, ContainerRow, GivenUse, PodRow, PodTable } from './rows.
 
 type Claimed = Omit<ClaimUse, 'container' | 'allocation'> & { resource: string };
 
-/** The devices of one driver have one `allocation`, whose `ids` are not filled. */
+/** The devices of one driver share one `allocation`, whose `ids` stay empty. */
 function add(container: ContainerRow, pod: Pod, witness: EvidenceName, claimed: Claimed[]): void {
   const uses = groupsOf(claimed, ({ resource }) => resource).flatMap((group) => {
     const { resource } = group[0];
@@ -131,12 +131,10 @@ export function isAdminUse({ allocated }: ClaimUse): boolean {
   return allocated?.isAdmin ?? false;
 }
 
-/** By the scheduler alone: the kubelet does not show the container with these. */
+/** The devices that the scheduler has allocated to the container, and that the kubelet does not list. */
 export function unlistedClaimUses({ claimed }: ContainerRow): ClaimUse[] {
   return claimed.filter(({ allocation }) => allocation.witness === 'claims');
 }
-
-// The device nodes that the DRA drivers of GPUs add to a container.
 
 /** Null where the driver is not known to add a node for each device, or the spec was not read. dra.net adds none. */
 export function claimedNodes(container: ContainerRow, driver: string): string[] | null {
@@ -176,14 +174,12 @@ export function lacksNodes(container: ContainerRow, driver: string): boolean {
   return claimedNodes(container, driver)?.length === 0 && !nodes.some(isPartOrVfioNode);
 }
 
-// The running containers that List shows without their claims, and whether it would show them if it had them.
-
 const GATE = 'KubeletPodResourcesDynamicResources';
 const GATE_OPEN_FROM = 34;
 
 type Requesting = ContainerRow & { status: ContainerStatus };
 
-/** A kubelet that lacks one of a container's claims lists none of them. */
+/** The running containers that List shows without claims. A kubelet that lacks one claim of a container lists none. */
 export function containersWithoutClaims({
   reports,
   containers,
@@ -201,7 +197,7 @@ export function containersWithoutClaims({
 }
 
 /** The evidence that List reports claims. Null where its feature gate may be closed. */
-export function gateWitness({ pods }: PodTable, { kubelet, nodeObject }: NodeFacts): EvidenceName | null {
+export function claimsReporter({ pods }: PodTable, { kubelet, nodeObject }: NodeFacts): EvidenceName | null {
   if (pods.some(({ listEntry }) => listEntry && hasClaims(listEntry))) return 'list';
   const gate = kubelet.config?.gates[GATE];
   if (gate !== undefined) return gate ? 'config' : null;
@@ -217,8 +213,6 @@ export function withClaimsOnPod(pod: Pod): Pod {
   const containers = [...pod.containers.map((container) => ({ ...container, claims: [] })), newContainer({ claims })];
   return normalisePods([{ ...pod, containers }])[0] ?? pod;
 }
-
-// List shows a container with its whole claim. The container has only the devices of the requests that it names.
 
 /** The requests of a claim that a container names. Null stands for all of them. */
 function namedRequests(status: PodStatus, container: string | null, claim: string): (string | null)[] {
@@ -261,7 +255,7 @@ function withOwnDevicesOf(pod: Pod, status: PodStatus, requestsOf: RequestFinder
       return named.length > 0 ? { ...claim, devices: claim.devices.filter(isOwn) } : claim;
     }),
   }));
-  // What no listed container names is still the pod's, and no other pod can have it.
+  // A device that no listed container names still belongs to the pod, and no other pod can have it.
   const shown = new Set(claimsOf([{ ...pod, containers }]).flatMap((claim) => claim.devices.map(keyIn(claim))));
   const claims = groupsOf(claimsOf([pod]), claimLabel)
     .map(([claim]) => ({ ...claim, devices: claim.devices.filter((device) => !shown.has(keyIn(claim)(device))) }))
@@ -274,7 +268,7 @@ function keyIn(claim: Claim): (device: ClaimDevice) => string {
   return (device: ClaimDevice): string => keyOf(claim.name, device.driver, pooledId(device));
 }
 
-/** For showing only. In a diff with a snapshot that lacks this evidence, it would look like a loss. */
+/** List gives each container its whole claim. This keeps the devices that it requests, and is for display only. */
 export function withOwnDevices(snapshot: Snapshot): Snapshot {
   if (!snapshot.podList) return snapshot;
   const statusOf = podFinder(snapshot.podList);
@@ -286,7 +280,7 @@ export function withOwnDevices(snapshot: Snapshot): Snapshot {
   return { ...snapshot, pods };
 }
 
-/** Without the pod list, only a claim that several containers share may be split. Nearly every other is used whole. */
+/** Without the pod list, it is unknown how a claim is split among the containers that share it. */
 export function wholeClaimGaps(snapshot: Snapshot): Gap[] {
   const statusOf = podFinder(snapshot.podList ?? []);
   const requestsOf = requestFinder(snapshot);

@@ -1,4 +1,4 @@
-// The two sides of a diff, brought down to what both can see, and which pod of one is which pod of the other.
+// Prepares the two sides of a diff: limits both to what both can show, and pairs their pods.
 import { filterSnapshot, withNames } from '../evidence/join.ts';
 import { claimEntries, claimsOf } from '../model/allocation.ts';
 import { areEqual, common, groupBy, indexBy, keyOf, unique, without } from '../model/collections.ts';
@@ -28,7 +28,7 @@ function sideOf(snapshot: Snapshot): Side {
   return { snapshot, pools: sharedPools(snapshot) };
 }
 
-/** A side that shows no pool by itself may still list one: the set of a container that has the pool on the other. */
+/** If the shared CPU pool cannot be recognised on one side, the containers that have it on the other side identify it. */
 function withoutPoolsOfEither({ snapshot, pools: own }: Side, { snapshot: other, pools }: Side): Snapshot {
   if (own.length > 0) return withoutPools(snapshot, own);
   if (pools.length === 0) return snapshot;
@@ -61,7 +61,7 @@ function prepare(side: Side, otherSide: Side): Snapshot {
   return lacksContainers ? { ...narrowed, pods: narrowed.pods.map(withClaimsOnPod) } : narrowed;
 }
 
-/** A pod never comes back from its end, though a kubelet up to 1.24 admits it again when it starts. */
+/** A finished pod stays finished, although a kubelet up to 1.24 admits it again when it starts. */
 function withEndsOf({ pods }: Snapshot, after: Snapshot): Snapshot {
   const ended = pods.filter(({ phase }) => isTerminal(phase));
   if (ended.length === 0) return after;
@@ -80,7 +80,7 @@ export interface PodPair {
   after?: Pod | undefined;
 }
 
-/** In order of trust. The oldest CPU checkpoint has container IDs and nothing else. */
+/** The most reliable key comes first. The oldest CPU checkpoint has only container IDs. */
 const PAIRING_KEYS: ((pod: Pod) => string | null)[] = [
   (pod: Pod): string | null => pod.uid,
   (pod: Pod): string | null => (pod.name === null ? null : nameKey(pod)),

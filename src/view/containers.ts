@@ -1,4 +1,4 @@
-// The table of containers: each container of a pod once, whichever witnesses know it.
+// The table of containers: one row for each container of a pod, whichever sources know it.
 import { type Allocation, allocationsOf } from '../model/allocation.ts';
 import { indexBy, keyOf, NO_ITEMS, without } from '../model/collections.ts';
 import type { ResourceKind } from '../model/enums.ts';

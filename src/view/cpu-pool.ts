@@ -40,7 +40,7 @@ export function sharedPools(snapshot: Snapshot): Pool[] {
   const checkpoint = checkpointOf(snapshot, 'cpus');
   const recorded = sets.find(({ key }) => key === checkpoint?.sharedCpuIds.join());
   if (recorded) return [recorded];
-  // The other sign is that no container is without CPUs, and a filter may have hidden just that one.
+  // The pool is also recognised by every container having CPUs, but a filter may have hidden the one without.
   if (withCpus.length < containers.length || snapshot.filters.length > 0) return [];
   const pinned = new Set(checkpoint?.pods.flatMap((pod) => pod.containers.map(cpuKey)));
   const commonest = sets.filter(({ key }) => !pinned.has(key)).sort((a, b) => b.podCount - a.podCount)[0];
@@ -55,7 +55,7 @@ export function withoutPools(snapshot: Snapshot, pools: Pick<Pool, 'key'>[]): Sn
   return { ...snapshot, pods: snapshot.pods.map((pod) => ({ ...pod, containers: pod.containers.map(clear) })) };
 }
 
-/** What a filter shows of a node. The shared CPU pool goes first: in a part of the node it could not be told. */
+/** Applies a filter. The shared CPU pool is removed first, because it can be recognised only on the whole node. */
 export function selectedOf(snapshot: Snapshot, filter: Filter): Snapshot {
   return isActive(filter) ? filterSnapshot(withoutPools(snapshot, sharedPools(snapshot)), filter) : snapshot;
 }

@@ -15,7 +15,7 @@ export interface Demand {
 type PinnedDemand = Demand & { kind: 'cpus' | 'memory' };
 type Policies = Pick<KubeletFacts, 'cpuPolicy' | 'memoryPolicy'>;
 
-/** Only a Guaranteed pod is pinned, and only to whole CPUs. The status of a refused pod can lack its class. */
+/** Only a Guaranteed pod is pinned, and only to whole CPUs. The status of a rejected pod can lack its class. */
 export function pinnedDemandsOf(pod: PodStatus, container: ContainerStatus, policies: Policies): PinnedDemand[] {
   if ((pod.qosClass ?? 'Guaranteed') !== 'Guaranteed') return [];
   const cpus = (container.milliCpus ?? 0) / 1000;

@@ -1,4 +1,4 @@
-// The devices under the IDs by which the kubelet hands them out: who offers each, for whom it is recorded, who has it.
+// The devices by the IDs under which the kubelet hands them out: whether each is offered, and who holds it.
 import { type Allocation, deviceKey, devicesIn, pooledId } from '../model/allocation.ts';
 import { unhealthyClaimDevices } from '../model/checkpoint.ts';
 import { groupBy, groupsOf, keyOf, NO_ITEMS, withItem, without } from '../model/collections.ts';
@@ -100,7 +100,7 @@ interface IdTable extends DeviceIds {
   idOf(kind: KubeletDevice['kind'], resource: string, id: string, under?: string | null): KubeletDevice;
 }
 
-/** By resource and then by ID, because making one key of the two takes longer than all the rest. */
+/** Two levels of maps, because joining resource and ID into one key would be the slowest step on a large node. */
 function newIdTable(): IdTable {
   const ids: KubeletDevice[] = [];
   const byResource = new Map<string | null, Map<string, KubeletDevice>>();
@@ -215,7 +215,7 @@ export function deviceIdsOf(snapshot: Snapshot, pods: PodRow[], given: GivenUse[
   return table;
 }
 
-/** The kubelet has it or a pod holds it, and it is not offered. A dead pod's entry alone shows no device. */
+/** Whether a device is no longer offered. The checkpoint entry of a dead pod alone does not show that it exists. */
 export function isWithdrawn({ isOffered, isRegistered, recorded, claimed }: KubeletDevice): boolean {
   return (
     isOffered === false &&

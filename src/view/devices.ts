@@ -14,7 +14,7 @@ export function isNvidiaGpu({ names, model }: DeviceAliases): boolean {
   return model !== null || names.some((name) => isGpuUuid(name) || NVIDIA_NODE.test(name));
 }
 
-/** `own` stand for this device alone, and `parent` for the device that it is a part of. */
+/** `own` are the names of this device, and `parent` those of the device that it is a part of. */
 interface UniqueNames {
   own: string[];
   parent: string[];
@@ -53,7 +53,7 @@ function sliceNamer(slices: OfferedDevice[]): (slice: OfferedDevice) => UniqueNa
   };
 }
 
-/** Without its slice, the one GPU node of a container with one such claimed device tells which device that is. */
+/** Without a slice: if a container has one claimed device and one GPU device node, the two are the same GPU. */
 function namesByNode({ claimed, resource, id }: KubeletDevice): UniqueNames {
   const own = claimed.flatMap(({ container }) => {
     const hasOthers = container.claimed.some((use) => use.allocation.resource === resource && use.id !== id);
@@ -77,7 +77,7 @@ function presenceTest(hardware: Hardware | undefined): (row: DeviceRow) => boole
   };
 }
 
-/** The other shares of a device do not count, unless they are of another resource. */
+/** Another replica of the same device does not count, unless it is offered under another resource. */
 function isOfferedAgain({ row, resource }: KubeletDevice): boolean {
   const siblings = row.parent?.parts.flatMap(({ ids }) =>
     ids.filter((each) => each.resource !== resource && !each.isExclusive),
@@ -137,7 +137,7 @@ export function deviceRows(ids: KubeletDevice[], snapshot: Snapshot): DeviceRow[
   return rows;
 }
 
-/** All that it goes by, sorted. */
+/** All the names of a device, sorted. */
 export function namesOfDevice({ row, id }: KubeletDevice): string[] {
   return row.names.length === 0 ? [id] : sortedText([...row.names, ...row.ids.map((each) => each.id)]);
 }

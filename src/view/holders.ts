@@ -32,13 +32,13 @@ export function holdersOfRow({ ids }: DeviceRow): DeviceHolder[] {
   });
 }
 
-/** The IDs by which the kubelet or the scheduler gave it. Pods that have one in common share it knowingly, or by one ID. */
+/** The IDs under which the holder was given the device. Two pods with the same ID are for another check. */
 function idsBehind({ container, device }: DeviceHolder): string[] {
   if (device.kind === 'devices' || device.isNamed) return [deviceKey(device)];
   return container.claimed.map(({ allocation: { resource }, id }) => deviceKey({ resource, id }));
 }
 
-/** One holder for each pod that has the device, or the whole of which it is a part, by another ID than the first. */
+/** The pods that hold the device, or its parent, under different IDs. Empty unless there are at least two. */
 export function podsInConflict(row: DeviceRow): DeviceHolder[] {
   if (!row.parent && row.ids.length < 2) return NO_ITEMS;
   const whole = row.parent && !row.ids.some(({ id }) => isToken(id)) ? row.parent.ids : [];
@@ -47,7 +47,7 @@ export function podsInConflict(row: DeviceRow): DeviceHolder[] {
   const [first, ...others] = byPod(holdersOfRow(row));
   if (!first) return [];
   const own = first.flatMap(idsBehind);
-  // The runtime shows a share by the node or the name of its whole device, so only a record speaks for the whole.
+  // The runtime shows a replica under the name of its parent, so only the kubelet's record proves who holds the parent.
   const ofWhole = holdersOfRow({ ...row, ids: whole }).filter(({ witness }) => witness !== 'runtime');
   const rivals = [...others, ...byPod(ofWhole)].filter(
     (group) => group[0].container.pod !== first[0].container.pod && common(group.flatMap(idsBehind), own).length === 0,
@@ -84,7 +84,7 @@ export function keptPastDeadline(pod: PodRow, view: NodeFacts): Resources[] {
 }
 
 /** The evidence that says whether the device is offered. */
-export function offerWitness({ kind }: Pick<KubeletDevice, 'kind'>, { sources }: NodeFacts): EvidenceName {
+export function offerSource({ kind }: Pick<KubeletDevice, 'kind'>, { sources }: NodeFacts): EvidenceName {
   return kind === 'claims' ? 'slices' : sources.allocatable ? 'allocatable' : 'checkpoints';
 }
 

@@ -10,7 +10,7 @@ export interface KubeletFacts {
   version: string | null;
   /** The 34 of 1.34.3. */
   minor: number | null;
-  /** Those in force. The configuration file is that of the next start, and so counts last. */
+  /** The policies in force. The configuration file counts last, because it may have changed since the start. */
   cpuPolicy: string | null;
   memoryPolicy: string | null;
   topologyPolicy: string | null;
@@ -19,11 +19,11 @@ export interface KubeletFacts {
   starts: KubeletStart[];
   /** The start of the kubelet that runs now. */
   start: KubeletStart | null;
-  /** The checkpoints that made it give up. */
+  /** The checkpoints with which it refused to start. */
   refusedCheckpoints: CheckpointEvent[];
 }
 
-/** Of `v1.34.3-eks-1234`. */
+/** Parses a version such as `v1.34.3-eks-1234`. */
 export function releaseOf(version: string | null): { minor: number; patch: number } | null {
   const [, minor, patch] = /^v?1\.(\d+)\.(\d+)/.exec(version ?? '') ?? [];
   return minor ? { minor: Number(minor), patch: Number(patch) } : null;

@@ -42,7 +42,7 @@ export interface NodeFacts extends Pick<Snapshot, Origin> {
   nodeObject: Omit<NodeStatus, 'resources'> | null;
   /** Null for a node in normal service, and where its Node was not read. */
   nodeState: NodeState | null;
-  /** What ages are measured against. The reader's clock says nothing about a saved node. */
+  /** The time that ages are measured against. For a saved node, that is not the present time. */
   moment: number;
   /** The kinds of evidence that were read. */
   sources: Partial<Record<EvidenceName, true>>;
@@ -172,7 +172,7 @@ export function showsEveryHolder(
   return filters.length === 0 && settled !== false && !awaitsApiServer && reports.includes(kind);
 }
 
-/** The node is on its way out, does not report, or has had its plugin stopped on purpose. It need offer nothing. */
+/** Whether the node is leaving, unreachable, or has a paused plugin. A missing resource is then no alarm. */
 export function isOutOfService({ nodeState, nodeObject, sources }: NodeFacts): boolean {
   return nodeState === 'leaving' || (nodeState === 'not-ready' && !sources.list) || Boolean(nodeObject?.isPluginPaused);
 }

@@ -4,7 +4,7 @@ import { flatMapped, once } from '../model/collections.ts';
 import type { EvidenceName } from '../model/enums.ts';
 import type { Counter } from '../model/schema/dra.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
-import { addClaimed, gateWitness, givenByClaims } from './claims.ts';
+import { addClaimed, claimsReporter, givenByClaims } from './claims.ts';
 import { addCpusets, runningAttempt, unlistedAllocations } from './containers.ts';
 import { type Pool, sharedPools, withoutPools } from './cpu-pool.ts';
 import { deviceIdsOf } from './device-ids.ts';
@@ -22,13 +22,13 @@ import { countersOf, type UnusablePool, unusablePools } from './slices.ts';
 
 /** What the container runtime can show of the devices in a container. */
 interface RuntimeVisibility {
-  /** Whether it would show a device of that resource by its ID. Also true where there is nothing to show. */
+  /** Whether the runtime shows the devices of this resource by their IDs. Also true if they have no IDs to show. */
   recognises(resource: string): boolean;
-  /** Whether a running container surely lacks every device of that resource that its `given` cell lacks. */
+  /** Whether the container's `given` cell is sure to have all its devices of this resource. */
   showsAll(container: ContainerRow, resource: string): boolean;
 }
 
-/** The functions without arguments make their answer when they are first called: a node can have 100,000 devices. */
+/** The device tables are functions, and are built on first use, because a node can have 100,000 devices. */
 export interface NodeView extends NodeFacts, Omit<PodTable, 'add'> {
   containers: ContainerRow[];
   /** All the `given` cells. */
@@ -53,7 +53,7 @@ export interface NodeView extends NodeFacts, Omit<PodTable, 'add'> {
   resourceOf(resource: string): ResourceRow;
   /** An extended resource that is not among these is a mere number on the Node, or comes from DRA. */
   pluginResources(): Set<string>;
-  /** False where some IDs of the resource are shares of a device, or only count its holders. */
+  /** False if some IDs of the resource are replicas of a device, or counters such as kvm. */
   hasOnlyExclusive(resource: string): boolean;
 }
 
@@ -101,7 +101,7 @@ export function viewOf(listed: Snapshot, pools = sharedPools(listed)): NodeView 
     pools,
     counters: countersOf(snapshot),
     unusablePools: unusablePools(snapshot),
-    claimsReportedBy: () => gateWitness(table, node),
+    claimsReportedBy: () => claimsReporter(table, node),
     runtime: runtime ? { recognises: runtime.recognises, showsAll } : null,
     devices: () => devices().rows,
     deviceIds: () => devices().ids,
@@ -128,7 +128,7 @@ export function viewOf(listed: Snapshot, pools = sharedPools(listed)): NodeView 
   };
 }
 
-/** Whether the node has, or could have, devices. Where it has none, the evidence on devices is not missed. */
+/** If the node surely has no devices, missing evidence about devices is no gap. */
 export function mayHaveDevices(view: NodeView): boolean {
   return (
     !view.sources.allocatable ||

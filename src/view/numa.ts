@@ -10,7 +10,7 @@ export interface Placed {
   kind: ResourceKind;
   resource: string;
   id: string;
-  /** Empty if it has no place, or its place is unknown. */
+  /** Empty if it has no NUMA affinity, or if that is unknown. */
   numaNodes: number[];
 }
 

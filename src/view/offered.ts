@@ -45,8 +45,9 @@ function disagreements(snapshot: Snapshot): { resource: string; registered: stri
 }
 
 /**
- * The reply leaves out a device whose topology is present but empty, and the checkpoint has it as healthy. So it has the
- * devices of a plugin that has just gone. Those are told apart where they are known to have a topology, or none at all.
+ * The devices that the checkpoint has and the reply lacks. The reply leaves out a healthy device whose topology is
+ * present but empty, and also the devices of a plugin that has just gone. Only the first kind is returned, as far as
+ * the two can be distinguished.
  */
 function unrepliedDevices(snapshot: Snapshot): Device[] {
   const unreplied = disagreements(snapshot).flatMap(({ resource, registered, replied }) =>
@@ -70,8 +71,8 @@ function unrepliedDevices(snapshot: Snapshot): Device[] {
 }
 
 /**
- * Through 1.22 the reply also has the unhealthy devices, which the checkpoint leaves out. Only a checkpoint that was read
- * with the reply can say so, and not for a resource that it has no IDs of, as when a plugin is about to register.
+ * Through 1.22 the reply also has unhealthy devices, which the checkpoint leaves out. That is used only if both were
+ * read at the same time, and if the checkpoint has any device of the resource.
  */
 export function healthTest(snapshot: Snapshot): (device: Device) => boolean {
   const known =
@@ -98,7 +99,7 @@ export function knowsOffer(snapshot: Snapshot): boolean {
   return snapshot.allocatable !== null || checkpointOf(snapshot, 'devices') !== undefined;
 }
 
-/** A vendor's device that the kubelet records for nobody shows that the container's request was for a plugin's device. */
+/** If a container runs with a GPU that the kubelet does not record, its request was for a plugin's resource. */
 function forgottenResources(container: ContainerRow): string[] {
   const { status, recorded } = container;
   if (!status?.requests.length || recorded.length > 0 || asksForClaims(status)) return NO_ITEMS;

@@ -1,4 +1,4 @@
-// Whether a pod runs, has finished or is gone. List cannot tell: the runtime can, and else the pod list.
+// Whether a pod runs, has finished or is gone. List does not show that: the runtime does, and else the pod list.
 import { isHiddenByV1, isTerminal } from '../model/pod.ts';
 import type { PodStatus } from '../model/schema/pod-list.ts';
 import type { RuntimeContainer } from '../model/schema/runtime.ts';
@@ -45,7 +45,10 @@ function hasEndedInRuntime(
   return runs.length > 0 && runs.every((run) => run.state === 'exited' && !wasCutOff(run));
 }
 
-/** List and the pod list both have it, so a runtime's silence is no proof. Only a reboot empties a runtime. */
+/**
+ * The runtime has no trace of a container that the API server calls running. Except after a reboot, it is believed to
+ * run.
+ */
 function isUntraced({ pod, status, attempts }: ContainerRow, snapshot: Snapshot): boolean {
   if (attempts.length > 0 || status?.state !== 'running' || !pod.listEntry?.listedBy.length) return false;
   return !isStarting(snapshot, 'devices');
@@ -63,12 +66,12 @@ function isRunning(pod: PodRow, container: ContainerRow | null, snapshot: Snapsh
 
 function isFinishedInit({ pod, name, listEntry, status, isRunning }: ContainerRow): boolean {
   if (isRunning || name === null) return false;
-  // Without a pod list, a container that v1 does not list is taken for one.
+  // Without a pod list, a container that v1 does not list is taken to be an init container.
   if (!status) return listEntry === null && (pod.listEntry?.listedBy.includes('v1') ?? false);
   return status.role === 'init' && (status.state ? status.state === 'terminated' : pod.phase === 'Running');
 }
 
-/** The state of its pod has to be there. */
+/** The pod's own state must have been filled in first. */
 export function addContainerState(container: ContainerRow, snapshot: Snapshot): ContainerRow {
   const { pod, name, status, attempts } = container;
   container.isRunning = name === null ? pod.isRunning : isRunning(pod, container, snapshot);
@@ -79,8 +82,8 @@ export function addContainerState(container: ContainerRow, snapshot: Snapshot): 
 }
 
 /**
- * A pod list may be of one namespace, or of some labels. It proves an absence only where it has all that List has.
- * The Pods API proves none: it is the kubelet's word again.
+ * A pod list may cover only some namespaces or labels. So a pod counts as deleted only if the list has every other pod,
+ * or covers its namespace. The Pods API comes from the kubelet, and so proves no deletion.
  */
 function absenceProver({ podList, filters }: Snapshot, pods: PodRow[]): (pod: PodRow) => boolean {
   if (!podList || filters.length > 0 || podList.some(({ isFromKubelet }) => isFromKubelet)) return () => false;
@@ -116,7 +119,7 @@ export function statusWord({ status, phase, isFinished, isRunning }: PodRow): st
   return isRunning === null ? null : isRunning ? 'Running' : 'NotRunning';
 }
 
-/** Whether the kubelet ended it on purpose, or was told to. */
+/** Whether the pod was deleted, evicted, preempted or shut down. */
 export function wasEndedOnPurpose({ isDeleted, reason }: PodStatus): boolean {
   return isDeleted || /^(Evicted|Preempting|DeadlineExceeded|Terminated|Shutdown|NodeShutdown)$/.test(reason ?? '');
 }

@@ -1,4 +1,4 @@
-// The table of pods: which pod of List, of the pod list, of the runtime and of the checkpoints is which.
+// The table of pods: matches the pods of List, the pod list, the runtime and the checkpoints.
 
 import { allocateResponsesOf } from '../model/checkpoint.ts';
 import { flatMapped, groupBy, indexBy, keyOf, NO_ITEMS, once } from '../model/collections.ts';
@@ -134,12 +134,12 @@ export function unfinishedPods(snapshot: Snapshot): Pod[] {
   return livePods(podTable(snapshot)).map(({ listEntry }) => listEntry);
 }
 
-/** Also by the pod list alone, where the kubelet was not asked. */
+/** Like `isConfirmedLive`, but also true for a pod that only the pod list has. */
 export function isKnownToLive(pod: PodRow): boolean {
   return isConfirmedLive(pod) || (!pod.listEntry && pod.status !== null && !pod.isFinished);
 }
 
-/** As the kubelet lists them or, where the checkpoints are the source, as those have them. */
+/** The pods of List or, if the source is the checkpoints, their entries. */
 export function listedPods({ pods }: Pick<PodTable, 'pods'>): Pod[] {
   return flatMapped(pods, ({ listEntry }) => (listEntry ? [listEntry] : NO_ITEMS));
 }

@@ -1,5 +1,5 @@
-// The cells that say what has gone wrong for a pod: its rejection, and the error that keeps it from starting or ending.
-// The Events and the log also have errors that are over.
+// What has gone wrong for a pod: its rejection, or the error that keeps it from starting or ending. The Events and the
+// log also have errors that are over, which are left out.
 import { claimsOf } from '../model/allocation.ts';
 import { compareText, groupsOf, indexBy } from '../model/collections.ts';
 import { asksForClaims } from '../model/dra.ts';
@@ -18,7 +18,7 @@ const EVENT_LASTS_MS = 600_000;
 
 const BEFORE_CONTAINERS = ['ContainerCreating', 'PodInitializing'];
 
-/** Whether nothing but the creation of its sandbox or of itself holds the container up. */
+/** Whether the container waits only for its sandbox or itself to be created. */
 export function isBeingCreated({ status, attempts }: ContainerRow): boolean {
   const reason = status?.waiting?.reason;
   return reason
@@ -173,7 +173,7 @@ export function addRejections(table: PodTable, snapshot: Snapshot, node: NodeFac
   }
 }
 
-/** A ReplicaSet replaces a failed pod at once. Seen from one node, the replacement is after this time taken to run on another. */
+/** A ReplicaSet replaces a failed pod at once. After this time, a replacement that is not here is assumed elsewhere. */
 const REPLACED_AFTER_MS = 600_000;
 /** The name of a Deployment's pod: the hash of its template, and five letters. Neither has a vowel. */
 const OF_REPLICA_SET = /-[b-df-hj-np-tv-z2-9]{6,10}-[b-df-hj-np-tv-z2-9]{5}$/;

@@ -15,15 +15,13 @@ import { knowsOffer } from './offered.ts';
 import { isKnownToLive } from './pods.ts';
 import type { DeviceRow, KubeletDevice, PodRow, ResourceRow } from './rows.ts';
 
-// The GPUs that the machine has and that nothing offers. Only NVIDIA's driver says which of its devices are GPUs.
-
 export interface UnofferedGpu {
   row: DeviceRow;
   /** As its plugin or driver would call it. */
   kind: KubeletDevice['kind'];
   resource: string;
   id: string;
-  /** Whether Kubernetes is meant to have it. Null where nothing shows that. */
+  /** Whether Kubernetes is meant to have it. Null if that is unknown. */
   isMeant: boolean | null;
 }
 
@@ -40,7 +38,7 @@ export function unofferedGpusOf(devices: DeviceRow[], deviceIds: KubeletDevice[]
   const gpus = devices.filter(({ hardware }) => hardware && isNvidiaGpu(hardware));
   const unnamed = gpus.filter(({ ids, parts }) => parts.length === 0 && !ids.some(({ isNamed }) => isNamed));
   if (unnamed.length === 0 || !knowsOffer(snapshot)) return [];
-  // The loose parts are on the GPUs that have MIG instances. Where none is known to, they can be on any.
+  // Such parts belong to the GPUs that have MIG instances. If none is known to have any, they could belong to any GPU.
   const hasLooseParts = deviceIds.some(isLoosePart);
   const unoffered = hasLooseParts ? unnamed.filter(({ hardware }) => !hardware?.hasMigInstances) : unnamed;
   if (hasLooseParts && unoffered.length === unnamed.length) return [];
@@ -58,7 +56,8 @@ export function unofferedGpusOf(devices: DeviceRow[], deviceIds: KubeletDevice[]
     if (usesDra(snapshot) && !evidence.slices) return null;
     if (counted && counted.capacity > siblings.length && !gpus.some(({ parts }) => parts.length > 0)) return true;
     if (siblings.length === 0) return counted?.capacity === 0 || wasOffered || null;
-    // Where the Node counts just the offered ones, the plugin has never had this GPU. Only its model then tells.
+    // If the Node counts only the offered GPUs, the plugin never had this one. It is then meant if it is the same
+    // model.
     return (counted || kind === 'claims' ? Boolean(hardware?.model) : true) || null;
   }
   return unoffered.map((row) => {
@@ -152,7 +151,7 @@ function withWants(rows: Counts[], tables: Tables, node: NodeFacts): ResourceRow
     };
     const isByNode = row.counted !== null && row.counted.capacity > row.counted.allocatable;
     const isEarly = node.nodeState === 'joining' || (!isByNode && isStarting(node, 'devices'));
-    // A new node waits longest for its GPU driver. Once that is there, a capacity of 0 is the plugin's own answer.
+    // A new node waits longest for its GPU driver. Once GPUs are offered, a capacity of 0 is final.
     const hasAnswered = row.counted?.capacity === 0 && offersGpus && !isJustReady(node);
     const hasCome = isRenamed || hasAnswered || asked > 0 || lastPluginEvent(node.kubelet, resource) !== undefined;
     const isAwaited =

@@ -1,4 +1,4 @@
-// The rows of the two tables. A cell is null where its witness was not read, or cannot tell.
+// The rows of the tables of pods, containers and devices. A cell is null if its source was not read, or cannot know.
 import type { Allocation, DeviceUse, Resources } from '../model/allocation.ts';
 import type { EvidenceName, ResourceKind } from '../model/enums.ts';
 import type { PodIdentity } from '../model/identity.ts';
@@ -14,9 +14,9 @@ import type { AllocateResponse, RuntimeContainer, RuntimePod } from '../model/sc
 /** The latest run of a container. */
 export type Run = Pick<ContainerStatus, 'startedAt' | 'finishedAt' | 'exitCode'>;
 
-/** What the containers of one pod have in common. A pod that any witness knows has one. */
+/** A pod that any source knows. */
 export interface PodRow extends PodIdentity {
-  /** As List has it or, where the checkpoints are the source, as they do. */
+  /** The pod's entry in List or, if the source is the checkpoints, in those. */
   listEntry: Pod | null;
   status: PodStatus | null;
   sandbox: RuntimePod | null;
@@ -41,7 +41,7 @@ export interface PodRow extends PodIdentity {
   containers: ContainerRow[];
 }
 
-/** The kubelet has refused to admit the pod. */
+/** The kubelet has rejected the pod at admission. */
 export interface Rejection extends Refusal {
   reason: string;
   /** The kubelet's explanation. Only the pod's status has it. */
@@ -57,7 +57,7 @@ export interface ContainerRow {
   /** Null for what the pod holds as a whole. */
   name: string | null;
   listEntry: Container | null;
-  /** By the pod list: what it has requested, and how it fares. */
+  /** From the pod list: its requests and its state. */
   status: ContainerStatus | null;
   /** Each attempt that the runtime has, oldest first. */
   attempts: RuntimeContainer[];
@@ -66,7 +66,7 @@ export interface ContainerRow {
   hasRestarted: boolean;
   /** By the runtime where it has the pod, and else by the pod list. */
   lastRun: Run | null;
-  /** By the pod's `record`. */
+  /** What its pod's `listEntry` has for it. */
   listed: Allocation[];
   checkpointed: Allocation[];
   /** What the kubelet records: by List where that shows the container, and else by the checkpoints. */
@@ -91,7 +91,7 @@ export interface Missing extends Resources {
   overwrittenBy?: string | undefined;
 }
 
-/** One ID in the hands of one container. */
+/** One device ID that one container holds. */
 export interface Use extends DeviceUse {
   container: ContainerRow;
 }
@@ -103,7 +103,7 @@ export interface ClaimUse extends Use {
   hasName: boolean;
   shareId: string | null;
   cdi: string[];
-  /** The ResourceClaim's word on it. Null where that was not read, or lacks the device. */
+  /** The device in the ResourceClaim's allocation. Null if the claim was not read, or lacks the device. */
   allocated: AllocatedDevice | null;
   /** List shows a container with its whole claim. It has only the devices of the requests that it names. */
   isRequested: boolean;
@@ -113,27 +113,26 @@ export interface GivenUse extends Omit<GivenDevice, 'container'> {
   container: ContainerRow;
   attempt: RuntimeContainer;
   /**
-   * Against the kubelet's record. `forgotten`: it has the pod, and does not record this for it. `self-assigned`: the
-   * pod never asked for such a device. `orphaned`: it no longer has the pod. `ending`: it counts the pod as finished.
-   * `unknown`: the source cannot say.
+   * How the kubelet sees it. `forgotten`: it lists the pod without this device. `self-assigned`: the pod never asked
+   * for such a device. `orphaned`: it no longer lists the pod. `ending`: it counts the pod as finished.
    */
   state: 'recorded' | 'forgotten' | 'self-assigned' | 'orphaned' | 'ending' | 'unknown';
 }
 
-/** A device under one of the names by which the kubelet hands it out. */
+/** A device under one ID by which the kubelet hands it out. */
 export interface KubeletDevice extends Device {
   kind: 'devices' | 'claims';
   /** False where `id` is a device node or a GPU's number, because nothing says what the kubelet calls it. */
   isNamed: boolean;
   row: DeviceRow;
-  /** False for a share, and for an ID that only counts. */
+  /** False for a replica of a shared device, and for a counter such as kvm. */
   isExclusive: boolean;
   isOffered: boolean | null;
   /** Only the checkpoint offers it. It has an empty topology, or its plugin has just gone. */
   isOfferUnconfirmed: boolean;
   /** It is not offered, and the same device is offered under other IDs. */
   isOfferedAgain: boolean;
-  /** Whether the kubelet has had it from its plugin, as healthy or not. */
+  /** Whether its plugin has reported it to the kubelet, as healthy or not. */
   isRegistered: boolean;
   /** Who calls a DRA device unhealthy. A plugin's unhealthy device is not offered. */
   unhealthyBy: EvidenceName | null;
@@ -168,7 +167,7 @@ export interface GivenDevice extends DeviceName {
   kind: 'devices' | 'claims';
   /** False where `id` is a device node, a CDI name or a GPU's number, because nothing says what the kubelet calls it. */
   isNamed: boolean;
-  /** Null where it could be either. Where it is not, a named `id` is what the kubelet's IDs are shares of. */
+  /** Null if that is unknown. If false, a named `id` is the device of which the kubelet's IDs are replicas. */
   isExclusive: boolean | null;
   /** The resources that it could be of. `resource` is the first. */
   resources: string[];
@@ -209,9 +208,9 @@ export interface ResourceRow {
 
 export interface PodTable {
   pods: PodRow[];
-  /** A pod that no witness knows has a row too, with nothing in it. */
+  /** For a pod that no source knows, this gives an empty row. */
   podOf(identity: PodIdentity): PodRow;
-  /** For a row that `podOf` has made. */
+  /** Adds a row that `podOf` has made to `pods`. */
   add(pod: PodRow): void;
   /** A null name stands for the pod as a whole. */
   containerOf(identity: PodIdentity, name: string | null): ContainerRow;

@@ -94,7 +94,7 @@ export function overlapTest(counters: Counter[], taken: OfferedDevice[]): (devic
 }
 
 /** The groups of these devices that together take more of a counter than there is, one for each set of counters. */
-export function overdrawers<T extends OfferedDevice>(counters: Counter[], taken: T[]): T[][] {
+export function overcommitted<T extends OfferedDevice>(counters: Counter[], taken: T[]): T[][] {
   const overdrawn = [...balancesOf(counters, taken)].filter(([, { left }]) => (left ?? 0) < 0);
   return groupsOf(overdrawn, ([name]) => name.slice(0, name.lastIndexOf('/'))).map((group) =>
     unique(group.flatMap(([, { devices }]) => devices)),

@@ -27,7 +27,7 @@ export function unreportedGaps({
   reports: Topic[];
   sources: { pods?: true; node?: true };
 }): Gap[] {
-  // Of API objects alone, it is enough to say that the kubelet was not asked.
+  // For a source of API objects alone, another gap already says that the kubelet was not asked.
   if (reports.length === 0 && (sources.pods || sources.node)) return [];
   const unseen = RESOURCE_KINDS.filter((kind) => !reports.includes(kind));
   const message = `Not checked, because the source cannot report them: ${nameKinds(unseen)}.`;
@@ -52,7 +52,7 @@ export function sourceGaps(snapshot: Snapshot, subject: string): Gap[] {
     const message = `${subject} comes from checkpoints, which can keep pods that are gone: confirm against a live list.`;
     gaps.push(cannotTell('checkpoints-only', message));
   }
-  // An earlier pod of the same name is gone, and so has no phase to miss.
+  // A listed pod that the pod list has under another UID is an earlier pod of that name, and is gone.
   const unphased = podList ? pods.filter((pod) => pod.name !== null && pod.phase === null) : [];
   const unknown = unphased.filter((pod) => !podList?.some((each) => nameKey(each) === nameKey(pod)));
   if (unknown.length > 0) {

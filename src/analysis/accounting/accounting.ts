@@ -1,5 +1,5 @@
-// Every row has to have a healthy shape. One that is broken and that no finding explains is `unaccounted`, and one that
-// cannot be judged is a gap.
+// The safety net under the checks. Every device and container must be in a known healthy state. One that is not, and
+// that no finding explains, is `unaccounted`. One that cannot be judged is a gap.
 import type { Code } from '../../model/catalogue.ts';
 import { flatMapped, groupsOf, keyOf, NO_ITEMS, sortedText } from '../../model/collections.ts';
 import type { EvidenceName } from '../../model/enums.ts';
@@ -17,9 +17,9 @@ import type { NodeView } from '../../view/node-view.ts';
 import type { ContainerRow, DeviceRow } from '../../view/rows.ts';
 import type { Results } from '../checks/check.ts';
 import { newFinding } from '../words.ts';
-import { accountableContainers, containerShape } from './containers.ts';
+import { accountableContainers, containerHealth } from './containers.ts';
 import { accountableDevices, deviceJudge } from './devices.ts';
-import { broken, type Doubt, outOfStep, type Shape, unknown } from './shape.ts';
+import { broken, type Doubt, type Health, outOfStep, unknown } from './health.ts';
 
 interface Subject {
   label: string;
@@ -27,32 +27,32 @@ interface Subject {
 }
 
 interface Judged {
-  shape: Shape;
+  health: Health;
   /** Whether a warning or fault is about it. */
   isNamed: boolean;
-  /** A resource stands for a device that the Node only counts. */
+  /** A resource name stands for a device that the Node counts and nothing names. */
   row: ContainerRow | DeviceRow | string;
 }
 
-/** These are about what may happen or what was expected, and not about how a row is now. */
+/** These codes are about a future event or about `--expect`, and so explain no unhealthy row. */
 const NOT_OF_HEALTH: Code[] = ['restart-risk', 'unexpected-pod', 'missing-pod'];
 
-function describeContainer(container: ContainerRow, shape: Shape): Subject {
+function describeContainer(container: ContainerRow, health: Health): Subject {
   const about = holderOfRow(container);
-  return { label: shape.is === 'unknown' ? podLabel(container.pod) : holderLabel(about), about };
+  return { label: health.is === 'unknown' ? podLabel(container.pod) : holderLabel(about), about };
 }
 
-function describeDevice({ ids, names }: DeviceRow, shape: Shape): Subject {
+function describeDevice({ ids, names }: DeviceRow, health: Health): Subject {
   const { resource = null, id = names.find(isGpuUuid) ?? names[0] ?? '' } =
     ids.find((each) => each.isNamed) ?? ids[0] ?? {};
-  // Shares and IDs that count come in thousands.
-  const label = shape.is === 'unknown' && resource ? resource : [resource, id].filter(Boolean).join(' ');
+  // A plugin can offer thousands of replicas, so a gap names only their resource.
+  const label = health.is === 'unknown' && resource ? resource : [resource, id].filter(Boolean).join(' ');
   return { label, about: { resource, ids: [id] } };
 }
 
-function describe({ row, shape }: Judged): Subject {
+function describe({ row, health }: Judged): Subject {
   if (typeof row === 'string') return { label: row, about: { resource: row } };
-  return 'pod' in row ? describeContainer(row, shape) : describeDevice(row, shape);
+  return 'pod' in row ? describeContainer(row, health) : describeDevice(row, health);
 }
 
 function judgedRows(view: NodeView, findings: Finding[]): { containers: Judged[]; devices: Judged[] } {
@@ -66,51 +66,53 @@ function judgedRows(view: NodeView, findings: Finding[]): { containers: Judged[]
     alarms.flatMap(({ resource, pod, uid }) => (pod === null && uid === null ? resource : [])),
   );
 
-  const shapes = new Map(accountableContainers(view).map((container) => [container, containerShape(container, view)]));
-  const containers = [...shapes].map(
-    ([container, shape]): Judged => ({
-      shape,
+  const results = new Map(
+    accountableContainers(view).map((container) => [container, containerHealth(container, view)]),
+  );
+  const containers = [...results].map(
+    ([container, health]): Judged => ({
+      health,
       isNamed: namedPods.has(container.pod),
       row: container,
     }),
   );
 
-  const shapeOf = deviceJudge(view, (container) => shapes.get(container));
-  const isNamed = ({ ids, names }: DeviceRow, shape: Shape): boolean =>
+  const healthOf = deviceJudge(view, (container) => results.get(container));
+  const isNamed = ({ ids, names }: DeviceRow, health: Health): boolean =>
     names.some((name) => namedIds.has(keyOf(null, name))) ||
     ids.some(({ resource, id, recorded, claimed, given }) => {
       if (namedIds.has(keyOf(isUniqueName(id) ? null : resource, id))) return true;
       const isOfNamedPod = [...recorded, ...claimed, ...given].some(({ container }) => namedPods.has(container.pod));
-      return shape.is === 'broken' && (isOfNamedPod || namedResources.has(resource));
+      return health.is === 'broken' && (isOfNamedPod || namedResources.has(resource));
     });
   const devices = accountableDevices(view).map((row): Judged => {
-    const shape = shapeOf(row);
-    return { shape, isNamed: alarms.length > 0 && isNamed(row, shape), row };
+    const health = healthOf(row);
+    return { health, isNamed: alarms.length > 0 && isNamed(row, health), row };
   });
   return { containers, devices };
 }
 
 function unaccounted(judged: Judged): Finding[] {
-  const { shape, isNamed } = judged;
-  return shape.is === 'broken' && !isNamed
-    ? [newFinding(shape.key, { ...describe(judged).about, ...shape.data })]
+  const { health, isNamed } = judged;
+  return health.is === 'broken' && !isNamed
+    ? [newFinding(health.key, { ...describe(judged).about, ...health.data })]
     : NO_ITEMS;
 }
 
-type Unjudged = Judged & { shape: { why: EvidenceName | Doubt } };
+type Unjudged = Judged & { health: { why: EvidenceName | Doubt } };
 
 const UNEXPLAINED: Doubt = { reason: 'witnesses-differ', text: 'The sources do not all have these' };
 
 /** One gap for each reason that no other gap gives. */
 function gapsOf(rows: Judged[], known: Gap[]): Gap[] {
-  const unknowns = rows.filter(({ shape, isNamed }) => shape.is === 'unknown' && !isNamed);
-  const explained = unknowns.filter((row): row is Unjudged => row.shape.is === 'unknown' && row.shape.why !== null);
+  const unknowns = rows.filter(({ health, isNamed }) => health.is === 'unknown' && !isNamed);
+  const explained = unknowns.filter((row): row is Unjudged => row.health.is === 'unknown' && row.health.why !== null);
   const doubts =
     known.length + explained.length > 0 || rows.some(({ isNamed }) => isNamed)
       ? explained
-      : unknowns.map((row): Unjudged => ({ ...row, shape: { is: 'unknown', why: UNEXPLAINED } }));
-  return groupsOf(doubts, ({ shape: { why } }) => (typeof why === 'string' ? why : why.text)).flatMap((group) => {
-    const { why } = group[0].shape;
+      : unknowns.map((row): Unjudged => ({ ...row, health: { is: 'unknown', why: UNEXPLAINED } }));
+  return groupsOf(doubts, ({ health: { why } }) => (typeof why === 'string' ? why : why.text)).flatMap((group) => {
+    const { why } = group[0].health;
     if (typeof why === 'string')
       return known.some(({ evidence }) => evidence === why) ? [] : missingEvidence(why, ['unaccounted']);
     const message = `${why.text}: ${someOf(sortedText(group.map((each) => describe(each).label)), 3)}.`;
@@ -126,8 +128,8 @@ const MOST_COUNTED = 1000;
 /** The Node counts devices, and has no names for them. */
 function countedByNode(view: NodeView): Judged[] {
   return view.resources().flatMap(({ resource, counted, offered, unavailable, ids, wantedBy }) => {
-    const rows = (count: number, shape: Shape, isNamed: boolean): Judged[] =>
-      Array(Math.min(count, MOST_COUNTED)).fill({ shape, isNamed, row: resource });
+    const rows = (count: number, health: Health, isNamed: boolean): Judged[] =>
+      Array(Math.min(count, MOST_COUNTED)).fill({ health, isNamed, row: resource });
     if (isCounter(resource)) return [];
     if (!counted)
       return rows(
@@ -151,22 +153,22 @@ function countedByNode(view: NodeView): Judged[] {
 }
 
 function countOf(rows: Judged[]): Accounted['devices'] {
-  const count = (is: Shape['is']): number =>
-    rows.reduce((total, { shape, isNamed }) => total + Number(shape.is === is && !isNamed), 0);
+  const count = (is: Health['is']): number =>
+    rows.reduce((total, { health, isNamed }) => total + Number(health.is === is && !isNamed), 0);
   return { total: rows.length, healthy: count('healthy'), unknown: count('unknown') };
 }
 
 /** `podres devices` shows a GPU's replicas and partitions in its place, and a device node under its device's ID. */
-function isListedDevice({ row, shape, isNamed }: Judged): boolean {
+function isListedDevice({ row, health, isNamed }: Judged): boolean {
   return (
-    typeof row === 'string' || !('ids' in row) || row.ids.some((id) => id.isNamed) || shape.is !== 'healthy' || isNamed
+    typeof row === 'string' || !('ids' in row) || row.ids.some((id) => id.isNamed) || health.is !== 'healthy' || isNamed
   );
 }
 
 /** On a live node, a disagreement is a finding once nothing has happened to its pod for two minutes. */
 function withoutOldExcuse(judged: Judged, view: NodeView): Judged {
-  const { shape, row } = judged;
-  if (shape.is !== 'unknown' || !shape.disagreement) return judged;
+  const { health, row } = judged;
+  if (health.is !== 'unknown' || !health.disagreement) return judged;
   const { status, sandbox, problem, containers = [] } = typeof row === 'object' && 'pod' in row ? row.pod : {};
   const runs = containers.flatMap(({ attempts, status }) => [...attempts, ...(status ? [status] : [])]);
   const times = [
@@ -176,10 +178,9 @@ function withoutOldExcuse(judged: Judged, view: NodeView): Judged {
   // A kubelet that reports at all updates the Node's counts within seconds.
   const isDated = typeof row === 'string' ? view.nodeObject?.reportedAt : times.some(Boolean);
   if (!isDated || times.some((time) => isRecent(view, time))) return judged;
-  return { ...judged, shape: broken('unaccounted/lasting', { value: shape.disagreement }) };
+  return { ...judged, health: broken('unaccounted/lasting', { value: health.disagreement }) };
 }
 
-/** `results` are those of the checks. */
 export function account(
   view: NodeView,
   { findings, gaps }: Results,
@@ -190,7 +191,7 @@ export function account(
     isLive && !isStarting(view, 'devices') ? rows.map((row) => withoutOldExcuse(row, view)) : rows,
   );
   const ofContainers = flatMapped(containers, unaccounted);
-  // Without the kubelet's answer, no node is known to be well.
+  // A node is never called healthy without the kubelet's answer.
   const lacksList = !view.sources.list && !gaps.some(({ evidence }) => evidence === 'list');
   const known = [...gaps, ...(lacksList ? [missingEvidence('list', ['unaccounted'])] : [])];
   return {

@@ -1,5 +1,5 @@
-// A healthy container runs with `requested`, `recorded` and `given` in agreement; or has ended and holds nothing; or
-// waits for a reason that has nothing to do with devices.
+// A container is healthy if it runs and its request, the kubelet's record and its real devices agree. It is also
+// healthy if it has ended and holds nothing, or waits for something other than a device.
 import { type Allocation, claimLabel, pooledId, resourcesIn } from '../../model/allocation.ts';
 import { isStatic } from '../../model/api-server.ts';
 import { areEqual, sortedText, without } from '../../model/collections.ts';
@@ -17,7 +17,17 @@ import type { NodeView } from '../../view/node-view.ts';
 import { awaitsItsClaims, isBeingCreated } from '../../view/problems.ts';
 import type { ContainerRow } from '../../view/rows.ts';
 import { isForgottenShare, knowsRecord } from '../../view/runtime/cells.ts';
-import { broken, HEALTHY, inTransit, outOfStep, type Shape, UNRECOGNISED, unknown, worseOf, worstOf } from './shape.ts';
+import {
+  broken,
+  HEALTHY,
+  type Health,
+  inTransit,
+  outOfStep,
+  UNRECOGNISED,
+  unknown,
+  worseOf,
+  worstOf,
+} from './health.ts';
 
 const FORGOTTEN_SHARE = {
   reason: 'shares-unrecorded',
@@ -34,13 +44,13 @@ function asksForDevices({ status }: ContainerRow): boolean {
   return status !== null && (asksForClaims(status) || status.requests.some(({ count }) => count > 0));
 }
 
-/** Those that ask for, hold or have anything. What a checkpoint keeps of a pod that is gone is no container. */
+/** The containers that ask for or hold anything. A checkpoint's entry for a deleted pod does not count. */
 export function accountableContainers(view: NodeView): ContainerRow[] {
   const { kubelet } = view;
   return view.containers.filter((container) => {
     const { pod, name, status, recorded, given, claimed } = container;
     if (!pod.listEntry && !pod.status && !pod.isRunning && view.sources.list) return false;
-    // The DRA checkpoint knows no containers, so a pod that only it and the runtime know stands for its own.
+    // The DRA checkpoint has no container names, so a pod that only it and the runtime know is judged as a whole.
     if (name === null) return !pod.listEntry && claimed.length > 0 && pod.isRunning === true;
     if (recorded.length + given.length > 0 || asksForDevices(container)) return true;
     return (
@@ -51,7 +61,7 @@ export function accountableContainers(view: NodeView): ContainerRow[] {
   });
 }
 
-function requestedAsRecorded(container: ContainerRow, status: ContainerStatus, view: NodeView): Shape[] {
+function requestedAsRecorded(container: ContainerRow, status: ContainerStatus, view: NodeView): Health[] {
   const held = container.recorded.filter(({ kind }) => kind === 'devices');
   return resourcesIn([...status.requests, ...held]).map((resource) => {
     const asked = status.requests.find((each) => each.resource === resource)?.count ?? 0;
@@ -65,7 +75,7 @@ function requestedAsRecorded(container: ContainerRow, status: ContainerStatus, v
   });
 }
 
-function claimsAsAllocated(container: ContainerRow, status: ContainerStatus, { sources }: NodeView): Shape {
+function claimsAsAllocated(container: ContainerRow, status: ContainerStatus, { sources }: NodeView): Health {
   const { pod, listEntry, claimed } = container;
   const listed = listEntry?.claims ?? [];
   if (listed.length === 0)
@@ -76,7 +86,7 @@ function claimsAsAllocated(container: ContainerRow, status: ContainerStatus, { s
   if (!asksForClaims(status) && status.requests.length === 0)
     return broken('unaccounted/unasked-claim', { names: listed.map(claimLabel), witnesses: ['list', 'pods'] });
   if (!sources.claims) return unknown('claims');
-  const shapes = listed.map((claim) => {
+  const results = listed.map((claim) => {
     const allocated = pod.reservedClaims.find(({ name }) => name === claim.name)?.devices.map(pooledId);
     const uses = claimed.filter((use) => use.claim === claimLabel(claim));
     if (!allocated)
@@ -100,10 +110,10 @@ function claimsAsAllocated(container: ContainerRow, status: ContainerStatus, { s
     });
   });
   const unlisted = unlistedClaimUses(container)[0];
-  return unlisted ? outOfStep(`the kubelet does not list its claim ${unlisted.claim}`) : worstOf(shapes);
+  return unlisted ? outOfStep(`the kubelet does not list its claim ${unlisted.claim}`) : worstOf(results);
 }
 
-function pinnedAsRequested(container: ContainerRow, { milliCpus }: ContainerStatus, view: NodeView): Shape {
+function pinnedAsRequested(container: ContainerRow, { milliCpus }: ContainerStatus, view: NodeView): Health {
   const pinned = recordedIds(container, CPU);
   const { length } = pinned;
   if (length === 0) return HEALTHY;
@@ -127,7 +137,7 @@ function pinnedAsRequested(container: ContainerRow, { milliCpus }: ContainerStat
     : unknown({ reason: 'cpusets-untold', text: 'Nothing shows which CPUs these may use' });
 }
 
-function givenAsRecorded(container: ContainerRow, view: NodeView): Shape {
+function givenAsRecorded(container: ContainerRow, view: NodeView): Health {
   const { recorded, given } = container;
   if (!view.runtime) return unknown('runtime');
   const attempt = runningAttempt(container);
@@ -146,7 +156,7 @@ function givenAsRecorded(container: ContainerRow, view: NodeView): Shape {
   return recorded.every(isSeen) && !isBare ? HEALTHY : UNRECOGNISED;
 }
 
-function running(container: ContainerRow, view: NodeView): Shape {
+function running(container: ContainerRow, view: NodeView): Health {
   const { pod, status, listEntry } = container;
   const given = givenAsRecorded(container, view);
 
@@ -169,11 +179,11 @@ function running(container: ContainerRow, view: NodeView): Shape {
   ]);
 }
 
-function waiting(container: ContainerRow, view: NodeView): Shape {
+function waiting(container: ContainerRow, view: NodeView): Health {
   const { pod, status, lastRun } = container;
   if (!pod.status) return unknown(view.sources.pods ? null : 'pods');
   if (pod.status.isDeleted) return inTransit('its pod is past its deletion deadline, and the kubelet still lists it');
-  // The runtime has seen it or its sandbox stop, or has no trace of it.
+  // The pod list may still call it running after the runtime has stopped it.
   if (status?.state === 'running' || (lastRun && pod.sandbox?.isReady === false))
     return isRecent(view, lastRun?.finishedAt) || isStarting(view, 'devices')
       ? inTransit(NOT_IN_RUNTIME)
@@ -182,12 +192,12 @@ function waiting(container: ContainerRow, view: NodeView): Shape {
   const isYoung = isRecent(view, pod.status.admittedAt ?? pod.status.createdAt);
   if (pod.problem) return inTransit(NOT_STARTED);
   if (!awaitsItsClaims(pod, view)) return isYoung && isBeingCreated(container) ? inTransit(NOT_STARTED) : HEALTHY;
-  // A volume that does not mount holds up the claims too. Only the Events tell the two apart.
+  // A volume that does not mount delays the claims too. Only the Events show which of the two it is.
   return isYoung ? inTransit(NOT_STARTED) : view.sources.events ? HEALTHY : unknown('events');
 }
 
-/** The kubelet has no record of its pod. */
-function unlisted(container: ContainerRow, view: NodeView): Shape {
+/** For a container whose pod the kubelet does not list. */
+function unlisted(container: ContainerRow, view: NodeView): Health {
   const { pod, given } = container;
   if (!listsEveryPod(view)) return unknown(view.sources.list ? null : 'list');
   const orphan = given.find(({ state }) => state === 'orphaned');
@@ -195,7 +205,7 @@ function unlisted(container: ContainerRow, view: NodeView): Shape {
   const isEnding = pod.status?.isDeleted || isStatic(pod, null);
   if (!orphan && (isEnding || isRecent(view, pod.status?.createdAt) || isRecent(view, attempt?.startedAt)))
     return inTransit(POD_NOT_LISTED);
-  // The kubelet stops the containers of a pod that it has dropped. Only a device can come to harm meanwhile.
+  // The kubelet stops the containers of a pod that it has dropped. Until then, only a device in them is a danger.
   const isHarmful = orphan !== undefined || (container.claimed.length > 0 && attempt !== undefined);
   return isHarmful
     ? broken('unaccounted/unlisted', {
@@ -205,14 +215,14 @@ function unlisted(container: ContainerRow, view: NodeView): Shape {
     : outOfStep(POD_NOT_LISTED);
 }
 
-export function containerShape(container: ContainerRow, view: NodeView): Shape {
+export function containerHealth(container: ContainerRow, view: NodeView): Health {
   const { pod, isRunning, given } = container;
   if (view.filters.length > 0) return unknown(null);
 
   if (pod.isFinished) {
     if (given.length > 0 || runningAttempt(container))
       return pod.status?.isDeleted || given.length > 0 ? inTransit(RUNS_ON) : outOfStep(RUNS_ON);
-    // Only its status tells a pod that was rejected from one that has done its work.
+    // Only the pod's status distinguishes a rejected pod from a completed one.
     return isTerminal(pod.phase)
       ? HEALTHY
       : view.sources.pods
@@ -221,7 +231,7 @@ export function containerShape(container: ContainerRow, view: NodeView): Shape {
   }
   if (!pod.listEntry) return unlisted(container, view);
   if (isRunning === null) return unknown(view.sources.pods ? null : 'pods');
-  const shape = isRunning ? running(container, view) : waiting(container, view);
+  const health = isRunning ? running(container, view) : waiting(container, view);
   const isGone = pod.goneBy === 'pods' && !isStatic(pod, view.node);
-  return isGone ? worseOf(outOfStep('the kubelet lists its pod, and the API server does not have it'), shape) : shape;
+  return isGone ? worseOf(outOfStep('the kubelet lists its pod, and the API server does not have it'), health) : health;
 }

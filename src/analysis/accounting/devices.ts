@@ -1,5 +1,5 @@
-// A healthy device is free: present, offered once, and nobody has it. Or it is held: recorded for just the running
-// containers that were given it, and for one pod unless it is shared by design. Or it is kept for one that does not run.
+// A device is healthy if it is present, offered once and unused, or if the kubelet records it for exactly the
+// containers that run with it. Only a device that is shared by design may be in several pods.
 import { indexBy, unique } from '../../model/collections.ts';
 import { asksForClaims } from '../../model/dra.ts';
 import { holderLabel } from '../../model/finding.ts';
@@ -9,11 +9,11 @@ import { withdrawsHeldDevices } from '../../model/vendors.ts';
 import { holderOfRow } from '../../view/containers.ts';
 import { isWithdrawn } from '../../view/device-ids.ts';
 import { isNvidiaGpu } from '../../view/devices.ts';
-import { offerWitness } from '../../view/holders.ts';
+import { offerSource } from '../../view/holders.ts';
 import { isOutOfService, showsEveryHolder } from '../../view/node-facts.ts';
 import type { NodeView } from '../../view/node-view.ts';
 import type { ContainerRow, DeviceRow, KubeletDevice } from '../../view/rows.ts';
-import { broken, HEALTHY, inTransit, type Shape, UNRECOGNISED, unknown, worseOf } from './shape.ts';
+import { broken, HEALTHY, type Health, inTransit, UNRECOGNISED, unknown, worseOf } from './health.ts';
 
 const ONLY_IN_CHECKPOINT = unknown({
   reason: 'offer-unconfirmed',
@@ -29,15 +29,15 @@ export function accountableDevices({ devices }: NodeView): DeviceRow[] {
   return devices().filter(({ ids, hardware }) => ids.some(exists) || (hardware !== null && isNvidiaGpu(hardware)));
 }
 
-/** The shape of the `isOffered` cell. */
-function offerShape(device: KubeletDevice, view: NodeView): Shape {
+/** Judges whether the device is offered as it should be. */
+function offerHealth(device: KubeletDevice, view: NodeView): Health {
   const { kind, resource, isOffered } = device;
   if (isWithdrawn(device) && (!view.resourceOf(resource).wantedBy || isOutOfService(view)) && kind === 'devices')
     return HEALTHY;
   if (isWithdrawn(device))
     return isStarting(view, 'devices')
       ? inTransit('it is not offered')
-      : broken('unaccounted/not-offered', { witnesses: [offerWitness(device, view)] });
+      : broken('unaccounted/not-offered', { witnesses: [offerSource(device, view)] });
   if (isOffered === null && kind === 'claims' && !view.sources.slices) return unknown('slices');
   if (isOffered === null && kind === 'claims')
     return isStarting(view, 'devices') && !withdrawsHeldDevices(resource) ? inTransit('it is not offered') : HEALTHY;
@@ -47,17 +47,17 @@ function offerShape(device: KubeletDevice, view: NodeView): Shape {
   return unconfirmed < offered || !view.sources.node ? ONLY_IN_CHECKPOINT : HEALTHY;
 }
 
-/** Gives the shape of the `recorded` and `given` cells. */
+/** Gives a function that judges who holds a device. */
 function useJudge(
   view: NodeView,
-  shapeOf: (container: ContainerRow) => Shape | undefined,
-): (device: KubeletDevice) => Shape {
+  healthOf: (container: ContainerRow) => Health | undefined,
+): (device: KubeletDevice) => Health {
   const { sources, runtime } = view;
   const knowsHolders = { devices: showsEveryHolder(view, 'devices'), claims: view.filters.length === 0 };
   const mayBeClaimed = ({ pod, status, claimed }: ContainerRow): boolean =>
     !pod.isFinished && (claimed.length > 0 || (status !== null && asksForClaims(status)));
   const lacksClaims = !sources.claims && (!sources.pods || view.containers.some(mayBeClaimed));
-  return (device: KubeletDevice): Shape => {
+  return (device: KubeletDevice): Health => {
     const { kind, resource, isExclusive, recorded, claimed, given } = device;
     const mayBeContested = recorded.length + given.length > 1;
     const pods = mayBeContested ? unique([...recorded, ...given].map(({ container }) => container.pod)) : [];
@@ -69,12 +69,12 @@ function useJudge(
     if (kind === 'claims' && lacksClaims) return unknown('claims');
     if (!runtime) return unknown('runtime');
     if (!runtime.recognises(resource)) return UNRECOGNISED;
-    return holders.some(({ container }) => shapeOf(container)?.is === 'unknown') ? unknown(null) : HEALTHY;
+    return holders.some(({ container }) => healthOf(container)?.is === 'unknown') ? unknown(null) : HEALTHY;
   };
 }
 
-/** A container has it by a claim, and its driver now offers it under a name that the claim lacks. */
-function renamed({ ids }: DeviceRow): Shape {
+/** Broken if a container has the device through a claim, and the driver now offers it under another name. */
+function renamed({ ids }: DeviceRow): Health {
   if (ids.length < 2) return HEALTHY;
   const offered = ids.filter(({ slice }) => slice);
   const stranger = ids
@@ -91,20 +91,20 @@ function renamed({ ids }: DeviceRow): Shape {
 
 export function deviceJudge(
   view: NodeView,
-  shapeOf: (container: ContainerRow) => Shape | undefined,
-): (row: DeviceRow) => Shape {
-  const useOf = useJudge(view, shapeOf);
+  healthOf: (container: ContainerRow) => Health | undefined,
+): (row: DeviceRow) => Health {
+  const useOf = useJudge(view, healthOf);
   const unoffered = indexBy(view.unofferedGpus(), ({ row }) => row);
-  return (row: DeviceRow): Shape => {
+  return (row: DeviceRow): Health => {
     const gpu = unoffered.get(row);
 
     if (gpu && gpu.isMeant !== false)
       return unknown({ reason: 'offer-unconfirmed', text: 'Nothing shows whether Kubernetes is meant to have these' });
 
-    let shape = HEALTHY;
-    // A node that came by a claim is judged with the claim's device.
-    for (const id of row.ids) if (id.isNamed || id.kind === 'devices') shape = worseOf(shape, useOf(id));
-    for (const id of row.ids) if (id.isNamed) shape = worseOf(shape, offerShape(id, view));
-    return worseOf(shape, renamed(row));
+    let health = HEALTHY;
+    // A device node that came with a claim is judged together with the claim's device.
+    for (const id of row.ids) if (id.isNamed || id.kind === 'devices') health = worseOf(health, useOf(id));
+    for (const id of row.ids) if (id.isNamed) health = worseOf(health, offerHealth(id, view));
+    return worseOf(health, renamed(row));
   };
 }

@@ -10,7 +10,7 @@ export const EVENTS = ['restart', 'reboot', 'reload'] as const;
 
 /** What a watch knows of a restart, when both sides of its diff are from after it. */
 export interface WatchedRestart {
-  /** The last reading of the former kubelet. */
+  /** The last snapshot from before the restart. */
   former: NodeView;
   /** By the node's clock. What ends later than this was not stopped by the restart. */
   stoppedByMs: number;
@@ -18,7 +18,7 @@ export interface WatchedRestart {
 
 export interface DiffContext extends Comparison {
   watched: WatchedRestart | null;
-  /** `at-risk`: BEFORE foresaw a rejection, or the kubelet lost the pod's record. `possible`: it may have lost it. */
+  /** `at-risk`: `--before` would have named the pod, or the kubelet lost its record. `possible`: it may have lost it. */
   exposureOf(pod: PodIdentity): 'at-risk' | 'possible' | null;
 }
 
@@ -27,7 +27,7 @@ export interface CheckOptions {
   expected: string[];
   /** What `--before` names. */
   event: (typeof EVENTS)[number] | null;
-  /** Whether all sources were read just now, so that they have no excuse to disagree for long. */
+  /** Whether all sources were read just now, so that a lasting disagreement between them is a finding. */
   isLive: boolean;
   /** For both sides of a diff, which shows no note of a code that is only in `check`. */
   isForDiff?: true;
@@ -38,14 +38,14 @@ export interface CheckOptions {
 export const DEFAULT_CHECK_OPTIONS: CheckOptions = { expected: [], event: null, isLive: false, diff: null };
 
 export interface Check {
-  /** Where one is missing, the runner adds a gap, so that a check which was skipped never reads as passed. */
+  /** If one of these was not read, the check is skipped and a gap says so. */
   needs?: EvidenceName[];
-  /** Whether skipping it here could hide something. Unless this is given, it can if the check gives more than notes. */
+  /** Whether skipping the check deserves a gap. By default it does, unless the check gives only notes. */
   appliesTo?(view: NodeView, options: CheckOptions): boolean;
   run(view: NodeView, options: CheckOptions): Finding[];
-  /** What it could not decide, although its needs were met. */
+  /** What the check could not decide, although it had the evidence that it needs. */
   gaps?(view: NodeView, options: CheckOptions): Gap[];
-  /** In a diff: whether the finding is no news, although BEFORE lacked the evidence to show it. */
+  /** In a diff: whether the problem existed in BEFORE too, although BEFORE lacked the evidence to show it. */
   wasThere?(finding: Finding, diff: Comparison): boolean;
 }
 

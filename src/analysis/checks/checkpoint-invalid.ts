@@ -19,7 +19,7 @@ import type { Check, CheckOptions } from './check.ts';
 
 type Flaw = FindingData & {
   key: FindingKey;
-  /** Besides the checkpoint. */
+  /** The evidence that contradicts the checkpoint. */
   witness?: EvidenceName;
   /** A setting that podres cannot see would explain it. */
   isDoubted?: boolean;
@@ -29,7 +29,7 @@ function ofCpus(cpuIds: number[], flaw: Flaw): Flaw[] {
   return cpuIds.length > 0 ? [{ ...flaw, ids: cpuIds.map(String) }] : [];
 }
 
-/** `configured` is undefined where no configuration was read, and null where what was read does not say. */
+/** `configured` is undefined if no configuration was read, and null if it sets no policy. */
 function policyFlaws(policy: string | null, configured: string | null | undefined, view: NodeView): Flaw[] {
   if (policy === null || configured === undefined || configured?.toLowerCase() === policy.toLowerCase()) return [];
   const flaw = { witness: 'config', before: policy, after: configured } as const;
@@ -45,12 +45,13 @@ function setsReservedApart({ kubelet: { config } }: NodeView): boolean {
   return Boolean(config?.cpuOptions['strict-cpu-reservation'] || config?.cpuOptions['workload-partitioning']);
 }
 
-/** The CPUs of the node that the file lacks, and that no reservation is known to explain. */
+/** The machine's CPUs that the checkpoint lacks, and that are not known to be reserved. */
 function unexplained(absent: number[], shared: number[], view: NodeView): number[] {
   const reserved = view.kubelet.config?.reservedCpuIds ?? [];
   const offered = view.cpus.allocatable ?? [];
   if (setsReservedApart(view)) return reserved.length > 0 ? without(absent, reserved) : common(absent, offered);
-  // Only reserved CPUs are not offered. If none of them is in the pool, the running kubelet sets them apart.
+  // The CPUs that are not allocatable are the reserved ones. If the pool has none of them, the kubelet reserves
+  // strictly.
   const runsApart = offered.length > 0 && without(shared, offered).length === 0;
   return runsApart && !view.kubelet.config ? common(absent, offered) : absent;
 }
@@ -64,7 +65,7 @@ function onlineFlaws(shared: number[], known: number[], view: NodeView): Flaw[] 
   const absent = unexplained(without(online, known), shared, view);
   const reserved = config?.reservedCpuIds ?? [];
   const areAdded = absent.every((id) => id > (known.at(-1) ?? 0));
-  // Reserved CPUs nearly always include the first.
+  // The reserved CPUs nearly always include CPU 0.
   const mayBeReserved = reserved.length > 0 ? without(absent, reserved).length === 0 : absent[0] === online[0];
   const isDoubted = !areAdded && mayBeReserved && !setsReservedApart(view);
   const why = areAdded
@@ -93,7 +94,7 @@ function reservedCpuFlaws(
   return ofCpus(common(reserved, shared), { key: 'checkpoint-invalid/reserved-shared', witness: 'config' });
 }
 
-/** The tests that the static policy puts its checkpoint to. */
+/** The same tests that the static CPU policy applies to its checkpoint at start. */
 function cpuFlaws(view: NodeView): Flaw[] {
   if (!view.cpus.saved) return [];
   const { policy, shared } = view.cpus.saved;

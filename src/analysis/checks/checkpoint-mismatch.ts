@@ -1,4 +1,4 @@
-// Fires when a live pod has one thing in List and another in a checkpoint.
+// Fires when List and a checkpoint disagree about what a live pod holds.
 import { type Allocation, allocationsOf, assignmentKey } from '../../model/allocation.ts';
 import { areEqual, common, indexBy, keyOf, unique } from '../../model/collections.ts';
 import { RESOURCE_KINDS, type ResourceKind } from '../../model/enums.ts';
@@ -45,7 +45,7 @@ function mismatchesOf(kind: ResourceKind, view: NodeView): Finding[] {
   // The oldest CPU checkpoint has no pod UIDs.
   if (!view.reports.includes(kind) || mayBeUnreported || view.pods.some(({ entries }) => entries[kind]?.uid === null))
     return [];
-  // A recreated pod goes by its old UID until it has a sandbox, so its entry looks like that of another pod.
+  // A recreated pod is known by its old UID until it has a sandbox, so its entry looks like that of another pod.
   const strangers = view.pods.flatMap(({ listEntry, sandbox, isReplaced, entries: { [kind]: entry } }) => {
     const isStranger = !view.sources.pods && !listEntry?.uid && entry?.name === null;
     return entry && (isStranger || (isReplaced && !sandbox)) ? entry : [];

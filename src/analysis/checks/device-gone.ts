@@ -4,7 +4,7 @@ import { groupsOf, keyOf, sortedText, without } from '../../model/collections.ts
 import { holderLabel } from '../../model/finding.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import { holderOfRow } from '../../view/containers.ts';
-import { holdersOfRow, offerWitness } from '../../view/holders.ts';
+import { holdersOfRow, offerSource } from '../../view/holders.ts';
 import type { NodeView } from '../../view/node-view.ts';
 import { newFinding } from '../words.ts';
 import type { Check } from './check.ts';
@@ -35,7 +35,7 @@ function run(view: NodeView): Finding[] {
     newFinding('device-gone/idle', {
       resource: group[0].resource,
       ids: group.map(({ id }) => id),
-      witnesses: [offerWitness(group[0], view), 'hardware'],
+      witnesses: [offerSource(group[0], view), 'hardware'],
     }),
   );
   return [...ofHolders, ...ofNode];

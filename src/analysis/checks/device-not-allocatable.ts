@@ -8,7 +8,7 @@ import type { Finding } from '../../model/schema/report.ts';
 import type { Gap } from '../../model/schema/snapshot.ts';
 import { isAdminUse } from '../../view/claims.ts';
 import { holderOfRow } from '../../view/containers.ts';
-import { offerWitness, taintsOf } from '../../view/holders.ts';
+import { offerSource, taintsOf } from '../../view/holders.ts';
 import { isOutOfService } from '../../view/node-facts.ts';
 import type { NodeView } from '../../view/node-view.ts';
 import { isKnownToLive } from '../../view/pods.ts';
@@ -46,7 +46,7 @@ function run(view: NodeView): Finding[] {
   return groupsOf(uses, ({ allocation }) => allocation).map((group) => {
     const [{ container, allocation, device }] = group;
     const { key, ...data } = whyOf(device, view);
-    const witnesses = unique([allocation.witness, device.unhealthyBy ?? offerWitness(device, view)]);
+    const witnesses = unique([allocation.witness, device.unhealthyBy ?? offerSource(device, view)]);
     return newFinding(key, {
       ...data,
       ...holderOfRow(container),
@@ -68,7 +68,7 @@ export function unprovenOffers(view: NodeView): Gap[] {
   return unsure.length > 0 ? [cannotTell('offer-unconfirmed', message, { skipped })] : [];
 }
 
-/** Where nothing names the devices, the counts still show it. A resource that is not offered at all has its own finding. */
+/** Without device IDs, the counts can still show it. A resource with a capacity of 0 has its own finding. */
 function byCounts(view: NodeView): Finding[] {
   return (view.knowsOffer ? [] : view.resources()).flatMap(({ resource, asked, counted }) =>
     counted && counted.capacity > 0 && asked > counted.capacity

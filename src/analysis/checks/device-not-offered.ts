@@ -3,7 +3,7 @@
 import { groupsOf } from '../../model/collections.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import { isStarting } from '../../model/snapshot.ts';
-import { offerWitness, withAddress } from '../../view/holders.ts';
+import { offerSource, withAddress } from '../../view/holders.ts';
 import type { NodeView } from '../../view/node-view.ts';
 import type { UnofferedGpu } from '../../view/resources.ts';
 import { newFinding } from '../words.ts';
@@ -19,7 +19,7 @@ function run(view: NodeView): Finding[] {
       resource: group[0].resource,
       ids: group.map(({ id }) => id),
       names: group.map(({ row, id }) => withAddress(id, row)),
-      witnesses: ['hardware', offerWitness({ kind: 'devices' }, view)],
+      witnesses: ['hardware', offerSource({ kind: 'devices' }, view)],
     }),
   );
 }

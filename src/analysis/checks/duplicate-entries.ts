@@ -1,5 +1,5 @@
-// The kubelet appends a claim's devices each time it prepares the claim: for each pod that starts together with
-// another, after each reboot, and without end while preparing fails. Only the last is a problem.
+// Fires when List repeats a claim's devices without end, as it does while preparing the claim fails. The kubelet also
+// repeats them for each pod that shares the claim, and after each reboot, which is harmless.
 import { claimDeviceIds, claimEntries, claimLabel, claimsOf, witnessOf } from '../../model/allocation.ts';
 import { groupBy, groupsOf, sortedText, sum, unique } from '../../model/collections.ts';
 import { holderOf } from '../../model/finding.ts';
@@ -10,13 +10,13 @@ import { newFinding } from '../words.ts';
 import type { Check, CheckOptions, DiffContext } from './check.ts';
 import { wasUnreported } from './double-allocation/recorded.ts';
 
-/** For each pod that shares the claim: its start and three reboots. */
+/** The repeats that each pod of the claim can explain: one start and three reboots. */
 const USUAL_PREPARES = 4;
 
-/** The claim of a running container is prepared, so it grows no more. Only its weight in the reply can matter. */
+/** A running container's claim is prepared and grows no more. It matters only if it makes the reply very large. */
 const HARMLESS_REPEATS = 1000;
 
-/** How often a claim's device may be listed. In a diff, BEFORE's repeats are no news, nor one more for a reboot. */
+/** How often a claim's device may be listed. A diff also allows BEFORE's repeats, and one more after a reboot. */
 function allowanceOf(view: NodeView, diff: DiffContext | null): (claim: string) => number {
   const sharers = groupBy(
     listedPods(view).flatMap((pod) => unique(claimsOf([pod]).map(claimLabel))),

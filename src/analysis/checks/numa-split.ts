@@ -19,7 +19,7 @@ function isSplit(items: Placed[]): boolean {
   return items.some(({ numaNodes }) => numaNodes.length > 1 || numaNodes[0] !== first);
 }
 
-/** Where its memory is pinned. Without that, the NUMA node with most of its devices, and then most of its CPUs. */
+/** The container's main NUMA node: that of its memory, or else that with most of its devices and CPUs. */
 function homeOf(items: Placed[]): number[] {
   const memory = nodesOf(items.filter(({ kind }) => kind === 'memory'));
   if (memory.length > 0) return memory;

@@ -1,4 +1,4 @@
-// Pinning is in force when a container has just its CPUs, and the containers of the shared pool have left them.
+// Fires when a pinned container does not have exactly its CPUs, or another container may run on them.
 import type { Allocation } from '../../model/allocation.ts';
 import { areEqual, common, groupsOf, oncePer, sortedNumbers, unique } from '../../model/collections.ts';
 import { cpuSetParser } from '../../model/cpu-set.ts';
@@ -45,7 +45,7 @@ interface Judgement {
 /** The kubelet updates cpusets every 10 seconds, and takes longer on a busy node. */
 const RECONCILE_MS = 30_000;
 
-/** A container that was created after the pinned one has never had its CPUs by right. */
+/** The kubelet needs time to move other containers off newly pinned CPUs, but not those that it created later. */
 function doubtOf(other: Placement, pinned: ContainerRow, view: NodeView): Doubt | null {
   if (isStarting(view, 'pods')) return 'in-transit';
   const createdAt = runningAttempt(other.container)?.createdAt ?? other.container.lastRun?.startedAt;
@@ -69,7 +69,7 @@ function judge(allocation: Allocation, placed: Placement, pooled: Placement[], v
       doubts: [],
     };
   }
-  // Nearly all of them have the one shared pool.
+  // Cached, because nearly all containers have the same shared pool.
   const overlaps = oncePer((cpuIds: number[]) => common(pinned, cpuIds).length > 0);
   const intruders = pooled
     .filter(({ container, cpuIds }) => container.pod !== pod && overlaps(cpuIds))

@@ -23,7 +23,7 @@ function run(view: NodeView): Finding[] {
     if (last?.event !== 'plugin-registered') return [];
     const counts = group.flatMap((each) => (each.event === 'plugin-devices' && each.count > 0 ? each : []));
     const [earlier, latest] = counts.slice(-2);
-    // A plugin that is configured anew registers minutes or days after its first time, or with more devices.
+    // A plugin that is only reconfigured registers again much later, or with more devices.
     const isOverruled = Boolean(
       earlier &&
         latest &&

@@ -8,7 +8,7 @@ import type { PodRow } from '../../view/rows.ts';
 import { newFinding } from '../words.ts';
 import type { Check } from './check.ts';
 
-/** Which resource a plugin's pod provides is unknown, so anything of its kind that is missed counts. */
+/** A plugin's pod does not show which resource it provides, so any wanted resource that is missing counts. */
 function isMissed({ status }: PodRow, view: NodeView): boolean {
   if (isOutOfService(view)) return false;
   if (view.unofferedGpus().some(({ isMeant }) => isMeant !== false)) return true;

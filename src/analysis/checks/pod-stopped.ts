@@ -13,7 +13,7 @@ import { type FindingData, newFinding } from '../words.ts';
 import { obstaclesOf, supplyOf } from './admission-failed/supply.ts';
 import type { Check, CheckOptions, DiffContext } from './check.ts';
 
-/** In a diff, also those that only BEFORE has. */
+/** The pods that have ended. In a diff, also those that are gone in AFTER. */
 function candidatesOf(view: NodeView, diff: DiffContext | null): Map<PodRow, DiffContext | null> {
   const own = view.pods.filter(({ isFinished, status }) => isFinished || status?.controller === 'Node');
   const earlier =

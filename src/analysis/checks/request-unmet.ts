@@ -26,7 +26,7 @@ interface Shortfall {
   ids: string[];
 }
 
-/** Through 1.29 List has no sidecars, and the device checkpoint stands in. */
+/** Through 1.29 List has no sidecars, so the device checkpoint is used for them. */
 function isUnlistedSidecar({ pod, listEntry, status, isRunning }: ContainerRow): boolean {
   return Boolean(status?.role === 'sidecar' && status.requests.length > 0 && !listEntry && isRunning && isLive(pod));
 }
@@ -43,7 +43,7 @@ function shortfalls({ sources, checkpoints, filters, containers }: NodeView): Sh
   });
 }
 
-/** The Pods API does not say which extended resources DRA provides. Those, unlike a mere number, are not on the Node. */
+/** The Pods API does not say which extended resources DRA provides. Those are the ones that the Node lacks. */
 function mayBeClaimed({ container: { pod, listEntry }, resource }: Shortfall, view: NodeView): boolean {
   if (view.sources.node) return !view.resourceOf(resource).counted;
   return Boolean(pod.status?.isFromKubelet && (listEntry?.claims.length || view.checkpoints.includes('claims')));
@@ -117,7 +117,7 @@ export const deviceRequestUnmet: Check = {
   wasThere: lackedAsMuch,
 };
 
-/** What shows that a pod's claim is lost, and not merely unreported. Empty where nothing does. */
+/** The evidence that a pod's claim is lost, and not only hidden by a feature gate. Empty if there is none. */
 function proofOfLoss({ uid, entries }: PodRow, view: NodeView): EvidenceName[] {
   const lacksEntry = view.checkpoints.includes('claims') && uid !== null && !entries.claims;
   return [view.claimsReportedBy() ?? [], lacksEntry ? ('checkpoints' as const) : []].flat();
@@ -172,7 +172,7 @@ export const claimUnmet: Check = {
   },
 };
 
-/** Each source that can know of the container, with what it has for it and for its pod as a whole. */
+/** What List and the checkpoint each record for the container, and for its pod as a whole. */
 function recordsOf(container: ContainerRow, kind: ResourceKind, view: NodeView): [EvidenceName, Allocation[]][] {
   const { pod, listEntry } = container;
   // Pod-level CPUs and memory are shared by the containers that have none of their own.

@@ -1,4 +1,4 @@
-// Where the runtime was read, and its silence still proves nothing.
+// The gaps that remain although the container runtime was read.
 import { sortedText } from '../../model/collections.ts';
 import { cannotTell, missingEvidence } from '../../model/gap.ts';
 import { someOf } from '../../model/phrases.ts';
@@ -18,8 +18,8 @@ function podsOf(containers: ContainerRow[]): string {
   return someOf(sortedText(containers.map(({ pod }) => podLabel(pod))), 3);
 }
 
-/** The running containers whose answer says nothing of devices, not even that there are none. */
-function untold(running: ContainerRow[]): Gap[] {
+/** The running containers for which the runtime does not report devices at all. */
+function unreported(running: ContainerRow[]): Gap[] {
   const silent = running.filter((container) => runningAttempt(container)?.given === null);
   const names = podsOf(silent.filter(mayBeGivenDevices));
   const whose = silent.length === running.length ? 'its containers' : `the containers of ${names}`;
@@ -27,7 +27,7 @@ function untold(running: ContainerRow[]): Gap[] {
   return names ? [cannotTell('devices-untold', message, { skipped })] : [];
 }
 
-/** A runtime that has lost touch with a container does not stop it. */
+/** A container in the state `unknown` may still run. */
 function outOfTouch({ containers }: NodeView): Gap[] {
   const unknown = containers.filter(({ attempts }) => attempts.some(({ state }) => state === 'unknown'));
   const names = podsOf(unknown.filter(mayBeGivenDevices));
@@ -35,7 +35,7 @@ function outOfTouch({ containers }: NodeView): Gap[] {
   return names ? [cannotTell('container-state-unknown', message, { skipped })] : [];
 }
 
-/** The containers that may run, and that nobody inspected. */
+/** The containers that may be running, and that the saved `crictl inspect` lacks. */
 function uninspected(view: NodeView): Gap[] {
   // What a filter left out has a gap of its own.
   if (view.filters.length > 0) return [];
@@ -46,7 +46,7 @@ function uninspected(view: NodeView): Gap[] {
   return names ? [cannotTell('containers-uninspected', message, { skipped, remedy })] : [];
 }
 
-/** The containers with devices whose pods List lacks, probably because it is the older. */
+/** The containers with devices whose pods List lacks, probably because List was saved earlier. */
 function newerThanList(view: NodeView): Gap[] {
   const newer = view.given.filter(
     ({ container: { pod }, attempt }) => !pod.listEntry && cameAfterList(pod, attempt, view),
@@ -63,7 +63,7 @@ function unrecognised(view: NodeView, running: ContainerRow[]): Gap[] {
   const hasUnmatched = running.some(
     (each) => each.given.length === 0 && hasDeviceRefs(runningAttempt(each)?.given ?? null),
   );
-  // A forgotten device is in no pod's record, so only the node's offer says what it is.
+  // A forgotten device is in no pod's record, so only the allocatable reply can identify it.
   const lacksOffer = hasUnmatched && !view.knowsOffer;
   const shown = new Set(view.given.flatMap(({ resources }) => resources));
   const unseen = running
@@ -83,6 +83,6 @@ function unrecognised(view: NodeView, running: ContainerRow[]): Gap[] {
 export function runtimeGaps(view: NodeView): Gap[] {
   if (!view.runtime) return [];
   const running = view.containers.filter(runningAttempt);
-  const unread = mayHaveDevices(view) ? [...untold(running), ...outOfTouch(view), ...uninspected(view)] : [];
+  const unread = mayHaveDevices(view) ? [...unreported(running), ...outOfTouch(view), ...uninspected(view)] : [];
   return [...unread, ...newerThanList(view), ...unrecognised(view, running)];
 }

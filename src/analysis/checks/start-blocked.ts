@@ -39,14 +39,14 @@ function unpreparedClaim(pod: PodRow, view: NodeView): PodRow['problem'] {
 
 type Problem = NonNullable<PodRow['problem']>;
 
-/** What the pod holds or asks for. First comes what the error names, and last what only counts, such as kvm. */
+/** What the pod holds or asks for. The device that the error names comes first, and counters such as kvm last. */
 function resourcesOf(pod: PodRow, problem: Problem): Pick<Resources, 'resource' | 'ids'>[] {
   const { containers, reservedClaims } = pod;
   const claimed = groupsOf(
     containers.flatMap((each) => each.claimed),
     ({ allocation }) => allocation.resource,
   ).map((uses) => ({ resource: uses[0].allocation.resource, ids: sortedText(uses.map(({ id }) => id)) }));
-  // Until a claim is prepared, only its object says whose it is.
+  // Until a claim is prepared, only the ResourceClaim names its driver.
   const drivers = [problem.driver, reservedClaims.find(({ name }) => name === problem.claim)?.devices[0]?.driver];
   const asked = containers.flatMap(({ status }) => status?.requests.filter(({ count }) => count > 0) ?? []);
   const all = [

@@ -64,7 +64,7 @@ function ofPlugin(row: ResourceRow, view: NodeView): Finding[] {
   const sharers = (offered > 0 ? devices : []).flatMap(({ row: { parent }, isExclusive }) =>
     isExclusive ? [] : (parent?.parts.flatMap(holdersOfRow) ?? []),
   );
-  // Only the Node keeps the name of a resource for ever, so only there would somebody wonder about it.
+  // The Node keeps a removed resource at 0 for ever, which deserves a note. No other source shows it to users.
   if (!counted && unavailable === 0 && wantedBy === null) return [];
   const rows = new Map([...devices, ...view.unofferedGpus()].map(({ id, row }) => [id, row]));
   const waiting = view.nodeObject?.unscheduled.filter((each) => each.resource === resource) ?? [];
@@ -89,7 +89,7 @@ function gaps(view: NodeView): Gap[] {
   const message = `The node has just started, and does not offer ${someOf(awaited, 3)} yet.`;
 
   return [
-    // A plugin's unhealthy device is in no answer of the kubelet. Only the Node counts it.
+    // The kubelet's answer leaves out unhealthy devices. Only the Node's capacity counts them.
     ...(!view.sources.node && view.pluginResources().size > 0 ? [missingEvidence('node', skipped)] : []),
     ...(awaited.length > 0 ? [cannotTell('in-transit', message, { skipped })] : []),
     ...notReadyGaps(view),

@@ -11,7 +11,7 @@ import { isForgottenShare, isUnrecorded } from '../../view/runtime/cells.ts';
 import { newFinding } from '../words.ts';
 import type { Check } from './check.ts';
 
-/** A share that the kubelet forgot is for `request-unmet` to prove: the container may have mounted the device itself. */
+/** A container may mount a shared device itself, so only `request-unmet` can prove that the kubelet forgot a replica. */
 function isReported(use: GivenUse): boolean {
   return isUnrecorded(use) && use.state !== 'orphaned' && !isForgottenShare(use);
 }

@@ -17,7 +17,7 @@ import { type FindingData, type FindingKey, newFinding } from '../words.ts';
 
 export interface Changes {
   findings: Finding[];
-  /** What a pod that is still there no longer has on record, and so may be using unrecorded. */
+  /** What the kubelet no longer records for a pod that is still there, and that the pod may still be using. */
   losses: Allocation[];
 }
 
@@ -38,7 +38,7 @@ function unseenContainers(pod: Pod, twin: Pod, twinSource: NodeView): Container[
   return pod.containers.filter((container) => !names.has(container.name) && !couldSee(twinSource, container));
 }
 
-/** Nearly every pod is such a one, so this is asked before any index is built. */
+/** Nearly every pod is unchanged, so this cheap test comes first. */
 function isUnchanged(before: Pod, after: Pod): boolean {
   const isKept = ({ container, kind, resource, ids }: Allocation, now: Allocation): boolean =>
     now.container === container && now.kind === kind && now.resource === resource && areEqual(now.ids, ids);
@@ -60,12 +60,12 @@ function slotsOf(pod: Pod, unseen: Container[], comparison: Comparison): Map<str
   );
 }
 
-/** The CPU manager moves a running container off the CPUs it lost, and memory has no identity. */
+/** Only a lost device stays in use: the CPU manager moves a container off the CPUs that it lost. */
 export function staysInUse({ kind }: Allocation): boolean {
   return kind === 'devices' || kind === 'claims';
 }
 
-/** The kubelet lets go of a pod's allocations once its containers have stopped, a little before anything calls it finished. */
+/** The kubelet releases a pod's allocations when its containers have stopped, a little before the pod's phase changes. */
 function hasStopped(pod: Pod, { after }: Comparison): boolean {
   const { status, isRunning } = after.podOf(pod);
   const isEnding =
@@ -73,8 +73,8 @@ function hasStopped(pod: Pod, { after }: Comparison): boolean {
   return Boolean(isEnding) && isRunning === false;
 }
 
-/** Whether the container has started under the new kubelet, and so has what that one records. Null if unknown. */
-export function hasStartedAnew(pod: Pod, container: string | null, { after }: Comparison): boolean | null {
+/** Whether the container started after the kubelet did, and so really has what that records. Null if unknown. */
+export function startedAfterKubelet(pod: Pod, container: string | null, { after }: Comparison): boolean | null {
   const startedAt = Date.parse(after.containerOf(pod, container).lastRun?.startedAt ?? '');
   const kubeletStartedAt = Date.parse(after.kubeletStartedAt ?? '');
   // The pod list cuts its times to whole seconds.
@@ -117,7 +117,7 @@ function shrinkage(before: Pod, gone: Allocation, now: { ids: string[]; added: s
     if (isSameKubelet && (before.uid === null || pod.uid === null || isRunning === false))
       return harmless('allocation-changed/recreated', change);
     if (isResized) return harmless('allocation-changed/resized', change);
-    const isInUse = isRunning !== false && !hasStartedAnew(pod, container, diff);
+    const isInUse = isRunning !== false && !startedAfterKubelet(pod, container, diff);
     return { ...harmless('allocation-changed', { ...change, severity: harmOf(gone) }), losses: isInUse ? [gone] : [] };
   }
   if (isResized) return harmless('allocation-released/resized');
@@ -128,12 +128,12 @@ function shrinkage(before: Pod, gone: Allocation, now: { ids: string[]; added: s
   return lost(gone, isRunning);
 }
 
-/** False for a share, and for an ID that only counts. */
+/** False for a replica of a shared device, and for a counter such as kvm. */
 export function isExclusive(device: DeviceName, { before, after }: Comparison): boolean {
   return [before, after].every((view) => view.deviceIdOf(device)?.isExclusive ?? true);
 }
 
-/** One share, or one ID that only counts, is as good as another. */
+/** The IDs that went and came. Swapping one replica or counter for another is no change. */
 function movesOf(
   { kind, resource }: Allocation,
   had: string[],

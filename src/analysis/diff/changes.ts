@@ -31,7 +31,7 @@ function rowOf(
   };
 }
 
-/** `findings` are those of this pair. They say what is comparable, and the two sides have the IDs that stayed. */
+/** `findings` are those of this pair. They have the IDs that changed, and the two pods have all IDs. */
 export function podRows({ before, after }: PodPair, findings: Finding[], { after: view }: Comparison): Row[] {
   const slots = groupsOf(
     findings.filter(({ code }) => OF_ALLOCATIONS.includes(code)),

@@ -38,7 +38,7 @@ export interface Difference extends Analysis {
   resolved(): Resolved;
 }
 
-/** Where a loss cannot be told from a release. */
+/** The gaps for sources in which a lost allocation looks like a released one. */
 function pairingGaps({ before, after }: Comparison, findings: Finding[]): Gap[] {
   const hasOnlyNames = (view: NodeView): boolean =>
     listedPods(view).some((pod) => pod.name !== null && pod.uid === null);
@@ -82,7 +82,7 @@ function holderKey(holder: Holder): string {
   return containerKey({ pod: podOfHolder(holder), container: holder.container });
 }
 
-/** A finding's smallest parts: one for each holder and, where holders or devices can be added to it, each ID. */
+/** The keys by which a finding counts as new or grown: one for each holder and each ID. */
 function partsOf(finding: Finding): string[] {
   const ids = finding.count === null && finding.ids.length > 0 ? finding.ids : [''];
   const holders = [finding, ...(finding.code === 'double-allocation' ? finding.otherHolders : [])];
@@ -111,20 +111,20 @@ function keptKinds(before: NodeView, after: NodeView): Map<ResourceKind, boolean
   return kept;
 }
 
-/** The other pods pass admission without any new allocation. */
+/** The restart can only have rejected a pod that was at risk, or whose allocation the kubelet had to make again. */
 function exposureFinder(
   { before: latest, after, rebooted }: Comparison,
   watched: WatchedRestart | null,
 ): DiffContext['exposureOf'] {
   const before = watched?.former ?? latest;
-  // In a watch: what the new kubelet has recorded for a pod, it has found or allocated again.
+  // In a watch, a snapshot from after the restart shows which allocations the new kubelet already has.
   const between =
     watched && Date.parse(latest.capturedAt ?? '') > Date.parse(after.kubeletStartedAt ?? '') ? latest : null;
   const kept = once(() => keptKinds(before, after));
   const riskOf = once(() => riskFinder(before, Boolean(rebooted)));
   return (identity: PodIdentity) => {
     const pod = before.podOf(identity);
-    // A claim is prepared again, and fails no admission.
+    // Claims are prepared again after admission, so they cannot get a pod rejected.
     const kinds = pod.containers.flatMap(({ name, recorded }) =>
       without<ResourceKind>(
         recorded.map(({ kind }) => kind),
@@ -136,14 +136,14 @@ function exposureFinder(
   };
 }
 
-/** A pod's coming or ending explains its API difference. */
+/** A pod that was added or has ended needs no second note that only one API version lists it. */
 function withoutExplained(problems: Finding[], ofPods: Finding[]): Finding[] {
   const codes: Code[] = ['pod-added', 'pod-finished', 'pod-stopped', 'admission-failed'];
   const explained = new Set([...ofPods, ...problems].filter(({ code }) => codes.includes(code)).map(holderKey));
   return problems.filter((problem) => problem.code !== 'api-difference' || !explained.has(holderKey(problem)));
 }
 
-/** A watch knows more than its two sides: the losses from before BEFORE, and the restart that it saw. */
+/** A watch also passes the losses from earlier polls, and the restart that it saw. */
 export function differenceOf(
   comparison: Comparison,
   earlierLosses: Allocation[] = [],
@@ -175,7 +175,7 @@ export function differenceOf(
   const findings = [...ofChange, ...withoutExplained(problems, ofPods), ...ofNode, ...changedSettings(comparison)];
   const lasting = without(now.findings, problems).filter(isAlarm);
 
-  // What AFTER lacks for the other checks is for `check` to say, unless nothing else says why a row was not judged.
+  // A diff shows only the gaps that matter to its own codes, unless a `partial` verdict would then have no gap.
   const relevant = now.gaps.filter(({ skipped }) => skipped.some((code) => isOfDiff(code) || code === 'unaccounted'));
   const isUnjudged = now.accounted.devices.unknown + now.accounted.containers.unknown > 0;
   const ofAfter = relevant.length + comparison.gaps.length === 0 && isUnjudged ? now.gaps : relevant;

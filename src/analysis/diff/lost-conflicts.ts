@@ -12,10 +12,10 @@ import { podKey } from '../../model/identity.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Comparison } from '../../view/comparison.ts';
 import { isLive, listedPods } from '../../view/pods.ts';
-import { hasId } from '../../view/runtime/cells.ts';
+import { isIdentified } from '../../view/runtime/translate.ts';
 import { conflictData, conflictsOf, contestedIds, runtimeShows } from '../checks/double-allocation/recorded.ts';
 import { newFinding } from '../words.ts';
-import { hasStartedAnew, isExclusive, staysInUse } from './allocations.ts';
+import { isExclusive, startedAfterKubelet, staysInUse } from './allocations.ts';
 
 function placeOf({ pod, container, resource }: Allocation): string {
   return keyOf(podKey(pod), container, resource);
@@ -35,7 +35,7 @@ function mayShareClaim({ allocation, id }: DeviceUse, formerClaims: Set<string>)
   );
 }
 
-/** A pod that had the ID in BEFORE too is no news: that conflict was there to see, or has been reported. */
+/** A pod that had the ID in BEFORE too is left out, because that conflict is not new. */
 export function lostConflicts(losses: Allocation[], comparison: Comparison): Finding[] {
   const { before, after, rebooted } = comparison;
   // A reboot ends every container, so nobody is still using anything.
@@ -45,13 +45,13 @@ export function lostConflicts(losses: Allocation[], comparison: Comparison): Fin
   const formerClaims = new Set(claimsOf(listedPods(before)).map(claimLabel));
   const lossPlaces = new Set(losses.map(placeOf));
 
-  // A new record does not reach a container that is running already.
+  // A container that was already running does not get the device that the kubelet now records for it.
   const hasOnlyTheRecord = ({ allocation }: DeviceUse): boolean =>
     isLive(before.podOf(allocation.pod)) &&
-    !(hasStartedAnew(allocation.pod, allocation.container, comparison) ?? !lossPlaces.has(placeOf(allocation)));
+    !(startedAfterKubelet(allocation.pod, allocation.container, comparison) ?? !lossPlaces.has(placeOf(allocation)));
   const isShown = (allocation: Allocation): boolean => runtimeShows(allocation, after);
   const given = new Set(
-    after.given.filter(hasId).map(({ container, resource, id }) => keyOf(podKey(container.pod), resource, id)),
+    after.given.filter(isIdentified).map(({ container, resource, id }) => keyOf(podKey(container.pod), resource, id)),
   );
   const contested = contestedIds([...after.allocations.filter(staysInUse), ...losses]).flatMap((uses) => {
     if (
@@ -72,7 +72,7 @@ export function lostConflicts(losses: Allocation[], comparison: Comparison): Fin
         !hasOnlyTheRecord(use) &&
         !(use.allocation.kind === 'claims' && mayShareClaim(use, formerClaims)),
     );
-    // Where the runtime shows them all, it decides.
+    // If the runtime shows the devices of all these holders, its own check decides.
     return taker && losers.length > 0 && ![taker, ...losers].every(({ allocation }) => isShown(allocation))
       ? [[taker, ...losers]]
       : [];

@@ -21,7 +21,7 @@ function ofAllocations(key: FindingKey, pod: Pod, comparison: Comparison): Findi
   return comparableAllocations(pod, comparison).map((allocation) => allocationFinding(key, allocation));
 }
 
-/** What a pod's end brings. One that the kubelet rejected or stopped has a finding of a check, and is not called finished. */
+/** The findings for a pod that has ended. A rejected or stopped pod has its own finding, and is not called finished. */
 function endOf(pod: Pod, diff: DiffContext): { finished: Finding[]; released: Finding[] } {
   const row = diff.after.podOf(pod);
   const ending = endingOf(row, diff.after, diff);
@@ -38,7 +38,7 @@ function endOf(pod: Pod, diff: DiffContext): { finished: Finding[]; released: Fi
   };
 }
 
-/** Whether the pod's absence from `other` means anything: v1 hides finished pods, and a checkpoint idle ones. */
+/** What the pod's absence from `other` means. v1 hides finished pods, and a checkpoint those that hold nothing. */
 function absenceOf(pod: Pod, own: NodeView, other: NodeView, comparison: Comparison): 'real' | 'api' | 'unknown' {
   const mayGoByAnotherKey = pod.name === null ? other.hasPodsWithoutUid : pod.uid === null && other.hasNamelessPods;
   if (!other.reports.includes('pods') || mayGoByAnotherKey) return 'unknown';
@@ -68,10 +68,10 @@ function departure(pod: Pod, comparison: DiffContext): Changes {
   const { before, after } = comparison;
   const absence = absenceOf(pod, before, after, comparison);
   const { status, containers } = after.podOf(pod);
-  // A kubelet that has yet to hear of a pod has released nothing.
+  // A kubelet that has not yet received a pod from the API server has released nothing.
   if (containers.some(runningAttempt) && comparison.kubeletRestarted !== false && after.awaitsApiServer)
     return NO_CHANGES;
-  // A source without idle pods drops a pod that lost everything. The pod list shows that it is still there.
+  // A checkpoint drops a pod that has lost everything. The pod list shows that the pod is still there.
   if (!after.reports.includes('pods') && status?.phase && !isTerminal(status.phase)) {
     const emptied = { ...pod, phase: status.phase, cpuIds: [], memory: [], containers: [] };
     return allocationChanges(pod, emptied, comparison);
@@ -83,7 +83,7 @@ function departure(pod: Pod, comparison: DiffContext): Changes {
   return { findings: [...(absence === 'real' ? gone : []), ...released], losses: [] };
 }
 
-/** A pod that BEFORE had no phase for may have finished long ago. It counts only if something shows that it is news. */
+/** If BEFORE has no phase for the pod, it may have finished long ago. So something must show that it finished since. */
 function hasJustFinished(before: Pod, after: Pod, comparison: Comparison): boolean {
   const earlier = comparison.before;
   const { isFinished, isRunning, sandbox } = comparison.before.podOf(before);

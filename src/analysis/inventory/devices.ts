@@ -31,7 +31,8 @@ import type {
   PodRow,
   Use,
 } from '../../view/rows.ts';
-import { hasId, isUnrecorded } from '../../view/runtime/cells.ts';
+import { isUnrecorded } from '../../view/runtime/cells.ts';
+import { isIdentified } from '../../view/runtime/translate.ts';
 import { overlapTest } from '../../view/slices.ts';
 import { unmetRequests } from '../checks/request-unmet.ts';
 
@@ -97,10 +98,12 @@ function uncertainResources(view: NodeView): Set<string | null> {
   // Where the runtime names what was forgotten, the others are free after all.
   const unmet = unmetRequests(view).filter((finding) => {
     const { given } = view.containerOf(podOfHolder(finding), finding.container);
-    const found = given.filter((use) => use.resource === finding.resource && hasId(use) && isUnrecorded(use));
+    const found = given.filter((use) => use.resource === finding.resource && isIdentified(use) && isUnrecorded(use));
     return found.length < (finding.count ?? 1);
   });
-  const unidentified = view.given.filter((use) => use.kind === 'devices' && !hasId(use) && use.state !== 'recorded');
+  const unidentified = view.given.filter(
+    (use) => use.kind === 'devices' && !isIdentified(use) && use.state !== 'recorded',
+  );
   return new Set([
     ...unmet.map(({ resource }) => resource),
     ...unlisted,

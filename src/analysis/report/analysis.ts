@@ -8,7 +8,7 @@ import type { NodeView } from '../../view/node-view.ts';
 import { factsOf, type RepairFacts } from '../incidents/facts.ts';
 import { type Omission, omissionsOf } from './omissions.ts';
 
-/** What an answer about one node rests on. */
+/** What was read of one node, and what was not. */
 export interface Coverage {
   node: string | null;
   nodeState?: NodeState | null;

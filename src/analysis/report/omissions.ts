@@ -1,4 +1,4 @@
-// What evidence that was read leaves out, of all that matters on this node.
+// What is missing from evidence that was read, such as a pod that the pod list lacks.
 import { isStatic } from '../../model/api-server.ts';
 import { CHECKPOINT_NAMES } from '../../model/checkpoint.ts';
 import { sortedText } from '../../model/collections.ts';

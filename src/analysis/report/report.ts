@@ -1,4 +1,4 @@
-// The answers of all nodes as one report.
+// Joins the results of all nodes into one report.
 import { CATALOGUE, CODES, type Code } from '../../model/catalogue.ts';
 import { common, groupsOf, unique, without } from '../../model/collections.ts';
 import { EVIDENCE_NAMES, type EvidenceName, FORMAT_VERSION } from '../../model/enums.ts';
@@ -24,7 +24,6 @@ interface Selected {
   shown: Finding[];
   hidden: Finding[];
   ignored: Finding[];
-  /** As in an `Analysis`. */
   lasting?: Finding[];
 }
 
@@ -44,7 +43,7 @@ export function leftOutSentences({ hidden, ignored, lasting: all = [] }: Omit<Se
   ];
 }
 
-/** Where a gap says why its evidence could not be read, it stands for those that only miss it. */
+/** One gap for each kind of evidence. A gap that says why reading failed replaces those that only miss the evidence. */
 function oneGapAKind({ gaps, evidence: read }: Coverage): Gap[] {
   const missed = groupsOf(
     gaps.filter(({ evidence }) => evidence !== null),
@@ -78,7 +77,7 @@ export function readOnEveryNode(coverages: Coverage[]): EvidenceName[] {
   );
 }
 
-/** `others` are the gaps about no node that was read. */
+/** `others` are the gaps that belong to no node, such as a file that was skipped. */
 export function reportedCoverageOf(
   coverages: Coverage[],
   others: Gap[],
@@ -93,7 +92,7 @@ export function reportedCoverageOf(
 interface NodeResults {
   results: Analysis[];
   failures: NodeFailure[];
-  /** Those that are about no node that was read. */
+  /** The gaps that belong to no node. */
   gaps: Gap[];
 }
 

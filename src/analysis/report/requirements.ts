@@ -1,4 +1,4 @@
-// `--require`: what has to be so before an answer may be trusted.
+// `--require`: the conditions under which a script may trust the answer.
 import { unique } from '../../model/collections.ts';
 import { EVIDENCE_NAMES, EVIDENCE_TITLES, type EvidenceName } from '../../model/enums.ts';
 import { isPartial } from '../../model/gap.ts';
@@ -94,7 +94,7 @@ function unmetEvidence(
   };
 }
 
-/** `gaps` are those that are about no node that was read. */
+/** `gaps` are those that belong to no node. */
 export function unmetRequirements(
   requirements: Requirement[],
   nodes: Requirable[],

@@ -20,7 +20,7 @@ import { pinnableOf } from '../diff/node.ts';
 import { inventoryOf, mergeInventories, selectInventory } from '../inventory/inventory.ts';
 
 function offeredCount(subject: 'free' | 'allocatable', totals: ResourceTotal[], view: NodeView): number | null {
-  // A device that may be in use is not free, and not known not to be.
+  // A device that may be in use makes the number of free ones unknown.
   const counts = totals.map((total) => (subject === 'free' && total.unknown > 0 ? null : total[subject]));
   const isKnown = view.sources.allocatable && showsEveryHolder(view, 'devices') && !counts.includes(null);
   return isKnown ? sum(counts.map(Number)) : null;
@@ -76,7 +76,7 @@ function countsCpus({ resource }: Filter): boolean {
   return resource !== null && globMatcher(resource)(CPU);
 }
 
-/** The API v1alpha1 tells neither CPUs nor memory. */
+/** The API v1alpha1 reports neither CPUs nor memory. */
 export function isUnreported({ reports }: NodeView, filter: Filter): boolean {
   return (
     (countsCpus(filter) && !reports.includes('cpus')) ||
@@ -84,7 +84,7 @@ export function isUnreported({ reports }: NodeView, filter: Filter): boolean {
   );
 }
 
-/** A count of 0 would be no answer for memory, or for a resource that is spelt in the wrong case. */
+/** Refuses a resource whose count would always be 0: memory, or a name in the wrong case. */
 function refuseUncounted(view: NodeView, { resource }: Filter): void {
   if (resource === null) return;
   const matches = globMatcher(resource);
@@ -102,7 +102,7 @@ function refuseUncounted(view: NodeView, { resource }: Filter): void {
   if (meant) throw new Trouble(`nothing here matches --resource ${resource}`, `Did you mean ${meant}?`);
 }
 
-/** One that is known by its UID alone may be any pod. */
+/** A pod that is known only by its UID may match any filter. */
 export function selectedPods(pods: PodIdentity[], filter: Filter): PodIdentity[] {
   const selects = selectorOf(filter);
   return pods.filter(({ namespace, name }) => name === null || selects.pod(namespace, name));

@@ -17,7 +17,7 @@ function heldResources(view: NodeView, isRecent: boolean): string[] {
   );
 }
 
-/** For the readings of one wait. A plugin that was once expected stays so, also when the kubelet gives up on it. */
+/** Keeps state across the polls of one wait: a plugin stays expected even after the kubelet has dropped it. */
 export function pluginTracker(): (view: NodeView, ageMs: number) => string[] {
   let hadDevices: string[] = [];
   let named: string[] = [];
@@ -35,9 +35,9 @@ export function pluginTracker(): (view: NodeView, ageMs: number) => string[] {
     const isCurrent = !isRecent || view.pluginFiles?.isCurrent;
     const isBack = (device: KubeletDevice): boolean =>
       device.isOffered === true && (isCurrent || (!device.isOfferUnconfirmed && view.sources.allocatable === true));
-    // A plugin without a healthy device looks just like a late one, but for its socket.
+    // Only its socket distinguishes a plugin without healthy devices from one that is late.
     const areAllBack = !isRecent || (view.pluginFiles?.socketCount ?? -1) >= registered.length;
-    // The Node keeps a plugin that is away at a capacity of 0, but it takes a moment to hear of the restart.
+    // The Node has a capacity of 0 for a plugin that is away, but only some seconds after the restart.
     const isAwayByNode = ({ counted }: ResourceRow): boolean =>
       counted !== null && ageMs < (counted.capacity === 0 ? STARTUP_MS.checkpoint : STARTUP_MS.pods);
     const expected = [

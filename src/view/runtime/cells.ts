@@ -1,4 +1,4 @@
-// What the runtime shows in each running container, held against the kubelet's record.
+// Compares what the runtime shows in each running container with the kubelet's record.
 import { deviceKey } from '../../model/allocation.ts';
 import { isStatic } from '../../model/api-server.ts';
 import { groupsOf, indexBy, keyOf, without } from '../../model/collections.ts';
@@ -31,7 +31,7 @@ export function knowsRecord(container: ContainerRow, kind: ResourceKind, node: N
   return isShownByList(container, kind, node) || (node.checkpoints.includes(kind) && node.filters.length === 0);
 }
 
-/** The containers of a pod may swap devices unharmed. What has no ID can be matched only by its resource. */
+/** Swapped devices within a pod are harmless. A device without an ID can be matched only by its resource. */
 function recordTest(container: ContainerRow): (device: GivenDevice) => boolean {
   const all = container.pod.containers.flatMap(({ recorded }) => recorded);
   const ids = new Set(all.flatMap(({ resource, ids }) => ids.map((id) => deviceKey({ resource, id }))));
@@ -60,7 +60,7 @@ export function addGiven(devices: GivenDevice[], containers: ContainerRow[], nod
     if (!container) return [];
     const { pod } = container;
     const isRecorded = recordTest(container);
-    // A static pod leaves List as soon as its manifest is removed, and that is how it ends in good order.
+    // A static pod leaves List as soon as its manifest is removed, which is its normal way to end.
     const dropped = isStatic(pod, null) ? 'ending' : 'orphaned';
     const recordOf = (device: GivenDevice): GivenUse['state'] => {
       if (!pod.listEntry && node.apis.length > 0)
@@ -82,18 +82,13 @@ export function addGiven(devices: GivenDevice[], containers: ContainerRow[], nod
   });
 }
 
-/** A container can also have a shared device by a mount of its own, so only its pod's requests prove a loss. */
+/** A container can also mount a shared device itself, so only its pod's requests prove a loss. */
 export function isForgottenShare({ state, isExclusive }: GivenUse): boolean {
   return state === 'forgotten' && isExclusive === false;
 }
 
 export function isUnrecorded({ state }: GivenUse): boolean {
   return state === 'forgotten' || state === 'self-assigned' || state === 'orphaned';
-}
-
-/** Whether it is just one of the kubelet's IDs. */
-export function hasId({ isNamed, isExclusive }: GivenUse): boolean {
-  return isNamed && isExclusive === true;
 }
 
 /** A container whose spec asks for no device has none that the kubelet could forget. */
@@ -105,8 +100,6 @@ export function mayBeGivenDevices({ status }: ContainerRow): boolean {
 export function isUninspected({ pod, listEntry, status, attempts, isRunning }: ContainerRow): boolean {
   return isConfirmedLive(pod) && (listEntry ?? status) !== null && attempts.length === 0 && isRunning !== false;
 }
-
-// The `missing` cell: what is recorded for a running container, and what it provably cannot use.
 
 function lackedOfPlugins(container: ContainerRow, attempt: RuntimeContainer, runtimeView: RuntimeView): Missing[] {
   const { recorded, responses } = container;
@@ -140,7 +133,7 @@ function lackedOfDrivers(container: ContainerRow, { given }: RuntimeContainer, {
   const uses = container.claimed.filter(({ isRequested, allocation }) => isRequested && allocation.witness === 'list');
   return groupsOf(uses, ({ allocation }) => allocation).flatMap((group) => {
     const { resource } = group[0].allocation;
-    // The nodes of a MIG device were never seen for real, so their absence is only a gap.
+    // The device nodes of a MIG device have never been seen on real hardware, so their absence is only a gap.
     const hasNoNode = lacksNodes(container, resource) && !group.some(({ id }) => id.includes('-mig-'));
     const showsNames = given !== null && runtime.name === 'containerd';
     const lacked = group.filter((use) => hasNoNode || (showsNames && lacksCdiName(use, container, given)));
@@ -161,7 +154,7 @@ function forbidden(container: ContainerRow, allowed: string[], aliases: DeviceAl
   });
   const isAllowed = (id: string): boolean => {
     const names = aliases.find((each) => each.names.includes(parentOf(id) ?? id))?.names ?? [];
-    // A token need not name the GPU that its holder has.
+    // HAMi's IDs need not name the GPU that the container really has.
     const node = isToken(id) ? undefined : names.find((name) => NVIDIA_NODE.test(name));
     return minors.some(
       (minor) => minor === '*' || (node ? node === `/dev/nvidia${minor}` : !CONTROL_MINORS.includes(minor)),

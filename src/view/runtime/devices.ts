@@ -1,4 +1,4 @@
-// What each running container was given, in the kubelet's words.
+// The devices of each running container, under the kubelet's resource names and IDs.
 import { type ClaimEntry, claimDeviceIds, claimEntries, claimsOf } from '../../model/allocation.ts';
 import { compareText, groupBy, groupsOf, indexBy, keyOf, unique, without } from '../../model/collections.ts';
 import { selectorOf } from '../../model/filter.ts';
@@ -25,12 +25,9 @@ export interface RuntimeView {
   /** The containers that pick GPUs by a number that no plugin gave them. */
   indexUsers: Set<RuntimeContainer>;
   offers: Offers;
-  /**
-   * Whether the runtime would show by its ID a device of that resource or DRA driver in a running container. Also true
-   * where there is nothing to show, as for shares and for IDs that only count.
-   */
+  /** As in `RuntimeVisibility`. */
   recognises(resource: string): boolean;
-  /** Whether the container lacks every device of that plugin's resource that `devices` does not have for it. */
+  /** Whether `devices` is sure to have all that the container has of this resource. */
   showsAll(container: RuntimeContainer, resource: string): boolean;
 }
 
@@ -65,7 +62,7 @@ function unofferedDevices(running: Running[], offers: Offers): GivenDevice[] {
     .flat();
 }
 
-/** Of the running containers. A privileged one holds only what was named for it. */
+/** A privileged container can open every device, but counts as holding only those that were named for it. */
 export function runtimeViewOf(runtime: Runtime, snapshot: Snapshot, containers: ContainerRow[]): RuntimeView {
   const offers = offersOf(snapshot);
   const running = runningIn(containers);
@@ -94,9 +91,7 @@ export function runtimeViewOf(runtime: Runtime, snapshot: Snapshot, containers: 
   };
 }
 
-// A DRA device reaches the runtime as CDI names. List and the DRA checkpoint say whose they are.
-
-/** Gives the claimed devices that these CDI names stand for. */
+/** Maps CDI names, which is how the runtime knows DRA devices, to the devices in List and the DRA checkpoint. */
 function claimedDeviceFinder(snapshot: Snapshot): (names: string[]) => DeviceName[] {
   const entries = claimEntries(claimsOf(recordedPods(snapshot)));
   const byCdi = groupBy(
@@ -131,8 +126,6 @@ function driverTest(runtime: Runtime, snapshot: Snapshot, found: DeviceName[]): 
   return (driver: string): boolean => !unseen.has(driver);
 }
 
-// Where the runtime's silence about a plugin's device means something.
-
 type Translated = Running & Translation;
 
 function visibilityOf(
@@ -144,28 +137,28 @@ function visibilityOf(
     all.flatMap(({ devices }) => devices.filter(isIdentified).map(({ resource }) => resource)),
   );
 
-  /** Whether the container would show all the IDs of its answer, had it been given what that says. */
-  function wouldShow(running: Running, grant: AllocateResponse): boolean {
-    // CRI-O drops CDI names, and an answer does not say which of its names are such.
-    const deviceNames = runtime.name === 'containerd' || identified.has(grant.resource) ? grant.deviceNames : [];
-    const { deviceNodes } = grant;
+  /** Whether the runtime would show every ID of the plugin's Allocate response, if the container had them. */
+  function wouldShow(running: Running, response: AllocateResponse): boolean {
+    // CRI-O drops CDI names, and the saved response does not say which of its names are CDI names.
+    const deviceNames = runtime.name === 'containerd' || identified.has(response.resource) ? response.deviceNames : [];
+    const { deviceNodes } = response;
     const { devices } = translate({ ...running, given: { ...running.given, deviceNames, deviceNodes } });
     return (
       without(
-        grant.ids,
+        response.ids,
         devices.filter(isIdentified).map(({ id }) => id),
       ).length === 0
     );
   }
 
   function showsAll(running: Translated, resource: string): boolean {
-    const { given, grants, devices, spelled, hasStrayRef, picksByNumber } = running;
+    const { given, responses, devices, spelled, hasStrayRef, picksByNumber } = running;
     if (given.isPrivileged || picksByNumber || seesAllOf(resource, given, offers)) return false;
     if (!offers.hasOnlyExclusive(resource)) return false;
     if (!devices.every((device) => !device.resources.includes(resource) || isIdentified(device))) return false;
     if (hasStrayRef && !spelled.includes(resource)) return false;
-    const grant = grants.find((each) => each.resource === resource);
-    return grant ? wouldShow(running, grant) : identified.has(resource);
+    const response = responses.find((each) => each.resource === resource);
+    return response ? wouldShow(running, response) : identified.has(resource);
   }
 
   function recognises(resource: string): boolean {
@@ -176,8 +169,10 @@ function visibilityOf(
     if (holders.some(({ devices }) => devices.some(isUnnamed))) return false;
     if (identified.has(resource)) return true;
     if (holders.length > 0)
-      return holders.some((each) => each.grants.some((grant) => grant.resource === resource && wouldShow(each, grant)));
-    // With no holder to learn from, only a container with a ref that nothing explains could have such a device.
+      return holders.some((each) =>
+        each.responses.some((response) => response.resource === resource && wouldShow(each, response)),
+      );
+    // If no container holds the resource, only a container with an unexplained device could have one of it.
     return (
       vendorOf(resource, offers) !== undefined ||
       !all.some(({ hasStrayRef, hasClaims, devices }) => hasStrayRef && !hasClaims && devices.length === 0)

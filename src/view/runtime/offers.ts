@@ -9,14 +9,14 @@ import { offeredDevices } from '../offered.ts';
 import type { DeviceName } from '../rows.ts';
 
 export interface Offers {
-  /** By its ID, or all the shares of a device by the device's. One ID can be in several resources. */
+  /** The devices with this ID, or the replicas of the device with this name. One ID can be in several resources. */
   named(name: string): DeviceName[];
   /** Whether two pods must never have it at once. */
   isExclusive(device: DeviceName): boolean;
-  /** Sorted, and without those whose IDs only count the holders of something that all of them get. */
+  /** Sorted, and without counters such as kvm. */
   resources: string[];
   idsOf(resource: string): string[];
-  /** Whether that is all that the node offers, and not only what is held. */
+  /** Whether these are all the node's devices, and not only those that pods hold. */
   isComplete: boolean;
   hasOnlyExclusive(resource: string): boolean;
 }
@@ -28,7 +28,7 @@ function sharedNames(all: DeviceName[], offered: DeviceName[], { pods }: Snapsho
   const parents = new Set(all.map(({ id }) => parentOf(id)).filter((parent) => parent !== null));
   if (parents.size === 0) return lent;
   const offeredIds = new Set(offered.map(({ id }) => id));
-  // Intel's plugin spells an unshared GPU as its one share. Only the offer shows that there is no second.
+  // Intel's plugin gives an unshared GPU the ID of a replica. Only the allocatable reply shows that there is no second.
   const isUnshared = ([{ id }, ...others]: Group<DeviceName>): boolean =>
     others.every((each) => each.id === id) && offeredIds.has(id) && !isToken(id);
   const byName = groupBy(all, nameOf);
@@ -45,7 +45,8 @@ export function offersOf(snapshot: Snapshot): Offers {
     byResource.get(resource)?.some(({ id }, _, [first]) => id !== first?.id) ?? false;
   const counters = new Set([
     ...[...byResource].flatMap(([resource, [{ id }]]) => (isCounter(resource, id) ? resource : [])),
-    // The shares of one GPU are answered alike too, and a resource's only device has no other to differ from.
+    // A counter's plugin answers alike for every ID. So does one with replicas or with a single device, which is no
+    // counter.
     ...allocateResponsesOf(snapshot).flatMap(({ resource, ids, isSameForAnyId }) =>
       isSameForAnyId && !ids.some(parentOf) && hasSeveral(resource) ? resource : [],
     ),

@@ -1,5 +1,5 @@
-// A ref is how a device shows in a container: a device node, a CDI name, a GPU's number. It is seldom the kubelet's ID.
-// /sys and the plugins' answers in the checkpoint tell which it stands for, and one answer serves for a whole resource.
+// A ref is how a device shows in a container: a device node, a CDI name or a GPU's number. It is seldom the kubelet's
+// ID. /sys and the plugins' Allocate responses in the checkpoint show which ID it stands for.
 import { common, type Group, groupBy, groupsOf, sortedText, unique, without } from '../../model/collections.ts';
 import type { AllocateResponse, DeviceRefs } from '../../model/schema/runtime.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
@@ -18,7 +18,7 @@ function isCdiName(ref: string): boolean {
   return ref.includes('=');
 }
 
-/** What the like refs of different devices have in common: `/dev/neuron#`, or a CDI name's `vendor/class`. */
+/** A ref without its number, such as `/dev/neuron#`, or a CDI name's `vendor/class`. */
 export function patternOf(ref: string): string {
   if (isNode(ref) || isNumber(ref)) return ref.replace(/\d+/g, '#');
   return isCdiName(ref) ? ref.slice(0, ref.indexOf('=')) : '';
@@ -32,7 +32,7 @@ export interface Meaning {
   resource: string;
   /** The kubelet's ID, or the device that its IDs are shares of. Null where nothing says which. */
   id: string | null;
-  /** `common`: it comes with any of several IDs. `like`: it only looks like the refs of this resource. */
+  /** `common`: it comes with several IDs, as /dev/kfd does. `like`: it only resembles the refs of this resource. */
   basis: 'known' | 'common' | 'like';
   /** False where nothing shows that another ID would come with another ref. */
   isDistinct: boolean;
@@ -40,8 +40,8 @@ export interface Meaning {
 
 export interface Clues {
   offers: Offers;
-  /** With the refs that this runtime would show in the same words. */
-  grants: AllocateResponse[];
+  /** The plugins' Allocate responses. */
+  responses: AllocateResponse[];
   /** The PCI address of the one device that has this node, and then its other names. */
   aliasesOf(node: string): string[];
   /** The refs of each running container that has this ref. */
@@ -60,25 +60,25 @@ export function aliasesByNode(snapshot: Snapshot): Clues['aliasesOf'] {
   };
 }
 
-/** The refs of one pattern in one answer. */
-interface Row {
+/** The refs of one pattern in one Allocate response. */
+interface ResponseRefs {
   ids: string[];
   refs: Group<string>;
 }
 
-function rowsOf(resource: string, { grants, offers }: Clues): Row[] {
-  return grants
-    .filter((grant) => grant.resource === resource && !grant.ids.some(isToken))
-    .flatMap((grant) => {
-      const ids = sortedText(grant.ids.map((id) => parentOf(id) ?? id));
-      const indirect = refsOf(grant).filter((ref) => isNumber(ref) || offers.named(ref).length === 0);
+function rowsOf(resource: string, { responses, offers }: Clues): ResponseRefs[] {
+  return responses
+    .filter((response) => response.resource === resource && !response.ids.some(isToken))
+    .flatMap((response) => {
+      const ids = sortedText(response.ids.map((id) => parentOf(id) ?? id));
+      const indirect = refsOf(response).filter((ref) => isNumber(ref) || offers.named(ref).length === 0);
       return groupsOf(indirect, patternOf).map((refs) => ({ ids, refs }));
     })
     .sort((a, b) => a.ids.length - b.ids.length);
 }
 
-/** Where no answer says otherwise, a ref is a prefix and the ID: `/dev/vfio/` and `2`, or `/dev/neuron` and `0`. */
-function prefixesOf(resource: string, rows: Row[]): string[] {
+/** Unless a response shows otherwise, a ref is a prefix and the ID: `/dev/vfio/` and `2`, or `/dev/neuron` and `0`. */
+function prefixesOf(resource: string, rows: ResponseRefs[]): string[] {
   const seen = rows.flatMap(({ ids: [id = ''], refs }) =>
     refs.flatMap((ref) => (id !== '' && ref.endsWith(id) ? ref.slice(0, -id.length) : [])),
   );
@@ -87,8 +87,12 @@ function prefixesOf(resource: string, rows: Row[]): string[] {
   );
 }
 
-/** Gives the ID that a ref spells, or that /sys has for it. */
-function idReader(resource: string, rows: Row[], { offers, aliasesOf }: Clues): (ref: string) => string | undefined {
+/** Gives a function that finds the ID in a ref, or in /sys. */
+function idReader(
+  resource: string,
+  rows: ResponseRefs[],
+  { offers, aliasesOf }: Clues,
+): (ref: string) => string | undefined {
   const prefixes = prefixesOf(resource, rows);
   return (ref: string): string | undefined => {
     const names = isNode(ref) ? [...aliasesOf(ref), ref].map(lastPart).filter((name) => !isNumber(name)) : [];
@@ -98,7 +102,7 @@ function idReader(resource: string, rows: Row[], { offers, aliasesOf }: Clues): 
 }
 
 /** Control nodes, and the node of a device that several IDs share. */
-function commonRefs(rows: Row[]): string[] {
+function commonRefs(rows: ResponseRefs[]): string[] {
   const uses = groupBy(
     rows.flatMap((row) => row.refs.map((ref) => ({ ref, ...row }))),
     ({ ref }) => ref,
@@ -109,9 +113,9 @@ function commonRefs(rows: Row[]): string[] {
   });
 }
 
-/** Null for a ref that is one of an answer's several devices, where nothing says which. */
+/** Pairs the refs of each response with its IDs. The ID is null if a response has several, and nothing says which. */
 function idsByAnswers(
-  rows: Row[],
+  rows: ResponseRefs[],
   idIn: (ref: string) => string | undefined,
   clues: Clues,
 ): Map<string, string | null> {
@@ -141,7 +145,7 @@ export function vendorOf(resource: string, offers: Offers): Vendor | undefined {
   );
 }
 
-/** Gives what a ref means as one of this resource, or null if it is none of it. */
+/** Gives a function that interprets a ref as a device of this resource, or returns null. */
 export function meaningsIn(resource: string, clues: Clues): (ref: string) => Meaning | null {
   const allRows = rowsOf(resource, clues);
   const idIn = idReader(resource, allRows, clues);

@@ -1,4 +1,4 @@
-// From the refs of one container to the devices of plugins.
+// Translates the refs of one container into the devices of plugins.
 
 import { resourcesIn } from '../../model/allocation.ts';
 import { allocateResponsesOf } from '../../model/checkpoint.ts';
@@ -11,15 +11,15 @@ import type { ContainerRow, DeviceName, GivenDevice } from '../rows.ts';
 import type { Offers } from './offers.ts';
 import { aliasesByNode, type Clues, isNode, type Meaning, meaningsIn, patternOf, refsOf, vendorOf } from './refs.ts';
 
-/** Whether it is just one of the kubelet's IDs. */
+/** Whether the device is exactly one of the kubelet's IDs. */
 export function isIdentified({ isNamed, isExclusive }: Pick<GivenDevice, 'isNamed' | 'isExclusive'>): boolean {
   return isNamed && isExclusive === true;
 }
 
-/** What a container, or a plugin's answer, comes to. */
+/** The devices that were found in a container, or in an Allocate response. */
 export interface Translation {
   devices: Omit<GivenDevice, 'container'>[];
-  /** The resources whose IDs it has in so many words. */
+  /** The resources whose IDs appear literally, as a GPU's UUID does in NVIDIA_VISIBLE_DEVICES. */
   spelled: string[];
   /** Whether it has a ref that could be any resource's. */
   hasStrayRef: boolean;
@@ -48,7 +48,7 @@ function deviceOf({ ref, meanings }: Reading, { offers, holdersOf }: Clues): Fou
   const device: Found = known
     ? named(known, offers)
     : { kind: 'devices', resource, id: ref, isNamed: false, isExclusive, resources };
-  // One answer alone does not show whether the plugin gives that ref to all its holders.
+  // One response alone does not show whether the plugin gives this ref to all its holders.
   return device.isExclusive && !isDistinct && holdersOf(ref).length > 1 ? { ...device, isExclusive: null } : device;
 }
 
@@ -82,35 +82,37 @@ export function cluesOf(snapshot: Snapshot, offers: Offers, running: Running[]):
   );
   return {
     offers,
-    grants: allocateResponsesOf(snapshot),
+    responses: allocateResponsesOf(snapshot),
     aliasesOf: aliasesByNode(snapshot),
     holdersOf: (ref: string) => holders.get(ref)?.map(({ refs }) => refs) ?? [],
   };
 }
 
 export function translator(runtime: Runtime, clues: Clues, all: Running[]): (running: Running) => Translation {
-  const { offers, grants } = clues;
+  const { offers, responses } = clues;
   const readers = offers.resources.map((resource) => meaningsIn(resource, clues));
   const withId = (name: string): DeviceName[] =>
     isNumber(name) ? [] : offers.named(name).filter(({ resource }) => offers.resources.includes(resource));
-  // A plugin that spells its IDs does so for every holder, so a bare node is not of its making.
+  // A plugin that passes its IDs literally does so for every holder, so a bare device node did not come from it.
   const spellers = new Set(
     all.flatMap(({ given }) => given.deviceNames.flatMap(withId).map(({ resource }) => resource)),
   );
-  // CRI-O tells only a node's name in the container.
+  // CRI-O reports only the path of a device node inside the container.
   const renamers = new Set(
-    grants.flatMap(({ resource, renamesNodes }) => (renamesNodes && runtime.name === 'cri-o' ? resource : [])),
+    responses.flatMap(({ resource, renamesNodes }) => (renamesNodes && runtime.name === 'cri-o' ? resource : [])),
   );
   const usesNumbers = ({ deviceNames }: DeviceRefs): boolean => deviceNames.some(isNumber);
-  const isAnyNumbered = grants.some(usesNumbers);
+  const isAnyNumbered = responses.some(usesNumbers);
   const nvidia = offers.resources.filter((resource) => vendorOf(resource, offers)?.name);
 
   function meaningsOf(ref: string, running: Running, spelled: string[]): Meaning[] {
-    const granters = running.grants.filter((grant) => refsOf(grant).includes(ref)).map(({ resource }) => resource);
+    const responders = running.responses
+      .filter((response) => refsOf(response).includes(ref))
+      .map(({ resource }) => resource);
     const isPossible = (meaning: Meaning): boolean => {
       const { resource, basis } = meaning;
       if (isNode(ref) && renamers.has(resource)) return false;
-      if (granters.length > 0) return granters.includes(resource);
+      if (responders.length > 0) return responders.includes(resource);
       if (basis === 'like' && spellers.has(resource) && ![...running.resources, ...spelled].includes(resource))
         return false;
       return !mayComeFromElsewhere(ref, meaning, running, { runtime, offers });
@@ -118,11 +120,13 @@ export function translator(runtime: Runtime, clues: Clues, all: Running[]): (run
     return likeliest(readers.flatMap((read) => read(ref) ?? []).filter(isPossible), running);
   }
 
-  /** Without the checkpoint, a holder's number may well be its plugin's. */
+  /** Whether the pod chose GPU numbers itself. Without the checkpoint, they may be from its plugin. */
   function hasOwnNumbers(running: Running): boolean {
-    const own = running.grants.filter(({ resource }) => nvidia.includes(resource));
-    const isUnexplained = running.resources.some((each) => !running.grants.some(({ resource }) => resource === each));
-    if (!usesNumbers(running.given) || running.grants.some(usesNumbers)) return false;
+    const own = running.responses.filter(({ resource }) => nvidia.includes(resource));
+    const isUnexplained = running.resources.some(
+      (each) => !running.responses.some(({ resource }) => resource === each),
+    );
+    if (!usesNumbers(running.given) || running.responses.some(usesNumbers)) return false;
     return own.length > 0 || !(isAnyNumbered || isUnexplained || running.hasClaims);
   }
 
@@ -141,17 +145,15 @@ export function translator(runtime: Runtime, clues: Clues, all: Running[]): (run
     );
     const best = groupsOf(readings, ({ meanings }) => meanings[0].resource).flatMap(ofBestPattern);
     const devices = [...direct.map((device) => named(device, offers)), ...best.map((each) => deviceOf(each, clues))];
-    const granted = new Set(running.grants.flatMap(refsOf));
+    const responded = new Set(running.responses.flatMap(refsOf));
     return {
       devices,
       spelled,
-      hasStrayRef: read.some(({ ref, meanings }) => meanings.length === 0 && !granted.has(ref)),
+      hasStrayRef: read.some(({ ref, meanings }) => meanings.length === 0 && !responded.has(ref)),
       picksByNumber: picks && !given.isPrivileged && !devices.some(({ resource }) => nvidia.includes(resource)),
     };
   };
 }
-
-// The running containers, each with what the kubelet records for it, and where its refs may have come from.
 
 export interface Running {
   container: RuntimeContainer;
@@ -159,22 +161,22 @@ export interface Running {
   /** What the kubelet records for it, of plugins. */
   recorded: DeviceName[];
   resources: string[];
-  grants: AllocateResponse[];
+  responses: AllocateResponse[];
   hasClaims: boolean;
 }
 
 export function runningIn(containers: ContainerRow[]): Running[] {
-  return containers.flatMap(({ pod, listEntry, status, attempts, responses: grants }) =>
+  return containers.flatMap(({ pod, listEntry, status, attempts, responses }) =>
     attempts.flatMap((container) => {
       const { given } = container;
       if (!given) return [];
       const recorded = [
         ...(listEntry?.devices ?? []),
-        ...grants.flatMap(({ resource, ids }) => ids.map((id) => ({ resource, id }))),
+        ...responses.flatMap(({ resource, ids }) => ids.map((id) => ({ resource, id }))),
       ];
       const hasClaims =
         Boolean(listEntry?.claims.length) || (status ? asksForClaims(status) : pod.entries.claims !== undefined);
-      return { container, given, recorded, resources: resourcesIn(recorded), grants, hasClaims };
+      return { container, given, recorded, resources: resourcesIn(recorded), responses: responses, hasClaims };
     }),
   );
 }
@@ -184,7 +186,7 @@ export function seesAllOf(resource: string, given: Given, offers: Offers): boole
   return given.seesAll && offers.idsOf(resource).some(isGpuUuid);
 }
 
-/** CRI-O tells only the spec, in which nothing sets a plugin's nodes apart from those that CDI has added. */
+/** CRI-O reports only the OCI spec, where a plugin's device nodes look the same as those that CDI has added. */
 function mayBeByCdi(node: string, resource: string, { given, resources, hasClaims }: Running, offers: Offers): boolean {
   return (
     hasClaims ||
@@ -195,8 +197,8 @@ function mayBeByCdi(node: string, resource: string, { given, resources, hasClaim
 }
 
 /**
- * For a ref that is in none of the container's own answers. Monitoring resources, general-purpose plugins and DRA
- * drivers hand out a vendor's nodes by rules of their own.
+ * For a ref that is in none of the container's own Allocate responses. Monitoring resources, generic plugins and DRA
+ * drivers can also hand out a vendor's device nodes.
  */
 function mayComeFromElsewhere(
   ref: string,
@@ -204,10 +206,13 @@ function mayComeFromElsewhere(
   running: Running,
   { runtime, offers }: { runtime: Runtime; offers: Offers },
 ): boolean {
-  const { recorded, resources, grants, hasClaims } = running;
+  const { recorded, resources, responses, hasClaims } = running;
   if (recorded.some((device) => device.resource === resource && (parentOf(device.id) ?? device.id) === id))
     return false;
   if (isNode(ref) && runtime.name !== 'containerd') return mayBeByCdi(ref, resource, running, offers);
   if (hasClaims && !isNode(ref)) return true;
-  return !resources.includes(resource) && resources.some((other) => !grants.some((grant) => grant.resource === other));
+  return (
+    !resources.includes(resource) &&
+    resources.some((other) => !responses.some((response) => response.resource === other))
+  );
 }

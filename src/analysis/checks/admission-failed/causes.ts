@@ -43,7 +43,7 @@ function numbersOf(demands: Demand[], supply: Supply): Pick<Details, 'demands' |
   return { demands, free: free.filter(({ amounts }) => amounts.length > 0) };
 }
 
-/** One holder for each pod, with what shows whether to wait for it or to recreate it. */
+/** The pods that hold what is needed. One that is being deleted will free it, and a forgotten one has to be recreated. */
 function inTheWay(held: Held[], { view }: Rejected): Pick<FindingData, 'otherHolders' | 'otherNames'> {
   const holders = [...indexBy(held, ({ holder }) => holderPodLabel(holder))];
   const describe = ([label, { holder, isForgotten }]: [string, Held]): string => {
@@ -56,7 +56,7 @@ function inTheWay(held: Held[], { view }: Rejected): Pick<FindingData, 'otherHol
   return { otherHolders: holders.map(([, { holder }]) => holder), otherNames: holders.map(describe) };
 }
 
-/** Where what the plugin fails to offer now is reason enough, no other pod is in the way. */
+/** If the devices that the plugin fails to offer explain the rejection, no other pod is blamed. */
 function byUnavailable({ pod, rejection: { kind, resource }, view, supply }: Rejected): Explanation | null {
   if (resource === null) return null;
   const { problem, offered, unavailable, ids } = view.resourceOf(resource);
@@ -76,11 +76,11 @@ function byUnavailable({ pod, rejection: { kind, resource }, view, supply }: Rej
   };
 }
 
-/** Null where nothing shows it. */
+/** Null if that is unknown. */
 function isOffered(resource: string | null, view: NodeView): boolean | null {
   const { counted, offered } = view.resourceOf(resource ?? '');
   if (view.knowsOffer || counted) return offered > 0;
-  // The plugin came after the last pod that was rejected for want of it.
+  // True if the plugin registered after the last rejection for this resource.
   const last = view.kubelet.start?.events.findLast((each) =>
     each.event === 'pod-refused'
       ? each.refusal.resource === resource
@@ -133,7 +133,7 @@ function tooFew(demands: Demand[], rejected: Rejected): Explanation | null {
     : null;
 }
 
-/** The memory manager keeps a NUMA node either for blocks on it alone, or for blocks on one same group of nodes. */
+/** The memory manager uses a NUMA node either alone or in one fixed group of nodes, and never in both ways. */
 function blockedGroup(demands: Demand[], rejected: Rejected): Explanation | null {
   const { rejection, supply, view } = rejected;
   const memory = demands.filter(({ kind }) => kind === 'memory');
@@ -172,7 +172,7 @@ function tiedByInit(status: PodStatus, demands: Demand[], rejected: Rejected): E
   return { key: 'admission-failed/init-container', resource, numaNodes, names: [name], before: id, ...holders };
 }
 
-/** The rejection shows that a manager is on, where nothing else gives its policy. */
+/** The kind of rejection shows that the CPU or memory manager is on, even if its policy was not read. */
 function policiesOf({ view: { kubelet }, rejection: { kind, resource } }: Rejected): KubeletFacts {
   const isCpus = resource === CPU || (kind === 'topology' && kubelet.cpuPolicy === null);
   const isMemory = kind === 'memory' || resource?.startsWith('hugepages-');

@@ -41,7 +41,7 @@ function rejectionFinding(rejected: Rejected): Finding {
     ...data,
     resource,
     ids: unique(held.flatMap((allocation) => (allocation.resource === resource ? allocation.ids : []))),
-    // Where nothing has the pod, it may have been deleted since.
+    // If only the log or an Event knows the pod, it may have been deleted since.
     certainty: (pod.status || pod.listEntry || pod.goneBy) && !mayBeDone ? 'sure' : 'probable',
   });
   return mayBeDone ? { ...finding, hint: finding.hint + RULE_OUT } : finding;

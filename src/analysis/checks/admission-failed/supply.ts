@@ -22,9 +22,9 @@ export interface Supply {
 
   /** Null where it is unknown. */
   free(resource: string): number | null;
-  /** Null also for a resource that has no place. */
+  /** Also null for a resource without NUMA topology. */
   freeOn(resource: string, numaNode: number): number | null;
-  /** Also by the pods that the kubelet has forgotten. */
+  /** Includes the pods that the kubelet has forgotten. */
   held(resource: string): Held[];
 }
 
@@ -34,7 +34,7 @@ interface Lot {
   amount: number | null;
 }
 
-/** Without the allocatable reply, the shared pool stands in. It can include reserved CPUs. */
+/** Without the allocatable reply, the checkpoint's shared pool is used. That can include reserved CPUs. */
 function cpuLots({ cpus }: Inventory, view: NodeView): Lot[] {
   const shared = view.cpus.saved?.shared ?? [];
   if (!cpus[0]?.freeIds && shared.length === 0) return [];
@@ -88,7 +88,7 @@ export function supplyOf(view: NodeView): Supply {
   const place = placer(view);
   const isInit = ({ status }: ContainerRow): number => Number(status?.role === 'init');
   const ownerOf = ({ pod, name, listEntry }: ContainerRow): Owner | null => (name === null ? pod.listEntry : listEntry);
-  // Init containers come first, so that a pod is named by the container that took over from them.
+  // Init containers come first, so that the later container which reuses their devices is the one that is named.
   const held = groupBy(
     view.containers
       .filter(({ pod }) => !pod.isFinished)
@@ -104,7 +104,7 @@ export function supplyOf(view: NodeView): Supply {
     ({ resource }) => resource,
   );
 
-  // Each refused pod asks the same few questions.
+  // Cached, because there can be thousands of rejected pods.
   const freeOn = oncePer((resource: string) => {
     const placed = lots.get(resource)?.filter(({ numaNodes }) => numaNodes.length > 0) ?? [];
     return oncePer((numaNode: number) =>
@@ -128,7 +128,7 @@ export function requestedResources({ status }: PodRow): string[] {
   return resourcesIn(status?.containers.flatMap(({ requests }) => requests) ?? []);
 }
 
-/** What would harm or fail a new pod in this one's place. */
+/** What would go wrong if the pod were recreated now. */
 export function obstaclesOf(pod: PodRow, view: NodeView, supply: Supply): Details {
   const resources = requestedResources(pod);
   const forgotten = resources.flatMap(supply.held).filter(({ isForgotten }) => isForgotten);

@@ -6,7 +6,7 @@ import type { Finding } from '../../../model/schema/report.ts';
 import { holderOfRow } from '../../../view/containers.ts';
 import { type DeviceHolder, holdersOfRow, podsInConflict } from '../../../view/holders.ts';
 import type { NodeView } from '../../../view/node-view.ts';
-import { overdrawers } from '../../../view/slices.ts';
+import { overcommitted } from '../../../view/slices.ts';
 import { type FindingKey, newFinding } from '../../words.ts';
 import type { Check } from '../check.ts';
 
@@ -51,7 +51,7 @@ function overlapping({ counters, deviceIds, usesDra }: NodeView): Finding[] {
       const [holder] = holdersOfRow({ ...device.row, ids: [device] });
       return device.slice && holder ? { ...device.slice, holder } : [];
     });
-  const overdrawn = overdrawers(counters, held)
+  const overdrawn = overcommitted(counters, held)
     .map((devices) => groupsOf(devices, ({ holder }) => holder.container.pod).map(([{ holder }]) => holder))
     .filter(({ length }) => length > 1);
   return overdrawn.flatMap((holders) => namesFinding('double-allocation/overlap', [holders]));

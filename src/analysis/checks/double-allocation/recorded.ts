@@ -24,7 +24,7 @@ interface Conflict extends Resources {
   allocations: Allocation[];
 }
 
-/** Whether the runtime would show that holder's devices, so that it decides and not the kubelet's record. */
+/** Whether the runtime shows the holder's devices. If it does, it is believed over the kubelet's record. */
 export function runtimeShows({ kind, pod, container, resource }: Allocation, view: NodeView): boolean {
   return kind === 'devices' && Boolean(view.runtime?.showsAll(view.containerOf(pod, container), resource));
 }
@@ -37,7 +37,7 @@ export function contestedIds(allocations: Allocation[]): DeviceUse[][] {
     .filter((uses) => uses.length > 1);
 }
 
-/** IDs that the same allocations contest are one conflict. */
+/** Groups the IDs that the same holders share into one conflict. */
 export function conflictsOf(contested: DeviceUse[][]): Conflict[] {
   const numbers = new Map<Allocation, number>();
   const numberOf = ({ allocation }: DeviceUse): number =>
@@ -110,7 +110,7 @@ function recordedConflicts(view: NodeView): Finding[] {
   ];
 }
 
-/** What BEFORE could not have shown is not known to be new. */
+/** A conflict in CPUs or devices that BEFORE did not report may be old, so a diff does not call it new. */
 export function wasUnreported({ resource }: Finding, { before }: Comparison): boolean {
   return !before.reports.includes(kindOfResource(resource ?? ''));
 }
@@ -125,7 +125,7 @@ function spansUnsharedClaims(uses: ClaimUse[]): boolean {
 }
 
 function contestedClaims(view: NodeView): ClaimUse[][] {
-  // CDI names prove nothing: a driver can give one to all its devices. Nor does a checkpoint's entry beside List.
+  // A driver can give one CDI name to all its devices, so those prove nothing. With List, nor do checkpoint entries.
   const contends = ({ hasName, allocated, allocation, container }: ClaimUse): boolean =>
     hasName &&
     !allocated?.isAdmin &&
@@ -157,7 +157,7 @@ function claimConflicts(view: NodeView): Finding[] {
   );
 }
 
-/** Two claims that BEFORE could explain are no news because AFTER cannot. */
+/** The conflict is not new if BEFORE had both claims too, and only had more evidence to explain them. */
 function wasClaimedAlike(finding: Finding, diff: Comparison): boolean {
   const claimsOn = (view: NodeView, id: string): string[] =>
     sortedText(view.deviceIdOf({ resource: finding.resource ?? '', id })?.claimed.map(({ claim }) => claim) ?? []);

@@ -1,4 +1,4 @@
-// A double allocation that needs no earlier snapshot: the runtime has one device in the containers of two pods.
+// Fires when the runtime shows one device in the running containers of two pods.
 import { compareText, type Group, groupsOf, keyOf, unique } from '../../../model/collections.ts';
 import { podLabel, shortContainerId } from '../../../model/pod.ts';
 import type { Finding, Holder } from '../../../model/schema/report.ts';
@@ -17,7 +17,7 @@ function isProven(sharers: GivenUse[]): boolean {
 
 function isConflict(sharers: GivenUse[]): boolean {
   const spansPods = unique(sharers.map(({ container }) => container.pod)).length > 1;
-  // What may be shared by design is no conflict where the kubelet records it for each.
+  // A device that may be shared by design is no conflict if the kubelet records it for every holder.
   if (sharers.every(({ isExclusive, state }) => !isExclusive && state === 'recorded')) return false;
   // Pods may share a claim, and claims a device, as long as the kubelet knows.
   return spansPods && (sharers[0]?.kind === 'devices' || sharers.some(isUnrecorded));
@@ -25,7 +25,7 @@ function isConflict(sharers: GivenUse[]): boolean {
 
 const BLAME: GivenUse['state'][] = ['self-assigned', 'forgotten', 'orphaned', 'ending', 'unknown', 'recorded'];
 
-/** Each group has the sharers of one device, and all groups the same containers. The one to blame comes first. */
+/** One finding for all the devices that the same containers share. The container to blame comes first. */
 function sharingFinding(groups: Group<Group<GivenUse>>, view: NodeView): Finding {
   const [sharers] = groups;
   const [first] = sharers;
@@ -42,9 +42,9 @@ function sharingFinding(groups: Group<Group<GivenUse>>, view: NodeView): Finding
   return newFinding(`double-allocation/${why}`, {
     ...holder,
     severity: isProven(sharers) ? 'fault' : 'warning',
-    // Saved answers may be of another moment than List.
+    // A saved `crictl inspect` may be from another time than List.
     certainty: !isProven(sharers) || (state === 'orphaned' && !view.hasAllContainers) ? 'probable' : 'sure',
-    // A holder that the kubelet knows gives the resource of a bare device node.
+    // A device node has no resource name, so it is taken from a holder that the kubelet knows.
     resource: (sharers.find((each) => each.state === 'recorded') ?? first).resource,
     ids: groups.map(([{ id }]) => id),
     otherHolders,

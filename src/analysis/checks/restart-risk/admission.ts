@@ -1,6 +1,6 @@
-// A kubelet that starts admits every pod again, often before the device plugins are back. It then rejects each pod
-// with a container that names a plugin's resource and that it does not find running. It also counts what a pod holds
-// against that pod in two cases.
+// Which pods a starting kubelet would reject. It admits every pod again, often before the device plugins are back, and
+// rejects each that has a container which asks for a device and is not running. In two cases it also counts a pod's own
+// CPUs or memory as taken.
 
 import { resourcesIn } from '../../../model/allocation.ts';
 import { compareText, groupsOf, keyOf, once, sum } from '../../../model/collections.ts';
@@ -30,7 +30,7 @@ export function admissionBehaviourOf(version: string | null): 'lenient' | 'stric
   return sinceFirst < 0 ? 'lenient' : sinceFirst < HARSH_PATCHES ? 'harsh' : 'strict';
 }
 
-/** Whether it can take a container that has restarted for a dead one. */
+/** Whether this version can mistake a container that has restarted for one that is not running. */
 function overlooksRestarted(version: string | null): boolean {
   const { minor, patch } = releaseOf(version) ?? { minor: 0, patch: 0 };
   return minor < 36 && patch < (FIRST_THOROUGH_PATCH[minor] ?? Number.POSITIVE_INFINITY);
@@ -98,7 +98,7 @@ function podLevelRisks(pod: PodRow, { kubelet: { minor }, sources }: NodeView): 
     : [];
 }
 
-/** From 1.27 to 1.36, the test for whole cores comes before the look at the checkpoint (kubernetes/kubernetes#129078). */
+/** From 1.27 to 1.36 the kubelet counts free cores before it reads its checkpoint (kubernetes/kubernetes#129078). */
 function ownCpuRisks(pod: PodRow, { kubelet: { config, minor } }: NodeView, supply: () => Supply): Risk[] {
   if (!config?.cpuOptions['full-pcpus-only'] || (minor ?? 34) < 27 || (minor ?? 34) > 36) return [];
   return pod.containers.flatMap((container): Risk[] => {
@@ -159,7 +159,7 @@ function isAdmittedAgain({ isFinished, status, listEntry }: PodRow): boolean {
   return !isFinished && !status?.isDeleted && Boolean(status ?? listEntry);
 }
 
-/** Gives a pod's main risk, if it has any. The version's own comes last, since it says least. */
+/** Gives a function that finds a pod's main risk. A specific risk is preferred to that of the kubelet's version. */
 export function riskFinder(view: NodeView, isReboot: boolean): (pod: PodRow) => Risk | undefined {
   const supply = once(() => supplyOf(view));
   const taken = new Map<string, number>();

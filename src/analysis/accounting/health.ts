@@ -1,37 +1,39 @@
-// What a row of either table can be found to be.
+// The result of judging one device or container.
 import type { EvidenceName, GapReason } from '../../model/enums.ts';
 import type { FindingData, FindingKey } from '../words.ts';
 
-export type Shape =
+export type Health =
   | { is: 'healthy' }
-  /** What disagrees, where no check looks for it. */
+  /** The sources disagree, and no check covers that disagreement. */
   | { is: 'broken'; key: FindingKey; data: FindingData }
-  /** The evidence that would decide it, or why even that does not. Null where the source has a gap that says so. */
+  /**
+   * `why` is the evidence that is missing, or why evidence cannot decide it. It is null if the source has a gap for it.
+   */
   | { is: 'unknown'; why: EvidenceName | Doubt | null; disagreement?: string };
 
-/** `text` leads a list of the rows that it is about. */
+/** In the gap, `text` is followed by the names of the devices or pods. */
 export interface Doubt {
   reason: GapReason;
   text: string;
 }
 
-export const HEALTHY: Shape = { is: 'healthy' };
+export const HEALTHY: Health = { is: 'healthy' };
 
-export function broken(key: FindingKey, data: FindingData): Shape {
+export function broken(key: FindingKey, data: FindingData): Health {
   return { is: 'broken', key, data };
 }
 
-export function unknown(why: EvidenceName | Doubt | null): Shape {
+export function unknown(why: EvidenceName | Doubt | null): Health {
   return { is: 'unknown', why };
 }
 
-/** These two are excuses with an end. `disagreement` is the clause for the finding that follows. */
-export function inTransit(disagreement: string): Shape {
+/** On a live node this and `outOfStep` end after two minutes. `disagreement` then goes into the finding. */
+export function inTransit(disagreement: string): Health {
   const text = 'Too early to judge these, because they are just starting or ending';
   return { is: 'unknown', why: { reason: 'in-transit', text }, disagreement };
 }
 
-export function outOfStep(disagreement: string): Shape {
+export function outOfStep(disagreement: string): Health {
   const text = 'The sources disagree about these, probably because they were read at different times';
   return { is: 'unknown', why: { reason: 'witnesses-differ', text }, disagreement };
 }
@@ -41,11 +43,11 @@ export const UNRECOGNISED = unknown({
   text: 'The container runtime does not show who really has these',
 });
 
-/** What is broken stays so, whatever else is unknown. Of two that are as bad, the first counts. */
-export function worseOf(first: Shape, second: Shape): Shape {
+/** Broken is worse than unknown. On a tie, the first one is kept. */
+export function worseOf(first: Health, second: Health): Health {
   return first.is === 'healthy' || (first.is === 'unknown' && second.is === 'broken') ? second : first;
 }
 
-export function worstOf(shapes: Shape[]): Shape {
-  return shapes.reduce(worseOf, HEALTHY);
+export function worstOf(results: Health[]): Health {
+  return results.reduce(worseOf, HEALTHY);
 }

@@ -57,8 +57,9 @@ function preferring<T>(items: T[], test: (item: T) => boolean): T[] {
   return items.some(test) ? items.filter(test) : items;
 }
 
-function likeliest(all: Meaning[], { resources }: Running): Meaning[] {
-  const own = preferring(all, ({ resource }) => resources.includes(resource));
+function likeliest(all: Meaning[], { resources, requested }: Running): Meaning[] {
+  const recorded = preferring(all, ({ resource }) => resources.includes(resource));
+  const own = preferring(recorded, ({ resource }) => requested.includes(resource));
   const known = preferring(own, ({ basis }) => basis !== 'like').filter(({ basis }) => basis !== 'common');
   const withId = known.find(({ id }) => id !== null);
   return withId ? [withId] : known;
@@ -161,6 +162,8 @@ export interface Running {
   /** What the kubelet records for it, of plugins. */
   recorded: DeviceName[];
   resources: string[];
+  /** What it asks for, by the pod list. */
+  requested: string[];
   responses: AllocateResponse[];
   hasClaims: boolean;
 }
@@ -176,7 +179,8 @@ export function runningIn(containers: ContainerRow[]): Running[] {
       ];
       const hasClaims =
         Boolean(listEntry?.claims.length) || (status ? asksForClaims(status) : pod.entries.claims !== undefined);
-      return { container, given, recorded, resources: resourcesIn(recorded), responses: responses, hasClaims };
+      const requested = resourcesIn(status?.requests ?? []);
+      return { container, given, recorded, resources: resourcesIn(recorded), requested, responses, hasClaims };
     }),
   );
 }

@@ -1,6 +1,6 @@
 import { FORMAT_VERSION } from './enums.ts';
 import type { Container, Pod } from './schema/list.ts';
-import type { NodeFailure, Snapshot, SnapshotList } from './schema/snapshot.ts';
+import type { Installation, NodeFailure, Snapshot, SnapshotList } from './schema/snapshot.ts';
 import { Trouble } from './trouble.ts';
 
 /** `fleet`: several nodes, or a directory or list that could hold several. */
@@ -35,6 +35,8 @@ export function newSnapshot(fields: Partial<Snapshot>): Snapshot {
     ...fields,
   };
 }
+
+export const UNKNOWN_INSTALLATION: Installation = { rootDir: null, unit: null, runtimeSocket: null, kubeconfig: null };
 
 export function newPod(fields: Partial<Pod>): Pod {
   return {

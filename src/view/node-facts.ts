@@ -11,8 +11,8 @@ import type { NumaNode } from '../model/schema/hardware.ts';
 import type { MemoryBlock } from '../model/schema/list.ts';
 import { JOINING_MS, type NodeState, type NodeStatus } from '../model/schema/node.ts';
 import type { Runtime } from '../model/schema/runtime.ts';
-import type { Gap, Snapshot } from '../model/schema/snapshot.ts';
-import { TRANSIT_MS } from '../model/snapshot.ts';
+import type { Gap, Installation, Snapshot } from '../model/schema/snapshot.ts';
+import { TRANSIT_MS, UNKNOWN_INSTALLATION } from '../model/snapshot.ts';
 import { type KubeletFacts, kubeletOf } from './kubelet.ts';
 import { knowsOffer } from './offered.ts';
 import { sourceGaps } from './source-gaps.ts';
@@ -63,6 +63,7 @@ export interface NodeFacts extends Pick<Snapshot, Origin> {
   /** A checkpoint knows pods by UID only, and List by name only. */
   hasNamelessPods: boolean;
   hasPodsWithoutUid: boolean;
+  installation: Installation;
   kubelet: KubeletFacts;
   cpus: CpuFacts;
   memory: MemoryFacts;
@@ -133,6 +134,7 @@ export function nodeFactsOf(snapshot: Snapshot): NodeFacts {
     podCount: podCountOf(snapshot),
     hasNamelessPods: snapshot.pods.some((pod) => pod.name === null),
     hasPodsWithoutUid: snapshot.pods.some((pod) => pod.uid === null),
+    installation: snapshot.installation ?? UNKNOWN_INSTALLATION,
     kubelet,
     cpus: {
       allocatable: allocatable?.cpuIds ?? null,

@@ -1,6 +1,6 @@
 // The one collector: it asks each kind of evidence for what the host has of it.
 import { withEvidence } from '../../evidence/join.ts';
-import { without } from '../../model/collections.ts';
+import { oncePer, without } from '../../model/collections.ts';
 import { EVIDENCE_NAMES, EVIDENCE_TITLES, type EvidenceName } from '../../model/enums.ts';
 import { unreadEvidence, withGaps } from '../../model/gap.ts';
 import { asSentence } from '../../model/phrases.ts';
@@ -12,11 +12,14 @@ import { hardwareCollector } from './evidence/hardware.ts';
 import { podsCollector } from './evidence/pods-api.ts';
 import { runtimeCollector } from './evidence/runtime/collector.ts';
 import type { Collect, Host } from './host.ts';
+import { installationOf } from './installation.ts';
 
 /** Each is made once for all the looks at a host, so it may remember. It is given List and the kinds above its own. */
-const COLLECTORS: { [Name in EvidenceName]?: (host: Host) => Collect<Evidence[Name]> } = {
+const COLLECTORS: {
+  [Name in EvidenceName]?: (host: Host, onFound: (socket: string) => void) => Collect<Evidence[Name]>;
+} = {
   checkpoints: (host) => checkpointCollector(host),
-  runtime: (host) => runtimeCollector(host),
+  runtime: (host, onFound) => runtimeCollector(host, onFound),
   hardware: (host) => hardwareCollector(host),
   config: (host) => configCollector(host),
   pods: (host) => podsCollector(host),
@@ -34,9 +37,13 @@ export function inFiles(names: EvidenceName[]): EvidenceName[] {
 
 /** What cannot be read is a gap, never a failure. */
 export function collectorOf(host: Host, names: EvidenceName[]): Collector {
+  let runtimeSocket: string | null = null;
+  const installationWith = oncePer((socket: string | null) => installationOf(host, socket));
   const kinds = EVIDENCE_NAMES.filter((name) => names.includes(name)).map((name) => ({
     name,
-    collect: COLLECTORS[name]?.(host),
+    collect: COLLECTORS[name]?.(host, (socket) => {
+      runtimeSocket = socket;
+    }),
   }));
   return async (listing: Snapshot): Promise<Snapshot> => {
     let snapshot = listing;
@@ -54,6 +61,8 @@ export function collectorOf(host: Host, names: EvidenceName[]): Collector {
         reasons.map((reason) => unreadEvidence(name, reason)),
       );
     }
-    return snapshot;
+    // It is looked for along with the kubelet's configuration, which the quick commands do without.
+    const installation = names.includes('config') && !listing.installation && installationWith(runtimeSocket);
+    return installation && Object.values(installation).some(Boolean) ? { ...snapshot, installation } : snapshot;
   };
 }

@@ -23,7 +23,9 @@ export interface NodeFiles {
 export interface Host {
   /** Null where this machine's files may be another node's: only a socket or an unusual root directory was named. */
   files: NodeFiles | null;
-  /** The kubelet's root directory, as `/`. Null if its socket lies in none. */
+  /** The kubelet's root directory, as the node spells it. Null if its socket lies in none. */
+  rootDir: string | null;
+  /** That directory, as `/`. */
   kubeletFiles: NodeFiles | null;
   /** The default root directory, as `/`: the kubelet keeps device-plugins/ there whatever its own. */
   defaultKubeletFiles: NodeFiles | null;
@@ -58,6 +60,7 @@ export function hostAt(location: Location, runtimeEndpoint: string | null, callO
   return {
     ...callOptions,
     files: hostRoot !== null && isSurelyItsHost ? filesUnder(hostRoot) : null,
+    rootDir,
     kubeletFiles: rootDir === null ? null : filesUnder(hostRoot ?? '/', rootDir),
     defaultKubeletFiles: hostRoot !== null && sharesPlugins ? filesUnder(hostRoot, DEFAULT_ROOT_DIR) : null,
     runtimeSocket: runtime && hostRoot !== null ? insideHost(hostRoot, asNodePath(hostRoot, runtime)) : runtime,
@@ -69,6 +72,7 @@ export function savedHost(hostRoot: string, callOptions: CallOptions): Host {
   return {
     ...callOptions,
     files: filesUnder(hostRoot),
+    rootDir: null,
     kubeletFiles: null,
     defaultKubeletFiles: null,
     runtimeSocket: null,

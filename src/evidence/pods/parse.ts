@@ -165,6 +165,7 @@ function statusOf(pod: PodObject): PodStatus {
     qosClass: status.qosClass ?? (isGuaranteed(pod) ? 'Guaranteed' : null),
     isDeleted: metadata.deletionTimestamp !== null || isDisrupted,
     deletionDeadline: metadata.deletionTimestamp,
+    hasNoGracePeriod: spec.terminationGracePeriodSeconds === 0,
     hasFinalizers: metadata.finalizers.length > 0,
     admittedAt: status.startTime,
     controller: staticUid ? 'Node' : (metadata.ownerReferences.find(({ controller }) => controller)?.kind ?? null),

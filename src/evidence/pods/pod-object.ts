@@ -59,6 +59,7 @@ export const podObject = v.object({
     v.object({
       nodeName: textOrNull,
       restartPolicy: textOrNull,
+      terminationGracePeriodSeconds: v.optional(v.unknown()),
       containers: containerSpecs,
       initContainers: containerSpecs,
       resources: v.nullish(v.object({ limits: quantities, requests: quantities }), {}),

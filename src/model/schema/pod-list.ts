@@ -53,6 +53,8 @@ export const podStatusSchema = v.object({
   isDeleted: v.optional(v.boolean(), false),
   /** When its grace period ends. */
   deletionDeadline: optionalText,
+  /** Its grace period is 0, so the API server drops it at a deletion without waiting for its containers to end. */
+  hasNoGracePeriod: v.optional(v.boolean(), false),
   hasFinalizers: v.optional(v.boolean(), false),
   admittedAt: optionalText,
   /** The kind of its controlling owner: `Node` for a static pod, null for none. Left out where that is unknown. */

@@ -65,6 +65,9 @@ const filter = v.object({
   holding: v.boolean(),
 });
 
+/** Paths are as the node spells them. `unit` is the kubelet's systemd service, and `kubeconfig` is the kubelet's own. */
+const installation = v.object({ rootDir: maybeText, unit: maybeText, runtimeSocket: maybeText, kubeconfig: maybeText });
+
 export const snapshotSchema = v.object({
   kind: v.literal('Snapshot'),
   formatVersion: v.literal(FORMAT_VERSION),
@@ -86,6 +89,7 @@ export const snapshotSchema = v.object({
   checkpoints: v.optional(evidence.entries.checkpoints, []),
   podList: v.optional(v.nullable(evidence.entries.pods), null),
   numaCpus: v.optional(v.array(v.object({ numaNode: cpuOrNumaId, cpuIds: ids })), []),
+  installation: v.optional(installation),
   /** The kinds that have no key of their own. */
   evidence: v.optional(v.partial(v.omit(evidence, ['list', 'allocatable', 'checkpoints', 'pods'])), {}),
 });
@@ -102,6 +106,7 @@ export const snapshotListSchema = v.object({
 
 export type Gap = v.InferOutput<typeof gapSchema>;
 export type Evidence = v.InferOutput<typeof evidence>;
+export type Installation = v.InferOutput<typeof installation>;
 export type Filter = v.InferOutput<typeof filter>;
 export type NodeFailure = v.InferOutput<typeof failure>;
 export type Snapshot = v.InferOutput<typeof snapshotSchema> & { reports: Topic[] };

@@ -188,6 +188,7 @@ export const SNAPSHOT_FIELDS: Fields<InferOutput<typeof snapshotSchema>> = {
   allocatable: { devices: device, memory },
   checkpoints: checkpoint,
   podList: podStatus,
+  installation: { rootDir: 'name', unit: 'kept', runtimeSocket: 'name', kubeconfig: 'kept' },
   evidence: {
     runtime,
     hardware,

@@ -217,7 +217,9 @@ function countSelected(snapshot: Snapshot, filter: Filter): number {
 
 function redactSnapshot(snapshot: Snapshot, name: Replace): Snapshot {
   const replacements = replacementsFor(snapshot, name);
-  const redacted = mapSnapshot(snapshot, (kind, text) => replacements[kind](text));
+  // A path that a user chose can show whose node it is, and a stand-in for it would end up in a command.
+  const { installation: _, ...rest } = snapshot;
+  const redacted = mapSnapshot(rest, (kind, text) => replacements[kind](text));
   // `diff` applies one side's filter to the other. A filter that no longer matched would hide every change.
   const broken = snapshot.filters.find(
     (filter, index) => countSelected(snapshot, filter) > countSelected(redacted, redacted.filters[index] ?? filter),

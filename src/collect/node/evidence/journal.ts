@@ -9,9 +9,8 @@ import { formatDuration } from '../../../model/quantity.ts';
 import type { Snapshot } from '../../../model/schema/snapshot.ts';
 import { errorCode } from '../../../model/trouble.ts';
 import type { Host, NodeFiles } from '../host.ts';
+import { UNITS } from '../installation.ts';
 
-const UNITS = `kubelet k3s k3s-agent rke2-server rke2-agent k0sworker k0scontroller microshift snap.kubelet.daemon
-  snap.kubelet-eks.daemon snap.k8s.kubelet snap.microk8s.daemon-kubelite snap.microk8s.daemon-kubelet`.split(/\s+/);
 const DIRECTORIES = ['/var/log/journal', '/run/log/journal'];
 
 /** Of journalctl's output, in each of at most two passes. */

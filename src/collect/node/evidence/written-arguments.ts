@@ -3,8 +3,8 @@ import { isTree } from '../../../formats/tree.ts';
 import { parseYaml } from '../../../formats/yaml.ts';
 import { orElse } from '../../../store/files.ts';
 import type { NodeFiles } from '../host.ts';
+import { UNIT_FOLDERS } from '../installation.ts';
 
-const UNIT_FOLDERS = ['/usr/lib/systemd/system', '/usr/local/lib/systemd/system', '/etc/systemd/system'];
 const ARGUMENT_FILES = [
   '/var/lib/kubelet/kubeadm-flags.env',
   '/etc/default/kubelet',

@@ -46,9 +46,9 @@ describe.each(PAGES.flatMap(examplesIn))('$path', ({ command, output, state }) =
     const cwd = scratch(snapshots);
     // As on the node itself, where podres needs no flag to find it.
     const onNode = `podres() { command podres "$@" --host-root ${hostRoot}; }; `;
-    const stdout = (
-      await shell(`${onNode}(${command}) 2>&1`, { cwd, env: { PODRES_SOCKET: undefined } })
-    ).stdout.replaceAll(` --host-root ${hostRoot}`, '');
+    const stdout = (await shell(`${onNode}(${command}) 2>&1`, { cwd, env: { PODRES_SOCKET: undefined } })).stdout
+      .replaceAll(/ \\\n +/g, ' ')
+      .replaceAll(` --host-root ${hostRoot}`, '');
     expect(words(stdout)).toBe(words(output));
   });
 });

@@ -60,7 +60,7 @@ const REPLACE =
   'Keep new pods off the node, and replace all the pods whose devices the kubelet forgot: `podres check` has the steps.';
 const SELF_ASSIGNED =
   'Recreating the pod changes nothing. Remove the variable or mount that names the device from its spec or image, or have it request a device.';
-const DRAIN = 'Drain the node first, or be ready to recreate the pod.';
+const DRAIN = 'Move the pod off the node first, or be ready to recreate it.';
 const IF_LATE = 'That happens if the kubelet admits the pod before the plugin has registered again.';
 const UNTIE = 'Give the init container a fraction of a CPU and no device, or set topologyManagerScope to pod.';
 const SET_APART = "they are reserved under strict-cpu-reservation or OpenShift's workload partitioning";
@@ -75,7 +75,7 @@ const cpusAre = ({ ids }: Subject): string =>
   ids.length === 1 ? `CPU ${ids} is` : `CPUs ${formatCpuSet(ids.map(Number))} are`;
 const idsOf = (f: Subject, ids: string[]): string => describeResources({ resource: f.resource ?? '', ids });
 const stop = ({ value }: Subject): string =>
-  `runs on to the end of its grace period. \`crictl stop ${shellWord(value ?? '')}\` ends it now.`;
+  `${value} runs on to the end of its grace period, unless you stop it: \`podres check\` has the command.`;
 
 function afterLoss(f: Subject): string {
   if (isPinned(f.resource))
@@ -91,7 +91,7 @@ function recreate({ lacking, forgotten, isBare }: Subject): string {
   if (forgotten?.length)
     return `A new pod can be given a device that is in use, as the kubelet has forgotten ${someOf(forgotten, 3)}: repair that first.`;
   if (isBare) return 'The kubelet will not try again, and no controller will: create the pod again.';
-  return 'The kubelet will not try again: delete the pod so that it is recreated.';
+  return 'The kubelet will not try again: delete the pod so that it is recreated, unless its Job has failed for good.';
 }
 
 function failsAgain({ otherNames = [] }: Subject): string {
@@ -456,7 +456,7 @@ const WORDS = table({
   'start-blocked': {
     repair: 'start-blocked',
     ...blocked((f) => `the DRA driver does not prepare its claim${f.value ? ` ${f.value}` : ''}`, {}),
-    hint: "`kubectl describe pod` has the driver's error, and its log the cause. The kubelet tries again by itself.",
+    hint: "`kubectl describe pod` has the error, and the driver's log has the cause. A pod that is not allowed to use its claim has bypassed the scheduler: create it again without spec.nodeName.",
   },
   'start-blocked/prepare-failed': { cause: 'prepare-failed' },
   'start-blocked/kept-for-claim': blocked(

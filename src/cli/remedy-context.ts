@@ -1,13 +1,15 @@
 // How the user asked, as the remedies repeat it.
+import { join } from 'node:path';
 import type { Coverage } from '../analysis/report/analysis.ts';
 import { isPiped } from '../collect/file/name.ts';
-import type { Request } from '../collect/request.ts';
+import { type Request, usesKubectl } from '../collect/request.ts';
 import type { Source } from '../collect/source.ts';
 import { without } from '../model/collections.ts';
 import type { EvidenceName } from '../model/enums.ts';
 import { shellWord } from '../model/phrases.ts';
 import type { RemedyContext } from '../model/remedy-context.ts';
 import type { Finding } from '../model/schema/report.ts';
+import { UNKNOWN_INSTALLATION } from '../model/snapshot.ts';
 
 const MOST_NODES = 5;
 const CHOICE_FLAGS = ['--node', '--all-nodes', '--node-selector'];
@@ -59,6 +61,13 @@ function isFromApiServerAlone({ evidence }: NodeResult): boolean {
   return (has('pods') || has('node') || has('slices')) && !has('list') && !has('checkpoints');
 }
 
+/** A kubeconfig is of use only on the node itself, and only to a user who has named none. */
+function foundOnNode({ results: [first], source, request }: Asked): Pick<RemedyContext, 'unit' | 'kubeconfig'> {
+  const { unit, kubeconfig } = first?.installation ?? UNKNOWN_INSTALLATION;
+  const isOfUse = kubeconfig && source.sourceKind === 'local' && !usesKubectl(request);
+  return { unit, kubeconfig: isOfUse ? join(request.target.hostRoot ?? '/', kubeconfig) : null };
+}
+
 export function remedyContextOf(asked: Asked): RemedyContext {
   const { words, given, source, request, results } = asked;
   const kept = given.filter(isRepeatable);
@@ -79,6 +88,7 @@ export function remedyContextOf(asked: Asked): RemedyContext {
     command: asksAgain ? `${unchosen} ${node ? `--node ${node}` : '--all-nodes'}` : line(['podres', ...words], kept),
     kubectl: line(['kubectl'], only(KUBECTL_FLAGS)),
     node,
+    ...(source.extent === 'node' && foundOnNode(asked)),
     piped: source.piped ?? [],
     agents: { namespace: request.agentNamespace, flags: source.manifestFlags ?? [] },
     ...(source.extent === 'fleet' && {

@@ -9,6 +9,9 @@ export interface RemedyContext {
   kubectl: string;
   /** Quoted for a shell. Null for many nodes, or where the Node's name is not known. */
   node: string | null;
+  /** Only for one node: its kubelet's service, and a kubeconfig that is there, as this user would name it. */
+  unit?: string | null;
+  kubeconfig?: string | null;
   /** What came through such a pipe. */
   piped?: EvidenceName[];
   /** The agents' namespace, and the further flags of `podres manifest` that they were made with. */
@@ -20,9 +23,9 @@ export interface RemedyContext {
     /** The few of the nodes without this evidence that most need it. Never empty. */
     lacking(name: EvidenceName): string[];
   };
-  /** Only where the source has nothing but the API server's word: the command, without a source or a choice of nodes. */
+  /** Only where the source has nothing but the API server's objects: the command, without a source or a choice of nodes. */
   liveCommand?: string;
 }
 
-/** With the exited containers, which tell a finished job from one that was not inspected. */
+/** With the exited containers, which distinguish a finished job from one that was not inspected. */
 export const INSPECT_ALL = 'crictl inspect $(crictl ps -a -q) > inspect.json';

@@ -37,10 +37,11 @@ const UNCHECKED: Record<EvidenceName, string> = {
 
 const FROM_API_SERVER: EvidenceName[] = ['pods', 'node', 'slices', 'taints', 'claims', 'events'];
 
-function shortWay(name: EvidenceName, hasRemedy: boolean, sourceKind: SourceKind | undefined): string {
-  if (sourceKind === 'local' && FROM_API_SERVER.includes(name)) return ' Add --kubeconfig FILE.';
+function shortWay(name: EvidenceName, remedy: string | null, sourceKind: SourceKind | undefined): string {
+  if (sourceKind === 'local' && FROM_API_SERVER.includes(name))
+    return ` Add ${/--kubeconfig \S+$/.exec(remedy ?? '') ?? '--kubeconfig FILE'}.`;
   if (sourceKind === 'file' && FROM_API_SERVER.includes(name)) return ` Add ${EVIDENCE_TITLES[name]} with --with FILE.`;
-  return hasRemedy ? ' To add that, see -o wide.' : '';
+  return remedy ? ' To add that, see -o wide.' : '';
 }
 
 function saysMoreThanItsName({ evidence, message }: ReportedGap): boolean {
@@ -66,7 +67,7 @@ function named(gaps: ReportedGap[], names: Record<EvidenceName, string>, nodeCou
 function uncheckedLine(gaps: ReportedGap[], nodeCount: number, sourceKind: SourceKind | undefined): string {
   const [first] = gaps;
   if (!first?.evidence) return '';
-  const way = shortWay(first.evidence, first.remedy !== null, sourceKind);
+  const way = shortWay(first.evidence, first.remedy, sourceKind);
   const topics = named(gaps, UNCHECKED, nodeCount);
   const lineOf = (count: number): string =>
     `Not checked: ${allOf([...topics.slice(0, count), ...(topics.length > count ? ['more'] : [])])}.${way}`;

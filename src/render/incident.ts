@@ -12,7 +12,7 @@ const LONGEST_COMMAND = 100;
 
 function deviceLines(devices: DisputedDevice[], nameOf: (id: string) => string, style: Style): string[] {
   if (devices.length === 0) return [];
-  const shown = style.wide || devices.length <= MOST_DEVICES ? devices : devices.slice(0, MOST_DEVICES - 1);
+  const shown = style.wide || devices.length <= MOST_DEVICES ? devices : devices.slice(0, MOST_DEVICES / 2);
   const pods = (labels: string[]): string => someOf(labels, style.wide ? labels.length : 2) || 'nobody';
   const columns: Column<DisputedDevice>[] = [
     {
@@ -45,11 +45,17 @@ export function storyLines({ details, devices }: Pick<Incident, 'details' | 'dev
   return [...details.map((each) => wrap(renamed(each), style.width, INDENT)), ...deviceLines(devices, renamed, style)];
 }
 
-/** A long one goes on after a backslash. Within quotes that would change it, so one with quotes stays whole. */
+/** A long one goes on after a backslash. Within quotes that would change it, so it breaks only between a shell's words. */
 function commandLines(command: string, indent: string): string[] {
-  const isOneLine = indent.length + command.length <= LONGEST_COMMAND || /['"]/.test(command);
-  const lines = wrap(command, isOneLine ? null : LONGEST_COMMAND - indent.length - '   \\'.length).split('\n');
-  return lines.map((line, at) => `${at > 0 ? INDENT : ''}${line}${at < lines.length - 1 ? ' \\' : ''}`);
+  const room = LONGEST_COMMAND - indent.length;
+  const lines: string[] = [];
+  for (const word of command.match(/(?:'[^']*'|"[^"]*"|\\.|[^ ])+/gs) ?? []) {
+    const longer = `${lines.at(-1)} ${word}`;
+    const staysOnLine = command.length <= room || longer.length + 2 <= room || word.length > room;
+    if (lines.length > 0 && staysOnLine) lines[lines.length - 1] = longer;
+    else lines.push(lines.length > 0 ? INDENT + word : word);
+  }
+  return lines.map((line, at) => printable(line) + (at < lines.length - 1 ? ' \\' : ''));
 }
 
 /** A command has its lines to itself, to be copied. Commands with one text share a number. */

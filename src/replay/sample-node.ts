@@ -87,7 +87,7 @@ function containersOf(pods: Pod[]): ServedContainer[] {
       name: container.name ?? '',
       state: 'running',
       attempt: 0,
-      startedAt: null,
+      startedAt: '2026-03-01T10:00:05.000Z',
       finishedAt: null,
       exitCode: null,
       cpuset: container.cpuIds.length > 0 ? formatCpuSet(container.cpuIds) : '0-1,10-15,20-31',

@@ -46,7 +46,12 @@ export async function tour({ write, style: { paint, width }, clock, signal, run 
   const socket = join(root, SOCKET);
   // The commands are shown as they would be typed on a node, so the sample's paths are left out of what they print.
   const transcribe = (text: string): void =>
-    write(text.replaceAll(/ --root-dir \S+ --host-root \S+( --color \w+)?/g, '').replaceAll(`${root}/`, ''));
+    write(
+      text
+        .replaceAll(/ \\\n +/g, ' ')
+        .replaceAll(/ --root-dir \S+ --host-root \S+( --color \w+)?/g, '')
+        .replaceAll(`${root}/`, ''),
+    );
   const say = (text: string): void => write(`${paint.faint(wrap(text, width ?? 80, '# '))}\n`);
   const show = async (...args: string[]): Promise<void> => {
     if (signal.aborted) return;

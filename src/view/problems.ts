@@ -176,7 +176,7 @@ export function addRejections(table: PodTable, snapshot: Snapshot, node: NodeFac
 /** A ReplicaSet replaces a failed pod at once. After this time, a replacement that is not here is assumed elsewhere. */
 const REPLACED_AFTER_MS = 600_000;
 /** The name of a Deployment's pod: the hash of its template, and five letters. Neither has a vowel. */
-const OF_REPLICA_SET = /-[b-df-hj-np-tv-z2-9]{6,10}-[b-df-hj-np-tv-z2-9]{5}$/;
+export const OF_REPLICA_SET = /-[b-df-hj-np-tv-z2-9]{6,10}-[b-df-hj-np-tv-z2-9]{5}$/;
 
 export function addSuccessors({ pods }: PodTable, node: NodeFacts): void {
   const ended = pods.filter(({ rejection, status }) => rejection || status?.replacedBy);

@@ -100,3 +100,14 @@ it("takes the API server's word on a pod over the Pods API's, in either order, a
   ])
     expect(podsEvidence.merge(lists)).toEqual([served[0], own[1]]);
 });
+
+it.each([
+  [0, true],
+  [30, false],
+  [undefined, false],
+])(
+  'knows whether a pod with a grace period of %s goes without waiting for its containers',
+  (seconds, hasNoGracePeriod) => {
+    expect(read({ containers: [], terminationGracePeriodSeconds: seconds })).toMatchObject({ hasNoGracePeriod });
+  },
+);

@@ -55,9 +55,9 @@ it('counts the verdicts of many nodes, and tells their incident once', async () 
   const items = [FIVE, FIVE, FIVE, SHARER].map((pods, at) => gpuNode(pods, { node: `n${at}` }));
   const lines = await linesOf({ kind: 'SnapshotList', formatVersion: 1, items, failures: [] });
   expect(lines[0]).toMatch(/^FAULT 4 nodes: 3 with faults, 1 /);
-  expect(lines.filter((line) => /cordon n/.test(line)).map((line) => line.trim())).toEqual([
-    'kubectl cordon n0',
-    'kubectl uncordon n0',
+  expect(lines.filter((line) => /node n\d podres-repair/.test(line)).map((line) => line.trim())).toEqual([
+    'kubectl taint --overwrite node n0 podres-repair:NoSchedule',
+    'kubectl taint node n0 podres-repair:NoSchedule-',
   ]);
   expect(lines.join('\n')).toContain('2 more nodes: n1, n2');
 });

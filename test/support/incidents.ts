@@ -1,4 +1,4 @@
-// Broken nodes, and the incidents that podres tells of them.
+// Broken nodes, and their incidents.
 import { incidentsOf } from '../../src/analysis/report/report.ts';
 import { check } from './analysis.ts';
 import { FIRST, node, pod, specs, status } from './nodes.ts';
@@ -25,6 +25,7 @@ export function gpuNode(pods: Record<string, object>, fields = {}, evidence = {}
   const statuses = known.map(({ name, has, records, ...more }) =>
     status(name, 'Running', {
       controller: 'ReplicaSet',
+      toleratesTaints: false,
       ...specs({ requests: [{ resource: NVIDIA, count: 1 }], state: has ? 'running' : 'terminated' }),
       ...(!has && REJECTION),
       ...more,

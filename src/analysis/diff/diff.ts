@@ -196,7 +196,7 @@ export function differenceOf(
     ),
   ].map((row) => ({ ...row, node }));
   return {
-    ...analysisOf(after, findings, gaps, now.accounted, { node, lasting, rows }),
+    ...analysisOf(after, findings, gaps, now.accounted, { node, lasting, rows }, kubeletRestarted !== false),
     kubeletRestarted,
     rebooted,
     areSwapped,

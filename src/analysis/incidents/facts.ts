@@ -1,87 +1,99 @@
 // What a repair has to know of a node beyond its findings. It is small, so that no view is kept for the report.
+import { kindOfResource, resourcesIn } from '../../model/allocation.ts';
 import { isStatic } from '../../model/api-server.ts';
-import { groupsOf, keyOf, sortedText, unique } from '../../model/collections.ts';
+import { groupsOf, keyOf, oncePer, sortedText, unique } from '../../model/collections.ts';
 import type { ResourceKind } from '../../model/enums.ts';
 import { holdersOf, isAlarm, podOfHolder } from '../../model/finding.ts';
 import type { PodIdentity } from '../../model/identity.ts';
 import { podLabel } from '../../model/pod.ts';
 import type { DisputedDevice } from '../../model/schema/incident.ts';
+import type { PodStatus } from '../../model/schema/pod-list.ts';
 import type { Finding, Holder } from '../../model/schema/report.ts';
 import type { NodeView } from '../../view/node-view.ts';
+import { OF_REPLICA_SET } from '../../view/problems.ts';
 import type { GivenUse, PodRow } from '../../view/rows.ts';
-import { isForgottenShare } from '../../view/runtime/cells.ts';
 
-export interface PodFacts extends PodIdentity {
-  /** `gone`: no witness has it, or its name is another pod's now. */
-  state: 'running' | 'waiting' | 'ended' | 'gone' | 'unknown';
-  /** As in its status: `Node` for a static pod, null for none, and undefined where that is unknown. */
-  controller: string | null | undefined;
+/** What only the pod list has, such as `controller`, is undefined without it. */
+export interface PodFacts extends PodIdentity, Partial<Omit<PodStatus, keyof PodIdentity>> {
+  /** `blocked`: its sandbox or a container cannot be made. `gone`: no source has it, or its name is another pod's now. */
+  state: 'running' | 'waiting' | 'blocked' | 'ended' | 'gone' | 'unknown';
   /** What it asks for or has, and so what its replacement will be given. */
   resources: string[];
   /** The IDs of its containers that run with devices although the kubelet is done with the pod. */
   orphans: string[];
   hasForgottenDevices: boolean;
-  createdAt: string | null;
+  /** For each container that has run, whether it started before the kubelet did. Empty where that time is unknown. */
+  predatesKubelet: boolean[];
 }
 
-export interface RepairFacts {
-  /** The Node's name, where the API server or the kubelet has told it. A host's name can be another. */
-  nodeName: string | null;
-  isCordoned: boolean;
-  /** False for a snapshot that was saved with a filter. */
+export interface RepairFacts extends Pick<NodeView, 'nodeName' | 'installation' | 'sources'> {
+  /** False where a filter, or a pod list of some namespaces, can hide a pod whose devices the kubelet forgot. */
   hasAllPods: boolean;
-  /** For each holder of a warning or fault. */
-  pods: Map<string, PodFacts>;
+  /** Whether podres would know of two pods that run with one device. */
+  seesSharing: boolean;
+  /** False where a diff shows that the kubelet ran throughout. */
+  mayHaveRestarted: boolean;
+  /** For the holders of warnings and faults. Holders of one pod give the same object, and that once. */
+  podsOf(holders: Holder[]): PodFacts[];
+  /** The pods of device plugins and DRA drivers. */
+  plugins: PodFacts[];
+  /** The resources of which the node offers at least one device. */
+  offered: string[];
   devices: DisputedDevice[];
-  /** Without a pod list they give no finding, so a repair can leave them out. */
-  hasForgottenShares: boolean;
-  /** The checkpoints that the kubelet has refused, by its log. */
   refusedCheckpoints: ResourceKind[];
 }
 
-export const NO_FACTS: RepairFacts = {
-  nodeName: null,
-  isCordoned: false,
-  hasAllPods: true,
-  pods: new Map(),
-  devices: [],
-  hasForgottenShares: false,
-  refusedCheckpoints: [],
-};
-
-function keyOfPod({ namespace, name, uid }: PodIdentity): string {
-  return keyOf(namespace, name, uid);
+/** The kubelet picks a plugin's devices. The scheduler picks a claim's, by records that a kubelet cannot lose. */
+export function isOfPlugin(resource: string | null): boolean {
+  return kindOfResource(resource ?? '') === 'devices';
 }
 
-/** Holders of one pod give the same object, and that once. */
-export function podsOf(holders: Holder[], { pods }: RepairFacts): PodFacts[] {
-  return unique(holders.flatMap((holder) => pods.get(keyOfPod(podOfHolder(holder))) ?? []));
-}
-
-function stateOf({ listEntry, status, isReplaced, isFinished, isRunning }: PodRow): PodFacts['state'] {
+function stateOf({
+  listEntry,
+  status,
+  sandbox,
+  problem,
+  isReplaced,
+  isFinished,
+  isRunning,
+}: PodRow): PodFacts['state'] {
   if (isReplaced || (!listEntry && !status && !isRunning)) return 'gone';
   if (isFinished) return 'ended';
-  return isRunning === null ? 'unknown' : isRunning ? 'running' : 'waiting';
+  if (isRunning !== false) return isRunning ? 'running' : 'unknown';
+  return problem || sandbox?.isReady === false ? 'blocked' : 'waiting';
 }
 
 function isOrphaned({ state }: GivenUse): boolean {
   return state === 'orphaned' || state === 'ending';
 }
 
-function podFactsOf(pod: PodRow): PodFacts {
+/** An older snapshot has no `workload`, but the name of a Deployment's pod shows it. */
+function workloadOf({ status }: PodRow): PodStatus['workload'] {
+  if (status?.workload || status?.controller !== 'ReplicaSet') return status?.workload ?? null;
+  return OF_REPLICA_SET.test(status.name)
+    ? { kind: 'Deployment', name: status.name.replace(OF_REPLICA_SET, '') }
+    : null;
+}
+
+function podFactsOf(pod: PodRow, { kubeletStartedAt }: NodeView): PodFacts {
   const { namespace, name, uid, status, sandbox, containers } = pod;
   const given = containers.flatMap((container) => container.given);
-  const held = containers.flatMap(({ recorded, status }) => [...recorded, ...(status?.requests ?? [])]);
+  const starts = containers.flatMap(({ lastRun }) => (kubeletStartedAt && lastRun?.startedAt) || []);
   return {
+    ...status,
     namespace,
     name,
     uid,
+    ...(isStatic({ namespace, name, uid: uid ?? sandbox?.uid ?? null }, null) && { controller: 'Node' }),
+    workload: workloadOf(pod),
     state: stateOf(pod),
-    controller: isStatic({ namespace, name, uid: uid ?? sandbox?.uid ?? null }, null) ? 'Node' : status?.controller,
-    resources: unique([...held, ...given].map(({ resource }) => resource)),
+    resources: resourcesIn([
+      ...containers.flatMap((each) => [...each.recorded, ...(each.status?.requests ?? [])]),
+      ...given,
+    ]),
     orphans: unique(given.filter(isOrphaned).map(({ attempt }) => attempt.id)),
     hasForgottenDevices: given.some(({ state }) => state === 'forgotten'),
-    createdAt: status?.createdAt ?? sandbox?.createdAt ?? null,
+    predatesKubelet: starts.map((time) => Date.parse(time) <= Date.parse(kubeletStartedAt ?? '')),
   };
 }
 
@@ -106,24 +118,36 @@ function disputedDevices(view: NodeView): DisputedDevice[] {
     .sort((a, b) => b.given.length - a.given.length);
 }
 
-export function factsOf(view: NodeView, findings: Finding[]): RepairFacts {
-  const alarms = findings.filter(isAlarm);
-  if (alarms.length === 0) return NO_FACTS;
+function keyOfHolder({ namespace, pod, uid }: Holder): string {
+  return keyOf(namespace, pod, uid);
+}
 
-  const pods = new Map<string, PodFacts>();
-  for (const identity of alarms.flatMap(holdersOf).map(podOfHolder)) {
-    if (pods.has(keyOfPod(identity))) continue;
-    const row = view.podOf(identity);
-    const facts = pods.get(keyOfPod(row)) ?? podFactsOf(row);
-    pods.set(keyOfPod(row), facts).set(keyOfPod(identity), facts);
-  }
+/** Not a closure within `factsOf`, which would keep the view alive. */
+function podsIn(pods: Map<string, PodFacts>, holders: Holder[]): PodFacts[] {
+  return unique(holders.flatMap((holder) => pods.get(keyOfHolder(holder)) ?? []));
+}
+
+/** Undefined where there is nothing to repair. */
+export function factsOf(view: NodeView, findings: Finding[], mayHaveRestarted = true): RepairFacts | undefined {
+  const alarms = findings.filter(isAlarm);
+  if (alarms.length === 0) return undefined;
+  const factsFor = oncePer((row: PodRow) => podFactsOf(row, view));
+  const pods = new Map(
+    alarms.flatMap(holdersOf).map((each) => [keyOfHolder(each), factsFor(view.podOf(podOfHolder(each)))]),
+  );
+  const { nodeName, installation, sources, filters, hasAllContainers } = view;
+  const isKnown = ({ listEntry, status, isFinished }: PodRow): boolean => !listEntry || isFinished || status !== null;
   return {
-    nodeName: view.nodeName,
-    isCordoned: view.nodeObject?.isCordoned ?? false,
-    hasAllPods: view.filters.length === 0,
-    pods,
+    nodeName,
+    installation,
+    sources,
+    mayHaveRestarted,
+    hasAllPods: filters.length === 0 && (hasAllContainers || view.pods.every(isKnown)),
+    seesSharing: view.runtime !== null || !view.allocations.some(({ kind }) => kind === 'devices'),
+    podsOf: podsIn.bind(null, pods),
+    plugins: view.pods.filter(({ status, isFinished }) => status?.provides && !isFinished).map(factsFor),
+    offered: resourcesIn(view.resources().filter(({ offered }) => offered > 0)),
     devices: disputedDevices(view),
-    hasForgottenShares: view.given.some(isForgottenShare),
     refusedCheckpoints: unique(view.kubelet.refusedCheckpoints.map(({ kind }) => kind)),
   };
 }

@@ -1,81 +1,169 @@
-// A node's warnings and faults, told as incidents.
-import { type Group, groupsOf, sortedText, unique } from '../../model/collections.ts';
-import { holderPodLabel, isAlarm } from '../../model/finding.ts';
+// A node's warnings and faults, as incidents: which kind of trouble each shows, and which of them belong together.
+
+import { isPinned, resourcesIn } from '../../model/allocation.ts';
+import { type Group, groupsOf, keyOf, sortedText, unique } from '../../model/collections.ts';
+import { holderPodLabel, holdersOf, isAlarm } from '../../model/finding.ts';
 import { asSentence } from '../../model/phrases.ts';
 import { podLabel } from '../../model/pod.ts';
 import { INCIDENT_KINDS, type Incident, type IncidentKind } from '../../model/schema/incident.ts';
 import type { Finding } from '../../model/schema/report.ts';
-import { type Invoked, type Target, targetOf } from './commands.ts';
-import type { RepairFacts } from './facts.ts';
-import { groupSymptoms } from './group.ts';
-import { type Symptom, symptomsOf } from './kinds.ts';
-import { PROBLEMS } from './problems/index.ts';
-import { messagesOf, type Part } from './problems/problem.ts';
+import { repairOf } from '../words.ts';
+import type { Invoked, Site } from './commands.ts';
+import { isOfPlugin, type PodFacts, type RepairFacts } from './facts.ts';
+import { KIND_OF_CAUSE, messagesOf, PROBLEMS, sharingClause } from './problems.ts';
 import { stepsOf } from './steps.ts';
 
 /** An incident with all its findings, whether or not they are shown. */
 export type NodeIncident = Omit<Incident, 'findings' | 'severity'> & { findings: Finding[] };
 
-type KindPart = Part & { kind: IncidentKind };
+interface Symptom {
+  finding: Finding;
+  kind: IncidentKind;
+  pods: PodFacts[];
+}
+
+/** Each finding has one at least. */
+function symptomsOf(alarms: Finding[], { podsOf, offered }: RepairFacts): Symptom[] {
+  const losers = new Set(
+    podsOf(alarms.filter(({ code, resource }) => repairOf(code) === 'loss' && !isPinned(resource))),
+  );
+  const renamed = new Set(podsOf(alarms.filter(({ cause }) => cause === 'ids-changed')));
+  const ofSupply = alarms.filter(({ code }) => repairOf(code) === 'device-unavailable');
+  const isOffered = ({ resource }: Finding): boolean => offered.includes(resource ?? '');
+  // A plugin that offers nothing, for no known reason, is more often down than all its devices are broken.
+  const isDown = (each: Finding): boolean =>
+    each.cause
+      ? KIND_OF_CAUSE[each.cause] === 'plugin-down'
+      : /^(unhealthy-devices|device-not-allocatable)$/.test(each.code) && isOfPlugin(each.resource) && !isOffered(each);
+  const down = resourcesIn(alarms.filter(isDown));
+  // A pod that cannot start keeps a device that is gone, as when a reboot renumbers VFs. A new pod would get another.
+  const stranded = new Set(ofSupply.filter((each) => isOffered(each) && podsOf([each])[0]?.state === 'blocked'));
+  const strandedOn = resourcesIn([...stranded]);
+
+  function kindOfLoss(pod: PodFacts | undefined, { resource }: Finding): IncidentKind {
+    if (pod && renamed.has(pod)) return 'offered-twice';
+    // This kubelet started the container. Only the pod list shows whether it also gave it the device.
+    const isNew = pod?.hasForgottenDevices && !pod.containers && unique(pod.predatesKubelet).join() === 'false';
+    return isNew && isOfPlugin(resource) ? 'self-assigned' : 'forgotten';
+  }
+
+  return alarms.flatMap((finding): Symptom[] => {
+    const { code, cause, resource } = finding;
+    const repair = repairOf(code);
+    const pods = podsOf(repair === 'conflict' && cause !== 'self-assigned' ? holdersOf(finding) : [finding]);
+    const as = (kind: IncidentKind, blamed = pods): Symptom[] => [{ finding, kind, pods: blamed }];
+    if (cause === 'self-assigned') return as(cause);
+    if (cause === 'ids-changed') return as('offered-twice');
+    if (repair === 'loss') return as(isPinned(resource) ? 'unpinned' : kindOfLoss(pods[0], finding));
+    if (repair === 'conflict') {
+      const blamed = pods.filter((pod) => pod.orphans.length > 0 || pod.hasForgottenDevices || losers.has(pod));
+      if (blamed.length === 0 || isPinned(resource)) return as('shared');
+      return blamed.flatMap((pod) => as(pod.orphans.length > 0 ? 'orphaned' : kindOfLoss(pod, finding), [pod]));
+    }
+    if (repair === 'device-unavailable') {
+      // What only a diff finds must not change the steps that a check gives.
+      const isStranded = code === 'allocatable-changed' ? strandedOn.includes(resource ?? '') : stranded.has(finding);
+      return as(down.includes(resource ?? '') ? 'plugin-down' : isStranded ? 'start-blocked' : repair);
+    }
+    const root = cause && repair !== 'restart-risk' && repair !== 'plugin-down' && KIND_OF_CAUSE[cause];
+    return [...(root ? as(root, []) : []), ...as(repair)];
+  });
+}
+
+/** Until one of these is repaired, a new pod with its resource fails, or is given a device that is in use. */
+const HAZARDS: IncidentKind[] = ['forgotten', 'orphaned', 'offered-twice', 'plugin-down'];
+
+/** Their repair can delete a pod, and so makes a new one. */
+const RECREATING: IncidentKind[] = ['forgotten', 'shared', 'device-missing', 'start-blocked', 'rejected', 'unpinned'];
+
+/** Pods that fail for two causes are two events. What needs the taint is one, since the node has only one such taint. */
+function eventKey({ kind, finding: { code, cause } }: Symptom): string {
+  if (kind === 'start-blocked' && repairOf(code) === 'device-unavailable') return kind;
+  if (kind === 'rejected' || kind === 'start-blocked') return keyOf(kind, cause);
+  if (kind === 'orphaned' || cause === 'ids-changed') return 'forgotten';
+  return kind === 'offered-twice' ? 'shared' : kind;
+}
+
+/** Symptoms with a link in common are one incident: they have one cause, or their repairs affect each other. */
+function linker(symptoms: Symptom[]): (symptom: Symptom) => unknown[] {
+  const hazardous = new Set(
+    symptoms.flatMap(({ kind, finding }) => (HAZARDS.includes(kind) && finding.resource) || []),
+  );
+  const recreated = new Set(symptoms.flatMap(({ kind, pods }) => (RECREATING.includes(kind) ? pods : [])));
+  return (symptom: Symptom): unknown[] => {
+    const { finding, kind, pods } = symptom;
+    const asked = RECREATING.includes(kind) ? pods.flatMap(({ resources }) => resources) : [];
+    const resources = HAZARDS.includes(kind) || RECREATING.includes(kind) ? [finding.resource ?? '', ...asked] : [];
+    return [
+      finding,
+      eventKey(symptom),
+      ...(finding.cause ? [keyOf('cause', finding.cause)] : []),
+      ...resources.filter((resource) => hazardous.has(resource)).map((resource) => keyOf('resource', resource)),
+      ...pods.filter((pod) => recreated.has(pod)),
+    ];
+  };
+}
+
+function groupSymptoms(symptoms: Symptom[]): Group<Symptom>[] {
+  const linksOf = linker(symptoms);
+  const parents = new Map<unknown, unknown>();
+  function rootOf(start: unknown): unknown {
+    let link = start;
+    while (parents.has(link)) {
+      const parent = parents.get(link);
+      if (parents.has(parent)) parents.set(link, parents.get(parent));
+      link = parent;
+    }
+    return link;
+  }
+  for (const symptom of symptoms) {
+    for (const link of linksOf(symptom)) {
+      const [own, other] = [rootOf(symptom), rootOf(link)];
+      if (own !== other) parents.set(own, other);
+    }
+  }
+  return groupsOf(symptoms, rootOf);
+}
 
 /** A part of one of these kinds says nothing new about a pod that another part is about. */
 const ECHOES: IncidentKind[] = ['released', 'checkpoint-mismatch', 'unexplained'];
+const SEEN_IN_POD_LIST: IncidentKind[] = ['rejected', 'released', 'checkpoint-refused', 'restart-risk'];
+const TABLED: IncidentKind[] = ['forgotten', 'orphaned', 'self-assigned'];
 
-const SEEN_IN_POD_LIST: IncidentKind[] = [
-  'rejected',
-  'released',
-  'start-blocked',
-  'release-blocked',
-  'checkpoint-refused',
-];
-
-function partsOf(symptoms: Group<Symptom>, facts: RepairFacts): Group<KindPart> {
-  const explained = new Set(symptoms.flatMap(({ kind, pods }) => (ECHOES.includes(kind) ? [] : pods)));
-  const isEcho = ({ kind, pods }: Symptom): boolean => ECHOES.includes(kind) && pods.some((pod) => explained.has(pod));
-  return groupsOf(
-    symptoms.filter((each) => !isEcho(each)),
-    ({ kind }) => kind,
-  )
-    .map((group) => ({
-      kind: group[0].kind,
-      findings: unique(group.map(({ finding }) => finding)),
-      pods: unique(group.flatMap(({ pods }) => pods)),
-      facts,
-    }))
-    .sort((a, b) => INCIDENT_KINDS.indexOf(a.kind) - INCIDENT_KINDS.indexOf(b.kind)) as Group<KindPart>;
+function byKind(a: Pick<Incident, 'kind'>, b: Pick<Incident, 'kind'>): number {
+  return INCIDENT_KINDS.indexOf(a.kind) - INCIDENT_KINDS.indexOf(b.kind);
 }
 
 /** In a conflict the other holders are harmed too. Elsewhere they are only in the way. */
 function harmedBy(finding: Finding): string[] {
-  const holders = [finding, ...(finding.code === 'double-allocation' ? finding.otherHolders : [])];
-  return holders.filter(({ pod, uid }) => pod !== null || uid !== null).map(holderPodLabel);
-}
-
-function needsPodList({ kind, findings, facts }: KindPart): boolean {
-  if (SEEN_IN_POD_LIST.includes(kind) || facts.hasForgottenShares) return true;
-  const restsOn = (name: 'pods' | 'runtime'): boolean => findings.some(({ witnesses }) => witnesses.includes(name));
-  return restsOn('pods') && !(kind === 'forgotten' && restsOn('runtime'));
-}
-
-function incidentOf(symptoms: Group<Symptom>, facts: RepairFacts, target: Target): Omit<NodeIncident, 'node'> {
-  const parts = partsOf(symptoms, facts);
-  const [lead] = parts;
-  const findings = unique(symptoms.map(({ finding }) => finding));
-  const clauses = unique(parts.flatMap((part) => PROBLEMS[part.kind].clauses(part, target)));
-  const tabled = new Set(
-    parts.flatMap(({ kind, pods }) => (kind === 'forgotten' || kind === 'orphaned' ? pods.map(podLabel) : [])),
+  return holdersOf(finding.code === 'double-allocation' ? finding : { ...finding, otherHolders: [] }).map(
+    holderPodLabel,
   );
-  const repairs = parts.map((part) => PROBLEMS[part.kind].repair(part, target));
+}
+
+function incidentOf(symptoms: Symptom[], facts: RepairFacts, site: Site): Omit<NodeIncident, 'node'> {
+  const explained = new Set(symptoms.flatMap(({ kind, pods }) => (ECHOES.includes(kind) ? [] : pods)));
+  const own = symptoms.filter(({ kind, pods }) => !ECHOES.includes(kind) || !pods.some((pod) => explained.has(pod)));
+  const parts = groupsOf(own.sort(byKind), ({ kind }) => kind).map((group) => {
+    const [findings, pods] = [unique(group.map((each) => each.finding)), unique(group.flatMap((each) => each.pods))];
+    const part = { kind: group[0].kind, findings, pods, facts, site };
+    return { ...part, details: messagesOf(findings), ...PROBLEMS[part.kind](part) };
+  });
+  const findings = unique(symptoms.map(({ finding }) => finding));
+  const clauses = unique(parts.flatMap((part) => [...sharingClause(part), part.clause]));
+  const tabled = new Set(parts.flatMap(({ kind, pods }) => (TABLED.includes(kind) ? pods.map(podLabel) : [])));
+  const needsPods = facts.sources.pods || parts.some(({ kind }) => SEEN_IN_POD_LIST.includes(kind));
+  const needs = [...findings.flatMap(({ witnesses }) => witnesses), ...(needsPods ? ['pods' as const] : [])];
   return {
-    kind: lead.kind,
-    cause: [...lead.findings, ...findings].find(({ cause }) => cause !== null)?.cause ?? null,
+    kind: parts[0]?.kind ?? 'unexplained',
+    cause: [...(parts[0]?.findings ?? []), ...findings].find(({ cause }) => cause !== null)?.cause ?? null,
     findings,
     title: clauses[0] ?? '',
     summary: asSentence([clauses.slice(0, -1).join(', '), clauses.at(-1)].filter(Boolean).join(', and ')),
-    details: unique(parts.flatMap((part) => PROBLEMS[part.kind].details?.(part) ?? messagesOf(part.findings))),
+    details: unique(parts.flatMap(({ details }) => details)),
     pods: sortedText(findings.flatMap(harmedBy)),
     devices: facts.devices.filter(({ given }) => given.some((pod) => tabled.has(pod))),
-    steps: stepsOf(repairs, parts.some(needsPodList), facts, target),
+    steps: stepsOf(parts, needs, facts, site),
   };
 }
 
@@ -83,15 +171,13 @@ function incidentOf(symptoms: Group<Symptom>, facts: RepairFacts, target: Target
 export function incidentsOfNode(
   node: string | null,
   findings: Finding[],
-  facts: RepairFacts,
+  facts: RepairFacts | undefined,
   invoked: Invoked,
 ): NodeIncident[] {
-  const alarms = findings.filter(isAlarm);
-  if (alarms.length === 0) return [];
-  const target = targetOf(node, facts, invoked);
-  return groupSymptoms(symptomsOf(alarms, facts))
-    .map((symptoms) => ({ node, ...incidentOf(symptoms, facts, target) }))
-    .sort((a, b) => INCIDENT_KINDS.indexOf(a.kind) - INCIDENT_KINDS.indexOf(b.kind));
+  if (!facts) return [];
+  const site = { ...invoked, ...facts.installation, node: facts.nodeName ?? (invoked.isNameDoubted ? null : node) };
+  const groups = groupSymptoms(symptomsOf(findings.filter(isAlarm), facts));
+  return groups.map((symptoms) => ({ node, ...incidentOf(symptoms, facts, site) })).sort(byKind);
 }
 
 /** Those with a finding among `shown`, faults first. */

@@ -3,7 +3,7 @@ import { EVIDENCE_NAMES, type EvidenceName } from '../../model/enums.ts';
 import { sortFindings } from '../../model/finding.ts';
 import type { NodeState } from '../../model/schema/node.ts';
 import type { Accounted, Finding } from '../../model/schema/report.ts';
-import type { Gap } from '../../model/schema/snapshot.ts';
+import type { Gap, Installation } from '../../model/schema/snapshot.ts';
 import type { NodeView } from '../../view/node-view.ts';
 import { factsOf, type RepairFacts } from '../incidents/facts.ts';
 import { type Omission, omissionsOf } from './omissions.ts';
@@ -12,6 +12,7 @@ import { type Omission, omissionsOf } from './omissions.ts';
 export interface Coverage {
   node: string | null;
   nodeState?: NodeState | null;
+  installation?: Installation;
   evidence: EvidenceName[];
   gaps: Gap[];
   /** What that evidence leaves out. */
@@ -28,14 +29,15 @@ export interface Analysis extends Coverage {
   lasting?: Finding[];
   /** In a diff, the rows of its table. */
   rows?: Row[];
-  facts?: RepairFacts;
+  facts?: RepairFacts | undefined;
 }
 
 export function coverageOf(view: NodeView, gaps: Gap[]): Coverage {
-  const { node, nodeState, sources, failedReads } = view;
+  const { node, nodeState, installation, sources, failedReads } = view;
   return {
     node,
     nodeState,
+    installation,
     evidence: EVIDENCE_NAMES.filter((name) => sources[name]),
     gaps,
     omissions: omissionsOf(view),
@@ -49,6 +51,7 @@ export function analysisOf(
   gaps: Gap[],
   accounted: Accounted,
   more: Partial<Analysis> = {},
+  mayHaveRestarted = true,
 ): Analysis {
   const { node = view.node, lasting = [] } = more;
   const findings = sortFindings(all.map((finding) => (finding.node === node ? finding : { ...finding, node })));
@@ -57,7 +60,7 @@ export function analysisOf(
     findings,
     podCount: view.podCount,
     accounted,
-    facts: factsOf(view, [...findings, ...lasting]),
+    facts: factsOf(view, [...findings, ...lasting], mayHaveRestarted),
     ...more,
   };
 }

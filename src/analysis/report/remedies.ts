@@ -11,6 +11,10 @@ function ofNode(node: string | null): string {
   return node === null ? '' : ` --field-selector spec.nodeName=${node}`;
 }
 
+function journal({ unit }: RemedyContext): string {
+  return `journalctl -u ${shellWord(unit ?? 'kubelet')}`;
+}
+
 const FROM_API_SERVER: Partial<Record<EvidenceName, Printer>> = {
   pods: ({ kubectl, node }) => `${kubectl} get pods -A${ofNode(node)} -o json`,
   node: ({ kubectl, node }) => `${kubectl} get ${node ? `node ${node}` : 'nodes'} -o json`,
@@ -25,7 +29,7 @@ const FROM_API_SERVER: Partial<Record<EvidenceName, Printer>> = {
 const PRINTERS: Partial<Record<EvidenceName, Printer>> = {
   ...FROM_API_SERVER,
   config: ({ kubectl, node }) => `${kubectl} get --raw /api/v1/nodes/${node ?? 'NODE'}/proxy/configz`,
-  log: ({ node }, isRemote) => `${isRemote ? `ssh ${node ?? 'NODE'} ` : ''}journalctl -u kubelet --since -7d`,
+  log: (context, isRemote) => `${isRemote ? `ssh ${context.node ?? 'NODE'} ` : ''}${journal(context)} --since -7d`,
   runtime: ({ node }, isRemote) =>
     isRemote
       ? `ssh ${node ?? 'NODE'} 'sudo crictl inspect $(sudo crictl ps -a -q)'`
@@ -76,7 +80,10 @@ function accessFor(name: EvidenceName, { sourceKind, fleet, liveCommand }: Remed
 function ofOneNode(name: EvidenceName, context: RemedyContext, isRemote: boolean): string {
   const { sourceKind } = context;
   const command = withPiped(context.command, name, context, isRemote);
-  if (name === 'list') return sourceKind === 'file' ? 'podres check' : 'journalctl -u kubelet';
+  if (name === 'list') return sourceKind === 'file' ? 'podres check' : journal(context);
+  // The kubelet's own credentials can read its pods and its Node.
+  if (context.kubeconfig && (name === 'pods' || name === 'node'))
+    return `${command} --kubeconfig ${shellWord(context.kubeconfig)}`;
   if (name === 'hardware') return `${command} --host-root NODE-ROOT`;
   if (name === 'checkpoints' && sourceKind === 'local') return `${command} --host-root /`;
   if (name === 'runtime' && sourceKind === 'local') return `${command} --runtime-endpoint CRI_SOCKET`;

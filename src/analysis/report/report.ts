@@ -9,7 +9,6 @@ import type { RemedyContext } from '../../model/remedy-context.ts';
 import type { Finding, Report, ReportedGap } from '../../model/schema/report.ts';
 import type { Filter, Gap, NodeFailure } from '../../model/schema/snapshot.ts';
 import type { Invoked } from '../incidents/commands.ts';
-import { NO_FACTS } from '../incidents/facts.ts';
 import { incidentsOfNode, type NodeIncident, shownIncidents } from '../incidents/incidents.ts';
 import type { Analysis, Coverage } from './analysis.ts';
 import { remedyFor } from './remedies.ts';
@@ -117,7 +116,7 @@ export function incidentsOf(
   analysis: Pick<Analysis, 'node' | 'findings' | 'lasting' | 'facts'>,
   invoked: Invoked,
 ): NodeIncident[] {
-  const { node, findings, lasting = [], facts = NO_FACTS } = analysis;
+  const { node, findings, lasting = [], facts } = analysis;
   return incidentsOfNode(node, [...findings, ...lasting], facts, invoked);
 }
 

@@ -1,9 +1,9 @@
-// The warnings and faults that one event has caused on one node, and the steps that mend it.
+// The warnings and faults that one event has caused on one node, and the steps that repair it.
 import * as v from 'valibot';
 import { CAUSES } from '../enums.ts';
 import { maybeText, text, texts, wholeNumber } from './fields.ts';
 
-/** In the order in which they are told, and mended. */
+/** In the order in which they are shown and repaired. */
 export const INCIDENT_KINDS = [
   'checkpoint-refused',
   'forgotten',
@@ -47,7 +47,7 @@ export const incidentSchema = v.object({
   details: texts,
   pods: texts,
   devices: v.array(disputedDevice),
-  /** In order. The last is the check that confirms the repair. */
+  /** In order. The last is the check that confirms the repair, or gives the remaining steps. */
   steps: v.array(step),
 });
 

@@ -14,6 +14,7 @@ import { asClause } from '../../model/phrases.ts';
 import type { IncidentNews } from '../../model/schema/incident.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { NodeFailure, Snapshot } from '../../model/schema/snapshot.ts';
+import { isStarting } from '../../model/snapshot.ts';
 import { viewOf } from '../../view/node-view.ts';
 import { isSettled, type Step } from './state.ts';
 
@@ -21,7 +22,7 @@ export interface Standing {
   node: string | null;
   /** Also those that were there before the watch began, since a repair has to cover them. */
   findings: Finding[];
-  facts: RepairFacts;
+  facts: RepairFacts | undefined;
 }
 
 function standingKey(finding: Finding): string {
@@ -45,7 +46,9 @@ export function standingFollower(): (step: Step) => Standing | null {
     const lasting = present.filter((finding) => transientMs(finding) === 0);
     open = [...indexBy([...lasting, ...open, ...fresh], standingKey).values()];
     const all = [...new Set([...open, ...fresh])];
-    return { node: baseline.node, findings: all, facts: factsOf(view, all) };
+    // A loss that the watch saw happen came from a restart only if the kubelet is young.
+    const mayHaveRestarted = isStarting(view, 'checkpoint') || !fresh.some(({ code }) => code === 'allocation-lost');
+    return { node: baseline.node, findings: all, facts: factsOf(view, all, mayHaveRestarted) };
   };
 }
 

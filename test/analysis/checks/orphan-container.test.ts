@@ -110,7 +110,7 @@ describe('in saved output of crictl inspect', () => {
 
   it('believes a live runtime over a pod list that has the pod as running', () => {
     const result = check(withOrphan(visible(A), {}, podList('Running')));
-    expect(hintOf('orphan-container', result)).toMatch(/ends it now\.$/);
+    expect(hintOf('orphan-container', result)).toMatch(/has the command\.$/);
   });
 });
 

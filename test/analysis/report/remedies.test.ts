@@ -66,3 +66,13 @@ it('puts full access on the node in question alone, as its agents were made, and
     `--context lab rollout status -n ops --timeout 2m daemonset/${daemonSet.metadata.name}`,
   ]);
 });
+
+it("names the kubelet's own kubeconfig and unit, where the node has them", async () => {
+  const files = { 'etc/kubernetes/kubelet.conf': 'x', 'etc/systemd/system/k3s-agent.service': 'x' };
+  const { hostRoot } = await standIn(node([pod('x', gpus('G0'))]), { files });
+  const { stdout, stderr } = await shell(`podres check --host-root ${hostRoot} --require log`, {
+    env: { PODRES_SOCKET: undefined },
+  });
+  expect(stdout.replaceAll('\n', ' ')).toContain(`Add --kubeconfig ${hostRoot}/etc/kubernetes/kubelet.conf.`);
+  expect(stderr).toContain('journalctl -u k3s-agent ');
+});

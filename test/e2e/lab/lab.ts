@@ -15,7 +15,7 @@
 //             restartKubelet({ deleteCheckpoint: 'devices' }), editKubeletConfig, deleteCheckpoint, corruptCheckpoint,
 //             startKubelet, tryStartKubelet, setKubeletAge, kubeletLog, writeJournal
 //   Plugins   setPluginDelay, setAllocateDelay, waitForPlugins, restartPlugins, removePlugin,
-//             waitForWithdrawal, restorePlugin, setDeviceHealth
+//             waitForWithdrawal, restorePlugin, setDeviceHealth, renumberDevice
 //   DRA       startDraDriver, runDraDriverAsDaemonSet, setSliceDelay, waitForDraDrivers, setDraFault('refuses-prepare'),
 //             loseCdiFile
 //   Cluster   kubectl(['get', 'nodes']); for podres, kubectlDir on the PATH and kubeconfig or readerKubeconfig;
@@ -144,6 +144,7 @@ function labOf(layout: Layout, sandbox: Sandbox) {
     setAllocateDelay: remote('setAllocateDelay'),
     removePlugin: remote('removePlugin'),
     setDeviceHealth: remote('setDeviceHealth'),
+    renumberDevice: remote('renumberDevice'),
     restorePlugin: remote('restorePlugin'),
     startDraDriver: remote('startDraDriver'),
     runDraDriverAsDaemonSet: remote('runDraDriverAsDaemonSet'),

@@ -137,7 +137,7 @@ it.each([
 });
 
 it.each([
-  [saying('previously allocated devices are no longer healthy'), /are unhealthy or gone\. .* recreated\.$/],
+  [saying('previously allocated devices are no longer healthy'), /are unhealthy or gone\. .* so that it is recreated/],
   [saying(`pod changed request for resource "${GPU}" from 1 to 2`), /disagrees with the pod's spec/],
   [{ reason: 'SMTAlignmentError' }, /must ask for whole cores/],
   [{ reason: 'EmptyPodSharedPoolError' }, /Raise the pod's resources/],

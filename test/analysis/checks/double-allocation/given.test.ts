@@ -60,7 +60,7 @@ it('tells a force-deleted pod from its successor of the same name', () => {
   expect(result.findings[0]).toMatchObject({
     cause: 'force-deleted',
     message: `ns/new (old UID was, container main) and ns/new (container main) both run with ${NVIDIA} ${A}. The kubelet has only the new pod of that name.`,
-    hint: expect.stringMatching(/^The old pod's container .*crictl stop was-main/),
+    hint: expect.stringMatching(/^The old pod's container was-main runs on/),
   });
 });
 

@@ -71,7 +71,7 @@ it('sees an init container in the checkpoint alone, and says that the pod list w
 const riskOf = (event, snapshot) => before(event, snapshot).findings.find(({ code }) => code === 'restart-risk');
 const on = (version, snapshot) => having(snapshot, nodeObject(version));
 const FAILS = 'A restart of the kubelet can fail ns/a:';
-const IF_LATE = /^That happens if the kubelet admits the pod before .* again\. Drain the node first/;
+const IF_LATE = /^That happens if the kubelet admits the pod before .* again\. Move the pod off the node first/;
 
 it.each([
   ['restart', on('v1.34.3', WITH_INIT), `${FAILS} its finished init container init asked for ${GPU}.`, IF_LATE],

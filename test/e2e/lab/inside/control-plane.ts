@@ -136,7 +136,7 @@ function startControllers(): void {
   const common = [`--kubeconfig=${KUBECONFIG}`, '--leader-elect=false', '--secure-port=0'];
   const controllers = [
     ...['daemonset', 'deployment', 'replicaset', 'statefulset', 'job', 'ttl-after-finished', 'disruption'],
-    ...['garbagecollector', 'namespace', 'nodelifecycle', 'serviceaccount'],
+    ...['garbagecollector', 'namespace', 'nodelifecycle', 'serviceaccount', 'resourcequota'],
     ...(MINOR >= 34 ? ['resourceclaim-controller'] : []),
   ];
   controllerManager = startProgram('kube-controller-manager', [

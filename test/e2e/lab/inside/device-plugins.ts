@@ -39,6 +39,7 @@ interface Choice {
 
 const plugins: Plugin[] = Object.entries(HARDWARE).map(([resource, vendor]) => ({ resource, ...vendor }));
 const unhealthy = new Set<string>();
+const newIds = new Map<string, string>();
 
 const pluginService = loadService('deviceplugin', 'v1beta1.DevicePlugin');
 const registrationService = loadService('deviceplugin', 'v1beta1.Registration');
@@ -66,6 +67,7 @@ function restart(plugin: Plugin): void {
 
 export function resetPlugins(only?: string[]): void {
   unhealthy.clear();
+  newIds.clear();
   allocateDelayMs = 0;
   for (const plugin of plugins) {
     plugin.isRemoved = only !== undefined && !only.includes(plugin.resource);
@@ -109,6 +111,12 @@ function pluginOf(resource: string): Plugin {
 export function setDeviceHealth(id: string, isHealthy: boolean): void {
   if (isHealthy) unhealthy.delete(id);
   else unhealthy.add(id);
+  plugins.forEach(publish);
+}
+
+/** As a reboot can give a VF another address. */
+export function renumberDevice(id: string, newId: string): void {
+  newIds.set(id, newId);
   plugins.forEach(publish);
 }
 
@@ -202,7 +210,7 @@ function disconnect(plugin: Plugin): void {
 function publish({ devices, watcher }: Plugin): void {
   watcher?.write({
     devices: Object.entries(devices).map(([id, numaNodes]) => ({
-      id,
+      id: newIds.get(id) ?? id,
       health: unhealthy.has(id) ? 'Unhealthy' : 'Healthy',
       topology: numaNodes.length > 0 ? { nodes: numaNodes.map((node) => ({ id: node })) } : null,
     })),

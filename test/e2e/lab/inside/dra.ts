@@ -49,7 +49,7 @@ export async function startDraDriver(name: DraDriverName = DRA_DRIVER): Promise<
 /** DRA_DRIVER, which then lives and dies with the pod of the DaemonSet dra-driver. */
 export async function runDraDriverAsDaemonSet(): Promise<void> {
   newDriver(DRA_DRIVER, true);
-  await runSystemDaemonSet(DRIVER_POD, [`${KUBELET_ROOT}/plugins_registry`, `${KUBELET_ROOT}/plugins`]);
+  await runSystemDaemonSet(DRIVER_POD, [`${KUBELET_ROOT}/plugins_registry`, `${KUBELET_ROOT}/plugins`, CDI_DIR]);
   await waitForDraDrivers();
 }
 

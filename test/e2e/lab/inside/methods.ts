@@ -4,6 +4,7 @@ import { containerHistory, sharedDevices } from './container-history.ts';
 import { resumeApiServer, startControlPlane } from './control-plane.ts';
 import {
   removePlugin,
+  renumberDevice,
   restartPlugins,
   restorePlugin,
   setAllocateDelay,
@@ -71,6 +72,7 @@ export const methods = {
   removePlugin,
   restorePlugin,
   setDeviceHealth,
+  renumberDevice,
   startDraDriver,
   runDraDriverAsDaemonSet,
   waitForDraDrivers,

@@ -63,7 +63,7 @@ function unreadReason(containers: RuntimeContainer[], cause: Trouble | null | un
   return asSentence(`The container runtime gave no status of ${names}${cause ? `: ${inOneLine(cause)}` : ''}`);
 }
 
-export function runtimeCollector(host: Host, onFound: (socket: string) => void): Collect<Runtime> {
+export function runtimeCollector(host: Host, onFound?: (socket: string) => void): Collect<Runtime> {
   let accepted: string | null = null;
   let name: Runtime['name'] = null;
   /** The containers that the runtime has given the status of. */
@@ -159,7 +159,7 @@ export function runtimeCollector(host: Host, onFound: (socket: string) => void):
         return probe(socket, cri, snapshot);
       });
       const found = await Promise.any(probes).catch(({ errors }: AggregateError) => Promise.reject(errors[0]));
-      onFound(found.socket);
+      onFound?.(found.socket);
       return await read(found, snapshot, leftOut);
     } finally {
       for (const cri of dialled) cri.close();

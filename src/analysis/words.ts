@@ -140,7 +140,7 @@ const BY_CONFIG: Refusal = { cause: 'policy-changed', undo: 'undo the change to 
 const BY_POLICY: Refusal = { cause: 'policy-changed', undo: (f) => `set the policy back to ${f.before}` };
 const BY_HARDWARE: Refusal = { cause: 'hardware-changed' };
 const byLog = (what: string, cause?: Cause): Wording =>
-  invalid((f) => `By the kubelet's log, ${fileOf(f)} ${what}.`, { cause });
+  invalid((f) => `The kubelet logged that ${fileOf(f)} ${what}.`, { cause });
 const NEITHER = 'online, but in cpu_manager_state neither shared nor pinned';
 
 function risk(why: Text, more: Wording = {}): Wording {
@@ -191,7 +191,7 @@ const WORDS = table({
   'double-allocation': {
     repair: 'conflict',
     message: (f) => `${f.who} holds ${f.what}, which ${f.others} ${also(f)}.`,
-    hint: 'The kubelet gave one ID to two pods. Before 1.38 a List call at the wrong moment is a likely cause (kubernetes/kubernetes#137534). Unless one of the pods has finished, delete the newer one.',
+    hint: 'The kubelet gave one ID to two pods. Before 1.38, a call to its pod-resources API at the wrong moment can cause this (kubernetes/kubernetes#137534). Unless one of the pods has finished, delete the newer one.',
   },
   'double-allocation/checkpoint': {
     severity: 'warning',
@@ -596,7 +596,7 @@ const WORDS = table({
     { ...BY_CONFIG, undo: 'set reservedMemory back' },
   ),
   'checkpoint-invalid/version': invalid(
-    (f) => `By the kubelet's log, ${f.before} wrote ${fileOf(f)}, and ${f.after} cannot read it.`,
+    (f) => `The kubelet's log shows that ${f.before} wrote ${fileOf(f)}, and ${f.after} cannot read it.`,
     { cause: 'version-changed', undo: (f) => `go back to ${f.before} until the node is drained` },
   ),
   'checkpoint-invalid/corrupt': byLog('is damaged, or has a wrong checksum', 'checkpoint-corrupt'),
@@ -903,7 +903,7 @@ const WORDS = table({
   },
   'api-difference/unlisted-sidecar': {
     message: (f) => `This kubelet does not list the sidecar ${f.who}, which holds ${f.list}.`,
-    hint: 'Before 1.30, List has no sidecars. `podres get` and `podres devices` take them from the checkpoints.',
+    hint: 'Before 1.30, the kubelet lists no sidecars. `podres get` and `podres devices` take them from the checkpoints.',
   },
   'stranded-allocation': {
     message: (f) => `${f.who}, ${probably(f)}a finished init container, still holds ${f.what}.`,

@@ -1,11 +1,9 @@
 // The shared end of `diff` and `check`: analyses to a report, its output and its status.
-
 import type { Invoked } from '../analysis/incidents/commands.ts';
 import type { Analysis } from '../analysis/report/analysis.ts';
-import { incidentsOf, leftOutSentences, reportOf, selectFindings } from '../analysis/report/report.ts';
+import { incidentsOf, reportOf, selectFindings } from '../analysis/report/report.ts';
 import type { Resolved } from '../analysis/resolved.ts';
 import type { Source } from '../collect/source.ts';
-import { CATALOGUE } from '../model/catalogue.ts';
 import { changeOf, shownRows } from '../model/change.ts';
 import { sum } from '../model/collections.ts';
 import { holderPodLabel, isAlarm, isAtLeast, sortFindings } from '../model/finding.ts';
@@ -20,8 +18,6 @@ import type { Invocation } from './command.ts';
 import type { ReportFlags } from './flags.ts';
 import { print } from './output.ts';
 import { selectionOf } from './request.ts';
-
-const UNWELL = 'AFTER has a device or container that is not healthy. `podres check` shows what is wrong now.';
 
 export function statusOf(findings: Pick<Finding, 'severity'>[], { failOn }: ReportFlags): ExitStatus {
   return failOn !== 'never' && findings.some(({ severity }) => isAtLeast(severity, failOn)) ? FINDINGS : FINE;
@@ -67,8 +63,7 @@ export function printReport({ flags, given, context }: Invocation<ReportFlags>, 
     ...(over && { resolved: sortFindings(over.flatMap(({ findings }) => findings)) }),
   };
   const { findings, caveats } = report;
-  const isUnwell =
-    !all.some(isAlarm) && lasting.length > 0 && lasting.every(({ code }) => CATALOGUE[code].in === 'check');
+
   const facts = (): ReportFacts => ({
     command,
     extent: source.extent,
@@ -81,7 +76,7 @@ export function printReport({ flags, given, context }: Invocation<ReportFlags>, 
     status: conclusion.hasTrouble ? TROUBLE : status,
     rows,
     restart: conclusion.restart,
-    context: [...leftOutSentences(selected), ...(isUnwell ? [UNWELL] : [])],
+    context: caveats.slice(report.gaps.length),
   });
   print(context, flags, {
     document: () => report,

@@ -160,7 +160,7 @@ function coverageGaps(before: Snapshot, after: Snapshot, leftOut: ResourceKind[]
 
   return [
     leftOut.length > 0 &&
-      newGap('not-compared', `Not compared, because the two sides do not report them alike: ${nameKinds(leftOut)}.`),
+      newGap('not-compared', `Not compared, because BEFORE and AFTER do not both report them: ${nameKinds(leftOut)}.`),
     hasOtherApi &&
       newGap(
         'different-sources',

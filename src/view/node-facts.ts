@@ -185,6 +185,6 @@ export function hasWholeList({ sources, filters, gaps }: NodeFacts, name: 'pods'
 }
 
 export function notReadyGaps({ nodeObject }: NodeFacts): Gap[] {
-  const message = 'The node is not Ready, so what the API server has of it may be out of date.';
+  const message = 'The node is not Ready, so its status in the API server may be out of date.';
   return nodeObject?.isReady === false ? [cannotTell('node-not-ready', message)] : [];
 }

@@ -40,7 +40,7 @@ export function sourceGaps(snapshot: Snapshot, subject: string): Gap[] {
   const gaps = [...snapshot.gaps, ...(awaitsApiServer(snapshot) ? [apiServerGap(snapshot)] : [])];
   if (snapshot.settled === false) {
     gaps.push(
-      newGap('unsettled', `${subject} was taken before the kubelet had settled, so pods may be missing from it.`),
+      newGap('unsettled', `${subject} was taken while the kubelet was still starting, so pods may be missing from it.`),
     );
   }
   for (const filter of snapshot.filters) {
@@ -60,7 +60,7 @@ export function sourceGaps(snapshot: Snapshot, subject: string): Gap[] {
     gaps.push(
       newGap(
         'pods-unidentified',
-        `${subject} has pods that its pod list lacks, so their phases are unknown: ${names}.`,
+        `${subject === 'The source' ? 'The kubelet' : `In ${subject}, the kubelet`} lists pods that are not in the pod list, so their status is unknown: ${names}.`,
       ),
     );
   }

@@ -41,7 +41,7 @@ describe('a young kubelet', () => {
     });
     expect(JSON.parse(readFileSync(`${options.cwd}/after.json`, 'utf8')).settled).toBe(false);
     expect((await podresJson(['diff', 'before', 'after'], options)).caveats).toContainEqual(
-      expect.stringContaining('before the kubelet had settled'),
+      expect.stringContaining('while the kubelet was still starting'),
     );
   });
 

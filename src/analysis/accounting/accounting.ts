@@ -101,7 +101,7 @@ function unaccounted(judged: Judged): Finding[] {
 
 type Unjudged = Judged & { health: { why: EvidenceName | Doubt } };
 
-const UNEXPLAINED: Doubt = { reason: 'witnesses-differ', text: 'The sources do not all have these' };
+const UNEXPLAINED: Doubt = { reason: 'witnesses-differ', text: 'Some of the sources lack %s' };
 
 /** One gap for each reason that no other gap gives. */
 function gapsOf(rows: Judged[], known: Gap[]): Gap[] {
@@ -115,7 +115,8 @@ function gapsOf(rows: Judged[], known: Gap[]): Gap[] {
     const { why } = group[0].health;
     if (typeof why === 'string')
       return known.some(({ evidence }) => evidence === why) ? [] : missingEvidence(why, ['unaccounted']);
-    const message = `${why.text}: ${someOf(sortedText(group.map((each) => describe(each).label)), 3)}.`;
+    const names = someOf(sortedText(group.map((each) => describe(each).label)), 3);
+    const message = `${why.text.replace('%s', () => names)}.`;
     return known.some(({ reason }) => reason === why.reason)
       ? []
       : cannotTell(why.reason, message, { skipped: ['unaccounted'] });

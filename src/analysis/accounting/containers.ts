@@ -31,7 +31,7 @@ import {
 
 const FORGOTTEN_SHARE = {
   reason: 'shares-unrecorded',
-  text: 'The kubelet has probably forgotten the shared devices of these, and the pod list would show that',
+  text: 'The kubelet has probably forgotten the shared devices of %s. The pod list would confirm that',
 } as const;
 
 const NOT_IN_RUNTIME = 'the API server has it as running, and the container runtime does not';
@@ -80,7 +80,7 @@ function claimsAsAllocated(container: ContainerRow, status: ContainerStatus, { s
   const listed = listEntry?.claims ?? [];
   if (listed.length === 0)
     return asksForClaims(status) && listEntry
-      ? unknown({ reason: 'claims-unlisted', text: 'The kubelet lists no claim for these, which ask for one' })
+      ? unknown({ reason: 'claims-unlisted', text: 'The kubelet lists no claim for %s, although the pod list has one' })
       : HEALTHY;
   // The Pods API does not say which of a container's requests DRA provides.
   if (!asksForClaims(status) && status.requests.length === 0)
@@ -99,7 +99,7 @@ function claimsAsAllocated(container: ContainerRow, status: ContainerStatus, { s
     if (without(ids, allocated).length === 0)
       return unknown({
         reason: 'claims-unlisted',
-        text: 'The kubelet lists only some of the devices of the claims of these',
+        text: 'The kubelet lists only some of the claimed devices of %s',
       });
     return broken('unaccounted/claim', {
       resource: uses[0]?.allocation.resource,
@@ -130,11 +130,11 @@ function pinnedAsRequested(container: ContainerRow, { milliCpus }: ContainerStat
   if (milliCpus !== null && milliCpus !== length * 1000)
     return unknown({
       reason: 'count-unconfirmed',
-      text: 'These ask for another number of CPUs than are pinned, as after a resize',
+      text: 'The pinned CPUs of %s differ from the request, as after a resize',
     });
   return container.cpuset
     ? HEALTHY
-    : unknown({ reason: 'cpusets-untold', text: 'Nothing shows which CPUs these may use' });
+    : unknown({ reason: 'cpusets-untold', text: 'No source shows which CPUs %s may use' });
 }
 
 function givenAsRecorded(container: ContainerRow, view: NodeView): Health {
@@ -144,9 +144,9 @@ function givenAsRecorded(container: ContainerRow, view: NodeView): Health {
   if (!attempt)
     return view.hasAllContainers
       ? outOfStep(NOT_IN_RUNTIME)
-      : unknown({ reason: 'containers-uninspected', text: 'The container runtime says nothing of these' });
+      : unknown({ reason: 'containers-uninspected', text: 'The container runtime has no answer for %s' });
   if (!attempt.given)
-    return unknown({ reason: 'devices-untold', text: 'The container runtime does not report the devices of these' });
+    return unknown({ reason: 'devices-untold', text: 'The container runtime does not report the devices of %s' });
   if (given.some(({ state }) => state === 'unknown')) return unknown('checkpoints');
   const isSeen = ({ kind, resource, ids }: Allocation): boolean =>
     kind !== 'devices' ||

@@ -17,7 +17,7 @@ import { broken, HEALTHY, type Health, inTransit, UNRECOGNISED, unknown, worseOf
 
 const ONLY_IN_CHECKPOINT = unknown({
   reason: 'offer-unconfirmed',
-  text: 'Only the checkpoint offers these, which have an empty topology or have just gone',
+  text: 'Only the checkpoint offers some of %s. Those have an empty topology, or their plugin has just stopped',
 });
 
 /** A dead pod's entry, or a driver's old report on health, does not show that there is such a device. */
@@ -99,7 +99,10 @@ export function deviceJudge(
     const gpu = unoffered.get(row);
 
     if (gpu && gpu.isMeant !== false)
-      return unknown({ reason: 'offer-unconfirmed', text: 'Nothing shows whether Kubernetes is meant to have these' });
+      return unknown({
+        reason: 'offer-unconfirmed',
+        text: 'Nothing offers %s, and it is unknown whether Kubernetes is meant to have it',
+      });
 
     let health = HEALTHY;
     // A device node that came with a claim is judged together with the claim's device.

@@ -11,7 +11,7 @@ export type Health =
    */
   | { is: 'unknown'; why: EvidenceName | Doubt | null; disagreement?: string };
 
-/** In the gap, `text` is followed by the names of the devices or pods. */
+/** `%s` in `text` stands for the names of the devices or pods. */
 export interface Doubt {
   reason: GapReason;
   text: string;
@@ -29,18 +29,18 @@ export function unknown(why: EvidenceName | Doubt | null): Health {
 
 /** On a live node this and `outOfStep` end after two minutes. `disagreement` then goes into the finding. */
 export function inTransit(disagreement: string): Health {
-  const text = 'Too early to judge these, because they are just starting or ending';
+  const text = 'Too early to judge %s: starting or ending takes up to two minutes';
   return { is: 'unknown', why: { reason: 'in-transit', text }, disagreement };
 }
 
 export function outOfStep(disagreement: string): Health {
-  const text = 'The sources disagree about these, probably because they were read at different times';
+  const text = 'The sources disagree about %s. They were probably read at different times';
   return { is: 'unknown', why: { reason: 'witnesses-differ', text }, disagreement };
 }
 
 export const UNRECOGNISED = unknown({
   reason: 'devices-unrecognised',
-  text: 'The container runtime does not show who really has these',
+  text: 'The container runtime does not show the devices of %s',
 });
 
 /** Broken is worse than unknown. On a tie, the first one is kept. */

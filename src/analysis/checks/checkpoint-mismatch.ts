@@ -90,7 +90,8 @@ function gaps(view: NodeView): Gap[] {
     listed.length > 0 &&
     listed.every(({ uid }) => uid === null) &&
     view.pods.some(({ entries }) => Object.keys(entries).length > 0);
-  const message = "The checkpoints were not compared with the kubelet's answer: that takes the UIDs of a pod list.";
+  const message =
+    "The checkpoints were not compared with the kubelet's answer. That needs the pod list, for the pods' UIDs.";
   return isUnmatched ? [newGap('pods-unidentified', message, { skipped: ['checkpoint-mismatch'] })] : [];
 }
 

@@ -28,7 +28,7 @@ function run(view: NodeView, { expected }: CheckOptions): Finding[] {
 }
 
 function gaps(view: NodeView, { expected }: CheckOptions): Gap[] {
-  const message = 'The source does not have every pod, so no expected pod was called missing.';
+  const message = 'The source does not have every pod, so podres cannot say whether an expected pod is missing.';
   return expected.length > 0 && !hasEveryPod(view)
     ? [newGap('not-reported', message, { skipped: ['missing-pod'] })]
     : [];

@@ -3,8 +3,8 @@ import { CATALOGUE, CODES, type Code } from '../../model/catalogue.ts';
 import { common, groupsOf, unique, without } from '../../model/collections.ts';
 import { EVIDENCE_NAMES, type EvidenceName, FORMAT_VERSION } from '../../model/enums.ts';
 import { filterFindings } from '../../model/filter.ts';
-import { countsOf, sortFindings, sumAccounted, tally, verdictOf } from '../../model/finding.ts';
-import { caveatOf, gapKey } from '../../model/gap.ts';
+import { countsOf, isAlarm, sortFindings, sumAccounted, tally, verdictOf } from '../../model/finding.ts';
+import { cannotTell, caveatOf, gapKey, newGap } from '../../model/gap.ts';
 import type { RemedyContext } from '../../model/remedy-context.ts';
 import type { Finding, Report, ReportedGap } from '../../model/schema/report.ts';
 import type { Filter, Gap, NodeFailure } from '../../model/schema/snapshot.ts';
@@ -32,14 +32,27 @@ export function selectFindings(all: Finding[], { filter, ignored }: Selection): 
   return { shown, hidden: without(heeded, shown), ignored: without(all, heeded) };
 }
 
-export function leftOutSentences({ hidden, ignored, lasting: all = [] }: Omit<Selected, 'shown'>): string[] {
-  const lasting = all.filter(({ code }) => CATALOGUE[code].in === 'both');
-  const faults = `${tally(countsOf(lasting))} that BEFORE had too (${unique(lasting.map(({ code }) => code)).join(', ')})`;
-  return [
-    ...(lasting.length > 0 ? [`AFTER still has ${faults}. \`podres check\` shows what is wrong now.`] : []),
-    ...(hidden.length > 0 ? [`The filters hide ${tally(countsOf(hidden))}.`] : []),
-    ...(ignored.length > 0 ? [`--ignore leaves out ${tally(countsOf(ignored))}.`] : []),
+/** What the report does not show. A warning or fault among it makes the verdict `partial`, and so is a gap. */
+function leftOut({ hidden, ignored, lasting = [] }: Selected, hasAlarm: boolean): { gaps: Gap[]; remarks: string[] } {
+  const old = lasting.filter(({ code }) => CATALOGUE[code].in === 'both' || !hasAlarm);
+  const codes = unique(old.map(({ code }) => code)).join(', ');
+  const parts: [Finding[], Gap][] = [
+    [
+      old,
+      cannotTell(
+        'see-check',
+        `AFTER also has ${tally(countsOf(old))} (${codes}). \`podres check\` shows what is wrong now.`,
+      ),
+    ],
+    [hidden, newGap('filtered', `The filters hide ${tally(countsOf(hidden))}.`)],
+    [ignored, newGap('filtered', `--ignore leaves out ${tally(countsOf(ignored))}.`)],
   ];
+  return {
+    gaps: parts.flatMap(([findings, gap]) => (findings.some(isAlarm) ? gap : [])),
+    remarks: parts.flatMap(([findings, { message }]) =>
+      findings.length > 0 && !findings.some(isAlarm) ? message : [],
+    ),
+  };
 }
 
 /** One gap for each kind of evidence. A gap that says why reading failed replaces those that only miss the evidence. */
@@ -127,7 +140,8 @@ export function reportOf(
   invoked: Invoked,
 ): Report {
   const findings = sortFindings(selected.shown);
-  const { evidence, gaps } = reportedCoverageOf(results, more, remedyContext);
+  const left = leftOut(selected, findings.some(isAlarm));
+  const { evidence, gaps } = reportedCoverageOf(results, [...more, ...left.gaps], remedyContext);
   const nodes = verdictsOf(results, selected);
   const accounted = sumAccounted(results.map((result) => result.accounted));
   const isComplete = failures.length + gaps.length === 0 && nodes.every(({ verdict }) => verdict === 'ok');
@@ -144,7 +158,7 @@ export function reportOf(
     ),
     evidence,
     gaps,
-    caveats: [...gaps.map((gap) => caveatOf(gap, results.length)), ...leftOutSentences(selected)],
+    caveats: [...gaps.map((gap) => caveatOf(gap, results.length)), ...left.remarks],
     failures,
   };
 }

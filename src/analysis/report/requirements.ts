@@ -23,7 +23,8 @@ interface Unmet {
 }
 
 const MOST_GAPS = 4;
-const CHECK_SIDES = 'Check that the two sides are the ones you meant, and that the step between them did its work.';
+const CHECK_SIDES =
+  'Check that the two sides are the ones you meant, and that the restart between them really happened.';
 
 function onNodes(failing: Requirable[], all: Requirable[]): string {
   const names = failing.flatMap(({ node }) => node ?? []);

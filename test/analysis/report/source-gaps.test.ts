@@ -18,13 +18,13 @@ it.each([
 
 it.each([
   [node([], { gaps: [newGap('saved-caveat', 'As saved.')] }), 'saved-caveat: As saved.'],
-  [node([], { settled: false }), 'unsettled: AFTER was taken before the kubelet had settled'],
+  [node([], { settled: false }), 'unsettled: AFTER was taken while the kubelet was still starting'],
   [filtered(node([pod('a')]), { pod: 'a' }), 'filtered: AFTER covers only --pod a:'],
   [fromCheckpoints(RECORDED), 'cannot-tell: AFTER comes from checkpoints'],
   [withCheckpoints(node([]), [RECORDED]), 'no-api-server: The kubelet lists no pod'],
   [
     withPodList(node([pod('a'), pod('b')]), [status('a', 'Running')]),
-    'pods-unidentified: AFTER has pods that its pod list lacks, so their phases are unknown: ns/b.',
+    'pods-unidentified: In AFTER, the kubelet lists pods that are not in the pod list, so their status is unknown: ns/b.',
   ],
 ])('says what a source leaves open (%#)', (snapshot, beginning) => {
   expect(sentences(sourceGaps(snapshot, 'AFTER'))).toEqual([expect.stringContaining(beginning)]);

@@ -26,7 +26,7 @@ function counts(pod: PodRow, { time, isCurrent }: Rejection, diff: DiffContext |
 function rejectionFinding(rejected: Rejected): Finding {
   const { pod, rejection, view, diff } = rejected;
   const { reason, message, witness } = rejection;
-  const value = witness === 'pods' ? `${reason}: ${message ?? 'no message'}` : `${reason}, by ${SOURCES[witness]}`;
+  const value = witness === 'pods' ? `${reason}: ${message ?? 'no message'}` : `${reason}, from ${SOURCES[witness]}`;
   const about = { ...holderOf(pod), witnesses: [witness], value };
   if (endingOf(pod, view, diff) === 'finished') return newFinding('admission-failed/finished', about);
   const superseded = supersededData(pod, view, diff);

@@ -39,7 +39,7 @@ it('counts in a diff a refused pod that List has dropped, if BEFORE had it', asy
   const after = having(node([pod('b')], RESTARTED), { log });
   const since = (...pods) => messageOf('admission-failed', diff(node(pods, FIRST), after));
   expect([since(pod('a'), pod('b')), since(pod('b'))]).toEqual([
-    "ns/a failed admission (UnexpectedAdmissionError, by the kubelet's log).",
+    "ns/a failed admission (UnexpectedAdmissionError, from the kubelet's log).",
     undefined,
   ]);
 });

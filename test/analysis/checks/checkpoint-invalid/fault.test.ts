@@ -62,7 +62,7 @@ it.each([
   ['claims', 'corrupt', 'dra_manager_state is damaged'],
 ])("gives the log's reason where the files show none: %s, %s", (kind, name, reason) => {
   expect(faultsIn(PINNING, logged(problem(kind, name)))).toMatchObject([
-    { severity: 'fault', witnesses: ['log'], message: expect.stringContaining(`By the kubelet's log, ${reason}`) },
+    { severity: 'fault', witnesses: ['log'], message: expect.stringContaining(`The kubelet logged that ${reason}`) },
   ]);
 });
 

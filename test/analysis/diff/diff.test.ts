@@ -53,7 +53,7 @@ it.each([
     ALPHA_API,
     {},
     [
-      'not-compared: Not compared, because the two sides do not report them alike: CPUs, memory and DRA claims.',
+      'not-compared: Not compared, because BEFORE and AFTER do not both report them: CPUs, memory and DRA claims.',
       'different-sources: The two sides come from different API versions',
     ],
   ],

@@ -1,11 +1,5 @@
 import { expect, it } from 'vitest';
-import {
-  gapsOf,
-  leftOutSentences,
-  readOnEveryNode,
-  reportOf,
-  selectFindings,
-} from '../../../src/analysis/report/report.ts';
+import { gapsOf, readOnEveryNode, reportOf, selectFindings } from '../../../src/analysis/report/report.ts';
 import { NO_FILTER } from '../../../src/model/filter.ts';
 import { sumAccounted } from '../../../src/model/finding.ts';
 import { missingEvidence, newGap, unreadEvidence } from '../../../src/model/gap.ts';
@@ -34,7 +28,9 @@ it.each([
   ['both', { pod: 'c' }, ['finished-pod'], [], ['The filters hide 1 fault.', '--ignore leaves out 1 note.']],
 ])('counts each finding that is left out once, with %s', (_, filter, ignored, shown, sentences) => {
   const selected = selectFindings([NOTE, FAULT], { filter: { ...NO_FILTER, ...filter }, ignored });
-  expect([selected.shown, leftOutSentences(selected)]).toEqual([shown, sentences]);
+  const { caveats, gaps } = reportOf({ results: [], failures: [], gaps: [] }, selected, ASKING, {});
+  expect([selected.shown, caveats]).toEqual([shown, sentences]);
+  expect(gaps.map(({ message }) => message)).toEqual(sentences.filter((each) => each.includes('fault')));
 });
 
 it.each([

@@ -1,4 +1,5 @@
 // What the JSON, YAML and text parsers return, before it has a meaning.
+import { distance } from 'fastest-levenshtein';
 import { MAX_NESTING } from '../model/limits.ts';
 import { Trouble } from '../model/trouble.ts';
 
@@ -47,13 +48,18 @@ export function checkEscapes(text: string, offset: number, uncounted?: string): 
   }
 }
 
+function mayMean(written: unknown, kind: string): boolean {
+  return written === undefined || distance(String(written).toLowerCase(), kind.toLowerCase()) <= 2;
+}
+
 /**
  * The API objects of one kind, which may stand alone, in a typed list, in a `List` of mixed kinds, or in jq's bare array.
  * Null unless the document has some, or is a typed list of them.
  */
 export function objectsOf(kind: string, document: unknown, looksLike?: (object: Tree) => boolean): unknown[] | null {
+  // A `kind` that is missing or misspelt leaves the object's shape to decide.
   const isOfKind = (item: unknown): boolean =>
-    isTree(item) && (item.kind === undefined ? (looksLike?.(item) ?? false) : item.kind === kind);
+    isTree(item) && (item.kind === kind || (looksLike?.(item) === true && mayMean(item.kind, kind)));
   if (isOfKind(document)) return [document];
   const items = isTree(document) ? document.items : document;
   // The items of a typed list have no `kind` of their own.
@@ -62,5 +68,5 @@ export function objectsOf(kind: string, document: unknown, looksLike?: (object: 
   const isOtherList = isTree(document) && document.kind !== undefined && document.kind !== 'List';
   if (isOtherList || !Array.isArray(items) || !items.some(isOfKind)) return null;
   // What has no kind stays, so that a damaged item is an error and is not passed over.
-  return items.filter((item) => !isTree(item) || item.kind === undefined || item.kind === kind);
+  return items.filter((item) => !isTree(item) || item.kind === undefined || isOfKind(item));
 }

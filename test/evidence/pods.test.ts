@@ -111,3 +111,22 @@ it.each([
     expect(read({ containers: [], terminationGracePeriodSeconds: seconds })).toMatchObject({ hasNoGracePeriod });
   },
 );
+
+it('reads the numbers of a pod that are written as text', () => {
+  const containerStatuses = [{ name: 'main', restartCount: '3', state: { terminated: { exitCode: '137' } } }];
+  expect(read({ containers: [{ name: 'main' }] }, { phase: 'Failed', containerStatuses })).toMatchObject({
+    phase: 'Failed',
+    containers: [{ restarts: 3, exitCode: 137 }],
+  });
+});
+
+it.each([
+  ['pod', ['a', 'b']],
+  ['Pods', ['a', 'b']],
+  ['Pdo', ['a', 'b']],
+  ['SidecarSet', ['a']],
+])('reads a List whose second item has the kind %s as the pods %j', (kind, names) => {
+  const item = (name, kind) => ({ kind, metadata: { name }, spec: { containers: [] } });
+  const pods = podsEvidence.parse({ kind: 'List', items: [item('a', 'Pod'), item('b', kind)] });
+  expect(pods.map(({ name }) => name)).toEqual(names);
+});

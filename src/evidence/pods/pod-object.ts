@@ -1,10 +1,12 @@
-// The parts of a Pod object that podres looks at. No other key is ever read.
+// The schema of the Pod fields that podres reads.
 
 import * as v from 'valibot';
 import { mapOf, textOrNull } from '../../formats/validate.ts';
 import { text } from '../../model/schema/fields.ts';
 
 const quantities = v.nullish(mapOf(v.union([text, v.number()])), {});
+/** A tool that converts or templates a pod list may quote its numbers. */
+const integer = v.union([v.number(), v.pipe(text, v.regex(/^-?\d+$/), v.transform(Number))]);
 
 function listOf<Entries extends v.ObjectEntries>(
   entries: Entries,
@@ -27,14 +29,14 @@ const state = v.nullish(
     message: textOrNull,
     startedAt: textOrNull,
     finishedAt: textOrNull,
-    exitCode: v.nullish(v.number(), null),
+    exitCode: v.nullish(integer, null),
   }),
 );
 
 const containerStatuses = listOf({
   name: text,
   containerID: textOrNull,
-  restartCount: v.nullish(v.pipe(v.number(), v.safeInteger(), v.minValue(0)), 0),
+  restartCount: v.nullish(v.pipe(integer, v.safeInteger(), v.minValue(0)), 0),
   state: v.nullish(v.object({ waiting: state, running: state, terminated: state }), {}),
   lastState: v.nullish(v.object({ terminated: state }), {}),
   allocatedResources: quantities,

@@ -26,7 +26,7 @@ function examplesIn(path: string) {
   const text = page(path);
   return [...text.matchAll(/^\$ (.*)\n((?:(?!\$ |```).*\n)*)/gm)].map(({ 1: command, 2: output, index }) => {
     const [, event] = /after its (restart|repair):\n\n```console\n$/.exec(text.slice(0, index)) ?? [];
-    return { path, command, output, state: { restart: 'restarted', repair: 'mended' }[event] ?? 'healthy' };
+    return { path, command, output, state: { restart: 'restarted', repair: 'repaired' }[event] ?? 'healthy' };
   });
 }
 

@@ -38,7 +38,7 @@ async function transcriptOf([line, folder, typed]: string[]) {
   const { status, stdout, stderr } = await runIn(folder, command, '', NOW);
   const codes = Object.entries(await codesOf(folder, command)).filter(([, all]) => all.length > 0);
   const facts = [`status ${status}`, ...codes.map(([name, all]) => `${name} ${all.join(' ')}`)];
-  return `${line}\n${stdout.replace(/^Waited \S+/, 'Waited 0s')}${stderr.replaceAll(/^(?=.)/gm, 'stderr: ')}[${facts.join('; ')}]\n`;
+  return `${line}\n${stdout.replace(/^Timed out after \S+/, 'Timed out after 0s')}${stderr.replaceAll(/^(?=.)/gm, 'stderr: ')}[${facts.join('; ')}]\n`;
 }
 
 it.each(FILES)('prints what %s says', async (file) => {

@@ -1,8 +1,8 @@
+// The interface of a command, and what a running command is given.
 import type { Argument, Command } from 'commander';
 import type { Environment, Progress } from '../collect/request.ts';
 import type { ExitStatus } from '../model/trouble.ts';
-import { progressBar } from '../render/messages.ts';
-import { wrap } from '../render/terminal.ts';
+import { progressBar, wrap } from '../render/terminal.ts';
 import type { Flag, FlagsOf } from './flag-kinds.ts';
 
 export interface Stream {
@@ -11,7 +11,7 @@ export interface Stream {
   columns(): number | null;
 }
 
-/** All that a command may use of the process. */
+/** The parts of the process that a command may use. */
 export interface Context extends Environment {
   stdout: Stream;
   stderr: Stream;
@@ -19,11 +19,11 @@ export interface Context extends Environment {
 
 const CLEAR_LINE = '\r\x1b[K';
 
-/** On a terminal a sentence replaces the progress bar, which is drawn again below it. */
-export function speakingTo(stderr: Stream): Pick<Context, 'stderr' | 'tell' | 'showProgress'> {
+/** On a terminal, a message replaces the progress bar, which is then drawn again below it. */
+export function stderrWriters(stderr: Stream): Pick<Context, 'stderr' | 'notify' | 'showProgress'> {
   return {
     stderr,
-    tell(message: string): void {
+    notify(message: string): void {
       const width = stderr.columns();
       stderr.write(`${width === null ? '' : CLEAR_LINE}${wrap(message, width)}\n`);
     },
@@ -37,7 +37,7 @@ export interface Invocation<Flags> {
   args: (string | undefined)[];
   flags: Flags;
   /** Each flag as it was typed, with its value if it has one. */
-  given: string[][];
+  typedFlags: string[][];
   context: Context;
   program: Command;
   /** Runs another podres command in this process. */
@@ -53,4 +53,4 @@ export interface CommandSpec<Flags extends Flag[]> {
   run(invocation: Invocation<FlagsOf<Flags>>): Promise<ExitStatus>;
 }
 
-export const SOURCE_HELP = 'live (the default), a file, - for stdin, a directory of nodes or a bundle';
+export const SOURCE_HELP = 'live (the default), a file, - for stdin, a directory of nodes or a support bundle';

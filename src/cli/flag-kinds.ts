@@ -1,7 +1,7 @@
-// The kinds of value that a flag can take. A flag's type says under which name commander gives which value.
+// Builders for flags. Each flag's type carries its name and value type, so that the parsed flags are typed.
 import { InvalidArgumentError, Option } from 'commander';
+import { nearest } from '../model/phrases.ts';
 import { parseDuration } from '../model/quantity.ts';
-import { nearest } from '../model/suggest.ts';
 
 export interface Flag<Name extends string = string, Value = unknown> extends Option {
   /** Only for the compiler. */
@@ -17,7 +17,7 @@ type NameIn<Usage> = Usage extends `${string}--${infer Long}`
 
 type FieldOf<F extends Flag> = NonNullable<F['field']>;
 
-/** What commander gives for these flags. */
+/** The parsed values of these flags. */
 export type FlagsOf<Flags extends readonly Flag[]> = {
   [Field in FieldOf<Flags[number]> as undefined extends Field[1] ? never : Field[0]]: Field[1];
 } & { [Field in FieldOf<Flags[number]> as undefined extends Field[1] ? Field[0] : never]?: Field[1] };
@@ -90,7 +90,7 @@ export function repeatableFlag<Usage extends string>(
   return parsedFlag(usage, `${help}; repeatable`, (text, earlier: string[] = []) => [...earlier, text]);
 }
 
-/** Help would be swamped by the choices, so it leaves them to the error and to completion. */
+/** For a long list of choices. Help leaves them out, and the error and completion show them. */
 export function repeatableChoice<Usage extends string, Choice extends string>(
   usage: Usage,
   help: string,

@@ -20,7 +20,7 @@ import {
 
 export type Format = 'table' | 'wide' | 'json' | 'jsonl' | 'yaml' | 'name' | 'raw' | 'prometheus';
 
-/** Not every command has each of them. */
+/** Optional, because not every command has all of them. */
 export type SourceFlags = Partial<
   FlagsOf<[KubeletFlag, ReturnType<typeof waitFlag | typeof runtimeFlag>, ...typeof CLUSTER_FLAGS]>
 >;
@@ -37,11 +37,15 @@ export type ReportFlags = ViewFlags & FlagsOf<ReturnType<typeof failOnFlag | typ
 export function requireFlag(
   choices: readonly Requirement[] = REQUIREMENTS,
 ): Flag<'require', Requirement[] | undefined> {
-  return repeatableChoice('--require <what>', 'status 2 unless this was read, or is so', choices);
+  return repeatableChoice(
+    '--require <what>',
+    'exit with 2 unless this was read (such as pods) or is true (such as complete)',
+    choices,
+  );
 }
 
 export function ignoreFlag(): Flag<'ignore', Code[] | undefined> {
-  return repeatableChoice('--ignore <code>', 'count these findings, and do not show them or fail on them', CODES);
+  return repeatableChoice('--ignore <code>', 'hide findings with this code, and do not fail on them', CODES);
 }
 
 function inGroup<F extends Flag>(heading: string, flags: F[]): F[] {
@@ -53,24 +57,24 @@ export function waitFlag(help = 'how long to wait for a restarting kubelet; 0 ne
 }
 
 export function runtimeFlag(
-  help = 'the CRI socket, or none; also CONTAINER_RUNTIME_ENDPOINT',
+  help = 'the CRI socket, or none to skip the runtime (env: CONTAINER_RUNTIME_ENDPOINT)',
 ): Flag<'runtimeEndpoint', string | undefined> {
   return textFlag('--runtime-endpoint <path>', help);
 }
 
 export function evidenceFlag(): Flag<'with', string[] | undefined> {
-  return repeatableFlag('--with <file>', 'add evidence, such as a pod list or a log');
+  return repeatableFlag('--with <file>', 'also read this file, such as kubectl get pods -o json or a kubelet log');
 }
 
 const PLACE_FLAGS = [
-  textFlag('--socket <path>', 'the pod-resources socket; also PODRES_SOCKET'),
+  textFlag('--socket <path>', 'the pod-resources socket (env: PODRES_SOCKET)'),
   textFlag('--root-dir <dir>', "the kubelet's root directory").conflicts('socket'),
   textFlag('--host-root <dir>', "where the node's file system is mounted"),
 ];
 
 export const DEFAULT_TIMEOUT_MS = 10_000;
 
-const TIMEOUT_FLAG = withDefault(durationFlag('timeout', 'the limit for one call'), DEFAULT_TIMEOUT_MS, '10s');
+const TIMEOUT_FLAG = withDefault(durationFlag('timeout', 'the time limit for one call'), DEFAULT_TIMEOUT_MS, '10s');
 
 type KubeletFlag =
   | (typeof PLACE_FLAGS)[number]
@@ -78,12 +82,12 @@ type KubeletFlag =
   | typeof TIMEOUT_FLAG
   | ReturnType<typeof evidenceFlag>;
 
-/** `more` are those that only some commands have. */
+/** `more` are the flags that only some commands have. */
 export function kubeletFlags<More extends Flag = never>(
   { api }: Needs,
   more: More[] = [],
 ): (KubeletFlag | NoInfer<More>)[] {
-  const apiFlag = choiceFlag('--api <version>', `the API to ask; ${api} unless given`, API_CHOICES);
+  const apiFlag = choiceFlag('--api <version>', `the pod-resources API version, by default ${api}`, API_CHOICES);
   return inGroup('Kubelet:', [...PLACE_FLAGS, apiFlag, TIMEOUT_FLAG, ...more, evidenceFlag()]);
 }
 
@@ -108,23 +112,23 @@ export const CLUSTER_FLAGS = inGroup('Through kubectl (see `podres manifest`):',
   repeatableFlag('--node <name>', 'read this node').conflicts([...LOCAL, 'allNodes', 'nodeSelector']),
   switchFlag('--all-nodes', 'read every node').conflicts(LOCAL),
   textFlag('--node-selector <labels>', 'read the nodes with these labels').conflicts(LOCAL),
-  switchFlag('--no-agent', 'read the API server alone; nothing runs on a node'),
+  switchFlag('--no-agent', 'read only the API server, and run nothing on a node'),
   textFlag('--context <name>', "kubectl's context"),
   textFlag('--kubeconfig <file>', "kubectl's configuration"),
   agentNamespaceFlag(),
-  withDefault(parsedFlag('--concurrency <count>', 'nodes read at a time', positiveCount), 16),
+  withDefault(parsedFlag('--concurrency <count>', 'how many nodes to read at once', positiveCount), 16),
 ]);
 
 /** For the commands that the API server alone cannot answer. */
 export const AGENT_FLAGS = CLUSTER_FLAGS.filter(({ long }) => long !== '--no-agent');
 
-export const FILTER_FLAGS = inGroup('Filters (they select output; all of the node is analysed):', [
+export const FILTER_FLAGS = inGroup('Filters (they limit the output; the whole node is still checked):', [
   textFlag('-n, --namespace <name>', 'only this namespace'),
   textFlag('--pod <glob>', 'only these pods'),
   textFlag('--container <glob>', 'only these containers'),
   textFlag('--resource <glob>', 'only these resources, such as *gpu or cpu'),
-  switchFlag('--holding', 'hide what holds nothing'),
-  switchFlag('-A, --all-namespaces', 'accepted; all namespaces are the default'),
+  switchFlag('--holding', 'hide containers that hold nothing'),
+  switchFlag('-A, --all-namespaces', 'no effect: all namespaces are the default'),
 ]);
 
 export function colourFlag(): Flag<'color', 'auto' | 'always' | 'never'> {
@@ -144,6 +148,9 @@ export function outputFlags(
 }
 
 export function failOnFlag(preset: Severity): Flag<'failOn', Severity | 'never'> {
-  const flag = choiceFlag('--fail-on <severity>', 'the lowest severity that gives status 1', [...SEVERITIES, 'never']);
+  const flag = choiceFlag('--fail-on <severity>', 'the lowest severity that gives exit status 1', [
+    ...SEVERITIES,
+    'never',
+  ]);
   return withDefault(flag, preset).helpGroup('Output:');
 }

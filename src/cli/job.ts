@@ -1,4 +1,4 @@
-// Every command that reads nodes runs through here, so that they all end alike.
+// Runs a command on each node, and then reports failures and picks the exit status in the same way for all commands.
 import { remedyFor } from '../analysis/report/remedies.ts';
 import { type Requirable, unmetRequirements } from '../analysis/report/requirements.ts';
 import type { ReadOptions } from '../collect/request.ts';
@@ -7,7 +7,7 @@ import type { RemedyContext } from '../model/remedy-context.ts';
 import { type ExitStatus, FINE, TROUBLE, type Trouble } from '../model/trouble.ts';
 import { eachNode, type Outcome } from '../workflows/each-node.ts';
 import { failedReadTrouble } from '../workflows/failed-reads.ts';
-import { filterTypos, type NoteNames } from '../workflows/filter-typos.ts';
+import { filterTypos, type RememberNames } from '../workflows/filter-typos.ts';
 import type { Invocation } from './command.ts';
 import type { FilterFlags, RequireFlags, SourceFlags } from './flags.ts';
 import { reportTrouble } from './output.ts';
@@ -17,14 +17,14 @@ import { filterOf } from './request.ts';
 export interface Job<T extends Requirable> {
   source: Source;
   readOptions: ReadOptions;
-  /** The command and its arguments, as a remedy repeats them. */
-  words(outcome: Outcome<T>): (string | undefined)[];
-  onNode(node: NodeSource, noteNames: NoteNames): Promise<T>;
-  /** Prints the answer, and gives the status that it has if all was read. */
+  /** The command and its arguments, to be repeated in suggested commands. */
+  commandLine(outcome: Outcome<T>): (string | undefined)[];
+  onNode(node: NodeSource, rememberNames: RememberNames): Promise<T>;
+  /** Prints the result. Returns the exit status that applies if every read succeeded. */
   conclude(outcome: Outcome<T>, remedyContext: RemedyContext, hasTrouble: boolean): ExitStatus | Promise<ExitStatus>;
-  /** Its status 1 says that something was not found, which a source that failed may have had. */
+  /** Status 1 means "not found". That cannot be trusted after a failed read, so it then becomes 2. */
   reportsAbsence?: true;
-  /** What else went wrong. It is told after the answer. */
+  /** Further errors, printed after the result. */
   troubles?(outcome: Outcome<T>): Trouble[];
 }
 
@@ -32,16 +32,17 @@ export async function runJob<T extends Requirable>(
   invocation: Invocation<SourceFlags & FilterFlags & RequireFlags>,
   job: Job<T>,
 ): Promise<ExitStatus> {
-  const { flags, given, context } = invocation;
+  const { flags, typedFlags, context } = invocation;
   const { source, readOptions } = job;
   const typos = filterTypos(filterOf(flags));
-  const outcome = await eachNode(source, readOptions, (node) => job.onNode(node, typos.noteNames));
+  const outcome = await eachNode(source, readOptions, (node) => job.onNode(node, typos.rememberNames));
   const { results, failures } = outcome;
+  const { request } = readOptions;
   const remedyContext = remedyContextOf({
-    words: job.words(outcome),
-    given,
+    commandLine: job.commandLine(outcome),
+    typedFlags,
     source,
-    request: readOptions.request,
+    request,
     results,
   });
   const unmet = unmetRequirements(flags.require ?? [], results, source.gaps ?? [], (name) =>
@@ -49,12 +50,12 @@ export async function runJob<T extends Requirable>(
   );
   const status = await job.conclude(outcome, remedyContext, unmet.length > 0);
 
-  for (const miss of typos.misses()) context.tell(miss);
-  for (const { node, error } of failures) context.tell(`podres: node ${node}: ${error}`);
+  for (const miss of typos.misses()) context.notify(miss);
+  for (const { node, error } of failures) context.notify(`podres: node ${node}: ${error}`);
   const troubles = [...(job.troubles?.(outcome) ?? []), ...unmet];
-  const isLive = source.sourceKind !== 'file' || readOptions.request.noAgent;
+  const isLive = source.sourceKind !== 'file' || request.noAgent;
   if (isLive && troubles.length === 0 && (status === FINE || job.reportsAbsence))
-    troubles.push(...failedReadTrouble(results, readOptions.request));
+    troubles.push(...failedReadTrouble(results, request));
   for (const trouble of troubles) reportTrouble(context, trouble);
   return failures.length + troubles.length > 0 ? TROUBLE : status;
 }

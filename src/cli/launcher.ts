@@ -3,7 +3,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Script } from 'node:vm';
 
-/** Set by the build. V8 would accept the cache of any source of the same length, so the name has to tell them apart. */
+/** Set by the build. V8 accepts the cache of any source of the same length, so the file name includes a hash. */
 declare const BUNDLE_HASH: string;
 
 const bundle = join(__dirname, 'podres.cjs');
@@ -20,6 +20,6 @@ function readCache(): Buffer | undefined {
 const script = new Script(readFileSync(bundle, 'utf8'), { filename: bundle, cachedData: readCache() });
 // The build sets this for a few real runs, so that the cache also has the functions that are compiled on first use.
 if (process.env.PODRES_WRITE_CODE_CACHE) process.on('exit', () => writeFileSync(cache, script.createCachedData()));
-// As `node -` has it.
+// The bundle expects a global `require`, as under `node -`.
 globalThis.require = require;
 script.runInThisContext();

@@ -1,7 +1,9 @@
+// The entry point. It passes the process's streams, clock, environment and signals to the commands.
+
 import { fstatSync, writeSync } from 'node:fs';
 import { setTimeout } from 'node:timers/promises';
 import { causeOf, errorCode, TROUBLE } from '../model/trouble.ts';
-import { type Context, type Stream, speakingTo } from './command.ts';
+import { type Context, type Stream, stderrWriters } from './command.ts';
 import { run } from './run.ts';
 
 const DESCRIPTORS = { stdout: 1, stderr: 2 };
@@ -37,8 +39,6 @@ function processStream(name: keyof typeof DESCRIPTORS, onError: (error: unknown)
   };
 }
 
-// The bundle's entry: it hands the process's streams, clock, environment and signals to the commands.
-
 /** The build wraps the bundle in this function, so it knows its own source as a file, an executable or stdin. */
 declare const podresBundle: () => void;
 
@@ -55,7 +55,7 @@ function interruption(): AbortSignal {
   return stop.signal;
 }
 
-/** A reader that has seen enough, such as `head`, is no failure. A full disk is. */
+/** A pipe closed by a reader such as `head` is not a failure. A full disk is. */
 function onOutputError(error: unknown): void {
   stop?.abort();
   if (errorCode(error) === 'EPIPE' || isOutputLost) return;
@@ -71,7 +71,7 @@ function sleep(ms: number, signal?: AbortSignal): Promise<void> {
 const context: Context = {
   stdin: () => process.stdin,
   stdout: processStream('stdout', onOutputError),
-  ...speakingTo(processStream('stderr', () => {})),
+  ...stderrWriters(processStream('stderr', () => {})),
   env: process.env,
   clock: { now: Date.now, monotonic: () => Number(process.hrtime.bigint()) / 1e6, sleep },
   interruption,

@@ -1,10 +1,12 @@
+// Prints a result in the format that `-o` asks for.
+
 import { unique } from '../model/collections.ts';
-import type { Trouble } from '../model/trouble.ts';
+import { type ExitStatus, TROUBLE, type Trouble } from '../model/trouble.ts';
 import { toJson, toJsonLines, toYaml } from '../render/data.ts';
-import { troubleText } from '../render/messages.ts';
-import { asLines, colours, NO_COLOURS, printable, type Style } from '../render/terminal.ts';
-import type { Context } from './command.ts';
-import type { OutputFlags } from './flags.ts';
+import { runMetrics } from '../render/metrics.ts';
+import { asLines, colours, NO_COLOURS, printable, type Style, troubleText } from '../render/terminal.ts';
+import type { Context, Invocation } from './command.ts';
+import { DATA_FORMATS, type Format, type OutputFlags } from './flags.ts';
 
 export function styleOf({ stdout, env }: Context, flags: Partial<OutputFlags>): Style {
   const width = stdout.columns();
@@ -42,4 +44,24 @@ export function print(context: Context, flags: OutputFlags, result: Printable): 
 
 export function reportTrouble({ stderr }: Context, trouble: Trouble): void {
   stderr.write(troubleText(trouble, stderr.columns()));
+}
+
+export const METRIC_FORMATS: Format[] = [...DATA_FORMATS, 'prometheus'];
+
+/** Prints `podres_success` however the command ends, because an empty file would raise no alert. */
+export function withRunMetrics<Flags extends OutputFlags>(
+  command: string,
+  run: (invocation: Invocation<Flags>) => Promise<ExitStatus>,
+): (invocation: Invocation<Flags>) => Promise<ExitStatus> {
+  return async (invocation: Invocation<Flags>): Promise<ExitStatus> => {
+    const { flags, context } = invocation;
+    let status: ExitStatus = TROUBLE;
+    try {
+      status = await run(invocation);
+      return status;
+    } finally {
+      if (flags.output === 'prometheus')
+        context.stdout.write(runMetrics(command, status !== TROUBLE, context.clock.now()));
+    }
+  };
 }

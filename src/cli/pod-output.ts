@@ -16,7 +16,7 @@ import type { Context } from './command.ts';
 import type { OutputFlags } from './flags.ts';
 import type { Printable } from './output.ts';
 
-/** A command that has made the snapshot's view passes it. */
+/** Pass `view` if it has been built already. */
 export function listingCoverage(
   snapshot: Snapshot,
   { sourceKind }: Source,
@@ -27,14 +27,14 @@ export function listingCoverage(
   return snapshotCoverage(snapshot, gaps, view);
 }
 
-/** JSON and YAML are snapshots, to be compared later, so they keep the whole claims that the kubelet lists. */
+/** JSON and YAML are snapshots that may be compared later, so they keep whole claims, as the kubelet lists them. */
 export function shownAs({ output }: OutputFlags, snapshot: Snapshot): Snapshot {
   return output === 'json' || output === 'yaml' ? snapshot : withOwnDevices(snapshot);
 }
 
-export function tellGaps(context: Context, coverages: Coverage[], source: Source): void {
-  for (const { message } of source.gaps ?? []) context.tell(message);
-  for (const gap of gapsOf(coverages, null)) context.tell(gapSentence(gap, coverages.length));
+export function printGaps(context: Context, coverages: Coverage[], source: Source): void {
+  for (const { message } of source.gaps ?? []) context.notify(message);
+  for (const gap of gapsOf(coverages, null)) context.notify(gapSentence(gap, coverages.length));
 }
 
 export function printablePods(snapshots: Snapshot[], failures: NodeFailure[], { extent }: Source): Printable {

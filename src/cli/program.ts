@@ -1,3 +1,5 @@
+// The list of commands, and the commander program with its help.
+
 import { Command, Help, type Option } from 'commander';
 import { description, version } from '../../package.json';
 import { groupsOf } from '../model/collections.ts';
@@ -5,7 +7,6 @@ import type { ExitStatus } from '../model/trouble.ts';
 import { wrap } from '../render/terminal.ts';
 import type { CommandSpec, Context, Invocation } from './command.ts';
 import type { Flag } from './flag-kinds.ts';
-import { COMMANDS, OTHERS } from './table.ts';
 
 interface Runner extends Pick<Invocation<never>, 'runAgain'> {
   finish(status: ExitStatus): void;
@@ -36,35 +37,27 @@ function shortenHelp(command: Command, width: number): void {
     visibleOptions: (each: Command) => new Help().visibleOptions(each).filter((option) => !shared.includes(option)),
   });
   if (groups.length > 0)
-    command.addHelpText('after', `\n${groups.join('\n')}\n\n\`podres help ${command.name()}\` explains these too.`);
+    command.addHelpText('after', `\n${groups.join('\n')}\n\n\`podres help ${command.name()}\` explains these flags.`);
 }
 
 function define(command: Command, spec: CommandSpec<Flag[]>, context: Context, runner: Runner): void {
-  const given: string[][] = [];
+  const typedFlags: string[][] = [];
   command.description(`${spec.description}\n${examplesText(spec.examples)}`);
   for (const argument of spec.arguments()) command.addArgument(argument);
   for (const option of spec.flags) {
     command.addOption(option);
     command.on(`option:${option.name()}`, (...value: string[]) =>
-      given.push([option.long ?? '', ...value.slice(0, option.required ? 1 : 0)]),
+      typedFlags.push([option.long ?? '', ...value.slice(0, option.required ? 1 : 0)]),
     );
   }
   command.action(async () => {
     const program = command.parent as Command;
-    runner.finish(
-      await spec.run({
-        args: command.processedArgs,
-        flags: command.opts(),
-        given,
-        context,
-        program,
-        runAgain: runner.runAgain,
-      }),
-    );
+    const invocation = { args: command.processedArgs, flags: command.opts(), typedFlags, context, program };
+    runner.finish(await spec.run({ ...invocation, runAgain: runner.runAgain }));
   });
 }
 
-/** Defining every command's flags would take a twentieth of a short run, so `argv` limits that to those it names. */
+/** Only the commands named in `argv` are defined in full. Defining all would take a twentieth of a short run. */
 export async function buildProgram(argv: string[] | null, context: Context, runner: Runner): Promise<Command> {
   const { stdout, stderr } = context;
   const program = new Command('podres')
@@ -73,7 +66,10 @@ export async function buildProgram(argv: string[] | null, context: Context, runn
     .helpOption('-h, --help', 'print this help')
     .commandsGroup(OTHERS)
     .helpCommand('help [command]', "print a command's help")
-    .addHelpText('after', `${examplesText(EXAMPLES)}\n\nExit status: 0 fine or the same, 1 findings, 2 trouble.`)
+    .addHelpText(
+      'after',
+      `${examplesText(EXAMPLES)}\n\nExit status: 0 nothing found, 1 problems or differences found, 2 error.`,
+    )
     .exitOverride()
     .configureOutput({
       writeOut: stdout.write,
@@ -93,7 +89,7 @@ export async function buildProgram(argv: string[] | null, context: Context, runn
       },
     });
 
-  for (const [name, { summary, group, load }] of Object.entries(COMMANDS)) {
+  for (const [name, [group, summary, load]] of Object.entries(COMMANDS)) {
     const command = program
       .command(name, { hidden: summary === null })
       .summary(summary ?? '')
@@ -104,3 +100,27 @@ export async function buildProgram(argv: string[] | null, context: Context, runn
   }
   return program;
 }
+
+/** A command's heading and summary in `--help`, and its code. A null summary hides it. */
+type Listed = [group: string, summary: string | null, load: () => Promise<{ command: CommandSpec<Flag[]> }>];
+
+const EVERYDAY = 'Everyday commands:';
+const OVER_TIME = 'Across a restart, or over time:';
+const OTHERS = 'Setting up and testing:';
+
+/** Each is loaded only when it is named, which keeps `--help` and `list` quick. */
+const COMMANDS: Record<string, Listed> = {
+  check: [EVERYDAY, 'find what is wrong on a node, and how to fix it', () => import('./commands/check.ts')],
+  list: [EVERYDAY, 'show who holds which devices, CPUs, memory and claims', () => import('./commands/list.ts')],
+  devices: [EVERYDAY, 'show every device, its state and who holds it', () => import('./commands/devices.ts')],
+  get: [EVERYDAY, 'show one pod in full', () => import('./commands/get.ts')],
+  snapshot: [OVER_TIME, 'save the state of a node for a later diff', () => import('./commands/snapshot.ts')],
+  diff: [OVER_TIME, 'show what changed on a node, such as across a restart', () => import('./commands/diff.ts')],
+  watch: [OVER_TIME, 'report changes and incidents as they happen', () => import('./commands/watch.ts')],
+  wait: [OVER_TIME, 'wait for a number of pods or devices, in a test or a script', () => import('./commands/wait.ts')],
+  demo: [OTHERS, 'take a short tour on a sample node; needs no cluster', () => import('./commands/demo.ts')],
+  manifest: [OTHERS, 'print the DaemonSet that --node and --all-nodes need', () => import('./commands/manifest.ts')],
+  completion: [OTHERS, 'print the completion script for bash, zsh or fish', () => import('./commands/completion.ts')],
+  replay: [OTHERS, 'serve a saved node as a kubelet would', () => import('./commands/replay.ts')],
+  agent: [OTHERS, null, () => import('./commands/agent.ts')],
+};

@@ -1,4 +1,4 @@
-// How the user asked, as the remedies repeat it.
+// Rebuilds the user's command line, for the commands that podres suggests.
 import { join } from 'node:path';
 import type { Coverage } from '../analysis/report/analysis.ts';
 import { isPiped } from '../collect/file/name.ts';
@@ -19,33 +19,32 @@ type NodeResult = Coverage & { findings?: Finding[] };
 
 interface Asked {
   /** The command and its arguments. */
-  words: (string | undefined)[];
-  /** Each flag with its value. */
-  given: string[][];
+  commandLine: (string | undefined)[];
+  typedFlags: string[][];
   source: Source;
   request: Request;
   results: NodeResult[];
 }
 
-/** A SOURCE that was standard input has to be saved first: the remedy needs that for what it pipes in. */
+/** Stdin as SOURCE becomes FILE, because the suggested command needs stdin for what it pipes in. */
 function line(words: (string | undefined)[], flags: string[][]): string {
   const all = [...words.flatMap((word) => word ?? []), ...flags.flat()];
   return all.map((word) => (word === '-' ? 'FILE' : shellWord(word))).join(' ');
 }
 
-/** A remedy must not run the user's command again, and may be a `check`, which has no requirements of a diff. */
+/** A suggested command must not repeat `--run`. It may be a `check`, which lacks the requirements of a diff. */
 function isRepeatable([flag, value = '']: string[]): boolean {
   if (flag === '--with') return !isPiped(value);
   return flag !== '--run' && !(flag === '--require' && /^(restart|same-nodes)$/.test(value));
 }
 
-/** After a pod list that was piped in and is not of this node, the host's name is probably not the Node's. */
+/** If a piped pod list has nothing about this node, the host name is probably not the Node's name. */
 function nodeToAskFor({ results: [first], source: { extent, piped, sourceKind } }: Asked): string | null {
   const isDoubted = sourceKind !== 'cluster' && piped?.includes('pods') && !first?.evidence.includes('pods');
   return extent === 'node' && first?.node && !isDoubted ? shellWord(first.node) : null;
 }
 
-/** Those with a fault or a warning, or else one to begin with. */
+/** The nodes that lack this evidence and have a fault or a warning, or else the first that lacks it. */
 function lackingMost(name: EvidenceName, results: NodeResult[]): string[] {
   const lacking = results.filter(
     ({ evidence, gaps }) => !evidence.includes(name) || gaps.some((gap) => gap.evidence === name),
@@ -69,15 +68,13 @@ function foundOnNode({ results: [first], source, request }: Asked): Pick<RemedyC
 }
 
 export function remedyContextOf(asked: Asked): RemedyContext {
-  const { words, given, source, request, results } = asked;
-  const kept = given.filter(isRepeatable);
+  const { commandLine: words, typedFlags, source, request, results } = asked;
+  const kept = typedFlags.filter(isRepeatable);
   const only = (flags: string[]): string[][] => kept.filter(([flag = '']) => flags.includes(flag));
   const node = nodeToAskFor(asked);
   const isApiOnly = source.sourceKind === 'file' && results.length > 0 && results.every(isFromApiServerAlone);
-  const liveCommand = line(
-    ['podres', words[0] === 'devices' ? 'devices' : 'check'],
-    only([...KUBECTL_FLAGS, '--agent-namespace']),
-  );
+  const liveWords = ['podres', words[0] === 'devices' ? 'devices' : 'check'];
+  const liveCommand = line(liveWords, only([...KUBECTL_FLAGS, '--agent-namespace']));
   // API objects that were piped in are gone, but podres can ask for them itself.
   const asksAgain = isApiOnly && words.some((word) => word !== undefined && isPiped(word)) && words[0] !== 'diff';
   const unchosen = asksAgain

@@ -1,4 +1,4 @@
-// The shared end of `diff` and `check`: analyses to a report, its output and its status.
+// Turns the analyses of `diff` and `check` into a report, its output and an exit status.
 import type { Invoked } from '../analysis/incidents/commands.ts';
 import type { Analysis } from '../analysis/report/analysis.ts';
 import { incidentsOf, reportOf, selectFindings } from '../analysis/report/report.ts';
@@ -29,7 +29,6 @@ interface Conclusion {
   outcome: Outcome<Analysis>;
   remedyContext: RemedyContext;
   isKubeletDown?: boolean;
-  /** A sentence on the kubelet's restart. */
   restart?: string;
   /** The run ends with status 2 after the report. */
   hasTrouble: boolean;
@@ -37,24 +36,25 @@ interface Conclusion {
   more?: Partial<Report>;
 }
 
-export function invokedWith(given: string[][], sourceKind: Invoked['sourceKind'], isNameDoubted = false): Invoked {
-  const isThroughKubectl = given.some(([flag]) => flag === '--no-agent');
-  return { given, sourceKind: isThroughKubectl ? 'cluster' : sourceKind, isNameDoubted };
+export function invokedWith(typedFlags: string[][], sourceKind: Invoked['sourceKind'], isNameDoubted = false): Invoked {
+  const isThroughKubectl = typedFlags.some(([flag]) => flag === '--no-agent');
+  return { given: typedFlags, sourceKind: isThroughKubectl ? 'cluster' : sourceKind, isNameDoubted };
 }
 
-export function printReport({ flags, given, context }: Invocation<ReportFlags>, conclusion: Conclusion): ExitStatus {
+export function printReport(
+  { flags, typedFlags, context }: Invocation<ReportFlags>,
+  conclusion: Conclusion,
+): ExitStatus {
   const { command, source, outcome, remedyContext, resolved } = conclusion;
   const { results } = outcome;
   const selection = selectionOf(flags);
   const all = results.flatMap(({ findings }) => findings);
   const lasting = results.flatMap((result) => result.lasting ?? []);
   const selected = { ...selectFindings(all, selection), lasting: selectFindings(lasting, selection).shown };
-  const invoked = invokedWith(given, source.sourceKind, source.extent === 'node' && remedyContext.node === null);
+  const invoked = invokedWith(typedFlags, source.sourceKind, source.extent === 'node' && remedyContext.node === null);
   const over = resolved?.map((each) => ({ ...each, findings: selectFindings(each.findings, selection).shown }));
-  const rows = shownRows(
-    results.flatMap((result) => result.rows ?? []),
-    selected.shown,
-  );
+  const allRows = results.flatMap((result) => result.rows ?? []);
+  const rows = shownRows(allRows, selected.shown);
   const status = statusOf(selected.shown, flags);
   const report = {
     ...reportOf({ ...outcome, gaps: source.gaps ?? [] }, selected, remedyContext, invoked),
@@ -85,6 +85,6 @@ export function printReport({ flags, given, context }: Invocation<ReportFlags>, 
     names: () => findings.filter(({ pod, uid }) => pod !== null || uid !== null).map(holderPodLabel),
     text: (style: Style) => reportText(report, facts(), style),
   });
-  if (flags.output === 'jsonl' || flags.output === 'name') for (const caveat of caveats) context.tell(caveat);
+  if (flags.output === 'jsonl' || flags.output === 'name') for (const caveat of caveats) context.notify(caveat);
   return status;
 }

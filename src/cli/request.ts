@@ -1,4 +1,4 @@
-// Flags become a typed request here, and travel no further.
+// Converts parsed flags to the typed options that the rest of podres uses.
 import type { Selection } from '../analysis/report/report.ts';
 import type { NodeChoice, ReadOptions } from '../collect/request.ts';
 import type { Needs } from '../collect/source.ts';
@@ -14,7 +14,7 @@ function nodeChoiceOf({ node, allNodes, nodeSelector }: SourceFlags): NodeChoice
 }
 
 export function readOptionsOf(
-  { flags, given, context }: Invocation<SourceFlags>,
+  { flags, typedFlags, context }: Invocation<SourceFlags>,
   needs: Needs,
   signal?: AbortSignal,
 ): ReadOptions {
@@ -33,7 +33,7 @@ export function readOptionsOf(
     api: flags.api ?? null,
     timeoutMs: flags.timeout ?? DEFAULT_TIMEOUT_MS,
     waitMs: flags.wait ?? 0,
-    isWaitGiven: given.some(([flag]) => flag === '--wait'),
+    isWaitGiven: typedFlags.some(([flag]) => flag === '--wait'),
     evidenceFiles: flags.with ?? [],
     readsRuntime: runtimeEndpoint !== 'none',
     nodes: nodeChoiceOf(flags),

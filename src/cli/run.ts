@@ -2,7 +2,7 @@
 import { type Command, CommanderError } from 'commander';
 import { STDIN_PATH } from '../model/limits.ts';
 import { causeOf, type ExitStatus, FINE, TROUBLE, Trouble } from '../model/trouble.ts';
-import { troubleText } from '../render/messages.ts';
+import { troubleText } from '../render/terminal.ts';
 import type { Context } from './command.ts';
 import { buildProgram } from './program.ts';
 
@@ -35,7 +35,7 @@ function usageTrouble({ message }: CommanderError, command: Command | undefined)
   return new Trouble(cause, rest ? `${rest}${rest.endsWith('?') ? '' : '.'} ${help}` : help);
 }
 
-/** A flag of another command is no typing slip, and the nearest spelling would only mislead. */
+/** A flag of another command is not a typo, so suggesting the nearest spelling would mislead. */
 async function misplacedFlag(
   { message }: CommanderError,
   command: Command | undefined,

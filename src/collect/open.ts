@@ -15,13 +15,13 @@ import { adding, type Source } from './source.ts';
 
 export const LIVE = 'live';
 
-/** Of saved nodes, `--node` picks some. Labels are not saved. */
+/** Applies `--node` to a source with several saved nodes. */
 export function pickNodes<T extends { extent: Extent; nodes: { name: string | null }[] }>(
   source: T,
   choice: NodeChoice | null,
 ): T {
   if (choice && 'selector' in choice && choice.selector !== null)
-    throw new Trouble('--node-selector needs a live cluster', 'Saved nodes have no labels: pick them with --node.');
+    throw new Trouble('--node-selector needs a live cluster', 'Saved nodes have no labels. Choose them with --node.');
   if (!choice || !('names' in choice) || source.extent === 'node') return source;
   const missing = choice.names.find((name) => !source.nodes.some((node) => node.name === name));
   if (missing) throw new Trouble(`the source has no node ${missing}`, 'Leave out --node to see the nodes it has.');
@@ -51,12 +51,14 @@ export async function openBareSource(text: string, readOptions: ReadOptions): Pr
 export async function refuseOtherNode(text: string, source: Source, { request }: ReadOptions): Promise<void> {
   const names = request.nodes && 'names' in request.nodes && request.nodes.names;
   if (source.sourceKind !== 'file' || source.extent === 'fleet' || !names) return;
-  const saved = (await source.nodes[0]?.reader.look())?.snapshot.node;
+  const saved = (await source.nodes[0]?.reader.read())?.snapshot.node;
   if (saved && !names.includes(saved))
     throw new Trouble(`${text} is from node ${saved}, not from ${names.join(' or ')}`, 'Check --node and the file.');
 }
 
-/** A saved file may be from any node, so only an explicit --host-root adds to it, and only what it lacks. */
+/**
+ * A saved file may be from any node, so local evidence is added only with --host-root, and only what the file lacks.
+ */
 function fromHostRoot(hostRoot: string, readOptions: ReadOptions): GivenEvidence {
   const host = savedHost(hostRoot, callOptionsOf(readOptions));
   return async (snapshot: Snapshot): Promise<Snapshot> => {

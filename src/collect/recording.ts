@@ -149,7 +149,7 @@ function findMoment(recording: Recording, time: number | null, now: number): Mom
 
   const whyUnwatched = stretches.some(({ isDoubtful, until }) => isDoubtful || until > now + SKEW_MS)
     ? "The recorder's clock was wrong for a while, and the recording has nothing"
-    : 'Nobody was watching';
+    : 'Nothing was recorded';
   const moment = momentAt(recording, { series: stretch.series, time: time ?? lastWatched(recording) }, whyUnwatched);
   if (!moment) return null;
   if (stretch.isDoubtful)
@@ -174,14 +174,14 @@ function nothingAt({ directory, entries }: Recording, time: number | null): Trou
 }
 
 async function stateAt(recording: Recording, time: number | null, readOptions: ReadOptions): Promise<Snapshot> {
-  const { clock, tell } = readOptions.environment;
+  const { clock, notify } = readOptions.environment;
   const moment = findMoment(recording, time, clock.now());
   if (!moment) throw nothingAt(recording, time);
   const { entry, seenAt, doubts } = moment;
   const [saved] = (await fileSource(join(recording.directory, entry), readOptions)).nodes as [NodeSource];
-  const { snapshot } = await saved.reader.look();
+  const { snapshot } = await saved.reader.read();
   const age = clock.now() >= seenAt ? `, ${formatDuration(clock.now() - seenAt)} ago` : '';
-  if (time === null) tell(`The last state in ${recording.directory} is of ${formatTime(seenAt)}${age}.`);
+  if (time === null) notify(`The last state in ${recording.directory} is of ${formatTime(seenAt)}${age}.`);
   // An entry stands for every later poll that found no change.
   const capturedAt = snapshot.capturedAt && formatTime(Date.parse(snapshot.capturedAt) + seenAt - timeOf(entry));
   const gaps = doubts.map((doubt) => cannotTell('not-recorded', doubt));
@@ -193,9 +193,9 @@ export function recordingSource(text: string, readOptions: ReadOptions): Source 
   const at = existsSync(text) ? text.length : text.lastIndexOf('@');
   const recordings = at > 0 && text.slice(0, at) !== '-' ? recordingsIn(text.slice(0, at)) : [];
   if (recordings.length === 0) return null;
-  const { clock, env, tell } = readOptions.environment;
+  const { clock, env, notify } = readOptions.environment;
   const time = at < text.length ? parseTime(text.slice(at + 1), clock.now(), env.TZ) : null;
-  if (time !== null) tell(`${text} is read as ${describeTime(time)}.`);
+  if (time !== null) notify(`${text} is read as ${describeTime(time)}.`);
   const nodes = recordings.map((recording) => savedNode(recording.node, () => stateAt(recording, time, readOptions)));
   return { sourceKind: 'file', extent: nodes.length > 1 ? 'fleet' : 'node', nodes };
 }

@@ -1,4 +1,4 @@
-// What the user asked to have read, as the command line is turned into it.
+// What the user asked podres to read, and what reading needs from the process.
 import type { Clock } from '../model/clock.ts';
 import { EVIDENCE_NAMES } from '../model/enums.ts';
 import type { CallOptions } from './node/host.ts';
@@ -15,14 +15,13 @@ export interface Request {
   api: ApiChoice | null;
   timeoutMs: number;
   waitMs: number;
-  /** False where `waitMs` is the default. */
   isWaitGiven?: boolean;
   /** The files of `--with`. */
   evidenceFiles: string[];
   readsRuntime: boolean;
   /** Null for this machine, or for all that a file has. */
   nodes: NodeChoice | null;
-  /** The API server alone is to be read. */
+  /** Read only the API server. */
   noAgent: boolean;
   context: string | null;
   kubeconfig: string | null;
@@ -38,7 +37,7 @@ export interface Progress {
   unit?: string;
 }
 
-/** All that reading may use of the process. */
+/** The parts of the process that reading may use. */
 export interface Environment {
   stdin(): AsyncIterable<Buffer>;
   env: Record<string, string | undefined>;
@@ -47,13 +46,12 @@ export interface Environment {
   interruption(): AbortSignal;
   /** The source of the running bundle. */
   ownSource(): string;
-  /** One sentence for the user, beside the output. */
-  tell(message: string): void;
-  /** Null when it is over. */
+  /** Prints a sentence to stderr. */
+  notify(message: string): void;
+  /** Null removes the progress bar. */
   showProgress(progress: Progress | null): void;
 }
 
-/** One command's reading: what was asked, what the command needs for it, and where it runs. */
 export interface ReadOptions {
   request: Request;
   needs: Needs;
@@ -68,7 +66,7 @@ export function callOptionsOf({ request, environment, signal }: ReadOptions): Ca
   return { timeoutMs: request.timeoutMs, clock: environment.clock, signal };
 }
 
-/** The command's needs, as the flags change them. */
+/** The command's needs, after --api and --runtime-endpoint. */
 export function needsOf({ request, needs }: ReadOptions): Needs {
   const fromHost = needs.fromHost.filter((name) => request.readsRuntime || name !== 'runtime');
   return { ...needs, api: request.api ?? needs.api, fromHost };

@@ -1,4 +1,4 @@
-// How any node is read: on this machine, through an agent, or from a file.
+// The interface through which every node is read: on this machine, through an agent, or from a file.
 import type { WirePod } from '../formats/wire/messages.ts';
 import type { EvidenceName } from '../model/enums.ts';
 import type { PodIdentity, PodQuery } from '../model/identity.ts';
@@ -9,13 +9,13 @@ import { type Extent, KubeletUnavailable } from '../model/snapshot.ts';
 import type { JournalReading } from './node/evidence/journal.ts';
 import type { ApiChoice } from './node/listing.ts';
 
-/** What a command wants of a live node, beside List. */
+/** What a command needs from a live node, in addition to List. */
 export interface Needs {
   api: ApiChoice;
   fromHost: EvidenceName[];
   fromApiServer: EvidenceName[];
   pod?: PodQuery | undefined;
-  /** Set by `watch`, which goes on for long on a node where nothing changes. */
+  /** Set by `watch`, which may poll an unchanging node for a long time. */
   polling?: 'adaptive' | 'fixed-interval';
 }
 
@@ -26,45 +26,43 @@ export interface ReadResult {
   /** The pods that have logs on the node. */
   logged?: PodIdentity[];
 
-  /** Whether its pod list is asked for anew, so that waiting can bring a newer one. */
+  /** Whether each read asks the API server again, so that waiting can bring a newer pod list. */
   asksApiServer?: true;
   /** List must not be called yet, so this is the previous result again. */
   isStale?: true;
 }
 
 export interface NodeReader {
-  /** Once, without waiting. `isUrgent` skips a back-off, but List is still held back while it could do harm. */
-  look(isUrgent?: boolean): Promise<ReadResult>;
+  /** Reads once, without waiting. `isUrgent` skips a back-off, but List is still held back while it could do harm. */
+  read(isUrgent?: boolean): Promise<ReadResult>;
   close(): Promise<void>;
-  /** Adds the kubelet's log, where this machine's journal has it. It is slow, and so no part of a look. */
+  /** Adds the kubelet's log from this machine's journal. That is slow, so `read` does not do it. */
   withJournal?: ((snapshot: Snapshot, reading: JournalReading) => Promise<Snapshot>) | undefined;
 }
 
-/** For a node that keeps nothing open between two looks. */
-export function readerOf(look: NodeReader['look']): NodeReader {
-  return { look, close: () => Promise.resolve() };
+/** For a node that keeps nothing open between reads. */
+export function readerOf(read: NodeReader['read']): NodeReader {
+  return { read, close: () => Promise.resolve() };
 }
 
-/** The same node, with more added to each look. */
+/** Wraps a reader, to add evidence to each of its snapshots. */
 export function adding(reader: NodeReader, add: (snapshot: Snapshot) => Snapshot | Promise<Snapshot>): NodeReader {
-  const look = async (isUrgent?: boolean): Promise<ReadResult> => {
+  const read = async (isUrgent?: boolean): Promise<ReadResult> => {
     try {
-      const bare = await reader.look(isUrgent);
+      const bare = await reader.read(isUrgent);
       return { ...bare, snapshot: await add(bare.snapshot) };
     } catch (error) {
       if (!(error instanceof KubeletUnavailable && error.partialSnapshot)) throw error;
       throw new KubeletUnavailable(error.message, error.advice, await add(error.partialSnapshot));
     }
   };
-  return { ...reader, look };
+  return { ...reader, read };
 }
-
-// A SOURCE, whatever it is, as nodes that can be read one by one.
 
 export interface NodeSource {
   /** Null for a lone file or the local kubelet, whose name shows only once it is read. */
   name: string | null;
-  /** Set where it is known beforehand that a look will fail. */
+  /** Set where it is already known that a read will fail. */
   hasFailed?: boolean;
   reader: NodeReader;
 }
@@ -74,13 +72,13 @@ export interface Source {
   sourceKind: RemedyContext['sourceKind'];
   extent: Extent;
   nodes: NodeSource[];
-  /** Why other nodes that the user's choice takes in are not among them. */
+  /** Why some of the chosen nodes are missing from `nodes`. */
   gaps?: Gap[];
-  /** What a further agent needs to be like those that there are. */
+  /** The flags of `podres manifest` that make a new agent like the existing ones. */
   manifestFlags?: string[];
   /** The evidence of `--with` that came through a pipe, and so cannot be named again. */
   piped?: EvidenceName[];
-  /** The pods of that name on any node or on none, where the API server's pods are at hand. */
+  /** Finds pods by name on any node, or unscheduled. Set where the API server's pods are available. */
   podsNamed?(name: string): Promise<PodStatus[]>;
 }
 

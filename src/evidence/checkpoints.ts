@@ -6,13 +6,12 @@ import { mapOf, validated } from '../formats/validate.ts';
 import { pooledId } from '../model/allocation.ts';
 import { compareText, indexBy, sortedNumbers, sortedText } from '../model/collections.ts';
 import { cpuSetParser } from '../model/cpu-set.ts';
-import type { Selector } from '../model/filter.ts';
+import { type Selector, selectPods } from '../model/filter.ts';
 import { checkedId } from '../model/limits.ts';
 import { normalisePods } from '../model/normalise.ts';
 import { CHECKPOINT_KINDS, type Checkpoint, type NumaMemory } from '../model/schema/checkpoint.ts';
 import { cpuOrNumaId, wholeNumber } from '../model/schema/fields.ts';
 import type { Claim, Container, Device, MemoryBlock, Pod } from '../model/schema/list.ts';
-import { selectPods } from '../model/select.ts';
 import { newContainer, newPod } from '../model/snapshot.ts';
 import { Trouble } from '../model/trouble.ts';
 import type { EvidenceKind } from './kind.ts';
@@ -38,7 +37,9 @@ function embeddedOrWhole(document: Tree, key: string): unknown {
   }
 }
 
-/** The state of the CPU or memory manager. Go matches keys in any case, so they are spelt as the schema has them. */
+/**
+ * The state of the CPU or memory manager. Go matches keys in any case, so they are changed to the schema's spelling.
+ */
 function managerState<Output>(
   what: string,
   schema: v.GenericSchema<unknown, Output> & { entries: object },
@@ -235,8 +236,8 @@ export function readHealthCheckpoint(document: unknown): Checkpoint {
 
 function checkpointReader(tree: unknown): ((tree: Tree) => Checkpoint) | null {
   if (!isTree(tree)) return null;
-  const isOfDriver = (each: unknown): boolean => isTree(each) && Object.keys(each).join() === 'Devices';
-  if (Object.keys(tree).length > 0 && Object.values(tree).every(isOfDriver)) return readHealthCheckpoint;
+  const isDriverHealth = (each: unknown): boolean => isTree(each) && Object.keys(each).join() === 'Devices';
+  if (Object.keys(tree).length > 0 && Object.values(tree).every(isDriverHealth)) return readHealthCheckpoint;
   if (isTree(tree.Data)) return readDeviceCheckpoint;
   // Go matches keys in any case.
   const keys = Object.keys(tree).map((key) => key.toLowerCase());
@@ -268,6 +269,5 @@ export const checkpointEvidence: EvidenceKind<Checkpoint[]> = {
   recognise: (document: unknown) => checkpointReader(document) !== null,
   parse: (document: unknown) => [readCheckpoint(document)],
   merge: (values) => CHECKPOINT_KINDS.flatMap((kind) => values.flat().findLast((each) => each.kind === kind) ?? []),
-  forNode: (checkpoints: Checkpoint[]) => checkpoints,
   select: (checkpoints: Checkpoint[], selects: Selector) => checkpoints.map((each) => select(each, selects)),
 };

@@ -65,7 +65,7 @@ function sorted(claims: Iterable<ClaimStatus>): ClaimStatus[] {
   return [...claims].sort((a, b) => compareText(a.namespace, b.namespace) || compareText(a.name, b.name));
 }
 
-/** All that can tie a claim to a node. `tiesOfNode` makes the same keys. */
+/** The keys that can link a claim to a node. `tiesOfNode` makes the same keys. */
 function tiesOfClaim(claim: ClaimStatus): string[] {
   const { namespace, node, pods, devices } = claim;
   return [

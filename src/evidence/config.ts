@@ -1,4 +1,4 @@
-// The few settings of a KubeletConfiguration that decide what is pinned. No other key is looked at.
+// Reads the kubelet's policies and reservations from its configuration file or /configz. Other keys are ignored.
 import * as v from 'valibot';
 import { isTree } from '../formats/tree.ts';
 import { mapOf, validated } from '../formats/validate.ts';
@@ -64,7 +64,7 @@ export function readConfig(document: unknown): Config {
   };
 }
 
-/** As the kubelet lays drop-ins over its file: a list is replaced, and a map is added to. */
+/** Merges as the kubelet merges drop-ins into its file: a list is replaced, and a map is extended. */
 export function layered(layers: Config[]): Config {
   return layers.reduce((under, over) => ({
     cpuPolicy: over.cpuPolicy ?? under.cpuPolicy,
@@ -77,8 +77,6 @@ export function layered(layers: Config[]): Config {
     gates: { ...under.gates, ...over.gates },
   }));
 }
-
-// The kubelet's policies and reservations, from its configuration file or from /configz.
 
 /** People paste only the lines that matter, without `kind`. */
 function isConfig(document: unknown): boolean {
@@ -98,6 +96,4 @@ export const configEvidence: EvidenceKind<Config> = {
   recognise: isConfig,
   parse,
   merge: layered,
-  forNode: (config) => config,
-  select: (config) => config,
 };

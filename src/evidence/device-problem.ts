@@ -1,4 +1,4 @@
-// The kubelet's and the runtimes' errors about devices and claims. Only names are taken from them.
+// Classifies the kubelet's and the runtimes' errors about devices and claims. Only names are kept from them.
 import { sortedText } from '../model/collections.ts';
 import type { DeviceProblem } from '../model/schema/events.ts';
 
@@ -10,7 +10,7 @@ const UID = '[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}';
 
 const UNPREPARE = /NodeUnprepareResources?\b|unprepare dynamic resources/i;
 const PREPARE = /NodePrepareResources?\b|\bprepare dynamic resources/i;
-/** From 1.34, and before. */
+/** The wording from 1.34, and the earlier one. */
 const UNREGISTERED = new RegExp(
   `DRA driver (${NAME}) is not registered|plugin name (${NAME}) not found in the list of registered DRA plugins`,
 );
@@ -24,7 +24,7 @@ const OTHER_CLAIM = new RegExp(`(?:(?:different|another|other) claim|different U
 /** A device's name has a digit, which the words of a sentence lack. */
 const DEVICE_NAME = /\bdevice:? "?([a-z][a-z-]{0,40}\d(?:[a-z0-9-]{0,60}[a-z0-9])?)\b/g;
 
-/** containerd, CRI-O and NVIDIA's runtime all pass on these words of the CDI library. */
+/** containerd, CRI-O and NVIDIA's runtime all pass on this error of the CDI library. */
 const UNRESOLVABLE = /unresolvable CDI devices(.*)/;
 const CDI_NAME = /(?<![\w./-])[\w.-]+\/[\w.-]+=[\w.:-]*\w/g;
 
@@ -68,7 +68,7 @@ function claimProblem(text: string): DeviceProblem {
   };
 }
 
-/** `message` is `REASON: MESSAGE`. Null where it says nothing of why a pod does not start, as in a crash loop. */
+/** `message` is `REASON: MESSAGE`. Null if it does not say why a pod cannot start, as in a crash loop. */
 export function deviceProblemOf(message: string): DeviceProblem | null {
   // Web pages and chats turn spaces into no-break spaces.
   const text = message.slice(0, LONGEST_MESSAGE).replaceAll('\u00a0', ' ');

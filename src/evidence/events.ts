@@ -1,4 +1,4 @@
-// Warning Events, of the core API or of events.k8s.io: why a pod was refused, cannot start or cannot end.
+// Reads Warning Events, from the core API or events.k8s.io: why a pod was rejected, cannot start or cannot end.
 import * as v from 'valibot';
 import { objectsOf, type Tree } from '../formats/tree.ts';
 import { textOrNull, validated } from '../formats/validate.ts';
@@ -22,7 +22,7 @@ const eventObject = v.object({
   eventTime: textOrNull,
   series: v.nullish(v.object({ lastObservedTime: textOrNull }), {}),
   reportingInstance: textOrNull,
-  // The core API's names, and then those of events.k8s.io for the same.
+  // The core API's field names, followed by their equivalents in events.k8s.io.
   involvedObject: reference,
   message: textOrNull,
   firstTimestamp: textOrNull,
@@ -41,44 +41,30 @@ function eventObjectsIn(document: unknown): unknown[] | null {
 function podEventOf(event: v.InferOutput<typeof eventObject>): PodEvent[] {
   const { kind, namespace, name, uid = null } = event.involvedObject ?? event.regarding ?? {};
   const { type, reason, series, metadata } = event;
-  // A probe's or a hook's output is the container's own, and can say anything.
-  if (
-    (type !== 'Warning' && reason !== 'Pulling') ||
-    kind !== 'Pod' ||
-    !name ||
-    !reason ||
-    /^Unhealthy$|Probe|Hook$/.test(reason)
-  )
-    return [];
+  // The output of a probe or a hook comes from the container, and can say anything.
+  if (kind !== 'Pod' || !name || !reason || /^Unhealthy$|Probe|Hook$/.test(reason)) return [];
+  if (type !== 'Warning' && reason !== 'Pulling') return [];
   const message = event.message ?? event.note;
   const refusal = isAdmissionFailure(reason) ? refusalOf(reason, message ?? '') : null;
   const problem = refusal ? null : deviceProblemOf(`${reason}: ${message}`);
   if (!problem && !refusal) return [];
   const last = series.lastObservedTime ?? event.lastTimestamp ?? event.deprecatedLastTimestamp;
-  const time = new Date(last ?? event.eventTime ?? metadata.creationTimestamp ?? Number.NaN).toJSON();
-  const firstTime = new Date(
-    event.firstTimestamp ?? event.eventTime ?? metadata.creationTimestamp ?? Number.NaN,
-  ).toJSON();
+  const created = event.eventTime ?? metadata.creationTimestamp ?? Number.NaN;
+  const time = new Date(last ?? created).toJSON();
+  const firstTime = new Date(event.firstTimestamp ?? created).toJSON();
   const node = event.source.host || event.deprecatedSource.host || event.reportingInstance || null;
   return [{ namespace: namespace ?? 'default', name, uid, node, reason, time, firstTime, problem, refusal }];
 }
 
-/** Oldest first. Those that say the same become one, from the first time to the last. */
+/** Oldest first. Repeats of an Event become one, with the first and the last time. */
 function merge(values: PodEvent[][]): PodEvent[] {
   const keyOfEvent = (event: PodEvent): string => JSON.stringify({ ...event, time: null, firstTime: null });
-  const extreme = (times: (string | null)[], at: number): string | null => times.filter(Boolean).sort().at(at) ?? null;
   return groupsOf(values.flat(), keyOfEvent)
-    .map((same) => ({
-      ...same[0],
-      time: extreme(
-        same.map(({ time }) => time),
-        -1,
-      ),
-      firstTime: extreme(
-        same.map(({ firstTime }) => firstTime),
-        0,
-      ),
-    }))
+    .map((same) => {
+      const times = same.flatMap(({ time }) => time || []).sort();
+      const firstTimes = same.flatMap(({ firstTime }) => firstTime || []).sort();
+      return { ...same[0], time: times.at(-1) ?? null, firstTime: firstTimes[0] ?? null };
+    })
     .sort((a, b) => compareText(a.time ?? '', b.time ?? '') || compareText(keyOfEvent(a), keyOfEvent(b)));
 }
 
@@ -88,7 +74,7 @@ export function readEvents(document: unknown): PodEvent[] {
   return merge(list.items.map(podEventOf));
 }
 
-/** An Event outlives its pod, whose name may be another's by now. Only a pod list has the pods that were refused. */
+/** An Event outlives its pod, whose name may have been reused. Only a pod list has the rejected pods. */
 function forNode(events: PodEvent[], snapshot: Snapshot): PodEvent[] {
   const { podList, evidence } = snapshot;
   const find = podFinder<PodIdentity>(podList ?? [...recordedPods(snapshot), ...(evidence.runtime?.pods ?? [])]);

@@ -1,4 +1,4 @@
-// What the kernel says of the machine: CPUs and memory per NUMA node, and the other names of devices.
+// The hardware as evidence: CPUs and memory per NUMA node, and the other names of devices.
 
 import { devicesIn } from '../model/allocation.ts';
 import { checkpointOf } from '../model/checkpoint.ts';
@@ -11,8 +11,6 @@ import type { EvidenceKind } from './kind.ts';
 export const hardwareEvidence: EvidenceKind<Hardware> = {
   scope: 'node',
   merge: (values) => values.reduce((_, later) => later),
-  forNode: (hardware) => hardware,
-  select: (hardware) => hardware,
 };
 
 /** Every device that the kubelet offers or records, some of them more than once. */

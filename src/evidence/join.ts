@@ -1,4 +1,4 @@
-// Adding evidence to a snapshot, and telling each pod what the others know of it.
+// Adds evidence to a snapshot, fills in each pod's name and UID from the other sources, and filters a snapshot.
 import { indexBy } from '../model/collections.ts';
 import { EVIDENCE_NAMES, EVIDENCE_TITLES, type EvidenceName } from '../model/enums.ts';
 import { evidenceOf, namesOf, replaceEvidence } from '../model/evidence.ts';
@@ -10,7 +10,7 @@ import type { Pod } from '../model/schema/list.ts';
 import type { Evidence, Filter, Snapshot } from '../model/schema/snapshot.ts';
 import { EVIDENCE, type EvidenceValue } from './table.ts';
 
-/** Without a listing, the checkpoints are the source: their entries are the pods. */
+/** Without an answer from the kubelet, the checkpoints' entries are the pods. */
 function withPodsOfCheckpoints(snapshot: Snapshot): Snapshot {
   const { apis, checkpoints } = snapshot;
   if (apis.length > 0 || checkpoints.length === 0) return snapshot;
@@ -45,7 +45,7 @@ export function withIdentities(snapshot: Snapshot, known: KnownPod[]): Snapshot 
   });
 }
 
-/** Names the pods that have only a UID. It never gives a name a UID: the pod may have been recreated since. */
+/** Names the pods that have only a UID. It never does the reverse, because the pod may have been recreated since. */
 export function withNames(snapshot: Snapshot, known: PodIdentity[]): Snapshot {
   const names = indexBy(
     known.filter((pod) => pod.name !== null && pod.uid !== null),
@@ -63,8 +63,9 @@ function identitiesBy<Name extends EvidenceName>(name: Name, snapshot: Snapshot)
 }
 
 /**
- * A listed pod gets the UID of the runtime's latest pod of its name. That is the wrong one while a recreated pod has no
- * container yet. The pod list may be of another moment, so it counts only where a checkpoint shows the admission.
+ * A listed pod gets the UID of the runtime's latest pod with its name. That UID is wrong while a recreated pod has no
+ * container yet, so this corrects it from the pod list. The pod list may be from another time, so it is used only where
+ * a checkpoint shows that the new pod was admitted.
  */
 function withSuccessors(snapshot: Snapshot): Snapshot {
   const { apis, checkpoints, podList, evidence } = snapshot;
@@ -88,21 +89,17 @@ function withEvidenceValue<Name extends EvidenceName>(
   { name, value }: EvidenceValue<Name>,
 ): Snapshot {
   const kind = EVIDENCE[name];
-  const own = kind.forNode(value, snapshot);
+  const own = kind.forNode ? kind.forNode(value, snapshot) : value;
   const earlier = evidenceOf(snapshot)[name];
   if (own === null) {
-    return withGaps(snapshot, [
-      {
-        ...unreadEvidence(name, `Nothing in ${EVIDENCE_TITLES[name]} is of this node, so it was not used.`),
-        reason: 'witnesses-differ',
-      },
-    ]);
+    const gap = unreadEvidence(name, `Nothing in ${EVIDENCE_TITLES[name]} is about this node, so it was not used.`);
+    return withGaps(snapshot, [{ ...gap, reason: 'witnesses-differ' }]);
   }
   const joined = replaceEvidence(snapshot, { [name]: earlier ? kind.merge([earlier, own]) : own });
   return withDerivedKeys(name === 'checkpoints' ? withPodsOfCheckpoints(joined) : joined);
 }
 
-/** `evidenceValues` are in the table's order. */
+/** `evidenceValues` must be in the order of `EVIDENCE_NAMES`. */
 export function withEvidence(snapshot: Snapshot, evidenceValues: EvidenceValue[]): Snapshot {
   if (evidenceValues.length === 0) return snapshot;
   const joined = evidenceValues.reduce(withEvidenceValue, snapshot);
@@ -111,15 +108,15 @@ export function withEvidence(snapshot: Snapshot, evidenceValues: EvidenceValue[]
   );
 }
 
-/** The filter is recorded, so that a later diff does not take what it hid for lost. */
+/** The filter is recorded, so that a later diff does not report the hidden pods as lost. */
 export function filterSnapshot(snapshot: Snapshot, filter: Filter, selects = selectorOf(filter)): Snapshot {
   if (!isActive(filter)) return snapshot;
-  // Also without a listing, when the pods are the checkpoints' entries.
+  // `pods` is filtered also where it holds the checkpoints' entries.
   const evidence = { ...evidenceOf(snapshot), list: snapshot.pods };
-  const selected = <Name extends EvidenceName>(name: Name): [Name, Evidence[Name]] => [
-    name,
-    EVIDENCE[name].select(evidence[name] as Evidence[Name], selects),
-  ];
+  const selected = <Name extends EvidenceName>(name: Name): [Name, Evidence[Name]] => {
+    const value = evidence[name] as Evidence[Name];
+    return [name, EVIDENCE[name].select?.(value, selects) ?? value];
+  };
   return {
     ...replaceEvidence(snapshot, Object.fromEntries(namesOf(evidence).map(selected))),
     reports: snapshot.reports.filter((topic) => topic !== 'pods' || selects.takesIdle),

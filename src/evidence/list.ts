@@ -1,3 +1,4 @@
+// Converts the kubelet's replies to List and GetAllocatableResources into podres's model.
 import type { ContainerDevices__Output } from '../formats/wire/generated/v1/ContainerDevices.ts';
 import type { ContainerMemory__Output } from '../formats/wire/generated/v1/ContainerMemory.ts';
 import type { ContainerResources__Output } from '../formats/wire/generated/v1/ContainerResources.ts';
@@ -6,11 +7,11 @@ import type { TopologyInfo__Output } from '../formats/wire/generated/v1/Topology
 import type { WireAllocatable, WirePod } from '../formats/wire/messages.ts';
 import { NO_ITEMS, withItem } from '../model/collections.ts';
 import type { Api } from '../model/enums.ts';
+import { selectPods } from '../model/filter.ts';
 import type { KnownPod } from '../model/identity.ts';
 import { checkedId } from '../model/limits.ts';
 import { normaliseAllocatable, normalisePods } from '../model/normalise.ts';
 import type { Allocatable, Claim, Container, Device, MemoryBlock, Pod } from '../model/schema/list.ts';
-import { selectPods } from '../model/select.ts';
 import { Trouble } from '../model/trouble.ts';
 import type { EvidenceKind } from './kind.ts';
 
@@ -106,22 +107,15 @@ export function allocatableFromWire({ devices, cpuIds, memory }: WireAllocatable
   return normaliseAllocatable({ devices: devicesOf(devices), cpuIds: cpuIdsOf(cpuIds), memory: memory.map(memoryOf) });
 }
 
-// The kubelet's List reply. It is the source itself, so it is asked first and never comes through --with alone.
-
 export const listEvidence: EvidenceKind<Pod[]> = {
   scope: 'node',
   merge: (values: Pod[][]) => normalisePods(values.flat()),
-  forNode: (pods: Pod[]) => pods,
   select: selectPods,
   identities: (pods: Pod[]): KnownPod[] => pods.filter(({ uid }) => uid !== null),
 };
 
-// The kubelet's GetAllocatableResources reply: what it can hand out in all, not what is free.
-
+/** All that the node can hand out, whether or not it is free. It names no pod, so filters leave it whole. */
 export const allocatableEvidence: EvidenceKind<Allocatable> = {
   scope: 'node',
   merge: (values: Allocatable[]) => normaliseAllocatable(values.at(-1) as Allocatable),
-  forNode: (allocatable: Allocatable) => allocatable,
-  // It names no pod, and totals are of the whole node.
-  select: (allocatable: Allocatable) => allocatable,
 };

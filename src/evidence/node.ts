@@ -28,7 +28,7 @@ const nodeObject = v.object({
   ),
 });
 
-/** Of the cluster autoscaler, Karpenter, the cloud controller, AWS's termination handler and GKE. */
+/** Set by the cluster autoscaler, Karpenter, the cloud controller, AWS's termination handler and GKE. */
 const LEAVING_TAINT =
   /^(ToBeDeletedByClusterAutoscaler|karpenter\.sh\/disrupt(ed|ion)|node\.cloudprovider\.kubernetes\.io\/shutdown|node\.kubernetes\.io\/out-of-service|aws-node-termination-handler\/.*|cloud\.google\.com\/impending-node-termination)$/;
 
@@ -100,7 +100,7 @@ function statusOf({ metadata, spec, status }: v.InferOutput<typeof nodeObject>):
   };
 }
 
-/** A host name need not be the Node's name, and the nodes of kind share one boot ID: only a single match counts. */
+/** The host name may differ from the Node's name, and kind's nodes share one boot ID. So only a single match counts. */
 function forNode(nodes: NodeStatus[], { node, bootId }: Snapshot): NodeStatus[] | null {
   const candidates = [
     nodes.filter(({ name }) => name === node),
@@ -110,7 +110,7 @@ function forNode(nodes: NodeStatus[], { node, bootId }: Snapshot): NodeStatus[] 
   return candidates.find((matches) => matches.length === 1) ?? null;
 }
 
-/** For each resource. A queue can be of any length, and each node that should offer the resource gets a copy. */
+/** The limit for each resource. A queue can be of any length, and each node that should offer it gets a copy. */
 const MOST_UNSCHEDULED = 3;
 
 /**
@@ -167,7 +167,7 @@ function deviceCounts({ resources }: NodeStatus, slices: Slice[]): [string, numb
 interface Usual {
   /** The median. */
   count: number;
-  /** Whether half of the nodes have just that. Some numbers on a Node follow its load, and differ on every node. */
+  /** Whether half of the nodes have exactly that count. Some counts follow the load of a node, and differ on every node. */
   isShared: boolean;
   nodesAbove: Map<number, number>;
 }
@@ -183,7 +183,7 @@ function usualOf(holders: [string, number][], nodeCount: number): Usual {
 /** Whether a different count is more likely a setting than a device. */
 function isSetting(resource: string, own: number, usual: number, { gpuSettings }: NodeStatus): boolean {
   if (own === 0 || usual === 0) return false;
-  // So many are units of memory, or a limit on the holders of one device.
+  // A count this large is units of memory, or a limit on the users of one device.
   if (usual >= 1000 || isCounter(resource)) return true;
   // Time slicing multiplies the count, and not every installation labels it.
   return gpuVendorOf(resource) !== null && gpuSettings === null && usual % own === 0 && usual > Math.min(8, 2 * own);

@@ -29,7 +29,7 @@ const PCI_ADDRESS = /(^|\/)(pcie?BusID|(parent)?pciAddr(ess)?)$/i;
 const TYPE = /(^|\/)type$/;
 const NUMA_NODE = /(^|\/)numa(Node)?$/i;
 
-/** To the thousandth, where a number has room for that. */
+/** Exact to a thousandth, unless the number is too large for that. */
 const amount = v.pipe(
   v.union([text, v.number()]),
   v.transform((value) => {
@@ -143,7 +143,7 @@ const indexOf = oncePerList((slices: Slice[]) => {
   return { byNode: groupBy(placed.sort(byName), ({ node }) => node), byPool: groupBy(placed, poolKey) };
 });
 
-/** A host name need not be the Node's name, so the node is also found by the pools that its pods have devices of. */
+/** The host name may differ from the Node's name, so the node is also found by the pools that its pods use. */
 function forNode(slices: Slice[], snapshot: Snapshot): Slice[] | null {
   const { byNode, byPool } = indexOf(slices);
   const name = clusterNameOf(snapshot);

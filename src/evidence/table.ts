@@ -30,7 +30,7 @@ const KINDS: { [Name in EvidenceName]: () => EvidenceKind<Evidence[Name]> } = {
   log: () => logEvidence,
 };
 
-/** Each is a getter, so that the build can put off loading a kind until it is used. `list` uses few. */
+/** Getters let the build delay loading a kind until it is used. `list` uses few of them. */
 export const EVIDENCE = Object.defineProperties(
   {},
   Object.fromEntries(Object.entries(KINDS).map(([name, get]) => [name, { get, enumerable: true }])),
@@ -54,7 +54,7 @@ export function evidenceIn(values: EvidenceValue[]): Partial<Evidence> {
   return Object.fromEntries(values.map(({ name, value }) => [name, value]));
 }
 
-/** Adds what only the whole lists show, before they are split by node. */
+/** Adds the facts that need the whole cluster's lists, before those are split by node. */
 export function withClusterFacts(values: EvidenceValue[]): EvidenceValue[] {
   const { node, pods, slices } = evidenceIn(values);
   return values.map((each) =>

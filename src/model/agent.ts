@@ -1,4 +1,4 @@
-// The names by which the manifest, discovery and remedies know the agents.
+// The names of the agent pods, shared by the manifest, the search for agents and the suggested commands.
 
 export const AGENT_NAME = 'podres-agent';
 
@@ -8,7 +8,7 @@ export const ACCESS_LEVELS = ['minimal', 'full'] as const;
 
 export type Access = (typeof ACCESS_LEVELS)[number];
 
-/** The DaemonSet of `manifest --node`. Under a name of its own, it leaves the agents of other nodes in place. */
+/** The DaemonSet of `manifest --node`. Its separate name keeps it from replacing the agents of other nodes. */
 export function agentsOfNamedNodes(access: Access): string {
   return `${AGENT_NAME}-${access}`;
 }

@@ -17,7 +17,7 @@ export interface Allocation extends Resources {
   pod: Pod;
   /** Null for what the pod holds as a whole. */
   container: string | null;
-  /** Who says so. */
+  /** The source that reports this allocation. */
   witness: EvidenceName;
 }
 
@@ -71,7 +71,7 @@ export function claimEntries(claims: Claim[]): ClaimEntry[] {
   );
 }
 
-/** A container, a pod or what a node offers. */
+/** A container, a pod, or a node's allocatable resources. */
 export interface Owner {
   devices?: Device[];
   cpuIds: number[];
@@ -95,7 +95,7 @@ export function resourcesOf(owner: Owner): Resources[] {
   return all;
 }
 
-/** By the kubelet's record. */
+/** What the kubelet records for the pod. */
 export function allocationsOf(pod: Pod): Allocation[] {
   const witness = witnessOf(pod);
   const allocations: Allocation[] = [];
@@ -118,12 +118,13 @@ export function holdsAnything({ devices, cpuIds, memory, claims }: Owner): boole
   return (devices?.length ?? 0) + cpuIds.length + memory.length + (claims?.length ?? 0) > 0;
 }
 
-/** `nvidia.com/gpu GPU-0, GPU-1` or `cpu 2-5`. */
+/** `nvidia.com/gpu GPU-0, GPU-1`, `CPU 2` or `CPUs 2-5`. "cpu 2" would read as a request for two CPUs. */
 export function describeResources({ resource, ids }: Pick<Resources, 'resource' | 'ids'>): string {
-  return `${resource} ${resource === CPU ? formatCpuSet(sortedNumbers(ids.map(Number))) : someOf(ids)}`;
+  if (resource !== CPU) return `${resource} ${someOf(ids)}`;
+  return `${ids.length === 1 ? 'CPU' : 'CPUs'} ${formatCpuSet(sortedNumbers(ids.map(Number)))}`;
 }
 
-/** One ID in the hands of one holder. */
+/** One ID of an allocation. */
 export interface DeviceUse {
   allocation: Allocation;
   id: string;

@@ -1,4 +1,4 @@
-// Until a kubelet has reached the API server, it lists no pod or only the static ones, and gives no sign of why.
+// Detects a kubelet that has not reached the API server. It lists no pods, or only static pods, and does not say why.
 import { newGap } from './gap.ts';
 import type { KnownPod, PodIdentity } from './identity.ts';
 import { isTerminal, podOf } from './pod.ts';
@@ -16,13 +16,13 @@ export function listsOnlyStaticPods({ pods, node }: Snapshot): boolean {
   return pods.every((pod) => isStatic(pod, node));
 }
 
-/** Whether the answer is that of a kubelet without its API server, given the pods that should be there. */
+/** Whether the kubelet lists only static pods, or none, although more are `expected`. */
 export function lacksApiServerPods(snapshot: Snapshot, expected: PodIdentity[]): boolean {
   const { pods, node } = snapshot;
   return listsOnlyStaticPods(snapshot) && expected.some((pod) => pods.length === 0 || !isStatic(pod, node));
 }
 
-/** The Pods API has only the pods that List has heard of, so it does not replace the other sources. */
+/** The kubelet's Pods API lacks the same pods as List, so it does not replace the other sources. */
 function expectedPods(snapshot: Snapshot): KnownPod[] {
   const {
     checkpoints,
@@ -37,7 +37,7 @@ function expectedPods(snapshot: Snapshot): KnownPod[] {
   return [...(podList ?? []), ...checkpoints.flatMap(({ pods }) => pods.filter(mayExist)), ...running];
 }
 
-/** The same, judged by the snapshot's own evidence. */
+/** Like `lacksApiServerPods`, with the expected pods taken from the snapshot's other evidence. */
 export function awaitsApiServer(snapshot: Snapshot): boolean {
   if (snapshot.apis.length === 0 || snapshot.filters.length > 0 || !listsOnlyStaticPods(snapshot)) return false;
   return lacksApiServerPods(
@@ -47,8 +47,8 @@ export function awaitsApiServer(snapshot: Snapshot): boolean {
 }
 
 export function apiServerGap({ pods }: Snapshot): Gap {
-  const listed = pods.length === 0 ? 'no pod, though some' : 'only static pods, though others';
-  const message = `The kubelet lists ${listed} are expected: it lists them only once it has reached the API server.`;
+  const listed = pods.length === 0 ? 'no pods, though some' : 'only static pods, though others';
+  const message = `The kubelet lists ${listed} are expected. It lists them only after it has reached the API server.`;
   return newGap('no-api-server', message);
 }
 
@@ -61,7 +61,7 @@ export function failedReadsOf(snapshot: Snapshot): Gap[] {
     // The kubelet's Pods API may lack pods, so it does not make up for the API server.
     (name === 'pods' && (podList ?? []).every(({ isFromKubelet }) => isFromKubelet)) ||
     (name === 'node' && !evidence.node);
-  // Evidence of another node was read all right. Its gap has a reason.
+  // A gap with a reason is not a failed read. For example, the file was read but is about another node.
   return [
     ...gaps.filter((gap) => gap.reason === null && hasFailed(gap)),
     ...(awaitsApiServer(snapshot) ? [apiServerGap(snapshot)] : []),

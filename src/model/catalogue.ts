@@ -1,21 +1,21 @@
-// Every code of a finding, in the order in which a pod's findings are shown. analysis/words.ts has their words.
+// Every finding code, in the order in which a pod's findings are shown. Their messages are in analysis/words.ts.
 
 /** From least to most severe. */
 export const SEVERITIES = ['note', 'warning', 'fault'] as const;
 export type Severity = (typeof SEVERITIES)[number];
 
 interface CatalogueEntry {
-  /** The usual one. */
+  /** The default severity. */
   severity: Severity;
   in: 'check' | 'diff' | 'both' | 'watch';
 
   /** A healthy node can show it for this long, so on a live node it counts only if it lasts. */
   transientMs?: number;
-  /** It is about no pod that is there, so no filter could select it. */
+  /** The finding is not about a listed pod, so filters never hide it. */
   passesFilters?: true;
 }
 
-/** Keeps each entry's `in` as it is written, so that the checks can be held to it. */
+/** Keeps the literal type of each `in`, so that the compiler can demand a check for each code. */
 function catalogue<const Entries extends Record<string, CatalogueEntry>>(
   entries: Entries,
 ): { [Code in keyof Entries]: CatalogueEntry & { in: Entries[Code]['in'] } } {
@@ -74,7 +74,7 @@ export const CATALOGUE = catalogue({
 export type Code = keyof typeof CATALOGUE;
 export const CODES = Object.keys(CATALOGUE) as Code[];
 
-/** The codes that one view of a node can show. */
+/** The codes that `check` can report. */
 export type CheckedCode = {
   [Each in Code]: (typeof CATALOGUE)[Each]['in'] extends 'check' | 'both' ? Each : never;
 }[Code];

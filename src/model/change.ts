@@ -5,15 +5,15 @@ import { compareText, groupBy, keyOf } from './collections.ts';
 import { holderPodLabel, isAlarm, sortFindings } from './finding.ts';
 import type { Change, Finding, Holder } from './schema/report.ts';
 
-/** `holder` has the UID, by which a pod without a name goes. */
+/** `holder` adds the UID, which identifies a pod that has no name. */
 export interface Row extends Omit<Change, 'code'> {
   holder: Holder;
-  /** The pod is new, and has ended already. */
+  /** The pod is new and has already ended. */
   isOver?: boolean;
 }
 
 export interface ShownRow extends Row {
-  /** The worst one about the row. */
+  /** The most severe finding about the row. */
   finding: Finding;
 }
 
@@ -26,10 +26,10 @@ export const OF_ALLOCATIONS: Code[] = [
   'allocation-gained',
 ];
 
-/** These name one resource, and are about all that the pod held. */
+/** These findings name one resource, but affect everything that the pod held. */
 const ENDS_POD: Code[] = ['admission-failed', 'pod-stopped'];
 
-/** Whether the table says all that a note of this code does. */
+/** Whether the table already shows everything that this note says. */
 export function isInTable({ code }: Finding): boolean {
   return code === 'allocatable-changed' || OF_PODS.includes(code) || OF_ALLOCATIONS.includes(code);
 }
@@ -38,7 +38,7 @@ function podKeyOf(node: string | null, holder: Holder): string {
   return keyOf(node, holder.pod === null && holder.uid === null ? null : holderPodLabel(holder));
 }
 
-/** The rows whose own findings are among those that are shown, worst first. */
+/** The rows that have a finding among `shown`, most severe first. */
 export function shownRows(rows: Row[], shown: Finding[]): ShownRow[] {
   const byPod = groupBy(
     sortFindings(rows.length > 0 ? shown : []).flatMap((finding) =>

@@ -1,3 +1,5 @@
+// The file names of the kubelet's checkpoints, and lookups in those that a snapshot has.
+
 import type { Checkpoint } from './schema/checkpoint.ts';
 import type { AllocateResponse } from './schema/runtime.ts';
 import type { Snapshot } from './schema/snapshot.ts';
@@ -10,7 +12,7 @@ export const CHECKPOINT_NAMES: Record<Checkpoint['kind'], string> = {
   health: 'dra_health_state',
 };
 
-/** From the kubelet's root directory. */
+/** Relative to the kubelet's root directory. */
 export const CHECKPOINT_PATHS = { ...CHECKPOINT_NAMES, devices: `device-plugins/${CHECKPOINT_NAMES.devices}` };
 
 export function checkpointOf(snapshot: Snapshot, kind: Checkpoint['kind']): Checkpoint | undefined {

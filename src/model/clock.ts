@@ -1,17 +1,19 @@
+// The two kinds of time: the wall clock, which can jump, and clocks that cannot.
+
 export interface Clock {
-  /** Milliseconds since the epoch, for time stamps. It can step, as it often does just after a reboot. */
+  /** Milliseconds since the epoch, for time stamps. It can jump, as it often does just after a reboot. */
   now(): number;
-  /** Milliseconds that never step, for every wait. */
+  /** Milliseconds that never jump. Every wait uses this. */
   monotonic(): number;
   /** Ends early, without an error, when the signal fires. */
   sleep(ms: number, signal?: AbortSignal): Promise<void>;
 }
 
-/** A machine's uptime never steps, and outlasts a process. So it tells how long a recorder was really away. */
+/** Uptime never jumps and outlasts a process, so it shows how long a recorder was really stopped. */
 export interface Boot {
   id: string;
   uptimeMs: number;
 }
 
-/** A wall clock that leaves a steady one by more than this has been set. Some runtimes give the uptime in whole seconds. */
+/** A larger drift from a monotonic clock means that the wall clock was set. Some uptimes are in whole seconds. */
 export const SMALLEST_STEP_MS = 2000;

@@ -1,3 +1,5 @@
+// Small helpers for lists, maps and caching.
+
 /** Code-unit order, the same in every locale. Null comes last. */
 export function compareText(a: string | null, b: string | null): number {
   if (a === b) return 0;
@@ -17,7 +19,7 @@ export function sortedText<T extends string>(texts: T[]): T[] {
   return texts.length < 2 ? texts : unique(texts).sort();
 }
 
-/** `flatMap`, for what runs on every pod of every node: Node's own is several times slower than this loop. */
+/** `flatMap` for code that runs on every pod of every node. Node's own is several times slower than this loop. */
 export function flatMapped<T, U>(items: T[], itemsOf: (item: T) => U[]): U[] {
   const all: U[] = [];
   for (const item of items) for (const each of itemsOf(item)) all.push(each);
@@ -82,12 +84,11 @@ export function sum(numbers: number[]): number {
   return numbers.reduce((total, number) => total + number, 0);
 }
 
-/** Several parts as one map key. */
 export function keyOf(...parts: (string | number | null)[]): string {
   return parts.join('\0');
 }
 
-/** For what is costly and not always needed. */
+/** Computes the value on first use. */
 export function once<T extends object>(make: () => T): () => T {
   let made: T | undefined;
   return (): T => {
@@ -101,7 +102,7 @@ export function oncePer<K, T>(make: (key: K) => T): (key: K) => T {
   return (key: K): T => (made.has(key) ? made : made.set(key, make(key))).get(key) as T;
 }
 
-/** The cells of a new row share this, and `withItem` fills them: a list for each would be most of a large table. */
+/** A shared empty list, to be grown with `withItem`. A separate list for each cell would fill most of a large table. */
 export const NO_ITEMS = Object.freeze([]) as never[];
 
 export function withItem<T>(items: T[], item: T): T[] {
@@ -110,7 +111,7 @@ export function withItem<T>(items: T[], item: T): T[] {
   return items;
 }
 
-/** For an index of a cluster's list, which is then not searched once for each node. */
+/** Caches an index of a cluster-wide list, so that the list is not searched once for each node. */
 export function oncePerList<T extends object, Index>(make: (list: T) => Index): (list: T) => Index {
   const made = new WeakMap<T, Index>();
   return (list: T): Index => (made.has(list) ? made : made.set(list, make(list))).get(list) as Index;

@@ -1,3 +1,5 @@
+// Parses and prints CPU sets such as `2-4,8`.
+
 import { checkedId } from './limits.ts';
 import { Trouble } from './trouble.ts';
 
@@ -9,7 +11,6 @@ function parseRange(part: string): [number, number] {
   return [checkedId(first, 'CPU'), checkedId(last, 'CPU')];
 }
 
-/** `2-4,8` to 2, 3, 4, 8. */
 export function parseCpuSet(text: string): number[] {
   if (text.trim() === '') return [];
   const ranges = text.split(',').map(parseRange);
@@ -22,7 +23,7 @@ export function parseCpuSet(text: string): number[] {
 
 const MOST_IDS_IN_FILE = 262_144;
 
-/** `parseCpuSet` for all the sets of one file: a few bytes can spell 65,536 CPUs, so their total has a limit. */
+/** `parseCpuSet` with a limit on all the sets of one file, because a few bytes can stand for 65,536 CPUs. */
 export function cpuSetParser(): (text: string) => number[] {
   let total = 0;
   return (text: string): number[] => {
@@ -33,7 +34,7 @@ export function cpuSetParser(): (text: string) => number[] {
   };
 }
 
-/** Sorted IDs to `2-4,8`. */
+/** `ids` must be sorted. */
 export function formatCpuSet(ids: number[]): string {
   const ranges: [number, number][] = [];
   for (const id of ids) {

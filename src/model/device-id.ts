@@ -1,4 +1,4 @@
-// Finding a device by what a person has at hand. Conflicts are always judged on full IDs, never with this.
+// Finds a device by a short or differently spelt ID that a user typed. Conflicts are always checked on full IDs.
 
 const PCI_ADDRESS = /^(?:([0-9a-f]{4,8}):)?([0-9a-f]{2}:[0-9a-f]{2}\.[0-7])$/;
 /** An Xid line of NVIDIA's driver has `(PCI:0000:3b:00):`, without the function. */
@@ -28,7 +28,7 @@ function startsUuid(query: string, id: string): boolean {
   return withinUuid || (query.length >= SHORTEST_UUID_START && uuid[0].startsWith(query));
 }
 
-/** With the first group of its UUID only. It still finds the device. */
+/** Shortens a UUID to its first group, which `deviceIdMatcher` still accepts. */
 export function shortId(id: string): string {
   return id.replace(UUID, '$1');
 }

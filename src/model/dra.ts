@@ -1,11 +1,11 @@
-// What the rest of a snapshot tells the two kinds of DRA object.
+// Helpers for DRA: whether a node uses it, and how its devices and taints count.
 import { hasClaims } from './allocation.ts';
 import { recordedPods } from './pod.ts';
 import type { SliceDevice, Taint } from './schema/dra.ts';
 import type { ContainerStatus } from './schema/pod-list.ts';
 import type { Snapshot } from './schema/snapshot.ts';
 
-/** The node's name by the API server. The snapshot's own may be a host name. */
+/** The node's name in the API server. `snapshot.node` may be a host name instead. */
 export function clusterNameOf({ podList, evidence }: Snapshot): string | null {
   return podList?.[0]?.node ?? evidence.node?.[0]?.name ?? null;
 }

@@ -1,4 +1,4 @@
-// The closed lists of names in podres's documents. The schemas and the code both build on these.
+// The fixed lists of names in podres's JSON, shared by the schemas and the code.
 
 export const FORMAT_VERSION = 1;
 
@@ -23,8 +23,8 @@ export const CPU = 'cpu';
 
 /** For sentences such as "Not read: the pod list". Each kind is collected and joined in this order. */
 export const EVIDENCE_TITLES = {
-  list: 'List',
-  allocatable: 'allocatable',
+  list: "the kubelet's answer",
+  allocatable: 'the allocatable resources',
   checkpoints: 'the checkpoints',
   runtime: 'the container runtime',
   hardware: 'the hardware',
@@ -60,7 +60,7 @@ export const GAP_CODES = [
 
 export type GapCode = (typeof GAP_CODES)[number];
 
-/** Why podres cannot tell. */
+/** The reasons for a `cannot-tell` gap. */
 export const GAP_REASONS = [
   'in-transit',
   'witnesses-differ',
@@ -124,3 +124,6 @@ export const VERDICTS = ['ok', 'partial', 'warning', 'fault'] as const;
 export const SUBJECTS = ['pods', 'held', 'free', 'allocatable'] as const;
 
 export const OPERATORS = ['=', '>=', '<='] as const;
+
+export const DEVICE_STATES = ['held', 'free', 'unavailable', 'unrecorded', 'unknown'] as const;
+export type DeviceState = (typeof DEVICE_STATES)[number];

@@ -1,4 +1,4 @@
-// The kinds of evidence, and where a snapshot keeps each. Four kinds have keys of their own, which scripts rely on.
+// Where a snapshot keeps each kind of evidence. Four kinds have top-level keys, which scripts rely on.
 
 import type { EvidenceName } from './enums.ts';
 import type { Evidence, Snapshot } from './schema/snapshot.ts';
@@ -17,7 +17,6 @@ export function namesOf(evidence: Partial<Evidence>): EvidenceName[] {
   return Object.keys(evidence) as EvidenceName[];
 }
 
-/** Puts these values in place of the snapshot's, and changes nothing else. */
 export function replaceEvidence(snapshot: Snapshot, values: Partial<Evidence>): Snapshot {
   const { list, allocatable, checkpoints, pods, ...others } = values;
   return {

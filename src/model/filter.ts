@@ -1,4 +1,8 @@
+// The filter flags: which pods, containers, resources and findings they select.
+import { claimResource, holdsAnything } from './allocation.ts';
 import { CATALOGUE } from './catalogue.ts';
+import { CPU } from './enums.ts';
+import type { Claim, Container, Pod } from './schema/list.ts';
 import type { Finding, Holder } from './schema/report.ts';
 import type { Filter } from './schema/snapshot.ts';
 
@@ -8,7 +12,7 @@ export function isActive(filter: Filter): boolean {
   return Object.values(filter).some((value) => value !== null && value !== false);
 }
 
-export type NameTest = (name: string | null) => boolean;
+type NameTest = (name: string | null) => boolean;
 
 export interface Selector {
   pod(namespace: string | null, name: string | null): boolean;
@@ -25,7 +29,7 @@ function nameTest(glob: string | null): NameTest {
   return (name: string | null): boolean => name !== null && matches(name);
 }
 
-/** What a `--pod` glob is held against: with a slash in it, `namespace/name`. */
+/** The text that a `--pod` glob is matched against: `namespace/name` if the glob has a slash. */
 export function podNameFor(glob: string | null, namespace: string | null, name: string | null): string | null {
   return glob?.includes('/') && name !== null ? `${namespace}/${name}` : name;
 }
@@ -103,4 +107,44 @@ export function globMatcher(glob: string): (text: string) => boolean {
     }
     return tokens.slice(next).every((token) => token === '*');
   };
+}
+
+function selectCpusAndMemory<T extends Pick<Pod, 'cpuIds' | 'memory'>>(owner: T, selects: NameTest): T {
+  return {
+    ...owner,
+    cpuIds: selects(CPU) ? owner.cpuIds : [],
+    memory: owner.memory.filter((block) => selects(block.type)),
+  };
+}
+
+function selectClaims(claims: Claim[], selects: NameTest): Claim[] {
+  return claims.flatMap((claim) => {
+    const devices = claim.devices.filter((device) => selects(claimResource(claim, device)));
+    return devices.length > 0 || selects(null) ? [{ ...claim, devices }] : [];
+  });
+}
+
+function selectResources(container: Container, selects: NameTest): Container {
+  return {
+    ...selectCpusAndMemory(container, selects),
+    devices: container.devices.filter((device) => selects(device.resource)),
+    claims: selectClaims(container.claims, selects),
+  };
+}
+
+export function selectPods(pods: Pod[], selects: Selector): Pod[] {
+  const takesWholePods = selects.container(null);
+  return pods
+    .filter((pod) => selects.pod(pod.namespace, pod.name))
+    .map((pod) => ({
+      ...selectCpusAndMemory(pod, takesWholePods ? selects.resource : (): boolean => false),
+      containers: pod.containers
+        .filter((container) => selects.container(container.name))
+        .map((container) => selectResources(container, selects.resource))
+        .filter((container) => selects.takesIdle || holdsAnything(container)),
+    }))
+    .filter(
+      (pod) =>
+        (selects.takesIdle && takesWholePods) || pod.containers.length + pod.cpuIds.length + pod.memory.length > 0,
+    );
 }

@@ -1,3 +1,5 @@
+// Labels, counts and the order of findings, and the verdict that they add up to.
+
 import { CATALOGUE, CODES, SEVERITIES, type Severity } from './catalogue.ts';
 import { compareText, keyOf, sum } from './collections.ts';
 import type { VERDICTS } from './enums.ts';
@@ -25,7 +27,7 @@ export function holderLabel(holder: Holder): string {
   return `${holderPodLabel(holder)} (container ${holder.container})`;
 }
 
-/** Equal for one finding at two moments. */
+/** Stays the same for a finding from one check to the next. */
 export function findingKey({ code, namespace, pod, container, resource }: Finding): string {
   return keyOf(code, namespace, pod, container, resource);
 }
@@ -74,8 +76,6 @@ export function holdersOf(finding: Finding): Holder[] {
 export function transientMs({ code, severity }: Finding): number {
   return severity === 'note' ? 0 : (CATALOGUE[code].transientMs ?? 0);
 }
-
-// A report, or one node of it, in one word.
 
 export type Verdict = (typeof VERDICTS)[number];
 

@@ -1,4 +1,4 @@
-// What a verdict could not take into account.
+// Gaps: what podres could not read or could not determine.
 import type { Code } from './catalogue.ts';
 import { indexBy, keyOf, unique } from './collections.ts';
 import { EVIDENCE_TITLES, type EvidenceName, type GapCode, type GapReason } from './enums.ts';
@@ -19,7 +19,7 @@ export function unreadEvidence(evidence: EvidenceName, message: string): Gap {
   return newGap('evidence-missing', message, { evidence });
 }
 
-/** Only a part of a list was read, such as one page or some namespaces. What the list lacks may exist all the same. */
+/** Only part of a list was read, such as one page or some namespaces. An object that it lacks may still exist. */
 export function partialEvidence(evidence: EvidenceName, message: string): Gap {
   return newGap('evidence-missing', message, { evidence, reason: 'partial-list' });
 }
@@ -32,7 +32,7 @@ export function gapKey({ code, evidence, message }: Gap): string {
   return keyOf(code, evidence, message);
 }
 
-/** With the nodes that it is about, unless that is all of them. */
+/** Names the affected nodes, unless all are affected. */
 export function gapSentence({ message, nodes }: ReportedGap, nodeCount: number): string {
   return nodes.length > 0 && nodes.length < nodeCount ? `${someOf(nodes, 4)}: ${message}` : message;
 }
@@ -51,7 +51,7 @@ export function withGaps(snapshot: Snapshot, added: Gap[]): Snapshot {
 export function unknownFieldGaps(fields: Set<string>): Gap[] {
   if (fields.size === 0) return [];
   const names = [...fields].sort().slice(0, 10).join(', ');
-  return [newGap('unknown-fields', `Fields that this podres does not know were ignored: ${names}.`)];
+  return [newGap('unknown-fields', `This version of podres ignored fields that it does not know: ${names}.`)];
 }
 
 /** Evidence that nobody supplied. The report adds the remedy, which depends on how the user asked. */

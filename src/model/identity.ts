@@ -1,4 +1,5 @@
-// What "the same pod" is. List has names, the checkpoints have UIDs, and a name can be used again.
+// Decides which records are the same pod. List has names, the checkpoints have UIDs, and a name can be reused.
+
 import { allocationsOf, assignmentKey } from './allocation.ts';
 import { indexBy, indexByPair, keyOf, once } from './collections.ts';
 import type { ResourceKind } from './enums.ts';
@@ -15,11 +16,11 @@ export interface PodQuery {
 }
 
 export function nameKey(pod: PodName): string {
-  // What `keyOf` would give, without a list for each pod of each comparison.
+  // The same as `keyOf`, without allocating a list for every pod.
   return `${pod.namespace ?? ''}\0${pod.name ?? ''}`;
 }
 
-/** The name, or else the UID: the same for a pod whether or not its UID is known. */
+/** Uses the name if there is one, so the key is the same whether or not the UID is known. */
 export function podKey(pod: PodIdentity): string {
   return pod.name === null ? keyOf(pod.uid) : nameKey(pod);
 }

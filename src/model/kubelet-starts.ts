@@ -1,13 +1,13 @@
-// Which of a log's starts a snapshot is about. The log's times are local and have no year; a snapshot's are UTC.
+// Matches the kubelet starts in a log to a snapshot. The log has local times without a year, and a snapshot has UTC.
 import type { CheckpointEvent, KubeletStart } from './schema/log.ts';
 
 const HOUR = 3_600_000;
 /** Every time zone is a whole number of these from UTC. */
 const ZONE_STEP = HOUR / 4;
 const FARTHEST_ZONE = 14 * HOUR;
-/** From "Started kubelet" to the socket. */
+/** The longest delay from "Started kubelet" to the creation of the socket. */
 const SOCKET_SLACK = 3000;
-/** From the socket to the lines about checkpoints, which wait for the runtime. */
+/** The longest delay from there to the lines about checkpoints, which wait for the runtime. */
 const MANAGER_SLACK = 60_000;
 
 /** The time read as UTC, in the year that brings it nearest to `near`. NaN if there is none. */
@@ -43,8 +43,8 @@ export function matchStart(
 }
 
 /**
- * The starts after `since`, up to that of the kubelet which was looked at. Just that one if `since` is unknown,
- * and the last one if the kubelet's start is unknown too.
+ * The starts after `since`, up to the start at `startedAt`. Without `since`, only the latter. Without `startedAt`, the
+ * last start in the log.
  */
 export function startsInQuestion(
   starts: KubeletStart[],
@@ -61,7 +61,7 @@ export function startsInQuestion(
     .filter(({ time }) => instantOf(time, from) - match.zone > from);
 }
 
-/** The checkpoints over which this start of the kubelet gave up. It runs on without a device checkpoint. */
+/** The checkpoint errors that made the kubelet exit. It keeps running without a device checkpoint. */
 export function refusedCheckpoints(start: KubeletStart | undefined): CheckpointEvent[] {
   return (start?.events ?? []).flatMap((each) =>
     each.event === 'checkpoint' && each.kind !== 'devices' && each.problem !== 'missing' ? each : [],

@@ -1,3 +1,5 @@
+// Limits on input, and the checks that enforce them.
+
 import { Trouble } from './trouble.ts';
 
 export const STDIN_PATH = '/dev/stdin';
@@ -13,7 +15,7 @@ export function checkedId(id: number, what: 'CPU' | 'NUMA node'): number {
   throw new Trouble(`${what} ID ${id} is outside the limit of 0 to 65,535`);
 }
 
-/** Only such a name may become a file's name, or a word of a command. */
+/** Only such a name is safe in a file name or a command. */
 export function isNodeName(name: string): boolean {
   return /^[A-Za-z0-9][\w.-]{0,252}$/.test(name);
 }

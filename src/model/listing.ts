@@ -1,4 +1,4 @@
-// The two API versions as one view of a node, and back.
+// Merges the answers of the v1 and v1alpha1 APIs into one snapshot, and splits them again.
 import { indexBy, sortedText } from './collections.ts';
 import { type Api, TOPICS, type Topic } from './enums.ts';
 import { nameKey } from './identity.ts';
@@ -16,7 +16,9 @@ export function listingSnapshot(api: Api, pods: Pod[]): Snapshot {
   return newSnapshot({ apis: [api], reports: topicsOf([api]), pods });
 }
 
-/** Where both list a container, v1 decides what it holds: two calls are not one moment. */
+/**
+ * Where both versions list a container, v1 decides what it holds, because the two calls are made at different times.
+ */
 function mergePod(v1: Pod, alpha: Pod): Pod {
   const inV1 = new Set(v1.containers.map((container) => container.name));
   const containers = alpha.containers.map((each) => (inV1.has(each.name) ? { ...each, devices: [] } : each));
@@ -41,7 +43,7 @@ function containerAsSeenBy(api: Api, container: Container): Container {
   return { name: container.name, listedBy: [api], devices, cpuIds: [], memory: [], claims: [] };
 }
 
-/** What one API version alone says, or would say, of this node. */
+/** The snapshot as one API version alone would report it. */
 export function asSeenBy(api: Api, snapshot: Snapshot): Snapshot {
   const isListed = ({ listedBy }: Pod | Container): boolean => listedBy.includes(api) || !snapshot.apis.includes(api);
   const pods = snapshot.pods.filter(isListed).map((pod) => ({

@@ -1,4 +1,4 @@
-// Order and row splitting mean nothing: every reader passes its result through here.
+// Sorts pods and devices and merges duplicates, so that the order and splitting of the input never matter.
 import { compareText, flatMapped, type Group, sortedNumbers, sortedText, sum } from './collections.ts';
 import type { Allocatable, Claim, ClaimDevice, Container, Device, MemoryBlock, Pod } from './schema/list.ts';
 
@@ -52,7 +52,7 @@ function compareClaimDevices(a: ClaimDevice, b: ClaimDevice): number {
     compareText(a.pool, b.pool) ||
     compareText(a.device, b.device) ||
     compareText(a.shareId, b.shareId) ||
-    // From 1.31 CDI names accumulate from entry to entry, so they identify only a device that has no name.
+    // From 1.31, each entry repeats the CDI names of earlier entries. So they identify only a device that has no name.
     (a.device === null ? compareText(sortedText(a.cdi).join(), sortedText(b.cdi).join()) : 0)
   );
 }
@@ -65,7 +65,9 @@ function normaliseClaimDevices(devices: ClaimDevice[], combine: (repeats: number
   }));
 }
 
-/** A container that names two requests of a claim is listed with the whole claim twice. That repeats no device. */
+/**
+ * A container that uses two requests of a claim is listed with the whole claim twice. That does not count as a repeat.
+ */
 function normaliseClaims(claims: Claim[]): Claim[] {
   return sortAndMerge(
     claims,

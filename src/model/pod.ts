@@ -1,3 +1,5 @@
+// Small facts about pods: their labels, whether they were rejected, and which pod replaced them.
+
 import { compareText, indexBy, keyOf } from './collections.ts';
 import type { PodIdentity } from './identity.ts';
 import type { Pod } from './schema/list.ts';
@@ -5,7 +7,6 @@ import type { PodStatus } from './schema/pod-list.ts';
 import type { RuntimeContainer } from './schema/runtime.ts';
 import type { Snapshot } from './schema/snapshot.ts';
 
-/** `namespace/name`, or what is known instead. */
 export function podLabel(pod: PodIdentity): string {
   if (pod.name !== null) return `${pod.namespace}/${pod.name}`;
   return pod.uid === null ? '<unknown>' : `uid:${pod.uid}`;
@@ -37,7 +38,7 @@ export function podOf({ namespace, pod, uid }: RuntimeContainer): PodIdentity {
   return { namespace, name: pod, uid };
 }
 
-/** By the kubelet, or by the pod list where the kubelet was not asked. */
+/** Counts the kubelet's pods, or the pod list where the kubelet was not asked. */
 export function podCountOf({ reports, pods, podList }: Snapshot): number {
   return (reports.length > 0 ? pods : (podList ?? [])).length;
 }
@@ -47,14 +48,14 @@ export function shortContainerId(id: string): string {
   return id.slice(0, 13);
 }
 
-/** Equal for the pods that one controller makes in each other's place. Their names differ in the last five letters. */
+/** The same for pods that replace each other under one controller. Their names differ in the last five letters. */
 export function replicaKey(pod: PodIdentity & Partial<Pick<PodStatus, 'node' | 'controller' | 'workload'>>): string {
   const { namespace, name, node = null, controller, workload } = pod;
   const replicas = workload?.kind === 'Deployment' ? workload.name : (name?.replace(/-[a-z0-9]{5}$/, '-') ?? null);
   return keyOf(namespace, replicas, controller === 'DaemonSet' ? node : null);
 }
 
-/** Gives each rejected pod the name of a later pod of its controller that runs, or has done its work. */
+/** Sets `replacedBy` on each rejected pod whose controller has a later pod that runs or has succeeded. */
 export function withReplacements(pods: PodStatus[]): PodStatus[] {
   // A rejected pod that exits cleanly has no reason in its status.
   const isRejected = ({ controller, reason, phase, restartPolicy }: PodStatus): boolean =>

@@ -1,12 +1,14 @@
+// Parses and prints sizes, Kubernetes quantities and durations.
+
 const BINARY_UNITS = { Gi: 2 ** 30, Mi: 2 ** 20, Ki: 2 ** 10 };
 
-/** Exact: the largest unit that divides the size. */
+/** Uses the largest unit that divides the size. */
 export function exactBytes(bytes: number): string {
   const unit = Object.entries(BINARY_UNITS).find(([, size]) => bytes > 0 && bytes % size === 0);
   return unit ? `${bytes / unit[1]}${unit[0]}` : `${bytes}`;
 }
 
-/** For reading: Gi or Mi, rounded to two decimals. */
+/** Rounds to two decimals. */
 export function formatBytes(bytes: number): string {
   const unit = Object.entries(BINARY_UNITS).find(([, size]) => bytes >= size);
   return unit ? `${Number((bytes / unit[1]).toFixed(2))}${unit[0]}` : `${bytes}`;
@@ -14,7 +16,7 @@ export function formatBytes(bytes: number): string {
 
 const QUANTITY = /^\+?(\d+\.?\d*|\.\d+)(?:[eE]([+-]?\d+)|([KMGTPE])i|([numkMGTPE]))?$/;
 
-/** A Kubernetes quantity times `scale`, rounded up as Kubernetes does. Null if it is none. */
+/** A Kubernetes quantity times `scale`, rounded up as Kubernetes does. Null if the text is not a quantity. */
 export function parseQuantity(text: string, scale = 1): number | null {
   const [, digits, exponent, binary, decimal = ' '] = QUANTITY.exec(text) ?? [];
   if (digits === undefined) return null;

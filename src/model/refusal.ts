@@ -1,4 +1,5 @@
-// Why the kubelet refused a pod, by its own wording. The pod's status and the kubelet's log have the same words.
+// Classifies why the kubelet rejected a pod. A pod's status, its Events and the log all have the same message.
+
 import { CPU } from './enums.ts';
 
 /** The first match counts. A plugin's error can quote anything, so it comes first. */
@@ -19,7 +20,7 @@ export const REFUSAL_KINDS = [...WORDINGS.map(([kind]) => kind), 'other'] as con
 
 export interface Refusal {
   kind: (typeof REFUSAL_KINDS)[number];
-  /** Where the kubelet names it. */
+  /** Null unless the message names it. */
   resource: string | null;
 }
 

@@ -1,3 +1,5 @@
+// Creates snapshots, and says how long a restarted kubelet may take for each step.
+
 import { FORMAT_VERSION } from './enums.ts';
 import type { Container, Pod } from './schema/list.ts';
 import type { Installation, NodeFailure, Snapshot, SnapshotList } from './schema/snapshot.ts';
@@ -56,7 +58,7 @@ export function newContainer(fields: Partial<Container>): Container {
   return { name: null, listedBy: [], devices: [], cpuIds: [], memory: [], claims: [], ...fields };
 }
 
-/** A container that starts or ends, and the kubelet's next status or reconcile, take no longer than this. */
+/** The longest time for a container to start or end, and for the kubelet to report that. */
 export const TRANSIT_MS = 120_000;
 
 /** How long after its start a kubelet may still be busy with each step. */
@@ -87,12 +89,12 @@ export function isStarting(node: Times, step: keyof typeof STARTUP_MS): boolean 
   return (kubeletAge(node) ?? Number.POSITIVE_INFINITY) < STARTUP_MS[step];
 }
 
-/** Trouble that a restarting kubelet would explain, so that waiting may cure it. */
+/** An error that a restarting kubelet would explain, so waiting may help. */
 export class KubeletUnavailable extends Trouble {
   constructor(
     message: string,
     advice: string | null = null,
-    /** What the node tells without its kubelet. */
+    /** What could be read without the kubelet. */
     readonly partialSnapshot: Snapshot | null = null,
   ) {
     super(message, advice);

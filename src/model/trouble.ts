@@ -1,3 +1,5 @@
+// The errors that podres expects, and its exit statuses.
+
 import { getSystemErrorMap } from 'node:util';
 
 /** A failure that the user can act on: its cause, and the next step. */
@@ -25,7 +27,6 @@ export function causeOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
-/** For places that have one line only. */
 export function inOneLine({ message, advice }: Trouble): string {
   return advice ? `${message}. ${advice.replaceAll(/\s*\n\s*/g, ' ')}` : message;
 }

@@ -1,11 +1,11 @@
-// What a plugin's recorded answer cannot teach: the variables that name devices, the IDs that are shares, and whose a
-// device node is when the checkpoint is gone. A plugin that hands out device nodes or CDI names needs no entry.
+// How each vendor's devices appear in a container: the variables that name them, the IDs that are shares, and who owns
+// a device node when the checkpoint is gone. A plugin that hands out device nodes or CDI names needs no entry.
 import type { Given } from './schema/runtime.ts';
 
 export interface Vendor {
   /** The resources that its plugin offers. */
   resource?: RegExp;
-  /** Their IDs, where another plugin offers resources under the same prefix. */
+  /** Its device IDs. Needed where another plugin offers resources under the same prefix. */
   id?: RegExp;
   /** What a device is called in a container. No other value of a variable is ever kept. */
   name?: RegExp;
@@ -17,7 +17,7 @@ export interface Vendor {
   cdi?: RegExp;
   /** The one node that stands for a device. Control nodes, which every holder gets, must not match. */
   node?: RegExp;
-  /** Nodes that its CDI spec adds to those, and that another vendor's devices have too. */
+  /** Further nodes that its CDI spec adds, and that other vendors' devices have too. */
   extraNode?: RegExp;
   /** Its DRA driver, where that adds `node` for each device. */
   driver?: RegExp;
@@ -25,7 +25,7 @@ export interface Vendor {
   share?: RegExp;
   /** Like `share`, but the plugin may hand out another device than the ID names. */
   token?: RegExp;
-  /** Resources whose IDs only count the holders of something that all of them get. */
+  /** Resources whose IDs only count users: every holder gets the same device. */
   counter?: RegExp;
   /** Namespaces whose pods hold a device only to lend it to other pods. */
   lender?: RegExp;
@@ -78,7 +78,7 @@ export const CDI_NAME = /^[\w.-]+\/[\w.-]+=[\w.:-]+$/;
 export const NVIDIA_NODE = /^\/dev\/nvidia\d+$/;
 const MIG_CAPABILITY = /^\/dev\/nvidia-caps\/nvidia-cap(\d+)$/;
 
-/** The patterns of these fields as one, for what is tried on every ID or variable of a node. */
+/** Joins the patterns of these fields into one, which is faster on every ID or variable of a node. */
 export function anyOf(...fields: (keyof Vendor)[]): RegExp {
   return new RegExp(fields.flatMap((field) => VENDORS.flatMap((vendor) => vendor[field]?.source ?? [])).join('|'));
 }
@@ -105,12 +105,14 @@ export function isAmdPartition(id: string): boolean {
   return /^amdgpu_xcp[_.]\d+$/.test(id);
 }
 
-/** SR-IOV's plugin can be given a counter's prefix, such as `rdma/`. Its IDs then tell. */
+/**
+ * SR-IOV's plugin can be configured with a prefix such as `rdma/`. A PCI address as ID shows that it is not a counter.
+ */
 export function isCounter(resource: string, id = ''): boolean {
   return !isPciAddress(id) && VENDORS.some(({ counter }) => counter?.test(resource));
 }
 
-/** NVIDIA's own IDs, which its container toolkit obeys. No other machine has a device of that name. */
+/** NVIDIA's own IDs, which its container toolkit accepts. They are unique across machines. */
 export function isGpuUuid(id: string): boolean {
   return /^(?:GPU|MIG)-/.test(id);
 }
@@ -131,7 +133,7 @@ export function isLender(namespace: string | null): boolean {
   return VENDORS.some(({ lender }) => lender?.test(namespace ?? ''));
 }
 
-/** A GPU's number says nothing of its ID, and would match the IDs of other plugins. */
+/** A GPU's index is unrelated to its ID, and could match the IDs of other plugins. */
 export function isNumber(name: string): boolean {
   return /^\d+(?::\d+)?$/.test(name);
 }
@@ -155,7 +157,7 @@ export function isPartOrVfioNode(path: string): boolean {
   return MIG_CAPABILITY.test(path) || path.startsWith('/dev/vfio/');
 }
 
-/** Whether a container's `deviceNames` would have this CDI name as it is. */
+/** Whether this CDI name appears unchanged in a container's `deviceNames`. */
 export function isKeptCdiName(name: string): boolean {
   return CDI_NAME.test(name) && !VENDORS.some(({ cdi }) => cdi?.test(name));
 }
@@ -165,7 +167,7 @@ export function withdrawsHeldDevices(driver: string): boolean {
   return /(?:^|\.)net$|network/.test(driver);
 }
 
-/** Whether no other device of the machine can have it, under whichever resource. */
+/** Whether the name identifies one device of the machine, whatever the resource. */
 export function isUniqueName(name: string): boolean {
   return isGpuUuid(name) || isPciAddress(name) || isAmdPartition(name) || name.startsWith('/dev/');
 }
@@ -177,7 +179,7 @@ export function gpuVendorOf(resource: string, id = ''): 'nvidia' | 'other' | nul
   return /gpu|^amd\.com\//i.test(resource) ? 'other' : null;
 }
 
-/** False for the extended resources that are known to be a controller's own numbers, such as addresses or spare CPU. */
+/** False for extended resources that are known to be plain quotas, such as IP addresses or spare CPU. */
 export function isDeviceResource(resource: string): boolean {
   return !/kubernetes\.io\/|^vpc\.amazonaws\.com\/(?!efa)|workload\.openshift\.io\/|networking\.gke\.io|\/pod-slots$/.test(
     resource,

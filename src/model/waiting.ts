@@ -1,8 +1,7 @@
-// What `podres wait` is asked.
-
+// The conditions of `podres wait`.
 import { OPERATORS, SUBJECTS } from './enums.ts';
+import { nearest } from './phrases.ts';
 import type { Condition } from './schema/wait.ts';
-import { nearest } from './suggest.ts';
 import { Trouble } from './trouble.ts';
 
 export function conditionText({ subject, operator, wanted }: Condition): string {
@@ -18,11 +17,11 @@ export function parseCondition(text: string): Condition {
   throw new Trouble(
     `"${text}" is not a condition`,
     `${near ? `Did you mean ${near}? ` : ''}A condition is pods, held, free or allocatable, then =, >= or <=, then a count. ` +
-      "Quote > and <, which a shell takes for itself:\n  podres wait pods=2 'free>=1'",
+      "Quote > and <, or the shell reads them as redirections:\n  podres wait pods=2 'free>=1'",
   );
 }
 
-/** Whether a holder that podres does not see could make it seem true. */
+/** Whether a pod that podres does not see could make the condition seem true. */
 export function needsEveryHolder({ subject, operator }: Condition): boolean {
   return subject === 'free' ? operator !== '<=' : subject !== 'allocatable' && operator !== '>=';
 }

@@ -1,4 +1,4 @@
-// `list -o jsonl`: one assignment a line.
+// `list -o jsonl`: one line for each assignment.
 
 import { claimDeviceIds, claimEntries, type Owner } from '../model/allocation.ts';
 import { CPU } from '../model/enums.ts';

@@ -1,20 +1,18 @@
 // The table of a diff: before and after, side by side.
-
 import type { Code } from '../model/catalogue.ts';
 import type { ShownRow } from '../model/change.ts';
 import { sortedNumbers, without } from '../model/collections.ts';
-import { formatCpuSet } from '../model/cpu-set.ts';
 import { CPU } from '../model/enums.ts';
 import { holderPodLabel, isAlarm } from '../model/finding.ts';
 import { counted } from '../model/phrases.ts';
 import type { Finding, Report } from '../model/schema/report.ts';
 import type { Extent } from '../model/snapshot.ts';
-import { type Column, fittedTable, idCell, idShortener, NONE } from './table.ts';
+import { type Column, cpuCell, fittedTable, idCell, idShortener, NONE } from './table.ts';
 import type { Paint, Style } from './terminal.ts';
 
 const SIGNS = { added: '+', removed: '-', changed: '~' };
 
-/** What the sign does not say. */
+/** The last column of a row. */
 const REMARKS: Partial<Record<Code, string>> = {
   'double-allocation': 'shared',
   'allocation-lost': 'lost',
@@ -32,7 +30,7 @@ const REMARKS: Partial<Record<Code, string>> = {
   'pod-recreated': 'recreated',
 };
 
-/** With more IDs than this, a cell has only those that differ. */
+/** If more IDs than this are unchanged, a cell shows only those that differ. */
 const MOST_UNCHANGED = 2;
 
 function remarkOf({ finding, isOver }: ShownRow): string {
@@ -44,12 +42,12 @@ function paintOf({ finding: { severity }, change }: ShownRow, { paint }: Style):
   return severity === 'note' ? paint[change] : paint[severity];
 }
 
-/** `time` leads each row of a watch. */
+/** `watch` passes `time`, which becomes the first column. */
 export function changeLines(rows: ShownRow[], extent: Extent, style: Style, time?: string): string[] {
   const shorten = style.wide ? String : idShortener(rows.flatMap(({ before, after }) => [...before, ...after]));
   const sideOf = ({ resource }: ShownRow, ids: string[], others: string[], count: number | null): string => {
     if (count !== null) return String(count);
-    if (resource === CPU) return formatCpuSet(sortedNumbers(ids.map(Number)));
+    if (resource === CPU) return cpuCell(sortedNumbers(ids.map(Number)));
     const differing = without(ids, others);
     const same = ids.length - differing.length;
     if (style.wide || same <= MOST_UNCHANGED) return idCell(ids.map(shorten), style);
@@ -94,8 +92,6 @@ export function podTally(findings: Finding[]): string {
     .map(({ verb, count }, at) => `${at === 0 ? counted(count, 'pod') : count} ${verb}`)
     .join(', ');
 }
-
-// Whether the kubelets restarted between the two sides of a diff, in words.
 
 type Restart = Pick<Report, 'kubeletRestarted' | 'rebooted'>;
 

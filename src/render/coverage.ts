@@ -1,4 +1,4 @@
-// What an answer leaves unchecked, and one short way to add it. `-o wide` has all that was read, and every command.
+// The last lines of a report: what was not checked, and how to check it. `-o wide` lists every source and command.
 import { groupsOf, unique, without } from '../model/collections.ts';
 import { EVIDENCE_TITLES, type EvidenceName } from '../model/enums.ts';
 import { gapSentence, missingEvidence } from '../model/gap.ts';
@@ -20,10 +20,10 @@ const LONGEST_LINE = 100;
 
 /** What goes unchecked without each kind of evidence. */
 const UNCHECKED: Record<EvidenceName, string> = {
-  list: 'what the kubelet says now',
+  list: "the kubelet's answer",
   allocatable: 'which devices are offered',
-  checkpoints: "the kubelet's files",
-  runtime: 'what containers really have',
+  checkpoints: "the kubelet's checkpoints",
+  runtime: 'devices in containers',
   hardware: "the machine's hardware",
   config: "the kubelet's settings",
   pods: 'rejected pods',
@@ -37,24 +37,24 @@ const UNCHECKED: Record<EvidenceName, string> = {
 
 const FROM_API_SERVER: EvidenceName[] = ['pods', 'node', 'slices', 'taints', 'claims', 'events'];
 
-function shortWay(name: EvidenceName, remedy: string | null, sourceKind: SourceKind | undefined): string {
+function shortAdvice(name: EvidenceName, remedy: string | null, sourceKind: SourceKind | undefined): string {
   if (sourceKind === 'local' && FROM_API_SERVER.includes(name))
     return ` Add ${/--kubeconfig \S+$/.exec(remedy ?? '') ?? '--kubeconfig FILE'}.`;
   if (sourceKind === 'file' && FROM_API_SERVER.includes(name)) return ` Add ${EVIDENCE_TITLES[name]} with --with FILE.`;
-  return remedy ? ' To add that, see -o wide.' : '';
+  return remedy ? ' Use -o wide to see how.' : '';
 }
 
 function saysMoreThanItsName({ evidence, message }: ReportedGap): boolean {
   return evidence === null || message !== missingEvidence(evidence, []).message;
 }
 
-/** The pod list is the easiest to get, and lets the most checks run. The kubelet's word needs the least access. */
+/** Ranks missing sources. The pod list is easiest to get and enables the most checks. The kubelet's answer is next. */
 function worth({ evidence, skipped }: ReportedGap): number {
   if (evidence === 'list') return Number.MAX_SAFE_INTEGER - 1;
   return evidence === 'pods' ? Number.MAX_SAFE_INTEGER : skipped.length;
 }
 
-/** Each kind of evidence that gaps are about, with its nodes unless that is all of them. */
+/** Names the evidence that the gaps are about, with the affected nodes unless all are affected. */
 function named(gaps: ReportedGap[], names: Record<EvidenceName, string>, nodeCount: number): string[] {
   return groupsOf(gaps, ({ evidence }) => evidence).flatMap((group) => {
     const [{ evidence }] = group;
@@ -67,7 +67,7 @@ function named(gaps: ReportedGap[], names: Record<EvidenceName, string>, nodeCou
 function uncheckedLine(gaps: ReportedGap[], nodeCount: number, sourceKind: SourceKind | undefined): string {
   const [first] = gaps;
   if (!first?.evidence) return '';
-  const way = shortWay(first.evidence, first.remedy, sourceKind);
+  const way = shortAdvice(first.evidence, first.remedy, sourceKind);
   const topics = named(gaps, UNCHECKED, nodeCount);
   const lineOf = (count: number): string =>
     `Not checked: ${allOf([...topics.slice(0, count), ...(topics.length > count ? ['more'] : [])])}.${way}`;
@@ -87,8 +87,8 @@ function readLine({ evidence: read, gaps }: ReportedCoverage, nodeCount: number)
 
 /** A command stays on one line, to be copied. */
 function remedyLine({ evidence, remedy, skipped }: ReportedGap, { width, wide }: TextStyle): string {
-  const gain = wide && skipped.length > 0 ? `, and look for ${skipped.join(', ')}` : '';
-  const lead = `To ${evidence === null ? 'mend that' : `add ${EVIDENCE_TITLES[evidence]}`}${gain}:`;
+  const gain = wide && skipped.length > 0 ? ` (to check for ${skipped.join(', ')})` : '';
+  const lead = `To ${evidence === null ? 'fix that' : `add ${EVIDENCE_TITLES[evidence]}`}${gain}:`;
   return `${wrap(lead, width)}${width === null ? ' ' : '\n  '}${printable(remedy ?? '')}`;
 }
 
@@ -115,7 +115,7 @@ export function coverageLines(
   ];
 }
 
-/** A node that is not Ready has a gap, which says so. */
+/** NotReady is missing here, because a gap reports it. */
 const NODE_STATE_SENTENCES: Partial<Record<NodeState, string>> = {
   joining: 'The node has just joined the cluster or become Ready.',
   leaving: 'The node is being removed or shut down.',

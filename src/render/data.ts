@@ -1,3 +1,5 @@
+// Writes JSON, JSON Lines and YAML that are safe to print in a terminal.
+
 import { dump } from 'js-yaml';
 import { asLines, unicodeEscape } from './terminal.ts';
 
@@ -18,7 +20,7 @@ export function toJsonLines(values: unknown[]): string {
 
 /** Go reads YAML 1.1, in which a PCI address can be a number. The library quotes such strings. */
 export function toYaml(value: object): string {
-  // YAML does not show a cut. With a required key at the very end, the reader can tell.
+  // Truncated YAML is still valid. A required key at the very end lets podres detect that.
   const { formatVersion, ...rest } = value as { formatVersion?: number };
   // An escape means something only between double quotes. Go also reads 0X1F, 0B1 and 1_0E3 as numbers.
   const forceQuotes = /[^ -~]|\\|"[-+]?(?:0[XBO][\w]+|0[xbo][\da-fA-F]*_\w*|\d[\d.]*_[\d_.eE+-]*)"/.test(

@@ -1,11 +1,9 @@
 // The text of `podres devices`: the table of devices, the totals and the map.
-
 import { common, compareText, type Group, groupBy, groupsOf, keyOf, sum, without } from '../model/collections.ts';
 import { formatCpuSet } from '../model/cpu-set.ts';
 import { shortId } from '../model/device-id.ts';
-import { CPU } from '../model/enums.ts';
+import { CPU, DEVICE_STATES, type DeviceState } from '../model/enums.ts';
 import { holderPodLabel } from '../model/finding.ts';
-import { DEVICE_STATES, type DeviceState } from '../model/inventory.ts';
 import { formatBytes } from '../model/quantity.ts';
 import type {
   CpuOccupancy,
@@ -21,13 +19,12 @@ import { isToken, parentOf } from '../model/vendors.ts';
 import { type Column, drawTable, fittedTable, idShortener } from './table.ts';
 import { asLines, type Paint, printable, type Style } from './terminal.ts';
 
-/** More than any card has virtual functions: the IDs of such a resource are mere tokens. */
+/** More than any card has virtual functions. The IDs of a larger resource only count its users. */
 const MOST_DEVICES_LISTED = 256;
 
 function statePaint(state: DeviceState, { paint }: Style): Paint {
-  return { held: String, free: paint.good, unavailable: paint.fault, unrecorded: paint.fault, unknown: paint.warning }[
-    state
-  ];
+  const { good, fault, warning } = paint;
+  return { held: String, free: good, unavailable: fault, unrecorded: fault, unknown: warning }[state];
 }
 
 /** Marks a holder that does not run or has admin access, and one that only the runtime shows among recorded holders. */
@@ -48,7 +45,7 @@ function resourceKey({ node, resource }: InventoryDevice | ResourceTotal): strin
   return keyOf(node, resource);
 }
 
-/** The replicas of one device together, and every other device alone. Tokens give way to the devices behind them. */
+/** Groups the replicas of each device. Token IDs are left out where the real devices behind them are known. */
 function byDevice(devices: InventoryDevice[]): Group<InventoryDevice>[] {
   const withWholes = new Set(devices.filter(({ id }) => !isToken(id)).map(resourceKey));
   const shown = devices.filter((device) => !(isToken(device.id) && withWholes.has(resourceKey(device))));
@@ -64,13 +61,8 @@ interface DeviceLine {
 }
 
 function lineOf(device: InventoryDevice, id = device.id): DeviceLine {
-  return {
-    device,
-    id,
-    state: device.state,
-    holders: holderLabels(device.holders),
-    otherNames: without(device.names, [id]),
-  };
+  const { state, holders, names } = device;
+  return { device, id, state, holders: holderLabels(holders), otherNames: without(names, [id]) };
 }
 
 /** In a long list, the devices that differ only in their ID become one row. */
@@ -137,8 +129,6 @@ export function inventoryTable(
   return fittedTable(columns, rows, () => narrowed(rows), style);
 }
 
-// How much of each resource is held and free: on each node, and on all of them.
-
 /** No node has this name, because node names are in lower case. */
 const ALL_NODES = 'TOTAL';
 const UNKNOWN = '?';
@@ -177,6 +167,7 @@ function totalsRows(totals: ResourceTotal[], extent: Extent): TotalsRow[] {
   ];
 }
 
+/** How much of each resource is held and free, on each node and in total. */
 export function totalsTable({ devices, totals, cpus }: Inventory, extent: Extent, style: Style): string {
   const cpusOf = groupBy(cpus, ({ node }) => node);
   const withCpuIds = (row: TotalsRow, state: 'held' | 'free'): string => {
@@ -209,8 +200,6 @@ export function totalsTable({ devices, totals, cpus }: Inventory, extent: Extent
   ];
   return drawTable(columns, totalsRows(totals, extent), style);
 }
-
-// The map has one character for each CPU and device, by NUMA node.
 
 const SYMBOLS: Record<DeviceState, string> = { held: '#', free: '.', unavailable: '!', unrecorded: 'x', unknown: '?' };
 const MOST_CELLS = 32;
@@ -250,11 +239,7 @@ function summary(held: string, free: string | null): string {
 function deviceRow(devices: [InventoryDevice, ...InventoryDevice[]], knowsFree: boolean): MapRow {
   const { cells, counts } = fitted(devices.map((device) => device.state));
   const odd = ODD_STATES.map((state) => (counts[state] > 0 ? `, ${counts[state]} ${state}` : '')).join('');
-  return {
-    ...devices[0],
-    cells,
-    summary: summary(`${counts.held}`, knowsFree ? `${counts.free}` : null) + odd,
-  };
+  return { ...devices[0], cells, summary: summary(`${counts.held}`, knowsFree ? `${counts.free}` : null) + odd };
 }
 
 /** A row for each resource and NUMA node, and one for each device that has replicas. */
@@ -290,6 +275,7 @@ function titleOf({ node, numaNodes }: MapRow, extent: Extent): string {
   return extent === 'fleet' ? `${node}: ${place}` : place;
 }
 
+/** One character for each CPU and device, by NUMA node. */
 export function deviceMap({ devices, totals, cpus, memory }: Inventory, extent: Extent, style: Style): string {
   const withFree = new Set(totals.filter((total) => total.free !== null).map(resourceKey));
   const rows = [...cpus.map(cpuRow), ...memory.map(memoryRow), ...deviceRows(devices, withFree)];

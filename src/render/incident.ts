@@ -29,7 +29,7 @@ function deviceLines(devices: DisputedDevice[], nameOf: (id: string) => string, 
   return [...table.trimEnd().split('\n'), ...rest].map((line) => INDENT + line);
 }
 
-/** Gives the devices of a table their short names in any text, so that each has one name throughout. */
+/** Shortens the table's device IDs in any text, so that each device has one name throughout. */
 function renamer(devices: DisputedDevice[], { wide }: Style): (text: string) => string {
   const ids = new Set(devices.map(({ id }) => id));
   const nameOf = wide ? String : idShortener([...ids]);
@@ -45,7 +45,7 @@ export function storyLines({ details, devices }: Pick<Incident, 'details' | 'dev
   return [...details.map((each) => wrap(renamed(each), style.width, INDENT)), ...deviceLines(devices, renamed, style)];
 }
 
-/** A long one goes on after a backslash. Within quotes that would change it, so it breaks only between a shell's words. */
+/** Breaks a long command with backslashes, but never inside quotes, where that would change it. */
 function commandLines(command: string, indent: string): string[] {
   const room = LONGEST_COMMAND - indent.length;
   const lines: string[] = [];
@@ -58,7 +58,7 @@ function commandLines(command: string, indent: string): string[] {
   return lines.map((line, at) => printable(line) + (at < lines.length - 1 ? ' \\' : ''));
 }
 
-/** A command has its lines to itself, to be copied. Commands with one text share a number. */
+/** Each command gets its own lines, so that it can be copied. Steps with the same text share a number. */
 export function stepLines(steps: RepairStep[], { width, paint }: Style): string[] {
   const hang = `${INDENT}   `;
   let number = 0;

@@ -1,7 +1,6 @@
-// `-o prometheus`: gauges in the text format. A label never has a pod's name or an ID, which would make ever new series.
+// `-o prometheus`: gauges in the text format. Labels never have pod names or IDs, which would keep adding series.
 import { groupsOf, keyOf } from '../model/collections.ts';
-import { VERDICTS } from '../model/enums.ts';
-import type { DeviceState } from '../model/inventory.ts';
+import { type DeviceState, VERDICTS } from '../model/enums.ts';
 import type { ResourceTotal } from '../model/schema/device-list.ts';
 import type { Report } from '../model/schema/report.ts';
 import type { NodeFailure } from '../model/schema/snapshot.ts';
@@ -60,12 +59,10 @@ export function deviceMetrics(totals: ResourceTotal[], failures: NodeFailure[], 
 }
 
 export function runMetrics(command: string, hasSucceeded: boolean, nowMs: number): string {
+  const success = '0 if podres ended with status 2, as it does when a node or its kubelet cannot be read.';
+  const seconds = Math.floor(nowMs / 1000);
   return (
-    gauge('podres_success', '0 if podres ended with status 2, as it does when a node or its kubelet cannot be read.', [
-      [{ command }, Number(hasSucceeded)],
-    ]) +
-    gauge('podres_last_run_timestamp_seconds', 'When podres wrote these metrics.', [
-      [{ command }, Math.floor(nowMs / 1000)],
-    ])
+    gauge('podres_success', success, [[{ command }, Number(hasSucceeded)]]) +
+    gauge('podres_last_run_timestamp_seconds', 'When podres wrote these metrics.', [[{ command }, seconds]])
   );
 }

@@ -64,46 +64,33 @@ function containerLines(
   ];
   const asked = status && requestsOf(status);
   const facts: Fact[] = asked ? [['Asks for', asked], ...(held.length > 0 ? held : [['Holds', NONE] as Fact])] : held;
-  const role = status
-    ? ROLES[status.role]
-    : container.listedBy.length > 0 || !isListed
-      ? 'Container'
-      : 'Init container or sidecar';
+  const unknownRole = container.listedBy.length > 0 || !isListed ? 'Container' : 'Init container or sidecar';
+  const role = status ? ROLES[status.role] : unknownRole;
   const title = style.paint.strong(printable(container.name === null ? 'Claims' : `${role} ${container.name}`));
   return ['', title, ...(facts.length > 0 ? factLines(facts, '  ') : [`  ${NONE}`])];
 }
 
 export function podDetail(pod: Pod, snapshot: Snapshot, state: string, style: Style): string {
   const status = podFinder(snapshot.podList ?? [])(pod);
+  const showsApis = style.wide && snapshot.apis.length > 0;
   const facts: Fact[] = [
     ['Pod', podLabel(pod)],
     ['Node', snapshot.node],
     ['UID', pod.uid],
     ['Status', state],
     ['Message', status?.rejection],
-    [
-      'Kubelet APIs',
-      style.wide && snapshot.apis.length > 0 ? pod.listedBy.join(', ') || 'only when asked by name' : null,
-    ],
+    ['Kubelet APIs', showsApis ? pod.listedBy.join(', ') || 'only when asked by name' : null],
   ];
+  const lines = factLines(facts, '');
   const shared = cpusAndMemory(pod, style);
-  return asLines([
-    ...factLines(facts, ''),
-    ...(shared.length > 0
-      ? ['', style.paint.strong('Whole pod, with its containers'), ...factLines(shared, '  ')]
-      : []),
-    ...pod.containers.flatMap((container) =>
-      containerLines(
-        container,
-        status?.containers.find(({ name }) => name === container.name),
-        pod.listedBy.length > 0,
-        style,
-      ),
-    ),
-  ]);
+  if (shared.length > 0)
+    lines.push('', style.paint.strong('Whole pod, with its containers'), ...factLines(shared, '  '));
+  const containers = pod.containers.flatMap((container) => {
+    const reported = status?.containers.find(({ name }) => name === container.name);
+    return containerLines(container, reported, pod.listedBy.length > 0, style);
+  });
+  return asLines([...lines, ...containers]);
 }
-
-// `get` without the kubelet's word.
 
 const PROBLEMS: Record<DeviceProblem['kind'], string> = {
   'driver-unregistered': 'its DRA driver is not registered with the kubelet',
@@ -135,21 +122,19 @@ function allocatedFacts({ claimRequests }: ContainerStatus, pod: PodStatus, { ev
 
 function statusLines(container: ContainerStatus, pod: PodStatus, snapshot: Snapshot, style: Style): string[] {
   const { name, role, state, waiting, unhealthy, requests } = container;
+  const holdsDevices = requests.some(({ count }) => count > 0) && pod.node !== null;
   const facts: Fact[] = [
     ['State', [state, waiting?.reason, waiting?.problem && problemText(waiting.problem)].filter(Boolean).join(': ')],
     ['Asks for', requestsOf(container)],
     ...allocatedFacts(container, pod, snapshot),
     ['Unhealthy', unhealthy.map(({ id }) => id).join(', ')],
-    [
-      'Holds',
-      requests.some(({ count }) => count > 0) && pod.node !== null ? 'unknown: only the kubelet can tell' : null,
-    ],
+    ['Holds', holdsDevices ? 'unknown: only the kubelet knows' : null],
   ];
   const title = style.paint.strong(printable(`${ROLES[role]} ${name}`));
   return ['', title, ...factLines(facts, '  ')];
 }
 
-/** A pod as the API server alone knows it. */
+/** A pod from the API server alone, without the kubelet's answer. */
 export function podStatusDetail(pod: PodStatus, snapshot: Snapshot, style: Style): string {
   const event = snapshot.evidence.events?.findLast((each) => each.problem && nameKey(each) === nameKey(pod));
   const facts: Fact[] = [

@@ -1,14 +1,13 @@
-// `list` and `get`: one row for each container and resource.
+// The table of `list`: one row for each container and resource.
 import { allocationsOf, claimDeviceIds, claimEntries, claimLabel, type Owner } from '../model/allocation.ts';
 import { groupsOf, sortedNumbers } from '../model/collections.ts';
-import { formatCpuSet } from '../model/cpu-set.ts';
 import { CPU } from '../model/enums.ts';
 import { podLabel } from '../model/pod.ts';
 import { formatBytes } from '../model/quantity.ts';
 import type { Claim, ClaimDevice, Container, Pod } from '../model/schema/list.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
 import type { Extent } from '../model/snapshot.ts';
-import { type Column, fittedTable, idCell, idShortener, NONE } from './table.ts';
+import { type Column, cpuCell, fittedTable, idCell, idShortener, NONE } from './table.ts';
 import type { Style } from './terminal.ts';
 
 interface AllocationRow {
@@ -53,7 +52,7 @@ export function resourceRows(owner: Owner, style: Style, spell: Spelling = Strin
       holds: cellOf(group.map((device) => device.id)),
       numaNodes: sortedNumbers(group.flatMap((device) => device.numaNodes)),
     })),
-    ...(owner.cpuIds.length > 0 ? [{ ...IDLE, resource: CPU, holds: formatCpuSet(owner.cpuIds) }] : []),
+    ...(owner.cpuIds.length > 0 ? [{ ...IDLE, resource: CPU, holds: cpuCell(owner.cpuIds) }] : []),
     ...owner.memory.map(({ type, bytes, numaNodes }) => ({
       ...IDLE,
       resource: type,
@@ -106,10 +105,6 @@ export function podsText(snapshots: Snapshot[], statusFinder: StatusFinder, exte
     // Last, because one long list of IDs would push every later column off the screen.
     { header: 'HOLDS', cell: (row) => row.holds },
   ];
-  return fittedTable(
-    columns,
-    rows,
-    () => snapshots.flatMap((snapshot) => shortRowsOf(snapshot, statusFinder, style)),
-    style,
-  );
+  const narrower = (): Row[] => snapshots.flatMap((snapshot) => shortRowsOf(snapshot, statusFinder, style));
+  return fittedTable(columns, rows, narrower, style);
 }

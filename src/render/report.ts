@@ -1,5 +1,4 @@
 // A report as text: the verdict, the incidents with the worst first, the changes, and what was not checked.
-
 import { resourcesIn } from '../model/allocation.ts';
 import type { Code } from '../model/catalogue.ts';
 import { isInTable } from '../model/change.ts';
@@ -12,12 +11,12 @@ import { changeLines } from './changes.ts';
 import { coverageLines, nodeStateSentences } from './coverage.ts';
 import { findingLines, stepLines, storyLines } from './incident.ts';
 import { asLines, printable, type Style, wrap } from './terminal.ts';
-import { type VerdictFacts, verdictLine, verdictWord } from './verdict.ts';
+import { foldRoutineNotes, type VerdictFacts, verdictLine, verdictWord } from './verdict.ts';
 
 const MOST_LIKE_LINES = 20;
 
 export interface ReportFacts extends VerdictFacts {
-  /** Notes are what a diff is for. Those of a check ask nothing of the reader, unless they set the status. */
+  /** A diff shows its notes. A check shows them only if they set the exit status, since they need no action. */
   showsNotes: boolean;
   /** The incidents of BEFORE that are over. */
   resolved: Pick<Incident, 'node' | 'summary'>[];
@@ -44,8 +43,8 @@ function heading({ severity, summary }: Incident, subject: string, style: Style)
   );
 }
 
-/** `said` is what the first line has told. */
-function ofNode(report: Report, said: string, facts: ReportFacts, style: Style): string[][] {
+/** `said` is the text of the first line, which is not repeated. */
+function nodeIncidents(report: Report, said: string, facts: ReportFacts, style: Style): string[][] {
   const { incidents } = report;
   return incidents.map((incident, at) => {
     const body = bodyLines(incident, report, facts, style);
@@ -61,8 +60,8 @@ function nodesOf(items: Pick<Incident, 'node'>[]): string[] {
   return unique(items.map(({ node }) => node ?? '?'));
 }
 
-/** The same incident on many nodes is told once, by the first of them. */
-function ofFleet(report: Report, facts: ReportFacts, style: Style): string[][] {
+/** The same incident on many nodes is shown once, for the first of them. */
+function fleetIncidents(report: Report, facts: ReportFacts, style: Style): string[][] {
   const resourcesOf = ({ findings }: Incident): string[] =>
     sortedText(resourcesIn(findings.flatMap((index) => report.findings[index] ?? [])));
   const likenessOf = (incident: Incident): unknown =>
@@ -78,14 +77,14 @@ function ofFleet(report: Report, facts: ReportFacts, style: Style): string[][] {
   });
 }
 
-/** A note that is about no pod is often true of many nodes. */
+/** A note that is not about a pod is often the same on many nodes. */
 function onceForAllNodes(notes: Finding[]): Finding[] {
   const likenessOf = (note: Finding): unknown =>
     (note.pod ?? note.uid) ? note : keyOf(note.message, note.hint, ...note.ids);
   return groupsOf(notes, likenessOf).map((group) => ({ ...group[0], node: someOf(nodesOf(group), 4) }));
 }
 
-/** A long run of one code is cut, so that the odd row stays in sight. */
+/** Shows only the first rows of each code, so that a rare row is not buried. */
 function firstOfEachCode<T>(items: T[], codeOf: (item: T) => Code, style: Style): { kept: T[]; more: string[] } {
   const first = new Set(
     groupsOf(items, codeOf).flatMap((group) => group.slice(0, style.wide ? undefined : MOST_LIKE_LINES)),
@@ -99,9 +98,10 @@ function tableLines({ rows, extent }: ReportFacts, style: Style): string[] {
   return [...changeLines(kept, extent, style), ...more];
 }
 
-function noteLines({ findings }: Report, { extent, showsNotes }: ReportFacts, style: Style): string[] {
+function noteLines({ findings }: Report, { command, extent, showsNotes }: ReportFacts, style: Style): string[] {
   const notes = findings.filter((finding) => !isAlarm(finding) && (style.wide || (showsNotes && !isInTable(finding))));
-  const { kept, more } = firstOfEachCode(onceForAllNodes(notes), ({ code }) => code, style);
+  const folded = command === 'check' ? foldRoutineNotes(notes) : notes;
+  const { kept, more } = firstOfEachCode(onceForAllNodes(folded), ({ code }) => code, style);
   return [...kept.flatMap((note) => findingLines(note, '', extent === 'fleet', style)), ...more];
 }
 
@@ -120,7 +120,7 @@ function resolvedLines({ resolved, extent }: ReportFacts, style: Style): string[
 export function reportText(report: Report, facts: ReportFacts, style: Style): string {
   const { line, words } = verdictLine(report, facts, style);
   const blocks = [
-    ...(facts.extent === 'fleet' ? ofFleet(report, facts, style) : ofNode(report, words, facts, style)),
+    ...(facts.extent === 'fleet' ? fleetIncidents(report, facts, style) : nodeIncidents(report, words, facts, style)),
     tableLines(facts, style),
     [...resolvedLines(facts, style), ...noteLines(report, facts, style)],
   ].filter((block) => block.length > 0);

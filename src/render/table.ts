@@ -1,6 +1,7 @@
 // Tables like kubectl's: no borders, three spaces between columns.
 import Table from 'cli-table3';
 import { sortedNumbers, sum } from '../model/collections.ts';
+import { formatCpuSet } from '../model/cpu-set.ts';
 import { shortId } from '../model/device-id.ts';
 import { asLines, type Paint, printable, type Style } from './terminal.ts';
 
@@ -10,8 +11,8 @@ const BORDERS = ['top', 'bottom', 'left', 'right', 'mid'].flatMap((side) =>
 );
 
 /**
- * cli-table3 draws what fits on a screen. It takes time quadratic in the rows, 10 s for 10,000, so longer tables are
- * padded by counting characters. That is wrong for double-width scripts, which keep cli-table3 for longer.
+ * cli-table3 takes time quadratic in the number of rows, 10 s for 10,000. So longer tables are padded by counting
+ * characters. That is wrong for double-width scripts, so tables with those have a higher limit.
  */
 const MOST_MEASURED_ROWS = { ascii: 60, other: 300 };
 
@@ -78,7 +79,7 @@ export function drawTable<Row>(columns: Column<Row>[], rows: Row[], style: Style
   return drawGrid(gridOf(columns, rows, style));
 }
 
-/** In a terminal that is too narrow for the rows, it draws the narrower ones, and folds those if it has to. */
+/** If the rows do not fit the terminal, it draws `narrower()` instead, and folds those if they still do not fit. */
 export function fittedTable<Row>(columns: Column<Row>[], rows: Row[], narrower: () => Row[], style: Style): string {
   const { width, wide } = style;
   if (width === null || wide) return drawTable(columns, rows, style);
@@ -104,8 +105,6 @@ export function idCell(ids: string[], style: Style): string {
   return ids.slice(0, shown).join(',') + (shown < ids.length ? ` +${ids.length - shown} more` : '');
 }
 
-// A table that is wider than the terminal. Nothing is cut, so every name can still be copied.
-
 const FOLDED_GAP = 2;
 
 export interface Cell {
@@ -118,7 +117,7 @@ function piecesOf(text: string): string[] {
   return text.split(/(?<=,)|(?= \+)/);
 }
 
-/** The widest column gives way first, and its longest cells then get a line of their own. */
+/** Narrows the widest column first. Its longest cells then get a line of their own. */
 function widthsFor(headers: string[], rows: Cell[][], room: number): number[] {
   const choices = headers.map((header, at) => {
     const texts = rows.map((row) => row[at]?.text ?? '');
@@ -134,7 +133,7 @@ function widthsFor(headers: string[], rows: Cell[][], room: number): number[] {
   return choices.map(widthOf);
 }
 
-/** As `df` does: after a cell that is too long, the row goes on in the next line, each cell under its header. */
+/** As in `df`, a row continues on the next line after a cell that is too long, with each cell under its header. */
 function linesOf(row: Cell[], starts: number[], room: number): string[] {
   const lines: string[] = [];
   let line = '';
@@ -156,9 +155,16 @@ function linesOf(row: Cell[], starts: number[], room: number): string[] {
   return [...lines, line];
 }
 
-/** `rows` includes the row of headers, if that is shown. */
+/**
+ * Folds a table that is wider than the terminal. Nothing is cut, so names can be copied. `rows` includes the header.
+ */
 function foldedLines(headers: string[], rows: Cell[][], room: number): string[] {
   const widths = widthsFor(headers, rows, room);
   const starts = widths.map((_, at) => sum(widths.slice(0, at)) + FOLDED_GAP * at);
   return rows.flatMap((row) => linesOf(row, starts, room));
+}
+
+/** A bare 2 would read as two CPUs. */
+export function cpuCell(ids: number[]): string {
+  return ids.length === 1 ? `CPU ${ids[0]}` : formatCpuSet(ids);
 }

@@ -1,5 +1,8 @@
+// Text for a terminal: colours, escaping, wrapping, errors and the progress bar.
+
 import { Chalk } from 'chalk';
 import type { Change } from '../model/schema/report.ts';
+import type { Trouble } from '../model/trouble.ts';
 
 export type Paint = (text: string) => string;
 type Palette = Record<'fault' | 'warning' | 'note' | 'good' | 'strong' | 'faint' | Change['change'], Paint>;
@@ -70,4 +73,21 @@ export function wrap(text: string, width: number | null, indent = ''): string {
 
 export function asLines(lines: string[]): string {
   return lines.length > 0 ? `${lines.join('\n')}\n` : '';
+}
+
+/** Lines that are indented already are paths or commands, which must not be broken. */
+function lineOf(line: string, width: number | null, indent: string): string {
+  return line.startsWith(' ') ? indent + printable(line) : wrap(line, width, indent);
+}
+
+export function troubleText({ message, advice }: Trouble, width: number | null): string {
+  const head = wrap(`podres: ${message}`, width === null ? null : width - 2).replaceAll('\n', '\n  ');
+  return asLines([head, ...(advice?.split('\n') ?? []).map((line) => lineOf(line, width, '  '))]);
+}
+
+export function progressBar(progress: { done: number; failed: number; total: number; unit?: string }): string {
+  const { done, failed, total, unit = 'nodes' } = progress;
+  const width = 30;
+  const filled = Math.round((done / total) * width);
+  return `[${'#'.repeat(filled)}${'.'.repeat(width - filled)}] ${done}/${total} ${unit}${failed > 0 ? `, ${failed} failed` : ''}`;
 }

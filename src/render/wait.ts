@@ -1,4 +1,4 @@
-// `wait`, when the time has run out: what was awaited, and what was last seen.
+// The text of `wait` after a timeout: what it waited for, and the last state.
 import { describeResources } from '../model/allocation.ts';
 import { formatDuration } from '../model/quantity.ts';
 import type { NodeWait, SeenPod, Wait } from '../model/schema/wait.ts';
@@ -20,12 +20,12 @@ const COLUMNS: Column<SeenPod>[] = [
 ];
 
 function nodeText({ node, waitedMs, awaited, pods, devices }: NodeWait, extent: Extent, style: Style): string {
-  const sentence = `${extent === 'fleet' ? `${node}: ` : ''}Waited ${formatDuration(waitedMs)} in vain for ${awaited}.`;
+  const sentence = `${extent === 'fleet' ? `${node}: ` : ''}Timed out after ${formatDuration(waitedMs)} waiting for ${awaited}.`;
   const tables = [drawTable(COLUMNS, pods, style) || 'No pods.\n', inventoryTable(devices, 'node', style)];
   return `${style.paint.fault(wrap(sentence, style.width))}\n${tables.filter(Boolean).join('\n')}`;
 }
 
-/** Nothing, where the conditions hold. */
+/** Empty if the conditions hold. */
 export function waitText(wait: Wait, extent: Extent, style: Style): string {
   const unmet = wait.nodes.filter(({ isMet }) => !isMet);
   const lines = unmet.length > 0 && wait.gaps.length > 0 ? coverageLines(wait, wait.nodes.length, style) : [];

@@ -42,7 +42,7 @@ interface Moment {
 
 function newsLines(news: IncidentNews, time: string, extent: Extent, style: Style): string[] {
   const { severity, node, summary, steps, hasGrown } = news;
-  const subject = `${extent === 'fleet' ? ` ${node}` : ''}${hasGrown ? ' has grown' : ''}`;
+  const subject = `${extent === 'fleet' ? ` ${node}` : ''}${hasGrown ? ' (updated)' : ''}`;
   return [
     `${time} ${verdictWord(severity, style)}${printable(`${subject}: ${asClause(summary)}`)}`,
     ...storyLines(news, style),
@@ -51,7 +51,7 @@ function newsLines(news: IncidentNews, time: string, extent: Extent, style: Styl
   ];
 }
 
-/** Warnings and faults are told by their incidents, and one by one only under `-o wide`. */
+/** Warnings and faults are shown as incidents. Only `-o wide` also lists them one by one. */
 export function watchText({ time, incidents, findings, rows }: Moment, extent: Extent, style: Style): string {
   const lined = findings.filter((finding) => style.wide || !(isAlarm(finding) || isInTable(finding)));
   return asLines([

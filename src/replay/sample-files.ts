@@ -66,7 +66,7 @@ function nodeObject(): object {
   return { kind: 'Node', metadata: { name: SAMPLE_NODE_NAME }, status: { capacity: counts, allocatable: counts } };
 }
 
-/** By their paths in the host root. `rootDir` is the kubelet's. */
+/** Keyed by path in the host root. `rootDir` is the kubelet's root directory. */
 export function sampleFiles(state: SampleState, rootDir: string): Record<string, string> {
   const { recorded, running } = SAMPLE_PODS[state];
   const documents = {

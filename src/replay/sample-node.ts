@@ -97,15 +97,15 @@ function containersOf(pods: Pod[]): ServedContainer[] {
 }
 
 const HEALTHY = residents([gpu(0), gpu(1)]);
-const MENDED = [...residents([gpu(0), gpu(3)], 6), notebook()];
+const REPAIRED = [...residents([gpu(0), gpu(3)], 6), notebook()];
 
 /** The pods as the kubelet records them, and as they run. */
 export const SAMPLE_PODS = {
   healthy: { recorded: HEALTHY, running: HEALTHY },
   /** The kubelet has forgotten the trainer's GPUs, and has given one of them to a new pod. */
   restarted: { recorded: [...residents([]), notebook()], running: [...HEALTHY, notebook()] },
-  /** The trainer has been deleted, and its controller has made a new one. */
-  mended: { recorded: MENDED, running: MENDED },
+  /** The trainer has been deleted, and its controller has recreated it. */
+  repaired: { recorded: REPAIRED, running: REPAIRED },
 };
 
 export type SampleState = keyof typeof SAMPLE_PODS;
@@ -113,7 +113,7 @@ export type SampleState = keyof typeof SAMPLE_PODS;
 export const SAMPLE_CONTAINERS = {
   healthy: containersOf(SAMPLE_PODS.healthy.running),
   restarted: containersOf(SAMPLE_PODS.restarted.running),
-  mended: containersOf(SAMPLE_PODS.mended.running),
+  repaired: containersOf(SAMPLE_PODS.repaired.running),
 };
 
 export const SAMPLE_NODE = {
@@ -121,5 +121,5 @@ export const SAMPLE_NODE = {
   /** What every kubelet says in its first second. */
   starting: listingSnapshot('v1', []),
   restarted: nodeWith(SAMPLE_PODS.restarted.recorded),
-  mended: nodeWith(SAMPLE_PODS.mended.recorded),
+  repaired: nodeWith(SAMPLE_PODS.repaired.recorded),
 };

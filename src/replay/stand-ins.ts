@@ -131,7 +131,7 @@ function getReply({ podName, podNamespace }: GetPodResourcesRequest, snapshot: S
   return { podResources: podToWire(pod) };
 }
 
-/** What a kubelet in the state of the snapshot would answer, also where it refuses a call. */
+/** Answers as a kubelet in the snapshot's state would, including its errors. */
 export function answersOf(snapshot: Snapshot): Answers {
   const listReply = (api: Api): object => ({ podResources: asSeenBy(api, snapshot).pods.map(podToWire) });
   return (path: string, request: object): object => {

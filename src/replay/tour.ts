@@ -1,4 +1,4 @@
-// `podres demo`: the real commands, against the stand-in kubelet and runtime in a made-up host root.
+// `podres demo`: runs the real commands against a stand-in kubelet and runtime in a temporary host root.
 import { mkdirSync, mkdtempSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
@@ -75,29 +75,25 @@ export async function tour({ write, style: { paint, width }, clock, signal, run 
     kubelet = await serveKubelet(socket, answersOf(SAMPLE_NODE.healthy));
     const yesterday = new Date(clock.now() - DAY_MS);
     utimesSync(socket, yesterday, yesterday);
-    say(
-      'A sample node with GPUs, SR-IOV and pinned CPUs. Its kubelet and container runtime are stand-ins on real sockets.',
-    );
+    say('A sample node with GPUs, SR-IOV and pinned CPUs. Its kubelet and container runtime are simulated.');
     await show('list');
     await show('devices', 'nvidia1');
     await show('snapshot', join(root, 'before'));
 
-    say(
-      'The kubelet restarts without its device checkpoint. Like a real one, it first answers that there are no pods.',
-    );
+    say('The kubelet restarts and loses its device checkpoint. Like a real one, it lists no pods at first.');
     kubelet.stop();
     become('restarted');
     const wholeAt = clock.now() + EMPTY_FOR_MS;
     kubelet = await serveKubelet(socket, (path, request) =>
       answersOf(clock.now() < wholeAt ? SAMPLE_NODE.starting : SAMPLE_NODE[state])(path, request),
     );
-    say('The kubelet sees no conflict, but the runtime knows what each container was given. This needs no snapshot.');
-    say(`${SAMPLE_OBJECTS} has the pods and the Node. With a cluster, --kubeconfig FILE reads them.`);
+    say('The kubelet sees no conflict, but the runtime knows which devices each container has. No snapshot is needed.');
+    say(`${SAMPLE_OBJECTS} has the pods and the Node. On a real node, use --kubeconfig FILE instead.`);
     await show('check', ...objects);
-    say('Someone follows those steps, and the StatefulSet makes a new train-0.');
-    become('mended');
+    say('Someone follows those steps, and the StatefulSet recreates train-0.');
+    become('repaired');
     await show('check', ...objects);
-    say('With the snapshot from before, podres also tells what changed.');
+    say('With the snapshot from before, podres also shows what changed.');
     await show('diff', join(root, 'before'), ...objects);
     say('To watch a restart on a node, run');
     say("podres diff --run 'systemctl restart kubelet'");

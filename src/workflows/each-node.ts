@@ -1,24 +1,26 @@
+// Runs a job on every node of a source, with a progress bar.
+
 import pMap from 'p-map';
 import type { ReadOptions } from '../collect/request.ts';
 import type { NodeSource, Source } from '../collect/source.ts';
 import type { NodeFailure } from '../model/schema/snapshot.ts';
 import { Interrupted, inOneLine, Trouble } from '../model/trouble.ts';
 
-/** So many nodes that need no call are read before anyone would wonder. */
-const MOST_AT_A_GLANCE = 100;
+/** Up to this many saved nodes are read too quickly to need a progress bar. */
+const MOST_WITHOUT_PROGRESS = 100;
 
 export interface Outcome<T> {
   results: T[];
   failures: NodeFailure[];
 }
 
-/** Among many nodes, one that fails is named and the rest go on. A lone node's failure is the command's. */
+/** With several nodes, a failure is recorded and the rest go on. With one node, the failure is thrown. */
 export async function eachNode<T>(
   { nodes, extent, sourceKind }: Source,
   { request, environment }: ReadOptions,
   job: (node: NodeSource) => Promise<T>,
 ): Promise<Outcome<T>> {
-  const isSlow = extent === 'fleet' && (sourceKind === 'cluster' || nodes.length > MOST_AT_A_GLANCE);
+  const isSlow = extent === 'fleet' && (sourceKind === 'cluster' || nodes.length > MOST_WITHOUT_PROGRESS);
   const showProgress = isSlow ? environment.showProgress : (): void => {};
   const progress = { done: 0, failed: 0, total: nodes.length };
   showProgress(progress);

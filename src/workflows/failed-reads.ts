@@ -1,4 +1,4 @@
-// Status 0 is never the result of a read that failed.
+// Turns a failed read into exit status 2, so that status 0 never hides one.
 import type { Coverage } from '../analysis/report/analysis.ts';
 import { type Request, usesKubectl } from '../collect/request.ts';
 import { unique } from '../model/collections.ts';
@@ -8,7 +8,7 @@ import type { Gap } from '../model/schema/snapshot.ts';
 import { Trouble } from '../model/trouble.ts';
 
 const ADVICE: Partial<Record<EvidenceName, string>> = {
-  runtime: 'Repair the container runtime, or do without it: --runtime-endpoint none.',
+  runtime: 'Repair the container runtime, or skip it with --runtime-endpoint none.',
   pods: 'Check that kubectl can list pods.',
   node: 'Check that kubectl can read Nodes.',
 };
@@ -22,7 +22,7 @@ export function sourceOfGap({ evidence }: Gap): string {
   return evidence ? EVIDENCE_TITLES[evidence] : "the kubelet's pods";
 }
 
-/** The error that ends a run on live nodes which found nothing wrong. The report has given the details. */
+/** The error for a run on live nodes that found nothing wrong but had a failed read. The report has the details. */
 export function failedReadTrouble(nodes: Pick<Coverage, 'node' | 'failedReads'>[], request: Request): Trouble[] {
   const failed = nodes.flatMap(({ node, failedReads = [] }) =>
     requiredReads(failedReads, request).map((gap) => ({ node, gap })),

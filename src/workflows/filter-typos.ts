@@ -1,20 +1,20 @@
-// A filter that names nothing on the node is probably a slip, and its empty output would read as an all-clear.
+// Warns about a filter that matches nothing. It is probably a typo, and the empty output would look like all is well.
 import { allocationsOf, resourcesOf } from '../model/allocation.ts';
 import { CPU } from '../model/enums.ts';
 import { globMatcher, podNameFor } from '../model/filter.ts';
+import { nearest } from '../model/phrases.ts';
 import { podOf, recordedPods } from '../model/pod.ts';
 import type { Filter, Snapshot } from '../model/schema/snapshot.ts';
-import { nearest } from '../model/suggest.ts';
 
 const NAMED_FLAGS = ['namespace', 'pod', 'container', 'resource'] as const;
 type NamedFlag = (typeof NAMED_FLAGS)[number];
 
-/** Takes in the names of one more view, and hands it back. */
-export type NoteNames = (snapshot: Snapshot) => Snapshot;
+/** Remembers the names in a snapshot, and returns the snapshot. */
+export type RememberNames = (snapshot: Snapshot) => Snapshot;
 
 interface FilterTypos {
-  noteNames: NoteNames;
-  /** A sentence for each filter that no view had a name for. */
+  rememberNames: RememberNames;
+  /** A sentence for each filter that matched nothing in any snapshot. */
   misses(): string[];
 }
 
@@ -61,19 +61,20 @@ function missSentences(flag: NamedFlag, value: string, names: string[]): string[
 }
 
 export function filterTypos(filter: Filter): FilterTypos {
-  const given = NAMED_FLAGS.flatMap((flag) => {
+  const filters = NAMED_FLAGS.flatMap((flag) => {
     const value = filter[flag];
     return value === null ? [] : { flag, value, names: new Set<string>() };
   });
   let hasSeenAny = false;
   return {
-    noteNames(snapshot: Snapshot): Snapshot {
+    rememberNames(snapshot: Snapshot): Snapshot {
       hasSeenAny = true;
-      for (const { flag, value, names } of given) {
+      for (const { flag, value, names } of filters) {
         for (const name of namesIn(snapshot, flag, value)) if (name !== null) names.add(name);
       }
       return snapshot;
     },
-    misses: () => (hasSeenAny ? given.flatMap(({ flag, value, names }) => missSentences(flag, value, [...names])) : []),
+    misses: () =>
+      hasSeenAny ? filters.flatMap(({ flag, value, names }) => missSentences(flag, value, [...names])) : [],
   };
 }

@@ -1,4 +1,4 @@
-// Which pods `get` is asked for: by name or, failing that, by a UID, a container ID or a PID.
+// Finds the pod that `get` is asked for: by name or else by UID, container ID or PID.
 import { givenTwice } from '../analysis/checks/double-allocation/running.ts';
 import { runCheck } from '../analysis/checks/run.ts';
 import type { Source } from '../collect/source.ts';
@@ -8,13 +8,13 @@ import { NO_FILTER } from '../model/filter.ts';
 import { holderLabel, holderOf, podOfHolder } from '../model/finding.ts';
 import type { PodQuery } from '../model/identity.ts';
 import { normalisePods } from '../model/normalise.ts';
+import { nearest } from '../model/phrases.ts';
 import { isHiddenByV1, podLabel } from '../model/pod.ts';
 import type { CgroupOwner } from '../model/schema/hardware.ts';
 import type { Pod } from '../model/schema/list.ts';
 import type { PodStatus } from '../model/schema/pod-list.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
 import { newPod, newSnapshot } from '../model/snapshot.ts';
-import { nearest } from '../model/suggest.ts';
 import { Trouble } from '../model/trouble.ts';
 import { holderOfRow } from '../view/containers.ts';
 import { selectedOf } from '../view/cpu-pool.ts';
@@ -32,10 +32,8 @@ export function podQueryOf(text: string, namespace: string | null): PodQuery {
   // The API server writes a container ID as containerd://ID.
   const [, given, name] = /^(?:[\w-]+:\/\/|([^/]+)\/)?([^/*?[]+)$/.exec(text) ?? [];
   if (!name) {
-    throw new Trouble(
-      `"${text}" is not a pod's name`,
-      'Give POD or NAMESPACE/POD. For a glob, use `podres list --pod`.',
-    );
+    const advice = 'Give POD or NAMESPACE/POD. For a glob, use `podres list --pod`.';
+    throw new Trouble(`"${text}" is not a pod's name`, advice);
   }
   if (given && namespace && given !== namespace) {
     throw new Trouble(`${text} is not in namespace ${namespace}`, 'Give the namespace only once.');
@@ -43,7 +41,7 @@ export function podQueryOf(text: string, namespace: string | null): PodQuery {
   return { namespace: given ?? namespace, name };
 }
 
-function mayBeNoName({ name }: PodQuery): boolean {
+function mayBeId({ name }: PodQuery): boolean {
   return PID.test(name) || HEXADECIMAL.test(name);
 }
 
@@ -57,7 +55,7 @@ function beginsWith(text: string): (id: string | null) => boolean {
   return (id: string | null): boolean => start !== null && (id?.startsWith(start) ?? false);
 }
 
-/** `cgroup` is where the kernel has the process, if the text is a PID. It also knows a container's children. */
+/** If the text is a PID, `cgroup` is that process's cgroup, which also identifies a container's child processes. */
 function matchesIn(view: NodeView, text: string, cgroup: CgroupOwner | null): Match[] {
   const begins = beginsWith(text);
   const isMeant = ({ id, pid }: { id: string | null; pid?: number | null }): boolean =>
@@ -77,8 +75,8 @@ function withOnly(snapshot: Snapshot, pod: Pod): Snapshot {
   return selectedOf(snapshot, { ...NO_FILTER, namespace: pod.namespace, pod: pod.name });
 }
 
-/** What is shown of a pod is the kubelet's record. The runtime may know of more devices in it, or of their sharers. */
-function beyondTheRecord(view: NodeView, pods: PodRow[]): string[] {
+/** `get` shows the kubelet's record. These remarks add the devices that only the runtime shows, and who shares them. */
+function runtimeRemarks(view: NodeView, pods: PodRow[]): string[] {
   if (!view.runtime || pods.length === 0) return [];
   const unrecorded = pods
     .flatMap(({ containers }) => containers)
@@ -97,8 +95,8 @@ function remarksOnFound(found: Snapshot[]): string[] {
   const hidden = found.flatMap((snapshot) => snapshot.pods.filter((pod) => isHiddenByV1(pod, snapshot)));
   const count = found.flatMap(shownPods).length;
   return [
-    ...hidden.map((pod) => `v1 List does not have ${podLabel(pod)}: it has finished, and what it shows is stale.`),
-    ...(count > 1 ? [`${count} pods have this name. NAMESPACE/POD or --node picks one.`] : []),
+    ...hidden.map((pod) => `${podLabel(pod)} has finished, so what is shown for it is stale.`),
+    ...(count > 1 ? [`${count} pods have this name. Choose one with NAMESPACE/POD or --node.`] : []),
   ];
 }
 
@@ -106,17 +104,17 @@ interface Finds {
   /** The nodes that have such a pod, with that pod alone. */
   found: Snapshot[];
   remarks: string[];
-  /** Whether the remarks say whose UID, container ID or PID it is. No error is then needed where the pod is not listed. */
+  /** Whether the remarks say which pod has this ID. If so, an unlisted pod needs no error. */
   isExplained?: boolean;
 }
 
-/** Without the kubelet's word, a pod is what the API server has of it. */
-export function hasStatusesOnly({ reports }: Snapshot): boolean {
+/** Whether the pods are known only from the API server, without the kubelet's answer. */
+export function isFromApiServerOnly({ reports }: Snapshot): boolean {
   return reports.length === 0;
 }
 
 export function shownPods(snapshot: Snapshot): Pod[] {
-  if (!hasStatusesOnly(snapshot)) return snapshot.pods;
+  if (!isFromApiServerOnly(snapshot)) return snapshot.pods;
   return (snapshot.podList ?? []).map(({ namespace, name, uid, phase }) => newPod({ namespace, name, uid, phase }));
 }
 
@@ -138,11 +136,11 @@ function byName(snapshot: Snapshot, { namespace, name }: PodQuery): Finds {
   const view = known.length > 0 && snapshot.evidence.runtime && viewOf(snapshot);
   return {
     found: shownPods(selected).length > 0 ? [selected] : [],
-    remarks: view ? beyondTheRecord(view, known.map(view.podOf)) : [],
+    remarks: view ? runtimeRemarks(view, known.map(view.podOf)) : [],
   };
 }
 
-function byOtherName(snapshot: Snapshot, { namespace, name }: PodQuery, cgroup: CgroupOwner | null): Finds {
+function byRuntimeId(snapshot: Snapshot, { namespace, name }: PodQuery, cgroup: CgroupOwner | null): Finds {
   const view = viewOf(snapshot);
   const matches = matchesIn(view, name, cgroup)
     .filter(({ pod }) => namespace === null || pod.namespace === namespace)
@@ -152,31 +150,23 @@ function byOtherName(snapshot: Snapshot, { namespace, name }: PodQuery, cgroup: 
     if (!listed) return `${whose}, and the kubelet does not list that pod.`;
     return container === null ? [] : `${whose}.`;
   });
-  return {
-    found: matches.flatMap(({ listed }) => (listed ? withOnly(snapshot, listed) : [])),
-    isExplained: matches.length > 0,
-    remarks: [
-      ...remarks,
-      ...beyondTheRecord(
-        view,
-        matches.map(({ pod }) => pod),
-      ),
-    ],
-  };
+  const found = matches.flatMap(({ listed }) => (listed ? withOnly(snapshot, listed) : []));
+  const pods = matches.map(({ pod }) => pod);
+  return { found, isExplained: matches.length > 0, remarks: [...remarks, ...runtimeRemarks(view, pods)] };
 }
 
 export function findPods(snapshots: Snapshot[], query: PodQuery, cgroup: CgroupOwner | null): Finds {
   const named = snapshots.map((snapshot) => byName(snapshot, query));
-  const isName = !mayBeNoName(query) || named.some(({ found }) => found.length > 0);
+  const isName = !mayBeId(query) || named.some(({ found }) => found.length > 0);
   const byId = (snapshot: Snapshot): Finds =>
-    hasStatusesOnly(snapshot) ? byStatusId(snapshot, query) : byOtherName(snapshot, query, cgroup);
+    isFromApiServerOnly(snapshot) ? byStatusId(snapshot, query) : byRuntimeId(snapshot, query, cgroup);
   const finds = isName ? named : snapshots.map(byId);
   const found = finds.flatMap((each) => each.found);
   const remarks = [...finds.flatMap((each) => each.remarks), ...remarksOnFound(found)];
   return { found, remarks, isExplained: finds.some((each) => each.isExplained) };
 }
 
-/** A pod that no kubelet lists yet, as the API server has it. */
+/** Pending pods that no kubelet lists yet, from the API server. */
 export async function pendingPods(snapshots: Snapshot[], query: PodQuery, source: Source): Promise<Snapshot[]> {
   const isMeant = ({ namespace, name, phase }: PodStatus): boolean =>
     name === query.name && (query.namespace ?? namespace) === namespace && phase === 'Pending';
@@ -211,16 +201,16 @@ export function noSuchPod(text: string, query: PodQuery, snapshots: Snapshot[]):
     );
   }
   const lacksIds = (snapshot: Snapshot): boolean =>
-    !snapshot.evidence.runtime && (PID.test(query.name) || !hasStatusesOnly(snapshot));
-  if (mayBeNoName(query) && snapshots.every(lacksIds)) {
+    !snapshot.evidence.runtime && (PID.test(query.name) || !isFromApiServerOnly(snapshot));
+  if (mayBeId(query) && snapshots.every(lacksIds)) {
     return new Trouble(
       `there is no pod ${text}`,
-      'A UID, a container ID or a PID is found through the container runtime, which was not read.',
+      'Finding a pod by UID, container ID or PID needs the container runtime, which was not read.',
     );
   }
   const labels = unique(snapshots.flatMap(shownPods).map(podLabel));
   const near = nearest(query.name, labels, (label) => label.slice(label.indexOf('/') + 1));
-  const all = snapshots.every(hasStatusesOnly) ? '`kubectl get pods -A` shows all.' : '`podres list` shows all.';
+  const all = snapshots.every(isFromApiServerOnly) ? '`kubectl get pods -A` shows all.' : '`podres list` shows all.';
   const advice = near.length > 0 ? `Did you mean ${near.join(' or ')}?` : all;
   return new Trouble(`there is no pod ${text}`, advice);
 }

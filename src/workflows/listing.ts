@@ -1,4 +1,4 @@
-// What `list`, `get` and `devices` say on stderr beside their answer.
+// The STATUS column of `list` and `get`, and the warnings that they and `devices` print to stderr.
 import { duplicateEntries } from '../analysis/checks/duplicate-entries.ts';
 import { claimUnmet, deviceRequestUnmet } from '../analysis/checks/request-unmet.ts';
 import { runCheck } from '../analysis/checks/run.ts';
@@ -8,6 +8,7 @@ import { failedReadsOf } from '../model/api-server.ts';
 import { common, without } from '../model/collections.ts';
 import { EVIDENCE_NAMES } from '../model/enums.ts';
 import { evidenceOf, namesOf } from '../model/evidence.ts';
+import { isAlarm } from '../model/finding.ts';
 import { cannotTell, newGap } from '../model/gap.ts';
 import { formatDuration } from '../model/quantity.ts';
 import type { Pod } from '../model/schema/list.ts';
@@ -20,7 +21,7 @@ import { statusWord } from '../view/pod-state.ts';
 import { podTable } from '../view/pods.ts';
 import { sourceGaps } from '../view/source-gaps.ts';
 
-/** For a command that does not wait. */
+/** Warns of a kubelet that has just started, for commands that do not wait for it. */
 export function startupGaps(live: Snapshot): Gap[] {
   const message = `The kubelet started ${formatDuration(Math.max(0, kubeletAge(live) ?? 0))} ago, and may not list every pod yet.`;
   return isStarting(live, 'pods') ? [newGap('unsettled', message)] : [];
@@ -36,19 +37,15 @@ export function listingGaps(snapshot: Snapshot, known?: NodeView): Gap[] {
   const { pods, podList } = snapshot;
   const showsClaims = pods.some(hasClaims);
   const view = podList || showsClaims ? (known ?? viewOf(snapshot)) : null;
-  // In each, the table would mislead: devices in use are not in it, or it is full of repeats.
-  const alarms = (
-    view
-      ? [
-          runCheck('duplicate-entries', duplicateEntries, view),
-          runCheck('request-unmet', deviceRequestUnmet, view),
-          runCheck('request-unmet', claimUnmet, view),
-        ]
-      : []
-  )
-    .flatMap(({ findings }) => findings)
-    .filter(({ severity }) => severity !== 'note');
-  const nameless = 'Some pods have only a UID: a pod list (--with) or, on the node, --host-root / names them.';
+  // With these findings the table would mislead: it lacks devices that are in use, or is full of repeats.
+  const results = view && [
+    runCheck('duplicate-entries', duplicateEntries, view),
+    runCheck('request-unmet', deviceRequestUnmet, view),
+    runCheck('request-unmet', claimUnmet, view),
+  ];
+  const alarms = results?.flatMap(({ findings }) => findings).filter(isAlarm) ?? [];
+  const nameless =
+    'Some pods have only a UID. To see their names, add a pod list with --with or, on the node, --host-root /.';
   return [
     ...sourceGaps(snapshot, 'The source'),
     ...(pods.some(({ name }) => name === null) ? [newGap('pods-unidentified', nameless)] : []),
@@ -62,11 +59,16 @@ export function statusFinder(snapshot: Snapshot): (pod: Pod) => string {
   const { podOf } = podTable(snapshot);
   return (record: Pod): string => {
     const pod = podOf(record);
-    return (pod.isFinished || pod.phase !== null ? statusWord(pod) : null) ?? '';
+    const word = (pod.isFinished || pod.phase !== null ? statusWord(pod) : null) ?? '';
+    // As in kubectl, the reason why a container waits, such as CrashLoopBackOff, outranks the phase.
+    const reasons = /^(Running|Pending)$/.test(word)
+      ? pod.status?.containers.map(({ waiting }) => waiting?.reason)
+      : [];
+    return reasons?.find((reason) => reason && reason !== 'PodInitializing') ?? word;
   };
 }
 
-/** Only a snapshot with more than List can leave something out, and only then is its view worth making. */
+/** Builds the view only if the snapshot has more than the kubelet's answer. Otherwise the view would add nothing. */
 export function snapshotCoverage(snapshot: Snapshot, gaps: Gap[], known?: NodeView): Coverage {
   const evidence = common(EVIDENCE_NAMES, namesOf(evidenceOf(snapshot)));
   if (known || without(evidence, ['list', 'allocatable']).length > 0)

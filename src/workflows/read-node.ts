@@ -1,4 +1,4 @@
-// One read of a node, as a command wants it.
+// Reads one node for a command: waits for its kubelet, adds its log, and confirms short-lived findings.
 import type { Analysis } from '../analysis/report/analysis.ts';
 import type { ReadOptions } from '../collect/request.ts';
 import type { NodeSource, Source } from '../collect/source.ts';
@@ -10,17 +10,17 @@ import { STARTUP_MS } from '../model/snapshot.ts';
 import { Trouble } from '../model/trouble.ts';
 import { settle } from './settle.ts';
 
-/** A live node is waited for, if the command waits. `before` tells the wait what to expect. */
+/** Waits for a live node to settle, if the command waits. `before` has the pods and devices to wait for. */
 export async function readNode(
   node: NodeSource,
   { sourceKind }: Source,
   readOptions: ReadOptions,
   before?: Snapshot,
 ): Promise<Snapshot> {
-  if (sourceKind === 'file') return (await node.reader.look()).snapshot;
+  if (sourceKind === 'file') return (await node.reader.read()).snapshot;
   const { request, environment, signal } = readOptions;
   const progress = (message: string): void =>
-    environment.tell(node.name === null ? message : `${node.name}: ${message}`);
+    environment.notify(node.name === null ? message : `${node.name}: ${message}`);
   return settle(node.reader, {
     waitMs: request.waitMs,
     slicesWaitMs: before && !request.isWaitGiven ? STARTUP_MS.devices : 0,
@@ -35,10 +35,10 @@ function hasApiObjects({ podList, evidence: { node, slices, claims } }: Snapshot
   return Boolean(podList ?? node ?? slices ?? claims);
 }
 
-/** For the commands that are about pods, of which an allocatable reply or a log says nothing. */
+/** Throws if the source has no pods, as with an allocatable reply or a log. */
 export function requirePods(snapshot: Snapshot): Snapshot {
   if (snapshot.reports.length > 0 || hasApiObjects(snapshot)) return snapshot;
-  const asEvidence = 'Give it as evidence, with --with FILE, beside a live node, a List reply or a checkpoint.';
+  const asEvidence = 'Use --with FILE to add it to a live node, a saved List reply or a checkpoint.';
   const { log } = snapshot.evidence;
   throw new Trouble(
     `the source is ${log ? "the kubelet's log" : 'an allocatable reply'}, which does not say who holds what`,
@@ -52,26 +52,27 @@ export async function readPods(node: NodeSource, source: Source, readOptions: Re
   if (snapshot.reports.length > 0) return snapshot;
   throw new Trouble(
     "the source has only the API server's objects, which do not say what the kubelet records",
-    '`podres check`, `podres devices` and `podres get POD` show what they do say.',
+    '`podres check`, `podres devices` and `podres get POD` can read them.',
   );
 }
 
-/** With the kubelet's log from the journal, unless the user gave one. `before` tells how far back it matters. */
+/** Adds the kubelet's log from the journal, unless the user gave one. It is read back to the time of `before`. */
 export async function withLog(
   snapshot: Snapshot,
   { reader }: NodeSource,
-  { environment: { env, tell } }: ReadOptions,
+  { environment: { env, notify } }: ReadOptions,
   before?: Snapshot,
 ): Promise<Snapshot> {
   if (snapshot.evidence.log || !reader.withJournal) return snapshot;
-  return reader.withJournal(snapshot, { env, tell, since: before?.capturedAt ?? null });
+  return reader.withJournal(snapshot, { env, notify, since: before?.capturedAt ?? null });
 }
-
-// A healthy node shows some findings for a moment, so on a live node they count only if a second look has them too.
 
 const LONGEST_SILENT_MS = 1000;
 
-/** It takes no longer than `--wait`, and so under `--wait 0` the first look counts. */
+/**
+ * A healthy node shows some findings for a moment, so on a live node they count only if a second check has them too.
+ * The pause is at most `--wait`, so with `--wait 0` the first check counts.
+ */
 export async function confirmed<T extends Analysis>(
   analyse: () => Promise<T>,
   { sourceKind }: Source,
@@ -81,13 +82,11 @@ export async function confirmed<T extends Analysis>(
   const first = await analyse();
   // The wait for a restarting kubelet has covered its plugins already.
   const doubts = first.findings.filter((finding) => transientMs(finding) > 0 && CATALOGUE[finding.code].in !== 'diff');
-  const pauseMs = Math.min(
-    request.waitMs,
-    doubts.reduce((most, finding) => Math.max(most, transientMs(finding)), 0),
-  );
+  const longestMs = doubts.reduce((most, finding) => Math.max(most, transientMs(finding)), 0);
+  const pauseMs = Math.min(request.waitMs, longestMs);
   if (sourceKind === 'file' || !first.evidence.includes('list') || pauseMs === 0) return first;
   if (pauseMs > LONGEST_SILENT_MS)
-    environment.tell(`Looking again in ${formatDuration(pauseMs)}, to confirm ${doubts[0]?.code}...`);
+    environment.notify(`Checking again in ${formatDuration(pauseMs)}, to confirm ${doubts[0]?.code}...`);
   await environment.clock.sleep(pauseMs, signal);
   const second = await analyse();
   const seen = new Set(first.findings.map(findingKey));

@@ -1,4 +1,4 @@
-// A kubelet that has just started answers with no pods, then with some. This waits until its answer can be believed.
+// Waits until a kubelet that has just started gives a complete answer. At first it lists no pods, and then only some.
 
 import type { NodeReader, ReadResult } from '../collect/source.ts';
 import { devicesIn, resourcesIn } from '../model/allocation.ts';
@@ -20,7 +20,7 @@ import { offeredDevices } from '../view/offered.ts';
 import { podTable, unfinishedPods } from '../view/pods.ts';
 import type { PodRow } from '../view/rows.ts';
 
-/** Three or four calls a look: under a tenth of the rate limit that all agents on the node share. */
+/** With three or four calls a poll, this stays under a tenth of the rate limit that all clients on the node share. */
 export const POLL_MS = 500;
 
 export interface Waiting {
@@ -33,19 +33,22 @@ export interface Waiting {
   signal?: AbortSignal | undefined;
 }
 
-/** The wait ran out on an empty answer. `snapshot` saves it all the same. */
+/** The wait ended while the kubelet still listed no pods. `podres snapshot` still saves that answer. */
 export class Unsettled extends Trouble {
   constructor(
     message: string,
     readonly snapshot: Snapshot,
   ) {
-    super(message, 'Check that it can reach the API server, which it needs first, or allow more time with --wait.');
+    super(
+      message,
+      'The kubelet lists pods only after it has reached the API server. Check that it can, or allow more time with --wait.',
+    );
   }
 }
 
-export async function tryLook(look: () => Promise<ReadResult>): Promise<ReadResult | KubeletUnavailable> {
+export async function tryRead(read: () => Promise<ReadResult>): Promise<ReadResult | KubeletUnavailable> {
   try {
-    return await look();
+    return await read();
   } catch (error) {
     if (error instanceof KubeletUnavailable) return error;
     throw error;
@@ -60,21 +63,23 @@ function settled(snapshot: Snapshot, gaps: Gap[] = []): Snapshot {
   return withGaps({ ...snapshot, settled: true }, gaps);
 }
 
-/** What to make of an answer when there is no time left, or the kubelet is no longer young. */
-function lastWord({ snapshot }: ReadResult, shortfall: Shortfall, waitMs: number, hasWaited: boolean): Snapshot {
-  const { missing, isEmpty, lacksApiServer } = shortfall;
+/** The result when the time is up, or when the kubelet has run for too long to still be starting. */
+function finalAnswer({ snapshot }: ReadResult, lacking: StillMissing, waitMs: number, hasWaited: boolean): Snapshot {
+  const { missing, isEmpty, lacksApiServer } = lacking;
   const wait = formatDuration(waitMs);
   if (isEmpty && hasWaited) {
     const message = `after ${wait} the kubelet still lists no pod; missing: ${missing}`;
     throw new Unsettled(message, { ...snapshot, settled: false });
   }
   return settled(snapshot, [
-    ...(missing && hasWaited ? [newGap('unsettled', `The wait of ${wait} ended without ${missing}.`)] : []),
+    ...(missing && hasWaited
+      ? [newGap('unsettled', `After waiting ${wait}, the kubelet still had not reported ${missing}.`)]
+      : []),
     ...(lacksApiServer ? [apiServerGap(snapshot)] : []),
   ]);
 }
 
-/** The node's own clock tells a kubelet's age once. From then on it ages by a clock that cannot step. */
+/** Reads a kubelet's age from the node's clock once, and then adds monotonic time, in case that clock is set. */
 export function ageKeeper(clock: Clock): (snapshot: Snapshot) => number {
   let known: { startedAt: string | null; bornAt: number } | undefined;
   return (snapshot: Snapshot): number => {
@@ -86,8 +91,8 @@ export function ageKeeper(clock: Clock): (snapshot: Snapshot) => number {
   };
 }
 
-export async function settle({ look }: NodeReader, waiting: Waiting): Promise<Snapshot> {
-  const { before, clock, signal } = waiting;
+export async function settle({ read }: NodeReader, waiting: Waiting): Promise<Snapshot> {
+  const { before, clock, signal, slicesWaitMs = 0 } = waiting;
   const startedAt = clock.monotonic();
   let { waitMs } = waiting;
   let deadline = startedAt + waitMs;
@@ -98,7 +103,7 @@ export async function settle({ look }: NodeReader, waiting: Waiting): Promise<Sn
   for (;;) {
     if (signal?.aborted) throw new Interrupted('stopped while waiting for the kubelet', 'See `podres list`.');
     const isUrgent = (previous ?? reported) === undefined || clock.monotonic() >= deadline;
-    const result = waitMs === 0 ? await look(true) : await tryLook(() => look(isUrgent));
+    const result = waitMs === 0 ? await read(true) : await tryRead(() => read(isUrgent));
     if (!(result instanceof KubeletUnavailable)) {
       if (result.isStale) {
         await clock.sleep(POLL_MS, signal);
@@ -109,23 +114,22 @@ export async function settle({ look }: NodeReader, waiting: Waiting): Promise<Sn
 
     let awaited: string | null;
     if (result instanceof KubeletUnavailable) {
-      if (clock.monotonic() >= deadline)
-        throw new KubeletUnavailable(
-          `after waiting ${formatDuration(waitMs)}: ${result.message}`,
-          result.advice,
-          result.partialSnapshot,
-        );
+      if (clock.monotonic() >= deadline) {
+        const message = `after waiting ${formatDuration(waitMs)}: ${result.message}`;
+        throw new KubeletUnavailable(message, result.advice, result.partialSnapshot);
+      }
       awaited = 'the kubelet, which does not answer';
     } else {
       const ageMs = ageOf(result.snapshot);
-      const shortfall = shortfallOf(result, before, ageMs);
-      const { missing, isEmpty } = shortfall;
+      const lacking = stillMissing(result, before, ageMs);
+      const { missing, isEmpty } = lacking;
       const hasWaited = reported !== undefined;
-      if (shortfall.lacksOnlySlices && waitMs < (waiting.slicesWaitMs ?? 0))
-        [waitMs, deadline] = [waiting.slicesWaitMs ?? 0, startedAt + (waiting.slicesWaitMs ?? 0)];
+      if (lacking.lacksOnlySlices && waitMs < slicesWaitMs)
+        [waitMs, deadline] = [slicesWaitMs, startedAt + slicesWaitMs];
       if (clock.monotonic() >= deadline || (ageMs >= waitMs && !(isEmpty && hasWaited)))
-        return lastWord(result, shortfall, waitMs, hasWaited);
-      // Pods arrive one at a time, and not all are expected. So a whole-looking answer must also hold still.
+        return finalAnswer(result, lacking, waitMs, hasWaited);
+      // Pods arrive one at a time, and not all are known in advance. So the answer must also be the same twice in a
+      // row.
       const current = fingerprint(result.snapshot);
       if (!missing && current === previous) return settled(result.snapshot);
       previous = current;
@@ -137,7 +141,9 @@ export async function settle({ look }: NodeReader, waiting: Waiting): Promise<Sn
   }
 }
 
-/** Entries that `before` accounts for need no wait of their own: their pod is either expected anyway, or dead. */
+/**
+ * Checkpoint entries that the kubelet does not list. Those in `before` are skipped: they are awaited anyway, or gone.
+ */
 function unlistedCheckpointPods(snapshot: Snapshot, before: Snapshot | null): Pod[] {
   const earlier = before ? [...before.pods, ...(checkpointOf(before, 'devices')?.pods ?? [])] : [];
   const findOwner = ownerFinder([...earlier, ...snapshot.pods]);
@@ -148,7 +154,8 @@ function unlistedCheckpointPods(snapshot: Snapshot, before: Snapshot | null): Po
 
 export function missingPods({ snapshot, logged = [] }: ReadResult, before: Snapshot | null): PodIdentity[] {
   const listed = new Set(snapshot.pods.map(nameKey));
-  // Static pods need no API server, so they come first. Log directories linger, and so count only until then.
+  // Static pods are listed first, as they need no API server. Old log directories linger, so they count only until
+  // then.
   const goesByLogs = !before?.reports.includes('pods') && listsOnlyStaticPods(snapshot);
   const withLogs = goesByLogs ? logged.filter((pod) => !listed.has(nameKey(pod))) : [];
   return [
@@ -158,9 +165,9 @@ export function missingPods({ snapshot, logged = [] }: ReadResult, before: Snaps
 }
 
 /**
- * The checkpoint has the last kubelet's plugins until the first one registers again, and from then on those that are
- * back. Before that, a plugin that is late cannot be told from one whose devices the reply leaves out for their empty
- * topology. So an empty reply is doubted, but only for as long as plugins take.
+ * The checkpoint keeps the previous kubelet's plugins until the first one registers again. Until then, a late plugin
+ * looks the same as one whose devices the reply leaves out because their topology is empty. So an empty reply is
+ * doubted, but only for as long as plugins take to register.
  */
 function missingResources(snapshot: Snapshot, before: Snapshot | null, ageMs: number): string[] {
   if (before?.allocatable || (before && !snapshot.allocatable)) return awaitedResources(snapshot, before);
@@ -170,12 +177,12 @@ function missingResources(snapshot: Snapshot, before: Snapshot | null, ageMs: nu
   const registered = checkpointOf(snapshot, 'devices')?.registered ?? [];
   const lackedBy = (pods: Pod[]): string[] =>
     without(resourcesIn([...registered, ...devicesIn(pods)]), mayBeStale ? [] : resourcesIn(offered));
-  // Which pods have finished takes far longer to tell.
+  // Working out which pods have finished is slow, so it is done only when something seems to be missing.
   return lackedBy(snapshot.pods).length > 0 ? lackedBy(unfinishedPods(snapshot)) : [];
 }
 
-export interface Shortfall {
-  /** In words, or null if the answer looks whole. */
+interface StillMissing {
+  /** As text, or null if the answer seems complete. */
   missing: string | null;
   /** No pod is listed, though some are expected. */
   isEmpty: boolean;
@@ -184,19 +191,19 @@ export interface Shortfall {
   lacksOnlySlices: boolean;
 }
 
-/** `ageMs` is the kubelet's. A caller that looks more than once takes it from an `ageKeeper`. */
-export function shortfallOf(
-  look: ReadResult,
+/** `ageMs` is the kubelet's age. A caller that polls takes it from an `ageKeeper`. */
+export function stillMissing(
+  result: ReadResult,
   before: Snapshot | null,
-  ageMs = kubeletAge(look.snapshot) ?? 0,
-): Shortfall {
-  const { snapshot } = look;
-  const unlisted = missingPods(look, before);
+  ageMs = kubeletAge(result.snapshot) ?? 0,
+): StillMissing {
+  const { snapshot } = result;
+  const unlisted = missingPods(result, before);
   const pods = unique(unlisted.map(podLabel));
   const resources = missingResources(snapshot, before, ageMs);
-  const unreported = look.asksApiServer ? unreportedPods(snapshot) : [];
-  const counts = look.asksApiServer ? uncountedResources(snapshot) : [];
-  const drivers = look.asksApiServer ? awaitedDrivers(snapshot, before) : [];
+  const unreported = result.asksApiServer ? unreportedPods(snapshot) : [];
+  const counts = result.asksApiServer ? uncountedResources(snapshot) : [];
+  const drivers = result.asksApiServer ? awaitedDrivers(snapshot, before) : [];
   const parts = [
     ...(pods.length > 0 ? [`${counted(pods.length, 'pod')} (${someOf(pods, 4)})`] : []),
     ...(resources.length > 0 ? [`the devices of ${someOf(resources, 4)}`] : []),
@@ -215,8 +222,8 @@ export function shortfallOf(
 }
 
 /**
- * The kubelet refuses a pod at once, but may take 10 s to give the API server its reason. Until then the pod is
- * still Running there, first with its old container statuses and then with none.
+ * The kubelet rejects a pod at once, but may take 10 s to report that to the API server. Until then the pod is still
+ * Running there, first with its old container statuses and then with none.
  */
 function unreportedPods(snapshot: Snapshot): PodRow[] {
   return podTable(snapshot).pods.filter(({ listEntry, status, phase, isFinished, isRunning }) => {

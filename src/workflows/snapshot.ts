@@ -1,4 +1,4 @@
-// Saving a source as a file, a directory of nodes or standard output.
+// Saves a source to a file, a directory of nodes or stdout.
 import { readdirSync } from 'node:fs';
 import { extname, join } from 'node:path';
 import { checkNode } from '../analysis/checks/run.ts';
@@ -33,20 +33,20 @@ interface Destination {
   name: string | undefined;
   existing: 'refuse' | 'replace';
   redaction?: Redaction | undefined;
-  /** A node that does not meet these replaces no earlier snapshot. */
+  /** An earlier snapshot is not replaced by one that fails these. */
   requirements?: Requirement[] | undefined;
 }
 
 export interface Captured extends Coverage {
   podCount: number;
-  /** The wait ran out. The snapshot is saved all the same, unless it would replace one. */
+  /** Set if the wait ran out. The snapshot is still saved, unless it would replace one. */
   unsettled: Trouble | null;
 }
 
 /** Where the snapshots go. */
 interface Output {
   hasEarlier(node: NodeSource): boolean;
-  /** Undefined if podres cannot read what the node's snapshot would replace. */
+  /** The snapshot that would be replaced. Undefined if it cannot be read. */
   readEarlier(node: NodeSource): Promise<Snapshot | undefined>;
   save(snapshot: Snapshot, node: NodeSource): void;
   /** Returns the path, or null if no node was read and an earlier file was left alone. */
@@ -61,14 +61,17 @@ export function timeStamp(ms: number): string {
   return new Date(ms).toISOString().replaceAll(/[-:]|\.\d+/g, '');
 }
 
-function checkSize(bytes: number, advice: string, Refusal = Trouble): void {
+function checkSize(bytes: number, advice: string, Failure = Trouble): void {
   if (bytes <= MAX_BYTES) return;
-  throw new Refusal(`the snapshot would be larger than ${MAX_BYTES_TEXT}, which podres cannot read back`, advice);
+  throw new Failure(`the snapshot would be larger than ${MAX_BYTES_TEXT}, which podres cannot read back`, advice);
 }
 
 function readableJson(document: Snapshot | SnapshotList): string {
   const text = toJson(document);
-  checkSize(Buffer.byteLength(text), document.kind === 'Snapshot' ? 'Give it less with --with.' : USE_A_DIRECTORY);
+  checkSize(
+    Buffer.byteLength(text),
+    document.kind === 'Snapshot' ? 'Add fewer or smaller files with --with.' : USE_A_DIRECTORY,
+  );
   return text;
 }
 
@@ -144,7 +147,7 @@ async function openOutput(source: Source, destination: Destination, stamp: strin
   throw new Trouble(`${name} is a directory`, `Choose another name, or name a file in it: ${join(name, 'NODE.json')}`);
 }
 
-/** The gap of evidence that could not be read, and that the earlier snapshot has. */
+/** A gap for evidence that the earlier snapshot has, but that could not be read now. */
 async function lostEvidence(snapshot: Snapshot, node: NodeSource, output: Output): Promise<Gap | undefined> {
   const failed = snapshot.gaps.filter(({ evidence }) => evidence && !evidenceOf(snapshot)[evidence]);
   const earlier = failed.length > 0 && (await output.readEarlier(node));

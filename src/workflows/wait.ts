@@ -1,4 +1,4 @@
-// Polling one node until conditions hold, through a kubelet that is down, young or flapping.
+// `podres wait`: polls one node until the conditions hold, also while its kubelet is down or starting.
 import { selectedPods, waitStatusOf } from '../analysis/wait/conditions.ts';
 import { pluginTracker } from '../analysis/wait/plugins.ts';
 import { type ReadOptions, usesKubectl } from '../collect/request.ts';
@@ -19,7 +19,7 @@ import { awaitedDrivers, unlistedRunningPods } from '../view/awaited.ts';
 import { viewOf } from '../view/node-view.ts';
 import { podTable } from '../view/pods.ts';
 import { requiredReads, sourceOfGap } from './failed-reads.ts';
-import { ageKeeper, fingerprint, missingPods, POLL_MS, shortfallOf, tryLook } from './settle.ts';
+import { ageKeeper, fingerprint, missingPods, POLL_MS, stillMissing, tryRead } from './settle.ts';
 
 interface Awaiting {
   conditions: Condition[];
@@ -27,20 +27,20 @@ interface Awaiting {
   stableMs: number;
 }
 
-/** How long after `--wait` the last look on this machine may end. */
+/** How long after `--wait` the last read on this machine may end. */
 const OVERRUN_MS = 1000;
 
 /** Null if a call still hangs when the time is over. kubectl is slow to start, so it gets the time of `--timeout`. */
-async function lookWithin(
+async function readWithin(
   reader: NodeReader,
   leftMs: number,
   { request, environment }: ReadOptions,
 ): Promise<ReadResult | KubeletUnavailable | null> {
-  const look = tryLook(() => reader.look(leftMs <= 0));
-  if (request.waitMs === 0) return look;
+  const result = tryRead(() => reader.read(leftMs <= 0));
+  if (request.waitMs === 0) return result;
   const timer = new AbortController();
   const limitMs = Math.max(0, leftMs) + (usesKubectl(request) ? request.timeoutMs : OVERRUN_MS);
-  return Promise.race([look, environment.clock.sleep(limitMs, timer.signal).then(() => null)]).finally(() =>
+  return Promise.race([result, environment.clock.sleep(limitMs, timer.signal).then(() => null)]).finally(() =>
     timer.abort(),
   );
 }
@@ -50,10 +50,10 @@ function unknownCount({ conditions }: WaitStatus, { allocatable, apis }: Snapsho
   if (!unknown) return null;
   const isUnreported = unknown.subject === 'held' || unknown.subject === 'pods' ? !apis.includes('v1') : !allocatable;
   return new Trouble(
-    `${conditionText(unknown)} cannot be judged: ${isUnreported ? 'this kubelet does not tell that count' : 'the evidence leaves that count open'}`,
+    `${conditionText(unknown)} cannot be checked: ${isUnreported ? 'this kubelet does not report that count' : 'that count is unknown'}`,
     isUnreported
-      ? 'What is allocatable comes with Kubernetes 1.23, and CPUs with 1.20. Both need the API v1.'
-      : '`podres devices` says what is unknown, and why. --resource counts one resource only.',
+      ? 'Allocatable counts need Kubernetes 1.23, and CPUs need 1.20. Both need --api v1 or auto.'
+      : '`podres devices` says what is unknown, and why. Use --resource to count only one resource.',
   );
 }
 
@@ -62,17 +62,15 @@ function unmetConditions({ conditions }: WaitStatus): string | null {
   return allOf(unmet.map((each) => `${conditionText(each)} (it is ${each.count ?? 'unknown'})`)) || null;
 }
 
-/** Ends in trouble if the time runs out without an answer, or with a count that is unknown. */
+/** Throws if the time runs out without an answer, or with an unknown count. */
 export async function waitOn(
   reader: NodeReader,
   awaiting: Awaiting,
   readOptions: ReadOptions,
 ): Promise<{ wait: NodeWait; snapshot: Snapshot }> {
-  const {
-    request: { waitMs },
-    environment: { clock },
-    signal,
-  } = readOptions;
+  const { request, environment, signal } = readOptions;
+  const { waitMs } = request;
+  const { clock } = environment;
   const { conditions, filter, stableMs } = awaiting;
   const ageOf = ageKeeper(clock);
 
@@ -83,34 +81,34 @@ export async function waitOn(
   let previous: string | undefined;
 
   for (;;) {
-    const look = await lookWithin(reader, startedAt + waitMs - clock.monotonic(), readOptions);
-    if (look === null) {
+    const result = await readWithin(reader, startedAt + waitMs - clock.monotonic(), readOptions);
+    if (result === null) {
       throw new Trouble(
         `after waiting ${formatDuration(waitMs)}: the kubelet or the container runtime has not answered the last call`,
-        'See their logs on the node, or allow more time with --wait. --runtime-endpoint none does without the runtime.',
+        'See their logs on the node, or allow more time with --wait. --runtime-endpoint none skips the runtime.',
       );
     }
     const now = clock.monotonic();
     const waitedMs = Math.round(now - startedAt);
     const isLate = waitedMs >= waitMs;
-    if (look instanceof KubeletUnavailable) {
-      if (isLate) throw new Trouble(`after waiting ${formatDuration(waitMs)}: ${look.message}`, look.advice);
+    if (result instanceof KubeletUnavailable) {
+      if (isLate) throw new Trouble(`after waiting ${formatDuration(waitMs)}: ${result.message}`, result.advice);
       heldSince = null;
-    } else if (!look.isStale) {
-      const { snapshot } = look;
+    } else if (!result.isStale) {
+      const { snapshot } = result;
       const { node, kubeletStartedAt } = snapshot;
       const ageMs = ageOf(snapshot);
       const waitStatus = waitStatusOf(viewOf(asReplied(snapshot)), conditions, filter);
       const unknown = unknownCount(waitStatus, snapshot);
-      // A kubelet that has no allocatable reply will not grow one.
+      // Without an allocatable reply, waiting cannot make the count known.
       if (unknown && (isLate || !snapshot.allocatable)) throw unknown;
-      const [failed] = requiredReads(failedReadsOf(snapshot), readOptions.request);
-      const lacking = awaitedAt(look, ageMs) ?? (failed ? `${sourceOfGap(failed)} to be read` : null);
+      const [failed] = requiredReads(failedReadsOf(snapshot), request);
+      const lacking = awaitedAt(result, ageMs) ?? (failed ? `${sourceOfGap(failed)} to be read` : null);
       const unmet = unmetConditions(waitStatus) ?? lacking;
       if (unmet !== null || kubeletStartedAt !== lastStart) heldSince = null;
       if (unmet === null) heldSince ??= now;
       lastStart = kubeletStartedAt;
-      // A young kubelet's pods arrive one at a time, so a count that is passed on the way does not do.
+      // A starting kubelet adds pods one at a time, so a count that it only passes through must not end the wait.
       const isStill =
         ageMs >= (conditions.length > 0 ? STARTUP_MS.pods : STARTUP_MS.checkpoint) ||
         waitMs === 0 ||
@@ -120,7 +118,7 @@ export async function waitOn(
         unmet ??
         (stableMs > 0
           ? `${allOf(conditions.map(conditionText)) || 'a complete answer'} to last ${formatDuration(stableMs)}`
-          : 'the kubelet to hold still');
+          : "the kubelet's answer to stop changing");
       if (isMet || isLate)
         return { wait: { node, isMet, waitedMs, awaited: isMet ? null : awaited, ...waitStatus }, snapshot };
       previous = fingerprint(snapshot);
@@ -134,8 +132,8 @@ function podsText(pods: PodIdentity[]): string | null {
   return labels.length > 0 ? `the kubelet to list ${counted(labels.length, 'pod')} (${someOf(labels, 4)})` : null;
 }
 
-/** For the looks of one wait. Gives what is awaited in words, or null. */
-function awaitedTracker(conditions: Condition[], filter: Filter): (look: ReadResult, ageMs: number) => string | null {
+/** Returns a function for each poll of one wait. That says what is still missing, or null. */
+function awaitedTracker(conditions: Condition[], filter: Filter): (result: ReadResult, ageMs: number) => string | null {
   const isBare = conditions.length === 0;
   const needsEveryPod = isBare || conditions.some(needsEveryHolder);
 
@@ -146,12 +144,12 @@ function awaitedTracker(conditions: Condition[], filter: Filter): (look: ReadRes
 
   let startWithApiServer: string | null | undefined;
 
-  /** The checkpoint and the log directories keep pods that are gone, so they count only where nothing knows better. */
-  function expectedPods(look: ReadResult, ageMs: number): PodIdentity[] {
-    const { snapshot } = look;
+  /** The checkpoint and the log directories keep pods that are gone, so they count only without a better source. */
+  function expectedPods(result: ReadResult, ageMs: number): PodIdentity[] {
+    const { snapshot } = result;
     const isWithoutApiServer = startWithApiServer !== snapshot.kubeletStartedAt;
     const isRefuted = !isBare && (snapshot.evidence.runtime?.isWhole || snapshot.podList);
-    const remembered = missingPods(look, null);
+    const remembered = missingPods(result, null);
     const isDoubted = isWithoutApiServer && !isRefuted && lacksApiServerPods(snapshot, remembered);
     return [
       ...(wasRecent || isWithoutApiServer ? unlistedRunningPods(podTable(snapshot)) : []),
@@ -159,24 +157,24 @@ function awaitedTracker(conditions: Condition[], filter: Filter): (look: ReadRes
     ];
   }
 
-  return (look: ReadResult, ageMs: number): string | null => {
-    const { snapshot } = look;
+  return (result: ReadResult, ageMs: number): string | null => {
+    const { snapshot } = result;
     wasRecent ||= ageMs < STARTUP_MS.checkpoint;
 
     if (!listsOnlyStaticPods(snapshot)) startWithApiServer = snapshot.kubeletStartedAt;
     const plugins = isBare ? missingPlugins(viewOf(snapshot), ageMs) : [];
 
-    const { missing, isEmpty, lacksApiServer } = shortfallOf(look, null, ageMs);
+    const { missing, isEmpty, lacksApiServer } = stillMissing(result, null, ageMs);
     const lacksPods = isEmpty || lacksApiServer || snapshot.pods.length === 0;
     if (missing && ageMs < STARTUP_MS.pods && (isBare || lacksPods)) return `the kubelet to list ${missing}`;
     if (plugins.length > 0) return `the kubelet to list the devices of ${someOf(plugins, 4)}`;
     const drivers = isBare && ageMs < STARTUP_MS.checkpoint ? awaitedDrivers(snapshot, null) : [];
     if (drivers.length > 0) return `the ResourceSlices of ${someOf(drivers, 4)}`;
-    return needsEveryPod ? podsText(selectedPods(expectedPods(look, ageMs), podFilter)) : null;
+    return needsEveryPod ? podsText(selectedPods(expectedPods(result, ageMs), podFilter)) : null;
   };
 }
 
-/** The checkpoint goes on offering the devices of a plugin that has stopped, so only the kubelet's reply counts here. */
+/** The checkpoint keeps offering the devices of a plugin that has stopped, so only the kubelet's reply counts here. */
 export function asReplied(snapshot: Snapshot): Snapshot {
   return { ...snapshot, checkpoints: snapshot.checkpoints.map((checkpoint) => ({ ...checkpoint, registered: [] })) };
 }

@@ -293,7 +293,7 @@ describe('usage', () => {
     ['list --timeout soon', 'A duration looks like'],
     ['list --node a --socket b', 'cannot be used with'],
     ['list nothing', 'no file nothing, and no nothing.json'],
-    ['list before -o raw', '-o raw prints one reply'],
+    ['list before -o raw', '-o raw prints only the unchanged reply'],
     ['list pods', 'leave out "pods"'],
     ['get pod train-0', 'leave out "pod"'],
     ['check before --with nothing', 'no nothing.json\n  Check the name and the directory.\n'],

@@ -20,7 +20,7 @@ describe('the verdict', () => {
     const command = 'check healthy -n ns --timeout 5s --fail-on=note';
     expect((await runIn(scratch({ healthy }), command)).stdout.split('\n')).toEqual([
       'PARTIAL n1: no problem found in 1 pod, but not all was checked',
-      'Not checked: rejected pods, what containers really have and more. Add the pod list with --with FILE.',
+      'Not checked: rejected pods, devices in containers and more. Add the pod list with --with FILE.',
       '',
     ]);
     expect((await runIn(scratch({ healthy }), `${command} -o wide`)).stdout).toContain(
@@ -151,7 +151,7 @@ describe('filters and kinds', () => {
 
   it("a newer podres's key gets one note", async () => {
     expect((await runIn(FILTERS, 'snapshot - --from future.json')).stderr).toBe(
-      'Fields that this podres does not know were ignored: runtime.\n',
+      'This version of podres ignored fields that it does not know: runtime.\n',
     );
   });
 });

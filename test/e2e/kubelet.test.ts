@@ -254,7 +254,7 @@ describe('Kubernetes 1.34.3 only', () => {
     await expect.poll(async () => (await node.json(['list'])).pods.length, { timeout: 20_000 }).toBe(1);
     const { status, pods, stderr } = await node.json(['get', 'default/job', '--api', 'v1']);
     expect([status, pods[0].name, pods[0].listedBy]).toEqual([0, 'job', []]);
-    expect(stderr).toContain('v1 List does not have default/job');
+    expect(stderr).toContain('default/job has finished');
   });
 
   it('gets a pod from List when Get is gated off', async () => {

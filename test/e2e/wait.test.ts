@@ -107,7 +107,7 @@ describe('plugins that are late', () => {
     await lab.restartKubelet();
 
     const { status, stdout } = await node.run(['wait', '--wait', '1s']);
-    expect([status, stdout]).toEqual([1, expect.stringContaining('in vain')]);
+    expect([status, stdout]).toEqual([1, expect.stringContaining('Timed out')]);
 
     // The wait has to outlast the 30 s for which a kubelet counts as young.
     await lab.setKubeletAge(28_000);

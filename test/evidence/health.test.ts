@@ -31,6 +31,6 @@ it.each([
   const { hostRoot } = await standIn(node([pod('a')]), {
     files: text ? { 'var/lib/kubelet/dra_health_state': text } : {},
   });
-  const snapshot = await onNode({ options: {} }, hostRoot, { kubeconfig: null }).look();
+  const snapshot = await onNode({ options: {} }, hostRoot, { kubeconfig: null }).read();
   expect([unhealthyClaimDevices(snapshot), snapshot.gaps.length]).toEqual([expected, gaps]);
 });

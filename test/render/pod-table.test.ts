@@ -1,5 +1,7 @@
 import { stripVTControlCharacters } from 'node:util';
 import { expect, it } from 'vitest';
+import { withEvidence } from '../../src/evidence/join.ts';
+import { readPodList } from '../../src/evidence/pods/parse.ts';
 import { deviceIdMatcher } from '../../src/model/device-id.ts';
 import { podsText } from '../../src/render/pod-table.ts';
 import { colours, NO_COLOURS } from '../../src/render/terminal.ts';
@@ -63,4 +65,21 @@ it.each([40, 60, 100])('stays within %i columns, in colour too', (width) => {
 
 it('names a claim without devices', () => {
   expect(draw([pod('a', claimingAll('fabric'))])).toContain('<claim ns/fabric>');
+});
+
+it.each([
+  ['Running', { waiting: { reason: 'CrashLoopBackOff' } }, 'CrashLoopBackOff'],
+  ['Running', { running: {} }, 'Running'],
+  ['Pending', { waiting: { reason: 'PodInitializing' } }, 'Pending'],
+  ['Failed', { waiting: { reason: 'CrashLoopBackOff' } }, 'Failed'],
+])('shows a %s pod whose container is %j as %s', (phase, state, expected) => {
+  const podList = readPodList([
+    {
+      metadata: { namespace: 'ns', name: 'a' },
+      spec: { containers: [{ name: 'main' }] },
+      status: { phase, containerStatuses: [{ name: 'main', state }] },
+    },
+  ]);
+  const snapshot = withEvidence(node([pod('a')]), [{ name: 'pods', value: podList }]);
+  expect(statusFinder(snapshot)(snapshot.pods[0])).toBe(expected);
 });

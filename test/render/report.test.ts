@@ -42,7 +42,7 @@ it('tells a healthy node in two lines at most', async () => {
 
 it('does not say that nothing is wrong where a filter hides a fault', async () => {
   const lines = await linesOf(gpuNode({ ...SHARER, x: { has: 'b' } }), ' --pod notebook');
-  expect(lines[0]).toBe('PARTIAL n1: no problem in what is shown, but there is more');
+  expect(lines[0]).toBe('PARTIAL n1: no problem in what is shown, but some findings are hidden');
 });
 
 it('writes no control character that a name has', async () => {

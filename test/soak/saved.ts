@@ -1,7 +1,7 @@
 // The only file of the soak that imports podres's source. It runs command lines on the files of a history, in this
 // process because there are thousands of them. podres is given no socket and no program to run.
 import { Readable } from 'node:stream';
-import { speakingTo } from '../../src/cli/command.ts';
+import { stderrWriters } from '../../src/cli/command.ts';
 import { run } from '../../src/cli/run.ts';
 
 interface Holder {
@@ -35,7 +35,7 @@ export const currentPodres: Podres = async (args, now) => {
   const status = await run(args, {
     stdin: () => Readable.from([]),
     stdout: stream('stdout'),
-    ...speakingTo(stream('stderr')),
+    ...stderrWriters(stream('stderr')),
     env: { PODRES_SOCKET: '/nonexistent/podres-soak.sock', PATH: '/nonexistent' },
     clock: { now: () => now, monotonic: () => performance.now(), sleep: async () => {} },
     interruption: () => new AbortController().signal,

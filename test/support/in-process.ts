@@ -1,6 +1,6 @@
 // podres inside the test's process, for tables with many rows. Only saved sources: it is given no socket and no kubectl.
 import { Readable } from 'node:stream';
-import { speakingTo } from '../../src/cli/command.ts';
+import { stderrWriters } from '../../src/cli/command.ts';
 import { run } from '../../src/cli/run.ts';
 import { FIXTURES, ROOT } from './podres.ts';
 
@@ -28,7 +28,7 @@ export async function runIn(folder: string, command: string, input = '', now?: n
   const context = {
     stdin: () => Readable.from([Buffer.from(input)]),
     stdout: stream('stdout'),
-    ...speakingTo(stream('stderr')),
+    ...stderrWriters(stream('stderr')),
     env: { PODRES_SOCKET: '/nonexistent/podres-test.sock', PATH: '/nonexistent' },
     clock: { now: () => now ?? Date.now(), monotonic: () => performance.now(), sleep: async () => {} },
     interruption: () => new AbortController().signal,

@@ -10,7 +10,7 @@ export async function read(content: Content, pick: DumpChoice | null = null) {
   const bytes = Buffer.isBuffer(content)
     ? content
     : Buffer.from(typeof content === 'string' ? content : JSON.stringify(content));
-  return snapshotIn(await dumpsOfBytes(bytes), { path: 'file', pick }, { request: {}, environment: { tell() {} } });
+  return snapshotIn(await dumpsOfBytes(bytes), { path: 'file', pick }, { request: {}, environment: { notify() {} } });
 }
 
 /** Null for a clear error. Anything else that is thrown fails the test. */

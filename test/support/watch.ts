@@ -43,8 +43,8 @@ export async function watchFleet(timelines: [string | null, Timeline][], options
     extent: nodes.length > 1 ? 'fleet' : 'node',
     nodes,
   };
-  const tell = (line: string) => notes.told.push(line);
-  const environment = { clock, env: {}, interruption: () => interruption.signal, tell, showProgress: () => {} };
+  const notify = (line: string) => notes.told.push(line);
+  const environment = { clock, env: {}, interruption: () => interruption.signal, notify, showProgress: () => {} };
   const reading = {
     request: { waitMs: 30_000, timeoutMs: 10_000, concurrency: 16, nodes: nodes[0].name ? {} : null },
     environment,

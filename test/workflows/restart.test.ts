@@ -203,7 +203,7 @@ describe('watch', () => {
     await run.saw('Watching');
     await kubelet.restart(EMPTY);
     run.child.kill('SIGINT');
-    expect((await run.done).stderr).toContain('What it has kept is unknown');
+    expect((await run.done).stderr).toContain('It may have lost allocations');
   });
 
   it('ends at Ctrl-C though the kubelet hangs', async () => {
@@ -212,7 +212,7 @@ describe('watch', () => {
     await run.saw('Watching');
     await new Promise<void>((asked) => kubelet.answer(() => new Promise(() => asked())));
     run.child.kill('SIGINT');
-    expect(await run.done).toMatchObject({ status: 0, stderr: expect.stringContaining('unknown') });
+    expect(await run.done).toMatchObject({ status: 0, stderr: expect.stringContaining('not fully recovered') });
   });
 
   it('counts what the filters and --ignore leave out', async () => {

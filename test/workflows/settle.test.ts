@@ -30,7 +30,10 @@ it.each([
   ['jumps back', { 5: -7200 }],
 ])('gives up on a pod after the wait, while the wall clock %s', async (_, steps) => {
   const { result, seconds } = await settled({ 0: young([IDLE]) }, BEFORE, steps);
-  expect([seconds, result.caveats]).toEqual([30, ['The wait of 30s ended without 1 pod (ns/app).']]);
+  expect([seconds, result.caveats]).toEqual([
+    30,
+    ['After waiting 30s, the kubelet still had not reported 1 pod (ns/app).'],
+  ]);
 });
 
 const withIdle = (...statuses) => withPodList(young([IDLE]), [status('idle', 'Running'), ...statuses]);
@@ -83,12 +86,18 @@ it.each([
   ["the Node's count", { 0: [[SLICE], 0], 8: [[SLICE], 1] }, 0, 8, []],
   ['slices that come after the usual wait', { 0: [[], 1], 54: [[SLICE], 1] }, 120_000, 54, []],
   ['slices, but no longer than a --wait that was given', { 0: [[], 1] }, 0, 30, [/ResourceSlices of dra.example.com/]],
-  ['slices that never come', { 0: [[], 1] }, 120_000, 120, [/wait of 2m0s ended without the ResourceSlices/]],
+  [
+    'slices that never come',
+    { 0: [[], 1] },
+    120_000,
+    120,
+    [/waiting 2m0s, the kubelet still had not reported the ResourceSlices/],
+  ],
 ])('waits for %s', async (_, states, slicesWaitMs, seconds, caveats) => {
   const clock = fakeClock();
   const timeline = Object.entries(states).map(([at, state]) => [at, withObjects(young([APP, IDLE]), ...state)]);
-  const { look } = readerOver(Object.fromEntries(timeline), clock);
-  const reader = { look: async () => ({ ...(await look()), asksApiServer: true }) };
+  const { read } = readerOver(Object.fromEntries(timeline), clock);
+  const reader = { read: async () => ({ ...(await read()), asksApiServer: true }) };
   const waiting = { waitMs: 30_000, slicesWaitMs, before: withObjects(BEFORE, [SLICE]), clock, progress: () => {} };
   const result = await inNoTime(settle(reader, waiting));
   expect([clock.seconds(), result.caveats]).toEqual([seconds, caveats.map((each) => expect.stringMatching(each))]);

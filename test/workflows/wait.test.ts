@@ -45,10 +45,10 @@ async function waited(timeline, conditions: string[], stableSeconds = 0, steps =
     request: { waitMs: seconds * 1000, timeoutMs: 10_000, nodes: null, context: null, kubeconfig: null },
     environment: { clock },
   };
-  const { look } = readerOver(timeline, clock);
+  const { read } = readerOver(timeline, clock);
   const full = {
-    async look() {
-      const { snapshot } = await look();
+    async read() {
+      const { snapshot } = await read();
       return { snapshot: { ...snapshot, checkpoints: snapshot.checkpoints.map((each) => ({ ...each, plugins })) } };
     },
   };
@@ -85,9 +85,9 @@ it.each([
     3,
     'met at 5',
   ],
-  ['in vain for it to last', { 0: named('a'), 19: named('ab') }, ['pods=2'], 3, 'pods=2 to last 3s at 20'],
+  ['waiting for it to last', { 0: named('a'), 19: named('ab') }, ['pods=2'], 3, 'pods=2 to last 3s at 20'],
   ['for a whole kubelet', { 0: 'down', 1: named('', startedAt(1)), 2: named('a', startedAt(1)) }, [], 0, 'met at 2.5'],
-  ['in vain for a whole kubelet', { 0: named('', startedAt(0)) }, [], 0, 'the kubelet to list any pod at 20'],
+  ['waiting for a whole kubelet', { 0: named('', startedAt(0)) }, [], 0, 'the kubelet to list any pod at 20'],
 ])('waits %s', async (_, timeline, conditions, stable, expected) => {
   expect(await waited(timeline, conditions, stable)).toBe(expected);
 });
@@ -148,7 +148,7 @@ describe('a count of 0', () => {
     expect(await waited({ 0: state }, ['pods=0'], 0, {}, { filter: { pod: name } })).toBe(expected);
   });
 
-  it('is not taken from a look that has lost the runtime', async () => {
+  it('is not taken from a read that has lost the runtime', async () => {
     const timeline = {
       0: given(node([pod('a', gpus('G0'))], OLD), lives({ a: [{}] })),
       2: withGaps(named('a'), [unreadEvidence('runtime', 'It is down.')]),
@@ -173,9 +173,13 @@ it.each([
   [
     'a kubelet without allocatable',
     { 0: node([pod('a')], OLD) },
-    'free=0 cannot be judged: this kubelet does not tell',
+    'free=0 cannot be checked: this kubelet does not report',
   ],
-  ['a count that stays open', { 0: { ...named('a'), settled: false } }, 'free=0 cannot be judged: the evidence'],
+  [
+    'a count that stays open',
+    { 0: { ...named('a'), settled: false } },
+    'free=0 cannot be checked: that count is unknown',
+  ],
 ])('is in trouble with %s', async (_, timeline, words) => {
   await expect(waited(timeline, ['free=0'])).rejects.toThrow(words);
 });
@@ -194,7 +198,7 @@ describe('the command', () => {
     const { flags } = await standIn(state);
     expect(await podres(['wait', 'pods=2', 'held=1', ...flags])).toEqual({ status: 0, stdout: '', stderr: '' });
     const { status, stdout } = await podres(['wait', 'pods=2', '--api', 'both', '--wait', '0', ...flags]);
-    expect([status, stdout]).toEqual([1, expect.stringMatching(/in vain for pods=2 \(it is 3\).*old +Finished/s)]);
+    expect([status, stdout]).toEqual([1, expect.stringMatching(/waiting for pods=2 \(it is 3\).*old +Finished/s)]);
   });
 
   it.each([

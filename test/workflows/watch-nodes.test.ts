@@ -29,5 +29,5 @@ it('refuses more nodes than its limit before it starts an agent', async () => {
   const nodes = Array.from({ length: 51 }, (_, index) => [`n${index}`, { socket: '/nonexistent/kubelet.sock' }]);
   const { options, calls } = fakeCluster(Object.fromEntries(nodes));
   const { status, stderr } = await podres(['watch', '--all-nodes'], options);
-  expect([status, stderr, calls(/exec/)]).toEqual([2, expect.stringContaining('takes up to 50'), []]);
+  expect([status, stderr, calls(/exec/)]).toEqual([2, expect.stringContaining('can follow at most 50'), []]);
 });

@@ -2,10 +2,9 @@
 import { type Allocation, allocationsOf, claimLabel, claimsOf, deviceKey, pooledId } from '../../model/allocation.ts';
 import { areEqual, groupBy, groupsOf, keyOf, sortedText, sum, unique, without } from '../../model/collections.ts';
 import { asksForClaims } from '../../model/dra.ts';
-import type { EvidenceName } from '../../model/enums.ts';
+import type { DeviceState, EvidenceName } from '../../model/enums.ts';
 import { holderOf, podOfHolder } from '../../model/finding.ts';
 import { cannotTell, missingEvidence } from '../../model/gap.ts';
-import type { DeviceState } from '../../model/inventory.ts';
 import { someOf } from '../../model/phrases.ts';
 import { isTerminal, podLabel } from '../../model/pod.ts';
 import type { InventoryDevice, WitnessedHolder } from '../../model/schema/device-list.ts';

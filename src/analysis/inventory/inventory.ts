@@ -1,12 +1,10 @@
 // Every device of a node with its state and its holders, and the totals of each resource.
-
 import { resourcesIn } from '../../model/allocation.ts';
 import { compareText, groupBy, groupsOf, indexBy, keyOf, sortedText, sum, unique } from '../../model/collections.ts';
 import { deviceIdMatcher } from '../../model/device-id.ts';
-import { CPU, type ResourceKind } from '../../model/enums.ts';
+import { CPU, DEVICE_STATES, type DeviceState, type ResourceKind } from '../../model/enums.ts';
 import { selectorOf } from '../../model/filter.ts';
 import { missingEvidence, unreadEvidence } from '../../model/gap.ts';
-import { DEVICE_STATES, type DeviceState } from '../../model/inventory.ts';
 import type { Inventory, InventoryDevice, ResourceTotal } from '../../model/schema/device-list.ts';
 import type { Filter, Gap } from '../../model/schema/snapshot.ts';
 import { isNumber, parentOf } from '../../model/vendors.ts';

@@ -2,14 +2,13 @@
 import { allocationsOf, kindOfResource, resourcesIn } from '../../model/allocation.ts';
 import { sum, unique } from '../../model/collections.ts';
 import { CPU } from '../../model/enums.ts';
-import { globMatcher, selectorOf } from '../../model/filter.ts';
+import { globMatcher, selectorOf, selectPods } from '../../model/filter.ts';
 import type { PodIdentity } from '../../model/identity.ts';
 import { shellWord } from '../../model/phrases.ts';
 import type { Inventory, ResourceTotal } from '../../model/schema/device-list.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Filter } from '../../model/schema/snapshot.ts';
 import type { Condition, Measure, WaitStatus } from '../../model/schema/wait.ts';
-import { selectPods } from '../../model/select.ts';
 import { Trouble } from '../../model/trouble.ts';
 import { showsEveryHolder } from '../../view/node-facts.ts';
 import { allAllocations, type NodeView } from '../../view/node-view.ts';

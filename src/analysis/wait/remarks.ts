@@ -1,15 +1,13 @@
 // What the user should know although the conditions hold.
-
 import { resourcesIn } from '../../model/allocation.ts';
 import { CPU } from '../../model/enums.ts';
 import { selectorOf } from '../../model/filter.ts';
 import { cannotTell } from '../../model/gap.ts';
-import { someOf } from '../../model/phrases.ts';
+import { nearest, someOf } from '../../model/phrases.ts';
 import { podLabel } from '../../model/pod.ts';
 import type { Filter, Gap } from '../../model/schema/snapshot.ts';
 import type { Measure } from '../../model/schema/wait.ts';
 import { isStarting } from '../../model/snapshot.ts';
-import { nearest } from '../../model/suggest.ts';
 import { needsEveryHolder } from '../../model/waiting.ts';
 import { unlistedRunningPods } from '../../view/awaited.ts';
 import type { NodeView } from '../../view/node-view.ts';

@@ -1,3 +1,5 @@
+// `podres agent`: the hidden command that runs in an agent pod.
+
 import { Argument } from 'commander';
 import { type AgentRequest, agentReplies } from '../../collect/cluster/agent.ts';
 import { type ExitStatus, FINE } from '../../model/trouble.ts';
@@ -10,7 +12,7 @@ async function agent({ args: [text = ''], context }: Invocation<object>): Promis
 }
 
 export const command: CommandSpec<[]> = {
-  description: 'Internal: what --node runs in the agent pod. It reads the node each time that it is asked.',
+  description: 'Internal: the command that --node runs in the agent pod. It reads the node on each request.',
   examples: ['podres list --node NAME'],
   arguments: () => [new Argument('<request>')],
   flags: [],

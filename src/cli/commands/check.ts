@@ -1,3 +1,4 @@
+// `podres check`: finds what is wrong on a node.
 import { Argument } from 'commander';
 import { EVENTS } from '../../analysis/checks/check.ts';
 import { checkNode } from '../../analysis/checks/run.ts';
@@ -12,7 +13,7 @@ import { KubeletUnavailable } from '../../model/snapshot.ts';
 import type { ExitStatus, Trouble } from '../../model/trouble.ts';
 import { viewOf } from '../../view/node-view.ts';
 import type { Outcome } from '../../workflows/each-node.ts';
-import type { NoteNames } from '../../workflows/filter-typos.ts';
+import type { RememberNames } from '../../workflows/filter-typos.ts';
 import { confirmed, readNode, requirePods, withLog } from '../../workflows/read-node.ts';
 import { type CommandSpec, type Invocation, SOURCE_HELP } from '../command.ts';
 import { choiceFlag, type FlagsOf, repeatableFlag } from '../flag-kinds.ts';
@@ -28,13 +29,13 @@ import {
   waitFlag,
 } from '../flags.ts';
 import { runJob } from '../job.ts';
-import { METRIC_FORMATS, withRunMetrics } from '../metrics.ts';
+import { METRIC_FORMATS, withRunMetrics } from '../output.ts';
 import { printReport } from '../reporting.ts';
 import { readOptionsOf } from '../request.ts';
 
 const FLAGS = [
-  repeatableFlag('--expect <glob>', 'a NAMESPACE/POD that should be there'),
-  choiceFlag('--before <event>', 'also say what this event would put at risk', EVENTS),
+  repeatableFlag('--expect <glob>', 'a NAMESPACE/POD that must be there; any other pod is then a fault'),
+  choiceFlag('--before <event>', 'also report what this event would put at risk', EVENTS),
   requireFlag(),
   ignoreFlag(),
   ...outputFlags(METRIC_FORMATS),
@@ -46,23 +47,21 @@ const FLAGS = [
 
 type Flags = FlagsOf<typeof FLAGS>;
 
-/** A log alone is a source only where it shows why the kubelet does not start. */
+/** A log without pods is accepted, because it can show why the kubelet does not start. */
 function checkable(snapshot: Snapshot): Snapshot {
   return snapshot.evidence.log ? snapshot : requirePods(snapshot);
 }
 
 async function check(invocation: Invocation<Flags>): Promise<ExitStatus> {
-  const {
-    args: [text],
-    flags,
-  } = invocation;
+  const { args, flags } = invocation;
+  const [text] = args;
   const readOptions = readOptionsOf(invocation, EVERYTHING);
   const source = await openSource(text, readOptions);
-  // What comes through a pipe is as new as the kubelet's answer.
+  // Piped evidence is as fresh as the kubelet's answer. A file may be old.
   const isLive = source.sourceKind !== 'file' && !readOptions.request.evidenceFiles.some((name) => !isPiped(name));
   const options = { expected: flags.expect ?? [], event: flags.before ?? null, isLive, diff: null };
   const troubles: Trouble[] = [];
-  // A kubelet that is down may be so because of its files, and these can be checked without it.
+  // A kubelet may be down because of its checkpoints, so those are still checked.
   const read = (node: NodeSource): Promise<Snapshot> =>
     readNode(node, source, readOptions)
       .then(checkable)
@@ -74,11 +73,11 @@ async function check(invocation: Invocation<Flags>): Promise<ExitStatus> {
   return runJob<Analysis>(invocation, {
     source,
     readOptions,
-    words: () => ['check', text],
-    onNode(node: NodeSource, noteNames: NoteNames): Promise<Analysis> {
+    commandLine: () => ['check', text],
+    onNode(node: NodeSource, rememberNames: RememberNames): Promise<Analysis> {
       const analyse = async (): Promise<Analysis> => {
         const snapshot = await withLog(await read(node), node, readOptions);
-        return checkNode(viewOf(noteNames(snapshot)), options);
+        return checkNode(viewOf(rememberNames(snapshot)), options);
       };
       return confirmed(analyse, source, readOptions);
     },
@@ -91,7 +90,7 @@ async function check(invocation: Invocation<Flags>): Promise<ExitStatus> {
 }
 
 export const command: CommandSpec<typeof FLAGS> = {
-  description: 'Say what is wrong on a node, and how to mend it. It needs no earlier snapshot.',
+  description: 'Find what is wrong on a node, and show how to fix it. It needs no earlier snapshot.',
   examples: [
     'podres check',
     'kubectl get pods -A -o json | podres check --with -',

@@ -1,3 +1,5 @@
+// `podres completion`: prints a shell completion script.
+
 import { Argument } from 'commander';
 import { type ExitStatus, FINE } from '../../model/trouble.ts';
 import { completionScript, SHELLS } from '../../render/completion.ts';
@@ -10,7 +12,7 @@ async function completion({ args: [shell = ''], program, context }: Invocation<o
 }
 
 export const command: CommandSpec<[]> = {
-  description: 'Print the script that completes commands, flags and their values in a shell.',
+  description: 'Print a shell completion script for commands, flags and their values.',
   examples: ['source <(podres completion bash)', 'source <(podres completion zsh)', 'podres completion fish | source'],
   arguments: () => [
     new Argument('<shell>', 'the shell').choices(SHELLS).argParser((text) => checkedChoice(text, SHELLS)),

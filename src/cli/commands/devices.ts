@@ -1,3 +1,5 @@
+// `podres devices`: shows each device, its state and who holds it.
+
 import { Argument } from 'commander';
 import {
   inStates,
@@ -13,10 +15,9 @@ import { openSource } from '../../collect/open.ts';
 import { EVERYTHING } from '../../collect/request.ts';
 import type { NodeSource, Source } from '../../collect/source.ts';
 import { common, unique } from '../../model/collections.ts';
-import { FORMAT_VERSION } from '../../model/enums.ts';
+import { DEVICE_STATES, FORMAT_VERSION } from '../../model/enums.ts';
 import { isActive } from '../../model/filter.ts';
 import { holderPodLabel } from '../../model/finding.ts';
-import { DEVICE_STATES } from '../../model/inventory.ts';
 import type { RemedyContext } from '../../model/remedy-context.ts';
 import type { DeviceList, Inventory } from '../../model/schema/device-list.ts';
 import type { Extent } from '../../model/snapshot.ts';
@@ -28,14 +29,13 @@ import { asLines, type Style, wrap } from '../../render/terminal.ts';
 import { notReadyGaps } from '../../view/node-facts.ts';
 import { viewOf } from '../../view/node-view.ts';
 import type { Outcome } from '../../workflows/each-node.ts';
-import type { NoteNames } from '../../workflows/filter-typos.ts';
+import type { RememberNames } from '../../workflows/filter-typos.ts';
 import { readNode, requirePods } from '../../workflows/read-node.ts';
 import { type CommandSpec, type Invocation, SOURCE_HELP } from '../command.ts';
 import { type FlagsOf, repeatableChoice, switchFlag, textFlag } from '../flag-kinds.ts';
 import { CLUSTER_FLAGS, FILTER_FLAGS, kubeletFlags, outputFlags, requireFlag, runtimeFlag } from '../flags.ts';
 import { runJob } from '../job.ts';
-import { METRIC_FORMATS, withRunMetrics } from '../metrics.ts';
-import { isText, print, reportTrouble } from '../output.ts';
+import { isText, METRIC_FORMATS, print, reportTrouble, withRunMetrics } from '../output.ts';
 import { listingCoverage } from '../pod-output.ts';
 import { filterOf, readOptionsOf } from '../request.ts';
 
@@ -74,16 +74,12 @@ function nothingShown(flags: Flags, hasGaps: boolean): string {
 function refuseClashes(id: string | undefined, flags: Flags): void {
   const picksDevices = id !== undefined || picksHolders(filterOf(flags));
   if (flags.map && (picksDevices || flags.state || flags.summary || !isText(flags))) {
-    throw new Trouble(
-      '--map draws whole NUMA nodes, as text',
-      'Leave out the ID, -o, --summary and every filter but --resource.',
-    );
+    const advice = 'Leave out the ID, -o, --summary and every filter but --resource.';
+    throw new Trouble('--map draws whole NUMA nodes, as text', advice);
   }
   if (picksDevices && (flags.summary || flags.output === 'prometheus')) {
-    throw new Trouble(
-      `${flags.summary ? '--summary' : '-o prometheus'} counts all the devices of a resource`,
-      'Leave out the ID, and every filter but --resource and --state.',
-    );
+    const message = `${flags.summary ? '--summary' : '-o prometheus'} counts all the devices of a resource`;
+    throw new Trouble(message, 'Leave out the ID, and every filter but --resource and --state.');
   }
 }
 
@@ -93,11 +89,8 @@ function answer(
   { results, failures }: Outcome<Result>,
   remedyContext: RemedyContext,
 ): ExitStatus {
-  const {
-    args: [id],
-    flags,
-    context,
-  } = invocation;
+  const { args, flags, context } = invocation;
+  const [id] = args;
   const all = mergeInventories(results.map((result) => result.inventory));
   const inventory = flags.state ? inStates(all, flags.state) : all;
   const coverage = reportedCoverageOf(results, source.gaps ?? [], remedyContext);
@@ -111,14 +104,12 @@ function answer(
   });
   const isMiss = id !== undefined && all.devices.length === 0;
   if (isMiss) {
-    reportTrouble(
-      context,
-      new Trouble(`no known device matches ${id}`, '`podres devices` shows all; a file goes after --from.'),
-    );
+    const advice = '`podres devices` shows all. To read a file, use --from FILE.';
+    reportTrouble(context, new Trouble(`no known device matches ${id}`, advice));
   } else if (isText(flags) && list.devices.length + list.totals.length === 0) {
-    context.tell(nothingShown(flags, coverage.gaps.length > 0));
+    context.notify(nothingShown(flags, coverage.gaps.length > 0));
   }
-  // A document has its gaps in it. Beside a table, missing evidence is worth a line if something is called free.
+  // JSON includes its gaps. Beside a table, missing evidence is mentioned only if a device may be shown as free.
   const speaksOfFree = isText(flags) && (id === undefined || list.devices.some(({ state }) => state === 'free'));
   const shown = { ...coverage, gaps: coverage.gaps.filter(({ skipped }) => speaksOfFree || skipped.length === 0) };
   const style = { width: context.stderr.columns(), wide: flags.output === 'wide' };
@@ -130,32 +121,24 @@ function answer(
 }
 
 async function devices(invocation: Invocation<Flags>): Promise<ExitStatus> {
-  const {
-    args: [id],
-    flags,
-  } = invocation;
+  const { args, flags } = invocation;
+  const [id] = args;
   refuseClashes(id, flags);
   const readOptions = readOptionsOf(invocation, EVERYTHING);
   const source = await openSource(flags.from, readOptions);
   return runJob<Result>(invocation, {
     source,
     readOptions,
-    words: () => ['devices', id],
+    commandLine: () => ['devices', id],
     reportsAbsence: true,
-    async onNode(node: NodeSource, noteNames: NoteNames): Promise<Result> {
-      const snapshot = noteNames(requirePods(await readNode(node, source, readOptions)));
+    async onNode(node: NodeSource, rememberNames: RememberNames): Promise<Result> {
+      const snapshot = rememberNames(requirePods(await readNode(node, source, readOptions)));
       const view = viewOf(snapshot);
       const { gaps, ...inventory } = inventoryOf(view);
       const notReady = notReadyGaps(view);
-      return {
-        ...listingCoverage(snapshot, source, [...notReady, ...gaps], view),
-        inventory: selectInventory(
-          notReady.length > 0 ? withNothingFree(inventory) : inventory,
-          view,
-          id,
-          filterOf(flags),
-        ),
-      };
+      const actual = notReady.length > 0 ? withNothingFree(inventory) : inventory;
+      const coverage = listingCoverage(snapshot, source, [...notReady, ...gaps], view);
+      return { ...coverage, inventory: selectInventory(actual, view, id, filterOf(flags)) };
     },
     conclude: (outcome: Outcome<Result>, remedyContext: RemedyContext) =>
       answer(invocation, source, outcome, remedyContext),
@@ -174,7 +157,9 @@ export const command: CommandSpec<typeof FLAGS> = {
     'podres devices --all-nodes --state unavailable',
     'podres devices --map --from before',
   ],
-  arguments: () => [new Argument('[id]', "an ID, a UUID's start, a PCI address, a device node or a network interface")],
+  arguments: () => [
+    new Argument('[id]', 'an ID, the start of a UUID, a PCI address, a device node or a network interface'),
+  ],
   flags: FLAGS,
   run: withRunMetrics('devices', devices),
 };

@@ -1,3 +1,5 @@
+// `podres diff`: compares two states of a node.
+
 import { Argument } from 'commander';
 import { DIFF_REQUIREMENTS } from '../../analysis/report/requirements.ts';
 import { isPiped, splitPair } from '../../collect/file/name.ts';
@@ -10,7 +12,7 @@ import { restartSentence, restartsSentence } from '../../render/changes.ts';
 import { aroundCommand } from '../../workflows/diff/around-command.ts';
 import { type Compared, compareNode, openSides, pairNodes, type Sides } from '../../workflows/diff/compare.ts';
 import type { Outcome } from '../../workflows/each-node.ts';
-import type { NoteNames } from '../../workflows/filter-typos.ts';
+import type { RememberNames } from '../../workflows/filter-typos.ts';
 import { type CommandSpec, type Invocation, SOURCE_HELP } from '../command.ts';
 import { type FlagsOf, textFlag } from '../flag-kinds.ts';
 import {
@@ -29,7 +31,7 @@ import { printReport } from '../reporting.ts';
 import { readOptionsOf, selectionOf } from '../request.ts';
 
 const FLAGS = [
-  textFlag('--run <command>', 'capture, run this in a shell, wait and compare'),
+  textFlag('--run <command>', 'take a snapshot, run this shell command, wait for the kubelet, and compare'),
   requireFlag(DIFF_REQUIREMENTS),
   ignoreFlag(),
   ...outputFlags(),
@@ -50,15 +52,15 @@ async function compare(
   invocation: Invocation<Flags>,
   readOptions: ReadOptions,
   sides: Sides,
-  words: (outcome: Outcome<Compared>) => (string | undefined)[],
+  commandLine: (outcome: Outcome<Compared>) => (string | undefined)[],
 ): Promise<ExitStatus> {
   const pairs = await pairNodes(sides.before, sides.after);
   const source = pairs.after;
   return runJob<Compared>(invocation, {
     source,
     readOptions,
-    words,
-    onNode: (node: NodeSource, noteNames: NoteNames) => compareNode(node, pairs, readOptions, noteNames),
+    commandLine,
+    onNode: (node: NodeSource, rememberNames: RememberNames) => compareNode(node, pairs, readOptions, rememberNames),
     conclude(outcome: Outcome<Compared>, remedyContext: RemedyContext, hasTrouble: boolean): ExitStatus {
       const { results } = outcome;
       const more = {
@@ -81,11 +83,14 @@ async function compare(
 }
 
 function diffAround(command: string, invocation: Invocation<Flags>): Promise<ExitStatus> {
-  const { args, flags, given, context } = invocation;
+  const { args, flags, typedFlags, context } = invocation;
   const readOptions = readOptionsOf(invocation, EVERYTHING, context.interruption());
   const selection = selectionOf(flags);
-  // What was piped in is of BEFORE, and a remedy is about AFTER.
-  const later = { ...invocation, given: given.filter(([flag, value = '']) => flag !== '--with' || !isPiped(value)) };
+  // Piped evidence describes BEFORE, so it is left out of the suggested commands, which are about AFTER.
+  const later = {
+    ...invocation,
+    typedFlags: typedFlags.filter(([flag, value = '']) => flag !== '--with' || !isPiped(value)),
+  };
   return aroundCommand(
     { command, beforeText: args[0], selection, requirements: flags.require ?? [] },
     readOptions,
@@ -98,29 +103,24 @@ function diffAround(command: string, invocation: Invocation<Flags>): Promise<Exi
 }
 
 async function diff(invocation: Invocation<Flags>): Promise<ExitStatus> {
-  const {
-    args: [first, second],
-    flags,
-  } = invocation;
+  const { args, flags } = invocation;
+  const [first, second] = args;
   if (flags.run !== undefined) {
     if ((second ?? LIVE) === LIVE) return diffAround(flags.run, invocation);
     throw new Trouble('with --run, AFTER is the live node', 'Leave out the second source.');
   }
   if (first === undefined) {
-    throw new Trouble(
-      'diff needs a BEFORE to compare with',
-      "Save one with `podres snapshot before`, or use --run 'COMMAND'.",
-    );
+    const advice = "Save one with `podres snapshot before`, or use --run 'COMMAND'.";
+    throw new Trouble('diff needs a BEFORE to compare with', advice);
   }
   const [beforeText, afterText = LIVE] = second === undefined ? splitPair(first) : [first, second];
   const readOptions = readOptionsOf(invocation, EVERYTHING);
-  const words = ['diff', beforeText, afterText === LIVE ? undefined : afterText];
-  return compare(invocation, readOptions, await openSides(beforeText, afterText, readOptions), () => words);
+  const commandLine = ['diff', beforeText, afterText === LIVE ? undefined : afterText];
+  return compare(invocation, readOptions, await openSides(beforeText, afterText, readOptions), () => commandLine);
 }
 
 export const command: CommandSpec<typeof FLAGS> = {
-  description:
-    'Show what changed between two views of a node: pods that came and went, and allocations that were lost.',
+  description: 'Show what changed on a node: pods that came and went, and allocations that were lost.',
   examples: [
     'podres diff before after',
     'podres diff before',

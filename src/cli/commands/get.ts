@@ -1,3 +1,5 @@
+// `podres get`: shows one pod in full.
+
 import { Argument } from 'commander';
 import type { Coverage } from '../../analysis/report/analysis.ts';
 import { refuseResourceType } from '../../collect/file/name.ts';
@@ -12,10 +14,10 @@ import { podDetail, podStatusDetail } from '../../render/pod-detail.ts';
 import type { Style } from '../../render/terminal.ts';
 import { selectedOf } from '../../view/cpu-pool.ts';
 import type { Outcome } from '../../workflows/each-node.ts';
-import type { NoteNames } from '../../workflows/filter-typos.ts';
+import type { RememberNames } from '../../workflows/filter-typos.ts';
 import {
   findPods,
-  hasStatusesOnly,
+  isFromApiServerOnly,
   noSuchPod,
   pendingPods,
   podQueryOf,
@@ -29,7 +31,7 @@ import type { FlagsOf } from '../flag-kinds.ts';
 import { CLUSTER_FLAGS, FILTER_FLAGS, kubeletFlags, outputFlags, runtimeFlag } from '../flags.ts';
 import { runJob } from '../job.ts';
 import { print, reportTrouble } from '../output.ts';
-import { listingCoverage, printablePods, shownAs, tellGaps } from '../pod-output.ts';
+import { listingCoverage, printablePods, printGaps, shownAs } from '../pod-output.ts';
 import { filterOf, readOptionsOf } from '../request.ts';
 
 type Result = Coverage & { snapshot: Snapshot };
@@ -45,16 +47,14 @@ const FLAGS = [...outputFlags(), ...FILTER_FLAGS, ...kubeletFlags(NEEDS, [runtim
 type Flags = FlagsOf<typeof FLAGS>;
 
 function detailsOf(snapshot: Snapshot, style: Style): string[] {
-  if (hasStatusesOnly(snapshot)) return (snapshot.podList ?? []).map((pod) => podStatusDetail(pod, snapshot, style));
+  if (isFromApiServerOnly(snapshot))
+    return (snapshot.podList ?? []).map((pod) => podStatusDetail(pod, snapshot, style));
   return snapshot.pods.map((pod) => podDetail(pod, snapshot, statusFinder(snapshot)(pod), style));
 }
 
 async function get(invocation: Invocation<Flags>): Promise<ExitStatus> {
-  const {
-    args: [name = '', text],
-    flags,
-    context,
-  } = invocation;
+  const { args, flags, context } = invocation;
+  const [name = '', text] = args;
   refuseResourceType(name, text);
   const query = podQueryOf(name, flags.namespace ?? null);
   const readOptions = readOptionsOf(invocation, { ...NEEDS, pod: query });
@@ -64,11 +64,11 @@ async function get(invocation: Invocation<Flags>): Promise<ExitStatus> {
   return runJob<Result>(invocation, {
     source,
     readOptions,
-    words: () => ['get', name, text],
+    commandLine: () => ['get', name, text],
     reportsAbsence: true,
-    async onNode(node: NodeSource, noteNames: NoteNames): Promise<Result> {
-      const snapshot = noteNames(requirePods(await readNode(node, source, readOptions)));
-      if (hasStatusesOnly(snapshot)) return { ...snapshotCoverage(snapshot, snapshot.gaps), snapshot };
+    async onNode(node: NodeSource, rememberNames: RememberNames): Promise<Result> {
+      const snapshot = rememberNames(requirePods(await readNode(node, source, readOptions)));
+      if (isFromApiServerOnly(snapshot)) return { ...snapshotCoverage(snapshot, snapshot.gaps), snapshot };
       return { ...listingCoverage(snapshot, source), snapshot: shownAs(flags, snapshot) };
     },
     async conclude({ results, failures }: Outcome<Result>): Promise<ExitStatus> {
@@ -80,26 +80,23 @@ async function get(invocation: Invocation<Flags>): Promise<ExitStatus> {
       if (found.length === 0) {
         if (!isExplained) reportTrouble(context, noSuchPod(name, query, snapshots));
       } else {
+        const withPods = shown.map((snapshot) => ({ ...snapshot, pods: shownPods(snapshot) }));
         print(context, flags, {
-          ...printablePods(
-            shown.map((snapshot) => ({ ...snapshot, pods: shownPods(snapshot) })),
-            failures,
-            source,
-          ),
+          ...printablePods(withPods, failures, source),
           document: () => snapshotDocument(shown, failures, source.extent),
           text: (style: Style) => shown.flatMap((snapshot) => detailsOf(snapshot, style)).join('\n'),
         });
-        if (shown.flatMap(shownPods).length === 0) context.tell('Nothing in the pod matches the filters.');
+        if (shown.flatMap(shownPods).length === 0) context.notify('Nothing in the pod matches the filters.');
       }
-      for (const remark of remarks) context.tell(remark);
-      tellGaps(context, results, source);
+      for (const remark of remarks) context.notify(remark);
+      printGaps(context, results, source);
       return found.length > 0 ? FINE : FINDINGS;
     },
   });
 }
 
 export const command: CommandSpec<typeof FLAGS> = {
-  description: 'Show one pod in full. It uses v1 Get, and List where Get is missing or gated off.',
+  description: 'Show one pod in full: what each container asks for, and what it holds.',
   examples: [
     'podres get ml/train-0',
     'podres get 48213',

@@ -1,3 +1,5 @@
+// `podres list`: shows what the kubelet records for each container.
+
 import { Argument } from 'commander';
 import type { Coverage } from '../../analysis/report/analysis.ts';
 import { refuseResourceType } from '../../collect/file/name.ts';
@@ -11,14 +13,14 @@ import { type ExitStatus, FINE, Trouble } from '../../model/trouble.ts';
 import { toJson } from '../../render/data.ts';
 import { selectedOf } from '../../view/cpu-pool.ts';
 import type { Outcome } from '../../workflows/each-node.ts';
-import type { NoteNames } from '../../workflows/filter-typos.ts';
+import type { RememberNames } from '../../workflows/filter-typos.ts';
 import { readPods } from '../../workflows/read-node.ts';
 import { type CommandSpec, type Invocation, SOURCE_HELP } from '../command.ts';
 import type { FlagsOf } from '../flag-kinds.ts';
 import { AGENT_FLAGS, DATA_FORMATS, FILTER_FLAGS, kubeletFlags, outputFlags } from '../flags.ts';
 import { runJob } from '../job.ts';
 import { isText, print } from '../output.ts';
-import { listingCoverage, printablePods, shownAs, tellGaps } from '../pod-output.ts';
+import { listingCoverage, printablePods, printGaps, shownAs } from '../pod-output.ts';
 import { filterOf, readOptionsOf } from '../request.ts';
 
 type Result = Coverage & { snapshot: Snapshot };
@@ -35,11 +37,11 @@ async function printRaw(
 ): Promise<ExitStatus> {
   if (sourceKind !== 'local' || isActive(filterOf(flags)) || flags.api === 'both' || flags.with) {
     throw new Trouble(
-      "-o raw prints one reply of this machine's kubelet as it came",
-      'It takes no file, --node, --with, --api both or filter. For those, use -o json.',
+      "-o raw prints only the unchanged reply of this machine's kubelet",
+      'It cannot be used with a file, --node, --with, --api both or a filter. For those, use -o json.',
     );
   }
-  const podResources = (await node?.reader.look())?.reply ?? [];
+  const podResources = (await node?.reader.read())?.reply ?? [];
   context.stdout.write(toJson(toProtobufJson('ListPodResourcesResponse', { podResources })));
   return FINE;
 }
@@ -53,11 +55,8 @@ function remarkOnEmpty(shown: Snapshot[], filter: Filter): string | null {
 }
 
 async function list(invocation: Invocation<Flags>): Promise<ExitStatus> {
-  const {
-    args: [text],
-    flags,
-    context,
-  } = invocation;
+  const { args, flags, context } = invocation;
+  const [text] = args;
   refuseResourceType(text, text);
   const readOptions = readOptionsOf(invocation, NEEDS);
   const source = await openSource(text, readOptions);
@@ -66,17 +65,17 @@ async function list(invocation: Invocation<Flags>): Promise<ExitStatus> {
   return runJob<Result>(invocation, {
     source,
     readOptions,
-    words: () => ['list', text],
-    async onNode(node: NodeSource, noteNames: NoteNames): Promise<Result> {
-      const snapshot = noteNames(await readPods(node, source, readOptions));
+    commandLine: () => ['list', text],
+    async onNode(node: NodeSource, rememberNames: RememberNames): Promise<Result> {
+      const snapshot = rememberNames(await readPods(node, source, readOptions));
       return { ...listingCoverage(snapshot, source), snapshot: selectedOf(shownAs(flags, snapshot), filter) };
     },
     conclude({ results, failures }: Outcome<Result>): ExitStatus {
       const shown = results.map(({ snapshot }) => snapshot);
       print(context, flags, printablePods(shown, failures, source));
       const remark = isText(flags) ? remarkOnEmpty(shown, filter) : null;
-      if (remark !== null) context.tell(remark);
-      tellGaps(context, results, source);
+      if (remark !== null) context.notify(remark);
+      printGaps(context, results, source);
       return FINE;
     },
   });
@@ -85,7 +84,7 @@ async function list(invocation: Invocation<Flags>): Promise<ExitStatus> {
 export const command: CommandSpec<typeof FLAGS> = {
   description:
     'Show every pod and container with the devices, CPUs, memory and DRA claims that the kubelet records for it. ' +
-    '`check` and `devices` also show what the kubelet forgot.',
+    '`check` and `devices` also show devices that are in use but that the kubelet has forgotten.',
   examples: [
     'podres list',
     "podres list --resource '*gpu' -o wide",

@@ -1,3 +1,5 @@
+// `podres manifest`: prints the agents' DaemonSet.
+
 import { DEFAULTS, manifestOf, warningOf } from '../../collect/cluster/manifest.ts';
 import { DEFAULT_ROOT_DIR } from '../../collect/node/locate.ts';
 import { ACCESS_LEVELS } from '../../model/agent.ts';
@@ -10,18 +12,21 @@ import { agentNamespaceFlag, runtimeFlag } from '../flags.ts';
 
 const FLAGS = [
   withDefault(
-    choiceFlag('--access <level>', 'full shows all the evidence, and is root on the node', ACCESS_LEVELS),
+    choiceFlag(
+      '--access <level>',
+      'what agents may read; full is everything, and amounts to root on the node',
+      ACCESS_LEVELS,
+    ),
     'minimal',
   ),
-  runtimeFlag(`the CRI socket for full access, or none; ${DEFAULTS.runtimeEndpoint} unless given`),
+  runtimeFlag(`the CRI socket for full access, or none (default: ${DEFAULTS.runtimeEndpoint})`),
   withDefault(textFlag('--image <image>', 'any image with Node 20 or newer'), DEFAULTS.image),
   agentNamespaceFlag(),
   withDefault(textFlag('--root-dir <dir>', "the kubelet's root directory"), DEFAULT_ROOT_DIR),
   textFlag('--node-selector <labels>', 'place agents only on nodes with these labels'),
-  repeatableFlag(
-    '--node <name>',
-    'an agent on this node, beside those for all nodes; it replaces an earlier --node',
-  ).conflicts('nodeSelector'),
+  repeatableFlag('--node <name>', 'add an agent on this node only, replacing those of an earlier --node').conflicts(
+    'nodeSelector',
+  ),
 ];
 
 async function manifest({ flags, context }: Invocation<FlagsOf<typeof FLAGS>>): Promise<ExitStatus> {
@@ -29,8 +34,8 @@ async function manifest({ flags, context }: Invocation<FlagsOf<typeof FLAGS>>): 
   const options = { ...flags, namespace, nodeSelector, nodes: flags.node ?? [], runtimeEndpoint };
   const objects = manifestOf(options);
   const warning = warningOf(options);
-  // It is said twice: nobody sees the comment in a pipe to kubectl, or stderr when a saved file is applied.
-  if (warning.length > 0) context.tell(`Warning: ${warning.join(' ')}`);
+  // Printed twice: nobody sees the comment in a pipe to kubectl, or stderr when a saved file is applied.
+  if (warning.length > 0) context.notify(`Warning: ${warning.join(' ')}`);
   const comment = warning.map((line) => `# ${printable(line)}\n`).join('');
   context.stdout.write(comment + objects.map(toYaml).join('---\n'));
   return FINE;
@@ -38,8 +43,8 @@ async function manifest({ flags, context }: Invocation<FlagsOf<typeof FLAGS>>): 
 
 export const command: CommandSpec<typeof FLAGS> = {
   description:
-    'Print a namespace and a DaemonSet of idle Node.js pods. --node and --all-nodes send podres itself to them ' +
-    'over kubectl exec, so there is no image to build.',
+    'Print a namespace and a DaemonSet of idle Node.js pods, called agents. --node and --all-nodes run podres in them ' +
+    'with kubectl exec, so there is no image to build.',
   examples: [
     'podres manifest | kubectl apply -f -',
     'podres manifest --access full --node gpu-7 | kubectl apply -f -',

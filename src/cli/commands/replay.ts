@@ -1,3 +1,5 @@
+// `podres replay`: serves a saved node on a socket.
+
 import { once } from 'node:events';
 import { access, constants } from 'node:fs/promises';
 import { dirname } from 'node:path';
@@ -21,11 +23,11 @@ async function replay(invocation: Invocation<FlagsOf<typeof FLAGS>>): Promise<Ex
   const socket = socketPath(flags.socket);
   if (args[0] === LIVE) throw new Trouble('replay serves a saved node', 'Save this one first: `podres snapshot NAME`.');
   const source = await openSource(args[0], readOptionsOf(invocation, EVERYTHING));
-  const snapshot = source.extent === 'fleet' ? undefined : (await source.nodes[0]?.reader.look())?.snapshot;
+  const snapshot = source.extent === 'fleet' ? undefined : (await source.nodes[0]?.reader.read())?.snapshot;
   if (!snapshot) throw new Trouble('replay serves one node, and the source has many', "Name one node's file.");
   if (snapshot.apis.length === 0)
-    throw new Trouble('the source has no List reply to serve', 'Give a snapshot or a List reply.');
-  const neverReplaces = "replay never replaces a path: it could be a kubelet's socket. Choose another.";
+    throw new Trouble('the source has no kubelet answer to serve', 'Give a snapshot or a saved List reply.');
+  const neverReplaces = "replay never replaces a file, because it could be a kubelet's socket. Choose another path.";
   if (isTaken(socket)) throw new Trouble(`${socket} already exists`, neverReplaces);
   // grpc-js would print an error of its own, and call a missing directory EACCES.
   await access(dirname(socket), constants.W_OK).catch((error: unknown) => {
@@ -34,7 +36,7 @@ async function replay(invocation: Invocation<FlagsOf<typeof FLAGS>>): Promise<Ex
 
   const signal = context.interruption();
   const standIn = await serveKubelet(socket, answersOf(snapshot));
-  context.tell(`Serving ${counted(snapshot.pods.length, 'pod')} on ${socket}. Ctrl-C ends it.`);
+  context.notify(`Serving ${counted(snapshot.pods.length, 'pod')} on ${socket}. Ctrl-C ends it.`);
   if (!signal.aborted) await once(signal, 'abort');
   standIn.stop();
   return FINE;

@@ -1,3 +1,5 @@
+// `podres snapshot`: saves the state of a node.
+
 import { randomUUID } from 'node:crypto';
 import { Argument } from 'commander';
 import { LIVE, openSource } from '../../collect/open.ts';
@@ -12,7 +14,7 @@ import { type CommandSpec, type Invocation, SOURCE_HELP } from '../command.ts';
 import { type FlagsOf, switchFlag, textFlag } from '../flag-kinds.ts';
 import { CLUSTER_FLAGS, kubeletFlags, requireFlag, runtimeFlag, waitFlag } from '../flags.ts';
 import { runJob } from '../job.ts';
-import { tellGaps } from '../pod-output.ts';
+import { printGaps } from '../pod-output.ts';
 import { readOptionsOf } from '../request.ts';
 
 const RANDOM_KEY =
@@ -20,8 +22,11 @@ const RANDOM_KEY =
 
 const FLAGS = [
   textFlag('--from <source>', SOURCE_HELP),
-  switchFlag('--force', 'replace a snapshot that exists'),
-  switchFlag('--redact', 'replace names, UIDs and UUIDs with stand-ins; also see PODRES_REDACT_KEY'),
+  switchFlag('--force', 'replace an existing snapshot'),
+  switchFlag(
+    '--redact',
+    'replace names, UIDs and UUIDs with made-up ones; set PODRES_REDACT_KEY to get the same ones each time',
+  ),
   requireFlag(),
   ...kubeletFlags(EVERYTHING, [waitFlag(), runtimeFlag()]),
   ...CLUSTER_FLAGS,
@@ -43,8 +48,8 @@ async function snapshot(invocation: Invocation<Flags>): Promise<ExitStatus> {
   return runJob<Captured>(invocation, {
     source,
     readOptions,
-    // By the time of a remedy, the file exists.
-    words: () => ['snapshot', name, flags.force || (name ?? STDOUT) === STDOUT ? undefined : '--force'],
+    // A suggested command runs after this one has created the file, so it needs --force.
+    commandLine: () => ['snapshot', name, flags.force || (name ?? STDOUT) === STDOUT ? undefined : '--force'],
     onNode: capture.take,
     conclude({ results, failures }: Outcome<Captured>): ExitStatus {
       const path = capture.finish(failures, context.stdout.write);
@@ -52,10 +57,10 @@ async function snapshot(invocation: Invocation<Flags>): Promise<ExitStatus> {
       const nodes = source.extent === 'fleet' ? ` on ${counted(results.length, 'node')}` : '';
       const failed = failures.length > 0 ? `; ${counted(failures.length, 'node')} failed` : '';
       // The error of --require complete lists the gaps itself.
-      if (!flags.require?.includes('complete')) tellGaps(context, results, source);
-      if (redaction && !key) context.tell(RANDOM_KEY);
-      if (path === null) context.tell(`No node could be read, so ${name} keeps what it had.`);
-      else if (path !== STDOUT) context.tell(`Saved ${pods}${nodes} in ${path}${failed}`);
+      if (!flags.require?.includes('complete')) printGaps(context, results, source);
+      if (redaction && !key) context.notify(RANDOM_KEY);
+      if (path === null) context.notify(`No node could be read, so ${name} was left unchanged.`);
+      else if (path !== STDOUT) context.notify(`Saved ${pods}${nodes} in ${path}${failed}`);
       return FINE;
     },
     troubles: ({ results }: Outcome<Captured>) => results.flatMap(({ unsettled }) => unsettled ?? []),
@@ -63,7 +68,8 @@ async function snapshot(invocation: Invocation<Flags>): Promise<ExitStatus> {
 }
 
 export const command: CommandSpec<typeof FLAGS> = {
-  description: 'Save all that podres can read of a node. After a restart it waits until the kubelet has its pods back.',
+  description:
+    'Save the state of a node for a later diff. After a restart it waits until the kubelet has its pods back.',
   examples: [
     'podres snapshot before',
     'kubectl get pods -A -o json | podres snapshot before --with -',

@@ -1,3 +1,5 @@
+// `podres wait`: waits until conditions hold.
+
 import { setMaxListeners } from 'node:events';
 import { Argument } from 'commander';
 import { type Coverage, coverageOf } from '../../analysis/report/analysis.ts';
@@ -19,14 +21,14 @@ import type { Style } from '../../render/terminal.ts';
 import { waitText } from '../../render/wait.ts';
 import { viewOf } from '../../view/node-view.ts';
 import type { Outcome } from '../../workflows/each-node.ts';
-import type { NoteNames } from '../../workflows/filter-typos.ts';
+import type { RememberNames } from '../../workflows/filter-typos.ts';
 import { waitOn } from '../../workflows/wait.ts';
 import type { CommandSpec, Invocation } from '../command.ts';
 import { durationFlag, type FlagsOf } from '../flag-kinds.ts';
 import { AGENT_FLAGS, FILTER_FLAGS, kubeletFlags, outputFlags, runtimeFlag, waitFlag } from '../flags.ts';
 import { runJob } from '../job.ts';
 import { print } from '../output.ts';
-import { tellGaps } from '../pod-output.ts';
+import { printGaps } from '../pod-output.ts';
 import { filterOf, readOptionsOf } from '../request.ts';
 
 type Result = Coverage & { wait: NodeWait; remarks: Gap[] };
@@ -51,19 +53,19 @@ async function waitUntil(invocation: Invocation<Flags>, signal: AbortSignal): Pr
   const readOptions = readOptionsOf(invocation, NEEDS, signal);
   const { waitMs, evidenceFiles } = readOptions.request;
   if (awaiting.stableMs > 0 && awaiting.stableMs >= waitMs) {
-    throw new Trouble('--stable leaves no time within --wait', 'Give a --wait that is longer than --stable.');
+    throw new Trouble('--stable must be shorter than --wait', 'Give a --wait that is longer than --stable.');
   }
   const live = await openBareSource(LIVE, readOptions);
   const source = withAdded(live, await freshEvidence(evidenceFiles, live.extent, context));
   return runJob<Result>(invocation, {
     source,
     readOptions,
-    words: () => ['wait', ...texts],
+    commandLine: () => ['wait', ...texts],
     reportsAbsence: true,
-    async onNode(node: NodeSource, noteNames: NoteNames): Promise<Result> {
+    async onNode(node: NodeSource, rememberNames: RememberNames): Promise<Result> {
       const { wait, snapshot } = await waitOn(node.reader, awaiting, readOptions);
-      // Waiting for a name to come, or to go, is no slip.
-      if (wait.conditions.some(({ holds }) => !holds)) noteNames(snapshot);
+      // A filter that matches nothing is no typo if the conditions hold: the user may be waiting for a pod to go.
+      if (wait.conditions.some(({ holds }) => !holds)) rememberNames(snapshot);
       const lacksStates = wait.pods.some(({ state }) => state === null) && !snapshot.podList;
       const view = viewOf(snapshot);
       const remarks = wait.isMet ? remarksOn(view, wait.conditions, awaiting.filter) : [];
@@ -84,11 +86,8 @@ async function waitUntil(invocation: Invocation<Flags>, signal: AbortSignal): Pr
         names: () => nodes.flatMap(({ pods }) => pods.map(podLabel)),
         text: (style: Style) => waitText(document, source.extent, style),
       });
-      tellGaps(
-        context,
-        results.map((result) => ({ ...result, gaps: result.remarks })),
-        source,
-      );
+      const remarks = results.map((result) => ({ ...result, gaps: result.remarks }));
+      printGaps(context, remarks, source);
       return isMet ? FINE : FINDINGS;
     },
   });
@@ -103,13 +102,15 @@ function wait(invocation: Invocation<Flags>): Promise<ExitStatus> {
 
 export const command: CommandSpec<typeof FLAGS> = {
   description:
-    'Wait until all conditions hold or, with none, until the kubelet has its pods and device plugins back. If the time runs out, show what was there.',
+    'Wait until all conditions are true. Without conditions, wait until the kubelet has its pods and device plugins back. On a timeout, show the last state.',
   examples: [
     'podres wait pods=2',
     "podres wait held=1 --pod 'test-*' --resource example.com/resource",
     "podres wait 'allocatable>=2' --resource '*gpu' --stable 3s --wait 5m",
   ],
-  arguments: () => [new Argument('[condition...]', 'pods, held, free or allocatable; =, >= or <=; a count')],
+  arguments: () => [
+    new Argument('[condition...]', 'one of pods, held, free or allocatable, then =, >= or <=, then a count'),
+  ],
   flags: FLAGS,
   run: wait,
 };

@@ -1,3 +1,5 @@
+// `podres watch`: reports changes as they happen, or from a recording.
+
 import { InvalidArgumentError } from 'commander';
 import { reportedCoverageOf } from '../../analysis/report/report.ts';
 import { EVERYTHING } from '../../collect/request.ts';
@@ -15,9 +17,9 @@ import { closingLines, openingLine, watchText } from '../../render/watch.ts';
 import { ownBoot } from '../../store/recording-writer.ts';
 import { failedReadTrouble } from '../../workflows/failed-reads.ts';
 import { filterTypos } from '../../workflows/filter-typos.ts';
-import { type Listener, newsTeller, type Standing, type WatchStart } from '../../workflows/watch/incidents.ts';
+import { incidentReporter, type Listener, type Standing, type WatchStart } from '../../workflows/watch/incidents.ts';
 import { replayRecord } from '../../workflows/watch/replay.ts';
-import { openAccount } from '../../workflows/watch/tally.ts';
+import { newTally } from '../../workflows/watch/tally.ts';
 import { watchNodes } from '../../workflows/watch/watch.ts';
 import type { CommandSpec, Invocation } from '../command.ts';
 import { durationFlag, type FlagsOf, parsedFlag, textFlag, withDefault } from '../flag-kinds.ts';
@@ -42,7 +44,7 @@ interface Printer extends Listener {
 
 const WEEK_MS = 7 * 24 * 3600 * 1000;
 
-/** Whoever types 30 may mean days, and 30 seconds would delete the recording. */
+/** A bare 30 may be meant as days, and reading it as seconds would delete the recording. */
 function parseKeep(text: string): number {
   const ms = /[a-z]/i.test(text) && parseDuration(text);
   if (!ms) throw new InvalidArgumentError('Give a time with its unit, such as 12h or 30d.');
@@ -50,11 +52,11 @@ function parseKeep(text: string): number {
 }
 
 const FLAGS = [
-  durationFlag('interval', 'the time between two polls; 1s, or 5s through kubectl'),
+  durationFlag('interval', 'the time between two polls (default: 1s, or 5s through kubectl)'),
   durationFlag('for', 'end after this long', { isUnbounded: true }),
-  textFlag('--record <dir>', 'save each change there, to be read as DIR@TIME'),
+  textFlag('--record <dir>', 'save each change in this directory; other commands read it as DIR@TIME'),
   withDefault(
-    parsedFlag('--keep <duration>', 'how far back the recording goes, with a unit: 12h, 30d', parseKeep),
+    parsedFlag('--keep <duration>', 'how much of the recording to keep, such as 12h or 30d', parseKeep),
     WEEK_MS,
     '7d',
   ),
@@ -69,11 +71,11 @@ const FLAGS = [
 
 type Flags = FlagsOf<typeof FLAGS>;
 
-function printerFor({ flags, given, context }: Invocation<Flags>): Printer {
+function printerFor({ flags, typedFlags, context }: Invocation<Flags>): Printer {
   const isThroughKubectl = flags.node || flags.allNodes || flags.nodeSelector;
   const sourceKind = flags.from !== undefined ? 'file' : isThroughKubectl ? 'cluster' : 'local';
-  const newsOf = newsTeller(invokedWith(given, sourceKind));
-  const account = openAccount(selectionOf(flags));
+  const newsOf = incidentReporter(invokedWith(typedFlags, sourceKind));
+  const tally = newTally(selectionOf(flags));
   const style = styleOf(context, flags);
   let extent: Extent = 'node';
   let hasFailures = false;
@@ -81,25 +83,21 @@ function printerFor({ flags, given, context }: Invocation<Flags>): Printer {
   return {
     start({ source, coverages, failures }: WatchStart): void {
       [extent, hasFailures] = [source.extent, failures.length > 0];
-      for (const { node, error } of failures) context.tell(`podres: node ${node}: ${error}`);
-      for (const coverage of coverages) account.newGaps(coverage);
+      for (const { node, error } of failures) context.notify(`podres: node ${node}: ${error}`);
+      for (const coverage of coverages) tally.newGaps(coverage);
       const coverage = reportedCoverageOf(coverages, source.gaps ?? [], null);
-      const lines = coverageLines(
-        coverage,
-        coverages.length,
-        { width: null, wide: style.wide },
-        sourceKind === 'file' ? undefined : sourceKind,
-      );
-      for (const line of lines) context.tell(line);
+      const liveKind = sourceKind === 'file' ? undefined : sourceKind;
+      for (const line of coverageLines(coverage, coverages.length, { ...style, width: null }, liveKind))
+        context.notify(line);
     },
     see(snapshot: Snapshot): void {
-      for (const { message } of account.newGaps(snapshot))
-        context.tell(extent === 'fleet' ? `${snapshot.node}: ${message}` : message);
+      for (const { message } of tally.newGaps(snapshot))
+        context.notify(extent === 'fleet' ? `${snapshot.node}: ${message}` : message);
     },
     report(findings: Finding[], at: number, standing: Standing | null, all: Row[] = []): void {
-      const found = account.take(findings);
+      const found = tally.take(findings);
       const { incidents, resolved } = standing ? newsOf(standing, found) : { incidents: [], resolved: [] };
-      const shown = [...found, ...account.take(resolved)];
+      const shown = [...found, ...tally.take(resolved)];
       const time = new Date(at).toISOString();
       const rows = shownRows(all, shown);
       const text =
@@ -110,9 +108,9 @@ function printerFor({ flags, given, context }: Invocation<Flags>): Printer {
       if (text !== '') context.stdout.write(text);
     },
     end(lead: string): ExitStatus {
-      const isPartial = account.hadGaps() || hasFailures;
-      for (const line of closingLines(lead, account.totals, isPartial)) context.tell(line);
-      const found = SEVERITIES.flatMap((severity) => (account.totals.shown[severity] > 0 ? [{ severity }] : []));
+      const isPartial = tally.hadGaps() || hasFailures;
+      for (const line of closingLines(lead, tally.totals, isPartial)) context.notify(line);
+      const found = SEVERITIES.flatMap((severity) => (tally.totals.shown[severity] > 0 ? [{ severity }] : []));
       return hasFailures ? TROUBLE : statusOf(found, flags);
     },
   };
@@ -121,54 +119,50 @@ function printerFor({ flags, given, context }: Invocation<Flags>): Printer {
 async function replay(directory: string, invocation: Invocation<Flags>): Promise<ExitStatus> {
   const printer = printerFor(invocation);
   const typos = filterTypos(filterOf(invocation.flags));
-  const see = (snapshot: Snapshot): void => printer.see(typos.noteNames(snapshot));
+  const see = (snapshot: Snapshot): void => printer.see(typos.rememberNames(snapshot));
   const span = await replayRecord(directory, readOptionsOf(invocation, EVERYTHING), { ...printer, see });
-  for (const miss of typos.misses()) invocation.context.tell(miss);
+  for (const miss of typos.misses()) invocation.context.notify(miss);
   return printer.end(`Recorded ${span}`);
 }
 
 async function watch(invocation: Invocation<Flags>): Promise<ExitStatus> {
-  const { flags, given, context } = invocation;
-  if (flags.record === undefined && given.some(([flag]) => flag === '--keep'))
-    throw new Trouble('--keep says how long a recording is kept, and nothing is recorded', 'Add --record DIR.');
+  const { flags, typedFlags, context } = invocation;
+  if (flags.record === undefined && typedFlags.some(([flag]) => flag === '--keep'))
+    throw new Trouble('--keep applies only to a recording', 'Add --record DIR.');
   if (flags.from !== undefined) return replay(flags.from, invocation);
   const startedAt = context.clock.monotonic();
-  const readOptions = readOptionsOf(invocation, {
-    ...EVERYTHING,
-    polling: flags.interval ? 'fixed-interval' : 'adaptive',
-  });
+  const polling = flags.interval ? 'fixed-interval' : 'adaptive';
+  const readOptions = readOptionsOf(invocation, { ...EVERYTHING, polling });
   const printer = printerFor(invocation);
   // Through kubectl, each poll of each node asks the API server too.
   const intervalMs = flags.interval ?? (readOptions.request.nodes ? 5000 : 1000);
   const start = (first: WatchStart): void => {
     printer.start(first);
     const typos = filterTypos(filterOf(flags));
-    for (const snapshot of first.snapshots) typos.noteNames(snapshot);
-    for (const miss of typos.misses()) context.tell(miss);
-    context.tell(openingLine(first.snapshots, first.source.extent, intervalMs));
+    for (const snapshot of first.snapshots) typos.rememberNames(snapshot);
+    for (const miss of typos.misses()) context.notify(miss);
+    context.notify(openingLine(first.snapshots, first.source.extent, intervalMs));
   };
   const recording = flags.record === undefined ? null : { directory: flags.record, keepMs: flags.keep, boot: ownBoot };
   const plan = { intervalMs, recording, forMs: flags.for ?? Number.POSITIVE_INFINITY };
   const { unknown, isUnrecorded, lastReads } = await watchNodes(readOptions, plan, { ...printer, start });
   const status = printer.end(`Watched for ${formatDuration(context.clock.monotonic() - startedAt)}`);
   if (isUnrecorded)
-    throw new Trouble(
-      `the recording in ${flags.record} lacks the end of this watch`,
-      'It could not be written: see the cause above.',
-    );
+    throw new Trouble(`the end of this watch could not be written to ${flags.record}`, 'See the cause above.');
   const [failedRead] = status === FINE && unknown.length === 0 ? failedReadTrouble(lastReads, readOptions.request) : [];
   if (failedRead) throw failedRead;
   if (unknown.length === 0) return status;
   const kubelet = readOptions.request.nodes ? `kubelet of ${someOf(unknown, 4)}` : 'kubelet';
-  const advice = 'What it has kept is unknown: see `podres check`.';
-  if (!context.interruption().aborted) throw new Trouble(`the ${kubelet} was not back when the time was over`, advice);
-  context.tell(`The ${kubelet} was not fully back at the end. ${advice}`);
+  const advice = 'It may have lost allocations. Run `podres check`.';
+  if (!context.interruption().aborted)
+    throw new Trouble(`the ${kubelet} had not recovered when the time ran out`, advice);
+  context.notify(`The ${kubelet} had not fully recovered at the end. ${advice}`);
   return status;
 }
 
 export const command: CommandSpec<typeof FLAGS> = {
   description:
-    'Tell of changes and incidents as they happen. After an outage it compares the new state with the one before.',
+    'Report changes and incidents as they happen. After a kubelet restart, it compares the new state with the earlier one.',
   examples: [
     'podres watch',
     'podres watch --for 10m -o jsonl > findings.jsonl',

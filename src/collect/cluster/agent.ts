@@ -48,7 +48,7 @@ function agentCommand(program: string, request: AgentRequest): string[] {
 
 async function replyOf(reader: NodeReader, isUrgent = false): Promise<AgentReply> {
   try {
-    const { snapshot, logged = [], isStale } = await reader.look(isUrgent);
+    const { snapshot, logged = [], isStale } = await reader.read(isUrgent);
     return { snapshot, logged, isStale };
   } catch (error) {
     if (!(error instanceof Trouble)) throw error;
@@ -123,7 +123,7 @@ export function agentReader(api: ApiServer, first: Agent, readOptions: ReadOptio
   }
 
   return {
-    look: async (isUrgent?: boolean) => resultOf(await ask(isUrgent ? URGENT : '', 1), agent),
+    read: async (isUrgent?: boolean) => resultOf(await ask(isUrgent ? URGENT : '', 1), agent),
     close: async () => exec?.close(),
   };
 }

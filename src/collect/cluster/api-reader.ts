@@ -122,8 +122,8 @@ export function withApiServer(reader: NodeReader, readOptions: ReadOptions, read
     return reader.close();
   }
 
-  const look: NodeReader['look'] = async (isUrgent) => ({ ...(await joined.look(isUrgent)), asksApiServer: true });
-  return { ...reader, look, close };
+  const read: NodeReader['read'] = async (isUrgent) => ({ ...(await joined.read(isUrgent)), asksApiServer: true });
+  return { ...reader, read, close };
 }
 
 /** Which Node this machine is. Its host name need not be the Node's, and another cluster can have a Node of that name. */

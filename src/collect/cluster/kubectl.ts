@@ -214,7 +214,7 @@ export function kubectlOf(readOptions: ReadOptions): Kubectl {
 
   function show(lines: string[], isPrompt: boolean): boolean {
     const fresh = lines.filter((line) => !shown.has(line) && shown.add(line));
-    for (const line of fresh) readOptions.environment.tell(isPrompt ? line : `kubectl: ${line.slice(0, 600)}`);
+    for (const line of fresh) readOptions.environment.notify(isPrompt ? line : `kubectl: ${line.slice(0, 600)}`);
     hasPrompted ||= isPrompt && fresh.length > 0;
     return fresh.length > 0;
   }

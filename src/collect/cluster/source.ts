@@ -88,11 +88,11 @@ export async function apiServerSource(choice: NodeChoice, readOptions: ReadOptio
   function nodeSource(name: string | null): NodeSource {
     if (name !== null && !known.has(name)) return failedNode(name, unknown);
     let round = 0;
-    const look = async (): Promise<ReadResult> => {
+    const readNode = async (): Promise<ReadResult> => {
       const { snapshotOf, failures } = await read(round);
       return { snapshot: withFailures(snapshotOf(name), failures) };
     };
-    return { name, reader: { look, close: async () => void round++ } };
+    return { name, reader: { read: readNode, close: async () => void round++ } };
   }
 
   const unscheduled = asksForUnscheduled(first, readOptions.needs) && named.length === 0 ? [null] : [];

@@ -58,7 +58,7 @@ function readGiven({ path, pick }: FileName, extent: Extent, environment: Enviro
 }
 
 function isOfNode<Name extends EvidenceName>({ name, value }: EvidenceValue<Name>, snapshot: Snapshot): boolean {
-  return EVIDENCE[name].forNode(value, snapshot) !== null;
+  return EVIDENCE[name].forNode?.(value, snapshot) !== null;
 }
 
 /** Pieces of one kind are one value, whichever files they are in. */

@@ -29,7 +29,7 @@ export function fileSource(text: string, readOptions: ReadOptions): Promise<Sour
   const { environment } = readOptions;
   const name = resolveFileName(text, '`podres snapshot NAME` saves the live node as NAME.json.');
   if (existsSync(`${name.path}.json`))
-    environment.tell(`Reading ${name.path}, not ${name.path}.json, which exists too.`);
+    environment.notify(`Reading ${name.path}, not ${name.path}.json, which exists too.`);
   return aboutFile(name.path, async (): Promise<Source> => {
     if (isDirectory(name.path) || (isRegularFile(name.path) && isTarHeader(headOfFile(name.path))))
       return bundleSource(name, readOptions);

@@ -97,7 +97,7 @@ export function snapshotIn(dumps: Dump[], name: FileName, { request: { api }, en
   const snapshot = withDumps(withGaps(bare, gapsOfDumps([chosen])), others);
   if (pick === null && dumps.length > new Set([chosen, ...others]).size) {
     const taken = `Taking @${dumps.indexOf(chosen) + 1} (${describeDump(chosen)}); FILE@v1alpha1 or FILE@1 picks another`;
-    environment.tell(`${labelOf(name.path)} has ${dumps.length} dumps. ${taken}.`);
+    environment.notify(`${labelOf(name.path)} has ${dumps.length} dumps. ${taken}.`);
   }
   return snapshot;
 }

@@ -1,4 +1,4 @@
-// grpc-js has one status for most failures and no errno, so the cause is read from its text.
+// Turns a failed gRPC call into a cause and advice. grpc-js has no errno, so the cause is read from its text.
 import { type ServiceError, status } from '@grpc/grpc-js';
 import { MAX_BYTES_TEXT } from '../../model/limits.ts';
 import { formatDuration } from '../../model/quantity.ts';
@@ -20,7 +20,7 @@ export function isRateLimit(error: ServiceError): boolean {
   return error.code === status.RESOURCE_EXHAUSTED && !isTooLarge(error);
 }
 
-/** grpc-js gives a reply that is cut short, or doubled, the status of a call that is not served. */
+/** grpc-js reports a truncated or doubled reply as UNIMPLEMENTED, like a call that the server does not have. */
 export function isMalformed({ code, details }: ServiceError): boolean {
   return code === status.UNIMPLEMENTED && /^(No message|Too many responses) received/.test(details);
 }
@@ -35,13 +35,13 @@ export function troubleFromCall(error: ServiceError, { socket, path, timeoutMs }
   if (code === status.DEADLINE_EXCEEDED) {
     return new Trouble(
       `${socket} accepted the connection but gave no answer in ${formatDuration(timeoutMs)}`,
-      'The kubelet may be stuck or starved: see `journalctl -u kubelet`, or allow more time with --timeout.',
+      'The kubelet may be stuck or short of CPU. See `journalctl -u kubelet`, or allow more time with --timeout.',
     );
   }
   if (isMalformed(error)) {
     return new KubeletUnavailable(
       `the reply to ${path} from ${socket} is cut short or damaged`,
-      'Try again. If it stays so, look at any proxy between podres and the kubelet.',
+      'Try again. If it happens again, check any proxy between podres and the kubelet.',
     );
   }
   if (isTooLarge(error)) {
@@ -54,7 +54,7 @@ export function troubleFromCall(error: ServiceError, { socket, path, timeoutMs }
   if (isRateLimit(error)) {
     return new Trouble(
       `the kubelet's rate limit rejected every try for ${formatDuration(timeoutMs)}`,
-      'All clients on the node share 100 calls a second. Find the agent that polls too fast, or raise --timeout.',
+      'All clients on the node share 100 calls a second. Find the client that polls too fast, or raise --timeout.',
     );
   }
   if (code === status.UNAVAILABLE || code === status.CANCELLED || /RST_STREAM|ECONNRESET|EPIPE/.test(details)) {

@@ -1,4 +1,4 @@
-// Calls to the pod-resources socket.
+// The client of the kubelet's pod-resources API.
 import { type ServiceError, status } from '@grpc/grpc-js';
 import { decodeMessage, encodeGetRequest } from '../../formats/wire/binary.ts';
 import type { Messages, WireAllocatable, WirePod } from '../../formats/wire/messages.ts';
@@ -32,17 +32,17 @@ export function dial(socket: string, { timeoutMs, clock, signal }: CallOptions):
   const unknownFields = new Set<string>();
   const caller = callerAt(socket, 'the kubelet', signal);
 
-  /** One limit covers all the tries. */
+  /** Retries while the kubelet's rate limit rejects the call. One timeout covers all the tries. */
   async function withBackoff(path: string, request: Buffer): Promise<Buffer | ServiceError> {
     const deadline = clock.monotonic() + timeoutMs;
-    let refusal: ServiceError | undefined;
+    let rateLimited: ServiceError | undefined;
     for (let pause = FIRST_BACKOFF_MS; ; pause = Math.min(pause * 2, LONGEST_BACKOFF_MS)) {
       const result = await caller.call(path, request, deadline - clock.monotonic());
       if (Buffer.isBuffer(result)) return result;
-      if (!isRateLimit(result)) return result.code === status.DEADLINE_EXCEEDED ? (refusal ?? result) : result;
+      if (!isRateLimit(result)) return result.code === status.DEADLINE_EXCEEDED ? (rateLimited ?? result) : result;
       const jittered = pause * (1 + Math.random() / 2);
       if (clock.monotonic() + jittered > deadline) return result;
-      refusal = result;
+      rateLimited = result;
       await clock.sleep(jittered, signal);
     }
   }

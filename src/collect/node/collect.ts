@@ -1,4 +1,4 @@
-// The one collector: it asks each kind of evidence for what the host has of it.
+// Collects every kind of evidence that this host has.
 import { withEvidence } from '../../evidence/join.ts';
 import { oncePer, without } from '../../model/collections.ts';
 import { EVIDENCE_NAMES, EVIDENCE_TITLES, type EvidenceName } from '../../model/enums.ts';
@@ -14,7 +14,7 @@ import { runtimeCollector } from './evidence/runtime/collector.ts';
 import type { Collect, Host } from './host.ts';
 import { installationOf } from './installation.ts';
 
-/** Each is made once for all the looks at a host, so it may remember. It is given List and the kinds above its own. */
+/** Each collector is created once per host, so it may cache. Its snapshot has List and the kinds above it. */
 const COLLECTORS: {
   [Name in EvidenceName]?: (host: Host, onFound: (socket: string) => void) => Collect<Evidence[Name]>;
 } = {
@@ -25,7 +25,7 @@ const COLLECTORS: {
   pods: (host) => podsCollector(host),
 };
 
-/** These ask a running program, and so say nothing of a saved source. */
+/** These come from a running program, so they are never added to a saved source. */
 export const LIVE_EVIDENCE: EvidenceName[] = ['runtime', 'pods'];
 
 export type Collector = (snapshot: Snapshot) => Promise<Snapshot>;
@@ -56,12 +56,10 @@ export function collectorOf(host: Host, names: EvidenceName[]): Collector {
         if (!(error instanceof Trouble) || error instanceof Interrupted) throw error;
         reasons.push(asSentence(`${EVIDENCE_TITLES[name]} could not be read: ${inOneLine(error)}`));
       }
-      snapshot = withGaps(
-        snapshot,
-        reasons.map((reason) => unreadEvidence(name, reason)),
-      );
+      const gaps = reasons.map((reason) => unreadEvidence(name, reason));
+      snapshot = withGaps(snapshot, gaps);
     }
-    // It is looked for along with the kubelet's configuration, which the quick commands do without.
+    // The installation is read only with the kubelet's configuration, which the quick commands skip.
     const installation = names.includes('config') && !listing.installation && installationWith(runtimeSocket);
     return installation && Object.values(installation).some(Boolean) ? { ...snapshot, installation } : snapshot;
   };

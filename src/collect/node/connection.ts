@@ -1,4 +1,4 @@
-// Calls to the gRPC sockets of a node. Making a connection costs more than a call, so a sound one serves the next look too.
+// gRPC calls over Unix sockets. Connecting costs more than a call, so a working connection is reused.
 import { statSync } from 'node:fs';
 import { Client, connectivityState, credentials, type ServiceError, status } from '@grpc/grpc-js';
 import { checkSocketPathLength, MAX_BYTES } from '../../model/limits.ts';
@@ -14,7 +14,7 @@ const OPTIONS = {
   'grpc.enable_retries': 0,
 };
 
-/** The runtime also has the kubelet to serve. */
+/** Kept low, because the runtime also has to serve the kubelet. */
 export const CALLS_AT_ONCE = 32;
 
 export const NO_FIELDS = Buffer.alloc(0);
@@ -26,14 +26,14 @@ export function asIs(bytes: Buffer): Buffer {
 
 export interface Connection {
   client: Client;
-  /** One on which a call has failed is closed. */
+  /** Keeps the connection for reuse, unless a call on it has failed. */
   release(hasFailed: boolean): void;
 }
 
 /** By socket. An idle connection does not keep the process alive. */
 const idle = new Map<string, { client: Client; stamp: string | null }>();
 
-/** Changes when the socket is made anew, so that a connection never leads to a program that has been replaced. */
+/** Changes when the socket is recreated, so that a connection to a replaced program is never reused. */
 function stampOf(socket: string): string | null {
   try {
     const { ino, ctimeMs } = statSync(socket);
@@ -47,10 +47,10 @@ export function connectTo(socket: string): Connection {
   const stamp = stampOf(socket);
   const kept = idle.get(socket);
   idle.delete(socket);
-  const isSound =
+  const isReusable =
     kept?.stamp === stamp && kept.client.getChannel().getConnectivityState(false) === connectivityState.READY;
-  if (!isSound) kept?.client.close();
-  const client = isSound ? kept.client : new Client(`unix:${socket}`, credentials.createInsecure(), OPTIONS);
+  if (!isReusable) kept?.client.close();
+  const client = isReusable ? kept.client : new Client(`unix:${socket}`, credentials.createInsecure(), OPTIONS);
   return {
     client,
     release(hasFailed: boolean): void {
@@ -61,7 +61,7 @@ export function connectTo(socket: string): Connection {
 }
 
 interface Caller {
-  /** The reply, or the error. Past the limit that is DEADLINE_EXCEEDED. A signal makes it throw `Interrupted`. */
+  /** Returns the reply or the error, which is DEADLINE_EXCEEDED after `limitMs`. Throws `Interrupted` on a signal. */
   call(path: string, request: Buffer, limitMs: number): Promise<Buffer | ServiceError>;
   /** Also ends the calls that are still open. */
   close(): void;
@@ -69,10 +69,10 @@ interface Caller {
 
 const TIMED_OUT = { code: status.DEADLINE_EXCEEDED, details: '' } as ServiceError;
 
-/** The ways in which a sound server says no. */
-const REFUSALS = [status.UNIMPLEMENTED, status.NOT_FOUND, status.UNKNOWN];
+/** The errors that a working server returns. They do not spoil the connection. */
+const ORDINARY_ERRORS = [status.UNIMPLEMENTED, status.NOT_FOUND, status.UNKNOWN];
 
-/** `peer` is who listens there, for a message. */
+/** `peer` names the server in messages. */
 export function callerAt(socket: string, peer: string, signal: AbortSignal | undefined): Caller {
   checkSocketPathLength(socket);
   const { client, release } = connectTo(socket);
@@ -90,7 +90,7 @@ export function callerAt(socket: string, peer: string, signal: AbortSignal | und
       const end = (result: Buffer | ServiceError): void => {
         clearTimeout(timer);
         open.delete(giveUp);
-        hasFailed ||= !Buffer.isBuffer(result) && !REFUSALS.includes(result.code);
+        hasFailed ||= !Buffer.isBuffer(result) && !ORDINARY_ERRORS.includes(result.code);
         done(result);
       };
       const giveUp = (): void => {
@@ -100,7 +100,7 @@ export function callerAt(socket: string, peer: string, signal: AbortSignal | und
       const pending = client.makeUnaryRequest(path, asIs, asIs, request, (error, reply) =>
         end(error ?? (reply as Buffer)),
       );
-      // A gRPC deadline is a time of day, and so steps with the clock.
+      // A gRPC deadline is a time of day, so it would move when the clock is set.
       const timer = setTimeout(giveUp, limitMs);
       open.add(giveUp);
     });

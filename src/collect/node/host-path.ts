@@ -1,3 +1,5 @@
+// Resolves a node's paths under a host root, so that no link leads outside it.
+
 import { lstatSync, readlinkSync } from 'node:fs';
 import { isAbsolute, join, relative, resolve } from 'node:path';
 import { Trouble } from '../../model/trouble.ts';
@@ -9,7 +11,7 @@ const MOST_PARTS = 256;
 
 function linkTarget(path: string): string | null {
   try {
-    // Most parts are no links, and an exception for each would be most of a poll's work.
+    // Avoids an exception for each missing path, which would be most of a poll's work.
     return lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() ? readlinkSync(path) : null;
   } catch {
     return null;
@@ -17,8 +19,7 @@ function linkTarget(path: string): string | null {
 }
 
 /**
- * Follows links as a chroot at `top` does, so that neither a link nor `..` leads out. `leadsOut` says that one would
- * have. Null for a loop.
+ * Follows links as a chroot at `top` does. `leadsOut` says that a link or `..` would have left `top`. Null for a loop.
  */
 export function resolveLinks(
   top: string,
@@ -44,11 +45,11 @@ export function resolveLinks(
   return { path: join(top, ...parts), leadsOut };
 }
 
-/** Where the node's `path` is found here. */
+/** The local path of the node's `path`. */
 export function insideHost(hostRoot: string, path: string): string {
   const found = resolveLinks(hostRoot, path, linkTarget);
   if (found) return found.path;
-  throw new Trouble(`${join(hostRoot, path)} is a loop of symbolic links`, 'Mend the link.');
+  throw new Trouble(`${join(hostRoot, path)} is a loop of symbolic links`, 'Fix the link.');
 }
 
 /** A path may be given as the node spells it, or with the host root before it. */

@@ -1,4 +1,4 @@
-// This machine's files and sockets, as the kinds of evidence are handed them.
+// Access to a node's files and sockets, and the facts that its file system has about the node itself.
 import { readdirSync, statSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { posix } from 'node:path';
@@ -11,9 +11,9 @@ import { DEFAULT_ROOT_DIR, type Location, socketPath } from './locate.ts';
 
 /** A node's files, by the paths that the node gives them. No link or `..` leads out. */
 export interface NodeFiles {
-  /** Where the path is found here. */
+  /** The local path of the node's `path`. */
   locate(path: string): string;
-  /** Without the white space around it. Null if it is missing, unreadable, empty or no regular file. */
+  /** Trimmed. Null if the file is missing, unreadable, empty or not a regular file. */
   text(path: string): string | null;
   /** Empty if the directory is missing or unreadable. */
   names(path: string): string[];
@@ -21,13 +21,13 @@ export interface NodeFiles {
 
 /** The machine that a kubelet runs on. */
 export interface Host {
-  /** Null where this machine's files may be another node's: only a socket or an unusual root directory was named. */
+  /** Null where this machine's files may be another node's, because only a socket or an unusual directory was named. */
   files: NodeFiles | null;
-  /** The kubelet's root directory, as the node spells it. Null if its socket lies in none. */
+  /** The kubelet's root directory, as a path on the node. Null if its socket is not in one. */
   rootDir: string | null;
   /** That directory, as `/`. */
   kubeletFiles: NodeFiles | null;
-  /** The default root directory, as `/`: the kubelet keeps device-plugins/ there whatever its own. */
+  /** The default root directory, as `/`. The kubelet keeps device-plugins/ there even with another --root-dir. */
   defaultKubeletFiles: NodeFiles | null;
   /** The CRI socket that the user named, as a path to dial. */
   runtimeSocket: string | null;
@@ -37,12 +37,11 @@ export interface Host {
 }
 
 /**
- * Gives null where the host has no such evidence. A `Trouble` says why it could not be read, and becomes a gap.
- * So does a sentence given to `leftOut`, on a part of it.
+ * Returns null if the host has no such evidence. A thrown `Trouble` becomes a gap, and so does each sentence passed to
+ * `leftOut` about a part that could not be read.
  */
 export type Collect<T> = (snapshot: Snapshot, leftOut: (message: string) => void) => Promise<T | null>;
 
-/** What stays the same for all the calls of a command. */
 export type CallOptions = Pick<Host, 'timeoutMs' | 'clock' | 'signal'>;
 
 export function filesUnder(hostRoot: string, directory = '/'): NodeFiles {
@@ -79,8 +78,6 @@ export function savedHost(hostRoot: string, callOptions: CallOptions): Host {
   };
 }
 
-// What the node's file system tells of the node itself.
-
 /** The kubelet's default for the node's name: the host name in lower case. */
 export function nodeNameOf(hostRoot: string | null): string | null {
   const name = hostRoot === null || hostRoot === '/' ? hostname() : filesUnder(hostRoot).text('/etc/hostname');
@@ -92,13 +89,13 @@ export function bootIdOf(hostRoot: string | null): string | null {
   return filesUnder(hostRoot ?? '/').text('/proc/sys/kernel/random/boot_id');
 }
 
-/** The pod of a log directory's name, `NAMESPACE_NAME_UID`. None for any other name. */
+/** Parses a log directory's name, `NAMESPACE_NAME_UID`. Empty for any other name. */
 export function podOfLogDirectory(entry: string): PodIdentity[] {
   const [, namespace, name, uid] = /^([^_]+)_([^_]+)_([^_]+)$/.exec(entry) ?? [];
   return namespace && name && uid ? [{ namespace, name, uid }] : [];
 }
 
-/** From the names of the log directories. Oldest first: those of deleted pods linger. */
+/** The pods that have a log directory, oldest first. The directories of deleted pods remain for a while. */
 export function loggedPods(hostRoot: string | null): PodIdentity[] {
   if (hostRoot === null) return [];
   const directory = orElse('', () => filesUnder(hostRoot).locate('/var/log/pods'));

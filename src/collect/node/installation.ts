@@ -1,4 +1,4 @@
-// How the kubelet is installed on a node, so that the commands which podres prints can name what is there.
+// Finds how the kubelet is installed, so that suggested commands can name its real unit, directory and socket.
 import { posix } from 'node:path';
 import { CHECKPOINT_NAMES } from '../../model/checkpoint.ts';
 import type { Installation } from '../../model/schema/snapshot.ts';
@@ -16,7 +16,7 @@ const ENABLED_UNITS = '/etc/systemd/system/multi-user.target.wants';
 /** A copy of a node often has no unit files. Only kubeadm and k0s write these. */
 const UNIT_BY_FILE = { '/var/lib/kubelet/config.yaml': 'kubelet', '/var/lib/k0s/kubelet': 'k0sworker' };
 
-/** The kubelet's own: of kubeadm, of EKS, GKE, AKS and OpenShift, and of k3s, RKE2, k0s and MicroK8s. */
+/** The kubelet's own kubeconfig under kubeadm; EKS, GKE, AKS and OpenShift; k3s; RKE2; k0s; and MicroK8s. */
 const KUBECONFIGS = [
   '/etc/kubernetes/kubelet.conf',
   '/var/lib/kubelet/kubeconfig',
@@ -30,7 +30,7 @@ function has(files: NodeFiles, path: string): boolean {
   return files.names(posix.dirname(path)).includes(posix.basename(path));
 }
 
-/** Of two, one is left over from an earlier installation, and podres does not guess which. */
+/** If there are two, one is left from an earlier installation, and podres does not guess which. */
 function onlyOne(found: string[]): string | null {
   return found.length === 1 ? (found[0] ?? null) : null;
 }

@@ -13,11 +13,11 @@ import type { Needs, ReadResult } from '../source.ts';
 
 /** After a pod with devices has ended, an Allocate call that began earlier has returned within this time. */
 const ALLOCATE_MS = 10_000;
-/** Between two calls on an idle node. Also the longest hold, on a node where such pods end all the time. */
+/** The pause between two calls on an idle node. Also the longest delay on a node where such pods end all the time. */
 const LONGEST_PAUSE_MS = 30_000;
-/** Between two calls with the same answer, where podres cannot see pods end. */
+/** The longest pause between two calls with the same answer, where podres cannot see pods end. */
 const LONGEST_BACK_OFF_MS = 10_000;
-/** The kubelet's answer can follow a change in the runtime or in its files by this much. */
+/** The kubelet's answer can lag this long behind a change in the runtime or in its files. */
 const RECENT_MS = 10_000;
 
 /**
@@ -27,9 +27,9 @@ const RECENT_MS = 10_000;
 type ListDecision = 'list' | 'compare' | 'reuse' | 'wait';
 
 export interface ListSchedule {
-  /** Takes in every reading of the node, with or without a new answer to List. */
+  /** Call it after every read of the node, whether or not that called List. */
   observe(read: ReadResult): void;
-  /** Whether a pod with devices has just ended. */
+  /** Whether List must wait, because a pod with devices has just ended. */
   isHeldBack(): boolean;
   decide(isUrgent: boolean): ListDecision;
   noteCall(): void;

@@ -1,4 +1,4 @@
-// Asking for the pods over one API version or both.
+// Asks the kubelet for its pods over one API version or both, and for one pod with Get.
 import { podsFromWire, unsortedPodsFromWire } from '../../evidence/list.ts';
 import type { WirePod } from '../../formats/wire/messages.ts';
 import { indexBy } from '../../model/collections.ts';
@@ -18,7 +18,7 @@ const MOST_ROUNDS = 3;
 
 export interface Listing {
   snapshot: Snapshot;
-  /** The reply of the best API asked, in the kubelet's order. */
+  /** The reply as it came. It is v1's if both versions were asked. */
   reply: WirePod[];
 }
 
@@ -32,8 +32,8 @@ function samePods(a: WirePod[], b: WirePod[]): boolean {
 }
 
 /**
- * A pod that only v1alpha1 lists counts as finished, and so would one that arrived between the two calls.
- * Where the answers differ, v1 is therefore asked again, until it says the same before and after.
+ * A pod that only v1alpha1 lists counts as finished, but a pod that arrived between the two calls looks the same. So
+ * where the answers differ, v1 is asked again until it gives the same answer before and after.
  */
 async function listBoth(kubelet: KubeletClient, firstV1: WirePod[]): Promise<Listing> {
   let v1 = firstV1;
@@ -58,7 +58,7 @@ export async function listPods(kubelet: KubeletClient, choice: ApiChoice, socket
   return listingOf(second, fallback);
 }
 
-/** `listedBy` stays what List said: empty for what only Get returns. */
+/** Keeps `listedBy` from List. It is empty for what only Get returns. */
 function asListed(fetched: Pod, listed: Pod | undefined): Pod {
   const containers = indexBy(listed?.containers ?? [], (container) => container.name);
   const listedBy = (name: string | null): Api[] => containers.get(name)?.listedBy ?? [];
@@ -69,7 +69,7 @@ function asListed(fetched: Pod, listed: Pod | undefined): Pod {
   };
 }
 
-/** Puts v1 Get's answer in place of List's. Where Get is missing or gated off, List's stays. */
+/** Replaces List's entry with Get's answer, unless Get is missing or its feature gate is off. */
 export async function withFetchedPod(kubelet: KubeletClient, snapshot: Snapshot, query: PodQuery): Promise<Snapshot> {
   if (!snapshot.apis.includes('v1')) return snapshot;
   const pods = indexBy(snapshot.pods, nameKey);

@@ -1,4 +1,4 @@
-// The kubelet on this machine, with what its host tells. An agent runs this too.
+// Reads the kubelet on this machine, and the evidence on its host. An agent runs this too.
 import { type Stats, statSync } from 'node:fs';
 import { withIdentities } from '../../evidence/join.ts';
 import { allocatableFromWire, podsFromWire } from '../../evidence/list.ts';
@@ -30,7 +30,7 @@ interface Place {
   collect: Collector;
 }
 
-/** What one reader keeps from one reading to the next. */
+/** What a reader remembers between reads. */
 interface Session extends Place {
   schedule: ListSchedule;
   last?: { listing: Snapshot; result: ReadResult };
@@ -62,7 +62,7 @@ async function withHostEvidence(listing: Snapshot, { location, collect }: Place,
   return { snapshot: withIdentities(await collect(listing), logged), logged };
 }
 
-/** All that has no side effect, added to an answer to List. */
+/** Adds to an answer to List everything that can be read without a side effect. */
 async function withAllButList(
   kubelet: KubeletClient,
   listing: Snapshot,
@@ -71,11 +71,8 @@ async function withAllButList(
 ): Promise<ReadResult> {
   const asksAllocatable = needs.fromHost.includes('allocatable') && listing.apis.includes('v1');
   const reply = asksAllocatable ? await kubelet.allocatable() : null;
-  const result = await withHostEvidence(
-    { ...listing, allocatable: reply && allocatableFromWire(reply) },
-    session,
-    needs,
-  );
+  const allocatable = reply && allocatableFromWire(reply);
+  const result = await withHostEvidence({ ...listing, allocatable }, session, needs);
   session.schedule.observe(result);
   return result;
 }
@@ -89,7 +86,7 @@ function areSameListing(a: Snapshot, b: Snapshot | undefined): boolean {
   return JSON.stringify([a.apis, a.pods]) === JSON.stringify([b?.apis, b?.pods]);
 }
 
-/** `reused` has the other evidence already, and serves if List has not changed. */
+/** `reused` already has the other evidence, and is returned if List has not changed. */
 async function readWithList(
   kubelet: KubeletClient,
   session: Session,
@@ -107,7 +104,7 @@ async function readWithList(
       return reused;
     }
     const result = { ...(await withAllButList(kubelet, listing, session, needs)), reply };
-    // Another program answers at another moment than List. The two belong together if List is the same afterwards.
+    // The runtime and the Pods API answer later than List. Their answers match it only if List is the same afterwards.
     const asksOthers = namesOf(evidenceOf(result.snapshot)).some((name) => LIVE_EVIDENCE.includes(name));
     const isHeldBack = session.schedule.isHeldBack();
     const isOneMoment =
@@ -145,7 +142,7 @@ async function readAgain(
   return readWithList(kubelet, session, needs, kubeletStartedAt, reused);
 }
 
-async function lookAt(session: Session, needs: Needs, isUrgent: boolean): Promise<ReadResult> {
+async function readOnce(session: Session, needs: Needs, isUrgent: boolean): Promise<ReadResult> {
   const { socket } = session.location;
   checkSocketPathLength(socket);
   // Each start of the kubelet creates the socket again. It may get the old inode, but not the old time.
@@ -160,7 +157,7 @@ async function lookAt(session: Session, needs: Needs, isUrgent: boolean): Promis
   }
 }
 
-/** What a kubelet that does not answer has left behind. A damaged checkpoint may be why it is down. */
+/** Adds what can be read while the kubelet is down. A damaged checkpoint may be the reason. */
 async function withPartialSnapshot(
   outage: KubeletUnavailable,
   places: Place[],
@@ -178,7 +175,7 @@ async function withPartialSnapshot(
   return outage;
 }
 
-/** Once a kubelet has answered, later looks stay with it: two answers are never from two kubelets. */
+/** Once a kubelet has answered, later reads stay with it, so two answers never come from different kubelets. */
 export function localReader(target: Target, needs: Needs, callOptions: CallOptions): NodeReader {
   const placeAt = (location: Location): Place => {
     const host = hostAt(location, target.runtimeEndpoint, callOptions);
@@ -193,15 +190,15 @@ export function localReader(target: Target, needs: Needs, callOptions: CallOptio
         schedule: listSchedule(needs, callOptions.clock),
         comparisons: 0,
       };
-      const look = await lookAt(place, needs, isUrgent);
+      const result = await readOnce(place, needs, isUrgent);
       known = place;
-      return look;
+      return result;
     } catch (error) {
       if (!(error instanceof KubeletUnavailable)) throw error;
       throw await withPartialSnapshot(error, place ? [place] : candidatesOf(target).map(placeAt), needs);
     }
   });
-  // Of a kubelet that never answered, the host is the one that has its checkpoints.
+  // If no kubelet has answered, use the host that has checkpoints.
   const ownHost = (): Host | undefined =>
     known?.host ??
     candidatesOf(target)
@@ -212,8 +209,6 @@ export function localReader(target: Target, needs: Needs, callOptions: CallOptio
     withJournal: (snapshot: Snapshot, reading: JournalReading) => withJournal(snapshot, ownHost(), reading),
   };
 }
-
-// The kubelet on this machine as a source.
 
 export function localSource(readOptions: ReadOptions): Source {
   const reader = localReader(readOptions.request.target, needsOf(readOptions), callOptionsOf(readOptions));

@@ -1,3 +1,5 @@
+// Finds the kubelet's pod-resources socket.
+
 import { existsSync, statSync } from 'node:fs';
 import { connect } from 'node:net';
 import { basename, dirname, join, resolve } from 'node:path';
@@ -36,11 +38,11 @@ export interface Location {
   socket: string;
   /** Null when only a socket was named: this machine's other files may be another node's. */
   hostRoot: string | null;
-  /** As the node spells it. Null when the socket lies in no root directory. */
+  /** The path on the node. Null if the socket is not in a kubelet root directory. */
   rootDir: string | null;
   /** Whether the user named the host root, or the kubelet is where discovery would have found it. */
   isSurelyItsHost: boolean;
-  /** A socket that was named in an unusual root directory may be a second kubelet's, with plugins of its own. */
+  /** Whether the default device-plugins/ is this kubelet's. In an unusual root directory it may be a second kubelet. */
   sharesPlugins: boolean;
 }
 
@@ -80,7 +82,7 @@ export function candidatesOf({ socket, rootDir, hostRoot }: Target): Location[] 
   return socket === null ? locationsIn(hostRoot, rootDir) : [namedSocket(socket, hostRoot)];
 }
 
-/** A directory that may not be entered probably holds the socket: dialling it gives the right advice. */
+/** A directory that may not be entered probably has the socket. Dialling it then gives the advice to use sudo. */
 function mayExist(path: string): boolean {
   try {
     return Boolean(statSync(path));
@@ -99,15 +101,16 @@ function accepts(path: string): Promise<boolean> {
 
 function noSocket(candidates: Location[]): Trouble {
   const paths = candidates.map((location) => location.socket);
-  const message =
+  const [message, places] =
     paths.length === 1
-      ? `there is no socket at ${paths[0]}`
-      : 'there is no pod-resources socket in any of these places';
-  const advice =
-    (paths.length === 1 ? '' : paths.map((path) => `  ${path}\n`).join('')) +
-    'On a node, check that the kubelet runs, and give its --root-dir or the --socket.\n' +
-    'In a pod, mount the pod-resources directory, or the node at --host-root.\n' +
-    'Anywhere else, use --node NAME, name a saved file, or try `podres demo`.';
+      ? [`there is no socket at ${paths[0]}`, []]
+      : ['there is no pod-resources socket in any of these places', paths.map((path) => `  ${path}`)];
+  const advice = [
+    ...places,
+    'On a node, check that the kubelet is running, or give its location with --root-dir or --socket.',
+    'In a pod, mount the pod-resources directory, or mount the node and give --host-root.',
+    'Anywhere else, use --node NAME, name a saved file, or try `podres demo`.',
+  ].join('\n');
   // A starting kubelet removes its socket for a moment, but never the directory.
   const mayReturn = paths.some((path) => basename(dirname(path)) === SOCKET_DIRECTORY && existsSync(dirname(path)));
   return new (mayReturn ? KubeletUnavailable : Trouble)(message, advice);

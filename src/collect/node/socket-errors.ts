@@ -1,3 +1,5 @@
+// The errors for a socket that is missing, stale or not the kubelet's.
+
 import { shellWord } from '../../model/phrases.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { KubeletUnavailable } from '../../model/snapshot.ts';
@@ -23,7 +25,7 @@ export function kubeletDown(socket: string): KubeletUnavailable {
   );
 }
 
-/** `partialSnapshot` has what could be read of the files. */
+/** Advice on reading the checkpoints while the kubelet is down. */
 export function checkpointAdvice(partialSnapshot: Snapshot, host: Host, { hostRoot }: Location): string[] {
   const kinds = partialSnapshot.checkpoints.map(({ kind }) => kind);
   const unread = partialSnapshot.gaps.flatMap(({ evidence, message }) => (evidence === 'checkpoints' ? message : []));
@@ -33,7 +35,7 @@ export function checkpointAdvice(partialSnapshot: Snapshot, host: Host, { hostRo
   if (!source) return unread;
   const names = hostRoot === null ? [] : [`--host-root ${shellWord(hostRoot)}`];
   const command = ['podres list', source, ...others.map((path) => `--with ${path}`), ...names].join(' ');
-  return ['Its checkpoints can be read without it:', `  ${command}`, ...unread];
+  return ['You can still read its checkpoints:', `  ${command}`, ...unread];
 }
 
 export function notASocket(path: string, isDirectory: boolean): Trouble {

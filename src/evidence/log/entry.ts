@@ -1,4 +1,4 @@
-// One line of a kubelet's log, as klog text or JSON, behind whatever a journal or a runtime put before it.
+// Parses one line of a kubelet's log: klog text or JSON, with any prefix that a journal or a runtime added.
 import { unescapeGo } from '../../formats/text.ts';
 import { isTree, type Tree } from '../../formats/tree.ts';
 

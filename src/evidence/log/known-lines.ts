@@ -1,4 +1,4 @@
-// The lines of a kubelet's log that podres knows, and what each one tells. All others are passed over.
+// The kubelet log lines that podres recognises, and what each one means. All other lines are ignored.
 
 import type { ResourceKind } from '../../model/enums.ts';
 import { isAdmissionFailure } from '../../model/pod.ts';
@@ -7,14 +7,14 @@ import type { CheckpointEvent, KubeletStart, RefusedPod } from '../../model/sche
 import { deviceProblemOf } from '../device-problem.ts';
 import { type Keys, keysOf, type LogLine } from './entry.ts';
 
-/** What a line adds to its start. */
+/** What a line adds to the record of its kubelet start. */
 export interface LineFacts extends Partial<KubeletStart> {
   /** A claim that List asked for and the kubelet had no record of. Empty if the line does not name it. */
   unknownClaim?: string;
 }
 type Reader = (entry: LogLine) => LineFacts;
 
-/** In the errors with which a manager gives up. The first match counts. */
+/** Patterns in the errors with which the kubelet exits over a checkpoint. The first match counts. */
 const PROBLEMS: [RegExp, CheckpointEvent['problem']][] = [
   [/differs from state checkpoint policy/, 'policy-differs'],
   [/doesn't match with CPUs in state/, 'cpus-differ'],
@@ -35,8 +35,8 @@ function checkpoint(kind: ResourceKind, problem: CheckpointEvent['problem']): Re
   return ({ time }: LogLine): LineFacts => ({ events: [{ event: 'checkpoint', kind, problem, time }] });
 }
 
-/** The same lines tell of failures that have nothing to do with a checkpoint. */
-function gaveUp(line: LogLine): LineFacts {
+/** The same lines also report failures that have nothing to do with a checkpoint. */
+function fatalCheckpointError(line: LogLine): LineFacts {
   const { text } = line;
   const kind = MANAGERS.find(([name]) => name.test(text))?.[1];
   const problem = PROBLEMS.find(([words]) => words.test(text))?.[1];
@@ -49,7 +49,7 @@ function podIn({ pod = '', podUID: uid }: Keys): Pick<RefusedPod, 'namespace' | 
 }
 
 /** Before 1.31 only a failed predicate is logged, and without the reason that the pod's status gets. */
-function podRefused({ text, time }: LogLine): LineFacts {
+function podRejected({ text, time }: LogLine): LineFacts {
   const keys = keysOf(text);
   const { err = '', message = err } = keys;
   const reason = keys.reason ?? `OutOf${/enough resource: ([\w./-]+)/.exec(err)?.[1]}`;
@@ -89,7 +89,7 @@ function setting(field: 'version' | 'node' | `${'cpu' | 'memory' | 'topology'}Po
 const VERSION = setting('version', /\b(v\d+\.\d+\.[\w.+-]+)/);
 const POLICY = /(?:olicy(?:Name)?="|with )([\w-]+)(?:"| policy)/;
 
-/** By how the message begins. Through 1.20 the lines have no keys, and some have other words. */
+/** Keyed by the start of the message. Through 1.20 the lines have no keys, and some are worded differently. */
 const KNOWN_LINES: Record<string, Reader> = {
   'Kubelet version': VERSION,
   // The API server logs this too, and k3s and MicroK8s run it in the kubelet's process.
@@ -108,12 +108,12 @@ const KNOWN_LINES: Record<string, Reader> = {
   'Static policy initialized': checkpoint('cpus', 'missing'),
   'Unable to get container claim info state': claimUnknown,
 
-  'Could not initialize checkpoint manager': gaveUp,
-  'Static policy invalid state': gaveUp,
-  'invalid state, please drain node': gaveUp,
-  'Invalid state, please drain node': gaveUp,
-  'Failed to start ContainerManager': gaveUp,
-  'command failed': gaveUp,
+  'Could not initialize checkpoint manager': fatalCheckpointError,
+  'Static policy invalid state': fatalCheckpointError,
+  'invalid state, please drain node': fatalCheckpointError,
+  'Invalid state, please drain node': fatalCheckpointError,
+  'Failed to start ContainerManager': fatalCheckpointError,
+  'command failed': fatalCheckpointError,
 
   'Got registration request from device plugin': plugin('plugin-registered'),
   'State pushed for device plugin': plugin('plugin-devices'),
@@ -121,18 +121,18 @@ const KNOWN_LINES: Record<string, Reader> = {
   'listAndWatch ended unexpectedly': plugin('plugin-gone'),
   'Endpoint became unhealthy': plugin('plugin-gone'),
 
-  'Pod admission denied': podRefused,
-  'Predicate failed on Pod': podRefused,
+  'Pod admission denied': podRejected,
+  'Predicate failed on Pod': podRejected,
   'Failed to prepare dynamic resources': podBlocked,
   'Error syncing pod, skipping': podBlocked,
 };
 
-/** From 1.35 a manager says no more than this. Only the memory manager's policies have capitals. */
+/** From 1.35 the line does not name its manager. Only the memory manager's policies are capitalised. */
 const MANAGER_STARTING = /Starting\\*"[\s,].{0,80}?\bpolicy\\*"?[=:]\\*"(none|static|None|Static)\b/;
 
 const BEGINNINGS = Object.keys(KNOWN_LINES);
 
-/** A quick test of a whole line or of many, so that only a few are taken apart. */
+/** A quick test that skips most lines without parsing them. */
 export const MAY_BE_KNOWN = new RegExp(
   [
     ...BEGINNINGS.map((words) => words.replaceAll(/[[\].]/g, '\\$&').replaceAll(' ', '\\s')),

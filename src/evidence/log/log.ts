@@ -1,4 +1,5 @@
-// Reads a log of any length. Only the last starts and their last events are kept, so memory is bounded.
+// Reads a kubelet log of any length: its starts, checkpoint errors and rejected pods. Only the latest starts and events
+// are kept, so memory is bounded.
 import type { Selector } from '../../model/filter.ts';
 import { compareTimes, matchStart } from '../../model/kubelet-starts.ts';
 import type { KubeletStart, Log, LogEvent } from '../../model/schema/log.ts';
@@ -9,7 +10,7 @@ import { factsOfLine, type LineFacts, MAY_BE_KNOWN } from './known-lines.ts';
 
 const MOST_STARTS = 50;
 const MOST_EVENTS = 300;
-/** No known line is near this long, and no name in one. */
+/** Far above the length of any line that podres recognises, and of any name in one. */
 const LONGEST_LINE = 8192;
 const LONGEST_NAME = 320;
 
@@ -31,13 +32,13 @@ function newRun({ host, pid, time }: LogLine): Run {
 }
 
 /** A kubelet in a container has the same process ID at each start, and a JSON line has none. */
-function beginsAnother({ pid, start }: Run, entry: LogLine, news: LineFacts): boolean {
+function beginsAnother({ pid, start }: Run, entry: LogLine, facts: LineFacts): boolean {
   if (pid !== null && entry.pid !== null && pid !== entry.pid) return true;
-  if (news.isSeen) return start.isSeen;
-  return news.version !== undefined && compareTimes(entry.time, start.time) >= 0;
+  if (facts.isSeen) return start.isSeen;
+  return facts.version !== undefined && compareTimes(entry.time, start.time) >= 0;
 }
 
-/** A copy, since a piece of a string keeps the whole chunk that it was read in alive. */
+/** A deep copy, because a substring keeps the whole chunk that it came from in memory. */
 function detached<T>(value: T): T {
   return JSON.parse(JSON.stringify(value), (_, each) =>
     typeof each === 'string' ? each.slice(0, LONGEST_NAME) : each,
@@ -72,7 +73,10 @@ function add(run: Run, { events: added = [], unknownClaim, ...facts }: LineFacts
     for (const [key, { event }] of events) if (event.startsWith(kind) && events.delete(key)) return;
 }
 
-/** The kubelet has no record of a claim that it failed to prepare either. A failure without a name may be about any claim. */
+/**
+ * An unknown claim means a lost checkpoint, unless the kubelet had failed to prepare that claim. A failure that names
+ * no claim may be about any of them.
+ */
 function startOf({ start, events, unknownClaims }: Run): KubeletStart {
   const all = [...events.values()];
   const unprepared = all.flatMap((each) =>
@@ -85,17 +89,17 @@ function startOf({ start, events, unknownClaims }: Run): KubeletStart {
   return { ...start, events: all };
 }
 
-export function latest<T>(items: T[], startOf: (item: T) => KubeletStart): T[] {
-  return items.sort((a, b) => compareTimes(startOf(a).time, startOf(b).time)).slice(-MOST_STARTS);
+function latest<T extends { start: KubeletStart }>(items: T[]): T[] {
+  return items.sort((a, b) => compareTimes(a.start.time, b.start.time)).slice(-MOST_STARTS);
 }
 
 /** Null for a line that podres has no use for. */
-export function knownLine(line: string): { entry: LogLine; news: LineFacts } | null {
+export function knownLine(line: string): { entry: LogLine; facts: LineFacts } | null {
   if (!MAY_BE_KNOWN.test(line)) return null;
   // Web pages and chats turn spaces into no-break spaces.
   const entry = logLineOf(line.slice(0, LONGEST_LINE).replaceAll('\u00a0', ' '));
-  const news = factsOfLine(entry);
-  return Object.keys(news).length > 0 ? { entry, news } : null;
+  const facts = factsOfLine(entry);
+  return Object.keys(facts).length > 0 ? { entry, facts } : null;
 }
 
 export async function readLog(lines: AsyncIterable<string> | Iterable<string>): Promise<Log> {
@@ -103,25 +107,23 @@ export async function readLog(lines: AsyncIterable<string> | Iterable<string>): 
   for await (const line of lines) {
     const known = knownLine(line);
     if (!known) continue;
-    const { entry, news } = known;
+    const { entry, facts } = known;
     let run = runs.findLast(({ start }) => start.host === entry.host);
-    if (!run || beginsAnother(run, entry, news)) {
-      if (runs.length >= 2 * MOST_STARTS) runs = latest(runs, ({ start }) => start);
+    if (!run || beginsAnother(run, entry, facts)) {
+      if (runs.length >= 2 * MOST_STARTS) runs = latest(runs);
       run = newRun(detached({ ...entry, text: '' }));
       runs.push(run);
     }
-    add(run, detached(news), detached(entry.time));
+    add(run, detached(facts), detached(entry.time));
   }
-  return { starts: latest(runs, ({ start }) => start).map(startOf) };
+  return { starts: latest(runs).map(startOf) };
 }
-
-// The kubelet's log: its starts, what it made of its checkpoints, and the pods that it refused.
 
 /** Other programs write klog too, and their logs can hold replies. These are the kubelet's unit and source files. */
 const KUBELET_MARKS =
   /\b(?:kubelet|kubenswrapper|hyperkube|k3s)(?:\.[\w-]+)?\[\d+\]: |kubelet\.service|FLAG: --|[ /](?:kube(?:let|runtime)\w*|pod_workers|reconciler\w*|operation_generator|eviction_manager|status_manager|prober)\.go:\d+[\]"]/;
 
-/** The kubelet's words are in Events too, so a known phrase alone is not enough. */
+/** Events have the kubelet's messages too, so a known phrase alone is not enough. */
 function isKubeletLog(head: string): boolean {
   return KUBELET_MARKS.test(head) || head.split(/[\r\n]/).some(knownLine);
 }
@@ -130,8 +132,8 @@ function shortName(name: string | null): string | undefined {
   return name?.toLowerCase().replace(/\.\D.*/, '');
 }
 
-/** A log need not name its node as the snapshot does, so the time of a start tells too. */
-function forNode({ starts }: Log, { node, kubeletStartedAt }: Snapshot): Log | null {
+/** The log may use another name for the node, so the time of the kubelet's start is matched too. */
+export function logOfNode({ starts }: Log, { node, kubeletStartedAt }: Snapshot): Log | null {
   const isNamed = (start: KubeletStart): boolean => [start.host, start.node].map(shortName).includes(shortName(node));
   const known =
     (node === null ? undefined : starts.findLast(isNamed)) ??
@@ -139,6 +141,11 @@ function forNode({ starts }: Log, { node, kubeletStartedAt }: Snapshot): Log | n
   if (known) return { starts: starts.filter(({ host }) => host === known.host || host === null) };
   const hosts = new Set(starts.flatMap((start) => shortName(start.host ?? start.node) ?? []));
   return hosts.size > (node === null ? 1 : 0) ? null : { starts };
+}
+
+function merge(logs: Log[]): Log {
+  const all = logs.flatMap(({ starts }) => starts.map((start) => ({ start })));
+  return { starts: latest(all).map(({ start }) => start) };
 }
 
 function select({ starts }: Log, selects: Selector): Log {
@@ -152,12 +159,7 @@ function select({ starts }: Log, selects: Selector): Log {
 export const logEvidence: EvidenceKind<Log> = {
   scope: 'node',
   lines: { recognise: isKubeletLog, parse: readLog },
-  merge: (logs) => ({
-    starts: latest(
-      logs.flatMap(({ starts }) => starts),
-      (start) => start,
-    ),
-  }),
-  forNode,
+  merge,
+  forNode: logOfNode,
   select,
 };

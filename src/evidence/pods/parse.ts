@@ -1,4 +1,4 @@
-// Pod objects to the little that podres keeps of them.
+// Reduces Pod objects to the few fields that podres keeps.
 import * as v from 'valibot';
 import { isTree } from '../../formats/tree.ts';
 import { validated } from '../../formats/validate.ts';
@@ -18,7 +18,7 @@ function isExtendedResource(name: string): boolean {
   return name.includes('/') && !name.includes('kubernetes.io/');
 }
 
-/** During a resize the spec has what is wished for, and the status has what the kubelet has admitted. */
+/** During a resize the spec has the desired resources, and the status has what the kubelet has admitted. */
 function requestsOf(
   { name, resources }: ContainerSpec,
   { spec, status }: PodObject,
@@ -65,7 +65,7 @@ function claimNamesOf({ spec, status }: PodObject): PodStatus['claimNames'] {
   return claims.flatMap(({ name: alias, resourceClaimName: name }) => (alias && name ? { alias, name } : []));
 }
 
-/** The status of a pod that was refused often has no class. A request that is left out equals its limit. */
+/** A rejected pod's status often has no QoS class. A missing request equals its limit. */
 function isGuaranteed({ spec }: PodObject): boolean {
   const amountOf = (quantity: unknown): number | null => parseQuantity(String(quantity), 1000);
   const isFixed = ({ resources: { limits, requests } }: ContainerSpec, resource: string): boolean =>
@@ -75,7 +75,7 @@ function isGuaranteed({ spec }: PodObject): boolean {
   return all.length > 0 && all.every((container) => isFixed(container, CPU) && isFixed(container, 'memory'));
 }
 
-/** A container that did run writes its own last message, so only that of a failed start is the runtime's. */
+/** A termination message is the runtime's only if the container never started. Otherwise the container wrote it. */
 function waitingOf({ state, lastState: { terminated } }: ReportedStatus): ContainerStatus['waiting'] {
   if (!state.waiting) return null;
   const hasNotRun = /^(StartError|ContainerCannotRun)$/.test(terminated?.reason ?? '');
@@ -88,7 +88,7 @@ function waitingOf({ state, lastState: { terminated } }: ReportedStatus): Contai
   };
 }
 
-/** A ReplicaSet of a Deployment has the Deployment's name, and then the hash that its pods have as a label. */
+/** A Deployment's ReplicaSet is named after it, followed by the pods' `pod-template-hash` label. */
 function workloadOf({ metadata: { ownerReferences, labels } }: PodObject): PodStatus['workload'] {
   const { kind, name } = ownerReferences.find(({ controller }) => controller) ?? {};
   if (!kind || !name) return null;
@@ -179,7 +179,7 @@ function statusOf(pod: PodObject): PodStatus {
   };
 }
 
-/** Of a pod that podres cannot make sense of, only its name and node are kept. Its unknown phase becomes a gap. */
+/** If a pod is malformed, only its metadata and node are kept. Its unknown phase is then reported as a gap. */
 function readable(item: unknown): PodObject | undefined {
   const whole = v.safeParse(podObject, item, { abortEarly: true });
   if (whole.success || !isTree(item)) return whole.success ? whole.output : undefined;
@@ -194,12 +194,10 @@ export function readPodList(items: unknown): PodStatus[] {
   return validated('pod list', v.object({ items: v.array(podObject) }), { items }).items.map(statusOf);
 }
 
-// The message of a refused pod, without a plugin's own words: they can quote anything, and snapshots are passed on.
-
 const PLUGIN_ERROR =
   /(rpc error: (?:code = \w+ desc = )?|no containers return in allocation response ?)(.*?)(, which is unexpected)?$/s;
 
-/** Of NVML, NVIDIA's plugin, gRPC and the kernel. */
+/** From NVML, NVIDIA's plugin, gRPC and the kernel. */
 const KNOWN_ERRORS = [
   'GPU is lost',
   'GPU requires (?:reset|restart)',
@@ -222,11 +220,10 @@ const KNOWN_ERRORS = [
 ];
 const KNOWN_ERROR = new RegExp(KNOWN_ERRORS.join('|'), 'gi');
 
-const LEFT_OUT = '[...]';
-
+/** Removes a plugin's error from a rejection message. It could contain secrets, and people share snapshots. */
 function withoutPluginText(message: string): string {
   return message.replace(PLUGIN_ERROR, (_, opening: string, error: string, closing = '') => {
     const known = unique(error.match(KNOWN_ERROR) ?? []);
-    return `${opening}${[LEFT_OUT, ...known].join(' ')}${closing}`;
+    return `${opening}${['[...]', ...known].join(' ')}${closing}`;
   });
 }

@@ -1,6 +1,6 @@
-// The pod list: phases, UIDs and requests, from the API server or the kubelet's Pods API.
+// The pod list as evidence: phases, UIDs and requests, from the API server or the kubelet's Pods API.
 import { isTree, objectsOf, type Tree } from '../../formats/tree.ts';
-import { compareText, type Group, groupBy, indexBy } from '../../model/collections.ts';
+import { compareText, groupBy, indexBy, oncePerList } from '../../model/collections.ts';
 import { CPU } from '../../model/enums.ts';
 import type { Selector } from '../../model/filter.ts';
 import { nameKey, podFinder } from '../../model/identity.ts';
@@ -15,7 +15,7 @@ function podObjectsIn(document: unknown): unknown[] | null {
   return objectsOf('Pod', document, hasContainers);
 }
 
-/** The API server's word on a pod counts over the Pods API's, which lacks the claims of its status. */
+/** The API server's copy of a pod wins over that of the kubelet's Pods API, which has no claim statuses. */
 function merge(values: PodStatus[][]): PodStatus[] {
   const ranked = values.flat().sort((a, b) => Number(b.isFromKubelet) - Number(a.isFromKubelet));
   return withReplacements([...indexBy(ranked, nameKey).values()]).sort(
@@ -23,16 +23,14 @@ function merge(values: PodStatus[][]): PodStatus[] {
   );
 }
 
-/** A cluster's list is split once, not searched for each of its nodes. */
-const splits = new WeakMap<PodStatus[], Map<string | null, Group<PodStatus>>>();
+const splitByNode = oncePerList((statuses: PodStatus[]) => groupBy(statuses, (status) => status.node));
 
-/** A host name need not be the node's name, so the node is also told by where the listed pods run. */
+/** The host name may differ from the node's name, so the node is also recognised by the pods that run on it. */
 function forNode(statuses: PodStatus[], { node, pods }: Snapshot): PodStatus[] | null {
-  const byNode = splits.get(statuses) ?? groupBy(statuses, (status) => status.node);
-  splits.set(statuses, byNode);
+  const byNode = splitByNode(statuses);
   const named = node === null ? undefined : byNode.get(node);
   if (named) return named;
-  // Checkpoints alone may have only pods that are gone, and then nothing tells their node.
+  // Checkpoints alone may have only pods that are gone, and then their node cannot be recognised.
   const isNameless = node === null && pods.every(({ name }) => name === null);
   if ((pods.length === 0 || isNameless) && byNode.size < 2) return statuses;
   const find = podFinder(pods.map((pod) => (pod.name === null ? pod : { ...pod, uid: null })));

@@ -1,4 +1,4 @@
-// A device plugin's answer to Allocate, as the checkpoint keeps it in `AllocResp`. Its variables can hold secrets.
+// Reads a device plugin's Allocate response, which the checkpoint keeps in `AllocResp`. It can contain secrets.
 import { BinaryReader, WireType } from '@bufbuild/protobuf/wire';
 import { areEqual, groupsOf, keyOf, unique } from '../../model/collections.ts';
 import type { AllocateResponse } from '../../model/schema/runtime.ts';
@@ -16,7 +16,7 @@ function fieldsOf(bytes: Uint8Array): (field: number) => Uint8Array[] {
   return (field: number) => fields.filter(([number]) => number === field).map(([, content]) => content);
 }
 
-/** Each part of the answer begins with two strings: a key and its value, or a path in the container and on the host. */
+/** Each part begins with two strings: a key and its value, or a path in the container and on the host. */
 function pairOf(bytes: Uint8Array): Pair {
   const field = fieldsOf(bytes);
   return [Buffer.concat(field(1)).toString(), Buffer.concat(field(2)).toString()];
@@ -25,7 +25,7 @@ function pairOf(bytes: Uint8Array): Pair {
 /** Variables, mounts, device nodes, annotations and CDI names. */
 type Answer = [Pair[], Pair[], Pair[], Pair[], Pair[]];
 
-/** Null if it is not such an answer. */
+/** Null if the bytes are not an Allocate response. */
 function answerIn(base64: string): Answer | null {
   try {
     const field = fieldsOf(Buffer.from(base64, 'base64'));
@@ -38,7 +38,7 @@ function answerIn(base64: string): Answer | null {
 
 type Entry = Pick<AllocateResponse, 'uid' | 'container' | 'resource' | 'ids'> & { base64: string };
 
-/** Of the entries that have an answer. */
+/** Skips the entries that have no response. */
 export function readAllocateResponses(entries: Entry[]): AllocateResponse[] {
   const answered = entries.flatMap(({ base64, ...entry }) => {
     const answer = answerIn(base64);

@@ -1,4 +1,4 @@
-// From what a plugin answers, or a container is made with, to the devices in it. Everything else is dropped here.
+// Extracts the devices from a plugin's Allocate response or a container's configuration, and drops all else.
 import { sortedText } from '../../model/collections.ts';
 import type { DeviceRefs } from '../../model/schema/runtime.ts';
 import { CDI_NAME, VENDORS, type Vendor, withoutMigParents } from '../../model/vendors.ts';
@@ -41,7 +41,7 @@ function eachName(
   for (const [value, vendor] of values.values()) for (const name of value.split(',')) found(name, vendor);
 }
 
-/** A node without a number, such as `/dev/kfd` or `/dev/null`, is the same for all. A plugin may have /dev under a root. */
+/** Nodes without a number, such as `/dev/kfd`, are shared by all. A plugin may put a driver root before /dev. */
 export function numberedNodes(paths: string[]): string[] {
   return sortedText(paths.flatMap((path) => NUMBERED_NODE.exec(path)?.[0] ?? []));
 }
@@ -51,7 +51,7 @@ export function deviceRefsOf(settings: Settings): DeviceRefs {
   // A container that widens its plugin's list to `all` still has the devices of that list.
   const env = settings.env.filter((pair) => pair[1] !== ALL);
   eachName({ ...settings, env }, (name, vendor) => {
-    // A CDI name that is no vendor's may be a DRA driver's.
+    // A CDI name of no known vendor may be a DRA driver's.
     if (vendor === null || vendor.name?.test(name)) names.push(name);
   });
   return { deviceNodes: withoutMigParents(numberedNodes(settings.nodes)), deviceNames: sortedText(names) };

@@ -1,5 +1,5 @@
-// The verbose part of a container's status. containerd has `config`, which is what the kubelet asked for, and
-// `runtimeSpec`. CRI-O has only the latter, and cri-dockerd neither.
+// Reads the verbose part of a container's status. containerd has `config`, which is what the kubelet asked for, and
+// `runtimeSpec`. CRI-O has only `runtimeSpec`, and cri-dockerd has neither.
 import * as v from 'valibot';
 import { isTree, type Tree } from '../../formats/tree.ts';
 import { wholeNumber } from '../../model/schema/fields.ts';
@@ -46,8 +46,8 @@ export type Info = v.InferOutput<typeof infoSchema>;
 type Spec = v.InferOutput<typeof runtimeSpec>;
 
 const SHARED_CPUS = 'OPENSHIFT_SHARED_CPUS';
-/** A container has a variable for each port of each Service, and they are dropped first. */
-const HEEDED = new RegExp(`${anyOf('variable').source}|^${SHARED_CPUS}$`);
+/** A container has a variable for each port of each Service, so all other variables are dropped early. */
+const RELEVANT_VARIABLE = new RegExp(`${anyOf('variable').source}|^${SHARED_CPUS}$`);
 
 /** YAML reads the value `0` as a number. */
 function textAt(item: unknown, key: string): string {
@@ -59,10 +59,10 @@ function pairsOf(tree: Tree): Settings['annotations'] {
   return Object.keys(tree).map((key) => [key, textAt(tree, key)]);
 }
 
-function askedFor(asked: v.InferOutput<typeof config>): Settings {
+function settingsOfConfig(asked: v.InferOutput<typeof config>): Settings {
   return {
     env: asked.envs
-      .filter((item) => HEEDED.test(textAt(item, 'key')))
+      .filter((item) => RELEVANT_VARIABLE.test(textAt(item, 'key')))
       .map((item) => [textAt(item, 'key'), textAt(item, 'value')]),
     mounts: asked.mounts.map((item) => textAt(item, 'container_path')),
     nodes: asked.devices.map((item) => textAt(item, 'host_path')),
@@ -73,7 +73,9 @@ function askedFor(asked: v.InferOutput<typeof config>): Settings {
 
 function envOf({ process: started }: Spec): Settings['env'] {
   return (started?.env ?? [])
-    .filter((line): line is string => typeof line === 'string' && HEEDED.test(line.slice(0, line.indexOf('='))))
+    .filter(
+      (line): line is string => typeof line === 'string' && RELEVANT_VARIABLE.test(line.slice(0, line.indexOf('='))),
+    )
     .map((line) => [line.slice(0, line.indexOf('=')), line.slice(line.indexOf('=') + 1)]);
 }
 
@@ -82,7 +84,7 @@ function nodesOf({ linux }: Spec): string[] {
   return linux?.devices.flatMap((item) => (textAt(item, 'type') === 'b' ? [] : textAt(item, 'path'))) ?? [];
 }
 
-function specified(spec: Spec): Settings {
+function settingsOfSpec(spec: Spec): Settings {
   return {
     env: envOf(spec),
     mounts: spec.mounts.map((item) => textAt(item, 'destination')),
@@ -101,16 +103,16 @@ function usesSystemdCgroup({ runtimeOptions, runtimeSpec: spec }: Info): boolean
 
 function givenBy(info: Info): RuntimeContainer['given'] {
   const spec = info.runtimeSpec;
-  const settings = info.config ? askedFor(info.config) : spec && specified(spec);
+  const settings = info.config ? settingsOfConfig(info.config) : spec && settingsOfSpec(spec);
   if (!settings) return null;
   const isPrivileged = Boolean(info.privileged || info.config?.linux?.security_context?.privileged);
   // Only the spec has the image's variables, and what CDI made of them.
   const env = spec ? envOf(spec) : settings.env;
   const seesAll = !isPrivileged && asksForAll({ ...settings, env });
-  // Privilege puts every node of the host into the spec, and `all` through CDI that of every GPU.
-  const hidesItsOwn = !info.config && (isPrivileged || asksForAll({ ...settings, env: [], mounts: [] }));
+  // The spec lists every device of the host for a privileged container, and every GPU for CDI's `all`.
+  const listsAllNodes = !info.config && (isPrivileged || asksForAll({ ...settings, env: [], mounts: [] }));
   return {
-    ...deviceRefsOf(hidesItsOwn ? { ...settings, nodes: [] } : settings),
+    ...deviceRefsOf(listsAllNodes ? { ...settings, nodes: [] } : settings),
     isPrivileged,
     seesAll,
     specNodes: spec && !isPrivileged ? numberedNodes(nodesOf(spec)) : null,
@@ -132,7 +134,7 @@ export function asCpuset(text: string | null | undefined): string | null {
   return text && CPUSET.test(text) ? text : null;
 }
 
-/** Of a running container. The cpuset in `config` is the first one, and does not follow the kubelet's updates. */
+/** For a running container. The cpuset in `config` is not used, because it does not follow the kubelet's updates. */
 export function detailsOf(info: Info, statusCpuset: string | null | undefined): RunDetails {
   const cpuset = asCpuset(statusCpuset) ?? asCpuset(info.runtimeSpec?.linux?.resources?.cpu?.cpus);
   return { pid: info.pid || null, cpuset, given: givenBy(info) };

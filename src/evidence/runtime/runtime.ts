@@ -1,4 +1,4 @@
-// The runtime's answers in one order.
+// The container runtime as evidence: the devices that each container really has. Also reads `crictl inspect` output.
 import * as v from 'valibot';
 import { isTree } from '../../formats/tree.ts';
 import { validated } from '../../formats/validate.ts';
@@ -14,10 +14,10 @@ import { knownDevices } from '../hardware.ts';
 import type { EvidenceKind } from '../kind.ts';
 import { detailsOf, infoSchema, NO_DETAILS, runtimeNameOf } from './info.ts';
 
-/** A container never goes back in this order, and an answer that knows the state outweighs one that does not. */
+/** A container only moves forward in this order. `unknown` ranks below the states that say more. */
 const LIFE: RuntimeContainer['state'][] = ['created', 'unknown', 'running', 'exited'];
 
-/** In one order, with a pod's sandboxes as one pod. Of two answers about one container, the later in its life counts. */
+/** Sorts, and merges each pod's sandboxes. If a container appears twice, its later state wins. */
 export function newRuntime({ name, isWhole, pods, containers }: Runtime): Runtime {
   const byAge = pods.toSorted((a, b) => compareText(a.createdAt, b.createdAt) || compareText(a.uid, b.uid));
   const byProgress = containers.toSorted((a, b) => LIFE.indexOf(a.state) - LIFE.indexOf(b.state));
@@ -43,14 +43,12 @@ export function sharesAPod(pods: RuntimePod[], snapshot: Snapshot): boolean {
   return pods.some((pod) => uids.has(pod.uid) || names.has(nameKey(pod)));
 }
 
-// What `crictl inspect` prints: one container, or a list of them.
-
 const STATE_PREFIX = 'CONTAINER_';
 
-/** crictl prints a missing time as the year 1, or as 1970. */
+/** crictl prints a missing time as the year 1, or as 1970. `Date.parse` can read the year 0001 as 2001. */
 const time = v.pipe(
   v.nullish(v.string(), '1970-01-01'),
-  v.transform((text) => Date.parse(text)),
+  v.transform((text) => (text.startsWith('0001-') ? 0 : Date.parse(text))),
   v.finite('expected a time'),
   v.transform((ms) => (ms > 0 ? new Date(ms).toISOString() : null)),
 );
@@ -95,7 +93,7 @@ function entryOf({ status, info }: v.InferOutput<typeof inspectedSchema>): [Runt
 }
 
 export function readInspectOutput(document: unknown): Runtime {
-  const what = 'answer of crictl inspect';
+  const what = 'output of crictl inspect';
   const items = Array.isArray(document)
     ? validated(what, v.array(inspectedSchema), document)
     : [validated(what, inspectedSchema, document)];
@@ -108,8 +106,6 @@ export function readInspectOutput(document: unknown): Runtime {
   });
 }
 
-// What each container was really given, by the container runtime.
-
 function merge(values: Runtime[]): Runtime {
   return newRuntime({
     name: values.find(({ name }) => name)?.name ?? null,
@@ -119,7 +115,7 @@ function merge(values: Runtime[]): Runtime {
   });
 }
 
-/** A file may have only a pod that the kubelet has dropped. A GPU's UUID, unlike a PCI address, is on one node only. */
+/** A file may have only pods that the kubelet no longer lists. A GPU's UUID then identifies the node. */
 function forNode(runtime: Runtime, snapshot: Snapshot): Runtime | null {
   if (runtime.isWhole || snapshot.pods.length === 0 || sharesAPod(runtime.pods, snapshot)) return runtime;
   const known = new Set(knownDevices(snapshot).map(({ id }) => parentOf(id) ?? id));

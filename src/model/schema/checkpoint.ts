@@ -5,12 +5,12 @@ import { cpuOrNumaId, ids, optionalText, text, texts, wholeNumber } from './fiel
 import { podSchema } from './list.ts';
 import { allocateResponseSchema } from './runtime.ts';
 
-/** One type of memory on one NUMA node, by the memory checkpoint. */
+/** One type of memory on one NUMA node, from the memory checkpoint. */
 const numaMemory = v.object({
   numaNode: cpuOrNumaId,
   type: text,
   totalBytes: wholeNumber,
-  /** For the system. */
+  /** Reserved for the system. */
   reservedBytes: wholeNumber,
   freeBytes: wholeNumber,
   /** The NUMA nodes that this one is tied to by a block that spans them. */
@@ -25,10 +25,10 @@ export const checkpointSchema = v.object({
   pods: v.array(podSchema),
   /** Devices only: the healthy IDs of each plugin. */
   registered: v.array(v.object({ resource: text, ids: texts })),
-  /** Devices only, and only from a live node: what the directory of the checkpoint shows of the plugins. */
+  /** Devices only, and only from a live node: the state of the plugins, from the checkpoint's directory. */
   plugins: v.optional(
     v.object({
-      /** The kubelet writes the file when a plugin sends its devices. Until then it is the previous kubelet's. */
+      /** Whether the running kubelet wrote the file. It first does so when a plugin sends its devices. */
       isCurrent: v.boolean(),
       /** A starting kubelet deletes the plugins' sockets, and each plugin that notices makes its own again. */
       socketCount: wholeNumber,

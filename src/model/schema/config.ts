@@ -2,7 +2,7 @@
 import * as v from 'valibot';
 import { cpuOrNumaId, maybeText, wholeNumber } from './fields.ts';
 
-/** Null is not the default: the setting is in nothing that was read, and a flag may still give it. */
+/** Null means unknown, not the default: the setting was in no file that was read, but a flag may set it. */
 export const configSchema = v.object({
   cpuPolicy: maybeText,
   memoryPolicy: maybeText,

@@ -1,7 +1,6 @@
-// The answer of `podres devices`.
+// The JSON output of `podres devices`.
 import * as v from 'valibot';
-import { FORMAT_VERSION, RESOURCE_KINDS } from '../enums.ts';
-import { DEVICE_STATES } from '../inventory.ts';
+import { DEVICE_STATES, FORMAT_VERSION, RESOURCE_KINDS } from '../enums.ts';
 import { cpuOrNumaId, ids, maybeText, text, texts, wholeNumber } from './fields.ts';
 import { coverageEntries, holderSchema, nodeState } from './report.ts';
 import { evidenceName } from './snapshot.ts';
@@ -21,7 +20,7 @@ export const inventoryDeviceSchema = v.object({
   node: maybeText,
   resource: text,
   id: text,
-  /** All that the device goes by: `id`, its other IDs, its UUID, PCI address, device nodes and interfaces. */
+  /** All names of the device: `id`, its other IDs, its UUID, PCI address, device nodes and interfaces. */
   names: texts,
   numaNodes: ids,
   state: v.picklist(DEVICE_STATES),

@@ -1,11 +1,11 @@
-// What is kept of the Warning Events about pods. Never a message: a driver's error can quote anything.
+// What is kept of Warning Events about pods. Messages are dropped, because a driver's error can contain secrets.
 import * as v from 'valibot';
 import { REFUSAL_KINDS } from '../refusal.ts';
 import { maybeText, optionalText, text, texts } from './fields.ts';
 
-/** Why a device or claim keeps a pod from starting or ending. Events, pod statuses and the log tell it alike. */
+/** Why a device or claim keeps a pod from starting or ending. Events, pod statuses and the log all report this. */
 export const deviceProblemSchema = v.object({
-  /** `unrelated`: the pod has got as far as an image, a volume or its own command, and so an earlier error is over. */
+  /** `unrelated`: the pod now waits for an image, a volume or its own command, so an earlier error is over. */
   kind: v.picklist([
     'driver-unregistered',
     'prepare-failed',
@@ -21,7 +21,7 @@ export const deviceProblemSchema = v.object({
   claim: maybeText,
   /** The CDI names, device names or paths that the message has. */
   devices: texts,
-  /** The claim that the driver or the kubelet still keeps the device for. */
+  /** Another claim that the driver or the kubelet still reserves the device for. */
   otherClaimUid: maybeText,
 });
 
@@ -31,10 +31,10 @@ export const podEventSchema = v.object({
   namespace: text,
   name: text,
   uid: maybeText,
-  /** Of the kubelet that reported it. */
+  /** The node whose kubelet reported it. */
   node: optionalText,
   reason: text,
-  /** Of its latest occurrence. */
+  /** The latest occurrence. */
   time: maybeText,
   firstTime: optionalText,
   problem: v.nullable(deviceProblemSchema),

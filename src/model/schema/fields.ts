@@ -1,4 +1,4 @@
-// The smallest parts of the schemas.
+// The basic field types that the schemas share.
 import * as v from 'valibot';
 import { MAX_CPU_OR_NUMA_ID } from '../limits.ts';
 

@@ -1,4 +1,4 @@
-// What the kernel says of the machine.
+// What the kernel reports about the machine.
 import * as v from 'valibot';
 import { cpuOrNumaId, ids, optionalText, text, texts, wholeNumber } from './fields.ts';
 import { cpusetSchema } from './runtime.ts';
@@ -6,7 +6,7 @@ import { cpusetSchema } from './runtime.ts';
 const numaNode = v.object({
   numaNode: cpuOrNumaId,
   cpuIds: ids,
-  /** By the kubelet's names. `memory` includes the huge pages. */
+  /** `type` is a Kubernetes resource name. `memory` includes the huge pages. */
   memory: v.array(v.object({ type: text, bytes: wholeNumber })),
 });
 
@@ -15,7 +15,7 @@ const deviceAliases = v.object({
   /** For a partition of an AMD GPU, its name on the platform bus. */
   pciAddress: text,
   names: texts,
-  /** Of an NVIDIA GPU, such as `NVIDIA A100-SXM4-40GB`. */
+  /** NVIDIA GPUs only, such as `NVIDIA A100-SXM4-40GB`. */
   model: optionalText,
   hasMigInstances: v.optional(v.boolean(), false),
 });
@@ -36,9 +36,9 @@ export const hardwareSchema = v.object({
   deviceAliases: v.array(deviceAliases),
   /** The kubelet's device IDs that are PCI addresses, and that the machine's list of PCI devices lacks. */
   absentPciAddresses: v.optional(texts, []),
-  /** Of the containers, where CPUs are pinned. */
+  /** The containers' cpusets. Read only on a node with pinned CPUs. */
   cpusets: v.array(cgroupCpuset),
-  /** Of the containers of pods that hold a device or a claim. Only cgroup v1 has them in a file. */
+  /** Read for pods that hold a device or a claim. Only cgroup v1 has these rules in a file. */
   deviceRules: v.optional(v.array(deviceRules), []),
 });
 

@@ -27,7 +27,7 @@ export const INCIDENT_KINDS = [
 ] as const;
 export type IncidentKind = (typeof INCIDENT_KINDS)[number];
 
-/** `command` is for a POSIX shell, and null where the step takes a person's judgement. */
+/** `command` is for a POSIX shell. It is null where a person has to decide what to do. */
 const step = v.object({ text, command: maybeText });
 
 /** A device on which the runtime and the kubelet disagree, with the pods that each has for it. */
@@ -40,7 +40,7 @@ export const incidentSchema = v.object({
   cause: v.nullable(v.picklist(CAUSES)),
   /** Indexes into the report's findings. The other keys also cover what the filters and `--ignore` leave out. */
   findings: v.array(wholeNumber),
-  /** The worst of it, in a few words. */
+  /** The worst effect, in a few words. */
   title: text,
   summary: text,
   /** What happened and why, in sentences. */
@@ -55,5 +55,5 @@ export type RepairStep = v.InferOutput<typeof step>;
 export type DisputedDevice = v.InferOutput<typeof disputedDevice>;
 export type Incident = v.InferOutput<typeof incidentSchema>;
 
-/** In a watch. One that has grown has only its new details, and steps only if they have changed. */
+/** An incident as `watch` reports it. An update has only the new details, and steps only if they have changed. */
 export type IncidentNews = Incident & { hasGrown: boolean };

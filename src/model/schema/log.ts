@@ -1,4 +1,4 @@
-// What is kept of a kubelet's log: each of its starts, with the events that podres knows. Never a line.
+// What is kept of a kubelet's log: each start, with the events that podres recognises. Log lines are not kept.
 import * as v from 'valibot';
 import { RESOURCE_KINDS } from '../enums.ts';
 import { deviceProblemSchema, refusalSchema } from './events.ts';
@@ -18,7 +18,7 @@ const PROBLEMS = [
   'pool-empty',
 ] as const;
 
-/** Of an event's last occurrence. */
+/** An event's last occurrence. */
 const when = { time: v.optional(time, null) };
 const pod = { namespace: text, name: text, uid: maybeText };
 
@@ -29,7 +29,7 @@ const eventSchema = v.variant('event', [
     problem: v.picklist(PROBLEMS),
     ...when,
   }),
-  // `isSecond`: the plugin that had registered the resource before was still connected.
+  // `isSecond`: another plugin for this resource was still connected.
   v.object({
     event: v.literal('plugin-registered'),
     resource: text,
@@ -43,7 +43,7 @@ const eventSchema = v.variant('event', [
 ]);
 
 const startSchema = v.object({
-  /** Of "Started kubelet", which is when the socket is made, or else of the first line that is known. */
+  /** The time of "Started kubelet", when the socket is created. Without that line, the first recognised line. */
   time,
   /** False if the log begins after this start. */
   isSeen: v.boolean(),

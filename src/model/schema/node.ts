@@ -25,7 +25,7 @@ export const nodeStatusSchema = v.object({
   hasGpu: v.optional(v.boolean(), false),
   /** NVIDIA's GPU Operator has stopped the plugin for a driver upgrade or a MIG change. */
   isPluginPaused: v.optional(v.boolean(), false),
-  /** The pods without a node that ask for a resource which no node offers, and which this node should. */
+  /** Unscheduled pods that ask for a resource which no node offers, though this node should. */
   unscheduled: v.optional(v.array(v.object({ namespace: text, name: text, resource: text })), []),
   /** Only for the resources of which it has less than its peers, with nothing in their place. */
   peers: v.optional(v.array(peers), []),
@@ -33,7 +33,7 @@ export const nodeStatusSchema = v.object({
   listedAt: optionalText,
   /** The kubelet's latest heartbeat in the status. While nothing changes, it comes every five minutes. */
   reportedAt: optionalText,
-  /** Extended resources only: a plugin's devices, or a mere number. */
+  /** Extended resources only: a plugin's devices, or a plain count. */
   resources: v.array(v.object({ resource: text, capacity: wholeNumber, allocatable: wholeNumber })),
 });
 

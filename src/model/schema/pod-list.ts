@@ -19,16 +19,16 @@ const container = v.object({
   milliCpus: v.optional(v.nullable(wholeNumber), null),
   /** Memory and huge pages. */
   memory: v.optional(v.array(v.object({ type: text, bytes: wholeNumber })), []),
-  /** The runtime's, without its scheme. */
+  /** The container ID, without `containerd://`. */
   id: optionalText,
-  /** Its own, where that overrides the pod's. */
+  /** Set where it overrides the pod's. */
   restartPolicy: optionalText,
   restarts: v.optional(wholeNumber, 0),
   startedAt: optionalText,
   finishedAt: optionalText,
   exitCode: v.optional(v.nullable(v.number()), null),
   waiting: v.optional(v.nullable(v.object({ reason: maybeText, problem: v.nullable(deviceProblemSchema) })), null),
-  /** Of the run before this one. */
+  /** From `lastState`. */
   lastFinishedAt: optionalText,
   lastExitCode: v.optional(v.nullable(v.number()), null),
   /** `name` is a resource, or `claim:ALIAS[/REQUEST]`. A claim's `id` is its device's first CDI name, if it has one. */
@@ -43,7 +43,7 @@ export const podStatusSchema = v.object({
   node: maybeText,
   phase: maybeText,
   reason: maybeText,
-  /** The kubelet's explanation, kept for a failed admission only. Of a plugin's error it has only known phrases. */
+  /** The kubelet's message for a failed admission. Only known phrases are kept of a plugin's error. */
   rejection: maybeText,
   createdAt: optionalText,
   finishedAt: maybeText,
@@ -65,9 +65,9 @@ export const podStatusSchema = v.object({
   replacedBy: optionalText,
   /** Whether it tolerates every NoSchedule taint. Left out where that is unknown. */
   toleratesTaints: v.optional(v.boolean()),
-  /** By the host paths that it mounts: `devices` for a device plugin, `claims` for a DRA driver. */
+  /** `devices` for a device plugin and `claims` for a DRA driver, judging by the host paths that it mounts. */
   provides: v.optional(v.nullable(v.picklist(['devices', 'claims'])), null),
-  /** From the Pods API, which may lack pods, and lacks the claims that a status names. */
+  /** Read from the kubelet's Pods API, which may lack pods and has no claim statuses. */
   isFromKubelet: v.optional(v.boolean(), false),
   /** The ResourceClaim behind each name in the pod's spec. */
   claimNames: v.optional(v.array(v.object({ alias: text, name: text })), []),

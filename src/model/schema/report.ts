@@ -1,4 +1,4 @@
-// The answer of `check` and `diff`.
+// The JSON output of `check` and `diff`.
 import * as v from 'valibot';
 import { CODES, SEVERITIES } from '../catalogue.ts';
 import { CAUSES, FORMAT_VERSION, VERDICTS } from '../enums.ts';
@@ -12,7 +12,7 @@ export const holderSchema = v.object({ namespace: maybeText, pod: maybeText, uid
 /** In a report, a gap that several nodes have is given once. */
 const reportedGap = v.object({ ...gapSchema.entries, nodes: texts });
 
-/** What every answer says of its own limits. */
+/** The keys in which every output says what was and was not read. */
 export const coverageEntries = {
   /** What was read on every node. */
   evidence: v.array(evidenceName),
@@ -31,9 +31,11 @@ const finding = v.object({
   ids: texts,
   previousIds: texts,
   otherHolders: v.array(holderSchema),
-  /** Entries for `duplicate-entries`, the shortfall for `request-unmet` and `unhealthy-devices`. */
+  /**
+   * The number of entries for `duplicate-entries`, and of missing devices for `request-unmet` and `unhealthy-devices`.
+   */
   count: v.nullable(wholeNumber),
-  /** The evidence that it rests on. */
+  /** The sources that show it. */
   witnesses: v.array(evidenceName),
   /** Null unless the evidence shows it. */
   cause: v.nullable(v.picklist(CAUSES)),
@@ -56,7 +58,7 @@ const change = v.object({
   /** Null unless only the counts are known. */
   beforeCount: v.nullable(wholeNumber),
   afterCount: v.nullable(wholeNumber),
-  /** Of the worst finding about the row. */
+  /** The code of the most severe finding about the row. */
   code: v.picklist(CODES),
 });
 
@@ -83,7 +85,7 @@ export const reportSchema = v.object({
   changes: v.optional(v.array(change)),
   kubeletRestarted: v.optional(v.nullable(v.boolean())),
   rebooted: v.optional(v.nullable(v.boolean())),
-  /** `diff` only: the warnings and faults of BEFORE that AFTER shows to be over. */
+  /** `diff` only: the warnings and faults of BEFORE that are over in AFTER. */
   resolved: v.optional(v.array(finding)),
 });
 

@@ -9,7 +9,7 @@ export const CPUSET = /^\d+(?:[-,]\d+)*$/;
 
 export const cpusetSchema = v.pipe(text, v.regex(CPUSET, 'expected CPUs such as 0,4-7'));
 
-/** The devices that a plugin's answer, or a container's configuration, speaks of. */
+/** The devices named in a plugin's Allocate response or in a container's configuration. */
 const deviceRefs = v.object({
   /** Only those with a number, such as `/dev/dri/renderD128`. */
   deviceNodes: texts,
@@ -17,7 +17,7 @@ const deviceRefs = v.object({
   deviceNames: texts,
 });
 
-/** All that is kept of a plugin's answer in the device checkpoint: how its IDs show in the container. */
+/** What is kept of a plugin's Allocate response in the device checkpoint: how its IDs appear in the container. */
 export const allocateResponseSchema = v.object({
   uid: text,
   container: text,
@@ -32,7 +32,7 @@ export const allocateResponseSchema = v.object({
 
 const given = v.object({
   ...deviceRefs.entries,
-  /** It can open every device of the node. The refs are still those that its plugins named. */
+  /** It can open every device of the node. The lists above still have only what its plugins named. */
   isPrivileged: v.boolean(),
   /** It asks for every GPU of the node. */
   seesAll: v.boolean(),
@@ -52,7 +52,7 @@ const container = v.object({
   pod: text,
   uid: text,
   name: text,
-  /** A container that started after the kubelet gave its List is still `created`. */
+  /** A container that started after the kubelet answered List is recorded as `created`. */
   state: v.picklist(RUNTIME_STATES),
   attempt: wholeNumber,
   createdAt: optionalText,
@@ -60,11 +60,11 @@ const container = v.object({
   finishedAt: maybeText,
   /** Null until it has exited, and where the runtime gave no status. */
   exitCode: v.nullable(v.number()),
-  /** This and the rest are null unless it runs. */
+  /** This and the fields below are null unless it is running. */
   pid: v.nullable(wholeNumber),
   /** The CPUs that the runtime last gave it, such as `0,4-7`. */
   cpuset: v.nullable(cpusetSchema),
-  /** Also null where the runtime tells no devices, or gave no status. */
+  /** The devices that it was started with. Also null where the runtime does not report them. */
   given: v.nullable(given),
 });
 
@@ -72,15 +72,15 @@ const pod = v.object({
   namespace: text,
   name: text,
   uid: text,
-  /** Whether a sandbox of it is up. From files: whether a container of it runs. */
+  /** Whether one of its sandboxes is up. In saved crictl output: whether one of its containers runs. */
   isReady: v.boolean(),
   createdAt: maybeText,
 });
 
 export const runtimeSchema = v.object({
-  /** By the shape of a running container's verbose status. */
+  /** Guessed from the shape of a running container's verbose status. */
   name: v.optional(v.nullable(v.picklist(['containerd', 'cri-o'])), null),
-  /** True when asked live: every container of the node is here. In files, absence proves nothing. */
+  /** Whether every container of the node is here. True for a live runtime, while a file may have only some. */
   isWhole: v.boolean(),
   /** One for each UID, oldest first. */
   pods: v.array(pod),

@@ -1,4 +1,4 @@
-// A snapshot: it validates saved files, and is the source of their JSON Schemas. A key with a default may be left out.
+// The schema of a snapshot. It validates saved files and generates the JSON Schema. A key with a default is optional.
 import * as v from 'valibot';
 import { CODES } from '../catalogue.ts';
 import {
@@ -35,7 +35,7 @@ export const gapSchema = v.object({
   /** The findings that could not be looked for. */
   skipped: v.array(v.picklist(CODES)),
   message: text,
-  /** The command or flag that closes it. */
+  /** The command or flag that supplies what is missing. */
   remedy: maybeText,
 });
 

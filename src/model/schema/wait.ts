@@ -1,4 +1,4 @@
-// The answer of `podres wait`.
+// The JSON output of `podres wait`.
 import * as v from 'valibot';
 import { FORMAT_VERSION, OPERATORS, SUBJECTS } from '../enums.ts';
 import { inventoryDeviceSchema } from './device-list.ts';
@@ -14,19 +14,19 @@ const pod = v.object({
   namespace: maybeText,
   name: maybeText,
   uid: maybeText,
-  /** Null where neither a pod list nor the runtime tells. */
+  /** Null if neither a pod list nor the runtime has it. */
   state: maybeText,
   holds: v.array(v.object({ resource: text, ids: texts })),
 });
 
-/** What one node showed at the last look. `devices` is filled only where a condition counts devices. */
+/** One node at the last poll. `devices` is filled only where a condition counts devices. */
 const status = v.object({ conditions: v.array(measure), pods: v.array(pod), devices: v.array(inventoryDeviceSchema) });
 
 const node = v.object({
   node: maybeText,
   isMet: v.boolean(),
   waitedMs: wholeNumber,
-  /** In words, what was still awaited when the time ran out. */
+  /** What was still missing when the time ran out, as text. */
   awaited: maybeText,
   ...status.entries,
 });

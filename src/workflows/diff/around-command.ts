@@ -16,6 +16,7 @@ import { LIVE, openBareSource, withAdded, withGivenEvidence } from '../../collec
 import type { ReadOptions } from '../../collect/request.ts';
 import type { NodeSource, Source } from '../../collect/source.ts';
 import { common, unique, without } from '../../model/collections.ts';
+import { isAlarm } from '../../model/finding.ts';
 import { unreadEvidence, withGaps } from '../../model/gap.ts';
 import { counted, shellWord, someOf } from '../../model/phrases.ts';
 import type { Finding } from '../../model/schema/report.ts';
@@ -45,10 +46,10 @@ interface Plan {
   requirements: Requirement[];
 }
 
-/** Returns the exit status. `keptPath` says where BEFORE will be afterwards, or null if it may be removed. */
+/** Returns the exit status. `keptPath` gives the path of BEFORE, or null if the file will be removed. */
 type Compare<Status> = (sides: Sides, keptPath: (outcome: Outcome<Compared>) => string | null) => Promise<Status>;
 
-/** A command that podres does not know is taken for a restart of the kubelet. */
+/** An unknown command is assumed to restart the kubelet. */
 export function eventsOf(command: string): NonNullable<CheckOptions['event']>[] {
   if (REBOOTS.test(command)) return ['reboot'];
   if (ONLY_RELOADS.test(command)) return ['reload'];
@@ -59,7 +60,7 @@ export function eventsOf(command: string): NonNullable<CheckOptions['event']>[] 
 async function runInShell(command: string, { environment, signal }: ReadOptions): Promise<void> {
   await handlePendingSignals();
   if (signal?.aborted) throw new Trouble('interrupted before the command ran');
-  environment.tell(`Running: ${command}`);
+  environment.notify(`Running: ${command}`);
   const child = spawn(command, { shell: true, env: environment.env, stdio: ['inherit', STDERR, STDERR], signal });
   const [status, killer] = await once(child, 'exit').catch((error: unknown) => {
     child.unref();
@@ -82,7 +83,7 @@ function refuseFailures([first, ...others]: NodeFailure[]): void {
   const names = others.map(({ node }) => node);
   throw new Trouble(
     `node ${first.node}${names.length > 0 ? ` (and ${someOf(names, 4)})` : ''}: ${first.error}`,
-    'Every chosen node needs a "before". Capture it, or choose the other nodes with --node or --node-selector.',
+    'Every chosen node needs a "before" snapshot. Take one, or choose the other nodes with --node or --node-selector.',
   );
 }
 
@@ -90,16 +91,14 @@ function isMissingEvidence({ code }: Gap): boolean {
   return code === 'evidence-missing';
 }
 
-/** `--require` is about AFTER, so the node is read as AFTER will be. A node or file that cannot be read yet proves nothing. */
+/** Checks `--require` before the command runs, by reading the node as AFTER will be read. A failed read is ignored. */
 async function refuseUnmet({ requirements }: Plan, live: Source, readOptions: ReadOptions): Promise<void> {
   const required = common(REQUIREMENTS, requirements);
   if (required.length === 0) return;
   const coverageNow = async (node: NodeSource): Promise<Coverage> => {
     const snapshot = await withLog(await readNode(node, live, readOptions), node, readOptions);
-    const coverage = snapshotCoverage(
-      snapshot,
-      differenceOf(compare(snapshot, snapshot)).gaps.filter(isMissingEvidence),
-    );
+    const gaps = differenceOf(compare(snapshot, snapshot)).gaps.filter(isMissingEvidence);
+    const coverage = snapshotCoverage(snapshot, gaps);
     // The command may bring a file up to date.
     return readOptions.request.evidenceFiles.length > 0 ? { ...coverage, omissions: [] } : coverage;
   };
@@ -156,14 +155,14 @@ async function showRisks(pairs: NodePairs, live: Source, plan: Plan, readOptions
   for (const [index, event] of events.entries()) {
     const risks = results.flatMap((result) => result.risks[index] ?? []);
     for (const line of riskLines(selectFindings(risks, plan.selection).shown, event, live))
-      readOptions.environment.tell(line);
+      readOptions.environment.notify(line);
   }
   return results.some(({ hasPodList }) => hasPodList);
 }
 
-/** A loss can still turn into a double allocation, and `reboot` returns before the kubelet stops. */
+/** BEFORE may be needed again: a loss can become a double allocation, and `reboot` returns before the kubelet stops. */
 function isWorthKeeping({ results, failures }: Outcome<Compared>, { requirements }: Plan): boolean {
-  const isHarmed = results.some(({ findings }) => findings.some(({ severity }) => severity !== 'note'));
+  const isHarmed = results.some(({ findings }) => findings.some(isAlarm));
   const isUnmet = unmetRequirements(requirements, results, [], String).length > 0;
   return isHarmed || isUnmet || failures.length > 0 || results.some(({ kubeletRestarted }) => !kubeletRestarted);
 }
@@ -207,7 +206,7 @@ export async function aroundCommand<Status extends number>(
       isNeeded = isWorthKeeping(outcome, plan) || [...readFailed.values()].includes(true);
       return isNeeded ? path : null;
     });
-    if (isNeeded || status !== 0) environment.tell(kept);
+    if (isNeeded || status !== 0) environment.notify(kept);
     else rmSync(path, { recursive: true, force: true });
     return status;
   } catch (error) {

@@ -1,4 +1,4 @@
-// Reading two sources node by node, for a diff.
+// Reads the two sides of a diff, pairs their nodes, and compares each pair.
 import { type Difference, differenceOf } from '../../analysis/diff/diff.ts';
 import type { Resolved } from '../../analysis/resolved.ts';
 import { LIVE, openBareSource, refuseOtherNode, withGivenEvidence } from '../../collect/open.ts';
@@ -10,7 +10,7 @@ import { counted, someOf } from '../../model/phrases.ts';
 import type { Gap, Snapshot } from '../../model/schema/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
 import { compare } from '../../view/comparison.ts';
-import type { NoteNames } from '../filter-typos.ts';
+import type { RememberNames } from '../filter-typos.ts';
 import { confirmed, readNode, withLog } from '../read-node.ts';
 
 export type Compared = Omit<Difference, 'resolved'> & { resolved: Resolved };
@@ -31,7 +31,7 @@ export function openBefore(text: string, readOptions: ReadOptions): Promise<Sour
 export async function openSides(beforeText: string, afterText: string, readOptions: ReadOptions): Promise<Sides> {
   const before = await openBefore(beforeText, readOptions);
   const after = await openBareSource(afterText, readOptions);
-  // Against a live node, a file may go by the host's name where --node has the Node's.
+  // Against a live node, a file may have the host name while --node has the Node's name.
   if (before.sourceKind === 'file' && after.sourceKind === 'file') {
     await refuseOtherNode(beforeText, before, readOptions);
     await refuseOtherNode(afterText, after, readOptions);
@@ -58,20 +58,18 @@ export async function compareNode(
   after: NodeSource,
   pairs: NodePairs,
   readOptions: ReadOptions,
-  noteNames: NoteNames,
+  rememberNames: RememberNames,
 ): Promise<Compared> {
   const before = await readBefore(after, pairs, readOptions);
 
-  // Only a failed node goes without its pair, and then one of the two reads throws.
+  // Only a failed node has no counterpart, and then one of the two reads throws.
   const analyse = async (): Promise<Compared> => {
     const later = await withLog(await readNode(after, pairs.after, readOptions, before), after, readOptions, before);
-    const difference = differenceOf(compare(noteNames(before as Snapshot), noteNames(later)));
+    const difference = differenceOf(compare(rememberNames(before as Snapshot), rememberNames(later)));
     return { ...difference, resolved: difference.resolved() };
   };
   return confirmed(analyse, pairs.after, readOptions);
 }
-
-// Which node of BEFORE goes with which node of AFTER.
 
 export interface NodePairs {
   before: Source;
@@ -82,20 +80,18 @@ export interface NodePairs {
 
 async function nameOf([node]: NodeSource[]): Promise<string | null> {
   try {
-    return node?.name ?? (await node?.reader.look())?.snapshot.node ?? null;
+    return node?.name ?? (await node?.reader.read())?.snapshot.node ?? null;
   } finally {
     await node?.reader.close();
   }
 }
 
 function namesIn({ nodes }: Source): string {
-  return someOf(
-    nodes.flatMap(({ name }) => name ?? []),
-    4,
-  );
+  const names = nodes.flatMap(({ name }) => name ?? []);
+  return someOf(names, 4);
 }
 
-/** Against one node, a directory stands for its file of that node. */
+/** When a directory is compared with one node, only its file of that node is used. */
 async function narrowedTo(other: Source, fleet: Source): Promise<Source> {
   if (fleet.extent === 'node' || other.extent === 'fleet') return fleet;
   const name = await nameOf(other.nodes);

@@ -1,5 +1,5 @@
-// What `watch` puts off: a pod or plugin that a young kubelet lacks, and a finding that may pass by itself.
-// Each is compared with the snapshot from before it was put off. All else goes on from poll to poll.
+// What `watch` reports later: a pod or plugin that a starting kubelet lacks, and a finding that may go away by itself.
+// Each is compared with the last snapshot before it was deferred. Everything else is compared with the previous poll.
 
 import type { Difference } from '../../analysis/diff/diff.ts';
 import type { Allocation } from '../../model/allocation.ts';
@@ -20,9 +20,9 @@ export interface Pending {
 export interface Deferred {
   /** For each pod and resource, the last snapshot that had it. */
   awaited: Map<string, Snapshot>;
-  /** By `findingKey`, which the finding that undoes it has too. */
+  /** Keyed by `findingKey`, which is the same for the finding that reverses it. */
   pending: Map<string, Pending>;
-  /** Something was too young to be judged. */
+  /** Something changed too recently to be judged. */
   isInTransit: boolean;
 }
 
@@ -66,18 +66,18 @@ export function stillAwaited(baseline: Snapshot, snapshot: Snapshot, { awaited }
 
 interface Sorting {
   baseline: Snapshot;
-  /** As of the last poll. */
+  /** From the previous poll. */
   deferred: Deferred;
-  /** As of this one. */
+  /** From this poll. */
   awaited: Deferred['awaited'];
   atMs: number;
   diffFrom(before: Snapshot): Difference;
-  /** For how long a healthy node can show it. */
+  /** How long a healthy node can show the finding. */
   mayPassMs(finding: Finding): number;
 }
 
-/** This poll's findings and losses, less those that are put off again. */
-export function sortOut(sorting: Sorting): { due: Finding[]; rows: Row[]; losses: Allocation[]; deferred: Deferred } {
+/** Splits this poll's findings and losses into those that are due and those that stay deferred. */
+export function splitDue(sorting: Sorting): { due: Finding[]; rows: Row[]; losses: Allocation[]; deferred: Deferred } {
   const { baseline, deferred, awaited, atMs, mayPassMs } = sorting;
   const originOf = (subjects: string[]): Snapshot => lastSnapshotWith(subjects, deferred.awaited) ?? baseline;
   const origins = [

@@ -1,4 +1,4 @@
-// Which of the warnings and faults that a watch has found on a node still hold.
+// Tracks the incidents of a watch. Each is reported once, updated when it grows, and closed when it is over.
 import { checkNode } from '../../analysis/checks/run.ts';
 import type { Invoked } from '../../analysis/incidents/commands.ts';
 import { factsOf, type RepairFacts } from '../../analysis/incidents/facts.ts';
@@ -20,7 +20,7 @@ import { isSettled, type Step } from './state.ts';
 
 export interface Standing {
   node: string | null;
-  /** Also those that were there before the watch began, since a repair has to cover them. */
+  /** The open warnings and faults, including those from before the watch, since a repair has to cover them. */
   findings: Finding[];
   facts: RepairFacts | undefined;
 }
@@ -29,8 +29,8 @@ function standingKey(finding: Finding): string {
   return keyOf(findingKey(finding), finding.pod === null ? finding.uid : null);
 }
 
-/** Takes each step of one node in turn. Null where the step changes nothing that an incident rests on. */
-export function standingFollower(): (step: Step) => Standing | null {
+/** Call the result for each step of one node. It returns null if the step cannot affect an incident. */
+export function standingTracker(): (step: Step) => Standing | null {
   let open: Finding[] = [];
   let judged = '';
   return ({ state, findings }: Step): Standing | null => {
@@ -52,10 +52,8 @@ export function standingFollower(): (step: Step) => Standing | null {
   };
 }
 
-// What a watch has to say of incidents: each is told once, added to when it grows, and closed when it is over.
-
-/** An incident as the reader last heard of it. */
-interface Told {
+/** An incident as it was last reported. */
+interface Reported {
   incident: NodeIncident;
   keys: string[];
 }
@@ -70,24 +68,24 @@ function commandsOf({ steps }: NodeIncident): string[] {
   return steps.flatMap(({ command }) => command ?? []);
 }
 
-function resolvedNote({ incident: { node, cause, summary } }: Told): Finding {
+function resolvedNote({ incident: { node, cause, summary } }: Reported): Finding {
   return newFinding('resolved', { node, cause, value: asClause(summary) });
 }
 
 /** `shown` are the step's findings that the user wants to see. */
-export function newsTeller(invoked: Invoked): (standing: Standing, shown: Finding[]) => News {
-  const toldOn = new Map<string | null, Told[]>();
+export function incidentReporter(invoked: Invoked): (standing: Standing, shown: Finding[]) => News {
+  const reportedOn = new Map<string | null, Reported[]>();
   return ({ node, findings, facts }: Standing, shown: Finding[]): News => {
-    const earlier = toldOn.get(node) ?? [];
-    const byKey = new Map(earlier.flatMap((told) => told.keys.map((key) => [key, told] as const)));
+    const earlier = reportedOn.get(node) ?? [];
+    const byKey = new Map(earlier.flatMap((reported) => reported.keys.map((key) => [key, reported] as const)));
     const incidents: IncidentNews[] = [];
-    const [open, continued] = [new Set<Told>(), new Set<Told>()];
+    const [open, continued] = [new Set<Reported>(), new Set<Reported>()];
     for (const incident of incidentsOfNode(node, findings, facts, invoked)) {
       const keys = incident.findings.map(standingKey);
       const former = unique(keys.flatMap((key) => byKey.get(key) ?? []));
-      for (const told of former) continued.add(told);
+      for (const reported of former) continued.add(reported);
       const [now] = shownIncidents([incident], shown);
-      const known = former.map((told) => told.incident);
+      const known = former.map((reported) => reported.incident);
       const isNew = (partsOf: (each: NodeIncident) => string[]): boolean =>
         without(partsOf(incident), known.flatMap(partsOf)).length > 0;
       const hasNewSteps = isNew(commandsOf);
@@ -99,10 +97,10 @@ export function newsTeller(invoked: Invoked): (standing: Standing, shown: Findin
         incidents.push({ ...now, details, steps: hasNewSteps ? now.steps : [], hasGrown: former.length > 0 });
         open.add({ incident, keys });
       } else if (former[0]) {
-        for (const told of former) open.add(Object.assign(told, { keys: unique([...told.keys, ...keys]) }));
+        for (const reported of former) open.add(Object.assign(reported, { keys: unique([...reported.keys, ...keys]) }));
       }
     }
-    toldOn.set(node, [...open]);
+    reportedOn.set(node, [...open]);
     return { incidents, resolved: without(earlier, continued).map(resolvedNote) };
   };
 }
@@ -110,14 +108,14 @@ export function newsTeller(invoked: Invoked): (standing: Standing, shown: Findin
 export interface WatchStart {
   source: Pick<Source, 'extent' | 'gaps'>;
   snapshots: Snapshot[];
-  /** What the findings on each node can rest on. */
+  /** What could be read on each node. */
   coverages: Coverage[];
   failures: NodeFailure[];
 }
 
 export interface Listener {
   start(first: WatchStart): void;
-  /** Each view that is believed. */
+  /** Called with each snapshot that the watch accepts. */
   see(snapshot: Snapshot): void;
   /** `standing` is null where no incident can have begun, grown or ended. */
   report(findings: Finding[], time: number, standing: Standing | null, rows?: Row[]): void;

@@ -1,4 +1,4 @@
-// `watch --record`: which polls become entries.
+// `watch --record`: decides which polls are saved.
 import { accessSync, constants, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { describeStep, formatTime } from '../../collect/recording.ts';
@@ -76,7 +76,7 @@ function contentOf({ evidence, ...snapshot }: Snapshot): string {
   return JSON.stringify({ ...snapshot, capturedAt: null, evidence: { ...evidence, node, events } });
 }
 
-/** A believed poll is new if it differs from the last entry, or if it confirms a finding. */
+/** An accepted poll is a new entry if it differs from the last one, or if it confirms a finding. */
 function entryMaker(start: WatchState | undefined, clock: Clock): (step: Step) => (PolledState | null)[] {
   let previous = start;
   let saved: string | null = null;
@@ -85,7 +85,7 @@ function entryMaker(start: WatchState | undefined, clock: Clock): (step: Step) =
     const entries: PolledState[] = [];
     const down = findings.find(({ code }) => code === 'kubelet-down');
     if (down && previous) {
-      outage = outageOf(state, down.message, clock.now() - (clock.monotonic() - previous.heard.atMs));
+      outage = outageOf(state, down.message, clock.now() - (clock.monotonic() - previous.lastAnswer.atMs));
       entries.push({ snapshot: outage, kubelet: 'down', isNew: true });
       saved = null;
     }
@@ -102,11 +102,11 @@ function entryMaker(start: WatchState | undefined, clock: Clock): (step: Step) =
 }
 
 /** Null if the disk is too full to make the directory. */
-function lockOf(directory: string, { env, tell }: Environment): Lock | null {
+function lockOf(directory: string, { env, notify }: Environment): Lock | null {
   if (!makeDirectory(directory)) return null;
   const lock = lockDirectory(directory, env.PATH);
   if (lock.outcome === 'unavailable')
-    tell(`podres: cannot lock ${directory} with \`flock\`. Make sure that no other podres records there.`);
+    notify(`podres: cannot lock ${directory} with \`flock\`. Make sure that no other podres records there.`);
   if (lock.outcome !== 'taken') return lock;
   lock.release();
   throw new Trouble(`another podres is recording in ${directory}`, 'Stop that one, or choose another directory.');
@@ -118,7 +118,7 @@ export async function openRecorder(
   readOptions: ReadOptions,
 ): Promise<Recorder> {
   const { request, environment } = readOptions;
-  const { clock, tell } = environment;
+  const { clock, notify } = environment;
   const directory = join(options.directory, request.nodes ? (name ?? '') : '');
   let lock = lockOf(directory, environment);
   const recording = recordingIn(directory);
@@ -129,12 +129,12 @@ export async function openRecorder(
     throw new Trouble(`${directory} is the recording of node ${recorded.node}, not of ${first.node}`, OWN_DIRECTORY);
   }
 
-  const tellThat = (news: string): void => tell(`podres: the recording in ${directory} ${news}.`);
+  const announce = (news: string): void => notify(`podres: the recording in ${directory} ${news}.`);
   const writer = recordingWriter(recording, {
     ...options,
     longestPauseMs: options.intervalMs + request.timeoutMs + PAUSE_MS,
     clock,
-    onStep: (stepMs: number) => tellThat(`goes on by the new time: the clock has gone ${describeStep(stepMs)}`),
+    onStep: (stepMs: number) => announce(`continues with the new time: the clock has gone ${describeStep(stepMs)}`),
   });
   let isFailing = false;
   const attempt = (write: () => void): void => {
@@ -142,7 +142,7 @@ export async function openRecorder(
       write();
     } catch (error) {
       if (!(error instanceof Trouble || errorCode(error))) throw error;
-      if (!isFailing) tellThat(`has stopped: ${causeOf(error)}. The watch goes on, and tries again at each poll`);
+      if (!isFailing) announce(`has stopped: ${causeOf(error)}. The watch continues, and tries again at each poll`);
       isFailing = true;
     }
   };
@@ -150,7 +150,7 @@ export async function openRecorder(
     lock ??= lockOf(directory, environment);
     if (!writer.note(entry) || !isFailing) return;
     isFailing = false;
-    tellThat(`goes on from ${formatTime(clock.now())}`);
+    announce(`continues from ${formatTime(clock.now())}`);
   };
   const entriesOf = entryMaker(resumed, clock);
   const poll = { snapshot: first, atMs: clock.monotonic(), waitMs: waitLeft(first, request.waitMs) };

@@ -1,4 +1,4 @@
-// The findings of a recording: its entries go through the same steps as the polls that they come from.
+// Replays a recording. Its entries go through the same steps as live polls, and so give the same findings.
 import { join } from 'node:path';
 import { checkNode } from '../../analysis/checks/run.ts';
 import { differenceOf } from '../../analysis/diff/diff.ts';
@@ -23,22 +23,24 @@ import {
 } from '../../store/recording.ts';
 import { compare } from '../../view/comparison.ts';
 import { viewOf } from '../../view/node-view.ts';
-import { type Listener, type Standing, standingFollower } from './incidents.ts';
+import { type Listener, type Standing, standingTracker } from './incidents.ts';
 import { advanceWatch, lastFindings, missPoll, type Step, startWatch, type WatchState } from './state.ts';
 
-/** A new watch goes over this many entries again, to know what had been lost or was awaited. */
+/** A new watch replays this many entries, to learn what had been lost or was still awaited. */
 const ENTRIES_TO_RESUME = 50;
 
-/** How much of the wait is left for a kubelet whose start nobody saw. */
+/** How much of the wait is left for a kubelet that started while podres was not watching. */
 export function waitLeft(snapshot: Snapshot, waitMs: number): number {
   return waitMs - Math.max(0, kubeletAge(snapshot) ?? waitMs);
 }
 
-function heardAt(state: WatchState, atMs: number): WatchState {
-  return state.isDown ? state : { ...state, heard: { ...state.heard, atMs } };
+function answeredAt(state: WatchState, atMs: number): WatchState {
+  return state.isDown ? state : { ...state, lastAnswer: { ...state.lastAnswer, atMs } };
 }
 
-/** The times of the entries by the recording's last clock, so that a step neither ages a state nor runs backwards. */
+/**
+ * The entries' times, converted to the recording's last clock, so that setting the clock does not distort durations.
+ */
 function steadyTimes({ stretches }: Recording): Map<string, number> {
   const times = new Map<string, number>();
   let next = Number.POSITIVE_INFINITY;
@@ -50,7 +52,7 @@ function steadyTimes({ stretches }: Recording): Map<string, number> {
   return times;
 }
 
-/** `shiftMs` takes the entries' times to the clock that the state is to go by. */
+/** `shiftMs` is added to the entries' times, to convert them to the caller's clock. */
 async function* stepsOf(
   recording: Recording,
   { request, environment }: ReadOptions,
@@ -61,7 +63,7 @@ async function* stepsOf(
   for (const entry of recording.entries) {
     const snapshot = await readEntry(recording, entry).catch((error: unknown) => {
       if (!(error instanceof Trouble)) throw error;
-      environment.tell(`${join(recording.directory, entry)} was left out: ${error.message}.`);
+      environment.notify(`${join(recording.directory, entry)} was left out: ${error.message}.`);
     });
     if (!snapshot || (!state && isOutage(entry))) continue;
     const time = timeOf(entry);
@@ -70,7 +72,10 @@ async function* stepsOf(
     if (!state)
       step = { state: startWatch(snapshot, atMs), findings: checkNode(viewOf(snapshot)).findings.filter(isAlarm) };
     else if (isOutage(entry))
-      step = missPoll(heardAt(state, Date.parse(snapshot.capturedAt ?? '') + atMs - time), snapshot.caveats.join(' '));
+      step = missPoll(
+        answeredAt(state, Date.parse(snapshot.capturedAt ?? '') + atMs - time),
+        snapshot.caveats.join(' '),
+      );
     else step = advanceWatch(state, { snapshot, atMs, waitMs: waitLeft(snapshot, request.waitMs), isRecorded: true });
     state = step.state;
     yield { ...step, time, atMs };
@@ -85,7 +90,7 @@ export async function resume(recording: Recording, readOptions: ReadOptions): Pr
   const recent = { ...recording, entries: recording.entries.slice(-ENTRIES_TO_RESUME) };
   let state: WatchState | undefined;
   for await (const step of stepsOf(recent, readOptions, shiftMs)) state = step.state;
-  return state && heardAt(state, end + shiftMs);
+  return state && answeredAt(state, end + shiftMs);
 }
 
 function unwatchedSentences({ stretches }: Recording): string[] {
@@ -98,9 +103,9 @@ function unwatchedSentences({ stretches }: Recording): string[] {
     const hasStepped =
       before.boot?.id === stretch.boot?.id && Math.abs(before.laterStepMs - stretch.laterStepMs) > SMALLEST_STEP_MS;
     if (hasStepped || (before.series !== stretch.series && before.until > stretch.from))
-      return `The clock was set, and the recording goes ${span}.`;
+      return `The clock was set, so the recording jumps ${span}.`;
     if (stretch.from <= before.until + 1 || stretch.markers.length === 0) return [];
-    return `Nobody was watching ${span}${stretch.isDoubtful && !before.isDoubtful ? ', or the clock was set' : ''}.`;
+    return `Nothing was recorded ${span}${stretch.isDoubtful && !before.isDoubtful ? ', or the clock was set' : ''}.`;
   });
 }
 
@@ -111,7 +116,7 @@ function chosenRecordings(directory: string, { request }: ReadOptions): NodeReco
   return pickNodes({ extent: nodes[0]?.node === null ? 'node' : 'fleet', nodes }, request.nodes).nodes;
 }
 
-/** Gives the time that the recording covers, in words. */
+/** Returns the time span of the recording, as text. */
 export async function replayRecord(directory: string, readOptions: ReadOptions, listener: Listener): Promise<string> {
   const recordings = chosenRecordings(directory, readOptions);
   const reports: (Omit<Step, 'state'> & { standing: Standing | null; time: number; atMs: number })[] = [];
@@ -122,16 +127,12 @@ export async function replayRecord(directory: string, readOptions: ReadOptions, 
     if (first) snapshots.push(first.state.baseline);
   }
   if (snapshots.length === 0) throw new Trouble(`no entry in ${directory} can be read`, 'Copy the recording again.');
-  listener.start({
-    source: { extent },
-    snapshots,
-    coverages: snapshots.map((each) => differenceOf(compare(each, each))),
-    failures: [],
-  });
+  const coverages = snapshots.map((each) => differenceOf(compare(each, each)));
+  listener.start({ source: { extent }, snapshots, coverages, failures: [] });
   for (const recording of recordings) {
     for (const sentence of unwatchedSentences(recording))
-      readOptions.environment.tell(extent === 'fleet' ? `${recording.node}: ${sentence}` : sentence);
-    const standingAfter = standingFollower();
+      readOptions.environment.notify(extent === 'fleet' ? `${recording.node}: ${sentence}` : sentence);
+    const standingAfter = standingTracker();
     let last: WatchState | undefined;
     for await (const { state, findings, rows, time, atMs } of stepsOf(recording, readOptions)) {
       listener.see(state.baseline);
@@ -140,7 +141,7 @@ export async function replayRecord(directory: string, readOptions: ReadOptions, 
     }
     const end = lastWatched(recording);
     if (!last) continue;
-    const findings = lastFindings(heardAt(last, end));
+    const findings = lastFindings(answeredAt(last, end));
     reports.push({ findings, standing: standingAfter({ state: last, findings }), time: end, atMs: end });
   }
   reports.sort((a, b) => a.atMs - b.atMs);

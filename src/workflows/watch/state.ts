@@ -1,4 +1,4 @@
-// A diff from poll to poll, through outages, with a memory of what was lost.
+// The state machine of `watch`: compares each poll with the last, also across outages, and remembers what was lost.
 import type { WatchedRestart } from '../../analysis/checks/check.ts';
 import { differenceOf } from '../../analysis/diff/diff.ts';
 import { newFinding } from '../../analysis/words.ts';
@@ -17,15 +17,17 @@ import { awaitedPods, isBooting } from '../../view/awaited.ts';
 import { compare } from '../../view/comparison.ts';
 import { viewOf } from '../../view/node-view.ts';
 import { isLive, podTable } from '../../view/pods.ts';
-import { type Deferred, isAwaited, NOTHING_DEFERRED, sortOut, stillAwaited } from './deferred.ts';
+import { type Deferred, isAwaited, NOTHING_DEFERRED, splitDue, stillAwaited } from './deferred.ts';
 
-/** These are true as soon as they are seen. Anything else could be a pod caught in the middle of its admission. */
+/**
+ * These are reported at once. Any other finding could be a pod in the middle of its admission, and needs a second poll.
+ */
 const IMMEDIATE: Code[] = ['pod-added', 'allocation-gained'];
 
-/** On a node that never holds still, findings are reported after this many polls all the same. */
+/** On a node that keeps changing, findings are reported after this many polls even if unconfirmed. */
 const MOST_POLLS_IN_DOUBT = 3;
 
-/** From when a new kubelet lists its pods, to when it has stopped those that it refused. */
+/** The time from when a new kubelet lists its pods until it has stopped those that it rejected. */
 const LISTED_TO_STOPPED_MS = 10_000;
 
 /** The time that a restarted kubelet is given to list what the former one had. */
@@ -37,17 +39,17 @@ interface StartupGrace {
 }
 
 export interface WatchState {
-  /** The last view that was reported on. */
+  /** The last snapshot that was accepted. */
   baseline: Snapshot;
   fingerprint: string;
   losses: Allocation[];
   deferred: Deferred;
   startupGrace: StartupGrace;
-  /** What the last poll showed and this one has to confirm. */
+  /** The findings of the last poll that this one has to confirm. */
   doubts: Set<string>;
   pollsInDoubt: number;
-  /** The last answer, believed or not. */
-  heard: { atMs: number; kubeletStartedAt: string | null };
+  /** The last answer, accepted or not. */
+  lastAnswer: { atMs: number; kubeletStartedAt: string | null };
   isDown: boolean;
   /** The last poll could not call List. */
   isStale: boolean;
@@ -58,7 +60,7 @@ interface Poll {
   atMs: number;
   /** If the kubelet has restarted: how long it may take from now to list what it had. */
   waitMs: number;
-  /** It needs no second poll, and its `settled` says whether something was still awaited. */
+  /** From a recording. It needs no second poll, and its `settled` says whether something was still awaited. */
   isRecorded?: boolean;
 }
 
@@ -68,7 +70,7 @@ export interface Step {
   rows?: Row[] | undefined;
 }
 
-/** Equal for two looks between which nothing changed. */
+/** Equal for two polls between which nothing changed. */
 function fingerprintOf(snapshot: Snapshot): string {
   return JSON.stringify({ ...snapshot, capturedAt: null, settled: null });
 }
@@ -82,15 +84,15 @@ export function startWatch(baseline: Snapshot, atMs: number): WatchState {
     startupGrace: { start: baseline.kubeletStartedAt, formerStart: null, endsAtMs: atMs, restart: null },
     doubts: new Set(),
     pollsInDoubt: 0,
-    heard: { atMs, kubeletStartedAt: baseline.kubeletStartedAt },
+    lastAnswer: { atMs, kubeletStartedAt: baseline.kubeletStartedAt },
     isDown: false,
     isStale: false,
   };
 }
 
 /** False while the kubelet is down, or has not listed again all that it had. */
-export function isSettled({ isDown, heard, baseline, deferred }: WatchState): boolean {
-  return !isDown && heard.kubeletStartedAt === baseline.kubeletStartedAt && deferred.awaited.size === 0;
+export function isSettled({ isDown, lastAnswer, baseline, deferred }: WatchState): boolean {
+  return !isDown && lastAnswer.kubeletStartedAt === baseline.kubeletStartedAt && deferred.awaited.size === 0;
 }
 
 /** Whether time alone can bring a finding. */
@@ -123,12 +125,12 @@ function startupGraceOf({ baseline, startupGrace }: WatchState, { snapshot, atMs
 }
 
 /**
- * A pod that a restart fails takes a while to end, and is still laid to the restart. Where nothing tells that from a
- * job that finished, this holds only until the kubelet is whole.
+ * A pod that a restart kills takes a while to end, so it is still blamed on the restart during the grace period.
+ * Without a pod list or the runtime it looks like a finished job, and is blamed only until the kubelet has settled.
  */
 function startToCompare({ baseline, deferred, startupGrace }: WatchState, { snapshot, atMs }: Poll): string | null {
-  const tellsWhy = common(namesOf(evidenceOf(snapshot)), ['pods', 'runtime']).length > 0;
-  const isAcross = atMs < startupGrace.endsAtMs && (tellsWhy || deferred.awaited.size > 0);
+  const knowsWhy = common(namesOf(evidenceOf(snapshot)), ['pods', 'runtime']).length > 0;
+  const isAcross = atMs < startupGrace.endsAtMs && (knowsWhy || deferred.awaited.size > 0);
   return isAcross ? startupGrace.formerStart : baseline.kubeletStartedAt;
 }
 
@@ -147,11 +149,11 @@ function compared(state: WatchState, poll: Poll): Step {
   const hasRebooted = baseline.bootId !== snapshot.bootId;
   const remembered = hasRebooted ? [] : stillLost(state.losses, snapshot, { ...earlier, awaited });
   const since = { ...baseline, kubeletStartedAt: startToCompare(state, poll) };
-  // A plugin that registers again takes all of its devices away for a moment. One that is unhealthy goes alone.
+  // A plugin that registers again withdraws all its devices for a moment. An unhealthy device disappears alone.
   const offered = resourcesIn(snapshot.allocatable?.devices ?? []);
   const mayPassMs = (finding: Finding): number =>
     finding.code === 'allocatable-changed' && offered.includes(finding.resource ?? '') ? 0 : transientMs(finding);
-  const { due, rows, losses, deferred } = sortOut({
+  const { due, rows, losses, deferred } = splitDue({
     mayPassMs,
     baseline,
     deferred: earlier,
@@ -180,35 +182,35 @@ export function missPoll(state: WatchState, message: string): Step {
 
 function answered(state: WatchState, { snapshot: { node, kubeletStartedAt }, atMs }: Poll): Step {
   const down =
-    kubeletStartedAt === state.heard.kubeletStartedAt
+    kubeletStartedAt === state.lastAnswer.kubeletStartedAt
       ? { state, findings: [] }
       : missPoll(state, 'The kubelet restarted between two polls.');
-  const value = formatDuration(atMs - state.heard.atMs);
+  const value = formatDuration(atMs - state.lastAnswer.atMs);
   return {
-    state: { ...state, heard: { atMs, kubeletStartedAt }, isDown: false },
+    state: { ...state, lastAnswer: { atMs, kubeletStartedAt }, isDown: false },
     findings: [...down.findings, ...(down.state.isDown ? [newFinding('kubelet-up', { node, value })] : [])],
   };
 }
 
-/** However long the API server stays away, the pods that come from it are not taken for removed. */
+/** While the kubelet cannot reach the API server, its missing pods are not reported as removed. */
 function lacksApiServer({ baseline }: WatchState, snapshot: Snapshot): boolean {
   const hasRestarted = baseline.kubeletStartedAt !== snapshot.kubeletStartedAt;
   return hasRestarted && lacksApiServerPods(snapshot, awaitedPods(snapshot, baseline));
 }
 
 export function advanceWatch(state: WatchState, poll: Poll): Step {
-  const heard = answered(state, poll);
-  if (lacksApiServer(state, poll.snapshot)) return heard;
-  const next = compared(heard.state, poll);
-  return { ...next, findings: [...heard.findings, ...next.findings] };
+  const step = answered(state, poll);
+  if (lacksApiServer(state, poll.snapshot)) return step;
+  const next = compared(step.state, poll);
+  return { ...next, findings: [...step.findings, ...next.findings] };
 }
 
 /** What is still pending when a watch ends. */
-export function lastFindings({ deferred, heard }: WatchState): Finding[] {
+export function lastFindings({ deferred, lastAnswer }: WatchState): Finding[] {
   return [...deferred.pending.values()].flatMap(({ sinceMs, findings }) =>
     findings.map((finding) => ({
       ...finding,
-      message: `${finding.message} It had lasted ${formatDuration(heard.atMs - sinceMs)} when the watch ended, and may pass by itself.`,
+      message: `${finding.message} It had lasted ${formatDuration(lastAnswer.atMs - sinceMs)} when the watch ended, and may pass by itself.`,
     })),
   );
 }

@@ -1,4 +1,4 @@
-// What a watch has found and what it could not read, for its last line.
+// Counts what a watch has found and what it could not read, for its last line.
 
 import type { Coverage } from '../../analysis/report/analysis.ts';
 import { type Selection, selectFindings } from '../../analysis/report/report.ts';
@@ -9,16 +9,16 @@ import type { Gap } from '../../model/schema/snapshot.ts';
 
 const FATES = ['shown', 'hidden', 'ignored'] as const;
 
-export interface Account {
+interface Tally {
   totals: Record<(typeof FATES)[number], Counts>;
   /** Counts the findings, and gives those to show. */
   take(findings: Finding[]): Finding[];
-  /** The gaps of a kind that the node has not had so far. */
+  /** Returns the gaps of a kind that this node has not had before. */
   newGaps(coverage: Pick<Coverage, 'node' | 'gaps'>): Gap[];
   hadGaps(): boolean;
 }
 
-export function openAccount(selection: Selection): Account {
+export function newTally(selection: Selection): Tally {
   const totals = { shown: countsOf([]), hidden: countsOf([]), ignored: countsOf([]) };
   const known = new Set<string>();
   return {

@@ -1,4 +1,4 @@
-// A watch of the live nodes that the user chose, from the first look to the last.
+// Runs a watch on the chosen live nodes: the first check, the polls and the end.
 import { setMaxListeners } from 'node:events';
 import { checkNode } from '../../analysis/checks/run.ts';
 import { differenceOf, newOrGrown } from '../../analysis/diff/diff.ts';
@@ -16,14 +16,14 @@ import { compare } from '../../view/comparison.ts';
 import { viewOf } from '../../view/node-view.ts';
 import { eachNode } from '../each-node.ts';
 import { confirmed, readNode, withLog } from '../read-node.ts';
-import { type Listener, standingFollower } from './incidents.ts';
+import { type Listener, standingTracker } from './incidents.ts';
 import { openRecorder, prepareDirectory, type RecorderOptions } from './recorder.ts';
 import { advanceWatch, isSettled, lastFindings, missPoll, type Step, startWatch, type WatchState } from './state.ts';
 
 /** Each node keeps a kubectl running. */
 const MOST_WATCHED_NODES = 50;
 
-/** At Ctrl-C, a look that has taken this long is taken to hang. */
+/** After Ctrl-C, a read that has taken this long is abandoned. */
 const HUNG_MS = { local: 2000, cluster: 5000 };
 
 export interface Plan {
@@ -35,13 +35,13 @@ export interface Plan {
 interface WatchEnd {
   /** The nodes whose state was unknown at the end. */
   unknown: string[];
-  /** A record could not be written at the end. */
+  /** The end of the recording could not be written. */
   isUnrecorded: boolean;
   lastReads: Pick<Coverage, 'node' | 'failedReads'>[];
 }
 
-/** Ctrl-C leaves a healthy kubelet the time for a last answer, and does not wait for one that hangs. */
-function givingUp(reader: NodeReader, hungMs: number, clock: Clock, signal: AbortSignal): NodeReader {
+/** After Ctrl-C, a healthy kubelet gets time for a last answer, but one that hangs is not waited for. */
+function interruptible(reader: NodeReader, hungMs: number, clock: Clock, signal: AbortSignal): NodeReader {
   return readerOf(
     (isUrgent?: boolean) =>
       new Promise<ReadResult>((resolve, reject) => {
@@ -54,9 +54,9 @@ function givingUp(reader: NodeReader, hungMs: number, clock: Clock, signal: Abor
         if (signal.aborted) void giveUp();
         else signal.addEventListener('abort', giveUp);
         void reader
-          .look(isUrgent)
+          .read(isUrgent)
           // Ctrl-C in a terminal ends kubectl too.
-          .catch((error: unknown) => (error instanceof Interrupted ? reader.look() : Promise.reject(error)))
+          .catch((error: unknown) => (error instanceof Interrupted ? reader.read() : Promise.reject(error)))
           .then(resolve, reject)
           .finally(() => {
             signal.removeEventListener('abort', giveUp);
@@ -76,7 +76,7 @@ export async function watchSource(
   const signal = interruption();
   const endsAtMs = clock.monotonic() + forMs;
   const hungMs = HUNG_MS[opened.sourceKind === 'cluster' ? 'cluster' : 'local'];
-  const nodes = opened.nodes.map((node) => ({ ...node, reader: givingUp(node.reader, hungMs, clock, signal) }));
+  const nodes = opened.nodes.map((node) => ({ ...node, reader: interruptible(node.reader, hungMs, clock, signal) }));
   const source = { ...opened, nodes };
   const { results, failures } = await eachNode(source, readOptions, async (node: NodeSource) => {
     const options = { ...readOptions, signal };
@@ -92,21 +92,12 @@ export async function watchSource(
   if (results.length === 0 && failures[0])
     throw new Trouble(`no node could be read; node ${failures[0].node}: ${failures[0].error}`);
   const snapshots = results.map(({ first }) => first);
-  listener.start({
-    source,
-    snapshots,
-    coverages: snapshots.map((each) => differenceOf(compare(each, each))),
-    failures,
-  });
-
-  const follow = async ({
-    node: { name, reader },
-    first,
-    recorder,
-    present,
-  }: (typeof results)[number]): Promise<WatchEnd> => {
-    const standingAfter = standingFollower();
-    // Told first and saved second: a recorder that is killed between the two tells it again, and loses nothing.
+  const coverages = snapshots.map((each) => differenceOf(compare(each, each)));
+  listener.start({ source, snapshots, coverages, failures });
+  const follow = async ({ node, first, recorder, present }: (typeof results)[number]): Promise<WatchEnd> => {
+    const { name, reader } = node;
+    const standingAfter = standingTracker();
+    // Report first and save second. If podres is killed in between, the step is reported again and nothing is lost.
     const onStep = (step: Step): void => {
       listener.see(step.state.baseline);
       listener.report(step.findings, clock.now(), standingAfter(step), step.rows);
@@ -142,7 +133,7 @@ export async function watchNodes(readOptions: ReadOptions, plan: Plan, listener:
   try {
     if (bare.nodes.length > MOST_WATCHED_NODES) {
       throw new Trouble(
-        `that is ${bare.nodes.length} nodes, and one watch takes up to ${MOST_WATCHED_NODES}`,
+        `${bare.nodes.length} nodes were chosen, but one watch can follow at most ${MOST_WATCHED_NODES}`,
         'Choose fewer with --node-selector, or run `podres watch` on each node.',
       );
     }
@@ -154,12 +145,10 @@ export async function watchNodes(readOptions: ReadOptions, plan: Plan, listener:
   }
 }
 
-// Polling one kubelet through its outages.
-
 /** At the end, a change that was seen only once gets its second poll after this long at most. */
 const LAST_CONFIRMATION_MS = 500;
 
-/** A node that never holds still does not keep a watch going for longer than this after its time. */
+/** On a node that keeps changing, a watch runs at most this long past its end. */
 const LONGEST_OVERTIME_MS = 15_000;
 
 interface Watch {
@@ -176,7 +165,7 @@ interface Watch {
 
 async function poll(state: WatchState, { reader, clock, waitMs, signal, endsAtMs }: Watch): Promise<Step> {
   try {
-    const { snapshot, isStale } = await reader.look(signal.aborted || clock.monotonic() >= endsAtMs);
+    const { snapshot, isStale } = await reader.read(signal.aborted || clock.monotonic() >= endsAtMs);
     if (isStale) return { state: { ...state, isStale }, findings: [] };
     return advanceWatch({ ...state, isStale: false }, { snapshot, atMs: clock.monotonic(), waitMs });
   } catch (error) {
@@ -186,7 +175,7 @@ async function poll(state: WatchState, { reader, clock, waitMs, signal, endsAtMs
   }
 }
 
-/** Gives the last state. */
+/** Polls one kubelet until the end, also through outages. Returns the last state. */
 async function watchFrom(first: WatchState, watch: Watch): Promise<WatchState> {
   const { clock, signal, intervalMs, endsAtMs } = watch;
   let state = first;

@@ -97,7 +97,7 @@ it.each([
     gpus('G0'),
     `ns/a (container main) has ${GPU} G0 in the kubelet's answer and no ${GPU} in kubelet_internal_checkpoint.`,
   ],
-  ['cpus', cpus(1), "ns/a (container main) has cpu 1 in the kubelet's answer and no cpu in cpu_manager_state."],
+  ['cpus', cpus(1), "ns/a (container main) has CPU 1 in the kubelet's answer and no cpu in cpu_manager_state."],
   [
     'memory',
     memory(1),

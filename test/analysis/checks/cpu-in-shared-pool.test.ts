@@ -10,7 +10,7 @@ it('names the pinned CPUs that are also in the pool', () => {
   const result = pinning(1, 2, 3);
   expect(lines(result)).toEqual(['fault cpu-in-shared-pool #u1/main cpu 1,2']);
   expect(messageOf(CODE, result)).toBe(
-    'The CPU checkpoint has cpu 1-2 both in the shared pool and pinned to uid:u1 (container main).',
+    'The CPU checkpoint has CPUs 1-2 both in the shared pool and pinned to uid:u1 (container main).',
   );
   expect(hintOf(CODE, result)).toContain('move cpu_manager_state away');
 });

@@ -46,7 +46,7 @@ it.each([
 
 it('says what the unexpected pod holds, and which glob is unmet', () => {
   const result = check(node([pod('a', { ...gpus('G0'), ...cpus(1) })]), ['ns/b-*']);
-  expect(messageOf('unexpected-pod', result)).toContain(`it holds ${GPU} G0; cpu 1.`);
+  expect(messageOf('unexpected-pod', result)).toContain(`it holds ${GPU} G0; CPU 1.`);
   expect(messageOf('missing-pod', result)).toBe('No listed pod matches ns/b-*.');
   expect(hintOf('missing-pod', result)).toContain('runs on another node');
 });

@@ -22,7 +22,7 @@ it('is quiet about a finished pod that only a checkpoint has', () => {
 it('says what the pod still shows', () => {
   expect(messageOf(CODE, inPhase('Succeeded'))).toBe('ns/a has Succeeded and is still listed.');
   expect(messageOf(CODE, inPhase('Failed', cpus(1)))).toBe(
-    'ns/a (container main) has Failed and is still listed, with cpu 1.',
+    'ns/a (container main) has Failed and is still listed, with CPU 1.',
   );
   expect(hintOf(CODE, inPhase('Failed'))).toContain('normal through 1.33');
 });

@@ -60,7 +60,7 @@ it('says what is near, and that a policy was broken, where no version is known',
   expect(check(having(split, config({ topologyPolicy: 'single-numa-node' }))).findings).toMatchObject([
     {
       witnesses: ['list'],
-      message: `ns/a (container main) has cpu 0 on NUMA node 0 and ${GPU} G0, cpu 4 on 1.`,
+      message: `ns/a (container main) has CPU 0 on NUMA node 0 and ${GPU} G0, CPU 4 on 1.`,
       hint: expect.stringContaining('should prevent this'),
     },
   ]);

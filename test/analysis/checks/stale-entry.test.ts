@@ -22,6 +22,6 @@ it.each([
 ])('says how sure it is %s', (_, source, verdict) => {
   const snapshot = withPodList(withCheckpoints(source, [cpuState('0-1', { u: '2' })]), [other]);
   expect(messageOf('stale-entry', check(snapshot))).toBe(
-    `cpu_manager_state has cpu 2 for uid:u (container main). That pod ${verdict}`,
+    `cpu_manager_state has CPU 2 for uid:u (container main). That pod ${verdict}`,
   );
 });

@@ -63,8 +63,8 @@ it('compares nothing without both replies', () => {
 
 it.each([
   [`no longer offers ${GPU} G0 and now offers ${GPU} G1`, gpus('G0'), gpus('G1'), "plugin's pod"],
-  ['no longer offers cpu 2-3', cpus(1, 2, 3), cpus(1), 'reservations or policy'],
-  ['now offers cpu 2', cpus(1), cpus(1, 2), 'reservations or policy'],
+  ['no longer offers CPUs 2-3', cpus(1, 2, 3), cpus(1), 'reservations or policy'],
+  ['now offers CPU 2', cpus(1), cpus(1, 2), 'reservations or policy'],
 ])('says that the node %s', (what, earlier, later, hint) => {
   const result = diff(offers(earlier), offers(later));
   expect(messageOf(CODE, result)).toBe(`The node ${what}.`);

@@ -1,6 +1,6 @@
 // What a diff and a watch say is over.
 import { describe, expect, it } from 'vitest';
-import { newsTeller, standingFollower } from '../../../src/workflows/watch/incidents.ts';
+import { incidentReporter, standingTracker } from '../../../src/workflows/watch/incidents.ts';
 import { advanceWatch, missPoll, startWatch } from '../../../src/workflows/watch/state.ts';
 import { filtered, resolvedBetween } from '../../support/analysis.ts';
 import { jsonIn } from '../../support/in-process.ts';
@@ -41,7 +41,7 @@ describe('a diff', () => {
 describe('a watch', () => {
   /** Each state lasts for a minute. */
   function newsOver([first, ...states], isShown = (_finding) => true) {
-    const [standingAfter, newsOf] = [standingFollower(), newsTeller(ON_THE_NODE)];
+    const [standingAfter, newsOf] = [standingTracker(), incidentReporter(ON_THE_NODE)];
     let state = startWatch(first, 0);
     const polls = states.flatMap((snapshot, at) =>
       [0, 1, 40, 41].map((second) => ({ snapshot, at, atMs: (at * 60 + second + 1) * 1000 })),

@@ -87,7 +87,7 @@ it.each([
   ['a UID', [WITH_POD_LIST], `ns/${UID}`, ['ns/a'], []],
   ['the start of two UIDs', [WITH_POD_LIST], UID.slice(0, 8), ['ns/a', 'ns/b'], [/^2 pods have this name/]],
   ['a UID in a checkpoint', [RECORDED], UID, [`uid:${UID}`], []],
-  ['a name on two nodes', [NODE, WITH_POD_LIST], 'a', ['ns/a', 'ns/a'], [/--node picks one/]],
+  ['a name on two nodes', [NODE, WITH_POD_LIST], 'a', ['ns/a', 'ns/a'], [/Choose one with/]],
   [
     'a name on one node that is a PID on another',
     [NODE, running(node([pod('c')]), [inspected('c', { pid: 77 })])],
@@ -95,7 +95,7 @@ it.each([
     ['ns/77'],
     [],
   ],
-  ['the name of a pod that v1 hides', [HIDING], 'a', ['ns/a'], [/^v1 List does not have ns\/a/]],
+  ['the name of a pod that v1 hides', [HIDING], 'a', ['ns/a'], [/^ns\/a has finished/]],
   ['the name of a pod that only the runtime has', [NODE], 'stuck', [], [/^ns\/stuck .* runs with/]],
   ['a name that nothing has', [WITH_POD_LIST], 'c', [], []],
 ])('looks up %s', (_, snapshots, text, labels, remarks) => {

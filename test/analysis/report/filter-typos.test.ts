@@ -6,7 +6,7 @@ import { asking, checkpoint, entry, GPU, gpus, node, offering, pod, registered, 
 
 function misses(filter, ...snapshots) {
   const typos = filterTypos({ ...NO_FILTER, ...filter });
-  expect(snapshots.map(typos.noteNames)).toEqual(snapshots);
+  expect(snapshots.map(typos.rememberNames)).toEqual(snapshots);
   return typos.misses();
 }
 

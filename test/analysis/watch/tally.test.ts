@@ -1,10 +1,10 @@
 import { expect, it } from 'vitest';
 import { NO_FILTER } from '../../../src/model/filter.ts';
 import { newGap, unreadEvidence } from '../../../src/model/gap.ts';
-import { openAccount } from '../../../src/workflows/watch/tally.ts';
+import { newTally } from '../../../src/workflows/watch/tally.ts';
 import { findingWith } from '../../support/analysis.ts';
 
-const open = () => openAccount({ filter: { ...NO_FILTER, pod: 'a' }, ignored: ['pod-added'] });
+const open = () => newTally({ filter: { ...NO_FILTER, pod: 'a' }, ignored: ['pod-added'] });
 const finding = (code, pod) => findingWith({ code, pod, message: '' });
 
 it('counts over all polls what it shows, hides and ignores', () => {

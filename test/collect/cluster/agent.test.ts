@@ -18,21 +18,21 @@ const files = {
 };
 
 describe('one exec', () => {
-  it('serves every look, is opened again once it is lost or closed, and leaves no agent behind', async () => {
+  it('serves every read, is opened again once it is lost or closed, and leaves no agent behind', async () => {
     const kubelet = await standIn(HEALTHY);
     const cluster = fakeCluster({ a: { socket: kubelet.socket } });
-    const { look, readers } = await agentsOf(cluster, 'a');
-    expect((await look()).pods).toMatchObject([{ name: 'app' }]);
+    const { read, readers } = await agentsOf(cluster, 'a');
+    expect((await read()).pods).toMatchObject([{ name: 'app' }]);
     kubelet.stop();
-    await expect(look()).rejects.toBeInstanceOf(KubeletUnavailable);
+    await expect(read()).rejects.toBeInstanceOf(KubeletUnavailable);
     await kubelet.restart(node([pod('other')]));
-    expect((await look()).pods).toMatchObject([{ name: 'other' }]);
+    expect((await read()).pods).toMatchObject([{ name: 'other' }]);
     expect(cluster.calls(/^exec/)).toHaveLength(1);
 
     process.kill(cluster.pids()[0], 'SIGKILL');
-    await look();
+    await read();
     await readers[0].close();
-    await look();
+    await read();
     await readers[0].close();
     expect(cluster.calls(/^exec/)).toHaveLength(3);
     await expect.poll(() => cluster.pids().filter(isAlive), { timeout: 30_000 }).toEqual([]);
@@ -41,13 +41,13 @@ describe('one exec', () => {
   it('follows an agent that the DaemonSet has replaced', async () => {
     const { socket } = await standIn(HEALTHY);
     const cluster = fakeCluster({ a: { socket } });
-    const { look } = await agentsOf(cluster, 'a');
+    const { read } = await agentsOf(cluster, 'a');
     const setAgents = (items: object[]) => writeFileSync(join(cluster.directory, 'agents'), JSON.stringify({ items }));
     renameSync(join(cluster.directory, 'exec/a'), join(cluster.directory, 'exec/next'));
     setAgents([{ ...agentPod('a', { socket }, 'next'), status: { phase: 'Pending' } }]);
-    await expect(look()).rejects.toBeInstanceOf(KubeletUnavailable);
+    await expect(read()).rejects.toBeInstanceOf(KubeletUnavailable);
     setAgents([agentPod('a', { socket }, 'next')]);
-    expect(await look()).toMatchObject({ node: 'a', pods: [{ name: 'app' }] });
+    expect(await read()).toMatchObject({ node: 'a', pods: [{ name: 'app' }] });
   });
 });
 
@@ -66,19 +66,19 @@ it('reads the files and the runtime of the node with full access only, also wher
   const cluster = fakeCluster({ full: { socket, hostRoot }, minimal: { socket } });
   const [full, minimal] = (await agentsOf(cluster, 'full', 'minimal')).readers;
   const privileged = async (reader) =>
-    namesOf(evidenceOf((await reader.look()).snapshot)).filter((name) => /checkpoints|runtime|config/.test(name));
+    namesOf(evidenceOf((await reader.read()).snapshot)).filter((name) => /checkpoints|runtime|config/.test(name));
 
   expect([await privileged(minimal), calls]).toEqual([[], []]);
   expect(await privileged(full)).toEqual(['checkpoints', 'runtime', 'config']);
-  await full.look();
+  await full.read();
   expect(calls.filter((path) => path.endsWith('/ContainerStatus'))).toHaveLength(1);
 
   stop();
-  await expect(full.look()).rejects.toMatchObject({
+  await expect(full.read()).rejects.toMatchObject({
     advice: expect.not.stringContaining(hostRoot),
     partialSnapshot: { node: 'full', checkpoints: [{ kind: 'devices' }] },
   });
-  await expect(minimal.look()).rejects.toMatchObject({ partialSnapshot: null });
+  await expect(minimal.read()).rejects.toMatchObject({ partialSnapshot: null });
 });
 
 it.each([
@@ -96,8 +96,8 @@ it.each([
   ['The connection to the server was refused', 'kubectl get nodes', true],
   ['getting credentials: exec plugin cannot support interactive mode', 'IfAvailable', false],
 ])('explains "%s"', async (exec, explanation, isWaitedFor) => {
-  const { look } = await agentsOf(fakeCluster({ a: { socket: '/nonexistent/kubelet.sock', exec } }), 'a');
-  const trouble = await look().catch((error) => error);
+  const { read } = await agentsOf(fakeCluster({ a: { socket: '/nonexistent/kubelet.sock', exec } }), 'a');
+  const trouble = await read().catch((error) => error);
   expect([inOneLine(trouble), trouble instanceof KubeletUnavailable]).toEqual([
     expect.stringContaining(explanation),
     isWaitedFor,
@@ -115,7 +115,7 @@ describe("the cluster's lists", () => {
     const { reading, time } = readOptionsOf(cluster);
     const readers = (await agentsSource(choice, reading)).nodes.map(({ reader }) => reader);
     onTestFinished(async () => void (await Promise.all(readers.map((reader) => reader.close()))));
-    const podsOf = async (reader) => (await reader.look()).snapshot.podList.map(({ name }) => name).join();
+    const podsOf = async (reader) => (await reader.read()).snapshot.podList.map(({ name }) => name).join();
     return { cluster, kubelets, time, readers, podsOf, lookAtAll: () => Promise.all(readers.map(podsOf)) };
   }
 
@@ -160,7 +160,7 @@ describe('nodes without an agent', () => {
 
   it('say why, and a Windows node is passed over with a gap', async () => {
     const { nodes, gaps } = await open({ bare: {}, crowded: {}, win }, { selector: null });
-    expect(await Promise.all(nodes.map(({ reader }) => reader.look().catch(({ message }) => message)))).toEqual([
+    expect(await Promise.all(nodes.map(({ reader }) => reader.read().catch(({ message }) => message)))).toEqual([
       'no podres agent runs on this node',
       'its agent agent-x is Pending: 0/2 nodes are available: 1 Too many pods',
     ]);
@@ -169,6 +169,6 @@ describe('nodes without an agent', () => {
 
   it('fail where only Windows nodes were chosen', async () => {
     await expect(open({ win }, { selector: 'a' })).rejects.toThrow('all the chosen nodes are Windows nodes');
-    await expect((await open({ win }, { names: ['win'] })).nodes[0].reader.look()).rejects.toThrow('a Windows node');
+    await expect((await open({ win }, { names: ['win'] })).nodes[0].reader.read()).rejects.toThrow('a Windows node');
   });
 });

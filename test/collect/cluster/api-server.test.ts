@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { shortfallOf } from '../../../src/workflows/settle.ts';
+import { stillMissing } from '../../../src/workflows/settle.ts';
 import { claimObject, sliceObject, taintRule } from '../../support/dra.ts';
 import { fakeCluster } from '../../support/kubectl.ts';
 import { standIn } from '../../support/kubelet.ts';
@@ -19,7 +19,7 @@ const nodeWith = (name: string, bootID: string, uid = 'uid-app') => ({
 
 describe("this machine's Node", () => {
   const lookWith = async (nodes, options?) =>
-    onNode(fakeCluster(nodes, options), (await standIn(HEALTHY, { files })).hostRoot).look();
+    onNode(fakeCluster(nodes, options), (await standIn(HEALTHY, { files })).hostRoot).read();
 
   it.each([
     ['its name', { ...nodeWith('host', 'boot-1'), ...nodeWith('twin', 'boot-1') }, 'host'],
@@ -54,7 +54,7 @@ describe("this machine's Node", () => {
     const refusal = `Error from server (Forbidden): User "system:node:${name}" cannot get resource`;
     const first = `[ "$3" = ${name} ] || [ "$2" = resource.k8s.io ] || fail '${refusal}'`;
     const cluster = fakeCluster(nodeWith(name, 'boot-1'), { claims: [], first });
-    expect(await onNode(cluster, kubelet.hostRoot).look()).toMatchObject({
+    expect(await onNode(cluster, kubelet.hostRoot).read()).toMatchObject({
       node: name,
       podList: [{ name: 'app' }],
       evidence: { node: [{ name }], slices: [] },
@@ -84,11 +84,11 @@ describe('the pod list', () => {
   it('is fetched again at a change of List and after closing, and otherwise ever more seldom', async () => {
     const kubelet = await standIn(HEALTHY, { files });
     const cluster = fakeCluster(nodeWith('host', 'boot-1'));
-    const { look, reader, time } = onNode(cluster, kubelet.hostRoot);
-    const phase = async () => (await look()).podList[0].phase;
+    const { read, reader, time } = onNode(cluster, kubelet.hostRoot);
+    const phase = async () => (await read()).podList[0].phase;
     const fetchedAt: number[] = [];
     for (; time.ms <= 26_000; time.ms += 1000) {
-      await look();
+      await read();
       if (cluster.calls(/v1\/pods/).length > fetchedAt.length) fetchedAt.push(time.ms / 1000);
     }
     expect(fetchedAt).toEqual([0, 1, 2, 4, 8, 16, 26]);
@@ -117,19 +117,19 @@ describe('the pod list', () => {
     const others = [running('fine', 'running'), running('crashing', 'waiting')];
     const cluster = fakeCluster({ host: { pods: [running('ended', 'running'), running('refused'), ...others] } });
     const { reader, time } = onNode(cluster, kubelet.hostRoot);
-    expect(shortfallOf(await reader.look(), null).missing).toBe('the new status of ns/ended, ns/refused');
+    expect(stillMissing(await reader.read(), null).missing).toBe('the new status of ns/ended, ns/refused');
     cluster.setPods('host', [
       podObject('ended', 'host', 'Succeeded'),
       podObject('refused', 'host', 'Failed'),
       ...others,
     ]);
     time.ms += 1000;
-    expect(shortfallOf(await reader.look(), null).missing).toBeNull();
+    expect(stillMissing(await reader.read(), null).missing).toBeNull();
   });
 
   it('is no failed read where the API server answers that the node has no pod', async () => {
     const cluster = fakeCluster({ host: { pods: [] } });
-    expect(await onNode(cluster, (await standIn(HEALTHY, { files })).hostRoot).look()).toMatchObject({
+    expect(await onNode(cluster, (await standIn(HEALTHY, { files })).hostRoot).read()).toMatchObject({
       podList: null,
       gaps: [{ reason: 'witnesses-differ' }],
     });
@@ -137,7 +137,7 @@ describe('the pod list', () => {
 
   it('is a gap where the API server is away, and the node is still read', async () => {
     const cluster = fakeCluster({}, { first: `fail 'The connection to the server was refused'` });
-    expect(await onNode(cluster, (await standIn(HEALTHY, { files })).hostRoot).look()).toMatchObject({
+    expect(await onNode(cluster, (await standIn(HEALTHY, { files })).hostRoot).read()).toMatchObject({
       pods: [{ name: 'app' }],
       gaps: [{ evidence: 'pods', message: expect.stringContaining('cannot reach') }],
     });
@@ -157,14 +157,14 @@ describe("one node's peers", () => {
     ["the credentials are the kubelet's", failing('Forbidden'), [], []],
     ['the call fails', failing('InternalError'), [], [{ code: 'not-compared' }]],
   ])('where %s', async (_, options, peers, gaps) => {
-    const { look } = onNode(fakeCluster(nodes, options), (await standIn(HEALTHY, { files })).hostRoot);
-    expect(await look()).toMatchObject({ evidence: { node: [{ name: 'host', peers }] }, gaps });
+    const { read } = onNode(fakeCluster(nodes, options), (await standIn(HEALTHY, { files })).hostRoot);
+    expect(await read()).toMatchObject({ evidence: { node: [{ name: 'host', peers }] }, gaps });
   });
 
   it('are one page of its instance type, which a watch does not read at each poll', async () => {
     const cluster = fakeCluster(nodes);
-    const { look, time } = onNode(cluster, (await standIn(HEALTHY, { files })).hostRoot);
-    for (; time.ms < 4000; time.ms += 1000) await look();
+    const { read, time } = onNode(cluster, (await standIn(HEALTHY, { files })).hostRoot);
+    for (; time.ms < 4000; time.ms += 1000) await read();
     expect(cluster.calls(/nodes\?/)).toEqual([expect.stringMatching(/limit=100&labelSelector=.*instance-type%3Dbig$/)]);
   });
 
@@ -184,7 +184,7 @@ describe('DRA objects', () => {
     const { readers } = await agentsOf(cluster, 'a', 'b');
     for (const round of [1, 2]) {
       for (const reader of readers) {
-        expect((await reader.look()).snapshot.evidence).toMatchObject({ claims: [{ name: 'c' }], slices: [{}] });
+        expect((await reader.read()).snapshot.evidence).toMatchObject({ claims: [{ name: 'c' }], slices: [{}] });
         await reader.close();
       }
       expect(cluster.calls(/resourceclaims/)).toHaveLength(round);
@@ -203,7 +203,7 @@ describe('DRA objects', () => {
     ['are not asked for without a slice', nodeWith('host', 'boot-1'), {}, undefined, [], 0],
   ])('that are taint rules %s', async (_, nodes, options, count, missing, calls) => {
     const cluster = fakeCluster(nodes, { claims: [], ...options });
-    const { evidence, gaps } = await onNode(cluster, (await standIn(HEALTHY, { files })).hostRoot).look();
+    const { evidence, gaps } = await onNode(cluster, (await standIn(HEALTHY, { files })).hostRoot).read();
     expect([evidence.taints?.length, gaps.map((gap) => gap.evidence)]).toEqual([count, missing]);
     expect(cluster.calls(/devicetaintrules/)).toHaveLength(calls);
   });
@@ -230,7 +230,7 @@ describe('DRA objects', () => {
     ['they are not served, though the node has claims', CLAIMING, {}, ['slices', 'claims']],
   ])('where %s', async (_, state, options, missing) => {
     const cluster = fakeCluster(nodeWith('host', 'boot-1'), options);
-    const { gaps } = await onNode(cluster, (await standIn(state, { files })).hostRoot).look();
+    const { gaps } = await onNode(cluster, (await standIn(state, { files })).hostRoot).read();
     expect(gaps.map(({ evidence }) => evidence)).toEqual(missing);
     expect(cluster.calls(/resourceclaims/)).toHaveLength(state === CLAIMING && options.claims ? 1 : 0);
   });

@@ -24,14 +24,14 @@ function cluster(options = {}) {
 async function open(fake, choice: object = ALL_NODES, request = {}) {
   const { reading, shown } = readOptionsOf(fake, { nodes: choice, ...request });
   const source = await apiServerSource(choice, reading);
-  const look = () => Promise.all(source.nodes.map(async ({ reader }) => (await reader.look()).snapshot));
-  return { source, look, shown };
+  const read = () => Promise.all(source.nodes.map(async ({ reader }) => (await reader.read()).snapshot));
+  return { source, read, shown };
 }
 
 it('asks once for each kind, and keeps a kind that is empty', async () => {
   const fake = cluster();
-  const { look, shown } = await open(fake);
-  const snapshots = await look();
+  const { read, shown } = await open(fake);
+  const snapshots = await read();
   expect(contentsOf(snapshots)).toEqual(EXPECTED);
   expect(snapshots[2]).toMatchObject({
     capturedAt: expect.any(String),
@@ -44,18 +44,18 @@ it('asks once for each kind, and keeps a kind that is empty', async () => {
 
 it('asks for one node by its name', async () => {
   const fake = cluster();
-  const { source, look } = await open(fake, { names: ['b'] });
-  expect([source.extent, contentsOf(await look())]).toEqual(['node', { b: EXPECTED.b }]);
+  const { source, read } = await open(fake, { names: ['b'] });
+  expect([source.extent, contentsOf(await read())]).toEqual(['node', { b: EXPECTED.b }]);
   expect(fake.calls(/(\/|%3D)b$/)).toHaveLength(3);
 });
 
 it('asks again, once for all nodes, after they were closed', async () => {
   const fake = cluster();
-  const { source, look } = await open(fake);
-  await look();
+  const { source, read } = await open(fake);
+  await read();
   for (const { reader } of source.nodes) await reader.close();
   fake.setPods('-all', [apiPod('next', 'idle')]);
-  expect((await look()).map(({ podList }) => podList.length)).toEqual([0, 0, 1]);
+  expect((await read()).map(({ podList }) => podList.length)).toEqual([0, 0, 1]);
   expect(fake.calls()).toHaveLength(11);
 });
 
@@ -76,7 +76,7 @@ describe('a missing right', () => {
     ['events', 'events', 3],
     ['resourceclaims*', 'claims', 3],
   ])('to list %s is a gap', async (kind, evidence, nodeCount) => {
-    const snapshots = await (await open(cluster({ first: refusing(kind) }))).look();
+    const snapshots = await (await open(cluster({ first: refusing(kind) }))).read();
     expect(snapshots.map(({ gaps }) => gaps)).toMatchObject(
       Array(nodeCount).fill([{ evidence, message: expect.stringContaining('forbidden') }]),
     );
@@ -93,7 +93,7 @@ describe('a missing right', () => {
 });
 
 it('has no gap for a cluster without DRA', async () => {
-  expect((await (await open(cluster({ claims: undefined }))).look())[0].gaps).toEqual([]);
+  expect((await (await open(cluster({ claims: undefined }))).read())[0].gaps).toEqual([]);
 });
 
 it('has a gap on a node with claims where the DRA API is not served or fails', async () => {
@@ -101,7 +101,7 @@ it('has a gap on a node with claims where the DRA API is not served or fails', a
   const claiming = { ...APP, spec: { nodeName: 'a', containers: [{ name: 'main', resources: { claims } }] } };
   const unread = async (first: string) => {
     const fake = fakeCluster({ a: { pods: [claiming] }, idle: { pods: [] } }, { events: [], first });
-    return (await (await open(fake)).look()).map(({ gaps }) => gaps.map(({ evidence }) => evidence).join());
+    return (await (await open(fake)).read()).map(({ gaps }) => gaps.map(({ evidence }) => evidence).join());
   };
   expect(await unread('')).toEqual(['slices,claims', '']);
   const unavailable = `[ $2 != resource.k8s.io ] || fail 'Error from server (ServiceUnavailable)'`;
@@ -112,7 +112,7 @@ it('reads each DRA kind in the best version that has it', async () => {
   const first = `case $url in */resource.k8s.io) echo '{"versions": [{"version": "v1"}, {"version": "v1beta1"}]}'; exit ;;
     */v1/resourceclaims*) fail "$not_found" ;; esac`;
   const fake = cluster({ first });
-  expect((await (await open(fake)).look())[0]).toMatchObject({ gaps: [], evidence: { claims: [], slices: [] } });
+  expect((await (await open(fake)).read())[0]).toMatchObject({ gaps: [], evidence: { claims: [], slices: [] } });
   expect(fake.calls(/v1beta1/)).toEqual([expect.stringContaining('resourceclaims')]);
 });
 
@@ -129,7 +129,7 @@ describe.each([
     ['answered with an error', `fail 'Error from server (InternalError): etcdserver: request timed out'`],
   ])('that %s is a failed read, and the other kinds are kept', async (cause, answer) => {
     const fake = cluster({ first: `case $2 in ${resource}) ${answer}; exit ;; esac` });
-    const [snapshot] = await (await open(fake)).look();
+    const [snapshot] = await (await open(fake)).read();
     expect(snapshot.gaps).toContainEqual(
       expect.objectContaining({ code: 'evidence-missing', evidence, message: expect.stringContaining(cause) }),
     );
@@ -142,7 +142,7 @@ it('ends where the first call hangs, and has a gap where that for the pods does'
   const dead = hanging('nodes');
   await expect(open(dead, ALL_NODES, { timeoutMs: 400 })).rejects.toThrow('gave no answer');
   expect(dead.calls()).toHaveLength(1);
-  const [{ gaps }] = await (await open(hanging('pods'), ALL_NODES, { timeoutMs: 400 })).look();
+  const [{ gaps }] = await (await open(hanging('pods'), ALL_NODES, { timeoutMs: 400 })).read();
   expect(gaps).toMatchObject([{ evidence: 'pods', message: expect.stringContaining('gave no answer') }]);
 });
 
@@ -191,14 +191,14 @@ describe('a list in pages', () => {
     ['its token expires', once('(Expired)'), ['5000', '5000=1', '5000', '5000=1', '5000=2']],
   ])('is read whole where %s', async (_, second, expected) => {
     const { fake, pages } = paged(second);
-    const { look, shown } = await open(fake);
-    expect([contentsOf(await look()), pages()]).toEqual([EXPECTED, expected]);
+    const { read, shown } = await open(fake);
+    expect([contentsOf(await read()), pages()]).toEqual([EXPECTED, expected]);
     expect(shown.slice(-3)).toMatchObject([{ done: 1, total: 3, unit: 'Pods' }, { done: 2, total: 3 }, null]);
   });
 
   it.each(['InternalError', 'Expired'])('is not used in part where a page always fails with %s', async (reason) => {
-    const { look } = await open(paged(`fail 'Error from server (${reason})'`).fake);
-    expect(await look()).toMatchObject(Array(3).fill({ podList: null, gaps: [{ evidence: 'pods' }] }));
+    const { read } = await open(paged(`fail 'Error from server (${reason})'`).fake);
+    expect(await read()).toMatchObject(Array(3).fill({ podList: null, gaps: [{ evidence: 'pods' }] }));
   });
 });
 

@@ -15,7 +15,7 @@ export function readOptionsOf({ options: { env } }, request = {}) {
   const environment = {
     env,
     clock: { now: Date.now, monotonic: () => time.ms, sleep: async () => {} },
-    tell: (line: string) => told.push(line),
+    notify: (line: string) => told.push(line),
     showProgress: (progress) => shown.push(progress),
     ownSource: () => readFileSync(join(ROOT, 'dist/podres.cjs'), 'utf8'),
   };
@@ -34,7 +34,7 @@ export async function agentsOf(cluster, ...names: string[]) {
   const { nodes } = await agentsSource({ names }, controls.reading);
   const readers = nodes.map(({ reader }) => reader);
   onTestFinished(async () => void (await Promise.all(readers.map((reader) => reader.close()))));
-  return { ...controls, readers, look: async () => (await readers[0].look()).snapshot };
+  return { ...controls, readers, read: async () => (await readers[0].read()).snapshot };
 }
 
 /** The kubelet under this host root, with `--kubeconfig`. */
@@ -43,10 +43,10 @@ export function onNode(cluster, hostRoot: string, request = {}) {
   const controls = readOptionsOf(cluster, { target, kubeconfig: 'config', ...request });
   const opened = openBareSource(LIVE, controls.reading).then(({ nodes }) => nodes[0].reader);
   const reader = {
-    look: async (isUrgent?: boolean) => (await opened).look(isUrgent),
+    read: async (isUrgent?: boolean) => (await opened).read(isUrgent),
     close: async () => (await opened).close(),
   };
-  return { ...controls, reader, look: async () => (await reader.look(true)).snapshot };
+  return { ...controls, reader, read: async () => (await reader.read(true)).snapshot };
 }
 
 export function podObject(name: string, nodeName: string, phase = 'Running', uid = `uid-${name}`) {

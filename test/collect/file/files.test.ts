@@ -101,7 +101,7 @@ it('tolerates the fields of a newer kubelet, with one note', async () => {
   const { pods, stderr } = await podresJson(['list', '-'], { input: JSON.stringify(newer) });
   expect(pods).toEqual(PODS);
   expect(stderr).toBe(
-    'Fields that this podres does not know were ignored: ListPodResourcesResponse.generation, PodResources.uid.\n',
+    'This version of podres ignored fields that it does not know: ListPodResourcesResponse.generation, PodResources.uid.\n',
   );
 });
 

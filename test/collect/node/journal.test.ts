@@ -49,7 +49,7 @@ async function read(host, { env = journalctl().env, since = null, timeoutMs = 30
   const { evidence } = await withJournal(
     snapshot,
     { ...host, timeoutMs },
-    { env, since, tell: (line) => told.push(line) },
+    { env, since, notify: (line) => told.push(line) },
   );
   return { starts: evidence.log?.starts, hours: evidence.log?.starts.map(({ time }) => time.slice(6, 8)), told };
 }

@@ -23,14 +23,14 @@ async function polled(polling?: string, { hasRuntime = true, state = STATE, entr
   const clock = { now: () => Date.now() + time.ms, monotonic: () => time.ms, sleep: async () => {} };
   const target = { socket: null, rootDir: null, hostRoot: kubelet.hostRoot, runtimeEndpoint: null };
   const reader = localReader(target, { ...EVERYTHING, polling }, { timeoutMs: 10_000, clock, signal: undefined });
-  await reader.look();
+  await reader.read();
   /** Polls once a second, and gives the second of each call of List. */
   async function listsUntil(seconds: number, isUrgent = false) {
     const times: number[] = [];
     while (time.ms < seconds * 1000) {
       time.ms += 1000;
       kubelet.calls.length = 0;
-      await reader.look(isUrgent);
+      await reader.read(isUrgent);
       times.push(...kubelet.calls.filter((path) => path.endsWith('/List')).map(() => time.ms / 1000));
     }
     return times;
@@ -56,7 +56,7 @@ it('notices a change that only List shows', async () => {
   const { kubelet, reader, listsUntil } = await polled('adaptive');
   kubelet.answer(node([app('a'), app('idle')], offering('G0', 'G1')));
   await listsUntil(31);
-  expect(devicesIn((await reader.look()).snapshot.pods)).toEqual([]);
+  expect(devicesIn((await reader.read()).snapshot.pods)).toEqual([]);
 });
 
 it.each([undefined, 'adaptive', 'fixed-interval'])(
@@ -65,7 +65,7 @@ it.each([undefined, 'adaptive', 'fixed-interval'])(
     const { reader, listsUntil, runs } = await polled(polling);
     runs('idle');
     expect(await listsUntil(10, true)).toEqual([]);
-    expect(await reader.look()).toMatchObject({ isStale: true });
+    expect(await reader.read()).toMatchObject({ isStale: true });
     expect(await listsUntil(11)).toContain(11);
   },
 );

@@ -31,7 +31,7 @@ async function kubeletAnswering(answer: () => object) {
   return kubelet;
 }
 
-const lookAt = (hostRoot: string) => onNode({ options: {} }, hostRoot, { kubeconfig: null }).look();
+const lookAt = (hostRoot: string) => onNode({ options: {} }, hostRoot, { kubeconfig: null }).read();
 const refusing = (code: string) => () => Promise.reject(new GrpcError(code, 'hunter2'));
 
 it('gives the same pod list as the API server, keeps no secret, and is not asked by list', async () => {
@@ -79,7 +79,7 @@ it.each([
   ['serves where the API server forbids its list', () => REPLY, undefined, true],
 ])('%s', async (_, answer, pods, isFromKubelet) => {
   const cluster = fakeCluster({ 'lab-node': { pods } }, { claims: [] });
-  const { podList, gaps } = await onNode(cluster, (await kubeletAnswering(answer)).hostRoot).look();
+  const { podList, gaps } = await onNode(cluster, (await kubeletAnswering(answer)).hostRoot).read();
   expect([podList, gaps]).toMatchObject([Array(5).fill({ isFromKubelet }), pods ? [] : [{ evidence: 'pods' }]]);
 });
 
@@ -128,7 +128,7 @@ it("finds lost claims by the API server's list, since the Pods API does not name
   const claimsIn = ({ podList }) => podList.flatMap(({ claimNames }) => claimNames.map(({ name }) => name));
   expect(claimsIn(await lookAt(hostRoot))).toEqual([]);
   const cluster = fakeCluster({ 'lab-node': { pods: JSON.parse(recorded('claims-lost', 'pods.json')).items } });
-  expect(claimsIn(await onNode(cluster, hostRoot).look())).toEqual([
+  expect(claimsIn(await onNode(cluster, hostRoot).read())).toEqual([
     'extended-extended-resources-422sf',
     'templated-c-llhqc',
   ]);

@@ -98,7 +98,7 @@ describe("the node's files", () => {
       settled: true,
       pods: [{ uid: 'u1' }],
       checkpoints: [{ kind: 'devices', pods: [{ name: 'app' }] }],
-      caveats: [expect.stringMatching(/cpu_manager_state was left out: .*cut short/)],
+      caveats: [expect.stringMatching(/cpu_manager_state could not be read: .*cut short/)],
     });
   });
 
@@ -115,7 +115,7 @@ describe("the node's files", () => {
     const hostRoot = scratch({ ...files, 'var/lib/kubelet/cpu_manager_state': '{"policyN' });
     await staleSocket(join(hostRoot, 'var/lib/kubelet', SOCKET));
     const { stderr } = await podres(['list', '--host-root', hostRoot]);
-    expect(stderr).toContain('cpu_manager_state was left out');
+    expect(stderr).toContain('cpu_manager_state could not be read');
     expect((await shell(/podres list .*/.exec(stderr)?.[0] ?? 'false')).stdout).toMatch(
       /ns +app +main +example.com\/gpu +G0/,
     );

@@ -123,3 +123,12 @@ it("makes nothing of a plugin's answer that is cut short", () => {
   const base64 = Buffer.from([10, 40, 10]).toString('base64');
   expect(readAllocateResponses([{ uid: 'u', container: 'main', resource: 'x/y', ids: ['0'], base64 }])).toEqual([]);
 });
+
+it.each(['0001-01-01T00:00:00Z', '0001-01-01 00:00:00Z', '0001-01-01 00:00:00 +0000 UTC', '1970-01-01 00:00:00Z'])(
+  'reads %s as no time',
+  (finishedAt) => {
+    const document = inspected('p', {});
+    const [container] = readInspectOutput({ ...document, status: { ...document.status, finishedAt } }).containers;
+    expect(container.finishedAt).toBeNull();
+  },
+);

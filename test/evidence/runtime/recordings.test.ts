@@ -82,7 +82,7 @@ it('says in a diff that a fault lasts, although it is no change', async () => {
   await podres(['snapshot', file, ...(await recordedNode('second-pod')).flags]);
   const { status, stdout } = await podres(['diff', file, file]);
   expect(status).toBe(0);
-  expect(stdout).toMatch(/AFTER still has \d+ faults that BEFORE had too \(double-allocation, unrecorded-device\)/);
+  expect(stdout).toMatch(/AFTER also has \d+ faults \(double-allocation, unrecorded-device\)/);
   expect(stdout).not.toContain('No changes');
   const ignoring = ['--ignore', 'double-allocation', '--ignore', 'unrecorded-device'];
   expect((await podres(['diff', file, file, ...ignoring])).stdout).not.toContain('still has');

@@ -29,13 +29,13 @@ const PUT_RIGHT = { pause: 2, length: 3, errors: [0], isKilled: false };
 
 /** How many pods the record gives for that time, or null if it says that it cannot know. */
 async function lookUp(directory: string, second: number, now: number) {
-  const environment = { env: {}, clock: { now: () => T0 + now * 1000 }, tell: () => {} };
+  const environment = { env: {}, clock: { now: () => T0 + now * 1000 }, notify: () => {} };
   const source = recordingSource(`${directory}@${new Date(T0 + second * 1000).toISOString()}`, {
     request: { api: null },
     environment,
   });
   try {
-    const { snapshot } = await source.nodes[0].reader.look();
+    const { snapshot } = await source.nodes[0].reader.read();
     return snapshot.gaps.length > 0 ? null : snapshot.pods.length;
   } catch (error) {
     expect(error.message).toContain('is before the record');

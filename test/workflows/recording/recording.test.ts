@@ -19,7 +19,7 @@ const iso = (second: number) => new Date(T0 + second * 1000).toISOString();
 const entrySeconds = (directory: string) => recordingIn(directory).entries.map((name) => (timeOf(name) - T0) / 1000);
 
 function readingWith(told: string[] = [], nodes = null, second = 3600) {
-  const environment = { env: {}, clock: { now: () => T0 + second * 1000 }, tell: (line: string) => told.push(line) };
+  const environment = { env: {}, clock: { now: () => T0 + second * 1000 }, notify: (line: string) => told.push(line) };
   return { request: { api: null, waitMs: 30_000, nodes }, environment };
 }
 
@@ -30,7 +30,7 @@ async function replayed(directory: string, nodes = null) {
 }
 
 async function stateAt(text: string, second?: number) {
-  const { snapshot } = await recordingSource(text, readingWith([], null, second)).nodes[0].reader.look();
+  const { snapshot } = await recordingSource(text, readingWith([], null, second)).nodes[0].reader.read();
   return { pods: snapshot.pods.map(({ name }) => name).join(), caveats: snapshot.caveats };
 }
 
@@ -67,9 +67,9 @@ describe('DIR@TIME', () => {
     [`@${iso(10)}`, 'app,idle', []],
     [`@${iso(25)}`, 'app,idle', [/^The kubelet was down .* at .*12:00:25.*seen at .*12:00:19/]],
     [`@${iso(60)}`, 'app,idle', []],
-    [`@${iso(300)}`, 'app,idle', [/^Nobody was watching at .*12:05:00.*seen at .*12:01:00/]],
+    [`@${iso(300)}`, 'app,idle', [/^Nothing was recorded at .*12:05:00.*seen at .*12:01:00/]],
     ['@-49m30s', 'idle', []],
-    ['@-1m', 'idle', [/^Nobody was watching/]],
+    ['@-1m', 'idle', [/^Nothing was recorded/]],
     ['', 'idle', []],
   ])('gives the state at "%s"', async (time, pods, caveats) => {
     expect(await stateAt((await night()) + time)).toEqual({
@@ -90,7 +90,7 @@ describe('DIR@TIME', () => {
 
   it('says which moment it took, and dates the last state', async () => {
     const [directory, told] = [await night(), []];
-    for (const time of ['@-1m', '']) await recordingSource(directory + time, readingWith(told)).nodes[0].reader.look();
+    for (const time of ['@-1m', '']) await recordingSource(directory + time, readingWith(told)).nodes[0].reader.read();
     expect(told).toEqual([
       expect.stringContaining(`read as ${iso(3540)}`),
       expect.stringContaining(`${iso(660)}, 49m0s ago`),
@@ -176,7 +176,7 @@ describe('--from', () => {
     writeFileSync(join(directory, recordingIn(directory).entries[1]), '');
     expect(await replayed(directory)).toMatchObject({
       said: ['600 note pod-added idle'],
-      told: [`Nobody was watching from ${iso(60)} to ${iso(600)}.`, expect.stringContaining('was left out')],
+      told: [`Nothing was recorded from ${iso(60)} to ${iso(600)}.`, expect.stringContaining('was left out')],
     });
   });
 });
@@ -191,7 +191,7 @@ describe('a new watch on the same directory', () => {
     const expected = ['601 fault allocation-lost app G0', '601 note pod-removed idle'];
     expect([said.slice(2), unknown]).toEqual([expected, []]);
     const again = await replayed(directory);
-    expect([again.said.slice(2), again.told]).toEqual([expected, [expect.stringContaining('Nobody was watching')]]);
+    expect([again.said.slice(2), again.told]).toEqual([expected, [expect.stringContaining('Nothing was recorded')]]);
   });
 
   it('waits for the pods of a node that has just rebooted', async () => {
@@ -241,7 +241,7 @@ it('does not guess at a time whose entry it has deleted', async () => {
 });
 
 it.each([
-  [20, false, 'app,idle', [/has stopped/, /goes on from/]],
+  [20, false, 'app,idle', [/has stopped/, /continues from/]],
   [99, true, 'app', [/has stopped/]],
 ])('tries again while it cannot write from second 5 to %d', async (until, isUnrecorded, pods, told) => {
   const directory = join(scratch(), 'night');
@@ -273,7 +273,7 @@ it('records each of many nodes, and tells their findings in order of time', asyn
   const gainsIdle = (name, second) => [name, { 0: state([]), [second]: { ...state([IDLE]), node: name } }];
   await watchFleet([gainsIdle('a', 20), gainsIdle('b', 10)], into(directory));
   const source = recordingSource(`${directory}@${iso(15)}`, readingWith());
-  const counts = await Promise.all(source.nodes.map(async ({ reader }) => (await reader.look()).snapshot.pods.length));
+  const counts = await Promise.all(source.nodes.map(async ({ reader }) => (await reader.read()).snapshot.pods.length));
   expect([source.extent, counts]).toEqual(['fleet', [0, 1]]);
   expect((await replayed(directory)).findings).toMatchObject([{ node: 'b' }, { node: 'a' }]);
   expect((await replayed(directory, { names: ['a'] })).findings).toMatchObject([{ node: 'a' }]);

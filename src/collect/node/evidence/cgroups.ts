@@ -1,4 +1,4 @@
-// The kernel's view: the CPUs and devices that each container may really use, and the container that a process is in.
+// Reads cgroups: the CPUs and devices that each container may really use, and the container that a process is in.
 
 import { asCpuset } from '../../../evidence/runtime/info.ts';
 import { allocationsOf } from '../../../model/allocation.ts';
@@ -53,7 +53,7 @@ function byContainer(a: CgroupOwner, b: CgroupOwner): number {
   return compareText(a.containerId, b.containerId);
 }
 
-/** Empty where no CPU is pinned: there is then nothing to hold them against. */
+/** Empty where no CPU is pinned, because there is then nothing to compare them with. */
 export function cgroupCpusets(files: NodeFiles, { pods }: Snapshot): CgroupCpuset[] {
   if (!pods.some(({ containers }) => containers.some(({ cpuIds }) => cpuIds.length > 0))) return [];
   return HIERARCHIES.flatMap(({ root, file }) =>
@@ -72,7 +72,7 @@ export function cgroupDeviceRules(files: NodeFiles, snapshot: Snapshot): DeviceR
   const uids = new Set(holders.map(({ uid }) => uid));
   return cgroupsBelow(files, '/sys/fs/cgroup/devices')
     .flatMap(({ owner, path }) => {
-      // A holder whose UID is not known yet could be any of them.
+      // A pod whose UID is not known yet could own any of these cgroups.
       const list = uids.has(owner.uid) || uids.has(null) ? settingOf(files, path, 'devices.list') : null;
       if (!list) return [];
       const rules = [...list.matchAll(/^[ac] ([\d*]+:[\d*]+) rw/gm)];

@@ -1,4 +1,4 @@
-// The checkpoints on the node. Nothing under the kubelet's pods/ is opened: it holds secrets.
+// Reads the kubelet's checkpoints on this node. Its pods/ directory is never opened, because it holds secrets.
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { readCheckpoint, readHealthCheckpoint } from '../../../evidence/checkpoints.ts';
@@ -10,10 +10,8 @@ import { causeOf } from '../../../model/trouble.ts';
 import { readRegularFile } from '../../../store/files.ts';
 import type { Collect, Host } from '../host.ts';
 
-export function checkpointPaths({
-  kubeletFiles,
-  defaultKubeletFiles,
-}: Host): { kind: Checkpoint['kind']; path: string }[] {
+export function checkpointPaths(host: Host): { kind: Checkpoint['kind']; path: string }[] {
+  const { kubeletFiles, defaultKubeletFiles } = host;
   return CHECKPOINT_KINDS.flatMap((kind) =>
     (kind === 'devices' ? [defaultKubeletFiles, kubeletFiles] : [kubeletFiles])
       .flatMap((files) => files?.locate(CHECKPOINT_PATHS[kind]) ?? [])
@@ -31,18 +29,18 @@ function pluginsBeside(path: string, { kubeletStartedAt }: Snapshot): Checkpoint
   };
 }
 
-/** One that cannot be read does not stop the others: the node may be broken in just that way. */
+/** A damaged checkpoint does not stop the others from being read. It may be the very fault on this node. */
 export function checkpointCollector(host: Host): Collect<Checkpoint[]> {
   return async (snapshot: Snapshot, leftOut: (message: string) => void): Promise<Checkpoint[] | null> => {
     const checkpoints = checkpointPaths(host).flatMap(({ kind, path }) => {
       try {
-        // Without a driver the health checkpoint is `{}`, which only its name tells from any other file.
+        // Without a driver the health checkpoint is `{}`, so only its file name identifies it.
         const read = kind === 'health' ? readHealthCheckpoint : readCheckpoint;
         const checkpoint = read(parseJsonText(readRegularFile(path).toString().trim()));
         const isLive = kind === 'devices' && snapshot.kubeletStartedAt !== null;
         return isLive ? { ...checkpoint, plugins: pluginsBeside(path, snapshot) } : checkpoint;
       } catch (error) {
-        leftOut(`The checkpoint ${path} was left out: ${causeOf(error)}.`);
+        leftOut(`The checkpoint ${path} could not be read: ${causeOf(error)}.`);
         return [];
       }
     });

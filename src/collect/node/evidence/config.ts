@@ -9,7 +9,7 @@ import { Trouble } from '../../../model/trouble.ts';
 import type { Collect, Host, NodeFiles } from '../host.ts';
 import { asDocument, type Flags, flagsOf } from './kubelet-flags.ts';
 
-/** Of kubeadm, kubespray, EKS (two), GKE, AKS, Talos and k0s (two). */
+/** Used by kubeadm, kubespray, EKS (two), GKE, AKS, Talos and k0s (two). */
 const USUAL_FILES = [
   '/var/lib/kubelet/config.yaml',
   '/etc/kubernetes/kubelet-config.yaml',
@@ -22,7 +22,7 @@ const USUAL_FILES = [
   '/var/lib/k0s/kubelet-config.yaml',
 ];
 
-/** Of upstream's manual, EKS, k3s and RKE2. */
+/** Used by the Kubernetes documentation, EKS, k3s and RKE2. */
 const USUAL_DROP_INS = [
   '/etc/kubernetes/kubelet.conf.d',
   '/etc/kubernetes/kubelet/config.json.d',
@@ -57,18 +57,18 @@ function configOf(files: NodeFiles, flags: Flags): Config | null {
   const file = candidates.find((path) => files.text(path) !== null);
   const dropIns = places('config-dir', USUAL_DROP_INS).flatMap((folder) => dropInsOf(files, folder));
   const layers = [...(file ? [file] : []), ...dropIns].flatMap((path) => readLayer(files, path) ?? []);
-  // The defaults hold only where nothing that could override them is out of sight.
+  // The defaults apply only if every source that could override them was read.
   const isComplete = flags.areComplete && (file !== undefined || candidates.length === 0);
-  const ofFlags = readConfig(asDocument(flags));
-  const setsPolicy = (ofFlags.cpuPolicy ?? ofFlags.memoryPolicy ?? ofFlags.topologyPolicy) !== null;
+  const fromFlags = readConfig(asDocument(flags));
+  const setsPolicy = (fromFlags.cpuPolicy ?? fromFlags.memoryPolicy ?? fromFlags.topologyPolicy) !== null;
   if (!isComplete && layers.length === 0 && !setsPolicy) return null;
-  const config = layered([...(isComplete ? [DEFAULT_CONFIG] : []), ...layers, ofFlags]);
+  const config = layered([...(isComplete ? [DEFAULT_CONFIG] : []), ...layers, fromFlags]);
   // OpenShift has no setting for this: its kubelet looks for the file.
   if (files.text('/etc/kubernetes/openshift-workload-pinning')) config.cpuOptions['workload-partitioning'] = true;
   return config;
 }
 
-/** A kubelet does not start without the directory that it names, so this one is only not mounted here. */
+/** A kubelet does not start without its --config-dir. If that is missing here, it is just not mounted. */
 function hidesDropIns(files: NodeFiles, { areComplete, valuesOf }: Flags): boolean {
   const folder = valuesOf('config-dir').at(-1);
   return areComplete && Boolean(folder) && !existsSync(files.locate(folder ?? ''));

@@ -32,8 +32,7 @@ export function hardwareCollector({ files, clock }: Host): Collect<Hardware> {
   };
 }
 
-// The same files of /sys from which the kubelet learns its topology.
-
+/** The kubelet reads its topology from the same files. */
 const SYSTEM = '/sys/devices/system';
 
 function onlineCpusOf(files: NodeFiles): number[] {
@@ -66,14 +65,12 @@ export function numaNodesOf(files: NodeFiles): NumaNode[] {
     .sort((a, b) => a.numaNode - b.numaNode);
 }
 
-// The names under which drivers, plugins and people know one PCI device.
-
 const PCI_DEVICES = '/sys/bus/pci/devices';
 const PLATFORM_DEVICES = '/sys/devices/platform';
 const HOST_BRIDGE = '0000:00:00.0';
 const NVIDIA_GPUS = '/proc/driver/nvidia/gpus';
 
-/** A device's folder in /sys has one folder for each class that it belongs to, and there its names in that class. */
+/** A device's folder in /sys has a subfolder for each of its classes, which lists its names in that class. */
 const CLASSES: Record<string, { names: RegExp; prefix: string }> = {
   accel: { names: /^accel\d+$/, prefix: '/dev/accel/' },
   drm: { names: /^(card|renderD)\d+$/, prefix: '/dev/dri/' },
@@ -105,7 +102,7 @@ function nvidiaNames(information: string): string[] {
   return [...(uuid ? [uuid] : []), ...(minor ? [`/dev/nvidia${minor}`] : [])];
 }
 
-/** Only the devices that have another name. */
+/** The other names of each PCI device, such as its device nodes and UUID. A device without any is left out. */
 function deviceAliasesOf(files: NodeFiles): DeviceAliases[] {
   const gpus = files.names(NVIDIA_GPUS);
   const vfioDrivers = files.names('/sys/bus/pci/drivers').filter((driver) => /vfio.pci$/.test(driver));

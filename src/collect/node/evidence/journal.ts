@@ -1,9 +1,9 @@
-// The kubelet's log from the node's journal, newest line first, so that reading can stop at the previous kubelet's start.
+// Reads the kubelet's log from the journal, newest line first, so that it can stop at the previous kubelet's start.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { knownLine, logEvidence, readLog } from '../../../evidence/log/log.ts';
+import { knownLine, logOfNode, readLog } from '../../../evidence/log/log.ts';
 import { replaceEvidence } from '../../../model/evidence.ts';
 import { formatDuration } from '../../../model/quantity.ts';
 import type { Snapshot } from '../../../model/schema/snapshot.ts';
@@ -13,14 +13,14 @@ import { UNITS } from '../installation.ts';
 
 const DIRECTORIES = ['/var/log/journal', '/run/log/journal'];
 
-/** Of journalctl's output, in each of at most two passes. */
+/** The limit on journalctl's output, in each of at most two passes. */
 const MOST_BYTES = 16 * 1024 * 1024;
 /** By then a kubelet has read its checkpoints and admitted its pods again. */
 const STARTUP_MS = 60_000;
 
 export interface JournalReading {
   env: Record<string, string | undefined>;
-  tell(message: string): void;
+  notify(message: string): void;
   /** Also read the starts after this time, however many. */
   since: string | null;
 }
@@ -29,7 +29,7 @@ interface Progress {
   /** The lines that podres knows, newest first. */
   lines: string[];
   starts: number;
-  /** Of the last line that was read. */
+  /** The time of the last line that was read. */
   oldestMs: number;
 }
 
@@ -51,7 +51,7 @@ function take(line: string, progress: Progress, since: string | null): boolean {
   const known = knownLine(line);
   if (known) progress.lines.push(line);
   // A kubelet's version is the first thing that it logs.
-  if (!known?.news.version) return false;
+  if (!known?.facts.version) return false;
   return ++progress.starts >= 2 && !(progress.oldestMs > Date.parse(since ?? ''));
 }
 
@@ -104,7 +104,7 @@ export async function withJournal(
   const progress: Progress = { lines: [], starts: 0, oldestMs: Number.NaN };
   let ending = await readBack(place, progress, reading, stop.signal);
   if (ending === 'full' && progress.starts === 0 && snapshot.kubeletStartedAt !== null) {
-    // A kubelet that has run for long: its start matters more than the days after it.
+    // The kubelet has run for a long time. Its start matters more than the days since, so skip to it.
     const untilMs = Math.min(Date.parse(snapshot.kubeletStartedAt) + STARTUP_MS, progress.oldestMs + 1000);
     ending = await readBack([...place, `--until=@${Math.ceil(untilMs / 1000)}`], progress, reading, stop.signal);
   }
@@ -112,10 +112,10 @@ export async function withJournal(
   host.signal?.removeEventListener('abort', abort);
   if (ending === 'failed' && !host.signal?.aborted) {
     const cause = stop.signal.aborted ? `took more than ${formatDuration(host.timeoutMs)}` : 'failed';
-    reading.tell(`The kubelet's log was not read in full: journalctl ${cause}. You can give it with --with FILE.`);
+    reading.notify(`The kubelet's log was not read in full: journalctl ${cause}. You can add it with --with FILE.`);
   }
   const log = await readLog(progress.lines.reverse());
-  // The Node's name need not be the host's. Only a journal that collects from several hosts may be another's.
-  const own = logEvidence.forNode(log, snapshot) ?? logEvidence.forNode(log, { ...snapshot, node: null });
+  // The Node's name may differ from the host's. Only a journal with several hosts can be about another node.
+  const own = logOfNode(log, snapshot) ?? logOfNode(log, { ...snapshot, node: null });
   return own?.starts.length ? replaceEvidence(snapshot, { log: own }) : snapshot;
 }

@@ -4,13 +4,13 @@ import type { NodeFiles } from '../host.ts';
 import { writtenArguments } from './written-arguments.ts';
 
 export interface Flags {
-  /** Whether these are all of a running kubelet's flags. */
+  /** Whether these come from the running kubelet, so that none is missing. */
   areComplete: boolean;
   /** Every value of a flag, in order. */
   valuesOf(name: string): string[];
 }
 
-/** A kubelet inside a container of this machine, as with kind, is another node's. It has more than one process ID. */
+/** Skips a kubelet in a container, as with kind, because it is another node's. It has more than one process ID. */
 function runningArguments(files: NodeFiles): string[] | null {
   const [pid, another] = files
     .names('/proc')
@@ -37,7 +37,7 @@ function pairsOf(text: string): Tree {
   return Object.fromEntries([...text.matchAll(/([^\s,=]+)=([^\s,]+)/g)].map(([, name, value]) => [name, value]));
 }
 
-/** The flags as a configuration file would say them. */
+/** Converts the flags to the keys of a configuration file. */
 export function asDocument({ valuesOf }: Flags): Tree {
   const reservations = valuesOf('reserved-memory').flatMap((value) => [...value.matchAll(/(\d+):([^;]*)/g)]);
   return {

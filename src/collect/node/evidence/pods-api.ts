@@ -30,7 +30,7 @@ function mapValues(tree: Tree, change: (value: unknown, key: string) => unknown)
   return Object.fromEntries(Object.entries(tree).map(([key, value]) => [key, change(value, key)]));
 }
 
-/** As the API server's JSON has it. In protobuf, times and quantities are messages, and an unset text is empty. */
+/** Converts to the API server's JSON form. In protobuf, times and quantities are messages, and unset text is empty. */
 function asInJson(value: unknown, key = ''): unknown {
   if (Array.isArray(value)) return value.map((item) => asInJson(item));
   if (!isTree(value)) return value === '' ? null : value;
@@ -42,7 +42,7 @@ function asInJson(value: unknown, key = ''): unknown {
   return time?.replace('.000', '') ?? null;
 }
 
-/** No text of the kubelet's goes into the message: it could quote a pod. */
+/** The kubelet's own error text is left out, because it could quote a pod's secrets. */
 function troubleOf({ code, details }: Pick<ServiceError, 'code' | 'details'>, { timeoutMs }: Host): Trouble {
   const causes: Partial<Record<status, string>> = {
     [status.FAILED_PRECONDITION]: 'is still starting',
@@ -71,7 +71,7 @@ async function podObjectsFromKubelet(host: Host): Promise<unknown[] | null> {
   }
 }
 
-/** Until the kubelet has reached the API server it answers with no pod, or the static ones. That is no pod list. */
+/** Until the kubelet has reached the API server, it returns no pods or only static pods. That answer is dropped. */
 export function podsCollector(host: Host): Collect<PodStatus[]> {
   return async (snapshot: Snapshot): Promise<PodStatus[] | null> => {
     const pods = readPodList((await podObjectsFromKubelet(host)) ?? []).map((pod) => ({ ...pod, isFromKubelet: true }));

@@ -1,4 +1,4 @@
-// The arguments that the kubelet would be started with, as far as files tell. k3s and MicroK8s have no kubelet process to ask.
+// Reads the kubelet's arguments from unit and configuration files. k3s and MicroK8s have no kubelet process to read.
 import { isTree } from '../../../formats/tree.ts';
 import { parseYaml } from '../../../formats/yaml.ts';
 import { orElse } from '../../../store/files.ts';
@@ -56,7 +56,7 @@ function rancherArguments(files: NodeFiles, name: string, units: string[]): stri
   );
 }
 
-/** Those of `--kubelet-extra-args`. k0s has a `--config` of its own, which comes before them. */
+/** The arguments after `--kubelet-extra-args`. k0s has a `--config` of its own, which comes before them. */
 function k0sArguments(files: NodeFiles): string[] {
   const words = wordsIn(files, unitFiles(files, ['k0sworker', 'k0scontroller']));
   const at = words.indexOf('--kubelet-extra-args');
@@ -70,7 +70,7 @@ function microk8sArguments(files: NodeFiles): string[] {
   return names.length > 0 ? wordsIn(files, [`${MICROK8S}/${revision}/args/kubelet`]) : [];
 }
 
-/** Of one distribution only: a second one's files are left over. */
+/** Uses the first distribution that has any. The files of a second one are leftovers. */
 export function writtenArguments(files: NodeFiles): string[] {
   const candidates = [
     wordsIn(files, [...unitFiles(files, ['kubelet']), ...ARGUMENT_FILES]),

@@ -1,4 +1,4 @@
-// The three reading calls of the CRI. No text of the runtime's goes into an error: it could quote a secret.
+// A read-only CRI client. The runtime's own error text is left out of errors, because it could quote a secret.
 
 import { type ServiceError, status } from '@grpc/grpc-js';
 import {
@@ -16,6 +16,8 @@ import { Trouble } from '../../../../model/trouble.ts';
 import { callerAt, NO_FIELDS } from '../../connection.ts';
 import type { Host } from '../../host.ts';
 
+export const NAME_THE_RUNTIME = "Name the socket of the kubelet's runtime with --runtime-endpoint.";
+
 export interface Cri {
   /** To be called first: it finds the version that the runtime speaks. */
   sandboxes(): Promise<Sandbox[]>;
@@ -25,33 +27,22 @@ export interface Cri {
   close(): void;
 }
 
-function troubleOf(
-  { code, details }: Pick<ServiceError, 'code' | 'details'>,
-  socket: string,
-  timeoutMs: number,
-): Trouble {
-  if (code === status.DEADLINE_EXCEEDED) {
+type CallError = Pick<ServiceError, 'code' | 'details'>;
+
+function troubleOf({ code, details }: CallError, socket: string, timeoutMs: number): Trouble {
+  if (code === status.DEADLINE_EXCEEDED)
     return new Trouble(
       `${socket} did not finish answering in ${formatDuration(timeoutMs)}`,
       'Allow more time with --timeout.',
     );
-  }
-  if (/connect (EACCES|EPERM)/.test(details) || code === status.PERMISSION_DENIED) {
+  if (/connect (EACCES|EPERM)/.test(details) || code === status.PERMISSION_DENIED)
     return new Trouble(`permission denied on ${socket}`, 'Only root may ask the container runtime: use sudo.');
-  }
-  if (/connect E\w+/.test(details)) {
-    return new Trouble(`nothing listens on ${socket}`, 'Name its socket with --runtime-endpoint.');
-  }
-  if (code === status.UNIMPLEMENTED) {
-    return new Trouble(
-      `${socket} does not serve the CRI`,
-      "Name the socket of the kubelet's runtime with --runtime-endpoint.",
-    );
-  }
+  if (/connect E\w+/.test(details)) return new Trouble(`nothing listens on ${socket}`, NAME_THE_RUNTIME);
+  if (code === status.UNIMPLEMENTED) return new Trouble(`${socket} does not serve the CRI`, NAME_THE_RUNTIME);
   return new Trouble(`${socket} failed a call (${status[code]})`, 'Its log may say why.');
 }
 
-/** All the calls together have `timeoutMs`. */
+/** One timeout covers all the calls. */
 export function dialRuntime(socket: string, { timeoutMs, signal, clock }: Host): Cri {
   const caller = callerAt(socket, 'the container runtime', signal);
   const deadline = clock.monotonic() + timeoutMs;

@@ -1,4 +1,4 @@
-// Asks the runtime of a live node. Each answer is reduced as it arrives.
+// Finds this kubelet's container runtime and reads its containers. Only the needed fields of each reply are kept.
 
 import { posix } from 'node:path';
 import pMap from 'p-map';
@@ -7,13 +7,13 @@ import { newRuntime, sharesAPod } from '../../../../evidence/runtime/runtime.ts'
 import { keyOf, sortedText, unique } from '../../../../model/collections.ts';
 import { parseCpuSet } from '../../../../model/cpu-set.ts';
 import { asSentence, someOf } from '../../../../model/phrases.ts';
-import { podLabel, podOf } from '../../../../model/pod.ts';
+import { podLabel, podOf, shortContainerId } from '../../../../model/pod.ts';
 import type { Runtime, RuntimeContainer, RuntimePod } from '../../../../model/schema/runtime.ts';
 import type { Snapshot } from '../../../../model/schema/snapshot.ts';
 import { Interrupted, inOneLine, Trouble } from '../../../../model/trouble.ts';
 import { CALLS_AT_ONCE } from '../../connection.ts';
 import type { Collect, Host } from '../../host.ts';
-import { type Cri, dialRuntime } from './client.ts';
+import { type Cri, dialRuntime, NAME_THE_RUNTIME } from './client.ts';
 import { asListed, infoIn, isListedRunning, podByLabels, podsBySandbox, withStatus } from './containers.ts';
 
 type LeftOut = Parameters<Collect<Runtime>>[1];
@@ -34,14 +34,14 @@ async function withFreshCpuset(cri: Cri, container: RuntimeContainer): Promise<R
   return { ...container, cpuset: verbose ? detailsOf(infoIn(verbose), null).cpuset : cpuset };
 }
 
-/** A container's devices never change, but its CPUs do. They matter where it is pinned, or is on another's CPUs. */
+/** A container's devices never change, but its CPUs do. They are read again if it is pinned or runs on pinned CPUs. */
 function cpusMatterIn({ pods }: Snapshot): (container: RuntimeContainer) => boolean {
   const pinned = pods.flatMap((pod) =>
     pod.containers.flatMap(({ name, cpuIds }) => (cpuIds.length > 0 ? [{ pod, name, cpuIds }] : [])),
   );
   const names = new Set(pinned.map(({ pod, name }) => keyOf(pod.namespace, pod.name, name)));
   const cpus = new Set(pinned.flatMap(({ cpuIds }) => cpuIds));
-  // Nearly all containers have the one shared pool.
+  // Cached, because nearly all containers have the same shared cpuset.
   const overlaps = new Map<string, boolean>();
   return ({ namespace, pod, name, cpuset }: RuntimeContainer): boolean => {
     if (cpuset === null || pinned.length === 0) return false;
@@ -51,8 +51,8 @@ function cpusMatterIn({ pods }: Snapshot): (container: RuntimeContainer) => bool
   };
 }
 
-/** List was read first, and cannot know a container that has started since. */
-function asAtList(container: RuntimeContainer, { capturedAt }: Snapshot, now: number): RuntimeContainer {
+/** List was read first, so a container that has started since is recorded as not yet started. */
+function asOfListTime(container: RuntimeContainer, { capturedAt }: Snapshot, now: number): RuntimeContainer {
   const startedAt = Date.parse(container.startedAt ?? '');
   const isNewer = container.state === 'running' && startedAt > Date.parse(capturedAt ?? '') && startedAt <= now;
   return isNewer ? { ...container, state: 'created', startedAt: null, ...NO_DETAILS } : container;
@@ -66,16 +66,13 @@ function unreadReason(containers: RuntimeContainer[], cause: Trouble | null | un
 export function runtimeCollector(host: Host, onFound?: (socket: string) => void): Collect<Runtime> {
   let accepted: string | null = null;
   let name: Runtime['name'] = null;
-  /** The containers that the runtime has given the status of. */
+  /** The containers whose status has been read. */
   const seen = new Map<string, RuntimeContainer>();
 
   async function probe(socket: string, cri: Cri, snapshot: Snapshot): Promise<Found> {
     const pods = podsBySandbox(await cri.sandboxes());
     if (socket === accepted || runsPodsOf([...pods.values()], snapshot, host)) return { socket, cri, pods };
-    throw new Trouble(
-      `${socket} has none of this kubelet's pods`,
-      "Name the socket of the kubelet's runtime with --runtime-endpoint.",
-    );
+    throw new Trouble(`${socket} has none of this kubelet's pods`, NAME_THE_RUNTIME);
   }
 
   /** Null where the runtime has no status of it. */
@@ -87,7 +84,7 @@ export function runtimeCollector(host: Host, onFound?: (socket: string) => void)
     return withStatus(listed, reply.status, info);
   }
 
-  /** A container whose status fails takes no other with it: it stays, with what is known of it. */
+  /** If one status call fails, that container keeps what is known of it, and the others are still read. */
   async function withStatuses(
     cri: Cri,
     all: RuntimeContainer[],
@@ -96,7 +93,7 @@ export function runtimeCollector(host: Host, onFound?: (socket: string) => void)
   ): Promise<RuntimeContainer[]> {
     const cpusMatter = cpusMatterIn(snapshot);
     const failures = new Map<string, Trouble | null>();
-    const look = async (listed: RuntimeContainer): Promise<RuntimeContainer> => {
+    const readStatus = async (listed: RuntimeContainer): Promise<RuntimeContainer> => {
       const earlier = seen.get(listed.id);
       const known = earlier?.state === listed.state ? earlier : null;
       if (known && !cpusMatter(known)) return known;
@@ -108,15 +105,15 @@ export function runtimeCollector(host: Host, onFound?: (socket: string) => void)
         failures.set(listed.id, container);
         return known ? { ...known, cpuset: null } : listed;
       }
-      // Kept at once, so that a runtime too slow for one look is read over several.
+      // Cached at once, so that a runtime too slow for one poll is read over several.
       seen.set(listed.id, container);
       return container;
     };
-    const containers = await pMap(all, look, { concurrency: CALLS_AT_ONCE });
+    const containers = await pMap(all, readStatus, { concurrency: CALLS_AT_ONCE });
     const listedIds = new Set(all.map(({ id }) => id));
     for (const id of seen.keys()) if (!listedIds.has(id)) seen.delete(id);
 
-    // One that has no status was removed in between, unless it is still listed.
+    // A container without a status was removed in the meantime, unless it is still listed.
     const again = [...failures.values()].includes(null) ? await cri.containers().catch(() => null) : null;
     const remaining = again ? new Set(again.map(({ id }) => id)) : listedIds;
     const present = containers.filter(({ id }) => remaining.has(id) || !failures.has(id));
@@ -126,13 +123,13 @@ export function runtimeCollector(host: Host, onFound?: (socket: string) => void)
   }
 
   async function read({ socket, cri, pods }: Found, snapshot: Snapshot, leftOut: LeftOut): Promise<Runtime> {
-    // An idle runtime beside the kubelet's own also has no pods.
+    // A runtime without pods proves nothing: it may be an idle one beside the kubelet's own.
     if (pods.size > 0) accepted = socket;
     const strays: string[] = [];
     const listed = (await cri.containers()).flatMap((each) => {
       const pod = pods.get(each.podSandboxId) ?? (isListedRunning(each) ? podByLabels(each) : null);
       if (pod) pods.set(each.podSandboxId, pod);
-      else if (isListedRunning(each)) strays.push(each.id.slice(0, 13));
+      else if (isListedRunning(each)) strays.push(shortContainerId(each.id));
       return pod ? asListed(each, pod) : [];
     });
     if (strays.length > 0)
@@ -143,7 +140,7 @@ export function runtimeCollector(host: Host, onFound?: (socket: string) => void)
       name,
       isWhole: strays.length === 0,
       pods: [...pods.values()],
-      containers: containers.map((container) => asAtList(container, snapshot, now)),
+      containers: containers.map((container) => asOfListTime(container, snapshot, now)),
     });
   }
 
@@ -167,8 +164,7 @@ export function runtimeCollector(host: Host, onFound?: (socket: string) => void)
   };
 }
 
-// Which runtime is this kubelet's. A node can have two, such as k3s beside Docker.
-
+/** A node can have two runtimes, such as k3s beside Docker. */
 const SOCKETS = [
   '/run/containerd/containerd.sock',
   '/run/k3s/containerd/containerd.sock',

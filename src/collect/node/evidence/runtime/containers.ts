@@ -1,4 +1,4 @@
-// The CRI's messages as pods and containers.
+// Converts the CRI's messages to pods and containers.
 import * as v from 'valibot';
 import { detailsOf, type Info, infoSchema, NO_DETAILS } from '../../../../evidence/runtime/info.ts';
 import type { ListedContainer, Sandbox, Status } from '../../../../formats/wire/cri.ts';
@@ -14,7 +14,6 @@ function stateOf({ state }: { state: number }): RuntimeContainer['state'] {
   return RUNTIME_STATES[state] ?? 'unknown';
 }
 
-/** By the ID of the sandbox. */
 export function podsBySandbox(sandboxes: Sandbox[]): Map<string, RuntimePod> {
   return new Map(
     sandboxes.flatMap(({ id, metadata, state, createdAt }) =>
@@ -35,13 +34,13 @@ export function isListedRunning(listed: ListedContainer): boolean {
   return stateOf(listed) === 'running';
 }
 
-/** The CRI promises nothing of `info`, so one that cannot be read tells no devices. */
+/** The CRI does not define `info`, so one that cannot be parsed just has no devices. */
 export function infoIn({ info }: Status): Info {
   const parsed = v.safeParse(INFO_TEXT, info.find(({ key }) => key === 'info')?.value);
   return parsed.success ? parsed.output : {};
 }
 
-/** All that is known of it without its status. */
+/** The container as ListContainers shows it, before its status is read. */
 export function asListed(listed: ListedContainer, pod: RuntimePod): RuntimeContainer {
   return {
     id: listed.id,
@@ -64,7 +63,7 @@ export function withStatus(
   status: NonNullable<Status['status']>,
   info: Info,
 ): RuntimeContainer {
-  // It runs only if both answers say so: then all that run did so at one moment.
+  // It counts as running only if both answers say so. Then all running containers were running at the same moment.
   const state = listed.state === 'running' ? stateOf(status) : listed.state;
   return {
     ...listed,

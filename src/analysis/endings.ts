@@ -31,6 +31,9 @@ const REMOVAL_MS = 2000;
 /** From this version the kubelet logs every pod that it rejects. */
 const LOGS_REJECTIONS_FROM = 31;
 
+/** From this version a starting kubelet never admits a finished pod again (kubernetes/kubernetes#126343). */
+const SKIPS_FINISHED_FROM = 32;
+
 const at = (time: string | null | undefined): number => Date.parse(time ?? '');
 
 /** Whether it was running when a kubelet started, and ended soon after. Only the log has the earlier starts. */
@@ -52,6 +55,17 @@ function wasCutOff(pod: PodRow, diff: DiffContext | null): boolean {
   return Boolean(diff?.before.podOf(pod).isRunning) && appsOf(pod).some(({ lastRun }) => lastRun && wasKilled(lastRun));
 }
 
+/** A former kubelet admitted it, and its containers are removed already. Those of a killed pod stay for a minute. */
+export function hasNoContainerLeft(pod: PodRow, view: NodeView, diff: DiffContext | null): boolean {
+  return (
+    view.hasAllContainers &&
+    (view.kubelet.minor ?? 0) < SKIPS_FINISHED_FROM &&
+    at(pod.status?.admittedAt) < at(view.kubeletStartedAt) - 1000 &&
+    pod.containers.every(({ lastRun }) => !lastRun?.finishedAt) &&
+    (!diff || diff.before.podOf(pod).isFinished)
+  );
+}
+
 /** A starting kubelet can admit a job again that has finished, and reject it. Only its status is harmed. */
 function hadFinished(pod: PodRow, view: NodeView, diff: DiffContext | null): boolean {
   if (!pod.status || pod.status.restartPolicy === 'Always') return false;
@@ -63,7 +77,7 @@ function hadFinished(pod: PodRow, view: NodeView, diff: DiffContext | null): boo
     if (!view.kubeletStartedAt) return run.exitCode === 0;
     return (
       at(run.finishedAt) < at(view.kubeletStartedAt) &&
-      !endedAtStart(run, view) &&
+      !endedAtStart(run, view, wasKilled(run) ? STARTUP_MS.pods : RIGHT_AFTER_MS) &&
       !(
         wasKilled(run) &&
         (!view.hasAllContainers ||
@@ -75,6 +89,7 @@ function hadFinished(pod: PodRow, view: NodeView, diff: DiffContext | null): boo
       )
     );
   };
+  if (hasNoContainerLeft(pod, view, diff)) return true;
   return !(diff?.rebooted && wasCutOff(pod, diff)) && appsOf(pod).length > 0 && appsOf(pod).every(endedEarlier);
 }
 
@@ -149,9 +164,10 @@ function endedByItself({ pod, hasRestarted }: ContainerRow, run: Run, diff: Diff
     const exposure = diff.exposureOf(pod);
     // A watch also sees kills that have other causes, so it blames the restart only for a pod that was exposed to it.
     if (watched && exposure === null) return true;
-    // The kubelet gives a reason when it fails a pod, so a Failed pod without one failed by itself.
-    const wasAtRisk = exposure === 'at-risk' || !before.podOf(pod).listEntry;
-    return !wasKilled(run) && !runsForEver && (pod.phase === 'Failed' || !wasAtRisk);
+    // The kubelet gives a reason when it fails a pod. But an upgrade, which can change a container's hash, gives none.
+    const isSameVersion = before.kubelet.minor === after.kubelet.minor;
+    if (pod.phase === 'Failed' && !runsForEver) return !wasKilled(run) || (exposure === null && isSameVersion);
+    return !wasKilled(run) && !runsForEver && exposure !== 'at-risk' && before.podOf(pod).listEntry !== null;
   }
   // A crash-looping container is normally restarted, so its pod can only have ended through the kubelet.
   const wasInBackOff = hasRestarted && pod.isFinished && run.exitCode !== 0 && run.exitCode !== 143;
@@ -233,7 +249,9 @@ export function endingOf(pod: PodRow, view: NodeView, diff: DiffContext | null):
   if (isClearedByLog && !diff?.rebooted) return pod.listEntry || status ? 'finished' : 'deleted';
   if (seemsStopped(pod, view)) return 'at-start';
   const ending = spansRestart ? acrossRestart(pod, diff) : 'finished';
-  return isClearedByLog && ending === 'replaced' ? 'deleted' : ending;
+  // Every rejection makes an Event, and a watch sees it before it expires.
+  const isCleared = isClearedByLog || (diff?.watched && view.sources.events);
+  return isCleared && ending === 'replaced' ? 'deleted' : ending;
 }
 
 export function isHarmless(ending: Ending): boolean {

@@ -295,7 +295,7 @@ const WORDS = table({
   },
   'admission-failed/finished': {
     severity: 'note',
-    message: (f) => `${f.pod} had finished already when it failed admission (${f.value}).`,
+    message: (f) => `${f.pod} had ${probably(f)}finished already when it failed admission (${f.value}).`,
     hint: 'A kubelet that starts can admit a finished pod again. Only the status of the pod is harmed.',
   },
   'admission-failed/superseded': superseded('was rejected'),

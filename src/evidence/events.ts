@@ -74,12 +74,12 @@ export function readEvents(document: unknown): PodEvent[] {
   return merge(list.items.map(podEventOf));
 }
 
-/** An Event outlives its pod, whose name may have been reused. Only a pod list has the rejected pods. */
+/** An Event outlives its pod, whose name may have been reused. A rejection is kept also when its pod is gone. */
 function forNode(events: PodEvent[], snapshot: Snapshot): PodEvent[] {
   const { podList, evidence } = snapshot;
   const find = podFinder<PodIdentity>(podList ?? [...recordedPods(snapshot), ...(evidence.runtime?.pods ?? [])]);
   const node = clusterNameOf(snapshot) ?? snapshot.node;
-  return events.filter((event) => find(event) || (!podList && event.refusal && node !== null && event.node === node));
+  return events.filter((event) => find(event) || (event.refusal && node !== null && event.node === node));
 }
 
 export const eventsEvidence: EvidenceKind<PodEvent[]> = {

@@ -153,7 +153,8 @@ function withWants(rows: Counts[], tables: Tables, node: NodeFacts): ResourceRow
     const isEarly = node.nodeState === 'joining' || (!isByNode && isStarting(node, 'devices'));
     // A new node waits longest for its GPU driver. Once GPUs are offered, a capacity of 0 is final.
     const hasAnswered = row.counted?.capacity === 0 && offersGpus && !isJustReady(node);
-    const hasCome = isRenamed || hasAnswered || asked > 0 || lastPluginEvent(node.kubelet, resource) !== undefined;
+    const isDue = isRenamed || hasAnswered || asked > 0 || lastPluginEvent(node.kubelet, resource) !== undefined;
+    const hasCome = isDue && !isStarting(node, 'registration');
     const isAwaited =
       isShort && offered === 0 && isEarly && !hasCome && !tables.pods.some(({ isFailingPlugin }) => isFailingPlugin);
     return { ...row, asked, peers, wantedBy: wantedBy(), isAwaited };

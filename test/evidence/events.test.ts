@@ -67,7 +67,7 @@ it.each([
 it.each([
   ['a pod of the pod list', event(), true, 1],
   ['an earlier pod of its name', event({ involvedObject: about('a', 'old') }), true, 0],
-  ['a refused pod that was deleted', event({ involvedObject: about('b'), ...REFUSAL }), true, 0],
+  ['a refused pod that was deleted', event({ involvedObject: about('b'), ...REFUSAL }), true, 1],
   ['a pod that this node refused, without a pod list', event({ involvedObject: about('b'), ...REFUSAL }), false, 1],
   [
     'a pod that another node refused',

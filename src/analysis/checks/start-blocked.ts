@@ -78,6 +78,7 @@ function blockedFinding(pod: PodRow, view: NodeView): Finding[] {
   const isGeneral = problem.kind === 'sandbox-failed' || problem.kind === 'create-failed';
   const isVague = isGeneral && problem.devices.length === 0;
   if ((isGeneral && !held && askers.length === 0) || (isVague && !hasLasted(pod, problem, view))) return [];
+  if (problem.kind === 'driver-unregistered' && isStarting(view, 'rejections')) return [];
   const keeper = view.given.find(
     ({ attempt }) =>
       problem.otherClaimUid && attempt.given?.deviceNames.some((name) => name.includes(problem.otherClaimUid ?? '')),

@@ -160,7 +160,11 @@ function compared(state: WatchState, poll: Poll): Step {
     awaited,
     atMs,
     diffFrom: (before: Snapshot) =>
-      differenceOf(compare(before === baseline ? since : before, snapshot), remembered, startupGrace.restart),
+      differenceOf(
+        compare(before === baseline ? since : before, { ...snapshot, settled: null }),
+        remembered,
+        startupGrace.restart,
+      ),
   });
   const isDoubtful = (finding: Finding): boolean => !IMMEDIATE.includes(finding.code) && mayPassMs(finding) === 0;
   const doubts = new Set(due.filter(isDoubtful).map(findingKey));

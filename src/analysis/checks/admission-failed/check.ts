@@ -6,7 +6,7 @@ import type { Finding } from '../../../model/schema/report.ts';
 import type { NodeView } from '../../../view/node-view.ts';
 import { isKnownToLive } from '../../../view/pods.ts';
 import type { PodRow, Rejection } from '../../../view/rows.ts';
-import { endingOf, hadEndedBefore, mayHaveFinished, supersededData } from '../../endings.ts';
+import { endingOf, hadEndedBefore, hasNoContainerLeft, mayHaveFinished, supersededData } from '../../endings.ts';
 import { newFinding } from '../../words.ts';
 import type { Check, CheckOptions, DiffContext } from '../check.ts';
 import { explainRejection, type Rejected } from './causes.ts';
@@ -28,7 +28,10 @@ function rejectionFinding(rejected: Rejected): Finding {
   const { reason, message, witness } = rejection;
   const value = witness === 'pods' ? `${reason}: ${message ?? 'no message'}` : `${reason}, from ${SOURCES[witness]}`;
   const about = { ...holderOf(pod), witnesses: [witness], value };
-  if (endingOf(pod, view, diff) === 'finished') return newFinding('admission-failed/finished', about);
+  if (endingOf(pod, view, diff) === 'finished') {
+    const certainty = !diff && hasNoContainerLeft(pod, view, null) ? 'probable' : 'sure';
+    return newFinding('admission-failed/finished', { ...about, certainty });
+  }
   const superseded = supersededData(pod, view, diff);
   if (superseded)
     return newFinding('admission-failed/superseded', { ...about, ...superseded, resource: rejection.resource });

@@ -1,9 +1,8 @@
 // Which pods a starting kubelet would reject. It admits every pod again, often before the device plugins are back, and
 // rejects each that has a container which asks for a device and is not running. In two cases it also counts a pod's own
 // CPUs or memory as taken.
-
 import { resourcesIn } from '../../../model/allocation.ts';
-import { compareText, groupsOf, keyOf, once, sum } from '../../../model/collections.ts';
+import { common, compareText, groupsOf, keyOf, once, sum } from '../../../model/collections.ts';
 import { CPU } from '../../../model/enums.ts';
 import { recordedIds } from '../../../view/containers.ts';
 import { pinnedDemandsOf } from '../../../view/demand.ts';
@@ -99,11 +98,14 @@ function podLevelRisks(pod: PodRow, { kubelet: { minor }, sources }: NodeView): 
 }
 
 /** From 1.27 to 1.36 the kubelet counts free cores before it reads its checkpoint (kubernetes/kubernetes#129078). */
-function ownCpuRisks(pod: PodRow, { kubelet: { config, minor } }: NodeView, supply: () => Supply): Risk[] {
+function ownCpuRisks(pod: PodRow, { kubelet: { config, minor }, cpus }: NodeView, supply: () => Supply): Risk[] {
   if (!config?.cpuOptions['full-pcpus-only'] || (minor ?? 34) < 27 || (minor ?? 34) > 36) return [];
   return pod.containers.flatMap((container): Risk[] => {
     const ids = container.name === null ? [] : recordedIds(container, CPU);
-    const free = ids.length > 0 ? supply().free(CPU) : null;
+    if (ids.length === 0) return [];
+    // The CPUs of a deleted pod count as taken for as long as the checkpoint has them.
+    const free =
+      cpus.saved && cpus.allocatable ? common(cpus.saved.shared, cpus.allocatable).length : supply().free(CPU);
     if (free === null || ids.length <= free) return [];
     return [
       {

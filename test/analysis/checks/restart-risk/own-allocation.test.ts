@@ -16,10 +16,18 @@ const withVersion = (version: string) => (snapshot) => {
   delete snapshot.evidence.log;
 };
 
+const withAnotherCpu =
+  (isShared: boolean) =>
+  ({ allocatable, checkpoints }) => {
+    allocatable.cpuIds.push(8);
+    if (isShared) checkpoints.find(({ kind }) => kind === 'cpus').sharedCpuIds.push(8);
+  };
+
 it.each([
   ['as it was', () => {}, ['db-a1']],
   ['without full-pcpus-only', ({ evidence }) => Object.assign(evidence.config, { cpuOptions: {} }), []],
-  ['with as many CPUs free as it holds', ({ allocatable }) => allocatable.cpuIds.push(8), []],
+  ['with as many CPUs free as it holds', withAnotherCpu(true), []],
+  ['with one of them in the checkpoint entry of a deleted pod', withAnotherCpu(false), ['db-a1']],
   ['on 1.26', withVersion('v1.26.15'), []],
   ['on 1.37', withVersion('v1.37.0'), []],
 ])('judges a pod with more pinned CPUs than are free, %s', (_, change, pods) => {

@@ -94,7 +94,9 @@ export function accountOf(step: Step, last: Account | undefined): Account {
     .map((ending) => optional(ending, ending.isOptional || replacementOf(ending, truth) === 'waits'));
   const recent = allEndings.filter(({ at }) => truth.time - at < RECURRING.withinMs);
   const present = explained(truth);
-  const isNew = (harm: Harm) => !known.has(keyOf(harm)) || (known.get(keyOf(harm))?.isOptional && !harm.isOptional);
+  // A plugin's death is news once, also if a pod asks for its devices only later.
+  const isNew = (harm: Harm) =>
+    !known.has(keyOf(harm)) || (known.get(keyOf(harm))?.isOptional && !harm.isOptional && harm.kind !== 'plugin-down');
   const changes = [...present.filter(isNew), ...explained(truth, movesBetween(before, truth)), ...endings];
   return {
     ...step,

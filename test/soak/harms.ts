@@ -132,13 +132,12 @@ export function harmsOf(view: View): Harm[] {
 function missingResources({ pods, facts }: View): Harm[] {
   const askers = (resource: string) => pods.filter((pod) => asksFor(pod, resource));
   const isWanted = (resource: string) => askers(resource).some((pod) => !hasEnded(pod));
-  const hasFailedAPod = (resource: string) => askers(resource).some(({ status }) => status.reason);
+
   const down = (resource: string) => harmOf('plugin-down', [], resource);
   return [
     ...facts.unhealthy.map((id) => optional(harmOf('unhealthy', [], resourceOf(id), [id]), !isWanted(resourceOf(id)))),
-    ...facts.deadPlugins
-      .filter((resource) => isWanted(resource) || hasFailedAPod(resource))
-      .map((resource) => optional(down(resource), !isWanted(resource))),
+    ...facts.deadPlugins.map((resource) => optional(down(resource), !isWanted(resource))),
+
     ...(facts.driverFault === 'unregistered' && isWanted(DRA_DRIVER) ? [optional(down(DRA_DRIVER))] : []),
   ];
 }

@@ -3,8 +3,8 @@ import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Pod } from '../e2e/lab/inside/api.ts';
 import { type Account, accountsOf, type Explained, isOfSamePod, isOfSameWorkload } from './account.ts';
-import { startsKubelet } from './actions.ts';
-import { asksFor, describeHarm, HARDWARE, type Harm, harmOf, hasEnded, mayBeAtRisk, podWith, uidOf } from './harms.ts';
+import { startsKubelet, workloadOf } from './actions.ts';
+import { describeHarm, HARDWARE, type Harm, harmOf, hasEnded, podWith, uidOf } from './harms.ts';
 import { isAbout, isAlarm, isNamed, isOfPod, isTrue } from './match.ts';
 import { evidenceFlags, MODES, type Mode, readJson, type Span, stepDir, WATCHED_MODES } from './records.ts';
 import type { Finding, Podres } from './saved.ts';
@@ -13,8 +13,8 @@ import type { Finding, Podres } from './saved.ts';
 const WATCH_LAG_MS = 36_000;
 /** A kubelet has admitted its pods by then. */
 const LATE_PLUGIN_MS = 2000;
-/** And has stopped those that it rejected by then. */
-const REJECTED_PODS_STOP_MS = 15_000;
+/** A kubelet has stopped the pods that it rejected by then. */
+const NEAR_START_MS = 15_000;
 
 export const MEASURES = {
   'check quiet': 'check at rest: no false alarm',
@@ -96,7 +96,7 @@ export async function judge(dir: string, watch: 'live' | 'replayed', podres: Pod
     for (const mode of MODES) {
       const files = [snapshotOf(before, mode), snapshotOf(after, mode)] as const;
       judgeCheck(step, mode, await reportOf(['check', files[1]], now), noteIn(after, mode));
-      judgeDiff(step, await reportOf(['diff', ...files], now), noteIn(after, mode));
+      judgeDiff(step, mode, await reportOf(['diff', ...files], now), noteIn(after, mode));
       const event = plainStartOf(step);
       if (!event) continue;
       const prediction = await reportOf(['check', files[0], '--before', event.do], step.before.time);
@@ -120,11 +120,14 @@ export async function judge(dir: string, watch: 'live' | 'replayed', podres: Pod
     const replay = () => podres(['watch', '--from', join(dir, `record-${mode}`), '-o', 'jsonl'], Date.now());
     const alarms = watch === 'live' ? liveAlarms(dir, mode) : alarmsIn((await replay()).stdout);
     const between = (from: number, to: number) => alarms.filter(({ at }) => at >= from && at < to);
-    const possibleFor = ({ at, severity }: Finding & { at: number }) =>
-      during({ from: at - WATCH_LAG_MS, to: at }).flatMap((step) => [
-        ...step.atSomeTime,
-        ...(mode === 'node' && severity === 'warning' ? deletedJustAfterStart(step, accounts) : []),
-      ]);
+    const possibleFor = ({ at, severity }: Finding & { at: number }) => [
+      ...during({ from: at - WATCH_LAG_MS, to: at }).flatMap(({ atSomeTime }) => atSomeTime),
+      // Each restart begins the wait for a missing pod again, so such a warning can come much later.
+      ...(mode === 'node' && severity === 'warning' ? during({ from: 0, to: at }) : []).flatMap((step) => [
+        ...step.endings,
+        ...endedNearStart(step, accounts),
+      ]),
+    ];
     for (const step of accounts) {
       const note = noteIn(stepDir(dir, step.index), mode);
       const [from, to] = [step.startedAt, endOf(step)];
@@ -165,21 +168,38 @@ function trueAtRest({ harms, recurring, replaced }: Account, mode: Mode): Explai
   return [...harms, ...recurring, ...(mode === 'all' ? [] : replaced)];
 }
 
-/** From the node alone, a pod at risk that is deleted just after a start looks like one that the kubelet rejected. */
-function deletedJustAfterStart({ index, startedAt, before, truth }: Account, accounts: Account[]): Harm[] {
-  const start = accounts.slice(0, index - 1).findLast(({ actions }) => actions.some(startsKubelet));
-  if (!start || startedAt - (start.passing.at(-1)?.time ?? start.startedAt) > REJECTED_PODS_STOP_MS) return [];
-  const hasLost = (pod: Pod) => start.harms.some(({ kind, uids }) => kind === 'lost' && uids.includes(uidOf(pod)));
+/** A watch does not call List while pods come and go, so it may see a pod's end only after a start that is near. */
+function endedNearStart({ startedAt, before, passing, truth }: Account, accounts: Account[]): Harm[] {
+  const isNear = (other: Account) =>
+    other.actions.some(startsKubelet) &&
+    other.startedAt - truth.time < NEAR_START_MS &&
+    startedAt - (other.passing.at(-1)?.time ?? other.startedAt) < NEAR_START_MS;
+  const isOver = (pod: Pod | undefined) => !pod || hasEnded(pod);
+  const ended = [before, ...passing, truth]
+    .flatMap(({ pods }) => pods)
+    .filter(
+      (pod) =>
+        isOver(podWith(uidOf(pod), truth)) && !before.pods.some((old) => uidOf(old) === uidOf(pod) && hasEnded(old)),
+    );
+  return accounts.some(isNear) ? ended.map((pod) => harmOf('stopped', [pod])) : [];
+}
+
+/** Without its status, a job that exits with 137 just after a start looks killed. */
+function seemsKilled({ actions, before }: Account): Harm[] {
+  const names = actions.flatMap((action) =>
+    action.do === 'restart' && action.justAfter?.do === 'finish' && action.justAfter.code === 137
+      ? action.justAfter.name
+      : [],
+  );
   return before.pods
-    .filter((pod) => !hasEnded(pod) && !podWith(uidOf(pod), truth) && (mayBeAtRisk(pod) || hasLost(pod)))
+    .filter(({ metadata }) => names.includes(workloadOf(metadata.name)))
     .map((pod) => harmOf('stopped', [pod]));
 }
 
 /** While the plugins restart under a running kubelet, one snapshot cannot know that they will be back. */
-function restartingPlugins({ actions, before }: Account): Harm[] {
+function restartingPlugins({ actions }: Account): Harm[] {
   if (!actions.some((action) => action.do === 'reregister' || action.do === 'replace-plugins')) return [];
-  const isWanted = (resource: string) => before.pods.some((pod) => !hasEnded(pod) && asksFor(pod, resource));
-  return Object.keys(HARDWARE).flatMap((resource) => (isWanted(resource) ? harmOf('plugin-down', [], resource) : []));
+  return Object.keys(HARDWARE).map((resource) => harmOf('plugin-down', [], resource));
 }
 
 function judgeCheck(step: Account, mode: Mode, { findings, verdict, status, caveats }: Report, note: Note): void {
@@ -215,9 +235,10 @@ function judgeCheck(step: Account, mode: Mode, { findings, verdict, status, cave
   note('healthy ok', verdict === 'ok' ? [] : [`${verdict}: ${caveats.join(' ')}`]);
 }
 
-function judgeDiff(step: Account, { findings }: Report, note: Note): void {
+function judgeDiff(step: Account, mode: Mode, { findings }: Report, note: Note): void {
   const possible = [...step.harms, ...step.changes];
-  note('diff quiet', falseAlarms(findings, possible));
+  const excused = mode === 'all' ? [] : seemsKilled(step);
+  note('diff quiet', falseAlarms(findings, [...possible, ...excused]));
   noteCauses(note, findings, possible);
   noteNamed(note, 'diff names', owedFor(step), findings);
 

@@ -30,20 +30,30 @@ function examplesIn(path: string) {
   });
 }
 
+async function sampleNode(state: string) {
+  const files = sampleFiles(state, 'var/lib/kubelet');
+  const { hostRoot } = await standIn(SAMPLE_NODE[state], { files });
+  await standInRuntime(hostRoot, runtimeAnswers(SAMPLE_CONTAINERS[state]));
+  return { hostRoot, files };
+}
+
+async function saveSample(state: string, name: string, cwd: string) {
+  const { hostRoot } = await sampleNode(state);
+  const command = `podres snapshot ${name} --host-root ${hostRoot} --with ${hostRoot}/cluster.json`;
+  expect((await shell(command, { cwd, env: { PODRES_SOCKET: undefined } })).status).toBe(0);
+}
+
 /** The manual shows a terminal, where sentences are wrapped. */
 const words = (text: string) => text.trim().split(/\s+/).join(' ');
 
 describe.each(PAGES.flatMap(examplesIn))('$path', ({ command, output, state }) => {
   it.skipIf(command.includes('| jq') && lacks('jq'))(`prints what it says for: ${command}`, async () => {
-    const files = sampleFiles(state, 'var/lib/kubelet');
-    const { hostRoot } = await standIn(SAMPLE_NODE[state], { files });
-    await standInRuntime(hostRoot, runtimeAnswers(SAMPLE_CONTAINERS[state]));
-    const snapshots = {
-      'cluster.json': files['cluster.json'],
-      'before.json': { ...SAMPLE_NODE.healthy, bootId: 'a', kubeletStartedAt: '2026-03-01T10:00:00.000Z' },
-      'after.json': { ...SAMPLE_NODE.restarted, bootId: 'a', kubeletStartedAt: '2026-03-02T10:00:00.000Z' },
-    };
-    const cwd = scratch(snapshots);
+    const { hostRoot, files } = await sampleNode(state);
+    const cwd = scratch({ 'cluster.json': files['cluster.json'] });
+    if (command.includes('before after')) {
+      await saveSample('healthy', 'before', cwd);
+      await saveSample('repaired', 'after', cwd);
+    }
     // As on the node itself, where podres needs no flag to find it.
     const onNode = `podres() { command podres "$@" --host-root ${hostRoot}; }; `;
     const stdout = (await shell(`${onNode}(${command}) 2>&1`, { cwd, env: { PODRES_SOCKET: undefined } })).stdout
@@ -72,11 +82,12 @@ it('mentions every flag', () => {
 });
 
 it.each([
-  ['docs/causes.md', CAUSES],
+  ['docs/findings.md docs/pods.md', CAUSES],
   ['docs/evidence.md', EVIDENCE_NAMES],
   ['docs/output.md', [...GAP_CODES, ...GAP_REASONS]],
 ])('%s explains every name of its topic', (path, names) => {
-  expect(names.filter((name) => !page(path).includes(`\`${name}\``))).toEqual([]);
+  const text = path.split(' ').map(page).join('\n');
+  expect(names.filter((name) => !text.includes(`\`${name}\``))).toEqual([]);
 });
 
 const anchorOf = (heading: string) =>

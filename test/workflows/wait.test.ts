@@ -230,7 +230,7 @@ it.each([
     { metadata: { name: nodeName, namespace: 'ns' }, spec: { nodeName, containers: [] }, status: { phase: 'Running' } },
   ];
   const { options } = fakeCluster({ n1: { socket: n1, pods: podsOn('n1') }, n2: { socket: n2, pods: podsOn('n2') } });
-  const script = `upgrade_node() { ${step}; }\n${codeBlocks('docs/wait.md', 'sh')[1]}`;
+  const script = `upgrade_node() { ${step}; }\n${codeBlocks('docs/restart.md', 'sh')[1]}`;
   const result = await shell(script, { ...options, env: { ...options.env, n1, n2 } });
   expect(result.status, result.stdout + result.stderr).toBe(status);
   expect(result.stderr.includes('did not restart')).toBe(status === 2);

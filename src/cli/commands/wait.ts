@@ -102,7 +102,7 @@ function wait(invocation: Invocation<Flags>): Promise<ExitStatus> {
 
 export const command: CommandSpec<typeof FLAGS> = {
   description:
-    'Wait until all conditions are true. Without conditions, wait until the kubelet has its pods and device plugins back. On a timeout, show the last state.',
+    'Wait until all conditions are true. Without conditions, wait until the kubelet has its pods, device plugins and DRA drivers back. On a timeout, show the last state.',
   examples: [
     'podres wait pods=2',
     "podres wait held=1 --pod 'test-*' --resource example.com/resource",

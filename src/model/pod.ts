@@ -48,11 +48,15 @@ export function shortContainerId(id: string): string {
   return id.slice(0, 13);
 }
 
-/** The same for pods that replace each other under one controller. Their names differ in the last five letters. */
+/** The five random letters of a generated name. They follow a dash, unless the name was cut to 63 characters. */
+const GENERATED_SUFFIX = /(?<=-|^.{58})[a-z0-9]{5}$/;
+
+/** The same for pods that replace each other. Names decide where each pod has its own place, as in an indexed Job. */
 export function replicaKey(pod: PodIdentity & Partial<Pick<PodStatus, 'node' | 'controller' | 'workload'>>): string {
   const { namespace, name, node = null, controller, workload } = pod;
-  const replicas = workload?.kind === 'Deployment' ? workload.name : (name?.replace(/-[a-z0-9]{5}$/, '-') ?? null);
-  return keyOf(namespace, replicas, controller === 'DaemonSet' ? node : null);
+  const stem = /^(Deployment|ReplicaSet|DaemonSet)$/.test(workload?.kind ?? '') ? null : name;
+  const place = controller === 'DaemonSet' ? node : stem?.replace(GENERATED_SUFFIX, '');
+  return keyOf(namespace, workload?.name ?? null, place ?? null);
 }
 
 /** Sets `replacedBy` on each rejected pod whose controller has a later pod that runs or has succeeded. */

@@ -130,3 +130,40 @@ it.each([
   const pods = podsEvidence.parse({ kind: 'List', items: [item('a', 'Pod'), item('b', kind)] });
   expect(pods.map(({ name }) => name)).toEqual(names);
 });
+
+describe('the pod that replaced a rejected one', () => {
+  const long = 'a'.repeat(58);
+  const owned = (name: string, [kind, owner]: string[], nodeName: string, minute: number, podStatus: object) => ({
+    kind: 'Pod',
+    metadata: {
+      name,
+      creationTimestamp: `2026-01-01T00:0${minute}:00Z`,
+      labels: { 'pod-template-hash': owner.split('-')[1] ?? '' },
+      ownerReferences: [{ kind, name: owner, controller: true }],
+    },
+    spec: { nodeName },
+    status: podStatus,
+  });
+
+  it.each([
+    ['ReplicaSet serve', 'serve-a', 'ReplicaSet serve', 'serve-b', 'n2', true],
+    ['ReplicaSet web-64cd9', 'web-64cd9-bw6s9', 'ReplicaSet web-7f5b8', 'web-7f5b8-qkqj8', 'n2', true],
+    ['ReplicaSet serve', 'serve-bw6s9', 'ReplicaSet other', 'serve-qkqj8', 'n1', false],
+    [`DaemonSet ${long}`, `${long}bw6s9`, `DaemonSet ${long}`, `${long}qkqj8`, 'n1', true],
+    ['DaemonSet agent', 'agent-bw6s9', 'DaemonSet agent', 'agent-qkqj8', 'n2', false],
+    ['Job train', 'train-bw6s9', 'Job train', 'train-qkqj8', 'n2', true],
+    [`Job ${long}1`, `${long}bw6s9`, `Job ${long}1`, `${long}qkqj8`, 'n2', true],
+    [`Job ${long}1`, `${long}bw6s9`, `Job ${long}2`, `${long}qkqj8`, 'n2', false],
+    ['Job train', 'train-0-bw6s9', 'Job train', 'train-1-qkqj8', 'n1', false],
+    ['StatefulSet db', 'db-0', 'StatefulSet db', 'db-1', 'n1', false],
+  ])('of %s, %s on n1, is %s, %s on %s: %s', (owner, name, laterOwner, laterName, laterNode, isReplaced) => {
+    const items = [
+      owned(name, owner.split(' '), 'n1', 1, { phase: 'Failed', reason: 'UnexpectedAdmissionError' }),
+      owned(laterName, laterOwner.split(' '), laterNode, 2, { phase: 'Running' }),
+    ];
+    const rejected = podsEvidence
+      .merge([podsEvidence.parse({ kind: 'PodList', items })])
+      .find((each) => each.name === name);
+    expect(rejected?.replacedBy).toBe(isReplaced ? laterName : null);
+  });
+});

@@ -455,7 +455,7 @@ const WORDS = table({
 
   'start-blocked': {
     repair: 'start-blocked',
-    ...blocked((f) => `the DRA driver does not prepare its claim${f.value ? ` ${f.value}` : ''}`, {}),
+    ...blocked((f) => `the kubelet cannot prepare its claim${f.value ? ` ${f.value}` : ''}`, {}),
     hint: "`kubectl describe pod` has the error, and the driver's log has the cause. A pod that is not allowed to use its claim has bypassed the scheduler: create it again without spec.nodeName.",
   },
   'start-blocked/prepare-failed': { cause: 'prepare-failed' },

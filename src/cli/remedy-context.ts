@@ -7,13 +7,12 @@ import type { Source } from '../collect/source.ts';
 import { without } from '../model/collections.ts';
 import type { EvidenceName } from '../model/enums.ts';
 import { shellWord } from '../model/phrases.ts';
-import type { RemedyContext } from '../model/remedy-context.ts';
+import { KUBECTL_FLAGS, kubectlWords, type RemedyContext } from '../model/remedy-context.ts';
 import type { Finding } from '../model/schema/report.ts';
 import { UNKNOWN_INSTALLATION } from '../model/snapshot.ts';
 
 const MOST_NODES = 5;
 const CHOICE_FLAGS = ['--node', '--all-nodes', '--node-selector'];
-const KUBECTL_FLAGS = ['--context', '--kubeconfig'];
 
 type NodeResult = Coverage & { findings?: Finding[] };
 
@@ -83,7 +82,7 @@ export function remedyContextOf(asked: Asked): RemedyContext {
   return {
     sourceKind: source.sourceKind,
     command: asksAgain ? `${unchosen} ${node ? `--node ${node}` : '--all-nodes'}` : line(['podres', ...words], kept),
-    kubectl: line(['kubectl'], only(KUBECTL_FLAGS)),
+    kubectl: line(kubectlWords(kept, results[0]?.installation?.kubeconfig), []),
     node,
     ...(source.extent === 'node' && foundOnNode(asked)),
     piped: source.piped ?? [],

@@ -38,7 +38,7 @@ interface Conclusion {
 
 export function invokedWith(typedFlags: string[][], sourceKind: Invoked['sourceKind'], isNameDoubted = false): Invoked {
   const isThroughKubectl = typedFlags.some(([flag]) => flag === '--no-agent');
-  return { given: typedFlags, sourceKind: isThroughKubectl ? 'cluster' : sourceKind, isNameDoubted };
+  return { typedFlags, sourceKind: isThroughKubectl ? 'cluster' : sourceKind, isNameDoubted };
 }
 
 export function printReport(

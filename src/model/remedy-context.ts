@@ -29,5 +29,13 @@ export interface RemedyContext {
   liveCommand?: string;
 }
 
+export const KUBECTL_FLAGS = ['--context', '--kubeconfig'];
+
+/** The kubelet's own credentials may delete pods, but not taint a node or list Events, so no command uses them. */
+export function kubectlWords(typedFlags: string[][], kubeletKubeconfig: string | null | undefined): string[] {
+  const flags = typedFlags.filter(([flag = '']) => KUBECTL_FLAGS.includes(flag)).flat();
+  return ['kubectl', ...(flags.some((value) => kubeletKubeconfig && value.endsWith(kubeletKubeconfig)) ? [] : flags)];
+}
+
 /** With the exited containers, which distinguish a finished job from one that was not inspected. */
 export const INSPECT_ALL = 'crictl inspect $(crictl ps -a -q) > inspect.json';

@@ -4,7 +4,7 @@ import { check } from './analysis.ts';
 import { FIRST, node, pod, specs, status } from './nodes.ts';
 import { holding, inspected, NVIDIA, offer, running, uuid, visible } from './runtime.ts';
 
-export const ON_THE_NODE = { sourceKind: 'local', given: [], isNameDoubted: false };
+export const ON_THE_NODE = { sourceKind: 'local', typedFlags: [], isNameDoubted: false };
 
 const REJECTION = {
   phase: 'Failed',

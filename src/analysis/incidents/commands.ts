@@ -4,6 +4,7 @@ import { common, type Group, groupsOf, unique } from '../../model/collections.ts
 import type { EvidenceName, ResourceKind } from '../../model/enums.ts';
 import { shellWord } from '../../model/phrases.ts';
 import { shortContainerId } from '../../model/pod.ts';
+import { KUBECTL_FLAGS, kubectlWords } from '../../model/remedy-context.ts';
 import type { Installation } from '../../model/schema/snapshot.ts';
 import { isOfPlugin, type PodFacts } from './facts.ts';
 
@@ -11,14 +12,13 @@ import { isOfPlugin, type PodFacts } from './facts.ts';
 export interface Invoked {
   sourceKind: 'local' | 'cluster' | 'file';
   /** Each flag with its value. */
-  given: string[][];
+  typedFlags: string[][];
   /** Whether the host's name is probably not the Node's. */
   isNameDoubted: boolean;
 }
 
 export type Site = Invoked & Installation & { node: string | null };
 
-const KUBECTL_FLAGS = ['--context', '--kubeconfig'];
 const LOCAL_FLAGS = ['--socket', '--root-dir', '--host-root', '--runtime-endpoint'];
 const CLUSTER_FLAGS = ['--agent-namespace', '--no-agent'];
 /** The key of podres's taint, and the name of its quota. */
@@ -31,8 +31,8 @@ function sh([start = '', ...texts]: TemplateStringsArray, ...values: (string | n
   return quoted.reduce((line, words, at) => (words ? line + words : line.trimEnd()) + texts[at], start);
 }
 
-export function givenFlags({ given }: Invoked, ...names: string[]): string[] {
-  return given.filter(([flag = '']) => names.includes(flag)).flat();
+export function flagsNamed({ typedFlags }: Invoked, ...names: string[]): string[] {
+  return typedFlags.filter(([flag = '']) => names.includes(flag)).flat();
 }
 
 /** A name that begins with a dash must not be read as a flag. */
@@ -40,10 +40,8 @@ function withNames(names: string[], ...flags: string[]): string[] {
   return names.some((name) => name.startsWith('-')) ? [...flags, '--', ...names] : [...names, ...flags];
 }
 
-/** The kubelet's own credentials may delete pods and may not taint the node, so a repair never uses them. */
-function kubectl(site: Site): string[] {
-  const flags = givenFlags(site, ...KUBECTL_FLAGS);
-  return ['kubectl', ...(flags.some((value) => site.kubeconfig && value.endsWith(site.kubeconfig)) ? [] : flags)];
+function kubectl({ typedFlags, kubeconfig }: Site): string[] {
+  return kubectlWords(typedFlags, kubeconfig);
 }
 
 /** One command for each namespace, and for each few pods. `verb` has the words before the namespace. */
@@ -156,21 +154,21 @@ export function freeSpace({ rootDir }: Site): string | null {
 export function podres(site: Site, ...words: string[]): string {
   const node = site.sourceKind === 'cluster' && site.node !== null ? ['--node', site.node] : [];
   const flags = { local: LOCAL_FLAGS, cluster: CLUSTER_FLAGS, file: [] }[site.sourceKind];
-  return sh`podres ${words} ${node} ${givenFlags(site, ...flags, ...KUBECTL_FLAGS)}`;
+  return sh`podres ${words} ${node} ${flagsNamed(site, ...flags, ...KUBECTL_FLAGS)}`;
 }
 
 /** Without a condition, it allows the time that a new pod takes to arrive. The API server alone cannot show either. */
 export function settling(site: Site, ...condition: string[]): string {
-  if (givenFlags(site, '--no-agent').length > 0) return 'sleep 60';
+  if (flagsNamed(site, '--no-agent').length > 0) return 'sleep 60';
   return podres(site, 'wait', ...(condition.length > 0 ? condition : ['--stable', '15s']), '--wait', '5m');
 }
 
 /** `needs` is the evidence that it must have, or it would pass for lack of it. */
 export function liveCheck(site: Site, needs: EvidenceName[], ...flags: string[]): string {
-  const check = podres(site, 'check', ...flags, ...givenFlags(site, '--expect'));
-  const readsApiServer = site.sourceKind === 'cluster' || givenFlags(site, ...KUBECTL_FLAGS).length > 0;
+  const check = podres(site, 'check', ...flags, ...flagsNamed(site, '--expect'));
+  const readsApiServer = site.sourceKind === 'cluster' || flagsNamed(site, ...KUBECTL_FLAGS).length > 0;
   if (readsApiServer || common(needs, ['pods', 'node']).length === 0) return check;
-  const hostRoot = (site.sourceKind === 'local' && givenFlags(site, '--host-root').at(-1)) || '';
+  const hostRoot = (site.sourceKind === 'local' && flagsNamed(site, '--host-root').at(-1)) || '';
   if (site.kubeconfig) return check + sh` --kubeconfig ${hostRoot.replace(/\/$/, '') + site.kubeconfig}`;
   const objects = needs.includes('node') ? sh`${kubectl(site)} get pods,nodes -A -o json` : podsOfNode(site, 'json');
   return `${objects} | ${check} --with -`;

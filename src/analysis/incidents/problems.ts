@@ -14,8 +14,8 @@ import { repairOf, whyLost } from '../words.ts';
 import {
   claimsIn,
   deletions,
+  flagsNamed,
   freeSpace,
-  givenFlags,
   moveCheckpoint,
   onPods,
   podres,
@@ -341,7 +341,7 @@ function deviceMissing({ findings, pods, facts }: Part): Problem {
 }
 
 function restartRisk({ findings, pods, site }: Part): Problem {
-  const event = givenFlags(site, '--before').at(-1) ?? 'restart';
+  const event = flagsNamed(site, '--before').at(-1) ?? 'restart';
   const staying = [...ownedBy('DaemonSet', pods), ...ownedBy('Node', pods)];
   // A forgotten pod is replaced anyway, and its replacement may be at no risk.
   const movable = without(pods, staying).filter(({ hasForgottenDevices }) => !hasForgottenDevices);

@@ -42,12 +42,12 @@ function ofRuntime(view: NodeView): Omission[] {
     const pods = sortedText(containers.filter(mayBeGivenDevices).map(({ pod }) => podLabel(pod)));
     return pods.length > 0 ? [{ evidence: 'runtime', what: `${what} ${someOf(pods, 3)}`, advice }] : [];
   };
-  const untold = view.containers.filter(({ attempts }) =>
+  const unreported = view.containers.filter(({ attempts }) =>
     attempts.some(({ state, given }) => state === 'unknown' || (state === 'running' && given === null)),
   );
   return [
     ...omission(
-      untold,
+      unreported,
       'the container runtime does not report the devices of',
       'podres needs the `info` that `crictl inspect` prints for a running container. cri-dockerd gives none.',
     ),

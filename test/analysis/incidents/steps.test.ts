@@ -197,7 +197,7 @@ describe('what podres found on the node', () => {
     const kubeconfig = '/etc/kubernetes/kubelet.conf';
     const installation = { rootDir: null, unit: null, runtimeSocket: '/run/k0s/containerd.sock', kubeconfig };
     const snapshot = gpuNode({ x: { has: 'a', isOrphan: true }, y: { has: 'b', records: 'b' } }, { installation });
-    expect(incidentsIn(snapshot, { given: [['--kubeconfig', kubeconfig]] }).flatMap(commandsOf)).toEqual([
+    expect(incidentsIn(snapshot, { typedFlags: [['--kubeconfig', kubeconfig]] }).flatMap(commandsOf)).toEqual([
       TAINT,
       'crictl -r unix:///run/k0s/containerd.sock stop ux-main',
       UNTAINT,
@@ -249,8 +249,8 @@ it("taints the Node, where the host's name is another", () => {
 });
 
 it('reaches the node as the user did, without the filters and the saved files', () => {
-  const given = [['--context', 'prod eu'], ['--all-nodes'], ['--pod', 'x'], ['--with', 'old.json']];
-  const [incident] = incidentsIn(gpuNode(TWO), { sourceKind: 'cluster', given });
+  const typedFlags = [['--context', 'prod eu'], ['--all-nodes'], ['--pod', 'x'], ['--with', 'old.json']];
+  const [incident] = incidentsIn(gpuNode(TWO), { sourceKind: 'cluster', typedFlags });
   expect(commandsOf(incident)).toEqual([
     ...[TAINT, deleting('x y'), UNTAINT].map((command) => command.replace('kubectl', "kubectl --context 'prod eu'")),
     `${CONFIRM[0]} --node n1 --context 'prod eu'`,

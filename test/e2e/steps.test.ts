@@ -95,6 +95,7 @@ describe('steps under real controllers', () => {
     await lab.runPod('blocker', { limits: { [GPU]: 2 } });
     await lab.addWorkload('Deployment', 'big', { limits: { [GPU]: 1, cpu: 3, memory: '64Mi' }, replicas: 2 });
     await expect.poll(async () => (await lab.containers()).length, PATIENTLY).toBe(3);
+    await lab.kubectl(['wait', 'deployment/big', '--for=jsonpath={.status.readyReplicas}=1']);
     const inLoop = expect.arrayContaining([expect.objectContaining({ text: expect.stringContaining('in a loop') })]);
     await follow(lab, await theIncident(lab, { kind: 'rejected', steps: inLoop }));
     expect(await lab.podsOf('big')).toHaveLength(1);

@@ -105,12 +105,15 @@ export function failedReplicasDeletion({ namespace, name }: PodFacts, site: Site
   return sh`${kubectl(site)} ${failed} | grep -x ${pattern} | xargs -r ${kubectl(site)} delete --ignore-not-found -n ${namespace}`;
 }
 
-/** A scale-down removes the pods that are not ready first, so this ends no work. */
+/**
+ * A scale-down removes the pods that are not ready first, so this ends no work. The pause lets the last new pods be
+ * rejected before the next step deletes them.
+ */
 export function scaleToReady({ namespace, workload }: PodFacts, site: Site): string | null {
   if (!workload) return null;
   const owner = [`${workload.kind.toLowerCase()}/${workload.name}`, '-n', namespace ?? ''];
   const ready = sh`${kubectl(site)} get ${owner} -o jsonpath='{.status.readyReplicas}'`;
-  return `ready=$(${ready}) && ${sh`${kubectl(site)} scale ${owner}`} --replicas=$((ready))`;
+  return `ready=$(${ready}) && ${sh`${kubectl(site)} scale ${owner}`} --replicas=$((ready)) && sleep 5`;
 }
 
 /**

@@ -28,7 +28,7 @@ import {
   systemctl,
 } from './commands.ts';
 import { isOfPlugin, type PodFacts, type RepairFacts } from './facts.ts';
-import { labelsOf, ownedBy, type Repair, type Step, who } from './steps.ts';
+import { labelsOf, ownedBy, REJECTIONS_OF_A_LOOP, type Repair, type Step, who } from './steps.ts';
 
 /** The findings of an incident that are of one kind. */
 interface Part {
@@ -289,12 +289,13 @@ function rejected({ findings, pods, facts, site }: Part): Problem {
   // A ReplicaSet replaces a rejected pod at once, and the scheduler sends the new one to the same node.
   const lasting = ownedBy('ReplicaSet', facts.podsOf(findings.filter(({ cause }) => !PASSING.includes(cause))));
   const neverRan = lasting.filter(({ containers }) => !containers?.some(({ startedAt }) => startedAt));
-  const loops = groupsOf(neverRan, replicaKey).flatMap(([pod, , third]): Step[] => {
+  const loops = groupsOf(neverRan, replicaKey).flatMap((replicas): Step[] => {
+    const [pod] = replicas;
     const owner = pod.workload
       ? `${pod.workload.kind} ${pod.namespace}/${pod.workload.name}`
       : `owner of ${podLabel(pod)}`;
     const text = `The ${owner} is in a loop: it makes a new pod at each rejection. Scale it down to the replicas that are ready, and up again when its pods fit.`;
-    return third ? [[text, scaleToReady(pod, site)]] : [];
+    return replicas.length >= REJECTIONS_OF_A_LOOP ? [[text, scaleToReady(pod, site)]] : [];
   });
   const late = findings.filter(({ cause }) => cause === 'plugin-late');
   const stories = groupsOf(findings, ({ code, cause, resource }) => keyOf(code, cause, resource)).map(

@@ -40,6 +40,8 @@ export interface Repair {
 const REPLACES_WHEN_GONE = ['DaemonSet', 'StatefulSet'];
 const KNOWN_CONTROLLERS = [...REPLACES_WHEN_GONE, 'ReplicaSet', 'ReplicationController', 'Job', 'Node'];
 const LONGEST_NAME = 24;
+/** A ReplicaSet with this many rejected pods will have more by the time that the steps are followed. */
+export const REJECTIONS_OF_A_LOOP = 3;
 
 /** One pod by its name, if that is short. */
 export function who(pods: PodFacts[]): string {
@@ -135,7 +137,7 @@ function ofLivePods(pods: PodFacts[], sharing: PodFacts[], untaint: string | und
 function ofEndedPods(pods: PodFacts[], site: Site): Step[] {
   const [statics, bare, jobs] = [ownedBy('Node', pods), ownedBy(null, pods), ownedBy('Job', pods)];
   const { save, guard, create } = copyCommands(bare, site);
-  const many = groupsOf(ownedBy('ReplicaSet', pods), replicaKey).filter(({ length }) => length > 3);
+  const many = groupsOf(ownedBy('ReplicaSet', pods), replicaKey).filter(({ length }) => length >= REJECTIONS_OF_A_LOOP);
   const named = deletions(without(pods, [...statics, ...many.flat()]), site).map((command) => guard + command);
   const counted = `The Job of ${labelsOf(jobs)} has counted the failure. It has made a new pod, or has failed for good and must be submitted again.`;
   const deletion = `Delete ${who(without(pods, statics))}, whose work has ended already.`;

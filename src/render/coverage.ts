@@ -117,7 +117,7 @@ export function coverageLines(
 
 /** NotReady is missing here, because a gap reports it. */
 const NODE_STATE_SENTENCES: Partial<Record<NodeState, string>> = {
-  joining: 'The node has just joined the cluster or become Ready.',
+  joining: 'The node has just joined the cluster or become Ready, so its plugins may not have started yet.',
   leaving: 'The node is being removed or shut down.',
   cordoned: 'The node is cordoned.',
 };

@@ -183,7 +183,7 @@ function stepsInOrder(repairs: Repair[], needs: EvidenceName[], facts: RepairFac
     return [
       ...opening,
       ...all(({ last }) => last),
-      taint !== undefined && [`End no work yet. To undo the taint: ${taint.remove}`],
+      taint !== undefined && [`Delete no pod yet. If you stop here: ${taint.remove}`],
       [`${onNode(again, site)} That gives the remaining steps.`, liveCheck(site, [...needs, 'pods'], ...flags)],
     ];
   }

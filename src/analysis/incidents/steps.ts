@@ -180,11 +180,13 @@ function stepsInOrder(repairs: Repair[], needs: EvidenceName[], facts: RepairFac
 
   if (repairs.some(({ isUnsure }) => isUnsure) || pods.some(({ controller }) => controller === undefined)) {
     const again = facts.sources.pods && facts.hasAllPods ? 'check again' : 'check again with the whole pod list';
+    const next = `${taint ? 'Delete no pod yet. ' : ''}${onNode(`${again} to get the next steps`, site)}`;
     return [
       ...opening,
       ...all(({ last }) => last),
-      taint !== undefined && [`Delete no pod yet. If you stop here: ${taint.remove}`],
-      [`${onNode(again, site)} That gives the remaining steps.`, liveCheck(site, [...needs, 'pods'], ...flags)],
+      // The command is only part of the text, so that whoever runs every command does not lift the taint too early.
+      taint !== undefined && [`Lift the taint only when all is well: ${taint.remove}`],
+      [next, liveCheck(site, [...needs, 'pods'], ...flags)],
     ];
   }
   const ended = pods.filter(({ state }) => state === 'ended');

@@ -10,6 +10,8 @@ export interface Row extends Omit<Change, 'code'> {
   holder: Holder;
   /** The pod is new and has already ended. */
   isOver?: boolean;
+  /** The name is a new pod's now. */
+  isRecreated?: boolean;
 }
 
 export interface ShownRow extends Row {
@@ -74,6 +76,6 @@ export function shownRows(rows: Row[], shown: Finding[]): ShownRow[] {
     );
 }
 
-export function changeOf({ holder, isOver, finding, ...row }: ShownRow): Change {
+export function changeOf({ holder, isOver, isRecreated, finding, ...row }: ShownRow): Change {
   return { ...row, code: finding.code };
 }

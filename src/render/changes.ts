@@ -33,9 +33,9 @@ const REMARKS: Partial<Record<Code, string>> = {
 /** If more IDs than this are unchanged, a cell shows only those that differ. */
 const MOST_UNCHANGED = 2;
 
-function remarkOf({ finding, isOver }: ShownRow): string {
+function remarkOf({ finding, isOver, isRecreated }: ShownRow): string {
   const remark = `${REMARKS[finding.code] ?? ''}${isOver && finding.code === 'pod-added' ? ', has ended' : ''}`;
-  return isAlarm(finding) ? remark.toUpperCase() : remark;
+  return isAlarm(finding) ? `${remark.toUpperCase()}${isRecreated ? ', recreated' : ''}` : remark;
 }
 
 function paintOf({ finding: { severity }, change }: ShownRow, { paint }: Style): Paint {

@@ -38,11 +38,12 @@ export function podRows({ before, after }: PodPair, findings: Finding[], { after
     ({ container, resource }) => keyOf(container, resource),
   );
   const ofPod = findings.find(({ code }) => OF_PODS.includes(code));
+  const isRecreated = ofPod?.code === 'pod-recreated';
   if (slots.length === 0 && ofPod) {
     const [only, another] = (after ?? before)?.containers ?? [];
     const row = rowOf({ ...ofPod, container: another ? null : (only?.name ?? null) }, view, [], []);
-    const change = ofPod.code === 'pod-added' ? 'added' : ofPod.code === 'pod-recreated' ? 'changed' : 'removed';
-    return [{ ...row, change, isOver: after !== undefined && view.podOf(after).isFinished }];
+    const change = ofPod.code === 'pod-added' ? 'added' : isRecreated ? 'changed' : 'removed';
+    return [{ ...row, change, isRecreated, isOver: after !== undefined && view.podOf(after).isFinished }];
   }
   const rows = slots.map((group) => {
     const [{ container, resource }] = group;
@@ -52,7 +53,8 @@ export function podRows({ before, after }: PodPair, findings: Finding[], { after
     const gone = group.flatMap(({ code, ids }) => (code === 'allocation-gained' ? [] : ids));
     // A sidecar that List lacks is known from its finding alone.
     const had = idsIn(before) ?? (hasGained ? [] : gone);
-    return rowOf(group.at(-1) ?? group[0], view, had, hasGained ? (idsIn(after) ?? []) : without(had, gone));
+    const has = hasGained ? (idsIn(after) ?? []) : without(had, gone);
+    return { ...rowOf(group.at(-1) ?? group[0], view, had, has), isRecreated };
   });
   // A recreated pod often gets the same CPUs and memory again.
   const changed = rows.filter((row) => !areEqual(row.before, row.after));

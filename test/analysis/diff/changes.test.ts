@@ -36,6 +36,17 @@ it.each([
   expect(changes.map(briefly)).toEqual(rows);
 });
 
+it.each([
+  ['a new pod has its name', 'new', /SHARED, recreated$/],
+  ['it is the same pod', 'old', /SHARED$/],
+])('says in the row of a harmed pod whether %s', async (_, uid, remark) => {
+  const other = pod('b', gpus('G1'), running('b'));
+  const before = node([pod('a', gpus('G0'), running('old')), other], FIRST);
+  const after = node([pod('a', gpus('G1'), running(uid)), other], RESTARTED);
+  const { stdout } = await runIn(sides(before, after), 'diff before.json after.json');
+  expect(stdout.match(/^~ .*/gm)).toEqual([expect.stringMatching(remark)]);
+});
+
 it('has a row for what the node offers, and none that a filter hides', async () => {
   const folder = sides(node([], offering('G0', 'G1')), node([pod('a')], offering('G0')));
   const offered = `changed null null ${GPU} [G0,G1] [G0] allocatable-changed`;

@@ -7,7 +7,7 @@ import type { Source } from '../collect/source.ts';
 import { without } from '../model/collections.ts';
 import type { EvidenceName } from '../model/enums.ts';
 import { shellWord } from '../model/phrases.ts';
-import { KUBECTL_FLAGS, kubectlWords, type RemedyContext } from '../model/remedy-context.ts';
+import { flagsNamed, KUBECTL_FLAGS, kubectlWords, type RemedyContext } from '../model/remedy-context.ts';
 import type { Finding } from '../model/schema/report.ts';
 import { UNKNOWN_INSTALLATION } from '../model/snapshot.ts';
 
@@ -69,16 +69,15 @@ function foundOnNode({ results: [first], source, request }: Asked): Pick<RemedyC
 export function remedyContextOf(asked: Asked): RemedyContext {
   const { commandLine: words, typedFlags, source, request, results } = asked;
   const kept = typedFlags.filter(isRepeatable);
-  const only = (flags: string[]): string[][] => kept.filter(([flag = '']) => flags.includes(flag));
   const node = nodeToAskFor(asked);
   const isApiOnly = source.sourceKind === 'file' && results.length > 0 && results.every(isFromApiServerAlone);
   const liveWords = ['podres', words[0] === 'devices' ? 'devices' : 'check'];
-  const liveCommand = line(liveWords, only([...KUBECTL_FLAGS, '--agent-namespace']));
+  const liveCommand = line(liveWords, flagsNamed(kept, ...KUBECTL_FLAGS, '--agent-namespace'));
   // API objects that were piped in are gone, but podres can ask for them itself.
   const asksAgain = isApiOnly && words.some((word) => word !== undefined && isPiped(word)) && words[0] !== 'diff';
   const unchosen = asksAgain
     ? `${liveCommand} --no-agent`
-    : line(['podres', ...words], without(kept, only(CHOICE_FLAGS)));
+    : line(['podres', ...words], without(kept, flagsNamed(kept, ...CHOICE_FLAGS)));
   return {
     sourceKind: source.sourceKind,
     command: asksAgain ? `${unchosen} ${node ? `--node ${node}` : '--all-nodes'}` : line(['podres', ...words], kept),

@@ -48,6 +48,8 @@ export function shortContainerId(id: string): string {
   return id.slice(0, 13);
 }
 
+/** The name of a Deployment's pod: the hash of its template, and five letters. Neither has a vowel. */
+export const OF_REPLICA_SET = /-[b-df-hj-np-tv-z2-9]{6,10}-[b-df-hj-np-tv-z2-9]{5}$/;
 /** The five random letters of a generated name. They follow a dash, unless the name was cut to 63 characters. */
 const GENERATED_SUFFIX = /(?<=-|^.{58})[a-z0-9]{5}$/;
 

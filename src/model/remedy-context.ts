@@ -31,9 +31,14 @@ export interface RemedyContext {
 
 export const KUBECTL_FLAGS = ['--context', '--kubeconfig'];
 
+/** Each of `typedFlags` is a flag with its value. */
+export function flagsNamed(typedFlags: string[][], ...names: string[]): string[][] {
+  return typedFlags.filter(([flag = '']) => names.includes(flag));
+}
+
 /** The kubelet's own credentials may delete pods, but not taint a node or list Events, so no command uses them. */
 export function kubectlWords(typedFlags: string[][], kubeletKubeconfig: string | null | undefined): string[] {
-  const flags = typedFlags.filter(([flag = '']) => KUBECTL_FLAGS.includes(flag)).flat();
+  const flags = flagsNamed(typedFlags, ...KUBECTL_FLAGS).flat();
   return ['kubectl', ...(flags.some((value) => kubeletKubeconfig && value.endsWith(kubeletKubeconfig)) ? [] : flags)];
 }
 

@@ -3,7 +3,7 @@ import type { InferOutput } from 'valibot';
 import type { Boot } from '../model/clock.ts';
 import { newGap, withGaps } from '../model/gap.ts';
 import { topicsOf } from '../model/listing.ts';
-import { withReplacements } from '../model/pod.ts';
+import { OF_REPLICA_SET, withReplacements } from '../model/pod.ts';
 import type { SliceDevice } from '../model/schema/dra.ts';
 import type { Snapshot, snapshotSchema } from '../model/schema/snapshot.ts';
 import { isPciAddress } from '../model/vendors.ts';
@@ -25,6 +25,10 @@ export function migrateSnapshot(saved: SavedSnapshot): Snapshot {
   for (const pod of [saved, ...saved.checkpoints].flatMap(({ pods }) => pods))
     for (const container of pod.containers) container.listedBy ??= pod.listedBy;
   for (const { devices } of saved.evidence.slices ?? []) devices.forEach(nameAliases);
+  // Earlier releases saved no workload, but the name of a Deployment's pod shows it.
+  for (const pod of saved.podList ?? [])
+    if (pod.controller === 'ReplicaSet' && OF_REPLICA_SET.test(pod.name))
+      pod.workload ??= { kind: 'Deployment', name: pod.name.replace(OF_REPLICA_SET, '') };
   const bareCaveats = saved.caveats.filter((caveat) => !saved.gaps.some(({ message }) => message === caveat));
   const gaps = bareCaveats.map((caveat) => newGap('saved-caveat', caveat));
   const podList = saved.podList && withReplacements(saved.podList);

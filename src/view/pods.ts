@@ -1,5 +1,6 @@
 // The table of pods: matches the pods of List, the pod list, the runtime and the checkpoints.
 
+import { isStatic } from '../model/api-server.ts';
 import { allocateResponsesOf } from '../model/checkpoint.ts';
 import { flatMapped, groupBy, indexBy, keyOf, NO_ITEMS, once } from '../model/collections.ts';
 import { ownerFinder, type PodIdentity, podFinder } from '../model/identity.ts';
@@ -117,6 +118,11 @@ export function livePods(table: Pick<PodTable, 'pods'>): LivePod[] {
 /** A checkpoint keeps the entries of pods that are gone, so only a listing or a phase confirms a pod. */
 export function isConfirmedLive({ listEntry, isFinished }: PodRow): boolean {
   return listEntry !== null && (listEntry.listedBy.length > 0 || listEntry.phase !== null) && !isFinished;
+}
+
+/** The kind of its owner: `Node` for a static pod, null for none, and undefined where no source says. */
+export function controllerOf({ namespace, name, uid, sandbox, status }: PodRow): string | null | undefined {
+  return isStatic({ namespace, name, uid: uid ?? sandbox?.uid ?? null }, null) ? 'Node' : status?.controller;
 }
 
 /** With the UID of the one checkpoint entry that has just what the pod holds, where nothing else gives it one. */

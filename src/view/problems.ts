@@ -5,7 +5,7 @@ import { compareText, groupsOf, indexBy } from '../model/collections.ts';
 import { asksForClaims } from '../model/dra.ts';
 import type { PodIdentity } from '../model/identity.ts';
 import { logClock } from '../model/kubelet-starts.ts';
-import { isAdmissionFailure, podLabel, replicaKey } from '../model/pod.ts';
+import { isAdmissionFailure, OF_REPLICA_SET, podLabel, replicaKey } from '../model/pod.ts';
 import { refusalOf } from '../model/refusal.ts';
 import type { DeviceProblem } from '../model/schema/events.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
@@ -175,8 +175,6 @@ export function addRejections(table: PodTable, snapshot: Snapshot, node: NodeFac
 
 /** A ReplicaSet replaces a failed pod at once. After this time, a replacement that is not here is assumed elsewhere. */
 const REPLACED_AFTER_MS = 600_000;
-/** The name of a Deployment's pod: the hash of its template, and five letters. Neither has a vowel. */
-export const OF_REPLICA_SET = /-[b-df-hj-np-tv-z2-9]{6,10}-[b-df-hj-np-tv-z2-9]{5}$/;
 
 export function addSuccessors({ pods }: PodTable, node: NodeFacts): void {
   const ended = pods.filter(({ rejection, status }) => rejection || status?.replacedBy);

@@ -191,19 +191,19 @@ function run(view: NodeView): Finding[] {
 function gaps(view: NodeView, { event }: CheckOptions): Gap[] {
   const { sources, kubelet, cpus, memory } = view;
   const skipped: Code[] = ['checkpoint-invalid'];
-  const isStatic = (policy: string | null | undefined): boolean => policy?.toLowerCase() === 'static';
+  const isStaticPolicy = (policy: string | null | undefined): boolean => policy?.toLowerCase() === 'static';
   if (!sources.checkpoints) {
     const isPinning =
       view.allocations.some(({ resource }) => isPinned(resource)) ||
-      isStatic(kubelet.cpuPolicy) ||
-      isStatic(kubelet.memoryPolicy);
+      isStaticPolicy(kubelet.cpuPolicy) ||
+      isStaticPolicy(kubelet.memoryPolicy);
     return event !== null || isPinning ? [missingEvidence('checkpoints', skipped)] : [];
   }
   const managers = [
     { file: CHECKPOINT_NAMES.cpus, policy: cpus.saved?.policy, configured: kubelet.config?.cpuPolicy },
     { file: CHECKPOINT_NAMES.memory, policy: memory.saved?.policy, configured: kubelet.config?.memoryPolicy },
   ].filter(({ policy }) => policy);
-  const pinning = managers.filter(({ policy }) => isStatic(policy));
+  const pinning = managers.filter(({ policy }) => isStaticPolicy(policy));
   // A policy that was only just switched on matters when the kubelet is about to start.
   const needsConfig = pinning.length > 0 || (managers.length > 0 && (event !== null || !sources.list));
   return [

@@ -4,7 +4,7 @@ import { common, type Group, groupsOf, unique } from '../../model/collections.ts
 import type { EvidenceName, ResourceKind } from '../../model/enums.ts';
 import { shellWord } from '../../model/phrases.ts';
 import { shortContainerId } from '../../model/pod.ts';
-import { KUBECTL_FLAGS, kubectlWords } from '../../model/remedy-context.ts';
+import { flagsNamed, KUBECTL_FLAGS, kubectlWords } from '../../model/remedy-context.ts';
 import type { Installation } from '../../model/schema/snapshot.ts';
 import { isOfPlugin, type PodFacts } from './facts.ts';
 
@@ -31,8 +31,8 @@ function sh([start = '', ...texts]: TemplateStringsArray, ...values: (string | n
   return quoted.reduce((line, words, at) => (words ? line + words : line.trimEnd()) + texts[at], start);
 }
 
-export function flagsNamed({ typedFlags }: Invoked, ...names: string[]): string[] {
-  return typedFlags.filter(([flag = '']) => names.includes(flag)).flat();
+export function typed({ typedFlags }: Invoked, ...names: string[]): string[] {
+  return flagsNamed(typedFlags, ...names).flat();
 }
 
 /** A name that begins with a dash must not be read as a flag. */
@@ -157,21 +157,21 @@ export function freeSpace({ rootDir }: Site): string | null {
 export function podres(site: Site, ...words: string[]): string {
   const node = site.sourceKind === 'cluster' && site.node !== null ? ['--node', site.node] : [];
   const flags = { local: LOCAL_FLAGS, cluster: CLUSTER_FLAGS, file: [] }[site.sourceKind];
-  return sh`podres ${words} ${node} ${flagsNamed(site, ...flags, ...KUBECTL_FLAGS)}`;
+  return sh`podres ${words} ${node} ${typed(site, ...flags, ...KUBECTL_FLAGS)}`;
 }
 
 /** Without a condition, it allows the time that a new pod takes to arrive. The API server alone cannot show either. */
 export function settling(site: Site, ...condition: string[]): string {
-  if (flagsNamed(site, '--no-agent').length > 0) return 'sleep 60';
+  if (typed(site, '--no-agent').length > 0) return 'sleep 60';
   return podres(site, 'wait', ...(condition.length > 0 ? condition : ['--stable', '15s']), '--wait', '5m');
 }
 
 /** `needs` is the evidence that it must have, or it would pass for lack of it. */
 export function liveCheck(site: Site, needs: EvidenceName[], ...flags: string[]): string {
-  const check = podres(site, 'check', ...flags, ...flagsNamed(site, '--expect'));
-  const readsApiServer = site.sourceKind === 'cluster' || flagsNamed(site, ...KUBECTL_FLAGS).length > 0;
+  const check = podres(site, 'check', ...flags, ...typed(site, '--expect'));
+  const readsApiServer = site.sourceKind === 'cluster' || typed(site, ...KUBECTL_FLAGS).length > 0;
   if (readsApiServer || common(needs, ['pods', 'node']).length === 0) return check;
-  const hostRoot = (site.sourceKind === 'local' && flagsNamed(site, '--host-root').at(-1)) || '';
+  const hostRoot = (site.sourceKind === 'local' && typed(site, '--host-root').at(-1)) || '';
   if (site.kubeconfig) return check + sh` --kubeconfig ${hostRoot.replace(/\/$/, '') + site.kubeconfig}`;
   const objects = needs.includes('node') ? sh`${kubectl(site)} get pods,nodes -A -o json` : podsOfNode(site, 'json');
   return `${objects} | ${check} --with -`;

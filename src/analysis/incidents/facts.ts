@@ -1,6 +1,5 @@
 // What a repair has to know of a node beyond its findings. It is small, so that no view is kept for the report.
 import { kindOfResource, resourcesIn } from '../../model/allocation.ts';
-import { isStatic } from '../../model/api-server.ts';
 import { groupsOf, keyOf, oncePer, sortedText, unique } from '../../model/collections.ts';
 import type { ResourceKind } from '../../model/enums.ts';
 import { holdersOf, isAlarm, podOfHolder } from '../../model/finding.ts';
@@ -10,7 +9,7 @@ import type { DisputedDevice } from '../../model/schema/incident.ts';
 import type { PodStatus } from '../../model/schema/pod-list.ts';
 import type { Finding, Holder } from '../../model/schema/report.ts';
 import type { NodeView } from '../../view/node-view.ts';
-import { OF_REPLICA_SET } from '../../view/problems.ts';
+import { controllerOf } from '../../view/pods.ts';
 import type { GivenUse, PodRow } from '../../view/rows.ts';
 
 /** What only the pod list has, such as `controller`, is undefined without it. */
@@ -67,16 +66,8 @@ function isOrphaned({ state }: GivenUse): boolean {
   return state === 'orphaned' || state === 'ending';
 }
 
-/** An older snapshot has no `workload`, but the name of a Deployment's pod shows it. */
-function workloadOf({ status }: PodRow): PodStatus['workload'] {
-  if (status?.workload || status?.controller !== 'ReplicaSet') return status?.workload ?? null;
-  return OF_REPLICA_SET.test(status.name)
-    ? { kind: 'Deployment', name: status.name.replace(OF_REPLICA_SET, '') }
-    : null;
-}
-
 function podFactsOf(pod: PodRow, { kubeletStartedAt }: NodeView): PodFacts {
-  const { namespace, name, uid, status, sandbox, containers } = pod;
+  const { namespace, name, uid, status, containers } = pod;
   const given = containers.flatMap((container) => container.given);
   const starts = containers.flatMap(({ lastRun }) => (kubeletStartedAt && lastRun?.startedAt) || []);
   return {
@@ -84,8 +75,7 @@ function podFactsOf(pod: PodRow, { kubeletStartedAt }: NodeView): PodFacts {
     namespace,
     name,
     uid,
-    ...(isStatic({ namespace, name, uid: uid ?? sandbox?.uid ?? null }, null) && { controller: 'Node' }),
-    workload: workloadOf(pod),
+    controller: controllerOf(pod),
     state: stateOf(pod),
     resources: resourcesIn([
       ...containers.flatMap((each) => [...each.recorded, ...(each.status?.requests ?? [])]),

@@ -7,14 +7,13 @@ import { compareText, groupsOf, keyOf, sortedText, unique, without } from '../..
 import { type Cause, CPU, type ResourceKind } from '../../model/enums.ts';
 import { holderPodLabel, holdersOf } from '../../model/finding.ts';
 import { allOf, counted, someOf } from '../../model/phrases.ts';
-import { podLabel, replicaKey } from '../../model/pod.ts';
+import { podLabel } from '../../model/pod.ts';
 import type { IncidentKind } from '../../model/schema/incident.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import { repairOf, whyLost } from '../words.ts';
 import {
   claimsIn,
   deletions,
-  flagsNamed,
   freeSpace,
   moveCheckpoint,
   onPods,
@@ -26,9 +25,10 @@ import {
   settling,
   stopContainers,
   systemctl,
+  typed,
 } from './commands.ts';
 import { isOfPlugin, type PodFacts, type RepairFacts } from './facts.ts';
-import { labelsOf, ownedBy, REJECTIONS_OF_A_LOOP, type Repair, type Step, who } from './steps.ts';
+import { labelsOf, manyReplicas, ownedBy, type Repair, type Step, who } from './steps.ts';
 
 /** The findings of an incident that are of one kind. */
 interface Part {
@@ -287,15 +287,14 @@ function rejected({ findings, pods, facts, site }: Part): Problem {
   const ended = facts.podsOf(findings.filter(isSure)).filter(({ state }) => state === 'ended');
   const doubted = without(pods, ended).filter(({ state }) => state !== 'gone');
   // A ReplicaSet replaces a rejected pod at once, and the scheduler sends the new one to the same node.
-  const lasting = ownedBy('ReplicaSet', facts.podsOf(findings.filter(({ cause }) => !PASSING.includes(cause))));
+  const lasting = facts.podsOf(findings.filter(({ cause }) => !PASSING.includes(cause)));
   const neverRan = lasting.filter(({ containers }) => !containers?.some(({ startedAt }) => startedAt));
-  const loops = groupsOf(neverRan, replicaKey).flatMap((replicas): Step[] => {
-    const [pod] = replicas;
+  const loops = manyReplicas(neverRan).map(([pod]): Step => {
     const owner = pod.workload
       ? `${pod.workload.kind} ${pod.namespace}/${pod.workload.name}`
       : `owner of ${podLabel(pod)}`;
     const text = `The ${owner} is in a loop: it makes a new pod at each rejection. Scale it down to the replicas that are ready, and up again when its pods fit.`;
-    return replicas.length >= REJECTIONS_OF_A_LOOP ? [[text, scaleToReady(pod, site)]] : [];
+    return [text, scaleToReady(pod, site)];
   });
   const late = findings.filter(({ cause }) => cause === 'plugin-late');
   const stories = groupsOf(findings, ({ code, cause, resource }) => keyOf(code, cause, resource)).map(
@@ -342,7 +341,7 @@ function deviceMissing({ findings, pods, facts }: Part): Problem {
 }
 
 function restartRisk({ findings, pods, site }: Part): Problem {
-  const event = flagsNamed(site, '--before').at(-1) ?? 'restart';
+  const event = typed(site, '--before').at(-1) ?? 'restart';
   const staying = [...ownedBy('DaemonSet', pods), ...ownedBy('Node', pods)];
   // A forgotten pod is replaced anyway, and its replacement may be at no risk.
   const movable = without(pods, staying).filter(({ hasForgottenDevices }) => !hasForgottenDevices);

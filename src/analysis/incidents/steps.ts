@@ -1,5 +1,5 @@
 // The repairs of an incident's parts as one list: contain, repair the causes, replace the pods, release, and check.
-import { common, groupsOf, unique, without } from '../../model/collections.ts';
+import { common, type Group, groupsOf, unique, without } from '../../model/collections.ts';
 import type { EvidenceName } from '../../model/enums.ts';
 import { asSentence, someOf } from '../../model/phrases.ts';
 import { podLabel, replicaKey } from '../../model/pod.ts';
@@ -40,8 +40,7 @@ export interface Repair {
 const REPLACES_WHEN_GONE = ['DaemonSet', 'StatefulSet'];
 const KNOWN_CONTROLLERS = [...REPLACES_WHEN_GONE, 'ReplicaSet', 'ReplicationController', 'Job', 'Node'];
 const LONGEST_NAME = 24;
-/** A ReplicaSet with this many rejected pods will have more by the time that the steps are followed. */
-export const REJECTIONS_OF_A_LOOP = 3;
+const MANY_REPLICAS = 3;
 
 /** One pod by its name, if that is short. */
 export function who(pods: PodFacts[]): string {
@@ -55,6 +54,11 @@ export function labelsOf(pods: PodFacts[]): string {
 
 export function ownedBy(kind: string | null, pods: PodFacts[]): PodFacts[] {
   return pods.filter(({ controller }) => controller === kind);
+}
+
+/** The pods of each ReplicaSet that has so many among these, that it may have more when the steps are followed. */
+export function manyReplicas(pods: PodFacts[]): Group<PodFacts>[] {
+  return groupsOf(ownedBy('ReplicaSet', pods), replicaKey).filter(({ length }) => length >= MANY_REPLICAS);
 }
 
 /** kubectl cannot delete a static pod, and podres does not know its file. */
@@ -137,7 +141,7 @@ function ofLivePods(pods: PodFacts[], sharing: PodFacts[], untaint: string | und
 function ofEndedPods(pods: PodFacts[], site: Site): Step[] {
   const [statics, bare, jobs] = [ownedBy('Node', pods), ownedBy(null, pods), ownedBy('Job', pods)];
   const { save, guard, create } = copyCommands(bare, site);
-  const many = groupsOf(ownedBy('ReplicaSet', pods), replicaKey).filter(({ length }) => length >= REJECTIONS_OF_A_LOOP);
+  const many = manyReplicas(pods);
   const named = deletions(without(pods, [...statics, ...many.flat()]), site).map((command) => guard + command);
   const counted = `The Job of ${labelsOf(jobs)} has counted the failure. It has made a new pod, or has failed for good and must be submitted again.`;
   const deletion = `Delete ${who(without(pods, statics))}, whose work has ended already.`;

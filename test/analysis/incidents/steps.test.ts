@@ -110,13 +110,24 @@ describe('many rejected pods', () => {
     rejection: 'Resources cannot be allocated with Topology locality',
   };
   const suffix = (at: number) => [...String(at).padStart(5, '0')].map((digit) => 'bcdfghjklm'[digit]).join('');
-  const many = (prefix: string, fields: object) =>
-    gpuNode(Object.fromEntries(Array.from({ length: 212 }, (_, at) => [prefix + suffix(at), fields])));
+  const many = (prefix: string, fields: object, length = 212) =>
+    gpuNode(Object.fromEntries(Array.from({ length }, (_, at) => [prefix + suffix(at), fields])));
+  const ofWeb = { ...rejection, workload: { kind: 'Deployment', name: 'web' } };
 
-  it('of one ReplicaSet are a loop, which is stopped first', () => {
-    expect(incidentsIn(many('web-cc5d67f75-', rejection)).map(commandsOf)).toEqual([
+  it.each([3, 212])('of one ReplicaSet are a loop, which is stopped first: %d', (count) => {
+    expect(incidentsIn(many('web-cc5d67f75-', ofWeb, count)).map(commandsOf)).toEqual([
       [having('kubectl scale deployment/web -n ns'), having('grep -x pod/web-cc5d67f75-..... |'), ...CONFIRM],
     ]);
+  });
+
+  it('are no loop if there are only two', () => {
+    expect(textOf(many('web-cc5d67f75-', ofWeb, 2))).not.toMatch(/loop|scale/);
+  });
+
+  it('have their Deployment named also in a snapshot that was saved without it', async () => {
+    const cwd = scratch({ 'old.json': JSON.stringify(many('web-cc5d67f75-', rejection, 3)) });
+    const { incidents } = await jsonIn(cwd, 'check old.json');
+    expect(incidents.flatMap(commandsOf)[0]).toContain('kubectl scale deployment/web -n ns');
   });
 
   it('are no loop once their plugin is back', () => {

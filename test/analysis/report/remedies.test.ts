@@ -76,3 +76,14 @@ it("names the kubelet's own kubeconfig and unit, where the node has them", async
   expect(stdout.replaceAll('\n', ' ')).toContain(`Add --kubeconfig ${hostRoot}/etc/kubernetes/kubelet.conf.`);
   expect(stderr).toContain('journalctl -u k3s-agent ');
 });
+
+it.each([
+  ["the kubelet's, which may not list Events", '/etc/kubernetes/kubelet.conf', /^kubectl get events /],
+  ["an administrator's", '/root/admin.conf', /^kubectl --kubeconfig \S+\/admin\.conf get events /],
+])('asks for Events with the kubeconfig that was given, unless it is the wrong one: %s', async (_, path, remedy) => {
+  const files = { 'etc/kubernetes/kubelet.conf': 'x', 'root/admin.conf': 'x' };
+  const { hostRoot } = await standIn(node([pod('x', gpus('G0'))]), { files });
+  const env = { ...programs({ kubectl: 'echo Forbidden >&2; exit 1' }), PODRES_SOCKET: undefined };
+  const command = `podres check --host-root ${hostRoot} --kubeconfig ${hostRoot}${path} --require events`;
+  expect((await shell(command, { env })).stderr.trim().split('\n').at(-1).trim()).toMatch(remedy);
+});

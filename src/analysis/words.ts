@@ -10,6 +10,7 @@ import { holderLabel, holderPodLabel } from '../model/finding.ts';
 import { allOf, counted, shellWord, someOf } from '../model/phrases.ts';
 import type { IncidentKind } from '../model/schema/incident.ts';
 import type { Peers } from '../model/schema/node.ts';
+import type { PodStatus } from '../model/schema/pod-list.ts';
 import type { Finding } from '../model/schema/report.ts';
 import { type Demand, describeDemands } from '../view/demand.ts';
 
@@ -36,6 +37,8 @@ export interface Details {
   lacking?: string;
   forgotten?: string[];
   peers?: Peers;
+  controller?: PodStatus['controller'];
+  workload?: PodStatus['workload'] | undefined;
   isBare?: boolean;
   isRefused?: boolean;
 }
@@ -76,6 +79,12 @@ const cpusAre = ({ ids }: Subject): string =>
 const idsOf = (f: Subject, ids: string[]): string => describeResources({ resource: f.resource ?? '', ids });
 const stop = ({ value }: Subject): string =>
   `${value} runs on to the end of its grace period, unless you stop it: \`podres check\` has the command.`;
+
+function ownerOf({ controller, workload }: Subject): string {
+  if (controller === 'Node') return ' It is a static pod.';
+  if (workload) return ` It belongs to the ${workload.kind} ${workload.name}.`;
+  return controller === null ? ' It has no controller.' : '';
+}
 
 function afterLoss(f: Subject): string {
   if (isPinned(f.resource))
@@ -526,13 +535,15 @@ const WORDS = table({
   'unexpected-pod': {
     repair: 'unexpected-pods',
     message: (f) =>
-      `${f.pod} is not expected: ${f.value}, and it holds ${someOf(f.names ?? [], 4, '; ') || 'nothing'}.`,
+      `${f.pod} is not expected: ${f.value}, and it holds ${someOf(f.names ?? [], 4, '; ') || 'nothing'}.${ownerOf(f)}`,
     hint: 'It may have finished, or be awaiting deletion. A pod list shows which: add one with --with.',
   },
   'unexpected-pod/finished': {
     hint: 'A finished pod stays listed until it is deleted: delete it, or the Job that made it.',
   },
-  'unexpected-pod/live': { hint: 'It is a live pod: find out what created it.' },
+  'unexpected-pod/live': {
+    hint: 'If it should not be there, remove what created it. Otherwise add an --expect for it.',
+  },
   'unexpected-pod/deleted': { hint: 'It is probably deleted, and the kubelet has yet to drop it.' },
   'missing-pod': {
     repair: 'unexpected-pods',

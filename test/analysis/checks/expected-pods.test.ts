@@ -10,6 +10,7 @@ import {
   withPodList,
 } from '../../support/analysis.ts';
 import { BOTH_APIS, checkpoint, cpus, entry, GPU, gpus, IN_ALPHA, node, pod, status } from '../../support/nodes.ts';
+import { inspected, running } from '../../support/runtime.ts';
 
 const both = node([pod('a'), pod('b')]);
 
@@ -35,6 +36,7 @@ it.each([
   ['it Succeeded', node([pod('a', {}, { phase: 'Succeeded' })]), 'the Job that made it'],
   ['it has finished', node([pod('a', {}, IN_ALPHA)], BOTH_APIS), 'the Job that made it'],
   ['it is Running', node([pod('a', {}, { phase: 'Running' })]), 'what created it'],
+  ['it is running', running(both, [inspected('a')]), 'what created it'],
   ['the pod list does not have it', withPodList(both, [status('b', 'Running')]), 'probably deleted'],
   ['its phase is unknown', withPodList(both, [status('a', null)]), 'awaiting deletion'],
   ['its phase is unknown', both, 'awaiting deletion'],
@@ -42,6 +44,15 @@ it.each([
   const result = check(snapshot, ['b']);
   expect(messageOf('unexpected-pod', result)).toBe(`ns/a is not expected: ${state}, and it holds nothing.`);
   expect(hintOf('unexpected-pod', result)).toContain(hint);
+});
+
+it.each([
+  ['It belongs to the Deployment web.', { controller: 'ReplicaSet', workload: { kind: 'Deployment', name: 'web' } }],
+  ['It is a static pod.', { controller: 'Node' }],
+  ['It has no controller.', { controller: null }],
+])('says where an unexpected pod comes from: %s', (owner, fields) => {
+  const result = check(withPodList(both, [status('a', 'Running', fields)]), ['b']);
+  expect(messageOf('unexpected-pod', result)).toContain(`it holds nothing. ${owner}`);
 });
 
 it('says what the unexpected pod holds, and which glob is unmet', () => {

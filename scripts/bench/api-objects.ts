@@ -164,12 +164,18 @@ function asServed({ apiVersion, metadata, spec, status }: Tree): string {
   return JSON.stringify({ metadata: { ...(metadata as Tree), managedFields }, spec, status });
 }
 
-const POD_RESOURCE = { name: 'pods', singularName: 'pod', namespaced: true, kind: 'Pod', verbs: ['get', 'list'] };
-/** What `kubectl get pods` asks first. */
+const RESOURCES = ['Pod', 'Node', 'Event'].map((kind) => ({
+  name: `${kind.toLowerCase()}s`,
+  singularName: kind.toLowerCase(),
+  namespaced: kind !== 'Node',
+  kind,
+  verbs: ['get', 'list'],
+}));
+/** What `kubectl get` asks first, unless it has --raw. */
 const DISCOVERY: Record<string, object> = {
   '/api': { kind: 'APIVersions', versions: ['v1'] },
   '/apis': { kind: 'APIGroupList', apiVersion: 'v1', groups: [] },
-  '/api/v1': { kind: 'APIResourceList', groupVersion: 'v1', resources: [POD_RESOURCE] },
+  '/api/v1': { kind: 'APIResourceList', groupVersion: 'v1', resources: RESOURCES },
 };
 
 /** Each page is encoded once, in the run that warms up, so that the server's work is not what is measured. */

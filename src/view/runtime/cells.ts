@@ -31,9 +31,12 @@ export function knowsRecord(container: ContainerRow, kind: ResourceKind, node: N
   return isShownByList(container, kind, node) || (node.checkpoints.includes(kind) && node.filters.length === 0);
 }
 
-/** Swapped devices within a pod are harmless. A device without an ID can be matched only by its resource. */
+/**
+ * Swapped devices within a pod are harmless. But a container cannot start again with a device that is recorded only for
+ * a finished init container. A device without an ID can be matched only by its resource.
+ */
 function recordTest(container: ContainerRow): (device: GivenDevice) => boolean {
-  const all = container.pod.containers.flatMap(({ recorded }) => recorded);
+  const all = container.pod.containers.flatMap(({ recorded, isFinishedInit }) => (isFinishedInit ? [] : recorded));
   const ids = new Set(all.flatMap(({ resource, ids }) => ids.map((id) => deviceKey({ resource, id }))));
   return (device: GivenDevice): boolean =>
     isIdentified(device)

@@ -1,6 +1,7 @@
 import { expect, it } from 'vitest';
 import { newSnapshot } from '../../../src/model/snapshot.ts';
 import { check, filtered, given, linesOf, messageOf } from '../../support/analysis.ts';
+import { exited } from '../../support/lives.ts';
 import { checkpoint, entry, node, pod } from '../../support/nodes.ts';
 import { AMD, holding, inspected, NVIDIA, offer, running, uuid, visible } from '../../support/runtime.ts';
 
@@ -38,6 +39,15 @@ it('judges a container that List leaves out by the checkpoint alone', () => {
   expect(found(withEntries())).toEqual([]);
   expect(found(withEntries(entry('ua', { name: 'sidecar', ...holding(NVIDIA, A) })))).toEqual([]);
   expect(found(withEntries(entry('ua', { name: 'sidecar', ...holding(NVIDIA, B) })))).toHaveLength(1);
+});
+
+it.each([
+  ['runs', {}, []],
+  ['is a finished init container', exited(0), [`fault a#ua/main ${NVIDIA} ${A}`]],
+])('judges a device that is recorded only for another container of the pod, which %s', (_, state, expected) => {
+  const checkpoints = [checkpoint('devices', [entry('ua', { name: 'other', ...holding(NVIDIA, A) })])];
+  const containers = [inspected('a', visible(A)), inspected('a', { name: 'other', ...state })];
+  expect(found(running(node([pod('a')], OFFER), containers, { checkpoints }))).toEqual(expected);
 });
 
 it('works from a checkpoint, with no List', () => {

@@ -823,7 +823,7 @@ const WORDS = table({
   }),
   'restart-risk/own-cpus': risk(
     (f) =>
-      `under full-pcpus-only the kubelet counts the ${f.asked} CPUs of its container ${f.container} as taken, and finds only ${f.before} free`,
+      `under full-pcpus-only the kubelet counts the ${counted(f.asked ?? 0, 'CPU')} of its container ${f.container} as taken, and finds only ${f.before} free`,
     { cause: 'own-allocation', hint: `Every restart does this while the node is this full. ${DRAIN}` },
   ),
   'restart-risk/own-memory': risk(

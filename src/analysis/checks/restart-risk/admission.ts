@@ -73,16 +73,11 @@ function deviceRisks(container: ContainerRow, view: NodeView, isReboot: boolean)
     if (ids.length > 0 && !isSaved && (view.checkpoints.includes('devices') || readsEveryCheckpoint))
       return risk('restart-risk/unsaved');
     const wants = status?.requests.some((each) => each.resource === resource && each.count > 0) ?? true;
-    if (
-      ids.length === 0 &&
-      wants &&
-      pod.listEntry &&
-      !container.isFinishedInit &&
-      knowsRecord(container, 'devices', view)
-    )
-      return risk('restart-risk/forgotten');
+    const isForgotten = ids.length === 0 && wants && pod.listEntry && knowsRecord(container, 'devices', view);
+    if (isForgotten && !container.isFinishedInit) return risk('restart-risk/forgotten');
     const key = isReboot ? 'restart-risk/reboot' : needsPlugin(container, version);
-    if (!key || admissionBehaviourOf(version) === 'lenient') return [];
+    // A lenient kubelet needs the plugin only for a container that it has no record of.
+    if (!key || (admissionBehaviourOf(version) === 'lenient' && !isForgotten)) return [];
     const withdrawn = ids.filter((id) => view.deviceIdOf({ resource, id })?.isOffered === false);
     return withdrawn.length > 0 ? risk('restart-risk/withdrawn', withdrawn) : risk(key);
   });

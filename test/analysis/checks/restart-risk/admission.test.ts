@@ -4,19 +4,21 @@ import { unreadEvidence } from '../../../../src/model/gap.ts';
 import { viewOf } from '../../../../src/view/node-view.ts';
 import { fromCheckpoints, given, withCheckpoints, withPodList } from '../../../support/analysis.ts';
 import { exited, lives } from '../../../support/lives.ts';
-import { cpuState, hardware, having } from '../../../support/machines.ts';
+import { cpuState, hardware, having, nodeObject } from '../../../support/machines.ts';
 import {
   ALPHA_API,
   asking,
   checkpoint,
   cpus,
   entry,
+  GPU,
   gpus,
   IN_ALPHA,
   node,
   offering,
   pod,
   registered,
+  specs,
   status,
 } from '../../../support/nodes.ts';
 
@@ -81,6 +83,19 @@ it.each([
   ['an unlisted pod waits', asked(node([], offering('G0')), 'Pending', { state: 'waiting' }), ['main not-running']],
 ])('counts a request or not where %s', (_, snapshot, expected) => {
   expect(states(snapshot)).toEqual(expected);
+});
+
+it.each([
+  ['has its record', WITH_INIT, []],
+  ['has lost its record', [recording(gpus('G0'))], ['restart-risk/finished-init']],
+])('judges a finished init container under a lenient kubelet that %s', (_, checkpoints, keys) => {
+  const requests = [{ resource: GPU, count: 1 }];
+  const containers = specs({ name: 'setup', role: 'init', state: 'terminated', exitCode: 0, requests }, { requests });
+  const snapshot = withPodList(withCheckpoints(LISTED, checkpoints), [
+    status('a', 'Running', { uid: 'ua', ...containers }),
+  ]);
+  const view = viewOf(having(snapshot, nodeObject('v1.25.3')));
+  expect(view.pods.flatMap((pod) => riskFinder(view, false)(pod)?.key ?? [])).toEqual(keys);
 });
 
 const OTHER_FILES = having(withCheckpoints(LISTED, [cpuState('0', { ua: '1' })]), hardware());

@@ -179,11 +179,13 @@ function policiesOf({ view: { kubelet }, rejection: { kind, resource } }: Reject
   return { ...kubelet, ...(isCpus && { cpuPolicy: 'static' }), ...(isMemory && { memoryPolicy: 'Static' }) };
 }
 
-/** An old kubelet says "Available: 0" also of a plugin that has yet to register. */
-function mayHaveBeenLate({ pod, rejection, view }: Rejected): boolean {
+/** An old kubelet says "Available: 0" also of a plugin that has yet to register. Only the pod's status keeps the number. */
+function mayHaveBeenLate({ pod, rejection: { message, time, resource }, view }: Rejected): boolean {
   const isOld = hasOldWording(pod) || admissionBehaviourOf(view.kubelet.version) === 'lenient';
-  const age = Date.parse(pod.status?.createdAt ?? '') - Date.parse(view.kubeletStartedAt ?? '');
-  return isOld && /Available: 0\b/.test(rejection.message ?? '') && rejection.resource !== CPU && age < STARTUP_MS.pods;
+  const afterStart = (moment: string | null): number =>
+    Date.parse(moment ?? '') - Date.parse(view.kubeletStartedAt ?? '');
+  const age = pod.status ? afterStart(pod.status.createdAt) : Math.abs(afterStart(time));
+  return isOld && (message === null || /Available: 0\b/.test(message)) && resource !== CPU && age < STARTUP_MS.pods;
 }
 
 function byTooFew(rejected: Rejected): Explanation {

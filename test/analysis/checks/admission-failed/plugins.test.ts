@@ -3,7 +3,19 @@ import { newSnapshot } from '../../../../src/model/snapshot.ts';
 import { check, withPodList } from '../../../support/analysis.ts';
 import { denied, logOf, startAt } from '../../../support/logs.ts';
 import { having, nodeObject } from '../../../support/machines.ts';
-import { allocatable, asking, device, GPU, gpus, NIC, node, offering, pod, status } from '../../../support/nodes.ts';
+import {
+  allocatable,
+  asking,
+  device,
+  FIRST,
+  GPU,
+  gpus,
+  NIC,
+  node,
+  offering,
+  pod,
+  status,
+} from '../../../support/nodes.ts';
 import { inspected, offer, running, uuid, visible } from '../../../support/runtime.ts';
 import { gpuCount, refused, saying } from './support.ts';
 
@@ -102,6 +114,26 @@ it.each([
   const finding = refused(snapshot, said, gpuCount(count));
   expect([finding.cause, finding.otherHolders.map(({ pod }) => pod)]).toEqual([cause, inTheWay]);
   expect(finding.hint.includes('so that it is recreated')).toBe(cause === 'plugin-late');
+});
+
+it.each([
+  ['v1.25.3', '10:00:02', UNKNOWN],
+  ['v1.25.3', '10:05:00', ['too-few-free', /^Too little was free/]],
+  ['v1.25.3', '09:55:00', ['too-few-free', /^Too little was free/]],
+  ['v1.34.3', '10:00:02', ['too-few-free', /^Too little was free/]],
+])('judges an Event of too few devices from a kubelet %s that started at 10:00:00, at %s', (version, at, expected) => {
+  const event = {
+    namespace: 'ns',
+    name: 'new',
+    uid: 'u',
+    node: 'n1',
+    reason: 'UnexpectedAdmissionError',
+    problem: null,
+  };
+  const events = [{ ...event, time: `2026-03-01T${at}.000Z`, refusal: { kind: 'too-few', resource: GPU } }];
+  const listing = node([pod('new', {}, { uid: 'u', phase: 'Failed' })], { ...FIRST, ...offering('G0') });
+  const { findings } = check(having(listing, { ...nodeObject(version), events }));
+  expect(findings.filter(({ code }) => code === 'admission-failed')).toMatchObject([judged(expected)]);
 });
 
 const refusedBeside = (snapshot, said, other) => {

@@ -205,7 +205,10 @@ function lacksApiServer({ baseline }: WatchState, snapshot: Snapshot): boolean {
 export function advanceWatch(state: WatchState, poll: Poll): Step {
   const step = answered(state, poll);
   if (lacksApiServer(state, poll.snapshot)) return step;
-  const next = compared(step.state, poll);
+  // List may have been held back since the new kubelet first answered. That time counts as waited.
+  const { atMs, kubeletStartedAt } = state.lastAnswer;
+  const waitedMs = kubeletStartedAt === poll.snapshot.kubeletStartedAt ? poll.atMs - atMs : 0;
+  const next = compared(step.state, { ...poll, waitMs: poll.waitMs - waitedMs });
   return { ...next, findings: [...step.findings, ...next.findings] };
 }
 

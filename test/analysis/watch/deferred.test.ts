@@ -71,6 +71,10 @@ it('waits for a plugin to register again', () => {
   expect(watchOver(first, { 1: without, 30: without, 31: without }).said).toEqual([
     '31 warning allocatable-changed gpu G0',
   ]);
+  // The first answer lacks the pods, and the next comes late.
+  expect(
+    watchOver(first, { 1: { ...restarted(), ...offering() }, 21: without, 30: without, 31: without }).said,
+  ).toEqual(['31 warning allocatable-changed gpu G0']);
 });
 
 it('is whole only while the kubelet answers with all that it had', () => {

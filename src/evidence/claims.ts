@@ -3,7 +3,7 @@ import * as v from 'valibot';
 import { isTree } from '../formats/tree.ts';
 import { listOf, objectReader, textOrNull } from '../formats/validate.ts';
 import { claimLabel, claimsOf } from '../model/allocation.ts';
-import { compareText, groupBy, indexBy, keyOf, oncePerList, unique } from '../model/collections.ts';
+import { compareText, groupBy, indexBy, keyOf, oncePerObject, unique } from '../model/collections.ts';
 import { clusterNameOf } from '../model/dra.ts';
 import type { Selector } from '../model/filter.ts';
 import { recordedPods } from '../model/pod.ts';
@@ -90,7 +90,7 @@ function tiesOfNode(snapshot: Snapshot): string[] {
   ];
 }
 
-const indexOf = oncePerList((claims: ClaimStatus[]) => {
+const indexOf = oncePerObject((claims: ClaimStatus[]) => {
   const allocated = claims.filter(({ devices }) => devices.length > 0);
   const ties = allocated.flatMap((claim) => tiesOfClaim(claim).map((tie) => ({ tie, claim })));
   return groupBy(ties, ({ tie }) => tie);

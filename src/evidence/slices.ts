@@ -10,7 +10,7 @@ import {
   groupsOf,
   indexBy,
   keyOf,
-  oncePerList,
+  oncePerObject,
   sortedNumbers,
   sortedText,
   unique,
@@ -138,7 +138,7 @@ function onNodes(pool: Group<Slice>): Slice[] {
   );
 }
 
-const indexOf = oncePerList((slices: Slice[]) => {
+const indexOf = oncePerObject((slices: Slice[]) => {
   const placed = groupsOf(slices, poolKey).flatMap(onNodes);
   return { byNode: groupBy(placed.sort(byName), ({ node }) => node), byPool: groupBy(placed, poolKey) };
 });
@@ -179,7 +179,7 @@ function rulesOf({ spec }: v.InferOutput<typeof ruleObject>): TaintRule[] {
   return deviceClassName || selectors.length > 0 ? [] : [{ ...named, taint: spec.taint }];
 }
 
-const rulesByPool = oncePerList((rules: TaintRule[]) => groupBy(rules, ({ pool }) => pool));
+const rulesByPool = oncePerObject((rules: TaintRule[]) => groupBy(rules, ({ pool }) => pool));
 
 export const taintsEvidence: EvidenceKind<TaintRule[]> = {
   scope: 'cluster',

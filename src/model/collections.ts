@@ -111,8 +111,8 @@ export function withItem<T>(items: T[], item: T): T[] {
   return items;
 }
 
-/** Caches an index of a cluster-wide list, so that the list is not searched once for each node. */
-export function oncePerList<T extends object, Index>(make: (list: T) => Index): (list: T) => Index {
-  const made = new WeakMap<T, Index>();
-  return (list: T): Index => (made.has(list) ? made : made.set(list, make(list))).get(list) as Index;
+/** Like `oncePer`, but a value is kept only as long as its key. */
+export function oncePerObject<K extends object, T>(make: (key: K) => T): (key: K) => T {
+  const made = new WeakMap<K, T>();
+  return (key: K): T => (made.has(key) ? made : made.set(key, make(key))).get(key) as T;
 }

@@ -1,12 +1,12 @@
 // Reading files within the size limit, and saving them so that nothing is lost.
 import * as fs from 'node:fs';
 import { dirname, join } from 'node:path';
-import { expandedHead, tooLarge } from '../formats/bytes.ts';
+import { CHUNK_BYTES, expandedHead, tooLarge } from '../formats/bytes.ts';
 import { MAX_BYTES, STDIN_PATH } from '../model/limits.ts';
 import { causeOf, errorCode, Trouble } from '../model/trouble.ts';
 
 /** With Node's 64 KiB, a large file of API objects takes a quarter longer. */
-const CHUNK_BYTES = 256 * 1024;
+const READ_BYTES = 256 * 1024;
 
 /** The name of a file that `saveFile` has not finished. Only SIGKILL or a crash leaves one behind. */
 export const DRAFT = /^\.podres-[0-9a-z]+\.tmp$/;
@@ -66,7 +66,7 @@ export function namesInDirectory(path: string): string[] {
 
 export async function* chunksOfFile(path: string): AsyncGenerator<Buffer> {
   try {
-    yield* fs.createReadStream(path, { highWaterMark: CHUNK_BYTES });
+    yield* fs.createReadStream(path, { highWaterMark: READ_BYTES });
   } catch (error) {
     throw unreadableFile(error);
   }

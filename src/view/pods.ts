@@ -82,7 +82,8 @@ export function podTable(snapshot: Snapshot): PodTable {
   const findListed = podFinder(snapshot.pods);
   const addState = stateAdder(snapshot, pods);
   const finish = (pod: PodRow): PodRow => {
-    pod.isReplaced = !pod.listEntry && findListed({ ...pod, uid: null }) !== undefined;
+    pod.isReplaced =
+      !pod.listEntry && findListed({ namespace: pod.namespace, name: pod.name, uid: null }) !== undefined;
     return addState(pod);
   };
   for (const pod of pods) {

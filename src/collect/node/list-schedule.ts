@@ -5,6 +5,7 @@
 import { devicesIn } from '../../model/allocation.ts';
 import { checkpointOf } from '../../model/checkpoint.ts';
 import type { Clock } from '../../model/clock.ts';
+import { oncePerObject } from '../../model/collections.ts';
 import { recordedPods } from '../../model/pod.ts';
 import type { Runtime } from '../../model/schema/runtime.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
@@ -55,21 +56,24 @@ function mayHavePluginDevices(snapshot: Snapshot): boolean {
   return offered?.length !== 0 || devicesIn(recordedPods(snapshot)).length > 0;
 }
 
+const contentOf = oncePerObject(({ snapshot, logged }: ReadResult): string =>
+  JSON.stringify([{ ...snapshot, capturedAt: null }, logged]),
+);
+
 export function listSchedule({ polling }: Needs, clock: Clock): ListSchedule {
   const endedAt = new Map<string, number>();
   let activity = new Map<string, number>();
   let holders = new Set<string | null>();
-  let latest: Snapshot | undefined;
-  let content: string | undefined;
+  let previous: ReadResult | undefined;
   let [changedAt, calledAt] = [Number.NEGATIVE_INFINITY, clock.monotonic()];
   const startedAt = calledAt;
   let heldSince: number | undefined;
 
-  function observe({ snapshot, logged }: ReadResult): void {
+  function observe(read: ReadResult): void {
+    const { snapshot } = read;
     const now = clock.monotonic();
-    const next = JSON.stringify([{ ...snapshot, capturedAt: null }, logged]);
-    if (next !== (content ?? next)) changedAt = now;
-    [content, latest] = [next, snapshot];
+    if (previous && contentOf(read) !== contentOf(previous)) changedAt = now;
+    previous = read;
     if (!snapshot.evidence.runtime) return;
     const current = activityOf(snapshot.evidence.runtime);
     for (const [uid, level] of activity) if (holders.has(uid) && (current.get(uid) ?? 0) < level) endedAt.set(uid, now);
@@ -90,6 +94,7 @@ export function listSchedule({ polling }: Needs, clock: Clock): ListSchedule {
   function decide(isUrgent: boolean): ListDecision {
     if (isHeldBack()) return 'wait';
     const now = clock.monotonic();
+    const latest = previous?.snapshot;
     if (!latest || changedAt > calledAt) return 'list';
     if (latest.evidence.runtime) {
       const isBusy = now - changedAt < RECENT_MS || isStarting(latest, 'pods');

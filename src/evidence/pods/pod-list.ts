@@ -1,6 +1,6 @@
 // The pod list as evidence: phases, UIDs and requests, from the API server or the kubelet's Pods API.
 import { isTree, objectsOf, type Tree } from '../../formats/tree.ts';
-import { compareText, groupBy, indexBy, oncePerList } from '../../model/collections.ts';
+import { compareText, groupBy, indexBy, oncePerObject } from '../../model/collections.ts';
 import { CPU } from '../../model/enums.ts';
 import type { Selector } from '../../model/filter.ts';
 import { nameKey, podFinder } from '../../model/identity.ts';
@@ -23,7 +23,7 @@ function merge(values: PodStatus[][]): PodStatus[] {
   );
 }
 
-const splitByNode = oncePerList((statuses: PodStatus[]) => groupBy(statuses, (status) => status.node));
+const splitByNode = oncePerObject((statuses: PodStatus[]) => groupBy(statuses, (status) => status.node));
 
 /** The host name may differ from the node's name, so the node is also recognised by the pods that run on it. */
 function forNode(statuses: PodStatus[], { node, pods }: Snapshot): PodStatus[] | null {

@@ -1,10 +1,18 @@
 // The schema of the Pod fields that podres reads.
 
 import * as v from 'valibot';
-import { mapOf, textOrNull } from '../../formats/validate.ts';
+import { isTree } from '../../formats/tree.ts';
+import { textOrNull } from '../../formats/validate.ts';
 import { text } from '../../model/schema/fields.ts';
 
-const quantities = v.nullish(mapOf(v.union([text, v.number()])), {});
+/** Checked in place: a pod has many of these, and copying them would take a twentieth of the time for a cluster. */
+const quantities = v.nullish(
+  v.custom<Record<string, string | number>>(
+    (input) =>
+      isTree(input) && Object.values(input).every((each) => typeof each === 'string' || typeof each === 'number'),
+  ),
+  {},
+);
 /** A tool that converts or templates a pod list may quote its numbers. */
 const integer = v.union([v.number(), v.pipe(text, v.regex(/^-?\d+$/), v.transform(Number))]);
 

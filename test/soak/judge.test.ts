@@ -39,7 +39,7 @@ function step(index: number, actions: object[], { dbUid = 'db-0', forgotten = ''
     startedAt: index * 100_000,
     truth,
     passing: [],
-    happened: { rejections, shared: [], outlived: [] },
+    happened: { rejections, shared: [], outlived: [], removed: [] },
   };
 }
 

@@ -169,7 +169,7 @@ function trueAtRest({ harms, recurring, replaced }: Account, mode: Mode): Explai
 }
 
 /** A watch does not call List while pods come and go, so it may see a pod's end only after a start that is near. */
-function endedNearStart({ startedAt, before, passing, truth }: Account, accounts: Account[]): Harm[] {
+function endedNearStart({ startedAt, before, passing, truth, happened }: Account, accounts: Account[]): Harm[] {
   const isNear = (other: Account) =>
     other.actions.some(startsKubelet) &&
     other.startedAt - truth.time < NEAR_START_MS &&
@@ -177,6 +177,7 @@ function endedNearStart({ startedAt, before, passing, truth }: Account, accounts
   const isOver = (pod: Pod | undefined) => !pod || hasEnded(pod);
   const ended = [before, ...passing, truth]
     .flatMap(({ pods }) => pods)
+    .concat(happened.removed)
     .filter(
       (pod) =>
         isOver(podWith(uidOf(pod), truth)) && !before.pods.some((old) => uidOf(old) === uidOf(pod) && hasEnded(old)),

@@ -11,7 +11,8 @@ import { type Add, type Facts, perform, type World, workloadOf } from './actions
 import { asksFor, blockedBy, endsByItself, hasEnded, isStatic, isUnreleased, resourceOf, uidOf } from './harms.ts';
 import { type Rejection, rejectionsSince } from './rejections.ts';
 
-const PATIENCE_MS = 25_000;
+/** Longer than the default grace period, after which a pod that cannot be released is overdue. */
+const PATIENCE_MS = 40_000;
 const POLL_MS = 250;
 /** After its deletion deadline, by when the kubelet has tried to release a pod's claim. */
 const OVERDUE_MS = 3000;
@@ -54,6 +55,8 @@ export interface Happenings {
   shared: Sharing[];
   /** Pods whose containers ran on after the API server had let go of them. */
   outlived: Pod[];
+  /** Pods that have left the API server. A short job can come and go between two views. */
+  removed: Pod[];
 }
 
 /** Waits until the controllers and the kubelet have done all that was asked, and nothing has changed for `quietMs`. */
@@ -105,6 +108,7 @@ export async function happenings({ lab }: World, since: number, { rejections }: 
           removedAt && runsOf(pod).some(({ finishedAt }) => !finishedAt || finishedAt > removedAt),
       )
       .map(({ pod }) => pod),
+    removed: pods.flatMap(({ pod, removedAt }) => (removedAt && removedAt > since ? pod : [])),
   };
 }
 

@@ -1,11 +1,15 @@
 // What can happen to a node. An action is plain data, so that a history can be saved and played again.
 // Actions name workloads. A controller chooses its pods' names, which all begin with the workload's and a dash.
 import { statSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { DraFault } from '../e2e/lab/inside/dra.ts';
 import type { WorkloadKind, WorkloadOptions } from '../e2e/lab/inside/workloads.ts';
 import type { Lab } from '../e2e/lab/lab.ts';
 import { type Checkpoint, PLUGIN_POD } from '../e2e/lab/names.ts';
 import { until } from '../e2e/lab/until.ts';
+
+/** For this long after a kubelet's start, a DRA driver that is not registered may only be late. */
+const REGISTRATION_MS = 15_000;
 
 export interface Add {
   do: 'add';
@@ -78,6 +82,8 @@ export interface World {
   outdated: Set<string>;
   /** Where each start begins in the kubelet's log. */
   logOffsets: number[];
+  /** When the kubelet last came back. */
+  startedAt: number;
 }
 
 export function newWorld(lab: Lab, minor: number): World {
@@ -91,6 +97,7 @@ export function newWorld(lab: Lab, minor: number): World {
     crashed: new Set(),
     outdated: new Set(),
     logOffsets: [0],
+    startedAt: Date.now(),
   };
 }
 
@@ -150,6 +157,7 @@ export async function perform(world: World, action: Action): Promise<void> {
     case 'reboot':
       await beforeStart(world, action);
       await lab.reboot();
+      world.startedAt = Date.now();
       return lab.waitForPlugins();
     case 'full-pcpus-only':
       return lab.editKubeletConfig({ cpuManagerPolicyOptions: { 'full-pcpus-only': String(action.isOn) } });
@@ -164,6 +172,7 @@ export async function perform(world: World, action: Action): Promise<void> {
       await lab.removePlugin(action.resource);
       return lab.waitForWithdrawal(action.resource);
     case 'driver':
+      if (action.fault === 'unregistered') await sleep(Math.max(0, world.startedAt + REGISTRATION_MS - Date.now()));
       facts.driverFault = action.fault;
       return lab.setDraFault(action.fault);
     case 'lose-cdi-file':
@@ -226,6 +235,7 @@ async function restart(world: World, action: Restart): Promise<void> {
     for (const name of corrupt ? [corrupt] : (['cpu', 'memory'] as const)) await lab.deleteCheckpoint(name);
     await lab.startKubelet();
   }
+  world.startedAt = Date.now();
   await lab.waitForPlugins();
   if (justAfter) await perform(world, justAfter);
 }

@@ -32,10 +32,17 @@ export function* randomPlan(world: World, seed: string, latest: () => Account): 
       (workload) => workload.name.startsWith('job') && suits(workload),
       (name) => ({ do: 'finish', name, code: pick([0, 0, 1, 137]) }),
     );
+  // After a lost checkpoint the init container is given devices again, and the crashed container needs more.
+  const lacksRoom = ({ name, options }: Add) =>
+    options.initContainers &&
+    latest().harms.some(({ kind, pods }) => kind === 'lost' && pods.map(workloadOf).includes(name)) &&
+    Object.keys(HARDWARE).some((resource) => free(world, resource) < need(options, resource));
   const crash = () =>
     toSome(
-      ({ name, options }) =>
-        !(options.restartPolicy || options.command || options.claimedDevices || world.crashed.has(name)),
+      (workload) => {
+        const { restartPolicy, command, claimedDevices } = workload.options;
+        return !(restartPolicy || command || claimedDevices || world.crashed.has(workload.name) || lacksRoom(workload));
+      },
       (name) => ({ do: 'crash', name }),
     );
   const isReplaced = ({ kind, name }: Add) => kind !== 'Pod' && kind !== 'Job' && !endsByItself(name);

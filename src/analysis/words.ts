@@ -1,12 +1,12 @@
 // The words of every finding: its message, its hint, and the kind of incident whose steps repair it.
 // A key is a code, or `code/case`. A case takes from its code whatever it does not set.
 
-import { describeResources, isPinned, kindOfResource } from '../model/allocation.ts';
+import { type Allocation, describeResources, isPinned, kindOfResource } from '../model/allocation.ts';
 import { CATALOGUE, type Code, type Severity } from '../model/catalogue.ts';
 import { CHECKPOINT_NAMES } from '../model/checkpoint.ts';
 import { formatCpuSet } from '../model/cpu-set.ts';
 import { type Cause, CPU, type ResourceKind } from '../model/enums.ts';
-import { holderLabel, holderPodLabel } from '../model/finding.ts';
+import { holderLabel, holderOf, holderPodLabel } from '../model/finding.ts';
 import { allOf, counted, shellWord, someOf } from '../model/phrases.ts';
 import type { IncidentKind } from '../model/schema/incident.ts';
 import type { Peers } from '../model/schema/node.ts';
@@ -1044,6 +1044,14 @@ export function newFinding(key: FindingKey, data: FindingData): Finding {
   };
   const subject = subjectOf(finding, data);
   return { ...finding, message: fill(wording.message, subject), hint: fill(wording.hint, subject) };
+}
+
+export function allocationFinding(
+  key: FindingKey,
+  { pod, container, resource, ids }: Allocation,
+  more: FindingData = {},
+): Finding {
+  return newFinding(key, { ...holderOf(pod, container), resource, ids, ...more });
 }
 
 /** Empty for a cause that is not one of a lost allocation. */

@@ -2,7 +2,6 @@
 import { type Allocation, allocationsOf, assignmentKey } from '../../model/allocation.ts';
 import { areEqual, common, indexBy, keyOf, unique } from '../../model/collections.ts';
 import { RESOURCE_KINDS, type ResourceKind } from '../../model/enums.ts';
-import { holderOf } from '../../model/finding.ts';
 import { newGap } from '../../model/gap.ts';
 import { hasContainer } from '../../model/identity.ts';
 import type { Pod } from '../../model/schema/list.ts';
@@ -11,7 +10,7 @@ import type { Gap } from '../../model/schema/snapshot.ts';
 import { withClaimsOnPod } from '../../view/claims.ts';
 import type { NodeView } from '../../view/node-view.ts';
 import { listedPods, livePods } from '../../view/pods.ts';
-import { type FindingKey, newFinding } from '../words.ts';
+import { allocationFinding, type FindingKey } from '../words.ts';
 import type { Check } from './check.ts';
 
 function slotOf({ container, resource }: Allocation): string {
@@ -28,14 +27,8 @@ function isPodsOwn({ kind, resource, ids, container }: Allocation, pod: Pod): bo
 }
 
 function mismatch(key: FindingKey, pod: Pod, listed: Allocation | undefined, saved: Allocation | undefined): Finding {
-  const { kind, resource, container } = (listed ?? saved) as Allocation;
-  return newFinding(key, {
-    ...holderOf(pod, container),
-    checkpoint: kind,
-    resource,
-    ids: listed?.ids,
-    previousIds: saved?.ids,
-  });
+  const held = { ...((listed ?? saved) as Allocation), pod };
+  return allocationFinding(key, held, { checkpoint: held.kind, ids: listed?.ids, previousIds: saved?.ids });
 }
 
 function mismatchesOf(kind: ResourceKind, view: NodeView): Finding[] {

@@ -6,7 +6,7 @@ import { holderOf } from '../../model/finding.ts';
 import { isTerminal } from '../../model/pod.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { NodeView } from '../../view/node-view.ts';
-import { type FindingData, newFinding } from '../words.ts';
+import { allocationFinding, type FindingData, newFinding } from '../words.ts';
 import type { Check } from './check.ts';
 
 function run({ pods }: NodeView): Finding[] {
@@ -15,9 +15,7 @@ function run({ pods }: NodeView): Finding[] {
     const stale = allocationsOf(listEntry);
     const about: FindingData = { witnesses: ['list', 'pods'], value: listEntry.phase, isRefused: rejection !== null };
     if (stale.length === 0) return [newFinding('finished-pod', { ...about, ...holderOf(listEntry) })];
-    return stale.map(({ container, resource, ids }) =>
-      newFinding('finished-pod', { ...about, ...holderOf(listEntry, container), resource, ids }),
-    );
+    return stale.map((held) => allocationFinding('finished-pod', held, about));
   });
 }
 

@@ -2,8 +2,7 @@
 import type { Allocation } from '../../model/allocation.ts';
 import { areEqual, common, groupsOf, oncePer, sortedNumbers, unique } from '../../model/collections.ts';
 import { cpuSetParser } from '../../model/cpu-set.ts';
-import { CPU, type EvidenceName } from '../../model/enums.ts';
-import { holderOf } from '../../model/finding.ts';
+import type { EvidenceName } from '../../model/enums.ts';
 import { cannotTell, missingEvidence } from '../../model/gap.ts';
 import { someOf } from '../../model/phrases.ts';
 import { podLabel } from '../../model/pod.ts';
@@ -15,7 +14,7 @@ import { ageMs } from '../../view/node-facts.ts';
 import type { NodeView } from '../../view/node-view.ts';
 import { isLive } from '../../view/pods.ts';
 import type { ContainerRow, PodRow } from '../../view/rows.ts';
-import { newFinding } from '../words.ts';
+import { allocationFinding } from '../words.ts';
 import type { Check } from './check.ts';
 
 interface Placement {
@@ -58,16 +57,13 @@ function doubtOf(other: Placement, pinned: ContainerRow, view: NodeView): Doubt 
 function judge(allocation: Allocation, placed: Placement, pooled: Placement[], view: NodeView): Judgement {
   const { pod } = placed.container;
   const pinned = sortedNumbers(allocation.ids.map(Number));
-  const about = { ...holderOf(allocation.pod, allocation.container), resource: CPU, ids: allocation.ids };
   const sharesCpus = runningAttempt(placed.container)?.given?.sharesCpus;
   if (!areEqual(pinned, sharesCpus ? common(pinned, placed.cpuIds) : placed.cpuIds)) {
     if (isStarting(view, 'pods')) return { findings: [], doubts: [{ pod, doubt: 'in-transit' }] };
     const previousIds = placed.cpuIds.map(String);
     const witnesses = [allocation.witness, placed.witness];
-    return {
-      findings: [newFinding('pinning-not-applied', { ...about, previousIds, witnesses })],
-      doubts: [],
-    };
+    const finding = allocationFinding('pinning-not-applied', allocation, { previousIds, witnesses });
+    return { findings: [finding], doubts: [] };
   }
   // Cached, because nearly all containers have the same shared pool.
   const overlaps = oncePer((cpuIds: number[]) => common(pinned, cpuIds).length > 0);
@@ -79,7 +75,8 @@ function judge(allocation: Allocation, placed: Placement, pooled: Placement[], v
     return { findings: [], doubts: intruders.flatMap(({ doubt }) => (doubt ? { pod, doubt } : [])) };
   const otherHolders = others.map(({ container }) => holderOfRow(container));
   const witnesses = [allocation.witness, ...unique(others.map(({ witness }) => witness))];
-  return { findings: [newFinding('pinning-not-applied/shared', { ...about, otherHolders, witnesses })], doubts: [] };
+  const finding = allocationFinding('pinning-not-applied/shared', allocation, { otherHolders, witnesses });
+  return { findings: [finding], doubts: [] };
 }
 
 function judgements(view: NodeView): Judgement[] {

@@ -1,24 +1,16 @@
 // Fires when a checkpoint holds something for a pod that neither the kubelet nor the pod list has.
 
-import { holderOf } from '../../model/finding.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { NodeView } from '../../view/node-view.ts';
-import { newFinding } from '../words.ts';
+import { allocationFinding } from '../words.ts';
 import type { Check } from './check.ts';
 
 function run({ containers, sources }: NodeView): Finding[] {
+  const certainty = sources.list ? 'sure' : 'probable';
   return containers
     .filter(({ pod }) => pod.uid !== null && !pod.status && !(sources.list && pod.listEntry))
     .flatMap(({ checkpointed }) => checkpointed)
-    .map(({ kind, pod, container, resource, ids }) =>
-      newFinding('stale-entry', {
-        ...holderOf(pod, container),
-        certainty: sources.list ? 'sure' : 'probable',
-        checkpoint: kind,
-        resource,
-        ids,
-      }),
-    );
+    .map((held) => allocationFinding('stale-entry', held, { certainty, checkpoint: held.kind }));
 }
 
 export const staleEntry: Check = { needs: ['checkpoints', 'pods'], run };

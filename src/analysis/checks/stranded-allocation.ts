@@ -1,10 +1,10 @@
 // Fires when something is recorded only for an init container that has finished.
 
 import type { Finding } from '../../model/schema/report.ts';
-import { heldOnlyBy, holderOfRow } from '../../view/containers.ts';
+import { heldOnlyBy } from '../../view/containers.ts';
 import type { NodeView } from '../../view/node-view.ts';
 import { livePods } from '../../view/pods.ts';
-import { newFinding } from '../words.ts';
+import { allocationFinding } from '../words.ts';
 import type { Check } from './check.ts';
 
 function run(view: NodeView): Finding[] {
@@ -12,13 +12,8 @@ function run(view: NodeView): Finding[] {
   if (view.filters.some(({ container }) => container !== null)) return [];
   return livePods(view)
     .flatMap((pod) => heldOnlyBy(pod, ({ isFinishedInit }) => isFinishedInit))
-    .map(([container, { resource, ids }]) =>
-      newFinding('stranded-allocation', {
-        ...holderOfRow(container),
-        certainty: container.pod.status ? 'sure' : 'probable',
-        resource,
-        ids,
-      }),
+    .map(([{ pod }, held]) =>
+      allocationFinding('stranded-allocation', held, { certainty: pod.status ? 'sure' : 'probable' }),
     );
 }
 

@@ -2,7 +2,6 @@
 import { type Allocation, allocationsOf, isPinned } from '../../model/allocation.ts';
 import type { Severity } from '../../model/catalogue.ts';
 import { areEqual, indexBy, keyOf, without } from '../../model/collections.ts';
-import { holderOf } from '../../model/finding.ts';
 import type { Container, Pod } from '../../model/schema/list.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Comparison } from '../../view/comparison.ts';
@@ -13,7 +12,7 @@ import type { DeviceName } from '../../view/rows.ts';
 import { inOneApi } from '../checks/api-difference.ts';
 import type { DiffContext } from '../checks/check.ts';
 import { endingOf, isHarmless } from '../endings.ts';
-import { type FindingData, type FindingKey, newFinding } from '../words.ts';
+import { allocationFinding, type FindingData, type FindingKey } from '../words.ts';
 
 export interface Changes {
   findings: Finding[];
@@ -79,14 +78,6 @@ export function startedAfterKubelet(pod: Pod, container: string | null, { after 
   const kubeletStartedAt = Date.parse(after.kubeletStartedAt ?? '');
   // The pod list cuts its times to whole seconds.
   return Number.isNaN(startedAt + kubeletStartedAt) ? null : startedAt >= Math.floor(kubeletStartedAt / 1000) * 1000;
-}
-
-export function allocationFinding(
-  key: FindingKey,
-  { pod, container, resource, ids }: Allocation,
-  more: FindingData = {},
-): Finding {
-  return newFinding(key, { ...holderOf(pod, container), resource, ids, ...more });
 }
 
 function harmOf({ resource }: Allocation): Severity {

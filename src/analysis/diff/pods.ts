@@ -12,8 +12,8 @@ import { likelyIdentity } from '../../view/pods.ts';
 import { inOneApi } from '../checks/api-difference.ts';
 import type { DiffContext } from '../checks/check.ts';
 import { awaitsItsTurn, endingOf, isHarmless, isLeftDown } from '../endings.ts';
-import { type FindingKey, newFinding } from '../words.ts';
-import { allocationChanges, allocationFinding, type Changes, comparableAllocations } from './allocations.ts';
+import { allocationFinding, type FindingKey, newFinding } from '../words.ts';
+import { allocationChanges, type Changes, comparableAllocations } from './allocations.ts';
 
 const NO_CHANGES: Changes = { findings: [], losses: [] };
 

@@ -3,7 +3,7 @@
 import type { Code } from '../../model/catalogue.ts';
 import { flatMapped, groupsOf, keyOf, NO_ITEMS, sortedText } from '../../model/collections.ts';
 import type { EvidenceName } from '../../model/enums.ts';
-import { holderLabel, podOfHolder } from '../../model/finding.ts';
+import { podOfHolder } from '../../model/finding.ts';
 import { cannotTell, missingEvidence } from '../../model/gap.ts';
 import { someOf } from '../../model/phrases.ts';
 import { podLabel } from '../../model/pod.ts';
@@ -16,15 +16,10 @@ import { isOutOfService, isRecent } from '../../view/node-facts.ts';
 import type { NodeView } from '../../view/node-view.ts';
 import type { ContainerRow, DeviceRow } from '../../view/rows.ts';
 import type { Results } from '../checks/check.ts';
-import { newFinding } from '../words.ts';
+import { type FindingData, newFinding } from '../words.ts';
 import { accountableContainers, containerHealth } from './containers.ts';
 import { accountableDevices, deviceJudge } from './devices.ts';
 import { broken, type Doubt, type Health, outOfStep, unknown } from './health.ts';
-
-interface Subject {
-  label: string;
-  about: Partial<Finding>;
-}
 
 interface Judged {
   health: Health;
@@ -37,22 +32,20 @@ interface Judged {
 /** These codes are about a future event or about `--expect`, and so explain no unhealthy row. */
 const NOT_OF_HEALTH: Code[] = ['restart-risk', 'unexpected-pod', 'missing-pod'];
 
-function describeContainer(container: ContainerRow, health: Health): Subject {
-  const about = holderOfRow(container);
-  return { label: health.is === 'unknown' ? podLabel(container.pod) : holderLabel(about), about };
+/** What a finding about the row names. */
+function subjectOf(row: Judged['row']): FindingData {
+  if (typeof row === 'string') return { resource: row };
+  if ('pod' in row) return holderOfRow(row);
+  const { resource = null, id = row.names.find(isGpuUuid) ?? row.names[0] ?? '' } =
+    row.ids.find((each) => each.isNamed) ?? row.ids[0] ?? {};
+  return { resource, ids: [id] };
 }
 
-function describeDevice({ ids, names }: DeviceRow, health: Health): Subject {
-  const { resource = null, id = names.find(isGpuUuid) ?? names[0] ?? '' } =
-    ids.find((each) => each.isNamed) ?? ids[0] ?? {};
-  // A plugin can offer thousands of replicas, so a gap names only their resource.
-  const label = health.is === 'unknown' && resource ? resource : [resource, id].filter(Boolean).join(' ');
-  return { label, about: { resource, ids: [id] } };
-}
-
-function describe({ row, health }: Judged): Subject {
-  if (typeof row === 'string') return { label: row, about: { resource: row } };
-  return 'pod' in row ? describeContainer(row, health) : describeDevice(row, health);
+/** A plugin can offer thousands of replicas, so a gap names only their resource. */
+function labelOf({ row }: Judged): string {
+  if (typeof row === 'object' && 'pod' in row) return podLabel(row.pod);
+  const { resource, ids = [] } = subjectOf(row);
+  return resource || ids.join();
 }
 
 function judgedRows(view: NodeView, findings: Finding[]): { containers: Judged[]; devices: Judged[] } {
@@ -92,11 +85,9 @@ function judgedRows(view: NodeView, findings: Finding[]): { containers: Judged[]
   return { containers, devices };
 }
 
-function unaccounted(judged: Judged): Finding[] {
-  const { health, isNamed } = judged;
-  return health.is === 'broken' && !isNamed
-    ? [newFinding(health.key, { ...describe(judged).about, ...health.data })]
-    : NO_ITEMS;
+function unaccounted({ health, isNamed, row }: Judged): Finding[] {
+  if (health.is !== 'broken' || isNamed) return NO_ITEMS;
+  return [newFinding(health.key, { ...subjectOf(row), ...health.data })];
 }
 
 type Unjudged = Judged & { health: { why: EvidenceName | Doubt } };
@@ -115,7 +106,7 @@ function gapsOf(rows: Judged[], known: Gap[]): Gap[] {
     const { why } = group[0].health;
     if (typeof why === 'string')
       return known.some(({ evidence }) => evidence === why) ? [] : missingEvidence(why, ['unaccounted']);
-    const names = someOf(sortedText(group.map((each) => describe(each).label)), 3);
+    const names = someOf(sortedText(group.map(labelOf)), 3);
     const message = `${why.text.replace('%s', () => names)}.`;
     return known.some(({ reason }) => reason === why.reason)
       ? []

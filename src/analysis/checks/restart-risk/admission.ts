@@ -13,7 +13,7 @@ import { knowsRecord } from '../../../view/runtime/cells.ts';
 import type { FindingData, FindingKey } from '../../words.ts';
 import { type Supply, supplyOf } from '../admission-failed/supply.ts';
 
-type Risk = FindingData & { key: FindingKey; row: PodRow };
+type Risk = FindingData & { key: FindingKey };
 
 /** By minor version, the first patch that wants a healthy device at admission. It came with 1.28 and was backported. */
 const FIRST_STRICT_PATCH: Record<number, number> = { 25: 10, 26: 5, 27: 2 };
@@ -66,9 +66,7 @@ function deviceRisks(container: ContainerRow, view: NodeView, isReboot: boolean)
     view.gaps.every(({ evidence }) => evidence !== 'checkpoints');
   return resources.flatMap((resource): Risk[] => {
     const ids = held.find((each) => each.resource === resource)?.ids ?? [];
-    const risk = (key: FindingKey, names?: string[]): Risk[] => [
-      { key, row: pod, container: name, resource, ids, names },
-    ];
+    const risk = (key: FindingKey, names?: string[]): Risk[] => [{ key, container: name, resource, ids, names }];
     const isSaved = checkpointed.some((each) => each.resource === resource);
     if (ids.length > 0 && !isSaved && (view.checkpoints.includes('devices') || readsEveryCheckpoint))
       return risk('restart-risk/unsaved');
@@ -88,7 +86,7 @@ function podLevelRisks(pod: PodRow, { kubelet: { minor }, sources }: NodeView): 
   const ids = pod.entries.cpus?.cpuIds.map(String) ?? [];
   const isAffected = minor ? minor === 36 || minor === 37 : sources.list && pod.listEntry?.cpuIds.length === 0;
   return ids.length > 0 && isAffected && pod.listEntry
-    ? [{ key: 'restart-risk/pod-level', row: pod, resource: CPU, ids, certainty: minor === 37 ? 'probable' : 'sure' }]
+    ? [{ key: 'restart-risk/pod-level', resource: CPU, ids, certainty: minor === 37 ? 'probable' : 'sure' }]
     : [];
 }
 
@@ -102,17 +100,8 @@ function ownCpuRisks(pod: PodRow, { kubelet: { config, minor }, cpus }: NodeView
     const free =
       cpus.saved && cpus.allocatable ? common(cpus.saved.shared, cpus.allocatable).length : supply().free(CPU);
     if (free === null || ids.length <= free) return [];
-    return [
-      {
-        key: 'restart-risk/own-cpus',
-        row: pod,
-        container: container.name,
-        resource: CPU,
-        ids,
-        asked: ids.length,
-        before: String(free),
-      },
-    ];
+    const counts = { asked: ids.length, before: String(free) };
+    return [{ key: 'restart-risk/own-cpus', container: container.name, resource: CPU, ids, ...counts }];
   });
 }
 
@@ -148,7 +137,7 @@ function ownMemoryRisks(pod: PodRow, view: NodeView, supply: () => Supply, taken
     // A NUMA node that has a block of its own cannot join a group, so the pod's own block rules that out.
     const spans = containers.some(({ listEntry }) => listEntry?.memory.some(({ numaNodes }) => numaNodes.length > 1));
     const fits = home !== undefined || (spans && sum(left.map(({ bytes }) => bytes)) >= amount);
-    return fits ? [] : [{ key: 'restart-risk/own-memory', row: pod, container, resource, demands: [demand] }];
+    return fits ? [] : [{ key: 'restart-risk/own-memory', container, resource, demands: [demand] }];
   });
 }
 
@@ -161,14 +150,14 @@ export function riskFinder(view: NodeView, isReboot: boolean): (pod: PodRow) => 
   const supply = once(() => supplyOf(view));
   const taken = new Map<string, number>();
   // The kubelet admits the oldest pod first.
-  const ofMemory = (view.kubelet.memoryPolicy === 'Static' ? view.pods.filter(isAdmittedAgain) : [])
-    .sort((a, b) => compareText(a.status?.createdAt ?? null, b.status?.createdAt ?? null))
-    .flatMap((pod) => ownMemoryRisks(pod, view, supply, taken));
+  const byAge = (a: PodRow, b: PodRow): number => compareText(a.status?.createdAt ?? null, b.status?.createdAt ?? null);
+  const admitted = view.kubelet.memoryPolicy === 'Static' ? view.pods.filter(isAdmittedAgain).sort(byAge) : [];
+  const ofMemory = new Map(admitted.map((pod) => [pod, ownMemoryRisks(pod, view, supply, taken)]));
   return (pod: PodRow): Risk | undefined => {
     if (!isAdmittedAgain(pod)) return undefined;
     const risks = [
       ...ownCpuRisks(pod, view, supply),
-      ...ofMemory.filter(({ row }) => row === pod),
+      ...(ofMemory.get(pod) ?? []),
       ...pod.containers.flatMap((each) => deviceRisks(each, view, isReboot)),
       ...podLevelRisks(pod, view),
     ];

@@ -10,7 +10,7 @@ import { gpuVendorOf } from '../../../model/vendors.ts';
 import { holderOfRow, runningAttempt } from '../../../view/containers.ts';
 import type { NodeView } from '../../../view/node-view.ts';
 import type { ContainerRow } from '../../../view/rows.ts';
-import { newFinding } from '../../words.ts';
+import { type FindingData, newFinding } from '../../words.ts';
 import type { Check, CheckOptions } from '../check.ts';
 import { admissionBehaviourOf, riskFinder } from './admission.ts';
 
@@ -52,17 +52,11 @@ function run(view: NodeView, { event }: CheckOptions): Finding[] {
   }
   const witnesses = (['list', 'checkpoints', 'runtime', 'pods', 'node'] as const).filter((name) => view.sources[name]);
   const riskOf = riskFinder(view, event === 'reboot');
-  return view.pods
-    .flatMap((pod) => riskOf(pod) ?? [])
-    .map(({ key, row, ...data }) =>
-      newFinding(key, {
-        ...holderOf(row.status ?? row),
-        ...data,
-        witnesses,
-        value: event,
-        after: view.kubelet.version,
-      }),
-    );
+  const about: FindingData = { witnesses, value: event, after: view.kubelet.version };
+  return view.pods.flatMap((pod) => {
+    const risk = riskOf(pod);
+    return risk ? newFinding(risk.key, { ...holderOf(pod.status ?? pod), ...risk, ...about }) : [];
+  });
 }
 
 function reloadGaps(view: NodeView): Gap[] {

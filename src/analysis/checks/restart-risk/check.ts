@@ -42,12 +42,7 @@ function run(view: NodeView, { event }: CheckOptions): Finding[] {
   if (event === null) return [];
   if (event === 'reload') {
     return groupsOf(view.containers.filter(losesGpusAtReload), ({ pod }) => pod).map(([container]) =>
-      newFinding('restart-risk/reload', {
-        ...holderOfRow(container),
-        resource: gpusOf(container)?.resource,
-        ids: gpusOf(container)?.ids,
-        witnesses: ['runtime'],
-      }),
+      newFinding('restart-risk/reload', { ...gpusOf(container), ...holderOfRow(container), witnesses: ['runtime'] }),
     );
   }
   const witnesses = (['list', 'checkpoints', 'runtime', 'pods', 'node'] as const).filter((name) => view.sources[name]);

@@ -36,30 +36,24 @@ export function isAllocatable({ isOffered, isOfferUnconfirmed, unhealthyBy }: Ku
   return isOffered === true && !isOfferUnconfirmed && unhealthyBy === null;
 }
 
-function deviceChanges(kind: KubeletDevice['kind'], { before, after }: Comparison, more: FindingData = {}): Finding[] {
-  const [had, has] = [before, after].map((view) =>
-    groupBy(
-      view.deviceIds().filter((device) => device.kind === kind && isAllocatable(device)),
-      ({ resource }) => resource,
-    ),
-  );
-  return unique([...(had?.keys() ?? []), ...(has?.keys() ?? [])]).flatMap((resource) => {
+function allocatableOf(view: NodeView, kind: KubeletDevice['kind']): Map<string, KubeletDevice[]> {
+  const devices = view.deviceIds().filter((device) => device.kind === kind && isAllocatable(device));
+  return groupBy(devices, ({ resource }) => resource);
+}
+
+function deviceChanges(kind: KubeletDevice['kind'], { before, after }: Comparison): Finding[] {
+  const [had, has] = [allocatableOf(before, kind), allocatableOf(after, kind)];
+  const isHeld = (device: KubeletDevice): boolean =>
+    [before, after].some((view) => view.deviceIdOf(device)?.claimed.length);
+  return unique([...had.keys(), ...has.keys()]).flatMap((resource) => {
     if ([before, after].some((view) => hasIncompletePool(view, resource))) return [];
-    const isHeld = (device: KubeletDevice): boolean =>
-      [before, after].some((view) => view.deviceIdOf(device)?.claimed.length);
-    const [oldIds = [], newIds = []] = [had, has].map((side) => {
-      const devices = side?.get(resource) ?? [];
-      return (
-        kind === 'claims' && withdrawsHeldDevices(resource) ? devices.filter((device) => !isHeld(device)) : devices
-      ).map(({ id }) => id);
-    });
-    return change(
-      kind === 'claims' ? 'allocatable-changed/claims' : 'allocatable-changed',
-      resource,
-      oldIds,
-      newIds,
-      more,
-    );
+    const skipsHeld = kind === 'claims' && withdrawsHeldDevices(resource);
+    const idsOf = (devices: KubeletDevice[] = []): string[] =>
+      (skipsHeld ? devices.filter((device) => !isHeld(device)) : devices).map(({ id }) => id);
+    const [oldIds, newIds] = [idsOf(had.get(resource)), idsOf(has.get(resource))];
+    if (kind === 'devices') return change('allocatable-changed', resource, oldIds, newIds);
+    const certainty = after.sources.slices ? 'sure' : 'probable';
+    return change('allocatable-changed/claims', resource, oldIds, newIds, { witnesses: ['slices'], certainty });
   });
 }
 
@@ -125,12 +119,7 @@ export function allocatableChanges(comparison: Comparison): Finding[] {
   return [
     ...(hasReplies ? [...deviceChanges('devices', comparison), ...pinnableChanges(comparison)] : []),
     ...(!hasReplies && before.sources.node && after.sources.node ? countChanges(comparison) : []),
-    ...(hasSlices
-      ? deviceChanges('claims', comparison, {
-          witnesses: ['slices'],
-          certainty: after.sources.slices ? 'sure' : 'probable',
-        })
-      : []),
+    ...(hasSlices ? deviceChanges('claims', comparison) : []),
   ];
 }
 

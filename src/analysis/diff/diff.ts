@@ -23,9 +23,8 @@ import { type Analysis, analysisOf } from '../report/analysis.ts';
 import { type Resolved, resolvedOf } from '../resolved.ts';
 import { staysInUse, unlistedLosses } from './allocations.ts';
 import { nodeRow, podRows } from './changes.ts';
-import { asForgottenError } from './forgotten-error.ts';
 import { lostConflicts } from './lost-conflicts.ts';
-import { allocatableChanges, changedSettings } from './node.ts';
+import { allocatableChanges, asForgottenError, changedSettings } from './node.ts';
 import { podChanges } from './pods.ts';
 
 export interface Difference extends Analysis {

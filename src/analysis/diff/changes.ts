@@ -5,19 +5,13 @@ import { areEqual, groupsOf, keyOf, without } from '../../model/collections.ts';
 import type { Pod } from '../../model/schema/list.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Comparison, PodPair } from '../../view/comparison.ts';
-import type { NodeView } from '../../view/node-view.ts';
 import { isAllocatable, pinnableOf } from './node.ts';
 
-function rowOf(
-  { namespace, pod, uid, container, resource }: Finding,
-  view: NodeView,
-  before: string[],
-  after: string[],
-): Row {
+function rowOf({ node, namespace, pod, uid, container, resource }: Finding, before: string[], after: string[]): Row {
   const change = before.length === 0 ? 'added' : after.length === 0 ? 'removed' : 'changed';
   const holder = { namespace, pod, uid, container };
   return {
-    node: view.node,
+    node,
     namespace,
     pod,
     container,
@@ -41,7 +35,7 @@ export function podRows({ before, after }: PodPair, findings: Finding[], { after
   const isRecreated = ofPod?.code === 'pod-recreated';
   if (slots.length === 0 && ofPod) {
     const [only, another] = (after ?? before)?.containers ?? [];
-    const row = rowOf({ ...ofPod, container: another ? null : (only?.name ?? null) }, view, [], []);
+    const row = rowOf({ ...ofPod, container: another ? null : (only?.name ?? null) }, [], []);
     const change = ofPod.code === 'pod-added' ? 'added' : isRecreated ? 'changed' : 'removed';
     return [{ ...row, change, isRecreated, isOver: after !== undefined && view.podOf(after).isFinished }];
   }
@@ -54,7 +48,7 @@ export function podRows({ before, after }: PodPair, findings: Finding[], { after
     // A sidecar that List lacks is known from its finding alone.
     const had = idsIn(before) ?? (hasGained ? [] : gone);
     const has = hasGained ? (idsIn(after) ?? []) : without(had, gone);
-    return { ...rowOf(group.at(-1) ?? group[0], view, had, has), isRecreated };
+    return { ...rowOf(group.at(-1) ?? group[0], had, has), isRecreated };
   });
   // A recreated pod often gets the same CPUs and memory again.
   const changed = rows.filter((row) => !areEqual(row.before, row.after));
@@ -68,12 +62,12 @@ export function nodeRow(finding: Finding, { before, after }: Comparison): Row {
       (view) => view.resourceOf(resource).counted?.allocatable,
     );
     const change = beforeCount === 0 ? 'added' : afterCount === 0 ? 'removed' : 'changed';
-    return { ...rowOf(finding, after, [], []), change, beforeCount, afterCount };
+    return { ...rowOf(finding, [], []), change, beforeCount, afterCount };
   }
   const [had = [], has = []] = [before, after].map((view) =>
     isPinned(resource)
       ? pinnableOf(view).get(resource)
       : view.deviceIds().flatMap((device) => (device.resource === resource && isAllocatable(device) ? device.id : [])),
   );
-  return rowOf(finding, after, had, has);
+  return rowOf(finding, had, has);
 }

@@ -84,11 +84,9 @@ function harmOf({ resource }: Allocation): Severity {
   return isPinned(resource) ? 'warning' : 'fault';
 }
 
-function lost(gone: Allocation, isRunning: boolean | null): Changes {
-  const finding = allocationFinding('allocation-lost', gone, {
-    severity: harmOf(gone),
-    certainty: isRunning === null ? 'probable' : 'sure',
-  });
+function lost(gone: Allocation, isRunning: boolean | null, witnesses: Finding['witnesses'] = []): Changes {
+  const certainty = isRunning === null ? 'probable' : 'sure';
+  const finding = allocationFinding('allocation-lost', gone, { severity: harmOf(gone), certainty, witnesses });
   return { findings: [finding], losses: isRunning === false ? [] : [gone] };
 }
 
@@ -175,16 +173,8 @@ export function unlistedLosses({ before, after, kubeletRestarted }: Comparison):
       const container = after.containerOf(earlier, name);
       const { pod, listEntry, isRunning } = container;
       const ids = without(allocation.ids, recordedIds(container, allocation.resource));
-      if (
-        allocation.kind !== 'devices' ||
-        !isLive(pod) ||
-        !pod.uid ||
-        listEntry ||
-        isRunning === false ||
-        ids.length === 0
-      )
-        return [];
-      const { findings, losses } = lost({ ...allocation, pod: pod.listEntry, ids }, isRunning);
-      return { findings: findings.map((finding): Finding => ({ ...finding, witnesses: ['checkpoints'] })), losses };
+      if (allocation.kind !== 'devices' || ids.length === 0) return [];
+      if (!isLive(pod) || !pod.uid || listEntry || isRunning === false) return [];
+      return lost({ ...allocation, pod: pod.listEntry, ids }, isRunning, ['checkpoints']);
     });
 }

@@ -131,10 +131,8 @@ function movesOf(
 ): { ids: string[]; added: string[] } {
   const [gone, come] = [without(had, has), without(has, had)];
   if (kind !== 'devices' || gone.length === 0 || come.length === 0) return { ids: gone, added: come };
-  const [left, taken] = [gone, come].map((ids) => ids.filter((id) => !isExclusive({ resource, id }, comparison))) as [
-    string[],
-    string[],
-  ];
+  const isShared = (id: string): boolean => !isExclusive({ resource, id }, comparison);
+  const [left, taken] = [gone.filter(isShared), come.filter(isShared)];
   return { ids: without(gone, left.slice(0, taken.length)), added: without(come, taken.slice(0, left.length)) };
 }
 

@@ -53,13 +53,10 @@ export function lostConflicts(losses: Allocation[], comparison: Comparison): Fin
   const given = new Set(
     after.given.filter(isIdentified).map(({ container, resource, id }) => keyOf(podKey(container.pod), resource, id)),
   );
+  const isShared = ({ allocation: { kind, resource }, id }: DeviceUse): boolean =>
+    kind === 'devices' && !isExclusive({ resource, id }, comparison);
   const contested = contestedIds([...after.allocations.filter(staysInUse), ...losses]).flatMap((uses) => {
-    if (
-      uses.some(
-        ({ allocation: { kind, resource }, id }) => kind === 'devices' && !isExclusive({ resource, id }, comparison),
-      )
-    )
-      return [];
+    if (uses.some(isShared)) return [];
     const losers = uses.filter(
       (use) => lost.has(use.allocation) && (!isShown(use.allocation) || given.has(useKey(use))),
     );

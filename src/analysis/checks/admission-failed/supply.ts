@@ -89,20 +89,15 @@ export function supplyOf(view: NodeView): Supply {
   const isInit = ({ status }: ContainerRow): number => Number(status?.role === 'init');
   const ownerOf = ({ pod, name, listEntry }: ContainerRow): Owner | null => (name === null ? pod.listEntry : listEntry);
   // Init containers come first, so that the later container which reuses their devices is the one that is named.
-  const held = groupBy(
-    view.containers
-      .filter(({ pod }) => !pod.isFinished)
-      .sort((a, b) => isInit(b) - isInit(a))
-      .flatMap((container) => {
-        const owner = ownerOf(container);
-        return owner ? place(owner).map((each) => ({ ...each, holder: holderOfRow(container) })) : [];
-      }),
-    ({ resource }) => resource,
-  );
-  const unrecorded = groupBy(
-    view.containers.flatMap((container) => unrecordedOf(container, view)),
-    ({ resource }) => resource,
-  );
+  const recorded = view.containers
+    .filter(({ pod }) => !pod.isFinished)
+    .sort((a, b) => isInit(b) - isInit(a))
+    .flatMap((container): Held[] => {
+      const owner = ownerOf(container);
+      return owner ? place(owner).map((each) => ({ ...each, holder: holderOfRow(container) })) : [];
+    });
+  const unrecorded = view.containers.flatMap((container) => unrecordedOf(container, view));
+  const held = groupBy(recorded.concat(unrecorded), ({ resource }) => resource);
 
   // Cached, because there can be thousands of rejected pods.
   const freeOn = oncePer((resource: string) => {
@@ -120,7 +115,7 @@ export function supplyOf(view: NodeView): Supply {
         : (inventory.totals.find((each) => each.resource === resource)?.free ?? null),
     ),
     freeOn: (resource: string, numaNode: number) => freeOn(resource)(numaNode),
-    held: (resource) => [...(held.get(resource) ?? []), ...(unrecorded.get(resource) ?? [])],
+    held: (resource: string) => held.get(resource) ?? [],
   };
 }
 

@@ -17,17 +17,7 @@ import type { NodeView } from '../../view/node-view.ts';
 import { awaitsItsClaims, isBeingCreated } from '../../view/problems.ts';
 import type { ContainerRow } from '../../view/rows.ts';
 import { isForgottenShare, knowsRecord } from '../../view/runtime/cells.ts';
-import {
-  broken,
-  HEALTHY,
-  type Health,
-  inTransit,
-  outOfStep,
-  UNRECOGNISED,
-  unknown,
-  worseOf,
-  worstOf,
-} from './health.ts';
+import { broken, HEALTHY, type Health, inTransit, outOfStep, UNRECOGNISED, unknown, worstOf } from './health.ts';
 
 const FORGOTTEN_SHARE = {
   reason: 'shares-unrecorded',
@@ -36,6 +26,7 @@ const FORGOTTEN_SHARE = {
 
 const NOT_IN_RUNTIME = 'the API server has it as running, and the container runtime does not';
 const NOT_LISTED = 'the API server has it as running, and the kubelet lists its pod without it';
+const POD_GONE = 'the kubelet lists its pod, and the API server does not have it';
 const POD_NOT_LISTED = 'the kubelet does not list its pod';
 const NOT_STARTED = 'it does not start';
 const RUNS_ON = 'it runs, and its pod counts as finished';
@@ -233,5 +224,5 @@ export function containerHealth(container: ContainerRow, view: NodeView): Health
   if (isRunning === null) return unknown(view.sources.pods ? null : 'pods');
   const health = isRunning ? running(container, view) : waiting(container, view);
   const isGone = pod.goneBy === 'pods' && !isStatic(pod, view.node);
-  return isGone ? worseOf(outOfStep('the kubelet lists its pod, and the API server does not have it'), health) : health;
+  return isGone ? worstOf([outOfStep(POD_GONE), health]) : health;
 }

@@ -120,7 +120,6 @@ function replacingAll(part: Part): Repair {
 const WHY_FORGOTTEN: Partial<Record<Cause, string>> = {
   'checkpoint-missing': 'Its checkpoint file was missing when the kubelet started.',
   'checkpoint-corrupt': 'Its checkpoint file was corrupt when the kubelet started.',
-  'version-changed': 'The kubelet changed its version, and did not take over the records of the old one.',
 };
 
 function forgotten(part: Part): Problem {

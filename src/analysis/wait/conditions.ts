@@ -76,7 +76,7 @@ function countsCpus({ resource }: Filter): boolean {
 }
 
 /** The API v1alpha1 reports neither CPUs nor memory. */
-export function isUnreported({ reports }: NodeView, filter: Filter): boolean {
+function isUnreported({ reports }: NodeView, filter: Filter): boolean {
   return (
     (countsCpus(filter) && !reports.includes('cpus')) ||
     (isMemoryType(filter.resource ?? '') && !reports.includes('memory'))

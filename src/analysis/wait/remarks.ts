@@ -39,9 +39,8 @@ function onResource(view: NodeView, conditions: Measure[], filter: Filter): Gap[
 /** Only the runtime shows a device that the kubelet has forgotten. */
 function onRuntime(view: NodeView, conditions: Measure[], filter: Filter): Gap[] {
   const counts = conditions.filter(({ subject }) => subject === 'held' || subject === 'free');
-  if (counts.length === 0 || filter.resource === CPU) return [];
   const saysUnheld = counts.some((each) => needsEveryHolder(each) && (each.subject === 'free' || each.count === 0));
-  if (!saysUnheld) return [];
+  if (!saysUnheld || filter.resource === CPU) return [];
   if (!view.runtime)
     return remark(
       'podres counted without the container runtime, so it may miss a device that the kubelet has forgotten.',

@@ -2,7 +2,7 @@
 
 import { areEqual, indexBy } from '../../../model/collections.ts';
 import { CPU } from '../../../model/enums.ts';
-import { holderOf, holderPodLabel, podOfHolder } from '../../../model/finding.ts';
+import { holderPodLabel, podOfHolder } from '../../../model/finding.ts';
 import { replicaKey } from '../../../model/pod.ts';
 import type { ContainerStatus, PodStatus } from '../../../model/schema/pod-list.ts';
 import { STARTUP_MS } from '../../../model/snapshot.ts';
@@ -100,8 +100,7 @@ function byAbsentPlugin({ pod, rejection: { resource }, view }: Rejected): Expla
 
 function byPluginError(rejected: Rejected): Explanation {
   const { pod, rejection, supply } = rejected;
-  const isReplica = ({ holder }: Held): boolean =>
-    replicaKey(podOfHolder(holder)) === replicaKey(podOfHolder(holderOf(pod)));
+  const isReplica = ({ holder }: Held): boolean => replicaKey(podOfHolder(holder)) === replicaKey(pod);
   return {
     key: 'admission-failed/plugin-error',
     ...inTheWay(supply.held(rejection.resource ?? '').filter(isReplica), rejected),

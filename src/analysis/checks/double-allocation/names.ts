@@ -10,22 +10,19 @@ import { overcommitted } from '../../../view/slices.ts';
 import { type FindingKey, newFinding } from '../../words.ts';
 import type { Check } from '../check.ts';
 
-function namesFinding(key: FindingKey, groups: Group<DeviceHolder[]>): Finding[] {
+function namesFinding(key: FindingKey, groups: Group<Group<DeviceHolder>>): Finding {
   const [[first, ...others]] = groups;
-  if (!first) return [];
   const held = (at: number): string[] => unique(groups.flatMap((holders) => holders[at]?.device.id ?? []));
   const describe = ({ container, device }: DeviceHolder, at: number): string =>
     `${holderLabel(holderOfRow(container))} has ${describeResources({ ...device, ids: held(at) })}`;
-  return [
-    newFinding(key, {
-      ...holderOfRow(first.container),
-      resource: first.device.resource,
-      ids: held(0),
-      otherHolders: others.map(({ container }) => holderOfRow(container)),
-      witnesses: unique([first, ...others].map(({ witness }) => witness)),
-      names: [first, ...others].map(describe),
-    }),
-  ];
+  return newFinding(key, {
+    ...holderOfRow(first.container),
+    resource: first.device.resource,
+    ids: held(0),
+    otherHolders: others.map(({ container }) => holderOfRow(container)),
+    witnesses: unique([first, ...others].map(({ witness }) => witness)),
+    names: [first, ...others].map(describe),
+  });
 }
 
 function holdersKey(holders: DeviceHolder[]): string {
@@ -35,8 +32,8 @@ function holdersKey(holders: DeviceHolder[]): string {
 function underTwoNames({ devices }: NodeView): Finding[] {
   const conflicts = devices()
     .map(podsInConflict)
-    .filter(({ length }) => length > 0);
-  return groupsOf(conflicts, holdersKey).flatMap((groups) => {
+    .filter((holders): holders is Group<DeviceHolder> => holders.length > 0);
+  return groupsOf(conflicts, holdersKey).map((groups) => {
     const ids = groups[0].map(({ device }) => device);
     if (unique(ids.map(({ row }) => row)).length > 1) return namesFinding('double-allocation/part', groups);
     const isOneDriver = ids.every(({ kind, resource }) => kind === 'claims' && resource === ids[0]?.resource);
@@ -53,8 +50,8 @@ function overlapping({ counters, deviceIds, usesDra }: NodeView): Finding[] {
     });
   const overdrawn = overcommitted(counters, held)
     .map((devices) => groupsOf(devices, ({ holder }) => holder.container.pod).map(([{ holder }]) => holder))
-    .filter(({ length }) => length > 1);
-  return overdrawn.flatMap((holders) => namesFinding('double-allocation/overlap', [holders]));
+    .filter((holders): holders is Group<DeviceHolder> => holders.length > 1);
+  return overdrawn.map((holders) => namesFinding('double-allocation/overlap', [holders]));
 }
 
 export const heldUnderTwoNames: Check = {

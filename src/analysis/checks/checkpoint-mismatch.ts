@@ -13,8 +13,8 @@ import { listedPods, livePods } from '../../view/pods.ts';
 import { allocationFinding, type FindingKey } from '../words.ts';
 import type { Check } from './check.ts';
 
-function slotOf({ container, resource }: Allocation): string {
-  return keyOf(container, resource);
+export function slotOf({ container, kind, resource }: Allocation): string {
+  return keyOf(container, kind, resource);
 }
 
 /** 1.36 lists what a pod holds as a whole only under its containers. From 1.37 it is the other way round. */

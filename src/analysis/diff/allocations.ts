@@ -1,7 +1,7 @@
 // What happened to the allocations of a pod that is on both sides.
 import { type Allocation, allocationsOf, isPinned } from '../../model/allocation.ts';
 import type { Severity } from '../../model/catalogue.ts';
-import { areEqual, indexBy, keyOf, without } from '../../model/collections.ts';
+import { areEqual, indexBy, without } from '../../model/collections.ts';
 import type { Container, Pod } from '../../model/schema/list.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Comparison } from '../../view/comparison.ts';
@@ -11,6 +11,7 @@ import { isLive, livePods } from '../../view/pods.ts';
 import type { DeviceName } from '../../view/rows.ts';
 import { inOneApi } from '../checks/api-difference.ts';
 import type { DiffContext } from '../checks/check.ts';
+import { slotOf } from '../checks/checkpoint-mismatch.ts';
 import { endingOf, isHarmless } from '../endings.ts';
 import { allocationFinding, type FindingData, type FindingKey } from '../words.ts';
 
@@ -45,10 +46,6 @@ function isUnchanged(before: Pod, after: Pod): boolean {
     areEqual(before.containers, after.containers, (a, b) => a.name === b.name) &&
     areEqual(allocationsOf(before), allocationsOf(after), isKept)
   );
-}
-
-function slotOf({ container, kind, resource }: Allocation): string {
-  return keyOf(container, kind, resource);
 }
 
 function slotsOf(pod: Pod, unseen: Container[], comparison: Comparison): Map<string, Allocation> {

@@ -59,18 +59,10 @@ function judgedRows(view: NodeView, findings: Finding[]): { containers: Judged[]
     alarms.flatMap(({ resource, pod, uid }) => (pod === null && uid === null ? resource : [])),
   );
 
-  const results = new Map(
-    accountableContainers(view).map((container) => [container, containerHealth(container, view)]),
-  );
-  const containers = [...results].map(
-    ([container, health]): Judged => ({
-      health,
-      isNamed: namedPods.has(container.pod),
-      row: container,
-    }),
-  );
+  const results = new Map(accountableContainers(view).map((row) => [row, containerHealth(row, view)]));
+  const containers = [...results].map(([row, health]): Judged => ({ health, isNamed: namedPods.has(row.pod), row }));
 
-  const healthOf = deviceJudge(view, (container) => results.get(container));
+  const healthOf = deviceJudge(view, results);
   const isNamed = ({ ids, names }: DeviceRow, health: Health): boolean =>
     names.some((name) => namedIds.has(keyOf(null, name))) ||
     ids.some(({ resource, id, recorded, claimed, given }) => {

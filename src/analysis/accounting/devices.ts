@@ -48,10 +48,7 @@ function offerHealth(device: KubeletDevice, view: NodeView): Health {
 }
 
 /** Gives a function that judges who holds a device. */
-function useJudge(
-  view: NodeView,
-  healthOf: (container: ContainerRow) => Health | undefined,
-): (device: KubeletDevice) => Health {
+function useJudge(view: NodeView, ofContainers: Map<ContainerRow, Health>): (device: KubeletDevice) => Health {
   const { sources, runtime } = view;
   const knowsHolders = { devices: showsEveryHolder(view, 'devices'), claims: view.filters.length === 0 };
   const mayBeClaimed = ({ pod, status, claimed }: ContainerRow): boolean =>
@@ -69,7 +66,7 @@ function useJudge(
     if (kind === 'claims' && lacksClaims) return unknown('claims');
     if (!runtime) return unknown('runtime');
     if (!runtime.recognises(resource)) return UNRECOGNISED;
-    return holders.some(({ container }) => healthOf(container)?.is === 'unknown') ? unknown(null) : HEALTHY;
+    return holders.some(({ container }) => ofContainers.get(container)?.is === 'unknown') ? unknown(null) : HEALTHY;
   };
 }
 
@@ -89,11 +86,8 @@ function renamed({ ids }: DeviceRow): Health {
   });
 }
 
-export function deviceJudge(
-  view: NodeView,
-  healthOf: (container: ContainerRow) => Health | undefined,
-): (row: DeviceRow) => Health {
-  const useOf = useJudge(view, healthOf);
+export function deviceJudge(view: NodeView, ofContainers: Map<ContainerRow, Health>): (row: DeviceRow) => Health {
+  const useOf = useJudge(view, ofContainers);
   const unoffered = indexBy(view.unofferedGpus(), ({ row }) => row);
   return (row: DeviceRow): Health => {
     const gpu = unoffered.get(row);

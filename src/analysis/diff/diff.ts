@@ -190,9 +190,7 @@ export function differenceOf(
     ...changes.flatMap((each, at) =>
       each.findings.length > 0 ? podRows(comparison.pairs[at] ?? {}, each.findings, comparison) : NO_ITEMS,
     ),
-    ...findings.flatMap((finding) =>
-      finding.code === 'allocatable-changed' ? nodeRow(finding, comparison) : NO_ITEMS,
-    ),
+    ...ofNode.map((finding) => nodeRow(finding, comparison)),
   ].map((row) => ({ ...row, node }));
   return {
     ...analysisOf(after, findings, gaps, now.accounted, { node, lasting, rows }, kubeletRestarted !== false),

@@ -2,6 +2,7 @@
 import { InvalidArgumentError } from 'commander';
 import { REQUIREMENTS, type Requirement } from '../analysis/report/requirements.ts';
 import { API_CHOICES, type ApiChoice } from '../collect/node/listing.ts';
+import { EVERYTHING } from '../collect/request.ts';
 import type { Needs } from '../collect/source.ts';
 import { DEFAULT_AGENT_NAMESPACE } from '../model/agent.ts';
 import { CODES, type Code, SEVERITIES, type Severity } from '../model/catalogue.ts';
@@ -20,19 +21,17 @@ import {
 
 export type Format = 'table' | 'wide' | 'json' | 'jsonl' | 'yaml' | 'name' | 'raw' | 'prometheus';
 
-/** Optional, because not every command has all of them. */
-export type SourceFlags = Partial<
-  FlagsOf<[KubeletFlag, ReturnType<typeof waitFlag | typeof runtimeFlag>, ...typeof CLUSTER_FLAGS]>
->;
+type LiveFlag = KubeletFlag | ReturnType<typeof waitFlag | typeof runtimeFlag>;
+type OutputFlag = Flag<'output', Format> | Flag<'headers', boolean | undefined> | ReturnType<typeof colourFlag>;
+type FindingFlag = Flag<'ignore', Code[] | undefined> | Flag<'failOn', Severity | 'never'>;
 
-export type OutputFlags = FlagsOf<ReturnType<typeof outputFlags>>;
+/** Optional, because not every command has all of them. */
+export type SourceFlags = Partial<FlagsOf<[LiveFlag, ...typeof CLUSTER_FLAGS]>>;
+
+export type OutputFlags = FlagsOf<OutputFlag[]>;
 export type FilterFlags = FlagsOf<typeof FILTER_FLAGS>;
 export type RequireFlags = FlagsOf<[ReturnType<typeof requireFlag>]>;
-
-/** The flags of every command that reads a node and prints something about it. */
-type ViewFlags = SourceFlags & OutputFlags & FilterFlags & RequireFlags;
-
-export type ReportFlags = ViewFlags & FlagsOf<ReturnType<typeof failOnFlag | typeof ignoreFlag>[]>;
+export type ReportFlags = SourceFlags & OutputFlags & FilterFlags & RequireFlags & FlagsOf<FindingFlag[]>;
 
 export function requireFlag(
   choices: readonly Requirement[] = REQUIREMENTS,
@@ -42,10 +41,6 @@ export function requireFlag(
     'exit with 2 unless this was read (such as pods) or is true (such as complete)',
     choices,
   );
-}
-
-export function ignoreFlag(): Flag<'ignore', Code[] | undefined> {
-  return repeatableChoice('--ignore <code>', 'hide findings with this code, and do not fail on them', CODES);
 }
 
 function inGroup<F extends Flag>(heading: string, flags: F[]): F[] {
@@ -137,9 +132,7 @@ export function colourFlag(): Flag<'color', 'auto' | 'always' | 'never'> {
 
 export const DATA_FORMATS: Format[] = ['table', 'wide', 'json', 'jsonl', 'yaml', 'name'];
 
-export function outputFlags(
-  formats: Format[] = DATA_FORMATS,
-): (Flag<'output', Format> | Flag<'headers', boolean | undefined> | ReturnType<typeof colourFlag>)[] {
+export function outputFlags(formats: Format[] = DATA_FORMATS): OutputFlag[] {
   return inGroup('Output:', [
     withDefault(choiceFlag('-o, --output <format>', 'the format', formats), 'table'),
     switchFlag('--no-headers', 'leave out table headers'),
@@ -147,10 +140,18 @@ export function outputFlags(
   ]);
 }
 
-export function failOnFlag(preset: Severity): Flag<'failOn', Severity | 'never'> {
-  const flag = choiceFlag('--fail-on <severity>', 'the lowest severity that gives exit status 1', [
-    ...SEVERITIES,
-    'never',
-  ]);
-  return withDefault(flag, preset).helpGroup('Output:');
+/** The flags of the commands that report findings. `failOn` is the default of `--fail-on`. */
+export function reportFlags(
+  failOn: Severity,
+  formats?: Format[],
+): (FindingFlag | OutputFlag | (typeof FILTER_FLAGS)[number] | LiveFlag)[] {
+  const severities = [...SEVERITIES, 'never'] as const;
+  const failOnFlag = choiceFlag('--fail-on <severity>', 'the lowest severity that gives exit status 1', severities);
+  return [
+    repeatableChoice('--ignore <code>', 'hide findings with this code, and do not fail on them', CODES),
+    ...outputFlags(formats),
+    withDefault(failOnFlag, failOn).helpGroup('Output:'),
+    ...FILTER_FLAGS,
+    ...kubeletFlags(EVERYTHING, [waitFlag(), runtimeFlag()]),
+  ];
 }

@@ -17,17 +17,7 @@ import type { RememberNames } from '../../workflows/filter-typos.ts';
 import { confirmed, readNode, requirePods, withLog } from '../../workflows/read-node.ts';
 import { type CommandSpec, type Invocation, SOURCE_HELP } from '../command.ts';
 import { choiceFlag, type FlagsOf, repeatableFlag } from '../flag-kinds.ts';
-import {
-  CLUSTER_FLAGS,
-  FILTER_FLAGS,
-  failOnFlag,
-  ignoreFlag,
-  kubeletFlags,
-  outputFlags,
-  requireFlag,
-  runtimeFlag,
-  waitFlag,
-} from '../flags.ts';
+import { CLUSTER_FLAGS, reportFlags, requireFlag } from '../flags.ts';
 import { runJob } from '../job.ts';
 import { METRIC_FORMATS, withRunMetrics } from '../output.ts';
 import { printReport } from '../reporting.ts';
@@ -37,11 +27,7 @@ const FLAGS = [
   repeatableFlag('--expect <glob>', 'a NAMESPACE/POD that must be there; any other pod is then a fault'),
   choiceFlag('--before <event>', 'also report what this event would put at risk', EVENTS),
   requireFlag(),
-  ignoreFlag(),
-  ...outputFlags(METRIC_FORMATS),
-  failOnFlag('warning'),
-  ...FILTER_FLAGS,
-  ...kubeletFlags(EVERYTHING, [waitFlag(), runtimeFlag()]),
+  ...reportFlags('warning', METRIC_FORMATS),
   ...CLUSTER_FLAGS,
 ];
 

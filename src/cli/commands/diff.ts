@@ -15,17 +15,7 @@ import type { Outcome } from '../../workflows/each-node.ts';
 import type { RememberNames } from '../../workflows/filter-typos.ts';
 import { type CommandSpec, type Invocation, SOURCE_HELP } from '../command.ts';
 import { type FlagsOf, textFlag } from '../flag-kinds.ts';
-import {
-  CLUSTER_FLAGS,
-  FILTER_FLAGS,
-  failOnFlag,
-  ignoreFlag,
-  kubeletFlags,
-  outputFlags,
-  requireFlag,
-  runtimeFlag,
-  waitFlag,
-} from '../flags.ts';
+import { CLUSTER_FLAGS, reportFlags, requireFlag } from '../flags.ts';
 import { runJob } from '../job.ts';
 import { printReport } from '../reporting.ts';
 import { readOptionsOf, selectionOf } from '../request.ts';
@@ -33,11 +23,7 @@ import { readOptionsOf, selectionOf } from '../request.ts';
 const FLAGS = [
   textFlag('--run <command>', 'take a snapshot, run this shell command, wait for the kubelet, and compare'),
   requireFlag(DIFF_REQUIREMENTS),
-  ignoreFlag(),
-  ...outputFlags(),
-  failOnFlag('note'),
-  ...FILTER_FLAGS,
-  ...kubeletFlags(EVERYTHING, [waitFlag(), runtimeFlag()]),
+  ...reportFlags('note'),
   ...CLUSTER_FLAGS,
 ];
 

@@ -23,16 +23,7 @@ import { newTally } from '../../workflows/watch/tally.ts';
 import { watchNodes } from '../../workflows/watch/watch.ts';
 import type { CommandSpec, Invocation } from '../command.ts';
 import { durationFlag, type FlagsOf, parsedFlag, textFlag, withDefault } from '../flag-kinds.ts';
-import {
-  AGENT_FLAGS,
-  FILTER_FLAGS,
-  failOnFlag,
-  ignoreFlag,
-  kubeletFlags,
-  outputFlags,
-  runtimeFlag,
-  waitFlag,
-} from '../flags.ts';
+import { AGENT_FLAGS, reportFlags } from '../flags.ts';
 import { styleOf } from '../output.ts';
 import { invokedWith, statusOf } from '../reporting.ts';
 import { filterOf, readOptionsOf, selectionOf } from '../request.ts';
@@ -61,11 +52,7 @@ const FLAGS = [
     '7d',
   ),
   textFlag('--from <dir>', 'print the findings of a recording again').conflicts(['record', 'for', 'interval', 'with']),
-  ignoreFlag(),
-  ...outputFlags(['table', 'wide', 'jsonl']),
-  failOnFlag('warning'),
-  ...FILTER_FLAGS,
-  ...kubeletFlags(EVERYTHING, [waitFlag(), runtimeFlag()]),
+  ...reportFlags('warning', ['table', 'wide', 'jsonl']),
   ...AGENT_FLAGS,
 ];
 

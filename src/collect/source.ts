@@ -6,6 +6,7 @@ import type { RemedyContext } from '../model/remedy-context.ts';
 import type { PodStatus } from '../model/schema/pod-list.ts';
 import type { Gap, Snapshot } from '../model/schema/snapshot.ts';
 import { type Extent, KubeletUnavailable } from '../model/snapshot.ts';
+import { Interrupted, Trouble } from '../model/trouble.ts';
 import type { JournalReading } from './node/evidence/journal.ts';
 import type { ApiChoice } from './node/listing.ts';
 
@@ -38,6 +39,12 @@ export interface NodeReader {
   close(): Promise<void>;
   /** Adds the kubelet's log from this machine's journal. That is slow, so `read` does not do it. */
   withJournal?: ((snapshot: Snapshot, reading: JournalReading) => Promise<Snapshot>) | undefined;
+}
+
+/** Returns a failure that reading can go on after. A bug or an interruption is thrown again. */
+export function asTrouble(error: unknown): Trouble {
+  if (!(error instanceof Trouble) || error instanceof Interrupted) throw error;
+  return error;
 }
 
 /** For a node that keeps nothing open between reads. */

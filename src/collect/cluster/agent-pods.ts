@@ -8,7 +8,8 @@ import { isNodeName } from '../../model/limits.ts';
 import { text } from '../../model/schema/fields.ts';
 import { Trouble } from '../../model/trouble.ts';
 import { DEFAULT_ROOT_DIR, type Target } from '../node/locate.ts';
-import { type ApiServer, asTrouble } from './api-server.ts';
+import { asTrouble } from '../source.ts';
+import type { ApiServer } from './api-server.ts';
 import { cannot } from './kubectl-errors.ts';
 import { AGENT_LABEL, AGENT_VOLUME, DEFAULTS, HOST_ROOT_KEY, RUNTIME_KEY } from './manifest.ts';
 

@@ -10,14 +10,13 @@ import type { PodStatus } from '../../model/schema/pod-list.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
 import type { ReadOptions } from '../request.ts';
-import { adding, type NodeReader, type Source } from '../source.ts';
+import { adding, asTrouble, type NodeReader, type Source } from '../source.ts';
 import {
   ANY_AGE,
   type ApiKind,
   type ApiObjects,
   type ApiServer,
   apiServerOf,
-  asTrouble,
   type Failures,
   type Freshness,
   KINDS_BY_NODE,

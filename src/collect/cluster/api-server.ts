@@ -9,9 +9,10 @@ import { EVIDENCE_TITLES } from '../../model/enums.ts';
 import { newGap, unreadEvidence, withGaps } from '../../model/gap.ts';
 import { asSentence } from '../../model/phrases.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
-import { Interrupted, Trouble } from '../../model/trouble.ts';
+import { Trouble } from '../../model/trouble.ts';
 import { type ClusterObjects, clusterObjects } from '../objects.ts';
 import type { ReadOptions } from '../request.ts';
+import { asTrouble } from '../source.ts';
 import { type Kubectl, kubectlOf, LONG_TIMEOUTS, SHORT_TIMEOUTS } from './kubectl.ts';
 import { failedWith, KubectlFailure } from './kubectl-errors.ts';
 
@@ -68,11 +69,6 @@ export interface ApiServer {
   list<T>(kind: string, path: string, query: Query, readBatch: (items: unknown[]) => T): Promise<T[]>;
   /** The objects of one node, or with null those of the cluster. A kind that fails takes no other with it. */
   read(kinds: ApiKind[], node: string | null, freshness: Freshness): Promise<ApiObjects>;
-}
-
-export function asTrouble(error: unknown): Trouble {
-  if (!(error instanceof Trouble) || error instanceof Interrupted) throw error;
-  return error;
 }
 
 /** A failure with no known cause is tried once more. */

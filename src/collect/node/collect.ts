@@ -5,7 +5,8 @@ import { EVIDENCE_NAMES, EVIDENCE_TITLES, type EvidenceName } from '../../model/
 import { unreadEvidence, withGaps } from '../../model/gap.ts';
 import { asSentence } from '../../model/phrases.ts';
 import type { Evidence, Snapshot } from '../../model/schema/snapshot.ts';
-import { Interrupted, inOneLine, Trouble } from '../../model/trouble.ts';
+import { inOneLine } from '../../model/trouble.ts';
+import { asTrouble } from '../source.ts';
 import { checkpointCollector } from './evidence/checkpoints.ts';
 import { configCollector } from './evidence/config.ts';
 import { hardwareCollector } from './evidence/hardware.ts';
@@ -53,8 +54,7 @@ export function collectorOf(host: Host, names: EvidenceName[]): Collector {
         const value = await collect?.(snapshot, (reason) => reasons.push(reason));
         if (value) snapshot = withEvidence(snapshot, [{ name, value }]);
       } catch (error) {
-        if (!(error instanceof Trouble) || error instanceof Interrupted) throw error;
-        reasons.push(asSentence(`${EVIDENCE_TITLES[name]} could not be read: ${inOneLine(error)}`));
+        reasons.push(asSentence(`${EVIDENCE_TITLES[name]} could not be read: ${inOneLine(asTrouble(error))}`));
       }
       const gaps = reasons.map((reason) => unreadEvidence(name, reason));
       snapshot = withGaps(snapshot, gaps);

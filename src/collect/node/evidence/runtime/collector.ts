@@ -10,7 +10,8 @@ import { asSentence, someOf } from '../../../../model/phrases.ts';
 import { podLabel, podOf, shortContainerId } from '../../../../model/pod.ts';
 import type { Runtime, RuntimeContainer, RuntimePod } from '../../../../model/schema/runtime.ts';
 import type { Snapshot } from '../../../../model/schema/snapshot.ts';
-import { Interrupted, inOneLine, Trouble } from '../../../../model/trouble.ts';
+import { inOneLine, Trouble } from '../../../../model/trouble.ts';
+import { asTrouble } from '../../../source.ts';
 import { CALLS_AT_ONCE } from '../../connection.ts';
 import type { Collect, Host } from '../../host.ts';
 import { type Cri, dialRuntime, NAME_THE_RUNTIME } from './client.ts';
@@ -97,10 +98,7 @@ export function runtimeCollector(host: Host, onFound?: (socket: string) => void)
       const earlier = seen.get(listed.id);
       const known = earlier?.state === listed.state ? earlier : null;
       if (known && !cpusMatter(known)) return known;
-      const container = await (known ? withFreshCpuset(cri, known) : askAbout(cri, listed)).catch((error: unknown) => {
-        if (!(error instanceof Trouble) || error instanceof Interrupted) throw error;
-        return error;
-      });
+      const container = await (known ? withFreshCpuset(cri, known) : askAbout(cri, listed)).catch(asTrouble);
       if (container === null || container instanceof Trouble) {
         failures.set(listed.id, container);
         return known ? { ...known, cpuset: null } : listed;

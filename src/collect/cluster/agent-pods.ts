@@ -1,7 +1,7 @@
 // Finds each node's agent pod, and what that pod has mounted or why it does not run.
 import { posix } from 'node:path';
 import * as v from 'valibot';
-import { textOrNull, validated } from '../../formats/validate.ts';
+import { listOf, textOrNull, validated } from '../../formats/validate.ts';
 import { type Access, AGENT_NAME } from '../../model/agent.ts';
 import { groupBy } from '../../model/collections.ts';
 import { isNodeName } from '../../model/limits.ts';
@@ -21,10 +21,10 @@ export interface Agent {
   target: Target;
 }
 
-const matchFields = v.nullish(v.array(v.object({ values: v.nullish(v.array(text), []) })), []);
+const matchFields = listOf(v.object({ values: listOf(text) }));
 const required = v.nullish(v.object({ nodeSelectorTerms: v.array(v.object({ matchFields })) }));
 const nodeAffinity = v.nullish(v.object({ requiredDuringSchedulingIgnoredDuringExecution: required }));
-const volumeMounts = v.nullish(v.array(v.object({ name: text, mountPath: text })), []);
+const volumeMounts = listOf(v.object({ name: text, mountPath: text }));
 
 export const agentPod = v.object({
   metadata: v.object({
@@ -40,7 +40,7 @@ export const agentPod = v.object({
   status: v.object({
     phase: v.nullish(text, 'Pending'),
     message: textOrNull,
-    conditions: v.nullish(v.array(v.object({ reason: textOrNull, message: textOrNull })), []),
+    conditions: listOf(v.object({ reason: textOrNull, message: textOrNull })),
   }),
 });
 type AgentPod = v.InferOutput<typeof agentPod>;

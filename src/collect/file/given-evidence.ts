@@ -2,7 +2,7 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { withEvidence } from '../../evidence/join.ts';
-import { EVIDENCE, type EvidenceValue } from '../../evidence/table.ts';
+import { EVIDENCE, type EvidenceValue, evidenceIn } from '../../evidence/table.ts';
 import { sortedText, unique } from '../../model/collections.ts';
 import type { EvidenceName } from '../../model/enums.ts';
 import { isPartial, withGaps } from '../../model/gap.ts';
@@ -123,6 +123,5 @@ export async function freshEvidence(names: string[], extent: Extent, environment
 }
 
 export function podsIn(files: GivenFile[]): PodStatus[] {
-  const values = evidenceValuesOf(files.flatMap(({ dumps }) => dumps));
-  return (values.find(({ name }) => name === 'pods')?.value as PodStatus[] | undefined) ?? [];
+  return evidenceIn(evidenceValuesOf(files.flatMap(({ dumps }) => dumps))).pods ?? [];
 }

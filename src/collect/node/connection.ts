@@ -3,6 +3,7 @@ import { statSync } from 'node:fs';
 import { Client, connectivityState, credentials, type ServiceError, status } from '@grpc/grpc-js';
 import { checkSocketPathLength, MAX_BYTES } from '../../model/limits.ts';
 import { Interrupted } from '../../model/trouble.ts';
+import { orElse } from '../../store/files.ts';
 
 const OPTIONS = {
   'grpc.max_receive_message_length': MAX_BYTES,
@@ -35,12 +36,8 @@ const idle = new Map<string, { client: Client; stamp: string | null }>();
 
 /** Changes when the socket is recreated, so that a connection to a replaced program is never reused. */
 function stampOf(socket: string): string | null {
-  try {
-    const { ino, ctimeMs } = statSync(socket);
-    return `${ino} ${ctimeMs}`;
-  } catch {
-    return null;
-  }
+  const stats = orElse(null, () => statSync(socket));
+  return stats && `${stats.ino} ${stats.ctimeMs}`;
 }
 
 export function connectTo(socket: string): Connection {

@@ -4,7 +4,7 @@ import { posix } from 'node:path';
 import pMap from 'p-map';
 import { asCpuset, detailsOf, NO_DETAILS, runtimeNameOf } from '../../../../evidence/runtime/info.ts';
 import { newRuntime, sharesAPod } from '../../../../evidence/runtime/runtime.ts';
-import { keyOf, sortedText, unique } from '../../../../model/collections.ts';
+import { keyOf, oncePer, sortedText, unique } from '../../../../model/collections.ts';
 import { parseCpuSet } from '../../../../model/cpu-set.ts';
 import { asSentence, someOf } from '../../../../model/phrases.ts';
 import { podLabel, podOf, shortContainerId } from '../../../../model/pod.ts';
@@ -43,12 +43,10 @@ function cpusMatterIn({ pods }: Snapshot): (container: RuntimeContainer) => bool
   const names = new Set(pinned.map(({ pod, name }) => keyOf(pod.namespace, pod.name, name)));
   const cpus = new Set(pinned.flatMap(({ cpuIds }) => cpuIds));
   // Cached, because nearly all containers have the same shared cpuset.
-  const overlaps = new Map<string, boolean>();
+  const overlaps = oncePer((cpuset: string) => parseCpuSet(cpuset).some((id) => cpus.has(id)));
   return ({ namespace, pod, name, cpuset }: RuntimeContainer): boolean => {
     if (cpuset === null || pinned.length === 0) return false;
-    const overlap = overlaps.get(cpuset) ?? parseCpuSet(cpuset).some((id) => cpus.has(id));
-    overlaps.set(cpuset, overlap);
-    return overlap || names.has(keyOf(namespace, pod, name));
+    return overlaps(cpuset) || names.has(keyOf(namespace, pod, name));
   };
 }
 

@@ -1,12 +1,15 @@
-// The client of the kubelet's pod-resources API.
+// The client of the kubelet's pod-resources API, and the cause and advice for each way in which a call can fail.
 import { type ServiceError, status } from '@grpc/grpc-js';
 import { decodeMessage, encodeGetRequest } from '../../formats/wire/binary.ts';
 import type { Messages, WireAllocatable, WirePod } from '../../formats/wire/messages.ts';
 import type { Api } from '../../model/enums.ts';
+import { MAX_BYTES_TEXT } from '../../model/limits.ts';
+import { formatDuration } from '../../model/quantity.ts';
+import { KubeletUnavailable } from '../../model/snapshot.ts';
 import { Trouble } from '../../model/trouble.ts';
-import { isMalformed, isRateLimit, troubleFromCall } from './call-errors.ts';
 import { callerAt, NO_FIELDS } from './connection.ts';
 import type { CallOptions } from './host.ts';
+import { kubeletDown, permissionDenied, RIGHT_SOCKET } from './socket-errors.ts';
 
 const FIRST_BACKOFF_MS = 25;
 const LONGEST_BACKOFF_MS = 800;
@@ -26,6 +29,64 @@ function isNotServed(error: ServiceError): boolean {
   const { code, details } = error;
   if (code === status.UNIMPLEMENTED) return !details.includes('HTTP status code') && !isMalformed(error);
   return code === status.UNKNOWN && /API \w+( method)? disabled$|^pod .* not found$/.test(details);
+}
+
+function isTooLarge({ code, details }: ServiceError): boolean {
+  return code === status.RESOURCE_EXHAUSTED && /larger than/.test(details);
+}
+
+function isRateLimit(error: ServiceError): boolean {
+  return error.code === status.RESOURCE_EXHAUSTED && !isTooLarge(error);
+}
+
+/** grpc-js reports a truncated or doubled reply as UNIMPLEMENTED, like a call that the server does not have. */
+function isMalformed({ code, details }: ServiceError): boolean {
+  return code === status.UNIMPLEMENTED && /^(No message|Too many responses) received/.test(details);
+}
+
+/** grpc-js has no errno, so the cause is read from its text. */
+function troubleFromCall(error: ServiceError, socket: string, path: string, timeoutMs: number): Trouble {
+  const { code, details } = error;
+  if (/connect (EACCES|EPERM)/.test(details)) return permissionDenied(socket);
+  if (/connect (ECONNREFUSED|ENOENT)/.test(details)) return kubeletDown(socket);
+  if (/Protocol error|HTTP status code/.test(details)) {
+    return new Trouble(`the program at ${socket} does not speak gRPC`, RIGHT_SOCKET);
+  }
+  if (code === status.DEADLINE_EXCEEDED) {
+    return new Trouble(
+      `${socket} accepted the connection but gave no answer in ${formatDuration(timeoutMs)}`,
+      'The kubelet may be stuck or short of CPU. See `journalctl -u kubelet`, or allow more time with --timeout.',
+    );
+  }
+  if (isMalformed(error)) {
+    return new KubeletUnavailable(
+      `the reply to ${path} from ${socket} is cut short or damaged`,
+      'Try again. If it happens again, check any proxy between podres and the kubelet.',
+    );
+  }
+  if (isTooLarge(error)) {
+    return new Trouble(
+      `the kubelet's reply is larger than the limit of ${MAX_BYTES_TEXT}`,
+      'A DRA claim that repeats its devices can cause this. --api v1alpha1 leaves claims out, and\n' +
+        '`podres check ROOT_DIR/dra_manager_state` names the claim.',
+    );
+  }
+  if (isRateLimit(error)) {
+    return new Trouble(
+      `the kubelet's rate limit rejected every try for ${formatDuration(timeoutMs)}`,
+      'All clients on the node share 100 calls a second. Find the client that polls too fast, or raise --timeout.',
+    );
+  }
+  if (code === status.UNAVAILABLE || code === status.CANCELLED || /RST_STREAM|ECONNRESET|EPIPE/.test(details)) {
+    return new KubeletUnavailable(
+      `${socket} closed the connection without an answer`,
+      'Either the kubelet is restarting (try again), or this is not its gRPC socket.',
+    );
+  }
+  return new Trouble(
+    `the kubelet failed the call ${path}: ${details} (${status[code]})`,
+    'Its log may say why: `journalctl -u kubelet`.',
+  );
 }
 
 export function dial(socket: string, { timeoutMs, clock, signal }: CallOptions): KubeletClient {
@@ -55,7 +116,7 @@ export function dial(socket: string, { timeoutMs, clock, signal }: CallOptions):
     const result = await withBackoff(path, request);
     if (!Buffer.isBuffer(result)) {
       if (isNotServed(result)) return null;
-      throw troubleFromCall(result, { socket, path, timeoutMs });
+      throw troubleFromCall(result, socket, path, timeoutMs);
     }
     try {
       return decodeMessage(replyType, result, unknownFields);

@@ -30,12 +30,7 @@ export function ownerOfProcess(files: NodeFiles, pid: string): CgroupOwner | nul
   return /^\d+$/.test(pid) ? cgroupOwner(files.text(`/proc/${pid}/cgroup`) ?? '') : null;
 }
 
-interface Cgroup {
-  owner: CgroupOwner;
-  path: string;
-}
-
-function cgroupsBelow(files: NodeFiles, directory: string, depth = 4): Cgroup[] {
+function cgroupsBelow(files: NodeFiles, directory: string, depth = 4): { owner: CgroupOwner; path: string }[] {
   return files.names(directory).flatMap((name) => {
     const path = `${directory}/${name}`;
     const owner = cgroupOwner(path);

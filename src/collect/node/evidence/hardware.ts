@@ -11,6 +11,9 @@ import { isAmdPartition, isPciAddress, NVIDIA_NODE } from '../../../model/vendor
 import type { Collect, Host, NodeFiles } from '../host.ts';
 import { cgroupCpusets, cgroupDeviceRules } from './cgroups.ts';
 
+/** The kubelet reads its topology from the same files. */
+const SYSTEM = '/sys/devices/system';
+
 /** A large node has a thousand PCI devices, and their names seldom change. */
 const ALIASES_LAST_MS = 30_000;
 
@@ -21,7 +24,7 @@ export function hardwareCollector({ files, clock }: Host): Collect<Hardware> {
     if (clock.monotonic() >= known.until)
       known = { deviceAliases: deviceAliasesOf(files), until: clock.monotonic() + ALIASES_LAST_MS };
     const hardware = {
-      onlineCpuIds: onlineCpusOf(files),
+      onlineCpuIds: parseCpuSet(files.text(`${SYSTEM}/cpu/online`) ?? ''),
       numaNodes: numaNodesOf(files),
       deviceAliases: known.deviceAliases,
       absentPciAddresses: absentPciAddresses(files, snapshot),
@@ -30,13 +33,6 @@ export function hardwareCollector({ files, clock }: Host): Collect<Hardware> {
     };
     return Object.values(hardware).some((part) => part.length > 0) ? hardware : null;
   };
-}
-
-/** The kubelet reads its topology from the same files. */
-const SYSTEM = '/sys/devices/system';
-
-function onlineCpusOf(files: NodeFiles): number[] {
-  return parseCpuSet(files.text(`${SYSTEM}/cpu/online`) ?? '');
 }
 
 function hugePagesOf(files: NodeFiles, directory: string): NumaNode['memory'] {
@@ -53,7 +49,7 @@ function memoryOf(files: NodeFiles, directory: string): NumaNode['memory'] {
   return [...hugePagesOf(files, `${directory}/hugepages`), ...total].sort((a, b) => compareText(a.type, b.type));
 }
 
-export function numaNodesOf(files: NodeFiles): NumaNode[] {
+function numaNodesOf(files: NodeFiles): NumaNode[] {
   return files
     .names(`${SYSTEM}/node`)
     .filter((name) => /^node\d+$/.test(name))

@@ -53,8 +53,11 @@ export function filesUnder(hostRoot: string, directory = '/'): NodeFiles {
   };
 }
 
-export function hostAt(location: Location, runtimeEndpoint: string | null, callOptions: CallOptions): Host {
-  const { hostRoot, rootDir, isSurelyItsHost, sharesPlugins } = location;
+export function hostAt(
+  { hostRoot, rootDir, isSurelyItsHost, sharesPlugins }: Omit<Location, 'socket'>,
+  runtimeEndpoint: string | null,
+  callOptions: CallOptions,
+): Host {
   const runtime = runtimeEndpoint && socketPath(runtimeEndpoint);
   return {
     ...callOptions,
@@ -68,14 +71,7 @@ export function hostAt(location: Location, runtimeEndpoint: string | null, callO
 
 /** What `--host-root` adds to a saved source. */
 export function savedHost(hostRoot: string, callOptions: CallOptions): Host {
-  return {
-    ...callOptions,
-    files: filesUnder(hostRoot),
-    rootDir: null,
-    kubeletFiles: null,
-    defaultKubeletFiles: null,
-    runtimeSocket: null,
-  };
+  return hostAt({ hostRoot, rootDir: null, isSurelyItsHost: true, sharesPlugins: false }, null, callOptions);
 }
 
 /** The kubelet's default for the node's name: the host name in lower case. */

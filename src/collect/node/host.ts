@@ -53,6 +53,10 @@ export function filesUnder(hostRoot: string, directory = '/'): NodeFiles {
   };
 }
 
+export function hasName(files: NodeFiles, path: string): boolean {
+  return files.names(posix.dirname(path)).includes(posix.basename(path));
+}
+
 export function hostAt(
   { hostRoot, rootDir, isSurelyItsHost, sharesPlugins }: Omit<Location, 'socket'>,
   runtimeEndpoint: string | null,

@@ -1,8 +1,7 @@
 // Finds how the kubelet is installed, so that suggested commands can name its real unit, directory and socket.
-import { posix } from 'node:path';
 import { CHECKPOINT_NAMES } from '../../model/checkpoint.ts';
 import type { Installation } from '../../model/schema/snapshot.ts';
-import type { Host, NodeFiles } from './host.ts';
+import { type Host, hasName, type NodeFiles } from './host.ts';
 import { asNodePath } from './host-path.ts';
 import { KNOWN_ROOT_DIRS } from './locate.ts';
 
@@ -26,10 +25,6 @@ const KUBECONFIGS = [
   '/var/snap/microk8s/current/credentials/kubelet.config',
 ];
 
-function has(files: NodeFiles, path: string): boolean {
-  return files.names(posix.dirname(path)).includes(posix.basename(path));
-}
-
 /** If there are two, one is left from an earlier installation, and podres does not guess which. */
 function onlyOne(found: string[]): string | null {
   return found.length === 1 ? (found[0] ?? null) : null;
@@ -40,7 +35,7 @@ function unitOf(files: NodeFiles): string | null {
     const names = folders.flatMap(files.names);
     return UNITS.filter((unit) => names.includes(`${unit}.service`));
   };
-  const implied = Object.entries(UNIT_BY_FILE).flatMap(([path, unit]) => (has(files, path) ? unit : []));
+  const implied = Object.entries(UNIT_BY_FILE).flatMap(([path, unit]) => (hasName(files, path) ? unit : []));
   return onlyOne([unitsIn([ENABLED_UNITS]), unitsIn(UNIT_FOLDERS)].find(({ length }) => length > 0) ?? implied);
 }
 
@@ -58,6 +53,6 @@ export function installationOf(host: Host, dialled: string | null): Installation
     rootDir: rootDirOf(host),
     unit: files && unitOf(files),
     runtimeSocket: dialled && asNodePath(files?.locate('/') ?? '/', dialled),
-    kubeconfig: files && (KUBECONFIGS.find((path) => has(files, path)) ?? null),
+    kubeconfig: files && (KUBECONFIGS.find((path) => hasName(files, path)) ?? null),
   };
 }

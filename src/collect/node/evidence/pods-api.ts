@@ -12,10 +12,9 @@ import type { PodStatus } from '../../../model/schema/pod-list.ts';
 import type { Snapshot } from '../../../model/schema/snapshot.ts';
 import { Trouble } from '../../../model/trouble.ts';
 import { callerAt, NO_FIELDS } from '../connection.ts';
-import type { Collect, Host } from '../host.ts';
+import { type Collect, type Host, hasName } from '../host.ts';
 
-const DIRECTORY = '/pods-api';
-const SOCKET = 'pods-api.sock';
+const SOCKET = '/pods-api/pods-api.sock';
 
 type ListPods = MethodDefinition<object, { pods?: unknown[] }>;
 let listPods: ListPods | undefined;
@@ -56,9 +55,9 @@ function troubleOf({ code, details }: Pick<ServiceError, 'code' | 'details'>, { 
 /** Null where there is no such API. Its socket stays behind when the feature is turned off. */
 async function podObjectsFromKubelet(host: Host): Promise<unknown[] | null> {
   const { kubeletFiles, timeoutMs, signal } = host;
-  if (!kubeletFiles?.names(DIRECTORY).includes(SOCKET)) return null;
+  if (!kubeletFiles || !hasName(kubeletFiles, SOCKET)) return null;
   const { path, responseDeserialize } = listPodsMethod();
-  const caller = callerAt(kubeletFiles.locate(`${DIRECTORY}/${SOCKET}`), 'the kubelet', signal);
+  const caller = callerAt(kubeletFiles.locate(SOCKET), 'the kubelet', signal);
   const result = await caller.call(path, NO_FIELDS, timeoutMs).finally(caller.close);
   if (!Buffer.isBuffer(result)) {
     if (result.code === status.UNIMPLEMENTED || /connect (ECONNREFUSED|ENOENT)/.test(result.details)) return null;

@@ -1,6 +1,5 @@
 // Finds this kubelet's container runtime and reads its containers. Only the needed fields of each reply are kept.
 
-import { posix } from 'node:path';
 import pMap from 'p-map';
 import { asCpuset, detailsOf, NO_DETAILS, runtimeNameOf } from '../../../../evidence/runtime/info.ts';
 import { newRuntime, sharesAPod } from '../../../../evidence/runtime/runtime.ts';
@@ -13,7 +12,7 @@ import type { Snapshot } from '../../../../model/schema/snapshot.ts';
 import { inOneLine, Trouble } from '../../../../model/trouble.ts';
 import { asTrouble } from '../../../source.ts';
 import { CALLS_AT_ONCE } from '../../connection.ts';
-import type { Collect, Host } from '../../host.ts';
+import { type Collect, type Host, hasName } from '../../host.ts';
 import { type Cri, dialRuntime, NAME_THE_RUNTIME } from './client.ts';
 import { asListed, infoIn, isListedRunning, podByLabels, podsBySandbox, withStatus } from './containers.ts';
 
@@ -177,7 +176,7 @@ function runtimeSockets({ runtimeSocket, files }: Host): string[] {
   if (files === null) return [];
   // /var/run is a link to /run on a node, but a pod may have only one of them mounted.
   const paths = SOCKETS.flatMap((path) => (path.startsWith('/run/') ? [path, `/var${path}`] : [path]));
-  const present = paths.filter((path) => files.names(posix.dirname(path)).includes(posix.basename(path)));
+  const present = paths.filter((path) => hasName(files, path));
   return unique(present.map((path) => files.locate(path)));
 }
 

@@ -7,6 +7,7 @@ import { podsEvidence } from '../../../evidence/pods/pod-list.ts';
 import { isTree, type Tree } from '../../../formats/tree.ts';
 import schema from '../../../formats/wire/generated/pods.json';
 import { awaitsApiServer } from '../../../model/api-server.ts';
+import { once } from '../../../model/collections.ts';
 import { formatDuration } from '../../../model/quantity.ts';
 import type { PodStatus } from '../../../model/schema/pod-list.ts';
 import type { Snapshot } from '../../../model/schema/snapshot.ts';
@@ -17,13 +18,11 @@ import { type Collect, type Host, hasName } from '../host.ts';
 const SOCKET = '/pods-api/pods-api.sock';
 
 type ListPods = MethodDefinition<object, { pods?: unknown[] }>;
-let listPods: ListPods | undefined;
 
-function listPodsMethod(): ListPods {
-  listPods ??= (fromJSON(schema as object, { longs: Number })['v1alpha1.Pods'] as Record<string, ListPods>)
-    .ListPods as ListPods;
-  return listPods;
-}
+const listPodsMethod = once((): ListPods => {
+  const service = fromJSON(schema as object, { longs: Number })['v1alpha1.Pods'];
+  return (service as Record<string, ListPods>).ListPods as ListPods;
+});
 
 function mapValues(tree: Tree, change: (value: unknown, key: string) => unknown): Tree {
   return Object.fromEntries(Object.entries(tree).map(([key, value]) => [key, change(value, key)]));

@@ -1,7 +1,6 @@
 // Reads Warning Events, from the core API or events.k8s.io: why a pod was rejected, cannot start or cannot end.
 import * as v from 'valibot';
-import { objectsOf, type Tree } from '../formats/tree.ts';
-import { textOrNull, validated } from '../formats/validate.ts';
+import { objectReader, textOrNull } from '../formats/validate.ts';
 import { compareText, groupsOf } from '../model/collections.ts';
 import { clusterNameOf } from '../model/dra.ts';
 import { type PodIdentity, podFinder } from '../model/identity.ts';
@@ -34,10 +33,6 @@ const eventObject = v.object({
   deprecatedSource: source,
 });
 
-function eventObjectsIn(document: unknown): unknown[] | null {
-  return objectsOf('Event', document, (object: Tree) => 'involvedObject' in object || 'regarding' in object);
-}
-
 function podEventOf(event: v.InferOutput<typeof eventObject>): PodEvent[] {
   const { kind, namespace, name, uid = null } = event.involvedObject ?? event.regarding ?? {};
   const { type, reason, series, metadata } = event;
@@ -68,10 +63,15 @@ function merge(values: PodEvent[][]): PodEvent[] {
     .sort((a, b) => compareText(a.time ?? '', b.time ?? '') || compareText(keyOfEvent(a), keyOfEvent(b)));
 }
 
+const reader = objectReader(
+  'Event',
+  eventObject,
+  podEventOf,
+  (each) => 'involvedObject' in each || 'regarding' in each,
+);
+
 export function readEvents(document: unknown): PodEvent[] {
-  const items = eventObjectsIn(document) ?? [];
-  const list = validated('list of Events', v.object({ items: v.array(eventObject) }), { items });
-  return merge(list.items.map(podEventOf));
+  return merge([reader.parse(document)]);
 }
 
 /** An Event outlives its pod, whose name may have been reused. A rejection is kept also when its pod is gone. */
@@ -84,7 +84,7 @@ function forNode(events: PodEvent[], snapshot: Snapshot): PodEvent[] {
 
 export const eventsEvidence: EvidenceKind<PodEvent[]> = {
   scope: 'cluster',
-  recognise: (document) => eventObjectsIn(document) !== null,
+  recognise: reader.recognise,
   parse: readEvents,
   merge,
   forNode,

@@ -78,18 +78,21 @@ export function isInspectOutput(document: unknown): boolean {
     .some((item) => isTree(item) && isTree(item.status) && String(item.status.state).startsWith(STATE_PREFIX));
 }
 
-function entryOf({ status, info }: v.InferOutput<typeof inspectedSchema>): [RuntimePod, RuntimeContainer] {
+function runtimeOf({ status, info }: v.InferOutput<typeof inspectedSchema>): Runtime {
   const { id, labels, metadata, createdAt, startedAt, finishedAt } = status;
   const namespace = labels['io.kubernetes.pod.namespace'];
   const pod = labels['io.kubernetes.pod.name'];
   const uid = labels['io.kubernetes.pod.uid'];
   const state = RUNTIME_STATES.find((each) => STATE_PREFIX + each.toUpperCase() === status.state) ?? 'unknown';
+  const times = { createdAt, startedAt, finishedAt };
   const exitCode = state === 'exited' ? status.exitCode : null;
   const details = state === 'running' ? detailsOf(info, status.resources?.linux?.cpusetCpus) : NO_DETAILS;
-  return [
-    { namespace, name: pod, uid, isReady: state === 'running', createdAt },
-    { id, namespace, pod, uid, ...metadata, state, createdAt, startedAt, finishedAt, exitCode, ...details },
-  ];
+  return {
+    name: runtimeNameOf(info),
+    isWhole: false,
+    pods: [{ namespace, name: pod, uid, isReady: state === 'running', createdAt }],
+    containers: [{ id, namespace, pod, uid, ...metadata, state, ...times, exitCode, ...details }],
+  };
 }
 
 export function readInspectOutput(document: unknown): Runtime {
@@ -97,13 +100,7 @@ export function readInspectOutput(document: unknown): Runtime {
   const items = Array.isArray(document)
     ? validated(what, v.array(inspectedSchema), document)
     : [validated(what, inspectedSchema, document)];
-  const entries = items.map(entryOf);
-  return newRuntime({
-    name: items.map(({ info }) => runtimeNameOf(info)).find(Boolean) ?? null,
-    isWhole: false,
-    pods: entries.map(([pod]) => pod),
-    containers: entries.map(([, each]) => each),
-  });
+  return merge(items.map(runtimeOf));
 }
 
 function merge(values: Runtime[]): Runtime {

@@ -20,25 +20,24 @@ const NUMBERED_NODE = /\/dev\/[\w./:-]{0,64}\d$/;
 /** NVIDIA's plugin can be given another prefix. */
 const CDI_ANNOTATION = /^cdi\.k8s\.io\/|\/nvidia-device-plugin_/;
 
-function eachName(
-  { env, mounts, annotations, cdiNames }: Settings,
-  found: (name: string, vendor: Vendor | null) => void,
-): void {
+function namesIn({ env, mounts, annotations, cdiNames }: Settings): [name: string, vendor: Vendor | null][] {
+  const found: [string, Vendor | null][] = [];
   const cdi = [...cdiNames];
   for (const [key, value] of annotations)
     if (CDI_ANNOTATION.test(key)) for (const name of value.split(',')) cdi.push(name);
   for (const name of cdi) {
     const vendor = VENDORS.find((each) => each.cdi?.test(name)) ?? null;
-    if (CDI_NAME.test(name)) found(vendor?.cdi?.exec(name)?.[1] ?? name, vendor);
+    if (CDI_NAME.test(name)) found.push([vendor?.cdi?.exec(name)?.[1] ?? name, vendor]);
   }
   // The last value of each variable wins.
   const values = new Map<string, [string, Vendor]>();
   for (const vendor of VENDORS) {
     const { variable, mount } = vendor;
     if (variable) for (const pair of env) if (variable.test(pair[0])) values.set(pair[0], [pair[1], vendor]);
-    if (mount) for (const path of mounts) if (mount.test(path)) found(path.replace(mount, '$1'), vendor);
+    if (mount) for (const path of mounts) if (mount.test(path)) found.push([path.replace(mount, '$1'), vendor]);
   }
-  for (const [value, vendor] of values.values()) for (const name of value.split(',')) found(name, vendor);
+  for (const [value, vendor] of values.values()) for (const name of value.split(',')) found.push([name, vendor]);
+  return found;
 }
 
 /** Nodes without a number, such as `/dev/kfd`, are shared by all. A plugin may put a driver root before /dev. */
@@ -47,18 +46,15 @@ export function numberedNodes(paths: string[]): string[] {
 }
 
 export function deviceRefsOf(settings: Settings): DeviceRefs {
-  const names: string[] = [];
   // A container that widens its plugin's list to `all` still has the devices of that list.
   const env = settings.env.filter((pair) => pair[1] !== ALL);
-  eachName({ ...settings, env }, (name, vendor) => {
+  const names = namesIn({ ...settings, env })
     // A CDI name of no known vendor may be a DRA driver's.
-    if (vendor === null || vendor.name?.test(name)) names.push(name);
-  });
+    .filter(([name, vendor]) => vendor === null || vendor.name?.test(name))
+    .map(([name]) => name);
   return { deviceNodes: withoutMigParents(numberedNodes(settings.nodes)), deviceNames: sortedText(names) };
 }
 
 export function asksForAll(settings: Settings): boolean {
-  const names: string[] = [];
-  eachName(settings, (name) => names.push(name));
-  return names.includes(ALL);
+  return namesIn(settings).some(([name]) => name === ALL);
 }

@@ -68,25 +68,22 @@ function claimProblem(text: string): DeviceProblem {
   };
 }
 
+export function problemOfKind(kind: DeviceProblem['kind'], devices: string[]): DeviceProblem {
+  return { kind, driver: null, claim: null, devices, otherClaimUid: null };
+}
+
 /** `message` is `REASON: MESSAGE`. Null if it does not say why a pod cannot start, as in a crash loop. */
 export function deviceProblemOf(message: string): DeviceProblem | null {
   // Web pages and chats turn spaces into no-break spaces.
   const text = message.slice(0, LONGEST_MESSAGE).replaceAll('\u00a0', ' ');
   if ([PREPARE, UNPREPARE, UNREGISTERED].some((words) => words.test(text))) return claimProblem(text);
-  const problem = (kind: DeviceProblem['kind'], devices: string[]): DeviceProblem => ({
-    kind,
-    driver: null,
-    claim: null,
-    devices,
-    otherClaimUid: null,
-  });
   const paths = (pattern: RegExp): string[] => allOf(pattern, text).filter((path) => !NO_DEVICE.test(path));
   const unresolvable = UNRESOLVABLE.exec(text);
-  if (unresolvable) return problem('cdi-missing', allOf(CDI_NAME, unresolvable[1] ?? ''));
+  if (unresolvable) return problemOfKind('cdi-missing', allOf(CDI_NAME, unresolvable[1] ?? ''));
   const missing = VOLUME.test(text) ? [] : [...paths(MISSING_NODE), ...allOf(UNKNOWN_GPU, text)];
-  if (missing.length > 0) return problem('device-node-missing', missing);
-  if (UNRELATED.test(text)) return problem('unrelated', []);
+  if (missing.length > 0) return problemOfKind('device-node-missing', missing);
+  if (UNRELATED.test(text)) return problemOfKind('unrelated', []);
   if (SANDBOX.test(text))
-    return problem('sandbox-failed', sortedText([...paths(ANY_NODE), ...allOf(PCI_ADDRESS, text)]));
-  return CREATE.test(text) ? problem('create-failed', paths(ANY_NODE)) : null;
+    return problemOfKind('sandbox-failed', sortedText([...paths(ANY_NODE), ...allOf(PCI_ADDRESS, text)]));
+  return CREATE.test(text) ? problemOfKind('create-failed', paths(ANY_NODE)) : null;
 }

@@ -1,5 +1,6 @@
 // What has gone wrong for a pod: its rejection, or the error that keeps it from starting or ending. The Events and the
 // log also have errors that are over, which are left out.
+import { problemOfKind } from '../evidence/device-problem.ts';
 import { claimsOf } from '../model/allocation.ts';
 import { compareText, groupsOf, indexBy } from '../model/collections.ts';
 import { asksForClaims } from '../model/dra.ts';
@@ -67,9 +68,7 @@ const NOT_THE_DEVICE =
 function waitingProblem({ status, isRunning }: ContainerRow): DeviceProblem | null {
   const { reason = null, problem = null } = (!isRunning && status?.waiting) || {};
   if (problem) return problem.kind === 'unrelated' ? null : problem;
-  return reason === null || NOT_THE_DEVICE.test(reason)
-    ? null
-    : { kind: 'create-failed', driver: null, claim: null, devices: [], otherClaimUid: null };
+  return reason === null || NOT_THE_DEVICE.test(reason) ? null : problemOfKind('create-failed', []);
 }
 
 /** Waiting does not cure these, so they count at once, also on a node that is joining. */

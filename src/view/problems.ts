@@ -184,13 +184,7 @@ export function addSuccessors({ pods }: PodTable, node: NodeFacts): void {
     const ages = group.flatMap(({ rejection }) => ageMs(node, rejection?.time) ?? []).sort((a, b) => a - b);
     const [latest = 0, , third = 0] = ages;
     // A restart rejects all replicas at once. A rejection that keeps coming back is not over.
-    if (
-      latest < REPLACED_AFTER_MS &&
-      third > 0 &&
-      (ages.at(-1) ?? 0) - latest > TRANSIT_MS &&
-      third < REPLACED_AFTER_MS
-    )
-      continue;
+    if (third > 0 && third < REPLACED_AFTER_MS && (ages.at(-1) ?? 0) - latest > TRANSIT_MS) continue;
     for (const pod of group) {
       const { status, rejection, name } = pod;
       const local = running.get(keyOfPod(pod));

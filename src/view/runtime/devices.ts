@@ -1,6 +1,6 @@
 // The devices of each running container, under the kubelet's resource names and IDs.
 import { type ClaimEntry, claimDeviceIds, claimEntries, claimsOf } from '../../model/allocation.ts';
-import { compareText, groupBy, groupsOf, indexBy, keyOf, unique, without } from '../../model/collections.ts';
+import { compareText, groupBy, groupsOf, indexBy, keyOf, unique } from '../../model/collections.ts';
 import { selectorOf } from '../../model/filter.ts';
 import { recordedPods } from '../../model/pod.ts';
 import type { AllocateResponse, Runtime, RuntimeContainer } from '../../model/schema/runtime.ts';
@@ -31,22 +31,6 @@ export interface RuntimeView {
   showsAll(container: RuntimeContainer, resource: string): boolean;
 }
 
-function claimedDevices(running: Running[], snapshot: Snapshot): GivenDevice[] {
-  const find = claimedDeviceFinder(snapshot);
-  return running.flatMap(({ container, given }) =>
-    find(given.deviceNames).map(
-      (device): GivenDevice => ({
-        ...device,
-        container,
-        kind: 'claims',
-        isNamed: true,
-        isExclusive: true,
-        resources: [device.resource],
-      }),
-    ),
-  );
-}
-
 /** Without the node's offer, a name that is unique on a machine still shows that two pods have one device. */
 function unofferedDevices(running: Running[], offers: Offers): GivenDevice[] {
   const uses = running.flatMap(({ container, given, hasClaims }) =>
@@ -68,7 +52,8 @@ export function runtimeViewOf(runtime: Runtime, snapshot: Snapshot, containers: 
   const running = runningIn(containers);
   const translate = translator(runtime, cluesOf(snapshot, offers, running), running);
   const translated = running.map((each) => ({ ...each, ...translate(each) }));
-  const claimed = claimedDevices(running, snapshot);
+  const entries = claimEntries(claimsOf(recordedPods(snapshot)));
+  const claimed = claimedDevices(running, entries);
   const all = [
     ...translated.flatMap(({ container, devices }) => devices.map((device) => ({ ...device, container }))),
     ...(offers.isComplete ? [] : unofferedDevices(running, offers)),
@@ -79,7 +64,7 @@ export function runtimeViewOf(runtime: Runtime, snapshot: Snapshot, containers: 
   const shown = all.filter(({ resources }) => selectors.every(({ resource }) => resources.every(resource)));
   const distinct = indexBy(shown, ({ container, resource, id }) => keyOf(container.id, resource, id));
   const { recognises, showsAll } = visibilityOf(translated, translate, { runtime, offers });
-  const recognisesDriver = driverTest(runtime, snapshot, claimed);
+  const recognisesDriver = driverTest(runtime, entries, claimed);
   return {
     runtime,
     offers,
@@ -92,8 +77,7 @@ export function runtimeViewOf(runtime: Runtime, snapshot: Snapshot, containers: 
 }
 
 /** Maps CDI names, which is how the runtime knows DRA devices, to the devices in List and the DRA checkpoint. */
-function claimedDeviceFinder(snapshot: Snapshot): (names: string[]) => DeviceName[] {
-  const entries = claimEntries(claimsOf(recordedPods(snapshot)));
+function claimedDevices(running: Running[], entries: ClaimEntry[]): GivenDevice[] {
   const byCdi = groupBy(
     entries.flatMap((entry) => entry.device.cdi.map((name) => ({ name, entry }))),
     ({ name }) => name,
@@ -110,18 +94,21 @@ function claimedDeviceFinder(snapshot: Snapshot): (names: string[]) => DeviceNam
   const telling = new Map(
     [...byCdi].filter(([, uses]) => standsForDevice(uses)).map(([name, uses]) => [name, distinct(uses)]),
   );
-  return (names: string[]): DeviceName[] => {
-    const given = new Set(names);
-    return unique(names.flatMap((name) => telling.get(name) ?? []))
+  return running.flatMap(({ container, given: { deviceNames } }) => {
+    const given = new Set(deviceNames);
+    const use = { container, kind: 'claims', isNamed: true, isExclusive: true } as const;
+    return unique(deviceNames.flatMap((name) => telling.get(name) ?? []))
       .filter(({ device }) => device.cdi.every((name) => given.has(name)))
-      .flatMap(({ resource, device }) => claimDeviceIds(device).map((id) => ({ resource, id })));
-  };
+      .flatMap(({ resource, device }) =>
+        claimDeviceIds(device).map((id) => ({ ...use, resource, id, resources: [resource] })),
+      );
+  });
 }
 
 /** False for a driver whose CDI names this runtime drops, as CRI-O does. A driver without any gives nothing to look for. */
-function driverTest(runtime: Runtime, snapshot: Snapshot, found: DeviceName[]): (driver: string) => boolean {
-  const entries = runtime.name === 'cri-o' ? claimEntries(claimsOf(recordedPods(snapshot))) : [];
-  const unseen = new Set(entries.flatMap(({ resource, device }) => (device.cdi.length > 0 ? resource : [])));
+function driverTest(runtime: Runtime, entries: ClaimEntry[], found: DeviceName[]): (driver: string) => boolean {
+  const mayBeDropped = runtime.name === 'cri-o' ? entries : [];
+  const unseen = new Set(mayBeDropped.flatMap(({ resource, device }) => (device.cdi.length > 0 ? resource : [])));
   for (const { resource } of found) unseen.delete(resource);
   return (driver: string): boolean => !unseen.has(driver);
 }
@@ -133,6 +120,7 @@ function visibilityOf(
   translate: (running: Running) => Translation,
   { runtime, offers }: Pick<RuntimeView, 'runtime' | 'offers'>,
 ): Pick<RuntimeView, 'recognises' | 'showsAll'> {
+  const byContainer = indexBy(all, ({ container }) => container.id);
   const identified = new Set(
     all.flatMap(({ devices }) => devices.filter(isIdentified).map(({ resource }) => resource)),
   );
@@ -143,15 +131,13 @@ function visibilityOf(
     const deviceNames = runtime.name === 'containerd' || identified.has(response.resource) ? response.deviceNames : [];
     const { deviceNodes } = response;
     const { devices } = translate({ ...running, given: { ...running.given, deviceNames, deviceNodes } });
-    return (
-      without(
-        response.ids,
-        devices.filter(isIdentified).map(({ id }) => id),
-      ).length === 0
-    );
+    const shown = new Set(devices.filter(isIdentified).map(({ id }) => id));
+    return response.ids.every((id) => shown.has(id));
   }
 
-  function showsAll(running: Translated, resource: string): boolean {
+  function showsAll(container: RuntimeContainer, resource: string): boolean {
+    const running = byContainer.get(container.id);
+    if (!running) return false;
     const { given, responses, devices, spelled, hasStrayRef, picksByNumber } = running;
     if (given.isPrivileged || picksByNumber || seesAllOf(resource, given, offers)) return false;
     if (!offers.hasOnlyExclusive(resource)) return false;
@@ -179,13 +165,6 @@ function visibilityOf(
     );
   }
 
-  const byContainer = indexBy(all, ({ container }) => container.id);
   const unrecognised = new Set(offers.resources.filter((resource) => !recognises(resource)));
-  return {
-    recognises: (resource: string) => !unrecognised.has(resource),
-    showsAll(container: RuntimeContainer, resource: string): boolean {
-      const running = byContainer.get(container.id);
-      return running !== undefined && showsAll(running, resource);
-    },
-  };
+  return { recognises: (resource: string) => !unrecognised.has(resource), showsAll };
 }

@@ -10,7 +10,7 @@ import {
   witnessOf,
 } from '../model/allocation.ts';
 import { checkpointOf } from '../model/checkpoint.ts';
-import { type Group, groupBy, groupsOf, indexBy, keyOf, unique } from '../model/collections.ts';
+import { groupBy, groupsOf, indexBy, keyOf, unique } from '../model/collections.ts';
 import { asksForClaims } from '../model/dra.ts';
 import type { EvidenceName, Topic } from '../model/enums.ts';
 import { cannotTell } from '../model/gap.ts';
@@ -44,25 +44,23 @@ function add(container: ContainerRow, pod: Pod, witness: EvidenceName, claimed: 
 }
 
 /** The claims that are reserved for each pod, or that it names. */
-function claimsByPod(claims: ClaimStatus[], table: PodTable): Map<PodRow, Group<{ claim: ClaimStatus }>> {
+function addReserved(table: PodTable, claims: ClaimStatus[]): void {
   const byLabel = indexBy(claims, claimLabel);
-  const reserved = claims.flatMap((claim) =>
-    claim.pods.map((pod) => ({ claim, pod: table.podOf({ namespace: claim.namespace, ...pod }) })),
-  );
-  const named = table.pods.flatMap((pod) =>
-    (pod.status?.claimNames ?? []).flatMap(({ name }) => {
-      const claim = byLabel.get(claimLabel({ namespace: pod.namespace ?? '', name }));
-      return claim ? { claim, pod } : [];
-    }),
-  );
-  return groupBy([...reserved, ...named], ({ pod }) => pod);
+  const reserve = ({ reservedClaims }: PodRow, claim: ClaimStatus | undefined): void => {
+    if (claim && !reservedClaims.includes(claim)) reservedClaims.push(claim);
+  };
+  for (const claim of claims)
+    for (const pod of claim.pods) reserve(table.podOf({ namespace: claim.namespace, ...pod }), claim);
+  for (const pod of table.pods)
+    for (const { name } of pod.status?.claimNames ?? [])
+      reserve(pod, byLabel.get(claimLabel({ namespace: pod.namespace ?? '', name })));
 }
 
 export function addClaimed(table: PodTable, snapshot: Snapshot): void {
   const claims = snapshot.evidence.claims ?? [];
   if (claims.length === 0 && !recordedPods(snapshot).some(hasClaims)) return;
   const requestsOf = requestFinder(snapshot);
-  for (const [pod, all] of claimsByPod(claims, table)) pod.reservedClaims = unique(all.map(({ claim }) => claim));
+  addReserved(table, claims);
   const allocations = groupBy(
     claims.flatMap((claim) => claim.devices.map((device) => ({ claim, device }))),
     ({ claim, device }) => keyOf(claimLabel(claim), device.driver, pooledId(device)),
@@ -152,19 +150,11 @@ export function givenByClaims(containers: ContainerRow[]): GivenUse[] {
       const attempt = runningAttempt(container);
       const hasPluginDevice = container.recorded.some(({ kind }) => kind === 'devices');
       if (!attempt || hasPluginDevice || container.claimed.some(isAdminUse)) return [];
-      return unique(container.claimed.map(({ allocation }) => allocation.resource)).flatMap((resource) =>
-        (claimedNodes(container, resource) ?? []).map((id): GivenUse => {
-          const device = {
-            kind: 'claims',
-            resource,
-            id,
-            isNamed: false,
-            isExclusive: false,
-            state: 'recorded',
-          } as const;
-          return { ...device, resources: [resource], container, attempt };
-        }),
-      );
+      const use = { container, attempt, kind: 'claims', isNamed: false, isExclusive: false } as const;
+      return unique(container.claimed.map(({ allocation }) => allocation.resource)).flatMap((resource) => {
+        const nodes = claimedNodes(container, resource) ?? [];
+        return nodes.map((id): GivenUse => ({ ...use, resource, id, resources: [resource], state: 'recorded' }));
+      });
     });
 }
 
@@ -180,15 +170,9 @@ const GATE_OPEN_FROM = 34;
 type Requesting = ContainerRow & { status: ContainerStatus };
 
 /** The running containers that List shows without claims. A kubelet that lacks one claim of a container lists none. */
-export function containersWithoutClaims({
-  reports,
-  containers,
-}: {
-  reports: Topic[];
-  containers: ContainerRow[];
-}): Requesting[] {
-  if (!reports.includes('claims')) return [];
-  return containers.filter((container): container is Requesting => {
+export function containersWithoutClaims(view: { reports: Topic[]; containers: ContainerRow[] }): Requesting[] {
+  if (!view.reports.includes('claims')) return [];
+  return view.containers.filter((container): container is Requesting => {
     const { pod, listEntry, status, isRunning } = container;
     if (!status || !isRunning || !asksForClaims(status) || !listEntry?.listedBy.includes('v1')) return false;
     // Beside a checkpoint, a diff moves a pod's claims from its containers to a nameless one.

@@ -1,7 +1,7 @@
 // The hardware as evidence: CPUs and memory per NUMA node, and the other names of devices.
 
 import { devicesIn } from '../model/allocation.ts';
-import { checkpointOf } from '../model/checkpoint.ts';
+import { registeredDevices } from '../model/checkpoint.ts';
 import { recordedPods } from '../model/pod.ts';
 import type { Hardware } from '../model/schema/hardware.ts';
 import type { Device } from '../model/schema/list.ts';
@@ -15,10 +15,6 @@ export const hardwareEvidence: EvidenceKind<Hardware> = {
 
 /** Every device that the kubelet offers or records, some of them more than once. */
 export function knownDevices(snapshot: Snapshot): Pick<Device, 'resource' | 'id'>[] {
-  const registered = checkpointOf(snapshot, 'devices')?.registered ?? [];
-  return [
-    ...registered.flatMap(({ resource, ids }) => ids.map((id) => ({ resource, id }))),
-    ...(snapshot.allocatable?.devices ?? []),
-    ...devicesIn(recordedPods(snapshot)),
-  ];
+  const offered = snapshot.allocatable?.devices ?? [];
+  return [...registeredDevices(snapshot), ...offered, ...devicesIn(recordedPods(snapshot))];
 }

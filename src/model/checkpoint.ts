@@ -1,6 +1,7 @@
 // The file names of the kubelet's checkpoints, and lookups in those that a snapshot has.
 
 import type { Checkpoint } from './schema/checkpoint.ts';
+import type { Device } from './schema/list.ts';
 import type { AllocateResponse } from './schema/runtime.ts';
 import type { Snapshot } from './schema/snapshot.ts';
 
@@ -22,6 +23,11 @@ export function checkpointOf(snapshot: Snapshot, kind: Checkpoint['kind']): Chec
 /** Null if dra_health_state was not read. */
 export function unhealthyClaimDevices(snapshot: Snapshot): Checkpoint['unhealthy'] | null {
   return checkpointOf(snapshot, 'health')?.unhealthy ?? null;
+}
+
+export function registeredDevices(snapshot: Snapshot): Device[] {
+  const registered = checkpointOf(snapshot, 'devices')?.registered ?? [];
+  return registered.flatMap(({ resource, ids }) => ids.map((id) => ({ resource, id, numaNodes: [] })));
 }
 
 export function allocateResponsesOf(snapshot: Snapshot): AllocateResponse[] {

@@ -1,6 +1,6 @@
 // The devices by the IDs under which the kubelet hands them out: whether each is offered, and who holds it.
 import { type Allocation, deviceKey, devicesIn, pooledId } from '../model/allocation.ts';
-import { unhealthyClaimDevices } from '../model/checkpoint.ts';
+import { registeredDevices, unhealthyClaimDevices } from '../model/checkpoint.ts';
 import { groupBy, groupsOf, keyOf, NO_ITEMS, withItem, without } from '../model/collections.ts';
 import { clusterNameOf } from '../model/dra.ts';
 import { normaliseDevices } from '../model/normalise.ts';
@@ -10,7 +10,7 @@ import { isStarting } from '../model/snapshot.ts';
 import { parentOf, withdrawsHeldDevices } from '../model/vendors.ts';
 import { unlistedAllocations } from './containers.ts';
 import { newDeviceRow } from './devices.ts';
-import { healthTest, knowsOffer, offeredByCheckpoint, registeredDevices } from './offered.ts';
+import { healthTest, knowsOffer, offeredByCheckpoint } from './offered.ts';
 import { isKnownToLive, isLive } from './pods.ts';
 import type { ClaimUse, ContainerRow, DeviceName, GivenUse, KubeletDevice, PodRow } from './rows.ts';
 import type { Offers } from './runtime/offers.ts';
@@ -78,10 +78,10 @@ function isReportedUnhealthy({ container, allocation, id }: ClaimUse): boolean {
   return uses.some((use) => use.id === id && use.allocation.resource === allocation.resource);
 }
 
-function addDraHealth(devices: KubeletDevice[], snapshot: Snapshot): void {
+function addDraHealth(ids: KubeletDevice[], snapshot: Snapshot): void {
   const isCovered = sliceCoverage(snapshot);
   const byKubelet = new Set(unhealthyClaimDevices(snapshot)?.map(({ driver, id }) => keyOf(driver, id)));
-  for (const device of devices) {
+  for (const device of ids.filter(({ kind, isNamed }) => kind === 'claims' && isNamed)) {
     device.isExclusive = !device.slice?.isShareable;
     device.isOffered = device.slice ? true : isCovered(device) ? false : null;
     if (device.slice?.isTainted && !device.slice.isReserved) device.unhealthyBy = 'slices';
@@ -90,12 +90,9 @@ function addDraHealth(devices: KubeletDevice[], snapshot: Snapshot): void {
   }
 }
 
-export interface DeviceIds {
+interface IdTable {
   ids: KubeletDevice[];
   find(device: DeviceName): KubeletDevice | undefined;
-}
-
-interface IdTable extends DeviceIds {
   /** Adds it if it is new. `under` is the resource within which its ID is unique. */
   idOf(kind: KubeletDevice['kind'], resource: string, id: string, under?: string | null): KubeletDevice;
 }
@@ -158,7 +155,7 @@ function addPluginDevices({ ids, find, idOf }: IdTable, snapshot: Snapshot, offe
       isOffered: true,
       isOfferUnconfirmed: snapshot.allocatable !== null,
     });
-  for (const { resource, id } of registeredDevices(snapshot) ?? []) idOf('devices', resource, id).isRegistered = true;
+  for (const { resource, id } of registeredDevices(snapshot)) idOf('devices', resource, id).isRegistered = true;
   for (const { resource, id } of missingReplicas(ids, snapshot)) idOf('devices', resource, id).isRegistered = true;
   for (const { resource, id, numaNodes } of others) idOf('devices', resource, id).numaNodes = numaNodes;
   const isOfferKnown = knowsOffer(snapshot);
@@ -187,7 +184,7 @@ function addUses({ idOf }: IdTable, pod: PodRow): void {
   }
 }
 
-export function deviceIdsOf(snapshot: Snapshot, pods: PodRow[], given: GivenUse[], offers: Offers): DeviceIds {
+export function deviceIdsOf(snapshot: Snapshot, pods: PodRow[], given: GivenUse[], offers: Offers): IdTable {
   const table = newIdTable();
   const { ids, idOf } = table;
   addPluginDevices(table, snapshot, offers);
@@ -208,10 +205,7 @@ export function deviceIdsOf(snapshot: Snapshot, pods: PodRow[], given: GivenUse[
     device.isNamed = use.isNamed;
     device.given = withItem(device.given, use);
   }
-  addDraHealth(
-    ids.filter(({ kind, isNamed }) => kind === 'claims' && isNamed),
-    snapshot,
-  );
+  addDraHealth(ids, snapshot);
   return table;
 }
 

@@ -1,6 +1,6 @@
 // The devices that plugins offer, by the allocatable reply and the device checkpoint.
 import { deviceKey, devicesIn, resourcesIn } from '../model/allocation.ts';
-import { checkpointOf } from '../model/checkpoint.ts';
+import { checkpointOf, registeredDevices } from '../model/checkpoint.ts';
 import { areEqual, flatMapped, groupBy, NO_ITEMS, without } from '../model/collections.ts';
 import { asksForClaims } from '../model/dra.ts';
 import type { Device } from '../model/schema/list.ts';
@@ -9,11 +9,6 @@ import { gpuVendorOf, isGpuUuid } from '../model/vendors.ts';
 import { runningAttempt } from './containers.ts';
 import { kubeletOf, lastPluginEvent } from './kubelet.ts';
 import type { ContainerRow } from './rows.ts';
-
-export function registeredDevices(snapshot: Snapshot): Device[] | null {
-  const registered = checkpointOf(snapshot, 'devices')?.registered;
-  return registered?.flatMap(({ resource, ids }) => ids.map((id) => ({ resource, id, numaNodes: [] }))) ?? null;
-}
 
 /** The checkpoint keeps a plugin that has gone for five minutes. The Node, the log and the sockets show it at once. */
 function withoutLostPlugins(devices: Device[], snapshot: Snapshot): Device[] {
@@ -83,9 +78,7 @@ export function healthTest(snapshot: Snapshot): (device: Device) => boolean {
 
 /** What completes or replaces the allocatable reply. */
 export function offeredByCheckpoint(snapshot: Snapshot): Device[] {
-  return snapshot.allocatable
-    ? unrepliedDevices(snapshot)
-    : withoutLostPlugins(registeredDevices(snapshot) ?? [], snapshot);
+  return snapshot.allocatable ? unrepliedDevices(snapshot) : withoutLostPlugins(registeredDevices(snapshot), snapshot);
 }
 
 /** What the node offers, or null where that is unknown. */

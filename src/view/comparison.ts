@@ -69,12 +69,6 @@ function withEndsOf({ pods }: Snapshot, after: Snapshot): Snapshot {
   return { ...after, pods: after.pods.map((pod) => ({ ...pod, phase: pod.phase ?? find(pod)?.phase ?? null })) };
 }
 
-function comparable(fullBefore: Snapshot, fullAfter: Snapshot): [before: Snapshot, after: Snapshot] {
-  const [earlier, later] = [sideOf(fullBefore), sideOf(fullAfter)];
-  const before = prepare(earlier, later);
-  return [before, withEndsOf(before, prepare(later, earlier))];
-}
-
 export interface PodPair {
   before?: Pod | undefined;
   after?: Pod | undefined;
@@ -194,7 +188,9 @@ export interface Comparison {
 }
 
 export function compare(fullBefore: Snapshot, fullAfter: Snapshot): Comparison {
-  const [before, after] = comparable(fullBefore, fullAfter);
+  const [earlier, later] = [sideOf(fullBefore), sideOf(fullAfter)];
+  const before = prepare(earlier, later);
+  const after = withEndsOf(before, prepare(later, earlier));
   const skipsClaims = claimsChangedForm(before, after);
   const kinds = common(common(RESOURCE_KINDS, before.reports), after.reports).filter(
     (kind) => kind !== 'claims' || !skipsClaims,

@@ -95,38 +95,34 @@ export async function settle({ read }: NodeReader, waiting: Waiting): Promise<Sn
   const { before, clock, signal, slicesWaitMs = 0 } = waiting;
   const startedAt = clock.monotonic();
   let { waitMs } = waiting;
-  let deadline = startedAt + waitMs;
+  const leftMs = (): number => startedAt + waitMs - clock.monotonic();
   const ageOf = ageKeeper(clock);
   let previous: string | undefined;
   let reported: string | undefined;
 
   for (;;) {
     if (signal?.aborted) throw new Interrupted('stopped while waiting for the kubelet', 'See `podres list`.');
-    const isUrgent = (previous ?? reported) === undefined || clock.monotonic() >= deadline;
+    const isUrgent = (previous ?? reported) === undefined || leftMs() <= 0;
     const result = waitMs === 0 ? await read(true) : await tryRead(() => read(isUrgent));
-    if (!(result instanceof KubeletUnavailable)) {
-      if (result.isStale) {
-        await clock.sleep(POLL_MS, signal);
-        continue;
-      }
-      if (waitMs === 0) return result.snapshot;
-    }
 
     let awaited: string | null;
     if (result instanceof KubeletUnavailable) {
-      if (clock.monotonic() >= deadline) {
+      if (leftMs() <= 0) {
         const message = `after waiting ${formatDuration(waitMs)}: ${result.message}`;
         throw new KubeletUnavailable(message, result.advice, result.partialSnapshot);
       }
       awaited = 'the kubelet, which does not answer';
+    } else if (result.isStale) {
+      await clock.sleep(POLL_MS, signal);
+      continue;
     } else {
+      if (waitMs === 0) return result.snapshot;
       const ageMs = ageOf(result.snapshot);
       const lacking = stillMissing(result, before, ageMs);
       const { missing, isEmpty } = lacking;
       const hasWaited = reported !== undefined;
-      if (lacking.lacksOnlySlices && waitMs < slicesWaitMs)
-        [waitMs, deadline] = [slicesWaitMs, startedAt + slicesWaitMs];
-      if (clock.monotonic() >= deadline || (ageMs >= waitMs && !(isEmpty && hasWaited)))
+      if (lacking.lacksOnlySlices && waitMs < slicesWaitMs) waitMs = slicesWaitMs;
+      if (leftMs() <= 0 || (ageMs >= waitMs && !(isEmpty && hasWaited)))
         return finalAnswer(result, lacking, waitMs, hasWaited);
       // Pods arrive one at a time, and not all are known in advance. So the answer must also be the same twice in a
       // row.
@@ -137,7 +133,7 @@ export async function settle({ read }: NodeReader, waiting: Waiting): Promise<Sn
     }
     if (awaited && awaited !== reported) waiting.progress(`Waiting for ${awaited}...`);
     reported = awaited ?? reported;
-    await clock.sleep(Math.min(POLL_MS, deadline - clock.monotonic()), signal);
+    await clock.sleep(Math.min(POLL_MS, leftMs()), signal);
   }
 }
 

@@ -48,11 +48,7 @@ export function formatDuration(ms: number): string {
 
 /** In one unit, as kubectl's AGE column has it. */
 export function formatAge(ms: number): string {
-  const units = [
-    ['d', 86_400_000],
-    ['h', 3_600_000],
-    ['m', 60_000],
-  ] as const;
-  const [unit, size] = units.find(([, each]) => ms >= 2 * each) ?? ['s', 1000];
+  const aboveSeconds = Object.entries(MILLISECONDS).filter(([, each]) => each > 1000);
+  const [unit, size] = aboveSeconds.findLast(([, each]) => ms >= 2 * each) ?? ['s', 1000];
   return `${Math.floor(ms / size)}${unit}`;
 }

@@ -1,6 +1,6 @@
 // The table of a diff: before and after, side by side.
 import type { Code } from '../model/catalogue.ts';
-import type { ShownRow } from '../model/change.ts';
+import { OF_PODS, type ShownRow } from '../model/change.ts';
 import { sortedNumbers, without } from '../model/collections.ts';
 import { CPU } from '../model/enums.ts';
 import { holderPodLabel, isAlarm } from '../model/finding.ts';
@@ -80,14 +80,8 @@ export function changeLines(rows: ShownRow[], extent: Extent, style: Style, time
 
 /** `1 pod added, 1 removed, 1 recreated`. Empty where no pod came or went. */
 export function podTally(findings: Finding[]): string {
-  const verbs = {
-    'pod-added': 'added',
-    'pod-removed': 'removed',
-    'pod-finished': 'finished',
-    'pod-recreated': 'recreated',
-  };
-  return Object.entries(verbs)
-    .map(([code, verb]) => ({ verb, count: findings.filter((finding) => finding.code === code).length }))
+  const countOf = (code: Code): number => findings.filter((finding) => finding.code === code).length;
+  return OF_PODS.map((code) => ({ verb: code.replace('pod-', ''), count: countOf(code) }))
     .filter(({ count }) => count > 0)
     .map(({ verb, count }, at) => `${at === 0 ? counted(count, 'pod') : count} ${verb}`)
     .join(', ');

@@ -2,6 +2,7 @@
 
 import { claimDeviceIds, claimEntries, type Owner } from '../model/allocation.ts';
 import { CPU } from '../model/enums.ts';
+import type { Holder } from '../model/schema/report.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
 
 interface Assigned {
@@ -11,12 +12,8 @@ interface Assigned {
   numaNodes: number[];
 }
 
-interface Assignment extends Assigned {
+interface Assignment extends Holder, Assigned {
   node: string | null;
-  namespace: string | null;
-  pod: string | null;
-  uid: string | null;
-  container: string | null;
 }
 
 const NOTHING: Assigned = { resource: null, id: null, bytes: null, numaNodes: [] };

@@ -5,14 +5,10 @@ import { gapSentence, missingEvidence } from '../model/gap.ts';
 import { allOf, someOf } from '../model/phrases.ts';
 import type { RemedyContext } from '../model/remedy-context.ts';
 import type { NodeState } from '../model/schema/node.ts';
-import type { ReportedGap } from '../model/schema/report.ts';
+import type { Report, ReportedGap } from '../model/schema/report.ts';
 import { printable, type Style, wrap } from './terminal.ts';
 
-interface ReportedCoverage {
-  evidence: EvidenceName[];
-  gaps: ReportedGap[];
-}
-
+type ReportedCoverage = Pick<Report, 'evidence' | 'gaps'>;
 type TextStyle = Pick<Style, 'width' | 'wide'>;
 type SourceKind = RemedyContext['sourceKind'];
 

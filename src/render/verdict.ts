@@ -1,7 +1,7 @@
 // The first line of a report.
 import type { ShownRow } from '../model/change.ts';
 import { groupsOf, unique } from '../model/collections.ts';
-import { holderPodLabel, isAlarm } from '../model/finding.ts';
+import { holderPodLabel, isAlarm, type Verdict } from '../model/finding.ts';
 import { asClause, counted, someOf } from '../model/phrases.ts';
 import type { RemedyContext } from '../model/remedy-context.ts';
 import type { Finding, Report } from '../model/schema/report.ts';
@@ -12,8 +12,6 @@ import { type Paint, printable, type Style } from './terminal.ts';
 
 const LONGEST = 80;
 const LONGEST_OF_DIFF = 100;
-
-type Verdict = Report['verdict'];
 
 export interface VerdictFacts {
   command: 'check' | 'diff';

@@ -12,11 +12,7 @@ import { findingLines, stepLines, storyLines } from './incident.ts';
 import { asLines, printable, type Style } from './terminal.ts';
 import { verdictWord } from './verdict.ts';
 
-export interface Totals {
-  shown: Counts;
-  hidden: Counts;
-  ignored: Counts;
-}
+export type Totals = Record<'shown' | 'hidden' | 'ignored', Counts>;
 
 export function openingLine(snapshots: Snapshot[], extent: Extent, intervalMs: number): string {
   const pods = counted(snapshots.flatMap((snapshot) => snapshot.pods).length, 'pod');

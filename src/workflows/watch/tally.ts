@@ -3,14 +3,15 @@
 import type { Coverage } from '../../analysis/report/analysis.ts';
 import { type Selection, selectFindings } from '../../analysis/report/report.ts';
 import { indexBy, keyOf } from '../../model/collections.ts';
-import { type Counts, countsOf } from '../../model/finding.ts';
+import { countsOf } from '../../model/finding.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Gap } from '../../model/schema/snapshot.ts';
+import type { Totals } from '../../render/watch.ts';
 
 const FATES = ['shown', 'hidden', 'ignored'] as const;
 
 interface Tally {
-  totals: Record<(typeof FATES)[number], Counts>;
+  totals: Totals;
   /** Counts the findings, and gives those to show. */
   take(findings: Finding[]): Finding[];
   /** Returns the gaps of a kind that this node has not had before. */

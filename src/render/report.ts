@@ -107,14 +107,12 @@ function noteLines({ findings }: Report, { command, extent, showsNotes }: Report
 
 function resolvedLines({ resolved, extent }: ReportFacts, style: Style): string[] {
   const groups = groupsOf(resolved, ({ summary }) => summary);
-  const shown = style.wide ? groups : groups.slice(0, MOST_LIKE_LINES);
-  return [
-    ...shown.map((group) => {
-      const where = extent === 'fleet' ? ` ${someOf(nodesOf(group), 4)}` : '';
-      return style.paint.good('RESOLVED') + printable(`${where}: ${asClause(group[0].summary)}`);
-    }),
-    ...(shown.length < groups.length ? [`+${groups.length - shown.length} more: -o wide shows all.`] : []),
-  ];
+  const { kept, more } = firstOfEachCode(groups, () => 'resolved', style);
+  const lines = kept.map((group) => {
+    const where = extent === 'fleet' ? ` ${someOf(nodesOf(group), 4)}` : '';
+    return style.paint.good('RESOLVED') + printable(`${where}: ${asClause(group[0].summary)}`);
+  });
+  return [...lines, ...more];
 }
 
 export function reportText(report: Report, facts: ReportFacts, style: Style): string {

@@ -132,6 +132,7 @@ export function inventoryTable(
 /** No node has this name, because node names are in lower case. */
 const ALL_NODES = 'TOTAL';
 const UNKNOWN = '?';
+const ODD_STATES = ['unavailable', 'unrecorded', 'unknown'] as const;
 
 const STATE_NAMES: Record<NodeState, string> = {
   joining: 'Joining',
@@ -188,9 +189,7 @@ export function totalsTable({ devices, totals, cpus }: Inventory, extent: Extent
     { header: 'ALLOCATABLE', cell: (row) => amountOf(row, ({ allocatable }) => allocatable) },
     { header: 'HELD', cell: (row) => withCpuIds(row, 'held') },
     { header: 'FREE', cell: (row) => withCpuIds(row, 'free') },
-    ...(['unavailable', 'unrecorded', 'unknown'] as const).map((state) =>
-      rare(state.toUpperCase(), (total) => total[state]),
-    ),
+    ...ODD_STATES.map((state) => rare(state.toUpperCase(), (total) => total[state])),
     rare('FINISHED-INIT', (total) => keptForInit.get(resourceKey(total))?.length ?? 0),
     {
       header: 'NODE-STATE',
@@ -208,7 +207,6 @@ const MEMORY_CELLS = 16;
 type Counts = Record<DeviceState, number>;
 
 const NO_CELLS: Counts = { held: 0, free: 0, unavailable: 0, unrecorded: 0, unknown: 0 };
-const ODD_STATES = ['unavailable', 'unrecorded', 'unknown'] as const;
 
 interface MapRow {
   node: string | null;
@@ -236,7 +234,7 @@ function summary(held: string, free: string | null): string {
   return `${held} held, ${free === null ? 'free unknown' : `${free} free`}`;
 }
 
-function deviceRow(devices: [InventoryDevice, ...InventoryDevice[]], knowsFree: boolean): MapRow {
+function deviceRow(devices: Group<InventoryDevice>, knowsFree: boolean): MapRow {
   const { cells, counts } = fitted(devices.map((device) => device.state));
   const odd = ODD_STATES.map((state) => (counts[state] > 0 ? `, ${counts[state]} ${state}` : '')).join('');
   return { ...devices[0], cells, summary: summary(`${counts.held}`, knowsFree ? `${counts.free}` : null) + odd };

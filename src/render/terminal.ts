@@ -75,14 +75,11 @@ export function asLines(lines: string[]): string {
   return lines.length > 0 ? `${lines.join('\n')}\n` : '';
 }
 
-/** Lines that are indented already are paths or commands, which must not be broken. */
-function lineOf(line: string, width: number | null, indent: string): string {
-  return line.startsWith(' ') ? indent + printable(line) : wrap(line, width, indent);
-}
-
 export function troubleText({ message, advice }: Trouble, width: number | null): string {
   const head = wrap(`podres: ${message}`, width === null ? null : width - 2).replaceAll('\n', '\n  ');
-  return asLines([head, ...(advice?.split('\n') ?? []).map((line) => lineOf(line, width, '  '))]);
+  // Lines that are indented already are paths or commands, which must not be broken.
+  const lines = advice?.split('\n').map((line) => wrap(line, line.startsWith(' ') ? null : width, '  ')) ?? [];
+  return asLines([head, ...lines]);
 }
 
 export function progressBar(progress: { done: number; failed: number; total: number; unit?: string }): string {

@@ -8,15 +8,11 @@ import { inventoryTable } from './devices.ts';
 import { type Column, drawTable, NONE } from './table.ts';
 import { asLines, type Style, wrap } from './terminal.ts';
 
-function holdsCell({ holds }: SeenPod): string {
-  return holds.map(describeResources).join('; ') || NONE;
-}
-
 const COLUMNS: Column<SeenPod>[] = [
   { header: 'NAMESPACE', cell: (pod: SeenPod) => pod.namespace ?? '' },
   { header: 'POD', cell: (pod: SeenPod) => pod.name ?? '' },
   { header: 'STATE', cell: (pod: SeenPod) => pod.state ?? '?' },
-  { header: 'HOLDS', cell: holdsCell },
+  { header: 'HOLDS', cell: (pod: SeenPod) => pod.holds.map(describeResources).join('; ') || NONE },
 ];
 
 function nodeText({ node, waitedMs, awaited, pods, devices }: NodeWait, extent: Extent, style: Style): string {

@@ -13,9 +13,16 @@ import { podLabel } from '../model/pod.ts';
 import { formatDuration } from '../model/quantity.ts';
 import type { Pod } from '../model/schema/list.ts';
 import type { Gap, Snapshot } from '../model/schema/snapshot.ts';
-import { KubeletUnavailable, kubeletAge, STARTUP_MS } from '../model/snapshot.ts';
+import { isStarting, KubeletUnavailable, kubeletAge, STARTUP_MS } from '../model/snapshot.ts';
 import { Interrupted, Trouble } from '../model/trouble.ts';
-import { awaitedDrivers, awaitedPods, awaitedResources, uncountedResources, worthWaitingFor } from '../view/awaited.ts';
+import {
+  awaitedDrivers,
+  awaitedPods,
+  awaitedResources,
+  uncountedResources,
+  unlistedRunningPods,
+  worthWaitingFor,
+} from '../view/awaited.ts';
 import { offeredDevices } from '../view/offered.ts';
 import { podTable, unfinishedPods } from '../view/pods.ts';
 import type { PodRow } from '../view/rows.ts';
@@ -195,7 +202,9 @@ export function stillMissing(
 ): StillMissing {
   const { snapshot } = result;
   const unlisted = missingPods(result, before);
-  const pods = unique(unlisted.map(podLabel));
+  // Only after the kubelet's clean-up can a pod that runs and is not listed be called an orphan.
+  const running = isStarting(snapshot, 'cleanUp') ? unlistedRunningPods(podTable(snapshot)) : [];
+  const pods = unique([...unlisted, ...running].map(podLabel));
   const resources = missingResources(snapshot, before, ageMs);
   const unreported = result.asksApiServer ? unreportedPods(snapshot) : [];
   const counts = result.asksApiServer ? uncountedResources(snapshot) : [];

@@ -1,6 +1,7 @@
 import { expect, it } from 'vitest';
 import { settle } from '../../src/workflows/settle.ts';
-import { withCheckpoints, withPodList } from '../support/analysis.ts';
+import { given, withCheckpoints, withPodList } from '../support/analysis.ts';
+import { exited, lives } from '../support/lives.ts';
 import { having, nodeObject } from '../support/machines.ts';
 import { checkpoint, device, entry, GPU, gpus, NIC, node, offering, pod, status } from '../support/nodes.ts';
 import { fakeClock, inNoTime, readerOver, startedAt } from '../support/timeline.ts';
@@ -47,6 +48,14 @@ it.each([
   ['only the checkpoint has', withCheckpoints(young([IDLE]), [DEAD_ENTRY]), null, 30],
 ])('spends on a pod that %s the time that it may need', async (_, snapshot, before, expected) => {
   expect((await settled({ 0: snapshot }, before)).seconds).toBe(expected);
+});
+
+it.each([
+  ['runs', { app: [{}], idle: [{}] }, 5],
+  ['has exited', { app: [exited(0)], idle: [{}] }, 0.5],
+])('waits for the clean-up while a deleted pod that %s could be an orphan', async (_, pods, expected) => {
+  const snapshot = given(withIdle(), lives(pods));
+  expect((await settled({ 0: snapshot }, null)).seconds).toBe(expected);
 });
 
 const registering = (snapshot, ids) =>

@@ -85,19 +85,20 @@ export async function withGivenEvidence(source: Source, readOptions: ReadOptions
   return isLoneFile && target.hostRoot !== null ? withAdded(given, fromHostRoot(target.hostRoot, readOptions)) : given;
 }
 
-export async function openSource(text: string | undefined, readOptions: ReadOptions): Promise<Source> {
-  const source = await openBareSource(text ?? LIVE, readOptions);
-  await refuseOtherNode(text ?? LIVE, source, readOptions);
+export async function openSource(given: string | undefined, readOptions: ReadOptions): Promise<Source> {
+  const text = given ?? LIVE;
+  const source = await openBareSource(text, readOptions);
+  await refuseOtherNode(text, source, readOptions);
   const podsNamed = async (name: string): Promise<PodStatus[]> => {
     const { apiServerOf } = await import('./cluster/api-server.ts');
+    const { failedWith } = await import('./cluster/kubectl-errors.ts');
     const query = { fieldSelector: `metadata.name=${name}` };
     // A kubelet's own credentials may list only the pods of its node.
-    return (
-      await apiServerOf(readOptions)
-        .list('Pod', '/api/v1/pods', query, readPodList)
-        .catch(() => [])
-    ).flat();
+    const pages = await apiServerOf(readOptions)
+      .list('Pod', '/api/v1/pods', query, readPodList)
+      .catch((error: unknown) => (failedWith(error, 'forbidden') ? [] : Promise.reject(error)));
+    return pages.flat();
   };
-  const asksApiServer = source.sourceKind !== 'file' && usesKubectl(readOptions.request);
+  const asksApiServer = text === LIVE && usesKubectl(readOptions.request);
   return withGivenEvidence(asksApiServer ? { ...source, podsNamed } : source, readOptions);
 }

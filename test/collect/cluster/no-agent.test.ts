@@ -255,3 +255,12 @@ describe('advice', () => {
     }
   });
 });
+
+it.each([
+  ['is forbidden, as with the credentials of a kubelet', 'Error from server (Forbidden)', 1],
+  ['fails', 'Error from server (InternalError)', 2],
+])('says that a pod does not exist, or not, where the search for it by name %s', async (_, error, status) => {
+  const { options } = cluster({ first: `case $url in *metadata.name*) fail '${error}' ;; esac` });
+  const result = await podres(['get', 'ns/absent', '--node', 'a', '--no-agent'], options);
+  expect(result.status).toBe(status);
+});

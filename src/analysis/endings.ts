@@ -66,9 +66,15 @@ export function hasNoContainerLeft(pod: PodRow, view: NodeView, diff: DiffContex
   );
 }
 
+/** A watch can see a pod stop some polls before it learns of the rejection. It then goes by the node before the restart. */
+function beforeRejection(pod: PodRow, { before, watched }: DiffContext): NodeView {
+  return watched && !before.podOf(pod).rejection ? watched.former : before;
+}
+
 /** A starting kubelet can admit a job again that has finished, and reject it. Only its status is harmed. */
 function hadFinished(pod: PodRow, view: NodeView, diff: DiffContext | null): boolean {
-  if (!pod.status || pod.status.restartPolicy === 'Always') return false;
+  if (!pod.status) return diff !== null && !pod.listEntry && beforeRejection(pod, diff).podOf(pod).isFinished;
+  if (pod.status.restartPolicy === 'Always') return false;
   const earlier = diff?.before.podOf(pod).status;
   if (earlier && isTerminal(earlier.phase) && !earlier.reason && pod.phase === 'Failed') return true;
   const endedEarlier = ({ lastRun: run }: ContainerRow): boolean => {
@@ -275,10 +281,9 @@ export function hasEnded(pod: PodRow, diff: Comparison): boolean {
 /** The note for a failed pod whose controller has replaced it. Null where a diff spans its end. */
 export function supersededData(pod: PodRow, view: NodeView, diff: DiffContext | null): FindingData | null {
   const time = pod.rejection?.time ?? pod.status?.finishedAt;
+  const before = diff && beforeRejection(pod, diff);
   const isOld =
-    !diff ||
-    diff.before.podOf(pod).isFinished ||
-    (at(time) < at(diff.before.capturedAt) && !diff.before.podOf(pod).isRunning);
+    !before || before.podOf(pod).isFinished || (at(time) < at(before.capturedAt) && !before.podOf(pod).isRunning);
   const age = ageMs(view, time);
   return pod.successor && isOld ? { before: age ? formatAge(age) : null, after: pod.successor.name } : null;
 }

@@ -129,7 +129,7 @@ export function allocatableChanges(comparison: Comparison): Finding[] {
  * NVIDIA's plugin and DRA driver keep an Xid in memory only. A restart makes them offer the broken GPU as healthy. This
  * turns the note that a GPU is back into a warning. No GPU can be reset while a container goes on running with it.
  */
-export function asForgottenError(finding: Finding, { before, after, rebooted }: Comparison): Finding {
+export function asForgottenError(finding: Finding, { before, after, rebooted, kubeletRestarted }: Comparison): Finding {
   const { severity, resource } = finding;
   if (severity !== 'note' || resource === null || rebooted !== false) return finding;
   const unreset = finding.ids.flatMap((id) => {
@@ -147,7 +147,7 @@ export function asForgottenError(finding: Finding, { before, after, rebooted }: 
     return runsOn.map(({ container }) => ({ id, container, name: withAddress(id, device.row) }));
   });
   const hasRestarted =
-    before.kubeletStartedAt !== after.kubeletStartedAt ||
+    kubeletRestarted ||
     after.containers.some(
       ({ pod, lastRun }) =>
         pod.status?.provides && Date.parse(lastRun?.startedAt ?? '') > Date.parse(before.capturedAt ?? ''),

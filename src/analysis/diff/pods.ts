@@ -25,7 +25,7 @@ function ofAllocations(key: FindingKey, pod: Pod, comparison: Comparison): Findi
 function endOf(pod: Pod, diff: DiffContext): { finished: Finding[]; released: Finding[] } {
   const row = diff.after.podOf(pod);
   const ending = endingOf(row, diff.after, diff);
-  const isClean = isHarmless(ending) || row.phase === 'Succeeded';
+  const isClean = isHarmless(ending) || row.phase === 'Succeeded' || diff.before.podOf(pod).isFinished;
   const isSure = isTerminal(row.phase) || row.sandbox !== null;
   const data = {
     ...holderOf(row.listEntry ?? pod),

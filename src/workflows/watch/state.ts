@@ -1,6 +1,6 @@
 // The state machine of `watch`: compares each poll with the last, also across outages, and remembers what was lost.
 import type { WatchedRestart } from '../../analysis/checks/check.ts';
-import { differenceOf } from '../../analysis/diff/diff.ts';
+import { type Difference, differenceOf } from '../../analysis/diff/diff.ts';
 import { newFinding } from '../../analysis/words.ts';
 import { type Allocation, allocationsOf, resourcesIn } from '../../model/allocation.ts';
 import { lacksApiServerPods } from '../../model/api-server.ts';
@@ -12,7 +12,7 @@ import { findingKey, transientMs } from '../../model/finding.ts';
 import { formatDuration } from '../../model/quantity.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
-import { isStarting } from '../../model/snapshot.ts';
+import { isStarting, kubeletAge } from '../../model/snapshot.ts';
 import { awaitedPods, isBooting } from '../../view/awaited.ts';
 import { compare } from '../../view/comparison.ts';
 import { viewOf } from '../../view/node-view.ts';
@@ -33,7 +33,6 @@ const LISTED_TO_STOPPED_MS = 10_000;
 /** The time that a restarted kubelet is given to list what the former one had. */
 interface StartupGrace {
   start: string | null;
-  formerStart: string | null;
   endsAtMs: number;
   restart: WatchedRestart | null;
 }
@@ -81,7 +80,7 @@ export function startWatch(baseline: Snapshot, atMs: number): WatchState {
     fingerprint: fingerprintOf(baseline),
     losses: [],
     deferred: NOTHING_DEFERRED,
-    startupGrace: { start: baseline.kubeletStartedAt, formerStart: null, endsAtMs: atMs, restart: null },
+    startupGrace: { start: baseline.kubeletStartedAt, endsAtMs: atMs, restart: null },
     doubts: new Set(),
     pollsInDoubt: 0,
     lastAnswer: { atMs, kubeletStartedAt: baseline.kubeletStartedAt },
@@ -121,17 +120,16 @@ function startupGraceOf({ baseline, startupGrace }: WatchState, { snapshot, atMs
   if (start === startupGrace.start) return startupGrace;
   const stoppedByMs = Date.parse(snapshot.capturedAt ?? '') + LISTED_TO_STOPPED_MS;
   const restart = stoppedByMs ? { former: viewOf(baseline), stoppedByMs } : null;
-  return { start, formerStart: baseline.kubeletStartedAt, endsAtMs: atMs + waitMs, restart };
+  return { start, endsAtMs: atMs + waitMs, restart };
 }
 
 /**
  * A pod that a restart kills takes a while to end, so it is still blamed on the restart during the grace period.
  * Without a pod list or the runtime it looks like a finished job, and is blamed only until the kubelet has settled.
  */
-function startToCompare({ baseline, deferred, startupGrace }: WatchState, { snapshot, atMs }: Poll): string | null {
+function blamesRestart({ deferred, startupGrace }: WatchState, { snapshot, atMs }: Poll): boolean {
   const knowsWhy = common(namesOf(evidenceOf(snapshot)), ['pods', 'runtime']).length > 0;
-  const isAcross = atMs < startupGrace.endsAtMs && (knowsWhy || deferred.awaited.size > 0);
-  return isAcross ? startupGrace.formerStart : baseline.kubeletStartedAt;
+  return atMs < startupGrace.endsAtMs && (knowsWhy || deferred.awaited.size > 0);
 }
 
 function compared(state: WatchState, poll: Poll): Step {
@@ -148,7 +146,6 @@ function compared(state: WatchState, poll: Poll): Step {
   const awaited = isWaiting ? stillAwaited(baseline, snapshot, earlier) : NOTHING_DEFERRED.awaited;
   const hasRebooted = baseline.bootId !== snapshot.bootId;
   const remembered = hasRebooted ? [] : stillLost(state.losses, snapshot, { ...earlier, awaited });
-  const since = { ...baseline, kubeletStartedAt: startToCompare(state, poll) };
   // A plugin that registers again withdraws all its devices for a moment. An unhealthy device disappears alone.
   const offered = resourcesIn(snapshot.allocatable?.devices ?? []);
   const mayPassMs = (finding: Finding): number =>
@@ -159,12 +156,11 @@ function compared(state: WatchState, poll: Poll): Step {
     deferred: earlier,
     awaited,
     atMs,
-    diffFrom: (before: Snapshot) =>
-      differenceOf(
-        compare(before === baseline ? since : before, { ...snapshot, settled: null }),
-        remembered,
-        startupGrace.restart,
-      ),
+    diffFrom(before: Snapshot): Difference {
+      const comparison = compare(before, { ...snapshot, settled: null });
+      if (before === baseline && blamesRestart(state, poll)) comparison.kubeletRestarted = true;
+      return differenceOf(comparison, remembered, startupGrace.restart);
+    },
   });
   const isDoubtful = (finding: Finding): boolean => !IMMEDIATE.includes(finding.code) && mayPassMs(finding) === 0;
   const doubts = new Set(due.filter(isDoubtful).map(findingKey));
@@ -205,9 +201,8 @@ function lacksApiServer({ baseline }: WatchState, snapshot: Snapshot): boolean {
 export function advanceWatch(state: WatchState, poll: Poll): Step {
   const step = answered(state, poll);
   if (lacksApiServer(state, poll.snapshot)) return step;
-  // List may have been held back since the new kubelet first answered. That time counts as waited.
-  const { atMs, kubeletStartedAt } = state.lastAnswer;
-  const waitedMs = kubeletStartedAt === poll.snapshot.kubeletStartedAt ? poll.atMs - atMs : 0;
+  // List may have been held back while the new kubelet was running. That time counts as waited.
+  const waitedMs = Math.min(Math.max(0, kubeletAge(poll.snapshot) ?? 0), poll.atMs - state.lastAnswer.atMs);
   const next = compared(step.state, { ...poll, waitMs: poll.waitMs - waitedMs });
   return { ...next, findings: [...step.findings, ...next.findings] };
 }

@@ -1,6 +1,7 @@
 import { expect, it } from 'vitest';
 import { diff, gapsIn, given, hintOf, lines, linesOf, messageOf } from '../../support/analysis.ts';
 import { exited, lives } from '../../support/lives.ts';
+import { having } from '../../support/machines.ts';
 import {
   BOTH_APIS,
   cpus,
@@ -190,4 +191,22 @@ it.each([
   const earlier = { ...before, capturedAt: '2026-03-01T10:59:55.000Z' };
   const later = given(listed(REBOOTED), lives({ a: [exited(0, `2026-03-01T${time}.000Z`)] }));
   expect(linesOf('allocation-released', diff(earlier, later))).toEqual([expect.stringContaining(`${severity} `)]);
+});
+
+it.each([
+  ['had ended', 'Failed', ['note admission-failed', 'note allocation-released', 'note pod-removed']],
+  ['was running', 'Running', ['fault admission-failed', 'note pod-removed', 'warning allocation-released']],
+])('judges a pod that %s in BEFORE, and of which only the Event of a rejection is left', (_, phase, expected) => {
+  const earlier = given(before, podList(status('a', phase, { uid: 'ua' })));
+  const event = {
+    namespace: 'ns',
+    name: 'a',
+    uid: 'ua',
+    node: null,
+    reason: 'UnexpectedAdmissionError',
+    problem: null,
+  };
+  const events = [{ ...event, time: LATER, refusal: { kind: 'other', resource: null } }];
+  const { findings } = diff({ ...earlier, capturedAt: EARLIER }, having(given(unlisted(), podList()), { events }));
+  expect(findings.map(({ severity, code }) => `${severity} ${code}`).sort()).toEqual(expected);
 });

@@ -4,7 +4,7 @@ import { CATALOGUE } from '../../../src/model/catalogue.ts';
 import { advanceWatch, isSettled, lastFindings, missPoll, startWatch } from '../../../src/workflows/watch/state.ts';
 import { given, lines, withPodList } from '../../support/analysis.ts';
 import { exited, lives } from '../../support/lives.ts';
-import { cpus, FIRST, gpus, node, offering, pod, RESTARTED, status } from '../../support/nodes.ts';
+import { cpus, FIRST, gpus, node, offering, pod, REBOOTED, RESTARTED, specs, status } from '../../support/nodes.ts';
 import { inspected, NVIDIA, offer, running, uuid, visible } from '../../support/runtime.ts';
 
 const WAIT_MS = 30_000;
@@ -71,10 +71,9 @@ it('waits for a plugin to register again', () => {
   expect(watchOver(first, { 1: without, 30: without, 31: without }).said).toEqual([
     '31 warning allocatable-changed gpu G0',
   ]);
-  // The first answer lacks the pods, and the next comes late.
-  expect(
-    watchOver(first, { 1: { ...restarted(), ...offering() }, 21: without, 30: without, 31: without }).said,
-  ).toEqual(['31 warning allocatable-changed gpu G0']);
+  // List was held back for the kubelet's first 20 seconds.
+  const late = { ...without, capturedAt: '2026-03-01T11:00:20.000Z' };
+  expect(watchOver(first, { 21: late, 30: late, 31: late }).said).toEqual(['31 warning allocatable-changed gpu G0']);
 });
 
 it('is whole only while the kubelet answers with all that it had', () => {
@@ -191,4 +190,43 @@ it('does not blame a restart for a pod that came well after it, and let go befor
   };
   const { said } = watchOver(given(node([B], FIRST), lives({ b: [RAN] })), polls);
   expect(said.filter((line) => line.includes('released'))).toEqual([expect.stringContaining(' note ')]);
+});
+
+const taken = (second: number, snapshot) => ({ ...snapshot, capturedAt: at(second) });
+const REJECTED = { reason: 'UnexpectedAdmissionError', finishedAt: '2026-03-01T11:00:00Z' };
+const rejections = ({ said }) => said.filter((line) => line.includes('admission-failed'));
+
+it('calls a rejection a fault, also if it sees the pod stop before the API server has the news', () => {
+  const replica = (name, phase, more = {}) =>
+    status(name, phase, { uid: `u${name}`, controller: 'ReplicaSet', ...more });
+  const first = given({ ...BOTH, capturedAt: '2026-03-01T10:59:59.000Z' }, lives({ a: [{}], b: [{}] }));
+  const stopped = given(restarted(pod('a'), B), lives({ a: [exited(143, '2026-03-01T11:00:01.000Z')], b: [{}] }));
+  const other = replica('b', 'Running');
+  const early = withPodList(stopped, [replica('a', 'Running'), other]);
+  const late = withPodList(stopped, [replica('a', 'Failed', { ...REJECTED, replacedBy: 'c' }), other]);
+  const polls = {
+    2: taken(2, early),
+    3: taken(3, early),
+    4: taken(4, late),
+    5: taken(5, late),
+    6: taken(6, late),
+    7: taken(7, late),
+  };
+  expect(rejections(watchOver(withPodList(first, [replica('a', 'Running'), other]), polls))).toEqual([
+    expect.stringMatching(/^5 fault admission-failed a/),
+  ]);
+});
+
+it('reports the rejection of a job that it first saw after the reboot which killed it', () => {
+  const killed = [{ ...exited(137, '2026-03-01T10:59:58.000Z'), startedAt: '2026-03-01T10:59:50.000Z' }];
+  const event = { namespace: 'ns', name: 'a', uid: 'ua', node: null, reason: REJECTED.reason, problem: null };
+  const events = [{ ...event, time: '2026-03-01T11:00:01.000Z', refusal: { kind: 'other', resource: null } }];
+  const down = given(node([pod('a')], { ...REBOOTED, evidence: { events } }), lives({ a: killed, x: killed }));
+  const job = (phase, more = {}) => [
+    status('a', phase, { uid: 'ua', restartPolicy: 'Never', ...specs({ state: null }), ...more }),
+  ];
+  const [early, late] = [withPodList(down, job('Running')), withPodList(down, job('Failed', REJECTED))];
+  const first = { ...node([], FIRST), capturedAt: '2026-03-01T10:59:40.000Z' };
+  const polls = { 2: taken(2, early), 3: taken(3, early), 4: taken(4, late), 5: taken(5, late), 6: taken(6, late) };
+  expect(rejections(watchOver(first, polls))).toEqual([expect.stringMatching(/^5 fault admission-failed a/)]);
 });

@@ -268,8 +268,7 @@ const WORDS = table({
   },
   'allocation-changed': {
     repair: 'loss',
-    message: (f) =>
-      `${f.who} has ${f.what} instead of ${idsOf(f, f.previousIds).slice((f.resource ?? '').length + 1)}.`,
+    message: (f) => `${f.who} has ${f.what} instead of ${idsOf(f, f.previousIds).replace(/^\S+ /, '')}.`,
     hint: (f) => `Unless the pod was recreated under its old name, the kubelet allocated it again. ${afterLoss(f)}`,
   },
   'allocation-changed/recreated': {

@@ -105,6 +105,11 @@ it.each([
   expect(hintOf(code, result)).toMatch(hint);
 });
 
+it('words a move of several CPUs', () => {
+  const result = diff(node([pod('a', cpus(2, 3))], FIRST), node([pod('a', cpus(4, 5))], RESTARTED));
+  expect(messageOf('allocation-changed', result)).toBe('ns/a (container main) has CPUs 4-5 instead of 2-3.');
+});
+
 describe('a container that only one side has', () => {
   const withSidecar = node([podWith('a', [container('main'), container('side', G0)])]);
   const alpha = node([pod('a', {}, IN_ALPHA)], ALPHA_API);

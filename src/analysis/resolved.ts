@@ -1,7 +1,7 @@
 // Which warnings and faults a later snapshot shows to be over. A finding that it cannot check is not over.
 import { isPinned, resourcesIn } from '../model/allocation.ts';
 import { keyOf, without } from '../model/collections.ts';
-import { holdersOf, isAlarm, podOfHolder } from '../model/finding.ts';
+import { harmedBy, holdersOf, isAlarm, isOfPod, podOfHolder } from '../model/finding.ts';
 import { podKey } from '../model/identity.ts';
 import type { Finding, Holder } from '../model/schema/report.ts';
 import type { Gap } from '../model/schema/snapshot.ts';
@@ -16,7 +16,7 @@ const BLINDING: Gap['code'][] = ['filtered', 'unsettled', 'no-api-server'];
 
 /** Pods are matched by name too: a pod that was recreated and failed again is not repaired. */
 function subjectsOf(finding: Finding): string[] {
-  const holders = finding.code === 'double-allocation' ? holdersOf(finding) : holdersOf(finding).slice(0, 1);
+  const holders = harmedBy(finding).filter(isOfPod);
   const pods = holders.flatMap((holder) => [podKey(podOfHolder(holder)), ...(holder.uid ? [keyOf(holder.uid)] : [])]);
   return (pods.length > 0 ? pods : ['']).map((pod) => keyOf(pod, finding.resource));
 }

@@ -1,7 +1,8 @@
 // Detects a kubelet that has not reached the API server. It lists no pods, or only static pods, and does not say why.
+import { podOfHolder } from './finding.ts';
 import { newGap } from './gap.ts';
 import type { KnownPod, PodIdentity } from './identity.ts';
-import { isTerminal, podOf } from './pod.ts';
+import { isTerminal } from './pod.ts';
 import type { Pod } from './schema/list.ts';
 import type { Gap, Snapshot } from './schema/snapshot.ts';
 import { isStarting, kubeletAge } from './snapshot.ts';
@@ -30,7 +31,7 @@ function expectedPods(snapshot: Snapshot): KnownPod[] {
     evidence: { runtime },
   } = snapshot;
   if (podList && !podList.some(({ isFromKubelet }) => isFromKubelet)) return podList;
-  const running = runtime?.containers.filter(({ state }) => state === 'running').map(podOf) ?? [];
+  const running = runtime?.containers.filter(({ state }) => state === 'running').map(podOfHolder) ?? [];
   // A checkpoint keeps deleted pods. The runtime drops them, but after a reboot it may have lost all its pods.
   const isRuntimeTrusted = runtime?.isWhole && kubeletAge(snapshot) !== null && !isStarting(snapshot, 'devices');
   const mayExist = ({ uid }: Pod): boolean => !isRuntimeTrusted || runtime.pods.some((pod) => pod.uid === uid);

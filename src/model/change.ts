@@ -2,7 +2,7 @@
 
 import { CODES, type Code, SEVERITIES } from './catalogue.ts';
 import { compareText, groupBy, keyOf } from './collections.ts';
-import { holderPodLabel, isAlarm, sortFindings } from './finding.ts';
+import { harmedBy, holderPodLabel, isAlarm, sortFindings } from './finding.ts';
 import type { Change, Finding, Holder } from './schema/report.ts';
 
 /** `holder` adds the UID, which identifies a pod that has no name. */
@@ -44,10 +44,7 @@ function podKeyOf(node: string | null, holder: Holder): string {
 export function shownRows(rows: Row[], shown: Finding[]): ShownRow[] {
   const byPod = groupBy(
     sortFindings(rows.length > 0 ? shown : []).flatMap((finding) =>
-      [finding, ...(finding.code === 'double-allocation' ? finding.otherHolders : [])].map((holder) => ({
-        holder,
-        finding,
-      })),
+      harmedBy(finding).map((holder) => ({ holder, finding })),
     ),
     ({ holder, finding }) => podKeyOf(finding.node, holder),
   );

@@ -12,7 +12,7 @@ export function holderOf({ namespace, name, uid }: PodIdentity, container: strin
   return { namespace, pod: name, uid, container };
 }
 
-export function podOfHolder({ namespace, pod, uid }: Holder): PodIdentity {
+export function podOfHolder({ namespace, pod, uid }: Omit<Holder, 'container'>): PodIdentity {
   return { namespace, name: pod, uid };
 }
 
@@ -69,8 +69,17 @@ export function isAlarm({ severity }: Finding): boolean {
   return severity !== 'note';
 }
 
+export function isOfPod({ pod, uid }: Holder): boolean {
+  return pod !== null || uid !== null;
+}
+
 export function holdersOf(finding: Finding): Holder[] {
-  return [finding, ...finding.otherHolders].filter(({ pod, uid }) => pod !== null || uid !== null);
+  return [finding, ...finding.otherHolders].filter(isOfPod);
+}
+
+/** In a conflict the other holders are harmed too. Elsewhere they are only in the way. */
+export function harmedBy(finding: Finding): Holder[] {
+  return finding.code === 'double-allocation' ? [finding, ...finding.otherHolders] : [finding];
 }
 
 export function transientMs({ code, severity }: Finding): number {

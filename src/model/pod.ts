@@ -4,7 +4,6 @@ import { compareText, indexBy, keyOf } from './collections.ts';
 import type { PodIdentity } from './identity.ts';
 import type { Pod } from './schema/list.ts';
 import type { PodStatus } from './schema/pod-list.ts';
-import type { RuntimeContainer } from './schema/runtime.ts';
 import type { Snapshot } from './schema/snapshot.ts';
 
 export function podLabel(pod: PodIdentity): string {
@@ -34,10 +33,6 @@ export function isAdmissionFailure(reason: string | null): boolean {
   return ADMISSION_FAILURE.test(reason ?? '');
 }
 
-export function podOf({ namespace, pod, uid }: RuntimeContainer): PodIdentity {
-  return { namespace, name: pod, uid };
-}
-
 /** Counts the kubelet's pods, or the pod list where the kubelet was not asked. */
 export function podCountOf({ reports, pods, podList }: Snapshot): number {
   return (reports.length > 0 ? pods : (podList ?? [])).length;
@@ -61,15 +56,17 @@ export function replicaKey(pod: PodIdentity & Partial<Pick<PodStatus, 'node' | '
   return keyOf(namespace, workload?.name ?? null, place ?? null);
 }
 
-/** Sets `replacedBy` on each rejected pod whose controller has a later pod that runs or has succeeded. */
+/** Sets `replacedBy` on each rejected pod whose controller has a later pod that runs or has run. */
 export function withReplacements(pods: PodStatus[]): PodStatus[] {
   // A rejected pod that exits cleanly has no reason in its status.
   const isRejected = ({ controller, reason, phase, restartPolicy }: PodStatus): boolean =>
     Boolean(controller) && isTerminal(phase) && (isAdmissionFailure(reason) || restartPolicy === 'Always');
   if (!pods.some(isRejected)) return pods;
-  const good = pods.filter(
-    (pod) => pod.controller && /^(Running|Succeeded)$/.test(pod.phase ?? '') && !isRejected(pod),
-  );
+  const hasRun = (pod: PodStatus): boolean =>
+    isRejected(pod)
+      ? pod.containers.some(({ role, startedAt }) => role === 'app' && startedAt)
+      : /^(Running|Succeeded)$/.test(pod.phase ?? '');
+  const good = pods.filter((pod) => pod.controller && hasRun(pod));
   const newest = indexBy(
     good.sort((a, b) => compareText(a.createdAt, b.createdAt)),
     replicaKey,
@@ -77,6 +74,6 @@ export function withReplacements(pods: PodStatus[]): PodStatus[] {
   return pods.map((pod) => {
     const next = isRejected(pod) ? newest.get(replicaKey(pod)) : undefined;
     const isLater = Date.parse(next?.createdAt ?? '') >= Date.parse(pod.finishedAt ?? pod.createdAt ?? '');
-    return next && isLater ? { ...pod, replacedBy: next.name } : pod;
+    return next && next !== pod && isLater ? { ...pod, replacedBy: next.name } : pod;
   });
 }

@@ -2,8 +2,9 @@
 import { allocationsOf, resourcesOf } from '../model/allocation.ts';
 import { CPU } from '../model/enums.ts';
 import { globMatcher, podNameFor } from '../model/filter.ts';
+import { podOfHolder } from '../model/finding.ts';
 import { nearest } from '../model/phrases.ts';
-import { podOf, recordedPods } from '../model/pod.ts';
+import { recordedPods } from '../model/pod.ts';
 import type { Filter, Snapshot } from '../model/schema/snapshot.ts';
 
 const NAMED_FLAGS = ['namespace', 'pod', 'container', 'resource'] as const;
@@ -40,7 +41,10 @@ function resourcesIn(snapshot: Snapshot): string[] {
 }
 
 function namesIn(snapshot: Snapshot, flag: NamedFlag, value: string): (string | null)[] {
-  const running = (snapshot.evidence.runtime?.containers ?? []).map((each) => ({ ...podOf(each), containers: [each] }));
+  const running = (snapshot.evidence.runtime?.containers ?? []).map((each) => ({
+    ...podOfHolder(each),
+    containers: [each],
+  }));
   const pods = [...recordedPods(snapshot), ...(snapshot.podList ?? []), ...running];
   switch (flag) {
     case 'namespace':

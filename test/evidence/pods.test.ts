@@ -166,4 +166,19 @@ describe('the pod that replaced a rejected one', () => {
       .find((each) => each.name === name);
     expect(rejected?.replacedBy).toBe(isReplaced ? laterName : null);
   });
+
+  it.each([
+    ['ran before it was rejected too', { terminated: { startedAt: '2026-01-01T00:02:01Z' } }, 'serve-b'],
+    ['never ran', { waiting: {} }, null],
+  ])('is a later pod that %s', (_, state, replacedBy) => {
+    const rejection = { phase: 'Failed', reason: 'UnexpectedAdmissionError' };
+    const later = owned('serve-b', ['ReplicaSet', 'serve'], 'n1', 2, {
+      ...rejection,
+      containerStatuses: [{ name: 'main', state }],
+    });
+    later.spec.containers = [{ name: 'main' }];
+    const items = [owned('serve-a', ['ReplicaSet', 'serve'], 'n1', 1, rejection), later];
+    const pods = podsEvidence.merge([podsEvidence.parse({ kind: 'PodList', items })]);
+    expect(pods.map((each) => each.replacedBy)).toEqual([replacedBy, null]);
+  });
 });

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { readInspectOutput } from '../../src/evidence/runtime/runtime.ts';
 import { groupsOf } from '../../src/model/collections.ts';
-import { podOf } from '../../src/model/pod.ts';
+import { podOfHolder } from '../../src/model/finding.ts';
 import { isIdentified } from '../../src/view/runtime/translate.ts';
 import { gapsIn, given } from '../support/analysis.ts';
 import { claiming, node, pod } from '../support/nodes.ts';
@@ -26,7 +26,7 @@ const identifiedIn = (snapshot) =>
   ).map((group) => ({
     ...group[0],
     witness: 'runtime',
-    pod: podOf(group[0].container),
+    pod: podOfHolder(group[0].container),
     container: group[0].container.name,
     ids: group.map(({ id }) => id),
   }));

@@ -3,7 +3,7 @@
 import type { Code } from '../../model/catalogue.ts';
 import { flatMapped, groupsOf, keyOf, NO_ITEMS, sortedText } from '../../model/collections.ts';
 import type { EvidenceName } from '../../model/enums.ts';
-import { podOfHolder } from '../../model/finding.ts';
+import { harmedBy, podOfHolder } from '../../model/finding.ts';
 import { cannotTell, missingEvidence } from '../../model/gap.ts';
 import { someOf } from '../../model/phrases.ts';
 import { podLabel } from '../../model/pod.ts';
@@ -50,8 +50,7 @@ function labelOf({ row }: Judged): string {
 
 function judgedRows(view: NodeView, findings: Finding[]): { containers: Judged[]; devices: Judged[] } {
   const alarms = findings.filter(({ code, severity }) => severity !== 'note' && !NOT_OF_HEALTH.includes(code));
-  const holders = alarms.flatMap((each) => [each, ...(each.code === 'double-allocation' ? each.otherHolders : [])]);
-  const namedPods = new Set(holders.map((holder) => view.podOf(podOfHolder(holder))));
+  const namedPods = new Set(alarms.flatMap(harmedBy).map((holder) => view.podOf(podOfHolder(holder))));
   const namedIds = new Set(
     alarms.flatMap(({ resource, ids }) => ids.map((id) => keyOf(isUniqueName(id) ? null : resource, id))),
   );

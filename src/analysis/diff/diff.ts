@@ -3,7 +3,7 @@ import { type Allocation, resourcesIn } from '../../model/allocation.ts';
 import { CATALOGUE, type Code } from '../../model/catalogue.ts';
 import { areEqual, flatMapped, keyOf, NO_ITEMS, once, unique, without } from '../../model/collections.ts';
 import type { EvidenceName, ResourceKind } from '../../model/enums.ts';
-import { isAlarm, podOfHolder } from '../../model/finding.ts';
+import { harmedBy, isAlarm, podOfHolder } from '../../model/finding.ts';
 import { cannotTell, newGap } from '../../model/gap.ts';
 import { containerKey, type PodIdentity } from '../../model/identity.ts';
 import { someOf } from '../../model/phrases.ts';
@@ -84,7 +84,7 @@ function holderKey(holder: Holder): string {
 /** The keys by which a finding counts as new or grown: one for each holder and each ID. */
 function partsOf(finding: Finding): string[] {
   const ids = finding.count === null && finding.ids.length > 0 ? finding.ids : [''];
-  const holders = [finding, ...(finding.code === 'double-allocation' ? finding.otherHolders : [])];
+  const holders = harmedBy(finding);
   const what = keyOf(finding.code, finding.resource);
   // Many holders times many IDs would not be linear.
   if (holders.length > 1)

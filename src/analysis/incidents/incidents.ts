@@ -2,7 +2,7 @@
 
 import { isPinned, resourcesIn } from '../../model/allocation.ts';
 import { type Group, groupsOf, keyOf, sortedText, unique } from '../../model/collections.ts';
-import { holderPodLabel, holdersOf, isAlarm } from '../../model/finding.ts';
+import { harmedBy, holderPodLabel, holdersOf, isAlarm, isOfPod } from '../../model/finding.ts';
 import { asSentence } from '../../model/phrases.ts';
 import { podLabel } from '../../model/pod.ts';
 import { INCIDENT_KINDS, type Incident, type IncidentKind } from '../../model/schema/incident.ts';
@@ -134,13 +134,6 @@ function byKind(a: Pick<Incident, 'kind'>, b: Pick<Incident, 'kind'>): number {
   return INCIDENT_KINDS.indexOf(a.kind) - INCIDENT_KINDS.indexOf(b.kind);
 }
 
-/** In a conflict the other holders are harmed too. Elsewhere they are only in the way. */
-function harmedBy(finding: Finding): string[] {
-  return holdersOf(finding.code === 'double-allocation' ? finding : { ...finding, otherHolders: [] }).map(
-    holderPodLabel,
-  );
-}
-
 function incidentOf(symptoms: Symptom[], facts: RepairFacts, site: Site): Omit<NodeIncident, 'node'> {
   const explained = new Set(symptoms.flatMap(({ kind, pods }) => (ECHOES.includes(kind) ? [] : pods)));
   const own = symptoms.filter(({ kind, pods }) => !ECHOES.includes(kind) || !pods.some((pod) => explained.has(pod)));
@@ -161,7 +154,7 @@ function incidentOf(symptoms: Symptom[], facts: RepairFacts, site: Site): Omit<N
     title: clauses[0] ?? '',
     summary: asSentence([clauses.slice(0, -1).join(', '), clauses.at(-1)].filter(Boolean).join(', and ')),
     details: unique(parts.flatMap(({ details }) => details)),
-    pods: sortedText(findings.flatMap(harmedBy)),
+    pods: sortedText(findings.flatMap(harmedBy).filter(isOfPod).map(holderPodLabel)),
     devices: facts.devices.filter(({ given }) => given.some((pod) => tabled.has(pod))),
     steps: stepsOf(parts, needs, facts, site),
   };

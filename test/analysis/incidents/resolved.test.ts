@@ -1,8 +1,10 @@
 // What a diff and a watch say is over.
 import { describe, expect, it } from 'vitest';
+import { overTest } from '../../../src/analysis/resolved.ts';
+import { viewOf } from '../../../src/view/node-view.ts';
 import { incidentReporter, standingTracker } from '../../../src/workflows/watch/incidents.ts';
 import { advanceWatch, missPoll, startWatch } from '../../../src/workflows/watch/state.ts';
-import { filtered, resolvedBetween } from '../../support/analysis.ts';
+import { check, filtered, findingWith, resolvedBetween } from '../../support/analysis.ts';
 import { jsonIn } from '../../support/in-process.ts';
 import { commandsOf, gpuNode, ON_THE_NODE } from '../../support/incidents.ts';
 import { FIRST, gpus, node, offering, pod, RESTARTED } from '../../support/nodes.ts';
@@ -101,4 +103,19 @@ describe('a watch', () => {
     ];
     expect(newsOver(states).map((line) => line.split(' ', 2).join(' '))).toEqual(['1 new', '3 resolved']);
   });
+});
+
+it('does not call a finding over because a pod that was only in its way has gone', () => {
+  const view = viewOf(gpuNode(WELL));
+  const beside = (pod: string) =>
+    findingWith({
+      code: 'plugin-conflict',
+      pod: null,
+      uid: null,
+      ids: [],
+      witnesses: [],
+      otherHolders: [{ namespace: 'ns', pod, uid: pod, container: null }],
+    });
+  const isOver = (findings) => overTest([beside('old')], { ...check(gpuNode(WELL)), findings }, view)(beside('old'));
+  expect([isOver([beside('new')]), isOver([])]).toEqual([false, true]);
 });

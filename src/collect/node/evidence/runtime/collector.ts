@@ -5,8 +5,9 @@ import { asCpuset, detailsOf, NO_DETAILS, runtimeNameOf } from '../../../../evid
 import { newRuntime, sharesAPod } from '../../../../evidence/runtime/runtime.ts';
 import { keyOf, oncePer, sortedText, unique } from '../../../../model/collections.ts';
 import { parseCpuSet } from '../../../../model/cpu-set.ts';
+import { podOfHolder } from '../../../../model/finding.ts';
 import { asSentence, someOf } from '../../../../model/phrases.ts';
-import { podLabel, podOf, shortContainerId } from '../../../../model/pod.ts';
+import { podLabel, shortContainerId } from '../../../../model/pod.ts';
 import type { Runtime, RuntimeContainer, RuntimePod } from '../../../../model/schema/runtime.ts';
 import type { Snapshot } from '../../../../model/schema/snapshot.ts';
 import { inOneLine, Trouble } from '../../../../model/trouble.ts';
@@ -57,7 +58,10 @@ function asOfListTime(container: RuntimeContainer, { capturedAt }: Snapshot, now
 }
 
 function unreadReason(containers: RuntimeContainer[], cause: Trouble | null | undefined): string {
-  const names = someOf(sortedText(containers.map((each) => `${podLabel(podOf(each))} (container ${each.name})`)), 3);
+  const names = someOf(
+    sortedText(containers.map((each) => `${podLabel(podOfHolder(each))} (container ${each.name})`)),
+    3,
+  );
   return asSentence(`The container runtime gave no status of ${names}${cause ? `: ${inOneLine(cause)}` : ''}`);
 }
 

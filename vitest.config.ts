@@ -8,6 +8,7 @@ export default defineConfig({
           name: 'unit',
           include: ['test/**/*.test.ts'],
           exclude: ['test/e2e/**'],
+          setupFiles: ['test/support/setup.ts'],
           testTimeout: 60_000,
           // The tests mostly wait for processes, and loading the source anew for each file would double their time.
           isolate: false,

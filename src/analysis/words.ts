@@ -1011,9 +1011,9 @@ function fill(text: Text | undefined, subject: Subject): string {
 function subjectOf(finding: Omit<Finding, 'message' | 'hint'>, details: Details): Subject {
   const { resource, ids, otherHolders } = finding;
   return {
+    who: holderLabel(finding),
     ...details,
     ...finding,
-    who: holderLabel(finding),
     pod: holderPodLabel(finding),
     what: describeResources({ resource: resource ?? '', ids }).trim(),
     others: someOf(otherHolders.map(holderLabel), 4),
@@ -1042,7 +1042,7 @@ export function newFinding(key: FindingKey, data: FindingData): Finding {
     cause: data.cause === undefined ? (wording.cause ?? null) : data.cause,
   };
   const subject = subjectOf(finding, data);
-  return { ...finding, message: fill(wording.message, subject), hint: fill(wording.hint, subject) };
+  return Object.assign(finding, { message: fill(wording.message, subject), hint: fill(wording.hint, subject) });
 }
 
 export function allocationFinding(

@@ -11,12 +11,17 @@ export function unique<T>(items: Iterable<T>): T[] {
   return [...new Set(items)];
 }
 
+/** Most lists are in order already, and are then not copied. */
+function isAscending(items: number[] | string[]): boolean {
+  return items.every((item, at) => at === 0 || (items[at - 1] as typeof item) < item);
+}
+
 export function sortedNumbers(numbers: number[]): number[] {
-  return numbers.length < 2 ? numbers : unique(numbers).sort((a, b) => a - b);
+  return isAscending(numbers) ? numbers : unique(numbers).sort((a, b) => a - b);
 }
 
 export function sortedText<T extends string>(texts: T[]): T[] {
-  return texts.length < 2 ? texts : unique(texts).sort();
+  return isAscending(texts) ? texts : unique(texts).sort();
 }
 
 /** `flatMap` for code that runs on every pod of every node. Node's own is several times slower than this loop. */
@@ -102,8 +107,11 @@ export function oncePer<K, T>(make: (key: K) => T): (key: K) => T {
   return (key: K): T => (made.has(key) ? made : made.set(key, make(key))).get(key) as T;
 }
 
-/** A shared empty list, to be grown with `withItem`. A separate list for each cell would fill most of a large table. */
-export const NO_ITEMS = Object.freeze([]) as never[];
+/**
+ * A shared empty list, to be grown with `withItem`. A separate list for each cell would fill most of a large table.
+ * Only the tests freeze it, because V8 is slower on every loop that has seen a frozen list.
+ */
+export const NO_ITEMS: never[] = [];
 
 export function withItem<T>(items: T[], item: T): T[] {
   if (items.length === 0) return [item];

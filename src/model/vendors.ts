@@ -43,14 +43,14 @@ export const VENDORS: Vendor[] = [
     node: /^\/dev\/nvidia(?:-caps\/nvidia-cap)?\d+$/,
     extraNode: /^\/dev\/dri\//,
     driver: /^gpu\.nvidia\.com$/,
-    share: /^(.+)::\d+$/,
+    share: /^(.+?)::\d+$/,
   },
   // GKE's plugin for NVIDIA GPUs, whose IDs are the names of their nodes.
   { share: /^(nvidia\d+(?:\/gi\d+)?)\/vgpu\d+$/ },
   // HAMi.
   { token: /^(GPU-[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})-\d+$/ },
   // Aliyun's GPU memory.
-  { token: /^(.+)-_-\d+$/ },
+  { token: /^(.+?)-_-\d+$/ },
   // The GPU fractions of KAI and Run:ai.
   { lender: /^(?:kai-resource|runai)-reservation$/ },
   // AMD and Intel GPUs.
@@ -85,6 +85,7 @@ export function anyOf(...fields: (keyof Vendor)[]): RegExp {
 
 const TOKEN = anyOf('token');
 const SHARE_OR_TOKEN = anyOf('share', 'token');
+const LENDER = anyOf('lender');
 
 export function isToken(id: string): boolean {
   return TOKEN.test(id);
@@ -130,7 +131,7 @@ export function withoutMigParents(nodes: string[]): string[] {
 }
 
 export function isLender(namespace: string | null): boolean {
-  return VENDORS.some(({ lender }) => lender?.test(namespace ?? ''));
+  return LENDER.test(namespace ?? '');
 }
 
 /** A GPU's index is unrelated to its ID, and could match the IDs of other plugins. */

@@ -73,8 +73,8 @@ export async function* chunksOfFile(path: string): AsyncGenerator<Buffer> {
 }
 
 /** The beginning of a regular file, decompressed. Empty if it cannot be read. */
-export function headOfFile(path: string): Buffer {
-  const head = Buffer.allocUnsafe(CHUNK_BYTES);
+export function headOfFile(path: string, length = CHUNK_BYTES): Buffer {
+  const head = Buffer.allocUnsafe(length);
   const size = orElse(0, () => withOpenFile(path, 'r', (file) => fs.readSync(file, head)));
   return expandedHead(head.subarray(0, size));
 }

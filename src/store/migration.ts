@@ -22,8 +22,8 @@ function nameAliases(device: SliceDevice): void {
 
 /** Fills in the keys that an earlier release did not write. */
 export function migrateSnapshot(saved: SavedSnapshot): Snapshot {
-  for (const pod of [saved, ...saved.checkpoints].flatMap(({ pods }) => pods))
-    for (const container of pod.containers) container.listedBy ??= pod.listedBy;
+  for (const { pods } of [saved, ...saved.checkpoints])
+    for (const pod of pods) for (const container of pod.containers) container.listedBy ??= pod.listedBy;
   for (const { devices } of saved.evidence.slices ?? []) devices.forEach(nameAliases);
   // Earlier releases saved no workload, but the name of a Deployment's pod shows it.
   for (const pod of saved.podList ?? [])

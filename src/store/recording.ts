@@ -145,7 +145,8 @@ export function recordingIn(directory: string): Recording {
 export function recordingsIn(directory: string): NodeRecording[] {
   const own = recordingIn(directory);
   if (own.entries.length > 0) return [{ ...own, node: null }];
-  return sortedText(namesIn(directory).filter(isNodeName))
+  const folders = orElse([], () => readdirSync(directory, { withFileTypes: true })).filter((each) => !each.isFile());
+  return sortedText(folders.map(({ name }) => name).filter(isNodeName))
     .map((node) => ({ ...recordingIn(join(directory, node)), node }))
     .filter(({ entries }) => entries.length > 0);
 }

@@ -214,8 +214,8 @@ export function compare(fullBefore: Snapshot, fullAfter: Snapshot): Comparison {
   const views = { before: viewOf(before, []), after: viewOf(after, []) };
   const lacksOwnLog = !before.evidence.log && before.kubeletStartedAt !== null;
   return {
-    ...views,
     pairs: pairPods(before.pods, after.pods, kinds),
+    ...views,
     kinds,
     isOneNode,
     areSwapped: areSwapped(before, after),

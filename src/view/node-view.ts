@@ -90,8 +90,7 @@ export function viewOf(listed: Snapshot, pools = sharedPools(listed)): NodeView 
     const attempt = runningAttempt(container);
     return Boolean(attempt && runtime?.showsAll(attempt, resource));
   };
-  return {
-    ...node,
+  return Object.assign(node, {
     pods: table.pods,
     podOf: table.podOf,
     containerOf: table.containerOf,
@@ -125,7 +124,7 @@ export function viewOf(listed: Snapshot, pools = sharedPools(listed)): NodeView 
       },
     pluginResources: ofPlugins,
     hasOnlyExclusive: (resource: string) => offers().hasOnlyExclusive(resource),
-  };
+  });
 }
 
 /** If the node surely has no devices, missing evidence about devices is no gap. */

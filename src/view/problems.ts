@@ -2,7 +2,7 @@
 // log also have errors that are over, which are left out.
 import { problemOfKind } from '../evidence/device-problem.ts';
 import { claimsOf } from '../model/allocation.ts';
-import { compareText, groupsOf, indexBy } from '../model/collections.ts';
+import { compareText, groupsOf, indexBy, once } from '../model/collections.ts';
 import { asksForClaims } from '../model/dra.ts';
 import type { PodIdentity } from '../model/identity.ts';
 import { logClock } from '../model/kubelet-starts.ts';
@@ -135,7 +135,7 @@ function reportedRejections(
 export function addRejections(table: PodTable, snapshot: Snapshot, node: NodeFacts): void {
   // From 1.34, v1 hides a rejected pod.
   const listsRejected = listsEveryPod(node) && (node.apis.includes('v1alpha1') || (node.kubelet.minor ?? 34) < 34);
-  const known = new Set(table.pods);
+  const known = once(() => new Set(table.pods));
   const added = new Map<string, PodRow>();
   for (const { pod: identity, ...rejection } of reportedRejections(snapshot, node)) {
     const key = identity.uid ?? podLabel(identity);
@@ -154,7 +154,7 @@ export function addRejections(table: PodTable, snapshot: Snapshot, node: NodeFac
     if (status ? !isFinished : listEntry && !isSurelySame && (isAdmitted || !isOfItsTime)) continue;
     pod.rejection = rejection;
     if (!listEntry && !status && (listsRejected || pod.isReplaced)) pod.goneBy ??= 'list';
-    if (!known.has(pod)) added.set(key, pod);
+    if (!known().has(pod)) added.set(key, pod);
   }
   for (const pod of added.values()) table.add(pod);
   for (const pod of table.pods) {

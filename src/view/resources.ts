@@ -157,7 +157,7 @@ function withWants(rows: Counts[], tables: Tables, node: NodeFacts): ResourceRow
     const hasCome = isDue && !isStarting(node, 'registration');
     const isAwaited =
       isShort && offered === 0 && isEarly && !hasCome && !tables.pods.some(({ isFailingPlugin }) => isFailingPlugin);
-    return { ...row, asked, peers, wantedBy: wantedBy(), isAwaited };
+    return { asked, peers, wantedBy: wantedBy(), isAwaited, ...row };
   });
 }
 

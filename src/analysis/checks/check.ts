@@ -30,12 +30,18 @@ export interface CheckOptions {
   /** Whether all sources were read just now, so that a lasting disagreement between them is a finding. */
   isLive: boolean;
   /** For both sides of a diff, which shows no note of a code that is only in `check`. */
-  isForDiff?: true;
+  isForDiff: boolean;
   /** Set where the view is the AFTER of a diff. */
   diff: DiffContext | null;
 }
 
-export const DEFAULT_CHECK_OPTIONS: CheckOptions = { expected: [], event: null, isLive: false, diff: null };
+export const DEFAULT_CHECK_OPTIONS: CheckOptions = {
+  expected: [],
+  event: null,
+  isLive: false,
+  isForDiff: false,
+  diff: null,
+};
 
 export interface Check {
   /** If one of these was not read, the check is skipped and a gap says so. */

@@ -117,5 +117,5 @@ export function checkNode(view: NodeView, options = DEFAULT_CHECK_OPTIONS): Anal
     }
   }
   const rest = account(view, { findings, gaps }, options.isLive);
-  return { ...analysisOf(view, [...findings, ...rest.findings], [...gaps, ...rest.gaps], rest.accounted), wereThere };
+  return { wereThere, ...analysisOf(view, [...findings, ...rest.findings], [...gaps, ...rest.gaps], rest.accounted) };
 }

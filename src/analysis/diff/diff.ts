@@ -149,7 +149,7 @@ export function differenceOf(
   watched: WatchedRestart | null = null,
 ): Difference {
   const { before, after, kubeletRestarted, rebooted, areSwapped, isOneNode } = comparison;
-  const diff = { ...comparison, watched, exposureOf: exposureFinder(comparison, watched) };
+  const diff = { watched, exposureOf: exposureFinder(comparison, watched), ...comparison };
   const changes = [...comparison.pairs.map((pair) => podChanges(pair, diff)), ...unlistedLosses(comparison)];
   const offers = allocatableChanges(comparison);
   const awaited = offers.filter((finding) => isAwaitedDriver(finding, after));
@@ -193,11 +193,11 @@ export function differenceOf(
     ...ofNode.map((finding) => nodeRow(finding, comparison)),
   ].map((row) => ({ ...row, node }));
   return {
-    ...analysisOf(after, findings, gaps, now.accounted, { node, lasting, rows }, kubeletRestarted !== false),
     kubeletRestarted,
     rebooted,
     areSwapped,
     losses,
     resolved: () => resolvedOf(isOneNode ? then() : null, now, after, ofNode.filter(isAlarm)),
+    ...analysisOf(after, findings, gaps, now.accounted, { node, lasting, rows }, kubeletRestarted !== false),
   };
 }

@@ -56,8 +56,8 @@ export function analysisOf(
   const { node = view.node, lasting = [] } = more;
   const findings = sortFindings(all.map((finding) => (finding.node === node ? finding : { ...finding, node })));
   return {
-    ...coverageOf(view, gaps),
     findings,
+    ...coverageOf(view, gaps),
     podCount: view.podCount,
     accounted,
     facts: factsOf(view, [...findings, ...lasting], mayHaveRestarted),

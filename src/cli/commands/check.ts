@@ -1,6 +1,7 @@
 // `podres check`: finds what is wrong on a node.
+
 import { Argument } from 'commander';
-import { EVENTS } from '../../analysis/checks/check.ts';
+import { DEFAULT_CHECK_OPTIONS, EVENTS } from '../../analysis/checks/check.ts';
 import { checkNode } from '../../analysis/checks/run.ts';
 import type { Analysis } from '../../analysis/report/analysis.ts';
 import { isPiped } from '../../collect/file/name.ts';
@@ -45,7 +46,7 @@ async function check(invocation: Invocation<Flags>): Promise<ExitStatus> {
   const source = await openSource(text, readOptions);
   // Piped evidence is as fresh as the kubelet's answer. A file may be old.
   const isLive = source.sourceKind !== 'file' && !readOptions.request.evidenceFiles.some((name) => !isPiped(name));
-  const options = { expected: flags.expect ?? [], event: flags.before ?? null, isLive, diff: null };
+  const options = { ...DEFAULT_CHECK_OPTIONS, expected: flags.expect ?? [], event: flags.before ?? null, isLive };
   const troubles: Trouble[] = [];
   // A kubelet may be down because of its checkpoints, so those are still checked.
   const read = (node: NodeSource): Promise<Snapshot> =>

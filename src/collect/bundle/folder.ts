@@ -54,8 +54,12 @@ export interface Folder {
   path: string;
 }
 
+function isReply(head: Buffer): boolean {
+  return isRawReply(head) || REPLY_START.test(decoderFor(head).decode(head.subarray(0, 200)));
+}
+
 export function openingOf(head: Buffer): Opening {
-  if (isRawReply(head) || REPLY_START.test(decoderFor(head).decode(head.subarray(0, 200)))) return 'reply';
+  if (isReply(head)) return 'reply';
   if (!startsWithApiObjects(head)) return null;
   return USEFUL_OBJECT.test(decoderFor(head).decode(head)) ? 'objects' : 'other-objects';
 }
@@ -82,7 +86,8 @@ export function openDirectory(top: string): Folder {
     // An entry that may not be looked at is there all the same, and so is named as unread.
     entryAt: oncePer((path: string) => orElse('other', () => entryOnDisk(path))),
     names: oncePer((path: string) => orElse([], () => readdirSync(path))),
-    opening: oncePer((path: string) => openingOf(headOfFile(path))),
+    // A directory can have thousands of snapshots, and each shows what it is in its first lines.
+    opening: oncePer((path: string) => (isReply(headOfFile(path, 1024)) ? 'reply' : openingOf(headOfFile(path)))),
     text: (path: string) => orElse(null, () => toCleanText(readFileBytes(path))),
 
     async dumps(file: BundleFile): Promise<Dump[]> {

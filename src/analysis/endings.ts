@@ -28,11 +28,13 @@ export type Ending =
 const RIGHT_AFTER_MS = 10_000;
 /** A pod that was deleted leaves List within this time of its end. */
 const REMOVAL_MS = 2000;
+/** The API server's default. */
+const EVENT_TTL_MS = 3_600_000;
 /** From this version the kubelet logs every pod that it rejects. */
 const LOGS_REJECTIONS_FROM = 31;
 
 /** From this version a starting kubelet never admits a finished pod again (kubernetes/kubernetes#126343). */
-const SKIPS_FINISHED_FROM = 32;
+export const SKIPS_FINISHED_FROM = 32;
 
 const at = (time: string | null | undefined): number => Date.parse(time ?? '');
 
@@ -44,6 +46,13 @@ export function endedAtStart({ startedAt, finishedAt }: Run, view: NodeView, wit
   const startsAfter = (time: number): number =>
     startsInQuestion(view.kubelet.starts, view.kubeletStartedAt, new Date(time).toISOString()).length;
   return start < end ? from < start : startsAfter(from) > startsAfter(end);
+}
+
+/** A start that stops a pod makes an Event. So an exit under an earlier kubelet, before any such Event, is the pod's own. */
+function isClearedByEvents({ rejection }: PodRow, run: Run, view: NodeView): boolean {
+  const end = at(run.finishedAt);
+  const wouldShow = view.sources.events && end < at(view.kubeletStartedAt) && view.moment - end < EVENT_TTL_MS;
+  return Boolean(wouldShow) && !wasKilled(run) && (!rejection || end < at(rejection.firstEventAt));
 }
 
 function appsOf({ containers }: PodRow): ContainerRow[] {
@@ -81,6 +90,7 @@ function hadFinished(pod: PodRow, view: NodeView, diff: DiffContext | null): boo
     if (!run || (run.exitCode && pod.status?.restartPolicy === 'OnFailure')) return false;
     // Without the time of the kubelet's start, only a clean exit shows it.
     if (!view.kubeletStartedAt) return run.exitCode === 0;
+    if (isClearedByEvents(pod, run, view)) return true;
     return (
       at(run.finishedAt) < at(view.kubeletStartedAt) &&
       !endedAtStart(run, view, wasKilled(run) ? STARTUP_MS.pods : RIGHT_AFTER_MS) &&
@@ -167,6 +177,7 @@ function endedByItself({ pod, hasRestarted }: ContainerRow, run: Run, diff: Diff
     return !wasKilled(run) && (end < shutdown - TRANSIT_MS || isTerminal(pod.status?.phase ?? null));
   }
   if (endedAtStart(run, after, watched ? watched.stoppedByMs - start : undefined)) {
+    if (!runsForEver && isClearedByEvents(pod, run, after)) return true;
     const exposure = diff.exposureOf(pod);
     // A watch also sees kills that have other causes, so it blames the restart only for a pod that was exposed to it.
     if (watched && exposure === null) return true;

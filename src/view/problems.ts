@@ -121,13 +121,13 @@ function reportedRejections(
   const logged = starts.flatMap((start) =>
     start.events.flatMap((each) =>
       each.event === 'pod-refused'
-        ? { ...each, time: inUtc(each.time), isCurrent: start === current, witness: 'log' as const }
+        ? { ...each, time: inUtc(each.time), firstTime: null, isCurrent: start === current, witness: 'log' as const }
         : [],
     ),
   );
   const reported = events.map((each) => ({ ...each, isCurrent: true, witness: 'events' as const }));
-  return [...reported, ...logged].flatMap(({ namespace, name, uid, refusal, reason, time, isCurrent, witness }) =>
-    refusal ? { ...refusal, pod: { namespace, name, uid }, reason, message: null, time, isCurrent, witness } : [],
+  return [...reported, ...logged].flatMap(({ refusal, reason, time, firstTime, isCurrent, witness, ...pod }) =>
+    refusal ? { ...refusal, pod, reason, message: null, time, firstEventAt: firstTime, isCurrent, witness } : [],
   );
 }
 
@@ -152,7 +152,10 @@ export function addRejections(table: PodTable, snapshot: Snapshot, node: NodeFac
     const isOfItsTime =
       rejection.isCurrent || Date.parse(pod.sandbox?.createdAt ?? '') < Date.parse(rejection.time ?? '');
     if (status ? !isFinished : listEntry && !isSurelySame && (isAdmitted || !isOfItsTime)) continue;
-    pod.rejection = rejection;
+    const [firstEventAt = null] = [pod.rejection ?? rejection, rejection]
+      .map((each) => each.firstEventAt)
+      .sort(compareText);
+    pod.rejection = { ...rejection, firstEventAt };
     if (!listEntry && !status && (listsRejected || pod.isReplaced)) pod.goneBy ??= 'list';
     if (!known().has(pod)) added.set(key, pod);
   }
@@ -166,6 +169,7 @@ export function addRejections(table: PodTable, snapshot: Snapshot, node: NodeFac
       reason,
       message: message ?? null,
       time,
+      firstEventAt: pod.rejection?.firstEventAt ?? null,
       isCurrent: true,
       witness: 'pods',
     };

@@ -47,6 +47,8 @@ export interface Rejection extends Refusal {
   /** The kubelet's explanation. Only the pod's status has it. */
   message: string | null;
   time: string | null;
+  /** An old kubelet rejects the pod again at each start. Null without an Event. */
+  firstEventAt: string | null;
   /** False for a line of the log from before the running kubelet started. */
   isCurrent: boolean;
   witness: 'pods' | 'events' | 'log';

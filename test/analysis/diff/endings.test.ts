@@ -1,6 +1,7 @@
 import { expect, it } from 'vitest';
-import { diff, gapsIn, given, hintOf, lines, linesOf, messageOf } from '../../support/analysis.ts';
+import { check, diff, gapsIn, given, hintOf, lines, linesOf, messageOf } from '../../support/analysis.ts';
 import { exited, lives } from '../../support/lives.ts';
+import { logOf, startAt } from '../../support/logs.ts';
 import { having } from '../../support/machines.ts';
 import {
   BOTH_APIS,
@@ -209,4 +210,26 @@ it.each([
   const events = [{ ...event, time: LATER, refusal: { kind: 'other', resource: null } }];
   const { findings } = diff({ ...earlier, capturedAt: EARLIER }, having(given(unlisted(), podList()), { events }));
   expect(findings.map(({ severity, code }) => `${severity} ${code}`).sort()).toEqual(expected);
+});
+
+const A_START = '0301 10:50:00';
+const rejectedAt = (firstTime: string) => ({
+  ...{ namespace: 'ns', name: 'a', uid: 'ua', node: null, reason: 'UnexpectedAdmissionError', problem: null },
+  ...{ time: '2026-03-01T11:00:01.000Z', firstTime: `2026-03-01T${firstTime}.000Z` },
+  refusal: { kind: 'other', resource: null },
+});
+
+it.each([
+  ['was first rejected at the next start', 0, { events: [rejectedAt('11:00:01')] }, 'note'],
+  ['was rejected at that start', 0, { events: [rejectedAt('10:50:01')] }, 'fault'],
+  ['was killed', 137, { events: [rejectedAt('11:00:01')] }, 'fault'],
+  ['has no Event', 0, { events: [] }, 'fault'],
+  ['has unknown Events', 0, {}, 'fault'],
+])('judges a rejected job that ended just after an earlier start, and %s', async (_, exitCode, events, severity) => {
+  const lines = [...startAt(A_START), ...startAt('0301 11:00:00')];
+  const log = await logOf(lines.map((line) => line.replace('v1.34.3', 'v1.29.4')));
+  const job = failed({ uid: 'ua', reason: 'UnexpectedAdmissionError', restartPolicy: 'Never', ...specs({}) });
+  const runs = lives({ x: [{}], a: [exited(exitCode, '2026-03-01T10:50:05.000Z')] });
+  const snapshot = having(given({ ...listed(), capturedAt: LATER }, { ...job, ...runs }), { log, ...events });
+  expect(linesOf('admission-failed', check(snapshot))).toEqual([expect.stringMatching(`^${severity} a`)]);
 });

@@ -29,7 +29,7 @@ export function containerKey({ pod, container }: { pod: PodIdentity; container: 
   return keyOf(podKey(pod), container);
 }
 
-export function isRecreated(earlier: PodIdentity, later: PodIdentity): boolean {
+export function isRecreated(earlier: Pick<Pod, 'uid'>, later: Pick<Pod, 'uid'>): boolean {
   return earlier.uid !== null && later.uid !== null && earlier.uid !== later.uid;
 }
 

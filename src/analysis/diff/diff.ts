@@ -1,11 +1,11 @@
 // What changed between two views of a node.
 import { type Allocation, resourcesIn } from '../../model/allocation.ts';
 import { CATALOGUE, type Code } from '../../model/catalogue.ts';
-import { areEqual, flatMapped, keyOf, NO_ITEMS, once, unique, without } from '../../model/collections.ts';
+import { areEqual, flatMapped, groupBy, keyOf, NO_ITEMS, once, unique, without } from '../../model/collections.ts';
 import type { EvidenceName, ResourceKind } from '../../model/enums.ts';
 import { harmedBy, isAlarm, podOfHolder } from '../../model/finding.ts';
 import { cannotTell, newGap } from '../../model/gap.ts';
-import { containerKey, type PodIdentity } from '../../model/identity.ts';
+import { containerKey, isRecreated, type PodIdentity } from '../../model/identity.ts';
 import { someOf } from '../../model/phrases.ts';
 import { podLabel } from '../../model/pod.ts';
 import type { Finding, Holder } from '../../model/schema/report.ts';
@@ -81,21 +81,29 @@ function holderKey(holder: Holder): string {
   return containerKey({ pod: podOfHolder(holder), container: holder.container });
 }
 
-/** The keys by which a finding counts as new or grown: one for each holder and each ID. */
-function partsOf(finding: Finding): string[] {
+type Part = { key: string; uid: string | null; count: number };
+
+/** What makes a finding new or grown: each holder and each ID. A recreated pod is another holder. */
+function partsOf(finding: Finding): Part[] {
   const ids = finding.count === null && finding.ids.length > 0 ? finding.ids : [''];
   const holders = harmedBy(finding);
-  const what = keyOf(finding.code, finding.resource);
+  const part = (uid: string | null, ...key: string[]): Part => ({
+    key: keyOf(finding.code, finding.resource, ...key),
+    uid,
+    count: finding.count ?? 0,
+  });
   // Many holders times many IDs would not be linear.
   if (holders.length > 1)
-    return [...holders.map((holder) => keyOf(what, holderKey(holder))), ...ids.map((id) => keyOf(what, id))];
-  return ids.map((id) => keyOf(what, holderKey(finding), id));
+    return [...holders.map((holder) => part(holder.uid, holderKey(holder))), ...ids.map((id) => part(null, id))];
+  return ids.map((id) => part(finding.uid, holderKey(finding), id));
 }
 
 export function newOrGrown(later: Finding[], findEarlier: () => Finding[]): Finding[] {
   if (later.length === 0) return [];
-  const known = new Map(findEarlier().flatMap((finding) => partsOf(finding).map((part) => [part, finding.count ?? 0])));
-  return later.filter((finding) => partsOf(finding).some((part) => (known.get(part) ?? -1) < (finding.count ?? 0)));
+  const known = groupBy(findEarlier().flatMap(partsOf), ({ key }) => key);
+  const isKnown = ({ key, uid, count }: Part): boolean =>
+    known.get(key)?.some((earlier) => earlier.count >= count && !isRecreated(earlier, { uid })) ?? false;
+  return later.filter((finding) => !partsOf(finding).every(isKnown));
 }
 
 /** For each kind: true if its checkpoint outlived the restart, and false if a running container's record did not. */

@@ -5,11 +5,12 @@ import { resourcesIn } from '../../../model/allocation.ts';
 import { common, compareText, groupsOf, keyOf, once, sum } from '../../../model/collections.ts';
 import { CPU } from '../../../model/enums.ts';
 import { recordedIds } from '../../../view/containers.ts';
-import { pinnedDemandsOf } from '../../../view/demand.ts';
+import { pinnedDemandsOf, podDemandOf } from '../../../view/demand.ts';
 import { releaseOf } from '../../../view/kubelet.ts';
 import type { NodeView } from '../../../view/node-view.ts';
 import type { ContainerRow, PodRow } from '../../../view/rows.ts';
 import { knowsRecord } from '../../../view/runtime/cells.ts';
+import { SKIPS_FINISHED_FROM } from '../../endings.ts';
 import type { FindingData, FindingKey } from '../../words.ts';
 import { type Supply, supplyOf } from '../admission-failed/supply.ts';
 
@@ -90,16 +91,29 @@ function podLevelRisks(pod: PodRow, { kubelet: { minor }, sources }: NodeView): 
     : [];
 }
 
-/** From 1.27 to 1.36 the kubelet counts free cores before it reads its checkpoint (kubernetes/kubernetes#129078). */
-function ownCpuRisks(pod: PodRow, { kubelet: { config, minor }, cpus }: NodeView, supply: () => Supply): Risk[] {
-  if (!config?.cpuOptions['full-pcpus-only'] || (minor ?? 34) < 27 || (minor ?? 34) > 36) return [];
+/**
+ * From 1.27 to 1.36 the kubelet counts free cores before it reads its checkpoint (kubernetes/kubernetes#129078).
+ * `taken` has the CPUs that older, finished pods were given again.
+ */
+function ownCpuRisks(pod: PodRow, view: NodeView, supply: () => Supply, taken: Map<string, number>): Risk[] {
+  const { kubelet, cpus } = view;
+  const minor = kubelet.minor ?? 34;
+  if (!kubelet.config?.cpuOptions['full-pcpus-only'] || minor < 27 || minor > 36) return [];
+  // The CPUs of a deleted pod count as taken for as long as the checkpoint has them.
+  const unused =
+    cpus.saved && cpus.allocatable ? common(cpus.saved.shared, cpus.allocatable).length : supply().free(CPU);
+  if (unused === null) return [];
+  const free = unused - (taken.get(CPU) ?? 0);
+  if (pod.isFinished) {
+    const demands =
+      pod.status && !pod.entries.cpus && minor < SKIPS_FINISHED_FROM ? podDemandOf(pod.status, kubelet) : [];
+    const asked = demands.find(({ kind }) => kind === 'cpus')?.amount ?? 0;
+    if (asked <= free) taken.set(CPU, unused - free + asked);
+    return [];
+  }
   return pod.containers.flatMap((container): Risk[] => {
     const ids = container.name === null ? [] : recordedIds(container, CPU);
-    if (ids.length === 0) return [];
-    // The CPUs of a deleted pod count as taken for as long as the checkpoint has them.
-    const free =
-      cpus.saved && cpus.allocatable ? common(cpus.saved.shared, cpus.allocatable).length : supply().free(CPU);
-    if (free === null || ids.length <= free) return [];
+    if (ids.length <= free) return [];
     const counts = { asked: ids.length, before: String(free) };
     return [{ key: 'restart-risk/own-cpus', container: container.name, resource: CPU, ids, ...counts }];
   });
@@ -151,13 +165,17 @@ export function riskFinder(view: NodeView, isReboot: boolean): (pod: PodRow) => 
   const taken = new Map<string, number>();
   // The kubelet admits the oldest pod first.
   const byAge = (a: PodRow, b: PodRow): number => compareText(a.status?.createdAt ?? null, b.status?.createdAt ?? null);
-  const admitted = view.kubelet.memoryPolicy === 'Static' ? view.pods.filter(isAdmittedAgain).sort(byAge) : [];
-  const ofMemory = new Map(admitted.map((pod) => [pod, ownMemoryRisks(pod, view, supply, taken)]));
+  const { config, memoryPolicy } = view.kubelet;
+  const inOrder = config?.cpuOptions['full-pcpus-only'] || memoryPolicy === 'Static' ? view.pods.toSorted(byAge) : [];
+  const ownRisks = (pod: PodRow): Risk[] => [
+    ...ownCpuRisks(pod, view, supply, taken),
+    ...(memoryPolicy === 'Static' && isAdmittedAgain(pod) ? ownMemoryRisks(pod, view, supply, taken) : []),
+  ];
+  const own = new Map(inOrder.map((pod) => [pod, ownRisks(pod)]));
   return (pod: PodRow): Risk | undefined => {
     if (!isAdmittedAgain(pod)) return undefined;
     const risks = [
-      ...ownCpuRisks(pod, view, supply),
-      ...(ofMemory.get(pod) ?? []),
+      ...(own.get(pod) ?? []),
       ...pod.containers.flatMap((each) => deviceRisks(each, view, isReboot)),
       ...podLevelRisks(pod, view),
     ];

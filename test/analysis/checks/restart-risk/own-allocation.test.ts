@@ -23,7 +23,17 @@ const withAnotherCpu =
     if (isShared) checkpoints.find(({ kind }) => kind === 'cpus').sharedCpuIds.push(8);
   };
 
+/** The node has as many CPUs free as the pod holds, and a finished copy of the pod asks for them. */
+const withFinishedJob = (version: string, createdAt: string) => (snapshot) => {
+  for (const change of [withVersion(version), withAnotherCpu(true)]) change(snapshot);
+  const running = snapshot.podList.find(({ name }) => name === 'db-a1');
+  snapshot.podList.push({ ...running, name: 'job', uid: 'job', phase: 'Succeeded', restartPolicy: 'Never', createdAt });
+};
+
 it.each([
+  ['beside an older finished job on 1.31', withFinishedJob('v1.31.0', '2020-01-01T00:00:00Z'), ['db-a1']],
+  ['beside a younger finished job on 1.31', withFinishedJob('v1.31.0', '2040-01-01T00:00:00Z'), []],
+  ['beside an older finished job on 1.32', withFinishedJob('v1.32.0', '2020-01-01T00:00:00Z'), []],
   ['as it was', () => {}, ['db-a1']],
   ['without full-pcpus-only', ({ evidence }) => Object.assign(evidence.config, { cpuOptions: {} }), []],
   ['with as many CPUs free as it holds', withAnotherCpu(true), []],

@@ -142,7 +142,8 @@ async function record(world: World, played: Played, since: number, dir: string):
 
 /** The next step may repair the node. It begins once the watch with all evidence has had its say, or its time. */
 async function leaveForWatch(account: Account, dir: string): Promise<void> {
-  await holdsWithin(account.harms.length > 0 ? WATCH_PATIENCE_MS : SHORT_WATCH_PATIENCE_MS, 200, () => {
+  const canBeUndone = account.harms.length > 0 || account.changes.some(({ kind }) => kind === 'moved');
+  await holdsWithin(canBeUndone ? WATCH_PATIENCE_MS : SHORT_WATCH_PATIENCE_MS, 200, () => {
     const alarms = liveAlarms(dir, 'all').filter(({ at }) => at >= account.startedAt);
     return owedFor(account).every((harm) => isNamed(harm, alarms));
   });

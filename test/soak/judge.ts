@@ -218,8 +218,10 @@ function judgeCheck(step: Account, mode: Mode, { findings, verdict, status, cave
       note('replaced', alarmsAbout(harm));
   }
 
-  // One snapshot cannot show a move.
-  const present = step.harms.filter((harm) => !harm.isOptional && harm.kind !== 'moved');
+  // One snapshot cannot show a move, or tell a driver that is gone from one that is late after a start.
+  const mayBeLate = ({ causes }: Explained) =>
+    causes.includes('driver-unregistered') && step.actions.some(startsKubelet);
+  const present = step.harms.filter((harm) => !harm.isOptional && harm.kind !== 'moved' && !mayBeLate(harm));
   const isNew = (harm: Harm) => step.changes.some((change) => describeHarm(change) === describeHarm(harm));
   noteNamed(note, 'check names', present.filter(isNew), findings);
 

@@ -151,7 +151,13 @@ export function addRejections(table: PodTable, snapshot: Snapshot, node: NodeFac
         (!node.sources.runtime || pod.containers.some(({ listed }) => listed.length > 0)));
     const isOfItsTime =
       rejection.isCurrent || Date.parse(pod.sandbox?.createdAt ?? '') < Date.parse(rejection.time ?? '');
-    if (status ? !isFinished : listEntry && !isSurelySame && (isAdmitted || !isOfItsTime)) continue;
+    // The kubelet admits a static pod again at each start. A status can come late, or never, but the runtime shows both.
+    const isBack = pod.containers.some(
+      ({ lastRun }) => Date.parse(lastRun?.startedAt ?? '') > Date.parse(rejection.time ?? '') + 1000,
+    );
+    const isDown = isFinished || (isSurelySame && pod.sandbox?.isReady === false && !pod.isRunning);
+    if (isSurelySame && isBack) continue;
+    if (status ? !isDown : listEntry && !isSurelySame && (isAdmitted || !isOfItsTime)) continue;
     const [firstEventAt = null] = [pod.rejection ?? rejection, rejection]
       .map((each) => each.firstEventAt)
       .sort(compareText);

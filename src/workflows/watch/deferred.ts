@@ -22,11 +22,9 @@ export interface Deferred {
   awaited: Map<string, Snapshot>;
   /** Keyed by `findingKey`, which is the same for the finding that reverses it. */
   pending: Map<string, Pending>;
-  /** Something changed too recently to be judged. */
-  isInTransit: boolean;
 }
 
-export const NOTHING_DEFERRED: Deferred = { awaited: new Map(), pending: new Map(), isInTransit: false };
+export const NOTHING_DEFERRED: Deferred = { awaited: new Map(), pending: new Map() };
 
 /** A finding from a checkpoint or the runtime may have the UID alone. */
 function keysOfPod(pod: PodIdentity): string[] {
@@ -89,10 +87,8 @@ export function splitDue(sorting: Sorting): { due: Finding[]; rows: Row[]; losse
   const due: Finding[] = [];
   const rows: Row[] = [];
   const losses: Allocation[] = [];
-  let isInTransit = false;
   for (const before of unique(origins)) {
     const difference = sorting.diffFrom(before);
-    isInTransit ||= difference.gaps.some(({ reason }) => reason === 'in-transit');
     for (const loss of difference.losses) if (originOf(keysOfPod(loss.pod)) === before) losses.push(loss);
     const dueBefore = due.length;
     for (const finding of difference.findings) {
@@ -106,5 +102,5 @@ export function splitDue(sorting: Sorting): { due: Finding[]; rows: Row[]; losse
     }
     rows.push(...shownRows(difference.rows ?? [], due.slice(dueBefore)));
   }
-  return { due: sortFindings(due), rows, losses, deferred: { awaited, pending, isInTransit } };
+  return { due: sortFindings(due), rows, losses, deferred: { awaited, pending } };
 }

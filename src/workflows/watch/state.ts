@@ -27,6 +27,9 @@ const IMMEDIATE: Code[] = ['pod-added', 'allocation-gained'];
 /** On a node that keeps changing, findings are reported after this many polls even if unconfirmed. */
 const MOST_POLLS_IN_DOUBT = 3;
 
+/** A node on which nothing changes is judged again after this time. */
+const UNCHANGED_MS = 5000;
+
 /** The time from when a new kubelet lists its pods until it has stopped those that it rejected. */
 const LISTED_TO_STOPPED_MS = 10_000;
 
@@ -41,6 +44,8 @@ export interface WatchState {
   /** The last snapshot that was accepted. */
   baseline: Snapshot;
   fingerprint: string;
+  /** The last one that was also compared. It differs from `baseline` only in its time. */
+  lastCompared: Pick<Poll, 'snapshot' | 'atMs'>;
   losses: Allocation[];
   deferred: Deferred;
   startupGrace: StartupGrace;
@@ -78,6 +83,7 @@ export function startWatch(baseline: Snapshot, atMs: number): WatchState {
   return {
     baseline,
     fingerprint: fingerprintOf(baseline),
+    lastCompared: { snapshot: baseline, atMs },
     losses: [],
     deferred: NOTHING_DEFERRED,
     startupGrace: { start: baseline.kubeletStartedAt, endsAtMs: atMs, restart: null },
@@ -94,9 +100,9 @@ export function isSettled({ isDown, lastAnswer, baseline, deferred }: WatchState
   return !isDown && lastAnswer.kubeletStartedAt === baseline.kubeletStartedAt && deferred.awaited.size === 0;
 }
 
-/** Whether time alone can bring a finding. */
-function hasDeferred({ deferred: { awaited, pending, isInTransit } }: WatchState): boolean {
-  return isInTransit || awaited.size + pending.size > 0;
+/** Time alone can bring a finding, as when a pod has been stuck for two minutes. */
+function isDue({ deferred: { awaited, pending }, lastCompared }: WatchState, atMs: number): boolean {
+  return awaited.size + pending.size > 0 || atMs - lastCompared.atMs >= UNCHANGED_MS;
 }
 
 /** A loss is forgotten when its pod goes, finishes or has the devices again. So memory does not grow with time. */
@@ -133,11 +139,11 @@ function blamesRestart({ deferred, startupGrace }: WatchState, { snapshot, atMs 
 }
 
 function compared(state: WatchState, poll: Poll): Step {
-  const { baseline, deferred: earlier } = state;
+  const [baseline, earlier] = [state.lastCompared.snapshot, state.deferred];
   const { snapshot, atMs } = poll;
   const fingerprint = fingerprintOf(snapshot);
-  const agreed = { baseline: snapshot, fingerprint, doubts: new Set<string>(), pollsInDoubt: 0 };
-  if (fingerprint === state.fingerprint && !hasDeferred(state)) return { state: { ...state, ...agreed }, findings: [] };
+  const agreed = { ...state, baseline: snapshot, fingerprint, doubts: new Set<string>(), pollsInDoubt: 0 };
+  if (fingerprint === state.fingerprint && !isDue(state, atMs)) return { state: agreed, findings: [] };
 
   const startupGrace = startupGraceOf(state, poll);
   const isWaiting =
@@ -169,7 +175,13 @@ function compared(state: WatchState, poll: Poll): Step {
     return { state: { ...state, startupGrace, doubts, pollsInDoubt: state.pollsInDoubt + 1 }, findings: [] };
   }
   return {
-    state: { ...state, ...agreed, losses: [...remembered, ...losses], deferred, startupGrace },
+    state: {
+      ...agreed,
+      lastCompared: poll,
+      losses: [...remembered, ...losses],
+      deferred,
+      startupGrace,
+    },
     findings: due,
     rows,
   };

@@ -228,5 +228,13 @@ it('reports the rejection of a job that it first saw after the reboot which kill
   const [early, late] = [withPodList(down, job('Running')), withPodList(down, job('Failed', REJECTED))];
   const first = { ...node([], FIRST), capturedAt: '2026-03-01T10:59:40.000Z' };
   const polls = { 2: taken(2, early), 3: taken(3, early), 4: taken(4, late), 5: taken(5, late), 6: taken(6, late) };
-  expect(rejections(watchOver(first, polls))).toEqual([expect.stringMatching(/^5 fault admission-failed a/)]);
+  expect(rejections(watchOver(first, polls))).toEqual([expect.stringMatching(/^3 fault admission-failed a/)]);
+});
+
+it('reports a rejected pod that keeps running, although only time has passed', () => {
+  const listing = node([pod('a')], { ...RESTARTED, ...offer(NVIDIA, GPU_A) });
+  const leftRunning = withPodList(running(listing, RUNS), [status('a', 'Failed', { uid: 'ua', ...REJECTED })]);
+  const seconds = Array.from({ length: 30 }, (_, index) => index + 6);
+  const polls = Object.fromEntries(seconds.map((second) => [second, taken(second, leftRunning)]));
+  expect(watchOver(taken(5, leftRunning), polls).said).toEqual([expect.stringContaining('warning orphan-container a')]);
 });

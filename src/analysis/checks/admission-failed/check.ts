@@ -17,7 +17,7 @@ const RULE_OUT = ' A kubelet that starts can also reject a job that had already 
 
 /** A pod that has been deleted since is no longer a fault, unless a diff spans its rejection. */
 function counts(pod: PodRow, { time, isCurrent }: Rejection, diff: DiffContext | null): boolean {
-  if (pod.listEntry || pod.status) return true;
+  if (pod.status || (pod.listEntry && !pod.goneBy)) return true;
   if (!diff) return isCurrent && !pod.goneBy;
   const earlier = diff.before.podOf(pod);
   return isKnownToLive(earlier) || Date.parse(time ?? '') > Date.parse(diff.before.capturedAt ?? '');

@@ -1,5 +1,6 @@
 import { expect, it } from 'vitest';
-import { check, diff, messageOf, withPodList } from '../../../support/analysis.ts';
+import { check, diff, given, messageOf, withPodList } from '../../../support/analysis.ts';
+import { exited, lives } from '../../../support/lives.ts';
 import { denied, logOf, startAt } from '../../../support/logs.ts';
 import { having } from '../../../support/machines.ts';
 import { BOTH_APIS, FIRST, GPU, IN_ALPHA, IN_BOTH, node, pod, RESTARTED, status } from '../../../support/nodes.ts';
@@ -42,4 +43,23 @@ it('counts in a diff a refused pod that List has dropped, if BEFORE had it', asy
     "ns/a failed admission (UnexpectedAdmissionError, from the kubelet's log).",
     undefined,
   ]);
+});
+
+const RAN = { startedAt: '2026-03-01T09:00:00.000Z' };
+const [STOPPED, BACK] = [
+  { ...RAN, ...exited(143, '2026-03-01T10:00:02.000Z') },
+  { startedAt: '2026-03-01T11:00:01.000Z' },
+];
+
+it.each([
+  ['is stopped', [STOPPED], undefined, 1],
+  ['is stopped, while its status still says Running', [STOPPED], [status('a', 'Running', { uid: 'ua' })], 1],
+  ['runs on, while its status says Running', [RAN], [status('a', 'Running', { uid: 'ua' })], 0],
+  ['a later start has admitted', [STOPPED, BACK], undefined, 0],
+  ['has been deleted, and is still in List', [STOPPED], [status('other', 'Running')], 0],
+])('judges a pod that an earlier start rejected, and that %s', async (_, attempts, pods, count) => {
+  const log = await logOf(startAt('0301 10:00:00', denied('a', 'ua', 'odd')), startAt('0301 11:00:00'));
+  const listing = node([pod('a', {}, { uid: 'ua' }), pod('other')], RESTARTED);
+  const { findings } = check(having(given(listing, { ...lives({ a: attempts }), ...(pods && { pods }) }), { log }));
+  expect(findings.filter(({ code }) => code === 'admission-failed')).toHaveLength(count);
 });

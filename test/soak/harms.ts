@@ -142,14 +142,25 @@ function missingResources({ pods, facts }: View): Harm[] {
   ];
 }
 
-/** Pinned containers that are now on other CPUs. */
+/** A crash loop whose devices the kubelet lost, and allocated again at once. */
+function reallocated(pod: Pod, before: View, after: View): Harm[] {
+  if (!pod.metadata.name.startsWith('looping') || !podWith(uidOf(pod), before)) return [];
+  const idsIn = (view: View, resource: string) =>
+    Object.keys(HARDWARE[resource]?.devices ?? {}).filter((id) => recordOf(pod, 'main', view).includes(`"${id}"`));
+  return Object.keys(limitsOf(pod, 'main'))
+    .filter((resource) => idsIn(before, resource).join() !== idsIn(after, resource).join())
+    .map((resource) => optional(harmOf('lost', [pod], resource)));
+}
+
+/** Pinned containers that are now on other CPUs, and crash loops that are now on other devices. */
 export function movesBetween(before: View, after: View): Harm[] {
-  return after.containers.flatMap(({ id, uid, container, cpus }) => {
+  const ofCpus = after.containers.flatMap(({ id, uid, container, cpus }) => {
     const earlier = before.containers.find((candidate) => candidate.id === id);
     const pod = podWith(uid, after);
     const hasMoved = earlier && before.cpuState?.entries?.[uid]?.[container] && earlier.cpus !== cpus;
     return pod && hasMoved ? [harmOf('moved', [pod], 'cpu')] : [];
   });
+  return [...ofCpus, ...after.pods.flatMap((pod) => reallocated(pod, before, after))];
 }
 
 function limitsOf({ spec }: Pod, container: string): Record<string, string> {

@@ -185,13 +185,11 @@ function endedNearStart({ startedAt, before, passing, truth, happened }: Account
   return accounts.some(isNear) ? ended.map((pod) => harmOf('stopped', [pod])) : [];
 }
 
-/** Without its status, a job that exits with 137 just after a start looks killed. */
+/** Without its status, a job that exits with 137 during a restart or just after it looks killed. */
 function seemsKilled({ actions, before }: Account): Harm[] {
-  const names = actions.flatMap((action) =>
-    action.do === 'restart' && action.justAfter?.do === 'finish' && action.justAfter.code === 137
-      ? action.justAfter.name
-      : [],
-  );
+  const names = actions
+    .flatMap((action) => (action.do === 'restart' ? [...(action.whileDown ?? []), action.justAfter] : []))
+    .flatMap((action) => (action?.do === 'finish' && action.code === 137 ? action.name : []));
   return before.pods
     .filter(({ metadata }) => names.includes(workloadOf(metadata.name)))
     .map((pod) => harmOf('stopped', [pod]));

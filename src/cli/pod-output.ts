@@ -10,8 +10,7 @@ import { assignmentRecords } from '../render/assignments.ts';
 import { podsText } from '../render/pod-table.ts';
 import type { Style } from '../render/terminal.ts';
 import { withOwnDevices } from '../view/claims.ts';
-import type { NodeView } from '../view/node-view.ts';
-import { listingGaps, snapshotCoverage, startupGaps, statusFinder } from '../workflows/listing.ts';
+import { listingGaps, listingView, snapshotCoverage, startupGaps, statusFinder } from '../workflows/listing.ts';
 import type { Context } from './command.ts';
 import type { OutputFlags } from './flags.ts';
 import type { Printable } from './output.ts';
@@ -21,7 +20,7 @@ export function listingCoverage(
   snapshot: Snapshot,
   { sourceKind }: Source,
   more: Gap[] = [],
-  view?: NodeView,
+  view = listingView(snapshot),
 ): Coverage {
   const gaps = [...(sourceKind === 'file' ? [] : startupGaps(snapshot)), ...listingGaps(snapshot, view), ...more];
   return snapshotCoverage(snapshot, gaps, view);

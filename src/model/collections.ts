@@ -13,7 +13,7 @@ export function unique<T>(items: Iterable<T>): T[] {
 
 /** Most lists are in order already, and are then not copied. */
 function isAscending(items: number[] | string[]): boolean {
-  return items.every((item, at) => at === 0 || (items[at - 1] as typeof item) < item);
+  return items.length < 2 || items.every((item, at) => at === 0 || (items[at - 1] as typeof item) < item);
 }
 
 export function sortedNumbers(numbers: number[]): number[] {

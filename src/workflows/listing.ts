@@ -21,6 +21,11 @@ import { statusWord } from '../view/pod-state.ts';
 import { podTable } from '../view/pods.ts';
 import { sourceGaps } from '../view/source-gaps.ts';
 
+/** A plain List is printed without a view. */
+export function listingView(snapshot: Snapshot): NodeView | undefined {
+  return snapshot.podList || snapshot.pods.some(hasClaims) ? viewOf(snapshot) : undefined;
+}
+
 /** Warns of a kubelet that has just started, for commands that do not wait for it. */
 export function startupGaps(live: Snapshot): Gap[] {
   const message = `The kubelet started ${formatDuration(Math.max(0, kubeletAge(live) ?? 0))} ago, and may not list every pod yet.`;
@@ -33,10 +38,8 @@ export function pointerToCheck([first, ...rest]: Finding[]): string[] {
   return first ? [`${first.message} See \`podres check\`${more}.`] : [];
 }
 
-export function listingGaps(snapshot: Snapshot, known?: NodeView): Gap[] {
-  const { pods, podList } = snapshot;
-  const showsClaims = pods.some(hasClaims);
-  const view = podList || showsClaims ? (known ?? viewOf(snapshot)) : null;
+export function listingGaps(snapshot: Snapshot, view = listingView(snapshot)): Gap[] {
+  const { pods } = snapshot;
   // With these findings the table would mislead: it lacks devices that are in use, or is full of repeats.
   const results = view && [
     runCheck('duplicate-entries', duplicateEntries, view),
@@ -49,7 +52,7 @@ export function listingGaps(snapshot: Snapshot, known?: NodeView): Gap[] {
   return [
     ...sourceGaps(snapshot, 'The source'),
     ...(pods.some(({ name }) => name === null) ? [newGap('pods-unidentified', nameless)] : []),
-    ...(showsClaims ? wholeClaimGaps(snapshot) : []),
+    ...(pods.some(hasClaims) ? wholeClaimGaps(snapshot) : []),
     ...pointerToCheck(alarms).map((message) => cannotTell('see-check', message)),
   ];
 }

@@ -70,9 +70,14 @@ function otherNamesHolders(device: KubeletDevice): Witnessed[] {
   return [...parts, ...(row.ids.length > 1 ? holdersOfRow({ ...row, ids: without(row.ids, [device]) }) : []), ...whole];
 }
 
-function entryOf(device: KubeletDevice, node: string | null): Omit<InventoryDevice, 'state' | 'holders'> {
+function entryOf(
+  device: KubeletDevice,
+  node: string | null,
+  state: InventoryDevice['state'],
+  holders: InventoryDevice['holders'],
+): InventoryDevice {
   const { resource, id, numaNodes } = device;
-  return { node, resource, id, names: namesOfDevice(device), numaNodes };
+  return { node, resource, id, names: namesOfDevice(device), numaNodes, state, holders };
 }
 
 /** Later containers reuse an init container's devices. The rest stay with the pod, and List does not show them. */
@@ -117,10 +122,8 @@ export function unnamedDevices({ node, deviceIds }: NodeView): InventoryDevice[]
     const uses = kind === 'devices' && !isNamed ? given.filter(isUnrecorded) : [];
     return groupsOf(uses, ({ resource }) => resource).map(
       (group): InventoryDevice => ({
-        ...entryOf(device, node),
+        ...entryOf(device, node, 'unrecorded', witnessedHolders(group.map(asWitnessed))),
         resource: group[0].resource,
-        state: 'unrecorded',
-        holders: witnessedHolders(group.map(asWitnessed)),
       }),
     );
   });
@@ -143,7 +146,7 @@ export function pluginDevices(view: NodeView): InventoryDevice[] {
       const isGivenUp = own.length === 0 || given.some((use) => isUnrecorded(use) || use.state === 'ending');
       return isGivenUp && recorded.length === 0 ? 'unrecorded' : 'held';
     };
-    return { ...entryOf(device, view.node), state: stateOf(), holders };
+    return entryOf(device, view.node, stateOf(), holders);
   });
 }
 
@@ -265,7 +268,10 @@ function podsWithUnseenClaims(view: NodeView): PodRow[] {
     if (!status || isTerminal(status.phase) || !status.containers.some(asksForClaims)) return false;
     const used = containers.flatMap(({ claimed }) => claimed.map(({ claim }) => claim));
     const seen = new Set([...used, ...[...claimsOf(listEntry ? [listEntry] : []), ...reservedClaims].map(claimLabel)]);
-    return seen.size === 0 || status.claimNames.some(({ name }) => !seen.has(claimLabel({ ...status, name })));
+    return (
+      seen.size === 0 ||
+      status.claimNames.some(({ name }) => !seen.has(claimLabel({ namespace: status.namespace, name })))
+    );
   });
 }
 
@@ -308,17 +314,14 @@ export function claimInventory(view: NodeView): ClaimInventory {
     overlaps(slice) ||
     view.unusablePools.some(({ resource, pool }) => resource === slice.resource && pool === slice.pool);
   const idleEntry = (device: KubeletDevice): InventoryDevice => {
-    const entry = { ...entryOf(device, view.node), holders: claimHolders(device, view) };
-    if (isBroken(device) || (device.slice && isWithheld(device.slice))) return { ...entry, state: 'unavailable' };
+    const entry = entryOf(device, view.node, 'unavailable', claimHolders(device, view));
+    if (isBroken(device) || (device.slice && isWithheld(device.slice))) return entry;
     const others = witnessedHolders(otherNamesHolders(device));
     if (others.length > 0) return { ...entry, state: 'unrecorded', holders: [...others, ...entry.holders] };
     return { ...entry, state: isComplete && device.slice ? 'free' : 'unknown' };
   };
-  const takenEntry = (device: KubeletDevice): InventoryDevice => ({
-    ...entryOf(device, view.node),
-    state: isBroken(device) ? 'unavailable' : 'held',
-    holders: claimHolders(device, view),
-  });
+  const takenEntry = (device: KubeletDevice): InventoryDevice =>
+    entryOf(device, view.node, isBroken(device) ? 'unavailable' : 'held', claimHolders(device, view));
   const drivers = new Set(all.flatMap(({ slice }) => slice?.resource ?? []));
   const message = `No DRA device is called free: nothing shows the devices of ${someOf(unseen, 3)}.`;
   return {

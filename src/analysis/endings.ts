@@ -6,13 +6,14 @@ import { isTerminal } from '../model/pod.ts';
 import { formatAge } from '../model/quantity.ts';
 import type { ContainerStatus } from '../model/schema/pod-list.ts';
 import type { Finding } from '../model/schema/report.ts';
+import type { RuntimeContainer } from '../model/schema/runtime.ts';
 import { STARTUP_MS, TRANSIT_MS } from '../model/snapshot.ts';
 import { isBooting, isDownSinceReboot } from '../view/awaited.ts';
 import type { Comparison } from '../view/comparison.ts';
 import { pinnedDemandsOf } from '../view/demand.ts';
 import { ageMs, listsEveryPod } from '../view/node-facts.ts';
 import { mayHaveDevices, type NodeView } from '../view/node-view.ts';
-import { EXIT_CODE_UNKNOWN, endedInShutdown, wasEndedOnPurpose, wasKilled } from '../view/pod-state.ts';
+import { EXIT_CODE_UNKNOWN, endedInShutdown, outlivedByMs, wasEndedOnPurpose, wasKilled } from '../view/pod-state.ts';
 import type { ContainerRow, PodRow, Run } from '../view/rows.ts';
 import type { DiffContext } from './checks/check.ts';
 import type { FindingData } from './words.ts';
@@ -28,6 +29,8 @@ export type Ending =
 const RIGHT_AFTER_MS = 10_000;
 /** A pod that was deleted leaves List within this time of its end. */
 const REMOVAL_MS = 2000;
+/** A shutdown sends SIGKILL last, to all remaining containers within this time. */
+const SIGKILL_MS = 2000;
 /** The API server's default. */
 const EVENT_TTL_MS = 3_600_000;
 /** From this version the kubelet logs every pod that it rejects. */
@@ -59,9 +62,26 @@ function appsOf({ containers }: PodRow): ContainerRow[] {
   return containers.filter(({ status }) => status?.role === 'app');
 }
 
-/** It ran in BEFORE, and was then killed. */
+function attemptsIn({ containers }: NodeView): RuntimeContainer[] {
+  return containers.flatMap(({ attempts }) => attempts);
+}
+
+/**
+ * A job's container got SIGKILL under an earlier kubelet, as for want of memory, and the other pods ran on. Without the
+ * pod list, only a long time without a restart shows that it is a job's.
+ */
+function wasKilledAlone({ pod: { status, uid }, hasRestarted }: ContainerRow, run: Run, view: NodeView): boolean {
+  const isJob = status ? status.restartPolicy === 'Never' : !hasRestarted;
+  if (!isJob || run.exitCode !== 137 || at(run.finishedAt) > at(view.kubeletStartedAt)) return false;
+  return outlivedByMs(run, uid, attemptsIn(view)) > (status ? SIGKILL_MS : TRANSIT_MS) && !endedAtStart(run, view);
+}
+
+/** It ran in BEFORE, and a restart or reboot may have killed it. */
 function wasCutOff(pod: PodRow, diff: DiffContext | null): boolean {
-  return Boolean(diff?.before.podOf(pod).isRunning) && appsOf(pod).some(({ lastRun }) => lastRun && wasKilled(lastRun));
+  if (!diff?.before.podOf(pod).isRunning) return false;
+  return appsOf(pod).some(
+    (each) => each.lastRun && wasKilled(each.lastRun) && !wasKilledAlone(each, each.lastRun, diff.after),
+  );
 }
 
 /** A former kubelet admitted it, and its containers are removed already. Those of a killed pod stay for a minute. */
@@ -86,24 +106,15 @@ function hadFinished(pod: PodRow, view: NodeView, diff: DiffContext | null): boo
   if (pod.status.restartPolicy === 'Always') return false;
   const earlier = diff?.before.podOf(pod).status;
   if (earlier && isTerminal(earlier.phase) && !earlier.reason && pod.phase === 'Failed') return true;
-  const endedEarlier = ({ lastRun: run }: ContainerRow): boolean => {
+  const endedEarlier = (container: ContainerRow): boolean => {
+    const run = container.lastRun;
     if (!run || (run.exitCode && pod.status?.restartPolicy === 'OnFailure')) return false;
     // Without the time of the kubelet's start, only a clean exit shows it.
     if (!view.kubeletStartedAt) return run.exitCode === 0;
-    if (isClearedByEvents(pod, run, view)) return true;
-    return (
-      at(run.finishedAt) < at(view.kubeletStartedAt) &&
-      !endedAtStart(run, view, wasKilled(run) ? STARTUP_MS.pods : RIGHT_AFTER_MS) &&
-      !(
-        wasKilled(run) &&
-        (!view.hasAllContainers ||
-          endedInShutdown(
-            run,
-            pod.uid,
-            view.containers.flatMap(({ attempts }) => attempts),
-          ))
-      )
-    );
+    if (isClearedByEvents(pod, run, view) || wasKilledAlone(container, run, view)) return true;
+    if (!(at(run.finishedAt) < at(view.kubeletStartedAt))) return false;
+    if (!wasKilled(run)) return !endedAtStart(run, view, RIGHT_AFTER_MS);
+    return view.hasAllContainers && !endedAtStart(run, view) && !endedInShutdown(run, pod.uid, attemptsIn(view));
   };
   if (hasNoContainerLeft(pod, view, diff)) return true;
   return !(diff?.rebooted && wasCutOff(pod, diff)) && appsOf(pod).length > 0 && appsOf(pod).every(endedEarlier);
@@ -162,7 +173,8 @@ function seemsStopped(pod: PodRow, view: NodeView): boolean {
 }
 
 /** Decided by when the container ended and by whether its pod was at risk. A stopped container can exit with 0 too. */
-function endedByItself({ pod, hasRestarted }: ContainerRow, run: Run, diff: DiffContext): boolean {
+function endedByItself(container: ContainerRow, run: Run, diff: DiffContext): boolean {
+  const { pod, hasRestarted } = container;
   const { before, after, rebooted, watched } = diff;
   const [start, end] = [at(after.kubeletStartedAt), at(run.finishedAt)];
   if (at(run.startedAt) > start || (watched && end > watched.stoppedByMs)) return true;
@@ -171,10 +183,11 @@ function endedByItself({ pod, hasRestarted }: ContainerRow, run: Run, diff: Diff
   const runsForEver = pod.status?.restartPolicy === 'Always';
   if (!hasRestarted && !runsForEver && run.exitCode === 0 && end < lastSeen && lastSeen < start) return true;
   if (rebooted) {
+    if (wasKilled(run)) return wasKilledAlone(container, run, after);
     // A shutdown asks every container to stop, so a clean exit counts only well before it, or by the pod's status.
-    const ends = after.containers.flatMap(({ attempts }) => attempts.map(({ finishedAt }) => at(finishedAt)));
+    const ends = attemptsIn(after).map(({ finishedAt }) => at(finishedAt));
     const shutdown = ends.reduce((last, each) => (each < start ? Math.max(last, each) : last), 0);
-    return !wasKilled(run) && (end < shutdown - TRANSIT_MS || isTerminal(pod.status?.phase ?? null));
+    return end < shutdown - TRANSIT_MS || isTerminal(pod.status?.phase ?? null);
   }
   if (endedAtStart(run, after, watched ? watched.stoppedByMs - start : undefined)) {
     if (!runsForEver && isClearedByEvents(pod, run, after)) return true;

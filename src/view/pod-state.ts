@@ -18,15 +18,18 @@ function latestAttempt(container: ContainerRow): RuntimeContainer | undefined {
 /** A shutdown ends all containers within this time of each other. */
 const SHUTDOWN_MS = 10_000;
 
+/** How long the last of the other pods' containers ran on after it. Negative if they had all ended before. */
+export function outlivedByMs(run: Run, uid: string | null, all: RuntimeContainer[]): number {
+  const end = Date.parse(run.finishedAt ?? '');
+  const ends = all
+    .filter((each) => each.uid !== uid && each.exitCode !== EXIT_CODE_UNKNOWN && Date.parse(each.startedAt ?? '') < end)
+    .map(({ finishedAt }) => (finishedAt ? Date.parse(finishedAt) : Number.POSITIVE_INFINITY));
+  return Math.max(...ends) - end;
+}
+
 /** Whether the other pods' containers ended with it. A kill for want of memory leaves them running. */
 export function endedInShutdown(run: Run, uid: string | null, all: RuntimeContainer[]): boolean {
-  const end = Date.parse(run.finishedAt ?? '');
-  const others = all.filter(
-    (each) => each.uid !== uid && each.exitCode !== EXIT_CODE_UNKNOWN && Date.parse(each.startedAt ?? '') < end,
-  );
-  const endsAfter = (time: number): boolean =>
-    others.some(({ finishedAt }) => !finishedAt || Date.parse(finishedAt) >= time);
-  return run.exitCode === EXIT_CODE_UNKNOWN || (!endsAfter(end + SHUTDOWN_MS) && endsAfter(end - SHUTDOWN_MS));
+  return run.exitCode === EXIT_CODE_UNKNOWN || Math.abs(outlivedByMs(run, uid, all)) < SHUTDOWN_MS;
 }
 
 /** The kubelet stops a pod's sandbox when the pod ends. A reboot stops it too, and the pod has then not finished. */

@@ -121,6 +121,30 @@ it.each([
   expect(result.gaps.some(({ reason }) => reason === 'in-transit')).toBe(isInTransit);
 });
 
+it.each([
+  ['a job, 4 s', 'Never', {}, 137, '10:50:04', false],
+  ['a job, 1 s', 'Never', {}, 137, '10:50:01', true],
+  ['a job, with SIGTERM 4 s', 'Never', {}, 143, '10:50:04', true],
+  ['of unknown kind, 4 s', null, {}, 137, '10:50:04', true],
+  ['of unknown kind, 5 min', null, {}, 137, '10:55:00', false],
+  ['in a crash loop, 5 min', null, { attempt: 9 }, 137, '10:55:00', true],
+])('blames a reboot or not for a pod that was killed (%s before the others)', (_, policy, run, code, end, isBlamed) => {
+  const runs = lives({
+    a: [{ ...RAN, ...run, ...exited(code, '2026-03-01T10:50:00.000Z') }],
+    x: [{ ...RAN, ...exited(137, `2026-03-01T${end}.000Z`) }, { attempt: 1 }],
+  });
+  const alarms = (fields) => {
+    const pods = policy && failed({ uid: 'ua', restartPolicy: policy, ...specs({ role: 'app' }), ...fields });
+    const { findings } = diff(
+      given(before, lives({ a: [RAN], x: [RAN] })),
+      given(listed(REBOOTED), { ...runs, ...pods }),
+    );
+    return findings.filter(({ pod, severity }) => pod === 'a' && severity !== 'note');
+  };
+  expect(alarms({}).length > 0).toBe(isBlamed);
+  expect(alarms({ reason: 'UnexpectedAdmissionError' }).length > 0).toBe(isBlamed);
+});
+
 const forEver = (phase, fields = {}) => podList(status('a', phase, { restartPolicy: 'Always', ...fields }));
 
 it.each([

@@ -134,8 +134,8 @@ export function asCpuset(text: string | null | undefined): string | null {
   return text && CPUSET.test(text) ? text : null;
 }
 
-/** For a running container. The cpuset in `config` is not used, because it does not follow the kubelet's updates. */
-export function detailsOf(info: Info, statusCpuset: string | null | undefined): RunDetails {
+/** The cpuset in `config` is not used, because it does not follow the kubelet's updates. */
+export function detailsOf(state: RuntimeContainer['state'], info: Info, statusCpuset?: string | null): RunDetails {
   const cpuset = asCpuset(statusCpuset) ?? asCpuset(info.runtimeSpec?.linux?.resources?.cpu?.cpus);
-  return { pid: info.pid || null, cpuset, given: givenBy(info) };
+  return state === 'running' ? { pid: info.pid || null, cpuset, given: givenBy(info) } : { ...NO_DETAILS, cpuset };
 }

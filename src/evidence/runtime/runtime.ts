@@ -12,7 +12,7 @@ import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { isGpuUuid, parentOf } from '../../model/vendors.ts';
 import { knownDevices } from '../hardware.ts';
 import type { EvidenceKind } from '../kind.ts';
-import { detailsOf, infoSchema, NO_DETAILS, runtimeNameOf } from './info.ts';
+import { detailsOf, infoSchema, runtimeNameOf } from './info.ts';
 
 /** A container only moves forward in this order. `unknown` ranks below the states that say more. */
 const LIFE: RuntimeContainer['state'][] = ['created', 'unknown', 'running', 'exited'];
@@ -86,7 +86,7 @@ function runtimeOf({ status, info }: v.InferOutput<typeof inspectedSchema>): Run
   const state = RUNTIME_STATES.find((each) => STATE_PREFIX + each.toUpperCase() === status.state) ?? 'unknown';
   const times = { createdAt, startedAt, finishedAt };
   const exitCode = state === 'exited' ? status.exitCode : null;
-  const details = state === 'running' ? detailsOf(info, status.resources?.linux?.cpusetCpus) : NO_DETAILS;
+  const details = detailsOf(state, info, status.resources?.linux?.cpusetCpus);
   return {
     name: runtimeNameOf(info),
     isWhole: false,

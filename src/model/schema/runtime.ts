@@ -60,11 +60,11 @@ const container = v.object({
   finishedAt: maybeText,
   /** Null until it has exited, and where the runtime gave no status. */
   exitCode: v.nullable(v.number()),
-  /** This and the fields below are null unless it is running. */
+  /** Null unless it is running. */
   pid: v.nullable(wholeNumber),
   /** The CPUs that the runtime last gave it, such as `0,4-7`. */
   cpuset: v.nullable(cpusetSchema),
-  /** The devices that it was started with. Also null where the runtime does not report them. */
+  /** The devices that it was started with. Null unless it is running and the runtime reports them. */
   given: v.nullable(given),
 });
 

@@ -228,4 +228,12 @@ describe('looking again', () => {
     expect((await collect(pinned)).containers.map(({ cpuset }) => cpuset)).toEqual(['1', '0,2', '0']);
     expect(statusCalls(runtime)).toEqual(['ContainerStatus ua-main', 'ContainerStatus ub-main']);
   });
+
+  it('keeps the last cpuset of an exited container, and reads it once', async () => {
+    const pinned = node([pod('a', cpus(1))]);
+    const { collect, runtime } = await collecting(answersWith([inspected('a', { state: 'EXITED', cpuset: '1' })]));
+    await collect(pinned);
+    expect((await collect(pinned)).containers).toMatchObject([{ state: 'exited', cpuset: '1' }]);
+    expect(statusCalls(runtime)).toEqual(['ContainerStatus ua-main']);
+  });
 });

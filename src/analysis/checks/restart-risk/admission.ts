@@ -2,7 +2,8 @@
 // rejects each that has a container which asks for a device and is not running. In two cases it also counts a pod's own
 // CPUs or memory as taken.
 import { resourcesIn } from '../../../model/allocation.ts';
-import { common, compareText, groupsOf, keyOf, once, sum } from '../../../model/collections.ts';
+import { common, compareText, groupsOf, keyOf, once, sum, unique, without } from '../../../model/collections.ts';
+import { parseCpuSet } from '../../../model/cpu-set.ts';
 import { CPU } from '../../../model/enums.ts';
 import { recordedIds } from '../../../view/containers.ts';
 import { pinnedDemandsOf, podDemandOf } from '../../../view/demand.ts';
@@ -91,6 +92,17 @@ function podLevelRisks(pod: PodRow, { kubelet: { minor }, sources }: NodeView): 
     : [];
 }
 
+/** How many CPUs a kubelet before 1.32 pins again for a finished pod. Without the pod list: those that it last ran on. */
+function cpusOfFinished({ status, listEntry, entries, containers }: PodRow, { kubelet, cpus }: NodeView): number {
+  // From 1.34, v1 does not list a finished pod.
+  const isAdmitted = kubelet.minor ? kubelet.minor < SKIPS_FINISHED_FROM : listEntry?.listedBy.includes('v1');
+  if (!isAdmitted || entries.cpus) return 0;
+  if (status) return podDemandOf(status, kubelet).find(({ kind }) => kind === 'cpus')?.amount ?? 0;
+  const ranOn = containers.map(({ attempts }) => parseCpuSet(attempts.at(-1)?.cpuset ?? ''));
+  // The shared pool always has a reserved CPU.
+  return unique(ranOn.filter((ids) => without(ids, cpus.allocatable ?? []).length === 0).flat()).length;
+}
+
 /**
  * From 1.27 to 1.36 the kubelet counts free cores before it reads its checkpoint (kubernetes/kubernetes#129078).
  * `taken` has the CPUs that older, finished pods were given again.
@@ -105,9 +117,7 @@ function ownCpuRisks(pod: PodRow, view: NodeView, supply: () => Supply, taken: M
   if (unused === null) return [];
   const free = unused - (taken.get(CPU) ?? 0);
   if (pod.isFinished) {
-    const demands =
-      pod.status && !pod.entries.cpus && minor < SKIPS_FINISHED_FROM ? podDemandOf(pod.status, kubelet) : [];
-    const asked = demands.find(({ kind }) => kind === 'cpus')?.amount ?? 0;
+    const asked = cpusOfFinished(pod, view);
     if (asked <= free) taken.set(CPU, unused - free + asked);
     return [];
   }
@@ -164,7 +174,8 @@ export function riskFinder(view: NodeView, isReboot: boolean): (pod: PodRow) => 
   const supply = once(() => supplyOf(view));
   const taken = new Map<string, number>();
   // The kubelet admits the oldest pod first.
-  const byAge = (a: PodRow, b: PodRow): number => compareText(a.status?.createdAt ?? null, b.status?.createdAt ?? null);
+  const createdAt = ({ status, sandbox }: PodRow): string | null => (status ?? sandbox)?.createdAt ?? null;
+  const byAge = (a: PodRow, b: PodRow): number => compareText(createdAt(a), createdAt(b));
   const { config, memoryPolicy } = view.kubelet;
   const inOrder = config?.cpuOptions['full-pcpus-only'] || memoryPolicy === 'Static' ? view.pods.toSorted(byAge) : [];
   const ownRisks = (pod: PodRow): Risk[] => [

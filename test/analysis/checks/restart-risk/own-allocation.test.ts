@@ -30,7 +30,25 @@ const withFinishedJob = (version: string, createdAt: string) => (snapshot) => {
   snapshot.podList.push({ ...running, name: 'job', uid: 'job', phase: 'Succeeded', restartPolicy: 'Never', createdAt });
 };
 
+/** The same from the node alone, where the runtime has the CPUs that the job last ran on. */
+const withExitedJob =
+  (cpuset: string, createdAt = '2020-01-01T00:00:00.000Z', listedBy = ['v1', 'v1alpha1']) =>
+  (snapshot) => {
+    withAnotherCpu(true)(snapshot);
+    const { runtime, config, hardware } = snapshot.evidence;
+    const job = { namespace: 'default', name: 'job', uid: 'job' };
+    const ended = { state: 'exited', exitCode: 0, finishedAt: snapshot.capturedAt, pid: null, given: null };
+    runtime.pods.push({ ...job, isReady: false, createdAt });
+    runtime.containers.push({ ...runtime.containers[0], id: 'job', pod: 'job', uid: 'job', ...ended, cpuset });
+    snapshot.pods.push({ ...snapshot.pods[0], ...job, phase: null, listedBy, containers: [] });
+    Object.assign(snapshot, { podList: null, evidence: { runtime, config, hardware } });
+  };
+
 it.each([
+  ['beside an older job that ran on pinned CPUs', withExitedJob('1-2'), ['db-a1']],
+  ['beside a younger job that ran on pinned CPUs', withExitedJob('1-2', '2040-01-01T00:00:00.000Z'), []],
+  ['beside an older job that ran in the shared pool', withExitedJob('0-3'), []],
+  ['beside an older job that v1 does not list', withExitedJob('1-2', undefined, ['v1alpha1']), []],
   ['beside an older finished job on 1.31', withFinishedJob('v1.31.0', '2020-01-01T00:00:00Z'), ['db-a1']],
   ['beside a younger finished job on 1.31', withFinishedJob('v1.31.0', '2040-01-01T00:00:00Z'), []],
   ['beside an older finished job on 1.32', withFinishedJob('v1.32.0', '2020-01-01T00:00:00Z'), []],

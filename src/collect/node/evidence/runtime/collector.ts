@@ -32,7 +32,7 @@ async function withFreshCpuset(cri: Cri, container: RuntimeContainer): Promise<R
   // Before 1.6.9, containerd has the cpuset only in the verbose answer.
   const cpuset = asCpuset(reply.status?.resources?.linux?.cpusetCpus);
   const verbose = cpuset === null ? await cri.status(container.id, true) : null;
-  return { ...container, cpuset: verbose ? detailsOf(infoIn(verbose), null).cpuset : cpuset };
+  return { ...container, cpuset: verbose ? detailsOf(container.state, infoIn(verbose)).cpuset : cpuset };
 }
 
 /** A container's devices never change, but its CPUs do. They are read again if it is pinned or runs on pinned CPUs. */
@@ -44,8 +44,8 @@ function cpusMatterIn({ pods }: Snapshot): (container: RuntimeContainer) => bool
   const cpus = new Set(pinned.flatMap(({ cpuIds }) => cpuIds));
   // Cached, because nearly all containers have the same shared cpuset.
   const overlaps = oncePer((cpuset: string) => parseCpuSet(cpuset).some((id) => cpus.has(id)));
-  return ({ namespace, pod, name, cpuset }: RuntimeContainer): boolean => {
-    if (cpuset === null || pinned.length === 0) return false;
+  return ({ namespace, pod, name, state, cpuset }: RuntimeContainer): boolean => {
+    if (state !== 'running' || cpuset === null || pinned.length === 0) return false;
     return overlaps(cpuset) || names.has(keyOf(namespace, pod, name));
   };
 }

@@ -71,6 +71,6 @@ export function withStatus(
     startedAt: timeOf(status.startedAt),
     finishedAt: timeOf(status.finishedAt),
     exitCode: state === 'exited' ? status.exitCode : null,
-    ...(state === 'running' ? detailsOf(info, status.resources?.linux?.cpusetCpus) : NO_DETAILS),
+    ...detailsOf(state, info, status.resources?.linux?.cpusetCpus),
   };
 }

@@ -17,7 +17,8 @@ type Policies = Pick<KubeletFacts, 'cpuPolicy' | 'memoryPolicy'>;
 
 /** Only a Guaranteed pod is pinned, and only to whole CPUs. The status of a rejected pod can lack its class. */
 export function pinnedDemandsOf(pod: PodStatus, container: ContainerStatus, policies: Policies): PinnedDemand[] {
-  if ((pod.qosClass ?? 'Guaranteed') !== 'Guaranteed') return [];
+  const pins = policies.cpuPolicy === 'static' || policies.memoryPolicy === 'Static';
+  if (!pins || (pod.qosClass ?? 'Guaranteed') !== 'Guaranteed') return [];
   const cpus = (container.milliCpus ?? 0) / 1000;
   const memory = policies.memoryPolicy === 'Static' ? container.memory : [];
   const demands: PinnedDemand[] = [

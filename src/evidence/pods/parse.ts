@@ -2,7 +2,7 @@
 import * as v from 'valibot';
 import { isTree } from '../../formats/tree.ts';
 import { validated } from '../../formats/validate.ts';
-import { compareText, indexBy, sortedText, unique } from '../../model/collections.ts';
+import { compareText, indexBy, oncePer, sortedText, unique } from '../../model/collections.ts';
 import { CONTAINER_STATES, CPU } from '../../model/enums.ts';
 import { isAdmissionFailure, isTerminal } from '../../model/pod.ts';
 import { parseQuantity } from '../../model/quantity.ts';
@@ -18,6 +18,10 @@ function isExtendedResource(name: string): boolean {
   return name.includes('/') && !name.includes('kubernetes.io/');
 }
 
+// A cluster has few distinct quantities.
+const unitsOf = oncePer((quantity: unknown) => parseQuantity(String(quantity)));
+const millisOf = oncePer((quantity: unknown) => parseQuantity(String(quantity), 1000));
+
 /** During a resize the spec has the desired resources, and the status has what the kubelet has admitted. */
 function requestsOf(
   { name, resources }: ContainerSpec,
@@ -29,8 +33,8 @@ function requestsOf(
     .filter(({ containerName }) => containerName === name)
     .map(({ resourceName }) => resourceName);
   const amounts = Object.entries({ ...resources.limits, ...resources.requests, ...reported?.allocatedResources })
-    .map(([resource, quantity]) => ({ resource, count: parseQuantity(String(quantity), resource === CPU ? 1000 : 1) }))
-    .flatMap(({ resource, count }) => (count === null ? [] : { resource, count }))
+    .map(([resource, quantity]) => ({ resource, count: resource === CPU ? millisOf(quantity) : unitsOf(quantity) }))
+    .filter((amount): amount is { resource: string; count: number } => amount.count !== null)
     .sort((a, b) => compareText(a.resource, b.resource));
   // The managers pin nothing for the containers of a pod that has resources of its own.
   const pinnable = Object.keys({ ...spec.resources.limits, ...spec.resources.requests }).length > 0 ? [] : amounts;
@@ -67,10 +71,9 @@ function claimNamesOf({ spec, status }: PodObject): PodStatus['claimNames'] {
 
 /** A rejected pod's status often has no QoS class. A missing request equals its limit. */
 function isGuaranteed({ spec }: PodObject): boolean {
-  const amountOf = (quantity: unknown): number | null => parseQuantity(String(quantity), 1000);
   const isFixed = ({ resources: { limits, requests } }: ContainerSpec, resource: string): boolean =>
-    Boolean(amountOf(limits[resource])) &&
-    amountOf(requests[resource] ?? limits[resource]) === amountOf(limits[resource]);
+    Boolean(millisOf(limits[resource])) &&
+    millisOf(requests[resource] ?? limits[resource]) === millisOf(limits[resource]);
   const all = [...spec.initContainers, ...spec.containers];
   return all.length > 0 && all.every((container) => isFixed(container, CPU) && isFixed(container, 'memory'));
 }

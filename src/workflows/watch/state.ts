@@ -27,8 +27,8 @@ const IMMEDIATE: Code[] = ['pod-added', 'allocation-gained'];
 /** On a node that keeps changing, findings are reported after this many polls even if unconfirmed. */
 const MOST_POLLS_IN_DOUBT = 3;
 
-/** A node on which nothing changes is judged again after this time. */
-const UNCHANGED_MS = 5000;
+/** An unchanged node is judged again after this time: soon in the minute after a change, and then seldom. */
+const UNCHANGED_MS = { soon: 5000, seldom: 30_000 };
 
 /** The time from when a new kubelet lists its pods until it has stopped those that it rejected. */
 const LISTED_TO_STOPPED_MS = 10_000;
@@ -44,6 +44,7 @@ export interface WatchState {
   /** The last snapshot that was accepted. */
   baseline: Snapshot;
   fingerprint: string;
+  changedAtMs: number;
   /** The last one that was also compared. It differs from `baseline` only in its time. */
   lastCompared: Pick<Poll, 'snapshot' | 'atMs'>;
   losses: Allocation[];
@@ -83,6 +84,7 @@ export function startWatch(baseline: Snapshot, atMs: number): WatchState {
   return {
     baseline,
     fingerprint: fingerprintOf(baseline),
+    changedAtMs: atMs,
     lastCompared: { snapshot: baseline, atMs },
     losses: [],
     deferred: NOTHING_DEFERRED,
@@ -101,8 +103,9 @@ export function isSettled({ isDown, lastAnswer, baseline, deferred }: WatchState
 }
 
 /** Time alone can bring a finding, as when a pod has been stuck for two minutes. */
-function isDue({ deferred: { awaited, pending }, lastCompared }: WatchState, atMs: number): boolean {
-  return awaited.size + pending.size > 0 || atMs - lastCompared.atMs >= UNCHANGED_MS;
+function isDue({ deferred: { awaited, pending }, lastCompared, changedAtMs }: WatchState, atMs: number): boolean {
+  const pauseMs = UNCHANGED_MS[atMs - changedAtMs < 60_000 ? 'soon' : 'seldom'];
+  return awaited.size + pending.size > 0 || atMs - lastCompared.atMs >= pauseMs;
 }
 
 /** A loss is forgotten when its pod goes, finishes or has the devices again. So memory does not grow with time. */
@@ -177,6 +180,7 @@ function compared(state: WatchState, poll: Poll): Step {
   return {
     state: {
       ...agreed,
+      changedAtMs: fingerprint === state.fingerprint ? state.changedAtMs : atMs,
       lastCompared: poll,
       losses: [...remembered, ...losses],
       deferred,

@@ -238,3 +238,11 @@ it('reports a rejected pod that keeps running, although only time has passed', (
   const polls = Object.fromEntries(seconds.map((second) => [second, taken(second, leftRunning)]));
   expect(watchOver(taken(5, leftRunning), polls).said).toEqual([expect.stringContaining('warning orphan-container a')]);
 });
+
+it('judges an unchanged node often for a minute, and then every 30 s until it changes', () => {
+  const judgedAt = (end: number) => {
+    const polls = Array.from({ length: end }, (_, index) => [index + 1, index < 119 ? BOTH : { ...BOTH, node: 'new' }]);
+    return watchOver(BOTH, Object.fromEntries(polls)).state.lastCompared.atMs / 1000;
+  };
+  expect([4, 12, 84, 119, 127].map(judgedAt)).toEqual([0, 10, 55, 115, 125]);
+});

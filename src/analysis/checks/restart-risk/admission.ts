@@ -96,7 +96,7 @@ function podLevelRisks(pod: PodRow, { kubelet: { minor }, sources }: NodeView): 
 function cpusOfFinished({ status, listEntry, entries, containers }: PodRow, { kubelet, cpus }: NodeView): number {
   // From 1.34, v1 does not list a finished pod.
   const isAdmitted = kubelet.minor ? kubelet.minor < SKIPS_FINISHED_FROM : listEntry?.listedBy.includes('v1');
-  if (!isAdmitted || entries.cpus) return 0;
+  if (!isAdmitted || entries.cpus || !(status ?? listEntry)) return 0;
   if (status) return podDemandOf(status, kubelet).find(({ kind }) => kind === 'cpus')?.amount ?? 0;
   const ranOn = containers.map(({ attempts }) => parseCpuSet(attempts.at(-1)?.cpuset ?? ''));
   // The shared pool always has a reserved CPU.

@@ -44,7 +44,17 @@ const withExitedJob =
     Object.assign(snapshot, { podList: null, evidence: { runtime, config, hardware } });
   };
 
+/** The runtime keeps the containers of a deleted pod for a while. */
+const withDeletedJob = (snapshot) => {
+  const { node } = snapshot.evidence;
+  withExitedJob('1-2')(snapshot);
+  snapshot.pods.pop();
+  snapshot.evidence.node = node;
+  withVersion('v1.31.0')(snapshot);
+};
+
 it.each([
+  ['beside the container of a deleted job on 1.31', withDeletedJob, []],
   ['beside an older job that ran on pinned CPUs', withExitedJob('1-2'), ['db-a1']],
   ['beside a younger job that ran on pinned CPUs', withExitedJob('1-2', '2040-01-01T00:00:00.000Z'), []],
   ['beside an older job that ran in the shared pool', withExitedJob('0-3'), []],

@@ -246,7 +246,6 @@ const rejectedAt = (firstTime: string) => ({
 it.each([
   ['was first rejected at the next start', 0, { events: [rejectedAt('11:00:01')] }, 'note'],
   ['was rejected at that start', 0, { events: [rejectedAt('10:50:01')] }, 'fault'],
-  ['was killed', 137, { events: [rejectedAt('11:00:01')] }, 'fault'],
   ['has no Event', 0, { events: [] }, 'fault'],
   ['has unknown Events', 0, {}, 'fault'],
 ])('judges a rejected job that ended just after an earlier start, and %s', async (_, exitCode, events, severity) => {

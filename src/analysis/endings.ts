@@ -51,11 +51,19 @@ export function endedAtStart({ startedAt, finishedAt }: Run, view: NodeView, wit
   return start < end ? from < start : startsAfter(from) > startsAfter(end);
 }
 
-/** A start that stops a pod makes an Event. So an exit under an earlier kubelet, before any such Event, is the pod's own. */
+/** Each rejection makes an Event. So no rejection caused an exit under an earlier kubelet, before any such Event. */
 function isClearedByEvents({ rejection }: PodRow, run: Run, view: NodeView): boolean {
   const end = at(run.finishedAt);
   const wouldShow = view.sources.events && end < at(view.kubeletStartedAt) && view.moment - end < EVENT_TTL_MS;
-  return Boolean(wouldShow) && !wasKilled(run) && (!rejection || end < at(rejection.firstEventAt));
+  return Boolean(wouldShow) && (!rejection || end < at(rejection.firstEventAt));
+}
+
+/** Whether a rejection may have ended it. The pod's first Event decides that, and without one the time of the exit. */
+function mayHaveBeenStopped(pod: PodRow, run: Run, view: NodeView): boolean {
+  // An Event's time is rounded down to the second, in which a job may also have finished.
+  const rejectedAt = at(pod.rejection?.firstEventAt) + (wasKilled(run) ? 0 : 1000);
+  if (rejectedAt <= at(run.finishedAt)) return true;
+  return !isClearedByEvents(pod, run, view) && endedAtStart(run, view, wasKilled(run) ? undefined : RIGHT_AFTER_MS);
 }
 
 function appsOf({ containers }: PodRow): ContainerRow[] {
@@ -70,10 +78,11 @@ function attemptsIn({ containers }: NodeView): RuntimeContainer[] {
  * A job's container got SIGKILL under an earlier kubelet, as for want of memory, and the other pods ran on. Without the
  * pod list, only a long time without a restart shows that it is a job's.
  */
-function wasKilledAlone({ pod: { status, uid }, hasRestarted }: ContainerRow, run: Run, view: NodeView): boolean {
-  const isJob = status ? status.restartPolicy === 'Never' : !hasRestarted;
+function wasKilledAlone({ pod, hasRestarted }: ContainerRow, run: Run, view: NodeView): boolean {
+  const isJob = pod.status ? pod.status.restartPolicy === 'Never' : !hasRestarted;
   if (!isJob || run.exitCode !== 137 || at(run.finishedAt) > at(view.kubeletStartedAt)) return false;
-  return outlivedByMs(run, uid, attemptsIn(view)) > (status ? SIGKILL_MS : TRANSIT_MS) && !endedAtStart(run, view);
+  const wasOutlived = outlivedByMs(run, pod.uid, attemptsIn(view)) > (pod.status ? SIGKILL_MS : TRANSIT_MS);
+  return wasOutlived && !mayHaveBeenStopped(pod, run, view);
 }
 
 /** It ran in BEFORE, and a restart or reboot may have killed it. */
@@ -111,10 +120,9 @@ function hadFinished(pod: PodRow, view: NodeView, diff: DiffContext | null): boo
     if (!run || (run.exitCode && pod.status?.restartPolicy === 'OnFailure')) return false;
     // Without the time of the kubelet's start, only a clean exit shows it.
     if (!view.kubeletStartedAt) return run.exitCode === 0;
-    if (isClearedByEvents(pod, run, view) || wasKilledAlone(container, run, view)) return true;
-    if (!(at(run.finishedAt) < at(view.kubeletStartedAt))) return false;
-    if (!wasKilled(run)) return !endedAtStart(run, view, RIGHT_AFTER_MS);
-    return view.hasAllContainers && !endedAtStart(run, view) && !endedInShutdown(run, pod.uid, attemptsIn(view));
+    if (!(at(run.finishedAt) < at(view.kubeletStartedAt)) || mayHaveBeenStopped(pod, run, view)) return false;
+    if (!wasKilled(run) || wasKilledAlone(container, run, view)) return true;
+    return view.hasAllContainers && !endedInShutdown(run, pod.uid, attemptsIn(view));
   };
   if (hasNoContainerLeft(pod, view, diff)) return true;
   return !(diff?.rebooted && wasCutOff(pod, diff)) && appsOf(pod).length > 0 && appsOf(pod).every(endedEarlier);
@@ -190,7 +198,7 @@ function endedByItself(container: ContainerRow, run: Run, diff: DiffContext): bo
     return end < shutdown - TRANSIT_MS || isTerminal(pod.status?.phase ?? null);
   }
   if (endedAtStart(run, after, watched ? watched.stoppedByMs - start : undefined)) {
-    if (!runsForEver && isClearedByEvents(pod, run, after)) return true;
+    if (!runsForEver && !wasKilled(run) && isClearedByEvents(pod, run, after)) return true;
     const exposure = diff.exposureOf(pod);
     // A watch also sees kills that have other causes, so it blames the restart only for a pod that was exposed to it.
     if (watched && exposure === null) return true;

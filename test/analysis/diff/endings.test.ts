@@ -246,13 +246,28 @@ const rejectedAt = (firstTime: string) => ({
 it.each([
   ['was first rejected at the next start', 0, { events: [rejectedAt('11:00:01')] }, 'note'],
   ['was rejected at that start', 0, { events: [rejectedAt('10:50:01')] }, 'fault'],
+  ['was killed, and first rejected at the next start', 137, { events: [rejectedAt('11:00:01')] }, 'note'],
+  ['was killed, and has unknown Events', 137, {}, 'fault'],
   ['has no Event', 0, { events: [] }, 'fault'],
   ['has unknown Events', 0, {}, 'fault'],
 ])('judges a rejected job that ended just after an earlier start, and %s', async (_, exitCode, events, severity) => {
   const lines = [...startAt(A_START), ...startAt('0301 11:00:00')];
   const log = await logOf(lines.map((line) => line.replace('v1.34.3', 'v1.29.4')));
   const job = failed({ uid: 'ua', reason: 'UnexpectedAdmissionError', restartPolicy: 'Never', ...specs({}) });
-  const runs = lives({ x: [{}], a: [exited(exitCode, '2026-03-01T10:50:05.000Z')] });
+  const runs = lives({ x: [RAN], a: [exited(exitCode, '2026-03-01T10:50:05.000Z')] });
   const snapshot = having(given({ ...listed(), capturedAt: LATER }, { ...job, ...runs }), { log, ...events });
+  expect(linesOf('admission-failed', check(snapshot))).toEqual([expect.stringMatching(`^${severity} a`)]);
+});
+
+it.each([
+  ['before its first rejection', 143, '10:50:06', 'note'],
+  ['by its first rejection', 143, '10:50:05', 'fault'],
+  ['with 0 in the second of its first rejection', 0, '10:50:05', 'note'],
+  ['with 0 after its first rejection', 0, '10:50:04', 'fault'],
+])('judges a job that ended %s, at a start that no log has', (_, exitCode, firstTime, severity) => {
+  const job = failed({ uid: 'ua', reason: 'UnexpectedAdmissionError', restartPolicy: 'Never', ...specs({}) });
+  const runs = lives({ x: [RAN], a: [exited(exitCode, '2026-03-01T10:50:05.500Z')] });
+  const events = [rejectedAt(firstTime)];
+  const snapshot = having(given({ ...listed(), capturedAt: LATER }, { ...job, ...runs }), { events });
   expect(linesOf('admission-failed', check(snapshot))).toEqual([expect.stringMatching(`^${severity} a`)]);
 });

@@ -271,3 +271,14 @@ it.each([
   const snapshot = having(given({ ...listed(), capturedAt: LATER }, { ...job, ...runs }), { events });
   expect(linesOf('admission-failed', check(snapshot))).toEqual([expect.stringMatching(`^${severity} a`)]);
 });
+
+it.each([
+  ['a static pod', 'Node', '11:00:01', []],
+  ['a static pod', 'Node', '11:02:00', ['fault']],
+  ["a StatefulSet's pod", 'StatefulSet', '11:00:01', ['fault']],
+])('judges %s (%s) that was rejected at %s, ran at 11:01 and is gone', (_, controller, time, severities) => {
+  const earlier = given({ ...listed(), capturedAt: LATER }, podList(status('a', 'Running', { uid: 'ua', controller })));
+  const events = [{ ...rejectedAt(time), time: `2026-03-01T${time}.000Z` }];
+  const { findings } = diff(earlier, having(given(unlisted(), podList()), { events }));
+  expect(findings.flatMap(({ code, severity }) => (code === 'admission-failed' ? severity : []))).toEqual(severities);
+});

@@ -4,7 +4,7 @@ import { holderOf } from '../../../model/finding.ts';
 import { missingEvidence } from '../../../model/gap.ts';
 import type { Finding } from '../../../model/schema/report.ts';
 import type { NodeView } from '../../../view/node-view.ts';
-import { isKnownToLive } from '../../../view/pods.ts';
+import { controllerOf, isKnownToLive } from '../../../view/pods.ts';
 import type { PodRow, Rejection } from '../../../view/rows.ts';
 import { endingOf, hadEndedBefore, hasNoContainerLeft, mayHaveFinished, supersededData } from '../../endings.ts';
 import { newFinding } from '../../words.ts';
@@ -20,7 +20,9 @@ function counts(pod: PodRow, { time, isCurrent }: Rejection, diff: DiffContext |
   if (pod.status || (pod.listEntry && !pod.goneBy)) return true;
   if (!diff) return isCurrent && !pod.goneBy;
   const earlier = diff.before.podOf(pod);
-  return isKnownToLive(earlier) || Date.parse(time ?? '') > Date.parse(diff.before.capturedAt ?? '');
+  // A static pod can run on after its rejection, and no controller removes it.
+  const mayBeRemovedForIt = isKnownToLive(earlier) && controllerOf(earlier) !== 'Node';
+  return mayBeRemovedForIt || Date.parse(time ?? '') > Date.parse(diff.before.capturedAt ?? '');
 }
 
 function rejectionFinding(rejected: Rejected): Finding {

@@ -158,8 +158,10 @@ function endingsIn(step: Step, before: View, earlier: Ending[]): { endings: Endi
       continue;
     }
     const isReplacement = !hadRun && !!object?.metadata.ownerReferences && !isStatic(object);
-    // It finished while the kubelet was down, and the rejection may have replaced its result.
-    endings.push({ ...optional(harm, finishedAt < at), causes, at, wasRunning, isReplacement });
+    // 1.25 keeps a rejected static pod running, through its mirror pod.
+    const runsOn = !!object && isStatic(object) && truth.containers.some(({ uid }) => uid === uidOf(object));
+    // A job that finished while the kubelet was down may have lost its result to the rejection.
+    endings.push({ ...optional(harm, runsOn || finishedAt < at), causes, at, wasRunning, isReplacement });
   }
 
   const isReboot = actions.some((action) => action.do === 'reboot');

@@ -8,7 +8,7 @@ import type { Lab } from '../e2e/lab/lab.ts';
 import { type Checkpoint, PLUGIN_POD } from '../e2e/lab/names.ts';
 import { until } from '../e2e/lab/until.ts';
 
-/** For this long after a kubelet's start, a DRA driver that is not registered may only be late. */
+/** For this long after a kubelet's start, a plugin or DRA driver that is not registered may only be late. */
 const REGISTRATION_MS = 15_000;
 
 export interface Add {
@@ -169,10 +169,11 @@ export async function perform(world: World, action: Action): Promise<void> {
       facts.deadPlugins = withOnly(facts.deadPlugins, action.resource, !action.isUp);
       await lab.setPluginDelay(0);
       if (action.isUp) return lab.restorePlugin(action.resource);
+      await pastRegistration(world);
       await lab.removePlugin(action.resource);
       return lab.waitForWithdrawal(action.resource);
     case 'driver':
-      if (action.fault === 'unregistered') await sleep(Math.max(0, world.startedAt + REGISTRATION_MS - Date.now()));
+      if (action.fault === 'unregistered') await pastRegistration(world);
       facts.driverFault = action.fault;
       return lab.setDraFault(action.fault);
     case 'lose-cdi-file':
@@ -181,6 +182,10 @@ export async function perform(world: World, action: Action): Promise<void> {
         await lab.exitContainers(pod, 1);
       });
   }
+}
+
+function pastRegistration({ startedAt }: World): Promise<void> {
+  return sleep(Math.max(0, startedAt + REGISTRATION_MS - Date.now()));
 }
 
 /** Does nothing if no pod of the workload runs. */

@@ -202,9 +202,9 @@ function endedByItself(container: ContainerRow, run: Run, diff: DiffContext): bo
     const exposure = diff.exposureOf(pod);
     // A watch also sees kills that have other causes, so it blames the restart only for a pod that was exposed to it.
     if (watched && exposure === null) return true;
-    // The kubelet gives a reason when it fails a pod. But an upgrade, which can change a container's hash, gives none.
-    const isSameVersion = before.kubelet.minor === after.kubelet.minor;
-    if (pod.phase === 'Failed' && !runsForEver) return !wasKilled(run) || (exposure === null && isSameVersion);
+    // A rejection leaves a reason and an Event. But an upgrade, which can change a container's hash, leaves neither.
+    const isCleared = (exposure === null || after.sources.events) && before.kubelet.minor === after.kubelet.minor;
+    if (pod.phase === 'Failed' && !runsForEver) return !wasKilled(run) || Boolean(isCleared);
     return !wasKilled(run) && !runsForEver && exposure !== 'at-risk' && before.podOf(pod).listEntry !== null;
   }
   // A crash-looping container is normally restarted, so its pod can only have ended through the kubelet.

@@ -69,3 +69,13 @@ it.each([
   expect(alarms(check(load(name)), about)).toEqual([]);
   expect(alarms(check(load(name, later(20_000))), about)).toEqual(expected);
 });
+
+it.each([
+  ['with the Events', () => {}, []],
+  ['without them', ({ evidence }) => delete evidence.events, ['pod-stopped job51-82qvh']],
+])('judges a job that was at risk, exits with 137 after a restart and has no reason, %s', (_, change, expected) => {
+  const before = load('job-fails-before', ({ podList }) => {
+    podList.find(({ name }) => name === 'job51-82qvh').containers[0].restarts = 1;
+  });
+  expect(alarms(diff(before, load('job-fails-after', change)), /ended when/)).toEqual(expected);
+});

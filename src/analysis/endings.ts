@@ -233,6 +233,19 @@ function wasDeleted(pod: PodRow, { after, rebooted }: DiffContext): boolean {
   return listsEveryPod(after) || (rebooted === false && !pod.isRunning);
 }
 
+/** The runtime still shows that a removed pod's running containers exited with 0 before the kubelet started. */
+function hadCompleted(pod: PodRow, diff: DiffContext): boolean {
+  const { status, containers } = diff.before.podOf(pod);
+  const ran = containers.filter(({ isRunning, listEntry }) => isRunning && listEntry);
+  const isDone = ({ name }: ContainerRow): boolean => {
+    const container = diff.after.containerOf(pod, name);
+    const run = container.lastRun;
+    const isEarly = run?.exitCode === 0 && at(run.finishedAt) < at(diff.after.kubeletStartedAt);
+    return isEarly && !container.hasRestarted && endedByItself(container, run, diff);
+  };
+  return status?.restartPolicy !== 'Always' && ran.length > 0 && ran.every(isDone);
+}
+
 function acrossRestart(pod: PodRow, diff: DiffContext): Ending {
   const { before, after, rebooted, watched } = diff;
   const { listEntry, status } = pod;
@@ -249,6 +262,7 @@ function acrossRestart(pod: PodRow, diff: DiffContext): Ending {
   // The new kubelet had listed the pod. If it had rejected it, v1alpha1 would still list it.
   const wasListedAgain = isAfterStart(at(after.kubeletStartedAt)) && after.apis.includes('v1alpha1');
   if (!listEntry && !status) {
+    if (hadCompleted(pod, diff)) return 'finished';
     // A controller removes a rejected pod within seconds. A drain removes pods on purpose, but not a DaemonSet's.
     const isDrained = after.nodeObject?.isCordoned && before.podOf(pod).status?.controller !== 'DaemonSet';
     if (!isDrained && diff.exposureOf(pod) === 'at-risk' && (wasDeleted(pod, diff) || listsEveryPod(after)))

@@ -282,3 +282,19 @@ it.each([
   const { findings } = diff(earlier, having(given(unlisted(), podList()), { events }));
   expect(findings.flatMap(({ code, severity }) => (code === 'admission-failed' ? severity : []))).toEqual(severities);
 });
+
+const ONE_GPU = { requests: [{ resource: 'example.com/gpu', count: 1 }] };
+const AFTER_INIT = specs({ name: 'init', role: 'init', state: 'terminated', ...ONE_GPU }, ONE_GPU);
+
+it.each([
+  ['with 0 before the start', exited(0, EARLIER), false],
+  ['with 0 after the start', exited(0), true],
+  ['with 1 before the start', exited(1, EARLIER), true],
+  ['with 0 before the start, and not for the first time', { ...exited(0, EARLIER), attempt: 1 }, true],
+])('judges a pod that was at risk and is gone, whose container exited %s', (_, end, isBlamed) => {
+  const init = { name: 'init', ...RAN, ...exited(0, RAN.startedAt) };
+  const earlier = given(before, lives({ a: [init, RAN], x: [RAN] }));
+  const later = given(unlisted(), lives({ a: [init, { ...RAN, ...end }], x: [RAN] }));
+  const atRisk = given(earlier, podList(status('a', 'Running', { uid: 'ua', ...AFTER_INIT })));
+  expect(linesOf('pod-stopped', diff(atRisk, later))).toHaveLength(isBlamed ? 1 : 0);
+});

@@ -264,8 +264,11 @@ function causesOfRejection(
   }
   if (deadPlugins.includes(resource)) return ['plugin-down'];
   const isUnhealthy = unhealthy.map(resourceOf).includes(resource);
+  // From 1.28 a kubelet has other words for a plugin that is not there.
+  const wasCounted = truth.minor >= 28 && message.includes('requested number of devices unavailable');
   const wasAway =
     actions.some(startsKubelet) &&
+    !wasCounted &&
     !/(used|Available|capacity): [1-9]/.test(message.replace(/used: \d+, capacity: 0/, ''));
   const hasRestarted = object?.status.containerStatuses?.some(({ restartCount }) => restartCount > 0);
   const holds = {

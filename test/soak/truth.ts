@@ -24,6 +24,7 @@ type Entries<Entry> = { entries?: Record<string, Record<string, Entry>> };
 
 export interface View {
   time: number;
+  minor: number;
   /** Those that run, but for pods that end by themselves. */
   containers: Given[];
   pods: Pod[];
@@ -140,6 +141,7 @@ async function look(world: World, since: number): Promise<View> {
     list: [],
     ...checkpointsOf(world),
     rejections,
+    minor: world.minor,
     workloads: [...workloads.values()],
     unfinishedJobs,
     facts: structuredClone(facts),

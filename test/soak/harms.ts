@@ -12,6 +12,7 @@ export interface Harm {
     | 'double'
     | 'moved'
     | 'orphan'
+    | 'on-pinned-cpu'
     | 'rejected'
     | 'stopped'
     | 'blocked'
@@ -115,8 +116,10 @@ export function harmsOf(view: View): Harm[] {
       const orphan = ofContainers('orphan', [container], null, container.devices);
       if (!pod) return [orphan];
       const lost = [...lostDevices(container, pod, view), ...lostPinning(container, pod, view)];
-      // 1.25 can leave a rejected pod running.
-      return hasEnded(pod) ? [orphan, ...lost.map((harm) => optional(harm))] : lost;
+      if (!hasEnded(pod)) return lost;
+      // 1.25 can leave a rejected pod running, and no longer moves it off the CPUs that it pins for others.
+      const onPinned = runsOnPinnedCpu(container, view) ? [ofContainers('on-pinned-cpu', [container], 'cpu', [])] : [];
+      return [orphan, ...[...lost, ...onPinned].map((harm) => optional(harm))];
     }),
     ...pods.flatMap((pod) => lostInCrashLoop(pod, view)),
     ...inUse
@@ -126,6 +129,18 @@ export function harmsOf(view: View): Harm[] {
     ...pods.filter((pod) => isUnreleased(pod, view)).map((pod) => harmOf('unreleased', [pod])),
     ...missingResources(view),
   ];
+}
+
+function cpusIn(cpuset = ''): number[] {
+  return (cpuset.match(/\d+(-\d+)?/g) ?? []).flatMap((range) => {
+    const [first, last = first] = range.split('-').map(Number);
+    return Array.from({ length: last - first + 1 }, (_, index) => first + index);
+  });
+}
+
+function runsOnPinnedCpu({ uid, cpus }: Given, { containers, cpuState }: View): boolean {
+  const pinned = containers.filter((other) => other.uid !== uid && cpuState?.entries?.[other.uid]?.[other.container]);
+  return pinned.some((other) => cpusIn(other.cpus).some((cpu) => cpusIn(cpus).includes(cpu)));
 }
 
 /** A resource is wanted while a pod that has not ended asks for it, be it scheduled or not. */

@@ -17,7 +17,7 @@ const KINDS_OF_CODE: Record<string, Harm['kind'][]> = {
   'allocation-lost': FORGOTTEN,
   'allocation-changed': FORGOTTEN,
   'request-unmet': FORGOTTEN,
-  'pinning-not-applied': FORGOTTEN,
+  'pinning-not-applied': [...FORGOTTEN, 'on-pinned-cpu'],
   'checkpoint-mismatch': FORGOTTEN,
   'unrecorded-device': [...FORGOTTEN, 'orphan'],
   'device-missing': FORGOTTEN,

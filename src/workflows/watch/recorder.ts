@@ -76,7 +76,7 @@ function contentOf({ evidence, ...snapshot }: Snapshot): string {
   return JSON.stringify({ ...snapshot, capturedAt: null, evidence: { ...evidence, node, events } });
 }
 
-/** An accepted poll is a new entry if it differs from the last one, or if it confirms a finding. */
+/** An accepted poll is a new entry if it differs from the last one, or if a finding begins or is confirmed. */
 function entryMaker(start: WatchState | undefined, clock: Clock): (step: Step) => (PolledState | null)[] {
   let previous = start;
   let saved: string | null = null;
@@ -92,7 +92,7 @@ function entryMaker(start: WatchState | undefined, clock: Clock): (step: Step) =
     if (state.baseline !== previous?.baseline) {
       const settled = state.deferred.awaited.size === 0;
       const snapshot = withGaps({ ...state.baseline, settled }, lossGaps(state));
-      const content = contentOf({ ...state.baseline, settled });
+      const content = contentOf({ ...state.baseline, settled }) + [...state.deferred.pending.keys()].join();
       entries.push({ snapshot, kubelet: 'up', isNew: content !== saved || findings.length > 0 });
       [saved, outage] = [content, null];
     }

@@ -24,7 +24,7 @@ export function outlivedByMs(run: Run, uid: string | null, all: RuntimeContainer
   const ends = all
     .filter((each) => each.uid !== uid && each.exitCode !== EXIT_CODE_UNKNOWN && Date.parse(each.startedAt ?? '') < end)
     .map(({ finishedAt }) => (finishedAt ? Date.parse(finishedAt) : Number.POSITIVE_INFINITY));
-  return Math.max(...ends) - end;
+  return ends.reduce((last, each) => Math.max(last, each), Number.NEGATIVE_INFINITY) - end;
 }
 
 /** Whether the other pods' containers ended with it. A kill for want of memory leaves them running. */

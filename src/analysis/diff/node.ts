@@ -65,12 +65,22 @@ export function pinnableOf({ cpus, memory }: NodeView, leftOut: number[] = []): 
   return new Map(offered.map(({ resource, ids }) => [resource, ids]));
 }
 
+/**
+ * Before 1.26, a kubelet's reply lacks the CPUs that were pinned when it started (kubernetes/kubernetes#112913). Those
+ * are still pinned, or back in the shared pool.
+ */
+function mayBeLeftOut({ cpus: { allocatable, saved }, containers, kubelet }: NodeView): number[] {
+  if (!allocatable?.length) return [];
+  const held = flatMapped(containers, ({ listed, checkpointed }) => [...listed, ...checkpointed]);
+  const pool = (kubelet.minor ?? 0) < 26 ? (saved?.shared ?? []) : [];
+  return [
+    ...held.flatMap(({ kind, ids }) => (kind === 'cpus' ? ids.map(Number) : [])),
+    ...without(pool, [...allocatable, ...(kubelet.config?.reservedCpuIds ?? [])]),
+  ];
+}
+
 function pinnableChanges({ before, after }: Comparison): Finding[] {
-  // Some kubelets leave out the CPUs that were pinned when they started.
-  const pinned = [before, after].flatMap(({ cpus, containers }) =>
-    flatMapped(cpus.allocatable?.length ? containers : [], ({ listed, checkpointed }) => [...listed, ...checkpointed]),
-  );
-  const leftOut = pinned.flatMap(({ kind, ids }) => (kind === 'cpus' ? ids.map(Number) : []));
+  const leftOut = [before, after].flatMap(mayBeLeftOut);
   const [had, has] = [pinnableOf(before, leftOut), pinnableOf(after, leftOut)];
   const bytesOf = ({ memory }: NodeView, resource: string): number =>
     sum((memory.allocatable ?? []).map(({ type, bytes }) => (type === resource ? bytes : 0)));

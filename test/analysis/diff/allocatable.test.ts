@@ -1,5 +1,6 @@
 import { expect, it } from 'vitest';
 import { diff, hintOf, lines, linesOf, messageOf, withCheckpoints } from '../../support/analysis.ts';
+import { config, cpuState, having, nodeObject } from '../../support/machines.ts';
 import {
   allocatable,
   block,
@@ -46,6 +47,17 @@ it.each([
 ])('does not miss a CPU that is pinned to %s on either side', (_, pinned) => {
   const whole = offers(cpus(1, 2));
   expect([linesOf(CODE, diff(whole, pinned)), linesOf(CODE, diff(pinned, whole))]).toEqual([[], []]);
+});
+
+it.each([
+  ['is in the pool of 1.25', '0-2', nodeObject('v1.25.3'), []],
+  ['is in the pool of an unknown version', '0-2', {}, []],
+  ['is in the pool of 1.26', '0-2', nodeObject('v1.26.0'), ['warning cpu 2']],
+  ['is in the pool, and reserved', '0-2', config({ reservedCpuIds: [0, 2] }), ['warning cpu 2']],
+  ['has left the pool', '0-1', nodeObject('v1.25.3'), ['warning cpu 2']],
+])('judges a CPU that the reply lacks, and that %s', (_, pool, evidence, expected) => {
+  const later = having(withCheckpoints(offers(cpus(1)), [cpuState(pool)]), evidence);
+  expect(linesOf(CODE, diff(offers(cpus(1, 2)), later))).toEqual(expected);
 });
 
 it('sees in the checkpoint that a device has fallen sick, where the reply of 1.22 keeps it', () => {

@@ -1,12 +1,11 @@
 // When List is called, against a real socket and by a clock that the test moves.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, it } from 'vitest';
+import { describe, expect, it } from 'vitest';
 import { localReader } from '../../../src/collect/node/local.ts';
 import { EVERYTHING } from '../../../src/collect/request.ts';
 import { devicesIn } from '../../../src/model/allocation.ts';
 import { unique } from '../../../src/model/collections.ts';
-import { describe } from '../../soak/actions.ts';
 import { standIn } from '../../support/kubelet.ts';
 import { deviceCheckpoint, gpus, node, offering, pod } from '../../support/nodes.ts';
 import { answersWith, inspected, standInRuntime } from '../../support/runtime.ts';

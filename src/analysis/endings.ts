@@ -249,8 +249,9 @@ function hadCompleted(pod: PodRow, diff: DiffContext): boolean {
 function acrossRestart(pod: PodRow, diff: DiffContext): Ending {
   const { before, after, rebooted, watched } = diff;
   const { listEntry, status } = pod;
-  const isAfterStart = (time: number | undefined): boolean => !rebooted && at(before.capturedAt) > (time ?? Number.NaN);
-  // In a watch: the restart is over, or the pod had ended long before it.
+  // In a watch: the pod ran on after the restart, or had ended long before it.
+  const seenAt = [before.capturedAt, pod.sandbox?.lastReadyAt];
+  const ranOn = watched && !rebooted && seenAt.some((time) => at(time) > watched.stoppedByMs);
   const former = watched?.former.podOf(pod);
   const wasOver =
     former?.listEntry &&
@@ -258,9 +259,10 @@ function acrossRestart(pod: PodRow, diff: DiffContext): Ending {
     !former.sandbox &&
     former.isRunning === false &&
     former.containers.every(({ recorded }) => recorded.length === 0);
-  if (isAfterStart(watched?.stoppedByMs) || wasOver) return 'finished';
+  if (ranOn || wasOver) return 'finished';
   // The new kubelet had listed the pod. If it had rejected it, v1alpha1 would still list it.
-  const wasListedAgain = isAfterStart(at(after.kubeletStartedAt)) && after.apis.includes('v1alpha1');
+  const wasListedAgain =
+    !rebooted && at(before.capturedAt) > at(after.kubeletStartedAt) && after.apis.includes('v1alpha1');
   if (!listEntry && !status) {
     if (hadCompleted(pod, diff)) return 'finished';
     // A controller removes a rejected pod within seconds. A drain removes pods on purpose, but not a DaemonSet's.

@@ -20,6 +20,7 @@ import { bootIdOf, type CallOptions, type Host, hostAt, loggedPods, nodeNameOf }
 import { type ListSchedule, listSchedule } from './list-schedule.ts';
 import { listPods, withFetchedPod } from './listing.ts';
 import { candidatesOf, findKubelet, type Location, type Target } from './locate.ts';
+import { withLastReadyTimes } from './sandboxes.ts';
 import { checkpointAdvice, kubeletDown, notASocket, permissionDenied } from './socket-errors.ts';
 
 const MOST_ROUNDS = 3;
@@ -34,6 +35,8 @@ interface Place {
 interface Session extends Place {
   schedule: ListSchedule;
   last?: { listing: Snapshot; result: ReadResult };
+  /** From the last read, whether or not that called List. */
+  latest?: Snapshot;
   comparisons: number;
 }
 
@@ -72,7 +75,9 @@ async function withAllButList(
   const asksAllocatable = needs.fromHost.includes('allocatable') && listing.apis.includes('v1');
   const reply = asksAllocatable ? await kubelet.allocatable() : null;
   const allocatable = reply && allocatableFromWire(reply);
-  const result = await withHostEvidence({ ...listing, allocatable }, session, needs);
+  const { snapshot, ...rest } = await withHostEvidence({ ...listing, allocatable }, session, needs);
+  session.latest = withLastReadyTimes(snapshot, session.latest);
+  const result = { ...rest, snapshot: session.latest };
   session.schedule.observe(result);
   return result;
 }

@@ -75,6 +75,8 @@ const pod = v.object({
   /** Whether one of its sandboxes is up. In saved crictl output: whether one of its containers runs. */
   isReady: v.boolean(),
   createdAt: maybeText,
+  /** For a stopped sandbox that an earlier read of the same run found ready. */
+  lastReadyAt: v.optional(text),
 });
 
 export const runtimeSchema = v.object({

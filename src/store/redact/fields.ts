@@ -118,7 +118,7 @@ const podStatus: Fields<PodStatus> = {
 };
 
 const runtime: Fields<Runtime> = {
-  pods: { ...identity, createdAt: 'kept', sortedBy: ['createdAt', 'uid'] },
+  pods: { ...identity, ...kept('createdAt', 'lastReadyAt'), sortedBy: ['createdAt', 'uid'] },
   containers: {
     ...identity,
     id: 'name',

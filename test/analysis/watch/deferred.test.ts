@@ -149,6 +149,21 @@ it.each([
   expect(told).toEqual([isBlamed ? '21 warning pod-stopped a#ua' : '21 note pod-finished a#ua']);
 });
 
+it.each([
+  [3, ['23 warning pod-stopped a#ua']],
+  [18, []],
+])('judges a pod at risk that went while List was held back, and last ran at second %i', (second, expected) => {
+  const look = (pods, runtime, fields) => given(node([...pods, B], fields), runtime);
+  const both = lives({ a: [{ ...RAN, attempt: 1 }], b: [RAN] });
+  const left = lives({ a: [], b: [RAN] });
+  Object.assign(left.runtime.pods[0], { lastReadyAt: at(second) });
+  const gone = look([], left, { ...RESTARTED, capturedAt: at(22) });
+  const polls = { 1: look([A], both, { ...RESTARTED, capturedAt: at(1) }), 22: gone, 23: gone };
+  expect(watchOver(look([A], both, FIRST), polls).said.filter((line) => line.includes('pod-stopped'))).toEqual(
+    expected,
+  );
+});
+
 it('tells of what was too young to be judged, although nothing else changes', () => {
   const containers = [inspected('a', { cpuset: '2-3', startedAt: at(1) }), inspected('b', { cpuset: '0-3' })];
   const look = (second) =>

@@ -19,7 +19,8 @@ async function polled(polling?: string, { hasRuntime = true, state = STATE, entr
   const runtime =
     hasRuntime && (await standInRuntime(kubelet.hostRoot, answersWith([inspected('a'), inspected('idle')])));
   const time = { ms: 0 };
-  const clock = { now: () => Date.now() + time.ms, monotonic: () => time.ms, sleep: async () => {} };
+  const began = Date.now();
+  const clock = { now: () => began + time.ms, monotonic: () => time.ms, sleep: async () => {} };
   const target = { socket: null, rootDir: null, hostRoot: kubelet.hostRoot, runtimeEndpoint: null };
   const reader = localReader(target, { ...EVERYTHING, polling }, { timeoutMs: 10_000, clock, signal: undefined });
   await reader.read();
@@ -37,7 +38,7 @@ async function polled(polling?: string, { hasRuntime = true, state = STATE, entr
   const runs = (...names: string[]) => {
     runtime.answers = answersWith(names.map((name) => inspected(name)));
   };
-  return { kubelet, reader, listsUntil, runs };
+  return { kubelet, runtime, reader, listsUntil, runs };
 }
 
 it('calls List twice a minute on an idle node that is watched', async () => {
@@ -68,6 +69,18 @@ it.each([undefined, 'adaptive', 'fixed-interval'])(
     expect(await listsUntil(11)).toContain(11);
   },
 );
+
+it('knows until when a pod ran that stopped while List was held back', async () => {
+  const { runtime, reader, listsUntil, runs } = await polled('adaptive');
+  const start = (await reader.read()).snapshot.capturedAt;
+  runs('idle');
+  await listsUntil(5);
+  runtime.answers = answersWith([inspected('idle', { state: 'EXITED' }), inspected('new')]);
+  await listsUntil(15);
+  const { pods } = (await reader.read()).snapshot.evidence.runtime;
+  const secondsOf = ({ lastReadyAt }) => lastReadyAt && (Date.parse(lastReadyAt) - Date.parse(start)) / 1000;
+  expect(Object.fromEntries(pods.map((each) => [each.name, secondsOf(each)]))).toEqual({ idle: 5, new: undefined });
+});
 
 it('does not hold List back for a pod without devices', async () => {
   const { listsUntil, runs } = await polled();

@@ -637,9 +637,9 @@ const WORDS = table({
   'orphan-container': {
     repair: 'orphaned',
     message: (f) =>
-      `${f.list} still runs with ${f.what}, and the kubelet ${f.isRefused ? 'has rejected' : 'no longer has'} its pod.`,
+      `${f.list} still runs${f.what && ` with ${f.what}`}, and the kubelet ${f.isRefused ? 'has rejected' : 'no longer has'} its pod.`,
     hint: (f) =>
-      `The next pod can be given the same. The container ${stop(f)}${f.certainty === 'sure' ? '' : ' Files saved at different times look the same, so confirm this on the node first.'}`,
+      `${f.what && 'The next pod can be given the same. '}The container ${stop(f)}${f.certainty === 'sure' ? '' : ' Files saved at different times look the same, so confirm this on the node first.'}`,
   },
   'pinning-not-applied': {
     repair: 'pinning-not-applied',

@@ -1,16 +1,20 @@
-// Fires when a running container has a device, and the kubelet no longer has its pod, or has rejected it.
+// Fires when a container runs although the kubelet has rejected its pod, or runs with a device and the kubelet no longer
+// has its pod.
 import { groupsOf, keyOf } from '../../model/collections.ts';
 import type { Cause } from '../../model/enums.ts';
 import { podLabel, shortContainerId } from '../../model/pod.ts';
 import type { Finding } from '../../model/schema/report.ts';
-import { holderOfRow } from '../../view/containers.ts';
+import { holderOfRow, runningAttempt } from '../../view/containers.ts';
 import { mayHaveDevices, type NodeView } from '../../view/node-view.ts';
 import type { GivenUse, PodRow } from '../../view/rows.ts';
+import { isLeftRunning } from '../../view/runtime/cells.ts';
 import { newFinding } from '../words.ts';
 import type { Check } from './check.ts';
 
+type Orphan = Pick<GivenUse, 'container' | 'attempt'>;
+
 /** `ml/train-0 (container main)`, and for a pod that has a successor `ml/train-0 (old UID 1a2b3c4d, container main)`. */
-export function runnerLabel({ container: { pod, name }, attempt }: GivenUse): string {
+export function runnerLabel({ container: { pod, name }, attempt }: Orphan): string {
   const age = pod.isReplaced ? `old UID ${attempt.uid.slice(0, 8)}, ` : '';
   return `${podLabel(pod)} (${age}container ${name})`;
 }
@@ -20,21 +24,34 @@ export function causeOfOrphan({ status }: PodRow): Cause | null {
   return status ? null : 'force-deleted';
 }
 
+function orphanFinding(orphan: Orphan, resource: string | null, ids: string[], view: NodeView): Finding {
+  const { container, attempt } = orphan;
+  return newFinding('orphan-container', {
+    ...holderOfRow(container),
+    certainty: view.hasAllContainers ? 'sure' : 'probable',
+    resource,
+    ids,
+    cause: causeOfOrphan(container.pod),
+    names: [runnerLabel(orphan)],
+    value: shortContainerId(attempt.id),
+    isRefused: container.pod.listEntry !== null,
+  });
+}
+
 function run(view: NodeView): Finding[] {
   const orphaned = view.given.filter(({ state }) => state === 'orphaned');
-  return groupsOf(orphaned, ({ attempt, resource }) => keyOf(attempt.id, resource)).map((uses) => {
-    const [{ container, attempt, resource }] = uses;
-    return newFinding('orphan-container', {
-      ...holderOfRow(container),
-      certainty: view.hasAllContainers ? 'sure' : 'probable',
-      resource,
-      ids: uses.map(({ id }) => id),
-      cause: causeOfOrphan(container.pod),
-      names: [runnerLabel(uses[0])],
-      value: shortContainerId(attempt.id),
-      isRefused: container.pod.listEntry !== null,
-    });
+  const withDevices = groupsOf(orphaned, ({ attempt, resource }) => keyOf(attempt.id, resource)).map((uses) => {
+    const ids = uses.map(({ id }) => id);
+    return orphanFinding(uses[0], uses[0].resource, ids, view);
   });
+  // A rejected pod's status says that its work has ended, so it counts also where the runtime shows no device.
+  const others = view.containers.filter((container) => isLeftRunning(container, view) && container.given.length === 0);
+  const withoutDevices = others.flatMap((container) => {
+    const attempt = runningAttempt(container);
+    const resource = container.status?.requests[0]?.resource ?? null;
+    return attempt ? orphanFinding({ container, attempt }, resource, [], view) : [];
+  });
+  return [...withDevices, ...withoutDevices];
 }
 
 export const orphanContainer: Check = { needs: ['runtime'], appliesTo: mayHaveDevices, run };

@@ -8,9 +8,11 @@ import { podLabel } from '../../model/pod.ts';
 import type { DisputedDevice } from '../../model/schema/incident.ts';
 import type { PodStatus } from '../../model/schema/pod-list.ts';
 import type { Finding, Holder } from '../../model/schema/report.ts';
+import { runningAttempt } from '../../view/containers.ts';
 import type { NodeView } from '../../view/node-view.ts';
 import { controllerOf } from '../../view/pods.ts';
 import type { GivenUse, PodRow } from '../../view/rows.ts';
+import { isLeftRunning } from '../../view/runtime/cells.ts';
 
 /** What only the pod list has, such as `controller`, is undefined without it. */
 export interface PodFacts extends PodIdentity, Partial<Omit<PodStatus, keyof PodIdentity>> {
@@ -18,7 +20,7 @@ export interface PodFacts extends PodIdentity, Partial<Omit<PodStatus, keyof Pod
   state: 'running' | 'waiting' | 'blocked' | 'ended' | 'gone' | 'unknown';
   /** What it asks for or has, and so what its replacement will be given. */
   resources: string[];
-  /** The IDs of its containers that run with devices although the kubelet is done with the pod. */
+  /** The IDs of its containers that run on although the kubelet is done with the pod. */
   orphans: string[];
   hasForgottenDevices: boolean;
   /** For each container that has run, whether it started before the kubelet did. Empty where that time is unknown. */
@@ -66,9 +68,12 @@ function isOrphaned({ state }: GivenUse): boolean {
   return state === 'orphaned' || state === 'ending';
 }
 
-function podFactsOf(pod: PodRow, { kubeletStartedAt }: NodeView): PodFacts {
+function podFactsOf(pod: PodRow, view: NodeView): PodFacts {
+  const { kubeletStartedAt } = view;
   const { namespace, name, uid, status, containers } = pod;
   const given = containers.flatMap((container) => container.given);
+  const leftRunning = containers.flatMap((each) => (isLeftRunning(each, view) && runningAttempt(each)) || []);
+  const orphans = [...given.filter(isOrphaned).map(({ attempt }) => attempt), ...leftRunning];
   const starts = containers.flatMap(({ lastRun }) => (kubeletStartedAt && lastRun?.startedAt) || []);
   return {
     ...status,
@@ -81,7 +86,7 @@ function podFactsOf(pod: PodRow, { kubeletStartedAt }: NodeView): PodFacts {
       ...containers.flatMap((each) => [...each.recorded, ...(each.status?.requests ?? [])]),
       ...given,
     ]),
-    orphans: unique(given.filter(isOrphaned).map(({ attempt }) => attempt.id)),
+    orphans: unique(orphans.map(({ id }) => id)),
     hasForgottenDevices: given.some(({ state }) => state === 'forgotten'),
     predatesKubelet: starts.map((time) => Date.parse(time) <= Date.parse(kubeletStartedAt ?? '')),
   };

@@ -53,6 +53,13 @@ function isSelfAssigned({ status }: PodRow, { kind, resources }: GivenDevice): b
   return containers.length > 0 && !containers.some(mayHaveAsked);
 }
 
+/** A kubelet stops a pod that it rejects at once. 1.25 can leave it running for good. */
+export function isLeftRunning(container: ContainerRow, node: NodeFacts): boolean {
+  const { rejection, status, listEntry } = container.pod;
+  if (rejection?.witness !== 'pods' || !listEntry || status?.isDeleted || !runningAttempt(container)) return false;
+  return node.hasAllContainers && (kubeletAge(node) ?? 0) > STARTUP_MS.rejections;
+}
+
 /** Fills the `given` cells, and gives them all in the order of `devices`. */
 export function addGiven(devices: GivenDevice[], containers: ContainerRow[], node: NodeFacts): GivenUse[] {
   const rows = new Map(containers.flatMap((row) => row.attempts.map((attempt) => [attempt, row] as const)));
@@ -68,10 +75,7 @@ export function addGiven(devices: GivenDevice[], containers: ContainerRow[], nod
     const recordOf = (device: GivenDevice): GivenUse['state'] => {
       if (!pod.listEntry && node.apis.length > 0)
         return isListComplete && !cameAfterList(pod, attempt, node) ? dropped : 'unknown';
-      // A kubelet stops a pod that it rejects at once. 1.25 can leave it running for good.
-      const isLeftRunning =
-        pod.rejection?.witness === 'pods' && !pod.status?.isDeleted && (kubeletAge(node) ?? 0) > STARTUP_MS.rejections;
-      if (pod.listEntry && pod.isFinished) return isLeftRunning && node.hasAllContainers ? 'orphaned' : 'ending';
+      if (pod.listEntry && pod.isFinished) return isLeftRunning(container, node) ? 'orphaned' : 'ending';
       if (isRecorded(device)) return 'recorded';
       if (isSelfAssigned(pod, device)) return 'self-assigned';
       return knowsRecord(container, kind, node) ? 'forgotten' : 'unknown';

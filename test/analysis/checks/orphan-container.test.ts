@@ -1,7 +1,8 @@
 import { describe, expect, it } from 'vitest';
 import { readInspectOutput } from '../../../src/evidence/runtime/runtime.ts';
-import { check, filtered, given, hintOf, lines, linesOf } from '../../support/analysis.ts';
-import { checkpoint, entry, node, pod, status } from '../../support/nodes.ts';
+import { check, filtered, given, hintOf, lines, linesOf, messageOf } from '../../support/analysis.ts';
+import { incidentsIn } from '../../support/incidents.ts';
+import { checkpoint, entry, node, pod, specs, status } from '../../support/nodes.ts';
 import { holding, inspected, NVIDIA, offer, running, uuid, visible } from '../../support/runtime.ts';
 
 const A = uuid('a');
@@ -131,4 +132,24 @@ it.each([
   const pods = [status('a', 'Failed', { uid: 'ua', reason })];
   const snapshot = running(node([pod('a')], { ...offer(NVIDIA, A), ...times }), [inspected('a', visible(A))], { pods });
   expect(linesOf('orphan-container', check(snapshot))).toHaveLength(count);
+});
+
+it.each([
+  ['a device that the runtime does not show', [{ resource: 'example.com/kvm', count: 1 }], ' with example.com/kvm'],
+  ['no device', [], ''],
+])('has a rejected pod stopped before it is deleted, if it runs on with %s', (_, requests, what) => {
+  const times = { kubeletStartedAt: '2026-03-01T11:00:00.000Z', capturedAt: '2026-03-01T11:00:30.000Z' };
+  const rejected = { uid: 'ua', reason: 'UnexpectedAdmissionError', controller: null, ...specs({ requests }) };
+  const look = (state) =>
+    running(node([pod('a')], times), [inspected('a', { state })], { pods: [status('a', 'Failed', rejected)] });
+  const result = check(look('RUNNING'));
+  expect(messageOf('orphan-container', result)).toBe(
+    `ns/a (container main) still runs${what}, and the kubelet has rejected its pod.`,
+  );
+  const commands = incidentsIn(look('RUNNING')).flatMap(({ steps }) => steps.map(({ command }) => command));
+  expect(commands.flatMap((command) => command?.match(/stop ua-main|delete pod/) ?? [])).toEqual([
+    'stop ua-main',
+    'delete pod',
+  ]);
+  expect(linesOf('orphan-container', check(look('EXITED')))).toEqual([]);
 });

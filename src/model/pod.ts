@@ -56,17 +56,17 @@ export function replicaKey(pod: PodIdentity & Partial<Pick<PodStatus, 'node' | '
   return keyOf(namespace, workload?.name ?? null, place ?? null);
 }
 
-/** Sets `replacedBy` on each rejected pod whose controller has a later pod that runs or has run. */
+/** Sets `replacedBy` on each rejected pod whose controller has a later pod that a kubelet admitted. */
 export function withReplacements(pods: PodStatus[]): PodStatus[] {
   // A rejected pod that exits cleanly has no reason in its status.
   const isRejected = ({ controller, reason, phase, restartPolicy }: PodStatus): boolean =>
     Boolean(controller) && isTerminal(phase) && (isAdmissionFailure(reason) || restartPolicy === 'Always');
   if (!pods.some(isRejected)) return pods;
-  const hasRun = (pod: PodStatus): boolean =>
+  const wasAdmitted = (pod: PodStatus): boolean =>
     isRejected(pod)
       ? pod.containers.some(({ role, startedAt }) => role === 'app' && startedAt)
-      : /^(Running|Succeeded)$/.test(pod.phase ?? '');
-  const good = pods.filter((pod) => pod.controller && hasRun(pod));
+      : /^(Running|Succeeded)$/.test(pod.phase ?? '') || (pod.phase === 'Pending' && pod.admittedAt !== null);
+  const good = pods.filter((pod) => pod.controller && wasAdmitted(pod));
   const newest = indexBy(
     good.sort((a, b) => compareText(a.createdAt, b.createdAt)),
     replicaKey,

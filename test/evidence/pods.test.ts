@@ -181,4 +181,16 @@ describe('the pod that replaced a rejected one', () => {
     const pods = podsEvidence.merge([podsEvidence.parse({ kind: 'PodList', items })]);
     expect(pods.map((each) => each.replacedBy)).toEqual([replacedBy, null]);
   });
+
+  it.each([
+    ['a kubelet has admitted', { startTime: '2026-01-01T00:02:01Z' }, 'serve-b'],
+    ['no kubelet has seen', {}, null],
+  ])('is a later Pending pod that %s, or not', (_, more, replacedBy) => {
+    const items = [
+      owned('serve-a', ['ReplicaSet', 'serve'], 'n1', 1, { phase: 'Failed', reason: 'UnexpectedAdmissionError' }),
+      owned('serve-b', ['ReplicaSet', 'serve'], 'n1', 2, { phase: 'Pending', ...more }),
+    ];
+    const pods = podsEvidence.merge([podsEvidence.parse({ kind: 'PodList', items })]);
+    expect(pods.map((each) => each.replacedBy)).toEqual([replacedBy, null]);
+  });
 });

@@ -6,7 +6,6 @@ import { isTerminal } from '../model/pod.ts';
 import { formatAge } from '../model/quantity.ts';
 import type { ContainerStatus } from '../model/schema/pod-list.ts';
 import type { Finding } from '../model/schema/report.ts';
-import type { RuntimeContainer } from '../model/schema/runtime.ts';
 import { STARTUP_MS, TRANSIT_MS } from '../model/snapshot.ts';
 import { isBooting, isDownSinceReboot } from '../view/awaited.ts';
 import type { Comparison } from '../view/comparison.ts';
@@ -70,27 +69,33 @@ function appsOf({ containers }: PodRow): ContainerRow[] {
   return containers.filter(({ status }) => status?.role === 'app');
 }
 
-function attemptsIn({ containers }: NodeView): RuntimeContainer[] {
-  return containers.flatMap(({ attempts }) => attempts);
+/** Whether it was not due to be started again. Without the pod list, only a crash loop shows that it was. */
+function isFinalRun({ pod: { status }, hasRestarted }: ContainerRow, { exitCode }: Run): boolean {
+  if (!status?.restartPolicy) return !hasRestarted || exitCode === 0 || exitCode === 143;
+  return status.restartPolicy === 'Never' || (status.restartPolicy === 'OnFailure' && exitCode === 0);
 }
 
-/**
- * A job's container got SIGKILL under an earlier kubelet, as for want of memory, and the other pods ran on. Without the
- * pod list, only a long time without a restart shows that it is a job's.
- */
-function wasKilledAlone({ pod, hasRestarted }: ContainerRow, run: Run, view: NodeView): boolean {
-  const isJob = pod.status ? pod.status.restartPolicy === 'Never' : !hasRestarted;
-  if (!isJob || run.exitCode !== 137 || at(run.finishedAt) > at(view.kubeletStartedAt)) return false;
-  const wasOutlived = outlivedByMs(run, pod.uid, attemptsIn(view)) > (pod.status ? SIGKILL_MS : TRANSIT_MS);
-  return wasOutlived && !mayHaveBeenStopped(pod, run, view);
+/** A shutdown ends all containers, and a server may then exit with 0. So the other pods must have run on for a time. */
+function mayBeByShutdown(pod: PodRow, run: Run, view: NodeView, diff: DiffContext | null): boolean {
+  if (run.exitCode === EXIT_CODE_UNKNOWN) return true;
+  if (!wasKilled(run) && isTerminal(pod.status?.phase ?? null)) return false;
+  // If it ran in BEFORE, only a reboot since then can have ended it. A watch may have seen it complete before that.
+  const ranInBefore = diff !== null && diff.before.podOf(pod).isRunning !== false;
+  const lastAnswer = at((diff?.watched?.former ?? diff?.before)?.capturedAt);
+  if (ranInBefore && (!diff.rebooted || (run.exitCode === 0 && at(run.finishedAt) < lastAnswer))) return false;
+  const all = view.containers.flatMap(({ attempts }) => attempts);
+  if (outlivedByMs(run, pod.uid, all) > (pod.status && run.exitCode === 137 ? SIGKILL_MS : TRANSIT_MS)) return false;
+  return ranInBefore || !view.hasAllContainers || endedInShutdown(run, pod.uid, all);
 }
 
-/** It ran in BEFORE, and a restart or reboot may have killed it. */
-function wasCutOff(pod: PodRow, diff: DiffContext | null): boolean {
-  if (!diff?.before.podOf(pod).isRunning) return false;
-  return appsOf(pod).some(
-    (each) => each.lastRun && wasKilled(each.lastRun) && !wasKilledAlone(each, each.lastRun, diff.after),
-  );
+/** Whether it ended for good before this kubelet started, and neither an earlier start nor a shutdown ended it. */
+function endedEarlier(container: ContainerRow, view: NodeView, diff: DiffContext | null): boolean {
+  const { pod, lastRun: run } = container;
+  if (!run || !isFinalRun(container, run)) return false;
+  // Without the time of the kubelet's start, only a clean exit shows it.
+  if (!view.kubeletStartedAt) return run.exitCode === 0;
+  const isEarlier = at(run.finishedAt) < at(view.kubeletStartedAt);
+  return isEarlier && !mayHaveBeenStopped(pod, run, view) && !mayBeByShutdown(pod, run, view, diff);
 }
 
 /** A former kubelet admitted it, and its containers are removed already. Those of a killed pod stay for a minute. */
@@ -115,17 +120,8 @@ function hadFinished(pod: PodRow, view: NodeView, diff: DiffContext | null): boo
   if (pod.status.restartPolicy === 'Always') return false;
   const earlier = diff?.before.podOf(pod).status;
   if (earlier && isTerminal(earlier.phase) && !earlier.reason && pod.phase === 'Failed') return true;
-  const endedEarlier = (container: ContainerRow): boolean => {
-    const run = container.lastRun;
-    if (!run || (run.exitCode && pod.status?.restartPolicy === 'OnFailure')) return false;
-    // Without the time of the kubelet's start, only a clean exit shows it.
-    if (!view.kubeletStartedAt) return run.exitCode === 0;
-    if (!(at(run.finishedAt) < at(view.kubeletStartedAt)) || mayHaveBeenStopped(pod, run, view)) return false;
-    if (!wasKilled(run) || wasKilledAlone(container, run, view)) return true;
-    return view.hasAllContainers && !endedInShutdown(run, pod.uid, attemptsIn(view));
-  };
   if (hasNoContainerLeft(pod, view, diff)) return true;
-  return !(diff?.rebooted && wasCutOff(pod, diff)) && appsOf(pod).length > 0 && appsOf(pod).every(endedEarlier);
+  return appsOf(pod).length > 0 && appsOf(pod).every((each) => endedEarlier(each, view, diff));
 }
 
 /** Kubelets up to 1.25 word a rejection without "was rejected". */
@@ -136,10 +132,13 @@ export function hasOldWording({ rejection }: PodRow): boolean {
 /** Whether a rejected pod is a job that is older than the kubelet, and nothing shows how it ended. */
 export function mayHaveFinished(pod: PodRow, view: NodeView, diff: DiffContext | null): boolean {
   const start = at(view.kubeletStartedAt);
-  const wasStopped = ({ lastRun: run }: ContainerRow): boolean =>
-    run !== null && endedAtStart(run, view) && at(run.finishedAt) > start;
-  if (!pod.status || pod.status.restartPolicy === 'Always' || wasCutOff(pod, diff) || appsOf(pod).some(wasStopped))
-    return false;
+  const wasStopped = (container: ContainerRow): boolean => {
+    const run = container.lastRun;
+    if (!run || endedEarlier(container, view, diff)) return false;
+    const wasCutOff = wasKilled(run) && diff?.before.podOf(pod).isRunning;
+    return wasCutOff || (endedAtStart(run, view) && at(run.finishedAt) > start);
+  };
+  if (!pod.status || pod.status.restartPolicy === 'Always' || appsOf(pod).some(wasStopped)) return false;
   const age = start - at(pod.status.createdAt);
   return Number.isNaN(age) ? hasOldWording(pod) : age > 0;
 }
@@ -182,34 +181,23 @@ function seemsStopped(pod: PodRow, view: NodeView): boolean {
 
 /** Decided by when the container ended and by whether its pod was at risk. A stopped container can exit with 0 too. */
 function endedByItself(container: ContainerRow, run: Run, diff: DiffContext): boolean {
-  const { pod, hasRestarted } = container;
+  const { pod } = container;
   const { before, after, rebooted, watched } = diff;
   const [start, end] = [at(after.kubeletStartedAt), at(run.finishedAt)];
   if (at(run.startedAt) > start || (watched && end > watched.stoppedByMs)) return true;
-  // It exited with 0 before the restart, and had never needed restarting.
-  const lastSeen = at((watched?.former ?? before).capturedAt);
+  if (endedEarlier(container, after, diff)) return true;
+  if (rebooted) return false;
+  // A container that was due to start again did not end its pod, so the kubelet did.
+  if (!endedAtStart(run, after, watched ? watched.stoppedByMs - start : undefined))
+    return end < start ? !pod.isFinished : !wasKilled(run);
   const runsForEver = pod.status?.restartPolicy === 'Always';
-  if (!hasRestarted && !runsForEver && run.exitCode === 0 && end < lastSeen && lastSeen < start) return true;
-  if (rebooted) {
-    if (wasKilled(run)) return wasKilledAlone(container, run, after);
-    // A shutdown asks every container to stop, so a clean exit counts only well before it, or by the pod's status.
-    const ends = attemptsIn(after).map(({ finishedAt }) => at(finishedAt));
-    const shutdown = ends.reduce((last, each) => (each < start ? Math.max(last, each) : last), 0);
-    return end < shutdown - TRANSIT_MS || isTerminal(pod.status?.phase ?? null);
-  }
-  if (endedAtStart(run, after, watched ? watched.stoppedByMs - start : undefined)) {
-    if (!runsForEver && !wasKilled(run) && isClearedByEvents(pod, run, after)) return true;
-    const exposure = diff.exposureOf(pod);
-    // A watch also sees kills that have other causes, so it blames the restart only for a pod that was exposed to it.
-    if (watched && exposure === null) return true;
-    // A rejection leaves a reason and an Event. But an upgrade, which can change a container's hash, leaves neither.
-    const isCleared = (exposure === null || after.sources.events) && before.kubelet.minor === after.kubelet.minor;
-    if (pod.phase === 'Failed' && !runsForEver) return !wasKilled(run) || Boolean(isCleared);
-    return !wasKilled(run) && !runsForEver && exposure !== 'at-risk' && before.podOf(pod).listEntry !== null;
-  }
-  // A crash-looping container is normally restarted, so its pod can only have ended through the kubelet.
-  const wasInBackOff = hasRestarted && pod.isFinished && run.exitCode !== 0 && run.exitCode !== 143;
-  return end <= start ? !wasInBackOff : !wasKilled(run);
+  const exposure = diff.exposureOf(pod);
+  // A watch also sees kills that have other causes, so it blames the restart only for a pod that was exposed to it.
+  if (watched && exposure === null) return true;
+  // A rejection leaves a reason and an Event. But an upgrade, which can change a container's hash, leaves neither.
+  const isCleared = (exposure === null || after.sources.events) && before.kubelet.minor === after.kubelet.minor;
+  if (pod.phase === 'Failed' && !runsForEver) return !wasKilled(run) || Boolean(isCleared);
+  return !wasKilled(run) && !runsForEver && exposure !== 'at-risk' && before.podOf(pod).listEntry !== null;
 }
 
 /** It ran before a reboot and has not since, and no pod list says what it waits for. */
@@ -239,9 +227,7 @@ function hadCompleted(pod: PodRow, diff: DiffContext): boolean {
   const ran = containers.filter(({ isRunning, listEntry }) => isRunning && listEntry);
   const isDone = ({ name }: ContainerRow): boolean => {
     const container = diff.after.containerOf(pod, name);
-    const run = container.lastRun;
-    const isEarly = run?.exitCode === 0 && at(run.finishedAt) < at(diff.after.kubeletStartedAt);
-    return isEarly && !container.hasRestarted && endedByItself(container, run, diff);
+    return container.lastRun?.exitCode === 0 && !container.hasRestarted && endedEarlier(container, diff.after, diff);
   };
   return status?.restartPolicy !== 'Always' && ran.length > 0 && ran.every(isDone);
 }

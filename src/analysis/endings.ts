@@ -6,6 +6,7 @@ import { isTerminal } from '../model/pod.ts';
 import { formatAge } from '../model/quantity.ts';
 import type { ContainerStatus } from '../model/schema/pod-list.ts';
 import type { Finding } from '../model/schema/report.ts';
+import type { RuntimeContainer } from '../model/schema/runtime.ts';
 import { STARTUP_MS, TRANSIT_MS } from '../model/snapshot.ts';
 import { isBooting, isDownSinceReboot } from '../view/awaited.ts';
 import type { Comparison } from '../view/comparison.ts';
@@ -75,15 +76,26 @@ function isFinalRun({ pod: { status }, hasRestarted }: ContainerRow, { exitCode 
   return status.restartPolicy === 'Never' || (status.restartPolicy === 'OnFailure' && exitCode === 0);
 }
 
-/** A shutdown ends all containers, and a server may then exit with 0. So the other pods must have run on for a time. */
+/** Whether an earlier kubelet started other containers after its end, and did not reject its pod. */
+function wasFollowedByStarts({ rejection }: PodRow, run: Run, view: NodeView, all: RuntimeContainer[]): boolean {
+  const [from, start] = [at(run.finishedAt) + SIGKILL_MS, at(view.kubeletStartedAt)];
+  const to = Math.min(start, at(rejection?.firstEventAt) - STARTUP_MS.cleanUp || start);
+  return all.some(({ startedAt }) => from < at(startedAt) && at(startedAt) < to);
+}
+
+/**
+ * Whether the shutdown before the start in question may have ended it. A shutdown ends all containers, and a server may
+ * then exit with 0. So the other pods must have run on for a time.
+ */
 function mayBeByShutdown(pod: PodRow, run: Run, view: NodeView, diff: DiffContext | null): boolean {
-  if (run.exitCode === EXIT_CODE_UNKNOWN) return true;
   if (!wasKilled(run) && isTerminal(pod.status?.phase ?? null)) return false;
   // If it ran in BEFORE, only a reboot since then can have ended it. A watch may have seen it complete before that.
-  const ranInBefore = diff !== null && diff.before.podOf(pod).isRunning !== false;
+  const ranInBefore = diff !== null && diff.rebooted !== null && diff.before.podOf(pod).isRunning !== false;
   const lastAnswer = at((diff?.watched?.former ?? diff?.before)?.capturedAt);
   if (ranInBefore && (!diff.rebooted || (run.exitCode === 0 && at(run.finishedAt) < lastAnswer))) return false;
   const all = view.containers.flatMap(({ attempts }) => attempts);
+  if (!ranInBefore && wasFollowedByStarts(pod, run, view, all)) return false;
+  if (run.exitCode === EXIT_CODE_UNKNOWN) return true;
   if (outlivedByMs(run, pod.uid, all) > (pod.status && run.exitCode === 137 ? SIGKILL_MS : TRANSIT_MS)) return false;
   return ranInBefore || !view.hasAllContainers || endedInShutdown(run, pod.uid, all);
 }

@@ -273,6 +273,21 @@ it.each([
 });
 
 it.each([
+  ['the last reboot', 137, '11:00:02', '11:00:01', 'fault'],
+  ['an earlier reboot, after which it was rejected', 137, '10:51:00', '10:51:01', 'fault'],
+  ['an earlier reboot', 137, '10:51:00', '11:00:01', 'note'],
+  ['an earlier loss of power', 255, '10:51:00', '11:00:01', 'note'],
+  ['an earlier reboot, and has no Event', 137, '10:51:00', null, 'note'],
+])('judges a rejected job that was killed by %s', (_, exitCode, othersStart, firstTime, severity) => {
+  const job = failed({ uid: 'ua', reason: 'UnexpectedAdmissionError', restartPolicy: 'Never', ...specs({}) });
+  const killed = { ...RAN, ...exited(exitCode, '2026-03-01T10:50:00.000Z') };
+  const runs = lives({ a: [killed], x: [killed, { attempt: 1, startedAt: `2026-03-01T${othersStart}.000Z` }] });
+  const events = firstTime ? [rejectedAt(firstTime)] : [];
+  const snapshot = having(given({ ...listed(), capturedAt: LATER }, { ...job, ...runs }), { events });
+  expect(linesOf('admission-failed', check(snapshot))).toEqual([expect.stringMatching(`^${severity} a`)]);
+});
+
+it.each([
   ['a static pod', 'Node', '11:00:01', []],
   ['a static pod', 'Node', '11:02:00', ['fault']],
   ["a StatefulSet's pod", 'StatefulSet', '11:00:01', ['fault']],

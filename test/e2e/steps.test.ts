@@ -88,6 +88,20 @@ describe('steps under real controllers', () => {
     expect((await follow(lab, ofClaim, { harmed: ['claimant'] })).join()).not.toContain('taint');
   });
 
+  it('deletes a rejected pod, and spares the replacement that has its name', async () => {
+    const { lab } = node;
+    const uid = await lab.kubectl(['create', 'configmap', 'owner', '-o', 'jsonpath={.metadata.uid}']);
+    const ownerReferences = [{ apiVersion: 'v1', kind: 'ConfigMap', name: 'owner', uid, controller: true }];
+    await lab.addPod('worker-0', { limits: { [GPU]: 99 } });
+    await lab.kubectl(['patch', 'pod', 'worker-0', '-p', JSON.stringify({ metadata: { ownerReferences } })]);
+    await lab.kubectl(['wait', 'pod/worker-0', '--for=jsonpath={.status.phase}=Failed']);
+    const [deletion] = await follow(lab, await theIncident(lab, { kind: 'rejected' }));
+
+    await lab.runPod('worker-0', ONE_GPU);
+    expect(await adminShell(lab)(deletion)).toMatchObject({ status: 0, stdout: 'No resources found\n' });
+    expect(await lab.kubectl(['get', 'pod', 'worker-0', '-o', 'jsonpath={.status.phase}'])).toBe('Running');
+  });
+
   it("stops a loop of rejections, replaces a pod whose device was renumbered, and accepts a DaemonSet's risk", async () => {
     const { lab } = node;
     await lab.reset({ ...reset, staticManagers: true, config: { topologyManagerPolicy: 'single-numa-node' } });

@@ -98,6 +98,12 @@ export function deletions(pods: PodFacts[], site: Site): string[] {
   );
 }
 
+/** It spares a new pod of the same name. */
+export function endedPodDeletion({ namespace, name }: PodFacts, site: Site): string {
+  const ended = `metadata.name=${name},status.phase!=Pending,status.phase!=Running`;
+  return sh`${kubectl(site)} delete pod -n ${namespace} --field-selector ${ended}`;
+}
+
 /** Also those that the ReplicaSet makes until this runs. Their names differ in the last five letters. */
 export function failedReplicasDeletion({ namespace, name }: PodFacts, site: Site): string {
   const failed = ['get', 'pods', '-n', namespace ?? '', ...ofNode(site, 'status.phase=Failed'), '-o', 'name'];

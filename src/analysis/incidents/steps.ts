@@ -7,6 +7,7 @@ import type { RepairStep } from '../../model/schema/incident.ts';
 import {
   copyCommands,
   deletions,
+  endedPodDeletion,
   failedReplicasDeletion,
   liveCheck,
   onPods,
@@ -38,7 +39,9 @@ export interface Repair {
 
 /** These controllers make a new pod only when the old one is gone. The others make it as soon as the deletion begins. */
 const REPLACES_WHEN_GONE = ['DaemonSet', 'StatefulSet'];
-const KNOWN_CONTROLLERS = [...REPLACES_WHEN_GONE, 'ReplicaSet', 'ReplicationController', 'Job', 'Node'];
+/** Any other controller may give a pod's name to its replacement. */
+const GENERATES_NAMES = ['DaemonSet', 'ReplicaSet', 'ReplicationController', 'Job'];
+const KNOWN_CONTROLLERS = [...GENERATES_NAMES, 'StatefulSet', 'Node'];
 const LONGEST_NAME = 24;
 const MANY_REPLICAS = 3;
 
@@ -142,7 +145,13 @@ function ofEndedPods(pods: PodFacts[], site: Site): Step[] {
   const [statics, bare, jobs] = [ownedBy('Node', pods), ownedBy(null, pods), ownedBy('Job', pods)];
   const { save, guard, create } = copyCommands(bare, site);
   const many = manyReplicas(pods);
-  const named = deletions(without(pods, [...statics, ...many.flat()]), site).map((command) => guard + command);
+  const single = without(pods, [...statics, ...many.flat()]);
+  // By the time the step is run, the name can be that of a healthy replacement.
+  const reused = single.filter(({ controller }) => controller && !GENERATES_NAMES.includes(controller));
+  const named = [
+    ...deletions(without(single, reused), site).map((command) => guard + command),
+    ...reused.map((pod) => endedPodDeletion(pod, site)),
+  ];
   const counted = `The Job of ${labelsOf(jobs)} has counted the failure. It has made a new pod, or has failed for good and must be submitted again.`;
   const deletion = `Delete ${who(without(pods, statics))}, whose work has ended already.`;
   return [

@@ -74,6 +74,11 @@ it.each([
   ],
   ['a rejected pod is deleted', { x: {}, y: { has: 'a', records: 'a' } }, [deleting('x'), ...CONFIRM]],
   [
+    "a StatefulSet's rejected pod is deleted only while it has ended",
+    { x: { controller: 'StatefulSet' }, y: { has: 'a', records: 'a' } },
+    [having("--field-selector 'metadata.name=x,status.phase!=Pending,status.phase!=Running'"), ...CONFIRM],
+  ],
+  [
     'a rejected pod is replaced only when the forgotten ones are gone',
     { ...TWO, w: {} },
     [TAINT, deleting('x y'), UNTAINT, deleting('w'), ...CONFIRM],

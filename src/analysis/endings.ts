@@ -186,7 +186,8 @@ function acrossRestart(pod: PodRow, diff: DiffContext): Ending {
   if (isHarmless) return 'finished';
   if (before.podOf(pod).containers.every(({ recorded }) => recorded.length === 0) && !diff.exposureOf(pod))
     return 'unknown';
-  return isLeftDown(pod, diff) ? 'at-reboot' : ended.length > 0 ? 'at-start' : 'unknown';
+  if (ended.length === 0 && !isLeftDown(pod, diff)) return 'unknown';
+  return rebooted ? 'at-reboot' : 'at-start';
 }
 
 /** For a pod that no longer runs. `diff` is null in `check`. */

@@ -40,6 +40,8 @@ export interface Details {
   controller?: PodStatus['controller'];
   workload?: PodStatus['workload'] | undefined;
   isBare?: boolean;
+  isGone?: boolean;
+  rebooted?: boolean;
   isRefused?: boolean;
 }
 
@@ -95,10 +97,11 @@ function afterLoss(f: Subject): string {
 }
 
 /** A new pod must neither fail again, nor get a device that is in use. */
-function recreate({ lacking, forgotten, isBare }: Subject): string {
+function recreate({ lacking, forgotten, isBare, isGone }: Subject): string {
   if (lacking) return `The node offers no ${lacking} now, so a new pod fails again: repair its plugin first.`;
   if (forgotten?.length)
     return `A new pod can be given a device that is in use, as the kubelet has forgotten ${someOf(forgotten, 3)}: repair that first.`;
+  if (isGone) return 'That pod is gone, so there is nothing to delete.';
   if (isBare) return 'The kubelet will not try again, and no controller will: create the pod again.';
   return 'The kubelet will not try again: delete the pod so that it is recreated, unless its Job has failed for good.';
 }
@@ -420,7 +423,10 @@ const WORDS = table({
   },
   'pod-stopped/superseded': superseded('was stopped'),
   'pod-stopped/at-start': maybeStopped('ended when the kubelet started, which probably stopped it'),
-  'pod-stopped/at-reboot': maybeStopped('has not run since the reboot'),
+  'pod-stopped/at-reboot': {
+    ...maybeStopped('has not run since the reboot'),
+    hint: "A reboot ends a job's pod for good, and the kubelet can reject any other when it starts: see `kubectl describe pod`.",
+  },
   'pod-stopped/replaced': {
     ...maybeStopped('was at risk at the restart, and has been replaced or removed since'),
     hint: "The kubelet probably rejected it, and its controller removed it. The kubelet's log or `kubectl get events` shows whether it did.",
@@ -956,7 +962,7 @@ const WORDS = table({
     hint: 'The watch goes on, and compares what the kubelet lists when it is back.',
   },
   'kubelet-up': {
-    message: (f) => `The kubelet answers again, after about ${f.value}.`,
+    message: (f) => `The kubelet answers again, after about ${f.value}.${f.rebooted ? ' The node rebooted.' : ''}`,
     hint: 'Changes follow once it has its pods back.',
   },
   resolved: {

@@ -17,6 +17,7 @@ const REMARKS: Partial<Record<Code, string>> = {
   'double-allocation': 'shared',
   'allocation-lost': 'lost',
   'allocation-changed': 'changed',
+  'allocation-gained': 'gained',
   'allocation-released': 'released',
   'admission-failed': 'rejected',
   'pod-stopped': 'stopped',

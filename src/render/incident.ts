@@ -58,6 +58,11 @@ function commandLines(command: string, indent: string): string[] {
   return lines.map((line, at) => printable(line) + (at < lines.length - 1 ? ' \\' : ''));
 }
 
+/** A saved node may have changed since. */
+export function stepsHeading(isSaved: boolean, when = ''): string {
+  return `  What to do${when}${isSaved ? ', if the node is still in this state' : ''}:`;
+}
+
 /** Each command gets its own lines, so that it can be copied. Steps with the same text share a number. */
 export function stepLines(steps: RepairStep[], { width, paint }: Style): string[] {
   const hang = `${INDENT}   `;

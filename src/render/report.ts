@@ -9,7 +9,7 @@ import type { Incident } from '../model/schema/incident.ts';
 import type { Finding, Report } from '../model/schema/report.ts';
 import { changeLines } from './changes.ts';
 import { coverageLines, nodeStateSentences } from './coverage.ts';
-import { findingLines, stepLines, storyLines } from './incident.ts';
+import { findingLines, stepLines, stepsHeading, storyLines } from './incident.ts';
 import { asLines, printable, type Style, wrap } from './terminal.ts';
 import { foldRoutineNotes, type VerdictFacts, verdictLine, verdictWord } from './verdict.ts';
 
@@ -31,7 +31,7 @@ function bodyLines(incident: Incident, report: Report, facts: ReportFacts, style
   return [
     ...storyLines({ ...incident, details }, style),
     ...findings.flatMap((finding) => findingLines(finding, '  ', false, style)),
-    style.paint.strong(`  What to do${facts.sourceKind === 'file' ? ', if the node is still in this state' : ''}:`),
+    style.paint.strong(stepsHeading(facts.sourceKind === 'file')),
     ...stepLines(incident.steps, style),
   ];
 }

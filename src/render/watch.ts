@@ -8,7 +8,7 @@ import type { Finding } from '../model/schema/report.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
 import type { Extent } from '../model/snapshot.ts';
 import { changeLines } from './changes.ts';
-import { findingLines, stepLines, storyLines } from './incident.ts';
+import { findingLines, stepLines, stepsHeading, storyLines } from './incident.ts';
 import { asLines, printable, type Style } from './terminal.ts';
 import { verdictWord } from './verdict.ts';
 
@@ -34,25 +34,28 @@ interface Moment {
   incidents: IncidentNews[];
   findings: Finding[];
   rows: ShownRow[];
+  isReplayed: boolean;
 }
 
-function newsLines(news: IncidentNews, time: string, extent: Extent, style: Style): string[] {
+function newsLines(news: IncidentNews, { time, isReplayed }: Moment, extent: Extent, style: Style): string[] {
   const { severity, node, summary, steps, hasGrown } = news;
   const subject = `${extent === 'fleet' ? ` ${node}` : ''}${hasGrown ? ' (updated)' : ''}`;
+  const heading = stepsHeading(isReplayed, hasGrown ? ' now, in place of the steps above' : '');
   return [
     `${time} ${verdictWord(severity, style)}${printable(`${subject}: ${asClause(summary)}`)}`,
     ...storyLines(news, style),
-    ...(steps.length > 0 ? [hasGrown ? '  What to do now, in place of the steps above:' : '  What to do:'] : []),
+    ...(steps.length > 0 ? [heading] : []),
     ...stepLines(steps, style),
   ];
 }
 
 /** Warnings and faults are shown as incidents. Only `-o wide` also lists them one by one. */
-export function watchText({ time, incidents, findings, rows }: Moment, extent: Extent, style: Style): string {
+export function watchText(moment: Moment, extent: Extent, style: Style): string {
+  const { time, incidents, findings, rows } = moment;
   const lined = findings.filter((finding) => style.wide || !(isAlarm(finding) || isInTable(finding)));
   return asLines([
     ...lined.flatMap((finding) => findingLines(finding, `${time} `, extent === 'fleet', style)),
     ...changeLines(rows, extent, style, time),
-    ...incidents.flatMap((news) => newsLines(news, time, extent, style)),
+    ...incidents.flatMap((news) => newsLines(news, moment, extent, style)),
   ]);
 }

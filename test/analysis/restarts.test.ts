@@ -32,6 +32,12 @@ describe('a StatefulSet pod that was rejected and replaced', () => {
     expect(alarms(check(after), /pinned42/)).toEqual([]);
   });
 
+  it('is not to be deleted, since its name is that of the new pod', () => {
+    const { findings } = diff(before, load('replaced-after'));
+    const { hint } = findings.find(({ code, pod }) => code === 'admission-failed' && pod === 'pinned42-0');
+    expect(hint).toMatch(/That pod is gone, so there is nothing to delete\.$/);
+  });
+
   it('is a warning without the Event, except in a watch, which would have seen it', () => {
     const watched = { former: before, stoppedByMs: Date.parse(withoutEvent.capturedAt) };
     expect(alarms(diff(before, withoutEvent), /pinned42/)).toContain('pod-stopped pinned42-0');

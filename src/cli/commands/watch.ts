@@ -87,10 +87,11 @@ function printerFor({ flags, typedFlags, context }: Invocation<Flags>): Printer 
       const shown = [...found, ...tally.take(resolved)];
       const time = new Date(at).toISOString();
       const rows = shownRows(all, shown);
+      const moment = { time, incidents, findings: shown, rows, isReplayed: sourceKind === 'file' };
       const text =
         flags.output === 'jsonl'
           ? toJsonLines(shown.map((finding) => ({ time, ...finding })))
-          : watchText({ time, incidents, findings: shown, rows }, extent, { ...style, headers });
+          : watchText(moment, extent, { ...style, headers });
       headers &&= rows.length === 0;
       if (text !== '') context.stdout.write(text);
     },

@@ -13,7 +13,7 @@ import { formatDuration } from '../../model/quantity.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { isStarting, kubeletAge } from '../../model/snapshot.ts';
-import { awaitedPods, isBooting } from '../../view/awaited.ts';
+import { awaitedPods, hasRebooted, isBooting } from '../../view/awaited.ts';
 import { compare } from '../../view/comparison.ts';
 import { viewOf } from '../../view/node-view.ts';
 import { isLive, podTable } from '../../view/pods.ts';
@@ -153,8 +153,7 @@ function compared(state: WatchState, poll: Poll): Step {
     (poll.isRecorded ? snapshot.settled === false : atMs < startupGrace.endsAtMs) ||
     (isStarting(snapshot, 'devices') && isBooting(viewOf(snapshot)));
   const awaited = isWaiting ? stillAwaited(baseline, snapshot, earlier) : NOTHING_DEFERRED.awaited;
-  const hasRebooted = baseline.bootId !== snapshot.bootId;
-  const remembered = hasRebooted ? [] : stillLost(state.losses, snapshot, { ...earlier, awaited });
+  const remembered = hasRebooted(baseline, snapshot) ? [] : stillLost(state.losses, snapshot, { ...earlier, awaited });
   // A plugin that registers again withdraws all its devices for a moment. An unhealthy device disappears alone.
   const offered = resourcesIn(snapshot.allocatable?.devices ?? []);
   const mayPassMs = (finding: Finding): number =>
@@ -196,15 +195,20 @@ export function missPoll(state: WatchState, message: string): Step {
   return { state: { ...state, isDown: true }, findings };
 }
 
-function answered(state: WatchState, { snapshot: { node, kubeletStartedAt }, atMs }: Poll): Step {
+function answered(state: WatchState, { snapshot, atMs }: Poll): Step {
+  const { node, kubeletStartedAt } = snapshot;
   const down =
     kubeletStartedAt === state.lastAnswer.kubeletStartedAt
       ? { state, findings: [] }
       : missPoll(state, 'The kubelet restarted between two polls.');
-  const value = formatDuration(atMs - state.lastAnswer.atMs);
+  const up = {
+    node,
+    value: formatDuration(atMs - state.lastAnswer.atMs),
+    rebooted: hasRebooted(state.baseline, snapshot),
+  };
   return {
     state: { ...state, lastAnswer: { atMs, kubeletStartedAt }, isDown: false },
-    findings: [...down.findings, ...(down.state.isDown ? [newFinding('kubelet-up', { node, value })] : [])],
+    findings: [...down.findings, ...(down.state.isDown ? [newFinding('kubelet-up', up)] : [])],
   };
 }
 

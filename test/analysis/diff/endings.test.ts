@@ -145,6 +145,11 @@ it.each([
   expect(alarms({ reason: 'UnexpectedAdmissionError' }).length > 0).toBe(isBlamed);
 });
 
+it('says of a job that a reboot killed that it has not run since', () => {
+  const result = diff(before, given(listed(REBOOTED), failed(exit(137, EARLIER))));
+  expect(messageOf('pod-stopped', result)).toBe('ns/a has not run since the reboot.');
+});
+
 const forEver = (phase, fields = {}) => podList(status('a', phase, { restartPolicy: 'Always', ...fields }));
 
 it.each([

@@ -92,6 +92,12 @@ it.each([
   expect(watchOver(BOTH, polls).messages).toEqual([message, 'The kubelet answers again, after about 3s.']);
 });
 
+it('says that the node rebooted', () => {
+  expect(watchOver(BOTH, { 9: node([A, B], REBOOTED) }).messages.at(-1)).toBe(
+    'The kubelet answers again, after about 9s. The node rebooted.',
+  );
+});
+
 const inPhase = (phase) => withPodList(restarted(pod('a')), [status('a', phase, { restartPolicy: 'Always' })]);
 
 it.each([

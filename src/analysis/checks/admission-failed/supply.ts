@@ -131,5 +131,6 @@ export function obstaclesOf(pod: PodRow, view: NodeView, supply: Supply): Detail
     lacking: resources.map(view.resourceOf).find(({ problem, offered }) => problem && offered === 0)?.resource,
     forgotten: unique(forgotten.map(({ holder }) => holderPodLabel(holder))),
     isBare: pod.status?.controller === null,
+    isGone: pod.goneBy !== null || pod.isReplaced,
   };
 }

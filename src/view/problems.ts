@@ -40,7 +40,11 @@ export function awaitsItsClaims(pod: PodRow, { hasAllContainers }: NodeFacts): b
 function stillHolds({ kind }: DeviceProblem, time: string | null, pod: PodRow, node: NodeFacts): boolean {
   if (pod.goneBy || (node.sources.list && !pod.listEntry && !pod.status)) return false;
   if (kind === 'unprepare-failed') return !pod.isRunning && pod.status?.isDeleted === true;
-  if (kind === 'driver-unregistered' || kind === 'prepare-failed') return awaitsItsClaims(pod, node);
+  // No container starts until the claims are prepared and the sandbox is made. A later stop brings no such error back.
+  const isOfClaim = kind === 'driver-unregistered' || kind === 'prepare-failed';
+  const ranSince = pod.containers.some(({ lastRun }) => Date.parse(lastRun?.startedAt ?? '') >= Date.parse(time ?? ''));
+  if (ranSince && (isOfClaim || kind === 'sandbox-failed')) return false;
+  if (isOfClaim) return awaitsItsClaims(pod, node);
   if (kind === 'unrelated' || pod.isFinished || pod.status?.isDeleted) return false;
   // Where nothing says whether the pod runs, an error holds for as long as the kubelet repeats it.
   if (!pod.status && !pod.sandbox && !node.hasAllContainers) return isRecent(node, time);

@@ -222,3 +222,16 @@ it.each<[string, object[], (node) => unknown]>([
 ])('names %s, and nothing else', (_, findings, change) => {
   expect(alarmsOn(changed(change))).toMatchObject(findings);
 });
+
+it.each([
+  ['before', 120, []],
+  ['after', 10, ['start-blocked']],
+])('judges a stopped pod whose driver was missing %s its container last started', (_, age, codes) => {
+  const snapshot = changed((node) => {
+    stop(node, 'infer');
+    runOf(node, 'infer').startedAt = ago(60);
+    named(node.runtime.pods, 'infer').isReady = false;
+    eventOn(node, 'infer', 'driver-unregistered', age);
+  });
+  expect(alarmsOn(snapshot).map(({ code }) => code)).toEqual(codes);
+});

@@ -148,20 +148,25 @@ function hadCompleted(pod: PodRow, diff: DiffContext): boolean {
   return status?.restartPolicy !== 'Always' && ran.length > 0 && ran.every(isDone);
 }
 
+/**
+ * Without the pod list: the runtime has had no trace of it since before the restart. An old kubelet pins CPUs and memory
+ * for a finished pod again, so only a device suggests that it was waiting to start.
+ */
+function hadEndedLongBefore(pod: PodRow, { before, watched }: DiffContext): boolean {
+  const { listEntry, status, sandbox, isRunning, containers } = (watched?.former ?? before).podOf(pod);
+  const hadDevice = containers.some(({ recorded }) =>
+    recorded.some(({ kind }) => kind !== 'cpus' && kind !== 'memory'),
+  );
+  return listEntry !== null && !status && isRunning === false && !sandbox && !pod.sandbox && !hadDevice;
+}
+
 function acrossRestart(pod: PodRow, diff: DiffContext): Ending {
   const { before, after, rebooted, watched } = diff;
   const { listEntry, status } = pod;
-  // In a watch: the pod ran on after the restart, or had ended long before it.
+  // In a watch: the pod ran on after the restart.
   const seenAt = [before.capturedAt, pod.sandbox?.lastReadyAt];
   const ranOn = watched && !rebooted && seenAt.some((time) => at(time) > watched.stoppedByMs);
-  const former = watched?.former.podOf(pod);
-  const wasOver =
-    former?.listEntry &&
-    !former.status &&
-    !former.sandbox &&
-    former.isRunning === false &&
-    former.containers.every(({ recorded }) => recorded.length === 0);
-  if (ranOn || wasOver) return 'finished';
+  if (ranOn || hadEndedLongBefore(pod, diff)) return 'finished';
   // The new kubelet had listed the pod. If it had rejected it, v1alpha1 would still list it.
   const wasListedAgain =
     !rebooted && at(before.capturedAt) > at(after.kubeletStartedAt) && after.apis.includes('v1alpha1');

@@ -150,6 +150,16 @@ it('says of a job that a reboot killed that it has not run since', () => {
   expect(messageOf('pod-stopped', result)).toBe('ns/a has not run since the reboot.');
 });
 
+it.each([
+  ['memory', memory(1), 'note'],
+  ['a device', G0, 'warning'],
+])('judges a pod that the runtime has no trace of, and that has %s until a restart', (_, held, severity) => {
+  const earlier = given(node([pod('a', held, IN_BOTH), OTHER], { ...FIRST, ...BOTH_APIS }), ONLY_X);
+  expect(linesOf('allocation-released', diff(earlier, given(listed(), ONLY_X)))).toEqual([
+    expect.stringMatching(`^${severity} a`),
+  ]);
+});
+
 const forEver = (phase, fields = {}) => podList(status('a', phase, { restartPolicy: 'Always', ...fields }));
 
 it.each([

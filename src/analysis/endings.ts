@@ -145,7 +145,8 @@ function hadCompleted(pod: PodRow, diff: DiffContext): boolean {
     const container = diff.after.containerOf(pod, name);
     return container.lastRun?.exitCode === 0 && !container.hasRestarted && endedEarlier(container, diff.after, diff);
   };
-  return status?.restartPolicy !== 'Always' && ran.length > 0 && ran.every(isDone);
+  const knowsStart = diff.after.kubeletStartedAt !== null;
+  return knowsStart && status?.restartPolicy !== 'Always' && ran.length > 0 && ran.every(isDone);
 }
 
 /**

@@ -321,10 +321,11 @@ it.each([
   ['with 0 after the start', exited(0), true],
   ['with 1 before the start', exited(1, EARLIER), true],
   ['with 0 before the start, and not for the first time', { ...exited(0, EARLIER), attempt: 1 }, true],
-])('judges a pod that was at risk and is gone, whose container exited %s', (_, end, isBlamed) => {
+  ['with 0, where the time of the start is unknown', exited(0), true, { ...RESTARTED, kubeletStartedAt: null }],
+])('judges a pod that was at risk and is gone, whose container exited %s', (_, end, isBlamed, fields = RESTARTED) => {
   const init = { name: 'init', ...RAN, ...exited(0, RAN.startedAt) };
   const earlier = given(before, lives({ a: [init, RAN], x: [RAN] }));
-  const later = given(unlisted(), lives({ a: [init, { ...RAN, ...end }], x: [RAN] }));
+  const later = given(unlisted(fields), lives({ a: [init, { ...RAN, ...end }], x: [RAN] }));
   const atRisk = given(earlier, podList(status('a', 'Running', { uid: 'ua', ...AFTER_INIT })));
   expect(linesOf('pod-stopped', diff(atRisk, later))).toHaveLength(isBlamed ? 1 : 0);
 });

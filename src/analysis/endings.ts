@@ -1,4 +1,5 @@
 // How a pod ended: by itself, on purpose, or by a restart of the kubelet. `exits.ts` judges its containers.
+import { isPinned } from '../model/allocation.ts';
 import { asksForClaims } from '../model/dra.ts';
 import { podOfHolder } from '../model/finding.ts';
 import { isTerminal } from '../model/pod.ts';
@@ -155,9 +156,7 @@ function hadCompleted(pod: PodRow, diff: DiffContext): boolean {
  */
 function hadEndedLongBefore(pod: PodRow, { before, watched }: DiffContext): boolean {
   const { listEntry, status, sandbox, isRunning, containers } = (watched?.former ?? before).podOf(pod);
-  const hadDevice = containers.some(({ recorded }) =>
-    recorded.some(({ kind }) => kind !== 'cpus' && kind !== 'memory'),
-  );
+  const hadDevice = containers.some(({ recorded }) => recorded.some(({ resource }) => !isPinned(resource)));
   return listEntry !== null && !status && isRunning === false && !sandbox && !pod.sandbox && !hadDevice;
 }
 

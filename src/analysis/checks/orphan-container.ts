@@ -1,13 +1,13 @@
 // Fires when a container runs although the kubelet has rejected its pod, or runs with a device and the kubelet no longer
 // has its pod.
-import { groupsOf, keyOf } from '../../model/collections.ts';
+import { flatMapped, groupsOf, keyOf, NO_ITEMS } from '../../model/collections.ts';
 import type { Cause } from '../../model/enums.ts';
 import { podLabel, shortContainerId } from '../../model/pod.ts';
 import type { Finding } from '../../model/schema/report.ts';
-import { holderOfRow, runningAttempt } from '../../view/containers.ts';
+import { holderOfRow } from '../../view/containers.ts';
 import { mayHaveDevices, type NodeView } from '../../view/node-view.ts';
 import type { GivenUse, PodRow } from '../../view/rows.ts';
-import { isLeftRunning } from '../../view/runtime/cells.ts';
+import { attemptLeftRunning } from '../../view/runtime/cells.ts';
 import { newFinding } from '../words.ts';
 import type { Check } from './check.ts';
 
@@ -45,11 +45,10 @@ function run(view: NodeView): Finding[] {
     return orphanFinding(uses[0], uses[0].resource, ids, view);
   });
   // A rejected pod's status says that its work has ended, so it counts also where the runtime shows no device.
-  const others = view.containers.filter((container) => isLeftRunning(container, view) && container.given.length === 0);
-  const withoutDevices = others.flatMap((container) => {
-    const attempt = runningAttempt(container);
-    const resource = container.status?.requests[0]?.resource ?? null;
-    return attempt ? orphanFinding({ container, attempt }, resource, [], view) : [];
+  const withoutDevices = flatMapped(view.containers, (container) => {
+    const attempt = attemptLeftRunning(container, view);
+    if (!attempt || container.given.length > 0) return NO_ITEMS;
+    return [orphanFinding({ container, attempt }, container.status?.requests[0]?.resource ?? null, [], view)];
   });
   return [...withDevices, ...withoutDevices];
 }

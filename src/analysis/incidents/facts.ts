@@ -8,11 +8,10 @@ import { podLabel } from '../../model/pod.ts';
 import type { DisputedDevice } from '../../model/schema/incident.ts';
 import type { PodStatus } from '../../model/schema/pod-list.ts';
 import type { Finding, Holder } from '../../model/schema/report.ts';
-import { runningAttempt } from '../../view/containers.ts';
 import type { NodeView } from '../../view/node-view.ts';
 import { controllerOf } from '../../view/pods.ts';
 import type { GivenUse, PodRow } from '../../view/rows.ts';
-import { isLeftRunning } from '../../view/runtime/cells.ts';
+import { attemptLeftRunning } from '../../view/runtime/cells.ts';
 
 /** What only the pod list has, such as `controller`, is undefined without it. */
 export interface PodFacts extends PodIdentity, Partial<Omit<PodStatus, keyof PodIdentity>> {
@@ -72,7 +71,7 @@ function podFactsOf(pod: PodRow, view: NodeView): PodFacts {
   const { kubeletStartedAt } = view;
   const { namespace, name, uid, status, containers } = pod;
   const given = containers.flatMap((container) => container.given);
-  const leftRunning = containers.flatMap((each) => (isLeftRunning(each, view) && runningAttempt(each)) || []);
+  const leftRunning = containers.flatMap((each) => attemptLeftRunning(each, view) ?? []);
   const orphans = [...given.filter(isOrphaned).map(({ attempt }) => attempt), ...leftRunning];
   const starts = containers.flatMap(({ lastRun }) => (kubeletStartedAt && lastRun?.startedAt) || []);
   return {

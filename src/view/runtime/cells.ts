@@ -54,10 +54,10 @@ function isSelfAssigned({ status }: PodRow, { kind, resources }: GivenDevice): b
 }
 
 /** A kubelet stops a pod that it rejects at once. 1.25 can leave it running for good. */
-export function isLeftRunning(container: ContainerRow, node: NodeFacts): boolean {
+export function attemptLeftRunning(container: ContainerRow, node: NodeFacts): RuntimeContainer | undefined {
   const { rejection, status, listEntry } = container.pod;
-  if (rejection?.witness !== 'pods' || !listEntry || status?.isDeleted || !runningAttempt(container)) return false;
-  return node.hasAllContainers && (kubeletAge(node) ?? 0) > STARTUP_MS.rejections;
+  if (rejection?.witness !== 'pods' || !listEntry || status?.isDeleted || !node.hasAllContainers) return undefined;
+  return (kubeletAge(node) ?? 0) > STARTUP_MS.rejections ? runningAttempt(container) : undefined;
 }
 
 /** Fills the `given` cells, and gives them all in the order of `devices`. */
@@ -75,7 +75,7 @@ export function addGiven(devices: GivenDevice[], containers: ContainerRow[], nod
     const recordOf = (device: GivenDevice): GivenUse['state'] => {
       if (!pod.listEntry && node.apis.length > 0)
         return isListComplete && !cameAfterList(pod, attempt, node) ? dropped : 'unknown';
-      if (pod.listEntry && pod.isFinished) return isLeftRunning(container, node) ? 'orphaned' : 'ending';
+      if (pod.listEntry && pod.isFinished) return attemptLeftRunning(container, node) ? 'orphaned' : 'ending';
       if (isRecorded(device)) return 'recorded';
       if (isSelfAssigned(pod, device)) return 'self-assigned';
       return knowsRecord(container, kind, node) ? 'forgotten' : 'unknown';

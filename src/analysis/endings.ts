@@ -1,5 +1,7 @@
 // How a pod ended: by itself, on purpose, or by a restart of the kubelet. `exits.ts` judges its containers.
+
 import { isPinned } from '../model/allocation.ts';
+import { msOf } from '../model/clock.ts';
 import { asksForClaims } from '../model/dra.ts';
 import { podOfHolder } from '../model/finding.ts';
 import { isTerminal } from '../model/pod.ts';
@@ -14,7 +16,7 @@ import { mayHaveDevices, type NodeView } from '../view/node-view.ts';
 import { EXIT_CODE_UNKNOWN, wasEndedOnPurpose, wasKilled } from '../view/pod-state.ts';
 import type { ContainerRow, PodRow, Run } from '../view/rows.ts';
 import type { DiffContext } from './checks/check.ts';
-import { at, endedAtStart, endedByItself, endedEarlier, RIGHT_AFTER_MS } from './exits.ts';
+import { endedAtStart, endedByItself, endedEarlier, RIGHT_AFTER_MS } from './exits.ts';
 import type { FindingData } from './words.ts';
 
 /**
@@ -41,7 +43,7 @@ export function hasNoContainerLeft(pod: PodRow, view: NodeView, diff: DiffContex
   return (
     view.hasAllContainers &&
     (view.kubelet.minor ?? 0) < SKIPS_FINISHED_FROM &&
-    at(pod.status?.admittedAt) < at(view.kubeletStartedAt) - 1000 &&
+    msOf(pod.status?.admittedAt) < msOf(view.kubeletStartedAt) - 1000 &&
     pod.containers.every(({ lastRun }) => !lastRun?.finishedAt) &&
     (!diff || diff.before.podOf(pod).isFinished)
   );
@@ -69,15 +71,15 @@ export function hasOldWording({ rejection }: PodRow): boolean {
 
 /** Whether a rejected pod is a job that is older than the kubelet, and nothing shows how it ended. */
 export function mayHaveFinished(pod: PodRow, view: NodeView, diff: DiffContext | null): boolean {
-  const start = at(view.kubeletStartedAt);
+  const start = msOf(view.kubeletStartedAt);
   const wasStopped = (container: ContainerRow): boolean => {
     const run = container.lastRun;
     if (!run || endedEarlier(container, view, diff)) return false;
     const wasCutOff = wasKilled(run) && diff?.before.podOf(pod).isRunning;
-    return wasCutOff || (endedAtStart(run, view) && at(run.finishedAt) > start);
+    return wasCutOff || (endedAtStart(run, view) && msOf(run.finishedAt) > start);
   };
   if (!pod.status || pod.status.restartPolicy === 'Always' || appsOf(pod).some(wasStopped)) return false;
-  const age = start - at(pod.status.createdAt);
+  const age = start - msOf(pod.status.createdAt);
   return Number.isNaN(age) ? hasOldWording(pod) : age > 0;
 }
 
@@ -165,11 +167,11 @@ function acrossRestart(pod: PodRow, diff: DiffContext): Ending {
   const { listEntry, status } = pod;
   // In a watch: the pod ran on after the restart.
   const seenAt = [before.capturedAt, pod.sandbox?.lastReadyAt];
-  const ranOn = watched && !rebooted && seenAt.some((time) => at(time) > watched.stoppedByMs);
+  const ranOn = watched && !rebooted && seenAt.some((time) => msOf(time) > watched.stoppedByMs);
   if (ranOn || hadEndedLongBefore(pod, diff)) return 'finished';
   // The new kubelet had listed the pod. If it had rejected it, v1alpha1 would still list it.
   const wasListedAgain =
-    !rebooted && at(before.capturedAt) > at(after.kubeletStartedAt) && after.apis.includes('v1alpha1');
+    !rebooted && msOf(before.capturedAt) > msOf(after.kubeletStartedAt) && after.apis.includes('v1alpha1');
   if (!listEntry && !status) {
     if (hadCompleted(pod, diff)) return 'finished';
     // A controller removes a rejected pod within seconds. A drain removes pods on purpose, but not a DaemonSet's.
@@ -187,7 +189,7 @@ function acrossRestart(pod: PodRow, diff: DiffContext): Ending {
     ended.length > 0
       ? (listEntry !== null || isTerminal(pod.phase)) &&
         ended.every((each) => endedByItself(each, each.lastRun as Run, diff))
-      : pod.phase === 'Succeeded' || (!rebooted && at(status?.finishedAt) <= at(after.kubeletStartedAt));
+      : pod.phase === 'Succeeded' || (!rebooted && msOf(status?.finishedAt) <= msOf(after.kubeletStartedAt));
   if (isHarmless) return 'finished';
   if (before.podOf(pod).containers.every(({ recorded }) => recorded.length === 0) && !diff.exposureOf(pod))
     return 'unknown';
@@ -239,7 +241,7 @@ export function supersededData(pod: PodRow, view: NodeView, diff: DiffContext | 
   const time = pod.rejection?.time ?? pod.status?.finishedAt;
   const before = diff && beforeRejection(pod, diff);
   const isOld =
-    !before || before.podOf(pod).isFinished || (at(time) < at(before.capturedAt) && !before.podOf(pod).isRunning);
+    !before || before.podOf(pod).isFinished || (msOf(time) < msOf(before.capturedAt) && !before.podOf(pod).isRunning);
   const age = ageMs(view, time);
   return pod.successor && isOld ? { before: age ? formatAge(age) : null, after: pod.successor.name } : null;
 }

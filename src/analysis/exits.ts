@@ -1,4 +1,5 @@
 // Why a container exited: by itself, or because a kubelet started or the node shut down.
+import { msOf } from '../model/clock.ts';
 import { startsInQuestion } from '../model/kubelet-starts.ts';
 import { isTerminal } from '../model/pod.ts';
 import type { RuntimeContainer } from '../model/schema/runtime.ts';
@@ -15,14 +16,11 @@ const SIGKILL_MS = 2000;
 /** The API server's default. */
 const EVENT_TTL_MS = 3_600_000;
 
-/** NaN for an unknown time, so that no comparison with it holds. */
-export const at = (time: string | null | undefined): number => Date.parse(time ?? '');
-
 /** Whether it was running when a kubelet started, and ended soon after. Only the log has the earlier starts. */
 export function endedAtStart({ startedAt, finishedAt }: Run, view: NodeView, withinMs = STARTUP_MS.pods): boolean {
-  const [end, start] = [at(finishedAt), at(view.kubeletStartedAt)];
+  const [end, start] = [msOf(finishedAt), msOf(view.kubeletStartedAt)];
   if (Number.isNaN(end + start)) return false;
-  const from = Math.max(at(startedAt) || 0, end - withinMs);
+  const from = Math.max(msOf(startedAt) || 0, end - withinMs);
   const startsAfter = (time: number): number =>
     startsInQuestion(view.kubelet.starts, view.kubeletStartedAt, new Date(time).toISOString()).length;
   return start < end ? from < start : startsAfter(from) > startsAfter(end);
@@ -30,16 +28,16 @@ export function endedAtStart({ startedAt, finishedAt }: Run, view: NodeView, wit
 
 /** Each rejection makes an Event. So no rejection caused an exit under an earlier kubelet, before any such Event. */
 function isClearedByEvents({ rejection }: PodRow, run: Run, view: NodeView): boolean {
-  const end = at(run.finishedAt);
-  const wouldShow = view.sources.events && end < at(view.kubeletStartedAt) && view.moment - end < EVENT_TTL_MS;
-  return Boolean(wouldShow) && (!rejection || end < at(rejection.firstEventAt));
+  const end = msOf(run.finishedAt);
+  const wouldShow = view.sources.events && end < msOf(view.kubeletStartedAt) && view.moment - end < EVENT_TTL_MS;
+  return Boolean(wouldShow) && (!rejection || end < msOf(rejection.firstEventAt));
 }
 
 /** Whether a rejection may have ended it. The pod's first Event decides that, and without one the time of the exit. */
 function mayHaveBeenStopped(pod: PodRow, run: Run, view: NodeView): boolean {
   // An Event's time is rounded down to the second, in which a job may also have finished.
-  const rejectedAt = at(pod.rejection?.firstEventAt) + (wasKilled(run) ? 0 : 1000);
-  if (rejectedAt <= at(run.finishedAt)) return true;
+  const rejectedAt = msOf(pod.rejection?.firstEventAt) + (wasKilled(run) ? 0 : 1000);
+  if (rejectedAt <= msOf(run.finishedAt)) return true;
   return !isClearedByEvents(pod, run, view) && endedAtStart(run, view, wasKilled(run) ? undefined : RIGHT_AFTER_MS);
 }
 
@@ -51,9 +49,9 @@ function isFinalRun({ pod: { status }, hasRestarted }: ContainerRow, { exitCode 
 
 /** Whether an earlier kubelet started other containers after its end, and did not reject its pod. */
 function wasFollowedByStarts({ rejection }: PodRow, run: Run, view: NodeView, all: RuntimeContainer[]): boolean {
-  const [from, start] = [at(run.finishedAt) + SIGKILL_MS, at(view.kubeletStartedAt)];
-  const to = Math.min(start, at(rejection?.firstEventAt) - STARTUP_MS.cleanUp || start);
-  return all.some(({ startedAt }) => from < at(startedAt) && at(startedAt) < to);
+  const [from, start] = [msOf(run.finishedAt) + SIGKILL_MS, msOf(view.kubeletStartedAt)];
+  const to = Math.min(start, msOf(rejection?.firstEventAt) - STARTUP_MS.cleanUp || start);
+  return all.some(({ startedAt }) => from < msOf(startedAt) && msOf(startedAt) < to);
 }
 
 /**
@@ -64,8 +62,8 @@ function mayBeByShutdown(pod: PodRow, run: Run, view: NodeView, diff: DiffContex
   if (!wasKilled(run) && isTerminal(pod.status?.phase ?? null)) return false;
   // If it ran in BEFORE, only a reboot since then can have ended it. A watch may have seen it complete before that.
   const ranInBefore = diff !== null && diff.rebooted !== null && diff.before.podOf(pod).isRunning !== false;
-  const lastAnswer = at((diff?.watched?.former ?? diff?.before)?.capturedAt);
-  if (ranInBefore && (!diff.rebooted || (run.exitCode === 0 && at(run.finishedAt) < lastAnswer))) return false;
+  const lastAnswer = msOf((diff?.watched?.former ?? diff?.before)?.capturedAt);
+  if (ranInBefore && (!diff.rebooted || (run.exitCode === 0 && msOf(run.finishedAt) < lastAnswer))) return false;
   const all = view.containers.flatMap(({ attempts }) => attempts);
   if (!ranInBefore && wasFollowedByStarts(pod, run, view, all)) return false;
   if (run.exitCode === EXIT_CODE_UNKNOWN) return true;
@@ -79,7 +77,7 @@ export function endedEarlier(container: ContainerRow, view: NodeView, diff: Diff
   if (!run || !isFinalRun(container, run)) return false;
   // Without the time of the kubelet's start, only a clean exit shows it.
   if (!view.kubeletStartedAt) return run.exitCode === 0;
-  const isEarlier = at(run.finishedAt) < at(view.kubeletStartedAt);
+  const isEarlier = msOf(run.finishedAt) < msOf(view.kubeletStartedAt);
   return isEarlier && !mayHaveBeenStopped(pod, run, view) && !mayBeByShutdown(pod, run, view, diff);
 }
 
@@ -87,8 +85,8 @@ export function endedEarlier(container: ContainerRow, view: NodeView, diff: Diff
 export function endedByItself(container: ContainerRow, run: Run, diff: DiffContext): boolean {
   const { pod } = container;
   const { before, after, rebooted, watched } = diff;
-  const [start, end] = [at(after.kubeletStartedAt), at(run.finishedAt)];
-  if (at(run.startedAt) > start || (watched && end > watched.stoppedByMs)) return true;
+  const [start, end] = [msOf(after.kubeletStartedAt), msOf(run.finishedAt)];
+  if (msOf(run.startedAt) > start || (watched && end > watched.stoppedByMs)) return true;
   if (endedEarlier(container, after, diff)) return true;
   if (rebooted) return false;
   // A container that was due to start again did not end its pod, so the kubelet did.

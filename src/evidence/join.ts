@@ -1,4 +1,5 @@
 // Adds evidence to a snapshot, fills in each pod's name and UID from the other sources, and filters a snapshot.
+import { msOf } from '../model/clock.ts';
 import { indexBy } from '../model/collections.ts';
 import { EVIDENCE_NAMES, EVIDENCE_TITLES, type EvidenceName } from '../model/enums.ts';
 import { evidenceOf, namesOf, replaceEvidence } from '../model/evidence.ts';
@@ -78,7 +79,7 @@ function withSuccessors(snapshot: Snapshot): Snapshot {
   );
   const pods = snapshot.pods.map((pod) => {
     const next = successors.get(nameKey(pod));
-    const isLater = Date.parse(next?.createdAt ?? '') > Date.parse(sandboxOf(pod)?.createdAt ?? '');
+    const isLater = msOf(next?.createdAt) > msOf(sandboxOf(pod)?.createdAt);
     return next && isLater ? { ...pod, uid: next.uid, phase: next.phase } : pod;
   });
   return { ...snapshot, pods };

@@ -1,8 +1,10 @@
 // The Node object, and what only the whole cluster shows about a node: its peers, and the pods that wait for it.
+
 import * as v from 'valibot';
 import { isTree, type Tree } from '../formats/tree.ts';
 import { listOf, mapOf, objectReader, quantity, textOrNull } from '../formats/validate.ts';
 import { resourcesIn } from '../model/allocation.ts';
+import { msOf } from '../model/clock.ts';
 import { compareText, groupBy, groupsOf, indexBy, keyOf, oncePer, sortedText, without } from '../model/collections.ts';
 import { wholeDeviceCount } from '../model/dra.ts';
 import type { Slice } from '../model/schema/dra.ts';
@@ -229,7 +231,7 @@ function withPeers(all: NodeStatus[], slices: Slice[]): NodeStatus[] {
 function withListTime(nodes: NodeStatus[]): NodeStatus[] {
   const listedAt = sortedText(nodes.flatMap(({ reportedAt }) => reportedAt ?? [])).at(-1) ?? null;
   const isNew = ({ reportedAt, readyChangedAt, createdAt }: NodeStatus): boolean =>
-    [readyChangedAt, createdAt].some((time) => Date.parse(reportedAt ?? '') - Date.parse(time ?? '') < JOINING_MS);
+    [readyChangedAt, createdAt].some((time) => msOf(reportedAt) - msOf(time) < JOINING_MS);
   return nodes.map((node) => (isNew(node) ? { ...node, listedAt } : node));
 }
 

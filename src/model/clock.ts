@@ -17,3 +17,8 @@ export interface Boot {
 
 /** A larger drift from a monotonic clock means that the wall clock was set. Some uptimes are in whole seconds. */
 export const SMALLEST_STEP_MS = 2000;
+
+/** Milliseconds since the epoch. NaN for an unknown time, so that no comparison with it holds. */
+export function msOf(time: string | null | undefined): number {
+  return Date.parse(time ?? '');
+}

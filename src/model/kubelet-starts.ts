@@ -1,4 +1,5 @@
 // Matches the kubelet starts in a log to a snapshot. The log has local times without a year, and a snapshot has UTC.
+import { msOf } from './clock.ts';
 import type { CheckpointEvent, KubeletStart } from './schema/log.ts';
 
 const HOUR = 3_600_000;
@@ -72,5 +73,5 @@ export function refusedCheckpoints(start: KubeletStart | undefined): CheckpointE
 export function logClock(starts: KubeletStart[], startedAt: string | null): (time: string | null) => string | null {
   const zone = startedAt === null ? undefined : matchStart(starts, startedAt)?.zone;
   return (time: string | null): string | null =>
-    zone === undefined ? null : new Date(instantOf(time, Date.parse(startedAt ?? '')) - zone).toJSON();
+    zone === undefined ? null : new Date(instantOf(time, msOf(startedAt)) - zone).toJSON();
 }

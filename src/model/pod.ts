@@ -1,5 +1,6 @@
 // Small facts about pods: their labels, whether they were rejected, and which pod replaced them.
 
+import { msOf } from './clock.ts';
 import { compareText, indexBy, keyOf } from './collections.ts';
 import type { PodIdentity } from './identity.ts';
 import type { Pod } from './schema/list.ts';
@@ -73,7 +74,7 @@ export function withReplacements(pods: PodStatus[]): PodStatus[] {
   );
   return pods.map((pod) => {
     const next = isRejected(pod) ? newest.get(replicaKey(pod)) : undefined;
-    const isLater = Date.parse(next?.createdAt ?? '') >= Date.parse(pod.finishedAt ?? pod.createdAt ?? '');
+    const isLater = msOf(next?.createdAt) >= msOf(pod.finishedAt ?? pod.createdAt);
     return next && next !== pod && isLater ? { ...pod, replacedBy: next.name } : pod;
   });
 }

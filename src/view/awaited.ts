@@ -1,5 +1,7 @@
 // What a kubelet that has just started does not list or offer yet.
+
 import { claimsOf, resourcesIn } from '../model/allocation.ts';
+import { msOf } from '../model/clock.ts';
 import { groupBy, indexBy, sortedText, without } from '../model/collections.ts';
 import { clusterNameOf } from '../model/dra.ts';
 import { nameKey, ownerFinder, type PodIdentity } from '../model/identity.ts';
@@ -72,8 +74,7 @@ function hasOutlivedKubelet({ kubeletStartedAt, evidence: { runtime } }: Snapsho
   const sandboxes = indexBy(runtime.pods, ({ uid }) => uid);
   return runtime.containers.some(
     ({ state, startedAt, uid }) =>
-      state === 'running' &&
-      Date.parse(startedAt ?? sandboxes.get(uid)?.createdAt ?? '') < Date.parse(kubeletStartedAt ?? ''),
+      state === 'running' && msOf(startedAt ?? sandboxes.get(uid)?.createdAt) < msOf(kubeletStartedAt),
   );
 }
 

@@ -1,6 +1,8 @@
 // Prepares the two sides of a diff: limits both to what both can show, and pairs their pods.
+
 import { filterSnapshot, withNames } from '../evidence/join.ts';
 import { claimEntries, claimsOf } from '../model/allocation.ts';
+import { msOf } from '../model/clock.ts';
 import { areEqual, common, groupBy, indexBy, keyOf, unique, without } from '../model/collections.ts';
 import { RESOURCE_KINDS, type ResourceKind } from '../model/enums.ts';
 import { evidenceOf } from '../model/evidence.ts';
@@ -144,8 +146,7 @@ function areOtherNodes(before: Snapshot, after: Snapshot): boolean | null {
 
 /** The clock can step at a reboot, so the kubelets' starts are compared only on one boot. */
 function areSwapped(before: Snapshot, after: Snapshot): boolean {
-  const isLater = (key: 'capturedAt' | 'kubeletStartedAt'): boolean =>
-    Date.parse(before[key] ?? '') > Date.parse(after[key] ?? '');
+  const isLater = (key: 'capturedAt' | 'kubeletStartedAt'): boolean => msOf(before[key]) > msOf(after[key]);
   return isLater('capturedAt') || (!hasRebooted(before, after) && isLater('kubeletStartedAt'));
 }
 

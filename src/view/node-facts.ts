@@ -1,6 +1,8 @@
 // The few facts about a node that belong to no pod and no device.
+
 import { awaitsApiServer, failedReadsOf } from '../model/api-server.ts';
 import { checkpointOf } from '../model/checkpoint.ts';
+import { msOf } from '../model/clock.ts';
 import { clusterNameOf, usesDra } from '../model/dra.ts';
 import type { EvidenceName, ResourceKind } from '../model/enums.ts';
 import { evidenceOf, namesOf } from '../model/evidence.ts';
@@ -91,7 +93,7 @@ export function isJustReady({ nodeObject, moment }: Pick<NodeFacts, 'nodeObject'
 }
 
 function listedMoment(object: NodeFacts['nodeObject'], moment: number): Pick<NodeFacts, 'moment'> {
-  return { moment: Math.max(moment, Date.parse(object?.listedAt ?? '') || 0) };
+  return { moment: Math.max(moment, msOf(object?.listedAt) || 0) };
 }
 
 function nodeStateOf(nodeObject: NodeStatus, moment: number): NodeState | null {

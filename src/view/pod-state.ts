@@ -1,4 +1,5 @@
 // Whether a pod runs, has finished or is gone. List does not show that: the runtime does, and else the pod list.
+import { msOf } from '../model/clock.ts';
 import { isHiddenByV1, isTerminal } from '../model/pod.ts';
 import type { PodStatus } from '../model/schema/pod-list.ts';
 import type { RuntimeContainer } from '../model/schema/runtime.ts';
@@ -20,9 +21,9 @@ const SHUTDOWN_MS = 10_000;
 
 /** How long the last of the other pods' containers ran on after it. Negative if they had all ended before. */
 export function outlivedByMs(run: Run, uid: string | null, all: RuntimeContainer[]): number {
-  const end = Date.parse(run.finishedAt ?? '');
+  const end = msOf(run.finishedAt);
   const ends = all
-    .filter((each) => each.uid !== uid && each.exitCode !== EXIT_CODE_UNKNOWN && Date.parse(each.startedAt ?? '') < end)
+    .filter((each) => each.uid !== uid && each.exitCode !== EXIT_CODE_UNKNOWN && msOf(each.startedAt) < end)
     .map(({ finishedAt }) => (finishedAt ? Date.parse(finishedAt) : Number.POSITIVE_INFINITY));
   return ends.reduce((last, each) => Math.max(last, each), Number.NEGATIVE_INFINITY) - end;
 }
@@ -43,7 +44,7 @@ function hasEndedInRuntime(
   const wasCutOff = (run: RuntimeContainer): boolean =>
     run.exitCode === EXIT_CODE_UNKNOWN ||
     (wasKilled(run) &&
-      Date.parse(run.finishedAt ?? '') < Date.parse(kubeletStartedAt ?? '') &&
+      msOf(run.finishedAt) < msOf(kubeletStartedAt) &&
       endedInShutdown(run, run.uid, runtime.containers));
   return runs.length > 0 && runs.every((run) => run.state === 'exited' && !wasCutOff(run));
 }

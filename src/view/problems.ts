@@ -1,7 +1,9 @@
 // What has gone wrong for a pod: its rejection, or the error that keeps it from starting or ending. The Events and the
 // log also have errors that are over, which are left out.
+
 import { problemOfKind } from '../evidence/device-problem.ts';
 import { claimsOf } from '../model/allocation.ts';
+import { msOf } from '../model/clock.ts';
 import { compareText, groupsOf, indexBy, once } from '../model/collections.ts';
 import { asksForClaims } from '../model/dra.ts';
 import type { PodIdentity } from '../model/identity.ts';
@@ -42,14 +44,14 @@ function stillHolds({ kind }: DeviceProblem, time: string | null, pod: PodRow, n
   if (kind === 'unprepare-failed') return !pod.isRunning && pod.status?.isDeleted === true;
   // No container starts until the claims are prepared and the sandbox is made. A later stop brings no such error back.
   const isOfClaim = kind === 'driver-unregistered' || kind === 'prepare-failed';
-  const ranSince = pod.containers.some(({ lastRun }) => Date.parse(lastRun?.startedAt ?? '') >= Date.parse(time ?? ''));
+  const ranSince = pod.containers.some(({ lastRun }) => msOf(lastRun?.startedAt) >= msOf(time));
   if (ranSince && (isOfClaim || kind === 'sandbox-failed')) return false;
   if (isOfClaim) return awaitsItsClaims(pod, node);
   if (kind === 'unrelated' || pod.isFinished || pod.status?.isDeleted) return false;
   // Where nothing says whether the pod runs, an error holds for as long as the kubelet repeats it.
   if (!pod.status && !pod.sandbox && !node.hasAllContainers) return isRecent(node, time);
   const startsSince = ({ attempts }: ContainerRow): boolean =>
-    attempts.some(({ startedAt }) => startedAt !== null && !(Date.parse(startedAt) < Date.parse(time ?? '')));
+    attempts.some(({ startedAt }) => startedAt !== null && !(Date.parse(startedAt) < msOf(time)));
   if (kind === 'sandbox-failed')
     return (
       !pod.isRunning &&
@@ -59,7 +61,7 @@ function stillHolds({ kind }: DeviceProblem, time: string | null, pod: PodRow, n
   if (!pod.status) return !pod.containers.some(startsSince) && pod.containers.some(({ isRunning }) => !isRunning);
   // The pod list has the present error of a container that waits, unless it only says that the kubelet backs off.
   return pod.containers.some(({ status, isRunning }) => {
-    const isOfLastRun = Date.parse(time ?? '') + 5000 >= Date.parse(status?.lastFinishedAt ?? '');
+    const isOfLastRun = msOf(time) + 5000 >= msOf(status?.lastFinishedAt);
     return !isRunning && status?.waiting?.reason === 'CrashLoopBackOff' && isOfLastRun && !status.waiting.problem;
   });
 }
@@ -147,18 +149,15 @@ export function addRejections(table: PodTable, snapshot: Snapshot, node: NodeFac
     const { listEntry, status, isFinished } = pod;
     // A pod that was admitted under that name is a later one.
     const isSurelySame = identity.uid !== null && identity.uid === pod.uid;
-    const hasRunSince = pod.isRunning || Date.parse(pod.sandbox?.createdAt ?? '') > Date.parse(rejection.time ?? '');
+    const hasRunSince = pod.isRunning || msOf(pod.sandbox?.createdAt) > msOf(rejection.time);
     const isAdmitted =
       hasRunSince ||
       (!isFinished &&
         !pod.sandbox &&
         (!node.sources.runtime || pod.containers.some(({ listed }) => listed.length > 0)));
-    const isOfItsTime =
-      rejection.isCurrent || Date.parse(pod.sandbox?.createdAt ?? '') < Date.parse(rejection.time ?? '');
+    const isOfItsTime = rejection.isCurrent || msOf(pod.sandbox?.createdAt) < msOf(rejection.time);
     // The kubelet admits a static pod again at each start. A status can come late, or never, but the runtime shows both.
-    const isBack = pod.containers.some(
-      ({ lastRun }) => Date.parse(lastRun?.startedAt ?? '') > Date.parse(rejection.time ?? '') + 1000,
-    );
+    const isBack = pod.containers.some(({ lastRun }) => msOf(lastRun?.startedAt) > msOf(rejection.time) + 1000);
     const isDown = isFinished || (isSurelySame && pod.sandbox?.isReady === false && !pod.isRunning);
     if (isSurelySame && isBack) continue;
     if (status ? !isDown : listEntry && !isSurelySame && (isAdmitted || !isOfItsTime)) continue;
@@ -202,7 +201,7 @@ export function addSuccessors({ pods }: PodTable, node: NodeFacts): void {
     for (const pod of group) {
       const { status, rejection, name } = pod;
       const local = running.get(keyOfPod(pod));
-      const isLater = Date.parse(local?.sandbox?.createdAt ?? '') >= Date.parse(rejection?.time ?? '');
+      const isLater = msOf(local?.sandbox?.createdAt) >= msOf(rejection?.time);
       const successor = status ? status.replacedBy : isLater ? (local?.name ?? null) : null;
       const isReplica = status ? status.controller === 'ReplicaSet' : OF_REPLICA_SET.test(name ?? '');
       const isElsewhere = isReplica && isOfOneNode && (ageMs(node, rejection?.time) ?? 0) > REPLACED_AFTER_MS;

@@ -1,5 +1,7 @@
 // Fires when a pinned container does not have exactly its CPUs, or another container may run on them.
+
 import type { Allocation } from '../../model/allocation.ts';
+import { msOf } from '../../model/clock.ts';
 import { areEqual, common, groupsOf, oncePer, sortedNumbers, unique } from '../../model/collections.ts';
 import { cpuSetParser } from '../../model/cpu-set.ts';
 import type { EvidenceName } from '../../model/enums.ts';
@@ -49,7 +51,7 @@ function doubtOf(other: Placement, pinned: ContainerRow, view: NodeView): Doubt 
   if (isStarting(view, 'pods')) return 'in-transit';
   const createdAt = runningAttempt(other.container)?.createdAt ?? other.container.lastRun?.startedAt;
   const pinnedAt = pinned.lastRun?.startedAt;
-  if (!(Date.parse(createdAt ?? '') < Date.parse(pinnedAt ?? ''))) return null;
+  if (!(msOf(createdAt) < msOf(pinnedAt))) return null;
   if (other.witness === 'runtime' && view.runtimeName === 'cri-o') return 'cpusets-untold';
   return (ageMs(view, pinnedAt) ?? RECONCILE_MS) < RECONCILE_MS ? 'in-transit' : null;
 }

@@ -1,6 +1,8 @@
 // What happened to the allocations of a pod that is on both sides.
+
 import { type Allocation, allocationsOf, isPinned } from '../../model/allocation.ts';
 import type { Severity } from '../../model/catalogue.ts';
+import { msOf } from '../../model/clock.ts';
 import { areEqual, indexBy, without } from '../../model/collections.ts';
 import type { Container, Pod } from '../../model/schema/list.ts';
 import type { Finding } from '../../model/schema/report.ts';
@@ -71,8 +73,8 @@ function hasStopped(pod: Pod, { after }: Comparison): boolean {
 
 /** Whether the container started after the kubelet did, and so really has what that records. Null if unknown. */
 export function startedAfterKubelet(pod: Pod, container: string | null, { after }: Comparison): boolean | null {
-  const startedAt = Date.parse(after.containerOf(pod, container).lastRun?.startedAt ?? '');
-  const kubeletStartedAt = Date.parse(after.kubeletStartedAt ?? '');
+  const startedAt = msOf(after.containerOf(pod, container).lastRun?.startedAt);
+  const kubeletStartedAt = msOf(after.kubeletStartedAt);
   // The pod list cuts its times to whole seconds.
   return Number.isNaN(startedAt + kubeletStartedAt) ? null : startedAt >= Math.floor(kubeletStartedAt / 1000) * 1000;
 }

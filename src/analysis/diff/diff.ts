@@ -1,6 +1,8 @@
 // What changed between two views of a node.
+
 import { type Allocation, resourcesIn } from '../../model/allocation.ts';
 import { CATALOGUE, type Code } from '../../model/catalogue.ts';
+import { msOf } from '../../model/clock.ts';
 import { areEqual, flatMapped, groupBy, keyOf, NO_ITEMS, once, unique, without } from '../../model/collections.ts';
 import type { EvidenceName, ResourceKind } from '../../model/enums.ts';
 import { harmedBy, isAlarm, podOfHolder } from '../../model/finding.ts';
@@ -125,8 +127,7 @@ function exposureFinder(
 ): DiffContext['exposureOf'] {
   const before = watched?.former ?? latest;
   // In a watch, a snapshot from after the restart shows which allocations the new kubelet already has.
-  const between =
-    watched && Date.parse(latest.capturedAt ?? '') > Date.parse(after.kubeletStartedAt ?? '') ? latest : null;
+  const between = watched && msOf(latest.capturedAt) > msOf(after.kubeletStartedAt) ? latest : null;
   const kept = once(() => keptKinds(before, after));
   const riskOf = once(() => riskFinder(before, Boolean(rebooted)));
   return (identity: PodIdentity) => {

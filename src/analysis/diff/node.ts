@@ -1,5 +1,7 @@
 // What changed of the node itself: what it offers, and the kubelet's version and policies.
+
 import { resourcesIn, resourcesOf } from '../../model/allocation.ts';
+import { msOf } from '../../model/clock.ts';
 import { areEqual, flatMapped, groupBy, sortedText, sum, unique, without } from '../../model/collections.ts';
 import { formatCpuSet } from '../../model/cpu-set.ts';
 import { CPU } from '../../model/enums.ts';
@@ -159,8 +161,7 @@ export function asForgottenError(finding: Finding, { before, after, rebooted, ku
   const hasRestarted =
     kubeletRestarted ||
     after.containers.some(
-      ({ pod, lastRun }) =>
-        pod.status?.provides && Date.parse(lastRun?.startedAt ?? '') > Date.parse(before.capturedAt ?? ''),
+      ({ pod, lastRun }) => pod.status?.provides && msOf(lastRun?.startedAt) > msOf(before.capturedAt),
     );
   if (unreset.length === 0 || !hasRestarted) return finding;
   return newFinding('allocatable-changed/forgotten-error', {

@@ -1,5 +1,7 @@
 // What a repair has to know of a node beyond its findings. It is small, so that no view is kept for the report.
+
 import { kindOfResource, resourcesIn } from '../../model/allocation.ts';
+import { msOf } from '../../model/clock.ts';
 import { groupsOf, keyOf, oncePer, sortedText, unique } from '../../model/collections.ts';
 import type { ResourceKind } from '../../model/enums.ts';
 import { holdersOf, isAlarm, podOfHolder } from '../../model/finding.ts';
@@ -87,7 +89,7 @@ function podFactsOf(pod: PodRow, view: NodeView): PodFacts {
     ]),
     orphans: unique(orphans.map(({ id }) => id)),
     hasForgottenDevices: given.some(({ state }) => state === 'forgotten'),
-    predatesKubelet: starts.map((time) => Date.parse(time) <= Date.parse(kubeletStartedAt ?? '')),
+    predatesKubelet: starts.map((time) => Date.parse(time) <= msOf(kubeletStartedAt)),
   };
 }
 

@@ -1,6 +1,8 @@
 // Adds the API server's objects to what a kubelet says. A node may be read every second, and kubectl runs less often.
+
 import { withEvidence } from '../../evidence/join.ts';
 import type { EvidenceValue } from '../../evidence/table.ts';
+import { msOf } from '../../model/clock.ts';
 import { common } from '../../model/collections.ts';
 import { asksForClaims, usesDra } from '../../model/dra.ts';
 import { nameKey } from '../../model/identity.ts';
@@ -54,7 +56,7 @@ function withAnswer(snapshot: Snapshot, { node, values, failures }: Answer): Sna
 /** Whether a pod with devices or claims has yet to start, or should have ended. */
 function isHeldUp({ phase, containers, deletionDeadline }: PodStatus, capturedAt: string | null): boolean {
   if (!containers.some((each) => each.requests.some(({ count }) => count > 0) || asksForClaims(each))) return false;
-  if (Date.parse(deletionDeadline ?? '') <= Date.parse(capturedAt ?? '')) return true;
+  if (msOf(deletionDeadline) <= msOf(capturedAt)) return true;
   return !isTerminal(phase) && (phase !== 'Running' || containers.some(({ state }) => state === 'waiting'));
 }
 

@@ -1,6 +1,8 @@
 // Compares what the runtime shows in each running container with the kubelet's record.
+
 import { deviceKey } from '../../model/allocation.ts';
 import { isStatic } from '../../model/api-server.ts';
+import { msOf } from '../../model/clock.ts';
 import { groupsOf, indexBy, keyOf, without } from '../../model/collections.ts';
 import { asksForClaims } from '../../model/dra.ts';
 import type { ResourceKind } from '../../model/enums.ts';
@@ -23,7 +25,7 @@ import { isIdentified } from './translate.ts';
 export function cameAfterList({ status }: PodRow, { startedAt }: RuntimeContainer, node: NodeFacts): boolean {
   if (node.hasAllContainers) return false;
   const isMeantToRun = status !== null && !status.isDeleted && !isTerminal(status.phase);
-  return isMeantToRun || Date.parse(startedAt ?? '') > Date.parse(node.capturedAt ?? '');
+  return isMeantToRun || msOf(startedAt) > msOf(node.capturedAt);
 }
 
 /** Whether the container's `recorded` cell is all that the kubelet has of that kind. */

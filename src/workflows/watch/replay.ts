@@ -5,7 +5,7 @@ import { differenceOf } from '../../analysis/diff/diff.ts';
 import { pickNodes } from '../../collect/open.ts';
 import { formatTime } from '../../collect/recording.ts';
 import type { ReadOptions } from '../../collect/request.ts';
-import { SMALLEST_STEP_MS } from '../../model/clock.ts';
+import { msOf, SMALLEST_STEP_MS } from '../../model/clock.ts';
 import { isAlarm } from '../../model/finding.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { kubeletAge } from '../../model/snapshot.ts';
@@ -72,10 +72,7 @@ async function* stepsOf(
     if (!state)
       step = { state: startWatch(snapshot, atMs), findings: checkNode(viewOf(snapshot)).findings.filter(isAlarm) };
     else if (isOutage(entry))
-      step = missPoll(
-        answeredAt(state, Date.parse(snapshot.capturedAt ?? '') + atMs - time),
-        snapshot.caveats.join(' '),
-      );
+      step = missPoll(answeredAt(state, msOf(snapshot.capturedAt) + atMs - time), snapshot.caveats.join(' '));
     else step = advanceWatch(state, { snapshot, atMs, waitMs: waitLeft(snapshot, request.waitMs), isRecorded: true });
     state = step.state;
     yield { ...step, time, atMs };

@@ -1,4 +1,5 @@
 // The state machine of `watch`: compares each poll with the last, also across outages, and remembers what was lost.
+
 import type { WatchedRestart } from '../../analysis/checks/check.ts';
 import { type Difference, differenceOf } from '../../analysis/diff/diff.ts';
 import { newFinding } from '../../analysis/words.ts';
@@ -6,6 +7,7 @@ import { type Allocation, allocationsOf, resourcesIn } from '../../model/allocat
 import { lacksApiServerPods } from '../../model/api-server.ts';
 import type { Code } from '../../model/catalogue.ts';
 import type { Row } from '../../model/change.ts';
+import { msOf } from '../../model/clock.ts';
 import { common, without } from '../../model/collections.ts';
 import { evidenceOf, namesOf } from '../../model/evidence.ts';
 import { findingKey, transientMs } from '../../model/finding.ts';
@@ -127,7 +129,7 @@ function stillLost(losses: Allocation[], snapshot: Snapshot, deferred: Deferred)
 function startupGraceOf({ baseline, startupGrace }: WatchState, { snapshot, atMs, waitMs }: Poll): StartupGrace {
   const start = snapshot.kubeletStartedAt;
   if (start === startupGrace.start) return startupGrace;
-  const stoppedByMs = Date.parse(snapshot.capturedAt ?? '') + LISTED_TO_STOPPED_MS;
+  const stoppedByMs = msOf(snapshot.capturedAt) + LISTED_TO_STOPPED_MS;
   const restart = stoppedByMs ? { former: viewOf(baseline), stoppedByMs } : null;
   return { start, endsAtMs: atMs + waitMs, restart };
 }

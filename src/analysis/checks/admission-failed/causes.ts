@@ -1,5 +1,6 @@
 // Why the kubelet rejected a pod: its plugin, or too little room on the node or on one NUMA node.
 
+import { msOf } from '../../../model/clock.ts';
 import { areEqual, indexBy } from '../../../model/collections.ts';
 import { CPU } from '../../../model/enums.ts';
 import { holderPodLabel, podOfHolder } from '../../../model/finding.ts';
@@ -182,8 +183,7 @@ function policiesOf({ view: { kubelet }, rejection: { kind, resource } }: Reject
 /** An old kubelet says "Available: 0" also of a plugin that has yet to register. Only the pod's status keeps the number. */
 function mayHaveBeenLate({ pod, rejection: { message, time, resource }, view }: Rejected): boolean {
   const isOld = hasOldWording(pod) || admissionBehaviourOf(view.kubelet.version) === 'lenient';
-  const afterStart = (moment: string | null): number =>
-    Date.parse(moment ?? '') - Date.parse(view.kubeletStartedAt ?? '');
+  const afterStart = (moment: string | null): number => msOf(moment) - msOf(view.kubeletStartedAt);
   const age = pod.status ? afterStart(pod.status.createdAt) : Math.abs(afterStart(time));
   return isOld && (message === null || /Available: 0\b/.test(message)) && resource !== CPU && age < STARTUP_MS.pods;
 }

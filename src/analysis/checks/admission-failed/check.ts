@@ -1,4 +1,5 @@
 // Fires when the kubelet has rejected a pod, by the pod's status, an Event or the kubelet's log.
+import { msOf } from '../../../model/clock.ts';
 import { flatMapped, NO_ITEMS, once, unique } from '../../../model/collections.ts';
 import { holderOf } from '../../../model/finding.ts';
 import { missingEvidence } from '../../../model/gap.ts';
@@ -22,7 +23,7 @@ function counts(pod: PodRow, { time, isCurrent }: Rejection, diff: DiffContext |
   const earlier = diff.before.podOf(pod);
   // A static pod can run on after its rejection, and no controller removes it.
   const mayBeRemovedForIt = isKnownToLive(earlier) && controllerOf(earlier) !== 'Node';
-  return mayBeRemovedForIt || Date.parse(time ?? '') > Date.parse(diff.before.capturedAt ?? '');
+  return mayBeRemovedForIt || msOf(time) > msOf(diff.before.capturedAt);
 }
 
 function rejectionFinding(rejected: Rejected): Finding {

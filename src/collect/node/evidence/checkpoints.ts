@@ -1,9 +1,11 @@
 // Reads the kubelet's checkpoints on this node. Its pods/ directory is never opened, because it holds secrets.
+
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { readCheckpoint, readHealthCheckpoint } from '../../../evidence/checkpoints.ts';
 import { parseJsonText } from '../../../formats/json.ts';
 import { CHECKPOINT_PATHS } from '../../../model/checkpoint.ts';
+import { msOf } from '../../../model/clock.ts';
 import { CHECKPOINT_KINDS, type Checkpoint } from '../../../model/schema/checkpoint.ts';
 import type { Snapshot } from '../../../model/schema/snapshot.ts';
 import { causeOf } from '../../../model/trouble.ts';
@@ -24,7 +26,7 @@ export function checkpointPaths(host: Host): { kind: Checkpoint['kind']; path: s
 function pluginsBeside(path: string, { kubeletStartedAt }: Snapshot): Checkpoint['plugins'] {
   const entries = readdirSync(dirname(path), { withFileTypes: true });
   return {
-    isCurrent: statSync(path).mtimeMs >= Date.parse(kubeletStartedAt ?? ''),
+    isCurrent: statSync(path).mtimeMs >= msOf(kubeletStartedAt),
     socketCount: entries.filter((entry) => entry.isSocket() && entry.name !== 'kubelet.sock').length,
   };
 }

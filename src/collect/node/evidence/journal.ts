@@ -1,9 +1,11 @@
 // Reads the kubelet's log from the journal, newest line first, so that it can stop at the previous kubelet's start.
+
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { knownLine, logOfNode, readLog } from '../../../evidence/log/log.ts';
+import { msOf } from '../../../model/clock.ts';
 import { replaceEvidence } from '../../../model/evidence.ts';
 import { formatDuration } from '../../../model/quantity.ts';
 import type { Snapshot } from '../../../model/schema/snapshot.ts';
@@ -52,7 +54,7 @@ function take(line: string, progress: Progress, since: string | null): boolean {
   if (known) progress.lines.push(line);
   // A kubelet's version is the first thing that it logs.
   if (!known?.facts.version) return false;
-  return ++progress.starts >= 2 && !(progress.oldestMs > Date.parse(since ?? ''));
+  return ++progress.starts >= 2 && !(progress.oldestMs > msOf(since));
 }
 
 async function readBack(

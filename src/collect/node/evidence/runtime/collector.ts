@@ -3,6 +3,7 @@
 import pMap from 'p-map';
 import { asCpuset, detailsOf, NO_DETAILS, runtimeNameOf } from '../../../../evidence/runtime/info.ts';
 import { newRuntime, sharesAPod } from '../../../../evidence/runtime/runtime.ts';
+import { msOf } from '../../../../model/clock.ts';
 import { keyOf, oncePer, sortedText, unique } from '../../../../model/collections.ts';
 import { parseCpuSet } from '../../../../model/cpu-set.ts';
 import { podOfHolder } from '../../../../model/finding.ts';
@@ -52,8 +53,8 @@ function cpusMatterIn({ pods }: Snapshot): (container: RuntimeContainer) => bool
 
 /** List was read first, so a container that has started since is recorded as not yet started. */
 function asOfListTime(container: RuntimeContainer, { capturedAt }: Snapshot, now: number): RuntimeContainer {
-  const startedAt = Date.parse(container.startedAt ?? '');
-  const isNewer = container.state === 'running' && startedAt > Date.parse(capturedAt ?? '') && startedAt <= now;
+  const startedAt = msOf(container.startedAt);
+  const isNewer = container.state === 'running' && startedAt > msOf(capturedAt) && startedAt <= now;
   return isNewer ? { ...container, state: 'created', startedAt: null, ...NO_DETAILS } : container;
 }
 

@@ -85,6 +85,12 @@ export function addContainerState(container: ContainerRow, snapshot: Snapshot): 
   return container;
 }
 
+export function setFinished(pod: PodRow, snapshot: Snapshot): void {
+  pod.isFinished = true;
+  pod.isRunning = false;
+  for (const container of pod.containers) addContainerState(container, snapshot);
+}
+
 /**
  * A pod list may cover only some namespaces or labels. So a pod counts as deleted only if the list has every other pod,
  * or covers its namespace. The Pods API comes from the kubelet, and so proves no deletion.

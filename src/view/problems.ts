@@ -1,20 +1,17 @@
-// What has gone wrong for a pod: its rejection, or the error that keeps it from starting or ending. The Events and the
-// log also have errors that are over, which are left out.
+// The error that keeps a pod from starting or ending. The Events and the log also have errors that are over, which are
+// left out.
 
 import { problemOfKind } from '../evidence/device-problem.ts';
 import { claimsOf } from '../model/allocation.ts';
 import { msOf } from '../model/clock.ts';
-import { compareText, groupsOf, indexBy, once } from '../model/collections.ts';
+import { compareText } from '../model/collections.ts';
 import { asksForClaims } from '../model/dra.ts';
-import type { PodIdentity } from '../model/identity.ts';
 import { logClock } from '../model/kubelet-starts.ts';
-import { isAdmissionFailure, OF_REPLICA_SET, podLabel, replicaKey } from '../model/pod.ts';
-import { refusalOf } from '../model/refusal.ts';
 import type { DeviceProblem } from '../model/schema/events.ts';
 import type { Snapshot } from '../model/schema/snapshot.ts';
-import { isStarting, TRANSIT_MS } from '../model/snapshot.ts';
-import { ageMs, isRecent, listsEveryPod, type NodeFacts } from './node-facts.ts';
-import type { ContainerRow, PodRow, PodTable, Rejection } from './rows.ts';
+import { isStarting } from '../model/snapshot.ts';
+import { ageMs, isRecent, type NodeFacts } from './node-facts.ts';
+import type { ContainerRow, PodRow, PodTable } from './rows.ts';
 
 /** The kubelet tries again about once a minute, and an Event that repeats is written at least every five. */
 const EVENT_LASTS_MS = 600_000;
@@ -114,98 +111,5 @@ export function addProblems(table: PodTable, { evidence: { events = [] } }: Snap
     const blocked = pod.isFinished || pod.status?.isDeleted ? undefined : pod.containers.find(waitingProblem);
     const problem = blocked && waitingProblem(blocked);
     if (problem) pod.problem = { ...problem, witness: 'pods', container: blocked.name, since: null };
-  }
-}
-
-/** By the log and then the Events, oldest first. */
-function reportedRejections(
-  { evidence: { events = [] } }: Snapshot,
-  node: NodeFacts,
-): (Rejection & { pod: PodIdentity })[] {
-  const { starts, start: current } = node.kubelet;
-  const inUtc = logClock(starts, node.kubeletStartedAt);
-  const logged = starts.flatMap((start) =>
-    start.events.flatMap((each) =>
-      each.event === 'pod-refused'
-        ? { ...each, time: inUtc(each.time), firstTime: null, isCurrent: start === current, witness: 'log' as const }
-        : [],
-    ),
-  );
-  const reported = events.map((each) => ({ ...each, isCurrent: true, witness: 'events' as const }));
-  return [...reported, ...logged].flatMap(({ refusal, reason, time, firstTime, isCurrent, witness, ...pod }) =>
-    refusal ? { ...refusal, pod, reason, message: null, time, firstEventAt: firstTime, isCurrent, witness } : [],
-  );
-}
-
-/** A rejected pod that no other source has any more gets a row of its own. */
-export function addRejections(table: PodTable, snapshot: Snapshot, node: NodeFacts): void {
-  // From 1.34, v1 hides a rejected pod.
-  const listsRejected = listsEveryPod(node) && (node.apis.includes('v1alpha1') || (node.kubelet.minor ?? 34) < 34);
-  const known = once(() => new Set(table.pods));
-  const added = new Map<string, PodRow>();
-  for (const { pod: identity, ...rejection } of reportedRejections(snapshot, node)) {
-    const key = identity.uid ?? podLabel(identity);
-    const pod = added.get(key) ?? table.podOf(identity);
-    const { listEntry, status, isFinished } = pod;
-    // A pod that was admitted under that name is a later one.
-    const isSurelySame = identity.uid !== null && identity.uid === pod.uid;
-    const hasRunSince = pod.isRunning || msOf(pod.sandbox?.createdAt) > msOf(rejection.time);
-    const isAdmitted =
-      hasRunSince ||
-      (!isFinished &&
-        !pod.sandbox &&
-        (!node.sources.runtime || pod.containers.some(({ listed }) => listed.length > 0)));
-    const isOfItsTime = rejection.isCurrent || msOf(pod.sandbox?.createdAt) < msOf(rejection.time);
-    // The kubelet admits a static pod again at each start. A status can come late, or never, but the runtime shows both.
-    const isBack = pod.containers.some(({ lastRun }) => msOf(lastRun?.startedAt) > msOf(rejection.time) + 1000);
-    const isDown = isFinished || (isSurelySame && pod.sandbox?.isReady === false && !pod.isRunning);
-    if (isSurelySame && isBack) continue;
-    if (status ? !isDown : listEntry && !isSurelySame && (isAdmitted || !isOfItsTime)) continue;
-    const [firstEventAt = null] = [pod.rejection ?? rejection, rejection]
-      .map((each) => each.firstEventAt)
-      .sort(compareText);
-    pod.rejection = { ...rejection, firstEventAt };
-    if (!listEntry && !status && (listsRejected || pod.isReplaced)) pod.goneBy ??= 'list';
-    if (!known().has(pod)) added.set(key, pod);
-  }
-  for (const pod of added.values()) table.add(pod);
-  for (const pod of table.pods) {
-    const { reason, rejection: message, finishedAt, createdAt } = pod.status ?? {};
-    if (!reason || !isAdmissionFailure(reason)) continue;
-    const time = pod.rejection?.time ?? finishedAt ?? createdAt ?? null;
-    pod.rejection = {
-      ...refusalOf(reason, message ?? ''),
-      reason,
-      message: message ?? null,
-      time,
-      firstEventAt: pod.rejection?.firstEventAt ?? null,
-      isCurrent: true,
-      witness: 'pods',
-    };
-  }
-}
-
-/** A ReplicaSet replaces a failed pod at once. After this time, a replacement that is not here is assumed elsewhere. */
-const REPLACED_AFTER_MS = 600_000;
-
-export function addSuccessors({ pods }: PodTable, node: NodeFacts): void {
-  const ended = pods.filter(({ rejection, status }) => rejection || status?.replacedBy);
-  const isOfOneNode = node.sources.list && node.capturedAt !== null;
-  const keyOfPod = (pod: PodRow): string => replicaKey(pod.status ?? pod);
-  const running = indexBy(ended.length > 0 ? pods.filter((pod) => pod.isRunning && !pod.rejection) : [], keyOfPod);
-  for (const group of groupsOf(ended, keyOfPod)) {
-    const ages = group.flatMap(({ rejection }) => ageMs(node, rejection?.time) ?? []).sort((a, b) => a - b);
-    const [latest = 0, , third = 0] = ages;
-    // A restart rejects all replicas at once. A rejection that keeps coming back is not over.
-    if (third > 0 && third < REPLACED_AFTER_MS && (ages.at(-1) ?? 0) - latest > TRANSIT_MS) continue;
-    for (const pod of group) {
-      const { status, rejection, name } = pod;
-      const local = running.get(keyOfPod(pod));
-      const isLater = msOf(local?.sandbox?.createdAt) >= msOf(rejection?.time);
-      const successor = status ? status.replacedBy : isLater ? (local?.name ?? null) : null;
-      const isReplica = status ? status.controller === 'ReplicaSet' : OF_REPLICA_SET.test(name ?? '');
-      const isElsewhere = isReplica && isOfOneNode && (ageMs(node, rejection?.time) ?? 0) > REPLACED_AFTER_MS;
-      if (successor || isElsewhere) pod.successor = { name: successor };
-    }
   }
 }

@@ -19,9 +19,9 @@ export function runnerLabel({ container: { pod, name }, attempt }: Orphan): stri
   return `${podLabel(pod)} (${age}container ${name})`;
 }
 
-/** Null where the API server still has the pod: the kubelet has then dropped it for a reason of its own. */
-export function causeOfOrphan({ status }: PodRow): Cause | null {
-  return status ? null : 'force-deleted';
+/** Null where the API server or List still has the pod: the kubelet is then done with it for a reason of its own. */
+export function causeOfOrphan({ status, listEntry }: PodRow): Cause | null {
+  return status || listEntry ? null : 'force-deleted';
 }
 
 function orphanFinding(orphan: Orphan, resource: string | null, ids: string[], view: NodeView): Finding {
@@ -44,7 +44,7 @@ function run(view: NodeView): Finding[] {
     const ids = uses.map(({ id }) => id);
     return orphanFinding(uses[0], uses[0].resource, ids, view);
   });
-  // A rejected pod's status says that its work has ended, so it counts also where the runtime shows no device.
+  // A rejected pod passes for ended, so it counts also where the runtime shows no device.
   const withoutDevices = flatMapped(view.containers, (container) => {
     const attempt = attemptLeftRunning(container, view);
     if (!attempt || container.given.length > 0) return NO_ITEMS;

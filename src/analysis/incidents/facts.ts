@@ -19,6 +19,7 @@ import { attemptLeftRunning } from '../../view/runtime/cells.ts';
 export interface PodFacts extends PodIdentity, Partial<Omit<PodStatus, keyof PodIdentity>> {
   /** `blocked`: its sandbox or a container cannot be made. `gone`: no source has it, or its name is another pod's now. */
   state: 'running' | 'waiting' | 'blocked' | 'ended' | 'gone' | 'unknown';
+  isRejected: boolean;
   /** What it asks for or has, and so what its replacement will be given. */
   resources: string[];
   /** The IDs of its containers that run on although the kubelet is done with the pod. */
@@ -82,6 +83,7 @@ function podFactsOf(pod: PodRow, view: NodeView): PodFacts {
     name,
     uid,
     controller: controllerOf(pod),
+    isRejected: pod.rejection !== null,
     state: stateOf(pod),
     resources: resourcesIn([
       ...containers.flatMap((each) => [...each.recorded, ...(each.status?.requests ?? [])]),

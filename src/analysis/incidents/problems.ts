@@ -7,7 +7,7 @@ import { compareText, groupsOf, keyOf, sortedText, unique, without } from '../..
 import { type Cause, CPU, type ResourceKind } from '../../model/enums.ts';
 import { holderPodLabel, holdersOf } from '../../model/finding.ts';
 import { allOf, counted, someOf } from '../../model/phrases.ts';
-import { isAdmissionFailure, podLabel } from '../../model/pod.ts';
+import { podLabel } from '../../model/pod.ts';
 import type { IncidentKind } from '../../model/schema/incident.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import { repairOf, whyLost } from '../words.ts';
@@ -154,7 +154,7 @@ function orphaned(part: Part): Problem {
   const stop = 'On the node, stop those containers. This ends their work before their grace period is over.';
   const free = `The ${giver} counts the devices as free while the containers run on.`;
   return {
-    clause: pods.every(({ reason }) => isAdmissionFailure(reason ?? null))
+    clause: pods.every(({ isRejected }) => isRejected)
       ? whoDoes(pods, 'still runs after its rejection', 'still run after their rejection')
       : whoDoes(pods, `is ${gone} uses devices`, `are ${gone} use devices`),
     details: [resources.length > 0 ? `${why} ${free}` : why],

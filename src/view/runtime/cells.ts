@@ -58,7 +58,7 @@ function isSelfAssigned({ status }: PodRow, { kind, resources }: GivenDevice): b
 /** A kubelet stops a pod that it rejects at once. 1.25 can leave it running for good. */
 export function attemptLeftRunning(container: ContainerRow, node: NodeFacts): RuntimeContainer | undefined {
   const { rejection, status, listEntry } = container.pod;
-  if (rejection?.witness !== 'pods' || !listEntry || status?.isDeleted || !node.hasAllContainers) return undefined;
+  if (!rejection || !listEntry || status?.isDeleted || !node.hasAllContainers) return undefined;
   return (kubeletAge(node) ?? 0) > STARTUP_MS.rejections ? runningAttempt(container) : undefined;
 }
 

@@ -1,5 +1,7 @@
-import { expect, it } from 'vitest';
+import { describe, expect, it } from 'vitest';
+import { isAlarm } from '../../../../src/model/finding.ts';
 import { check, diff, given, messageOf, withPodList } from '../../../support/analysis.ts';
+import { incidentsIn } from '../../../support/incidents.ts';
 import { exited, lives } from '../../../support/lives.ts';
 import { denied, logOf, startAt } from '../../../support/logs.ts';
 import { having } from '../../../support/machines.ts';
@@ -62,4 +64,42 @@ it.each([
   const listing = node([pod('a', {}, { uid: 'ua' }), pod('other')], RESTARTED);
   const { findings } = check(having(given(listing, { ...lives({ a: attempts }), ...(pods && { pods }) }), { log }));
   expect(findings.filter(({ code }) => code === 'admission-failed')).toHaveLength(count);
+});
+
+describe('a pod that an old kubelet logs as rejected, by its name alone', () => {
+  const line = `"Predicate failed on Pod" pod="ns/a" err="Node didn't have enough resource: ${GPU}, requested: 1, used: 2, capacity: 1"`;
+  const later = { ...RESTARTED, capturedAt: '2026-03-01T11:05:00.000Z' };
+  async function look({ isEarlier = false, createdAt = RAN.startedAt, uid = 'ua', isGone = false }) {
+    const { runtime } = lives({ other: [RAN], ...(!isGone && { a: [{ uid, startedAt: createdAt }] }) });
+    const pods = runtime.pods.map((each) => (each.name === 'a' ? { ...each, uid, createdAt } : each));
+    const listing = node([pod('other'), ...(isGone ? [] : [pod('a')])], later);
+    const starts = isEarlier
+      ? [startAt('0301 10:00:00', line), startAt('0301 11:00:00')]
+      : [startAt('0301 11:00:00', line)];
+    return having(given(listing, { runtime: { ...runtime, pods } }), { log: await logOf(...starts) });
+  }
+  const alarmsOf = ({ findings }) => findings.filter(isAlarm).map(({ code, cause }) => [code, cause]);
+
+  it('is rejected although it runs on, if its sandbox is older than the line', async () => {
+    const snapshot = await look({});
+    expect(alarmsOf(check(snapshot))).toEqual([
+      ['admission-failed', 'too-few-free'],
+      ['orphan-container', null],
+    ]);
+    expect(incidentsIn(snapshot)).toMatchObject([
+      { summary: expect.stringMatching(/^Pod ns\/a still runs after its rej/) },
+    ]);
+  });
+
+  it('is no new harm when it is then deleted', async () => {
+    expect(alarmsOf(diff(await look({}), await look({ isGone: true })))).toEqual([]);
+  });
+
+  it.each([
+    ['its sandbox is younger than the line', { createdAt: '2026-03-01T11:00:20.000Z' }],
+    ['a later kubelet has kept it running', { isEarlier: true }],
+    ['it is static', { uid: 'a'.repeat(32) }],
+  ])('is healthy if %s', async (_, how) => {
+    expect(alarmsOf(check(await look(how)))).toEqual([]);
+  });
 });

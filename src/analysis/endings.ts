@@ -50,8 +50,8 @@ export function hasNoContainerLeft(pod: PodRow, view: NodeView, diff: DiffContex
 }
 
 /** A watch can see a pod stop some polls before it learns of the rejection. It then goes by the node before the restart. */
-function beforeRejection(pod: PodRow, { before, watched }: DiffContext): NodeView {
-  return watched && !before.podOf(pod).rejection ? watched.former : before;
+function beforeRejection(pod: PodRow, { before, former }: DiffContext): NodeView {
+  return before.podOf(pod).rejection ? before : former;
 }
 
 /** A starting kubelet can admit a job again that has finished, and reject it. Only its status is harmed. */
@@ -156,8 +156,8 @@ function hadCompleted(pod: PodRow, diff: DiffContext): boolean {
  * Without the pod list: the runtime has had no trace of it since before the restart. An old kubelet pins CPUs and memory
  * for a finished pod again, so only a device suggests that it was waiting to start.
  */
-function hadEndedLongBefore(pod: PodRow, { before, watched }: DiffContext): boolean {
-  const { listEntry, status, sandbox, isRunning, containers } = (watched?.former ?? before).podOf(pod);
+function hadEndedLongBefore(pod: PodRow, { former }: DiffContext): boolean {
+  const { listEntry, status, sandbox, isRunning, containers } = former.podOf(pod);
   const hadDevice = containers.some(({ recorded }) => recorded.some(({ resource }) => !isPinned(resource)));
   return listEntry !== null && !status && isRunning === false && !sandbox && !pod.sandbox && !hadDevice;
 }

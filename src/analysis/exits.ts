@@ -62,7 +62,7 @@ function mayBeByShutdown(pod: PodRow, run: Run, view: NodeView, diff: DiffContex
   if (!wasKilled(run) && isTerminal(pod.status?.phase ?? null)) return false;
   // If it ran in BEFORE, only a reboot since then can have ended it. A watch may have seen it complete before that.
   const ranInBefore = diff !== null && diff.rebooted !== null && diff.before.podOf(pod).isRunning !== false;
-  const lastAnswer = msOf((diff?.watched?.former ?? diff?.before)?.capturedAt);
+  const lastAnswer = msOf(diff?.former.capturedAt);
   if (ranInBefore && (!diff.rebooted || (run.exitCode === 0 && msOf(run.finishedAt) < lastAnswer))) return false;
   const all = view.containers.flatMap(({ attempts }) => attempts);
   if (!ranInBefore && wasFollowedByStarts(pod, run, view, all)) return false;

@@ -18,6 +18,8 @@ export interface WatchedRestart {
 
 export interface DiffContext extends Comparison {
   watched: WatchedRestart | null;
+  /** The node before the restart. That is BEFORE, except in a watch. */
+  former: NodeView;
   /** `at-risk`: `--before` would have named the pod, or the kubelet lost its record. `possible`: it may have lost it. */
   exposureOf(pod: PodIdentity): 'at-risk' | 'possible' | null;
 }

@@ -121,17 +121,13 @@ function keptKinds(before: NodeView, after: NodeView): Map<ResourceKind, boolean
 }
 
 /** The restart can only have rejected a pod that was at risk, or whose allocation the kubelet had to make again. */
-function exposureFinder(
-  { before: latest, after, rebooted }: Comparison,
-  watched: WatchedRestart | null,
-): DiffContext['exposureOf'] {
-  const before = watched?.former ?? latest;
+function exposureFinder({ before, after, rebooted }: Comparison, former: NodeView): DiffContext['exposureOf'] {
   // In a watch, a snapshot from after the restart shows which allocations the new kubelet already has.
-  const between = watched && msOf(latest.capturedAt) > msOf(after.kubeletStartedAt) ? latest : null;
-  const kept = once(() => keptKinds(before, after));
-  const riskOf = once(() => riskFinder(before, Boolean(rebooted)));
+  const between = before !== former && msOf(before.capturedAt) > msOf(after.kubeletStartedAt) ? before : null;
+  const kept = once(() => keptKinds(former, after));
+  const riskOf = once(() => riskFinder(former, Boolean(rebooted)));
   return (identity: PodIdentity) => {
-    const pod = before.podOf(identity);
+    const pod = former.podOf(identity);
     // Claims are prepared again after admission, so they cannot get a pod rejected.
     const kinds = pod.containers.flatMap(({ name, recorded }) =>
       without<ResourceKind>(
@@ -158,7 +154,8 @@ export function differenceOf(
   watched: WatchedRestart | null = null,
 ): Difference {
   const { before, after, kubeletRestarted, rebooted, areSwapped, isOneNode } = comparison;
-  const diff = { watched, exposureOf: exposureFinder(comparison, watched), ...comparison };
+  const former = watched?.former ?? before;
+  const diff = { watched, former, exposureOf: exposureFinder(comparison, former), ...comparison };
   const changes = [...comparison.pairs.map((pair) => podChanges(pair, diff)), ...unlistedLosses(comparison)];
   const offers = allocatableChanges(comparison);
   const awaited = offers.filter((finding) => isAwaitedDriver(finding, after));

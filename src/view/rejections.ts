@@ -32,22 +32,26 @@ function reportedRejections(
   );
 }
 
-/** Whether the rejection is this pod's, and no kubelet has admitted the pod since. `uid` is what the report names. */
-function isStillRejected(pod: PodRow, uid: string | null, { time, isCurrent }: Rejection, node: NodeFacts): boolean {
+/** Whether no kubelet has admitted the pod since its rejection. A status can come late, or never. */
+function isStillRejected(pod: PodRow, { time, isCurrent }: Rejection): boolean {
+  const { status, sandbox, containers, isFinished, isRunning } = pod;
+  if (containers.some(({ lastRun }) => msOf(lastRun?.startedAt) > msOf(time) + 1000)) return false;
+  if (status) return isFinished || (sandbox?.isReady === false && !isRunning);
+  // 1.25 can leave a rejected pod running. A static pod then stays Running, and each start admits it again.
+  if (controllerOf(pod) === 'Node') return isRunning === null ? isCurrent : !isRunning;
+  return !isRunning || isCurrent;
+}
+
+/** A report may have only a name, which a replacement can have too. The age of the sandbox tells the two apart. */
+function appliesTo(pod: PodRow, uid: string | null, rejection: Rejection, { sources }: NodeFacts): boolean {
   const { listEntry, status, sandbox, containers, isFinished, isRunning } = pod;
-  // Where the report has only a name, the age of the sandbox tells the rejected pod from its replacement.
-  const sandboxAgeMs = msOf(time) - msOf(sandbox?.createdAt);
-  if ((uid !== null && uid === pod.uid) || sandboxAgeMs > 0) {
-    // The kubelet admits a static pod again at each start. A status can come late, or never, but the runtime shows both.
-    if (containers.some(({ lastRun }) => msOf(lastRun?.startedAt) > msOf(time) + 1000)) return false;
-    if (status) return isFinished || (sandbox?.isReady === false && !isRunning);
-    // 1.25 can leave a pod running. A static pod then stays Running, and the next kubelet takes it back.
-    return !isRunning || (isCurrent && controllerOf(pod) !== 'Node');
-  }
-  if (status || !listEntry) return !status || isFinished;
-  if (isRunning || sandboxAgeMs < 0 || !isCurrent) return false;
-  const wasGivenNothing = node.sources.runtime && containers.every(({ listed }) => listed.length === 0);
-  return isFinished || sandbox !== null || Boolean(wasGivenNothing);
+  const sandboxAgeMs = msOf(rejection.time) - msOf(sandbox?.createdAt);
+  if ((uid !== null && uid === pod.uid) || sandboxAgeMs > 0) return isStillRejected(pod, rejection);
+  if (status) return isFinished;
+  if (!listEntry) return true;
+  if (isRunning || sandboxAgeMs < 0 || !rejection.isCurrent) return false;
+  const wasGivenNothing = Boolean(sources.runtime) && containers.every(({ listed }) => listed.length === 0);
+  return isFinished || sandbox !== null || wasGivenNothing;
 }
 
 /** A rejected pod that no other source has any more gets a row of its own. */
@@ -59,7 +63,7 @@ export function addRejections(table: PodTable, snapshot: Snapshot, node: NodeFac
   for (const { pod: identity, ...rejection } of reportedRejections(snapshot, node)) {
     const key = identity.uid ?? podLabel(identity);
     const pod = added.get(key) ?? table.podOf(identity);
-    if (!isStillRejected(pod, identity.uid, rejection, node)) continue;
+    if (!appliesTo(pod, identity.uid, rejection, node)) continue;
     const [firstEventAt = null] = [pod.rejection ?? rejection, rejection]
       .map((each) => each.firstEventAt)
       .sort(compareText);

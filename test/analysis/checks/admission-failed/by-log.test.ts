@@ -103,3 +103,15 @@ describe('a pod that an old kubelet logs as rejected, by its name alone', () => 
     expect(alarmsOf(check(await look(how)))).toEqual([]);
   });
 });
+
+it.each([
+  ['the running kubelet', '11', 1],
+  ['an earlier kubelet', '10', 0],
+])('judges a listed static pod without the runtime, if %s rejected it', async (_, hour, count) => {
+  const uid = 'a'.repeat(32);
+  const starts = ['10', '11'].map((each) =>
+    startAt(`0301 ${each}:00:00`, ...(each === hour ? [denied('a', uid, 'odd')] : [])),
+  );
+  const { findings } = check(having(node([pod('a', {}, { uid })], RESTARTED), { log: await logOf(...starts) }));
+  expect(findings.filter(({ code }) => code === 'admission-failed')).toHaveLength(count);
+});

@@ -28,7 +28,12 @@ const MOST_ROUNDS = 3;
 interface Place {
   location: Location;
   host: Host;
+  needs: Needs;
   collect: Collector;
+}
+
+interface Kubelet extends KubeletClient {
+  startedAt: string;
 }
 
 /** What a reader remembers between reads. */
@@ -59,30 +64,24 @@ function nodeFacts({ location, host }: Place): Partial<Snapshot> {
   };
 }
 
-async function withHostEvidence(listing: Snapshot, { location, collect }: Place, needs: Needs): Promise<ReadResult> {
+async function withHostEvidence(listing: Snapshot, { location, needs, collect }: Place): Promise<ReadResult> {
   const logged = needs.fromHost.includes('checkpoints') ? loggedPods(location.hostRoot) : [];
-
   return { snapshot: withIdentities(await collect(listing), logged), logged };
 }
 
 /** Adds to an answer to List everything that can be read without a side effect. */
-async function withAllButList(
-  kubelet: KubeletClient,
-  listing: Snapshot,
-  session: Session,
-  needs: Needs,
-): Promise<ReadResult> {
-  const asksAllocatable = needs.fromHost.includes('allocatable') && listing.apis.includes('v1');
+async function withAllButList(kubelet: Kubelet, listing: Snapshot, session: Session): Promise<ReadResult> {
+  const asksAllocatable = session.needs.fromHost.includes('allocatable') && listing.apis.includes('v1');
   const reply = asksAllocatable ? await kubelet.allocatable() : null;
   const allocatable = reply && allocatableFromWire(reply);
-  const { snapshot, ...rest } = await withHostEvidence({ ...listing, allocatable }, session, needs);
+  const { snapshot, ...rest } = await withHostEvidence({ ...listing, allocatable }, session);
   session.latest = withLastReadyTimes(snapshot, session.latest);
   const result = { ...rest, snapshot: session.latest };
   session.schedule.observe(result);
   return result;
 }
 
-async function listsTheSame(kubelet: KubeletClient, api: Api, listing: Snapshot): Promise<boolean> {
+async function listsTheSame(kubelet: Kubelet, api: Api, listing: Snapshot): Promise<boolean> {
   const pods = podsFromWire((await kubelet.list(api)) ?? [], api);
   return JSON.stringify(pods) === JSON.stringify(listing.apis.length > 1 ? asSeenBy(api, listing).pods : listing.pods);
 }
@@ -92,49 +91,38 @@ function areSameListing(a: Snapshot, b: Snapshot | undefined): boolean {
 }
 
 /** `reused` already has the other evidence, and is returned if List has not changed. */
-async function readWithList(
-  kubelet: KubeletClient,
-  session: Session,
-  needs: Needs,
-  kubeletStartedAt: string,
-  reused?: ReadResult,
-): Promise<ReadResult> {
+async function readWithList(kubelet: Kubelet, session: Session, reused?: ReadResult): Promise<ReadResult> {
+  const { location, needs, schedule } = session;
   for (let round = 1; ; round++) {
-    const facts = { ...nodeFacts(session), kubeletStartedAt };
-    const { snapshot, reply } = await listPods(kubelet, needs.api, session.location.socket);
+    const facts = { ...nodeFacts(session), kubeletStartedAt: kubelet.startedAt };
+    const { snapshot, reply } = await listPods(kubelet, needs.api, location.socket);
     const fetched = needs.pod ? await withFetchedPod(kubelet, snapshot, needs.pod) : snapshot;
     const listing = withGaps({ ...fetched, ...facts }, unknownFieldGaps(kubelet.unknownFields));
     if (reused && round === 1 && areSameListing(listing, session.last?.listing)) {
-      session.schedule.noteCall();
+      schedule.noteCall();
       return reused;
     }
-    const result = { ...(await withAllButList(kubelet, listing, session, needs)), reply };
+    const result = { ...(await withAllButList(kubelet, listing, session)), reply };
     // The runtime and the Pods API answer later than List. Their answers match it only if List is the same afterwards.
     const asksOthers = namesOf(evidenceOf(result.snapshot)).some((name) => LIVE_EVIDENCE.includes(name));
-    const isHeldBack = session.schedule.isHeldBack();
+    const isHeldBack = schedule.isHeldBack();
     const isOneMoment =
       !asksOthers ||
       round === MOST_ROUNDS ||
       isHeldBack ||
       (await listsTheSame(kubelet, snapshot.apis[0] ?? 'v1', snapshot));
-    session.schedule.noteCall();
+    schedule.noteCall();
     if (isHeldBack && session.last) return { ...session.last.result, isStale: true };
     session.last = { listing, result };
     if (isOneMoment) return result;
   }
 }
 
-async function readAgain(
-  kubelet: KubeletClient,
-  session: Session,
-  needs: Needs,
-  kubeletStartedAt: string,
-  isUrgent: boolean,
-): Promise<ReadResult> {
+async function readAgain(kubelet: Kubelet, session: Session, isUrgent: boolean): Promise<ReadResult> {
   const { last, schedule } = session;
-  if (!last) return readWithList(kubelet, session, needs, kubeletStartedAt);
-  const listing = { ...last.listing, ...nodeFacts(session), kubeletStartedAt };
-  const reused = await withAllButList(kubelet, listing, session, needs);
+  if (!last) return readWithList(kubelet, session);
+  const listing = { ...last.listing, ...nodeFacts(session), kubeletStartedAt: kubelet.startedAt };
+  const reused = await withAllButList(kubelet, listing, session);
   const decision = schedule.decide(isUrgent);
   if (decision === 'wait') return { ...last.result, isStale: true };
   if (decision === 'reuse') return reused;
@@ -144,17 +132,17 @@ async function readAgain(
     const api = listing.apis.at(-1 - (session.comparisons++ % listing.apis.length)) ?? 'v1';
     if (await listsTheSame(kubelet, api, listing)) return reused;
   }
-  return readWithList(kubelet, session, needs, kubeletStartedAt, reused);
+  return readWithList(kubelet, session, reused);
 }
 
-async function readOnce(session: Session, needs: Needs, isUrgent: boolean): Promise<ReadResult> {
+async function readOnce(session: Session, isUrgent: boolean): Promise<ReadResult> {
   const { socket } = session.location;
   checkSocketPathLength(socket);
   // Each start of the kubelet creates the socket again. It may get the old inode, but not the old time.
   const { mtimeMs } = statSocket(socket);
-  const kubelet = dial(socket, session.host);
+  const kubelet = { ...dial(socket, session.host), startedAt: new Date(mtimeMs).toISOString() };
   try {
-    const result = await readAgain(kubelet, session, needs, new Date(mtimeMs).toISOString(), isUrgent);
+    const result = await readAgain(kubelet, session, isUrgent);
     if (statSocket(socket).mtimeMs === mtimeMs) return result;
     throw new KubeletUnavailable('the kubelet restarted while it was being read', 'Try again.');
   } finally {
@@ -163,15 +151,11 @@ async function readOnce(session: Session, needs: Needs, isUrgent: boolean): Prom
 }
 
 /** Adds what can be read while the kubelet is down. A damaged checkpoint may be the reason. */
-async function withPartialSnapshot(
-  outage: KubeletUnavailable,
-  places: Place[],
-  needs: Needs,
-): Promise<KubeletUnavailable> {
-  const all = { ...needs, fromHost: inFiles(['checkpoints', ...needs.fromHost]) };
-  for (const { location, host } of places) {
-    const place = { location, host, collect: collectorOf(host, all.fromHost) };
-    const { snapshot } = await withHostEvidence(newSnapshot(nodeFacts(place)), place, all);
+async function withPartialSnapshot(outage: KubeletUnavailable, places: Place[]): Promise<KubeletUnavailable> {
+  for (const { location, host, needs } of places) {
+    const fromHost = inFiles(['checkpoints', ...needs.fromHost]);
+    const place = { location, host, needs: { ...needs, fromHost }, collect: collectorOf(host, fromHost) };
+    const { snapshot } = await withHostEvidence(newSnapshot(nodeFacts(place)), place);
     const advice = checkpointAdvice(snapshot, host, location);
     const partialSnapshot = snapshot.checkpoints.length > 0 ? snapshot : null;
     if (advice.length > 0)
@@ -184,7 +168,7 @@ async function withPartialSnapshot(
 export function localReader(target: Target, needs: Needs, callOptions: CallOptions): NodeReader {
   const placeAt = (location: Location): Place => {
     const host = hostAt(location, target.runtimeEndpoint, callOptions);
-    return { location, host, collect: collectorOf(host, needs.fromHost) };
+    return { location, host, needs, collect: collectorOf(host, needs.fromHost) };
   };
   let known: Session | undefined;
   const reader = readerOf(async (isUrgent = false): Promise<ReadResult> => {
@@ -195,12 +179,12 @@ export function localReader(target: Target, needs: Needs, callOptions: CallOptio
         schedule: listSchedule(needs, callOptions.clock),
         comparisons: 0,
       };
-      const result = await readOnce(place, needs, isUrgent);
+      const result = await readOnce(place, isUrgent);
       known = place;
       return result;
     } catch (error) {
       if (!(error instanceof KubeletUnavailable)) throw error;
-      throw await withPartialSnapshot(error, place ? [place] : candidatesOf(target).map(placeAt), needs);
+      throw await withPartialSnapshot(error, place ? [place] : candidatesOf(target).map(placeAt));
     }
   });
   // If no kubelet has answered, use the host that has checkpoints.

@@ -7,13 +7,9 @@ export interface EvidenceKind<T> {
   /** Whether one value can be about many nodes. */
   scope: 'cluster' | 'node';
 
-  /**
-   * Whether a JSON or YAML document has this kind. It can have several. The kubelet's replies have their own readers.
-   */
+  /** Whether a JSON or YAML document has this kind. It can have several. Replies and logs have their own readers. */
   recognise?(document: unknown): boolean;
   parse?(document: unknown): T;
-  /** For plain text of any size, such as a log. `head` is its beginning. */
-  lines?: { recognise(head: string): boolean; parse(lines: AsyncIterable<string>): Promise<T> };
 
   /** Combines several values. Where they disagree, the later one wins. */
   merge(values: T[]): T;

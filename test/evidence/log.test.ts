@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
-import { logEvidence } from '../../src/evidence/log/log.ts';
+import { isKubeletLog, logEvidence } from '../../src/evidence/log/log.ts';
 import { startsInQuestion } from '../../src/model/kubelet-starts.ts';
 import { CORRUPT, denied, gaveUp, logOf, MISSING, startAt } from '../support/logs.ts';
 import { node } from '../support/nodes.ts';
@@ -51,7 +51,7 @@ it.each([
   ['a CRI log', (line) => `2026-12-25T14:33:31.1Z stderr F ${line}\r`, null],
 ])('reads the same from %s', async (_, wrap, host) => {
   const { starts } = await logOf(REFUSED);
-  expect(logEvidence.lines.recognise(wrap(REFUSED[1]))).toBe(true);
+  expect(isKubeletLog(wrap(REFUSED[1]))).toBe(true);
   expect((await logOf(REFUSED.map(wrap))).starts).toEqual(starts.map((start) => ({ ...start, host })));
 });
 
@@ -99,7 +99,7 @@ it.each([
 });
 
 it("takes no other program's klog for the kubelet's", () => {
-  expect(logEvidence.lines.recognise('I0301 10:00:00.000000 1 device_plugin_test.go:12] "pods" count=2')).toBe(false);
+  expect(isKubeletLog('I0301 10:00:00.000000 1 device_plugin_test.go:12] "pods" count=2')).toBe(false);
 });
 
 it('keeps only the last starts and refusals of a long log, and what it said of the checkpoint', async () => {
@@ -197,9 +197,7 @@ it('tells a pod that a device blocks from one that crashes', async () => {
 });
 
 it("takes no table of Events for the kubelet's log", () => {
-  expect(logEvidence.lines.recognise('5s Warning FailedPrepare pod/a Failed to prepare dynamic resources: no')).toBe(
-    false,
-  );
+  expect(isKubeletLog('5s Warning FailedPrepare pod/a Failed to prepare dynamic resources: no')).toBe(false);
 });
 
 describe.each([

@@ -1,5 +1,5 @@
 // Kubelet logs, in the kubelet's own words.
-import { logEvidence } from '../../src/evidence/log/log.ts';
+import { readLog } from '../../src/evidence/log/log.ts';
 
 export const MISSING =
   '"Failed to read data from checkpoint" err="checkpoint is not found" checkpoint="kubelet_internal_checkpoint"';
@@ -22,7 +22,7 @@ export function startAt(time: string, ...messages: string[]): string[] {
 }
 
 export function logOf(...lines: Iterable<string>[]) {
-  return logEvidence.lines.parse(
+  return readLog(
     (async function* () {
       for (const each of lines) yield* each;
     })(),

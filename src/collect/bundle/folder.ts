@@ -1,7 +1,7 @@
 // The folders and files of a bundle, alike on disk and in an archive. No link or name leads out of it.
 import { lstatSync, readdirSync, readlinkSync, realpathSync } from 'node:fs';
 import { posix } from 'node:path';
-import { EVIDENCE } from '../../evidence/table.ts';
+import { isKubeletLog } from '../../evidence/log/log.ts';
 import { limited, peekExpanded } from '../../formats/bytes.ts';
 import { startsWithApiObjects } from '../../formats/object-stream.ts';
 import { decoderFor, toCleanText } from '../../formats/text.ts';
@@ -68,7 +68,7 @@ export function openingOf(head: Buffer): Opening {
 export async function dumpsOfEvidence({ role }: BundleFile, stream: AsyncIterable<Buffer>): Promise<Dump[]> {
   const { head, chunks } = await peekExpanded(stream, HEAD_BYTES);
   const isSafe = role !== 'unknown' || head.length < HEAD_BYTES || hasManyObjects(head);
-  if (isSafe || EVIDENCE.log.lines?.recognise(toCleanText(head))) return dumpsOfStream(chunks, 'evidence');
+  if (isSafe || isKubeletLog(toCleanText(head))) return dumpsOfStream(chunks, 'evidence');
   return dumpsOfStream(limited(chunks, 16 * 2 ** 20, new Trouble('it is larger than 16 MiB')), 'evidence');
 }
 

@@ -2,7 +2,7 @@
 import { statSync } from 'node:fs';
 import { basename } from 'node:path';
 import { readHealthCheckpoint } from '../../evidence/checkpoints.ts';
-import { EVIDENCE } from '../../evidence/table.ts';
+import { isKubeletLog, readLog } from '../../evidence/log/log.ts';
 import { gunzipIfNeeded, linesOf, type Peeked, peekBytes, peekExpanded, readStream } from '../../formats/bytes.ts';
 import { DESCRIPTION } from '../../formats/finders.ts';
 import { documentsOf, startsWithApiObjects } from '../../formats/object-stream.ts';
@@ -33,17 +33,16 @@ function unplaced(content: Content, unknownFields = new Set<string>()): Dump {
 
 /** Null, with nothing more of the stream read, unless it is a kubelet's log. A log has no size limit. */
 async function readAsLog(peeked: Peeked): Promise<Dump[] | null> {
-  const { lines } = EVIDENCE.log;
   const text = toCleanText(peeked.head.subarray(0, HEAD_BYTES));
   // The last line of a head may be a document that the head cuts short.
   const head = peeked.head.length < HEAD_BYTES ? text : text.slice(0, text.lastIndexOf('\n') + 1);
-  if (!lines?.recognise(head)) return null;
+  if (!isKubeletLog(head)) return null;
   // A pod's status can quote the log, so only what stands before the first document counts.
   const { placed, damaged } = scanText(head);
   const firstLine = Math.min(placed[0]?.dump.line ?? Infinity, damaged?.line ?? Infinity);
   const lead = (head.split(OPENING, 1)[0] ?? '').split('\n').slice(0, firstLine - 1);
-  if (!lines.recognise(lead.join('\n'))) return null;
-  const log = unplaced({ kind: 'evidence', evidenceValue: { name: 'log', value: await lines.parse(linesOf(peeked)) } });
+  if (!isKubeletLog(lead.join('\n'))) return null;
+  const log = unplaced({ kind: 'evidence', evidenceValue: { name: 'log', value: await readLog(linesOf(peeked)) } });
   return [log, ...placed.flatMap(({ dump }) => (dump.kind === 'evidence' ? dump : []))];
 }
 

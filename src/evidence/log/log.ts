@@ -124,7 +124,7 @@ const KUBELET_MARKS =
   /\b(?:kubelet|kubenswrapper|hyperkube|k3s)(?:\.[\w-]+)?\[\d+\]: |kubelet\.service|FLAG: --|[ /](?:kube(?:let|runtime)\w*|pod_workers|reconciler\w*|operation_generator|eviction_manager|status_manager|prober)\.go:\d+[\]"]/;
 
 /** Events have the kubelet's messages too, so a known phrase alone is not enough. */
-function isKubeletLog(head: string): boolean {
+export function isKubeletLog(head: string): boolean {
   return KUBELET_MARKS.test(head) || head.split(/[\r\n]/).some(knownLine);
 }
 
@@ -158,7 +158,6 @@ function select({ starts }: Log, selects: Selector): Log {
 
 export const logEvidence: EvidenceKind<Log> = {
   scope: 'node',
-  lines: { recognise: isKubeletLog, parse: readLog },
   merge,
   forNode: logOfNode,
   select,

@@ -34,9 +34,9 @@ function isGzip(head: Buffer): boolean {
   return head[0] === 0x1f && head[1] === 0x8b;
 }
 
-function damagedGzip(error: unknown): Trouble {
+export function damaged(what: 'gzip data' | 'archive', error: unknown): Trouble {
   if (error instanceof Trouble) return error;
-  return new Trouble(`the gzip data is cut short or damaged: ${causeOf(error)}`, 'Copy or download the file again.');
+  return new Trouble(`the ${what} is cut short or damaged: ${causeOf(error)}`, 'Copy or download the file again.');
 }
 
 export async function gunzipIfNeeded(bytes: Buffer): Promise<Buffer> {
@@ -47,7 +47,7 @@ export async function gunzipIfNeeded(bytes: Buffer): Promise<Buffer> {
     if (expanded) for await (const _ of limited(expanded, MAX_BYTES, tooLarge(' once decompressed')));
     return gunzipSync(bytes);
   } catch (error) {
-    throw damagedGzip(error);
+    throw damaged('gzip data', error);
   }
 }
 
@@ -84,7 +84,7 @@ async function* gunzipped(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer>
     // An error of either stream is thrown by the last one.
     yield* pipeline(chunks, createGunzip({ chunkSize: CHUNK_BYTES }), () => {});
   } catch (error) {
-    throw damagedGzip(error);
+    throw damaged('gzip data', error);
   }
 }
 

@@ -3,11 +3,11 @@
 import { pipeline } from 'node:stream';
 import { gzipSync } from 'node:zlib';
 import { extract, type Header } from 'tar-stream';
-import { CHUNK_BYTES, expandedHead, peek, peekExpanded, readStream } from '../../formats/bytes.ts';
+import { CHUNK_BYTES, damaged, expandedHead, peek, peekExpanded, readStream } from '../../formats/bytes.ts';
 import { toCleanText } from '../../formats/text.ts';
 import { indexBy } from '../../model/collections.ts';
 import { MAX_BYTES, MAX_BYTES_TEXT } from '../../model/limits.ts';
-import { causeOf, Trouble } from '../../model/trouble.ts';
+import { Trouble } from '../../model/trouble.ts';
 import { chunksOfFile } from '../../store/files.ts';
 import { FAILURES_FILE } from '../../store/node-directory.ts';
 import type { Dump } from '../file/dump.ts';
@@ -45,11 +45,6 @@ interface TarEntry {
   content: AsyncIterable<Buffer>;
 }
 
-function refuseDamaged(cause: unknown): never {
-  if (cause instanceof Trouble) throw cause;
-  throw new Trouble(`the archive is cut short or damaged: ${causeOf(cause)}`, 'Copy or download the file again.');
-}
-
 async function* entriesOf(path: string): AsyncGenerator<TarEntry> {
   const file = chunksOfFile(path);
   let size = 0;
@@ -67,7 +62,8 @@ async function* entriesOf(path: string): AsyncGenerator<TarEntry> {
       const header = entry.header as Header & { byteOffset: number };
       const chunks = (entry as AsyncIterable<Buffer>)[Symbol.asyncIterator]();
       // Without `return`: closing an entry would close the archive.
-      const next = (): Promise<IteratorResult<Buffer>> => chunks.next().catch(refuseDamaged);
+      const next = (): Promise<IteratorResult<Buffer>> =>
+        chunks.next().catch((error) => Promise.reject(damaged('archive', error)));
       const content = { [Symbol.asyncIterator]: (): AsyncIterator<Buffer> => ({ next }) };
       const isLabel = index === 0 && !header.type && !header.size;
       if (!isLabel) yield { header, index: index++, content };
@@ -75,12 +71,12 @@ async function* entriesOf(path: string): AsyncGenerator<TarEntry> {
       end = header.byteOffset + (header.size ?? 0);
     }
   } catch (error) {
-    refuseDamaged(error);
+    throw damaged('archive', error);
   } finally {
     await file.return(undefined);
   }
   // A cut between two entries shows only in that the closing blocks are missing.
-  if (size < end + TAR_BLOCK) refuseDamaged('its end is missing');
+  if (size < end + TAR_BLOCK) throw damaged('archive', 'its end is missing');
 }
 
 function partsOf(name: string): string[] {

@@ -3,6 +3,7 @@
 import { lstatSync, readlinkSync } from 'node:fs';
 import { isAbsolute, join, relative, resolve } from 'node:path';
 import { Trouble } from '../../model/trouble.ts';
+import { orElse } from '../../store/files.ts';
 
 const MOST_LINKS = 40;
 /** A link in an archive is not bound by the kernel's limits. */
@@ -10,12 +11,8 @@ const LONGEST_TARGET = 4096;
 const MOST_PARTS = 256;
 
 function linkTarget(path: string): string | null {
-  try {
-    // Avoids an exception for each missing path, which would be most of a poll's work.
-    return lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() ? readlinkSync(path) : null;
-  } catch {
-    return null;
-  }
+  // Avoids an exception for each missing path, which would be most of a poll's work.
+  return orElse(null, () => (lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() ? readlinkSync(path) : null));
 }
 
 /**

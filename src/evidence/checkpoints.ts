@@ -2,7 +2,7 @@
 import * as v from 'valibot';
 import { parseJsonText } from '../formats/json.ts';
 import { isTree, type Tree } from '../formats/tree.ts';
-import { mapOf, validated } from '../formats/validate.ts';
+import { listOf, mapOf, textOrNull, validated } from '../formats/validate.ts';
 import { pooledId } from '../model/allocation.ts';
 import { compareText, indexBy, sortedNumbers, sortedText } from '../model/collections.ts';
 import { cpuSetParser } from '../model/cpu-set.ts';
@@ -98,7 +98,7 @@ export function readDeviceCheckpoint(document: Tree): Checkpoint {
 
 /** cpu_manager_state, formats v1 to v4. */
 const cpuSchema = v.object({
-  policyName: v.nullish(v.string(), null),
+  policyName: textOrNull,
   defaultCpuSet: v.string(),
   // By container ID in v1, then by pod UID and container name.
   entries: v.nullish(mapOf(v.union([v.string(), mapOf(v.string())])), {}),
@@ -122,7 +122,7 @@ const block = v.object({ numaAffinity: v.nullable(v.array(cpuOrNumaId), []), typ
 const blocks = v.nullable(v.array(block), []);
 
 const numaState = v.object({
-  cells: v.nullish(v.array(cpuOrNumaId), []),
+  cells: listOf(cpuOrNumaId),
   memoryMap: v.nullish(mapOf(v.object({ total: wholeNumber, systemReserved: wholeNumber, free: wholeNumber })), {}),
 });
 
@@ -165,12 +165,12 @@ function readMemoryCheckpoint(document: Tree): Checkpoint {
   return newCheckpoint('memory', [...containers, ...pods], more);
 }
 
-const names = v.nullish(v.array(v.string()), []);
+const names = listOf(v.string());
 
 const claimDevice = v.object({
   PoolName: v.string(),
   DeviceName: v.string(),
-  ShareID: v.nullish(v.string(), null),
+  ShareID: textOrNull,
   RequestNames: names,
   CDIDeviceIDs: names,
 });
@@ -178,15 +178,14 @@ const claimDevice = v.object({
 const claim = v.object({
   ClaimName: v.string(),
   Namespace: v.string(),
-  ClassName: v.nullish(v.string(), null),
+  ClassName: textOrNull,
   PodUIDs: v.nullable(mapOf(v.unknown()), {}),
   CDIDevices: v.nullish(mapOf(names), {}),
-  DriverState: v.nullish(mapOf(v.object({ Devices: v.nullish(v.array(claimDevice), []) })), {}),
+  DriverState: v.nullish(mapOf(v.object({ Devices: listOf(claimDevice) })), {}),
 });
 
-const claims = v.nullish(v.array(claim), []);
 /** dra_manager_state: `entries` through 1.30, then a list inside `Data`. */
-const claimsSchema = v.object({ entries: claims, ClaimInfoStateList: claims });
+const claimsSchema = v.object({ entries: listOf(claim), ClaimInfoStateList: listOf(claim) });
 
 function claimOf(saved: v.InferOutput<typeof claim>): Claim {
   const unknown = { driver: null, pool: null, device: null, shareId: null, repeats: 1 };

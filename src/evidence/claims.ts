@@ -1,7 +1,7 @@
 // ResourceClaims: which DRA devices the scheduler gave to whom. These fields are the same in v1, v1beta2 and v1beta1.
 import * as v from 'valibot';
 import { isTree } from '../formats/tree.ts';
-import { listOf, objectReader, textOrNull } from '../formats/validate.ts';
+import { listOf, objectReader, optionalObject, textOrNull } from '../formats/validate.ts';
 import { claimLabel, claimsOf } from '../model/allocation.ts';
 import { compareText, groupBy, indexBy, keyOf, oncePerObject, unique } from '../model/collections.ts';
 import { clusterNameOf } from '../model/dra.ts';
@@ -27,14 +27,14 @@ const field = v.object({ key: text, operator: text, values: listOf(text) });
 const term = v.object({ matchFields: listOf(field) });
 const consumer = v.object({ resource: text, name: text, uid: text });
 
-const allocation = v.object({
-  devices: v.nullish(v.object({ results: listOf(result) }), {}),
-  nodeSelector: v.nullish(v.object({ nodeSelectorTerms: listOf(term) }), {}),
+const allocation = optionalObject({
+  devices: optionalObject({ results: listOf(result) }),
+  nodeSelector: optionalObject({ nodeSelectorTerms: listOf(term) }),
 });
 
 const claimObject = v.object({
   metadata: v.object({ name: text, namespace: v.nullish(text, 'default') }),
-  status: v.nullish(v.object({ allocation: v.nullish(allocation, {}), reservedFor: listOf(consumer) }), {}),
+  status: optionalObject({ allocation, reservedFor: listOf(consumer) }),
 });
 
 function statusOf({ metadata, status }: v.InferOutput<typeof claimObject>): ClaimStatus {

@@ -1,6 +1,6 @@
 // Reads Warning Events, from the core API or events.k8s.io: why a pod was rejected, cannot start or cannot end.
 import * as v from 'valibot';
-import { objectReader, textOrNull } from '../formats/validate.ts';
+import { objectReader, optionalObject, textOrNull } from '../formats/validate.ts';
 import { compareText, groupsOf } from '../model/collections.ts';
 import { clusterNameOf } from '../model/dra.ts';
 import { type PodIdentity, podFinder } from '../model/identity.ts';
@@ -12,14 +12,14 @@ import { deviceProblemOf } from './device-problem.ts';
 import type { EvidenceKind } from './kind.ts';
 
 const reference = v.nullish(v.object({ kind: textOrNull, namespace: textOrNull, name: textOrNull, uid: textOrNull }));
-const source = v.nullish(v.object({ host: textOrNull }), {});
+const source = optionalObject({ host: textOrNull });
 
 const eventObject = v.object({
-  metadata: v.nullish(v.object({ creationTimestamp: textOrNull }), {}),
+  metadata: optionalObject({ creationTimestamp: textOrNull }),
   type: textOrNull,
   reason: textOrNull,
   eventTime: textOrNull,
-  series: v.nullish(v.object({ lastObservedTime: textOrNull }), {}),
+  series: optionalObject({ lastObservedTime: textOrNull }),
   reportingInstance: textOrNull,
   // The core API's field names, followed by their equivalents in events.k8s.io.
   involvedObject: reference,
@@ -63,17 +63,6 @@ function merge(values: PodEvent[][]): PodEvent[] {
     .sort((a, b) => compareText(a.time ?? '', b.time ?? '') || compareText(keyOfEvent(a), keyOfEvent(b)));
 }
 
-const reader = objectReader(
-  'Event',
-  eventObject,
-  podEventOf,
-  (each) => 'involvedObject' in each || 'regarding' in each,
-);
-
-export function readEvents(document: unknown): PodEvent[] {
-  return merge([reader.parse(document)]);
-}
-
 /** An Event outlives its pod, whose name may have been reused. A rejection is kept also when its pod is gone. */
 function forNode(events: PodEvent[], snapshot: Snapshot): PodEvent[] {
   const { podList, evidence } = snapshot;
@@ -84,8 +73,7 @@ function forNode(events: PodEvent[], snapshot: Snapshot): PodEvent[] {
 
 export const eventsEvidence: EvidenceKind<PodEvent[]> = {
   scope: 'cluster',
-  recognise: reader.recognise,
-  parse: readEvents,
+  ...objectReader('Event', eventObject, podEventOf, (each) => 'involvedObject' in each || 'regarding' in each),
   merge,
   forNode,
   select: (events, selects) => events.filter(({ namespace, name }) => selects.pod(namespace, name)),

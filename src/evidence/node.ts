@@ -2,7 +2,7 @@
 
 import * as v from 'valibot';
 import { isTree, type Tree } from '../formats/tree.ts';
-import { listOf, mapOf, objectReader, quantity, textOrNull } from '../formats/validate.ts';
+import { listOf, mapOf, objectReader, optionalObject, quantity, textOrNull } from '../formats/validate.ts';
 import { resourcesIn } from '../model/allocation.ts';
 import { msOf } from '../model/clock.ts';
 import { compareText, groupBy, groupsOf, indexBy, keyOf, oncePer, sortedText, without } from '../model/collections.ts';
@@ -17,17 +17,14 @@ import type { EvidenceKind } from './kind.ts';
 const counts = v.nullish(mapOf(quantity), {});
 const times = { lastHeartbeatTime: textOrNull, lastTransitionTime: textOrNull };
 const conditions = listOf(v.object({ type: textOrNull, status: v.unknown(), message: textOrNull, ...times }));
-const nodeInfo = v.object({ kubeletVersion: textOrNull, bootID: textOrNull, operatingSystem: textOrNull });
+const nodeInfo = optionalObject({ kubeletVersion: textOrNull, bootID: textOrNull, operatingSystem: textOrNull });
 const taints = listOf(v.object({ key: textOrNull }));
 const labels = v.nullish(v.custom<Tree>(isTree), {});
 
 const nodeObject = v.object({
   metadata: v.object({ name: v.string(), creationTimestamp: textOrNull, deletionTimestamp: textOrNull, labels }),
-  spec: v.nullish(v.object({ unschedulable: v.nullish(v.boolean(), false), taints }), {}),
-  status: v.nullish(
-    v.object({ capacity: counts, allocatable: counts, conditions, nodeInfo: v.nullish(nodeInfo, {}) }),
-    {},
-  ),
+  spec: optionalObject({ unschedulable: v.nullish(v.boolean(), false), taints }),
+  status: optionalObject({ capacity: counts, allocatable: counts, conditions, nodeInfo }),
 });
 
 /** Set by the cluster autoscaler, Karpenter, the cloud controller, AWS's termination handler and GKE. */

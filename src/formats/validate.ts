@@ -44,6 +44,15 @@ export function listOf<Item extends v.GenericSchema>(
   return v.nullish(v.array(item), []);
 }
 
+type OptionalEntries = Record<string, v.GenericSchema & { type: 'nullish' | 'optional' }>;
+
+/** An object in another program's document. If it is left out, each of its keys has its default. */
+export function optionalObject<Entries extends OptionalEntries>(
+  entries: Entries,
+): v.NullishSchema<v.GenericSchema<object, v.InferOutput<v.ObjectSchema<Entries, undefined>>>, object> {
+  return v.nullish(v.object(entries) as v.GenericSchema<object, v.InferOutput<v.ObjectSchema<Entries, undefined>>>, {});
+}
+
 /** Recognises and parses the API objects of one kind. `looksLike` is for the objects that do not name their kind. */
 export function objectReader<Parsed, Kept>(
   kind: string,

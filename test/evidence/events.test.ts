@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import { extraKindsFor } from '../../src/collect/cluster/api-reader.ts';
-import { readEvents } from '../../src/evidence/events.ts';
+import { eventsEvidence } from '../../src/evidence/events.ts';
 import { reading } from '../support/dra.ts';
 import { asking, node, pod, specs, status } from '../support/nodes.ts';
 import { read } from '../support/read.ts';
@@ -61,7 +61,7 @@ it.each([
   { reason: 'BackOff', message: 'Back-off restarting failed container' },
   { reason: 'Unhealthy', message: 'Liveness probe failed: open /dev/nvidia0: no such file or directory' },
 ])('passes over %j', (fields) => {
-  expect(readEvents(event(fields))).toEqual([]);
+  expect(eventsEvidence.parse(event(fields))).toEqual([]);
 });
 
 it.each([

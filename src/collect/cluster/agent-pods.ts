@@ -1,7 +1,7 @@
 // Finds each node's agent pod, and what that pod has mounted or why it does not run.
 import { posix } from 'node:path';
 import * as v from 'valibot';
-import { listOf, textOrNull, validated } from '../../formats/validate.ts';
+import { listOf, optionalObject, textOrNull, validated } from '../../formats/validate.ts';
 import { type Access, AGENT_NAME } from '../../model/agent.ts';
 import { groupBy } from '../../model/collections.ts';
 import { isNodeName } from '../../model/limits.ts';
@@ -30,7 +30,7 @@ export const agentPod = v.object({
   metadata: v.object({
     name: v.pipe(text, v.check(isNodeName)),
     deletionTimestamp: textOrNull,
-    annotations: v.nullish(v.object({ [HOST_ROOT_KEY]: textOrNull, [RUNTIME_KEY]: textOrNull }), {}),
+    annotations: optionalObject({ [HOST_ROOT_KEY]: textOrNull, [RUNTIME_KEY]: textOrNull }),
   }),
   spec: v.object({
     nodeName: textOrNull,

@@ -2,7 +2,7 @@
 
 import * as v from 'valibot';
 import { isTree } from '../../formats/tree.ts';
-import { textOrNull } from '../../formats/validate.ts';
+import { optionalObject, textOrNull } from '../../formats/validate.ts';
 import { text } from '../../model/schema/fields.ts';
 
 /** Checked in place: a pod has many of these, and copying them would take a twentieth of the time for a cluster. */
@@ -25,10 +25,11 @@ function listOf<Entries extends v.ObjectEntries>(
 const containerSpecs = listOf({
   name: text,
   restartPolicy: textOrNull,
-  resources: v.nullish(
-    v.object({ limits: quantities, requests: quantities, claims: listOf({ name: text, request: textOrNull }) }),
-    {},
-  ),
+  resources: optionalObject({
+    limits: quantities,
+    requests: quantities,
+    claims: listOf({ name: text, request: textOrNull }),
+  }),
 });
 
 const state = v.nullish(
@@ -45,8 +46,8 @@ const containerStatuses = listOf({
   name: text,
   containerID: textOrNull,
   restartCount: v.nullish(v.pipe(integer, v.safeInteger(), v.minValue(0)), 0),
-  state: v.nullish(v.object({ waiting: state, running: state, terminated: state }), {}),
-  lastState: v.nullish(v.object({ terminated: state }), {}),
+  state: optionalObject({ waiting: state, running: state, terminated: state }),
+  lastState: optionalObject({ terminated: state }),
   allocatedResources: quantities,
   allocatedResourcesStatus: listOf({ name: text, resources: listOf({ resourceID: text, health: textOrNull }) }),
 });
@@ -61,46 +62,37 @@ export const podObject = v.object({
     creationTimestamp: textOrNull,
     deletionTimestamp: textOrNull,
     finalizers: v.nullish(v.array(text), []),
-    labels: v.nullish(v.object({ 'pod-template-hash': textOrNull }), {}),
+    labels: optionalObject({ 'pod-template-hash': textOrNull }),
     ownerReferences: listOf({ kind: text, name: textOrNull, controller: v.nullish(v.boolean(), false) }),
-    annotations: v.nullish(v.object({ 'kubernetes.io/config.hash': textOrNull }), {}),
+    annotations: optionalObject({ 'kubernetes.io/config.hash': textOrNull }),
   }),
-  spec: v.nullish(
-    v.object({
-      nodeName: textOrNull,
-      restartPolicy: textOrNull,
-      terminationGracePeriodSeconds: v.optional(v.unknown()),
-      containers: containerSpecs,
-      initContainers: containerSpecs,
-      resources: v.nullish(v.object({ limits: quantities, requests: quantities }), {}),
-      resourceClaims: claimNames,
-      tolerations: listOf({ key: textOrNull, effect: textOrNull }),
-      volumes: listOf({ hostPath: v.nullish(v.object({ path: textOrNull })) }),
-      schedulingGates: listOf({}),
+  spec: optionalObject({
+    nodeName: textOrNull,
+    restartPolicy: textOrNull,
+    terminationGracePeriodSeconds: v.optional(v.unknown()),
+    containers: containerSpecs,
+    initContainers: containerSpecs,
+    resources: optionalObject({ limits: quantities, requests: quantities }),
+    resourceClaims: claimNames,
+    tolerations: listOf({ key: textOrNull, effect: textOrNull }),
+    volumes: listOf({ hostPath: v.nullish(v.object({ path: textOrNull })) }),
+    schedulingGates: listOf({}),
+  }),
+  status: optionalObject({
+    phase: textOrNull,
+    reason: textOrNull,
+    message: textOrNull,
+    qosClass: textOrNull,
+    startTime: textOrNull,
+    conditions: listOf({ type: textOrNull, status: v.unknown() }),
+    containerStatuses,
+    initContainerStatuses: containerStatuses,
+    resourceClaimStatuses: claimNames,
+    extendedResourceClaimStatus: optionalObject({
+      resourceClaimName: textOrNull,
+      requestMappings: listOf({ containerName: text, resourceName: text, requestName: textOrNull }),
     }),
-    {},
-  ),
-  status: v.nullish(
-    v.object({
-      phase: textOrNull,
-      reason: textOrNull,
-      message: textOrNull,
-      qosClass: textOrNull,
-      startTime: textOrNull,
-      conditions: listOf({ type: textOrNull, status: v.unknown() }),
-      containerStatuses,
-      initContainerStatuses: containerStatuses,
-      resourceClaimStatuses: claimNames,
-      extendedResourceClaimStatus: v.nullish(
-        v.object({
-          resourceClaimName: textOrNull,
-          requestMappings: listOf({ containerName: text, resourceName: text, requestName: textOrNull }),
-        }),
-        {},
-      ),
-    }),
-    {},
-  ),
+  }),
 });
 
 export type PodObject = v.InferOutput<typeof podObject>;

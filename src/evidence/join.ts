@@ -9,7 +9,7 @@ import { type KnownPod, nameKey, type PodIdentity, podFinder } from '../model/id
 import { normalisePods } from '../model/normalise.ts';
 import type { Pod } from '../model/schema/list.ts';
 import type { Evidence, Filter, Snapshot } from '../model/schema/snapshot.ts';
-import { EVIDENCE, type EvidenceValue } from './table.ts';
+import { type EvidenceValue, evidenceKind } from './table.ts';
 
 /** Without an answer from the kubelet, the checkpoints' entries are the pods. */
 function withPodsOfCheckpoints(snapshot: Snapshot): Snapshot {
@@ -60,7 +60,7 @@ export function withNames(snapshot: Snapshot, known: PodIdentity[]): Snapshot {
 
 function identitiesBy<Name extends EvidenceName>(name: Name, snapshot: Snapshot): KnownPod[] {
   const value = evidenceOf(snapshot)[name];
-  return (value && EVIDENCE[name].identities?.(value)) ?? [];
+  return (value && evidenceKind(name).identities?.(value)) ?? [];
 }
 
 /**
@@ -89,7 +89,7 @@ function withEvidenceValue<Name extends EvidenceName>(
   snapshot: Snapshot,
   { name, value }: EvidenceValue<Name>,
 ): Snapshot {
-  const kind = EVIDENCE[name];
+  const kind = evidenceKind(name);
   const own = kind.forNode ? kind.forNode(value, snapshot) : value;
   const earlier = evidenceOf(snapshot)[name];
   if (own === null) {
@@ -116,7 +116,7 @@ export function filterSnapshot(snapshot: Snapshot, filter: Filter, selects = sel
   const evidence = { ...evidenceOf(snapshot), list: snapshot.pods };
   const selected = <Name extends EvidenceName>(name: Name): [Name, Evidence[Name]] => {
     const value = evidence[name] as Evidence[Name];
-    return [name, EVIDENCE[name].select?.(value, selects) ?? value];
+    return [name, evidenceKind(name).select?.(value, selects) ?? value];
   };
   return {
     ...replaceEvidence(snapshot, Object.fromEntries(namesOf(evidence).map(selected))),

@@ -14,6 +14,7 @@ import { podsEvidence } from './pods/pod-list.ts';
 import { runtimeEvidence } from './runtime/runtime.ts';
 import { slicesEvidence, taintsEvidence } from './slices.ts';
 
+/** Functions let the build delay loading a kind until it is used. `list` uses few of them. */
 const KINDS: { [Name in EvidenceName]: () => EvidenceKind<Evidence[Name]> } = {
   list: () => listEvidence,
   allocatable: () => allocatableEvidence,
@@ -30,11 +31,9 @@ const KINDS: { [Name in EvidenceName]: () => EvidenceKind<Evidence[Name]> } = {
   log: () => logEvidence,
 };
 
-/** Getters let the build delay loading a kind until it is used. `list` uses few of them. */
-export const EVIDENCE = Object.defineProperties(
-  {},
-  Object.fromEntries(Object.entries(KINDS).map(([name, get]) => [name, { get, enumerable: true }])),
-) as { readonly [Name in EvidenceName]: EvidenceKind<Evidence[Name]> };
+export function evidenceKind<Name extends EvidenceName>(name: Name): EvidenceKind<Evidence[Name]> {
+  return KINDS[name]();
+}
 
 /** One value of one kind, before it is joined to a node. */
 export interface EvidenceValue<Name extends EvidenceName = EvidenceName> {
@@ -44,7 +43,7 @@ export interface EvidenceValue<Name extends EvidenceName = EvidenceName> {
 
 export function evidenceValuesIn(document: unknown): EvidenceValue[] {
   return EVIDENCE_NAMES.flatMap((name) => {
-    const { recognise, parse } = EVIDENCE[name];
+    const { recognise, parse } = evidenceKind(name);
     return parse && recognise?.(document) ? [{ name, value: parse(document) }] : [];
   });
 }
@@ -65,10 +64,8 @@ export function withClusterFacts(values: EvidenceValue[]): EvidenceValue[] {
 /** One value for each kind, in the table's order. */
 export function mergeEvidence(evidenceValues: EvidenceValue[]): EvidenceValue[] {
   const merged = EVIDENCE_NAMES.flatMap(<Name extends EvidenceName>(name: Name): EvidenceValue[] => {
-    const values = evidenceValues
-      .filter((evidenceValue): evidenceValue is EvidenceValue<Name> => evidenceValue.name === name)
-      .map(({ value }) => value);
-    return values.length > 0 ? [{ name, value: EVIDENCE[name].merge(values) }] : [];
+    const values = evidenceValues.filter((each) => each.name === name).map(({ value }) => value as Evidence[Name]);
+    return values.length > 0 ? [{ name, value: evidenceKind(name).merge(values) }] : [];
   });
   return withClusterFacts(merged);
 }

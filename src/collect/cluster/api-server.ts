@@ -1,7 +1,7 @@
 // The one reader of the API server. It reads lists page by page, and gives one answer to all the nodes that can use it.
 import * as v from 'valibot';
 import { INSTANCE_TYPE } from '../../evidence/node.ts';
-import { EVIDENCE, type EvidenceValue, evidenceIn, mergeEvidence, withClusterFacts } from '../../evidence/table.ts';
+import { type EvidenceValue, evidenceIn, evidenceKind, mergeEvidence, withClusterFacts } from '../../evidence/table.ts';
 import { isTree, objectsOf, type Tree } from '../../formats/tree.ts';
 import { validated } from '../../formats/validate.ts';
 import { usesDra } from '../../model/dra.ts';
@@ -157,7 +157,7 @@ export function apiServerOf(readOptions: ReadOptions): ApiServer {
   async function fetchKind(name: ApiKind, node: string | null, query?: Query): Promise<EvidenceValue> {
     const { kind, isDra, fieldSelector = node === null ? undefined : `spec.nodeName=${node}` } = KINDS[name];
     const parse = (items: unknown[]): EvidenceValue =>
-      ({ name, value: EVIDENCE[name].parse?.({ kind: `${kind}List`, items }) }) as EvidenceValue;
+      ({ name, value: evidenceKind(name).parse?.({ kind: `${kind}List`, items }) }) as EvidenceValue;
     if (name === 'node' && node !== null) return parse([await get(`/api/v1/nodes/${node}`)]);
     const selectors = query ?? (name === 'node' ? { labelSelector } : { fieldSelector });
     const listIn = (api: string): Promise<EvidenceValue[]> =>

@@ -1,5 +1,5 @@
 // A dump is one thing that a file holds, such as a reply or a list of pods. `FILE@v1` and `FILE@2` pick one.
-import { EVIDENCE, type EvidenceValue } from '../../evidence/table.ts';
+import { type EvidenceValue, evidenceKind } from '../../evidence/table.ts';
 import type { WirePod } from '../../formats/wire/messages.ts';
 import { groupsOf } from '../../model/collections.ts';
 import { type Api, EVIDENCE_NAMES, EVIDENCE_TITLES, type EvidenceName } from '../../model/enums.ts';
@@ -53,7 +53,9 @@ export function valuesIn<Name extends EvidenceName>(name: Name, dumps: Dump[]): 
 }
 
 export function isFromApiServer(dump: Dump): boolean {
-  return dump.kind === 'sign' || (dump.kind === 'evidence' && EVIDENCE[dump.evidenceValue.name].scope === 'cluster');
+  return (
+    dump.kind === 'sign' || (dump.kind === 'evidence' && evidenceKind(dump.evidenceValue.name).scope === 'cluster')
+  );
 }
 
 /** What reading these dumps left out. A list is whole if its last page is among them. */

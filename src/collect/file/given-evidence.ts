@@ -2,7 +2,7 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { withEvidence } from '../../evidence/join.ts';
-import { EVIDENCE, type EvidenceValue, evidenceIn } from '../../evidence/table.ts';
+import { type EvidenceValue, evidenceIn, evidenceKind } from '../../evidence/table.ts';
 import { sortedText, unique } from '../../model/collections.ts';
 import type { EvidenceName } from '../../model/enums.ts';
 import { isPartial, withGaps } from '../../model/gap.ts';
@@ -58,7 +58,7 @@ function readGiven({ path, pick }: FileName, extent: Extent, environment: Enviro
 }
 
 function isOfNode<Name extends EvidenceName>({ name, value }: EvidenceValue<Name>, snapshot: Snapshot): boolean {
-  return EVIDENCE[name].forNode?.(value, snapshot) !== null;
+  return evidenceKind(name).forNode?.(value, snapshot) !== null;
 }
 
 /** Pieces of one kind are one value, whichever files they are in. */

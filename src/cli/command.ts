@@ -35,6 +35,8 @@ export function stderrWriters(stderr: Stream): Pick<Context, 'stderr' | 'notify'
 
 export interface Invocation<Flags> {
   args: (string | undefined)[];
+  /** The command's name and its arguments. */
+  commandLine: string[];
   flags: Flags;
   /** Each flag as it was typed, with its value if it has one. */
   typedFlags: string[][];
@@ -48,7 +50,7 @@ export interface Invocation<Flags> {
 export interface CommandSpec<Flags extends Flag[]> {
   description: string;
   examples: string[];
-  arguments(): Argument[];
+  arguments?(): Argument[];
   flags: Flags;
   run(invocation: Invocation<FlagsOf<Flags>>): Promise<ExitStatus>;
 }

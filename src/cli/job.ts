@@ -14,14 +14,21 @@ import { reportTrouble } from './output.ts';
 import { remedyContextOf } from './remedy-context.ts';
 import { filterOf } from './request.ts';
 
-export interface Job<T extends Requirable> {
+export interface Finished<T> extends Outcome<T> {
+  source: Source;
+  remedyContext: RemedyContext;
+  /** A `--require` is unmet, so the run ends with status 2 after the result. */
+  hasTrouble: boolean;
+}
+
+interface Job<T extends Requirable> {
   source: Source;
   readOptions: ReadOptions;
-  /** The command and its arguments, to be repeated in suggested commands. */
-  commandLine(outcome: Outcome<T>): (string | undefined)[];
+  /** What suggested commands repeat, if not the command and arguments that were typed. */
+  commandLine?(outcome: Outcome<T>): (string | undefined)[];
   onNode(node: NodeSource, rememberNames: RememberNames): Promise<T>;
   /** Prints the result. Returns the exit status that applies if every read succeeded. */
-  conclude(outcome: Outcome<T>, remedyContext: RemedyContext, hasTrouble: boolean): ExitStatus | Promise<ExitStatus>;
+  conclude(finished: Finished<T>): ExitStatus | Promise<ExitStatus>;
   /** Status 1 means "not found". That cannot be trusted after a failed read, so it then becomes 2. */
   reportsAbsence?: true;
   /** Further errors, printed after the result. */
@@ -38,17 +45,12 @@ export async function runJob<T extends Requirable>(
   const outcome = await eachNode(source, readOptions, (node) => job.onNode(node, typos.rememberNames));
   const { results, failures } = outcome;
   const { request } = readOptions;
-  const remedyContext = remedyContextOf({
-    commandLine: job.commandLine(outcome),
-    typedFlags,
-    source,
-    request,
-    results,
-  });
+  const commandLine = job.commandLine?.(outcome) ?? invocation.commandLine;
+  const remedyContext = remedyContextOf({ commandLine, typedFlags, source, request, results });
   const unmet = unmetRequirements(flags.require ?? [], results, source.gaps ?? [], (name) =>
     remedyFor(name, remedyContext),
   );
-  const status = await job.conclude(outcome, remedyContext, unmet.length > 0);
+  const status = await job.conclude({ ...outcome, source, remedyContext, hasTrouble: unmet.length > 0 });
 
   for (const miss of typos.misses()) context.notify(miss);
   for (const { node, error } of failures) context.notify(`podres: node ${node}: ${error}`);

@@ -43,7 +43,7 @@ function shortenHelp(command: Command, width: number): void {
 function define(command: Command, spec: CommandSpec<Flag[]>, context: Context, runner: Runner): void {
   const typedFlags: string[][] = [];
   command.description(`${spec.description}\n${examplesText(spec.examples)}`);
-  for (const argument of spec.arguments()) command.addArgument(argument);
+  for (const argument of spec.arguments?.() ?? []) command.addArgument(argument);
   for (const option of spec.flags) {
     command.addOption(option);
     command.on(`option:${option.name()}`, (...value: string[]) =>
@@ -52,8 +52,9 @@ function define(command: Command, spec: CommandSpec<Flag[]>, context: Context, r
   }
   command.action(async () => {
     const program = command.parent as Command;
-    const invocation = { args: command.processedArgs, flags: command.opts(), typedFlags, context, program };
-    runner.finish(await spec.run({ ...invocation, runAgain: runner.runAgain }));
+    const commandLine = [command.name(), ...command.args];
+    const parsed = { args: command.processedArgs, commandLine, flags: command.opts(), typedFlags };
+    runner.finish(await spec.run({ ...parsed, context, program, runAgain: runner.runAgain }));
   });
 }
 

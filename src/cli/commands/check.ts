@@ -8,18 +8,16 @@ import { isPiped } from '../../collect/file/name.ts';
 import { openSource } from '../../collect/open.ts';
 import { EVERYTHING } from '../../collect/request.ts';
 import type { NodeSource } from '../../collect/source.ts';
-import type { RemedyContext } from '../../model/remedy-context.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { KubeletUnavailable } from '../../model/snapshot.ts';
 import type { ExitStatus, Trouble } from '../../model/trouble.ts';
 import { viewOf } from '../../view/node-view.ts';
-import type { Outcome } from '../../workflows/each-node.ts';
 import type { RememberNames } from '../../workflows/filter-typos.ts';
 import { confirmed, readNode, requirePods, withLog } from '../../workflows/read-node.ts';
 import { type CommandSpec, type Invocation, SOURCE_HELP } from '../command.ts';
 import { choiceFlag, type FlagsOf, repeatableFlag } from '../flag-kinds.ts';
 import { CLUSTER_FLAGS, reportFlags, requireFlag } from '../flags.ts';
-import { runJob } from '../job.ts';
+import { type Finished, runJob } from '../job.ts';
 import { METRIC_FORMATS, withRunMetrics } from '../output.ts';
 import { printReport } from '../reporting.ts';
 import { readOptionsOf } from '../request.ts';
@@ -41,9 +39,8 @@ function checkable(snapshot: Snapshot): Snapshot {
 
 async function check(invocation: Invocation<Flags>): Promise<ExitStatus> {
   const { args, flags } = invocation;
-  const [text] = args;
   const readOptions = readOptionsOf(invocation, EVERYTHING);
-  const source = await openSource(text, readOptions);
+  const source = await openSource(args[0], readOptions);
   // Piped evidence is as fresh as the kubelet's answer. A file may be old.
   const isLive = source.sourceKind !== 'file' && !readOptions.request.evidenceFiles.some((name) => !isPiped(name));
   const options = { ...DEFAULT_CHECK_OPTIONS, expected: flags.expect ?? [], event: flags.before ?? null, isLive };
@@ -60,7 +57,6 @@ async function check(invocation: Invocation<Flags>): Promise<ExitStatus> {
   return runJob<Analysis>(invocation, {
     source,
     readOptions,
-    commandLine: () => ['check', text],
     onNode(node: NodeSource, rememberNames: RememberNames): Promise<Analysis> {
       const analyse = async (): Promise<Analysis> => {
         const snapshot = await withLog(await read(node), node, readOptions);
@@ -68,10 +64,8 @@ async function check(invocation: Invocation<Flags>): Promise<ExitStatus> {
       };
       return confirmed(analyse, source, readOptions);
     },
-    conclude(outcome: Outcome<Analysis>, remedyContext: RemedyContext, hasTrouble: boolean): ExitStatus {
-      const isKubeletDown = troubles.length > 0;
-      return printReport(invocation, { source, outcome, remedyContext, command: 'check', hasTrouble, isKubeletDown });
-    },
+    conclude: (finished: Finished<Analysis>) =>
+      printReport(invocation, finished, { command: 'check', isKubeletDown: troubles.length > 0 }),
     troubles: () => troubles.slice(0, 1),
   });
 }

@@ -29,7 +29,6 @@ function demo({ flags, context, runAgain }: Invocation<Flags>): Promise<ExitStat
 export const command: CommandSpec<typeof FLAGS> = {
   description: 'Take a short tour of a built-in sample node. It needs no cluster and no root.',
   examples: ['podres demo'],
-  arguments: () => [],
   flags: FLAGS,
   run: demo,
 };

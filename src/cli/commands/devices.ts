@@ -13,12 +13,11 @@ import type { Coverage } from '../../analysis/report/analysis.ts';
 import { reportedCoverageOf } from '../../analysis/report/report.ts';
 import { openSource } from '../../collect/open.ts';
 import { EVERYTHING } from '../../collect/request.ts';
-import type { NodeSource, Source } from '../../collect/source.ts';
+import type { NodeSource } from '../../collect/source.ts';
 import { common, unique } from '../../model/collections.ts';
 import { DEVICE_STATES, FORMAT_VERSION } from '../../model/enums.ts';
 import { isActive } from '../../model/filter.ts';
 import { holderPodLabel } from '../../model/finding.ts';
-import type { RemedyContext } from '../../model/remedy-context.ts';
 import type { DeviceList, Inventory } from '../../model/schema/device-list.ts';
 import type { Extent } from '../../model/snapshot.ts';
 import { type ExitStatus, FINDINGS, FINE, Trouble } from '../../model/trouble.ts';
@@ -28,13 +27,12 @@ import { deviceMetrics } from '../../render/metrics.ts';
 import { asLines, type Style, wrap } from '../../render/terminal.ts';
 import { notReadyGaps } from '../../view/node-facts.ts';
 import { viewOf } from '../../view/node-view.ts';
-import type { Outcome } from '../../workflows/each-node.ts';
 import type { RememberNames } from '../../workflows/filter-typos.ts';
 import { readNode, requirePods } from '../../workflows/read-node.ts';
 import { type CommandSpec, type Invocation, SOURCE_HELP } from '../command.ts';
 import { type FlagsOf, repeatableChoice, switchFlag, textFlag } from '../flag-kinds.ts';
 import { CLUSTER_FLAGS, FILTER_FLAGS, kubeletFlags, outputFlags, requireFlag, runtimeFlag } from '../flags.ts';
-import { runJob } from '../job.ts';
+import { type Finished, runJob } from '../job.ts';
 import { isText, METRIC_FORMATS, print, reportTrouble, withRunMetrics } from '../output.ts';
 import { listingCoverage } from '../pod-output.ts';
 import { filterOf, readOptionsOf } from '../request.ts';
@@ -85,9 +83,7 @@ function refuseClashes(id: string | undefined, flags: Flags): void {
 
 function answer(
   invocation: Invocation<Flags>,
-  source: Source,
-  { results, failures }: Outcome<Result>,
-  remedyContext: RemedyContext,
+  { results, failures, source, remedyContext }: Finished<Result>,
 ): ExitStatus {
   const { args, flags, context } = invocation;
   const [id] = args;
@@ -129,7 +125,6 @@ async function devices(invocation: Invocation<Flags>): Promise<ExitStatus> {
   return runJob<Result>(invocation, {
     source,
     readOptions,
-    commandLine: () => ['devices', id],
     reportsAbsence: true,
     async onNode(node: NodeSource, rememberNames: RememberNames): Promise<Result> {
       const snapshot = rememberNames(requirePods(await readNode(node, source, readOptions)));
@@ -140,8 +135,7 @@ async function devices(invocation: Invocation<Flags>): Promise<ExitStatus> {
       const coverage = listingCoverage(snapshot, source, [...notReady, ...gaps], view);
       return { ...coverage, inventory: selectInventory(actual, view, id, filterOf(flags)) };
     },
-    conclude: (outcome: Outcome<Result>, remedyContext: RemedyContext) =>
-      answer(invocation, source, outcome, remedyContext),
+    conclude: (finished: Finished<Result>) => answer(invocation, finished),
   });
 }
 

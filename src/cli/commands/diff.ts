@@ -6,7 +6,6 @@ import { isPiped, splitPair } from '../../collect/file/name.ts';
 import { LIVE } from '../../collect/open.ts';
 import { EVERYTHING, type ReadOptions } from '../../collect/request.ts';
 import type { NodeSource } from '../../collect/source.ts';
-import type { RemedyContext } from '../../model/remedy-context.ts';
 import { type ExitStatus, Trouble } from '../../model/trouble.ts';
 import { restartSentence, restartsSentence } from '../../render/changes.ts';
 import { aroundCommand } from '../../workflows/diff/around-command.ts';
@@ -16,7 +15,7 @@ import type { RememberNames } from '../../workflows/filter-typos.ts';
 import { type CommandSpec, type Invocation, SOURCE_HELP } from '../command.ts';
 import { type FlagsOf, textFlag } from '../flag-kinds.ts';
 import { CLUSTER_FLAGS, reportFlags, requireFlag } from '../flags.ts';
-import { runJob } from '../job.ts';
+import { type Finished, runJob } from '../job.ts';
 import { printReport } from '../reporting.ts';
 import { readOptionsOf, selectionOf } from '../request.ts';
 
@@ -47,23 +46,15 @@ async function compare(
     readOptions,
     commandLine,
     onNode: (node: NodeSource, rememberNames: RememberNames) => compareNode(node, pairs, readOptions, rememberNames),
-    conclude(outcome: Outcome<Compared>, remedyContext: RemedyContext, hasTrouble: boolean): ExitStatus {
-      const { results } = outcome;
+    conclude(finished: Finished<Compared>): ExitStatus {
+      const { results } = finished;
       const more = {
         kubeletRestarted: onAnyNode(results.map((result) => result.kubeletRestarted)),
         rebooted: onAnyNode(results.map((result) => result.rebooted)),
       };
       const restart = source.extent === 'fleet' ? restartsSentence(results) : restartSentence(more);
-      return printReport(invocation, {
-        source,
-        outcome,
-        remedyContext,
-        command: 'diff',
-        resolved: results.map(({ node, resolved }) => ({ node, ...resolved })),
-        restart,
-        hasTrouble,
-        more,
-      });
+      const resolved = results.map(({ node, resolved }) => ({ node, ...resolved }));
+      return printReport(invocation, finished, { command: 'diff', resolved, restart, more });
     },
   });
 }

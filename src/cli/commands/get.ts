@@ -64,7 +64,6 @@ async function get(invocation: Invocation<Flags>): Promise<ExitStatus> {
   return runJob<Result>(invocation, {
     source,
     readOptions,
-    commandLine: () => ['get', name, text],
     reportsAbsence: true,
     async onNode(node: NodeSource, rememberNames: RememberNames): Promise<Result> {
       const snapshot = rememberNames(requirePods(await readNode(node, source, readOptions)));

@@ -65,7 +65,6 @@ async function list(invocation: Invocation<Flags>): Promise<ExitStatus> {
   return runJob<Result>(invocation, {
     source,
     readOptions,
-    commandLine: () => ['list', text],
     async onNode(node: NodeSource, rememberNames: RememberNames): Promise<Result> {
       const snapshot = rememberNames(await readPods(node, source, readOptions));
       return { ...listingCoverage(snapshot, source), snapshot: selectedOf(shownAs(flags, snapshot), filter) };

@@ -51,7 +51,6 @@ export const command: CommandSpec<typeof FLAGS> = {
     'podres manifest --root-dir /var/lib/k0s/kubelet --node-selector gpu=true',
     'podres manifest | kubectl delete -f -',
   ],
-  arguments: () => [],
   flags: FLAGS,
   run: manifest,
 };

@@ -12,7 +12,6 @@ import type { Needs, NodeSource } from '../../collect/source.ts';
 import { FORMAT_VERSION } from '../../model/enums.ts';
 import { missingEvidence } from '../../model/gap.ts';
 import { podLabel } from '../../model/pod.ts';
-import type { RemedyContext } from '../../model/remedy-context.ts';
 import type { Gap } from '../../model/schema/snapshot.ts';
 import type { NodeWait, Wait } from '../../model/schema/wait.ts';
 import { type ExitStatus, FINDINGS, FINE, Trouble } from '../../model/trouble.ts';
@@ -20,13 +19,12 @@ import { parseCondition } from '../../model/waiting.ts';
 import type { Style } from '../../render/terminal.ts';
 import { waitText } from '../../render/wait.ts';
 import { viewOf } from '../../view/node-view.ts';
-import type { Outcome } from '../../workflows/each-node.ts';
 import type { RememberNames } from '../../workflows/filter-typos.ts';
 import { waitOn } from '../../workflows/wait.ts';
 import type { CommandSpec, Invocation } from '../command.ts';
 import { durationFlag, type FlagsOf } from '../flag-kinds.ts';
 import { AGENT_FLAGS, FILTER_FLAGS, kubeletFlags, outputFlags, runtimeFlag, waitFlag } from '../flags.ts';
-import { runJob } from '../job.ts';
+import { type Finished, runJob } from '../job.ts';
 import { print } from '../output.ts';
 import { printGaps } from '../pod-output.ts';
 import { filterOf, readOptionsOf } from '../request.ts';
@@ -60,7 +58,6 @@ async function waitUntil(invocation: Invocation<Flags>, signal: AbortSignal): Pr
   return runJob<Result>(invocation, {
     source,
     readOptions,
-    commandLine: () => ['wait', ...texts],
     reportsAbsence: true,
     async onNode(node: NodeSource, rememberNames: RememberNames): Promise<Result> {
       const { wait, snapshot } = await waitOn(node.reader, awaiting, readOptions);
@@ -75,7 +72,7 @@ async function waitUntil(invocation: Invocation<Flags>, signal: AbortSignal): Pr
         remarks: [...snapshot.gaps.filter(({ evidence }) => evidence === 'runtime'), ...remarks],
       };
     },
-    conclude({ results, failures }: Outcome<Result>, remedyContext: RemedyContext): ExitStatus {
+    conclude({ results, failures, remedyContext }: Finished<Result>): ExitStatus {
       const nodes = results.map((result) => result.wait);
       const isMet = failures.length === 0 && nodes.every((node) => node.isMet);
       const coverage = reportedCoverageOf(results, source.gaps ?? [], remedyContext);

@@ -3,6 +3,7 @@
 import { InvalidArgumentError } from 'commander';
 import { reportedCoverageOf } from '../../analysis/report/report.ts';
 import { EVERYTHING } from '../../collect/request.ts';
+import type { Source } from '../../collect/source.ts';
 import { SEVERITIES } from '../../model/catalogue.ts';
 import { type Row, shownRows } from '../../model/change.ts';
 import { someOf } from '../../model/phrases.ts';
@@ -25,7 +26,7 @@ import type { CommandSpec, Invocation } from '../command.ts';
 import { durationFlag, type FlagsOf, parsedFlag, textFlag, withDefault } from '../flag-kinds.ts';
 import { AGENT_FLAGS, reportFlags } from '../flags.ts';
 import { styleOf } from '../output.ts';
-import { invokedWith, statusOf } from '../reporting.ts';
+import { statusOf } from '../reporting.ts';
 import { filterOf, readOptionsOf, selectionOf } from '../request.ts';
 
 interface Printer extends Listener {
@@ -58,10 +59,8 @@ const FLAGS = [
 
 type Flags = FlagsOf<typeof FLAGS>;
 
-function printerFor({ flags, typedFlags, context }: Invocation<Flags>): Printer {
-  const isThroughKubectl = flags.node || flags.allNodes || flags.nodeSelector;
-  const sourceKind = flags.from !== undefined ? 'file' : isThroughKubectl ? 'cluster' : 'local';
-  const newsOf = incidentReporter(invokedWith(typedFlags, sourceKind));
+function printerFor({ flags, typedFlags, context }: Invocation<Flags>, sourceKind: Source['sourceKind']): Printer {
+  const newsOf = incidentReporter({ typedFlags, sourceKind, isNameDoubted: false });
   const tally = newTally(selectionOf(flags));
   const style = styleOf(context, flags);
   let extent: Extent = 'node';
@@ -105,7 +104,7 @@ function printerFor({ flags, typedFlags, context }: Invocation<Flags>): Printer 
 }
 
 async function replay(directory: string, invocation: Invocation<Flags>): Promise<ExitStatus> {
-  const printer = printerFor(invocation);
+  const printer = printerFor(invocation, 'file');
   const typos = filterTypos(filterOf(invocation.flags));
   const see = (snapshot: Snapshot): void => printer.see(typos.rememberNames(snapshot));
   const span = await replayRecord(directory, readOptionsOf(invocation, EVERYTHING), { ...printer, see });
@@ -121,7 +120,7 @@ async function watch(invocation: Invocation<Flags>): Promise<ExitStatus> {
   const startedAt = context.clock.monotonic();
   const polling = flags.interval ? 'fixed-interval' : 'adaptive';
   const readOptions = readOptionsOf(invocation, { ...EVERYTHING, polling });
-  const printer = printerFor(invocation);
+  const printer = printerFor(invocation, readOptions.request.nodes ? 'cluster' : 'local');
   // Through kubectl, each poll of each node asks the API server too.
   const intervalMs = flags.interval ?? (readOptions.request.nodes ? 5000 : 1000);
   const start = (first: WatchStart): void => {
@@ -158,7 +157,6 @@ export const command: CommandSpec<typeof FLAGS> = {
     'podres watch --record night',
     'podres watch --from night --pod train-0',
   ],
-  arguments: () => [],
   flags: FLAGS,
   run: watch,
 };

@@ -45,6 +45,10 @@ function mayBeId({ name }: PodQuery): boolean {
   return PID.test(name) || HEXADECIMAL.test(name);
 }
 
+function isInNamespace(pod: Pick<Pod, 'namespace'>, { namespace }: PodQuery): boolean {
+  return namespace === null || pod.namespace === namespace;
+}
+
 interface Match {
   pod: PodRow;
   container: string | null;
@@ -118,11 +122,9 @@ export function shownPods(snapshot: Snapshot): Pod[] {
   return (snapshot.podList ?? []).map(({ namespace, name, uid, phase }) => newPod({ namespace, name, uid, phase }));
 }
 
-function byStatusId(snapshot: Snapshot, { namespace, name: text }: PodQuery): Finds {
+function byStatusId(snapshot: Snapshot, query: PodQuery): Finds {
   const matches = (snapshot.podList ?? []).filter(
-    (pod) =>
-      (namespace ?? pod.namespace) === pod.namespace &&
-      [pod.uid, ...pod.containers.map(({ id }) => id)].some(beginsWith(text)),
+    (pod) => isInNamespace(pod, query) && [pod.uid, ...pod.containers.map(({ id }) => id)].some(beginsWith(query.name)),
   );
   return {
     found: matches.map((pod) => withOnly(snapshot, newPod({ namespace: pod.namespace, name: pod.name }))),
@@ -140,18 +142,16 @@ function byName(snapshot: Snapshot, { namespace, name }: PodQuery): Finds {
   };
 }
 
-function byRuntimeId(snapshot: Snapshot, { namespace, name }: PodQuery, cgroup: CgroupOwner | null): Finds {
+function byRuntimeId(snapshot: Snapshot, query: PodQuery, cgroup: CgroupOwner | null): Finds {
   const view = viewOf(snapshot);
-  const matches = matchesIn(view, name, cgroup)
-    .filter(({ pod }) => namespace === null || pod.namespace === namespace)
-    .map((match) => ({ ...match, listed: match.pod.listEntry }));
-  const remarks = matches.flatMap(({ pod, container, listed }) => {
-    const whose = `${name} belongs to ${holderLabel(holderOf(pod, container))}`;
-    if (!listed) return `${whose}, and the kubelet does not list that pod.`;
+  const matches = matchesIn(view, query.name, cgroup).filter(({ pod }) => isInNamespace(pod, query));
+  const remarks = matches.flatMap(({ pod, container }) => {
+    const whose = `${query.name} belongs to ${holderLabel(holderOf(pod, container))}`;
+    if (!pod.listEntry) return `${whose}, and the kubelet does not list that pod.`;
     return container === null ? [] : `${whose}.`;
   });
-  const found = matches.flatMap(({ listed }) => (listed ? withOnly(snapshot, listed) : []));
   const pods = matches.map(({ pod }) => pod);
+  const found = pods.flatMap(({ listEntry }) => (listEntry ? withOnly(snapshot, listEntry) : []));
   return { found, isExplained: matches.length > 0, remarks: [...remarks, ...runtimeRemarks(view, pods)] };
 }
 
@@ -168,8 +168,8 @@ export function findPods(snapshots: Snapshot[], query: PodQuery, cgroup: CgroupO
 
 /** Pending pods that no kubelet lists yet, from the API server. */
 export async function pendingPods(snapshots: Snapshot[], query: PodQuery, source: Source): Promise<Snapshot[]> {
-  const isMeant = ({ namespace, name, phase }: PodStatus): boolean =>
-    name === query.name && (query.namespace ?? namespace) === namespace && phase === 'Pending';
+  const isMeant = (pod: PodStatus): boolean =>
+    pod.name === query.name && isInNamespace(pod, query) && pod.phase === 'Pending';
   const onNodes = snapshots.flatMap(({ podList }) => podList?.filter(isMeant) ?? []);
   const pods =
     onNodes.length > 0
@@ -193,7 +193,7 @@ export function withUnlistedContainers(snapshot: Snapshot): Snapshot {
 export function noSuchPod(text: string, query: PodQuery, snapshots: Snapshot[]): Trouble {
   const unlisted = snapshots
     .flatMap(({ podList }) => podList ?? [])
-    .find(({ namespace, name }) => name === query.name && (query.namespace ?? namespace) === namespace);
+    .find((pod) => pod.name === query.name && isInNamespace(pod, query));
   if (unlisted) {
     return new Trouble(
       `the kubelet does not list ${podLabel(unlisted)}, though the pod list has it`,

@@ -30,7 +30,7 @@ import type { PodRow } from '../view/rows.ts';
 /** With three or four calls a poll, this stays under a tenth of the rate limit that all clients on the node share. */
 export const POLL_MS = 500;
 
-export interface Waiting {
+interface Waiting {
   waitMs: number;
   /** How long to wait where only ResourceSlices are missing. A driver publishes them again after up to a minute. */
   slicesWaitMs?: number;
@@ -184,6 +184,12 @@ function missingResources(snapshot: Snapshot, before: Snapshot | null, ageMs: nu
   return lackedBy(snapshot.pods).length > 0 ? lackedBy(unfinishedPods(snapshot)) : [];
 }
 
+/** `2 pods (ml/a, ml/b)`, or null if there are none. */
+export function podsPhrase(pods: PodIdentity[]): string | null {
+  const labels = unique(pods.map(podLabel));
+  return labels.length > 0 ? `${counted(labels.length, 'pod')} (${someOf(labels, 4)})` : null;
+}
+
 interface StillMissing {
   /** As text, or null if the answer seems complete. */
   missing: string | null;
@@ -204,23 +210,25 @@ export function stillMissing(
   const unlisted = missingPods(result, before);
   // Only after the kubelet's clean-up can a pod that runs and is not listed be called an orphan.
   const running = isStarting(snapshot, 'cleanUp') ? unlistedRunningPods(podTable(snapshot)) : [];
-  const pods = unique([...unlisted, ...running].map(podLabel));
+  const pods = podsPhrase([...unlisted, ...running]);
   const resources = missingResources(snapshot, before, ageMs);
   const unreported = result.asksApiServer ? unreportedPods(snapshot) : [];
   const counts = result.asksApiServer ? uncountedResources(snapshot) : [];
   const drivers = result.asksApiServer ? awaitedDrivers(snapshot, before) : [];
+  const named = (what: string, names: string[]): string[] =>
+    names.length > 0 ? [`${what} of ${someOf(names, 4)}`] : [];
   const parts = [
-    ...(pods.length > 0 ? [`${counted(pods.length, 'pod')} (${someOf(pods, 4)})`] : []),
-    ...(resources.length > 0 ? [`the devices of ${someOf(resources, 4)}`] : []),
-    ...(unreported.length > 0 ? [`the new status of ${someOf(unreported.map(podLabel), 4)}`] : []),
-    ...(counts.length > 0 ? [`the Node's count of ${someOf(counts, 4)}`] : []),
-    ...(drivers.length > 0 ? [`the ResourceSlices of ${someOf(drivers, 4)}`] : []),
+    ...(pods ? [pods] : []),
+    ...named('the devices', resources),
+    ...named('the new status', unreported.map(podLabel)),
+    ...named("the Node's count", counts),
+    ...named('the ResourceSlices', drivers),
   ];
   const listsNothing = snapshot.pods.length === 0;
-  if (listsNothing && pods.length === 0 && !before) parts.unshift('any pod');
+  if (listsNothing && !pods && !before) parts.unshift('any pod');
   return {
     missing: parts.join(' and ') || null,
-    isEmpty: listsNothing && pods.length > 0,
+    isEmpty: listsNothing && pods !== null,
     lacksApiServer: lacksApiServerPods(snapshot, unlisted),
     lacksOnlySlices: drivers.length > 0 && parts.length === 1,
   };

@@ -4,11 +4,9 @@ import { pluginTracker } from '../analysis/wait/plugins.ts';
 import { type ReadOptions, usesKubectl } from '../collect/request.ts';
 import type { NodeReader, ReadResult } from '../collect/source.ts';
 import { failedReadsOf, lacksApiServerPods, listsOnlyStaticPods } from '../model/api-server.ts';
-import { unique } from '../model/collections.ts';
 import { NO_FILTER } from '../model/filter.ts';
 import type { PodIdentity } from '../model/identity.ts';
-import { allOf, counted, someOf } from '../model/phrases.ts';
-import { podLabel } from '../model/pod.ts';
+import { allOf, someOf } from '../model/phrases.ts';
 import { formatDuration } from '../model/quantity.ts';
 import type { Filter, Snapshot } from '../model/schema/snapshot.ts';
 import type { Condition, NodeWait, WaitStatus } from '../model/schema/wait.ts';
@@ -19,7 +17,7 @@ import { awaitedDrivers, unlistedRunningPods } from '../view/awaited.ts';
 import { viewOf } from '../view/node-view.ts';
 import { podTable } from '../view/pods.ts';
 import { requiredReads, sourceOfGap } from './failed-reads.ts';
-import { ageKeeper, fingerprint, missingPods, POLL_MS, stillMissing, tryRead } from './settle.ts';
+import { ageKeeper, fingerprint, missingPods, POLL_MS, podsPhrase, stillMissing, tryRead } from './settle.ts';
 
 interface Awaiting {
   conditions: Condition[];
@@ -127,21 +125,14 @@ export async function waitOn(
   }
 }
 
-function podsText(pods: PodIdentity[]): string | null {
-  const labels = unique(pods.map(podLabel));
-  return labels.length > 0 ? `the kubelet to list ${counted(labels.length, 'pod')} (${someOf(labels, 4)})` : null;
-}
-
 /** Returns a function for each poll of one wait. That says what is still missing, or null. */
 function awaitedTracker(conditions: Condition[], filter: Filter): (result: ReadResult, ageMs: number) => string | null {
   const isBare = conditions.length === 0;
   const needsEveryPod = isBare || conditions.some(needsEveryHolder);
-
   // Any pod may hold a device that looks free.
   const podFilter = isBare || conditions.some(({ subject }) => subject === 'free') ? NO_FILTER : filter;
   const missingPlugins = pluginTracker();
   let wasRecent = false;
-
   let startWithApiServer: string | null | undefined;
 
   /** The checkpoint and the log directories keep pods that are gone, so they count only without a better source. */
@@ -170,7 +161,8 @@ function awaitedTracker(conditions: Condition[], filter: Filter): (result: ReadR
     if (plugins.length > 0) return `the kubelet to list the devices of ${someOf(plugins, 4)}`;
     const drivers = isBare && ageMs < STARTUP_MS.checkpoint ? awaitedDrivers(snapshot, null) : [];
     if (drivers.length > 0) return `the ResourceSlices of ${someOf(drivers, 4)}`;
-    return needsEveryPod ? podsText(selectedPods(expectedPods(result, ageMs), podFilter)) : null;
+    const pods = needsEveryPod ? podsPhrase(selectedPods(expectedPods(result, ageMs), podFilter)) : null;
+    return pods && `the kubelet to list ${pods}`;
   };
 }
 

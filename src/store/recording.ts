@@ -73,7 +73,7 @@ export function isOutage(entry: string): boolean {
   return entry.includes('.down.');
 }
 
-export function startOf({ series, from }: Stretch): Position {
+function startOf({ series, from }: Stretch): Position {
   return { series, time: from };
 }
 
@@ -132,12 +132,8 @@ export function knownPart(stretch: JudgedStretch): JudgedStretch[] {
   return stretch.boot ? stretch.entries.slice(0, 1).map((first) => ({ ...stretch, from: timeOf(first) })) : [stretch];
 }
 
-function namesIn(directory: string): string[] {
-  return orElse([], () => readdirSync(directory));
-}
-
 export function recordingIn(directory: string): Recording {
-  const stretches = judged(stretchesOf(namesIn(directory)));
+  const stretches = judged(stretchesOf(orElse([], () => readdirSync(directory))));
   return { directory, entries: stretches.flatMap(({ entries }) => entries), stretches };
 }
 

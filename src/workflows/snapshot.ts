@@ -53,7 +53,7 @@ interface Output {
   finish(failures: NodeFailure[], writeOut: (text: string) => void): string | null;
 }
 
-export interface Capture extends Pick<Output, 'finish'> {
+interface Capture extends Pick<Output, 'finish'> {
   take(node: NodeSource): Promise<Captured>;
 }
 

@@ -21,7 +21,7 @@ import { unreadEvidence, withGaps } from '../../model/gap.ts';
 import { counted, shellWord, someOf } from '../../model/phrases.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import type { Gap, NodeFailure } from '../../model/schema/snapshot.ts';
-import { causeOf, Trouble } from '../../model/trouble.ts';
+import { causeOf, type ExitStatus, FINE, Trouble } from '../../model/trouble.ts';
 import { handlePendingSignals, orElse } from '../../store/files.ts';
 import { compare } from '../../view/comparison.ts';
 import { viewOf } from '../../view/node-view.ts';
@@ -46,8 +46,8 @@ interface Plan {
   requirements: Requirement[];
 }
 
-/** Returns the exit status. `keptPath` gives the path of BEFORE, or null if the file will be removed. */
-type Compare<Status> = (sides: Sides, keptPath: (outcome: Outcome<Compared>) => string | null) => Promise<Status>;
+/** Gives the path of BEFORE, or null if the file will be removed. */
+type KeptPath = (outcome: Outcome<Compared>) => string | null;
 
 /** An unknown command is assumed to restart the kubelet. */
 export function eventsOf(command: string): NonNullable<CheckOptions['event']>[] {
@@ -168,11 +168,11 @@ function isWorthKeeping({ results, failures }: Outcome<Compared>, { requirements
 }
 
 /** BEFORE is on disk before the command starts, so it survives a reboot. It is removed only if nobody will need it. */
-export async function aroundCommand<Status extends number>(
+export async function aroundCommand(
   plan: Plan,
   readOptions: ReadOptions,
-  compare: Compare<Status>,
-): Promise<Status> {
+  compareSides: (sides: Sides, keptPath: KeptPath) => Promise<ExitStatus>,
+): Promise<ExitStatus> {
   const { request, environment } = readOptions;
   const live = await openBareSource(LIVE, readOptions);
   const pipes = request.evidenceFiles.filter(isPiped);
@@ -182,7 +182,7 @@ export async function aroundCommand<Status extends number>(
   /** By node: whether the last read of AFTER failed for some evidence. */
   const readFailed = new Map<string | null, boolean>();
 
-  const run = async (saved: Source, keptPath: Parameters<Compare<Status>>[1]): Promise<Status> => {
+  const run = async (saved: Source, keptPath: KeptPath): Promise<ExitStatus> => {
     const unusable = notRun('"before" cannot be used: ');
     const pairs = await pairNodes(saved, live).catch(unusable);
     const hasPodList = await showRisks(pairs, live, plan, readOptions).catch(unusable);
@@ -193,7 +193,7 @@ export async function aroundCommand<Status extends number>(
       const lostItsPods = pipes.length > 0 && hasPodList && !snapshot.podList;
       return lostItsPods ? withGaps(snapshot, [unreadEvidence('pods', message)]) : snapshot;
     });
-    return compare({ before: pairs.before, after }, keptPath);
+    return compareSides({ before: pairs.before, after }, keptPath);
   };
   const { beforeText = LIVE } = plan;
   if (beforeText !== LIVE) return run(withAdded(await openBefore(beforeText, readOptions), piped), () => beforeText);
@@ -206,7 +206,7 @@ export async function aroundCommand<Status extends number>(
       isNeeded = isWorthKeeping(outcome, plan) || [...readFailed.values()].includes(true);
       return isNeeded ? path : null;
     });
-    if (isNeeded || status !== 0) environment.notify(kept);
+    if (isNeeded || status !== FINE) environment.notify(kept);
     else rmSync(path, { recursive: true, force: true });
     return status;
   } catch (error) {

@@ -26,7 +26,7 @@ const MOST_WATCHED_NODES = 50;
 /** After Ctrl-C, a read that has taken this long is abandoned. */
 const HUNG_MS = { local: 2000, cluster: 5000 };
 
-export interface Plan {
+interface Plan {
   intervalMs: number;
   forMs: number;
   recording: RecorderOptions | null;

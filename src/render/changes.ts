@@ -3,7 +3,7 @@ import type { Code } from '../model/catalogue.ts';
 import { OF_PODS, type ShownRow } from '../model/change.ts';
 import { sortedNumbers, without } from '../model/collections.ts';
 import { CPU } from '../model/enums.ts';
-import { holderPodLabel, isAlarm } from '../model/finding.ts';
+import { holderPodLabel, isAlarm, isOfPod } from '../model/finding.ts';
 import { counted } from '../model/phrases.ts';
 import type { Finding, Report } from '../model/schema/report.ts';
 import type { Extent } from '../model/snapshot.ts';
@@ -60,8 +60,7 @@ export function changeLines(rows: ShownRow[], extent: Extent, style: Style, time
     { header: 'NODE', cell: ({ node }) => node ?? '', isShown: extent === 'fleet' },
     {
       header: 'POD',
-      cell: ({ holder }) =>
-        holder.pod === null && holder.uid === null && holder.container === null ? '(offered)' : holderPodLabel(holder),
+      cell: ({ holder }) => (isOfPod(holder) || holder.container !== null ? holderPodLabel(holder) : '(offered)'),
     },
     { header: 'CONTAINER', cell: ({ container }) => container ?? '' },
     { header: 'RESOURCE', cell: ({ resource }) => resource ?? NONE },

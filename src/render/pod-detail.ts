@@ -21,6 +21,10 @@ function factLines(facts: Fact[], indent: string): string[] {
   return known.map(([label, value]) => printable(`${indent}${`${label}:`.padEnd(width)}${value}`));
 }
 
+function sectionLines(title: string, facts: Fact[], { paint }: Style): string[] {
+  return ['', paint.strong(printable(title)), ...(facts.length > 0 ? factLines(facts, '  ') : [`  ${NONE}`])];
+}
+
 function onNuma(text: string, numaNodes: number[]): string {
   return numaNodes.length > 0 ? `${text}  (NUMA ${numaNodes.join(',')})` : text;
 }
@@ -42,7 +46,7 @@ function claimFacts(claims: Claim[]): Fact[] {
   return [...facts, ...empty.map((claim): Fact => ['Claim', `${claimLabel(claim)}  (no devices listed)`])];
 }
 
-export function requestsOf({ requests, milliCpus, memory, claims }: ContainerStatus): string {
+function requestsOf({ requests, milliCpus, memory, claims }: ContainerStatus): string {
   return [
     ...requests.map(({ resource, count }) => `${count} ${resource}`),
     ...(milliCpus ? [`${milliCpus / 1000} cpu`] : []),
@@ -66,8 +70,7 @@ function containerLines(
   const facts: Fact[] = asked ? [['Asks for', asked], ...(held.length > 0 ? held : [['Holds', NONE] as Fact])] : held;
   const unknownRole = container.listedBy.length > 0 || !isListed ? 'Container' : 'Init container or sidecar';
   const role = status ? ROLES[status.role] : unknownRole;
-  const title = style.paint.strong(printable(container.name === null ? 'Claims' : `${role} ${container.name}`));
-  return ['', title, ...(facts.length > 0 ? factLines(facts, '  ') : [`  ${NONE}`])];
+  return sectionLines(container.name === null ? 'Claims' : `${role} ${container.name}`, facts, style);
 }
 
 export function podDetail(pod: Pod, snapshot: Snapshot, state: string, style: Style): string {
@@ -81,15 +84,13 @@ export function podDetail(pod: Pod, snapshot: Snapshot, state: string, style: St
     ['Message', status?.rejection],
     ['Kubelet APIs', showsApis ? pod.listedBy.join(', ') || 'only when asked by name' : null],
   ];
-  const lines = factLines(facts, '');
   const shared = cpusAndMemory(pod, style);
-  if (shared.length > 0)
-    lines.push('', style.paint.strong('Whole pod, with its containers'), ...factLines(shared, '  '));
+  const wholePod = shared.length > 0 ? sectionLines('Whole pod, with its containers', shared, style) : [];
   const containers = pod.containers.flatMap((container) => {
     const reported = status?.containers.find(({ name }) => name === container.name);
     return containerLines(container, reported, pod.listedBy.length > 0, style);
   });
-  return asLines([...lines, ...containers]);
+  return asLines([...factLines(facts, ''), ...wholePod, ...containers]);
 }
 
 const PROBLEMS: Record<DeviceProblem['kind'], string> = {
@@ -130,8 +131,7 @@ function statusLines(container: ContainerStatus, pod: PodStatus, snapshot: Snaps
     ['Unhealthy', unhealthy.map(({ id }) => id).join(', ')],
     ['Holds', holdsDevices ? 'unknown: only the kubelet knows' : null],
   ];
-  const title = style.paint.strong(printable(`${ROLES[role]} ${name}`));
-  return ['', title, ...factLines(facts, '  ')];
+  return sectionLines(`${ROLES[role]} ${name}`, facts, style);
 }
 
 /** A pod from the API server alone, without the kubelet's answer. */

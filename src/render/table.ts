@@ -3,6 +3,7 @@ import Table from 'cli-table3';
 import { sortedNumbers, sum } from '../model/collections.ts';
 import { formatCpuSet } from '../model/cpu-set.ts';
 import { shortId } from '../model/device-id.ts';
+import { someOf } from '../model/phrases.ts';
 import { asLines, type Paint, printable, type Style } from './terminal.ts';
 
 const GAP = '   ';
@@ -26,8 +27,14 @@ export interface Column<Row> {
   paint?(row: Row): Paint;
 }
 
+interface Cell {
+  text: string;
+  paint: Paint;
+}
+
 interface Grid {
   headers: string[];
+  /** With the header, if it is shown. */
   cells: Cell[][];
   widths: number[];
 }
@@ -86,7 +93,7 @@ export function fittedTable<Row>(columns: Column<Row>[], rows: Row[], narrower: 
   const fits = ({ widths }: Grid): boolean => sum(widths) + GAP.length * (widths.length - 1) <= width;
   const whole = gridOf(columns, rows, style);
   const grid = fits(whole) ? whole : gridOf(columns, narrower(), style);
-  return fits(grid) ? drawGrid(grid) : asLines(foldedLines(grid.headers, grid.cells, width));
+  return fits(grid) ? drawGrid(grid) : asLines(foldedLines(grid, width));
 }
 
 /** Short forms of these IDs, unless two of them would become the same. */
@@ -102,15 +109,10 @@ export function idCell(ids: string[], style: Style): string {
   if (style.wide) return ids.join(',');
   let shown = Math.min(ids.length, MOST_IDS);
   while (shown > 2 && ids.slice(0, shown).join(',').length > MOST_ID_CHARACTERS) shown--;
-  return ids.slice(0, shown).join(',') + (shown < ids.length ? ` +${ids.length - shown} more` : '');
+  return someOf(ids, shown, ',');
 }
 
 const FOLDED_GAP = 2;
-
-export interface Cell {
-  text: string;
-  paint: Paint;
-}
 
 /** The last column can be a list, which may break after a comma or before `+3 more`. */
 function piecesOf(text: string): string[] {
@@ -155,13 +157,11 @@ function linesOf(row: Cell[], starts: number[], room: number): string[] {
   return [...lines, line];
 }
 
-/**
- * Folds a table that is wider than the terminal. Nothing is cut, so names can be copied. `rows` includes the header.
- */
-function foldedLines(headers: string[], rows: Cell[][], room: number): string[] {
-  const widths = widthsFor(headers, rows, room);
+/** Folds a table that is wider than the terminal. Nothing is cut, so names can be copied. */
+function foldedLines({ headers, cells }: Grid, room: number): string[] {
+  const widths = widthsFor(headers, cells, room);
   const starts = widths.map((_, at) => sum(widths.slice(0, at)) + FOLDED_GAP * at);
-  return rows.flatMap((row) => linesOf(row, starts, room));
+  return cells.flatMap((row) => linesOf(row, starts, room));
 }
 
 /** A bare 2 would read as two CPUs. */

@@ -62,20 +62,14 @@ async function compare(
 function diffAround(command: string, invocation: Invocation<Flags>): Promise<ExitStatus> {
   const { args, flags, typedFlags, context } = invocation;
   const readOptions = readOptionsOf(invocation, EVERYTHING, context.interruption());
-  const selection = selectionOf(flags);
   // Piped evidence describes BEFORE, so it is left out of the suggested commands, which are about AFTER.
-  const later = {
-    ...invocation,
-    typedFlags: typedFlags.filter(([flag, value = '']) => flag !== '--with' || !isPiped(value)),
-  };
-  return aroundCommand(
-    { command, beforeText: args[0], selection, requirements: flags.require ?? [] },
-    readOptions,
-    (sides, keptPath) =>
-      compare(later, readOptions, sides, (outcome) => {
-        const path = keptPath(outcome);
-        return path === null ? ['check'] : ['diff', path];
-      }),
+  const kept = typedFlags.filter(([flag, value = '']) => flag !== '--with' || !isPiped(value));
+  const plan = { command, beforeText: args[0], selection: selectionOf(flags), requirements: flags.require ?? [] };
+  return aroundCommand(plan, readOptions, (sides, keptPath) =>
+    compare({ ...invocation, typedFlags: kept }, readOptions, sides, (outcome) => {
+      const path = keptPath(outcome);
+      return path === null ? ['check'] : ['diff', path];
+    }),
   );
 }
 

@@ -37,6 +37,20 @@ describe('--summary', () => {
   );
 });
 
+describe('a file in the place of a device or a pod', () => {
+  it.each([
+    ['devices all.json', /all.json is a file, not a device\n.*--from FILE/],
+    ['get all.json', /all.json is a file, not a pod\n.*podres get POD FILE/],
+  ])('is refused by %s', async (command, error) => {
+    expect(await runIn(fleetIn(), command)).toMatchObject({ status: 2, stderr: expect.stringMatching(error) });
+  });
+
+  it.each(['devices G0 --from all.json', 'get a all.json'])('does not get in the way of %s', async (command) => {
+    const all = { kind: 'SnapshotList', formatVersion: 1, items, failures: [] };
+    expect((await runIn(scratch({ 'all.json': all, G0: '', a: '' }), command)).status).toBe(0);
+  });
+});
+
 describe('--state', () => {
   it('shows those devices, and the totals of their resources', async () => {
     expect(await jsonIn(fleetIn(), 'devices --from all.json --state unavailable')).toMatchObject({

@@ -34,7 +34,7 @@ import { type FlagsOf, repeatableChoice, switchFlag, textFlag } from '../flag-ki
 import { CLUSTER_FLAGS, FILTER_FLAGS, kubeletFlags, outputFlags, requireFlag, runtimeFlag } from '../flags.ts';
 import { type Finished, runJob } from '../job.ts';
 import { isText, METRIC_FORMATS, print, reportTrouble, withRunMetrics } from '../output.ts';
-import { listingCoverage } from '../pod-output.ts';
+import { listingCoverage, refuseFileAs } from '../pod-output.ts';
 import { filterOf, readOptionsOf } from '../request.ts';
 
 type Result = Coverage & { inventory: Inventory };
@@ -119,6 +119,8 @@ function answer(
 async function devices(invocation: Invocation<Flags>): Promise<ExitStatus> {
   const { args, flags } = invocation;
   const [id] = args;
+  if (id !== undefined && flags.from === undefined)
+    refuseFileAs('a device', id, 'To read it, use --from FILE. For a device of this name, add --from live.');
   refuseClashes(id, flags);
   const readOptions = readOptionsOf(invocation, EVERYTHING);
   const source = await openSource(flags.from, readOptions);

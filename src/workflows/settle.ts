@@ -72,16 +72,17 @@ function settled(snapshot: Snapshot, gaps: Gap[] = []): Snapshot {
 
 /** The result when the time is up, or when the kubelet has run for too long to still be starting. */
 function finalAnswer({ snapshot }: ReadResult, lacking: StillMissing, waitMs: number, hasWaited: boolean): Snapshot {
-  const { missing, isEmpty, lacksApiServer } = lacking;
+  const { missing, lacksPods, isEmpty, lacksApiServer } = lacking;
   const wait = formatDuration(waitMs);
   if (isEmpty && hasWaited) {
     const message = `after ${wait} the kubelet still lists no pod; missing: ${missing}`;
     throw new Unsettled(message, { ...snapshot, settled: false });
   }
+  // The checkpoint and the log directories also keep a pod that was force-deleted.
+  const doubt = lacksPods ? ' A missing pod may have been deleted.' : '';
+  const message = `After waiting ${wait}, the kubelet still had not reported ${missing}.${doubt}`;
   return settled(snapshot, [
-    ...(missing && hasWaited
-      ? [newGap('unsettled', `After waiting ${wait}, the kubelet still had not reported ${missing}.`)]
-      : []),
+    ...(missing && hasWaited ? [newGap('unsettled', message)] : []),
     ...(lacksApiServer ? [apiServerGap(snapshot)] : []),
   ]);
 }
@@ -193,6 +194,7 @@ export function podsPhrase(pods: PodIdentity[]): string | null {
 interface StillMissing {
   /** As text, or null if the answer seems complete. */
   missing: string | null;
+  lacksPods: boolean;
   /** No pod is listed, though some are expected. */
   isEmpty: boolean;
   /** No pod is listed, or only static ones, though others are expected. */
@@ -228,6 +230,7 @@ export function stillMissing(
   if (listsNothing && !pods && !before) parts.unshift('any pod');
   return {
     missing: parts.join(' and ') || null,
+    lacksPods: pods !== null,
     isEmpty: listsNothing && pods !== null,
     lacksApiServer: lacksApiServerPods(snapshot, unlisted),
     lacksOnlySlices: drivers.length > 0 && parts.length === 1,

@@ -33,7 +33,7 @@ it.each([
   const { result, seconds } = await settled({ 0: young([IDLE]) }, BEFORE, steps);
   expect([seconds, result.caveats]).toEqual([
     30,
-    ['After waiting 30s, the kubelet still had not reported 1 pod (ns/app).'],
+    ['After waiting 30s, the kubelet still had not reported 1 pod (ns/app). A missing pod may have been deleted.'],
   ]);
 });
 
@@ -48,6 +48,11 @@ it.each([
   ['only the checkpoint has', withCheckpoints(young([IDLE]), [DEAD_ENTRY]), null, 30],
 ])('spends on a pod that %s the time that it may need', async (_, snapshot, before, expected) => {
   expect((await settled({ 0: snapshot }, before)).seconds).toBe(expected);
+});
+
+it('says that a pod which only the checkpoint has may have been deleted', async () => {
+  const { result } = await settled({ 0: withCheckpoints(young([IDLE]), [DEAD_ENTRY]) }, null);
+  expect(result.caveats).toEqual([expect.stringMatching(/1 pod \(uid:u1\)\. A missing pod may have been deleted\.$/)]);
 });
 
 it.each([
@@ -100,7 +105,7 @@ it.each([
     { 0: [[], 1] },
     120_000,
     120,
-    [/waiting 2m0s, the kubelet still had not reported the ResourceSlices/],
+    [/waiting 2m0s, the kubelet still had not reported the ResourceSlices of dra.example.com\.$/],
   ],
 ])('waits for %s', async (_, states, slicesWaitMs, seconds, caveats) => {
   const clock = fakeClock();

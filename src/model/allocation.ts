@@ -50,9 +50,7 @@ export function hasClaims({ containers }: Pod): boolean {
 }
 
 export function devicesIn(pods: Pod[]): Device[] {
-  const all: Device[] = [];
-  for (const { containers } of pods) for (const { devices } of containers) for (const each of devices) all.push(each);
-  return all;
+  return flatMapped(pods, ({ containers }) => flatMapped(containers, ({ devices }) => devices));
 }
 
 export function claimsOf(pods: Pod[]): Claim[] {

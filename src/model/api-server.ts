@@ -25,11 +25,8 @@ export function lacksApiServerPods(snapshot: Snapshot, expected: PodIdentity[]):
 
 /** The kubelet's Pods API lacks the same pods as List, so it does not replace the other sources. */
 function expectedPods(snapshot: Snapshot): KnownPod[] {
-  const {
-    checkpoints,
-    podList,
-    evidence: { runtime },
-  } = snapshot;
+  const { checkpoints, podList } = snapshot;
+  const { runtime } = snapshot.evidence;
   if (podList && !podList.some(({ isFromKubelet }) => isFromKubelet)) return podList;
   const running = runtime?.containers.filter(({ state }) => state === 'running').map(podOfHolder) ?? [];
   // A checkpoint keeps deleted pods. The runtime drops them, but after a reboot it may have lost all its pods.
@@ -41,10 +38,8 @@ function expectedPods(snapshot: Snapshot): KnownPod[] {
 /** Like `lacksApiServerPods`, with the expected pods taken from the snapshot's other evidence. */
 export function awaitsApiServer(snapshot: Snapshot): boolean {
   if (snapshot.apis.length === 0 || snapshot.filters.length > 0 || !listsOnlyStaticPods(snapshot)) return false;
-  return lacksApiServerPods(
-    snapshot,
-    expectedPods(snapshot).filter(({ phase = null }) => !isTerminal(phase)),
-  );
+  const unfinished = expectedPods(snapshot).filter(({ phase = null }) => !isTerminal(phase));
+  return lacksApiServerPods(snapshot, unfinished);
 }
 
 export function apiServerGap({ pods }: Snapshot): Gap {

@@ -8,18 +8,13 @@ function sortAndMerge<T>(items: T[], compare: (a: T, b: T) => number, merge: (gr
   // Saved files and merged listings are in order already.
   if (items.every((item, at) => at === 0 || compare(items[at - 1] as T, item) < 0))
     return items.map((item) => merge([item]));
-  const merged: T[] = [];
-  let run: Group<T> | undefined;
+  const runs: Group<T>[] = [];
   for (const item of items.toSorted(compare)) {
-    if (run && compare(run[0], item) === 0) {
-      run.push(item);
-    } else {
-      if (run) merged.push(merge(run));
-      run = [item];
-    }
+    const run = runs.at(-1);
+    if (run && compare(run[0], item) === 0) run.push(item);
+    else runs.push([item]);
   }
-  if (run) merged.push(merge(run));
-  return merged;
+  return runs.map(merge);
 }
 
 /** Nearly every group has one member. */

@@ -15,24 +15,16 @@ import type { Gap, Snapshot } from '../model/schema/snapshot.ts';
 import { Trouble } from '../model/trouble.ts';
 import { hasRebooted } from './awaited.ts';
 import { withClaimsOnPod } from './claims.ts';
-import { cpuKey, type PodContainer, type Pool, sharedPools, v1Containers, withoutPools } from './cpu-pool.ts';
+import { cpuKey, type PodContainer, sharedPools, v1Containers, withoutPools } from './cpu-pool.ts';
 import { type KubeletFacts, kubeletOf } from './kubelet.ts';
 import { type NodeView, viewOf } from './node-view.ts';
 import { nameKinds, sourceGaps } from './source-gaps.ts';
 
-/** BEFORE or AFTER as it came, and the CPU sets that are its shared pool. */
-interface Side {
-  snapshot: Snapshot;
-  pools: Pool[];
-}
-
-function sideOf(snapshot: Snapshot): Side {
-  return { snapshot, pools: sharedPools(snapshot) };
-}
-
 /** If the shared CPU pool cannot be recognised on one side, the containers that have it on the other side identify it. */
-function withoutPoolsOfEither({ snapshot, pools: own }: Side, { snapshot: other, pools }: Side): Snapshot {
+function withoutPoolsOfEither(snapshot: Snapshot, other: Snapshot): Snapshot {
+  const own = sharedPools(snapshot);
   if (own.length > 0) return withoutPools(snapshot, own);
+  const pools = sharedPools(other);
   if (pools.length === 0) return snapshot;
   const nameOf = ({ pod, container }: PodContainer): string => keyOf(nameKey(pod), container.name);
   const inPool = v1Containers(other).filter(({ container }) => pools.some(({ key }) => key === cpuKey(container)));
@@ -53,9 +45,8 @@ function underFiltersOf(other: Snapshot, snapshot: Snapshot): Snapshot {
   );
 }
 
-function prepare(side: Side, otherSide: Side): Snapshot {
-  const snapshot = withoutPoolsOfEither(side, otherSide);
-  const { snapshot: other } = otherSide;
+function prepare(full: Snapshot, other: Snapshot): Snapshot {
+  const snapshot = withoutPoolsOfEither(full, other);
   const needsNames = snapshot.pods.some((pod) => pod.name === null);
   const named = needsNames ? withNames(snapshot, [...other.pods, ...(other.podList ?? [])]) : snapshot;
   const narrowed = underFiltersOf(other, named);
@@ -120,8 +111,8 @@ function pairPods(beforePods: Pod[], afterPods: Pod[], kinds: ResourceKind[]): P
     ...pairs,
     ...pairByAssignment(earlier, later, kinds).map(([before, after]) => ({ before, after })),
     ...pairByAssignment(later, earlier, kinds).map(([after, before]) => ({ before, after })),
-    ...[...earlier].map((before) => ({ before, after: undefined })),
-    ...[...later].map((after) => ({ before: undefined, after })),
+    ...[...earlier].map((before) => ({ before })),
+    ...[...later].map((after) => ({ after })),
   ];
 }
 
@@ -189,9 +180,8 @@ export interface Comparison {
 }
 
 export function compare(fullBefore: Snapshot, fullAfter: Snapshot): Comparison {
-  const [earlier, later] = [sideOf(fullBefore), sideOf(fullAfter)];
-  const before = prepare(earlier, later);
-  const after = withEndsOf(before, prepare(later, earlier));
+  const before = prepare(fullBefore, fullAfter);
+  const after = withEndsOf(before, prepare(fullAfter, fullBefore));
   const skipsClaims = claimsChangedForm(before, after);
   const kinds = common(common(RESOURCE_KINDS, before.reports), after.reports).filter(
     (kind) => kind !== 'claims' || !skipsClaims,

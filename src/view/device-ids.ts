@@ -1,7 +1,7 @@
 // The devices by the IDs under which the kubelet hands them out: whether each is offered, and who holds it.
 import { type Allocation, deviceKey, devicesIn, pooledId } from '../model/allocation.ts';
 import { registeredDevices, unhealthyClaimDevices } from '../model/checkpoint.ts';
-import { groupBy, groupsOf, keyOf, NO_ITEMS, withItem, without } from '../model/collections.ts';
+import { groupBy, groupsOf, keyOf, NO_ITEMS, oncePer, withItem, without } from '../model/collections.ts';
 import { clusterNameOf } from '../model/dra.ts';
 import { normaliseDevices } from '../model/normalise.ts';
 import { recordedPods } from '../model/pod.ts';
@@ -100,16 +100,12 @@ interface IdTable {
 /** Two levels of maps, because joining resource and ID into one key would be the slowest step on a large node. */
 function newIdTable(): IdTable {
   const ids: KubeletDevice[] = [];
-  const byResource = new Map<string | null, Map<string, KubeletDevice>>();
+  const byResource = oncePer((_: string | null) => new Map<string, KubeletDevice>());
   return {
     ids,
-    find: ({ resource, id }: DeviceName) => byResource.get(resource)?.get(id),
+    find: ({ resource, id }: DeviceName) => byResource(resource).get(id),
     idOf(kind: KubeletDevice['kind'], resource: string, id: string, under: string | null = resource): KubeletDevice {
-      let byId = byResource.get(under);
-      if (!byId) {
-        byId = new Map();
-        byResource.set(under, byId);
-      }
+      const byId = byResource(under);
       const known = byId.get(id);
       if (known) return known;
       const device = newId(kind, resource, id);
@@ -133,10 +129,8 @@ function missingReplicas(ids: KubeletDevice[], { evidence }: Snapshot): DeviceNa
     const all = [...gpus].flatMap(([gpu, { length }]) =>
       length < count ? Array.from({ length: count }, (_, index) => `${gpu}::${index}`) : [],
     );
-    return without(
-      all,
-      group.map(({ id }) => id),
-    ).map((id) => ({ resource, id }));
+    const offered = group.map(({ id }) => id);
+    return without(all, offered).map((id) => ({ resource, id }));
   });
 }
 

@@ -1,6 +1,6 @@
 // The devices of each running container, under the kubelet's resource names and IDs.
-import { type ClaimEntry, claimDeviceIds, claimEntries, claimsOf } from '../../model/allocation.ts';
-import { compareText, groupBy, groupsOf, indexBy, keyOf, unique } from '../../model/collections.ts';
+import { type ClaimEntry, claimDeviceIds, claimEntries, claimsOf, resourcesIn } from '../../model/allocation.ts';
+import { compareText, groupBy, groupsOf, indexBy, keyOf, unique, without } from '../../model/collections.ts';
 import { selectorOf } from '../../model/filter.ts';
 import { recordedPods } from '../../model/pod.ts';
 import type { AllocateResponse, Runtime, RuntimeContainer } from '../../model/schema/runtime.ts';
@@ -64,13 +64,16 @@ export function runtimeViewOf(runtime: Runtime, snapshot: Snapshot, containers: 
   const shown = all.filter(({ resources }) => selectors.every(({ resource }) => resources.every(resource)));
   const distinct = indexBy(shown, ({ container, resource, id }) => keyOf(container.id, resource, id));
   const { recognises, showsAll } = visibilityOf(translated, translate, { runtime, offers });
-  const recognisesDriver = driverTest(runtime, entries, claimed);
+  const unrecognised = new Set([
+    ...offers.resources.filter((resource) => !recognises(resource)),
+    ...unseenDrivers(runtime, entries, claimed),
+  ]);
   return {
     runtime,
     offers,
     devices: [...distinct.values()].sort((a, b) => compareText(a.id, b.id)),
     indexUsers: new Set(translated.flatMap(({ container, picksByNumber }) => (picksByNumber ? container : []))),
-    recognises: (resource: string) => recognises(resource) && recognisesDriver(resource),
+    recognises: (resource: string) => !unrecognised.has(resource),
     showsAll: (container: RuntimeContainer, resource: string) =>
       selectors.every((selects) => selects.resource(resource)) && showsAll(container, resource),
   };
@@ -105,12 +108,10 @@ function claimedDevices(running: Running[], entries: ClaimEntry[]): GivenDevice[
   });
 }
 
-/** False for a driver whose CDI names this runtime drops, as CRI-O does. A driver without any gives nothing to look for. */
-function driverTest(runtime: Runtime, entries: ClaimEntry[], found: DeviceName[]): (driver: string) => boolean {
-  const mayBeDropped = runtime.name === 'cri-o' ? entries : [];
-  const unseen = new Set(mayBeDropped.flatMap(({ resource, device }) => (device.cdi.length > 0 ? resource : [])));
-  for (const { resource } of found) unseen.delete(resource);
-  return (driver: string): boolean => !unseen.has(driver);
+/** The drivers whose CDI names this runtime drops, as CRI-O does. A driver without any gives nothing to look for. */
+function unseenDrivers(runtime: Runtime, entries: ClaimEntry[], found: DeviceName[]): string[] {
+  const mayBeDropped = runtime.name === 'cri-o' ? entries.filter(({ device }) => device.cdi.length > 0) : [];
+  return without(resourcesIn(mayBeDropped), resourcesIn(found));
 }
 
 type Translated = Running & Translation;
@@ -165,6 +166,5 @@ function visibilityOf(
     );
   }
 
-  const unrecognised = new Set(offers.resources.filter((resource) => !recognises(resource)));
-  return { recognises: (resource: string) => !unrecognised.has(resource), showsAll };
+  return { recognises, showsAll };
 }

@@ -150,9 +150,9 @@ export function meaningsIn(resource: string, clues: Clues): (ref: string) => Mea
   const allRows = rowsOf(resource, clues);
   const idIn = idReader(resource, allRows, clues);
   const shared = new Set(commonRefs(allRows));
-  const rows = allRows.flatMap(({ ids, refs }) =>
-    groupsOf(without(refs, shared), () => 0).map((own) => ({ ids, refs: own })),
-  );
+  const rows = allRows
+    .map(({ ids, refs }) => ({ ids, refs: without(refs, shared) }))
+    .filter((row): row is ResponseRefs => row.refs.length > 0);
   const answered = idsByAnswers(rows, idIn, clues);
   const byPattern = groupBy(rows, ({ refs }) => patternOf(refs[0]));
   const idCounts = new Map(

@@ -18,18 +18,20 @@ export interface DeviceHolder {
 }
 
 /** Without admin access, and without the checkpoint entries of pods that may be gone. */
+export function recordedHolders(device: KubeletDevice): DeviceHolder[] {
+  return [...device.recorded, ...device.claimed.filter((use) => !isAdminUse(use))]
+    .filter(({ container }) => isKnownToLive(container.pod))
+    .map(({ container, allocation: { witness } }) => ({ container, device, witness }));
+}
+
+/** By the records, and then by the runtime. */
+export function holdersOfId(device: KubeletDevice): DeviceHolder[] {
+  const given = device.given.filter(({ state }) => state !== 'ending');
+  return recordedHolders(device).concat(given.map(({ container }) => ({ container, device, witness: 'runtime' })));
+}
+
 export function holdersOfRow({ ids }: DeviceRow): DeviceHolder[] {
-  return ids.flatMap((device) => {
-    const uses = [...device.recorded, ...device.claimed.filter((use) => !isAdminUse(use))];
-    return [
-      ...uses.flatMap(({ container, allocation: { witness } }) =>
-        isKnownToLive(container.pod) ? { container, device, witness } : [],
-      ),
-      ...device.given.flatMap(({ container, state }): DeviceHolder[] =>
-        state === 'ending' ? [] : [{ container, device, witness: 'runtime' }],
-      ),
-    ];
-  });
+  return ids.flatMap(holdersOfId);
 }
 
 /** The IDs under which the holder was given the device. Two pods with the same ID are for another check. */
@@ -48,7 +50,7 @@ export function podsInConflict(row: DeviceRow): DeviceHolder[] {
   if (!first) return [];
   const own = first.flatMap(idsBehind);
   // The runtime shows a replica under the name of its parent, so only the kubelet's record proves who holds the parent.
-  const ofWhole = holdersOfRow({ ...row, ids: whole }).filter(({ witness }) => witness !== 'runtime');
+  const ofWhole = whole.flatMap(recordedHolders);
   const rivals = [...others, ...byPod(ofWhole)].filter(
     (group) => group[0].container.pod !== first[0].container.pod && common(group.flatMap(idsBehind), own).length === 0,
   );

@@ -1,10 +1,10 @@
 // Fires when a device is offered or held, and is not present in the machine.
 
-import { groupsOf, keyOf, sortedText, without } from '../../model/collections.ts';
+import { groupsOf, keyOf, sortedText } from '../../model/collections.ts';
 import { holderLabel } from '../../model/finding.ts';
 import type { Finding } from '../../model/schema/report.ts';
 import { holderOfRow } from '../../view/containers.ts';
-import { holdersOfRow, offerSource } from '../../view/holders.ts';
+import { offerSource, recordedHolders } from '../../view/holders.ts';
 import type { NodeView } from '../../view/node-view.ts';
 import { newFinding } from '../words.ts';
 import type { Check } from './check.ts';
@@ -12,9 +12,7 @@ import type { Check } from './check.ts';
 function run(view: NodeView): Finding[] {
   if (!view.sources.hardware) return [];
   const gone = view.deviceIds().filter(({ row, isNamed }) => row.isPresent === false && isNamed);
-  const held = gone.flatMap((device) =>
-    holdersOfRow({ ...device.row, ids: [device] }).filter(({ witness }) => witness !== 'runtime'),
-  );
+  const held = gone.flatMap(recordedHolders);
   const ofHolders = groupsOf(held, ({ container, device }) =>
     keyOf(holderLabel(holderOfRow(container)), device.resource),
   ).map((group) => {
@@ -27,10 +25,7 @@ function run(view: NodeView): Finding[] {
       witnesses: [witness, 'hardware'],
     });
   });
-  const idle = without(
-    gone,
-    held.map(({ device }) => device),
-  ).filter(({ isOffered }) => isOffered);
+  const idle = gone.filter((device) => device.isOffered && recordedHolders(device).length === 0);
   const ofNode = groupsOf(idle, ({ resource }) => resource).map((group) =>
     newFinding('device-gone/idle', {
       resource: group[0].resource,

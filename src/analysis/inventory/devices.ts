@@ -15,7 +15,7 @@ import { isToken, parentOf } from '../../model/vendors.ts';
 import { isAdminUse } from '../../view/claims.ts';
 import { holderOfRow } from '../../view/containers.ts';
 import { namesOfDevice } from '../../view/devices.ts';
-import { holdersOfRow } from '../../view/holders.ts';
+import { holdersOfId, holdersOfRow, recordedHolders } from '../../view/holders.ts';
 import { hasWholeList, showsEveryHolder } from '../../view/node-facts.ts';
 import type { NodeView } from '../../view/node-view.ts';
 import { livePods } from '../../view/pods.ts';
@@ -64,10 +64,9 @@ function witnessedHolders(all: Witnessed[]): WitnessedHolder[] {
 /** The containers that have the device under another of its names. The kubelet would still hand it out under this one. */
 function otherNamesHolders(device: KubeletDevice): Witnessed[] {
   const { row } = device;
-  const whole =
-    row.parent && !isToken(device.id) ? holdersOfRow(row.parent).filter(({ witness }) => witness !== 'runtime') : [];
+  const whole = row.parent && !isToken(device.id) ? row.parent.ids.flatMap(recordedHolders) : [];
   const parts = row.parts.filter(({ ids }) => ids.some(({ isOfferedAgain }) => isOfferedAgain)).flatMap(holdersOfRow);
-  return [...parts, ...(row.ids.length > 1 ? holdersOfRow({ ...row, ids: without(row.ids, [device]) }) : []), ...whole];
+  return [...parts, ...row.ids.filter((other) => other !== device).flatMap(holdersOfId), ...whole];
 }
 
 function entryOf(
@@ -151,14 +150,15 @@ export function pluginDevices(view: NodeView): InventoryDevice[] {
 }
 
 /** The machine's GPUs that nothing offers. Without the slices, a DRA driver may offer them. */
-export function unofferedDevices(view: NodeView): (InventoryDevice & Pick<KubeletDevice, 'kind'>)[] {
+export function unofferedDevices(view: NodeView, kind: KubeletDevice['kind']): InventoryDevice[] {
   const isKnown = ({ isMeant, resource }: UnofferedGpu): boolean =>
     isMeant !== null || view.sources.slices || (view.pluginResources().has(resource) && !view.usesDra);
-  return view.unofferedGpus().map((gpu) => {
-    const { row, kind, resource, id } = gpu;
+  const gpus = view.unofferedGpus().filter((gpu) => gpu.kind === kind);
+  return gpus.map((gpu) => {
+    const { row, resource, id } = gpu;
     const holders = witnessedHolders(holdersOfRow(row));
     const state = isKnown(gpu) ? 'unavailable' : 'unknown';
-    return { kind, node: view.node, resource, id, names: sortedText([...row.names]), numaNodes: [], state, holders };
+    return { node: view.node, resource, id, names: sortedText([...row.names]), numaNodes: [], state, holders };
   });
 }
 

@@ -11,7 +11,7 @@ import { isNumber, parentOf } from '../../model/vendors.ts';
 import { podDemandOf } from '../../view/demand.ts';
 import { hasWholeList, showsEveryHolder } from '../../view/node-facts.ts';
 import type { NodeView } from '../../view/node-view.ts';
-import type { ContainerRow, KubeletDevice } from '../../view/rows.ts';
+import type { ContainerRow } from '../../view/rows.ts';
 import { unprovenOffers } from '../checks/device-not-allocatable.ts';
 import { runtimeGaps } from '../checks/runtime-gaps.ts';
 import { claimInventory, devicesBehindTokens, pluginDevices, unnamedDevices, unofferedDevices } from './devices.ts';
@@ -74,13 +74,10 @@ function inventoryGaps(view: NodeView, totals: ResourceTotal[]): Gap[] {
 }
 
 export function inventoryOf(view: NodeView): Inventory & { gaps: Gap[] } {
-  const unoffered = unofferedDevices(view);
-  const unofferedOf = (wanted: KubeletDevice['kind']): InventoryDevice[] =>
-    unoffered.flatMap(({ kind, ...device }) => (kind === wanted ? device : []));
-  const plugins = [...pluginDevices(view), ...unofferedOf('devices')];
+  const plugins = [...pluginDevices(view), ...unofferedDevices(view, 'devices')];
   const behindTokens = devicesBehindTokens(view, plugins);
   const claims = claimInventory(view);
-  const claimed = [...claims.devices, ...unofferedOf('claims')];
+  const claimed = [...claims.devices, ...unofferedDevices(view, 'claims')];
 
   const [cpus, memory] = [cpuOccupancy(view), memoryOccupancy(view)];
   // The totals count the kubelet's IDs only.
@@ -105,10 +102,7 @@ export function inventoryOf(view: NodeView): Inventory & { gaps: Gap[] } {
 
 /** For a node that is not Ready: no pod can be given its devices, and its records may be old. */
 export function withNothingFree({ devices, totals, cpus, memory }: Inventory): Inventory {
-  const idle = groupBy(
-    devices.filter(({ state }) => state === 'free'),
-    ({ resource }) => resource,
-  );
+  const idle = new Set(resourcesIn(devices.filter(({ state }) => state === 'free')));
   return {
     devices: devices.map((device) => (device.state === 'free' ? { ...device, state: 'unknown' } : device)),
     totals: totals.map((total) => ({

@@ -4,7 +4,7 @@ import { type Group, groupsOf, indexBy, keyOf, sortedText, unique } from '../../
 import { holderLabel } from '../../../model/finding.ts';
 import type { Finding } from '../../../model/schema/report.ts';
 import { holderOfRow } from '../../../view/containers.ts';
-import { type DeviceHolder, holdersOfRow, podsInConflict } from '../../../view/holders.ts';
+import { type DeviceHolder, holdersOfId, podsInConflict } from '../../../view/holders.ts';
 import type { NodeView } from '../../../view/node-view.ts';
 import { overcommitted } from '../../../view/slices.ts';
 import { type FindingKey, newFinding } from '../../words.ts';
@@ -45,7 +45,7 @@ function overlapping({ counters, deviceIds, usesDra }: NodeView): Finding[] {
   const held = (usesDra ? deviceIds() : [])
     .filter(({ slice }) => slice?.consumes.length)
     .flatMap((device) => {
-      const [holder] = holdersOfRow({ ...device.row, ids: [device] });
+      const [holder] = holdersOfId(device);
       return device.slice && holder ? { ...device.slice, holder } : [];
     });
   const overdrawn = overcommitted(counters, held)
@@ -57,10 +57,8 @@ function overlapping({ counters, deviceIds, usesDra }: NodeView): Finding[] {
 export const heldUnderTwoNames: Check = {
   run(view: NodeView): Finding[] {
     const findings = [...underTwoNames(view), ...overlapping(view)];
-    return [
-      ...indexBy(findings, (each) =>
-        keyOf(...sortedText([each, ...each.otherHolders].map(holderLabel)), each.hint),
-      ).values(),
-    ];
+    const keyOfFinding = (each: Finding): string =>
+      keyOf(...sortedText([each, ...each.otherHolders].map(holderLabel)), each.hint);
+    return [...indexBy(findings, keyOfFinding).values()];
   },
 };

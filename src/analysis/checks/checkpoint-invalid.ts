@@ -57,10 +57,8 @@ function unexplained(absent: number[], shared: number[], view: NodeView): number
 }
 
 function onlineFlaws(shared: number[], known: number[], view: NodeView): Flaw[] {
-  const {
-    cpus: { online },
-    kubelet: { config },
-  } = view;
+  const { online } = view.cpus;
+  const { config } = view.kubelet;
   if (online.length === 0) return [];
   const absent = unexplained(without(online, known), shared, view);
   const reserved = config?.reservedCpuIds ?? [];
@@ -68,16 +66,10 @@ function onlineFlaws(shared: number[], known: number[], view: NodeView): Flaw[] 
   // The reserved CPUs nearly always include CPU 0.
   const mayBeReserved = reserved.length > 0 ? without(absent, reserved).length === 0 : absent[0] === online[0];
   const isDoubted = !areAdded && mayBeReserved && !setsReservedApart(view);
-  const why = areAdded
-    ? 'added'
-    : isDoubted
-      ? 'maybe-reserved'
-      : mayBeReserved || config
-        ? 'absent'
-        : 'absent-unconfigured';
+  const absence = isDoubted ? 'maybe-reserved' : mayBeReserved || config ? 'absent' : 'absent-unconfigured';
   return [
     ...ofCpus(without(known, online), { key: 'checkpoint-invalid/offline', witness: 'hardware' }),
-    ...ofCpus(absent, { key: `checkpoint-invalid/${why}`, witness: 'hardware', isDoubted }),
+    ...ofCpus(absent, { key: `checkpoint-invalid/${areAdded ? 'added' : absence}`, witness: 'hardware', isDoubted }),
   ];
 }
 
@@ -112,33 +104,34 @@ function cpuFlaws(view: NodeView): Flaw[] {
   ];
 }
 
+function blockOf<T extends { numaNode: number; type: string }>(
+  all: T[],
+  numaNode: number,
+  type: string,
+): T | undefined {
+  return all.find((each) => each.numaNode === numaNode && each.type === type);
+}
+
 /** The memory manager compares its checkpoint with the machine and the reservations, to the byte. */
 function memoryFlaws(view: NodeView): Flaw[] {
-  const {
-    memory: { saved, numaNodes: machine },
-    kubelet: { config },
-  } = view;
+  const { saved, numaNodes: machine } = view.memory;
+  const { config } = view.kubelet;
   if (!saved) return [];
   const changed = policyFlaws(saved.policy, config?.memoryPolicy, view);
   if (changed.length > 0 || saved.numaNodes.length === 0 || saved.policy !== 'Static') return changed;
   const [before, after] = [saved.numaNodes, machine].map((all) =>
     sortedNumbers(all.map(({ numaNode }) => numaNode)).join(),
   );
-  const find = <T extends { numaNode: number; type: string }>(
-    all: T[],
-    numaNode: number,
-    type: string,
-  ): T | undefined => all.find((each) => each.numaNode === numaNode && each.type === type);
   const difference = (more: number, numaNode: number, type: string): string[] =>
     more === 0 ? [] : [`${formatBytes(Math.abs(more))} ${more > 0 ? 'more' : 'less'} ${type} on NUMA node ${numaNode}`];
   const sizes = machine.flatMap(({ numaNode, memory }) =>
     memory.flatMap(({ type, bytes }) =>
-      difference(bytes - (find(saved.numaNodes, numaNode, type)?.totalBytes ?? 0), numaNode, type),
+      difference(bytes - (blockOf(saved.numaNodes, numaNode, type)?.totalBytes ?? 0), numaNode, type),
     ),
   );
   const reserved = config?.reservedMemory ?? [];
   const reservations = (reserved.length > 0 ? saved.numaNodes : []).flatMap(({ numaNode, type, reservedBytes }) =>
-    difference((find(reserved, numaNode, type)?.bytes ?? 0) - reservedBytes, numaNode, type),
+    difference((blockOf(reserved, numaNode, type)?.bytes ?? 0) - reservedBytes, numaNode, type),
   );
   const flaws: Flaw[] = [
     after && after !== before

@@ -37,10 +37,8 @@ function run(view: NodeView): Finding[] {
     .filter(({ isOffered, unhealthyBy }) => unhealthyBy || isOffered === false)
     .flatMap((device) => {
       const listed = device.recorded.filter(({ container }) => container.listEntry !== null);
-      return [...listed, ...device.claimed.filter((use) => use.isRequested && !isAdminUse(use))].map((use) => ({
-        ...use,
-        device,
-      }));
+      const claimed = device.claimed.filter((use) => use.isRequested && !isAdminUse(use));
+      return [...listed, ...claimed].map((use) => ({ ...use, device }));
     })
     .filter(({ container }) => isKnownToLive(container.pod));
   return groupsOf(uses, ({ allocation }) => allocation).map((group) => {

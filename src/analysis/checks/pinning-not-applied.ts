@@ -25,8 +25,8 @@ interface Placement {
   witness: EvidenceName;
 }
 
-function pinnedIn({ allocations }: NodeView): Allocation[] {
-  return allocations.filter(({ kind, container }) => kind === 'cpus' && container !== null);
+function hasPinnedCpus({ allocations }: NodeView): boolean {
+  return allocations.some(({ kind, container }) => kind === 'cpus' && container !== null);
 }
 
 /** Why a cpuset that differs from the record may be right all the same. */
@@ -38,10 +38,7 @@ const DOUBTS: Record<Doubt, (pods: string) => string> = {
     `Only the cgroups can show whether other containers have left the CPUs of ${pods}: after its own restart, CRI-O shows the CPUs that a container was created with.`,
 };
 
-interface Judgement {
-  findings: Finding[];
-  doubts: { pod: PodRow; doubt: Doubt }[];
-}
+type Judgement = Finding | { pod: PodRow; doubt: Doubt };
 
 /** The kubelet updates cpusets every 10 seconds, and takes longer on a busy node. */
 const RECONCILE_MS = 30_000;
@@ -56,16 +53,15 @@ function doubtOf(other: Placement, pinned: ContainerRow, view: NodeView): Doubt 
   return (ageMs(view, pinnedAt) ?? RECONCILE_MS) < RECONCILE_MS ? 'in-transit' : null;
 }
 
-function judge(allocation: Allocation, placed: Placement, pooled: Placement[], view: NodeView): Judgement {
+function judge(allocation: Allocation, placed: Placement, pooled: Placement[], view: NodeView): Judgement[] {
   const { pod } = placed.container;
   const pinned = sortedNumbers(allocation.ids.map(Number));
   const sharesCpus = runningAttempt(placed.container)?.given?.sharesCpus;
   if (!areEqual(pinned, sharesCpus ? common(pinned, placed.cpuIds) : placed.cpuIds)) {
-    if (isStarting(view, 'pods')) return { findings: [], doubts: [{ pod, doubt: 'in-transit' }] };
+    if (isStarting(view, 'pods')) return [{ pod, doubt: 'in-transit' }];
     const previousIds = placed.cpuIds.map(String);
     const witnesses = [allocation.witness, placed.witness];
-    const finding = allocationFinding('pinning-not-applied', allocation, { previousIds, witnesses });
-    return { findings: [finding], doubts: [] };
+    return [allocationFinding('pinning-not-applied', allocation, { previousIds, witnesses })];
   }
   // Cached, because nearly all containers have the same shared pool.
   const overlaps = oncePer((cpuIds: number[]) => common(pinned, cpuIds).length > 0);
@@ -73,16 +69,14 @@ function judge(allocation: Allocation, placed: Placement, pooled: Placement[], v
     .filter(({ container, cpuIds }) => container.pod !== pod && overlaps(cpuIds))
     .map((other) => ({ ...other, doubt: doubtOf(other, placed.container, view) }));
   const others = intruders.filter(({ doubt }) => doubt === null);
-  if (others.length === 0)
-    return { findings: [], doubts: intruders.flatMap(({ doubt }) => (doubt ? { pod, doubt } : [])) };
+  if (others.length === 0) return intruders.flatMap(({ doubt }) => (doubt ? { pod, doubt } : []));
   const otherHolders = others.map(({ container }) => holderOfRow(container));
   const witnesses = [allocation.witness, ...unique(others.map(({ witness }) => witness))];
-  const finding = allocationFinding('pinning-not-applied/shared', allocation, { otherHolders, witnesses });
-  return { findings: [finding], doubts: [] };
+  return [allocationFinding('pinning-not-applied/shared', allocation, { otherHolders, witnesses })];
 }
 
 function judgements(view: NodeView): Judgement[] {
-  if (pinnedIn(view).length === 0) return [];
+  if (!hasPinnedCpus(view)) return [];
   const parseCpuSet = oncePer(cpuSetParser());
   const placements = view.containers.flatMap((container): Placement[] => {
     const { pod, cpuset } = container;
@@ -100,7 +94,7 @@ function judgements(view: NodeView): Judgement[] {
 }
 
 function unseenPinnings(view: NodeView): Gap[] {
-  if (pinnedIn(view).length === 0 || view.containers.some(({ cpuset }) => cpuset)) return [];
+  if (!hasPinnedCpus(view) || view.containers.some(({ cpuset }) => cpuset)) return [];
   if (!view.runtime) return [missingEvidence('runtime', ['pinning-not-applied'])];
   const message = 'Neither the container runtime nor the cgroups show which CPUs a container may use.';
   const anyRuns = view.containers.some(runningAttempt);
@@ -108,7 +102,7 @@ function unseenPinnings(view: NodeView): Gap[] {
 }
 
 function doubtedPinnings(view: NodeView): Gap[] {
-  const doubts = judgements(view).flatMap((each) => each.doubts);
+  const doubts = judgements(view).filter((each) => 'doubt' in each);
   return groupsOf(doubts, ({ doubt }) => doubt).map((group) => {
     const [{ doubt }] = group;
     const pods = someOf(unique(group.map(({ pod }) => podLabel(pod))), 3);
@@ -117,6 +111,6 @@ function doubtedPinnings(view: NodeView): Gap[] {
 }
 
 export const pinningNotApplied: Check = {
-  run: (view: NodeView) => judgements(view).flatMap(({ findings }) => findings),
+  run: (view: NodeView) => judgements(view).filter((each) => 'code' in each),
   gaps: (view: NodeView) => [...unseenPinnings(view), ...doubtedPinnings(view)],
 };

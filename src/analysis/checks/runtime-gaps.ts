@@ -11,6 +11,7 @@ import { listsEveryPod } from '../../view/node-facts.ts';
 import { mayHaveDevices, type NodeView } from '../../view/node-view.ts';
 import type { ContainerRow } from '../../view/rows.ts';
 import { cameAfterList, isUninspected, mayBeGivenDevices } from '../../view/runtime/cells.ts';
+import { runtimeShows } from './double-allocation/recorded.ts';
 
 const skipped: Gap['skipped'] = ['double-allocation', 'unrecorded-device', 'orphan-container'];
 
@@ -64,18 +65,13 @@ function unrecognised(view: NodeView, running: ContainerRow[]): Gap[] {
     (each) => each.given.length === 0 && hasDeviceRefs(runningAttempt(each)?.given ?? null),
   );
   // A forgotten device is in no pod's record, so only the allocatable reply can identify it.
-  const lacksOffer = hasUnmatched && !view.knowsOffer;
+  if (hasUnmatched && !view.knowsOffer) return [missingEvidence('allocatable', skipped)];
   const shown = new Set(view.given.flatMap(({ resources }) => resources));
-  const unseen = running
+  const resources = running
     .filter((each) => !each.pod.isFinished && runningAttempt(each)?.given?.isPrivileged === false)
-    .flatMap(({ listed }) => listed.filter(({ kind, resource }) => kind === 'devices' && !shown.has(resource)));
-  if (lacksOffer) return [missingEvidence('allocatable', skipped)];
-
-  const resources = unseen.flatMap(({ pod, container, resource }) =>
-    view.hasOnlyExclusive(resource) && !view.runtime?.showsAll(view.containerOf(pod, container), resource)
-      ? resource
-      : [],
-  );
+    .flatMap(({ listed }) => listed.filter(({ kind, resource }) => kind === 'devices' && !shown.has(resource)))
+    .filter((held) => view.hasOnlyExclusive(held.resource) && !runtimeShows(held, view))
+    .map(({ resource }) => resource);
   const message = `podres cannot recognise the devices of ${someOf(sortedText(resources))} in a container, so it knows them only from the kubelet.`;
   return resources.length > 0 ? [cannotTell('devices-unrecognised', message, { skipped })] : [];
 }

@@ -180,6 +180,10 @@ function policiesOf({ view: { kubelet }, rejection: { kind, resource } }: Reject
   return { ...kubelet, ...(isCpus && { cpuPolicy: 'static' }), ...(isMemory && { memoryPolicy: 'Static' }) };
 }
 
+function askedBy(rejected: Rejected): Demand[] {
+  return rejected.pod.status ? podDemandOf(rejected.pod.status, policiesOf(rejected)) : [];
+}
+
 /** An old kubelet says "Available: 0" also of a plugin that has yet to register. Only the pod's status keeps the number. */
 function mayHaveBeenLate({ pod, rejection: { message, time, resource }, view }: Rejected): boolean {
   const isOld = hasOldWording(pod) || admissionBehaviourOf(view.kubelet.version) === 'lenient';
@@ -189,15 +193,9 @@ function mayHaveBeenLate({ pod, rejection: { message, time, resource }, view }: 
 }
 
 function byTooFew(rejected: Rejected): Explanation {
-  const {
-    pod,
-    rejection: { resource },
-    view,
-    supply,
-  } = rejected;
-  const demands = (pod.status ? podDemandOf(pod.status, policiesOf(rejected)) : []).filter(
-    (each) => each.resource === resource,
-  );
+  const { pod, view, supply } = rejected;
+  const { resource } = rejected.rejection;
+  const demands = askedBy(rejected).filter((each) => each.resource === resource);
   const numbers = numbersOf(demands, supply);
   const short = tooFew(demands, rejected);
   const isAtStart = pod.containers.some(({ lastRun }) => lastRun && endedAtStart(lastRun, view));
@@ -242,25 +240,14 @@ function onNumaNodes(status: PodStatus, whole: Demand[], rejected: Rejected): Ex
 }
 
 function byPlacement(rejected: Rejected): Explanation {
-  const {
-    pod: { status },
-    rejection,
-    supply,
-  } = rejected;
-  const all = status ? podDemandOf(status, policiesOf(rejected)) : [];
-  const demands = all.filter(({ kind }) => rejection.kind !== 'memory' || kind === 'memory');
-  const found = tooFew(demands, rejected) ?? (status && onNumaNodes(status, demands, rejected));
+  const { pod, rejection, supply } = rejected;
+  const demands = askedBy(rejected).filter(({ kind }) => rejection.kind !== 'memory' || kind === 'memory');
+  const found = tooFew(demands, rejected) ?? (pod.status && onNumaNodes(pod.status, demands, rejected));
   return { ...numbersOf(demands, supply), key: 'admission-failed/no-numa-data', ...found };
 }
 
 /** A pod that has run was admitted once, so what it asks for is not the cause. */
-function byOwnAllocation(rejected: Rejected): Explanation | null {
-  const {
-    pod,
-    rejection: { kind },
-    view,
-    diff,
-  } = rejected;
+function byOwnAllocation({ pod, rejection: { kind }, view, diff }: Rejected): Explanation | null {
   const hasRun =
     diff?.before.podOf(pod).isRunning ||
     pod.containers.some(({ lastRun, status }) => lastRun?.startedAt && status?.role !== 'init');

@@ -6,7 +6,7 @@ import { holderOfRow } from '../../../view/containers.ts';
 import { mayHaveDevices, type NodeView } from '../../../view/node-view.ts';
 import type { GivenUse } from '../../../view/rows.ts';
 import { isUnrecorded } from '../../../view/runtime/cells.ts';
-import { newFinding } from '../../words.ts';
+import { type FindingKey, newFinding } from '../../words.ts';
 import type { Check } from '../check.ts';
 import { causeOfOrphan, runnerLabel } from '../orphan-container.ts';
 import { runtimeGaps } from '../runtime-gaps.ts';
@@ -25,21 +25,20 @@ function isConflict(sharers: GivenUse[]): boolean {
 
 const BLAME: GivenUse['state'][] = ['self-assigned', 'forgotten', 'orphaned', 'ending', 'unknown', 'recorded'];
 
+function keyOfSharing(sharers: Group<GivenUse>): FindingKey {
+  const [{ state, container }] = sharers;
+  if (state === 'recorded' || state === 'unknown')
+    return `double-allocation/${isProven(sharers) ? 'running' : 'maybe-shared'}`;
+  return `double-allocation/${state === 'orphaned' && container.pod.isReplaced ? 'replaced' : state}`;
+}
+
 /** One finding for all the devices that the same containers share. The container to blame comes first. */
 function sharingFinding(groups: Group<Group<GivenUse>>, view: NodeView): Finding {
   const [sharers] = groups;
   const [first] = sharers;
   const { state, container, attempt } = first;
   const [holder, ...otherHolders] = sharers.map((each) => holderOfRow(each.container)) as Group<Holder>;
-  const isBlamed = state !== 'recorded' && state !== 'unknown';
-  const why = !isBlamed
-    ? isProven(sharers)
-      ? 'running'
-      : 'maybe-shared'
-    : state === 'orphaned' && container.pod.isReplaced
-      ? 'replaced'
-      : state;
-  return newFinding(`double-allocation/${why}`, {
+  return newFinding(keyOfSharing(sharers), {
     ...holder,
     severity: isProven(sharers) ? 'fault' : 'warning',
     // A saved `crictl inspect` may be from another time than List.

@@ -3,7 +3,7 @@
 import type { Code } from '../../model/catalogue.ts';
 import { flatMapped, groupsOf, keyOf, NO_ITEMS, sortedText } from '../../model/collections.ts';
 import type { EvidenceName } from '../../model/enums.ts';
-import { harmedBy, podOfHolder } from '../../model/finding.ts';
+import { harmedBy, isAlarm, isOfPod, podOfHolder } from '../../model/finding.ts';
 import { cannotTell, missingEvidence } from '../../model/gap.ts';
 import { someOf } from '../../model/phrases.ts';
 import { podLabel } from '../../model/pod.ts';
@@ -49,14 +49,11 @@ function labelOf({ row }: Judged): string {
 }
 
 function judgedRows(view: NodeView, findings: Finding[]): { containers: Judged[]; devices: Judged[] } {
-  const alarms = findings.filter(({ code, severity }) => severity !== 'note' && !NOT_OF_HEALTH.includes(code));
+  const alarms = findings.filter((each) => isAlarm(each) && !NOT_OF_HEALTH.includes(each.code));
   const namedPods = new Set(alarms.flatMap(harmedBy).map((holder) => view.podOf(podOfHolder(holder))));
-  const namedIds = new Set(
-    alarms.flatMap(({ resource, ids }) => ids.map((id) => keyOf(isUniqueName(id) ? null : resource, id))),
-  );
-  const namedResources = new Set(
-    alarms.flatMap(({ resource, pod, uid }) => (pod === null && uid === null ? resource : [])),
-  );
+  const idKey = (resource: string | null, id: string): string => keyOf(isUniqueName(id) ? null : resource, id);
+  const namedIds = new Set(alarms.flatMap(({ resource, ids }) => ids.map((id) => idKey(resource, id))));
+  const namedResources = new Set(alarms.flatMap((each) => (isOfPod(each) ? [] : each.resource)));
 
   const results = new Map(accountableContainers(view).map((row) => [row, containerHealth(row, view)]));
   const containers = [...results].map(([row, health]): Judged => ({ health, isNamed: namedPods.has(row.pod), row }));
@@ -65,7 +62,7 @@ function judgedRows(view: NodeView, findings: Finding[]): { containers: Judged[]
   const isNamed = ({ ids, names }: DeviceRow, health: Health): boolean =>
     names.some((name) => namedIds.has(keyOf(null, name))) ||
     ids.some(({ resource, id, recorded, claimed, given }) => {
-      if (namedIds.has(keyOf(isUniqueName(id) ? null : resource, id))) return true;
+      if (namedIds.has(idKey(resource, id))) return true;
       const isOfNamedPod = [...recorded, ...claimed, ...given].some(({ container }) => namedPods.has(container.pod));
       return health.is === 'broken' && (isOfNamedPod || namedResources.has(resource));
     });
@@ -114,24 +111,15 @@ function countedByNode(view: NodeView): Judged[] {
     const rows = (count: number, health: Health, isNamed: boolean): Judged[] =>
       Array(Math.min(count, MOST_COUNTED)).fill({ health, isNamed, row: resource });
     if (isCounter(resource)) return [];
+    const unlike = (isUnlike: boolean, how: string): Judged[] => rows(Number(isUnlike), outOfStep(how), false);
     if (!counted)
-      return rows(
-        Number(view.sources.node === true && offered > 0),
-        outOfStep('the kubelet offers it, and the Node lacks it'),
-        false,
-      );
-    const unnamed = rows(
-      wantedBy && !isOutOfService(view) ? unavailable - ids.length : 0,
-      broken('unaccounted/not-offered', {}),
-      true,
-    );
+      return unlike(view.sources.node === true && offered > 0, 'the kubelet offers it, and the Node lacks it');
+    const missed = wantedBy && !isOutOfService(view) ? unavailable - ids.length : 0;
+    const unnamed = rows(missed, broken('unaccounted/not-offered', {}), true);
     if (!view.knowsOffer)
       return [...unnamed, ...rows(counted.allocatable, unknown(view.sources.list ? 'allocatable' : 'list'), false)];
     const lags = view.pluginResources().has(resource) && counted.allocatable !== offered && unavailable === 0;
-    return [
-      ...unnamed,
-      ...rows(Number(lags), outOfStep(`the kubelet offers ${offered}, and the Node has ${counted.allocatable}`), false),
-    ];
+    return [...unnamed, ...unlike(lags, `the kubelet offers ${offered}, and the Node has ${counted.allocatable}`)];
   });
 }
 
@@ -173,13 +161,13 @@ export function account(
   const [containers = [], devices = []] = [judged.containers, judged.devices.concat(countedByNode(view))].map((rows) =>
     isLive && !isStarting(view, 'devices') ? rows.map((row) => withoutOldExcuse(row, view)) : rows,
   );
-  const ofContainers = flatMapped(containers, unaccounted);
+  const rows = containers.concat(devices);
   // A node is never called healthy without the kubelet's answer.
   const lacksList = !view.sources.list && !gaps.some(({ evidence }) => evidence === 'list');
-  const known = [...gaps, ...(lacksList ? [missingEvidence('list', ['unaccounted'])] : [])];
+  const ofList = lacksList ? [missingEvidence('list', ['unaccounted'])] : [];
   return {
-    findings: [...ofContainers, ...flatMapped(devices, unaccounted)],
-    gaps: [...known.slice(gaps.length), ...gapsOf(containers.concat(devices), known)],
+    findings: flatMapped(rows, unaccounted),
+    gaps: [...ofList, ...gapsOf(rows, [...gaps, ...ofList])],
     accounted: { devices: countOf(devices.filter(isListedDevice)), containers: countOf(containers) },
   };
 }

@@ -213,12 +213,10 @@ export function containerHealth(container: ContainerRow, view: NodeView): Health
   if (pod.isFinished) {
     if (given.length > 0 || runningAttempt(container))
       return pod.status?.isDeleted || given.length > 0 ? inTransit(RUNS_ON) : outOfStep(RUNS_ON);
+    if (isTerminal(pod.phase)) return HEALTHY;
     // Only the pod's status distinguishes a rejected pod from a completed one.
-    return isTerminal(pod.phase)
-      ? HEALTHY
-      : view.sources.pods
-        ? inTransit('the kubelet has ended its pod, and the API server does not show that')
-        : unknown('pods');
+    if (!view.sources.pods) return unknown('pods');
+    return inTransit('the kubelet has ended its pod, and the API server does not show that');
   }
   if (!pod.listEntry) return unlisted(container, view);
   if (isRunning === null) return unknown(view.sources.pods ? null : 'pods');

@@ -32,16 +32,16 @@ export function accountableDevices({ devices }: NodeView): DeviceRow[] {
 /** Judges whether the device is offered as it should be. */
 function offerHealth(device: KubeletDevice, view: NodeView): Health {
   const { kind, resource, isOffered } = device;
-  if (isWithdrawn(device) && (!view.resourceOf(resource).wantedBy || isOutOfService(view)) && kind === 'devices')
-    return HEALTHY;
-  if (isWithdrawn(device))
-    return isStarting(view, 'devices')
-      ? inTransit('it is not offered')
-      : broken('unaccounted/not-offered', { witnesses: [offerSource(device, view)] });
-  if (isOffered === null && kind === 'claims' && !view.sources.slices) return unknown('slices');
-  if (isOffered === null && kind === 'claims')
+  if (isWithdrawn(device)) {
+    if (kind === 'devices' && (!view.resourceOf(resource).wantedBy || isOutOfService(view))) return HEALTHY;
+    if (isStarting(view, 'devices')) return inTransit('it is not offered');
+    return broken('unaccounted/not-offered', { witnesses: [offerSource(device, view)] });
+  }
+  if (isOffered === null) {
+    if (kind === 'devices') return unknown('allocatable');
+    if (!view.sources.slices) return unknown('slices');
     return isStarting(view, 'devices') && !withdrawsHeldDevices(resource) ? inTransit('it is not offered') : HEALTHY;
-  if (isOffered === null) return unknown('allocatable');
+  }
   if (!device.isOfferUnconfirmed) return HEALTHY;
   const { offered, unconfirmed } = view.resourceOf(resource);
   return unconfirmed < offered || !view.sources.node ? ONLY_IN_CHECKPOINT : HEALTHY;

@@ -38,12 +38,8 @@ function holdsByRows(finding: Finding, view: NodeView): boolean | null {
   if (code === 'double-allocation' && !witnesses.includes('runtime')) {
     // A pod that runs on may still use what the kubelet no longer records for it.
     const holders = holdersOf(finding);
-    return (
-      (!isPinned(resource) &&
-        holders.every((holder) => isLive(view.podOf(podOfHolder(holder)))) &&
-        holders.some((holder) => lacks(holder, ids))) ||
-      null
-    );
+    const allLive = holders.every((holder) => isLive(view.podOf(podOfHolder(holder))));
+    if (!isPinned(resource) && allLive && holders.some((holder) => lacks(holder, ids))) return true;
   }
   if (code !== 'allocatable-changed') return null;
   if (ids.length === 0) return view.resourceOf(resource).problem !== null;

@@ -155,8 +155,9 @@ const byLog = (what: string, cause?: Cause): Wording =>
   invalid((f) => `The kubelet logged that ${fileOf(f)} ${what}.`, { cause });
 const NEITHER = 'online, but in cpu_manager_state neither shared nor pinned';
 
+const event = (f: Subject): string => (f.value === 'reboot' ? 'reboot' : 'restart of the kubelet');
+
 function risk(why: Text, more: Wording = {}): Wording {
-  const event = (f: Subject): string => (f.value === 'reboot' ? 'reboot' : 'restart of the kubelet');
   return { message: (f) => `A ${event(f)} can fail ${f.pod}: ${fill(why, f)}.`, ...more };
 }
 
@@ -192,6 +193,8 @@ const ONE_DEVICE: Text = (f) => (f.ids.length > 1 ? 'These are the same devices.
 const PARTS =
   'A device and a part of it, or parts that overlap, were both handed out. Recreate one of the pods, and keep a snapshot for the bug report.';
 const pinning = (f: Subject): string => `The kubelet pins ${f.who} to CPUs ${formatCpuSet(f.ids.map(Number))}`;
+const unrecorded = (f: Subject): string =>
+  `${f.who} runs with ${f.list || f.what}, which the kubelet ${f.others ? `records for ${f.others}` : 'does not record for it'}.`;
 const notOffered = ({ names = [] }: Subject): string => (names.length > 0 ? ` Not offered: ${someOf(names, 4)}.` : '');
 
 /** Lets the compiler infer the keys, and demand an entry for each code. */
@@ -434,14 +437,12 @@ const WORDS = table({
 
   'unrecorded-device': {
     repair: 'loss',
-    message: (f) =>
-      `${f.who} runs with ${f.list || f.what}, which the kubelet ${f.others ? `records for ${f.others}` : 'does not record for it'}.`,
+    message: unrecorded,
     hint: afterLoss,
   },
   'unrecorded-device/self-assigned': {
     cause: 'self-assigned',
-    message: (f) =>
-      `${f.who} runs with ${f.list || f.what}, which the kubelet ${f.others ? `records for ${f.others}` : 'does not record for it'}. It asks for no such device, and names it by itself.`,
+    message: (f) => `${unrecorded(f)} It asks for no such device, and names it by itself.`,
     hint: SELF_ASSIGNED,
   },
   'request-unmet': {
@@ -818,8 +819,7 @@ const WORDS = table({
   }),
   'restart-risk/unsaved': {
     cause: 'checkpoint-missing',
-    message: (f) =>
-      `A ${f.value === 'reboot' ? 'reboot' : 'restart of the kubelet'} can take the devices of ${f.pod}: the device checkpoint lacks its ${f.resource}.`,
+    message: (f) => `A ${event(f)} can take the devices of ${f.pod}: the device checkpoint lacks its ${f.resource}.`,
     hint: 'The next kubelet will not know the allocation, and can give it to another pod. Drain the node first.',
   },
   'restart-risk/forgotten': risk((f) => `the kubelet has forgotten its ${f.resource}, and must allocate it again`, {

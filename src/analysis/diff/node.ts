@@ -88,13 +88,8 @@ function pinnableChanges({ before, after }: Comparison): Finding[] {
     sum((memory.allocatable ?? []).map(({ type, bytes }) => (type === resource ? bytes : 0)));
   return unique([...had.keys(), ...has.keys()]).flatMap((resource) => {
     const isNoLess = resource !== CPU && bytesOf(after, resource) >= bytesOf(before, resource);
-    return change(
-      'allocatable-changed/pinned',
-      resource,
-      had.get(resource) ?? [],
-      has.get(resource) ?? [],
-      isNoLess ? { severity: 'note' } : {},
-    );
+    const more: FindingData = isNoLess ? { severity: 'note' } : {};
+    return change('allocatable-changed/pinned', resource, had.get(resource) ?? [], has.get(resource) ?? [], more);
   });
 }
 
@@ -178,13 +173,8 @@ function switches(values: Record<string, boolean>): string {
   return pairs.sort().join();
 }
 
-function settingsOf({
-  version,
-  cpuPolicy,
-  memoryPolicy,
-  topologyPolicy,
-  config,
-}: KubeletFacts): Record<string, string | null | undefined> {
+function settingsOf(kubelet: KubeletFacts): Record<string, string | null | undefined> {
+  const { version, cpuPolicy, memoryPolicy, topologyPolicy, config } = kubelet;
   return {
     version,
     'CPU policy': cpuPolicy,

@@ -1,6 +1,6 @@
 // Joins the results of all nodes into one report.
 import { CATALOGUE, CODES, type Code } from '../../model/catalogue.ts';
-import { common, groupsOf, unique, without } from '../../model/collections.ts';
+import { groupsOf, unique, without } from '../../model/collections.ts';
 import { EVIDENCE_NAMES, type EvidenceName, FORMAT_VERSION } from '../../model/enums.ts';
 import { filterFindings } from '../../model/filter.ts';
 import { countsOf, isAlarm, sortFindings, sumAccounted, tally, verdictOf } from '../../model/finding.ts';
@@ -61,10 +61,7 @@ function oneGapAKind({ gaps, evidence: read }: Coverage): Gap[] {
     gaps.filter(({ evidence }) => evidence !== null),
     ({ evidence }) => evidence,
   ).flatMap((group) => {
-    const skipped = common(
-      CODES,
-      group.flatMap((gap) => gap.skipped),
-    );
+    const skipped = CODES.filter((code) => group.some((gap) => gap.skipped.includes(code)));
     const reasons = group.filter((gap) => gap.skipped.length === 0);
     const isRead = read.some((name) => name === group[0].evidence);
     return isRead ? group : (reasons.length > 0 ? reasons : [group[0]]).map((gap) => ({ ...gap, skipped }));
@@ -111,17 +108,9 @@ interface NodeResults {
 function verdictsOf(results: Analysis[], selected: Selected): Report['nodes'] {
   const isShown = new Set(selected.shown);
   return results.map(({ node, nodeState = null, findings, gaps, accounted, lasting = [] }) => {
-    const isComplete = gaps.length + lasting.length === 0 && findings.every(({ severity }) => severity === 'note');
-    return {
-      node,
-      nodeState,
-      verdict: verdictOf(
-        findings.filter((finding) => isShown.has(finding)),
-        accounted,
-        isComplete,
-      ),
-      accounted,
-    };
+    const isComplete = gaps.length + lasting.length === 0 && !findings.some(isAlarm);
+    const shown = findings.filter((finding) => isShown.has(finding));
+    return { node, nodeState, verdict: verdictOf(shown, accounted, isComplete), accounted };
   });
 }
 

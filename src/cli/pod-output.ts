@@ -6,24 +6,14 @@ import { gapSentence } from '../model/gap.ts';
 import { podLabel } from '../model/pod.ts';
 import type { Gap, NodeFailure, Snapshot } from '../model/schema/snapshot.ts';
 import { snapshotDocument } from '../model/snapshot.ts';
-import { Trouble } from '../model/trouble.ts';
 import { assignmentRecords } from '../render/assignments.ts';
 import { podsText } from '../render/pod-table.ts';
 import type { Style } from '../render/terminal.ts';
-import { isRegularFile } from '../store/files.ts';
 import { withOwnDevices } from '../view/claims.ts';
 import { listingGaps, listingView, snapshotCoverage, startupGaps, statusFinder } from '../workflows/listing.ts';
 import type { Context } from './command.ts';
 import type { OutputFlags } from './flags.ts';
 import type { Printable } from './output.ts';
-
-/**
- * `list` takes a file as its first argument. `get` and `devices` do not, and would read the live node.
- * Only a regular file counts: /dev/nvidia3 names a device, and a pod's manifest is often saved as POD.json.
- */
-export function refuseFileAs(what: string, text: string, advice: string): void {
-  if (isRegularFile(text)) throw new Trouble(`${text} is a file, not ${what}`, advice);
-}
 
 /** Pass `view` if it has been built already. */
 export function listingCoverage(

@@ -37,17 +37,15 @@ describe('--summary', () => {
   );
 });
 
-describe('a file in the place of a device or a pod', () => {
-  it.each([
-    ['devices all.json', /all.json is a file, not a device\n.*--from FILE/],
-    ['get all.json', /all.json is a file, not a pod\n.*podres get POD FILE/],
-  ])('is refused by %s', async (command, error) => {
-    expect(await runIn(fleetIn(), command)).toMatchObject({ status: 2, stderr: expect.stringMatching(error) });
+describe('a file in the place of a device', () => {
+  it('is refused', async () => {
+    const stderr = expect.stringMatching(/all.json is a file, not a device\n.*--from FILE/);
+    expect(await runIn(fleetIn(), 'devices all.json')).toMatchObject({ status: 2, stderr });
   });
 
-  it.each(['devices G0 --from all.json', 'get a all.json'])('does not get in the way of %s', async (command) => {
+  it('is a device where --from names the source', async () => {
     const all = { kind: 'SnapshotList', formatVersion: 1, items, failures: [] };
-    expect((await runIn(scratch({ 'all.json': all, G0: '', a: '' }), command)).status).toBe(0);
+    expect((await runIn(scratch({ 'all.json': all, G0: '' }), 'devices G0 --from all.json')).status).toBe(0);
   });
 });
 

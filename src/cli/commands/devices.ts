@@ -25,6 +25,7 @@ import { coverageLines, nodeStateSentences } from '../../render/coverage.ts';
 import { deviceMap, inventoryTable, totalsTable } from '../../render/devices.ts';
 import { deviceMetrics } from '../../render/metrics.ts';
 import { asLines, type Style, wrap } from '../../render/terminal.ts';
+import { isRegularFile } from '../../store/files.ts';
 import { notReadyGaps } from '../../view/node-facts.ts';
 import { viewOf } from '../../view/node-view.ts';
 import type { RememberNames } from '../../workflows/filter-typos.ts';
@@ -34,7 +35,7 @@ import { type FlagsOf, repeatableChoice, switchFlag, textFlag } from '../flag-ki
 import { CLUSTER_FLAGS, FILTER_FLAGS, kubeletFlags, outputFlags, requireFlag, runtimeFlag } from '../flags.ts';
 import { type Finished, runJob } from '../job.ts';
 import { isText, METRIC_FORMATS, print, reportTrouble, withRunMetrics } from '../output.ts';
-import { listingCoverage, refuseFileAs } from '../pod-output.ts';
+import { listingCoverage } from '../pod-output.ts';
 import { filterOf, readOptionsOf } from '../request.ts';
 
 type Result = Coverage & { inventory: Inventory };
@@ -119,8 +120,9 @@ function answer(
 async function devices(invocation: Invocation<Flags>): Promise<ExitStatus> {
   const { args, flags } = invocation;
   const [id] = args;
-  if (id !== undefined && flags.from === undefined)
-    refuseFileAs('a device', id, 'To read it, use --from FILE. For a device of this name, add --from live.');
+  // `list` takes a file here. Only a regular file counts, because /dev/nvidia3 names a device.
+  if (id !== undefined && flags.from === undefined && isRegularFile(id))
+    throw new Trouble(`${id} is a file, not a device`, 'Use --from FILE. For a device of this name, add --from live.');
   refuseClashes(id, flags);
   const readOptions = readOptionsOf(invocation, EVERYTHING);
   const source = await openSource(flags.from, readOptions);

@@ -31,7 +31,7 @@ import type { FlagsOf } from '../flag-kinds.ts';
 import { CLUSTER_FLAGS, FILTER_FLAGS, kubeletFlags, outputFlags, runtimeFlag } from '../flags.ts';
 import { runJob } from '../job.ts';
 import { print, reportTrouble } from '../output.ts';
-import { listingCoverage, printablePods, printGaps, refuseFileAs, shownAs } from '../pod-output.ts';
+import { listingCoverage, printablePods, printGaps, shownAs } from '../pod-output.ts';
 import { filterOf, readOptionsOf } from '../request.ts';
 
 type Result = Coverage & { snapshot: Snapshot };
@@ -56,8 +56,6 @@ async function get(invocation: Invocation<Flags>): Promise<ExitStatus> {
   const { args, flags, context } = invocation;
   const [name = '', text] = args;
   refuseResourceType(name, text);
-  if (text === undefined)
-    refuseFileAs('a pod', name, 'To read it, use `podres get POD FILE`. For a pod of this name, use NAMESPACE/POD.');
   const query = podQueryOf(name, flags.namespace ?? null);
   const readOptions = readOptionsOf(invocation, { ...NEEDS, pod: query });
   const source = await openSource(text, readOptions);

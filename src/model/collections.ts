@@ -56,6 +56,21 @@ export function indexBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Map<K,
   return index;
 }
 
+/** For many lookups: joining two parts into one key takes longer than a second lookup. */
+export function indexByPair<T>(
+  items: T[],
+  outerOf: (item: T) => string,
+  innerOf: (item: T) => string,
+): Map<string, Map<string, T>> {
+  const index = new Map<string, Map<string, T>>();
+  for (const item of items) {
+    const inner = index.get(outerOf(item));
+    if (inner) inner.set(innerOf(item), item);
+    else index.set(outerOf(item), new Map<string, T>().set(innerOf(item), item));
+  }
+  return index;
+}
+
 export function areEqual<T>(a: T[], b: T[], isSame: (a: T, b: T) => boolean = Object.is): boolean {
   return a.length === b.length && a.every((item, index) => isSame(item, b[index] as T));
 }

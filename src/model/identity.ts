@@ -1,7 +1,7 @@
 // Decides which records are the same pod. List has names, the checkpoints have UIDs, and a name can be reused.
 
 import { allocationsOf, assignmentKey } from './allocation.ts';
-import { indexBy, keyOf, once } from './collections.ts';
+import { indexBy, indexByPair, keyOf, once } from './collections.ts';
 import type { ResourceKind } from './enums.ts';
 import type { Pod } from './schema/list.ts';
 
@@ -37,11 +37,19 @@ export function isRecreated(earlier: Pick<Pod, 'uid'>, later: Pick<Pod, 'uid'>):
 export function podFinder<T extends PodIdentity>(candidates: T[]): (pod: PodIdentity) => T | undefined {
   if (candidates.length === 0) return () => undefined;
   const byUid = once(() => indexBy(candidates, (candidate) => candidate.uid));
-  const byName = once(() => indexBy(candidates, nameKey));
+  const byName = once(() =>
+    indexByPair(
+      candidates,
+      ({ namespace }) => namespace ?? '',
+      ({ name }) => name ?? '',
+    ),
+  );
   return (pod: PodIdentity): T | undefined => {
     const sameUid = pod.uid === null ? undefined : byUid().get(pod.uid);
     if (sameUid || pod.name === null) return sameUid;
-    const sameName = byName().get(nameKey(pod));
+    const sameName = byName()
+      .get(pod.namespace ?? '')
+      ?.get(pod.name);
     return sameName && !isRecreated(pod, sameName) ? sameName : undefined;
   };
 }
@@ -62,8 +70,12 @@ export function hasContainer(pod: Pod, container: string | null): boolean {
 export function ownerFinder(pods: Pod[]): (entry: Pod) => Pod | undefined {
   const fingerprints = (pod: Pod): string[] => assignmentsOf(pod, ['devices', 'cpus']);
   const byUid = indexBy(pods, (pod) => pod.uid);
-  const unidentified = pods.filter((pod) => pod.uid === null);
-  const byFingerprint = once(() => new Map(unidentified.flatMap((pod) => fingerprints(pod).map((key) => [key, pod]))));
+  const byFingerprint = once(
+    () =>
+      new Map(
+        pods.filter((pod) => pod.uid === null).flatMap((pod) => fingerprints(pod).map((key) => [key, pod] as const)),
+      ),
+  );
   return (entry: Pod): Pod | undefined =>
     (entry.uid === null ? undefined : byUid.get(entry.uid)) ??
     fingerprints(entry)

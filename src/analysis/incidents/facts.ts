@@ -95,7 +95,7 @@ function podFactsOf(pod: PodRow, view: NodeView): PodFacts {
   };
 }
 
-/** Those that run in several pods come first. */
+/** Those that several pods run with or are recorded for come first. */
 function disputedDevices(view: NodeView): DisputedDevice[] {
   const isDisputed = (use: GivenUse): boolean =>
     use.isExclusive !== false && (use.state === 'forgotten' || isOrphaned(use));
@@ -113,7 +113,7 @@ function disputedDevices(view: NodeView): DisputedDevice[] {
         labelsOf([...recorded, ...claimed.filter(({ allocation }) => allocation.witness !== 'claims')]),
       ),
     }))
-    .sort((a, b) => b.given.length - a.given.length);
+    .sort((a, b) => b.given.length - a.given.length || b.recorded.length - a.recorded.length);
 }
 
 function keyOfHolder({ namespace, pod, uid }: Holder): string {

@@ -105,9 +105,14 @@ export function sharingClause({ findings, facts }: Part): string[] {
 /** It is unsure while only probable findings name one of the pods: a pod that has finished can look the same. */
 function containment({ findings, pods, facts }: Part): Repair {
   const sure = findings.filter(isSure);
+  // A container that starts is given what the kubelet records for it, whoever runs with that.
+  const recordedForOthers = findings.filter(
+    ({ code, otherHolders }) => code === 'unrecorded-device' && otherHolders[0],
+  );
   return {
     exposed: facts.podsOf(sure.filter(({ resource }) => isOfPlugin(resource)).flatMap(holdersOf)),
-    sharing: facts.podsOf(conflictsIn(findings).flatMap(holdersOf)),
+    sharing: facts.podsOf([...conflictsIn(findings), ...recordedForOthers].flatMap(holdersOf)),
+    isSharedNow: conflictsIn(findings).length > 0,
     isUnsure: !facts.sources.pods || without(pods, facts.podsOf(sure.flatMap(holdersOf))).length > 0,
   };
 }

@@ -24,8 +24,9 @@ export type Step = [text: string, commands?: string | string[] | null] | false;
 export interface Repair {
   /** The kubelet counts the devices of these pods as free, so the node is tainted until they are gone. */
   exposed?: PodFacts[];
-  /** The pods that share a device now. */
+  /** The pods that share a device now, or will as soon as a container of theirs starts. */
   sharing?: PodFacts[];
+  isSharedNow?: boolean;
   first?: Step[];
   /** What brings a plugin or driver back. */
   plugin?: Step[];
@@ -184,7 +185,10 @@ function stepsInOrder(repairs: Repair[], needs: EvidenceName[], facts: RepairFac
   const exposed = all((each) => each.exposed).find(({ name, state }) => site.node ?? (name && state !== 'gone'));
   const taint = exposed && taintCommands(exposed, site);
   const calm = facts.seesSharing ? 'Nothing is shared yet, so the rest can wait.' : 'One may be shared already.';
-  const urgency = sharing.length > 0 ? 'One is shared now, so do not wait.' : calm;
+  const when = repairs.some(({ isSharedNow }) => isSharedNow)
+    ? 'is shared now'
+    : 'will be shared as soon as a container starts';
+  const urgency = sharing.length > 0 ? `One ${when}, so do not wait.` : calm;
   // A plugin's new pod may not tolerate the taint, so it is restarted only while the node has none.
   const plugin = all((each) => each.plugin);
   const opening: Step[] = taint

@@ -68,6 +68,11 @@ it.each([
     tainted(deleting('x'), having('kubectl wait pod -n ns j '), deleting('j y')),
   ],
   [
+    'a pod whose GPU is recorded for another does not wait for a Job',
+    { x: { has: 'a' }, y: { has: 'b', records: 'a' }, j: { has: 'c', controller: 'Job' } },
+    tainted(deleting('x y'), having('kubectl wait pod -n ns j '), deleting('j')),
+  ],
+  [
     'a Job that shares a GPU is not waited for',
     { j: { has: 'a', controller: 'Job' }, z: { has: 'a', records: 'a' } },
     tainted(deleting('j')),
@@ -98,6 +103,20 @@ it('says what a deletion does to a budget, to a Job and to the pod of an unknown
     /can wait.*fail for good.*VirtualMachineInstance of ns\/v.*disruption budgets/s,
   );
   expect(textOf(gpuNode({ j: { controller: 'Job' } }))).toMatch(/The Job of ns\/j has counted the failure/);
+});
+
+it.each([
+  ['nobody', {}, 'Nothing is shared yet, so the rest can wait.', 'a'],
+  [
+    'a pod that runs with another',
+    { w: { has: 'c', records: 'b' } },
+    'will be shared as soon as a container starts',
+    'b',
+  ],
+  ['a pod that runs with it', { w: { has: 'b', records: 'b' } }, 'One is shared now, so do not wait.', 'b'],
+])('says whether it can wait, if a forgotten GPU is recorded for %s', (_, more, urgency, gpu) => {
+  const [{ steps, devices }] = incidentsIn(gpuNode({ ...TWO, ...more }));
+  expect([steps[0].text, devices[0].id]).toEqual([having(urgency), uuid(gpu)]);
 });
 
 it('says of each step that ends work that it does', () => {

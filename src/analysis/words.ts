@@ -155,6 +155,7 @@ const byLog = (what: string, cause?: Cause): Wording =>
   invalid((f) => `The kubelet logged that ${fileOf(f)} ${what}.`, { cause });
 const NEITHER = 'online, but in cpu_manager_state neither shared nor pinned';
 
+const UNKNOWN_VERSION = 'The version of this kubelet is unknown, and those';
 const event = (f: Subject): string => (f.value === 'reboot' ? 'reboot' : 'restart of the kubelet');
 
 function risk(why: Text, more: Wording = {}): Wording {
@@ -797,7 +798,7 @@ const WORDS = table({
   'restart-risk': {
     repair: 'restart-risk',
     ...risk((f) => `it asks for ${f.resource}`),
-    hint: (f) => `${IF_LATE}${f.after ? '' : ' Kubelets before 1.25.10 do not do this.'} ${DRAIN}`,
+    hint: (f) => `${IF_LATE}${f.after ? '' : ` ${UNKNOWN_VERSION} before 1.25.10 do not do this.`} ${DRAIN}`,
   },
   'restart-risk/reboot': { cause: 'plugin-late' },
   'restart-risk/finished-init': risk((f) => `its finished init container ${f.container} asked for ${f.resource}`, {
@@ -829,7 +830,11 @@ const WORDS = table({
   'restart-risk/own-cpus': risk(
     (f) =>
       `under full-pcpus-only the kubelet counts the ${counted(f.asked ?? 0, 'CPU')} of its container ${f.container} as taken, and finds only ${f.before} free`,
-    { cause: 'own-allocation', hint: `Every restart does this while the node is this full. ${DRAIN}` },
+    {
+      cause: 'own-allocation',
+      hint: (f) =>
+        `Every restart does this while the node is this full.${f.after ? '' : ` ${UNKNOWN_VERSION} before 1.27 do not.`} ${DRAIN}`,
+    },
   ),
   'restart-risk/own-memory': risk(
     (f) =>

@@ -13,6 +13,7 @@ import type { Finding } from '../../model/schema/report.ts';
 import { repairOf, whyLost } from '../words.ts';
 import {
   claimsIn,
+  copyCommands,
   deletions,
   freeSpace,
   moveCheckpoint,
@@ -28,7 +29,7 @@ import {
   typed,
 } from './commands.ts';
 import { isOfPlugin, type PodFacts, type RepairFacts } from './facts.ts';
-import { labelsOf, manyReplicas, ownedBy, type Repair, type Step, who } from './steps.ts';
+import { labelsOf, manyReplicas, ownedBy, type Repair, type Step, saving, who } from './steps.ts';
 
 /** The findings of an incident that are of one kind. */
 interface Part {
@@ -82,7 +83,7 @@ function hints(findings: Finding[]): [string][] {
 }
 
 function describing(pods: PodFacts[], site: Site): string[] {
-  return onPods(pods.slice(0, MOST_SENTENCES), site, 'describe pod');
+  return onPods(pods, site, 'describe pod');
 }
 
 // Two pods have one device, or will as soon as the kubelet hands it out again.
@@ -305,9 +306,11 @@ function rejected({ findings, pods, facts, site }: Part): Problem {
     return [text, scaleToReady(pod, site)];
   });
   const late = findings.filter(({ cause }) => cause === 'plugin-late');
-  const stories = groupsOf(findings, ({ code, cause, resource }) => keyOf(code, cause, resource)).map(
-    ([first, ...rest]) =>
-      rest.length > 0 ? [first.message, `The same goes for ${someOf(rest.map(holderPodLabel), 3)}.`] : [first.message],
+  // A stopped pod has no cause. Its hint says how it ended.
+  const storyOf = ({ code, cause, resource, hint }: Finding): string =>
+    keyOf(code === 'pod-stopped' ? hint : cause, resource);
+  const stories = groupsOf(findings, storyOf).map(([first, ...rest]) =>
+    rest.length > 0 ? [first.message, `The same goes for ${someOf(rest.map(holderPodLabel), 3)}.`] : [first.message],
   );
   const doubt = 'See how these pods ended. Recreate only those that had not finished their work.';
   const verb = findings.every(({ code }) => code === 'pod-stopped') ? `${probably(findings)}stopped` : 'rejected';
@@ -353,12 +356,13 @@ function restartRisk({ findings, pods, site }: Part): Problem {
   const staying = [...ownedBy('DaemonSet', pods), ...ownedBy('Node', pods)];
   // A forgotten pod is replaced anyway, and its replacement may be at no risk.
   const movable = without(pods, staying).filter(({ hasForgottenDevices }) => !hasForgottenDevices);
+  const bare = ownedBy(null, movable);
   const move = `Move ${who(movable)} off the node when the work can stop, as \`kubectl drain\` does.`;
   const accept = `A drain leaves ${labelsOf(staying)} on the node, like every static pod and every pod of a DaemonSet. A DaemonSet recreates a pod that fails. To accept the risk, add --ignore restart-risk.`;
   return {
     clause: `a ${event} can harm ${who(pods)}`,
     details: [...messagesOf(findings), ...hints(findings).flat()],
-    last: [movable.length > 0 && [move], staying.length > 0 && [accept]],
+    last: [saving(bare, copyCommands(bare, site).save), movable.length > 0 && [move], staying.length > 0 && [accept]],
     checkFlags: ['--before', event, ...(staying.length < pods.length ? [] : ['--ignore', 'restart-risk'])],
   };
 }

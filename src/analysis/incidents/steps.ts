@@ -70,7 +70,7 @@ function moving(statics: PodFacts[], where: string): string {
   return `On the node, move the manifest of the static pod ${labelsOf(statics)} ${where}`;
 }
 
-function saving(pods: PodFacts[], commands: string[]): Step {
+export function saving(pods: PodFacts[], commands: string[]): Step {
   return [`Save ${who(pods)}, which no controller will recreate. The file can hold secrets.`, commands];
 }
 
@@ -143,7 +143,8 @@ function ofLivePods(pods: PodFacts[], sharing: PodFacts[], untaint: string | und
 }
 
 function ofEndedPods(pods: PodFacts[], site: Site): Step[] {
-  const [statics, bare, jobs] = [ownedBy('Node', pods), ownedBy(null, pods), ownedBy('Job', pods)];
+  const [statics, bare] = [ownedBy('Node', pods), ownedBy(null, pods)];
+  const jobs = ownedBy('Job', pods).filter(({ replacedBy }) => !replacedBy);
   const { save, guard, create } = copyCommands(bare, site);
   const many = manyReplicas(pods);
   const single = without(pods, [...statics, ...many.flat()]);
@@ -197,14 +198,10 @@ function stepsInOrder(repairs: Repair[], needs: EvidenceName[], facts: RepairFac
 
   if (repairs.some(({ isUnsure }) => isUnsure) || pods.some(({ controller }) => controller === undefined)) {
     const again = facts.sources.pods && facts.hasAllPods ? 'check again' : 'check again with the whole pod list';
-    const next = `${taint ? 'Delete no pod yet. ' : ''}${onNode(`${again} to get the next steps`, site)}`;
-    return [
-      ...opening,
-      ...all(({ last }) => last),
-      // The command is only part of the text, so that whoever runs every command does not lift the taint too early.
-      taint !== undefined && [`Lift the taint only when all is well: ${taint.remove}`],
-      [next, liveCheck(site, [...needs, 'pods'], ...flags)],
-    ];
+    const next = onNode(`${again} to get the next steps`, site);
+    // The command is only part of the text, so that whoever runs every command does not lift the taint too early.
+    const text = taint ? `Delete no pod yet. ${next} Only if all is well then, run \`${taint.remove}\`.` : next;
+    return [...opening, ...all(({ last }) => last), [text, liveCheck(site, [...needs, 'pods'], ...flags)]];
   }
   const ended = pods.filter(({ state }) => state === 'ended');
   const isChanged = taint !== undefined || pods.length > 0 || repairs.some(({ restartsKubelet }) => restartsKubelet);

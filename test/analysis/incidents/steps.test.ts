@@ -3,10 +3,13 @@
 import { spawnSync } from 'node:child_process';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
+import { factsOf } from '../../../src/analysis/incidents/facts.ts';
 import { incidentsOfNode } from '../../../src/analysis/incidents/incidents.ts';
 import { incidentsOf } from '../../../src/analysis/report/report.ts';
+import { newFinding } from '../../../src/analysis/words.ts';
 import { CATALOGUE, CODES } from '../../../src/model/catalogue.ts';
 import { CAUSES } from '../../../src/model/enums.ts';
+import { viewOf } from '../../../src/view/node-view.ts';
 import { check, diff, filtered, findingWith, withPodList } from '../../support/analysis.ts';
 import { SEEDED } from '../../support/arbitraries.ts';
 import { jsonIn } from '../../support/in-process.ts';
@@ -117,6 +120,43 @@ it.each([
 ])('says whether it can wait, if a forgotten GPU is recorded for %s', (_, more, urgency, gpu) => {
   const [{ steps, devices }] = incidentsIn(gpuNode({ ...TWO, ...more }));
   expect([steps[0].text, devices[0].id]).toEqual([having(urgency), uuid(gpu)]);
+});
+
+it('does not leave it open whether a Job has made a new pod, if the pod list has that', () => {
+  const job = { controller: 'Job', createdAt: '2026-03-01T11:00:01Z' };
+  const pods = { 'j-bcdfg': job, 'j-hjklm': { ...job, has: 'a', records: 'a', createdAt: '2026-03-01T11:00:05Z' } };
+  const before = gpuNode({ 'j-bcdfg': { ...job, has: 'a', records: 'a' } });
+  const [{ steps }] = incidentsOf(diff(before, gpuNode(pods, RESTARTED)), ON_THE_NODE);
+  expect(steps.map(({ text }) => text)).toEqual([having('Delete ns/j-bcdfg'), having('confirm'), having('confirm')]);
+});
+
+describe('pods that a restart probably stopped', () => {
+  const names = ['a', 'b', 'c', 'd', 'e'];
+  const snapshot = { ...gpuNode(Object.fromEntries(names.map((name) => [name, { has: name }]))), podList: null };
+  const stopped = (key, name) => newFinding(key, { namespace: 'ns', pod: name, uid: `u${name}` });
+  const incidentOf = (findings) => incidentsOfNode('n1', findings, factsOf(viewOf(snapshot), findings), ON_THE_NODE)[0];
+
+  it('are all looked at', () => {
+    const incident = incidentOf(names.map((name) => stopped('pod-stopped/at-start', name)));
+    expect(commandsOf(incident)[0]).toBe('kubectl describe pod -n ns a b c d e');
+  });
+
+  it('share a sentence only if they ended in the same way', () => {
+    const ways = ['replaced', 'at-start', 'at-start'];
+    expect(incidentOf(ways.map((way, at) => stopped(`pod-stopped/${way}`, names[at]))).details).toEqual([
+      having('ns/a was at risk'),
+      having('ns/b ended when the kubelet started'),
+      'The same goes for ns/c.',
+    ]);
+  });
+});
+
+it.each([
+  [null, ['(umask 077; kubectl get pod -n ns x -o json >> pods-saved.json)']],
+  ['ReplicaSet', []],
+])('saves a pod of the controller %s before a reboot', (controller, saves) => {
+  const result = check(gpuNode({ x: { has: 'a', records: 'a', controller } }), [], 'reboot');
+  expect(incidentsOf(result, ON_THE_NODE).flatMap(commandsOf)).toEqual([...saves, having('podres check')]);
 });
 
 it('says of each step that ends work that it does', () => {

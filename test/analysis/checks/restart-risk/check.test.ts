@@ -75,7 +75,7 @@ const IF_LATE = /^That happens if the kubelet admits the pod before .* again\. M
 
 it.each([
   ['restart', on('v1.34.3', WITH_INIT), `${FAILS} its finished init container init asked for ${GPU}.`, IF_LATE],
-  ['restart', WITH_INIT, FAILS, /Kubelets before 1\.25\.10 do not do this/],
+  ['restart', WITH_INIT, FAILS, /version of this kubelet is unknown, and those before 1\.25\.10 do not do this/],
   [
     'restart',
     on('v1.28.0', nodeOf([{ ...asks(), state: 'waiting' }])),

@@ -198,10 +198,14 @@ function stepsInOrder(repairs: Repair[], needs: EvidenceName[], facts: RepairFac
 
   if (repairs.some(({ isUnsure }) => isUnsure) || pods.some(({ controller }) => controller === undefined)) {
     const again = facts.sources.pods && facts.hasAllPods ? 'check again' : 'check again with the whole pod list';
-    const next = onNode(`${again} to get the next steps`, site);
-    // The command is only part of the text, so that whoever runs every command does not lift the taint too early.
-    const text = taint ? `Delete no pod yet. ${next} Only if all is well then, run \`${taint.remove}\`.` : next;
-    return [...opening, ...all(({ last }) => last), [text, liveCheck(site, [...needs, 'pods'], ...flags)]];
+    const next = `${taint ? 'Delete no pod yet. ' : ''}${onNode(`${again} to get the next steps`, site)}`;
+    return [
+      ...opening,
+      ...all(({ last }) => last),
+      // The command is only part of the text, so that whoever runs every command does not lift the taint too early.
+      taint !== undefined && [`Later, once all is well, lift the taint: ${taint.remove}`],
+      [next, liveCheck(site, [...needs, 'pods'], ...flags)],
+    ];
   }
   const ended = pods.filter(({ state }) => state === 'ended');
   const isChanged = taint !== undefined || pods.length > 0 || repairs.some(({ restartsKubelet }) => restartsKubelet);

@@ -29,7 +29,7 @@ export interface ReadResult {
 
   /** Whether each read asks the API server again, so that waiting can bring a newer pod list. */
   asksApiServer?: true;
-  /** List must not be called yet, so this is the previous result again. */
+  /** List must not be called yet, so this is the previous result again. Only the kubelet's start and the boot are new. */
   isStale?: true;
 }
 

@@ -128,7 +128,8 @@ export async function settle({ read }: NodeReader, waiting: Waiting): Promise<Sn
       const ageMs = ageOf(result.snapshot);
       const lacking = stillMissing(result, before, ageMs);
       const { missing, isEmpty } = lacking;
-      const hasWaited = reported !== undefined;
+      // The first read itself waits for a kubelet that is very young.
+      const hasWaited = reported !== undefined || ageMs - (clock.monotonic() - startedAt) < waitMs;
       if (lacking.lacksOnlySlices && waitMs < slicesWaitMs) waitMs = slicesWaitMs;
       if (leftMs() <= 0 || (ageMs >= waitMs && !(isEmpty && hasWaited)))
         return finalAnswer(result, lacking, waitMs, hasWaited);

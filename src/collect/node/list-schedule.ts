@@ -1,19 +1,23 @@
-// When a reader that asks more than once may call List again.
+// When a reader may call List.
 //
 // List makes the kubelet clean up after pods that have ended. Before 1.38 that also drops a device which a plugin is
-// still allocating, and the next pod is then given the same device (kubernetes/kubernetes#137534).
+// still allocating, and the next pod is then given the same device (kubernetes/kubernetes#137534). And a List that
+// arrives just as a starting kubelet admits its last pods makes it take them for ended, and forget their devices.
 import { devicesIn } from '../../model/allocation.ts';
+import { awaitsApiServer } from '../../model/api-server.ts';
 import { checkpointOf } from '../../model/checkpoint.ts';
 import type { Clock } from '../../model/clock.ts';
 import { oncePerObject } from '../../model/collections.ts';
 import { recordedPods } from '../../model/pod.ts';
 import type { Runtime } from '../../model/schema/runtime.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
-import { isStarting } from '../../model/snapshot.ts';
+import { isStarting, kubeletAge } from '../../model/snapshot.ts';
 import type { Needs, ReadResult } from '../source.ts';
 
 /** After a pod with devices has ended, an Allocate call that began earlier has returned within this time. */
 const ALLOCATE_MS = 10_000;
+/** A starting kubelet admits its pods after about a second, or as soon as it reaches the API server. */
+const ADMISSION_MS = 3000;
 /** The pause between two calls on an idle node. Also the longest delay on a node where such pods end all the time. */
 const LONGEST_PAUSE_MS = 30_000;
 /** The longest pause between two calls with the same answer, where podres cannot see pods end. */
@@ -56,6 +60,11 @@ function mayHavePluginDevices(snapshot: Snapshot): boolean {
   return offered?.length !== 0 || devicesIn(recordedPods(snapshot)).length > 0;
 }
 
+/** How long List must wait because the kubelet is young. A negative age shows only that the clock was set. */
+export function admissionLeftMs(ageMs: number | null): number {
+  return ageMs === null || ageMs < 0 ? 0 : Math.max(0, ADMISSION_MS - ageMs);
+}
+
 const contentOf = oncePerObject(({ snapshot, logged }: ReadResult): string =>
   JSON.stringify([{ ...snapshot, capturedAt: null }, logged]),
 );
@@ -95,7 +104,11 @@ export function listSchedule({ polling }: Needs, clock: Clock): ListSchedule {
     if (isHeldBack()) return 'wait';
     const now = clock.monotonic();
     const latest = previous?.snapshot;
-    if (!latest || changedAt > calledAt) return 'list';
+    if (!latest) return 'list';
+    if (admissionLeftMs(kubeletAge(latest)) > 0) return 'wait';
+    // Nothing without a side effect shows when the API server's pods arrive, so the calls can only be made few.
+    if (now - calledAt < ADMISSION_MS && awaitsApiServer(latest) && mayHavePluginDevices(latest)) return 'wait';
+    if (changedAt > calledAt) return 'list';
     if (latest.evidence.runtime) {
       const isBusy = now - changedAt < RECENT_MS || isStarting(latest, 'pods');
       if (!polling || isBusy) return 'list';

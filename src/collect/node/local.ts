@@ -17,7 +17,7 @@ import { type Collector, collectorOf, inFiles, LIVE_EVIDENCE } from './collect.t
 import { checkpointPaths } from './evidence/checkpoints.ts';
 import { type JournalReading, withJournal } from './evidence/journal.ts';
 import { bootIdOf, type CallOptions, type Host, hostAt, loggedPods, nodeNameOf } from './host.ts';
-import { type ListSchedule, listSchedule } from './list-schedule.ts';
+import { admissionLeftMs, type ListSchedule, listSchedule } from './list-schedule.ts';
 import { listPods, withFetchedPod } from './listing.ts';
 import { candidatesOf, findKubelet, type Location, type Target } from './locate.ts';
 import { withLastReadyTimes } from './sandboxes.ts';
@@ -90,6 +90,10 @@ function areSameListing(a: Snapshot, b: Snapshot | undefined): boolean {
   return JSON.stringify([a.apis, a.pods]) === JSON.stringify([b?.apis, b?.pods]);
 }
 
+function asStale(result: ReadResult, { kubeletStartedAt, bootId }: Snapshot): ReadResult {
+  return { ...result, snapshot: { ...result.snapshot, kubeletStartedAt, bootId }, isStale: true };
+}
+
 /** `reused` already has the other evidence, and is returned if List has not changed. */
 async function readWithList(kubelet: Kubelet, session: Session, reused?: ReadResult): Promise<ReadResult> {
   const { location, needs, schedule } = session;
@@ -112,7 +116,7 @@ async function readWithList(kubelet: Kubelet, session: Session, reused?: ReadRes
       isHeldBack ||
       (await listsTheSame(kubelet, snapshot.apis[0] ?? 'v1', snapshot));
     schedule.noteCall();
-    if (isHeldBack && session.last) return { ...session.last.result, isStale: true };
+    if (isHeldBack && session.last) return asStale(session.last.result, listing);
     session.last = { listing, result };
     if (isOneMoment) return result;
   }
@@ -124,7 +128,7 @@ async function readAgain(kubelet: Kubelet, session: Session, isUrgent: boolean):
   const listing = { ...last.listing, ...nodeFacts(session), kubeletStartedAt: kubelet.startedAt };
   const reused = await withAllButList(kubelet, listing, session);
   const decision = schedule.decide(isUrgent);
-  if (decision === 'wait') return { ...last.result, isStale: true };
+  if (decision === 'wait') return asStale(last.result, listing);
   if (decision === 'reuse') return reused;
   if (decision === 'compare') {
     schedule.noteCall();
@@ -137,14 +141,22 @@ async function readAgain(kubelet: Kubelet, session: Session, isUrgent: boolean):
 
 async function readOnce(session: Session, isUrgent: boolean): Promise<ReadResult> {
   const { socket } = session.location;
+  const { clock, signal } = session.host;
   checkSocketPathLength(socket);
   // Each start of the kubelet creates the socket again. It may get the old inode, but not the old time.
   const { mtimeMs } = statSocket(socket);
+  const assertSameKubelet = (): void => {
+    if (statSocket(socket).mtimeMs !== mtimeMs)
+      throw new KubeletUnavailable('the kubelet restarted while it was being read', 'Try again.');
+  };
+  // A later read is given the previous result while List has to wait.
+  const waitMs = session.last ? 0 : admissionLeftMs(clock.now() - Math.floor(mtimeMs));
+  if (waitMs > 0) await clock.sleep(waitMs, signal).then(assertSameKubelet);
   const kubelet = { ...dial(socket, session.host), startedAt: new Date(mtimeMs).toISOString() };
   try {
     const result = await readAgain(kubelet, session, isUrgent);
-    if (statSocket(socket).mtimeMs === mtimeMs) return result;
-    throw new KubeletUnavailable('the kubelet restarted while it was being read', 'Try again.');
+    assertSameKubelet();
+    return result;
   } finally {
     kubelet.close();
   }

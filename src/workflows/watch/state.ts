@@ -214,6 +214,13 @@ function answered(state: WatchState, { snapshot, atMs }: Poll): Step {
   };
 }
 
+/** A poll without List still shows that the kubelet is back, or has restarted. */
+export function stalePoll(state: WatchState, poll: Poll): Step {
+  const isNews = state.isDown || poll.snapshot.kubeletStartedAt !== state.lastAnswer.kubeletStartedAt;
+  const stale = { ...state, isStale: true };
+  return isNews ? answered(stale, poll) : { state: stale, findings: [] };
+}
+
 /** While the kubelet cannot reach the API server, its missing pods are not reported as removed. */
 function lacksApiServer({ baseline }: WatchState, snapshot: Snapshot): boolean {
   const hasRestarted = baseline.kubeletStartedAt !== snapshot.kubeletStartedAt;

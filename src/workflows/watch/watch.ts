@@ -18,7 +18,16 @@ import { eachNode } from '../each-node.ts';
 import { confirmed, readNode, withLog } from '../read-node.ts';
 import { type Listener, standingTracker } from './incidents.ts';
 import { openRecorder, prepareDirectory, type RecorderOptions } from './recorder.ts';
-import { advanceWatch, isSettled, lastFindings, missPoll, type Step, startWatch, type WatchState } from './state.ts';
+import {
+  advanceWatch,
+  isSettled,
+  lastFindings,
+  missPoll,
+  type Step,
+  stalePoll,
+  startWatch,
+  type WatchState,
+} from './state.ts';
 
 /** Each node keeps a kubectl running. */
 const MOST_WATCHED_NODES = 50;
@@ -166,8 +175,8 @@ interface Watch {
 async function poll(state: WatchState, { reader, clock, waitMs, signal, endsAtMs }: Watch): Promise<Step> {
   try {
     const { snapshot, isStale } = await reader.read(signal.aborted || clock.monotonic() >= endsAtMs);
-    if (isStale) return { state: { ...state, isStale }, findings: [] };
-    return advanceWatch({ ...state, isStale: false }, { snapshot, atMs: clock.monotonic(), waitMs });
+    const answer = { snapshot, atMs: clock.monotonic(), waitMs };
+    return isStale ? stalePoll(state, answer) : advanceWatch({ ...state, isStale: false }, answer);
   } catch (error) {
     if (!(error instanceof Trouble)) throw error;
     const missed = missPoll(state, `No answer: ${error.message}.`);
@@ -188,7 +197,7 @@ async function watchFrom(first: WatchState, watch: Watch): Promise<WatchState> {
   const isUndecided = (): boolean =>
     !state.isDown &&
     (state.doubts.size > 0 ||
-      ((state.isStale || state.deferred.pending.size > 0) && isSettled(state) && !signal.aborted));
+      (!signal.aborted && (state.isStale || (state.deferred.pending.size > 0 && isSettled(state)))));
 
   // The end cuts a sleep short, so the last poll covers the time up to it.
   do await pollAfter(Math.min(intervalMs, endsAtMs - clock.monotonic()), signal);

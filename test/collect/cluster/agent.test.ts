@@ -26,7 +26,7 @@ describe('one exec', () => {
     kubelet.stop();
     await expect(read()).rejects.toBeInstanceOf(KubeletUnavailable);
     await kubelet.restart(node([pod('other')]));
-    expect((await read()).pods).toMatchObject([{ name: 'other' }]);
+    await expect.poll(async () => (await read()).pods, { timeout: 30_000 }).toMatchObject([{ name: 'other' }]);
     expect(cluster.calls(/^exec/)).toHaveLength(1);
 
     process.kill(cluster.pids()[0], 'SIGKILL');

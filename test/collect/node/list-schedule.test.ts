@@ -1,5 +1,5 @@
 // When List is called, against a real socket and by a clock that the test moves.
-import { writeFileSync } from 'node:fs';
+import { utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { localReader } from '../../../src/collect/node/local.ts';
@@ -14,13 +14,21 @@ const app = (name: string, ...ids: string[]) => pod(name, gpus(...ids));
 const STATE = node([app('a', 'G0'), app('idle')], offering('G0', 'G1'));
 const CHECKPOINT = 'var/lib/kubelet/device-plugins/kubelet_internal_checkpoint';
 
-async function polled(polling?: string, { hasRuntime = true, state = STATE, entries = { ua: ['G0'] } } = {}) {
+async function polled(
+  polling?: string,
+  { hasRuntime = true, state = STATE, entries = { ua: ['G0'] }, ageMs = 3_600_000 } = {},
+) {
   const kubelet = await standIn(state, { files: { [CHECKPOINT]: deviceCheckpoint(entries) } });
   const runtime =
     hasRuntime && (await standInRuntime(kubelet.hostRoot, answersWith([inspected('a'), inspected('idle')])));
   const time = { ms: 0 };
   const began = Date.now();
-  const clock = { now: () => began + time.ms, monotonic: () => time.ms, sleep: async () => {} };
+  async function sleep(ms: number) {
+    time.ms += ms;
+  }
+  const clock = { now: () => began + time.ms, monotonic: () => time.ms, sleep };
+  const startKubelet = (agoMs = 0) => utimesSync(kubelet.socket, 0, new Date(clock.now() - agoMs));
+  startKubelet(ageMs);
   const target = { socket: null, rootDir: null, hostRoot: kubelet.hostRoot, runtimeEndpoint: null };
   const reader = localReader(target, { ...EVERYTHING, polling }, { timeoutMs: 10_000, clock, signal: undefined });
   await reader.read();
@@ -38,7 +46,7 @@ async function polled(polling?: string, { hasRuntime = true, state = STATE, entr
   const runs = (...names: string[]) => {
     runtime.answers = answersWith(names.map((name) => inspected(name)));
   };
-  return { kubelet, runtime, reader, listsUntil, runs };
+  return { kubelet, runtime, reader, listsUntil, runs, startKubelet, time };
 }
 
 it('calls List twice a minute on an idle node that is watched', async () => {
@@ -98,6 +106,36 @@ it('stops holding List back when the kubelet has cleaned up after the pod, or th
   expect(await listsUntil(5)).toEqual([]);
   writeFileSync(join(kubelet.hostRoot, CHECKPOINT), JSON.stringify(deviceCheckpoint({ ub: ['G1'] })));
   expect(await listsUntil(6)).toContain(6);
+});
+
+describe('a kubelet that starts', () => {
+  it.each([
+    [500, 2500],
+    [3000, 0],
+    [-60_000, 0],
+  ])('is first asked at the age of 3 s: at %i ms, after %i', async (ageMs, waitedMs) => {
+    const { time } = await polled(undefined, { ageMs });
+    expect(time.ms).toBeCloseTo(waitedMs, -1);
+  });
+
+  it.each([undefined, 'adaptive', 'fixed-interval'])('gets no List for three seconds (%s)', async (polling) => {
+    const { reader, listsUntil, startKubelet } = await polled(polling);
+    const earlier = (await reader.read()).snapshot.kubeletStartedAt;
+    startKubelet(100);
+    expect(await listsUntil(2, true)).toEqual([]);
+    const { isStale, snapshot } = await reader.read(true);
+    expect([isStale, snapshot.kubeletStartedAt > earlier]).toEqual([true, true]);
+    expect(unique(await listsUntil(5))).toEqual([3, 4, 5]);
+  });
+
+  it('gets one every three seconds until it has the pods of the API server', async () => {
+    const { kubelet, listsUntil, startKubelet } = await polled();
+    startKubelet(100);
+    kubelet.answer(node([], offering()));
+    expect(unique(await listsUntil(10, true))).toEqual([3, 6, 9]);
+    kubelet.answer(STATE);
+    expect(unique(await listsUntil(14))).toEqual([12, 13, 14]);
+  });
 });
 
 describe('without a runtime', () => {

@@ -53,13 +53,15 @@ export function lostConflicts(losses: Allocation[], comparison: Comparison): Fin
   const given = new Set(
     after.given.filter(isIdentified).map(({ container, resource, id }) => keyOf(podKey(container.pod), resource, id)),
   );
+  const mayStillUse = (use: DeviceUse): boolean =>
+    isShown(use.allocation)
+      ? given.has(useKey(use))
+      : after.containerOf(use.allocation.pod, use.allocation.container).isRunning !== false;
   const isShared = ({ allocation: { kind, resource }, id }: DeviceUse): boolean =>
     kind === 'devices' && !isExclusive({ resource, id }, comparison);
   const contested = contestedIds([...after.allocations.filter(staysInUse), ...losses]).flatMap((uses) => {
     if (uses.some(isShared)) return [];
-    const losers = uses.filter(
-      (use) => lost.has(use.allocation) && (!isShown(use.allocation) || given.has(useKey(use))),
-    );
+    const losers = uses.filter((use) => lost.has(use.allocation) && mayStillUse(use));
     const losingPods = new Set(losers.map(({ allocation }) => podKey(allocation.pod)));
     const taker = uses.find(
       (use) =>

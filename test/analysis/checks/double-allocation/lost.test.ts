@@ -1,5 +1,8 @@
 import { expect, it } from 'vitest';
-import { diff, fromCheckpoints, hintOf, linesOf, messageOf } from '../../../support/analysis.ts';
+import { differenceOf } from '../../../../src/analysis/diff/diff.ts';
+import { compare } from '../../../../src/view/comparison.ts';
+import { diff, fromCheckpoints, given, hintOf, linesOf, messageOf } from '../../../support/analysis.ts';
+import { exited, lives } from '../../../support/lives.ts';
 import {
   checkpoint,
   claim,
@@ -84,4 +87,13 @@ it.each([
   const result = diff(node([pod('a', G0)]), node([pod('a', {}, { phase }), pod('b', G0)]));
   expect(messageOf(CODE, result)).toBe(`ns/b (container main) holds ${GPU} G0, which ns/a (container main) ${words}.`);
   expect(hintOf(CODE, result)).toContain(hint);
+});
+
+it.each([
+  ['runs', {}, ['fault b#ub/main gpu G0 with a/main']],
+  ['has stopped', exited(143), []],
+])('judges a device that was lost at an earlier poll and is now given out, if the loser %s', (_, attempt, expected) => {
+  const { losses } = diff(node([pod('a', G0)], FIRST), node([pod('a')], RESTARTED));
+  const after = given(node([pod('a'), pod('b', G0)], RESTARTED), lives({ a: [attempt], b: [{}] }, { isReady: true }));
+  expect(linesOf(CODE, differenceOf(compare(node([pod('a')], RESTARTED), after), losses))).toEqual(expected);
 });

@@ -34,9 +34,9 @@ function reportedRejections(
 
 /** Whether no kubelet has admitted the pod since its rejection. A status can come late, or never. */
 function isStillRejected(pod: PodRow, { time, isCurrent }: Rejection): boolean {
-  const { status, sandbox, containers, isFinished, isRunning } = pod;
+  const { status, containers, isRunning } = pod;
   if (containers.some(({ lastRun }) => msOf(lastRun?.startedAt) > msOf(time) + 1000)) return false;
-  if (status) return isFinished || (sandbox?.isReady === false && !isRunning);
+  if (status) return isRunning === false;
   // 1.25 can leave a rejected pod running. A static pod then stays Running, and each start admits it again.
   if (controllerOf(pod) === 'Node') return isRunning === null ? isCurrent : !isRunning;
   return !isRunning || isCurrent;

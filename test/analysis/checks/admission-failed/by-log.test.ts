@@ -115,3 +115,10 @@ it.each([
   const { findings } = check(having(node([pod('a', {}, { uid })], RESTARTED), { log: await logOf(...starts) }));
   expect(findings.filter(({ code }) => code === 'admission-failed')).toHaveLength(count);
 });
+
+it('believes the rejection of a pod in a crash loop, whose sandbox and status have yet to show it', async () => {
+  const log = await logOf(startAt('0301 11:00:00', denied('a', 'ua', 'odd')));
+  const evidence = { ...lives({ a: [STOPPED] }, { isReady: true }), pods: [status('a', 'Running', { uid: 'ua' })] };
+  const { findings } = check(having(given(node([pod('a', {}, { uid: 'ua' })], RESTARTED), evidence), { log }));
+  expect(findings.map(({ code }) => code)).toContain('admission-failed');
+});

@@ -47,6 +47,16 @@ function isFinalRun({ pod: { status }, hasRestarted }: ContainerRow, { exitCode 
   return status.restartPolicy === 'Never' || (status.restartPolicy === 'OnFailure' && exitCode === 0);
 }
 
+/** Whether this kubelet has made a container of the pod again, and will go on doing so. It has then admitted the pod. */
+export function isInCrashLoop({ sandbox, status, containers }: PodRow, { kubeletStartedAt }: NodeView): boolean {
+  const loops = (container: ContainerRow): boolean => {
+    const run = container.attempts.at(-1);
+    if (!run || container.isFinishedInit) return false;
+    return msOf(run.createdAt) > msOf(kubeletStartedAt) && !isFinalRun(container, run);
+  };
+  return sandbox?.isReady === true && !status?.isDeleted && containers.some(loops);
+}
+
 /** Whether an earlier kubelet started other containers after its end, and did not reject its pod. */
 function wasFollowedByStarts({ rejection }: PodRow, run: Run, view: NodeView, all: RuntimeContainer[]): boolean {
   const [from, start] = [msOf(run.finishedAt) + SIGKILL_MS, msOf(view.kubeletStartedAt)];

@@ -15,6 +15,7 @@ import { inOneApi } from '../checks/api-difference.ts';
 import type { DiffContext } from '../checks/check.ts';
 import { slotOf } from '../checks/checkpoint-mismatch.ts';
 import { endingOf, isHarmless } from '../endings.ts';
+import { isInCrashLoop } from '../exits.ts';
 import { allocationFinding, type FindingData, type FindingKey } from '../words.ts';
 
 export interface Changes {
@@ -64,8 +65,10 @@ export function staysInUse({ kind }: Allocation): boolean {
 }
 
 /** The kubelet releases a pod's allocations when its containers have stopped, a little before the pod's phase changes. */
-function hasStopped(pod: Pod, { after }: Comparison): boolean {
-  const { status, isRunning } = after.podOf(pod);
+function hasStopped(pod: Pod, { after, kubeletRestarted }: Comparison): boolean {
+  const row = after.podOf(pod);
+  const { status, isRunning } = row;
+  if (kubeletRestarted !== false && isInCrashLoop(row, after)) return false;
   const isEnding =
     after.hasAllContainers || status?.isDeleted || status?.containers.every(({ state }) => state === 'terminated');
   return Boolean(isEnding) && isRunning === false;

@@ -329,3 +329,14 @@ it.each([
   const atRisk = given(earlier, podList(status('a', 'Running', { uid: 'ua', ...AFTER_INIT })));
   expect(linesOf('pod-stopped', diff(atRisk, later))).toHaveLength(isBlamed ? 1 : 0);
 });
+
+it.each([
+  ['has been started again', { createdAt: LATER, ...exited(1, LATER) }, ['fault allocation-lost']],
+  ['is being started again', { createdAt: LATER, state: 'created' }, ['fault allocation-lost']],
+  ['has completed', { createdAt: LATER, startedAt: LATER, ...exited(0, LATER) }, ['note allocation-released']],
+  ['may have been rejected', { createdAt: EARLIER, ...exited(1, EARLIER) }, ['note allocation-released']],
+])('judges the device of a container in a crash loop that, since the restart, %s', (_, attempt, expected) => {
+  const after = given(listed(), lives({ a: [{ attempt: 3, ...attempt }], x: [{}] }, { isReady: true }));
+  const found = diff(before, after).findings.filter(({ code }) => code.startsWith('allocation-'));
+  expect(found.map(({ severity, code }) => `${severity} ${code}`)).toEqual(expected);
+});

@@ -159,8 +159,8 @@ describe('a count of 0', () => {
 
 describe('a socket that hangs', () => {
   it('ends the wait a second late', async () => {
-    await expect(waited({ 0: 'hangs' }, ['pods=2'], 0, {}, { seconds: 1 })).rejects.toThrow('after waiting 1s');
-    expect(Date.now() - T0).toBe(2000);
+    await expect(waited({ 0: 'hangs' }, ['pods=2'], 0, {}, { seconds: 5 })).rejects.toThrow('after waiting 5s');
+    expect(Date.now() - T0).toBe(6000);
   });
 });
 

@@ -1,6 +1,7 @@
 // `podres wait`: polls one node until the conditions hold, also while its kubelet is down or starting.
 import { selectedPods, waitStatusOf } from '../analysis/wait/conditions.ts';
 import { pluginTracker } from '../analysis/wait/plugins.ts';
+import { ADMISSION_MS } from '../collect/node/list-schedule.ts';
 import { type ReadOptions, usesKubectl } from '../collect/request.ts';
 import type { NodeReader, ReadResult } from '../collect/source.ts';
 import { failedReadsOf, lacksApiServerPods, listsOnlyStaticPods } from '../model/api-server.ts';
@@ -37,7 +38,8 @@ async function readWithin(
   const result = tryRead(() => reader.read(leftMs <= 0));
   if (request.waitMs === 0) return result;
   const timer = new AbortController();
-  const limitMs = Math.max(0, leftMs) + (usesKubectl(request) ? request.timeoutMs : OVERRUN_MS);
+  // A read may have to wait for a kubelet that has just started.
+  const limitMs = Math.max(ADMISSION_MS, leftMs) + (usesKubectl(request) ? request.timeoutMs : OVERRUN_MS);
   return Promise.race([result, environment.clock.sleep(limitMs, timer.signal).then(() => null)]).finally(() =>
     timer.abort(),
   );

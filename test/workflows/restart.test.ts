@@ -31,6 +31,12 @@ describe('a young kubelet', () => {
     expect(JSON.parse(stdout)).toMatchObject({ settled: true, pods: [{ name: 'app' }, { name: 'static' }] });
   });
 
+  it('is asked after three seconds, also by a shorter wait', async () => {
+    const kubelet = await standIn(WHOLE, { young: true });
+    const { status, stdout } = await podres(['wait', 'pods=3', '--wait', '1s', ...kubelet.flags]);
+    expect([status, stdout]).toEqual([1, expect.stringContaining('Timed out')]);
+  });
+
   it('that never lists a pod gives status 2, and a snapshot that every later diff doubts', async () => {
     const kubelet = await standIn(EMPTY, { young: true, files: { [CHECKPOINT]: deviceCheckpoint({ u1: ['G0'] }) } });
     const options = savedBefore();

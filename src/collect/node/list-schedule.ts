@@ -17,7 +17,7 @@ import type { Needs, ReadResult } from '../source.ts';
 /** After a pod with devices has ended, an Allocate call that began earlier has returned within this time. */
 const ALLOCATE_MS = 10_000;
 /** A starting kubelet admits its pods after about a second, or as soon as it reaches the API server. */
-const ADMISSION_MS = 3000;
+export const ADMISSION_MS = 3000;
 /** The pause between two calls on an idle node. Also the longest delay on a node where such pods end all the time. */
 const LONGEST_PAUSE_MS = 30_000;
 /** The longest pause between two calls with the same answer, where podres cannot see pods end. */

@@ -119,7 +119,6 @@ export const SAMPLE_CONTAINERS = {
 export const SAMPLE_NODE = {
   healthy: nodeWith(SAMPLE_PODS.healthy.recorded),
   /** What every kubelet says in its first second. */
-  starting: listingSnapshot('v1', []),
   restarted: nodeWith(SAMPLE_PODS.restarted.recorded),
   repaired: nodeWith(SAMPLE_PODS.repaired.recorded),
 };

@@ -11,7 +11,8 @@ import { answersOf, runtimeAnswers, type StandIn, serveKubelet, serveRuntime } f
 
 const SOCKET = 'kubelet/pod-resources/kubelet.sock';
 const RUNTIME_SOCKET = 'run/containerd/containerd.sock';
-const EMPTY_FOR_MS = 400;
+/** podres does not ask a kubelet that is younger. */
+const RESTART_MS = 3000;
 const DAY_MS = 24 * 3600 * 1000;
 
 function writeFiles(root: string, state: SampleState): void {
@@ -68,25 +69,25 @@ export async function tour({ write, style: { paint, width }, clock, signal, run 
     state = next;
     writeFiles(root, next);
   };
+  async function startKubelet(agoMs: number): Promise<void> {
+    kubelet?.stop();
+    kubelet = await serveKubelet(socket, (path, request) => answersOf(SAMPLE_NODE[state])(path, request));
+    const startedAt = new Date(clock.now() - agoMs);
+    utimesSync(socket, startedAt, startedAt);
+  }
   try {
     runtime = await serveRuntime(join(root, RUNTIME_SOCKET), (path, request) =>
       runtimeAnswers(SAMPLE_CONTAINERS[state])(path, request),
     );
-    kubelet = await serveKubelet(socket, answersOf(SAMPLE_NODE.healthy));
-    const yesterday = new Date(clock.now() - DAY_MS);
-    utimesSync(socket, yesterday, yesterday);
+    await startKubelet(DAY_MS);
     say('A sample node with GPUs, SR-IOV and pinned CPUs. Its kubelet and container runtime are simulated.');
     await show('list');
     await show('devices', 'nvidia1');
     await show('snapshot', join(root, 'before'));
 
-    say('The kubelet restarts and loses its device checkpoint. Like a real one, it lists no pods at first.');
-    kubelet.stop();
+    say('The kubelet restarts and loses its device checkpoint.');
     become('restarted');
-    const wholeAt = clock.now() + EMPTY_FOR_MS;
-    kubelet = await serveKubelet(socket, (path, request) =>
-      answersOf(clock.now() < wholeAt ? SAMPLE_NODE.starting : SAMPLE_NODE[state])(path, request),
-    );
+    await startKubelet(RESTART_MS);
     say('The kubelet sees no conflict, but the runtime knows which devices each container has. No snapshot is needed.');
     say(`${SAMPLE_OBJECTS} has the pods and the Node. On a real node, use --kubeconfig FILE instead.`);
     await show('check', ...objects);

@@ -7,9 +7,9 @@ import { devicesIn } from '../../model/allocation.ts';
 import { awaitsApiServer } from '../../model/api-server.ts';
 import { checkpointOf } from '../../model/checkpoint.ts';
 import type { Clock } from '../../model/clock.ts';
-import { oncePerObject } from '../../model/collections.ts';
+import { indexBy, keyOf, oncePerObject } from '../../model/collections.ts';
 import { recordedPods } from '../../model/pod.ts';
-import type { Runtime } from '../../model/schema/runtime.ts';
+import type { Runtime, RuntimeContainer } from '../../model/schema/runtime.ts';
 import type { Snapshot } from '../../model/schema/snapshot.ts';
 import { isStarting, kubeletAge } from '../../model/snapshot.ts';
 import type { Needs, ReadResult } from '../source.ts';
@@ -24,6 +24,8 @@ const LONGEST_PAUSE_MS = 30_000;
 const LONGEST_BACK_OFF_MS = 10_000;
 /** The kubelet's answer can lag this long behind a change in the runtime or in its files. */
 const RECENT_MS = 10_000;
+/** From this exit code on, a signal ended the container, as when its pod is deleted. */
+const FIRST_SIGNAL_CODE = 128;
 
 /**
  * `list`: ask now. `compare`: one call shows whether the last answer still holds. `reuse`: nothing suggests that it
@@ -40,11 +42,20 @@ export interface ListSchedule {
   noteCall(): void;
 }
 
-/** By pod UID: 2 while a container runs, and 1 while only its sandbox is up. */
+/** A container that was restarted before is restarted again after an error, so its pod does not end. */
+function hasCrashedAgain({ attempt, exitCode }: RuntimeContainer): boolean {
+  return attempt > 0 && exitCode !== null && exitCode > 0 && exitCode < FIRST_SIGNAL_CODE;
+}
+
+/** By pod UID: 2 while a container runs or is in a crash loop, and 1 while only its sandbox is up. */
 function activityOf({ pods, containers }: Runtime): Map<string, number> {
+  const ready = new Set(pods.filter(({ isReady }) => isReady).map(({ uid }) => uid));
+  const started = containers.filter(({ state }) => state !== 'created').sort((a, b) => a.attempt - b.attempt);
+  const latest = [...indexBy(started, ({ uid, name }) => keyOf(uid, name)).values()];
+  const looping = latest.filter((each) => ready.has(each.uid) && hasCrashedAgain(each));
   return new Map([
-    ...pods.filter(({ isReady }) => isReady).map(({ uid }) => [uid, 1] as const),
-    ...containers.filter(({ state }) => state === 'running').map(({ uid }) => [uid, 2] as const),
+    ...[...ready].map((uid) => [uid, 1] as const),
+    ...[...containers.filter(({ state }) => state === 'running'), ...looping].map(({ uid }) => [uid, 2] as const),
   ]);
 }
 

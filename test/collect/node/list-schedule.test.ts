@@ -78,6 +78,24 @@ it.each([undefined, 'adaptive', 'fixed-interval'])(
   },
 );
 
+it.each([
+  ['crashes again', 2, 1, true],
+  ['crashes for the first time', 0, 1, false],
+  ['completes after a restart', 2, 0, false],
+  ['is stopped after a restart', 2, 143, false],
+])('decides whether to call List when a container with a device %s', async (_, attempt, exitCode, isCalled) => {
+  const { runtime, listsUntil } = await polled();
+  const ended = inspected('a', { state: 'EXITED' });
+  const status = { ...ended.status, metadata: { name: 'main', attempt }, exitCode };
+  // The second container keeps the sandbox of the stand-in ready.
+  runtime.answers = answersWith([
+    { ...ended, status },
+    inspected('a', { name: 'next', state: 'CREATED' }),
+    inspected('idle'),
+  ]);
+  expect((await listsUntil(1)).length > 0).toBe(isCalled);
+});
+
 it('knows until when a pod ran that stopped while List was held back', async () => {
   const { runtime, reader, listsUntil, runs } = await polled('adaptive');
   const start = (await reader.read()).snapshot.capturedAt;

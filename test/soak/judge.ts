@@ -238,7 +238,11 @@ function judgeCheck(step: Account, mode: Mode, { findings, verdict, status, cave
 
 function judgeDiff(step: Account, mode: Mode, { findings }: Report, note: Note): void {
   const possible = [...step.harms, ...step.changes];
-  const excused = mode === 'all' ? [] : seemsKilled(step);
+  // A container in a crash loop shares a device at each start, and is seldom running when the step comes to rest.
+  const shared = step.atSomeTime.filter(
+    ({ kind, pods }) => kind === 'double' && pods.some((pod) => pod.startsWith('looping')),
+  );
+  const excused = [...shared, ...(mode === 'all' ? [] : seemsKilled(step))];
   note('diff quiet', falseAlarms(findings, [...possible, ...excused]));
   noteCauses(note, findings, possible);
   noteNamed(note, 'diff names', owedFor(step), findings);
